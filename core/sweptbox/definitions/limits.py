@@ -1,0 +1,42 @@
+"""How much one request may ask for."""
+
+from pydantic import PositiveInt
+
+from sweptbox.definitions.values import Definition
+from sweptbox.errors import LimitExceeded, SweptboxError
+
+
+class Limits(Definition):
+    """Each is an option of the server."""
+
+    max_ticks: PositiveInt = 1_000_000
+    """Ticks in one step or rollout."""
+    max_body_ticks: PositiveInt = 1_000_000_000
+    """Bodies times ticks in one step or rollout, counting substeps."""
+    max_plans: PositiveInt = 10_000
+    """Plans in one rollout."""
+    max_results: PositiveInt = 1_000_000
+    """Hits or events in one reply."""
+    max_upload_bytes: PositiveInt = 64 * 2**20
+    """Bytes in one request."""
+    max_inflated_bytes: PositiveInt = 256 * 2**20
+    """Bytes in one upload, once it is inflated."""
+    max_files: PositiveInt = 10_000
+    """Files in one upload."""
+    max_cells: PositiveInt = 64_000_000
+    """Cells in a level, padding included."""
+    max_edges: PositiveInt = 2_000_000
+    """Edges in a level."""
+    max_polygon_points: PositiveInt = 10_000
+    """Points in one polygon."""
+    max_bodies: PositiveInt = 1_000_000
+    """Bodies in a world."""
+    max_queries: PositiveInt = 100_000
+    """Queries in one call."""
+    max_picture_pixels: PositiveInt = 4096
+    """Pixels along the longer side of a picture."""
+
+    def check(self, limit: str, amount: float, what: str, error: type[SweptboxError] = LimitExceeded) -> None:
+        """Refuses an `amount` of `what` that is over the limit of that name."""
+        if amount > (most := getattr(self, limit)):
+            raise error(f"{what}: {amount:,.0f} is over the limit {limit} of {most:,}; ask for less, or raise the limit")

@@ -1,0 +1,61 @@
+"""The kinds of value that definitions are made of."""
+
+from numbers import Integral
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, Strict
+
+LARGEST = 1e9
+SMALLEST_SIZE = 1e-6
+EVERY_LAYER = "*"
+LEVEL_LAYER = "level"
+
+
+def _plain_integer(value: Any) -> Any:
+    """Lets numpy's integers through, but not booleans."""
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+def one_message(message: str) -> GetPydanticSchema:
+    """Makes a union fail with one message, rather than one for each of its members."""
+    return GetPydanticSchema(
+        lambda source, handler: {**handler(source), "custom_error_type": "invalid", "custom_error_message": message}
+    )
+
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]
+Amount = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=LARGEST)]
+Length = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=SMALLEST_SIZE, le=LARGEST)]
+Share = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
+Count = Annotated[int, Field(strict=True, ge=0, le=int(LARGEST)), BeforeValidator(_plain_integer)]
+Tick = Annotated[int, Field(strict=True, ge=0, lt=2**53), BeforeValidator(_plain_integer)]
+Repeats = Annotated[int, Field(strict=True, ge=1, le=64), BeforeValidator(_plain_integer)]
+Flag = Annotated[bool, Strict()]
+Vector = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
+Size = Annotated[tuple[Length, ...], Field(min_length=2, max_length=3)]
+Id = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+LayerName = Annotated[str, Field(strict=True, min_length=1, max_length=64)]
+Layers = Annotated[
+    LayerName | tuple[LayerName, ...], one_message("give a layer's name of 1 to 64 characters, or a list of them")
+]
+
+
+class Definition(BaseModel):
+    """Immutable, and refuses fields that it does not know."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Shaped(Definition):
+    """A box or a sphere."""
+
+    size: Size | None = None
+    """The full extent of a box along each axis. Give this or `radius`."""
+    radius: Length | None = None
+    """The radius of a sphere (a circle in 2D). Give this or `size`."""
+
+    def model_post_init(self, context: Any) -> None:
+        if (self.size is None) == (self.radius is None):
+            raise ValueError("give exactly one of size (a box) and radius (a sphere)")

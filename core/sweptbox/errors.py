@@ -1,0 +1,81 @@
+"""What Sweptbox raises. A call that raises one of these has changed nothing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+PROBLEMS_SHOWN = 5
+
+
+class SweptboxError(Exception):
+    """`code` is stable; the message names the field, or the file and line, and what to do."""
+
+    code = "error"
+
+
+class InvalidInput(SweptboxError, ValueError):
+    """A value is out of range, of the wrong type, or makes no sense in this world."""
+
+    code = "invalid_input"
+
+
+class InvalidLevel(InvalidInput):
+    """A level cannot be read, or holds something that is not supported."""
+
+    code = "invalid_level"
+
+
+class InvalidSnapshot(InvalidInput):
+    """A snapshot is damaged, or comes from a later version."""
+
+    code = "invalid_snapshot"
+
+
+class LimitExceeded(InvalidInput):
+    """A request asks for more than one of the limits allows."""
+
+    code = "limit_exceeded"
+
+
+class TooLarge(SweptboxError, ValueError):
+    """An upload is larger than the limits allow."""
+
+    code = "too_large"
+
+
+class NotFound(SweptboxError, LookupError):
+    """There is no world or body of that id."""
+
+    code = "not_found"
+
+
+class Conflict(SweptboxError):
+    """An id is taken, or the world is not at the expected tick."""
+
+    code = "conflict"
+
+
+def describe_problem(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as `bodies[1].radius: what is wrong`."""
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in problem["loc"]).lstrip(".")
+    unknown = problem["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+    message = "unknown field; check its spelling" if unknown else problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
+
+
+def describe(error: ValidationError) -> str:
+    """The first few problems of a failed validation, in one sentence."""
+    problems = error.errors(include_url=False, include_input=False)
+    more = len(problems) - PROBLEMS_SHOWN
+    return "; ".join(map(describe_problem, problems[:PROBLEMS_SHOWN])) + (f"; and {more} more" if more > 0 else "")
+
+
+@contextmanager
+def validating(kind: type[SweptboxError] = InvalidInput) -> Iterator[None]:
+    """Turns a failed pydantic validation into one of our errors."""
+    try:
+        yield
+    except ValidationError as error:
+        raise kind(describe(error)) from None
