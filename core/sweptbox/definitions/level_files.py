@@ -1,0 +1,199 @@
+"""Turns text, an upload, a zip or a path on disk into one self-contained `LevelSource`.
+
+`level_source` takes any of them, and `gather` is its short form for a path. Both are light enough for the client.
+"""
+
+import codecs
+import html
+import io
+import json
+import lzma
+import os
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sweptbox.definitions.bodies import merge_fields
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import InvalidLevel, TooLarge, validating
+
+LevelInput = str | bytes | os.PathLike[str] | Mapping[str, Any] | LevelSource | None
+
+DEFAULT_LIMITS = Limits()
+COMPANION_SUFFIXES = (".tsx", ".tsj", ".tx", ".tj", ".ldtkl", ".json", ".xml")
+LEVEL_SUFFIXES = (".tmx", ".tmj", ".ldtk", ".txt", ".csv", ".tsv", ".lua")
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
+JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
+MAP_MARK = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
+ZIP_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+)
+
+
+def level_source(
+    level: LevelInput = None, options: Mapping[str, Any] | None = None, limits: Limits = DEFAULT_LIMITS
+) -> LevelSource:
+    """A str is a level's text, bytes are a file or a zip, and only a path is read from disk."""
+    with validating(InvalidLevel):
+        chosen = LevelSource.model_validate(dict(options or {}))
+        if isinstance(level, os.PathLike):
+            source = _from_disk(Path(level), chosen.path, limits)
+        elif isinstance(level, bytes | bytearray | memoryview):
+            source = _from_bytes(bytes(level), None, chosen.path, limits)
+        elif isinstance(level, str):
+            source = LevelSource(source=level)
+        else:
+            source = LevelSource.model_validate({} if level is None else level)
+    return lay_over(source, chosen)
+
+
+def gather(path: str | os.PathLike[str]) -> LevelSource:
+    """Reads a level file with the tilesets, templates and external levels that it names, or unpacks a zip."""
+    return level_source(Path(path))
+
+
+def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
+    """Options add to a level's lists and tables, and replace its other fields."""
+    changes = {name: value for name in options.model_fields_set if (value := getattr(options, name)) is not None}
+    joined = {
+        "solids": source.solids + options.solids,
+        "bodies": source.bodies + options.bodies,
+        "files": source.files | options.files,
+        "legend": source.legend | options.legend,
+        "player": merge_fields(source.player, options.player),
+    }
+    return source.model_copy(update={name: joined.get(name, value) for name, value in changes.items()})
+
+
+def resolve(reference: str, beside: str = "") -> str:
+    """The one spelling of the path that the file `beside` means by `reference`."""
+    folder = posixpath.dirname(beside.replace("\\", "/"))
+    return posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/")))
+
+
+def decode(data: bytes, name: str | None) -> str:
+    """UTF-8, or what a byte order mark says."""
+    encoding = next((known for mark, known in BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8-sig")
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidLevel(
+            f"{name or 'the level'}, line {line}: this is binary data, or text that is neither UTF-8 nor UTF-16 with "
+            "a byte order mark; send a level file saved as UTF-8, or a zip"
+        ) from None
+
+
+def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limits) -> LevelSource:
+    limits.check("max_upload_bytes", len(data), f"bytes in {name or 'the level'}", TooLarge)
+    if not data.startswith((b"PK\3\4", b"PK\5\6")):
+        return LevelSource(source=decode(data, name), path=name)
+    try:
+        files = _unzip(data, limits)
+    except (InvalidLevel, TooLarge):
+        raise
+    except ZIP_FAULTS as error:
+        raise InvalidLevel(
+            f"{name or 'the zip'} cannot be unpacked ({error}); zip it again, with no password"
+        ) from None
+    path = _find_map(files, wanted)
+    return LevelSource(source=decode(files.pop(path), path), path=path, files=_companions(files))
+
+
+def _unzip(data: bytes, limits: Limits) -> dict[str, bytes]:
+    """The members that could be a level or a companion; images and sounds are never inflated."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+        limits.check("max_files", len(members), "files in the zip", TooLarge)
+        limits.check("max_inflated_bytes", sum(member.file_size for member in members), "bytes in the zip", TooLarge)
+        members = [member for member in members if not resolve(member.filename).rpartition("/")[2].startswith(".")]
+        files = {}
+        for member in members:
+            if len(members) == 1 or member.filename.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES):
+                # The other methods inflate without a bound, whatever size the member declares.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise InvalidLevel(f"{member.filename}: its compression is not supported; zip it with deflate")
+                with archive.open(member) as stream:
+                    files[resolve(member.filename)] = stream.read(member.file_size + 1)
+        return files
+
+
+def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
+    """A file that is not text is left out, so it is an error only if the map needs it."""
+    texts = {}
+    for name, data in files.items():
+        try:
+            texts[name] = decode(data, name)
+        except InvalidLevel:
+            continue
+    return texts
+
+
+def _find_map(files: Mapping[str, bytes], wanted: str | None) -> str:
+    """An editor's map comes before a text file, which may only be a readme."""
+    if wanted is not None:
+        found = [resolve(wanted)] if resolve(wanted) in files else []
+    else:
+        marked = _companions({name: data for name, data in files.items() if name.lower().endswith((".json", ".xml"))})
+        found = [
+            name for name in files if name.lower().endswith(LEVEL_SUFFIXES[:3]) or MAP_MARK.search(marked.get(name, ""))
+        ]
+        found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)]
+    if len(found) != 1:
+        problem = "several levels" if found else f"no level named {wanted}" if wanted else "no level"
+        names = ", ".join(sorted(found or files)[:20]) or "nothing readable"
+        raise InvalidLevel(f"the zip holds {problem} ({names}); zip one map with its companions, or name one as path")
+    return found[0]
+
+
+def _read(path: Path, limits: Limits) -> bytes:
+    try:
+        limits.check("max_upload_bytes", path.stat().st_size, f"bytes in {path.name}", TooLarge)
+        with path.open("rb") as stream:
+            return stream.read(limits.max_upload_bytes + 1)
+    except OSError as error:
+        raise InvalidLevel(f"{path} cannot be read: {error.strerror}; check the path") from None
+
+
+def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
+    """A companion that is missing is left for the reader to name."""
+    source = _from_bytes(_read(path, limits), path.name, wanted, limits)
+    if source.path != path.name:
+        return source
+    files: dict[str, str] = {}
+    waiting, size = [(path.name, source.source or "")], 0
+    while waiting:
+        beside, text = waiting.pop()
+        for name in (resolve(reference, beside) for reference in _references(text)):
+            if name not in files and os.path.isfile(path.parent / name):  # noqa: PTH113 (never raises)
+                files[name] = decode(_read(path.parent / name, limits), name)
+                size += len(files[name])
+                limits.check("max_files", len(files), f"companions of {path.name}", TooLarge)
+                limits.check("max_inflated_bytes", size, f"bytes in the companions of {path.name}", TooLarge)
+                waiting.append((name, files[name]))
+    return source.model_copy(update={"files": files})
+
+
+def _references(text: str) -> list[str]:
+    """Only files of an editor's own types, so that a stranger's map cannot have any other file sent to a server."""
+    names = [html.unescape(name) for _, name in XML_REFERENCE.findall(text)]
+    names += [json.loads(name, strict=False) for name in JSON_REFERENCE.findall(text)]
+    return [name for name in names if name.lower().endswith(COMPANION_SUFFIXES)]

@@ -1,0 +1,105 @@
+"""Levels as they are given, and the report on how one was read."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.values import Count, Definition, Flag, Length, Number, one_message
+
+Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
+Format = Literal["ascii", "csv", "tiled", "ldtk", "lua"]
+
+
+class Solid(Definition):
+    """A rectangle or a polygon that is part of the level."""
+
+    rect: tuple[Number, Number, Length, Length] | None = None
+    """[left, top, width, height]. Give this or `polygon`."""
+    polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)] | None = None
+    """Corners as [x, y], in either direction. It may be concave. Give this or `rect`."""
+    one_way: Flag = False
+    """Stops only what comes from above."""
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if (self.rect is None) == (self.polygon is None):
+            raise ValueError("give exactly one of rect and polygon")
+        return self
+
+
+class Tile(Definition):
+    """What a character or a CSV value stands for. A kind's name alone is short for `{"kind": name}`."""
+
+    kind: Kind | None = None
+    """One of the ready-made tiles."""
+    solids: tuple[Solid, ...] = ()
+    """Solid parts, measured from the tile's top left."""
+    body: dict[str, Any] | None = None
+    """Fields of a body. It fills the tile unless it has a shape, and a `position` is from the tile's top left."""
+
+
+def _spell_out(tile: Any) -> Any:
+    return {"kind": tile} if isinstance(tile, str) else tile
+
+
+def _text_key(key: Any) -> Any:
+    """A Python caller writes a CSV value as a number."""
+    return str(key) if type(key) is int else key
+
+
+Legend = dict[
+    Annotated[StrictStr, BeforeValidator(_text_key)],
+    Annotated[Tile, BeforeValidator(_spell_out, json_schema_input_type=Kind | Tile)],
+]
+TileSize = Annotated[Length | tuple[Length, Length], one_message("give a size of at least 1e-6, or [width, height]")]
+LevelChoice = Annotated[Count | StrictStr, one_message("give a level's name, or its index from 0")]
+GridValue = Annotated[StrictInt | StrictStr, one_message("give an IntGrid value's number or name")]
+
+
+class LevelSource(Definition):
+    """A level file with its companions and options, a list of solids, or both."""
+
+    source: StrictStr | None = None
+    """The text of a level file: a character grid, CSV, Tiled, LDtk or a Lua entity table."""
+    format: Format | None = None
+    """The format of `source`. Found from the content by default."""
+    path: StrictStr | None = None
+    """The source's own relative path, from which it finds `files`. In a zip of several maps, the one to load."""
+    files: dict[StrictStr, StrictStr] = Field(default_factory=dict)
+    """Tilesets, templates and external levels, as relative path to text."""
+    tile_size: TileSize = 16
+    """For character grids and CSV, which carry none: one number, or [width, height]."""
+    legend: Legend = Field(default_factory=dict)
+    """What characters or CSV values stand for. Added to the default legend."""
+    solids: tuple[Solid, ...] = ()
+    """More solids, in world coordinates."""
+    bodies: tuple[Body, ...] = ()
+    """More bodies."""
+    player: dict[str, Any] = Field(default_factory=dict)
+    """Fields of a body that override the default player's; `controller` merges."""
+    solid_layers: tuple[StrictStr, ...] | None = None
+    """Tiled and LDtk: exactly which layers are solid; [] for none. Chosen by their names and properties by default."""
+    solid_values: tuple[GridValue, ...] | None = None
+    """LDtk: exactly which IntGrid values are solid, by number or name."""
+    tile_shapes: Flag = True
+    """Tiled: false fills whole cells rather than using the tiles' collision shapes."""
+    level: LevelChoice | None = None
+    """LDtk: which level of the project, by name or by index through all worlds. The first by default."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a level was read."""
+
+    format: str
+    """One of "ascii", "csv", "tiled", "ldtk", "lua" and "native"."""
+    bounds: tuple[float, float, float, float]
+    """[left, top, width, height]."""
+    edge_count: int
+    """How many edges are left once the solids are merged."""
+    solid_from: str
+    """How the solids were chosen, in words."""
+    warnings: tuple[str, ...]
+    """Whatever was guessed, approximated or left out."""
