@@ -1,0 +1,55 @@
+"""The connection to one server."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.level_files import LevelInput, level_source
+from sweptbox_client.fields import given, read
+from sweptbox_client.replies import BuiltinLevels, WorldList, WorldSummary
+from sweptbox_client.transports import Http, Request
+from sweptbox_client.world import RemoteWorld
+
+
+class Client:
+    """`token` is `SWEPTBOX_TOKEN` by default. `timeout` is the seconds to wait for a reply; None waits for ever."""
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", *, token: str | None = None, timeout: float | None = 300
+    ) -> None:
+        self._server = Http(url, os.environ.get("SWEPTBOX_TOKEN", "").strip() if token is None else token, timeout)
+
+    def create_world(
+        self,
+        id: str | None = None,
+        *,
+        level: LevelInput = None,
+        bodies: Sequence[Body | Mapping[str, Any]] = (),
+        **settings: Any,
+    ) -> RemoteWorld:
+        """Makes a world, which lives until it is deleted. The id is generated if left out."""
+        fields = given(id=id, level=None if level is None else level_source(level), bodies=bodies) | settings
+        return self.world(self._server.send(Request("create_world", "POST", "/v1/worlds", fields))["id"])
+
+    def world(self, id: str) -> RemoteWorld:
+        """The world of that id. It need not exist yet: `load_level` and `restore` make it."""
+        return RemoteWorld(self._server, id)
+
+    def worlds(self) -> list[WorldSummary]:
+        """Every world on the server."""
+        return read(WorldList, self._server.send(Request("worlds", "GET", "/v1/worlds"))).worlds
+
+    def levels(self) -> dict[str, str]:
+        """The text of each built-in level, by name."""
+        return read(BuiltinLevels, self._server.send(Request("levels", "GET", "/v1/levels"))).levels
+
+    def close(self) -> None:
+        """Closes the idle connections. The worlds stay."""
+        self._server.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

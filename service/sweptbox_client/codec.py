@@ -1,0 +1,56 @@
+"""The two encodings of the wire: JSON and MessagePack."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+import msgpack
+import orjson
+from pydantic import BaseModel
+from pydantic_core import from_json, to_jsonable_python
+
+from sweptbox.errors import InvalidInput
+from sweptbox_client.errors import Unreadable
+
+JSON = "application/json"
+MESSAGEPACK = "application/msgpack"
+
+
+def _simplify(value: Any) -> Any:
+    """What stands on the wire for a value that the encoding has no type for."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # numpy's arrays and numbers
+        return value.tolist()
+    return to_jsonable_python(value)
+
+
+def encode(value: Any, encoding: str) -> bytes:
+    """Bytes become base64 text in JSON."""
+    try:
+        if encoding == MESSAGEPACK:
+            packed: bytes = msgpack.packb(value, default=_simplify)
+            return packed
+        return orjson.dumps(value, default=_simplify)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
+
+
+def decode(data: bytes | str, encoding: str) -> Any:
+    """NaN and infinity get through, so that validation can name the field that holds them."""
+    try:
+        return msgpack.unpackb(data) if encoding == MESSAGEPACK else from_json(data)
+    except (TypeError, ValueError) as error:
+        name = "MessagePack with text keys" if encoding == MESSAGEPACK else "JSON in UTF-8"
+        raise Unreadable(f"the message cannot be read ({str(error) or 'malformed'}); send {name}") from None
+
+
+def wrap(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:
+    """`{"ref": reference, key: content}`, from parts that are already encoded."""
+    if encoding == MESSAGEPACK:
+        return b"".join((b"\x82\xa3ref", reference, encode(key, encoding), content))
+    return b'{"ref":%b,"%b":%b}' % (reference, key.encode(), content)

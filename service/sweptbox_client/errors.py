@@ -1,0 +1,98 @@
+"""The errors that only a server gives, and how every error crosses the wire."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from sweptbox.errors import (
+    Conflict,
+    InvalidInput,
+    InvalidLevel,
+    InvalidSnapshot,
+    LimitExceeded,
+    NotFound,
+    SweptboxError,
+    TooLarge,
+)
+
+
+class Unreadable(SweptboxError, ValueError):
+    """A request is neither JSON nor MessagePack."""
+
+    code = "unreadable"
+
+
+class Unauthorized(SweptboxError):
+    """The server wants a token, and this is not it."""
+
+    code = "unauthorized"
+
+
+class Forbidden(SweptboxError):
+    """The request comes from a web page that the server does not allow."""
+
+    code = "forbidden"
+
+
+class MethodNotAllowed(SweptboxError):
+    """The path does not take this HTTP method."""
+
+    code = "method_not_allowed"
+
+
+class QuotaExceeded(SweptboxError):
+    """The server's memory budget is spent."""
+
+    code = "quota_exceeded"
+
+
+class Unavailable(SweptboxError):
+    """The server cannot do this now."""
+
+    code = "unavailable"
+
+
+class StorageFailed(Unavailable):
+    """The server could not store a change, so it did not make it."""
+
+    code = "storage_failed"
+
+
+class Unreachable(SweptboxError, ConnectionError):
+    """No reply came. Unlike the other errors, this one leaves open whether the request ran."""
+
+    code = "unreachable"
+
+
+STATUSES: dict[type[SweptboxError], int] = {
+    Unreadable: 400,
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    MethodNotAllowed: 405,
+    Conflict: 409,
+    TooLarge: 413,
+    InvalidInput: 422,
+    InvalidLevel: 422,
+    InvalidSnapshot: 422,
+    LimitExceeded: 422,
+    QuotaExceeded: 429,
+    SweptboxError: 500,
+    Unavailable: 503,
+    StorageFailed: 503,
+}
+KINDS = {kind.code: kind for kind in STATUSES}
+
+
+def to_problem(error: SweptboxError) -> dict[str, Any]:
+    """The error as RFC 9457 describes one, with our `code`."""
+    status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+    detail = str(error).encode(errors="replace").decode()
+    return {"status": status, "title": HTTPStatus(status).phrase, "code": error.code, "detail": detail}
+
+
+def from_problem(problem: Mapping[str, Any]) -> SweptboxError:
+    """The error that the server raised. A code from a later version gives the base class, with that code."""
+    error = KINDS.get(problem["code"], SweptboxError)(problem["detail"])
+    error.code = problem["code"]
+    return error

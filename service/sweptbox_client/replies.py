@@ -1,0 +1,143 @@
+"""What the server's replies hold, beyond the definitions of the core."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.queries import Hit
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.steps import OMIT_NONE, State
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a request was refused. `code` is stable; `detail` names the field, or the file and line, and what to do."""
+
+    status: int
+    title: str
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class WorldState(State):
+    """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class LoadedState(WorldState):
+    """A world's state, with the report on its level if one was just loaded."""
+
+    level: Annotated[Report | None, OMIT_NONE] = None
+
+
+@dataclass(frozen=True)
+class WorldDetails(WorldState):
+    """A world's state, with its settings and a hash of all that a tick can read."""
+
+    hash: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Sighting(WorldState):
+    """A world's state with its recent events, whoever stepped it.
+
+    Pass `cursor` as the next `after`. `missed` counts events that are no longer kept. A revision changes when the
+    level, or anything of the bodies that a step does not change, may have changed.
+    """
+
+    cursor: int
+    missed: int
+    level_revision: str
+    bodies_revision: str
+
+
+@dataclass(frozen=True)
+class WorldSummary:
+    """One line of the list of worlds. `bytes` is what it takes of the memory budget."""
+
+    id: str
+    tick: int
+    dimensions: int
+    body_count: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class WorldList:
+    """Every world."""
+
+    worlds: list[WorldSummary]
+
+
+@dataclass(frozen=True)
+class BuiltinLevels:
+    """The text of each built-in level, by name."""
+
+    levels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Hash:
+    """A hash of all that a tick can read."""
+
+    hash: str
+
+
+@dataclass(frozen=True)
+class Bodies:
+    """Whole bodies by id, oldest first."""
+
+    bodies: dict[str, Body]
+
+
+@dataclass(frozen=True)
+class Ids:
+    """The ids of the new bodies, in the order given."""
+
+    ids: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one query found."""
+
+    hits: list[Hit]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One result for each query, in order."""
+
+    tick: int
+    results: list[Answer]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Where each plan ended, with the events of the whole plan."""
+
+    results: list[WorldState]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A line of the level's outline. The normal points out of the solid."""
+
+    start: Annotated[tuple[float, ...], Field(alias="from")]
+    end: Annotated[tuple[float, ...], Field(alias="to")]
+    normal: tuple[float, ...]
+    one_way: bool
+
+
+@dataclass(frozen=True)
+class Outline(Report):
+    """The report on a level, with its merged edges. The format is "none" in a world without a level."""
+
+    edges: list[Edge]

@@ -1,0 +1,137 @@
+"""A world on a server, with the verbs of a local one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.level_files import LevelInput, level_source
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.queries import Hit, Query
+from sweptbox.definitions.steps import Input, Move
+from sweptbox_client import replies
+from sweptbox_client.fields import checked, given, read
+from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
+from sweptbox_client.transports import Http, Request, Socket, Transport
+
+Names = Sequence[str]
+
+
+class RemoteWorld:
+    """Get one from a `Client`. Each method is one request."""
+
+    def __init__(self, server: Http, id: str, transport: Transport | None = None) -> None:
+        self.id = checked(id)
+        self._server, self._transport, self._path = server, transport or server, f"/v1/worlds/{id}"
+
+    def __repr__(self) -> str:
+        return f"<RemoteWorld {self._server.url}{self._path}>"
+
+    @contextmanager
+    def connect(self) -> Iterator["RemoteWorld"]:
+        """The same world over a socket, which is faster for many small calls."""
+        with closing(Socket(self._server, self._path + "/socket")) as socket:
+            yield RemoteWorld(self._server, self.id, socket)
+
+    def load_level(self, level: LevelInput = None, /, **options: Any) -> Report:
+        """Replaces the level and all bodies. Takes text, the bytes of a file or zip, a path, or a level object."""
+        if isinstance(level, bytes):
+            fields = {"data": level, **options}
+        else:
+            fields = level_source(level, options).model_dump(exclude_unset=True)
+        return read(Report, self._send("load_level", "POST", "/load-level", fields)["level"])
+
+    def level(self) -> Outline:
+        """The report on the level, with its edges."""
+        return read(Outline, self._send("level", "GET", "/level"))
+
+    def step(
+        self,
+        ticks: int | None = None,
+        *,
+        elapsed: float | None = None,
+        inputs: Mapping[str, Input | Mapping[str, Any]] | None = None,
+        until: Names | None = None,
+        select: Names | None = None,
+        expect_tick: int | None = None,
+    ) -> WorldState:
+        """Runs `ticks` (1 by default) or `elapsed` seconds. With `expect_tick`, it is safe to send again."""
+        fields = given(ticks=ticks, elapsed=elapsed, inputs=inputs, until=until, select=select, expect_tick=expect_tick)
+        return read(WorldState, self._send("step", "POST", "/step", fields))
+
+    def rollout(
+        self,
+        plans: Sequence[Sequence[Move | Mapping[str, Any]]],
+        until: Names | None = None,
+        select: Names | None = None,
+    ) -> list[WorldState]:
+        """Runs each plan on its own copy of the world."""
+        reply = self._send("rollout", "POST", "/rollout", given(plans=plans, until=until, select=select))
+        return read(replies.Outcomes, reply).results
+
+    def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
+        """The hits of each query."""
+        fields = {"queries": [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]}
+        return [answer.hits for answer in read(replies.Answers, self._send("query", "POST", "/query", fields)).results]
+
+    def state(self, select: Names | None = None) -> WorldDetails:
+        """The state, with `hash` and `settings`."""
+        return read(WorldDetails, self._send("state", "GET", "", given(select=select)))
+
+    def hash(self) -> str:
+        """A hash of all that a tick can read."""
+        return read(replies.Hash, self._send("hash", "GET", "/hash")).hash
+
+    def watch(self, after: int | None = None, select: Names | None = None) -> Sighting:
+        """The state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
+        return read(Sighting, self._send("watch", "GET", "/watch", given(after=after, select=select)))
+
+    def reset(self) -> WorldState:
+        """Goes back to just after creation or the last `load_level`."""
+        return read(WorldState, self._send("reset", "POST", "/reset"))
+
+    def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
+        """Adds all of the bodies or none, and gives their ids."""
+        return read(replies.Ids, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
+
+    def bodies(self) -> dict[str, Body]:
+        """Every whole body, by id."""
+        return read(replies.Bodies, self._send("bodies", "GET", "/bodies")).bodies
+
+    def body(self, id: str) -> Body:
+        """One whole body."""
+        return read(Body, self._send("body", "GET", "/bodies", part=id))
+
+    def update(self, id: str, /, **changes: Any) -> Body:
+        """Changes any fields of a body; `controller` merges."""
+        return read(Body, self._send("update", "PATCH", "/bodies", changes, part=id))
+
+    def remove(self, id: str) -> None:
+        """Removes a body."""
+        self._send("remove", "DELETE", "/bodies", part=id)
+
+    def snapshot(self) -> bytes:
+        """The whole world, for `restore` here or `World.restore` in process."""
+        return bytes(self._send("snapshot", "GET", "/snapshot"))
+
+    def restore(self, data: bytes) -> WorldState:
+        """Replaces this world with a snapshot, or makes it from one."""
+        return read(WorldState, self._send("restore", "PUT", "/snapshot", {"data": data}))
+
+    def clone(self, id: str | None = None) -> "RemoteWorld":
+        """An independent copy on the same server."""
+        return RemoteWorld(self._server, self._send("clone", "POST", "/clone", given(id=id))["id"])
+
+    def image(self) -> bytes:
+        """A picture of the world, as PNG."""
+        return bytes(self._send("image", "GET", "/image.png"))
+
+    def delete(self) -> None:
+        """Deletes the world. Nothing else does."""
+        self._send("delete", "DELETE", "")
+
+    def _send(
+        self, operation: str, method: str, route: str, fields: Mapping[str, Any] | None = None, part: str | None = None
+    ) -> Any:
+        path = self._path + route + ("" if part is None else f"/{checked(part)}")
+        return self._transport.send(Request(operation, method, path, fields or {}, part))

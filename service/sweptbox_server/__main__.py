@@ -1,0 +1,7 @@
+"""`python -m sweptbox_server` is the `sweptbox` command."""
+
+import sys
+
+from sweptbox_server.command import main
+
+sys.exit(main())

@@ -1,0 +1,93 @@
+"""Where work runs, so that long work starves nobody."""
+
+import asyncio
+import gc
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from enum import IntEnum
+from time import perf_counter
+from typing import Any, Protocol, TypeVar
+
+from sweptbox.compiling import warm_up
+
+T = TypeVar("T")
+
+LIGHT_BYTES, BULKY_BYTES = 2048, 256 * 1024
+LOOP_SECONDS, LOOP_TICKS = 0.0003, 64  # A light run moves off the loop after this long, or for a longer slice.
+SLICE_SECONDS = 0.01
+SLICE_GROWTH = 8
+MOST_TICKS = 4096  # Bounds a slice in which a scene suddenly gets dear.
+
+
+class Weight(IntEnum):
+    LIGHT = 0  # On the event loop: handing it to a thread would cost as much as the work.
+    ORDINARY = 1  # In a thread.
+    BULKY = 2  # In one of two threads, which bounds the memory that such work takes at once.
+
+
+def weigh(size: int) -> Weight:
+    """By the bytes in a request."""
+    return Weight.LIGHT if size <= LIGHT_BYTES else Weight.ORDINARY if size <= BULKY_BYTES else Weight.BULKY
+
+
+class Resumable(Protocol):
+    def advance(self, most_ticks: int, /) -> bool:
+        """True when it has finished."""
+
+
+def _slice(work: Resumable, ticks: int) -> int:
+    """Runs some ticks, and says how many the next slice should have: none when the work is done."""
+    began = perf_counter()
+    if work.advance(ticks):
+        return 0
+    fitting = int(ticks * SLICE_SECONDS / (perf_counter() - began + 1e-9))
+    return max(1, min(fitting, ticks * SLICE_GROWTH, MOST_TICKS))
+
+
+def _compile(dimensions: int, outcome: Future[None]) -> None:
+    try:
+        warm_up(dimensions)
+        # The compiler leaves so many objects that each full collection would stall the server.
+        gc.collect()
+        gc.freeze()
+        outcome.set_result(None)
+    except Exception as error:
+        outcome.set_exception(error)
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._pools = {
+            Weight.ORDINARY: ThreadPoolExecutor(16, "ordinary"),
+            Weight.BULKY: ThreadPoolExecutor(2, "bulky"),
+        }
+        self._slices = ThreadPoolExecutor(max(os.cpu_count() or 1, 2), "slices")
+        self._compilations: dict[int, asyncio.Future[None]] = {}
+
+    async def run(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
+        if weight is Weight.LIGHT:
+            return function(*arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._pools[weight], function, *arguments)
+
+    async def finish(self, weight: Weight, work: Resumable) -> None:
+        """Runs it in slices, each of which goes to the back of the queue."""
+        ticks, deadline = 1, perf_counter() + LOOP_SECONDS
+        while ticks:
+            if weight is Weight.LIGHT and ticks <= LOOP_TICKS and perf_counter() < deadline:
+                ticks = _slice(work, ticks)
+            else:
+                ticks = await asyncio.get_running_loop().run_in_executor(self._slices, _slice, work, ticks)
+
+    async def warm(self, dimensions: int) -> None:
+        """Waits for the kernels. They compile in a daemon thread, which does not hold up an exit."""
+        if dimensions not in self._compilations:
+            outcome: Future[None] = Future()
+            threading.Thread(target=_compile, args=(dimensions, outcome), name="compiler", daemon=True).start()
+            self._compilations[dimensions] = asyncio.wrap_future(outcome)
+        await asyncio.shield(self._compilations[dimensions])
+
+    def close(self) -> None:
+        for pool in (*self._pools.values(), self._slices):
+            pool.shutdown()

@@ -1,0 +1,73 @@
+"""The server's options. Each is a flag of `sweptbox serve` and a `SWEPTBOX_*` variable."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import psutil
+from pydantic import ByteSize, Field, PositiveInt, SecretStr, TypeAdapter, ValidationInfo, field_validator
+
+from sweptbox.definitions.limits import Limits
+
+CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
+ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
+
+
+def half_the_memory() -> int:
+    """Of the machine or the container, whichever has less."""
+    sizes = [psutil.virtual_memory().total]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # The file says "max" where there is no limit.
+            sizes.append(int(path.read_text()))
+    return min(sizes) // 2
+
+
+class Options(Limits):
+    """The limits of the core, and what only a server needs."""
+
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    """The port to listen on; 0 picks a free one."""
+    state_dir: Path | None = None
+    """A folder in which to store every change to a world. Without one, worlds live in memory."""
+    token: SecretStr | None = None
+    """Everything under /v1 then needs `Authorization: Bearer TOKEN`. Prefer the variable: others can see a flag."""
+    allow_origin: tuple[str, ...] = ()
+    """Web origins whose pages may use the server, such as http://localhost:5173, separated by commas; * for all."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """One of debug (every request), info, warning and error."""
+    max_memory_bytes: PositiveInt = Field(default_factory=half_the_memory)
+    """Bytes for all worlds and environments together; by default half the machine's or the container's."""
+    env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
+    """An environment that nobody uses for this long is freed. Worlds never are."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_units(cls, value: Any, info: ValidationInfo) -> Any:
+        """Sizes may be written like 64MiB."""
+        is_size = isinstance(value, str) and (info.field_name or "").endswith("_bytes")
+        return int(TypeAdapter(ByteSize).validate_python(value)) if is_size else value
+
+    @field_validator("allow_origin", mode="before")
+    @classmethod
+    def _read_origins(cls, value: str | list[str]) -> list[str]:
+        """In the form in which browsers send them."""
+        listed = (value if isinstance(value, str) else ",".join(value)).replace(",", " ").split()
+        origins = [origin.lower().rstrip("/") for origin in listed]
+        if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
+            raise ValueError(f"{wrong[0]} is not an origin; give a scheme and a host, such as http://localhost:5173")
+        return origins
+
+    @field_validator("token", mode="before")
+    @classmethod
+    def _read_token(cls, value: Any) -> Any:
+        """One that comes from a file often ends in a line break, which no header can carry."""
+        if isinstance(value, str) and not re.fullmatch(r"[ -~]+", value := value.strip()):
+            raise ValueError("give printable ASCII characters, since a token travels in a header")
+        return value
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))

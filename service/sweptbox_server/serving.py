@@ -1,0 +1,86 @@
+"""Runs a host behind uvicorn, from the start-up line to a clean stop."""
+
+import asyncio
+import logging
+import socket
+import sys
+
+import uvicorn
+
+from sweptbox_server.host import Host
+from sweptbox_server.options import Options
+from sweptbox_server.web.app import create_app
+from sweptbox_server.web.gateway import Gateway
+from sweptbox_server.web.guard import is_loopback
+
+KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
+SWITCH_SECONDS = 0.0005  # How long the event loop waits for a thread that is running Python; the default is 5 ms.
+log = logging.getLogger("sweptbox")
+
+
+class Server(uvicorn.Server):
+    """Listens at once. Requests wait, and the health check says so, until the host has started."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._gateway = options, Gateway(Host(options), options.limits)
+        self.failure: Exception | None = None
+        config = uvicorn.Config(
+            create_app(self._gateway, options),
+            host=options.host,
+            port=options.port,
+            workers=1,
+            lifespan="off",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            ws_max_size=options.max_upload_bytes,
+            ws_per_message_deflate=False,  # It makes frames of numbers many times slower.
+            ws_ping_timeout=None,  # A learner may not read its socket for minutes.
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._announce(self.servers[0].sockets[0].getsockname()[1])
+        self._starting = asyncio.create_task(self._start_host())
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("stopping, once the running requests have finished")
+        for listener in self.servers:
+            listener.close()
+        # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
+        self._gateway.closing = True
+        while self._gateway.answering and not self.force_exit:
+            await asyncio.sleep(0.01)
+        await super().shutdown(sockets)
+        self._starting.cancel()
+        if not self.force_exit:
+            await self._gateway.host.stop()
+
+    async def _start_host(self) -> None:
+        try:
+            await self._gateway.host.start()
+            log.info("ready")
+        except Exception as error:
+            self.failure, self.should_exit, self.force_exit = error, True, True
+
+    def _announce(self, port: int) -> None:
+        host, folder = self._options.host, self._options.state_dir
+        address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
+        print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
+        if not is_loopback(host) and not self._options.token:
+            log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
+
+
+def serve(options: Options) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(options.log_level.upper())
+    sys.setswitchinterval(SWITCH_SECONDS)
+    server = Server(options)
+    server.run()
+    if server.failure:
+        raise server.failure

@@ -1,0 +1,82 @@
+"""Keeps out other web origins, and whoever lacks the token."""
+
+import hashlib
+import hmac
+import ipaddress
+import logging
+import re
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from sweptbox.errors import SweptboxError
+from sweptbox_client.errors import Forbidden, Unauthorized
+from sweptbox_server.hosting.calls import refusal
+from sweptbox_server.options import Options
+from sweptbox_server.web.gateway import respond
+from sweptbox_server.web.metrics import Metrics
+
+# A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
+BEARER = "bearer"
+# Names that no stranger's DNS can point at this machine: localhost, and addresses.
+FIXED_HOST = re.compile(r"(|([\w-]+\.)*localhost|\d+(\.\d+){3}|\[[0-9a-f:.]+\])(:\d+)?")
+log = logging.getLogger("sweptbox")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _digest(token: str) -> bytes:
+    """Comparing digests hides the token's length too."""
+    return hashlib.sha256(token.encode()).digest()
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
+        self._app, self._metrics, self._local = app, metrics, is_loopback(options.host)
+        self._token = _digest(options.token.get_secret_value()) if options.token else None
+        self._origins = set(options.allow_origin)
+        self._hosts = {origin.partition("://")[2] for origin in self._origins}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            headers = dict(scope["headers"])
+            try:
+                self._check_origin(headers)
+                if self._token and (scope["path"] + "/").startswith("/v1/"):
+                    self._check_token(self._token, headers, scope.get("subprotocols", []))
+            except SweptboxError as error:
+                await self._refuse(scope, send, error)
+                return
+        await self._app(scope, receive, send)
+
+    def _check_origin(self, headers: dict[bytes, bytes]) -> None:
+        """Browsers name the page's origin on every socket and on every request that could change something."""
+        origin, host = (headers.get(name, b"").decode("latin-1").lower() for name in (b"origin", b"host"))
+        if origin in self._origins or "*" in self._origins:
+            return
+        if origin and origin not in (f"http://{host}", f"https://{host}"):
+            raise Forbidden(f"pages of {origin[:200]!r} may not use this server; list that origin in --allow-origin")
+        # A stranger's page looks like our own once its DNS name is pointed at this machine.
+        if (origin or self._local) and not (self._token or host in self._hosts or FIXED_HOST.fullmatch(host)):
+            raise Forbidden(
+                f"this server is not known as {host[:200]!r}; use its address, set SWEPTBOX_TOKEN, "
+                "or list the name's origin in --allow-origin"
+            )
+
+    def _check_token(self, expected: bytes, headers: dict[bytes, bytes], subprotocols: list[str]) -> None:
+        scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        if len(subprotocols) == 2 and not scheme:
+            scheme, token = subprotocols
+        if not hmac.compare_digest(_digest(token.strip()), expected) or scheme.lower() != BEARER:
+            raise Unauthorized("the token is missing or wrong; send the header `Authorization: Bearer TOKEN`")
+
+    async def _refuse(self, scope: Scope, send: Send, error: SweptboxError) -> None:
+        reply = refusal(error)
+        self._metrics.count("guard", reply.status, 0)
+        log.info("refused %r from %s: %s", scope["path"][:200], (scope.get("client") or "?")[0], error)
+        headers = [(b"www-authenticate", b"Bearer")] if isinstance(error, Unauthorized) else []
+        await respond(send, reply, headers, "http" if scope["type"] == "http" else "websocket.http")

@@ -1,0 +1,1 @@
+"""Hosted worlds: their operations and their storage."""

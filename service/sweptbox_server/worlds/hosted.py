@@ -1,0 +1,68 @@
+"""A world, and what its host remembers about it."""
+
+from collections import deque
+from itertools import islice
+from typing import NamedTuple
+
+from sweptbox import World
+from sweptbox.definitions.steps import Step
+from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.worlds.views import Plain, describe_state
+
+EVENTS_KEPT = 256
+LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
+# Python's own objects: for a world, and for each body or event in a reply.
+WORLD_BYTES, ITEM_BYTES = 16 * 1024, 600
+
+
+class Retry(NamedTuple):
+    """The last change, if it was a step with `expect_tick`, and its reply."""
+
+    step: Step
+    reply: Plain
+
+
+class Hosted:
+    def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
+        self.id, self.world, self.retry = id, world, retry
+        self.stale = False  # It holds a change that the store refused.
+        self._level_revision = self._bodies_revision = new_id()
+        self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
+        self._cursor = 0  # How many events there have been
+        self._edge_count = len(world.edges)
+        self._take_stock()
+
+    def stepped(self, events: list[Plain], retry: Retry | None) -> None:
+        self._events.extend(events[-EVENTS_KEPT:])
+        self._cursor += len(events)
+        self.retry = retry
+        self._take_stock()
+
+    def edited(self, world: World) -> None:
+        """`world` is the same one, or the copy on which the edit was tried."""
+        self.world, self.retry, self._bodies_revision = world, None, new_id()
+        self._take_stock()
+
+    def summary(self) -> Plain:
+        """As of the last finished change, so it needs no turn."""
+        counts = {"tick": self._tick, "body_count": self.body_count, "bytes": self.size}
+        return {"id": self.id, "dimensions": self.world.settings.dimensions, **counts}
+
+    def sighting(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
+        """A cursor from before the level was replaced may lie ahead; that gives every event."""
+        unseen = self._cursor - after if after is not None and after <= self._cursor else len(self._events)
+        return describe_state(self.id, self.world.state(select)) | {
+            "events": list(islice(self._events, max(len(self._events) - unseen, 0), None)),
+            "cursor": self._cursor,
+            "missed": max(unseen - len(self._events), 0),
+            "level_revision": self._level_revision,
+            "bodies_revision": self._bodies_revision,
+        }
+
+    def _take_stock(self) -> None:
+        self._tick, self.body_count = self.world.tick, len(self.world)
+        kept = len(self.retry.reply["bodies"]) + len(self.retry.reply["events"]) if self.retry else 0
+        self.size = self.world.nbytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)
+        is_light = self.body_count <= LIGHT_BODIES and self._edge_count <= LIGHT_EDGES
+        self.weight = Weight.LIGHT if is_light else Weight.ORDINARY

@@ -1,0 +1,76 @@
+"""A world's replies, as plain data that either encoding takes."""
+
+import io
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from sweptbox import World
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.queries import Hit, Query
+from sweptbox.definitions.steps import Event, State
+
+Plain = dict[str, Any]
+NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
+
+
+def describe_state(id: str, state: State) -> Plain:
+    return {
+        "id": id,
+        "tick": state.tick,
+        "time": state.time,
+        "alpha": state.alpha,
+        "stopped": state.stopped,
+        "bodies": state.bodies.plain(),  # type: ignore[attr-defined]
+        "events": [_describe_event(event) for event in state.events],
+    }
+
+
+def _describe_event(event: Event) -> Plain:
+    plain: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
+    if event.normal is not None:
+        plain["normal"] = event.normal
+    return plain
+
+
+def describe_new(id: str, world: World) -> Plain:
+    """With the report, so that no warning about a level goes unseen."""
+    return describe_state(id, world.state()) | ({"level": asdict(world.report)} if world.report else {})
+
+
+def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> Plain:
+    return describe_state(id, world.state(select)) | {"hash": world.hash(), "settings": world.settings.model_dump()}
+
+
+def describe_level(world: World) -> Plain:
+    starts, ends = world.edges[:, :2], world.edges[:, 2:]
+    spans = ends - starts
+    normals = spans[:, ::-1] * (1, -1) / np.hypot(*spans.T)[:, None] + 0.0  # Adding zero turns -0.0 into 0.0.
+    rows = zip(starts, ends, normals, world.one_way.tolist(), strict=True)
+    edges = [
+        {"from": start.tolist(), "to": end.tolist(), "normal": normal.tolist(), "one_way": one_way}
+        for start, end, normal, one_way in rows
+    ]
+    return asdict(world.report or NO_LEVEL) | {"edges": edges}
+
+
+def describe_bodies(world: World) -> Plain:
+    return {"bodies": {id: body.model_dump() for id, body in world.bodies().items()}}
+
+
+def answer(world: World, queries: tuple[Query, ...]) -> Plain:
+    results = [{"hits": [_describe_hit(hit) for hit in hits]} for hits in world.query(*queries)]
+    return {"tick": world.tick, "results": results}
+
+
+def _describe_hit(hit: Hit) -> Plain:
+    return {"body": hit.body} | {name: value for name in Hit.__slots__ if (value := getattr(hit, name)) is not None}
+
+
+def picture(world: World) -> bytes:
+    from sweptbox.pictures import draw
+
+    file = io.BytesIO()
+    draw(world).save(file, "PNG")
+    return file.getvalue()

@@ -1,0 +1,167 @@
+"""All the worlds of a host. A change takes its turn, fits the budget and is stored, or else leaves no trace."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from time import perf_counter
+from typing import Any, TypeVar
+
+from sweptbox.running import Run, Trial
+
+from sweptbox import World
+from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.errors import SweptboxError
+from sweptbox_client.errors import StorageFailed
+from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.registry import Registry
+from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.options import Options
+from sweptbox_server.worlds.hosted import ITEM_BYTES, WORLD_BYTES, Hosted, Retry
+from sweptbox_server.worlds.keeper import Change, Keeper
+from sweptbox_server.worlds.views import Plain, describe_state
+
+T = TypeVar("T")
+log = logging.getLogger("sweptbox")
+
+
+class Worlds:
+    def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
+        self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
+        self._registry: Registry[Hosted] = Registry("world", budget)
+        self._keeper = Keeper(options.state_dir, self.limits, scheduler) if options.state_dir else None
+        self._ticks = 0
+
+    def summaries(self) -> list[Plain]:
+        return [self._registry.get(id).summary() for id in self._registry]
+
+    def status(self) -> dict[str, float]:
+        bodies = sum(self._registry.get(id).body_count for id in self._registry)
+        return {"worlds": len(self._registry), "bodies": bodies, "ticks_total": self._ticks}
+
+    async def read(self, id: str, look: Callable[[Hosted], T], weight: Weight = Weight.LIGHT) -> T:
+        """`weight` is the least that the work has; a large world makes it heavier."""
+        async with self._registry.turn(id):
+            hosted = await self._get(id)
+            return await self._scheduler.run(max(weight, hosted.weight), look, hosted)
+
+    async def step(self, id: str, step: Step) -> Plain:
+        async with self._registry.turn(id):
+            hosted, began = await self._get(id), perf_counter()
+            if hosted.retry and hosted.retry.step == step:
+                return hosted.retry.reply
+            world, weight, tick = hosted.world, hosted.weight, hosted.world.tick
+            run = await self._scheduler.run(weight, Run, world, step)
+            await self._scheduler.finish(weight, run)
+            weight = weight if world.tick - tick <= 64 else Weight.ORDINARY  # A long run may have many events.
+            reply = await self._scheduler.run(weight, lambda: describe_state(id, run.result()))
+            retry = None if step.expect_tick is None else Retry(step, reply)
+            if self._keeper:
+                await self._record(hosted, world, retry, Change("step", (), step.model_dump(exclude_unset=True)), began)
+            hosted.stepped(reply["events"], retry)
+            self._registry.put(id, hosted, hosted.size)
+            self._ticks += world.tick - tick
+            return reply
+
+    async def rollout(self, id: str, rollout: Rollout) -> list[Plain]:
+        async with self._registry.turn(id):
+            hosted = await self._get(id)
+            trial = await self._scheduler.run(Weight.ORDINARY, Trial, hosted.world, rollout)
+            reported = len(rollout.plans) * (hosted.body_count if rollout.select is None else len(rollout.select))
+            with self._budget.reserve(reported * ITEM_BYTES, "the reply (`select` fewer bodies)"):
+                await self._scheduler.finish(Weight.ORDINARY, trial)
+                return await self._scheduler.run(
+                    Weight.ORDINARY, lambda: [describe_state(id, state) for state in trial.result()]
+                )
+
+    async def edit(
+        self, id: str, change: Change, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
+    ) -> T:
+        """`growth` bounds the bytes that the change brings. Near the end of the budget, it is tried on a copy."""
+        async with self._registry.turn(id):
+            hosted, began = await self._get(id), perf_counter()
+            world, weight, before = hosted.world, max(weight, hosted.weight), hosted.world.nbytes
+            # A world's arrays may double when they grow.
+            if on_copy := growth > 0 and 2 * (before + growth) > self._budget.room:
+                world = await self._scheduler.run(weight, world.clone)
+            result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
+            with self._budget.reserve(world.nbytes - before if on_copy else 0, "the change"):
+                await self._record(hosted, world, None, change, began)
+            hosted.edited(world)
+            self._registry.put(id, hosted, hosted.size)
+            return result
+
+    async def install(
+        self,
+        id: str,
+        build: Callable[[World | None], World],
+        describe: Callable[[World], Plain],
+        weight: Weight,
+        *,
+        replace: bool,
+    ) -> Plain:
+        """Builds a world beside the one of that id, if any, and then puts it in its place."""
+        async with self._registry.turn(id):
+            began, weight = perf_counter(), max(weight, Weight.ORDINARY)
+            if not replace:
+                self._registry.check_free(id)
+            old = self._registry.get(id).world if id in self._registry else None
+            self._budget.check(0 if old is not None else WORLD_BYTES, "a new world")
+            hosted = Hosted(id, await self._scheduler.run(weight, build, old))
+            with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
+                await self._scheduler.warm(hosted.world.settings.dimensions)
+                reply = await self._scheduler.run(hosted.weight, describe, hosted.world)
+                if self._keeper:
+                    await self._keeper.save(id, hosted.world)
+            self._registry.put(id, hosted, hosted.size)
+            verb, sizes = "made" if old is None else "replaced", (hosted.body_count, len(hosted.world.edges))
+            log.info("%s the world %s: %d bodies, %d edges, in %.3f s", verb, id, *sizes, perf_counter() - began)
+            return reply
+
+    async def delete(self, id: str) -> None:
+        async with self._registry.turn(id):
+            self._registry.get(id)
+            if self._keeper:
+                await self._keeper.delete(id)
+            self._registry.drop(id)
+            log.info("deleted the world %s", id)
+
+    async def recover(self) -> None:
+        """Brings back every stored world, even past the budget. One that cannot come back stops the start."""
+        if not self._keeper:
+            return
+        for id in await self._keeper.ids():
+            try:
+                hosted = await self._keeper.load(id)
+            except SweptboxError as error:
+                raise StorageFailed(f"the stored world {id!r} cannot be brought back: {error}") from None
+            await self._scheduler.warm(hosted.world.settings.dimensions)
+            self._registry.put(id, hosted, hosted.size)
+        await self._fold_journals(self._keeper)
+        log.info("brought back %d stored worlds", len(self._registry))
+
+    async def close(self) -> None:
+        if self._keeper:
+            await self._fold_journals(self._keeper)
+            await self._keeper.close()
+
+    async def _fold_journals(self, keeper: Keeper) -> None:
+        """A snapshot means the same to every later version; a journal replays by that version's rules."""
+        for id in [id for id in self._registry if id in keeper.journaled]:
+            with suppress(StorageFailed):  # The journal still holds everything.
+                async with self._registry.turn(id):
+                    hosted = await self._get(id)
+                    await keeper.save(id, hosted.world, hosted.retry)
+
+    async def _get(self, id: str) -> Hosted:
+        hosted = self._registry.get(id)
+        if hosted.stale and self._keeper:
+            hosted = await self._keeper.load(id)
+            self._registry.put(id, hosted, hosted.size)
+        return hosted
+
+    async def _record(self, hosted: Hosted, world: World, retry: Retry | None, change: Change, began: float) -> None:
+        """If the change cannot be stored, the world's next user gets it back from the store."""
+        if self._keeper:
+            hosted.stale = True
+            await self._keeper.record(hosted.id, world, retry, change, perf_counter() - began)
+            hosted.stale = False

@@ -1,0 +1,87 @@
+"""Real servers on loopback, and a plain HTTP client that shares no code with ours."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+COMMAND = [sys.executable, "-m", "sweptbox_server"]
+ROOM = "##########\n#        #\n#        #\n#        #\n# P  o  G#\n##########\n"
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    content: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.content)
+
+
+def send(url, method, path, body=None, headers=None):
+    data = json.dumps(body).encode() if isinstance(body, dict | list) else body
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=300)) as connection:
+        connection.request(method, path, data, headers or {})
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
+
+def environment(**variables):
+    """Without the options of whoever runs the tests."""
+    kept = {name: text for name, text in os.environ.items() if not re.match("SWEPTBOX_(?!CACHE_DIR)", name)}
+    return kept | variables
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Server:
+    def __init__(self, process, log_path):
+        self.process, self._log_path = process, log_path
+        self.url = "http://127.0.0.1:" + self.wait_for_log(r"is at http://\S+:(\d+);")[1]
+
+    @property
+    def log(self):
+        return self._log_path.read_text()
+
+    def wait_for_log(self, pattern):
+        wait_for(lambda: re.search(pattern, self.log) or self.process.poll() is not None)
+        found = re.search(pattern, self.log)
+        assert found, self.log
+        return found
+
+    def send(self, method, path, body=None, headers=None):
+        return send(self.url, method, path, body, headers)
+
+
+@contextmanager
+def serving(*flags, **variables):
+    """A ready `sweptbox serve` on a free port. It must log no traceback."""
+    with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
+        command = [*COMMAND, "serve", "--port", "0", *map(str, flags)]
+        process = subprocess.Popen(command, stderr=log, env=environment(**variables))
+        try:
+            server = Server(process, Path(log.name))
+            wait_for(lambda: server.send("GET", "/health").status == 200)
+            yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+        assert "Traceback" not in server.log, server.log
