@@ -40,3 +40,16 @@ class Limits(Definition):
         """Refuses an `amount` of `what` that is over the limit of that name."""
         if amount > (most := getattr(self, limit)):
             raise error(f"{what}: {amount:,.0f} is over the limit {limit} of {most:,}; ask for less, or raise the limit")
+
+
+# In your own process, only what guards against a bad level file is limited.
+LOCAL_LIMITS = Limits(
+    max_ticks=2**53,
+    max_body_ticks=2**62,
+    max_plans=2**53,
+    max_results=2**53,
+    max_queries=2**53,
+    max_bodies=2**28,
+    max_upload_bytes=2**31,
+    max_inflated_bytes=2**32,
+)

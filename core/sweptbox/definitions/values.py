@@ -44,7 +44,12 @@ class Definition(BaseModel):
     """Immutable, and refuses fields that it does not know."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, validate_by_name=True, serialize_by_alias=True
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        validate_default=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
     )
 
 

@@ -1,0 +1,117 @@
+"""Indexes a level's edges for the kernels."""
+
+import hashlib
+import math
+from functools import cached_property
+
+import numpy as np
+
+from sweptbox.definitions.levels import Report
+from sweptbox.kernels.state import Level
+from sweptbox.tables import Array, Table
+
+CELLS_PER_EDGE = 4
+MOST_MEMBERS_PER_EDGE = 16
+MARKS_PER_LINE = 16
+# Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
+SHARES = (0.41421356237, 0.57721566490)
+
+
+def _lines(coordinates: Array, cells: int, share: float) -> Array:
+    """Grid lines between the distinct coordinates, with about as many in each cell."""
+    splits = np.unique(np.linspace(0, len(coordinates), min(cells, len(coordinates)) + 1).astype(int))[1:-1]
+    inner = coordinates[splits - 1] + share * (coordinates[splits] - coordinates[splits - 1])
+    return np.concatenate([[coordinates[0] - share], inner, [coordinates[-1] + share]])
+
+
+def _spread(first: Array, last: Array) -> tuple[Array, Array]:
+    """Each position of the inputs, once for each value of its inclusive range, and those values."""
+    counts = last - first + 1
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts - first)[owners]
+
+
+def _locate(lines: Array, coordinates: Array) -> Array:
+    return np.clip(np.searchsorted(lines, coordinates, "right") - 1, 0, len(lines) - 2)
+
+
+def _x_at(edges: Array, y: Array, level: Array) -> Array:
+    """Where edges, cut off at their ends, are at `y`; `level` for the level ones."""
+    x0, y0, x1, y1 = edges.T
+    share = np.clip((y - y0) / np.where(y0 == y1, 1, y1 - y0), 0, 1)
+    return np.where(y0 == y1, level, x0 + (x1 - x0) * share)
+
+
+def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
+    """The edges and the cells that they pass through, within rounding. None if there are too many."""
+    most, pad = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, 1e-8 + 1e-13 * np.abs(edges).max(axis=1)
+    top = _locate(rows, np.minimum(edges[:, 1], edges[:, 3]) - pad)
+    bottom = _locate(rows, np.maximum(edges[:, 1], edges[:, 3]) + pad)
+    if (bottom - top + 1).sum() > most:
+        return None
+    edge, row = _spread(top, bottom)
+    parts, pad = edges[edge], pad[edge]
+    one, other = _x_at(parts, rows[row] - pad, parts[:, 0]), _x_at(parts, rows[row + 1] + pad, parts[:, 2])
+    left, right = _locate(columns, np.minimum(one, other) - pad), _locate(columns, np.maximum(one, other) + pad)
+    if (right - left + 1).sum() > most:
+        return None
+    part, column = _spread(left, right)
+    return edge[part], row[part] * (len(columns) - 1) + column
+
+
+def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
+    """For each cell, whether an odd number of edges cross its top line to the left of it."""
+    low, high = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
+    edge, row = _spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
+    column = np.searchsorted(columns, _x_at(edges[edge], rows[row], edges[edge, 0]))
+    crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
+    return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] % 2).ravel()
+
+
+class Grid:
+    """A level as the kernels see it. It never changes, so any number of worlds share it."""
+
+    def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
+        self.edges, self.one_way, self.report = edges, one_way, report
+        edges.flags.writeable = one_way.flags.writeable = False
+        self.table = Table(Level, dimensions)
+        if len(edges):
+            self._store_edges()
+            self._store_cells()
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()
+
+    def _store_edges(self) -> None:
+        self.table.reserve("edges", len(self.edges))
+        stored, (across, down) = self.table["edges"][0], (self.edges[:, 2:] - self.edges[:, :2]).T
+        length = np.sqrt(across * across + down * down)
+        stored["start"][:, :2], stored["end"][:, :2] = self.edges[:, :2], self.edges[:, 2:]
+        stored["normal"][:, 0], stored["normal"][:, 1] = down / length, (0.0 - across) / length
+        stored["half_length"], stored["one_way"] = length / 2, self.one_way
+
+    def _store_cells(self) -> None:
+        xs, ys = np.unique(self.edges[:, 0::2]), np.unique(self.edges[:, 1::2])
+        budget, cover = CELLS_PER_EDGE * len(self.edges), None
+        while cover is None:  # long edges in a fine grid would take too much memory
+            count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
+            columns, rows = _lines(xs, count, SHARES[0]), _lines(ys, max(1, budget // count), SHARES[1])
+            cover, budget = _cover(self.edges, columns, rows), budget // 4
+        members, cells = cover
+        count = (len(columns) - 1) * (len(rows) - 1)
+        self.table.reserve("cells", count + 1)
+        self.table["cells"]["first"][0, 1:] = np.cumsum(np.bincount(cells, minlength=count))
+        self.table["cells"]["inside"][0, :-1] = _corners_inside(self.edges[~self.one_way], columns, rows)
+        self.table.bind("members", members[np.argsort(cells, kind="stable")].astype(np.int32)[None])
+        self._store_ruler("columns", columns)
+        self._store_ruler("rows", rows)
+
+    def _store_ruler(self, name: str, lines: Array) -> None:
+        marks = MARKS_PER_LINE * len(lines)
+        scale = marks / (lines[-1] - lines[0])
+        # The same arithmetic as the kernel's, so that rounding cannot put a line on the wrong side of a mark.
+        inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
+        self.table.bind(f"{name}.lines", lines[None])
+        self.table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
+        self.table.records[name]["scale"] = scale

@@ -1,0 +1,1 @@
+"""Compiled code. Nothing here allocates, checks its input, or imports from the rest of the package."""

@@ -1,0 +1,140 @@
+"""Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
+
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.records import Span
+from sweptbox.kernels.scratch import Event, Scratch
+from sweptbox.kernels.state import LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.vectors import Vector
+
+# Events at the same moment come in this order. A link has the kind of the event that began it.
+ENTER, HIT, CRUSH, EXIT = range(4)
+SLOT_BITS = 30
+SLOT_MASK = (1 << SLOT_BITS) - 1
+BEFORE_TICK, AFTER_MOVES = -1.0, 2.0  # times; a body's own move runs from 0 to 1
+
+
+@inlined
+def pack(kind: int, body: int, other: int) -> int:
+    return (kind << SLOT_BITS | body) << SLOT_BITS | (other - LEVEL)
+
+
+@inlined
+def unpack(key: int) -> tuple[int, int, int]:
+    return key >> 2 * SLOT_BITS, key >> SLOT_BITS & SLOT_MASK, (key & SLOT_MASK) + LEVEL
+
+
+@inlined
+def tells(body: Collider, other: Collider) -> bool:
+    """Whether a body reports what happens between it and another."""
+    return body.reports and body.mask & other.layer != 0
+
+
+@kernel
+def emit(scratch: Scratch, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
+    if scratch.event_count < len(scratch.events):
+        event = scratch.events[scratch.event_count]
+        event.key, event.time, event.normal, event.order = pack(kind, body, other), time, normal, scratch.event_count
+    scratch.event_count += 1
+
+
+@kernel
+def emit_hit(world: World, scratch: Scratch, body: Collider, slot: int, time: float, normal: Vector) -> None:
+    """Tells a body that a solid stopped it, and tells the solid too."""
+    if body.reports:
+        emit(scratch, HIT, body.slot, slot, time, normal)
+    if slot != LEVEL and tells(world.colliders[slot], body):
+        emit(scratch, HIT, slot, body.slot, time, -normal)
+
+
+@kernel
+def link(scratch: Scratch, key: int) -> None:
+    """Remembers a pair for the next tick."""
+    if scratch.link_count < len(scratch.links):
+        entry = scratch.links[scratch.link_count]
+        entry.key, entry.time, entry.order = key, 0.0, 0
+    scratch.link_count += 1
+
+
+@kernel
+def is_linked(world: World, key: int) -> bool:
+    low, high = 0, world.link_count
+    while low < high:
+        middle = (low + high) >> 1
+        if world.links[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low < world.link_count and world.links[low] == key
+
+
+@inlined
+def _precedes(one: Event, other: Event) -> bool:
+    if one.time != other.time:
+        return one.time < other.time
+    return one.key < other.key or (one.key == other.key and one.order < other.order)
+
+
+@kernel
+def _sort(events: Span[Event], first: int, end: int) -> None:
+    """A Shell sort, since numba's own sorts allocate. It uses `events[end]` as room."""
+    gap = 1
+    while gap < (end - first) // 3:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for item in range(first + gap, end):
+            events[end] = events[item]
+            place = item
+            while place - gap >= first and _precedes(events[end], events[place - gap]):
+                events[place] = events[place - gap]
+                place -= gap
+            events[place] = events[end]
+        gap //= 3
+
+
+@inlined
+def has_room(world: World, scratch: Scratch) -> bool:
+    links_fit = scratch.link_count < len(scratch.links) and scratch.link_count <= len(world.links)
+    return links_fit and scratch.event_count < len(scratch.events) and scratch.waypoint_count <= len(scratch.waypoints)
+
+
+@kernel
+def _is_silenced(world: World, scratch: Scratch, key: int) -> bool:
+    """After its first event a `once` body only closes the overlaps that it has reported."""
+    kind, body, other = unpack(key)
+    if world.colliders[body].alive or kind == CRUSH:
+        return False
+    return kind == HIT or not (is_linked(world, pack(ENTER, body, other)) or scratch.work[body].partner == other)
+
+
+@inlined
+def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
+    """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
+    _sort(scratch.events, first, scratch.event_count)
+    kept, last_key = first, -1
+    for item in range(first, scratch.event_count):
+        event = scratch.events[item]
+        kind, slot, other = unpack(event.key)
+        repeated, last_key = event.time == AFTER_MOVES and event.key == last_key, event.key * (event.time == AFTER_MOVES)
+        if repeated or _is_silenced(world, scratch, event.key):
+            continue
+        body = world.colliders[slot]
+        if body.once and kind <= HIT:
+            body.alive = body.active = False
+            scratch.work[slot].partner = other if kind == ENTER else NOBODY
+            world.stale, world.removals = True, world.removals + 1
+        world.stopped |= kind != EXIT and body.layer & world.until != 0
+        event.tick, event.world = world.tick, number
+        scratch.events[kept] = event
+        kept += 1
+    scratch.event_count = kept
+
+    _sort(scratch.links, 0, scratch.link_count)
+    kept = 0
+    for item in range(scratch.link_count):
+        key = scratch.links[item].key
+        if (kept == 0 or key != scratch.links[kept - 1].key) and not _is_silenced(world, scratch, key):
+            scratch.links[kept].key = key
+            kept += 1
+    for item in range(kept):
+        world.links[item] = scratch.links[item].key
+    world.link_count = kept

@@ -1,0 +1,117 @@
+"""The stage in which bodies move themselves, and the pushes that other stages give them."""
+
+import math
+
+from sweptbox.kernels.assists import drop_through, keep_to_ground
+from sweptbox.kernels.contacts import probe
+from sweptbox.kernels.geometry import length
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.solids import GROUND_TANGENT, gather, level_part
+from sweptbox.kernels.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
+from sweptbox.kernels.travel import mark_waypoint, travel
+from sweptbox.kernels.vectors import Vector, dot, with_part, zero
+from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
+
+SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
+
+
+@inlined
+def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
+    move, dynamics = scratch.move, world.dynamics[body.slot]
+    move.own, move.start, move.first_event = own, body.centre, scratch.event_count
+    move.response = dynamics.response if own else SLIDE
+    move.falls = world.gravity * dynamics.gravity_scale > 0
+    move.walks = move.assisted = own and move.falls and dynamics.controlled
+    move.grounded = world.motions[body.slot].on_ground
+    move.blocked = move.bounced = False
+    move.rise = move.time = move.end_time = 0.0
+    move.pending = zero(body.centre)
+
+
+@kernel
+def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, pusher: int) -> None:
+    """Slides a body through its solids, other than the pusher, without changing its velocity."""
+    gather(world, scratch, body, body.centre, length(displacement) * (1 + GROUND_TANGENT), pusher)
+    if scratch.solid_count == 0:
+        body.centre += displacement
+    else:
+        _begin(world, scratch, body, False)
+        scratch.move.before = scratch.move.after = zero(displacement)
+        travel(world, scratch, body, displacement)
+    probe(world, scratch, body)
+
+
+@inlined
+def _margin(world: World, scratch: Scratch, body: Collider, dt: float) -> float:
+    """No way that the move can go, by slides, slopes, bounces or assists, leads farther than this."""
+    move, velocity = scratch.move, world.motions[body.slot].velocity
+    gain = length(move.acceleration) + abs(world.gravity * world.dynamics[body.slot].gravity_scale)
+    margin = (length(velocity) + gain * dt) * dt
+    if move.falls:
+        margin += (length(level_part(world, velocity)) + length(move.acceleration) * dt) * dt * SLOPE_ROOM
+    if move.assisted:
+        control = world.controls[body.slot]
+        margin += control.corner_correction + control.step_up + max(body.radius, length(body.extent) / 1024)
+    return margin
+
+
+@inlined
+def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: float, legs: int) -> None:
+    """Accelerates, and moves: in one leg, or in a leg along each axis. `share` is the part of the tick that it takes."""
+    move = scratch.move
+    before = move.after
+    move.after = accelerate(world, world.dynamics[body.slot], before, move.acceleration, dt)
+    change, move.pending = move.after - before, (before + move.after) * (dt / 2)
+    for leg in range(legs):
+        # Gravity's axis goes first in the axis solver. On a crate it goes last, so as not to dip beside a flush floor.
+        turn = leg if world.substeps else (leg + 1) % legs
+        axis = world.vertical if turn == 0 else turn - (turn <= world.vertical)
+        step = move.pending if legs == 1 else with_part(zero(change), axis, move.pending[axis])
+        move.pending -= step
+        move.before = before if leg == 0 else move.after - change
+        move.duration, move.end_time = dt, move.end_time + share / legs
+        if scratch.solid_count == 0:
+            body.centre += step
+        else:
+            travel(world, scratch, body, step)
+        move.time = move.end_time
+        if world.trigger_count and world.substeps and move.time < 1 - share / (2 * legs):
+            mark_waypoint(scratch, body, move.time)
+
+
+@inlined
+def _limit_energy(world: World, scratch: Scratch, body: Collider) -> None:
+    """Several bounces in a tick, or one between the legs of a move, are not exact, and must not add speed."""
+    move, before = scratch.move, world.motions[body.slot].velocity
+    pull = move.acceleration - world.up * (world.gravity * world.dynamics[body.slot].gravity_scale)
+    most = max(dot(before, before) + 2 * dot(pull, body.centre - scratch.work[body.slot].start), 0.0)
+    if dot(move.after, move.after) > most * (1 + 1e-9):
+        move.after *= math.sqrt(most / dot(move.after, move.after))
+
+
+@inlined
+def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
+    move, steps = scratch.move, max(world.substeps, 1)
+    for item in range(world.mover_count):
+        slot = world.roster[item]
+        body, motion, work = world.colliders[slot], world.motions[slot], scratch.work[slot]
+        work.start, work.pushed = body.centre, False
+        work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.waypoint_count, 0, 0
+        _begin(world, scratch, body, True)
+        move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
+        gather(world, scratch, body, body.centre, _margin(world, scratch, body, dt), NOBODY)
+        if move.walks and world.controls[slot].dropping:
+            drop_through(world, scratch, body)
+        legs = len(body.centre) if world.substeps or (motion.supported and move.response == SLIDE) else 1
+        for _ in range(steps):
+            _step(world, scratch, body, dt / steps, 1 / steps, legs)
+            if move.blocked and move.response == STOP:
+                break
+        if move.falls and move.grounded and not move.bounced and not (motion.supported and move.rise == 0):
+            keep_to_ground(world, scratch, body)
+        if move.blocked and move.response == BOUNCE:
+            _limit_energy(world, scratch, body)
+        motion.velocity, motion.supported = move.after, False
+        probe(world, scratch, body)
+        check_escape(world, scratch, body)

@@ -1,0 +1,108 @@
+"""What happens between two bodies that are not solids."""
+
+import math
+
+from sweptbox.kernels.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
+from sweptbox.kernels.geometry import gap_along, penetration, slack_between, sweep
+from sweptbox.kernels.index import build, search, stage
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.movement import push
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.solids import GROUND, facing
+from sweptbox.kernels.state import BOUNCE, NOBODY, Collider, World
+from sweptbox.kernels.vectors import Vector, dot, largest
+
+MOST_NEIGHBOURS = 64
+
+
+@kernel
+def index_movers(world: World, scratch: Scratch) -> None:
+    """Indexes the bodies that notice another mover, or that one notices."""
+    count = 0
+    for item in range(world.mover_count):
+        body = world.colliders[world.roster[item]]
+        if not body.trigger and (body.mask & world.mover_layers) | (body.layer & world.mover_masks):
+            work = scratch.work[body.slot]
+            work.indexed, work.held, work.queued = body.centre, 0, False
+            count = stage(scratch, count, body, body.centre, body.extent)
+    build(scratch.movers, scratch, count, count)
+    scratch.drift = 0.0
+
+
+@inlined
+def find_neighbours(scratch: Scratch, body: Collider, first: int) -> int:
+    """Looks as much farther as bodies have been pushed since they were indexed, up to the body's own size."""
+    extent = body.extent + (min(scratch.drift, 2 * largest(body.extent)) + slack_between(body, body))
+    most = MOST_NEIGHBOURS if first else 4 * MOST_NEIGHBOURS
+    return search(scratch.movers, body.centre, extent, body.layer, body.mask, scratch.neighbours, first, most)
+
+
+@kernel
+def _began_above(world: World, scratch: Scratch, body: Collider, other: Collider) -> bool:
+    start = scratch.work[body.slot].start + (other.centre - scratch.work[other.slot].start)
+    return gap_along(body, start, other, world.up) >= -slack_between(body, other)
+
+
+@inlined
+def contact(world: World, scratch: Scratch, body: Collider, other: Collider) -> tuple[float, Vector]:
+    """How far, and which way, a body must go to be free of another. Negative if they are apart or pass through."""
+    depth, normal = penetration(body, body.centre, other, world.up)
+    boxes = body.radius + other.radius == 0 and not (body.rotated or other.rotated)
+    lands = boxes and world.gravity != 0 and depth > slack_between(body, other)
+    if lands or body.one_way or other.one_way:
+        if (other.one_way or not body.one_way) and _began_above(world, scratch, body, other):
+            return (-gap_along(body, body.centre, other, world.up), world.up) if lands else (depth, normal)
+        if (body.one_way or not other.one_way) and _began_above(world, scratch, other, body):
+            return (-gap_along(body, body.centre, other, -world.up), -world.up) if lands else (depth, normal)
+        if body.one_way or other.one_way:
+            return -math.inf, normal
+    return depth, normal
+
+
+@inlined
+def leans_on(world: World, body: Collider, other: Collider, normal: Vector) -> bool:
+    """Whether two bodies that touch do so face to face, rather than at a corner."""
+    return sweep(body, body.centre, normal * -largest(body.extent), other, world.up)[0] <= 0
+
+
+@kernel
+def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
+    """Pushes a body along a normal, and gives how far it went."""
+    before, work, dynamics = body.centre, scratch.work[body.slot], world.dynamics[body.slot]
+    push(world, scratch, body, normal * distance, NOBODY)
+    work.pushed, scratch.drift = True, max(scratch.drift, largest(abs(body.centre - work.indexed)))
+    moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
+    closing = -dot(motion.velocity, normal)
+    if dynamics.response == BOUNCE and closing > 0 and moved > 0:
+        pull = max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0)
+        # It pays for the height that the push gave it.
+        rebound = math.sqrt(max(closing * closing - 2 * pull * moved, 0.0)) * dynamics.restitution
+        motion.velocity += normal * (closing + (rebound if rebound > pull * world.dt else 0.0))
+    return moved
+
+
+@inlined
+def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> None:
+    """A body that stands on another falls no faster than it, and rides on whatever it rides on."""
+    if facing(world, normal) == GROUND and body.mask & support.layer:
+        motion, below = world.motions[body.slot], world.motions[support.slot]
+        motion.on_ground = motion.supported = True
+        motion.carrier = max(motion.carrier, below.carrier)
+        excess = min(dot(below.velocity, world.up), 0.0) - dot(motion.velocity, world.up)
+        if excess > 0 and world.dynamics[body.slot].gravity_scale > 0:
+            motion.velocity += world.up * excess
+
+
+@kernel
+def report_parting(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
+    """A hit, unless they were in contact after the last tick, or have been placed touching since."""
+    if not tells(body, other):
+        return
+    key = pack(HIT, body.slot, other.slot)
+    link(scratch, key)
+    if world.motions[body.slot].unsettled or world.motions[other.slot].unsettled:
+        start = scratch.work[body.slot].start + (other.centre - scratch.work[other.slot].start)
+        if abs(penetration(body, start, other, world.up)[0]) <= slack_between(body, other):
+            return
+    if not is_linked(world, key):
+        emit(scratch, HIT, body.slot, other.slot, AFTER_MOVES, normal)

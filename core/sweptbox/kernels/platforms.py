@@ -1,0 +1,99 @@
+"""The stage in which immovables move, and carry, push and crush what they meet."""
+
+from sweptbox.kernels.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
+from sweptbox.kernels.geometry import gap_along, length, overlaps, slack_between, sweep
+from sweptbox.kernels.index import build, search, stage
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.movement import push
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.solids import is_on_top
+from sweptbox.kernels.state import Collider, World
+from sweptbox.kernels.vectors import Vector, dot
+from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
+
+MOST_SHOVES = 4
+LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
+
+
+@inlined
+def _follow_path(world: World, slot: int, dt: float) -> Vector:
+    dynamics, motion = world.dynamics[slot], world.motions[slot]
+    low, high = int(dynamics.path_start), dynamics.path_start + dynamics.path_length - 1
+    total = world.stops[high].distance
+    if total == 0:
+        return world.stops[low].centre
+    motion.travelled = (motion.travelled + dynamics.path_speed * dt) % (2 * total)
+    distance = min(motion.travelled, 2 * total - motion.travelled)
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if world.stops[middle].distance <= distance:
+            low = middle
+        else:
+            high = middle
+    start, end = world.stops[low], world.stops[high]
+    if distance >= end.distance:
+        return end.centre
+    return start.centre + (end.centre - start.centre) * ((distance - start.distance) / (end.distance - start.distance))
+
+
+@kernel
+def index_platforms(world: World, scratch: Scratch) -> None:
+    """Indexes each over its move from `work.origin`."""
+    count = 0
+    for item in range(world.mover_count, world.roster_count):
+        platform = world.colliders[world.roster[item]]
+        half_move = (platform.centre - scratch.work[platform.slot].origin) * 0.5
+        count = stage(scratch, count, platform, platform.centre - half_move, platform.extent + abs(half_move))
+    build(scratch.platforms, scratch, count, world.mover_count)
+
+
+@inlined
+def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
+    """Pushes a body out of a platform's way. In the platform's frame, it is the body that moves."""
+    start = scratch.work[body.slot].origin + (platform.centre - scratch.work[platform.slot].origin)
+    fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
+    if not 0 <= fraction <= 1 or (platform.one_way and not is_on_top(world, body, start, platform, normal)):
+        return
+    if fraction > 0:
+        emit_hit(world, scratch, body, platform.slot, 0.0, normal)
+    direction, rounding = normal, slack_between(body, platform)
+    for _ in range(MOST_SHOVES):
+        before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
+        if depth <= rounding / 8:
+            return
+        push(world, scratch, body, direction * depth, platform.slot)
+        moved = body.centre - before
+        if dot(moved, normal) <= LEAST_PROGRESS * length(moved):
+            break
+        direction = moved / dot(moved, normal)  # on along the slanted surface that turned it aside
+    if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
+        return
+    if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
+        emit(scratch, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
+        if overlaps(body, body.centre, platform):
+            link(scratch, pack(CRUSH, body.slot, platform.slot))
+
+
+@inlined
+def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
+    for item in range(world.mover_count, world.roster_count):
+        slot = world.roster[item]
+        platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity
+        if world.dynamics[slot].path_length:
+            platform.centre = _follow_path(world, slot, dt)
+            motion.velocity = (platform.centre - scratch.work[slot].origin) / dt
+        else:
+            motion.velocity = accelerate(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
+            platform.centre += (before + motion.velocity) * (dt / 2)
+        check_escape(world, scratch, platform)
+    index_platforms(world, scratch)
+    for item in range(world.mover_count):
+        body = world.colliders[world.roster[item]]
+        carrier, origin = world.motions[body.slot].carrier, body.centre
+        if carrier >= 0:
+            push(world, scratch, body, world.colliders[carrier].centre - scratch.work[carrier].origin, carrier)
+        extent = body.extent + abs(body.centre - origin) + slack_between(body, body)
+        for near in range(search(scratch.platforms, origin, extent, 0, body.mask, scratch.neighbours, 0, -1)):
+            platform = world.colliders[scratch.neighbours[near]]
+            if not platform.trigger:
+                _shove(world, scratch, body, platform)

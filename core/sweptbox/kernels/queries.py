@@ -1,0 +1,251 @@
+"""Rays, sweeps, points, overlaps and nearest."""
+
+import math
+
+from sweptbox.kernels.edits import organise
+from sweptbox.kernels.geometry import INSIDE, MISS, closest_point, length, overlaps, rest_against, sweep, tolerance
+from sweptbox.kernels.index import FEW, build, search, stage
+from sweptbox.kernels.jit import Entry, inlined, kernel
+from sweptbox.kernels.outline import cast_ray, contains, gather_edges
+from sweptbox.kernels.records import Int32, Record, Span
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.solids import first_impact, is_on_top
+from sweptbox.kernels.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
+from sweptbox.kernels.vectors import Vector, dot, largest, zero
+
+CAST, OVERLAP, NEAREST = range(3)
+
+
+class Question(Record):
+    shape: Collider  # of no size for a ray or a point; its centre is where the question starts
+    end: Vector
+    max_distance: float
+    excluded: Span[Int32]  # sorted slots
+    kind: int
+    triggers: bool
+    all: bool
+
+
+class Hit(Record):
+    point: Vector
+    normal: Vector
+    fraction: float  # or distance
+    slot: Int32
+    question: Int32
+    inside: bool
+
+
+class Answers(Record):
+    hits: Span[Hit]
+    count: int  # goes on past the end of `hits`
+    first: int  # of the present question's hits
+    best: float  # its least fraction, unless it wants all
+
+
+@kernel
+def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
+    """Adds a hit, or replaces the question's one hit with a nearer one; of equals, with the lower slot's."""
+    place = answers.count if keeps_all else answers.first
+    if place < len(answers.hits):
+        hit = answers.hits[place]
+        if place < answers.count and (fraction > answers.best or (fraction == answers.best and slot > hit.slot)):
+            return
+        hit.slot, hit.fraction, hit.point, hit.normal = slot, max(fraction, 0.0), point, normal
+        hit.inside = fraction == INSIDE
+    answers.count = place + 1
+    if not keeps_all:
+        answers.best = min(answers.best, fraction)
+
+
+@inlined
+def _is_excluded(question: Question, slot: int) -> bool:
+    low, high = 0, len(question.excluded)
+    while low < high:
+        middle = (low + high) >> 1
+        if question.excluded[middle] < slot:
+            low = middle + 1
+        else:
+            high = middle
+    return low < len(question.excluded) and question.excluded[low] == slot
+
+
+@kernel
+def _ask_bodies(
+    world: World, scratch: Scratch, question: Question, answers: Answers, index: Index, centre: Vector, extent: Vector
+) -> None:
+    """Puts the question to the bodies in a box that it has not been put to yet."""
+    shape, start = question.shape, question.shape.centre
+    extent += tolerance(largest(abs(centre) + extent))
+    for item in range(search(index, centre, extent, 0, shape.mask, scratch.found, 0, -1)):
+        body = world.colliders[scratch.found[item]]
+        if scratch.work[body.slot].asked == scratch.question:
+            continue
+        scratch.work[body.slot].asked = scratch.question
+        if (body.trigger and not question.triggers) or _is_excluded(question, body.slot):
+            continue
+        if question.kind == OVERLAP:
+            if overlaps(shape, start, body):
+                _offer(answers, True, body.slot, 0.0, start, zero(start))
+        elif question.kind == NEAREST:
+            point = closest_point(body, start)
+            if length(point - start) <= question.max_distance:
+                _offer(answers, False, body.slot, length(point - start), point, zero(start))
+        else:
+            fraction, normal, _ = sweep(shape, start, question.end - start, body, world.up)
+            if fraction != MISS and (not body.one_way or is_on_top(world, shape, start, body, normal)):
+                point = start + (question.end - start) * fraction
+                point = start if fraction == INSIDE else rest_against(shape, point, body, normal)
+                _offer(answers, question.all, body.slot, fraction, point, normal)
+
+
+@kernel
+def _gather_level(world: World, scratch: Scratch, centre: Vector, extent: Vector) -> None:
+    extent += 4 * tolerance(largest(abs(centre) + extent))
+    scratch.solid_count = 0
+    gather_edges(world.level, centre - extent, centre + extent, scratch)
+
+
+@kernel
+def _is_in_level(world: World, scratch: Scratch, shape: Collider) -> bool:
+    if largest(shape.extent) > 0:
+        _gather_level(world, scratch, shape.centre, shape.extent)
+        for index in range(scratch.solid_count):
+            if not scratch.solids[index].one_way and overlaps(shape, shape.centre, scratch.solids[index]):
+                return True
+    return contains(world.level, shape.centre)
+
+
+@inlined
+def _pieces(items: int, step: Vector, size: float) -> int:
+    """Into how many boxes to cut a path, so that a long diagonal one does not look at everything."""
+    return 1 + int(min(math.sqrt(items) / 4, largest(abs(step)) / (8 * size)))
+
+
+@inlined
+def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+    shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
+    if _is_in_level(world, scratch, shape):
+        _offer(answers, question.all, LEVEL, INSIDE, start, zero(start))
+    elif largest(shape.extent) == 0:
+        fraction, nearest = cast_ray(world.level, start, step)
+        if fraction != MISS:
+            edge, point = world.level.edges[nearest], start + step * fraction
+            point = point - edge.normal * dot(point, edge.normal) + edge.normal * dot(edge.start, edge.normal)
+            _offer(answers, question.all, LEVEL, fraction, point, edge.normal)
+    else:
+        pieces = _pieces(len(world.level.edges), step, largest(shape.extent))
+        for piece in range(pieces):
+            _gather_level(world, scratch, start + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces))
+            index, fraction, normal = first_impact(world, scratch, shape, start, step)
+            if fraction <= (piece + 1) / pieces:
+                point = rest_against(shape, start + step * fraction, scratch.solids[index], normal)
+                _offer(answers, question.all, LEVEL, fraction, point, normal)
+                return
+
+
+@inlined
+def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers, index: Index) -> None:
+    if index.count == 0:
+        return
+    shape, step = question.shape, question.end - question.shape.centre
+    size = largest(shape.extent + index.groups[0].extent)
+    pieces = _pieces(index.count, step, size) if index.groups[0].scale > 0 else 1
+    for piece in range(pieces):
+        if answers.best >= piece / pieces or answers.best == INSIDE:
+            centre, extent = shape.centre + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces)
+            _ask_bodies(world, scratch, question, answers, index, centre, extent)
+
+
+@kernel
+def _cast(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+    if question.shape.mask & LEVEL_BIT:
+        _cast_at_level(world, scratch, question, answers)
+    _cast_at_bodies(world, scratch, question, answers, world.fixtures)
+    _cast_at_bodies(world, scratch, question, answers, scratch.movers)
+
+
+@inlined
+def _look_around(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+    """An overlap looks once. Nearest looks in ever larger boxes, until one holds something no farther than its sides."""
+    shape, start = question.shape, question.shape.centre
+    sees_level, extent = shape.mask & LEVEL_BIT != 0, shape.extent
+    if sees_level and _is_in_level(world, scratch, shape):
+        _offer(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
+    while True:
+        _ask_bodies(world, scratch, question, answers, world.fixtures, start, extent)
+        _ask_bodies(world, scratch, question, answers, scratch.movers, start, extent)
+        if question.kind == OVERLAP:
+            return
+        if sees_level:
+            _gather_level(world, scratch, start, extent)
+            for index in range(scratch.solid_count):
+                point = closest_point(scratch.solids[index], start)
+                if length(point - start) <= question.max_distance:
+                    _offer(answers, False, LEVEL, length(point - start), point, zero(start))
+        if largest(extent) >= min(answers.best, question.max_distance, 16 * FARTHEST):
+            return
+        extent = zero(extent) + min(max(4 * largest(extent), 1.0), answers.best, question.max_distance)
+
+
+@kernel
+def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
+    if world.stale:
+        organise(world, scratch)
+    count = 0
+    for item in range(world.roster_count):
+        body = world.colliders[world.roster[item]]
+        if body.layer & mask:
+            count = stage(scratch, count, body, body.centre, body.extent)
+    build(scratch.movers, scratch, count, searches * FEW // 4)
+
+
+@Entry
+def answer(worlds: Span[World], scratches: Span[Scratch], questions: Span[Question], results: Span[Answers]) -> int:
+    """Gives how many questions it answered before `hits` was full."""
+    world, scratch, answers, mask = worlds[0], scratches[0], results[0], 0
+    for number in range(len(questions)):
+        mask |= questions[number].shape.mask
+    _prepare(world, scratch, mask, len(questions))
+    for number in range(len(questions)):
+        answers.first, answers.best, scratch.question = answers.count, math.inf, scratch.question + 1
+        if questions[number].kind == CAST:
+            _cast(world, scratch, questions[number], answers)
+        else:
+            _look_around(world, scratch, questions[number], answers)
+        if answers.count > len(answers.hits):
+            return number
+        for item in range(answers.first, answers.count):
+            answers.hits[item].question = number
+    return len(questions)
+
+
+@Entry
+def cast_rays(
+    worlds: Span[World],
+    scratches: Span[Scratch],
+    questions: Span[Question],
+    results: Span[Answers],
+    starts: Span[Vector],
+    ends: Span[Vector],
+) -> int:
+    """Asks the one question for each ray in turn, and leaves one hit for each."""
+    world, scratch, question, answers = worlds[0], scratches[0], questions[0], results[0]
+    _prepare(world, scratch, question.shape.mask, len(starts))
+    for ray in range(len(starts)):
+        hit = answers.hits[ray]
+        hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, ends[ray], zero(ends[ray]), False
+        answers.first = answers.count = ray
+        answers.best, scratch.question = math.inf, scratch.question + 1
+        question.shape.centre, question.end = starts[ray], ends[ray]
+        _cast(world, scratch, question, answers)
+    return len(starts)
+
+
+@Entry
+def find_buried(worlds: Span[World], scratches: Span[Scratch], buried: Span[bool]) -> int:
+    """Marks the slots of the movers that start inside the level."""
+    world = worlds[0]
+    for slot in range(len(buried)):
+        body = world.colliders[slot]
+        buried[slot] = body.active and body.mask & LEVEL_BIT != 0 and _is_in_level(world, scratches[0], body)
+    return len(buried)

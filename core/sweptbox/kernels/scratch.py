@@ -1,0 +1,105 @@
+"""Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
+
+from sweptbox.kernels.records import Int8, Int32, Record, Span
+from sweptbox.kernels.state import Bounds, Collider, Control, Index, Motion
+from sweptbox.kernels.vectors import Vector
+
+SIZE_CLASSES = 128
+MOST_PLANES = 128
+
+
+class Work(Record):
+    """What a tick knows of one body."""
+
+    start: Vector  # its centre before its own move
+    origin: Vector  # and before it was carried
+    indexed: Vector  # and when separation began
+    saved: Vector  # and before the tick
+    asked: int  # the last question that was put to it
+    first_waypoint: Int32
+    waypoint_count: Int32
+    firm_waypoints: Int32  # those up to its last impact
+    partner: Int32  # of a `once` body's one event
+    blocked: Int8  # a bit for each direction in which solids push on it
+    held: Int8  # likewise for chains of bodies
+    visits: Int8
+    queued: bool
+    pushed: bool
+
+
+class Move(Record):
+    """The body that is being moved."""
+
+    before: Vector  # velocity at the start of what is left of the move
+    after: Vector  # and at its end
+    acceleration: Vector  # other than gravity
+    pending: Vector  # displacement along the axes still to come
+    start: Vector
+    duration: float  # seconds left
+    time: float  # share of the tick gone
+    end_time: float
+    rise: float  # gained by following the ground
+    first_event: int
+    response: int
+    own: bool  # false for a push
+    falls: bool
+    walks: bool
+    assisted: bool
+    grounded: bool
+    blocked: bool
+    bounced: bool
+
+
+class Waypoint(Record):
+    centre: Vector
+    time: float
+
+
+class Plane(Record):
+    """A way out of a solid: any displacement whose part along `normal` is `distance`."""
+
+    normal: Vector
+    distance: float
+    rank: float  # no way out through this plane is shorter
+
+
+class Event(Record):
+    normal: Vector
+    time: float  # orders the events of a tick
+    key: int  # kind, body and other
+    tick: int
+    world: Int32
+    order: Int32
+
+
+class Scratch(Record):
+    move: Move
+    solids: Span[Collider]  # near the body that is being moved
+    solid_count: int
+    seen: Span[int]  # for each edge, the last search that met it
+    search: int
+    question: int
+    found: Span[Int32]  # slots, from a search for solids
+    neighbours: Span[Int32]  # and from a search for other bodies
+    queue: Span[Int32]
+    queue_start: int
+    queue_length: int
+    planes: Span[Plane]
+    plane_count: int
+    work: Span[Work]
+    saved_motions: Span[Motion]
+    saved_controls: Span[Control]
+    staged: Span[Bounds]  # on their way into an index
+    classes: Span[Int32]
+    platforms: Index  # moving immovables, over their whole move
+    movers: Index
+    drift: float  # the farthest that a body is from its place in `movers`
+    escaped: bool  # some body passed the limit on position or speed
+    # These counts go on past the end of their buffers; the tick is then undone, and run again with larger ones.
+    waypoints: Span[Waypoint]
+    waypoint_count: int
+    links: Span[Event]
+    link_count: int
+    events: Span[Event]
+    event_count: int
+    wanted_events: int

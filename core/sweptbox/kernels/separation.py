@@ -1,0 +1,143 @@
+"""The stage that parts overlapping bodies.
+
+Ordinary passes part them pair by pair. Then pressure spreads along chains of bodies, each yielding wholly to the one
+behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
+"""
+
+from sweptbox.kernels.contacts import side_bit
+from sweptbox.kernels.geometry import slack_between
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.pairs import (
+    MOST_NEIGHBOURS,
+    contact,
+    find_neighbours,
+    give_way,
+    index_movers,
+    leans_on,
+    report_parting,
+    rest_on,
+)
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.state import LIGHTWEIGHT, Collider, World
+from sweptbox.kernels.vectors import Vector, largest
+
+MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
+
+
+@inlined
+def _enqueue(scratch: Scratch, slot: int) -> None:
+    if not scratch.work[slot].queued:
+        scratch.work[slot].queued = True
+        scratch.queue[(scratch.queue_start + scratch.queue_length) % len(scratch.queue)] = slot
+        scratch.queue_length += 1
+
+
+@inlined
+def _dequeue(scratch: Scratch) -> int:
+    slot = scratch.queue[scratch.queue_start]
+    scratch.queue_start, scratch.queue_length = (scratch.queue_start + 1) % len(scratch.queue), scratch.queue_length - 1
+    scratch.work[slot].queued = False
+    return slot
+
+
+@inlined
+def _are_near(body: Collider, other: Collider) -> bool:
+    gap = largest(abs(body.centre - other.centre) - body.extent - other.extent)
+    return gap <= slack_between(body, other) and body.slot != other.slot
+
+
+@kernel
+def _note_parting(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
+    rest_on(world, body, other, normal)
+    rest_on(world, other, body, -normal)
+    if world.eventful:
+        report_parting(world, scratch, body, other, normal)
+        report_parting(world, scratch, other, body, -normal)
+
+
+@inlined
+def _part(world: World, scratch: Scratch, body: Collider, other: Collider) -> bool:
+    depth, normal = contact(world, scratch, body, other)
+    rounding = slack_between(body, other) / 4
+    if depth <= rounding:
+        return False
+    # Let `body` be the one that gives way first: the only one that notices, or the lighter.
+    mutual = body.mask & other.layer != 0 and other.mask & body.layer != 0
+    if body.mask & other.layer == 0 or (mutual and other.weight < body.weight):
+        body, other, normal = other, body, -normal
+    equals = mutual and body.weight == other.weight
+    depth -= give_way(world, scratch, body, normal, depth / 2 if equals else depth)
+    _enqueue(scratch, body.slot)
+    if mutual and depth > rounding:
+        depth -= give_way(world, scratch, other, -normal, depth)
+        _enqueue(scratch, other.slot)
+        if equals and depth > rounding:
+            give_way(world, scratch, body, normal, depth)
+    elif body.weight < other.weight:
+        scratch.work[body.slot].held |= side_bit(world, normal)
+    _note_parting(world, scratch, body, other, normal)
+    return True
+
+
+@kernel
+def _part_from_neighbours(world: World, scratch: Scratch, body: Collider, first: int) -> None:
+    parted = 0
+    for item in range(find_neighbours(scratch, body, first)):
+        other = world.colliders[scratch.neighbours[item]]
+        if parted < MOST_NEIGHBOURS and _are_near(body, other):
+            parted += _part(world, scratch, body, other)
+
+
+@inlined
+def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from_solids: bool) -> None:
+    """Makes `other` yield to a body that cannot, and passes on the direction in which that one is held."""
+    work, behind = scratch.work[other.slot], scratch.work[body.slot]
+    depth, normal = contact(world, scratch, other, body)
+    rounding, side = slack_between(body, other) / 4, side_bit(world, normal)
+    if depth < -rounding or not side & (behind.held | behind.blocked * from_solids):
+        return
+    if depth > rounding:
+        if side_bit(world, -normal) & (work.held | work.blocked):  # held from both sides
+            return
+        give_way(world, scratch, other, normal, depth)
+        _note_parting(world, scratch, other, body, normal)
+    elif work.held & side or not leans_on(world, other, body, normal):
+        return
+    else:
+        rest_on(world, other, body, normal)
+    work.held |= side
+    if work.visits < MOST_VISITS:
+        _enqueue(scratch, other.slot)
+
+
+@kernel
+def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
+    for item in range(scratch.movers.count):
+        slot = scratch.movers.entries[item].slot
+        work = scratch.work[slot]
+        work.visits, work.queued = 0, False
+        if from_solids:
+            work.held = 0
+        if work.blocked if from_solids else work.held:
+            _enqueue(scratch, slot)
+    while scratch.queue_length:
+        body = world.colliders[_dequeue(scratch)]
+        scratch.work[body.slot].visits += 1
+        for item in range(find_neighbours(scratch, body, 0)):
+            other = world.colliders[scratch.neighbours[item]]
+            if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and _are_near(body, other):
+                _press(world, scratch, body, other, from_solids)
+
+
+@inlined
+def separate(world: World, scratch: Scratch) -> None:
+    index_movers(world, scratch)
+    scratch.queue_start = scratch.queue_length = 0
+    for item in range(scratch.movers.count):  # each meets those after it, which are no smaller
+        _part_from_neighbours(world, scratch, world.colliders[scratch.movers.entries[item].slot], item + 1)
+    for _ in range(1, world.iterations):  # only a body that was pushed can have a new overlap
+        for _ in range(scratch.queue_length):
+            _part_from_neighbours(world, scratch, world.colliders[_dequeue(scratch)], 0)
+    for from_solids in (False, True):
+        scratch.queue_length = 0
+        _spread(world, scratch, from_solids)

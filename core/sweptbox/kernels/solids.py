@@ -1,0 +1,118 @@
+"""The solids near one body, and what a move meets among them."""
+
+import math
+
+from sweptbox.kernels.geometry import (
+    INSIDE,
+    MISS,
+    gap_along,
+    penetration,
+    rest_against,
+    slack_between,
+    sweep,
+    tolerance,
+    tolerance_along,
+)
+from sweptbox.kernels.index import search
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.outline import gather_edges
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.state import LEVEL, LEVEL_BIT, Collider, Index, World
+from sweptbox.kernels.vectors import Vector, dot, largest, zero
+
+GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
+GROUND_TANGENT = 1.19175359259421
+SHALLOW = 100  # tolerances: an overlap this small came from rounding
+CEILING, WALL, GROUND = -1, 0, 1
+
+
+@inlined
+def facing(world: World, normal: Vector) -> int:
+    rise = dot(normal, world.up)
+    if world.gravity == 0 or abs(rise) < GROUND_COSINE:
+        return WALL
+    return GROUND if rise > 0 else CEILING
+
+
+@inlined
+def level_part(world: World, vector: Vector) -> Vector:
+    return vector - world.up * dot(vector, world.up)
+
+
+@kernel
+def _gather_bodies(
+    world: World, scratch: Scratch, index: Index, centre: Vector, extent: Vector, mask: int, ignored: int
+) -> None:
+    for item in range(search(index, centre, extent, 0, mask, scratch.found, 0, -1)):
+        solid = world.colliders[scratch.found[item]]
+        if not solid.trigger and solid.slot != ignored:
+            scratch.solids[scratch.solid_count] = solid
+            scratch.solid_count += 1
+
+
+@kernel
+def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, margin: float, ignored: int) -> None:
+    """Lists a body's solids within `margin` of where it would be at `centre`."""
+    extent = body.extent + margin
+    extent += 4 * tolerance(largest(abs(centre) + extent))
+    scratch.solid_count = 0
+    if body.mask & LEVEL_BIT:
+        gather_edges(world.level, centre - extent, centre + extent, scratch)
+    if world.solid_count:
+        _gather_bodies(world, scratch, world.fixtures, centre, extent, body.mask, ignored)
+        _gather_bodies(world, scratch, scratch.platforms, centre, extent, body.mask, ignored)
+
+
+@kernel
+def is_on_top(world: World, body: Collider, origin: Vector, solid: Collider, normal: Vector) -> bool:
+    """Whether a one-way solid stops a body that comes from `origin` and meets it with this normal."""
+    if dot(normal, world.up) <= 1e-9:
+        return False
+    if solid.rotated or solid.radius > 0:
+        return True
+    return gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up)
+
+
+@kernel
+def _from_inside(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider) -> tuple[float, Vector]:
+    """An overlap left by rounding still blocks. A deeper one is a crusher's or a one-way solid's, and does not."""
+    depth, normal = penetration(body, origin, solid, world.up)
+    blocks = depth <= SHALLOW * slack_between(body, solid) and dot(step, normal) < 0
+    return (0.0 if blocks else MISS), normal
+
+
+@kernel
+def first_impact(
+    world: World, scratch: Scratch, body: Collider, origin: Vector, step: Vector
+) -> tuple[int, float, Vector]:
+    """Which nearby solid a move meets first, or -1; at what fraction; and the normal.
+
+    On a tie a face beats a corner, so that flush solids have no joints, and then the most level surface wins.
+    """
+    first, soonest, normal, preference = -1, math.inf, zero(step), 0.0
+    middle, extent = origin + step * 0.5, body.extent + abs(step) * 0.5
+    rounding = tolerance(largest(abs(middle) + extent))
+    for index in range(scratch.solid_count):
+        solid = scratch.solids[index]
+        if largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * 1e-14) > 2 * rounding:
+            continue
+        if solid.slot == LEVEL and dot(step, solid.axes[0]) > 0:
+            continue
+        fraction, away, corner = sweep(body, origin, step, solid, world.up)
+        if fraction == INSIDE:
+            fraction, away = _from_inside(world, body, origin, step, solid)
+        if fraction == MISS or (solid.one_way and not is_on_top(world, body, origin, solid, away)):
+            continue
+        lead, liking = (soonest - fraction) * largest(abs(step)), abs(dot(away, world.up)) - 2 * corner
+        if lead > rounding or (lead >= -rounding and liking > preference):
+            first, soonest, normal, preference = index, fraction, away, liking
+    return first, soonest, normal
+
+
+@kernel
+def advance(world: World, scratch: Scratch, body: Collider, origin: Vector, step: Vector) -> tuple[Vector, Vector]:
+    """Where a straight move ends, and the normal that ends it early, or zero."""
+    index, fraction, normal = first_impact(world, scratch, body, origin, step)
+    if index < 0:
+        return origin + step, normal
+    return rest_against(body, origin + step * fraction, scratch.solids[index], normal), normal

@@ -1,0 +1,105 @@
+"""A tick, and the entry point that runs ticks for a range of worlds."""
+
+from sweptbox.kernels.control import apply_controls
+from sweptbox.kernels.edits import organise, settle
+from sweptbox.kernels.events import has_room, publish
+from sweptbox.kernels.jit import Entry, inlined, kernel
+from sweptbox.kernels.movement import move_bodies
+from sweptbox.kernels.platforms import index_platforms, move_platforms
+from sweptbox.kernels.records import Span
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.separation import separate
+from sweptbox.kernels.state import FARTHEST, NOBODY, World
+from sweptbox.kernels.triggers import watch_overlaps
+from sweptbox.kernels.vectors import greater, lesser
+from sweptbox.kernels.velocity import has_escaped
+
+
+@inlined
+def _remember(world: World, scratch: Scratch) -> None:
+    for item in range(world.roster_count):
+        slot = world.roster[item]
+        scratch.work[slot].saved = scratch.work[slot].origin = world.colliders[slot].centre
+        scratch.saved_motions[slot] = world.motions[slot]
+        if world.dynamics[slot].controlled:
+            scratch.saved_controls[slot] = world.controls[slot]
+
+
+@inlined
+def _undo(world: World, scratch: Scratch) -> None:
+    for item in range(world.roster_count):
+        slot = world.roster[item]
+        world.colliders[slot].centre = scratch.work[slot].saved
+        world.motions[slot] = scratch.saved_motions[slot]
+        if world.dynamics[slot].controlled:
+            world.controls[slot] = scratch.saved_controls[slot]
+
+
+@inlined
+def _tidy(world: World, scratch: Scratch) -> None:
+    """Freezes the bodies that went too far or too fast, and gets off the carriers that are gone."""
+    for item in range(world.roster_count):
+        slot = world.roster[item]
+        body, motion, offset = world.colliders[slot], world.motions[slot], world.dynamics[slot].offset
+        motion.unsettled = False
+        if has_escaped(world, body):
+            body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
+            motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
+            body.active, world.stale = False, True
+    for item in range(world.mover_count):
+        motion = world.motions[world.roster[item]]
+        if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
+            motion.carrier = NOBODY
+    world.unsettled = False
+
+
+@kernel
+def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
+    """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
+    if world.stale:
+        organise(world, scratch)
+    first_event, has_platforms = scratch.event_count, world.roster_count > world.mover_count
+    scratch.link_count = scratch.waypoint_count = scratch.platforms.count = scratch.platforms.group_count = 0
+    scratch.escaped = False
+    if world.eventful:
+        _remember(world, scratch)
+
+    if world.unsettled:
+        index_platforms(world, scratch)
+        settle(world, scratch)
+    if world.controlled_count:
+        apply_controls(world, dt)
+    if has_platforms:
+        move_platforms(world, scratch, dt)
+    move_bodies(world, scratch, dt)
+    if world.crowded:
+        separate(world, scratch)
+    if world.eventful:
+        watch_overlaps(world, scratch)
+
+    if world.eventful and not has_room(world, scratch):
+        _undo(world, scratch)
+        scratch.wanted_events, scratch.event_count = scratch.event_count, first_event
+        return False
+    world.tick += 1
+    if world.eventful:
+        publish(world, scratch, number, first_event)
+    if world.unsettled or world.stale or scratch.escaped:
+        _tidy(world, scratch)
+    return True
+
+
+@Entry
+def run_ticks(worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, most_events: int) -> int:
+    """Runs each world's `ticks_left`, each a `share` of its `dt`.
+
+    Gives `end`, or the world at which the buffers or `most_events` ran out.
+    """
+    scratch = scratches[0]
+    for number in range(first, end):
+        world = worlds[number]
+        while world.ticks_left > 0 and not world.stopped:
+            if scratch.event_count >= most_events or not tick(world, scratch, number, world.dt * share):
+                return number
+            world.ticks_left -= 1
+    return end

@@ -1,0 +1,140 @@
+"""A vector type for kernels that lives in one processor register.
+
+Its length is part of its type, so one source compiles to code for 2D and for 3D. Operators work part by part, and a
+number stands for a vector of that number.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+
+class Vector(Protocol):
+    def __add__(self, other: "Vector | float") -> "Vector": ...
+    def __sub__(self, other: "Vector | float") -> "Vector": ...
+    def __mul__(self, other: "Vector | float") -> "Vector": ...
+    def __truediv__(self, other: "Vector | float") -> "Vector": ...
+    def __neg__(self) -> "Vector": ...
+    def __abs__(self) -> "Vector": ...
+    def __getitem__(self, axis: int) -> float: ...
+    def __len__(self) -> int: ...
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        super().__init__(f"Vector{dimensions}")
+
+
+@register_model(VectorType)
+class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.dimensions))
+
+
+Emit = Callable[..., Any]  # (builder, *LLVM values) -> an LLVM value
+
+
+def _parts(builder: Any, vector: Any) -> list[Any]:
+    return [builder.extract_element(vector, ir.IntType(32)(axis)) for axis in range(vector.type.count)]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), len(parts))(None)
+    for axis, part in enumerate(parts):
+        vector = builder.insert_element(vector, part, ir.IntType(32)(axis))
+    return vector
+
+
+def _widen(builder: Any, value: Any, like: Any) -> Any:
+    return value if value.type == like.type else _join(builder, [value] * like.type.count)
+
+
+def _fold(builder: Any, vector: Any, combine: Emit) -> Any:
+    result, *rest = _parts(builder, vector)
+    for part in rest:
+        result = combine(builder, result, part)
+    return result
+
+
+def _greater(builder: Any, one: Any, other: Any) -> Any:
+    other = _widen(builder, other, one) if isinstance(one.type, ir.VectorType) else other
+    return builder.select(builder.fcmp_ordered(">", one, other), one, other)
+
+
+def _lesser(builder: Any, one: Any, other: Any) -> Any:
+    other = _widen(builder, other, one)
+    return builder.select(builder.fcmp_ordered("<", one, other), one, other)
+
+
+def _absolute(builder: Any, vector: Any) -> Any:
+    signature = ir.FunctionType(vector.type, [vector.type])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fabs.v{vector.type.count}f64")
+    return builder.call(function, [vector])
+
+
+def _cross(builder: Any, one: Any, other: Any) -> Any:
+    def turned(vector: Any, by: int) -> Any:
+        parts = _parts(builder, vector)
+        return _join(builder, parts[by:] + parts[:by])
+
+    return builder.fsub(builder.fmul(turned(one, 1), turned(other, 2)), builder.fmul(turned(one, 2), turned(other, 1)))
+
+
+def _operator(function: Any, emit: Emit, *operands: Any, result: Any = None) -> None:
+    """Defines `function(vector, *operands)`, which gives a vector unless `result` says otherwise."""
+
+    def matches(vector: Any, *others: Any) -> Any:
+        fits = isinstance(vector, VectorType) and all(map(isinstance, others, operands))
+        return (result or vector) if fits else None
+
+    typer = (lambda vector, other: matches(vector, other)) if operands else (lambda vector: matches(vector))
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, VectorType, *operands)(lambda context, builder, signature, values: emit(builder, *values))
+
+
+def _arithmetic(instruction: str, *functions: Any) -> None:
+    def emit(builder: Any, one: Any, other: Any) -> Any:
+        return getattr(builder, instruction)(one, _widen(builder, other, one))
+
+    for function in functions:
+        _operator(function, emit, VectorType)
+        _operator(function, emit, types.Float)
+
+
+def _function(emit: Emit, result: Any = None) -> Any:
+    """A function of a vector and up to two more values, which gives a vector unless `result` says otherwise."""
+    count = emit.__code__.co_argcount - 1
+
+    def define(*kinds: Any) -> Any:
+        return (result or kinds[0])(*kinds), lambda context, builder, signature, values: emit(builder, *values)
+
+    definitions = (lambda _, a: define(a), lambda _, a, b: define(a, b), lambda _, a, b, c: define(a, b, c))
+    return intrinsic(definitions[count - 1])
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub, operator.isub)
+_arithmetic("fmul", operator.mul, operator.imul)
+_arithmetic("fdiv", operator.truediv)
+_operator(operator.neg, lambda builder, vector: builder.fneg(vector))
+_operator(abs, _absolute)
+_operator(len, lambda builder, vector: ir.IntType(64)(vector.type.count), result=types.int64)
+_operator(operator.getitem, ir.IRBuilder.extract_element, types.Integer, result=types.float64)
+
+zero: Callable[[Vector], Vector] = _function(lambda builder, like: like.type(None))
+lesser: Callable[[Vector, Vector | float], Vector] = _function(_lesser)
+greater: Callable[[Vector, Vector | float], Vector] = _function(_greater)
+cross: Callable[[Vector, Vector], Vector] = _function(_cross)  # of use in 3D only
+largest: Callable[[Vector], float] = _function(lambda builder, vector: _fold(builder, vector, _greater), types.float64)
+dot: Callable[[Vector, Vector], float] = _function(
+    lambda builder, one, other: _fold(builder, builder.fmul(one, other), ir.IRBuilder.fadd), types.float64
+)
+with_part: Callable[[Vector, int, float], Vector] = _function(
+    lambda builder, vector, axis, value: builder.insert_element(vector, value, axis)
+)

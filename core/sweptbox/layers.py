@@ -1,0 +1,44 @@
+"""Layer names as bits."""
+
+from collections.abc import Iterable
+
+from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
+from sweptbox.errors import LimitExceeded
+
+NAMED_BITS = 63
+UNNAMED = -(1 << NAMED_BITS)  # the sign bit: a name that no body uses meets "*" only
+ALL = -1
+
+
+def names_in(layers: Layers) -> tuple[str, ...]:
+    return (layers,) if isinstance(layers, str) else layers
+
+
+class LayerBits:
+    """Immutable. The level's layer is bit 0."""
+
+    def __init__(self, positions: dict[str, int] | None = None) -> None:
+        self.positions = positions or {LEVEL_LAYER: 0}
+
+    def bits(self, layers: Layers) -> int:
+        bits = 0
+        for name in names_in(layers):
+            bits |= ALL if name == EVERY_LAYER else 1 << self.positions[name] if name in self.positions else UNNAMED
+        return bits
+
+    def missing(self, uses: Iterable[Layers]) -> list[str]:
+        names = dict.fromkeys(name for layers in dict.fromkeys(uses) for name in names_in(layers))
+        return [name for name in names if name not in self.positions and name != EVERY_LAYER]
+
+    def keeping(self, uses: Iterable[Layers]) -> "LayerBits":
+        """Forgets all other names."""
+        kept = {LEVEL_LAYER, *(name for layers in set(uses) for name in names_in(layers))}
+        return LayerBits({name: position for name, position in self.positions.items() if name in kept})
+
+    def adding(self, names: list[str]) -> "LayerBits":
+        free = sorted(set(range(NAMED_BITS)) - set(self.positions.values()))
+        if len(names) > len(free):
+            raise LimitExceeded(
+                f"layer or mask {names[len(free)]!r}: a world has room for {NAMED_BITS} layer names; use fewer"
+            )
+        return LayerBits(self.positions | dict(zip(names, free, strict=False)))

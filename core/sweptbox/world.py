@@ -1,0 +1,281 @@
+"""One world: the face of the engine."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, TypeAdapter
+
+from sweptbox import levels, querying, snapshots
+from sweptbox.arrays import numbers, read_only
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.levels import LevelSource, Report
+from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.queries import Filter, Hit, Query
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
+from sweptbox.definitions.values import EVERY_LAYER, Layers
+from sweptbox.editing import change_body, whole_body
+from sweptbox.encoding import positions_of
+from sweptbox.errors import InvalidInput, NotFound, validating
+from sweptbox.grid import Grid
+from sweptbox.running import Run, Trial, check_ids
+from sweptbox.scene import Scene
+from sweptbox.states import state_of, time_of
+from sweptbox.tables import Array
+from sweptbox.workspace import Workspace
+
+Fields = Mapping[str, Any]
+BODIES = TypeAdapter(tuple[Body, ...])
+QUERIES: TypeAdapter[tuple[Query, ...]] = TypeAdapter(tuple[Query, ...])
+SLICE = 2_000_000  # body-ticks between chances for Ctrl-C
+DEFINITION_BYTES = 1500  # roughly, with its id
+NAMES_SHOWN = 5
+
+
+class World:
+    """A level and its bodies. Takes the fields of `Settings` as keywords. Use it from one thread at a time."""
+
+    def __init__(self, limits: Limits | None = None, **settings: Any) -> None:
+        with validating():
+            checked = Settings(**settings)
+        scene = Scene(checked, Grid(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
+        self._begin(scene, scene.copy(), limits)
+
+    def _begin(self, scene: Scene, start: Scene, limits: Limits | None) -> Self:
+        self.limits = limits or LOCAL_LIMITS
+        self.version = 0
+        """Grows with every change."""
+        self._scene, self._start = scene, start  # `_start` is never changed, so copies share it
+        self._scratch: Workspace | None = None
+        return self
+
+    @classmethod
+    def _of(cls, scene: Scene, start: Scene, limits: Limits | None) -> Self:
+        return cls.__new__(cls)._begin(scene, start, limits)
+
+    def _workspace(self, scene: Scene | None = None) -> Workspace:
+        scene, space = scene or self._scene, self._scratch
+        if space is None or space.capacity < scene.capacity or space.edges != len(scene.grid.edges):
+            space = self._scratch = Workspace(self.settings.dimensions, scene.capacity, len(scene.grid.edges))
+        return space
+
+    def _slot(self, id: str) -> int:
+        if id not in self._scene.slots:
+            raise NotFound(f"there is no body {id!r} in this world")
+        return self._scene.slots[id]
+
+    def __len__(self) -> int:
+        return len(self._scene.slots)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<World at tick {self.tick}: {len(self)} bodies, {len(self.edges)} edges>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).restore, (self.snapshot(), self.limits)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.clone()
+
+    @property
+    def settings(self) -> Settings:
+        return self._scene.settings
+
+    @property
+    def tick(self) -> int:
+        return self._scene.tick
+
+    @property
+    def time(self) -> float:
+        """Seconds simulated."""
+        return time_of(self._scene)
+
+    @property
+    def report(self) -> Report | None:
+        """What the last `load_level` found."""
+        return self._scene.grid.report
+
+    @property
+    def edges(self) -> Array:
+        """(n, 4) The level's outline as x0, y0, x1, y1. An edge faces (y1 - y0, x0 - x1)."""
+        return self._scene.grid.edges
+
+    @property
+    def one_way(self) -> Array:
+        """(n,) Which of `edges` stop bodies from above only."""
+        return self._scene.grid.one_way
+
+    @property
+    def ids(self) -> list[str]:
+        """The live bodies, oldest first."""
+        return list(self._scene.slots)
+
+    @property
+    def positions(self) -> Array:
+        """(n, dimensions) A read-only copy, in the order of `ids`."""
+        scene = self._scene
+        return read_only(positions_of(scene["colliders"]["centre"][scene.order], scene["dynamics"].take(scene.order)))
+
+    @property
+    def velocities(self) -> Array:
+        """(n, dimensions) A read-only copy, in the order of `ids`."""
+        return read_only(self._scene["motions"]["velocity"][self._scene.order])
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds."""
+        tables = self._scene.table, self._start.table, self._scene.grid.table, self._workspace().table
+        return sum(table.nbytes for table in tables) + self.edges.nbytes + DEFINITION_BYTES * len(self)
+
+    def load_level(
+        self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
+    ) -> Report:
+        """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text; give a file as a `Path`."""
+        loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
+        self.limits.check("max_bodies", len(loaded.bodies), "bodies")
+        scene = Scene(self.settings, Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions))
+        scene.add(loaded.bodies)
+        report = loaded.report
+        if buried := querying.buried_ids(scene, self._workspace(scene)):
+            names = ", ".join(buried[:NAMES_SHOWN]) + (", ..." if len(buried) > NAMES_SHOWN else "")
+            warning = (
+                f"These bodies start inside solids, and the first tick moves them out: {names}. "
+                "Give them more room, or a smaller size (player.size for the player)."
+            )
+            report = scene.grid.report = dataclasses.replace(report, warnings=type(report.warnings)((*report.warnings, warning)))
+        self._scene = scene
+        self.checkpoint()
+        return report
+
+    def add(self, *bodies: Body | Fields) -> list[str]:
+        """Adds all of the bodies or none, and gives their ids."""
+        self.limits.check("max_bodies", len(self) + len(bodies), "bodies")
+        with validating():
+            checked = BODIES.validate_python(bodies)
+        ids = self._scene.add(checked)
+        self.version += 1
+        return ids
+
+    def add_many(self, body: Body | Fields, positions: ArrayLike, velocities: ArrayLike | None = None) -> list[str]:
+        """Adds a copy of a body at each of (n, dimensions) positions, and gives their generated ids."""
+        with validating():
+            checked = Body.model_validate(body)
+        if checked.id is not None:
+            raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
+        places = numbers("positions", positions, (None, self.settings.dimensions))
+        if velocities is None:
+            velocities = np.tile(checked.velocity or np.zeros(places.shape[1]), (len(places), 1))
+        speeds = numbers("velocities", velocities, places.shape)
+        self.limits.check("max_bodies", len(self) + len(places), "bodies")
+        ids = self._scene.add_copies(checked, places, speeds)
+        self.version += 1
+        return ids
+
+    def body(self, id: str) -> Body:
+        """The whole body as it is now."""
+        return whole_body(self._scene, self._slot(id))
+
+    def bodies(self) -> dict[str, Body]:
+        return {id: whole_body(self._scene, slot) for id, slot in self._scene.slots.items()}
+
+    def update(self, id: str, /, **changes: Any) -> Body:
+        """Changes any fields of a body; `controller` merges."""
+        plain = {name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value for name, value in changes.items()}
+        change_body(self._scene, self._slot(id), plain)
+        self.version += 1
+        return self.body(id)
+
+    def remove(self, id: str) -> None:
+        self._scene.remove(self._slot(id))
+        self.version += 1
+
+    def state(self, select: Sequence[str] | None = None) -> State:
+        check_ids(self._scene, "select", select or ())
+        return state_of(self._scene, select)
+
+    def step(
+        self,
+        ticks: int | None = None,
+        *,
+        elapsed: float | None = None,
+        inputs: Mapping[str, Input | Fields] | None = None,
+        until: Layers | Sequence[str] = (),
+        select: Sequence[str] | None = None,
+        expect_tick: int | None = None,
+    ) -> State:
+        """Runs `ticks` (1 by default) or `elapsed` seconds. See `Step`."""
+        fields = {"ticks": ticks, "elapsed": elapsed, "until": until, "select": select, "expect_tick": expect_tick}
+        with validating():
+            run = Run(self, Step.model_validate(fields | {"inputs": inputs or {}}))
+        while not run.advance(1 + SLICE // (1 + len(self))):
+            pass
+        return run.result()
+
+    def rollout(
+        self,
+        plans: Sequence[Sequence[Move | Fields]],
+        *,
+        until: Layers | Sequence[str] = (),
+        select: Sequence[str] | None = None,
+    ) -> list[State]:
+        """Runs each plan, a list of `{ticks, inputs}`, on a copy. Each state has the events of its whole plan."""
+        with validating():
+            trial = Trial(self, Rollout.model_validate({"plans": plans, "until": until, "select": select}))
+        while not trial.advance(1 + SLICE // (1 + len(self))):
+            pass
+        return trial.result()
+
+    def query(self, *queries: Query | Fields) -> list[list[Hit]]:
+        """The hits of each query."""
+        self.limits.check("max_queries", len(queries), "queries")
+        with validating():
+            checked = QUERIES.validate_python(queries)
+        return querying.answer(self._scene, self._workspace(), checked, self.limits)
+
+    def cast_rays(
+        self,
+        starts: ArrayLike,
+        ends: ArrayLike,
+        *,
+        mask: Layers | Sequence[str] = EVERY_LAYER,
+        exclude: Sequence[str] = (),
+        triggers: bool = False,
+    ) -> querying.RayHits:
+        """The nearest hit of each ray between two (n, dimensions) arrays."""
+        origins = numbers("starts", starts, (None, self.settings.dimensions))
+        with validating():
+            wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
+        return querying.cast_rays(self._scene, self._workspace(), origins, numbers("ends", ends, origins.shape), wanted)
+
+    def checkpoint(self) -> None:
+        """Makes the present the point that `reset` goes back to."""
+        self._start = self._scene.copy()
+        self.version += 1
+
+    def reset(self) -> State:
+        """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
+        self._scene = self._start.copy()
+        self.version += 1
+        return self.state()
+
+    def clone(self) -> Self:
+        return self._of(self._scene.copy(), self._start, self.limits)
+
+    def snapshot(self) -> bytes:
+        """The whole world, reset point included, as bytes that every later version opens."""
+        return snapshots.save(self._scene, self._start)
+
+    @classmethod
+    def restore(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
+        """A new world from a snapshot."""
+        return cls._of(*snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS), limits)
+
+    def hash(self) -> str:
+        """Equal for two worlds that will go on alike."""
+        return snapshots.fingerprint(self._scene)
