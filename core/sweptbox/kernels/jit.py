@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from sweptbox.kernels.records import compiled_type
@@ -21,14 +23,38 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
+    """numba optimises and assembles a function again in each caller. This leaves that to the entry point alone."""
+
+    def _optimize_final_module(self) -> None:
+        """Left to the entry point."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy for the callers
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _InnerCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+INNER = {**FLAGS, "no_cpython_wrapper": True, "pipeline_class": _InnerCompiler}
+
+
 def kernel(function: Function) -> Function:
     """Compiled, and callable from other kernels only."""
-    return cast(Function, numba.njit(**FLAGS, no_cpython_wrapper=True, forceinline=False)(function))
+    return cast(Function, numba.njit(**INNER, forceinline=False)(function))
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is copied into its callers: for the small and hot, or those with one caller."""
-    return cast(Function, numba.njit(**FLAGS, no_cpython_wrapper=True, forceinline=True)(function))
+    return cast(Function, numba.njit(**INNER, forceinline=True)(function))
 
 
 @cache
