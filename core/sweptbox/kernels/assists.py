@@ -41,7 +41,8 @@ def dodge(world: World, scratch: Scratch, body: Collider, path: Vector, remainin
     elif control.step_up > 0 and scratch.move.grounded and rising <= 0 and dot(level, normal) < 0:
         nudge = _detour(world, scratch, body, world.up * control.step_up, level, GROUND)
         if tolerance(largest(abs(body.centre))) < length(nudge) < math.inf:
-            body.centre += nudge
+            if dot(remaining, normal) < 0:  # having only just arrived, it would fall back from the ledge's very corner
+                body.centre += nudge
             return remaining
     return zero(path) + math.inf
 
