@@ -1,0 +1,126 @@
+"""Makes a level's bodies: defaults, the player's overrides, ids in reading order, and depth in 3D."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from sweptbox.definitions.bodies import Body, merge_fields
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidLevel, describe
+from sweptbox.levels.description import Actor, Description, Point
+from sweptbox.series import sine_cosine
+
+PLAYER = "player"
+PLAYER_FIELDS = {"size": (16, 38), "layer": PLAYER, "controller": {}}
+TRIGGERS = {
+    kind: {"trigger": True, "layer": kind, "mask": PLAYER, "once": kind == "coin"}
+    for kind in ("coin", "hazard", "goal")
+}
+VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+LONGEST_STEM = 54  # leaves room for a number
+
+
+class Model(NamedTuple):
+    """A checked body, which is copied to each place where its actor appears."""
+
+    actor: Actor
+    body: Body
+    pinned: bool  # whether the player's overrides give its position
+
+
+def make_bodies(level: Description, source: LevelSource, dimensions: int, limits: Limits) -> list[Body]:
+    """The players, the level's other bodies, and then those of `source.bodies`."""
+    count = sum(grid.total([len(stamp.actors) for stamp in grid.stamps]) for grid in level.grids)
+    limits.check("max_bodies", count + len(level.actors) + len(source.bodies), "bodies in the level")
+    placed = list(_place(level, source.player, dimensions))
+    if source.player and not any(model.actor.stem == PLAYER for model, _ in placed):
+        model = _model(Actor(PLAYER, {}, (0, 0)), source.player, dimensions)
+        placed += [(model, (0, 0))] if model.pinned else []
+    placed.sort(key=lambda pair: (pair[0].actor.stem != PLAYER, *_at(pair[0], pair[1], pair[0].actor.at)[::-1]))
+    names = _name([model for model, _ in placed], {body.id for body in source.bodies if body.id})
+    bodies = [_copy(model, corner, name) for (model, corner), name in zip(placed, names, strict=True)]
+    return bodies + [_deepen(body) if dimensions == 3 else body for body in source.bodies]
+
+
+def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Iterator[tuple[Model, Point]]:
+    yield from ((_model(actor, player, dimensions), (0, 0)) for actor in level.actors)
+    for grid in level.grids:
+        kinds, corners = grid.find([len(stamp.actors) for stamp in grid.stamps])
+        models = {
+            kind: [_model(actor, player, dimensions) for actor in grid.stamps[kind].actors]
+            for kind in sorted(set(kinds.tolist()))
+        }
+        for kind, (x, y) in zip(kinds.tolist(), corners.tolist(), strict=True):
+            yield from ((model, (x, y)) for model in models[kind])
+
+
+def check_body(fields: Mapping[str, Any], label: str) -> Body:
+    try:
+        return Body.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidLevel(f"{label}: {describe(error)}") from None
+
+
+def _model(actor: Actor, player: Mapping[str, Any], dimensions: int) -> Model:
+    fields, label = {"position": actor.at} | actor.fields, actor.label
+    if actor.stem == PLAYER:
+        fields = merge_fields(PLAYER_FIELDS, fields)
+        check_body(fields, label)
+        fields, label = merge_fields(fields, player), PLAYER
+    body = check_body(fields, label)
+    pinned = actor.stem == PLAYER and player.get("position") is not None
+    if actor.standing and not pinned:
+        (x, y), offset = actor.at, body.offset or (0, 0)
+        half_height = body.size[1] / 2 if body.size else body.radius or 0
+        body = body.model_copy(update={"position": (x - offset[0], y - half_height - offset[1])})
+    return Model(actor, _deepen(body) if dimensions == 3 else body, pinned)
+
+
+def _at(model: Model, corner: Point, point: tuple[float, ...]) -> tuple[float, ...]:
+    return point if model.pinned else (corner[0] + point[0], corner[1] + point[1], *point[2:])
+
+
+def _copy(model: Model, corner: Point, name: str) -> Body:
+    position = _at(model, corner, model.body.position or model.actor.at)
+    if max(map(abs, position)) > LARGEST:
+        raise InvalidLevel(f"the body {name} is beyond 1e9; move it nearer to the origin")
+    return model.body.model_copy(update={"id": name, "position": position})
+
+
+def _name(models: list[Model], taken: set[str]) -> list[str]:
+    """Players choose first, then bodies with names of their own, and the rest are numbered."""
+    numbers: Counter[str] = Counter()
+
+    def claim(model: Model, numbered: bool) -> str:
+        name, stem = model.body.id or model.actor.name, model.body.id or model.actor.stem
+        while name in taken or not VALID_ID.fullmatch(name):
+            if not numbered:
+                return ""
+            numbers[stem] += 1
+            name = stem if numbers[stem] == 1 else f"{stem[:LONGEST_STEM]}_{numbers[stem]}"
+        taken.add(name)
+        return name
+
+    names = [claim(model, model.actor.stem == PLAYER) for model in models]
+    return [name or claim(model, True) for name, model in zip(names, models, strict=True)]
+
+
+def _deepen(body: Body) -> Body:
+    """A flat body becomes as deep as it is wide, centred on z = 0. Whatever is 3D already stays."""
+
+    def lift(vector: Any, depth: float | None = None) -> Any:
+        flat = isinstance(vector, tuple) and len(vector) == 2
+        return (*vector, vector[0] if depth is None else depth) if flat else vector
+
+    changes = {name: lift(getattr(body, name), 0.0) for name in ("position", "offset", "velocity", "acceleration")}
+    changes |= {"size": lift(body.size), "damping": lift(body.damping)}
+    if isinstance(body.rotation, int | float):
+        changes["rotation"] = (0.0, 0.0, *sine_cosine(body.rotation / 2))
+    if body.path:
+        changes["path"] = body.path.model_copy(update={"points": tuple(lift(at, 0.0) for at in body.path.points)})
+    return body.model_copy(update=changes)

@@ -1,0 +1,154 @@
+"""Outlines grids with array arithmetic, a block at a time, so that time is linear and memory is bounded."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.levels import polygons
+from sweptbox.levels.description import Chunk, Flags, Floats, Integers, Point
+from sweptbox.levels.edges import NO_EDGES, check_unmerged, stack
+from sweptbox.levels.polygons import NOTHING, Geometries
+
+BLOCK = 512  # cells along a side
+
+
+class Filling(NamedTuple):
+    """What is in a cell, measured from its top left."""
+
+    solids: Geometries  # separate polygons that stay inside the cell
+    tops: Floats  # one-way edges
+    full: bool = False
+    edges: Floats = NO_EDGES  # around `solids`, unless the cell is full
+
+
+class Lattice:
+    """All the grids whose cells line up, laid over each other."""
+
+    def __init__(self, origin: Point, size: Point, limits: Limits) -> None:
+        self.origin, self.size, self.limits = np.array(origin, float), np.array(size, float), limits
+        self.fillings = [Filling(NOTHING, NO_EDGES)]
+        self._mixtures: dict[tuple[int, int], int] = {}
+        self._blocks: dict[tuple[int, int], list[tuple[Chunk, Integers]]] = defaultdict(list)
+
+    def filling(self, solids: Geometries, tops: Floats) -> int:
+        """Registers what a cell may hold, and gives its number."""
+        if not len(solids) and not len(tops):
+            return 0
+        solids = polygons.unite(solids, self.limits)
+        full = len(solids) == 1 and solids[0].equals(shapely.box(0, 0, *self.size))
+        self.fillings.append(Filling(solids, tops, full, NO_EDGES if full else polygons.outline(solids)))
+        return len(self.fillings) - 1
+
+    def add(self, chunk: Chunk, fillings: Integers) -> None:
+        """Files a chunk under the blocks that it covers; `fillings` has a number for each of its stamps."""
+        column, row, cells = chunk
+        down = range(row // BLOCK * BLOCK, row + cells.shape[0], BLOCK)
+        for top, left in product(down, range(column // BLOCK * BLOCK, column + cells.shape[1], BLOCK)):
+            part = cells[max(top - row, 0) : top + BLOCK - row, max(left - column, 0) : left + BLOCK - column]
+            self._blocks[top, left].append((Chunk(max(left, column), max(top, row), part), fillings))
+
+    def blocks(self) -> Iterator[Chunk]:
+        """Dense blocks of fillings' numbers, no larger than what they hold."""
+        padded = 0
+        for pieces in self._blocks.values():
+            starts = np.array([(chunk.row, chunk.column) for chunk, _ in pieces])
+            corner = starts.min(axis=0)
+            block = np.zeros((starts + [chunk.cells.shape for chunk, _ in pieces]).max(axis=0) - corner, np.int64)
+            padded += block.size
+            self.limits.check("max_cells", padded, "cells in the level, with the padding between its chunks")
+            for (top, left), ((_, _, cells), fillings) in zip(starts - corner, pieces, strict=True):
+                self._lay(fillings[cells], block[top : top + cells.shape[0], left : left + cells.shape[1]])
+            yield Chunk(int(corner[1]), int(corner[0]), block)
+
+    def _lay(self, new: Integers, old: Integers) -> None:
+        shared, count = (old != 0) & (new != 0), len(self.fillings)
+        if shared.any():
+            pairs, which = np.unique(old[shared] * count + new[shared], return_inverse=True)
+            new[shared] = np.array([self._mix(*divmod(pair, count)) for pair in pairs.tolist()])[which]
+        np.copyto(old, new, where=new != 0)
+
+    def _mix(self, first: int, second: int) -> int:
+        if (first, second) not in self._mixtures:
+            one, other = self.fillings[first], self.fillings[second]
+            mixed = self.filling(np.concatenate([one.solids, other.solids]), stack([one.tops, other.tops]))
+            self._mixtures[first, second] = mixed
+        return self._mixtures[first, second]
+
+    def corners(self, block: Chunk, rows: Integers, columns: Integers) -> Floats:
+        """The top left (n, 2) of cells of a block."""
+        (width, height), (x, y) = self.size, self.origin
+        return np.column_stack([(columns + block.column) * width + x, (rows + block.row) * height + y])
+
+    def tops(self, block: Chunk) -> Floats:
+        return self._stamp(block, [filling.tops for filling in self.fillings])
+
+    def outline(self, block: Chunk) -> Floats:
+        """Closed loops around the block's solids. Where partial cells touch others, opposite edges coincide."""
+        full = np.pad(np.array([filling.full for filling in self.fillings], np.int8)[block.cells], 1)
+        row, start, end = _runs(full)
+        level = np.hstack([self.corners(block, row, start), self.corners(block, row, end)])
+        column, start, end = _runs(np.ascontiguousarray(full.T))
+        upright = np.hstack([self.corners(block, end, column), self.corners(block, start, column)])
+        return stack([level, upright, self._stamp(block, [filling.edges for filling in self.fillings])])
+
+    def _stamp(self, block: Chunk, edges: Sequence[Floats]) -> Floats:
+        counts = np.array([len(group) for group in edges])
+        rows, columns = np.nonzero((counts > 0)[block.cells])
+        check_unmerged(int(counts[block.cells[rows, columns]].sum()), self.limits)
+        cell, member = spread(counts, block.cells[rows, columns])
+        stamped: Floats = stack(edges)[member] + np.tile(self.corners(block, rows, columns), 2)[cell]
+        return stamped
+
+    def take_touching(self, block: Chunk, shapes: shapely.STRtree) -> Geometries:
+        """Empties the cells that the shapes touch, and gives the polygons of those that they do not bury."""
+        rows, columns = np.nonzero(block.cells)
+        for side in BLOCK, 16, 1:  # large squares first, which settle most cells at once
+            squares, which = np.unique(rows // side * BLOCK + columns // side, return_inverse=True)
+            low = self.corners(block, squares // BLOCK * side, squares % BLOCK * side)
+            touched, buried = _contact(np.asarray(shapely.box(*low.T, *(low + side * self.size).T)), shapes)
+            block.cells[rows[buried[which]], columns[buried[which]]] = 0
+            rows, columns = rows[(touched & ~buried)[which]], columns[(touched & ~buried)[which]]
+        solids = [filling.solids for filling in self.fillings]
+        taken = place(solids, block.cells[rows, columns], self.corners(block, rows, columns), self.limits)
+        block.cells[rows, columns] = 0
+        return taken
+
+
+def place(groups: Sequence[Geometries], kinds: Integers, corners: Floats, limits: Limits) -> Geometries:
+    """A copy of the group of its kind at each corner."""
+    check_unmerged(int(np.array([shapely.get_num_coordinates(group).sum() for group in groups])[kinds].sum()), limits)
+    cell, member = spread(np.array([len(group) for group in groups]), kinds)
+    return polygons.shifted(np.concatenate(groups)[member], corners[cell])
+
+
+def spread(counts: Integers, kinds: Integers) -> tuple[Integers, Integers]:
+    """For groups of `counts` members laid end to end, and a group for each cell: all the (cell, member) pairs."""
+    sizes = counts[kinds]
+    cell = np.repeat(np.arange(len(kinds)), sizes)
+    return cell, np.arange(len(cell)) + (np.cumsum(counts)[kinds] - np.cumsum(sizes))[cell]
+
+
+def _runs(full: Integers) -> tuple[Integers, Integers, Integers]:
+    """The line, start and end of each border between rows of cells. Those under full cells go backward."""
+    steps = full[1:] - full[:-1]
+    lines, places = np.nonzero(np.diff(steps, axis=1))
+    signs = steps[lines, places + 1]
+    opening = np.flatnonzero(signs)
+    low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
+    return lines[opening], np.where(forward, low, high), np.where(forward, high, low)
+
+
+def _contact(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:
+    """Which boxes touch a shape, and which lie wholly inside one."""
+    box, shape = shapes.query(boxes)
+    touched, buried = np.zeros((2, len(boxes)), bool)
+    meet = shapely.intersects(shapes.geometries[shape], boxes[box])
+    box, shape = box[meet], shape[meet]
+    touched[box] = True
+    buried[box[shapely.contains_properly(shapes.geometries[shape], boxes[box])]] = True
+    return touched, buried

@@ -1,0 +1,128 @@
+"""The plain description of a level: what every reader makes, and all that the compiler sees."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweptbox.series import sine_cosine
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Point = tuple[float, float]
+Rect = tuple[float, float, float, float]  # left, top, width, height
+
+NAMES_SHOWN = 30
+
+
+class Shape(NamedTuple):
+    """A polygon, or an open line with no inside when it is `thin`."""
+
+    points: tuple[Point, ...]
+    one_way: bool = False
+    thin: bool = False
+    label: str = "a tile"  # what to call it in a message
+
+    @classmethod
+    def box(cls, left: float, top: float, width: float, height: float) -> Self:
+        return cls(((left, top), (left + width, top), (left + width, top + height), (left, top + height)))
+
+    def moved(self, x: float, y: float, degrees: float = 0) -> Self:
+        """Turned about the origin, +x toward +y, and then shifted."""
+        sine, cosine = sine_cosine(degrees) if degrees else (0.0, 1.0)
+        points = tuple((x + (a * cosine - b * sine), y + (a * sine + b * cosine)) for a, b in self.points)
+        return self._replace(points=points)
+
+
+class Actor(NamedTuple):
+    """A body that a level places."""
+
+    stem: str  # its id is this, with a number if need be; "player" takes the player's defaults and overrides
+    fields: dict[str, Any]
+    at: Point  # its position; where its feet go, if it is `standing`
+    standing: bool = False
+    name: str = ""  # the id that it would like
+    label: str = "a tile"
+
+
+class Stamp(NamedTuple):
+    """What a tile puts in its cell, measured from the cell's top left."""
+
+    shapes: tuple[Shape, ...] = ()
+    actors: tuple[Actor, ...] = ()
+
+
+class Chunk(NamedTuple):
+    """A dense part of a grid."""
+
+    column: int
+    row: int
+    cells: Integers  # (rows, columns) of indices into the grid's stamps
+
+
+class Grid(NamedTuple):
+    """Tiles in rows and columns. Stamp 0 is empty."""
+
+    origin: Point
+    size: Point
+    chunks: Sequence[Chunk]
+    stamps: Sequence[Stamp]
+
+    def total(self, weights: Sequence[int]) -> int:
+        """The sum over all cells of their stamp's weight."""
+        table = np.array(weights, np.min_scalar_type(max(weights)))
+        return sum(int(table[chunk.cells].sum()) for chunk in self.chunks) if table.any() else 0
+
+    def find(self, weights: Sequence[int]) -> tuple[Integers, Floats]:
+        """The stamp (n,) and top left (n, 2) of each cell whose stamp has a weight."""
+        wanted, found = np.array(weights, bool), [np.empty((0, 3), np.int64)]
+        for column, row, cells in self.chunks if wanted.any() else ():
+            rows, columns = np.nonzero(wanted[cells])
+            found.append(np.column_stack([cells[rows, columns], columns + column, rows + row]))
+        table = np.concatenate(found)
+        return table[:, 0], table[:, 1:] * np.array(self.size, float) + self.origin
+
+
+@dataclass
+class Description:
+    """A level in world coordinates, before its solids are merged and its bodies are named."""
+
+    format: str
+    solid_from: str = ""
+    frame: Rect | None = None  # the extent that the file declares
+    grids: list[Grid] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
+    actors: list[Actor] = field(default_factory=list)
+    guessed: bool = False  # whether the solid layers were
+    advice: str = "add some to solids"  # what to do if there are no solids
+    notes: dict[str, dict[str, None]] = field(default_factory=dict)
+
+    def warn(self, sentence: str, *subjects: str) -> None:
+        """Subjects that share a sentence are listed in one warning, in place of its `{}`."""
+        self.notes.setdefault(sentence, {}).update(dict.fromkeys(subjects))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(text.replace("{}", listed(names), 1) if names else text for text, names in self.notes.items())
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few, so that a message stays readable."""
+    rest = iter(names)
+    shown, more = ", ".join(islice(rest, NAMES_SHOWN)), sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def quoted(name: object) -> str:
+    """A name from a file, shortened, with its unprintable characters spelled out."""
+    return '"' + "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64]) + '"'
+
+
+def extent(points: Iterable[Point]) -> Rect:
+    """The box around some points."""
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)

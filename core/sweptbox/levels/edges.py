@@ -1,0 +1,129 @@
+"""Merges directed edges, held as (n, 4) arrays of x0, y0, x1, y1, into the fewest that draw the same outline.
+
+The outward normal is (dy, -dx). Coordinates are replaced by their ranks, so all but the slants is integer work.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.levels.description import Flags, Floats, Integers
+
+NO_EDGES: Floats = np.empty((0, 4))
+DIRECTION_BITS = 14
+SPARE_EDGES = 2_000_000
+
+
+def tolerance(values: Floats) -> Floats:
+    """Coordinates closer than this differ by rounding alone."""
+    return 1e-9 + 4e-15 * np.abs(values)
+
+
+def check_unmerged(count: int, limits: Limits) -> None:
+    """Bounds the work in hand. Merging shrinks it, so it may be somewhat over the limit."""
+    if count > 2 * limits.max_edges + SPARE_EDGES:
+        limits.check("max_edges", count, "edges in the level, before they are all merged")
+
+
+def stack(groups: Iterable[Floats]) -> Floats:
+    return np.concatenate([NO_EDGES, *groups])
+
+
+def weld(values: Floats) -> tuple[Floats, Integers]:
+    """The distinct values in order, counting near ones as one, and each value's rank among them."""
+    distinct = np.unique(values)
+    distinct = distinct[np.diff(distinct, prepend=-np.inf) > tolerance(distinct)]
+    return distinct + 0.0, np.searchsorted(distinct, values, side="right") - 1  # adding zero turns -0.0 into 0.0
+
+
+def merge(edges: Floats, *, cancel: bool) -> Floats:
+    """Joins what is collinear, adjacent and faces the same way. The order of the input does not show.
+
+    With `cancel`, opposite edges along an axis vanish where they coincide, as between two solids that touch.
+    """
+    (xs, (x0, x1)), (ys, (y0, y1)) = weld(edges.T[0::2]), weld(edges.T[1::2])
+    level, upright = y0 == y1, x0 == x1
+    line, start, end = _cover(y0[level], x0[level], x1[level], len(xs), cancel)
+    levels = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
+    line, start, end = _cover(x0[upright], y0[upright], y1[upright], len(ys), cancel)
+    uprights = np.column_stack([xs[line], ys[start], xs[line], ys[end]])
+    slanted = ~(level | upright)
+    return stack([levels, uprights, _join((y0 * len(xs) + x0)[slanted], (y1 * len(xs) + x1)[slanted], xs, ys)])
+
+
+def facing(edges: Floats, direction: tuple[float, float]) -> Floats:
+    """The edges whose normal leans that way by more than rounding."""
+    lean = (edges[:, 3] - edges[:, 1]) * direction[0] - (edges[:, 2] - edges[:, 0]) * direction[1]
+    return edges[lean > tolerance(np.abs(edges).max(axis=1))]
+
+
+def both_ways(edges: Floats) -> Floats:
+    return stack([edges, edges[:, [2, 3, 0, 1]]])
+
+
+def _cover(line: Integers, start: Integers, end: Integers, span: int, cancel: bool) -> tuple[Integers, ...]:
+    """Sums the edges on each line, forward as +1 and backward as -1, and keeps the stretches of one sign."""
+    offset = (2 * line + (0 if cancel else start > end)) * span
+    events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]))
+    settled = np.diff(events >> 1, append=-1) != 0
+    places, signs = events[settled] >> 1, np.sign(np.cumsum((events & 1) * 2 - 1)[settled])
+    changes = np.diff(signs, prepend=0) != 0
+    places, signs = places[changes], signs[changes]
+    opening = np.flatnonzero(signs)
+    low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
+    return low // (2 * span), np.where(forward, low, high) % span, np.where(forward, high, low) % span
+
+
+def _join(start: Integers, end: Integers, xs: Floats, ys: Floats) -> Floats:
+    """Joins slanted edges, given by the numbers of their vertices, end to end."""
+    order = _in_order(start, end)
+    start, end = start[order], end[order]
+    edges = np.column_stack([xs[start % len(xs)], ys[start // len(xs)], xs[end % len(xs)], ys[end // len(xs)]])
+    before, after = _neighbours(edges, start, end)
+    last = np.arange(len(edges))
+    last[before] = after
+    for _ in range(len(edges).bit_length()):  # each pass doubles how far along its chain an edge looks
+        last[before] = last[last[before]]
+    opens = np.ones(len(edges), bool)
+    opens[after] = False
+    first = np.zeros(len(edges), np.int64)
+    first[last[opens]] = np.flatnonzero(opens)
+    # A very gentle curve is straight at each vertex but not as a whole, so it stays in pieces.
+    straight = _between(edges[first[last[after]], :2], edges[after, :2], edges[last[after], 2:])
+    whole = np.isin(last, last[opens]) & ~np.isin(last, last[after[~straight]])
+    edges[whole, 2:] = edges[last[whole], 2:]
+    end[whole] = end[last[whole]]
+    kept = np.flatnonzero(opens | ~whole)
+    return edges[kept[_in_order(start[kept], end[kept])]]
+
+
+def _in_order(start: Integers, end: Integers) -> Integers:
+    """The indices that sort edges and drop their repeats."""
+    order = np.lexsort((end, start))
+    return np.compress((np.diff(start[order], prepend=-1) != 0) | (np.diff(end[order], prepend=-1) != 0), order)
+
+
+def _neighbours(edges: Floats, start: Integers, end: Integers) -> tuple[Integers, Integers]:
+    """Pairs of edges of which the second carries straight on. Sorting by vertex and direction puts them together."""
+    across, down = (edges[:, 2:] - edges[:, :2]).T
+    turn = (2 + np.sign(down) * (1 + across / (np.abs(across) + np.abs(down)))) / 4  # 0 to 1, around the circle
+    vertices = np.concatenate([end, start])
+    keys = (vertices << DIRECTION_BITS) + np.tile(turn * (2**DIRECTION_BITS - 1), 2).astype(np.int64)
+    order = np.argsort(keys, kind="stable")
+    close = np.flatnonzero(np.diff(keys[order]) <= 1)
+    before, after = np.minimum(order[close], order[close + 1]), np.maximum(order[close], order[close + 1])
+    meet = (before < len(edges)) & (after >= len(edges)) & (vertices[before] == vertices[after])
+    close, before, after = close[meet], before[meet], after[meet] - len(edges)
+    straight = _between(edges[before, :2], edges[before, 2:], edges[after, 2:])
+    close, before, after = close[straight], before[straight], after[straight]
+    alone = np.diff(close, prepend=-2) > 1  # so that no end is used twice
+    return before[alone], after[alone]
+
+
+def _between(start: Floats, point: Floats, end: Floats) -> Flags:
+    """Whether each point lies on the line from start to end, but for rounding."""
+    (run, rise), (x, y) = (end - start).T, (point - start).T
+    slack = tolerance(np.maximum(np.abs(start), np.abs(end)).max(axis=1))
+    on_line: Flags = np.abs(run * y - rise * x) <= slack * np.sqrt(run * run + rise * rise)
+    return on_line

@@ -1,0 +1,70 @@
+"""Reads a level, compiles it and reports on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.level_files import LevelInput, level_source
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.settings import Settings
+from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
+
+NEARLY_FULL = 0.9
+
+
+@dataclass(frozen=True)
+class LoadedLevel:
+    """All that a world needs of a level."""
+
+    edges: Floats
+    """(n, 4) as x0, y0, x1, y1; the outward normal is along (dy, -dx). The solid ones form closed loops."""
+    one_way: Flags
+    """(n,)."""
+    bodies: list[Body]
+    """The level's own, with ids, and then those of the `bodies` option as they were given."""
+    report: Report
+
+
+def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
+    """A str is a level's text, bytes are a file or a zip, and a path is read from disk with its companions."""
+    # Imported here so that a world with no level never pays for shapely and the readers.
+    from sweptbox.levels.actors import make_bodies
+    from sweptbox.levels.compiler import compile_edges
+    from sweptbox.levels.readers import read
+
+    description, source = read(level_source(level, options, limits), limits)
+    up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else (0.0, -1.0)
+    solid, one_way = compile_edges(description, up, limits)
+    bodies = make_bodies(description, source, settings.dimensions, limits)
+    edges = np.concatenate([solid, one_way])
+    bounds = _bounds(description, bodies)
+    if not len(edges):
+        description.warn(f"The level has no solids: {description.advice}.")
+    if description.guessed and _area(solid) > NEARLY_FULL * bounds[2] * bounds[3]:
+        description.warn(
+            "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
+        )
+    if not any(body.controller for body in bodies):
+        marker = 'a legend entry "player", such as P' if description.format in ("ascii", "csv") else "a player marker"
+        description.warn(f"The level has no player: place one with {marker}, or give player.position.")
+    report = Report(description.format, bounds, len(edges), description.solid_from, description.warnings)
+    return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report)
+
+
+def _bounds(level: Description, bodies: list[Body]) -> Rect:
+    """What the file declares; failing that, the box around the solids, or else around the bodies."""
+    if level.frame:
+        left, top, width, height = level.frame
+    else:
+        points = [point for shape in level.shapes for point in shape.points]
+        points = points or [(body.position[0], body.position[1]) for body in bodies if body.position]
+        left, top, width, height = extent(points or [(0, 0)])
+    return float(left), float(top), float(width), float(height)
+
+
+def _area(edges: Floats) -> float:
+    return float(((edges[:, 0] + edges[:, 2]) * (edges[:, 3] - edges[:, 1])).sum() / 2)

@@ -1,0 +1,183 @@
+"""Unions of arbitrary shapes, by shapely, held to the limit on edges."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.description import Description, Floats, Integers, Shape
+from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, facing, stack, tolerance, weld
+
+Geometries = NDArray[np.object_]
+
+NOTHING: Geometries = np.empty(0, object)
+POINTS_IN_ONE_UNION = 2000  # few enough that they cannot cross in more places than memory holds
+CROSSINGS_AT_A_TIME = 4_000_000
+
+
+def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
+    """Valid polygons and lines. A shape that is neither is mended or left out, with a warning."""
+    if not shapes:
+        return NOTHING
+    longest = max(shapes, key=lambda shape: len(shape.points))
+    limits.check("max_polygon_points", len(longest.points), f"points in {longest.label}")
+    # Repeating a point changes nothing, and gives every shape the three that a ring needs.
+    outlines = [shape.points + shape.points[-1:] * (3 - len(shape.points)) for shape in shapes]
+    owners = np.repeat(np.arange(len(shapes)), [len(outline) for outline in outlines])
+    check_unmerged(len(owners), limits)
+    points = np.array([point for outline in outlines for point in outline], float)
+    if len(beyond := owners[~(np.abs(points) <= LARGEST).all(axis=1)]):
+        raise InvalidLevel(f"{shapes[beyond[0]].label} reaches beyond 1e9; move it nearer to the origin")
+    points = _welded(points)
+    lines = np.asarray(shapely.linestrings(points, indices=owners))
+    areas = np.asarray(shapely.polygons(shapely.linearrings(points, indices=owners)))
+    made = np.where([shape.thin for shape in shapes], lines, areas)
+    for index in np.flatnonzero(~shapely.is_valid(made)).tolist():
+        made[index] = _mend(made[index], shapes[index].label, level, limits)
+    return parts(made)
+
+
+def _mend(geometry: shapely.Geometry, label: str, level: Description, limits: Limits) -> shapely.Geometry:
+    edges = edges_of(np.array([geometry]))
+    check_crossings(edges, edges, limits)
+    mended = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    if mended.is_empty:
+        level.warn("Shapes with no area or length were left out: {}.", label)
+    else:
+        level.warn("Polygons that cross or touch themselves were filled wherever they enclose an area: {}.", label)
+    return mended
+
+
+def _welded(points: Floats) -> Floats:
+    return np.column_stack([values[ranks] for values, ranks in map(weld, points.T)])
+
+
+def parts(geometries: Geometries | shapely.Geometry) -> Geometries:
+    found: Geometries = shapely.get_parts(shapely.get_parts(geometries))
+    return found[~shapely.is_empty(found)]
+
+
+def shifted(geometries: Geometries, offsets: Floats) -> Geometries:
+    """Copies, each moved by its own offset."""
+    moves = np.repeat(offsets, shapely.get_num_coordinates(geometries), axis=0)
+    return shapely.transform(geometries, lambda points: points + moves)
+
+
+def is_line(geometries: Geometries) -> NDArray[np.bool_]:
+    return np.asarray(shapely.get_dimensions(geometries) == 1)
+
+
+def edges_of(geometries: Geometries) -> Floats:
+    """Polygons' edges face outward, and a line faces both ways."""
+    thin = is_line(geometries)
+    rings = shapely.get_rings(shapely.orient_polygons(geometries[~thin]))
+    return stack([_segments(rings), both_ways(_segments(geometries[thin]))])
+
+
+def _segments(lines: Geometries) -> Floats:
+    return _link(*shapely.get_coordinates(lines, return_index=True))
+
+
+def _link(points: Floats, owners: Integers) -> Floats:
+    """An edge from each point to the next one of the same owner."""
+    edges: Floats = np.hstack([points[:-1], points[1:]])[owners[:-1] == owners[1:]]
+    return edges
+
+
+def tops(shapes: Sequence[Shape], up: tuple[float, float], level: Description, limits: Limits) -> Floats:
+    """All that there is of the one-way shapes among these."""
+    one_way = [shape for shape in shapes if shape.one_way]
+    return facing(edges_of(build(one_way, level, limits)), up) if one_way else NO_EDGES
+
+
+def unite(polygons: Geometries, limits: Limits) -> Geometries:
+    """The separate parts of the union. Halves are united first, and then only where they meet."""
+    if len(polygons) < 2:
+        return polygons
+    if shapely.get_num_coordinates(polygons).sum() <= POINTS_IN_ONE_UNION:
+        return parts(shapely.union_all(polygons))
+    boxes = shapely.bounds(polygons)
+    centres = boxes[:, :2] + boxes[:, 2:]
+    order = np.argsort(centres[:, np.ptp(centres, axis=0).argmax()], kind="stable")
+    first, second = (unite(polygons[half], limits) for half in np.array_split(order, 2))
+    return unite_parts(first, second, limits)
+
+
+def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geometries:
+    """The union of two unions."""
+    near, near_second = (_near(one, other) for one, other in ((first, second), (second, first)))
+    if not near.any() or not near_second.any():
+        united = np.concatenate([first, second])
+    else:
+        check_crossings(edges_of(first[near]), edges_of(second[near_second]), limits)
+        joint = shapely.union(shapely.multipolygons(first[near]), shapely.multipolygons(second[near_second]))
+        united = np.concatenate([first[~near], second[~near_second], parts(joint)])
+    check_unmerged(int(shapely.get_num_coordinates(united).sum()), limits)
+    return united
+
+
+def _near(geometries: Geometries, others: Geometries) -> NDArray[np.bool_]:
+    return _within(shapely.bounds(geometries), shapely.bounds(others))
+
+
+def _within(boxes: Floats, others: Floats) -> NDArray[np.bool_]:
+    """Which of the boxes, or edges, reach into the box around the others."""
+    corners = others.reshape(-1, 2)
+    low, high = corners.min(axis=0, initial=np.inf), corners.max(axis=0, initial=-np.inf)
+    reach = (np.maximum(boxes[:, :2], boxes[:, 2:]) >= low) & (np.minimum(boxes[:, :2], boxes[:, 2:]) <= high)
+    return np.asarray(reach.all(axis=1))
+
+
+def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
+    """Each crossing of two outlines starts an edge, and a few thousand bars can cross in millions of places."""
+    first, second = first[_within(first, second)], second[_within(second, first)]
+    if len(first) * len(second) <= limits.max_edges:
+        return
+    tree, crossings = shapely.STRtree(_lines(second)), 0
+    for batch in np.array_split(_lines(first), 1 + len(first) * len(second) // CROSSINGS_AT_A_TIME):
+        crossings += tree.query(batch, "crosses").shape[1]
+        limits.check("max_edges", crossings, "places where the level's solids cross")
+
+
+def _lines(edges: Floats) -> Geometries:
+    return np.asarray(shapely.linestrings(edges.reshape(-1, 2, 2)))
+
+
+def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
+    """Both faces of whatever of the lines is not buried in the polygons, or lying on them."""
+    if not len(lines):
+        return NO_EDGES
+    edges = _segments(lines)
+    check_crossings(edges, stack([edges, edges_of(polygons)]), limits)
+    solid = shapely.multipolygons(polygons) if len(polygons) else shapely.Polygon()
+    return edges_of(parts(shapely.difference(shapely.multilinestrings(lines), solid)))
+
+
+def outline(polygons: Geometries) -> Floats:
+    """The edges of a union, without the hairline cracks that rounding leaves where slanted faces meet."""
+    edges = _welded(edges_of(polygons).reshape(-1, 2)).reshape(-1, 4)
+    slanted = (edges[:, :2] != edges[:, 2:]).all(axis=1)
+    if not slanted.any():
+        return edges
+    pieces = _split(edges[slanted], np.unique(edges[:, :2], axis=0))
+    distinct, kinds = np.unique(both_ways(pieces), axis=0, return_inverse=True)
+    forward, backward = (np.bincount(half, minlength=len(distinct)) for half in np.split(kinds.ravel(), 2))
+    return stack([edges[~slanted], distinct[forward > backward]])
+
+
+def _split(edges: Floats, vertices: Floats) -> Floats:
+    """Cuts each edge at the vertices that lie on it, its own two among them."""
+    slack = tolerance(np.abs(edges).max(axis=1))
+    found: Integers = shapely.STRtree(np.asarray(shapely.points(vertices))).query(_lines(edges), "dwithin", slack)
+    owners, points = found[0], vertices[found[1]]
+    start, end = edges[owners, :2], edges[owners, 2:]
+    inner = (((points - start) * (end - start)).sum(axis=1) > 0) & (((end - points) * (end - start)).sum(axis=1) > 0)
+    along = ((points - start) * (end - start)).sum(axis=1)[inner]
+    every = np.arange(len(edges))
+    owners = np.concatenate([every, owners[inner], every])
+    order = np.lexsort((np.concatenate([np.zeros(len(edges)), along, np.full(len(edges), np.inf)]), owners))
+    return _link(np.concatenate([edges[:, :2], points[inner], edges[:, 2:]])[order], owners[order])

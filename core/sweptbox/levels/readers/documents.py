@@ -1,0 +1,90 @@
+"""The text of a level file or a companion, with what the readers need to parse it and to complain about it."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from sweptbox.definitions.level_files import resolve
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.errors import InvalidLevel, describe
+from sweptbox.levels.description import listed, quoted
+
+BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
+LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\x85", "\u2028")
+
+
+class Record(BaseModel):
+    """The part of an editor's structure that matters here. Editors write much more, and XML writes numbers as text."""
+
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+@dataclass(frozen=True)
+class Document:
+    """Text with plain line ends and no byte order mark."""
+
+    text: str
+    path: str
+
+    @classmethod
+    def of(cls, text: str, path: str | None) -> Self:
+        text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS ended text files with that
+        for line_end in LINE_ENDS:
+            text = text.replace(line_end, "\n")
+        document = cls(text, path or "")
+        if found := BINARY.search(text):
+            problem = f"{quoted(found[0])} makes this binary data, or UTF-16 with no byte order mark"
+            raise document.error(f"{problem}; send a level file saved as UTF-8", offset=found.start())
+        return document
+
+    @property
+    def name(self) -> str:
+        return quoted(self.path[-64:])[1:-1] or "the level"
+
+    def error(self, problem: str, *, line: int | None = None, offset: int | None = None) -> InvalidLevel:
+        line = line if offset is None else self.text.count("\n", 0, offset) + 1
+        return InvalidLevel(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+
+    @property
+    def is_json(self) -> bool:
+        return bool(JSON.match(self.text))
+
+    @cached_property
+    def json(self) -> Any:
+        try:
+            return json.loads(self.text)
+        except json.JSONDecodeError as error:
+            problem = f"this is not valid JSON at column {error.colno} ({error.msg}); mend it or save it again"
+            raise self.error(problem, line=error.lineno) from None
+        except (RecursionError, ValueError):
+            raise self.error("this JSON nests too deeply or holds an endless number; save it again") from None
+
+    def check(self, kind: type[AnyRecord], content: Any) -> AnyRecord:
+        """Refuses content that is not shaped as its editor writes it."""
+        try:
+            return kind.model_validate(content)
+        except ValidationError as error:
+            raise self.error(f"{describe(error)}; save it again from its editor") from None
+
+    def companion(self, reference: str, source: LevelSource) -> "Document":
+        """The file that this one names, from among those that were sent. Letter case may differ, as on Windows."""
+        path = resolve(reference, self.path)
+        if path in source.files:
+            return Document.of(source.files[path], path)
+        for spelling in str, str.casefold:
+            for name, text in source.files.items():
+                if spelling(resolve(name)) == spelling(path):
+                    return Document.of(text, resolve(name))
+        sent = f" (there is only {listed(map(quoted, source.files))})" if source.files else ""
+        raise self.error(
+            f"it needs the file {quoted(path[-64:])}, which is missing{sent}; "
+            "send it at that path in files or in a zip with the map, or load the map by its path"
+        )

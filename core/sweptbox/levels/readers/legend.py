@@ -1,0 +1,80 @@
+"""What the characters of a grid or the values of a CSV file stand for, and solids in the native format."""
+
+from collections.abc import Mapping, Sequence
+
+import shapely
+
+from sweptbox.definitions.bodies import merge_fields
+from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.actors import PLAYER, TRIGGERS, VALID_ID, check_body
+from sweptbox.levels.description import (
+    Actor,
+    Chunk,
+    Description,
+    Grid,
+    Integers,
+    Point,
+    Shape,
+    Stamp,
+    quoted,
+)
+
+
+def tile_size(source: LevelSource) -> Point:
+    return source.tile_size if isinstance(source.tile_size, tuple) else (source.tile_size, source.tile_size)
+
+
+def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shape, ...]:
+    """A polygon that was typed in is refused if it is faulty, where one from an editor would be mended."""
+    shapes = []
+    for index, solid in enumerate(solids):
+        label = f"{field}[{index}].{'rect' if solid.rect else 'polygon'}"
+        points = Shape.box(*solid.rect).points if solid.rect else solid.polygon or ()
+        limits.check("max_polygon_points", len(solid.polygon or ()), f"points in {label}")
+        if solid.polygon and not shapely.Polygon(points).is_valid:
+            raise InvalidLevel(f"{label} crosses or touches itself, or has no area; split it into simple polygons")
+        shapes.append(Shape(points, solid.one_way, label=label))
+    return tuple(shapes)
+
+
+def stamps_of(legend: Mapping[str, Tile], size: Point, limits: Limits) -> dict[str, Stamp]:
+    return {key: _stamp(tile, size, f"legend[{quoted(key)}]", limits) for key, tile in legend.items()}
+
+
+def ready_made(kind: Kind | None, size: Point) -> Stamp:
+    width, height = size
+    cell = Shape.box(0, 0, width, height)
+    top_left, top_right, *base = cell.points
+    shapes = {
+        "solid": cell,
+        "one_way": cell._replace(one_way=True),
+        "slope_up": Shape((top_right, *base)),
+        "slope_down": Shape((top_left, *base)),
+    }
+    if kind in TRIGGERS:
+        return Stamp(actors=(Actor(kind, {**TRIGGERS[kind], "size": size}, (width / 2, height / 2)),))
+    if kind == PLAYER:
+        return Stamp(actors=(Actor(PLAYER, {}, (width / 2, height), standing=True),))
+    return Stamp((shapes[kind],)) if kind in shapes else Stamp()
+
+
+def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
+    shapes, actors = ready_made(tile.kind, size)
+    if tile.body is not None:
+        fields = merge_fields({"size": size}, tile.body)
+        body = check_body(fields, f"{label}.body")
+        stem = body.layer if isinstance(body.layer, str) and VALID_ID.fullmatch(body.layer) else "default"
+        stem = "body" if stem in ("default", PLAYER) else stem
+        actors += (Actor(stem, fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
+    return Stamp(shapes + shapes_of(tile.solids, f"{label}.solids", limits), actors)
+
+
+def fill(level: Description, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:
+    """Makes one grid at the origin the whole level."""
+    level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
+    if max(level.frame) > LARGEST:
+        raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
+    level.grids.append(Grid((0, 0), size, [Chunk(0, 0, cells)], stamps))
