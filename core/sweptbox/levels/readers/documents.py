@@ -2,20 +2,38 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sweptbox.definitions.level_files import resolve
 from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import listed, quoted
+from sweptbox.levels.description import Integers, listed, quoted
 
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
 LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\x85", "\u2028")
+
+
+Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+Extent = Annotated[float, Field(ge=0, le=LARGEST)]
+Side = Annotated[float, Field(ge=SMALLEST_SIZE, le=LARGEST)]
+Whole = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
+Index = Annotated[int, Field(ge=0, le=LARGEST)]
+
+
+def whole_numbers(items: Any) -> Integers:
+    """A list of cells, as numbers or as their text. Raises ValueError for anything else."""
+    if isinstance(items, list) and set(map(type, items)) <= {int, str}:
+        with suppress(ValueError, OverflowError):
+            return np.fromiter(map(int, items), np.uint32, len(items))
+    raise ValueError("a cell is not a whole number from 0 to 4294967295")
 
 
 class Record(BaseModel):

@@ -1,0 +1,94 @@
+"""The parts of an LDtk project that bear on collision. A field that older versions lack has a default."""
+
+from typing import Any
+
+from pydantic import Field
+
+from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side
+
+
+class Value(Record):
+    value: int | None = None  # at first implied by the order
+    identifier: str | None = None
+
+
+class LayerDefinition(Record):
+    uid: int | None = None
+    identifier: str = ""
+    values: list[Value] = Field([], alias="intGridValues")
+
+
+class EntityDefinition(Record):
+    uid: int | None = None
+    width: Extent = 0
+    height: Extent = 0
+    pivot_x: Coordinate = Field(0, alias="pivotX")
+    pivot_y: Coordinate = Field(0, alias="pivotY")
+    render_mode: str = Field("", alias="renderMode")
+
+
+class Definitions(Record):
+    layers: list[LayerDefinition] = Field([])
+    entities: list[EntityDefinition] = Field([])
+
+
+class EntityField(Record):
+    identifier: str = Field(alias="__identifier")
+    value: Any = Field(None, alias="__value")
+
+
+class Entity(Record):
+    identifier: str = Field(alias="__identifier")
+    definition: int | None = Field(None, alias="defUid")
+    px: tuple[Coordinate, Coordinate]
+    pivot: tuple[Coordinate, Coordinate] | None = Field(None, alias="__pivot")
+    width: Extent | None = None
+    height: Extent | None = None
+    fields: list[EntityField] = Field([], alias="fieldInstances")
+
+
+class SparseCell(Record):
+    place: Index = Field(alias="coordId")
+    v: int = Field(ge=-1, lt=2**31)
+
+
+class Tile(Record):
+    px: tuple[Coordinate, Coordinate]
+
+
+class Layer(Record):
+    identifier: str = Field(alias="__identifier")
+    type: str = Field(alias="__type")
+    definition: int | None = Field(None, alias="layerDefUid")
+    columns: Index = Field(alias="__cWid")
+    rows: Index = Field(alias="__cHei")
+    size: Side = Field(alias="__gridSize")
+    total_x: Coordinate | None = Field(None, alias="__pxTotalOffsetX")
+    total_y: Coordinate | None = Field(None, alias="__pxTotalOffsetY")
+    own_x: Coordinate = Field(0, alias="pxOffsetX")
+    own_y: Coordinate = Field(0, alias="pxOffsetY")
+    dense: Any = Field(None, alias="intGridCsv")
+    sparse: list[SparseCell] | None = Field(None, alias="intGrid")
+    tiles: list[Any] = Field([], alias="gridTiles")
+    auto_tiles: list[Any] = Field([], alias="autoLayerTiles")
+    entities: list[Entity] = Field([], alias="entityInstances")
+
+
+class Tiles(Record):
+    tiles: list[Tile]
+
+
+class Level(Record):
+    width: Extent = Field(0, alias="pxWid")
+    height: Extent = Field(0, alias="pxHei")
+    external: str | None = Field(None, alias="externalRelPath")
+    layers: list[Layer] | None = Field(None, alias="layerInstances")
+
+
+class World(Record):
+    levels: list[dict[str, Any]] = Field([])  # only the one that is loaded is checked
+
+
+class Project(World):
+    worlds: list[World] | None = None
+    defs: Definitions | None = None

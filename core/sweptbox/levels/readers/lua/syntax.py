@@ -1,0 +1,114 @@
+"""Parses Lua assignments of literal values. Nothing is ever run."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.description import quoted
+from sweptbox.levels.readers.documents import Document
+
+TOKEN = re.compile(
+    r"""(?:\s++|--\[(?P<depth>=*+)\[.*?\](?P=depth)\]|--(?!\[=*+\[)[^\n]*+)*+
+    (?: (?P<name>[A-Za-z_][A-Za-z0-9_]*+)
+      | (?P<number>0[xX][0-9a-fA-F]++|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)(?![\w.])
+      | (?P<text>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')
+      | (?P<long>\[(?P<level>=*+)\[.*?\](?P=level)\])
+      | (?P<mark>--\[|\[=*+\[|.)
+      | (?P<end>\Z))""",
+    re.VERBOSE | re.DOTALL,
+)
+CONSTANTS = {"true": True, "false": False, "nil": None}
+DEEPEST = 64
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    offset: int
+
+
+class Parser:
+    """A table becomes a dict, in which items without a key are numbered from 1."""
+
+    def __init__(self, document: Document) -> None:
+        self.document, self.offset = document, 0
+        self.token = self._scan()
+
+    def assignments(self) -> Iterator[tuple[Token, Any]]:
+        while self.token.kind != "end":
+            self._skip("local")
+            if self.token.kind != "name":
+                raise self._unexpected("a name")
+            name = self._take()
+            self._expect("=")
+            yield name, self._value(0)
+            self._skip(";")
+
+    def _value(self, depth: int) -> Any:
+        if depth > DEEPEST:
+            raise self.document.error("its tables nest too deeply; flatten them", offset=self.token.offset)
+        if self._skip("{"):
+            return self._table(depth + 1)
+        sign = -1 if self._skip("-") else 1
+        kind, text, _ = self.token
+        if kind == "number":
+            value: Any = sign * _number(text)
+        elif sign > 0 and kind in ("text", "long"):
+            value = text[1:-1] if kind == "text" else text.strip("[=]")
+        elif sign > 0 and text in CONSTANTS:
+            value = CONSTANTS[text]
+        else:
+            raise self._unexpected("a literal value")
+        self._take()
+        return value
+
+    def _table(self, depth: int) -> dict[Any, Any]:
+        table, count = {}, 0
+        while not self._skip("}"):
+            start = self.token
+            if start.kind == "name" and start.text not in CONSTANTS:
+                key: Any = self._take().text
+                self._expect("=")
+            elif self._skip("["):
+                key = self._value(depth)
+                self._expect("]")
+                self._expect("=")
+            else:
+                key = count = count + 1
+            if isinstance(key, dict) or key in table:
+                raise self.document.error("a key is a table, or is given twice; give it once", offset=start.offset)
+            table[key] = self._value(depth)
+            if not (self._skip(",") or self._skip(";") or self.token.text == "}"):
+                raise self._unexpected('"," or "}"')
+        return table
+
+    def _scan(self) -> Token:
+        found = TOKEN.match(self.document.text, self.offset)
+        assert found and found.lastgroup  # the last two choices match anything
+        self.offset = found.end()
+        return Token(found.lastgroup, found[found.lastgroup], found.start(found.lastgroup))
+
+    def _take(self) -> Token:
+        taken, self.token = self.token, self._scan()
+        return taken
+
+    def _skip(self, text: str) -> bool:
+        return self.token.text == text and bool(self._take())
+
+    def _expect(self, text: str) -> None:
+        if not self._skip(text):
+            raise self._unexpected(quoted(text))
+
+    def _unexpected(self, wanted: str) -> InvalidLevel:
+        found = quoted(self.token.text) if self.token.text else "the end"
+        problem = f"expected {wanted} but found {found}; Lua is never run, so write only assignments of literal values"
+        return self.document.error(problem, offset=self.token.offset)
+
+
+def _number(text: str) -> float:
+    try:
+        return float.fromhex(text) if text[:2] in ("0x", "0X") else float(text)
+    except OverflowError:
+        return math.inf

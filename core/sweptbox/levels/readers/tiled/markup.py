@@ -1,0 +1,85 @@
+"""Reads a Tiled file of either syntax, by putting XML into the shape of its JSON."""
+
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from sweptbox.levels.description import quoted
+from sweptbox.levels.readers.documents import AnyRecord, Document
+
+LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
+LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
+
+
+def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
+    """A map, a tileset or a template, whichever `record` is."""
+    expected = record.__name__.lower()
+    if document.is_json:
+        content = document.json
+        found = content.get("type", "tileset" if "tilecount" in content else expected)
+    else:
+        found, content = _from_xml(document)
+    if found != expected:
+        advice = "load the map, with this as its companion" if expected == "map" else "check the path that names it"
+        raise document.error(f"this is a {quoted(found)} file, not a Tiled {expected}; {advice}")
+    return document.check(record, content)
+
+
+def _from_xml(document: Document) -> tuple[str, dict[str, Any]]:
+    text = document.text.lstrip()
+    try:
+        root = fromstring(text)
+        return root.tag, _fields(root)
+    except ParseError as error:
+        line = error.position[0] + document.text.count("\n", 0, len(document.text) - len(text))
+        problem = f"this is not valid XML ({str(error).partition(':')[0]}); mend it or save it again from Tiled"
+        raise document.error(problem, line=line) from None
+    except DefusedXmlException:
+        raise document.error("XML entities are not allowed; save it again from Tiled") from None
+    except RecursionError:
+        raise document.error("its XML nests too deeply; use fewer groups within groups") from None
+
+
+def _fields(element: Element) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(element.attrib)
+    lists: dict[str, list[Any]] = {"layers": []} if element.tag == "map" else {}
+    for child in element:
+        if (
+            element.tag == "template"
+            or child.tag == "tileoffset"
+            or (element.tag, child.tag) == ("tile", "objectgroup")
+        ):
+            fields[child.tag] = _fields(child)
+        elif child.tag in LAYERS:
+            lists.setdefault("layers", []).append(_fields(child) | {"type": LAYERS[child.tag]})
+        elif child.tag in LISTS:
+            lists.setdefault(LISTS[child.tag], []).append(_fields(child))
+        else:
+            fields |= _detail(child)
+    return fields | lists
+
+
+def _detail(element: Element) -> dict[str, Any]:
+    """The fields that an element adds to its parent."""
+    match element.tag:
+        case "properties":
+            return {"properties": {entry.get("name"): entry.get("value", entry.text) for entry in element}}
+        case "polygon" | "polyline":
+            pairs = (pair.partition(",") for pair in element.get("points", "").split())
+            return {element.tag: [{"x": x, "y": y} for x, _, y in pairs]}
+        case "ellipse" | "capsule" | "point" | "text":
+            return {element.tag: True}
+        case "image":
+            return {f"image{side}": element.get(side, 0) for side in ("width", "height")}
+        case "data":
+            chunks = [chunk.attrib | {"data": _data(chunk)} for chunk in element.iterfind("chunk")]
+            return {name: element.get(name) for name in ("encoding", "compression")} | (
+                {"chunks": chunks} if chunks else {"data": _data(element)}
+            )
+    return {}
+
+
+def _data(element: Element) -> str | list[str]:
+    return [tile.get("gid", "0") for tile in element.iterfind("tile")] or element.text or ""

@@ -1,0 +1,213 @@
+"""The geometry of Tiled's tiles and objects, with their tilesets and templates."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sweptbox.definitions.level_files import resolve
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.levels.description import Point, Shape, extent, quoted
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.layers import TRUTHS, Piece, plain
+from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled.markup import parse
+from sweptbox.series import sine_cosine
+
+FLIP_ACROSS, FLIP_DOWN, FLIP_DIAGONAL = 1 << 31, 1 << 30, 1 << 29
+ID_BITS = (1 << 28) - 1
+SIDES_IN_A_QUARTER = 8
+QUARTER = [sine_cosine(90 * step / SIDES_IN_A_QUARTER) for step in range(SIDES_IN_A_QUARTER + 1)]
+
+ROUNDED = "Ellipses and capsules became polygons of about 32 sides: {}."
+HOLLOW = "A closed polyline is only a thin outline, so these are hollow; draw a polygon to fill one: {}."
+OVERSIZED = "Tiles with an image larger than the map's grid, and no collision shapes, fill just one cell: {}."
+SKIPPED = "Points and text cannot be solid, and were skipped in {}."
+
+
+@dataclass(eq=False)
+class Tileset:
+    """A tileset's record and the file that holds it."""
+
+    record: records.Tileset
+    document: Document
+
+    @cached_property
+    def tiles(self) -> dict[int, records.Tile]:
+        return {tile.id: tile for tile in self.record.tiles}
+
+
+@dataclass
+class Palette:
+    """The tilesets of a map or a template, in the order of their first ids."""
+
+    firsts: list[int]
+    tilesets: list[Tileset]
+    document: Document
+
+    @cached_property
+    def described(self) -> list[int]:
+        """The global ids of the tiles that their tilesets say something about."""
+        ends = [*self.firsts[1:], ID_BITS + 1]
+        spans = zip(self.firsts, ends, self.tilesets, strict=False)
+        return [first + number for first, end, tileset in spans for number in tileset.tiles if first + number < end]
+
+    def find(self, gid: int) -> tuple[Tileset, int]:
+        if not (place := bisect_right(self.firsts, gid & ID_BITS)):
+            raise self.document.error(f"tile {gid & ID_BITS} is in none of its tilesets; add that tileset in Tiled")
+        return self.tilesets[place - 1], (gid & ID_BITS) - self.firsts[place - 1]
+
+
+class Pieces:
+    """Makes the pieces of one map, reading each companion once."""
+
+    def __init__(self, cell: Point, source: LevelSource) -> None:
+        self.cell, self.source = cell, source
+        self._tilesets: dict[str, Tileset] = {}
+        self._templates: dict[str, tuple[records.Object, Palette]] = {}
+        self._tiles: dict[tuple[Tileset, int], Piece] = {}
+
+    def palette(self, entries: Sequence[records.Tileset], document: Document) -> Palette:
+        entries = sorted(entries, key=lambda entry: entry.firstgid)
+        return Palette([entry.firstgid for entry in entries], [self._tileset(e, document) for e in entries], document)
+
+    def _tileset(self, entry: records.Tileset, document: Document) -> Tileset:
+        if not entry.source:
+            return Tileset(entry, document)
+        if (path := resolve(entry.source, document.path)) not in self._tilesets:
+            companion = document.companion(entry.source, self.source)
+            self._tilesets[path] = Tileset(parse(companion, records.Tileset), companion)
+        return self._tilesets[path]
+
+    def _fill_in(self, record: records.Object, palette: Palette) -> tuple[records.Object, Palette]:
+        """The object laid over its template, and the palette that its tile is from."""
+        if not record.template:
+            return record, palette
+        if (path := resolve(record.template, palette.document.path)) not in self._templates:
+            companion = palette.document.companion(record.template, self.source)
+            template = parse(companion, records.Template)
+            tilesets = [template.tileset] if template.tileset else []
+            self._templates[path] = template.object, self.palette(tilesets, companion)
+        base, base_palette = self._templates[path]
+        changes = {name: getattr(record, name) for name in record.model_fields_set}
+        if record.polygon or record.polyline:
+            changes |= {"polygon": record.polygon, "polyline": record.polyline}
+        changes["properties"] = base.properties | record.properties
+        return base.model_copy(update=changes), palette if record.gid else base_palette
+
+    def _tile(self, tileset: Tileset, number: int) -> Piece:
+        """A tile in the coordinates of its image; it has shapes only if they were drawn."""
+        if (tileset, number) not in self._tiles:
+            whole, tile = tileset.record, tileset.tiles.get(number) or records.Tile.model_validate({"id": number})
+            width = tile.width or tile.imagewidth or whole.tilewidth or self.cell[0]
+            height = tile.height or tile.imageheight or whole.tileheight or self.cell[1]
+            group = tile.objectgroup or records.Layer.model_validate({})
+            drawn = [_drawn(self._fill_in(part, Palette([], [], tileset.document))[0]) for part in group.objects]
+            shapes = tuple(
+                shape.moved(part.at[0] + group.offsetx, part.at[1] + group.offsety, part.degrees)
+                for part in drawn
+                for shape in part.shapes
+            )
+            label = f"tile {number}" if number in tileset.tiles else "plain tiles"
+            self._tiles[tileset, number] = Piece(
+                f"{label} of {quoted(whole.name or tileset.document.name)}",
+                (0, 0, width, height),
+                shapes if self.source.tile_shapes else (),
+                kind=tile.kind,
+                properties=tile.properties,
+                is_tile=True,
+                own_shapes=bool(shapes),
+                caveats=tuple(caveat for part in drawn for caveat in part.caveats if self.source.tile_shapes),
+            )
+        return self._tiles[tileset, number]
+
+    def in_cell(self, gid: int, palette: Palette) -> Piece:
+        """A tile of a tile layer. Its image stands on the cell's bottom left."""
+        tileset, number = palette.find(gid)
+        tile, (width, height) = self._tile(tileset, number), self.cell
+        image = tile.frame[2:]
+        to_grid = tileset.record.tilerendersize == "grid"
+        if not tile.shapes:
+            oversized = not to_grid and (image[0] > width or image[1] > height)
+            caveats = tile.caveats + (OVERSIZED,) * oversized
+            return replace(tile, frame=(0, 0, width, height), shapes=(Shape.box(0, 0, width, height),), caveats=caveats)
+        size = self.cell if to_grid else image
+        top = height - size[0 if gid & FLIP_DIAGONAL else 1]
+        return replace(tile, shapes=_fit(tile, gid, tileset.record, (0, top), size))
+
+    def placed(self, record: records.Object, palette: Palette, offset: Point) -> Piece:
+        """An object of an object layer."""
+        record, palette = self._fill_in(record, palette)
+        piece = _drawn(record)
+        piece = replace(piece, at=(record.x + offset[0], record.y + offset[1]))
+        if not record.gid:
+            return piece
+        tileset, number = palette.find(record.gid)
+        tile, anchor = self._tile(tileset, number), tileset.record.objectalignment.replace("unspecified", "bottomleft")
+        width, height = record.width or tile.frame[2], record.height or tile.frame[3]
+        left = -width * (0 if "left" in anchor else 1 if "right" in anchor else 0.5)
+        top = -height * (0 if "top" in anchor else 1 if "bottom" in anchor else 0.5)
+        shapes = _fit(tile, record.gid, tileset.record, (left, top), (width, height))
+        return replace(
+            piece,
+            frame=(left, top, width, height),
+            shapes=shapes or (Shape.box(left, top, width, height),),
+            kind=record.kind or tile.kind,
+            properties={**tile.properties, **record.properties},
+            is_tile=True,
+            own_shapes=tile.own_shapes,
+            caveats=tile.caveats,
+        )
+
+
+def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: Point) -> tuple[Shape, ...]:
+    """A tile's shapes as they are shown: scaled to `size`, flipped diagonally, across and down, and offset."""
+    (width, height), image = size, tile.frame[2:]
+    across, down = width / image[0], height / image[1]
+    if tileset.fillmode == "preserve-aspect-fit":
+        across = down = min(across, down)
+
+    def shown(x: float, y: float) -> Point:
+        x, y = x * across + (width - image[0] * across) / 2, y * down + (height - image[1] * down) / 2
+        x, y, right, bottom = (y, x, height, width) if gid & FLIP_DIAGONAL else (x, y, width, height)
+        x, y = right - x if gid & FLIP_ACROSS else x, bottom - y if gid & FLIP_DOWN else y
+        return x + corner[0] + tileset.tileoffset.x * across, y + corner[1] + tileset.tileoffset.y * down
+
+    return tuple(shape._replace(points=tuple(shown(*point) for point in shape.points)) for shape in tile.shapes)
+
+
+def _drawn(record: records.Object) -> Piece:
+    """An object that is a shape, a point or text."""
+    width, height, vertices = record.width, record.height, record.polygon or record.polyline
+    caveats: tuple[str, ...] = ()
+    points: tuple[Point, ...] = Shape.box(0, 0, width, height).points
+    if vertices:
+        points = tuple((vertex.x, vertex.y) for vertex in vertices)
+        caveats = (HOLLOW,) * bool(record.polyline and len(points) > 3 and points[0] == points[-1])
+    elif record.point or record.text is not None or not (width or height):
+        points, caveats = (), (SKIPPED,)
+    elif record.ellipse or record.capsule:
+        radii = (min(width, height) / 2,) * 2 if record.capsule else (width / 2, height / 2)
+        points, caveats = _rounded(width, height, *radii), (ROUNDED,)
+    said = (TRUTHS.get(str(value).lower()) for name, value in record.properties.items() if plain(name) == "oneway")
+    thin = bool(record.polyline)
+    one_way = bool(next(said, thin and record.kind.lower() == "platform"))
+    return Piece(
+        f"object {record.id}" + (f" {quoted(name)}" if (name := record.name or record.kind) else ""),
+        extent(points) if points else (0, 0, 0, 0) if record.point else (0, 0, width, height),
+        (Shape(points, one_way, thin),) if points else (),
+        record.name,
+        record.kind,
+        record.properties,
+        (record.x, record.y),
+        record.rotation,
+        round=record.ellipse and width == height,
+        caveats=caveats,
+    )
+
+
+def _rounded(width: float, height: float, across: float, down: float) -> tuple[Point, ...]:
+    """A box whose corners are quarters of an ellipse with those radii."""
+    corner = [(across * (1 - cosine), down * (1 - sine)) for sine, cosine in QUARTER]
+    top = corner + [(width - x, y) for x, y in reversed(corner)]
+    return tuple(top + [(x, height - y) for x, y in reversed(top)])

@@ -1,0 +1,132 @@
+"""The parts of Tiled's JSON structure that bear on collision. XML is first put into the same shape."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+
+from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side, Whole
+
+TileId = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+def _by_name(properties: Any) -> Any:
+    """Before version 1.2 properties were a table already."""
+    if isinstance(properties, list) and all(isinstance(entry, dict) for entry in properties):
+        return {str(entry.get("name")): entry.get("value") for entry in properties}
+    return properties or {}
+
+
+Properties = Annotated[dict[str, Any], BeforeValidator(_by_name), Field(default_factory=dict)]
+ClassName = Annotated[str, Field(validation_alias=AliasChoices("class", "type"))]  # version 1.9 wrote "class"
+
+
+class Vertex(Record):
+    x: Coordinate = 0
+    y: Coordinate = 0
+
+
+class Object(Record):
+    id: int = 0
+    name: str = ""
+    kind: ClassName = ""
+    x: Coordinate = 0
+    y: Coordinate = 0
+    width: Coordinate = 0
+    height: Coordinate = 0
+    rotation: Coordinate = 0
+    gid: TileId = 0
+    template: str = ""
+    properties: Properties
+    polygon: list[Vertex] | None = None
+    polyline: list[Vertex] | None = None
+    ellipse: bool = False
+    capsule: bool = False
+    point: bool = False
+    text: Any = None
+
+
+class Chunk(Record):
+    x: Whole = 0
+    y: Whole = 0
+    width: Index = 0
+    height: Index = 0
+    data: Any = None
+
+
+class Layer(Chunk):
+    type: Literal["tilelayer", "objectgroup", "imagelayer", "group"] = "objectgroup"
+    name: str = ""
+    offsetx: Coordinate = 0
+    offsety: Coordinate = 0
+    properties: Properties
+    encoding: str | None = None
+    compression: str | None = None
+    chunks: list[Chunk] | None = None
+    objects: list[Object] = Field(default_factory=list)
+    layers: list["Layer"] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _settle_type(self) -> Self:
+        if "type" not in self.model_fields_set:
+            self.type = "tilelayer" if self.data is not None or self.chunks else "group" if self.layers else self.type
+        return self
+
+
+class Tile(Record):
+    id: TileId
+    kind: ClassName = ""
+    properties: Properties
+    objectgroup: Layer | None = None
+    width: Extent = 0
+    height: Extent = 0
+    imagewidth: Extent = 0
+    imageheight: Extent = 0
+
+
+class Tileset(Record):
+    firstgid: Annotated[TileId, Field(ge=1)] = 1
+    source: str = ""
+    name: str = ""
+    tilewidth: Extent = 0
+    tileheight: Extent = 0
+    tileoffset: Vertex = Vertex()
+    objectalignment: Literal[
+        "unspecified", "topleft", "top", "topright", "left", "center", "right", "bottomleft", "bottom", "bottomright"
+    ] = "unspecified"
+    tilerendersize: Literal["tile", "grid"] = "tile"
+    fillmode: Literal["stretch", "preserve-aspect-fit"] = "stretch"
+    tiles: list[Tile] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _list_tiles(cls, fields: Any) -> Any:
+        """Before version 1.2 tiles were a table by id, and their properties another."""
+        if not isinstance(fields, dict):
+            return fields
+        tiles, properties = fields.get("tiles") or {}, fields.get("tileproperties") or {}
+        if (
+            isinstance(tiles, dict)
+            and isinstance(properties, dict)
+            and all(isinstance(t, dict) for t in tiles.values())
+        ):
+            listed = [
+                {"id": key, "properties": properties.get(key), **tiles.get(key, {})} for key in tiles | properties
+            ]
+            return fields | {"tiles": listed}
+        return fields
+
+
+class Template(Record):
+    tileset: Tileset | None = None
+    object: Object
+
+
+class Map(Record):
+    orientation: str = "orthogonal"
+    width: Index = 0
+    height: Index = 0
+    tilewidth: Side
+    tileheight: Side
+    infinite: bool = False
+    tilesets: list[Tileset] = Field(default_factory=list)
+    layers: list[Layer]
