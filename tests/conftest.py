@@ -1,6 +1,6 @@
 import pytest
 
-from servers import serving
+from servers import ROOM, serving
 from sweptbox_client import Client
 
 
@@ -20,3 +20,11 @@ def server_url(server):
 def client(server_url):
     with Client(server_url) as connected:
         yield connected
+
+
+@pytest.fixture
+def room(server):
+    """The path of a small world with a player, a coin and a goal."""
+    path = "/v1/worlds/" + server.send("POST", "/v1/worlds", {"level": {"source": ROOM}}).json["id"]
+    yield path
+    server.send("DELETE", path)

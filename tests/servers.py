@@ -85,3 +85,23 @@ def serving(*flags, **variables):
             finally:
                 process.kill()
         assert "Traceback" not in server.log, server.log
+
+
+def refused(reply, status, *named):
+    assert (reply.status, reply.headers["Content-Type"]) == (status, "application/problem+json"), reply.content
+    assert reply.json["status"] == status
+    assert all(name in reply.json["detail"] for name in named), reply.json["detail"]
+    return reply.json["code"]
+
+
+def crowd(count):
+    """A world that is slow to step: balls that bounce in a box."""
+    side = int(count**0.5) + 1
+    size = side * 12 + 12
+    walls = [[-9, -9, size + 18, 9], [-9, size, size + 18, 9], [-9, 0, 9, size], [size, 0, 9, size]]
+    ball = {"radius": 4, "response": "bounce"}
+    bodies = [
+        ball | {"position": [12 + n % side * 12, 12 + n // side * 12], "velocity": [n % 7 * 20 - 60, n % 5 * 30 - 60]}
+        for n in range(count)
+    ]
+    return {"gravity": [0, 0], "level": {"solids": [{"rect": wall} for wall in walls]}, "bodies": bodies}

@@ -29,7 +29,7 @@ class Host:
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
         self.worlds = Worlds(options, self.budget, self.scheduler)
-        self._ready = asyncio.Event()
+        self._ready, self._running = asyncio.Event(), 0
 
     async def start(self) -> None:
         """Loads or compiles the 2D kernels, and brings back the stored worlds."""
@@ -44,12 +44,13 @@ class Host:
     async def status(self) -> dict[str, float]:
         """Figures for the health check and the metrics."""
         memory = {"memory_used_bytes": self.budget.used, "memory_budget_bytes": self.budget.most}
-        return {"ready": self._ready.is_set(), **memory, **self.worlds.status()}
+        return {"ready": self._ready.is_set(), "calls_running": self._running, **memory, **self.worlds.status()}
 
     async def call(self, call: Call) -> Reply:
         """Never raises: an error is a reply too."""
         await self._ready.wait()
         operation = OPERATIONS[call.operation]
+        self._running += 1
         try:
             request = await self.scheduler.run(weigh(call.size), read_request, operation, call)
             return _reply(operation, await operation.run(self, call, request), call.accept)
@@ -62,6 +63,8 @@ class Host:
         except Exception:
             log.exception("failed in %s of %r", call.operation, call.target[:80])
             return refusal(SweptboxError("the server has a fault, which its log describes; please report it"))
+        finally:
+            self._running -= 1
 
 
 def _reply(operation: Operation, result: Any, encoding: str) -> Reply:

@@ -44,7 +44,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._announce(self.servers[0].sockets[0].getsockname()[1])
+        announce(self._options, self.servers[0].sockets[0].getsockname()[1])
         self._starting = asyncio.create_task(self._start_host())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -67,13 +67,14 @@ class Server(uvicorn.Server):
         except Exception as error:
             self.failure, self.should_exit, self.force_exit = error, True, True
 
-    def _announce(self, port: int) -> None:
-        host, folder = self._options.host, self._options.state_dir
-        address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
-        print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
-        if not is_loopback(host) and not self._options.token:
-            log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
+
+def announce(options: Options, port: int) -> None:
+    host, folder = options.host, options.state_dir
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
+    print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
+    if not is_loopback(host) and not options.token:
+        log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
 
 
 def serve(options: Options) -> None:

@@ -10,6 +10,7 @@ BUCKETS = (0.0002, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)  # Seconds
 # What a host's status holds. A name that ends in _total is a counter.
 FIGURES = {
     "ready": "1 once the kernels are ready and the stored worlds are back.",
+    "calls_running": "Requests that are running or waiting for their turn.",
     "memory_used_bytes": "What worlds and environments take of the memory budget.",
     "memory_budget_bytes": "The memory budget.",
     "worlds": "Worlds.",

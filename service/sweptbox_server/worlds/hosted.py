@@ -22,6 +22,13 @@ class Retry(NamedTuple):
     step: Step
     reply: Plain
 
+    def is_repeated_by(self, step: Step) -> bool:
+        """Equal steps can still differ: a `move` of null lets go, and one that is left out holds."""
+        return step == self.step and all(
+            ("move" in given.model_fields_set) == ("move" in self.step.inputs[id].model_fields_set)
+            for id, given in step.inputs.items()
+        )
+
 
 class Hosted:
     def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:

@@ -54,6 +54,7 @@ class Keeper:
         saved, changes = await self._use(self._store.load, id)
         if changes or Limits.model_validate_json(saved.limits) != self._limits:
             self.journaled.add(id)
+        self._credit[id] = 0  # So the next change writes a snapshot, with the limits that now hold.
         return await self._scheduler.run(Weight.BULKY, self._rebuild, id, saved, changes)
 
     async def save(self, id: str, world: World, retry: Retry | None = None) -> None:
@@ -87,15 +88,16 @@ class Keeper:
         return Saved(self._limits.model_dump_json().encode(), encode(retry and tuple(retry), JSON), world.snapshot())
 
     def _rebuild(self, id: str, saved: Saved, changes: list[bytes]) -> Hosted:
-        """Replays under the limits of that time, since a limit can end a step early."""
-        limits = Limits.model_validate_json(saved.limits)
-        world, retry = World.restore(saved.snapshot, limits), RETRY.validate_json(saved.retry)
+        """No limit keeps out what was once accepted. The replay has those of its time, since one can end a step."""
+        world, retry = World.restore(saved.snapshot), RETRY.validate_json(saved.retry)
+        world.limits = Limits.model_validate_json(saved.limits)
         for entry in changes:
             change = CHANGE.validate_python(decode(entry, JSON))
             result, retry = change.apply(world), None
             if change.keywords.get("expect_tick") is not None:
                 retry = Retry(Step(**change.keywords), describe_state(id, result))
-        return Hosted(id, world if limits == self._limits else World.restore(world.snapshot(), self._limits), retry)
+        world.limits = self._limits
+        return Hosted(id, world, retry)
 
 
 def _timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:

@@ -47,7 +47,7 @@ class Worlds:
     async def step(self, id: str, step: Step) -> Plain:
         async with self._registry.turn(id):
             hosted, began = await self._get(id), perf_counter()
-            if hosted.retry and hosted.retry.step == step:
+            if hosted.retry and hosted.retry.is_repeated_by(step):
                 return hosted.retry.reply
             world, weight, tick = hosted.world, hosted.weight, hosted.world.tick
             run = await self._scheduler.run(weight, Run, world, step)
@@ -106,7 +106,7 @@ class Worlds:
                 self._registry.check_free(id)
             old = self._registry.get(id).world if id in self._registry else None
             self._budget.check(0 if old is not None else WORLD_BYTES, "a new world")
-            hosted = Hosted(id, await self._scheduler.run(weight, build, old))
+            hosted = await self._scheduler.run(weight, lambda: Hosted(id, build(old)))
             with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
                 await self._scheduler.warm(hosted.world.settings.dimensions)
                 reply = await self._scheduler.run(hosted.weight, describe, hosted.world)

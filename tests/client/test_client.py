@@ -1,0 +1,147 @@
+"""The client, over HTTP and over a socket, beside a local world."""
+
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from servers import ROOM
+from sweptbox import Body, Input, World
+from sweptbox.definitions.queries import Ray
+from sweptbox.errors import InvalidLevel, LimitExceeded
+from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable
+from sweptbox_server.worlds.operations import WORLDS
+
+RIGHT = {"player": Input(move=(1, 0))}
+
+
+@pytest.fixture(params=["http", "socket"])
+def world(request, client):
+    made = client.create_world(level=ROOM)
+    if request.param == "http":
+        yield made
+    else:
+        with made.connect() as connected:
+            yield connected
+
+
+@pytest.fixture
+def local():
+    made = World()
+    made.load_level(ROOM)
+    return made
+
+
+def outcome(state):
+    return state.tick, state.time, state.alpha, state.stopped, dict(state.bodies), list(state.events)
+
+
+def test_the_verbs_give_what_local_ones_give(world, local):
+    for call in [
+        lambda it: it.load_level(ROOM.encode(), tile_size=20),
+        lambda it: it.add(Body(radius=2, position=(60, 30), events=True), {"id": "a", "size": (2, 2)}),
+        lambda it: it.update("player", controller={"boosts": 1}),
+        lambda it: it.remove("a"),
+        lambda it: [outcome(state) for state in it.rollout([[{"ticks": 50, "inputs": RIGHT}], []], until=["coin"])],
+        lambda it: outcome(it.step(20, inputs=RIGHT)),
+        lambda it: outcome(it.step(elapsed=0.11, inputs={"player": Input(boost=True)}, select=["player"])),
+        lambda it: outcome(it.step(inputs={"player": Input(move=None)})),
+        lambda it: outcome(it.state([])),
+        lambda it: it.query(Ray(start=(40, 40), end=(40, 400)), {"type": "nearest", "position": (40, 40)}),
+        lambda it: (it.body("player"), it.bodies(), it.hash(), it.clone().hash()),
+        lambda it: outcome(it.reset()),
+    ]:
+        assert call(world) == call(local)
+
+
+def test_a_snapshot_moves_between_a_server_and_a_process(world, local):
+    local.step(9, inputs=RIGHT)
+    assert world.restore(local.snapshot()).tick == 9
+    assert World.restore(world.snapshot()).hash() == local.hash()
+
+
+def test_what_only_a_server_has(client, world):
+    events = world.step(60, inputs=RIGHT).events
+    assert world.watch(after=1).events == events[1:]
+    assert world.state().settings.gravity == (0, 2400)
+    assert len(world.level().edges) == world.level().edge_count == 8
+    assert world.image().startswith(b"\x89PNG")
+    assert "P" in client.levels()["room"]
+    assert world.id in [summary.id for summary in client.worlds()]
+    world.delete()
+    with pytest.raises(NotFound):
+        world.state()
+
+
+def test_a_path_brings_its_companions(world, tmp_path):
+    (tmp_path / "tiles.tsx").write_text('<tileset tilewidth="8" tileheight="8" tilecount="1"/>')
+    (tmp_path / "map.tmx").write_text(
+        '<map orientation="orthogonal" width="1" height="1" tilewidth="8" tileheight="8">'
+        '<tileset firstgid="1" source="tiles.tsx"/>'
+        '<layer name="solid" width="1" height="1"><data encoding="csv">1</data></layer></map>'
+    )
+    assert world.load_level(tmp_path / "map.tmx").edge_count == 4
+
+
+def test_numpy_values_are_numbers(world):
+    assert world.step(np.int64(2), inputs={"player": {"move": np.float32([1, 0]), "jump": np.True_}}).tick == 2
+
+
+@pytest.mark.parametrize(
+    ("error", "named", "call"),
+    [
+        (InvalidInput, "elapsed", lambda world: world.step(elapsed=float("nan"))),
+        (InvalidInput, "cannot be written", lambda world: world.step(10**30)),
+        (InvalidInput, "id", lambda world: world.remove("../..")),
+        (LimitExceeded, "max_ticks", lambda world: world.step(10**8)),
+        (InvalidLevel, "binary", lambda world: world.load_level(b"\xff\0")),
+        (Conflict, "expect_tick", lambda world: world.step(expect_tick=5)),
+        (NotFound, "nobody", lambda world: world.body("nobody")),
+    ],
+)
+def test_errors_are_those_of_the_core(world, error, named, call):
+    with pytest.raises(error, match=named):
+        call(world)
+    assert world.step().tick == 1
+
+
+def test_threads_may_share_a_world(world):
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(lambda _: world.step().tick, range(100))) == list(range(1, 101))
+
+
+def test_each_operation_is_a_method():
+    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, name) for name, it in WORLDS.operations.items())
+
+
+def test_no_server_is_a_clear_error():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(Unreachable, match="sweptbox serve"):
+            Client(f"http://127.0.0.1:{unused.getsockname()[1]}").worlds()
+    with pytest.raises(InvalidInput, match="http://"):
+        Client("localhost:8000")
+
+
+def test_a_connection_that_the_server_closed_is_not_used_again():
+    def answer_and_hang_up():
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            head = b"HTTP/1.1 200 OK\r\nContent-Type: application/msgpack\r\nContent-Length: 9\r\n\r\n"
+            connection.sendall(head + b"\x81\xa6worlds\x90")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(10)
+        with Client(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
+            for _ in range(2):
+                answered = pool.submit(answer_and_hang_up)
+                assert client.worlds() == []
+                answered.result()
+
+
+def test_the_client_loads_neither_the_engine_nor_the_server():
+    code = "import sys, sweptbox_client; print({'numba', 'fastapi', 'sweptbox_server'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,71 @@
+import argparse
+import subprocess
+
+import pytest
+from PIL import Image
+
+from servers import COMMAND, environment
+from sweptbox_server import options
+from sweptbox_server.command import main, read_options
+
+
+def test_a_flag_beats_a_variable_beats_the_default(monkeypatch):
+    for name, text in {"PORT": "1", "MAX_TICKS": "2", "MAX_UPLOAD_BYTES": "3 KiB", "STATE_DIR": ""}.items():
+        monkeypatch.setenv(f"SWEPTBOX_{name}", text)
+    read = read_options(argparse.Namespace(port="4", allow_origin=["http://A.example/,http://b.example", "null"]))
+    assert (read.port, read.max_ticks, read.max_upload_bytes, read.state_dir, read.max_plans) == (
+        4,
+        2,
+        3072,
+        None,
+        10_000,
+    )
+    assert read.allow_origin == ("http://a.example", "http://b.example", "null")
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [("--max-ticks", "0"), ("--max-memory-bytes", "lots"), ("--allow-origin", "localhost"), ("--token", " ")],
+)
+def test_a_bad_option_is_named(capsys, flag, value):
+    assert main(["serve", flag, value]) == 1
+    assert flag[2:].replace("-", "_") in capsys.readouterr().err
+
+
+def test_the_budget_is_half_of_a_containers_memory(monkeypatch, tmp_path):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "some").write_text("1000000\n")
+    monkeypatch.setattr(options, "CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "some", tmp_path / "missing"])
+    assert options.Options().max_memory_bytes == 500_000
+
+
+def test_a_port_in_use_is_reported(server_url):
+    command = [*COMMAND, "serve", "--port", server_url.rpartition(":")[2]]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment())
+    assert ended.returncode != 0
+    assert "already in use" in ended.stderr
+    assert "Traceback" not in ended.stderr
+
+
+def test_show_prints_the_report_and_draws(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cave.txt").write_text("XX?\nXX")
+    assert main(["show", "cave.txt", "--legend", '{"X": "solid"}', "--tile-size", "10"]) == 0
+    printed = capsys.readouterr().out
+    assert all(part in printed for part in ("ascii", "width 30, height 20", "edges:   4", "warning", "?"))
+    with Image.open(tmp_path / "cave.sweptbox.png") as picture:
+        assert len(picture.getcolors(2**16)) > 1
+
+
+def test_show_knows_the_built_in_levels(tmp_path, capsys):
+    assert main(["show", "room", "-o", str(tmp_path / "room.png")]) == 0
+    assert "width 640, height 368" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"), [(["missing.tmx"], "missing.tmx"), (["room", "-o", "no/x.png"], "x.png")]
+)
+def test_show_explains_a_failure(monkeypatch, tmp_path, capsys, arguments, named):
+    monkeypatch.chdir(tmp_path)
+    assert main(["show", *arguments]) == 1
+    assert named in capsys.readouterr().err

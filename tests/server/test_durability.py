@@ -1,0 +1,199 @@
+"""Real servers, killed, starved of disk and started again."""
+
+import itertools
+import json
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from servers import COMMAND, ROOM, environment, refused, serving
+from sweptbox import World
+from sweptbox_client import Client, NotFound, Unreachable
+from sweptbox_client.errors import StorageFailed
+from sweptbox_server.worlds.store import FILE_NAME, VERSION, Store
+
+FIXTURES = Path(__file__).parent / "stores"
+RIGHT = {"player": {"move": [1, 0]}}
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a running process's limits and counters")
+
+
+def random_change(chance, number):
+    """A call that a local world and a remote one both take."""
+    inputs = {"player": {"move": [chance.uniform(-1, 1), 0], "jump": chance.random() < 0.3}}
+    place = [chance.uniform(30, 130), chance.uniform(30, 50)]
+    changes = {
+        lambda world: world.step(number % 9, inputs=inputs): 20,
+        lambda world: world.step(elapsed=place[0] / 999): 3,
+        lambda world: world.add({"radius": 3, "position": place, "response": "bounce", "events": True}): 3,
+        lambda world: world.update("player", position=place, controller={"boosts": 2}): 3,
+        lambda world: world.reset(): 1,
+        lambda world: world.load_level(ROOM, tile_size=16 + number % 3): 1,
+    }
+    return chance.choices(list(changes), changes.values())[0]
+
+
+class Twin:
+    """Changes a remote world until the server dies, and a local one with each change that was acknowledged."""
+
+    def __init__(self, id):
+        self.id, self.chance, self.count, self.local = id, random.Random(id), 0, World()
+        self.local.load_level(ROOM)
+
+    def drive(self, client):
+        for self.count in itertools.count(self.count):  # noqa: B020
+            self.unanswered = random_change(self.chance, self.count)
+            try:
+                self.unanswered(client.world(self.id))
+            except Unreachable:
+                return
+            self.unanswered(self.local)
+
+    def check(self, client):
+        """The change in flight may have been stored or not, but never in part."""
+        found = client.world(self.id).hash()
+        if found != self.local.hash():
+            self.unanswered(self.local)
+        assert found == self.local.hash()
+
+
+def test_every_acknowledged_change_survives_kill_9(tmp_path):
+    twins, chance = [Twin(id) for id in ("a", "A", "b")], random.Random(1)
+    for round in range(4):
+        with serving("--state-dir", tmp_path) as server, Client(server.url) as client, ThreadPoolExecutor() as pool:
+            for twin in twins:
+                twin.check(client) if round else client.create_world(twin.id, level=ROOM)
+            driving = [pool.submit(twin.drive, client) for twin in twins]
+            time.sleep(chance.uniform(0.2, 0.7))
+            server.process.kill()
+            for future in driving:
+                future.result()
+    assert all(twin.count > 0 for twin in twins)
+
+
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_copies_deletions_and_the_last_reply_come_back(tmp_path, ending):
+    step = {"ticks": 30, "inputs": RIGHT, "expect_tick": 0}
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        assert str(tmp_path) in server.log
+        world = client.create_world("first", level=ROOM)
+        world.clone("clone").remove("goal")
+        world.clone("deleted").delete()
+        client.world("restored").restore(world.snapshot())
+        reply = world.step(**step)
+        hashes = {summary.id: client.world(summary.id).hash() for summary in client.worlds()}
+        getattr(server.process, ending)()
+        server.process.wait(60)
+    # Lower limits do not keep out what was accepted.
+    with serving("--state-dir", tmp_path, "--max-bodies", 1, "--max-ticks", 1) as server, Client(server.url) as client:
+        assert {summary.id: client.world(summary.id).hash() for summary in client.worlds()} == hashes
+        assert client.world("first").step(**step) == reply
+        assert "goal" in client.world("clone").reset().bodies
+        with pytest.raises(NotFound):
+            client.world("deleted").state()
+
+
+def test_a_clean_stop_leaves_no_journal_to_replay(tmp_path):
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        client.create_world("a", level=ROOM).step()
+    with closing(Store(tmp_path)) as store:
+        saved, changes = store.load("a")
+    assert (World.restore(saved.snapshot).tick, changes) == (1, [])
+
+
+@linux
+def test_a_full_disk_refuses_and_keeps_the_last_good_state(tmp_path):
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        world, process = client.create_world("a", level=ROOM), psutil.Process(server.process.pid)
+        reply = world.step(5, inputs=RIGHT, expect_tick=0)
+        good, unlimited = world.hash(), process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, ((tmp_path / f"{FILE_NAME}-wal").stat().st_size, unlimited[1]))
+        for change in [
+            lambda: world.step(30),
+            lambda: world.add({"radius": 1}),
+            lambda: world.load_level("##"),
+            world.reset,
+            world.clone,
+            world.delete,
+        ]:
+            with pytest.raises(StorageFailed):
+                change()
+            assert [(it.id, it.tick) for it in client.worlds()] == [("a", 5)]
+            assert world.hash() == good
+        assert refused(server.send("POST", "/v1/worlds"), 503, "disk") == "storage_failed"
+        assert world.step(5, inputs=RIGHT, expect_tick=0) == reply
+        process.rlimit(psutil.RLIMIT_FSIZE, unlimited)
+        assert world.step().tick == 6
+        good = world.hash()
+        server.process.kill()
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        assert [client.world(it.id).hash() for it in client.worlds()] == [good]
+
+
+@linux
+def test_a_step_does_not_write_the_level_again(tmp_path):
+    chance = random.Random(2)
+    level = "P\n" + "\n".join("".join(chance.choices("# ", k=300)) for _ in range(300))
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        world, process = client.create_world(level=level), psutil.Process(server.process.pid)
+        before = process.io_counters().write_chars
+        for _ in range(50):
+            world.step()
+        assert process.io_counters().write_chars - before < 5 * len(world.snapshot())
+
+
+def test_a_second_server_is_refused(tmp_path):
+    Store(tmp_path).close()
+    with serving("--state-dir", tmp_path) as server:
+        command = [*COMMAND, "serve", "--port", "0", "--state-dir", str(tmp_path)]
+        second = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment())
+        assert second.returncode == 1
+        assert f"{tmp_path} is in use by another server" in second.stderr
+        assert server.send("POST", "/v1/worlds").status == 201
+
+
+@pytest.mark.parametrize(
+    ("statement", "named"),
+    [(f"PRAGMA user_version = {VERSION + 1}", "upgrade"), ("PRAGMA application_id = 0", "another program")],
+)
+def test_a_database_that_is_not_ours_to_read_is_left_alone(tmp_path, statement, named):
+    Store(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        database.execute(statement)
+    before = (tmp_path / FILE_NAME).read_bytes()
+    with pytest.raises(StorageFailed, match=named):
+        Store(tmp_path)
+    assert (tmp_path / FILE_NAME).read_bytes() == before
+
+
+def test_a_damaged_world_stops_the_start(tmp_path):
+    shutil.copy(FIXTURES / "1" / FILE_NAME, tmp_path)
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database, database:
+        database.execute("UPDATE worlds SET snapshot = substr(snapshot, 1, 99) WHERE id = 'room'")
+    command = [*COMMAND, "serve", "--port", "0", "--state-dir", str(tmp_path)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, env=environment())
+    assert ended.returncode == 1
+    assert "'room' cannot be brought back" in ended.stderr
+    assert "Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_the_store_of_every_version_opens(tmp_path, version):
+    """The files are those of a killed server. Never make them again: they stand for users' own."""
+    shutil.copy(FIXTURES / str(version) / FILE_NAME, tmp_path)
+    expected = json.loads((FIXTURES / str(version) / "expected.json").read_text())
+    with serving("--state-dir", tmp_path) as server:
+        for id, world in expected.items():
+            assert server.send("POST", f"/v1/worlds/{id}/step", world["last_step"]).json["tick"] == world["tick"]
+            bodies = server.send("GET", f"/v1/worlds/{id}").json["bodies"]
+            assert bodies.keys() == world["positions"].keys()
+            for name, position in world["positions"].items():
+                assert bodies[name]["position"] == pytest.approx(position)

@@ -1,0 +1,36 @@
+import pytest
+
+from sweptbox_server.host import OPERATIONS
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return server.send("GET", "/openapi.json").json
+
+
+def operations(document):
+    return [(method, path, it) for path, methods in document["paths"].items() for method, it in methods.items()]
+
+
+def test_everything_is_described(document):
+    described = [operation for *_, operation in operations(document)]
+    assert {operation["operationId"] for operation in described} == {*OPERATIONS, "health"}
+    for operation in described:
+        assert operation["summary"], operation["operationId"]
+        assert operation["description"], operation["operationId"]
+        assert all(parameter["description"] for parameter in operation.get("parameters", []))
+
+
+def test_every_example_works_on_the_first(server, document):
+    def example(operation):
+        return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
+
+    world = example(document["paths"]["/v1/worlds"]["post"])
+    for method, path, operation in operations(document):
+        if operation["operationId"].startswith("worlds.") and "{id}" in path:
+            assert server.send("POST", "/v1/worlds", world).status == 201
+            path = path.format(**{it["name"]: it["example"] for it in operation["parameters"] if it["in"] == "path"})
+            body = server.send("GET", path).content if method == "put" else example(operation)
+            assert (body is None) == ("requestBody" not in operation)
+            assert str(server.send(method.upper(), path, body).status) == next(iter(operation["responses"])), path
+            server.send("DELETE", "/v1/worlds/demo")

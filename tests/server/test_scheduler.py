@@ -1,0 +1,53 @@
+"""Long work takes turns. These tests look at order, never at the clock."""
+
+import asyncio
+import threading
+import time
+
+from sweptbox_server.hosting.scheduler import Scheduler, Weight
+
+
+class Work:
+    def __init__(self, ticks, seconds_per_tick):
+        self.left, self.seconds_per_tick, self.slices = ticks, seconds_per_tick, []
+
+    def advance(self, most_ticks):
+        ticks = min(most_ticks, self.left)
+        time.sleep(ticks * self.seconds_per_tick)
+        self.slices.append((ticks, threading.current_thread() is threading.main_thread()))
+        self.left -= ticks
+        return not self.left
+
+
+def finish(*jobs):
+    """Gives the work in the order in which it ended."""
+    scheduler, ended = Scheduler(), []
+
+    async def one(weight, work):
+        await scheduler.finish(weight, work)
+        ended.append(work)
+
+    async def every():
+        await asyncio.gather(*(one(*job) for job in jobs))
+
+    asyncio.run(every())
+    scheduler.close()
+    return ended
+
+
+def test_light_work_that_turns_out_long_leaves_the_loop_in_short_slices():
+    (work,) = finish((Weight.LIGHT, Work(40, 0.002)))
+    assert sum(ticks for ticks, on_loop in work.slices if on_loop) <= 1
+    assert max(ticks for ticks, _ in work.slices) <= 5
+    assert sum(ticks for ticks, _ in work.slices) == 40
+
+
+def test_other_work_never_runs_on_the_loop():
+    (work,) = finish((Weight.ORDINARY, Work(1, 0)))
+    assert work.slices == [(1, False)]
+
+
+def test_short_work_passes_more_long_work_than_there_are_threads(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    short = Work(2, 0)
+    assert finish(*[(Weight.ORDINARY, Work(10, 0.01)) for _ in range(4)], (Weight.ORDINARY, short))[0] is short
