@@ -6,11 +6,10 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar
 
-from sweptbox.running import Run, Trial
-
 from sweptbox import World
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.errors import SweptboxError
+from sweptbox.running import Run, Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry

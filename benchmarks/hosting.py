@@ -1,0 +1,85 @@
+"""What hosting costs: a small world's step beside others' long work, and a step with and without a state folder."""
+
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from soak import connect, serving
+
+from sweptbox_client import Client, RemoteWorld
+
+ROUNDS, STEPS = 5, 200
+
+
+def crowd(client: Client) -> RemoteWorld:
+    """5,000 bouncing balls in a closed room."""
+    chance, side = random.Random(0), 900
+    walls = [(-9, -9, side + 18, 9), (-9, side, side + 18, 9), (-9, 0, 9, side), (side, 0, 9, side)]
+    balls = [
+        {
+            "radius": 4,
+            "response": "bounce",
+            "position": (chance.uniform(4, side - 4), chance.uniform(4, side - 4)),
+            "velocity": (chance.uniform(-99, 99), chance.uniform(-99, 99)),
+        }
+        for _ in range(5000)
+    ]
+    return client.create_world(gravity=(0, 0), level={"solids": [{"rect": wall} for wall in walls]}, bodies=balls)
+
+
+def noise(side: int) -> str:
+    chance = random.Random(0)
+    return "\n\nP\n" + "\n".join("".join(chance.choices("#   ", k=side)) for _ in range(side))
+
+
+def timed_step(world: RemoteWorld) -> float:
+    """In milliseconds."""
+    began = time.perf_counter()
+    world.step(select=[])
+    return (time.perf_counter() - began) * 1000
+
+
+def beside(small: RemoteWorld, name: str, work: Callable[[], object]) -> None:
+    with ThreadPoolExecutor(1) as pool:
+        running, times = pool.submit(work), []
+        while not running.done():
+            times.append(timed_step(small))
+            time.sleep(0.002)
+        running.result()
+    cuts = statistics.quantiles(times, n=100, method="inclusive")
+    print(f"{name:44}{cuts[49]:8.2f}{cuts[98]:8.2f}{max(times):8.1f}")
+
+
+def fairness(client: Client) -> None:
+    small, large, level = client.create_world(level=client.levels()["room"]), crowd(client), noise(1000).encode()
+    print(f"{'ms for a small step, beside':44}{'median':>8}{'p99':>8}{'most':>8}")
+    beside(small, "nothing", lambda: time.sleep(2))
+    beside(small, "5,000 bodies running 3,000 ticks", lambda: large.step(3000, select=[]))
+    beside(small, "a load of 1000 by 1000 random tiles", lambda: large.load_level(level))
+
+
+def durability(clients: list[Client]) -> None:
+    """The two servers take turns, so that the machine's noise falls on both."""
+    scenes: dict[str, Callable[[Client], RemoteWorld]] = {
+        "the room": lambda client: client.create_world(level=client.levels()["room"]),
+        "1000 by 1000 random tiles": lambda client: client.create_world(level=noise(1000)),
+        "5,000 bodies": crowd,
+    }
+    print(f"{'mean ms for a step of one tick':44}{'memory':>8}{'stored':>8}")
+    for name, make in scenes.items():
+        worlds = [make(client) for client in clients]
+        rounds = [[statistics.mean(timed_step(world) for _ in range(STEPS)) for world in worlds] for _ in range(ROUNDS)]
+        print(f"{name:44}" + "".join(f"{statistics.mean(means):8.2f}" for means in zip(*rounds, strict=True)))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, serving() as (one, _), serving("--state-dir", folder) as (other, _):
+        fairness(connect(one))
+        durability([connect(one), connect(other)])
+
+
+if __name__ == "__main__":
+    main()

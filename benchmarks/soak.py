@@ -1,0 +1,141 @@
+"""Many clients create, step, query and delete worlds and drop connections, each beside a local replay.
+
+It starts its own server on loopback, and fails on any error, any hash that differs, or memory that keeps growing.
+Options that it does not know go to the server: `python benchmarks/soak.py --state-dir /tmp/soak`.
+"""
+
+import argparse
+import json
+import random
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import psutil
+
+from sweptbox import World
+from sweptbox.compiling import warm_up
+from sweptbox_client import Client, RemoteWorld
+
+MOST_GROWTH = 1.05  # From the second fifth of the run to the last
+
+
+@contextmanager
+def serving(*flags: str) -> Iterator[tuple[int, psutil.Process]]:
+    """A ready server's port and process."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    own = ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning", "--token", "benchmark"]
+    server = subprocess.Popen([sys.executable, "-m", "sweptbox_server", "serve", *flags, *own])
+    try:
+        while server.poll() is None:
+            try:
+                connect(port).worlds()
+                break
+            except ConnectionError:
+                time.sleep(0.1)
+        yield port, psutil.Process(server.pid)
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def connect(port: int) -> Client:
+    return Client(f"http://127.0.0.1:{port}", token="benchmark")
+
+
+class Player:
+    """One client, with one world at a time."""
+
+    def __init__(self, port: int, seed: int) -> None:
+        self.port, self.client, self.chance = port, connect(port), random.Random(seed)
+        self.levels, self.counts = list(self.client.levels().values()), Counter[str]()
+
+    def play(self, deadline: float) -> Counter[str]:
+        while time.monotonic() < deadline:
+            try:
+                self.live_one_world(deadline)
+            except Exception as error:
+                self.counts["errors"] += 1
+                print(repr(error), file=sys.stderr)
+        self.client.close()
+        return self.counts
+
+    def live_one_world(self, deadline: float) -> None:
+        level, solver = self.chance.choice(self.levels), self.chance.choice(["swept", "axis"])
+        remote, local = self.client.create_world(level=level, solver=solver), World(solver=solver)
+        local.load_level(level)
+        with remote.connect() if self.chance.random() < 0.5 else nullcontext(remote) as world:
+            for _ in range(self.chance.randrange(200)):
+                if time.monotonic() < deadline:
+                    self.chance.choices([self.step, self.query, self.add, self.drop], [12, 5, 1, 1])[0](world, local)
+        self.counts["hashes that differ"] += remote.hash() != local.hash()
+        remote.delete()
+        self.counts["worlds"] += 1
+
+    def some_step(self, local: World) -> dict[str, Any]:
+        inputs = {"player": {"move": [self.chance.uniform(-1, 1), 0], "jump": self.chance.random() < 0.2}}
+        return {"ticks": self.chance.choice([1, 1, 1, 4, 30, 300]), "inputs": inputs, "expect_tick": local.tick}
+
+    def step(self, world: RemoteWorld, local: World, step: dict[str, Any] | None = None) -> None:
+        step = step or self.some_step(local)
+        self.counts["replies that differ"] += world.step(**step).events != local.step(**step).events
+        self.counts["steps"] += 1
+
+    def query(self, world: RemoteWorld, local: World) -> None:
+        ray = {"type": "ray", "from": local.body("player").position, "to": (self.chance.uniform(0, 640), 999)}
+        self.counts["replies that differ"] += world.query(ray) != local.query(ray)
+        self.counts["queries"] += 1
+
+    def add(self, world: RemoteWorld, local: World) -> None:
+        ball = {"radius": 3, "position": local.body("player").position, "velocity": (200, -300), "response": "bounce"}
+        self.counts["replies that differ"] += world.add(ball) != local.add(ball)
+        self.counts["bodies added"] += 1
+
+    def drop(self, world: RemoteWorld, local: World) -> None:
+        """Sends all or part of a step and hangs up, then sends it again: it must run once."""
+        step = self.some_step(local)
+        payload = json.dumps(step)
+        request = (
+            f"POST /v1/worlds/{world.id}/step HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer benchmark\r\n"
+            f"Content-Length: {len(payload)}\r\n\r\n{payload}"
+        ).encode()
+        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+            connection.sendall(request[: self.chance.choice([len(request), self.chance.randrange(len(request))])])
+        self.step(world, local, step)
+        self.counts["dropped connections"] += 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clients", type=int, default=64)
+    parser.add_argument("--seconds", type=int, default=300)
+    options, flags = parser.parse_known_args()
+    warm_up(2)
+    with serving(*flags) as (port, server), ThreadPoolExecutor(options.clients) as pool:
+        deadline, sizes = time.monotonic() + options.seconds, []
+        playing = [pool.submit(Player(port, seed).play, deadline) for seed in range(options.clients)]
+        while time.monotonic() < deadline:
+            sizes.append(server.memory_info().rss / 2**20)
+            time.sleep(options.seconds / 100)
+        counts = Counter(dict.fromkeys(["errors", "hashes that differ", "replies that differ"], 0))
+        for future in playing:
+            counts.update(future.result())
+        counts["worlds left"] = len(connect(port).worlds())
+    fifths = [statistics.median(sizes[n * len(sizes) // 5 : (n + 1) * len(sizes) // 5]) for n in range(5)]
+    for name, count in counts.items():
+        print(f"{name:24}{count:,}")
+    print(f"{'server MiB, by fifths':24}{' '.join(f'{size:.1f}' for size in fifths)}")
+    faults = sum(counts[name] for name in ("errors", "hashes that differ", "replies that differ", "worlds left"))
+    return int(faults > 0 or fifths[-1] > fifths[1] * MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

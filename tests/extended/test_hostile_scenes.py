@@ -1,0 +1,59 @@
+"""Valid scenes that are as hard as can be, under a cap on memory and on time."""
+
+import math
+import random
+
+import psutil
+import pytest
+
+from servers import serving
+from sweptbox_client import Client
+
+MORE_MEMORY, SECONDS, FAR = 2 * 2**30, 60, 1e9
+chance = random.Random(0)
+CROWD = [{"radius": 4, "position": (chance.uniform(0, 1300), chance.uniform(0, 1300))} for _ in range(10_000)]
+CORNERS = {"solids": [{"rect": (x, y, 16, 16)} for x in (-FAR, 0, FAR - 16) for y in (-FAR, 2000, FAR - 16)]}
+FLOOR = {"solids": [{"rect": (-FAR / 2, 8, FAR, 16)}]}
+TILES = "\n".join("".join(chance.choices("#   ", k=300)) for _ in range(300))
+
+SCENES = {
+    "spheres at one point": {"bodies": [{"radius": 4}] * 10_000},
+    "boxes at one point, on a floor": {"bodies": [{"size": (16, 16)}] * 10_000, "level": FLOOR},
+    "growing spheres at one point": {"bodies": [{"radius": 1 + n / 100} for n in range(10_000)]},
+    "immovables and one body at one point": {
+        "bodies": [{"size": (8, 8), "movability": "immovable"}] * 10_000 + [{"radius": 4}]
+    },
+    "triggers and one body at one point": {"bodies": [{"radius": 4, "trigger": True}] * 10_000 + [{"radius": 4}]},
+    "one huge body in a crowd": {"bodies": [*CROWD, {"radius": 1e6}]},
+    "one huge platform in a crowd": {
+        "bodies": [*CROWD, {"size": (FAR, 100), "movability": "immovable", "velocity": (5, -50)}]
+    },
+    "solids 1e9 apart": {"bodies": CROWD, "level": CORNERS},
+    "bodies 1e9 apart": {"bodies": CROWD + [{"radius": 1, "position": (x, x)} for x in (-FAR, FAR)]},
+    "a crowd at 1e9 a second": {"bodies": [it | {"velocity": (FAR, 0)} for it in CROWD], "level": CORNERS},
+    "a huge body buried in tiles": {"bodies": [{"size": (2000, 2000), "position": (2400, 2400)}], "level": TILES},
+    "a tiny body, fast, in tiles": {
+        "bodies": [{"radius": 1e-6, "position": (2400, 2400), "velocity": (FAR, FAR / 3), "response": "bounce"}],
+        "level": TILES,
+    },
+}
+
+
+@pytest.fixture
+def capped():
+    with serving() as server, Client(server.url, timeout=SECONDS) as client:
+        process = psutil.Process(server.process.pid)
+        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + MORE_MEMORY,) * 2)
+        yield client
+        server.process.kill()
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_a_hostile_scene_steps_and_answers_long_rays(capped, scene):
+    world = capped.create_world(**SCENES[scene])
+    state = world.step(10)
+    assert state.tick == 10
+    assert all(math.isfinite(part) for body in state.bodies.values() for part in body.position + body.velocity)
+    rays = [{"type": "ray", "from": (-FAR, n * 1e6), "to": (FAR, -n * 1e6)} for n in range(-500, 500)]
+    assert len(world.query(*rays)) == len(rays)
+    assert len(world.query({"type": "nearest", "position": (FAR, 0)})[0]) == 1
