@@ -53,6 +53,10 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     unknown = [key for key, _ in counts.most_common() if key not in legend]
     for key in unknown:
         level.warn("Characters that are not in the legend were left empty: {}.", f"{quoted(key)} x {counts[key]}")
+    for key in sorted(used) if unknown else ():
+        if key not in source.legend and key != "#":
+            sentence = "If the level has a legend of its own, give it: the default one read {}."
+            level.warn(sentence, f"{quoted(key)} as {DEFAULT_LEGEND.get(key)}")
     if document.text.startswith("\n") and width:
         level.warn("The text starts with a blank line, which counts as row 0.")
     common = unknown or [key for key, _ in counts.most_common()] or ["#"]
