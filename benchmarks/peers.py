@@ -1,0 +1,81 @@
+"""Sweptbox beside its peers: python benchmarks/peers.py [ROW ...] [--rounds N] [--json FILE] [--chart FILE]
+
+Needs the `bench` extra, and wrk for the row `http`.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import rivals
+
+from sweptbox_server.bench.command import SCENES
+from sweptbox_server.bench.report import machine, short, table
+from sweptbox_server.bench.scenes import Crowd, Rain, Rays
+from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
+
+
+class Row(NamedTuple):
+    ours: Callable[[], Workload]
+    peer: str
+    theirs: Callable[[], Workload]
+    target: float | None
+    """The ratio that we aim for."""
+
+
+ROWS = {
+    "rain": Row(SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 10),
+    "rain-axis": Row(SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), None),
+    "crowd": Row(SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 2),
+    "crowd-3d": Row(SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6),
+    "rays": Row(SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
+}
+
+
+def compare(name: str, rounds: int) -> dict[str, Any]:
+    row = ROWS[name]
+    print(f"{name} ...", file=sys.stderr)
+    with ExitStack() as stack:
+        pair = [stack.enter_context(closing(make())) for make in (row.ours, row.theirs)]
+        ours, theirs = take_turns(pair, rounds)
+    return {
+        "row": name,
+        "unit": pair[0].unit,
+        "ours": statistics.median(ours),
+        "peer": row.peer,
+        "theirs": statistics.median(theirs),
+        "ratio": median_ratio(ours, theirs),
+        "target": row.target,
+        "rounds": {"ours": ours, "theirs": theirs},
+    }
+
+
+def describe(result: dict[str, Any]) -> list[str]:
+    target = result["target"]
+    verdict = "" if target is None else f"{target:g}x, {'met' if result['ratio'] >= target else 'missed'}"
+    rates = f"{short(result['ours'])} {result['unit']}/s", f"{result['peer']}: {short(result['theirs'])}"
+    return [result["row"], *rates, f"{result['ratio']:.2f}x", verdict]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=7, help="timed turns for each side (default: %(default)s)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
+    results = [compare(name, options.rounds) for name in options.rows or ROWS]
+    print(table(("workload", "Sweptbox", "beside", "ratio", "target"), [describe(result) for result in results]))
+    if options.json:
+        hardware = machine("pyb2d3", "pymunk", "rapier3d", "gymnasium", "fastapi", "uvicorn")
+        options.json.write_text(json.dumps({"machine": hardware, "rows": results}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Times workloads side by side, and refuses the figure of one that ended badly."""
+
+import statistics
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+
+class InvalidScene(Exception):
+    """A scene did not end as it should, so its timing means nothing."""
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise InvalidScene(fault)
+
+
+class Workload(ABC):
+    """A fixed amount of work that can be done again and again. Only `run` is timed."""
+
+    unit: str
+    """What `run` counts."""
+    one_core = True
+    """Work on one core is timed in CPU seconds, which other programs disturb less than they do the wall clock."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Goes back to the start."""
+
+    @abstractmethod
+    def run(self) -> int:
+        """Does the work, and says how much it was."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises `InvalidScene` unless the last run ended well."""
+
+    def close(self) -> None:  # noqa: B027
+        """Frees what lives outside this process."""
+
+    def rate(self) -> float:
+        """Units per second, over one checked run."""
+        clock = time.process_time if self.one_core else time.perf_counter
+        self.prepare()
+        started = clock()
+        count = self.run()
+        seconds = clock() - started
+        self.check()
+        return count / max(seconds, 1e-9)
+
+
+def take_turns(workloads: Sequence[Workload], rounds: int) -> list[list[float]]:
+    """The rates of each workload. They take turns, so that a slow spell of the machine falls on all of them."""
+    rates = [[workload.rate() for workload in workloads] for _ in range(1 + rounds)]
+    return [list(column) for column in zip(*rates[1:], strict=True)]  # The first round only warms up.
+
+
+def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """Round by round, since neighbouring runs share the machine's mood."""
+    return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
