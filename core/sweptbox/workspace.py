@@ -22,7 +22,7 @@ class Workspace:
         self.table = table = Table(Scratch, dimensions)
         lengths = dict.fromkeys(PER_BODY, capacity) | dict.fromkeys(("found", "neighbours", "queue"), capacity + 1)
         lengths |= dict.fromkeys(("events", "links", "waypoints"), FIRST_BUFFER)
-        lengths |= {"solids": capacity + edges, "seen": edges, "planes": MOST_PLANES, "classes": SIZE_CLASSES}
+        lengths |= {"solids": capacity + edges, "seen": edges, "planes": 2 * MOST_PLANES, "classes": SIZE_CLASSES}
         for name, length in lengths.items():
             table.reserve(name, length)
         table.reserve_index("platforms", capacity)

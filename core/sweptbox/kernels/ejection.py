@@ -26,6 +26,7 @@ from sweptbox.kernels.vectors import Vector, cross, dot, greater, largest, with_
 EVERYWHERE = 16 * FARTHEST
 MOST_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16
+SAME_TANGENT = 0.999  # a cosine
 
 
 @kernel
@@ -43,13 +44,11 @@ def _gather_firm(world: World, scratch: Scratch, body: Collider, centre: Vector,
 
 @kernel
 def is_free(world: World, scratch: Scratch, body: Collider, centre: Vector) -> bool:
-    if body.mask & LEVEL_BIT and contains(world.level, centre):
-        return False
     _gather_firm(world, scratch, body, centre, 0.0)
-    for index in range(scratch.solid_count):  # noqa: SIM110 (numba has no generators here)
+    for index in range(scratch.solid_count):
         if overlaps(body, centre, scratch.solids[index]):
             return False
-    return True
+    return not (body.mask & LEVEL_BIT and contains(world.level, centre))
 
 
 @kernel
@@ -98,20 +97,43 @@ def _meeting(first: Plane, second: Plane) -> Vector:
 
 
 @kernel
+def _add_tangent(world: World, scratch: Scratch, body: Collider, centre: Vector, solid: Collider) -> None:
+    """A curved surface has endless planes, so they are added where a way that was tried ran into it."""
+    depth, normal = penetration(body, centre, solid, world.up)
+    distance = -gap_along(body, body.centre, solid, normal)
+    if depth <= 0 or scratch.plane_count == len(scratch.planes):
+        return
+    for item in range(scratch.plane_count):
+        plane = scratch.planes[item]
+        if dot(plane.normal, normal) > SAME_TANGENT and abs(plane.distance - distance) < depth / 2:
+            return
+    plane = scratch.planes[scratch.plane_count]
+    plane.normal, plane.distance, plane.rank = normal, distance, abs(distance)
+    scratch.plane_count += 1
+
+
+@kernel
 def _better(world: World, scratch: Scratch, body: Collider, way: Vector, best: Vector, limit: float) -> Vector:
     """The shorter of two ways, if the new one frees the body; the more upward of equals."""
     saving = length(best) - length(way)
     shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, world.up) > 1e-9)
-    return way if shorter and length(way) <= limit and is_free(world, scratch, body, body.centre + way) else best
+    if not shorter or length(way) > limit:
+        return best
+    if is_free(world, scratch, body, body.centre + way):
+        return way
+    for index in range(scratch.solid_count):
+        if body.radius + scratch.solids[index].radius > 0:
+            _add_tangent(world, scratch, body, body.centre + way, scratch.solids[index])
+    return best
 
 
 @inlined
 def _shortest_way(world: World, scratch: Scratch, body: Collider, limit: float) -> Vector:
     best, planes = zero(body.centre) + math.inf, scratch.planes
-    for one in range(scratch.plane_count):
+    for one in range(len(planes)):
         first = planes[one]
-        if first.rank > length(best) + 1e-9:
-            break
+        if one >= scratch.plane_count or first.rank > length(best) + 1e-9:
+            continue
         best = _better(world, scratch, body, first.normal * first.distance, best, limit)
         for two in range(one):
             way = _meeting(first, planes[two])

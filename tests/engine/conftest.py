@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["swept", "axis"])
+def solver(request):
+    return request.param
