@@ -9,7 +9,7 @@ from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.solids import GROUND_TANGENT, gather, level_part
 from sweptbox.kernels.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
-from sweptbox.kernels.travel import mark_waypoint, travel
+from sweptbox.kernels.travel import mark_waypoint, travel, without
 from sweptbox.kernels.vectors import Vector, dot, with_part, zero
 from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
 
@@ -57,16 +57,18 @@ def _margin(world: World, scratch: Scratch, body: Collider, dt: float) -> float:
 
 
 @inlined
-def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: float, legs: int) -> None:
+def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: float) -> None:
     """Accelerates, and moves: in one leg, or in a leg along each axis. `share` is the part of the tick that it takes."""
     move = scratch.move
     before = move.after
     move.after = accelerate(world, world.dynamics[body.slot], before, move.acceleration, dt)
     change, move.pending = move.after - before, (before + move.after) * (dt / 2)
+    if move.defers_fall:
+        move.fall += min(dot(move.pending, world.up), 0.0)
+        move.pending = without(move.pending, world.up)
+    legs = len(change) if world.substeps else 1
     for leg in range(legs):
-        # Gravity's axis goes first in the axis solver. On a crate it goes last, so as not to dip beside a flush floor.
-        turn = leg if world.substeps else (leg + 1) % legs
-        axis = world.vertical if turn == 0 else turn - (turn <= world.vertical)
+        axis = world.vertical if leg == 0 else leg - (leg <= world.vertical)
         step = move.pending if legs == 1 else with_part(zero(change), axis, move.pending[axis])
         move.pending -= step
         move.before = before if leg == 0 else move.after - change
@@ -103,11 +105,14 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
         gather(world, scratch, body, body.centre, _margin(world, scratch, body, dt), NOBODY)
         if move.walks and world.controls[slot].dropping:
             drop_through(world, scratch, body)
-        legs = len(body.centre) if world.substeps or (motion.supported and move.response == SLIDE) else 1
+        # On a crate it falls last. Until separation lifts it, it would be below a floor that is flush with the crate.
+        move.defers_fall, move.fall = motion.supported and move.response == SLIDE, 0.0
         for _ in range(steps):
-            _step(world, scratch, body, dt / steps, 1 / steps, legs)
+            _step(world, scratch, body, dt / steps, 1 / steps)
             if move.blocked and move.response == STOP:
                 break
+        if move.fall < 0:
+            travel(world, scratch, body, world.up * move.fall)
         if move.falls and move.grounded and not move.bounced and not (motion.supported and move.rise == 0):
             keep_to_ground(world, scratch, body)
         if move.blocked and move.response == BOUNCE:

@@ -8,7 +8,7 @@ from sweptbox.kernels.index import build, search, stage
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.movement import push
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.solids import GROUND, facing
+from sweptbox.kernels.solids import GROUND, GROUND_COSINE, facing
 from sweptbox.kernels.state import BOUNCE, NOBODY, Collider, World
 from sweptbox.kernels.vectors import Vector, dot, largest
 
@@ -72,11 +72,10 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
     push(world, scratch, body, normal * distance, NOBODY)
     work.pushed, scratch.drift = True, max(scratch.drift, largest(abs(body.centre - work.indexed)))
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
-    closing = -dot(motion.velocity, normal)
-    if dynamics.response == BOUNCE and closing > 0 and moved > 0:
-        pull = max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0)
-        # It pays for the height that the push gave it.
-        rebound = math.sqrt(max(closing * closing - 2 * pull * moved, 0.0)) * dynamics.restitution
+    if dynamics.response == BOUNCE and moved > 0:
+        closing, pull = -dot(motion.velocity, normal), max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0)
+        rebound = math.sqrt(max(closing * closing - 2 * pull * moved, 0.0))  # it pays for the height that it was given
+        rebound *= dynamics.restitution if closing > 0 else 1.0
         motion.velocity += normal * (closing + (rebound if rebound > pull * world.dt else 0.0))
     return moved
 
@@ -91,6 +90,16 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
         excess = min(dot(below.velocity, world.up), 0.0) - dot(motion.velocity, world.up)
         if excess > 0 and world.dynamics[body.slot].gravity_scale > 0:
             motion.velocity += world.up * excess
+
+
+@inlined
+def rest_if_wedged(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    """Several steep contacts can hold a body up. It rests if they undo as much of its fall as the steepest ground would."""
+    work, motion = scratch.work[body.slot], world.motions[body.slot]
+    tried, fell = dot(work.start - work.indexed, world.up), dot(work.start - body.centre, world.up)
+    if work.pushed and tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale > 0:
+        motion.on_ground = motion.supported = True
+        motion.velocity += world.up * max(-dot(motion.velocity, world.up) - max(fell, 0.0) / dt, 0.0)
 
 
 @kernel

@@ -39,10 +39,12 @@ class Move(Record):
     time: float  # share of the tick gone
     end_time: float
     rise: float  # gained by following the ground
+    fall: float  # put off until the end
     first_event: int
     response: int
     own: bool  # false for a push
     falls: bool
+    defers_fall: bool
     walks: bool
     assisted: bool
     grounded: bool

@@ -15,6 +15,7 @@ from sweptbox.kernels.pairs import (
     index_movers,
     leans_on,
     report_parting,
+    rest_if_wedged,
     rest_on,
 )
 from sweptbox.kernels.scratch import Scratch
@@ -74,7 +75,7 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider) -> bo
         if equals and depth > rounding:
             give_way(world, scratch, body, normal, depth)
     elif body.weight < other.weight:
-        scratch.work[body.slot].held |= side_bit(world, normal)
+        scratch.work[other.slot].held |= side_bit(world, normal)
     _note_parting(world, scratch, body, other, normal)
     return True
 
@@ -96,7 +97,7 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
     rounding, side = slack_between(body, other) / 4, side_bit(world, normal)
     if depth < -rounding or not side & (behind.held | behind.blocked * from_solids):
         return
-    if depth > rounding:
+    if depth > rounding / 256:  # so that rounding does not add up along a chain
         if side_bit(world, -normal) & (work.held | work.blocked):  # held from both sides
             return
         give_way(world, scratch, other, normal, depth)
@@ -130,7 +131,7 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
 
 
 @inlined
-def separate(world: World, scratch: Scratch) -> None:
+def separate(world: World, scratch: Scratch, dt: float) -> None:
     index_movers(world, scratch)
     scratch.queue_start = scratch.queue_length = 0
     for item in range(scratch.movers.count):  # each meets those after it, which are no smaller
@@ -141,3 +142,6 @@ def separate(world: World, scratch: Scratch) -> None:
     for from_solids in (False, True):
         scratch.queue_length = 0
         _spread(world, scratch, from_solids)
+    if world.gravity != 0:
+        for item in range(scratch.movers.count):
+            rest_if_wedged(world, scratch, world.colliders[scratch.movers.entries[item].slot], dt)

@@ -73,7 +73,7 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
     if world.crowded:
-        separate(world, scratch)
+        separate(world, scratch, dt)
     if world.eventful:
         watch_overlaps(world, scratch)
 
