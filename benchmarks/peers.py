@@ -13,14 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import rivals
+import served
+from chart import draw
 
-from sweptbox_server.bench.command import SCENES
+from sweptbox_server.bench.command import SCENES, within
 from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Crowd, Rain, Rays
 from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
 
 
 class Row(NamedTuple):
+    title: str
     ours: Callable[[], Workload]
     peer: str
     theirs: Callable[[], Workload]
@@ -29,11 +32,14 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "rain": Row(SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 10),
-    "rain-axis": Row(SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), None),
-    "crowd": Row(SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 2),
-    "crowd-3d": Row(SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6),
-    "rays": Row(SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
+    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 10),
+    "rain-axis": Row("Rain, axis solver", SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), None),
+    "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 2),
+    "crowd-3d": Row(
+        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6
+    ),
+    "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
+    "http": Row("JSON step", served.JsonSteps, "an empty FastAPI route", served.EmptyRoute, 0.6),
 }
 
 
@@ -45,6 +51,7 @@ def compare(name: str, rounds: int) -> dict[str, Any]:
         ours, theirs = take_turns(pair, rounds)
     return {
         "row": name,
+        "title": row.title,
         "unit": pair[0].unit,
         "ours": statistics.median(ours),
         "peer": row.peer,
@@ -59,14 +66,17 @@ def describe(result: dict[str, Any]) -> list[str]:
     target = result["target"]
     verdict = "" if target is None else f"{target:g}x, {'met' if result['ratio'] >= target else 'missed'}"
     rates = f"{short(result['ours'])} {result['unit']}/s", f"{result['peer']}: {short(result['theirs'])}"
-    return [result["row"], *rates, f"{result['ratio']:.2f}x", verdict]
+    return [result["title"], *rates, f"{result['ratio']:.2f}x", verdict]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
-    parser.add_argument("--rounds", type=int, default=7, help="timed turns for each side (default: %(default)s)")
+    parser.add_argument(
+        "--rounds", type=within(1, 1000), default=7, help="timed turns for each side (default: %(default)s)"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the medians here, as PNG or SVG")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
@@ -75,6 +85,8 @@ def main() -> None:
     if options.json:
         hardware = machine("pyb2d3", "pymunk", "rapier3d", "gymnasium", "fastapi", "uvicorn")
         options.json.write_text(json.dumps({"machine": hardware, "rows": results}, indent=1) + "\n")
+    if options.chart:
+        draw(results, options.chart)
 
 
 if __name__ == "__main__":

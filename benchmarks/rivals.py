@@ -6,7 +6,7 @@ None of them sleeps, spins a body, has friction or reports events, since Sweptbo
 from abc import abstractmethod
 
 import numpy as np
-import pyb2d3 as box2d
+import pyb2d3 as box2d  # type: ignore[import-untyped]
 import pymunk
 import rapier3d as rapier
 
@@ -15,7 +15,6 @@ from sweptbox_server.bench.timing import Workload, require
 from sweptbox_server.bench.workloads import Casting
 
 DT = 1 / 60
-METRE = TILE  # Box2D and Rapier are tuned for bodies of about a metre.
 LEVEL, DROPS = 1, 2  # Box2D's category bits
 
 
@@ -50,11 +49,11 @@ class RigidBodies(Workload):
         self.scene.check(motion[:, 0], motion[:, 1], self.slack)
 
 
-def box2d_level(level: Platforms, **settings: object) -> box2d.World:
+def box2d_level(level: Platforms, metre: float, **settings: object) -> box2d.World:
     """One box for each wall and platform, rather than one for each tile."""
     world = box2d.World(**settings)
     ground = world.create_static_body()
-    for lower, upper in level.walls / METRE:
+    for lower, upper in level.walls / metre:
         ground.create_shape(box2d_shape(LEVEL, DROPS), box2d.box(*(upper - lower) / 2, tuple((lower + upper) / 2)))
     return world
 
@@ -72,6 +71,7 @@ class Box2dRain(RigidBodies):
     """One substep. Continuous collision stays on: without it the boxes fall through the platforms."""
 
     scene: Rain
+    metre = 8.0 * TILE  # Its margins are in metres, and wide ones spare it many updates of its tree.
 
     def __init__(self, scene: Rain) -> None:
         self.scene = scene
@@ -79,15 +79,18 @@ class Box2dRain(RigidBodies):
     def build(self) -> None:
         scene = self.scene
         self.world = box2d_level(
-            scene.level, gravity=(0, scene.gravity / METRE), maximum_linear_speed=scene.max_fall_speed / METRE
+            scene.level,
+            self.metre,
+            gravity=(0, scene.gravity / self.metre),
+            maximum_linear_speed=scene.max_fall_speed / self.metre,
         )
         self.world.sleeping_enabled, self.world.continuous_enabled = False, True
-        shape, box = box2d_shape(DROPS, LEVEL), box2d.box(scene.size / 2 / METRE, scene.size / 2 / METRE)
+        shape, box = box2d_shape(DROPS, LEVEL), box2d.box(scene.size / 2 / self.metre, scene.size / 2 / self.metre)
         self.bodies = [
             self.world.create_dynamic_body(
                 position=tuple(position), linear_velocity=tuple(velocity), fixed_rotation=True
             )
-            for position, velocity in zip(scene.positions / METRE, scene.velocities / METRE, strict=True)
+            for position, velocity in zip(scene.positions / self.metre, scene.velocities / self.metre, strict=True)
         ]
         for body in self.bodies:
             body.create_shape(shape, box)
@@ -96,14 +99,15 @@ class Box2dRain(RigidBodies):
         self.world.step(DT, 1)
 
     def motion(self) -> Array:
-        return METRE * np.array([[(v.x, v.y) for v in (body.position, body.linear_velocity)] for body in self.bodies])
+        return self.metre * np.array(
+            [[(v.x, v.y) for v in (body.position, body.linear_velocity)] for body in self.bodies]
+        )
 
 
 class PymunkCrowd(RigidBodies):
     """One iteration, and a spatial hash."""
 
     scene: Crowd
-    cell, cells = 16, 10
 
     def __init__(self, scene: Crowd) -> None:
         self.scene = scene
@@ -111,7 +115,7 @@ class PymunkCrowd(RigidBodies):
     def build(self) -> None:
         scene, space = self.scene, pymunk.Space()
         space.iterations = 1
-        space.use_spatial_hash(self.cell, self.cells * len(scene.positions))
+        space.use_spatial_hash(4 * scene.radius, 4 * len(scene.positions))
         shapes: list[pymunk.Shape] = [
             pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*wall.flat)) for wall in scene.walls
         ]
@@ -131,10 +135,10 @@ class PymunkCrowd(RigidBodies):
 
 
 class RapierCrowd(RigidBodies):
-    """One thread, one solver iteration, and no continuous collision."""
+    """One thread and one solver iteration. No continuous collision, and no predicting or keeping of contacts."""
 
     scene: Crowd
-    extra: dict = {}
+    metre = 4.0  # Its margins are in metres, and narrow ones give it fewer pairs.
 
     def __init__(self, scene: Crowd) -> None:
         self.scene = scene
@@ -144,15 +148,15 @@ class RapierCrowd(RigidBodies):
         world.set_num_threads(1)
         settings = world.integration_parameters
         settings.dt, settings.num_solver_iterations, settings.max_ccd_substeps = DT, 1, 0
-        for name, value in self.extra.items():
-            setattr(settings, name, value)
-        for lower, upper in scene.walls / METRE:
+        settings.contact_clustering = settings.contact_recycling = False
+        settings.normalized_prediction_distance = 0
+        for lower, upper in scene.walls / self.metre:
             wall = rapier.Collider.cuboid(*(upper - lower) / 2).translation(tuple((lower + upper) / 2))
             world.add_collider(wall.friction(0).restitution(1))
         self.world, self.handles = world, []
-        for position, velocity in zip(scene.positions / METRE, scene.velocities / METRE, strict=True):
+        for position, velocity in zip(scene.positions / self.metre, scene.velocities / self.metre, strict=True):
             body = rapier.RigidBody.dynamic().translation(tuple(position)).linvel(tuple(velocity))
-            ball = rapier.Collider.ball(scene.radius / METRE).friction(0).restitution(1)
+            ball = rapier.Collider.ball(scene.radius / self.metre).friction(0).restitution(1)
             self.handles.append(world.add_body(body.can_sleep(False).gyroscopic_forces(False), colliders=[ball]))
 
     def tick(self) -> None:
@@ -160,20 +164,21 @@ class RapierCrowd(RigidBodies):
 
     def motion(self) -> Array:
         bodies = [self.world.rigid_bodies[handle] for handle in self.handles]
-        return METRE * np.array([[(v.x, v.y, v.z) for v in (body.translation, body.linvel)] for body in bodies])
+        return self.metre * np.array([[(v.x, v.y, v.z) for v in (body.translation, body.linvel)] for body in bodies])
 
 
 class Box2dRays(Workload):
     """The arguments are converted beforehand, and only the fraction is read from each answer."""
 
     unit = "rays"
+    metre = TILE
     slack = 0.05  # It works in 32 bits, which shows on a ray that meets a face at a shallow angle.
 
     def __init__(self, scene: Rays) -> None:
-        self.scene, self.world = scene, box2d_level(scene.level)
+        self.scene, self.world = scene, box2d_level(scene.level, self.metre)
         self.world.step(DT, 1)
-        self.origins = [box2d.Vec2(*start) for start in scene.starts / METRE]
-        self.spans = [box2d.Vec2(*span) for span in (scene.ends - scene.starts) / METRE]
+        self.origins = [box2d.Vec2(*start) for start in scene.starts / self.metre]
+        self.spans = [box2d.Vec2(*span) for span in (scene.ends - scene.starts) / self.metre]
         self.filters = [box2d.make_query_filter(category_bits=DROPS, mask_bits=LEVEL)] * len(self.origins)
         self.ours = Casting(scene)
         self.ours.run()

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import sys
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 from sweptbox.errors import SweptboxError
 from sweptbox_server.bench import workloads
+from sweptbox_server.bench.load import load_test
 from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Crowd, Rain, Rays
 from sweptbox_server.bench.timing import InvalidScene, Workload, take_turns
@@ -21,25 +23,70 @@ SCENES: dict[str, Callable[[], Workload]] = {
     "crowd-3d": lambda: workloads.crowd(Crowd(2000, dimensions=3)),
     "rays": lambda: workloads.Casting(Rays()),
 }
+REMOTE_SCENES = ("step",)
+DESCRIPTION = "Times the engine on one core, or with --url puts a running service under load."
 
 
-def time_scene(name: str, workload: Workload, rounds: int) -> dict[str, Any]:
-    with closing(workload):
-        (rates,) = take_turns([workload], rounds)
-    return {"scene": name, "unit": workload.unit, "per_second": statistics.median(rates), "rounds": rates}
+def within(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
+    """A type for argparse."""
+
+    def number(text: str) -> Any:
+        if not least <= kind(text) <= most:
+            raise argparse.ArgumentTypeError(f"give a number from {least} to {most}")
+        return kind(text)
+
+    return number
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench", description=DESCRIPTION)
+    choices = f"any of {', '.join(SCENES)}; with --url, of {', '.join(REMOTE_SCENES)}; all by default"
+    parser.add_argument("scenes", nargs="*", metavar="SCENE", help=choices)
+    parser.add_argument("--rounds", type=within(1, 1000), default=5, help="timed runs of a scene (default: 5)")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    remote = parser.add_argument_group("load test")
+    remote.add_argument("--url", help="the address of your server, such as http://127.0.0.1:8000")
+    remote.add_argument("--token", default=os.environ.get("SWEPTBOX_TOKEN", ""), help="default: $SWEPTBOX_TOKEN")
+    remote.add_argument("--clients", type=within(1, 512), default=16, help="each has a world (default: 16)")
+    remote.add_argument("--duration", type=within(0.1, 3600, float), default=5, help="in seconds (default: 5)")
+    options = parser.parse_args(arguments)
+    if unknown := set(options.scenes) - set(SCENES if options.url is None else REMOTE_SCENES):
+        parser.error(f"there is no scene {min(unknown)!r}; give {choices}")
+    return options
+
+
+def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
+    if name == "step":
+        return load_test(options.url, options.token.strip(), options.clients, options.duration)
+    with closing(SCENES[name]()) as workload:
+        (rates,) = take_turns([workload], options.rounds)
+    return {"unit": workload.unit, "per_second": statistics.median(rates), "rounds": rates}
+
+
+def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
+    if "rounds" in result:
+        rates = result["rounds"]
+        details = f"median of {len(rates)} runs, from {short(min(rates))} to {short(max(rates))}"
+    else:
+        details = "{clients} clients, {seconds:.1f} s: p50 {p50_ms:.2f} ms, p99 {p99_ms:.2f} ms, {errors} errors"
+        kinds = "".join(f"; {kind}: {count}" for kind, count in result["error_kinds"].items())
+        details = details.format_map(result) + kinds
+    return name, f"{short(result['per_second'])} {result['unit']}/s", details
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="bench")
-    parser.add_argument("scenes", nargs="*")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--json", action="store_true")
-    options = parser.parse_args(arguments)
-    try:
-        results = [time_scene(name, SCENES[name](), options.rounds) for name in options.scenes or SCENES]
-    except (InvalidScene, SweptboxError) as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 1
-    rows = [(result["scene"], f"{short(result['per_second'])} {result['unit']}/s") for result in results]
-    print(json.dumps({"machine": machine(), "scenes": results}) if options.json else table(("scene", "median"), rows))
-    return 0
+    """Fails if a scene ends badly or a request does."""
+    options, results = parse(arguments), {}
+    for name in options.scenes or (SCENES if options.url is None else REMOTE_SCENES):
+        try:
+            results[name] = measure(name, options)
+        except (InvalidScene, SweptboxError) as error:
+            print(f"bench: {name}: {error}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            return 130
+    if options.json:
+        print(json.dumps({"machine": machine(), "scenes": results}, indent=1))
+    else:
+        print(table(("scene", "rate", "measured as"), [describe(*item) for item in results.items()]))
+    return int(any(result.get("errors") for result in results.values()))

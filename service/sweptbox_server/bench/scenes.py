@@ -1,7 +1,6 @@
 """The scenes as plain arrays, which any engine can be given, and what must be true of them at the end."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray

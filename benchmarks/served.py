@@ -1,0 +1,111 @@
+"""Workloads that need a server. Each starts its own on loopback, and ends it."""
+
+import http.client
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from fastapi import FastAPI
+
+from sweptbox_client import Client
+from sweptbox_server.bench.load import LEVEL, STEP
+from sweptbox_server.bench.timing import Workload, require
+
+SWEPTBOX = ("sweptbox_server", "serve", "--log-level", "warning")
+# With the options by which `sweptbox serve` spares uvicorn work.
+EMPTY = ("uvicorn", "served:empty", "--app-dir", str(Path(__file__).parent), "--log-level", "warning")
+LEAN = ("--no-access-log", "--no-proxy-headers", "--no-server-header")
+START_SECONDS, CONNECTIONS, SECONDS = 300, 16, 2
+
+empty = FastAPI()
+
+
+@empty.get("/health")
+async def nothing() -> None:
+    return None
+
+
+@contextmanager
+def serving(*command: str) -> Iterator[str]:
+    """The address of a ready server."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    plain = {name: text for name, text in os.environ.items() if not re.match("SWEPTBOX_(?!CACHE_DIR)", name)}
+    arguments = [sys.executable, "-m", *command, "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(arguments, env=plain) as process:
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _is_ready(port):
+                require(process.poll() is None and time.monotonic() < deadline, f"{command[0]} did not start")
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def _is_ready(port: int) -> bool:
+    with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
+
+
+class Wrk(Workload):
+    """One thread of wrk sends requests for a fixed time."""
+
+    unit, one_core = "requests", False
+    target: list[str]
+
+    def __init__(self, *command: str) -> None:
+        if not shutil.which("wrk"):
+            sys.exit("the row `http` needs wrk, which most systems' package managers have; or name the other rows")
+        self.stack = ExitStack()
+        self.url = self.stack.enter_context(serving(*command))
+
+    def run(self) -> int:
+        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", *self.target]
+        self.output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+        self.count = int(self.output.split(" requests in")[0].split()[-1])
+        return self.count
+
+    def check(self) -> None:
+        require(self.count and not re.search("Non-2xx|Socket errors", self.output), f"requests failed:\n{self.output}")
+
+    def close(self) -> None:
+        self.stack.close()
+
+
+class EmptyRoute(Wrk):
+    def __init__(self) -> None:
+        super().__init__(*EMPTY, *LEAN)
+        self.target = [self.url + "/health"]
+
+
+class JsonSteps(Wrk):
+    """Every connection steps the same small world by a tick, with inputs."""
+
+    def __init__(self) -> None:
+        super().__init__(*SWEPTBOX)
+        self.world = self.stack.enter_context(Client(self.url)).create_world(level=LEVEL)
+        script = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "step.lua"
+        script.write_text(
+            f"wrk.method = 'POST'\nwrk.body = '{json.dumps(STEP)}'\nwrk.headers['Content-Type'] = 'application/json'\n"
+        )
+        self.target = ["-s", str(script), f"{self.url}/v1/worlds/{self.world.id}/step"]
+
+    def prepare(self) -> None:
+        self.world.reset()
+
+    def check(self) -> None:
+        super().check()
+        uncounted = self.world.state().tick - self.count  # Those that were under way when wrk stopped
+        require(0 <= uncounted <= CONNECTIONS, f"the world's tick is {uncounted} off the number of replies")

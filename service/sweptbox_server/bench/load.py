@@ -1,0 +1,109 @@
+"""A load test of a running service: each client steps a small world of its own, one JSON request after another."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from sweptbox.errors import SweptboxError
+from sweptbox_client import Client, RemoteWorld
+from sweptbox_server.bench.timing import require
+
+LEVEL = "####################\n" + "#                  #\n" * 7 + "# P   o   o   o  G #\n####################\n"
+STEP = {"ticks": 1, "inputs": {"player": {"move": [1, 0], "jump": True}}}
+REPLY_SECONDS = 10
+PAUSE_SECONDS = 0.1  # After a failure, so that a server in trouble is not flooded.
+
+
+class Load:
+    """It speaks HTTP itself, because a general client costs more per request than the server does."""
+
+    def __init__(self, url: str, token: str, seconds: float) -> None:
+        self._address, self._token, self._seconds = urlsplit(url.rstrip("/")), token, seconds
+        self.latencies: list[float] = []
+        self.errors: Counter[str] = Counter()
+
+    async def run(self, ids: list[str]) -> list[int]:
+        """How many steps of each world were answered."""
+        deadline = time.perf_counter() + self._seconds
+        return await asyncio.gather(*(self._drive(self._request(id), deadline) for id in ids))
+
+    def _request(self, id: str) -> bytes:
+        body = json.dumps(STEP)
+        lines = [f"POST {self._address.path}/v1/worlds/{id}/step HTTP/1.1", f"Host: {self._address.netloc}"]
+        lines += [f"Authorization: Bearer {self._token}"] if self._token else []
+        return "\r\n".join(
+            [*lines, "Content-Type: application/json", f"Content-Length: {len(body)}", "", body]
+        ).encode()
+
+    async def _drive(self, request: bytes, deadline: float) -> int:
+        answered, secure = 0, self._address.scheme == "https"
+        place = self._address.hostname, self._address.port or (443 if secure else 80)
+        while time.perf_counter() < deadline:
+            try:
+                reader, writer = await asyncio.wait_for(asyncio.open_connection(*place, ssl=secure), REPLY_SECONDS)
+                with closing(writer):
+                    while (began := time.perf_counter()) < deadline:
+                        writer.write(request)
+                        kept_open = await _read_reply(reader)
+                        self.latencies.append(time.perf_counter() - began)
+                        answered += 1
+                        if not kept_open:
+                            break
+            except (OSError, EOFError, Refused) as error:
+                self.errors[str(error) if isinstance(error, Refused) else type(error).__name__] += 1
+                await asyncio.sleep(PAUSE_SECONDS)
+        return answered
+
+
+class Refused(Exception):
+    """A reply other than a state."""
+
+
+async def _read_reply(reader: asyncio.StreamReader) -> bool:
+    """Says whether the connection stays open; a proxy closes it now and then."""
+    async with asyncio.timeout(REPLY_SECONDS):
+        head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        status, length = head[9:12].decode("latin-1"), head.partition(b"\ncontent-length:")[2].split(b"\r")[0].strip()
+        if status != "200" or not length.isdigit():
+            raise Refused(f"status {status}" if status != "200" else "no content-length")
+        await reader.readexactly(int(length))
+        return b"\nconnection: close" not in head
+
+
+def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, Any]:
+    """Leaves no world behind, and touches no other."""
+    with Client(url, token=token) as client, ExitStack() as made:
+        worlds = []
+        for _ in range(clients):
+            worlds.append(client.create_world(level=LEVEL))
+            made.callback(_delete, worlds[-1])
+        load, began = Load(url, token, seconds), time.perf_counter()
+        answered = asyncio.run(load.run([world.id for world in worlds]))
+        elapsed = time.perf_counter() - began
+        require(load.latencies, f"no step was answered: {dict(load.errors)}")
+        if not load.errors:  # A step that failed on the way back may have run.
+            require([world.state().tick for world in worlds] == answered, "a world's tick differs from its replies")
+    median, slowest = np.percentile(load.latencies, [50, 99]) * 1000
+    return {
+        "clients": clients,
+        "seconds": elapsed,
+        "requests": sum(answered),
+        "unit": "requests",
+        "per_second": sum(answered) / elapsed,
+        "p50_ms": float(median),
+        "p99_ms": float(slowest),
+        "errors": load.errors.total(),
+        "error_kinds": dict(load.errors),
+    }
+
+
+def _delete(world: RemoteWorld) -> None:
+    """The figures are worth most when the server has gone down under the load."""
+    with suppress(SweptboxError):
+        world.delete()

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from servers import serving
+from sweptbox import World
+from sweptbox_server.bench.command import main
+
+BRIEFLY = ["step", "--clients", "3", "--duration", "0.3"]
+
+
+def test_a_table_has_a_line_for_each_scene(capsys):
+    assert main(["rays", "rain", "--rounds", "1"]) == 0
+    _, _, rays, rain = capsys.readouterr().out.splitlines()
+    assert "rays/s" in rays and "body-steps/s" in rain
+
+
+def test_json_has_every_scene_and_the_machine(capsys):
+    assert main(["--json", "--rounds", "1"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert list(report["scenes"]) == ["rain", "rain-axis", "crowd", "crowd-3d", "rays"]
+    assert all(scene["rounds"] == [scene["per_second"]] for scene in report["scenes"].values())
+    assert "numba" in report["machine"]["versions"]
+
+
+def test_a_scene_that_ends_badly_gives_no_figure(capsys, monkeypatch):
+    monkeypatch.setattr(World, "step", lambda *_, **__: None)
+    assert main(["rain"]) == 1
+    output = capsys.readouterr()
+    assert not output.out and "rain: many bodies never left" in output.err
+
+
+@pytest.mark.parametrize(
+    "arguments", ["hail", "step", "--rounds 0", "--clients 100000", "--duration inf", "--duration nan", "rain --url x"]
+)
+def test_bad_arguments_are_refused(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments.split())
+    assert "give " in capsys.readouterr().err
+
+
+def test_the_load_test_counts_replies_and_leaves_the_worlds_as_they_were(client, server_url, capsys):
+    before = client.worlds()
+    assert main([*BRIEFLY, "--url", server_url + "/", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)["scenes"]["step"]
+    assert (result["clients"], result["errors"]) == (3, 0)
+    assert result["requests"] >= 3 and 0 < result["p50_ms"] <= result["p99_ms"]
+    assert client.worlds() == before
+
+
+def test_the_load_test_sends_a_token(capsys, monkeypatch):
+    monkeypatch.delenv("SWEPTBOX_TOKEN", raising=False)
+    with serving(SWEPTBOX_TOKEN="sesame") as server:
+        assert main([*BRIEFLY, "--url", server.url]) == 1
+        assert "token" in capsys.readouterr().err
+        assert main([*BRIEFLY, "--url", server.url, "--token", "sesame"]) == 0
+        monkeypatch.setenv("SWEPTBOX_TOKEN", "sesame")
+        assert main([*BRIEFLY, "--url", server.url]) == 0
+    assert "0 errors" in capsys.readouterr().out
+
+
+def test_refused_steps_are_errors(server_url, capsys, monkeypatch):
+    monkeypatch.setattr("sweptbox_server.bench.load.STEP", {"ticks": -1})
+    assert main([*BRIEFLY, "--url", server_url]) == 1
+    assert "status 422" in capsys.readouterr().err
+
+
+def test_an_address_without_a_scheme_is_explained(capsys):
+    assert main(["--url", "localhost"]) == 1
+    assert "is not an address like" in capsys.readouterr().err
