@@ -84,7 +84,7 @@ def serving(*flags, **variables):
                 process.wait(60)
             finally:
                 process.kill()
-        assert "Traceback" not in server.log, server.log
+        assert "Traceback" not in server.log, server.log.partition("Traceback")[2][:4000]
 
 
 def refused(reply, status, *named):
