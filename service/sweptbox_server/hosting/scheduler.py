@@ -15,7 +15,7 @@ from sweptbox.compiling import warm_up
 T = TypeVar("T")
 
 LIGHT_BYTES, BULKY_BYTES = 2048, 256 * 1024
-LOOP_SECONDS, LOOP_TICKS = 0.0003, 64  # A light run moves off the loop after this long, or for a longer slice.
+HEAD_START_SECONDS = 0.001
 SLICE_SECONDS = 0.01
 SLICE_GROWTH = 8
 MOST_TICKS = 4096  # Bounds a slice in which a scene suddenly gets dear.
@@ -37,13 +37,20 @@ class Resumable(Protocol):
         """True when it has finished."""
 
 
-def _slice(work: Resumable, ticks: int) -> int:
-    """Runs some ticks, and says how many the next slice should have: none when the work is done."""
+def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
+    """Runs some ticks, and says how many more would take `seconds`: none when the work is done."""
     began = perf_counter()
     if work.advance(ticks):
         return 0
-    fitting = int(ticks * SLICE_SECONDS / (perf_counter() - began + 1e-9))
+    fitting = int(ticks * seconds / (perf_counter() - began + 1e-9))
     return max(1, min(fitting, ticks * SLICE_GROWTH, MOST_TICKS))
+
+
+def _head_start(work: Resumable) -> int:
+    ticks, deadline = 1, perf_counter() + HEAD_START_SECONDS
+    while (ticks := _slice(work, ticks, HEAD_START_SECONDS)) and perf_counter() < deadline:
+        pass
+    return ticks
 
 
 def _compile(dimensions: int, outcome: Future[None]) -> None:
@@ -72,13 +79,10 @@ class Scheduler:
         return await asyncio.get_running_loop().run_in_executor(self._pools[weight], function, *arguments)
 
     async def finish(self, weight: Weight, work: Resumable) -> None:
-        """Runs it in slices, each of which goes to the back of the queue."""
-        ticks, deadline = 1, perf_counter() + LOOP_SECONDS
+        """Runs it in slices. It starts at once, so that short work never waits for long; then each slice queues."""
+        ticks = await self.run(weight, _head_start, work)
         while ticks:
-            if weight is Weight.LIGHT and ticks <= LOOP_TICKS and perf_counter() < deadline:
-                ticks = _slice(work, ticks)
-            else:
-                ticks = await asyncio.get_running_loop().run_in_executor(self._slices, _slice, work, ticks)
+            ticks = await asyncio.get_running_loop().run_in_executor(self._slices, _slice, work, ticks)
 
     async def warm(self, dimensions: int) -> None:
         """Waits for the kernels. They compile in a daemon thread, which does not hold up an exit."""

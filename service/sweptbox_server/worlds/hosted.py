@@ -12,6 +12,7 @@ from sweptbox_server.worlds.views import Plain, describe_state
 
 EVENTS_KEPT = 256
 LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
+QUICK_SECONDS = 0.001  # For a tick
 # Python's own objects: for a world, and for each body or event in a reply.
 WORLD_BYTES, ITEM_BYTES = 16 * 1024, 600
 
@@ -32,24 +33,42 @@ class Retry(NamedTuple):
 
 class Hosted:
     def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
-        self.id, self.world, self.retry = id, world, retry
-        self.stale = False  # It holds a change that the store refused.
-        self._level_revision = self._bodies_revision = new_id()
+        self.id, self._level_revision = id, new_id()
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
         self._cursor = 0  # How many events there have been
-        self._edge_count = len(world.edges)
-        self._take_stock()
+        self.edited(world)
+        self._accept(retry)
 
-    def stepped(self, events: list[Plain], retry: Retry | None) -> None:
-        self._events.extend(events[-EVENTS_KEPT:])
-        self._cursor += len(events)
-        self.retry = retry
-        self._take_stock()
+    @property
+    def is_stale(self) -> bool:
+        """Whether the world holds a change that failed before it was accepted."""
+        return self.world.version != self._version
+
+    @property
+    def weight(self) -> Weight:
+        """Of reading or editing it."""
+        is_small = self.body_count <= LIGHT_BODIES and len(self.world.edges) <= LIGHT_EDGES
+        return Weight.LIGHT if is_small else Weight.ORDINARY
+
+    @property
+    def step_weight(self) -> Weight:
+        """Even a few bodies can make a dear tick, so ticks run on the event loop only once they have proved quick."""
+        return Weight.LIGHT if self._is_quick and self.body_count <= LIGHT_BODIES else Weight.ORDINARY
+
+    def stepped(self, events: list[Plain], retry: Retry | None, seconds: float) -> None:
+        if ticks := self.world.tick - self._tick:
+            self._is_quick = seconds < QUICK_SECONDS * ticks
+        if events:  # Only they make a step's buffers grow by much.
+            self._events.extend(events[-EVENTS_KEPT:])
+            self._cursor += len(events)
+            self._world_bytes = self.world.nbytes
+        self._accept(retry)
 
     def edited(self, world: World) -> None:
         """`world` is the same one, or the copy on which the edit was tried."""
-        self.world, self.retry, self._bodies_revision = world, None, new_id()
-        self._take_stock()
+        self.world, self._world_bytes = world, world.nbytes
+        self._bodies_revision, self._is_quick = new_id(), False
+        self._accept(None)
 
     def summary(self) -> Plain:
         """As of the last finished change, so it needs no turn."""
@@ -67,9 +86,9 @@ class Hosted:
             "bodies_revision": self._bodies_revision,
         }
 
-    def _take_stock(self) -> None:
-        self._tick, self.body_count = self.world.tick, len(self.world)
-        kept = len(self.retry.reply["bodies"]) + len(self.retry.reply["events"]) if self.retry else 0
-        self.size = self.world.nbytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)
-        is_light = self.body_count <= LIGHT_BODIES and self._edge_count <= LIGHT_EDGES
-        self.weight = Weight.LIGHT if is_light else Weight.ORDINARY
+    def _accept(self, retry: Retry | None) -> None:
+        self.retry, self._version = retry, self.world.version
+        self._tick: int = self.world.tick
+        self.body_count = len(self.world)
+        kept = len(retry.reply["bodies"]) + len(retry.reply["events"]) if retry else 0
+        self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)

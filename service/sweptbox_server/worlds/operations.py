@@ -10,6 +10,7 @@ from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.levels.builtin import builtin_levels
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting.calls import Call
@@ -205,6 +206,4 @@ async def delete(host: Host, call: Call, request: Nothing) -> None:
 @LEVELS.operation("GET", "", gives=replies.BuiltinLevels)
 async def levels(host: Host, call: Call, request: Nothing) -> Plain:
     """List the built-in levels. Send one's text to load-level."""
-    from sweptbox.levels.builtin import builtin_levels
-
     return {"levels": builtin_levels()}

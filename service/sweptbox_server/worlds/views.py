@@ -10,6 +10,7 @@ from sweptbox import World
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.steps import Event, State
+from sweptbox.pictures import draw
 
 Plain = dict[str, Any]
 NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
@@ -69,8 +70,6 @@ def _describe_hit(hit: Hit) -> Plain:
 
 
 def picture(world: World) -> bytes:
-    from sweptbox.pictures import draw
-
     file = io.BytesIO()
     draw(world).save(file, "PNG")
     return file.getvalue()

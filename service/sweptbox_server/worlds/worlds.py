@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sweptbox import World
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.errors import SweptboxError
-from sweptbox.running import Run, Trial
+from sweptbox.running import Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry
@@ -17,6 +17,7 @@ from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.options import Options
 from sweptbox_server.worlds.hosted import ITEM_BYTES, WORLD_BYTES, Hosted, Retry
 from sweptbox_server.worlds.keeper import Change, Keeper
+from sweptbox_server.worlds.stepping import Stepping
 from sweptbox_server.worlds.views import Plain, describe_state
 
 T = TypeVar("T")
@@ -45,21 +46,19 @@ class Worlds:
 
     async def step(self, id: str, step: Step) -> Plain:
         async with self._registry.turn(id):
-            hosted, began = await self._get(id), perf_counter()
+            hosted = await self._get(id)
             if hosted.retry and hosted.retry.is_repeated_by(step):
                 return hosted.retry.reply
-            world, weight, tick = hosted.world, hosted.weight, hosted.world.tick
-            run = await self._scheduler.run(weight, Run, world, step)
-            await self._scheduler.finish(weight, run)
-            weight = weight if world.tick - tick <= 64 else Weight.ORDINARY  # A long run may have many events.
-            reply = await self._scheduler.run(weight, lambda: describe_state(id, run.result()))
-            retry = None if step.expect_tick is None else Retry(step, reply)
+            world, tick, work = hosted.world, hosted.world.tick, Stepping(id, hosted.world, step)
+            await self._scheduler.finish(hosted.step_weight, work)
+            retry = None if step.expect_tick is None else Retry(step, work.reply)
             if self._keeper:
-                await self._record(hosted, world, retry, Change("step", (), step.model_dump(exclude_unset=True)), began)
-            hosted.stepped(reply["events"], retry)
+                change = Change("step", (), step.model_dump(exclude_unset=True))
+                await self._keeper.record(id, world, retry, change, work.seconds)
+            hosted.stepped(work.reply["events"], retry, work.seconds)
             self._registry.put(id, hosted, hosted.size)
             self._ticks += world.tick - tick
-            return reply
+            return work.reply
 
     async def rollout(self, id: str, rollout: Rollout) -> list[Plain]:
         async with self._registry.turn(id):
@@ -84,7 +83,8 @@ class Worlds:
                 world = await self._scheduler.run(weight, world.clone)
             result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
             with self._budget.reserve(world.nbytes - before if on_copy else 0, "the change"):
-                await self._record(hosted, world, None, change, began)
+                if self._keeper:
+                    await self._keeper.record(id, world, None, change, perf_counter() - began)
             hosted.edited(world)
             self._registry.put(id, hosted, hosted.size)
             return result
@@ -152,15 +152,9 @@ class Worlds:
                     await keeper.save(id, hosted.world, hosted.retry)
 
     async def _get(self, id: str) -> Hosted:
+        """A change that was not stored is undone here, by reading the world back."""
         hosted = self._registry.get(id)
-        if hosted.stale and self._keeper:
-            hosted = await self._keeper.load(id)
+        if hosted.is_stale:
+            hosted = await self._keeper.load(id) if self._keeper else Hosted(id, hosted.world)
             self._registry.put(id, hosted, hosted.size)
         return hosted
-
-    async def _record(self, hosted: Hosted, world: World, retry: Retry | None, change: Change, began: float) -> None:
-        """If the change cannot be stored, the world's next user gets it back from the store."""
-        if self._keeper:
-            hosted.stale = True
-            await self._keeper.record(hosted.id, world, retry, change, perf_counter() - began)
-            hosted.stale = False
