@@ -11,6 +11,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -58,7 +59,9 @@ class Player:
         self.port, self.client, self.chance = port, connect(port), random.Random(seed)
         self.levels, self.counts = list(self.client.levels().values()), Counter[str]()
 
-    def play(self, deadline: float) -> Counter[str]:
+    def play(self, start: threading.Barrier, seconds: float) -> Counter[str]:
+        start.wait()
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             try:
                 self.live_one_world(deadline)
@@ -120,8 +123,10 @@ def main() -> int:
     options, flags = parser.parse_known_args()
     warm_up(2)
     with serving(*flags) as (port, server), ThreadPoolExecutor(options.clients) as pool:
+        players, start = [Player(port, seed) for seed in range(options.clients)], threading.Barrier(options.clients + 1)
+        playing = [pool.submit(player.play, start, options.seconds) for player in players]
+        start.wait()
         deadline, sizes = time.monotonic() + options.seconds, []
-        playing = [pool.submit(Player(port, seed).play, deadline) for seed in range(options.clients)]
         while time.monotonic() < deadline:
             sizes.append(server.memory_info().rss / 2**20)
             time.sleep(options.seconds / 100)

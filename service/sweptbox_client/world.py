@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.steps import Input, Move
 from sweptbox_client import replies
+from sweptbox_client.arrays import Floats, RayHits, rows, stacked
 from sweptbox_client.fields import checked, given, read
 from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
@@ -18,7 +22,7 @@ Names = Sequence[str]
 
 
 class RemoteWorld:
-    """Get one from a `Client`. Each method is one request."""
+    """Get one from a `Client`. Each method or property is one request."""
 
     def __init__(self, server: Http, id: str, transport: Transport | None = None) -> None:
         self.id = checked(id)
@@ -32,6 +36,27 @@ class RemoteWorld:
         """The same world over a socket, which is faster for many small calls."""
         with closing(Socket(self._server, self._path + "/socket")) as socket:
             yield RemoteWorld(self._server, self.id, socket)
+
+    @property
+    def tick(self) -> int:
+        return self.state([]).tick
+
+    @property
+    def ids(self) -> list[str]:
+        """The live bodies, oldest first."""
+        return list(self.state().bodies)
+
+    @property
+    def positions(self) -> Floats:
+        """(n, dimensions), in the order of `ids`."""
+        state = self.state()
+        return stacked((body.position for body in state.bodies.values()), state.settings.dimensions)
+
+    @property
+    def velocities(self) -> Floats:
+        """(n, dimensions), in the order of `ids`."""
+        state = self.state()
+        return stacked((body.velocity for body in state.bodies.values()), state.settings.dimensions)
 
     def load_level(self, level: LevelInput = None, /, **options: Any) -> Report:
         """Replaces the level and all bodies. Takes text, the bytes of a file or zip, a path, or a level object."""
@@ -62,6 +87,7 @@ class RemoteWorld:
     def rollout(
         self,
         plans: Sequence[Sequence[Move | Mapping[str, Any]]],
+        *,
         until: Names | None = None,
         select: Names | None = None,
     ) -> list[WorldState]:
@@ -73,6 +99,11 @@ class RemoteWorld:
         """The hits of each query."""
         fields = {"queries": [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]}
         return [answer.hits for answer in read(replies.Answers, self._send("query", "POST", "/query", fields)).results]
+
+    def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
+        """The nearest hit of each ray between two (n, dimensions) arrays. Takes `mask`, `exclude` and `triggers`."""
+        rays = [{"type": "ray", **filters, **ray} for ray in rows(**{"from": starts, "to": ends})]
+        return RayHits.of(self.query(*rays), np.asarray(ends, float))
 
     def state(self, select: Names | None = None) -> WorldDetails:
         """The state, with `hash` and `settings`."""
@@ -93,6 +124,13 @@ class RemoteWorld:
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
         """Adds all of the bodies or none, and gives their ids."""
         return read(replies.Ids, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
+
+    def add_many(
+        self, body: Body | Mapping[str, Any], positions: ArrayLike, velocities: ArrayLike | None = None
+    ) -> list[str]:
+        """Adds a copy of a body at each of (n, dimensions) positions, and gives their generated ids."""
+        fields = body.model_dump(exclude_unset=True) if isinstance(body, Body) else body
+        return self.add(*({**fields, **row} for row in rows(**given(position=positions, velocity=velocities))))
 
     def bodies(self) -> dict[str, Body]:
         """Every whole body, by id."""

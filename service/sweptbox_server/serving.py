@@ -36,7 +36,7 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            ws_max_size=options.max_upload_bytes,
+            ws_max_size=2 * options.max_upload_bytes,  # Up to here, a message over the limit gets a reply.
             ws_per_message_deflate=False,  # It makes frames of numbers many times slower.
             ws_ping_timeout=None,  # A learner may not read its socket for minutes.
         )

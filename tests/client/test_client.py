@@ -57,6 +57,18 @@ def test_the_verbs_give_what_local_ones_give(world, local):
         assert call(world) == call(local)
 
 
+def test_arrays_are_those_of_a_local_world(world, local):
+    starts, ends = np.array([[70.0, 20], [8, 8], [40, 20]]), np.array([[70.0, 30], [9, 9], [40, 200]])
+    remote_hits, local_hits = (it.cast_rays(starts, ends, triggers=True) for it in (world, local))
+    for name in "fraction", "point", "normal", "inside", "body":
+        np.testing.assert_array_equal(getattr(remote_hits, name), getattr(local_hits, name))
+    for it in world, local:
+        it.add_many(Body(radius=2, mask="level"), starts, ends)
+        it.step(5)
+    for name in "tick", "ids", "positions", "velocities":
+        np.testing.assert_array_equal(getattr(world, name), getattr(local, name))
+
+
 def test_a_snapshot_moves_between_a_server_and_a_process(world, local):
     local.step(9, inputs=RIGHT)
     assert world.restore(local.snapshot()).tick == 9
@@ -96,6 +108,7 @@ def test_numpy_values_are_numbers(world):
         (InvalidInput, "elapsed", lambda world: world.step(elapsed=float("nan"))),
         (InvalidInput, "cannot be written", lambda world: world.step(10**30)),
         (InvalidInput, "id", lambda world: world.remove("../..")),
+        (InvalidInput, "same shape", lambda world: world.cast_rays([[0, 0]], [])),
         (LimitExceeded, "max_ticks", lambda world: world.step(10**8)),
         (InvalidLevel, "binary", lambda world: world.load_level(b"\xff\0")),
         (Conflict, "expect_tick", lambda world: world.step(expect_tick=5)),

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from servers import ROOM, crowd, refused, serving
+from sweptbox_client import Client, TooLarge
 
 LIMITS = {
     "ticks": 1000,
@@ -69,6 +70,13 @@ def test_a_limit_refuses_by_name(server, room, limit, status, route, body):
 
 def test_an_announced_upload_is_refused_before_it_is_sent(server, room):
     refused(server.send("POST", room + "/load-level", headers={"Content-Length": str(10**12)}), 413, "max_upload_bytes")
+
+
+def test_a_socket_has_the_upload_limit_too(server):
+    with Client(server.url) as client, client.world("wide").connect() as world:
+        with pytest.raises(TooLarge, match="max_upload_bytes"):
+            world.load_level(b" " * 20_001)
+        assert world.load_level("#").edge_count == 4
 
 
 def test_a_step_ends_when_its_reply_is_full(server, room):

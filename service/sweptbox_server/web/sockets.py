@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
-from sweptbox.errors import InvalidInput, SweptboxError
+from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
 from sweptbox_client.codec import JSON, MESSAGEPACK, decode, encode, wrap
 from sweptbox_client.errors import to_problem
 from sweptbox_server.hosting.calls import Call
@@ -62,6 +62,7 @@ class SocketEndpoint:
         return wrap(reference, "result", result, encoding)
 
     def _read(self, target: str, fields: dict[str, Any], size: int, encoding: str) -> Call:
+        self._gateway.limits.check("max_upload_bytes", size, "bytes in the message", TooLarge)
         name = fields.pop("op", None)
         if not isinstance(name, str) or name not in self._operations:
             raise InvalidInput(f"op: {repr(name)[:80]} is not known; give one of {', '.join(self._operations)}")

@@ -1,0 +1,54 @@
+"""The arrays of a local world's verbs, to and from the rows of a request."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sweptbox.definitions.queries import Hit
+from sweptbox.errors import InvalidInput
+
+Floats = NDArray[np.float64]
+
+
+def rows(**columns: ArrayLike) -> list[dict[str, Any]]:
+    """The fields of each item, from an (n, dimensions) array for each field."""
+    try:
+        lists = [np.asarray(column, float).tolist() for column in columns.values()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    except (TypeError, ValueError):
+        raise InvalidInput(f"{' and '.join(columns)}: give arrays of the same shape, (n, dimensions)") from None
+
+
+def stacked(vectors: Iterable[Any], dimensions: int) -> Floats:
+    """(n, dimensions), and read-only because writing to it would change nothing on the server."""
+    array = np.array(list(vectors), float).reshape(-1, dimensions)
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True)
+class RayHits:
+    """The nearest hit of each ray. A miss has an infinite `fraction`, the ray's end as `point` and a zero `normal`."""
+
+    fraction: Floats
+    point: Floats
+    normal: Floats
+    inside: NDArray[np.bool_]
+    body: list[str | None]
+
+    @classmethod
+    def of(cls, answers: Sequence[Sequence[Hit]], ends: Floats) -> Self:
+        hits = [
+            found[0] if found else Hit(None, np.inf, end, end * 0, False)
+            for found, end in zip(answers, ends, strict=True)
+        ]
+        return cls(
+            np.array([hit.fraction for hit in hits], float),
+            stacked((hit.point for hit in hits), ends.shape[-1]),
+            stacked((hit.normal for hit in hits), ends.shape[-1]),
+            np.array([hit.inside for hit in hits], bool),
+            [hit.body for hit in hits],
+        )
