@@ -10,7 +10,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.levels import load
 
 
-def loaded(level=None, *, settings=None, limits=None, **options):
+def loaded(level=None, /, *, settings=None, limits=None, **options):
     return load(level, options, settings=Settings(**settings or {}), limits=Limits(**limits or {}))
 
 

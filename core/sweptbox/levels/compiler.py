@@ -16,7 +16,7 @@ from sweptbox.errors import InvalidLevel
 from sweptbox.levels import polygons
 from sweptbox.levels.cells import Lattice, place
 from sweptbox.levels.description import Chunk, Description, Floats, Grid, Point, Shape
-from sweptbox.levels.edges import check_unmerged, merge, stack, tolerance
+from sweptbox.levels.edges import SPARE_EDGES, check_unmerged, merge, stack, tolerance
 from sweptbox.levels.polygons import NOTHING, Geometries
 
 
@@ -34,7 +34,8 @@ def compile_edges(level: Description, up: Point, limits: Limits) -> tuple[Floats
             if len(loose):
                 touched.append(lattice.take_touching(block, tree))
                 count += int(shapely.get_num_coordinates(touched[-1]).sum())
-            outlines.append(merge(lattice.outline(block), cancel=True))
+            outline = lattice.outline(block)
+            outlines.append(merge(outline, cancel=True) if count + len(outline) > SPARE_EDGES else outline)
             count += len(outlines[-1]) + len(tops[-1])
             check_unmerged(count, limits)
     united = polygons.unite_parts(united, polygons.unite(np.concatenate(touched), limits), limits)

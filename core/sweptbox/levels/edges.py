@@ -12,6 +12,8 @@ from sweptbox.levels.description import Flags, Floats, Integers
 
 NO_EDGES: Floats = np.empty((0, 4))
 DIRECTION_BITS = 14
+TABLE_BITS = 15
+SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 SPARE_EDGES = 2_000_000
 
 
@@ -32,9 +34,17 @@ def stack(groups: Iterable[Floats]) -> Floats:
 
 def weld(values: Floats) -> tuple[Floats, Integers]:
     """The distinct values in order, counting near ones as one, and each value's rank among them."""
-    distinct = np.unique(values)
+    # A grid repeats a few values endlessly. A hash table finds most of the repeats much faster than sorting would.
+    values, bits = values + 0.0, min(values.size.bit_length(), TABLE_BITS) + 1  # adding zero turns -0.0 into 0.0
+    slots = (values.view(np.uint64) * SCRAMBLER >> np.uint64(64 - bits)).view(np.int64)
+    table = np.full(2**bits, np.inf)
+    table[slots] = values
+    missed = table[slots] != values
+    distinct = np.unique(np.concatenate([table[table < np.inf], values[missed]]))
     distinct = distinct[np.diff(distinct, prepend=-np.inf) > tolerance(distinct)]
-    return distinct + 0.0, np.searchsorted(distinct, values, side="right") - 1  # adding zero turns -0.0 into 0.0
+    ranks = (np.searchsorted(distinct, table, side="right") - 1)[slots]
+    ranks[missed] = np.searchsorted(distinct, values[missed], side="right") - 1
+    return distinct, ranks
 
 
 def merge(edges: Floats, *, cancel: bool) -> Floats:
@@ -42,7 +52,7 @@ def merge(edges: Floats, *, cancel: bool) -> Floats:
 
     With `cancel`, opposite edges along an axis vanish where they coincide, as between two solids that touch.
     """
-    (xs, (x0, x1)), (ys, (y0, y1)) = weld(edges.T[0::2]), weld(edges.T[1::2])
+    (xs, (x0, x1)), (ys, (y0, y1)) = weld(edges.T[0::2].copy()), weld(edges.T[1::2].copy())
     level, upright = y0 == y1, x0 == x1
     line, start, end = _cover(y0[level], x0[level], x1[level], len(xs), cancel)
     levels = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
@@ -65,7 +75,7 @@ def both_ways(edges: Floats) -> Floats:
 def _cover(line: Integers, start: Integers, end: Integers, span: int, cancel: bool) -> tuple[Integers, ...]:
     """Sums the edges on each line, forward as +1 and backward as -1, and keeps the stretches of one sign."""
     offset = (2 * line + (0 if cancel else start > end)) * span
-    events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]))
+    events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]), kind="stable")  # mostly sorted
     settled = np.diff(events >> 1, append=-1) != 0
     places, signs = events[settled] >> 1, np.sign(np.cumsum((events & 1) * 2 - 1)[settled])
     changes = np.diff(signs, prepend=0) != 0

@@ -57,6 +57,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         if key not in source.legend and key != "#":
             sentence = "If the level has a legend of its own, give it: the default one read {}."
             level.warn(sentence, f"{quoted(key)} as {DEFAULT_LEGEND.get(key)}")
+    if unknown and set(counts) <= set("-0123456789 |") and counts.keys() & set(" |"):
+        level.warn('If these are integers separated by spaces or bars, set format to "csv".')
     if document.text.startswith("\n") and width:
         level.warn("The text starts with a blank line, which counts as row 0.")
     common = unknown or [key for key, _ in counts.most_common()] or ["#"]

@@ -1,8 +1,6 @@
 """Grids of integers between commas, semicolons or tabs."""
 
-import json
 import re
-from collections import Counter
 from itertools import islice
 
 import numpy as np
@@ -18,19 +16,22 @@ SEPARATORS = ";,\t"  # a semicolon first, since beside one a comma can only be a
 INTEGER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,18})(?:\.0*+)?[\s"']*+""")
 BLANK = " \t\u00a0\"'"
 CELL_BREAK = re.compile(f"[{SEPARATORS}]")
+TITLE = re.compile(r"\W*+[^\W\d]{3}")
 LINES_SAMPLED, LETTERS_SAMPLED = 50, 2000
 
 
 def looks_like_csv(text: str) -> bool:
-    """Whether half of the lines are mostly separated integers. A title or a typo must not make it a character grid."""
+    """Whether the lines are mostly separated integers. A title or a typo must not make it a character grid."""
     lines = [found[0][:LETTERS_SAMPLED] for found in islice(re.finditer(r"[^\s,;].*", text), LINES_SAMPLED)]
-    separated = [line for line in lines if CELL_BREAK.search(line.strip() if "," not in line else line)]
-    return bool(separated) and 2 * sum(map(_is_row, lines)) >= len(lines) and any(map(_is_row, separated))
+    rows = [_is_row(line) for line in lines]
+    separated = [index for index, line in enumerate(lines) if rows[index] and CELL_BREAK.search(line.rstrip())]
+    title = separated[0] if len(separated) > 1 else 0
+    return bool(separated) and 2 * sum(rows[title:]) >= len(lines) - title
 
 
 def _is_row(line: str) -> bool:
     cells = [cell for cell in CELL_BREAK.split(line) if cell.strip(BLANK)]
-    return bool(cells) and 2 * sum(bool(INTEGER.fullmatch(cell)) for cell in cells) >= len(cells)
+    return bool(cells) and not TITLE.match(line) and 2 * sum(_value(cell) is not None for cell in cells) >= len(cells)
 
 
 def _value(cell: str) -> int | None:
@@ -45,7 +46,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     legend: dict[int | None, Stamp] = {None: Stamp(), 0: Stamp(), -1: Stamp()}
     legend |= {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
     rows = _rows(document, level)
-    separator = next((mark for mark in SEPARATORS if any(mark in row for row in rows.values())), " ")
+    separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows.values())), " ")
+    rows = {line: " ".join(row.split()) if separator == " " else row for line, row in rows.items()}
     rows = {line: row.rstrip(" ").removesuffix(separator) for line, row in rows.items()}
     width = max((row.count(separator) + 1 for row in rows.values()), default=0)
     limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
@@ -70,8 +72,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     )
     if len({row.count(separator) for row in rows.values()}) > 1:
         level.warn("The rows differ in length, so the short ones were padded with empty cells.")
-    common = Counter(str(value) for value in map(_value, known) if value is not None).most_common(1) or [("0", 0)]
-    level.advice = f"say which values are, as in legend {json.dumps({common[0][0]: 'solid'})}"
+    example = max((value for value in map(_value, known) if value is not None), default=0)
+    level.advice = f'say which values are solid, as in legend {{"{example}": "solid"}}'
     return level
 
 

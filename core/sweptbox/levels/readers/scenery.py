@@ -93,7 +93,9 @@ def _become(piece: Piece, layer: Layer, chosen: bool, choice: Choice, is_object:
         level.warn(caveat, piece.label)
     unknown = (name for name in piece.properties if plain(name) not in (*FIELDS, *SOLID_PROPERTIES))
     for name in unknown:
-        level.warn("These properties of solids were ignored, since no field of a body has their name: {}.", quoted(name))
+        level.warn(
+            "These properties of solids were ignored, since no field of a body has their name: {}.", quoted(name)
+        )
     shapes = (shape.moved(*piece.at, piece.degrees) for shape in piece.shapes)
     one_way = fields.get("one_way", False)
     return Stamp(tuple(Shape(shape.points, shape.one_way or one_way, shape.thin, piece.label) for shape in shapes))

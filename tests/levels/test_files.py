@@ -1,0 +1,111 @@
+"""The native format, zips, paths and companions."""
+
+import json
+import zipfile
+
+import pytest
+
+from levels.level_samples import shaped_tile, tile_layer, tmx, zipped
+from levels.level_tools import box, edges, loaded, picture, sides, warned
+from sweptbox.definitions.level_files import gather
+from sweptbox.errors import InvalidLevel, TooLarge
+
+SLAB = sorted(sides(box(0, 8, 16, 8)))
+MAP = tmx(tile_layer("solid", 1), tilesets='<tileset firstgid="1" source="../art/a&amp;b.tsx"/>')
+TILESET = "<tileset>" + shaped_tile(0, '<object y="8" width="16" height="8"/>') + "</tileset>"
+FILES = {"game/maps/cave.tmx": MAP, "game/art/a&b.tsx": TILESET}
+
+
+def test_a_native_level_as_an_object_a_text_or_options():
+    native = {"solids": [{"rect": [0, 8, 16, 8]}]}
+    for level in loaded(native), loaded(" {\n " + json.dumps(native)[1:]), loaded(**native):
+        assert (edges(level), level.report.format, level.report.bounds) == (SLAB, "native", (0, 8, 16, 8))
+
+
+@pytest.mark.parametrize("level", [None, {}, "{}", b" { } "])
+def test_an_empty_level(level):
+    assert loaded(level).report.format == "native" and warned(loaded(level), "no solids")
+
+
+def test_options_add_to_a_native_file():
+    native = json.dumps({"source": "ab", "legend": {"a": "solid"}, "tile_size": 4, "solids": [{"rect": [0, 8, 8, 8]}]})
+    level = loaded(native, legend={"b": "solid"}, tile_size=8, solids=[{"rect": [8, 8, 8, 8]}])
+    assert edges(level) == sorted(sides(box(0, 0, 16, 16))) and level.report.bounds == (0, 0, 16, 16)
+
+
+def test_options_of_another_format_are_reported():
+    assert warned(loaded("#", solid_layers=["a"], level=0), "solid_layers, level")
+
+
+@pytest.mark.parametrize(
+    ("level", "message"),
+    [
+        ('{"solids": [{"rect": [0, 0, -5, 5]}]}', r"solids\[0\].rect"),
+        ('{"solids": [{"rect": [0, 0, NaN, 5]}]}', r"solids\[0\].rect"),
+        ('{"solid": []}', "solid: unknown field"),
+        ('{"solids":\n[,]}', "line 2.*JSON"),
+        ('{"a":' + "[" * 100_000, "nests"),
+        ("\n<map>\n<layer></map>", "line 3.*XML"),
+        ('<?xml version="1.0"?><svg/>', "not a Tiled map"),
+        (TILESET, "tileset.*not a Tiled map"),
+        ('{"tilewidth": 16, "tilecount": 1}', "tileset.*not a Tiled map"),
+        ('<!DOCTYPE map [<!ENTITY a "b">]><map>&a;</map>', "entities"),
+        ('return {\n version = "1.5" }', "Lua export"),
+        (b"\x89PNG\r\n\x1a\n", "binary"),
+        ("#\n#".encode("utf-16-le"), "byte order mark"),
+        ("#\n\xe9".encode("latin-1"), "line 2.*UTF-8"),
+        (b"PK\3\4 cut short", "zip"),
+        (zipped({"a.png": "", "b.tsx": ""}), "no level"),
+        (zipped({"a.tmx": "", "b.ldtk": ""}), "several.*a.tmx, b.ldtk"),
+        (zipped({"a.txt": "#"}, zipfile.ZIP_BZIP2), "deflate"),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_what_cannot_be_read_is_explained(level, message):
+    with pytest.raises(InvalidLevel, match=message):
+        loaded(level)
+
+
+@pytest.mark.parametrize("name", ["art/a&b.tsx", "./art/../art/a&b.tsx", "ART\\A&B.TSX"])
+def test_companions_are_found_among_the_files(name):
+    assert edges(loaded(MAP, path="maps/cave.tmx", files={name: TILESET})) == SLAB
+
+
+def test_the_disk_is_not_read_for_text(tmp_path):
+    (tmp_path / "set.tsx").write_text(TILESET)
+    with pytest.raises(InvalidLevel, match=r"set\.tsx.*missing"):
+        loaded(tmx(tilesets=f'<tileset firstgid="1" source="{tmp_path / "set.tsx"}"/>'))
+
+
+def test_a_zip_with_clutter():
+    clutter = {"README.txt": "#", "__MACOSX/game/maps/._cave.tmx": b"\0", "game/art/a.png": b"\xff", "x.json": "{}"}
+    assert edges(loaded(zipped(FILES | clutter))) == SLAB
+
+
+def test_path_picks_a_level_from_a_zip():
+    assert picture(loaded(zipped({"1.txt": "#.", "2.txt": ".#"}), path="2.txt"), 2, 1) == ".#"
+    assert picture(loaded(zipped({"one": ".#"})), 2, 1) == ".#"
+
+
+def test_a_zipped_native_level():
+    assert edges(loaded(zipped({"a.json": '{"solids": [{"rect": [0, 8, 16, 8]}]}', "notes.md": ""}))) == SLAB
+
+
+@pytest.mark.parametrize("limit", [{"max_files": 1}, {"max_inflated_bytes": 99}, {"max_upload_bytes": 99}])
+def test_the_limits_on_uploads(limit):
+    with pytest.raises(TooLarge, match=next(iter(limit))):
+        loaded(zipped(FILES), limits=limit)
+
+
+def test_a_path_brings_its_companions_and_nothing_else(tmp_path):
+    template = {"type": "template", "tileset": {"firstgid": 1, "source": "../art/a&b.tsx"}, "object": {"gid": 1}}
+    layers = [{"type": "objectgroup", "name": "solid", "objects": [{"template": "../things/slab.tj", "y": 16}]}]
+    content = {"tilewidth": 16, "tileheight": 16, "layers": layers, "source": "private.key"}
+    files = {"maps/m.json": json.dumps(content), "things/slab.tj": json.dumps(template), "maps/private.key": "secret"}
+    for name, text in (files | {"art/a&b.tsx": TILESET}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-16")
+    assert sorted(gather(tmp_path / "maps/m.json").files) == ["../art/a&b.tsx", "../things/slab.tj"]
+    assert edges(loaded(tmp_path / "maps/m.json")) == SLAB
+    with pytest.raises(InvalidLevel, match=r"absent\.tmx cannot be read"):
+        loaded(tmp_path / "absent.tmx")

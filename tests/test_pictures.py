@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from levels.level_tools import winding
+from sweptbox import World, pictures
+from sweptbox.definitions.limits import Limits
+from sweptbox.pictures import draw
+
+FRAME = {"source": "\n".join(["." * 10] * 10), "tile_size": 10}
+
+
+def colour_at(image, x, y):
+    """For a picture of a level that is 100 by 100."""
+    scale = image.width / (100 + 200 * pictures.MARGIN)
+    return image.getpixel(tuple(int((place + 100 * pictures.MARGIN) * scale) for place in (x, y)))
+
+
+def picture_of(settings=None, **level):
+    world = World(**settings or {})
+    world.load_level(FRAME | level)
+    return draw(world, longest=515)
+
+
+def test_solids_are_filled_and_outlined():
+    triangle = [[10, 90], [90, 90], [90, 10]]
+    image = picture_of(solids=[{"polygon": triangle}, {"rect": [10, 10.1, 30, 20], "one_way": True}])
+    assert image.size == (515, 515)
+    assert [colour_at(image, *at) for at in [(70, 70), (45, 45), (20, 20)]] == [pictures.SOLID, *[pictures.EMPTY] * 2]
+    assert colour_at(image, 90, 90) == pictures.CORNER
+    assert sum(colour_at(image, 50, 90)) > sum(pictures.SOLID) and colour_at(image, 25, 10.1)[1] > 100
+
+
+def test_the_fill_agrees_with_the_oracle():
+    world = World()
+    world.load_level("#/\\#\n#..#\n####", tile_size=7.3, solids=[{"polygon": [[3, 25], [29.1, 12], [20, 29]]}])
+    expected = [[winding(world.edges.tolist(), x + 0.5, y + 0.5) != 0 for x in range(30)] for y in range(30)]
+    assert np.array(pictures._inside(world.edges, 30, 30)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "body"),
+    [
+        ({}, {"size": [80, 10], "position": [40, 50], "offset": [10, 0], "rotation": 45}),
+        ({"dimensions": 3}, {"size": [80, 10, 5], "position": [50, 50, 9], "rotation": [0, 0, 0.3827, 0.9239]}),
+    ],
+)
+def test_a_body_is_drawn_turned(settings, body):
+    image = picture_of(settings, bodies=[body])
+    assert colour_at(image, 70, 70) != pictures.EMPTY == colour_at(image, 70, 30) == colour_at(image, 80, 50)
+
+
+def test_kinds_of_body_differ():
+    image = picture_of(source=FRAME["source"][:-6] + "P.o^G.")
+    assert len({colour_at(image, x, 95) for x in (45, 65, 75, 85, 15)}) == 5
+
+
+def test_far_and_huge_bodies_do_not_shrink_the_level():
+    bodies = [{"radius": 1, "position": [1e9, 1e9]}, {"size": [1e9, 1e9], "position": [50 - 5e8, 0]}]
+    image = picture_of(solids=[{"rect": [60, 60, 20, 20]}], bodies=bodies)
+    assert colour_at(image, 70, 70) == pictures.SOLID
+    assert colour_at(image, 45, 20) != pictures.EMPTY == colour_at(image, 55, 20)
+
+
+@pytest.mark.parametrize(
+    ("level", "size"),
+    [(None, (64, 37)), ({"bodies": [{"radius": 1e-6}]}, (64, 64)), ({"source": "#" * 100_000}, (64, 2))],
+)
+def test_the_size_is_bounded(level, size):
+    world = World(Limits(max_picture_pixels=64))
+    if level:
+        world.load_level(level)
+    assert draw(world).size == size
