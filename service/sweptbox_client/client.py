@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
+from sweptbox_client.environments import RemoteEnvironments
 from sweptbox_client.fields import given, read
 from sweptbox_client.replies import BuiltinLevels, WorldList, WorldSummary
 from sweptbox_client.transports import Http, Request
@@ -39,6 +40,10 @@ class Client:
     def worlds(self) -> list[WorldSummary]:
         """Every world on the server."""
         return read(WorldList, self._server.send(Request("worlds", "GET", "/v1/worlds"))).worlds
+
+    def create_environments(self, id: str | None = None, **options: Any) -> RemoteEnvironments:
+        """Makes a batch of environments with the fields of `EnvironmentOptions`. Closing it deletes it."""
+        return RemoteEnvironments.create(self._server, id, options)
 
     def levels(self) -> dict[str, str]:
         """The text of each built-in level, by name."""

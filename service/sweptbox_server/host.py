@@ -7,6 +7,8 @@ from typing import Any
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import QuotaExceeded
+from sweptbox_server.environments.batches import Batches
+from sweptbox_server.environments.operations import ENVS
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.calls import Call, Reply, refusal
 from sweptbox_server.hosting.operations import Operation
@@ -16,7 +18,7 @@ from sweptbox_server.options import Options
 from sweptbox_server.worlds.operations import LEVELS, WORLDS
 from sweptbox_server.worlds.worlds import Worlds
 
-TABLES = WORLDS, LEVELS
+TABLES = WORLDS, LEVELS, ENVS
 OPERATIONS = {operation.key: operation for table in TABLES for operation in table.operations.values()}
 log = logging.getLogger("sweptbox")
 
@@ -29,6 +31,7 @@ class Host:
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
         self.worlds = Worlds(options, self.budget, self.scheduler)
+        self.batches = Batches(options, self.budget, self.scheduler)
         self._ready, self._running = asyncio.Event(), 0
 
     async def start(self) -> None:
@@ -44,7 +47,8 @@ class Host:
     async def status(self) -> dict[str, float]:
         """Figures for the health check and the metrics."""
         memory = {"memory_used_bytes": self.budget.used, "memory_budget_bytes": self.budget.most}
-        return {"ready": self._ready.is_set(), "calls_running": self._running, **memory, **self.worlds.status()}
+        hosted = self.worlds.status() | self.batches.status()
+        return {"ready": self._ready.is_set(), "calls_running": self._running, **memory, **hosted}
 
     async def call(self, call: Call) -> Reply:
         """Never raises: an error is a reply too."""

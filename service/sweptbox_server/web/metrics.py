@@ -16,6 +16,8 @@ FIGURES = {
     "worlds": "Worlds.",
     "bodies": "Bodies in all worlds.",
     "ticks_total": "Ticks that steps of worlds have run.",
+    "environments": "Environments in all batches.",
+    "environment_steps_total": "Steps that environments have run, counting each of a batch.",
 }
 
 

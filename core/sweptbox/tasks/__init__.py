@@ -1,0 +1,1 @@
+"""Tasks for learning agents: levels, actions, observations, rewards and the ends of episodes."""

@@ -1,0 +1,129 @@
+"""Seeded levels, as character grids. Each is built so that it can be solved."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from itertools import count
+from random import Random
+from typing import NamedTuple, TypeVar
+
+from sweptbox.definitions.environments import Generated, Task
+from sweptbox.definitions.levels import LevelSource
+
+Item = TypeVar("Item")
+Place = tuple[int, int]  # column, row
+TILE = 32  # the default player jumps 2.75 of these up and 5 across, so a patch shows where a jump lands
+ROWS, HIGHEST_GROUND, BOOSTS = 10, 5, 2
+TEST_SHARE = 4  # one level in this many belongs to the test set
+
+
+class Terrain(NamedTuple):
+    obstacles: int
+    kinds: tuple[str, ...]
+    gaps: range
+    spikes: range
+    rests: range  # level ground after an obstacle
+
+
+class Room(NamedTuple):
+    columns: int
+    rows: int
+    balls: int
+    pillars: int
+    spikes: int
+
+
+TERRAINS = {
+    "easy": Terrain(4, ("gap", "spikes", "step"), range(2, 4), range(1, 2), range(3, 6)),
+    "medium": Terrain(7, ("gap", "spikes", "step", "island"), range(2, 5), range(1, 3), range(2, 5)),
+    "hard": Terrain(10, ("gap", "gap", "spikes", "step", "island"), range(3, 5), range(2, 4), range(2, 4)),
+}
+ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": Room(17, 13, 3, 18, 4)}
+
+
+def generate(task: Task, wanted: Generated) -> list[LevelSource]:
+    """A level's split follows from its layout alone, which keeps the splits apart across seeds."""
+    draw: Callable[[Random, str], str] = _room if task == "Push-v0" else _course
+    layouts: dict[str, str] = {}
+    for attempt in count():
+        text = draw(Random(f"{wanted.seed} {attempt}"), wanted.difficulty)
+        layout = text.replace("o", ".")
+        if (zlib.crc32(layout.encode()) % TEST_SHARE == 0) == (wanted.split == "test"):
+            layouts.setdefault(layout, text)
+        if len(layouts) == wanted.count:
+            break
+    player = {} if task == "Push-v0" else {"controller": {"boosts": BOOSTS}}
+    return [LevelSource(source=text, tile_size=TILE, player=player) for text in layouts.values()]
+
+
+def _pick(random: Random, items: Sequence[Item]) -> Item:
+    """Of `Random`'s methods, Python promises only `random` to stay the same from version to version."""
+    return items[int(random.random() * len(items))]
+
+
+def _course(random: Random, difficulty: str) -> str:
+    """Obstacles from left to right, each within one jump; a hard level also has a chasm that needs a boost."""
+    terrain, height = TERRAINS[difficulty], _pick(random, (2, 3))
+    kinds = [_pick(random, terrain.kinds) for _ in range(terrain.obstacles)]
+    kinds[_pick(random, range(len(kinds)))] = "chasm" if difficulty == "hard" else "gap"
+    columns = ["#" * ROWS, "#" * height + "P", *["#" * height] * _pick(random, (1, 2))]  # each from the bottom up
+    for kind in kinds:
+        if kind == "step":
+            height = _pick(random, [new for new in range(1, HIGHEST_GROUND + 1) if 1 <= abs(new - height) <= 2])
+        elif kind == "spikes":
+            columns += ["#" * height + "^"] * _pick(random, terrain.spikes)
+        elif kind == "island":
+            columns += ["", "", *["." * height + "="] * 2, *[""] * _pick(random, (2, 3))]
+        else:
+            columns += [""] * _pick(random, range(7, 9) if kind == "chasm" else terrain.gaps)
+        rest = ["#" * height] * _pick(random, terrain.rests)
+        rest[_pick(random, range(len(rest)))] += _pick(random, ("", "", "o", "..o"))
+        columns += rest
+    columns += ["#" * height + "G", "#" * ROWS]
+    return "".join("".join(row) + "\n" for row in zip(*(line.ljust(ROWS, ".")[::-1] for line in columns), strict=True))
+
+
+def _room(random: Random, difficulty: str) -> str:
+    """Plays backward: the player pulls each ball off its button, and nothing else is put where either has been."""
+    room = ROOMS[difficulty]
+    floor = [(column, row) for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)]
+    things: dict[Place, str] = {}
+    used: set[Place] = set()
+    while len(things) < 2 * room.balls:
+        button, ball, lane = _pull(random, room)
+        if lane <= set(floor) - used:
+            things |= {button: "x", ball: "b"}
+            used |= lane
+        elif random.random() < 0.01:  # the lanes so far may leave no room for another
+            things, used = {}, set()
+    for mark in "P" + "o" + "#" * room.pillars + "^" * room.spikes:
+        place = _pick(random, [place for place in floor if place not in used and place not in things])
+        if mark in "Po" or _is_connected({it for it in floor if it != place and things.get(it, ".") in ".Po"}):
+            things[place] = mark
+    marks = dict.fromkeys(floor, ".") | things
+    return "".join(
+        "".join(marks.get((column, row), "#") for column in range(room.columns)) + "\n" for row in range(room.rows)
+    )
+
+
+def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
+    """A button, its ball's start, and the cells that the ball and its pusher need; the way may have one corner."""
+    x, y = button = _pick(random, range(2, room.columns - 2)), _pick(random, range(2, room.rows - 2))
+    lane, (across, down) = {button}, _pick(random, ((1, 0), (0, 1), (-1, 0), (0, -1)))
+    for _ in range(_pick(random, range(1, min(room.balls, 2) + 1))):
+        for _ in range(_pick(random, range(2, 4))):
+            x, y = x + across, y + down
+        lane |= {(a, b) for a in range(min(x, button[0]), max(x, button[0]) + 1) for b in (y, button[1])}
+        lane |= {(a, b) for a in range(x - 1, x + 2) for b in range(y - 1, y + 2)}
+        lane |= {(a, b) for b in range(min(y, button[1]), max(y, button[1]) + 1) for a in (x, button[0])}
+        across, down = _pick(random, ((down, across), (-down, -across)))
+    return button, (x, y), lane
+
+
+def _is_connected(places: set[Place]) -> bool:
+    waiting = [places.pop()]
+    while waiting:
+        x, y = waiting.pop()
+        reached = places & {(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)}
+        places -= reached
+        waiting += reached
+    return not places

@@ -1,0 +1,107 @@
+"""The one compiled call of a step: actions, ticks, rewards, resets and observations."""
+
+import numpy as np
+
+from sweptbox.definitions.environments import ANY_LEVEL
+from sweptbox.kernels.jit import Entry, inlined, kernel
+from sweptbox.kernels.records import Span
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.state import World
+from sweptbox.kernels.tick import tick
+from sweptbox.tasks.kernels.goals import judge, reward, survey
+from sweptbox.tasks.kernels.senses import observe
+from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Float32, Rules, Terms
+
+# The constants of SplitMix64
+STRIDE, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+
+
+@inlined
+def _draw(episode: Episode, count: int) -> int:
+    """Each environment has its own stream, so that its episodes do not depend on its batch."""
+    bits = np.uint64(episode.random) + STRIDE
+    episode.random = int(np.int64(bits))
+    bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
+    bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
+    return int(np.int64((bits ^ bits >> np.uint64(31)) % np.uint64(count)))
+
+
+@kernel
+def _restart(world: World, rules: Rules, episode: Episode) -> None:
+    """Copies what ticks change, shares what they only read, and leaves the rest for `organise` to derive."""
+    episode.level = _draw(episode, len(rules.courses)) if episode.chosen == ANY_LEVEL else episode.chosen
+    course = rules.courses[episode.level]
+    start = course.start
+    world.level, world.dynamics, world.stops = start.level, start.dynamics, start.stops
+    world.slot_count, world.tick, world.link_count, world.stale = start.slot_count, 0, 0, True
+    for slot in range(start.slot_count):
+        world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]
+        if start.dynamics[slot].controlled:
+            world.controls[slot] = start.controls[slot]
+    survey(world, rules, course, episode)
+    episode.steps, episode.over, episode.stepping, episode.last_event.tick = 0, False, False, 0
+    episode.per_distance = 1 / max(episode.remaining, course.cell_size[0])
+
+
+@inlined
+def _play(world: World, scratch: Scratch, rules: Rules, episode: Episode, action: int, terms: Terms) -> bool:
+    """Runs the ticks of a step, or those that are left of it. Gives False if a buffer is too small."""
+    course = rules.courses[episode.level]
+    if not episode.stepping:
+        control, pressed = world.controls[course.player], rules.actions[action]
+        control.move, control.jump, control.boost, control.drop = (
+            pressed.move,
+            pressed.jump,
+            pressed.boost,
+            pressed.drop,
+        )
+        terms.boost = pressed.boost & (control.boosts > 0)
+        world.ticks_left, world.stopped, episode.stepping = rules.ticks_per_step, False, True
+    while world.ticks_left > 0 and not world.stopped:
+        if not tick(world, scratch, 0, world.dt):
+            return False
+        world.ticks_left -= 1
+        judge(world, scratch, rules, course, episode, terms)
+    episode.steps, episode.stepping = episode.steps + 1, False
+    return True
+
+
+@Entry
+def run_steps(
+    worlds: Span[World],
+    episodes: Span[Episode],
+    all_rules: Span[Rules],
+    actions: Span[int],
+    observations: Span[Float32],
+    rewards: Span[float],
+    terminated: Span[bool],
+    truncated: Span[bool],
+    terms: Span[Terms],
+    levels: Span[int],
+    final_observations: Span[Float32],
+    final_levels: Span[int],
+    scratches: Span[Scratch],
+    first: int,
+    end: int,
+) -> int:
+    """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
+    rules, scratch = all_rules[0], scratches[0]
+    for number in range(first, end):
+        world, episode, at = worlds[number], episodes[number], number * rules.observation_size
+        if actions[number] == LOOK:
+            survey(world, rules, rules.courses[episode.level], episode)
+        elif actions[number] == RESTART or episode.over:
+            _restart(world, rules, episode)
+        elif _play(world, scratch, rules, episode, actions[number], terms[number]):
+            rewards[number] = reward(terms[number], rules.weights)
+            terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
+            episode.over = terminated[number] or truncated[number]
+            if episode.over and rules.autoreset == SAME_STEP:
+                observe(world, scratch, rules, episode, final_observations, at)
+                final_levels[number] = episode.level
+                _restart(world, rules, episode)
+        else:
+            return number
+        observe(world, scratch, rules, episode, observations, at)
+        levels[number] = episode.level
+    return end

@@ -1,0 +1,94 @@
+"""How far a player is from its goal, and what a tick has earned it."""
+
+import math
+
+from sweptbox.kernels.events import CRUSH, EXIT, unpack
+from sweptbox.kernels.geometry import length, overlaps
+from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.records import Int32, Span
+from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.state import Collider, World
+from sweptbox.kernels.vectors import Vector, dot, greater, largest, zero
+from sweptbox.tasks.kernels.state import COIN, GOAL, HAZARD, Course, Episode, Rules, Terms
+
+
+@inlined
+def _meets_any(world: World, body: Collider, slots: Span[Int32]) -> bool:
+    for item in range(len(slots)):
+        other = world.colliders[slots[item]]
+        if largest(abs(other.centre - body.centre) - other.extent - body.extent) < 0 and _meets(body, other):
+            return True
+    return False
+
+
+@kernel
+def _meets(body: Collider, other: Collider) -> bool:
+    return body.active and other.active and overlaps(body, body.centre, other)
+
+
+@inlined
+def _to_nearest(world: World, start: Vector, slots: Span[Int32], partners: Span[Int32]) -> Vector:
+    """The offset to the nearest of some bodies that overlaps none of their partners; zero if there is none."""
+    nearest, least = zero(start), math.inf
+    for item in range(len(slots)):
+        body = world.colliders[slots[item]]
+        offset = body.centre - start
+        if dot(offset, offset) < least and not _meets_any(world, body, partners):
+            nearest, least = offset, dot(offset, offset)
+    return nearest
+
+
+@kernel
+def _survey_buttons(world: World, course: Course, episode: Episode) -> None:
+    """What remains is the way to a free ball, and from each free button to its nearest free ball."""
+    episode.to_ball = _to_nearest(world, world.colliders[course.player].centre, course.balls, course.targets)
+    episode.remaining, episode.pressed = length(episode.to_ball), 0
+    for item in range(len(course.targets)):
+        button = world.colliders[course.targets[item]]
+        if _meets_any(world, button, course.balls):
+            episode.pressed += 1
+        else:
+            episode.remaining += length(_to_nearest(world, button.centre, course.balls, course.targets))
+
+
+@inlined
+def survey(world: World, rules: Rules, course: Course, episode: Episode) -> None:
+    episode.to_target = _to_nearest(world, world.colliders[course.player].centre, course.targets, course.balls)
+    if rules.pushes:
+        _survey_buttons(world, course, episode)
+    else:
+        episode.remaining = length(episode.to_target)
+
+
+@inlined
+def judge(world: World, scratch: Scratch, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
+    """Reads a tick's events and where it left the bodies. Of a goal and a death, the first counts."""
+    won = lost = False
+    for item in range(scratch.event_count):
+        kind, body, other = unpack(scratch.events[item].key)
+        if kind == CRUSH:
+            lost |= body == course.player and not won
+        elif kind != EXIT and other == course.player:
+            terms.coin += course.kinds[body] == COIN
+            won |= course.kinds[body] == GOAL and not (lost or rules.pushes)
+            lost |= course.kinds[body] == HAZARD and not won
+    if scratch.event_count:
+        episode.last_event = scratch.events[scratch.event_count - 1]
+        episode.event_count, scratch.event_count = episode.event_count + scratch.event_count, 0
+
+    remaining, pressed, player = episode.remaining, episode.pressed, world.colliders[course.player]
+    survey(world, rules, course, episode)
+    won |= rules.pushes and episode.pressed == len(course.targets) and not lost
+    outside = largest(greater(course.low - player.centre, player.centre - course.high)) > 0
+    lost |= (outside or not player.active) and not won
+    terms.progress += (remaining - episode.remaining) * episode.per_distance
+    terms.button += episode.pressed - pressed
+    terms.time += world.dt
+    terms.goal, terms.death, world.stopped = won, lost, won or lost
+
+
+@inlined
+def reward(terms: Terms, weights: Terms) -> float:
+    ends = terms.goal * weights.goal + terms.death * weights.death
+    gains = terms.progress * weights.progress + terms.coin * weights.coin + terms.button * weights.button
+    return ends + gains + terms.boost * weights.boost + terms.time * weights.time

@@ -1,0 +1,99 @@
+"""What environments hold beside their worlds."""
+
+from typing import Annotated
+
+import numpy as np
+
+from sweptbox.kernels.records import Int8, Int32, Record, Span
+from sweptbox.kernels.scratch import Event
+from sweptbox.kernels.state import Collider, World
+from sweptbox.kernels.vectors import Vector
+
+Float32 = Annotated[float, np.float32]
+
+# What a thing is to the player. An observation shows it times `SHADE`.
+HAZARD, GOAL, COIN, EMPTY, LOOSE, PARTIAL, SOLID = -4, -2, -1, 0, 1, 2, 4
+SHADE = 0.25
+RESTART, LOOK = -1, -2  # in place of an action
+NEXT_STEP, SAME_STEP, DISABLED = range(3)
+
+
+class Coin(Record):
+    """One cell of a body at rest that a tick can remove."""
+
+    slot: Int32
+    column: Int32
+    row: Int32
+
+
+class Course(Record):
+    """A prepared level, which any number of environments share."""
+
+    origin: Vector  # the top left of `cells`
+    cell_size: Vector
+    low: Vector  # a player beyond these corners is lost
+    high: Vector
+    columns: int
+    rows: int
+    player: int  # its slot
+    full_speed: float  # what an observation shows as 1
+    full_boosts: float
+    cells: Span[Int8]  # the kinds of what never changes, row by row, with a patch of empty cells all round
+    coins: Span[Coin]  # by column
+    first_coins: Span[Int32]  # of each column, and one more
+    kinds: Span[Int8]  # by slot
+    targets: Span[Int32]  # slots of the goals or buttons
+    balls: Span[Int32]
+    start: World
+
+
+class Action(Record):
+    move: Vector
+    jump: bool
+    boost: bool
+    drop: bool
+
+
+class Terms(Record):
+    """The raw parts of a reward, or their weights."""
+
+    goal: float
+    progress: float
+    coin: float
+    button: float
+    death: float
+    boost: float
+    time: float
+
+
+class Rules(Record):
+    """The same for every environment of a batch."""
+
+    courses: Span[Course]
+    actions: Span[Action]
+    rays: Span[Vector]  # in cells; none if the player sees tiles
+    weights: Terms
+    point: Collider  # of no size, to sweep as a ray
+    observation_size: int
+    ticks_per_step: int
+    max_steps: int
+    autoreset: int
+    pushes: bool  # the goal is a ball on every button
+
+
+class Episode(Record):
+    level: int
+    steps: int
+    stepping: bool  # its step is waiting for larger buffers
+    over: bool
+    # Derived from the world by `survey`
+    pressed: Int32  # buttons
+    remaining: float  # the distance still to cover
+    to_target: Vector
+    to_ball: Vector
+    per_distance: float  # one over `remaining` at the start
+    # These outlive the episode
+    random: int
+    chosen: int  # the level that every episode gets, or `ANY_LEVEL`
+    event_count: int
+    last_event: Event  # for an onlooker; its tick is zero unless it is of this episode

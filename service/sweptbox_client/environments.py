@@ -1,0 +1,118 @@
+"""A batch of environments on a server."""
+
+import io
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome, whole_numbers
+from sweptbox.errors import NotFound
+from sweptbox_client.errors import Unreachable
+from sweptbox_client.fields import checked, given
+from sweptbox_client.raw_arrays import pack_array, unpack_array
+from sweptbox_client.transports import Http, Request, Socket
+
+
+class RemoteEnvironments:
+    """Has the verbs of `sweptbox.tasks.environments.Environments`, and gives the same bits. It uses the socket."""
+
+    def __init__(self, server: Http, described: Mapping[str, Any]) -> None:
+        self.id: str = described["id"]
+        self._server, self._path = server, f"/v1/envs/{self.id}"
+        self._socket: Socket | None = None
+        self._closed = False
+        self._adopt(described)
+
+    @classmethod
+    def create(cls, server: Http, id: str | None, options: Mapping[str, Any]) -> Self:
+        fields = EnvironmentOptions.of(**options).model_dump(exclude_unset=True) | given(id=id and checked(id))
+        return cls(server, server.send(Request("create_environments", "POST", "/v1/envs", fields)))
+
+    def _adopt(self, described: Mapping[str, Any]) -> None:
+        self.warnings: list[str] = described["warnings"]
+        self.level_count: int = described["level_count"]
+        self._count: int = described["num_envs"]
+        self._action_count: int = described["action_count"]
+        self._revision: int = described["revision"]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("environments on a server cannot be copied or pickled; use their snapshot and restore")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def reset(
+        self,
+        seeds: Sequence[int | None] | NDArray[Any] | None = None,
+        levels: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+    ) -> Outcome:
+        """Restarts all environments, or those of `mask`. Each argument has an item for every environment."""
+        fields = given(seeds=None if seeds is None else list(seeds), levels=levels, mask=mask)
+        # An interrupted step may or may not have run, and a reset is how to go on from there.
+        self._revision = self._send("describe", {})["revision"]
+        return self._change("reset", fields)
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        numbers = whole_numbers("actions", actions, len(self), 0, self._action_count)
+        return self._change("step", {"actions": pack_array(numbers.astype(np.uint8))})
+
+    def look(self) -> Outcome:
+        """The present observations."""
+        return _outcome(self._send("look", {}))
+
+    def picture(self, index: int = 0) -> Image.Image:
+        return Image.open(io.BytesIO(self._send("picture", {"index": index})))
+
+    def text(self, index: int = 0) -> str:
+        return str(self._send("text", {"index": index})["text"])
+
+    def snapshot(self) -> bytes:
+        return bytes(self._send("snapshot", {}))
+
+    def restore(self, snapshot: bytes) -> None:
+        """Replaces these environments, options included."""
+        self._adopt(self._send("restore", {"data": snapshot}))
+
+    def close(self) -> None:
+        """Deletes them from the server. If that cannot be reached, it frees them once they have been idle."""
+        self._hang_up()
+        if not self._closed:
+            self._closed = True
+            with suppress(NotFound, Unreachable):
+                self._server.send(Request("delete", "DELETE", self._path))
+        self._server.close()
+
+    def _change(self, operation: str, fields: Mapping[str, Any]) -> Outcome:
+        reply = self._send(operation, {**fields, "expect_revision": self._revision})
+        self._revision = reply["revision"]
+        return _outcome(reply)
+
+    def _send(self, operation: str, fields: Mapping[str, Any]) -> Any:
+        """Tries once more on a new connection. A change names its revision, so it cannot run twice."""
+        request = Request(operation, "", self._path, fields)
+        if self._socket:
+            with suppress(Unreachable):
+                return self._socket.send(request)
+            self._hang_up()
+        self._socket = Socket(self._server, f"{self._path}/socket")
+        return self._socket.send(request)
+
+    def _hang_up(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+
+def _outcome(reply: Mapping[str, Any]) -> Outcome:
+    return Outcome(*(unpack_array(**reply[name]) for name in Outcome._fields))

@@ -1,0 +1,84 @@
+"""A native batch of environments for Stable-Baselines3."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from sweptbox.definitions.environments import TERMS
+from sweptbox.errors import InvalidInput
+from sweptbox_gym.backend import Array, Backend, check_options, info_of
+
+
+class SweptboxVecEnv(VecEnv):
+    """Takes the options of `make_vec`, except `autoreset_mode`. It keeps episode statistics as a `Monitor` does."""
+
+    def __init__(self, task: str = "Platformer-v0", num_envs: int = 1, **options: Any) -> None:
+        task = task.removeprefix("sweptbox_gym:")
+        self._backend = backend = Backend(task=task, num_envs=num_envs, autoreset_mode="same_step", **options)
+        self.batch, self.render_mode = backend.batch, backend.render_mode
+        super().__init__(num_envs, backend.observation_space, backend.action_space)
+        self.metadata = backend.metadata
+        self._returns, self._lengths, self._began = np.zeros(num_envs), np.zeros(num_envs, np.int64), perf_counter()
+
+    def reset(self) -> Array:
+        """Uses what `seed` and `set_options` were given. If any environment gets a `level`, all must."""
+        levels: list[Any] = [check_options(options, "level").get("level") for options in self._options]
+        outcome = self.batch.reset(self._seeds, None if set(levels) == {None} else levels)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = list(map(info_of, outcome.terms.tolist(), outcome.levels.tolist()))
+        return outcome.observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        outcome = self.batch.step(self._actions)
+        ended, infos = outcome.terminated | outcome.truncated, []
+        self._returns += outcome.rewards
+        self._lengths += 1
+        cut_short = (outcome.truncated & ~outcome.terminated).tolist()
+        for terms, level, truncated in zip(outcome.terms.tolist(), outcome.levels.tolist(), cut_short, strict=True):
+            infos.append(info_of(terms, level) | {"TimeLimit.truncated": truncated})
+        finals = zip(np.flatnonzero(ended), outcome.final_observations, outcome.final_levels.tolist(), strict=True)
+        for row, observation, level in finals:
+            self.reset_infos[row] = info_of([0.0] * len(TERMS), infos[row]["level"])
+            episode = {
+                "r": self._returns[row].item(),
+                "l": self._lengths[row].item(),
+                "t": perf_counter() - self._began,
+            }
+            infos[row] |= {"level": level, "terminal_observation": observation, "episode": episode}
+        self._returns[ended] = self._lengths[ended] = 0
+        return outcome.observations, outcome.rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def get_images(self) -> Sequence[Array | None]:
+        return [np.array(self.batch.picture(index)) for index in range(self.num_envs)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise InvalidInput(f"{attr_name}: the environments of a batch have no attributes to set; pass options instead")
+
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> list[Any]:
+        if method_name != "render":
+            raise InvalidInput(f"{method_name}: the environments of a batch have only the method render")
+        return list(map(self._backend.render, self._get_indices(indices)))
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        """`evaluate_policy` asks this to learn whether infos hold episode statistics."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

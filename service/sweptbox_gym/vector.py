@@ -1,0 +1,87 @@
+"""A native batch of environments, for `gymnasium.make_vec`."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from sweptbox.definitions.environments import TERMS, Outcome
+from sweptbox_gym.backend import GOAL, RENDER_MODES, Array, Backend, check_options
+
+MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
+TERM_MASKS = [f"_{term}" for term in TERMS]
+
+
+class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
+    """Gives what a `SyncVectorEnv` of single environments gives, in one compiled call for each step."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 60, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
+    ) -> None:
+        if options.get("max_episode_steps") == -1:  # as `gymnasium.make` spells no limit
+            options["max_episode_steps"] = None
+        mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
+        self._backend = backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
+        self.batch, self.num_envs, self.render_mode = backend.batch, num_envs, backend.render_mode
+        self.metadata = backend.metadata | {"autoreset_mode": AutoresetMode[backend.autoreset_mode.upper()]}
+        self.single_observation_space, self.single_action_space = backend.observation_space, backend.action_space
+        self.observation_space = batch_space(backend.observation_space, num_envs)
+        self.action_space = batch_space(backend.action_space, num_envs)
+        self._everyone = np.ones(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """One seed stands for it and the numbers after it. The option `level` is one for all, or one for each."""
+        chosen, seeds = check_options(options, "level", "reset_mask"), seed
+        if isinstance(seed, Integral):
+            seeds = range(int(seed), int(seed) + self.num_envs)
+        level, mask = chosen.get("level"), chosen.get("reset_mask")
+        levels = [level] * self.num_envs if isinstance(level, Integral) else level
+        outcome = self.batch.reset(seeds, levels, mask)  # type: ignore[arg-type]
+        if isinstance(seed, Integral):
+            super().reset(seed=int(seed))
+        mask = self._everyone if mask is None else np.asarray(mask, bool)
+        return outcome.observations, _infos(outcome.terms, outcome.levels * mask, mask)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        outcome = self.batch.step(actions)
+        finals = _take_finals(outcome) if len(outcome.final_levels) else {}
+        return *outcome[:4], _infos(outcome.terms, outcome.levels, self._everyone) | finals
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(map(self._backend.render, range(self.num_envs)))
+
+    def close_extras(self, **keywords: Any) -> None:
+        if hasattr(self, "batch"):  # Gymnasium 1.2 also closes one whose options were refused
+            self.batch.close()
+
+
+def _infos(terms: Array, levels: Array, mask: Array) -> dict[str, Any]:
+    """Beside each key stands a mask, of the environments that have it."""
+    has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(TERMS), axis=0)
+    return {
+        "terms": dict(zip((*TERMS, *TERM_MASKS), (*terms.T, *has_term), strict=True)),
+        "_terms": has_terms,
+        "level": levels,
+        "_level": has_level,
+        "is_success": terms[:, GOAL] > 0,
+        "_is_success": has_success,
+    }
+
+
+def _take_finals(outcome: Outcome) -> dict[str, Any]:
+    """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
+    ended = outcome.terminated | outcome.truncated
+    rows, observations = np.flatnonzero(ended), np.full(len(ended), None)
+    terms, levels = np.zeros(outcome.terms.shape), np.zeros_like(outcome.levels)
+    terms[rows], levels[rows], outcome.terms[rows] = outcome.terms[rows], outcome.final_levels, 0
+    for row, observation in zip(rows.tolist(), outcome.final_observations, strict=True):
+        observations[row] = observation
+    final_info = _infos(terms, levels, ended)
+    return {"final_obs": observations, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}

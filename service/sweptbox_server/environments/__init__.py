@@ -1,0 +1,1 @@
+"""Batches of environments on a server. They are never stored."""

@@ -1,0 +1,165 @@
+"""All the environments of a host. A change takes its turn and fits the budget, and an idle batch is freed."""
+
+import dataclasses
+import logging
+from collections.abc import Callable
+from time import perf_counter
+from typing import TypeVar
+
+from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, Outcome
+from sweptbox.errors import Conflict
+from sweptbox.states import name_events
+from sweptbox.tasks.courses import Claim
+from sweptbox.tasks.environments import Environments, Turn
+from sweptbox_client.codec import JSON
+from sweptbox_client.raw_arrays import pack_array
+from sweptbox_server.environments.messages import Actions, Change, Restart
+from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.registry import Registry, new_id
+from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.options import Options
+from sweptbox_server.worlds.views import Plain, describe_state
+
+T = TypeVar("T")
+QUICK_SECONDS = 0.002  # A batch steps on the event loop while its steps take less.
+UNIT_BODY_TICKS = 2**13
+log = logging.getLogger("sweptbox")
+
+
+class HostedBatch:
+    """Environments, and what their host remembers about them."""
+
+    def __init__(self, id: str, batch: Environments, revision: int) -> None:
+        self.id, self.batch, self.revision, self.size = id, batch, revision, batch.nbytes
+        self.last: tuple[Change, Outcome] | None = None
+        self._nonce = new_id()
+        self.weight = Weight.ORDINARY  # Of a step
+
+    def summary(self) -> Plain:
+        """It reads nothing that a step changes, so it needs no turn."""
+        batch, options = self.batch, self.batch.options
+        return {
+            "id": self.id,
+            "task": options.task,
+            "num_envs": len(batch),
+            "observation_size": batch.observation_size,
+            "action_count": ACTION_COUNTS[options.task],
+            "level_count": batch.level_count,
+            "terms": TERMS,
+            "autoreset_mode": options.autoreset_mode,
+            "revision": self.revision,
+            "bytes": self.size,
+        }
+
+    def details(self) -> Plain:
+        return self.summary() | {"warnings": self.batch.warnings}
+
+    def sighting(self, index: int, after: int | None) -> Plain:
+        """In the shape of a world's. Only the newest event of an episode is kept."""
+        world, episode = self.batch.world(index), self.batch.episodes[index : index + 1]
+        cursor, newest = int(episode["event_count"][0]), episode["last_event"]
+        unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
+        events = name_events(world._scene, newest) if unseen and newest["tick"][0] else []
+        level = f"{self._nonce}-{episode['level'][0]}"
+        revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}"}
+        state = describe_state(self.id, dataclasses.replace(world.state(), events=events))
+        return state | revisions | {"cursor": cursor, "missed": unseen - len(events)}
+
+    def describe(self, outcome: Outcome, encoding: str) -> Plain:
+        arrays = {name: pack_array(array, encoding) for name, array in outcome._asdict().items()}
+        return {"revision": self.revision, **arrays}
+
+
+class Slices:
+    """A turn as the scheduler's resumable work, of which a unit is some environments."""
+
+    def __init__(self, turn: Turn, batch: Environments) -> None:
+        self._turn, self._unit = turn, max(UNIT_BODY_TICKS // batch.body_ticks, 1)
+
+    def advance(self, units: int, /) -> bool:
+        return self._turn.advance(units * self._unit)
+
+
+class Batches:
+    def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
+        self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
+        self._registry: Registry[HostedBatch] = Registry("batch of environments", budget, options.env_idle_seconds)
+        self._steps = 0
+
+    def summaries(self) -> list[Plain]:
+        return [self._registry.get(id).summary() for id in self._registry]
+
+    def status(self) -> dict[str, float]:
+        count = sum(len(self._registry.get(id).batch) for id in self._registry)
+        return {"environments": count, "environment_steps_total": self._steps}
+
+    async def read(self, id: str, look: Callable[[HostedBatch], T], weight: Weight, *, keep_alive: bool = False) -> T:
+        async with self._registry.turn(id, keep_alive=keep_alive):
+            return await self._scheduler.run(weight, look, self._registry.get(id))
+
+    async def install(self, id: str, build: Callable[[Claim], Environments], *, replace: bool) -> Plain:
+        """Builds a batch beside the one of that id, if any, and then puts it in its place."""
+        async with self._registry.turn(id):
+            if not replace:
+                self._registry.check_free(id)
+            freed, revision = (
+                self._registry.size(id),
+                self._registry.get(id).revision + 1 if id in self._registry else 0,
+            )
+
+            def claim(size: int) -> None:
+                self._budget.check(size - freed, "the batch of environments")
+
+            hosted = HostedBatch(id, await self._scheduler.run(Weight.BULKY, build, claim), revision)
+            claim(hosted.size)
+            self._registry.put(id, hosted, hosted.size)
+            log.info("made the environments %s: %d of %s", id, len(hosted.batch), hosted.batch.options.task)
+            return hosted.details()
+
+    async def look(self, id: str, encoding: str) -> Plain:
+        async with self._registry.turn(id):
+            hosted = self._get(id, encoding)
+            return hosted.describe(await self._scheduler.run(hosted.weight, hosted.batch.look), encoding)
+
+    async def change(self, id: str, request: Actions | Restart, encoding: str) -> Plain:
+        async with self._registry.turn(id):
+            hosted = self._get(id, encoding)
+            if request.expect_revision not in (None, hosted.revision):
+                if hosted.last and hosted.last[0] == request:
+                    return hosted.describe(hosted.last[1], encoding)
+                raise Conflict(
+                    f"expect_revision: the environments are at revision {hosted.revision}, not "
+                    f"{request.expect_revision}; another request has changed them"
+                )
+            if isinstance(request, Actions):
+                outcome = await self._step(hosted, request)
+            else:
+                arguments = request.seeds, request.levels, request.mask
+                outcome = await self._scheduler.run(Weight.ORDINARY, hosted.batch.reset, *arguments)
+            hosted.revision, hosted.last, hosted.size = hosted.revision + 1, (request, outcome), hosted.batch.nbytes
+            self._registry.put(id, hosted, hosted.size)
+            return hosted.describe(outcome, encoding)
+
+    async def delete(self, id: str) -> None:
+        async with self._registry.turn(id):
+            self._registry.get(id)
+            self._registry.drop(id)
+            log.info("deleted the environments %s", id)
+
+    def _get(self, id: str, encoding: str) -> HostedBatch:
+        hosted = self._registry.get(id)
+        if encoding == JSON:
+            numbers = len(hosted.batch) * hosted.batch.observation_size
+            self.limits.check("max_results", numbers, "numbers observed in one JSON reply (MessagePack has no limit)")
+        return hosted
+
+    async def _step(self, hosted: HostedBatch, request: Actions) -> Outcome:
+        began = perf_counter()
+        turn = await self._scheduler.run(hosted.weight, lambda: hosted.batch.begin(request.numbers))
+        if hosted.weight is Weight.LIGHT:
+            turn.advance(len(hosted.batch))
+        else:
+            await self._scheduler.finish(hosted.weight, Slices(turn, hosted.batch))
+        hosted.weight = Weight.LIGHT if perf_counter() - began < QUICK_SECONDS else Weight.ORDINARY
+        self._steps += len(hosted.batch)
+        return turn.result()
