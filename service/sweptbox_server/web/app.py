@@ -12,6 +12,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from sweptbox.errors import NotFound, SweptboxError
 from sweptbox_client.errors import MethodNotAllowed, Unavailable
+from sweptbox_server import viewer
 from sweptbox_server.host import TABLES
 from sweptbox_server.hosting.calls import refusal
 from sweptbox_server.hosting.operations import Operation, Table
@@ -26,6 +27,7 @@ def create_app(gateway: Gateway, options: Options) -> FastAPI:
     app = FastAPI(title="Sweptbox", redoc_url=None, exception_handlers={404: _no_route, 405: _wrong_method})
     app.openapi = cache(lambda: openapi.document(TABLES))  # type: ignore[method-assign]
     app.router.routes[:0] = [route for table in TABLES for route in _routes(gateway, table)]
+    app.router.routes += viewer.routes()
 
     @app.get("/health")
     async def health() -> Response:
