@@ -33,6 +33,18 @@ def test_options_add_to_a_native_file():
     assert edges(level) == sorted(sides(box(0, 0, 16, 16))) and level.report.bounds == (0, 0, 16, 16)
 
 
+def test_json_may_hold_any_line_end_in_a_string():
+    assert picture(loaded('{"source":\r"#.\u2028.#"}'), 2, 2) == "#.\n.#"
+
+
+def test_native_levels_do_not_nest_for_ever():
+    text = "#"
+    for _ in range(9):
+        text = json.dumps({"source": text})
+    with pytest.raises(InvalidLevel, match="innermost"):
+        loaded(text)
+
+
 def test_options_of_another_format_are_reported():
     assert warned(loaded("#", solid_layers=["a"], level=0), "solid_layers, level")
 

@@ -85,9 +85,9 @@ def test_triggers_from_layers_tiles_and_objects():
         tmx(tile_layer("solid", 4, 1), tile_layer("Spikes", 0, 0, 0, 1), object_layer("a", *objects), tiles=TILES)
     )
     assert [(b.id, b.layer, b.position, b.size or b.radius, b.rotation) for b in level.bodies] == [
-        ("gold", "coin", (44, 4), 4, None),
         ("coin", "coin", (8, 8), (16, 16), None),
         ("hazard", "hazard", (56, 8), (16, 16), None),
+        ("gold", "coin", (44, 4), 4, None),
         ("goal", "goal", (95, 60), (20, 10), 90),
         ("coin_2", "coin", (70, 70), (16, 16), None),
     ]

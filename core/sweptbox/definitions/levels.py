@@ -1,13 +1,15 @@
 """Levels as they are given, and the report on how one was read."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.values import Count, Definition, Flag, Length, Number, one_message
 
+Item = TypeVar("Item")
+Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
 Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
 Format = Literal["ascii", "csv", "tiled", "ldtk", "lua"]
 
@@ -17,7 +19,7 @@ class Solid(Definition):
 
     rect: tuple[Number, Number, Length, Length] | None = None
     """[left, top, width, height]. Give this or `polygon`."""
-    polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)] | None = None
+    polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3, fail_fast=True)] | None = None
     """Corners as [x, y], in either direction. It may be concave. Give this or `rect`."""
     one_way: Flag = False
     """Stops only what comes from above."""
@@ -34,7 +36,7 @@ class Tile(Definition):
 
     kind: Kind | None = None
     """One of the ready-made tiles."""
-    solids: tuple[Solid, ...] = ()
+    solids: Many[Solid] = ()
     """Solid parts, measured from the tile's top left."""
     body: dict[str, Any] | None = None
     """Fields of a body. It fills the tile unless it has a shape, and a `position` is from the tile's top left."""
@@ -73,15 +75,15 @@ class LevelSource(Definition):
     """For character grids and CSV, which carry none: one number, or [width, height]."""
     legend: Legend = Field(default_factory=dict)
     """What characters or CSV values stand for. Added to the default legend."""
-    solids: tuple[Solid, ...] = ()
+    solids: Many[Solid] = ()
     """More solids, in world coordinates."""
-    bodies: tuple[Body, ...] = ()
+    bodies: Many[Body] = ()
     """More bodies."""
     player: dict[str, Any] = Field(default_factory=dict)
     """Fields of a body that override the default player's; `controller` merges."""
-    solid_layers: tuple[StrictStr, ...] | None = None
+    solid_layers: Many[StrictStr] | None = None
     """Tiled and LDtk: exactly which layers are solid; [] for none. Chosen by their names and properties by default."""
-    solid_values: tuple[GridValue, ...] | None = None
+    solid_values: Many[GridValue] | None = None
     """LDtk: exactly which IntGrid values are solid, by number or name."""
     tile_shapes: Flag = True
     """Tiled: false fills whole cells rather than using the tiles' collision shapes."""

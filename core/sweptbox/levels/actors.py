@@ -40,15 +40,16 @@ def make_bodies(level: Description, source: LevelSource, dimensions: int, limits
     placed = list(_place(level, source.player, dimensions))
     if source.player and not any(model.actor.stem == PLAYER for model, _ in placed):
         model = _model(Actor(PLAYER, {}, (0, 0)), source.player, dimensions)
-        placed += [(model, (0, 0))] if model.pinned else []
-    placed.sort(key=lambda pair: (pair[0].actor.stem != PLAYER, *_at(pair[0], pair[1], pair[0].actor.at)[::-1]))
+        placed += [(model, None)] if model.pinned else []
+    placed.sort(key=lambda pair: (pair[0].actor.stem != PLAYER, (pair[1] or pair[0].actor.at)[::-1]))
     names = _name([model for model, _ in placed], {body.id for body in source.bodies if body.id})
     bodies = [_copy(model, corner, name) for (model, corner), name in zip(placed, names, strict=True)]
     return bodies + [_deepen(body) if dimensions == 3 else body for body in source.bodies]
 
 
-def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Iterator[tuple[Model, Point]]:
-    yield from ((_model(actor, player, dimensions), (0, 0)) for actor in level.actors)
+def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Iterator[tuple[Model, Point | None]]:
+    """Each body's model, and the top left of its cell if it has one."""
+    yield from ((_model(actor, player, dimensions), None) for actor in level.actors)
     for grid in level.grids:
         kinds, corners = grid.find([len(stamp.actors) for stamp in grid.stamps])
         models = {
@@ -81,12 +82,10 @@ def _model(actor: Actor, player: Mapping[str, Any], dimensions: int) -> Model:
     return Model(actor, _deepen(body) if dimensions == 3 else body, pinned)
 
 
-def _at(model: Model, corner: Point, point: tuple[float, ...]) -> tuple[float, ...]:
-    return point if model.pinned else (corner[0] + point[0], corner[1] + point[1], *point[2:])
-
-
-def _copy(model: Model, corner: Point, name: str) -> Body:
-    position = _at(model, corner, model.body.position or model.actor.at)
+def _copy(model: Model, corner: Point | None, name: str) -> Body:
+    position = model.body.position or model.actor.at
+    if corner and not model.pinned:
+        position = (corner[0] + position[0], corner[1] + position[1], *position[2:])
     if max(map(abs, position)) > LARGEST:
         raise InvalidLevel(f"the body {name} is beyond 1e9; move it nearer to the origin")
     return model.body.model_copy(update={"id": name, "position": position})

@@ -52,6 +52,8 @@ def merge(edges: Floats, *, cancel: bool) -> Floats:
 
     With `cancel`, opposite edges along an axis vanish where they coincide, as between two solids that touch.
     """
+    if not len(edges):
+        return NO_EDGES
     (xs, (x0, x1)), (ys, (y0, y1)) = weld(edges.T[0::2].copy()), weld(edges.T[1::2].copy())
     level, upright = y0 == y1, x0 == x1
     line, start, end = _cover(y0[level], x0[level], x1[level], len(xs), cancel)
@@ -100,7 +102,7 @@ def _join(start: Integers, end: Integers, xs: Floats, ys: Floats) -> Floats:
     first = np.zeros(len(edges), np.int64)
     first[last[opens]] = np.flatnonzero(opens)
     # A very gentle curve is straight at each vertex but not as a whole, so it stays in pieces.
-    straight = _between(edges[first[last[after]], :2], edges[after, :2], edges[last[after], 2:])
+    straight = between(edges[first[last[after]], :2], edges[after, :2], edges[last[after], 2:])
     whole = np.isin(last, last[opens]) & ~np.isin(last, last[after[~straight]])
     edges[whole, 2:] = edges[last[whole], 2:]
     end[whole] = end[last[whole]]
@@ -125,13 +127,13 @@ def _neighbours(edges: Floats, start: Integers, end: Integers) -> tuple[Integers
     before, after = np.minimum(order[close], order[close + 1]), np.maximum(order[close], order[close + 1])
     meet = (before < len(edges)) & (after >= len(edges)) & (vertices[before] == vertices[after])
     close, before, after = close[meet], before[meet], after[meet] - len(edges)
-    straight = _between(edges[before, :2], edges[before, 2:], edges[after, 2:])
+    straight = between(edges[before, :2], edges[before, 2:], edges[after, 2:])
     close, before, after = close[straight], before[straight], after[straight]
     alone = np.diff(close, prepend=-2) > 1  # so that no end is used twice
     return before[alone], after[alone]
 
 
-def _between(start: Floats, point: Floats, end: Floats) -> Flags:
+def between(start: Floats, point: Floats, end: Floats) -> Flags:
     """Whether each point lies on the line from start to end, but for rounding."""
     (run, rise), (x, y) = (end - start).T, (point - start).T
     slack = tolerance(np.maximum(np.abs(start), np.abs(end)).max(axis=1))

@@ -1,6 +1,6 @@
 """Unions of arbitrary shapes, by shapely, held to the limit on edges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import Description, Floats, Integers, Shape
-from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, facing, stack, tolerance, weld
+from sweptbox.levels.description import Description, Flags, Floats, Integers, Shape
+from sweptbox.levels.edges import NO_EDGES, between, both_ways, check_unmerged, facing, stack, weld
 
 Geometries = NDArray[np.object_]
 
 NOTHING: Geometries = np.empty(0, object)
 POINTS_IN_ONE_UNION = 2000  # few enough that they cannot cross in more places than memory holds
-CROSSINGS_AT_A_TIME = 4_000_000
+PAIRS_AT_A_TIME = 1_000_000
 
 
 def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
@@ -67,7 +67,7 @@ def shifted(geometries: Geometries, offsets: Floats) -> Geometries:
     return shapely.transform(geometries, lambda points: points + moves)
 
 
-def is_line(geometries: Geometries) -> NDArray[np.bool_]:
+def is_line(geometries: Geometries) -> Flags:
     return np.asarray(shapely.get_dimensions(geometries) == 1)
 
 
@@ -120,11 +120,11 @@ def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geomet
     return united
 
 
-def _near(geometries: Geometries, others: Geometries) -> NDArray[np.bool_]:
+def _near(geometries: Geometries, others: Geometries) -> Flags:
     return _within(shapely.bounds(geometries), shapely.bounds(others))
 
 
-def _within(boxes: Floats, others: Floats) -> NDArray[np.bool_]:
+def _within(boxes: Floats, others: Floats) -> Flags:
     """Which of the boxes, or edges, reach into the box around the others."""
     corners = others.reshape(-1, 2)
     low, high = corners.min(axis=0, initial=np.inf), corners.max(axis=0, initial=-np.inf)
@@ -137,10 +137,25 @@ def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
     first, second = first[_within(first, second)], second[_within(second, first)]
     if len(first) * len(second) <= limits.max_edges:
         return
-    tree, crossings = shapely.STRtree(_lines(second)), 0
-    for batch in np.array_split(_lines(first), 1 + len(first) * len(second) // CROSSINGS_AT_A_TIME):
-        crossings += tree.query(batch, "crosses").shape[1]
+    crossings = 0
+    for one, other in _pairs(_lines(first), _lines(second)):
+        crossings += int((_straddles(first[one], second[other]) & _straddles(second[other], first[one])).sum())
         limits.check("max_edges", crossings, "places where the level's solids cross")
+
+
+def _straddles(edges: Floats, others: Floats) -> Flags:
+    """Whether the ends of each of the others are on opposite sides of its edge."""
+    (x, y, to_x, to_y), (x0, y0, x1, y1) = edges.T, others.T
+    run, rise = to_x - x, to_y - y
+    return np.asarray((run * (y0 - y) - rise * (x0 - x)) * (run * (y1 - y) - rise * (x1 - x)) < 0)
+
+
+def _pairs(first: Geometries, second: Geometries) -> Iterator[tuple[Integers, Integers]]:
+    """Those whose boxes meet, in batches that fit in memory even if all of them do."""
+    tree, step = shapely.STRtree(second), 1 + PAIRS_AT_A_TIME // len(second)
+    for start in range(0, len(first), step):
+        one, other = tree.query(first[start : start + step])
+        yield one + start, other
 
 
 def _lines(edges: Floats) -> Geometries:
@@ -170,14 +185,13 @@ def outline(polygons: Geometries) -> Floats:
 
 
 def _split(edges: Floats, vertices: Floats) -> Floats:
-    """Cuts each edge at the vertices that lie on it, its own two among them."""
-    slack = tolerance(np.abs(edges).max(axis=1))
-    found: Integers = shapely.STRtree(np.asarray(shapely.points(vertices))).query(_lines(edges), "dwithin", slack)
-    owners, points = found[0], vertices[found[1]]
-    start, end = edges[owners, :2], edges[owners, 2:]
-    inner = (((points - start) * (end - start)).sum(axis=1) > 0) & (((end - points) * (end - start)).sum(axis=1) > 0)
-    along = ((points - start) * (end - start)).sum(axis=1)[inner]
+    """Cuts each edge at the vertices that lie on it."""
     every = np.arange(len(edges))
-    owners = np.concatenate([every, owners[inner], every])
-    order = np.lexsort((np.concatenate([np.zeros(len(edges)), along, np.full(len(edges), np.inf)]), owners))
-    return _link(np.concatenate([edges[:, :2], points[inner], edges[:, 2:]])[order], owners[order])
+    cuts = [(every, np.zeros(len(edges)), edges[:, :2]), (every, np.full(len(edges), np.inf), edges[:, 2:])]
+    for edge, vertex in _pairs(_lines(edges), np.asarray(shapely.points(vertices))):
+        start, point, end = edges[edge, :2], vertices[vertex], edges[edge, 2:]
+        on = between(start, point, end) & (point != start).any(axis=1) & (point != end).any(axis=1)
+        cuts.append((edge[on], np.abs(point[on] - start[on]).sum(axis=1), point[on]))
+    owners, along, points = (np.concatenate(column) for column in zip(*cuts, strict=True))
+    order = np.lexsort((along, owners))
+    return _link(points[order], owners[order])

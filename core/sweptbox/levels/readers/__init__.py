@@ -19,6 +19,7 @@ XML = re.compile(
 )
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\s*+return\s*+\{\s*+version\s*+=")
+DEEPEST = 3  # a request may hold a native file, which holds the text of another
 OPTIONS = {
     "tile_size": ("ascii", "csv"),
     "legend": ("ascii", "csv"),
@@ -29,7 +30,7 @@ OPTIONS = {
 }
 
 
-def read(source: LevelSource, limits: Limits) -> tuple[Description, LevelSource]:
+def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Description, LevelSource]:
     """The level, and the options in force: a file in the native format brings its own."""
     limits.check("max_files", len(source.files), "files of the level", TooLarge)
     size = sum(map(len, [source.source or "", *source.files.values()]))
@@ -40,7 +41,9 @@ def read(source: LevelSource, limits: Limits) -> tuple[Description, LevelSource]
         document = Document.of(source.source, source.path)
         found = source.format or _detect(document)
         if found == "native":
-            return read(_unwrap(document, source), limits)
+            if depth > DEEPEST:
+                raise document.error("its source is a native level, and so is that one's; give the innermost")
+            return read(_unwrap(document, source), limits, depth + 1)
         reader: Callable[..., Description] = import_module(f"{__name__}.{found}").read
         level = reader(document, source, limits)
     _add_solids(level, source, limits)

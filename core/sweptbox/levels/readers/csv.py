@@ -1,14 +1,16 @@
 """Grids of integers between commas, semicolons or tabs."""
 
+import operator
 import re
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import Description, Stamp, listed, quoted
+from sweptbox.levels.description import Description, Integers, Stamp, listed, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import fill, ready_made, stamps_of, tile_size
 
@@ -17,6 +19,7 @@ INTEGER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,18})(?:\.0*+)?[\s"']*+""")
 BLANK = " \t\u00a0\"'"
 CELL_BREAK = re.compile(f"[{SEPARATORS}]")
 TITLE = re.compile(r"\W*+[^\W\d]{3}")
+UNREADABLE, SOLID = -1, 1
 LINES_SAMPLED, LETTERS_SAMPLED = 50, 2000
 
 
@@ -39,59 +42,59 @@ def _value(cell: str) -> int | None:
     return int(found[1]) if found else None
 
 
+class Numbering(dict[str, int]):
+    """The stamp for each text of a cell, worked out when it is first met."""
+
+    def __init__(self, legend: Iterable[int | None]) -> None:
+        self.places = {value: place for place, value in enumerate(legend, SOLID + 1)}
+
+    def __missing__(self, text: str) -> int:
+        readable = not text.strip(BLANK) or _value(text) is not None
+        return self.setdefault(text, self.places.get(_value(text), SOLID) if readable else UNREADABLE)
+
+
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
     level, size = Description("csv"), tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key and _value(key) is None]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {None: Stamp(), 0: Stamp(), -1: Stamp()}
     legend |= {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
-    rows = _rows(document, level)
-    separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows.values())), " ")
-    rows = {line: " ".join(row.split()) if separator == " " else row for line, row in rows.items()}
-    rows = {line: row.rstrip(" ").removesuffix(separator) for line, row in rows.items()}
-    width = max((row.count(separator) + 1 for row in rows.values()), default=0)
-    limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
-
-    places = {value: place for place, value in enumerate(legend, 2)}
-    stamps = [Stamp(), ready_made("solid", size), *legend.values()]
-    cells = np.zeros((len(rows), width), np.min_scalar_type(len(stamps)))
-    known: dict[str, int] = {}
-    for target, (line, row) in zip(cells, rows.items(), strict=True):
-        texts = row.split(separator)
-        for text in set(texts).difference(known):
-            known[text] = places.get(_value(text), 1) if _is_cell(text) else -1
-        numbers = list(map(known.__getitem__, texts))
-        if -1 in numbers:
-            problem = f"{quoted(texts[numbers.index(-1)])} in column {numbers.index(-1) + 1} is not an integer"
-            raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
-        target[: len(texts)] = numbers
-    fill(level, cells, stamps, size)
-
-    level.solid_from = "Every value but 0, -1 and blank" + (
-        ", unless the legend says otherwise." if source.legend else "."
-    )
-    if len({row.count(separator) for row in rows.values()}) > 1:
-        level.warn("The rows differ in length, so the short ones were padded with empty cells.")
-    example = max((value for value in map(_value, known) if value is not None), default=0)
+    numbering = Numbering(legend)
+    cells = _cells(document, numbering, level, limits)
+    fill(level, cells, [Stamp(), ready_made("solid", size), *legend.values()], size)
+    level.solid_from = f"Every value but 0, -1 and blank{', unless the legend says otherwise' * bool(source.legend)}."
+    example = next((value for value in map(_value, numbering) if value is not None), 0)
     level.advice = f'say which values are solid, as in legend {{"{example}": "solid"}}'
     return level
 
 
-def _is_cell(text: str) -> bool:
-    return not text.strip(BLANK) or _value(text) is not None
-
-
-def _rows(document: Document, level: Description) -> dict[int, str]:
-    """The grid's lines by their numbers, without a title above them or blank lines among them."""
-    lines = document.text.rstrip(" \n").split("\n")
-    has_cells = [bool(line.strip(BLANK + SEPARATORS)) for line in lines]
-    starts = (index for index, line in enumerate(lines) if _is_row(line[:LETTERS_SAMPLED]))
-    first = next(starts, 0)
-    if any(has_cells[:first]):
-        level.warn(f"The grid starts at line {first + 1}; the text above it was taken for a title and left out.")
-    else:
-        first = 0
-    rows = {number: line for number, line in enumerate(lines[first:], first + 1) if line.strip(" ")}
-    if rows and len(rows) < len(lines) - first:
+def _cells(document: Document, numbering: Numbering, level: Description, limits: Limits) -> Integers:
+    lines = _blank_title(document.text.rstrip(" \n").split("\n"), level)
+    rows = [row for line in lines if (row := line.strip(" "))]
+    if len(rows) < len(list(dropwhile(operator.not_, lines))) or document.text.startswith("\n"):
         level.warn("Blank lines were left out; an empty row needs its separators or zeros.")
-    return rows
+    separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows)), " ")
+    rows = [" ".join(row.split()) if separator == " " else row.removesuffix(separator) for row in rows]
+    lengths = np.fromiter((row.count(separator) + 1 for row in rows), np.int64)
+    width = int(lengths.max(initial=0))
+    limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
+    if (lengths < width).any():
+        level.warn("The rows differ in length, so the short ones were padded with empty cells.")
+    cells = np.zeros((len(rows), width), np.int32)
+    texts = chain.from_iterable(row.split(separator) for row in rows)
+    cells[np.arange(width) < lengths[:, None]] = np.fromiter(map(numbering.__getitem__, texts), np.int32)
+    if cells.min(initial=0) == UNREADABLE:
+        index, column = divmod(int(cells.argmin()), width)
+        line = [number for number, text in enumerate(lines, 1) if text.strip(" ")][index]
+        problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1} is not an integer"
+        raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
+    return cells
+
+
+def _blank_title(lines: list[str], level: Description) -> list[str]:
+    """Empties the lines above the grid if they hold any text, so that the others keep their numbers."""
+    first = next((index for index, line in enumerate(lines) if _is_row(line[:LETTERS_SAMPLED])), 0)
+    if not any(line.strip(BLANK + SEPARATORS) for line in lines[:first]):
+        return lines
+    level.warn(f"The grid starts at line {first + 1}; the text above it was taken for a title and left out.")
+    return [""] * first + lines[first:]

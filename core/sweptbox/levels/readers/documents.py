@@ -16,9 +16,10 @@ from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
 from sweptbox.levels.description import Integers, listed, quoted
 
-BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
-LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\x85", "\u2028")
+LINE_ENDS = ("\r\r\n", "\r\n", "\r")
+UNICODE_LINE_ENDS = ("\x85", "\u2028")  # JSON may hold these within a string
 
 
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
@@ -55,7 +56,7 @@ class Document:
     @classmethod
     def of(cls, text: str, path: str | None) -> Self:
         text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS ended text files with that
-        for line_end in LINE_ENDS:
+        for line_end in LINE_ENDS if JSON.match(text) else LINE_ENDS + UNICODE_LINE_ENDS:
             text = text.replace(line_end, "\n")
         document = cls(text, path or "")
         if found := BINARY.search(text):

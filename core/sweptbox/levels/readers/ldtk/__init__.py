@@ -33,7 +33,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     level = Description("ldtk")
     project = document.check(records.Project, document.json)
     record, document = _find_level(project, source, document, level)
-    entries = record.layers or []
+    entries = record.layers or ()
     cells = sum(entry.columns * entry.rows for entry in entries if entry.type != "Entities")
     limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
     definitions = project.defs or records.Definitions()

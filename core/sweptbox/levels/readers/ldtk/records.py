@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from sweptbox.definitions.levels import Many
 from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side
 
 
@@ -15,7 +16,7 @@ class Value(Record):
 class LayerDefinition(Record):
     uid: int | None = None
     identifier: str = ""
-    values: list[Value] = Field([], alias="intGridValues")
+    values: Many[Value] = Field((), alias="intGridValues")
 
 
 class EntityDefinition(Record):
@@ -24,12 +25,11 @@ class EntityDefinition(Record):
     height: Extent = 0
     pivot_x: Coordinate = Field(0, alias="pivotX")
     pivot_y: Coordinate = Field(0, alias="pivotY")
-    render_mode: str = Field("", alias="renderMode")
 
 
 class Definitions(Record):
-    layers: list[LayerDefinition] = Field([])
-    entities: list[EntityDefinition] = Field([])
+    layers: Many[LayerDefinition] = ()
+    entities: Many[EntityDefinition] = ()
 
 
 class EntityField(Record):
@@ -44,7 +44,7 @@ class Entity(Record):
     pivot: tuple[Coordinate, Coordinate] | None = Field(None, alias="__pivot")
     width: Extent | None = None
     height: Extent | None = None
-    fields: list[EntityField] = Field([], alias="fieldInstances")
+    fields: Many[EntityField] = Field((), alias="fieldInstances")
 
 
 class SparseCell(Record):
@@ -68,27 +68,27 @@ class Layer(Record):
     own_x: Coordinate = Field(0, alias="pxOffsetX")
     own_y: Coordinate = Field(0, alias="pxOffsetY")
     dense: Any = Field(None, alias="intGridCsv")
-    sparse: list[SparseCell] | None = Field(None, alias="intGrid")
-    tiles: list[Any] = Field([], alias="gridTiles")
-    auto_tiles: list[Any] = Field([], alias="autoLayerTiles")
-    entities: list[Entity] = Field([], alias="entityInstances")
+    sparse: Many[SparseCell] | None = Field(None, alias="intGrid")
+    tiles: Many[Any] = Field((), alias="gridTiles")
+    auto_tiles: Many[Any] = Field((), alias="autoLayerTiles")
+    entities: Many[Entity] = Field((), alias="entityInstances")
 
 
 class Tiles(Record):
-    tiles: list[Tile]
+    tiles: Many[Tile]
 
 
 class Level(Record):
     width: Extent = Field(0, alias="pxWid")
     height: Extent = Field(0, alias="pxHei")
     external: str | None = Field(None, alias="externalRelPath")
-    layers: list[Layer] | None = Field(None, alias="layerInstances")
+    layers: Many[Layer] | None = Field(None, alias="layerInstances")
 
 
 class World(Record):
-    levels: list[dict[str, Any]] = Field([])  # only the one that is loaded is checked
+    levels: Many[dict[str, Any]] = ()  # only the one that is loaded is checked
 
 
 class Project(World):
-    worlds: list[World] | None = None
+    worlds: Many[World] | None = None
     defs: Definitions | None = None

@@ -75,6 +75,8 @@ def _check_size(chunks: Sequence[records.Chunk], document: Document, limits: Lim
 
 def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[list[Chunk], list[Piece]]:
     """Numbers a layer's kinds of tile. Those of a tileset that it says nothing about are all one kind."""
+    if not chunks:
+        return [], []
     gids = distinct_values(chunks)
     ids = gids & ID_BITS
     owners = np.searchsorted(palette.firsts, ids, side="right")

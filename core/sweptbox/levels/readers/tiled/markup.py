@@ -1,10 +1,10 @@
 """Reads a Tiled file of either syntax, by putting XML into the shape of its JSON."""
 
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from defusedxml.ElementTree import fromstring as defused
 
 from sweptbox.levels.description import quoted
 from sweptbox.levels.readers.documents import AnyRecord, Document
@@ -30,7 +30,8 @@ def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
 def _from_xml(document: Document) -> tuple[str, dict[str, Any]]:
     text = document.text.lstrip()
     try:
-        root = fromstring(text)
+        # Only a document type can declare entities, and without that guard the parser is several times faster.
+        root = defused(text) if "<!DOCTYPE" in text else fromstring(text)
         return root.tag, _fields(root)
     except ParseError as error:
         line = error.position[0] + document.text.count("\n", 0, len(document.text) - len(text))

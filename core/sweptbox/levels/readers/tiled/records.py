@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
+from sweptbox.definitions.levels import Many
 from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side, Whole
 
 TileId = Annotated[int, Field(ge=0, lt=2**32)]
@@ -37,8 +38,8 @@ class Object(Record):
     gid: TileId = 0
     template: str = ""
     properties: Properties
-    polygon: list[Vertex] | None = None
-    polyline: list[Vertex] | None = None
+    polygon: Many[Vertex] | None = None
+    polyline: Many[Vertex] | None = None
     ellipse: bool = False
     capsule: bool = False
     point: bool = False
@@ -61,9 +62,9 @@ class Layer(Chunk):
     properties: Properties
     encoding: str | None = None
     compression: str | None = None
-    chunks: list[Chunk] | None = None
-    objects: list[Object] = Field(default_factory=list)
-    layers: list["Layer"] = Field(default_factory=list)
+    chunks: Many[Chunk] | None = None
+    objects: Many[Object] = ()
+    layers: Many["Layer"] = ()
 
     @model_validator(mode="after")
     def _settle_type(self) -> Self:
@@ -95,7 +96,7 @@ class Tileset(Record):
     ] = "unspecified"
     tilerendersize: Literal["tile", "grid"] = "tile"
     fillmode: Literal["stretch", "preserve-aspect-fit"] = "stretch"
-    tiles: list[Tile] = Field(default_factory=list)
+    tiles: Many[Tile] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -128,5 +129,5 @@ class Map(Record):
     tilewidth: Side
     tileheight: Side
     infinite: bool = False
-    tilesets: list[Tileset] = Field(default_factory=list)
-    layers: list[Layer]
+    tilesets: Many[Tileset] = ()
+    layers: Many[Layer]
