@@ -37,6 +37,10 @@ def test_short_rows_are_padded_and_blank_ones_count():
     assert picture(level, 3, 4) == "...\n#..\n...\n..#" and warned(level, "blank line")
 
 
+def test_a_text_that_was_hardly_meant_as_a_grid_is_doubted():
+    assert warned(loaded('// my level\n{"solids": []}'), "JSON") and warned(loaded(b""), "is empty")
+
+
 def test_slopes_are_named_as_seen_going_right():
     assert edges(loaded("/")) == sorted(sides([(16, 0), (16, 16), (0, 16)]))
     assert edges(loaded("\\")) == sorted(sides([(0, 0), (16, 16), (0, 16)]))
@@ -98,6 +102,7 @@ def test_padding_counts_toward_the_limit_on_cells(text):
         *(CSV.replace(",", separator) for separator in (";", "\t", ", ", " ;\t")),
         CSV.replace("\n", ",\r\n"),
         CSV.replace("-", "\u2212").replace("7", "+7.0").encode("utf-16"),
+        CSV.replace("7", "7.000000000000000000e+00"),
         '"1","0","7"\n"-1","","1"',
     ],
 )
@@ -115,7 +120,9 @@ def test_a_title_above_csv_is_left_out_and_reported(title):
 
 def test_blank_lines_in_csv_are_reported_but_empty_rows_count():
     level = loaded(",\n1,0\n\n,\n0,1")
-    assert picture(level, 2, 4) == "..\n#.\n..\n.#" and warned(level, "Blank lines")
+    assert (
+        picture(level, 2, 4) == "..\n#.\n..\n.#" and warned(level, "Blank lines") and warned(level, "only separators")
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,6 +130,8 @@ def test_blank_lines_in_csv_are_reported_but_empty_rows_count():
     [
         ("1,0\n1,x\n", "line 2.*column 2"),
         ("1,O,1\n1,1,1", "line 1.*column 2"),
+        ("NaN,1,1\n1,1,1", "line 1.*column 1"),
+        ("1,0\n\n1,0.5", "line 3.*column 2"),
         ("1;0\n0,5;1", "line 2.*column 1"),
         ("1,0\n1,0\nThe end", "line 3"),
     ],

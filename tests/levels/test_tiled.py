@@ -36,14 +36,14 @@ def every_encoding(gids):
     data.append("<data>" + "".join(f'<tile gid="{gid}"/>' if gid else "<tile/>" for gid in gids) + "</data>")
     maps = [tmx(f'<layer name="solid" width="4" height="2">{part}</layer>') for part in data]
     maps += [json_map({"encoding": "base64", "compression": name, "data": packed(gids, name)}) for name in PACKERS]
-    return [*maps, json_map({"data": gids})]
+    return [*maps, json_map({"data": gids}), json_map({"data": list(map(float, gids))})]
 
 
 def only(*objects, **options):
     return loaded(tmx(object_layer("solid", *objects), **options))
 
 
-@pytest.mark.parametrize("text", every_encoding(GIDS), ids=range(11))
+@pytest.mark.parametrize("text", every_encoding(GIDS), ids=range(12))
 def test_every_encoding(text):
     level = loaded(text)
     assert (picture(level, 4, 2), level.report.format, level.report.bounds) == ("#.#.\n.#.#", "tiled", (0, 0, 64, 32))

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from pydantic import ValidationError
+
 from sweptbox.definitions.level_files import lay_over
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidLevel, TooLarge, validating
+from sweptbox.errors import InvalidLevel, TooLarge, describe
 from sweptbox.levels.description import Description, Shape, extent
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
@@ -73,8 +75,10 @@ def _detect_json(content: dict[str, Any]) -> str:
 
 def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
     """The native level that is the text of `outer.source`, under the options that came with that text."""
-    with validating(InvalidLevel):
+    try:
         inner = LevelSource.model_validate(document.json)
+    except ValidationError as error:
+        raise document.error(describe(error)) from None
     path = inner.path or outer.path
     return lay_over(inner, outer.model_copy(update={"source": None, "path": path}))
 

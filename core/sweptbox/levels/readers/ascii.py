@@ -1,6 +1,7 @@
 """Character grids."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -26,6 +27,14 @@ DEFAULT_LEGEND: dict[str, Kind] = {
 }
 # What word processors and web pages put in place of a space.
 SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
+SAMPLE = 4000
+# Signs at the start of a text that it was not meant as it is read.
+DOUBTS = {
+    r"\A\s*\Z": "The text is empty, or starts with a great deal of white space.",
+    r"\A\n\s*\S": "The text starts with a blank line, which counts as row 0.",
+    r"\A[-\d]++(?:[ |]++[-\d]++)++[-\d\s|]*+\Z": 'If these are integers between spaces or bars, set format to "csv".',
+    r'"\w+"\s*:|<map\s': "This was read as a character grid; if it is JSON or XML, remove what comes before that.",
+}
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
@@ -57,10 +66,9 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         if key not in source.legend and key != "#":
             sentence = "If the level has a legend of its own, give it: the default one read {}."
             level.warn(sentence, f"{quoted(key)} as {DEFAULT_LEGEND.get(key)}")
-    if unknown and set(counts) <= set("-0123456789 |") and counts.keys() & set(" |"):
-        level.warn('If these are integers separated by spaces or bars, set format to "csv".')
-    if document.text.startswith("\n") and width:
-        level.warn("The text starts with a blank line, which counts as row 0.")
+    for sign, doubt in DOUBTS.items():
+        if re.search(sign, document.text[:SAMPLE]):
+            level.warn(doubt)
     common = unknown or [key for key, _ in counts.most_common()] or ["#"]
     example = {key: "empty" if index else "solid" for index, key in enumerate(common[:4])}
     level.advice = f"say what its commonest characters are, as in legend {json.dumps(example, ensure_ascii=False)}"

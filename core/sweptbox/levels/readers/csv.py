@@ -15,7 +15,7 @@ from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import fill, ready_made, stamps_of, tile_size
 
 SEPARATORS = ";,\t"  # a semicolon first, since beside one a comma can only be a decimal mark
-INTEGER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,18})(?:\.0*+)?[\s"']*+""")
+NUMBER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,15}(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]{1,2})?)[\s"']*+""")
 BLANK = " \t\u00a0\"'"
 CELL_BREAK = re.compile(f"[{SEPARATORS}]")
 TITLE = re.compile(r"\W*+[^\W\d]{3}")
@@ -34,12 +34,14 @@ def looks_like_csv(text: str) -> bool:
 
 def _is_row(line: str) -> bool:
     cells = [cell for cell in CELL_BREAK.split(line) if cell.strip(BLANK)]
-    return bool(cells) and not TITLE.match(line) and 2 * sum(_value(cell) is not None for cell in cells) >= len(cells)
+    integers = sum(_value(cell) is not None for cell in cells)
+    return integers > bool(TITLE.match(line)) and 2 * integers >= len(cells)
 
 
 def _value(cell: str) -> int | None:
-    found = INTEGER.fullmatch(cell.replace("\u2212", "-"))
-    return int(found[1]) if found else None
+    """A whole number, even one that was written as 1.0 or 1e+00."""
+    found = NUMBER.fullmatch(cell.replace("\u2212", "-"))
+    return int(float(found[1])) if found and float(found[1]).is_integer() else None
 
 
 class Numbering(dict[str, int]):
@@ -88,6 +90,8 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
         line = [number for number, text in enumerate(lines, 1) if text.strip(" ")][index]
         problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1} is not an integer"
         raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
+    if "0" in numbering and not all(row.strip(BLANK + separator) for row in rows):
+        level.warn("Lines that hold only separators count as empty rows.")
     return cells
 
 

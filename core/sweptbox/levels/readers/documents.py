@@ -31,7 +31,8 @@ Index = Annotated[int, Field(ge=0, le=LARGEST)]
 
 def whole_numbers(items: Any) -> Integers:
     """A list of cells, as numbers or as their text. Raises ValueError for anything else."""
-    if isinstance(items, list) and set(map(type, items)) <= {int, str}:
+    kinds = set(map(type, items)) if isinstance(items, list) else {type(None)}
+    if kinds <= {int, str} or (kinds <= {int, float} and all(item % 1 == 0 for item in items)):
         with suppress(ValueError, OverflowError):
             return np.fromiter(map(int, items), np.uint32, len(items))
     raise ValueError("a cell is not a whole number from 0 to 4294967295")
