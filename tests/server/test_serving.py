@@ -60,4 +60,4 @@ def test_long_steps_let_others_through_and_outlast_sigterm():
             assert [world["tick"] for world in server.send("GET", "/v1/worlds").json["worlds"]] == [0, 0, 5]
             server.process.terminate()
             assert json.loads(socket.recv(120))["result"]["tick"] == posted.result().json["tick"] == 3000
-        server.process.wait(60)
+        assert server.process.wait(60) == 0

@@ -210,6 +210,13 @@ def test_json_may_have_a_byte_order_mark(server, room):
         ("POST", "/load-level?tile_size=big", b"##", 422, "tile_size"),
         ("POST", "/load-level?tilesize=8", b"##", 422, "tilesize"),
         ("POST", "%0A/load-level", b"##", 422, "id"),
+        (
+            "POST",
+            "/load-level",
+            b'--x\r\nContent-Disposition: form-data; name="f"\r\n\r\n##\r\n--x--',
+            400,
+            "multipart",
+        ),
         ("PUT", "/snapshot", b"no snapshot", 422, "snapshot"),
         ("GET", "/step", None, 405, "POST"),
         ("GET", "/nowhere", None, 404, "nowhere"),

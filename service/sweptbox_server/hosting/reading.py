@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import re
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any
@@ -12,8 +13,11 @@ from pydantic_core import from_json
 
 from sweptbox.errors import InvalidInput, describe
 from sweptbox_client.codec import JSON, decode
+from sweptbox_client.errors import Unreadable
 from sweptbox_server.hosting.calls import Call
 from sweptbox_server.hosting.operations import Operation
+
+FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
 
 
 def _from_base64(value: Any) -> Any:
@@ -43,6 +47,8 @@ def read_request(operation: Operation, call: Call) -> Any:
 
 def _read_payload(operation: Operation, call: Call) -> Any:
     if operation.upload and call.encoding == JSON:
+        if FORM.match(call.payload):  # It would load as a character grid.
+            raise Unreadable("this is a multipart form; send the file's own bytes, as curl --data-binary @FILE does")
         return {"data": call.payload}
     if not call.payload:
         return {}
