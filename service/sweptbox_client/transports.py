@@ -114,7 +114,7 @@ class Socket:
         options: dict[str, Any] = {"compression": None, "max_size": None, "ping_interval": None, "proxy": None}
         try:
             self._connection = self._open.enter_context(
-                connect(self._url, additional_headers=server.headers, **options)
+                connect(self._url, additional_headers=server.headers, open_timeout=server.timeout, **options)
             )
         except InvalidStatus as error:
             raise _refusal(error.response.status_code, bytes(error.response.body), server.url) from None

@@ -30,6 +30,7 @@ class Server(uvicorn.Server):
             host=options.host,
             port=options.port,
             workers=1,
+            loop="asyncio",  # Uvloop accepts one connection in each pass, so busy clients keep new ones out.
             lifespan="off",
             log_config=None,
             log_level="warning",

@@ -1,4 +1,4 @@
-"""The FastAPI application."""
+"""The web application."""
 
 from collections import defaultdict
 from functools import cache
@@ -8,7 +8,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import Route, Router, WebSocketRoute
+from starlette.types import ASGIApp
 
 from sweptbox.errors import NotFound, SweptboxError
 from sweptbox_client.errors import MethodNotAllowed, Unavailable
@@ -23,10 +24,19 @@ from sweptbox_server.web.guard import Guard
 from sweptbox_server.web.sockets import SocketEndpoint
 
 
-def create_app(gateway: Gateway, options: Options) -> FastAPI:
+def create_app(gateway: Gateway, options: Options) -> ASGIApp:
+    """The operations' routes come before FastAPI, whose middleware they do not need."""
+    routes = [route for table in TABLES for route in _routes(gateway, table)]
+    app = Guard(Router(routes, redirect_slashes=False, default=_pages(gateway)), options, gateway.metrics)
+    if not options.allow_origin:
+        return app
+    # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
+    return CORSMiddleware(app, options.allow_origin, ["*"], ["*"], allow_private_network=True)
+
+
+def _pages(gateway: Gateway) -> FastAPI:
     app = FastAPI(title="Sweptbox", redoc_url=None, exception_handlers={404: _no_route, 405: _wrong_method})
     app.openapi = cache(lambda: openapi.document(TABLES))  # type: ignore[method-assign]
-    app.router.routes[:0] = [route for table in TABLES for route in _routes(gateway, table)]
     app.router.routes += viewer.routes()
 
     @app.get("/health")
@@ -39,10 +49,6 @@ def create_app(gateway: Gateway, options: Options) -> FastAPI:
     async def metrics() -> Response:
         return Response(gateway.metrics.render(await gateway.host.status()), media_type=CONTENT_TYPE_LATEST)
 
-    app.add_middleware(Guard, options, gateway.metrics)
-    if options.allow_origin:
-        # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
-        app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)
     return app
 
 
