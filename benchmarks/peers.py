@@ -15,8 +15,10 @@ from typing import Any, NamedTuple
 import rivals
 import served
 from chart import draw
+from twins import SameBits
 
 from sweptbox_server.bench.command import SCENES, within
+from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Crowd, Rain, Rays
 from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
@@ -39,6 +41,9 @@ ROWS = {
         "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6
     ),
     "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
+    "env": Row("Platformer-v0", RandomPlay, "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1"), 0.4),
+    "env-threads": Row("On two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6),
+    "env-socket": Row("Over the socket", served.SocketPlay, "in process", SameBits, 0.25),
     "http": Row("JSON step", served.JsonSteps, "an empty FastAPI route", served.EmptyRoute, 0.6),
 }
 

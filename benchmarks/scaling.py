@@ -14,6 +14,7 @@ import numpy as np
 from sweptbox import Batch, World
 from sweptbox_server.bench import workloads
 from sweptbox_server.bench.command import within
+from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import LEVEL
 from sweptbox_server.bench.report import machine, table
 from sweptbox_server.bench.scenes import TICKS, Crowd, Platforms, Rain, Rays
@@ -79,6 +80,7 @@ ROWS = {
     "crowd": Row("bodies", 5000, lambda count: workloads.crowd(Crowd(count))),
     "crowd-3d": Row("bodies", 2000, lambda count: workloads.crowd(Crowd(count, dimensions=3))),
     "batch": Row("worlds", 1024, Worlds),
+    "env": Row("environments", 1024, lambda count: RandomPlay(count=count)),
     "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(Rain(level=_level(tiles)))),
     "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.Casting(Rays(level=_level(tiles)))),
     "load-tiles": Row("tiles", 2048 * 64, lambda tiles: Loading(_level(tiles))),
@@ -86,12 +88,14 @@ ROWS = {
 
 
 def held_bytes(row: Row, size: int) -> int:
-    """What Python and numpy hold after a run: state, scratch space, ids, the reset point and the scene's own arrays."""
+    """What Python and numpy hold for the engine after a run: state, scratch space, ids and the reset point."""
     tracemalloc.start()
     try:
         workload = row.make(size)
         workload.prepare()
         workload.run()
+        _engine = [vars(workload).get(name) for name in ("world", "batch", "envs")]
+        del workload  # With the scene's own arrays
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
     finally:

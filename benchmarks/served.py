@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from fastapi import FastAPI
+from twins import SameBits
 
 from sweptbox_client import Client
 from sweptbox_server.bench.load import LEVEL, STEP
@@ -57,6 +58,17 @@ def _is_ready(port: int) -> bool:
         connection.request("GET", "/health")
         return connection.getresponse().status == 200
     return False
+
+
+class SocketPlay(SameBits):
+    def __init__(self) -> None:
+        with ExitStack() as stack:
+            super().__init__(url=stack.enter_context(serving(*SWEPTBOX)))
+            self.stack = stack.pop_all()
+
+    def close(self) -> None:
+        with self.stack:
+            super().close()
 
 
 class Wrk(Workload):

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -18,9 +19,17 @@ def test_a_table_has_a_line_for_each_scene(capsys):
 def test_json_has_every_scene_and_the_machine(capsys):
     assert main(["--json", "--rounds", "1"]) == 0
     report = json.loads(capsys.readouterr().out)
-    assert list(report["scenes"]) == ["rain", "rain-axis", "crowd", "crowd-3d", "rays"]
+    assert list(report["scenes"]) == ["rain", "rain-axis", "crowd", "crowd-3d", "rays", "env"]
     assert all(scene["rounds"] == [scene["per_second"]] for scene in report["scenes"].values())
     assert "numba" in report["machine"]["versions"]
+
+
+def test_without_gymnasium_env_is_left_out_unless_it_is_named(server_url, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    assert main([*BRIEFLY[1:], "--url", server_url]) == 0
+    assert "leaving out env" in capsys.readouterr().err
+    assert main(["env"]) == 1
+    assert "needs Gymnasium" in capsys.readouterr().err
 
 
 def test_a_scene_that_ends_badly_gives_no_figure(capsys, monkeypatch):
@@ -53,7 +62,8 @@ def test_the_load_test_sends_a_token(capsys, monkeypatch):
     with serving(SWEPTBOX_TOKEN="sesame") as server:
         assert main([*BRIEFLY, "--url", server.url]) == 1
         assert "token" in capsys.readouterr().err
-        assert main([*BRIEFLY, "--url", server.url, "--token", "sesame"]) == 0
+        assert main(["env", *BRIEFLY, "--rounds", "1", "--url", server.url, "--token", "sesame"]) == 0
+        assert server.send("GET", "/v1/envs", headers={"Authorization": "Bearer sesame"}).json == {"envs": []}
         monkeypatch.setenv("SWEPTBOX_TOKEN", "sesame")
         assert main([*BRIEFLY, "--url", server.url]) == 0
     assert "0 errors" in capsys.readouterr().out

@@ -1,5 +1,7 @@
 """The viewer in real Chromium, which is found on the PATH or named by the variable CHROMIUM."""
 
+# ruff: noqa: RUF001
+
 import base64
 import io
 import os
@@ -146,6 +148,25 @@ def test_it_notices_edits_new_levels_and_deletion(page, url, client):
     expect(page.locator("#welcome")).to_be_visible()
 
 
+def test_it_follows_one_environment_of_a_batch_from_level_to_level(page, url, client):
+    page.goto(url)
+    with client.create_environments(num_envs=2, levels=[ROOM, "######\n\n\n\n PG\n######"]) as envs:
+        envs.reset(levels=[0, 1])
+        expect(page.locator("#envs")).to_contain_text("2 × Platformer-v0")
+        expect(page.locator("#report")).to_contain_text("160 × 96")
+        expect(page.locator("#controls")).to_be_hidden()
+        page.get_by_label("Environment").fill("1")
+        page.keyboard.press("Enter")
+        expect(page.locator("#report")).to_contain_text("96 × 96")
+        envs.reset(levels=[1, 0])
+        for _ in range(10):
+            envs.step([0, 2])
+        expect(page.locator("#report")).to_contain_text("160 × 96")
+        expect(page.locator("#clock")).to_contain_text("tick 10 ")
+        expect(page.locator("#events")).to_contain_text("coin · player")
+    expect(page.locator("#welcome")).to_be_visible()
+
+
 def test_play_pause_step_and_reset(page, url, client):
     world = client.create_world(level=ROOM)
     show(page, url, world)
@@ -204,11 +225,11 @@ def test_a_dropped_level_shows_its_report_and_replaces_only_its_own_world(page, 
     show(page, url, theirs)
     drop(page, {"my level.txt": "###\n#?#\n###".encode("utf-16")})
     expect(page.locator("#title")).to_have_text("my-level-2")
-    expect(page.locator("#report")).to_contain_text("48 × 48")  # noqa: RUF001
+    expect(page.locator("#report")).to_contain_text("48 × 48")
     expect(page.locator(".warning", has_text="legend").first).to_contain_text("?")
     page.get_by_label("Level options").fill("tile_size=10")
     page.keyboard.press("Enter")
-    expect(page.locator("#report")).to_contain_text("30 × 30")  # noqa: RUF001
+    expect(page.locator("#report")).to_contain_text("30 × 30")
     assert len(client.worlds()) == 2 and theirs.hash() == before
 
 

@@ -7,10 +7,12 @@ import statistics
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from importlib.util import find_spec
 from typing import Any
 
 from sweptbox.errors import SweptboxError
 from sweptbox_server.bench import workloads
+from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import load_test
 from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Crowd, Rain, Rays
@@ -22,9 +24,13 @@ SCENES: dict[str, Callable[[], Workload]] = {
     "crowd": lambda: workloads.crowd(Crowd()),
     "crowd-3d": lambda: workloads.crowd(Crowd(2000, dimensions=3)),
     "rays": lambda: workloads.Casting(Rays()),
+    "env": RandomPlay,
 }
-REMOTE_SCENES = ("step",)
-DESCRIPTION = "Times the engine on one core, or with --url puts a running service under load."
+REMOTE_SCENES = ("step", "env")
+DESCRIPTION = (
+    "Times the engine on one core. With --url it loads a running service instead: "
+    "`step` with many clients' JSON steps, and `env` with one trainer's socket."
+)
 
 
 def within(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
@@ -46,19 +52,27 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     remote = parser.add_argument_group("load test")
     remote.add_argument("--url", help="the address of your server, such as http://127.0.0.1:8000")
-    remote.add_argument("--token", default=os.environ.get("SWEPTBOX_TOKEN", ""), help="default: $SWEPTBOX_TOKEN")
+    remote.add_argument(
+        "--token", type=str.strip, default=os.environ.get("SWEPTBOX_TOKEN", ""), help="default: $SWEPTBOX_TOKEN"
+    )
     remote.add_argument("--clients", type=within(1, 512), default=16, help="each has a world (default: 16)")
     remote.add_argument("--duration", type=within(0.1, 3600, float), default=5, help="in seconds (default: 5)")
     options = parser.parse_args(arguments)
     if unknown := set(options.scenes) - set(SCENES if options.url is None else REMOTE_SCENES):
         parser.error(f"there is no scene {min(unknown)!r}; give {choices}")
+    if not options.scenes:
+        options.scenes = list(SCENES if options.url is None else REMOTE_SCENES)
+        if not find_spec("gymnasium"):
+            options.scenes.remove("env")
+            print("bench: leaving out env, which needs Gymnasium: pip install gymnasium", file=sys.stderr)
     return options
 
 
 def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
     if name == "step":
-        return load_test(options.url, options.token.strip(), options.clients, options.duration)
-    with closing(SCENES[name]()) as workload:
+        return load_test(options.url, options.token, options.clients, options.duration)
+    workload = SCENES[name]() if options.url is None else RandomPlay(url=options.url, token=options.token)
+    with closing(workload):
         (rates,) = take_turns([workload], options.rounds)
     return {"unit": workload.unit, "per_second": statistics.median(rates), "rounds": rates}
 
@@ -77,7 +91,7 @@ def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Fails if a scene ends badly or a request does."""
     options, results = parse(arguments), {}
-    for name in options.scenes or (SCENES if options.url is None else REMOTE_SCENES):
+    for name in options.scenes:
         try:
             results[name] = measure(name, options)
         except (InvalidScene, SweptboxError) as error:

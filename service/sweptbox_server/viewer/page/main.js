@@ -35,7 +35,7 @@ function showLists() {
 
 async function refresh() {
   if (!byId("cards").children.length) await offerBuiltins((name, text) => attempt(() => play(name, text)));
-  lists = Object.assign({}, ...(await Promise.all(KINDS.map((kind) => get(kind).catch((error) => (error.status === 404 ? { [kind]: [] } : Promise.reject(error)))))));
+  lists = Object.assign({}, ...(await Promise.all(KINDS.map(get))));
   showTrouble("");
   showLists();
   if (session.feed) return;
