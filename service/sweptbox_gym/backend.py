@@ -42,7 +42,7 @@ class Backend:
         self.observation_space = Box(-1, 1, (OBSERVATION_SIZES[options.observation],), np.float32)
         self.action_space: Discrete[np.int64] = Discrete(ACTION_COUNTS[options.task])
         frames_per_second = 1 / (options.settings.dt * options.ticks_per_step)
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": max(round(frames_per_second), 1)}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": max(round(frames_per_second), 1)}
         self.batch: Environments | RemoteEnvironments
         if url is None:
             from sweptbox.tasks import environments

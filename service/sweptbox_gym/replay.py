@@ -15,7 +15,8 @@ def save_gif(frames: Iterable[Array], path: str | os.PathLike[str], fps: float =
     """Writes `rgb_array` frames as a looping GIF that plays at their true speed, dropping some above 50 a second."""
     if not fps > 0:
         raise InvalidInput("fps must be above zero")
-    images, starts, end = [], [0], 0
+    images: list[Image.Image] = []
+    starts, end = [0], 0
     for number, frame in enumerate(frames):
         if getattr(frame, "ndim", 0) != 3:
             raise InvalidInput(f'frames[{number}] is not a picture; make the environment with render_mode="rgb_array"')

@@ -29,7 +29,7 @@ class SweptboxEnv(gymnasium.Env[Array, np.int64]):
         return outcome.observations[0], _info(outcome)
 
     def step(self, action: int | np.int64) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        outcome = self.batch.step([action])
+        outcome = self.batch.step(np.array([action]))
         return outcome.observations[0], outcome.rewards.item(), outcome.terminated.item(), False, _info(outcome)
 
     def render(self) -> Any:

@@ -83,7 +83,10 @@ class Course:
         bodies, record = self.scene.definitions, self.table.records
         player = next((slot for slot, body in bodies.items() if body.controller), None)
         if player is None:
-            raise InvalidLevel("it has no player; place one with P or a player marker, or give player.position")
+            raise InvalidLevel(
+                "it has no player; place one with P or a player marker, or give player.position "
+                "(a string is a level's text: give a file as a Path)"
+            )
         kinds = np.array([_kind_of(body, "button" if pushes else "goal") for body in bodies.values()], np.int8)
         kinds[player] = state.EMPTY
         targets = np.flatnonzero(kinds == state.GOAL)

@@ -123,7 +123,7 @@ class Environments:
         """
         count = len(self)
         wanted = np.ones(count, bool) if mask is None else numbers("mask", mask, (count,), bool)
-        given = [None] * count if seeds is None else list(seeds)
+        given = [None] * count if seeds is None else list(seeds) if np.iterable(seeds) else []
         values = whole_numbers("seeds", [0 if seed is None else seed for seed in given], count, 0, 2**63)
         chosen = None if levels is None else whole_numbers("levels", levels, count, ANY_LEVEL, self.level_count)
         seeded = wanted & [seed is not None for seed in given]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import count, product
 from random import Random
 from typing import NamedTuple, TypeVar
 
@@ -35,7 +35,7 @@ class Room(NamedTuple):
 TERRAINS = {
     "easy": Terrain(4, ("gap", "spikes", "step"), range(2, 4), range(1, 2), range(3, 6)),
     "medium": Terrain(7, ("gap", "spikes", "step", "island"), range(2, 5), range(1, 3), range(2, 5)),
-    "hard": Terrain(10, ("gap", "gap", "spikes", "step", "island"), range(3, 5), range(2, 4), range(2, 4)),
+    "hard": Terrain(10, ("gap", "gap", "spikes", "step", "island"), range(3, 5), range(2, 3), range(2, 4)),
 }
 ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": Room(17, 13, 3, 18, 4)}
 
@@ -85,36 +85,38 @@ def _course(random: Random, difficulty: str) -> str:
 def _room(random: Random, difficulty: str) -> str:
     """Plays backward: the player pulls each ball off its button, and nothing else is put where either has been."""
     room = ROOMS[difficulty]
-    floor = [(column, row) for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)]
-    things: dict[Place, str] = {}
-    used: set[Place] = set()
-    while len(things) < 2 * room.balls:
+    marks = {(column, row): "." for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)}
+    floor, free, pulls = set(marks), set(marks), dict[Place, Place]()
+    while len(pulls) < room.balls:
         button, ball, lane = _pull(random, room)
-        if lane <= set(floor) - used:
-            things |= {button: "x", ball: "b"}
-            used |= lane
-        elif random.random() < 0.01:  # the lanes so far may leave no room for another
-            things, used = {}, set()
-    for mark in "P" + "o" + "#" * room.pillars + "^" * room.spikes:
-        place = _pick(random, [place for place in floor if place not in used and place not in things])
-        if mark in "Po" or _is_connected({it for it in floor if it != place and things.get(it, ".") in ".Po"}):
-            things[place] = mark
-    marks = dict.fromkeys(floor, ".") | things
-    return "".join(
-        "".join(marks.get((column, row), "#") for column in range(room.columns)) + "\n" for row in range(room.rows)
-    )
+        if lane <= free:
+            pulls[button] = ball
+            free -= lane
+        elif random.random() < 0.02:  # the lanes so far may leave no room for another
+            free, pulls = set(marks), {}
+    marks |= dict.fromkeys(pulls, "x") | dict.fromkeys(pulls.values(), "b")
+    floor -= {*pulls, *pulls.values()}
+    places = sorted(free)
+    for mark in "Po" + "#" * room.pillars + "^" * room.spikes:
+        places.remove(place := _pick(random, places))
+        if mark in "Po":
+            marks[place] = mark
+        elif _is_connected(floor - {place}):
+            marks[place] = mark
+            floor.remove(place)
+    rows = ("".join(marks.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
+    return "\n".join(rows) + "\n"
 
 
 def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
     """A button, its ball's start, and the cells that the ball and its pusher need; the way may have one corner."""
     x, y = button = _pick(random, range(2, room.columns - 2)), _pick(random, range(2, room.rows - 2))
     lane, (across, down) = {button}, _pick(random, ((1, 0), (0, 1), (-1, 0), (0, -1)))
-    for _ in range(_pick(random, range(1, min(room.balls, 2) + 1))):
-        for _ in range(_pick(random, range(2, 4))):
+    for _ in range(_pick(random, (1, 2) if room.balls > 1 else (1,))):
+        for _ in range(_pick(random, (2, 3))):
             x, y = x + across, y + down
-        lane |= {(a, b) for a in range(min(x, button[0]), max(x, button[0]) + 1) for b in (y, button[1])}
-        lane |= {(a, b) for a in range(x - 1, x + 2) for b in range(y - 1, y + 2)}
-        lane |= {(a, b) for b in range(min(y, button[1]), max(y, button[1]) + 1) for a in (x, button[0])}
+            lane.add((x, y))
+        lane.update(product((x - 1, x, x + 1), (y - 1, y, y + 1)))  # room to get behind it
         across, down = _pick(random, ((down, across), (-down, -across)))
     return button, (x, y), lane
 

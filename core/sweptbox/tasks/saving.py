@@ -44,7 +44,8 @@ def _present(batch: "Environments", component: str) -> Array:
     for row, course in zip(present, batch.pool.courses, strict=True):
         count = len(course.scene.ids)
         row[:count] = course.scene["dynamics"]["controlled"][:count] | (component != "controls")
-    return present.take(batch.episodes["level"], axis=0)
+    levels: Array = batch.episodes["level"]
+    return present[levels]
 
 
 def _linked(batch: "Environments") -> Array:

@@ -1,0 +1,78 @@
+import base64
+import copy
+import hashlib
+import json
+import pickle
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sweptbox.errors import InvalidSnapshot
+from sweptbox.snapshots import HEADER
+from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.saving import EPISODE
+from tasks.task_tools import BUSY, FEW, RIGHT, TASKS, hold, make, play, random_actions
+
+FIXTURE = Path(__file__).with_name("environments-1.snapshot")
+
+
+@pytest.mark.parametrize("levels", [[BUSY], FEW], ids=["own", "generated"])
+@pytest.mark.parametrize("task", TASKS)
+def test_a_snapshot_of_any_step_goes_on_alike(task, levels):
+    batch = make(levels, task=task, num_envs=4, ticks_per_step=4, max_episode_steps=15, rewards={"time": 1})
+    actions, snapshots, expected = random_actions(task, 40, 4), [], []
+    for row in actions:
+        snapshots.append(batch.snapshot())
+        expected += play(batch, [row])
+    for step, snapshot in enumerate(snapshots):
+        assert play(Environments.restore(snapshot), actions[step:]) == expected[step:]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
+def test_a_copy_is_whole_and_independent(duplicate):
+    batch, actions = make([BUSY], num_envs=3, ticks_per_step=4), random_actions("Platformer-v0", 40, 3)
+    play(batch, actions)
+    twin = duplicate(batch)
+    assert play(batch, actions) == play(twin, actions)
+
+
+def test_the_first_format_still_opens():
+    """It was saved ten steps into a walk along "P o    o  G", just past the first coin."""
+    batch = Environments.restore(FIXTURE.read_bytes())
+    assert batch.world().body("player").position == pytest.approx((8 + 10 * 280 / 60, 125))
+    total = hold(batch, RIGHT)[1]
+    assert (total["coin"], total["goal"], batch.world().tick) == (1, 1, 31)
+
+
+def test_damage_is_refused():
+    good = make().snapshot()
+    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\2" + good[9:], make().world().snapshot()):
+        with pytest.raises(InvalidSnapshot):
+            Environments.restore(bad)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "field", "value"),
+    [
+        *[("episodes", EPISODE, field, -2) for field in ("level", "chosen", "steps", "link_count")],
+        *[("episodes", EPISODE, field, 1000) for field in ("level", "chosen", "link_count")],
+        ("centre", "<f8", ..., np.nan),
+        ("carrier", "<i4", ..., 500),
+        ("alive", "u1", ..., 0),
+        ("links", "<i8", ..., 500),
+    ],
+)
+def test_impossible_values_are_refused_though_the_checksum_is_right(name, kind, field, value):
+    batch = make([BUSY])
+    batch.step([0])
+    snapshot = batch.snapshot()
+    saved = json.loads(zlib.decompress(snapshot[HEADER.size :]))
+    holder = saved if name in saved else saved["values"]
+    array = np.frombuffer(base64.urlsafe_b64decode(holder[name]), kind).copy()
+    array[field] = value
+    holder[name] = base64.urlsafe_b64encode(array.tobytes()).decode()
+    payload = zlib.compress(json.dumps(saved).encode())
+    with pytest.raises(InvalidSnapshot):
+        Environments.restore(snapshot[:12] + hashlib.sha256(payload).digest() + payload)
