@@ -80,7 +80,10 @@ def random_solids(random, count, shift=0):
     """Convex ones, so that the oracle can take them one by one."""
     solids = []
     for _ in range(count):
-        (left, top), width, height = random_place(random, 2, 0, shift), *(random_number(random, 0.5, 48, 8) for _ in "wh")
+        (left, top), width, height = (
+            random_place(random, 2, 0, shift),
+            *(random_number(random, 0.5, 48, 8) for _ in "wh"),
+        )
         corners = [[left, top], [left + width, top], [left + width, top + height], [left, top + height]]
         if random.random() < 0.4:
             corners.pop(random.randrange(4))
@@ -106,7 +109,11 @@ def random_mover(random, dimensions, shift=0):
         **random_shape(random, dimensions),
     }
     if random.random() < 0.3:
-        fields["controller"] = {"boosts": 3, "step_up": random.choice([0, 4]), "acceleration": random.choice([None, 900])}
+        fields["controller"] = {
+            "boosts": 3,
+            "step_up": random.choice([0, 4]),
+            "acceleration": random.choice([None, 900]),
+        }
     return fields
 
 
@@ -144,5 +151,7 @@ def busy_world(random):
         if random.random() < 0.5:
             fields["path"] = {"points": [random_place(random, dimensions)], "speed": random.choice([30, 240])}
         bodies.append(fields)
-    bodies += [random_mover(random, dimensions) | {"trigger": True, "events": True, "once": once} for once in (False, True)]
+    bodies += [
+        random_mover(random, dimensions) | {"trigger": True, "events": True, "once": once} for once in (False, True)
+    ]
     return make(*bodies, solids=walls(400) + random_solids(random, 4) + ledges, **options)

@@ -18,7 +18,9 @@ def numbers(name: str, given: ArrayLike, shape: tuple[int | None, ...], kind: An
             raise ValueError(f"it holds {array.dtype.name}")
     except ValueError as error:
         raise InvalidInput(f"{name} must be an array of numbers: {error}") from None
-    if array.ndim != len(shape) or any(size not in (None, actual) for size, actual in zip(shape, array.shape, strict=True)):
+    if array.ndim != len(shape) or any(
+        size not in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
+    ):
         wanted = ", ".join("n" if size is None else str(size) for size in shape)
         raise InvalidInput(f"{name} has the shape {array.shape}, and needs ({wanted})")
     if array.size and not -LARGEST <= float(array.min()) <= float(array.max()) <= LARGEST:

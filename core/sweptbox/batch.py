@@ -72,7 +72,9 @@ class Batch:
         scenes = [world._scene for world in self._sources]
         self._first = stack(scenes)
         self._slots = _padded([list(scene.slots.values()) for scene in scenes])
-        self._players = _padded([[slot for slot in scene.slots.values() if scene.definitions[slot].controller] for scene in scenes])
+        self._players = _padded(
+            [[slot for slot in scene.slots.values() if scene.definitions[slot].controller] for scene in scenes]
+        )
         source = np.array([places[id(world)] for world in worlds])
         self._adopt(self._first.take(source), source)
 
@@ -84,7 +86,11 @@ class Batch:
         return len(self._source)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, ([self._sources[source] for source in self._source], list(map(self.world, range(len(self)))), self.threads)
+        return _rebuild, (
+            [self._sources[source] for source in self._source],
+            list(map(self.world, range(len(self)))),
+            self.threads,
+        )
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self.take(np.arange(len(self)))
@@ -123,7 +129,7 @@ class Batch:
 
     def ids(self, index: int = 0) -> list[str]:
         """The bodies of one world, as they were when the batch was made."""
-        return self._sources[self._source[index]].ids
+        return self._sources[int(self._source[index])].ids
 
     def world(self, index: int) -> World:
         """A copy of one world as it is now."""
@@ -141,7 +147,7 @@ class Batch:
         drop: ArrayLike | None = None,
         until: Layers | Sequence[str] = (),
     ) -> BatchStep:
-        """`move` is (worlds, players, dimensions), and holds until it is sent again. The buttons are (worlds, players)."""
+        """`move` is (worlds, players, dimensions), and holds until sent again. The buttons are (worlds, players)."""
         with validating():
             step = Step.model_validate({"ticks": ticks, "until": until})
         buttons = {"jump": jump, "boost": boost, "cut_jump": cut_jump, "drop": drop}
@@ -153,7 +159,9 @@ class Batch:
 
         events = np.concatenate([workspace.take_events() for workspace in self._crew.workspaces])
         kinds, bodies, others = unpack_keys(events["key"])
-        places = np.full((len(self._slots), self._table["colliders"].shape[1] + 1), -1)  # by slot; the last is the level's
+        places = np.full(
+            (len(self._slots), self._table["colliders"].shape[1] + 1), -1
+        )  # by slot; the last is the level's
         rows, columns = np.nonzero(self._slots >= 0)
         places[rows, self._slots[rows, columns]] = columns
         source, types = self._source[events["world"]], np.array(EVENT_TYPES)[kinds]
@@ -175,7 +183,12 @@ class Batch:
     def take(self, indices: ArrayLike) -> Self:
         """A new batch of copies of these worlds. An index may repeat, to branch."""
         rows = np.asarray(indices)
-        if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size or not 0 <= rows.min() <= rows.max() < len(self):
+        if (
+            rows.ndim != 1
+            or rows.dtype.kind not in "iu"
+            or not rows.size
+            or not 0 <= rows.min() <= rows.max() < len(self)
+        ):
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
         batch = type(self).__new__(type(self))
         vars(batch).update(vars(self))

@@ -16,7 +16,12 @@ from sweptbox.layers import LayerBits
 from sweptbox.series import logarithm, sine_cosine
 from sweptbox.tables import Array
 
-COMPONENTS = {"colliders": state.Collider, "motions": state.Motion, "dynamics": state.Dynamics, "controls": state.Control}
+COMPONENTS = {
+    "colliders": state.Collider,
+    "motions": state.Motion,
+    "dynamics": state.Dynamics,
+    "controls": state.Control,
+}
 WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
 IDLE = Controller()
@@ -34,7 +39,9 @@ def check_body(body: Body, dimensions: int) -> None:
     for point in body.path.points if body.path else ():
         check_vector(owner + "a point of path.points", point, dimensions)
     if body.rotation is not None and isinstance(body.rotation, tuple) != (dimensions == 3):
-        raise InvalidInput(f"{owner}rotation is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D")
+        raise InvalidInput(
+            f"{owner}rotation is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D"
+        )
 
 
 def axes_of(rotation: Rotation) -> Any:

@@ -12,6 +12,7 @@ from sweptbox.tables import Array, Table
 
 CELLS_PER_EDGE = 4
 MOST_MEMBERS_PER_EDGE = 16
+ROW_HEIGHT = 4  # in cell widths: a search pays for each row, but not for each column
 MARKS_PER_LINE = 16
 # Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
 SHARES = (0.41421356237, 0.57721566490)
@@ -42,8 +43,8 @@ def _x_at(edges: Array, y: Array, level: Array) -> Array:
     return np.where(y0 == y1, level, x0 + (x1 - x0) * share)
 
 
-def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
-    """The edges and the cells that they pass through, within rounding. None if there are too many."""
+def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array, Array] | None:
+    """Edges, the cells that they pass within rounding, and whether from the cell to the left. None if too many."""
     most, pad = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, 1e-8 + 1e-13 * np.abs(edges).max(axis=1)
     top = _locate(rows, np.minimum(edges[:, 1], edges[:, 3]) - pad)
     bottom = _locate(rows, np.maximum(edges[:, 1], edges[:, 3]) + pad)
@@ -56,7 +57,7 @@ def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | N
     if (right - left + 1).sum() > most:
         return None
     part, column = _spread(left, right)
-    return edge[part], row[part] * (len(columns) - 1) + column
+    return edge[part], row[part] * (len(columns) - 1) + column, column > left[part]
 
 
 def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
@@ -95,15 +96,18 @@ class Grid:
         xs, ys = np.unique(self.edges[:, 0::2]), np.unique(self.edges[:, 1::2])
         budget, cover = CELLS_PER_EDGE * len(self.edges), None
         while cover is None:  # long edges in a fine grid would take too much memory
-            count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
+            count = max(1, min(len(xs), round(math.sqrt(ROW_HEIGHT * budget * len(xs) / len(ys)))))
             columns, rows = _lines(xs, count, SHARES[0]), _lines(ys, max(1, budget // count), SHARES[1])
             cover, budget = _cover(self.edges, columns, rows), budget // 4
-        members, cells = cover
+        members, cells, carried = cover
         count = (len(columns) - 1) * (len(rows) - 1)
         self.table.reserve("cells", count + 1)
-        self.table["cells"]["first"][0, 1:] = np.cumsum(np.bincount(cells, minlength=count))
+        lists = cells + count * carried
+        starts = np.concatenate([[0], np.cumsum(np.bincount(lists, minlength=2 * count))])
+        self.table["cells"]["begun"], self.table["cells"]["carried"] = starts[: count + 1], starts[count:]
         self.table["cells"]["inside"][0, :-1] = _corners_inside(self.edges[~self.one_way], columns, rows)
-        self.table.bind("members", members[np.argsort(cells, kind="stable")].astype(np.int32)[None])
+        self.table.bind("members", members[np.argsort(lists, kind="stable")].astype(np.int32)[None])
+        self.table.records["reach"] = np.abs(self.edges).max()
         self._store_ruler("columns", columns)
         self._store_ruler("rows", rows)
 

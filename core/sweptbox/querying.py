@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from sweptbox.definitions.queries import Cast, Filter, Hit, Nearest, Query
 from sweptbox.definitions.values import Shaped
 from sweptbox.encoding import check_vector, encode_shapes
 from sweptbox.kernels import queries as kernels
+from sweptbox.kernels.records import layout
 from sweptbox.kernels.state import IMMOVABLE
 from sweptbox.running import check_ids
 from sweptbox.scene import Scene
 from sweptbox.tables import Array, Table
+from sweptbox.threads import run_together, split
 from sweptbox.workspace import Workspace
 
 KINDS = {"ray": kernels.CAST, "sweep": kernels.CAST, "nearest": kernels.NEAREST}
@@ -97,14 +99,25 @@ def answer(scene: Scene, workspace: Workspace, queries: Sequence[Query], limits:
     return results
 
 
-def cast_rays(scene: Scene, workspace: Workspace, starts: Array, ends: Array, wanted: Filter) -> RayHits:
-    dimensions, question = scene.settings.dimensions, _pose(scene, [wanted])
-    answers = Table(kernels.Answers, dimensions)
-    answers.bind("hits", np.empty((1, len(starts)), answers.item_type("hits")))
-    kernels.cast_rays[dimensions](
-        scene.table.records, workspace.table.records, question.records, answers.records, starts, ends
-    )
-    hits = answers["hits"][0]
+def cast_rays(scene: Scene, workspace: Workspace, starts: Array, ends: Array, wanted: Filter, threads: int) -> RayHits:
+    dimensions = scene.settings.dimensions
+    hits = np.empty(len(starts), layout(kernels.Hit, dimensions))
+
+    def cast(space: Workspace, rays: range) -> None:
+        question, answers, part = (
+            _pose(scene, [wanted]),
+            Table(kernels.Answers, dimensions),
+            slice(rays.start, rays.stop),
+        )
+        answers.bind("hits", hits[None, part])
+        records = scene.table.records, space.table.records, question.records, answers.records
+        kernels.cast_rays[dimensions](*records, starts[part], ends[part])
+
+    first, *rest = split(len(starts), threads)
+    if rest:
+        cast(workspace, range(0))  # catches up with edits, after which the threads only read the world
+    helpers = [partial(cast, Workspace(dimensions, scene.capacity, len(scene.grid.edges)), rays) for rays in rest]
+    run_together([partial(cast, workspace, first), *helpers])
     return RayHits(hits["fraction"], hits["point"], hits["normal"], hits["inside"], hits["slot"], list(scene.ids))
 
 
@@ -112,4 +125,6 @@ def buried_ids(scene: Scene, workspace: Workspace) -> list[str]:
     """The bodies that can move and are inside the level."""
     buried = np.zeros(len(scene.ids), bool)
     kernels.find_buried[scene.settings.dimensions](scene.table.records, workspace.table.records, buried)
-    return [scene.ids[slot] for slot in np.flatnonzero(buried & (scene["colliders"]["weight"][: len(buried)] != IMMOVABLE))]
+    return [
+        scene.ids[slot] for slot in np.flatnonzero(buried & (scene["colliders"]["weight"][: len(buried)] != IMMOVABLE))
+    ]

@@ -156,10 +156,10 @@ class Scene:
     def _name(self, wanted: Sequence[str | None]) -> tuple[list[str], int]:
         """Ids for new bodies, and how many will have been generated."""
         taken: set[str] = set()
-        for id in filter(None, wanted):
-            if id in self.slots or id in taken:
-                raise Conflict(f"id: there is already a body {id!r}; choose another id, or leave it out")
-            taken.add(id)
+        for given in filter(None, wanted):
+            if given in self.slots or given in taken:
+                raise Conflict(f"id: there is already a body {given!r}; choose another id, or leave it out")
+            taken.add(given)
         ids, generated = [], self.generated
         for id in wanted:
             while id is None:

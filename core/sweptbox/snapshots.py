@@ -83,7 +83,9 @@ class SavedWorld(Saved):
 
 
 def _values_type(scene: Scene) -> np.dtype[Any]:
-    return np.dtype([(field, kind, scene[component].dtype[field].shape) for (component, field), (kind, _, _) in SAVED.items()])
+    return np.dtype(
+        [(field, kind, scene[component].dtype[field].shape) for (component, field), (kind, _, _) in SAVED.items()]
+    )
 
 
 def _save_scene(scene: Scene) -> SavedScene:
@@ -176,7 +178,9 @@ def _unwrap(data: bytes, limits: Limits) -> bytes:
         raise InvalidSnapshot("this is not a Sweptbox snapshot; send the bytes that `snapshot` gave, unchanged")
     _, version, checksum = HEADER.unpack_from(data)
     if version != VERSION:
-        raise InvalidSnapshot(f"the snapshot is in format {version}, and this Sweptbox reads format {VERSION}; upgrade it")
+        raise InvalidSnapshot(
+            f"the snapshot is in format {version}, and this Sweptbox reads format {VERSION}; upgrade it"
+        )
     if hashlib.sha256(data[HEADER.size :]).digest() != checksum:
         raise InvalidSnapshot("the snapshot is damaged or cut short: its checksum does not match")
     try:
@@ -198,7 +202,9 @@ def load(data: bytes, limits: Limits) -> tuple[Scene, Scene]:
     _require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
     grid = Grid(edges.astype(np.float64), one_way.astype(bool), saved.report, saved.settings.dimensions)
     try:
-        return _load_scene(saved.present, saved.settings, grid, limits), _load_scene(saved.start, saved.settings, grid, limits)
+        return _load_scene(saved.present, saved.settings, grid, limits), _load_scene(
+            saved.start, saved.settings, grid, limits
+        )
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
 

@@ -63,7 +63,13 @@ class BodyStates(Mapping[str, BodyState]):
         for id, (position, velocity, ground, wall, ceiling, controlled, boosts) in zip(
             self._ids, self._columns(slice(None)), strict=True
         ):
-            body = {"position": position, "velocity": velocity, "on_ground": ground, "on_wall": wall, "on_ceiling": ceiling}
+            body = {
+                "position": position,
+                "velocity": velocity,
+                "on_ground": ground,
+                "on_wall": wall,
+                "on_ceiling": ceiling,
+            }
             bodies[id] = body | {"boosts": boosts} if controlled else body
         return bodies
 
@@ -77,7 +83,13 @@ def name_events(scene: Scene, events: Array) -> list[Event]:
     columns = (*unpack_keys(events["key"]), events["tick"], events["normal"] + 0.0)
     ids = scene.ids
     return [
-        Event(EVENT_TYPES[kind], tick, ids[body], None if other == LEVEL else ids[other], tuple(normal) if kind == HIT else None)
+        Event(
+            EVENT_TYPES[kind],
+            tick,
+            ids[body],
+            None if other == LEVEL else ids[other],
+            tuple(normal) if kind == HIT else None,
+        )
         for kind, body, other, tick, normal in zip(*(column.tolist() for column in columns), strict=True)
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox.kernels.index import CELLS_PER_BODY, FEW
-from sweptbox.kernels.records import Record, fields, layout
+from sweptbox.kernels.records import fields, layout
 from sweptbox.kernels.scratch import SIZE_CLASSES
 
 Array = NDArray[Any]
@@ -24,7 +24,7 @@ class Table:
     Whatever writes an address also keeps the array, so no span outlives its memory.
     """
 
-    def __init__(self, kind: type[Record], dimensions: int, count: int = 1) -> None:
+    def __init__(self, kind: type, dimensions: int, count: int = 1) -> None:
         self.kind, self.dimensions = kind, dimensions
         self.records: Array = np.zeros(count, layout(kind, dimensions))
         self.arrays: dict[str, Array] = {}

@@ -22,7 +22,13 @@ class Workspace:
         self.table = table = Table(Scratch, dimensions)
         lengths = dict.fromkeys(PER_BODY, capacity) | dict.fromkeys(("found", "neighbours", "queue"), capacity + 1)
         lengths |= dict.fromkeys(("events", "links", "waypoints"), FIRST_BUFFER)
-        lengths |= {"solids": capacity + edges, "seen": edges, "planes": 2 * MOST_PLANES, "classes": SIZE_CLASSES}
+        lengths |= {
+            "solids": capacity + edges,
+            "seen": edges,
+            "met": edges + 1,
+            "planes": 2 * MOST_PLANES,
+            "classes": SIZE_CLASSES,
+        }
         for name, length in lengths.items():
             table.reserve(name, length)
         table.reserve_index("platforms", capacity)
@@ -33,7 +39,9 @@ class Workspace:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
         scratch = self.table.records[0]
         if max(scratch["wanted_events"] - scratch["event_count"], scratch["link_count"]) > most:
-            raise LimitExceeded(f"one tick gives over {most:,} events or overlaps; narrow the masks of the bodies that report")
+            raise LimitExceeded(
+                f"one tick gives over {most:,} events or overlaps; narrow the masks of the bodies that report"
+            )
         for name, count in (("events", "wanted_events"), ("links", "link_count"), ("waypoints", "waypoint_count")):
             if scratch[count] >= self.table[name].shape[1]:
                 self.table.reserve(name, 2 * int(scratch[count]))
@@ -41,7 +49,7 @@ class Workspace:
             worlds.reserve("links", 2 * int(scratch["link_count"]))
 
     def run(self, worlds: Table, first: int, end: int, share: float = 1.0, most_events: int = UNLIMITED) -> int:
-        """Runs the ticks of a range of worlds. Gives the first that needs `make_room` or met `most_events`, or `end`."""
+        """Runs the ticks of some worlds. Gives the first that needs `make_room` or met `most_events`, or `end`."""
         return run_ticks[worlds.dimensions](worlds.records, self.table.records, first, end, share, most_events)
 
     def take_events(self) -> Array:

@@ -80,8 +80,10 @@ class World:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).restore, (self.snapshot(), self.limits)
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: Any = None) -> Self:
         return self.clone()
+
+    __copy__ = __deepcopy__
 
     @property
     def settings(self) -> Settings:
@@ -136,7 +138,7 @@ class World:
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
     ) -> Report:
-        """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text; give a file as a `Path`."""
+        """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text, a `Path` its file."""
         loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
         scene = Scene(self.settings, Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions))
@@ -148,7 +150,9 @@ class World:
                 f"These bodies start inside solids, and the first tick moves them out: {names}. "
                 "Give them more room, or a smaller size (player.size for the player)."
             )
-            report = scene.grid.report = dataclasses.replace(report, warnings=type(report.warnings)((*report.warnings, warning)))
+            report = scene.grid.report = dataclasses.replace(
+                report, warnings=type(report.warnings)((*report.warnings, warning))
+            )
         self._scene = scene
         self.checkpoint()
         return report
@@ -186,7 +190,10 @@ class World:
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
-        plain = {name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value for name, value in changes.items()}
+        plain = {
+            name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
+            for name, value in changes.items()
+        }
         change_body(self._scene, self._slot(id), plain)
         self.version += 1
         return self.body(id)
@@ -246,12 +253,14 @@ class World:
         mask: Layers | Sequence[str] = EVERY_LAYER,
         exclude: Sequence[str] = (),
         triggers: bool = False,
+        threads: int = 1,
     ) -> querying.RayHits:
         """The nearest hit of each ray between two (n, dimensions) arrays."""
         origins = numbers("starts", starts, (None, self.settings.dimensions))
         with validating():
             wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
-        return querying.cast_rays(self._scene, self._workspace(), origins, numbers("ends", ends, origins.shape), wanted)
+        targets = numbers("ends", ends, origins.shape)
+        return querying.cast_rays(self._scene, self._workspace(), origins, targets, wanted, threads)
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""

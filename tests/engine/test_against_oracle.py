@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 import oracle
 from scenes import for_random_scenes, make, near, random_place, random_shape, random_solids
 
@@ -15,7 +16,9 @@ def random_things(random, count):
         | {"movability": random.choice(["immovable", "movable"])}
         for number in range(count)
     ]
-    things = [(None, oracle.solid(each, dimensions)) for each in level] + [(each["id"], oracle.body(each)) for each in bodies]
+    things = [(None, oracle.solid(each, dimensions)) for each in level] + [
+        (each["id"], oracle.body(each)) for each in bodies
+    ]
     return make(*bodies, solids=level, dimensions=dimensions), things, dimensions
 
 
@@ -62,7 +65,7 @@ def test_points_overlaps_and_nearest(random):
 def test_batched_rays_equal_single_ones_with_the_index_and_without(random):
     world, _, dimensions = random_things(random, 200)
     starts, ends = (np.array([random_place(random, dimensions, -40) for _ in range(60)]) for _ in range(2))
-    batch = world.cast_rays(starts, ends)
+    batch = world.cast_rays(starts, ends, threads=random.choice([1, 2]))
     for ray, (start, end) in enumerate(zip(starts, ends, strict=True)):
         (hits,) = world.query({"type": "ray", "from": start, "to": end})
         found = [(hit.body, hit.fraction, hit.normal, hit.inside) for hit in hits]
@@ -79,10 +82,18 @@ def test_rays_along_grid_lines_and_diagonals_stop_where_both_sides_are_solid(ran
         return 0 <= x < 8 and 0 <= y < 9 and [*rows, "#......."][math.floor(y)][math.floor(x)] == "#"
 
     for _ in range(20):
-        (x, y), (across, down) = (random.randint(0, 8), random.randint(0, 8)), random.choice([(1, 0), (0, -1), (1, 1), (-1, 1)])
+        (x, y), (across, down) = (
+            (random.randint(0, 8), random.randint(0, 8)),
+            random.choice([(1, 0), (0, -1), (1, 1), (-1, 1)]),
+        )
         x, y, expected = x - 10 * across, y - 10 * down, []
         for steps in range(21):
-            around = [(dx, dy) for dx in (-0.5, 0.5) for dy in (-0.5, 0.5) if filled(x + steps * across + dx, y + steps * down + dy)]
+            around = [
+                (dx, dy)
+                for dx in (-0.5, 0.5)
+                for dy in (-0.5, 0.5)
+                if filled(x + steps * across + dx, y + steps * down + dy)
+            ]
             sides = {np.sign(dx * down - dy * across) for dx, dy in around}
             if 0 in sides or sides == {-1, 1}:
                 expected = [near(steps / 20.5)]
@@ -95,7 +106,10 @@ def test_rays_along_grid_lines_and_diagonals_stop_where_both_sides_are_solid(ran
 def test_two_bodies_part_by_the_shortest_vector(random):
     dimensions = random.choice([2, 3])
     light, heavy = (
-        {"position": [random.choice([0, random.uniform(-6, 6)]) for _ in range(dimensions)], **random_shape(random, dimensions, turned=0.5)}
+        {
+            "position": [random.choice([0, random.uniform(-6, 6)]) for _ in range(dimensions)],
+            **random_shape(random, dimensions, turned=0.5),
+        }
         for _ in range(2)
     )
     world = make(light | {"movability": "lightweight"}, heavy, dimensions=dimensions)
@@ -114,7 +128,14 @@ def test_the_broad_phase_finds_every_pair(random):
     for number in range(60):
         position = [part + random.choice([0, 0, 0, 1e7]) for part in anywhere(random, dimensions)]
         fields = {"id": str(number), "position": position, "radius": random.choice([0.01, 3, 4, 9, 50])}
-        bodies.append(fields | {"trigger": True, "movability": "movable" if number % 3 else "immovable", "mask": random.choice(["*", "x"])})
+        bodies.append(
+            fields
+            | {
+                "trigger": True,
+                "movability": "movable" if number % 3 else "immovable",
+                "mask": random.choice(["*", "x"]),
+            }
+        )
     expected = {
         (a["id"], b["id"])
         for a in bodies

@@ -1,6 +1,7 @@
 """Inputs, and the assists that forgive them."""
 
 import pytest
+
 from scenes import GROUND, after, ball, box, make, near, trace
 
 
@@ -55,7 +56,9 @@ def test_a_body_placed_on_a_crate_can_jump_at_once(solver):
     assert after(world, a={"jump": True}).velocity[1] == near(-610)
 
 
-@pytest.mark.parametrize(("ceiling", "x"), [([-50, -56, 54, 16], 12), ([13, -56, 50, 16], 5), ([-50, -56, 54.1, 16], 8)])
+@pytest.mark.parametrize(
+    ("ceiling", "x"), [([-50, -56, 54, 16], 12), ([13, -56, 50, 16], 5), ([-50, -56, 54.1, 16], 8)]
+)
 def test_a_clipped_corner_is_passed_at_full_speed(solver, ceiling, x):
     state = after(player(solver, GROUND, ceiling), 5, a={"jump": True})
     assert state.position[0] == near(x) and (state.velocity[1] == near(-450)) == (x != 8)
@@ -70,7 +73,9 @@ def test_stairs_are_climbed(solver, shape, speed):
     assert state.position == near([8 + 3 * speed, -28], 1e-7)
 
 
-@pytest.mark.parametrize("obstacles", [[{"polygon": [[40, 0], [60, -40], [60, 0]]}], [[40, -4, 99, 4], [40, -29, 99, 10]]])
+@pytest.mark.parametrize(
+    "obstacles", [[{"polygon": [[40, 0], [60, -40], [60, 0]]}], [[40, -4, 99, 4], [40, -29, 99, 10]]]
+)
 def test_stepping_up_climbs_no_cliff_and_needs_headroom(solver, obstacles):
     assert after(player(solver, GROUND, *obstacles, step_up=8), 30, a={"move": [1, 0]}).position == near([32, -8])
 
@@ -82,7 +87,10 @@ def test_dropping_passes_one_platform_only(solver):
 
 def test_a_controlled_immovable_is_a_paddle():
     world = make(box("a", 0, 0, 16, 4, movability="immovable", controller={"speed": 60}), ball("b", [20, 2], 2))
-    assert [state.position for state in world.step(10, inputs={"a": {"move": [1, 0]}}).bodies.values()] == [near([18, 2]), near([28, 2])]
+    assert [state.position for state in world.step(10, inputs={"a": {"move": [1, 0]}}).bodies.values()] == [
+        near([18, 2]),
+        near([28, 2]),
+    ]
 
 
 def test_walking_down_a_sloping_one_way_platform(solver):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from scenes import GROUND, ball, box, events, make, near
 
+from scenes import GROUND, ball, box, events, make, near
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
@@ -13,8 +13,19 @@ BULLET = {"trigger": True, "movability": "movable", "once": True, "gravity_scale
 
 def test_events_come_in_the_order_that_they_happened(solver):
     gates = [box(name, left, 0, 2, 8, trigger=True) for name, left in (("far", 60), ("close", 20))]
-    state = make(*gates, box("a", 0, 0, 4, 4, velocity=[6000, 0], events=True, mask="level"), solids=[[90, 0, 9, 9]], solver=solver).step()
-    assert [event[:2] for event in events(state)] == [("enter", "close"), ("exit", "close"), ("enter", "far"), ("exit", "far"), ("hit", "a")]
+    state = make(
+        *gates,
+        box("a", 0, 0, 4, 4, velocity=[6000, 0], events=True, mask="level"),
+        solids=[[90, 0, 9, 9]],
+        solver=solver,
+    ).step()
+    assert [event[:2] for event in events(state)] == [
+        ("enter", "close"),
+        ("exit", "close"),
+        ("enter", "far"),
+        ("exit", "far"),
+        ("hit", "a"),
+    ]
 
 
 def test_a_trigger_sees_a_bounce_in_and_out(solver):
@@ -24,7 +35,13 @@ def test_a_trigger_sees_a_bounce_in_and_out(solver):
 
 
 def test_touching_a_trigger_is_not_entering_it(solver):
-    world = make(box("t", 0, 0, 99, 8, trigger=True), box("a", 0, -8, 8, 8, velocity=[60, 0]), solids=[GROUND], g=2400, solver=solver)
+    world = make(
+        box("t", 0, 0, 99, 8, trigger=True),
+        box("a", 0, -8, 8, 8, velocity=[60, 0]),
+        solids=[GROUND],
+        g=2400,
+        solver=solver,
+    )
     assert not world.step(30).events
 
 
@@ -34,9 +51,18 @@ def test_standing_on_a_crate_does_not_dip_into_a_trigger_beside_it(solver):
 
 
 def test_a_bullet_reports_its_first_victim_only(solver):
-    world = make(ball("far", [60, 0], 4), ball("close", [30, 0], 4), ball("shot", [0, 0], 1, **BULLET), solids=[[80, -9, 9, 18]], solver=solver)
+    world = make(
+        ball("far", [60, 0], 4),
+        ball("close", [30, 0], 4),
+        ball("shot", [0, 0], 1, **BULLET),
+        solids=[[80, -9, 9, 18]],
+        solver=solver,
+    )
     state = world.step(3)
-    assert events(state) == [("enter", "shot", "close"), ("exit", "shot", "close")] and list(state.bodies) == ["far", "close"]
+    assert events(state) == [("enter", "shot", "close"), ("exit", "shot", "close")] and list(state.bodies) == [
+        "far",
+        "close",
+    ]
 
 
 def test_a_bullet_that_ends_a_tick_exactly_at_a_wall_hits_it(solver):
@@ -78,7 +104,10 @@ def test_a_new_body_does_not_inherit_the_overlaps_of_a_removed_one():
 
 def test_until_stops_on_the_tick_and_not_for_an_exit():
     world = make(box("t", 28, 0, 16, 16, trigger=True, layer="goal"), box("a", 0, 0, 16, 16, velocity=[300, 0]))
-    assert [(state.tick, state.stopped) for state in (world.step(20, until=["goal", "unused"]) for _ in range(2))] == [(3, "until"), (23, None)]
+    assert [(state.tick, state.stopped) for state in (world.step(20, until=["goal", "unused"]) for _ in range(2))] == [
+        (3, "until"),
+        (23, None),
+    ]
 
 
 def test_no_event_is_dropped_when_the_buffers_grow():
@@ -91,7 +120,10 @@ def test_no_event_is_dropped_when_the_buffers_grow():
 
 def test_a_step_ends_when_it_reaches_the_limit_on_events():
     world = World(Limits(max_results=5), gravity=(0, 0))
-    world.load_level(solids=[{"rect": [left, -9, 1, 18]} for left in (-7, 6)], bodies=[ball("a", [0, 0], 1, velocity=[600, 0], response="bounce", events=True)])
+    world.load_level(
+        solids=[{"rect": [left, -9, 1, 18]} for left in (-7, 6)],
+        bodies=[ball("a", [0, 0], 1, velocity=[600, 0], response="bounce", events=True)],
+    )
     state = world.step(100)
     assert (state.tick, len(state.events), state.stopped) == (5, 5, "events")
 

@@ -23,7 +23,6 @@ from scenes import (
     trace,
     walls,
 )
-
 from sweptbox import Batch, World
 
 TOUCH = 1e-6
@@ -60,7 +59,10 @@ def test_nothing_passes_through_its_solids_or_is_pushed_into_them(random):
         world.step(random.choice([1, 1, 10]), inputs=random_inputs(random, world))
         for mover, position in zip(movers, world.positions.tolist(), strict=False):
             assert all(0 < part - shift < ROOM for part in position[:2])
-            assert abs(position[-1] - shift * (dimensions == 2)) > 5000 or depth_in(oracle.body(mover, position), solids) < TOUCH
+            assert (
+                abs(position[-1] - shift * (dimensions == 2)) > 5000
+                or depth_in(oracle.body(mover, position), solids) < TOUCH
+            )
 
 
 @for_random_scenes
@@ -82,7 +84,10 @@ def test_flush_solids_have_no_joints(random):
     whole = {"polygon": [[-40, -40 * slope], [400, 400 * slope], [400, 500], [-40, 500]]}
     walker = {"id": "a", "position": [0, -50], "controller": {"speed": 240}, **random_shape(random, 2, turned=0)}
     paths = []
-    for world in make(walker, *blocks, solids=solids, g=2400, solver=solver), make(walker, solids=[whole], g=2400, solver=solver):
+    for world in (
+        make(walker, *blocks, solids=solids, g=2400, solver=solver),
+        make(walker, solids=[whole], g=2400, solver=solver),
+    ):
         world.step(30)
         paths.append(trace(world, 60, a={"move": [1, 0]}))
     for pieces, one in zip(*paths, strict=True):
@@ -126,7 +131,11 @@ def test_among_movers_slopes_and_triggers_every_enter_has_one_exit(random):
             for id in world.ids:
                 world.remove(id)
         elif round % 3 == 2:
-            changes = [{"mask": "level"}, {"active": False}, {"position": random_place(random, world.settings.dimensions)}]
+            changes = [
+                {"mask": "level"},
+                {"active": False},
+                {"position": random_place(random, world.settings.dimensions)},
+            ]
             world.update(random.choice(world.ids), **random.choice(changes))
         for event in world.step(4, inputs=random_inputs(random, world)).events:
             open_pairs[event.body, event.other] += {"enter": 1, "exit": -1}.get(event.type, 0)

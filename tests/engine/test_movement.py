@@ -3,6 +3,7 @@
 import math
 
 import pytest
+
 from scenes import GROUND, after, ball, box, make, near, trace
 
 SHAPES = [{"size": [12, 12]}, {"radius": 6}]
@@ -15,7 +16,12 @@ def test_a_resting_body_is_exactly_on_the_surface(solver):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_fastest_body_stops_at_the_thinnest_wall(solver, shape):
-    world = make({"id": "a", "position": [-5e8, 0], "velocity": [1e9, 0], **shape}, solids=[[0, -9, 1e-6, 18]], dt=10, solver=solver)
+    world = make(
+        {"id": "a", "position": [-5e8, 0], "velocity": [1e9, 0], **shape},
+        solids=[[0, -9, 1e-6, 18]],
+        dt=10,
+        solver=solver,
+    )
     assert after(world).position == (-6, 0)
 
 
@@ -58,7 +64,11 @@ def test_bounces_in_a_valley_add_no_energy(solver, shape, steepness):
 
 
 def test_a_bouncing_body_moves_along_a_gap_with_no_room_to_bounce(solver):
-    world = make(box("a", 0, 0, 8, 8, velocity=[60, 60], response="bounce"), solids=[[-9, -8, 99, 8], [-9, 8, 99, 8]], solver=solver)
+    world = make(
+        box("a", 0, 0, 8, 8, velocity=[60, 60], response="bounce"),
+        solids=[[-9, -8, 99, 8], [-9, 8, 99, 8]],
+        solver=solver,
+    )
     assert after(world, 10).position == near([14, 4])
 
 
@@ -85,7 +95,9 @@ def test_a_walker_keeps_to_hills_and_valleys_at_full_speed(solver, shape, direct
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_walker_stands_still_at_the_foot_of_a_steep_slope(solver, shape):
     cliff = {"polygon": [[40, 0], [60, -40], [60, 0]]}
-    world = make({"id": "a", "position": [0, -6], "controller": {}, **shape}, solids=[GROUND, cliff], g=2400, solver=solver)
+    world = make(
+        {"id": "a", "position": [0, -6], "controller": {}, **shape}, solids=[GROUND, cliff], g=2400, solver=solver
+    )
     stopped = after(world, 30, a={"move": [1, 0]})
     assert stopped.position[1] == near(-6) and stopped.on_wall and stopped.on_ground
     assert all(state.position == near(stopped.position) for state in trace(world, 5))
@@ -108,7 +120,9 @@ def test_a_walker_on_a_ramp_stops_at_a_wall_or_a_ceiling(solver, obstacle):
 def test_a_sphere_walks_up_a_rotated_ramp_in_3d(solver):
     tilt = [math.sin(math.radians(15)), 0, 0, math.cos(math.radians(15))]
     ramp = {"position": [0, 0, 0], "size": [99, 2, 400], "rotation": tilt, "movability": "immovable"}
-    world = make(ball("a", [0, 9, 0], 1, controller={"speed": 60}), ramp, dimensions=3, gravity=[0, -900, 0], solver=solver)
+    world = make(
+        ball("a", [0, 9, 0], 1, controller={"speed": 60}), ramp, dimensions=3, gravity=[0, -900, 0], solver=solver
+    )
     start = after(world, 30)
     path = trace(world, 30, a={"move": [0, 0, -1]})
     assert all(state.on_ground for state in path)
@@ -123,7 +137,9 @@ def test_a_level_is_extruded_without_end_in_3d(solver):
 def test_a_body_that_fits_nowhere_near_still_gets_out():
     sieve = "\n".join(("#." if row % 2 else "..") * 100 for row in range(200))
     world = make(box("a", 1500, 1400, 40, 40), source=sieve)
-    assert world.query({"type": "overlap", "position": after(world).position, "size": [40, 40], "mask": "level"}) == [[]]
+    assert world.query({"type": "overlap", "position": after(world).position, "size": [40, 40], "mask": "level"}) == [
+        []
+    ]
 
 
 def test_a_solid_put_on_a_body_moves_it_out():

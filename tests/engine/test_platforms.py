@@ -1,6 +1,7 @@
 """Moving immovables."""
 
 import pytest
+
 from scenes import GROUND, after, ball, box, events, make, near, trace
 
 
@@ -26,25 +27,41 @@ def test_a_rider_stays_on_through_the_turns_of_a_path(solver):
 
 
 def test_a_blocked_carry_is_harmless(solver):
-    world = make(mover("belt", -200, 0, 300, 8, velocity=[60, 0]), box("a", 0, -8, 8, 8), solids=[[20, -50, 8, 49]], g=2400, solver=solver)
+    world = make(
+        mover("belt", -200, 0, 300, 8, velocity=[60, 0]),
+        box("a", 0, -8, 8, 8),
+        solids=[[20, -50, 8, 49]],
+        g=2400,
+        solver=solver,
+    )
     state = world.step(60)
     assert state.bodies["a"].position == near([16, -4]) and not state.events
 
 
 def test_a_lift_going_down_leaves_its_rider_on_the_floor(solver):
-    world = make(mover("lift", 0, -20, 64, 8, velocity=[0, 60]), box("a", 0, -28, 8, 8), solids=[GROUND], g=2400, solver=solver)
+    world = make(
+        mover("lift", 0, -20, 64, 8, velocity=[0, 60]), box("a", 0, -28, 8, 8), solids=[GROUND], g=2400, solver=solver
+    )
     state = world.step(60)
     assert state.bodies["a"].position == near([4, -4]) and not state.events
 
 
 def test_a_very_fast_thin_ram_pushes_what_is_in_its_way(solver):
-    assert after(make(mover("ram", 0, 0, 1, 16, velocity=[60000, 0]), ball("a", [500, 8], 2), solver=solver)).position == near([1003, 8])
+    assert after(
+        make(mover("ram", 0, 0, 1, 16, velocity=[60000, 0]), ball("a", [500, 8], 2), solver=solver)
+    ).position == near([1003, 8])
 
 
 @pytest.mark.parametrize("g", [0, 2400])
 def test_a_ram_pushes_a_body_up_a_ramp(solver, g):
     ramp = {"polygon": [[20, 0], [120, -100], [120, 0]]}
-    state = make(mover("ram", -8, -200, 8, 200, velocity=[60, 0]), box("a", 0, -8, 8, 8), solids=[GROUND, ramp], g=g, solver=solver).step(42)
+    state = make(
+        mover("ram", -8, -200, 8, 200, velocity=[60, 0]),
+        box("a", 0, -8, 8, 8),
+        solids=[GROUND, ramp],
+        g=g,
+        solver=solver,
+    ).step(42)
     assert state.bodies["a"].position == near([46, -34]) and not state.events
 
 

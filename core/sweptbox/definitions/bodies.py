@@ -25,7 +25,8 @@ DEFAULT_JUMP_SPEED = 650.0
 ALTERNATIVES = {"size": "radius", "radius": "size", "jump_speed": "jump_height", "jump_height": "jump_speed"}
 
 Rotation = Annotated[
-    Number | tuple[Number, Number, Number, Number], one_message("give degrees in 2D, or a quaternion [x, y, z, w] in 3D")
+    Number | tuple[Number, Number, Number, Number],
+    one_message("give degrees in 2D, or a quaternion [x, y, z, w] in 3D"),
 ]
 Damping = Annotated[
     Share | Annotated[tuple[Share, ...], Field(min_length=2, max_length=3)],

@@ -39,7 +39,9 @@ class Limits(Definition):
     def check(self, limit: str, amount: float, what: str, error: type[SweptboxError] = LimitExceeded) -> None:
         """Refuses an `amount` of `what` that is over the limit of that name."""
         if amount > (most := getattr(self, limit)):
-            raise error(f"{what}: {amount:,.0f} is over the limit {limit} of {most:,}; ask for less, or raise the limit")
+            raise error(
+                f"{what}: {amount:,.0f} is over the limit {limit} of {most:,}; ask for less, or raise the limit"
+            )
 
 
 # In your own process, only what guards against a bad level file is limited.

@@ -54,7 +54,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
     for entry in range(scratch.movers.count):
         body = world.colliders[scratch.movers.entries[entry].slot]
         motion = world.motions[body.slot]
-        for item in range(find_neighbours(scratch, body, 0) if motion.unsettled else 0):
+        for item in range(find_neighbours(scratch, scratch.movers.entries[entry], 0) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and body.mask & other.layer:
                 depth, normal = contact(world, scratch, body, other)
@@ -73,7 +73,7 @@ def settle(world: World, scratch: Scratch) -> None:
             if not is_free(world, scratch, body, body.centre):
                 eject(world, scratch, body)
             world.motions[body.slot].supported = False
-            gather(world, scratch, body, body.centre, 0.0, NOBODY)
+            gather(world, scratch, body, body.centre, body.extent, NOBODY)
             probe(world, scratch, body)
         scratch.work[body.slot].origin = scratch.work[body.slot].start = body.centre
     if world.crowded and world.gravity != 0:

@@ -26,13 +26,14 @@ from sweptbox.kernels.vectors import Vector, cross, dot, greater, largest, with_
 EVERYWHERE = 16 * FARTHEST
 MOST_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16
+NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
 
 
 @kernel
 def _gather_firm(world: World, scratch: Scratch, body: Collider, centre: Vector, margin: float) -> None:
     """Leaves out what a body may be inside: one-way solids, and whatever is crushing it."""
-    gather(world, scratch, body, centre, margin, NOBODY)
+    gather(world, scratch, body, centre, body.extent + margin, NOBODY)
     kept = 0
     for index in range(scratch.solid_count):
         solid = scratch.solids[index]
@@ -98,14 +99,14 @@ def _meeting(first: Plane, second: Plane) -> Vector:
 
 @kernel
 def _add_tangent(world: World, scratch: Scratch, body: Collider, centre: Vector, solid: Collider) -> None:
-    """A curved surface has endless planes, so they are added where a way that was tried ran into it."""
+    """A curved surface has endless planes, so they are added where the ways that are tried come near it."""
     depth, normal = penetration(body, centre, solid, world.up)
     distance = -gap_along(body, body.centre, solid, normal)
-    if depth <= 0 or scratch.plane_count == len(scratch.planes):
+    if scratch.plane_count == len(scratch.planes):
         return
     for item in range(scratch.plane_count):
         plane = scratch.planes[item]
-        if dot(plane.normal, normal) > SAME_TANGENT and abs(plane.distance - distance) < depth / 2:
+        if dot(plane.normal, normal) > SAME_TANGENT and abs(plane.distance - distance) <= abs(depth) / 2 + 1e-9:
             return
     plane = scratch.planes[scratch.plane_count]
     plane.normal, plane.distance, plane.rank = normal, distance, abs(distance)
@@ -115,16 +116,14 @@ def _add_tangent(world: World, scratch: Scratch, body: Collider, centre: Vector,
 @kernel
 def _better(world: World, scratch: Scratch, body: Collider, way: Vector, best: Vector, limit: float) -> Vector:
     """The shorter of two ways, if the new one frees the body; the more upward of equals."""
-    saving = length(best) - length(way)
-    shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, world.up) > 1e-9)
-    if not shorter or length(way) > limit:
+    if not length(way) <= min(length(best), limit) * NEAR_MISS:
         return best
-    if is_free(world, scratch, body, body.centre + way):
-        return way
+    free, saving = is_free(world, scratch, body, body.centre + way), length(best) - length(way)
     for index in range(scratch.solid_count):
         if body.radius + scratch.solids[index].radius > 0:
             _add_tangent(world, scratch, body, body.centre + way, scratch.solids[index])
-    return best
+    shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, world.up) > 1e-9)
+    return way if free and shorter and length(way) <= limit else best
 
 
 @inlined

@@ -114,7 +114,10 @@ def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
     for item in range(first, scratch.event_count):
         event = scratch.events[item]
         kind, slot, other = unpack(event.key)
-        repeated, last_key = event.time == AFTER_MOVES and event.key == last_key, event.key * (event.time == AFTER_MOVES)
+        repeated, last_key = (
+            event.time == AFTER_MOVES and event.key == last_key,
+            event.key * (event.time == AFTER_MOVES),
+        )
         if repeated or _is_silenced(world, scratch, event.key):
             continue
         body = world.colliders[slot]

@@ -31,6 +31,8 @@ def length(vector: Vector) -> float:
 
 @inlined
 def to_local(shape: Collider, vector: Vector) -> Vector:
+    if not shape.rotated:
+        return vector
     local = vector
     for axis in range(len(vector)):
         local = with_part(local, axis, dot(shape.axes[axis], vector))
@@ -39,6 +41,8 @@ def to_local(shape: Collider, vector: Vector) -> Vector:
 
 @inlined
 def to_world(shape: Collider, local: Vector) -> Vector:
+    if not shape.rotated:
+        return local
     vector = zero(local)
     for axis in range(len(local)):
         vector += shape.axes[axis] * local[axis]
@@ -72,29 +76,25 @@ def axis_count(shape: Collider, other: Collider) -> int:
 
 
 @inlined
+def _face(shape: Collider, index: int) -> Vector:
+    return shape.axes[index] if shape.rotated else with_part(zero(shape.centre), index, 1.0)
+
+
+@inlined
 def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
     """The other's faces, the shape's faces, and in 3D each pair of their edges. Zero for parallel edges."""
     dimensions = len(shape.centre)
     if index < dimensions:
-        return other.axes[index]
+        return _face(other, index)
     if dimensions == 2 or index < 6:
-        return shape.axes[index - dimensions]
-    axis = cross(shape.axes[index // 3 - 2], other.axes[index % 3])
+        return _face(shape, index - dimensions)
+    axis = cross(_face(shape, index // 3 - 2), _face(other, index % 3))
     size = length(axis)
     return axis / size if size > 1e-9 else zero(axis)
 
 
 @kernel
-def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
-    """The depth and direction of the shortest way apart; upward on a tie. The depth is negative if they are apart."""
-    offset = origin - other.centre
-    if shape.radius > 0 or other.radius > 0:
-        box = other if shape.radius > 0 else shape
-        local = to_local(box, offset)
-        outside = local - lesser(greater(local, -box.half), box.half)
-        distance = length(outside)
-        if distance > 0:
-            return shape.radius + other.radius - distance, to_world(box, outside / distance)
+def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
     depth, normal = math.inf, up
     for index in range(axis_count(shape, other)):
         axis = separating_axis(shape, other, index)
@@ -108,13 +108,27 @@ def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) ->
 
 
 @inlined
+def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
+    """The depth and direction of the shortest way apart; upward on a tie. The depth is negative if they are apart."""
+    offset = origin - other.centre
+    if shape.radius > 0 or other.radius > 0:
+        box = other if shape.radius > 0 else shape
+        local = to_local(box, offset)
+        outside = local - lesser(greater(local, -box.half), box.half)
+        distance = length(outside)
+        if distance > 0:
+            return shape.radius + other.radius - distance, to_world(box, outside / distance)
+    return _shallowest_axis(shape, offset, other, up)
+
+
+@inlined
 def tolerance_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
     return tolerance(dot(abs(normal), abs(origin) + abs(other.centre)) + reach(shape, other, normal))
 
 
 @kernel
 def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
-    depth, normal = penetration(shape, origin, other, shape.axes[0])
+    depth, normal = penetration(shape, origin, other, _face(shape, 0))
     return depth > tolerance_along(shape, origin, other, normal)
 
 
@@ -130,43 +144,42 @@ def _within_move(fraction: float, slack: float) -> float:
 
 @inlined
 def _sweep_boxes(
-    shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
+    shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector, aligned: bool
 ) -> tuple[float, Vector, bool]:
-    """They overlap while they overlap along every separating axis."""
+    """They overlap while they overlap along every separating axis. `aligned` is a constant, so its branches vanish."""
     offset, magnitude = origin - other.centre, abs(origin) + abs(other.centre) + abs(step)
     impact, slack, normal, preference, corner = -math.inf, 0.0, zero(step), -1.0, False
     sunk, parted = 0.0, math.inf  # when the overlap is deeper than rounding, and when it ends
-    for index in range(axis_count(shape, other)):
-        axis = separating_axis(shape, other, index)
-        if index >= 6 and dot(axis, axis) == 0:
-            continue
-        along, width = dot(offset, axis), reach(shape, other, axis)
-        if along < 0:
-            axis, along = -axis, -along
-        gap, closing, rounding = along - width, -dot(step, axis), tolerance(dot(abs(axis), magnitude) + width)
-        if closing <= ROUNDING * dot(abs(step), abs(axis)):
-            if gap >= -rounding:
-                return MISS, normal, False
-            if closing < 0:
-                parted = min(parted, (gap + rounding) / closing)
-            continue
-        if gap > closing + rounding:
-            return MISS, normal, False
-        pace = 1 / closing
-        parted = min(parted, (gap + max(2 * width - rounding, 2 * rounding)) * pace)
+    for index in range(len(step) if aligned else axis_count(shape, other)):
+        if aligned:
+            axis, width = with_part(zero(step), index, 1.0), shape.half[index] + other.half[index]
+            along, speed, size, creep = offset[index], step[index], magnitude[index], 0.0
+        else:
+            axis = separating_axis(shape, other, index)
+            if dot(axis, axis) == 0:
+                continue
+            along, speed, width = dot(offset, axis), dot(step, axis), reach(shape, other, axis)
+            size, creep = dot(abs(axis), magnitude), ROUNDING * dot(abs(step), abs(axis))
+        side = math.copysign(1.0, along)
+        gap, closing, rounding = abs(along) - width, -speed * side, tolerance(size + width)
         if gap < -rounding:
+            if abs(closing) > creep:
+                parted = min(parted, (width - rounding + along * -math.copysign(1.0, speed)) / abs(closing))
             continue
-        sunk = max(sunk, (gap + rounding) * pace)
-        entry = max(gap, 0.0) / closing
+        if closing <= creep or gap > closing + rounding:
+            return MISS, normal, False
+        axis, entry, margin = axis * side, max(gap, 0.0) / closing, rounding / closing
+        parted = min(parted, (gap + max(2 * width - rounding, 2 * rounding)) / closing)
+        sunk = max(sunk, entry + margin)
         # On a tie the solid's own face wins, and then the one that faces along gravity.
-        own_face = index < (1 if other.slot == LEVEL else len(step))
+        own_face = abs(dot(axis, other.axes[0])) > PARALLEL if other.slot == LEVEL else index < len(step)
         liking = 2 * own_face + abs(dot(axis, up))
         if entry > impact + slack:
-            impact, slack, normal, preference, corner = entry, rounding * pace, axis, liking, False
-        elif entry + rounding * pace >= impact:
+            impact, slack, normal, preference, corner = entry, margin, axis, liking, False
+        elif entry + margin >= impact:
             corner = corner or dot(axis, normal) < PARALLEL
             if entry > impact:
-                impact, slack = entry, rounding * pace
+                impact, slack = entry, margin
             if liking > preference:
                 normal, preference = axis, liking
     if preference < 0:
@@ -211,17 +224,24 @@ def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rou
 
 
 @kernel
-def sweep(
+def _sweep_unaligned(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
 ) -> tuple[float, Vector, bool]:
-    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
     if shape.radius == 0 and other.radius == 0:
-        return _sweep_boxes(shape, origin, step, other, up)
+        return _sweep_boxes(shape, origin, step, other, up, False)
     box = other if shape.radius > 0 else shape
     rounding = tolerance(largest(abs(origin) + abs(other.centre) + abs(step)))
     start, radius = to_local(box, origin - other.centre), shape.radius + other.radius
     fraction, local = _sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
     return fraction, to_world(box, local), largest(abs(local)) < 1
+
+
+@inlined
+def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
+    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
+    if shape.rotated | other.rotated | (shape.radius + other.radius > 0):
+        return _sweep_unaligned(shape, origin, step, other, up)
+    return _sweep_boxes(shape, origin, step, other, up, True)
 
 
 @kernel

@@ -8,7 +8,7 @@ from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.records import Int32, Span
 from sweptbox.kernels.scratch import SIZE_CLASSES, Scratch
 from sweptbox.kernels.state import Bounds, Collider, Group, Index
-from sweptbox.kernels.vectors import Vector, greater, largest, lesser, zero
+from sweptbox.kernels.vectors import Vector, greater, largest, lesser, with_part, zero
 
 FEW = 24  # scanning this many is faster than sorting them
 CELLS_PER_BODY = 4
@@ -32,7 +32,7 @@ def _size_class(entry: Bounds) -> int:
 
 @inlined
 def _cell_along(group: Group, point: Vector, axis: int) -> int:
-    return int((point[axis] - group.low[axis]) * group.scale) if axis < len(point) else 0
+    return int((point[axis] - group.low[axis]) * group.scale[axis]) if axis < len(point) else 0
 
 
 @inlined
@@ -45,7 +45,9 @@ def _power_above(count: int) -> int:
 
 @inlined
 def _choose_grid(group: Group, most_cells: int) -> None:
-    group.scale = 0.5 / largest(group.extent) if most_cells > 1 else 0.0
+    """A search pays for each row but not for each column, so cells are narrow and tall."""
+    scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
+    group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale)
     columns = _power_above(_cell_along(group, group.high, 0))
     rows = _power_above(_cell_along(group, group.high, 1))
     planes = _power_above(_cell_along(group, group.high, 2))
@@ -61,7 +63,7 @@ def _choose_grid(group: Group, most_cells: int) -> None:
 
 @inlined
 def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
-    """Leaves each staged body's group in its `cell`."""
+    """Leaves each staged body's group in its `place`."""
     staged, classes = scratch.staged, scratch.classes
     index.group_count = min(index.count, 1)
     if sorts:
@@ -79,8 +81,8 @@ def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
         group.layers = group.masks = group.count = 0
     for item in range(index.count):
         entry = staged[item]
-        entry.cell = classes[_size_class(entry)] if sorts else 0
-        group = index.groups[entry.cell]
+        entry.place = classes[_size_class(entry)] if sorts else 0
+        group = index.groups[entry.place]
         group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
         group.extent = greater(group.extent, entry.extent)
         group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
@@ -89,7 +91,7 @@ def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
 @kernel
 def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
     """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
-    index.count, sorts = count, min(count, searches) > FEW
+    index.count, index.drift, sorts = count, 0.0, min(count, searches) > FEW
     _form_groups(index, scratch, sorts)
     staged, starts, cells, end = scratch.staged, index.starts, 0, 0
     for number in range(index.group_count):
@@ -102,19 +104,22 @@ def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
         starts[cell] = 0
     for item in range(count):
         entry = staged[item]
-        group = index.groups[entry.cell]
+        group = index.groups[entry.place]
         plane = _cell_along(group, entry.centre, 2) & (group.planes - 1)
         row = plane * group.rows + (_cell_along(group, entry.centre, 1) & (group.rows - 1))
-        entry.cell = group.first_cell + row * group.columns + (_cell_along(group, entry.centre, 0) & (group.columns - 1))
-        starts[entry.cell] += 1
+        entry.place = (
+            group.first_cell + row * group.columns + (_cell_along(group, entry.centre, 0) & (group.columns - 1))
+        )
+        starts[entry.place] += 1
     total = 0
     for cell in range(cells + 1):
         total += starts[cell]
         starts[cell] = total
     for item in range(count - 1, -1, -1):
-        cell = staged[item].cell
-        starts[cell] -= 1
-        index.entries[starts[cell]] = staged[item]
+        entry = staged[item]
+        starts[entry.place] -= 1
+        entry.place = starts[entry.place]
+        index.entries[entry.place] = entry
 
 
 @kernel
@@ -125,18 +130,24 @@ def search(
     count, entries, starts = 0, index.entries, index.starts
     for number in range(index.group_count):
         group = index.groups[number]
-        low, high = greater(centre - extent - group.extent, group.low), lesser(centre + extent + group.extent, group.high)
+        reach = extent + group.extent + min(index.drift, 2 * largest(group.extent))
+        low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
         if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
             continue
+        columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
         left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
-        right = min(_cell_along(group, high, 0) + 1, left + group.columns)
-        for plane in range(front, min(_cell_along(group, high, 2) + 1, front + group.planes)):
-            for row in range(top, min(_cell_along(group, high, 1) + 1, top + group.rows)):
-                wrapped = (plane & (group.planes - 1)) * group.rows + (row & (group.rows - 1))
-                column = left
+        right, bottom = (
+            min(_cell_along(group, high, 0) + 1, left + columns),
+            min(_cell_along(group, high, 1) + 1, top + rows),
+        )
+        for plane in range(front, min(_cell_along(group, high, 2) + 1, front + planes)):
+            for row in range(top, bottom):
+                row_start, column = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns, left
                 while column < right:  # twice, if the cells wrap around
-                    cell = group.first_cell + wrapped * group.columns + (column & (group.columns - 1))
-                    run = min(right - column, group.columns - (column & (group.columns - 1)))
+                    cell, run = (
+                        row_start + (column & (columns - 1)),
+                        min(right - column, columns - (column & (columns - 1))),
+                    )
                     column += run
                     for item in range(max(starts[cell], first), starts[cell + run]):
                         entry = entries[item]

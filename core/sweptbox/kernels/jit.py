@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -44,17 +45,48 @@ class _InnerCompiler(Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
-INNER = {**FLAGS, "no_cpython_wrapper": True, "pipeline_class": _InnerCompiler}
+class _Whole(JITCodeLibrary):  # type: ignore[misc]
+    """Tells LLVM that it sees every call of the inner kernels, so that it may simplify how they are called."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _EntryCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+def _inner(function: Function, inline: bool) -> Function:
+    dispatcher = numba.njit(**FLAGS, no_cpython_wrapper=True, pipeline_class=_InnerCompiler, forceinline=inline)(
+        function
+    )
+    resolve = dispatcher.get_call_template
+
+    def resolve_widened(kinds: Any, keywords: Any) -> Any:
+        """Otherwise it is compiled again for each constant and each width of integer that it is passed."""
+        return resolve(
+            [numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind) for kind in kinds],
+            keywords,
+        )
+
+    dispatcher.get_call_template = resolve_widened
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compiled, and callable from other kernels only."""
-    return cast(Function, numba.njit(**INNER, forceinline=False)(function))
+    return _inner(function, False)
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is copied into its callers: for the small and hot, or those with one caller."""
-    return cast(Function, numba.njit(**INNER, forceinline=True)(function))
+    return _inner(function, True)
 
 
 @cache
@@ -74,11 +106,11 @@ def cache_folder(sources: Path) -> str | None:
 
 
 class Entry:
-    """A kernel that Python calls, as `entry[dimensions](...)`. Its spans are contiguous arrays of exactly their type."""
+    """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self.dispatcher = numba.njit(**FLAGS, forceinline=False)(function)
+        self.dispatcher = numba.njit(**FLAGS, pipeline_class=_EntryCompiler, forceinline=False)(function)
         self.compiled: dict[int, Callable[..., int]] = {}
 
     def __getitem__(self, dimensions: int) -> Callable[..., int]:
@@ -112,7 +144,9 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
     def on_start(self, event: Any) -> None:
         if self.dimensions not in self.announced:
             self.announced.add(self.dimensions)
-            print(f"sweptbox: compiling the {self.dimensions}D kernels; this takes up to a minute, once", file=sys.stderr)
+            print(
+                f"sweptbox: compiling the {self.dimensions}D kernels; this takes up to a minute, once", file=sys.stderr
+            )
 
     def on_end(self, event: Any) -> None:
         """There is nothing to add."""

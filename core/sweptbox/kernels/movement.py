@@ -10,7 +10,7 @@ from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.solids import GROUND_TANGENT, gather, level_part
 from sweptbox.kernels.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
 from sweptbox.kernels.travel import mark_waypoint, travel, without
-from sweptbox.kernels.vectors import Vector, dot, with_part, zero
+from sweptbox.kernels.vectors import Vector, dot, largest, with_part, zero
 from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
 
 SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
@@ -22,7 +22,7 @@ def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
     move.own, move.start, move.first_event = own, body.centre, scratch.event_count
     move.response = dynamics.response if own else SLIDE
     move.falls = world.gravity * dynamics.gravity_scale > 0
-    move.walks = move.assisted = own and move.falls and dynamics.controlled
+    move.walks = own and move.falls and dynamics.controlled
     move.grounded = world.motions[body.slot].on_ground
     move.blocked = move.bounced = False
     move.rise = move.time = move.end_time = 0.0
@@ -32,7 +32,7 @@ def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
 @kernel
 def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, pusher: int) -> None:
     """Slides a body through its solids, other than the pusher, without changing its velocity."""
-    gather(world, scratch, body, body.centre, length(displacement) * (1 + GROUND_TANGENT), pusher)
+    gather(world, scratch, body, body.centre, body.extent + length(displacement) * (1 + GROUND_TANGENT), pusher)
     if scratch.solid_count == 0:
         body.centre += displacement
     else:
@@ -43,22 +43,29 @@ def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, p
 
 
 @inlined
-def _margin(world: World, scratch: Scratch, body: Collider, dt: float) -> float:
-    """No way that the move can go, by slides, slopes, bounces or assists, leads farther than this."""
+def _gather_for_move(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    """Among unrotated boxes a slide stays within the bounds of its path. Anything else can turn it, and looks wider."""
     move, velocity = scratch.move, world.motions[body.slot].velocity
-    gain = length(move.acceleration) + abs(world.gravity * world.dynamics[body.slot].gravity_scale)
-    margin = (length(velocity) + gain * dt) * dt
-    if move.falls:
-        margin += (length(level_part(world, velocity)) + length(move.acceleration) * dt) * dt * SLOPE_ROOM
-    if move.assisted:
+    pull = abs(move.acceleration) + abs(world.up * (world.gravity * world.dynamics[body.slot].gravity_scale))
+    ahead, spread = velocity * (dt / 2), pull * (dt * dt)
+    if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks):
+        gather(world, scratch, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
+        turns = False
+        for index in range(scratch.solid_count):
+            turns |= scratch.solids[index].rotated | (scratch.solids[index].radius > 0)
+        if not turns:
+            return
+    reach = abs(ahead) * 2.0 + spread
+    margin = length(reach) + (length(level_part(world, reach)) * SLOPE_ROOM if move.falls else 0.0)
+    if move.walks:
         control = world.controls[body.slot]
-        margin += control.corner_correction + control.step_up + max(body.radius, length(body.extent) / 1024)
-    return margin
+        margin += control.corner_correction + control.step_up + max(body.radius, largest(body.extent) / 1024)
+    gather(world, scratch, body, body.centre, body.extent + margin, NOBODY)
 
 
 @inlined
 def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: float) -> None:
-    """Accelerates, and moves: in one leg, or in a leg along each axis. `share` is the part of the tick that it takes."""
+    """Accelerates, and moves in one leg or in a leg along each axis, for a `share` of the tick."""
     move = scratch.move
     before = move.after
     move.after = accelerate(world, world.dynamics[body.slot], before, move.acceleration, dt)
@@ -102,7 +109,7 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
         work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.waypoint_count, 0, 0
         _begin(world, scratch, body, True)
         move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-        gather(world, scratch, body, body.centre, _margin(world, scratch, body, dt), NOBODY)
+        _gather_for_move(world, scratch, body, dt)
         if move.walks and world.controls[slot].dropping:
             drop_through(world, scratch, body)
         # On a crate it falls last. Until separation lifts it, it would be below a floor that is flush with the crate.

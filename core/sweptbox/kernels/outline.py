@@ -26,6 +26,20 @@ def locate(ruler: Ruler, coordinate: float) -> int:
 
 
 @inlined
+def _run(level: Level, row: int, left: int, right: int) -> tuple[int, int, int, int]:
+    """The edges in some cells of a row, each once: how many, and what `_member` needs to find them."""
+    first = row * (len(level.columns.lines) - 1)
+    begun, carried = level.cells[first + left].begun, level.cells[first + left].carried
+    entering = level.cells[first + left + 1].carried - carried
+    return entering + level.cells[first + right + 1].begun - begun, entering, carried, begun - entering
+
+
+@inlined
+def _member(level: Level, run: tuple[int, int, int, int], item: int) -> int:
+    return level.members[item + (run[2] if item < run[1] else run[3])]
+
+
+@inlined
 def _flat(vector: Vector) -> Vector:
     return with_part(vector, 2, 0.0) if len(vector) > 2 else vector
 
@@ -38,38 +52,36 @@ def _turned(vector: Vector) -> Vector:
 
 @inlined
 def _as_collider(edge: Edge, solid: Collider) -> None:
-    solid.centre, solid.extent = (edge.start + edge.end) * 0.5, abs(edge.end - edge.start) * 0.5
-    solid.half = with_part(zero(edge.start), 1, edge.half_length)
-    solid.axes[0], solid.axes[1] = edge.normal, _turned(edge.normal)
-    if len(edge.start) > 2:
-        solid.half, solid.extent = with_part(solid.half, 2, DEPTH), with_part(solid.extent, 2, DEPTH)
-        solid.axes[2] = with_part(zero(edge.start), 2, 1.0)
+    centre, extent = (edge.start + edge.end) * 0.5, abs(edge.end - edge.start) * 0.5
+    extent = with_part(extent, 2, DEPTH) if len(extent) > 2 else extent
+    solid.centre, solid.extent, solid.half, solid.axes[0] = centre, extent, extent, edge.normal
     solid.radius, solid.slot, solid.one_way, solid.moves = 0.0, LEVEL, edge.one_way, False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
-
-
-@inlined
-def _take(edge: Edge, low: Vector, high: Vector, scratch: Scratch) -> None:
-    if largest(greater(lesser(edge.start, edge.end) - high, low - greater(edge.start, edge.end))) <= 0:
-        _as_collider(edge, scratch.solids[scratch.solid_count])
-        scratch.solid_count += 1
+    if solid.rotated:
+        solid.half, solid.axes[1] = with_part(with_part(extent, 0, 0.0), 1, edge.half_length), _turned(edge.normal)
+        if len(extent) > 2:
+            solid.axes[2] = with_part(zero(extent), 2, 1.0)
 
 
 @inlined
 def gather_edges(level: Level, low: Vector, high: Vector, scratch: Scratch) -> None:
-    """Adds the edges whose bounds meet a box to the nearby solids."""
-    if len(level.edges) == 0:
-        return
-    low, high = _flat(low), _flat(high)
-    left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
-    scratch.search += 1
-    for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
-        first = row * (len(level.columns.lines) - 1)
-        for member in range(level.cells[first + left].first, level.cells[first + right + 1].first):
-            index = level.members[member]
-            if scratch.seen[index] != scratch.search:
-                scratch.seen[index] = scratch.search
-                _take(level.edges[index], low, high, scratch)
+    """Makes the edges whose bounds meet a box the nearby solids."""
+    edges, seen, met, count, search = level.edges, scratch.seen, scratch.met, 0, scratch.search + 1
+    if len(edges):
+        low, high = _flat(low), _flat(high)
+        left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
+        for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
+            run = _run(level, row, left, right)
+            for item in range(run[0]):
+                # Counted rather than branched on, since whether it meets the box is as good as random.
+                met[count] = index = _member(level, run, item)
+                edge = edges[index]
+                gap = largest(greater(lesser(edge.start, edge.end) - high, low - greater(edge.start, edge.end)))
+                count += (gap <= 0) & (seen[index] != search)
+                seen[index] = search
+    for item in range(count):
+        _as_collider(edges[met[item]], scratch.solids[item])
+    scratch.solid_count, scratch.search = count, search
 
 
 @inlined
@@ -90,19 +102,19 @@ def _overhang(edge: Edge, point: Vector) -> float:
     return max(dot(edge.start - point, direction), dot(point - edge.end, direction))
 
 
-@kernel
+@inlined
 def contains(level: Level, point: Vector) -> bool:
     """Whether a point is in a solid and not on its surface: counts crossings from the corner of its cell."""
     if len(level.edges) == 0 or not _in_grid(level, point):
         return False
     column, row = locate(level.columns, point[0]), locate(level.rows, point[1])
-    cell = row * (len(level.columns.lines) - 1) + column
+    cell, run = level.cells[row * (len(level.columns.lines) - 1) + column], _run(level, row, column, column)
     corner = with_part(with_part(point, 0, level.columns.lines[column]), 1, level.rows.lines[row])
-    across, inside = _turned(point - corner), level.cells[cell].inside
-    for member in range(level.cells[cell].first, level.cells[cell + 1].first):
-        edge = level.edges[level.members[member]]
-        height = dot(point - edge.start, edge.normal)
-        if abs(height) <= _rounding(edge, point) and not edge.one_way and _overhang(edge, point) <= _rounding(edge, point):
+    across, inside = _turned(point - corner), cell.inside
+    for item in range(run[0]):
+        edge = level.edges[_member(level, run, item)]
+        height, rounding = dot(point - edge.start, edge.normal), _rounding(edge, point)
+        if abs(height) <= rounding and not edge.one_way and _overhang(edge, point) <= rounding:
             return False
         straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
         inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
@@ -113,10 +125,11 @@ def contains(level: Level, point: Vector) -> bool:
 def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bool:
     """Whether a ray through a vertex has solid on both sides there."""
     across = _turned(step) / largest(abs(_flat(step)))
-    cell = locate(level.rows, point[1]) * (len(level.columns.lines) - 1) + locate(level.columns, point[0])
+    column = locate(level.columns, point[0])
+    run = _run(level, locate(level.rows, point[1]), column, column)
     left = right = False
-    for member in range(level.cells[cell].first, level.cells[cell + 1].first):
-        edge = level.edges[level.members[member]]
+    for item in range(run[0]):
+        edge = level.edges[_member(level, run, item)]
         if abs(dot(point - edge.start, edge.normal)) > 2 * rounding or _overhang(edge, point) > 2 * rounding:
             continue
         if edge.one_way and dot(step, edge.normal) >= 0:
@@ -146,37 +159,28 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector, best: float) ->
 
 
 @inlined
-def _next_line(ruler: Ruler, index: int, start: float, pace: float) -> float:
-    """The fraction at which a ray leaves a row or column; `pace` is fractions per unit."""
-    return (ruler.lines[index + (pace > 0)] - start) * pace if abs(pace) < math.inf else math.inf
-
-
-@inlined
 def cast_ray(level: Level, start: Vector, step: Vector) -> tuple[float, int]:
-    """The fraction and the edge of a ray's first hit. It walks the cells, from where it enters the grid."""
-    best, nearest = MISS, 0
-    if len(level.edges) == 0:
+    """The fraction and the edge of a ray's first hit. It walks the rows, and in each the cells that the ray passes."""
+    best, nearest, edges, lines = MISS, 0, level.edges, level.rows.lines
+    if len(edges) == 0:
         return best, nearest
-    columns, rows = len(level.columns.lines) - 1, len(level.rows.lines) - 1
-    x_pace, y_pace = 1 / step[0], 1 / step[1]
-    column, row = locate(level.columns, start[0]), locate(level.rows, start[1])
-    # From outside, the first or last row and column stand for all that lies beyond them.
-    x_exit, y_exit = _next_line(level.columns, column, start[0], x_pace), _next_line(level.rows, row, start[1], y_pace)
+    across = _turned(step)
+    rounding = 4 * tolerance(largest(abs(start) + abs(step))) + ROUNDING * level.reach
+    middle, slack = dot(start, across), rounding * largest(abs(across))
+    row, last_row = locate(level.rows, start[1]), locate(level.rows, start[1] + step[1])
+    column, pace, downward = locate(level.columns, start[0]), 1 / step[1], step[1] > 0
     while True:
-        cell = row * columns + column
-        for member in range(level.cells[cell].first, level.cells[cell + 1].first):
-            fraction = _meet(level, level.edges[level.members[member]], start, step, best)
-            if fraction < best:
-                best, nearest = fraction, level.members[member]
-        if min(x_exit, y_exit) > min(best, 1.0):
+        leaves = 1.0 if row == last_row else (lines[row + downward] - start[1]) * pace
+        next_column = locate(level.columns, start[0] + step[0] * leaves)
+        run = _run(level, row, min(column, next_column), max(column, next_column))
+        for item in range(run[0]):
+            index = _member(level, run, item)
+            edge = edges[index]
+            # The ends of an edge that faces the ray, and lies across its line, are on these sides of it.
+            if max(middle - dot(edge.start, across), dot(edge.end, across) - middle) <= slack:
+                fraction = _meet(level, edge, start, step, best)
+                if fraction < best:
+                    best, nearest = fraction, index
+        if row == last_row or best < leaves:
             return best, nearest
-        if x_exit < y_exit:
-            column += 1 if x_pace > 0 else -1
-            if not 0 <= column < columns:
-                return best, nearest
-            x_exit = _next_line(level.columns, column, start[0], x_pace)
-        else:
-            row += 1 if y_pace > 0 else -1
-            if not 0 <= row < rows:
-                return best, nearest
-            y_exit = _next_line(level.rows, row, start[1], y_pace)
+        row, column = row + 2 * downward - 1, next_column

@@ -3,13 +3,13 @@
 import math
 
 from sweptbox.kernels.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
-from sweptbox.kernels.geometry import gap_along, penetration, slack_between, sweep
+from sweptbox.kernels.geometry import gap_along, penetration, slack_between, sweep, tolerance
 from sweptbox.kernels.index import build, search, stage
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.movement import push
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.solids import GROUND, GROUND_COSINE, facing
-from sweptbox.kernels.state import BOUNCE, NOBODY, Collider, World
+from sweptbox.kernels.state import BOUNCE, NOBODY, Bounds, Collider, World
 from sweptbox.kernels.vectors import Vector, dot, largest
 
 MOST_NEIGHBOURS = 64
@@ -26,15 +26,21 @@ def index_movers(world: World, scratch: Scratch) -> None:
             work.indexed, work.held, work.queued = body.centre, 0, False
             count = stage(scratch, count, body, body.centre, body.extent)
     build(scratch.movers, scratch, count, count)
-    scratch.drift = 0.0
+    for item in range(count):
+        scratch.work[scratch.staged[item].slot].entry = scratch.staged[item].place
 
 
 @inlined
-def find_neighbours(scratch: Scratch, body: Collider, first: int) -> int:
-    """Looks as much farther as bodies have been pushed since they were indexed, up to the body's own size."""
-    extent = body.extent + (min(scratch.drift, 2 * largest(body.extent)) + slack_between(body, body))
-    most = MOST_NEIGHBOURS if first else 4 * MOST_NEIGHBOURS
-    return search(scratch.movers, body.centre, extent, body.layer, body.mask, scratch.neighbours, first, most)
+def find_neighbours(scratch: Scratch, body: Bounds, first: int) -> int:
+    extent = body.extent + 4 * tolerance(largest(abs(body.centre) + body.extent))
+    return search(
+        scratch.movers, body.centre, extent, body.layer, body.mask, scratch.neighbours, first, MOST_NEIGHBOURS
+    )
+
+
+@inlined
+def entry_of(scratch: Scratch, slot: int) -> Bounds:
+    return scratch.movers.entries[scratch.work[slot].entry]
 
 
 @kernel
@@ -70,10 +76,14 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
     """Pushes a body along a normal, and gives how far it went."""
     before, work, dynamics = body.centre, scratch.work[body.slot], world.dynamics[body.slot]
     push(world, scratch, body, normal * distance, NOBODY)
-    work.pushed, scratch.drift = True, max(scratch.drift, largest(abs(body.centre - work.indexed)))
+    work.pushed, entry_of(scratch, body.slot).centre = True, body.centre
+    scratch.movers.drift = max(scratch.movers.drift, largest(abs(body.centre - work.indexed)))
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
     if dynamics.response == BOUNCE and moved > 0:
-        closing, pull = -dot(motion.velocity, normal), max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0)
+        closing, pull = (
+            -dot(motion.velocity, normal),
+            max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0),
+        )
         rebound = math.sqrt(max(closing * closing - 2 * pull * moved, 0.0))  # it pays for the height that it was given
         rebound *= dynamics.restitution if closing > 0 else 1.0
         motion.velocity += normal * (closing + (rebound if rebound > pull * world.dt else 0.0))
@@ -94,10 +104,15 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
 
 @inlined
 def rest_if_wedged(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
-    """Several steep contacts can hold a body up. It rests if they undo as much of its fall as the steepest ground would."""
+    """Steep contacts can hold a body up. It rests if they undo as much of its fall as the steepest ground would."""
     work, motion = scratch.work[body.slot], world.motions[body.slot]
     tried, fell = dot(work.start - work.indexed, world.up), dot(work.start - body.centre, world.up)
-    if work.pushed and tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale > 0:
+    if (
+        work.pushed
+        and tried > 0
+        and fell < tried * (1 - GROUND_COSINE**2)
+        and world.dynamics[body.slot].gravity_scale > 0
+    ):
         motion.on_ground = motion.supported = True
         motion.velocity += world.up * max(-dot(motion.velocity, world.up) - max(fell, 0.0) / dt, 0.0)
 

@@ -42,7 +42,7 @@ class Answers(Record):
     best: float  # its least fraction, unless it wants all
 
 
-@kernel
+@inlined
 def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
     """Adds a hit, or replaces the question's one hit with a nearer one; of equals, with the lower slot's."""
     place = answers.count if keeps_all else answers.first
@@ -101,11 +101,10 @@ def _ask_bodies(
 @kernel
 def _gather_level(world: World, scratch: Scratch, centre: Vector, extent: Vector) -> None:
     extent += 4 * tolerance(largest(abs(centre) + extent))
-    scratch.solid_count = 0
     gather_edges(world.level, centre - extent, centre + extent, scratch)
 
 
-@kernel
+@inlined
 def _is_in_level(world: World, scratch: Scratch, shape: Collider) -> bool:
     if largest(shape.extent) > 0:
         _gather_level(world, scratch, shape.centre, shape.extent)
@@ -135,7 +134,9 @@ def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: 
     else:
         pieces = _pieces(len(world.level.edges), step, largest(shape.extent))
         for piece in range(pieces):
-            _gather_level(world, scratch, start + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces))
+            _gather_level(
+                world, scratch, start + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces)
+            )
             index, fraction, normal = first_impact(world, scratch, shape, start, step)
             if fraction <= (piece + 1) / pieces:
                 point = rest_against(shape, start + step * fraction, scratch.solids[index], normal)
@@ -149,7 +150,7 @@ def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers:
         return
     shape, step = question.shape, question.end - question.shape.centre
     size = largest(shape.extent + index.groups[0].extent)
-    pieces = _pieces(index.count, step, size) if index.groups[0].scale > 0 else 1
+    pieces = _pieces(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
     for piece in range(pieces):
         if answers.best >= piece / pieces or answers.best == INSIDE:
             centre, extent = shape.centre + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces)
@@ -166,7 +167,7 @@ def _cast(world: World, scratch: Scratch, question: Question, answers: Answers) 
 
 @inlined
 def _look_around(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
-    """An overlap looks once. Nearest looks in ever larger boxes, until one holds something no farther than its sides."""
+    """An overlap looks once. Nearest looks in ever larger boxes, until it finds something as near as their sides."""
     shape, start = question.shape, question.shape.centre
     sees_level, extent = shape.mask & LEVEL_BIT != 0, shape.extent
     if sees_level and _is_in_level(world, scratch, shape):

@@ -49,7 +49,7 @@ class Axes(Span[Vector], Protocol):
 
 
 @cache
-def fields(kind: type[Record]) -> dict[str, Any]:
+def fields(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind, include_extras=True)
 
 
@@ -81,7 +81,7 @@ def compiled_type(kind: Any, dimensions: int) -> Any:
 class RecordType(types.Type):  # type: ignore[misc]
     mutable = True
 
-    def __init__(self, kind: type[Record], dimensions: int) -> None:
+    def __init__(self, kind: Any, dimensions: int) -> None:
         self.kind, self.dimensions = kind, dimensions
         super().__init__(f"{kind.__module__}.{kind.__name__}{dimensions}")
 

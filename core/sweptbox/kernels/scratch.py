@@ -19,6 +19,7 @@ class Work(Record):
     first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
+    entry: Int32  # in `movers`
     partner: Int32  # of a `once` body's one event
     blocked: Int8  # a bit for each direction in which solids push on it
     held: Int8  # likewise for chains of bodies
@@ -46,7 +47,6 @@ class Move(Record):
     falls: bool
     defers_fall: bool
     walks: bool
-    assisted: bool
     grounded: bool
     blocked: bool
     bounced: bool
@@ -80,6 +80,7 @@ class Scratch(Record):
     solid_count: int
     seen: Span[int]  # for each edge, the last search that met it
     search: int
+    met: Span[Int32]  # edges
     question: int
     found: Span[Int32]  # slots, from a search for solids
     neighbours: Span[Int32]  # and from a search for other bodies
@@ -95,7 +96,7 @@ class Scratch(Record):
     classes: Span[Int32]
     platforms: Index  # moving immovables, over their whole move
     movers: Index
-    drift: float  # the farthest that a body is from its place in `movers`
+    driven: bool  # some body was pushed by a heavier one
     escaped: bool  # some body passed the limit on position or speed
     # These counts go on past the end of their buffers; the tick is then undone, and run again with larger ones.
     waypoints: Span[Waypoint]

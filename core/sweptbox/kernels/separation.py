@@ -8,8 +8,8 @@ from sweptbox.kernels.contacts import side_bit
 from sweptbox.kernels.geometry import slack_between
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.pairs import (
-    MOST_NEIGHBOURS,
     contact,
+    entry_of,
     find_neighbours,
     give_way,
     index_movers,
@@ -19,8 +19,8 @@ from sweptbox.kernels.pairs import (
     rest_on,
 )
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import LIGHTWEIGHT, Collider, World
-from sweptbox.kernels.vectors import Vector, largest
+from sweptbox.kernels.state import LIGHTWEIGHT, Bounds, Collider, World
+from sweptbox.kernels.vectors import Vector
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
 
@@ -41,12 +41,6 @@ def _dequeue(scratch: Scratch) -> int:
     return slot
 
 
-@inlined
-def _are_near(body: Collider, other: Collider) -> bool:
-    gap = largest(abs(body.centre - other.centre) - body.extent - other.extent)
-    return gap <= slack_between(body, other) and body.slot != other.slot
-
-
 @kernel
 def _note_parting(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
     rest_on(world, body, other, normal)
@@ -56,12 +50,9 @@ def _note_parting(world: World, scratch: Scratch, body: Collider, other: Collide
         report_parting(world, scratch, other, body, -normal)
 
 
-@inlined
-def _part(world: World, scratch: Scratch, body: Collider, other: Collider) -> bool:
-    depth, normal = contact(world, scratch, body, other)
+@kernel
+def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth: float, normal: Vector) -> None:
     rounding = slack_between(body, other) / 4
-    if depth <= rounding:
-        return False
     # Let `body` be the one that gives way first: the only one that notices, or the lighter.
     mutual = body.mask & other.layer != 0 and other.mask & body.layer != 0
     if body.mask & other.layer == 0 or (mutual and other.weight < body.weight):
@@ -76,17 +67,18 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider) -> bo
             give_way(world, scratch, body, normal, depth)
     elif body.weight < other.weight:
         scratch.work[other.slot].held |= side_bit(world, normal)
+        scratch.driven = True
     _note_parting(world, scratch, body, other, normal)
-    return True
 
 
-@kernel
-def _part_from_neighbours(world: World, scratch: Scratch, body: Collider, first: int) -> None:
-    parted = 0
-    for item in range(find_neighbours(scratch, body, first)):
-        other = world.colliders[scratch.neighbours[item]]
-        if parted < MOST_NEIGHBOURS and _are_near(body, other):
-            parted += _part(world, scratch, body, other)
+@inlined
+def _part_from_neighbours(world: World, scratch: Scratch, entry: Bounds, first: int) -> None:
+    for item in range(find_neighbours(scratch, entry, first)):
+        if scratch.neighbours[item] != entry.slot:
+            body, other = world.colliders[entry.slot], world.colliders[scratch.neighbours[item]]
+            depth, normal = contact(world, scratch, body, other)
+            if depth > slack_between(body, other) / 4:
+                _part(world, scratch, body, other, depth, normal)
 
 
 @inlined
@@ -113,8 +105,9 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
 
 @kernel
 def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
+    scratch.queue_length = 0
     for item in range(scratch.movers.count):
-        slot = scratch.movers.entries[item].slot
+        slot = scratch.staged[item].slot
         work = scratch.work[slot]
         work.visits, work.queued = 0, False
         if from_solids:
@@ -124,24 +117,24 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
     while scratch.queue_length:
         body = world.colliders[_dequeue(scratch)]
         scratch.work[body.slot].visits += 1
-        for item in range(find_neighbours(scratch, body, 0)):
+        for item in range(find_neighbours(scratch, entry_of(scratch, body.slot), 0)):
             other = world.colliders[scratch.neighbours[item]]
-            if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and _are_near(body, other):
+            if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
                 _press(world, scratch, body, other, from_solids)
 
 
 @inlined
 def separate(world: World, scratch: Scratch, dt: float) -> None:
     index_movers(world, scratch)
-    scratch.queue_start = scratch.queue_length = 0
+    scratch.queue_start, scratch.queue_length, scratch.driven = 0, 0, False
     for item in range(scratch.movers.count):  # each meets those after it, which are no smaller
-        _part_from_neighbours(world, scratch, world.colliders[scratch.movers.entries[item].slot], item + 1)
+        _part_from_neighbours(world, scratch, scratch.movers.entries[item], item + 1)
     for _ in range(1, world.iterations):  # only a body that was pushed can have a new overlap
         for _ in range(scratch.queue_length):
-            _part_from_neighbours(world, scratch, world.colliders[_dequeue(scratch)], 0)
-    for from_solids in (False, True):
-        scratch.queue_length = 0
-        _spread(world, scratch, from_solids)
+            _part_from_neighbours(world, scratch, entry_of(scratch, _dequeue(scratch)), 0)
+    if scratch.driven:
+        _spread(world, scratch, False)
+    _spread(world, scratch, True)
     if world.gravity != 0:
         for item in range(scratch.movers.count):
-            rest_if_wedged(world, scratch, world.colliders[scratch.movers.entries[item].slot], dt)
+            rest_if_wedged(world, scratch, world.colliders[scratch.staged[item].slot], dt)

@@ -5,6 +5,7 @@ import math
 from sweptbox.kernels.geometry import (
     INSIDE,
     MISS,
+    ROUNDING,
     gap_along,
     penetration,
     rest_against,
@@ -18,7 +19,7 @@ from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.outline import gather_edges
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import LEVEL, LEVEL_BIT, Collider, Index, World
-from sweptbox.kernels.vectors import Vector, dot, largest, zero
+from sweptbox.kernels.vectors import Vector, dot, largest, lesser, zero
 
 GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
 GROUND_TANGENT = 1.19175359259421
@@ -51,16 +52,16 @@ def _gather_bodies(
 
 
 @kernel
-def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, margin: float, ignored: int) -> None:
-    """Lists a body's solids within `margin` of where it would be at `centre`."""
-    extent = body.extent + margin
+def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
+    """Lists a body's solids that are in or at a box."""
     extent += 4 * tolerance(largest(abs(centre) + extent))
     scratch.solid_count = 0
     if body.mask & LEVEL_BIT:
         gather_edges(world.level, centre - extent, centre + extent, scratch)
     if world.solid_count:
         _gather_bodies(world, scratch, world.fixtures, centre, extent, body.mask, ignored)
-        _gather_bodies(world, scratch, scratch.platforms, centre, extent, body.mask, ignored)
+        if scratch.platforms.count:
+            _gather_bodies(world, scratch, scratch.platforms, centre, extent, body.mask, ignored)
 
 
 @kernel
@@ -92,11 +93,12 @@ def first_impact(
     first, soonest, normal, preference = -1, math.inf, zero(step), 0.0
     middle, extent = origin + step * 0.5, body.extent + abs(step) * 0.5
     rounding = tolerance(largest(abs(middle) + extent))
+    # Bounds that only touch count along an axis of movement. Along any other axis they can only graze.
+    extent += lesser(abs(step) * 1e300 - tolerance(0.0), 2 * rounding)
     for index in range(scratch.solid_count):
         solid = scratch.solids[index]
-        if largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * 1e-14) > 2 * rounding:
-            continue
-        if solid.slot == LEVEL and dot(step, solid.axes[0]) > 0:
+        apart = largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * ROUNDING) > 0
+        if apart | ((solid.slot == LEVEL) & (dot(step, solid.axes[0]) > 0)):
             continue
         fraction, away, corner = sweep(body, origin, step, solid, world.up)
         if fraction == INSIDE:

@@ -13,7 +13,7 @@ FARTHEST = 1e9
 
 
 class Collider(Record):
-    """A box or a sphere. A level's edge is a box with no thickness, whose first axis is its normal."""
+    """A box or a sphere. A level's edge is a box with no thickness."""
 
     centre: Vector
     extent: Vector  # half the size of the bounding box
@@ -25,13 +25,13 @@ class Collider(Record):
     alive: bool
     active: bool  # and alive
     rotated: bool
-    half: Vector  # along its own axes; zero for a sphere
-    axes: Axes
     one_way: bool
     trigger: bool
     reports: bool
     once: bool
     moves: bool  # false for an immovable at rest
+    half: Vector  # along its own axes; zero for a sphere
+    axes: Axes  # read only if it is rotated; but an edge's first is always its normal
 
 
 class Motion(Record):
@@ -97,7 +97,10 @@ class Edge(Record):
 
 
 class Cell(Record):
-    first: Int32  # its edges are members[first : the next cell's first]
+    """Each index is into the level's `members`, and the next cell's ends it."""
+
+    begun: Int32  # the edges that begin in this cell of its row
+    carried: Int32  # those that come in from the left
     inside: bool  # whether its top left corner is in a solid
 
 
@@ -115,6 +118,7 @@ class Level(Record):
     members: Span[Int32]
     columns: Ruler
     rows: Ruler
+    reach: float  # its largest coordinate
 
 
 class Bounds(Record):
@@ -125,7 +129,7 @@ class Bounds(Record):
     layer: int
     mask: int
     slot: Int32
-    cell: Int32
+    place: Int32  # while it is sorted its group, then its cell, and last its entry
 
 
 class Group(Record):
@@ -134,7 +138,7 @@ class Group(Record):
     low: Vector  # the corners of a box round their centres
     high: Vector
     extent: Vector  # the largest
-    scale: float  # cells per unit
+    scale: Vector  # cells per unit
     layers: int
     masks: int
     columns: int  # powers of two
@@ -151,6 +155,7 @@ class Index(Record):
     groups: Span[Group]
     count: int
     group_count: int
+    drift: float  # the farthest that an entry has moved since it was sorted
 
 
 class World(Record):

@@ -90,7 +90,9 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
 
 
 @Entry
-def run_ticks(worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, most_events: int) -> int:
+def run_ticks(
+    worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, most_events: int
+) -> int:
     """Runs each world's `ticks_left`, each a `share` of its `dt`.
 
     Gives `end`, or the world at which the buffers or `most_events` ran out.

@@ -127,7 +127,7 @@ def travel(world: World, scratch: Scratch, body: Collider, remaining: Vector) ->
         body.centre = rest_against(body, body.centre + path * fraction, solid, normal)
         remaining *= 1 - fraction
         move.time += (move.end_time - move.time) * fraction
-        if move.assisted and surface != GROUND:
+        if move.walks and surface != GROUND:
             rest = dodge(world, scratch, body, path, remaining, normal)
             if rest[0] < math.inf:
                 remaining, ground, previous = rest, zero(rest), zero(rest)

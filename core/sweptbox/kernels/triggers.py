@@ -94,7 +94,12 @@ def _renew_links(world: World, scratch: Scratch) -> None:
         if kind == ENTER:
             holds = holds and body.reports and _can_overlap(body, other)
         elif kind == CRUSH:
-            holds = holds and body.weight != IMMOVABLE and other.weight == IMMOVABLE and not (other.trigger or other.one_way)
+            holds = (
+                holds
+                and body.weight != IMMOVABLE
+                and other.weight == IMMOVABLE
+                and not (other.trigger or other.one_way)
+            )
         if kind == HIT:
             lasts = holds and penetration(body, body.centre, other, world.up)[0] >= -slack_between(body, other)
         else:

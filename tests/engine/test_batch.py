@@ -1,0 +1,70 @@
+"""Many worlds at once."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from scenes import ball, make, near
+from sweptbox import Batch, InvalidInput
+
+LEVELS = ["        \n        \nP o  ^  \n########", "      \n      \n P  P \n######"]
+
+
+@pytest.fixture
+def worlds():
+    return [make(source=level, g=2400) for level in LEVELS]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_equals_its_worlds_stepped_alone(worlds, threads):
+    random, alone = np.random.default_rng(0), [worlds[number % 2].clone() for number in range(40)]
+    batch = Batch(alone, threads=threads)
+    for _ in range(6):
+        moves, jumps = random.uniform(-0.5, 1, (40, 2, 2)), random.random((40, 2)) < 0.2
+        step, expected = batch.step(8, move=moves, jump=jumps, until="hazard"), []
+        for number, world in enumerate(alone):
+            players = [id for id in world.ids if id.startswith("player")]
+            inputs = {
+                id: {"move": moves[number, place], "jump": bool(jumps[number, place])}
+                for place, id in enumerate(players)
+            }
+            state = world.step(8, inputs=inputs, until="hazard")
+            expected += [(number, event.tick, event.type, event.body, event.other) for event in state.events]
+            assert batch.world(number).hash() == world.hash() and step.stopped[number] == bool(state.stopped)
+            assert batch.positions[number][batch.alive[number]].tolist() == world.positions.tolist()
+        columns = zip(step.world, step.tick, step.type, step.body, step.other, strict=True)
+        assert [
+            (row, tick, kind, batch.ids(row)[body], batch.ids(row)[other]) for row, tick, kind, body, other in columns
+        ] == expected
+    assert not batch.alive[::2, 1].all()  # some coins went, so there were events to compare
+
+
+def test_take_branches_and_reset_restarts():
+    batch = Batch([make(ball("a", [0, 0], 1, controller={"speed": 60}))] * 2)
+    batch.step(5, move=[[[1, 0]], [[-1, 0]]])
+    branched = batch.take([1, 1, 0])
+    branched.reset([True, False, False])
+    branched.step(1)
+    assert branched.positions[:, 0, 0] == near([0, -6, 6]) and branched.ticks.tolist() == [1, 6, 6]
+    assert batch.positions[:, 0, 0] == near([5, -5])
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
+def test_a_copy_is_whole(worlds, duplicate):
+    batch = Batch(worlds)
+    batch.step(4, move=np.ones((2, 2, 2)))
+    twin = duplicate(batch)
+    for act in (lambda each: each.step(9), Batch.reset):
+        act(batch), act(twin)
+        assert [twin.world(number).hash() for number in (0, 1)] == [batch.world(number).hash() for number in (0, 1)]
+
+
+def test_bad_inputs_move_no_world(worlds):
+    batch = Batch(worlds)
+    with pytest.raises(InvalidInput, match="move"):
+        batch.step(jump=np.ones((2, 2)), move=np.full((2, 2, 2), np.inf))
+    with pytest.raises(InvalidInput, match="indices"):
+        batch.take([2])
+    assert batch.world(0).hash() == worlds[0].hash()

@@ -1,0 +1,118 @@
+"""Snapshots, clones and rollouts."""
+
+import base64
+import copy
+import hashlib
+import json
+import pickle
+import zlib
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from scenes import busy_world, for_random_scenes, near, random_inputs
+from sweptbox import World
+from sweptbox.errors import InvalidSnapshot, SweptboxError
+
+LEVEL = "#          #\n#          #\n#     o    #\n# P  o  ^ G#\n############"
+PLAN = [{"ticks": 9, "inputs": {"player": {"move": [1, 0]}}}, {"ticks": 25, "inputs": {"player": {"jump": True}}}]
+
+
+@pytest.fixture
+def world():
+    world = World()
+    world.load_level(LEVEL)
+    return world
+
+
+def rewrapped(snapshot, change):
+    """The snapshot with its content changed, under a checksum that matches."""
+    content = json.loads(zlib.decompress(snapshot[44:]))
+    change(content)
+    payload = zlib.compress(json.dumps(content).encode())
+    return snapshot[:12] + hashlib.sha256(payload).digest() + payload
+
+
+@for_random_scenes
+def test_rolling_back_and_replaying_every_tick_with_edits_between(random):
+    world = busy_world(random)
+    for _ in range(6):
+        world.remove(random.choice(world.ids))
+        replay, inputs = World.restore(world.snapshot()), random_inputs(random, world)
+        assert replay.add({"radius": 3}) == world.add({"radius": 3})
+        assert replay.step(inputs=inputs) == world.step(inputs=inputs)
+        assert (replay.hash(), replay.bodies()) == (world.hash(), world.bodies())
+
+
+def test_format_1_opens_whole():
+    world = World.restore((Path(__file__).parent / "format_1.snapshot").read_bytes())
+    assert (world.tick, world.ids, world.report.format, len(world.edges)) == (
+        7,
+        ["player", "hazard", "goal", "lift", "body_1"],
+        "ascii",
+        8,
+    )
+    assert world.body("body_1").layer == ("crate", "wood") and world.body("player").controller.boosts == 1
+    state = world.step()
+    assert [(event.type, event.body) for event in state.events] == [("exit", "coin")]  # the overlap was kept
+    assert state.bodies["player"].position == near([40 + 280 * 8 / 60, 45])  # and the held input
+    assert state.bodies["lift"].position == near([108, 8]) and state.alpha == near(0.3)
+    assert (world.reset().tick, "coin" in world.ids) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [World.clone, copy.deepcopy, copy.copy, lambda world: pickle.loads(pickle.dumps(world))]
+)
+def test_a_copy_is_whole_and_independent(world, duplicate):
+    start = world.hash()
+    world.step(**PLAN[0])
+    twin, before = duplicate(world), world.hash()
+    outcome = twin.step(**PLAN[1])
+    assert world.hash() == before and world.step(**PLAN[1]) == outcome
+    assert twin.reset().tick == 0 and twin.hash() == start
+
+
+def test_a_rollout_equals_real_steps_and_stops_when_told(world):
+    before = world.hash()
+    whole, stopped = world.rollout([PLAN])[0], world.rollout([PLAN], until="coin", select=["player"])[0]
+    assert world.hash() == before and (stopped.tick, stopped.stopped, list(stopped.bodies)) == (7, "until", ["player"])
+    first, second = (world.step(**move) for move in PLAN)
+    assert (whole.bodies, whole.events) == (second.bodies, first.events + second.events)
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (lambda data: data[:-1], "checksum"),
+        (lambda data: data[:8] + b"\2" + data[9:], "format 2"),
+        (lambda data: b"hello", "not a Sweptbox snapshot"),
+        (lambda data: rewrapped(data, lambda content: content["present"].update(ids=["player"])), "slots"),
+        (lambda data: rewrapped(data, lambda content: content["start"].update(links="AQEBAQEBAQE=")), "links"),
+        (lambda data: rewrapped(data, lambda content: content["settings"].update(dt=0)), "dt"),
+    ],
+)
+def test_a_damaged_snapshot_is_refused(world, damage, named):
+    with pytest.raises(InvalidSnapshot, match=named):
+        World.restore(damage(world.snapshot()))
+
+
+def test_any_change_under_a_valid_checksum_is_refused_or_runs():
+    random, refused = Random(1), 0
+    snapshot = busy_world(Random(0)).snapshot()
+
+    def scramble(content):
+        holder, field = random.choice(
+            [(content, "edges"), *((content["present"], name) for name in ("values", "slots", "kinds"))]
+        )
+        data = bytearray(base64.urlsafe_b64decode(holder[field]))
+        for _ in range(4):
+            data[random.randrange(len(data))] = random.choice([0, 1, 127, 255])
+        holder[field] = base64.urlsafe_b64encode(data).decode()
+
+    for _ in range(200):
+        try:
+            assert World.restore(rewrapped(snapshot, scramble)).step(3).tick == 3
+        except SweptboxError:
+            refused += 1
+    assert 0 < refused < 200
