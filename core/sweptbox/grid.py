@@ -39,7 +39,7 @@ def _locate(lines: Array, coordinates: Array) -> Array:
 def _x_at(edges: Array, y: Array, level: Array) -> Array:
     """Where edges, cut off at their ends, are at `y`; `level` for the level ones."""
     x0, y0, x1, y1 = edges.T
-    share = np.clip((y - y0) / np.where(y0 == y1, 1, y1 - y0), 0, 1)
+    share = (np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / np.where(y0 == y1, 1, y1 - y0)
     return np.where(y0 == y1, level, x0 + (x1 - x0) * share)
 
 

@@ -20,7 +20,7 @@ from sweptbox.kernels.pairs import (
 )
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import LIGHTWEIGHT, Bounds, Collider, World
-from sweptbox.kernels.vectors import Vector
+from sweptbox.kernels.vectors import Vector, dot
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
 
@@ -91,6 +91,8 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
         return
     if depth > rounding / 256:  # so that rounding does not add up along a chain
         if side_bit(world, -normal) & (work.held | work.blocked):  # held from both sides
+            if world.gravity != 0 and other.radius > 0 and abs(dot(normal, world.up)) < 1e-9:
+                give_way(world, scratch, other, world.up, depth)  # an overfull row of balls must buckle
             return
         give_way(world, scratch, other, normal, depth)
         _note_parting(world, scratch, other, body, normal)
