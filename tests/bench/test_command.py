@@ -1,9 +1,10 @@
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from servers import serving
+from servers import serving, wait_for
 from sweptbox import World
 from sweptbox_server.bench.command import main
 
@@ -73,6 +74,17 @@ def test_refused_steps_are_errors(server_url, capsys, monkeypatch):
     monkeypatch.setattr("sweptbox_server.bench.load.STEP", {"ticks": -1})
     assert main([*BRIEFLY, "--url", server_url]) == 1
     assert "status 422" in capsys.readouterr().err
+
+
+def test_errors_are_counted_beside_the_figures(client, server_url, capsys):
+    before = {world.id for world in client.worlds()}
+    with ThreadPoolExecutor() as pool:
+        status = pool.submit(main, ["step", "--clients", "2", "--duration", "3", "--json", "--url", server_url])
+        stepped = wait_for(lambda: [world.id for world in client.worlds() if world.tick and world.id not in before])
+        client.world(stepped[0]).delete()
+    result = json.loads(capsys.readouterr().out)["scenes"]["step"]
+    assert status.result() == 1 and result["requests"] > 0
+    assert result["error_kinds"] == {"status 404": result["errors"]}
 
 
 def test_an_address_without_a_scheme_is_explained(capsys):

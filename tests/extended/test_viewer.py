@@ -231,6 +231,9 @@ def test_a_dropped_level_shows_its_report_and_replaces_only_its_own_world(page, 
     page.keyboard.press("Enter")
     expect(page.locator("#report")).to_contain_text("30 × 30")
     assert len(client.worlds()) == 2 and theirs.hash() == before
+    client.world("my-level-2").load_level(ROOM)  # Now it is another program's too.
+    page.get_by_label("Level options").press("Enter")
+    expect(page.locator("#title")).to_have_text("my-level-3")
 
 
 @pytest.mark.parametrize("zipped", [False, True])

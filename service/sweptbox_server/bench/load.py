@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from array import array
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -25,7 +26,7 @@ class Load:
 
     def __init__(self, url: str, token: str, seconds: float) -> None:
         self._address, self._token, self._seconds = urlsplit(url.rstrip("/")), token, seconds
-        self.latencies: list[float] = []
+        self.latencies = array("d")
         self.errors: Counter[str] = Counter()
 
     async def run(self, ids: list[str]) -> list[int]:

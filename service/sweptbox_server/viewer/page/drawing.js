@@ -59,7 +59,8 @@ function drawBody(pen, camera, body, gravity) {
   }
   pen.fillStyle = body.trigger ? `${colour}48` : colour;
   pen.fill(path);
-  stroke(pen, body.on_wall ? colours.WALL : colour, body.on_wall ? 2.5 : 1, path);
+  if (body.on_wall) stroke(pen, colours.WALL, 2.5, path);
+  else if (body.trigger) stroke(pen, colour, 1, path);
   // A bar lies along the side that faces the ground or the ceiling.
   const axis = gravity[0] ? 0 : 1, down = Math.sign(gravity[axis]) || 1;
   if (body.on_ground) drawSide(pen, camera, body, axis, down, colours.GROUND);

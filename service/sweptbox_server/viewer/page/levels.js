@@ -13,15 +13,18 @@ const TILES = {
   P: colours.PLAYER, o: colours.COIN, "^": colours.HAZARD, G: colours.GOAL,
 };
 const SHAPES = { "/": "M0 1L1 0V1", "\\": "M0 0L1 1H0", "=": "M0 0H1V.3H0", P: "M0 -1.4H1V1H0" };
-const made = new Map(); // The world that this page made for each name
+const made = new Map(); // For each name, the id of the world that this page made and the revision of its level
 
 /** Gives the world's id. Loading a name again replaces this page's world of it, and never anyone else's. */
 export async function load(name, level, options = "") {
-  const id = made.get(name) ?? (await freeId(name));
+  const last = made.get(name), isOurs = last && last.revision === (await revisionOf(last.id).catch(() => null));
+  const id = isOurs ? last.id : await freeId(name);
   await call("POST", `worlds/${id}/load-level?${new URLSearchParams(options.trim())}`, level);
-  made.set(name, id);
+  made.set(name, { id, revision: await revisionOf(id) });
   return id;
 }
+
+const revisionOf = async (id) => (await get(`worlds/${id}/watch?select=`)).level_revision;
 
 async function freeId(name) {
   const taken = new Set((await get("worlds")).worlds.map(({ id }) => id));
@@ -42,7 +45,7 @@ export async function loadFiles(files, options) {
     return await load(map.name, { source: await map.text(), path: map.name, files: companions }, options);
   } catch (error) {
     const cause = error instanceof DOMException ? "it is a folder, or has changed since; drop the file again" : error.message;
-    throw new Error(`${map.name} did not load: ${cause}`);
+    throw new Error(`${map.name} did not load: ${cause.replace(`${map.name}: `, "")}`);
   }
 }
 
