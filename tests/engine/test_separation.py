@@ -81,7 +81,7 @@ def test_a_stack_of_balls_settles(solver):
 
 def test_a_loose_pile_of_balls_holds_itself_up():
     balls = [ball(None, [6 + 9 * (number % 10) + number / 50, -9 * (number // 10) - 9], 4) for number in range(120)]
-    world = make(*balls, solids=[GROUND, [-9, -999, 9, 999], [100, -999, 9, 999]], g=2400, iterations=16)
+    world = make(*balls, solids=[GROUND, [-9, -999, 9, 999], [100, -999, 9, 999]], g=2400)
     world.step(900)
     assert np.abs(world.velocities).max() <= 80  # two ticks of gravity: wedged balls gather no speed
     assert min(math.dist(one, other) for one, other in itertools.combinations(world.positions, 2)) > 7
