@@ -45,6 +45,7 @@ def test_the_token_opens_http_and_sockets(guarded):
     assert socket_status(guarded, additional_headers=BEARER) == 404
     assert socket_status(guarded, subprotocols=["bearer", TOKEN]) == 404
     assert TOKEN not in guarded.log
+    assert "ERROR" not in guarded.log
 
 
 @pytest.mark.parametrize("path", ["/health", "/metrics", "/openapi.json"])

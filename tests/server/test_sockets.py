@@ -2,12 +2,13 @@
 
 import base64
 import json
+from socket import SHUT_RDWR
 
 import msgpack
 import pytest
 from websockets.sync.client import connect
 
-from servers import ROOM
+from servers import ROOM, wait_for
 
 ENCODINGS = {"json": (json.dumps, json.loads), "msgpack": (msgpack.packb, msgpack.unpackb)}
 
@@ -89,6 +90,16 @@ def test_replies_come_in_order(socket):
     for number in range(200):
         socket.send(json.dumps({"op": "step", "ref": number, "ticks": 5000 if number % 50 == 0 else 1}))
     assert [json.loads(socket.recv(60))["ref"] for _ in range(200)] == list(range(200))
+
+
+@pytest.mark.parametrize("leave", [lambda socket: socket.close(), lambda socket: socket.socket.shutdown(SHUT_RDWR)])
+def test_a_step_outlasts_its_client(server, room, socket, leave):
+    socket.send('{"op": "state"}')
+    socket.send('{"op": "step", "ticks": 200000}')
+    socket.recv(60)
+    leave(socket)
+    assert wait_for(lambda: server.send("GET", room).json["tick"], 60) == 200_000
+    assert "ERROR" not in server.log
 
 
 def test_frames_are_not_compressed(socket):

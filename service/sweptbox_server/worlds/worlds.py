@@ -131,7 +131,7 @@ class Worlds:
         for id in await self._keeper.ids():
             try:
                 hosted = await self._keeper.load(id)
-            except SweptboxError as error:
+            except (SweptboxError, ValueError) as error:
                 raise StorageFailed(f"the stored world {id!r} cannot be brought back: {error}") from None
             await self._scheduler.warm(hosted.world.settings.dimensions)
             self._registry.put(id, hosted, hosted.size)
