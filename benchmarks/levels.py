@@ -1,6 +1,7 @@
-"""Times `World.load_level` on square levels of noise, which has more edges than any real level of its size.
+"""Times `World.load_level` on square levels of noise, which has far more edges than a drawn level of its size.
 
-Run it as `python benchmarks/levels.py`. Memory is the peak that Python and numpy allocate, in a run of its own.
+Run it as `python benchmarks/levels.py`. Times are medians of processor time: to read and compile the level, and for the
+whole call, which also indexes it. Memory is the peak that Python and numpy allocate, in a run of its own.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import base64
 import json
 import statistics
 import time
+import timeit
 import tracemalloc
 import zlib
 from collections.abc import Callable
@@ -17,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox import World
+from sweptbox.levels import load
 
 Cells = NDArray[np.int64]  # 0 is empty and 1 solid; 2 to 4 are slopes and a slab, where a scene has them
 
@@ -67,18 +70,19 @@ SCENES: dict[str, tuple[Callable[[Cells], dict[str, Any]], tuple[float, ...]]] =
 }
 
 
-def measure(level: dict[str, Any], repeats: int) -> tuple[int, float, float]:
-    """Edges, the median of seconds, and megabytes."""
-    world, times = World(), []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        world.load_level(level)
-        times.append(time.perf_counter() - start)
+def seconds(action: Callable[[], object], repeats: int) -> float:
+    return statistics.median(timeit.repeat(action, "gc.enable()", time.process_time, repeats, number=1))
+
+
+def measure(level: dict[str, Any], repeats: int) -> str:
+    world = World()
+    compiling = seconds(lambda: load(level, {}, settings=world.settings, limits=world.limits), repeats)
+    whole = seconds(lambda: world.load_level(level), repeats)
     tracemalloc.start()
     edges = world.load_level(level).edge_count
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return edges, statistics.median(times), peak / 1e6
+    return f"{edges:>11,}{compiling:>11.2f}{whole:>9.2f}{peak / 1e6:>6.0f}"
 
 
 def main() -> None:
@@ -86,13 +90,12 @@ def main() -> None:
     parser.add_argument("--sides", type=int, nargs="+", default=[300, 1000], help="tiles along a side")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    print(f"{'level':30}{'tiles':>12}{'edges':>11}{'seconds':>9}{'MB':>6}")
+    print(f"{'level':30}{'tiles':>12}{'edges':>11}{'compile s':>11}{'whole s':>9}{'MB':>6}")
     for name, (write, shares) in SCENES.items():
         World().load_level(write(np.ones((2, 2), np.int64)))  # imports and compiles
         for side in options.sides:
             cells = np.random.default_rng(0).choice(len(shares), (side, side), p=shares)
-            edges, seconds, megabytes = measure(write(cells), options.repeats)
-            print(f"{name:30}{f'{side}x{side}':>12}{edges:>11,}{seconds:>9.2f}{megabytes:>6.0f}")
+            print(f"{name:30}{f'{side}x{side}':>12}{measure(write(cells), options.repeats)}")
 
 
 if __name__ == "__main__":
