@@ -36,6 +36,12 @@ def characters(cells: Cells) -> dict[str, Any]:
     return {"source": "\n".join(rows), "legend": {"h": {"solids": [{"rect": [0, 8, 16, 8]}]}}}
 
 
+def caves(cells: Cells) -> dict[str, Any]:
+    """Noise in patches of 8 by 8 cells."""
+    coarse = np.arange(len(cells)) // 8
+    return characters(cells[np.ix_(coarse, coarse)])
+
+
 def with_polygons(cells: Cells) -> dict[str, Any]:
     """One triangle for every thousand cells."""
     corners = np.random.default_rng(1).uniform(0, 16 * len(cells), (cells.size // 1000, 1, 2))
@@ -61,6 +67,7 @@ def ldtk(cells: Cells) -> dict[str, Any]:
 
 WHOLE, MIXED = (0.5, 0.5), (0.6, 0.25, 0.05, 0.05, 0.05)  # how often each kind of cell occurs
 SCENES: dict[str, tuple[Callable[[Cells], dict[str, Any]], tuple[float, ...]]] = {
+    "characters, patches of 8": (caves, WHOLE),
     "characters": (characters, WHOLE),
     "characters, slopes and slabs": (characters, MIXED),
     "characters and polygons": (with_polygons, WHOLE),

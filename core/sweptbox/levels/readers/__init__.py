@@ -22,6 +22,7 @@ XML = re.compile(
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\s*+return\s*+\{\s*+version\s*+=")
 DEEPEST = 3  # a request may hold a native file, which holds the text of another
+DEFAULTS = LevelSource()
 OPTIONS = {
     "tile_size": ("ascii", "csv"),
     "legend": ("ascii", "csv"),
@@ -50,7 +51,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
         level = reader(document, source, limits)
     _add_solids(level, source, limits)
     for option, formats in OPTIONS.items():
-        if level.format not in formats and getattr(source, option) not in (getattr(LevelSource(), option), None):
+        if level.format not in formats and getattr(source, option) != getattr(DEFAULTS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
     return level, source
 
