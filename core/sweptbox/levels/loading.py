@@ -14,6 +14,12 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
 
 NEARLY_FULL = 0.9
+MARKERS = {
+    "ascii": 'a P or a legend entry "player"',
+    "csv": 'a legend entry "player"',
+    "lua": "an entity with Collision and Movement",
+    "native": "a body with a controller",
+}
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,8 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
     if not any(body.controller for body in bodies):
-        marker = 'a legend entry "player", such as P' if description.format in ("ascii", "csv") else "a player marker"
-        description.warn(f"The level has no player: place one with {marker}, or give player.position.")
+        marker = MARKERS.get(description.format, "an object or entity named player")
+        description.warn(f"The level has no player: add {marker}, or give player.position.")
     report = Report(description.format, bounds, len(edges), description.solid_from, description.warnings)
     return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report)
 
