@@ -11,7 +11,7 @@ import pytest
 from websockets.sync.client import connect
 
 from servers import serving, wait_for
-from sweptbox_client import Client, NotFound, Unauthorized, Unreachable
+from sweptbox_client import Client, Conflict, InvalidInput, NotFound, Unauthorized, Unreachable
 from tasks.task_tools import FEW, RIGHT, flat, make, play, random_actions
 
 OPTIONS = {"num_envs": 3, "levels": FEW, "ticks_per_step": 8, "max_episode_steps": 9, "autoreset_mode": "same_step"}
@@ -163,6 +163,19 @@ def test_a_large_reply_needs_messagepack(strict):
         reply = guarded(strict, "POST", f"/{batch.id}/step", {"actions": [0] * 10})
         assert (reply.status, "max_results" in reply.json["detail"]) == (422, True)
         assert batch.step([0] * 10).observations.shape == (10, 110)
+
+
+def test_a_step_that_fails_half_way_is_not_run_again(strict):
+    swarm = [{"size": [4, 4], "position": [40, 130], "trigger": True, "movability": "movable"}] * 100
+    levels = [flat("P  G"), flat("P  G", bodies=swarm)]
+    with Client(strict.url, token="secret").create_environments(levels=levels, num_envs=2) as batch:
+        batch.reset(levels=[0, 1])
+        with pytest.raises(InvalidInput, match="overlaps"):
+            batch.step([0, 0])
+        with pytest.raises(Conflict):
+            batch.step([0, 0])
+        batch.reset(levels=[0, 0])
+        assert batch.step([0, 0]).terms.any()
 
 
 def test_a_batch_is_freed_once_only_onlookers_use_it(strict):

@@ -51,7 +51,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
 
 def test_steps_never_write_to_the_shared_levels():
     batch = make([BUSY], num_envs=8, ticks_per_step=3, max_episode_steps=40)
-    arrays = list(batch.pool.courses[0].scene.table.arrays.values())
+    arrays = [*batch.pool.courses[0].scene.table.arrays.values(), batch.pool._block]
     before = [array.tobytes() for array in arrays]
     play(batch, random_actions("Platformer-v0", 200, 8))
     assert [array.tobytes() for array in arrays] == before

@@ -1,30 +1,24 @@
 """Prepares levels once, so that a reset is a short copy and an observation a look-up."""
 
-import hashlib
-from collections.abc import Callable
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, EnvironmentOptions, Generated
+from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, EnvironmentOptions
 from sweptbox.definitions.level_files import lay_over
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidLevel, SweptboxError
+from sweptbox.errors import InvalidLevel
 from sweptbox.kernels.records import layout
 from sweptbox.kernels.state import Collider
 from sweptbox.layers import names_in
 from sweptbox.tables import Array, Table
-from sweptbox.tasks.generators import generate
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.senses import INSET, chart_level
 from sweptbox.world import World
 
 BORDER = np.array([PATCH_COLUMNS, PATCH_ROWS])
-Claim = Callable[[int], None]  # told how many bytes are needed so far; it may refuse by raising
-POOLED = {"task", "levels", "cell_size", "settings"}
 
 
 def _with_push_defaults(source: LevelSource) -> LevelSource:
@@ -64,7 +58,13 @@ class Course:
         self._frame(np.array(report.bounds), np.broadcast_to(options.cell_size or source.tile_size, 2), limits)
         chart_level[2](self.table.records, world._workspace().table.records, np.zeros(1, layout(Collider, 2)))
         self._chart_bodies(limits)
-        self.nbytes = world.nbytes + self.table.nbytes
+        self.nbytes = world.nbytes + self.table.nbytes + sum(array.nbytes for array in self.arrays.values())
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """What every step reads, by the path of its span in the record."""
+        level = {f"start.level.{name}": array for name, array in self.scene.grid.table.arrays.items()}
+        return self.table.arrays | level | {"start.dynamics": self.scene.table["dynamics"]}
 
     @property
     def cells(self) -> Array:
@@ -135,33 +135,3 @@ class Course:
         self.table.pack("coins", [sorted(coins, key=lambda coin: coin[1])])
         firsts = np.searchsorted(self.table["coins"]["column"], np.arange(cells.shape[1] + 1))
         self.table.bind("first_coins", firsts.astype(np.int32)[None])
-
-
-class Pool:
-    """The courses of a batch. It never changes, so batches with the same levels share one."""
-
-    def __init__(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> None:
-        levels = options.levels
-        self.courses: list[Course] = []
-        self.nbytes = 0
-        for number, source in enumerate(generate(options.task, levels) if isinstance(levels, Generated) else levels):
-            try:
-                self.courses.append(Course(source, options, limits))
-            except SweptboxError as error:
-                raise type(error)(f"levels[{number}]: {error}") from None
-            self.nbytes += self.courses[-1].nbytes
-            claim(self.nbytes)
-        self.records = np.zeros(len(self.courses), layout(state.Course, 2))
-        for number, course in enumerate(self.courses):
-            self.records[number : number + 1] = course.table.records
-        self.edge_count = max(len(course.scene.grid.edges) for course in self.courses)
-        self.largest = max((course.scene for course in self.courses), key=lambda scene: scene.capacity)
-
-
-_pools: WeakValueDictionary[bytes, Pool] = WeakValueDictionary()
-
-
-def pool_for(options: EnvironmentOptions, limits: Limits, claim: Claim) -> Pool:
-    described = options.model_dump_json(include=POOLED, exclude_unset=True) + limits.model_dump_json()
-    key = hashlib.sha256(described.encode()).digest()
-    return _pools.get(key) or _pools.setdefault(key, Pool(options, limits, claim))

@@ -26,9 +26,9 @@ from sweptbox.kernels.state import World as WorldRecord
 from sweptbox.series import sine_cosine
 from sweptbox.tables import Array, Table, as_bytes
 from sweptbox.tasks import saving, views
-from sweptbox.tasks.courses import Claim, Pool, pool_for
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.episodes import run_steps
+from sweptbox.tasks.pools import Claim, Pool, pool_for
 from sweptbox.workspace import Crew, Workspace
 from sweptbox.world import World
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, Outcome
 from sweptbox.errors import Conflict
 from sweptbox.states import name_events
-from sweptbox.tasks.courses import Claim
 from sweptbox.tasks.environments import Environments, Turn
+from sweptbox.tasks.pools import Claim
 from sweptbox_client.codec import JSON
 from sweptbox_client.raw_arrays import pack_array
 from sweptbox_server.environments.messages import Actions, Change, Restart
@@ -156,10 +156,14 @@ class Batches:
     async def _step(self, hosted: HostedBatch, request: Actions) -> Outcome:
         began = perf_counter()
         turn = await self._scheduler.run(hosted.weight, lambda: hosted.batch.begin(request.numbers))
-        if hosted.weight is Weight.LIGHT:
-            turn.advance(len(hosted.batch))
-        else:
-            await self._scheduler.finish(hosted.weight, Slices(turn, hosted.batch))
+        try:
+            if hosted.weight is Weight.LIGHT:
+                turn.advance(len(hosted.batch))
+            else:
+                await self._scheduler.finish(hosted.weight, Slices(turn, hosted.batch))
+        except Exception:  # Some environments have moved, so a retry must not run.
+            hosted.revision, hosted.last = hosted.revision + 1, None
+            raise
         hosted.weight = Weight.LIGHT if perf_counter() - began < QUICK_SECONDS else Weight.ORDINARY
         self._steps += len(hosted.batch)
         return turn.result()

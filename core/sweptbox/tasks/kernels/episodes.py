@@ -3,12 +3,14 @@
 import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
+from sweptbox.kernels.index import FEW
 from sweptbox.kernels.jit import Entry, inlined, kernel
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import World
 from sweptbox.kernels.tick import tick
 from sweptbox.tasks.kernels.goals import judge, reward, survey
+from sweptbox.tasks.kernels.machine import prefetch
 from sweptbox.tasks.kernels.senses import observe
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Float32, Rules, Terms
 
@@ -66,6 +68,25 @@ def _play(world: World, scratch: Scratch, rules: Rules, episode: Episode, action
     return True
 
 
+@inlined
+def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, number: int) -> None:
+    """A large batch does not fit the cache. This fetches the records two on, and what the next ones point to."""
+    prefetch(worlds, number + 2)
+    prefetch(rules.courses, episodes[number + 2].level)
+    world, course = worlds[number + 1], rules.courses[episodes[number + 1].level]
+    prefetch(world.colliders, course.player)
+    prefetch(world.motions, course.player)
+    prefetch(world.dynamics, course.player)
+    prefetch(world.controls, course.player)
+    prefetch(world.roster, 0)
+    prefetch(world.fixtures.groups, 0)
+    prefetch(world.fixtures.starts, 0)
+    for entry in range(min(world.fixtures.count, FEW)):
+        prefetch(world.fixtures.entries, entry)
+    prefetch(course.targets, 0)
+    prefetch(course.first_coins, 0)
+
+
 @Entry
 def run_steps(
     worlds: Span[World],
@@ -88,6 +109,8 @@ def run_steps(
     rules, scratch = all_rules[0], scratches[0]
     for number in range(first, end):
         world, episode, at = worlds[number], episodes[number], number * rules.observation_size
+        if number + 2 < end:
+            _look_ahead(worlds, episodes, rules, number)
         if actions[number] == LOOK:
             survey(world, rules, rules.courses[episode.level], episode)
         elif actions[number] == RESTART or episode.over:

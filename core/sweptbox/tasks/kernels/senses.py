@@ -1,12 +1,6 @@
 """What a player observes."""
 
 import math
-from collections.abc import Callable
-from typing import Any
-
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, STATE_SIZE
 from sweptbox.kernels.edits import organise
@@ -14,30 +8,15 @@ from sweptbox.kernels.geometry import length, overlaps, sweep
 from sweptbox.kernels.index import search
 from sweptbox.kernels.jit import Entry, inlined, kernel
 from sweptbox.kernels.outline import cast_ray, contains, gather_edges
-from sweptbox.kernels.records import Int8, Span
+from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import Collider, World
 from sweptbox.kernels.vectors import Vector, greater, largest, lesser, with_part, zero
+from sweptbox.tasks.kernels.machine import shade_row
 from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SHADE, SOLID, Course, Episode, Float32, Rules
 
 SIGHT = 8.0  # cells: the length of a ray, and the distance that an observation shows as a half
 INSET = 1e-6  # cells: a body that only touches a cell is not in it
-
-
-def _emit_row(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    def row(span: Any, first: Any, item: Any) -> Any:
-        items = builder.bitcast(builder.extract_value(span, 0), item.as_pointer())
-        return builder.bitcast(builder.gep(items, [first]), ir.VectorType(item, PATCH_COLUMNS).as_pointer())
-
-    floats = ir.VectorType(ir.FloatType(), PATCH_COLUMNS)
-    kinds = builder.sitofp(builder.load(row(*values[:2], ir.IntType(8)), align=1), floats)
-    builder.store(builder.fmul(kinds, floats([SHADE] * PATCH_COLUMNS)), row(*values[2:], ir.FloatType()), align=1)
-
-
-# (cells, first, observations, at): shades a row of a patch at once, which a loop does not, as the spans might overlap.
-_shade_row: Callable[[Span[Int8], int, Span[Float32], int], None] = intrinsic(
-    lambda _, cells, first, observations, at: (types.none(cells, types.int64, observations, types.int64), _emit_row)
-)
 
 
 @inlined
@@ -49,7 +28,7 @@ def _pair(like: Vector, x: float, y: float) -> Vector:
 def _see_tiles(world: World, course: Course, left: int, top: int, out: Span[Float32], at: int) -> None:
     cells, columns = course.cells, course.columns
     for row in range(PATCH_ROWS):
-        _shade_row(cells, (top + row) * columns + left, out, at + row * PATCH_COLUMNS)
+        shade_row(cells, (top + row) * columns + left, out, at + row * PATCH_COLUMNS)
     for item in range(course.first_coins[left], course.first_coins[left + PATCH_COLUMNS]):
         coin = course.coins[item]
         if 0 <= coin.row - top < PATCH_ROWS and world.colliders[coin.slot].active:
