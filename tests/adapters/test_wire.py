@@ -141,7 +141,7 @@ def test_others_are_answered_during_a_long_step(server, client):
 @pytest.fixture(scope="module")
 def strict():
     flags = "--max-memory-bytes", "40MB", "--max-results", 1000, "--max-ticks", 50_000, "--env-idle-seconds", 2
-    with serving(*flags, SWEPTBOX_TOKEN="secret") as server:
+    with serving(*flags, "--max-cells", 50_000, SWEPTBOX_TOKEN="secret") as server:
         yield server
 
 
@@ -151,7 +151,11 @@ def guarded(server, method, path, body=None):
 
 @pytest.mark.parametrize(
     ("options", "status", "limit"),
-    [({"num_envs": 40_000}, 429, "max_memory_bytes"), ({"num_envs": 1000, "ticks_per_step": 64}, 422, "max_ticks")],
+    [
+        ({"num_envs": 40_000}, 429, "max_memory_bytes"),
+        ({"num_envs": 1000, "ticks_per_step": 64}, 422, "max_ticks"),
+        ({"levels": {"count": 10_000}}, 422, "max_cells"),
+    ],
 )
 def test_limits_refuse_a_batch_by_name(strict, options, status, limit):
     reply = guarded(strict, "POST", "", {"levels": FEW, **options})

@@ -18,6 +18,7 @@ from sweptbox_gym.sb3 import SweptboxVecEnv
 from tasks.task_tools import FEW, TASKS, random_actions
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_ppo.py"
+MANUAL = Path(__file__).parents[2] / "docs" / "learning.md"
 OPTIONS = {"levels": FEW, "ticks_per_step": 8, "max_episode_steps": 25}
 
 
@@ -59,6 +60,12 @@ def test_it_trains_evaluates_and_renders_under_the_librarys_wrappers():
     assert max(episode["l"] for episode in model.ep_info_buffer) == 25
     assert len(evaluate_policy(model, envs, 8, return_episode_rewards=True)[0]) == 8
     assert envs.render().shape[2] == 3
+
+
+def test_the_manuals_example_runs():
+    (code,), names = re.findall(r"```python\n(from stable_baselines3.*?)```", MANUAL.read_text(), re.DOTALL), {}
+    exec(code, names)
+    assert names["envs"].batch.world().tick > 0
 
 
 def test_the_example_learns_to_win_unseen_levels(tmp_path):

@@ -54,7 +54,7 @@ def test_the_search_bot_solves_generated_levels(task, difficulty, monkeypatch, c
 
 def test_the_search_bot_finds_no_way_over_a_chasm_without_boosts():
     search = runpy.run_path(str(BOT))["search"]
-    level = generate("Platformer-v0", Generated(difficulty="hard", count=1))[0]
+    level = next(generate("Platformer-v0", Generated(difficulty="hard")))
     assert search(make([level.model_copy(update={"player": {}})]).world()) is None
 
 

@@ -1,7 +1,7 @@
 """Seeded levels, as character grids. Each is built so that it can be solved."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, product
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -40,19 +40,19 @@ TERRAINS = {
 ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": Room(17, 13, 3, 18, 4)}
 
 
-def generate(task: Task, wanted: Generated) -> list[LevelSource]:
+def generate(task: Task, wanted: Generated) -> Iterator[LevelSource]:
     """A level's split follows from its layout alone, which keeps the splits apart across seeds."""
     draw: Callable[[Random, str], str] = _room if task == "Push-v0" else _course
-    layouts: dict[str, str] = {}
+    player = {} if task == "Push-v0" else {"controller": {"boosts": BOOSTS}}
+    layouts: set[str] = set()
     for attempt in count():
         text = draw(Random(f"{wanted.seed} {attempt}"), wanted.difficulty)
         layout = text.replace("o", ".")
-        if (zlib.crc32(layout.encode()) % TEST_SHARE == 0) == (wanted.split == "test"):
-            layouts.setdefault(layout, text)
+        if (zlib.crc32(layout.encode()) % TEST_SHARE == 0) == (wanted.split == "test") and layout not in layouts:
+            layouts.add(layout)
+            yield LevelSource(source=text, tile_size=TILE, player=player)
         if len(layouts) == wanted.count:
-            break
-    player = {} if task == "Push-v0" else {"controller": {"boosts": BOOSTS}}
-    return [LevelSource(source=text, tile_size=TILE, player=player) for text in layouts.values()]
+            return
 
 
 def _pick(random: Random, items: Sequence[Item]) -> Item:

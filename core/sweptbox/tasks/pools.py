@@ -36,13 +36,15 @@ class Pool:
     def __init__(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> None:
         levels = options.levels
         self.courses: list[Course] = []
-        self.nbytes = 0
+        self.nbytes = cells = 0
         for number, source in enumerate(generate(options.task, levels) if isinstance(levels, Generated) else levels):
             try:
                 self.courses.append(Course(source, options, limits))
             except SweptboxError as error:
                 raise type(error)(f"levels[{number}]: {error}") from None
             self.nbytes += self.courses[-1].nbytes
+            cells += self.courses[-1].cells.size
+            limits.check("max_cells", cells, "cells to observe, in all the levels")
             claim(self.nbytes)
         records = [course.table.records for course in self.courses]
         self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)

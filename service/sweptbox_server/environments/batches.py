@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Callable
-from time import perf_counter
+from time import thread_time
 from typing import TypeVar
 
 from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, Outcome
@@ -75,9 +75,13 @@ class Slices:
 
     def __init__(self, turn: Turn, batch: Environments) -> None:
         self._turn, self._unit = turn, max(UNIT_BODY_TICKS // batch.body_ticks, 1)
+        self.seconds = 0.0  # Of work, without the waits between slices
 
     def advance(self, units: int, /) -> bool:
-        return self._turn.advance(units * self._unit)
+        began = thread_time()
+        finished = self._turn.advance(units * self._unit)
+        self.seconds += thread_time() - began
+        return finished
 
 
 class Batches:
@@ -154,16 +158,16 @@ class Batches:
         return hosted
 
     async def _step(self, hosted: HostedBatch, request: Actions) -> Outcome:
-        began = perf_counter()
-        turn = await self._scheduler.run(hosted.weight, lambda: hosted.batch.begin(request.numbers))
+        turn = hosted.batch.begin(request.numbers)
+        slices = Slices(turn, hosted.batch)
         try:
             if hosted.weight is Weight.LIGHT:
-                turn.advance(len(hosted.batch))
+                slices.advance(len(hosted.batch))
             else:
-                await self._scheduler.finish(hosted.weight, Slices(turn, hosted.batch))
+                await self._scheduler.finish(hosted.weight, slices)
         except Exception:  # Some environments have moved, so a retry must not run.
             hosted.revision, hosted.last = hosted.revision + 1, None
             raise
-        hosted.weight = Weight.LIGHT if perf_counter() - began < QUICK_SECONDS else Weight.ORDINARY
+        hosted.weight = Weight.LIGHT if slices.seconds < QUICK_SECONDS else Weight.ORDINARY
         self._steps += len(hosted.batch)
         return turn.result()
