@@ -33,26 +33,27 @@ def _spread(first: Array, last: Array) -> tuple[Array, Array]:
 
 
 def _locate(lines: Array, coordinates: Array) -> Array:
-    return np.clip(np.searchsorted(lines, coordinates, "right") - 1, 0, len(lines) - 2)
+    return np.searchsorted(lines[1:-1], coordinates, "right")
 
 
-def _x_at(edges: Array, y: Array, level: Array) -> Array:
-    """Where edges, cut off at their ends, are at `y`; `level` for the level ones."""
+def _x_at(edges: Array, y: Array) -> Array:
+    """Where edges that are not level, cut off at their ends, are at `y`."""
     x0, y0, x1, y1 = edges.T
-    share = (np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / np.where(y0 == y1, 1, y1 - y0)
-    return np.where(y0 == y1, level, x0 + (x1 - x0) * share)
+    return np.asarray(x0 + (x1 - x0) * ((np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / (y1 - y0)))
 
 
 def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array, Array] | None:
     """Edges, the cells that they pass within rounding, and whether from the cell to the left. None if too many."""
-    most, pad = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, 1e-8 + 1e-13 * np.abs(edges).max(axis=1)
-    top = _locate(rows, np.minimum(edges[:, 1], edges[:, 3]) - pad)
-    bottom = _locate(rows, np.maximum(edges[:, 1], edges[:, 3]) + pad)
+    most, (x0, y0, x1, y1) = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, np.ascontiguousarray(edges.T)
+    pad = 1e-8 + 1e-13 * (np.abs(x0) + np.abs(y0) + np.abs(x1) + np.abs(y1))
+    top, bottom = _locate(rows, np.minimum(y0, y1) - pad), _locate(rows, np.maximum(y0, y1) + pad)
     if (bottom - top + 1).sum() > most:
         return None
     edge, row = _spread(top, bottom)
-    parts, pad = edges[edge], pad[edge]
-    one, other = _x_at(parts, rows[row] - pad, parts[:, 0]), _x_at(parts, rows[row + 1] + pad, parts[:, 2])
+    one, other, pad = x0[edge], x1[edge], pad[edge]
+    cut = np.flatnonzero(((x0 != x1) & (y0 != y1) & (top < bottom))[edge])  # slopes have other columns in each row
+    slopes = edges[edge[cut]]
+    one[cut], other[cut] = _x_at(slopes, rows[row[cut]] - pad[cut]), _x_at(slopes, rows[row[cut] + 1] + pad[cut])
     left, right = _locate(columns, np.minimum(one, other) - pad), _locate(columns, np.maximum(one, other) + pad)
     if (right - left + 1).sum() > most:
         return None
@@ -64,9 +65,9 @@ def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
     """For each cell, whether an odd number of edges cross its top line to the left of it."""
     low, high = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
     edge, row = _spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
-    column = np.searchsorted(columns, _x_at(edges[edge], rows[row], edges[edge, 0]))
+    column = np.searchsorted(columns, _x_at(edges.take(edge, axis=0), rows[row]))
     crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
-    return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] % 2).ravel()
+    return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] & 1).ravel()
 
 
 class Grid:
@@ -93,7 +94,7 @@ class Grid:
         stored["half_length"], stored["one_way"] = length / 2, self.one_way
 
     def _store_cells(self) -> None:
-        xs, ys = np.unique(self.edges[:, 0::2]), np.unique(self.edges[:, 1::2])
+        xs, ys = (np.sort(np.unique_values(self.edges[:, axis::2])) for axis in (0, 1))
         budget, cover = CELLS_PER_EDGE * len(self.edges), None
         while cover is None:  # long edges in a fine grid would take too much memory
             count = max(1, min(len(xs), round(math.sqrt(ROW_HEIGHT * budget * len(xs) / len(ys)))))
@@ -105,8 +106,9 @@ class Grid:
         lists = cells + count * carried
         starts = np.concatenate([[0], np.cumsum(np.bincount(lists, minlength=2 * count))])
         self.table["cells"]["begun"], self.table["cells"]["carried"] = starts[: count + 1], starts[count:]
-        self.table["cells"]["inside"][0, :-1] = _corners_inside(self.edges[~self.one_way], columns, rows)
-        self.table.bind("members", members[np.argsort(lists, kind="stable")].astype(np.int32)[None])
+        crossing = self.edges.compress(~self.one_way & (self.edges[:, 1] != self.edges[:, 3]), axis=0)
+        self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
+        self.table.bind("members", (np.sort(lists << 32 | members) & 0xFFFFFFFF).astype(np.int32)[None])
         self.table.records["reach"] = np.abs(self.edges).max()
         self._store_ruler("columns", columns)
         self._store_ruler("rows", rows)
