@@ -94,7 +94,8 @@ class Grid:
         stored["half_length"], stored["one_way"] = length / 2, self.one_way
 
     def _store_cells(self) -> None:
-        xs, ys = (np.sort(np.unique_values(self.edges[:, axis::2])) for axis in (0, 1))
+        x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
+        xs, ys = np.unique(np.append(x0, (x1.min(), x1.max()))), np.unique(np.append(y0, (y1.min(), y1.max())))
         budget, cover = CELLS_PER_EDGE * len(self.edges), None
         while cover is None:  # long edges in a fine grid would take too much memory
             count = max(1, min(len(xs), round(math.sqrt(ROW_HEIGHT * budget * len(xs) / len(ys)))))

@@ -11,11 +11,19 @@ from sweptbox.kernels.records import fields, layout
 from sweptbox.kernels.scratch import SIZE_CLASSES
 
 Array = NDArray[Any]
+CACHE_LINE = 64
 
 
 def as_bytes(array: Array) -> Array:
     """numpy copies records field by field; as plain bytes they copy many times faster."""
     return array.view(np.dtype((np.void, array.itemsize))) if array.dtype.names else array
+
+
+def _zeros(shape: tuple[int, int], kind: np.dtype[Any]) -> Array:
+    """Starts on a cache line, so that a 64-byte record takes one line and not two."""
+    size = shape[0] * shape[1] * kind.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, kind, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 class Table:
@@ -67,7 +75,7 @@ class Table:
         """Makes a span at least this long, keeping what it holds."""
         old = self.arrays.get(name)
         if old is None or old.shape[1] < length:
-            new = np.zeros((len(self.records), length), self.item_type(name))
+            new = _zeros((len(self.records), length), self.item_type(name))
             if old is not None:
                 as_bytes(new)[:, : old.shape[1]] = as_bytes(old)
             self.bind(name, new)
