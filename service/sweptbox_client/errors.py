@@ -58,8 +58,20 @@ class StorageFailed(Unavailable):
     code = "storage_failed"
 
 
+class Lost(Unavailable):
+    """A world or a batch of environments died with the Ray actor that hosted it."""
+
+    code = "lost"
+
+
+class WorkerDied(Unavailable):
+    """A Ray actor gave no reply, which leaves open whether the request ran."""
+
+    code = "worker_died"
+
+
 class Unreachable(SweptboxError, ConnectionError):
-    """No reply came. Unlike the other errors, this one leaves open whether the request ran."""
+    """No reply came. That leaves open whether the request ran."""
 
     code = "unreachable"
 
@@ -80,6 +92,8 @@ STATUSES: dict[type[SweptboxError], int] = {
     SweptboxError: 500,
     Unavailable: 503,
     StorageFailed: 503,
+    Lost: 503,
+    WorkerDied: 503,
 }
 KINDS = {kind.code: kind for kind in STATUSES}
 

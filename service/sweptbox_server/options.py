@@ -42,6 +42,10 @@ class Options(Limits):
     """Bytes for all worlds and environments together; by default half the machine's or the container's."""
     env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
     """An environment that nobody uses for this long is freed. Worlds never are."""
+    ray: Annotated[str, Field(min_length=1)] | None = None
+    """Host worlds in Ray actors: a cluster's HOST:PORT, auto for the one on this machine, or local to start one."""
+    ray_actors: Annotated[int, Field(ge=1, le=4096)] = 2
+    """How many actors share the worlds, with --ray. Every gateway, and a state folder, must keep to one number."""
 
     @field_validator("*", mode="before")
     @classmethod

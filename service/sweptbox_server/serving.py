@@ -5,10 +5,15 @@ import logging
 import signal
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 
+from sweptbox_server.cluster.joining import joined
+from sweptbox_server.cluster.placement import check_folder
 from sweptbox_server.host import Host
+from sweptbox_server.hosting.calls import Hosting
 from sweptbox_server.options import Options
 from sweptbox_server.web.app import create_app
 from sweptbox_server.web.gateway import Gateway
@@ -22,8 +27,8 @@ log = logging.getLogger("sweptbox")
 class Server(uvicorn.Server):
     """Listens at once. Requests wait, and the health check says so, until the host has started."""
 
-    def __init__(self, options: Options) -> None:
-        self._options, self._gateway = options, Gateway(Host(options), options.limits)
+    def __init__(self, options: Options, host: Hosting) -> None:
+        self._options, self._gateway = options, Gateway(host, options.limits)
         self.failure: Exception | None = None
         config = uvicorn.Config(
             create_app(self._gateway, options),
@@ -79,12 +84,30 @@ def announce(options: Options, port: int) -> None:
         log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
 
 
-def serve(options: Options) -> None:
+def prepare_process(options: Options) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(options.log_level.upper())
     sys.setswitchinterval(SWITCH_SECONDS)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises the signal again once it has stopped.
-    server = Server(options)
-    server.run()
+
+
+@contextmanager
+def open_host(options: Options) -> Iterator[Hosting]:
+    if not options.ray:
+        if options.state_dir:
+            check_folder(options.state_dir, None)
+        yield Host(options)
+        return
+    with joined(options.ray):
+        from sweptbox_server.cluster.router import Router
+
+        yield Router(options)
+
+
+def serve(options: Options) -> None:
+    prepare_process(options)
+    with open_host(options) as host:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises the signal again once it has stopped.
+        server = Server(options, host)
+        server.run()
     if server.failure:
         raise server.failure

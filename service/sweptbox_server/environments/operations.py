@@ -31,8 +31,9 @@ EXAMPLE = {"id": "demo", "task": "Platformer-v0", "num_envs": 2, "levels": {"dif
 async def create_environments(host: Host, call: Call, request: messages.NewEnvironments) -> Plain:
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
     options = EnvironmentOptions(**{name: getattr(request, name) for name in request.model_fields_set - {"id"}})
+    id = request.id or call.new_id or new_id()
     return await host.batches.install(
-        request.id or new_id(), lambda claim: Environments(options, 1, host.batches.limits, claim), replace=False
+        id, lambda claim: Environments(options, 1, host.batches.limits, claim), replace=False
     )
 
 

@@ -11,8 +11,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
 from sweptbox_client.codec import JSON, MESSAGEPACK
 from sweptbox_client.errors import MethodNotAllowed
-from sweptbox_server.host import Host
-from sweptbox_server.hosting.calls import Call, Reply, refusal
+from sweptbox_server.hosting.calls import Call, Hosting, Reply, refusal
 from sweptbox_server.hosting.operations import Operation
 from sweptbox_server.web.metrics import Metrics
 
@@ -23,7 +22,7 @@ log = logging.getLogger("sweptbox")
 class Gateway:
     """The one way to the host, so that every call is counted and logged."""
 
-    def __init__(self, host: Host, limits: Limits) -> None:
+    def __init__(self, host: Hosting, limits: Limits) -> None:
         self.host, self.limits, self.metrics = host, limits, Metrics()
         self.closing = False
         self.answering = 0  # Socket messages that are still owed a reply

@@ -18,6 +18,9 @@ FIGURES = {
     "ticks_total": "Ticks that steps of worlds have run.",
     "environments": "Environments in all batches.",
     "environment_steps_total": "Steps that environments have run, counting each of a batch.",
+    "actors": "Ray actors that host worlds and environments.",
+    "actors_ready": "Ray actors that answer and are ready.",
+    "lost": "Ids that were lost with a Ray actor, and not yet deleted or made again.",
 }
 
 

@@ -38,7 +38,7 @@ def _settings(settings: Settings) -> dict[str, Any]:
 @WORLDS.operation("POST", "", takes=requests.NewWorld, gives=replies.LoadedState, status=201, example=examples.WORLD)
 async def create_world(host: Host, call: Call, request: requests.NewWorld) -> Plain:
     """Make a world. It is refused with 409 if the id is taken."""
-    id = request.id or new_id()
+    id = request.id or call.new_id or new_id()
 
     def build(_: World | None) -> World:
         world = World(host.worlds.limits, **_settings(request))
@@ -166,7 +166,12 @@ async def rollout(host: Host, call: Call, request: Rollout) -> Plain:
 @WORLDS.operation("POST", "/{id}/clone", takes=requests.Named, gives=replies.WorldState, status=201, example={})
 async def clone(host: Host, call: Call, request: requests.Named) -> Plain:
     """Copy a world. The copy is independent, and has the same hash."""
-    id, copy = request.id or new_id(), await host.worlds.read(call.target, lambda it: it.world.clone())
+    id = request.id or call.new_id or new_id()
+    if call.original:  # Its own host has accepted it, so no limit on uploads applies.
+        copy = await host.scheduler.run(Weight.BULKY, World.restore, call.original)
+        copy.limits = host.worlds.limits
+    else:
+        copy = await host.worlds.read(call.target, lambda it: it.world.clone())
     return await host.worlds.install(
         id, lambda _: copy, lambda new: views.describe_state(id, new.state()), Weight.LIGHT, replace=False
     )

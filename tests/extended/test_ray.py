@@ -1,0 +1,253 @@
+"""Gateways and actors on a real Ray. Every Ray here starts through `joined`, which keeps it to loopback."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgpack
+import psutil
+import pytest
+from websockets.sync.client import connect
+
+from servers import COMMAND, ROOM, crowd, environment, refused, serving, wait_for
+from sweptbox_server.cluster.placement import new_id_of, owner
+
+pytestmark = pytest.mark.skipif(not os.environ.get("TEST_RAY"), reason="these start Ray; set TEST_RAY=1")
+ROOT = Path(__file__).parents[2]
+RUN = {"ticks": 20, "inputs": {"player": {"move": [1, 0], "jump": True}}}
+LIMITS = "--max-memory-bytes", "64MiB", "--max-ticks", 500_000, "--max-upload-bytes", "1MiB"
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment(), timeout=300)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def family(server):
+    return psutil.Process(server.process.pid).children(recursive=True)
+
+
+@contextmanager
+def local_ray(*flags):
+    with serving("--ray", "local", *flags) as server:
+        server.ray = server.wait_for_log(r"joined Ray at (\S+)")[1]
+        yield server
+        started = family(server)
+    wait_for(lambda: not any(map(is_alive, started)), 10)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def ray_token():
+    """A local Ray would make up one that no second gateway knows."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        yield
+
+
+@pytest.fixture(scope="module")
+def gateway():
+    with local_ray(*LIMITS) as server:
+        yield server
+
+
+def kill_actor(server, index):
+    (process,) = [it for it in family(server) if is_alive(it) and it.pid == actor_pid(server, index)]
+    process.kill()
+
+
+def actor_pid(server, index):
+    return int(re.findall(rf"actor {index} of 2 is ready, in process (\d+)", server.log)[-1])
+
+
+@contextmanager
+def restarting(server, index):
+    server.wait_for_log(f"actor {index} of 2 is ready")
+    before = actor_pid(server, index)
+    kill_actor(server, index)
+    yield
+    wait_for(lambda: actor_pid(server, index) != before and figures(server)["actors_ready"] == 2)
+
+
+def figures(server):
+    found = re.findall(r"^sweptbox_(\w+) (\S+)$", server.send("GET", "/metrics").content.decode(), re.MULTILINE)
+    return {name: float(value) for name, value in found}
+
+
+def make(server, index, table="worlds", **fields):
+    id = new_id_of(index, 2)
+    reply = server.send("POST", f"/v1/{table}", {"id": id, **(fields or {"level": {"source": ROOM}})})
+    assert reply.status == 201, reply.content
+    return f"/v1/{table}/{id}"
+
+
+def hash_of(server, path):
+    return server.send("GET", path).json["hash"]
+
+
+def test_replies_equal_those_of_a_single_process(gateway):
+    a, b, c, d = (new_id_of(index, 2) for index in (0, 1, 1, 0))
+    requests = [
+        ("POST", "/v1/worlds", {"id": a, "level": {"source": ROOM}}),
+        ("POST", "/v1/worlds", {"id": a}),
+        ("POST", "/v1/worlds", {"id": "no good"}),
+        ("POST", "/v1/worlds", b"{"),
+        ("POST", "/v1/worlds", [1]),
+        ("POST", f"/v1/worlds?id={b}", crowd(30)),
+        ("POST", f"/v1/worlds/{a}/step", RUN),
+        ("POST", f"/v1/worlds/{a}/step", {"ticks": 500_001}),
+        ("POST", f"/v1/worlds/{a}/clone", {"id": b}),
+        ("POST", f"/v1/worlds/{a}/clone", {"id": c, "colour": 1}),
+        ("POST", f"/v1/worlds/{d}/clone", {"id": c}),
+        ("POST", f"/v1/worlds/{a}/clone", {"id": c}),
+        ("POST", f"/v1/worlds/{c}/step", {"ticks": 500_001}),
+        *[("POST", f"/v1/worlds/{id}/step", {"ticks": 50}) for id in (a, b, c)],
+        *[("GET", f"/v1/worlds/{id}") for id in (a, b, c, d)],
+        ("POST", f"/v1/worlds/{c}/reset"),
+        ("POST", f"/v1/worlds/{d}/load-level", ROOM.encode()),
+        ("GET", f"/v1/worlds/{d}/image.png"),
+        ("GET", "/v1/levels"),
+        ("GET", "/v1/worlds?colour=1"),
+        ("POST", "/v1/envs", {"id": b, "num_envs": 2, "levels": {"count": 2}}),
+        ("POST", f"/v1/envs/{b}/reset", {"seeds": [1, 2]}),
+        ("POST", f"/v1/envs/{b}/step", {"actions": [2, 5]}),
+        ("DELETE", f"/v1/envs/{b}"),
+        *[("DELETE", f"/v1/worlds/{id}") for id in (a, b, c, d, a)],
+    ]
+    statuses = set()
+    with serving(*LIMITS) as single:
+        for request in requests:
+            expected, found = single.send(*request), gateway.send(*request)
+            assert (found.status, found.content) == (expected.status, expected.content), request
+            statuses.add(found.status)
+    assert statuses == {200, 201, 204, 400, 404, 409, 422}
+
+
+def test_generated_ids_are_found_listed_and_counted(gateway):
+    ids = [gateway.send("POST", "/v1/worlds", {"id": None}).json["id"] for _ in range(24)]
+    copies = [gateway.send("POST", f"/v1/worlds/{id}/clone").json["id"] for id in ids]
+    assert {owner(id, 2) for id in ids} == {0, 1}
+    assert [owner(id, 2) for id in copies] == [owner(id, 2) for id in ids]
+    listed = msgpack.unpackb(gateway.send("GET", "/v1/worlds", headers={"Accept": "application/msgpack"}).content)
+    assert {world["id"] for world in listed["worlds"]} >= {*ids, *copies}
+    found = figures(gateway)
+    assert (found["worlds"], found["memory_budget_bytes"]) == (len(listed["worlds"]), 64 * 2**20)
+    assert {gateway.send("DELETE", f"/v1/worlds/{id}").status for id in ids + copies} == {204}
+
+
+def test_each_actor_has_its_share_of_the_budget(gateway):
+    refused(gateway.send("POST", "/v1/envs", {"num_envs": 60_000, "levels": {"count": 1}}), 429, f"{32 * 2**20:,}")
+
+
+def test_a_socket_steps_clones_and_survives_bad_messages(gateway):
+    path, copy = make(gateway, 0), new_id_of(1, 2)
+    with connect(gateway.url.replace("http", "ws") + path + "/socket") as socket:
+        socket.send(b"\x82\xa2op\xa4step\xa5ticks" + b"\x91" * 1000 + b"\x01")
+        assert msgpack.unpackb(socket.recv())["error"]["status"] == 422
+        socket.send(json.dumps({"op": "step", **RUN}))
+        assert json.loads(socket.recv())["result"]["tick"] == 20
+        socket.send(msgpack.packb({"op": "clone", "id": copy}))
+        assert msgpack.unpackb(socket.recv())["result"]["id"] == copy
+    assert hash_of(gateway, f"/v1/worlds/{copy}") == hash_of(gateway, path)
+
+
+def test_two_gateways_share_the_worlds_and_one_may_end(gateway):
+    with serving("--ray", gateway.ray, *LIMITS) as second, ThreadPoolExecutor(4) as pool:
+        paths = [make(second, index) for index in (0, 1)]
+        steps = [(server, path) for server in (gateway, second) for path in paths] * 25
+        ticks = pool.map(lambda it: it[0].send("POST", it[1] + "/step").json["tick"], steps)
+        assert sorted(ticks) == sorted([*range(1, 51)] * 2)
+    assert [gateway.send("GET", path).json["tick"] for path in paths] == [50, 50]
+
+
+def test_a_gateway_with_another_number_of_actors_is_refused(gateway):
+    ended = run(*COMMAND, "serve", "--port", 0, "--ray", gateway.ray, "--ray-actors", 3, *LIMITS)
+    assert ended.returncode == 1
+    assert "--ray-actors is 3 here, but 2" in ended.stderr
+    assert sum("HostActor" in " ".join(it.cmdline()) for it in family(gateway) if is_alive(it)) == 2
+
+
+def test_what_dies_with_an_actor_is_reported_lost_and_never_fresh(gateway):
+    safe, (gone, remade, restored, deleted) = make(gateway, 1), (make(gateway, 0) for _ in range(4))
+    batch, loaded = make(gateway, 0, "envs", num_envs=1, levels={"count": 1}), f"/v1/worlds/{new_id_of(0, 2)}"
+    gateway.send("POST", loaded + "/load-level", ROOM.encode())
+    gateway.send("DELETE", deleted)
+    snapshot, before = gateway.send("GET", restored + "/snapshot").content, hash_of(gateway, safe)
+    with restarting(gateway, 0):
+        assert (hash_of(gateway, safe), gateway.send("GET", "/health").status) == (before, 200)
+    for request in [
+        ("POST", gone + "/step"),
+        ("POST", gone + "/load-level", ROOM.encode()),
+        ("POST", gone + "/clone", {"id": new_id_of(1, 2)}),
+        ("GET", loaded),
+        ("GET", batch),
+    ]:
+        assert refused(gateway.send(*request), 503, "was lost") == "lost"
+    refused(gateway.send("GET", deleted), 404)
+    lost = figures(gateway)["lost"]
+    assert gateway.send("POST", "/v1/worlds", {"id": remade.rpartition("/")[2]}).status == 201
+    assert gateway.send("PUT", restored + "/snapshot", snapshot).status == 200
+    assert gateway.send("DELETE", gone).status == 204
+    assert [gateway.send("GET", path).status for path in (remade, restored, gone)] == [200, 200, 404]
+    assert figures(gateway)["lost"] == lost - 3
+
+
+def test_the_loopback_settings_do_not_depend_on_the_caller():
+    """Ray is imported here, but not started."""
+    script = """
+import os
+os.environ.update(RAY_USAGE_STATS_ENABLED="1", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1")
+from sweptbox_server.cluster.joining import _keep_to_loopback
+_keep_to_loopback()
+from ray._common.usage.usage_lib import usage_stats_enabled
+from ray._private.ray_constants import ENABLE_RAY_CLUSTER
+print(usage_stats_enabled(), ENABLE_RAY_CLUSTER)
+"""
+    assert run(sys.executable, "-c", script).stdout.split() == ["False", "False"]
+
+
+def test_a_local_ray_has_its_own_home_and_listens_only_on_loopback(gateway):
+    processes = [it for it in family(gateway) if is_alive(it)]
+    (head,) = [it.environ() for it in processes if it.name() == "gcs_server"]
+    assert head["HOME"] != str(Path.home())
+    assert Path(head["HOME"], "ray_bootstrap_config.yaml").read_text().strip() == "{}"
+    listening = {it.laddr.ip for process in processes for it in process.net_connections() if it.status == "LISTEN"}
+    assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_the_example_samples_on_the_cluster(gateway):
+    ended = run(sys.executable, ROOT / "examples/ray_sampling.py", "--ray", gateway.ray, "--envs", 8, "--rounds", 2)
+    assert len(re.findall(r"^2048 steps, mean reward", ended.stdout, re.MULTILINE)) == 2, ended.stderr
+
+
+def test_stored_worlds_come_back_and_a_step_that_was_cut_off_does_not_run_again(tmp_path):
+    with local_ray("--state-dir", tmp_path) as server, ThreadPoolExecutor(1) as pool:
+        paths = [make(server, 0, **crowd(500)), make(server, 0), make(server, 1)]
+        last = server.send("POST", paths[1] + "/step", RUN | {"expect_tick": 0})
+        hashes = [hash_of(server, path) for path in paths]
+        running = pool.submit(server.send, "POST", paths[0] + "/step", {"ticks": 200_000})
+        wait_for(lambda: figures(server)["calls_running"])
+        with restarting(server, 0):
+            assert refused(running.result(), 503, "not sent again") == "worker_died"
+        assert figures(server)["calls_running"] == 0
+        assert [hash_of(server, path) for path in paths] == hashes
+        assert server.send("POST", paths[1] + "/step", RUN | {"expect_tick": 0}).content == last.content
+    for flags in ([], ["--ray", "local", "--ray-actors", 1]):
+        ended = run(*COMMAND, "serve", "--port", 0, "--state-dir", tmp_path, *flags)
+        assert (ended.returncode, "--ray-actors 2" in ended.stderr) == (1, True), ended.stderr
+    with local_ray("--state-dir", tmp_path) as server:
+        assert [hash_of(server, path) for path in paths] == hashes
+        (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/ray.md").read_text("utf-8"), re.DOTALL)
+        ended = run(sys.executable, "-c", script.replace("head:6379", server.ray))
+        assert ended.returncode == 0, ended.stderr
+        refused(server.send("GET", "/health"), 503)
