@@ -43,6 +43,7 @@ def stack(scenes: Sequence[Scene]) -> Table:
         table.reserve(name, max(scene.table[name].shape[1] for scene in scenes))
     for row, scene in enumerate(scenes):
         table.put([row], scene.table, [0])
+    table.records["stale"] = True  # an index is laid out for the room that it has
     return table
 
 
@@ -80,7 +81,7 @@ class Batch:
 
     def _adopt(self, table: Table, source: Array) -> None:
         self._table, self._source = table, source  # for each world, which of `_sources` it began as
-        self._crew = Crew(table, max(len(world.edges) for world in self._sources), self.threads)
+        self._crew = Crew(table, max(world._scene.grid.most_found for world in self._sources), self.threads)
 
     def __len__(self) -> int:
         return len(self._source)
@@ -178,7 +179,7 @@ class Batch:
         if moves is not None:
             controls["move"][where], controls["steering"][where] = moves[real], True
         for name, values in pressed.items():
-            controls[name][where] |= values[real]
+            controls[name][where] |= values[real] & self._table["colliders"]["active"][where]
 
     def take(self, indices: ArrayLike) -> Self:
         """A new batch of copies of these worlds. An index may repeat, to branch."""
@@ -206,6 +207,8 @@ def _rebuild(sources: list[World], worlds: list[World], threads: int) -> Batch:
     for row, world in enumerate(worlds):
         batch._table.put([row], world._scene.table, [0])
     batch._table.records["level"] = batch._first.records["level"][batch._source]
-    batch._table.records["removals"] = 1  # so that `world` looks for the bodies that are gone
+    batch._table.records["stale"] = batch._table.records["removals"] = (
+        True  # so that `world` looks for the bodies that are gone
+    )
     batch._crew = Crew(batch._table, batch._crew.workspaces[0].edges, threads)
     return batch

@@ -35,8 +35,11 @@ def whole_body(scene: Scene, slot: int) -> Body:
 def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
     """What the changes do not name stays as it is: held inputs, footing, and progress along a path."""
     old = whole_body(scene, slot)
+    follows_default = old.events == (old.trigger or old.once)  # so a body that becomes a trigger starts to report
     with validating():
-        body = Body.model_validate(merge_fields(old.model_dump(), changes))
+        body = Body.model_validate(
+            merge_fields(old.model_dump(exclude={"events"} if follows_default else None), changes)
+        )
     if body.id not in (old.id, None):
         raise InvalidInput(f"id: a body cannot be renamed; remove {old.id!r} and add {body.id!r}")
     rows = scene.encode([body], replacing=slot)

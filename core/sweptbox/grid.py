@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from sweptbox.definitions.levels import Report
+from sweptbox.kernels.lanes import LANES
 from sweptbox.kernels.state import Level
 from sweptbox.tables import Array, Table
 
-CELLS_PER_EDGE = 4
+CELLS_PER_EDGE = 0.5
 MOST_MEMBERS_PER_EDGE = 16
-ROW_HEIGHT = 4  # in cell widths: a search pays for each row, but not for each column
 MARKS_PER_LINE = 16
 # Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
 SHARES = (0.41421356237, 0.57721566490)
@@ -42,8 +42,8 @@ def _x_at(edges: Array, y: Array) -> Array:
     return np.asarray(x0 + (x1 - x0) * ((np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / (y1 - y0)))
 
 
-def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array, Array] | None:
-    """Edges, the cells that they pass within rounding, and whether from the cell to the left. None if too many."""
+def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
+    """Edges, and the cells that they pass within rounding. None if too many."""
     most, (x0, y0, x1, y1) = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, np.ascontiguousarray(edges.T)
     pad = 1e-8 + 1e-13 * (np.abs(x0) + np.abs(y0) + np.abs(x1) + np.abs(y1))
     top, bottom = _locate(rows, np.minimum(y0, y1) - pad), _locate(rows, np.maximum(y0, y1) + pad)
@@ -58,7 +58,7 @@ def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array, Arr
     if (right - left + 1).sum() > most:
         return None
     part, column = _spread(left, right)
-    return edge[part], row[part] * (len(columns) - 1) + column, column > left[part]
+    return edge[part], row[part] * (len(columns) - 1) + column
 
 
 def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
@@ -77,6 +77,8 @@ class Grid:
         self.edges, self.one_way, self.report = edges, one_way, report
         edges.flags.writeable = one_way.flags.writeable = False
         self.table = Table(Level, dimensions)
+        self.most_found = 0
+        """How many edges one search can list."""
         if len(edges):
             self._store_edges()
             self._store_cells()
@@ -96,20 +98,21 @@ class Grid:
     def _store_cells(self) -> None:
         x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
         xs, ys = np.unique(np.append(x0, (x1.min(), x1.max()))), np.unique(np.append(y0, (y1.min(), y1.max())))
-        budget, cover = CELLS_PER_EDGE * len(self.edges), None
+        budget, cover = int(CELLS_PER_EDGE * len(self.edges)), None
         while cover is None:  # long edges in a fine grid would take too much memory
-            count = max(1, min(len(xs), round(math.sqrt(ROW_HEIGHT * budget * len(xs) / len(ys)))))
+            count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
             columns, rows = _lines(xs, count, SHARES[0]), _lines(ys, max(1, budget // count), SHARES[1])
             cover, budget = _cover(self.edges, columns, rows), budget // 4
-        members, cells, carried = cover
+        members, cells = cover
         count = (len(columns) - 1) * (len(rows) - 1)
         self.table.reserve("cells", count + 1)
-        lists = cells + count * carried
-        starts = np.concatenate([[0], np.cumsum(np.bincount(lists, minlength=2 * count))])
-        self.table["cells"]["begun"], self.table["cells"]["carried"] = starts[: count + 1], starts[count:]
+        self.table["cells"]["first"] = starts = np.append(0, np.cumsum(np.bincount(cells, minlength=count)))
+        self.most_found = max(len(self.edges), int(np.diff(starts[:: len(columns) - 1]).max()))
         crossing = self.edges.compress(~self.one_way & (self.edges[:, 1] != self.edges[:, 3]), axis=0)
         self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
-        self.table.bind("members", (np.sort(lists << 32 | members) & 0xFFFFFFFF).astype(np.int32)[None])
+        members = np.append(np.sort(cells << 32 | members) & 0xFFFFFFFF, [0] * LANES)
+        self.table.bind("members", members.astype(np.int32)[None])
+        self.table.bind("ends", self.edges.T.take(members, axis=1).reshape(1, -1))
         self.table.records["reach"] = np.abs(self.edges).max()
         self._store_ruler("columns", columns)
         self._store_ruler("rows", rows)
@@ -121,4 +124,5 @@ class Grid:
         inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
         self.table.bind(f"{name}.lines", lines[None])
         self.table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
-        self.table.records[name]["scale"] = scale
+        ruler = self.table.records[name]
+        ruler["origin"], ruler["scale"], ruler["last_mark"] = lines[0], scale, marks - 1

@@ -116,7 +116,7 @@ def cast_rays(scene: Scene, workspace: Workspace, starts: Array, ends: Array, wa
     first, *rest = split(len(starts), threads)
     if rest:
         cast(workspace, range(0))  # catches up with edits, after which the threads only read the world
-    helpers = [partial(cast, Workspace(dimensions, scene.capacity, len(scene.grid.edges)), rays) for rays in rest]
+    helpers = [partial(cast, Workspace(dimensions, scene.capacity, scene.grid.most_found), rays) for rays in rest]
     run_together([partial(cast, workspace, first), *helpers])
     return RayHits(hits["fraction"], hits["point"], hits["normal"], hits["inside"], hits["slot"], list(scene.ids))
 

@@ -33,7 +33,7 @@ def check_inputs(scene: Scene, inputs: Mapping[str, Input]) -> None:
 
 
 def press(scene: Scene, inputs: Mapping[str, Input]) -> None:
-    """Buttons wait for the next tick."""
+    """Buttons wait for the next tick. A frozen body misses them."""
     controls = scene["controls"]
     for id, pressed in inputs.items():
         if (slot := scene.slots.get(id)) is None:  # removed earlier in its plan
@@ -41,7 +41,7 @@ def press(scene: Scene, inputs: Mapping[str, Input]) -> None:
         if "move" in pressed.model_fields_set:
             controls["steering"][slot], controls["move"][slot] = pressed.move is not None, pressed.move or 0
         for button in BUTTONS:
-            if getattr(pressed, button):
+            if getattr(pressed, button) and scene["colliders"]["active"][slot]:
                 controls[button][slot] = True
 
 

@@ -181,9 +181,11 @@ class Scene:
         capacity = self.capacity if self.table.arrays else 0
         if count > capacity:
             capacity = max(count, capacity * 3 // 2)
-            for name in (*COMPONENTS, "roster"):
+            for name in (*COMPONENTS, "roster", "surroundings"):
                 self.table.reserve(name, capacity)
+            self.table.reserve("remembered", capacity * state.REMEMBERED)
             self.table.reserve_index("fixtures", capacity)
+            self.table.records["stale"] = True  # an index is laid out for the room that it has
 
     def _store_paths(self) -> None:
         slots = sorted(self.paths)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox.kernels.index import CELLS_PER_BODY, FEW
+from sweptbox.kernels.lanes import LANES
 from sweptbox.kernels.records import fields, layout
 from sweptbox.kernels.scratch import SIZE_CLASSES
 
@@ -81,7 +82,8 @@ class Table:
             self.bind(name, new)
 
     def reserve_index(self, name: str, capacity: int) -> None:
-        self.reserve(f"{name}.entries", capacity)
+        for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * self.dimensions):
+            self.reserve(f"{name}.{column}", count * capacity + LANES)
         self.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 1)
         self.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES))
 

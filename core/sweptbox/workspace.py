@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from sweptbox.errors import LimitExceeded
-from sweptbox.kernels.scratch import MOST_PLANES, SIZE_CLASSES, Scratch
+from sweptbox.kernels.lanes import LANES
+from sweptbox.kernels.scratch import BUNDLE, MOST_PLANES, SIZE_CLASSES, SPARE_EDGES, Scratch
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.tables import Array, Table, as_bytes
 from sweptbox.threads import run_together, split
@@ -20,12 +21,14 @@ class Workspace:
     def __init__(self, dimensions: int, capacity: int, edges: int) -> None:
         self.capacity, self.edges = capacity, edges
         self.table = table = Table(Scratch, dimensions)
-        lengths = dict.fromkeys(PER_BODY, capacity) | dict.fromkeys(("found", "neighbours", "queue"), capacity + 1)
+        lengths = dict.fromkeys(PER_BODY, capacity) | dict.fromkeys(("found", "neighbours", "queue"), capacity + LANES)
         lengths |= dict.fromkeys(("events", "links", "waypoints"), FIRST_BUFFER)
         lengths |= {
-            "solids": capacity + edges,
+            "solids": capacity + edges + 1,
             "seen": edges,
-            "met": edges + 1,
+            "met": 2 * edges + capacity + SPARE_EDGES + LANES,
+            "rays": BUNDLE,
+            "flying": BUNDLE,
             "planes": 2 * MOST_PLANES,
             "classes": SIZE_CLASSES,
         }

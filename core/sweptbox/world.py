@@ -59,8 +59,8 @@ class World:
 
     def _workspace(self, scene: Scene | None = None) -> Workspace:
         scene, space = scene or self._scene, self._scratch
-        if space is None or space.capacity < scene.capacity or space.edges != len(scene.grid.edges):
-            space = self._scratch = Workspace(self.settings.dimensions, scene.capacity, len(scene.grid.edges))
+        if space is None or space.capacity < scene.capacity or space.edges != scene.grid.most_found:
+            space = self._scratch = Workspace(self.settings.dimensions, scene.capacity, scene.grid.most_found)
         return space
 
     def _slot(self, id: str) -> int:

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from sweptbox.levels.builtin import builtin_levels
-from sweptbox.pictures import draw
-
 from sweptbox import World
 from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
+from sweptbox.levels.builtin import builtin_levels
+from sweptbox.pictures import draw
 from sweptbox_server.hosting.reading import read_texts
 
 

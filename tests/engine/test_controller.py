@@ -96,3 +96,35 @@ def test_a_controlled_immovable_is_a_paddle():
 def test_walking_down_a_sloping_one_way_platform(solver):
     ledge = {"polygon": [[-20, 0], [30, 0], [130, 50], [-20, 50]], "one_way": True}
     assert all(state.on_ground for state in trace(player(solver, ledge), 25, a={"move": [1, 0]}))
+
+
+@pytest.mark.parametrize("clip", [1, 4])
+def test_a_jump_is_nudged_into_a_hole_of_exactly_its_width(solver, clip):
+    world = player(solver, GROUND, [-50, -56, 50 + clip, 16], [16 + clip, -56, 50, 16])
+    assert after(world, 8, a={"jump": True}).position == near([8 + clip, -8 - 650 * 8 / 60 + 1200 * (8 / 60) ** 2])
+
+
+def test_a_sill_is_climbed_into_a_doorway_of_exactly_its_height(solver):
+    world = player(solver, GROUND, [40, -3, 999, 3], [40, -99, 999, 80], step_up=8)
+    assert after(world, 30, a={"move": [1, 0]}).position == near([148, -11])
+
+
+@pytest.mark.parametrize("speed", [-120, 0, 30, 300])
+def test_dropping_from_a_moving_lift(solver, speed):
+    lift = box("lift", -50, 0, 100, 2, movability="immovable", one_way=True, velocity=[0, speed])
+    world = make(box("a", 0, -16, 16, 16, controller={}), lift, g=2400, solver=solver)
+    assert not any(state.on_ground for state in trace(world, 30, a={"drop": True}))
+
+
+def test_dropping_while_walking_down_a_one_way_slope(solver):
+    world = player(solver, {"polygon": [[-20, 0], [0, 0], [400, 200], [-20, 200]], "one_way": True})
+    assert after(world, 5, a={"move": [1, 0]}).on_ground
+    assert not any(state.on_ground for state in trace(world, 20, a={"drop": True}))
+
+
+def test_a_frozen_body_misses_a_press(solver):
+    world = player(solver)
+    world.update("a", active=False)
+    world.step(inputs={"a": {"jump": True}})
+    world.update("a", active=True)
+    assert after(world).on_ground

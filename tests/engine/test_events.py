@@ -136,3 +136,21 @@ def test_a_tick_with_far_too_many_events_is_refused_whole():
     with pytest.raises(LimitExceeded, match="masks"):
         world.step(inputs={"a": {"move": [1, 0]}})
     assert world.hash() == before
+
+
+def test_one_bullet_destroys_one_target(solver):
+    targets = [ball(name, [x, 0], 4, once=True) for name, x in (("far", 60), ("close", 30))]
+    state = make(*targets, ball("shot", [0, 0], 1, **BULLET), solver=solver).step(3)
+    assert list(state.bodies) == ["far"] and len(events(state, "enter")) == len(events(state, "exit")) == 2
+
+
+def test_sliding_down_a_steep_slope_is_one_hit(solver):
+    cliff = {"polygon": [[0, 0], [400, 800], [0, 800]]}
+    state = make(box("a", 20, 0, 8, 8, events=True), solids=[cliff], g=2400, solver=solver).step(30)
+    assert events(state) == [("hit", "a", None)] and state.bodies["a"].on_wall
+
+
+def test_a_body_that_becomes_a_trigger_starts_to_report():
+    world = make(ball("t", [0, 0], 4), ball("a", [0, 0], 1))
+    world.update("t", trigger=True)
+    assert events(world.step()) == [("enter", "t", "a")]

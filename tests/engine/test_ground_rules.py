@@ -164,4 +164,4 @@ def test_the_bits_are_the_same_on_every_machine():
         world = busy_world(Random(seed))
         world.step(120, inputs=random_inputs(Random(seed), world))
         hashes.append(world.hash()[:8])
-    assert " ".join(hashes) == "2b38071b 11956411 7478a70e 3ef484a5 d33ff0bd 277f1538"
+    assert " ".join(hashes) == "279b9fed eca75b08 7478a70e 9d4b6cbc 4d349ee7 2605d95e"

@@ -95,3 +95,16 @@ def test_a_rider_falls_when_its_lift_is_removed():
     world.remove("lift")
     world.add(mover("other", 900, 0, 8, 8, velocity=[0, -600]))
     assert after(world).position == near([10, -3.5])
+
+
+def test_a_fast_lift_picks_up_a_stack_in_its_order(solver):
+    lift = mover("lift", -20, 1, 60, 8, velocity=[0, -2400])
+    world = make(lift, box("a", 0, -16, 16, 16), box("b", 0, -32, 16, 16), g=2400, solver=solver)
+    world.step(3)
+    assert world.positions[1:, 1].tolist() == near([-127, -143])
+
+
+def test_following_a_receding_wall_is_one_hit(solver):
+    chaser = box("a", 0, 0, 8, 8, controller={"speed": 120}, events=True)
+    world = make(mover("wall", 10, 0, 8, 8, velocity=[30, 0]), chaser, solver=solver)
+    assert events(world.step(30, inputs={"a": {"move": [1, 0]}})) == [("hit", "a", "wall")]

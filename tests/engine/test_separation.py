@@ -84,7 +84,10 @@ def test_a_loose_pile_of_balls_holds_itself_up():
     world = make(*balls, solids=[GROUND, [-9, -999, 9, 999], [100, -999, 9, 999]], g=2400)
     world.step(900)
     assert np.abs(world.velocities).max() <= 80  # two ticks of gravity: wedged balls gather no speed
-    assert min(math.dist(one, other) for one, other in itertools.combinations(world.positions, 2)) > 7
+    assert min(math.dist(one, other) for one, other in itertools.combinations(world.positions, 2)) > 7.5
+    before = world.positions
+    world.step()
+    assert np.abs(world.positions - before).max() < 0.25
 
 
 def test_bodies_in_free_fall_do_not_hold_each_other_up():
@@ -145,3 +148,11 @@ def test_a_heap_at_one_point_and_one_huge_body_are_stepped():
     world = make(ball("huge", [0, 0], 1e6, mask=[], layer="huge"))
     world.add_many({"radius": 1, "mask": "default"}, np.zeros((3000, 2)))
     assert not events(world.step(2)) and np.abs(world.positions).max() > 1
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_the_joints_of_a_wall_of_crates_are_not_ledges(solver, columns):
+    crates = [box(None, 16 * column, -16 * row, 16, 16) for row in range(1, 7) for column in range(columns)]
+    solids = [GROUND, [16 * columns, -200, 9, 200]]
+    world = make(box("a", -16, -90, 16, 16, controller={}), *crates, solids=solids, g=2400, solver=solver)
+    assert after(world, 12, a={"move": [1, 0]}).position == near([-8, -82 + 48])

@@ -15,7 +15,8 @@ def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: floa
     if not control.steering:
         return
     direction = level_part(world, control.move) if falls else control.move
-    direction = direction / max(length(direction), 1.0)
+    if dot(direction, direction) > 1:
+        direction = direction / length(direction)
     steered = level_part(world, motion.velocity) if falls else motion.velocity
     if control.acceleration < 0:
         motion.velocity = motion.velocity - steered + direction * control.speed

@@ -5,9 +5,10 @@ from sweptbox.kernels.ejection import eject, is_free
 from sweptbox.kernels.geometry import slack_between
 from sweptbox.kernels.index import build, stage
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.nearby import gather
 from sweptbox.kernels.pairs import contact, find_neighbours, index_movers, leans_on
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.solids import GROUND, facing, gather
+from sweptbox.kernels.solids import GROUND, facing
 from sweptbox.kernels.state import IMMOVABLE, NOBODY, World
 
 
@@ -28,9 +29,10 @@ def organise(world: World, scratch: Scratch) -> None:
         if body.weight == IMMOVABLE:
             world.solid_count += not body.trigger
             if not body.moves:
-                fixtures = stage(scratch, fixtures, body, body.centre, body.extent)
+                fixtures = stage(scratch, fixtures, body, body.centre, body.extent, 0.0)
             continue
         world.roster[world.mover_count] = slot
+        world.surroundings[slot].extent, world.surroundings[slot].count = -body.extent, 0
         world.mover_count += 1
         world.unsettled |= world.motions[slot].unsettled
         world.moving_trigger_count += body.trigger
@@ -52,9 +54,9 @@ def _find_supports(world: World, scratch: Scratch) -> None:
     """So that a body placed on a crate can jump at once, and rides with it."""
     index_movers(world, scratch)
     for entry in range(scratch.movers.count):
-        body = world.colliders[scratch.movers.entries[entry].slot]
+        body = world.colliders[scratch.movers.slots[entry]]
         motion = world.motions[body.slot]
-        for item in range(find_neighbours(scratch, scratch.movers.entries[entry], 0) if motion.unsettled else 0):
+        for item in range(find_neighbours(scratch, body, 0) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and body.mask & other.layer:
                 depth, normal = contact(world, scratch, body, other)
@@ -69,12 +71,13 @@ def settle(world: World, scratch: Scratch) -> None:
     """Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them."""
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
-        if world.motions[body.slot].unsettled:
-            if not is_free(world, scratch, body, body.centre):
-                eject(world, scratch, body)
+        unsettled = world.motions[body.slot].unsettled
+        if unsettled and not is_free(world, scratch, body, body.centre):
+            eject(world, scratch, body)
+        scratch.work[body.slot].origin = body.centre
+        if unsettled:
             world.motions[body.slot].supported = False
             gather(world, scratch, body, body.centre, body.extent, NOBODY)
             probe(world, scratch, body)
-        scratch.work[body.slot].origin = scratch.work[body.slot].start = body.centre
     if world.crowded and world.gravity != 0:
         _find_supports(world, scratch)

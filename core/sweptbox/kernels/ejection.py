@@ -17,9 +17,10 @@ from sweptbox.kernels.geometry import (
     tolerance,
 )
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.nearby import gather
 from sweptbox.kernels.outline import contains
 from sweptbox.kernels.scratch import MOST_PLANES, Plane, Scratch
-from sweptbox.kernels.solids import advance, gather
+from sweptbox.kernels.solids import advance
 from sweptbox.kernels.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.kernels.vectors import Vector, cross, dot, greater, largest, with_part, zero
 
@@ -49,7 +50,7 @@ def is_free(world: World, scratch: Scratch, body: Collider, centre: Vector) -> b
     for index in range(scratch.solid_count):
         if overlaps(body, centre, scratch.solids[index]):
             return False
-    return not (body.mask & LEVEL_BIT and contains(world.level, centre))
+    return not (body.mask & LEVEL_BIT and contains(world.level, centre, scratch.met))
 
 
 @kernel
@@ -191,7 +192,7 @@ def eject(world: World, scratch: Scratch, body: Collider) -> None:
         centre = body.centre + way
 
     normal = (centre - body.centre) / length(centre - body.centre)
-    in_level = body.mask & LEVEL_BIT != 0 and contains(world.level, body.centre)
+    in_level = body.mask & LEVEL_BIT != 0 and contains(world.level, body.centre, scratch.met)
     _gather_firm(world, scratch, body, body.centre, 0.0)
     for index in range(scratch.solid_count):
         solid = scratch.solids[index]

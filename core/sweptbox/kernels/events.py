@@ -3,8 +3,8 @@
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Event, Scratch
-from sweptbox.kernels.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.vectors import Vector
+from sweptbox.kernels.state import LEVEL, Collider, World
+from sweptbox.kernels.vectors import Vector, zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
@@ -34,7 +34,15 @@ def emit(scratch: Scratch, kind: int, body: int, other: int, time: float, normal
     if scratch.event_count < len(scratch.events):
         event = scratch.events[scratch.event_count]
         event.key, event.time, event.normal, event.order = pack(kind, body, other), time, normal, scratch.event_count
+        event.began = time
     scratch.event_count += 1
+
+
+@kernel
+def emit_exit(scratch: Scratch, body: int, other: int, time: float, began: float) -> None:
+    emit(scratch, EXIT, body, other, time, zero(scratch.move.start))
+    if scratch.event_count <= len(scratch.events):
+        scratch.events[scratch.event_count - 1].began = began
 
 
 @kernel
@@ -47,11 +55,11 @@ def emit_hit(world: World, scratch: Scratch, body: Collider, slot: int, time: fl
 
 
 @kernel
-def link(scratch: Scratch, key: int) -> None:
+def link(scratch: Scratch, key: int, began: float) -> None:
     """Remembers a pair for the next tick."""
     if scratch.link_count < len(scratch.links):
         entry = scratch.links[scratch.link_count]
-        entry.key, entry.time, entry.order = key, 0.0, 0
+        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, scratch.link_count
     scratch.link_count += 1
 
 
@@ -98,12 +106,14 @@ def has_room(world: World, scratch: Scratch) -> bool:
 
 
 @kernel
-def _is_silenced(world: World, scratch: Scratch, key: int) -> bool:
-    """After its first event a `once` body only closes the overlaps that it has reported."""
-    kind, body, other = unpack(key)
-    if world.colliders[body].alive or kind == CRUSH:
+def _is_silenced(world: World, scratch: Scratch, event: Event) -> bool:
+    """Nothing begins with a `once` body after its first event, though it is only removed with the end of the tick."""
+    kind, body, other = unpack(event.key)
+    if kind == CRUSH or event.began == BEFORE_TICK:
         return False
-    return kind == HIT or not (is_linked(world, pack(ENTER, body, other)) or scratch.work[body].partner == other)
+    if not world.colliders[body].alive and (kind == HIT or scratch.work[body].partner != other):
+        return True
+    return other != LEVEL and not world.colliders[other].alive and event.began > scratch.work[other].spent
 
 
 @inlined
@@ -118,12 +128,12 @@ def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
             event.time == AFTER_MOVES and event.key == last_key,
             event.key * (event.time == AFTER_MOVES),
         )
-        if repeated or _is_silenced(world, scratch, event.key):
+        if repeated or _is_silenced(world, scratch, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:
             body.alive = body.active = False
-            scratch.work[slot].partner = other if kind == ENTER else NOBODY
+            scratch.work[slot].partner, scratch.work[slot].spent = other, event.time
             world.stale, world.removals = True, world.removals + 1
         world.stopped |= kind != EXIT and body.layer & world.until != 0
         event.tick, event.world = world.tick, number
@@ -135,7 +145,7 @@ def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
     kept = 0
     for item in range(scratch.link_count):
         key = scratch.links[item].key
-        if (kept == 0 or key != scratch.links[kept - 1].key) and not _is_silenced(world, scratch, key):
+        if (kept == 0 or key != scratch.links[kept - 1].key) and not _is_silenced(world, scratch, scratch.links[item]):
             scratch.links[kept].key = key
             kept += 1
     for item in range(kept):

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.lanes import LANES, keep, lacking, load
 from sweptbox.kernels.records import Int32, Span
-from sweptbox.kernels.scratch import SIZE_CLASSES, Scratch
-from sweptbox.kernels.state import Bounds, Collider, Group, Index
+from sweptbox.kernels.scratch import SIZE_CLASSES, Bounds, Scratch
+from sweptbox.kernels.state import Collider, Group, Index
 from sweptbox.kernels.vectors import Vector, greater, largest, lesser, with_part, zero
 
 FEW = 24  # scanning this many is faster than sorting them
@@ -16,10 +17,11 @@ SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
 
 @inlined
-def stage(scratch: Scratch, count: int, body: Collider, centre: Vector, extent: Vector) -> int:
-    """Lists a body for the next `build`, and gives the new count."""
+def stage(scratch: Scratch, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
+    """Lists a body for the next `build`, as a box with round corners, and gives the new count."""
     entry = scratch.staged[count]
-    entry.centre, entry.extent, entry.layer, entry.mask, entry.slot = centre, extent, body.layer, body.mask, body.slot
+    entry.centre, entry.extent, entry.radius = centre, extent, radius
+    entry.layer, entry.mask, entry.slot = body.layer, body.mask, body.slot
     return count + 1
 
 
@@ -88,6 +90,23 @@ def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
         group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
 
 
+@inlined
+def place(index: Index, entry: int, centre: Vector) -> None:
+    """An entry stays in its cell, so whoever moves it must see to the index's `drift`."""
+    for axis in range(len(centre)):
+        index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
+
+
+@inlined
+def _store(index: Index, body: Bounds) -> None:
+    entry = body.place
+    index.slots[entry], index.layers[entry], index.masks[entry] = body.slot, body.layer, body.mask
+    index.shapes[entry] = body.radius
+    place(index, entry, body.centre)
+    for axis in range(len(body.centre)):
+        index.shapes[(2 * axis + 2) * (len(index.slots) - LANES) + entry] = body.extent[axis] - body.radius
+
+
 @kernel
 def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
     """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
@@ -119,41 +138,78 @@ def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
         entry = staged[item]
         starts[entry.place] -= 1
         entry.place = starts[entry.place]
-        index.entries[entry.place] = entry
+        _store(index, entry)
 
 
-@kernel
-def search(
-    index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32], first: int, most: int
+@inlined
+def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, layer: int, mask: int) -> Vector:
+    """Above zero for each entry that is apart from a box with round corners, or neither notices it nor is noticed."""
+    shapes, column = index.shapes, (len(index.slots) - LANES)
+    radii = load(shapes, first) + radius
+    gaps = -radii * radii
+    for axis in range(len(centre)):
+        at = (2 * axis + 1) * column + first
+        apart = greater(abs(load(shapes, at) - centre[axis]) - load(shapes, at + column) - half[axis], 0.0)
+        gaps += apart * apart
+    return greater(gaps, lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer)))
+
+
+@inlined
+def search_from(
+    index: Index,
+    first: int,
+    most: int,
+    centre: Vector,
+    extent: Vector,
+    radius: float,
+    layer: int,
+    mask: int,
+    found: Span[Int32],
 ) -> int:
-    """Lists up to `most` slots, from entry `first` on, whose bounds meet a box and that notice it or are noticed."""
-    count, entries, starts = 0, index.entries, index.starts
+    """Lists up to `most` slots, from entry `first` on, that meet a box with round corners, and notice or are noticed."""
+    count, half, slots, starts = 0, extent - radius, index.slots, index.starts
     for number in range(index.group_count):
         group = index.groups[number]
-        reach = extent + group.extent + min(index.drift, 2 * largest(group.extent))
+        reach = extent + group.extent + min(index.drift if first == 0 else 0.0, 2 * largest(group.extent))
         low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
         if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
             continue
         columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
         left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
-        right, bottom = (
-            min(_cell_along(group, high, 0) + 1, left + columns),
-            min(_cell_along(group, high, 1) + 1, top + rows),
+        right = min(_cell_along(group, high, 0) + 1, left + columns)
+        bottom = min(_cell_along(group, high, 1) + 1, top + rows)
+        back = min(_cell_along(group, high, 2) + 1, front + planes)
+        while left < right:  # twice, if the columns wrap around
+            column = left & (columns - 1)
+            width = min(right - left, columns - column)
+            left += width
+            for plane in range(front, back):
+                for row in range(top, bottom):
+                    cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
+                    entry, end = max(starts[cell], first), starts[cell + width]
+                    while True:  # once even if there is nothing, which is faster than asking
+                        gaps = _gaps(index, entry, centre, half, radius, layer, mask)
+                        count, entry = keep(gaps, slots, entry, end, found, count), entry + LANES
+                        if count >= most:
+                            return most
+                        if entry >= end:
+                            break
+    return count
+
+
+@kernel
+def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+    return search_from(index, 0, index.count, centre, extent, 0.0, layer, mask, found)
+
+
+@inlined
+def search(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+    """Lists the slots that meet a box, and that notice it or are noticed."""
+    if index.count > FEW:
+        return _search_grids(index, centre, extent, layer, mask, found)
+    count = 0
+    for entry in range(0, index.count, LANES):
+        count = keep(
+            _gaps(index, entry, centre, extent, 0.0, layer, mask), index.slots, entry, index.count, found, count
         )
-        for plane in range(front, min(_cell_along(group, high, 2) + 1, front + planes)):
-            for row in range(top, bottom):
-                row_start, column = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns, left
-                while column < right:  # twice, if the cells wrap around
-                    cell, run = (
-                        row_start + (column & (columns - 1)),
-                        min(right - column, columns - (column & (columns - 1))),
-                    )
-                    column += run
-                    for item in range(max(starts[cell], first), starts[cell + run]):
-                        entry = entries[item]
-                        found[count] = entry.slot
-                        meets = largest(abs(entry.centre - centre) - entry.extent - extent) <= 0
-                        count += meets & ((entry.layer & mask) | (entry.mask & layer) != 0)
-                        if count == most:
-                            return count
     return count

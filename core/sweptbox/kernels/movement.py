@@ -2,18 +2,24 @@
 
 import math
 
-from sweptbox.kernels.assists import drop_through, keep_to_ground
+from sweptbox.kernels.assists import forget_underfoot, keep_to_ground
 from sweptbox.kernels.contacts import probe
-from sweptbox.kernels.geometry import length
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.nearby import gather
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.solids import GROUND_TANGENT, gather, level_part
-from sweptbox.kernels.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
+from sweptbox.kernels.solids import GROUND_TANGENT, level_part
+from sweptbox.kernels.state import BOUNCE, LONG_AGO, NOBODY, SLIDE, STOP, Collider, World
 from sweptbox.kernels.travel import mark_waypoint, travel, without
 from sweptbox.kernels.vectors import Vector, dot, largest, with_part, zero
 from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
 
 SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
+
+
+@inlined
+def _at_least_length(vector: Vector) -> float:
+    """A square root would keep all that follows waiting."""
+    return dot(abs(vector), zero(vector) + 1.0)
 
 
 @inlined
@@ -32,7 +38,9 @@ def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
 @kernel
 def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, pusher: int) -> None:
     """Slides a body through its solids, other than the pusher, without changing its velocity."""
-    gather(world, scratch, body, body.centre, body.extent + length(displacement) * (1 + GROUND_TANGENT), pusher)
+    gather(
+        world, scratch, body, body.centre, body.extent + _at_least_length(displacement) * (1 + GROUND_TANGENT), pusher
+    )
     if scratch.solid_count == 0:
         body.centre += displacement
     else:
@@ -56,10 +64,10 @@ def _gather_for_move(world: World, scratch: Scratch, body: Collider, dt: float) 
         if not turns:
             return
     reach = abs(ahead) * 2.0 + spread
-    margin = length(reach) + (length(level_part(world, reach)) * SLOPE_ROOM if move.falls else 0.0)
+    margin = _at_least_length(reach) + (_at_least_length(level_part(world, reach)) * SLOPE_ROOM if move.falls else 0.0)
     if move.walks:
         control = world.controls[body.slot]
-        margin += control.corner_correction + control.step_up + max(body.radius, largest(body.extent) / 1024)
+        margin += control.corner_correction + control.step_up + largest(body.extent) / 1024
     gather(world, scratch, body, body.centre, body.extent + margin, NOBODY)
 
 
@@ -99,6 +107,17 @@ def _limit_energy(world: World, scratch: Scratch, body: Collider) -> None:
         move.after *= math.sqrt(most / dot(move.after, move.after))
 
 
+@kernel
+def _drop_through(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    """Sinks a tick's fall into one-way ground, as fast as that ground was descending, to be below its top for good."""
+    move, pull = scratch.move, world.gravity * world.dynamics[body.slot].gravity_scale * dt
+    if move.grounded and dot(move.after, world.up) == 0 and forget_underfoot(world, scratch, body):
+        descent = max(dot(scratch.work[body.slot].origin - body.centre, world.up), 0.0)
+        move.after -= world.up * (pull + descent / dt)
+        world.controls[body.slot].since_ground = LONG_AGO
+        travel(world, scratch, body, world.up * (-pull * dt / 2))
+
+
 @inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
     move, steps = scratch.move, max(world.substeps, 1)
@@ -106,12 +125,12 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
         slot = world.roster[item]
         body, motion, work = world.colliders[slot], world.motions[slot], scratch.work[slot]
         work.start, work.pushed = body.centre, False
+        if not world.eventful:  # so nothing has carried it
+            work.origin = body.centre
         work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.waypoint_count, 0, 0
         _begin(world, scratch, body, True)
         move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
         _gather_for_move(world, scratch, body, dt)
-        if move.walks and world.controls[slot].dropping:
-            drop_through(world, scratch, body)
         # On a crate it falls last. Until separation lifts it, it would be below a floor that is flush with the crate.
         move.defers_fall, move.fall = motion.supported and move.response == SLIDE, 0.0
         for _ in range(steps):
@@ -122,6 +141,8 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
             travel(world, scratch, body, world.up * move.fall)
         if move.falls and move.grounded and not move.bounced and not (motion.supported and move.rise == 0):
             keep_to_ground(world, scratch, body)
+        if move.walks and world.controls[slot].dropping:
+            _drop_through(world, scratch, body, dt)
         if move.blocked and move.response == BOUNCE:
             _limit_energy(world, scratch, body)
         motion.velocity, motion.supported = move.after, False

@@ -4,12 +4,12 @@ import math
 
 from sweptbox.kernels.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
 from sweptbox.kernels.geometry import gap_along, penetration, slack_between, sweep, tolerance
-from sweptbox.kernels.index import build, search, stage
+from sweptbox.kernels.index import build, place, search_from, stage
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.movement import push
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.solids import GROUND, GROUND_COSINE, facing
-from sweptbox.kernels.state import BOUNCE, NOBODY, Bounds, Collider, World
+from sweptbox.kernels.solids import GROUND, GROUND_COSINE, facing, origin_beside
+from sweptbox.kernels.state import BOUNCE, NOBODY, Collider, World
 from sweptbox.kernels.vectors import Vector, dot, largest
 
 MOST_NEIGHBOURS = 64
@@ -18,51 +18,69 @@ MOST_NEIGHBOURS = 64
 @kernel
 def index_movers(world: World, scratch: Scratch) -> None:
     """Indexes the bodies that notice another mover, or that one notices."""
-    count = 0
+    count, farthest = 0, 0.0
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if not body.trigger and (body.mask & world.mover_layers) | (body.layer & world.mover_masks):
             work = scratch.work[body.slot]
             work.indexed, work.held, work.queued = body.centre, 0, False
-            count = stage(scratch, count, body, body.centre, body.extent)
+            count = stage(scratch, count, body, body.centre, body.extent, body.radius)
+            farthest = max(farthest, largest(abs(body.centre) + body.extent))
+    scratch.slack = 8 * tolerance(farthest)
     build(scratch.movers, scratch, count, count)
     for item in range(count):
         scratch.work[scratch.staged[item].slot].entry = scratch.staged[item].place
 
 
-@inlined
-def find_neighbours(scratch: Scratch, body: Bounds, first: int) -> int:
-    extent = body.extent + 4 * tolerance(largest(abs(body.centre) + body.extent))
-    return search(
-        scratch.movers, body.centre, extent, body.layer, body.mask, scratch.neighbours, first, MOST_NEIGHBOURS
+@kernel
+def find_neighbours(scratch: Scratch, body: Collider, first: int) -> int:
+    extent = body.extent + scratch.slack
+    return search_from(
+        scratch.movers,
+        first,
+        MOST_NEIGHBOURS,
+        body.centre,
+        extent,
+        body.radius,
+        body.layer,
+        body.mask,
+        scratch.neighbours,
     )
-
-
-@inlined
-def entry_of(scratch: Scratch, slot: int) -> Bounds:
-    return scratch.movers.entries[scratch.work[slot].entry]
 
 
 @kernel
 def _began_above(world: World, scratch: Scratch, body: Collider, other: Collider) -> bool:
-    start = scratch.work[body.slot].start + (other.centre - scratch.work[other.slot].start)
-    return gap_along(body, start, other, world.up) >= -slack_between(body, other)
+    drops = other.one_way and world.dynamics[body.slot].controlled and world.controls[body.slot].dropping
+    gap = gap_along(body, origin_beside(scratch, body, other), other, world.up)
+    return not drops and gap >= -slack_between(body, other)
+
+
+@kernel
+def _must_wait(scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> bool:
+    """Whether two boxes met across their way apart. A third that is flush with one may yet push the other back out."""
+    gaps = abs(origin_beside(scratch, body, other) - other.centre) - body.extent - other.extent
+    waits = largest(gaps - abs(normal) * 1e300) >= -slack_between(body, other)
+    scratch.some_wait |= waits
+    return waits
 
 
 @inlined
 def contact(world: World, scratch: Scratch, body: Collider, other: Collider) -> tuple[float, Vector]:
-    """How far, and which way, a body must go to be free of another. Negative if they are apart or pass through."""
+    """How far, and which way, a body must go to be free of another. Negative if they are apart, pass through or wait."""
     depth, normal = penetration(body, body.centre, other, world.up)
-    boxes = body.radius + other.radius == 0 and not (body.rotated or other.rotated)
-    lands = boxes and world.gravity != 0 and depth > slack_between(body, other)
-    if lands or body.one_way or other.one_way:
-        if (other.one_way or not body.one_way) and _began_above(world, scratch, body, other):
-            return (-gap_along(body, body.centre, other, world.up), world.up) if lands else (depth, normal)
-        if (body.one_way or not other.one_way) and _began_above(world, scratch, other, body):
-            return (-gap_along(body, body.centre, other, -world.up), -world.up) if lands else (depth, normal)
-        if body.one_way or other.one_way:
+    boxes = (
+        body.radius + other.radius == 0 and not (body.rotated or other.rotated) and depth > slack_between(body, other)
+    )
+    lands, either = boxes and world.gravity != 0, body.one_way or other.one_way
+    if lands or either:
+        above = (other.one_way or not either) and _began_above(world, scratch, body, other)
+        below = not above and (body.one_way or not either) and _began_above(world, scratch, other, body)
+        if lands and (above or below):
+            normal = world.up if above else -world.up
+            depth = -gap_along(body, body.centre, other, normal)
+        elif either and not (above or below):
             return -math.inf, normal
-    return depth, normal
+    return -math.inf if boxes and scratch.may_wait and _must_wait(scratch, body, other, normal) else depth, normal
 
 
 @inlined
@@ -76,7 +94,8 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
     """Pushes a body along a normal, and gives how far it went."""
     before, work, dynamics = body.centre, scratch.work[body.slot], world.dynamics[body.slot]
     push(world, scratch, body, normal * distance, NOBODY)
-    work.pushed, entry_of(scratch, body.slot).centre = True, body.centre
+    work.pushed = True
+    place(scratch.movers, work.entry, body.centre)
     scratch.movers.drift = max(scratch.movers.drift, largest(abs(body.centre - work.indexed)))
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
     if dynamics.response == BOUNCE and moved > 0:
@@ -123,10 +142,10 @@ def report_parting(world: World, scratch: Scratch, body: Collider, other: Collid
     if not tells(body, other):
         return
     key = pack(HIT, body.slot, other.slot)
-    link(scratch, key)
+    link(scratch, key, AFTER_MOVES)
     if world.motions[body.slot].unsettled or world.motions[other.slot].unsettled:
-        start = scratch.work[body.slot].start + (other.centre - scratch.work[other.slot].start)
-        if abs(penetration(body, start, other, world.up)[0]) <= slack_between(body, other):
+        depth, _ = penetration(body, origin_beside(scratch, body, other), other, world.up)
+        if abs(depth) <= slack_between(body, other):
             return
     if not is_linked(world, key):
         emit(scratch, HIT, body.slot, other.slot, AFTER_MOVES, normal)

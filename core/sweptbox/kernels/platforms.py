@@ -6,7 +6,7 @@ from sweptbox.kernels.index import build, search, stage
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.movement import push
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.solids import is_on_top
+from sweptbox.kernels.solids import is_on_top, origin_beside
 from sweptbox.kernels.state import Collider, World
 from sweptbox.kernels.vectors import Vector, dot
 from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
@@ -43,14 +43,14 @@ def index_platforms(world: World, scratch: Scratch) -> None:
     for item in range(world.mover_count, world.roster_count):
         platform = world.colliders[world.roster[item]]
         half_move = (platform.centre - scratch.work[platform.slot].origin) * 0.5
-        count = stage(scratch, count, platform, platform.centre - half_move, platform.extent + abs(half_move))
+        count = stage(scratch, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
     build(scratch.platforms, scratch, count, world.mover_count)
 
 
 @inlined
 def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
     """Pushes a body out of a platform's way. In the platform's frame, it is the body that moves."""
-    start = scratch.work[body.slot].origin + (platform.centre - scratch.work[platform.slot].origin)
+    start = origin_beside(scratch, body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
     if not 0 <= fraction <= 1 or (platform.one_way and not is_on_top(world, body, start, platform, normal)):
         return
@@ -71,7 +71,7 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
     if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
         emit(scratch, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
         if overlaps(body, body.centre, platform):
-            link(scratch, pack(CRUSH, body.slot, platform.slot))
+            link(scratch, pack(CRUSH, body.slot, platform.slot), AFTER_MOVES)
 
 
 @inlined
@@ -93,7 +93,7 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
         if carrier >= 0:
             push(world, scratch, body, world.colliders[carrier].centre - scratch.work[carrier].origin, carrier)
         extent = body.extent + abs(body.centre - origin) + slack_between(body, body)
-        for near in range(search(scratch.platforms, origin, extent, 0, body.mask, scratch.neighbours, 0, -1)):
+        for near in range(search(scratch.platforms, origin, extent, 0, body.mask, scratch.neighbours)):
             platform = world.colliders[scratch.neighbours[near]]
             if not platform.trigger:
                 _shove(world, scratch, body, platform)

@@ -6,9 +6,10 @@ from sweptbox.kernels.edits import organise
 from sweptbox.kernels.geometry import INSIDE, MISS, closest_point, length, overlaps, rest_against, sweep, tolerance
 from sweptbox.kernels.index import FEW, build, search, stage
 from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.outline import cast_ray, contains, gather_edges
+from sweptbox.kernels.outline import contains, gather_edges
+from sweptbox.kernels.rays import trace
 from sweptbox.kernels.records import Int32, Record, Span
-from sweptbox.kernels.scratch import Scratch
+from sweptbox.kernels.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.solids import first_impact, is_on_top
 from sweptbox.kernels.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
 from sweptbox.kernels.vectors import Vector, dot, largest, zero
@@ -76,7 +77,7 @@ def _ask_bodies(
     """Puts the question to the bodies in a box that it has not been put to yet."""
     shape, start = question.shape, question.shape.centre
     extent += tolerance(largest(abs(centre) + extent))
-    for item in range(search(index, centre, extent, 0, shape.mask, scratch.found, 0, -1)):
+    for item in range(search(index, centre, extent, 0, shape.mask, scratch.found)):
         body = world.colliders[scratch.found[item]]
         if scratch.work[body.slot].asked == scratch.question:
             continue
@@ -101,7 +102,7 @@ def _ask_bodies(
 @kernel
 def _gather_level(world: World, scratch: Scratch, centre: Vector, extent: Vector) -> None:
     extent += 4 * tolerance(largest(abs(centre) + extent))
-    gather_edges(world.level, centre - extent, centre + extent, scratch)
+    gather_edges(world.level, centre, extent, scratch)
 
 
 @inlined
@@ -111,7 +112,7 @@ def _is_in_level(world: World, scratch: Scratch, shape: Collider) -> bool:
         for index in range(scratch.solid_count):
             if not scratch.solids[index].one_way and overlaps(shape, shape.centre, scratch.solids[index]):
                 return True
-    return contains(world.level, shape.centre)
+    return contains(world.level, shape.centre, scratch.met)
 
 
 @inlined
@@ -121,22 +122,29 @@ def _pieces(items: int, step: Vector, size: float) -> int:
 
 
 @inlined
+def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> None:
+    if ray.fraction == INSIDE:
+        _offer(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
+    elif ray.fraction != MISS:
+        edge, point = world.level.edges[ray.edge], ray.start + ray.step * ray.fraction
+        point = point - edge.normal * dot(point, edge.normal) + edge.normal * dot(edge.start, edge.normal)
+        _offer(answers, keeps_all, LEVEL, ray.fraction, point, edge.normal)
+
+
+@inlined
 def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
     shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
-    if _is_in_level(world, scratch, shape):
+    if largest(shape.extent) == 0:
+        scratch.rays[0].start, scratch.rays[0].step = start, step
+        trace(world.level, scratch, 1)
+        _offer_ray(world, answers, question.all, scratch.rays[0])
+    elif _is_in_level(world, scratch, shape):
         _offer(answers, question.all, LEVEL, INSIDE, start, zero(start))
-    elif largest(shape.extent) == 0:
-        fraction, nearest = cast_ray(world.level, start, step)
-        if fraction != MISS:
-            edge, point = world.level.edges[nearest], start + step * fraction
-            point = point - edge.normal * dot(point, edge.normal) + edge.normal * dot(edge.start, edge.normal)
-            _offer(answers, question.all, LEVEL, fraction, point, edge.normal)
     else:
         pieces = _pieces(len(world.level.edges), step, largest(shape.extent))
         for piece in range(pieces):
-            _gather_level(
-                world, scratch, start + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces)
-            )
+            middle = start + step * ((piece + 0.5) / pieces)
+            _gather_level(world, scratch, middle, shape.extent + abs(step) / (2.0 * pieces))
             index, fraction, normal = first_impact(world, scratch, shape, start, step)
             if fraction <= (piece + 1) / pieces:
                 point = rest_against(shape, start + step * fraction, scratch.solids[index], normal)
@@ -144,10 +152,8 @@ def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: 
                 return
 
 
-@inlined
-def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers, index: Index) -> None:
-    if index.count == 0:
-        return
+@kernel
+def _cast_at_index(world: World, scratch: Scratch, question: Question, answers: Answers, index: Index) -> None:
     shape, step = question.shape, question.end - question.shape.centre
     size = largest(shape.extent + index.groups[0].extent)
     pieces = _pieces(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
@@ -157,12 +163,12 @@ def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers:
             _ask_bodies(world, scratch, question, answers, index, centre, extent)
 
 
-@kernel
-def _cast(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
-    if question.shape.mask & LEVEL_BIT:
-        _cast_at_level(world, scratch, question, answers)
-    _cast_at_bodies(world, scratch, question, answers, world.fixtures)
-    _cast_at_bodies(world, scratch, question, answers, scratch.movers)
+@inlined
+def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+    if world.fixtures.count:
+        _cast_at_index(world, scratch, question, answers, world.fixtures)
+    if scratch.movers.count:
+        _cast_at_index(world, scratch, question, answers, scratch.movers)
 
 
 @inlined
@@ -196,7 +202,7 @@ def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]
         if body.layer & mask:
-            count = stage(scratch, count, body, body.centre, body.extent)
+            count = stage(scratch, count, body, body.centre, body.extent, 0.0)
     build(scratch.movers, scratch, count, searches * FEW // 4)
 
 
@@ -210,7 +216,9 @@ def answer(worlds: Span[World], scratches: Span[Scratch], questions: Span[Questi
     for number in range(len(questions)):
         answers.first, answers.best, scratch.question = answers.count, math.inf, scratch.question + 1
         if questions[number].kind == CAST:
-            _cast(world, scratch, questions[number], answers)
+            if questions[number].shape.mask & LEVEL_BIT:
+                _cast_at_level(world, scratch, questions[number], answers)
+            _cast_at_bodies(world, scratch, questions[number], answers)
         else:
             _look_around(world, scratch, questions[number], answers)
         if answers.count > len(answers.hits):
@@ -232,13 +240,21 @@ def cast_rays(
     """Asks the one question for each ray in turn, and leaves one hit for each."""
     world, scratch, question, answers = worlds[0], scratches[0], questions[0], results[0]
     _prepare(world, scratch, question.shape.mask, len(starts))
-    for ray in range(len(starts)):
-        hit = answers.hits[ray]
-        hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, ends[ray], zero(ends[ray]), False
-        answers.first = answers.count = ray
-        answers.best, scratch.question = math.inf, scratch.question + 1
-        question.shape.centre, question.end = starts[ray], ends[ray]
-        _cast(world, scratch, question, answers)
+    for first in range(0, len(starts), BUNDLE):
+        count = min(len(starts) - first, BUNDLE)
+        for item in range(count):
+            ray = scratch.rays[item]
+            ray.start, ray.step, ray.fraction = starts[first + item], ends[first + item] - starts[first + item], MISS
+        if question.shape.mask & LEVEL_BIT:
+            trace(world.level, scratch, count)
+        for number in range(first, first + count):
+            hit, end = answers.hits[number], ends[number]
+            hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, end, zero(end), False
+            answers.first = answers.count = number
+            answers.best, scratch.question = math.inf, scratch.question + 1
+            question.shape.centre, question.end = starts[number], end
+            _offer_ray(world, answers, False, scratch.rays[number - first])
+            _cast_at_bodies(world, scratch, question, answers)
     return len(starts)
 
 

@@ -134,13 +134,16 @@ def _field(builder: Any, record: RecordType, address: Any, name: str) -> tuple[A
     return compiled_type(fields(record.kind)[name], record.dimensions), builder.gep(address, [WORD(offset)], True)
 
 
-def _item(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    span, index = values[0], context.cast(builder, values[1], signature.args[1], types.int64)
+def item_address(context: Any, builder: Any, kind: SpanType, span: Any, index: Any) -> Any:
     if context.enable_boundscheck:
         with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, builder.extract_value(span, 1))):
-            context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in a {signature.args[0]}",))
-    offset = builder.mul(index, WORD(signature.args[0].item_size))
-    return signature.args[0].item, builder.gep(builder.extract_value(span, 0), [offset], True)
+            context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in a {kind}",))
+    return builder.gep(builder.extract_value(span, 0), [builder.mul(index, WORD(kind.item_size))], True)
+
+
+def _item(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+    kind, index = signature.args[0], context.cast(builder, values[1], signature.args[1], types.int64)
+    return kind.item, item_address(context, builder, kind, values[0], index)
 
 
 def _read_field(context: Any, builder: Any, record: RecordType, value: Any, name: str) -> Any:

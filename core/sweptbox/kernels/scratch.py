@@ -1,11 +1,13 @@
 """Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.records import Int8, Int32, Record, Span
-from sweptbox.kernels.state import Bounds, Collider, Control, Index, Motion
+from sweptbox.kernels.state import Collider, Control, Index, Motion
 from sweptbox.kernels.vectors import Vector
 
 SIZE_CLASSES = 128
 MOST_PLANES = 128
+BUNDLE = 64  # rays that are traced together
+SPARE_EDGES = 256  # what `met` can hold besides what one search lists
 
 
 class Work(Record):
@@ -15,6 +17,7 @@ class Work(Record):
     origin: Vector  # and before it was carried
     indexed: Vector  # and when separation began
     saved: Vector  # and before the tick
+    spent: float  # the time of a `once` body's one event
     asked: int  # the last question that was put to it
     first_waypoint: Int32
     waypoint_count: Int32
@@ -52,6 +55,18 @@ class Move(Record):
     bounced: bool
 
 
+class Bounds(Record):
+    """A body on its way into an index."""
+
+    centre: Vector
+    extent: Vector
+    radius: float
+    layer: int
+    mask: int
+    slot: Int32
+    place: Int32  # its group, then its cell, and last its entry
+
+
 class Waypoint(Record):
     centre: Vector
     time: float
@@ -65,9 +80,27 @@ class Plane(Record):
     rank: float  # no way out through this plane is shorter
 
 
+class Ray(Record):
+    start: Vector
+    step: Vector
+    fraction: float  # of its first hit so far
+    edge: Int32
+    # Its way through the level's grid
+    row: Int32
+    last_row: Int32
+    column: Int32  # where it leaves its row
+    left: Int32
+    right: Int32
+    listed: Int32  # the end of its edges in `met`
+    leaves: float  # the fraction at which it leaves its row
+    pace: float  # the fraction for each unit along y
+    rounding: float
+
+
 class Event(Record):
     normal: Vector
     time: float  # orders the events of a tick
+    began: float  # the time of the `enter` that an `exit` or a link belongs to
     key: int  # kind, body and other
     tick: int
     world: Int32
@@ -81,6 +114,8 @@ class Scratch(Record):
     seen: Span[int]  # for each edge, the last search that met it
     search: int
     met: Span[Int32]  # edges
+    rays: Span[Ray]
+    flying: Span[Int32]  # the rays that have rows to go
     question: int
     found: Span[Int32]  # slots, from a search for solids
     neighbours: Span[Int32]  # and from a search for other bodies
@@ -92,10 +127,13 @@ class Scratch(Record):
     work: Span[Work]
     saved_motions: Span[Motion]
     saved_controls: Span[Control]
-    staged: Span[Bounds]  # on their way into an index
+    staged: Span[Bounds]
     classes: Span[Int32]
     platforms: Index  # moving immovables, over their whole move
     movers: Index
+    slack: float  # covers the rounding between any two of them
+    may_wait: bool  # contacts at the joints between boxes, until the others are parted
+    some_wait: bool
     driven: bool  # some body was pushed by a heavier one
     escaped: bool  # some body passed the limit on position or speed
     # These counts go on past the end of their buffers; the tick is then undone, and run again with larger ones.

@@ -9,7 +9,6 @@ from sweptbox.kernels.geometry import slack_between
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.pairs import (
     contact,
-    entry_of,
     find_neighbours,
     give_way,
     index_movers,
@@ -19,7 +18,8 @@ from sweptbox.kernels.pairs import (
     rest_on,
 )
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import LIGHTWEIGHT, Bounds, Collider, World
+from sweptbox.kernels.solids import GROUND_COSINE
+from sweptbox.kernels.state import LIGHTWEIGHT, Collider, World
 from sweptbox.kernels.vectors import Vector, dot
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
@@ -72,10 +72,10 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth
 
 
 @inlined
-def _part_from_neighbours(world: World, scratch: Scratch, entry: Bounds, first: int) -> None:
-    for item in range(find_neighbours(scratch, entry, first)):
-        if scratch.neighbours[item] != entry.slot:
-            body, other = world.colliders[entry.slot], world.colliders[scratch.neighbours[item]]
+def _part_from_neighbours(world: World, scratch: Scratch, body: Collider, first: int) -> None:
+    for item in range(find_neighbours(scratch, body, first)):
+        if scratch.neighbours[item] != body.slot:
+            other = world.colliders[scratch.neighbours[item]]
             depth, normal = contact(world, scratch, body, other)
             if depth > slack_between(body, other) / 4:
                 _part(world, scratch, body, other, depth, normal)
@@ -90,11 +90,16 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
     if depth < -rounding or not side & (behind.held | behind.blocked * from_solids):
         return
     if depth > rounding / 256:  # so that rounding does not add up along a chain
-        if side_bit(world, -normal) & (work.held | work.blocked):  # held from both sides
-            if world.gravity != 0 and other.radius > 0 and abs(dot(normal, world.up)) < 1e-9:
-                give_way(world, scratch, other, world.up, depth)  # an overfull row of balls must buckle
+        squeezed, rise = side_bit(world, -normal) & (work.held | work.blocked) != 0, dot(normal, world.up)
+        # In a heap, yielding sideways makes new overlaps, and yielding upward ends them. Even a level row must buckle.
+        climbs = not squeezed if rise >= GROUND_COSINE else squeezed and other.radius > 0 and rise >= 0
+        if climbs and from_solids and world.gravity != 0:
+            give_way(world, scratch, other, world.up, depth / max(rise, GROUND_COSINE))
+            side = side_bit(world, world.up)
+        elif squeezed:
             return
-        give_way(world, scratch, other, normal, depth)
+        else:
+            give_way(world, scratch, other, normal, depth)
         _note_parting(world, scratch, other, body, normal)
     elif work.held & side or not leans_on(world, other, body, normal):
         return
@@ -119,24 +124,33 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
     while scratch.queue_length:
         body = world.colliders[_dequeue(scratch)]
         scratch.work[body.slot].visits += 1
-        for item in range(find_neighbours(scratch, entry_of(scratch, body.slot), 0)):
+        for item in range(find_neighbours(scratch, body, 0)):
             other = world.colliders[scratch.neighbours[item]]
             if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
                 _press(world, scratch, body, other, from_solids)
 
 
 @inlined
-def separate(world: World, scratch: Scratch, dt: float) -> None:
-    index_movers(world, scratch)
+def _resolve(world: World, scratch: Scratch) -> None:
     scratch.queue_start, scratch.queue_length, scratch.driven = 0, 0, False
     for item in range(scratch.movers.count):  # each meets those after it, which are no smaller
-        _part_from_neighbours(world, scratch, scratch.movers.entries[item], item + 1)
+        _part_from_neighbours(world, scratch, world.colliders[scratch.movers.slots[item]], item + 1)
     for _ in range(1, world.iterations):  # only a body that was pushed can have a new overlap
         for _ in range(scratch.queue_length):
-            _part_from_neighbours(world, scratch, entry_of(scratch, _dequeue(scratch)), 0)
+            _part_from_neighbours(world, scratch, world.colliders[_dequeue(scratch)], 0)
     if scratch.driven:
         _spread(world, scratch, False)
     _spread(world, scratch, True)
+
+
+@inlined
+def separate(world: World, scratch: Scratch, dt: float) -> None:
+    index_movers(world, scratch)
+    for attempt in range(2):
+        scratch.may_wait, scratch.some_wait = attempt == 0, False
+        _resolve(world, scratch)
+        if not scratch.some_wait:
+            break
     if world.gravity != 0:
         for item in range(scratch.movers.count):
             rest_if_wedged(world, scratch, world.colliders[scratch.staged[item].slot], dt)

@@ -1,4 +1,4 @@
-"""The solids near one body, and what a move meets among them."""
+"""What a move meets among the nearby solids."""
 
 import math
 
@@ -14,11 +14,9 @@ from sweptbox.kernels.geometry import (
     tolerance,
     tolerance_along,
 )
-from sweptbox.kernels.index import search
 from sweptbox.kernels.jit import inlined, kernel
-from sweptbox.kernels.outline import gather_edges
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import LEVEL, LEVEL_BIT, Collider, Index, World
+from sweptbox.kernels.state import LEVEL, Collider, World
 from sweptbox.kernels.vectors import Vector, dot, largest, lesser, zero
 
 GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
@@ -40,28 +38,10 @@ def level_part(world: World, vector: Vector) -> Vector:
     return vector - world.up * dot(vector, world.up)
 
 
-@kernel
-def _gather_bodies(
-    world: World, scratch: Scratch, index: Index, centre: Vector, extent: Vector, mask: int, ignored: int
-) -> None:
-    for item in range(search(index, centre, extent, 0, mask, scratch.found, 0, -1)):
-        solid = world.colliders[scratch.found[item]]
-        if not solid.trigger and solid.slot != ignored:
-            scratch.solids[scratch.solid_count] = solid
-            scratch.solid_count += 1
-
-
-@kernel
-def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
-    """Lists a body's solids that are in or at a box."""
-    extent += 4 * tolerance(largest(abs(centre) + extent))
-    scratch.solid_count = 0
-    if body.mask & LEVEL_BIT:
-        gather_edges(world.level, centre - extent, centre + extent, scratch)
-    if world.solid_count:
-        _gather_bodies(world, scratch, world.fixtures, centre, extent, body.mask, ignored)
-        if scratch.platforms.count:
-            _gather_bodies(world, scratch, scratch.platforms, centre, extent, body.mask, ignored)
+@inlined
+def origin_beside(scratch: Scratch, body: Collider, other: Collider) -> Vector:
+    """Where a body began the tick, as seen by another that has moved since."""
+    return scratch.work[body.slot].origin + (other.centre - scratch.work[other.slot].origin)
 
 
 @kernel
@@ -69,7 +49,7 @@ def is_on_top(world: World, body: Collider, origin: Vector, solid: Collider, nor
     """Whether a one-way solid stops a body that comes from `origin` and meets it with this normal."""
     if dot(normal, world.up) <= 1e-9:
         return False
-    if solid.rotated or solid.radius > 0:
+    if solid.rotated:
         return True
     return gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up)
 
@@ -104,6 +84,8 @@ def first_impact(
         if fraction == INSIDE:
             fraction, away = _from_inside(world, body, origin, step, solid)
         if fraction == MISS or (solid.one_way and not is_on_top(world, body, origin, solid, away)):
+            continue
+        if solid.one_way & solid.moves and not is_on_top(world, body, origin_beside(scratch, body, solid), solid, away):
             continue
         lead, liking = (soonest - fraction) * largest(abs(step)), abs(dot(away, world.up)) - 2 * corner
         if lead > rounding or (lead >= -rounding and liking > preference):

@@ -10,6 +10,7 @@ LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)
 SLIDE, STOP, BOUNCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
+REMEMBERED = 16  # solids for each body
 
 
 class Collider(Record):
@@ -81,6 +82,14 @@ class Control(Record):
     dropping: bool
 
 
+class Surroundings(Record):
+    """A box whose solids at rest a body remembers."""
+
+    centre: Vector
+    extent: Vector  # not above zero if it remembers nothing
+    count: Int32
+
+
 class Stop(Record):
     """A point of a path."""
 
@@ -97,10 +106,7 @@ class Edge(Record):
 
 
 class Cell(Record):
-    """Each index is into the level's `members`, and the next cell's ends it."""
-
-    begun: Int32  # the edges that begin in this cell of its row
-    carried: Int32  # those that come in from the left
+    first: Int32  # of its edges in the level's `members`; the next cell's ends them
     inside: bool  # whether its top left corner is in a solid
 
 
@@ -109,27 +115,19 @@ class Ruler(Record):
 
     lines: Span[float]
     guide: Span[Int32]  # for evenly spaced marks, the line before each
+    origin: float  # the first line
     scale: float  # marks per unit
+    last_mark: float
 
 
 class Level(Record):
     edges: Span[Edge]
     cells: Span[Cell]  # row by row, and one more
-    members: Span[Int32]
+    members: Span[Int32]  # edges
+    ends: Span[float]  # of the members, as four columns: x and y of the start, and of the end
     columns: Ruler
     rows: Ruler
     reach: float  # its largest coordinate
-
-
-class Bounds(Record):
-    """A body's place in an index."""
-
-    centre: Vector
-    extent: Vector
-    layer: int
-    mask: int
-    slot: Int32
-    place: Int32  # while it is sorted its group, then its cell, and last its entry
 
 
 class Group(Record):
@@ -150,7 +148,12 @@ class Group(Record):
 
 
 class Index(Record):
-    entries: Span[Bounds]  # by group, smallest bodies first, and then by cell
+    """Its entries are in order of group, smallest bodies first, and then of cell. Each is a box with round corners."""
+
+    slots: Span[Int32]
+    layers: Span[int]
+    masks: Span[int]
+    shapes: Span[float]  # columns: the radius, then for each axis the centre and the straight half
     starts: Span[Int32]  # each cell's first entry
     groups: Span[Group]
     count: int
@@ -194,6 +197,8 @@ class World(Record):
     trigger_count: int
     moving_trigger_count: int  # those among the movers
     fixtures: Index  # immovables at rest
+    surroundings: Span[Surroundings]
+    remembered: Span[Int32]
     # The present run
     ticks_left: int
     until: int

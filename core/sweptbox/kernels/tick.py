@@ -82,7 +82,7 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         scratch.wanted_events, scratch.event_count = scratch.event_count, first_event
         return False
     world.tick += 1
-    if world.eventful:
+    if scratch.event_count > first_event or scratch.link_count or world.link_count:
         publish(world, scratch, number, first_event)
     if world.unsettled or world.stale or scratch.escaped:
         _tidy(world, scratch)

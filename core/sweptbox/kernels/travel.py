@@ -7,7 +7,7 @@ from sweptbox.kernels.events import HIT, emit_hit, pack
 from sweptbox.kernels.geometry import PARALLEL, gap_along, length, rest_against, slack_between
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.scratch import Move, Scratch
-from sweptbox.kernels.solids import GROUND, facing, first_impact, level_part
+from sweptbox.kernels.solids import GROUND, facing, first_impact, level_part, origin_beside
 from sweptbox.kernels.state import BOUNCE, STOP, Collider, World
 from sweptbox.kernels.vectors import Vector, dot, largest, zero
 from sweptbox.kernels.velocity import accelerate
@@ -96,7 +96,9 @@ def _report(world: World, scratch: Scratch, body: Collider, solid: Collider, fra
     if fraction > 0 and world.trigger_count:
         mark_waypoint(scratch, body, move.time)
         work.firm_waypoints = work.waypoint_count
-    if abs(gap_along(body, move.start, solid, normal)) <= slack_between(body, solid):
+    began = origin_beside(scratch, body, solid) if solid.moves and not move.bounced else move.start
+    gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
+    if gap <= slack_between(body, solid):
         return
     for item in range(move.first_event, min(scratch.event_count, len(scratch.events))):
         event = scratch.events[item]
@@ -128,7 +130,7 @@ def travel(world: World, scratch: Scratch, body: Collider, remaining: Vector) ->
         remaining *= 1 - fraction
         move.time += (move.end_time - move.time) * fraction
         if move.walks and surface != GROUND:
-            rest = dodge(world, scratch, body, path, remaining, normal)
+            rest = dodge(world, scratch, body, solid, path, remaining, normal)
             if rest[0] < math.inf:
                 remaining, ground, previous = rest, zero(rest), zero(rest)
                 continue
@@ -151,6 +153,8 @@ def travel(world: World, scratch: Scratch, body: Collider, remaining: Vector) ->
             ground, move.grounded = normal, True
             move.before, move.after = without(move.before, world.up), without(move.after, world.up)
         else:
+            if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
+                remaining, move.pending = remaining + move.pending, zero(remaining)
             remaining = _slide(world, move.walks, remaining, normal, ground, touching)
             move.after = _slide(world, move.walks, move.after, normal, ground, touching)
             move.before = without(move.before, normal)

@@ -7,9 +7,9 @@ from sweptbox.kernels.events import (
     BEFORE_TICK,
     CRUSH,
     ENTER,
-    EXIT,
     HIT,
     emit,
+    emit_exit,
     is_linked,
     link,
     pack,
@@ -105,12 +105,12 @@ def _renew_links(world: World, scratch: Scratch) -> None:
         else:
             lasts = holds and overlaps(body, body.centre, other)
         if lasts:
-            link(scratch, world.links[item])
+            link(scratch, world.links[item], BEFORE_TICK)
         if lasts and kind == CRUSH:
             emit(scratch, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
         if not lasts and kind == ENTER:
             time = max(_overlap_times(world, scratch, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
-            emit(scratch, EXIT, slot, other_slot, time, zero(body.centre))
+            emit_exit(scratch, slot, other_slot, time, BEFORE_TICK)
 
 
 @kernel
@@ -122,9 +122,9 @@ def _notice(world: World, scratch: Scratch, body: Collider, other: Collider) -> 
     if lasts or first <= 1:
         emit(scratch, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
     if lasts:
-        link(scratch, pack(ENTER, body.slot, other.slot))
+        link(scratch, pack(ENTER, body.slot, other.slot), min(first, 1.0))
     elif first <= 1:
-        emit(scratch, EXIT, body.slot, other.slot, max(first, last), zero(body.centre))
+        emit_exit(scratch, body.slot, other.slot, max(first, last), first)
 
 
 @inlined
@@ -140,7 +140,7 @@ def _swept_bounds(scratch: Scratch, body: Collider) -> tuple[Vector, Vector]:
 @kernel
 def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
     centre, extent = _swept_bounds(scratch, body)
-    for item in range(search(index, centre, extent, body.layer, body.mask, scratch.neighbours, 0, -1)):
+    for item in range(search(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
         # Two movable triggers find each other, and one look is enough.
         repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
@@ -158,7 +158,7 @@ def watch_overlaps(world: World, scratch: Scratch) -> None:
         for item in range(world.mover_count):
             body = world.colliders[world.roster[item]]
             centre, extent = _swept_bounds(scratch, body)
-            stage(scratch, item, body, centre, extent)
+            stage(scratch, item, body, centre, extent, 0.0)
         build(scratch.movers, scratch, world.mover_count, world.moving_trigger_count)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]

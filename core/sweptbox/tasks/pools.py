@@ -1,7 +1,6 @@
 """The prepared levels of a batch."""
 
 import hashlib
-import operator
 from collections.abc import Callable
 from functools import reduce
 from weakref import WeakValueDictionary
@@ -26,7 +25,9 @@ def _gather(records: Array, courses: list[Course]) -> Array:
     block = np.zeros(starts[-1], np.uint8)
     for (row, name, array), start in zip(parts, starts.tolist(), strict=False):
         block[start : start + array.nbytes] = array.ravel().view(np.uint8)
-        reduce(operator.getitem, name.split("."), records)["address"][row] = block.ctypes.data + start
+        reduce(lambda record, field: record[field], name.split("."), records)["address"][row] = (
+            block.ctypes.data + start
+        )
     return block
 
 
@@ -49,7 +50,7 @@ class Pool:
         records = [course.table.records for course in self.courses]
         self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)
         self._block = _gather(self.records, self.courses)
-        self.edge_count = max(len(course.scene.grid.edges) for course in self.courses)
+        self.edge_count = max(course.scene.grid.most_found for course in self.courses)
         self.largest = max((course.scene for course in self.courses), key=lambda scene: scene.capacity)
 
 

@@ -44,8 +44,8 @@ def _present(batch: "Environments", component: str) -> Array:
     for row, course in zip(present, batch.pool.courses, strict=True):
         count = len(course.scene.ids)
         row[:count] = course.scene["dynamics"]["controlled"][:count] | (component != "controls")
-    levels: Array = batch.episodes["level"]
-    return present[levels]
+    rows: Array = present[batch.episodes["level"]]
+    return rows
 
 
 def _linked(batch: "Environments") -> Array:

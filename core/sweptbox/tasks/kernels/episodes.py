@@ -3,11 +3,10 @@
 import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
-from sweptbox.kernels.index import FEW
 from sweptbox.kernels.jit import Entry, inlined, kernel
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import World
+from sweptbox.kernels.state import REMEMBERED, World
 from sweptbox.kernels.tick import tick
 from sweptbox.tasks.kernels.goals import judge, reward, survey
 from sweptbox.tasks.kernels.machine import prefetch
@@ -79,10 +78,14 @@ def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, numb
     prefetch(world.dynamics, course.player)
     prefetch(world.controls, course.player)
     prefetch(world.roster, 0)
-    prefetch(world.fixtures.groups, 0)
-    prefetch(world.fixtures.starts, 0)
-    for entry in range(min(world.fixtures.count, FEW)):
-        prefetch(world.fixtures.entries, entry)
+    prefetch(world.surroundings, course.player)
+    prefetch(world.remembered, course.player * REMEMBERED)
+    fixtures = world.fixtures
+    prefetch(fixtures.slots, 0)
+    prefetch(fixtures.layers, 0)
+    prefetch(fixtures.masks, 0)
+    for item in range(0, min(len(fixtures.shapes), 128), 8):
+        prefetch(fixtures.shapes, item)
     prefetch(course.targets, 0)
     prefetch(course.first_coins, 0)
 

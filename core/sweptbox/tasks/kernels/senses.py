@@ -7,7 +7,8 @@ from sweptbox.kernels.edits import organise
 from sweptbox.kernels.geometry import length, overlaps, sweep
 from sweptbox.kernels.index import search
 from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.outline import cast_ray, contains, gather_edges
+from sweptbox.kernels.outline import contains, gather_edges
+from sweptbox.kernels.rays import trace
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import Collider, World
@@ -53,16 +54,18 @@ def _see_mover(course: Course, body: Collider, left: int, top: int, out: Span[Fl
 def _see_rays(world: World, scratch: Scratch, rules: Rules, course: Course, out: Span[Float32], at: int) -> None:
     """For each ray the share of it that is clear, and then for each what it meets."""
     start, reach, near = world.colliders[course.player].centre, course.cell_size * SIGHT, scratch.neighbours
-    count = search(world.fixtures, start, reach, 0, -1, near, 0, -1)
+    count = search(world.fixtures, start, reach, 0, -1, near)
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]
         near[count] = body.slot
         count += largest(abs(body.centre - start) - body.extent - reach) <= 0
     for ray in range(len(rules.rays)):
-        step, kind = rules.rays[ray] * reach, EMPTY
-        nearest, edge = cast_ray(world.level, start, step)
+        scratch.rays[ray].start, scratch.rays[ray].step = start, rules.rays[ray] * reach
+    trace(world.level, scratch, len(rules.rays))
+    for ray in range(len(rules.rays)):
+        step, nearest, kind = scratch.rays[ray].step, scratch.rays[ray].fraction, EMPTY
         if nearest <= 1:
-            kind = PARTIAL if world.level.edges[edge].one_way else SOLID
+            kind = PARTIAL if nearest >= 0 and world.level.edges[scratch.rays[ray].edge].one_way else SOLID
         for item in range(count):
             if course.kinds[near[item]] != EMPTY:
                 fraction = sweep(rules.point, start, step, world.colliders[near[item]], world.up)[0]
@@ -117,8 +120,8 @@ def chart_level(courses: Span[Course], scratches: Span[Scratch], shapes: Span[Co
     for row in range(PATCH_ROWS, course.rows - PATCH_ROWS):
         for column in range(PATCH_COLUMNS, course.columns - PATCH_COLUMNS):
             centre = course.origin + _pair(nudge, column + 0.5, row + 0.5) * course.cell_size
-            kind, scratch.solid_count = SOLID if contains(level, centre) else EMPTY, 0
-            gather_edges(level, centre - course.cell_size, centre + course.cell_size, scratch)
+            kind, scratch.solid_count = SOLID if contains(level, centre, scratch.met) else EMPTY, 0
+            gather_edges(level, centre, course.cell_size, scratch)
             for index in range(scratch.solid_count):
                 edge = scratch.solids[index]
                 if overlaps(cell, centre + nudge if edge.one_way else centre, edge):
