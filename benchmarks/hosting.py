@@ -1,5 +1,6 @@
-"""What hosting costs: a small world's step beside others' long work, and a step with and without a state folder."""
+"""What hosting costs: a small world's step beside others' long work, and a step with a state folder or on Ray."""
 
+import argparse
 import random
 import statistics
 import tempfile
@@ -7,7 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from soak import connect, serving
+from launching import SWEPTBOX, serving
 
 from sweptbox_client import Client, RemoteWorld
 
@@ -61,14 +62,14 @@ def fairness(client: Client) -> None:
     beside(small, "a load of 1000 by 1000 random tiles", lambda: large.load_level(level))
 
 
-def durability(clients: list[Client]) -> None:
+def side_by_side(clients: list[Client], other: str) -> None:
     """The two servers take turns, so that the machine's noise falls on both."""
     scenes: dict[str, Callable[[Client], RemoteWorld]] = {
         "the room": lambda client: client.create_world(level=client.levels()["room"]),
         "1000 by 1000 random tiles": lambda client: client.create_world(level=noise(1000)),
         "5,000 bodies": crowd,
     }
-    print(f"{'mean ms for a step of one tick':44}{'memory':>8}{'stored':>8}")
+    print(f"{'mean ms for a step of one tick':44}{'plain':>8}{other:>8}")
     for name, make in scenes.items():
         worlds = [make(client) for client in clients]
         rounds = [[statistics.mean(timed_step(world) for _ in range(STEPS)) for world in worlds] for _ in range(ROUNDS)]
@@ -76,9 +77,14 @@ def durability(clients: list[Client]) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, serving() as (one, _), serving("--state-dir", folder) as (other, _):
-        fairness(connect(one))
-        durability([connect(one), connect(other)])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ray", action="store_true", help="compare with a local Ray, not with a state folder")
+    on_ray = parser.parse_args().ray
+    with tempfile.TemporaryDirectory() as folder, serving(*SWEPTBOX) as plain:
+        if not on_ray:
+            fairness(Client(plain.url))
+        with serving(*SWEPTBOX, *(("--ray", "local") if on_ray else ("--state-dir", folder))) as other:
+            side_by_side([Client(plain.url), Client(other.url)], "on Ray" if on_ray else "stored")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Crowd, Rain, Rays
 from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
+from sweptbox_server.bench.workloads import Casting
 
 
 class Row(NamedTuple):
@@ -41,9 +42,12 @@ ROWS = {
         "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6
     ),
     "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
+    "rays-threads": Row("Rays on two threads", lambda: Casting(Rays(), 2), "one thread", SCENES["rays"], None),
     "env": Row("Platformer-v0", RandomPlay, "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1"), 0.4),
-    "env-threads": Row("On two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6),
-    "env-socket": Row("Over the socket", served.SocketPlay, "in process", SameBits, 0.25),
+    "env-threads": Row(
+        "Platformer-v0 on two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6
+    ),
+    "env-socket": Row("Platformer-v0 over the socket", served.SocketPlay, "in process", SameBits, 0.25),
     "http": Row("JSON step", served.JsonSteps, "an empty FastAPI route", served.EmptyRoute, 0.6),
 }
 

@@ -1,31 +1,26 @@
 """Workloads that need a server. Each starts its own on loopback, and ends it."""
 
-import http.client
 import json
-import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from fastapi import FastAPI
+from launching import SWEPTBOX, serving
 from twins import SameBits
 
 from sweptbox_client import Client
 from sweptbox_server.bench.load import LEVEL, STEP
 from sweptbox_server.bench.timing import Workload, require
 
-SWEPTBOX = ("sweptbox_server", "serve", "--log-level", "warning")
 # With the options by which `sweptbox serve` spares uvicorn work.
 EMPTY = ("uvicorn", "served:empty", "--app-dir", str(Path(__file__).parent), "--log-level", "warning")
 LEAN = ("--no-access-log", "--no-proxy-headers", "--no-server-header")
-START_SECONDS, CONNECTIONS, SECONDS = 300, 16, 2
+CONNECTIONS, SECONDS = 16, 2
 
 empty = FastAPI()
 
@@ -35,35 +30,10 @@ async def nothing() -> None:
     return None
 
 
-@contextmanager
-def serving(*command: str) -> Iterator[str]:
-    """The address of a ready server."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    plain = {name: text for name, text in os.environ.items() if not re.match("SWEPTBOX_(?!CACHE_DIR)", name)}
-    arguments = [sys.executable, "-m", *command, "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(arguments, env=plain) as process:
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_ready(port):
-                require(process.poll() is None and time.monotonic() < deadline, f"{command[0]} did not start")
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
-
-
-def _is_ready(port: int) -> bool:
-    with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
-
-
 class SocketPlay(SameBits):
     def __init__(self) -> None:
         with ExitStack() as stack:
-            super().__init__(url=stack.enter_context(serving(*SWEPTBOX)))
+            super().__init__(url=stack.enter_context(serving(*SWEPTBOX)).url)
             self.stack = stack.pop_all()
 
     def close(self) -> None:
@@ -81,7 +51,7 @@ class Wrk(Workload):
         if not shutil.which("wrk"):
             sys.exit("the row `http` needs wrk, which most systems' package managers have; or name the other rows")
         self.stack = ExitStack()
-        self.url = self.stack.enter_context(serving(*command))
+        self.url = self.stack.enter_context(serving(*command)).url
 
     def run(self) -> int:
         command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", *self.target]

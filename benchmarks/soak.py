@@ -1,7 +1,7 @@
 """Many clients create, step, query and delete worlds and drop connections, each beside a local replay.
 
 It starts its own server on loopback, and fails on any error, any hash that differs, or memory that keeps growing.
-Options that it does not know go to the server: `python benchmarks/soak.py --state-dir /tmp/soak`.
+Options that it does not know go to the server: `python benchmarks/soak.py --state-dir soak`.
 """
 
 import argparse
@@ -9,17 +9,16 @@ import json
 import random
 import socket
 import statistics
-import subprocess
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import psutil
+from launching import HOST, SWEPTBOX, Server, serving
 
 from sweptbox import World
 from sweptbox.compiling import warm_up
@@ -28,35 +27,11 @@ from sweptbox_client import Client, RemoteWorld
 MOST_GROWTH = 1.05  # From the second fifth of the run to the last
 
 
-@contextmanager
-def serving(*flags: str) -> Iterator[tuple[int, psutil.Process]]:
-    """A ready server's port and process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    own = ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning", "--token", "benchmark"]
-    server = subprocess.Popen([sys.executable, "-m", "sweptbox_server", "serve", *flags, *own])
-    try:
-        while server.poll() is None:
-            try:
-                connect(port).worlds()
-                break
-            except ConnectionError:
-                time.sleep(0.1)
-        yield port, psutil.Process(server.pid)
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def connect(port: int) -> Client:
-    return Client(f"http://127.0.0.1:{port}", token="benchmark")
-
-
 class Player:
     """One client, with one world at a time."""
 
-    def __init__(self, port: int, seed: int) -> None:
-        self.port, self.client, self.chance = port, connect(port), random.Random(seed)
+    def __init__(self, server: Server, seed: int) -> None:
+        self.port, self.client, self.chance = server.port, Client(server.url), random.Random(seed)
         self.levels, self.counts = list(self.client.levels().values()), Counter[str]()
 
     def play(self, start: threading.Barrier, seconds: float) -> Counter[str]:
@@ -107,10 +82,10 @@ class Player:
         step = self.some_step(local)
         payload = json.dumps(step)
         request = (
-            f"POST /v1/worlds/{world.id}/step HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer benchmark\r\n"
+            f"POST /v1/worlds/{world.id}/step HTTP/1.1\r\nHost: localhost\r\n"
             f"Content-Length: {len(payload)}\r\n\r\n{payload}"
         ).encode()
-        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+        with socket.create_connection((HOST, self.port)) as connection:
             connection.sendall(request[: self.chance.choice([len(request), self.chance.randrange(len(request))])])
         self.step(world, local, step)
         self.counts["dropped connections"] += 1
@@ -122,18 +97,21 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=300)
     options, flags = parser.parse_known_args()
     warm_up(2)
-    with serving(*flags) as (port, server), ThreadPoolExecutor(options.clients) as pool:
-        players, start = [Player(port, seed) for seed in range(options.clients)], threading.Barrier(options.clients + 1)
+    with serving(*SWEPTBOX, *flags) as server, ThreadPoolExecutor(options.clients) as pool:
+        players, start = (
+            [Player(server, seed) for seed in range(options.clients)],
+            threading.Barrier(options.clients + 1),
+        )
         playing = [pool.submit(player.play, start, options.seconds) for player in players]
         start.wait()
         deadline, sizes = time.monotonic() + options.seconds, []
         while time.monotonic() < deadline:
-            sizes.append(server.memory_info().rss / 2**20)
+            sizes.append(psutil.Process(server.process_id).memory_info().rss / 2**20)
             time.sleep(options.seconds / 100)
         counts = Counter(dict.fromkeys(["errors", "hashes that differ", "replies that differ"], 0))
         for future in playing:
             counts.update(future.result())
-        counts["worlds left"] = len(connect(port).worlds())
+        counts["worlds left"] = len(Client(server.url).worlds())
     fifths = [statistics.median(sizes[n * len(sizes) // 5 : (n + 1) * len(sizes) // 5]) for n in range(5)]
     for name, count in counts.items():
         print(f"{name:24}{count:,}")

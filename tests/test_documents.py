@@ -2,9 +2,13 @@
 
 import re
 import runpy
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+
+from sweptbox import World
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,6 +30,47 @@ def test_only_the_player_presses_the_button_and_pinned_balls_stop_it(capsys):
 
 def test_the_platformer_is_crossed_with_every_coin(capsys):
     assert [line.split()[-1] for line in printed(capsys, "platformer.py")] == ["coin_3", "coin_2", "coin", "goal"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def at(server_url, code):
+    return re.sub(r"(localhost|127\.0\.0\.1):8000", server_url.removeprefix("http://"), code)
+
+
+def pages_with(language, text=""):
+    found = [page for page in PAGES if any(text in code for code in blocks(page, language))]
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+@pages_with("python")
+def test_the_python_in_the_manual_runs(page, server_url, tmp_path, monkeypatch):
+    """The extended tests run the parts that need Ray or Stable-Baselines3."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    names = {}
+    for code in blocks(page, "python"):
+        if not re.search(r"import ray|stable_baselines3", code):
+            exec(at(server_url, code), names)
+    assert bool(names) == (page.name != "ray.md")
+
+
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and a shell")
+@pages_with("sh", "curl ")
+def test_the_curl_calls_in_the_manual_succeed(page, server_url, tmp_path):
+    lines = [line for code in blocks(page, "sh") for line in code.splitlines() if line.startswith(("printf", "curl"))]
+    script = at(server_url, "\n".join(lines)).replace("curl ", "curl --fail --noproxy '*' ")
+    ended = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert ended.returncode == 0, ended.stderr
+
+
+@pytest.mark.parametrize(("language", "form"), [("json", "ascii"), ("lua", "lua")])
+def test_the_levels_in_the_manual_load(language, form):
+    (text,) = blocks(ROOT / "docs" / "levels.md", language)
+    report = World().load_level(text)
+    assert report.format == form and report.edge_count >= 4
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from sweptbox.kernels.index import CELLS_PER_BODY, FEW
 from sweptbox.kernels.lanes import LANES
-from sweptbox.kernels.records import fields, layout
+from sweptbox.kernels.records import CACHE_LINE, fields, layout
 from sweptbox.kernels.scratch import SIZE_CLASSES
 
 Array = NDArray[Any]
-CACHE_LINE = 64
 
 
 def as_bytes(array: Array) -> Array:

@@ -46,7 +46,12 @@ def responses():
 def walking():
     world = World()
     hill = {"polygon": [(50, 0), (90, -40), (120, -40), (190, 0)]}
-    solids = [{"rect": (0, 0, 520, 10)}, hill, {"rect": (230, -6, 290, 6)}, {"rect": (380, -70, 120, 4), "one_way": True}]
+    solids = [
+        {"rect": (0, 0, 520, 10)},
+        hill,
+        {"rect": (230, -6, 290, 6)},
+        {"rect": (380, -70, 120, 4), "one_way": True},
+    ]
     walker = {"id": "a", "size": (16, 16), "position": (12, -8), "controller": {"step_up": 6}}
     world.load_level(solids=solids, bodies=[walker])
     figure, axes = plt.subplots(figsize=(10, 2.6), layout="tight")

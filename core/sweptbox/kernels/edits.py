@@ -56,7 +56,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
     for entry in range(scratch.movers.count):
         body = world.colliders[scratch.movers.slots[entry]]
         motion = world.motions[body.slot]
-        for item in range(find_neighbours(scratch, body, 0) if motion.unsettled else 0):
+        for item in range(find_neighbours(scratch, entry, 0) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and body.mask & other.layer:
                 depth, normal = contact(world, scratch, body, other)

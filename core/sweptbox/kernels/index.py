@@ -98,8 +98,7 @@ def place(index: Index, entry: int, centre: Vector) -> None:
 
 
 @inlined
-def _store(index: Index, body: Bounds) -> None:
-    entry = body.place
+def _store(index: Index, entry: int, body: Bounds) -> None:
     index.slots[entry], index.layers[entry], index.masks[entry] = body.slot, body.layer, body.mask
     index.shapes[entry] = body.radius
     place(index, entry, body.centre)
@@ -138,7 +137,9 @@ def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
         entry = staged[item]
         starts[entry.place] -= 1
         entry.place = starts[entry.place]
-        _store(index, entry)
+        index.slots[entry.place] = item
+    for number in range(count):  # writing the columns in order is much faster than scattering them
+        _store(index, number, staged[index.slots[number]])
 
 
 @inlined
@@ -155,7 +156,7 @@ def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float,
 
 
 @inlined
-def search_from(
+def _search_from(
     index: Index,
     first: int,
     most: int,
@@ -166,11 +167,12 @@ def search_from(
     mask: int,
     found: Span[Int32],
 ) -> int:
-    """Lists up to `most` slots, from entry `first` on, that meet a box with round corners, and notice or are noticed."""
+    """As `search`, for a box with round corners, from entry `first` on. It stops at `most`."""
     count, half, slots, starts = 0, extent - radius, index.slots, index.starts
+    drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
     for number in range(index.group_count):
         group = index.groups[number]
-        reach = extent + group.extent + min(index.drift if first == 0 else 0.0, 2 * largest(group.extent))
+        reach = extent + group.extent + min(drift, 2 * largest(group.extent))
         low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
         if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
             continue
@@ -199,7 +201,19 @@ def search_from(
 
 @kernel
 def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
-    return search_from(index, 0, index.count, centre, extent, 0.0, layer, mask, found)
+    return _search_from(index, 0, index.count, centre, extent, 0.0, layer, mask, found)
+
+
+@kernel
+def search_around(index: Index, entry: int, slack: float, first: int, most: int, found: Span[Int32]) -> int:
+    """Lists up to `most` slots, from entry `first` on, that are within `slack` of an entry and concern it."""
+    column, radius = len(index.slots) - LANES, index.shapes[entry]
+    centre = half = index.groups[0].extent
+    for axis in range(len(centre)):
+        centre = with_part(centre, axis, index.shapes[(2 * axis + 1) * column + entry])
+        half = with_part(half, axis, index.shapes[(2 * axis + 2) * column + entry])
+    extent, layer, mask = half + (radius + slack), index.layers[entry], index.masks[entry]
+    return _search_from(index, first, most, centre, extent, radius, layer, mask, found)
 
 
 @inlined

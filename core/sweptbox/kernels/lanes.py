@@ -32,7 +32,8 @@ def _spread(builder: Any, value: Any) -> Any:
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_pointer(context, builder, signature.args[0], *values, NUMBERS), align=1)
+    span, first = values
+    return builder.load(_pointer(context, builder, signature.args[0], span, first, NUMBERS), align=1)
 
 
 def _lacking(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 
 from sweptbox.kernels.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
 from sweptbox.kernels.geometry import gap_along, penetration, slack_between, sweep, tolerance
-from sweptbox.kernels.index import build, place, search_from, stage
+from sweptbox.kernels.index import build, place, search_around, stage
 from sweptbox.kernels.jit import inlined, kernel
 from sweptbox.kernels.movement import push
 from sweptbox.kernels.scratch import Scratch
@@ -32,20 +32,9 @@ def index_movers(world: World, scratch: Scratch) -> None:
         scratch.work[scratch.staged[item].slot].entry = scratch.staged[item].place
 
 
-@kernel
-def find_neighbours(scratch: Scratch, body: Collider, first: int) -> int:
-    extent = body.extent + scratch.slack
-    return search_from(
-        scratch.movers,
-        first,
-        MOST_NEIGHBOURS,
-        body.centre,
-        extent,
-        body.radius,
-        body.layer,
-        body.mask,
-        scratch.neighbours,
-    )
+@inlined
+def find_neighbours(scratch: Scratch, entry: int, first: int) -> int:
+    return search_around(scratch.movers, entry, scratch.slack, first, MOST_NEIGHBOURS, scratch.neighbours)
 
 
 @kernel
@@ -66,11 +55,10 @@ def _must_wait(scratch: Scratch, body: Collider, other: Collider, normal: Vector
 
 @inlined
 def contact(world: World, scratch: Scratch, body: Collider, other: Collider) -> tuple[float, Vector]:
-    """How far, and which way, a body must go to be free of another. Negative if they are apart, pass through or wait."""
+    """How far, and which way, a body must go to be free of another. Negative if they need not part, or not yet."""
     depth, normal = penetration(body, body.centre, other, world.up)
-    boxes = (
-        body.radius + other.radius == 0 and not (body.rotated or other.rotated) and depth > slack_between(body, other)
-    )
+    aligned = body.radius + other.radius == 0 and not (body.rotated or other.rotated)
+    boxes = aligned and depth > slack_between(body, other)
     lands, either = boxes and world.gravity != 0, body.one_way or other.one_way
     if lands or either:
         above = (other.one_way or not either) and _began_above(world, scratch, body, other)

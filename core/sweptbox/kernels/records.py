@@ -32,6 +32,7 @@ Int32 = Annotated[int, np.int32]
 Int8 = Annotated[int, np.int8]
 SPAN = np.dtype([("address", np.uint64), ("length", np.int64)], align=True)
 WORD = ir.IntType(64)
+CACHE_LINE = 64  # bytes
 
 
 class Record:

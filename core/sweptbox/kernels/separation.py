@@ -17,6 +17,7 @@ from sweptbox.kernels.pairs import (
     rest_if_wedged,
     rest_on,
 )
+from sweptbox.kernels.prefetching import prefetch, prefetch_body
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.solids import GROUND_COSINE
 from sweptbox.kernels.state import LIGHTWEIGHT, Collider, World
@@ -72,10 +73,19 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth
 
 
 @inlined
-def _part_from_neighbours(world: World, scratch: Scratch, body: Collider, first: int) -> None:
-    for item in range(find_neighbours(scratch, body, first)):
-        if scratch.neighbours[item] != body.slot:
-            other = world.colliders[scratch.neighbours[item]]
+def _fetch(world: World, scratch: Scratch, slot: int) -> None:
+    prefetch_body(world, slot)
+    prefetch(scratch.work, slot)
+
+
+@inlined
+def _part_from_neighbours(world: World, scratch: Scratch, entry: int, first: int) -> None:
+    slot = scratch.movers.slots[entry]
+    for item in range(find_neighbours(scratch, entry, first)):
+        if scratch.neighbours[item] != slot:
+            _fetch(world, scratch, slot)
+            _fetch(world, scratch, scratch.neighbours[item])
+            body, other = world.colliders[slot], world.colliders[scratch.neighbours[item]]
             depth, normal = contact(world, scratch, body, other)
             if depth > slack_between(body, other) / 4:
                 _part(world, scratch, body, other, depth, normal)
@@ -124,7 +134,7 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
     while scratch.queue_length:
         body = world.colliders[_dequeue(scratch)]
         scratch.work[body.slot].visits += 1
-        for item in range(find_neighbours(scratch, body, 0)):
+        for item in range(find_neighbours(scratch, scratch.work[body.slot].entry, 0)):
             other = world.colliders[scratch.neighbours[item]]
             if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
                 _press(world, scratch, body, other, from_solids)
@@ -134,10 +144,11 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
 def _resolve(world: World, scratch: Scratch) -> None:
     scratch.queue_start, scratch.queue_length, scratch.driven = 0, 0, False
     for item in range(scratch.movers.count):  # each meets those after it, which are no smaller
-        _part_from_neighbours(world, scratch, world.colliders[scratch.movers.slots[item]], item + 1)
+        _part_from_neighbours(world, scratch, item, item + 1)
     for _ in range(1, world.iterations):  # only a body that was pushed can have a new overlap
         for _ in range(scratch.queue_length):
-            _part_from_neighbours(world, scratch, world.colliders[_dequeue(scratch)], 0)
+            prefetch(scratch.work, scratch.queue[(scratch.queue_start + 4) % len(scratch.queue)])
+            _part_from_neighbours(world, scratch, scratch.work[_dequeue(scratch)].entry, 0)
     if scratch.driven:
         _spread(world, scratch, False)
     _spread(world, scratch, True)

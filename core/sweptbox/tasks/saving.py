@@ -49,7 +49,8 @@ def _present(batch: "Environments", component: str) -> Array:
 
 
 def _linked(batch: "Environments") -> Array:
-    return np.greater.outer(batch.worlds.records["link_count"], np.arange(batch.worlds["links"].shape[1]))
+    counts: Array = batch.worlds.records["link_count"]
+    return counts[:, None] > np.arange(batch.worlds["links"].shape[1])
 
 
 def save(batch: "Environments") -> bytes:

@@ -46,12 +46,13 @@ def crowd(scene: Crowd) -> Stepping:
 class Casting(Workload):
     unit = "rays"
 
-    def __init__(self, scene: Rays) -> None:
-        self.scene, self.world = scene, World()
+    def __init__(self, scene: Rays, threads: int = 1) -> None:
+        self.scene, self.world, self.threads, self.one_core = scene, World(), threads, threads == 1
         self.world.load_level(scene.level.text)
 
     def run(self) -> int:
-        self.fractions = self.world.cast_rays(self.scene.starts, self.scene.ends, mask="level").fraction
+        hits = self.world.cast_rays(self.scene.starts, self.scene.ends, mask="level", threads=self.threads)
+        self.fractions = hits.fraction
         return len(self.fractions)
 
     def check(self) -> None:

@@ -4,12 +4,12 @@ import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
 from sweptbox.kernels.jit import Entry, inlined, kernel
+from sweptbox.kernels.prefetching import prefetch, prefetch_body
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import REMEMBERED, World
+from sweptbox.kernels.state import World
 from sweptbox.kernels.tick import tick
 from sweptbox.tasks.kernels.goals import judge, reward, survey
-from sweptbox.tasks.kernels.machine import prefetch
 from sweptbox.tasks.kernels.senses import observe
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Float32, Rules, Terms
 
@@ -69,17 +69,13 @@ def _play(world: World, scratch: Scratch, rules: Rules, episode: Episode, action
 
 @inlined
 def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, number: int) -> None:
-    """A large batch does not fit the cache. This fetches the records two on, and what the next ones point to."""
+    """Fetches the records two on, and what the next ones point to."""
     prefetch(worlds, number + 2)
     prefetch(rules.courses, episodes[number + 2].level)
     world, course = worlds[number + 1], rules.courses[episodes[number + 1].level]
-    prefetch(world.colliders, course.player)
-    prefetch(world.motions, course.player)
-    prefetch(world.dynamics, course.player)
+    prefetch_body(world, course.player)
     prefetch(world.controls, course.player)
     prefetch(world.roster, 0)
-    prefetch(world.surroundings, course.player)
-    prefetch(world.remembered, course.player * REMEMBERED)
     fixtures = world.fixtures
     prefetch(fixtures.slots, 0)
     prefetch(fixtures.layers, 0)

@@ -13,7 +13,7 @@ from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import Collider, World
 from sweptbox.kernels.vectors import Vector, greater, largest, lesser, with_part, zero
-from sweptbox.tasks.kernels.machine import shade_row
+from sweptbox.tasks.kernels.shading import shade_row
 from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SHADE, SOLID, Course, Episode, Float32, Rules
 
 SIGHT = 8.0  # cells: the length of a ray, and the distance that an observation shows as a half
