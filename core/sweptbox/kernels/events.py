@@ -1,6 +1,7 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.ordered import is_among
 from sweptbox.kernels.records import Span
 from sweptbox.kernels.scratch import Event, Scratch
 from sweptbox.kernels.state import LEVEL, Collider, World
@@ -65,14 +66,7 @@ def link(scratch: Scratch, key: int, began: float) -> None:
 
 @kernel
 def is_linked(world: World, key: int) -> bool:
-    low, high = 0, world.link_count
-    while low < high:
-        middle = (low + high) >> 1
-        if world.links[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return low < world.link_count and world.links[low] == key
+    return is_among(world.links, world.link_count, key)
 
 
 @inlined
@@ -84,7 +78,7 @@ def _precedes(one: Event, other: Event) -> bool:
 
 @kernel
 def _sort(events: Span[Event], first: int, end: int) -> None:
-    """A Shell sort, since numba's own sorts allocate. It uses `events[end]` as room."""
+    """A Shell sort. It uses `events[end]` as room."""
     gap = 1
     while gap < (end - first) // 3:
         gap = 3 * gap + 1

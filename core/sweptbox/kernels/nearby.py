@@ -7,28 +7,14 @@ depends only on the box that it is asked for, in content and in order, so the me
 from sweptbox.kernels.geometry import tolerance
 from sweptbox.kernels.index import search
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.ordered import sort
 from sweptbox.kernels.outline import list_edges_in_box, take_edge
-from sweptbox.kernels.records import Int32, Span
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.state import LEVEL_BIT, REMEMBERED, Collider, World
 from sweptbox.kernels.vectors import Vector, largest
 
 FORESIGHT = 6.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
-
-
-@inlined
-def _sort(numbers: Span[Int32], count: int) -> None:
-    gap = 1
-    while gap < count // 9:
-        gap = 3 * gap + 1
-    while gap > 0:
-        for item in range(gap, count):
-            number, place = numbers[item], item
-            while place >= gap and number < numbers[place - gap]:
-                numbers[place], place = numbers[place - gap], place - gap
-            numbers[place] = number
-        gap //= 3
 
 
 @kernel
@@ -44,8 +30,8 @@ def _look_around(world: World, scratch: Scratch, body: Collider, centre: Vector,
     for item in range(search(world.fixtures, centre, wider, 0, body.mask, scratch.found) if world.solid_count else 0):
         met[count] = len(world.level.edges) + scratch.found[item]
         count += not world.colliders[scratch.found[item]].trigger
-    _sort(met, count)
-    known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else extent * -1.0, count
+    sort(met, count)
+    known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
     for item in range(min(count, REMEMBERED)):
         world.remembered[body.slot * REMEMBERED + item] = met[item]
     return count

@@ -26,47 +26,35 @@ def locate(ruler: Ruler, coordinate: float) -> int:
 
 
 @inlined
-def _gaps(level: Level, first: int, one: Vector, other: Vector, rounding: float) -> Vector:
-    """Above zero for each member that is out of the box between two corners, or that a ray cannot enter through.
-
-    It is a ray from `one` to `other` if `rounding` is given, and otherwise a box.
-    """
-    ends, column = level.ends, len(level.members)
-    x0, y0 = load(ends, first) - one[0], load(ends, first + column) - one[1]
-    x1, y1 = load(ends, first + 2 * column) - one[0], load(ends, first + 3 * column) - one[1]
-    x, y = other[0], other[1]
-    if rounding == 0:
-        return greater(greater(lesser(x0, x1) - x, -greater(x0, x1)), greater(lesser(y0, y1) - y, -greater(y0, y1)))
-    # An edge that faces the ray has its ends on these sides of the ray's line, and the ray's ends on these of its own.
-    start_side, end_side = y0 * x - x0 * y, y1 * x - x1 * y
-    height = y0 * (x1 - x0) - x0 * (y1 - y0)  # of the ray's start above the edge, times the edge's length
-    beside = greater(-start_side, end_side) - rounding * (abs(x) + abs(y))
-    along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * rounding
-    return greater(beside, along)
-
-
-@inlined
 def cell_of(level: Level, row: int, column: int) -> int:
     return row * (len(level.columns.lines) - 1) + column
 
 
 @inlined
-def list_edges(
-    level: Level,
-    row: int,
-    left: int,
-    right: int,
-    origin: Vector,
-    span: Vector,
-    rounding: float,
-    met: Span[Int32],
-    count: int,
+def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]:
+    """The first and the end of those in some cells of a row. An edge is a member of each cell that it passes."""
+    return int(level.cells[cell_of(level, row, left)].first), int(level.cells[cell_of(level, row, right) + 1].first)
+
+
+@inlined
+def load_ends(level: Level, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    """As lanes, and measured from `origin`: x and y of the starts, and of the ends."""
+    ends, column, x, y = level.ends, len(level.members), origin[0], origin[1]
+    starts = load(ends, member) - x, load(ends, member + column) - y
+    return starts[0], starts[1], load(ends, member + 2 * column) - x, load(ends, member + 3 * column) - y
+
+
+@inlined
+def _list_between(
+    level: Level, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
 ) -> int:
-    """Adds the edges that pass `_gaps`, once for each of some cells of a row that they are in, and gives the count."""
-    member, end = level.cells[cell_of(level, row, left)].first, level.cells[cell_of(level, row, right) + 1].first
+    """Adds the members whose bounds meet the box between two corners, and gives the new count."""
+    (member, end), size = members, high - low
     while True:  # once even if there is nothing, which is faster than asking
-        count = keep(_gaps(level, member, origin, span, rounding), level.members, member, end, met, count)
-        member += LANES
+        x0, y0, x1, y1 = load_ends(level, member, low)
+        across = greater(lesser(x0, x1) - size[0], -greater(x0, x1))
+        down = greater(lesser(y0, y1) - size[1], -greater(y0, y1))
+        count, member = keep(greater(across, down), level.members, member, end, met, count), member + LANES
         if member >= end:
             return count
 
@@ -90,7 +78,7 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, scratch: Scr
         low, high, scratch.search = centre - extent, centre + extent, search
         left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
         for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
-            for item in range(count, list_edges(level, row, left, right, low, high - low, 0.0, met, count)):
+            for item in range(count, _list_between(level, members_of(level, row, left, right), low, high, met, count)):
                 # Counted rather than branched on, since whether an earlier cell had it is as good as random.
                 met[count] = edge = met[item]
                 count += seen[edge] != search
@@ -106,10 +94,8 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
     solid.centre, solid.extent, solid.half, solid.axes[0] = middle, half, half, edge.normal
     solid.radius, solid.slot, solid.one_way, solid.moves = 0.0, LEVEL, edge.one_way, False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
-    meets = (
-        largest(flat(greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent))
-        <= 0
-    )
+    gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
+    meets = largest(flat(gaps)) <= 0
     if solid.rotated:
         solid.half, solid.axes[1] = with_part(with_part(half, 0, 0.0), 1, edge.half_length), turned(edge.normal)
         if len(half) > 2:
@@ -153,7 +139,7 @@ def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
 @inlined
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
     corner, margin = _corner(level, row, column, point), 4 * tolerance(level.reach)
-    return list_edges(level, row, column, column, corner - margin, point - corner + 2 * margin, 0.0, met, count)
+    return _list_between(level, members_of(level, row, column, column), corner - margin, point + margin, met, count)
 
 
 @inlined

@@ -6,6 +6,7 @@ from sweptbox.kernels.edits import organise
 from sweptbox.kernels.geometry import INSIDE, MISS, closest_point, length, overlaps, rest_against, sweep, tolerance
 from sweptbox.kernels.index import FEW, build, search, stage
 from sweptbox.kernels.jit import Entry, inlined, kernel
+from sweptbox.kernels.ordered import is_among
 from sweptbox.kernels.outline import contains, gather_edges
 from sweptbox.kernels.rays import trace
 from sweptbox.kernels.records import Int32, Record, Span
@@ -58,18 +59,6 @@ def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point:
         answers.best = min(answers.best, fraction)
 
 
-@inlined
-def _is_excluded(question: Question, slot: int) -> bool:
-    low, high = 0, len(question.excluded)
-    while low < high:
-        middle = (low + high) >> 1
-        if question.excluded[middle] < slot:
-            low = middle + 1
-        else:
-            high = middle
-    return low < len(question.excluded) and question.excluded[low] == slot
-
-
 @kernel
 def _ask_bodies(
     world: World, scratch: Scratch, question: Question, answers: Answers, index: Index, centre: Vector, extent: Vector
@@ -82,7 +71,7 @@ def _ask_bodies(
         if scratch.work[body.slot].asked == scratch.question:
             continue
         scratch.work[body.slot].asked = scratch.question
-        if (body.trigger and not question.triggers) or _is_excluded(question, body.slot):
+        if (body.trigger and not question.triggers) or is_among(question.excluded, len(question.excluded), body.slot):
             continue
         if question.kind == OVERLAP:
             if overlaps(shape, start, body):

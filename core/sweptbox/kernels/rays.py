@@ -7,29 +7,31 @@ import math
 
 from sweptbox.kernels.geometry import INSIDE, MISS, ROUNDING, tolerance
 from sweptbox.kernels.jit import inlined, kernel
+from sweptbox.kernels.lanes import LANES, keep
 from sweptbox.kernels.outline import (
-    cell_of,
     flat,
     is_inside,
-    list_edges,
     list_edges_to_corner,
+    load_ends,
     locate,
+    members_of,
     overhang_of,
     rounding_at,
     turned,
 )
+from sweptbox.kernels.records import Int32, Span
 from sweptbox.kernels.scratch import SPARE_EDGES, Ray, Scratch
 from sweptbox.kernels.state import Edge, Level
-from sweptbox.kernels.vectors import Vector, dot, largest
+from sweptbox.kernels.vectors import Vector, dot, greater, largest
 
 
 @kernel
 def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bool:
     """Whether a ray through a vertex has solid on both sides there."""
     across = turned(step) / largest(abs(flat(step)))
-    cell = cell_of(level, locate(level.rows, point[1]), locate(level.columns, point[0]))
-    left = right = False
-    for member in range(level.cells[cell].first, level.cells[cell + 1].first):
+    column, left, right = locate(level.columns, point[0]), False, False
+    first, end = members_of(level, locate(level.rows, point[1]), column, column)
+    for member in range(first, end):
         edge = level.edges[level.members[member]]
         if abs(dot(point - edge.start, edge.normal)) > 2 * rounding or overhang_of(edge, point) > 2 * rounding:
             continue
@@ -57,6 +59,22 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
     if overhang < -rounding or (overhang <= rounding and _is_sealed(level, point, step, rounding)):
         return fraction
     return MISS
+
+
+@inlined
+def _list_ahead(level: Level, ray: Ray, met: Span[Int32], count: int) -> int:
+    """Adds the edges of a ray's row that it may enter through, and gives the new count."""
+    (member, end), x, y = members_of(level, ray.row, ray.left, ray.right), ray.step[0], ray.step[1]
+    while True:  # once even if there is nothing, which is faster than asking
+        x0, y0, x1, y1 = load_ends(level, member, ray.start)
+        # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
+        start_side, end_side = y0 * x - x0 * y, y1 * x - x1 * y
+        height = y0 * (x1 - x0) - x0 * (y1 - y0)  # of the ray's start above the edge, times the edge's length
+        beside = greater(-start_side, end_side) - ray.rounding * (abs(x) + abs(y))
+        along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * ray.rounding
+        count, member = keep(greater(beside, along), level.members, member, end, met, count), member + LANES
+        if member >= end:
+            return count
 
 
 @inlined
@@ -100,8 +118,8 @@ def _cross_row(level: Level, scratch: Scratch, flying: int) -> int:
         end, listed, tried = first, 0, 0
         while end < flying and listed <= SPARE_EDGES:
             ray = rays[scratch.flying[end]]
-            listed = list_edges(level, ray.row, ray.left, ray.right, ray.start, ray.step, ray.rounding, met, listed)
-            ray.listed, end = listed, end + 1
+            ray.listed = listed = _list_ahead(level, ray, met, listed)
+            end += 1
         for item in range(first, end):
             ray = rays[scratch.flying[item]]
             for place in range(tried, ray.listed):
