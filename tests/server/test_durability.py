@@ -17,6 +17,7 @@ import pytest
 
 from servers import COMMAND, ROOM, environment, refused, serving
 from sweptbox import World
+from sweptbox.definitions.limits import Limits
 from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.worlds.store import FILE_NAME, VERSION, Store
@@ -99,6 +100,15 @@ def test_copies_deletions_and_the_last_reply_come_back(tmp_path, ending):
         assert "goal" in client.world("clone").reset().bodies
         with pytest.raises(NotFound):
             client.world("deleted").state()
+
+
+def test_a_world_that_needed_a_raised_limit_comes_back(tmp_path):
+    checkerboard = ("# " * 501 + "\n" + " #" * 501 + "\n") * 501
+    with serving("--state-dir", tmp_path, "--max-edges", 3_000_000) as server, Client(server.url) as client:
+        assert client.world("large").load_level(checkerboard).edge_count > Limits().max_edges
+        before = client.world("large").hash()
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        assert client.world("large").hash() == before
 
 
 def test_a_clean_stop_leaves_no_journal_to_replay(tmp_path):

@@ -24,6 +24,7 @@ from sweptbox_server.worlds.views import describe_state
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes
+NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))
 
 
 class Change(NamedTuple):
@@ -38,6 +39,13 @@ class Change(NamedTuple):
 
 
 CHANGE, RETRY = TypeAdapter(Change), TypeAdapter[Retry | None](Retry | None)
+
+
+def reopen(snapshot: bytes, limits: Limits) -> World:
+    """A world that a host once accepted. No limit keeps it out, and `limits` hold from now on."""
+    world = World.restore(snapshot, NO_LIMITS)
+    world.limits = limits
+    return world
 
 
 class Keeper:
@@ -88,9 +96,9 @@ class Keeper:
         return Saved(self._limits.model_dump_json().encode(), encode(retry and tuple(retry), JSON), world.snapshot())
 
     def _rebuild(self, id: str, saved: Saved, changes: list[bytes]) -> Hosted:
-        """No limit keeps out what was once accepted. The replay has those of its time, since one can end a step."""
-        world, retry = World.restore(saved.snapshot), RETRY.validate_json(saved.retry)
-        world.limits = Limits.model_validate_json(saved.limits)
+        """The replay has the limits of its time, since one can end a step."""
+        world = reopen(saved.snapshot, Limits.model_validate_json(saved.limits))
+        retry = RETRY.validate_json(saved.retry)
         for entry in changes:
             change = CHANGE.validate_python(decode(entry, JSON))
             result, retry = change.apply(world), None

@@ -18,7 +18,7 @@ from sweptbox_server.hosting.operations import Nothing, Table
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.worlds import examples, requests, views
-from sweptbox_server.worlds.keeper import Change
+from sweptbox_server.worlds.keeper import Change, reopen
 from sweptbox_server.worlds.views import Plain
 
 if TYPE_CHECKING:
@@ -167,9 +167,8 @@ async def rollout(host: Host, call: Call, request: Rollout) -> Plain:
 async def clone(host: Host, call: Call, request: requests.Named) -> Plain:
     """Copy a world. The copy is independent, and has the same hash."""
     id = request.id or call.new_id or new_id()
-    if call.original:  # Its own host has accepted it, so no limit on uploads applies.
-        copy = await host.scheduler.run(Weight.BULKY, World.restore, call.original)
-        copy.limits = host.worlds.limits
+    if call.original:
+        copy = await host.scheduler.run(Weight.BULKY, reopen, call.original, host.worlds.limits)
     else:
         copy = await host.worlds.read(call.target, lambda it: it.world.clone())
     return await host.worlds.install(
