@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from sweptbox.errors import SweptboxError
+from sweptbox_client.codec import encode
 from sweptbox_client.errors import Lost, Unavailable
 from sweptbox_server.cluster.ledger import Ledger
 from sweptbox_server.cluster.placement import actor_folder, check_folder
@@ -52,7 +53,7 @@ class HostActor:
             if name != "delete":
                 return refusal(self._lost(call.target))
             ledger.remove(call.target)
-            return Reply(204, call.accept, b"")
+            return Reply(204, call.accept, encode(None, call.accept))
         reply = await self._host.call(call)
         if ledger and reply.status < 300:
             if made := call.target if call.operation in MAKING else call.new_id:
