@@ -10,7 +10,7 @@ import msgpack
 import pytest
 from websockets.sync.client import connect
 
-from servers import serving, wait_for
+from servers import refused, serving, wait_for
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, Unauthorized, Unreachable
 from tasks.task_tools import FEW, RIGHT, flat, make, play, random_actions
 
@@ -79,6 +79,13 @@ def test_a_refused_request_moves_nothing(send, path, body):
     assert reply.status == 422
     assert list(body or ["actions"])[-1] in reply.json["detail"]
     assert (send("GET", "/snapshot").content, send("GET").json) == before
+
+
+@pytest.mark.parametrize("value", [b"\xff", msgpack.Timestamp(1)])
+def test_a_level_with_a_value_that_json_lacks_is_refused(server, value):
+    options = msgpack.packb({"levels": [{"source": "P G\n###", "player": {"layer": value}}]})
+    reply = server.send("POST", "/v1/envs", options, {"Content-Type": "application/msgpack"})
+    assert refused(reply, 422, "levels") == "invalid_level"
 
 
 def test_snapshots_cross_between_a_server_and_a_process(send):

@@ -6,10 +6,11 @@ from functools import reduce
 from weakref import WeakValueDictionary
 
 import numpy as np
+from pydantic_core import PydanticSerializationError
 
 from sweptbox.definitions.environments import EnvironmentOptions, Generated
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import SweptboxError
+from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.tables import Array, as_bytes
 from sweptbox.tasks.courses import Course
 from sweptbox.tasks.generators import generate
@@ -58,6 +59,12 @@ _pools: WeakValueDictionary[bytes, Pool] = WeakValueDictionary()
 
 
 def pool_for(options: EnvironmentOptions, limits: Limits, claim: Claim) -> Pool:
-    described = options.model_dump_json(include=POOLED, exclude_unset=True) + limits.model_dump_json()
+    try:
+        described = options.model_dump_json(include=POOLED, exclude_unset=True) + limits.model_dump_json()
+    except PydanticSerializationError as error:  # A body's fields take anything until the level is read.
+        raise InvalidLevel(
+            f"levels: a player or a legend's body holds a value that JSON cannot ({error}); "
+            "give only numbers, text, lists and objects"
+        ) from None
     key = hashlib.sha256(described.encode()).digest()
     return _pools.get(key) or _pools.setdefault(key, Pool(options, limits, claim))
