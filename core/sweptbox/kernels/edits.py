@@ -46,7 +46,8 @@ def organise(world: World, scratch: Scratch) -> None:
             world.roster[world.roster_count] = slot
             world.roster_count += 1
     world.eventful |= world.roster_count > world.mover_count or world.link_count > 0
-    build(world.fixtures, scratch, fixtures, fixtures)
+    if not world.borrows_fixtures:
+        build(world.fixtures, scratch, fixtures, fixtures)
 
 
 @inlined

@@ -28,8 +28,9 @@ def _look_around(world: World, scratch: Scratch, body: Collider, centre: Vector,
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, scratch)
     for item in range(search(world.fixtures, centre, wider, 0, body.mask, scratch.found) if world.solid_count else 0):
-        met[count] = len(world.level.edges) + scratch.found[item]
-        count += not world.colliders[scratch.found[item]].trigger
+        fixture = world.colliders[scratch.found[item]]
+        met[count] = len(world.level.edges) + fixture.slot
+        count += fixture.active and not fixture.trigger
     sort(met, count)
     known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
     for item in range(min(count, REMEMBERED)):

@@ -197,6 +197,7 @@ class World(Record):
     trigger_count: int
     moving_trigger_count: int  # those among the movers
     fixtures: Index  # immovables at rest
+    borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed
     surroundings: Span[Surroundings]
     remembered: Span[Int32]
     # The present run

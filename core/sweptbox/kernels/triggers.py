@@ -144,7 +144,7 @@ def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
         other = world.colliders[scratch.neighbours[item]]
         # Two movable triggers find each other, and one look is enough.
         repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
-        if _can_overlap(body, other) and not repeated:
+        if other.active and _can_overlap(body, other) and not repeated:
             _notice(world, scratch, body, other)
             _notice(world, scratch, other, body)
 

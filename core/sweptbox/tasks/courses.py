@@ -19,6 +19,7 @@ from sweptbox.tasks.kernels.senses import INSET, chart_level
 from sweptbox.world import World
 
 BORDER = np.array([PATCH_COLUMNS, PATCH_ROWS])
+SHARED = ("dynamics", "stops", "fixtures")  # ticks only read these, so an environment points at its course's
 
 
 def _with_push_defaults(source: LevelSource) -> LevelSource:
@@ -64,7 +65,8 @@ class Course:
     def arrays(self) -> dict[str, Array]:
         """What every step reads, by the path of its span in the record."""
         level = {f"start.level.{name}": array for name, array in self.scene.grid.table.arrays.items()}
-        return self.table.arrays | level | {"start.dynamics": self.scene.table["dynamics"]}
+        shared = {f"start.{name}": array for name, array in self.scene.table.arrays.items() if name.startswith(SHARED)}
+        return self.table.arrays | level | shared
 
     @property
     def cells(self) -> Array:

@@ -26,6 +26,7 @@ from sweptbox.kernels.state import World as WorldRecord
 from sweptbox.series import sine_cosine
 from sweptbox.tables import Array, Table, as_bytes
 from sweptbox.tasks import saving, views
+from sweptbox.tasks.courses import SHARED
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.episodes import run_steps
 from sweptbox.tasks.pools import Claim, Pool, pool_for
@@ -39,7 +40,6 @@ ACTIONS = {
     "Push-v0": [((x, y), False, False, False) for y in AXIS for x in AXIS],
 }
 AUTORESETS = {"next_step": state.NEXT_STEP, "same_step": state.SAME_STEP, "disabled": state.DISABLED}
-SHARED = ("dynamics", "stops")  # ticks only read these, so a world points at its course's
 LINKS_PER_BODY = 16  # allowed beyond an environment's share of `max_results`
 
 
@@ -63,8 +63,9 @@ def _room_for_any(pool: Pool) -> Table:
     """One world, with the arrays of its own that the largest course needs."""
     table = Table(WorldRecord, 2)
     table.records[:] = pool.largest.table.records
+    table.records["borrows_fixtures"] = True
     for name, array in pool.largest.table.arrays.items():
-        if name not in SHARED:
+        if not name.startswith(SHARED):
             table.reserve(name, array.shape[1])
     return table
 

@@ -33,7 +33,7 @@ def _restart(world: World, rules: Rules, episode: Episode) -> None:
     episode.level = _draw(episode, len(rules.courses)) if episode.chosen == ANY_LEVEL else episode.chosen
     course = rules.courses[episode.level]
     start = course.start
-    world.level, world.dynamics, world.stops = start.level, start.dynamics, start.stops
+    world.level, world.dynamics, world.stops, world.fixtures = start.level, start.dynamics, start.stops, start.fixtures
     world.slot_count, world.tick, world.link_count, world.stale = start.slot_count, 0, 0, True
     for slot in range(start.slot_count):
         world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]

@@ -67,7 +67,7 @@ def _see_rays(world: World, scratch: Scratch, rules: Rules, course: Course, out:
         if nearest <= 1:
             kind = PARTIAL if nearest >= 0 and world.level.edges[scratch.rays[ray].edge].one_way else SOLID
         for item in range(count):
-            if course.kinds[near[item]] != EMPTY:
+            if course.kinds[near[item]] != EMPTY and world.colliders[near[item]].active:
                 fraction = sweep(rules.point, start, step, world.colliders[near[item]], world.up)[0]
                 if fraction < nearest:
                     nearest, kind = fraction, course.kinds[near[item]]
@@ -114,6 +114,7 @@ def observe(world: World, scratch: Scratch, rules: Rules, episode: Episode, out:
 def chart_level(courses: Span[Course], scratches: Span[Scratch], shapes: Span[Collider]) -> int:
     """Fills a course's cells from its level: partial where an edge crosses one, or a one-way edge tops it."""
     course, scratch, cell = courses[0], scratches[0], shapes[0]
+    organise(course.start, scratch)  # for the index that its environments borrow
     level, nudge = course.start.level, course.start.up * course.cell_size * (2 * INSET)
     cell.half = cell.extent = course.cell_size * (0.5 - INSET)
     cell.axes[0], cell.axes[1] = with_part(zero(nudge), 0, 1.0), with_part(zero(nudge), 1, 1.0)
