@@ -1,12 +1,10 @@
 """A world as bytes, and its hash.
 
-Format 1 is `SWEPTBOX`, the version as a little-endian uint32, the SHA-256 of the rest, and then zlib-compressed JSON
-in the shape of `SavedWorld`. It holds definitions and the values that ticks change, never the kernels' own layout.
+Format 1 is a `SavedWorld` in its envelope.
+It holds definitions and the values that ticks change, never the kernels' own layout.
 """
 
 import hashlib
-import struct
-import zlib
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,17 +16,17 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, Definition, Id, LayerName, Tick
 from sweptbox.encoding import COMPONENTS
-from sweptbox.errors import InvalidInput, InvalidSnapshot, TooLarge, validating
+from sweptbox.envelope import Envelope, read_array, require
+from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.grid import Grid
 from sweptbox.kernels import state
 from sweptbox.kernels.events import CRUSH
 from sweptbox.layers import NAMED_BITS, LayerBits
 from sweptbox.scene import Scene
 from sweptbox.states import unpack_keys
-from sweptbox.tables import Array, as_bytes
+from sweptbox.tables import as_bytes
 
-MAGIC, VERSION = b"SWEPTBOX", 1
-HEADER = struct.Struct("<8sI32s")
+ENVELOPE = Envelope(b"SWEPTBOX", 1, "a Sweptbox snapshot")
 FAR = 1e15  # no position, speed or path reaches this
 # A slot's saved values, packed in this order: (component, field) -> type, least, greatest.
 SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
@@ -120,91 +118,60 @@ def save(present: Scene, start: Scene) -> bytes:
         present=_save_scene(present),
         start=_save_scene(start),
     )
-    payload = zlib.compress(saved.model_dump_json().encode(), 1)
-    return HEADER.pack(MAGIC, VERSION, hashlib.sha256(payload).digest()) + payload
-
-
-def _require(holds: Any, what: str) -> None:
-    if not np.all(holds):
-        raise InvalidSnapshot(f"the snapshot holds impossible {what}; take a new one")
-
-
-def _array(data: bytes, kind: Any, what: str, count: int | None = None) -> Array:
-    size = np.dtype(kind).itemsize
-    _require(len(data) % size == 0 and count in (None, len(data) // size), what)
-    return np.frombuffer(data, kind)
+    return ENVELOPE.wrap(saved.model_dump_json())
 
 
 def _load_bodies(scene: Scene, saved: SavedScene) -> None:
-    slots = _array(saved.slots, "<i4", "slots")
-    kinds = _array(saved.kinds, "<i4", "bodies", len(slots))
-    values = _array(saved.values, _values_type(scene), "bodies", len(slots))
-    _require((slots >= 0) & (slots < len(saved.ids)) & (kinds >= 0) & (kinds < len(saved.definitions)), "slots")
+    slots = read_array(saved.slots, "<i4", "slots")
+    kinds = read_array(saved.kinds, "<i4", "bodies", len(slots))
+    values = read_array(saved.values, _values_type(scene), "bodies", len(slots))
+    require((slots >= 0) & (slots < len(saved.ids)) & (kinds >= 0) & (kinds < len(saved.definitions)), "slots")
     ids = [saved.ids[slot] for slot in slots.tolist()]
-    _require(len(set(ids)) == len(ids), "ids")
-    _require(values["carrier"] < len(saved.ids), "carriers")
+    require(len(set(ids)) == len(ids), "ids")
+    require(values["carrier"] < len(saved.ids), "carriers")
     for (_, field), (_, least, greatest) in SAVED.items():
-        _require((values[field] >= least) & (values[field] <= greatest), f"values of {field}")
+        require((values[field] >= least) & (values[field] <= greatest), f"values of {field}")
     scene.open_slots(saved.ids)
     if ids:
         rows = {name: as_bytes(row)[kinds].view(row.dtype) for name, row in scene.encode(saved.definitions).items()}
         for component, field in SAVED:
             rows[component][field] = values[field]
-        _require(rows["colliders"]["moves"] | (rows["colliders"]["weight"] == state.IMMOVABLE), "bodies")
+        require(rows["colliders"]["moves"] | (rows["colliders"]["weight"] == state.IMMOVABLE), "bodies")
         scene.store(slots.tolist(), ids, [saved.definitions[kind] for kind in kinds.tolist()], rows)
 
 
 def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limits) -> Scene:
     limits.check("max_bodies", len(saved.slots) // 4, "bodies in the snapshot")
     limits.check("max_bodies", len(saved.ids) // 2, "half the slots in the snapshot")
-    _require(saved.layers.get(LEVEL_LAYER) == 0 and len(set(saved.layers.values())) == len(saved.layers), "layers")
-    _require(saved.carry <= settings.dt, "time")
+    require(saved.layers.get(LEVEL_LAYER) == 0 and len(set(saved.layers.values())) == len(saved.layers), "layers")
+    require(saved.carry <= settings.dt, "time")
     scene = Scene(settings, grid)
     scene.layers, scene.generated = LayerBits(saved.layers), saved.generated
     scene.shortfall, scene.carry = saved.shortfall, saved.carry
     _load_bodies(scene, saved)
-    links = _array(saved.links, "<i8", "links")
+    links = read_array(saved.links, "<i8", "links")
     kinds, bodies, others = unpack_keys(links)
-    _require((kinds >= 0) & (kinds <= CRUSH) & (others >= 0) & (np.maximum(bodies, others) < len(saved.ids)), "links")
-    _require(links[1:] > links[:-1], "links")
+    require((kinds >= 0) & (kinds <= CRUSH) & (others >= 0) & (np.maximum(bodies, others) < len(saved.ids)), "links")
+    require(links[1:] > links[:-1], "links")
     scene.table.reserve("links", len(links))
     scene["links"][:] = links
     scene.table.records["link_count"], scene.table.records["tick"] = len(links), saved.tick
     return scene
 
 
-def _unwrap(data: bytes, limits: Limits) -> bytes:
-    if len(data) < HEADER.size or not data.startswith(MAGIC):
-        raise InvalidSnapshot("this is not a Sweptbox snapshot; send the bytes that `snapshot` gave, unchanged")
-    _, version, checksum = HEADER.unpack_from(data)
-    if version != VERSION:
-        raise InvalidSnapshot(
-            f"the snapshot is in format {version}, and this Sweptbox reads format {VERSION}; upgrade it"
-        )
-    if hashlib.sha256(data[HEADER.size :]).digest() != checksum:
-        raise InvalidSnapshot("the snapshot is damaged or cut short: its checksum does not match")
-    try:
-        text = zlib.decompressobj().decompress(data[HEADER.size :], limits.max_inflated_bytes + 1)
-    except zlib.error as error:
-        raise InvalidSnapshot(f"the snapshot is damaged: {error}") from None
-    limits.check("max_inflated_bytes", len(text), "bytes in the snapshot", TooLarge)
-    return text
-
-
 def load(data: bytes, limits: Limits) -> tuple[Scene, Scene]:
     """The present and the reset point. Every value is checked before a kernel can see it."""
     with validating(InvalidSnapshot):
-        saved = SavedWorld.model_validate_json(_unwrap(data, limits))
-    edges = _array(saved.edges, ("<f8", 4), "edges")
-    one_way = _array(saved.one_way, "u1", "edges", len(edges))
+        saved = SavedWorld.model_validate_json(ENVELOPE.unwrap(data, limits))
+    edges = read_array(saved.edges, ("<f8", 4), "edges")
+    one_way = read_array(saved.one_way, "u1", "edges", len(edges))
     limits.check("max_edges", len(edges), "edges in the snapshot")
-    _require(np.abs(edges) <= LARGEST, "edges")
-    _require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
+    require(np.abs(edges) <= LARGEST, "edges")
+    require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
     grid = Grid(edges.astype(np.float64), one_way.astype(bool), saved.report, saved.settings.dimensions)
     try:
-        return _load_scene(saved.present, saved.settings, grid, limits), _load_scene(
-            saved.start, saved.settings, grid, limits
-        )
+        present, start = (_load_scene(it, saved.settings, grid, limits) for it in (saved.present, saved.start))
+        return present, start
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
 
