@@ -121,3 +121,18 @@ def test_a_path_brings_its_companions_and_nothing_else(tmp_path):
     assert edges(loaded(tmp_path / "maps/m.json")) == SLAB
     with pytest.raises(InvalidLevel, match=r"absent\.tmx cannot be read"):
         loaded(tmp_path / "absent.tmx")
+
+
+@pytest.mark.parametrize("files", [{"a.json": '{"source": ".#"}'}, {"a.map": ".#"}, {"a.txt": ".#"}])
+@pytest.mark.parametrize("clutter", [{}, {"README.txt": "##", "LICENSE": "##"}])
+def test_a_readme_is_never_taken_for_the_level(files, clutter):
+    assert picture(loaded(zipped(files | clutter)), 2, 1) == ".#"
+
+
+def test_path_picks_a_file_of_any_name():
+    assert picture(loaded(zipped({"a.map": ".#", "b.txt": "##"}), path="a.map"), 2, 1) == ".#"
+
+
+def test_xml_with_a_comment_before_its_declaration_is_refused():
+    with pytest.raises(InvalidLevel, match="XML"):
+        loaded("<!-- mine -->\n" + tmx(tile_layer("solid", 1)))

@@ -151,3 +151,7 @@ def test_format_overrides_the_content():
     assert picture(loaded(" 1 0  1", format="csv"), 3, 1) == picture(loaded("1|0|1", format="csv"), 3, 1) == "#.#"
     assert warned(loaded("1 0 1\n-1 1 1"), 'format to "csv"') and not warned(loaded("101\n111"), "csv")
     assert picture(loaded("1,1", format="ascii", legend={",": "solid"}), 3, 1) == ".#."
+
+
+def test_a_blank_last_cell_does_not_make_a_short_row():
+    assert not warned(loaded("1,,\n1,1,1"), "differ") and warned(loaded("1,\n1,1,1"), "differ")

@@ -63,3 +63,7 @@ def test_literals():
 def test_errors_name_the_line(line, message):
     with pytest.raises(InvalidLevel, match=f"line 17: .*{message}"):
         loaded(LUA + line)
+
+
+def test_the_motion_of_a_fixed_entity_is_reported():
+    assert warned(loaded(LUA.replace("fixed = false", "fixed = true")), "Rigid and Movement", "_2")

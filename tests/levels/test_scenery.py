@@ -147,3 +147,20 @@ def test_properties_make_bodies():
 def test_a_property_that_means_something_else_is_reported():
     level = loaded(tmx(tile_layer("solid", 1, inside=properties(trigger="door_7"))))
     assert row(level) == "#..." and warned(level, "trigger", "door_7")
+
+
+def test_naming_a_layer_keeps_its_one_way_tiles_and_tells_of_its_spikes():
+    tiles = '<tile id="1" type="one_way"/><tile id="2" type="spike"/>'
+    level = loaded(tmx(tile_layer("Walls", 2, 0, 1, 3), tiles=tiles), solid_layers=["Walls"])
+    assert (row(level), edges(level, True)) == ("..##", [(0, 0, 16, 0)])
+    assert warned(level, "named like triggers", "tile 2")
+
+
+@pytest.mark.parametrize(
+    ("kind", "inside", "one_way", "warns"),
+    [("one_way", "", True, False), ("spike", "", False, True), ("", properties(trigger="true"), False, True)],
+)
+def test_what_a_collision_shape_says_is_honoured_or_reported(kind, inside, one_way, warns):
+    tile = shaped_tile(0, f'<object type="{kind}" width="16" height="16">{inside}</object>')
+    level = loaded(tmx(tile_layer("solid", 1), tiles=tile))
+    assert (bool(edges(level, True)), warned(level, "collision shape's")) == (one_way, warns)

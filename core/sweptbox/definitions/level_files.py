@@ -36,6 +36,7 @@ BYTE_ORDER_MARKS = {
 XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
 JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
 MAP_MARK = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
+NOT_A_LEVEL = re.compile(r"\.|(?:read_?me|licen[cs]e|copying|credits|changelog)(?:\.(?:txt|md))?\Z", re.IGNORECASE)
 ZIP_FAULTS = (
     zipfile.BadZipFile,
     zlib.error,
@@ -107,7 +108,7 @@ def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limit
     if not data.startswith((b"PK\3\4", b"PK\5\6")):
         return LevelSource(source=decode(data, name), path=name)
     try:
-        files = _unzip(data, limits)
+        files = _unzip(data, wanted and resolve(wanted), limits)
     except (InvalidLevel, TooLarge):
         raise
     except ZIP_FAULTS as error:
@@ -118,21 +119,24 @@ def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limit
     return LevelSource(source=decode(files.pop(path), path), path=path, files=_companions(files))
 
 
-def _unzip(data: bytes, limits: Limits) -> dict[str, bytes]:
+def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
     """The members that could be a level or a companion; images and sounds are never inflated."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
         limits.check("max_files", len(members), "files in the zip", TooLarge)
         limits.check("max_inflated_bytes", sum(member.file_size for member in members), "bytes in the zip", TooLarge)
-        members = [member for member in members if not resolve(member.filename).rpartition("/")[2].startswith(".")]
+        named = {resolve(member.filename): member for member in members}
+        names = {name for name in named if not NOT_A_LEVEL.match(posixpath.basename(name))}
+        if len(names) > 1:
+            names = {name for name in names if name.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES)}
         files = {}
-        for member in members:
-            if len(members) == 1 or member.filename.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES):
+        for name, member in named.items():
+            if name in names or name == wanted:
                 # The other methods inflate without a bound, whatever size the member declares.
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise InvalidLevel(f"{member.filename}: its compression is not supported; zip it with deflate")
                 with archive.open(member) as stream:
-                    files[resolve(member.filename)] = stream.read(member.file_size + 1)
+                    files[name] = stream.read(member.file_size + 1)
         return files
 
 
@@ -148,7 +152,7 @@ def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _find_map(files: Mapping[str, bytes], wanted: str | None) -> str:
-    """An editor's map comes before a text file, which may only be a readme."""
+    """An editor's map comes before a text file, which may only hold notes."""
     if wanted is not None:
         found = [resolve(wanted)] if resolve(wanted) in files else []
     else:
@@ -156,7 +160,7 @@ def _find_map(files: Mapping[str, bytes], wanted: str | None) -> str:
         found = [
             name for name in files if name.lower().endswith(LEVEL_SUFFIXES[:3]) or MAP_MARK.search(marked.get(name, ""))
         ]
-        found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)]
+        found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)] or list(marked)
     if len(found) != 1:
         problem = "several levels" if found else f"no level named {wanted}" if wanted else "no level"
         names = ", ".join(sorted(found or files)[:20]) or "nothing readable"

@@ -17,7 +17,7 @@ from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import shapes_of
 
 XML = re.compile(
-    r"\s*+(?:<\?xml\s|(?><!--.*?-->\s*+)*+<(?:!DOCTYPE\s+map|map|tileset|template)(?:[\s>/]|\Z))", re.DOTALL
+    r"\s*+(?><!--.*?-->\s*+)*+<(?:\?xml\s|(?:!DOCTYPE\s+map|map|tileset|template)(?:[\s>/]|\Z))", re.DOTALL
 )
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\s*+return\s*+\{\s*+version\s*+=")

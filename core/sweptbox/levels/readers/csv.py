@@ -76,11 +76,13 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     if len(rows) < len(list(dropwhile(operator.not_, lines))) or document.text.startswith("\n"):
         level.warn("Blank lines were left out; an empty row needs its separators or zeros.")
     separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows)), " ")
+    shortest = min((len(row.split()) if separator == " " else row.count(separator) + 1 for row in rows), default=0)
+    # A separator at the end of a row may close it, or stand before a blank cell.
     rows = [" ".join(row.split()) if separator == " " else row.removesuffix(separator) for row in rows]
     lengths = np.fromiter((row.count(separator) + 1 for row in rows), np.int64)
     width = int(lengths.max(initial=0))
     limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
-    if (lengths < width).any():
+    if shortest < width:
         level.warn("The rows differ in length, so the short ones were padded with empty cells.")
     cells = np.zeros((len(rows), width), np.int32)
     texts = chain.from_iterable(row.split(separator) for row in rows)

@@ -80,10 +80,12 @@ def _become(piece: Piece, layer: Layer, chosen: bool, choice: Choice, is_object:
     if fields.get("trigger", called in TRIGGERS):
         stem = called if called and called in TRIGGERS else "trigger"
         return _body(piece, layer, stem, TRIGGERS.get(stem, {}) | fields, level)
+    if solid and "oneway" in plain(piece.name + piece.kind + ("" if choice.told else layer.name)):
+        fields.setdefault("one_way", True)
     if not choice.told:
-        if "oneway" in plain(piece.name + piece.kind + layer.name) and solid:
-            fields.setdefault("one_way", True)
         solid = not called and (said if said is not None else solid or fields.get("one_way", False))
+    elif solid and role(piece.kind, piece.name) in TRIGGERS:
+        level.warn("These are named like triggers, but the options made them solid: {}.", piece.label)
     if "movability" in fields or ((solid or is_object) and fields.keys() & {"layer", "mask"}):
         level.warn("Their properties made these into bodies rather than part of the level: {}.", piece.label)
         return _body(piece, layer, "body", {"movability": "immovable"} | fields, level)

@@ -87,6 +87,8 @@ def _add(name: str, entity: Entity, transform: Transform, level: Description) ->
         level.warn("Rotations were taken as degrees about the centre of the box: {}.", name)
         shape = Shape.box(-width / 2, -height / 2, width, height).moved(*centre, transform.rotation)
     if not entity.collision or entity.collision.fixed:
+        if entity.rigid or entity.movement:
+            level.warn("These entities are solids, so their Rigid and Movement were ignored: {}.", name)
         level.shapes.append(shape._replace(label=label))
         return
     fields: dict[str, Any] = {"size": (width, height), "rotation": transform.rotation or None}

@@ -22,6 +22,7 @@ QUARTER = [sine_cosine(90 * step / SIDES_IN_A_QUARTER) for step in range(SIDES_I
 ROUNDED = "Ellipses and capsules became polygons of about 32 sides: {}."
 HOLLOW = "A closed polyline is only a thin outline, so these are hollow; draw a polygon to fill one: {}."
 OVERSIZED = "Tiles with an image larger than the map's grid, and no collision shapes, fill just one cell: {}."
+UNREAD = "Of a collision shape's class and properties only one_way counts; put the others on its tile: {}."
 SKIPPED = "Points and text cannot be solid, and were skipped in {}."
 
 
@@ -108,6 +109,9 @@ class Pieces:
                 for part in drawn
                 for shape in part.shapes
             )
+            caveats = [caveat for part in drawn for caveat in part.caveats]
+            words = {plain(word) for part in drawn for word in (part.kind, *part.properties)}
+            caveats += [UNREAD] * bool(words - {"", "oneway", "platform"})
             label = f"tile {number}" if number in tileset.tiles else "plain tiles"
             self._tiles[tileset, number] = Piece(
                 f"{label} of {quoted(whole.name or tileset.document.name)}",
@@ -117,7 +121,7 @@ class Pieces:
                 properties=tile.properties,
                 is_tile=True,
                 own_shapes=bool(shapes),
-                caveats=tuple(caveat for part in drawn for caveat in part.caveats if self.source.tile_shapes),
+                caveats=tuple(caveats) if self.source.tile_shapes else (),
             )
         return self._tiles[tileset, number]
 
@@ -191,7 +195,7 @@ def _drawn(record: records.Object) -> Piece:
         points, caveats = _rounded(width, height, *radii), (ROUNDED,)
     said = (TRUTHS.get(str(value).lower()) for name, value in record.properties.items() if plain(name) == "oneway")
     thin = bool(record.polyline)
-    one_way = bool(next(said, thin and record.kind.lower() == "platform"))
+    one_way = bool(next(said, plain(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
     return Piece(
         f"object {record.id}" + (f" {quoted(name)}" if (name := record.name or record.kind) else ""),
         extent(points) if points else (0, 0, 0, 0) if record.point else (0, 0, width, height),
