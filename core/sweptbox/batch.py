@@ -128,13 +128,18 @@ class Batch:
         """(worlds,)"""
         return read_only(self._table.records["tick"].copy())
 
+    def _source_of(self, index: int) -> World:
+        if not -len(self) <= index < len(self):
+            raise InvalidInput(f"index is {index}, and the batch has {len(self)} worlds")
+        return self._sources[int(self._source[index])]
+
     def ids(self, index: int = 0) -> list[str]:
         """The bodies of one world, as they were when the batch was made."""
-        return self._sources[int(self._source[index])].ids
+        return self._source_of(index).ids
 
     def world(self, index: int) -> World:
         """A copy of one world as it is now."""
-        source = self._sources[self._source[index]]
+        source = self._source_of(index)
         return World._of(source._scene.copy(self._table.take([index])), source._start, source.limits)
 
     def step(

@@ -68,6 +68,9 @@ def describe_problem(problem: Mapping[str, Any]) -> str:
 def describe(error: ValidationError) -> str:
     """The first few problems of a failed validation, in one sentence."""
     problems = error.errors(include_url=False, include_input=False)
+    # pydantic does not count a faulty item, and then calls its list too short as well.
+    lists = {problem["loc"][:-1] for problem in problems if problem["loc"]}
+    problems = [problem for problem in problems if problem["type"] != "too_short" or problem["loc"] not in lists]
     more = len(problems) - PROBLEMS_SHOWN
     return "; ".join(map(describe_problem, problems[:PROBLEMS_SHOWN])) + (f"; and {more} more" if more > 0 else "")
 

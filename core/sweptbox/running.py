@@ -19,6 +19,8 @@ EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is no
 
 
 def check_ids(scene: Scene, field: str, ids: Iterable[str]) -> None:
+    if isinstance(ids, str):
+        raise InvalidInput(f"{field}: give a list of ids, such as [{ids!r}]")
     for id in ids:
         if id not in scene.slots:
             raise InvalidInput(f"{field}: there is no body {id!r} in this world")

@@ -78,7 +78,7 @@ class World:
         return f"<World at tick {self.tick}: {len(self)} bodies, {len(self.edges)} edges>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).restore, (self.snapshot(), self.limits)
+        return type(self).from_snapshot, (self.snapshot(), self.limits)
 
     def __deepcopy__(self, memo: Any = None) -> Self:
         return self.clone()
@@ -280,9 +280,15 @@ class World:
         """The whole world, reset point included, as bytes that every later version opens."""
         return snapshots.save(self._scene, self._start)
 
+    def restore(self, snapshot: bytes) -> State:
+        """Replaces this world with a snapshot, settings included."""
+        self._scene, self._start = snapshots.load(bytes(snapshot), self.limits)
+        self._scratch = None
+        self.version += 1
+        return self.state()
+
     @classmethod
-    def restore(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
-        """A new world from a snapshot."""
+    def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
         return cls._of(*snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS), limits)
 
     def hash(self) -> str:

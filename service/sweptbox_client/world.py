@@ -12,6 +12,7 @@ from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.steps import Input, Move
+from sweptbox.errors import InvalidInput
 from sweptbox_client import replies
 from sweptbox_client.arrays import Floats, RayHits, rows, stacked
 from sweptbox_client.fields import checked, given, read
@@ -130,6 +131,8 @@ class RemoteWorld:
     ) -> list[str]:
         """Adds a copy of a body at each of (n, dimensions) positions, and gives their generated ids."""
         fields = body.model_dump(exclude_unset=True) if isinstance(body, Body) else body
+        if fields.get("id") is not None:
+            raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
         return self.add(*({**fields, **row} for row in rows(**given(position=positions, velocity=velocities))))
 
     def bodies(self) -> dict[str, Body]:
@@ -149,7 +152,7 @@ class RemoteWorld:
         self._send("remove", "DELETE", "/bodies", part=id)
 
     def snapshot(self) -> bytes:
-        """The whole world, for `restore` here or `World.restore` in process."""
+        """The whole world, for `restore` here or `World.from_snapshot` in process."""
         return bytes(self._send("snapshot", "GET", "/snapshot"))
 
     def restore(self, data: bytes) -> WorldState:

@@ -31,12 +31,15 @@ class Backend:
         threads: int = 1,
         url: str | None = None,
         token: str | None = None,
+        max_episode_steps: int | None = None,
         **fields: Any,
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise InvalidInput(f"render_mode: {render_mode!r} is not known; give one of {', '.join(RENDER_MODES)}")
         if url is not None and threads != 1:
             raise InvalidInput("threads: a server chooses its own; leave it out when you give a url")
+        if max_episode_steps is not None:  # As in `gymnasium.make`, None is the default and -1 is no limit.
+            fields["max_episode_steps"] = None if max_episode_steps == -1 else max_episode_steps
         options, self.render_mode = EnvironmentOptions.of(**fields), render_mode
         self.autoreset_mode = options.autoreset_mode
         self.observation_space = Box(-1, 1, (OBSERVATION_SIZES[options.observation],), np.float32)

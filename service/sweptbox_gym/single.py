@@ -16,7 +16,7 @@ class SweptboxEnv(gymnasium.Env[Array, np.int64]):
 
     def __init__(self, task: str = "Platformer-v0", render_mode: str | None = None, **options: Any) -> None:
         self._backend = backend = Backend(
-            task=task, render_mode=render_mode, num_envs=1, autoreset_mode="disabled", max_episode_steps=None, **options
+            task=task, render_mode=render_mode, num_envs=1, autoreset_mode="disabled", max_episode_steps=-1, **options
         )
         self.batch, self.metadata, self.render_mode = backend.batch, backend.metadata, render_mode
         self.observation_space, self.action_space = backend.observation_space, backend.action_space

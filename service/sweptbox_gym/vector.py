@@ -23,8 +23,6 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
     def __init__(
         self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
     ) -> None:
-        if options.get("max_episode_steps") == -1:  # as `gymnasium.make` spells no limit
-            options["max_episode_steps"] = None
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
         self._backend = backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
         self.batch, self.num_envs, self.render_mode = backend.batch, num_envs, backend.render_mode

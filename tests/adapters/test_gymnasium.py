@@ -67,8 +67,8 @@ def test_the_native_batch_equals_a_sync_vector_env(task, mode, place):
     assert ends.all()
 
 
-def test_the_default_limit_truncates_and_none_does_not():
-    for options, expected in (({}, [999]), ({"max_episode_steps": None}, []), ({"max_episode_steps": -1}, [])):
+def test_the_default_limit_truncates_and_minus_one_does_not():
+    for options, expected in (({}, [999]), ({"max_episode_steps": None}, [999]), ({"max_episode_steps": -1}, [])):
         envs = gym.make_vec(PLATFORMER, levels=FEW, **options)
         assert [step for step in range(1100) if envs.step([0])[3][0]] == expected
 

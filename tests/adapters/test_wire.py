@@ -96,7 +96,7 @@ def test_snapshots_cross_between_a_server_and_a_process(send):
     assert send("GET", "/look").json["observations"] == local.look().observations.tolist()
     send("POST", "/step", {"actions": [2, 2, 2]})
     local.step([2, 2, 2])
-    assert type(local).restore(send("GET", "/snapshot").content).world(2).hash() == local.world(2).hash()
+    assert type(local).from_snapshot(send("GET", "/snapshot").content).world(2).hash() == local.world(2).hash()
 
 
 def test_batches_are_listed_and_counted(server, send):

@@ -72,7 +72,7 @@ def test_arrays_are_those_of_a_local_world(world, local):
 def test_a_snapshot_moves_between_a_server_and_a_process(world, local):
     local.step(9, inputs=RIGHT)
     assert world.restore(local.snapshot()).tick == 9
-    assert World.restore(world.snapshot()).hash() == local.hash()
+    assert World.from_snapshot(world.snapshot()).hash() == local.hash()
 
 
 def test_what_only_a_server_has(client, world):
@@ -158,3 +158,9 @@ def test_a_connection_that_the_server_closed_is_not_used_again():
 def test_the_client_loads_neither_the_engine_nor_the_server():
     code = "import sys, sweptbox_client; print({'numba', 'fastapi', 'sweptbox_server'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_copies_cannot_share_an_id(world, local):
+    for it in world, local:
+        with pytest.raises(InvalidInput, match="generated ids"):
+            it.add_many({"id": "a", "radius": 1}, [[0, 0]])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from scenes import ball, make, near
-from sweptbox import Batch, InvalidInput
+from sweptbox import Batch, InvalidInput, World
 
 LEVELS = ["        \n        \nP o  ^  \n########", "      \n      \n P  P \n######"]
 
@@ -68,3 +68,8 @@ def test_bad_inputs_move_no_world(worlds):
     with pytest.raises(InvalidInput, match="indices"):
         batch.take([2])
     assert batch.world(0).hash() == worlds[0].hash()
+
+
+def test_an_index_past_the_end_is_refused():
+    with pytest.raises(InvalidInput, match="2 worlds"):
+        Batch([World()] * 2).world(2)

@@ -116,7 +116,7 @@ def test_the_split_of_ticks_snapshots_and_batches_change_no_bit(random):
     whole.step(0, inputs=random_inputs(random, whole))
     split, batch, reported = whole.clone(), Batch([whole] * 3, threads=2), []
     for _ in range(12):
-        split = World.restore(split.snapshot())
+        split = World.from_snapshot(split.snapshot())
         reported += split.step().events
     assert whole.step(12).events == reported
     batch.step(12)

@@ -39,14 +39,14 @@ def test_rolling_back_and_replaying_every_tick_with_edits_between(random):
     world = busy_world(random)
     for _ in range(6):
         world.remove(random.choice(world.ids))
-        replay, inputs = World.restore(world.snapshot()), random_inputs(random, world)
+        replay, inputs = World.from_snapshot(world.snapshot()), random_inputs(random, world)
         assert replay.add({"radius": 3}) == world.add({"radius": 3})
         assert replay.step(inputs=inputs) == world.step(inputs=inputs)
         assert (replay.hash(), replay.bodies()) == (world.hash(), world.bodies())
 
 
 def test_format_1_opens_whole():
-    world = World.restore((Path(__file__).parent / "format_1.snapshot").read_bytes())
+    world = World.from_snapshot((Path(__file__).parent / "format_1.snapshot").read_bytes())
     assert (world.tick, world.ids, world.report.format, len(world.edges)) == (
         7,
         ["player", "hazard", "goal", "lift", "body_1"],
@@ -94,7 +94,7 @@ def test_a_rollout_equals_real_steps_and_stops_when_told(world):
 )
 def test_a_damaged_snapshot_is_refused(world, damage, named):
     with pytest.raises(InvalidSnapshot, match=named):
-        World.restore(damage(world.snapshot()))
+        World.from_snapshot(damage(world.snapshot()))
 
 
 def test_any_change_under_a_valid_checksum_is_refused_or_runs():
@@ -112,7 +112,17 @@ def test_any_change_under_a_valid_checksum_is_refused_or_runs():
 
     for _ in range(200):
         try:
-            assert World.restore(rewrapped(snapshot, scramble)).step(3).tick == 3
+            assert World.from_snapshot(rewrapped(snapshot, scramble)).step(3).tick == 3
         except SweptboxError:
             refused += 1
     assert 0 < refused < 200
+
+
+def test_restore_replaces_a_world_even_with_one_of_other_dimensions():
+    world, other = World(), World(dimensions=3)
+    world.load_level("P\n\n\n\n#")
+    saved, before = world.snapshot(), world.hash()
+    world.step(9)
+    other.step()
+    assert (world.restore(saved).tick, world.hash(), other.restore(saved).tick) == (0, before, 0)
+    assert world.step(30).bodies == other.step(30).bodies

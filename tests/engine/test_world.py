@@ -124,3 +124,19 @@ def test_a_refusal_names_its_cause_and_changes_nothing(call, error, named):
     with pytest.raises(error, match=named):
         call(world)
     assert world.snapshot() == before
+
+
+def test_flags_may_be_numpy_booleans():
+    world = make(box("a", 0, 0, controller={"boosts": 1}))
+    assert world.step(inputs={"a": {"boost": np.True_}}).bodies["a"].boosts == 0
+    assert world.update("a", active=np.False_).active is False
+
+
+def test_one_bad_number_is_one_problem():
+    with pytest.raises(InvalidInput, match=r"position\[0\]: [^;]*$"):
+        World().add({"radius": 1, "position": [np.nan, 0]})
+
+
+def test_one_id_is_not_read_as_a_list_of_letters():
+    with pytest.raises(InvalidInput, match="give a list"):
+        make(ball("a", [0, 0], 1)).state(select="a")

@@ -116,7 +116,7 @@ def test_a_clean_stop_leaves_no_journal_to_replay(tmp_path):
         client.create_world("a", level=ROOM).step()
     with closing(Store(tmp_path)) as store:
         saved, changes = store.load("a")
-    assert (World.restore(saved.snapshot).tick, changes) == (1, [])
+    assert (World.from_snapshot(saved.snapshot).tick, changes) == (1, [])
 
 
 @linux

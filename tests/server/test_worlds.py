@@ -184,6 +184,11 @@ def test_messagepack_works_over_http(server, room):
     assert msgpack.unpackb(reply.content)["tick"] == 2
 
 
+def test_a_level_file_may_be_labelled_messagepack(server, room):
+    reply = server.send("POST", room + "/load-level", b"##", {"Content-Type": "application/msgpack"})
+    assert msgpack.unpackb(reply.content)["level"]["edge_count"] == 4
+
+
 def test_json_may_have_a_byte_order_mark(server, room):
     assert server.send("POST", room + "/step", json.dumps({"ticks": 2}).encode("utf-8-sig")).json["tick"] == 2
 

@@ -27,7 +27,7 @@ def test_a_snapshot_of_any_step_goes_on_alike(task, levels):
         snapshots.append(batch.snapshot())
         expected += play(batch, [row])
     for step, snapshot in enumerate(snapshots):
-        assert play(Environments.restore(snapshot), actions[step:]) == expected[step:]
+        assert play(Environments.from_snapshot(snapshot), actions[step:]) == expected[step:]
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
@@ -40,7 +40,7 @@ def test_a_copy_is_whole_and_independent(duplicate):
 
 def test_the_first_format_still_opens():
     """It was saved ten steps into a walk along "P o    o  G", just past the first coin."""
-    batch = Environments.restore(FIXTURE.read_bytes())
+    batch = Environments.from_snapshot(FIXTURE.read_bytes())
     assert batch.world().body("player").position == pytest.approx((8 + 10 * 280 / 60, 125))
     total = hold(batch, RIGHT)[1]
     assert (total["coin"], total["goal"], batch.world().tick) == (1, 1, 31)
@@ -50,7 +50,7 @@ def test_damage_is_refused():
     good = make().snapshot()
     for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\2" + good[9:], make().world().snapshot()):
         with pytest.raises(InvalidSnapshot):
-            Environments.restore(bad)
+            Environments.from_snapshot(bad)
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,12 @@ def test_impossible_values_are_refused_though_the_checksum_is_right(name, kind, 
     holder[name] = base64.urlsafe_b64encode(array.tobytes()).decode()
     payload = zlib.compress(json.dumps(saved).encode())
     with pytest.raises(InvalidSnapshot):
-        Environments.restore(snapshot[:12] + hashlib.sha256(payload).digest() + payload)
+        Environments.from_snapshot(snapshot[:12] + hashlib.sha256(payload).digest() + payload)
+
+
+def test_restore_goes_back_in_place():
+    batch = Environments.from_snapshot(FIXTURE.read_bytes())
+    saved, actions = batch.snapshot(), np.full((5, len(batch)), 2)
+    expected = play(batch, actions)
+    batch.restore(saved)
+    assert play(batch, actions) == expected

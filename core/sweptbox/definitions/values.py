@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, Strict
 
 LARGEST = 1e9
@@ -14,6 +15,10 @@ LEVEL_LAYER = "level"
 def _plain_integer(value: Any) -> Any:
     """Lets numpy's integers through, but not booleans."""
     return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+def _plain_flag(value: Any) -> Any:
+    return bool(value) if isinstance(value, np.bool_) else value
 
 
 def one_message(message: str) -> GetPydanticSchema:
@@ -30,7 +35,7 @@ Share = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=0, le=int(LARGEST)), BeforeValidator(_plain_integer)]
 Tick = Annotated[int, Field(strict=True, ge=0, lt=2**53), BeforeValidator(_plain_integer)]
 Repeats = Annotated[int, Field(strict=True, ge=1, le=64), BeforeValidator(_plain_integer)]
-Flag = Annotated[bool, Strict()]
+Flag = Annotated[bool, Strict(), BeforeValidator(_plain_flag)]
 Vector = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 Size = Annotated[tuple[Length, ...], Field(min_length=2, max_length=3)]
 Id = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z0-9_-]{1,64}$")]

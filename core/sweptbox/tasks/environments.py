@@ -103,7 +103,7 @@ class Environments:
         return len(self.episodes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).restore, (self.snapshot(), self.threads, self.limits)
+        return type(self).from_snapshot, (self.snapshot(), self.threads, self.limits)
 
     @property
     def nbytes(self) -> int:
@@ -179,8 +179,12 @@ class Environments:
         """The options, the levels and every episode, as bytes that every later version opens."""
         return saving.save(self)
 
+    def restore(self, snapshot: bytes) -> None:
+        """Replaces these environments, options included."""
+        vars(self).update(vars(self.from_snapshot(snapshot, self.threads, self.limits)))
+
     @classmethod
-    def restore(
+    def from_snapshot(
         cls, snapshot: bytes, threads: int = 1, limits: Limits = LOCAL_LIMITS, claim: Claim = lambda size: None
     ) -> Self:
         saved = saving.unwrap(snapshot, limits)

@@ -78,7 +78,7 @@ async def restore(host: Host, call: Call, request: SnapshotUpload) -> Plain:
     """Restore a snapshot. It replaces the batch, options too, or makes it if there is none."""
     limits = host.batches.limits
     return await host.batches.install(
-        checked(call.target), lambda claim: Environments.restore(request.data, 1, limits, claim), replace=True
+        checked(call.target), lambda claim: Environments.from_snapshot(request.data, 1, limits, claim), replace=True
     )
 
 

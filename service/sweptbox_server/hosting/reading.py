@@ -18,6 +18,7 @@ from sweptbox_server.hosting.calls import Call
 from sweptbox_server.hosting.operations import Operation
 
 FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
+MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
 
 
 def _from_base64(value: Any) -> Any:
@@ -46,7 +47,7 @@ def read_request(operation: Operation, call: Call) -> Any:
 
 
 def _read_payload(operation: Operation, call: Call) -> Any:
-    if operation.upload and call.encoding == JSON:
+    if operation.upload and (call.encoding == JSON or not MESSAGEPACK_MAP.match(call.payload)):
         if FORM.match(call.payload):  # It would load as a character grid.
             raise Unreadable("this is a multipart form; send the file's own bytes, as curl --data-binary @FILE does")
         return {"data": call.payload}

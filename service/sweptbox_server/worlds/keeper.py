@@ -43,7 +43,7 @@ CHANGE, RETRY = TypeAdapter(Change), TypeAdapter[Retry | None](Retry | None)
 
 def reopen(snapshot: bytes, limits: Limits) -> World:
     """A world that a host once accepted. No limit keeps it out, and `limits` hold from now on."""
-    world = World.restore(snapshot, NO_LIMITS)
+    world = World.from_snapshot(snapshot, NO_LIMITS)
     world.limits = limits
     return world
 

@@ -188,7 +188,7 @@ async def restore(host: Host, call: Call, request: requests.SnapshotUpload) -> P
     id = checked(call.target)
     return await host.worlds.install(
         id,
-        lambda _: World.restore(request.data, host.worlds.limits),
+        lambda _: World.from_snapshot(request.data, host.worlds.limits),
         lambda new: views.describe_state(id, new.state()),
         weigh(call.size),
         replace=True,
