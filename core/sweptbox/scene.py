@@ -17,6 +17,8 @@ from sweptbox.kernels.events import SLOT_BITS, SLOT_MASK
 from sweptbox.layers import NAMED_BITS, LayerBits
 from sweptbox.tables import Array, Table, as_bytes
 
+TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
+
 
 class Scene:
     """Edits check what depends on the scene, and either happen whole or raise first."""
@@ -148,10 +150,20 @@ class Scene:
             self._store_paths()
 
     def _disturb(self, *colliders: Array) -> None:
-        """When a solid comes, goes or changes, any body may be inside it, or have lost its ground."""
+        """When a solid comes, goes or changes, any body may be inside it, or have lost its ground.
+
+        Any other body, given as it was first, concerns only those that stood on it.
+        """
         self.table.records["stale"] = True
+        bodies, motions = self["colliders"], self["motions"]
         if any((rows["active"] & ~rows["trigger"] & (rows["weight"] == state.IMMOVABLE)).any() for rows in colliders):
-            self["motions"]["unsettled"] = self["colliders"]["weight"] != state.IMMOVABLE
+            motions["unsettled"] = bodies["weight"] != state.IMMOVABLE
+            return
+        for row in np.flatnonzero(colliders[0]["active"]):
+            old, resting = colliders[0][row], np.flatnonzero(motions["supported"])
+            apart = np.abs(bodies["centre"][resting] - old["centre"])
+            touching = (apart <= (bodies["extent"][resting] + old["extent"]) * TOUCHING).all(axis=1)
+            motions["unsettled"][resting[touching | (motions["carrier"][resting] == old["slot"])]] = True
 
     def _name(self, wanted: Sequence[str | None]) -> tuple[list[str], int]:
         """Ids for new bodies, and how many will have been generated."""

@@ -108,3 +108,47 @@ def test_following_a_receding_wall_is_one_hit(solver):
     chaser = box("a", 0, 0, 8, 8, controller={"speed": 120}, events=True)
     world = make(mover("wall", 10, 0, 8, 8, velocity=[30, 0]), chaser, solver=solver)
     assert events(world.step(30, inputs={"a": {"move": [1, 0]}})) == [("hit", "a", "wall")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("velocity", [[0, -1200], [0, 3000], [3000, 0], [-1800, -1800]])
+def test_a_cage_of_pieces_carries_its_rider_without_touching_it(solver, velocity, order):
+    pieces = [[-50, 4, 100, 4], [-50, 11, 100, 2], [-50, -9, 100, 2], [-11, -4, 2, 8], [4, -4, 2, 8]]
+    cage = [mover(f"piece_{number}", *rect, velocity=velocity) for number, rect in enumerate(pieces)]
+    state = make(*cage[::order], box("a", -4, -4, 8, 8, events=True), g=2400, solver=solver).step(10)
+    assert (state.bodies["a"].position, events(state)) == (near([part / 6 for part in velocity]), [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_pushers_only_the_nearer_one_hits(solver, order):
+    pushers = [mover(name, left, -25, 2, 50, velocity=[3000, 0]) for name, left in (("far", -21), ("near", -7))]
+    state = make(*pushers[::order], box("a", -4, -4, 8, 8, events=True), solver=solver).step(10)
+    assert (state.bodies["a"].position, events(state)) == (near([499, 0]), [("hit", "a", "near")])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stack_stops_when_its_lowest_crate_does(solver, order):
+    crates = [box(name, -8, -16 * height, 16, 16) for height, name in enumerate("abc", 1)]
+    belt, stop = mover("belt", -200, 0, 400, 16, velocity=[60, 0]), mover("stop", 50, -10, 16, 10)
+    world = make(belt, stop, *crates[::order], g=2400, solver=solver)
+    for ticks, x in (30, 30), (40, 42):
+        bodies = world.step(ticks).bodies
+        assert [bodies[name].position for name in "abc"] == [near([x, y]) for y in (-8, -24, -40)]
+
+
+@pytest.mark.parametrize("edit", [lambda world: world.remove("c"), lambda world: world.update("c", position=[90, -8])])
+def test_a_rider_loses_its_footing_with_its_crate(solver, edit):
+    rider = box("a", -8, -32, 16, 16, controller={"coyote_time": 0, "jump_buffer": 0})
+    belt = mover("belt", -200, 0, 400, 16, velocity=[60, 0])
+    world = make(belt, box("c", -8, -16, 16, 16), rider, g=2400, solver=solver)
+    world.step(5)
+    edit(world)
+    state = after(world, a={"jump": True})
+    assert (state.position[0], state.velocity) == (near(5), near([0, 40]))
+
+
+def test_a_tilted_one_way_body_has_no_ends(solver):
+    plank = mover("plank", -50, -8, 100, 16, one_way=True, rotation=5)
+    world = make(plank, box("a", -102, -6, 4, 4, velocity=[120, 0]), solver=solver)
+    beside, above = world.query(*({"type": "ray", "from": start, "to": [0, -4]} for start in ([-90, -4], [0, -90])))
+    assert (beside, len(above), after(world, 60).position) == ([], 1, near([20, -4]))

@@ -127,7 +127,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(call, error, named):
 
 
 def test_flags_may_be_numpy_booleans():
-    world = make(box("a", 0, 0, controller={"boosts": 1}))
+    world = make(box("a", 0, 0, 8, 8, controller={"boosts": 1}))
     assert world.step(inputs={"a": {"boost": np.True_}}).bodies["a"].boosts == 0
     assert world.update("a", active=np.False_).active is False
 

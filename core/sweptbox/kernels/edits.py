@@ -64,7 +64,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
                 touches = abs(depth) <= slack_between(body, other) and facing(world, normal) == GROUND
                 if touches and leans_on(world, body, other, normal):
                     motion.on_ground = motion.supported = True
-                    motion.carrier = max(motion.carrier, world.motions[other.slot].carrier)
+                    motion.carrier = other.slot if motion.carrier < 0 else motion.carrier
 
 
 @kernel

@@ -35,12 +35,16 @@ def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
     move.pending = zero(body.centre)
 
 
+@inlined
+def room_for_push(displacement: Vector) -> float:
+    """The farthest that a push can take a body, since a slope adds height to it."""
+    return _at_least_length(displacement) * (1 + GROUND_TANGENT)
+
+
 @kernel
 def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, pusher: int) -> None:
     """Slides a body through its solids, other than the pusher, without changing its velocity."""
-    gather(
-        world, scratch, body, body.centre, body.extent + _at_least_length(displacement) * (1 + GROUND_TANGENT), pusher
-    )
+    gather(world, scratch, body, body.centre, body.extent + room_for_push(displacement), pusher)
     if scratch.solid_count == 0:
         body.centre += displacement
     else:

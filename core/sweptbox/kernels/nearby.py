@@ -62,4 +62,5 @@ def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, exten
                 _take_body(scratch, solid, ignored)
     if scratch.platforms.count:
         for item in range(search(scratch.platforms, centre, extent, 0, body.mask, scratch.found)):
-            _take_body(scratch, world.colliders[scratch.found[item]], ignored)
+            if not scratch.work[scratch.found[item]].due:
+                _take_body(scratch, world.colliders[scratch.found[item]], ignored)

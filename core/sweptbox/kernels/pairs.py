@@ -103,7 +103,8 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
     if facing(world, normal) == GROUND and body.mask & support.layer:
         motion, below = world.motions[body.slot], world.motions[support.slot]
         motion.on_ground = motion.supported = True
-        motion.carrier = max(motion.carrier, below.carrier)
+        if motion.carrier < 0 and below.carrier >= 0:
+            motion.carrier = support.slot
         excess = min(dot(below.velocity, world.up), 0.0) - dot(motion.velocity, world.up)
         if excess > 0 and world.dynamics[body.slot].gravity_scale > 0:
             motion.velocity += world.up * excess

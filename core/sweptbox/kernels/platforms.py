@@ -1,14 +1,14 @@
 """The stage in which immovables move, and carry, push and crush what they meet."""
 
 from sweptbox.kernels.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
-from sweptbox.kernels.geometry import gap_along, length, overlaps, slack_between, sweep
+from sweptbox.kernels.geometry import MISS, gap_along, length, overlaps, slack_between, sweep
 from sweptbox.kernels.index import build, search, stage
 from sweptbox.kernels.jit import inlined, kernel
-from sweptbox.kernels.movement import push
+from sweptbox.kernels.movement import push, room_for_push
 from sweptbox.kernels.scratch import Scratch
 from sweptbox.kernels.solids import is_on_top, origin_beside
 from sweptbox.kernels.state import Collider, World
-from sweptbox.kernels.vectors import Vector, dot
+from sweptbox.kernels.vectors import Vector, dot, zero
 from sweptbox.kernels.velocity import accelerate, check_escape, own_acceleration
 
 MOST_SHOVES = 4
@@ -47,13 +47,36 @@ def index_platforms(world: World, scratch: Scratch) -> None:
     build(scratch.platforms, scratch, count, world.mover_count)
 
 
-@inlined
-def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
-    """Pushes a body out of a platform's way. In the platform's frame, it is the body that moves."""
+@kernel
+def _meet(world: World, scratch: Scratch, body: Collider, platform: Collider) -> tuple[float, Vector]:
+    """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
     start = origin_beside(scratch, body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
-    if not 0 <= fraction <= 1 or (platform.one_way and not is_on_top(world, body, start, platform, normal)):
-        return
+    passes = platform.trigger or (platform.one_way and not is_on_top(world, body, start, platform, normal))
+    return MISS if passes or fraction < 0 else fraction, normal
+
+
+@kernel
+def _mark_due(world: World, scratch: Scratch, body: Collider, count: int) -> int:
+    """Marks the `neighbours` that have yet to push a body, and gives the place of the soonest, or -1.
+
+    They already stand where they end the tick, which may be beyond the body, and must not block it from there.
+    """
+    first, soonest = -1, MISS
+    for near in range(count):
+        slot = scratch.neighbours[near]
+        fraction, _ = _meet(world, scratch, body, world.colliders[slot])
+        scratch.work[slot].due = fraction < 1
+        if fraction < soonest or (fraction == soonest and first >= 0 and slot < scratch.neighbours[first]):
+            first, soonest = near, fraction
+    return first
+
+
+@inlined
+def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
+    """Pushes a body out of the way of a platform that reaches it."""
+    start = origin_beside(scratch, body, platform)
+    fraction, normal = _meet(world, scratch, body, platform)
     if fraction > 0:
         emit_hit(world, scratch, body, platform.slot, 0.0, normal)
     direction, rounding = normal, slack_between(body, platform)
@@ -75,6 +98,26 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
 
 
 @inlined
+def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
+    carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
+    if carrier >= 0:
+        carry = scratch.work[carrier].start - scratch.work[carrier].origin
+    extent = body.extent + room_for_push(carry) + slack_between(body, body)
+    count = search(scratch.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    if carrier >= 0:
+        _mark_due(world, scratch, body, count)
+        push(world, scratch, body, carry, carrier)
+        scratch.work[body.slot].start = body.centre
+    for left in range(count, 0, -1):
+        near = _mark_due(world, scratch, body, left)
+        if near < 0:
+            break
+        platform = world.colliders[scratch.neighbours[near]]
+        scratch.neighbours[near], scratch.work[platform.slot].due = scratch.neighbours[left - 1], False
+        _shove(world, scratch, body, platform)
+
+
+@inlined
 def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
     for item in range(world.mover_count, world.roster_count):
         slot = world.roster[item]
@@ -87,13 +130,14 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             platform.centre += (before + motion.velocity) * (dt / 2)
         check_escape(world, scratch, platform)
     index_platforms(world, scratch)
+    for item in range(world.roster_count):
+        work = scratch.work[world.roster[item]]
+        work.start, work.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
     for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
-        carrier, origin = world.motions[body.slot].carrier, body.centre
-        if carrier >= 0:
-            push(world, scratch, body, world.colliders[carrier].centre - scratch.work[carrier].origin, carrier)
-        extent = body.extent + abs(body.centre - origin) + slack_between(body, body)
-        for near in range(search(scratch.platforms, origin, extent, 0, body.mask, scratch.neighbours)):
-            platform = world.colliders[scratch.neighbours[near]]
-            if not platform.trigger:
-                _shove(world, scratch, body, platform)
+        # A stack is carried from the bottom up, each body as far as the one under it went.
+        slot, height = world.roster[item], 0
+        while slot >= 0 and scratch.work[slot].awaits_carry:
+            scratch.work[slot].awaits_carry, scratch.queue[height] = False, slot
+            slot, height = world.motions[slot].carrier, height + 1
+        for place in range(height - 1, -1, -1):
+            _carry_and_shove(world, scratch, world.colliders[scratch.queue[place]])

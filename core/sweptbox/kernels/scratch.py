@@ -29,6 +29,8 @@ class Work(Record):
     visits: Int8
     queued: bool
     pushed: bool
+    awaits_carry: bool
+    due: bool  # of a platform: it has yet to push the body in hand
 
 
 class Move(Record):

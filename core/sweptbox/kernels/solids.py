@@ -11,6 +11,7 @@ from sweptbox.kernels.geometry import (
     rest_against,
     slack_between,
     sweep,
+    to_local,
     tolerance,
     tolerance_along,
 )
@@ -49,9 +50,16 @@ def is_on_top(world: World, body: Collider, origin: Vector, solid: Collider, nor
     """Whether a one-way solid stops a body that comes from `origin` and meets it with this normal."""
     if dot(normal, world.up) <= 1e-9:
         return False
-    if solid.rotated:
+    if not solid.rotated:
+        return gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up)
+    if solid.slot == LEVEL:
         return True
-    return gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up)
+    # A rotated box's top is the faces that are ground, or else the most level one.
+    rises, local = to_local(solid, world.up), to_local(solid, normal)
+    least, tops = min(GROUND_COSINE, largest(abs(rises))), 0
+    for axis in range(len(normal)):
+        tops += abs(rises[axis]) >= least and local[axis] * rises[axis] > 1e-9
+    return tops > 0
 
 
 @kernel

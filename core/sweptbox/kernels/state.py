@@ -38,7 +38,7 @@ class Collider(Record):
 class Motion(Record):
     velocity: Vector
     travelled: float  # along its path, there and back
-    carrier: Int32  # the moving immovable that it stands on
+    carrier: Int32  # the moving immovable that it stands on, or the body between them
     on_ground: bool
     on_wall: bool
     on_ceiling: bool
