@@ -10,7 +10,3 @@ def warm_up(dimensions: int) -> None:
     """Loads the kernels from the cache, or compiles them, saying so on standard error."""
     for entry in ENTRIES:
         entry[dimensions]
-
-
-def is_warm(dimensions: int) -> bool:
-    return all(dimensions in entry.compiled for entry in ENTRIES)

@@ -149,18 +149,18 @@ class Scene:
         if [self.paths.pop(slot) for slot in slots if slot in self.paths]:
             self._store_paths()
 
-    def _disturb(self, *colliders: Array) -> None:
+    def _disturb(self, before: Array, *after: Array) -> None:
         """When a solid comes, goes or changes, any body may be inside it, or have lost its ground.
 
-        Any other body, given as it was first, concerns only those that stood on it.
+        An edit of any other body concerns only those that stood on it.
         """
         self.table.records["stale"] = True
-        bodies, motions = self["colliders"], self["motions"]
-        if any((rows["active"] & ~rows["trigger"] & (rows["weight"] == state.IMMOVABLE)).any() for rows in colliders):
+        bodies, motions, edited = self["colliders"], self["motions"], (before, *after)
+        if any((rows["active"] & ~rows["trigger"] & (rows["weight"] == state.IMMOVABLE)).any() for rows in edited):
             motions["unsettled"] = bodies["weight"] != state.IMMOVABLE
             return
-        for row in np.flatnonzero(colliders[0]["active"]):
-            old, resting = colliders[0][row], np.flatnonzero(motions["supported"])
+        for row in np.flatnonzero(before["active"]):
+            old, resting = before[row], np.flatnonzero(motions["supported"])
             apart = np.abs(bodies["centre"][resting] - old["centre"])
             touching = (apart <= (bodies["extent"][resting] + old["extent"]) * TOUCHING).all(axis=1)
             motions["unsettled"][resting[touching | (motions["carrier"][resting] == old["slot"])]] = True
