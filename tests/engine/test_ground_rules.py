@@ -1,5 +1,6 @@
 """The five ground rules, in random scenes, against the oracle."""
 
+import hashlib
 import itertools
 import math
 from collections import Counter
@@ -162,6 +163,7 @@ def test_the_bits_are_the_same_on_every_machine():
     hashes = []
     for seed in range(6):
         world = busy_world(Random(seed))
-        world.step(120, inputs=random_inputs(Random(seed), world))
-        hashes.append(world.hash()[:8])
-    assert " ".join(hashes) == "279b9fed eca75b08 7478a70e 9d4b6cbc 4d349ee7 2605d95e"
+        state = world.step(120, inputs=random_inputs(Random(seed), world))
+        results = dict(state.bodies), state.events  # repr gives every bit of a float
+        hashes.append(hashlib.sha256(repr(results).encode()).hexdigest()[:8])
+    assert " ".join(hashes) == "9eea18bc cbab4076 7dc4ddba b50de134 b4eb14a7 c5f36e10"

@@ -93,7 +93,7 @@ def inlined(function: Function) -> Function:
 def cache_folder(sources: Path) -> str | None:
     """Named for all that the machine code depends on, since numba sees changes to one file only. None if unwritable."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())
-    for path in sorted({*Path(__file__).parent.glob("*.py"), *sources.glob("*.py")}):
+    for path in sorted({*Path(__file__).parent.rglob("*.py"), *sources.rglob("*.py")}):
         digest.update(path.read_bytes())
     try:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
