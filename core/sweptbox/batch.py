@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.arrays import numbers, read_only
+from sweptbox.definitions.arrays import numbers, read_only
 from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
-from sweptbox.encoding import positions_of
 from sweptbox.errors import InvalidInput, validating
-from sweptbox.kernels import state
-from sweptbox.scene import Scene
-from sweptbox.states import EVENT_TYPES, unpack_keys
-from sweptbox.tables import Array, Table
-from sweptbox.workspace import Crew
+from sweptbox.kernels.data import state
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.encoding import positions_of
+from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.workspace import Crew
 from sweptbox.world import World
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, TypeAdapter
 
-from sweptbox import levels, querying, snapshots
-from sweptbox.arrays import numbers, read_only
+from sweptbox import levels
+from sweptbox.definitions.arrays import numbers, read_only
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Report
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
@@ -18,15 +18,17 @@ from sweptbox.definitions.queries import Filter, Hit, Query
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
-from sweptbox.editing import change_body, whole_body
-from sweptbox.encoding import positions_of
 from sweptbox.errors import InvalidInput, NotFound, validating
-from sweptbox.grid import Grid
-from sweptbox.running import Run, Trial, check_ids
-from sweptbox.scene import Scene
-from sweptbox.states import state_of, time_of
-from sweptbox.tables import Array
-from sweptbox.workspace import Workspace
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation import queries as querying
+from sweptbox.simulation.bodies import change_body, whole_body
+from sweptbox.simulation.encoding import positions_of
+from sweptbox.simulation.level_grid import Grid
+from sweptbox.simulation.results import state_of, time_of
+from sweptbox.simulation.runs import Run, Trial, check_ids
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.workspace import Workspace
+from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]
 BODIES = TypeAdapter(tuple[Body, ...])

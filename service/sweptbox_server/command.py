@@ -83,7 +83,7 @@ def _show(flags: argparse.Namespace) -> None:
 
 
 def _compile(flags: argparse.Namespace) -> None:
-    from sweptbox.compiling import warm_up
+    from sweptbox.simulation.compiling import warm_up
 
     for dimensions in (2, 3):
         warm_up(dimensions)

@@ -8,8 +8,8 @@ import numba
 import numpy as np
 import pytest
 
-from sweptbox.kernels.jit import Entry, cache_folder, kernel
-from sweptbox.kernels.records import Span
+from sweptbox.runtime.jit import Entry, cache_folder, kernel
+from sweptbox.runtime.records import Span
 
 
 @kernel

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sweptbox.envelope import HEADER
 from sweptbox.errors import InvalidSnapshot
+from sweptbox.storage.envelope import HEADER
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.saving import EPISODE
 from tasks.task_tools import BUSY, FEW, RIGHT, TASKS, hold, make, play, random_actions

@@ -2,18 +2,27 @@
 
 import math
 
-from sweptbox.kernels.edits import organise
-from sweptbox.kernels.geometry import INSIDE, MISS, closest_point, length, overlaps, rest_against, sweep, tolerance
-from sweptbox.kernels.index import FEW, build, search, stage
-from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.ordered import is_among
-from sweptbox.kernels.outline import contains, gather_edges
-from sweptbox.kernels.rays import trace
-from sweptbox.kernels.records import Int32, Record, Span
-from sweptbox.kernels.scratch import BUNDLE, Ray, Scratch
-from sweptbox.kernels.solids import first_impact, is_on_top
-from sweptbox.kernels.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
-from sweptbox.kernels.vectors import Vector, dot, largest, zero
+from sweptbox.kernels.collision.broad_phase import FEW, build, search, stage
+from sweptbox.kernels.collision.geometry import (
+    INSIDE,
+    MISS,
+    closest_point,
+    length,
+    overlaps,
+    rest_against,
+    sweep,
+    tolerance,
+)
+from sweptbox.kernels.collision.impacts import first_impact, is_on_top
+from sweptbox.kernels.collision.level_index import contains, gather_edges
+from sweptbox.kernels.collision.rays import trace
+from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
+from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
+from sweptbox.kernels.stages.settle import organise
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.records import Int32, Record, Span
+from sweptbox.runtime.sorting import is_among
+from sweptbox.runtime.vectors import Vector, dot, largest, zero
 
 CAST, OVERLAP, NEAREST = range(3)
 

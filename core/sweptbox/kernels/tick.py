@@ -1,18 +1,18 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
-from sweptbox.kernels.control import apply_controls
-from sweptbox.kernels.edits import organise, settle
-from sweptbox.kernels.events import has_room, publish
-from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.movement import move_bodies
-from sweptbox.kernels.platforms import index_platforms, move_platforms
-from sweptbox.kernels.records import Span
-from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.separation import separate
-from sweptbox.kernels.state import FARTHEST, NOBODY, World
-from sweptbox.kernels.triggers import watch_overlaps
-from sweptbox.kernels.vectors import greater, lesser
-from sweptbox.kernels.velocity import has_escaped
+from sweptbox.kernels.data.events import has_room, publish
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
+from sweptbox.kernels.motion.integrate import has_escaped
+from sweptbox.kernels.stages.control import apply_controls
+from sweptbox.kernels.stages.move import move_bodies
+from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
+from sweptbox.kernels.stages.separate import separate
+from sweptbox.kernels.stages.settle import organise, settle
+from sweptbox.kernels.stages.triggers import watch_overlaps
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.records import Span
+from sweptbox.runtime.vectors import greater, lesser
 
 
 @inlined

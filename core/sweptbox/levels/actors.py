@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
 from sweptbox.levels.description import Actor, Description, Point
-from sweptbox.series import sine_cosine
 
 PLAYER = "player"
 PLAYER_FIELDS = {"size": (16, 38), "layer": PLAYER, "controller": {}}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sweptbox.series import sine_cosine
+from sweptbox.definitions.series import sine_cosine
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]

@@ -10,10 +10,10 @@ from sweptbox.definitions.level_files import lay_over
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
-from sweptbox.kernels.records import layout
-from sweptbox.kernels.state import Collider
-from sweptbox.layers import names_in
-from sweptbox.tables import Array, Table
+from sweptbox.kernels.data.state import Collider
+from sweptbox.runtime.records import layout
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.layers import names_in
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.senses import INSET, chart_level
 from sweptbox.world import World

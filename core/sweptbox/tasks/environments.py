@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from sweptbox.arrays import numbers
+from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.environments import (
     ANY_LEVEL,
     DEFAULT_REWARDS,
@@ -21,16 +21,16 @@ from sweptbox.definitions.environments import (
     whole_numbers,
 )
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.series import sine_cosine
 from sweptbox.errors import Conflict, InvalidInput
-from sweptbox.kernels.state import World as WorldRecord
-from sweptbox.series import sine_cosine
-from sweptbox.tables import Array, Table, as_bytes
+from sweptbox.kernels.data.state import World as WorldRecord
+from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.workspace import Crew, Workspace
 from sweptbox.tasks import saving, views
 from sweptbox.tasks.courses import SHARED
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.episodes import run_steps
 from sweptbox.tasks.pools import Claim, Pool, pool_for
-from sweptbox.workspace import Crew, Workspace
 from sweptbox.world import World
 
 AXIS = (0, -1, 1)

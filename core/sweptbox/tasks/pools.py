@@ -11,7 +11,7 @@ from pydantic_core import PydanticSerializationError
 from sweptbox.definitions.environments import EnvironmentOptions, Generated
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, SweptboxError
-from sweptbox.tables import Array, as_bytes
+from sweptbox.runtime.tables import Array, as_bytes
 from sweptbox.tasks.courses import Course
 from sweptbox.tasks.generators import generate
 

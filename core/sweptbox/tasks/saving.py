@@ -10,12 +10,12 @@ import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions
 from sweptbox.definitions.limits import Limits
-from sweptbox.envelope import Envelope, read_array, require
 from sweptbox.errors import InvalidSnapshot, validating
-from sweptbox.kernels.events import CRUSH
-from sweptbox.snapshots import SAVED, Saved
-from sweptbox.states import unpack_keys
-from sweptbox.tables import Array
+from sweptbox.kernels.data.events import CRUSH
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.results import unpack_keys
+from sweptbox.storage.envelope import Envelope, read_array, require
+from sweptbox.storage.snapshots import SAVED, Saved
 
 if TYPE_CHECKING:
     from sweptbox.tasks.environments import Environments

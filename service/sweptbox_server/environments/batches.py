@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, Outcome
 from sweptbox.errors import Conflict
-from sweptbox.states import name_events
+from sweptbox.simulation.results import name_events
 from sweptbox.tasks.environments import Environments, Turn
 from sweptbox.tasks.pools import Claim
 from sweptbox_client.codec import JSON

@@ -4,7 +4,7 @@ from time import perf_counter
 
 from sweptbox import World
 from sweptbox.definitions.steps import Step
-from sweptbox.running import Run
+from sweptbox.simulation.runs import Run
 from sweptbox_server.worlds.views import Plain, describe_state
 
 

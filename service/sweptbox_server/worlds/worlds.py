@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sweptbox import World
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.errors import SweptboxError
-from sweptbox.running import Trial
+from sweptbox.simulation.runs import Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
-from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.prefetching import prefetch, prefetch_body
-from sweptbox.kernels.records import Span
-from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import World
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import World
 from sweptbox.kernels.tick import tick
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.prefetch import prefetch, prefetch_body
+from sweptbox.runtime.records import Span
 from sweptbox.tasks.kernels.goals import judge, reward, survey
 from sweptbox.tasks.kernels.senses import observe
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Float32, Rules, Terms

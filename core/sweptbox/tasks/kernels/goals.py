@@ -2,13 +2,13 @@
 
 import math
 
-from sweptbox.kernels.events import CRUSH, EXIT, unpack
-from sweptbox.kernels.geometry import length, overlaps
-from sweptbox.kernels.jit import inlined, kernel
-from sweptbox.kernels.records import Int32, Span
-from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import Collider, World
-from sweptbox.kernels.vectors import Vector, dot, greater, largest, zero
+from sweptbox.kernels.collision.geometry import length, overlaps
+from sweptbox.kernels.data.events import CRUSH, EXIT, unpack
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.records import Int32, Span
+from sweptbox.runtime.vectors import Vector, dot, greater, largest, zero
 from sweptbox.tasks.kernels.state import COIN, GOAL, HAZARD, Course, Episode, Rules, Terms
 
 

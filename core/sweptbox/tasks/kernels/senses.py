@@ -3,16 +3,16 @@
 import math
 
 from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, STATE_SIZE
-from sweptbox.kernels.edits import organise
-from sweptbox.kernels.geometry import length, overlaps, sweep
-from sweptbox.kernels.index import search
-from sweptbox.kernels.jit import Entry, inlined, kernel
-from sweptbox.kernels.outline import contains, gather_edges
-from sweptbox.kernels.rays import trace
-from sweptbox.kernels.records import Span
-from sweptbox.kernels.scratch import Scratch
-from sweptbox.kernels.state import Collider, World
-from sweptbox.kernels.vectors import Vector, greater, largest, lesser, with_part, zero
+from sweptbox.kernels.collision.broad_phase import search
+from sweptbox.kernels.collision.geometry import length, overlaps, sweep
+from sweptbox.kernels.collision.level_index import contains, gather_edges
+from sweptbox.kernels.collision.rays import trace
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.stages.settle import organise
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.records import Span
+from sweptbox.runtime.vectors import Vector, greater, largest, lesser, with_part, zero
 from sweptbox.tasks.kernels.shading import shade_row
 from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SHADE, SOLID, Course, Episode, Float32, Rules
 

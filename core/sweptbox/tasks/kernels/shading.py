@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from sweptbox.definitions.environments import PATCH_COLUMNS
-from sweptbox.kernels.records import Int8, Span, item_address
+from sweptbox.runtime.records import Int8, Span, item_address
 from sweptbox.tasks.kernels.state import SHADE, Float32
 
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import numpy as np
 
-from sweptbox.kernels.records import Int8, Int32, Record, Span
-from sweptbox.kernels.scratch import Event
-from sweptbox.kernels.state import Collider, World
-from sweptbox.kernels.vectors import Vector
+from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.runtime.records import Int8, Int32, Record, Span
+from sweptbox.runtime.vectors import Vector
 
 Float32 = Annotated[float, np.float32]
 

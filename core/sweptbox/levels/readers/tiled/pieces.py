@@ -7,12 +7,12 @@ from functools import cached_property
 
 from sweptbox.definitions.level_files import resolve
 from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.series import sine_cosine
 from sweptbox.levels.description import Point, Shape, extent, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import TRUTHS, Piece, plain
 from sweptbox.levels.readers.tiled import records
 from sweptbox.levels.readers.tiled.markup import parse
-from sweptbox.series import sine_cosine
 
 FLIP_ACROSS, FLIP_DOWN, FLIP_DIAGONAL = 1 << 31, 1 << 30, 1 << 29
 ID_BITS = (1 << 28) - 1

@@ -1,0 +1,33 @@
+"""Checks the arrays that users pass in."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidInput
+from sweptbox.runtime.tables import Array
+
+
+def numbers(name: str, given: ArrayLike, shape: tuple[int | None, ...], kind: Any = np.float64) -> Array:
+    """A contiguous array of finite numbers within the limit. None in `shape` is any length."""
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind not in "biuf":
+            raise ValueError(f"it holds {array.dtype.name}")
+    except ValueError as error:
+        raise InvalidInput(f"{name} must be an array of numbers: {error}") from None
+    if array.ndim != len(shape) or any(
+        size not in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
+    ):
+        wanted = ", ".join("n" if size is None else str(size) for size in shape)
+        raise InvalidInput(f"{name} has the shape {array.shape}, and needs ({wanted})")
+    if array.size and not -LARGEST <= float(array.min()) <= float(array.max()) <= LARGEST:
+        raise InvalidInput(f"{name} must be finite, and at most {LARGEST:g} in size")
+    return np.ascontiguousarray(array, kind)
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

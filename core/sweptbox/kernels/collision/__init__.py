@@ -1,0 +1,1 @@
+"""Collision detection: geometry, spatial indexes, sweeps, rays and depenetration."""

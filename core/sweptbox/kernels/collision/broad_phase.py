@@ -1,0 +1,229 @@
+"""The broad phase: bodies sorted into a grid for each size, so that neither their spread nor their sizes cost time."""
+
+import math
+
+import numpy as np
+
+from sweptbox.kernels.data.scratch import SIZE_CLASSES, Bounds, Scratch
+from sweptbox.kernels.data.state import Collider, Group, Index
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES, keep, lacking, load
+from sweptbox.runtime.records import Int32, Span
+from sweptbox.runtime.vectors import Vector, greater, largest, lesser, with_part, zero
+
+FEW = 24  # scanning this many is faster than sorting them
+CELLS_PER_BODY = 4
+SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
+
+
+@inlined
+def stage(scratch: Scratch, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
+    """Lists a body for the next `build`, as a box with round corners, and gives the new count."""
+    entry = scratch.staged[count]
+    entry.centre, entry.extent, entry.radius = centre, extent, radius
+    entry.layer, entry.mask, entry.slot = body.layer, body.mask, body.slot
+    return count + 1
+
+
+@inlined
+def _size_class(entry: Bounds) -> int:
+    """Those that ignore their own kind are kept apart, so that they can pass over each other as a group."""
+    exponent = int(np.float64(largest(entry.extent)).view(np.int64) >> 52) - SMALLEST_EXPONENT
+    return 2 * min(max(exponent, 0), SIZE_CLASSES // 2 - 1) + (entry.layer & entry.mask != 0)
+
+
+@inlined
+def _cell_along(group: Group, point: Vector, axis: int) -> int:
+    return int((point[axis] - group.low[axis]) * group.scale[axis]) if axis < len(point) else 0
+
+
+@inlined
+def _power_above(count: int) -> int:
+    power = 1
+    while power <= count and power < 1 << 20:
+        power *= 2
+    return power
+
+
+@inlined
+def _choose_grid(group: Group, most_cells: int) -> None:
+    """A search pays for each row but not for each column, so cells are narrow and tall."""
+    scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
+    group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale)
+    columns = _power_above(_cell_along(group, group.high, 0))
+    rows = _power_above(_cell_along(group, group.high, 1))
+    planes = _power_above(_cell_along(group, group.high, 2))
+    while columns * rows * planes > most_cells:
+        if planes >= max(columns, rows):
+            planes //= 2
+        elif rows >= columns:
+            rows //= 2
+        else:
+            columns //= 2
+    group.columns, group.rows, group.planes = columns, rows, planes
+
+
+@inlined
+def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
+    """Leaves each staged body's group in its `place`."""
+    staged, classes = scratch.staged, scratch.classes
+    index.group_count = min(index.count, 1)
+    if sorts:
+        for size in range(SIZE_CLASSES):
+            classes[size] = 0
+        for item in range(index.count):
+            classes[_size_class(staged[item])] = 1
+        index.group_count = 0
+        for size in range(SIZE_CLASSES):
+            classes[size], index.group_count = index.group_count, index.group_count + classes[size]
+    for number in range(index.group_count):
+        group = index.groups[number]
+        group.extent = zero(group.extent)
+        group.low, group.high = group.extent + math.inf, group.extent - math.inf
+        group.layers = group.masks = group.count = 0
+    for item in range(index.count):
+        entry = staged[item]
+        entry.place = classes[_size_class(entry)] if sorts else 0
+        group = index.groups[entry.place]
+        group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
+        group.extent = greater(group.extent, entry.extent)
+        group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
+
+
+@inlined
+def place(index: Index, entry: int, centre: Vector) -> None:
+    """An entry stays in its cell, so whoever moves it must see to the index's `drift`."""
+    for axis in range(len(centre)):
+        index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
+
+
+@inlined
+def _store(index: Index, entry: int, body: Bounds) -> None:
+    index.slots[entry], index.layers[entry], index.masks[entry] = body.slot, body.layer, body.mask
+    index.shapes[entry] = body.radius
+    place(index, entry, body.centre)
+    for axis in range(len(body.centre)):
+        index.shapes[(2 * axis + 2) * (len(index.slots) - LANES) + entry] = body.extent[axis] - body.radius
+
+
+@kernel
+def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
+    """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
+    index.count, index.drift, sorts = count, 0.0, min(count, searches) > FEW
+    _form_groups(index, scratch, sorts)
+    staged, starts, cells, end = scratch.staged, index.starts, 0, 0
+    for number in range(index.group_count):
+        group = index.groups[number]
+        _choose_grid(group, CELLS_PER_BODY * group.count if sorts else 1)
+        end += group.count
+        group.first_cell, group.end = cells, end
+        cells += group.columns * group.rows * group.planes
+    for cell in range(cells + 1):
+        starts[cell] = 0
+    for item in range(count):
+        entry = staged[item]
+        group = index.groups[entry.place]
+        plane = _cell_along(group, entry.centre, 2) & (group.planes - 1)
+        row = plane * group.rows + (_cell_along(group, entry.centre, 1) & (group.rows - 1))
+        entry.place = (
+            group.first_cell + row * group.columns + (_cell_along(group, entry.centre, 0) & (group.columns - 1))
+        )
+        starts[entry.place] += 1
+    total = 0
+    for cell in range(cells + 1):
+        total += starts[cell]
+        starts[cell] = total
+    for item in range(count - 1, -1, -1):
+        entry = staged[item]
+        starts[entry.place] -= 1
+        entry.place = starts[entry.place]
+        index.slots[entry.place] = item
+    for number in range(count):  # writing the columns in order is much faster than scattering them
+        _store(index, number, staged[index.slots[number]])
+
+
+@inlined
+def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, layer: int, mask: int) -> Vector:
+    """Above zero for each entry that is apart from a box with round corners, or neither notices it nor is noticed."""
+    shapes, column = index.shapes, (len(index.slots) - LANES)
+    radii = load(shapes, first) + radius
+    gaps = -radii * radii
+    for axis in range(len(centre)):
+        at = (2 * axis + 1) * column + first
+        apart = greater(abs(load(shapes, at) - centre[axis]) - load(shapes, at + column) - half[axis], 0.0)
+        gaps += apart * apart
+    return greater(gaps, lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer)))
+
+
+@inlined
+def _search_from(
+    index: Index,
+    first: int,
+    most: int,
+    centre: Vector,
+    extent: Vector,
+    radius: float,
+    layer: int,
+    mask: int,
+    found: Span[Int32],
+) -> int:
+    """As `search`, for a box with round corners, from entry `first` on. It stops at `most`."""
+    count, half, slots, starts = 0, extent - radius, index.slots, index.starts
+    drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
+    for number in range(index.group_count):
+        group = index.groups[number]
+        reach = extent + group.extent + min(drift, 2 * largest(group.extent))
+        low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
+        if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
+            continue
+        columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
+        left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
+        right = min(_cell_along(group, high, 0) + 1, left + columns)
+        bottom = min(_cell_along(group, high, 1) + 1, top + rows)
+        back = min(_cell_along(group, high, 2) + 1, front + planes)
+        while left < right:  # twice, if the columns wrap around
+            column = left & (columns - 1)
+            width = min(right - left, columns - column)
+            left += width
+            for plane in range(front, back):
+                for row in range(top, bottom):
+                    cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
+                    entry, end = max(starts[cell], first), starts[cell + width]
+                    while True:  # once even if there is nothing, which is faster than asking
+                        gaps = _gaps(index, entry, centre, half, radius, layer, mask)
+                        count, entry = keep(gaps, slots, entry, end, found, count), entry + LANES
+                        if count >= most:
+                            return most
+                        if entry >= end:
+                            break
+    return count
+
+
+@kernel
+def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+    return _search_from(index, 0, index.count, centre, extent, 0.0, layer, mask, found)
+
+
+@kernel
+def search_around(index: Index, entry: int, slack: float, first: int, most: int, found: Span[Int32]) -> int:
+    """Lists up to `most` slots, from entry `first` on, that are within `slack` of an entry and concern it."""
+    column, radius = len(index.slots) - LANES, index.shapes[entry]
+    centre = half = index.groups[0].extent
+    for axis in range(len(centre)):
+        centre = with_part(centre, axis, index.shapes[(2 * axis + 1) * column + entry])
+        half = with_part(half, axis, index.shapes[(2 * axis + 2) * column + entry])
+    extent, layer, mask = half + (radius + slack), index.layers[entry], index.masks[entry]
+    return _search_from(index, first, most, centre, extent, radius, layer, mask, found)
+
+
+@inlined
+def search(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+    """Lists the slots that meet a box, and that notice it or are noticed."""
+    if index.count > FEW:
+        return _search_grids(index, centre, extent, layer, mask, found)
+    count = 0
+    for entry in range(0, index.count, LANES):
+        count = keep(
+            _gaps(index, entry, centre, extent, 0.0, layer, mask), index.slots, entry, index.count, found, count
+        )
+    return count

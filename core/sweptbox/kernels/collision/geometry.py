@@ -1,0 +1,255 @@
+"""Questions about two shapes. The first is placed at `origin`, and normals point at it."""
+
+import math
+
+from sweptbox.kernels.data.state import LEVEL, Collider
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import Vector, cross, dot, greater, largest, lesser, with_part, zero
+
+MISS = math.inf
+INSIDE = -1.0
+ROUNDING = 4e-15  # relative
+PARALLEL = 1 - 1e-12  # a cosine
+
+
+@inlined
+def tolerance(magnitude: float) -> float:
+    """Less than this is rounding. It decides between a hit and a graze, and never moves a body."""
+    return 1e-9 + ROUNDING * magnitude
+
+
+@inlined
+def slack_between(shape: Collider, other: Collider) -> float:
+    """The tolerance of a test along any direction."""
+    return 4 * tolerance(largest(abs(shape.centre) + shape.extent + abs(other.centre)))
+
+
+@inlined
+def length(vector: Vector) -> float:
+    return math.sqrt(dot(vector, vector))
+
+
+@inlined
+def to_local(shape: Collider, vector: Vector) -> Vector:
+    if not shape.rotated:
+        return vector
+    local = vector
+    for axis in range(len(vector)):
+        local = with_part(local, axis, dot(shape.axes[axis], vector))
+    return local
+
+
+@inlined
+def to_world(shape: Collider, local: Vector) -> Vector:
+    if not shape.rotated:
+        return local
+    vector = zero(local)
+    for axis in range(len(local)):
+        vector += shape.axes[axis] * local[axis]
+    return vector
+
+
+@inlined
+def reach(shape: Collider, other: Collider, direction: Vector) -> float:
+    """How far apart their centres are along a unit vector when they touch across it."""
+    boxes = dot(abs(to_local(shape, direction)), shape.half) + dot(abs(to_local(other, direction)), other.half)
+    return boxes + shape.radius + other.radius
+
+
+@inlined
+def gap_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
+    return dot(origin - other.centre, normal) - reach(shape, other, normal)
+
+
+@inlined
+def rest_against(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> Vector:
+    """`origin` moved along the normal to touch. Written so that a level surface gives an exact result."""
+    return origin - normal * dot(origin, normal) + normal * (dot(other.centre, normal) + reach(shape, other, normal))
+
+
+@inlined
+def axis_count(shape: Collider, other: Collider) -> int:
+    dimensions = len(shape.centre)
+    if not (shape.rotated or other.rotated):
+        return dimensions
+    return 4 if dimensions == 2 else 15
+
+
+@inlined
+def _face(shape: Collider, index: int) -> Vector:
+    return shape.axes[index] if shape.rotated else with_part(zero(shape.centre), index, 1.0)
+
+
+@inlined
+def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
+    """The other's faces, the shape's faces, and in 3D each pair of their edges. Zero for parallel edges."""
+    dimensions = len(shape.centre)
+    if index < dimensions:
+        return _face(other, index)
+    if dimensions == 2 or index < 6:
+        return _face(shape, index - dimensions)
+    axis = cross(_face(shape, index // 3 - 2), _face(other, index % 3))
+    size = length(axis)
+    return axis / size if size > 1e-9 else zero(axis)
+
+
+@kernel
+def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
+    depth, normal = math.inf, up
+    for index in range(axis_count(shape, other)):
+        axis = separating_axis(shape, other, index)
+        along = dot(offset, axis)
+        if along < 0 or (along == 0 and dot(axis, up) < 0):
+            axis = -axis
+        overlap = reach(shape, other, axis) - abs(along)
+        if dot(axis, axis) > 0 and overlap < depth + (1e-12 if dot(axis, up) > dot(normal, up) else -1e-12):
+            depth, normal = overlap, axis
+    return depth, normal
+
+
+@inlined
+def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
+    """The depth and direction of the shortest way apart; upward on a tie. The depth is negative if they are apart."""
+    offset = origin - other.centre
+    if shape.radius > 0 or other.radius > 0:
+        box = other if shape.radius > 0 else shape
+        local = to_local(box, offset)
+        outside = local - lesser(greater(local, -box.half), box.half)
+        distance = length(outside)
+        if distance > 0:
+            return shape.radius + other.radius - distance, to_world(box, outside / distance)
+    return _shallowest_axis(shape, offset, other, up)
+
+
+@inlined
+def tolerance_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
+    return tolerance(dot(abs(normal), abs(origin) + abs(other.centre)) + reach(shape, other, normal))
+
+
+@kernel
+def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
+    depth, normal = penetration(shape, origin, other, _face(shape, 0))
+    return depth > tolerance_along(shape, origin, other, normal)
+
+
+@inlined
+def _within_move(fraction: float, slack: float) -> float:
+    """Touching at the start is exactly 0, and arriving at the end exactly 1."""
+    if fraction <= slack:
+        return 0.0
+    if fraction < 1 - slack:
+        return fraction
+    return 1.0 if fraction <= 1 + slack else MISS
+
+
+@inlined
+def _sweep_boxes(
+    shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector, aligned: bool
+) -> tuple[float, Vector, bool]:
+    """They overlap while they overlap along every separating axis. `aligned` is a constant, so its branches vanish."""
+    offset, magnitude = origin - other.centre, abs(origin) + abs(other.centre) + abs(step)
+    impact, slack, normal, preference, corner = -math.inf, 0.0, zero(step), -1.0, False
+    sunk, parted = 0.0, math.inf  # when the overlap is deeper than rounding, and when it ends
+    for index in range(len(step) if aligned else axis_count(shape, other)):
+        if aligned:
+            axis, width = with_part(zero(step), index, 1.0), shape.half[index] + other.half[index]
+            along, speed, size, creep = offset[index], step[index], magnitude[index], 0.0
+        else:
+            axis = separating_axis(shape, other, index)
+            if dot(axis, axis) == 0:
+                continue
+            along, speed, width = dot(offset, axis), dot(step, axis), reach(shape, other, axis)
+            size, creep = dot(abs(axis), magnitude), ROUNDING * dot(abs(step), abs(axis))
+        side = math.copysign(1.0, along)
+        gap, closing, rounding = abs(along) - width, -speed * side, tolerance(size + width)
+        if gap < -rounding:
+            if abs(closing) > creep:
+                parted = min(parted, (width - rounding + along * -math.copysign(1.0, speed)) / abs(closing))
+            continue
+        if closing <= creep or gap > closing + rounding:
+            return MISS, normal, False
+        axis, entry, margin = axis * side, max(gap, 0.0) / closing, rounding / closing
+        parted = min(parted, (gap + max(2 * width - rounding, 2 * rounding)) / closing)
+        sunk = max(sunk, entry + margin)
+        # On a tie the solid's own face wins, and then the one that faces along gravity.
+        own_face = abs(dot(axis, other.axes[0])) > PARALLEL if other.slot == LEVEL else index < len(step)
+        liking = 2 * own_face + abs(dot(axis, up))
+        if entry > impact + slack:
+            impact, slack, normal, preference, corner = entry, margin, axis, liking, False
+        elif entry + margin >= impact:
+            corner = corner or dot(axis, normal) < PARALLEL
+            if entry > impact:
+                impact, slack = entry, margin
+            if liking > preference:
+                normal, preference = axis, liking
+    if preference < 0:
+        return INSIDE, normal, False
+    return (_within_move(impact, slack) if sunk < parted else MISS), normal, corner
+
+
+@kernel
+def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rounding: float) -> tuple[float, Vector]:
+    """A point against a box grown by `radius`. Between crossings of the box's planes the distance is a quadratic."""
+    core = max(radius - rounding, radius / 2)
+    if length(start - lesser(greater(start, -half), half)) < core:
+        return INSIDE, zero(step)
+    time = 0.0
+    while time <= 1:
+        until = math.inf
+        for axis in range(len(step)):
+            if step[axis] != 0 and largest(half) > 0:
+                for side in (-half[axis], half[axis]):
+                    crossing = (side - start[axis]) / step[axis]
+                    if time < crossing < until:
+                        until = crossing
+        middle = start + step * ((time + min(until, time + 1)) / 2)
+        offset, velocity = start - lesser(greater(middle, -half), half), step
+        for axis in range(len(step)):
+            if abs(middle[axis]) < half[axis]:
+                offset, velocity = with_part(offset, axis, 0.0), with_part(velocity, axis, 0.0)
+        squared_speed = dot(velocity, velocity)
+        if squared_speed > (4 * ROUNDING) ** 2 * dot(step, step):
+            closest = -dot(offset, velocity) / squared_speed
+            if closest <= time:
+                break
+            nearest = offset + velocity * closest
+            if dot(nearest, nearest) < core * core:
+                early = math.sqrt((radius * radius - dot(nearest, nearest)) / squared_speed)
+                if closest - early <= until:
+                    normal = nearest - velocity * early
+                    normal = normal / length(normal)
+                    return _within_move(max(closest - early, time), -rounding / dot(velocity, normal)), normal
+        time = until
+    return MISS, zero(step)
+
+
+@kernel
+def _sweep_unaligned(
+    shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
+) -> tuple[float, Vector, bool]:
+    if shape.radius == 0 and other.radius == 0:
+        return _sweep_boxes(shape, origin, step, other, up, False)
+    box = other if shape.radius > 0 else shape
+    rounding = tolerance(largest(abs(origin) + abs(other.centre) + abs(step)))
+    start, radius = to_local(box, origin - other.centre), shape.radius + other.radius
+    fraction, local = _sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
+    return fraction, to_world(box, local), largest(abs(local)) < 1
+
+
+@inlined
+def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
+    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
+    if shape.rotated | other.rotated | (shape.radius + other.radius > 0):
+        return _sweep_unaligned(shape, origin, step, other, up)
+    return _sweep_boxes(shape, origin, step, other, up, True)
+
+
+@kernel
+def closest_point(shape: Collider, point: Vector) -> Vector:
+    """The point itself if it is inside."""
+    local = to_local(shape, point - shape.centre)
+    core = lesser(greater(local, -shape.half), shape.half)
+    distance = length(local - core)
+    if distance <= shape.radius:
+        return point
+    return point - to_world(shape, (local - core) * (1 - shape.radius / distance))

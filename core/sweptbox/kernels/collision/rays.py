@@ -1,0 +1,145 @@
+"""Rays against a level's edges.
+
+Each step of a ray waits on the one before, so the rays of a bundle take each step together, and their waits overlap.
+"""
+
+import math
+
+from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, tolerance
+from sweptbox.kernels.collision.level_index import (
+    flat,
+    is_inside,
+    list_edges_to_corner,
+    load_ends,
+    locate,
+    members_of,
+    overhang_of,
+    rounding_at,
+    turned,
+)
+from sweptbox.kernels.data.scratch import SPARE_EDGES, Ray, Scratch
+from sweptbox.kernels.data.state import Edge, Level
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES, keep
+from sweptbox.runtime.records import Int32, Span
+from sweptbox.runtime.vectors import Vector, dot, greater, largest
+
+
+@kernel
+def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bool:
+    """Whether a ray through a vertex has solid on both sides there."""
+    across = turned(step) / largest(abs(flat(step)))
+    column, left, right = locate(level.columns, point[0]), False, False
+    first, end = members_of(level, locate(level.rows, point[1]), column, column)
+    for member in range(first, end):
+        edge = level.edges[level.members[member]]
+        if abs(dot(point - edge.start, edge.normal)) > 2 * rounding or overhang_of(edge, point) > 2 * rounding:
+            continue
+        if edge.one_way and dot(step, edge.normal) >= 0:
+            continue
+        one, other = dot(edge.start - point, across), dot(edge.end - point, across)
+        if max(abs(one), abs(other)) <= 4 * rounding:  # the ray runs along it, and the solid is behind it
+            one = other = -dot(edge.normal, across) * math.inf
+        left, right = left or min(one, other) < -4 * rounding, right or max(one, other) > 4 * rounding
+    return left and right
+
+
+@inlined
+def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
+    """The fraction at which a ray enters through an edge."""
+    closing, gap = -dot(step, edge.normal), dot(start - edge.start, edge.normal)
+    if closing <= ROUNDING * dot(abs(step), abs(edge.normal)):
+        return MISS
+    rounding = rounding_at(edge, start)
+    fraction = 0.0 if gap <= rounding else min(gap / closing, 1.0)
+    if gap < -rounding or gap > closing + rounding:
+        return MISS
+    point = start + step * fraction
+    overhang, rounding = overhang_of(edge, point), tolerance(largest(abs(start) + abs(point)))
+    if overhang < -rounding or (overhang <= rounding and _is_sealed(level, point, step, rounding)):
+        return fraction
+    return MISS
+
+
+@inlined
+def _list_ahead(level: Level, ray: Ray, met: Span[Int32], count: int) -> int:
+    """Adds the edges of a ray's row that it may enter through, and gives the new count."""
+    (member, end), x, y = members_of(level, ray.row, ray.left, ray.right), ray.step[0], ray.step[1]
+    while True:  # once even if there is nothing, which is faster than asking
+        x0, y0, x1, y1 = load_ends(level, member, ray.start)
+        # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
+        start_side, end_side = y0 * x - x0 * y, y1 * x - x1 * y
+        height = y0 * (x1 - x0) - x0 * (y1 - y0)  # of the ray's start above the edge, times the edge's length
+        beside = greater(-start_side, end_side) - ray.rounding * (abs(x) + abs(y))
+        along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * ray.rounding
+        count, member = keep(greater(beside, along), level.members, member, end, met, count), member + LANES
+        if member >= end:
+            return count
+
+
+@inlined
+def _aim(level: Level, ray: Ray) -> None:
+    start, step = ray.start, ray.step
+    ray.column, ray.row = locate(level.columns, start[0]), locate(level.rows, start[1])
+    ray.last_row, ray.pace = locate(level.rows, start[1] + step[1]), 1 / step[1]
+    ray.rounding = 8 * tolerance(largest(abs(start) + abs(step))) + 2 * ROUNDING * level.reach
+
+
+@inlined
+def _bury(level: Level, scratch: Scratch, count: int) -> int:
+    """Marks the rays that start inside, and gives how many others it has put on the list of those in flight."""
+    rays, met, flying, first = scratch.rays, scratch.met, 0, 0
+    while first < count:
+        end, listed, judged = first, 0, 0
+        while end < count and listed <= SPARE_EDGES:
+            ray = rays[end]
+            ray.listed = listed = list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
+            end += 1
+        for number in range(first, end):
+            ray = rays[number]
+            inside, judged = is_inside(level, ray.row, ray.column, ray.start, met, judged, ray.listed), ray.listed
+            ray.fraction, scratch.flying[flying] = INSIDE if inside else MISS, number
+            flying += not inside
+        first = end
+    return flying
+
+
+@inlined
+def _cross_row(level: Level, scratch: Scratch, flying: int) -> int:
+    """Takes the rays in flight through a row each, and gives how many fly on."""
+    rays, met, edges, lines, kept, first = scratch.rays, scratch.met, level.edges, level.rows.lines, 0, 0
+    for item in range(flying):
+        ray = rays[scratch.flying[item]]
+        leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
+        ray.leaves = 1.0 if ray.row == ray.last_row else leaves
+        column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
+        ray.left, ray.right, ray.column = min(ray.column, column), max(ray.column, column), column
+    while first < flying:
+        end, listed, tried = first, 0, 0
+        while end < flying and listed <= SPARE_EDGES:
+            ray = rays[scratch.flying[end]]
+            ray.listed = listed = _list_ahead(level, ray, met, listed)
+            end += 1
+        for item in range(first, end):
+            ray = rays[scratch.flying[item]]
+            for place in range(tried, ray.listed):
+                fraction = _meet(level, edges[met[place]], ray.start, ray.step)
+                ray.edge = met[place] if fraction < ray.fraction else ray.edge
+                ray.fraction = min(fraction, ray.fraction)
+            scratch.flying[kept], tried = scratch.flying[item], ray.listed
+            kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
+            ray.row += 2 * (ray.step[1] > 0) - 1
+        first = end
+    return kept
+
+
+@kernel
+def trace(level: Level, scratch: Scratch, count: int) -> None:
+    """Gives the first rays of `scratch.rays` the fraction (or MISS, or INSIDE) and the edge of their first hit."""
+    for number in range(count):
+        scratch.rays[number].fraction = MISS
+        if len(level.edges):
+            _aim(level, scratch.rays[number])
+    flying = _bury(level, scratch, count) if len(level.edges) else 0
+    while flying:
+        flying = _cross_row(level, scratch, flying)

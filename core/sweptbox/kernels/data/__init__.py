@@ -1,0 +1,1 @@
+"""The layouts that kernels read and write."""

@@ -1,0 +1,206 @@
+"""What a world holds: one array for each component of its bodies, indexed by slot."""
+
+from sweptbox.runtime.records import Axes, Int8, Int32, Record, Span
+from sweptbox.runtime.vectors import Vector
+
+LEVEL = -1  # the slot that stands for the level
+NOBODY = -2
+LEVEL_BIT = 1
+LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)
+SLIDE, STOP, BOUNCE = range(3)
+LONG_AGO = 1e18  # seconds
+FARTHEST = 1e9
+REMEMBERED = 16  # solids for each body
+
+
+class Collider(Record):
+    """A box or a sphere. A level's edge is a box with no thickness."""
+
+    centre: Vector
+    extent: Vector  # half the size of the bounding box
+    layer: int  # a bit for each name
+    mask: int
+    radius: float  # zero for a box
+    slot: Int32
+    weight: Int8  # its movability
+    alive: bool
+    active: bool  # and alive
+    rotated: bool
+    one_way: bool
+    trigger: bool
+    reports: bool
+    once: bool
+    moves: bool  # false for an immovable at rest
+    half: Vector  # along its own axes; zero for a sphere
+    axes: Axes  # read only if it is rotated; but an edge's first is always its normal
+
+
+class Motion(Record):
+    velocity: Vector
+    travelled: float  # along its path, there and back
+    carrier: Int32  # the moving immovable that it stands on, or the body between them
+    on_ground: bool
+    on_wall: bool
+    on_ceiling: bool
+    supported: bool  # its ground is a body that is not a solid
+    unsettled: bool  # edited, so it may be inside its solids
+
+
+class Dynamics(Record):
+    acceleration: Vector
+    decay: Vector  # the logarithm of damping
+    offset: Vector
+    placed: Vector  # the position that it was last given
+    gravity_scale: float
+    restitution: float
+    path_speed: float
+    path_start: Int32
+    path_length: Int32
+    response: Int8
+    damped: bool
+    controlled: bool
+
+
+class Control(Record):
+    move: Vector
+    thrust: Vector  # this tick's acceleration from steering
+    speed: float
+    acceleration: float  # negative for instant
+    jump_speed: float
+    coyote_time: float
+    jump_buffer: float
+    corner_correction: float
+    step_up: float
+    since_ground: float  # seconds
+    since_jump: float  # seconds since it was pressed, until it is used
+    boosts: Int32
+    steering: bool  # false once `move` has let go
+    jump: bool
+    boost: bool
+    cut_jump: bool
+    drop: bool
+    dropping: bool
+
+
+class Surroundings(Record):
+    """A box whose solids at rest a body remembers."""
+
+    centre: Vector
+    extent: Vector  # not above zero if it remembers nothing
+    count: Int32
+
+
+class Stop(Record):
+    """A point of a path."""
+
+    centre: Vector
+    distance: float  # from the path's start
+
+
+class Edge(Record):
+    start: Vector
+    end: Vector
+    normal: Vector
+    half_length: float
+    one_way: bool
+
+
+class Cell(Record):
+    first: Int32  # of its edges in the level's `members`; the next cell's ends them
+    inside: bool  # whether its top left corner is in a solid
+
+
+class Ruler(Record):
+    """The lines of a level's grid along one axis. They follow the geometry, so they are unevenly spaced."""
+
+    lines: Span[float]
+    guide: Span[Int32]  # for evenly spaced marks, the line before each
+    origin: float  # the first line
+    scale: float  # marks per unit
+    last_mark: float
+
+
+class Level(Record):
+    edges: Span[Edge]
+    cells: Span[Cell]  # row by row, and one more
+    members: Span[Int32]  # edges
+    ends: Span[float]  # of the members, as four columns: x and y of the start, and of the end
+    columns: Ruler
+    rows: Ruler
+    reach: float  # its largest coordinate
+
+
+class Group(Record):
+    """Bodies of about one size, in a grid that wraps around."""
+
+    low: Vector  # the corners of a box round their centres
+    high: Vector
+    extent: Vector  # the largest
+    scale: Vector  # cells per unit
+    layers: int
+    masks: int
+    columns: int  # powers of two
+    rows: int
+    planes: int
+    first_cell: int
+    count: int
+    end: int  # of its entries
+
+
+class Index(Record):
+    """Its entries are in order of group, smallest bodies first, and then of cell. Each is a box with round corners."""
+
+    slots: Span[Int32]
+    layers: Span[int]
+    masks: Span[int]
+    shapes: Span[float]  # columns: the radius, then for each axis the centre and the straight half
+    starts: Span[Int32]  # each cell's first entry
+    groups: Span[Group]
+    count: int
+    group_count: int
+    drift: float  # the farthest that an entry has moved since it was sorted
+
+
+class World(Record):
+    # Settings
+    up: Vector
+    gravity: float  # against `up`
+    max_fall_speed: float
+    dt: float
+    vertical: int  # the axis of `up`
+    substeps: int  # zero for the swept solver
+    iterations: int
+    # State
+    level: Level
+    colliders: Span[Collider]
+    motions: Span[Motion]
+    dynamics: Span[Dynamics]
+    controls: Span[Control]
+    stops: Span[Stop]
+    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
+    link_count: int
+    slot_count: int
+    tick: int
+    removals: int  # how many bodies the ticks have removed
+    # Derived from the state by `organise`
+    stale: bool
+    unsettled: bool
+    eventful: bool  # a tick can give events
+    crowded: bool  # some movers notice each other
+    mover_layers: int
+    mover_masks: int
+    roster: Span[Int32]  # slots of the movers, and then of the moving immovables
+    mover_count: int
+    roster_count: int
+    controlled_count: int
+    solid_count: int  # immovables that are not triggers
+    trigger_count: int
+    moving_trigger_count: int  # those among the movers
+    fixtures: Index  # immovables at rest
+    borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed
+    surroundings: Span[Surroundings]
+    remembered: Span[Int32]
+    # The present run
+    ticks_left: int
+    until: int
+    stopped: bool

@@ -1,0 +1,1 @@
+"""How one body moves among its solids."""

@@ -1,0 +1,143 @@
+"""The stage in which immovables move, and carry, push and crush what they meet."""
+
+from sweptbox.kernels.collision.broad_phase import build, search, stage
+from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep
+from sweptbox.kernels.collision.impacts import is_on_top, origin_beside
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.motion.integrate import accelerate, check_escape, own_acceleration
+from sweptbox.kernels.stages.move import push, room_for_push
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import Vector, dot, zero
+
+MOST_SHOVES = 4
+LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
+
+
+@inlined
+def _follow_path(world: World, slot: int, dt: float) -> Vector:
+    dynamics, motion = world.dynamics[slot], world.motions[slot]
+    low, high = int(dynamics.path_start), dynamics.path_start + dynamics.path_length - 1
+    total = world.stops[high].distance
+    if total == 0:
+        return world.stops[low].centre
+    motion.travelled = (motion.travelled + dynamics.path_speed * dt) % (2 * total)
+    distance = min(motion.travelled, 2 * total - motion.travelled)
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if world.stops[middle].distance <= distance:
+            low = middle
+        else:
+            high = middle
+    start, end = world.stops[low], world.stops[high]
+    if distance >= end.distance:
+        return end.centre
+    return start.centre + (end.centre - start.centre) * ((distance - start.distance) / (end.distance - start.distance))
+
+
+@kernel
+def index_platforms(world: World, scratch: Scratch) -> None:
+    """Indexes each over its move from `work.origin`."""
+    count = 0
+    for item in range(world.mover_count, world.roster_count):
+        platform = world.colliders[world.roster[item]]
+        half_move = (platform.centre - scratch.work[platform.slot].origin) * 0.5
+        count = stage(scratch, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
+    build(scratch.platforms, scratch, count, world.mover_count)
+
+
+@kernel
+def _meet(world: World, scratch: Scratch, body: Collider, platform: Collider) -> tuple[float, Vector]:
+    """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
+    start = origin_beside(scratch, body, platform)
+    fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
+    passes = platform.trigger or (platform.one_way and not is_on_top(world, body, start, platform, normal))
+    return MISS if passes or fraction < 0 else fraction, normal
+
+
+@kernel
+def _mark_due(world: World, scratch: Scratch, body: Collider, count: int) -> int:
+    """Marks the `neighbours` that have yet to push a body, and gives the place of the soonest, or -1.
+
+    They already stand where they end the tick, which may be beyond the body, and must not block it from there.
+    """
+    first, soonest = -1, MISS
+    for near in range(count):
+        slot = scratch.neighbours[near]
+        fraction, _ = _meet(world, scratch, body, world.colliders[slot])
+        scratch.work[slot].due = fraction < 1
+        if fraction < soonest or (fraction == soonest and first >= 0 and slot < scratch.neighbours[first]):
+            first, soonest = near, fraction
+    return first
+
+
+@inlined
+def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
+    """Pushes a body out of the way of a platform that reaches it."""
+    start = origin_beside(scratch, body, platform)
+    fraction, normal = _meet(world, scratch, body, platform)
+    if fraction > 0:
+        emit_hit(world, scratch, body, platform.slot, 0.0, normal)
+    direction, rounding = normal, slack_between(body, platform)
+    for _ in range(MOST_SHOVES):
+        before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
+        if depth <= rounding / 8:
+            return
+        push(world, scratch, body, direction * depth, platform.slot)
+        moved = body.centre - before
+        if dot(moved, normal) <= LEAST_PROGRESS * length(moved):
+            break
+        direction = moved / dot(moved, normal)  # on along the slanted surface that turned it aside
+    if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
+        return
+    if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
+        emit(scratch, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
+        if overlaps(body, body.centre, platform):
+            link(scratch, pack(CRUSH, body.slot, platform.slot), AFTER_MOVES)
+
+
+@inlined
+def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
+    carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
+    if carrier >= 0:
+        carry = scratch.work[carrier].start - scratch.work[carrier].origin
+    extent = body.extent + room_for_push(carry) + slack_between(body, body)
+    count = search(scratch.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    if carrier >= 0:
+        _mark_due(world, scratch, body, count)
+        push(world, scratch, body, carry, carrier)
+        scratch.work[body.slot].start = body.centre
+    for left in range(count, 0, -1):
+        near = _mark_due(world, scratch, body, left)
+        if near < 0:
+            break
+        platform = world.colliders[scratch.neighbours[near]]
+        scratch.neighbours[near], scratch.work[platform.slot].due = scratch.neighbours[left - 1], False
+        _shove(world, scratch, body, platform)
+
+
+@inlined
+def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
+    for item in range(world.mover_count, world.roster_count):
+        slot = world.roster[item]
+        platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity
+        if world.dynamics[slot].path_length:
+            platform.centre = _follow_path(world, slot, dt)
+            motion.velocity = (platform.centre - scratch.work[slot].origin) / dt
+        else:
+            motion.velocity = accelerate(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
+            platform.centre += (before + motion.velocity) * (dt / 2)
+        check_escape(world, scratch, platform)
+    index_platforms(world, scratch)
+    for item in range(world.roster_count):
+        work = scratch.work[world.roster[item]]
+        work.start, work.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
+    for item in range(world.mover_count):
+        # A stack is carried from the bottom up, each body as far as the one under it went.
+        slot, height = world.roster[item], 0
+        while slot >= 0 and scratch.work[slot].awaits_carry:
+            scratch.work[slot].awaits_carry, scratch.queue[height] = False, slot
+            slot, height = world.motions[slot].carrier, height + 1
+        for place in range(height - 1, -1, -1):
+            _carry_and_shove(world, scratch, world.colliders[scratch.queue[place]])

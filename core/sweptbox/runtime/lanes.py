@@ -1,0 +1,74 @@
+"""Tests eight items of a list at once, with no branch that depends on them.
+
+The lists that a search meets are short and of random length, so a plain loop spends its time on mispredicted branches.
+A list is stored as columns, with `LANES` spare items at the end. A test is written with the operators of `Vector`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from sweptbox.runtime.records import WORD, Int32, Span, item_address
+from sweptbox.runtime.vectors import Vector, VectorType
+
+LANES = 8
+NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
+WORDS = ir.VectorType(WORD, LANES)
+INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, span: Any, first: Any, lanes: Any) -> Any:
+    item_address(context, builder, kind, span, builder.add(first, WORD(LANES - 1)))  # for its bounds check
+    return builder.bitcast(item_address(context, builder, kind, span, first), lanes.as_pointer())
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, WORD(0))
+    return builder.shuffle_vector(one, one, INDICES(None))
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    span, first = values
+    return builder.load(_pointer(context, builder, signature.args[0], span, first, NUMBERS), align=1)
+
+
+def _lacking(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    span, first, bits = values
+    words = builder.load(_pointer(context, builder, signature.args[0], span, first, WORDS), align=1)
+    none = builder.icmp_signed("==", builder.and_(words, _spread(builder, bits)), WORDS(None))
+    return builder.select(none, NUMBERS([1.0] * LANES), NUMBERS(None))
+
+
+def _keep(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    gaps, items, first, end, found, count = values
+    left = _spread(builder, builder.trunc(builder.sub(end, first), INDICES.element))
+    in_list = builder.icmp_signed("<", INDICES(list(range(LANES))), left)
+    chosen = builder.and_(in_list, builder.fcmp_ordered("<=", gaps, NUMBERS(None)))
+    offered = builder.load(_pointer(context, builder, signature.args[1], items, first, INDICES), align=1)
+    kind = ir.FunctionType(INDICES, [INDICES, chosen.type, INDICES])
+    compress = cgutils.get_or_insert_function(builder.module, kind, f"llvm.experimental.vector.compress.v{LANES}i32")
+    target = _pointer(context, builder, signature.args[4], found, count, INDICES)
+    builder.store(builder.call(compress, [offered, chosen, offered]), target, align=1)
+    return builder.add(count, builder.ctpop(builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), WORD)))
+
+
+_INTEGER = types.int64
+
+load: Callable[[Span[float], int], Vector] = intrinsic(
+    lambda _, column, first: (VectorType(LANES)(column, _INTEGER), _load)
+)
+"""The numbers from `first` on."""
+
+lacking: Callable[[Span[int], int, int], Vector] = intrinsic(
+    lambda _, column, first, bits: (VectorType(LANES)(column, _INTEGER, _INTEGER), _lacking)
+)
+"""For each word from `first` on, 1 if it has none of the bits, and otherwise 0."""
+
+keep: Callable[[Vector, Span[Int32], int, int, Span[Int32], int], int] = intrinsic(
+    lambda _, gaps, items, first, end, found, count: (_INTEGER(gaps, items, _INTEGER, _INTEGER, found, _INTEGER), _keep)
+)
+"""Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count."""

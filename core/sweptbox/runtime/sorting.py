@@ -1,0 +1,33 @@
+"""Lists of whole numbers in ascending order."""
+
+from typing import Any
+
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.records import Int32, Span
+
+
+@inlined
+def sort(numbers: Span[Int32], count: int) -> None:
+    """A Shell sort, since numba's own sorts allocate."""
+    gap = 1
+    while gap < count // 9:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for item in range(gap, count):
+            number, place = numbers[item], item
+            while place >= gap and number < numbers[place - gap]:
+                numbers[place], place = numbers[place - gap], place - gap
+            numbers[place] = number
+        gap //= 3
+
+
+@inlined
+def is_among(numbers: Span[Any], count: int, number: int) -> bool:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        if numbers[middle] < number:
+            low = middle + 1
+        else:
+            high = middle
+    return low < count and bool(numbers[low] == number)

@@ -1,0 +1,1 @@
+"""The Python side of a running world: its scene, edits, runs, queries and results."""

@@ -1,0 +1,128 @@
+"""Indexes a level's edges for the kernels."""
+
+import hashlib
+import math
+from functools import cached_property
+
+import numpy as np
+
+from sweptbox.definitions.levels import Report
+from sweptbox.kernels.data.state import Level
+from sweptbox.runtime.lanes import LANES
+from sweptbox.runtime.tables import Array, Table
+
+CELLS_PER_EDGE = 0.5
+MOST_MEMBERS_PER_EDGE = 16
+MARKS_PER_LINE = 16
+# Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
+SHARES = (0.41421356237, 0.57721566490)
+
+
+def _lines(coordinates: Array, cells: int, share: float) -> Array:
+    """Grid lines between the distinct coordinates, with about as many in each cell."""
+    splits = np.unique(np.linspace(0, len(coordinates), min(cells, len(coordinates)) + 1).astype(int))[1:-1]
+    inner = coordinates[splits - 1] + share * (coordinates[splits] - coordinates[splits - 1])
+    return np.concatenate([[coordinates[0] - share], inner, [coordinates[-1] + share]])
+
+
+def _spread(first: Array, last: Array) -> tuple[Array, Array]:
+    """Each position of the inputs, once for each value of its inclusive range, and those values."""
+    counts = last - first + 1
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts - first)[owners]
+
+
+def _locate(lines: Array, coordinates: Array) -> Array:
+    return np.searchsorted(lines[1:-1], coordinates, "right")
+
+
+def _x_at(edges: Array, y: Array) -> Array:
+    """Where edges that are not level, cut off at their ends, are at `y`."""
+    x0, y0, x1, y1 = edges.T
+    return np.asarray(x0 + (x1 - x0) * ((np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / (y1 - y0)))
+
+
+def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
+    """Edges, and the cells that they pass within rounding. None if too many."""
+    most, (x0, y0, x1, y1) = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, np.ascontiguousarray(edges.T)
+    pad = 1e-8 + 1e-13 * (np.abs(x0) + np.abs(y0) + np.abs(x1) + np.abs(y1))
+    top, bottom = _locate(rows, np.minimum(y0, y1) - pad), _locate(rows, np.maximum(y0, y1) + pad)
+    if (bottom - top + 1).sum() > most:
+        return None
+    edge, row = _spread(top, bottom)
+    one, other, pad = x0[edge], x1[edge], pad[edge]
+    cut = np.flatnonzero(((x0 != x1) & (y0 != y1) & (top < bottom))[edge])  # slopes have other columns in each row
+    slopes = edges[edge[cut]]
+    one[cut], other[cut] = _x_at(slopes, rows[row[cut]] - pad[cut]), _x_at(slopes, rows[row[cut] + 1] + pad[cut])
+    left, right = _locate(columns, np.minimum(one, other) - pad), _locate(columns, np.maximum(one, other) + pad)
+    if (right - left + 1).sum() > most:
+        return None
+    part, column = _spread(left, right)
+    return edge[part], row[part] * (len(columns) - 1) + column
+
+
+def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
+    """For each cell, whether an odd number of edges cross its top line to the left of it."""
+    low, high = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
+    edge, row = _spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
+    column = np.searchsorted(columns, _x_at(edges.take(edge, axis=0), rows[row]))
+    crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
+    return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] & 1).ravel()
+
+
+class Grid:
+    """A level as the kernels see it. It never changes, so any number of worlds share it."""
+
+    def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
+        self.edges, self.one_way, self.report = edges, one_way, report
+        edges.flags.writeable = one_way.flags.writeable = False
+        self.table = Table(Level, dimensions)
+        self.most_found = 0
+        """How many edges one search can list."""
+        if len(edges):
+            self._store_edges()
+            self._store_cells()
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()
+
+    def _store_edges(self) -> None:
+        self.table.reserve("edges", len(self.edges))
+        stored, (across, down) = self.table["edges"][0], (self.edges[:, 2:] - self.edges[:, :2]).T
+        length = np.sqrt(across * across + down * down)
+        stored["start"][:, :2], stored["end"][:, :2] = self.edges[:, :2], self.edges[:, 2:]
+        stored["normal"][:, 0], stored["normal"][:, 1] = down / length, (0.0 - across) / length
+        stored["half_length"], stored["one_way"] = length / 2, self.one_way
+
+    def _store_cells(self) -> None:
+        x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
+        xs, ys = np.unique(np.append(x0, (x1.min(), x1.max()))), np.unique(np.append(y0, (y1.min(), y1.max())))
+        budget, cover = int(CELLS_PER_EDGE * len(self.edges)), None
+        while cover is None:  # long edges in a fine grid would take too much memory
+            count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
+            columns, rows = _lines(xs, count, SHARES[0]), _lines(ys, max(1, budget // count), SHARES[1])
+            cover, budget = _cover(self.edges, columns, rows), budget // 4
+        members, cells = cover
+        count = (len(columns) - 1) * (len(rows) - 1)
+        self.table.reserve("cells", count + 1)
+        self.table["cells"]["first"] = starts = np.append(0, np.cumsum(np.bincount(cells, minlength=count)))
+        self.most_found = max(len(self.edges), int(np.diff(starts[:: len(columns) - 1]).max()))
+        crossing = self.edges.compress(~self.one_way & (self.edges[:, 1] != self.edges[:, 3]), axis=0)
+        self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
+        members = np.append(np.sort(cells << 32 | members) & 0xFFFFFFFF, [0] * LANES)
+        self.table.bind("members", members.astype(np.int32)[None])
+        self.table.bind("ends", self.edges.T.take(members, axis=1).reshape(1, -1))
+        self.table.records["reach"] = np.abs(self.edges).max()
+        self._store_ruler("columns", columns)
+        self._store_ruler("rows", rows)
+
+    def _store_ruler(self, name: str, lines: Array) -> None:
+        marks = MARKS_PER_LINE * len(lines)
+        scale = marks / (lines[-1] - lines[0])
+        # The same arithmetic as the kernel's, so that rounding cannot put a line on the wrong side of a mark.
+        inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
+        self.table.bind(f"{name}.lines", lines[None])
+        self.table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
+        ruler = self.table.records[name]
+        ruler["origin"], ruler["scale"], ruler["last_mark"] = lines[0], scale, marks - 1

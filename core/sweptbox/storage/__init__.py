@@ -1,0 +1,1 @@
+"""Snapshots: the formats in which worlds are saved."""

@@ -1,0 +1,56 @@
+"""What every snapshot is wrapped in, and the checks on what comes out of it.
+
+Eight bytes name the kind. Then come the format's version as a little-endian uint32, the SHA-256 of the rest, and
+zlib-compressed JSON.
+"""
+
+import hashlib
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import InvalidSnapshot, TooLarge
+from sweptbox.runtime.tables import Array
+
+HEADER = struct.Struct("<8sI32s")
+
+
+class Envelope(NamedTuple):
+    magic: bytes
+    version: int
+    name: str
+
+    def wrap(self, text: str) -> bytes:
+        payload = zlib.compress(text.encode(), 1)
+        return HEADER.pack(self.magic, self.version, hashlib.sha256(payload).digest()) + payload
+
+    def unwrap(self, data: bytes, limits: Limits) -> bytes:
+        if len(data) < HEADER.size or not data.startswith(self.magic):
+            raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `snapshot` gave, unchanged")
+        _, version, checksum = HEADER.unpack_from(data)
+        if version != self.version:
+            raise InvalidSnapshot(
+                f"the snapshot is in format {version}, and this Sweptbox reads format {self.version}; upgrade it"
+            )
+        if hashlib.sha256(data[HEADER.size :]).digest() != checksum:
+            raise InvalidSnapshot("the snapshot is damaged or cut short: its checksum does not match")
+        try:
+            text = zlib.decompressobj().decompress(data[HEADER.size :], limits.max_inflated_bytes + 1)
+        except zlib.error as error:
+            raise InvalidSnapshot(f"the snapshot is damaged: {error}") from None
+        limits.check("max_inflated_bytes", len(text), "bytes in the snapshot", TooLarge)
+        return text
+
+
+def require(holds: Any, what: str) -> None:
+    if not np.all(holds):
+        raise InvalidSnapshot(f"the snapshot holds impossible {what}; take a new one")
+
+
+def read_array(data: bytes, kind: Any, what: str, count: int | None = None) -> Array:
+    size = np.dtype(kind).itemsize
+    require(len(data) % size == 0 and count in (None, len(data) // size), what)
+    return np.frombuffer(data, kind)
