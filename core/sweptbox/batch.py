@@ -40,7 +40,7 @@ def stack(scenes: Sequence[Scene]) -> Table:
     """One table with a row for each scene. Whoever keeps it must keep the scenes' grids too."""
     table = Table(state.World, scenes[0].settings.dimensions, len(scenes))
     for name in scenes[0].table.arrays:
-        table.reserve(name, max(scene.table[name].shape[1] for scene in scenes))
+        table.reserve(name, max(scene.table.length(name) for scene in scenes))
     for row, scene in enumerate(scenes):
         table.put([row], scene.table, [0])
     table.records["stale"] = True  # an index is laid out for the room that it has

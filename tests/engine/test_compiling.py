@@ -8,8 +8,13 @@ import numba
 import numpy as np
 import pytest
 
+from sweptbox.kernels.collision.geometry import tolerance
+from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, cache_folder, kernel
-from sweptbox.runtime.records import Span
+from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.tables import Table
+from sweptbox.simulation.compiling import warm_up
+from sweptbox.simulation.memory import reserve_bodies
 
 
 @kernel
@@ -17,17 +22,37 @@ def read(values, index):
     return values[index]
 
 
-def test_compiled_kernels_count_no_references():
-    def ends(values):
-        return read(values[1:], 0) + read(values, 0)
+def test_a_shipped_kernel_counts_no_references_and_allocates_nothing():
+    """In a new process with no cache, since the code of a cached kernel cannot be read."""
+    script = """
+import sys
+from sweptbox.kernels.queries import find_buried
+from sweptbox.runtime import jit
+jit.cache_folder = lambda sources: None
+find_buried[2]
+(code,) = find_buried.dispatcher.inspect_llvm().values()
+assert "find_buried" in code and "NRT_" not in code
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
-    def compiled(decorate):
-        function = decorate(ends)
-        function.compile((numba.float64[:],))
-        return function.inspect_llvm(function.signatures[0])
 
-    assert "NRT_" in compiled(numba.njit)
-    assert "NRT_" not in compiled(kernel)
+def test_calling_an_inner_kernel_from_python_raises():
+    warm_up(2)
+    with pytest.raises(TypeError, match="tolerance is an inner kernel"):
+        tolerance(1.0)
+
+
+def test_the_state_is_an_array_for_each_field_and_axis():
+    worlds = Table(World, 3, count=2)
+    reserve_bodies(worlds, 5)
+    centres = worlds["colliders"]["centre"]
+    assert centres.shape == (2, 5, 3) and centres[1, :, 2].flags.c_contiguous
+
+    def last_height(worlds: Span[World]):
+        return worlds[1].colliders[4].centre[2]
+
+    centres[1, 4] = 1, 2, 3
+    assert Entry(last_height)[3](worlds.records) == 3
 
 
 @pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
@@ -42,9 +67,10 @@ def test_spans_are_bounds_checked():
 def test_the_cache_follows_the_sources_and_is_optional(tmp_path, monkeypatch):
     monkeypatch.setenv("SWEPTBOX_CACHE_DIR", str(tmp_path))
     before = cache_folder.__wrapped__(tmp_path)
-    (tmp_path / "stage.py").write_text("changed = True")
+    (tmp_path / "stages").mkdir()
+    (tmp_path / "stages" / "stage.py").write_text("changed = True")
     assert cache_folder.__wrapped__(tmp_path) not in (before, None)
-    monkeypatch.setenv("SWEPTBOX_CACHE_DIR", str(tmp_path / "stage.py"))
+    monkeypatch.setenv("SWEPTBOX_CACHE_DIR", str(tmp_path / "stages" / "stage.py"))
     assert cache_folder.__wrapped__(tmp_path) is None
 
 

@@ -20,9 +20,9 @@ from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
 from sweptbox.kernels.stages.settle import organise
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.records import Int32, Record, Span
+from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import is_among
-from sweptbox.runtime.vectors import Vector, dot, largest, zero
+from sweptbox.runtime.vectors import dot, largest, zero
 
 CAST, OVERLAP, NEAREST = range(3)
 

@@ -11,7 +11,7 @@ from sweptbox.kernels.stages.separate import separate
 from sweptbox.kernels.stages.settle import organise, settle
 from sweptbox.kernels.stages.triggers import watch_overlaps
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.records import Span
+from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import greater, lesser
 
 
@@ -58,8 +58,8 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
     if world.stale:
         organise(world, scratch)
-    first_event, has_platforms = scratch.event_count, world.roster_count > world.mover_count
-    scratch.link_count = scratch.waypoint_count = scratch.platforms.count = scratch.platforms.group_count = 0
+    first_event, has_platforms = scratch.log.event_count, world.roster_count > world.mover_count
+    scratch.log.link_count = scratch.log.waypoint_count = scratch.platforms.count = scratch.platforms.group_count = 0
     scratch.escaped = False
     if world.eventful:
         _remember(world, scratch)
@@ -79,10 +79,10 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
 
     if world.eventful and not has_room(world, scratch):
         _undo(world, scratch)
-        scratch.wanted_events, scratch.event_count = scratch.event_count, first_event
+        scratch.log.wanted_events, scratch.log.event_count = scratch.log.event_count, first_event
         return False
     world.tick += 1
-    if scratch.event_count > first_event or scratch.link_count or world.link_count:
+    if scratch.log.event_count > first_event or scratch.log.link_count or world.link_count:
         publish(world, scratch, number, first_event)
     if world.unsettled or world.stale or scratch.escaped:
         _tidy(world, scratch)
@@ -101,7 +101,7 @@ def run_ticks(
     for number in range(first, end):
         world = worlds[number]
         while world.ticks_left > 0 and not world.stopped:
-            if scratch.event_count >= most_events or not tick(world, scratch, number, world.dt * share):
+            if scratch.log.event_count >= most_events or not tick(world, scratch, number, world.dt * share):
                 return number
             world.ticks_left -= 1
     return end

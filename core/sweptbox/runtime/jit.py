@@ -6,26 +6,28 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from platformdirs import user_cache_path
 
 from sweptbox.runtime.records import compiled_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+PACKAGE = Path(__file__).parents[1]
 
 # Without numba's runtime (`_nrt`) there is no reference counting, and no way to allocate.
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
-    """numba optimises and assembles a function again in each caller. This leaves that to the entry point alone."""
+    """Leaves optimising and assembling to the entry point. numba would do both again in each caller."""
 
     def _optimize_final_module(self) -> None:
         """Left to the entry point."""
@@ -62,48 +64,49 @@ class _EntryCompiler(Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
-def _inner(function: Function, inline: bool) -> Function:
-    dispatcher = numba.njit(**FLAGS, no_cpython_wrapper=True, pipeline_class=_InnerCompiler, forceinline=inline)(
-        function
-    )
-    resolve = dispatcher.get_call_template
+class Kernel:
+    """A compiled function that only other kernels can call. It has no wrapper for Python, which would crash."""
 
-    def resolve_widened(kinds: Any, keywords: Any) -> Any:
-        """Otherwise it is compiled again for each constant and each width of integer that it is passed."""
-        return resolve(
-            [numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind) for kind in kinds],
-            keywords,
-        )
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        update_wrapper(self, function)
+        options = {"no_cpython_wrapper": True, "pipeline_class": _InnerCompiler, "forceinline": inline}
+        self.dispatcher = numba.njit(**FLAGS, **options)(function)
+        self._resolve, self.dispatcher.get_call_template = self.dispatcher.get_call_template, self._resolve_widened
+        self._numba_type_ = numba.typeof(self.dispatcher)
 
-    dispatcher.get_call_template = resolve_widened
-    return cast(Function, dispatcher)
+    def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError(f"{self.dispatcher.__name__} is an inner kernel; from Python, call it through an Entry")
+
+    def _resolve_widened(self, kinds: Any, keywords: Any) -> Any:
+        """Widens integer arguments. Otherwise numba compiles it again for each constant and each width."""
+        widened = [numba.int64 if isinstance(it, numba.types.Integer) else numba.types.unliteral(it) for it in kinds]
+        return self._resolve(widened, keywords)
 
 
 def kernel(function: Function) -> Function:
-    """Compiled, and callable from other kernels only."""
-    return _inner(function, False)
+    """Compiles a function for other kernels to call."""
+    return cast(Function, Kernel(function, inline=False))
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that is copied into its callers: for the small and hot, or those with one caller."""
-    return _inner(function, True)
+    """Compiles a function into its callers. It suits the small and hot, and those with one caller."""
+    return cast(Function, Kernel(function, inline=True))
+
+
+def sources_digest(*folders: Path) -> str:
+    """Hashes all that machine code depends on, since numba's own cache sees changes to one file only."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())
+    for path in sorted({path for folder in folders for path in folder.rglob("*.py")}):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 @cache
 def cache_folder(sources: Path) -> str | None:
-    """Named for all that the machine code depends on, since numba sees changes to one file only. None if unwritable."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())
-    for path in sorted(
-        {
-            *Path(__file__).parent.rglob("*.py"),
-            *Path(__file__).parents[1].glob("kernels/**/*.py"),
-            *sources.rglob("*.py"),
-        }
-    ):
-        digest.update(path.read_bytes())
+    """The folder for the machine code of the entry points in `sources`, or None if it cannot be written."""
+    name = sources_digest(PACKAGE / "runtime", PACKAGE / "kernels", sources)
     try:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(os.environ.get("SWEPTBOX_CACHE_DIR") or Path(home) / "sweptbox") / digest.hexdigest()[:16]
+        folder = Path(os.environ.get("SWEPTBOX_CACHE_DIR") or user_cache_path("sweptbox", appauthor=False)) / name
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):
@@ -140,7 +143,7 @@ class Entry:
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, when the cache cannot help."""
+    """Says once, on standard error, that kernels are being compiled."""
 
     announced: set[int] = set()  # noqa: RUF012
 

@@ -12,8 +12,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sweptbox.runtime.records import WORD, Int32, Span, item_address
-from sweptbox.runtime.vectors import Vector, VectorType
+from sweptbox.runtime.layouts import Float32, Int8, Int32, Span, Vector
+from sweptbox.runtime.records import WORD, item_place
+from sweptbox.runtime.vectors import VectorType
 
 LANES = 8
 NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
@@ -22,8 +23,8 @@ INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
 def _pointer(context: Any, builder: Any, kind: Any, span: Any, first: Any, lanes: Any) -> Any:
-    item_address(context, builder, kind, span, builder.add(first, WORD(LANES - 1)))  # for its bounds check
-    return builder.bitcast(item_address(context, builder, kind, span, first), lanes.as_pointer())
+    item_place(context, builder, kind, span, builder.add(first, WORD(lanes.count - 1)))  # for its bounds check
+    return builder.bitcast(item_place(context, builder, kind, span, first).address, lanes.as_pointer())
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -72,3 +73,19 @@ keep: Callable[[Vector, Span[Int32], int, int, Span[Int32], int], int] = intrins
     lambda _, gaps, items, first, end, found, count: (_INTEGER(gaps, items, _INTEGER, _INTEGER, found, _INTEGER), _keep)
 )
 """Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count."""
+
+
+def scaled_copier(count: int, scale: float) -> Callable[[Span[Int8], int, Span[Float32], int], None]:
+    """Makes `copy(source, first, target, at)`, which writes `count` small integers as scaled floats at once.
+
+    A loop would not be vectorised, as its spans might overlap.
+    """
+    integers, floats = (ir.VectorType(item, count) for item in (ir.IntType(8), ir.FloatType()))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source = _pointer(context, builder, signature.args[0], values[0], values[1], integers)
+        target = _pointer(context, builder, signature.args[2], values[2], values[3], floats)
+        row = builder.sitofp(builder.load(source, align=1), floats)
+        builder.store(builder.fmul(row, floats([scale] * count)), target, align=1)
+
+    return intrinsic(lambda _, source, first, target, at: (types.none(source, _INTEGER, target, _INTEGER), emit))  # type: ignore[no-any-return]

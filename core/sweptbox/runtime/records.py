@@ -1,14 +1,13 @@
-"""Lays out annotated classes as numpy records, which kernels receive as one pointer each.
+"""Teaches numba to read and write the layouts of `layouts.py`.
 
-numba passes an array as seven or more arguments, which makes calls slow to compile and to run. A `Span` field holds an
-array's address and length instead, so a kernel reaches every array of a world through the world's record.
+A record is one pointer. A row is a pointer to its first word and the distance between its words: 8 bytes in a span,
+and the length of a column in a struct of arrays. So `body.centre` means the same in both.
 """
 
 import operator
 from functools import cache
-from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin
 
-import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
@@ -25,58 +24,10 @@ from numba.extending import (
     unbox,
 )
 
-from sweptbox.runtime.vectors import Vector, VectorType
+from sweptbox.runtime.layouts import WORD_BYTES, Axes, Columns, Row, Span, Vector, fields, layout
+from sweptbox.runtime.vectors import VectorType, join, parts
 
-Item = TypeVar("Item")
-Int32 = Annotated[int, np.int32]
-Int8 = Annotated[int, np.int8]
-SPAN = np.dtype([("address", np.uint64), ("length", np.int64)], align=True)
 WORD = ir.IntType(64)
-CACHE_LINE = 64  # bytes
-
-
-class Record:
-    """Its subclasses are never instantiated: their annotations are the layout."""
-
-
-class Span(Protocol[Item]):
-    def __getitem__(self, index: int) -> Item: ...
-    def __setitem__(self, index: int, value: Item) -> None: ...
-    def __len__(self) -> int: ...
-
-
-class Axes(Span[Vector], Protocol):
-    """A vector for each dimension, stored in the record itself."""
-
-
-@cache
-def fields(kind: Any) -> dict[str, Any]:
-    return get_type_hints(kind, include_extras=True)
-
-
-@cache
-def layout(kind: Any, dimensions: int) -> np.dtype[Any]:
-    """The numpy type of an annotation."""
-    if get_origin(kind) is Annotated:
-        return layout(get_args(kind)[1], dimensions)
-    if get_origin(kind) is Span:
-        return SPAN
-    if kind in (Vector, Axes):
-        return np.dtype((np.float64, (dimensions,) * (1 if kind is Vector else 2)))
-    if issubclass(kind, Record):
-        return np.dtype([(name, layout(field, dimensions)) for name, field in fields(kind).items()], align=True)
-    return np.dtype(np.int64 if kind is int else kind)
-
-
-@cache
-def compiled_type(kind: Any, dimensions: int) -> Any:
-    """The numba type of an annotation."""
-    if get_origin(kind) is Span or kind is Axes:
-        item = Vector if kind is Axes else get_args(kind)[0]
-        return SpanType(compiled_type(item, dimensions), layout(item, dimensions).itemsize)
-    if kind is Vector:
-        return VectorType(dimensions)
-    return RecordType(kind, dimensions) if layout(kind, dimensions).names else from_dtype(layout(kind, dimensions))
 
 
 class RecordType(types.Type):  # type: ignore[misc]
@@ -87,12 +38,29 @@ class RecordType(types.Type):  # type: ignore[misc]
         super().__init__(f"{kind.__module__}.{kind.__name__}{dimensions}")
 
 
+class RowType(RecordType):
+    pass
+
+
 class SpanType(types.Type):  # type: ignore[misc]
     mutable = True
 
-    def __init__(self, item: Any, item_size: int) -> None:
-        self.item, self.item_size = item, item_size
-        super().__init__(f"Span({item})")
+    def __init__(self, origin: Any, item: Any, item_size: int) -> None:
+        self.origin, self.item, self.item_size = origin, item, item_size
+        super().__init__(f"{origin.__name__}({item})")
+
+
+@cache
+def compiled_type(kind: Any, dimensions: int) -> Any:
+    """The numba type of an annotation."""
+    if (origin := get_origin(kind) or kind) in (Span, Columns, Axes):
+        item = Vector if kind is Axes else get_args(kind)[0]
+        return SpanType(origin, compiled_type(item, dimensions), layout(item, dimensions).itemsize)
+    if kind is Vector:
+        return VectorType(dimensions)
+    if layout(kind, dimensions).names:
+        return (RowType if issubclass(kind, Row) else RecordType)(kind, dimensions)
+    return from_dtype(layout(kind, dimensions))
 
 
 @register_model(RecordType)
@@ -101,10 +69,13 @@ class RecordModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, cgutils.voidptr_t)
 
 
+@register_model(RowType)
 @register_model(SpanType)
-class SpanModel(models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: SpanType) -> None:
-        super().__init__(manager, kind, [("address", types.voidptr), ("length", types.int64)])
+class PairModel(models.StructModel):  # type: ignore[misc]
+    """An address with a number: the length of a span, or the distance between the words of a row or its axes."""
+
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, [("address", types.voidptr), ("number", types.int64)])
 
 
 @infer_getattr
@@ -116,60 +87,98 @@ class RecordFields(AttributeTemplate):  # type: ignore[misc]
         return kind and compiled_type(kind, record.dimensions)
 
 
-def _load(context: Any, builder: Any, kind: Any, address: Any) -> Any:
-    if isinstance(kind, RecordType):
-        return address
-    return context.unpack_value(builder, kind, builder.bitcast(address, context.get_data_type(kind).as_pointer()), 1)
+class Place:
+    """Emits the loads and stores of a value whose words are `stride` bytes apart; None if they are adjacent."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, address: Any, stride: Any = None) -> None:
+        self.context, self.builder, self.kind, self.address, self.stride = context, builder, kind, address, stride
+
+    @classmethod
+    def of(cls, context: Any, builder: Any, kind: Any, value: Any) -> "Place":
+        """Where a record, a row or its axes are."""
+        if type(kind) is RecordType:
+            return cls(context, builder, kind, value)
+        return cls(context, builder, kind, builder.extract_value(value, 0), builder.extract_value(value, 1))
+
+    def word(self, number: Any) -> Any:
+        return self.builder.gep(self.address, [self.builder.mul(number, self.stride or WORD(WORD_BYTES))], True)
+
+    def field(self, name: str) -> "Place":
+        word, byte = divmod(layout(self.kind.kind, self.kind.dimensions).fields[name][1], WORD_BYTES)  # type: ignore[index]
+        kind = compiled_type(fields(self.kind.kind)[name], self.kind.dimensions)
+        address = self.builder.gep(self.word(WORD(word)), [WORD(byte)], True)
+        return Place(self.context, self.builder, kind, address, self.stride)
+
+    def pointers(self, count: int, item: Any) -> list[Any]:
+        return [self.builder.bitcast(self.word(WORD(word)), item.as_pointer()) for word in range(count)]
+
+    def load(self) -> Any:
+        builder, kind = self.builder, self.kind
+        if type(kind) is RecordType:
+            return self.address
+        if isinstance(kind, RowType) or getattr(kind, "origin", None) is Axes:
+            return cgutils.make_anonymous_struct(builder, [self.address, self.stride or WORD(WORD_BYTES)])
+        if isinstance(kind, VectorType) and self.stride:
+            return join(builder, [builder.load(part) for part in self.pointers(kind.dimensions, ir.DoubleType())])
+        return self.context.unpack_value(builder, kind, self.pointers(1, self.context.get_data_type(kind))[0], 1)
+
+    def store(self, value: Any, value_type: Any) -> None:
+        builder, kind = self.builder, self.kind
+        value = self.context.cast(builder, value, value_type, kind)
+        if isinstance(kind, RowType):
+            count = layout(kind.kind, kind.dimensions).itemsize // WORD_BYTES
+            words = [builder.load(word) for word in self.of(self.context, builder, kind, value).pointers(count, WORD)]
+            for word, target in zip(words, self.pointers(count, WORD), strict=True):
+                builder.store(word, target)
+        elif isinstance(kind, RecordType):
+            cgutils.raw_memmove(builder, self.address, value, WORD(layout(kind.kind, kind.dimensions).itemsize), 1)
+        elif isinstance(kind, VectorType) and self.stride:
+            for part, target in zip(
+                parts(builder, value), self.pointers(kind.dimensions, ir.DoubleType()), strict=True
+            ):
+                builder.store(part, target)
+        else:
+            self.context.pack_value(builder, kind, value, self.pointers(1, self.context.get_data_type(kind))[0], 1)
 
 
-def _store(context: Any, builder: Any, kind: Any, address: Any, value: Any, value_type: Any) -> None:
-    value = context.cast(builder, value, value_type, kind)
-    if isinstance(kind, RecordType):
-        cgutils.raw_memmove(builder, address, value, WORD(layout(kind.kind, kind.dimensions).itemsize), 1)
-    else:
-        context.pack_value(builder, kind, value, builder.bitcast(address, context.get_data_type(kind).as_pointer()), 1)
-
-
-def _field(builder: Any, record: RecordType, address: Any, name: str) -> tuple[Any, Any]:
-    offset = layout(record.kind, record.dimensions).fields[name][1]  # type: ignore[index]
-    return compiled_type(fields(record.kind)[name], record.dimensions), builder.gep(address, [WORD(offset)], True)
-
-
-def item_address(context: Any, builder: Any, kind: SpanType, span: Any, index: Any) -> Any:
-    if context.enable_boundscheck:
-        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, builder.extract_value(span, 1))):
+def item_place(context: Any, builder: Any, kind: SpanType, span: Any, index: Any, checked: bool = True) -> Place:
+    address, number = builder.extract_value(span, 0), builder.extract_value(span, 1)
+    if context.enable_boundscheck and checked:
+        length = WORD(kind.item.dimensions) if kind.origin is Axes else number
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, length)):
             context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in a {kind}",))
-    return builder.gep(builder.extract_value(span, 0), [builder.mul(index, WORD(kind.item_size))], True)
+    if kind.origin is Axes:
+        step, stride = builder.mul(number, WORD(kind.item.dimensions)), number
+    elif kind.origin is Columns:
+        step, stride = WORD(WORD_BYTES), builder.mul(number, WORD(WORD_BYTES))
+    else:
+        step, stride = WORD(kind.item_size), None
+    return Place(context, builder, kind.item, builder.gep(address, [builder.mul(index, step)], True), stride)
 
 
-def _item(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    kind, index = signature.args[0], context.cast(builder, values[1], signature.args[1], types.int64)
-    return kind.item, item_address(context, builder, kind, values[0], index)
+def _item(context: Any, builder: Any, signature: Any, values: Any) -> Place:
+    index = context.cast(builder, values[1], signature.args[1], types.int64)
+    return item_place(context, builder, signature.args[0], values[0], index)
 
 
 def _read_field(context: Any, builder: Any, record: RecordType, value: Any, name: str) -> Any:
-    kind, address = _field(builder, record, value, name)
-    if fields(record.kind)[name] is Axes:
-        return cgutils.make_anonymous_struct(builder, [address, WORD(record.dimensions)])
-    return _load(context, builder, kind, address)
+    return Place.of(context, builder, record, value).field(name).load()
 
 
 def _write_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    kind, address = _field(builder, signature.args[0], values[0], name)
-    _store(context, builder, kind, address, values[1], signature.args[1])
+    Place.of(context, builder, signature.args[0], values[0]).field(name).store(values[1], signature.args[1])
 
 
 def _read_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _load(context, builder, *_item(context, builder, signature, values))
+    return _item(context, builder, signature, values).load()
 
 
 def _write_item(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    kind, address = _item(context, builder, signature, values)
-    _store(context, builder, kind, address, values[2], signature.args[2])
+    _item(context, builder, signature, values).store(values[2], signature.args[2])
 
 
 def _from_array(kind: SpanType, array: Any, boxing: Any) -> Any:
-    """An entry point's span is a contiguous array, of one or two axes, whose first axis counts the items."""
+    """Unboxes an entry point's span: a contiguous array, of one or two axes, whose first axis counts the items."""
     context, builder = boxing.context, boxing.builder
     view = cgutils.create_struct_proxy(types.Array(types.uint8, 2, "C"))(context, builder)
     failed = boxing.pyapi.numba_array_adaptor(array, builder.bitcast(view._getpointer(), cgutils.voidptr_t))

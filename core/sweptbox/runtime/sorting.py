@@ -3,7 +3,7 @@
 from typing import Any
 
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.records import Int32, Span
+from sweptbox.runtime.layouts import Int32, Span
 
 
 @inlined

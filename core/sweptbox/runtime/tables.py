@@ -1,44 +1,54 @@
-"""Owns the memory that kernels see."""
+"""Tables: the numpy arrays that own the memory which kernels see."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, Self, get_args
+from functools import cache
+from typing import Any, Self, get_args, get_origin
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
-from sweptbox.kernels.data.scratch import SIZE_CLASSES
-from sweptbox.runtime.lanes import LANES
-from sweptbox.runtime.records import CACHE_LINE, fields, layout
+from sweptbox.runtime.columns import Array as Array
+from sweptbox.runtime.columns import ColumnArrays
+from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, fields, layout
 
-Array = NDArray[Any]
+ALIASING_WORDS = 128  # columns whose length is a multiple of this compete for the same few lines of the cache
 
 
 def as_bytes(array: Array) -> Array:
-    """numpy copies records field by field; as plain bytes they copy many times faster."""
+    """Views records as plain bytes, which numpy copies many times faster."""
     return array.view(np.dtype((np.void, array.itemsize))) if array.dtype.names else array
 
 
-def _zeros(shape: tuple[int, int], kind: np.dtype[Any]) -> Array:
-    """Starts on a cache line, so that a 64-byte record takes one line and not two."""
-    size = shape[0] * shape[1] * kind.itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+def _zeros(shape: tuple[int, ...], kind: np.dtype[Any]) -> Array:
+    """Allocates zeros that start on a cache line, so that a 64-byte record takes one line and not two."""
+    memory = np.zeros(math.prod(shape) * kind.itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, kind, memory, -memory.ctypes.data % CACHE_LINE)
 
 
-class Table:
-    """Some records of one kind, and for each of their spans one array of shape (records, length).
+@cache
+def _span(kind: Any, dimensions: int, name: str) -> tuple[np.dtype[Any], bool]:
+    """The item type of a span, and whether it is a struct of arrays."""
+    for part in name.split("."):
+        kind = fields(kind)[part]
+    return layout(get_args(kind)[0], dimensions), get_origin(kind) is Columns
 
-    Whatever writes an address also keeps the array, so no span outlives its memory.
+
+class Table:
+    """Some records of one kind, and an array for each of their spans.
+
+    A `Span` has the shape (records, length), and `Columns` (records, words, length). A span is named by its field, or
+    by a dotted path. Whatever writes an address also keeps the array, so no span outlives its memory.
     """
 
     def __init__(self, kind: type, dimensions: int, count: int = 1) -> None:
         self.kind, self.dimensions = kind, dimensions
         self.records: Array = np.zeros(count, layout(kind, dimensions))
         self.arrays: dict[str, Array] = {}
+        self._columns: dict[str, ColumnArrays] = {}
 
-    def __getitem__(self, name: str) -> Array:
-        return self.arrays[name]
+    def __getitem__(self, name: str) -> Any:
+        """A span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
+        return self._columns.get(name) or self.arrays[name]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a table holds addresses, and cannot be pickled")
@@ -48,16 +58,20 @@ class Table:
         return self.records.nbytes + sum(array.nbytes for array in self.arrays.values())
 
     def item_type(self, name: str) -> np.dtype[Any]:
-        """`name` is a span of the record, or a dotted path to one."""
-        kind: Any = self.kind
-        for part in name.split("."):
-            kind = fields(kind)[part]
-        return layout(get_args(kind)[0], self.dimensions)
+        return _span(self.kind, self.dimensions, name)[0]
+
+    def length(self, name: str) -> int:
+        return int(self.arrays[name].shape[-1]) if name in self.arrays else 0
 
     def bind(self, name: str, array: Array) -> None:
-        if array.dtype != self.item_type(name) or len(array) != len(self.records) or not array.flags.c_contiguous:
+        """Points a span at an array."""
+        item, is_columns = _span(self.kind, self.dimensions, name)
+        fits = array.dtype == (np.uint64 if is_columns else item) and len(array) == len(self.records)
+        if not (fits and array.flags.c_contiguous):
             raise TypeError(f"{name} needs a contiguous array of its own type, with a row for each record")
-        self._point(name, array, array.shape[1] * np.arange(len(array)), array.shape[1])
+        if is_columns:
+            self._columns[name] = ColumnArrays(array, item)
+        self._point(name, array, math.prod(array.shape[1:]) * np.arange(len(array)), array.shape[-1])
 
     def pack(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
         """Gives each record a span of its own length. A table with such a span cannot be copied."""
@@ -74,17 +88,17 @@ class Table:
     def reserve(self, name: str, length: int) -> None:
         """Makes a span at least this long, keeping what it holds."""
         old = self.arrays.get(name)
-        if old is None or old.shape[1] < length:
-            new = _zeros((len(self.records), length), self.item_type(name))
-            if old is not None:
-                as_bytes(new)[:, : old.shape[1]] = as_bytes(old)
-            self.bind(name, new)
-
-    def reserve_index(self, name: str, capacity: int) -> None:
-        for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * self.dimensions):
-            self.reserve(f"{name}.{column}", count * capacity + LANES)
-        self.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 1)
-        self.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES))
+        if old is not None and old.shape[-1] >= length:
+            return
+        item, is_columns = _span(self.kind, self.dimensions, name)
+        if is_columns:
+            length += CACHE_LINE // WORD_BYTES * (length % ALIASING_WORDS == 0)
+            new = _zeros((len(self.records), item.itemsize // WORD_BYTES, length), np.dtype(np.uint64))
+        else:
+            new = _zeros((len(self.records), length), item)
+        if old is not None:
+            as_bytes(new)[..., : old.shape[-1]] = as_bytes(old)
+        self.bind(name, new)
 
     def take(self, rows: Array | list[int]) -> Self:
         """A new table of copies of these rows."""
@@ -97,8 +111,8 @@ class Table:
     def put(self, rows: Array | list[int], source: Self, source_rows: Array | list[int]) -> None:
         """Overwrites rows with another table's, making room as needed."""
         for name, array in source.arrays.items():
-            self.reserve(name, array.shape[1])
-            as_bytes(self[name])[rows, : array.shape[1]] = as_bytes(array)[source_rows]
+            self.reserve(name, array.shape[-1])
+            as_bytes(self.arrays[name])[rows, ..., : array.shape[-1]] = as_bytes(array)[source_rows]
         as_bytes(self.records)[rows] = as_bytes(source.records)[source_rows]
         for name, array in self.arrays.items():
             self.bind(name, array)

@@ -1,28 +1,18 @@
-"""A vector type for kernels that lives in one processor register.
+"""Compiles `Vector` and its operators to SIMD instructions.
 
-Its length is part of its type, so one source compiles to code for 2D and for 3D. Operators work part by part, and a
-number stands for a vector of that number.
+A vector's length is part of its type, so one source compiles to code for 2D and for 3D.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-
-class Vector(Protocol):
-    def __add__(self, other: "Vector | float") -> "Vector": ...
-    def __sub__(self, other: "Vector | float") -> "Vector": ...
-    def __mul__(self, other: "Vector | float") -> "Vector": ...
-    def __truediv__(self, other: "Vector | float") -> "Vector": ...
-    def __neg__(self) -> "Vector": ...
-    def __abs__(self) -> "Vector": ...
-    def __getitem__(self, axis: int) -> float: ...
-    def __len__(self) -> int: ...
+from sweptbox.runtime.layouts import Vector
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -40,23 +30,23 @@ class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 Emit = Callable[..., Any]  # (builder, *LLVM values) -> an LLVM value
 
 
-def _parts(builder: Any, vector: Any) -> list[Any]:
+def parts(builder: Any, vector: Any) -> list[Any]:
     return [builder.extract_element(vector, ir.IntType(32)(axis)) for axis in range(vector.type.count)]
 
 
-def _join(builder: Any, parts: list[Any]) -> Any:
-    vector = ir.VectorType(ir.DoubleType(), len(parts))(None)
-    for axis, part in enumerate(parts):
+def join(builder: Any, numbers: list[Any]) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), len(numbers))(None)
+    for axis, part in enumerate(numbers):
         vector = builder.insert_element(vector, part, ir.IntType(32)(axis))
     return vector
 
 
 def _widen(builder: Any, value: Any, like: Any) -> Any:
-    return value if value.type == like.type else _join(builder, [value] * like.type.count)
+    return value if value.type == like.type else join(builder, [value] * like.type.count)
 
 
 def _fold(builder: Any, vector: Any, combine: Emit) -> Any:
-    result, *rest = _parts(builder, vector)
+    result, *rest = parts(builder, vector)
     for part in rest:
         result = combine(builder, result, part)
     return result
@@ -80,8 +70,8 @@ def _absolute(builder: Any, vector: Any) -> Any:
 
 def _cross(builder: Any, one: Any, other: Any) -> Any:
     def turned(vector: Any, by: int) -> Any:
-        parts = _parts(builder, vector)
-        return _join(builder, parts[by:] + parts[:by])
+        numbers = parts(builder, vector)
+        return join(builder, numbers[by:] + numbers[:by])
 
     return builder.fsub(builder.fmul(turned(one, 1), turned(other, 2)), builder.fmul(turned(one, 2), turned(other, 1)))
 

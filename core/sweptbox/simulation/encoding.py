@@ -12,7 +12,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Shaped
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
-from sweptbox.runtime.records import layout
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits
 

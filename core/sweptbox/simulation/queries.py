@@ -12,7 +12,7 @@ from sweptbox.definitions.queries import Cast, Filter, Hit, Nearest, Query
 from sweptbox.definitions.values import Shaped
 from sweptbox.kernels import queries as kernels
 from sweptbox.kernels.data.state import IMMOVABLE
-from sweptbox.runtime.records import layout
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.encoding import check_vector, encode_shapes

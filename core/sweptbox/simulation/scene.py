@@ -12,10 +12,12 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import Conflict
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
+from sweptbox.runtime.columns import ColumnArrays
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.encoding import COMPONENTS, check_body, encode, encode_path, place
+from sweptbox.simulation.encoding import check_body, encode, encode_path, place
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
+from sweptbox.simulation.memory import capacity_of, reserve_bodies
 
 TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
 
@@ -44,9 +46,10 @@ class Scene:
         world["substeps"] = settings.substeps if settings.solver == "axis" else 0
         world["iterations"], world["level"], world["stale"] = settings.iterations, grid.table.records, True
 
-    def __getitem__(self, component: str) -> Array:
-        """A component's rows, by slot."""
-        return self.table.arrays[component][0]  # type: ignore[no-any-return]
+    def __getitem__(self, component: str) -> Any:
+        """A component's records or columns, by slot."""
+        stored = self.table[component]
+        return stored.of_world(0) if isinstance(stored, ColumnArrays) else stored[0]
 
     @property
     def tick(self) -> int:
@@ -54,11 +57,11 @@ class Scene:
 
     @property
     def capacity(self) -> int:
-        return len(self["colliders"])
+        return capacity_of(self.table)
 
     @property
     def links(self) -> Array:
-        return self["links"][: self.table.records["link_count"][0]]
+        return self.table.arrays["links"][0, : self.table.records["link_count"][0]]
 
     @property
     def order(self) -> Array:
@@ -109,10 +112,13 @@ class Scene:
         """Puts encoded bodies into slots, which are theirs already, free, or next in line."""
         self.open_slots([""] * (max(slots, default=-1) + 1 - len(self.ids)))
         index = np.asarray(slots, np.int64)
-        self._disturb(self["colliders"][index], rows["colliders"])
+        self._disturb(self["colliders"].take(index), rows["colliders"])
         rows["colliders"]["slot"] = index
         for name, component in rows.items():
-            as_bytes(self[name])[index] = as_bytes(component)
+            if isinstance(stored := self[name], ColumnArrays):
+                stored.put(index, component)
+            else:
+                as_bytes(stored)[index] = as_bytes(component)
         paths_changed = False
         for slot, id, body in zip(slots, ids, bodies, strict=True):
             self.slots[id], self.ids[slot], self.definitions[slot] = slot, id, body
@@ -130,9 +136,9 @@ class Scene:
         self.table.records["slot_count"] = len(self.ids)
 
     def remove(self, slot: int) -> None:
-        collider = self["colliders"][slot : slot + 1]
-        self._disturb(collider)
-        collider["alive"] = collider["active"] = False
+        colliders = self["colliders"]
+        self._disturb(colliders.take([slot]))
+        colliders["alive"][slot] = colliders["active"][slot] = False
         self._forget([slot])
 
     def forget_removed(self) -> None:
@@ -190,14 +196,8 @@ class Scene:
         return reused + list(range(len(self.ids), len(self.ids) + count - len(reused)))
 
     def _reserve(self, count: int) -> None:
-        capacity = self.capacity if self.table.arrays else 0
-        if count > capacity:
-            capacity = max(count, capacity * 3 // 2)
-            for name in (*COMPONENTS, "roster", "surroundings"):
-                self.table.reserve(name, capacity)
-            self.table.reserve("remembered", capacity * state.REMEMBERED)
-            self.table.reserve_index("fixtures", capacity)
-            self.table.records["stale"] = True  # an index is laid out for the room that it has
+        if count > self.capacity:
+            reserve_bodies(self.table, max(count, self.capacity * 3 // 2))
 
     def _store_paths(self) -> None:
         slots = sorted(self.paths)

@@ -4,14 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from sweptbox.errors import LimitExceeded
-from sweptbox.kernels.data.scratch import BUNDLE, MOST_PLANES, SIZE_CLASSES, SPARE_EDGES, Scratch
 from sweptbox.kernels.tick import run_ticks
-from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.runtime.threads import run_together, split
+from sweptbox.simulation.memory import capacity_of, new_scratch
 
-PER_BODY = ("work", "saved_motions", "saved_controls", "staged")
-FIRST_BUFFER = 64
 UNLIMITED = 2**62
 
 
@@ -20,44 +17,29 @@ class Workspace:
 
     def __init__(self, dimensions: int, capacity: int, edges: int) -> None:
         self.capacity, self.edges = capacity, edges
-        self.table = table = Table(Scratch, dimensions)
-        lengths = dict.fromkeys(PER_BODY, capacity) | dict.fromkeys(("found", "neighbours", "queue"), capacity + LANES)
-        lengths |= dict.fromkeys(("events", "links", "waypoints"), FIRST_BUFFER)
-        lengths |= {
-            "solids": capacity + edges + 1,
-            "seen": edges,
-            "met": 2 * edges + capacity + SPARE_EDGES + LANES,
-            "rays": BUNDLE,
-            "flying": BUNDLE,
-            "planes": 2 * MOST_PLANES,
-            "classes": SIZE_CLASSES,
-        }
-        for name, length in lengths.items():
-            table.reserve(name, length)
-        table.reserve_index("platforms", capacity)
-        table.reserve_index("movers", capacity)
-        self.event_count = table.records["event_count"]
+        self.table = new_scratch(dimensions, capacity, edges)
+        self.event_count = self.table.records["log"]["event_count"]
 
     def make_room(self, worlds: Table, most: int = UNLIMITED) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
-        scratch = self.table.records[0]
-        if max(scratch["wanted_events"] - scratch["event_count"], scratch["link_count"]) > most:
+        log = self.table.records[0]["log"]
+        if max(log["wanted_events"] - log["event_count"], log["link_count"]) > most:
             raise LimitExceeded(
                 f"one tick gives over {most:,} events or overlaps; narrow the masks of the bodies that report"
             )
         for name, count in (("events", "wanted_events"), ("links", "link_count"), ("waypoints", "waypoint_count")):
-            if scratch[count] >= self.table[name].shape[1]:
-                self.table.reserve(name, 2 * int(scratch[count]))
-        if scratch["link_count"] > worlds["links"].shape[1]:
-            worlds.reserve("links", 2 * int(scratch["link_count"]))
+            if log[count] >= self.table.length(f"log.{name}"):
+                self.table.reserve(f"log.{name}", 2 * int(log[count]))
+        if log["link_count"] > worlds["links"].shape[1]:
+            worlds.reserve("links", 2 * int(log["link_count"]))
 
     def run(self, worlds: Table, first: int, end: int, share: float = 1.0, most_events: int = UNLIMITED) -> int:
         """Runs the ticks of some worlds. Gives the first that needs `make_room` or met `most_events`, or `end`."""
         return run_ticks[worlds.dimensions](worlds.records, self.table.records, first, end, share, most_events)
 
     def take_events(self) -> Array:
-        events = self.table["events"]
-        taken = as_bytes(events)[0, : self.event_count[0]].copy().view(events.dtype)
+        events = self.table["log.events"]
+        taken: Array = as_bytes(events)[0, : self.event_count[0]].copy().view(events.dtype)
         self.event_count[0] = 0
         return taken
 
@@ -67,7 +49,7 @@ class Crew:
 
     def __init__(self, worlds: Table, edges: int, threads: int) -> None:
         self.worlds, self.ranges = worlds, split(len(worlds.records), threads)
-        self.workspaces = [Workspace(worlds.dimensions, worlds["colliders"].shape[1], edges) for _ in self.ranges]
+        self.workspaces = [Workspace(worlds.dimensions, capacity_of(worlds), edges) for _ in self.ranges]
 
     def run(self, kernel: Callable[[Workspace, int, int], int], most: int = UNLIMITED) -> None:
         """Calls `kernel(workspace, first, end)` until it gives `end` for every range, making room in between.

@@ -11,7 +11,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.kernels.data.state import Collider
-from sweptbox.runtime.records import layout
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.layers import names_in
 from sweptbox.tasks.kernels import state
@@ -71,7 +71,7 @@ class Course:
     @property
     def cells(self) -> Array:
         """(rows, columns), with the border."""
-        return self.table["cells"].reshape(-1, self.table.records["columns"][0])
+        return self.table.arrays["cells"].reshape(-1, self.table.records["columns"][0])
 
     def cells_of(self, collider: Any) -> tuple[slice, slice]:
         """The rows and columns that a body's bounding box is in."""
@@ -105,7 +105,7 @@ class Course:
 
     def _frame(self, bounds: Array, cell_size: Array, limits: Limits) -> None:
         """Cells line up with the level's top left, and cover its bodies and their paths too."""
-        record, colliders = self.table.records, self.scene["colliders"][self.scene.order]
+        record, colliders = self.table.records, self.scene["colliders"].take(self.scene.order)
         corners = [bounds[:2], bounds[:2] + bounds[2:], *(path["centre"] for path in self.scene.paths.values())]
         points = np.vstack([*corners, *(colliders["centre"] + side * colliders["extent"] for side in (-1, 1))])
         low, high = points.min(axis=0), points.max(axis=0)
@@ -121,7 +121,7 @@ class Course:
         record["high"] = np.where((gravity > 0) | ~gravity.any(), high + margin, np.inf)
 
     def _chart_bodies(self, limits: Limits) -> None:
-        colliders, kinds, cells = self.scene["colliders"], self.table["kinds"][0], self.cells
+        colliders, kinds, cells = self.scene["colliders"].take(self.scene.order), self.table["kinds"][0], self.cells
         coins: list[tuple[int, int, int]] = []
         for slot in np.flatnonzero(kinds).tolist():
             if colliders[slot]["moves"] or not colliders[slot]["active"]:

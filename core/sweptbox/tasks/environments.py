@@ -24,7 +24,7 @@ from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.kernels.data.state import World as WorldRecord
-from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.workspace import Crew, Workspace
 from sweptbox.tasks import saving, views
 from sweptbox.tasks.courses import SHARED
@@ -66,7 +66,7 @@ def _room_for_any(pool: Pool) -> Table:
     table.records["borrows_fixtures"] = True
     for name, array in pool.largest.table.arrays.items():
         if not name.startswith(SHARED):
-            table.reserve(name, array.shape[1])
+            table.reserve(name, array.shape[-1])
     return table
 
 
@@ -154,7 +154,7 @@ class Environments:
         start = self.pool.courses[self.episodes["level"][index]].scene
         table, count = start.table.take([0]), len(start.ids)
         for name in ("colliders", "motions"):
-            as_bytes(table[name])[0, :count] = as_bytes(self.worlds[name])[index, :count]
+            table.arrays[name][0, :, :count] = self.worlds.arrays[name][index, :, :count]
         controlled = np.flatnonzero(start["dynamics"]["controlled"])
         table["controls"][0, controlled] = self.worlds["controls"][index, controlled]
         table.bind("links", self.worlds["links"][[index]])

@@ -8,8 +8,8 @@ from sweptbox.kernels.data.scratch import SIZE_CLASSES, Bounds, Scratch
 from sweptbox.kernels.data.state import Collider, Group, Index
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, lacking, load
-from sweptbox.runtime.records import Int32, Span
-from sweptbox.runtime.vectors import Vector, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
 FEW = 24  # scanning this many is faster than sorting them
 CELLS_PER_BODY = 4

@@ -22,7 +22,8 @@ from sweptbox.kernels.data.events import CRUSH, emit_hit, is_linked, pack
 from sweptbox.kernels.data.scratch import MOST_PLANES, Plane, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, cross, dot, greater, largest, with_part, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
 EVERYWHERE = 16 * FARTHEST
 MOST_CORNER_PLANES = 32  # that may meet in threes

@@ -4,7 +4,8 @@ import math
 
 from sweptbox.kernels.data.state import LEVEL, Collider
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, cross, dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
 
 MISS = math.inf
 INSIDE = -1.0

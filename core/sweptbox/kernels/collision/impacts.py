@@ -18,7 +18,8 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest, lesser, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, lesser, zero
 
 GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
 GROUND_TANGENT = 1.19175359259421

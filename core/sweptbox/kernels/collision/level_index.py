@@ -5,8 +5,8 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, Collider, Edge, Level, Ruler
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.lanes import LANES, keep, load
-from sweptbox.runtime.records import Int32, Span
-from sweptbox.runtime.vectors import Vector, dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 DEPTH = 8 * FARTHEST  # how far an edge reaches along z
 

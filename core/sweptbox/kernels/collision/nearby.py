@@ -10,8 +10,10 @@ from sweptbox.kernels.collision.level_index import list_edges_in_box, take_edge
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.prefetch import prefetch
 from sweptbox.runtime.sorting import sort
-from sweptbox.runtime.vectors import Vector, largest
+from sweptbox.runtime.vectors import largest
 
 FORESIGHT = 6.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
@@ -64,3 +66,11 @@ def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, exten
         for item in range(search(scratch.platforms, centre, extent, 0, body.mask, scratch.found)):
             if not scratch.work[scratch.found[item]].due:
                 _take_body(scratch, world.colliders[scratch.found[item]], ignored)
+
+
+@inlined
+def prefetch_body(world: World, slot: int) -> None:
+    """Prefetches the records that moving a body reads."""
+    prefetch(world.dynamics, slot)
+    prefetch(world.surroundings, slot)
+    prefetch(world.remembered, slot * REMEMBERED)

@@ -21,8 +21,8 @@ from sweptbox.kernels.data.scratch import SPARE_EDGES, Ray, Scratch
 from sweptbox.kernels.data.state import Edge, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
-from sweptbox.runtime.records import Int32, Span
-from sweptbox.runtime.vectors import Vector, dot, greater, largest
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import dot, greater, largest
 
 
 @kernel

@@ -3,9 +3,9 @@
 from sweptbox.kernels.data.scratch import Event, Scratch
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.records import Span
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.sorting import is_among
-from sweptbox.runtime.vectors import Vector, zero
+from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
@@ -32,18 +32,23 @@ def tells(body: Collider, other: Collider) -> bool:
 
 @kernel
 def emit(scratch: Scratch, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
-    if scratch.event_count < len(scratch.events):
-        event = scratch.events[scratch.event_count]
-        event.key, event.time, event.normal, event.order = pack(kind, body, other), time, normal, scratch.event_count
+    if scratch.log.event_count < len(scratch.log.events):
+        event = scratch.log.events[scratch.log.event_count]
+        event.key, event.time, event.normal, event.order = (
+            pack(kind, body, other),
+            time,
+            normal,
+            scratch.log.event_count,
+        )
         event.began = time
-    scratch.event_count += 1
+    scratch.log.event_count += 1
 
 
 @kernel
 def emit_exit(scratch: Scratch, body: int, other: int, time: float, began: float) -> None:
     emit(scratch, EXIT, body, other, time, zero(scratch.move.start))
-    if scratch.event_count <= len(scratch.events):
-        scratch.events[scratch.event_count - 1].began = began
+    if scratch.log.event_count <= len(scratch.log.events):
+        scratch.log.events[scratch.log.event_count - 1].began = began
 
 
 @kernel
@@ -58,10 +63,10 @@ def emit_hit(world: World, scratch: Scratch, body: Collider, slot: int, time: fl
 @kernel
 def link(scratch: Scratch, key: int, began: float) -> None:
     """Remembers a pair for the next tick."""
-    if scratch.link_count < len(scratch.links):
-        entry = scratch.links[scratch.link_count]
-        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, scratch.link_count
-    scratch.link_count += 1
+    if scratch.log.link_count < len(scratch.log.links):
+        entry = scratch.log.links[scratch.log.link_count]
+        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, scratch.log.link_count
+    scratch.log.link_count += 1
 
 
 @kernel
@@ -95,8 +100,12 @@ def _sort(events: Span[Event], first: int, end: int) -> None:
 
 @inlined
 def has_room(world: World, scratch: Scratch) -> bool:
-    links_fit = scratch.link_count < len(scratch.links) and scratch.link_count <= len(world.links)
-    return links_fit and scratch.event_count < len(scratch.events) and scratch.waypoint_count <= len(scratch.waypoints)
+    links_fit = scratch.log.link_count < len(scratch.log.links) and scratch.log.link_count <= len(world.links)
+    return (
+        links_fit
+        and scratch.log.event_count < len(scratch.log.events)
+        and scratch.log.waypoint_count <= len(scratch.log.waypoints)
+    )
 
 
 @kernel
@@ -113,10 +122,10 @@ def _is_silenced(world: World, scratch: Scratch, event: Event) -> bool:
 @inlined
 def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
-    _sort(scratch.events, first, scratch.event_count)
+    _sort(scratch.log.events, first, scratch.log.event_count)
     kept, last_key = first, -1
-    for item in range(first, scratch.event_count):
-        event = scratch.events[item]
+    for item in range(first, scratch.log.event_count):
+        event = scratch.log.events[item]
         kind, slot, other = unpack(event.key)
         repeated, last_key = (
             event.time == AFTER_MOVES and event.key == last_key,
@@ -131,17 +140,19 @@ def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
             world.stale, world.removals = True, world.removals + 1
         world.stopped |= kind != EXIT and body.layer & world.until != 0
         event.tick, event.world = world.tick, number
-        scratch.events[kept] = event
+        scratch.log.events[kept] = event
         kept += 1
-    scratch.event_count = kept
+    scratch.log.event_count = kept
 
-    _sort(scratch.links, 0, scratch.link_count)
+    _sort(scratch.log.links, 0, scratch.log.link_count)
     kept = 0
-    for item in range(scratch.link_count):
-        key = scratch.links[item].key
-        if (kept == 0 or key != scratch.links[kept - 1].key) and not _is_silenced(world, scratch, scratch.links[item]):
-            scratch.links[kept].key = key
+    for item in range(scratch.log.link_count):
+        key = scratch.log.links[item].key
+        if (kept == 0 or key != scratch.log.links[kept - 1].key) and not _is_silenced(
+            world, scratch, scratch.log.links[item]
+        ):
+            scratch.log.links[kept].key = key
             kept += 1
     for item in range(kept):
-        world.links[item] = scratch.links[item].key
+        world.links[item] = scratch.log.links[item].key
     world.link_count = kept

@@ -1,8 +1,7 @@
 """Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.data.state import Collider, Control, Index, Motion
-from sweptbox.runtime.records import Int8, Int32, Record, Span
-from sweptbox.runtime.vectors import Vector
+from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
 
 SIZE_CLASSES = 128
 MOST_PLANES = 128
@@ -109,6 +108,18 @@ class Event(Record):
     order: Int32
 
 
+class EventLog(Record):
+    """What a tick records. The counts go on past the end of their buffers; the tick is then undone and run again."""
+
+    waypoints: Span[Waypoint]
+    waypoint_count: int
+    links: Span[Event]
+    link_count: int
+    events: Span[Event]
+    event_count: int
+    wanted_events: int
+
+
 class Scratch(Record):
     move: Move
     solids: Span[Collider]  # near the body that is being moved
@@ -138,11 +149,4 @@ class Scratch(Record):
     some_wait: bool
     driven: bool  # some body was pushed by a heavier one
     escaped: bool  # some body passed the limit on position or speed
-    # These counts go on past the end of their buffers; the tick is then undone, and run again with larger ones.
-    waypoints: Span[Waypoint]
-    waypoint_count: int
-    links: Span[Event]
-    link_count: int
-    events: Span[Event]
-    event_count: int
-    wanted_events: int
+    log: EventLog

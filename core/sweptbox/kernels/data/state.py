@@ -1,7 +1,6 @@
-"""What a world holds: one array for each component of its bodies, indexed by slot."""
+"""The state of a world: columns for what every tick reads of its bodies, and records for the rest, by slot."""
 
-from sweptbox.runtime.records import Axes, Int8, Int32, Record, Span
-from sweptbox.runtime.vectors import Vector
+from sweptbox.runtime.layouts import Axes, Columns, Int8, Int32, Record, Row, Span, Vector
 
 LEVEL = -1  # the slot that stands for the level
 NOBODY = -2
@@ -13,7 +12,7 @@ FARTHEST = 1e9
 REMEMBERED = 16  # solids for each body
 
 
-class Collider(Record):
+class Collider(Row):
     """A box or a sphere. A level's edge is a box with no thickness."""
 
     centre: Vector
@@ -21,6 +20,7 @@ class Collider(Record):
     layer: int  # a bit for each name
     mask: int
     radius: float  # zero for a box
+    half: Vector  # along its own axes; zero for a sphere
     slot: Int32
     weight: Int8  # its movability
     alive: bool
@@ -31,11 +31,10 @@ class Collider(Record):
     reports: bool
     once: bool
     moves: bool  # false for an immovable at rest
-    half: Vector  # along its own axes; zero for a sphere
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
 
 
-class Motion(Record):
+class Motion(Row):
     velocity: Vector
     travelled: float  # along its path, there and back
     carrier: Int32  # the moving immovable that it stands on, or the body between them
@@ -172,8 +171,8 @@ class World(Record):
     iterations: int
     # State
     level: Level
-    colliders: Span[Collider]
-    motions: Span[Motion]
+    colliders: Columns[Collider]
+    motions: Columns[Motion]
     dynamics: Span[Dynamics]
     controls: Span[Control]
     stops: Span[Stop]

@@ -15,7 +15,8 @@ from sweptbox.kernels.collision.impacts import (
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest, with_part, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 MOST_OBSTACLES = 4  # in one detour
 

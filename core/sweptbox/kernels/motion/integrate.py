@@ -3,7 +3,8 @@
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, Collider, Dynamics, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, greater, largest, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, greater, largest, zero
 
 
 @kernel

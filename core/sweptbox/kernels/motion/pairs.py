@@ -10,7 +10,8 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import BOUNCE, NOBODY, Collider, World
 from sweptbox.kernels.stages.move import push
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest
 
 MOST_NEIGHBOURS = 64
 

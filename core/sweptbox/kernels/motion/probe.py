@@ -5,7 +5,8 @@ from sweptbox.kernels.collision.impacts import CEILING, GROUND, WALL, facing, fi
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest, with_part, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 
 @inlined

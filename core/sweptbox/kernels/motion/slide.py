@@ -10,7 +10,8 @@ from sweptbox.kernels.data.state import BOUNCE, STOP, Collider, World
 from sweptbox.kernels.motion.assists import dodge
 from sweptbox.kernels.motion.integrate import accelerate
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, zero
 
 MOST_IMPACTS = 64
 NEGLIGIBLE = 1e-12  # relative
@@ -81,12 +82,12 @@ def _bounce(world: World, move: Move, slot: int, travelled: Vector, normal: Vect
 
 @kernel
 def mark_waypoint(scratch: Scratch, body: Collider, time: float) -> None:
-    if scratch.waypoint_count < len(scratch.waypoints):
-        waypoint, work = scratch.waypoints[scratch.waypoint_count], scratch.work[body.slot]
+    if scratch.log.waypoint_count < len(scratch.log.waypoints):
+        waypoint, work = scratch.log.waypoints[scratch.log.waypoint_count], scratch.work[body.slot]
         # A carry is spread over the tick, like the carrier's own move.
         waypoint.centre, waypoint.time = body.centre - (work.start - work.origin) * (1 - time), time
         work.waypoint_count += 1
-    scratch.waypoint_count += 1
+    scratch.log.waypoint_count += 1
 
 
 @kernel
@@ -100,8 +101,8 @@ def _report(world: World, scratch: Scratch, body: Collider, solid: Collider, fra
     gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
     if gap <= slack_between(body, solid):
         return
-    for item in range(move.first_event, min(scratch.event_count, len(scratch.events))):
-        event = scratch.events[item]
+    for item in range(move.first_event, min(scratch.log.event_count, len(scratch.log.events))):
+        event = scratch.log.events[item]
         if event.key == pack(HIT, body.slot, solid.slot) and dot(event.normal, normal) > PARALLEL:
             return
         if solid.slot >= 0 and event.key == pack(HIT, solid.slot, body.slot) and dot(event.normal, normal) < -PARALLEL:
@@ -146,7 +147,7 @@ def travel(world: World, scratch: Scratch, body: Collider, remaining: Vector) ->
             away = _bounce(world, move, body.slot, path * fraction, normal)
             if not math.isnan(away):
                 remaining += normal * (away - dot(remaining, normal))
-                move.bounced, move.start, move.first_event = True, body.centre, scratch.event_count
+                move.bounced, move.start, move.first_event = True, body.centre, scratch.log.event_count
                 ground = zero(ground)
                 continue
         if move.falls and surface == GROUND:

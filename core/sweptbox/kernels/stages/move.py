@@ -11,7 +11,8 @@ from sweptbox.kernels.motion.integrate import accelerate, check_escape, own_acce
 from sweptbox.kernels.motion.probe import probe
 from sweptbox.kernels.motion.slide import mark_waypoint, travel, without
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, largest, with_part, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
 
@@ -25,7 +26,7 @@ def _at_least_length(vector: Vector) -> float:
 @inlined
 def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
     move, dynamics = scratch.move, world.dynamics[body.slot]
-    move.own, move.start, move.first_event = own, body.centre, scratch.event_count
+    move.own, move.start, move.first_event = own, body.centre, scratch.log.event_count
     move.response = dynamics.response if own else SLIDE
     move.falls = world.gravity * dynamics.gravity_scale > 0
     move.walks = own and move.falls and dynamics.controlled
@@ -131,7 +132,7 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
         work.start, work.pushed = body.centre, False
         if not world.eventful:  # so nothing has carried it
             work.origin = body.centre
-        work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.waypoint_count, 0, 0
+        work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.log.waypoint_count, 0, 0
         _begin(world, scratch, body, True)
         move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
         _gather_for_move(world, scratch, body, dt)

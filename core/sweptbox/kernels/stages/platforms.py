@@ -9,7 +9,8 @@ from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.motion.integrate import accelerate, check_escape, own_acceleration
 from sweptbox.kernels.stages.move import push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, dot, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, zero
 
 MOST_SHOVES = 4
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked

@@ -6,6 +6,7 @@ behind it: first through lightweight bodies from a heavier pusher, and last outw
 
 from sweptbox.kernels.collision.geometry import slack_between
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
+from sweptbox.kernels.collision.nearby import prefetch_body
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LIGHTWEIGHT, Collider, World
 from sweptbox.kernels.motion.pairs import (
@@ -20,8 +21,9 @@ from sweptbox.kernels.motion.pairs import (
 )
 from sweptbox.kernels.motion.probe import side_bit
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.prefetch import prefetch, prefetch_body
-from sweptbox.runtime.vectors import Vector, dot
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.prefetch import prefetch
+from sweptbox.runtime.vectors import dot
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
 

@@ -21,7 +21,8 @@ from sweptbox.kernels.data.events import (
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, Collider, Index, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import Vector, greater, lesser, zero
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import greater, lesser, zero
 
 
 @inlined
@@ -41,10 +42,10 @@ def _leg(scratch: Scratch, body: Collider, number: int) -> tuple[Vector, Vector,
     work = scratch.work[body.slot]
     start, end, began, ended = work.origin, body.centre, 0.0, 1.0
     if number > 0:
-        waypoint = scratch.waypoints[work.first_waypoint + number - 1]
+        waypoint = scratch.log.waypoints[work.first_waypoint + number - 1]
         start, began = waypoint.centre, waypoint.time
     if number < _waypoint_count(scratch, body):
-        waypoint = scratch.waypoints[work.first_waypoint + number]
+        waypoint = scratch.log.waypoints[work.first_waypoint + number]
         end, ended = waypoint.centre, waypoint.time
     return start, end, began, ended
 
@@ -132,7 +133,7 @@ def _swept_bounds(scratch: Scratch, body: Collider) -> tuple[Vector, Vector]:
     work = scratch.work[body.slot]
     low, high = lesser(work.origin, body.centre), greater(work.origin, body.centre)
     for number in range(_waypoint_count(scratch, body)):
-        centre = scratch.waypoints[work.first_waypoint + number].centre
+        centre = scratch.log.waypoints[work.first_waypoint + number].centre
         low, high = lesser(low, centre), greater(high, centre)
     return (low + high) * 0.5, (high - low) * 0.5 + body.extent
 
@@ -162,7 +163,7 @@ def watch_overlaps(world: World, scratch: Scratch) -> None:
         build(scratch.movers, scratch, world.mover_count, world.moving_trigger_count)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
-        if scratch.event_count + scratch.link_count > 4 * (len(scratch.events) + len(scratch.links)):
+        if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
         _meet(world, scratch, body, world.fixtures)
         if scratch.platforms.count:

@@ -3,15 +3,16 @@
 import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
+from sweptbox.kernels.collision.nearby import prefetch_body
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.prefetch import prefetch, prefetch_body
-from sweptbox.runtime.records import Span
+from sweptbox.runtime.layouts import Float32, Span
+from sweptbox.runtime.prefetch import prefetch
 from sweptbox.tasks.kernels.goals import judge, reward, survey
 from sweptbox.tasks.kernels.senses import observe
-from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Float32, Rules, Terms
+from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Rules, Terms
 
 # The constants of SplitMix64
 STRIDE, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))

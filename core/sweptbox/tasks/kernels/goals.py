@@ -7,8 +7,8 @@ from sweptbox.kernels.data.events import CRUSH, EXIT, unpack
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.records import Int32, Span
-from sweptbox.runtime.vectors import Vector, dot, greater, largest, zero
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import dot, greater, largest, zero
 from sweptbox.tasks.kernels.state import COIN, GOAL, HAZARD, Course, Episode, Rules, Terms
 
 
@@ -64,17 +64,17 @@ def survey(world: World, rules: Rules, course: Course, episode: Episode) -> None
 def judge(world: World, scratch: Scratch, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
     """Reads a tick's events and where it left the bodies. Of a goal and a death, the first counts."""
     won = lost = False
-    for item in range(scratch.event_count):
-        kind, body, other = unpack(scratch.events[item].key)
+    for item in range(scratch.log.event_count):
+        kind, body, other = unpack(scratch.log.events[item].key)
         if kind == CRUSH:
             lost |= body == course.player and not won
         elif kind != EXIT and other == course.player:
             terms.coin += course.kinds[body] == COIN
             won |= course.kinds[body] == GOAL and not (lost or rules.pushes)
             lost |= course.kinds[body] == HAZARD and not won
-    if scratch.event_count:
-        episode.last_event = scratch.events[scratch.event_count - 1]
-        episode.event_count, scratch.event_count = episode.event_count + scratch.event_count, 0
+    if scratch.log.event_count:
+        episode.last_event = scratch.log.events[scratch.log.event_count - 1]
+        episode.event_count, scratch.log.event_count = episode.event_count + scratch.log.event_count, 0
 
     remaining, pressed, player = episode.remaining, episode.pressed, world.colliders[course.player]
     survey(world, rules, course, episode)

@@ -11,13 +11,14 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.stages.settle import organise
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.records import Span
-from sweptbox.runtime.vectors import Vector, greater, largest, lesser, with_part, zero
-from sweptbox.tasks.kernels.shading import shade_row
-from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SHADE, SOLID, Course, Episode, Float32, Rules
+from sweptbox.runtime.lanes import scaled_copier
+from sweptbox.runtime.layouts import Float32, Span, Vector
+from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
+from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SHADE, SOLID, Course, Episode, Rules
 
 SIGHT = 8.0  # cells: the length of a ray, and the distance that an observation shows as a half
 INSET = 1e-6  # cells: a body that only touches a cell is not in it
+shade_row = scaled_copier(PATCH_COLUMNS, SHADE)
 
 
 @inlined

@@ -1,15 +1,8 @@
 """What environments hold beside their worlds."""
 
-from typing import Annotated
-
-import numpy as np
-
 from sweptbox.kernels.data.scratch import Event
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.runtime.records import Int8, Int32, Record, Span
-from sweptbox.runtime.vectors import Vector
-
-Float32 = Annotated[float, np.float32]
+from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
 
 # What a thing is to the player. An observation shows it times `SHADE`.
 HAZARD, GOAL, COIN, EMPTY, LOOSE, PARTIAL, SOLID = -4, -2, -1, 0, 1, 2, 4

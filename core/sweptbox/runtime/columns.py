@@ -1,0 +1,43 @@
+"""A struct of arrays, as Python sees it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class ColumnArrays:
+    """Gives each field of a (..., words, slots) block as a view of shape (..., slots) or (..., slots, dimensions)."""
+
+    def __init__(self, words: Array, dtype: np.dtype[Any]) -> None:
+        self.words, self.dtype = words, dtype
+        self._views: dict[str, Array] = {}
+
+    def __getitem__(self, field: str) -> Array:
+        if field not in self._views:
+            kind, offset = self.dtype.fields[field][:2]  # type: ignore[index]
+            *outer, column, word = self.words.strides
+            axes = [column * stride // word for stride in np.empty(kind.shape).strides]
+            shape, start = (*self.shape, *kind.shape), offset // word * column + offset % word
+            self._views[field] = np.ndarray(shape, kind.base, self.words, start, (*outer, word, *axes))
+        return self._views[field]
+
+    def __setitem__(self, field: str, values: Any) -> None:
+        self[field][...] = values
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return *self.words.shape[:-2], self.words.shape[-1]
+
+    def of_world(self, number: int) -> "ColumnArrays":
+        return ColumnArrays(self.words[number], self.dtype)
+
+    def take(self, slots: Any) -> Array:
+        """Copies some slots of one world out, as records."""
+        return np.ascontiguousarray(self.words.T[slots]).view(self.dtype)[:, 0]
+
+    def put(self, slots: Any, records: Array) -> None:
+        """Writes records into some slots of one world."""
+        self.words.T[slots] = records.view(np.uint64).reshape(-1, len(self.words))

@@ -1,0 +1,52 @@
+"""How much memory the kernels need: for the bodies of a world, and for one thread's work."""
+
+from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
+from sweptbox.kernels.data.scratch import BUNDLE, MOST_PLANES, SIZE_CLASSES, SPARE_EDGES, Scratch
+from sweptbox.kernels.data.state import REMEMBERED
+from sweptbox.runtime.lanes import LANES
+from sweptbox.runtime.tables import Table
+
+FIRST_BUFFER = 64  # events, links and waypoints
+
+
+def _reserve_index(table: Table, name: str, capacity: int) -> None:
+    for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * table.dimensions):
+        table.reserve(f"{name}.{column}", count * capacity + LANES)
+    table.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 1)
+    table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES))
+
+
+def capacity_of(worlds: Table) -> int:
+    """How many bodies each world of a table has room for."""
+    return worlds.length("roster")
+
+
+def reserve_bodies(worlds: Table, capacity: int) -> None:
+    """Gives each world of a table room for this many bodies."""
+    for name in ("colliders", "motions", "dynamics", "controls", "roster", "surroundings"):
+        worlds.reserve(name, capacity)
+    worlds.reserve("remembered", capacity * REMEMBERED)
+    _reserve_index(worlds, "fixtures", capacity)
+    worlds.records["stale"] = True  # an index is laid out for the room that it has
+
+
+def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
+    """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
+    table = Table(Scratch, dimensions)
+    lengths = dict.fromkeys(("work", "saved_motions", "saved_controls", "staged"), capacity)
+    lengths |= dict.fromkeys(("found", "neighbours", "queue"), capacity + LANES)
+    lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
+    lengths |= {
+        "solids": capacity + edges + 1,
+        "seen": edges,
+        "met": 2 * edges + capacity + SPARE_EDGES + LANES,
+        "rays": BUNDLE,
+        "flying": BUNDLE,
+        "planes": 2 * MOST_PLANES,
+        "classes": SIZE_CLASSES,
+    }
+    for name, length in lengths.items():
+        table.reserve(name, length)
+    _reserve_index(table, "platforms", capacity)
+    _reserve_index(table, "movers", capacity)
+    return table
