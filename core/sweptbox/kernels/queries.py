@@ -14,11 +14,11 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
-from sweptbox.kernels.collision.level_index import contains, gather_edges
+from sweptbox.kernels.collision.level_index import gather_edges, overlaps_level
 from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
-from sweptbox.kernels.stages.settle import organise
+from sweptbox.kernels.stages.organise import organise
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import is_among
@@ -75,11 +75,11 @@ def _ask_bodies(
     """Puts the question to the bodies in a box that it has not been put to yet."""
     shape, start = question.shape, question.shape.centre
     extent += tolerance(largest(abs(centre) + extent))
-    for item in range(search(index, centre, extent, 0, shape.mask, scratch.found)):
-        body = world.colliders[scratch.found[item]]
-        if scratch.work[body.slot].asked == scratch.question:
+    for item in range(search(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
+        body = world.colliders[scratch.nearby.found[item]]
+        if scratch.asked[body.slot] == scratch.question:
             continue
-        scratch.work[body.slot].asked = scratch.question
+        scratch.asked[body.slot] = scratch.question
         if (body.trigger and not question.triggers) or is_among(question.excluded, len(question.excluded), body.slot):
             continue
         if question.kind == OVERLAP:
@@ -91,26 +91,12 @@ def _ask_bodies(
                 _offer(answers, False, body.slot, length(point - start), point, zero(start))
         else:
             fraction, normal, _ = sweep(shape, start, question.end - start, body, world.up)
-            if fraction != MISS and (not body.one_way or is_on_top(world, shape, start, body, normal)):
+            if fraction != MISS and (
+                not body.one_way or is_on_top(world, shape, start, question.end - start, body, normal)
+            ):
                 point = start + (question.end - start) * fraction
                 point = start if fraction == INSIDE else rest_against(shape, point, body, normal)
                 _offer(answers, question.all, body.slot, fraction, point, normal)
-
-
-@kernel
-def _gather_level(world: World, scratch: Scratch, centre: Vector, extent: Vector) -> None:
-    extent += 4 * tolerance(largest(abs(centre) + extent))
-    gather_edges(world.level, centre, extent, scratch)
-
-
-@inlined
-def _is_in_level(world: World, scratch: Scratch, shape: Collider) -> bool:
-    if largest(shape.extent) > 0:
-        _gather_level(world, scratch, shape.centre, shape.extent)
-        for index in range(scratch.solid_count):
-            if not scratch.solids[index].one_way and overlaps(shape, shape.centre, scratch.solids[index]):
-                return True
-    return contains(world.level, shape.centre, scratch.met)
 
 
 @inlined
@@ -133,19 +119,19 @@ def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> Non
 def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
     shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
     if largest(shape.extent) == 0:
-        scratch.rays[0].start, scratch.rays[0].step = start, step
-        trace(world.level, scratch, 1)
-        _offer_ray(world, answers, question.all, scratch.rays[0])
-    elif _is_in_level(world, scratch, shape):
+        scratch.bundle.rays[0].start, scratch.bundle.rays[0].step = start, step
+        trace(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
+        _offer_ray(world, answers, question.all, scratch.bundle.rays[0])
+    elif overlaps_level(world.level, scratch.nearby, shape):
         _offer(answers, question.all, LEVEL, INSIDE, start, zero(start))
     else:
         pieces = _pieces(len(world.level.edges), step, largest(shape.extent))
         for piece in range(pieces):
             middle = start + step * ((piece + 0.5) / pieces)
-            _gather_level(world, scratch, middle, shape.extent + abs(step) / (2.0 * pieces))
-            index, fraction, normal = first_impact(world, scratch, shape, start, step)
+            gather_edges(world.level, middle, shape.extent + abs(step) / (2.0 * pieces), scratch.nearby)
+            index, fraction, normal = first_impact(world, scratch.nearby, shape, start, step)
             if fraction <= (piece + 1) / pieces:
-                point = rest_against(shape, start + step * fraction, scratch.solids[index], normal)
+                point = rest_against(shape, start + step * fraction, scratch.nearby.solids[index], normal)
                 _offer(answers, question.all, LEVEL, fraction, point, normal)
                 return
 
@@ -165,26 +151,26 @@ def _cast_at_index(world: World, scratch: Scratch, question: Question, answers: 
 def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
     if world.fixtures.count:
         _cast_at_index(world, scratch, question, answers, world.fixtures)
-    if scratch.movers.count:
-        _cast_at_index(world, scratch, question, answers, scratch.movers)
+    if scratch.paths.count:
+        _cast_at_index(world, scratch, question, answers, scratch.paths)
 
 
 @inlined
 def _look_around(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
-    """An overlap looks once. Nearest looks in ever larger boxes, until it finds something as near as their sides."""
+    """Answers an overlap or a nearest query. The latter looks in ever larger boxes until it finds something."""
     shape, start = question.shape, question.shape.centre
     sees_level, extent = shape.mask & LEVEL_BIT != 0, shape.extent
-    if sees_level and _is_in_level(world, scratch, shape):
+    if sees_level and overlaps_level(world.level, scratch.nearby, shape):
         _offer(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
     while True:
         _ask_bodies(world, scratch, question, answers, world.fixtures, start, extent)
-        _ask_bodies(world, scratch, question, answers, scratch.movers, start, extent)
+        _ask_bodies(world, scratch, question, answers, scratch.paths, start, extent)
         if question.kind == OVERLAP:
             return
         if sees_level:
-            _gather_level(world, scratch, start, extent)
-            for index in range(scratch.solid_count):
-                point = closest_point(scratch.solids[index], start)
+            gather_edges(world.level, start, extent, scratch.nearby)
+            for index in range(scratch.nearby.count):
+                point = closest_point(scratch.nearby.solids[index], start)
                 if length(point - start) <= question.max_distance:
                     _offer(answers, False, LEVEL, length(point - start), point, zero(start))
         if largest(extent) >= min(answers.best, question.max_distance, 16 * FARTHEST):
@@ -195,18 +181,18 @@ def _look_around(world: World, scratch: Scratch, question: Question, answers: An
 @kernel
 def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
     if world.stale:
-        organise(world, scratch)
+        organise(world, scratch.staging)
     count = 0
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]
         if body.layer & mask:
-            count = stage(scratch, count, body, body.centre, body.extent, 0.0)
-    build(scratch.movers, scratch, count, searches * FEW // 4)
+            count = stage(scratch.staging, count, body, body.centre, body.extent, 0.0)
+    build(scratch.paths, scratch.staging, count, searches * FEW // 4)
 
 
 @Entry
 def answer(worlds: Span[World], scratches: Span[Scratch], questions: Span[Question], results: Span[Answers]) -> int:
-    """Gives how many questions it answered before `hits` was full."""
+    """Answers questions until `hits` is full, and gives how many."""
     world, scratch, answers, mask = worlds[0], scratches[0], results[0], 0
     for number in range(len(questions)):
         mask |= questions[number].shape.mask
@@ -241,17 +227,17 @@ def cast_rays(
     for first in range(0, len(starts), BUNDLE):
         count = min(len(starts) - first, BUNDLE)
         for item in range(count):
-            ray = scratch.rays[item]
+            ray = scratch.bundle.rays[item]
             ray.start, ray.step, ray.fraction = starts[first + item], ends[first + item] - starts[first + item], MISS
         if question.shape.mask & LEVEL_BIT:
-            trace(world.level, scratch, count)
+            trace(world.level, scratch.bundle, scratch.nearby.edges.items, count)
         for number in range(first, first + count):
             hit, end = answers.hits[number], ends[number]
             hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, end, zero(end), False
             answers.first = answers.count = number
             answers.best, scratch.question = math.inf, scratch.question + 1
             question.shape.centre, question.end = starts[number], end
-            _offer_ray(world, answers, False, scratch.rays[number - first])
+            _offer_ray(world, answers, False, scratch.bundle.rays[number - first])
             _cast_at_bodies(world, scratch, question, answers)
     return len(starts)
 
@@ -262,5 +248,7 @@ def find_buried(worlds: Span[World], scratches: Span[Scratch], buried: Span[bool
     world = worlds[0]
     for slot in range(len(buried)):
         body = world.colliders[slot]
-        buried[slot] = body.active and body.mask & LEVEL_BIT != 0 and _is_in_level(world, scratches[0], body)
+        buried[slot] = (
+            body.active and body.mask & LEVEL_BIT != 0 and overlaps_level(world.level, scratches[0].nearby, body)
+        )
     return len(buried)

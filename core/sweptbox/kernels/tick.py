@@ -4,11 +4,16 @@ from sweptbox.kernels.data.events import has_room, publish
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
 from sweptbox.kernels.motion.integrate import has_escaped
+from sweptbox.kernels.motion.pairs import index_pairs
 from sweptbox.kernels.stages.control import apply_controls
+from sweptbox.kernels.stages.cross import uncross
+from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.move import move_bodies
+from sweptbox.kernels.stages.organise import organise
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.separate import separate
-from sweptbox.kernels.stages.settle import organise, settle
+from sweptbox.kernels.stages.settle import settle
+from sweptbox.kernels.stages.stack import fall_onto_supports
 from sweptbox.kernels.stages.triggers import watch_overlaps
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
@@ -19,7 +24,7 @@ from sweptbox.runtime.vectors import greater, lesser
 def _remember(world: World, scratch: Scratch) -> None:
     for item in range(world.roster_count):
         slot = world.roster[item]
-        scratch.work[slot].saved = scratch.work[slot].origin = world.colliders[slot].centre
+        scratch.work[slot].saved = world.colliders[slot].origin = world.colliders[slot].centre
         scratch.saved_motions[slot] = world.motions[slot]
         if world.dynamics[slot].controlled:
             scratch.saved_controls[slot] = world.controls[slot]
@@ -57,15 +62,16 @@ def _tidy(world: World, scratch: Scratch) -> None:
 def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
     if world.stale:
-        organise(world, scratch)
-    first_event, has_platforms = scratch.log.event_count, world.roster_count > world.mover_count
-    scratch.log.link_count = scratch.log.waypoint_count = scratch.platforms.count = scratch.platforms.group_count = 0
-    scratch.escaped = False
+        organise(world, scratch.staging)
+    log, platforms = scratch.log, scratch.nearby.platforms
+    first_event, has_platforms = log.event_count, world.roster_count > world.mover_count
+    log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
+    scratch.escaped, scratch.fast, world.fastest_platform = False, False, 0.0
     if world.eventful:
         _remember(world, scratch)
 
     if world.unsettled:
-        index_platforms(world, scratch)
+        index_platforms(world, platforms, scratch.staging)
         settle(world, scratch)
     if world.controlled_count:
         apply_controls(world, dt)
@@ -73,17 +79,24 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
     if world.crowded:
+        if scratch.fast:
+            uncross(world, scratch)
+        index_pairs(world, scratch.pairs, scratch.staging, scratch.work)
+        if world.gravity != 0:
+            fall_onto_supports(world, scratch, dt)
         separate(world, scratch, dt)
+        if has_platforms:
+            find_crushes(world, scratch)
     if world.eventful:
         watch_overlaps(world, scratch)
 
-    if world.eventful and not has_room(world, scratch):
+    if world.eventful and not has_room(world, log):
         _undo(world, scratch)
-        scratch.log.wanted_events, scratch.log.event_count = scratch.log.event_count, first_event
+        log.wanted_events, log.event_count = log.event_count, first_event
         return False
     world.tick += 1
-    if scratch.log.event_count > first_event or scratch.log.link_count or world.link_count:
-        publish(world, scratch, number, first_event)
+    if log.event_count > first_event or log.link_count or world.link_count:
+        publish(world, log, scratch.work, number, first_event)
     if world.unsettled or world.stale or scratch.escaped:
         _tidy(world, scratch)
     return True

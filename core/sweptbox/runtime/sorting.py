@@ -3,12 +3,12 @@
 from typing import Any
 
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Int32, Span
+from sweptbox.runtime.layouts import Span
 
 
 @inlined
-def sort(numbers: Span[Int32], count: int) -> None:
-    """A Shell sort, since numba's own sorts allocate."""
+def sort(numbers: Span[Any], count: int) -> None:
+    """Sorts in place, with a Shell sort, since numba's own sorts allocate."""
     gap = 1
     while gap < count // 9:
         gap = 3 * gap + 1

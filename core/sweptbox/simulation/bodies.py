@@ -8,6 +8,7 @@ import numpy as np
 from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, validating
+from sweptbox.kernels.data.state import MOVED_TOO
 from sweptbox.simulation.encoding import place, positions_of
 from sweptbox.simulation.scene import Scene
 
@@ -46,7 +47,11 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
     if old.controller and body.controller:
         for name in HELD_INPUTS:
             rows["controls"][name] = scene["controls"][name][slot]
+    resized, former_sole = (body.size, body.radius) != (old.size, old.radius), scene["motions"]["former_sole"][slot]
+    rows["motions"]["former_sole"] = MOVED_TOO if resized or former_sole else 0
     if (body.position, body.offset, body.path) == (old.position, old.offset, old.path):
+        sole = scene["colliders"]["extent"][slot] @ np.abs(scene.settings.up)
+        rows["motions"]["former_sole"] = former_sole or sole * resized
         place(rows, scene["dynamics"]["placed"][slot : slot + 1], rows["motions"]["velocity"])
         rows["colliders"]["centre"] = scene["colliders"]["centre"][slot]
         rows["controls"]["since_ground"] = scene["controls"]["since_ground"][slot]

@@ -103,6 +103,7 @@ def encode(bodies: Sequence[Body], settings: Settings, layers: LayerBits) -> dic
     colliders["layer"] = [layers.bits(body.layer) for body in bodies]
     colliders["mask"] = [layers.bits(body.mask) for body in bodies]
     colliders["weight"] = [WEIGHTS[body.movability or "movable"] for body in bodies]
+    colliders["flipped"] = [body.gravity_scale < 0 and body.movability != "immovable" for body in bodies]
     colliders["alive"], colliders["reports"] = True, [body.events for body in bodies]
 
     dynamics["placed"] = [body.position or origin for body in bodies]

@@ -1,6 +1,7 @@
 """How much memory the kernels need: for the bodies of a world, and for one thread's work."""
 
 from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
+from sweptbox.kernels.data.contacts import MOST_CONTACTS
 from sweptbox.kernels.data.scratch import BUNDLE, MOST_PLANES, SIZE_CLASSES, SPARE_EDGES, Scratch
 from sweptbox.kernels.data.state import REMEMBERED
 from sweptbox.runtime.lanes import LANES
@@ -33,20 +34,21 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = Table(Scratch, dimensions)
-    lengths = dict.fromkeys(("work", "saved_motions", "saved_controls", "staged"), capacity)
-    lengths |= dict.fromkeys(("found", "neighbours", "queue"), capacity + LANES)
+    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order"
+    lengths = dict.fromkeys(per_body, capacity)
+    lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
+    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
+    lengths |= dict.fromkeys(("bundle.rays", "bundle.flying"), BUNDLE)
     lengths |= {
-        "solids": capacity + edges + 1,
-        "seen": edges,
-        "met": 2 * edges + capacity + SPARE_EDGES + LANES,
-        "rays": BUNDLE,
-        "flying": BUNDLE,
-        "planes": 2 * MOST_PLANES,
-        "classes": SIZE_CLASSES,
+        "nearby.solids": capacity + edges + 2,
+        "nearby.edges.seen": edges,
+        "nearby.edges.items": 2 * edges + capacity + SPARE_EDGES + LANES,
+        "exits.planes": 2 * MOST_PLANES,
+        "staging.classes": SIZE_CLASSES,
     }
     for name, length in lengths.items():
         table.reserve(name, length)
-    _reserve_index(table, "platforms", capacity)
-    _reserve_index(table, "movers", capacity)
+    for name in ("nearby.platforms", "pairs.index", "paths"):
+        _reserve_index(table, name, capacity)
     return table

@@ -43,7 +43,7 @@ SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
-UNREAD = {"placed", "path_start", "thrust", "dropping"}  # by a tick, or written by it first
+UNREAD = {"placed", "path_start", *state.TRANSIENT}  # by a tick, or written by it first
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import SIZE_CLASSES, Bounds, Scratch
+from sweptbox.kernels.data.scratch import SIZE_CLASSES, Bounds, Staging
 from sweptbox.kernels.data.state import Collider, Group, Index
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, lacking, load
@@ -17,9 +17,9 @@ SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
 
 @inlined
-def stage(scratch: Scratch, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
+def stage(staging: Staging, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
     """Lists a body for the next `build`, as a box with round corners, and gives the new count."""
-    entry = scratch.staged[count]
+    entry = staging.bounds[count]
     entry.centre, entry.extent, entry.radius = centre, extent, radius
     entry.layer, entry.mask, entry.slot = body.layer, body.mask, body.slot
     return count + 1
@@ -27,7 +27,7 @@ def stage(scratch: Scratch, count: int, body: Collider, centre: Vector, extent: 
 
 @inlined
 def _size_class(entry: Bounds) -> int:
-    """Those that ignore their own kind are kept apart, so that they can pass over each other as a group."""
+    """The class of a body's size. Those that ignore their own kind get another, so that searches skip them."""
     exponent = int(np.float64(largest(entry.extent)).view(np.int64) >> 52) - SMALLEST_EXPONENT
     return 2 * min(max(exponent, 0), SIZE_CLASSES // 2 - 1) + (entry.layer & entry.mask != 0)
 
@@ -47,7 +47,7 @@ def _power_above(count: int) -> int:
 
 @inlined
 def _choose_grid(group: Group, most_cells: int) -> None:
-    """A search pays for each row but not for each column, so cells are narrow and tall."""
+    """Sizes a group's grid. A search pays for each row but not for each column, so cells are narrow and tall."""
     scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
     group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale)
     columns = _power_above(_cell_along(group, group.high, 0))
@@ -64,9 +64,9 @@ def _choose_grid(group: Group, most_cells: int) -> None:
 
 
 @inlined
-def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
-    """Leaves each staged body's group in its `place`."""
-    staged, classes = scratch.staged, scratch.classes
+def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
+    """Groups the staged bodies by size, and leaves each one's group in its `place`."""
+    staged, classes = staging.bounds, staging.classes
     index.group_count = min(index.count, 1)
     if sorts:
         for size in range(SIZE_CLASSES):
@@ -92,7 +92,7 @@ def _form_groups(index: Index, scratch: Scratch, sorts: bool) -> None:
 
 @inlined
 def place(index: Index, entry: int, centre: Vector) -> None:
-    """An entry stays in its cell, so whoever moves it must see to the index's `drift`."""
+    """Moves an entry. It stays in its cell, so the caller must raise the index's `drift`."""
     for axis in range(len(centre)):
         index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
 
@@ -107,11 +107,11 @@ def _store(index: Index, entry: int, body: Bounds) -> None:
 
 
 @kernel
-def build(index: Index, scratch: Scratch, count: int, searches: int) -> None:
+def build(index: Index, staging: Staging, count: int, searches: int) -> None:
     """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
     index.count, index.drift, sorts = count, 0.0, min(count, searches) > FEW
-    _form_groups(index, scratch, sorts)
-    staged, starts, cells, end = scratch.staged, index.starts, 0, 0
+    _form_groups(index, staging, sorts)
+    staged, starts, cells, end = staging.bounds, index.starts, 0, 0
     for number in range(index.group_count):
         group = index.groups[number]
         _choose_grid(group, CELLS_PER_BODY * group.count if sorts else 1)

@@ -13,13 +13,14 @@ from sweptbox.kernels.collision.geometry import (
     overlaps,
     penetration,
     separating_axis,
+    sweep,
     tolerance,
 )
-from sweptbox.kernels.collision.impacts import advance
+from sweptbox.kernels.collision.impacts import advance, up_of
 from sweptbox.kernels.collision.level_index import contains
 from sweptbox.kernels.collision.nearby import gather
-from sweptbox.kernels.data.events import CRUSH, emit_hit, is_linked, pack
-from sweptbox.kernels.data.scratch import MOST_PLANES, Plane, Scratch
+from sweptbox.kernels.data.events import CRUSH, is_linked, pack
+from sweptbox.kernels.data.scratch import MOST_PLANES, Exits, Nearby, Plane
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -33,33 +34,63 @@ SAME_TANGENT = 0.999  # a cosine
 
 
 @kernel
-def _gather_firm(world: World, scratch: Scratch, body: Collider, centre: Vector, margin: float) -> None:
-    """Leaves out what a body may be inside: one-way solids, and whatever is crushing it."""
-    gather(world, scratch, body, centre, body.extent + margin, NOBODY)
+def gather_firm(world: World, nearby: Nearby, body: Collider, centre: Vector, margin: float) -> None:
+    """Gathers the solids that a body may not be inside: all but one-way ones, and bodies that are crushing it."""
+    gather(world, nearby, body, centre, body.extent + margin, NOBODY)
     kept = 0
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
-        if not solid.one_way and not is_linked(world, pack(CRUSH, body.slot, solid.slot)):
-            scratch.solids[kept] = solid
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
+        if not solid.one_way and (solid.slot == LEVEL or not is_linked(world, pack(CRUSH, body.slot, solid.slot))):
+            nearby.solids[kept] = solid
             kept += 1
-    scratch.solid_count = kept
+    nearby.count = kept
+
+
+@inlined
+def _bounds_meet(body: Collider, centre: Vector, solid: Collider) -> bool:
+    return largest(abs(solid.centre - centre) - solid.extent - body.extent) <= tolerance(largest(abs(centre)))
+
+
+@inlined
+def is_in_level(world: World, nearby: Nearby, body: Collider, centre: Vector) -> bool:
+    return body.mask & LEVEL_BIT != 0 and contains(world.level, centre, nearby.edges.items)
 
 
 @kernel
-def is_free(world: World, scratch: Scratch, body: Collider, centre: Vector) -> bool:
-    _gather_firm(world, scratch, body, centre, 0.0)
-    for index in range(scratch.solid_count):
-        if overlaps(body, centre, scratch.solids[index]):
+def _fits(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Vector) -> bool:
+    """Whether a body would be free of the gathered solids, and outside the level."""
+    first = min(exits.blocker, nearby.count)
+    for place in range(first, first + nearby.count):
+        index = place - nearby.count * (place >= nearby.count)
+        if _bounds_meet(body, centre, nearby.solids[index]) and overlaps(body, centre, nearby.solids[index]):
+            exits.blocker = index
             return False
-    return not (body.mask & LEVEL_BIT and contains(world.level, centre, scratch.met))
+    return not is_in_level(world, nearby, body, centre)
+
+
+@inlined
+def is_free(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Vector) -> bool:
+    gather_firm(world, nearby, body, centre, 0.0)
+    return _fits(world, nearby, exits, body, centre)
 
 
 @kernel
-def _add_plane(scratch: Scratch, body: Collider, solid: Collider, normal: Vector) -> None:
-    """Keeps the nearest distinct planes."""
+def is_in_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bool:
+    """Whether a body's centre can go some way without meeting any of the gathered solids."""
+    point = nearby.solids[nearby.count]  # the list has room for one more
+    point.centre, point.extent, point.half, point.radius, point.rotated = body.centre, zero(way), zero(way), 0.0, False
+    hits = 0
+    for index in range(nearby.count):
+        hits += sweep(point, body.centre, way, nearby.solids[index], world.up)[0] <= 1
+    return hits == 0
+
+
+@kernel
+def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) -> None:
+    """Adds a way out of a solid, keeping only the nearest distinct ones."""
     distance = -gap_along(body, body.centre, solid, normal)
     rank = max(abs(distance), largest(abs(solid.centre - body.centre) - solid.extent - body.extent))
-    planes, count = scratch.planes, scratch.plane_count
+    planes, count = exits.planes, exits.count
     if count == MOST_PLANES and rank >= planes[count - 1].rank:
         return
     place = min(count, MOST_PLANES - 1)
@@ -69,7 +100,7 @@ def _add_plane(scratch: Scratch, body: Collider, solid: Collider, normal: Vector
             if plane.rank <= rank:
                 return
             place = item
-    scratch.plane_count = max(count, place + 1)
+    exits.count = max(count, place + 1)
     while place > 0 and planes[place - 1].rank > rank:
         planes[place] = planes[place - 1]
         place -= 1
@@ -77,16 +108,17 @@ def _add_plane(scratch: Scratch, body: Collider, solid: Collider, normal: Vector
 
 
 @inlined
-def _list_planes(world: World, scratch: Scratch, body: Collider) -> None:
-    scratch.plane_count = 0
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
+def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> None:
+    exits.count, exits.curved = 0, False
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
         for item in range(2 * axis_count(body, solid)):
             normal = separating_axis(body, solid, item // 2) * (1.0 - 2 * (item % 2))
             if dot(normal, normal) > 0 and (solid.slot != LEVEL or dot(normal, solid.axes[0]) >= 0):
-                _add_plane(scratch, body, solid, normal)
+                _add_plane(exits, body, solid, normal)
         if body.radius + solid.radius > 0:
-            _add_plane(scratch, body, solid, penetration(body, body.centre, solid, world.up)[1])
+            exits.curved = True
+            _add_plane(exits, body, solid, penetration(body, body.centre, solid, up_of(world, body))[1])
 
 
 @inlined
@@ -100,62 +132,70 @@ def _meeting(first: Plane, second: Plane) -> Vector:
 
 
 @kernel
-def _add_tangent(world: World, scratch: Scratch, body: Collider, centre: Vector, solid: Collider) -> None:
-    """A curved surface has endless planes, so they are added where the ways that are tried come near it."""
-    depth, normal = penetration(body, centre, solid, world.up)
+def _add_tangent(world: World, exits: Exits, body: Collider, centre: Vector, solid: Collider) -> None:
+    """Adds the plane of a curved surface where a way that is tried comes near it."""
+    depth, normal = penetration(body, centre, solid, up_of(world, body))
     distance = -gap_along(body, body.centre, solid, normal)
-    if scratch.plane_count == len(scratch.planes):
-        return
-    for item in range(scratch.plane_count):
-        plane = scratch.planes[item]
+    for item in range(exits.count):
+        plane = exits.planes[item]
         if dot(plane.normal, normal) > SAME_TANGENT and abs(plane.distance - distance) <= abs(depth) / 2 + 1e-9:
             return
-    plane = scratch.planes[scratch.plane_count]
+    plane = exits.planes[exits.count]
     plane.normal, plane.distance, plane.rank = normal, distance, abs(distance)
-    scratch.plane_count += 1
+    exits.count += 1
 
 
 @kernel
-def _better(world: World, scratch: Scratch, body: Collider, way: Vector, best: Vector, limit: float) -> Vector:
+def _better(
+    world: World, nearby: Nearby, exits: Exits, body: Collider, way: Vector, best: Vector, limit: float
+) -> Vector:
     """The shorter of two ways, if the new one frees the body; the more upward of equals."""
     if not length(way) <= min(length(best), limit) * NEAR_MISS:
         return best
-    free, saving = is_free(world, scratch, body, body.centre + way), length(best) - length(way)
-    for index in range(scratch.solid_count):
-        if body.radius + scratch.solids[index].radius > 0:
-            _add_tangent(world, scratch, body, body.centre + way, scratch.solids[index])
-    shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, world.up) > 1e-9)
-    return way if free and shorter and length(way) <= limit else best
+    for index in range(nearby.count if exits.count < len(exits.planes) and exits.curved else 0):
+        solid = nearby.solids[index]
+        if (
+            body.radius + solid.radius > 0
+            and exits.count < len(exits.planes)
+            and _bounds_meet(body, body.centre + way, solid)
+        ):
+            _add_tangent(world, exits, body, body.centre + way, solid)
+    saving = length(best) - length(way)
+    shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, up_of(world, body)) > 1e-9)
+    if not (shorter and length(way) <= limit and _fits(world, nearby, exits, body, body.centre + way)):
+        return best
+    within = largest(abs(way) - body.extent * 2.0) <= 0
+    return way if not exits.confined or (within and is_in_sight(world, nearby, body, way)) else best
 
 
 @inlined
-def _shortest_way(world: World, scratch: Scratch, body: Collider, limit: float) -> Vector:
-    best, planes = zero(body.centre) + math.inf, scratch.planes
+def _shortest_way(world: World, nearby: Nearby, exits: Exits, body: Collider, limit: float) -> Vector:
+    best, planes = zero(body.centre) + math.inf, exits.planes
     for one in range(len(planes)):
         first = planes[one]
-        if one >= scratch.plane_count or first.rank > length(best) + 1e-9:
+        if one >= exits.count or first.rank > length(best) + 1e-9:
             continue
-        best = _better(world, scratch, body, first.normal * first.distance, best, limit)
+        best = _better(world, nearby, exits, body, first.normal * first.distance, best, limit)
         for two in range(one):
             way = _meeting(first, planes[two])
-            best = _better(world, scratch, body, way, best, limit)
+            best = _better(world, nearby, exits, body, way, best, limit)
             if len(way) == 3 and one < MOST_CORNER_PLANES and length(way) < length(best):
                 line = cross(first.normal, planes[two].normal)
                 for three in range(two):
                     third = planes[three]
                     if abs(dot(line, third.normal)) > 1e-9:
                         corner = way + line * ((third.distance - dot(way, third.normal)) / dot(line, third.normal))
-                        best = _better(world, scratch, body, corner, best, limit)
+                        best = _better(world, nearby, exits, body, corner, best, limit)
     return best
 
 
 @inlined
-def _way_round_all(world: World, scratch: Scratch, body: Collider) -> Vector:
-    """The last resort, for a body that fits nowhere near: out of the bounds of all its solids."""
-    _gather_firm(world, scratch, body, body.centre, EVERYWHERE)
+def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
+    """The way out of the bounds of all solids: the last resort, for a body that fits nowhere near."""
+    gather_firm(world, nearby, body, body.centre, EVERYWHERE)
     ahead = behind = best = zero(body.centre)
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
         ahead = greater(ahead, solid.centre - body.centre + solid.extent + body.extent)
         behind = greater(behind, body.centre - solid.centre + solid.extent + body.extent)
     for axis in range(len(best)):
@@ -166,41 +206,34 @@ def _way_round_all(world: World, scratch: Scratch, body: Collider) -> Vector:
 
 
 @inlined
-def _draw_back(world: World, scratch: Scratch, body: Collider, centre: Vector) -> Vector:
-    """Planes only bound a curved surface, so the body slides back toward where it was for as long as that helps."""
-    _gather_firm(world, scratch, body, centre, 2 * length(centre - body.centre))
+def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector) -> Vector:
+    """Slides a freed body back toward where it was, since planes only bound a curved surface."""
+    gather_firm(world, nearby, body, centre, 2 * length(centre - body.centre))
     for _ in range(REFINEMENTS):
-        centre, normal = advance(world, scratch, body, centre, body.centre - centre)
+        centre, normal = advance(world, nearby, body, centre, body.centre - centre)
         rest = body.centre - centre
-        centre, _ = advance(world, scratch, body, centre, rest - normal * dot(rest, normal))
+        centre, _ = advance(world, nearby, body, centre, rest - normal * dot(rest, normal))
     return centre
 
 
 @kernel
-def eject(world: World, scratch: Scratch, body: Collider) -> None:
+def find_exit(world: World, nearby: Nearby, exits: Exits, body: Collider, confined: bool) -> tuple[bool, Vector]:
+    """Finds the nearest centre at which a buried body is free. Only a `confined` search can fail."""
     margin, way = largest(body.extent), zero(body.centre) + math.inf
-    while length(way) == math.inf and margin < EVERYWHERE:
-        _gather_firm(world, scratch, body, body.centre, margin)
-        _list_planes(world, scratch, body)
-        if scratch.plane_count == MOST_PLANES and scratch.planes[MOST_PLANES - 1].rank <= margin:
-            margin = EVERYWHERE  # looking farther would find no nearer planes
-        way = _shortest_way(world, scratch, body, margin)
+    exits.confined, farthest = confined, 8 * margin if confined else EVERYWHERE
+    while length(way) == math.inf and margin < farthest:
+        gather_firm(world, nearby, body, body.centre, margin)
+        _list_planes(world, nearby, exits, body)
+        if exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= margin:
+            margin = farthest  # looking farther would find no nearer planes
+            gather_firm(world, nearby, body, body.centre, margin)
+        way = _shortest_way(world, nearby, exits, body, margin)
         margin *= 2
     if length(way) == math.inf:
-        way = _way_round_all(world, scratch, body)
-    centre = _draw_back(world, scratch, body, body.centre + way)
-    if length(centre - body.centre) > length(way) - 1e-9 or not is_free(world, scratch, body, centre):
+        if confined:
+            return False, body.centre
+        way = _way_round_all(world, nearby, body)
+    centre = _draw_back(world, nearby, body, body.centre + way)
+    if length(centre - body.centre) > length(way) - 1e-9 or not is_free(world, nearby, exits, body, centre):
         centre = body.centre + way
-
-    normal = (centre - body.centre) / length(centre - body.centre)
-    in_level = body.mask & LEVEL_BIT != 0 and contains(world.level, body.centre, scratch.met)
-    _gather_firm(world, scratch, body, body.centre, 0.0)
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
-        if overlaps(body, body.centre, solid):
-            in_level |= solid.slot == LEVEL
-            if solid.slot != LEVEL:
-                emit_hit(world, scratch, body, solid.slot, 0.0, normal)
-    if in_level:
-        emit_hit(world, scratch, body, LEVEL, 0.0, normal)
-    body.centre = centre
+    return True, centre

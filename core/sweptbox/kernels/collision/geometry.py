@@ -1,4 +1,4 @@
-"""Questions about two shapes. The first is placed at `origin`, and normals point at it."""
+"""Narrow-phase tests of two shapes. The first is placed at `origin`, and normals point at it."""
 
 import math
 
@@ -15,7 +15,7 @@ PARALLEL = 1 - 1e-12  # a cosine
 
 @inlined
 def tolerance(magnitude: float) -> float:
-    """Less than this is rounding. It decides between a hit and a graze, and never moves a body."""
+    """The rounding error at a magnitude. It decides between a hit and a graze, and never moves a body."""
     return 1e-9 + ROUNDING * magnitude
 
 
@@ -28,6 +28,24 @@ def slack_between(shape: Collider, other: Collider) -> float:
 @inlined
 def length(vector: Vector) -> float:
     return math.sqrt(dot(vector, vector))
+
+
+@inlined
+def unit(vector: Vector) -> Vector:
+    """A vector scaled to length one, or zero if it is too short to have a direction."""
+    size = length(vector)
+    return vector / size if size > 1e-12 else zero(vector)
+
+
+@inlined
+def is_aligned(shape: Collider, other: Collider) -> bool:
+    """Whether both are unrotated boxes."""
+    return not (shape.rotated | other.rotated | (shape.radius + other.radius > 0))
+
+
+@inlined
+def half_thickness(shape: Collider) -> float:
+    return shape.radius - largest(-shape.half)
 
 
 @inlined
@@ -83,7 +101,7 @@ def _face(shape: Collider, index: int) -> Vector:
 
 @inlined
 def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
-    """The other's faces, the shape's faces, and in 3D each pair of their edges. Zero for parallel edges."""
+    """An axis to test: the other's faces, the shape's, and in 3D each pair of edges (zero if parallel)."""
     dimensions = len(shape.centre)
     if index < dimensions:
         return _face(other, index)
@@ -135,7 +153,7 @@ def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
 
 @inlined
 def _within_move(fraction: float, slack: float) -> float:
-    """Touching at the start is exactly 0, and arriving at the end exactly 1."""
+    """Snaps a time of impact: touching at the start is exactly 0, and arriving at the end exactly 1."""
     if fraction <= slack:
         return 0.0
     if fraction < 1 - slack:
@@ -147,7 +165,7 @@ def _within_move(fraction: float, slack: float) -> float:
 def _sweep_boxes(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector, aligned: bool
 ) -> tuple[float, Vector, bool]:
-    """They overlap while they overlap along every separating axis. `aligned` is a constant, so its branches vanish."""
+    """Sweeps a box against a box, by separating axes. `aligned` is a constant, so its branches vanish."""
     offset, magnitude = origin - other.centre, abs(origin) + abs(other.centre) + abs(step)
     impact, slack, normal, preference, corner = -math.inf, 0.0, zero(step), -1.0, False
     sunk, parted = 0.0, math.inf  # when the overlap is deeper than rounding, and when it ends
@@ -190,7 +208,7 @@ def _sweep_boxes(
 
 @kernel
 def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rounding: float) -> tuple[float, Vector]:
-    """A point against a box grown by `radius`. Between crossings of the box's planes the distance is a quadratic."""
+    """Sweeps a point against a rounded box. Between crossings of the box's planes the distance is a quadratic."""
     core = max(radius - rounding, radius / 2)
     if length(start - lesser(greater(start, -half), half)) < core:
         return INSIDE, zero(step)
@@ -240,14 +258,14 @@ def _sweep_unaligned(
 @inlined
 def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
     """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
-    if shape.rotated | other.rotated | (shape.radius + other.radius > 0):
+    if not is_aligned(shape, other):
         return _sweep_unaligned(shape, origin, step, other, up)
     return _sweep_boxes(shape, origin, step, other, up, True)
 
 
 @kernel
 def closest_point(shape: Collider, point: Vector) -> Vector:
-    """The point itself if it is inside."""
+    """The point of a shape that is nearest to another; that one itself if it is inside."""
     local = to_local(shape, point - shape.centre)
     core = lesser(greater(local, -shape.half), shape.half)
     distance = length(local - core)

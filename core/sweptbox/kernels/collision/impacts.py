@@ -1,4 +1,4 @@
-"""What a move meets among the nearby solids."""
+"""Sweeps a body against the nearby solids, and tells ground from walls."""
 
 import math
 
@@ -7,6 +7,8 @@ from sweptbox.kernels.collision.geometry import (
     MISS,
     ROUNDING,
     gap_along,
+    is_aligned,
+    overlaps,
     penetration,
     rest_against,
     slack_between,
@@ -15,8 +17,8 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
     tolerance_along,
 )
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import LEVEL, Collider, World
+from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, lesser, zero
@@ -24,12 +26,20 @@ from sweptbox.runtime.vectors import dot, largest, lesser, zero
 GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
 GROUND_TANGENT = 1.19175359259421
 SHALLOW = 100  # tolerances: an overlap this small came from rounding
+UPRIGHT = 1e-9  # a normal that rises less is level
 CEILING, WALL, GROUND = -1, 0, 1
 
 
 @inlined
-def facing(world: World, normal: Vector) -> int:
-    rise = dot(normal, world.up)
+def up_of(world: World, body: Collider) -> Vector:
+    """The direction against a body's own gravity; the world's up if it feels none."""
+    return -world.up if body.flipped else world.up
+
+
+@inlined
+def facing(world: World, up: Vector, normal: Vector) -> int:
+    """Whether a surface is ground, a wall or a ceiling to a body with this up."""
+    rise = dot(normal, up)
     if world.gravity == 0 or abs(rise) < GROUND_COSINE:
         return WALL
     return GROUND if rise > 0 else CEILING
@@ -41,39 +51,81 @@ def level_part(world: World, vector: Vector) -> Vector:
 
 
 @inlined
-def origin_beside(scratch: Scratch, body: Collider, other: Collider) -> Vector:
-    """Where a body began the tick, as seen by another that has moved since."""
-    return scratch.work[body.slot].origin + (other.centre - scratch.work[other.slot].origin)
+def shift_of(body: Collider) -> Vector:
+    """How far a body has moved in this tick."""
+    return body.centre - body.origin if body.moves else zero(body.centre)
+
+
+@inlined
+def origin_beside(body: Collider, other: Collider) -> Vector:
+    """Where a body began the tick, in the frame of another that has moved since."""
+    return body.origin + (other.centre - other.origin)
+
+
+@inlined
+def is_platform(solid: Collider) -> bool:
+    return solid.moves & (solid.weight == IMMOVABLE)
 
 
 @kernel
-def is_on_top(world: World, body: Collider, origin: Vector, solid: Collider, normal: Vector) -> bool:
-    """Whether a one-way solid stops a body that comes from `origin` and meets it with this normal."""
-    if dot(normal, world.up) <= 1e-9:
+def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider, normal: Vector) -> bool:
+    """Whether a one-way solid stops a move that meets it with this normal: the contact must come from above its top."""
+    rise = dot(normal, world.up)
+    if rise <= UPRIGHT:
         return False
     if not solid.rotated:
-        return gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up)
+        if gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up):
+            return True
+        # A round or rotated body can be lower than the top and still touch it from above, or stand on its corner.
+        stands = rise >= GROUND_COSINE and gap_along(body, origin, solid, normal) <= slack_between(body, solid)
+        return not is_aligned(body, solid) and (stands or dot(step, world.up) < 0)
     if solid.slot == LEVEL:
         return True
     # A rotated box's top is the faces that are ground, or else the most level one.
     rises, local = to_local(solid, world.up), to_local(solid, normal)
     least, tops = min(GROUND_COSINE, largest(abs(rises))), 0
     for axis in range(len(normal)):
-        tops += abs(rises[axis]) >= least and local[axis] * rises[axis] > 1e-9
+        tops += abs(rises[axis]) >= least and local[axis] * rises[axis] > UPRIGHT
     return tops > 0
 
 
 @kernel
+def _began_above(body: Collider, solid: Collider, normal: Vector) -> bool:
+    """Whether a body was above a moving one-way solid when the tick began. If not, the solid has only overtaken it."""
+    start = origin_beside(body, solid)
+    if gap_along(body, start, solid, normal) >= -slack_between(body, solid):
+        return True
+    beyond = dot(start - solid.centre, normal) > 0  # and it has come round a corner of the top
+    return beyond and not is_aligned(body, solid) and not overlaps(body, start, solid)
+
+
+@kernel
 def _from_inside(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider) -> tuple[float, Vector]:
-    """An overlap left by rounding still blocks. A deeper one is a crusher's or a one-way solid's, and does not."""
+    """Keeps a body from going deeper into what it overlaps. It does pass through a crusher or a one-way solid."""
     depth, normal = penetration(body, origin, solid, world.up)
-    blocks = depth <= SHALLOW * slack_between(body, solid) and dot(step, normal) < 0
-    return (0.0 if blocks else MISS), normal
+    firm = depth <= SHALLOW * slack_between(body, solid) or not (solid.one_way or is_platform(solid))
+    return (0.0 if firm and dot(step, normal) < -ROUNDING * largest(abs(step)) else MISS), normal
+
+
+@inlined
+def impact_on(
+    world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
+) -> tuple[float, Vector, bool]:
+    """Sweeps against one solid. Gives the fraction or MISS, the normal, and whether it is at a corner."""
+    if (solid.slot == LEVEL) & (dot(step, solid.axes[0]) > 0):
+        return MISS, step, False
+    fraction, normal, corner = sweep(body, origin, step, solid, world.up)
+    if fraction == INSIDE:
+        fraction, normal = _from_inside(world, body, origin, step, solid)
+    if solid.one_way and fraction != MISS:
+        stops = is_on_top(world, body, origin, step, solid, normal)
+        fraction = fraction if stops and (not solid.moves or _began_above(body, solid, normal)) else MISS
+    return fraction, normal, corner
 
 
 @kernel
 def first_impact(
-    world: World, scratch: Scratch, body: Collider, origin: Vector, step: Vector
+    world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
 ) -> tuple[int, float, Vector]:
     """Which nearby solid a move meets first, or -1; at what fraction; and the normal.
 
@@ -84,17 +136,12 @@ def first_impact(
     rounding = tolerance(largest(abs(middle) + extent))
     # Bounds that only touch count along an axis of movement. Along any other axis they can only graze.
     extent += lesser(abs(step) * 1e300 - tolerance(0.0), 2 * rounding)
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
-        apart = largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * ROUNDING) > 0
-        if apart | ((solid.slot == LEVEL) & (dot(step, solid.axes[0]) > 0)):
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
+        if largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * ROUNDING) > 0:
             continue
-        fraction, away, corner = sweep(body, origin, step, solid, world.up)
-        if fraction == INSIDE:
-            fraction, away = _from_inside(world, body, origin, step, solid)
-        if fraction == MISS or (solid.one_way and not is_on_top(world, body, origin, solid, away)):
-            continue
-        if solid.one_way & solid.moves and not is_on_top(world, body, origin_beside(scratch, body, solid), solid, away):
+        fraction, away, corner = impact_on(world, body, origin, step, solid)
+        if fraction == MISS:
             continue
         lead, liking = (soonest - fraction) * largest(abs(step)), abs(dot(away, world.up)) - 2 * corner
         if lead > rounding or (lead >= -rounding and liking > preference):
@@ -102,10 +149,18 @@ def first_impact(
     return first, soonest, normal
 
 
+@inlined
+def stop_at(body: Collider, reached: Vector, solid: Collider, normal: Vector, fraction: float) -> Vector:
+    """Puts a body exactly onto the surface that it has hit, unless it was inside already."""
+    if fraction == 0 and gap_along(body, reached, solid, normal) < -SHALLOW * slack_between(body, solid):
+        return reached
+    return rest_against(body, reached, solid, normal)
+
+
 @kernel
-def advance(world: World, scratch: Scratch, body: Collider, origin: Vector, step: Vector) -> tuple[Vector, Vector]:
+def advance(world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector) -> tuple[Vector, Vector]:
     """Where a straight move ends, and the normal that ends it early, or zero."""
-    index, fraction, normal = first_impact(world, scratch, body, origin, step)
+    index, fraction, normal = first_impact(world, nearby, body, origin, step)
     if index < 0:
         return origin + step, normal
-    return rest_against(body, origin + step * fraction, scratch.solids[index], normal), normal
+    return stop_at(body, origin + step * fraction, nearby.solids[index], normal, fraction), normal

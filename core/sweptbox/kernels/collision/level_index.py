@@ -1,9 +1,9 @@
 """Searches of a level's edges."""
 
-from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import FARTHEST, LEVEL, Collider, Edge, Level, Ruler
-from sweptbox.runtime.jit import inlined
+from sweptbox.kernels.collision.geometry import overlaps, tolerance
+from sweptbox.kernels.data.scratch import EdgeList, Nearby
+from sweptbox.kernels.data.state import FARTHEST, IMMOVABLE, LEVEL, Collider, Edge, Level, Ruler
+from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
@@ -32,13 +32,13 @@ def cell_of(level: Level, row: int, column: int) -> int:
 
 @inlined
 def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]:
-    """The first and the end of those in some cells of a row. An edge is a member of each cell that it passes."""
+    """The range of members in some cells of a row. An edge is a member of each cell that it passes."""
     return int(level.cells[cell_of(level, row, left)].first), int(level.cells[cell_of(level, row, right) + 1].first)
 
 
 @inlined
 def load_ends(level: Level, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-    """As lanes, and measured from `origin`: x and y of the starts, and of the ends."""
+    """Loads eight edges, measured from `origin`: x and y of their starts, and of their ends."""
     ends, column, x, y = level.ends, len(level.members), origin[0], origin[1]
     starts = load(ends, member) - x, load(ends, member + column) - y
     return starts[0], starts[1], load(ends, member + 2 * column) - x, load(ends, member + 3 * column) - y
@@ -71,11 +71,11 @@ def turned(vector: Vector) -> Vector:
 
 
 @inlined
-def list_edges_in_box(level: Level, centre: Vector, extent: Vector, scratch: Scratch) -> int:
-    """Lists in `scratch.met` the edges that meet a box, and some that nearly do, each once."""
-    seen, met, count, search = scratch.seen, scratch.met, 0, scratch.search + 1
+def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: EdgeList) -> int:
+    """Lists the edges that meet a box, and some that nearly do, each once."""
+    seen, met, count, search = listed.seen, listed.items, 0, listed.search + 1
     if len(level.edges):
-        low, high, scratch.search = centre - extent, centre + extent, search
+        low, high, listed.search = centre - extent, centre + extent, search
         left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
         for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
             for item in range(count, _list_between(level, members_of(level, row, left, right), low, high, met, count)):
@@ -92,7 +92,7 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
     middle, half = (edge.start + edge.end) * 0.5, abs(edge.end - edge.start) * 0.5
     half = with_part(half, 2, DEPTH) if len(half) > 2 else half
     solid.centre, solid.extent, solid.half, solid.axes[0] = middle, half, half, edge.normal
-    solid.radius, solid.slot, solid.one_way, solid.moves = 0.0, LEVEL, edge.one_way, False
+    solid.radius, solid.slot, solid.weight, solid.one_way, solid.moves = 0.0, LEVEL, IMMOVABLE, edge.one_way, False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
     gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
     meets = largest(flat(gaps)) <= 0
@@ -104,13 +104,13 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
     return meets
 
 
-@inlined
-def gather_edges(level: Level, centre: Vector, extent: Vector, scratch: Scratch) -> None:
+@kernel
+def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -> None:
     """Makes the edges that meet a box the nearby solids."""
-    count = 0
-    for item in range(list_edges_in_box(level, centre, extent, scratch)):
-        count += take_edge(level.edges[scratch.met[item]], centre, extent, scratch.solids[count])
-    scratch.solid_count = count
+    count, extent = 0, extent + 4 * tolerance(largest(abs(centre) + extent))
+    for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
+        count += take_edge(level.edges[nearby.edges.items[item]], centre, extent, nearby.solids[count])
+    nearby.count = count
 
 
 @inlined
@@ -144,7 +144,7 @@ def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met
 
 @inlined
 def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
-    """Counts crossings from the corner of a point's cell, among the edges that were listed for it."""
+    """Whether a point is in a solid, by counting the listed edges between it and its cell's corner."""
     corner = _corner(level, row, column, point)
     across, inside, touches = turned(point - corner), level.cells[cell_of(level, row, column)].inside, False
     for item in range(first, end):
@@ -157,10 +157,21 @@ def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int3
     return _in_grid(level, point) & inside & (not touches)
 
 
-@inlined
+@kernel
 def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Whether a point is in a solid and not on its surface."""
     if len(level.edges) == 0:
         return False
     column, row = locate(level.columns, point[0]), locate(level.rows, point[1])
     return is_inside(level, row, column, point, met, 0, list_edges_to_corner(level, row, column, point, met, 0))
+
+
+@kernel
+def overlaps_level(level: Level, nearby: Nearby, shape: Collider) -> bool:
+    """Whether a shape is in the level's solids, wholly or in part."""
+    if largest(shape.extent) > 0:
+        gather_edges(level, shape.centre, shape.extent, nearby)
+        for index in range(nearby.count):
+            if not nearby.solids[index].one_way and overlaps(shape, shape.centre, nearby.solids[index]):
+                return True
+    return contains(level, shape.centre, nearby.edges.items)

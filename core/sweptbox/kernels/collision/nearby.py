@@ -7,7 +7,7 @@ depends only on the box that it is asked for, in content and in order, so the me
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import list_edges_in_box, take_edge
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -20,17 +20,17 @@ ELBOW_ROOM = 2.0  # half sizes of the body
 
 
 @kernel
-def _look_around(world: World, scratch: Scratch, body: Collider, centre: Vector, extent: Vector) -> int:
-    """Lists in `scratch.met` the edges, and after the last edge's number the slots, and remembers them if they fit."""
-    known, met, count = world.surroundings[body.slot], scratch.met, 0
+def _look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
+    """Searches for the solids at rest round a box, and remembers them if they fit. Slots are numbered after edges."""
+    known, met, count = world.surroundings[body.slot], nearby.edges.items, 0
     if known.count <= REMEMBERED:  # where solids are dense, a larger box would only cost more
         ahead = world.motions[body.slot].velocity * (world.dt * FORESIGHT / 2)
         centre, extent = centre + ahead, extent + abs(ahead) + body.extent * ELBOW_ROOM
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
-        count = list_edges_in_box(world.level, centre, wider, scratch)
-    for item in range(search(world.fixtures, centre, wider, 0, body.mask, scratch.found) if world.solid_count else 0):
-        fixture = world.colliders[scratch.found[item]]
+        count = list_edges_in_box(world.level, centre, wider, nearby.edges)
+    for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.solid_count else 0):
+        fixture = world.colliders[nearby.found[item]]
         met[count] = len(world.level.edges) + fixture.slot
         count += fixture.active and not fixture.trigger
     sort(met, count)
@@ -41,31 +41,31 @@ def _look_around(world: World, scratch: Scratch, body: Collider, centre: Vector,
 
 
 @inlined
-def _take_body(scratch: Scratch, solid: Collider, ignored: int) -> None:
+def take_body(nearby: Nearby, solid: Collider, ignored: int) -> None:
     if not solid.trigger and solid.slot != ignored:
-        scratch.solids[scratch.solid_count] = solid
-        scratch.solid_count += 1
+        nearby.solids[nearby.count] = solid
+        nearby.count += 1
 
 
 @kernel
-def gather(world: World, scratch: Scratch, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
+def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
     """Lists a body's solids that are in or at a box."""
-    known, edges, scratch.solid_count = world.surroundings[body.slot], world.level.edges, 0
+    known, edges, nearby.count = world.surroundings[body.slot], world.level.edges, 0
     items, first, count = world.remembered, body.slot * REMEMBERED, int(known.count)
     if largest(abs(centre - known.centre) + extent - known.extent) > 0:
-        items, first, count = scratch.met, 0, _look_around(world, scratch, body, centre, extent)
+        items, first, count = nearby.edges.items, 0, _look_around(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
         if items[item] < len(edges):
-            scratch.solid_count += take_edge(edges[items[item]], centre, extent, scratch.solids[scratch.solid_count])
+            nearby.count += take_edge(edges[items[item]], centre, extent, nearby.solids[nearby.count])
         else:
             solid = world.colliders[items[item] - len(edges)]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:
-                _take_body(scratch, solid, ignored)
-    if scratch.platforms.count:
-        for item in range(search(scratch.platforms, centre, extent, 0, body.mask, scratch.found)):
-            if not scratch.work[scratch.found[item]].due:
-                _take_body(scratch, world.colliders[scratch.found[item]], ignored)
+                take_body(nearby, solid, ignored)
+    if nearby.platforms.count:
+        for item in range(search(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
+            if not world.colliders[nearby.found[item]].due:
+                take_body(nearby, world.colliders[nearby.found[item]], ignored)
 
 
 @inlined

@@ -17,7 +17,7 @@ from sweptbox.kernels.collision.level_index import (
     rounding_at,
     turned,
 )
-from sweptbox.kernels.data.scratch import SPARE_EDGES, Ray, Scratch
+from sweptbox.kernels.data.scratch import SPARE_EDGES, Bundle, Ray
 from sweptbox.kernels.data.state import Edge, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
@@ -86,9 +86,9 @@ def _aim(level: Level, ray: Ray) -> None:
 
 
 @inlined
-def _bury(level: Level, scratch: Scratch, count: int) -> int:
+def _bury(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> int:
     """Marks the rays that start inside, and gives how many others it has put on the list of those in flight."""
-    rays, met, flying, first = scratch.rays, scratch.met, 0, 0
+    rays, flying, first = bundle.rays, 0, 0
     while first < count:
         end, listed, judged = first, 0, 0
         while end < count and listed <= SPARE_EDGES:
@@ -98,18 +98,18 @@ def _bury(level: Level, scratch: Scratch, count: int) -> int:
         for number in range(first, end):
             ray = rays[number]
             inside, judged = is_inside(level, ray.row, ray.column, ray.start, met, judged, ray.listed), ray.listed
-            ray.fraction, scratch.flying[flying] = INSIDE if inside else MISS, number
+            ray.fraction, bundle.flying[flying] = INSIDE if inside else MISS, number
             flying += not inside
         first = end
     return flying
 
 
 @inlined
-def _cross_row(level: Level, scratch: Scratch, flying: int) -> int:
+def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> int:
     """Takes the rays in flight through a row each, and gives how many fly on."""
-    rays, met, edges, lines, kept, first = scratch.rays, scratch.met, level.edges, level.rows.lines, 0, 0
+    rays, edges, lines, kept, first = bundle.rays, level.edges, level.rows.lines, 0, 0
     for item in range(flying):
-        ray = rays[scratch.flying[item]]
+        ray = rays[bundle.flying[item]]
         leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
         ray.leaves = 1.0 if ray.row == ray.last_row else leaves
         column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
@@ -117,16 +117,16 @@ def _cross_row(level: Level, scratch: Scratch, flying: int) -> int:
     while first < flying:
         end, listed, tried = first, 0, 0
         while end < flying and listed <= SPARE_EDGES:
-            ray = rays[scratch.flying[end]]
+            ray = rays[bundle.flying[end]]
             ray.listed = listed = _list_ahead(level, ray, met, listed)
             end += 1
         for item in range(first, end):
-            ray = rays[scratch.flying[item]]
+            ray = rays[bundle.flying[item]]
             for place in range(tried, ray.listed):
                 fraction = _meet(level, edges[met[place]], ray.start, ray.step)
                 ray.edge = met[place] if fraction < ray.fraction else ray.edge
                 ray.fraction = min(fraction, ray.fraction)
-            scratch.flying[kept], tried = scratch.flying[item], ray.listed
+            bundle.flying[kept], tried = bundle.flying[item], ray.listed
             kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
             ray.row += 2 * (ray.step[1] > 0) - 1
         first = end
@@ -134,12 +134,12 @@ def _cross_row(level: Level, scratch: Scratch, flying: int) -> int:
 
 
 @kernel
-def trace(level: Level, scratch: Scratch, count: int) -> None:
-    """Gives the first rays of `scratch.rays` the fraction (or MISS, or INSIDE) and the edge of their first hit."""
+def trace(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> None:
+    """Traces the first rays of a bundle, leaving the fraction (or MISS, or INSIDE) and the edge of their first hit."""
     for number in range(count):
-        scratch.rays[number].fraction = MISS
+        bundle.rays[number].fraction = MISS
         if len(level.edges):
-            _aim(level, scratch.rays[number])
-    flying = _bury(level, scratch, count) if len(level.edges) else 0
+            _aim(level, bundle.rays[number])
+    flying = _bury(level, bundle, met, count) if len(level.edges) else 0
     while flying:
-        flying = _cross_row(level, scratch, flying)
+        flying = _cross_row(level, bundle, met, flying)

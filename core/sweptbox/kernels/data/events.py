@@ -1,6 +1,6 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
-from sweptbox.kernels.data.scratch import Event, Scratch
+from sweptbox.kernels.data.scratch import Event, EventLog, Work
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -31,42 +31,42 @@ def tells(body: Collider, other: Collider) -> bool:
 
 
 @kernel
-def emit(scratch: Scratch, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
-    if scratch.log.event_count < len(scratch.log.events):
-        event = scratch.log.events[scratch.log.event_count]
+def emit(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
+    if log.event_count < len(log.events):
+        event = log.events[log.event_count]
         event.key, event.time, event.normal, event.order = (
             pack(kind, body, other),
             time,
             normal,
-            scratch.log.event_count,
+            log.event_count,
         )
         event.began = time
-    scratch.log.event_count += 1
+    log.event_count += 1
 
 
 @kernel
-def emit_exit(scratch: Scratch, body: int, other: int, time: float, began: float) -> None:
-    emit(scratch, EXIT, body, other, time, zero(scratch.move.start))
-    if scratch.log.event_count <= len(scratch.log.events):
-        scratch.log.events[scratch.log.event_count - 1].began = began
+def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -> None:
+    emit(log, EXIT, body, other, time, zero(log.events[0].normal))
+    if log.event_count <= len(log.events):
+        log.events[log.event_count - 1].began = began
 
 
 @kernel
-def emit_hit(world: World, scratch: Scratch, body: Collider, slot: int, time: float, normal: Vector) -> None:
+def emit_hit(world: World, log: EventLog, body: Collider, slot: int, time: float, normal: Vector) -> None:
     """Tells a body that a solid stopped it, and tells the solid too."""
     if body.reports:
-        emit(scratch, HIT, body.slot, slot, time, normal)
+        emit(log, HIT, body.slot, slot, time, normal)
     if slot != LEVEL and tells(world.colliders[slot], body):
-        emit(scratch, HIT, slot, body.slot, time, -normal)
+        emit(log, HIT, slot, body.slot, time, -normal)
 
 
 @kernel
-def link(scratch: Scratch, key: int, began: float) -> None:
+def link(log: EventLog, key: int, began: float) -> None:
     """Remembers a pair for the next tick."""
-    if scratch.log.link_count < len(scratch.log.links):
-        entry = scratch.log.links[scratch.log.link_count]
-        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, scratch.log.link_count
-    scratch.log.link_count += 1
+    if log.link_count < len(log.links):
+        entry = log.links[log.link_count]
+        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, log.link_count
+    log.link_count += 1
 
 
 @kernel
@@ -83,7 +83,7 @@ def _precedes(one: Event, other: Event) -> bool:
 
 @kernel
 def _sort(events: Span[Event], first: int, end: int) -> None:
-    """A Shell sort. It uses `events[end]` as room."""
+    """Sorts events by time, with a Shell sort. It uses `events[end]` as room."""
     gap = 1
     while gap < (end - first) // 3:
         gap = 3 * gap + 1
@@ -99,60 +99,55 @@ def _sort(events: Span[Event], first: int, end: int) -> None:
 
 
 @inlined
-def has_room(world: World, scratch: Scratch) -> bool:
-    links_fit = scratch.log.link_count < len(scratch.log.links) and scratch.log.link_count <= len(world.links)
-    return (
-        links_fit
-        and scratch.log.event_count < len(scratch.log.events)
-        and scratch.log.waypoint_count <= len(scratch.log.waypoints)
-    )
+def has_room(world: World, log: EventLog) -> bool:
+    links_fit = log.link_count < len(log.links) and log.link_count <= len(world.links)
+    return links_fit and log.event_count < len(log.events) and log.waypoint_count <= len(log.waypoints)
 
 
 @kernel
-def _is_silenced(world: World, scratch: Scratch, event: Event) -> bool:
-    """Nothing begins with a `once` body after its first event, though it is only removed with the end of the tick."""
+def _is_silenced(world: World, work: Span[Work], event: Event) -> bool:
+    """Whether an event or a link begins with a `once` body that is spent. An `exit` goes with its `enter`."""
     kind, body, other = unpack(event.key)
-    if kind == CRUSH or event.began == BEFORE_TICK:
+    if event.began == BEFORE_TICK:
         return False
-    if not world.colliders[body].alive and (kind == HIT or scratch.work[body].partner != other):
+    began_with = pack(ENTER if kind == EXIT else kind, body, other)
+    if not world.colliders[body].alive and (kind == HIT or work[body].spent_key != began_with):
         return True
-    return other != LEVEL and not world.colliders[other].alive and event.began > scratch.work[other].spent
+    return kind != CRUSH and other != LEVEL and not world.colliders[other].alive and event.began > work[other].spent
 
 
 @inlined
-def publish(world: World, scratch: Scratch, number: int, first: int) -> None:
+def publish(world: World, log: EventLog, work: Span[Work], number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
-    _sort(scratch.log.events, first, scratch.log.event_count)
+    _sort(log.events, first, log.event_count)
     kept, last_key = first, -1
-    for item in range(first, scratch.log.event_count):
-        event = scratch.log.events[item]
-        kind, slot, other = unpack(event.key)
+    for item in range(first, log.event_count):
+        event = log.events[item]
+        kind, slot, _ = unpack(event.key)
         repeated, last_key = (
             event.time == AFTER_MOVES and event.key == last_key,
             event.key * (event.time == AFTER_MOVES),
         )
-        if repeated or _is_silenced(world, scratch, event):
+        if repeated or _is_silenced(world, work, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:
             body.alive = body.active = False
-            scratch.work[slot].partner, scratch.work[slot].spent = other, event.time
+            work[slot].spent_key, work[slot].spent = event.key, event.time
             world.stale, world.removals = True, world.removals + 1
         world.stopped |= kind != EXIT and body.layer & world.until != 0
         event.tick, event.world = world.tick, number
-        scratch.log.events[kept] = event
+        log.events[kept] = event
         kept += 1
-    scratch.log.event_count = kept
+    log.event_count = kept
 
-    _sort(scratch.log.links, 0, scratch.log.link_count)
+    _sort(log.links, 0, log.link_count)
     kept = 0
-    for item in range(scratch.log.link_count):
-        key = scratch.log.links[item].key
-        if (kept == 0 or key != scratch.log.links[kept - 1].key) and not _is_silenced(
-            world, scratch, scratch.log.links[item]
-        ):
-            scratch.log.links[kept].key = key
+    for item in range(log.link_count):
+        key = log.links[item].key
+        if (kept == 0 or key != log.links[kept - 1].key) and not _is_silenced(world, work, log.links[item]):
+            log.links[kept].key = key
             kept += 1
     for item in range(kept):
-        world.links[item] = scratch.log.links[item].key
+        world.links[item] = log.links[item].key
     world.link_count = kept

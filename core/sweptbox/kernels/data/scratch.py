@@ -1,59 +1,85 @@
 """Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
+from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.state import Collider, Control, Index, Motion
 from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
 
 SIZE_CLASSES = 128
 MOST_PLANES = 128
 BUNDLE = 64  # rays that are traced together
-SPARE_EDGES = 256  # what `met` can hold besides what one search lists
+SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
 class Work(Record):
     """What a tick knows of one body."""
 
     start: Vector  # its centre before its own move
-    origin: Vector  # and before it was carried
     indexed: Vector  # and when separation began
     saved: Vector  # and before the tick
+    slip: float  # how far platforms have moved it over its ground
+    fall: float  # put off until what holds it up has moved
     spent: float  # the time of a `once` body's one event
-    asked: int  # the last question that was put to it
+    spent_key: int  # and that event
     first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
-    entry: Int32  # in `movers`
-    partner: Int32  # of a `once` body's one event
-    blocked: Int8  # a bit for each direction in which solids push on it
-    held: Int8  # likewise for chains of bodies
+    entry: Int32  # in the index of pairs
+    behind: Int32  # the body before it in a chain of pushes
+    held: Int8  # a bit for each direction in which chains of bodies push on it
     visits: Int8
     queued: bool
     pushed: bool
     awaits_carry: bool
-    due: bool  # of a platform: it has yet to push the body in hand
+    jammed: bool  # its chain of pushes has an overlap so far
 
 
 class Move(Record):
     """The body that is being moved."""
 
+    up: Vector  # its own
     before: Vector  # velocity at the start of what is left of the move
     after: Vector  # and at its end
+    lost: Vector  # the velocity that `contacts` have taken
     acceleration: Vector  # other than gravity
     pending: Vector  # displacement along the axes still to come
     start: Vector
+    carry: Vector  # how far platforms took it before the move
+    contacts: Contacts  # during a move, the walls and ceilings that it is against; after one, all that it touches
+    limits: Contacts  # the same as seen from above, for its level motion
     duration: float  # seconds left
     time: float  # share of the tick gone
     end_time: float
     rise: float  # gained by following the ground
-    fall: float  # put off until the end
     first_event: int
+    firm_waypoints: int  # the end of those up to its last impact
     response: int
     own: bool  # false for a push
     falls: bool
-    defers_fall: bool
     walks: bool
     grounded: bool
     blocked: bool
     bounced: bool
+    struck: bool  # it bounced off something that moves
+    stepped: bool
+    leaned: bool  # a mover blocked it
+
+
+class EdgeList(Record):
+    """The result of a search of the level."""
+
+    items: Span[Int32]
+    seen: Span[int]  # for each edge, the last search that met it
+    search: int
+
+
+class Nearby(Record):
+    """The solids near the body in hand, and what it takes to find them."""
+
+    solids: Span[Collider]
+    count: int
+    edges: EdgeList
+    found: Span[Int32]  # slots
+    platforms: Index  # moving immovables, over their whole move
 
 
 class Bounds(Record):
@@ -92,7 +118,7 @@ class Ray(Record):
     column: Int32  # where it leaves its row
     left: Int32
     right: Int32
-    listed: Int32  # the end of its edges in `met`
+    listed: Int32  # the end of its edges in the `EdgeList`
     leaves: float  # the fraction at which it leaves its row
     pace: float  # the fraction for each unit along y
     rounding: float
@@ -120,33 +146,64 @@ class EventLog(Record):
     wanted_events: int
 
 
-class Scratch(Record):
-    move: Move
-    solids: Span[Collider]  # near the body that is being moved
-    solid_count: int
-    seen: Span[int]  # for each edge, the last search that met it
-    search: int
-    met: Span[Int32]  # edges
+class Staging(Record):
+    """The bodies that the next index is built from."""
+
+    bounds: Span[Bounds]
+    classes: Span[Int32]
+
+
+class Exits(Record):
+    """The ways out of the solids round a buried body."""
+
+    planes: Span[Plane]
+    count: int
+    blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
+    curved: bool  # the body or one of the solids is round
+    confined: bool  # a way must be within the body's size, and take its centre through nothing
+
+
+class Bundle(Record):
     rays: Span[Ray]
     flying: Span[Int32]  # the rays that have rows to go
-    question: int
-    found: Span[Int32]  # slots, from a search for solids
-    neighbours: Span[Int32]  # and from a search for other bodies
-    queue: Span[Int32]
-    queue_start: int
-    queue_length: int
-    planes: Span[Plane]
-    plane_count: int
-    work: Span[Work]
-    saved_motions: Span[Motion]
-    saved_controls: Span[Control]
-    staged: Span[Bounds]
-    classes: Span[Int32]
-    platforms: Index  # moving immovables, over their whole move
-    movers: Index
+
+
+class Queue(Record):
+    """A ring of slots."""
+
+    slots: Span[Int32]
+    start: int
+    length: int
+
+
+class Pairs(Record):
+    """The movers that separation works on."""
+
+    index: Index
+    order: Span[int]  # their slots, in the low bits
     slack: float  # covers the rounding between any two of them
     may_wait: bool  # contacts at the joints between boxes, until the others are parted
     some_wait: bool
     driven: bool  # some body was pushed by a heavier one
-    escaped: bool  # some body passed the limit on position or speed
+
+
+class Scratch(Record):
+    """A stage gets all of this, and passes on the parts that each of its routines needs."""
+
+    move: Move
+    nearby: Nearby
     log: EventLog
+    pairs: Pairs
+    staging: Staging
+    exits: Exits
+    bundle: Bundle
+    queue: Queue
+    paths: Index  # moving bodies, by the bounds of their paths so far
+    neighbours: Span[Int32]  # slots, from a search for other bodies
+    work: Span[Work]
+    saved_motions: Span[Motion]
+    saved_controls: Span[Control]
+    asked: Span[int]  # for each slot, the last question that was put to it
+    question: int
+    escaped: bool  # some body passed the limit on position or speed
+    fast: bool  # some body went far enough to cross another

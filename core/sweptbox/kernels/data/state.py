@@ -10,6 +10,16 @@ SLIDE, STOP, BOUNCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
 REMEMBERED = 16  # solids for each body
+MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
+TRANSIENT = {
+    "origin",
+    "due",
+    "pusher",
+    "blocked",
+    "thrust",
+    "dropping",
+    "leaping",
+}  # a tick writes these before it reads
 
 
 class Collider(Row):
@@ -31,17 +41,23 @@ class Collider(Row):
     reports: bool
     once: bool
     moves: bool  # false for an immovable at rest
+    flipped: bool  # its gravity is the reverse of the world's
+    due: bool  # of a platform: it has yet to push the body in hand
+    origin: Vector  # if it moves: its centre when the tick began
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
 
 
 class Motion(Row):
     velocity: Vector
     travelled: float  # along its path, there and back
+    former_sole: float  # after a resize: how far below its centre its feet were, or MOVED_TOO; otherwise zero
     carrier: Int32  # the moving immovable that it stands on, or the body between them
+    pusher: Int32  # a moving immovable that touches it and has just come toward it
+    blocked: Int8  # a bit for each direction in which solids push on it
     on_ground: bool
     on_wall: bool
     on_ceiling: bool
-    supported: bool  # its ground is a body that is not a solid
+    supported: bool  # other movers hold it up, wholly or in part
     unsettled: bool  # edited, so it may be inside its solids
 
 
@@ -79,6 +95,7 @@ class Control(Record):
     cut_jump: bool
     drop: bool
     dropping: bool
+    leaping: bool  # it jumps in this tick
 
 
 class Surroundings(Record):
@@ -203,3 +220,4 @@ class World(Record):
     ticks_left: int
     until: int
     stopped: bool
+    fastest_platform: float  # an upper bound on their speeds in this tick

@@ -1,89 +1,171 @@
-"""Forgiving controls. Stepping up and slipping past a ceiling's corner are one rule: go round a small obstacle."""
+"""Forgiving controls: taking steps, slipping past a ceiling's corner, and keeping to the ground."""
 
 import math
 
-from sweptbox.kernels.collision.geometry import gap_along, length, tolerance
+from sweptbox.kernels.collision.geometry import gap_along, reach, tolerance, unit
 from sweptbox.kernels.collision.impacts import (
-    CEILING,
     GROUND,
     GROUND_TANGENT,
+    UPRIGHT,
     advance,
     facing,
     first_impact,
     level_part,
 )
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Move, Nearby
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 MOST_OBSTACLES = 4  # in one detour
+STEP_PROBES = 8  # places beyond a leaning face at which to look for ground
+ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is ground, 1 - sin(50 degrees) or more
+
+
+@inlined
+def _glance(body: Collider) -> float:
+    """A distance that is small beside a body, and well over rounding."""
+    return max(largest(body.extent) / 1024, 16 * tolerance(largest(abs(body.centre))))
+
+
+@inlined
+def step_room(world: World, body: Collider) -> float:
+    """How far from its path a walker may look for steps and corners."""
+    control = world.controls[body.slot]
+    stepping = 2 * (control.step_up + body.radius) if control.step_up > 0 else 0.0
+    return control.corner_correction + stepping + _glance(body)
 
 
 @kernel
-def _detour(world: World, scratch: Scratch, body: Collider, solid: Collider, aside: Vector, ahead: Vector) -> float:
-    """The least share of `aside` that takes a body clear of a solid and opens the way `ahead`, or infinity."""
-    limit, rounding = length(aside), tolerance(largest(abs(body.centre)))
-    direction, glance = aside / limit, ahead * (max(largest(body.extent) / 1024, 16 * rounding) / length(ahead))
+def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, aside: Vector, up: Vector) -> float:
+    """How far along `aside` a body must go to rise past a solid, or infinity. Its centre must be clear already."""
+    rounding = tolerance(largest(abs(body.centre)))
+    limit = min(world.controls[body.slot].corner_correction, reach(body, body, aside) / 2) + rounding
     for _ in range(MOST_OBSTACLES):
-        distance = max(-gap_along(body, body.centre, solid, direction), 0.0)
-        if distance > limit + rounding or first_impact(world, scratch, body, body.centre, direction * distance)[1] < 1:
+        distance = max(-gap_along(body, body.centre, solid, aside), 0.0)
+        if distance > limit or first_impact(world, nearby, body, body.centre, aside * distance)[1] < 1:
             break
-        index, _, normal = first_impact(world, scratch, body, body.centre + direction * distance, glance)
-        if index < 0 or facing(world, normal) == GROUND:
-            return distance / limit
-        solid = scratch.solids[index]
+        index = first_impact(world, nearby, body, body.centre + aside * distance, up * _glance(body))[0]
+        if index < 0:
+            return distance
+        solid = nearby.solids[index]
     return math.inf
 
 
 @kernel
-def dodge(
-    world: World, scratch: Scratch, body: Collider, solid: Collider, path: Vector, remaining: Vector, normal: Vector
-) -> Vector:
-    """Takes a blocked body round the obstacle and gives the rest of its move; infinity if there is no way round."""
-    control, rising, level = world.controls[body.slot], dot(remaining, world.up), level_part(world, path)
-    if facing(world, normal) == CEILING and dot(path, world.up) > 0 and dot(scratch.move.before, world.up) > 0:
-        least, nudge = math.inf, zero(path)
-        for side in range(2 * len(path) if control.corner_correction > 0 else 0):
-            if side // 2 != world.vertical:
-                aside = with_part(zero(path), side // 2, control.corner_correction * (1 - 2 * (side % 2)))
-                share = _detour(world, scratch, body, solid, aside, world.up)
-                if share < least:
-                    least, nudge = share, aside * share
-        if least < math.inf:
-            # Rising first, so that a sideways move cannot take it back under the corner.
-            body.centre, _ = advance(world, scratch, body, body.centre + nudge, world.up * rising)
-            return level_part(world, remaining)
-    elif control.step_up > 0 and scratch.move.grounded and rising <= 0 and dot(level, normal) < 0:
-        height = control.step_up * _detour(world, scratch, body, solid, world.up * control.step_up, level)
-        if tolerance(largest(abs(body.centre))) < height < math.inf:
-            if dot(remaining, normal) < 0:  # having only just arrived, it would fall back from the ledge's very corner
-                body.centre += world.up * height
-            return remaining
-    return zero(path) + math.inf
+def slip_past_corner(world: World, nearby: Nearby, body: Collider, solid: Collider, normal: Vector, up: Vector) -> bool:
+    """Nudges a rising body sideways past what it has clipped overhead, by the least that will do, if it can."""
+    least, nudge, dimensions = math.inf, zero(up), len(up)
+    for side in range(4 * dimensions + 1):
+        # The world's axes, the solid's, and the way that the contact leans.
+        aside, axis, sign = normal, side // 2 % dimensions, 1.0 - 2 * (side % 2)
+        if side < 2 * dimensions:
+            aside = with_part(zero(up), axis, sign)
+        elif side < 4 * dimensions:
+            aside = solid.axes[axis] * sign if solid.rotated else zero(up)
+        aside = unit(level_part(world, aside))
+        distance = _nudge_past(world, nearby, body, solid, aside, up) if dot(aside, aside) > 0 else math.inf
+        if distance < least:
+            least, nudge = distance, aside * distance
+    body.centre += nudge
+    return least < math.inf
 
 
 @inlined
-def keep_to_ground(world: World, scratch: Scratch, body: Collider) -> None:
-    """Brings a body that went over a crest, or walked downhill, back down to the ground."""
-    move = scratch.move
-    drop = move.rise + (length(level_part(world, body.centre - move.start)) * GROUND_TANGENT if move.walks else 0.0)
-    if drop > 0 and dot(move.after, world.up) <= 0:
-        landed, normal = advance(world, scratch, body, body.centre, world.up * -drop)
-        if facing(world, normal) == GROUND:
-            body.centre, move.after = landed, level_part(world, move.after)
+def _foot_height(body: Collider, centre: Vector, normal: Vector, up: Vector) -> float:
+    """The height at which a body touches what it stands on, less a constant for a box."""
+    return dot(centre, up) - body.radius * dot(normal, up)
 
 
 @kernel
-def forget_underfoot(world: World, scratch: Scratch, body: Collider) -> bool:
+def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vector, up: Vector) -> float:
+    normal = first_impact(world, nearby, body, centre, up * -_glance(body))[2]
+    return _foot_height(body, centre, normal if dot(normal, up) > 0 else up, up)
+
+
+@kernel
+def _land_beyond(
+    world: World, nearby: Nearby, body: Collider, up: Vector, lift: float, ahead: Vector
+) -> tuple[Vector, Vector]:
+    """Goes up, ahead and down again. Gives where that ends, and the normal there, or zero if there is no room."""
+    top = advance(world, nearby, body, body.centre, up * lift)[0]
+    for _ in range(MOST_OBSTACLES):
+        index = first_impact(world, nearby, body, top, ahead)[0]
+        if index < 0:
+            return advance(world, nearby, body, top + ahead, up * dot(body.centre - top, up))
+        top += up * gap_along(body, top, nearby.solids[index], -up)  # ducks under it
+        if dot(top - body.centre, up) <= 0:
+            break
+    return top, zero(up)
+
+
+@kernel
+def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up: Vector) -> float:
+    """How far a walker must rise to reach ground just beyond the face that it has met, or zero if that is no step."""
+    step_up, rounding = world.controls[body.slot].step_up, 4 * tolerance(largest(abs(body.centre)))
+    highest = _standing_height(world, nearby, body, body.centre, up) + step_up
+    lift, toward = highest + body.radius - dot(body.centre, up), -unit(level_part(world, normal))
+    run = step_up / GROUND_TANGENT + ROUND_RUN * body.radius
+    for probe in range(STEP_PROBES + 1):
+        ahead = toward * (_glance(body) + run * probe / STEP_PROBES)
+        landed, below = _land_beyond(world, nearby, body, up, lift + _glance(body), ahead)
+        if facing(world, up, below) == GROUND:
+            height = dot(landed - body.centre, up)
+            return height if height > rounding and _foot_height(body, landed, below, up) <= highest + rounding else 0.0
+        if dot(below, up) <= UPRIGHT:
+            break
+    return 0.0
+
+
+@inlined
+def _leads_down_to_ground(
+    world: World, nearby: Nearby, body: Collider, centre: Vector, normal: Vector, lowest: float, up: Vector
+) -> bool:
+    """Whether a body on a steep face would slide down it to ground no lower than `lowest`."""
+    away, run = (
+        unit(level_part(world, normal)),
+        world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
+    )
+    for probe in range(1, STEP_PROBES + 1):
+        beside = advance(world, nearby, body, centre, away * (_glance(body) + run * probe / STEP_PROBES))[0]
+        landed, below = advance(world, nearby, body, beside, up * min(lowest - dot(beside, up), 0.0))
+        if facing(world, up, below) == GROUND:
+            return _foot_height(body, landed, below, up) >= lowest
+    return False
+
+
+@kernel
+def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slope: float) -> bool:
+    """Brings a body that has left the ground back down, by up to `slope` or a step. Says if it found its footing.
+
+    The face of a step is footing too, on the way up or down.
+    """
+    up, drop, lowest = move.up, move.rise + slope, math.inf
+    if move.walks and world.controls[body.slot].step_up > 0:
+        lowest = _standing_height(world, nearby, body, move.start, up) - world.controls[body.slot].step_up
+        lowest -= 4 * tolerance(abs(lowest))
+        drop = max(drop, dot(body.centre, up) - body.radius - lowest)
+    if drop <= 0 and lowest == math.inf:
+        return False
+    landed, normal = advance(world, nearby, body, body.centre, up * -max(drop, _glance(body)))
+    found = facing(world, up, normal) == GROUND
+    if not found and lowest < math.inf and dot(normal, up) > UPRIGHT:
+        found = move.stepped or _leads_down_to_ground(world, nearby, body, landed, normal, lowest, up)
+    if found:
+        body.centre, move.after = landed, level_part(world, move.after)
+    return found
+
+
+@kernel
+def forget_underfoot(world: World, nearby: Nearby, body: Collider) -> bool:
     """Drops the one-way solids that a body may be standing on from the nearby ones, and says if there were any."""
     kept, sole = 0, dot(body.centre, world.up) - dot(body.extent, abs(world.up))
-    for index in range(scratch.solid_count):
-        solid = scratch.solids[index]
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
         top = dot(solid.centre, world.up) + dot(solid.extent, abs(world.up))
         if not solid.one_way or top < sole - 4 * tolerance(abs(sole)):
-            scratch.solids[kept] = solid
+            nearby.solids[kept] = solid
             kept += 1
-    found, scratch.solid_count = kept < scratch.solid_count, kept
+    found, nearby.count = kept < nearby.count, kept
     return found

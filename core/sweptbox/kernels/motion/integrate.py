@@ -1,6 +1,5 @@
-"""Gravity, acceleration and damping."""
+"""Integrates velocity: gravity, acceleration and damping."""
 
-from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, Collider, Dynamics, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -9,7 +8,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, zero
 
 @kernel
 def _exponential(power: Vector) -> Vector:
-    """For powers up to zero, by a series: the C library's differs between processors."""
+    """The exponential of powers up to zero, by a series: the C library's differs between processors."""
     power, halvings = greater(power, -1024.0), 0
     while largest(-power) > 1 / 16:
         power, halvings = power * 0.5, halvings + 1
@@ -43,9 +42,3 @@ def own_acceleration(world: World, slot: int) -> Vector:
 def has_escaped(world: World, body: Collider) -> bool:
     position = body.centre - world.dynamics[body.slot].offset
     return largest(greater(abs(position), abs(world.motions[body.slot].velocity))) > FARTHEST
-
-
-@inlined
-def check_escape(world: World, scratch: Scratch, body: Collider) -> None:
-    if has_escaped(world, body):
-        scratch.escaped = True

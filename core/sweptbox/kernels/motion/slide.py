@@ -1,161 +1,222 @@
-"""One displacement through the nearby solids: sweep to an impact, respond, and sweep what is left."""
+"""Moves a body through the nearby solids: sweep to an impact, clip against all contacts, and sweep what is left."""
 
-import math
-
-from sweptbox.kernels.collision.geometry import PARALLEL, gap_along, length, rest_against, slack_between
-from sweptbox.kernels.collision.impacts import GROUND, facing, first_impact, level_part, origin_beside
+from sweptbox.kernels.collision.geometry import PARALLEL, gap_along, length, penetration, slack_between, unit
+from sweptbox.kernels.collision.impacts import (
+    GROUND,
+    SHALLOW,
+    UPRIGHT,
+    advance,
+    facing,
+    first_impact,
+    level_part,
+    origin_beside,
+    shift_of,
+    stop_at,
+    up_of,
+)
+from sweptbox.kernels.data.contacts import NEGLIGIBLE, Contacts, add_contact, clip, is_open, without
 from sweptbox.kernels.data.events import HIT, emit_hit, pack
-from sweptbox.kernels.data.scratch import Move, Scratch
-from sweptbox.kernels.data.state import BOUNCE, STOP, Collider, World
-from sweptbox.kernels.motion.assists import dodge
-from sweptbox.kernels.motion.integrate import accelerate
+from sweptbox.kernels.data.scratch import EventLog, Move, Nearby
+from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, SLIDE, STOP, Collider, World
+from sweptbox.kernels.motion.assists import slip_past_corner, step_height
+from sweptbox.kernels.motion.bounce import bounce
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
 MOST_IMPACTS = 64
-NEGLIGIBLE = 1e-12  # relative
 
 
 @inlined
-def without(vector: Vector, normal: Vector) -> Vector:
-    """Drops the part that goes into a surface."""
-    return vector - normal * min(dot(vector, normal), 0.0)
+def begin_move(world: World, move: Move, body: Collider, own: bool) -> None:
+    """Sets up a body's own move, or a push."""
+    dynamics, nothing = world.dynamics[body.slot], zero(body.centre)
+    move.own, move.start, move.up = own, body.centre, up_of(world, body)
+    move.response = dynamics.response if own else SLIDE
+    move.falls = world.gravity * dynamics.gravity_scale != 0
+    move.walks = own and move.falls and dynamics.controlled
+    move.grounded = world.motions[body.slot].on_ground
+    move.blocked = move.bounced = move.struck = move.stepped = move.leaned = False
+    move.rise = move.time = move.end_time = move.duration = 0.0
+    move.pending = move.lost = move.before = move.after = nothing
+    move.contacts.count = 0
 
 
 @inlined
-def _unit(vector: Vector) -> Vector:
-    size = length(vector)
-    return vector / size if size > NEGLIGIBLE else zero(vector)
-
-
-@inlined
-def _over_ground(world: World, step: Vector, ground: Vector) -> Vector:
+def _over_ground(world: World, up: Vector, step: Vector, ground: Vector) -> Vector:
     """Keeps a step's level part, and lifts it onto the ground if it would go below."""
     if dot(step, ground) >= 0:
         return step
     level = level_part(world, step)
-    return level - world.up * (dot(level, ground) / dot(world.up, ground))
+    return level - up * (dot(level, ground) / dot(up, ground))
 
 
 @kernel
-def _slide(world: World, walks: bool, vector: Vector, normal: Vector, ground: Vector, touching: Vector) -> Vector:
-    """What a surface leaves of a step or a velocity, given the ground and another surface that the body is against."""
-    original = vector
-    if dot(ground, ground) > 0:
-        vector = without(vector, world.up)
-    if walks and dot(normal, world.up) > 0:  # a steep slope gives a walker no lift
-        vector = without(vector, _unit(level_part(world, normal)))
-    vector = without(vector, normal)
-    if dot(ground, ground) > 0:
-        if dot(_over_ground(world, vector, ground), normal) < -NEGLIGIBLE * length(vector):
-            crease = level_part(world, normal - ground * (dot(normal, world.up) / dot(ground, world.up)))
-            vector = without(level_part(world, vector), _unit(crease))
-    elif dot(vector, touching) < 0:
-        vector = without(vector, _unit(touching - normal * dot(touching, normal)))
-    return vector if length(vector) > NEGLIGIBLE * length(original) else zero(vector)
+def _clip_level(world: World, move: Move, vector: Vector, ground: Vector) -> Vector:
+    """Clips the level part of a vector against the lines in which the contacts cut a ground plane."""
+    move.limits.count = 0
+    for item in range(move.contacts.count):
+        normal = move.contacts.planes[item].normal
+        line = unit(level_part(world, normal - ground * (dot(normal, move.up) / dot(ground, move.up))))
+        add_contact(move.limits, line, zero(line), item)
+    return clip(move.limits, level_part(world, vector))
 
 
 @kernel
-def _bounce(world: World, move: Move, slot: int, travelled: Vector, normal: Vector) -> float:
-    """Mirrors the velocity and gives how far the body then goes along the normal; NaN if it is too weak a bounce.
+def _slide(world: World, move: Move, vector: Vector, ground: Vector) -> Vector:
+    """What the contacts leave of a step or a velocity. `ground` is zero in the air."""
+    contacts, up, on_ground = move.contacts, move.up, dot(ground, ground) > 0
+    if on_ground:
+        vector = without(vector, up)
+    if move.walks and not is_open(contacts, -up, UPRIGHT):  # steep faces are upright walls to a walker's own motion
+        vector = _clip_level(world, move, vector, up) + up * dot(vector, up)
+    vector = clip(contacts, vector)
+    if on_ground and not is_open(contacts, _over_ground(world, up, vector, ground), NEGLIGIBLE * length(vector)):
+        return _clip_level(world, move, vector, ground)
+    return vector
 
-    Along the normal the motion is an exact parabola, before and after; across it the motion goes on undisturbed.
+
+@kernel
+def _keep_touching(world: World, nearby: Nearby, contacts: Contacts, body: Collider, left: float) -> bool:
+    """Drops the contacts that a body has left behind, and says whether all are kept.
+
+    A slide leaves a curved surface at once, so that counts for as long as it is within the distance `left` to go.
     """
-    dynamics = world.dynamics[slot]
-    before, after, distance = dot(move.before, normal), dot(move.after, normal), dot(travelled, normal)
-    gain = (after - before) / move.duration if move.duration > 0 else 0.0
-    speed = math.sqrt(max(before * before + 2 * gain * distance, 0.0))
-    rebound = speed * dynamics.restitution
-    pull = dot(world.up * (world.gravity * dynamics.gravity_scale) - move.acceleration, normal)
-    if min(before, after) >= 0 or rebound <= max(pull * world.dt, 0.0):
-        return math.nan
-    spent = min(max(2 * distance / (before - speed), 0.0), move.duration) if before < speed else 0.0
-    at_impact = move.before + (move.after - move.before) * (spent / move.duration if spent > 0 else 0.0)
-    move.before = at_impact + normal * (rebound - dot(at_impact, normal))
-    move.duration -= spent
-    leaving = dot(accelerate(world, dynamics, move.before, move.acceleration, move.duration), normal)
-    move.after = move.after - normal * after + normal * leaving
-    move.pending -= normal * dot(move.pending, normal)
-    return (rebound + leaving) / 2 * move.duration
+    kept = 0
+    for item in range(contacts.count):
+        solid = nearby.solids[contacts.planes[item].solid]
+        slack = slack_between(body, solid) + (left if body.radius + solid.radius > 0 else 0.0)
+        if penetration(body, body.centre, solid, world.up)[0] >= -slack:
+            contacts.planes[kept] = contacts.planes[item]
+            kept += 1
+    whole, contacts.count = kept == contacts.count, kept
+    return whole
+
+
+@inlined
+def _replace_contact(contacts: Contacts, solid: Collider, index: int, normal: Vector) -> None:
+    """Adds a contact in place of any older one with the same solid, which is convex."""
+    for item in range(contacts.count):
+        if contacts.planes[item].solid == index:
+            contacts.planes[item].normal = normal
+            return
+    add_contact(contacts, normal, shift_of(solid), index)
 
 
 @kernel
-def mark_waypoint(scratch: Scratch, body: Collider, time: float) -> None:
-    if scratch.log.waypoint_count < len(scratch.log.waypoints):
-        waypoint, work = scratch.log.waypoints[scratch.log.waypoint_count], scratch.work[body.slot]
+def mark_waypoint(log: EventLog, move: Move, body: Collider) -> None:
+    """Records a corner of a body's path, for the triggers."""
+    if log.waypoint_count < len(log.waypoints):
+        waypoint = log.waypoints[log.waypoint_count]
         # A carry is spread over the tick, like the carrier's own move.
-        waypoint.centre, waypoint.time = body.centre - (work.start - work.origin) * (1 - time), time
-        work.waypoint_count += 1
-    scratch.log.waypoint_count += 1
+        waypoint.centre, waypoint.time = body.centre - move.carry * (1 - move.time), move.time
+    log.waypoint_count += 1
 
 
 @kernel
-def _report(world: World, scratch: Scratch, body: Collider, solid: Collider, fraction: float, normal: Vector) -> None:
-    """Notes an impact for the triggers, and as a hit unless the body was already against this surface."""
-    move, work = scratch.move, scratch.work[body.slot]
-    if fraction > 0 and world.trigger_count:
-        mark_waypoint(scratch, body, move.time)
-        work.firm_waypoints = work.waypoint_count
-    began = origin_beside(scratch, body, solid) if solid.moves and not move.bounced else move.start
+def _report(world: World, log: EventLog, move: Move, body: Collider, solid: Collider, normal: Vector) -> None:
+    """Reports an impact as a hit, unless the body was already against this surface."""
+    began = origin_beside(body, solid) if solid.moves and not move.bounced else move.start
     gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
-    if gap <= slack_between(body, solid):
+    if gap <= slack_between(body, solid) or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack_between(
+        body, solid
+    ):
         return
-    for item in range(move.first_event, min(scratch.log.event_count, len(scratch.log.events))):
-        event = scratch.log.events[item]
+    for item in range(move.first_event, min(log.event_count, len(log.events))):
+        event = log.events[item]
         if event.key == pack(HIT, body.slot, solid.slot) and dot(event.normal, normal) > PARALLEL:
             return
         if solid.slot >= 0 and event.key == pack(HIT, solid.slot, body.slot) and dot(event.normal, normal) < -PARALLEL:
             return
-    emit_hit(world, scratch, body, solid.slot, move.time, normal)
+    emit_hit(world, log, body, solid.slot, move.time, normal)
 
 
 @kernel
-def travel(world: World, scratch: Scratch, body: Collider, remaining: Vector) -> None:
-    """Moves a body, and changes the velocity in `scratch.move`. After too many impacts it stays where it is."""
-    move = scratch.move
-    ground = previous = zero(remaining)
+def _assist(
+    world: World, nearby: Nearby, move: Move, body: Collider, solid: Collider, remaining: Vector, normal: Vector
+) -> tuple[bool, Vector]:
+    """Takes a walker round a corner overhead, or up a step. Says whether it did, and gives the rest of the move."""
+    control, up = world.controls[body.slot], move.up
+    rising, level = dot(remaining, up), level_part(world, remaining)
+    if dot(move.before, up) > 0:
+        clips = dot(normal, up) < -UPRIGHT and rising >= 0 and control.corner_correction > 0
+        if clips and slip_past_corner(world, nearby, body, solid, normal, up):
+            # Rising first, so that a sideways move cannot take it back under the corner.
+            body.centre = advance(world, nearby, body, body.centre, up * rising)[0]
+            return True, level
+    elif control.step_up > 0 and move.grounded and dot(move.after, normal - up * dot(normal, up)) < 0:
+        height = step_height(world, nearby, body, normal, up)
+        if height > 0:
+            move.before, move.after = level_part(world, move.before), level_part(world, move.after)
+            move.stepped = True
+            if (
+                dot(level + move.pending, normal) < 0
+            ):  # having only just arrived, it would fall back from the very corner
+                body.centre, move.rise = body.centre + up * height, move.rise + height
+            return True, level
+    return False, remaining
+
+
+@kernel
+def travel(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, remaining: Vector) -> None:
+    """Moves a body, and changes the velocity in `move`. After too many impacts it stays where it is.
+
+    Each impact clips what the body set out to do, not what the last impact left of it, so it rests in any corner.
+    """
+    up, contacts, ground, denied = move.up, move.contacts, zero(remaining), move.lost * move.duration
     for _ in range(MOST_IMPACTS):
-        path = _over_ground(world, remaining, ground)
+        path = _over_ground(world, up, remaining, ground)
         if largest(abs(path)) == 0:
             return
-        index, fraction, normal = first_impact(world, scratch, body, body.centre, path)
+        index, fraction, normal = first_impact(world, nearby, body, body.centre, path)
         fraction = min(fraction, 1.0)
         if dot(remaining, ground) < 0:
-            move.rise += max(dot(path, world.up), 0.0) * fraction
+            move.rise += max(dot(path, up), 0.0) * fraction
         if index < 0:
             body.centre += path
             return
-        solid, surface = scratch.solids[index], facing(world, normal)
-        body.centre = rest_against(body, body.centre + path * fraction, solid, normal)
-        remaining *= 1 - fraction
+        solid, surface = nearby.solids[index], facing(world, up, normal)
+        body.centre = stop_at(body, body.centre + path * fraction, solid, normal, fraction)
+        remaining, denied = remaining * (1 - fraction), denied * (1 - fraction)
         move.time += (move.end_time - move.time) * fraction
         if move.walks and surface != GROUND:
-            rest = dodge(world, scratch, body, solid, path, remaining, normal)
-            if rest[0] < math.inf:
-                remaining, ground, previous = rest, zero(rest), zero(rest)
+            helped, remaining = _assist(world, nearby, move, body, solid, remaining, normal)
+            if helped:
+                ground = denied = move.lost = zero(ground)
+                contacts.count = 0
                 continue
-        if move.own and world.eventful:
-            _report(world, scratch, body, solid, fraction, normal)
-        move.blocked = True
-        touching, previous = previous if fraction == 0 else zero(previous), normal
+        move.blocked, move.leaned = True, move.leaned or solid.weight != IMMOVABLE
+        if move.own and world.eventful and solid.weight == IMMOVABLE:
+            if fraction > 0 and world.trigger_count:
+                mark_waypoint(log, move, body)
+                move.firm_waypoints = log.waypoint_count
+            if body.reports or solid.slot >= 0:
+                _report(world, log, move, body, solid, normal)
         if move.response == STOP:
             move.after = move.pending = zero(remaining)
             return
+        if contacts.count and not _keep_touching(world, nearby, contacts, body, length(remaining + denied)):
+            denied = move.lost = zero(denied)
         # Between opposite walls with no room there is nowhere to bounce to.
-        if move.response == BOUNCE and dot(normal, touching) > -PARALLEL:
-            away = _bounce(world, move, body.slot, path * fraction, normal)
-            if not math.isnan(away):
+        if move.response == BOUNCE and (fraction > 0 or is_open(contacts, normal, PARALLEL)):
+            bounced, away = bounce(world, move, body.slot, solid, path * fraction, normal)
+            if bounced:
                 remaining += normal * (away - dot(remaining, normal))
-                move.bounced, move.start, move.first_event = True, body.centre, scratch.log.event_count
-                ground = zero(ground)
+                move.bounced, move.start, move.first_event = True, body.centre, log.event_count
+                ground = denied = move.lost = zero(ground)
+                contacts.count = 0
+                add_contact(contacts, normal, shift_of(solid), index)
                 continue
         if move.falls and surface == GROUND:
             ground, move.grounded = normal, True
-            move.before, move.after = without(move.before, world.up), without(move.after, world.up)
-        else:
-            if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
-                remaining, move.pending = remaining + move.pending, zero(remaining)
-            remaining = _slide(world, move.walks, remaining, normal, ground, touching)
-            move.after = _slide(world, move.walks, move.after, normal, ground, touching)
-            move.before = without(move.before, normal)
+            move.before, move.after = without(move.before, up), without(move.after, up)
+            continue
+        _replace_contact(contacts, solid, index, normal)
+        if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
+            remaining, move.pending = remaining + move.pending, zero(remaining)
+        wanted, velocity = remaining + denied, move.after + move.lost
+        remaining, move.after = (
+            without(_slide(world, move, wanted, ground), normal),
+            _slide(world, move, velocity, ground),
+        )
+        denied, move.lost, move.before = wanted - remaining, velocity - move.after, without(move.before, normal)

@@ -1,9 +1,10 @@
 """The stage that turns inputs into velocity."""
 
 from sweptbox.kernels.collision.geometry import length
-from sweptbox.kernels.collision.impacts import level_part
+from sweptbox.kernels.collision.impacts import level_part, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
 from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, zero
 
 MOMENT = 1e-9  # seconds: sums of `dt` are not exact
@@ -28,8 +29,8 @@ def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: floa
 
 
 @inlined
-def _jump(world: World, control: Control, motion: Motion, dt: float) -> None:
-    rising = dot(motion.velocity, world.up)
+def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float) -> None:
+    rising = dot(motion.velocity, up)
     if motion.on_ground:
         control.since_ground = 0.0
     else:  # only walking off earns coyote time
@@ -39,11 +40,12 @@ def _jump(world: World, control: Control, motion: Motion, dt: float) -> None:
     if control.boost and control.boosts > 0:
         control.boosts -= 1
         jumps = True
+    control.leaping = jumps
     if jumps:
         rising, control.since_jump, control.since_ground = control.jump_speed, LONG_AGO, LONG_AGO
     if control.cut_jump and rising > 0:
         rising /= 2
-    motion.velocity = level_part(world, motion.velocity) + world.up * rising
+    motion.velocity = level_part(world, motion.velocity) + up * rising
 
 
 @inlined
@@ -53,6 +55,6 @@ def apply_controls(world: World, dt: float) -> None:
         if world.dynamics[slot].controlled:
             control, motion = world.controls[slot], world.motions[slot]
             _steer(world, control, motion, world.gravity * world.dynamics[slot].gravity_scale != 0, dt)
-            _jump(world, control, motion, dt)
+            _jump(world, control, motion, up_of(world, world.colliders[slot]), dt)
             control.dropping = control.drop
             control.jump = control.boost = control.cut_jump = control.drop = False

@@ -1,91 +1,58 @@
-"""The stage in which bodies move themselves, and the pushes that other stages give them."""
+"""The stage in which bodies move themselves."""
 
-import math
-
+from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
 from sweptbox.kernels.collision.nearby import gather
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.assists import forget_underfoot, keep_to_ground
-from sweptbox.kernels.motion.integrate import accelerate, check_escape, own_acceleration
-from sweptbox.kernels.motion.probe import probe
-from sweptbox.kernels.motion.slide import mark_waypoint, travel, without
+from sweptbox.kernels.data.contacts import without
+from sweptbox.kernels.data.scratch import EventLog, Move, Nearby, Scratch, Work
+from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
+from sweptbox.kernels.motion.assists import forget_underfoot, keep_to_ground, step_room
+from sweptbox.kernels.motion.bounce import limit_energy
+from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
+from sweptbox.kernels.motion.pairs import is_fast
+from sweptbox.kernels.motion.push import at_least_length
+from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, travel
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, largest, with_part, zero
+from sweptbox.runtime.vectors import dot, with_part, zero
 
 SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
 
 
 @inlined
-def _at_least_length(vector: Vector) -> float:
-    """A square root would keep all that follows waiting."""
-    return dot(abs(vector), zero(vector) + 1.0)
+def _gather_for_move(world: World, nearby: Nearby, move: Move, body: Collider, slip: float, dt: float) -> None:
+    """Gathers the solids that a move can meet.
 
-
-@inlined
-def _begin(world: World, scratch: Scratch, body: Collider, own: bool) -> None:
-    move, dynamics = scratch.move, world.dynamics[body.slot]
-    move.own, move.start, move.first_event = own, body.centre, scratch.log.event_count
-    move.response = dynamics.response if own else SLIDE
-    move.falls = world.gravity * dynamics.gravity_scale > 0
-    move.walks = own and move.falls and dynamics.controlled
-    move.grounded = world.motions[body.slot].on_ground
-    move.blocked = move.bounced = False
-    move.rise = move.time = move.end_time = 0.0
-    move.pending = zero(body.centre)
-
-
-@inlined
-def room_for_push(displacement: Vector) -> float:
-    """The farthest that a push can take a body, since a slope adds height to it."""
-    return _at_least_length(displacement) * (1 + GROUND_TANGENT)
-
-
-@kernel
-def push(world: World, scratch: Scratch, body: Collider, displacement: Vector, pusher: int) -> None:
-    """Slides a body through its solids, other than the pusher, without changing its velocity."""
-    gather(world, scratch, body, body.centre, body.extent + room_for_push(displacement), pusher)
-    if scratch.solid_count == 0:
-        body.centre += displacement
-    else:
-        _begin(world, scratch, body, False)
-        scratch.move.before = scratch.move.after = zero(displacement)
-        travel(world, scratch, body, displacement)
-    probe(world, scratch, body)
-
-
-@inlined
-def _gather_for_move(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
-    """Among unrotated boxes a slide stays within the bounds of its path. Anything else can turn it, and looks wider."""
-    move, velocity = scratch.move, world.motions[body.slot].velocity
+    Among unrotated boxes at rest a slide stays within the bounds of its path. Anything else can turn it.
+    """
     pull = abs(move.acceleration) + abs(world.up * (world.gravity * world.dynamics[body.slot].gravity_scale))
-    ahead, spread = velocity * (dt / 2), pull * (dt * dt)
-    if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks):
-        gather(world, scratch, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
+    ahead, spread = move.after * (dt / 2), pull * (dt * dt)
+    if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks or slip > 0):
+        gather(world, nearby, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
         turns = False
-        for index in range(scratch.solid_count):
-            turns |= scratch.solids[index].rotated | (scratch.solids[index].radius > 0)
+        for index in range(nearby.count):
+            turns |= nearby.solids[index].rotated | (nearby.solids[index].radius > 0)
         if not turns:
             return
     reach = abs(ahead) * 2.0 + spread
-    margin = _at_least_length(reach) + (_at_least_length(level_part(world, reach)) * SLOPE_ROOM if move.falls else 0.0)
-    if move.walks:
-        control = world.controls[body.slot]
-        margin += control.corner_correction + control.step_up + largest(body.extent) / 1024
-    gather(world, scratch, body, body.centre, body.extent + margin, NOBODY)
+    level = at_least_length(level_part(world, reach)) + slip
+    margin = at_least_length(reach) + (level * SLOPE_ROOM if move.falls else 0.0)
+    margin += step_room(world, body) if move.walks else 0.0
+    margin += 2 * world.fastest_platform * dt if move.response == BOUNCE else 0.0
+    gather(world, nearby, body, body.centre, body.extent + margin, NOBODY)
 
 
 @inlined
-def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: float) -> None:
+def _substep(
+    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, dt: float, share: float
+) -> None:
     """Accelerates, and moves in one leg or in a leg along each axis, for a `share` of the tick."""
-    move = scratch.move
     before = move.after
     move.after = accelerate(world, world.dynamics[body.slot], before, move.acceleration, dt)
     change, move.pending = move.after - before, (before + move.after) * (dt / 2)
-    if move.defers_fall:
-        move.fall += min(dot(move.pending, world.up), 0.0)
-        move.pending = without(move.pending, world.up)
+    if world.motions[body.slot].supported:
+        work.fall -= min(dot(move.pending, move.up), 0.0)
+        move.pending = without(move.pending, move.up)
     legs = len(change) if world.substeps else 1
     for leg in range(legs):
         axis = world.vertical if leg == 0 else leg - (leg <= world.vertical)
@@ -93,63 +60,84 @@ def _step(world: World, scratch: Scratch, body: Collider, dt: float, share: floa
         move.pending -= step
         move.before = before if leg == 0 else move.after - change
         move.duration, move.end_time = dt, move.end_time + share / legs
-        if scratch.solid_count == 0:
+        if nearby.count == 0:
             body.centre += step
         else:
-            travel(world, scratch, body, step)
+            travel(world, nearby, move, log, body, step)
         move.time = move.end_time
         if world.trigger_count and world.substeps and move.time < 1 - share / (2 * legs):
-            mark_waypoint(scratch, body, move.time)
-
-
-@inlined
-def _limit_energy(world: World, scratch: Scratch, body: Collider) -> None:
-    """Several bounces in a tick, or one between the legs of a move, are not exact, and must not add speed."""
-    move, before = scratch.move, world.motions[body.slot].velocity
-    pull = move.acceleration - world.up * (world.gravity * world.dynamics[body.slot].gravity_scale)
-    most = max(dot(before, before) + 2 * dot(pull, body.centre - scratch.work[body.slot].start), 0.0)
-    if dot(move.after, move.after) > most * (1 + 1e-9):
-        move.after *= math.sqrt(most / dot(move.after, move.after))
+            mark_waypoint(log, move, body)
 
 
 @kernel
-def _drop_through(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+def _drop_through(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, dt: float) -> None:
     """Sinks a tick's fall into one-way ground, as fast as that ground was descending, to be below its top for good."""
-    move, pull = scratch.move, world.gravity * world.dynamics[body.slot].gravity_scale * dt
-    if move.grounded and dot(move.after, world.up) == 0 and forget_underfoot(world, scratch, body):
-        descent = max(dot(scratch.work[body.slot].origin - body.centre, world.up), 0.0)
+    pull = world.gravity * world.dynamics[body.slot].gravity_scale * dt
+    if move.grounded and dot(move.after, world.up) == 0 and not body.flipped and forget_underfoot(world, nearby, body):
+        descent = max(dot(body.origin - body.centre, world.up), 0.0)
         move.after -= world.up * (pull + descent / dt)
-        world.controls[body.slot].since_ground = LONG_AGO
-        travel(world, scratch, body, world.up * (-pull * dt / 2))
+        world.controls[body.slot].since_ground, move.contacts.count = LONG_AGO, 0
+        travel(world, nearby, move, log, body, world.up * (-pull * dt / 2))
+
+
+@inlined
+def _find_footing(world: World, nearby: Nearby, move: Move, body: Collider, slip: float) -> None:
+    """Reads a body's contacts. If its move has only lifted it off the ground, it is first brought back."""
+    motion = world.motions[body.slot]
+    touch(world, nearby, move.contacts, body)
+    if motion.on_ground or not (move.falls and move.grounded) or move.bounced or dot(move.after, move.up) > 0:
+        return
+    if not (motion.supported and move.rise == 0):
+        slip += length(level_part(world, body.centre - move.start)) if move.walks else 0.0
+        if keep_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
+            touch(world, nearby, move.contacts, body)
+            motion.on_ground = True
+
+
+@kernel
+def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, dt: float) -> None:
+    """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
+    slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
+    begin_move(world, move, body, True)
+    move.after, move.acceleration, move.carry = (
+        motion.velocity,
+        own_acceleration(world, slot),
+        body.centre - body.origin,
+    )
+    move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
+    slip, rides = work.slip if nearby.platforms.count else 0.0, motion.carrier >= 0
+    # What movers hold up falls last, onto where they then are.
+    motion.supported &= (
+        world.crowded and move.falls and body.mask & world.mover_layers != 0 and dot(move.after, move.up) <= 0
+    )
+    _gather_for_move(world, nearby, move, body, slip, dt)
+    for _ in range(steps):
+        _substep(world, nearby, move, log, body, work, dt / steps, 1 / steps)
+        if move.blocked and move.response == STOP:
+            break
+    if move.blocked and move.response == BOUNCE and not move.struck:
+        limit_energy(world, move, body, work.start)
+    _find_footing(world, nearby, move, body, slip)
+    if move.walks and world.controls[slot].dropping:
+        _drop_through(world, nearby, move, log, body, dt)
+        touch(world, nearby, move.contacts, body)
+    if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
+        move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
+    motion.velocity = move.after
+    work.waypoint_count, work.firm_waypoints = (
+        log.waypoint_count - work.first_waypoint,
+        move.firm_waypoints - work.first_waypoint,
+    )
 
 
 @inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
-    move, steps = scratch.move, max(world.substeps, 1)
     for item in range(world.mover_count):
         slot = world.roster[item]
-        body, motion, work = world.colliders[slot], world.motions[slot], scratch.work[slot]
-        work.start, work.pushed = body.centre, False
+        body, work = world.colliders[slot], scratch.work[slot]
+        work.start, work.pushed, work.fall, work.first_waypoint = body.centre, False, 0.0, scratch.log.waypoint_count
         if not world.eventful:  # so nothing has carried it
-            work.origin = body.centre
-        work.first_waypoint, work.waypoint_count, work.firm_waypoints = scratch.log.waypoint_count, 0, 0
-        _begin(world, scratch, body, True)
-        move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-        _gather_for_move(world, scratch, body, dt)
-        # On a crate it falls last. Until separation lifts it, it would be below a floor that is flush with the crate.
-        move.defers_fall, move.fall = motion.supported and move.response == SLIDE, 0.0
-        for _ in range(steps):
-            _step(world, scratch, body, dt / steps, 1 / steps)
-            if move.blocked and move.response == STOP:
-                break
-        if move.fall < 0:
-            travel(world, scratch, body, world.up * move.fall)
-        if move.falls and move.grounded and not move.bounced and not (motion.supported and move.rise == 0):
-            keep_to_ground(world, scratch, body)
-        if move.walks and world.controls[slot].dropping:
-            _drop_through(world, scratch, body, dt)
-        if move.blocked and move.response == BOUNCE:
-            _limit_energy(world, scratch, body)
-        motion.velocity, motion.supported = move.after, False
-        probe(world, scratch, body)
-        check_escape(world, scratch, body)
+            body.origin = body.centre
+        _move_body(world, scratch.nearby, scratch.move, scratch.log, body, work, dt)
+        scratch.escaped |= has_escaped(world, body)
+        scratch.fast |= world.crowded and is_fast(body)

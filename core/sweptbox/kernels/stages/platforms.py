@@ -2,14 +2,15 @@
 
 from sweptbox.kernels.collision.broad_phase import build, search, stage
 from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep
-from sweptbox.kernels.collision.impacts import is_on_top, origin_beside
+from sweptbox.kernels.collision.impacts import is_on_top, level_part, origin_beside
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.motion.integrate import accelerate, check_escape, own_acceleration
-from sweptbox.kernels.stages.move import push, room_for_push
+from sweptbox.kernels.data.scratch import Scratch, Staging
+from sweptbox.kernels.data.state import BOUNCE, Collider, Index, World
+from sweptbox.kernels.motion.bounce import strike
+from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
+from sweptbox.kernels.motion.push import at_least_length, push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, zero
 
 MOST_SHOVES = 4
@@ -38,37 +39,39 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
 
 
 @kernel
-def index_platforms(world: World, scratch: Scratch) -> None:
-    """Indexes each over its move from `work.origin`."""
+def index_platforms(world: World, index: Index, staging: Staging) -> None:
+    """Indexes the moving immovables by the bounds of their moves."""
     count = 0
     for item in range(world.mover_count, world.roster_count):
         platform = world.colliders[world.roster[item]]
-        half_move = (platform.centre - scratch.work[platform.slot].origin) * 0.5
-        count = stage(scratch, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
-    build(scratch.platforms, scratch, count, world.mover_count)
+        half_move = (platform.centre - platform.origin) * 0.5
+        count = stage(staging, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
+    build(index, staging, count, world.mover_count)
 
 
 @kernel
-def _meet(world: World, scratch: Scratch, body: Collider, platform: Collider) -> tuple[float, Vector]:
+def _meet(world: World, body: Collider, platform: Collider) -> tuple[float, Vector]:
     """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
-    start = origin_beside(scratch, body, platform)
+    start = origin_beside(body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
-    passes = platform.trigger or (platform.one_way and not is_on_top(world, body, start, platform, normal))
+    passes = platform.trigger or (
+        platform.one_way and not is_on_top(world, body, start, body.centre - start, platform, normal)
+    )
     return MISS if passes or fraction < 0 else fraction, normal
 
 
 @kernel
-def _mark_due(world: World, scratch: Scratch, body: Collider, count: int) -> int:
-    """Marks the `neighbours` that have yet to push a body, and gives the place of the soonest, or -1.
+def _mark_due(world: World, body: Collider, platforms: Span[Int32], count: int) -> int:
+    """Marks the platforms that have yet to push a body, and gives the place of the soonest, or -1.
 
     They already stand where they end the tick, which may be beyond the body, and must not block it from there.
     """
     first, soonest = -1, MISS
     for near in range(count):
-        slot = scratch.neighbours[near]
-        fraction, _ = _meet(world, scratch, body, world.colliders[slot])
-        scratch.work[slot].due = fraction < 1
-        if fraction < soonest or (fraction == soonest and first >= 0 and slot < scratch.neighbours[first]):
+        slot = platforms[near]
+        fraction, _ = _meet(world, body, world.colliders[slot])
+        world.colliders[slot].due = fraction < 1
+        if fraction < soonest or (fraction == soonest and first >= 0 and slot < platforms[first]):
             first, soonest = near, fraction
     return first
 
@@ -76,16 +79,18 @@ def _mark_due(world: World, scratch: Scratch, body: Collider, count: int) -> int
 @inlined
 def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
     """Pushes a body out of the way of a platform that reaches it."""
-    start = origin_beside(scratch, body, platform)
-    fraction, normal = _meet(world, scratch, body, platform)
+    start = origin_beside(body, platform)
+    fraction, normal = _meet(world, body, platform)
     if fraction > 0:
-        emit_hit(world, scratch, body, platform.slot, 0.0, normal)
+        emit_hit(world, scratch.log, body, platform.slot, 0.0, normal)
+    if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
+        strike(world, body, platform, normal)
     direction, rounding = normal, slack_between(body, platform)
     for _ in range(MOST_SHOVES):
         before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
         if depth <= rounding / 8:
             return
-        push(world, scratch, body, direction * depth, platform.slot)
+        push(world, scratch.nearby, scratch.move, scratch.log, body, direction * depth, platform.slot)
         moved = body.centre - before
         if dot(moved, normal) <= LEAST_PROGRESS * length(moved):
             break
@@ -93,29 +98,30 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
     if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
         return
     if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
-        emit(scratch, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
+        emit(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
         if overlaps(body, body.centre, platform):
-            link(scratch, pack(CRUSH, body.slot, platform.slot), AFTER_MOVES)
+            link(scratch.log, pack(CRUSH, body.slot, platform.slot), AFTER_MOVES)
 
 
 @inlined
 def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
     carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
     if carrier >= 0:
-        carry = scratch.work[carrier].start - scratch.work[carrier].origin
+        carry = scratch.work[carrier].start - world.colliders[carrier].origin
     extent = body.extent + room_for_push(carry) + slack_between(body, body)
-    count = search(scratch.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
     if carrier >= 0:
-        _mark_due(world, scratch, body, count)
-        push(world, scratch, body, carry, carrier)
+        _mark_due(world, body, scratch.neighbours, count)
+        push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
         scratch.work[body.slot].start = body.centre
     for left in range(count, 0, -1):
-        near = _mark_due(world, scratch, body, left)
+        near = _mark_due(world, body, scratch.neighbours, left)
         if near < 0:
             break
         platform = world.colliders[scratch.neighbours[near]]
-        scratch.neighbours[near], scratch.work[platform.slot].due = scratch.neighbours[left - 1], False
+        scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
         _shove(world, scratch, body, platform)
+    scratch.work[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
 
 
 @inlined
@@ -125,12 +131,13 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
         platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity
         if world.dynamics[slot].path_length:
             platform.centre = _follow_path(world, slot, dt)
-            motion.velocity = (platform.centre - scratch.work[slot].origin) / dt
+            motion.velocity = (platform.centre - platform.origin) / dt
         else:
             motion.velocity = accelerate(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
             platform.centre += (before + motion.velocity) * (dt / 2)
-        check_escape(world, scratch, platform)
-    index_platforms(world, scratch)
+        scratch.escaped |= has_escaped(world, platform)
+        world.fastest_platform = max(world.fastest_platform, at_least_length(motion.velocity))
+    index_platforms(world, scratch.nearby.platforms, scratch.staging)
     for item in range(world.roster_count):
         work = scratch.work[world.roster[item]]
         work.start, work.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
@@ -138,7 +145,7 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
         # A stack is carried from the bottom up, each body as far as the one under it went.
         slot, height = world.roster[item], 0
         while slot >= 0 and scratch.work[slot].awaits_carry:
-            scratch.work[slot].awaits_carry, scratch.queue[height] = False, slot
+            scratch.work[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
-            _carry_and_shove(world, scratch, world.colliders[scratch.queue[place]])
+            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]])

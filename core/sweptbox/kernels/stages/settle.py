@@ -1,84 +1,100 @@
-"""Catching up with edits: who plays which part, and whether the edited bodies are free and what they stand on."""
+"""The stage that frees edited bodies from their solids, and finds what they stand on.
 
-from sweptbox.kernels.collision.broad_phase import build, stage
-from sweptbox.kernels.collision.depenetration import eject, is_free
-from sweptbox.kernels.collision.geometry import slack_between
-from sweptbox.kernels.collision.impacts import GROUND, facing
+Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them.
+"""
+
+from sweptbox.kernels.collision.depenetration import find_exit, gather_firm, is_free, is_in_level, is_in_sight
+from sweptbox.kernels.collision.geometry import length, overlaps, slack_between, unit
+from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
 from sweptbox.kernels.collision.nearby import gather
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, World
-from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_movers, leans_on
-from sweptbox.kernels.motion.probe import probe
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, is_linked, link, pack
+from sweptbox.kernels.data.scratch import EventLog, Exits, Nearby, Scratch
+from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_pairs, leans_on
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import dot, largest, zero
 
 
-@kernel
-def organise(world: World, scratch: Scratch) -> None:
-    """Derives the roster, the counts that let stages be skipped, and the index of what rests."""
-    world.stale = world.unsettled = world.eventful = world.crowded = False
-    world.mover_layers = world.mover_masks = world.mover_count = 0
-    world.controlled_count = world.solid_count = world.trigger_count = world.moving_trigger_count = 0
-    fixtures = 0
-    for slot in range(world.slot_count):
-        body = world.colliders[slot]
-        if not body.active:
-            continue
-        world.eventful |= body.reports
-        world.trigger_count += body.trigger
-        world.controlled_count += world.dynamics[slot].controlled
-        if body.weight == IMMOVABLE:
-            world.solid_count += not body.trigger
-            if not body.moves:
-                fixtures = stage(scratch, fixtures, body, body.centre, body.extent, 0.0)
-            continue
-        world.roster[world.mover_count] = slot
-        world.surroundings[slot].extent, world.surroundings[slot].count = -body.extent, 0
-        world.mover_count += 1
-        world.unsettled |= world.motions[slot].unsettled
-        world.moving_trigger_count += body.trigger
-        if not body.trigger:
-            world.crowded |= (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
-            world.mover_layers, world.mover_masks = world.mover_layers | body.layer, world.mover_masks | body.mask
-    world.roster_count = world.mover_count
-    for slot in range(world.slot_count):
-        body = world.colliders[slot]
-        if body.active and body.weight == IMMOVABLE and body.moves:
-            world.roster[world.roster_count] = slot
-            world.roster_count += 1
-    world.eventful |= world.roster_count > world.mover_count or world.link_count > 0
-    if not world.borrows_fixtures:
-        build(world.fixtures, scratch, fixtures, fixtures)
+@inlined
+def _keep_feet(world: World, nearby: Nearby, body: Collider) -> None:
+    """Puts a resized body's feet back on what they stood on, unless that takes its centre through a solid."""
+    motion, up = world.motions[body.slot], up_of(world, body)
+    growth, hair = dot(body.extent, abs(up)) - motion.former_sole, 16 * slack_between(body, body)
+    slope = length(level_part(world, body.extent)) * GROUND_TANGENT  # a new width meets a slope at a new height
+    gather(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
+    kept = body.centre + up * growth
+    landed, normal = advance(world, nearby, body, kept, up * -hair)
+    if facing(world, up, normal) != GROUND and motion.on_ground and not motion.supported:
+        landed, normal = advance(world, nearby, body, kept + up * slope, up * (-2 * slope))
+    if facing(world, up, normal) == GROUND or motion.on_ground:
+        way = (landed if facing(world, up, normal) == GROUND else kept) - body.centre
+        gather_firm(world, nearby, body, body.centre, largest(abs(way)))
+        if is_in_sight(world, nearby, body, way):
+            body.centre += way
+
+
+@inlined
+def _free(world: World, nearby: Nearby, exits: Exits, log: EventLog, body: Collider) -> None:
+    """Moves a body out of its solids, which are hits. One that has outgrown its room stays, and they crush it."""
+    buried = is_in_level(world, nearby, body, body.centre)
+    grew = world.motions[body.slot].former_sole != 0 or is_linked(world, pack(CRUSH, body.slot, LEVEL))
+    confined = grew and not buried and is_in_sight(world, nearby, body, zero(body.centre))
+    found, centre = find_exit(world, nearby, exits, body, confined)
+    normal, told = unit(centre - body.centre), False
+    gather_firm(world, nearby, body, body.centre, 0.0)
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
+        if overlaps(body, body.centre, solid) and not (solid.slot == LEVEL and told):
+            told |= solid.slot == LEVEL
+            if found:
+                emit_hit(world, log, body, solid.slot, 0.0, normal)
+            else:
+                emit(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, normal)
+                link(log, pack(CRUSH, body.slot, solid.slot), AFTER_MOVES)
+    if buried and not told:
+        emit_hit(world, log, body, LEVEL, 0.0, normal)
+    body.centre = centre
 
 
 @inlined
 def _find_supports(world: World, scratch: Scratch) -> None:
-    """So that a body placed on a crate can jump at once, and rides with it."""
-    index_movers(world, scratch)
-    for entry in range(scratch.movers.count):
-        body = world.colliders[scratch.movers.slots[entry]]
+    """Finds the movers that edited bodies stand on, so that one placed on a crate can jump and ride at once."""
+    pairs = scratch.pairs
+    index_pairs(world, pairs, scratch.staging, scratch.work)
+    pairs.may_wait = False
+    for entry in range(pairs.index.count):
+        body = world.colliders[pairs.index.slots[entry]]
         motion = world.motions[body.slot]
-        for item in range(find_neighbours(scratch, entry, 0) if motion.unsettled else 0):
+        for item in range(find_neighbours(pairs, entry, 0, scratch.neighbours) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and body.mask & other.layer:
-                depth, normal = contact(world, scratch, body, other)
-                touches = abs(depth) <= slack_between(body, other) and facing(world, normal) == GROUND
-                if touches and leans_on(world, body, other, normal):
+                depth, normal = contact(world, pairs, body, other)
+                touches = abs(depth) <= slack_between(body, other)
+                if (
+                    touches
+                    and facing(world, up_of(world, body), normal) == GROUND
+                    and leans_on(world, body, other, normal)
+                ):
+                    motion.carrier = motion.carrier if motion.on_ground else other.slot
                     motion.on_ground = motion.supported = True
-                    motion.carrier = other.slot if motion.carrier < 0 else motion.carrier
 
 
 @kernel
 def settle(world: World, scratch: Scratch) -> None:
-    """Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them."""
+    nearby = scratch.nearby
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
-        unsettled = world.motions[body.slot].unsettled
-        if unsettled and not is_free(world, scratch, body, body.centre):
-            eject(world, scratch, body)
-        scratch.work[body.slot].origin = body.centre
-        if unsettled:
-            world.motions[body.slot].supported = False
-            gather(world, scratch, body, body.centre, body.extent, NOBODY)
-            probe(world, scratch, body)
+        motion = world.motions[body.slot]
+        if motion.unsettled:
+            if motion.former_sole > 0 and world.gravity * world.dynamics[body.slot].gravity_scale != 0:
+                _keep_feet(world, nearby, body)
+            if not is_free(world, nearby, scratch.exits, body, body.centre):
+                _free(world, nearby, scratch.exits, scratch.log, body)
+        body.origin = body.centre
+        if motion.unsettled:
+            motion.supported, motion.former_sole = False, 0.0
+            gather(world, nearby, body, body.centre, body.extent, NOBODY)
+            touch(world, nearby, scratch.move.contacts, body)
     if world.crowded and world.gravity != 0:
         _find_supports(world, scratch)

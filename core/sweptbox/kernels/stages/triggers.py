@@ -4,6 +4,7 @@ import math
 
 from sweptbox.kernels.collision.broad_phase import build, search, stage
 from sweptbox.kernels.collision.geometry import overlaps, penetration, slack_between, sweep
+from sweptbox.kernels.collision.level_index import overlaps_level
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     BEFORE_TICK,
@@ -18,34 +19,33 @@ from sweptbox.kernels.data.events import (
     tells,
     unpack,
 )
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import IMMOVABLE, Collider, Index, World
+from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Work
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, Collider, Index, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
 
 
 @inlined
-def _waypoint_count(scratch: Scratch, body: Collider) -> int:
-    """A body that was pushed never really stood where its last moves took it."""
+def _waypoint_count(work: Span[Work], body: Collider) -> int:
+    """How many corners a body's path has. One that was pushed never really stood where its last moves took it."""
     if body.weight == IMMOVABLE:
         return 0
-    work = scratch.work[body.slot]
-    return work.firm_waypoints if work.pushed else work.waypoint_count
+    own = work[body.slot]
+    return own.firm_waypoints if own.pushed else own.waypoint_count
 
 
 @kernel
-def _leg(scratch: Scratch, body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
+def _leg(log: EventLog, work: Span[Work], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
     """A straight part of a body's path: from where to where, and from when to when."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
-    work = scratch.work[body.slot]
-    start, end, began, ended = work.origin, body.centre, 0.0, 1.0
+    start, end, began, ended = body.origin, body.centre, 0.0, 1.0
     if number > 0:
-        waypoint = scratch.log.waypoints[work.first_waypoint + number - 1]
+        waypoint = log.waypoints[work[body.slot].first_waypoint + number - 1]
         start, began = waypoint.centre, waypoint.time
-    if number < _waypoint_count(scratch, body):
-        waypoint = scratch.log.waypoints[work.first_waypoint + number]
+    if number < _waypoint_count(work, body):
+        waypoint = log.waypoints[work[body.slot].first_waypoint + number]
         end, ended = waypoint.centre, waypoint.time
     return start, end, began, ended
 
@@ -56,13 +56,15 @@ def _place(start: Vector, end: Vector, began: float, ended: float, time: float) 
 
 
 @kernel
-def _overlap_times(world: World, scratch: Scratch, body: Collider, other: Collider) -> tuple[float, float]:
+def _overlap_times(
+    world: World, log: EventLog, work: Span[Work], body: Collider, other: Collider
+) -> tuple[float, float]:
     """When in the tick two bodies first and last overlapped; infinite if they never did."""
     first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
-    before = _leg(scratch, body, 0)[0] + (other.centre - _leg(scratch, other, 0)[0])
-    while own <= _waypoint_count(scratch, body) and theirs <= _waypoint_count(scratch, other):
-        start, end, began, ended = _leg(scratch, body, own)
-        other_start, other_end, other_began, other_ended = _leg(scratch, other, theirs)
+    before = _leg(log, work, body, 0)[0] + (other.centre - _leg(log, work, other, 0)[0])
+    while own <= _waypoint_count(work, body) and theirs <= _waypoint_count(work, other):
+        start, end, began, ended = _leg(log, work, body, own)
+        other_start, other_end, other_began, other_ended = _leg(log, work, other, theirs)
         until = min(ended, other_ended)
         shift = other.centre - _place(other_start, other_end, other_began, other_ended, until)
         after = _place(start, end, began, ended, until) + shift
@@ -74,7 +76,7 @@ def _overlap_times(world: World, scratch: Scratch, body: Collider, other: Collid
             first = min(first, time + (until - time) * max(inward, 0.0))
             last = until - (until - time) * max(outward, 0.0)
         before, time = after, until
-        if ended <= other_ended and (own < _waypoint_count(scratch, body) or ended < other_ended):
+        if ended <= other_ended and (own < _waypoint_count(work, body) or ended < other_ended):
             own += 1
         else:
             theirs += 1
@@ -87,10 +89,21 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _renew_links(world: World, scratch: Scratch) -> None:
+def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Span[Work]) -> None:
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
-        body, other = world.colliders[slot], world.colliders[other_slot]
+        body = world.colliders[slot]
+        if other_slot == LEVEL:  # it has outgrown its room
+            if (
+                body.active
+                and body.weight != IMMOVABLE
+                and body.mask & LEVEL_BIT
+                and overlaps_level(world.level, nearby, body)
+            ):
+                link(log, world.links[item], BEFORE_TICK)
+                emit(log, CRUSH, slot, LEVEL, AFTER_MOVES, zero(body.centre))
+            continue
+        other = world.colliders[other_slot]
         holds = body.active and other.active and body.mask & other.layer != 0
         if kind == ENTER:
             holds = holds and body.reports and _can_overlap(body, other)
@@ -106,67 +119,66 @@ def _renew_links(world: World, scratch: Scratch) -> None:
         else:
             lasts = holds and overlaps(body, body.centre, other)
         if lasts:
-            link(scratch, world.links[item], BEFORE_TICK)
+            link(log, world.links[item], BEFORE_TICK)
         if lasts and kind == CRUSH:
-            emit(scratch, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
+            emit(log, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
         if not lasts and kind == ENTER:
-            time = max(_overlap_times(world, scratch, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
-            emit_exit(scratch, slot, other_slot, time, BEFORE_TICK)
+            time = max(_overlap_times(world, log, work, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
+            emit_exit(log, slot, other_slot, time, BEFORE_TICK)
 
 
 @kernel
-def _notice(world: World, scratch: Scratch, body: Collider, other: Collider) -> None:
+def _notice(world: World, log: EventLog, work: Span[Work], body: Collider, other: Collider) -> None:
     if not tells(body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
         return
-    first, last = _overlap_times(world, scratch, body, other)
+    first, last = _overlap_times(world, log, work, body, other)
     lasts = overlaps(body, body.centre, other)
     if lasts or first <= 1:
-        emit(scratch, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
+        emit(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
     if lasts:
-        link(scratch, pack(ENTER, body.slot, other.slot), min(first, 1.0))
+        link(log, pack(ENTER, body.slot, other.slot), min(first, 1.0))
     elif first <= 1:
-        emit_exit(scratch, body.slot, other.slot, max(first, last), first)
+        emit_exit(log, body.slot, other.slot, max(first, last), first)
 
 
 @inlined
-def _swept_bounds(scratch: Scratch, body: Collider) -> tuple[Vector, Vector]:
-    work = scratch.work[body.slot]
-    low, high = lesser(work.origin, body.centre), greater(work.origin, body.centre)
-    for number in range(_waypoint_count(scratch, body)):
-        centre = scratch.log.waypoints[work.first_waypoint + number].centre
+def _swept_bounds(log: EventLog, work: Span[Work], body: Collider) -> tuple[Vector, Vector]:
+    low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
+    for number in range(_waypoint_count(work, body)):
+        centre = log.waypoints[work[body.slot].first_waypoint + number].centre
         low, high = lesser(low, centre), greater(high, centre)
     return (low + high) * 0.5, (high - low) * 0.5 + body.extent
 
 
 @kernel
 def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
-    centre, extent = _swept_bounds(scratch, body)
+    centre, extent = _swept_bounds(scratch.log, scratch.work, body)
     for item in range(search(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
         # Two movable triggers find each other, and one look is enough.
         repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
         if other.active and _can_overlap(body, other) and not repeated:
-            _notice(world, scratch, body, other)
-            _notice(world, scratch, other, body)
+            _notice(world, scratch.log, scratch.work, body, other)
+            _notice(world, scratch.log, scratch.work, other, body)
 
 
 @inlined
 def watch_overlaps(world: World, scratch: Scratch) -> None:
-    _renew_links(world, scratch)
+    _renew_links(world, scratch.nearby, scratch.log, scratch.work)
     if world.trigger_count == 0:
         return
     if world.moving_trigger_count:
         for item in range(world.mover_count):
             body = world.colliders[world.roster[item]]
-            centre, extent = _swept_bounds(scratch, body)
-            stage(scratch, item, body, centre, extent, 0.0)
-        build(scratch.movers, scratch, world.mover_count, world.moving_trigger_count)
+            centre, extent = _swept_bounds(scratch.log, scratch.work, body)
+            stage(scratch.staging, item, body, centre, extent, 0.0)
+        build(scratch.paths, scratch.staging, world.mover_count, world.moving_trigger_count)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
         _meet(world, scratch, body, world.fixtures)
-        if scratch.platforms.count:
-            _meet(world, scratch, body, scratch.platforms)
+        if scratch.nearby.platforms.count:
+            _meet(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:
-            _meet(world, scratch, body, scratch.movers)
+            _meet(world, scratch, body, scratch.paths)

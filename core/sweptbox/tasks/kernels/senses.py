@@ -9,7 +9,7 @@ from sweptbox.kernels.collision.level_index import contains, gather_edges
 from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.stages.settle import organise
+from sweptbox.kernels.stages.organise import organise
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
@@ -61,12 +61,12 @@ def _see_rays(world: World, scratch: Scratch, rules: Rules, course: Course, out:
         near[count] = body.slot
         count += largest(abs(body.centre - start) - body.extent - reach) <= 0
     for ray in range(len(rules.rays)):
-        scratch.rays[ray].start, scratch.rays[ray].step = start, rules.rays[ray] * reach
-    trace(world.level, scratch, len(rules.rays))
+        scratch.bundle.rays[ray].start, scratch.bundle.rays[ray].step = start, rules.rays[ray] * reach
+    trace(world.level, scratch.bundle, scratch.nearby.edges.items, len(rules.rays))
     for ray in range(len(rules.rays)):
-        step, nearest, kind = scratch.rays[ray].step, scratch.rays[ray].fraction, EMPTY
+        step, nearest, kind = scratch.bundle.rays[ray].step, scratch.bundle.rays[ray].fraction, EMPTY
         if nearest <= 1:
-            kind = PARTIAL if nearest >= 0 and world.level.edges[scratch.rays[ray].edge].one_way else SOLID
+            kind = PARTIAL if nearest >= 0 and world.level.edges[scratch.bundle.rays[ray].edge].one_way else SOLID
         for item in range(count):
             if course.kinds[near[item]] != EMPTY and world.colliders[near[item]].active:
                 fraction = sweep(rules.point, start, step, world.colliders[near[item]], world.up)[0]
@@ -86,7 +86,7 @@ def _point_to(course: Course, offset: Vector, out: Span[Float32], at: int) -> No
 @kernel
 def observe(world: World, scratch: Scratch, rules: Rules, episode: Episode, out: Span[Float32], at: int) -> None:
     if world.stale:
-        organise(world, scratch)
+        organise(world, scratch.staging)
     course = rules.courses[episode.level]
     centre, motion = world.colliders[course.player].centre, world.motions[course.player]
     # Far from the level, the patch stays in the empty border.
@@ -115,17 +115,17 @@ def observe(world: World, scratch: Scratch, rules: Rules, episode: Episode, out:
 def chart_level(courses: Span[Course], scratches: Span[Scratch], shapes: Span[Collider]) -> int:
     """Fills a course's cells from its level: partial where an edge crosses one, or a one-way edge tops it."""
     course, scratch, cell = courses[0], scratches[0], shapes[0]
-    organise(course.start, scratch)  # for the index that its environments borrow
+    organise(course.start, scratch.staging)  # for the index that its environments borrow
     level, nudge = course.start.level, course.start.up * course.cell_size * (2 * INSET)
     cell.half = cell.extent = course.cell_size * (0.5 - INSET)
     cell.axes[0], cell.axes[1] = with_part(zero(nudge), 0, 1.0), with_part(zero(nudge), 1, 1.0)
     for row in range(PATCH_ROWS, course.rows - PATCH_ROWS):
         for column in range(PATCH_COLUMNS, course.columns - PATCH_COLUMNS):
             centre = course.origin + _pair(nudge, column + 0.5, row + 0.5) * course.cell_size
-            kind, scratch.solid_count = SOLID if contains(level, centre, scratch.met) else EMPTY, 0
-            gather_edges(level, centre, course.cell_size, scratch)
-            for index in range(scratch.solid_count):
-                edge = scratch.solids[index]
+            kind = SOLID if contains(level, centre, scratch.nearby.edges.items) else EMPTY
+            gather_edges(level, centre, course.cell_size, scratch.nearby)
+            for index in range(scratch.nearby.count):
+                edge = scratch.nearby.solids[index]
                 if overlaps(cell, centre + nudge if edge.one_way else centre, edge):
                     kind = max(kind, PARTIAL) if edge.one_way else PARTIAL
             course.cells[row * course.columns + column] = kind

@@ -1,0 +1,26 @@
+"""A queue of bodies, in which each stands at most once."""
+
+from sweptbox.kernels.data.scratch import Queue, Work
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.layouts import Span
+
+
+@inlined
+def _wrapped(queue: Queue, place: int) -> int:
+    return place - len(queue.slots) * (place >= len(queue.slots))
+
+
+@inlined
+def enqueue(queue: Queue, work: Span[Work], slot: int) -> None:
+    if not work[slot].queued:
+        work[slot].queued = True
+        queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
+        queue.length += 1
+
+
+@inlined
+def dequeue(queue: Queue, work: Span[Work]) -> int:
+    slot = queue.slots[queue.start]
+    queue.start, queue.length = _wrapped(queue, queue.start + 1), queue.length - 1
+    work[slot].queued = False
+    return slot

@@ -1,0 +1,115 @@
+"""Lists the planes that a body touches, and reads its ground, carrier and contact flags from them."""
+
+import math
+
+from sweptbox.kernels.collision.geometry import closest_point, is_aligned, length, penetration, slack_between, tolerance
+from sweptbox.kernels.collision.impacts import (
+    CEILING,
+    GROUND,
+    GROUND_COSINE,
+    UPRIGHT,
+    WALL,
+    facing,
+    impact_on,
+    is_platform,
+    level_part,
+    shift_of,
+    up_of,
+)
+from sweptbox.kernels.data.contacts import Contacts, add_contact, clip
+from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, Collider, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
+
+
+@inlined
+def side_bit(world: World, normal: Vector) -> int:
+    """One bit for the direction along an axis that a normal is nearest to. Any ground counts as straight up."""
+    axis = world.vertical
+    if facing(world, world.up, normal) == WALL:
+        strongest = 0.0
+        for other in range(len(normal)):
+            if abs(normal[other]) > strongest and (other != world.vertical or world.gravity == 0):
+                axis, strongest = other, abs(normal[other])
+    return 1 << (2 * axis + (normal[axis] < 0))
+
+
+@kernel
+def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collider, index: int) -> None:
+    """Adds a solid whose bounds touch a body's, if it would block a move straight at it. A bare corner would not."""
+    solid = nearby.solids[index]
+    offset, normal = body.centre - solid.centre, zero(body.centre)
+    if is_aligned(body, solid):
+        gaps = abs(offset) - solid.extent - body.extent
+        for axis in range(len(offset)):
+            if gaps[axis] == largest(gaps):
+                normal = with_part(zero(offset), axis, math.copysign(1.0, offset[axis]))
+    else:
+        normal = penetration(body, body.centre, solid, up_of(world, body))[1]
+    fraction, normal, _ = impact_on(world, body, body.centre, normal * -largest(body.extent), solid)
+    if fraction == 0:
+        add_contact(contacts, normal, shift_of(solid), index)
+
+
+@inlined
+def _is_carried(world: World, support: Collider) -> bool:
+    return is_platform(support) or (support.weight != IMMOVABLE and world.motions[support.slot].carrier >= 0)
+
+
+@kernel
+def _choose_carrier(world: World, nearby: Nearby, contacts: Contacts, body: Collider, least_rise: float) -> int:
+    """The support under a body's centre or nearest to it, if that moves. The slower wins a tie, and equals cancel."""
+    up, rounding = up_of(world, body), 4 * tolerance(largest(abs(body.centre) + body.extent))
+    foot, carrier, nearest, slowest = body.centre - up * body.extent, NOBODY, math.inf, zero(up)
+    for item in range(contacts.count):
+        contact = contacts.planes[item]
+        support = nearby.solids[contact.solid]
+        if dot(contact.normal, up) < least_rise:
+            continue
+        moves = _is_carried(world, support)
+        shift = contact.shift if moves else zero(up)
+        distance = length(level_part(world, closest_point(support, foot) - foot))
+        lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
+        if lead > rounding:
+            carrier, nearest, slowest = support.slot if moves else NOBODY, distance, shift
+        elif lead >= -rounding and (not moves or length(shift - slowest) > rounding):
+            carrier = NOBODY
+    return carrier
+
+
+@kernel
+def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+    motion, up, some_move = world.motions[body.slot], up_of(world, body), False
+    for item in range(contacts.count):
+        contact = contacts.planes[item]
+        solid, surface = nearby.solids[contact.solid], facing(world, up, contact.normal)
+        motion.on_ground |= surface == GROUND
+        some_move |= solid.moves
+        if solid.weight == IMMOVABLE:
+            motion.on_wall |= surface == WALL
+            motion.on_ceiling |= surface == CEILING
+            motion.blocked |= side_bit(world, contact.normal)
+            if solid.moves and dot(contact.shift, contact.normal) > slack_between(body, solid):
+                motion.pusher = solid.slot
+    wedged = (
+        not motion.on_ground and world.gravity != 0 and contacts.count > 1 and largest(abs(clip(contacts, -up))) == 0
+    )
+    motion.on_ground |= wedged
+    if motion.on_ground and some_move:
+        motion.carrier = _choose_carrier(world, nearby, contacts, body, UPRIGHT if wedged else GROUND_COSINE)
+
+
+@inlined
+def touch(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+    """Lists a body's contacts among the nearby solids, and sets all that follows from them."""
+    motion, contacts.count = world.motions[body.slot], 0
+    motion.on_ground = motion.on_wall = motion.on_ceiling = False
+    motion.carrier, motion.pusher, motion.blocked = NOBODY, NOBODY, 0
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
+        if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= slack_between(body, solid):
+            _list_contact(world, nearby, contacts, body, index)
+    if contacts.count:
+        _read_contacts(world, nearby, contacts, body)

@@ -1,0 +1,54 @@
+"""Pushes: moves that another body imposes, which leave the velocity as it is."""
+
+from sweptbox.kernels.collision.geometry import length
+from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
+from sweptbox.kernels.collision.nearby import gather
+from sweptbox.kernels.data.scratch import EventLog, Move, Nearby
+from sweptbox.kernels.data.state import NOBODY, Collider, World
+from sweptbox.kernels.motion.assists import keep_to_ground
+from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.slide import begin_move, travel
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, zero
+
+
+@inlined
+def at_least_length(vector: Vector) -> float:
+    """An upper bound on a vector's length that needs no square root."""
+    return dot(abs(vector), zero(vector) + 1.0)
+
+
+@inlined
+def room_for_push(displacement: Vector) -> float:
+    """The farthest that a push can take a body, since a slope adds height to it."""
+    return at_least_length(displacement) * (1 + GROUND_TANGENT)
+
+
+@kernel
+def push(
+    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector, pusher: int
+) -> None:
+    """Slides a body through its solids, other than the pusher."""
+    gather(world, nearby, body, body.centre, body.extent + room_for_push(displacement), pusher)
+    begin_move(world, move, body, False)
+    if nearby.count == 0:
+        body.centre += displacement
+    else:
+        travel(world, nearby, move, log, body, displacement)
+
+
+@kernel
+def jostle(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector) -> None:
+    """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
+    motion = world.motions[body.slot]
+    stood, carrier = motion.on_ground, motion.carrier
+    push(world, nearby, move, log, body, displacement, NOBODY)
+    touch(world, nearby, move.contacts, body)
+    if stood and not motion.on_ground:
+        if motion.supported:
+            motion.on_ground, motion.carrier = True, carrier
+        elif move.falls and dot(displacement, move.up) <= 0:
+            slope = length(level_part(world, body.centre - move.start)) * GROUND_TANGENT
+            if keep_to_ground(world, nearby, move, body, slope):
+                touch(world, nearby, move.contacts, body)

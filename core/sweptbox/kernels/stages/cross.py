@@ -1,0 +1,112 @@
+"""The stage that sweeps fast movers against each other, and parts them on the side from which they came."""
+
+from sweptbox.kernels.collision.broad_phase import build, search_around, stage
+from sweptbox.kernels.collision.geometry import (
+    INSIDE,
+    MISS,
+    gap_along,
+    half_thickness,
+    length,
+    penetration,
+    reach,
+    slack_between,
+    sweep,
+)
+from sweptbox.kernels.collision.impacts import origin_beside
+from sweptbox.kernels.data.queue import dequeue, enqueue
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.motion.footing import side_bit
+from sweptbox.kernels.motion.pairs import began_above, give_way, gives_way_first, is_fast, is_paired, note_parting
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot
+
+MOST_ROUNDS = 64
+MOST_PASSED = 1024  # bodies near the path of one
+
+
+@inlined
+def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vector]:
+    """When and with what normal two bodies met, if they were fast enough to cross; otherwise MISS."""
+    start = origin_beside(body, other)
+    step = body.centre - start
+    if dot(step, step) <= (half_thickness(body) + half_thickness(other)) ** 2:
+        return MISS, step
+    fraction, normal, _ = sweep(body, start, step, other, world.up)
+    if fraction == INSIDE:
+        fraction, normal = 0.0, penetration(body, start, other, world.up)[1]
+    closing = -dot(step, normal)
+    fast = closing >= reach(body, other, normal) or length(step) >= reach(body, other, step / length(step))
+    if fraction >= 1 or not fast or closing <= slack_between(body, other):
+        return MISS, normal
+    lands = (other.one_way and began_above(world, body, other)) or (body.one_way and began_above(world, other, body))
+    return fraction if lands or not (body.one_way or other.one_way) else MISS, normal
+
+
+@inlined
+def _yield(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
+    """Pushes a body back, unless a pinned body has stopped it from that side. Gives how far it went."""
+    if scratch.work[body.slot].held & side_bit(world, -normal):
+        return 0.0
+    enqueue(scratch.queue, scratch.work, body.slot)
+    return give_way(world, scratch, body, normal, distance)
+
+
+@kernel
+def _turn_back(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
+    """Parts two bodies along the normal of their impact, in the shares of ordinary separation."""
+    if not gives_way_first(body, other):
+        body, other, normal = other, body, -normal
+    depth, rounding = -gap_along(body, body.centre, other, normal), slack_between(body, other) / 4
+    mutual = other.mask & body.layer != 0
+    share = depth / 2 if mutual and body.weight == other.weight else depth
+    for turn in range(3 if mutual else 1):
+        if depth > rounding:
+            moved = _yield(world, scratch, body, normal, share)
+            if moved < share / 2 and mutual:
+                scratch.work[other.slot].held |= side_bit(world, -normal) * (turn < 2)
+            depth = share = depth - moved
+        body, other, normal = other, body, -normal
+    note_parting(world, scratch.log, body, other, normal)
+
+
+@inlined
+def _index_paths(world: World, scratch: Scratch) -> None:
+    count, staging = 0, scratch.staging
+    for item in range(world.mover_count):
+        body = world.colliders[world.roster[item]]
+        if is_paired(world, body):
+            half = (body.centre - body.origin) * 0.5
+            count = stage(staging, count, body, body.centre - half, body.extent + abs(half), 0.0)
+    build(scratch.paths, staging, count, 8 * scratch.queue.length)
+    for item in range(count):
+        scratch.work[staging.bounds[item].slot].entry = staging.bounds[item].place
+
+
+@kernel
+def uncross(world: World, scratch: Scratch) -> None:
+    """Turns each fast body back at its first crossing. Whatever that moves is swept again in the next round."""
+    queue, work = scratch.queue, scratch.work
+    queue.start = queue.length = 0
+    for item in range(world.mover_count):
+        body = world.colliders[world.roster[item]]
+        work[body.slot].held, work[body.slot].queued = 0, False
+        if is_paired(world, body) and is_fast(body):
+            enqueue(queue, work, body.slot)
+    for _ in range(MOST_ROUNDS):
+        if queue.length == 0:
+            return
+        _index_paths(world, scratch)
+        for _ in range(queue.length):
+            body = world.colliders[dequeue(queue, work)]
+            first, soonest, normal = -1, MISS, world.up
+            for item in range(
+                search_around(scratch.paths, work[body.slot].entry, 0.0, 0, MOST_PASSED, scratch.neighbours)
+            ):
+                fraction, away = _crossing(world, body, world.colliders[scratch.neighbours[item]])
+                if fraction < soonest:
+                    first, soonest, normal = scratch.neighbours[item], fraction, away
+            if first >= 0:
+                _turn_back(world, scratch, body, world.colliders[first], normal)
+                enqueue(queue, work, body.slot)

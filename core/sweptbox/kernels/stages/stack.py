@@ -1,0 +1,101 @@
+"""The stage in which bodies that rest on other movers fall, from the bottom up.
+
+Each falls against its neighbours as if they were solids, so a heap at rest makes no overlaps for separation to undo.
+"""
+
+import math
+
+from sweptbox.kernels.collision.broad_phase import search_around
+from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
+from sweptbox.kernels.collision.nearby import gather, take_body
+from sweptbox.kernels.data.scratch import Scratch, Work
+from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
+from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.pairs import MOST_NEIGHBOURS, drops_through, reindex, report_parting
+from sweptbox.kernels.motion.push import room_for_push
+from sweptbox.kernels.motion.slide import begin_move, travel
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.sorting import sort
+from sweptbox.runtime.vectors import dot, zero
+
+SLOT_BITS = 31  # of an item of `pairs.order`; its height is above them
+
+
+@inlined
+def _sole(world: World, body: Collider) -> float:
+    return dot(body.centre, up_of(world, body)) - dot(body.extent, abs(world.up))
+
+
+@inlined
+def _order_by_height(world: World, scratch: Scratch) -> int:
+    """Lists the supported bodies, lowest first, and gives their number."""
+    order, count, lowest, highest = scratch.pairs.order, 0, math.inf, -math.inf
+    for item in range(world.mover_count):
+        body = world.colliders[world.roster[item]]
+        if world.motions[body.slot].supported:
+            order[count], count = body.slot, count + 1
+            lowest, highest = min(lowest, _sole(world, body)), max(highest, _sole(world, body))
+    for item in range(count):
+        share = (_sole(world, world.colliders[order[item]]) - lowest) / (highest - lowest + 1e-100)
+        order[item] |= int(share * 2**31) << SLOT_BITS
+    sort(order, count)
+    return count
+
+
+@inlined
+def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Work) -> None:
+    nearby, pairs, room = scratch.nearby, scratch.pairs, room_for_push(world.up * work.fall)
+    gather(world, nearby, body, body.centre, body.extent + room, NOBODY)
+    for item in range(
+        search_around(pairs.index, work.entry, room + pairs.slack, 0, MOST_NEIGHBOURS, scratch.neighbours)
+    ):
+        other = world.colliders[scratch.neighbours[item]]
+        if body.mask & other.layer and (other.one_way or not body.one_way) and not drops_through(world, body, other):
+            take_body(nearby, other, body.slot)
+
+
+@inlined
+def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    nearby, move, log = scratch.nearby, scratch.move, scratch.log
+    motion, work = world.motions[body.slot], scratch.work[body.slot]
+    _gather_supports(world, scratch, body, work)
+    begin_move(world, move, body, True)
+    move.response, move.walks, move.time, move.end_time, move.first_event = SLIDE, False, 1.0, 1.0, log.event_count
+    move.carry = zero(move.up)
+    travel(world, nearby, move, log, body, move.up * -work.fall)
+    touch(world, nearby, move.contacts, body)
+    reindex(scratch.pairs, work, body)
+    speed = 0.0 if motion.on_ground else dot(move.start - body.centre, move.up) / dt  # the most that it may keep
+    motion.supported = move.leaned
+    for item in range(move.contacts.count):
+        contact = move.contacts.planes[item]
+        support = nearby.solids[contact.solid]
+        if support.weight != IMMOVABLE and dot(contact.normal, move.up) > UPRIGHT:
+            motion.supported = True
+            speed = max(speed, -dot(world.motions[support.slot].velocity, move.up))
+            if world.eventful:
+                report_parting(world, log, body, support, contact.normal)
+                report_parting(world, log, support, body, -contact.normal)
+    if move.blocked:
+        motion.velocity += move.up * max(-dot(motion.velocity, move.up) - speed, 0.0)
+
+
+@kernel
+def fall_onto_supports(world: World, scratch: Scratch, dt: float) -> None:
+    for item in range(_order_by_height(world, scratch)):
+        _fall(world, scratch, world.colliders[scratch.pairs.order[item] & (1 << SLOT_BITS) - 1], dt)
+
+
+@inlined
+def rest_if_wedged(world: World, body: Collider, work: Work, dt: float) -> None:
+    """Lets a body rest between steep contacts, if they undid as much of its fall as the steepest ground would."""
+    motion, up = world.motions[body.slot], up_of(world, body)
+    tried, fell = dot(work.start - work.indexed, up), dot(work.start - body.centre, up)
+    if (
+        work.pushed
+        and tried > 0
+        and fell < tried * (1 - GROUND_COSINE**2)
+        and world.dynamics[body.slot].gravity_scale != 0
+    ):
+        motion.on_ground = motion.supported = True
+        motion.velocity += up * max(-dot(motion.velocity, up) - max(fell, 0.0) / dt, 0.0)
