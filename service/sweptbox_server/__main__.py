@@ -2,6 +2,6 @@
 
 import sys
 
-from sweptbox_server.command import main
+from sweptbox_server.cli.command import main
 
 sys.exit(main())

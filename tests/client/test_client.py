@@ -13,7 +13,7 @@ from sweptbox import Body, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable
-from sweptbox_server.worlds.operations import WORLDS
+from sweptbox_server.routes.worlds import WORLDS
 
 RIGHT = {"player": Input(move=(1, 0))}
 

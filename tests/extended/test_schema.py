@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from servers import serving
-from sweptbox_server.worlds.examples import WORLD
+from sweptbox_server.routes.examples import WORLD
 
 # Most requests go to a world that exists. It is deleted and its settings are replaced only under other ids.
 CONFIGURATION = """

@@ -7,7 +7,7 @@ from unittest.mock import AsyncMock, Mock, patch
 
 import pytest
 
-import sweptbox_server.serving  # noqa: F401 (loaded first, so that restoring `sys.modules` drops only the actor)
+import sweptbox_server.cli.serve  # noqa: F401 (loaded first, so that restoring `sys.modules` drops only the actor)
 from sweptbox_client.codec import JSON, MESSAGEPACK, decode
 from sweptbox_server.hosting.calls import Call
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from servers import COMMAND, environment
 from sweptbox_server import options
-from sweptbox_server.command import main, read_options
+from sweptbox_server.cli.command import main, read_options
 
 
 def test_a_flag_beats_a_variable_beats_the_default(monkeypatch):

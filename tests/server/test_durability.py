@@ -20,7 +20,7 @@ from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
-from sweptbox_server.worlds.store import FILE_NAME, VERSION, Store
+from sweptbox_server.storage.database import FILE_NAME, VERSION, Store
 
 FIXTURES = Path(__file__).parent / "stores"
 RIGHT = {"player": {"move": [1, 0]}}

@@ -1,6 +1,6 @@
 import pytest
 
-from sweptbox_server.host import OPERATIONS
+from sweptbox_server.hosting.host import OPERATIONS
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from servers import crowd, serving, wait_for
+from sweptbox_server.cli.serve import announce
 from sweptbox_server.options import Options
-from sweptbox_server.serving import announce
 
 
 def metrics(server):

@@ -8,12 +8,12 @@ from typing import Any
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import Lost, Unavailable
+from sweptbox_server.cli.serve import prepare_process
 from sweptbox_server.cluster.ledger import Ledger
 from sweptbox_server.cluster.placement import actor_folder, check_folder
-from sweptbox_server.host import Host
 from sweptbox_server.hosting.calls import Call, Reply, refusal
+from sweptbox_server.hosting.host import Host
 from sweptbox_server.options import Options, half_the_memory
-from sweptbox_server.serving import prepare_process
 
 # These say everything about what they make, so they may take a lost id. A level would get default settings.
 WHOLE = {"worlds.restore", "envs.restore"}

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from sweptbox_client.errors import Unavailable
-from sweptbox_server.web.guard import is_loopback
+from sweptbox_server.middleware import is_loopback
 
 LOCAL, NAMESPACE = "local", "sweptbox"
 log = logging.getLogger("sweptbox")

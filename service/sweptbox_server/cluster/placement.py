@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.worlds.store import FILE_NAME
+from sweptbox_server.storage.database import FILE_NAME
 
 
 def owner(id: str, count: int) -> int:

@@ -20,13 +20,13 @@ from sweptbox_client.errors import Unavailable, WorkerDied
 from sweptbox_server.cluster.actor import HostActor
 from sweptbox_server.cluster.joining import LOCAL
 from sweptbox_server.cluster.placement import new_id_of, owner
-from sweptbox_server.host import OPERATIONS
 from sweptbox_server.hosting.calls import Call, Reply, refusal
+from sweptbox_server.hosting.host import OPERATIONS
 from sweptbox_server.hosting.reading import read_request
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Scheduler, weigh
+from sweptbox_server.messages.worlds import Named
 from sweptbox_server.options import Options
-from sweptbox_server.worlds.requests import Named
 
 STATUS_SECONDS = 2
 LISTINGS = {"worlds.worlds", "envs.environments"}

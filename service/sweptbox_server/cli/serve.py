@@ -10,14 +10,14 @@ from contextlib import contextmanager
 
 import uvicorn
 
+from sweptbox_server.app import create_app
 from sweptbox_server.cluster.joining import joined
 from sweptbox_server.cluster.placement import check_folder
-from sweptbox_server.host import Host
 from sweptbox_server.hosting.calls import Hosting
+from sweptbox_server.hosting.host import Host
+from sweptbox_server.middleware import is_loopback
 from sweptbox_server.options import Options
-from sweptbox_server.web.app import create_app
-from sweptbox_server.web.gateway import Gateway
-from sweptbox_server.web.guard import is_loopback
+from sweptbox_server.routes.service import Gateway
 
 KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
 SWITCH_SECONDS = 0.0005  # How long the event loop waits for a thread that is running Python; the default is 5 ms.

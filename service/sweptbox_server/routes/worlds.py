@@ -13,16 +13,18 @@ from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.levels.builtin import builtin_levels
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
+from sweptbox_server.hosting import views
 from sweptbox_server.hosting.calls import Call
+from sweptbox_server.hosting.keeper import Change, reopen
 from sweptbox_server.hosting.operations import Nothing, Table
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight, weigh
-from sweptbox_server.worlds import examples, requests, views
-from sweptbox_server.worlds.keeper import Change, reopen
-from sweptbox_server.worlds.views import Plain
+from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages import worlds as requests
+from sweptbox_server.routes import examples
 
 if TYPE_CHECKING:
-    from sweptbox_server.host import Host
+    from sweptbox_server.hosting.host import Host
 
 WORLDS = Table("worlds", "Levels and bodies, stepped and queried. A world lives until it is deleted.")
 LEVELS = Table("levels", "Levels to start with.")

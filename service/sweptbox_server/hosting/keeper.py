@@ -18,9 +18,9 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
 from sweptbox_client.codec import JSON, decode, encode
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
-from sweptbox_server.worlds.hosted import Hosted, Retry
-from sweptbox_server.worlds.store import Saved, Store
-from sweptbox_server.worlds.views import describe_state
+from sweptbox_server.hosting.views import describe_state
+from sweptbox_server.hosting.world_entry import Hosted, Retry
+from sweptbox_server.storage.database import Saved, Store
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes

@@ -12,13 +12,13 @@ from sweptbox.errors import SweptboxError
 from sweptbox.simulation.runs import Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.keeper import Change, Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.hosting.stepping import Stepping
+from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.hosting.world_entry import ITEM_BYTES, WORLD_BYTES, Hosted, Retry
 from sweptbox_server.options import Options
-from sweptbox_server.worlds.hosted import ITEM_BYTES, WORLD_BYTES, Hosted, Retry
-from sweptbox_server.worlds.keeper import Change, Keeper
-from sweptbox_server.worlds.stepping import Stepping
-from sweptbox_server.worlds.views import Plain, describe_state
 
 T = TypeVar("T")
 log = logging.getLogger("sweptbox")

@@ -5,7 +5,7 @@ from time import perf_counter
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.runs import Run
-from sweptbox_server.worlds.views import Plain, describe_state
+from sweptbox_server.hosting.views import Plain, describe_state
 
 
 class Stepping:

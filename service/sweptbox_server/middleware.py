@@ -12,8 +12,8 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import Forbidden, Unauthorized
 from sweptbox_server.hosting.calls import refusal
 from sweptbox_server.options import Options
-from sweptbox_server.web.gateway import respond
-from sweptbox_server.web.metrics import Metrics
+from sweptbox_server.routes.metrics import Metrics
+from sweptbox_server.routes.service import respond
 
 # A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
 BEARER = "bearer"

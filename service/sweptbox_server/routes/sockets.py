@@ -11,8 +11,8 @@ from sweptbox_client.codec import JSON, MESSAGEPACK, decode, encode, wrap
 from sweptbox_client.errors import to_problem
 from sweptbox_server.hosting.calls import Call
 from sweptbox_server.hosting.operations import Table
-from sweptbox_server.web.gateway import Gateway
-from sweptbox_server.web.guard import BEARER
+from sweptbox_server.middleware import BEARER
+from sweptbox_server.routes.service import Gateway
 
 SERVICE_RESTART = 1012
 

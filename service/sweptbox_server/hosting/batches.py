@@ -13,12 +13,12 @@ from sweptbox.tasks.environments import Environments, Turn
 from sweptbox.tasks.pools import Claim
 from sweptbox_client.codec import JSON
 from sweptbox_client.raw_arrays import pack_array
-from sweptbox_server.environments.messages import Actions, Change, Restart
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.messages.environments import Actions, Change, Restart
 from sweptbox_server.options import Options
-from sweptbox_server.worlds.views import Plain, describe_state
 
 T = TypeVar("T")
 QUICK_SECONDS = 0.002  # A batch steps on the event loop while its steps take less.

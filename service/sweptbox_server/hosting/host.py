@@ -7,16 +7,16 @@ from typing import Any
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import QuotaExceeded
-from sweptbox_server.environments.batches import Batches
-from sweptbox_server.environments.operations import ENVS
+from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.calls import Call, Reply, refusal
 from sweptbox_server.hosting.operations import Operation
 from sweptbox_server.hosting.reading import read_request
 from sweptbox_server.hosting.scheduler import Scheduler, weigh
+from sweptbox_server.hosting.worlds import Worlds
 from sweptbox_server.options import Options
-from sweptbox_server.worlds.operations import LEVELS, WORLDS
-from sweptbox_server.worlds.worlds import Worlds
+from sweptbox_server.routes.environments import ENVS
+from sweptbox_server.routes.worlds import LEVELS, WORLDS
 
 TABLES = WORLDS, LEVELS, ENVS
 OPERATIONS = {operation.key: operation for table in TABLES for operation in table.operations.values()}

@@ -13,7 +13,7 @@ from sweptbox_client.codec import JSON, MESSAGEPACK
 from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server.hosting.calls import Call, Hosting, Reply, refusal
 from sweptbox_server.hosting.operations import Operation
-from sweptbox_server.web.metrics import Metrics
+from sweptbox_server.routes.metrics import Metrics
 
 SLOW_SECONDS = 5
 log = logging.getLogger("sweptbox")

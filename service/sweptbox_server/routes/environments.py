@@ -9,19 +9,19 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.tasks.environments import Environments
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
-from sweptbox_server.environments import messages
-from sweptbox_server.environments.batches import HostedBatch
-from sweptbox_server.environments.messages import BatchDetails, BatchOutcome, Member
+from sweptbox_server.hosting import views
+from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.calls import Call
 from sweptbox_server.hosting.operations import Nothing, Table
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.worlds import views
-from sweptbox_server.worlds.requests import SnapshotUpload
-from sweptbox_server.worlds.views import Plain
+from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages import environments as messages
+from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, Member
+from sweptbox_server.messages.worlds import SnapshotUpload
 
 if TYPE_CHECKING:
-    from sweptbox_server.host import Host
+    from sweptbox_server.hosting.host import Host
 
 ENVS = Table("envs", "Batches of environments for learning agents. They are never stored, and an idle one is freed.")
 EXAMPLE = {"id": "demo", "task": "Platformer-v0", "num_envs": 2, "levels": {"difficulty": "easy", "count": 10}}

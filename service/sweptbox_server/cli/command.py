@@ -70,13 +70,13 @@ def read_options(flags: argparse.Namespace) -> Options:
 
 def _serve(flags: argparse.Namespace) -> None:
     options = read_options(flags)
-    from sweptbox_server.serving import serve
+    from sweptbox_server.cli.serve import serve
 
     serve(options)
 
 
 def _show(flags: argparse.Namespace) -> None:
-    from sweptbox_server.show import show
+    from sweptbox_server.cli.show import show
 
     texts = {name: getattr(flags, name) for name in LEVEL_OPTIONS if getattr(flags, name)}
     show(flags.file, flags.output, texts, read_options(argparse.Namespace()).limits)

@@ -14,14 +14,14 @@ from starlette.types import ASGIApp
 from sweptbox.errors import NotFound, SweptboxError
 from sweptbox_client.errors import MethodNotAllowed, Unavailable
 from sweptbox_server import viewer
-from sweptbox_server.host import TABLES
 from sweptbox_server.hosting.calls import refusal
+from sweptbox_server.hosting.host import TABLES
 from sweptbox_server.hosting.operations import Operation, Table
+from sweptbox_server.middleware import Guard
 from sweptbox_server.options import Options
-from sweptbox_server.web import openapi
-from sweptbox_server.web.gateway import Endpoint, Gateway
-from sweptbox_server.web.guard import Guard
-from sweptbox_server.web.sockets import SocketEndpoint
+from sweptbox_server.routes import openapi
+from sweptbox_server.routes.service import Endpoint, Gateway
+from sweptbox_server.routes.sockets import SocketEndpoint
 
 
 def create_app(gateway: Gateway, options: Options) -> ASGIApp:

@@ -8,7 +8,7 @@ from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.worlds.views import Plain, describe_state
+from sweptbox_server.hosting.views import Plain, describe_state
 
 EVENTS_KEPT = 256
 LIGHT_BODIES, LIGHT_EDGES = 128, 10_000

@@ -1,1 +1,0 @@
-"""Batches of environments on a server. They are never stored."""

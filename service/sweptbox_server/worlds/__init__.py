@@ -1,1 +1,0 @@
-"""Hosted worlds: their operations and their storage."""
