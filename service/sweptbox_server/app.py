@@ -1,75 +1,57 @@
-"""The web application."""
+"""Builds the FastAPI application."""
 
-from collections import defaultdict
 from functools import cache
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import JSONResponse
-from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.routing import Route, Router, WebSocketRoute
-from starlette.types import ASGIApp
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
-from sweptbox.errors import NotFound, SweptboxError
-from sweptbox_client.errors import MethodNotAllowed, Unavailable
+from sweptbox.errors import NotFound
+from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
-from sweptbox_server.hosting.calls import refusal
-from sweptbox_server.hosting.host import TABLES
-from sweptbox_server.hosting.operations import Operation, Table
 from sweptbox_server.middleware import Guard
 from sweptbox_server.options import Options
-from sweptbox_server.routes import openapi
-from sweptbox_server.routes.service import Endpoint, Gateway
-from sweptbox_server.routes.sockets import SocketEndpoint
+from sweptbox_server.routes import environments, levels, monitoring, openapi, worlds
+from sweptbox_server.routes.problems import problem_response
+from sweptbox_server.routes.service import Service
+
+ROUTERS = worlds.router, levels.router, environments.router, monitoring.router
 
 
-def create_app(gateway: Gateway, options: Options) -> ASGIApp:
-    """The operations' routes come before FastAPI, whose middleware they do not need."""
-    routes = [route for table in TABLES for route in _routes(gateway, table)]
-    app = Guard(Router(routes, redirect_slashes=False, default=_pages(gateway)), options, gateway.metrics)
-    if not options.allow_origin:
-        return app
-    # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
-    return CORSMiddleware(app, options.allow_origin, ["*"], ["*"], allow_private_network=True)
-
-
-def _pages(gateway: Gateway) -> FastAPI:
-    app = FastAPI(title="Sweptbox", redoc_url=None, exception_handlers={404: _no_route, 405: _wrong_method})
-    app.openapi = cache(lambda: openapi.document(TABLES))  # type: ignore[method-assign]
-    app.router.routes += viewer.routes()
-
-    @app.get("/health")
-    async def health() -> Response:
-        if (await gateway.host.status())["ready"]:
-            return JSONResponse({"status": "ready"})
-        return _problem(Unavailable("the server is starting; its first start compiles for up to a minute"))
-
-    @app.get("/metrics")
-    async def metrics() -> Response:
-        return Response(gateway.metrics.render(await gateway.host.status()), media_type=CONTENT_TYPE_LATEST)
-
+def create_app(service: Service, options: Options) -> FastAPI:
+    app = FastAPIOffline(
+        title="Sweptbox",
+        version=openapi.installed_version(),
+        description=openapi.DESCRIPTION,
+        openapi_tags=[{"name": name, "description": text} for name, text in openapi.TAGS.items()],
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},  # Its badge would send the server's address to a third party.
+        redirect_slashes=False,
+        exception_handlers={404: _no_route, 405: _wrong_method},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    # Routes are tried in order, and `include_router` would try each of them twice for every request.
+    app.router.routes[:0] = [*(route for router in ROUTERS for route in router.routes), *viewer.routes()]
+    app.state.service = service
+    generate = app.openapi
+    app.openapi = cache(lambda: openapi.amend(generate()))  # type: ignore[method-assign]
+    app.add_middleware(Guard, options, service.metrics)
+    if options.allow_origin:
+        # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
+        app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)
     return app
 
 
-def _routes(gateway: Gateway, table: Table) -> list[Route | WebSocketRoute]:
-    paths: dict[str, dict[str, Operation]] = defaultdict(dict)
-    for operation in table.operations.values():
-        paths[operation.path][operation.method] = operation
-    routes: list[Route | WebSocketRoute] = [Route(path, Endpoint(gateway, found)) for path, found in paths.items()]
-    if any("{id}" in path for path in paths):
-        routes.append(WebSocketRoute(f"/v1/{table.name}/{{id}}/socket", SocketEndpoint(gateway, table)))
-    return routes
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    return problem_response(NotFound(f"there is no route {request.scope['path'][:200]!r}; /docs lists them"))
 
 
-def _problem(error: SweptboxError, headers: Any = None) -> Response:
-    reply = refusal(error)
-    return Response(reply.content, reply.status, headers, reply.media_type)
-
-
-async def _no_route(request: Request, error: Any) -> Response:
-    return _problem(NotFound(f"there is no route {request.scope['path'][:200]!r}; /docs lists them"))
-
-
-async def _wrong_method(request: Request, error: Any) -> Response:
-    return _problem(MethodNotAllowed(f"this path does not take {request.method}; /docs lists them"), error.headers)
+async def _wrong_method(request: Request, error: HTTPException) -> Response:
+    """Lists the methods of all the routes at the path; FastAPI names only those of the first."""
+    routes = [it for it in request.app.routes if isinstance(it, Route) and it.path_regex.match(request.scope["path"])]
+    allowed = ", ".join(method for route in routes for method in sorted(route.methods or ())) or "GET"
+    refused = MethodNotAllowed(f"this path does not take {request.method}; use {allowed}")
+    return problem_response(refused, {"allow": allowed})

@@ -1,36 +1,27 @@
-"""Keeps out other web origins, and whoever lacks the token."""
+"""The middleware that refuses other web origins, and requests without the token."""
 
 import hashlib
 import hmac
-import ipaddress
 import logging
 import re
 
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import Forbidden, Unauthorized
-from sweptbox_server.hosting.calls import refusal
-from sweptbox_server.options import Options
+from sweptbox_server.options import Options, is_loopback
 from sweptbox_server.routes.metrics import Metrics
-from sweptbox_server.routes.service import respond
+from sweptbox_server.routes.problems import problem_response
+from sweptbox_server.routes.sockets import BEARER
 
-# A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
-BEARER = "bearer"
 # Names that no stranger's DNS can point at this machine: localhost, and addresses.
 FIXED_HOST = re.compile(r"(|([\w-]+\.)*localhost|\d+(\.\d+){3}|\[[0-9a-f:.]+\])(:\d+)?")
 log = logging.getLogger("sweptbox")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def _digest(token: str) -> bytes:
-    """Comparing digests hides the token's length too."""
+    """Hashes a token, so that a comparison hides its length too."""
     return hashlib.sha256(token.encode()).digest()
 
 
@@ -49,12 +40,14 @@ class Guard:
                 if self._token and (scope["path"] + "/").startswith("/v1/"):
                     self._check_token(self._token, headers, scope.get("subprotocols", []))
             except SweptboxError as error:
-                await self._refuse(scope, send, error)
+                await self._refuse(scope, error)(scope, receive, send)
                 return
+        if scope.get("method") == "HEAD":  # FastAPI's routes do not take it. The web server leaves out the content.
+            scope = {**scope, "method": "GET"}
         await self._app(scope, receive, send)
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> None:
-        """Browsers name the page's origin on every socket and on every request that could change something."""
+        """Refuses other origins. Browsers name theirs on sockets and on requests that could change something."""
         origin, host = (headers.get(name, b"").decode("latin-1").lower() for name in (b"origin", b"host"))
         if origin in self._origins or "*" in self._origins:
             return
@@ -74,9 +67,8 @@ class Guard:
         if not hmac.compare_digest(_digest(token.strip()), expected) or scheme.lower() != BEARER:
             raise Unauthorized("the token is missing or wrong; send the header `Authorization: Bearer TOKEN`")
 
-    async def _refuse(self, scope: Scope, send: Send, error: SweptboxError) -> None:
-        reply = refusal(error)
-        self._metrics.count("guard", reply.status, 0)
+    def _refuse(self, scope: Scope, error: SweptboxError) -> Response:
+        response = problem_response(error, {"www-authenticate": "Bearer"} if isinstance(error, Unauthorized) else None)
+        self._metrics.count("guard", response.status_code, 0)
         log.info("refused %r from %s: %s", scope["path"][:200], (scope.get("client") or "?")[0], error)
-        headers = [(b"www-authenticate", b"Bearer")] if isinstance(error, Unauthorized) else []
-        await respond(send, reply, headers, "http" if scope["type"] == "http" else "websocket.http")
+        return response

@@ -1,5 +1,6 @@
 """The server's options. Each is a flag of `sweptbox serve` and a `SWEPTBOX_*` variable."""
 
+import ipaddress
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +15,15 @@ CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memor
 ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
 def half_the_memory() -> int:
-    """Of the machine or the container, whichever has less."""
+    """Half the memory of the machine or the container, whichever has less."""
     sizes = [psutil.virtual_memory().total]
     for path in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # The file says "max" where there is no limit.
@@ -50,14 +58,14 @@ class Options(Limits):
     @field_validator("*", mode="before")
     @classmethod
     def _read_units(cls, value: Any, info: ValidationInfo) -> Any:
-        """Sizes may be written like 64MiB."""
+        """Reads sizes that are written like 64MiB."""
         is_size = isinstance(value, str) and (info.field_name or "").endswith("_bytes")
         return int(TypeAdapter(ByteSize).validate_python(value)) if is_size else value
 
     @field_validator("allow_origin", mode="before")
     @classmethod
     def _read_origins(cls, value: str | list[str]) -> list[str]:
-        """In the form in which browsers send them."""
+        """Puts origins in the form in which browsers send them."""
         listed = (value if isinstance(value, str) else ",".join(value)).replace(",", " ").split()
         origins = [origin.lower().rstrip("/") for origin in listed]
         if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
@@ -67,7 +75,7 @@ class Options(Limits):
     @field_validator("token", mode="before")
     @classmethod
     def _read_token(cls, value: Any) -> Any:
-        """One that comes from a file often ends in a line break, which no header can carry."""
+        """Trims the token: one from a file often ends in a line break, which no header can carry."""
         if isinstance(value, str) and not re.fullmatch(r"[ -~]+", value := value.strip()):
             raise ValueError("give printable ASCII characters, since a token travels in a header")
         return value

@@ -13,7 +13,8 @@ from sweptbox import Body, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable
-from sweptbox_server.routes.worlds import WORLDS
+from sweptbox_server.routes import worlds
+from sweptbox_server.routes.operation import Operation
 
 RIGHT = {"player": Input(move=(1, 0))}
 
@@ -127,7 +128,9 @@ def test_threads_may_share_a_world(world):
 
 
 def test_each_operation_is_a_method():
-    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, name) for name, it in WORLDS.operations.items())
+    operations = [route for route in worlds.router.routes if isinstance(route, Operation)]
+    assert len(operations) > 20
+    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, it.name) for it in operations)
 
 
 def test_no_server_is_a_clear_error():

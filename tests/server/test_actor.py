@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import pickle
 import sys
 from unittest.mock import AsyncMock, Mock, patch
 
@@ -9,7 +10,7 @@ import pytest
 
 import sweptbox_server.cli.serve  # noqa: F401 (loaded first, so that restoring `sys.modules` drops only the actor)
 from sweptbox_client.codec import JSON, MESSAGEPACK, decode
-from sweptbox_server.hosting.calls import Call
+from sweptbox_server.routes import worlds
 
 
 @pytest.fixture
@@ -26,7 +27,6 @@ def actors(monkeypatch):
 @pytest.mark.parametrize("encoding", [JSON, MESSAGEPACK])
 def test_deleting_a_lost_id_gives_a_result_that_a_socket_can_carry(actors, encoding):
     async def delete():
-        return await actors.HostActor(0, {}, 1).call(Call("worlds.delete", "gone", accept=encoding))
+        return await actors.HostActor(0, {}, 1).run(worlds.delete, pickle.dumps({"id": "gone"}), 0, encoding)
 
-    reply = asyncio.run(delete())
-    assert (reply.status, reply.media_type, decode(reply.content, encoding)) == (204, encoding, None)
+    assert decode(asyncio.run(delete()), encoding) is None

@@ -20,7 +20,7 @@ from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
-from sweptbox_server.storage.database import FILE_NAME, VERSION, Store
+from sweptbox_server.storage.database import FILE_NAME, VERSION, Database
 
 FIXTURES = Path(__file__).parent / "stores"
 RIGHT = {"player": {"move": [1, 0]}}
@@ -114,7 +114,7 @@ def test_a_world_that_needed_a_raised_limit_comes_back(tmp_path):
 def test_a_clean_stop_leaves_no_journal_to_replay(tmp_path):
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
         client.create_world("a", level=ROOM).step()
-    with closing(Store(tmp_path)) as store:
+    with closing(Database(tmp_path)) as store:
         saved, changes = store.load("a")
     assert (World.from_snapshot(saved.snapshot).tick, changes) == (1, [])
 
@@ -161,7 +161,7 @@ def test_a_step_does_not_write_the_level_again(tmp_path):
 
 
 def test_a_second_server_is_refused(tmp_path):
-    Store(tmp_path).close()
+    Database(tmp_path).close()
     with serving("--state-dir", tmp_path) as server:
         command = [*COMMAND, "serve", "--port", "0", "--state-dir", str(tmp_path)]
         second = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment())
@@ -175,12 +175,12 @@ def test_a_second_server_is_refused(tmp_path):
     [(f"PRAGMA user_version = {VERSION + 1}", "upgrade"), ("PRAGMA application_id = 0", "another program")],
 )
 def test_a_database_that_is_not_ours_to_read_is_left_alone(tmp_path, statement, named):
-    Store(tmp_path).close()
+    Database(tmp_path).close()
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
         database.execute(statement)
     before = (tmp_path / FILE_NAME).read_bytes()
     with pytest.raises(StorageFailed, match=named):
-        Store(tmp_path)
+        Database(tmp_path)
     assert (tmp_path / FILE_NAME).read_bytes() == before
 
 

@@ -1,6 +1,9 @@
 import pytest
 
-from sweptbox_server.hosting.host import OPERATIONS
+from sweptbox_server.app import ROUTERS
+from sweptbox_server.routes.operation import Operation
+
+OPERATIONS = [route.operation_id for router in ROUTERS for route in router.routes if isinstance(route, Operation)]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,8 @@ def test_every_example_works_on_the_first(server, document):
     for method, path, operation in operations(document):
         if operation["operationId"].startswith("worlds.") and "{id}" in path:
             assert server.send("POST", "/v1/worlds", world).status == 201
-            path = path.format(**{it["name"]: it["example"] for it in operation["parameters"] if it["in"] == "path"})
+            named = [it for it in operation["parameters"] if it["in"] == "path"]
+            path = path.format(**{it["name"]: shown["value"] for it in named for shown in it["examples"].values()})
             body = server.send("GET", path).content if method == "put" else example(operation)
             assert (body is None) == ("requestBody" not in operation)
             assert str(server.send(method.upper(), path, body).status) == next(iter(operation["responses"])), path

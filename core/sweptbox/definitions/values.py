@@ -55,6 +55,7 @@ class Definition(BaseModel):
         validate_default=True,
         validate_by_name=True,
         serialize_by_alias=True,
+        json_schema_serialization_defaults_required=True,
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import SweptboxError, validating
+from sweptbox_server.messages.query_strings import Texts
 from sweptbox_server.options import Options
 
 INTERRUPTED = 130
@@ -78,7 +79,7 @@ def _serve(flags: argparse.Namespace) -> None:
 def _show(flags: argparse.Namespace) -> None:
     from sweptbox_server.cli.show import show
 
-    texts = {name: getattr(flags, name) for name in LEVEL_OPTIONS if getattr(flags, name)}
+    texts = {name: Texts(getattr(flags, name)) for name in LEVEL_OPTIONS if getattr(flags, name)}
     show(flags.file, flags.output, texts, read_options(argparse.Namespace()).limits)
 
 

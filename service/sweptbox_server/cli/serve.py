@@ -1,4 +1,4 @@
-"""Runs a host behind uvicorn, from the start-up line to a clean stop."""
+"""`sweptbox serve`: runs the app under uvicorn, from the start-up line to a clean stop."""
 
 import asyncio
 import logging
@@ -13,25 +13,23 @@ import uvicorn
 from sweptbox_server.app import create_app
 from sweptbox_server.cluster.joining import joined
 from sweptbox_server.cluster.placement import check_folder
-from sweptbox_server.hosting.calls import Hosting
-from sweptbox_server.hosting.host import Host
-from sweptbox_server.middleware import is_loopback
-from sweptbox_server.options import Options
-from sweptbox_server.routes.service import Gateway
+from sweptbox_server.hosting.host import Host, Runner
+from sweptbox_server.hosting.process import prepare_process
+from sweptbox_server.options import Options, is_loopback
+from sweptbox_server.routes.service import Service
 
 KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
-SWITCH_SECONDS = 0.0005  # How long the event loop waits for a thread that is running Python; the default is 5 ms.
 log = logging.getLogger("sweptbox")
 
 
 class Server(uvicorn.Server):
-    """Listens at once. Requests wait, and the health check says so, until the host has started."""
+    """Listens at once. Requests wait, and the health check says so, until the runner has started."""
 
-    def __init__(self, options: Options, host: Hosting) -> None:
-        self._options, self._gateway = options, Gateway(host, options.limits)
+    def __init__(self, options: Options, runner: Runner) -> None:
+        self._options, self._service = options, Service(runner, options.limits)
         self.failure: Exception | None = None
         config = uvicorn.Config(
-            create_app(self._gateway, options),
+            create_app(self._service, options),
             host=options.host,
             port=options.port,
             workers=1,
@@ -52,24 +50,24 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         announce(self._options, self.servers[0].sockets[0].getsockname()[1])
-        self._starting = asyncio.create_task(self._start_host())
+        self._starting = asyncio.create_task(self._start_runner())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping, once the running requests have finished")
         for listener in self.servers:
             listener.close()
         # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
-        self._gateway.closing = True
-        while self._gateway.answering and not self.force_exit:
+        self._service.closing = True
+        while self._service.answering and not self.force_exit:
             await asyncio.sleep(0.01)
         await super().shutdown(sockets)
         self._starting.cancel()
         if not self.force_exit:
-            await self._gateway.host.stop()
+            await self._service.runner.stop()
 
-    async def _start_host(self) -> None:
+    async def _start_runner(self) -> None:
         try:
-            await self._gateway.host.start()
+            await self._service.runner.start()
             log.info("ready")
         except Exception as error:
             self.failure, self.should_exit, self.force_exit = error, True, True
@@ -84,30 +82,24 @@ def announce(options: Options, port: int) -> None:
         log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
 
 
-def prepare_process(options: Options) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    log.setLevel(options.log_level.upper())
-    sys.setswitchinterval(SWITCH_SECONDS)
-
-
 @contextmanager
-def open_host(options: Options) -> Iterator[Hosting]:
+def open_runner(options: Options) -> Iterator[Runner]:
     if not options.ray:
         if options.state_dir:
             check_folder(options.state_dir, None)
         yield Host(options)
         return
     with joined(options.ray):
-        from sweptbox_server.cluster.router import Router
+        from sweptbox_server.cluster.dispatcher import Dispatcher
 
-        yield Router(options)
+        yield Dispatcher(options)
 
 
 def serve(options: Options) -> None:
     prepare_process(options)
-    with open_host(options) as host:
+    with open_runner(options) as runner:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises the signal again once it has stopped.
-        server = Server(options, host)
+        server = Server(options, runner)
         server.run()
     if server.failure:
         raise server.failure

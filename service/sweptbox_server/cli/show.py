@@ -9,15 +9,15 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.builtin import builtin_levels
 from sweptbox.pictures import draw
-from sweptbox_server.hosting.reading import read_texts
+from sweptbox_server.messages.query_strings import Texts, convert_texts
 
 
-def show(name: str, output: Path | None, options: dict[str, list[str]], limits: Limits) -> None:
-    """The default name of the picture cannot be that of a map's own tile sheet."""
+def show(name: str, output: Path | None, options: dict[str, Texts], limits: Limits) -> None:
+    """Prints a level's report and saves its picture, by default under a name that no tile sheet has."""
     path, builtin = Path(name), builtin_levels()
     level = builtin[name] if name in builtin and not path.is_file() else path
     world = World(limits)
-    report = world.load_level(level_source(level, read_texts(options, LevelSource), limits))
+    report = world.load_level(level_source(level, convert_texts(options, LevelSource), limits))
     lines = [
         ("format", report.format),
         ("bounds", "left {:g}, top {:g}, width {:g}, height {:g}".format(*report.bounds)),

@@ -1,1 +1,1 @@
-"""Hosts in Ray actors. Ray reads its settings when it is imported, so only `actor`, `ledger` and `router` import it."""
+"""Hosts in Ray actors. Ray reads its settings on import, so only `actor`, `ledger` and `dispatcher` import it."""

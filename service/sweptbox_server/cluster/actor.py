@@ -3,26 +3,39 @@
 import asyncio
 import logging
 import os
+import pickle
 from typing import Any
 
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import Lost, Unavailable
-from sweptbox_server.cli.serve import prepare_process
 from sweptbox_server.cluster.ledger import Ledger
 from sweptbox_server.cluster.placement import actor_folder, check_folder
-from sweptbox_server.hosting.calls import Call, Reply, refusal
-from sweptbox_server.hosting.host import Host
+from sweptbox_server.hosting.host import Context, Handler, Host
+from sweptbox_server.hosting.process import prepare_process
+from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.hosting.views import Plain
 from sweptbox_server.options import Options, half_the_memory
+from sweptbox_server.routes import environments, worlds
+from sweptbox_server.storage.journal import reopen
 
-# These say everything about what they make, so they may take a lost id. A level would get default settings.
-WHOLE = {"worlds.restore", "envs.restore"}
-MAKING = {"worlds.load_level", *WHOLE}
 log = logging.getLogger("sweptbox")
 
 
+async def receive_clone(context: Context, id: str, snapshot: bytes) -> Plain:
+    """The handler that finishes a clone whose original lives on another actor."""
+    copy = await context.scheduler.run(Weight.BULKY, reopen, snapshot, context.worlds.limits)
+    return await context.worlds.adopt(id, copy)
+
+
+CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}  # Named by `fields.id`
+# These say everything about what they make, so they may take a lost id. A level would get default settings.
+WHOLE: set[Handler] = {worlds.restore, environments.restore, receive_clone}
+DELETING: set[Handler] = {worlds.delete, environments.delete}
+
+
 class HostActor:
-    """Ray runs every method, the constructor too, on one event loop, and the constructor again after a death."""
+    """Wraps a host. Ray runs every method on one event loop, the constructor too, and that again after a death."""
 
     def __init__(self, index: int, settings: dict[str, Any], actors_per_node: int) -> None:
         self._index, self._settings, self._actors_per_node = index, settings, actors_per_node
@@ -44,24 +57,30 @@ class HostActor:
         if not await self._starting:
             await self._host.stop()
 
-    async def call(self, call: Call) -> Reply:
+    async def run(self, handler: Handler, pickled: bytes, size: int, accept: str) -> bytes | SweptboxError:
+        """Runs a handler on pickled arguments. A refusal is returned, since Ray would wrap it as a fault."""
         if failure := await self._starting:
-            return refusal(Unavailable(f"Ray actor {self._index} could not start: {failure}"))
-        table, _, name = call.operation.partition(".")
-        ledger = self._ledgers.get(table)
-        if ledger and call.target in ledger.lost and call.operation not in WHOLE:
-            if name != "delete":
-                return refusal(self._lost(call.target))
-            ledger.remove(call.target)
-            return Reply(204, call.accept, encode(None, call.accept))
-        reply = await self._host.call(call)
-        if ledger and reply.status < 300:
-            if made := call.target if call.operation in MAKING else call.new_id:
-                ledger.add(made)
-                self._forget_idle_batches()
-            elif name == "delete":
-                ledger.remove(call.target)
-        return reply
+            return Unavailable(f"Ray actor {self._index} could not start: {failure}")
+        arguments = await self._host.scheduler.run(weigh(size), pickle.loads, pickled)
+        id, ledger = (
+            arguments.get("id"),
+            self._ledgers["envs" if handler.__module__ == environments.__name__ else "worlds"],
+        )
+        if id in ledger.lost and handler not in WHOLE:
+            if handler not in DELETING:
+                return self._lost(id)
+            ledger.remove(id)
+            return encode(None, accept)
+        try:
+            content = await self._host.run(handler, arguments, size, accept)
+        except SweptboxError as error:
+            return error
+        if handler in CREATING or handler in WHOLE or handler is worlds.load_level:
+            ledger.add(arguments["fields"].id if handler in CREATING else id)
+            self._forget_idle_batches()
+        elif handler in DELETING:
+            ledger.remove(id)
+        return content
 
     async def _start(self) -> str | None:
         try:
@@ -81,7 +100,7 @@ class HostActor:
         return None
 
     def _own_options(self) -> Options:
-        """With this actor's folder, and its share of the budget."""
+        """The options, with this actor's folder and its share of the budget."""
         options = Options(**self._settings)
         count, folder = options.ray_actors, options.state_dir
         if folder:
@@ -92,7 +111,7 @@ class HostActor:
         return options.model_copy(update={"state_dir": folder, "max_memory_bytes": share})
 
     def _forget_idle_batches(self) -> None:
-        """The host frees them without a call."""
+        """Drops from the ledger the batches that the host has freed as idle."""
         ledger = self._ledgers["envs"]
         for id in ledger.held - {batch["id"] for batch in self._host.batches.summaries()}:
             ledger.remove(id)

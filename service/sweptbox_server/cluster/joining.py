@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from sweptbox_client.errors import Unavailable
-from sweptbox_server.middleware import is_loopback
+from sweptbox_server.options import is_loopback
 
 LOCAL, NAMESPACE = "local", "sweptbox"
 log = logging.getLogger("sweptbox")
@@ -20,7 +20,7 @@ log = logging.getLogger("sweptbox")
 
 @contextmanager
 def joined(address: str) -> Iterator[None]:
-    """Use it on the main thread, before Ray is imported. A local Ray ends with the block; any other goes on."""
+    """Joins Ray for the block. Use it on the main thread, before Ray is imported. Only a local Ray ends with it."""
     if not find_spec("ray"):
         raise Unavailable("Ray is not installed; install Sweptbox with its extra: pip install 'sweptbox[ray]'")
     os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # It would merge lines about different worlds.
@@ -40,9 +40,10 @@ def joined(address: str) -> Iterator[None]:
 
 
 def _keep_to_loopback() -> None:
-    """Whatever its name says, the second variable holds on Linux too.
+    """Makes Ray use only loopback addresses.
 
-    Without it Ray listens on the machine's own address, which it finds by aiming a socket at a public DNS server.
+    Whatever its name says, the second variable holds on Linux too. Without it Ray listens on the machine's own address,
+    which it finds by aiming a socket at a public DNS server.
     """
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     from ray._private import ray_constants
@@ -53,7 +54,7 @@ def _keep_to_loopback() -> None:
 
 @contextmanager
 def _private_home(home: str) -> Iterator[None]:
-    """For Ray's processes: a head that finds no ~/ray_bootstrap_config.yaml asks cloud metadata addresses."""
+    """Gives Ray a home folder with a ray_bootstrap_config.yaml, without which it asks cloud metadata addresses."""
     Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
     changes = {
         "HOME": home,
@@ -77,7 +78,7 @@ def _descendants() -> set[psutil.Process]:
 
 
 def _leave(older: set[psutil.Process]) -> None:
-    """Ray's own shutdown leaves its workers and agents to notice by themselves."""
+    """Shuts Ray down and kills the processes that it started, which would otherwise linger."""
     import ray
 
     started = _descendants() - older

@@ -8,7 +8,7 @@ NAMESPACE = b"sweptbox"
 
 
 class Ledger:
-    """Of one table of one actor. Only making and deleting write to it; a step never does."""
+    """The ids of one actor's worlds, or of its batches. Only making and deleting write to it; a step never does."""
 
     def __init__(self, prefix: str, present: Iterable[str]) -> None:
         self._prefix, self.held = prefix, set[str]()

@@ -13,7 +13,7 @@ def owner(id: str, count: int) -> int:
 
 
 def new_id_of(index: int, count: int) -> str:
-    """It takes `count` draws on average."""
+    """Draws an id that belongs to this actor, in `count` tries on average."""
     return next(id for id in iter(new_id, None) if owner(id, count) == index)
 
 

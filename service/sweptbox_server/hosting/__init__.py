@@ -1,1 +1,1 @@
-"""What it takes to host things for others: calls, turns, locks and a memory budget. It knows nothing of ASGI."""
+"""Holds worlds and environments: their locks, the memory budget and the scheduling of work. It knows no HTTP."""

@@ -17,7 +17,7 @@ from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
-from sweptbox_server.messages.environments import Actions, Change, Restart
+from sweptbox_server.messages.environments import Actions, BatchChange, Restart
 from sweptbox_server.options import Options
 
 T = TypeVar("T")
@@ -27,16 +27,16 @@ log = logging.getLogger("sweptbox")
 
 
 class HostedBatch:
-    """Environments, and what their host remembers about them."""
+    """A hosted batch of environments, with its revision, its size and its last retryable change."""
 
     def __init__(self, id: str, batch: Environments, revision: int) -> None:
         self.id, self.batch, self.revision, self.size = id, batch, revision, batch.nbytes
-        self.last: tuple[Change, Outcome] | None = None
+        self.last: tuple[BatchChange, Outcome] | None = None
         self._nonce = new_id()
         self.weight = Weight.ORDINARY  # Of a step
 
     def summary(self) -> Plain:
-        """It reads nothing that a step changes, so it needs no turn."""
+        """Its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
         batch, options = self.batch, self.batch.options
         return {
             "id": self.id,
@@ -55,7 +55,7 @@ class HostedBatch:
         return self.summary() | {"warnings": self.batch.warnings}
 
     def sighting(self, index: int, after: int | None) -> Plain:
-        """In the shape of a world's. Only the newest event of an episode is kept."""
+        """The reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
         world, episode = self.batch.world(index), self.batch.episodes[index : index + 1]
         cursor, newest = int(episode["event_count"][0]), episode["last_event"]
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
@@ -71,7 +71,7 @@ class HostedBatch:
 
 
 class Slices:
-    """A turn as the scheduler's resumable work, of which a unit is some environments."""
+    """A step of a batch as the scheduler's resumable work. One unit of it is several environments."""
 
     def __init__(self, turn: Turn, batch: Environments) -> None:
         self._turn, self._unit = turn, max(UNIT_BODY_TICKS // batch.body_ticks, 1)

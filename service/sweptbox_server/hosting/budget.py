@@ -25,7 +25,7 @@ class Budget:
 
     @contextmanager
     def reserve(self, size: int, what: str) -> Iterator[None]:
-        """Keeps the bytes from other requests while this one waits."""
+        """Reserves bytes for the length of the block, so that other requests cannot take them."""
         self.check(size, what)
         self.used += max(size, 0)
         try:

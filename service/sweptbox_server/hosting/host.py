@@ -1,33 +1,50 @@
-"""The one class that hosts worlds: a call goes in, a reply comes out."""
+"""The host: it holds one process's worlds and environments, and runs handlers on them."""
 
 import asyncio
-import logging
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, Protocol
 
-from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
-from sweptbox_client.errors import QuotaExceeded
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.calls import Call, Reply, refusal
-from sweptbox_server.hosting.operations import Operation
-from sweptbox_server.hosting.reading import read_request
-from sweptbox_server.hosting.scheduler import Scheduler, weigh
+from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
 from sweptbox_server.hosting.worlds import Worlds
 from sweptbox_server.options import Options
-from sweptbox_server.routes.environments import ENVS
-from sweptbox_server.routes.worlds import LEVELS, WORLDS
 
-TABLES = WORLDS, LEVELS, ENVS
-OPERATIONS = {operation.key: operation for table in TABLES for operation in table.operations.values()}
-log = logging.getLogger("sweptbox")
+# Takes a `Context` and validated arguments by name; gives plain data, the bytes of a file, or None.
+Handler = Callable[..., Awaitable[Any]]
+
+
+class Context(NamedTuple):
+    """What a handler gets besides its arguments."""
+
+    worlds: Worlds
+    batches: Batches
+    scheduler: Scheduler
+    size: int  # Bytes in the request
+    accept: str  # The encoding of the reply
+
+    @property
+    def weight(self) -> Weight:
+        """The weight of work that grows with the request."""
+        return weigh(self.size)
+
+
+class Runner(Protocol):
+    """Runs handlers where their worlds live: a `Host` in this process, or a cluster of them."""
+
+    scheduler: Scheduler
+
+    async def start(self) -> None: ...
+    async def stop(self) -> None: ...
+    async def status(self) -> dict[str, float]: ...
+    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes: ...
 
 
 class Host:
-    """Lives on one event loop. Calls wait until `start` has finished."""
+    """Holds worlds and environments on one event loop. Handlers wait until `start` has finished."""
 
     def __init__(self, options: Options) -> None:
-        self.options = options
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
         self.worlds = Worlds(options, self.budget, self.scheduler)
@@ -50,28 +67,12 @@ class Host:
         hosted = self.worlds.status() | self.batches.status()
         return {"ready": self._ready.is_set(), "calls_running": self._running, **memory, **hosted}
 
-    async def call(self, call: Call) -> Reply:
-        """Never raises: an error is a reply too."""
+    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Runs a handler, and gives its file, or its result in the encoding `accept`."""
         await self._ready.wait()
-        operation = OPERATIONS[call.operation]
         self._running += 1
         try:
-            request = await self.scheduler.run(weigh(call.size), read_request, operation, call)
-            return _reply(operation, await operation.run(self, call, request), call.accept)
-        except SweptboxError as error:
-            log.info("refused %s of %r: %s: %r", call.operation, call.target[:80], error.code, str(error)[:300])
-            return refusal(error)
-        except MemoryError:
-            log.exception("ran out of memory in %s of %r", call.operation, call.target[:80])
-            return refusal(QuotaExceeded("the server ran out of memory; ask for less, or delete some worlds"))
-        except Exception:
-            log.exception("failed in %s of %r", call.operation, call.target[:80])
-            return refusal(SweptboxError("the server has a fault, which its log describes; please report it"))
+            result = await handler(Context(self.worlds, self.batches, self.scheduler, size, accept), **arguments)
+            return result if isinstance(result, bytes) else encode(result, accept)
         finally:
             self._running -= 1
-
-
-def _reply(operation: Operation, result: Any, encoding: str) -> Reply:
-    if isinstance(operation.gives, str):
-        return Reply(operation.status, operation.gives, result)
-    return Reply(operation.status, encoding, encode(result, encoding))

@@ -1,4 +1,4 @@
-"""Things hosted under ids: a lock for each, their share of the budget, and their expiry."""
+"""A table of worlds or batches by id, with a lock, a share of the budget and an idle timer for each."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ class _Line:
 
 
 class Registry(Generic[T]):
-    """Use it from the event loop only, and `get`, `put` and `drop` an id only while holding its `turn`."""
+    """Items by id. Use it from the event loop only, and `get`, `put` and `drop` an id only in its `turn`."""
 
     def __init__(self, noun: str, budget: Budget, idle_seconds: float | None = None) -> None:
         self._noun, self._budget, self._idle_seconds = noun, budget, idle_seconds
@@ -75,7 +75,7 @@ class Registry(Generic[T]):
         return self._sizes.get(id, 0)
 
     def put(self, id: str, item: T, size: int) -> None:
-        """Charges the budget without asking: check it before the work that cannot be undone."""
+        """Stores an item, and charges the budget unchecked: check it before work that cannot be undone."""
         self._budget.used += size - self.size(id)
         self._items[id], self._sizes[id] = item, size
 
@@ -91,7 +91,7 @@ class Registry(Generic[T]):
         self._timers[id] = asyncio.get_running_loop().call_later(seconds, self._expire, id)
 
     def _expire(self, id: str) -> None:
-        """One that is in use stays, and gets a new timer when the turn ends."""
+        """Frees an idle item. One that is in use stays, and gets a new timer when the turn ends."""
         del self._timers[id]
         if id not in self._lines:
             self.drop(id)

@@ -1,4 +1,4 @@
-"""Where work runs, so that long work starves nobody."""
+"""Runs work on the event loop, in a thread or in time slices, so that long work starves nobody."""
 
 import asyncio
 import gc
@@ -28,13 +28,13 @@ class Weight(IntEnum):
 
 
 def weigh(size: int) -> Weight:
-    """By the bytes in a request."""
+    """The weight of work on a request of `size` bytes."""
     return Weight.LIGHT if size <= LIGHT_BYTES else Weight.ORDINARY if size <= BULKY_BYTES else Weight.BULKY
 
 
 class Resumable(Protocol):
     def advance(self, most_ticks: int, /) -> bool:
-        """True when it has finished."""
+        """Runs at most that many ticks, and says whether it has finished."""
 
 
 def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
@@ -47,6 +47,7 @@ def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
 
 
 def _head_start(work: Resumable) -> int:
+    """Runs growing slices for about a millisecond, and gives the size of the next."""
     ticks, deadline = 1, perf_counter() + HEAD_START_SECONDS
     while (ticks := _slice(work, ticks, HEAD_START_SECONDS)) and perf_counter() < deadline:
         pass
@@ -79,8 +80,8 @@ class Scheduler:
         return await asyncio.get_running_loop().run_in_executor(self._pools[weight], function, *arguments)
 
     async def finish(self, weight: Weight, work: Resumable) -> None:
-        """Runs it in slices. It starts at once, so that short work never waits for long; then each slice queues."""
-        ticks = await self.run(weight, _head_start, work)
+        """Runs work in slices: the first at once, so that short work never waits for long, and the rest queued."""
+        ticks = _head_start(work) if weight is Weight.LIGHT else await self.run(weight, _head_start, work)
         while ticks:
             ticks = await asyncio.get_running_loop().run_in_executor(self._slices, _slice, work, ticks)
 

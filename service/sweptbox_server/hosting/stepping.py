@@ -1,4 +1,4 @@
-"""One step as resumable work, from its checks to its reply, so that a short one needs one hand-off at most."""
+"""A step as resumable work, from its checks to its reply, so that a short one changes threads once at most."""
 
 from time import perf_counter
 

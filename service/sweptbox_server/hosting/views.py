@@ -36,7 +36,7 @@ def _describe_event(event: Event) -> Plain:
 
 
 def describe_new(id: str, world: World) -> Plain:
-    """With the report, so that no warning about a level goes unseen."""
+    """A new world's state with its level's report, so that no warning goes unseen."""
     return describe_state(id, world.state()) | ({"level": asdict(world.report)} if world.report else {})
 
 

@@ -1,4 +1,4 @@
-"""A world, and what its host remembers about it."""
+"""A hosted world with its recent events, revisions, size and last retryable step."""
 
 from collections import deque
 from itertools import islice
@@ -24,14 +24,14 @@ class Retry(NamedTuple):
     reply: Plain
 
     def is_repeated_by(self, step: Step) -> bool:
-        """Equal steps can still differ: a `move` of null lets go, and one that is left out holds."""
+        """Whether `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
         return step == self.step and all(
             ("move" in given.model_fields_set) == ("move" in self.step.inputs[id].model_fields_set)
             for id, given in step.inputs.items()
         )
 
 
-class Hosted:
+class HostedWorld:
     def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
         self.id, self._level_revision = id, new_id()
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
@@ -46,13 +46,13 @@ class Hosted:
 
     @property
     def weight(self) -> Weight:
-        """Of reading or editing it."""
+        """The weight of reading or editing it."""
         is_small = self.body_count <= LIGHT_BODIES and len(self.world.edges) <= LIGHT_EDGES
         return Weight.LIGHT if is_small else Weight.ORDINARY
 
     @property
     def step_weight(self) -> Weight:
-        """Even a few bodies can make a dear tick, so ticks run on the event loop only once they have proved quick."""
+        """The weight of a step: light only once its ticks have proved quick, since a few bodies can be slow."""
         return Weight.LIGHT if self._is_quick and self.body_count <= LIGHT_BODIES else Weight.ORDINARY
 
     def stepped(self, events: list[Plain], retry: Retry | None, seconds: float) -> None:
@@ -65,18 +65,18 @@ class Hosted:
         self._accept(retry)
 
     def edited(self, world: World) -> None:
-        """`world` is the same one, or the copy on which the edit was tried."""
+        """Accepts an edit. `world` is the same one, or the copy on which the edit was tried."""
         self.world, self._world_bytes = world, world.nbytes
         self._bodies_revision, self._is_quick = new_id(), False
         self._accept(None)
 
     def summary(self) -> Plain:
-        """As of the last finished change, so it needs no turn."""
+        """Its line in the list of worlds, as of the last finished change, so it needs no turn."""
         counts = {"tick": self._tick, "body_count": self.body_count, "bytes": self.size}
         return {"id": self.id, "dimensions": self.world.settings.dimensions, **counts}
 
     def sighting(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
-        """A cursor from before the level was replaced may lie ahead; that gives every event."""
+        """The reply to `watch`. A cursor from before the level was replaced may lie ahead, and gives every event."""
         unseen = self._cursor - after if after is not None and after <= self._cursor else len(self._events)
         return describe_state(self.id, self.world.state(select)) | {
             "events": list(islice(self._events, max(len(self._events) - unseen, 0), None)),

@@ -12,13 +12,14 @@ from sweptbox.errors import SweptboxError
 from sweptbox.simulation.runs import Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.keeper import Change, Keeper
+from sweptbox_server.hosting.keeper import Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.stepping import Stepping
 from sweptbox_server.hosting.views import Plain, describe_state
-from sweptbox_server.hosting.world_entry import ITEM_BYTES, WORLD_BYTES, Hosted, Retry
+from sweptbox_server.hosting.world_entry import ITEM_BYTES, WORLD_BYTES, HostedWorld, Retry
 from sweptbox_server.options import Options
+from sweptbox_server.storage.journal import Change
 
 T = TypeVar("T")
 log = logging.getLogger("sweptbox")
@@ -27,7 +28,7 @@ log = logging.getLogger("sweptbox")
 class Worlds:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
         self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
-        self._registry: Registry[Hosted] = Registry("world", budget)
+        self._registry: Registry[HostedWorld] = Registry("world", budget)
         self._keeper = Keeper(options.state_dir, self.limits, scheduler) if options.state_dir else None
         self._ticks = 0
 
@@ -38,8 +39,8 @@ class Worlds:
         bodies = sum(self._registry.get(id).body_count for id in self._registry)
         return {"worlds": len(self._registry), "bodies": bodies, "ticks_total": self._ticks}
 
-    async def read(self, id: str, look: Callable[[Hosted], T], weight: Weight = Weight.LIGHT) -> T:
-        """`weight` is the least that the work has; a large world makes it heavier."""
+    async def read(self, id: str, look: Callable[[HostedWorld], T], weight: Weight = Weight.LIGHT) -> T:
+        """Runs `look` in the world's turn, with at least this weight; a large world makes it heavier."""
         async with self._registry.turn(id):
             hosted = await self._get(id)
             return await self._scheduler.run(max(weight, hosted.weight), look, hosted)
@@ -74,7 +75,7 @@ class Worlds:
     async def edit(
         self, id: str, change: Change, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
     ) -> T:
-        """`growth` bounds the bytes that the change brings. Near the end of the budget, it is tried on a copy."""
+        """Applies a change that adds at most `growth` bytes. Near the end of the budget, it is tried on a copy."""
         async with self._registry.turn(id):
             hosted, began = await self._get(id), perf_counter()
             world, weight, before = hosted.world, max(weight, hosted.weight), hosted.world.nbytes
@@ -105,7 +106,7 @@ class Worlds:
                 self._registry.check_free(id)
             old = self._registry.get(id).world if id in self._registry else None
             self._budget.check(0 if old is not None else WORLD_BYTES, "a new world")
-            hosted = await self._scheduler.run(weight, lambda: Hosted(id, build(old)))
+            hosted = await self._scheduler.run(weight, lambda: HostedWorld(id, build(old)))
             with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
                 await self._scheduler.warm(hosted.world.settings.dimensions)
                 reply = await self._scheduler.run(hosted.weight, describe, hosted.world)
@@ -115,6 +116,12 @@ class Worlds:
             verb, sizes = "made" if old is None else "replaced", (hosted.body_count, len(hosted.world.edges))
             log.info("%s the world %s: %d bodies, %d edges, in %.3f s", verb, id, *sizes, perf_counter() - began)
             return reply
+
+    async def adopt(self, id: str, world: World) -> Plain:
+        """Hosts a finished world under a new id."""
+        return await self.install(
+            id, lambda _: world, lambda new: describe_state(id, new.state()), Weight.LIGHT, replace=False
+        )
 
     async def delete(self, id: str) -> None:
         async with self._registry.turn(id):
@@ -144,17 +151,17 @@ class Worlds:
             await self._keeper.close()
 
     async def _fold_journals(self, keeper: Keeper) -> None:
-        """A snapshot means the same to every later version; a journal replays by that version's rules."""
+        """Replaces each journal by a snapshot, since a later version would replay it by its own physics."""
         for id in [id for id in self._registry if id in keeper.journaled]:
             with suppress(StorageFailed):  # The journal still holds everything.
                 async with self._registry.turn(id):
                     hosted = await self._get(id)
                     await keeper.save(id, hosted.world, hosted.retry)
 
-    async def _get(self, id: str) -> Hosted:
-        """A change that was not stored is undone here, by reading the world back."""
+    async def _get(self, id: str) -> HostedWorld:
+        """Gets a world. A change that was not stored is undone here, by reading the world back."""
         hosted = self._registry.get(id)
         if hosted.is_stale:
-            hosted = await self._keeper.load(id) if self._keeper else Hosted(id, hosted.world)
+            hosted = await self._keeper.load(id) if self._keeper else HostedWorld(id, hosted.world)
             self._registry.put(id, hosted, hosted.size)
         return hosted

@@ -8,7 +8,8 @@ from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
 from sweptbox.definitions.environments import EnvironmentOptions, Task, Term
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
 from sweptbox_client.raw_arrays import unpack_array
-from sweptbox_server.hosting.reading import Bytes
+from sweptbox_server.messages.files import Bytes
+from sweptbox_server.messages.query_strings import QueryModel
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 ITEM_BYTES = {"uint8": 1, "int32": 4, "int64": 8}
@@ -38,12 +39,12 @@ class RawArray(Definition):
         return self
 
 
-class Change(Definition):
+class BatchChange(Definition):
     expect_revision: Tick | None = None
     """Run only from this revision. The last change, sent again with it, gets the same reply and does not run twice."""
 
 
-class Actions(Change):
+class Actions(BatchChange):
     """One step of every environment."""
 
     actions: Annotated[
@@ -58,8 +59,8 @@ class Actions(Change):
         return unpack_array(given.dtype, given.shape, given.data) if isinstance(given, RawArray) else given
 
 
-class Restart(Change):
-    """Each list has an item for every environment."""
+class Restart(BatchChange):
+    """Restarts environments. Each list has an item for every environment."""
 
     seeds: tuple[Seed | None, ...] | None = None
     """A seed fixes the levels that an environment draws from now on. Null leaves its draws as they are."""
@@ -69,7 +70,9 @@ class Restart(Change):
     """Which environments restart. All by default."""
 
 
-class Member(Definition):
+class Member(QueryModel):
+    """Picks one environment of a batch."""
+
     index: Count = 0
     """Which environment of the batch."""
 

@@ -1,8 +1,8 @@
-"""What the operations on worlds take, beyond the definitions of the core."""
+"""The requests of worlds, beyond the definitions of the core."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import RootModel, model_validator
+from pydantic import BeforeValidator, RootModel, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from sweptbox.definitions.bodies import Body
@@ -10,7 +10,13 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Definition, Id, Tick
-from sweptbox_server.hosting.reading import Bytes
+from sweptbox_server.messages.files import Bytes
+from sweptbox_server.messages.query_strings import QueryModel
+
+
+def shown_as(kind: Any) -> BeforeValidator:
+    """Gives a payload the JSON schema of another type, and leaves its validation as it is."""
+    return BeforeValidator(lambda content: content, json_schema_input_type=kind)
 
 
 class Named(Definition):
@@ -35,24 +41,31 @@ class LevelUpload(LevelSource):
     data: SkipJsonSchema[Bytes | None] = None
 
 
-class SnapshotUpload(Definition):
-    data: Bytes
+class LevelOptions(QueryModel, LevelSource):
+    """The options of a level file, in the query string."""
 
 
 class NewBodies(Definition):
+    """Bodies to add."""
+
     bodies: tuple[Body, ...]
 
     @model_validator(mode="before")
     @classmethod
     def _one_or_many(cls, content: Any) -> Any:
-        """A body, a list of them, or `{"bodies": [...]}`, which is how a socket's message can hold a list."""
+        """Accepts a body, a list of them, or `{"bodies": [...]}`, the form in which a socket sends a list."""
         if isinstance(content, dict):
             return content if "bodies" in content else {"bodies": [content]}
         return {"bodies": content}
 
 
 class BodyChanges(RootModel[dict[str, Any]]):
-    """The core validates them, once they are laid over the body."""
+    """Fields of a body to change. The core validates them, once they are laid over the body."""
+
+
+OneOrManyBodies = Annotated[NewBodies, shown_as(Body | list[Body])]
+PartialBody = Annotated[BodyChanges, shown_as(Body)]
+LevelFile = Annotated[LevelUpload, shown_as(LevelSource)]
 
 
 class Queries(Definition):
@@ -62,7 +75,9 @@ class Queries(Definition):
     """Each has a `type`: ray, sweep, point, overlap or nearest."""
 
 
-class Selection(Definition):
+class Selection(QueryModel):
+    """Picks the bodies that a state reports."""
+
     select: tuple[Id, ...] | None = None
     """The bodies to report, separated by commas; all by default."""
 

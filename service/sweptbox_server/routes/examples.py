@@ -1,9 +1,4 @@
-"""Payloads for the OpenAPI document. They work on the world "demo", in the order of the document."""
-
-from typing import Any
-
-from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import LevelSource
+"""Example payloads for the OpenAPI document. They work on the world "demo", in the order of the document."""
 
 GRID = "##########\n#        #\n#        #\n#     o  #\n# P     G#\n##########\n"
 
@@ -14,9 +9,7 @@ ROLLOUT = {
     "plans": [[{"ticks": 20, "inputs": {"player": {"move": [direction, 0]}}}] for direction in (-1, 1)],
     "until": ["goal"],
 }
-LEVEL: dict[str, Any] = {"shown": LevelSource, "example": {"source": GRID}}
-BODIES: dict[str, Any] = {
-    "shown": Body | list[Body],
-    "example": {"radius": 4, "position": [80, 30], "velocity": [120, 0], "response": "bounce"},
-}
-CHANGES: dict[str, Any] = {"shown": Body, "example": {"position": [40, 40], "controller": {"boosts": 2}}}
+LEVEL = {"source": GRID}
+BODY = {"radius": 4, "position": [80, 30], "velocity": [120, 0], "response": "bounce"}
+CHANGES = {"position": [40, 40], "controller": {"boosts": 2}}
+ENVIRONMENTS = {"id": "demo", "task": "Platformer-v0", "num_envs": 2, "levels": {"difficulty": "easy", "count": 10}}

@@ -1,4 +1,4 @@
-"""Figures for Prometheus. No label holds an id, so their number is bounded and they give nothing away."""
+"""The Prometheus metrics. No label holds an id, so their number is bounded and they give nothing away."""
 
 from collections.abc import Mapping
 from functools import cache

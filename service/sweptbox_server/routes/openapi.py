@@ -1,26 +1,29 @@
-"""The OpenAPI document, made from the tables of operations."""
+"""What the OpenAPI document says beyond the handlers' signatures."""
 
 import inspect
-from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
+from fastapi.routing import APIRoute
+from fastapi.utils import deep_dict_update
+from pydantic import BaseModel, TypeAdapter
 
-from sweptbox.definitions.values import Id
-from sweptbox_client.codec import JSON
+from sweptbox_client.codec import JSON, encode
 from sweptbox_client.replies import Problem
-from sweptbox_server.hosting.calls import PROBLEM
-from sweptbox_server.hosting.operations import Nothing, Operation, Table
+from sweptbox_server.messages.query_strings import Schema, alternatives
+from sweptbox_server.routes.problems import PROBLEM
 
-Json = dict[str, Any]
 DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
 
 Unknown fields are refused, and a refused request changes nothing. A payload is read as JSON whatever its Content-Type,
 unless that is `application/msgpack`. Each world also has a WebSocket at `/v1/worlds/{id}/socket`, which takes
 `{op, ref, ...fields}` and gives `{ref, result}` or `{ref, error}`; `op` is the last part of an operation's id here.
 """
+TAGS = {
+    "worlds": "Levels and bodies, stepped and queried. A world lives until it is deleted.",
+    "levels": "Levels to start with.",
+    "envs": "Batches of environments for learning agents. They are never stored, and an idle one is freed.",
+}
 REFUSALS = {
     400: "The request cannot be read.",
     401: "The token is missing or wrong.",
@@ -32,11 +35,7 @@ REFUSALS = {
     429: "The server's memory budget is spent.",
     503: "The server cannot do this now; it may be unable to store the change.",
 }
-PATH_PARAMETERS = {
-    "id": {"description": "Its id.", "example": "demo"},
-    "body_id": {"description": "The id of a body.", "example": "player"},
-}
-FILE = {"schema": {"type": "string", "format": "binary"}}
+FILE = {"type": "string", "format": "binary"}
 
 
 def installed_version() -> str:
@@ -46,111 +45,57 @@ def installed_version() -> str:
         return "unknown"
 
 
-class Schemas:
-    """The schemas of all the types that the operations use, with their shared parts as components."""
-
-    def __init__(self, operations: list[Operation]) -> None:
-        taken = [kind for it in operations for kind in (it.takes, it.shown) if kind is not None]
-        given = [it.gives for it in operations if it.gives is not None and not isinstance(it.gives, str)]
-        uses: list[tuple[Any, JsonSchemaMode]] = [(kind, "validation") for kind in (Id, *taken)]
-        uses += [(kind, "serialization") for kind in (Problem, *given)]
-        self._schemas, shared = TypeAdapter.json_schemas(
-            [(kind, mode, TypeAdapter(kind)) for kind, mode in uses], ref_template="#/components/schemas/{model}"
-        )
-        self.components: Json = shared["$defs"]
-
-    def taken(self, kind: Any) -> Json:
-        return self._schemas[kind, "validation"]
-
-    def given(self, kind: Any) -> Json:
-        return self._schemas[kind, "serialization"]
-
-    def fields(self, kind: Any) -> Json:
-        return dict(self.components[self.taken(kind)["$ref"].rpartition("/")[2]]["properties"])
+def refusals(*statuses: int) -> dict[int | str, Schema]:
+    """The `responses` of a route that can be refused with these statuses."""
+    content = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": REFUSALS[status], "content": content} for status in statuses}
 
 
-def document(tables: Iterable[Table]) -> Json:
-    operations = [operation for table in tables for operation in table.operations.values()]
-    schemas = Schemas(operations)
-    paths: Json = {"/health": {"get": _health()}}
-    for operation in operations:
-        paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation, schemas)
-    problem = {PROBLEM: {"schema": schemas.given(Problem)}}
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "Sweptbox", "version": installed_version(), "description": DESCRIPTION},
-        "tags": [{"name": table.name, "description": table.description} for table in tables],
-        "paths": paths,
-        "components": {
-            "schemas": schemas.components,
-            "responses": {str(status): {"description": text, "content": problem} for status, text in REFUSALS.items()},
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer", "description": "`SWEPTBOX_TOKEN`"}},
-        },
-    }
+def example(payload: Any, *, or_file: str | None = None) -> Schema:
+    """The `openapi_extra` that shows an example of a JSON payload, and the media type of a file that may replace it."""
+    return {"requestBody": {"content": {JSON: {"example": payload}} | ({or_file: {"schema": FILE}} if or_file else {})}}
 
 
-def _health() -> Json:
-    ready = {"type": "object", "properties": {"status": {"const": "ready"}}, "required": ["status"]}
-    return {
-        "operationId": "health",
-        "summary": "Check the server",
-        "description": "200 once the kernels are ready and the stored worlds are back. It needs no token.",
-        "responses": {"200": {"description": "Ready.", "content": {JSON: {"schema": ready}}}, **_refusals([403, 503])},
-    }
+def describe_route(route: APIRoute, fields: type[BaseModel]) -> None:
+    """Adds what every operation has: a summary from its docstring, the token and the refusals."""
+    route.summary, _, route.description = route.description.partition(". ")
+    route.response_description = (inspect.getdoc(route.response_model) if route.response_model else None) or "Done."
+    route.responses = refusals(*REFUSALS) | route.responses
+    route.openapi_extra = {"security": [{}, {"token": []}], **(route.openapi_extra or {})}
+    # An empty payload is read as {}.
+    if route.body_field and not any(it.is_required() or name == "data" for name, it in fields.model_fields.items()):
+        deep_dict_update(route.openapi_extra, {"requestBody": {"required": False}})
 
 
-def _refusals(statuses: Iterable[int]) -> Json:
-    return {str(status): {"$ref": f"#/components/responses/{status}"} for status in statuses}
+def amend(document: Schema) -> Schema:
+    """Adds the shared components to FastAPI's document, and removes what misleads the tools that read it."""
+    components = document["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer", "description": "`SWEPTBOX_TOKEN`"}}
+    components["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
+    for schema in components["schemas"].values():
+        for field in schema.get("properties", {}).values():
+            _describe_default(field, field)
+    for operation in (operation for methods in document["paths"].values() for operation in methods.values()):
+        operation["parameters"] = [it for it in operation.get("parameters", []) if not _holds_objects(it["schema"])]
+        for parameter in operation["parameters"]:
+            _describe_default(parameter["schema"], parameter)
+    return document
 
 
-def _describe(operation: Operation, schemas: Schemas) -> Json:
-    summary, _, description = inspect.cleandoc(operation.run.__doc__ or "").partition(". ")
-    described = {
-        "operationId": operation.key,
-        "tags": [operation.key.partition(".")[0]],
-        "summary": summary,
-        "description": description,
-        "security": [{}, {"token": []}],
-        "parameters": _parameters(operation, schemas),
-        "responses": {str(operation.status): _result(operation, schemas), **_refusals(REFUSALS)},
-    }
-    if operation.method != "GET" and operation.takes is not Nothing:
-        described["requestBody"] = _payload(operation, schemas)
-    return described
+def _describe_default(schema: Schema, described: Schema) -> None:
+    """Moves a default into the description.
+
+    Generators of types take a field with a `default` to be required, and Swagger UI sends a parameter's as if chosen.
+    """
+    if "default" in schema:
+        default = f"Default: `{encode(schema.pop('default'), JSON).decode()}`."
+        described["description"] = f"{described.get('description', '')} {default}".strip()
 
 
-def _parameters(operation: Operation, schemas: Schemas) -> list[Json]:
-    parameters = [
-        {"name": name, "in": "path", "required": True, "schema": schemas.taken(Id), **details}
-        for name, details in PATH_PARAMETERS.items()
-        if f"{{{name}}}" in operation.path
-    ]
-    in_query = operation.takes if operation.method == "GET" else operation.shown if operation.upload else None
-    for name, schema in schemas.fields(in_query).items() if in_query else ():
-        if name != "source" and _is_simple(schema):
-            parameters.append({"name": name, "in": "query", "description": schema["description"], "schema": schema})
-    return parameters
-
-
-def _is_simple(schema: Json) -> bool:
-    """Whether it reads well in a query string: no objects."""
-    return schema.get("type") != "object" and "$ref" not in schema.get("items", {})
-
-
-def _payload(operation: Operation, schemas: Schemas) -> Json:
-    content: Json = {}
-    if operation.shown or not operation.upload:
-        content[JSON] = {"schema": schemas.taken(operation.shown or operation.takes), "example": operation.example}
-    if operation.upload:
-        content["application/octet-stream"] = FILE
-    required = operation.upload or any(field.is_required() for field in operation.takes.model_fields.values())
-    return {"required": required, "content": content}
-
-
-def _result(operation: Operation, schemas: Schemas) -> Json:
-    if operation.gives is None:
-        return {"description": "Done."}
-    if isinstance(operation.gives, str):
-        return {"description": "The file.", "content": {operation.gives: FILE}}
-    description = inspect.cleandoc(operation.gives.__doc__)
-    return {"description": description, "content": {JSON: {"schema": schemas.given(operation.gives)}}}
+def _holds_objects(schema: Schema) -> bool:
+    """Whether a parameter is written as JSON. Swagger UI would fill it with a sample, and send that in another form."""
+    return any(
+        member.get("type") == "object" or "$ref" in member or _holds_objects(member.get("items", {"type": "null"}))
+        for member in alternatives(schema)
+        if member.get("type") in ("object", "array", None)
+    )

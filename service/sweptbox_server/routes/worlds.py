@@ -1,34 +1,40 @@
-"""Every operation on worlds. A handler's docstring is its description in the OpenAPI document."""
+"""The handlers of worlds. A handler's name is its `op` on the socket, and its docstring describes it in OpenAPI."""
 
-from __future__ import annotations
+from typing import Annotated, Any
 
-from typing import TYPE_CHECKING, Any
+from fastapi import APIRouter, Query
 
 from sweptbox import World
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import level_source
-from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
-from sweptbox.levels.builtin import builtin_levels
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
-from sweptbox_server.hosting.calls import Call
-from sweptbox_server.hosting.keeper import Change, reopen
-from sweptbox_server.hosting.operations import Nothing, Table
+from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
-from sweptbox_server.messages import worlds as requests
+from sweptbox_server.messages.worlds import (
+    LevelFile,
+    LevelOptions,
+    Named,
+    NewWorld,
+    OneOrManyBodies,
+    PartialBody,
+    Queries,
+    Selection,
+    Since,
+)
 from sweptbox_server.routes import examples
+from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.operation import Operation
+from sweptbox_server.routes.parameters import OCTETS, BodyId, PathId, SnapshotFile, download
+from sweptbox_server.routes.sockets import add_socket
+from sweptbox_server.storage.journal import Change
 
-if TYPE_CHECKING:
-    from sweptbox_server.hosting.host import Host
-
-WORLDS = Table("worlds", "Levels and bodies, stepped and queried. A world lives until it is deleted.")
-LEVELS = Table("levels", "Levels to start with.")
-OCTETS = "application/octet-stream"
+router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
 # Upper bounds on the memory that a body takes, and on what a byte of a request can add to it.
 BODY_BYTES, GROWTH_PER_BYTE = 4096, 64
 
@@ -37,179 +43,173 @@ def _settings(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=set(Settings.model_fields))
 
 
-@WORLDS.operation("POST", "", takes=requests.NewWorld, gives=replies.LoadedState, status=201, example=examples.WORLD)
-async def create_world(host: Host, call: Call, request: requests.NewWorld) -> Plain:
+@router.post("", response_model=replies.LoadedState, status_code=201, openapi_extra=example(examples.WORLD))
+async def create_world(context: Context, fields: NewWorld) -> Plain:
     """Make a world. It is refused with 409 if the id is taken."""
-    id = request.id or call.new_id or new_id()
+    id = fields.id or new_id()
 
     def build(_: World | None) -> World:
-        world = World(host.worlds.limits, **_settings(request))
-        if request.level is not None:
-            world.load_level(request.level)
-        world.add(*request.bodies)
+        world = World(context.worlds.limits, **_settings(fields))
+        if fields.level is not None:
+            world.load_level(fields.level)
+        world.add(*fields.bodies)
         world.checkpoint()
         return world
 
-    await host.scheduler.warm(request.dimensions)
-    return await host.worlds.install(
-        id, build, lambda new: views.describe_new(id, new), weigh(call.size), replace=False
+    await context.scheduler.warm(fields.dimensions)
+    return await context.worlds.install(
+        id, build, lambda new: views.describe_new(id, new), context.weight, replace=False
     )
 
 
-@WORLDS.operation("GET", "", gives=replies.WorldList)
-async def worlds(host: Host, call: Call, request: Nothing) -> Plain:
+@router.get("", response_model=replies.WorldList)
+async def worlds(context: Context) -> Plain:
     """List the worlds. It never waits for a running step."""
-    return {"worlds": host.worlds.summaries()}
+    return {"worlds": context.worlds.summaries()}
 
 
-@WORLDS.operation("POST", "/{id}/step", takes=Step, gives=replies.WorldState, example=examples.STEP)
-async def step(host: Host, call: Call, request: Step) -> Plain:
+@router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(examples.STEP))
+async def step(context: Context, id: PathId, fields: Step) -> Plain:
     """Run a world forward. With `expect_tick` it runs only from that tick, and is safe to send again."""
-    return await host.worlds.step(call.target, request)
+    return await context.worlds.step(id, fields)
 
 
-@WORLDS.operation("POST", "/{id}/query", takes=requests.Queries, gives=replies.Answers, example=examples.QUERIES)
-async def query(host: Host, call: Call, request: requests.Queries) -> Plain:
+@router.post("/{id}/query", response_model=replies.Answers, openapi_extra=example(examples.QUERIES))
+async def query(context: Context, id: PathId, fields: Queries) -> Plain:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
-    return await host.worlds.read(call.target, lambda it: views.answer(it.world, request.queries), weigh(call.size))
+    return await context.worlds.read(id, lambda it: views.answer(it.world, fields.queries), context.weight)
 
 
-@WORLDS.operation(
-    "POST", "/{id}/load-level", takes=requests.LevelUpload, gives=replies.LoadedState, upload=True, **examples.LEVEL
+@router.post(
+    "/{id}/load-level", response_model=replies.LoadedState, openapi_extra=example(examples.LEVEL, or_file=OCTETS)
 )
-async def load_level(host: Host, call: Call, request: requests.LevelUpload) -> Plain:
+async def load_level(
+    context: Context, id: PathId, fields: LevelFile, options: Annotated[LevelOptions, Query()]
+) -> Plain:
     """Load a level. It replaces the level and all bodies, goes back to tick 0, and makes the world if there is none.
 
     Send a level file as it is or a zip of a map and its companions, whatever the Content-Type, with options in the
     query string; or send the level object.
     """
-    id, limits = checked(call.target), host.worlds.limits
-    options = {name: getattr(request, name) for name in request.model_fields_set & set(LevelSource.model_fields)}
+    id, limits = checked(id), context.worlds.limits
+    chosen = {name: getattr(it, name) for it in (fields, options) for name in it.model_fields_set - {"data"}}
 
     def build(old: World | None) -> World:
         world = World(limits, **({} if old is None else _settings(old.settings)))
-        world.load_level(level_source(request.data, options, limits))
+        world.load_level(level_source(fields.data, chosen, limits))
         return world
 
-    return await host.worlds.install(id, build, lambda new: views.describe_new(id, new), weigh(call.size), replace=True)
+    return await context.worlds.install(
+        id, build, lambda new: views.describe_new(id, new), context.weight, replace=True
+    )
 
 
-@WORLDS.operation("GET", "/{id}/level", gives=replies.Outline)
-async def level(host: Host, call: Call, request: Nothing) -> Plain:
+@router.get("/{id}/level", response_model=replies.Outline)
+async def level(context: Context, id: PathId) -> Plain:
     """Get the level. This is the report on how it was read, with its merged edges."""
-    return await host.worlds.read(call.target, lambda it: views.describe_level(it.world), Weight.ORDINARY)
+    return await context.worlds.read(id, lambda it: views.describe_level(it.world), Weight.ORDINARY)
 
 
-@WORLDS.operation("GET", "/{id}", takes=requests.Selection, gives=replies.WorldDetails)
-async def state(host: Host, call: Call, request: requests.Selection) -> Plain:
+@router.get("/{id}", response_model=replies.WorldDetails)
+async def state(context: Context, id: PathId, fields: Annotated[Selection, Query()]) -> Plain:
     """Get a world's state. It comes with the hash and the settings."""
-    return await host.worlds.read(call.target, lambda it: views.describe_details(it.id, it.world, request.select))
+    return await context.worlds.read(id, lambda it: views.describe_details(it.id, it.world, fields.select))
 
 
-@WORLDS.operation("GET", "/{id}/hash", gives=replies.Hash)
-async def hash(host: Host, call: Call, request: Nothing) -> Plain:
+@router.get("/{id}/hash", response_model=replies.Hash)
+async def hash(context: Context, id: PathId) -> Plain:
     """Get a world's hash. Worlds with the same hash go on alike, whatever their ids."""
-    return await host.worlds.read(call.target, lambda it: {"hash": it.world.hash()})
+    return await context.worlds.read(id, lambda it: {"hash": it.world.hash()})
 
 
-@WORLDS.operation("GET", "/{id}/watch", takes=requests.Since, gives=replies.Sighting)
-async def watch(host: Host, call: Call, request: requests.Since) -> Plain:
+@router.get("/{id}/watch", response_model=replies.Sighting)
+async def watch(context: Context, id: PathId, fields: Annotated[Since, Query()]) -> Plain:
     """Look on while another client steps. The last 256 events are kept."""
-    return await host.worlds.read(call.target, lambda it: it.sighting(request.after, request.select))
+    return await context.worlds.read(id, lambda it: it.sighting(fields.after, fields.select))
 
 
-@WORLDS.operation("POST", "/{id}/reset", gives=replies.WorldState)
-async def reset(host: Host, call: Call, request: Nothing) -> Plain:
+@router.post("/{id}/reset", response_model=replies.WorldState)
+async def reset(context: Context, id: PathId) -> Plain:
     """Reset a world. It goes back to just after its creation or the last load-level."""
-    id = call.target
-    return await host.worlds.edit(
+    return await context.worlds.edit(
         id, Change("reset"), lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY
     )
 
 
-@WORLDS.operation("POST", "/{id}/bodies", takes=requests.NewBodies, gives=replies.Ids, status=201, **examples.BODIES)
-async def add(host: Host, call: Call, request: requests.NewBodies) -> Plain:
+@router.post("/{id}/bodies", response_model=replies.Ids, status_code=201, openapi_extra=example(examples.BODY))
+async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> Plain:
     """Add bodies. Send one or a list; if any is refused, none is added."""
-    change, growth = Change("add", request.bodies), len(request.bodies) * BODY_BYTES + call.size * GROWTH_PER_BYTE
-    return await host.worlds.edit(call.target, change, lambda _, ids: {"ids": ids}, weigh(call.size), growth)
+    change, growth = Change("add", fields.bodies), len(fields.bodies) * BODY_BYTES + context.size * GROWTH_PER_BYTE
+    return await context.worlds.edit(id, change, lambda _, ids: {"ids": ids}, context.weight, growth)
 
 
-@WORLDS.operation("GET", "/{id}/bodies", gives=replies.Bodies)
-async def bodies(host: Host, call: Call, request: Nothing) -> Plain:
+@router.get("/{id}/bodies", response_model=replies.Bodies)
+async def bodies(context: Context, id: PathId) -> Plain:
     """Get every body. Each is whole, with its defaults filled in."""
-    return await host.worlds.read(call.target, lambda it: views.describe_bodies(it.world), Weight.ORDINARY)
+    return await context.worlds.read(id, lambda it: views.describe_bodies(it.world), Weight.ORDINARY)
 
 
-@WORLDS.operation("GET", "/{id}/bodies/{body_id}", gives=Body)
-async def body(host: Host, call: Call, request: Nothing) -> Plain:
+@router.get("/{id}/bodies/{body_id}", response_model=Body)
+async def body(context: Context, id: PathId, body_id: BodyId) -> Plain:
     """Get a body. It is whole, with its defaults filled in."""
-    return await host.worlds.read(call.target, lambda it: it.world.body(call.part).model_dump())
+    return await context.worlds.read(id, lambda it: it.world.body(body_id).model_dump())
 
 
-@WORLDS.operation("PATCH", "/{id}/bodies/{body_id}", takes=requests.BodyChanges, gives=Body, **examples.CHANGES)
-async def update(host: Host, call: Call, request: requests.BodyChanges) -> Plain:
+@router.patch("/{id}/bodies/{body_id}", response_model=Body, openapi_extra=example(examples.CHANGES))
+async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Plain:
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
-    change, growth = Change("update", [call.part], request.root), call.size * GROWTH_PER_BYTE
-    return await host.worlds.edit(call.target, change, lambda _, new: dict(new.model_dump()), weigh(call.size), growth)
+    change, growth = Change("update", [body_id], fields.root), context.size * GROWTH_PER_BYTE
+    return await context.worlds.edit(id, change, lambda _, new: dict(new.model_dump()), context.weight, growth)
 
 
-@WORLDS.operation("DELETE", "/{id}/bodies/{body_id}", status=204)
-async def remove(host: Host, call: Call, request: Nothing) -> None:
+@router.delete("/{id}/bodies/{body_id}", status_code=204)
+async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
     """Remove a body. Triggers that it was in report `exit` with the next tick."""
-    await host.worlds.edit(call.target, Change("remove", [call.part]), lambda *_: None, Weight.LIGHT)
+    await context.worlds.edit(id, Change("remove", [body_id]), lambda *_: None, Weight.LIGHT)
 
 
-@WORLDS.operation("POST", "/{id}/rollout", takes=Rollout, gives=replies.Outcomes, example=examples.ROLLOUT)
-async def rollout(host: Host, call: Call, request: Rollout) -> Plain:
+@router.post("/{id}/rollout", response_model=replies.Outcomes, openapi_extra=example(examples.ROLLOUT))
+async def rollout(context: Context, id: PathId, fields: Rollout) -> Plain:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
-    return {"results": await host.worlds.rollout(call.target, request)}
+    return {"results": await context.worlds.rollout(id, fields)}
 
 
-@WORLDS.operation("POST", "/{id}/clone", takes=requests.Named, gives=replies.WorldState, status=201, example={})
-async def clone(host: Host, call: Call, request: requests.Named) -> Plain:
+@router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
+async def clone(context: Context, id: PathId, fields: Named) -> Plain:
     """Copy a world. The copy is independent, and has the same hash."""
-    id = request.id or call.new_id or new_id()
-    if call.original:
-        copy = await host.scheduler.run(Weight.BULKY, reopen, call.original, host.worlds.limits)
-    else:
-        copy = await host.worlds.read(call.target, lambda it: it.world.clone())
-    return await host.worlds.install(
-        id, lambda _: copy, lambda new: views.describe_state(id, new.state()), Weight.LIGHT, replace=False
-    )
+    copy = await context.worlds.read(id, lambda it: it.world.clone())
+    return await context.worlds.adopt(fields.id or new_id(), copy)
 
 
-@WORLDS.operation("GET", "/{id}/snapshot", gives=OCTETS)
-async def snapshot(host: Host, call: Call, request: Nothing) -> bytes:
+@router.get("/{id}/snapshot", **download(OCTETS))
+async def snapshot(context: Context, id: PathId) -> bytes:
     """Save a world. The bytes hold everything, and every later version opens them."""
-    return await host.worlds.read(call.target, lambda it: it.world.snapshot(), Weight.ORDINARY)
+    return await context.worlds.read(id, lambda it: it.world.snapshot(), Weight.ORDINARY)
 
 
-@WORLDS.operation("PUT", "/{id}/snapshot", takes=requests.SnapshotUpload, gives=replies.WorldState, upload=True)
-async def restore(host: Host, call: Call, request: requests.SnapshotUpload) -> Plain:
+@router.put("/{id}/snapshot", response_model=replies.WorldState)
+async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
     """Restore a snapshot. It replaces the world, settings too, or makes the world if there is none."""
-    id = checked(call.target)
-    return await host.worlds.install(
+    id = checked(id)
+    return await context.worlds.install(
         id,
-        lambda _: World.from_snapshot(request.data, host.worlds.limits),
+        lambda _: World.from_snapshot(fields.data, context.worlds.limits),
         lambda new: views.describe_state(id, new.state()),
-        weigh(call.size),
+        context.weight,
         replace=True,
     )
 
 
-@WORLDS.operation("GET", "/{id}/image.png", gives="image/png")
-async def image(host: Host, call: Call, request: Nothing) -> bytes:
+@router.get("/{id}/image.png", **download("image/png"))
+async def image(context: Context, id: PathId) -> bytes:
     """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
-    return await host.worlds.read(call.target, lambda it: views.picture(it.world), Weight.BULKY)
+    return await context.worlds.read(id, lambda it: views.picture(it.world), Weight.BULKY)
 
 
-@WORLDS.operation("DELETE", "/{id}", status=204)
-async def delete(host: Host, call: Call, request: Nothing) -> None:
+@router.delete("/{id}", status_code=204)
+async def delete(context: Context, id: PathId) -> None:
     """Delete a world. Its id is free again."""
-    await host.worlds.delete(call.target)
+    await context.worlds.delete(id)
 
 
-@LEVELS.operation("GET", "", gives=replies.BuiltinLevels)
-async def levels(host: Host, call: Call, request: Nothing) -> Plain:
-    """List the built-in levels. Send one's text to load-level."""
-    return {"levels": builtin_levels()}
+add_socket(router)

@@ -30,8 +30,8 @@ class Saved(NamedTuple):
     snapshot: bytes
 
 
-class Store:
-    """Each method is one transaction, on disk when it returns. Use it from one thread at a time."""
+class Database:
+    """The open file. Each method is one transaction, on disk when it returns. Use one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
         path = folder / FILE_NAME

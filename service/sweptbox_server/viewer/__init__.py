@@ -25,7 +25,7 @@ class Asset:
 
 
 def routes() -> list[Route]:
-    """One for each file, read now, so that no request ever names a path on disk."""
+    """A route for each file of the page. They are read now, so that no request ever names a path on disk."""
     return [
         Route("/" if file.name == "index.html" else f"/viewer/{file.name}", Asset(file.read_bytes(), media_type).get)
         for file in (files(__name__) / "page").iterdir()

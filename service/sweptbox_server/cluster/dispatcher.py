@@ -1,7 +1,6 @@
-"""Stands where a `Host` would, and passes each call to the actor that owns its id. It keeps no state of its own."""
+"""Sends each handler to the Ray actor that owns its id. It stands in for a `Host`, and keeps no state."""
 
 import asyncio
-import dataclasses
 import logging
 import math
 import pickle
@@ -10,26 +9,23 @@ from contextlib import suppress
 from typing import Any
 
 import ray
-from pydantic import ConfigDict
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox_client.codec import decode, encode
 from sweptbox_client.errors import Unavailable, WorkerDied
-from sweptbox_server.cluster.actor import HostActor
+from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
 from sweptbox_server.cluster.joining import LOCAL
 from sweptbox_server.cluster.placement import new_id_of, owner
-from sweptbox_server.hosting.calls import Call, Reply, refusal
-from sweptbox_server.hosting.host import OPERATIONS
-from sweptbox_server.hosting.reading import read_request
+from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Scheduler, weigh
-from sweptbox_server.messages.worlds import Named
 from sweptbox_server.options import Options
+from sweptbox_server.routes import environments, worlds
 
 STATUS_SECONDS = 2
-LISTINGS = {"worlds.worlds", "envs.environments"}
+LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
 ACTOR_OPTIONS = {
     "lifetime": "detached",
     "get_if_exists": True,
@@ -43,23 +39,15 @@ ACTOR_OPTIONS = {
 log = logging.getLogger("sweptbox")
 
 
-class OnlyId(Named):
-    model_config = ConfigDict(extra="ignore")
-
-
-# The operations that make something under an id which is not in their path.
-NAMING = {key: dataclasses.replace(it, takes=OnlyId) for key, it in OPERATIONS.items() if "id" in it.takes.model_fields}
-
-
 def shared_settings(options: Options) -> dict[str, Any]:
-    """What the actors are made with, and so what every gateway must agree on."""
+    """The options that the actors are made with, on which every gateway must agree."""
     names = {*Limits.model_fields, "ray_actors", "env_idle_seconds"} | options.model_fields_set & {"max_memory_bytes"}
     return options.model_dump(include=names) | {"state_dir": options.state_dir and str(options.state_dir.absolute())}
 
 
-class Router:
+class Dispatcher:
     def __init__(self, options: Options) -> None:
-        self._options, self._count, self._scheduler = options, options.ray_actors, Scheduler()
+        self._options, self._count, self.scheduler = options, options.ray_actors, Scheduler()
         self._actors: list[Any] = []
         self._ready = asyncio.Event()
 
@@ -79,10 +67,10 @@ class Router:
         self._ready.set()
 
     async def stop(self) -> None:
-        """The actors go on without this gateway, unless their Ray ends with it."""
+        """Stops the actors if their Ray ends with this gateway; otherwise they go on."""
         if self._options.ray == LOCAL and self._ready.is_set():
             await asyncio.gather(*(actor.stop.remote() for actor in self._actors), return_exceptions=True)
-        self._scheduler.close()
+        self.scheduler.close()
 
     async def status(self) -> dict[str, float]:
         """Sums over the actors that answer. One is enough to be ready, since its worlds need none of the others."""
@@ -92,14 +80,14 @@ class Router:
         ready = self._ready.is_set() and total["ready"] > 0
         return {**total, "ready": ready, "actors": self._count, "actors_ready": total["ready"]}
 
-    async def call(self, call: Call) -> Reply:
-        """Never raises: an error is a reply too."""
+    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Runs a handler on the actor that it concerns, or on all for a list."""
         await self._ready.wait()
-        if call.operation in LISTINGS:
-            return await self._list(call)
-        if call.operation in NAMING:
-            return await self._make(call)
-        return await self._send(owner(call.target, self._count), call)
+        if handler in LISTINGS:
+            return await self._list(handler, accept)
+        if handler in CREATING:
+            return await self._create(handler, arguments, size, accept)
+        return await self._send(owner(arguments.get("id", ""), self._count), handler, arguments, size, accept)
 
     async def _find(self, index: int) -> Any:
         wanted = shared_settings(self._options)
@@ -119,48 +107,42 @@ class Router:
         kind: Any = ray.remote(HostActor)
         return kind.options(name=f"host-{index}", **ACTOR_OPTIONS).remote(index, settings, per_node)
 
-    async def _send(self, index: int, call: Call) -> Reply:
+    async def _send(self, index: int, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         try:
-            reply: Reply = await self._actors[index].call.remote(call)
+            # Ray would pickle them on the event loop, however large they are.
+            pickled = await self.scheduler.run(weigh(size), pickle.dumps, arguments)
+        except (RecursionError, pickle.PicklingError):
+            raise InvalidInput("the message is nested too deeply") from None
+        try:
+            reply: bytes | SweptboxError = await self._actors[index].run.remote(handler, pickled, size, accept)
+        except RayTaskError:  # The actor lives, and the handler has a fault.
+            raise
         except RayError as error:
             log.warning("Ray actor %d gave no reply: %s", index, error)
-            return refusal(
-                WorkerDied(
-                    f"Ray actor {index} died or cannot be reached, so this request may or may not have run, and it "
-                    "was not sent again; wait for the actor's restart, then check, or repeat a step with expect_tick"
-                )
-            )
-        except (RecursionError, pickle.PicklingError):
-            return refusal(InvalidInput("the message is nested too deeply"))
+            raise WorkerDied(
+                f"Ray actor {index} died or cannot be reached, so this request may or may not have run, and it "
+                "was not sent again; wait for the actor's restart, then check, or repeat a step with expect_tick"
+            ) from None
+        if isinstance(reply, SweptboxError):
+            raise reply
         return reply
 
-    async def _list(self, call: Call) -> Reply:
-        """Whole or not at all: a part would pass for the whole."""
-        replies = await asyncio.gather(*(self._send(index, call) for index in range(self._count)))
-        if refused := [reply for reply in replies if reply.status >= 400]:
-            return refused[0]
-        parts = [decode(reply.content, call.accept) for reply in replies]
-        whole = {name: [item for part in parts for item in part[name]] for name in parts[0]}
-        return replies[0]._replace(content=encode(whole, call.accept))
+    async def _list(self, handler: Handler, accept: str) -> bytes:
+        """Joins the lists of all actors. If one fails the request does, since a part would pass for the whole."""
+        replies = await asyncio.gather(*(self._send(index, handler, {}, 0, accept) for index in range(self._count)))
+        parts = [decode(reply, accept) for reply in replies]
+        return encode({name: [item for part in parts for item in part[name]] for name in parts[0]}, accept)
 
-    async def _make(self, call: Call) -> Reply:
-        """A clone stays with its original, unless the id that was asked for belongs to another actor."""
-        home = owner(call.target, self._count) if call.target else None
-        id = await self._named_id(call) or (new_id() if home is None else new_id_of(home, self._count))
-        index, call = owner(id, self._count), call._replace(new_id=id)
-        if home not in (None, index):
-            original = await self._send(owner(call.target, self._count), Call("worlds.snapshot", call.target))
-            if original.status >= 400:
-                return original
-            call = call._replace(original=original.content)
-        return await self._send(index, call)
-
-    async def _named_id(self, call: Call) -> str | None:
-        """If it cannot be read, any actor will refuse the call, and in the words that a single process uses."""
-        with suppress(SweptboxError):
-            named: OnlyId = await self._scheduler.run(weigh(call.size), read_request, NAMING[call.operation], call)
-            return named.id
-        return None
+    async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Settles the new id, which picks the actor. A clone stays with its original unless its id says otherwise."""
+        home, fields = owner(arguments["id"], self._count) if "id" in arguments else None, arguments["fields"]
+        id = fields.id or (new_id() if home is None else new_id_of(home, self._count))
+        index = owner(id, self._count)
+        if home is None or home == index:
+            named = arguments | {"fields": fields.model_copy(update={"id": id})}
+            return await self._send(index, handler, named, size, accept)
+        snapshot = await self._send(home, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
+        return await self._send(index, receive_clone, {"id": id, "snapshot": snapshot}, len(snapshot), accept)
 
 
 async def _status(actor: Any) -> dict[str, Any]:

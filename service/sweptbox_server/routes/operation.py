@@ -1,0 +1,153 @@
+"""The route class of every operation: it adapts the wire's rules to FastAPI's."""
+
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from functools import wraps
+from time import perf_counter
+from typing import Any, cast
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import Headers, QueryParams
+from starlette.requests import ClientDisconnect
+
+from sweptbox.definitions.values import Definition
+from sweptbox.errors import InvalidInput
+from sweptbox_client.codec import JSON, encode
+from sweptbox_server.hosting.host import Handler
+from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.messages.query_strings import Texts, convert_texts
+from sweptbox_server.routes.openapi import describe_route
+from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate, receive_payload
+from sweptbox_server.routes.problems import NO_SNIFFING, invalid_input, problem_response, refusal
+from sweptbox_server.routes.service import Service, service_of
+
+SLOW_SECONDS = 5
+log = logging.getLogger("sweptbox")
+
+
+class DecodedRequest(Request):
+    """A request whose payload is already decoded, from which FastAPI solves a handler's parameters."""
+
+    content: Any
+    texts: Mapping[str, Texts]
+    size: int  # Bytes in the payload and the query string
+    accept: str  # The encoding of the reply
+    headers = Headers()  # With no content type, FastAPI asks for `json`.
+
+    @property
+    def query_params(self) -> Any:
+        return self.texts
+
+    async def body(self) -> bytes:
+        """FastAPI only looks at whether there is one."""
+        return b"{}"
+
+    async def json(self) -> Any:
+        return self.content
+
+
+class Operation(APIRoute):
+    """Serves a handler over HTTP, and tells the socket how to call it.
+
+    A handler's first parameter is the `Context` of the host that it runs on; FastAPI solves the others. It returns
+    plain data in the shape of its response model, or the bytes of a file, and this is not validated again.
+    """
+
+    def __init__(self, path: str, endpoint: Handler, **options: Any) -> None:
+        self.handler = endpoint
+        fixed = {"strict_content_type": False, "operation_id": f"{options['tags'][0]}.{endpoint.__name__}"}
+        super().__init__(path, self._endpoint(), **options | fixed)
+        # The model of the payload and that of the query string, each by its parameter's name.
+        self._models = {
+            field.name: cast(type[BaseModel], field.field_info.annotation)
+            for field in (*self.dependant.body_params, *self.dependant.query_params)
+        }
+        self._main = next(iter(self._models.values()), Definition)
+        self._decode = decode_upload if "data" in self._main.model_fields else decode_fields
+        self.file_type = self.response_class.media_type if isinstance(self.response_class, type) else None
+        describe_route(self, self._main)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        solve_and_run = super().get_route_handler()
+
+        async def respond(request: Request) -> Response:
+            service, id, began = service_of(request), request.path_params.get("id", ""), perf_counter()
+            try:
+                response = await solve_and_run(await self._read(request, service))
+            except ClientDisconnect:
+                return Response(status_code=400)  # Nobody is left to read it.
+            except Exception as error:
+                response = problem_response(refusal(error, self.unique_id, id))
+            self.record(service, id, response.status_code, perf_counter() - began)
+            return response
+
+        return respond
+
+    def arguments(self, fields: dict[str, Any]) -> dict[str, BaseModel]:
+        """Validates the fields of a socket's message. They all belong to the payload, if the operation has one."""
+        main = _validate(self._main, fields)
+        return {name: main if model is self._main else model() for name, model in self._models.items()}
+
+    def record(self, service: Service, id: str, status: int, seconds: float) -> None:
+        """Counts and logs one reply."""
+        service.metrics.count(self.unique_id, status, seconds)
+        level = logging.WARNING if status >= 500 else logging.INFO if seconds > SLOW_SECONDS else logging.DEBUG
+        log.log(level, "%s of %r: %d in %.1f ms", self.unique_id, id[:80], status, seconds * 1000)
+
+    def _endpoint(self) -> Callable[..., Awaitable[Response]]:
+        """The handler as FastAPI sees it: with the request in place of the context."""
+
+        @wraps(self.handler)
+        async def endpoint(request: DecodedRequest, **arguments: Any) -> Response:
+            content = await service_of(request).runner.run(self.handler, arguments, request.size, request.accept)
+            if self.status_code == 204:
+                return Response(None, 204, NO_SNIFFING)
+            return Response(content, self.status_code or 200, NO_SNIFFING, self.file_type or request.accept)
+
+        context, *others = inspect.signature(self.handler).parameters.values()
+        signature = inspect.Signature([context.replace(name="request", annotation=DecodedRequest), *others])
+        endpoint.__signature__ = signature  # type: ignore[attr-defined]
+        return endpoint
+
+    async def _read(self, request: Request, service: Service) -> DecodedRequest:
+        payload, query = await receive_payload(request, service.limits.max_upload_bytes), request.scope["query_string"]
+        decoded = DecodedRequest(request.scope)
+        encoding, decoded.accept = negotiate(request)
+        decoded.size = len(payload) + len(query)
+        weight = weigh(decoded.size)
+        decoded.content, decoded.texts = await service.runner.scheduler.run(
+            weight, self._sort_fields, payload, query, encoding
+        )
+        # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
+        if self.body_field and weight is not Weight.LIGHT:
+            decoded.content = await service.runner.scheduler.run(weight, _validate, self._main, decoded.content)
+        return decoded
+
+    def _sort_fields(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
+        """Moves each field, whether it came in the payload or the query string, to where the handler declares it."""
+        content, texts = self._decode(payload, encoding), _split(query) if query else {}
+        if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
+            raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")
+        if texts and not self.dependant.query_params:
+            content, texts = content | convert_texts(texts, self._main), {}
+        if not self.body_field and content != {}:
+            _validate(self._main, content)
+            texts |= {name: Texts([encode(value, JSON).decode()]) for name, value in content.items()}
+        return content, texts
+
+
+def _split(query: bytes) -> dict[str, Texts]:
+    texts: dict[str, Texts] = {}
+    for name, text in QueryParams(query.decode(errors="replace")).multi_items():
+        texts.setdefault(name, Texts()).append(text)
+    return texts
+
+
+def _validate(model: type[BaseModel], content: Any) -> BaseModel:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        raise invalid_input(error) from None

@@ -1,0 +1,41 @@
+"""The entries of a world's journal, and the snapshot that they are replayed on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from sweptbox import World
+from sweptbox.definitions.limits import Limits
+from sweptbox_client.codec import JSON, decode, encode
+
+NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))
+
+
+class Change(NamedTuple):
+    """A call of one of `World`'s methods."""
+
+    method: Literal["step", "reset", "add", "update", "remove"]
+    arguments: Sequence[Any] = ()
+    keywords: Mapping[str, Any] = {}
+
+    def apply(self, world: World) -> Any:
+        return getattr(world, self.method)(*self.arguments, **self.keywords)
+
+
+CHANGE = TypeAdapter(Change)
+
+
+def write_change(change: Change) -> bytes:
+    return encode(tuple(change), JSON)
+
+
+def read_change(entry: bytes) -> Change:
+    return CHANGE.validate_python(decode(entry, JSON))
+
+
+def reopen(snapshot: bytes, limits: Limits) -> World:
+    """Opens a snapshot that a host once accepted. No limit keeps it out, and `limits` hold from now on."""
+    world = World.from_snapshot(snapshot, NO_LIMITS)
+    world.limits = limits
+    return world
