@@ -1,4 +1,3 @@
-import argparse
 import subprocess
 
 import pytest
@@ -6,13 +5,14 @@ from PIL import Image
 
 from servers import COMMAND, environment
 from sweptbox_server import options
-from sweptbox_server.cli.command import main, read_options
+from sweptbox_server.cli.command import main, parser, read_options
 
 
 def test_a_flag_beats_a_variable_beats_the_default(monkeypatch):
     for name, text in {"PORT": "1", "MAX_TICKS": "2", "MAX_UPLOAD_BYTES": "3 KiB", "STATE_DIR": ""}.items():
         monkeypatch.setenv(f"SWEPTBOX_{name}", text)
-    read = read_options(argparse.Namespace(port="4", allow_origin=["http://A.example/,http://b.example", "null"]))
+    origins = ["--allow-origin", "http://A.example/,http://b.example", "--allow-origin", "null"]
+    read = read_options(parser().parse_args(["serve", "--port", "4", *origins]))
     assert (read.port, read.max_ticks, read.max_upload_bytes, read.state_dir, read.max_plans) == (
         4,
         2,
@@ -21,6 +21,20 @@ def test_a_flag_beats_a_variable_beats_the_default(monkeypatch):
         10_000,
     )
     assert read.allow_origin == ("http://a.example", "http://b.example", "null")
+
+
+@pytest.mark.parametrize("text", ["*", "null", "http://[::1]:5173", "http://a.example, http://b.example"])
+def test_origins_read_alike_from_a_flag_and_a_variable(monkeypatch, text):
+    from_flag = read_options(parser().parse_args(["serve", "--allow-origin", text]))
+    monkeypatch.setenv("SWEPTBOX_ALLOW_ORIGIN", text)
+    assert from_flag.allow_origin == read_options().allow_origin == tuple(text.split(", "))
+
+
+@pytest.mark.parametrize("token", ["null", "None", "123", "[a,b]", '"quoted"'])
+def test_a_token_is_taken_as_it_is_written(monkeypatch, token):
+    from_flag = read_options(parser().parse_args(["serve", "--token", token]))
+    monkeypatch.setenv("SWEPTBOX_TOKEN", token)
+    assert from_flag.token.get_secret_value() == read_options().token.get_secret_value() == token
 
 
 @pytest.mark.parametrize(
