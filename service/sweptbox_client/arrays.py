@@ -23,7 +23,7 @@ def rows(**columns: ArrayLike) -> list[dict[str, Any]]:
 
 
 def stacked(vectors: Iterable[Any], dimensions: int) -> Floats:
-    """(n, dimensions), and read-only because writing to it would change nothing on the server."""
+    """Stacks vectors as (n, dimensions), read-only because writing would change nothing on the server."""
     array = np.array(list(vectors), float).reshape(-1, dimensions)
     array.flags.writeable = False
     return array

@@ -14,7 +14,10 @@ from sweptbox_client.world import RemoteWorld
 
 
 class Client:
-    """`token` is `SWEPTBOX_TOKEN` by default. `timeout` is the seconds to wait for a reply; None waits for ever."""
+    """A client of one server.
+
+    `token` is `SWEPTBOX_TOKEN` by default. `timeout` is the seconds to wait for a reply; None waits for ever.
+    """
 
     def __init__(
         self, url: str = "http://127.0.0.1:8000", *, token: str | None = None, timeout: float | None = 300

@@ -30,7 +30,7 @@ def _simplify(value: Any) -> Any:
 
 
 def encode(value: Any, encoding: str) -> bytes:
-    """Bytes become base64 text in JSON."""
+    """Encodes a value. Bytes become base64 text in JSON."""
     try:
         if encoding == MESSAGEPACK:
             packed: bytes = msgpack.packb(value, default=_simplify)
@@ -41,7 +41,7 @@ def encode(value: Any, encoding: str) -> bytes:
 
 
 def decode(data: bytes | str, encoding: str) -> Any:
-    """NaN and infinity get through, so that validation can name the field that holds them."""
+    """Decodes a message. NaN and infinity get through, so that validation can name the field that holds them."""
     try:
         return msgpack.unpackb(data) if encoding == MESSAGEPACK else from_json(data)
     except (TypeError, ValueError) as error:
@@ -50,7 +50,7 @@ def decode(data: bytes | str, encoding: str) -> Any:
 
 
 def wrap(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:
-    """`{"ref": reference, key: content}`, from parts that are already encoded."""
+    """Builds `{"ref": reference, key: content}`, from parts that are already encoded."""
     if encoding == MESSAGEPACK:
         return b"".join((b"\x82\xa3ref", reference, encode(key, encoding), content))
     return b'{"ref":%b,"%b":%b}' % (reference, key.encode(), content)

@@ -18,7 +18,7 @@ from sweptbox_client.transports import Http, Request, Socket
 
 
 class RemoteEnvironments:
-    """Has the verbs of `sweptbox.tasks.environments.Environments`, and gives the same bits. It uses the socket."""
+    """Environments on a server, used over its socket, with the verbs and the bits of a local `Environments`."""
 
     def __init__(self, server: Http, described: Mapping[str, Any]) -> None:
         self.id: str = described["id"]
@@ -99,7 +99,7 @@ class RemoteEnvironments:
         return _outcome(reply)
 
     def _send(self, operation: str, fields: Mapping[str, Any]) -> Any:
-        """Tries once more on a new connection. A change names its revision, so it cannot run twice."""
+        """Sends a message, and once more on a new connection. A change names its revision, so it cannot run twice."""
         request = Request(operation, "", self._path, fields)
         if self._socket:
             with suppress(Unreachable):

@@ -1,4 +1,4 @@
-"""Between Python's values and the fields of a message."""
+"""Converts between Python's values and the fields of a message."""
 
 from collections.abc import Callable
 from functools import cache
@@ -18,7 +18,7 @@ def read(kind: type[T], reply: Any) -> T:
 
 
 def checked(id: str) -> str:
-    """An id goes into paths and logs, where a slash or a line break would mean something else."""
+    """Validates an id. It goes into paths and logs, where a slash or a line break would mean something else."""
     with validating():
         return read(dict[str, Id], {"id": id})["id"]
 

@@ -13,7 +13,7 @@ _name = cache(attrgetter("name"))  # numpy works a type's name out afresh, in Py
 
 
 def pack_array(array: NDArray[Any], encoding: str = MESSAGEPACK) -> Any:
-    """The bytes are not copied until the message is encoded."""
+    """Puts an array in its form on the wire. The bytes are not copied until the message is encoded."""
     if encoding != MESSAGEPACK:
         return array
     raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))

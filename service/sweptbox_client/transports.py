@@ -1,20 +1,21 @@
-"""How a request reaches the server: over HTTP or over a socket, as MessagePack either way."""
+"""Sends requests to the server as MessagePack, over HTTP or over a WebSocket."""
 
-import http.client
 import itertools
-import selectors
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlencode, urlsplit
 
+import urllib3
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
 from sweptbox.errors import InvalidInput, SweptboxError
 from sweptbox_client.codec import JSON, MESSAGEPACK, decode, encode
 from sweptbox_client.errors import Unreachable, from_problem
+
+IDLE_CONNECTIONS = 256  # More threads than this may share a client, but some then connect anew.
 
 
 class Request(NamedTuple):
@@ -29,7 +30,7 @@ class Request(NamedTuple):
 
 class Transport(Protocol):
     def send(self, request: Request) -> Any:
-        """The decoded result. A request is never sent twice."""
+        """Sends a request, and gives the decoded result. A request is never sent twice."""
 
     def close(self) -> None: ...
 
@@ -40,68 +41,35 @@ def _refusal(status: int, content: bytes, url: str) -> SweptboxError:
     return Unreachable(f"{url} answered with status {status}, but not as Sweptbox does; check the address")
 
 
-def _has_hung_up(connection: http.client.HTTPConnection) -> bool:
-    """An idle connection has something to read only if the server has closed it."""
-    if connection.sock is None:
-        return False
-    with selectors.DefaultSelector() as selector:
-        selector.register(connection.sock, selectors.EVENT_READ)
-        return bool(selector.select(0))
-
-
 class Http:
-    """Keeps its connections open. Threads may share it."""
+    """Sends requests over a pool of open connections. Threads may share it."""
 
     def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
         self.url, self.timeout = url.rstrip("/"), timeout
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._address = urlsplit(self.url)
-        if self._address.scheme not in ("http", "https") or not self._address.hostname:
+        address = urlsplit(self.url)
+        if address.scheme not in ("http", "https") or not address.hostname:
             raise InvalidInput(f"url: {url!r} is not an address like http://127.0.0.1:8000")
-        self._idle: list[http.client.HTTPConnection] = []
+        headers = {"Content-Type": MESSAGEPACK, "Accept": MESSAGEPACK, **self.headers}
+        self._pool = urllib3.PoolManager(1, headers, maxsize=IDLE_CONNECTIONS, timeout=timeout, retries=False)
 
     def send(self, request: Request) -> Any:
-        path, body = self._address.path + request.path, None
+        url, body = self.url + request.path, None
         if request.method != "GET":
             body = encode(request.fields, MESSAGEPACK) if request.fields else None
         elif request.fields:
-            path += "?" + urlencode({name: encode(value, JSON) for name, value in request.fields.items()})
-        response, content = self._exchange(request.method, path, body)
+            url += "?" + urlencode({name: encode(value, JSON) for name, value in request.fields.items()})
+        try:
+            response = self._pool.urlopen(request.method, url, redirect=False, body=body)
+        except urllib3.exceptions.HTTPError as error:
+            raise Unreachable(f"no reply from {self.url} ({error}); is `sweptbox serve` running there?") from error
         if response.status >= 300:
-            raise _refusal(response.status, content, self.url)
-        return decode(content, MESSAGEPACK) if response.getheader("Content-Type") == MESSAGEPACK else content
+            raise _refusal(response.status, response.data, self.url)
+        is_packed = response.headers.get("Content-Type") == MESSAGEPACK
+        return decode(response.data, MESSAGEPACK) if is_packed else response.data
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def __del__(self) -> None:
-        with suppress(AttributeError):
-            self.close()
-
-    def _exchange(self, method: str, path: str, body: bytes | None) -> tuple[http.client.HTTPResponse, bytes]:
-        connection = self._take()
-        try:
-            connection.request(method, path, body, {"Content-Type": MESSAGEPACK, "Accept": MESSAGEPACK, **self.headers})
-            response = connection.getresponse()
-            content = response.read()
-        except BaseException as error:
-            connection.close()
-            if isinstance(error, OSError | http.client.HTTPException):
-                raise Unreachable(f"no reply from {self.url} ({error}); is `sweptbox serve` running there?") from error
-            raise
-        self._idle.append(connection)
-        return response, content
-
-    def _take(self) -> http.client.HTTPConnection:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            kind = http.client.HTTPSConnection if self._address.scheme == "https" else http.client.HTTPConnection
-            return kind(self._address.netloc, timeout=self.timeout)
-        if _has_hung_up(connection):
-            connection.close()  # It opens again when it is next used.
-        return connection
+        self._pool.clear()
 
 
 class Socket:

@@ -23,7 +23,7 @@ Names = Sequence[str]
 
 
 class RemoteWorld:
-    """Get one from a `Client`. Each method or property is one request."""
+    """A world on a server, which a `Client` gives. Each method or property is one request."""
 
     def __init__(self, server: Http, id: str, transport: Transport | None = None) -> None:
         self.id = checked(id)

@@ -158,6 +158,24 @@ def test_a_connection_that_the_server_closed_is_not_used_again():
                 answered.result()
 
 
+@pytest.mark.parametrize("reply", [b"", b"HTTP/1.1 307 Moved\r\nLocation: /v1/levels\r\nContent-Length: 0\r\n\r\n"])
+def test_a_request_is_not_sent_again_after_a_hang_up_or_a_redirect(reply):
+    def answer():
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(10)
+        answered = pool.submit(answer)
+        with Client(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=5) as client, pytest.raises(Unreachable):
+            client.worlds()
+        answered.result()
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
 def test_the_client_loads_neither_the_engine_nor_the_server():
     code = "import sys, sweptbox_client; print({'numba', 'fastapi', 'sweptbox_server'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
