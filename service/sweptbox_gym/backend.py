@@ -22,7 +22,7 @@ GOAL = TERMS.index("goal")
 
 
 class Backend:
-    """Takes the fields of `EnvironmentOptions`. With a `url`, numba is never imported."""
+    """A local or remote batch, made from the fields of `EnvironmentOptions`. With a `url`, numba is never imported."""
 
     def __init__(
         self,
@@ -71,5 +71,5 @@ def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str
 
 
 def info_of(terms: list[float], level: int) -> dict[str, Any]:
-    """Of one environment."""
+    """The `info` of one environment."""
     return {"terms": dict(zip(TERMS, terms, strict=True)), "level": level, "is_success": terms[GOAL] > 0}

@@ -4,27 +4,16 @@
 
 import base64
 import io
-import os
-import shutil
 import zipfile
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsers import chromium
 from servers import ROOM, serving, wait_for
 from sweptbox_client import Client
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 SOLID, EMPTY, PLAYER, GROUND, MOVABLE = (58, 71, 96), (24, 29, 41), (84, 170, 255), (104, 226, 120), (255, 156, 84)
 MARGIN = 36
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -42,10 +31,8 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "install Chromium, or name it in the variable CHROMIUM"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

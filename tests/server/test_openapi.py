@@ -24,6 +24,12 @@ def test_everything_is_described(document):
         assert all(parameter["description"] for parameter in operation.get("parameters", []))
 
 
+def test_no_query_parameter_is_prefilled(document):
+    parameters = [it for *_, operation in operations(document) for it in operation["parameters"] if it["in"] == "query"]
+    assert {"tile_size", "tile_shapes", "solid_layers", "select", "index"} <= {it["name"] for it in parameters}
+    assert not [it["name"] for it in parameters if "default" in it["schema"]]
+
+
 def test_every_example_works_on_the_first(server, document):
     def example(operation):
         return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")

@@ -76,6 +76,25 @@ def test_options_come_from_the_query_string(server, room):
     assert server.send("POST", room + "/load-level?tile_size=8,4", b"##").json["level"]["bounds"] == [0, 0, 16, 4]
 
 
+@pytest.mark.parametrize("query", ["123,player", "123&select=player", "%5B%22123%22,%22player%22%5D"])
+def test_a_list_in_the_query_string_has_commas_repeats_or_json(server, room, query):
+    server.send("POST", room + "/bodies?id=%22123%22&radius=1")
+    for method, route in ("GET", ""), ("POST", "/step"):
+        assert set(server.send(method, f"{room}{route}?select={query}").json["bodies"]) == {"123", "player"}
+
+
+def test_a_get_takes_fields_in_a_payload_too(server, room):
+    assert server.send("GET", room, {"select": []}).json["bodies"] == {}
+    refused(server.send("GET", room + "/hash", {"select": []}), 422, "select")
+
+
+def test_head_and_allow_cover_every_route_of_a_path(server, room):
+    head = server.send("HEAD", room)
+    assert (head.status, head.content) == (200, b"")
+    assert int(head.headers["Content-Length"]) == len(server.send("GET", room).content)
+    assert server.send("PUT", room).headers["Allow"] == "GET, DELETE"
+
+
 def test_a_zip_is_a_level(server, room):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as files:
@@ -207,6 +226,9 @@ def test_json_may_have_a_byte_order_mark(server, room):
         ("POST", "/step?tiks=3", None, 422, "tiks"),
         ("POST", "/step?ticks=3", {"ticks": 4}, 422, "ticks"),
         ("POST", "/reset", {"tick": 4}, 422, "tick"),
+        ("POST", "/step", b"null", 422, "object"),
+        ("GET", "/hash?colour=1", None, 422, "colour"),
+        ("GET", "/watch?after=1&after=2", None, 422, "after"),
         ("POST", "/bodies", [{"radius": 1}, {"radius": 0}], 422, "bodies[1].radius"),
         ("POST", "/bodies", {"id": "player", "radius": 1}, 409, "player"),
         ("PATCH", "/bodies/player", {"self": 1}, 422, "self"),

@@ -89,7 +89,7 @@ def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Fails if a scene ends badly or a request does."""
+    """Runs the benchmarks. Fails if a scene ends badly or a request does."""
     options, results = parse(arguments), {}
     for name in options.scenes:
         try:

@@ -14,7 +14,7 @@ STEPS = 400
 
 
 class RandomPlay(Workload):
-    """The actions are drawn beforehand. Episodes end and restart inside the timed part."""
+    """Steps environments with actions that are drawn beforehand. Episodes end and restart inside the timed part."""
 
     unit = "steps"
 
@@ -46,7 +46,7 @@ class RandomPlay(Workload):
         require(terminated[:-1].any(), "no episode ended, so no reset was timed")
 
     def digest(self) -> str:
-        """Equal for two runs that gave the same bits."""
+        """A hash that is equal for two runs that gave the same bits."""
         return hashlib.sha256(np.array(self.history).tobytes() + self.observations.tobytes()).hexdigest()
 
     def close(self) -> None:

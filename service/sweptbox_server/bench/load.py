@@ -22,7 +22,7 @@ PAUSE_SECONDS = 0.1  # After a failure, so that a server in trouble is not flood
 
 
 class Load:
-    """It speaks HTTP itself, because a general client costs more per request than the server does."""
+    """Sends steps as raw HTTP, because a general client costs more per request than the server does."""
 
     def __init__(self, url: str, token: str, seconds: float) -> None:
         self._address, self._token, self._seconds = urlsplit(url.rstrip("/")), token, seconds
@@ -67,7 +67,7 @@ class Refused(Exception):
 
 
 async def _read_reply(reader: asyncio.StreamReader) -> bool:
-    """Says whether the connection stays open; a proxy closes it now and then."""
+    """Reads a reply, and says whether the connection stays open; a proxy closes it now and then."""
     async with asyncio.timeout(REPLY_SECONDS):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         status, length = head[9:12].decode("latin-1"), head.partition(b"\ncontent-length:")[2].split(b"\r")[0].strip()
@@ -78,7 +78,7 @@ async def _read_reply(reader: asyncio.StreamReader) -> bool:
 
 
 def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, Any]:
-    """Leaves no world behind, and touches no other."""
+    """Runs the load test on worlds of its own, and deletes them afterwards."""
     with Client(url, token=token) as client, ExitStack() as made:
         worlds = []
         for _ in range(clients):
@@ -105,6 +105,6 @@ def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, A
 
 
 def _delete(world: RemoteWorld) -> None:
-    """The figures are worth most when the server has gone down under the load."""
+    """Deletes a world if it can: the figures still matter when the server has gone down under the load."""
     with suppress(SweptboxError):
         world.delete()
