@@ -95,7 +95,6 @@ def _describe_default(schema: Schema, described: Schema) -> None:
 def _holds_objects(schema: Schema) -> bool:
     """Whether a parameter is written as JSON. Swagger UI would fill it with a sample, and send that in another form."""
     return any(
-        member.get("type") == "object" or "$ref" in member or _holds_objects(member.get("items", {"type": "null"}))
+        _holds_objects(member["items"]) if "items" in member else member.get("type") == "object" or "$ref" in member
         for member in alternatives(schema)
-        if member.get("type") in ("object", "array", None)
     )

@@ -58,8 +58,8 @@ class Operation(APIRoute):
 
     def __init__(self, path: str, endpoint: Handler, **options: Any) -> None:
         self.handler = endpoint
-        fixed = {"strict_content_type": False, "operation_id": f"{options['tags'][0]}.{endpoint.__name__}"}
-        super().__init__(path, self._endpoint(), **options | fixed)
+        options |= {"strict_content_type": False, "operation_id": f"{options['tags'][0]}.{endpoint.__name__}"}
+        super().__init__(path, self._endpoint(), **options)
         # The model of the payload and that of the query string, each by its parameter's name.
         self._models = {
             field.name: cast(type[BaseModel], field.field_info.annotation)
