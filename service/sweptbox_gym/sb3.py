@@ -15,7 +15,7 @@ from sweptbox_gym.backend import Array, Backend, check_options, info_of
 
 
 class SweptboxVecEnv(VecEnv):
-    """Takes the options of `make_vec`, except `autoreset_mode`. It keeps episode statistics as a `Monitor` does."""
+    """A `VecEnv` with the options of `make_vec`, except `autoreset_mode`. It keeps a `Monitor`'s statistics."""
 
     def __init__(self, task: str = "Platformer-v0", num_envs: int = 1, **options: Any) -> None:
         task = task.removeprefix("sweptbox_gym:")
@@ -26,7 +26,7 @@ class SweptboxVecEnv(VecEnv):
         self._returns, self._lengths, self._began = np.zeros(num_envs), np.zeros(num_envs, np.int64), perf_counter()
 
     def reset(self) -> Array:
-        """Uses what `seed` and `set_options` were given. If any environment gets a `level`, all must."""
+        """Restarts with what `seed` and `set_options` were given. If any environment gets a `level`, all must."""
         levels: list[Any] = [check_options(options, "level").get("level") for options in self._options]
         outcome = self.batch.reset(self._seeds, None if set(levels) == {None} else levels)
         self._reset_seeds()
@@ -80,5 +80,5 @@ class SweptboxVecEnv(VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        """`evaluate_policy` asks this to learn whether infos hold episode statistics."""
+        """Claims a `Monitor`, which tells `evaluate_policy` that infos hold episode statistics."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]

@@ -10,7 +10,7 @@ from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_options, in
 
 
 class SweptboxEnv(gymnasium.Env[Array, np.int64]):
-    """It never truncates by itself: `gymnasium.make` wraps it in a `TimeLimit`."""
+    """A Gymnasium environment. It never truncates by itself: `gymnasium.make` wraps it in a `TimeLimit`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60}  # noqa: RUF012
 
@@ -22,7 +22,7 @@ class SweptboxEnv(gymnasium.Env[Array, np.int64]):
         self.observation_space, self.action_space = backend.observation_space, backend.action_space
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """`options={"level": n}` chooses the level of this episode and the later ones."""
+        """Starts an episode. `options={"level": n}` chooses the level of this episode and the later ones."""
         level = check_options(options, "level").get("level")
         outcome = self.batch.reset([seed], None if level is None else [level])
         super().reset(seed=None if seed is None else int(seed))

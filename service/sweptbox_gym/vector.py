@@ -35,7 +35,7 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """One seed stands for it and the numbers after it. The option `level` is one for all, or one for each."""
+        """Restarts environments. One seed counts up from itself; the option `level` is one for all, or one each."""
         chosen, seeds = check_options(options, "level", "reset_mask"), seed
         if isinstance(seed, Integral):
             seeds = range(int(seed), int(seed) + self.num_envs)
@@ -61,7 +61,7 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
 
 
 def _infos(terms: Array, levels: Array, mask: Array) -> dict[str, Any]:
-    """Beside each key stands a mask, of the environments that have it."""
+    """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
     has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(TERMS), axis=0)
     return {
         "terms": dict(zip((*TERMS, *TERM_MASKS), (*terms.T, *has_term), strict=True)),

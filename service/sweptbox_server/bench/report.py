@@ -10,20 +10,20 @@ from typing import Any
 
 
 def short(number: float) -> str:
-    """Three figures: 12.3 M."""
+    """Formats a number to three figures: 12.3 M."""
     size, suffix = (1e6, " M") if number >= 999_500 else (1e3, " k") if number >= 999.5 else (1, "")
     return f"{number / size:.3g}{suffix}"
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Lined up for a terminal, and valid Markdown."""
+    """Formats rows as a Markdown table that also lines up in a terminal."""
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     lines = [heading, ["-" * width for width in widths], *rows]
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
 def machine(*packages: str) -> dict[str, Any]:
-    """What the figures were measured on."""
+    """Describes the machine that the figures were measured on."""
     versions = {"python": platform.python_version()}
     for package in ("sweptbox", "numba", "numpy", *packages):
         with suppress(PackageNotFoundError):

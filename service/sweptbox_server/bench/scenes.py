@@ -29,7 +29,7 @@ class Platforms:
         for left, top, right, bottom in boxes:
             self.solid[top:bottom, left:right] = True
         self.walls: Array = boxes.reshape(-1, 2, 2) * float(TILE)
-        """(walls, lower and upper corner, 2)"""
+        """The solids as boxes: (walls, lower and upper corner, 2)."""
 
     @property
     def text(self) -> str:
@@ -58,7 +58,7 @@ class Rain:
         self.velocities: Array = np.column_stack([sideways, np.zeros(count)])
 
     def check(self, positions: Array, velocities: Array, slack: float = ROUNDING) -> None:
-        """`slack` is how far a body may sink into a solid."""
+        """Checks the final positions. `slack` is how far a body may sink into a solid."""
         _require_all(positions, self.positions)
         corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * (self.size / 2 - slack)
         buried = np.any([self.level.blocks(positions + corner) for corner in corners], axis=0)
@@ -85,12 +85,12 @@ class Crowd:
         self.velocities = self.speed * _directions(count, dimensions, random)
         block = np.array([[-TILE] * dimensions, [self.side + TILE] * dimensions])
         self.walls: Array = np.tile(block, (2 * dimensions, 1, 1))
-        """(walls, lower and upper corner, dimensions)"""
+        """The room's walls as boxes: (walls, lower and upper corner, dimensions)."""
         for axis in range(dimensions):
             self.walls[2 * axis, 1, axis], self.walls[2 * axis + 1, 0, axis] = 0, self.side
 
     def check(self, positions: Array, velocities: Array, slack: float = ROUNDING) -> None:
-        """`slack` is how far a body may sink into a wall."""
+        """Checks the final positions. `slack` is how far a body may sink into a wall."""
         _require_all(positions, self.positions)
         escaped = np.abs(positions - self.side / 2).max(axis=1) > self.side / 2 - self.radius + slack
         require(not escaped.any(), f"{escaped.sum()} bodies ended in or beyond a wall")
@@ -111,7 +111,7 @@ class Rays:
         self.ends = self.starts + self.length * _directions(count, 2, random)
 
     def check(self, fractions: Array, slack: float = ROUNDING) -> None:
-        """`fractions` is infinite for a miss. `slack` is how far from the true point a hit may be."""
+        """Checks the hits. `fractions` is infinite for a miss; `slack` is how far off a hit may be."""
         require(len(fractions) == len(self.starts), "some rays got no answer")
         wrong = self.differences(fractions[:SAMPLE], self._first_walls(), slack)
         require(not wrong, f"{wrong} of the first {SAMPLE} rays got a wrong answer")

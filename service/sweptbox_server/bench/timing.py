@@ -55,5 +55,5 @@ def take_turns(workloads: Sequence[Workload], rounds: int) -> list[list[float]]:
 
 
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    """Round by round, since neighbouring runs share the machine's mood."""
+    """The median of the ratios of each round, since neighbouring runs share the machine's load."""
     return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
