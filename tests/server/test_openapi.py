@@ -35,6 +35,7 @@ def test_every_example_works_on_the_first(server, document):
         return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
 
     world = example(document["paths"]["/v1/worlds"]["post"])
+    server.send("DELETE", "/v1/worlds/demo")  # The manual's curl calls leave one on the shared server.
     for method, path, operation in operations(document):
         if operation["operationId"].startswith("worlds.") and "{id}" in path:
             assert server.send("POST", "/v1/worlds", world).status == 201
