@@ -13,7 +13,8 @@ from sweptbox import Body, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable
-from sweptbox_server.worlds.operations import WORLDS
+from sweptbox_server.routes import worlds
+from sweptbox_server.routes.operation import Operation
 
 RIGHT = {"player": Input(move=(1, 0))}
 
@@ -127,7 +128,9 @@ def test_threads_may_share_a_world(world):
 
 
 def test_each_operation_is_a_method():
-    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, name) for name, it in WORLDS.operations.items())
+    operations = [route for route in worlds.router.routes if isinstance(route, Operation)]
+    assert len(operations) > 20
+    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, it.name) for it in operations)
 
 
 def test_no_server_is_a_clear_error():
@@ -153,6 +156,24 @@ def test_a_connection_that_the_server_closed_is_not_used_again():
                 answered = pool.submit(answer_and_hang_up)
                 assert client.worlds() == []
                 answered.result()
+
+
+@pytest.mark.parametrize("reply", [b"", b"HTTP/1.1 307 Moved\r\nLocation: /v1/levels\r\nContent-Length: 0\r\n\r\n"])
+def test_a_request_is_not_sent_again_after_a_hang_up_or_a_redirect(reply):
+    def answer():
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(10)
+        answered = pool.submit(answer)
+        with Client(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=5) as client, pytest.raises(Unreachable):
+            client.worlds()
+        answered.result()
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
 
 
 def test_the_client_loads_neither_the_engine_nor_the_server():

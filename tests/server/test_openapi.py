@@ -1,6 +1,9 @@
 import pytest
 
-from sweptbox_server.host import OPERATIONS
+from sweptbox_server.app import ROUTERS
+from sweptbox_server.routes.operation import Operation
+
+OPERATIONS = [route.operation_id for router in ROUTERS for route in router.routes if isinstance(route, Operation)]
 
 
 @pytest.fixture(scope="module")
@@ -21,15 +24,23 @@ def test_everything_is_described(document):
         assert all(parameter["description"] for parameter in operation.get("parameters", []))
 
 
+def test_no_query_parameter_is_prefilled(document):
+    parameters = [it for *_, operation in operations(document) for it in operation["parameters"] if it["in"] == "query"]
+    assert {"tile_size", "tile_shapes", "solid_layers", "select", "index"} <= {it["name"] for it in parameters}
+    assert not [it["name"] for it in parameters if "default" in it["schema"]]
+
+
 def test_every_example_works_on_the_first(server, document):
     def example(operation):
         return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
 
     world = example(document["paths"]["/v1/worlds"]["post"])
+    server.send("DELETE", "/v1/worlds/demo")  # The manual's curl calls leave one on the shared server.
     for method, path, operation in operations(document):
         if operation["operationId"].startswith("worlds.") and "{id}" in path:
             assert server.send("POST", "/v1/worlds", world).status == 201
-            path = path.format(**{it["name"]: it["example"] for it in operation["parameters"] if it["in"] == "path"})
+            named = [it for it in operation["parameters"] if it["in"] == "path"]
+            path = path.format(**{it["name"]: shown["value"] for it in named for shown in it["examples"].values()})
             body = server.send("GET", path).content if method == "put" else example(operation)
             assert (body is None) == ("requestBody" not in operation)
             assert str(server.send(method.upper(), path, body).status) == next(iter(operation["responses"])), path

@@ -1,0 +1,57 @@
+"""Builds the FastAPI application."""
+
+from functools import cache
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from sweptbox.errors import NotFound
+from sweptbox_client.errors import MethodNotAllowed
+from sweptbox_server import viewer
+from sweptbox_server.middleware import Guard
+from sweptbox_server.options import Options
+from sweptbox_server.routes import environments, levels, monitoring, openapi, worlds
+from sweptbox_server.routes.problems import problem_response
+from sweptbox_server.routes.service import Service
+
+ROUTERS = worlds.router, levels.router, environments.router, monitoring.router
+
+
+def create_app(service: Service, options: Options) -> FastAPI:
+    app = FastAPIOffline(
+        title="Sweptbox",
+        version=openapi.installed_version(),
+        description=openapi.DESCRIPTION,
+        openapi_tags=[{"name": name, "description": text} for name, text in openapi.TAGS.items()],
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},  # Its badge would send the server's address to a third party.
+        redirect_slashes=False,
+        exception_handlers={404: _no_route, 405: _wrong_method},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    # Routes are tried in order, and `include_router` would try each of them twice for every request.
+    app.router.routes[:0] = [*(route for router in ROUTERS for route in router.routes), *viewer.routes()]
+    app.state.service = service
+    generate = app.openapi
+    app.openapi = cache(lambda: openapi.amend(generate()))  # type: ignore[method-assign]
+    app.add_middleware(Guard, options, service.metrics)
+    if options.allow_origin:
+        # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
+        app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)
+    return app
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    return problem_response(NotFound(f"there is no route {request.scope['path'][:200]!r}; /docs lists them"))
+
+
+async def _wrong_method(request: Request, error: HTTPException) -> Response:
+    """Lists the methods of all the routes at the path; FastAPI names only those of the first."""
+    routes = [it for it in request.app.routes if isinstance(it, Route) and it.path_regex.match(request.scope["path"])]
+    allowed = ", ".join(method for route in routes for method in sorted(route.methods or ())) or "GET"
+    refused = MethodNotAllowed(f"this path does not take {request.method}; use {allowed}")
+    return problem_response(refused, {"allow": allowed})

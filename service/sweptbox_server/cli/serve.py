@@ -1,0 +1,105 @@
+"""`sweptbox serve`: runs the app under uvicorn, from the start-up line to a clean stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from sweptbox_server.app import create_app
+from sweptbox_server.cluster.joining import joined
+from sweptbox_server.cluster.placement import check_folder
+from sweptbox_server.hosting.host import Host, Runner
+from sweptbox_server.hosting.process import prepare_process
+from sweptbox_server.options import Options, is_loopback
+from sweptbox_server.routes.service import Service
+
+KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
+log = logging.getLogger("sweptbox")
+
+
+class Server(uvicorn.Server):
+    """Listens at once. Requests wait, and the health check says so, until the runner has started."""
+
+    def __init__(self, options: Options, runner: Runner) -> None:
+        self._options, self._service = options, Service(runner, options.limits)
+        self.failure: Exception | None = None
+        config = uvicorn.Config(
+            create_app(self._service, options),
+            host=options.host,
+            port=options.port,
+            workers=1,
+            loop="asyncio",  # Uvloop accepts one connection in each pass, so busy clients keep new ones out.
+            lifespan="off",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            ws_max_size=2 * options.max_upload_bytes,  # Up to here, a message over the limit gets a reply.
+            ws_per_message_deflate=False,  # It makes frames of numbers many times slower.
+            ws_ping_timeout=None,  # A learner may not read its socket for minutes.
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        announce(self._options, self.servers[0].sockets[0].getsockname()[1])
+        self._starting = asyncio.create_task(self._start_runner())
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("stopping, once the running requests have finished")
+        for listener in self.servers:
+            listener.close()
+        # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
+        self._service.closing = True
+        while self._service.answering and not self.force_exit:
+            await asyncio.sleep(0.01)
+        await super().shutdown(sockets)
+        self._starting.cancel()
+        if not self.force_exit:
+            await self._service.runner.stop()
+
+    async def _start_runner(self) -> None:
+        try:
+            await self._service.runner.start()
+            log.info("ready")
+        except Exception as error:
+            self.failure, self.should_exit, self.force_exit = error, True, True
+
+
+def announce(options: Options, port: int) -> None:
+    host, folder = options.host, options.state_dir
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
+    print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
+    if not is_loopback(host) and not options.token:
+        log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)
+
+
+@contextmanager
+def open_runner(options: Options) -> Iterator[Runner]:
+    if not options.ray:
+        if options.state_dir:
+            check_folder(options.state_dir, None)
+        yield Host(options)
+        return
+    with joined(options.ray):
+        from sweptbox_server.cluster.dispatcher import Dispatcher
+
+        yield Dispatcher(options)
+
+
+def serve(options: Options) -> None:
+    prepare_process(options)
+    with open_runner(options) as runner:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises the signal again once it has stopped.
+        server = Server(options, runner)
+        server.run()
+    if server.failure:
+        raise server.failure

@@ -1,0 +1,151 @@
+"""Sends each handler to the Ray actor that owns its id. It stands in for a `Host`, and keeps no state."""
+
+import asyncio
+import logging
+import math
+import pickle
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import Conflict, InvalidInput, SweptboxError
+from sweptbox_client.codec import decode, encode
+from sweptbox_client.errors import Unavailable, WorkerDied
+from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
+from sweptbox_server.cluster.joining import LOCAL
+from sweptbox_server.cluster.placement import new_id_of, owner
+from sweptbox_server.hosting.host import Handler
+from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.scheduler import Scheduler, weigh
+from sweptbox_server.options import Options
+from sweptbox_server.routes import environments, worlds
+
+STATUS_SECONDS = 2
+LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
+ACTOR_OPTIONS = {
+    "lifetime": "detached",
+    "get_if_exists": True,
+    "scheduling_strategy": "SPREAD",
+    "num_cpus": 0,  # So that they start on a cluster whose cores a trainer has reserved.
+    "max_restarts": -1,
+    "max_task_retries": 0,  # A step must never run twice.
+    "max_concurrency": 10_000,  # Calls that wait for one busy world must not keep the others out.
+    "enable_task_events": False,
+}
+log = logging.getLogger("sweptbox")
+
+
+def shared_settings(options: Options) -> dict[str, Any]:
+    """The options that the actors are made with, on which every gateway must agree."""
+    names = {*Limits.model_fields, "ray_actors", "env_idle_seconds"} | options.model_fields_set & {"max_memory_bytes"}
+    return options.model_dump(include=names) | {"state_dir": options.state_dir and str(options.state_dir.absolute())}
+
+
+class Dispatcher:
+    def __init__(self, options: Options) -> None:
+        self._options, self._count, self.scheduler = options, options.ray_actors, Scheduler()
+        self._actors: list[Any] = []
+        self._ready = asyncio.Event()
+
+    async def start(self) -> None:
+        """Finds or makes the actors. One that cannot start is removed, so that the next attempt makes it anew."""
+        try:
+            # The first goes alone: a gateway that disagrees with it must leave no actor behind.
+            self._actors = [await self._find(0), *await asyncio.gather(*map(self._find, range(1, self._count)))]
+            failures = await asyncio.gather(*(actor.failure.remote() for actor in self._actors))
+        except RayError as error:
+            raise Unavailable(f"the Ray actors did not start; is this Sweptbox on every node? {error}") from None
+        for actor, failure in zip(self._actors, failures, strict=True):
+            if failure:
+                ray.kill(actor)
+        if any(failures):
+            raise Unavailable(next(filter(None, failures)))
+        self._ready.set()
+
+    async def stop(self) -> None:
+        """Stops the actors if their Ray ends with this gateway; otherwise they go on."""
+        if self._options.ray == LOCAL and self._ready.is_set():
+            await asyncio.gather(*(actor.stop.remote() for actor in self._actors), return_exceptions=True)
+        self.scheduler.close()
+
+    async def status(self) -> dict[str, float]:
+        """Sums over the actors that answer. One is enough to be ready, since its worlds need none of the others."""
+        total: Counter[str] = Counter(ready=0)
+        for status in await asyncio.gather(*map(_status, self._actors)):
+            total.update(status)
+        ready = self._ready.is_set() and total["ready"] > 0
+        return {**total, "ready": ready, "actors": self._count, "actors_ready": total["ready"]}
+
+    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Runs a handler on the actor that it concerns, or on all for a list."""
+        await self._ready.wait()
+        if handler in LISTINGS:
+            return await self._list(handler, accept)
+        if handler in CREATING:
+            return await self._create(handler, arguments, size, accept)
+        return await self._send(owner(arguments.get("id", ""), self._count), handler, arguments, size, accept)
+
+    async def _find(self, index: int) -> Any:
+        wanted = shared_settings(self._options)
+        actor = await asyncio.to_thread(self._get_or_make, index, wanted | {"log_level": self._options.log_level})
+        found = await actor.settings.remote()
+        for name in sorted({*wanted, *found} - {"log_level"}):
+            if wanted.get(name) != found.get(name):
+                raise Conflict(
+                    f"--{name.replace('_', '-')} is {wanted.get(name, 'unset')} here, but {found.get(name, 'unset')} "
+                    "for the actors that run on this Ray cluster; give the same, or stop them first"
+                )
+        return actor
+
+    def _get_or_make(self, index: int, settings: dict[str, Any]) -> Any:
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        per_node = math.ceil(self._count / sum(node["Alive"] for node in nodes))
+        kind: Any = ray.remote(HostActor)
+        return kind.options(name=f"host-{index}", **ACTOR_OPTIONS).remote(index, settings, per_node)
+
+    async def _send(self, index: int, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        try:
+            # Ray would pickle them on the event loop, however large they are.
+            pickled = await self.scheduler.run(weigh(size), pickle.dumps, arguments)
+        except (RecursionError, pickle.PicklingError):
+            raise InvalidInput("the message is nested too deeply") from None
+        try:
+            reply: bytes | SweptboxError = await self._actors[index].run.remote(handler, pickled, size, accept)
+        except RayTaskError:  # The actor lives, and the handler has a fault.
+            raise
+        except RayError as error:
+            log.warning("Ray actor %d gave no reply: %s", index, error)
+            raise WorkerDied(
+                f"Ray actor {index} died or cannot be reached, so this request may or may not have run, and it "
+                "was not sent again; wait for the actor's restart, then check, or repeat a step with expect_tick"
+            ) from None
+        if isinstance(reply, SweptboxError):
+            raise reply
+        return reply
+
+    async def _list(self, handler: Handler, accept: str) -> bytes:
+        """Joins the lists of all actors. If one fails the request does, since a part would pass for the whole."""
+        replies = await asyncio.gather(*(self._send(index, handler, {}, 0, accept) for index in range(self._count)))
+        parts = [decode(reply, accept) for reply in replies]
+        return encode({name: [item for part in parts for item in part[name]] for name in parts[0]}, accept)
+
+    async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Settles the new id, which picks the actor. A clone stays with its original unless its id says otherwise."""
+        home, fields = owner(arguments["id"], self._count) if "id" in arguments else None, arguments["fields"]
+        id = fields.id or (new_id() if home is None else new_id_of(home, self._count))
+        index = owner(id, self._count)
+        if home is None or home == index:
+            named = arguments | {"fields": fields.model_copy(update={"id": id})}
+            return await self._send(index, handler, named, size, accept)
+        snapshot = await self._send(home, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
+        return await self._send(index, receive_clone, {"id": id, "snapshot": snapshot}, len(snapshot), accept)
+
+
+async def _status(actor: Any) -> dict[str, Any]:
+    with suppress(RayError, TimeoutError):
+        return dict(await asyncio.wait_for(actor.status.remote(), STATUS_SECONDS))
+    return {}

@@ -1,0 +1,94 @@
+"""A hosted world with its recent events, revisions, size and last retryable step."""
+
+from collections import deque
+from itertools import islice
+from typing import NamedTuple
+
+from sweptbox import World
+from sweptbox.definitions.steps import Step
+from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.views import Plain, describe_state
+
+EVENTS_KEPT = 256
+LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
+QUICK_SECONDS = 0.001  # For a tick
+# Python's own objects: for a world, and for each body or event in a reply.
+WORLD_BYTES, ITEM_BYTES = 16 * 1024, 600
+
+
+class Retry(NamedTuple):
+    """The last change, if it was a step with `expect_tick`, and its reply."""
+
+    step: Step
+    reply: Plain
+
+    def is_repeated_by(self, step: Step) -> bool:
+        """Whether `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
+        return step == self.step and all(
+            ("move" in given.model_fields_set) == ("move" in self.step.inputs[id].model_fields_set)
+            for id, given in step.inputs.items()
+        )
+
+
+class HostedWorld:
+    def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
+        self.id, self._level_revision = id, new_id()
+        self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
+        self._cursor = 0  # How many events there have been
+        self.edited(world)
+        self._accept(retry)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the world holds a change that failed before it was accepted."""
+        return self.world.version != self._version
+
+    @property
+    def weight(self) -> Weight:
+        """The weight of reading or editing it."""
+        is_small = self.body_count <= LIGHT_BODIES and len(self.world.edges) <= LIGHT_EDGES
+        return Weight.LIGHT if is_small else Weight.ORDINARY
+
+    @property
+    def step_weight(self) -> Weight:
+        """The weight of a step: light only once its ticks have proved quick, since a few bodies can be slow."""
+        return Weight.LIGHT if self._is_quick and self.body_count <= LIGHT_BODIES else Weight.ORDINARY
+
+    def stepped(self, events: list[Plain], retry: Retry | None, seconds: float) -> None:
+        if ticks := self.world.tick - self._tick:
+            self._is_quick = seconds < QUICK_SECONDS * ticks
+        if events:  # Only they make a step's buffers grow by much.
+            self._events.extend(events[-EVENTS_KEPT:])
+            self._cursor += len(events)
+            self._world_bytes = self.world.nbytes
+        self._accept(retry)
+
+    def edited(self, world: World) -> None:
+        """Accepts an edit. `world` is the same one, or the copy on which the edit was tried."""
+        self.world, self._world_bytes = world, world.nbytes
+        self._bodies_revision, self._is_quick = new_id(), False
+        self._accept(None)
+
+    def summary(self) -> Plain:
+        """Its line in the list of worlds, as of the last finished change, so it needs no turn."""
+        counts = {"tick": self._tick, "body_count": self.body_count, "bytes": self.size}
+        return {"id": self.id, "dimensions": self.world.settings.dimensions, **counts}
+
+    def sighting(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
+        """The reply to `watch`. A cursor from before the level was replaced may lie ahead, and gives every event."""
+        unseen = self._cursor - after if after is not None and after <= self._cursor else len(self._events)
+        return describe_state(self.id, self.world.state(select)) | {
+            "events": list(islice(self._events, max(len(self._events) - unseen, 0), None)),
+            "cursor": self._cursor,
+            "missed": max(unseen - len(self._events), 0),
+            "level_revision": self._level_revision,
+            "bodies_revision": self._bodies_revision,
+        }
+
+    def _accept(self, retry: Retry | None) -> None:
+        self.retry, self._version = retry, self.world.version
+        self._tick: int = self.world.tick
+        self.body_count = len(self.world)
+        kept = len(retry.reply["bodies"]) + len(retry.reply["events"]) if retry else 0
+        self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)

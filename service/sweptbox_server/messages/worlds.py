@@ -1,0 +1,87 @@
+"""The requests of worlds, beyond the definitions of the core."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, RootModel, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.queries import Query
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import Definition, Id, Tick
+from sweptbox_server.messages.files import Bytes
+from sweptbox_server.messages.query_strings import QueryModel
+
+
+def shown_as(kind: Any) -> BeforeValidator:
+    """Gives a payload the JSON schema of another type, and leaves its validation as it is."""
+    return BeforeValidator(lambda content: content, json_schema_input_type=kind)
+
+
+class Named(Definition):
+    """Names a new world."""
+
+    id: Id | None = None
+    """1 to 64 of A-Z a-z 0-9 _ -. Generated if left out."""
+
+
+class NewWorld(Settings, Named):
+    """A world's settings, and what it starts with."""
+
+    level: LevelSource | None = None
+    """Its level."""
+    bodies: tuple[Body, ...] = ()
+    """Bodies beside those of the level."""
+
+
+class LevelUpload(LevelSource):
+    """A level object, or a file with options."""
+
+    data: SkipJsonSchema[Bytes | None] = None
+
+
+class LevelOptions(QueryModel, LevelSource):
+    """The options of a level file, in the query string."""
+
+
+class NewBodies(Definition):
+    """Bodies to add."""
+
+    bodies: tuple[Body, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_or_many(cls, content: Any) -> Any:
+        """Accepts a body, a list of them, or `{"bodies": [...]}`, the form in which a socket sends a list."""
+        if isinstance(content, dict):
+            return content if "bodies" in content else {"bodies": [content]}
+        return {"bodies": content}
+
+
+class BodyChanges(RootModel[dict[str, Any]]):
+    """Fields of a body to change. The core validates them, once they are laid over the body."""
+
+
+OneOrManyBodies = Annotated[NewBodies, shown_as(Body | list[Body])]
+PartialBody = Annotated[BodyChanges, shown_as(Body)]
+LevelFile = Annotated[LevelUpload, shown_as(LevelSource)]
+
+
+class Queries(Definition):
+    """Questions about one moment of a world."""
+
+    queries: tuple[Query, ...]
+    """Each has a `type`: ray, sweep, point, overlap or nearest."""
+
+
+class Selection(QueryModel):
+    """Picks the bodies that a state reports."""
+
+    select: tuple[Id, ...] | None = None
+    """The bodies to report, separated by commas; all by default."""
+
+
+class Since(Selection):
+    after: Tick | None = None
+    """The `cursor` of the last reply. Left out, every event that is still kept is reported."""

@@ -1,0 +1,124 @@
+"""The handlers of environments. A handler's name is its `op` on the socket, and its docstring is for OpenAPI."""
+
+import io
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from sweptbox.definitions.environments import EnvironmentOptions
+from sweptbox.tasks.environments import Environments
+from sweptbox_client import replies
+from sweptbox_client.fields import checked
+from sweptbox_server.hosting import views
+from sweptbox_server.hosting.batches import HostedBatch
+from sweptbox_server.hosting.host import Context
+from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages import environments as messages
+from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, Member
+from sweptbox_server.routes import examples
+from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.operation import Operation
+from sweptbox_server.routes.parameters import OCTETS, PathId, SnapshotFile, download
+from sweptbox_server.routes.sockets import add_socket
+
+router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)
+
+
+@router.post("", response_model=BatchDetails, status_code=201, openapi_extra=example(examples.ENVIRONMENTS))
+async def create_environments(context: Context, fields: messages.NewEnvironments) -> Plain:
+    """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
+    options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})
+    id = fields.id or new_id()
+    return await context.batches.install(
+        id, lambda claim: Environments(options, 1, context.batches.limits, claim), replace=False
+    )
+
+
+@router.get("", response_model=messages.BatchList)
+async def environments(context: Context) -> Plain:
+    """List the batches of environments. It never waits for a running step."""
+    return {"envs": context.batches.summaries()}
+
+
+@router.get("/{id}", response_model=BatchDetails)
+async def describe(context: Context, id: PathId) -> Plain:
+    """Describe a batch. This gives the sizes of its observations and actions, and its revision."""
+    return await context.batches.read(id, HostedBatch.details, Weight.LIGHT)
+
+
+@router.post("/{id}/reset", response_model=BatchOutcome, openapi_extra=example({"seeds": [1, 2]}))
+async def reset(context: Context, id: PathId, fields: messages.Restart) -> Plain:
+    """Restart environments. The reply has the observations of all, whether they restarted or not."""
+    return await context.batches.change(id, fields, context.accept)
+
+
+@router.post("/{id}/step", response_model=BatchOutcome, openapi_extra=example({"actions": [2, 5]}))
+async def step(context: Context, id: PathId, fields: messages.Actions) -> Plain:
+    """Step every environment. If any action is refused, none moves."""
+    return await context.batches.change(id, fields, context.accept)
+
+
+@router.get("/{id}/look", response_model=BatchOutcome)
+async def look(context: Context, id: PathId) -> Plain:
+    """Get the present observations. Nothing moves, and the rewards are zero."""
+    return await context.batches.look(id, context.accept)
+
+
+@router.get("/{id}/snapshot", **download(OCTETS))
+async def snapshot(context: Context, id: PathId) -> bytes:
+    """Save a batch. The bytes hold its options, its levels and every episode."""
+    return await context.batches.read(id, lambda it: it.batch.snapshot(), Weight.BULKY, keep_alive=True)
+
+
+@router.put("/{id}/snapshot", response_model=BatchDetails)
+async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
+    """Restore a snapshot. It replaces the batch, options too, or makes it if there is none."""
+    limits = context.batches.limits
+    return await context.batches.install(
+        checked(id), lambda claim: Environments.from_snapshot(fields.data, 1, limits, claim), replace=True
+    )
+
+
+@router.get("/{id}/watch", response_model=replies.Sighting)
+async def watch(context: Context, id: PathId, fields: Annotated[messages.MemberSince, Query()]) -> Plain:
+    """Look on at one environment's world. It has the newest event only, and does not keep the batch alive."""
+    return await context.batches.read(id, lambda it: it.sighting(fields.index, fields.after), Weight.ORDINARY)
+
+
+@router.get("/{id}/level", response_model=replies.Outline)
+async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+    """Get one environment's present level. This is the report on how it was read, with its merged edges."""
+    index = fields.index
+    return await context.batches.read(id, lambda it: views.describe_level(it.batch.world(index)), Weight.ORDINARY)
+
+
+@router.get("/{id}/bodies", response_model=replies.Bodies)
+async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+    """Get one environment's bodies. Each is whole, with its defaults filled in."""
+    index = fields.index
+    return await context.batches.read(id, lambda it: views.describe_bodies(it.batch.world(index)), Weight.ORDINARY)
+
+
+@router.get("/{id}/image.png", **download("image/png"))
+async def picture(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> bytes:
+    """Draw one environment. The picture has one size for all the batch's levels."""
+    file = io.BytesIO()
+    await context.batches.read(id, lambda it: it.batch.picture(fields.index).save(file, "PNG"), Weight.BULKY)
+    return file.getvalue()
+
+
+@router.get("/{id}/text", response_model=messages.Text)
+async def text(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+    """Draw one environment in characters. There is one for each cell."""
+    return {"text": await context.batches.read(id, lambda it: it.batch.text(fields.index), Weight.BULKY)}
+
+
+@router.delete("/{id}", status_code=204)
+async def delete(context: Context, id: PathId) -> None:
+    """Delete a batch. Its memory and its id are free again."""
+    await context.batches.delete(id)
+
+
+add_socket(router)

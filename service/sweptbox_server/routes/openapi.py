@@ -1,0 +1,100 @@
+"""What the OpenAPI document says beyond the handlers' signatures."""
+
+import inspect
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from fastapi.routing import APIRoute
+from fastapi.utils import deep_dict_update
+from pydantic import BaseModel, TypeAdapter
+
+from sweptbox_client.codec import JSON, encode
+from sweptbox_client.replies import Problem
+from sweptbox_server.messages.query_strings import Schema, alternatives
+from sweptbox_server.routes.problems import PROBLEM
+
+DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
+
+Unknown fields are refused, and a refused request changes nothing. A payload is read as JSON whatever its Content-Type,
+unless that is `application/msgpack`. Each world also has a WebSocket at `/v1/worlds/{id}/socket`, which takes
+`{op, ref, ...fields}` and gives `{ref, result}` or `{ref, error}`; `op` is the last part of an operation's id here.
+"""
+TAGS = {
+    "worlds": "Levels and bodies, stepped and queried. A world lives until it is deleted.",
+    "levels": "Levels to start with.",
+    "envs": "Batches of environments for learning agents. They are never stored, and an idle one is freed.",
+}
+REFUSALS = {
+    400: "The request cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The request comes from a web origin that is not allowed.",
+    404: "Something named in the path does not exist.",
+    409: "An id is taken, or the expected tick is not the present one.",
+    413: "The upload is too large.",
+    422: "The content is invalid, or over a limit.",
+    429: "The server's memory budget is spent.",
+    503: "The server cannot do this now; it may be unable to store the change.",
+}
+FILE = {"type": "string", "format": "binary"}
+
+
+def installed_version() -> str:
+    try:
+        return version("sweptbox")
+    except PackageNotFoundError:
+        return "unknown"
+
+
+def refusals(*statuses: int) -> dict[int | str, Schema]:
+    """The `responses` of a route that can be refused with these statuses."""
+    content = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": REFUSALS[status], "content": content} for status in statuses}
+
+
+def example(payload: Any, *, or_file: str | None = None) -> Schema:
+    """The `openapi_extra` that shows an example of a JSON payload, and the media type of a file that may replace it."""
+    return {"requestBody": {"content": {JSON: {"example": payload}} | ({or_file: {"schema": FILE}} if or_file else {})}}
+
+
+def describe_route(route: APIRoute, fields: type[BaseModel]) -> None:
+    """Adds what every operation has: a summary from its docstring, the token and the refusals."""
+    route.summary, _, route.description = route.description.partition(". ")
+    route.response_description = (inspect.getdoc(route.response_model) if route.response_model else None) or "Done."
+    route.responses = refusals(*REFUSALS) | route.responses
+    route.openapi_extra = {"security": [{}, {"token": []}], **(route.openapi_extra or {})}
+    # An empty payload is read as {}.
+    if route.body_field and not any(it.is_required() or name == "data" for name, it in fields.model_fields.items()):
+        deep_dict_update(route.openapi_extra, {"requestBody": {"required": False}})
+
+
+def amend(document: Schema) -> Schema:
+    """Adds the shared components to FastAPI's document, and removes what misleads the tools that read it."""
+    components = document["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer", "description": "`SWEPTBOX_TOKEN`"}}
+    components["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
+    for schema in components["schemas"].values():
+        for field in schema.get("properties", {}).values():
+            _describe_default(field, field)
+    for operation in (operation for methods in document["paths"].values() for operation in methods.values()):
+        operation["parameters"] = [it for it in operation.get("parameters", []) if not _holds_objects(it["schema"])]
+        for parameter in operation["parameters"]:
+            _describe_default(parameter["schema"], parameter)
+    return document
+
+
+def _describe_default(schema: Schema, described: Schema) -> None:
+    """Moves a default into the description.
+
+    Generators of types take a field with a `default` to be required, and Swagger UI sends a parameter's as if chosen.
+    """
+    if "default" in schema:
+        default = f"Default: `{encode(schema.pop('default'), JSON).decode()}`."
+        described["description"] = f"{described.get('description', '')} {default}".strip()
+
+
+def _holds_objects(schema: Schema) -> bool:
+    """Whether a parameter is written as JSON. Swagger UI would fill it with a sample, and send that in another form."""
+    return any(
+        _holds_objects(member["items"]) if "items" in member else member.get("type") == "object" or "$ref" in member
+        for member in alternatives(schema)
+    )

@@ -1,0 +1,215 @@
+"""The handlers of worlds. A handler's name is its `op` on the socket, and its docstring describes it in OpenAPI."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from sweptbox import World
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.level_files import level_source
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.steps import Rollout, Step
+from sweptbox_client import replies
+from sweptbox_client.fields import checked
+from sweptbox_server.hosting import views
+from sweptbox_server.hosting.host import Context
+from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages.worlds import (
+    LevelFile,
+    LevelOptions,
+    Named,
+    NewWorld,
+    OneOrManyBodies,
+    PartialBody,
+    Queries,
+    Selection,
+    Since,
+)
+from sweptbox_server.routes import examples
+from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.operation import Operation
+from sweptbox_server.routes.parameters import OCTETS, BodyId, PathId, SnapshotFile, download
+from sweptbox_server.routes.sockets import add_socket
+from sweptbox_server.storage.journal import Change
+
+router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
+# Upper bounds on the memory that a body takes, and on what a byte of a request can add to it.
+BODY_BYTES, GROWTH_PER_BYTE = 4096, 64
+
+
+def _settings(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(include=set(Settings.model_fields))
+
+
+@router.post("", response_model=replies.LoadedState, status_code=201, openapi_extra=example(examples.WORLD))
+async def create_world(context: Context, fields: NewWorld) -> Plain:
+    """Make a world. It is refused with 409 if the id is taken."""
+    id = fields.id or new_id()
+
+    def build(_: World | None) -> World:
+        world = World(context.worlds.limits, **_settings(fields))
+        if fields.level is not None:
+            world.load_level(fields.level)
+        world.add(*fields.bodies)
+        world.checkpoint()
+        return world
+
+    await context.scheduler.warm(fields.dimensions)
+    return await context.worlds.install(
+        id, build, lambda new: views.describe_new(id, new), context.weight, replace=False
+    )
+
+
+@router.get("", response_model=replies.WorldList)
+async def worlds(context: Context) -> Plain:
+    """List the worlds. It never waits for a running step."""
+    return {"worlds": context.worlds.summaries()}
+
+
+@router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(examples.STEP))
+async def step(context: Context, id: PathId, fields: Step) -> Plain:
+    """Run a world forward. With `expect_tick` it runs only from that tick, and is safe to send again."""
+    return await context.worlds.step(id, fields)
+
+
+@router.post("/{id}/query", response_model=replies.Answers, openapi_extra=example(examples.QUERIES))
+async def query(context: Context, id: PathId, fields: Queries) -> Plain:
+    """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
+    return await context.worlds.read(id, lambda it: views.answer(it.world, fields.queries), context.weight)
+
+
+@router.post(
+    "/{id}/load-level", response_model=replies.LoadedState, openapi_extra=example(examples.LEVEL, or_file=OCTETS)
+)
+async def load_level(
+    context: Context, id: PathId, fields: LevelFile, options: Annotated[LevelOptions, Query()]
+) -> Plain:
+    """Load a level. It replaces the level and all bodies, goes back to tick 0, and makes the world if there is none.
+
+    Send a level file as it is or a zip of a map and its companions, whatever the Content-Type, with options in the
+    query string; or send the level object.
+    """
+    id, limits = checked(id), context.worlds.limits
+    chosen = {name: getattr(it, name) for it in (fields, options) for name in it.model_fields_set - {"data"}}
+
+    def build(old: World | None) -> World:
+        world = World(limits, **({} if old is None else _settings(old.settings)))
+        world.load_level(level_source(fields.data, chosen, limits))
+        return world
+
+    return await context.worlds.install(
+        id, build, lambda new: views.describe_new(id, new), context.weight, replace=True
+    )
+
+
+@router.get("/{id}/level", response_model=replies.Outline)
+async def level(context: Context, id: PathId) -> Plain:
+    """Get the level. This is the report on how it was read, with its merged edges."""
+    return await context.worlds.read(id, lambda it: views.describe_level(it.world), Weight.ORDINARY)
+
+
+@router.get("/{id}", response_model=replies.WorldDetails)
+async def state(context: Context, id: PathId, fields: Annotated[Selection, Query()]) -> Plain:
+    """Get a world's state. It comes with the hash and the settings."""
+    return await context.worlds.read(id, lambda it: views.describe_details(it.id, it.world, fields.select))
+
+
+@router.get("/{id}/hash", response_model=replies.Hash)
+async def hash(context: Context, id: PathId) -> Plain:
+    """Get a world's hash. Worlds with the same hash go on alike, whatever their ids."""
+    return await context.worlds.read(id, lambda it: {"hash": it.world.hash()})
+
+
+@router.get("/{id}/watch", response_model=replies.Sighting)
+async def watch(context: Context, id: PathId, fields: Annotated[Since, Query()]) -> Plain:
+    """Look on while another client steps. The last 256 events are kept."""
+    return await context.worlds.read(id, lambda it: it.sighting(fields.after, fields.select))
+
+
+@router.post("/{id}/reset", response_model=replies.WorldState)
+async def reset(context: Context, id: PathId) -> Plain:
+    """Reset a world. It goes back to just after its creation or the last load-level."""
+    return await context.worlds.edit(
+        id, Change("reset"), lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY
+    )
+
+
+@router.post("/{id}/bodies", response_model=replies.Ids, status_code=201, openapi_extra=example(examples.BODY))
+async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> Plain:
+    """Add bodies. Send one or a list; if any is refused, none is added."""
+    change, growth = Change("add", fields.bodies), len(fields.bodies) * BODY_BYTES + context.size * GROWTH_PER_BYTE
+    return await context.worlds.edit(id, change, lambda _, ids: {"ids": ids}, context.weight, growth)
+
+
+@router.get("/{id}/bodies", response_model=replies.Bodies)
+async def bodies(context: Context, id: PathId) -> Plain:
+    """Get every body. Each is whole, with its defaults filled in."""
+    return await context.worlds.read(id, lambda it: views.describe_bodies(it.world), Weight.ORDINARY)
+
+
+@router.get("/{id}/bodies/{body_id}", response_model=Body)
+async def body(context: Context, id: PathId, body_id: BodyId) -> Plain:
+    """Get a body. It is whole, with its defaults filled in."""
+    return await context.worlds.read(id, lambda it: it.world.body(body_id).model_dump())
+
+
+@router.patch("/{id}/bodies/{body_id}", response_model=Body, openapi_extra=example(examples.CHANGES))
+async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Plain:
+    """Change a body. Fields that are left out stay as they are, and `controller` merges."""
+    change, growth = Change("update", [body_id], fields.root), context.size * GROWTH_PER_BYTE
+    return await context.worlds.edit(id, change, lambda _, new: dict(new.model_dump()), context.weight, growth)
+
+
+@router.delete("/{id}/bodies/{body_id}", status_code=204)
+async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
+    """Remove a body. Triggers that it was in report `exit` with the next tick."""
+    await context.worlds.edit(id, Change("remove", [body_id]), lambda *_: None, Weight.LIGHT)
+
+
+@router.post("/{id}/rollout", response_model=replies.Outcomes, openapi_extra=example(examples.ROLLOUT))
+async def rollout(context: Context, id: PathId, fields: Rollout) -> Plain:
+    """Try plans. Each runs on its own copy of the world, which stays as it is."""
+    return {"results": await context.worlds.rollout(id, fields)}
+
+
+@router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
+async def clone(context: Context, id: PathId, fields: Named) -> Plain:
+    """Copy a world. The copy is independent, and has the same hash."""
+    copy = await context.worlds.read(id, lambda it: it.world.clone())
+    return await context.worlds.adopt(fields.id or new_id(), copy)
+
+
+@router.get("/{id}/snapshot", **download(OCTETS))
+async def snapshot(context: Context, id: PathId) -> bytes:
+    """Save a world. The bytes hold everything, and every later version opens them."""
+    return await context.worlds.read(id, lambda it: it.world.snapshot(), Weight.ORDINARY)
+
+
+@router.put("/{id}/snapshot", response_model=replies.WorldState)
+async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
+    """Restore a snapshot. It replaces the world, settings too, or makes the world if there is none."""
+    id = checked(id)
+    return await context.worlds.install(
+        id,
+        lambda _: World.from_snapshot(fields.data, context.worlds.limits),
+        lambda new: views.describe_state(id, new.state()),
+        context.weight,
+        replace=True,
+    )
+
+
+@router.get("/{id}/image.png", **download("image/png"))
+async def image(context: Context, id: PathId) -> bytes:
+    """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
+    return await context.worlds.read(id, lambda it: views.picture(it.world), Weight.BULKY)
+
+
+@router.delete("/{id}", status_code=204)
+async def delete(context: Context, id: PathId) -> None:
+    """Delete a world. Its id is free again."""
+    await context.worlds.delete(id)
+
+
+add_socket(router)
