@@ -78,7 +78,7 @@ def test_a_body_comes_to_rest_in_a_steep_crevice(solver, shape):
     world = make({"id": "a", "position": [3, -150], **shape}, solids=sides, g=2400, solver=solver)
     first, second = after(world, 120), after(world)
     assert first.position == near(second.position) and first.position[0] == near(0)
-    assert (second.velocity, second.on_ground, second.on_wall) == ((0, 0), False, True)
+    assert (second.velocity, second.on_ground, second.on_wall) == ((0, 0), True, True)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

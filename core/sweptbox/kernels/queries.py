@@ -16,6 +16,7 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
 from sweptbox.kernels.collision.level_index import gather_edges, overlaps_level
 from sweptbox.kernels.collision.rays import trace
+from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
 from sweptbox.kernels.stages.organise import organise
@@ -68,35 +69,46 @@ def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point:
         answers.best = min(answers.best, fraction)
 
 
+@inlined
+def _cast_at_body(
+    world: World, scratch: Scratch, question: Question, answers: Answers, body: Collider, may_seal: bool
+) -> None:
+    shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
+    fraction, normal, _ = sweep(shape, start, step, body, world.up)
+    point = start if fraction == INSIDE else rest_against(shape, start + step * fraction, body, normal)
+    if fraction == MISS and may_seal:
+        fraction, normal = find_seam(world, scratch, shape, question.excluded, body, step)
+        point = start + step * max(fraction, 0.0)
+    if fraction != MISS and (not body.one_way or is_on_top(world, shape, start, step, body, normal)):
+        _offer(answers, question.all, body.slot, fraction, point, normal)
+
+
 @kernel
 def _ask_bodies(
     world: World, scratch: Scratch, question: Question, answers: Answers, index: Index, centre: Vector, extent: Vector
 ) -> None:
     """Puts the question to the bodies in a box that it has not been put to yet."""
     shape, start = question.shape, question.shape.centre
-    extent += tolerance(largest(abs(centre) + extent))
+    size_probe(scratch.probe, start, question.end)
+    extent += scratch.probe.extent + tolerance(largest(abs(centre) + extent))
     for item in range(search(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
         body = world.colliders[scratch.nearby.found[item]]
-        if scratch.asked[body.slot] == scratch.question:
+        if scratch.asked[body.slot] == scratch.question or not body.active:
             continue
         scratch.asked[body.slot] = scratch.question
         if (body.trigger and not question.triggers) or is_among(question.excluded, len(question.excluded), body.slot):
             continue
+        may_seal = largest(shape.extent) == 0 and not (body.trigger or body.one_way)
         if question.kind == OVERLAP:
-            if overlaps(shape, start, body):
+            grazes = may_seal and overlaps(scratch.probe, start, body)
+            if overlaps(shape, start, body) or (grazes and is_in_seam(world, scratch, shape, question.excluded, body)):
                 _offer(answers, True, body.slot, 0.0, start, zero(start))
         elif question.kind == NEAREST:
             point = closest_point(body, start)
             if length(point - start) <= question.max_distance:
                 _offer(answers, False, body.slot, length(point - start), point, zero(start))
-        else:
-            fraction, normal, _ = sweep(shape, start, question.end - start, body, world.up)
-            if fraction != MISS and (
-                not body.one_way or is_on_top(world, shape, start, question.end - start, body, normal)
-            ):
-                point = start + (question.end - start) * fraction
-                point = start if fraction == INSIDE else rest_against(shape, point, body, normal)
-                _offer(answers, question.all, body.slot, fraction, point, normal)
+        elif not may_seal or sweep(scratch.probe, start, question.end - start, body, world.up)[0] != MISS:
+            _cast_at_body(world, scratch, question, answers, body, may_seal)
 
 
 @inlined

@@ -256,11 +256,19 @@ def _sweep_unaligned(
 
 
 @inlined
-def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
-    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
+def sweep_inline(
+    shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
+) -> tuple[float, Vector, bool]:
+    """`sweep`, for the one caller that is hot enough to be worth the time that inlining it takes to compile."""
     if not is_aligned(shape, other):
         return _sweep_unaligned(shape, origin, step, other, up)
     return _sweep_boxes(shape, origin, step, other, up, True)
+
+
+@kernel
+def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
+    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
+    return sweep_inline(shape, origin, step, other, up)
 
 
 @kernel

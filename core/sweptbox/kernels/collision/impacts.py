@@ -12,7 +12,7 @@ from sweptbox.kernels.collision.geometry import (
     penetration,
     rest_against,
     slack_between,
-    sweep,
+    sweep_inline,
     to_local,
     tolerance,
     tolerance_along,
@@ -114,7 +114,7 @@ def impact_on(
     """Sweeps against one solid. Gives the fraction or MISS, the normal, and whether it is at a corner."""
     if (solid.slot == LEVEL) & (dot(step, solid.axes[0]) > 0):
         return MISS, step, False
-    fraction, normal, corner = sweep(body, origin, step, solid, world.up)
+    fraction, normal, corner = sweep_inline(body, origin, step, solid, world.up)
     if fraction == INSIDE:
         fraction, normal = _from_inside(world, body, origin, step, solid)
     if solid.one_way and fraction != MISS:

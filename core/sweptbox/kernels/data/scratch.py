@@ -198,6 +198,7 @@ class Scratch(Record):
     exits: Exits
     bundle: Bundle
     queue: Queue
+    probe: Collider  # a tiny box that stands for a ray or a point
     paths: Index  # moving bodies, by the bounds of their paths so far
     neighbours: Span[Int32]  # slots, from a search for other bodies
     work: Span[Work]

@@ -138,7 +138,7 @@ def _assist(
     """Takes a walker round a corner overhead, or up a step. Says whether it did, and gives the rest of the move."""
     control, up = world.controls[body.slot], move.up
     rising, level = dot(remaining, up), level_part(world, remaining)
-    if dot(move.before, up) > 0:
+    if max(rising, dot(move.after, up)) > 0:
         clips = dot(normal, up) < -UPRIGHT and rising >= 0 and control.corner_correction > 0
         if clips and slip_past_corner(world, nearby, body, solid, normal, up):
             # Rising first, so that a sideways move cannot take it back under the corner.
@@ -149,9 +149,8 @@ def _assist(
         if height > 0:
             move.before, move.after = level_part(world, move.before), level_part(world, move.after)
             move.stepped = True
-            if (
-                dot(level + move.pending, normal) < 0
-            ):  # having only just arrived, it would fall back from the very corner
+            # Having only just arrived, it would fall back from the very corner.
+            if dot(level + move.pending, normal) < 0:
                 body.centre, move.rise = body.centre + up * height, move.rise + height
             return True, level
     return False, remaining
