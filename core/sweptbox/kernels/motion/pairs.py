@@ -32,9 +32,9 @@ def is_paired(world: World, body: Collider) -> bool:
 
 @inlined
 def is_fast(body: Collider) -> bool:
-    """Whether a body has moved by more than half its thickness. Of two that cross, at least one has."""
+    """Whether a body has moved by at least half its thickness. Of two that cross, at least one has."""
     shift, thickness = body.centre - body.origin, half_thickness(body)
-    return dot(shift, shift) > thickness * thickness
+    return dot(shift, shift) >= thickness * thickness
 
 
 @kernel

@@ -118,9 +118,8 @@ def _report(world: World, log: EventLog, move: Move, body: Collider, solid: Coll
     """Reports an impact as a hit, unless the body was already against this surface."""
     began = origin_beside(body, solid) if solid.moves and not move.bounced else move.start
     gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
-    if gap <= slack_between(body, solid) or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack_between(
-        body, solid
-    ):
+    slack = slack_between(body, solid)
+    if gap <= slack or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack:
         return
     for item in range(move.first_event, min(log.event_count, len(log.events))):
         event = log.events[item]
@@ -208,14 +207,14 @@ def travel(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collid
                 continue
         if move.falls and surface == GROUND:
             ground, move.grounded = normal, True
-            move.before, move.after = without(move.before, up), without(move.after, up)
-            continue
-        _replace_contact(contacts, solid, index, normal)
+            move.before, move.after, normal = without(move.before, up), without(move.after, up), up
+            if contacts.count == 0:
+                continue
+        else:
+            _replace_contact(contacts, solid, index, normal)
         if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
             remaining, move.pending = remaining + move.pending, zero(remaining)
         wanted, velocity = remaining + denied, move.after + move.lost
-        remaining, move.after = (
-            without(_slide(world, move, wanted, ground), normal),
-            _slide(world, move, velocity, ground),
-        )
+        remaining = without(_slide(world, move, wanted, ground), normal)
+        move.after = _slide(world, move, velocity, ground)
         denied, move.lost, move.before = wanted - remaining, velocity - move.after, without(move.before, normal)

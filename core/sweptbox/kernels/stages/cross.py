@@ -31,7 +31,7 @@ def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vec
     """When and with what normal two bodies met, if they were fast enough to cross; otherwise MISS."""
     start = origin_beside(body, other)
     step = body.centre - start
-    if dot(step, step) <= (half_thickness(body) + half_thickness(other)) ** 2:
+    if dot(step, step) < (half_thickness(body) + half_thickness(other)) ** 2:
         return MISS, step
     fraction, normal, _ = sweep(body, start, step, other, world.up)
     if fraction == INSIDE:

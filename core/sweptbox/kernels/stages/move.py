@@ -99,11 +99,9 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
     """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
     begin_move(world, move, body, True)
-    move.after, move.acceleration, move.carry = (
-        motion.velocity,
-        own_acceleration(world, slot),
-        body.centre - body.origin,
-    )
+    move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
+    move.carry = body.centre - body.origin
+    move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
     slip, rides = work.slip if nearby.platforms.count else 0.0, motion.carrier >= 0
     # What movers hold up falls last, onto where they then are.
@@ -124,10 +122,8 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
     motion.velocity = move.after
-    work.waypoint_count, work.firm_waypoints = (
-        log.waypoint_count - work.first_waypoint,
-        move.firm_waypoints - work.first_waypoint,
-    )
+    work.waypoint_count = log.waypoint_count - work.first_waypoint
+    work.firm_waypoints = move.firm_waypoints - work.first_waypoint
 
 
 @inlined
