@@ -22,7 +22,8 @@ from scenes import (
 
 TOUCH = 1e-6
 LIDS = [
-    {"position": [ROOM / 2, ROOM / 2, z], "size": [4 * ROOM, 4 * ROOM, 40], "movability": "immovable"} for z in (-50, 50)
+    {"position": [ROOM / 2, ROOM / 2, z], "size": [4 * ROOM, 4 * ROOM, 40], "movability": "immovable"}
+    for z in (-50, 50)
 ]
 
 
@@ -73,7 +74,10 @@ def test_a_scene_at_rest_stays_still(random):
     options = falling(random)
     dimensions = options["dimensions"]
     movers = [random_walker(random, dimensions) for _ in range(6)]
-    movers += [{"position": random_place(random, dimensions), **random_shape(random, dimensions)} for _ in range(4)]
+    for _ in range(4):  # damped, since there is no friction to end a slide
+        movers.append(
+            {"position": random_place(random, dimensions), "damping": 0.3, **random_shape(random, dimensions)}
+        )
     cave = Cave(random, options, movers)
     world = cave.world()
     pressed = {"move": [random.choice([-1, 0, 1]), 0, 0][:dimensions]}

@@ -10,6 +10,7 @@ from servers import serving
 from sweptbox_client import Client
 
 MORE_MEMORY, SECONDS, FAR = 2 * 2**30, 60, 1e9
+SAMPLE, CORE = 50, 0.999  # movers, and the share of each that must be free
 chance = random.Random(0)
 CROWD = [{"radius": 4, "position": (chance.uniform(0, 1300), chance.uniform(0, 1300))} for _ in range(10_000)]
 CORNERS = {"solids": [{"rect": (x, y, 16, 16)} for x in (-FAR, 0, FAR - 16) for y in (-FAR, 2000, FAR - 16)]}
@@ -32,6 +33,7 @@ SCENES = {
     "bodies 1e9 apart": {"bodies": CROWD + [{"radius": 1, "position": (x, x)} for x in (-FAR, FAR)]},
     "a crowd at 1e9 a second": {"bodies": [it | {"velocity": (FAR, 0)} for it in CROWD], "level": CORNERS},
     "a huge body buried in tiles": {"bodies": [{"size": (2000, 2000), "position": (2400, 2400)}], "level": TILES},
+    "a huge ball buried in tiles": {"bodies": [{"radius": 700, "position": (2400, 2400)}], "level": TILES},
     "a tiny body, fast, in tiles": {
         "bodies": [{"radius": 1e-6, "position": (2400, 2400), "velocity": (FAR, FAR / 3), "response": "bounce"}],
         "level": TILES,
@@ -48,12 +50,28 @@ def capped():
         server.process.kill()
 
 
+def sunken_movers(world, state):
+    """Those of a sample that are in a solid by more than rounding, without being crushed."""
+    bodies, crushed = world.bodies(), {event.body for event in state.events if event.type == "crush"}
+    solids = {None} | {id for id, body in bodies.items() if body.movability == "immovable" and not body.trigger}
+    movers = [body for id, body in bodies.items() if body.movability != "immovable" and body.active]
+    sample = [body for body in movers[:: 1 + len(movers) // SAMPLE] if body.id not in crushed]
+    cores = [
+        {"radius": body.radius * CORE} if body.radius else {"size": [side * CORE for side in body.size]}
+        for body in sample
+    ]
+    asked = [{"type": "overlap", "position": body.position, **core} for body, core in zip(sample, cores, strict=True)]
+    answers = world.query(*asked) if asked else []
+    return [body.id for body, hits in zip(sample, answers, strict=True) if any(hit.body in solids for hit in hits)]
+
+
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_hostile_scene_steps_and_answers_long_rays(capped, scene):
     world = capped.create_world(**SCENES[scene])
     state = world.step(10)
     assert state.tick == 10
     assert all(math.isfinite(part) for body in state.bodies.values() for part in body.position + body.velocity)
+    assert sunken_movers(world, state) == []
     rays = [{"type": "ray", "from": (-FAR, n * 1e6), "to": (FAR, -n * 1e6)} for n in range(-500, 500)]
     assert len(world.query(*rays)) == len(rays)
     assert len(world.query({"type": "nearest", "position": (FAR, 0)})[0]) == 1

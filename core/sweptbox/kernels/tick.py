@@ -1,5 +1,6 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.data.events import has_room, publish
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
@@ -36,6 +37,7 @@ def _undo(world: World, scratch: Scratch) -> None:
         slot = world.roster[item]
         world.colliders[slot].centre = scratch.work[slot].saved
         world.motions[slot] = scratch.saved_motions[slot]
+        void_clearance(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[slot]
 

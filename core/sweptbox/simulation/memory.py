@@ -24,7 +24,7 @@ def capacity_of(worlds: Table) -> int:
 
 def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
-    for name in ("colliders", "motions", "dynamics", "controls", "roster", "surroundings"):
+    for name in ("colliders", "motions", "dynamics", "controls", "roster", "surroundings", "clearances"):
         worlds.reserve(name, capacity)
     worlds.reserve("remembered", capacity * REMEMBERED)
     _reserve_index(worlds, "fixtures", capacity)
@@ -34,7 +34,7 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = Table(Scratch, dimensions)
-    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order"
+    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order", "swept"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)

@@ -87,15 +87,26 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
 
 
 @inlined
+def bounds_meet(edge: Edge, centre: Vector, extent: Vector) -> bool:
+    gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
+    return max(gaps[0], gaps[1]) <= 0
+
+
+@inlined
+def bounds_of(edge: Edge) -> tuple[Vector, Vector]:
+    """The centre and the half size of an edge's bounding box."""
+    half = abs(edge.end - edge.start) * 0.5
+    return (edge.start + edge.end) * 0.5, with_part(half, 2, DEPTH) if len(half) > 2 else half
+
+
+@inlined
 def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Writes an edge as a solid, and says whether it meets a box."""
-    middle, half = (edge.start + edge.end) * 0.5, abs(edge.end - edge.start) * 0.5
-    half = with_part(half, 2, DEPTH) if len(half) > 2 else half
+    middle, half = bounds_of(edge)
     solid.centre, solid.extent, solid.half, solid.axes[0] = middle, half, half, edge.normal
     solid.radius, solid.slot, solid.weight, solid.one_way, solid.moves = 0.0, LEVEL, IMMOVABLE, edge.one_way, False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
-    gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
-    meets = largest(flat(gaps)) <= 0
+    meets = bounds_meet(edge, centre, extent)
     if solid.rotated:
         solid.half, solid.axes[1] = with_part(with_part(half, 0, 0.0), 1, edge.half_length), turned(edge.normal)
         if len(half) > 2:

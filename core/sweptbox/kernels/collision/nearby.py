@@ -6,26 +6,47 @@ depends only on the box that it is asked for, in content and in order, so the me
 
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.collision.level_index import list_edges_in_box, take_edge
+from sweptbox.kernels.collision.level_index import bounds_meet, list_edges_in_box, take_edge
 from sweptbox.kernels.data.scratch import Nearby
-from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, World
+from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.prefetch import prefetch
 from sweptbox.runtime.sorting import sort
-from sweptbox.runtime.vectors import largest
+from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
-FORESIGHT = 6.0  # ticks
+FORESIGHT = 16.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
+SPARSE, LARGEST_SCALE = 2, 1024.0
+
+
+@inlined
+def forget_surroundings(world: World, slot: int) -> None:
+    known = world.surroundings[slot]
+    known.extent, known.count, known.scale = zero(known.extent) - 1.0, 0, 1.0
+
+
+@inlined
+def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
+    """Roughly how far back and how far on along each axis a body will go, if it meets nothing."""
+    motion, time = world.motions[body.slot], world.dt * ticks
+    pull = 0.0 if motion.on_ground else world.gravity * world.dynamics[body.slot].gravity_scale
+    drift, drop = motion.velocity * time, world.up * (-pull * time * time / 2)
+    halfway, whole = drift * 0.5 + drop * 0.25, drift + drop
+    return greater(-lesser(halfway, whole), 0.0), greater(greater(halfway, whole), 0.0)
+
+
+@inlined
+def is_known(known: Surroundings, centre: Vector, extent: Vector) -> bool:
+    return largest(abs(centre - known.centre) + extent - known.extent) <= 0
 
 
 @kernel
-def _look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
+def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
     """Searches for the solids at rest round a box, and remembers them if they fit. Slots are numbered after edges."""
     known, met, count = world.surroundings[body.slot], nearby.edges.items, 0
-    if known.count <= REMEMBERED:  # where solids are dense, a larger box would only cost more
-        ahead = world.motions[body.slot].velocity * (world.dt * FORESIGHT / 2)
-        centre, extent = centre + ahead, extent + abs(ahead) + body.extent * ELBOW_ROOM
+    back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
+    centre, extent = centre + (on - back) * 0.5, extent + (on + back) * 0.5 + body.extent * (ELBOW_ROOM * known.scale)
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
@@ -35,6 +56,8 @@ def _look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, e
         count += fixture.active and not fixture.trigger
     sort(met, count)
     known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
+    growth = 0.25 if count > REMEMBERED else 2.0 if count <= (SPARSE if known.scale >= 1 else REMEMBERED // 4) else 1.0
+    known.scale = min(max(known.scale * growth, 1 / LARGEST_SCALE), LARGEST_SCALE)
     for item in range(min(count, REMEMBERED)):
         world.remembered[body.slot * REMEMBERED + item] = met[item]
     return count
@@ -52,12 +75,13 @@ def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent:
     """Lists a body's solids that are in or at a box."""
     known, edges, nearby.count = world.surroundings[body.slot], world.level.edges, 0
     items, first, count = world.remembered, body.slot * REMEMBERED, int(known.count)
-    if largest(abs(centre - known.centre) + extent - known.extent) > 0:
-        items, first, count = nearby.edges.items, 0, _look_around(world, nearby, body, centre, extent)
+    if not is_known(known, centre, extent):
+        items, first, count = nearby.edges.items, 0, look_around(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
         if items[item] < len(edges):
-            nearby.count += take_edge(edges[items[item]], centre, extent, nearby.solids[nearby.count])
+            if bounds_meet(edges[items[item]], centre, extent):
+                nearby.count += take_edge(edges[items[item]], centre, extent, nearby.solids[nearby.count])
         else:
             solid = world.colliders[items[item] - len(edges)]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:

@@ -24,6 +24,7 @@ class Work(Record):
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
     entry: Int32  # in the index of pairs
+    pusher: Int32  # the moving immovable at the start of its chain of pushes
     behind: Int32  # the body before it in a chain of pushes
     held: Int8  # a bit for each direction in which chains of bodies push on it
     visits: Int8
@@ -61,6 +62,7 @@ class Move(Record):
     bounced: bool
     struck: bool  # it bounced off something that moves
     stepped: bool
+    slanted: bool  # it has slid along a wall or a ceiling that lies along no axis
     leaned: bool  # a mover blocked it
 
 
@@ -201,6 +203,7 @@ class Scratch(Record):
     probe: Collider  # a tiny box that stands for a ray or a point
     paths: Index  # moving bodies, by the bounds of their paths so far
     neighbours: Span[Int32]  # slots, from a search for other bodies
+    swept: Span[Int32]  # slots of the bodies that could not coast
     work: Span[Work]
     saved_motions: Span[Motion]
     saved_controls: Span[Control]

@@ -1,6 +1,6 @@
 """The state of a world: columns for what every tick reads of its bodies, and records for the rest, by slot."""
 
-from sweptbox.runtime.layouts import Axes, Columns, Int8, Int32, Record, Row, Span, Vector
+from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
 
 LEVEL = -1  # the slot that stands for the level
 NOBODY = -2
@@ -11,15 +11,7 @@ LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
 REMEMBERED = 16  # solids for each body
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
-TRANSIENT = {
-    "origin",
-    "due",
-    "pusher",
-    "blocked",
-    "thrust",
-    "dropping",
-    "leaping",
-}  # a tick writes these before it reads
+TRANSIENT = {"origin", "due", "pusher", "blocked", "thrust", "dropping", "leaping"}  # derived anew before they are read
 
 
 class Collider(Row):
@@ -104,6 +96,15 @@ class Surroundings(Record):
     centre: Vector
     extent: Vector  # not above zero if it remembers nothing
     count: Int32
+    scale: Float32  # of the next such box; it shrinks where solids are dense
+
+
+class Clearance(Row):
+    """A box for a body's centre, in which it meets nothing new that is at rest and its contacts stay as they are."""
+
+    low: Vector  # infinite if there is none
+    high: Vector
+    sink: float  # the least fall in a step that its ground surely takes; infinite in the air
 
 
 class Stop(Record):
@@ -186,6 +187,7 @@ class World(Record):
     vertical: int  # the axis of `up`
     substeps: int  # zero for the swept solver
     iterations: int
+    sweeps_all: bool  # no body coasts, which changes only the speed
     # State
     level: Level
     colliders: Columns[Collider]
@@ -212,8 +214,11 @@ class World(Record):
     solid_count: int  # immovables that are not triggers
     trigger_count: int
     moving_trigger_count: int  # those among the movers
+    platform_trigger_count: int  # and among the moving immovables
     fixtures: Index  # immovables at rest
+    fixture_reach: float  # their largest coordinate, or more
     borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed
+    clearances: Columns[Clearance]
     surroundings: Span[Surroundings]
     remembered: Span[Int32]
     # The present run

@@ -1,5 +1,6 @@
 """Pushes: moves that another body imposes, which leave the velocity as it is."""
 
+from sweptbox.kernels.collision.clearance import allows, is_near_platform
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
 from sweptbox.kernels.collision.nearby import gather
@@ -10,7 +11,7 @@ from sweptbox.kernels.motion.footing import touch
 from sweptbox.kernels.motion.slide import begin_move, travel
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot, greater, lesser, zero
 
 
 @inlined
@@ -39,8 +40,9 @@ def push(
 
 
 @kernel
-def jostle(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector) -> None:
-    """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
+def _jostle_among_solids(
+    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector
+) -> None:
     motion = world.motions[body.slot]
     stood, carrier = motion.on_ground, motion.carrier
     push(world, nearby, move, log, body, displacement, NOBODY)
@@ -52,3 +54,16 @@ def jostle(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collid
             slope = length(level_part(world, body.centre - move.start)) * GROUND_TANGENT
             if keep_to_ground(world, nearby, move, body, slope):
                 touch(world, nearby, move.contacts, body)
+
+
+@inlined
+def jostle(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector) -> None:
+    """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
+    start, end = body.centre, body.centre + displacement
+    clear = allows(world.clearances[body.slot], start, displacement) and not world.motions[body.slot].supported
+    if not clear or (
+        nearby.platforms.count and is_near_platform(nearby, body, lesser(start, end), greater(start, end))
+    ):
+        _jostle_among_solids(world, nearby, move, log, body, displacement)
+        end = body.centre
+    body.centre = end + 0.0

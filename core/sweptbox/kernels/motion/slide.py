@@ -1,5 +1,6 @@
 """Moves a body through the nearby solids: sweep to an impact, clip against all contacts, and sweep what is left."""
 
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import PARALLEL, gap_along, length, penetration, slack_between, unit
 from sweptbox.kernels.collision.impacts import (
     GROUND,
@@ -36,10 +37,11 @@ def begin_move(world: World, move: Move, body: Collider, own: bool) -> None:
     move.falls = world.gravity * dynamics.gravity_scale != 0
     move.walks = own and move.falls and dynamics.controlled
     move.grounded = world.motions[body.slot].on_ground
-    move.blocked = move.bounced = move.struck = move.stepped = move.leaned = False
+    move.blocked = move.bounced = move.struck = move.stepped = move.leaned = move.slanted = False
     move.rise = move.time = move.end_time = move.duration = 0.0
     move.pending = move.lost = move.before = move.after = nothing
     move.contacts.count = 0
+    void_clearance(world, body.slot)
 
 
 @inlined
@@ -143,7 +145,7 @@ def _assist(
             # Rising first, so that a sideways move cannot take it back under the corner.
             body.centre = advance(world, nearby, body, body.centre, up * rising)[0]
             return True, level
-    elif control.step_up > 0 and move.grounded and dot(move.after, normal - up * dot(normal, up)) < 0:
+    elif control.step_up > 0 and move.grounded and dot(move.after + move.lost, level_part(world, normal)) < 0:
         height = step_height(world, nearby, body, normal, up)
         if height > 0:
             move.before, move.after = level_part(world, move.before), level_part(world, move.after)
@@ -213,7 +215,7 @@ def travel(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collid
         else:
             _replace_contact(contacts, solid, index, normal)
         if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
-            remaining, move.pending = remaining + move.pending, zero(remaining)
+            remaining, move.pending, move.slanted = remaining + move.pending, zero(remaining), True
         wanted, velocity = remaining + denied, move.after + move.lost
         remaining = without(_slide(world, move, wanted, ground), normal)
         move.after = _slide(world, move, velocity, ground)

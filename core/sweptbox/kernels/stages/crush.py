@@ -25,14 +25,14 @@ def _crush_chain(world: World, scratch: Scratch, slot: int, pusher: int) -> None
 @inlined
 def _pass_on(world: World, scratch: Scratch, body: Collider, other: Collider) -> None:
     """Adds a body to a chain, if the one before it presses it the way that the pusher goes."""
-    pusher, work, motion = world.motions[body.slot].pusher, scratch.work[other.slot], world.motions[other.slot]
+    pusher, work, motion = scratch.work[body.slot].pusher, scratch.work[other.slot], world.motions[other.slot]
     depth, normal = contact(world, scratch.pairs, other, body)
     slack = slack_between(body, other)
     if depth < -slack or dot(normal, shift_of(world.colliders[pusher])) <= slack:
         return
     jammed = scratch.work[body.slot].jammed or depth > SHALLOW * slack + ROUND_PLAY * (body.radius + other.radius)
-    if motion.pusher < 0:
-        motion.pusher, work.behind, work.jammed = pusher, body.slot, jammed
+    if work.pusher < 0:
+        work.pusher, work.behind, work.jammed = pusher, body.slot, jammed
         enqueue(scratch.queue, scratch.work, other.slot)
     if jammed and motion.blocked & side_bit(world, -normal):
         emit(scratch.log, CRUSH, other.slot, pusher, AFTER_MOVES, normal)
@@ -46,7 +46,7 @@ def find_crushes(world: World, scratch: Scratch) -> None:
     for entry in range(pairs.index.count):
         slot = scratch.staging.bounds[entry].slot
         work[slot].visits, work[slot].queued, work[slot].behind, work[slot].jammed = 0, False, NOBODY, False
-        pusher = world.motions[slot].pusher
+        pusher = work[slot].pusher = world.motions[slot].pusher
         if pusher >= 0 and not world.colliders[pusher].one_way:
             enqueue(queue, work, slot)
     while queue.length:

@@ -1,13 +1,15 @@
 """The stage in which bodies move themselves."""
 
+from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
-from sweptbox.kernels.collision.nearby import gather
+from sweptbox.kernels.collision.nearby import gather, prefetch_body
 from sweptbox.kernels.data.contacts import without
 from sweptbox.kernels.data.scratch import EventLog, Move, Nearby, Scratch, Work
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
 from sweptbox.kernels.motion.assists import forget_underfoot, keep_to_ground, step_room
 from sweptbox.kernels.motion.bounce import limit_energy
+from sweptbox.kernels.motion.coast import coast
 from sweptbox.kernels.motion.footing import touch
 from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
 from sweptbox.kernels.motion.pairs import is_fast
@@ -53,7 +55,7 @@ def _substep(
     if world.motions[body.slot].supported:
         work.fall -= min(dot(move.pending, move.up), 0.0)
         move.pending = without(move.pending, move.up)
-    legs = len(change) if world.substeps else 1
+    legs = len(change) if world.substeps and not move.slanted else 1
     for leg in range(legs):
         axis = world.vertical if leg == 0 else leg - (leg <= world.vertical)
         step = move.pending if legs == 1 else with_part(zero(change), axis, move.pending[axis])
@@ -99,8 +101,10 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
     """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
     begin_move(world, move, body, True)
+    start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-    move.carry = body.centre - body.origin
+    body.origin = body.origin if world.eventful else body.centre
+    move.carry, work.fall, work.first_waypoint = body.centre - body.origin, 0.0, log.waypoint_count
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
     slip, rides = work.slip if nearby.platforms.count else 0.0, motion.carrier >= 0
@@ -114,26 +118,45 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
         if move.blocked and move.response == STOP:
             break
     if move.blocked and move.response == BOUNCE and not move.struck:
-        limit_energy(world, move, body, work.start)
+        limit_energy(world, move, body, start)
     _find_footing(world, nearby, move, body, slip)
     if move.walks and world.controls[slot].dropping:
         _drop_through(world, nearby, move, log, body, dt)
         touch(world, nearby, move.contacts, body)
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
-    motion.velocity = move.after
+    body.centre, motion.velocity = body.centre + 0.0, move.after + 0.0  # adding zero turns -0 into 0, as in `coast`
     work.waypoint_count = log.waypoint_count - work.first_waypoint
     work.firm_waypoints = move.firm_waypoints - work.first_waypoint
 
 
 @inlined
-def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
+def _coast_bodies(world: World, scratch: Scratch, steps: int, dt: float) -> int:
+    """Moves the bodies that can coast. Lists the others in `swept`, and gives their number."""
+    # Between substeps a path has corners, which only the general routine records for the triggers that move.
+    count, may_coast = 0, world.substeps == 0 or world.moving_trigger_count + world.platform_trigger_count == 0
     for item in range(world.mover_count):
-        slot = world.roster[item]
-        body, work = world.colliders[slot], scratch.work[slot]
-        work.start, work.pushed, work.fall, work.first_waypoint = body.centre, False, 0.0, scratch.log.waypoint_count
+        slot = scratch.swept[count] = world.roster[item]
+        count += not (may_coast and coast(world, scratch.nearby, slot, steps, dt))
+    return count
+
+
+@inlined
+def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
+    for item in range(world.mover_count if world.crowded or world.eventful else 0):
+        body, work = world.colliders[world.roster[item]], scratch.work[world.roster[item]]
+        work.start, work.pushed, work.waypoint_count, work.firm_waypoints = body.centre, False, 0, 0
         if not world.eventful:  # so nothing has carried it
             body.origin = body.centre
-        _move_body(world, scratch.nearby, scratch.move, scratch.log, body, work, dt)
+    # Compiled apart, the usual single step has no inner loop.
+    steps = max(world.substeps, 1)
+    count = _coast_bodies(world, scratch, 1, dt) if steps == 1 else _coast_bodies(world, scratch, steps, dt / steps)
+    for item in range(count):
+        prefetch_body(world, scratch.swept[min(item + 1, count - 1)])
+        body = world.colliders[scratch.swept[item]]
+        _move_body(world, scratch.nearby, scratch.move, scratch.log, body, scratch.work[body.slot], dt)
         scratch.escaped |= has_escaped(world, body)
-        scratch.fast |= world.crowded and is_fast(body)
+        if not world.sweeps_all:
+            find_clearance(world, scratch.nearby, scratch.move, body)
+    for item in range(world.mover_count if world.crowded else 0):
+        scratch.fast |= is_fast(world.colliders[world.roster[item]])

@@ -3,6 +3,7 @@
 import math
 
 from sweptbox.kernels.collision.broad_phase import build, search, stage
+from sweptbox.kernels.collision.clearance import allows
 from sweptbox.kernels.collision.geometry import overlaps, penetration, slack_between, sweep
 from sweptbox.kernels.collision.level_index import overlaps_level
 from sweptbox.kernels.data.events import (
@@ -177,7 +178,9 @@ def watch_overlaps(world: World, scratch: Scratch) -> None:
         body = world.colliders[world.roster[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
-        _meet(world, scratch, body, world.fixtures)
+        straight = _waypoint_count(scratch.work, body) == 0
+        if not (straight and allows(world.clearances[body.slot], body.origin, body.centre - body.origin)):
+            _meet(world, scratch, body, world.fixtures)
         if scratch.nearby.platforms.count:
             _meet(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:

@@ -1,0 +1,131 @@
+"""Clearances: boxes in which a body can move with no search and no sweep.
+
+They are derived from the state and never stored. A move inside one gives the bits that the general routine would.
+"""
+
+import math
+
+from sweptbox.kernels.collision.broad_phase import search
+from sweptbox.kernels.collision.geometry import rest_against, tolerance
+from sweptbox.kernels.collision.level_index import bounds_of
+from sweptbox.kernels.collision.nearby import FORESIGHT, foresee, is_known, look_around
+from sweptbox.kernels.data.scratch import Move, Nearby
+from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
+
+MARGIN = 64  # tolerances: well over the distance at which two shapes count as touching
+LEAST_FORESIGHT = 0.3  # of the whole; surroundings that hold less are searched again
+
+
+@inlined
+def void_clearance(world: World, slot: int) -> None:
+    world.clearances[slot].low = zero(world.up) + math.inf
+
+
+@inlined
+def allows(clearance: Clearance, centre: Vector, step: Vector) -> bool:
+    """Whether a step begins and ends in a clearance. Along an axis with no room, even the least step is too much."""
+    back, on = clearance.low - centre - lesser(step, 0.0), greater(step, 0.0) - (clearance.high - centre)
+    return largest(greater(back, on)) <= 0
+
+
+@kernel
+def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) -> bool:
+    """Whether a body with its centre in a box may touch a moving immovable that it notices, at any time in the tick."""
+    centre, extent = (low + high) * 0.5, (high - low) * 0.5 + body.extent
+    extent += MARGIN * tolerance(largest(abs(centre) + extent))
+    return search(nearby.platforms, centre, extent, 0, body.mask, nearby.found) > 0
+
+
+@inlined
+def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, margin: float) -> bool:
+    """Narrows a clearance to the stretch of each face that the body touches. False unless all are flat and at rest."""
+    clearance, centre = world.clearances[body.slot], body.centre
+    # How far beyond the end of a face the centre can be, with the body still flat against it
+    overhang = -body.extent if body.rotated else body.half
+    for item in range(move.contacts.count):
+        normal, solid = move.contacts.planes[item].normal, nearby.solids[move.contacts.planes[item].solid]
+        if solid.moves or solid.rotated or solid.radius > 0 or dot(abs(normal), zero(normal) + 1.0) != 1:
+            return False
+        low, high = solid.centre - solid.extent - overhang + margin, solid.centre + solid.extent + overhang - margin
+        for axis in range(len(normal)):
+            if normal[axis] != 0:
+                low, high = with_part(low, axis, centre[axis]), with_part(high, axis, centre[axis])
+        clearance.low, clearance.high = greater(clearance.low, low), lesser(clearance.high, high)
+        if move.falls and dot(normal, move.up) > 0:
+            clearance.sink = margin
+            if largest(abs(rest_against(body, centre, solid, normal) - centre)) > 0:
+                return False  # the next fall will put it exactly onto the surface
+    return True
+
+
+@inlined
+def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, middle: Vector, reach: Vector) -> bool:
+    """Cuts a box out of a clearance, along the axis on which it would be reached last. False if the centre is in it."""
+    low, high = middle - reach, middle + reach
+    before, beyond = (centre - high) * back, (low - centre) * on
+    latest = largest(greater(before, beyond))
+    if latest > 0 and largest(greater(low - clearance.high, clearance.low - high)) < 0:
+        for axis in range(len(centre)):
+            if before[axis] == latest:
+                clearance.low = with_part(clearance.low, axis, high[axis])
+            elif beyond[axis] == latest:
+                clearance.high = with_part(clearance.high, axis, low[axis])
+    return latest > 0
+
+
+@inlined
+def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float) -> int:
+    """Cuts the solids and triggers at rest out of a clearance, and counts those that are too near for that."""
+    clearance, edges, centre, near = world.clearances[body.slot], world.level.edges, body.centre, 0
+    reach, one = body.extent + margin, zero(centre) + 1.0
+    back, on = one / (back + body.extent), one / (on + body.extent)
+    for item in range(world.surroundings[body.slot].count):
+        known = world.remembered[body.slot * REMEMBERED + item]
+        if known < len(edges):
+            middle, extent = bounds_of(edges[known])
+        else:
+            middle, extent = world.colliders[known - len(edges)].centre, world.colliders[known - len(edges)].extent
+        near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
+    if world.trigger_count and world.eventful:
+        middle, extent = (clearance.low + clearance.high) * 0.5, (clearance.high - clearance.low) * 0.5 + reach
+        for item in range(search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)):
+            other = world.colliders[nearby.found[item]]
+            if other.active and (other.trigger or body.trigger):
+                near += not _keep_clear(clearance, centre, back, on, other.centre, other.extent + reach)
+    return near
+
+
+@inlined
+def _can_rest(world: World, move: Move, body: Collider) -> bool:
+    """Whether ground takes a body's fall and does nothing else to it."""
+    dynamics = world.dynamics[body.slot]
+    if move.response == STOP:
+        world.clearances[body.slot].low = world.clearances[body.slot].high = body.centre
+        return largest(abs(move.after)) == 0
+    return move.response != BOUNCE or not (dynamics.controlled or largest(abs(dynamics.acceleration)) > 0)
+
+
+@kernel
+def find_clearance(world: World, nearby: Nearby, move: Move, body: Collider) -> None:
+    """Gives a body a clearance if it can have one. `move` must hold its contacts."""
+    known, motion, clearance = world.surroundings[body.slot], world.motions[body.slot], world.clearances[body.slot]
+    back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
+    share = LEAST_FORESIGHT / 2
+    foreseen = is_known(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
+    if known.count <= REMEMBERED and not foreseen:
+        look_around(world, nearby, body, body.centre, body.extent)
+    offset, margin = (
+        world.dynamics[body.slot].offset,
+        MARGIN * tolerance(max(world.level.reach, world.fixture_reach) + largest(abs(known.centre) + known.extent)),
+    )
+    room = known.extent - body.extent - margin
+    clearance.low = greater(known.centre - room, offset - (FARTHEST - 1))
+    clearance.high, clearance.sink = lesser(known.centre + room, offset + (FARTHEST - 1)), math.inf
+    found = known.count <= REMEMBERED and _keep_contacts(world, nearby, move, body, margin)
+    found = found and motion.on_ground == (clearance.sink < math.inf) and allows(clearance, body.centre, zero(offset))
+    found = found and (not motion.on_ground or _can_rest(world, move, body))
+    if not (found and _keep_clear_of_all(world, nearby, body, back, on, margin) == move.contacts.count):
+        void_clearance(world, body.slot)

@@ -1,0 +1,84 @@
+"""Coasting is a filter before the general routine, and changes no bit."""
+
+import numpy as np
+import pytest
+
+from scenes import (
+    GROUND,
+    box,
+    busy_world,
+    for_random_scenes,
+    make,
+    random_inputs,
+    random_mover,
+    random_number,
+    random_place,
+    random_settings,
+    random_shape,
+    walls,
+)
+
+
+def table_of(world):
+    return world._scene.table
+
+
+def open_world(random):
+    """Flat floors and much free space, so that most bodies coast most of the time."""
+    options = random_settings(random) | {"max_fall_speed": random.choice([None, 200])}
+    dimensions, shift = options["dimensions"], random.choice([0, 0, -80, 1e6])
+    solids = walls(400, shift) + [
+        {"rect": [*random_place(random, 2, 0, shift), random_number(random, 8, 80, 8), 8], "one_way": one_way}
+        for one_way in (False, False, True)
+    ]
+    bodies = []
+    for _ in range(6):
+        fields = {"position": random_place(random, dimensions, shift=shift), "movability": "immovable"}
+        fields |= {"trigger": random.random() < 0.5, "once": random.random() < 0.3}
+        if random.random() < 0.15:
+            fields["path"] = {"points": [random_place(random, dimensions, shift=shift)], "speed": 60}
+        bodies.append(fields | random_shape(random, dimensions, 40))
+    for _ in range(random.choice([3, 30])):
+        mover = random_mover(random, dimensions, shift) | {"gravity_scale": random.choice([1, 1, 1, 0, -1, 1e-9])}
+        mover["velocity"] = [random_number(random, -240, 240, 120) for _ in range(dimensions)]
+        mover |= random.choice([{}, {"layer": "loner", "mask": ["level", "default"]}])
+        extras = [{"damping": 0.1}, {"acceleration": [-120] * dimensions}, {"trigger": True}]
+        bodies.append(mover | random.choice([{}, {}, {}, *extras]))
+    return make(*bodies, solids=solids, **options)
+
+
+def random_edit(random, world):
+    dimensions = world.settings.dimensions
+    id = random.choice(world.ids)
+    moved = np.add(world.body(id).position, [random_number(random, -20, 20) for _ in range(dimensions)]).tolist()
+    return id, random.choice([{"position": moved}, {"active": False}, {"active": True}, {"mask": "level"}, {}])
+
+
+@pytest.mark.parametrize("scene", [open_world, busy_world])
+@for_random_scenes
+def test_coasting_changes_no_bit(scene, random):
+    coasting = scene(random)
+    sweeping = coasting.clone()
+    table_of(sweeping).records["sweeps_all"] = True
+    for _ in range(12):
+        ticks, inputs = random.choice([1, 5, 30]), random_inputs(random, coasting)
+        assert coasting.step(ticks, inputs=inputs).events == sweeping.step(ticks, inputs=inputs).events
+        assert coasting.hash() == sweeping.hash()
+        if coasting.ids and random.random() < 0.3:
+            id, changes = random_edit(random, coasting)
+            coasting.update(id, **changes)
+            sweeping.update(id, **changes)
+
+
+@pytest.mark.parametrize("shape", [{"size": [8, 8]}, {"radius": 4}, {"size": [8, 8], "rotation": 30}])
+@pytest.mark.parametrize("fields", [{}, {"controller": {}}, {"response": "bounce", "restitution": 0}])
+@pytest.mark.parametrize("height", [10, 4000])
+def test_bodies_coast_in_the_air_and_on_flat_ground_among_triggers(solver, shape, fields, height):
+    coin = box("coin", 900, -20, 8, 8, trigger=True)
+    body = {"position": [0, -height], "velocity": [60, 0], **shape, **fields}
+    world = make(body, coin, solids=[GROUND], g=900, solver=solver)
+    world.step(30)
+    clearance = table_of(world)["clearances"]
+    assert (clearance["low"][0, 0] <= world.positions[0]).all() and (
+        world.positions[0] <= clearance["high"][0, 0]
+    ).all()
