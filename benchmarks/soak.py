@@ -21,7 +21,7 @@ import psutil
 from launching import HOST, SWEPTBOX, Server, serving
 
 from sweptbox import World
-from sweptbox.simulation.compiling import warm_up
+from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client, RemoteWorld
 
 MOST_GROWTH = 1.05  # From the second fifth of the run to the last

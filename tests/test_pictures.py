@@ -34,7 +34,7 @@ def test_the_fill_agrees_with_the_oracle():
     world = World()
     world.load_level("#/\\#\n#..#\n####", tile_size=7.3, solids=[{"polygon": [[3, 25], [29.1, 12], [20, 29]]}])
     expected = [[winding(world.edges.tolist(), x + 0.5, y + 0.5) != 0 for x in range(30)] for y in range(30)]
-    assert np.array(pictures._inside(world.edges, 30, 30)).tolist() == expected
+    assert np.array(pictures.solid_pixels(world.edges, 30, 30)).tolist() == expected
 
 
 @pytest.mark.parametrize(

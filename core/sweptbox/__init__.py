@@ -3,9 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sweptbox.definitions.bodies import Body, Controller
+from sweptbox.definitions.bodies import Body, Controller, Patrol
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.queries import Hit, RayHits
+from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import BodyState, Event, Input, State
-from sweptbox.errors import Conflict, InvalidInput, NotFound, SweptboxError
+from sweptbox.errors import (
+    Conflict,
+    InvalidInput,
+    InvalidLevel,
+    InvalidSnapshot,
+    LimitExceeded,
+    NotFound,
+    SweptboxError,
+    TooLarge,
+)
 
 if TYPE_CHECKING:
     from sweptbox.batch import Batch
@@ -18,17 +31,27 @@ __all__ = [
     "Conflict",
     "Controller",
     "Event",
+    "Hit",
     "Input",
     "InvalidInput",
+    "InvalidLevel",
+    "InvalidSnapshot",
+    "LimitExceeded",
+    "Limits",
     "NotFound",
+    "Patrol",
+    "RayHits",
+    "Report",
+    "Settings",
     "State",
     "SweptboxError",
+    "TooLarge",
     "World",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """The engine loads on first use, so that the client can share the definitions without importing numba."""
+    """Loads the engine on first use, so that the client can share the definitions without importing numba."""
     if name in ("Batch", "World"):
         return getattr(import_module(f"sweptbox.{name.lower()}"), name)
     raise AttributeError(f"module 'sweptbox' has no attribute {name!r}")

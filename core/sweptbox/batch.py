@@ -13,10 +13,10 @@ from sweptbox.definitions.values import Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.data import state
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import positions_of
 from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.workspace import Crew
 from sweptbox.world import World
 
 
@@ -36,8 +36,8 @@ class BatchStep:
     """(worlds,) Which worlds `until` stopped early."""
 
 
-def stack(scenes: Sequence[Scene]) -> Table:
-    """One table with a row for each scene. Whoever keeps it must keep the scenes' grids too."""
+def _stack(scenes: Sequence[Scene]) -> Table:
+    """Makes one table with a row for each scene. Whoever keeps it must keep the scenes' grids too."""
     table = Table(state.World, scenes[0].settings.dimensions, len(scenes))
     for name in scenes[0].table.arrays:
         table.reserve(name, max(scene.table.length(name) for scene in scenes))
@@ -48,7 +48,7 @@ def stack(scenes: Sequence[Scene]) -> Table:
 
 
 def _padded(rows: Sequence[Sequence[int]]) -> Array:
-    """Padded with -1."""
+    """Stacks rows of different lengths, padding them with -1."""
     array = np.full((len(rows), max(map(len, rows))), -1)
     for row, values in zip(array, rows, strict=True):
         row[: len(values)] = values
@@ -70,18 +70,18 @@ class Batch:
         distinct = {id(world): world for world in worlds}
         places = {key: place for place, key in enumerate(distinct)}
         self.threads, self._sources = threads, [world.clone() for world in distinct.values()]
-        scenes = [world._scene for world in self._sources]
-        self._first = stack(scenes)
+        scenes = [world.simulation.scene for world in self._sources]
+        self._first = _stack(scenes)
         self._slots = _padded([list(scene.slots.values()) for scene in scenes])
         self._players = _padded(
             [[slot for slot in scene.slots.values() if scene.definitions[slot].controller] for scene in scenes]
         )
-        source = np.array([places[id(world)] for world in worlds])
-        self._adopt(self._first.take(source), source)
+        self._source = np.array([places[id(world)] for world in worlds])  # which of `_sources` each world began as
+        self.simulation = Simulation(scenes, self._first.take(self._source), threads)
 
-    def _adopt(self, table: Table, source: Array) -> None:
-        self._table, self._source = table, source  # for each world, which of `_sources` it began as
-        self._crew = Crew(table, max(world._scene.grid.most_found for world in self._sources), self.threads)
+    @property
+    def _table(self) -> Table:
+        return self.simulation.worlds
 
     def __len__(self) -> int:
         return len(self._source)
@@ -140,7 +140,7 @@ class Batch:
     def world(self, index: int) -> World:
         """A copy of one world as it is now."""
         source = self._source_of(index)
-        return World._of(source._scene.copy(self._table.take([index])), source._start, source.limits)
+        return World.from_scene(self.simulation.scene_of(index, source.simulation.scene), source.start, source.limits)
 
     def step(
         self,
@@ -153,17 +153,17 @@ class Batch:
         drop: ArrayLike | None = None,
         until: Layers | Sequence[str] = (),
     ) -> BatchStep:
-        """`move` is (worlds, players, dimensions), and holds until sent again. The buttons are (worlds, players)."""
+        """Runs every world. `move`, which holds, is (worlds, players, dimensions); a button is (worlds, players)."""
         with validating():
             step = Step.model_validate({"ticks": ticks, "until": until})
         buttons = {"jump": jump, "boost": boost, "cut_jump": cut_jump, "drop": drop}
         self._press(move, {name: given for name, given in buttons.items() if given is not None})
         records = self._table.records
-        records["until"] = np.array([world._scene.layers.bits(step.until) for world in self._sources])[self._source]
+        records["until"] = np.array([scene.layers.bits(step.until) for scene in self.simulation.scenes])[self._source]
         records["ticks_left"], records["stopped"] = ticks, False
-        self._crew.run(lambda workspace, first, end: workspace.run(self._table, first, end))
+        self.simulation.run_ticks()
 
-        events = np.concatenate([workspace.take_events() for workspace in self._crew.workspaces])
+        events = self.simulation.take_events()
         kinds, bodies, others = unpack_keys(events["key"])
         places = np.full(
             (len(self._slots), self._table["colliders"].shape[1] + 1), -1
@@ -197,8 +197,8 @@ class Batch:
         ):
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
         batch = type(self).__new__(type(self))
-        vars(batch).update(vars(self))
-        batch._adopt(self._table.take(rows), self._source[rows])
+        simulation = Simulation(self.simulation.scenes, self._table.take(rows), self.threads)
+        vars(batch).update(vars(self), simulation=simulation, _source=self._source[rows])
         return batch
 
     def reset(self, mask: ArrayLike | None = None) -> None:
@@ -208,12 +208,8 @@ class Batch:
 
 
 def _rebuild(sources: list[World], worlds: list[World], threads: int) -> Batch:
+    """Unpickles a batch from its worlds as they began and as they are. Pickles hold this name."""
     batch = Batch(sources, threads)
-    for row, world in enumerate(worlds):
-        batch._table.put([row], world._scene.table, [0])
-    batch._table.records["level"] = batch._first.records["level"][batch._source]
-    batch._table.records["stale"] = batch._table.records["removals"] = (
-        True  # so that `world` looks for the bodies that are gone
-    )
-    batch._crew = Crew(batch._table, batch._crew.workspaces[0].edges, threads)
+    for row, (source, world) in enumerate(zip(sources, worlds, strict=True)):
+        batch.simulation.put_scene(row, source.simulation.scene, world.simulation.scene)
     return batch

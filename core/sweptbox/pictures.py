@@ -55,7 +55,7 @@ def draw(world: World, *, longest: int = 1280) -> Image.Image:
     if world.report:
         left, top, width, height = world.report.bounds
         canvas.rectangle(view.pixels(np.array([left, top, left + width, top + height])).tolist(), EMPTY)
-    image.paste(SOLID, mask=_inside(edges[~world.one_way], *view.size))
+    image.paste(SOLID, mask=solid_pixels(edges[~world.one_way], *view.size))
     if len(edges) <= MOST_LINES:
         _draw_edges(canvas, edges[~world.one_way], EDGE, view.pen)
     _draw_edges(canvas, edges[world.one_way], ONE_WAY, view.pen)
@@ -81,7 +81,7 @@ def _frame(world: World, outlines: Sequence[Floats], longest: int, smoothing: in
     return View((low + high - np.array([width, height]) / scale) / 2, scale, (width, height), pen)
 
 
-def _inside(edges: Floats, width: int, height: int) -> Image.Image:
+def solid_pixels(edges: Floats, width: int, height: int) -> Image.Image:
     """The pixels whose centres are in a solid: along each row, the edges crossed so far do not add up to zero."""
     start, end = np.ceil(edges[:, 1::2] - 0.5).clip(0, height).astype(np.int64).T
     columns = np.ceil(edges[:, 0::2] - 0.5).clip(0, width).astype(np.int64)

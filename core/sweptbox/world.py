@@ -1,4 +1,4 @@
-"""One world: the face of the engine."""
+"""The public interface of one world."""
 
 import dataclasses
 import os
@@ -14,20 +14,20 @@ from sweptbox.definitions.arrays import numbers, read_only
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Report
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
-from sweptbox.definitions.queries import Filter, Hit, Query
+from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation import queries as querying
 from sweptbox.simulation.bodies import change_body, whole_body
+from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import positions_of
 from sweptbox.simulation.level_grid import Grid
+from sweptbox.simulation.queries import answer, buried_ids, cast_rays
 from sweptbox.simulation.results import state_of, time_of
-from sweptbox.simulation.runs import Run, Trial, check_ids
+from sweptbox.simulation.runs import Run, Trial
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.workspace import Workspace
 from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]
@@ -45,25 +45,20 @@ class World:
         with validating():
             checked = Settings(**settings)
         scene = Scene(checked, Grid(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
-        self._begin(scene, scene.copy(), limits)
-
-    def _begin(self, scene: Scene, start: Scene, limits: Limits | None) -> Self:
-        self.limits = limits or LOCAL_LIMITS
-        self.version = 0
-        """Grows with every change."""
-        self._scene, self._start = scene, start  # `_start` is never changed, so copies share it
-        self._scratch: Workspace | None = None
-        return self
+        self.simulation, self.limits = Simulation([scene]), limits or LOCAL_LIMITS
+        self.start = scene.copy()
+        """The point that `reset` goes back to. It never changes, so copies share it."""
 
     @classmethod
-    def _of(cls, scene: Scene, start: Scene, limits: Limits | None) -> Self:
-        return cls.__new__(cls)._begin(scene, start, limits)
+    def from_scene(cls, scene: Scene, start: Scene, limits: Limits | None = None) -> Self:
+        """Makes a world that takes over a scene."""
+        world = cls.__new__(cls)
+        world.simulation, world.start, world.limits = Simulation([scene]), start, limits or LOCAL_LIMITS
+        return world
 
-    def _workspace(self, scene: Scene | None = None) -> Workspace:
-        scene, space = scene or self._scene, self._scratch
-        if space is None or space.capacity < scene.capacity or space.edges != scene.grid.most_found:
-            space = self._scratch = Workspace(self.settings.dimensions, scene.capacity, scene.grid.most_found)
-        return space
+    @property
+    def _scene(self) -> Scene:
+        return self.simulation.scene
 
     def _slot(self, id: str) -> int:
         if id not in self._scene.slots:
@@ -86,6 +81,11 @@ class World:
         return self.clone()
 
     __copy__ = __deepcopy__
+
+    @property
+    def version(self) -> int:
+        """A number that grows with every change."""
+        return self.simulation.version
 
     @property
     def settings(self) -> Settings:
@@ -134,8 +134,8 @@ class World:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        tables = self._scene.table, self._start.table, self._scene.grid.table, self._workspace().table
-        return sum(table.nbytes for table in tables) + self.edges.nbytes + DEFINITION_BYTES * len(self)
+        level = self._scene.grid.table.nbytes + self.edges.nbytes
+        return self.simulation.nbytes + self.start.table.nbytes + level + DEFINITION_BYTES * len(self)
 
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
@@ -145,8 +145,8 @@ class World:
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
         scene = Scene(self.settings, Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions))
         scene.add(loaded.bodies)
-        report = loaded.report
-        if buried := querying.buried_ids(scene, self._workspace(scene)):
+        simulation, report = self.simulation.branch(scene), loaded.report
+        if buried := buried_ids(simulation):
             names = ", ".join(buried[:NAMES_SHOWN]) + (", ..." if len(buried) > NAMES_SHOWN else "")
             warning = (
                 f"These bodies start inside solids, and the first tick moves them out: {names}. "
@@ -155,7 +155,7 @@ class World:
             report = scene.grid.report = dataclasses.replace(
                 report, warnings=type(report.warnings)((*report.warnings, warning))
             )
-        self._scene = scene
+        self.simulation = simulation
         self.checkpoint()
         return report
 
@@ -165,7 +165,7 @@ class World:
         with validating():
             checked = BODIES.validate_python(bodies)
         ids = self._scene.add(checked)
-        self.version += 1
+        self.simulation.version += 1
         return ids
 
     def add_many(self, body: Body | Fields, positions: ArrayLike, velocities: ArrayLike | None = None) -> list[str]:
@@ -180,7 +180,7 @@ class World:
         speeds = numbers("velocities", velocities, places.shape)
         self.limits.check("max_bodies", len(self) + len(places), "bodies")
         ids = self._scene.add_copies(checked, places, speeds)
-        self.version += 1
+        self.simulation.version += 1
         return ids
 
     def body(self, id: str) -> Body:
@@ -197,15 +197,15 @@ class World:
             for name, value in changes.items()
         }
         change_body(self._scene, self._slot(id), plain)
-        self.version += 1
+        self.simulation.version += 1
         return self.body(id)
 
     def remove(self, id: str) -> None:
         self._scene.remove(self._slot(id))
-        self.version += 1
+        self.simulation.version += 1
 
     def state(self, select: Sequence[str] | None = None) -> State:
-        check_ids(self._scene, "select", select or ())
+        self._scene.check_ids("select", select or ())
         return state_of(self._scene, select)
 
     def step(
@@ -221,7 +221,7 @@ class World:
         """Runs `ticks` (1 by default) or `elapsed` seconds. See `Step`."""
         fields = {"ticks": ticks, "elapsed": elapsed, "until": until, "select": select, "expect_tick": expect_tick}
         with validating():
-            run = Run(self, Step.model_validate(fields | {"inputs": inputs or {}}))
+            run = Run(self.simulation, self.limits, Step.model_validate(fields | {"inputs": inputs or {}}))
         while not run.advance(1 + SLICE // (1 + len(self))):
             pass
         return run.result()
@@ -235,7 +235,9 @@ class World:
     ) -> list[State]:
         """Runs each plan, a list of `{ticks, inputs}`, on a copy. Each state has the events of its whole plan."""
         with validating():
-            trial = Trial(self, Rollout.model_validate({"plans": plans, "until": until, "select": select}))
+            trial = Trial(
+                self.simulation, self.limits, Rollout.model_validate({"plans": plans, "until": until, "select": select})
+            )
         while not trial.advance(1 + SLICE // (1 + len(self))):
             pass
         return trial.result()
@@ -245,7 +247,7 @@ class World:
         self.limits.check("max_queries", len(queries), "queries")
         with validating():
             checked = QUERIES.validate_python(queries)
-        return querying.answer(self._scene, self._workspace(), checked, self.limits)
+        return answer(self.simulation, checked, self.limits)
 
     def cast_rays(
         self,
@@ -256,43 +258,41 @@ class World:
         exclude: Sequence[str] = (),
         triggers: bool = False,
         threads: int = 1,
-    ) -> querying.RayHits:
+    ) -> RayHits:
         """The nearest hit of each ray between two (n, dimensions) arrays."""
         origins = numbers("starts", starts, (None, self.settings.dimensions))
         with validating():
             wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
         targets = numbers("ends", ends, origins.shape)
-        return querying.cast_rays(self._scene, self._workspace(), origins, targets, wanted, threads)
+        return cast_rays(self.simulation, origins, targets, wanted, threads)
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
-        self._start = self._scene.copy()
-        self.version += 1
+        self.start = self._scene.copy()
+        self.simulation.version += 1
 
     def reset(self) -> State:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        self._scene = self._start.copy()
-        self.version += 1
+        self.simulation = self.simulation.branch(self.start.copy())
         return self.state()
 
     def clone(self) -> Self:
-        return self._of(self._scene.copy(), self._start, self.limits)
+        return self.from_scene(self._scene.copy(), self.start, self.limits)
 
     def snapshot(self) -> bytes:
         """The whole world, reset point included, as bytes that every later version opens."""
-        return snapshots.save(self._scene, self._start)
+        return snapshots.save(self._scene, self.start)
 
     def restore(self, snapshot: bytes) -> State:
         """Replaces this world with a snapshot, settings included."""
-        self._scene, self._start = snapshots.load(bytes(snapshot), self.limits)
-        self._scratch = None
-        self.version += 1
+        scene, self.start = snapshots.load(bytes(snapshot), self.limits)
+        self.simulation = self.simulation.branch(scene)
         return self.state()
 
     @classmethod
     def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
-        return cls._of(*snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS), limits)
+        return cls.from_scene(*snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS), limits)
 
     def hash(self) -> str:
-        """Equal for two worlds that will go on alike."""
+        """A hash of the state, which is equal for two worlds that will go on alike."""
         return snapshots.fingerprint(self._scene)

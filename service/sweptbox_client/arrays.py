@@ -1,13 +1,12 @@
 """The arrays of a local world's verbs, to and from the rows of a request."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sweptbox.definitions.queries import Hit
+from sweptbox.definitions.queries import Hit, RayHits
 from sweptbox.errors import InvalidInput
 
 Floats = NDArray[np.float64]
@@ -29,26 +28,15 @@ def stacked(vectors: Iterable[Any], dimensions: int) -> Floats:
     return array
 
 
-@dataclass(frozen=True)
-class RayHits:
-    """The nearest hit of each ray. A miss has an infinite `fraction`, the ray's end as `point` and a zero `normal`."""
-
-    fraction: Floats
-    point: Floats
-    normal: Floats
-    inside: NDArray[np.bool_]
-    body: list[str | None]
-
-    @classmethod
-    def of(cls, answers: Sequence[Sequence[Hit]], ends: Floats) -> Self:
-        hits = [
-            found[0] if found else Hit(None, np.inf, end, end * 0, False)
-            for found, end in zip(answers, ends, strict=True)
-        ]
-        return cls(
-            np.array([hit.fraction for hit in hits], float),
-            stacked((hit.point for hit in hits), ends.shape[-1]),
-            stacked((hit.normal for hit in hits), ends.shape[-1]),
-            np.array([hit.inside for hit in hits], bool),
-            [hit.body for hit in hits],
-        )
+def ray_hits(answers: Sequence[Sequence[Hit]], ends: Floats) -> RayHits:
+    """Gathers the answers to ray queries into arrays."""
+    hits = [
+        found[0] if found else Hit(None, np.inf, end, end * 0, False) for found, end in zip(answers, ends, strict=True)
+    ]
+    return RayHits(
+        np.array([hit.fraction for hit in hits], float),
+        stacked((hit.point for hit in hits), ends.shape[-1]),
+        stacked((hit.normal for hit in hits), ends.shape[-1]),
+        np.array([hit.inside for hit in hits], bool),
+        [hit.body for hit in hits],
+    )

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
-from sweptbox.definitions.queries import Hit, Query
+from sweptbox.definitions.queries import Hit, Query, RayHits
 from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
 from sweptbox_client import replies
-from sweptbox_client.arrays import Floats, RayHits, rows, stacked
+from sweptbox_client.arrays import Floats, ray_hits, rows, stacked
 from sweptbox_client.fields import checked, given, read
 from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
@@ -104,7 +104,7 @@ class RemoteWorld:
     def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
         """The nearest hit of each ray between two (n, dimensions) arrays. Takes `mask`, `exclude` and `triggers`."""
         rays = [{"type": "ray", **filters, **ray} for ray in rows(**{"from": starts, "to": ends})]
-        return RayHits.of(self.query(*rays), np.asarray(ends, float))
+        return ray_hits(self.query(*rays), np.asarray(ends, float))
 
     def state(self, select: Names | None = None) -> WorldDetails:
         """The state, with `hash` and `settings`."""

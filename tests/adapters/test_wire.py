@@ -12,6 +12,7 @@ from websockets.sync.client import connect
 
 from servers import refused, serving, wait_for
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, Unauthorized, Unreachable
+from sweptbox_client.transports import Socket
 from tasks.task_tools import FEW, RIGHT, flat, make, play, random_actions
 
 OPTIONS = {"num_envs": 3, "levels": FEW, "ticks_per_step": 8, "max_episode_steps": 9, "autoreset_mode": "same_step"}
@@ -211,18 +212,18 @@ print("numba" in sys.modules)"""
 
 
 @pytest.mark.parametrize("fault", [Unreachable, KeyboardInterrupt])
-def test_the_client_never_runs_a_step_twice_when_its_reply_is_lost(client, fault):
+def test_the_client_never_runs_a_step_twice_when_its_reply_is_lost(client, fault, monkeypatch):
     local, actions = make(**OPTIONS), random_actions("Platformer-v0", 8, 3)
     with client.create_environments(**OPTIONS) as remote:
         remote.reset(range(3))
-        really_send = remote._socket.send
+        really_send = Socket.send
 
-        def lose_reply(request):
-            really_send(request)
-            remote._socket.send = really_send
+        def lose_reply(socket, request):
+            really_send(socket, request)
+            monkeypatch.setattr(Socket, "send", really_send)
             raise fault
 
-        remote._socket.send = lose_reply
+        monkeypatch.setattr(Socket, "send", lose_reply)
         if fault is KeyboardInterrupt:
             with pytest.raises(KeyboardInterrupt):
                 remote.step(actions[0])

@@ -13,8 +13,8 @@ from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, cache_folder, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.compiling import warm_up
 from sweptbox.simulation.memory import reserve_bodies
+from sweptbox.simulation.warm_up import warm_up
 
 
 @kernel

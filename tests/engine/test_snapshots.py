@@ -5,13 +5,14 @@ import copy
 import hashlib
 import json
 import pickle
+import struct
 import zlib
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from scenes import busy_world, for_random_scenes, near, random_inputs
+from scenes import GROUND, ball, box, busy_world, for_random_scenes, make, near, random_inputs
 from sweptbox import World
 from sweptbox.errors import InvalidSnapshot, SweptboxError
 
@@ -61,6 +62,71 @@ def test_format_1_opens_whole():
     assert (world.reset().tick, "coin" in world.ids) == (0, True)
 
 
+def just_resized():
+    """A box on the ground, made twice as tall since the last tick."""
+    world = make(box("a", -4, -8, 8, 8), ball("b", [40, -4], 4), solids=[GROUND], g=2400)
+    world.step()
+    world.update("a", size=[8, 16])
+    return world
+
+
+def format_of(snapshot):
+    return int.from_bytes(snapshot[8:12], "little")
+
+
+@pytest.mark.parametrize("changes", [{"radius": 9}, {"radius": 9, "position": [40, -2]}], ids=["in place", "moved"])
+def test_a_snapshot_right_after_a_resize_goes_on_like_the_original(changes):
+    world = just_resized()
+    world.update("b", **changes)
+    world.checkpoint()
+    replay = World.from_snapshot(world.snapshot())
+    for _ in range(2):
+        assert replay.hash() == world.hash() and replay.step(3) == world.step(3)
+        world.reset(), replay.reset()
+
+
+def test_format_2_is_written_only_between_a_resize_and_the_next_tick():
+    world = just_resized()
+    assert format_of(world.snapshot()) == 2
+    world.add(box("wall", 90, -9, 2, 2, movability="immovable"))
+    world.update("wall", size=[4, 4])
+    world.step()
+    assert format_of(world.snapshot()) == 1 and b"resized" not in zlib.decompress(world.snapshot()[44:])
+
+
+def test_format_2_opens_whole():
+    saved = (Path(__file__).parent / "format_2.snapshot").read_bytes()
+    world = World.from_snapshot(saved)
+    assert format_of(saved) == 2 and world.hash() == just_resized().hash()
+    assert world.step().bodies["a"].position == near([0, -8])  # its feet stay on the ground
+    forgetful = World.from_snapshot(rewrapped(saved, lambda content: content["present"].pop("resized")))
+    assert forgetful.hash() != just_resized().hash()
+
+
+@pytest.mark.parametrize(("place", "sole"), [(2, 4), (-1, 4), (0, -2), (0, float("nan"))])
+def test_an_impossible_resize_is_refused(place, sole):
+    resized = base64.urlsafe_b64encode(struct.pack("<id", place, sole)).decode()
+    with pytest.raises(InvalidSnapshot, match="resizes"):
+        World.from_snapshot(
+            rewrapped(just_resized().snapshot(), lambda content: content["present"].update(resized=resized))
+        )
+
+
+def test_a_crush_by_the_level_is_saved_and_holds_no_slot():
+    world = make(box("a", -4, -8, 8, 8), ball("b", [500, -4], 1), solids=[GROUND, [-99, -108, 198, 100]], g=2400)
+    world.step()
+    twin = world.clone()
+    for each in world, twin:
+        each.remove("b")
+    world.update("a", size=[8, 30])
+    assert ("crush", "a", None) in [(event.type, event.body, event.other) for event in world.step().events]
+    replay = World.from_snapshot(world.snapshot())
+    assert replay.step() == world.step() and replay.hash() == world.hash()
+    for each in world, twin:
+        each.add(ball("c", [500, -4], 1))
+    assert world.simulation.scene.slots == twin.simulation.scene.slots
+
+
 @pytest.mark.parametrize(
     "duplicate", [World.clone, copy.deepcopy, copy.copy, lambda world: pickle.loads(pickle.dumps(world))]
 )
@@ -85,7 +151,7 @@ def test_a_rollout_equals_real_steps_and_stops_when_told(world):
     ("damage", "named"),
     [
         (lambda data: data[:-1], "checksum"),
-        (lambda data: data[:8] + b"\2" + data[9:], "format 2"),
+        (lambda data: data[:8] + b"\3" + data[9:], "format 3"),
         (lambda data: b"hello", "not a Sweptbox snapshot"),
         (lambda data: rewrapped(data, lambda content: content["present"].update(ids=["player"])), "slots"),
         (lambda data: rewrapped(data, lambda content: content["start"].update(links="AQEBAQEBAQE=")), "links"),

@@ -1,10 +1,13 @@
 """Editing a world, and refusing what makes no sense."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 
 from scenes import GROUND, after, ball, box, make, near
-from sweptbox import Body, Conflict, InvalidInput, NotFound, World
+from sweptbox import Body, Conflict, InvalidInput, NotFound, RayHits, World
 
 
 def test_ids_and_arrays_are_oldest_first_though_slots_are_reused():
@@ -140,3 +143,12 @@ def test_one_bad_number_is_one_problem():
 def test_one_id_is_not_read_as_a_list_of_letters():
     with pytest.raises(InvalidInput, match="give a list"):
         make(ball("a", [0, 0], 1)).state(select="a")
+
+
+def test_ray_hits_are_plain_data():
+    world = make(ball("a", [5, 0], 1))
+    hits = world.cast_rays([[0, 0], [0, 9]], [[9, 0], [9, 9]])
+    world.remove("a")
+    world.add(ball("b", [5, 0], 1))
+    assert isinstance(hits, RayHits) and pickle.loads(pickle.dumps(hits)).body == ["a", None]
+    assert dataclasses.asdict(hits)["body"] == hits.body == ["a", None]

@@ -66,6 +66,21 @@ class Twin:
         assert found == self.local.hash()
 
 
+def test_a_resize_that_has_had_no_tick_survives_a_restart(tmp_path):
+    def grow(world):
+        world.step(30)
+        world.update("player", size=[10, 30])
+
+    local = World()
+    local.load_level(ROOM)
+    grow(local)
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        grow(client.create_world("a", level=ROOM))
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        assert client.world("a").hash() == local.hash()
+        assert client.world("a").step().bodies == local.step().bodies
+
+
 def test_every_acknowledged_change_survives_kill_9(tmp_path):
     twins, chance = [Twin(id) for id in ("a", "A", "b")], random.Random(1)
     for round in range(4):

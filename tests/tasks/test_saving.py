@@ -4,12 +4,14 @@ import hashlib
 import json
 import pickle
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from sweptbox.errors import InvalidSnapshot
+from sweptbox.kernels.data.events import CRUSH, HIT, SLOT_BITS
 from sweptbox.storage.envelope import HEADER
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.saving import EPISODE
@@ -84,3 +86,13 @@ def test_restore_goes_back_in_place():
     expected = play(batch, actions)
     batch.restore(saved)
     assert play(batch, actions) == expected
+
+
+@pytest.mark.parametrize(("kind", "opens"), [(CRUSH, True), (HIT, False)])
+def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
+    batch = make([BUSY])
+    worlds = batch.simulation.worlds
+    worlds.reserve("links", 1)
+    worlds["links"][0, 0], worlds.records["link_count"] = kind << 2 * SLOT_BITS, 1
+    with nullcontext() if opens else pytest.raises(InvalidSnapshot, match="links"):
+        Environments.from_snapshot(batch.snapshot()).step([0])

@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
-from sweptbox.runtime.tables import Array
+
+Array = NDArray[Any]
 
 
 def numbers(name: str, given: ArrayLike, shape: tuple[int | None, ...], kind: Any = np.float64) -> Array:
-    """A contiguous array of finite numbers within the limit. None in `shape` is any length."""
+    """Converts to a contiguous array of finite numbers within the limit. None in `shape` is any length."""
     try:
         array = np.asarray(given)
         if array.dtype.kind not in "biuf":

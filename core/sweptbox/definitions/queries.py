@@ -1,8 +1,11 @@
 """Questions about a world, and their answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from sweptbox.definitions.steps import OMIT_NONE
@@ -75,7 +78,7 @@ Query = Annotated[Ray | Sweep | Point | Overlap | Nearest, Field(discriminator="
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """`body` is null for the level. The other fields depend on the type of query."""
+    """What a query found. `body` is null for the level. The other fields depend on the type of query."""
 
     body: str | None
     fraction: Annotated[float | None, OMIT_NONE] = None
@@ -83,3 +86,37 @@ class Hit:
     normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
     inside: Annotated[bool | None, OMIT_NONE] = None
     distance: Annotated[float | None, OMIT_NONE] = None
+
+
+BodyIds = list[str | None]
+
+
+class _LazyIds:
+    """A dataclass field that takes a list of ids, or a function that makes it when it is first read."""
+
+    def __get__(self, hits: Any, owner: type | None = None) -> BodyIds:
+        if hits is None:
+            raise AttributeError("the field has no default")
+        fields = vars(hits)
+        ids: BodyIds = fields["body"]() if callable(fields["body"]) else fields["body"]
+        fields["body"] = ids
+        return ids
+
+    def __set__(self, hits: Any, ids: BodyIds | Callable[[], BodyIds]) -> None:
+        vars(hits)["body"] = ids
+
+
+@dataclass(frozen=True)
+class RayHits:
+    """The nearest hit of each ray."""
+
+    fraction: NDArray[np.float64]
+    """(n,) Infinite for a miss."""
+    point: NDArray[np.float64]
+    """(n, dimensions) The ray's end for a miss."""
+    normal: NDArray[np.float64]
+    """(n, dimensions) Zero for a miss, and for a ray that starts inside."""
+    inside: NDArray[np.bool_]
+    """(n,)"""
+    body: _LazyIds = _LazyIds()
+    """The id that each ray hit; None for the level or a miss."""

@@ -15,7 +15,7 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels import polygons
 from sweptbox.levels.cells import Lattice, place
-from sweptbox.levels.description import Chunk, Description, Floats, Grid, Point, Shape
+from sweptbox.levels.description import Chunk, Description, Floats, Point, Shape, TileGrid
 from sweptbox.levels.edges import SPARE_EDGES, check_unmerged, merge, stack, tolerance
 from sweptbox.levels.polygons import NOTHING, Geometries
 
@@ -75,7 +75,7 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
     return list(lattices.values()), np.concatenate(loose)
 
 
-def _alignment(grid: Grid) -> tuple[Point, Point]:
+def _alignment(grid: TileGrid) -> tuple[Point, Point]:
     return (grid.origin[0] % grid.size[0], grid.origin[1] % grid.size[1]), grid.size
 
 

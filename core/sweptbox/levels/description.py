@@ -64,7 +64,7 @@ class Chunk(NamedTuple):
     cells: Integers  # (rows, columns) of indices into the grid's stamps
 
 
-class Grid(NamedTuple):
+class TileGrid(NamedTuple):
     """Tiles in rows and columns. Stamp 0 is empty."""
 
     origin: Point
@@ -94,7 +94,7 @@ class Description:
     format: str
     solid_from: str = ""
     frame: Rect | None = None  # the extent that the file declares
-    grids: list[Grid] = field(default_factory=list)
+    grids: list[TileGrid] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
     actors: list[Actor] = field(default_factory=list)
     guessed: bool = False  # whether the solid layers were

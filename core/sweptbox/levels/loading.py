@@ -40,7 +40,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
     # Imported here so that a world with no level never pays for shapely and the readers.
     from sweptbox.levels.actors import make_bodies
     from sweptbox.levels.compiler import compile_edges
-    from sweptbox.levels.readers import read
+    from sweptbox.levels.readers.formats import read
 
     description, source = read(level_source(level, options, limits), limits)
     up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else (0.0, -1.0)

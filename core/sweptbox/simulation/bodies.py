@@ -57,4 +57,6 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
         rows["controls"]["since_ground"] = scene["controls"]["since_ground"][slot]
         for name in FOOTING if body.movability == old.movability else ():
             rows["motions"][name] = scene["motions"][name][slot]
+    if body.movability == "immovable":  # no tick would use it up
+        rows["motions"]["former_sole"] = 0
     scene.store([slot], [scene.ids[slot]], [body], rows)

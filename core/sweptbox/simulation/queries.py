@@ -2,53 +2,31 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.queries import Cast, Filter, Hit, Nearest, Query
+from sweptbox.definitions.queries import Cast, Filter, Hit, Nearest, Query, RayHits
 from sweptbox.definitions.values import Shaped
 from sweptbox.kernels import queries as kernels
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
+from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_vector, encode_shapes
-from sweptbox.simulation.runs import check_ids
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
 KINDS = {"ray": kernels.CAST, "sweep": kernels.CAST, "nearest": kernels.NEAREST}
 
 
-@dataclass(frozen=True)
-class RayHits:
-    """The nearest hit of each ray."""
-
-    fraction: Array
-    """(n,) Infinite for a miss."""
-    point: Array
-    """(n, dimensions) The ray's end for a miss."""
-    normal: Array
-    """(n, dimensions) Zero for a miss, and for a ray that starts inside."""
-    inside: Array
-    """(n,)"""
-    _slots: Array
-    _ids: Sequence[str]
-
-    @cached_property
-    def body(self) -> list[str | None]:
-        """The id that each ray hit; None for the level or a miss."""
-        return [self._ids[slot] if slot >= 0 else None for slot in self._slots.tolist()]
-
-
 def _pose(scene: Scene, filters: Sequence[Filter]) -> Table:
     """Questions with their shapes and filters filled in."""
     table = Table(kernels.Question, scene.settings.dimensions, len(filters))
     for query in filters:
-        check_ids(scene, "exclude", query.exclude)
+        scene.check_ids("exclude", query.exclude)
     table.pack("excluded", [sorted(scene.slots[id] for id in query.exclude) for query in filters])
     encode_shapes(table.records["shape"], [query if isinstance(query, Shaped) else None for query in filters])
     table.records["shape"]["mask"] = [scene.layers.bits(query.mask) for query in filters]
@@ -64,7 +42,8 @@ def _describe(scene: Scene, query: Query, hit: tuple[int, float, list[float], li
     return Hit(body, point=tuple(point), distance=fraction) if isinstance(query, Nearest) else Hit(body)
 
 
-def answer(scene: Scene, workspace: Workspace, queries: Sequence[Query], limits: Limits) -> list[list[Hit]]:
+def answer(simulation: Simulation, queries: Sequence[Query], limits: Limits) -> list[list[Hit]]:
+    scene, (workspace,) = simulation.scene, simulation.workspaces()
     dimensions = scene.settings.dimensions
     for number, query in enumerate(queries):
         for name, field in (("from", "start"), ("to", "end"), ("position", "position"), ("size", "size")):
@@ -99,7 +78,8 @@ def answer(scene: Scene, workspace: Workspace, queries: Sequence[Query], limits:
     return results
 
 
-def cast_rays(scene: Scene, workspace: Workspace, starts: Array, ends: Array, wanted: Filter, threads: int) -> RayHits:
+def cast_rays(simulation: Simulation, starts: Array, ends: Array, wanted: Filter, threads: int) -> RayHits:
+    scene, (workspace,) = simulation.scene, simulation.workspaces()
     dimensions = scene.settings.dimensions
     hits = np.empty(len(starts), layout(kernels.Hit, dimensions))
 
@@ -118,11 +98,17 @@ def cast_rays(scene: Scene, workspace: Workspace, starts: Array, ends: Array, wa
         cast(workspace, range(0))  # catches up with edits, after which the threads only read the world
     helpers = [partial(cast, Workspace(dimensions, scene.capacity, scene.grid.most_found), rays) for rays in rest]
     run_together([partial(cast, workspace, first), *helpers])
-    return RayHits(hits["fraction"], hits["point"], hits["normal"], hits["inside"], hits["slot"], list(scene.ids))
+    names = partial(_name_slots, hits["slot"], list(scene.ids))
+    return RayHits(hits["fraction"], hits["point"], hits["normal"], hits["inside"], names)
 
 
-def buried_ids(scene: Scene, workspace: Workspace) -> list[str]:
+def _name_slots(slots: Array, ids: Sequence[str]) -> list[str | None]:
+    return [ids[slot] if slot >= 0 else None for slot in slots.tolist()]
+
+
+def buried_ids(simulation: Simulation) -> list[str]:
     """The bodies that can move and are inside the level."""
+    scene, (workspace,) = simulation.scene, simulation.workspaces()
     buried = np.zeros(len(scene.ids), bool)
     kernels.find_buried[scene.settings.dimensions](scene.table.records, workspace.table.records, buried)
     return [

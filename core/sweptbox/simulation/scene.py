@@ -2,14 +2,14 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.settings import Settings
-from sweptbox.errors import Conflict
+from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.runtime.columns import ColumnArrays
@@ -70,14 +70,20 @@ class Scene:
             self._order = np.fromiter(self.slots.values(), np.int64, len(self.slots))
         return self._order
 
-    def copy(self, table: Table | None = None) -> Self:
-        """With a table, the copy is this scene as that table's ticks have left it."""
+    def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.table = table or self.table.take([0])
+        twin.table = self.table.take([0])
         twin.slots, twin.paths = dict(self.slots), dict(self.paths)
         twin.ids, twin.definitions = list(self.ids), dict(self.definitions)
-        twin.forget_removed()
         return twin
+
+    def check_ids(self, field: str, ids: Iterable[str]) -> None:
+        """Refuses a field of a request that names a body which is not here."""
+        if isinstance(ids, str):
+            raise InvalidInput(f"{field}: give a list of ids, such as [{ids!r}]")
+        for id in ids:
+            if id not in self.slots:
+                raise InvalidInput(f"{field}: there is no body {id!r} in this world")
 
     def add(self, bodies: Sequence[Body]) -> list[str]:
         ids, generated = self._name([body.id for body in bodies])
@@ -141,16 +147,14 @@ class Scene:
         colliders["alive"][slot] = colliders["active"][slot] = False
         self._forget([slot])
 
-    def forget_removed(self) -> None:
-        """Catches up with the bodies that ticks have removed."""
-        removals = self.table.records["removals"]
-        if removals[0]:
-            removals[0] = 0
-            self._forget(self.order[~self["colliders"]["alive"][self.order]].tolist())
+    def forget_dead(self, slots: Array) -> None:
+        """Forgets those of these bodies that ticks have removed. A slot may repeat."""
+        self._forget(np.unique(slots[~self["colliders"]["alive"][slots]]).tolist())
 
     def _forget(self, slots: list[int]) -> None:
         for slot in slots:
-            del self.slots[self.ids[slot]], self.definitions[slot]
+            if self.definitions.pop(slot, None):
+                del self.slots[self.ids[slot]]
         self._order = None
         if [self.paths.pop(slot) for slot in slots if slot in self.paths]:
             self._store_paths()
@@ -191,7 +195,8 @@ class Scene:
         reused: list[Any] = []
         if len(self.slots) < len(self.ids):
             free, links = ~self["colliders"]["alive"][: len(self.ids)], self.links
-            free[links >> SLOT_BITS & SLOT_MASK] = free[(links & SLOT_MASK) + state.LEVEL] = False
+            others = (links & SLOT_MASK) + state.LEVEL
+            free[links >> SLOT_BITS & SLOT_MASK] = free[others[others != state.LEVEL]] = False
             reused = np.flatnonzero(free)[:count].tolist()
         return reused + list(range(len(self.ids), len(self.ids) + count - len(reused)))
 

@@ -20,20 +20,20 @@ HEADER = struct.Struct("<8sI32s")
 
 class Envelope(NamedTuple):
     magic: bytes
-    version: int
+    newest: int  # format; every one from 1 up to it is read
     name: str
 
-    def wrap(self, text: str) -> bytes:
+    def wrap(self, text: str, version: int = 1) -> bytes:
         payload = zlib.compress(text.encode(), 1)
-        return HEADER.pack(self.magic, self.version, hashlib.sha256(payload).digest()) + payload
+        return HEADER.pack(self.magic, version, hashlib.sha256(payload).digest()) + payload
 
     def unwrap(self, data: bytes, limits: Limits) -> bytes:
         if len(data) < HEADER.size or not data.startswith(self.magic):
             raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `snapshot` gave, unchanged")
         _, version, checksum = HEADER.unpack_from(data)
-        if version != self.version:
+        if not 1 <= version <= self.newest:
             raise InvalidSnapshot(
-                f"the snapshot is in format {version}, and this Sweptbox reads format {self.version}; upgrade it"
+                f"the snapshot is in format {version}, and this Sweptbox reads up to format {self.newest}; upgrade it"
             )
         if hashlib.sha256(data[HEADER.size :]).digest() != checksum:
             raise InvalidSnapshot("the snapshot is damaged or cut short: its checksum does not match")

@@ -1,6 +1,6 @@
-"""A world as bytes, and its hash.
+"""Saves and loads snapshots of a world, and hashes its state.
 
-Format 1 is a `SavedWorld` in its envelope.
+A snapshot is a `SavedWorld` in its envelope. Format 2 adds `resized`, and is written only when that is not empty.
 It holds definitions and the values that ticks change, never the kernels' own layout.
 """
 
@@ -18,7 +18,7 @@ from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, Definition, Id, La
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH
-from sweptbox.runtime.tables import as_bytes
+from sweptbox.runtime.tables import Array, as_bytes
 from sweptbox.simulation.encoding import COMPONENTS
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
@@ -26,7 +26,7 @@ from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import Scene
 from sweptbox.storage.envelope import Envelope, read_array, require
 
-ENVELOPE = Envelope(b"SWEPTBOX", 1, "a Sweptbox snapshot")
+ENVELOPE = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
 FAR = 1e15  # no position, speed or path reaches this
 # A slot's saved values, packed in this order: (component, field) -> type, least, greatest.
 SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
@@ -43,6 +43,7 @@ SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
+RESIZED = np.dtype([("place", "<i4"), ("former_sole", "<f8")])  # a place in `slots`
 UNREAD = {"placed", "path_start", *state.TRANSIENT}  # by a tick, or written by it first
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
@@ -68,6 +69,8 @@ class SavedScene(Saved):
     """Each live body's `SAVED` values."""
     links: bytes
     """int64: kind << 60 | slot << 30 | other slot + 1."""
+    resized: Annotated[bytes, Field(exclude_if=lambda data: not data)] = b""
+    """A `RESIZED` for each body that has had no tick since its size changed."""
 
 
 class SavedWorld(Saved):
@@ -93,6 +96,8 @@ def _save_scene(scene: Scene) -> SavedScene:
     values = np.zeros(len(bodies), _values_type(scene))
     for component, field in SAVED:
         values[field] = scene[component][field][scene.order]
+    soles = scene["motions"]["former_sole"][scene.order]
+    resized = np.array([(place, soles[place]) for place in np.flatnonzero(soles)], RESIZED)
     return SavedScene.model_construct(
         tick=scene.tick,
         shortfall=scene.shortfall,
@@ -105,6 +110,7 @@ def _save_scene(scene: Scene) -> SavedScene:
         kinds=np.array([places[id(body)] for body in bodies], "<i4").tobytes(),
         values=values.tobytes(),
         links=scene.links.astype("<i8").tobytes(),
+        resized=resized.tobytes(),
     )
 
 
@@ -118,7 +124,14 @@ def save(present: Scene, start: Scene) -> bytes:
         present=_save_scene(present),
         start=_save_scene(start),
     )
-    return ENVELOPE.wrap(saved.model_dump_json())
+    return ENVELOPE.wrap(saved.model_dump_json(), 2 if saved.present.resized or saved.start.resized else 1)
+
+
+def check_links(links: Array, slot_count: Array | int) -> None:
+    """Refuses links of no known kind, or to slots that do not exist. Only a crush can be with the level."""
+    kinds, bodies, others = unpack_keys(links)
+    require((kinds >= 0) & (kinds <= CRUSH) & (np.maximum(bodies, others) < slot_count), "links")
+    require((others != state.LEVEL) | (kinds == CRUSH), "links")
 
 
 def _load_bodies(scene: Scene, saved: SavedScene) -> None:
@@ -131,11 +144,17 @@ def _load_bodies(scene: Scene, saved: SavedScene) -> None:
     require(values["carrier"] < len(saved.ids), "carriers")
     for (_, field), (_, least, greatest) in SAVED.items():
         require((values[field] >= least) & (values[field] <= greatest), f"values of {field}")
+    resized = read_array(saved.resized, RESIZED, "resizes")
+    places, soles = resized["place"], resized["former_sole"]
+    require(
+        (places >= 0) & (places < len(slots)) & ((soles == state.MOVED_TOO) | (soles > 0) & (soles <= FAR)), "resizes"
+    )
     scene.open_slots(saved.ids)
     if ids:
         rows = {name: as_bytes(row)[kinds].view(row.dtype) for name, row in scene.encode(saved.definitions).items()}
         for component, field in SAVED:
             rows[component][field] = values[field]
+        rows["motions"]["former_sole"][places] = soles
         require(rows["colliders"]["moves"] | (rows["colliders"]["weight"] == state.IMMOVABLE), "bodies")
         scene.store(slots.tolist(), ids, [saved.definitions[kind] for kind in kinds.tolist()], rows)
 
@@ -150,8 +169,7 @@ def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limit
     scene.shortfall, scene.carry = saved.shortfall, saved.carry
     _load_bodies(scene, saved)
     links = read_array(saved.links, "<i8", "links")
-    kinds, bodies, others = unpack_keys(links)
-    require((kinds >= 0) & (kinds <= CRUSH) & (others >= 0) & (np.maximum(bodies, others) < len(saved.ids)), "links")
+    check_links(links, len(saved.ids))
     require(links[1:] > links[:-1], "links")
     scene.table.reserve("links", len(links))
     scene["links"][:] = links
@@ -160,7 +178,7 @@ def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limit
 
 
 def load(data: bytes, limits: Limits) -> tuple[Scene, Scene]:
-    """The present and the reset point. Every value is checked before a kernel can see it."""
+    """Opens a snapshot as the present and the reset point. Every value is checked before a kernel can see it."""
     with validating(InvalidSnapshot):
         saved = SavedWorld.model_validate_json(ENVELOPE.unwrap(data, limits))
     edges = read_array(saved.edges, ("<f8", 4), "edges")
@@ -177,7 +195,7 @@ def load(data: bytes, limits: Limits) -> tuple[Scene, Scene]:
 
 
 def fingerprint(scene: Scene) -> str:
-    """Covers all that a tick can read."""
+    """Hashes all that a tick can read."""
     digest = hashlib.sha256(scene.grid.digest + scene.settings.model_dump_json().encode())
     digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
     for component in COMPONENTS:

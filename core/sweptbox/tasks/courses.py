@@ -52,12 +52,14 @@ class Course:
         settings: dict[str, Any] = {"gravity": (0, 0)} if pushes else {}
         world = World(limits, **settings | options.settings.model_dump(exclude_unset=True))
         report = world.load_level(_with_push_defaults(source) if pushes else source)
-        self.scene, self.warnings = world._scene, list(report.warnings)
+        self.scene, self.warnings = world.simulation.scene, list(report.warnings)
         self.table = Table(state.Course, 2)
         self.table.records["start"] = self.scene.table.records
         self._cast_roles(pushes)
         self._frame(np.array(report.bounds), np.broadcast_to(options.cell_size or source.tile_size, 2), limits)
-        chart_level[2](self.table.records, world._workspace().table.records, np.zeros(1, layout(Collider, 2)))
+        chart_level[2](
+            self.table.records, world.simulation.workspaces()[0].table.records, np.zeros(1, layout(Collider, 2))
+        )
         self._chart_bodies(limits)
         self.nbytes = world.nbytes + self.table.nbytes + sum(array.nbytes for array in self.arrays.values())
 

@@ -50,8 +50,7 @@ class Pool:
             claim(self.nbytes)
         records = [course.table.records for course in self.courses]
         self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)
-        self._block = _gather(self.records, self.courses)
-        self.edge_count = max(course.scene.grid.most_found for course in self.courses)
+        self.block = _gather(self.records, self.courses)
         self.largest = max((course.scene for course in self.courses), key=lambda scene: scene.capacity)
 
 

@@ -1,4 +1,4 @@
-"""An environment for people to look at."""
+"""Shows an environment as a picture or as text."""
 
 import numpy as np
 from PIL import Image
@@ -39,7 +39,7 @@ def picture(world: World, size: tuple[int, int]) -> Image.Image:
 
 def text(world: World, course: Course) -> str:
     cells, kinds, player = course.cells.copy(), course.table["kinds"][0], course.table.records["player"][0]
-    colliders = world._scene["colliders"].take(np.arange(len(kinds)))
+    colliders = world.simulation.scene["colliders"].take(np.arange(len(kinds)))
     for slot in kinds.nonzero()[0]:
         if colliders[slot]["active"]:
             cells[course.cells_of(colliders[slot])] = kinds[slot]

@@ -94,7 +94,7 @@ def _show(flags: argparse.Namespace) -> None:
 
 
 def _compile(flags: argparse.Namespace) -> None:
-    from sweptbox.simulation.compiling import warm_up
+    from sweptbox.simulation.warm_up import warm_up
 
     for dimensions in (2, 3):
         warm_up(dimensions)

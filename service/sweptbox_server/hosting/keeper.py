@@ -20,7 +20,7 @@ from sweptbox_client.codec import JSON, encode
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import describe_state
 from sweptbox_server.hosting.world_entry import HostedWorld, Retry
-from sweptbox_server.storage.database import Database, Saved
+from sweptbox_server.storage.database import Database, StoredWorld
 from sweptbox_server.storage.journal import Change, read_change, reopen, write_change
 
 T = TypeVar("T")
@@ -72,10 +72,12 @@ class Keeper:
     async def _use(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
-    def _pack(self, world: World, retry: Retry | None) -> Saved:
-        return Saved(self._limits.model_dump_json().encode(), encode(retry and tuple(retry), JSON), world.snapshot())
+    def _pack(self, world: World, retry: Retry | None) -> StoredWorld:
+        return StoredWorld(
+            self._limits.model_dump_json().encode(), encode(retry and tuple(retry), JSON), world.snapshot()
+        )
 
-    def _rebuild(self, id: str, saved: Saved, changes: list[bytes]) -> HostedWorld:
+    def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes]) -> HostedWorld:
         """Replays a journal under the limits of its time, since a limit can end a step."""
         world = reopen(saved.snapshot, Limits.model_validate_json(saved.limits))
         retry = RETRY.validate_json(saved.retry)

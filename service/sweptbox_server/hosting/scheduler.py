@@ -10,7 +10,7 @@ from enum import IntEnum
 from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
-from sweptbox.simulation.compiling import warm_up
+from sweptbox.simulation.warm_up import warm_up
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.keeper import Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
-from sweptbox_server.hosting.stepping import Stepping
+from sweptbox_server.hosting.timed_step import TimedStep
 from sweptbox_server.hosting.views import Plain, describe_state
 from sweptbox_server.hosting.world_entry import ITEM_BYTES, WORLD_BYTES, HostedWorld, Retry
 from sweptbox_server.options import Options
@@ -50,7 +50,7 @@ class Worlds:
             hosted = await self._get(id)
             if hosted.retry and hosted.retry.is_repeated_by(step):
                 return hosted.retry.reply
-            world, tick, work = hosted.world, hosted.world.tick, Stepping(id, hosted.world, step)
+            world, tick, work = hosted.world, hosted.world.tick, TimedStep(id, hosted.world, step)
             await self._scheduler.finish(hosted.step_weight, work)
             retry = None if step.expect_tick is None else Retry(step, work.reply)
             if self._keeper:
@@ -64,7 +64,9 @@ class Worlds:
     async def rollout(self, id: str, rollout: Rollout) -> list[Plain]:
         async with self._registry.turn(id):
             hosted = await self._get(id)
-            trial = await self._scheduler.run(Weight.ORDINARY, Trial, hosted.world, rollout)
+            trial = await self._scheduler.run(
+                Weight.ORDINARY, Trial, hosted.world.simulation, hosted.world.limits, rollout
+            )
             reported = len(rollout.plans) * (hosted.body_count if rollout.select is None else len(rollout.select))
             with self._budget.reserve(reported * ITEM_BYTES, "the reply (`select` fewer bodies)"):
                 await self._scheduler.finish(Weight.ORDINARY, trial)

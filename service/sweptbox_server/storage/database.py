@@ -22,7 +22,7 @@ SCHEMA = f"""
 """
 
 
-class Saved(NamedTuple):
+class StoredWorld(NamedTuple):
     """A world at one moment. `limits` and `retry` are JSON."""
 
     limits: bytes
@@ -68,13 +68,13 @@ class Database:
         with self._transaction() as database:
             return [id for (id,) in database.execute("SELECT id FROM worlds ORDER BY rowid")]
 
-    def load(self, id: str) -> tuple[Saved, list[bytes]]:
+    def load(self, id: str) -> tuple[StoredWorld, list[bytes]]:
         with self._transaction() as database:
             row = database.execute("SELECT limits, retry, snapshot FROM worlds WHERE id = ?", (id,)).fetchone()
             changes = database.execute("SELECT change FROM changes WHERE world = ? ORDER BY number", (id,))
-            return Saved(*row), [change for (change,) in changes]
+            return StoredWorld(*row), [change for (change,) in changes]
 
-    def save(self, id: str, saved: Saved) -> None:
+    def save(self, id: str, saved: StoredWorld) -> None:
         """Replaces the snapshot, and empties the journal."""
         with self._transaction() as database:
             database.execute("DELETE FROM changes WHERE world = ?", (id,))

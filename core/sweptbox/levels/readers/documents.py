@@ -38,13 +38,13 @@ def whole_numbers(items: Any) -> Integers:
     raise ValueError("a cell is not a whole number from 0 to 4294967295")
 
 
-class Record(BaseModel):
+class FileRecord(BaseModel):
     """The part of an editor's structure that matters here. Editors write much more, and XML writes numbers as text."""
 
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-AnyRecord = TypeVar("AnyRecord", bound=Record)
+AnyRecord = TypeVar("AnyRecord", bound=FileRecord)
 
 
 @dataclass(frozen=True)

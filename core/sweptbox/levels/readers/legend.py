@@ -14,11 +14,11 @@ from sweptbox.levels.description import (
     Actor,
     Chunk,
     Description,
-    Grid,
     Integers,
     Point,
     Shape,
     Stamp,
+    TileGrid,
     quoted,
 )
 
@@ -77,4 +77,4 @@ def fill(level: Description, cells: Integers, stamps: Sequence[Stamp], size: Poi
     level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
     if max(level.frame) > LARGEST:
         raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
-    level.grids.append(Grid((0, 0), size, [Chunk(0, 0, cells)], stamps))
+    level.grids.append(TileGrid((0, 0), size, [Chunk(0, 0, cells)], stamps))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.values import SMALLEST_SIZE
 from sweptbox.levels.actors import PLAYER, TRIGGERS
-from sweptbox.levels.description import Actor, Description, Grid, Point, Shape, Stamp, extent, quoted
+from sweptbox.levels.description import Actor, Description, Point, Shape, Stamp, TileGrid, extent, quoted
 from sweptbox.levels.readers.layers import (
     SOLID_PROPERTIES,
     TRUTHS,
@@ -49,7 +49,7 @@ def arrange(layers: Sequence[Layer], choice: Choice, level: Description) -> None
                     stamps[piece] = _become(piece, layer, layer in chosen, choice, is_object, level)
         if layer.tiles:
             tiles = [Stamp(), *(stamps[tile] for tile in layer.tiles)]
-            level.grids.append(Grid(layer.origin, layer.size, layer.chunks, tiles))
+            level.grids.append(TileGrid(layer.origin, layer.size, layer.chunks, tiles))
         level.shapes += [shape for piece in layer.objects for shape in stamps[piece].shapes]
         level.actors += [actor for piece in layer.objects for actor in stamps[piece].actors]
         _report_unused(layer, {piece for piece, stamp in stamps.items() if stamp == Stamp()}, level)

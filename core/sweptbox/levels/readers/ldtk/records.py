@@ -5,21 +5,21 @@ from typing import Any
 from pydantic import Field
 
 from sweptbox.definitions.levels import Many
-from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side
+from sweptbox.levels.readers.documents import Coordinate, Extent, FileRecord, Index, Side
 
 
-class Value(Record):
+class Value(FileRecord):
     value: int | None = None  # at first implied by the order
     identifier: str | None = None
 
 
-class LayerDefinition(Record):
+class LayerDefinition(FileRecord):
     uid: int | None = None
     identifier: str = ""
     values: Many[Value] = Field((), alias="intGridValues")
 
 
-class EntityDefinition(Record):
+class EntityDefinition(FileRecord):
     uid: int | None = None
     width: Extent = 0
     height: Extent = 0
@@ -27,17 +27,17 @@ class EntityDefinition(Record):
     pivot_y: Coordinate = Field(0, alias="pivotY")
 
 
-class Definitions(Record):
+class Definitions(FileRecord):
     layers: Many[LayerDefinition] = ()
     entities: Many[EntityDefinition] = ()
 
 
-class EntityField(Record):
+class EntityField(FileRecord):
     identifier: str = Field(alias="__identifier")
     value: Any = Field(None, alias="__value")
 
 
-class Entity(Record):
+class Entity(FileRecord):
     identifier: str = Field(alias="__identifier")
     definition: int | None = Field(None, alias="defUid")
     px: tuple[Coordinate, Coordinate]
@@ -47,16 +47,16 @@ class Entity(Record):
     fields: Many[EntityField] = Field((), alias="fieldInstances")
 
 
-class SparseCell(Record):
+class SparseCell(FileRecord):
     place: Index = Field(alias="coordId")
     v: int = Field(ge=-1, lt=2**31)
 
 
-class Tile(Record):
+class Tile(FileRecord):
     px: tuple[Coordinate, Coordinate]
 
 
-class Layer(Record):
+class Layer(FileRecord):
     identifier: str = Field(alias="__identifier")
     type: str = Field(alias="__type")
     definition: int | None = Field(None, alias="layerDefUid")
@@ -74,18 +74,18 @@ class Layer(Record):
     entities: Many[Entity] = Field((), alias="entityInstances")
 
 
-class Tiles(Record):
+class Tiles(FileRecord):
     tiles: Many[Tile]
 
 
-class Level(Record):
+class Level(FileRecord):
     width: Extent = Field(0, alias="pxWid")
     height: Extent = Field(0, alias="pxHei")
     external: str | None = Field(None, alias="externalRelPath")
     layers: Many[Layer] | None = Field(None, alias="layerInstances")
 
 
-class World(Record):
+class World(FileRecord):
     levels: Many[dict[str, Any]] = ()  # only the one that is loaded is checked
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from sweptbox.definitions.levels import Many
-from sweptbox.levels.readers.documents import Coordinate, Extent, Index, Record, Side, Whole
+from sweptbox.levels.readers.documents import Coordinate, Extent, FileRecord, Index, Side, Whole
 
 TileId = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -21,12 +21,12 @@ Properties = Annotated[dict[str, Any], BeforeValidator(_by_name), Field(default_
 ClassName = Annotated[str, Field(validation_alias=AliasChoices("class", "type"))]  # version 1.9 wrote "class"
 
 
-class Vertex(Record):
+class Vertex(FileRecord):
     x: Coordinate = 0
     y: Coordinate = 0
 
 
-class Object(Record):
+class Object(FileRecord):
     id: int = 0
     name: str = ""
     kind: ClassName = ""
@@ -46,7 +46,7 @@ class Object(Record):
     text: Any = None
 
 
-class Chunk(Record):
+class Chunk(FileRecord):
     x: Whole = 0
     y: Whole = 0
     width: Index = 0
@@ -73,7 +73,7 @@ class Layer(Chunk):
         return self
 
 
-class Tile(Record):
+class Tile(FileRecord):
     id: TileId
     kind: ClassName = ""
     properties: Properties
@@ -84,7 +84,7 @@ class Tile(Record):
     imageheight: Extent = 0
 
 
-class Tileset(Record):
+class Tileset(FileRecord):
     firstgid: Annotated[TileId, Field(ge=1)] = 1
     source: str = ""
     name: str = ""
@@ -117,12 +117,12 @@ class Tileset(Record):
         return fields
 
 
-class Template(Record):
+class Template(FileRecord):
     tileset: Tileset | None = None
     object: Object
 
 
-class Map(Record):
+class Map(FileRecord):
     orientation: str = "orthogonal"
     width: Index = 0
     height: Index = 0

@@ -8,7 +8,7 @@ from sweptbox.simulation.runs import Run
 from sweptbox_server.hosting.views import Plain, describe_state
 
 
-class Stepping:
+class TimedStep:
     def __init__(self, id: str, world: World, step: Step) -> None:
         self._id, self._world, self._step = id, world, step
         self._run: Run | None = None
@@ -17,7 +17,7 @@ class Stepping:
 
     def advance(self, most_ticks: int) -> bool:
         began = perf_counter()
-        self._run = self._run or Run(self._world, self._step)
+        self._run = self._run or Run(self._world.simulation, self._world.limits, self._step)
         if finished := self._run.advance(most_ticks):
             self.reply = describe_state(self._id, self._run.result())
         self.seconds += perf_counter() - began

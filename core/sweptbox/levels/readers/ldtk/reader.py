@@ -1,0 +1,189 @@
+"""Reads an LDtk project or level."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.levels.description import Chunk, Description, Integers, Point, Shape, listed, quoted
+from sweptbox.levels.readers.documents import Document, whole_numbers
+from sweptbox.levels.readers.layers import (
+    Choice,
+    Layer,
+    Piece,
+    distinct_values,
+    named_layers,
+    no_choice,
+    renumber,
+    role,
+)
+from sweptbox.levels.readers.ldtk import records
+from sweptbox.levels.readers.scenery import arrange
+
+SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
+MOST_VALUES = 10_000  # far more than anyone defines in the editor
+
+Names = dict[int, str]  # an IntGrid's values
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    level = Description("ldtk")
+    project = document.check(records.Project, document.json)
+    record, document = _find_level(project, source, document, level)
+    entries = record.layers or ()
+    cells = sum(entry.columns * entry.rows for entry in entries if entry.type != "Entities")
+    limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
+    definitions = project.defs or records.Definitions()
+    names = {key: _names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
+    entities = {entity.uid: entity for entity in definitions.entities}
+    layers, grids = [], {}
+    for entry in entries:
+        values = names.get(entry.identifier if entry.definition is None else entry.definition, {})
+        layers.append(_layer(entry, values, entities, document))
+        if entry.type == "IntGrid":
+            grids[layers[-1]] = values
+    choice = _choose(layers, grids, source, document, level)
+    arrange(layers, _narrow(choice, grids, source, document), level)
+    level.frame = (0, 0, record.width, record.height) if record.width and record.height else None
+    return level
+
+
+def _find_level(
+    project: records.Project, source: LevelSource, document: Document, level: Description
+) -> tuple[records.Level, Document]:
+    """The level that was asked for, and the file that holds it."""
+    entries = [entry for world in (project, *(project.worlds or ())) for entry in world.levels]
+    if "layerInstances" in document.json:
+        entries = [document.json]
+        level.warn("This is a level without its project, so its IntGrid values have no names: load the .ldtk file.")
+    names = [str(entry.get("identifier", "")) for entry in entries]
+    index = _index(names, source.level or 0)
+    if index is None:
+        asked = f"no level {quoted(source.level)}" if source.level else "no level"
+        raise document.error(f"it has {asked}; level takes a name or an index from 0 ({listed(map(quoted, names))})")
+    if source.level is None and len(names) > 1:
+        level.warn("Only the first level was loaded; choose with the option level among {}.", *map(quoted, names))
+    record = document.check(records.Level, entries[index])
+    if record.layers is None and record.external:
+        document = document.companion(record.external, source)
+        record = document.check(records.Level, document.json)
+    if record.layers is None:
+        raise document.error(f"the level {quoted(names[index])} has no layerInstances; save it again from LDtk")
+    return record, document
+
+
+def _index(names: list[str], wanted: int | str) -> int | None:
+    """A query string cannot tell an index from a name, so digits that name no level are an index."""
+    if isinstance(wanted, str):
+        for spelling in str, str.casefold:
+            if spelling(wanted) in (spelled := list(map(spelling, names))):
+                return spelled.index(spelling(wanted))
+        wanted = int(wanted) if re.fullmatch("[0-9]{1,9}", wanted) else len(names)
+    return wanted if wanted < len(names) else None
+
+
+def _names(layer: records.LayerDefinition) -> Names:
+    return {value.value or number: value.identifier or "" for number, value in enumerate(layer.values, 1)}
+
+
+def _layer(
+    entry: records.Layer, names: Names, entities: dict[int | None, records.EntityDefinition], document: Document
+) -> Layer:
+    size = (entry.size, entry.size)
+    origin = (
+        entry.own_x if entry.total_x is None else entry.total_x,
+        entry.own_y if entry.total_y is None else entry.total_y,
+    )
+    if entry.type == "Entities":
+        objects = [_entity(entity, entities.get(entity.definition), origin) for entity in entry.entities]
+        return Layer(entry.identifier, size, origin, objects=objects)
+    try:
+        chunks = [Chunk(0, 0, _cells(entry, document).reshape(entry.rows, entry.columns))]
+        if len(values := distinct_values(chunks)) > MOST_VALUES:
+            raise ValueError(f"it has over {MOST_VALUES:,} different values")
+    except ValueError as error:
+        raise document.error(f"layer {quoted(entry.identifier)}: {error}; save it again from LDtk") from None
+    cell, label = (Shape.box(0, 0, *size),), quoted(entry.identifier)
+    tiles = [
+        Piece(f"value {value} of {label}", (0, 0, *size), cell, kind=names.get(value, ""), number=value)
+        for value in values.tolist()
+    ]
+    return Layer(entry.identifier, size, origin, renumber(chunks, values, np.arange(len(values)) + 1), tiles)
+
+
+def _cells(entry: records.Layer, document: Document) -> Integers:
+    """An IntGrid's values, or 1 wherever a layer of tiles has one."""
+    count, size = entry.columns * entry.rows, f"its size of {entry.columns} by {entry.rows}"
+    if entry.type == "IntGrid" and (entry.dense or entry.sparse is None):
+        cells = whole_numbers(entry.dense or [])
+        if len(cells) != count:
+            raise ValueError(f"it has {'more' if len(cells) > count else 'fewer'} cells than {size}")
+        return cells
+    cells = np.zeros(count, np.uint32)
+    for cell in entry.sparse or ():
+        if cell.place >= count:
+            raise ValueError(f"cell {cell.place} is outside {size}")
+        cells[cell.place] = cell.v + 1  # the old, sparse form counts from 0
+    if entry.type != "IntGrid":
+        for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
+            column, row = (int(place // entry.size) for place in tile.px)
+            if 0 <= column < entry.columns and 0 <= row < entry.rows:
+                cells[row * entry.columns + column] = 1
+    return cells
+
+
+def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> Piece:
+    """Its `px` is where its pivot is."""
+    definition = definition or records.EntityDefinition.model_validate({})
+    width, height = entity.width or definition.width, entity.height or definition.height
+    across, down = entity.pivot or (definition.pivot_x, definition.pivot_y)
+    frame = (-across * width, -down * height, width, height)
+    properties: dict[str, Any] = {field.identifier: field.value for field in entity.fields}
+    name = next((value for key, value in properties.items() if key.lower() == "name" and isinstance(value, str)), "")
+    return Piece(
+        f"the entity {quoted(entity.identifier)}",
+        frame,
+        (Shape.box(*frame),),
+        name,
+        entity.identifier,
+        properties,
+        (entity.px[0] + origin[0], entity.px[1] + origin[1]),
+    )
+
+
+def _choose(
+    layers: Sequence[Layer], grids: dict[Layer, Names], source: LevelSource, document: Document, level: Description
+) -> Choice:
+    if source.solid_layers is not None:
+        return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
+    eligible = [layer for layer in grids if not role(layer.name)] or (list(grids) if source.solid_values else [])
+    if named := [layer for layer in eligible if SOLID_NAME.search(layer.name)]:
+        return Choice("The IntGrid named like collisions, walls or solid", named)
+    valued = [la for la in eligible if any(SOLID_NAME.search(name) and not role(name) for name in grids[la].values())]
+    if not valued and len(eligible) != 1:
+        raise no_choice(layers, document)
+    level.warn("No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong.")
+    reason = "The IntGrid with a value named like collisions, walls or solid" if valued else "The only IntGrid"
+    return Choice(reason, valued or eligible)
+
+
+def _narrow(choice: Choice, grids: dict[Layer, Names], source: LevelSource, document: Document) -> Choice:
+    """Picks the values that are solid within the chosen IntGrids."""
+    names = {piece: piece.kind for layer in choice.layers if layer in grids for piece in layer.tiles}
+    if source.solid_values is None:
+        spared = {piece for piece, name in names.items() if role(name)}
+        but = f" (every value but {listed(sorted({quoted(names[piece]) for piece in spared}))})" if spared else ""
+        return choice._replace(reason=choice.reason + but, admits=lambda piece: piece not in spared)
+    known = {pair for layer in choice.layers for pair in grids.get(layer, {}).items()}
+    known |= {(piece.number, name) for piece, name in names.items()}
+    spellings = {spelling for number, name in known for spelling in (str(number), name.casefold()) if spelling}
+    wanted = {str(value).casefold(): value for value in source.solid_values}
+    if names and (unknown := [quoted(value) for key, value in wanted.items() if key not in spellings]):
+        values = listed(f"{number} {quoted(name) if name else ''}".strip() for number, name in sorted(known))
+        raise document.error(f"solid_values names {listed(unknown)}, but the values of the solid layers are {values}")
+    spared = {piece for piece, name in names.items() if not wanted.keys() & {str(piece.number), name.casefold()}}
+    reason = f"{choice.reason} (the values {listed(map(quoted, wanted.values())) or 'none'})"
+    return Choice(reason, choice.layers, lambda piece: piece not in spared, told=True)

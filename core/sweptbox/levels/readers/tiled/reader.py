@@ -1,0 +1,94 @@
+"""Reads a map from Tiled, as TMX or JSON."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import TooLarge
+from sweptbox.levels.description import Chunk, Description, Point, extent, quoted
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.layers import Layer, Piece, distinct_values, renumber
+from sweptbox.levels.readers.scenery import arrange
+from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled.choosing import choose
+from sweptbox.levels.readers.tiled.decoding import decode
+from sweptbox.levels.readers.tiled.markup import parse
+from sweptbox.levels.readers.tiled.pieces import ID_BITS, Palette, Pieces
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    record = parse(document, records.Map)
+    if record.orientation.lower() != "orthogonal":
+        raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
+    cell = (record.tilewidth, record.tileheight)
+    flat = list(_flatten(record.layers, Layer("", cell)))
+    _check_size([chunk for _, entry in flat for chunk in _chunks(entry, record)], document, limits)
+    pieces = Pieces(cell, source)
+    palette = pieces.palette(record.tilesets, document)
+    layers = []
+    for layer, entry in flat:
+        chunks, tiles = _tiles([decode(chunk, entry, document) for chunk in _chunks(entry, record)], pieces, palette)
+        objects = [pieces.placed(part, palette, layer.origin) for part in entry.objects]
+        layers.append(Layer(layer.name, cell, layer.origin, chunks, tiles, objects, layer.groups, layer.properties))
+    level = Description("tiled")
+    arrange(layers, choose(layers, source, document, level), level)
+    if record.infinite:
+        corners = [corner for layer in layers for corner in _corners(layer)]
+        corners += [point for shape in level.shapes for point in shape.points]
+        level.frame = extent(corners) if corners else None
+    elif record.width and record.height:
+        level.frame = (0, 0, record.width * cell[0], record.height * cell[1])
+    return level
+
+
+def _flatten(entries: Sequence[records.Layer], group: Layer) -> Iterator[tuple[Layer, records.Layer]]:
+    """Each tile or object layer, with the offsets, names and properties of the groups around it."""
+    for entry in entries:
+        origin = (group.origin[0] + entry.offsetx, group.origin[1] + entry.offsety)
+        groups = (*group.groups, entry.name) if entry.type == "group" else group.groups
+        layer = Layer(
+            entry.name, group.size, origin, groups=groups, properties={**group.properties, **entry.properties}
+        )
+        if entry.type == "group":
+            yield from _flatten(entry.layers, layer)
+        elif entry.type != "imagelayer":
+            yield layer, entry
+
+
+def _chunks(entry: records.Layer, record: records.Map) -> Sequence[records.Chunk]:
+    """An empty layer of an infinite map has a size but no data."""
+    if entry.type != "tilelayer" or entry.chunks is not None:
+        return entry.chunks or []
+    if not entry.model_fields_set & {"width", "height"}:
+        entry.width, entry.height = record.width, record.height
+    empty = not (entry.data.strip() if isinstance(entry.data, str) else entry.data)
+    return [] if record.infinite and empty else [entry]
+
+
+def _check_size(chunks: Sequence[records.Chunk], document: Document, limits: Limits) -> None:
+    cells = sum(chunk.width * chunk.height for chunk in chunks)
+    limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
+    limits.check("max_inflated_bytes", 4 * cells, f"bytes of tile data in {document.name}", TooLarge)
+
+
+def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[list[Chunk], list[Piece]]:
+    """Numbers a layer's kinds of tile. Those of a tileset that it says nothing about are all one kind."""
+    if not chunks:
+        return [], []
+    gids = distinct_values(chunks)
+    ids = gids & ID_BITS
+    owners = np.searchsorted(palette.firsts, ids, side="right")
+    kinds = np.where(ids == 0, 0, np.where(np.isin(ids, palette.described), gids, -1 - owners))
+    _, examples, numbers = np.unique(kinds[kinds != 0], return_index=True, return_inverse=True)
+    kinds[kinds != 0], samples = numbers + 1, gids[kinds != 0][examples]
+    return renumber(chunks, gids, kinds), [pieces.in_cell(gid, palette) for gid in samples.tolist()]
+
+
+def _corners(layer: Layer) -> Iterator[Point]:
+    """Of the filled part of each chunk."""
+    for column, row, cells in layer.chunks:
+        columns, rows = (np.flatnonzero(cells.any(axis=axis)).tolist() for axis in (0, 1))
+        for x, y in [(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)] if rows else ():
+            yield layer.origin[0] + (column + x) * layer.size[0], layer.origin[1] + (row + y) * layer.size[1]

@@ -1,0 +1,115 @@
+"""The simulation that a world, a batch and environments all drive."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from sweptbox.kernels.tick import run_ticks
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.threads import run_together, split
+from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.workspace import Workspace
+
+UNLIMITED = 2**62
+# Given scratch records, runs the rows from `first` to `end`. Gives `end`, or the row at which it had to stop.
+RowKernel = Callable[[Array, int, int], int]
+
+
+class Simulation:
+    """A table with a row for each running world, the scenes that the rows come from, and the threads' working memory.
+
+    Without `worlds` it runs its one scene in place. With them, each row is a copy of one of the scenes, which stay as
+    they are and own what the rows share.
+    """
+
+    def __init__(self, scenes: Sequence[Scene], worlds: Table | None = None, threads: int = 1) -> None:
+        self.scenes, self.scene, self.worlds = scenes, scenes[0], worlds or scenes[0].table
+        self.version = 0
+        """Grows with every change."""
+        self._parts = split(len(self.worlds.records), threads)
+        self._edges = max(scene.grid.most_found for scene in scenes)
+        self._workspaces: list[Workspace] = []
+
+    def branch(self, scene: Scene) -> Self:
+        """A simulation of another scene with this one's working memory, so the two cannot run at the same time."""
+        branch: Self = type(self)([scene])
+        fits = (scene.table.dimensions, scene.grid.most_found) == (self.worlds.dimensions, self._edges)
+        if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
+            branch._workspaces = self._workspaces
+        branch.version = self.version + 1
+        return branch
+
+    @property
+    def nbytes(self) -> int:
+        """How much memory the rows and the threads' work take."""
+        return self.worlds.nbytes + sum(space.table.nbytes for space in self.workspaces(len(self._parts)))
+
+    def workspaces(self, count: int = 1) -> list[Workspace]:
+        """Working memory for that many threads, large enough for the rows as they are now."""
+        spaces, capacity = self._workspaces, capacity_of(self.worlds)
+        if spaces and spaces[0].capacity < capacity:
+            spaces.clear()
+        while len(spaces) < count:
+            spaces.append(Workspace(self.worlds.dimensions, spaces[0].capacity if spaces else capacity, self._edges))
+        return spaces[:count]
+
+    def run(
+        self, kernel: RowKernel, rows: range | None = None, most_growth: int = UNLIMITED, most_events: int = UNLIMITED
+    ) -> None:
+        """Runs a kernel over all rows on all threads, or over `rows` on this one, growing buffers until its ticks fit.
+
+        A thread stops once it has logged `most_events`. A tick that needs room for over `most_growth` events or links
+        is not run, and raises. Growing the rows' own arrays moves them, so it waits until every thread has stopped.
+        """
+        parts = self._parts if rows is None else [rows]
+        left = [(space, part.start, part.stop) for space, part in zip(self.workspaces(len(parts)), parts, strict=True)]
+        while left:
+            reached = run_together([partial(kernel, space.table.records, first, end) for space, first, end in left])
+            left = [
+                (space, first, end)
+                for (space, _, end), first in zip(left, reached, strict=True)
+                if first < end and space.event_count[0] < most_events
+            ]
+            for space, _, _ in left:
+                space.make_room(self.worlds, most_growth)
+
+    def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
+        """Runs each row's `ticks_left`, each a `share` of its `dt`."""
+        entry, worlds = run_ticks[self.worlds.dimensions], self.worlds.records
+
+        def kernel(scratch: Array, first: int, end: int) -> int:
+            return entry(worlds, scratch, first, end, share, most_events)
+
+        self.run(kernel, None, most_growth, most_events)
+
+    def take_events(self) -> Array:
+        """Empties the threads' logs, and gives their events by row and then in order."""
+        return np.concatenate([space.take_events() for space in self.workspaces(len(self._parts))])
+
+    def scene_of(self, row: int, origin: Scene) -> Scene:
+        """A copy of one row as it is now, given the scene that it began as."""
+        scene = origin.copy()
+        _copy_progress(origin, self.worlds, row, scene.table, 0)
+        scene.forget_dead(scene.order)
+        return scene
+
+    def put_scene(self, row: int, origin: Scene, scene: Scene) -> None:
+        """Brings a row that began as `origin` to where ticks have brought `scene`."""
+        _copy_progress(origin, scene.table, 0, self.worlds, row)
+
+
+def _copy_progress(origin: Scene, source: Table, source_row: int, target: Table, target_row: int) -> None:
+    """Copies all that ticks change between two rows that began as the same scene."""
+    count, controlled = len(origin.ids), np.flatnonzero(origin["dynamics"]["controlled"])
+    for name in ("colliders", "motions"):
+        target.arrays[name][target_row, :, :count] = source.arrays[name][source_row, :, :count]
+    target["controls"][target_row, controlled] = source["controls"][source_row, controlled]
+    links = source["links"][source_row, : source.records["link_count"][source_row]]
+    target.reserve("links", len(links))
+    target["links"][target_row, : len(links)] = links
+    for name in ("tick", "link_count"):
+        target.records[name][target_row] = source.records[name][source_row]
+    target.records["stale"][target_row] = True
