@@ -96,7 +96,7 @@ class _LazyIds:
 
     def __get__(self, hits: Any, owner: type | None = None) -> BodyIds:
         if hits is None:
-            raise AttributeError("the field has no default")
+            return self  # type: ignore[return-value]  # as a property does
         fields = vars(hits)
         ids: BodyIds = fields["body"]() if callable(fields["body"]) else fields["body"]
         fields["body"] = ids
