@@ -20,7 +20,7 @@ from scenes import (
 
 
 def table_of(world):
-    return world._scene.table
+    return world.simulation.scene.table
 
 
 def open_world(random):
