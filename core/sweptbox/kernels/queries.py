@@ -19,7 +19,7 @@ from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
-from sweptbox.kernels.stages.organise import organise
+from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import is_among
@@ -192,8 +192,7 @@ def _look_around(world: World, scratch: Scratch, question: Question, answers: An
 
 @kernel
 def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
-    if world.stale:
-        organise(world, scratch.staging)
+    catch_up(world, scratch.staging)
     count = 0
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]

@@ -1,16 +1,17 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
 from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.events import has_room, publish
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
 from sweptbox.kernels.motion.integrate import has_escaped
-from sweptbox.kernels.motion.pairs import index_pairs
+from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.stages.cross import uncross
 from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.move import move_bodies
-from sweptbox.kernels.stages.organise import organise
+from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.separate import separate
 from sweptbox.kernels.stages.settle import settle
@@ -25,7 +26,9 @@ from sweptbox.runtime.vectors import greater, lesser
 def _remember(world: World, scratch: Scratch) -> None:
     for item in range(world.roster_count):
         slot = world.roster[item]
-        scratch.work[slot].saved = world.colliders[slot].origin = world.colliders[slot].centre
+        work = scratch.work[slot]
+        work.saved = world.colliders[slot].origin = world.colliders[slot].centre
+        work.pushed, work.waypoint_count, work.firm_waypoints = False, 0, 0
         scratch.saved_motions[slot] = world.motions[slot]
         if world.dynamics[slot].controlled:
             scratch.saved_controls[slot] = world.controls[slot]
@@ -52,7 +55,8 @@ def _tidy(world: World, scratch: Scratch) -> None:
         if has_escaped(world, body):
             body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
             motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
-            body.active, world.stale = False, True
+            body.active = False
+            note_edit(world, slot)
     for item in range(world.mover_count):
         motion = world.motions[world.roster[item]]
         if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
@@ -63,12 +67,11 @@ def _tidy(world: World, scratch: Scratch) -> None:
 @kernel
 def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
-    if world.stale:
-        organise(world, scratch.staging)
+    catch_up(world, scratch.staging)
     log, platforms = scratch.log, scratch.nearby.platforms
     first_event, has_platforms = log.event_count, world.roster_count > world.mover_count
     log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
-    scratch.escaped, scratch.fast, world.fastest_platform = False, False, 0.0
+    scratch.escaped, world.fastest_platform = False, 0.0
     if world.eventful:
         _remember(world, scratch)
 
@@ -81,9 +84,11 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
     if world.crowded:
-        if scratch.fast:
+        stage_pairs(world, scratch.pairs, scratch.staging)
+        if scratch.pairs.fast:
             uncross(world, scratch)
-        index_pairs(world, scratch.pairs, scratch.staging, scratch.work)
+            stage_pairs(world, scratch.pairs, scratch.staging)
+        index_pairs(scratch.pairs, scratch.staging, scratch.work)
         if world.gravity != 0:
             fall_onto_supports(world, scratch, dt)
         separate(world, scratch, dt)
@@ -99,7 +104,7 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:
         publish(world, log, scratch.work, number, first_event)
-    if world.unsettled or world.stale or scratch.escaped:
+    if world.unsettled or world.edit_count or scratch.escaped:
         _tidy(world, scratch)
     return True
 

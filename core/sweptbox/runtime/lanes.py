@@ -57,12 +57,22 @@ def _keep(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.add(count, builder.ctpop(builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), WORD)))
 
 
+def _fill(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    target = _pointer(context, builder, signature.args[0], values[0], values[1], INDICES)
+    builder.store(_spread(builder, values[2]), target, align=1)
+
+
 _INTEGER = types.int64
 
 load: Callable[[Span[float], int], Vector] = intrinsic(
     lambda _, column, first: (VectorType(LANES)(column, _INTEGER), _load)
 )
 """The numbers from `first` on."""
+
+fill: Callable[[Span[Int32], int, int], None] = intrinsic(
+    lambda _, items, first, value: (types.none(items, _INTEGER, types.int32), _fill)
+)
+"""Gives the items from `first` on one value."""
 
 lacking: Callable[[Span[int], int, int], Vector] = intrinsic(
     lambda _, column, first, bits: (VectorType(LANES)(column, _INTEGER, _INTEGER), _lacking)

@@ -8,20 +8,33 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Span
+from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, Span, layout
 from sweptbox.runtime.records import WORD, item_place
 
 
-def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    number, words = ir.IntType(32), max(signature.args[0].item_size // WORD_BYTES, 1)
-    place = item_place(context, builder, signature.args[0], values[0], values[1], checked=False)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for word in sorted({*range(0, words, 1 if place.stride else CACHE_LINE // WORD_BYTES), words - 1}):
-        builder.call(hint, [place.word(WORD(word)), number(0), number(3), number(1)])  # read, keep, data
+def prefetcher(*names: str) -> Callable[[Span[Any], int], None]:
+    """Makes `prefetch(span, index)`, which starts to bring these fields of an item into the cache, or else all of it.
+
+    An index past the end is harmless.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        span, number = signature.args[0], ir.IntType(32)
+        place = item_place(context, builder, span, values[0], values[1], checked=False)
+        parts = [(0, span.item_size)]
+        if names:
+            stored: Any = layout(span.item.kind, span.item.dimensions).fields
+            parts = [(stored[name][1], stored[name][0].itemsize) for name in names]
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        stride = WORD_BYTES if span.origin is Columns else CACHE_LINE
+        words = {
+            at // WORD_BYTES for start, size in parts for at in (*range(start, start + size, stride), start + size - 1)
+        }
+        for word in sorted(words):
+            builder.call(hint, [place.word(WORD(word)), number(0), number(3), number(1)])  # read, keep, data
+
+    return intrinsic(lambda _, span, index: (types.none(span, types.int64), emit))  # type: ignore[no-any-return]
 
 
-prefetch: Callable[[Span[Any], int], None] = intrinsic(
-    lambda _, span, index: (types.none(span, types.int64), _prefetch)
-)
-"""Starts to bring an item into the cache. An index past the end is harmless."""
+prefetch = prefetcher()

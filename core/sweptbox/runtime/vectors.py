@@ -125,6 +125,9 @@ largest: Callable[[Vector], float] = _function(lambda builder, vector: _fold(bui
 dot: Callable[[Vector, Vector], float] = _function(
     lambda builder, one, other: _fold(builder, builder.fmul(one, other), ir.IRBuilder.fadd), types.float64
 )
+choose: Callable[[Vector, Vector, Vector], Vector] = _function(  # each part of `one` where the gap is at most zero
+    lambda builder, gaps, one, other: builder.select(builder.fcmp_ordered("<=", gaps, gaps.type(None)), one, other)
+)
 with_part: Callable[[Vector, int, float], Vector] = _function(
     lambda builder, vector, axis, value: builder.insert_element(vector, value, axis)
 )

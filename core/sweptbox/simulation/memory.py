@@ -1,20 +1,33 @@
 """How much memory the kernels need: for the bodies of a world, and for one thread's work."""
 
+import math
+
 from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
 from sweptbox.kernels.data.contacts import MOST_CONTACTS
-from sweptbox.kernels.data.scratch import BUNDLE, MOST_PLANES, SIZE_CLASSES, SPARE_EDGES, Scratch
+from sweptbox.kernels.data.scratch import (
+    BUNDLE,
+    MOST_NEIGHBOURS,
+    MOST_PLANES,
+    SIZE_CLASSES,
+    SPARE_EDGES,
+    VISITS,
+    Scratch,
+)
 from sweptbox.kernels.data.state import REMEMBERED
+from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Table
 
+MOST_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
+SWEPT_AT_ONCE = 128
 FIRST_BUFFER = 64  # events, links and waypoints
 
 
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
     for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * table.dimensions):
         table.reserve(f"{name}.{column}", count * capacity + LANES)
-    table.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 1)
-    table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES))
+    table.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 2)
+    table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES) + 1)
 
 
 def capacity_of(worlds: Table) -> int:
@@ -24,23 +37,31 @@ def capacity_of(worlds: Table) -> int:
 
 def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
-    for name in ("colliders", "motions", "dynamics", "controls", "roster", "surroundings", "clearances"):
+    for name in ("colliders", "motions", "clearances"):
+        worlds.reserve(name, capacity + -capacity % BLOCK)
+    for name in ("dynamics", "controls", "roster", "entries", "surroundings"):
         worlds.reserve(name, capacity)
+    worlds.reserve("edited", min(capacity, MOST_EDITS))
     worlds.reserve("remembered", capacity * REMEMBERED)
-    _reserve_index(worlds, "fixtures", capacity)
+    _reserve_index(worlds, "fixtures", capacity + math.isqrt(capacity) * (capacity > FEW))  # with unsorted entries
     worlds.records["stale"] = True  # an index is laid out for the room that it has
 
 
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = Table(Scratch, dimensions)
-    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order", "swept"
+    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
     lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying"), BUNDLE)
+    lengths |= dict.fromkeys(
+        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS) * min(capacity, MOST_NEIGHBOURS) + 2 * LANES
+    )
     lengths |= {
+        "swept": SWEPT_AT_ONCE,
+        "pairs.visiting": VISITS,
         "nearby.solids": capacity + edges + 2,
         "nearby.edges.seen": edges,
         "nearby.edges.items": 2 * edges + capacity + SPARE_EDGES + LANES,

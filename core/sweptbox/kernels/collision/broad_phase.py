@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import SIZE_CLASSES, Bounds, Staging
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, SIZE_CLASSES, Bounds, Pairs, Staging
 from sweptbox.kernels.data.state import Collider, Group, Index
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.lanes import LANES, keep, lacking, load
+from sweptbox.runtime.lanes import LANES, fill, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
@@ -64,6 +64,21 @@ def _choose_grid(group: Group, most_cells: int) -> None:
 
 
 @inlined
+def _empty(group: Group) -> None:
+    group.extent = zero(group.extent)
+    group.low, group.high = group.extent + math.inf, group.extent - math.inf
+    group.layers, group.masks, group.count, group.shared_layers, group.spheres = 0, 0, 0, -1, True
+
+
+@inlined
+def _take_in(group: Group, entry: Bounds) -> None:
+    group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
+    group.extent = greater(group.extent, entry.extent)
+    group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
+    group.shared_layers, group.spheres = group.shared_layers & entry.layer, group.spheres & (entry.radius > 0)
+
+
+@inlined
 def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
     """Groups the staged bodies by size, and leaves each one's group in its `place`."""
     staged, classes = staging.bounds, staging.classes
@@ -77,17 +92,11 @@ def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
         for size in range(SIZE_CLASSES):
             classes[size], index.group_count = index.group_count, index.group_count + classes[size]
     for number in range(index.group_count):
-        group = index.groups[number]
-        group.extent = zero(group.extent)
-        group.low, group.high = group.extent + math.inf, group.extent - math.inf
-        group.layers = group.masks = group.count = 0
+        _empty(index.groups[number])
     for item in range(index.count):
         entry = staged[item]
         entry.place = classes[_size_class(entry)] if sorts else 0
-        group = index.groups[entry.place]
-        group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
-        group.extent = greater(group.extent, entry.extent)
-        group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
+        _take_in(index.groups[entry.place], entry)
 
 
 @inlined
@@ -95,6 +104,17 @@ def place(index: Index, entry: int, centre: Vector) -> None:
     """Moves an entry. It stays in its cell, so the caller must raise the index's `drift`."""
     for axis in range(len(centre)):
         index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
+
+
+@inlined
+def shape_at(index: Index, entry: int) -> tuple[Vector, Vector]:
+    """An entry's centre, and its half size without its radius."""
+    centre = half = index.groups[0].extent
+    column = len(index.slots) - LANES
+    for axis in range(len(centre)):
+        centre = with_part(centre, axis, index.shapes[(2 * axis + 1) * column + entry])
+        half = with_part(half, axis, index.shapes[(2 * axis + 2) * column + entry])
+    return centre, half
 
 
 @inlined
@@ -118,6 +138,7 @@ def build(index: Index, staging: Staging, count: int, searches: int) -> None:
         end += group.count
         group.first_cell, group.end = cells, end
         cells += group.columns * group.rows * group.planes
+    index.sorted_count, index.cell_count = count, cells
     for cell in range(cells + 1):
         starts[cell] = 0
     for item in range(count):
@@ -143,77 +164,143 @@ def build(index: Index, staging: Staging, count: int, searches: int) -> None:
 
 
 @inlined
-def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, layer: int, mask: int) -> Vector:
-    """Above zero for each entry that is apart from a box with round corners, or neither notices it nor is noticed."""
+def withdraw(index: Index, entry: int) -> None:
+    """Makes an entry one that no search finds."""
+    index.layers[entry] = index.masks[entry] = 0
+    for number in range(index.group_count):
+        index.groups[number].shared_layers = 0
+
+
+@inlined
+def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
+    """Adds a body to a last group of one cell, in place of its `entry` if that is there. Gives its entry or -1.
+
+    Each search scans that group, so it is full at the square root of the number of sorted entries.
+    """
+    if entry < index.sorted_count:
+        entry, unsorted = index.count, index.count - index.sorted_count
+        if entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count or entry <= FEW:
+            return -1
+        if unsorted == 0:
+            _empty(index.groups[index.group_count])
+            index.group_count += 1
+        index.count += 1
+    group = index.groups[index.group_count - 1]
+    _take_in(group, body)
+    _choose_grid(group, 1)
+    group.first_cell, group.end, index.starts[index.cell_count + 1] = index.cell_count, index.count, index.count
+    _store(index, entry, body)
+    return entry
+
+
+@inlined
+def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, spheres: bool) -> Vector:
+    """Above zero for each entry that is apart from a box with round corners. `spheres` says that all are round."""
     shapes, column = index.shapes, (len(index.slots) - LANES)
     radii = load(shapes, first) + radius
     gaps = -radii * radii
     for axis in range(len(centre)):
         at = (2 * axis + 1) * column + first
-        apart = greater(abs(load(shapes, at) - centre[axis]) - load(shapes, at + column) - half[axis], 0.0)
+        apart = abs(load(shapes, at) - centre[axis]) - half[axis]
+        apart = greater(apart if spheres else apart - load(shapes, at + column), 0.0)
         gaps += apart * apart
-    return greater(gaps, lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer)))
+    return gaps
 
 
 @inlined
-def _search_from(
+def _unconcerned(index: Index, first: int, layer: int, mask: int) -> Vector:
+    """Above zero for each entry that neither notices a body nor is noticed by it."""
+    return lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer))
+
+
+@inlined
+def _search_group(
     index: Index,
+    group: Group,
     first: int,
-    most: int,
     centre: Vector,
     extent: Vector,
     radius: float,
     layer: int,
     mask: int,
     found: Span[Int32],
+    count: int,
+    most: int,
 ) -> int:
-    """As `search`, for a box with round corners, from entry `first` on. It stops at `most`."""
-    count, half, slots, starts = 0, extent - radius, index.slots, index.starts
+    """Adds a group's entries from `first` on that meet a box with round corners. The new count stops at `most`."""
     drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
-    for number in range(index.group_count):
-        group = index.groups[number]
-        reach = extent + group.extent + min(drift, 2 * largest(group.extent))
-        low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
-        if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
-            continue
-        columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
-        left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
-        right = min(_cell_along(group, high, 0) + 1, left + columns)
-        bottom = min(_cell_along(group, high, 1) + 1, top + rows)
-        back = min(_cell_along(group, high, 2) + 1, front + planes)
-        while left < right:  # twice, if the columns wrap around
-            column = left & (columns - 1)
-            width = min(right - left, columns - column)
-            left += width
-            for plane in range(front, back):
-                for row in range(top, bottom):
-                    cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
-                    entry, end = max(starts[cell], first), starts[cell + width]
-                    while True:  # once even if there is nothing, which is faster than asking
-                        gaps = _gaps(index, entry, centre, half, radius, layer, mask)
-                        count, entry = keep(gaps, slots, entry, end, found, count), entry + LANES
-                        if count >= most:
-                            return most
-                        if entry >= end:
-                            break
+    reach, half, slots, starts = extent + group.extent, extent - radius, index.slots, index.starts
+    reach += min(drift, 2 * largest(group.extent))
+    low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
+    if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
+        return count
+    columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
+    left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
+    right = min(_cell_along(group, high, 0) + 1, left + columns)
+    bottom = min(_cell_along(group, high, 1) + 1, top + rows)
+    back = min(_cell_along(group, high, 2) + 1, front + planes) if len(centre) == 3 else 1
+    spheres, notices_all = group.spheres, group.shared_layers & mask != 0
+    while left < right:  # twice, if the columns wrap around
+        column = left & (columns - 1)
+        width = min(right - left, columns - column)
+        left += width
+        for plane in range(front, back):
+            for row in range(top, bottom):
+                cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
+                entry, end = max(starts[cell], first), starts[cell + width]
+                while True:  # once even if there is nothing, which is faster than asking
+                    gaps = _gaps(index, entry, centre, half, radius, spheres)
+                    gaps = gaps if notices_all else greater(gaps, _unconcerned(index, entry, layer, mask))
+                    count, entry = keep(gaps, slots, entry, end, found, count), entry + LANES
+                    if count >= most:
+                        return most
+                    if entry >= end:
+                        break
     return count
 
 
 @kernel
 def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
-    return _search_from(index, 0, index.count, centre, extent, 0.0, layer, mask, found)
+    count = 0
+    for number in range(index.group_count):
+        group = index.groups[number]
+        count = _search_group(index, group, 0, centre, extent, 0.0, layer, mask, found, count, index.count)
+    return count
+
+
+@inlined
+def _search_around(
+    index: Index, entry: int, slack: float, first: int, found: Span[Int32], count: int, most: int
+) -> int:
+    centre, half = shape_at(index, entry)
+    radius, layer, mask = index.shapes[entry], index.layers[entry], index.masks[entry]
+    for number in range(index.group_count):
+        group = index.groups[number]
+        count = _search_group(
+            index, group, first, centre, half + (radius + slack), radius, layer, mask, found, count, most
+        )
+    return count
 
 
 @kernel
-def search_around(index: Index, entry: int, slack: float, first: int, most: int, found: Span[Int32]) -> int:
-    """Lists up to `most` slots, from entry `first` on, that are within `slack` of an entry and concern it."""
-    column, radius = len(index.slots) - LANES, index.shapes[entry]
-    centre = half = index.groups[0].extent
-    for axis in range(len(centre)):
-        centre = with_part(centre, axis, index.shapes[(2 * axis + 1) * column + entry])
-        half = with_part(half, axis, index.shapes[(2 * axis + 2) * column + entry])
-    extent, layer, mask = half + (radius + slack), index.layers[entry], index.masks[entry]
-    return _search_from(index, first, most, centre, extent, radius, layer, mask, found)
+def search_around(index: Index, entry: int, slack: float, most: int, found: Span[Int32]) -> int:
+    """Lists up to `most` slots that are within `slack` of an entry and concern it, its own among them."""
+    return _search_around(index, entry, slack, 0, found, 0, most)
+
+
+@kernel
+def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
+    """Pairs the first entries of `visiting` with their neighbours, or with those after them. Gives how many pairs."""
+    index, firsts, count = pairs.index, pairs.firsts, 0
+    for visit in range(visits):
+        entry, before = pairs.visiting[visit], count
+        count = _search_around(
+            index, entry, pairs.slack, (entry + 1) * onward, pairs.seconds, count, count + MOST_NEIGHBOURS
+        )
+        fill(firsts, before, index.slots[entry])
+        for item in range(before + LANES, count):
+            firsts[item] = index.slots[entry]
+    return count
 
 
 @inlined
@@ -223,7 +310,6 @@ def search(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, 
         return _search_grids(index, centre, extent, layer, mask, found)
     count = 0
     for entry in range(0, index.count, LANES):
-        count = keep(
-            _gaps(index, entry, centre, extent, 0.0, layer, mask), index.slots, entry, index.count, found, count
-        )
+        gaps = greater(_gaps(index, entry, centre, extent, 0.0, False), _unconcerned(index, entry, layer, mask))
+        count = keep(gaps, index.slots, entry, index.count, found, count)
     return count

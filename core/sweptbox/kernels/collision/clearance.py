@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.geometry import rest_against, tolerance
 from sweptbox.kernels.collision.level_index import bounds_of
 from sweptbox.kernels.collision.nearby import FORESIGHT, foresee, is_known, look_around
 from sweptbox.kernels.data.scratch import Move, Nearby
-from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
@@ -25,10 +25,22 @@ def void_clearance(world: World, slot: int) -> None:
 
 
 @inlined
+def margin_in(world: World, known: Surroundings) -> float:
+    """How far from a solid a body in these surroundings is surely clear of it."""
+    return MARGIN * tolerance(
+        max(world.level.reach, world.fixture_reach) + largest(abs(known.centre) + abs(known.extent))
+    )
+
+
+@inlined
+def excess(clearance: Clearance, centre: Vector, step: Vector) -> Vector:
+    """Above zero along each axis on which a step begins or ends outside. With no room, the least step does."""
+    return greater(clearance.low - centre - lesser(step, 0.0), greater(step, 0.0) - (clearance.high - centre))
+
+
+@inlined
 def allows(clearance: Clearance, centre: Vector, step: Vector) -> bool:
-    """Whether a step begins and ends in a clearance. Along an axis with no room, even the least step is too much."""
-    back, on = clearance.low - centre - lesser(step, 0.0), greater(step, 0.0) - (clearance.high - centre)
-    return largest(greater(back, on)) <= 0
+    return largest(excess(clearance, centre, step)) <= 0
 
 
 @kernel
@@ -89,7 +101,7 @@ def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vecto
         else:
             middle, extent = world.colliders[known - len(edges)].centre, world.colliders[known - len(edges)].extent
         near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
-    if world.trigger_count and world.eventful:
+    if world.resting_triggers or body.trigger:
         middle, extent = (clearance.low + clearance.high) * 0.5, (clearance.high - clearance.low) * 0.5 + reach
         for item in range(search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)):
             other = world.colliders[nearby.found[item]]
@@ -117,14 +129,11 @@ def find_clearance(world: World, nearby: Nearby, move: Move, body: Collider) -> 
     foreseen = is_known(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
     if known.count <= REMEMBERED and not foreseen:
         look_around(world, nearby, body, body.centre, body.extent)
-    offset, margin = (
-        world.dynamics[body.slot].offset,
-        MARGIN * tolerance(max(world.level.reach, world.fixture_reach) + largest(abs(known.centre) + known.extent)),
-    )
+    offset, margin = world.dynamics[body.slot].offset, margin_in(world, known)
     room = known.extent - body.extent - margin
     clearance.low = greater(known.centre - room, offset - (FARTHEST - 1))
     clearance.high, clearance.sink = lesser(known.centre + room, offset + (FARTHEST - 1)), math.inf
-    found = known.count <= REMEMBERED and _keep_contacts(world, nearby, move, body, margin)
+    found = known.count <= REMEMBERED and not motion.supported and _keep_contacts(world, nearby, move, body, margin)
     found = found and motion.on_ground == (clearance.sink < math.inf) and allows(clearance, body.centre, zero(offset))
     found = found and (not motion.on_ground or _can_rest(world, move, body))
     if not (found and _keep_clear_of_all(world, nearby, body, back, on, margin) == move.contacts.count):

@@ -50,7 +50,7 @@ def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, ex
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
-    for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.solid_count else 0):
+    for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.resting_solids else 0):
         fixture = world.colliders[nearby.found[item]]
         met[count] = len(world.level.edges) + fixture.slot
         count += fixture.active and not fixture.trigger
@@ -95,6 +95,8 @@ def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent:
 @inlined
 def prefetch_body(world: World, slot: int) -> None:
     """Prefetches the records that moving a body reads."""
+    prefetch(world.colliders, slot)
+    prefetch(world.motions, slot)
     prefetch(world.dynamics, slot)
     prefetch(world.surroundings, slot)
     prefetch(world.remembered, slot * REMEMBERED)

@@ -1,9 +1,10 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
+from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.scratch import Event, EventLog, Work
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Span, Vector
+from sweptbox.runtime.layouts import Columns, Span, Vector
 from sweptbox.runtime.sorting import is_among
 from sweptbox.runtime.vectors import zero
 
@@ -105,7 +106,7 @@ def has_room(world: World, log: EventLog) -> bool:
 
 
 @kernel
-def _is_silenced(world: World, work: Span[Work], event: Event) -> bool:
+def _is_silenced(world: World, work: Columns[Work], event: Event) -> bool:
     """Whether an event or a link begins with a `once` body that is spent. An `exit` goes with its `enter`."""
     kind, body, other = unpack(event.key)
     if event.began == BEFORE_TICK:
@@ -117,7 +118,7 @@ def _is_silenced(world: World, work: Span[Work], event: Event) -> bool:
 
 
 @inlined
-def publish(world: World, log: EventLog, work: Span[Work], number: int, first: int) -> None:
+def publish(world: World, log: EventLog, work: Columns[Work], number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
     _sort(log.events, first, log.event_count)
     kept, last_key = first, -1
@@ -134,7 +135,10 @@ def publish(world: World, log: EventLog, work: Span[Work], number: int, first: i
         if body.once and kind <= HIT:
             body.alive = body.active = False
             work[slot].spent_key, work[slot].spent = event.key, event.time
-            world.stale, world.removals = True, world.removals + 1
+            if (
+                body.moves or not body.trigger
+            ):  # searches skip a trigger at rest that is gone, and nothing else counts it
+                note_edit(world, slot)
         world.stopped |= kind != EXIT and body.layer & world.until != 0
         event.tick, event.world = world.tick, number
         log.events[kept] = event

@@ -2,7 +2,7 @@
 
 from sweptbox.kernels.data.scratch import Queue, Work
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import Columns
 
 
 @inlined
@@ -11,7 +11,7 @@ def _wrapped(queue: Queue, place: int) -> int:
 
 
 @inlined
-def enqueue(queue: Queue, work: Span[Work], slot: int) -> None:
+def enqueue(queue: Queue, work: Columns[Work], slot: int) -> None:
     if not work[slot].queued:
         work[slot].queued = True
         queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
@@ -19,7 +19,7 @@ def enqueue(queue: Queue, work: Span[Work], slot: int) -> None:
 
 
 @inlined
-def dequeue(queue: Queue, work: Span[Work]) -> int:
+def dequeue(queue: Queue, work: Columns[Work]) -> int:
     slot = queue.slots[queue.start]
     queue.start, queue.length = _wrapped(queue, queue.start + 1), queue.length - 1
     work[slot].queued = False

@@ -2,18 +2,20 @@
 
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.state import Collider, Control, Index, Motion
-from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
+from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128
 MOST_PLANES = 128
 BUNDLE = 64  # rays that are traced together
+VISITS = 32  # bodies of a crowd whose neighbours are found together
+MOST_NEIGHBOURS = 64  # of one body in one pass
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
-class Work(Record):
+class Work(Row):
     """What a tick knows of one body."""
 
-    start: Vector  # its centre before its own move
+    start: Vector  # its centre after platforms have moved it
     indexed: Vector  # and when separation began
     saved: Vector  # and before the tick
     slip: float  # how far platforms have moved it over its ground
@@ -184,6 +186,10 @@ class Pairs(Record):
     index: Index
     order: Span[int]  # their slots, in the low bits
     slack: float  # covers the rounding between any two of them
+    fast: bool  # one went far enough to cross another
+    visiting: Span[Int32]  # the entries whose neighbours are wanted next
+    firsts: Span[Int32]  # the slots of the pairs that they are in
+    seconds: Span[Int32]
     may_wait: bool  # contacts at the joints between boxes, until the others are parted
     some_wait: bool
     driven: bool  # some body was pushed by a heavier one
@@ -204,10 +210,9 @@ class Scratch(Record):
     paths: Index  # moving bodies, by the bounds of their paths so far
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast
-    work: Span[Work]
+    work: Columns[Work]
     saved_motions: Span[Motion]
     saved_controls: Span[Control]
     asked: Span[int]  # for each slot, the last question that was put to it
     question: int
     escaped: bool  # some body passed the limit on position or speed
-    fast: bool  # some body went far enough to cross another

@@ -34,7 +34,7 @@ class Collider(Row):
     once: bool
     moves: bool  # false for an immovable at rest
     flipped: bool  # its gravity is the reverse of the world's
-    due: bool  # of a platform: it has yet to push the body in hand
+    due: bool  # marks a platform that has yet to push the body in hand, or an edit that has yet to be dealt with
     origin: Vector  # if it moves: its centre when the tick began
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
 
@@ -105,6 +105,11 @@ class Clearance(Row):
     low: Vector  # infinite if there is none
     high: Vector
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
+    # How it moves there, copied from records into columns
+    pull: float
+    down: Vector
+    acceleration: Vector
+    kept: Vector  # the share of its velocity that damping leaves in a step
 
 
 class Stop(Record):
@@ -156,6 +161,8 @@ class Group(Record):
     scale: Vector  # cells per unit
     layers: int
     masks: int
+    shared_layers: int  # that every entry is on
+    spheres: bool  # all entries are
     columns: int  # powers of two
     rows: int
     planes: int
@@ -174,7 +181,9 @@ class Index(Record):
     starts: Span[Int32]  # each cell's first entry
     groups: Span[Group]
     count: int
+    sorted_count: int  # the entries after these were added later
     group_count: int
+    cell_count: int  # of the sorted entries
     drift: float  # the farthest that an entry has moved since it was sorted
 
 
@@ -199,9 +208,10 @@ class World(Record):
     link_count: int
     slot_count: int
     tick: int
-    removals: int  # how many bodies the ticks have removed
     # Derived from the state by `organise`
-    stale: bool
+    stale: bool  # all of it is out of date
+    edited: Span[Int32]  # or only what concerns these slots
+    edit_count: int
     unsettled: bool
     eventful: bool  # a tick can give events
     crowded: bool  # some movers notice each other
@@ -211,11 +221,14 @@ class World(Record):
     mover_count: int
     roster_count: int
     controlled_count: int
-    solid_count: int  # immovables that are not triggers
-    trigger_count: int
-    moving_trigger_count: int  # those among the movers
+    resting_solids: bool  # these three may stay true when the last such immovable at rest is gone
+    resting_triggers: bool
+    resting_reporters: bool
+    has_triggers: bool
+    moving_trigger_count: int  # among the movers
     platform_trigger_count: int  # and among the moving immovables
     fixtures: Index  # immovables at rest
+    entries: Span[Int32]  # for each slot, its entry there if it has one
     fixture_reach: float  # their largest coordinate, or more
     borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed
     clearances: Columns[Clearance]

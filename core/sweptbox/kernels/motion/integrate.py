@@ -3,7 +3,7 @@
 from sweptbox.kernels.data.state import FARTHEST, Collider, Dynamics, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, greater, largest, zero
+from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
 
 @kernel
@@ -21,15 +21,31 @@ def _exponential(power: Vector) -> Vector:
 
 
 @inlined
-def accelerate(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
-    """The velocity after `dt`. `acceleration` is all but gravity."""
+def gravity_on(world: World, dynamics: Dynamics) -> tuple[Vector, float]:
+    """The direction and the strength of a body's gravity."""
+    pull = world.gravity * dynamics.gravity_scale
+    return -world.up if pull > 0 else world.up, abs(pull)
+
+
+@inlined
+def kept_share(dynamics: Dynamics, dt: float) -> Vector:
+    """How much of a body's velocity its damping leaves after `dt`."""
+    return _exponential(dynamics.decay * dt) if dynamics.damped else zero(dynamics.decay) + 1.0
+
+
+@inlined
+def speed_up(world: World, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float) -> Vector:
+    """The velocity after `dt` without damping, of one body or of a block. `acceleration` is all but gravity."""
     velocity += acceleration * dt
-    pull = world.gravity * dynamics.gravity_scale * dt
-    down = -world.up if pull > 0 else world.up
-    falling = dot(velocity, down)
-    if falling < world.max_fall_speed:
-        velocity = velocity - down * falling + down * min(falling + abs(pull), world.max_fall_speed)
-    return velocity * _exponential(dynamics.decay * dt) if dynamics.damped else velocity
+    falling = velocity * down
+    return velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, world.max_fall_speed))
+
+
+@inlined
+def accelerate(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
+    """A body's velocity after `dt`. `acceleration` is all but gravity."""
+    down, pull = gravity_on(world, dynamics)
+    return speed_up(world, velocity, acceleration, down, pull, dt) * kept_share(dynamics, dt)
 
 
 @inlined

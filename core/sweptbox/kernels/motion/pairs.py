@@ -3,6 +3,7 @@
 import math
 
 from sweptbox.kernels.collision.broad_phase import build, place, search_around, stage
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import (
     gap_along,
     half_thickness,
@@ -14,14 +15,12 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import GROUND, facing, origin_beside, up_of
 from sweptbox.kernels.data.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
-from sweptbox.kernels.data.scratch import EventLog, Pairs, Scratch, Staging, Work
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, Pairs, Scratch, Staging, Work
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
 from sweptbox.kernels.motion.push import jostle
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, largest
-
-MOST_NEIGHBOURS = 64
+from sweptbox.runtime.layouts import Columns, Int32, Span, Vector
+from sweptbox.runtime.vectors import dot, greater, largest, zero
 
 
 @inlined
@@ -38,25 +37,30 @@ def is_fast(body: Collider) -> bool:
 
 
 @kernel
-def index_pairs(world: World, pairs: Pairs, staging: Staging, work: Span[Work]) -> None:
-    """Indexes the movers that take part in separation."""
-    count, farthest = 0, 0.0
+def stage_pairs(world: World, pairs: Pairs, staging: Staging) -> None:
+    """Lists the movers that take part in separation, and notes whether any is fast."""
+    count, fast, farthest = 0, False, zero(world.up)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if is_paired(world, body):
-            own = work[body.slot]
-            own.indexed, own.held, own.queued = body.centre, 0, False
+            farthest, fast = greater(farthest, abs(body.centre) + body.extent), fast | is_fast(body)
             count = stage(staging, count, body, body.centre, body.extent, body.radius)
-            farthest = max(farthest, largest(abs(body.centre) + body.extent))
-    pairs.slack = 8 * tolerance(farthest)
-    build(pairs.index, staging, count, count)
-    for item in range(count):
-        work[staging.bounds[item].slot].entry = staging.bounds[item].place
+    pairs.index.count, pairs.fast, pairs.slack = count, fast, 8 * tolerance(largest(farthest))
+
+
+@kernel
+def index_pairs(pairs: Pairs, staging: Staging, work: Columns[Work]) -> None:
+    """Indexes the movers that `stage_pairs` has listed."""
+    build(pairs.index, staging, pairs.index.count, pairs.index.count)
+    for item in range(pairs.index.count):
+        staged = staging.bounds[item]
+        own = work[staged.slot]
+        own.entry, own.indexed, own.held, own.queued = staged.place, staged.centre, 0, False
 
 
 @inlined
-def find_neighbours(pairs: Pairs, entry: int, first: int, found: Span[Int32]) -> int:
-    return search_around(pairs.index, entry, pairs.slack, first, MOST_NEIGHBOURS, found)
+def find_neighbours(pairs: Pairs, entry: int, found: Span[Int32]) -> int:
+    return search_around(pairs.index, entry, pairs.slack, MOST_NEIGHBOURS, found)
 
 
 @inlined
@@ -140,6 +144,7 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
         if not motion.on_ground and below.carrier >= 0:
             motion.carrier = support.slot
         motion.on_ground = motion.supported = True
+        void_clearance(world, body.slot)
         excess = min(dot(below.velocity, up), 0.0) - dot(motion.velocity, up)
         if excess > 0 and world.dynamics[body.slot].gravity_scale != 0:
             motion.velocity += up * excess

@@ -60,7 +60,7 @@ def _jostle_among_solids(
 def jostle(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, displacement: Vector) -> None:
     """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
     start, end = body.centre, body.centre + displacement
-    clear = allows(world.clearances[body.slot], start, displacement) and not world.motions[body.slot].supported
+    clear = allows(world.clearances[body.slot], start, displacement)
     if not clear or (
         nearby.platforms.count and is_near_platform(nearby, body, lesser(start, end), greater(start, end))
     ):

@@ -187,7 +187,7 @@ def travel(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collid
                 continue
         move.blocked, move.leaned = True, move.leaned or solid.weight != IMMOVABLE
         if move.own and world.eventful and solid.weight == IMMOVABLE:
-            if fraction > 0 and world.trigger_count:
+            if fraction > 0 and world.has_triggers:
                 mark_waypoint(log, move, body)
                 move.firm_waypoints = log.waypoint_count
             if body.reports or solid.slot >= 0:

@@ -1,8 +1,10 @@
 """The stage that turns inputs into velocity."""
 
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import level_part, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
+from sweptbox.kernels.motion.integrate import own_acceleration
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, zero
@@ -56,5 +58,7 @@ def apply_controls(world: World, dt: float) -> None:
             control, motion = world.controls[slot], world.motions[slot]
             _steer(world, control, motion, world.gravity * world.dynamics[slot].gravity_scale != 0, dt)
             _jump(world, control, motion, up_of(world, world.colliders[slot]), dt)
-            control.dropping = control.drop
+            control.dropping, world.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
+            if control.dropping:
+                void_clearance(world, slot)
             control.jump = control.boost = control.cut_jump = control.drop = False

@@ -102,7 +102,7 @@ def uncross(world: World, scratch: Scratch) -> None:
             body = world.colliders[dequeue(queue, work)]
             first, soonest, normal = -1, MISS, world.up
             for item in range(
-                search_around(scratch.paths, work[body.slot].entry, 0.0, 0, MOST_PASSED, scratch.neighbours)
+                search_around(scratch.paths, work[body.slot].entry, 0.0, MOST_PASSED, scratch.neighbours)
             ):
                 fraction, away = _crossing(world, body, world.colliders[scratch.neighbours[item]])
                 if fraction < soonest:

@@ -51,7 +51,7 @@ def find_crushes(world: World, scratch: Scratch) -> None:
             enqueue(queue, work, slot)
     while queue.length:
         body = world.colliders[dequeue(queue, work)]
-        for item in range(find_neighbours(pairs, work[body.slot].entry, 0, scratch.neighbours)):
+        for item in range(find_neighbours(pairs, work[body.slot].entry, scratch.neighbours)):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and other.mask & body.layer and body.mask & other.layer:
                 _pass_on(world, scratch, body, other)

@@ -9,10 +9,9 @@ from sweptbox.kernels.data.scratch import EventLog, Move, Nearby, Scratch, Work
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
 from sweptbox.kernels.motion.assists import forget_underfoot, keep_to_ground, step_room
 from sweptbox.kernels.motion.bounce import limit_energy
-from sweptbox.kernels.motion.coast import coast
+from sweptbox.kernels.motion.coast import coast, prepare_to_coast
 from sweptbox.kernels.motion.footing import touch
 from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
-from sweptbox.kernels.motion.pairs import is_fast
 from sweptbox.kernels.motion.push import at_least_length
 from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, travel
 from sweptbox.runtime.jit import inlined, kernel
@@ -67,7 +66,7 @@ def _substep(
         else:
             travel(world, nearby, move, log, body, step)
         move.time = move.end_time
-        if world.trigger_count and world.substeps and move.time < 1 - share / (2 * legs):
+        if world.has_triggers and world.substeps and move.time < 1 - share / (2 * legs):
             mark_waypoint(log, move, body)
 
 
@@ -103,7 +102,6 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
     begin_move(world, move, body, True)
     start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-    body.origin = body.origin if world.eventful else body.centre
     move.carry, work.fall, work.first_waypoint = body.centre - body.origin, 0.0, log.waypoint_count
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
@@ -131,32 +129,17 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
 
 
 @inlined
-def _coast_bodies(world: World, scratch: Scratch, steps: int, dt: float) -> int:
-    """Moves the bodies that can coast. Lists the others in `swept`, and gives their number."""
-    # Between substeps a path has corners, which only the general routine records for the triggers that move.
-    count, may_coast = 0, world.substeps == 0 or world.moving_trigger_count + world.platform_trigger_count == 0
-    for item in range(world.mover_count):
-        slot = scratch.swept[count] = world.roster[item]
-        count += not (may_coast and coast(world, scratch.nearby, slot, steps, dt))
-    return count
-
-
-@inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
-    for item in range(world.mover_count if world.crowded or world.eventful else 0):
-        body, work = world.colliders[world.roster[item]], scratch.work[world.roster[item]]
-        work.start, work.pushed, work.waypoint_count, work.firm_waypoints = body.centre, False, 0, 0
-        if not world.eventful:  # so nothing has carried it
-            body.origin = body.centre
-    # Compiled apart, the usual single step has no inner loop.
-    steps = max(world.substeps, 1)
-    count = _coast_bodies(world, scratch, 1, dt) if steps == 1 else _coast_bodies(world, scratch, steps, dt / steps)
-    for item in range(count):
-        prefetch_body(world, scratch.swept[min(item + 1, count - 1)])
-        body = world.colliders[scratch.swept[item]]
-        _move_body(world, scratch.nearby, scratch.move, scratch.log, body, scratch.work[body.slot], dt)
-        scratch.escaped |= has_escaped(world, body)
-        if not world.sweeps_all:
-            find_clearance(world, scratch.nearby, scratch.move, body)
-    for item in range(world.mover_count if world.crowded else 0):
-        scratch.fast |= is_fast(world.colliders[world.roster[item]])
+    """Coasts and sweeps by turns, so that a body's columns are still in the cache when it is swept."""
+    reached, swept = 0, scratch.swept
+    while reached < world.mover_count:
+        reached, count = coast(world, reached, dt, swept)
+        for item in range(count):
+            if item + 2 < count:
+                prefetch_body(world, swept[item + 2])
+            body = world.colliders[swept[item]]
+            _move_body(world, scratch.nearby, scratch.move, scratch.log, body, scratch.work[body.slot], dt)
+            scratch.escaped |= has_escaped(world, body)
+            if not world.sweeps_all:
+                find_clearance(world, scratch.nearby, scratch.move, body)
+                prepare_to_coast(world, body.slot)

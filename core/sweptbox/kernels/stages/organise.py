@@ -1,51 +1,155 @@
-"""Derives what lets a tick skip work: the roster of moving bodies, counts by role, and the index of what rests."""
+"""Derives what lets a tick skip work: the roster of moving bodies, counts by role, and the index of what rests.
 
-from sweptbox.kernels.collision.broad_phase import build, stage
-from sweptbox.kernels.collision.clearance import void_clearance
+After a few edits it amends these, at a cost that does not grow with the number of bodies at rest.
+"""
+
+import math
+
+from sweptbox.kernels.collision.broad_phase import add_unsorted, build, shape_at, stage, withdraw
+from sweptbox.kernels.collision.clearance import margin_in, void_clearance
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.scratch import Staging
-from sweptbox.kernels.data.state import IMMOVABLE, World
-from sweptbox.runtime.jit import kernel
-from sweptbox.runtime.vectors import largest
+from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import greater, largest, lesser, zero
+
+PLATFORM_RANK = 1 << 32  # in the roster, moving immovables come after all movers
+
+
+@inlined
+def _is_fixture(body: Collider) -> bool:
+    return body.active and not body.moves
+
+
+@inlined
+def _forget(world: World, slot: int) -> None:
+    forget_surroundings(world, slot)
+    void_clearance(world, slot)
+
+
+@inlined
+def _count_fixture(world: World, body: Collider) -> None:
+    world.resting_solids |= not body.trigger
+    world.resting_triggers |= body.trigger
+    world.resting_reporters |= body.reports
+    world.fixture_reach = max(world.fixture_reach, largest(abs(body.centre) + body.extent))
 
 
 @kernel
-def organise(world: World, staging: Staging) -> None:
-    """Catches up with edits."""
-    world.stale = world.unsettled = world.eventful = world.crowded = False
-    world.mover_layers = world.mover_masks = world.mover_count = 0
-    world.controlled_count = world.solid_count = world.trigger_count = world.moving_trigger_count = 0
-    fixtures, world.platform_trigger_count, world.fixture_reach = 0, 0, 0.0
-    for slot in range(world.slot_count):
-        body = world.colliders[slot]
-        if not body.active:
-            continue
-        world.eventful |= body.reports
-        world.trigger_count += body.trigger
-        world.controlled_count += world.dynamics[slot].controlled
+def _count_roster(world: World) -> None:
+    world.unsettled = world.crowded = False
+    world.mover_layers = world.mover_masks = world.mover_count = world.edit_count = 0
+    world.controlled_count = world.moving_trigger_count = world.platform_trigger_count = 0
+    world.eventful = world.resting_reporters or world.link_count > 0
+    for item in range(world.roster_count):
+        body, motion = world.colliders[world.roster[item]], world.motions[world.roster[item]]
+        world.controlled_count += world.dynamics[body.slot].controlled
+        world.eventful |= body.reports or body.weight == IMMOVABLE or motion.former_sole != 0  # those two may crush
         if body.weight == IMMOVABLE:
-            world.solid_count += not body.trigger
-            if not body.moves:
-                world.fixture_reach = max(world.fixture_reach, largest(abs(body.centre) + body.extent))
-                fixtures = stage(staging, fixtures, body, body.centre, body.extent, 0.0)
+            world.platform_trigger_count += body.trigger
             continue
-        world.roster[world.mover_count] = slot
-        forget_surroundings(world, slot)
-        void_clearance(world, slot)
         world.mover_count += 1
-        world.unsettled |= world.motions[slot].unsettled
-        world.eventful |= world.motions[slot].former_sole != 0  # it may be crushed
+        world.unsettled |= motion.unsettled
         world.moving_trigger_count += body.trigger
         if not body.trigger:
             world.crowded |= (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
             world.mover_layers, world.mover_masks = world.mover_layers | body.layer, world.mover_masks | body.mask
-    world.roster_count = world.mover_count
-    for slot in range(world.slot_count):
-        body = world.colliders[slot]
-        if body.active and body.weight == IMMOVABLE and body.moves:
-            world.roster[world.roster_count] = slot
-            world.roster_count += 1
-            world.platform_trigger_count += body.trigger
-    world.eventful |= world.roster_count > world.mover_count or world.link_count > 0
+    world.has_triggers = world.resting_triggers or world.moving_trigger_count + world.platform_trigger_count > 0
+
+
+@kernel
+def organise(world: World, staging: Staging) -> None:
+    """Derives everything anew."""
+    world.stale = world.resting_solids = world.resting_triggers = world.resting_reporters = False
+    fixtures, world.roster_count, world.fixture_reach = 0, 0, 0.0
+    for slot in range(len(world.clearances)):
+        void_clearance(world, slot)
+    for immovable in (False, True):
+        for slot in range(world.slot_count):
+            body = world.colliders[slot]
+            if not body.active or (body.weight == IMMOVABLE) != immovable:
+                continue
+            if body.moves:
+                forget_surroundings(world, slot)
+                world.roster[world.roster_count] = slot
+                world.roster_count += 1
+            else:
+                _count_fixture(world, body)
+                fixtures = stage(staging, fixtures, body, body.centre, body.extent, 0.0)
     if not world.borrows_fixtures:
         build(world.fixtures, staging, fixtures, fixtures)
+        for item in range(fixtures):
+            world.entries[staging.bounds[item].slot] = staging.bounds[item].place
+    _count_roster(world)
+
+
+@inlined
+def _rank(world: World, slot: int) -> int:
+    return slot + PLATFORM_RANK * (world.colliders[slot].weight == IMMOVABLE)
+
+
+@inlined
+def _amend_roster(world: World) -> None:
+    """Takes the edited slots off the roster, and puts those that move back in their places."""
+    roster, count = world.roster, 0
+    for item in range(world.edit_count):
+        world.colliders[world.edited[item]].due = True
+    for item in range(world.roster_count):
+        roster[count] = roster[item]
+        count += not world.colliders[roster[item]].due
+    for item in range(world.edit_count):
+        slot, place = world.edited[item], count
+        body = world.colliders[slot]
+        if body.due and body.active and body.moves:
+            while place > 0 and _rank(world, roster[place - 1]) > _rank(world, slot):
+                roster[place], place = roster[place - 1], place - 1
+            roster[place], count = slot, count + 1
+        body.due = False
+        _forget(world, slot)
+    world.roster_count = count
+
+
+@inlined
+def _amend_fixtures(world: World, staging: Staging) -> tuple[Vector, Vector]:
+    """Brings the index up to date, or makes the world stale. Gives the corners of a box round what came or went."""
+    index, low, high = world.fixtures, zero(world.up) + math.inf, zero(world.up) - math.inf
+    for item in range(world.edit_count):
+        body, entry = world.colliders[world.edited[item]], -1
+        if not body.moves:
+            low, high = lesser(low, body.centre - body.extent), greater(high, body.centre + body.extent)
+        if world.borrows_fixtures:  # so it is only ticks that edit, and they only remove
+            continue
+        if world.entries[body.slot] < index.count and index.slots[world.entries[body.slot]] == body.slot:
+            entry = world.entries[body.slot]
+            centre, extent = shape_at(index, entry)
+            if index.layers[entry] | index.masks[entry]:
+                low, high = lesser(low, centre - extent), greater(high, centre + extent)
+            withdraw(index, entry)
+        if _is_fixture(body):
+            _count_fixture(world, body)
+            stage(staging, 0, body, body.centre, body.extent, 0.0)
+            entry = add_unsorted(index, entry, staging.bounds[0])
+            world.entries[body.slot], world.stale = max(entry, 0), world.stale or entry < 0
+    return low, high
+
+
+@kernel
+def _amend(world: World, staging: Staging) -> None:
+    low, high = _amend_fixtures(world, staging)
+    _amend_roster(world)
+    for item in range(world.roster_count if largest(low - high) <= 0 else 0):
+        known = world.surroundings[world.roster[item]]
+        reach = abs(known.extent) + margin_in(world, known)
+        if largest(greater(low - known.centre, known.centre - high) - reach) <= 0:
+            _forget(world, world.roster[item])
+    _count_roster(world)
+
+
+@inlined
+def catch_up(world: World, staging: Staging) -> None:
+    """Catches up with edits."""
+    if world.edit_count and not world.stale:
+        _amend(world, staging)
+    if world.stale:
+        organise(world, staging)

@@ -1,17 +1,18 @@
 """The stage in which immovables move, and carry, push and crush what they meet."""
 
 from sweptbox.kernels.collision.broad_phase import build, search, stage
-from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep
+from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
+from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep, tolerance
 from sweptbox.kernels.collision.impacts import is_on_top, level_part, origin_beside
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
 from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, Index, World
 from sweptbox.kernels.motion.bounce import strike
-from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
+from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration
 from sweptbox.kernels.motion.push import at_least_length, push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot, largest, zero
 
 MOST_SHOVES = 4
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
@@ -104,12 +105,22 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
 
 
 @inlined
-def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
+def _farthest_move(world: World, slot: int, dt: float) -> Vector:
+    """How far along each axis a body can go by itself in this tick, if nothing turns it."""
+    down, pull = gravity_on(world, world.dynamics[slot])
+    return (abs(world.motions[slot].velocity) + (abs(own_acceleration(world, slot)) + abs(down) * pull) * dt) * dt
+
+
+@inlined
+def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
     if carrier >= 0:
         carry = scratch.work[carrier].start - world.colliders[carrier].origin
-    extent = body.extent + room_for_push(carry) + slack_between(body, body)
+    extent = body.extent + room_for_push(carry) + _farthest_move(world, body.slot, dt)
+    extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
     count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    if count:
+        void_clearance(world, body.slot)
     if carrier >= 0:
         _mark_due(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
@@ -148,4 +159,6 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             scratch.work[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
-            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]])
+            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
+    for item in range(world.mover_count):
+        scratch.work[world.roster[item]].start = world.colliders[world.roster[item]].centre

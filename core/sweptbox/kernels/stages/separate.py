@@ -4,11 +4,12 @@ Ordinary passes part them pair by pair. Then pressure spreads along chains of bo
 behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
 """
 
+from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
 from sweptbox.kernels.collision.geometry import slack_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, facing, level_part, up_of
 from sweptbox.kernels.data.contacts import without
 from sweptbox.kernels.data.queue import dequeue, enqueue
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import VISITS, Scratch
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.footing import side_bit
 from sweptbox.kernels.motion.pairs import (
@@ -24,9 +25,13 @@ from sweptbox.kernels.motion.pairs import (
 from sweptbox.kernels.stages.stack import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.prefetch import prefetcher
 from sweptbox.runtime.vectors import dot, zero
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
+_prefetch_shape = prefetcher("centre", "extent", "layer", "mask", "radius", "half", "slot", "one_way")
+_prefetch_room, _prefetch_velocity = prefetcher("low", "high"), prefetcher("velocity")
+_prefetch_response, _prefetch_entry = prefetcher("gravity_scale", "response"), prefetcher("indexed", "entry", "queued")
 
 
 @inlined
@@ -58,12 +63,27 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth
 
 
 @inlined
-def _part_from_neighbours(world: World, scratch: Scratch, entry: int, first: int) -> None:
-    slot = scratch.pairs.index.slots[entry]
-    for item in range(find_neighbours(scratch.pairs, entry, first, scratch.neighbours)):
-        if scratch.neighbours[item] != slot:
-            body, other = world.colliders[slot], world.colliders[scratch.neighbours[item]]
-            depth, normal = contact(world, scratch.pairs, body, other)
+def _prefetch_parting(world: World, scratch: Scratch, slot: int) -> None:
+    """Prefetches what parting a body reads. Neighbours in space are not neighbours in memory."""
+    _prefetch_shape(world.colliders, slot)
+    _prefetch_room(world.clearances, slot)
+    _prefetch_velocity(world.motions, slot)
+    _prefetch_response(world.dynamics, slot)
+    _prefetch_entry(scratch.work, slot)
+
+
+@kernel
+def _part_from_neighbours(world: World, scratch: Scratch, count: int, onward: bool) -> None:
+    """Parts the first entries of `visiting` from their neighbours, or only from those that come after them."""
+    pairs = scratch.pairs
+    found = list_pairs(pairs, count, onward)
+    for item in range(found if onward else 0):
+        _prefetch_parting(world, scratch, pairs.firsts[item])
+        _prefetch_parting(world, scratch, pairs.seconds[item])
+    for item in range(found):
+        if pairs.firsts[item] != pairs.seconds[item]:
+            body, other = world.colliders[pairs.firsts[item]], world.colliders[pairs.seconds[item]]
+            depth, normal = contact(world, pairs, body, other)
             if depth > slack_between(body, other) / 4:
                 _part(world, scratch, body, other, depth, normal)
 
@@ -132,7 +152,7 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
     while queue.length:
         body = world.colliders[dequeue(queue, scratch.work)]
         scratch.work[body.slot].visits += 1
-        for item in range(find_neighbours(scratch.pairs, scratch.work[body.slot].entry, 0, scratch.neighbours)):
+        for item in range(find_neighbours(scratch.pairs, scratch.work[body.slot].entry, scratch.neighbours)):
             other = world.colliders[scratch.neighbours[item]]
             if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
                 _press(world, scratch, body, other, from_solids)
@@ -142,11 +162,17 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
 def _resolve(world: World, scratch: Scratch) -> None:
     pairs, queue = scratch.pairs, scratch.queue
     queue.start, queue.length, pairs.driven = 0, 0, False
-    for item in range(pairs.index.count):  # each meets those after it, which are no smaller
-        _part_from_neighbours(world, scratch, item, item + 1)
-    for _ in range(1, world.iterations):  # only a body that was pushed can have a new overlap
-        for _ in range(queue.length):
-            _part_from_neighbours(world, scratch, scratch.work[dequeue(queue, scratch.work)].entry, 0)
+    # In a crowd, searches that do not wait for each other's partings overlap in the processor.
+    visits, left, entry = 1 if pairs.index.count <= FEW else VISITS, pairs.index.count, 0
+    for done in range(world.iterations):
+        while left:
+            count = min(left, visits)
+            for item in range(count):
+                # At first each meets those after it. Then only a body that was pushed can have a new overlap.
+                pairs.visiting[item] = scratch.work[dequeue(queue, scratch.work)].entry if done else entry + item
+            _part_from_neighbours(world, scratch, count, done == 0)
+            left, entry = left - count, entry + count
+        left = queue.length
     if pairs.driven:
         _spread(world, scratch, False)
     _spread(world, scratch, True)

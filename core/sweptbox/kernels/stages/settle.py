@@ -3,6 +3,7 @@
 Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them.
 """
 
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.depenetration import find_exit, gather_firm, is_free, is_in_level, is_in_sight
 from sweptbox.kernels.collision.geometry import length, overlaps, slack_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
@@ -11,7 +12,7 @@ from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, is_
 from sweptbox.kernels.data.scratch import EventLog, Exits, Nearby, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.footing import touch
-from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_pairs, leans_on
+from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_pairs, leans_on, stage_pairs
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, largest, zero
 
@@ -61,12 +62,13 @@ def _free(world: World, nearby: Nearby, exits: Exits, log: EventLog, body: Colli
 def _find_supports(world: World, scratch: Scratch) -> None:
     """Finds the movers that edited bodies stand on, so that one placed on a crate can jump and ride at once."""
     pairs = scratch.pairs
-    index_pairs(world, pairs, scratch.staging, scratch.work)
+    stage_pairs(world, pairs, scratch.staging)
+    index_pairs(pairs, scratch.staging, scratch.work)
     pairs.may_wait = False
     for entry in range(pairs.index.count):
         body = world.colliders[pairs.index.slots[entry]]
         motion = world.motions[body.slot]
-        for item in range(find_neighbours(pairs, entry, 0, scratch.neighbours) if motion.unsettled else 0):
+        for item in range(find_neighbours(pairs, entry, scratch.neighbours) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and body.mask & other.layer:
                 depth, normal = contact(world, pairs, body, other)
@@ -87,6 +89,7 @@ def settle(world: World, scratch: Scratch) -> None:
         body = world.colliders[world.roster[item]]
         motion = world.motions[body.slot]
         if motion.unsettled:
+            void_clearance(world, body.slot)
             if motion.former_sole > 0 and world.gravity * world.dynamics[body.slot].gravity_scale != 0:
                 _keep_feet(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):

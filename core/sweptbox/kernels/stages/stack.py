@@ -6,12 +6,13 @@ Each falls against its neighbours as if they were solids, so a heap at rest make
 import math
 
 from sweptbox.kernels.collision.broad_phase import search_around
+from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
 from sweptbox.kernels.collision.nearby import gather, take_body
-from sweptbox.kernels.data.scratch import Scratch, Work
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, Work
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
 from sweptbox.kernels.motion.footing import touch
-from sweptbox.kernels.motion.pairs import MOST_NEIGHBOURS, drops_through, reindex, report_parting
+from sweptbox.kernels.motion.pairs import drops_through, reindex, report_parting
 from sweptbox.kernels.motion.push import room_for_push
 from sweptbox.kernels.motion.slide import begin_move, travel
 from sweptbox.runtime.jit import inlined, kernel
@@ -46,9 +47,7 @@ def _order_by_height(world: World, scratch: Scratch) -> int:
 def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Work) -> None:
     nearby, pairs, room = scratch.nearby, scratch.pairs, room_for_push(world.up * work.fall)
     gather(world, nearby, body, body.centre, body.extent + room, NOBODY)
-    for item in range(
-        search_around(pairs.index, work.entry, room + pairs.slack, 0, MOST_NEIGHBOURS, scratch.neighbours)
-    ):
+    for item in range(search_around(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
         if body.mask & other.layer and (other.one_way or not body.one_way) and not drops_through(world, body, other):
             take_body(nearby, other, body.slot)
@@ -90,12 +89,9 @@ def fall_onto_supports(world: World, scratch: Scratch, dt: float) -> None:
 def rest_if_wedged(world: World, body: Collider, work: Work, dt: float) -> None:
     """Lets a body rest between steep contacts, if they undid as much of its fall as the steepest ground would."""
     motion, up = world.motions[body.slot], up_of(world, body)
-    tried, fell = dot(work.start - work.indexed, up), dot(work.start - body.centre, up)
-    if (
-        work.pushed
-        and tried > 0
-        and fell < tried * (1 - GROUND_COSINE**2)
-        and world.dynamics[body.slot].gravity_scale != 0
-    ):
+    start = work.start if world.roster_count > world.mover_count else body.origin
+    tried, fell = dot(start - work.indexed, up), dot(start - body.centre, up)
+    if tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale != 0:
         motion.on_ground = motion.supported = True
         motion.velocity += up * max(-dot(motion.velocity, up) - max(fell, 0.0) / dt, 0.0)
+        void_clearance(world, body.slot)

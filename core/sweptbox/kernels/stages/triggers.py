@@ -23,12 +23,12 @@ from sweptbox.kernels.data.events import (
 from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Work
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, Collider, Index, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Span, Vector
+from sweptbox.runtime.layouts import Columns, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
 
 
 @inlined
-def _waypoint_count(work: Span[Work], body: Collider) -> int:
+def _waypoint_count(work: Columns[Work], body: Collider) -> int:
     """How many corners a body's path has. One that was pushed never really stood where its last moves took it."""
     if body.weight == IMMOVABLE:
         return 0
@@ -37,7 +37,7 @@ def _waypoint_count(work: Span[Work], body: Collider) -> int:
 
 
 @kernel
-def _leg(log: EventLog, work: Span[Work], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
+def _leg(log: EventLog, work: Columns[Work], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
     """A straight part of a body's path: from where to where, and from when to when."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
@@ -58,7 +58,7 @@ def _place(start: Vector, end: Vector, began: float, ended: float, time: float) 
 
 @kernel
 def _overlap_times(
-    world: World, log: EventLog, work: Span[Work], body: Collider, other: Collider
+    world: World, log: EventLog, work: Columns[Work], body: Collider, other: Collider
 ) -> tuple[float, float]:
     """When in the tick two bodies first and last overlapped; infinite if they never did."""
     first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
@@ -90,7 +90,7 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Span[Work]) -> None:
+def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Columns[Work]) -> None:
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
         body = world.colliders[slot]
@@ -129,7 +129,7 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Span[Work]) 
 
 
 @kernel
-def _notice(world: World, log: EventLog, work: Span[Work], body: Collider, other: Collider) -> None:
+def _notice(world: World, log: EventLog, work: Columns[Work], body: Collider, other: Collider) -> None:
     if not tells(body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
         return
     first, last = _overlap_times(world, log, work, body, other)
@@ -143,7 +143,7 @@ def _notice(world: World, log: EventLog, work: Span[Work], body: Collider, other
 
 
 @inlined
-def _swept_bounds(log: EventLog, work: Span[Work], body: Collider) -> tuple[Vector, Vector]:
+def _swept_bounds(log: EventLog, work: Columns[Work], body: Collider) -> tuple[Vector, Vector]:
     low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
     for number in range(_waypoint_count(work, body)):
         centre = log.waypoints[work[body.slot].first_waypoint + number].centre
@@ -166,7 +166,7 @@ def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
 @inlined
 def watch_overlaps(world: World, scratch: Scratch) -> None:
     _renew_links(world, scratch.nearby, scratch.log, scratch.work)
-    if world.trigger_count == 0:
+    if not world.has_triggers:
         return
     if world.moving_trigger_count:
         for item in range(world.mover_count):

@@ -75,14 +75,9 @@ def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, numb
     prefetch(rules.courses, episodes[number + 2].level)
     world, course = worlds[number + 1], rules.courses[episodes[number + 1].level]
     prefetch_body(world, course.player)
+    prefetch(world.clearances, course.player)
     prefetch(world.controls, course.player)
     prefetch(world.roster, 0)
-    fixtures = world.fixtures
-    prefetch(fixtures.slots, 0)
-    prefetch(fixtures.layers, 0)
-    prefetch(fixtures.masks, 0)
-    for item in range(0, min(len(fixtures.shapes), 128), 8):
-        prefetch(fixtures.shapes, item)
     prefetch(course.targets, 0)
     prefetch(course.first_coins, 0)
 

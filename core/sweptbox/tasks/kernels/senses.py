@@ -9,7 +9,7 @@ from sweptbox.kernels.collision.level_index import contains, gather_edges
 from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.stages.organise import organise
+from sweptbox.kernels.stages.organise import catch_up, organise
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
@@ -85,8 +85,7 @@ def _point_to(course: Course, offset: Vector, out: Span[Float32], at: int) -> No
 
 @kernel
 def observe(world: World, scratch: Scratch, rules: Rules, episode: Episode, out: Span[Float32], at: int) -> None:
-    if world.stale:
-        organise(world, scratch.staging)
+    catch_up(world, scratch.staging)
     course = rules.courses[episode.level]
     centre, motion = world.colliders[course.player].centre, world.motions[course.player]
     # Far from the level, the patch stays in the empty border.

@@ -1,0 +1,95 @@
+"""Works on a block of neighbouring rows of `Columns` at once, so that SIMD runs across bodies.
+
+A field of a block is one wide `Vector`: the first axis of each row, then the second, and so on. A number is repeated
+for each axis. So arithmetic that treats each axis alike is written once, for a row and for a block.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, lower_setattr_generic, register_model
+
+from sweptbox.runtime.layouts import Columns, Item, Vector, fields
+from sweptbox.runtime.records import WORD, PairModel, Place, RowType, item_place
+from sweptbox.runtime.vectors import VectorType
+
+BLOCK = 4  # rows; a column's length must be a multiple of it
+RUN = ir.VectorType(ir.DoubleType(), BLOCK)
+
+
+class BlockType(types.Type):  # type: ignore[misc]
+    mutable = True
+
+    def __init__(self, row: RowType) -> None:
+        self.row = row
+        super().__init__(f"Block({row})")
+
+
+register_model(BlockType)(PairModel)
+
+
+@infer_getattr
+class BlockFields(AttributeTemplate):  # type: ignore[misc]
+    key = BlockType
+
+    def generic_resolve(self, block: BlockType, name: str) -> Any:
+        return VectorType(BLOCK * block.row.dimensions) if fields(block.row.kind).get(name) in (Vector, float) else None
+
+
+def _pick(builder: Any, one: Any, other: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(one, other, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+
+
+def _runs(context: Any, builder: Any, block: BlockType, value: Any, name: str) -> list[Any]:
+    """Pointers to a field's numbers, for each axis."""
+    place, dimensions = Place.of(context, builder, block.row, value).field(name), block.row.dimensions
+    return (
+        place.pointers(dimensions, RUN) if isinstance(place.kind, VectorType) else place.pointers(1, RUN) * dimensions
+    )
+
+
+def _read_field(context: Any, builder: Any, block: BlockType, value: Any, name: str) -> Any:
+    x, y, *z = (builder.load(run, align=1) for run in _runs(context, builder, block, value, name))
+    flat = _pick(builder, x, y, range(2 * BLOCK))
+    return _pick(builder, flat, _pick(builder, z[0], z[0], range(2 * BLOCK)), range(3 * BLOCK)) if z else flat
+
+
+def _write_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    for axis, run in enumerate(_runs(context, builder, signature.args[0], values[0], name)):
+        builder.store(_pick(builder, values[1], values[1], range(axis * BLOCK, (axis + 1) * BLOCK)), run, align=1)
+
+
+def _block_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    item_place(context, builder, signature.args[0], values[0], builder.add(values[1], WORD(BLOCK - 1)))  # checks bounds
+    return item_place(context, builder, signature.args[0], *values).load()
+
+
+def _over_axes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    most = wide = values[0]
+    for shift in range(BLOCK, wide.type.count, BLOCK):
+        other = _pick(builder, wide, wide, [(lane + shift) % wide.type.count for lane in range(wide.type.count)])
+        most = builder.select(builder.fcmp_ordered(">", most, other), most, other)
+    return most
+
+
+def _positive_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    positive = builder.fcmp_unordered(">", _pick(builder, values[0], values[0], range(BLOCK)), RUN(None))
+    return builder.zext(builder.bitcast(positive, ir.IntType(BLOCK)), WORD)
+
+
+lower_getattr_generic(BlockType)(_read_field)
+lower_setattr_generic(BlockType)(_write_field)
+
+block_at: Callable[[Columns[Item], int], Item] = intrinsic(
+    lambda _, columns, first: (BlockType(columns.item)(columns, types.int64), _block_at)
+)
+"""The rows from `first` on. It has their fields of type `Vector` and `float`."""
+
+over_axes: Callable[[Vector], Vector] = intrinsic(lambda _, wide: (wide(wide), _over_axes))
+"""Each row's largest part, repeated for each axis."""
+
+positive_rows: Callable[[Vector], int] = intrinsic(lambda _, wide: (types.int64(wide), _positive_rows))
+"""A bit for each row whose first part is above zero."""
