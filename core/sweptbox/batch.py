@@ -12,12 +12,18 @@ from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.data import state
+from sweptbox.kernels.data.events import HIT
+from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.exchange import begin_steps
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.encoding import positions_of
-from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
+from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
 from sweptbox.simulation.scene import Scene
 from sweptbox.world import World
+
+TYPES = np.array(EVENT_TYPES)
+NOT_GIVEN = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -72,11 +78,14 @@ class Batch:
         self.threads, self._sources = threads, [world.clone() for world in distinct.values()]
         scenes = [world.simulation.scene for world in self._sources]
         self._first = _stack(scenes)
-        self._slots = _padded([list(scene.slots.values()) for scene in scenes])
-        self._players = _padded(
-            [[slot for slot in scene.slots.values() if scene.definitions[slot].controller] for scene in scenes]
-        )
+        slots = _padded([list(scene.slots.values()) for scene in scenes])
+        players = _padded([[slot for slot in it.slots.values() if it.templates[slot].controller] for it in scenes])
+        # For each source and slot, its place on the bodies axis. The last column is the level's.
+        self._places = np.full((len(scenes), self._first.length("colliders") + 1), -1)
+        rows, columns = np.nonzero(slots >= 0)
+        self._places[rows, slots[rows, columns]] = columns
         self._source = np.array([places[id(world)] for world in worlds])  # which of `_sources` each world began as
+        self._slots, self._players = slots[self._source], players[self._source]
         self.simulation = Simulation(scenes, self._first.take(self._source), threads)
 
     @property
@@ -96,32 +105,25 @@ class Batch:
     def __deepcopy__(self, memo: Any) -> Self:
         return self.take(np.arange(len(self)))
 
-    def _read(self, component: str, field: str) -> Array:
-        slots = self._slots[self._source]
-        values = self._table[component][field][np.arange(len(self))[:, None], slots]
-        values[slots < 0] = 0
-        return read_only(values)
-
     @property
     def positions(self) -> Array:
         """(worlds, bodies, dimensions)"""
-        placement = {field: self._read("dynamics", field) for field in ("placed", "offset")}
-        return read_only(positions_of(self._read("colliders", "centre"), placement))
+        return read_field(self._table, self._slots, "position")
 
     @property
     def velocities(self) -> Array:
         """(worlds, bodies, dimensions)"""
-        return self._read("motions", "velocity")
+        return read_field(self._table, self._slots, "velocity")
 
     @property
     def on_ground(self) -> Array:
         """(worlds, bodies)"""
-        return self._read("motions", "on_ground")
+        return read_field(self._table, self._slots, "on_ground")
 
     @property
     def alive(self) -> Array:
         """(worlds, bodies) False for a spent `once` body, and for padding."""
-        return self._read("colliders", "alive")
+        return read_field(self._table, self._slots, "alive")
 
     @property
     def ticks(self) -> Array:
@@ -156,35 +158,27 @@ class Batch:
         """Runs every world. `move`, which holds, is (worlds, players, dimensions); a button is (worlds, players)."""
         with validating():
             step = Step.model_validate({"ticks": ticks, "until": until})
-        buttons = {"jump": jump, "boost": boost, "cut_jump": cut_jump, "drop": drop}
-        self._press(move, {name: given for name, given in buttons.items() if given is not None})
-        records = self._table.records
-        records["until"] = np.array([scene.layers.bits(step.until) for scene in self.simulation.scenes])[self._source]
-        records["ticks_left"], records["stopped"] = ticks, False
+        players, dimensions = self._players, self._table.dimensions
+        buttons = [
+            NOT_GIVEN if given is None else numbers(name, given, players.shape, bool).ravel()
+            for name, given in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
+        ]
+        moves = (
+            NOT_GIVEN if move is None else numbers("move", move, (*players.shape, dimensions)).reshape(-1, dimensions)
+        )
+        untils = np.array([scene.layers.bits(step.until) for scene in self.simulation.scenes], np.int64)[self._source]
+        begin_steps[dimensions](self._table.records, int(ticks), untils, players.ravel(), moves, *buttons)
         self.simulation.run_ticks()
 
-        events = self.simulation.take_events()
-        kinds, bodies, others = unpack_keys(events["key"])
-        places = np.full(
-            (len(self._slots), self._table["colliders"].shape[1] + 1), -1
-        )  # by slot; the last is the level's
-        rows, columns = np.nonzero(self._slots >= 0)
-        places[rows, self._slots[rows, columns]] = columns
-        source, types = self._source[events["world"]], np.array(EVENT_TYPES)[kinds]
-        normals = np.where((types == "hit")[:, None], events["normal"], 0.0)
-        bodies, others = places[source, bodies], places[source, others]
-        return BatchStep(events["world"], events["tick"], types, bodies, others, normals, records["stopped"].copy())
-
-    def _press(self, move: ArrayLike | None, buttons: dict[str, ArrayLike]) -> None:
-        players = self._players[self._source]
-        pressed = {name: numbers(name, given, players.shape, bool) for name, given in buttons.items()}
-        moves = None if move is None else numbers("move", move, (*players.shape, self._table.dimensions))
-        real, controls = players >= 0, self._table["controls"]
-        where = np.nonzero(real)[0], players[real]
-        if moves is not None:
-            controls["move"][where], controls["steering"][where] = moves[real], True
-        for name, values in pressed.items():
-            controls[name][where] |= values[real] & self._table["colliders"]["active"][where]
+        events = np.frombuffer(bytearray(self.simulation.take_events()), layout(Event, dimensions))
+        (kinds, bodies, others), source = unpack_keys(events["key"]), self._source[events["world"]]
+        normals = np.where((kinds == HIT)[:, None], events["normal"], 0.0)
+        bodies, others, stopped = (
+            self._places[source, bodies],
+            self._places[source, others],
+            self._table.records["stopped"],
+        )
+        return BatchStep(events["world"], events["tick"], TYPES[kinds], bodies, others, normals, stopped.copy())
 
     def take(self, indices: ArrayLike) -> Self:
         """A new batch of copies of these worlds. An index may repeat, to branch."""
@@ -198,7 +192,8 @@ class Batch:
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
         batch = type(self).__new__(type(self))
         simulation = Simulation(self.simulation.scenes, self._table.take(rows), self.threads)
-        vars(batch).update(vars(self), simulation=simulation, _source=self._source[rows])
+        by_world = {name: vars(self)[name][rows] for name in ("_source", "_slots", "_players")}
+        vars(batch).update(vars(self), simulation=simulation, **by_world)
         return batch
 
     def reset(self, mask: ArrayLike | None = None) -> None:

@@ -1,7 +1,8 @@
 """What Sweptbox raises. A call that raises one of these has changed nothing."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ContextDecorator
+from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -75,10 +76,21 @@ def describe(error: ValidationError) -> str:
     return "; ".join(map(describe_problem, problems[:PROBLEMS_SHOWN])) + (f"; and {more} more" if more > 0 else "")
 
 
-@contextmanager
-def validating(kind: type[SweptboxError] = InvalidInput) -> Iterator[None]:
-    """Turns a failed pydantic validation into one of our errors."""
-    try:
-        yield
-    except ValidationError as error:
-        raise kind(describe(error)) from None
+class _Validating(ContextDecorator):
+    def __init__(self, kind: type[SweptboxError]) -> None:
+        self._kind = kind
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None and isinstance(error, ValidationError):
+            raise self._kind(describe(error)) from None
+
+
+_validating: Callable[[type[SweptboxError]], _Validating] = cache(_Validating)
+
+
+def validating(kind: type[SweptboxError] = InvalidInput) -> AbstractContextManager[None]:
+    """Turns a failed pydantic validation into one of our errors, in a `with` block."""
+    return _validating(kind)

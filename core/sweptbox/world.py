@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, TypeAdapter
 
 from sweptbox import levels
-from sweptbox.definitions.arrays import numbers, read_only
+from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Report
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
@@ -20,12 +20,12 @@ from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.bodies import change_body, whole_body
+from sweptbox.simulation.bodies import change_body, whole_bodies
+from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.encoding import positions_of
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.queries import answer, buried_ids, cast_rays
-from sweptbox.simulation.results import state_of, time_of
+from sweptbox.simulation.results import read_field, state_of, time_of
 from sweptbox.simulation.runs import Run, Trial
 from sweptbox.simulation.scene import Scene
 from sweptbox.storage import snapshots
@@ -34,7 +34,6 @@ Fields = Mapping[str, Any]
 BODIES = TypeAdapter(tuple[Body, ...])
 QUERIES: TypeAdapter[tuple[Query, ...]] = TypeAdapter(tuple[Query, ...])
 SLICE = 2_000_000  # body-ticks between chances for Ctrl-C
-DEFINITION_BYTES = 1500  # roughly, with its id
 NAMES_SHOWN = 5
 
 
@@ -46,11 +45,11 @@ class World:
             checked = Settings(**settings)
         scene = Scene(checked, Grid(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
         self.simulation, self.limits = Simulation([scene]), limits or LOCAL_LIMITS
-        self.start = scene.copy()
+        self.start = Checkpoint.of(scene)
         """The point that `reset` goes back to. It never changes, so copies share it."""
 
     @classmethod
-    def from_scene(cls, scene: Scene, start: Scene, limits: Limits | None = None) -> Self:
+    def from_scene(cls, scene: Scene, start: Checkpoint, limits: Limits | None = None) -> Self:
         """Makes a world that takes over a scene."""
         world = cls.__new__(cls)
         world.simulation, world.start, world.limits = Simulation([scene]), start, limits or LOCAL_LIMITS
@@ -123,19 +122,18 @@ class World:
     @property
     def positions(self) -> Array:
         """(n, dimensions) A read-only copy, in the order of `ids`."""
-        scene = self._scene
-        return read_only(positions_of(scene["colliders"]["centre"][scene.order], scene["dynamics"].take(scene.order)))
+        return read_field(self._scene.table, self._scene.order, "position")
 
     @property
     def velocities(self) -> Array:
         """(n, dimensions) A read-only copy, in the order of `ids`."""
-        return read_only(self._scene["motions"]["velocity"][self._scene.order])
+        return read_field(self._scene.table, self._scene.order, "velocity")
 
     @property
     def nbytes(self) -> int:
         """About how much memory it holds."""
         level = self._scene.grid.table.nbytes + self.edges.nbytes
-        return self.simulation.nbytes + self.start.table.nbytes + level + DEFINITION_BYTES * len(self)
+        return self.simulation.nbytes + self._scene.python_bytes + self.start.nbytes + level
 
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
@@ -185,10 +183,10 @@ class World:
 
     def body(self, id: str) -> Body:
         """The whole body as it is now."""
-        return whole_body(self._scene, self._slot(id))
+        return whole_bodies(self._scene, [self._slot(id)])[0]
 
     def bodies(self) -> dict[str, Body]:
-        return {id: whole_body(self._scene, slot) for id, slot in self._scene.slots.items()}
+        return dict(zip(self._scene.slots, whole_bodies(self._scene, list(self._scene.slots.values())), strict=True))
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
@@ -268,12 +266,12 @@ class World:
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
-        self.start = self._scene.copy()
+        self.start = Checkpoint.of(self._scene)
         self.simulation.version += 1
 
     def reset(self) -> State:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        self.simulation = self.simulation.branch(self.start.copy())
+        self.simulation = self.simulation.branch(self.start.thaw())
         return self.state()
 
     def clone(self) -> Self:
@@ -281,17 +279,18 @@ class World:
 
     def snapshot(self) -> bytes:
         """The whole world, reset point included, as bytes that every later version opens."""
-        return snapshots.save(self._scene, self.start)
+        return snapshots.save(Checkpoint.of(self._scene), self.start)
 
     def restore(self, snapshot: bytes) -> State:
         """Replaces this world with a snapshot, settings included."""
-        scene, self.start = snapshots.load(bytes(snapshot), self.limits)
-        self.simulation = self.simulation.branch(scene)
+        present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.grid)
+        self.simulation, self.start = self.simulation.branch(present.thaw()), start
         return self.state()
 
     @classmethod
     def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
-        return cls.from_scene(*snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS), limits)
+        present, start = snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS)
+        return cls.from_scene(present.thaw(), start, limits)
 
     def hash(self) -> str:
         """A hash of the state, which is equal for two worlds that will go on alike."""

@@ -36,8 +36,8 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
     outcome, world, seen = batch.look(), None, set()
     for (action,) in random_actions(task, 600, 1):
         if world is None:
-            world = batch.pool.courses[outcome.levels[0]].scene
-            world, _ = World.from_scene(world.copy(), world, None), seen.add(outcome.levels[0])
+            world = batch.pool.courses[outcome.levels[0]]
+            world, _ = World.from_scene(world.scene.copy(), world.start), seen.add(outcome.levels[0])
         assert batch.world().hash() == world.hash()
         across, other = (0, -1, 1)[action % 3], action // 3
         pressed = {"move": (across, 0), "jump": bool(other == 1), "boost": bool(other == 2), "drop": bool(other == 3)}

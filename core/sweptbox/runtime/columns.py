@@ -31,13 +31,6 @@ class ColumnArrays:
     def shape(self) -> tuple[int, ...]:
         return *self.words.shape[:-2], self.words.shape[-1]
 
-    def of_world(self, number: int) -> "ColumnArrays":
-        return ColumnArrays(self.words[number], self.dtype)
-
     def take(self, slots: Any) -> Array:
         """Copies some slots of one world out, as records."""
         return np.ascontiguousarray(self.words.T[slots]).view(self.dtype)[:, 0]
-
-    def put(self, slots: Any, records: Array) -> None:
-        """Writes records into some slots of one world."""
-        self.words.T[slots] = records.view(np.uint64).reshape(-1, len(self.words))

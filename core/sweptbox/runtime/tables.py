@@ -1,15 +1,15 @@
 """Tables: the numpy arrays that own the memory which kernels see."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Self, get_args, get_origin
+from typing import Any, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
 
 from sweptbox.runtime.columns import Array as Array
 from sweptbox.runtime.columns import ColumnArrays
 from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, fields, layout
+from sweptbox.runtime.structures import address_of, structure
 
 ALIASING_WORDS = 128  # columns whose length is a multiple of this compete for the same few lines of the cache
 
@@ -19,18 +19,28 @@ def as_bytes(array: Array) -> Array:
     return array.view(np.dtype((np.void, array.itemsize))) if array.dtype.names else array
 
 
-def _zeros(shape: tuple[int, ...], kind: np.dtype[Any]) -> Array:
-    """Allocates zeros that start on a cache line, so that a 64-byte record takes one line and not two."""
-    memory = np.zeros(math.prod(shape) * kind.itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, kind, memory, -memory.ctypes.data % CACHE_LINE)
+def _zeros(size: int) -> Array:
+    """Allocates bytes that start on a cache line, so that a 64-byte record takes one line and not two."""
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -address_of(memory) % CACHE_LINE
+    return memory[start : start + size]
+
+
+class _Span(NamedTuple):
+    item: np.dtype[Any]
+    is_columns: bool
+    word: int  # where its address is in the record; its length is in the next
+    structure: Any  # the ctypes class of an item
 
 
 @cache
-def _span(kind: Any, dimensions: int, name: str) -> tuple[np.dtype[Any], bool]:
-    """The item type of a span, and whether it is a struct of arrays."""
+def _span(kind: Any, dimensions: int, name: str) -> _Span:
+    offset = 0
     for part in name.split("."):
+        offset += layout(kind, dimensions).fields[part][1]  # type: ignore[index]
         kind = fields(kind)[part]
-    return layout(get_args(kind)[0], dimensions), get_origin(kind) is Columns
+    item, is_columns = get_args(kind)[0], get_origin(kind) is Columns
+    return _Span(layout(item, dimensions), is_columns, offset // WORD_BYTES, structure(item, dimensions))
 
 
 class Table:
@@ -42,71 +52,114 @@ class Table:
 
     def __init__(self, kind: type, dimensions: int, count: int = 1) -> None:
         self.kind, self.dimensions = kind, dimensions
-        self.records: Array = np.zeros(count, layout(kind, dimensions))
+        dtype = layout(kind, dimensions)
+        self._width = dtype.itemsize // WORD_BYTES
+        self._words = np.zeros(count * self._width, np.int64)
+        self.records: Array = np.ndarray(count, dtype, self._words)
+        self.record: Any = structure(kind, dimensions).from_buffer(self._words) if count else None
+        """The first record, with its fields as attributes."""
         self.arrays: dict[str, Array] = {}
-        self._columns: dict[str, ColumnArrays] = {}
+        self._bound: dict[str, tuple[_Span, Array]] = {}  # with each array's memory as flat bytes
+        self._views: dict[tuple[str, bool], Any] = {}
 
     def __getitem__(self, name: str) -> Any:
         """A span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
-        return self._columns.get(name) or self.arrays[name]
+        return self._view(name, False)
+
+    def first(self, name: str) -> Any:
+        """The same for the first record alone, so a field is (length, ...)."""
+        return self._view(name, True)
+
+    def _view(self, name: str, first: bool) -> Any:
+        if (view := self._views.get((name, first))) is None:
+            span, view = _span(self.kind, self.dimensions, name), self.arrays[name][0] if first else self.arrays[name]
+            view = self._views[name, first] = ColumnArrays(view, span.item) if span.is_columns else view
+        return view
+
+    def item(self, name: str, index: int) -> Any:
+        """One record of the first record's `Span`, with its fields as attributes. Writes go to the table."""
+        span, memory = self._bound[name]
+        return span.structure.from_buffer(memory, index * span.item.itemsize)
+
+    def memory(self, name: str, count: int) -> Array:
+        """The bytes of the first `count` items of a `Span`."""
+        span, memory = self._bound[name]
+        return memory[: count * span.item.itemsize]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a table holds addresses, and cannot be pickled")
 
     @property
     def nbytes(self) -> int:
-        return self.records.nbytes + sum(array.nbytes for array in self.arrays.values())
+        return self.records.nbytes + sum([array.nbytes for array in self.arrays.values()])
 
     def item_type(self, name: str) -> np.dtype[Any]:
-        return _span(self.kind, self.dimensions, name)[0]
+        return _span(self.kind, self.dimensions, name).item
 
     def length(self, name: str) -> int:
-        return int(self.arrays[name].shape[-1]) if name in self.arrays else 0
+        return self.arrays[name].shape[-1] if name in self.arrays else 0
 
     def bind(self, name: str, array: Array) -> None:
         """Points a span at an array."""
-        item, is_columns = _span(self.kind, self.dimensions, name)
-        fits = array.dtype == (np.uint64 if is_columns else item) and len(array) == len(self.records)
+        span = _span(self.kind, self.dimensions, name)
+        fits = array.dtype == (np.uint64 if span.is_columns else span.item) and len(array) == len(self.records)
         if not (fits and array.flags.c_contiguous):
             raise TypeError(f"{name} needs a contiguous array of its own type, with a row for each record")
-        if is_columns:
-            self._columns[name] = ColumnArrays(array, item)
-        self._point(name, array, math.prod(array.shape[1:]) * np.arange(len(array)), array.shape[-1])
+        self._adopt(name, span, array, array.reshape(-1).view(np.uint8), array.ctypes.data)
+
+    def _adopt(self, name: str, span: _Span, array: Array, memory: Array, address: int) -> None:
+        self.arrays[name], self._bound[name], count = array, (span, memory), len(array)
+        self._views.clear()
+        self._point(
+            span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
+        )
+
+    def _point(self, span: _Span, addresses: Array | int, lengths: Array | int) -> None:
+        self._words[span.word :: self._width], self._words[span.word + 1 :: self._width] = addresses, lengths
 
     def pack(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
         """Gives each record a span of its own length. A table with such a span cannot be copied."""
-        lengths = np.array([len(row) for row in rows], np.int64)
-        items = np.array([item for row in rows for item in row], self.item_type(name))
-        self._point(name, items, np.cumsum(lengths) - lengths, lengths)
-
-    def _point(self, name: str, array: Array, starts: Array, lengths: Array | int) -> None:
-        self.arrays[name], span = array, self.records
-        for part in name.split("."):
-            span = span[part]
-        span["address"], span["length"] = array.ctypes.data + array.itemsize * starts, lengths
+        span, lengths = _span(self.kind, self.dimensions, name), np.array([len(row) for row in rows], np.int64)
+        items = self.arrays[name] = np.array([item for row in rows for item in row], span.item.base)
+        self._views.clear()
+        self._point(span, items.ctypes.data + span.item.itemsize * (np.cumsum(lengths) - lengths), lengths)
 
     def reserve(self, name: str, length: int) -> None:
         """Makes a span at least this long, keeping what it holds."""
         old = self.arrays.get(name)
         if old is not None and old.shape[-1] >= length:
             return
-        item, is_columns = _span(self.kind, self.dimensions, name)
-        if is_columns:
+        span, count = _span(self.kind, self.dimensions, name), len(self.records)
+        if span.is_columns:
             length += CACHE_LINE // WORD_BYTES * (length % ALIASING_WORDS == 0)
-            new = _zeros((len(self.records), item.itemsize // WORD_BYTES, length), np.dtype(np.uint64))
+        memory = _zeros(count * length * span.item.itemsize)
+        if span.is_columns:
+            new: Array = np.ndarray((count, span.item.itemsize // WORD_BYTES, length), np.uint64, memory)
         else:
-            new = _zeros((len(self.records), length), item)
+            new = np.ndarray((count, length), span.item, memory)
         if old is not None:
             as_bytes(new)[..., : old.shape[-1]] = as_bytes(old)
-        self.bind(name, new)
+        self._adopt(name, span, new, memory, address_of(memory))
+
+    def copy(self) -> Self:
+        """A copy of a table of one record."""
+        twin: Self = type(self)(self.kind, self.dimensions)
+        twin._words[:] = self._words
+        words, arrays, bound = twin._words.data, twin.arrays, twin._bound
+        for name, array in self.arrays.items():
+            span, memory = self._bound[name]
+            memory = memory.copy()
+            arrays[name], bound[name] = np.ndarray(array.shape, array.dtype, memory), (span, memory)
+            words[span.word] = address_of(memory)
+        return twin
 
     def take(self, rows: Array | list[int]) -> Self:
         """A new table of copies of these rows."""
-        copy = type(self)(self.kind, self.dimensions, 0)
-        copy.records = as_bytes(self.records)[rows].view(self.records.dtype)
+        twin = type(self)(self.kind, self.dimensions, len(rows))
+        as_bytes(twin.records)[:] = as_bytes(self.records)[rows]
         for name, array in self.arrays.items():
-            copy.bind(name, as_bytes(array)[rows].view(array.dtype))
-        return copy
+            twin.bind(name, as_bytes(array)[rows].view(array.dtype))
+        return twin
 
     def put(self, rows: Array | list[int], source: Self, source_rows: Array | list[int]) -> None:
         """Overwrites rows with another table's, making room as needed."""

@@ -1,38 +1,100 @@
 """Runs kernels side by side. numba's own threads abort on concurrent calls, or in a forked child."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any
 
 from sweptbox.errors import InvalidInput
 
-Result = TypeVar("Result")
 MOST_THREADS = 256
 
 
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="sweptbox")
+class _Helper:
+    """A thread that runs one call at a time. Two bare locks hand it over in a third of an executor's time."""
+
+    def __init__(self) -> None:
+        self._given, self._done = threading.Lock(), threading.Lock()
+        self._given.acquire()
+        self._done.acquire()
+        self._call: tuple[Callable[..., int], Sequence[Any]] | None = None
+        self.outcome: int | BaseException = 0
+        threading.Thread(target=self._serve, name="sweptbox", daemon=True).start()
+
+    def begin(self, function: Callable[..., int], arguments: Sequence[Any]) -> None:
+        self._call = function, arguments
+        self._given.release()
+
+    def wait(self) -> None:
+        """Returns once it is idle. It can be called again after an interruption."""
+        while self._call:
+            self._done.acquire()
+
+    def _serve(self) -> None:
+        while self._given.acquire():
+            self._run()
+            self._call = None  # lets go of the caller's arrays
+            if self._done.locked():  # the last caller may not have had to wait
+                self._done.release()
+
+    def _run(self) -> None:
+        try:
+            if self._call:
+                self.outcome = self._call[0](*self._call[1])
+        except BaseException as error:
+            self.outcome = error
+
+
+_idle: list[_Helper] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # a forked child inherits no threads
 
 
 def split(count: int, threads: int) -> list[range]:
-    """Even ranges, one for each thread; at least one."""
+    """Splits a count into even ranges, one for each thread; at least one."""
     if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
         raise InvalidInput(f"threads must be a whole number from 1 to {MOST_THREADS}")
     parts = max(min(threads, count), 1)
     return [range(*ends) for ends in pairwise(count * part // parts for part in range(parts + 1))]
 
 
-def run_together(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
-    """The first job runs on the calling thread. None is still running when this returns or raises."""
-    futures = [_pool(os.getpid()).submit(job) for job in jobs[1:]]
+def run_together(function: Callable[..., int], calls: Sequence[Sequence[Any]]) -> list[int]:
+    """Calls a function with each list of arguments at once, the first on this thread.
+
+    No call is still running when this returns or raises.
+    """
+    if len(calls) == 1:
+        return [function(*calls[0])]
+    helpers: list[_Helper] = []
     try:
-        first = jobs[0]()
+        for arguments in calls[1:]:
+            try:
+                helper = _idle.pop()
+            except IndexError:
+                helper = _Helper()
+            helpers.append(helper)
+            helper.begin(function, arguments)
+        results = [function(*calls[0])]
     finally:
-        if futures:
-            wait(futures)
-    return [first, *(future.result() for future in futures)]
+        outcomes = _finish(helpers)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def _finish(helpers: list[_Helper]) -> list[int | BaseException]:
+    """Waits for the helpers, even through Ctrl-C, since they write to the caller's memory."""
+    outcomes: list[int | BaseException] = []
+    for helper in helpers:
+        while True:
+            try:
+                helper.wait()
+                break
+            except BaseException as error:
+                outcomes.append(error)
+        outcomes.append(helper.outcome)
+        _idle.append(helper)
+    return outcomes

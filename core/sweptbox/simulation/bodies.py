@@ -1,4 +1,4 @@
-"""Reading a whole body back, and changing one in place."""
+"""Reads a whole body back, and changes one in place."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,54 +9,73 @@ from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.data.state import MOVED_TOO
-from sweptbox.simulation.encoding import place, positions_of
+from sweptbox.kernels.edits import BodyRecord, place_bodies, read_bodies
+from sweptbox.kernels.exchange import Reading
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.structures import unpacker
+from sweptbox.simulation.encoding import encode
+from sweptbox.simulation.results import readings_of
 from sweptbox.simulation.scene import Scene
 
+PRESENT = ("position", "velocity", "active", "boosts")
 HELD_INPUTS = ("move", "steering", "jump", "boost", "cut_jump", "drop", "since_jump")
 FOOTING = ("on_ground", "on_wall", "on_ceiling", "supported", "carrier", "travelled")
 
 
-def whole_body(scene: Scene, slot: int) -> Body:
-    """Its definition, brought up to date."""
-    body, origin = scene.definitions[slot], (0.0,) * scene.settings.dimensions
-    position = positions_of(scene["colliders"]["centre"][slot], scene["dynamics"][slot])
-    present: dict[str, Any] = {
-        "id": scene.ids[slot],
-        "position": tuple(np.clip(position, -LARGEST, LARGEST).tolist()),
-        "velocity": tuple(scene["motions"]["velocity"][slot].tolist()),
-        "offset": body.offset or origin,
-        "acceleration": body.acceleration or origin,
-        "active": bool(scene["colliders"]["active"][slot]),
-    }
-    if body.controller:
-        present["controller"] = body.controller.model_copy(update={"boosts": int(scene["controls"]["boosts"][slot])})
-    return body.model_copy(update=present)
+def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
+    """The bodies' definitions, brought up to date."""
+    readings = unpacker(Reading, scene.dimensions, PRESENT).each(readings_of(scene.table, np.array(slots, np.int64)))
+    origin, bodies = (0.0,) * scene.dimensions, []
+    for slot, (position, velocity, active, boosts) in zip(slots, readings, strict=True):
+        template = scene.templates[slot]
+        if max(map(abs, position)) > LARGEST:
+            position = tuple(np.clip(position, -LARGEST, LARGEST).tolist())
+        present: dict[str, Any] = {
+            "id": scene.ids[slot],
+            "position": position,
+            "velocity": velocity,
+            "offset": template.offset or origin,
+            "acceleration": template.acceleration or origin,
+            "active": active,
+        }
+        if template.controller:
+            present["controller"] = template.controller.model_copy(update={"boosts": boosts})
+        bodies.append(template.to_body(**present))
+    return bodies
 
 
 def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
-    """What the changes do not name stays as it is: held inputs, footing, and progress along a path."""
-    old = whole_body(scene, slot)
-    follows_default = old.events == (old.trigger or old.once)  # so a body that becomes a trigger starts to report
+    """Changes a body. What the changes do not name stays as it is: held inputs, footing, and progress along a path."""
+    (old,) = whole_bodies(scene, [slot])
+    fields = vars(old) | {"controller": old.controller and vars(old.controller)}
+    if old.events == (old.trigger or old.once):  # it follows the default, so a new trigger starts to report
+        del fields["events"]
     with validating():
-        body = Body.model_validate(
-            merge_fields(old.model_dump(exclude={"events"} if follows_default else None), changes)
-        )
+        body = Body.model_validate(merge_fields(fields, changes))
     if body.id not in (old.id, None):
         raise InvalidInput(f"id: a body cannot be renamed; remove {old.id!r} and add {body.id!r}")
-    rows = scene.encode([body], replacing=slot)
+    templates = scene.admit([body], replacing=slot)
+
+    record, dtype = encode(templates[0], scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
+    before, records, origin = type(record)(), np.frombuffer(record, dtype), (0.0,) * scene.dimensions
+    read_bodies[scene.dimensions](scene.table.records, np.array([slot], np.int64), np.frombuffer(before, dtype))
+    record.dynamics.placed, record.motion.velocity = body.position or origin, body.velocity or origin
+    place_bodies[scene.dimensions](records)
     if old.controller and body.controller:
-        for name in HELD_INPUTS:
-            rows["controls"][name] = scene["controls"][name][slot]
-    resized, former_sole = (body.size, body.radius) != (old.size, old.radius), scene["motions"]["former_sole"][slot]
-    rows["motions"]["former_sole"] = MOVED_TOO if resized or former_sole else 0
-    if (body.position, body.offset, body.path) == (old.position, old.offset, old.path):
-        sole = scene["colliders"]["extent"][slot] @ np.abs(scene.settings.up)
-        rows["motions"]["former_sole"] = former_sole or sole * resized
-        place(rows, scene["dynamics"]["placed"][slot : slot + 1], rows["motions"]["velocity"])
-        rows["colliders"]["centre"] = scene["colliders"]["centre"][slot]
-        rows["controls"]["since_ground"] = scene["controls"]["since_ground"][slot]
-        for name in FOOTING if body.movability == old.movability else ():
-            rows["motions"][name] = scene["motions"][name][slot]
-    if body.movability == "immovable":  # no tick would use it up
-        rows["motions"]["former_sole"] = 0
-    scene.store([slot], [scene.ids[slot]], [body], rows)
+        _carry_over(HELD_INPUTS, before.control, record.control)
+    stays = (body.position, body.offset, body.path) == (old.position, old.offset, old.path)
+    if stays:
+        record.dynamics.placed, record.collider.centre = before.dynamics.placed, before.collider.centre
+        record.control.since_ground = before.control.since_ground
+        if body.movability == old.movability:
+            _carry_over(FOOTING, before.motion, record.motion)
+    resized, pending = (body.size, body.radius) != (old.size, old.radius), before.motion.former_sole
+    if (resized or pending) and body.movability != "immovable":
+        sole = before.collider.extent[scene.table.record.vertical]
+        record.motion.former_sole = (pending or sole) if stays else MOVED_TOO
+    scene.store([slot], [scene.ids[slot]], templates, records)
+
+
+def _carry_over(names: tuple[str, ...], source: Any, target: Any) -> None:
+    for name in names:
+        setattr(target, name, getattr(source, name))

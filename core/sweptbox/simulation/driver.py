@@ -1,7 +1,6 @@
 """The simulation that a world, a batch and environments all drive."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -45,15 +44,21 @@ class Simulation:
     @property
     def nbytes(self) -> int:
         """How much memory the rows and the threads' work take."""
-        return self.worlds.nbytes + sum(space.table.nbytes for space in self.workspaces(len(self._parts)))
+        self.workspaces(len(self._parts))
+        return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
 
-    def workspaces(self, count: int = 1) -> list[Workspace]:
-        """Working memory for that many threads, large enough for the rows as they are now."""
+    def workspace(self) -> Workspace:
+        """Working memory for the calling thread, large enough for the rows as they are now."""
         spaces, capacity = self._workspaces, capacity_of(self.worlds)
-        if spaces and spaces[0].capacity < capacity:
-            spaces.clear()
+        if not spaces or spaces[0].capacity < capacity:
+            spaces[:] = [Workspace(self.worlds.dimensions, capacity, self._edges)]
+        return spaces[0]
+
+    def workspaces(self, count: int) -> list[Workspace]:
+        """Working memory for that many threads."""
+        spaces, capacity = self._workspaces, self.workspace().capacity
         while len(spaces) < count:
-            spaces.append(Workspace(self.worlds.dimensions, spaces[0].capacity if spaces else capacity, self._edges))
+            spaces.append(Workspace(self.worlds.dimensions, capacity, self._edges))
         return spaces[:count]
 
     def run(
@@ -65,15 +70,19 @@ class Simulation:
         is not run, and raises. Growing the rows' own arrays moves them, so it waits until every thread has stopped.
         """
         parts = self._parts if rows is None else [rows]
-        left = [(space, part.start, part.stop) for space, part in zip(self.workspaces(len(parts)), parts, strict=True)]
-        while left:
-            reached = run_together([partial(kernel, space.table.records, first, end) for space, first, end in left])
+        spaces, calls = self.workspaces(len(parts)), []
+        for space, part in zip(spaces, parts):  # noqa: B905
+            calls.append((space.records, part.start, part.stop))
+        while (reached := run_together(kernel, calls)) != [end for _, _, end in calls]:
             left = [
-                (space, first, end)
-                for (space, _, end), first in zip(left, reached, strict=True)
-                if first < end and space.event_count[0] < most_events
+                (space, (records, first, end))
+                for space, (records, _, end), first in zip(spaces, calls, reached, strict=True)
+                if first < end and space.log.event_count < most_events
             ]
-            for space, _, _ in left:
+            if not left:
+                return
+            spaces, calls = [space for space, _ in left], [call for _, call in left]
+            for space in spaces:
                 space.make_room(self.worlds, most_growth)
 
     def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
@@ -85,15 +94,15 @@ class Simulation:
 
         self.run(kernel, None, most_growth, most_events)
 
-    def take_events(self) -> Array:
-        """Empties the threads' logs, and gives their events by row and then in order."""
-        return np.concatenate([space.take_events() for space in self.workspaces(len(self._parts))])
+    def take_events(self) -> bytes:
+        """Empties the threads' logs, and gives the records of their events, by row and then in order."""
+        return b"".join(map(Workspace.take_events, self._workspaces))
 
     def scene_of(self, row: int, origin: Scene) -> Scene:
         """A copy of one row as it is now, given the scene that it began as."""
         scene = origin.copy()
         _copy_progress(origin, self.worlds, row, scene.table, 0)
-        scene.forget_dead(scene.order)
+        scene.forget_dead(scene.order.tolist())
         return scene
 
     def put_scene(self, row: int, origin: Scene, scene: Scene) -> None:

@@ -1,7 +1,7 @@
-"""From definitions to the components that kernels read."""
+"""Encodes definitions as the records that kernels read."""
 
 import math
-from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,22 +9,18 @@ import numpy as np
 from sweptbox.definitions.bodies import Body, Controller, Patrol, Rotation
 from sweptbox.definitions.series import logarithm, sine_cosine
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import Shaped
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
+from sweptbox.kernels.edits import BodyRecord
 from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits
+from sweptbox.simulation.templates import Template, Vector
 
-COMPONENTS = {
-    "colliders": state.Collider,
-    "motions": state.Motion,
-    "dynamics": state.Dynamics,
-    "controls": state.Control,
-}
 WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
-IDLE = Controller()
+VECTORS = ("size", "position", "offset", "velocity", "acceleration", "damping")
 
 
 def check_vector(name: str, vector: Any, dimensions: int) -> None:
@@ -33,9 +29,12 @@ def check_vector(name: str, vector: Any, dimensions: int) -> None:
 
 
 def check_body(body: Body, dimensions: int) -> None:
+    """Refuses a body that is meant for a world of other dimensions."""
     owner = f"body {body.id!r}: " if body.id else ""
-    for name in ("size", "position", "offset", "velocity", "acceleration", "damping"):
-        check_vector(owner + name, getattr(body, name), dimensions)
+    fields = vars(body)
+    for name in VECTORS:
+        if fields[name] is not None:
+            check_vector(owner + name, fields[name], dimensions)
     for point in body.path.points if body.path else ():
         check_vector(owner + "a point of path.points", point, dimensions)
     if body.rotation is not None and isinstance(body.rotation, tuple) != (dimensions == 3):
@@ -44,8 +43,8 @@ def check_body(body: Body, dimensions: int) -> None:
         )
 
 
-def axes_of(rotation: Rotation) -> Any:
-    """A row for each of the shape's own axes."""
+def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
+    """The directions of a rotated shape's own axes."""
     if not isinstance(rotation, tuple):
         sine, cosine = sine_cosine(rotation)
         return (cosine, sine), (-sine, cosine)
@@ -58,95 +57,86 @@ def axes_of(rotation: Rotation) -> Any:
         ]
     ) / (x * x + y * y + z * z + w * w)
     # A quarter turn cannot be written exactly as a quaternion.
-    return np.round(axes) if np.abs(axes - np.round(axes)).max() < 1e-15 else axes
+    return tuple(map(tuple, (np.round(axes) if np.abs(axes - np.round(axes)).max() < 1e-15 else axes).tolist()))
 
 
-def encode_shapes(colliders: Array, shapes: Sequence[Shaped | None]) -> None:
-    """None is a point."""
-    dimensions = colliders["centre"].shape[1]
-    colliders["radius"] = [(shape and shape.radius) or 0.0 for shape in shapes]
-    half = np.array([(shape and shape.size) or (0.0,) * dimensions for shape in shapes]) / 2
-    axes = np.tile(np.eye(dimensions), (len(shapes), 1, 1))
-    for index, shape in enumerate(shapes):
-        if isinstance(shape, Body) and shape.rotation and shape.size:
-            axes[index] = axes_of(shape.rotation)
-    extent = sum(np.abs(axes[:, axis]) * half[:, axis, None] for axis in range(dimensions))
-    # A box turned by right angles is an unrotated one of another size.
-    colliders["rotated"] = rotated = np.count_nonzero(axes, axis=(1, 2)) > dimensions
-    colliders["axes"] = np.where(rotated[:, None, None], axes, np.eye(dimensions))
-    colliders["half"] = np.where(rotated[:, None], half, extent)
-    colliders["extent"] = extent + colliders["radius"][:, None]
+@cache
+def unrotated(dimensions: int) -> tuple[Vector, ...]:
+    """The axes of a shape that is not rotated."""
+    return tuple(map(tuple, np.eye(dimensions).tolist()))
 
 
-def _jump_speed(body: Body, gravity: float) -> float:
-    controller = body.controller or IDLE
-    if controller.jump_speed is not None:
-        return controller.jump_speed
-    return math.sqrt(2 * abs(gravity * body.gravity_scale) * (controller.jump_height or 0))
+def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotation: Rotation | None = None) -> None:
+    """Makes a box or a sphere of a collider that is an unrotated point."""
+    if size is None:
+        collider.radius, collider.extent = radius, (radius,) * len(collider.extent)
+        return
+    half = extent = tuple([side / 2 for side in size])
+    if rotation:
+        axes = axes_of(rotation)
+        extent = tuple(np.cumsum(np.abs(axes) * np.array(half)[:, None], axis=0)[-1])  # summed in a fixed order
+        if np.count_nonzero(axes) > len(size):
+            collider.rotated, collider.axes = True, axes
+        else:  # a box turned by right angles is an unrotated one of another size
+            half = extent
+    collider.half, collider.extent = half, extent
 
 
-def _decay(body: Body, dimensions: int) -> Sequence[float]:
-    if body.damping == 1:
-        return (0.0,) * dimensions
-    return [logarithm(share) for share in np.broadcast_to(body.damping, dimensions).tolist()]
+def _encode_controller(control: Any, controller: Controller, gravity: float) -> None:
+    control.speed, control.boosts, control.step_up = controller.speed, controller.boosts, controller.step_up
+    control.coyote_time, control.jump_buffer = controller.coyote_time, controller.jump_buffer
+    control.corner_correction = controller.corner_correction
+    control.acceleration = -1 if controller.acceleration is None else controller.acceleration
+    from_height = math.sqrt(2 * abs(gravity) * (controller.jump_height or 0))
+    control.jump_speed = from_height if controller.jump_speed is None else controller.jump_speed
 
 
-def encode(bodies: Sequence[Body], settings: Settings, layers: LayerBits) -> dict[str, Array]:
-    """The rows of each component for new bodies."""
-    dimensions, origin = settings.dimensions, (0.0,) * settings.dimensions
-    rows = {name: np.zeros(len(bodies), layout(kind, dimensions)) for name, kind in COMPONENTS.items()}
-    colliders, motions, dynamics, controls = rows.values()
-
-    encode_shapes(colliders, bodies)
-    for name in ("active", "one_way", "trigger", "once"):
-        colliders[name] = [getattr(body, name) for body in bodies]
-    colliders["layer"] = [layers.bits(body.layer) for body in bodies]
-    colliders["mask"] = [layers.bits(body.mask) for body in bodies]
-    colliders["weight"] = [WEIGHTS[body.movability or "movable"] for body in bodies]
-    colliders["flipped"] = [body.gravity_scale < 0 and body.movability != "immovable" for body in bodies]
-    colliders["alive"], colliders["reports"] = True, [body.events for body in bodies]
-
-    dynamics["placed"] = [body.position or origin for body in bodies]
-    dynamics["offset"] = [body.offset or origin for body in bodies]
-    dynamics["acceleration"] = [body.acceleration or origin for body in bodies]
-    dynamics["decay"] = [_decay(body, dimensions) for body in bodies]
-    dynamics["damped"] = dynamics["decay"].any(axis=1)
-    dynamics["gravity_scale"] = [0 if body.movability == "immovable" else body.gravity_scale for body in bodies]
-    dynamics["restitution"] = [body.restitution for body in bodies]
-    dynamics["response"] = [RESPONSES[body.response] for body in bodies]
-    dynamics["path_speed"] = [body.path.speed if body.path else 0 for body in bodies]
-    dynamics["path_length"] = [len(body.path.points) + 1 if body.path else 0 for body in bodies]
-    dynamics["controlled"] = [body.controller is not None for body in bodies]
-
-    controllers, gravity = [body.controller or IDLE for body in bodies], max(map(abs, settings.gravity or origin))
-    for name in ("speed", "boosts", "coyote_time", "jump_buffer", "corner_correction", "step_up"):
-        controls[name] = [getattr(controller, name) for controller in controllers]
-    controls["acceleration"] = [-1 if each.acceleration is None else each.acceleration for each in controllers]
-    controls["jump_speed"] = [_jump_speed(body, gravity) for body in bodies]
-    controls["steering"], controls["since_ground"], controls["since_jump"] = True, state.LONG_AGO, state.LONG_AGO
-
-    motions["carrier"], motions["unsettled"] = state.NOBODY, colliders["weight"] != state.IMMOVABLE
-    place(rows, dynamics["placed"], np.array([body.velocity or origin for body in bodies]))
-    return rows
+@cache
+def _blank(dimensions: int) -> Any:
+    """A body's record, with what is the same for all new bodies."""
+    record = structure(BodyRecord, dimensions)()
+    record.collider.alive, record.collider.axes, record.motion.carrier = True, unrotated(dimensions), state.NOBODY
+    control = record.control
+    control.steering, control.since_ground, control.since_jump = True, state.LONG_AGO, state.LONG_AGO
+    _encode_controller(control, Controller(), 0.0)
+    return record
 
 
-def place(rows: dict[str, Array], positions: Array, velocities: Array) -> None:
-    colliders, dynamics = rows["colliders"], rows["dynamics"]
-    dynamics["placed"], colliders["centre"] = positions, positions + dynamics["offset"]
-    rows["motions"]["velocity"] = velocities
-    driven = dynamics["controlled"] | (dynamics["path_length"] > 0) | dynamics["acceleration"].any(axis=1)
-    colliders["moves"] = (colliders["weight"] != state.IMMOVABLE) | driven | velocities.any(axis=1)
+def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
+    """The `BodyRecord` of a new body, as a structure that has yet to be placed."""
+    blank, falls = _blank(settings.dimensions), template.movability != "immovable"
+    record = type(blank).from_buffer_copy(blank)
+    collider, dynamics = record.collider, record.dynamics
+
+    encode_shape(collider, template.size, template.radius, template.rotation)
+    collider.active, collider.one_way, collider.trigger = template.active, template.one_way, template.trigger
+    collider.once, collider.reports = template.once, template.events
+    collider.layer, collider.mask = layers.bits(template.layer), layers.bits(template.mask)
+    collider.weight, collider.flipped = WEIGHTS[template.movability], falls and template.gravity_scale < 0
+    record.motion.unsettled = falls
+
+    dynamics.gravity_scale = template.gravity_scale if falls else 0
+    dynamics.restitution, dynamics.response = template.restitution, RESPONSES[template.response]
+    if template.offset:
+        dynamics.offset = template.offset
+    if template.acceleration:
+        dynamics.acceleration = template.acceleration
+    if template.damping != 1:
+        shares = template.damping if isinstance(template.damping, tuple) else (template.damping,) * settings.dimensions
+        dynamics.decay = decay = tuple(map(logarithm, shares))
+        dynamics.damped = any(decay)
+    if template.path:
+        dynamics.path_speed, dynamics.path_length = template.path.speed, len(template.path.points) + 1
+    if template.controller:
+        dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
+        _encode_controller(record.control, template.controller, gravity * template.gravity_scale)
+    return record
 
 
-def encode_path(path: Patrol, dynamics: Any) -> Array:
-    stops = np.zeros(len(path.points) + 1, layout(state.Stop, len(dynamics["offset"])))
-    stops["centre"] = np.vstack([dynamics["placed"], path.points]) + dynamics["offset"]
-    legs = np.diff(stops["centre"], axis=0)
-    stops["distance"][1:] = np.cumsum(np.sqrt(sum(column * column for column in legs.T)))
+def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
+    """The stops of a path that starts at `placed`."""
+    stops = np.zeros(len(path.points) + 1, layout(state.Stop, len(offset)))
+    stops["centre"] = centres = np.array([placed, *path.points]) + offset
+    legs = centres[1:] - centres[:-1]
+    stops["distance"][1:] = np.sqrt(sum(column * column for column in legs.T)).cumsum()
     return stops
-
-
-def positions_of(centres: Array, dynamics: Array | dict[str, Array]) -> Array:
-    """Adding an offset and taking it away again rounds, so a body that has not moved gives what it was given."""
-    placed, offset = dynamics["placed"], dynamics["offset"]
-    return np.where(placed + offset == centres, placed, centres - offset)

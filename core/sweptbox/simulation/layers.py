@@ -15,7 +15,7 @@ def names_in(layers: Layers) -> tuple[str, ...]:
 
 
 class LayerBits:
-    """Immutable. The level's layer is bit 0."""
+    """An immutable map from layer names to bits. The level's layer is bit 0."""
 
     def __init__(self, positions: dict[str, int] | None = None) -> None:
         self.positions = positions or {LEVEL_LAYER: 0}
@@ -27,8 +27,11 @@ class LayerBits:
         return bits
 
     def missing(self, uses: Iterable[Layers]) -> list[str]:
-        names = dict.fromkeys(name for layers in dict.fromkeys(uses) for name in names_in(layers))
-        return [name for name in names if name not in self.positions and name != EVERY_LAYER]
+        """The names among these that have no bit yet, each once."""
+        known = self.positions
+        names = {name: None for layers in uses for name in names_in(layers) if name not in known}
+        names.pop(EVERY_LAYER, None)
+        return list(names)
 
     def keeping(self, uses: Iterable[Layers]) -> "LayerBits":
         """Forgets all other names."""

@@ -1,97 +1,98 @@
-"""Turns arrays into the `State` of a reply."""
+"""Turns the kernels' records into the `State` of a reply."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from sweptbox.definitions.steps import BodyState, Event, State
+from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.runtime.tables import Array
-from sweptbox.simulation.encoding import positions_of
-from sweptbox.simulation.scene import Scene
+from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_readings
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.structures import unpacker
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.scene import Roll, Scene
 
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
+STATE_FIELDS = ("position", "velocity", "on_ground", "on_wall", "on_ceiling", "boosts")
+
+
+def readings_of(worlds: Table, slots: Array) -> Array:
+    """A `Reading` for each of a flat array of slots, as a row of bytes. Padding reads as zeros."""
+    readings = np.zeros((len(slots), layout(Reading, worlds.dimensions).itemsize), np.uint8)
+    take_readings[worlds.dimensions](worlds.records, slots, readings)
+    return readings
+
+
+def read_field(worlds: Table, slots: Array, field: str) -> Array:
+    """One field of `Reading` for (slots,) of one world or (worlds, slots) of many, as a read-only array."""
+    readings = readings_of(worlds, slots.ravel())
+    values: Array = np.ndarray(slots.shape, layout(Reading, worlds.dimensions), readings)[field].copy()
+    values.flags.writeable = False
+    return values
 
 
 class BodyStates(Mapping[str, BodyState]):
-    """A copy of the bodies' rows. Objects are made only for the bodies that are looked at."""
+    """The bodies as they were at one moment. Objects are made only for those that are looked at."""
 
     def __init__(self, scene: Scene, select: Sequence[str] | None) -> None:
-        self._ids = list(scene.slots) if select is None else [id for id in dict.fromkeys(select) if id in scene.slots]
-        slots = scene.order if select is None else np.array([scene.slots[id] for id in self._ids], np.int64)
-        self._centres = scene["colliders"]["centre"][slots]
-        self._motions, self._dynamics = scene["motions"].take(slots), scene["dynamics"].take(slots)
-        self._boosts = scene["controls"]["boosts"][slots]
-
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {id: row for row, id in enumerate(self._ids)}
-
-    def _columns(self, rows: slice) -> Iterator[tuple[Any, ...]]:
-        motions, dynamics = self._motions[rows], self._dynamics[rows]
-        return zip(
-            (positions_of(self._centres[rows], dynamics) + 0.0).tolist(),  # adding zero clears the sign of -0.0
-            (motions["velocity"] + 0.0).tolist(),
-            motions["on_ground"].tolist(),
-            motions["on_wall"].tolist(),
-            motions["on_ceiling"].tolist(),
-            dynamics["controlled"].tolist(),
-            self._boosts[rows].tolist(),
-            strict=True,
-        )
+        if select is None:
+            self._roll, slots = scene.roll(), np.arange(len(scene.ids))
+        else:
+            live = scene.slots
+            chosen = {id: live[id] for id in select if id in live}
+            self._roll = Roll(dict(zip(chosen, range(len(chosen)), strict=True)))
+            slots = np.array(list(chosen.values()), np.int64)
+        self._dimensions, self._readings = scene.dimensions, readings_of(scene.table, slots)
 
     def __getitem__(self, id: str) -> BodyState:
-        row = self._rows[id]
-        position, velocity, ground, wall, ceiling, controlled, boosts = next(self._columns(slice(row, row + 1)))
-        return BodyState(tuple(position), tuple(velocity), ground, wall, ceiling, boosts if controlled else None)
+        reader = unpacker(Reading, self._dimensions, STATE_FIELDS)
+        position, velocity, ground, wall, ceiling, boosts = reader.one(self._readings, self._roll.rows[id])
+        return BodyState(position, velocity, ground, wall, ceiling, None if boosts == UNCONTROLLED else boosts)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._ids)
+        roll = self._roll  # held to the end, so that the scene leaves its rows alone
+        yield from roll.rows
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self._roll.rows)
 
     def __repr__(self) -> str:
         return repr(dict(self))
 
     def plain(self) -> dict[str, dict[str, Any]]:
-        """All of them as JSON data, quickly."""
+        """All of them as JSON data."""
+        readings = list(unpacker(Reading, self._dimensions, STATE_FIELDS).each(self._readings.ravel()))
         bodies = {}
-        for id, (position, velocity, ground, wall, ceiling, controlled, boosts) in zip(
-            self._ids, self._columns(slice(None)), strict=True
-        ):
-            body = {
-                "position": position,
-                "velocity": velocity,
+        for id, row in self._roll.rows.items():
+            position, velocity, ground, wall, ceiling, boosts = readings[row]
+            body = bodies[id] = {
+                "position": list(position),
+                "velocity": list(velocity),
                 "on_ground": ground,
                 "on_wall": wall,
                 "on_ceiling": ceiling,
             }
-            bodies[id] = body | {"boosts": boosts} if controlled else body
+            if boosts != UNCONTROLLED:
+                body["boosts"] = boosts
         return bodies
 
 
-def unpack_keys(keys: Array) -> tuple[Array, Array, Array]:
-    """The kinds, bodies and others of events or links."""
+def unpack_keys(keys: Any) -> tuple[Any, Any, Any]:
+    """The kinds, bodies and others of events or links: of one key, or of an array."""
     return keys >> 2 * SLOT_BITS, keys >> SLOT_BITS & SLOT_MASK, (keys & SLOT_MASK) + LEVEL
 
 
-def name_events(scene: Scene, events: Array) -> list[Event]:
-    columns = (*unpack_keys(events["key"]), events["tick"], events["normal"] + 0.0)
-    ids = scene.ids
-    return [
-        Event(
-            EVENT_TYPES[kind],
-            tick,
-            ids[body],
-            None if other == LEVEL else ids[other],
-            tuple(normal) if kind == HIT else None,
-        )
-        for kind, body, other, tick, normal in zip(*(column.tolist() for column in columns), strict=True)
-    ]
+def name_events(scene: Scene, records: Any) -> list[Event]:
+    """Makes events, with the bodies' ids, of a buffer of the kernels' records."""
+    ids, events = scene.ids, []
+    for key, tick, normal in unpacker(scratch.Event, scene.dimensions, ("key", "tick", "normal")).each(records):
+        kind, body, other = unpack_keys(key)
+        normal = tuple([part + 0.0 for part in normal]) if kind == HIT else None  # adding zero clears the sign of -0.0
+        events.append(Event(EVENT_TYPES[kind], tick, ids[body], None if other == LEVEL else ids[other], normal))
+    return events
 
 
 def time_of(scene: Scene) -> float:

@@ -6,9 +6,10 @@ from typing import Literal
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Event, Input, Rollout, State, Step
 from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
+from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_vector
-from sweptbox.simulation.results import name_events, state_of, unpack_keys
+from sweptbox.simulation.results import name_events, state_of
 from sweptbox.simulation.scene import Scene
 
 WHOLE_TICK = 1e-6  # of `dt`: a remainder this close to a tick is that tick
@@ -19,22 +20,28 @@ EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is no
 def check_inputs(scene: Scene, inputs: Mapping[str, Input]) -> None:
     scene.check_ids("inputs", inputs)
     for id, pressed in inputs.items():
-        if scene.definitions[scene.slots[id]].controller is None:
+        if scene.templates[scene.slots[id]].controller is None:
             raise InvalidInput(f"inputs: body {id!r} has no controller; give it one, {{}} for the defaults")
-        check_vector(f"inputs.{id}.move", pressed.move, scene.settings.dimensions)
+        check_vector(f"inputs.{id}.move", pressed.move, scene.dimensions)
 
 
-def press(scene: Scene, inputs: Mapping[str, Input]) -> None:
-    """Buttons wait for the next tick. A frozen body misses them."""
-    controls = scene["controls"]
+def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
+    """Sets the bodies' inputs, and gives each one's slot with its controls as they were.
+
+    Buttons wait for the next tick. A frozen body misses them.
+    """
+    before = []
     for id, pressed in inputs.items():
         if (slot := scene.slots.get(id)) is None:  # removed earlier in its plan
             continue
-        if "move" in pressed.model_fields_set:
-            controls["steering"][slot], controls["move"][slot] = pressed.move is not None, pressed.move or 0
+        control, given = scene.table.item("controls", slot), pressed.model_fields_set
+        before.append((slot, bytes(control)))
+        if "move" in given:
+            control.steering, control.move = pressed.move is not None, pressed.move or (0.0,) * scene.dimensions
         for button in BUTTONS:
             if getattr(pressed, button) and scene["colliders"]["active"][slot]:
-                controls[button][slot] = True
+                setattr(control, button, True)
+    return before
 
 
 def check_work(scene: Scene, limits: Limits, field: str, ticks: int) -> None:
@@ -53,15 +60,17 @@ class Recorder:
         self.stopped: Literal["until", "events"] | None = None
 
     def run(self, ticks: int, share: float = 1.0) -> None:
-        world, room = self.scene.table.records[0], self.most_events - len(self.events)
-        world["ticks_left"], world["until"], world["stopped"] = ticks, self.until, False
+        scene, room = self.scene, self.most_events - len(self.events)
+        world = scene.table.record
+        world.ticks_left, world.until, world.stopped = ticks, self.until, False
         try:
             self.simulation.run_ticks(share, EVENTS_IN_A_TICK * max(self.most_events, 2**16), room)
         finally:
-            if len(events := self.simulation.take_events()):
-                self.events += name_events(self.scene, events)
-                self.scene.forget_dead(unpack_keys(events["key"])[1])
-        self.stopped = "until" if world["stopped"] else "events" if len(self.events) >= self.most_events else None
+            if records := self.simulation.take_events():
+                self.events += (events := name_events(scene, records))
+                # A tick removes a body only with an event of its own.
+                scene.forget_dead([scene.slots[event.body] for event in events if event.type in ("enter", "hit")])
+        self.stopped = "until" if world.stopped else "events" if len(self.events) >= self.most_events else None
 
 
 class Run:
@@ -85,13 +94,11 @@ class Run:
         self._recorder = Recorder(simulation, scene.layers.bits(step.until), limits.max_results)
 
     def advance(self, most_ticks: int) -> bool:
-        """Gives True when the step is over."""
+        """Runs at most that many ticks, and gives True when the step is over."""
         recorder, scene = self._recorder, self._recorder.scene
         recorder.simulation.version += 1
         if not self._begun:
-            self._pressed = [scene.slots[id] for id in self._step.inputs]
-            self._controls, self._begun = scene["controls"].take(self._pressed), True
-            press(scene, self._step.inputs)
+            self._controls, self._begun = press(scene, self._step.inputs), True
         try:
             ticks = min(most_ticks, self._whole)
             self._whole -= ticks
@@ -101,7 +108,9 @@ class Run:
                 scene.shortfall += (1 - self._short) * scene.settings.dt
         except LimitExceeded:
             if scene.tick == self._first_tick:
-                scene["controls"][self._pressed] = self._controls
+                controls = as_bytes(scene["controls"])
+                for slot, control in self._controls:
+                    controls[slot] = control
                 raise
             recorder.stopped = "events"
         if self._whole and not recorder.stopped:
@@ -152,7 +161,7 @@ class Trial:
             self._results.append(state_of(recorder.scene, rollout.select, recorder.events, recorder.stopped))
 
     def advance(self, most_ticks: int) -> bool:
-        """Gives True when every plan has run."""
+        """Runs at most that many ticks, and gives True when every plan has run."""
         self._budget = most_ticks
         return next(self._slices, True) is True
 

@@ -1,7 +1,10 @@
 """All of a world that changes: its bodies, their names, and the clock."""
 
-import copy
+import heapq
 import math
+import weakref
+from array import array
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -9,51 +12,72 @@ import numpy as np
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
-from sweptbox.runtime.columns import ColumnArrays
+from sweptbox.kernels.edits import BodyRecord, place_bodies, read_bodies, remove_body, unsettle, write_bodies
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.encoding import check_body, encode, encode_path, place
+from sweptbox.simulation.encoding import check_body, encode, encode_path
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies
+from sweptbox.simulation.templates import Template, template_of
 
-TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
+RECENT_TEMPLATES = 32  # that later bodies can share
+# Python's own objects, roughly: an id with its entries, a template, and one that holds models.
+SLOT_BYTES, PLAIN_BYTES, TEMPLATE_BYTES = 160, 350, 1300
+NO_RECORDS = np.empty(0, np.uint8)
+
+
+class Roll:
+    """A map from ids to rows that never changes."""
+
+    __slots__ = ("__weakref__", "rows")
+
+    def __init__(self, rows: dict[str, int]) -> None:
+        self.rows = rows
 
 
 class Scene:
-    """Edits check what depends on the scene, and either happen whole or raise first."""
+    """The bodies of a world. An edit either happens whole or raises first, and its cost follows what it changes."""
 
-    def __init__(self, settings: Settings, grid: Grid) -> None:
-        self.settings, self.grid, self.layers = settings, grid, LayerBits()
+    def __init__(self, settings: Settings, grid: Grid, capacity: int = 1) -> None:
+        self.settings, self.dimensions, self.grid, self.layers = settings, settings.dimensions, grid, LayerBits()
         self.slots: dict[str, int] = {}  # of live bodies, oldest first
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
-        self.definitions: dict[int, Body] = {}  # by slot, as last given
+        self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
         self.paths: dict[int, Array] = {}
         self.generated = 0
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
+        self._dead: list[int] = []  # a heap of slots
+        self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
+        self._recent: dict[Template, Template] = {}
+        self._template_bytes = self._stop_count = 0
         self._order: Array | None = None
-        self.table = Table(state.World, settings.dimensions)
-        self._reserve(1)
+        self._roll: weakref.ref[Roll] | None = None
+        self.table = Table(state.World, self.dimensions)
+        reserve_bodies(self.table, max(capacity, 1))
         self.table.reserve("stops", 0)
         self.table.reserve("links", 0)
-        up, world = settings.up, self.table.records
-        world["up"], world["vertical"] = up, np.abs(up).argmax()
-        world["gravity"], world["dt"] = np.abs(settings.gravity or 0).max(), settings.dt
-        world["max_fall_speed"] = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
-        world["substeps"] = settings.substeps if settings.solver == "axis" else 0
-        world["iterations"], world["level"], world["stale"] = settings.iterations, grid.table.records, True
+        up, world = settings.up, self.table.record
+        world.up, world.vertical = up, [part != 0 for part in up].index(True)
+        world.gravity, world.dt = max(map(abs, settings.gravity or (0.0,))), settings.dt
+        world.max_fall_speed = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
+        world.substeps = settings.substeps if settings.solver == "axis" else 0
+        world.iterations, world.stale = settings.iterations, True
+        world.level = type(world.level).from_buffer_copy(grid.table.record)
 
     def __getitem__(self, component: str) -> Any:
         """A component's records or columns, by slot."""
-        stored = self.table[component]
-        return stored.of_world(0) if isinstance(stored, ColumnArrays) else stored[0]
+        return self.table.first(component)
 
     @property
     def tick(self) -> int:
-        return int(self.table.records["tick"][0])
+        tick: int = self.table.record.tick
+        return tick
 
     @property
     def capacity(self) -> int:
@@ -61,7 +85,7 @@ class Scene:
 
     @property
     def links(self) -> Array:
-        return self.table.arrays["links"][0, : self.table.records["link_count"][0]]
+        return self.table.arrays["links"][0, : self.table.record.link_count]
 
     @property
     def order(self) -> Array:
@@ -70,11 +94,22 @@ class Scene:
             self._order = np.fromiter(self.slots.values(), np.int64, len(self.slots))
         return self._order
 
+    @property
+    def python_bytes(self) -> int:
+        """About how much memory its ids and templates take."""
+        return SLOT_BYTES * len(self.ids) + min(self._template_bytes, TEMPLATE_BYTES * len(self.slots))
+
+    def roll(self) -> Roll:
+        """The live bodies' slots as they are now. They are copied only if they change while the roll is in use."""
+        if (roll := self._roll() if self._roll else None) is None:
+            self._roll = weakref.ref(roll := Roll(self.slots))
+        return roll
+
     def copy(self) -> Self:
-        twin = copy.copy(self)
-        twin.table = self.table.take([0])
-        twin.slots, twin.paths = dict(self.slots), dict(self.paths)
-        twin.ids, twin.definitions = list(self.ids), dict(self.definitions)
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self), _dead=self._dead[:], _movers=self._movers[:], _recent={}, _roll=None)
+        twin.table, twin.slots, twin.paths = self.table.copy(), self.slots.copy(), self.paths.copy()
+        twin.ids, twin.templates = self.ids[:], self.templates[:]
         return twin
 
     def check_ids(self, field: str, ids: Iterable[str]) -> None:
@@ -87,93 +122,144 @@ class Scene:
 
     def add(self, bodies: Sequence[Body]) -> list[str]:
         ids, generated = self._name([body.id for body in bodies])
-        if bodies:
-            rows = self.encode(bodies)
-            self.generated = generated
-            self.store(self._free_slots(len(ids)), ids, bodies, rows)
-        return ids
+        templates, memory, origin = self.admit(bodies), bytearray(), (0.0,) * self.dimensions
+        encoded: dict[int, Any] = {}
+        for body, template in zip(bodies, templates, strict=True):
+            if (record := encoded.get(id(template))) is None:
+                record = encoded[id(template)] = encode(template, self.settings, self.layers)
+            record.dynamics.placed, record.motion.velocity = body.position or origin, body.velocity or origin
+            memory += record
+        return self._add_records(ids, generated, templates, np.frombuffer(memory, layout(BodyRecord, self.dimensions)))
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         ids, generated = self._name([None] * len(positions))
-        rows = {name: np.repeat(as_bytes(row), len(ids)).view(row.dtype) for name, row in self.encode([body]).items()}
-        place(rows, positions, velocities)
-        self.generated = generated
-        self.store(self._free_slots(len(ids)), ids, [body] * len(ids), rows)
+        templates = self.admit([body])
+        records = self.encode_copies(templates, np.zeros(len(ids), np.int64))
+        records["dynamics"]["placed"], records["motion"]["velocity"] = positions, velocities
+        return self._add_records(ids, generated, templates * len(ids), records)
+
+    def _add_records(self, ids: list[str], generated: int, templates: list[Template], records: Array) -> list[str]:
+        if ids:
+            place_bodies[self.dimensions](records)
+            self.generated = generated
+            self.store(self._take_slots(len(ids)), ids, templates, records)
         return ids
 
-    def encode(self, bodies: Sequence[Body], replacing: int | None = None) -> dict[str, Array]:
-        """The last step of an edit that can fail; it takes on the new layer names if it does not."""
+    def admit(self, bodies: Sequence[Body], replacing: int | None = None) -> list[Template]:
+        """Checks bodies against this scene, takes on their layer names, and gives their templates.
+
+        It is the last step of an edit that can fail.
+        """
+        uses: dict[Layers, None] = {}
         for body in bodies:
-            check_body(body, self.settings.dimensions)
-        uses = [layers for body in bodies for layers in (body.layer, body.mask)]
+            check_body(body, self.dimensions)
+            uses[body.layer] = uses[body.mask] = None
         if missing := self.layers.missing(uses):
             layers = self.layers
             if len(layers.positions) + len(missing) > NAMED_BITS:
-                live = [body for slot, body in self.definitions.items() if slot != replacing]
-                layers = layers.keeping([*uses, *(body.layer for body in live), *(body.mask for body in live)])
+                live = [self.templates[slot] for slot in self.slots.values() if slot != replacing]
+                layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
             self.layers = layers.adding(missing)
-        return encode(bodies, self.settings, self.layers)
+        return [self.share(template_of(body)) for body in bodies]
 
-    def store(self, slots: Sequence[int], ids: Sequence[str], bodies: Sequence[Body], rows: dict[str, Array]) -> None:
-        """Puts encoded bodies into slots, which are theirs already, free, or next in line."""
-        self.open_slots([""] * (max(slots, default=-1) + 1 - len(self.ids)))
-        index = np.asarray(slots, np.int64)
-        self._disturb(self["colliders"].take(index), rows["colliders"])
-        rows["colliders"]["slot"] = index
-        for name, component in rows.items():
-            if isinstance(stored := self[name], ColumnArrays):
-                stored.put(index, component)
-            else:
-                as_bytes(stored)[index] = as_bytes(component)
-        paths_changed = False
-        for slot, id, body in zip(slots, ids, bodies, strict=True):
-            self.slots[id], self.ids[slot], self.definitions[slot] = slot, id, body
-            paths_changed |= self.paths.pop(slot, None) is not None or body.path is not None
-            if body.path:
-                self.paths[slot] = encode_path(body.path, self["dynamics"][slot])
-        if paths_changed:
-            self._store_paths()
-        self._order = None
+    def share(self, template: Template) -> Template:
+        """An equal template that a recent body has, or else this one."""
+        if not template.is_plain:
+            self._template_bytes += TEMPLATE_BYTES
+            return template
+        if len(self._recent) > RECENT_TEMPLATES:
+            self._recent.clear()
+        shared = self._recent.setdefault(template, template)
+        self._template_bytes += PLAIN_BYTES * (shared is template)
+        return shared
 
-    def open_slots(self, ids: list[str]) -> None:
-        """Adds dead slots."""
-        self.ids += ids
-        self._reserve(len(self.ids))
-        self.table.records["slot_count"] = len(self.ids)
+    def encode_copies(self, templates: Sequence[Template], kinds: Array) -> Array:
+        """A record for each of `kinds`, which are places in `templates`. They have yet to be placed."""
+        dtype = layout(BodyRecord, self.dimensions)
+        encoded = b"".join([encode(template, self.settings, self.layers) for template in templates])
+        return np.frombuffer(encoded, (np.void, dtype.itemsize))[kinds].view(dtype)
+
+    def read(self, slots: Array) -> Array:
+        """Copies bodies out, as `BodyRecord`s."""
+        records = np.empty(len(slots), layout(BodyRecord, self.dimensions))
+        read_bodies[self.dimensions](self.table.records, slots, records)
+        return records
+
+    def store(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template], records: Array) -> None:
+        """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
+        index = np.array(slots, np.int64)
+        self._disturb(index, records)
+        write_bodies[self.dimensions](self.table.records, index, records)
+        if ids[0] not in self.slots:
+            self._own_slots().update(zip(ids, slots, strict=True))
+        for slot, id, template in zip(slots, ids, templates, strict=True):
+            self.ids[slot] = id
+            self._set_template(slot, template)
+
+    def open_slots(self, ids: list[str], taken: Iterable[int] = ()) -> None:
+        """Adds a slot for each id. Those that are not `taken` are dead."""
+        first = len(self.ids)
+        self._open(ids)
+        self._dead += sorted(set(range(first, len(self.ids))).difference(taken))
 
     def remove(self, slot: int) -> None:
-        colliders = self["colliders"]
-        self._disturb(colliders.take([slot]))
-        colliders["alive"][slot] = colliders["active"][slot] = False
-        self._forget([slot])
+        self._disturb(np.array([slot], np.int64), NO_RECORDS)
+        remove_body[self.dimensions](self.table.records, slot)
+        self._forget(slot)
 
-    def forget_dead(self, slots: Array) -> None:
-        """Forgets those of these bodies that ticks have removed. A slot may repeat."""
-        self._forget(np.unique(slots[~self["colliders"]["alive"][slots]]).tolist())
-
-    def _forget(self, slots: list[int]) -> None:
+    def forget_dead(self, slots: Iterable[int]) -> None:
+        """Forgets those of these bodies that ticks have removed."""
+        alive = self["colliders"]["alive"]
         for slot in slots:
-            if self.definitions.pop(slot, None):
-                del self.slots[self.ids[slot]]
-        self._order = None
-        if [self.paths.pop(slot) for slot in slots if slot in self.paths]:
-            self._store_paths()
+            if self.templates[slot] and not alive[slot]:
+                self._forget(slot)
 
-    def _disturb(self, before: Array, *after: Array) -> None:
-        """When a solid comes, goes or changes, any body may be inside it, or have lost its ground.
+    def _disturb(self, slots: Array, records: Array) -> None:
+        """Tells the kernels that these slots are about to get these records, or to lose their bodies.
 
-        An edit of any other body concerns only those that stood on it.
+        Every edit comes through here.
         """
-        self.table.records["stale"] = True
-        bodies, motions, edited = self["colliders"], self["motions"], (before, *after)
-        if any((rows["active"] & ~rows["trigger"] & (rows["weight"] == state.IMMOVABLE)).any() for rows in edited):
-            motions["unsettled"] = bodies["weight"] != state.IMMOVABLE
-            return
-        for row in np.flatnonzero(before["active"]):
-            old, resting = before[row], np.flatnonzero(motions["supported"])
-            apart = np.abs(bodies["centre"][resting] - old["centre"])
-            touching = (apart <= (bodies["extent"][resting] + old["extent"]) * TOUCHING).all(axis=1)
-            motions["unsettled"][resting[touching | (motions["carrier"][resting] == old["slot"])]] = True
+        self.table.record.stale = True
+        unsettle[self.dimensions](self.table.records, np.frombuffer(self._movers, np.int64), slots, records)
+
+    def _forget(self, slot: int) -> None:
+        del self._own_slots()[self.ids[slot]]
+        heapq.heappush(self._dead, slot)
+        self._set_template(slot, None)
+
+    def _own_slots(self) -> dict[str, int]:
+        """`slots`, ready to be changed."""
+        if self._roll and self._roll():
+            self.slots = self.slots.copy()
+        self._roll = self._order = None
+        return self.slots
+
+    def _set_template(self, slot: int, new: Template | None) -> None:
+        """Gives a slot its template, and keeps the list of movers and the paths in step."""
+        old, self.templates[slot] = self.templates[slot], new
+        if old and old.movability != "immovable":
+            if not new or new.movability == "immovable":
+                del self._movers[bisect_left(self._movers, slot)]
+        elif new and new.movability != "immovable":
+            insort(self._movers, slot)
+        if old and old.path:
+            del self.paths[slot]
+        if new and new.path:
+            dynamics = self.table.item("dynamics", slot)
+            self.paths[slot] = encode_path(new.path, dynamics.placed[:], dynamics.offset[:])
+            self._store_path(slot)
+
+    def _store_path(self, slot: int) -> None:
+        """Appends a path to the stops. When they are full, it lays out the live paths afresh, with room to spare."""
+        slots = [slot]
+        if self._stop_count + len(self.paths[slot]) > self.table.length("stops"):
+            self.table.reserve("stops", sum(map(len, self.paths.values())) * 3 // 2)
+            slots, self._stop_count = list(self.paths), 0
+        stops = as_bytes(self["stops"])
+        for each in slots:
+            start = self.table.item("dynamics", each).path_start = self._stop_count
+            self._stop_count += len(self.paths[each])
+            stops[start : self._stop_count] = as_bytes(self.paths[each])
 
     def _name(self, wanted: Sequence[str | None]) -> tuple[list[str], int]:
         """Ids for new bodies, and how many will have been generated."""
@@ -190,24 +276,26 @@ class Scene:
             ids.append(id)
         return ids, generated
 
-    def _free_slots(self, count: int) -> list[int]:
-        """Dead slots come first, except those that still owe an `exit`."""
-        reused: list[Any] = []
-        if len(self.slots) < len(self.ids):
-            free, links = ~self["colliders"]["alive"][: len(self.ids)], self.links
-            others = (links & SLOT_MASK) + state.LEVEL
-            free[links >> SLOT_BITS & SLOT_MASK] = free[others[others != state.LEVEL]] = False
-            reused = np.flatnonzero(free)[:count].tolist()
-        return reused + list(range(len(self.ids), len(self.ids) + count - len(reused)))
+    def _take_slots(self, count: int) -> list[int]:
+        """Slots for new bodies: the lowest dead ones, except those that still owe an `exit`, and then new ones."""
+        slots: list[int] = []
+        if self._dead:
+            links = self.links.tolist()
+            linked = {slot for key in links for slot in (key >> SLOT_BITS & SLOT_MASK, (key & SLOT_MASK) + state.LEVEL)}
+            owing: list[int] = []
+            while self._dead and len(slots) < count:
+                slot = heapq.heappop(self._dead)
+                (owing if slot in linked else slots).append(slot)
+            for slot in owing:
+                heapq.heappush(self._dead, slot)
+        if more := count - len(slots):
+            slots += range(len(self.ids), len(self.ids) + more)
+            self._open([""] * more)
+        return slots
 
-    def _reserve(self, count: int) -> None:
-        if count > self.capacity:
-            reserve_bodies(self.table, max(count, self.capacity * 3 // 2))
-
-    def _store_paths(self) -> None:
-        slots = sorted(self.paths)
-        lengths = [len(self.paths[slot]) for slot in slots]
-        self.table.reserve("stops", sum(lengths))
-        self["dynamics"]["path_start"][slots] = starts = np.cumsum(lengths, dtype=np.int64) - lengths
-        for slot, start, length in zip(slots, starts.astype(int), lengths, strict=True):
-            self["stops"][start : start + length] = self.paths[slot]
+    def _open(self, ids: list[str]) -> None:
+        self.ids += ids
+        self.templates += [None] * len(ids)
+        if len(self.ids) > self.capacity:
+            reserve_bodies(self.table, max(len(self.ids), self.capacity * 3 // 2))
+        self.table.record.slot_count = len(self.ids)

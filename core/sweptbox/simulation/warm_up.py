@@ -1,9 +1,22 @@
 """Compiles the kernels ahead of their first use."""
 
+from sweptbox.kernels import edits, exchange
 from sweptbox.kernels.queries import answer, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
 
-ENTRIES = (run_ticks, answer, cast_rays, find_buried)
+ENTRIES = (
+    run_ticks,
+    answer,
+    cast_rays,
+    find_buried,
+    exchange.take_readings,
+    exchange.begin_steps,
+    edits.place_bodies,
+    edits.read_bodies,
+    edits.write_bodies,
+    edits.remove_body,
+    edits.unsettle,
+)
 
 
 def warm_up(dimensions: int) -> None:

@@ -1,8 +1,11 @@
 """The working memory of one thread."""
 
 from sweptbox.errors import LimitExceeded
-from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.kernels.queries import Answers
+from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import new_scratch
+
+HITS_KEPT = 64  # queries that need room for more get it for the one call
 
 
 class Workspace:
@@ -11,24 +14,24 @@ class Workspace:
     def __init__(self, dimensions: int, capacity: int, edges: int) -> None:
         self.capacity, self.edges = capacity, edges
         self.table = new_scratch(dimensions, capacity, edges)
-        self.event_count = self.table.records["log"]["event_count"]
+        self.records, self.log = self.table.records, self.table.record.log
+        self.answers = Table(Answers, dimensions)
+        self.answers.reserve("hits", HITS_KEPT)
 
     def make_room(self, worlds: Table, most: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
-        log = self.table.records[0]["log"]
-        if max(log["wanted_events"] - log["event_count"], log["link_count"]) > most:
+        log = self.log
+        if max(log.wanted_events - log.event_count, log.link_count) > most:
             raise LimitExceeded(
                 f"one tick gives over {most:,} events or overlaps; narrow the masks of the bodies that report"
             )
-        for name, count in (("events", "wanted_events"), ("links", "link_count"), ("waypoints", "waypoint_count")):
-            if log[count] >= self.table.length(f"log.{name}"):
-                self.table.reserve(f"log.{name}", 2 * int(log[count]))
-        if log["link_count"] > worlds["links"].shape[1]:
-            worlds.reserve("links", 2 * int(log["link_count"]))
+        for name, count in ("events", log.wanted_events), ("links", log.link_count), ("waypoints", log.waypoint_count):
+            if count >= self.table.length(f"log.{name}"):
+                self.table.reserve(f"log.{name}", 2 * count)
+        if log.link_count > worlds.length("links"):
+            worlds.reserve("links", 2 * log.link_count)
 
-    def take_events(self) -> Array:
-        """Empties the log, and gives the events that were in it."""
-        events = self.table["log.events"]
-        taken: Array = as_bytes(events)[0, : self.event_count[0]].copy().view(events.dtype)
-        self.event_count[0] = 0
-        return taken
+    def take_events(self) -> bytes:
+        """Empties the log, and gives the records of the events that were in it."""
+        count, self.log.event_count = self.log.event_count, 0
+        return self.table.memory("log.events", count).tobytes() if count else b""

@@ -46,7 +46,7 @@ class Envelope(NamedTuple):
 
 
 def require(holds: Any, what: str) -> None:
-    if not np.all(holds):
+    if not (holds is True or np.asarray(holds).all()):
         raise InvalidSnapshot(f"the snapshot holds impossible {what}; take a new one")
 
 

@@ -5,6 +5,7 @@ It holds definitions and the values that ticks change, never the kernels' own la
 """
 
 import hashlib
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,32 +19,17 @@ from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, Definition, Id, La
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH
-from sweptbox.runtime.tables import Array, as_bytes
-from sweptbox.simulation.encoding import COMPONENTS
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.checkpoints import COMPONENTS, FAR, RESIZED, SAVED, Checkpoint, values_type
+from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.templates import template_of
 from sweptbox.storage.envelope import Envelope, read_array, require
 
 ENVELOPE = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
-FAR = 1e15  # no position, speed or path reaches this
-# A slot's saved values, packed in this order: (component, field) -> type, least, greatest.
-SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
-    ("colliders", "centre"): ("<f8", -FAR, FAR),
-    ("dynamics", "placed"): ("<f8", -LARGEST, LARGEST),
-    ("motions", "velocity"): ("<f8", -FAR, FAR),
-    ("motions", "travelled"): ("<f8", 0, FAR),
-    ("motions", "carrier"): ("<i4", state.NOBODY, LARGEST),
-    ("controls", "move"): ("<f8", -LARGEST, LARGEST),
-    ("controls", "since_ground"): ("<f8", 0, state.LONG_AGO),
-    ("controls", "since_jump"): ("<f8", 0, state.LONG_AGO),
-    ("controls", "boosts"): ("<i4", 0, LARGEST),
-    **{("colliders", name): ("u1", 0, 1) for name in ("active", "moves")},
-    **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
-    **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
-}
-RESIZED = np.dtype([("place", "<i4"), ("former_sole", "<f8")])  # a place in `slots`
 UNREAD = {"placed", "path_start", *state.TRANSIENT}  # by a tick, or written by it first
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
@@ -83,38 +69,20 @@ class SavedWorld(Saved):
     start: SavedScene
 
 
-def _values_type(scene: Scene) -> np.dtype[Any]:
-    return np.dtype(
-        [(field, kind, scene[component].dtype[field].shape) for (component, field), (kind, _, _) in SAVED.items()]
-    )
-
-
-def _save_scene(scene: Scene) -> SavedScene:
-    bodies = [scene.definitions[slot] for slot in scene.slots.values()]
-    distinct = {id(body): body for body in bodies}  # `add_many` shares one among many
-    places = {key: place for place, key in enumerate(distinct)}
-    values = np.zeros(len(bodies), _values_type(scene))
-    for component, field in SAVED:
-        values[field] = scene[component][field][scene.order]
-    soles = scene["motions"]["former_sole"][scene.order]
-    resized = np.array([(place, soles[place]) for place in np.flatnonzero(soles)], RESIZED)
+def _save_scene(frozen: Checkpoint) -> SavedScene:
     return SavedScene.model_construct(
-        tick=scene.tick,
-        shortfall=scene.shortfall,
-        carry=scene.carry,
-        generated=scene.generated,
-        layers=scene.layers.positions,
-        ids=scene.ids,
-        definitions=list(distinct.values()),
-        slots=scene.order.astype("<i4").tobytes(),
-        kinds=np.array([places[id(body)] for body in bodies], "<i4").tobytes(),
-        values=values.tobytes(),
-        links=scene.links.astype("<i8").tobytes(),
-        resized=resized.tobytes(),
+        tick=frozen.tick,
+        shortfall=frozen.shortfall,
+        carry=frozen.carry,
+        generated=frozen.generated,
+        layers=frozen.layers.positions,
+        ids=frozen.ids,
+        definitions=[template.to_body() for template in frozen.templates],
+        **{name: getattr(frozen, name).tobytes() for name in ("slots", "kinds", "values", "links", "resized")},
     )
 
 
-def save(present: Scene, start: Scene) -> bytes:
+def save(present: Checkpoint, start: Checkpoint) -> bytes:
     grid = present.grid
     saved = SavedWorld.model_construct(
         settings=present.settings,
@@ -124,7 +92,7 @@ def save(present: Scene, start: Scene) -> bytes:
         present=_save_scene(present),
         start=_save_scene(start),
     )
-    return ENVELOPE.wrap(saved.model_dump_json(), 2 if saved.present.resized or saved.start.resized else 1)
+    return ENVELOPE.wrap(saved.model_dump_json(), 2 if len(present.resized) or len(start.resized) else 1)
 
 
 def check_links(links: Array, slot_count: Array | int) -> None:
@@ -134,59 +102,92 @@ def check_links(links: Array, slot_count: Array | int) -> None:
     require((others != state.LEVEL) | (kinds == CRUSH), "links")
 
 
-def _load_bodies(scene: Scene, saved: SavedScene) -> None:
-    slots = read_array(saved.slots, "<i4", "slots")
-    kinds = read_array(saved.kinds, "<i4", "bodies", len(slots))
-    values = read_array(saved.values, _values_type(scene), "bodies", len(slots))
-    require((slots >= 0) & (slots < len(saved.ids)) & (kinds >= 0) & (kinds < len(saved.definitions)), "slots")
-    ids = [saved.ids[slot] for slot in slots.tolist()]
-    require(len(set(ids)) == len(ids), "ids")
-    require(values["carrier"] < len(saved.ids), "carriers")
-    for (_, field), (_, least, greatest) in SAVED.items():
-        require((values[field] >= least) & (values[field] <= greatest), f"values of {field}")
-    resized = read_array(saved.resized, RESIZED, "resizes")
-    places, soles = resized["place"], resized["former_sole"]
-    require(
-        (places >= 0) & (places < len(slots)) & ((soles == state.MOVED_TOO) | (soles > 0) & (soles <= FAR)), "resizes"
-    )
-    scene.open_slots(saved.ids)
-    if ids:
-        rows = {name: as_bytes(row)[kinds].view(row.dtype) for name, row in scene.encode(saved.definitions).items()}
-        for component, field in SAVED:
-            rows[component][field] = values[field]
-        rows["motions"]["former_sole"][places] = soles
-        require(rows["colliders"]["moves"] | (rows["colliders"]["weight"] == state.IMMOVABLE), "bodies")
-        scene.store(slots.tolist(), ids, [saved.definitions[kind] for kind in kinds.tolist()], rows)
+@cache
+def _bounds(dimensions: int) -> tuple[np.dtype[Any], list[str], Array, Array]:
+    """The saved values as a row of floats, with the field, the least and the greatest of each."""
+    packed = values_type(dimensions)
+    wide = np.dtype([(field, np.float64, packed[field].shape) for _, field in SAVED])
+    parts = [(field, *limits[1:]) for (_, field), limits in SAVED.items() for _ in range(wide[field].itemsize // 8)]
+    fields, least, greatest = zip(*parts, strict=True)
+    return wide, list(fields), np.array(least), np.array(greatest)
 
 
-def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limits) -> Scene:
+def _check_values(values: Array, slot_count: int, dimensions: int) -> None:
+    require(values["carrier"] < slot_count, "carriers")
+    wide, fields, least, greatest = _bounds(dimensions)
+    numbers = values.astype(wide).view(np.float64).reshape(-1, len(fields))
+    possible = ((numbers >= least) & (numbers <= greatest)).all(axis=0)
+    require(possible, f"values of {fields[possible.argmin()]}")
+
+
+def _read_resized(data: bytes, count: int) -> Array:
+    resized = read_array(data, RESIZED, "resizes")
+    if len(resized):
+        places, soles = resized["place"], resized["former_sole"]
+        require((places >= 0) & (places < count), "resizes")
+        require((soles == state.MOVED_TOO) | (soles > 0) & (soles <= FAR), "resizes")
+    return resized
+
+
+def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limits) -> Checkpoint:
     limits.check("max_bodies", len(saved.slots) // 4, "bodies in the snapshot")
     limits.check("max_bodies", len(saved.ids) // 2, "half the slots in the snapshot")
     require(saved.layers.get(LEVEL_LAYER) == 0 and len(set(saved.layers.values())) == len(saved.layers), "layers")
     require(saved.carry <= settings.dt, "time")
-    scene = Scene(settings, grid)
-    scene.layers, scene.generated = LayerBits(saved.layers), saved.generated
-    scene.shortfall, scene.carry = saved.shortfall, saved.carry
-    _load_bodies(scene, saved)
+    slots = read_array(saved.slots, "<i4", "slots")
+    kinds = read_array(saved.kinds, "<i4", "bodies", len(slots))
+    values = read_array(saved.values, values_type(settings.dimensions), "bodies", len(slots))
+    require((slots >= 0) & (slots < len(saved.ids)) & (kinds >= 0) & (kinds < len(saved.definitions)), "slots")
+    require(len({saved.ids[slot] for slot in slots.tolist()}) == len(slots), "ids")
+    _check_values(values, len(saved.ids), settings.dimensions)
+    resized = _read_resized(saved.resized, len(slots))
+
+    for body in saved.definitions:
+        check_body(body, settings.dimensions)
+    layers = LayerBits(saved.layers)
+    if missing := layers.missing([use for body in saved.definitions for use in (body.layer, body.mask)]):
+        layers = layers.adding(missing)
+    immovable = np.array([body.movability == "immovable" for body in saved.definitions], bool)
+    require(values["moves"] | immovable[kinds], "bodies")
     links = read_array(saved.links, "<i8", "links")
-    check_links(links, len(saved.ids))
-    require(links[1:] > links[:-1], "links")
-    scene.table.reserve("links", len(links))
-    scene["links"][:] = links
-    scene.table.records["link_count"], scene.table.records["tick"] = len(links), saved.tick
-    return scene
+    if len(links):
+        check_links(links, len(saved.ids))
+        require(links[1:] > links[:-1], "links")
+    return Checkpoint(
+        settings=settings,
+        grid=grid,
+        layers=layers,
+        **{name: getattr(saved, name) for name in ("tick", "shortfall", "carry", "generated", "ids")},
+        templates=list(map(template_of, saved.definitions)),
+        slots=slots,
+        kinds=kinds,
+        values=values,
+        resized=resized,
+        links=links,
+    )
 
 
-def load(data: bytes, limits: Limits) -> tuple[Scene, Scene]:
-    """Opens a snapshot as the present and the reset point. Every value is checked before a kernel can see it."""
-    with validating(InvalidSnapshot):
-        saved = SavedWorld.model_validate_json(ENVELOPE.unwrap(data, limits))
+def _load_grid(saved: SavedWorld, limits: Limits, known: Grid | None) -> Grid:
     edges = read_array(saved.edges, ("<f8", 4), "edges")
     one_way = read_array(saved.one_way, "u1", "edges", len(edges))
     limits.check("max_edges", len(edges), "edges in the snapshot")
+    dimensions = saved.settings.dimensions
+    level = dimensions, saved.report, saved.edges, saved.one_way
+    if known and level == (known.table.dimensions, known.report, known.edges.tobytes(), known.one_way.tobytes()):
+        return known
     require(np.abs(edges) <= LARGEST, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
-    grid = Grid(edges.astype(np.float64), one_way.astype(bool), saved.report, saved.settings.dimensions)
+    return Grid(edges.astype(np.float64), one_way.astype(bool), saved.report, dimensions)
+
+
+def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkpoint, Checkpoint]:
+    """Opens a snapshot as the present and the reset point. Every value is checked before a kernel can see it.
+
+    If its level is the `known` one, that is not indexed again.
+    """
+    with validating(InvalidSnapshot):
+        saved = SavedWorld.model_validate_json(ENVELOPE.unwrap(data, limits))
+    grid = _load_grid(saved, limits, known)
     try:
         present, start = (_load_scene(it, saved.settings, grid, limits) for it in (saved.present, saved.start))
         return present, start

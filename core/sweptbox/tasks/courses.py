@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, EnvironmentOptions
 from sweptbox.definitions.level_files import lay_over
 from sweptbox.definitions.levels import LevelSource
@@ -14,6 +13,7 @@ from sweptbox.kernels.data.state import Collider
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.templates import Template
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.senses import INSET, chart_level
 from sweptbox.world import World
@@ -34,7 +34,7 @@ def _with_push_defaults(source: LevelSource) -> LevelSource:
     return lay_over(defaults, source)
 
 
-def _kind_of(body: Body, target_layer: str) -> int:
+def _kind_of(body: Template, target_layer: str) -> int:
     layers = names_in(body.layer)
     for layer, kind in (("hazard", state.HAZARD), (target_layer, state.GOAL), ("coin", state.COIN)):
         if layer in layers:
@@ -52,14 +52,12 @@ class Course:
         settings: dict[str, Any] = {"gravity": (0, 0)} if pushes else {}
         world = World(limits, **settings | options.settings.model_dump(exclude_unset=True))
         report = world.load_level(_with_push_defaults(source) if pushes else source)
-        self.scene, self.warnings = world.simulation.scene, list(report.warnings)
+        self.scene, self.start, self.warnings = world.simulation.scene, world.start, list(report.warnings)
         self.table = Table(state.Course, 2)
         self.table.records["start"] = self.scene.table.records
         self._cast_roles(pushes)
         self._frame(np.array(report.bounds), np.broadcast_to(options.cell_size or source.tile_size, 2), limits)
-        chart_level[2](
-            self.table.records, world.simulation.workspaces()[0].table.records, np.zeros(1, layout(Collider, 2))
-        )
+        chart_level[2](self.table.records, world.simulation.workspace().records, np.zeros(1, layout(Collider, 2)))
         self._chart_bodies(limits)
         self.nbytes = world.nbytes + self.table.nbytes + sum(array.nbytes for array in self.arrays.values())
 
@@ -84,7 +82,7 @@ class Course:
         return slice(max(int(top), 0), max(int(bottom), 0)), slice(max(int(left), 0), max(int(right), 0))
 
     def _cast_roles(self, pushes: bool) -> None:
-        bodies, record = self.scene.definitions, self.table.records
+        bodies, record = dict(enumerate(self.scene.templates)), self.table.records
         player = next((slot for slot, body in bodies.items() if body.controller), None)
         if player is None:
             raise InvalidLevel(

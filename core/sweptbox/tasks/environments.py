@@ -125,8 +125,8 @@ class Environments:
         """A copy of one environment's world as it is now."""
         if not 0 <= index < len(self):
             raise InvalidInput(f"index is {index}, and must be from 0 to {len(self) - 1}")
-        start = self.pool.courses[self.episodes["level"][index]].scene
-        return World.from_scene(self.simulation.scene_of(index, start), start, self.limits)
+        course = self.pool.courses[self.episodes["level"][index]]
+        return World.from_scene(self.simulation.scene_of(index, course.scene), course.start, self.limits)
 
     def picture(self, index: int = 0) -> Image:
         """Draws one environment, at one size for all levels."""

@@ -10,8 +10,9 @@ from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.checkpoints import SAVED
 from sweptbox.storage.envelope import Envelope, read_array, require
-from sweptbox.storage.snapshots import SAVED, Saved, check_links
+from sweptbox.storage.snapshots import Saved, check_links
 from sweptbox.tasks.turns import Play
 
 ENVELOPE = Envelope(b"SWEPTENV", 1, "a snapshot of environments")

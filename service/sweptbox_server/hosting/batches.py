@@ -60,7 +60,7 @@ class HostedBatch:
         world, episode = self.batch.world(index), self.batch.episodes[index : index + 1]
         cursor, newest = int(episode["event_count"][0]), episode["last_event"]
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
-        events = name_events(world.simulation.scene, newest) if unseen and newest["tick"][0] else []
+        events = name_events(world.simulation.scene, newest.tobytes()) if unseen and newest["tick"][0] else []
         level = f"{self._nonce}-{episode['level'][0]}"
         revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}"}
         state = describe_state(self.id, dataclasses.replace(world.state(), events=events))

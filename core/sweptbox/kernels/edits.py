@@ -1,0 +1,90 @@
+"""Reading and writing whole bodies between ticks."""
+
+from sweptbox.kernels.data.state import IMMOVABLE, Collider, Control, Dynamics, Motion, World
+from sweptbox.runtime.jit import Entry, inlined
+from sweptbox.runtime.layouts import Record, Span
+from sweptbox.runtime.vectors import largest
+
+TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
+
+
+class BodyRecord(Record):
+    """All that a world stores of one body."""
+
+    collider: Collider
+    motion: Motion
+    dynamics: Dynamics
+    control: Control
+
+
+@Entry
+def place_bodies(records: Span[BodyRecord]) -> int:
+    """Derives each body's centre from its `placed`, and whether it moves."""
+    for item in range(len(records)):
+        body, dynamics = records[item].collider, records[item].dynamics
+        body.centre = dynamics.placed + dynamics.offset
+        driven = dynamics.controlled or dynamics.path_length > 0 or largest(abs(dynamics.acceleration)) > 0
+        body.moves = body.weight != IMMOVABLE or driven or largest(abs(records[item].motion.velocity)) > 0
+    return len(records)
+
+
+@Entry
+def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]) -> int:
+    world = worlds[0]
+    for item in range(len(slots)):
+        slot, record = slots[item], records[item]
+        record.collider, record.motion = world.colliders[slot], world.motions[slot]
+        record.dynamics, record.control = world.dynamics[slot], world.controls[slot]
+    return len(slots)
+
+
+@Entry
+def write_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]) -> int:
+    world = worlds[0]
+    for item in range(len(slots)):
+        slot, record = slots[item], records[item]
+        record.collider.slot = slot
+        world.colliders[slot], world.motions[slot] = record.collider, record.motion
+        world.dynamics[slot], world.controls[slot] = record.dynamics, record.control
+    return len(slots)
+
+
+@Entry
+def remove_body(worlds: Span[World], slot: int) -> int:
+    body = worlds[0].colliders[slot]
+    body.alive = body.active = False
+    return slot
+
+
+@inlined
+def _is_solid(body: Collider) -> bool:
+    return body.active and not body.trigger and body.weight == IMMOVABLE
+
+
+@inlined
+def _unsettle_riders(world: World, movers: Span[int], old: Collider) -> None:
+    for item in range(len(movers)):
+        body, motion = world.colliders[movers[item]], world.motions[movers[item]]
+        if motion.supported:
+            gap = largest(abs(body.centre - old.centre) - (body.extent + old.extent) * TOUCHING)
+            motion.unsettled |= gap <= 0 or motion.carrier == old.slot
+
+
+@Entry
+def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: Span[BodyRecord]) -> int:
+    """Marks the movers that are affected when these slots get these records, or lose their bodies if there are none.
+
+    When a solid comes, goes or changes, any mover may be inside it, or have lost its ground. An edit of any other body
+    concerns only those that stood on it.
+    """
+    world, solid = worlds[0], False
+    for item in range(len(slots)):
+        solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
+    if solid:
+        for item in range(len(movers)):
+            world.motions[movers[item]].unsettled = True
+    else:
+        for item in range(len(slots)):
+            if world.colliders[slots[item]].active:
+                _unsettle_riders(world, movers, world.colliders[slots[item]])
+    return len(slots)

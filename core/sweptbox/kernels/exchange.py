@@ -1,0 +1,80 @@
+"""What a step takes from its caller, and what it reports of each body."""
+
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import Entry, inlined
+from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import with_part
+
+UNCONTROLLED = -1  # the `boosts` of a body with no controller
+
+
+class Reading(Record):
+    """A body as callers see it."""
+
+    position: Vector
+    velocity: Vector
+    boosts: Int32
+    on_ground: bool
+    on_wall: bool
+    on_ceiling: bool
+    alive: bool
+    active: bool
+
+
+@inlined
+def _read(world: World, slot: int, reading: Reading) -> None:
+    body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
+    position = body.centre - dynamics.offset
+    for axis in range(len(position)):
+        # Adding an offset and taking it away again rounds, so a body that has not moved gives what it was given.
+        if dynamics.placed[axis] + dynamics.offset[axis] == body.centre[axis]:
+            position = with_part(position, axis, dynamics.placed[axis])
+    reading.position, reading.velocity = position + 0.0, motion.velocity + 0.0  # adding zero clears the sign of -0.0
+    reading.boosts = world.controls[slot].boosts if dynamics.controlled else UNCONTROLLED
+    reading.on_ground, reading.on_wall, reading.on_ceiling = motion.on_ground, motion.on_wall, motion.on_ceiling
+    reading.alive, reading.active = body.alive, body.active
+
+
+@Entry
+def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]) -> int:
+    """Reads the same number of slots of each world. A negative slot is padding, and its reading is left as it is."""
+    width = len(slots) // len(worlds)
+    for number in range(len(worlds)):
+        for item in range(number * width, (number + 1) * width):
+            if slots[item] >= 0:
+                _read(worlds[number], slots[item], readings[item])
+    return len(slots)
+
+
+@Entry
+def begin_steps(
+    worlds: Span[World],
+    ticks: int,
+    untils: Span[int],
+    players: Span[int],
+    moves: Span[Vector],
+    jumps: Span[bool],
+    boosts: Span[bool],
+    cuts: Span[bool],
+    drops: Span[bool],
+) -> int:
+    """Gives each world of a batch its ticks and inputs. An input has an item for each of `players`, or is empty.
+
+    `players` has the same number of slots for each world, padded with negative ones. A frozen body misses buttons.
+    """
+    width = len(players) // len(worlds)
+    for number in range(len(worlds)):
+        world = worlds[number]
+        world.ticks_left, world.until, world.stopped = ticks, untils[number], False
+        for item in range(number * width, (number + 1) * width):
+            if players[item] < 0:
+                continue
+            control = world.controls[players[item]]
+            if len(moves):
+                control.move, control.steering = moves[item], True
+            if world.colliders[players[item]].active:
+                control.jump |= len(jumps) > 0 and jumps[item]
+                control.boost |= len(boosts) > 0 and boosts[item]
+                control.cut_jump |= len(cuts) > 0 and cuts[item]
+                control.drop |= len(drops) > 0 and drops[item]
+    return len(worlds)

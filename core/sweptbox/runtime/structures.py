@@ -1,0 +1,52 @@
+"""Quick access from Python to single records. numpy takes ten times as long for one field of one record."""
+
+import ctypes
+import math
+import struct
+from collections.abc import Callable, Iterator
+from functools import cache
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from sweptbox.runtime.layouts import layout
+
+
+@cache
+def structure(kind: Any, dimensions: int) -> Any:
+    """The ctypes class of a record. Its fields are attributes, and a vector takes a tuple."""
+    return np.ctypeslib.as_ctypes_type(layout(kind, dimensions))
+
+
+def address_of(memory: Any) -> int:
+    """The address of a writable buffer, or zero if it is empty."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory)) if len(memory) else 0
+
+
+class Unpacker:
+    """Reads two or more fields of records in a buffer, in the order of `names`. A vector comes as a tuple."""
+
+    def __init__(self, dtype: np.dtype[Any], names: tuple[str, ...]) -> None:
+        stored: Any = dtype.fields
+        codes, places, offset, count = "=", dict[str, int | slice](), 0, 0
+        for name in sorted(names, key=lambda name: stored[name][1]):
+            kind, start = stored[name]
+            parts = math.prod(kind.shape)
+            codes += f"{start - offset}x{parts}{'q' if kind.base == np.int64 else kind.base.char}"
+            places[name] = slice(count, count + parts) if kind.shape else count
+            offset, count = start + kind.itemsize, count + parts
+        self.size = dtype.itemsize
+        self._struct = struct.Struct(f"{codes}{self.size - offset}x")
+        self._pick: Callable[[Any], Any] = itemgetter(*(places[name] for name in names))
+
+    def one(self, buffer: Any, index: int) -> Any:
+        return self._pick(self._struct.unpack_from(buffer, index * self.size))
+
+    def each(self, buffer: Any) -> Iterator[Any]:
+        return map(self._pick, self._struct.iter_unpack(buffer))
+
+
+@cache
+def unpacker(kind: Any, dimensions: int, names: tuple[str, ...]) -> Unpacker:
+    return Unpacker(layout(kind, dimensions), names)

@@ -1,0 +1,130 @@
+"""Checkpoints: a scene frozen to its templates and the values that ticks change."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import LARGEST
+from sweptbox.kernels.data import state
+from sweptbox.kernels.edits import BodyRecord
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.layers import LayerBits
+from sweptbox.simulation.level_grid import Grid
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.templates import Template
+
+FAR = 1e15  # no position, speed or path reaches this
+# Each span of a world that has an item for every body, and its part of a `BodyRecord`.
+COMPONENTS = {"colliders": "collider", "motions": "motion", "dynamics": "dynamics", "controls": "control"}
+# A body's saved values: (component, field) -> type, least, greatest. Snapshots pack them in this order.
+SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
+    ("colliders", "centre"): ("<f8", -FAR, FAR),
+    ("dynamics", "placed"): ("<f8", -LARGEST, LARGEST),
+    ("motions", "velocity"): ("<f8", -FAR, FAR),
+    ("motions", "travelled"): ("<f8", 0, FAR),
+    ("motions", "carrier"): ("<i4", state.NOBODY, LARGEST),
+    ("controls", "move"): ("<f8", -LARGEST, LARGEST),
+    ("controls", "since_ground"): ("<f8", 0, state.LONG_AGO),
+    ("controls", "since_jump"): ("<f8", 0, state.LONG_AGO),
+    ("controls", "boosts"): ("<i4", 0, LARGEST),
+    **{("colliders", name): ("u1", 0, 1) for name in ("active", "moves")},
+    **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
+    **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
+}
+RESIZED = np.dtype([("place", "<i4"), ("former_sole", "<f8")])  # a place in `slots`
+
+
+@cache
+def _saved_in_record(dimensions: int) -> np.dtype[Any]:
+    """A view of a `BodyRecord` that shows only the saved values."""
+    record: Any = layout(BodyRecord, dimensions)
+    fields = {}
+    for component, field in SAVED:
+        part, start = record.fields[COMPONENTS[component]]
+        fields[field] = part[field], start + part.fields[field][1]
+    formats, offsets = zip(*fields.values(), strict=True)
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": record.itemsize})
+
+
+@cache
+def values_type(dimensions: int) -> np.dtype[Any]:
+    """A body's saved values, packed."""
+    shapes = _saved_in_record(dimensions)
+    return np.dtype([(field, kind, shapes[field].shape) for (_, field), (kind, _, _) in SAVED.items()])
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """All that it takes to make a scene again. It never changes, so any number of worlds share one."""
+
+    settings: Settings
+    grid: Grid
+    layers: LayerBits
+    tick: int
+    shortfall: float
+    carry: float
+    generated: int
+    ids: list[str]
+    """By slot, dead ones too."""
+    templates: list[Template]
+    slots: Array
+    """The live bodies' slots, oldest first."""
+    kinds: Array
+    """Each live body's place in `templates`."""
+    values: Array
+    """Each live body's `SAVED` values."""
+    resized: Array
+    """A `RESIZED` for each body that has had no tick since its size changed."""
+    links: Array
+
+    @classmethod
+    def of(cls, scene: Scene) -> Self:
+        templates = [scene.templates[slot] for slot in scene.slots.values()]
+        distinct = dict(zip(map(id, templates), templates, strict=True))
+        places = {key: place for place, key in enumerate(distinct)}
+        records = scene.read(scene.order)
+        soles = records["motion"]["former_sole"]
+        return cls(
+            settings=scene.settings,
+            grid=scene.grid,
+            layers=scene.layers,
+            tick=scene.tick,
+            shortfall=scene.shortfall,
+            carry=scene.carry,
+            generated=scene.generated,
+            ids=scene.ids[:],
+            templates=list(distinct.values()),
+            slots=scene.order.astype("<i4"),
+            kinds=np.array([places[id(template)] for template in templates], "<i4"),
+            values=records.view(_saved_in_record(scene.dimensions)).astype(values_type(scene.dimensions)),
+            resized=np.array([(place, soles[place]) for place in soles.nonzero()[0]], RESIZED),
+            links=scene.links.astype("<i8"),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it holds besides what it shares with its scene."""
+        arrays = self.slots, self.kinds, self.values, self.resized, self.links
+        return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
+
+    def thaw(self) -> Scene:
+        """Makes a new scene that goes on as the one that was frozen."""
+        scene, slots = Scene(self.settings, self.grid, len(self.ids)), self.slots.tolist()
+        scene.layers, scene.generated = self.layers, self.generated
+        scene.shortfall, scene.carry = self.shortfall, self.carry
+        scene.open_slots(self.ids, slots)
+        if slots:
+            templates = list(map(scene.share, self.templates))
+            records = scene.encode_copies(templates, self.kinds)
+            records.view(_saved_in_record(scene.dimensions))[:] = self.values
+            records["motion"]["former_sole"][self.resized["place"]] = self.resized["former_sole"]
+            ids = [self.ids[slot] for slot in slots]
+            scene.store(slots, ids, [templates[kind] for kind in self.kinds.tolist()], records)
+        scene.table.reserve("links", len(self.links))
+        scene["links"][:] = self.links
+        scene.table.record.link_count, scene.table.record.tick = len(self.links), self.tick
+        return scene

@@ -1,0 +1,68 @@
+"""Templates: the compact form in which a scene keeps the definitions of its bodies."""
+
+from copy import copy
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sweptbox.definitions.bodies import Body, Controller, Patrol
+from sweptbox.definitions.values import Layers
+
+Vector = tuple[float, ...]
+
+
+class Template(NamedTuple):
+    """A `Body` without its id, position and velocity, in a quarter of the memory. Bodies that are alike share one."""
+
+    size: Vector | None
+    radius: float | None
+    offset: Vector | None
+    rotation: float | tuple[float, float, float, float] | None
+    acceleration: Vector | None
+    gravity_scale: float
+    damping: float | Vector
+    movability: str
+    layer: Layers
+    mask: Layers
+    trigger: bool
+    active: bool
+    one_way: bool
+    events: bool
+    once: bool
+    response: str
+    restitution: float
+    path: Patrol | None
+    controller: Controller | None
+    given: frozenset[str]
+    """The names of the fields that were set."""
+    subclassed: Body | None
+    """The body itself, if it is of a subclass, which may have more fields."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds no models, which are large and slow to compare."""
+        return self.controller is None and self.path is None and self.subclassed is None
+
+    def to_body(self, **present: Any) -> Body:
+        """Makes the body again, with these fields set too."""
+        body = copy(self.subclassed or _BLANK)
+        fields = vars(body)
+        fields.update(zip(BODY_FIELDS, self, strict=False))
+        fields.update(present)
+        body.model_fields_set.update(self.given, present)
+        return body
+
+
+BODY_FIELDS = Template._fields[:-2]
+_BLANK = Body.model_construct(set(), radius=1.0)
+_values_of = itemgetter(*BODY_FIELDS)
+
+
+@lru_cache(256)
+def _shared(names: frozenset[str]) -> frozenset[str]:
+    return names
+
+
+def template_of(body: Body) -> Template:
+    given = _shared(frozenset(body.model_fields_set))
+    return Template._make((*_values_of(vars(body)), given, None if type(body) is Body else body))
