@@ -31,8 +31,10 @@ from sweptbox.simulation.scene import Scene
 from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]
-BODIES = TypeAdapter(tuple[Body, ...])
-QUERIES: TypeAdapter[tuple[Query, ...]] = TypeAdapter(tuple[Query, ...])
+# pydantic's own methods add a good part of a microsecond to these.
+check_step = TypeAdapter(Step).validator.validate_python
+check_bodies = TypeAdapter(tuple[Body, ...]).validator.validate_python
+check_queries = TypeAdapter(tuple[Query, ...]).validator.validate_python
 SLICE = 2_000_000  # body-ticks between chances for Ctrl-C
 NAMES_SHOWN = 5
 
@@ -161,7 +163,7 @@ class World:
         """Adds all of the bodies or none, and gives their ids."""
         self.limits.check("max_bodies", len(self) + len(bodies), "bodies")
         with validating():
-            checked = BODIES.validate_python(bodies)
+            checked = check_bodies(bodies)
         ids = self._scene.add(checked)
         self.simulation.version += 1
         return ids
@@ -217,10 +219,18 @@ class World:
         expect_tick: int | None = None,
     ) -> State:
         """Runs `ticks` (1 by default) or `elapsed` seconds. See `Step`."""
-        fields = {"ticks": ticks, "elapsed": elapsed, "until": until, "select": select, "expect_tick": expect_tick}
+        fields = {
+            "ticks": ticks,
+            "elapsed": elapsed,
+            "inputs": inputs or {},
+            "until": until,
+            "select": select,
+            "expect_tick": expect_tick,
+        }
         with validating():
-            run = Run(self.simulation, self.limits, Step.model_validate(fields | {"inputs": inputs or {}}))
-        while not run.advance(1 + SLICE // (1 + len(self))):
+            step = check_step(fields)
+        run = Run(self.simulation, self.limits, step)
+        while not run.advance(1 + SLICE // (1 + len(self.simulation.scene.slots))):
             pass
         return run.result()
 
@@ -244,7 +254,7 @@ class World:
         """The hits of each query."""
         self.limits.check("max_queries", len(queries), "queries")
         with validating():
-            checked = QUERIES.validate_python(queries)
+            checked = check_queries(queries)
         return answer(self.simulation, checked, self.limits)
 
     def cast_rays(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import psutil
-from pydantic import ByteSize, Field, PositiveInt, SecretStr, TypeAdapter, ValidationInfo, field_validator
+from pydantic import ByteSize, ConfigDict, Field, PositiveInt, SecretStr, TypeAdapter, ValidationInfo, field_validator
 
 from sweptbox.definitions.limits import Limits
 
@@ -33,6 +33,8 @@ def half_the_memory() -> int:
 
 class Options(Limits):
     """The limits of the core, and what only a server needs."""
+
+    model_config = ConfigDict(validate_default=True)
 
     host: str = "127.0.0.1"
     """The address to listen on."""

@@ -37,7 +37,7 @@ Damping = Annotated[
 class Controller(Definition):
     """Lets a body take inputs."""
 
-    speed: Amount = 280
+    speed: Amount = 280.0
     """Units per second at a full `move`."""
     acceleration: Amount | None = None
     """Units per second squared at a full `move`. Null for instant starts and stops."""
@@ -51,9 +51,9 @@ class Controller(Definition):
     """Seconds after walking off the ground in which a jump still works."""
     jump_buffer: Amount = 0.1
     """Seconds for which a jump pressed too early is remembered."""
-    corner_correction: Amount = 4
+    corner_correction: Amount = 4.0
     """A rising body that clips a ceiling's corner by no more than this is nudged past it."""
-    step_up: Amount = 0
+    step_up: Amount = 0.0
     """A walking body climbs a ledge no higher than this."""
 
     @model_validator(mode="after")
@@ -89,9 +89,9 @@ class Body(Shaped):
     """Units per second."""
     acceleration: Vector | None = None
     """Units per second squared, on top of gravity."""
-    gravity_scale: Number = 1
+    gravity_scale: Number = 1.0
     """How strongly it feels gravity."""
-    damping: Damping = 1
+    damping: Damping = 1.0
     """The share of velocity kept after one second: one number, or one for each axis."""
     movability: Literal["immovable", "movable", "lightweight"] | None = None
     """The lighter class gives way. By default "movable", and "immovable" for a trigger."""
@@ -111,7 +111,7 @@ class Body(Shaped):
     """Removed after its first `enter` or `hit`."""
     response: Literal["slide", "stop", "bounce"] = "slide"
     """What it does when it meets a solid."""
-    restitution: Share = 1
+    restitution: Share = 1.0
     """The share of speed along the normal that a bounce keeps."""
     path: Patrol | None = None
     """A route for an immovable to follow."""

@@ -71,7 +71,7 @@ class LevelSource(Definition):
     """The source's own relative path, from which it finds `files`. In a zip of several maps, the one to load."""
     files: dict[StrictStr, StrictStr] = Field(default_factory=dict)
     """Tilesets, templates and external levels, as relative path to text."""
-    tile_size: TileSize = 16
+    tile_size: TileSize = 16.0
     """For character grids and CSV, which carry none: one number, or [width, height]."""
     legend: Legend = Field(default_factory=dict)
     """What characters or CSV values stand for. Added to the default legend."""

@@ -18,7 +18,7 @@ class Settings(Definition):
     """What becomes of `elapsed` time short of a whole tick: carried to the next step, or run as a shorter tick."""
     gravity: Vector | None = None
     """Units per second squared, along one axis. By default [0, 2400] in 2D and none in 3D."""
-    max_fall_speed: Amount | None = 1200
+    max_fall_speed: Amount | None = 1200.0
     """Gravity speeds no body past this, in units per second. Null for no cap."""
     solver: Literal["swept", "axis"] = "swept"
     """Sweep each tick's whole move, or one axis at a time in `substeps`."""

@@ -14,7 +14,7 @@ LEVEL_LAYER = "level"
 
 def _plain_integer(value: Any) -> Any:
     """Lets numpy's integers through, but not booleans."""
-    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+    return value if isinstance(value, int) or not isinstance(value, Integral) else int(value)
 
 
 def _plain_flag(value: Any) -> Any:
@@ -46,13 +46,12 @@ Layers = Annotated[
 
 
 class Definition(BaseModel):
-    """Immutable, and refuses fields that it does not know."""
+    """An immutable model that refuses fields that it does not know. Its defaults are not validated."""
 
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         use_attribute_docstrings=True,
-        validate_default=True,
         validate_by_name=True,
         serialize_by_alias=True,
         json_schema_serialization_defaults_required=True,

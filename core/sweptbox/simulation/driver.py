@@ -6,15 +6,16 @@ from typing import Self
 import numpy as np
 
 from sweptbox.kernels.tick import run_ticks
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
 UNLIMITED = 2**62
-# Given scratch records, runs the rows from `first` to `end`. Gives `end`, or the row at which it had to stop.
-RowKernel = Callable[[Array, int, int], int]
+Call = tuple[Workspace, int, int]
+# Runs the rows from `first` to `end`. Gives `end`, or the row at which it had to stop.
+RowKernel = Callable[[Workspace, int, int], int]
 
 
 class Simulation:
@@ -31,6 +32,7 @@ class Simulation:
         self._parts = split(len(self.worlds.records), threads)
         self._edges = max(scene.grid.most_found for scene in scenes)
         self._workspaces: list[Workspace] = []
+        self._calls: list[Call] = []
 
     def branch(self, scene: Scene) -> Self:
         """A simulation of another scene with this one's working memory, so the two cannot run at the same time."""
@@ -69,28 +71,29 @@ class Simulation:
         A thread stops once it has logged `most_events`. A tick that needs room for over `most_growth` events or links
         is not run, and raises. Growing the rows' own arrays moves them, so it waits until every thread has stopped.
         """
-        parts = self._parts if rows is None else [rows]
-        spaces, calls = self.workspaces(len(parts)), []
-        for space, part in zip(spaces, parts):  # noqa: B905
-            calls.append((space.records, part.start, part.stop))
-        while (reached := run_together(kernel, calls)) != [end for _, _, end in calls]:
-            left = [
-                (space, (records, first, end))
-                for space, (records, _, end), first in zip(spaces, calls, reached, strict=True)
-                if first < end and space.log.event_count < most_events
-            ]
-            if not left:
-                return
-            spaces, calls = [space for space, _ in left], [call for _, call in left]
-            for space in spaces:
-                space.make_room(self.worlds, most_growth)
+        space = self.workspace()
+        calls = self._calls_of_all(space) if rows is None else [(space, rows.start, rows.stop)]
+        while calls:
+            reached, left = run_together(kernel, calls), []
+            for number, (space, _, end) in enumerate(calls):
+                if reached[number] < end and space.log.event_count < most_events:
+                    space.make_room(self.worlds, most_growth)
+                    left.append((space, reached[number], end))
+            calls = left
+
+    def _calls_of_all(self, first: Workspace) -> list[Call]:
+        """A call for each thread, over all rows. They are kept for as long as the workspaces are."""
+        if not self._calls or self._calls[0][0] is not first:
+            spaces = self.workspaces(len(self._parts))
+            self._calls = [(space, part.start, part.stop) for space, part in zip(spaces, self._parts, strict=True)]
+        return self._calls
 
     def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
         """Runs each row's `ticks_left`, each a `share` of its `dt`."""
         entry, worlds = run_ticks[self.worlds.dimensions], self.worlds.records
 
-        def kernel(scratch: Array, first: int, end: int) -> int:
-            return entry(worlds, scratch, first, end, share, most_events)
+        def kernel(space: Workspace, first: int, end: int) -> int:
+            return entry(worlds, space.records, first, end, share, most_events)
 
         self.run(kernel, None, most_growth, most_events)
 

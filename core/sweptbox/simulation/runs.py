@@ -13,7 +13,6 @@ from sweptbox.simulation.results import name_events, state_of
 from sweptbox.simulation.scene import Scene
 
 WHOLE_TICK = 1e-6  # of `dt`: a remainder this close to a tick is that tick
-BUTTONS = ("jump", "boost", "cut_jump", "drop")
 EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is not run
 
 
@@ -38,17 +37,17 @@ def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
         before.append((slot, bytes(control)))
         if "move" in given:
             control.steering, control.move = pressed.move is not None, pressed.move or (0.0,) * scene.dimensions
-        for button in BUTTONS:
-            if getattr(pressed, button) and scene["colliders"]["active"][slot]:
+        for button in given:
+            if button != "move" and getattr(pressed, button) and scene["colliders"]["active"][slot]:
                 setattr(control, button, True)
     return before
 
 
 def check_work(scene: Scene, limits: Limits, field: str, ticks: int) -> None:
-    settings = scene.settings
-    work = ticks * max(len(scene.slots), 1) * (settings.substeps if settings.solver == "axis" else 1)
-    limits.check("max_ticks", ticks, f"{field} (in ticks)")
-    limits.check("max_body_ticks", work, f"{field} (in bodies times ticks, counting substeps)")
+    work = ticks * (len(scene.slots) or 1) * (scene.table.record.substeps or 1)
+    if ticks > limits.max_ticks or work > limits.max_body_ticks:  # spares wording the messages
+        limits.check("max_ticks", ticks, f"{field} (in ticks)")
+        limits.check("max_body_ticks", work, f"{field} (in bodies times ticks, counting substeps)")
 
 
 class Recorder:
@@ -81,7 +80,8 @@ class Run:
         if step.expect_tick is not None and step.expect_tick != scene.tick:
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
         check_inputs(scene, step.inputs)
-        scene.check_ids("select", step.select or ())
+        if step.select:
+            scene.check_ids("select", step.select)
         self._whole, self._short, self._carry = 1 if step.ticks is None else step.ticks, 0.0, scene.carry
         if step.elapsed is not None:
             self._whole = int((scene.carry + step.elapsed) / dt + WHOLE_TICK)

@@ -1,7 +1,5 @@
 """One step or reset of a batch of environments."""
 
-from functools import partial
-
 import numpy as np
 
 from sweptbox.definitions.environments import (
@@ -15,6 +13,7 @@ from sweptbox.definitions.environments import (
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.episodes import run_steps
 from sweptbox.tasks.pools import Pool
@@ -72,7 +71,7 @@ class Turn:
         )
         records = play.simulation.worlds.records, play.episodes, play.rules.records
         finals = play.final_observations.ravel(), play.final_levels
-        self._kernel = partial(run_steps[2], *records, actions, observations.ravel(), *others, *finals)
+        self._arguments = *records, actions, observations.ravel(), *others, *finals
 
     def run(self) -> Outcome:
         """Runs every environment, on all threads."""
@@ -92,6 +91,9 @@ class Turn:
         ended = np.flatnonzero(terminated | truncated) if len(play.final_levels) else slice(0)
         finals = play.final_observations[ended], play.final_levels[ended]
         return Outcome(observations, rewards, terminated, truncated, terms, levels, *finals)
+
+    def _kernel(self, space: Workspace, first: int, end: int) -> int:
+        return run_steps[2](*self._arguments, space.records, first, end)
 
     def _run_rows(self, rows: range | None) -> None:
         play = self._play

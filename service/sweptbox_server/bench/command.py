@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from sweptbox.errors import SweptboxError
-from sweptbox_server.bench import workloads
+from sweptbox_server.bench import calls, workloads
 from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import load_test
 from sweptbox_server.bench.report import machine, short, table
@@ -25,6 +25,12 @@ SCENES: dict[str, Callable[[], Workload]] = {
     "crowd-3d": lambda: workloads.crowd(Crowd(2000, dimensions=3)),
     "rays": lambda: workloads.Casting(Rays()),
     "env": RandomPlay,
+    "call-step": calls.Steps,
+    "call-ray": calls.SingleRays,
+    "call-update": calls.Updates,
+    "call-add": calls.Additions,
+    "call-clone": calls.Clones,
+    "call-restore": calls.Restores,
 }
 REMOTE_SCENES = ("step", "env")
 DESCRIPTION = (

@@ -13,11 +13,11 @@ class Stepping(Workload):
     def __init__(self, scene: Rain | Crowd, world: World, body: Body) -> None:
         self.scene, self.world = scene, world
         world.add_many(body, scene.positions, scene.velocities)
-        world.step(select=())  # Any engine builds its indexes in the first tick.
         world.checkpoint()
 
     def prepare(self) -> None:
         self.world.reset()
+        self.world.step(select=())  # Any engine builds its indexes in the first tick.
 
     def run(self) -> int:
         self.world.step(TICKS, select=())
