@@ -1,21 +1,21 @@
 """The simulation that a world, a batch and environments all drive."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Self
 
 import numpy as np
 
 from sweptbox.kernels.tick import run_ticks
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
 UNLIMITED = 2**62
-# Given scratch records, runs the rows from `first` to `end`. Gives `end`, or the row at which it had to stop.
-RowKernel = Callable[[Array, int, int], int]
+Call = tuple[Workspace, int, int]
+# Runs the rows from `first` to `end`. Gives `end`, or the row at which it had to stop.
+RowKernel = Callable[[Workspace, int, int], int]
 
 
 class Simulation:
@@ -32,6 +32,7 @@ class Simulation:
         self._parts = split(len(self.worlds.records), threads)
         self._edges = max(scene.grid.most_found for scene in scenes)
         self._workspaces: list[Workspace] = []
+        self._calls: list[Call] = []
 
     def branch(self, scene: Scene) -> Self:
         """A simulation of another scene with this one's working memory, so the two cannot run at the same time."""
@@ -45,15 +46,21 @@ class Simulation:
     @property
     def nbytes(self) -> int:
         """How much memory the rows and the threads' work take."""
-        return self.worlds.nbytes + sum(space.table.nbytes for space in self.workspaces(len(self._parts)))
+        self.workspaces(len(self._parts))
+        return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
 
-    def workspaces(self, count: int = 1) -> list[Workspace]:
-        """Working memory for that many threads, large enough for the rows as they are now."""
+    def workspace(self) -> Workspace:
+        """Working memory for the calling thread, large enough for the rows as they are now."""
         spaces, capacity = self._workspaces, capacity_of(self.worlds)
-        if spaces and spaces[0].capacity < capacity:
-            spaces.clear()
+        if not spaces or spaces[0].capacity < capacity:
+            spaces[:] = [Workspace(self.worlds.dimensions, capacity, self._edges)]
+        return spaces[0]
+
+    def workspaces(self, count: int) -> list[Workspace]:
+        """Working memory for that many threads."""
+        spaces, capacity = self._workspaces, self.workspace().capacity
         while len(spaces) < count:
-            spaces.append(Workspace(self.worlds.dimensions, spaces[0].capacity if spaces else capacity, self._edges))
+            spaces.append(Workspace(self.worlds.dimensions, capacity, self._edges))
         return spaces[:count]
 
     def run(
@@ -64,36 +71,41 @@ class Simulation:
         A thread stops once it has logged `most_events`. A tick that needs room for over `most_growth` events or links
         is not run, and raises. Growing the rows' own arrays moves them, so it waits until every thread has stopped.
         """
-        parts = self._parts if rows is None else [rows]
-        left = [(space, part.start, part.stop) for space, part in zip(self.workspaces(len(parts)), parts, strict=True)]
-        while left:
-            reached = run_together([partial(kernel, space.table.records, first, end) for space, first, end in left])
-            left = [
-                (space, first, end)
-                for (space, _, end), first in zip(left, reached, strict=True)
-                if first < end and space.event_count[0] < most_events
-            ]
-            for space, _, _ in left:
-                space.make_room(self.worlds, most_growth)
+        space = self.workspace()
+        calls = self._calls_of_all(space) if rows is None else [(space, rows.start, rows.stop)]
+        while calls:
+            reached, left = run_together(kernel, calls), []
+            for number, (space, _, end) in enumerate(calls):
+                if reached[number] < end and space.log.event_count < most_events:
+                    space.make_room(self.worlds, most_growth)
+                    left.append((space, reached[number], end))
+            calls = left
+
+    def _calls_of_all(self, first: Workspace) -> list[Call]:
+        """A call for each thread, over all rows. They are kept for as long as the workspaces are."""
+        if not self._calls or self._calls[0][0] is not first:
+            spaces = self.workspaces(len(self._parts))
+            self._calls = [(space, part.start, part.stop) for space, part in zip(spaces, self._parts, strict=True)]
+        return self._calls
 
     def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
         """Runs each row's `ticks_left`, each a `share` of its `dt`."""
         entry, worlds = run_ticks[self.worlds.dimensions], self.worlds.records
 
-        def kernel(scratch: Array, first: int, end: int) -> int:
-            return entry(worlds, scratch, first, end, share, most_events)
+        def kernel(space: Workspace, first: int, end: int) -> int:
+            return entry(worlds, space.records, first, end, share, most_events)
 
         self.run(kernel, None, most_growth, most_events)
 
-    def take_events(self) -> Array:
-        """Empties the threads' logs, and gives their events by row and then in order."""
-        return np.concatenate([space.take_events() for space in self.workspaces(len(self._parts))])
+    def take_events(self) -> bytes:
+        """Empties the threads' logs, and gives the records of their events, by row and then in order."""
+        return b"".join(map(Workspace.take_events, self._workspaces))
 
     def scene_of(self, row: int, origin: Scene) -> Scene:
         """A copy of one row as it is now, given the scene that it began as."""
         scene = origin.copy()
         _copy_progress(origin, self.worlds, row, scene.table, 0)
-        scene.forget_dead(scene.order)
+        scene.forget_dead(scene.order.tolist())
         return scene
 
     def put_scene(self, row: int, origin: Scene, scene: Scene) -> None:
