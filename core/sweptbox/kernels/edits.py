@@ -1,5 +1,6 @@
 """Reading and writing whole bodies between ticks."""
 
+from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import IMMOVABLE, Collider, Control, Dynamics, Motion, World
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Record, Span
@@ -79,6 +80,7 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
     """
     world, solid = worlds[0], False
     for item in range(len(slots)):
+        note_edit(world, slots[item])
         solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
     if solid:
         for item in range(len(movers)):

@@ -219,7 +219,6 @@ class Scene:
 
         Every edit comes through here.
         """
-        self.table.record.stale = True
         unsettle[self.dimensions](self.table.records, np.frombuffer(self._movers, np.int64), slots, records)
 
     def _forget(self, slot: int) -> None:
