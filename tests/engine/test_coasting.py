@@ -1,4 +1,4 @@
-"""Coasting is a filter before the general routine, and changes no bit."""
+"""What is derived to save time changes no bit: clearances, and the indexes that edits amend."""
 
 import numpy as np
 import pytest
@@ -68,6 +68,27 @@ def test_coasting_changes_no_bit(scene, random):
             id, changes = random_edit(random, coasting)
             coasting.update(id, **changes)
             sweeping.update(id, **changes)
+
+
+@for_random_scenes
+def test_what_is_amended_after_edits_equals_what_is_derived_anew(random):
+    amended = open_world(random)
+    dimensions, corner = amended.settings.dimensions, amended.edges.min() + 400
+    crumbs = [np.add(random_place(random, dimensions), [corner, corner, 0][:dimensions]) for _ in range(60)]
+    amended.add_many({"radius": 2, "trigger": True, "once": True}, crumbs[:40])
+    amended.add_many({"size": [4] * dimensions, "movability": "immovable"}, crumbs[40:])
+    anew = amended.clone()
+    for _ in range(30):
+        id, changes = random_edit(random, amended)
+        changes |= random.choice([{}, {}, {"trigger": False}, {"movability": "immovable", "velocity": None}])
+        added, removes = amended.body(random.choice(amended.ids)).model_dump(exclude={"id"}), random.random() < 0.3
+        ray = {"type": "ray", "from": random.choice(crumbs), "to": random.choice(crumbs), "all": True, "triggers": True}
+        for world in (amended, anew):
+            world.update(id, **changes)
+            world.remove(id) if removes else world.add(added)
+        table_of(anew).records["stale"] = True
+        assert amended.query(ray) == anew.query(ray)
+        assert amended.step(3).events == anew.step(3).events and amended.hash() == anew.hash()
 
 
 @pytest.mark.parametrize("shape", [{"size": [8, 8]}, {"radius": 4}, {"size": [8, 8], "rotation": 30}])

@@ -1,7 +1,7 @@
 """Reading and writing whole bodies between ticks."""
 
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import IMMOVABLE, Collider, Control, Dynamics, Motion, World
+from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Motion, World
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Record, Span
 from sweptbox.runtime.vectors import largest
@@ -31,11 +31,16 @@ def place_bodies(records: Span[BodyRecord]) -> int:
 
 @Entry
 def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]) -> int:
+    """Copies bodies into records, which must be zeros. One with no controller gets the control of an idle one."""
     world = worlds[0]
     for item in range(len(slots)):
         slot, record = slots[item], records[item]
         record.collider, record.motion = world.colliders[slot], world.motions[slot]
-        record.dynamics, record.control = world.dynamics[slot], world.controls[slot]
+        record.dynamics, control = world.dynamics[slot], record.control
+        if record.dynamics.controlled:
+            record.control = world.controls[slot]
+        else:
+            control.steering, control.since_ground, control.since_jump = True, LONG_AGO, LONG_AGO
     return len(slots)
 
 
@@ -46,7 +51,9 @@ def write_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord
         slot, record = slots[item], records[item]
         record.collider.slot = slot
         world.colliders[slot], world.motions[slot] = record.collider, record.motion
-        world.dynamics[slot], world.controls[slot] = record.dynamics, record.control
+        world.dynamics[slot] = record.dynamics
+        if record.dynamics.controlled:
+            world.controls[slot] = record.control
     return len(slots)
 
 

@@ -163,8 +163,8 @@ def _cast_at_index(world: World, scratch: Scratch, question: Question, answers: 
 def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
     if world.fixtures.count:
         _cast_at_index(world, scratch, question, answers, world.fixtures)
-    if scratch.paths.count:
-        _cast_at_index(world, scratch, question, answers, scratch.paths)
+    if scratch.pairs.index.count:
+        _cast_at_index(world, scratch, question, answers, scratch.pairs.index)
 
 
 @inlined
@@ -176,7 +176,7 @@ def _look_around(world: World, scratch: Scratch, question: Question, answers: An
         _offer(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
     while True:
         _ask_bodies(world, scratch, question, answers, world.fixtures, start, extent)
-        _ask_bodies(world, scratch, question, answers, scratch.paths, start, extent)
+        _ask_bodies(world, scratch, question, answers, scratch.pairs.index, start, extent)
         if question.kind == OVERLAP:
             return
         if sees_level:
@@ -198,7 +198,7 @@ def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
         body = world.colliders[world.roster[item]]
         if body.layer & mask:
             count = stage(scratch.staging, count, body, body.centre, body.extent, 0.0)
-    build(scratch.paths, scratch.staging, count, searches * FEW // 4)
+    build(scratch.pairs.index, scratch.staging, count, searches * FEW // 4)
 
 
 @Entry

@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.events import has_room, publish
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
 from sweptbox.kernels.motion.integrate import has_escaped
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
@@ -18,31 +18,43 @@ from sweptbox.kernels.stages.settle import settle
 from sweptbox.kernels.stages.stack import fall_onto_supports
 from sweptbox.kernels.stages.triggers import watch_overlaps
 from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import greater, lesser
 
 
 @inlined
+def _has_memory(world: World, scratch: Scratch) -> bool:
+    """Whether the scratch is large enough for this world. It notes the lengths that it needs."""
+    needs, nearby, platforms = scratch.needs, scratch.nearby, world.roster_count - world.mover_count
+    needs.tracks, needs.controls = world.slot_count * world.eventful, world.controlled_count
+    needs.platforms, needs.solids = platforms, len(nearby.edges.seen) + world.resting_solids + platforms + SPARE_SOLIDS
+    fits = needs.tracks <= len(scratch.tracks) and needs.controls <= len(scratch.saved_controls)
+    return fits and platforms + LANES <= len(nearby.platforms.slots) and needs.solids <= len(nearby.solids)
+
+
+@inlined
 def _remember(world: World, scratch: Scratch) -> None:
+    controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
-        work = scratch.work[slot]
-        work.saved = world.colliders[slot].origin = world.colliders[slot].centre
-        work.pushed, work.waypoint_count, work.firm_waypoints = False, 0, 0
-        scratch.saved_motions[slot] = world.motions[slot]
-        if world.dynamics[slot].controlled:
-            scratch.saved_controls[slot] = world.controls[slot]
+        body, track = world.colliders[slot], scratch.tracks[slot]
+        body.origin = track.saved_centre = body.centre
+        track.saved_motion, track.pushed, track.waypoint_count, track.firm_waypoints = world.motions[slot], False, 0, 0
+        if world.controlled_count and world.dynamics[slot].controlled:
+            scratch.saved_controls[controlled], controlled = world.controls[slot], controlled + 1
 
 
 @inlined
 def _undo(world: World, scratch: Scratch) -> None:
+    controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
-        world.colliders[slot].centre = scratch.work[slot].saved
-        world.motions[slot] = scratch.saved_motions[slot]
+        world.colliders[slot].centre = scratch.tracks[slot].saved_centre
+        world.motions[slot] = scratch.tracks[slot].saved_motion
         void_clearance(world, slot)
         if world.dynamics[slot].controlled:
-            world.controls[slot] = scratch.saved_controls[slot]
+            world.controls[slot], controlled = scratch.saved_controls[controlled], controlled + 1
 
 
 @inlined
@@ -70,7 +82,9 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     catch_up(world, scratch.staging)
     log, platforms = scratch.log, scratch.nearby.platforms
     first_event, has_platforms = log.event_count, world.roster_count > world.mover_count
-    log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
+    log.wanted_events = log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
+    if not _has_memory(world, scratch):
+        return False
     scratch.escaped, world.fastest_platform = False, 0.0
     if world.eventful:
         _remember(world, scratch)
@@ -103,7 +117,7 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         return False
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:
-        publish(world, log, scratch.work, number, first_event)
+        publish(world, log, scratch.tracks, number, first_event)
     if world.unsettled or world.edit_count or scratch.escaped:
         _tidy(world, scratch)
     return True

@@ -10,6 +10,7 @@ from sweptbox.kernels.data.scratch import (
     MOST_PLANES,
     SIZE_CLASSES,
     SPARE_EDGES,
+    SPARE_SOLIDS,
     VISITS,
     Scratch,
 )
@@ -30,6 +31,16 @@ def _reserve_index(table: Table, name: str, capacity: int) -> None:
     table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES) + 1)
 
 
+def _entries(table: Table, index: str) -> int:
+    """How many bodies an index has room for."""
+    return table.length(f"{index}.slots") - LANES
+
+
+def _grown(length: int, needed: int) -> int:
+    """A length that is enough, and that grows by half at least, so that adding one at a time stays cheap."""
+    return length if needed <= length else max(needed, length * 3 // 2)
+
+
 def capacity_of(worlds: Table) -> int:
     """How many bodies each world of a table has room for."""
     return worlds.length("roster")
@@ -39,18 +50,33 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
     for name in ("colliders", "motions", "clearances"):
         worlds.reserve(name, capacity + -capacity % BLOCK)
-    for name in ("dynamics", "controls", "roster", "entries", "surroundings"):
+    for name in ("dynamics", "roster", "entries", "surroundings"):
         worlds.reserve(name, capacity)
     worlds.reserve("edited", min(capacity, MOST_EDITS))
     worlds.reserve("remembered", capacity * REMEMBERED)
-    _reserve_index(worlds, "fixtures", capacity + math.isqrt(capacity) * (capacity > FEW))  # with unsorted entries
-    worlds.records["stale"] = True  # an index is laid out for the room that it has
+    worlds.reserve("controls", 0)
+    worlds.records["stale"] = True  # the new clearances have yet to be voided
+    reserve_fixtures(worlds, 0)
+
+
+def reserve_controls(worlds: Table, count: int) -> None:
+    """Gives this many slots room for a controller."""
+    if count > worlds.length("controls"):
+        worlds.reserve("controls", min(_grown(worlds.length("controls"), count), capacity_of(worlds)))
+
+
+def reserve_fixtures(worlds: Table, count: int) -> None:
+    """Gives the index of what rests room for this many bodies, and for some unsorted entries."""
+    count += math.isqrt(count) * (count > FEW)
+    if count > _entries(worlds, "fixtures"):
+        _reserve_index(worlds, "fixtures", _grown(_entries(worlds, "fixtures"), count))
+        worlds.records["stale"] = True  # an index is laid out for the room that it has
 
 
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = Table(Scratch, dimensions)
-    per_body = "work", "saved_motions", "saved_controls", "asked", "staging.bounds", "pairs.order"
+    per_body = "work", "asked", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
@@ -62,7 +88,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     lengths |= {
         "swept": SWEPT_AT_ONCE,
         "pairs.visiting": VISITS,
-        "nearby.solids": capacity + edges + 2,
+        "nearby.solids": edges + SPARE_SOLIDS,
         "nearby.edges.seen": edges,
         "nearby.edges.items": 2 * edges + capacity + SPARE_EDGES + LANES,
         "exits.planes": 2 * MOST_PLANES,
@@ -70,6 +96,15 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     }
     for name, length in lengths.items():
         table.reserve(name, length)
-    for name in ("nearby.platforms", "pairs.index", "paths"):
-        _reserve_index(table, name, capacity)
+    _reserve_index(table, "pairs.index", capacity)
+    _reserve_index(table, "nearby.platforms", 0)
     return table
+
+
+def meet_needs(scratch: Table, capacity: int) -> None:
+    """Lengthens the arrays of a scratch that a tick has found too short."""
+    needs = scratch.record.needs
+    scratch.reserve("tracks", capacity if needs.tracks else 0)
+    scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
+    scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))
+    _reserve_index(scratch, "nearby.platforms", _grown(_entries(scratch, "nearby.platforms"), needs.platforms))

@@ -22,7 +22,7 @@ from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.encoding import check_body, encode, encode_path
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.memory import capacity_of, reserve_bodies
+from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.templates import Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
@@ -181,7 +181,7 @@ class Scene:
 
     def read(self, slots: Array) -> Array:
         """Copies bodies out, as `BodyRecord`s."""
-        records = np.empty(len(slots), layout(BodyRecord, self.dimensions))
+        records = np.zeros(len(slots), layout(BodyRecord, self.dimensions))
         read_bodies[self.dimensions](self.table.records, slots, records)
         return records
 
@@ -189,12 +189,17 @@ class Scene:
         """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
         index = np.array(slots, np.int64)
         self._disturb(index, records)
+        reserve_controls(
+            self.table,
+            max([slot + 1 for slot, each in zip(slots, templates, strict=True) if each.controller], default=0),
+        )
         write_bodies[self.dimensions](self.table.records, index, records)
         if ids[0] not in self.slots:
             self._own_slots().update(zip(ids, slots, strict=True))
         for slot, id, template in zip(slots, ids, templates, strict=True):
             self.ids[slot] = id
             self._set_template(slot, template)
+        reserve_fixtures(self.table, len(self.slots) - len(self._movers))
 
     def open_slots(self, ids: list[str], taken: Iterable[int] = ()) -> None:
         """Adds a slot for each id. Those that are not `taken` are dead."""

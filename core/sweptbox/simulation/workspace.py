@@ -3,7 +3,7 @@
 from sweptbox.errors import LimitExceeded
 from sweptbox.kernels.queries import Answers
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.memory import new_scratch
+from sweptbox.simulation.memory import meet_needs, new_scratch
 
 HITS_KEPT = 64  # queries that need room for more get it for the one call
 
@@ -20,6 +20,7 @@ class Workspace:
 
     def make_room(self, worlds: Table, most: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
+        meet_needs(self.table, self.capacity)
         log = self.log
         if max(log.wanted_events - log.event_count, log.link_count) > most:
             raise LimitExceeded(

@@ -40,6 +40,7 @@ def _room_for_any(pool: Pool) -> Table:
     for name, array in pool.largest.table.arrays.items():
         if not name.startswith(SHARED):
             table.reserve(name, array.shape[-1])
+    table.reserve("controls", pool.largest.capacity)
     return table
 
 

@@ -49,7 +49,7 @@ def _power_above(count: int) -> int:
 def _choose_grid(group: Group, most_cells: int) -> None:
     """Sizes a group's grid. A search pays for each row but not for each column, so cells are narrow and tall."""
     scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
-    group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale)
+    group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale * (len(group.extent) - 1))
     columns = _power_above(_cell_along(group, group.high, 0))
     rows = _power_above(_cell_along(group, group.high, 1))
     planes = _power_above(_cell_along(group, group.high, 2))

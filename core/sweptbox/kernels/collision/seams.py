@@ -35,7 +35,7 @@ def size_probe(probe: Collider, start: Vector, end: Vector) -> None:
 
 @kernel
 def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], place: Vector) -> bool:
-    for index in (world.fixtures, scratch.paths):
+    for index in (world.fixtures, scratch.pairs.index):
         for item in range(search(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
             firm = body.active and not (body.trigger or body.one_way or is_among(excluded, len(excluded), body.slot))

@@ -1,10 +1,10 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.scratch import Event, EventLog, Work
+from sweptbox.kernels.data.scratch import Event, EventLog, Track
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Columns, Span, Vector
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.sorting import is_among
 from sweptbox.runtime.vectors import zero
 
@@ -106,19 +106,19 @@ def has_room(world: World, log: EventLog) -> bool:
 
 
 @kernel
-def _is_silenced(world: World, work: Columns[Work], event: Event) -> bool:
+def _is_silenced(world: World, tracks: Span[Track], event: Event) -> bool:
     """Whether an event or a link begins with a `once` body that is spent. An `exit` goes with its `enter`."""
     kind, body, other = unpack(event.key)
     if event.began == BEFORE_TICK:
         return False
     began_with = pack(ENTER if kind == EXIT else kind, body, other)
-    if not world.colliders[body].alive and (kind == HIT or work[body].spent_key != began_with):
+    if not world.colliders[body].alive and (kind == HIT or tracks[body].spent_key != began_with):
         return True
-    return kind != CRUSH and other != LEVEL and not world.colliders[other].alive and event.began > work[other].spent
+    return kind != CRUSH and other != LEVEL and not world.colliders[other].alive and event.began > tracks[other].spent
 
 
 @inlined
-def publish(world: World, log: EventLog, work: Columns[Work], number: int, first: int) -> None:
+def publish(world: World, log: EventLog, tracks: Span[Track], number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
     _sort(log.events, first, log.event_count)
     kept, last_key = first, -1
@@ -129,12 +129,12 @@ def publish(world: World, log: EventLog, work: Columns[Work], number: int, first
             event.time == AFTER_MOVES and event.key == last_key,
             event.key * (event.time == AFTER_MOVES),
         )
-        if repeated or _is_silenced(world, work, event):
+        if repeated or _is_silenced(world, tracks, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:
             body.alive = body.active = False
-            work[slot].spent_key, work[slot].spent = event.key, event.time
+            tracks[slot].spent_key, tracks[slot].spent = event.key, event.time
             if (
                 body.moves or not body.trigger
             ):  # searches skip a trigger at rest that is gone, and nothing else counts it
@@ -149,7 +149,7 @@ def publish(world: World, log: EventLog, work: Columns[Work], number: int, first
     kept = 0
     for item in range(log.link_count):
         key = log.links[item].key
-        if (kept == 0 or key != log.links[kept - 1].key) and not _is_silenced(world, work, log.links[item]):
+        if (kept == 0 or key != log.links[kept - 1].key) and not _is_silenced(world, tracks, log.links[item]):
             log.links[kept].key = key
             kept += 1
     for item in range(kept):

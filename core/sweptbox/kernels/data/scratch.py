@@ -9,31 +9,38 @@ MOST_PLANES = 128
 BUNDLE = 64  # rays that are traced together
 VISITS = 32  # bodies of a crowd whose neighbours are found together
 MOST_NEIGHBOURS = 64  # of one body in one pass
+SPARE_SOLIDS = MOST_NEIGHBOURS + 2  # for the movers that hold a body up, and for shapes to test with
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
 class Work(Row):
-    """What a tick knows of one body."""
+    """What separation knows of one body."""
 
-    start: Vector  # its centre after platforms have moved it
-    indexed: Vector  # and when separation began
-    saved: Vector  # and before the tick
-    slip: float  # how far platforms have moved it over its ground
+    indexed: Vector  # its centre when separation began
     fall: float  # put off until what holds it up has moved
+    entry: Int32  # in the index of movers
+    pusher: Int32  # the moving immovable at the start of its chain of pushes
+    behind: Int32  # the body before it in that chain
+    held: Int8  # a bit for each direction in which chains of bodies push on it
+    visits: Int8
+    queued: bool
+    jammed: bool  # its chain of pushes has an overlap so far
+
+
+class Track(Record):
+    """What a tick that can give events knows of one body's way through it."""
+
+    saved_centre: Vector  # to undo the tick
+    saved_motion: Motion
+    start: Vector  # its centre after platforms have moved it
+    slip: float  # how far they have moved it over its ground
     spent: float  # the time of a `once` body's one event
     spent_key: int  # and that event
     first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
-    entry: Int32  # in the index of pairs
-    pusher: Int32  # the moving immovable at the start of its chain of pushes
-    behind: Int32  # the body before it in a chain of pushes
-    held: Int8  # a bit for each direction in which chains of bodies push on it
-    visits: Int8
-    queued: bool
     pushed: bool
     awaits_carry: bool
-    jammed: bool  # its chain of pushes has an overlap so far
 
 
 class Move(Record):
@@ -183,7 +190,7 @@ class Queue(Record):
 class Pairs(Record):
     """The movers that separation works on."""
 
-    index: Index
+    index: Index  # outside separation, other searches for moving bodies use it
     order: Span[int]  # their slots, in the low bits
     slack: float  # covers the rounding between any two of them
     fast: bool  # one went far enough to cross another
@@ -193,6 +200,15 @@ class Pairs(Record):
     may_wait: bool  # contacts at the joints between boxes, until the others are parted
     some_wait: bool
     driven: bool  # some body was pushed by a heavier one
+
+
+class Needs(Record):
+    """The lengths that a tick has found too short, of the arrays that many worlds have little use for."""
+
+    tracks: int
+    controls: int
+    platforms: int
+    solids: int
 
 
 class Scratch(Record):
@@ -207,12 +223,12 @@ class Scratch(Record):
     bundle: Bundle
     queue: Queue
     probe: Collider  # a tiny box that stands for a ray or a point
-    paths: Index  # moving bodies, by the bounds of their paths so far
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast
     work: Columns[Work]
-    saved_motions: Span[Motion]
-    saved_controls: Span[Control]
+    tracks: Span[Track]
+    saved_controls: Span[Control]  # in the order of the roster
     asked: Span[int]  # for each slot, the last question that was put to it
     question: int
+    needs: Needs
     escaped: bool  # some body passed the limit on position or speed

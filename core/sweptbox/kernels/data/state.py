@@ -9,7 +9,7 @@ LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)
 SLIDE, STOP, BOUNCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
-REMEMBERED = 16  # solids for each body
+REMEMBERED = 12  # solids for each body
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
 TRANSIENT = {"origin", "due", "pusher", "blocked", "thrust", "dropping", "leaping"}  # derived anew before they are read
 
@@ -202,7 +202,7 @@ class World(Record):
     colliders: Columns[Collider]
     motions: Columns[Motion]
     dynamics: Span[Dynamics]
-    controls: Span[Control]
+    controls: Span[Control]  # as far as the last body with a controller
     stops: Span[Stop]
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
     link_count: int
@@ -221,7 +221,7 @@ class World(Record):
     mover_count: int
     roster_count: int
     controlled_count: int
-    resting_solids: bool  # these three may stay true when the last such immovable at rest is gone
+    resting_solids: int  # these three may still count immovables at rest that are gone
     resting_triggers: bool
     resting_reporters: bool
     has_triggers: bool

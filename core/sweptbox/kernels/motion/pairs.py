@@ -118,7 +118,8 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
     """Pushes a body along a normal, and gives how far it went."""
     before, dynamics = body.centre, world.dynamics[body.slot]
     jostle(world, scratch.nearby, scratch.move, scratch.log, body, normal * distance)
-    scratch.work[body.slot].pushed = True
+    if world.eventful:
+        scratch.tracks[body.slot].pushed = True
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
     if dynamics.response == BOUNCE and moved > 0:
         closing = -dot(motion.velocity, normal)

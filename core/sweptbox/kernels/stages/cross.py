@@ -79,7 +79,7 @@ def _index_paths(world: World, scratch: Scratch) -> None:
         if is_paired(world, body):
             half = (body.centre - body.origin) * 0.5
             count = stage(staging, count, body, body.centre - half, body.extent + abs(half), 0.0)
-    build(scratch.paths, staging, count, 8 * scratch.queue.length)
+    build(scratch.pairs.index, staging, count, 8 * scratch.queue.length)
     for item in range(count):
         scratch.work[staging.bounds[item].slot].entry = staging.bounds[item].place
 
@@ -102,7 +102,7 @@ def uncross(world: World, scratch: Scratch) -> None:
             body = world.colliders[dequeue(queue, work)]
             first, soonest, normal = -1, MISS, world.up
             for item in range(
-                search_around(scratch.paths, work[body.slot].entry, 0.0, MOST_PASSED, scratch.neighbours)
+                search_around(scratch.pairs.index, work[body.slot].entry, 0.0, MOST_PASSED, scratch.neighbours)
             ):
                 fraction, away = _crossing(world, body, world.colliders[scratch.neighbours[item]])
                 if fraction < soonest:

@@ -96,16 +96,17 @@ def _find_footing(world: World, nearby: Nearby, move: Move, body: Collider, slip
 
 
 @kernel
-def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, dt: float) -> None:
+def _move_body(
+    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, slip: float, dt: float
+) -> None:
     """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
     begin_move(world, move, body, True)
     start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-    move.carry, work.fall, work.first_waypoint = body.centre - body.origin, 0.0, log.waypoint_count
+    move.carry, work.fall, rides = body.centre - body.origin, 0.0, motion.carrier >= 0
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
-    slip, rides = work.slip if nearby.platforms.count else 0.0, motion.carrier >= 0
     # What movers hold up falls last, onto where they then are.
     motion.supported &= (
         world.crowded and move.falls and body.mask & world.mover_layers != 0 and dot(move.after, move.up) <= 0
@@ -124,8 +125,21 @@ def _move_body(world: World, nearby: Nearby, move: Move, log: EventLog, body: Co
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
     body.centre, motion.velocity = body.centre + 0.0, move.after + 0.0  # adding zero turns -0 into 0, as in `coast`
-    work.waypoint_count = log.waypoint_count - work.first_waypoint
-    work.firm_waypoints = move.firm_waypoints - work.first_waypoint
+
+
+@inlined
+def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
+    nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
+    first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
+    _move_body(world, nearby, move, log, body, scratch.work[slot], slip, dt)
+    if world.eventful:
+        track = scratch.tracks[slot]
+        track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
+        track.firm_waypoints = move.firm_waypoints - first
+    scratch.escaped |= has_escaped(world, body)
+    if not world.sweeps_all:
+        find_clearance(world, nearby, move, body)
+        prepare_to_coast(world, slot)
 
 
 @inlined
@@ -137,9 +151,4 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
         for item in range(count):
             if item + 2 < count:
                 prefetch_body(world, swept[item + 2])
-            body = world.colliders[swept[item]]
-            _move_body(world, scratch.nearby, scratch.move, scratch.log, body, scratch.work[body.slot], dt)
-            scratch.escaped |= has_escaped(world, body)
-            if not world.sweeps_all:
-                find_clearance(world, scratch.nearby, scratch.move, body)
-                prepare_to_coast(world, body.slot)
+            _sweep_body(world, scratch, swept[item], dt)

@@ -30,7 +30,7 @@ def _forget(world: World, slot: int) -> None:
 
 @inlined
 def _count_fixture(world: World, body: Collider) -> None:
-    world.resting_solids |= not body.trigger
+    world.resting_solids = min(world.resting_solids + (not body.trigger), world.slot_count)
     world.resting_triggers |= body.trigger
     world.resting_reporters |= body.reports
     world.fixture_reach = max(world.fixture_reach, largest(abs(body.centre) + body.extent))
@@ -61,8 +61,8 @@ def _count_roster(world: World) -> None:
 @kernel
 def organise(world: World, staging: Staging) -> None:
     """Derives everything anew."""
-    world.stale = world.resting_solids = world.resting_triggers = world.resting_reporters = False
-    fixtures, world.roster_count, world.fixture_reach = 0, 0, 0.0
+    world.stale = world.resting_triggers = world.resting_reporters = False
+    fixtures, world.roster_count, world.resting_solids, world.fixture_reach = 0, 0, 0, 0.0
     for slot in range(len(world.clearances)):
         void_clearance(world, slot)
     for immovable in (False, True):

@@ -115,7 +115,7 @@ def _farthest_move(world: World, slot: int, dt: float) -> Vector:
 def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
     if carrier >= 0:
-        carry = scratch.work[carrier].start - world.colliders[carrier].origin
+        carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
     extent = body.extent + room_for_push(carry) + _farthest_move(world, body.slot, dt)
     extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
     count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
@@ -124,7 +124,7 @@ def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) 
     if carrier >= 0:
         _mark_due(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
-        scratch.work[body.slot].start = body.centre
+        scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
         near = _mark_due(world, body, scratch.neighbours, left)
         if near < 0:
@@ -132,7 +132,7 @@ def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) 
         platform = world.colliders[scratch.neighbours[near]]
         scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
         _shove(world, scratch, body, platform)
-    scratch.work[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
+    scratch.tracks[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
 
 
 @inlined
@@ -150,15 +150,15 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
         world.fastest_platform = max(world.fastest_platform, at_least_length(motion.velocity))
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
     for item in range(world.roster_count):
-        work = scratch.work[world.roster[item]]
-        work.start, work.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
+        track = scratch.tracks[world.roster[item]]
+        track.start, track.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
     for item in range(world.mover_count):
         # A stack is carried from the bottom up, each body as far as the one under it went.
         slot, height = world.roster[item], 0
-        while slot >= 0 and scratch.work[slot].awaits_carry:
-            scratch.work[slot].awaits_carry, scratch.queue.slots[height] = False, slot
+        while slot >= 0 and scratch.tracks[slot].awaits_carry:
+            scratch.tracks[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
             _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
     for item in range(world.mover_count):
-        scratch.work[world.roster[item]].start = world.colliders[world.roster[item]].centre
+        scratch.tracks[world.roster[item]].start = world.colliders[world.roster[item]].centre

@@ -188,5 +188,4 @@ def separate(world: World, scratch: Scratch, dt: float) -> None:
             break
     if world.gravity != 0:
         for item in range(pairs.index.count):
-            slot = scratch.staging.bounds[item].slot
-            rest_if_wedged(world, world.colliders[slot], scratch.work[slot], dt)
+            rest_if_wedged(world, scratch, world.colliders[scratch.staging.bounds[item].slot], dt)

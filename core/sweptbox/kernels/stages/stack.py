@@ -86,11 +86,11 @@ def fall_onto_supports(world: World, scratch: Scratch, dt: float) -> None:
 
 
 @inlined
-def rest_if_wedged(world: World, body: Collider, work: Work, dt: float) -> None:
+def rest_if_wedged(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     """Lets a body rest between steep contacts, if they undid as much of its fall as the steepest ground would."""
     motion, up = world.motions[body.slot], up_of(world, body)
-    start = work.start if world.roster_count > world.mover_count else body.origin
-    tried, fell = dot(start - work.indexed, up), dot(start - body.centre, up)
+    start = scratch.tracks[body.slot].start if world.roster_count > world.mover_count else body.origin
+    tried, fell = dot(start - scratch.work[body.slot].indexed, up), dot(start - body.centre, up)
     if tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale != 0:
         motion.on_ground = motion.supported = True
         motion.velocity += up * max(-dot(motion.velocity, up) - max(fell, 0.0) / dt, 0.0)

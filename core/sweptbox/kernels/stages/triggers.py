@@ -20,33 +20,33 @@ from sweptbox.kernels.data.events import (
     tells,
     unpack,
 )
-from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Work
+from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Track
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, Collider, Index, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Columns, Vector
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
 
 
 @inlined
-def _waypoint_count(work: Columns[Work], body: Collider) -> int:
+def _waypoint_count(tracks: Span[Track], body: Collider) -> int:
     """How many corners a body's path has. One that was pushed never really stood where its last moves took it."""
     if body.weight == IMMOVABLE:
         return 0
-    own = work[body.slot]
+    own = tracks[body.slot]
     return own.firm_waypoints if own.pushed else own.waypoint_count
 
 
 @kernel
-def _leg(log: EventLog, work: Columns[Work], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
+def _leg(log: EventLog, tracks: Span[Track], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
     """A straight part of a body's path: from where to where, and from when to when."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
     start, end, began, ended = body.origin, body.centre, 0.0, 1.0
     if number > 0:
-        waypoint = log.waypoints[work[body.slot].first_waypoint + number - 1]
+        waypoint = log.waypoints[tracks[body.slot].first_waypoint + number - 1]
         start, began = waypoint.centre, waypoint.time
-    if number < _waypoint_count(work, body):
-        waypoint = log.waypoints[work[body.slot].first_waypoint + number]
+    if number < _waypoint_count(tracks, body):
+        waypoint = log.waypoints[tracks[body.slot].first_waypoint + number]
         end, ended = waypoint.centre, waypoint.time
     return start, end, began, ended
 
@@ -58,14 +58,14 @@ def _place(start: Vector, end: Vector, began: float, ended: float, time: float) 
 
 @kernel
 def _overlap_times(
-    world: World, log: EventLog, work: Columns[Work], body: Collider, other: Collider
+    world: World, log: EventLog, tracks: Span[Track], body: Collider, other: Collider
 ) -> tuple[float, float]:
     """When in the tick two bodies first and last overlapped; infinite if they never did."""
     first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
-    before = _leg(log, work, body, 0)[0] + (other.centre - _leg(log, work, other, 0)[0])
-    while own <= _waypoint_count(work, body) and theirs <= _waypoint_count(work, other):
-        start, end, began, ended = _leg(log, work, body, own)
-        other_start, other_end, other_began, other_ended = _leg(log, work, other, theirs)
+    before = _leg(log, tracks, body, 0)[0] + (other.centre - _leg(log, tracks, other, 0)[0])
+    while own <= _waypoint_count(tracks, body) and theirs <= _waypoint_count(tracks, other):
+        start, end, began, ended = _leg(log, tracks, body, own)
+        other_start, other_end, other_began, other_ended = _leg(log, tracks, other, theirs)
         until = min(ended, other_ended)
         shift = other.centre - _place(other_start, other_end, other_began, other_ended, until)
         after = _place(start, end, began, ended, until) + shift
@@ -77,7 +77,7 @@ def _overlap_times(
             first = min(first, time + (until - time) * max(inward, 0.0))
             last = until - (until - time) * max(outward, 0.0)
         before, time = after, until
-        if ended <= other_ended and (own < _waypoint_count(work, body) or ended < other_ended):
+        if ended <= other_ended and (own < _waypoint_count(tracks, body) or ended < other_ended):
             own += 1
         else:
             theirs += 1
@@ -90,7 +90,7 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Columns[Work]) -> None:
+def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track]) -> None:
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
         body = world.colliders[slot]
@@ -124,15 +124,15 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, work: Columns[Work
         if lasts and kind == CRUSH:
             emit(log, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
         if not lasts and kind == ENTER:
-            time = max(_overlap_times(world, log, work, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
+            time = max(_overlap_times(world, log, tracks, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
             emit_exit(log, slot, other_slot, time, BEFORE_TICK)
 
 
 @kernel
-def _notice(world: World, log: EventLog, work: Columns[Work], body: Collider, other: Collider) -> None:
+def _notice(world: World, log: EventLog, tracks: Span[Track], body: Collider, other: Collider) -> None:
     if not tells(body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
         return
-    first, last = _overlap_times(world, log, work, body, other)
+    first, last = _overlap_times(world, log, tracks, body, other)
     lasts = overlaps(body, body.centre, other)
     if lasts or first <= 1:
         emit(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
@@ -143,45 +143,45 @@ def _notice(world: World, log: EventLog, work: Columns[Work], body: Collider, ot
 
 
 @inlined
-def _swept_bounds(log: EventLog, work: Columns[Work], body: Collider) -> tuple[Vector, Vector]:
+def _swept_bounds(log: EventLog, tracks: Span[Track], body: Collider) -> tuple[Vector, Vector]:
     low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
-    for number in range(_waypoint_count(work, body)):
-        centre = log.waypoints[work[body.slot].first_waypoint + number].centre
+    for number in range(_waypoint_count(tracks, body)):
+        centre = log.waypoints[tracks[body.slot].first_waypoint + number].centre
         low, high = lesser(low, centre), greater(high, centre)
     return (low + high) * 0.5, (high - low) * 0.5 + body.extent
 
 
 @kernel
 def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
-    centre, extent = _swept_bounds(scratch.log, scratch.work, body)
+    centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
     for item in range(search(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
         # Two movable triggers find each other, and one look is enough.
         repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
         if other.active and _can_overlap(body, other) and not repeated:
-            _notice(world, scratch.log, scratch.work, body, other)
-            _notice(world, scratch.log, scratch.work, other, body)
+            _notice(world, scratch.log, scratch.tracks, body, other)
+            _notice(world, scratch.log, scratch.tracks, other, body)
 
 
 @inlined
 def watch_overlaps(world: World, scratch: Scratch) -> None:
-    _renew_links(world, scratch.nearby, scratch.log, scratch.work)
+    _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
     if not world.has_triggers:
         return
     if world.moving_trigger_count:
         for item in range(world.mover_count):
             body = world.colliders[world.roster[item]]
-            centre, extent = _swept_bounds(scratch.log, scratch.work, body)
+            centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
             stage(scratch.staging, item, body, centre, extent, 0.0)
-        build(scratch.paths, scratch.staging, world.mover_count, world.moving_trigger_count)
+        build(scratch.pairs.index, scratch.staging, world.mover_count, world.moving_trigger_count)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
-        straight = _waypoint_count(scratch.work, body) == 0
+        straight = _waypoint_count(scratch.tracks, body) == 0
         if not (straight and allows(world.clearances[body.slot], body.origin, body.centre - body.origin)):
             _meet(world, scratch, body, world.fixtures)
         if scratch.nearby.platforms.count:
             _meet(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:
-            _meet(world, scratch, body, scratch.paths)
+            _meet(world, scratch, body, scratch.pairs.index)
