@@ -20,7 +20,7 @@ from twins import SameBits
 from sweptbox_server.bench.command import SCENES, within
 from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.report import machine, short, table
-from sweptbox_server.bench.scenes import Crowd, Rain, Rays
+from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
 from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
 from sweptbox_server.bench.workloads import Casting
 
@@ -35,15 +35,16 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 10),
+    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 30),
     "rain-axis": Row("Rain, axis solver", SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), None),
-    "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 2),
+    "bounce": Row("Bounce", SCENES["bounce"], "Box2D v3", lambda: rivals.Box2dRain(Bounce()), 20),
+    "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 5),
     "crowd-3d": Row(
-        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 6
+        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 12
     ),
     "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
-    "rays-threads": Row("Rays on two threads", lambda: Casting(Rays(), 2), "one thread", SCENES["rays"], None),
-    "env": Row("Platformer-v0", RandomPlay, "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1"), 0.4),
+    "rays-threads": Row("Rays on two threads", lambda: Casting(Rays(), 2), "one thread", SCENES["rays"], 1.6),
+    "env": Row("Platformer-v0", RandomPlay, "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1"), 0.7),
     "env-threads": Row(
         "Platformer-v0 on two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6
     ),

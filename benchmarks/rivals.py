@@ -58,9 +58,9 @@ def box2d_level(level: Platforms, metre: float, **settings: object) -> box2d.Wor
     return world
 
 
-def box2d_shape(category: int, mask: int) -> box2d.ShapeDef:
+def box2d_shape(category: int, mask: int, restitution: float = 0) -> box2d.ShapeDef:
     return box2d.shape_def(
-        material=box2d.surface_material(friction=0),
+        material=box2d.surface_material(friction=0, restitution=restitution),
         filter=box2d.make_filter(category_bits=category, mask_bits=mask),
         enable_contact_events=False,
         enable_sensor_events=False,
@@ -85,7 +85,9 @@ class Box2dRain(RigidBodies):
             maximum_linear_speed=scene.max_fall_speed / self.metre,
         )
         self.world.sleeping_enabled, self.world.continuous_enabled = False, True
-        shape, box = box2d_shape(DROPS, LEVEL), box2d.box(scene.size / 2 / self.metre, scene.size / 2 / self.metre)
+        self.world.restitution_threshold = 0
+        shape = box2d_shape(DROPS, LEVEL, scene.restitution)
+        box = box2d.box(scene.size / 2 / self.metre, scene.size / 2 / self.metre)
         self.bodies = [
             self.world.create_dynamic_body(
                 position=tuple(position), linear_velocity=tuple(velocity), fixed_rotation=True

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sweptbox_server.bench import workloads
-from sweptbox_server.bench.scenes import Crowd, Platforms, Rain, Rays
+from sweptbox_server.bench.scenes import Bounce, Crowd, Platforms, Rain, Rays
 from sweptbox_server.bench.timing import InvalidScene
 
 
@@ -43,6 +43,13 @@ def test_rain_must_end_outside_the_level_and_on_the_move(solver):
     ]:
         with pytest.raises(InvalidScene, match=fault):
             scene.check(faulty_positions, faulty_velocities)
+
+
+def test_bouncing_boxes_must_end_on_the_move():
+    scene, positions, velocities = ended(workloads.rain(Bounce(500)))
+    for faulty, fault in [(abs(velocities), "rising"), (velocities * (np.arange(500) > 50)[:, None], "rest")]:
+        with pytest.raises(InvalidScene, match=fault):
+            scene.check(positions, faulty)
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])

@@ -12,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Span, Vector
 from sweptbox.runtime.records import WORD, item_place
 from sweptbox.runtime.vectors import VectorType
@@ -69,10 +70,9 @@ load: Callable[[Span[float], int], Vector] = intrinsic(
 )
 """The numbers from `first` on."""
 
-fill: Callable[[Span[Int32], int, int], None] = intrinsic(
+_fill_lanes: Callable[[Span[Int32], int, int], None] = intrinsic(
     lambda _, items, first, value: (types.none(items, _INTEGER, types.int32), _fill)
 )
-"""Gives the items from `first` on one value."""
 
 lacking: Callable[[Span[int], int, int], Vector] = intrinsic(
     lambda _, column, first, bits: (VectorType(LANES)(column, _INTEGER, _INTEGER), _lacking)
@@ -83,6 +83,15 @@ keep: Callable[[Vector, Span[Int32], int, int, Span[Int32], int], int] = intrins
     lambda _, gaps, items, first, end, found, count: (_INTEGER(gaps, items, _INTEGER, _INTEGER, found, _INTEGER), _keep)
 )
 """Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count."""
+
+
+@inlined
+def fill(items: Span[Int32], first: int, end: int, value: int) -> None:
+    """Gives one value to the items from `first` to `end`, and to up to `LANES` after them."""
+    _fill_lanes(items, first, value)
+    while first + LANES < end:
+        first += LANES
+        _fill_lanes(items, first, value)
 
 
 def scaled_copier(count: int, scale: float) -> Callable[[Span[Int8], int, Span[Float32], int], None]:

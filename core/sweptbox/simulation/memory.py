@@ -81,7 +81,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
     lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
-    lengths |= dict.fromkeys(("bundle.rays", "bundle.flying"), BUNDLE)
+    lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), BUNDLE)
     lengths |= dict.fromkeys(
         ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS) * min(capacity, MOST_NEIGHBOURS) + 2 * LANES
     )
@@ -91,6 +91,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
         "nearby.solids": edges + SPARE_SOLIDS,
         "nearby.edges.seen": edges,
         "nearby.edges.items": 2 * edges + capacity + SPARE_EDGES + LANES,
+        "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
         "exits.planes": 2 * MOST_PLANES,
         "staging.classes": SIZE_CLASSES,
     }

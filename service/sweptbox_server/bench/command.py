@@ -15,12 +15,13 @@ from sweptbox_server.bench import calls, workloads
 from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import load_test
 from sweptbox_server.bench.report import machine, short, table
-from sweptbox_server.bench.scenes import Crowd, Rain, Rays
+from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
 from sweptbox_server.bench.timing import InvalidScene, Workload, take_turns
 
 SCENES: dict[str, Callable[[], Workload]] = {
     "rain": lambda: workloads.rain(Rain()),
     "rain-axis": lambda: workloads.rain(Rain(), solver="axis"),
+    "bounce": lambda: workloads.rain(Bounce()),
     "crowd": lambda: workloads.crowd(Crowd()),
     "crowd-3d": lambda: workloads.crowd(Crowd(2000, dimensions=3)),
     "rays": lambda: workloads.Casting(Rays()),

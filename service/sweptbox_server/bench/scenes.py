@@ -49,7 +49,7 @@ class Platforms:
 class Rain:
     """Boxes that ignore each other, falling through the platforms and sliding along them."""
 
-    size, gravity, max_fall_speed = 8.0, 2400.0, 1200.0
+    size, gravity, max_fall_speed, restitution = 8.0, 2400.0, 1200.0, 0.0
 
     def __init__(self, count: int = 5000, level: Platforms | None = None) -> None:
         random, self.level = np.random.default_rng(SEED), level or Platforms()
@@ -63,10 +63,27 @@ class Rain:
         corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * (self.size / 2 - slack)
         buried = np.any([self.level.blocks(positions + corner) for corner in corners], axis=0)
         require(not buried.any(), f"{buried.sum()} boxes ended inside the level")
+        self.check_motion(velocities)
+
+    def check_motion(self, velocities: Array) -> None:
         moving, falling = np.abs(velocities[:, 0]) > 25, velocities[:, 1] > 25
         require(falling.mean() > 0.1, "hardly any boxes are falling")
         require((moving & ~falling).mean() > 0.1, "hardly any boxes are sliding")
         require((moving | falling).mean() > 0.8, "many boxes have come to rest")
+
+
+class Bounce(Rain):
+    """The same boxes, thrown in every direction and losing nothing in a bounce, so that none comes to rest."""
+
+    speed, restitution = 200.0, 1.0
+
+    def __init__(self, count: int = 5000, level: Platforms | None = None) -> None:
+        super().__init__(count, level)
+        self.velocities = self.speed * _directions(count, 2, np.random.default_rng(SEED))
+
+    def check_motion(self, velocities: Array) -> None:
+        require((velocities[:, 1] < -25).mean() > 0.2, "hardly any boxes are rising")
+        require((np.abs(velocities).max(axis=1) > 25).mean() > 0.95, "many boxes have come to rest")
 
 
 class Crowd:

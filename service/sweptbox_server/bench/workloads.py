@@ -1,5 +1,7 @@
 """The scenes in Sweptbox, through its public interface and with its default settings."""
 
+from typing import Literal
+
 from sweptbox import Body, World
 from sweptbox_server.bench.scenes import TICKS, Crowd, Rain, Rays
 from sweptbox_server.bench.timing import Workload
@@ -31,7 +33,9 @@ class Stepping(Workload):
 def rain(scene: Rain, solver: str = "swept") -> Stepping:
     world = World(gravity=(0, scene.gravity), max_fall_speed=scene.max_fall_speed, solver=solver)
     world.load_level(scene.level.text)
-    return Stepping(scene, world, Body(size=(scene.size, scene.size), mask="level"))
+    response: Literal["bounce", "slide"] = "bounce" if scene.restitution else "slide"
+    body = Body(size=(scene.size, scene.size), mask="level", response=response, restitution=scene.restitution)
+    return Stepping(scene, world, body)
 
 
 def crowd(scene: Crowd) -> Stepping:

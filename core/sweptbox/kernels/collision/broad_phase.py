@@ -297,9 +297,7 @@ def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
         count = _search_around(
             index, entry, pairs.slack, (entry + 1) * onward, pairs.seconds, count, count + MOST_NEIGHBOURS
         )
-        fill(firsts, before, index.slots[entry])
-        for item in range(before + LANES, count):
-            firsts[item] = index.slots[entry]
+        fill(firsts, before, count, index.slots[entry])
     return count
 
 

@@ -149,8 +149,20 @@ def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
 
 @inlined
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
-    corner, margin = _corner(level, row, column, point), 4 * tolerance(level.reach)
-    return _list_between(level, members_of(level, row, column, column), corner - margin, point + margin, met, count)
+    """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
+    (member, end), way = members_of(level, row, column, column), _corner(level, row, column, point) - point
+    x, y, margin = way[0], way[1], 8 * tolerance(level.reach)
+    while True:  # once even if there is nothing, which is faster than asking
+        x0, y0, x1, y1 = load_ends(level, member, point)
+        start_side, end_side, height = y0 * x - x0 * y, y1 * x - x1 * y, y0 * (x1 - x0) - x0 * (y1 - y0)
+        beside = greater(lesser(start_side, end_side), -greater(start_side, end_side)) - margin * (abs(x) + abs(y))
+        far_height = height + end_side - start_side
+        along = (
+            greater(lesser(height, far_height), -greater(height, far_height)) - (abs(x1 - x0) + abs(y1 - y0)) * margin
+        )
+        count, member = keep(greater(beside, along), level.members, member, end, met, count), member + LANES
+        if member >= end:
+            return count
 
 
 @inlined

@@ -7,6 +7,7 @@ import math
 
 from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, tolerance
 from sweptbox.kernels.collision.level_index import (
+    cell_of,
     flat,
     is_inside,
     list_edges_to_corner,
@@ -20,7 +21,7 @@ from sweptbox.kernels.collision.level_index import (
 from sweptbox.kernels.data.scratch import SPARE_EDGES, Bundle, Ray
 from sweptbox.kernels.data.state import Edge, Level
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.lanes import LANES, keep
+from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest
 
@@ -64,7 +65,7 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
 @inlined
 def _list_ahead(level: Level, ray: Ray, met: Span[Int32], count: int) -> int:
     """Adds the edges of a ray's row that it may enter through, and gives the new count."""
-    (member, end), x, y = members_of(level, ray.row, ray.left, ray.right), ray.step[0], ray.step[1]
+    member, end, x, y = int(ray.first), ray.end, ray.step[0], ray.step[1]
     while True:  # once even if there is nothing, which is faster than asking
         x0, y0, x1, y1 = load_ends(level, member, ray.start)
         # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
@@ -90,46 +91,50 @@ def _bury(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> int:
     """Marks the rays that start inside, and gives how many others it has put on the list of those in flight."""
     rays, flying, first = bundle.rays, 0, 0
     while first < count:
-        end, listed, judged = first, 0, 0
+        end, listed, doubtful = first, 0, 0
         while end < count and listed <= SPARE_EDGES:
             ray = rays[end]
-            ray.listed = listed = list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
-            end += 1
-        for number in range(first, end):
-            ray = rays[number]
-            inside, judged = is_inside(level, ray.row, ray.column, ray.start, met, judged, ray.listed), ray.listed
-            ray.fraction, bundle.flying[flying] = INSIDE if inside else MISS, number
-            flying += not inside
+            ray.first, ray.end = listed, list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
+            # With no edge between them, a point is where its cell's corner is.
+            bundle.doubtful[doubtful], listed, end = end, ray.end, end + 1
+            doubtful += (ray.end > ray.first) | level.cells[cell_of(level, ray.row, ray.column)].inside
+        for item in range(doubtful):
+            ray = rays[bundle.doubtful[item]]
+            inside = is_inside(level, ray.row, ray.column, ray.start, met, ray.first, ray.end)
+            ray.fraction = INSIDE if inside else MISS
         first = end
+    for number in range(count):
+        bundle.flying[flying] = number
+        flying += rays[number].fraction != INSIDE
     return flying
 
 
 @inlined
 def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> int:
     """Takes the rays in flight through a row each, and gives how many fly on."""
-    rays, edges, lines, kept, first = bundle.rays, level.edges, level.rows.lines, 0, 0
+    rays, edges, lines, owners, kept, first = bundle.rays, level.edges, level.rows.lines, bundle.owners, 0, 0
     for item in range(flying):
         ray = rays[bundle.flying[item]]
         leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
         ray.leaves = 1.0 if ray.row == ray.last_row else leaves
         column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
-        ray.left, ray.right, ray.column = min(ray.column, column), max(ray.column, column), column
+        ray.first, ray.end = members_of(level, ray.row, min(ray.column, column), max(ray.column, column))
+        ray.column = column
     while first < flying:
-        end, listed, tried = first, 0, 0
-        while end < flying and listed <= SPARE_EDGES:
-            ray = rays[bundle.flying[end]]
-            ray.listed = listed = _list_ahead(level, ray, met, listed)
-            end += 1
-        for item in range(first, end):
-            ray = rays[bundle.flying[item]]
-            for place in range(tried, ray.listed):
-                fraction = _meet(level, edges[met[place]], ray.start, ray.step)
-                ray.edge = met[place] if fraction < ray.fraction else ray.edge
-                ray.fraction = min(fraction, ray.fraction)
-            bundle.flying[kept], tried = bundle.flying[item], ray.listed
-            kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
-            ray.row += 2 * (ray.step[1] > 0) - 1
-        first = end
+        listed = 0
+        while first < flying and listed <= SPARE_EDGES:
+            before, listed = listed, _list_ahead(level, rays[bundle.flying[first]], met, listed)
+            fill(owners, before, listed, bundle.flying[first])
+            first += 1
+        for place in range(listed):
+            ray = rays[owners[place]]
+            fraction = _meet(level, edges[met[place]], ray.start, ray.step)
+            ray.edge = met[place] if fraction < ray.fraction else ray.edge
+            ray.fraction = min(fraction, ray.fraction)
+    for item in range(flying):
+        ray, bundle.flying[kept] = rays[bundle.flying[item]], bundle.flying[item]
+        kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
+        ray.row += 2 * (ray.step[1] > 0) - 1
     return kept
 
 

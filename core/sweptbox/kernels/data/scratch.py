@@ -127,9 +127,8 @@ class Ray(Record):
     row: Int32
     last_row: Int32
     column: Int32  # where it leaves its row
-    left: Int32
-    right: Int32
-    listed: Int32  # the end of its edges in the `EdgeList`
+    first: Int32  # the range of the edges to try next
+    end: Int32
     leaves: float  # the fraction at which it leaves its row
     pace: float  # the fraction for each unit along y
     rounding: float
@@ -177,6 +176,8 @@ class Exits(Record):
 class Bundle(Record):
     rays: Span[Ray]
     flying: Span[Int32]  # the rays that have rows to go
+    doubtful: Span[Int32]  # and those that may start inside
+    owners: Span[Int32]  # the ray of each item of the `EdgeList`
 
 
 class Queue(Record):
