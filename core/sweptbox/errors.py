@@ -88,7 +88,7 @@ class _Validating(ContextDecorator):
             raise self._kind(describe(error)) from None
 
 
-_validating: Callable[[type[SweptboxError]], _Validating] = cache(_Validating)
+_validating: Callable[..., _Validating] = cache(_Validating)
 
 
 def validating(kind: type[SweptboxError] = InvalidInput) -> AbstractContextManager[None]:

@@ -25,7 +25,7 @@ from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.queries import answer, buried_ids, cast_rays
-from sweptbox.simulation.results import read_field, state_of, time_of
+from sweptbox.simulation.results import read_field, state_of
 from sweptbox.simulation.runs import Run, Trial
 from sweptbox.simulation.scene import Scene
 from sweptbox.storage import snapshots
@@ -99,7 +99,7 @@ class World:
     @property
     def time(self) -> float:
         """Seconds simulated."""
-        return time_of(self._scene)
+        return self.state(()).time
 
     @property
     def report(self) -> Report | None:
@@ -206,7 +206,7 @@ class World:
 
     def state(self, select: Sequence[str] | None = None) -> State:
         self._scene.check_ids("select", select or ())
-        return state_of(self._scene, select)
+        return state_of(self._scene, select, [])
 
     def step(
         self,
@@ -219,14 +219,9 @@ class World:
         expect_tick: int | None = None,
     ) -> State:
         """Runs `ticks` (1 by default) or `elapsed` seconds. See `Step`."""
-        fields = {
-            "ticks": ticks,
-            "elapsed": elapsed,
-            "inputs": inputs or {},
-            "until": until,
-            "select": select,
-            "expect_tick": expect_tick,
-        }
+        fields: dict[str, Any] = {"ticks": ticks, "inputs": inputs or {}, "select": select}
+        if not (elapsed is None and expect_tick is None and isinstance(until, tuple) and not until):
+            fields.update(elapsed=elapsed, until=until, expect_tick=expect_tick)  # defaults are quicker left out
         with validating():
             step = check_step(fields)
         run = Run(self.simulation, self.limits, step)

@@ -1,7 +1,7 @@
 """The kinds of value that definitions are made of."""
 
 from numbers import Integral
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, Strict
@@ -56,6 +56,23 @@ class Definition(BaseModel):
         serialize_by_alias=True,
         json_schema_serialization_defaults_required=True,
     )
+
+
+Model = TypeVar("Model", bound=Definition)
+
+
+def rebuild(like: Model, fields: dict[str, Any], given: set[str]) -> Model:
+    """Makes a model of the same class from all its fields, unchecked, in a third of the time of `model_copy`."""
+    model = object.__new__(type(like))
+    model.__setstate__(
+        {
+            "__dict__": fields,
+            "__pydantic_fields_set__": given,
+            "__pydantic_extra__": like.__pydantic_extra__ and dict(like.__pydantic_extra__),
+            "__pydantic_private__": like.__pydantic_private__ and dict(like.__pydantic_private__),
+        }
+    )
+    return model
 
 
 class Shaped(Definition):

@@ -47,6 +47,14 @@ def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]
 
 
 @Entry
+def take_all_readings(worlds: Span[World], readings: Span[Reading]) -> int:
+    """Reads every slot of one world."""
+    for slot in range(len(readings)):
+        _read(worlds[0], slot, readings[slot])
+    return len(readings)
+
+
+@Entry
 def begin_steps(
     worlds: Span[World],
     ticks: int,

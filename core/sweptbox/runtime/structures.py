@@ -4,7 +4,7 @@ import ctypes
 import math
 import struct
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -15,8 +15,14 @@ from sweptbox.runtime.layouts import layout
 
 @cache
 def structure(kind: Any, dimensions: int) -> Any:
-    """The ctypes class of a record. Its fields are attributes, and a vector takes a tuple."""
+    """The ctypes class of a record. Its fields are attributes, and a vector takes a tuple, or more quickly `[:] =`."""
     return np.ctypeslib.as_ctypes_type(layout(kind, dimensions))
+
+
+@lru_cache(64)
+def structures(item: Any, count: int) -> Any:
+    """The ctypes class of an array. ctypes forgets one that is not in use, and takes long to make it again."""
+    return item * count
 
 
 def address_of(memory: Any) -> int:

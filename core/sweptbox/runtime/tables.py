@@ -9,7 +9,7 @@ import numpy as np
 from sweptbox.runtime.columns import Array as Array
 from sweptbox.runtime.columns import ColumnArrays
 from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, fields, layout
-from sweptbox.runtime.structures import address_of, structure
+from sweptbox.runtime.structures import address_of, structure, structures
 
 ALIASING_WORDS = 128  # columns whose length is a multiple of this compete for the same few lines of the cache
 
@@ -60,7 +60,9 @@ class Table:
         """The first record, with its fields as attributes."""
         self.arrays: dict[str, Array] = {}
         self._bound: dict[str, tuple[_Span, Array]] = {}  # with each array's memory as flat bytes
-        self._views: dict[tuple[str, bool], Any] = {}
+        self._views: dict[tuple[str, bool] | str, Any] = {}
+        self.generation = 0
+        """Grows whenever a span gets other memory."""
 
     def __getitem__(self, name: str) -> Any:
         """A span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
@@ -76,10 +78,14 @@ class Table:
             view = self._views[name, first] = ColumnArrays(view, span.item) if span.is_columns else view
         return view
 
-    def item(self, name: str, index: int) -> Any:
-        """One record of the first record's `Span`, with its fields as attributes. Writes go to the table."""
-        span, memory = self._bound[name]
-        return span.structure.from_buffer(memory, index * span.item.itemsize)
+    def items(self, name: str) -> Any:
+        """The records of a `Span`, with their fields as attributes. Writes go to the table."""
+        if (items := self._views.get(name)) is None:
+            span, memory = self._bound[name]
+            items = self._views[name] = structures(span.structure, len(memory) // span.item.itemsize).from_buffer(
+                memory
+            )
+        return items
 
     def memory(self, name: str, count: int) -> Array:
         """The bytes of the first `count` items of a `Span`."""
@@ -109,19 +115,19 @@ class Table:
 
     def _adopt(self, name: str, span: _Span, array: Array, memory: Array, address: int) -> None:
         self.arrays[name], self._bound[name], count = array, (span, memory), len(array)
-        self._views.clear()
         self._point(
             span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
         )
 
     def _point(self, span: _Span, addresses: Array | int, lengths: Array | int) -> None:
+        self._views.clear()
+        self.generation += 1
         self._words[span.word :: self._width], self._words[span.word + 1 :: self._width] = addresses, lengths
 
     def pack(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
         """Gives each record a span of its own length. A table with such a span cannot be copied."""
         span, lengths = _span(self.kind, self.dimensions, name), np.array([len(row) for row in rows], np.int64)
         items = self.arrays[name] = np.array([item for row in rows for item in row], span.item.base)
-        self._views.clear()
         self._point(span, items.ctypes.data + span.item.itemsize * (np.cumsum(lengths) - lengths), lengths)
 
     def reserve(self, name: str, length: int) -> None:

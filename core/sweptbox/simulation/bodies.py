@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.bodies import Body, merge_fields
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import LARGEST, rebuild
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.data.state import MOVED_TOO
 from sweptbox.kernels.edits import BodyRecord, place_bodies, read_bodies
@@ -38,8 +38,9 @@ def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
             "acceleration": template.acceleration or origin,
             "active": active,
         }
-        if template.controller:
-            present["controller"] = template.controller.model_copy(update={"boosts": boosts})
+        if controller := template.controller:
+            fields, given = vars(controller) | {"boosts": boosts}, controller.model_fields_set | {"boosts"}
+            present["controller"] = rebuild(controller, fields, given)
         bodies.append(template.to_body(**present))
     return bodies
 
@@ -59,7 +60,7 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
     record, dtype = encode(templates[0], scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
     before, records, origin = type(record)(), np.frombuffer(record, dtype), (0.0,) * scene.dimensions
     read_bodies[scene.dimensions](scene.table.records, np.array([slot], np.int64), np.frombuffer(before, dtype))
-    record.dynamics.placed, record.motion.velocity = body.position or origin, body.velocity or origin
+    record.dynamics.placed[:], record.motion.velocity[:] = body.position or origin, body.velocity or origin
     place_bodies[scene.dimensions](records)
     if old.controller and body.controller:
         _carry_over(HELD_INPUTS, before.control, record.control)

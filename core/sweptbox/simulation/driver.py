@@ -32,36 +32,42 @@ class Simulation:
         self._parts = split(len(self.worlds.records), threads)
         self._edges = max(scene.grid.most_found for scene in scenes)
         self._workspaces: list[Workspace] = []
-        self._calls: list[Call] = []
+        self._calls: list[Call] = []  # one for each thread, over all rows
+        self._generation = -1  # of `worlds` when those were made
 
     def branch(self, scene: Scene) -> Self:
         """A simulation of another scene with this one's working memory, so the two cannot run at the same time."""
         branch: Self = type(self)([scene])
         fits = (scene.table.dimensions, scene.grid.most_found) == (self.worlds.dimensions, self._edges)
         if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
-            branch._workspaces = self._workspaces
+            branch._workspaces = self._workspaces[:]
         branch.version = self.version + 1
         return branch
 
     @property
     def nbytes(self) -> int:
         """How much memory the rows and the threads' work take."""
-        self.workspaces(len(self._parts))
+        self.workspace()
         return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
 
     def workspace(self) -> Workspace:
         """Working memory for the calling thread, large enough for the rows as they are now."""
-        spaces, capacity = self._workspaces, capacity_of(self.worlds)
-        if not spaces or spaces[0].capacity < capacity:
-            spaces[:] = [Workspace(self.worlds.dimensions, capacity, self._edges)]
-        return spaces[0]
+        if self._generation != self.worlds.generation:
+            self._prepare()
+        return self._workspaces[0]
 
     def workspaces(self, count: int) -> list[Workspace]:
         """Working memory for that many threads."""
-        spaces, capacity = self._workspaces, self.workspace().capacity
+        spaces, capacity = self._workspaces, capacity_of(self.worlds)
+        if spaces and spaces[0].capacity < capacity:
+            spaces.clear()
         while len(spaces) < count:
-            spaces.append(Workspace(self.worlds.dimensions, capacity, self._edges))
+            spaces.append(Workspace(self.worlds.dimensions, spaces[0].capacity if spaces else capacity, self._edges))
         return spaces[:count]
+
+    def _prepare(self) -> None:
+        spaces, self._generation = self.workspaces(len(self._parts)), self.worlds.generation
+        self._calls = [(space, part.start, part.stop) for space, part in zip(spaces, self._parts, strict=True)]
 
     def run(
         self, kernel: RowKernel, rows: range | None = None, most_growth: int = UNLIMITED, most_events: int = UNLIMITED
@@ -72,7 +78,7 @@ class Simulation:
         is not run, and raises. Growing the rows' own arrays moves them, so it waits until every thread has stopped.
         """
         space = self.workspace()
-        calls = self._calls_of_all(space) if rows is None else [(space, rows.start, rows.stop)]
+        calls = self._calls if rows is None else [(space, rows.start, rows.stop)]
         while calls:
             reached, left = run_together(kernel, calls), []
             for number, (space, _, end) in enumerate(calls):
@@ -80,13 +86,6 @@ class Simulation:
                     space.make_room(self.worlds, most_growth)
                     left.append((space, reached[number], end))
             calls = left
-
-    def _calls_of_all(self, first: Workspace) -> list[Call]:
-        """A call for each thread, over all rows. They are kept for as long as the workspaces are."""
-        if not self._calls or self._calls[0][0] is not first:
-            spaces = self.workspaces(len(self._parts))
-            self._calls = [(space, part.start, part.stop) for space, part in zip(spaces, self._parts, strict=True)]
-        return self._calls
 
     def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
         """Runs each row's `ticks_left`, each a `share` of its `dt`."""

@@ -69,7 +69,7 @@ def unrotated(dimensions: int) -> tuple[Vector, ...]:
 def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotation: Rotation | None = None) -> None:
     """Makes a box or a sphere of a collider that is an unrotated point."""
     if size is None:
-        collider.radius, collider.extent = radius, (radius,) * len(collider.extent)
+        collider.radius, collider.extent[:] = radius, (radius,) * len(collider.extent)
         return
     half = extent = tuple([side / 2 for side in size])
     if rotation:
@@ -79,7 +79,7 @@ def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotat
             collider.rotated, collider.axes = True, axes
         else:  # a box turned by right angles is an unrotated one of another size
             half = extent
-    collider.half, collider.extent = half, extent
+    collider.half[:], collider.extent[:] = half, extent
 
 
 def _encode_controller(control: Any, controller: Controller, gravity: float) -> None:
@@ -118,9 +118,9 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     dynamics.gravity_scale = template.gravity_scale if falls else 0
     dynamics.restitution, dynamics.response = template.restitution, RESPONSES[template.response]
     if template.offset:
-        dynamics.offset = template.offset
+        dynamics.offset[:] = template.offset
     if template.acceleration:
-        dynamics.acceleration = template.acceleration
+        dynamics.acceleration[:] = template.acceleration
     if template.damping != 1:
         shares = template.damping if isinstance(template.damping, tuple) else (template.damping,) * settings.dimensions
         dynamics.decay = decay = tuple(map(logarithm, shares))

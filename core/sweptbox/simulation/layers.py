@@ -21,9 +21,13 @@ class LayerBits:
         self.positions = positions or {LEVEL_LAYER: 0}
 
     def bits(self, layers: Layers) -> int:
+        if isinstance(layers, str):
+            return (
+                ALL if layers == EVERY_LAYER else 1 << self.positions[layers] if layers in self.positions else UNNAMED
+            )
         bits = 0
-        for name in names_in(layers):
-            bits |= ALL if name == EVERY_LAYER else 1 << self.positions[name] if name in self.positions else UNNAMED
+        for name in layers:
+            bits |= self.bits(name)
         return bits
 
     def missing(self, uses: Iterable[Layers]) -> list[str]:

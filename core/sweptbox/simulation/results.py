@@ -1,7 +1,9 @@
 """Turns the kernels' records into the `State` of a reply."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -9,19 +11,40 @@ from sweptbox.definitions.steps import BodyState, Event, State
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_readings
+from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_all_readings, take_readings
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.structures import unpacker
+from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.scene import Roll, Scene
 
+Result = TypeVar("Result")
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
-STATE_FIELDS = ("position", "velocity", "on_ground", "on_wall", "on_ceiling", "boosts")
+
+
+def constructor(frozen: type[Result]) -> Callable[..., Result]:
+    """A function that makes a frozen dataclass with slots from all its fields, in half the time of the class itself.
+
+    It fills a twin class that is not frozen, and then changes the object's class.
+    """
+
+    def freeze(twin: Any) -> None:
+        twin.__class__ = frozen
+
+    names = [field.name for field in dataclasses.fields(frozen)]  # type: ignore[arg-type]
+    return dataclasses.make_dataclass(frozen.__name__, names, namespace={"__post_init__": freeze}, slots=True)
+
+
+new_state, new_body_state, new_event = constructor(State), constructor(BodyState), constructor(Event)
+
+
+@cache
+def _reader(dimensions: int) -> Unpacker:
+    return unpacker(Reading, dimensions, ("position", "velocity", "on_ground", "on_wall", "on_ceiling", "boosts"))
 
 
 def readings_of(worlds: Table, slots: Array) -> Array:
     """A `Reading` for each of a flat array of slots, as a row of bytes. Padding reads as zeros."""
-    readings = np.zeros((len(slots), layout(Reading, worlds.dimensions).itemsize), np.uint8)
+    readings = np.zeros((len(slots), _reader(worlds.dimensions).size), np.uint8)
     take_readings[worlds.dimensions](worlds.records, slots, readings)
     return readings
 
@@ -38,19 +61,24 @@ class BodyStates(Mapping[str, BodyState]):
     """The bodies as they were at one moment. Objects are made only for those that are looked at."""
 
     def __init__(self, scene: Scene, select: Sequence[str] | None) -> None:
+        self._dimensions = dimensions = scene.dimensions
         if select is None:
-            self._roll, slots = scene.roll(), np.arange(len(scene.ids))
-        else:
-            live = scene.slots
-            chosen = {id: live[id] for id in select if id in live}
-            self._roll = Roll(dict(zip(chosen, range(len(chosen)), strict=True)))
-            slots = np.array(list(chosen.values()), np.int64)
-        self._dimensions, self._readings = scene.dimensions, readings_of(scene.table, slots)
+            self._roll = scene.roll
+            self._readings = np.empty((len(scene.ids), _reader(dimensions).size), np.uint8)
+            take_all_readings[dimensions](scene.table.records, self._readings)
+            return
+        rows: dict[str, int] = {}
+        slots: list[int] = []
+        for id in select:
+            if id in scene.slots:
+                rows[id] = len(slots)
+                slots.append(scene.slots[id])
+        self._roll, self._readings = Roll(rows), readings_of(scene.table, np.array(slots, np.int64))
 
     def __getitem__(self, id: str) -> BodyState:
-        reader = unpacker(Reading, self._dimensions, STATE_FIELDS)
-        position, velocity, ground, wall, ceiling, boosts = reader.one(self._readings, self._roll.rows[id])
-        return BodyState(position, velocity, ground, wall, ceiling, None if boosts == UNCONTROLLED else boosts)
+        reading = _reader(self._dimensions).one(self._readings, self._roll.rows[id])
+        position, velocity, ground, wall, ceiling, boosts = reading
+        return new_body_state(position, velocity, ground, wall, ceiling, None if boosts == UNCONTROLLED else boosts)
 
     def __iter__(self) -> Iterator[str]:
         roll = self._roll  # held to the end, so that the scene leaves its rows alone
@@ -64,7 +92,7 @@ class BodyStates(Mapping[str, BodyState]):
 
     def plain(self) -> dict[str, dict[str, Any]]:
         """All of them as JSON data."""
-        readings = list(unpacker(Reading, self._dimensions, STATE_FIELDS).each(self._readings.ravel()))
+        readings = list(_reader(self._dimensions).each(self._readings.ravel()))
         bodies = {}
         for id, row in self._roll.rows.items():
             position, velocity, ground, wall, ceiling, boosts = readings[row]
@@ -91,19 +119,16 @@ def name_events(scene: Scene, records: Any) -> list[Event]:
     for key, tick, normal in unpacker(scratch.Event, scene.dimensions, ("key", "tick", "normal")).each(records):
         kind, body, other = unpack_keys(key)
         normal = tuple([part + 0.0 for part in normal]) if kind == HIT else None  # adding zero clears the sign of -0.0
-        events.append(Event(EVENT_TYPES[kind], tick, ids[body], None if other == LEVEL else ids[other], normal))
+        events.append(new_event(EVENT_TYPES[kind], tick, ids[body], None if other == LEVEL else ids[other], normal))
     return events
-
-
-def time_of(scene: Scene) -> float:
-    return scene.tick * scene.settings.dt - scene.shortfall
 
 
 def state_of(
     scene: Scene,
     select: Sequence[str] | None,
-    events: Sequence[Event] = (),
+    events: list[Event],
     stopped: Literal["until", "events"] | None = None,
 ) -> State:
-    alpha = scene.carry / scene.settings.dt
-    return State(scene.tick, time_of(scene), alpha, stopped, BodyStates(scene, select), list(events))
+    """The scene as it is now, with the events that led to it."""
+    tick, dt = scene.table.record.tick, scene.settings.dt
+    return new_state(tick, tick * dt - scene.shortfall, scene.carry / dt, stopped, BodyStates(scene, select), events)

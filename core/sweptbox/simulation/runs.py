@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.steps import Event, Input, Rollout, State, Step
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.steps import Event, Input, Rollout, State, Step, Watch
 from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
@@ -17,11 +18,13 @@ EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is no
 
 
 def check_inputs(scene: Scene, inputs: Mapping[str, Input]) -> None:
-    scene.check_ids("inputs", inputs)
     for id, pressed in inputs.items():
+        if id not in scene.slots:
+            scene.check_ids("inputs", [id])
         if scene.templates[scene.slots[id]].controller is None:
             raise InvalidInput(f"inputs: body {id!r} has no controller; give it one, {{}} for the defaults")
-        check_vector(f"inputs.{id}.move", pressed.move, scene.dimensions)
+        if pressed.move and len(pressed.move) != scene.dimensions:
+            check_vector(f"inputs.{id}.move", pressed.move, scene.dimensions)
 
 
 def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
@@ -33,13 +36,14 @@ def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
     for id, pressed in inputs.items():
         if (slot := scene.slots.get(id)) is None:  # removed earlier in its plan
             continue
-        control, given = scene.table.item("controls", slot), pressed.model_fields_set
+        control = scene.table.items("controls")[slot]
         before.append((slot, bytes(control)))
-        if "move" in given:
-            control.steering, control.move = pressed.move is not None, pressed.move or (0.0,) * scene.dimensions
-        for button in given:
-            if button != "move" and getattr(pressed, button) and scene["colliders"]["active"][slot]:
-                setattr(control, button, True)
+        for field in pressed.model_fields_set:
+            value = getattr(pressed, field)
+            if field == "move":
+                control.steering, control.move[:] = value is not None, value or (0.0,) * scene.dimensions
+            elif value and scene["colliders"]["active"][slot]:
+                setattr(control, field, True)
     return before
 
 
@@ -53,74 +57,85 @@ def check_work(scene: Scene, limits: Limits, field: str, ticks: int) -> None:
 class Recorder:
     """Runs one scene's ticks, and collects their events."""
 
-    def __init__(self, simulation: Simulation, until: int, most_events: int) -> None:
-        self.simulation, self.scene, self.until, self.most_events = simulation, simulation.scene, until, most_events
+    def __init__(self, simulation: Simulation, watch: Watch, most_events: int) -> None:
+        self.simulation, self.scene, self.watch, self.most_events = simulation, simulation.scene, watch, most_events
         self.events: list[Event] = []
         self.stopped: Literal["until", "events"] | None = None
+        self.scene.table.record.until = self.scene.layers.bits(watch.until)
 
     def run(self, ticks: int, share: float = 1.0) -> None:
-        scene, room = self.scene, self.most_events - len(self.events)
-        world = scene.table.record
-        world.ticks_left, world.until, world.stopped = ticks, self.until, False
+        simulation, world, most = self.simulation, self.scene.table.record, self.most_events
+        world.ticks_left, world.stopped = ticks, False
         try:
-            self.simulation.run_ticks(share, EVENTS_IN_A_TICK * max(self.most_events, 2**16), room)
+            simulation.run_ticks(share, EVENTS_IN_A_TICK * (most if most > 2**16 else 2**16), most - len(self.events))
         finally:
-            if records := self.simulation.take_events():
-                self.events += (events := name_events(scene, records))
-                # A tick removes a body only with an event of its own.
-                scene.forget_dead([scene.slots[event.body] for event in events if event.type in ("enter", "hit")])
-        self.stopped = "until" if world.stopped else "events" if len(self.events) >= self.most_events else None
+            if simulation.workspace().log.event_count:
+                self._collect()
+        if world.stopped:
+            self.stopped = "until"
+
+    def _collect(self) -> None:
+        scene, events = self.scene, name_events(self.scene, self.simulation.take_events())
+        self.events += events
+        self.stopped = "events" if len(self.events) >= self.most_events else None
+        # A tick removes a body only with an event of its own.
+        scene.forget_dead([scene.slots[event.body] for event in events if event.type in ("enter", "hit")])
+
+    def result(self) -> State:
+        return state_of(self.scene, self.watch.select, self.events, self.stopped)
 
 
-class Run:
+class Run(Recorder):
     """One step of a world. Making it checks the request; the first `advance` begins to change the world."""
 
     def __init__(self, simulation: Simulation, limits: Limits, step: Step) -> None:
-        scene, dt = simulation.scene, simulation.scene.settings.dt
-        if step.expect_tick is not None and step.expect_tick != scene.tick:
+        scene, ticks, elapsed = simulation.scene, step.ticks, step.elapsed
+        self._inputs, self._first_tick, self._timed = step.inputs, scene.table.record.tick, elapsed is not None
+        if step.expect_tick not in (None, self._first_tick):
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
-        check_inputs(scene, step.inputs)
+        check_inputs(scene, self._inputs)
         if step.select:
             scene.check_ids("select", step.select)
-        self._whole, self._short, self._carry = 1 if step.ticks is None else step.ticks, 0.0, scene.carry
-        if step.elapsed is not None:
-            self._whole = int((scene.carry + step.elapsed) / dt + WHOLE_TICK)
-            rest = scene.carry + step.elapsed - self._whole * dt
-            rest = rest if rest > WHOLE_TICK * dt else 0.0
-            self._short, self._carry = (rest / dt, 0.0) if scene.settings.timestep == "semi-fixed" else (0.0, rest)
-        self.ticks = self._whole + (self._short > 0)
-        check_work(scene, limits, "ticks" if step.elapsed is None else "elapsed", self.ticks)
-        self._step, self._first_tick, self._begun = step, scene.tick, False
-        self._recorder = Recorder(simulation, scene.layers.bits(step.until), limits.max_results)
+        if elapsed is None:
+            self._whole, self._short, self._carry = 1 if ticks is None else ticks, 0.0, scene.carry
+            check_work(scene, limits, "ticks", self._whole)
+        else:
+            self._whole, self._short, self._carry = _divide(scene.carry + elapsed, scene.settings)
+            check_work(scene, limits, "elapsed", self._whole + (self._short > 0))
+        self._controls: list[tuple[int, bytes]] | None = None
+        Recorder.__init__(self, simulation, step, limits.max_results)
 
     def advance(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True when the step is over."""
-        recorder, scene = self._recorder, self._recorder.scene
-        recorder.simulation.version += 1
-        if not self._begun:
-            self._controls, self._begun = press(scene, self._step.inputs), True
+        scene, ticks = self.scene, most_ticks if most_ticks < self._whole else self._whole
+        self.simulation.version += 1
+        if self._controls is None:
+            self._controls = press(scene, self._inputs)
         try:
-            ticks = min(most_ticks, self._whole)
             self._whole -= ticks
-            recorder.run(ticks)
-            if self._whole == 0 and self._short and not recorder.stopped:
-                recorder.run(1, self._short)
+            self.run(ticks)
+            if self._short and not (self._whole or self.stopped):
+                self.run(1, self._short)
                 scene.shortfall += (1 - self._short) * scene.settings.dt
         except LimitExceeded:
             if scene.tick == self._first_tick:
-                controls = as_bytes(scene["controls"])
                 for slot, control in self._controls:
-                    controls[slot] = control
+                    as_bytes(scene["controls"])[slot] = control
                 raise
-            recorder.stopped = "events"
-        if self._whole and not recorder.stopped:
+            self.stopped = "events"
+        if self._whole and not self.stopped:
             return False
         # The rest of `elapsed` is dropped with the ticks that did not run.
-        scene.carry = 0.0 if recorder.stopped and self._step.elapsed is not None else self._carry
+        scene.carry = 0.0 if self.stopped and self._timed else self._carry
         return True
 
-    def result(self) -> State:
-        return state_of(self._recorder.scene, self._step.select, self._recorder.events, self._recorder.stopped)
+
+def _divide(seconds: float, settings: Settings) -> tuple[int, float, float]:
+    """Divides a time into whole ticks, the share of a tick that a short one takes, and seconds to carry."""
+    whole = int(seconds / settings.dt + WHOLE_TICK)
+    rest = seconds - whole * settings.dt
+    rest = rest if rest > WHOLE_TICK * settings.dt else 0.0
+    return (whole, rest / settings.dt, 0.0) if settings.timestep == "semi-fixed" else (whole, 0.0, rest)
 
 
 class Trial:
@@ -133,8 +148,8 @@ class Trial:
         for plan in rollout.plans:
             for move in plan:
                 check_inputs(scene, move.inputs)
-        self.ticks = sum(move.ticks for plan in rollout.plans for move in plan)
-        check_work(scene, limits, "plans", max(self.ticks, len(rollout.plans)))
+        ticks = sum(move.ticks for plan in rollout.plans for move in plan)
+        check_work(scene, limits, "plans", max(ticks, len(rollout.plans)))
         reported = len(scene.slots) if rollout.select is None else len(rollout.select)
         limits.check("max_results", reported * len(rollout.plans), "plans times bodies to report (see select)")
         self._results: list[State] = []
@@ -143,8 +158,9 @@ class Trial:
 
     def _run(self, simulation: Simulation, rollout: Rollout, most_events: int) -> Iterator[None]:
         start = simulation.scene
+        simulation.workspace()  # for all the plans to share
         for plan in rollout.plans:
-            recorder = Recorder(simulation.branch(start.copy()), start.layers.bits(rollout.until), max(most_events, 1))
+            recorder = Recorder(simulation.branch(start.copy()), rollout, max(most_events, 1))
             self._budget -= 1  # for the copy
             for move in plan:
                 press(recorder.scene, move.inputs)
@@ -158,7 +174,7 @@ class Trial:
                 if recorder.stopped:
                     break
             most_events -= len(recorder.events)
-            self._results.append(state_of(recorder.scene, rollout.select, recorder.events, recorder.stopped))
+            self._results.append(recorder.result())
 
     def advance(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True when every plan has run."""

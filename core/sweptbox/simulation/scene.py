@@ -57,7 +57,8 @@ class Scene:
         self._recent: dict[Template, Template] = {}
         self._template_bytes = self._stop_count = 0
         self._order: Array | None = None
-        self._roll: weakref.ref[Roll] | None = None
+        self.roll = Roll(self.slots)
+        """`slots` for a result to keep. They are copied only if they change while it does."""
         self.table = Table(state.World, self.dimensions)
         reserve_bodies(self.table, max(capacity, 1))
         self.table.reserve("stops", 0)
@@ -99,17 +100,11 @@ class Scene:
         """About how much memory its ids and templates take."""
         return SLOT_BYTES * len(self.ids) + min(self._template_bytes, TEMPLATE_BYTES * len(self.slots))
 
-    def roll(self) -> Roll:
-        """The live bodies' slots as they are now. They are copied only if they change while the roll is in use."""
-        if (roll := self._roll() if self._roll else None) is None:
-            self._roll = weakref.ref(roll := Roll(self.slots))
-        return roll
-
     def copy(self) -> Self:
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _dead=self._dead[:], _movers=self._movers[:], _recent={}, _roll=None)
+        vars(twin).update(vars(self), _dead=self._dead[:], _movers=self._movers[:], _recent={})
         twin.table, twin.slots, twin.paths = self.table.copy(), self.slots.copy(), self.paths.copy()
-        twin.ids, twin.templates = self.ids[:], self.templates[:]
+        twin.ids, twin.templates, twin.roll = self.ids[:], self.templates[:], Roll(twin.slots)
         return twin
 
     def check_ids(self, field: str, ids: Iterable[str]) -> None:
@@ -127,7 +122,7 @@ class Scene:
         for body, template in zip(bodies, templates, strict=True):
             if (record := encoded.get(id(template))) is None:
                 record = encoded[id(template)] = encode(template, self.settings, self.layers)
-            record.dynamics.placed, record.motion.velocity = body.position or origin, body.velocity or origin
+            record.dynamics.placed[:], record.motion.velocity[:] = body.position or origin, body.velocity or origin
             memory += record
         return self._add_records(ids, generated, templates, np.frombuffer(memory, layout(BodyRecord, self.dimensions)))
 
@@ -229,9 +224,10 @@ class Scene:
 
     def _own_slots(self) -> dict[str, int]:
         """`slots`, ready to be changed."""
-        if self._roll and self._roll():
-            self.slots = self.slots.copy()
-        self._roll = self._order = None
+        kept = weakref.ref(self.roll)
+        self.roll, self._order = Roll(self.slots), None
+        if kept():
+            self.slots = self.roll.rows = self.slots.copy()
         return self.slots
 
     def _set_template(self, slot: int, new: Template | None) -> None:
@@ -245,7 +241,7 @@ class Scene:
         if old and old.path:
             del self.paths[slot]
         if new and new.path:
-            dynamics = self.table.item("dynamics", slot)
+            dynamics = self.table.items("dynamics")[slot]
             self.paths[slot] = encode_path(new.path, dynamics.placed[:], dynamics.offset[:])
             self._store_path(slot)
 
@@ -257,7 +253,7 @@ class Scene:
             slots, self._stop_count = list(self.paths), 0
         stops = as_bytes(self["stops"])
         for each in slots:
-            start = self.table.item("dynamics", each).path_start = self._stop_count
+            start = self.table.items("dynamics")[each].path_start = self._stop_count
             self._stop_count += len(self.paths[each])
             stops[start : self._stop_count] = as_bytes(self.paths[each])
 

@@ -1,12 +1,11 @@
 """Templates: the compact form in which a scene keeps the definitions of its bodies."""
 
-from copy import copy
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sweptbox.definitions.bodies import Body, Controller, Patrol
-from sweptbox.definitions.values import Layers
+from sweptbox.definitions.values import Layers, rebuild
 
 Vector = tuple[float, ...]
 
@@ -45,16 +44,13 @@ class Template(NamedTuple):
 
     def to_body(self, **present: Any) -> Body:
         """Makes the body again, with these fields set too."""
-        body = copy(self.subclassed or _BLANK)
-        fields = vars(body)
-        fields.update(zip(BODY_FIELDS, self, strict=False))
-        fields.update(present)
-        body.model_fields_set.update(self.given, present)
-        return body
+        fields = vars(self.subclassed or _BLANK).copy()
+        fields.update(zip(BODY_FIELDS, self, strict=False), **present)
+        return rebuild(self.subclassed or _BLANK, fields, {*self.given, *present})
 
 
 BODY_FIELDS = Template._fields[:-2]
-_BLANK = Body.model_construct(set(), radius=1.0)
+_BLANK = Body(radius=1)
 _values_of = itemgetter(*BODY_FIELDS)
 
 

@@ -10,6 +10,7 @@ ENTRIES = (
     cast_rays,
     find_buried,
     exchange.take_readings,
+    exchange.take_all_readings,
     exchange.begin_steps,
     edits.place_bodies,
     edits.read_bodies,

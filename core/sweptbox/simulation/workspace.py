@@ -1,11 +1,13 @@
 """The working memory of one thread."""
 
+from functools import cached_property
+
 from sweptbox.errors import LimitExceeded
-from sweptbox.kernels.queries import Answers
 from sweptbox.runtime.tables import Table
+from sweptbox.simulation.inquiries import Inquiry
 from sweptbox.simulation.memory import new_scratch
 
-HITS_KEPT = 64  # queries that need room for more get it for the one call
+QUESTIONS_KEPT, HITS_KEPT = 8, 64
 
 
 class Workspace:
@@ -15,8 +17,11 @@ class Workspace:
         self.capacity, self.edges = capacity, edges
         self.table = new_scratch(dimensions, capacity, edges)
         self.records, self.log = self.table.records, self.table.record.log
-        self.answers = Table(Answers, dimensions)
-        self.answers.reserve("hits", HITS_KEPT)
+
+    @cached_property
+    def inquiry(self) -> Inquiry:
+        """Room for a few queries. A call that needs more gets its own."""
+        return Inquiry(self.table.dimensions, QUESTIONS_KEPT, HITS_KEPT)
 
     def make_room(self, worlds: Table, most: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""

@@ -1,0 +1,63 @@
+"""The memory in which questions go to the query kernels, and their hits come back."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.queries import Filter
+from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, Answers, Hit, Question
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.structures import address_of, structure, structures, unpacker
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.encoding import check_vector, encode_shape, unrotated
+from sweptbox.simulation.scene import Scene
+
+KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
+VECTORS = (("from", "start"), ("to", "end"), ("position", "position"), ("size", "size"))  # as named, and as stored
+HIT_FIELDS = ("question", "fraction", "inside", "slot", "point", "normal")
+
+
+@cache
+def _blank(dimensions: int) -> Any:
+    """A ray, with no limit on its distance."""
+    question = structure(Question, dimensions)()
+    question.kind, question.shape.axes, question.max_distance = CAST, unrotated(dimensions), math.inf
+    return question
+
+
+class Inquiry:
+    """Room for some questions and hits."""
+
+    def __init__(self, dimensions: int, questions: int, hits: int) -> None:
+        self._blank = _blank(dimensions)
+        self._questions = structures(structure(Question, dimensions), questions)()
+        self._excluded: dict[int, Array] = {}  # keeps what the questions point to
+        self.questions = np.frombuffer(self._questions, layout(Question, dimensions))
+        self.answers, self.hit_reader = Table(Answers, dimensions), unpacker(Hit, dimensions, HIT_FIELDS)
+        self.answers.reserve("hits", hits)
+
+    def pose(self, number: int, query: Filter, scene: Scene) -> None:
+        """Checks a query against the scene, and writes it as the question of that number. A bare filter is a ray."""
+        fields, dimensions = vars(query), scene.dimensions
+        for name, field in VECTORS:
+            if field in fields and fields[field] and len(fields[field]) != dimensions:
+                check_vector(f"queries[{number}].{name}", fields[field], dimensions)
+        self._questions[number] = self._blank
+        question = self._questions[number]
+        shape = question.shape
+        shape.mask, question.triggers = scene.layers.bits(fields["mask"]), fields["triggers"]
+        if exclude := fields["exclude"]:
+            scene.check_ids("exclude", exclude)
+            slots = self._excluded[number] = np.array(sorted([scene.slots[id] for id in exclude]), np.int32)
+            question.excluded = address_of(slots), len(slots)
+        if "start" in fields:
+            shape.centre[:], question.end[:], question.all = fields["start"], fields["end"], fields["all"]
+        elif "position" in fields:
+            shape.centre[:] = question.end[:] = fields["position"]
+            question.kind = KINDS[fields["type"]]
+            if fields.get("max_distance") is not None:
+                question.max_distance = fields["max_distance"]
+        if "size" in fields:
+            encode_shape(shape, fields["size"], fields["radius"])
