@@ -6,37 +6,68 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+from numba import types
+
 from sweptbox.errors import InvalidInput
+from sweptbox.runtime.jit import Entry
+from sweptbox.runtime.layouts import Span
 
 MOST_THREADS = 256
+GIVEN, DONE = range(2)  # a helper's counts of calls
+POLLS = 500  # about a third of a millisecond
+GRACE = 6  # polls that let the caller reach its own kernel, and so release the GIL
+_yield_processor = types.ExternalFunction("sched_yield", types.intc())
+
+
+@Entry
+def _poll(counts: Span[int], own: int, value: int, wanted: int, grace: int) -> int:
+    """Sets one of the two counts, and waits a short while for the other to be `wanted`, without the GIL."""
+    counts[own] = value
+    for _ in range(POLLS):
+        if counts[1 - own] == wanted:
+            break
+        _yield_processor()
+    for _ in range(grace):
+        _yield_processor()
+    return 0
 
 
 class _Helper:
-    """A thread that runs one call at a time. Two bare locks hand it over in a third of an executor's time."""
+    """A thread that runs one call at a time.
+
+    Two locks hand a call over and back. Waking a sleeping thread takes as long as a small step, so each side polls
+    briefly before it takes its lock. The polling changes only the speed.
+    """
 
     def __init__(self) -> None:
         self._given, self._done = threading.Lock(), threading.Lock()
         self._given.acquire()
         self._done.acquire()
         self._call: tuple[Callable[..., int], Sequence[Any]] | None = None
+        self._counts, self._count = np.zeros(2, np.int64), 0
+        self._poll = _poll[2] if hasattr(os, "sched_yield") else lambda *arguments: 0
         self.outcome: int | BaseException = 0
         threading.Thread(target=self._serve, name="sweptbox", daemon=True).start()
 
     def begin(self, function: Callable[..., int], arguments: Sequence[Any]) -> None:
-        self._call = function, arguments
+        self._call, self._count = (function, arguments), self._count + 1
         self._given.release()
+        self._counts[GIVEN] = self._count
 
     def wait(self) -> None:
         """Returns once it is idle. It can be called again after an interruption."""
         while self._call:
+            self._poll(self._counts, GIVEN, self._count, self._count, 0)
             self._done.acquire()
 
     def _serve(self) -> None:
         while self._given.acquire():
             self._run()
-            self._call = None  # lets go of the caller's arrays
+            served, self._call = self._count, None  # which lets go of the caller's arrays
             if self._done.locked():  # the last caller may not have had to wait
                 self._done.release()
+            self._poll(self._counts, DONE, served, served + 1, GRACE)
 
     def _run(self) -> None:
         try:
