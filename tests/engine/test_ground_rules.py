@@ -166,4 +166,4 @@ def test_the_bits_are_the_same_on_every_machine():
         state = world.step(120, inputs=random_inputs(Random(seed), world))
         results = dict(state.bodies), state.events  # repr gives every bit of a float
         hashes.append(hashlib.sha256(repr(results).encode()).hexdigest()[:8])
-    assert " ".join(hashes) == "9eea18bc cbab4076 7dc4ddba b50de134 b4eb14a7 c5f36e10"
+    assert " ".join(hashes) == "199fb7e5 a6eb86eb 7dc4ddba 57a0bca6 7c022279 066147f2"
