@@ -1,10 +1,12 @@
 """Reading and writing whole bodies between ticks."""
 
+from sweptbox.kernels.collision.clearance import margin_in, void_clearance
+from sweptbox.kernels.collision.inside import contains
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Motion, World
+from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Level, Motion, World
 from sweptbox.runtime.jit import Entry, inlined
-from sweptbox.runtime.layouts import Record, Span
-from sweptbox.runtime.vectors import largest
+from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import greater, largest
 
 TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
 
@@ -24,7 +26,12 @@ def place_bodies(records: Span[BodyRecord]) -> int:
     for item in range(len(records)):
         body, dynamics = records[item].collider, records[item].dynamics
         body.centre = dynamics.placed + dynamics.offset
-        driven = dynamics.controlled or dynamics.path_length > 0 or largest(abs(dynamics.acceleration)) > 0
+        driven = (
+            dynamics.controlled
+            or dynamics.is_belt
+            or dynamics.path_length > 0
+            or largest(abs(dynamics.acceleration)) > 0
+        )
         body.moves = body.weight != IMMOVABLE or driven or largest(abs(records[item].motion.velocity)) > 0
     return len(records)
 
@@ -59,8 +66,8 @@ def write_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord
 
 @Entry
 def remove_body(worlds: Span[World], slot: int) -> int:
-    body = worlds[0].colliders[slot]
-    body.alive = body.active = False
+    world = worlds[0]
+    world.colliders[slot].alive = world.colliders[slot].active = False
     return slot
 
 
@@ -80,7 +87,7 @@ def _unsettle_riders(world: World, movers: Span[int], old: Collider) -> None:
 
 @Entry
 def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: Span[BodyRecord]) -> int:
-    """Marks the movers that are affected when these slots get these records, or lose their bodies if there are none.
+    """Marks the movers that are affected when these slots get these records, or the one slot loses its body.
 
     When a solid comes, goes or changes, any mover may be inside it, or have lost its ground. An edit of any other body
     concerns only those that stood on it.
@@ -89,6 +96,9 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
     for item in range(len(slots)):
         note_edit(world, slots[item])
         solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
+    for item in range(len(movers) if len(records) == 0 else 0):  # the slot may go to another body before the next tick
+        if world.dynamics[movers[item]].controlled and world.controls[movers[item]].ground == slots[0] + 1:
+            world.controls[movers[item]].ground = 0
     if solid:
         for item in range(len(movers)):
             world.motions[movers[item]].unsettled = True
@@ -97,3 +107,28 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
             if world.colliders[slots[item]].active:
                 _unsettle_riders(world, movers, world.colliders[slots[item]])
     return len(slots)
+
+
+@Entry
+def unsettle_near(worlds: Span[World], movers: Span[int], boxes: Span[Vector]) -> int:
+    """Marks the movers that are affected when the level changes within some boxes, each a low and a high corner."""
+    world = worlds[0]
+    for item in range(len(movers)):
+        body, known = world.colliders[movers[item]], world.surroundings[movers[item]]
+        known.extent, known.count = -abs(known.extent), 0  # the edges have new numbers
+        margin = margin_in(world, known)
+        for box in range(0, len(boxes), 2):
+            low, high = boxes[box] - margin, boxes[box + 1] + margin
+            if largest(greater(low - known.centre, known.centre - high) + known.extent) <= 0:
+                void_clearance(world, body.slot)
+            if largest(greater(low - body.centre, body.centre - high) - body.extent * TOUCHING) <= 0:
+                world.motions[body.slot].unsettled = world.unsettled = True
+    return len(movers)
+
+
+@Entry
+def find_inside(levels: Span[Level], points: Span[Vector], inside: Span[bool], met: Span[Int32]) -> int:
+    """Marks the points that are in a level's solids."""
+    for item in range(len(points)):
+        inside[item] = contains(levels[0], points[item], met)
+    return len(points)

@@ -1,6 +1,8 @@
 """What a step takes from its caller, and what it reports of each body."""
 
-from sweptbox.kernels.data.state import World
+from sweptbox.kernels.collision.impacts import up_of
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.stages.control import MOMENT, can_kick, time_off_ground
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.vectors import with_part
@@ -13,12 +15,24 @@ class Reading(Record):
 
     position: Vector
     velocity: Vector
+    wall_normal: Vector  # zero for none
     boosts: Int32
+    ground: Int32  # a slot, or negative for the level or the air
+    can_jump: bool
     on_ground: bool
     on_wall: bool
     on_ceiling: bool
     alive: bool
     active: bool
+
+
+@inlined
+def _read_control(world: World, body: Collider, reading: Reading) -> None:
+    control = world.controls[body.slot]
+    reading.boosts, reading.wall_normal = control.boosts, control.wall_normal
+    reading.ground = control.ground - 1 if control.ground > 0 and world.colliders[control.ground - 1].active else -1
+    since_ground = time_off_ground(control, world.motions[body.slot], up_of(world, body), control.grabbing, world.dt)
+    reading.can_jump = body.active and (since_ground <= control.coyote_time + MOMENT or can_kick(control))
 
 
 @inlined
@@ -30,7 +44,9 @@ def _read(world: World, slot: int, reading: Reading) -> None:
         if dynamics.placed[axis] + dynamics.offset[axis] == body.centre[axis]:
             position = with_part(position, axis, dynamics.placed[axis])
     reading.position, reading.velocity = position + 0.0, motion.velocity + 0.0  # adding zero clears the sign of -0.0
-    reading.boosts = world.controls[slot].boosts if dynamics.controlled else UNCONTROLLED
+    reading.boosts = UNCONTROLLED
+    if dynamics.controlled:
+        _read_control(world, body, reading)
     reading.on_ground, reading.on_wall, reading.on_ceiling = motion.on_ground, motion.on_wall, motion.on_ceiling
     reading.alive, reading.active = body.alive, body.active
 

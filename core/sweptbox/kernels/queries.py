@@ -14,7 +14,8 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
-from sweptbox.kernels.collision.level_index import gather_edges, overlaps_level
+from sweptbox.kernels.collision.inside import overlaps_level
+from sweptbox.kernels.collision.level_index import edge_at, gather_edges
 from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
@@ -122,7 +123,7 @@ def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> Non
     if ray.fraction == INSIDE:
         _offer(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
     elif ray.fraction != MISS:
-        edge, point = world.level.edges[ray.edge], ray.start + ray.step * ray.fraction
+        edge, point = edge_at(world.level, ray.edge), ray.start + ray.step * ray.fraction
         point = point - edge.normal * dot(point, edge.normal) + edge.normal * dot(edge.start, edge.normal)
         _offer(answers, keeps_all, LEVEL, ray.fraction, point, edge.normal)
 

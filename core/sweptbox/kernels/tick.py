@@ -17,6 +17,7 @@ from sweptbox.kernels.stages.separate import separate
 from sweptbox.kernels.stages.settle import settle
 from sweptbox.kernels.stages.stack import fall_onto_supports
 from sweptbox.kernels.stages.triggers import watch_overlaps
+from sweptbox.kernels.stages.zones import enter_zones, leave_zones
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Span
@@ -30,7 +31,13 @@ def _has_memory(world: World, scratch: Scratch) -> bool:
     needs.tracks, needs.controls = world.slot_count * world.eventful, world.controlled_count
     needs.platforms, needs.solids = platforms, len(nearby.edges.seen) + world.resting_solids + platforms + SPARE_SOLIDS
     fits = needs.tracks <= len(scratch.tracks) and needs.controls <= len(scratch.saved_controls)
-    return fits and platforms + LANES <= len(nearby.platforms.slots) and needs.solids <= len(nearby.solids)
+    needs.zoned = min(world.link_count, world.mover_count) * world.has_zones
+    return (
+        fits
+        and needs.zoned <= len(scratch.zoned)
+        and platforms + LANES <= len(nearby.platforms.slots)
+        and needs.solids <= len(nearby.solids)
+    )
 
 
 @inlined
@@ -89,6 +96,8 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     if world.eventful:
         _remember(world, scratch)
 
+    if world.has_zones:
+        enter_zones(world, scratch)
     if world.unsettled:
         index_platforms(world, platforms, scratch.staging)
         settle(world, scratch)
@@ -110,6 +119,8 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
             find_crushes(world, scratch)
     if world.eventful:
         watch_overlaps(world, scratch)
+    if world.has_zones:
+        leave_zones(world, scratch)
 
     if world.eventful and not has_room(world, log):
         _undo(world, scratch)

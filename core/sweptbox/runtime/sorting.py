@@ -7,15 +7,15 @@ from sweptbox.runtime.layouts import Span
 
 
 @inlined
-def sort(numbers: Span[Any], count: int) -> None:
-    """Sorts in place, with a Shell sort, since numba's own sorts allocate."""
+def sort(numbers: Span[Any], first: int, end: int) -> None:
+    """Sorts a range in place, with a Shell sort, since numba's own sorts allocate."""
     gap = 1
-    while gap < count // 9:
+    while gap < (end - first) // 9:
         gap = 3 * gap + 1
     while gap > 0:
-        for item in range(gap, count):
+        for item in range(first + gap, end):
             number, place = numbers[item], item
-            while place >= gap and number < numbers[place - gap]:
+            while place - gap >= first and number < numbers[place - gap]:
                 numbers[place], place = numbers[place - gap], place - gap
             numbers[place] = number
         gap //= 3

@@ -107,5 +107,6 @@ def meet_needs(scratch: Table, capacity: int) -> None:
     needs = scratch.record.needs
     scratch.reserve("tracks", capacity if needs.tracks else 0)
     scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
+    scratch.reserve("zoned", _grown(scratch.length("zoned"), needs.zoned))
     scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))
     _reserve_index(scratch, "nearby.platforms", _grown(_entries(scratch, "nearby.platforms"), needs.platforms))

@@ -7,8 +7,8 @@ import math
 
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import rest_against, tolerance
-from sweptbox.kernels.collision.level_index import bounds_of
-from sweptbox.kernels.collision.nearby import FORESIGHT, foresee, is_known, look_around
+from sweptbox.kernels.collision.level_index import bounds_of, edge_at
+from sweptbox.kernels.collision.nearby import FIRST_SLOT, FORESIGHT, foresee, is_known, look_around
 from sweptbox.kernels.data.scratch import Move, Nearby
 from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -67,6 +67,8 @@ def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, mar
                 low, high = with_part(low, axis, centre[axis]), with_part(high, axis, centre[axis])
         clearance.low, clearance.high = greater(clearance.low, low), lesser(clearance.high, high)
         if move.falls and dot(normal, move.up) > 0:
+            if clearance.sink < math.inf and world.dynamics[body.slot].controlled:  # its `ground` is the nearer of them
+                clearance.low = clearance.high = centre
             clearance.sink = margin
             if largest(abs(rest_against(body, centre, solid, normal) - centre)) > 0:
                 return False  # the next fall will put it exactly onto the surface
@@ -91,15 +93,15 @@ def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, 
 @inlined
 def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float) -> int:
     """Cuts the solids and triggers at rest out of a clearance, and counts those that are too near for that."""
-    clearance, edges, centre, near = world.clearances[body.slot], world.level.edges, body.centre, 0
+    clearance, centre, near = world.clearances[body.slot], body.centre, 0
     reach, one = body.extent + margin, zero(centre) + 1.0
     back, on = one / (back + body.extent), one / (on + body.extent)
     for item in range(world.surroundings[body.slot].count):
         known = world.remembered[body.slot * REMEMBERED + item]
-        if known < len(edges):
-            middle, extent = bounds_of(edges[known])
+        if known < FIRST_SLOT:
+            middle, extent = bounds_of(edge_at(world.level, known))
         else:
-            middle, extent = world.colliders[known - len(edges)].centre, world.colliders[known - len(edges)].extent
+            middle, extent = world.colliders[known - FIRST_SLOT].centre, world.colliders[known - FIRST_SLOT].extent
         near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
     if world.resting_triggers or body.trigger:
         middle, extent = (clearance.low + clearance.high) * 0.5, (clearance.high - clearance.low) * 0.5 + reach

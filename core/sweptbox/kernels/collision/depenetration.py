@@ -17,7 +17,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import advance, up_of
-from sweptbox.kernels.collision.level_index import contains
+from sweptbox.kernels.collision.inside import contains
 from sweptbox.kernels.collision.nearby import gather
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack
 from sweptbox.kernels.data.scratch import MOST_PLANES, Exits, Nearby, Plane

@@ -1,11 +1,12 @@
 """Searches of a level's edges."""
 
-from sweptbox.kernels.collision.geometry import overlaps, tolerance
+from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.scratch import EdgeList, Nearby
-from sweptbox.kernels.data.state import FARTHEST, IMMOVABLE, LEVEL, Collider, Edge, Level, Ruler
+from sweptbox.kernels.data.state import FARTHEST, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.sorting import is_among, sort
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 DEPTH = 8 * FARTHEST  # how far an edge reaches along z
@@ -37,24 +38,41 @@ def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]
 
 
 @inlined
-def load_ends(level: Level, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+def edge_at(level: Level, number: int) -> Edge:
+    return level.edges[number] if number < len(level.edges) else level.patch.edges[number - len(level.edges)]
+
+
+@inlined
+def is_removed(level: Level, number: int) -> bool:
+    """Whether an edit has taken away an edge of the shared level."""
+    return len(level.patch.removed) > 0 and is_among(level.patch.removed, len(level.patch.removed), number)
+
+
+@inlined
+def precedes(level: Level, one: int, other: int) -> bool:
+    """Whether an edge would come before another if the level were loaded as it is now. That order settles ties."""
+    return (edge_at(level, one).rank, one) < (edge_at(level, other).rank, other)
+
+
+@inlined
+def load_ends(listed: EdgeColumns, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
     """Loads eight edges, measured from `origin`: x and y of their starts, and of their ends."""
-    ends, column, x, y = level.ends, len(level.members), origin[0], origin[1]
+    ends, column, x, y = listed.ends, len(listed.members), origin[0], origin[1]
     starts = load(ends, member) - x, load(ends, member + column) - y
     return starts[0], starts[1], load(ends, member + 2 * column) - x, load(ends, member + 3 * column) - y
 
 
 @inlined
-def _list_between(
-    level: Level, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
+def list_between(
+    listed: EdgeColumns, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
 ) -> int:
     """Adds the members whose bounds meet the box between two corners, and gives the new count."""
     (member, end), size = members, high - low
     while True:  # once even if there is nothing, which is faster than asking
-        x0, y0, x1, y1 = load_ends(level, member, low)
+        x0, y0, x1, y1 = load_ends(listed, member, low)
         across = greater(lesser(x0, x1) - size[0], -greater(x0, x1))
         down = greater(lesser(y0, y1) - size[1], -greater(y0, y1))
-        count, member = keep(greater(across, down), level.members, member, end, met, count), member + LANES
+        count, member = keep(greater(across, down), listed.members, member, end, met, count), member + LANES
         if member >= end:
             return count
 
@@ -70,20 +88,40 @@ def turned(vector: Vector) -> Vector:
     return with_part(with_part(zero(vector), 0, -vector[1]), 1, vector[0])
 
 
+@kernel
+def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], count: int) -> int:
+    """Makes a sorted list of the shared level's edges in a box into that of the edited level. Gives its count."""
+    kept = 0
+    for item in range(count):
+        met[kept] = met[item]
+        kept += not is_removed(level, met[item])
+    count = list_between(level.patch.listed, (0, level.patch.added), low, high, met, kept)
+    for item in range(kept, count):
+        number, place = met[item], item
+        while place > 0 and precedes(level, number, met[place - 1]):
+            met[place], place = met[place - 1], place - 1
+        met[place] = number
+    return count
+
+
 @inlined
 def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: EdgeList) -> int:
-    """Lists the edges that meet a box, and some that nearly do, each once."""
+    """Lists the edges that meet a box, and some that nearly do, each once and in order."""
     seen, met, count, search = listed.seen, listed.items, 0, listed.search + 1
-    if len(level.edges):
-        low, high, listed.search = centre - extent, centre + extent, search
-        left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
-        for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
-            for item in range(count, _list_between(level, members_of(level, row, left, right), low, high, met, count)):
-                # Counted rather than branched on, since whether an earlier cell had it is as good as random.
-                met[count] = edge = met[item]
-                count += seen[edge] != search
-                seen[edge] = search
-    return count
+    if len(level.edges) == 0:
+        return 0
+    low, high, listed.search = centre - extent, centre + extent, search
+    left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
+    for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
+        for item in range(
+            count, list_between(level.listed, members_of(level, row, left, right), low, high, met, count)
+        ):
+            # Counted rather than branched on, since whether an earlier cell had it is as good as random.
+            met[count] = edge = met[item]
+            count += seen[edge] != search
+            seen[edge] = search
+    sort(met, 0, count)
+    return _apply_patch(level, low, high, met, count) if len(level.patch.edges) else count
 
 
 @inlined
@@ -120,14 +158,8 @@ def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -
     """Makes the edges that meet a box the nearby solids."""
     count, extent = 0, extent + 4 * tolerance(largest(abs(centre) + extent))
     for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
-        count += take_edge(level.edges[nearby.edges.items[item]], centre, extent, nearby.solids[count])
+        count += take_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
     nearby.count = count
-
-
-@inlined
-def _in_grid(level: Level, point: Vector) -> bool:
-    columns, rows = level.columns.lines, level.rows.lines
-    return columns[0] < point[0] < columns[len(columns) - 1] and rows[0] < point[1] < rows[len(rows) - 1]
 
 
 @inlined
@@ -143,58 +175,16 @@ def overhang_of(edge: Edge, point: Vector) -> float:
 
 
 @inlined
-def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
-    return with_part(with_part(like, 0, level.columns.lines[column]), 1, level.rows.lines[row])
+def edges_at_point(level: Level, point: Vector) -> tuple[int, int]:
+    """A range of places for `edge_in_place`, which has every edge that passes through a point."""
+    column = locate(level.columns, point[0])
+    first, end = members_of(level, locate(level.rows, point[1]), column, column)
+    return first - level.patch.added, end
 
 
 @inlined
-def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
-    """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
-    (member, end), way = members_of(level, row, column, column), _corner(level, row, column, point) - point
-    x, y, margin = way[0], way[1], 8 * tolerance(level.reach)
-    while True:  # once even if there is nothing, which is faster than asking
-        x0, y0, x1, y1 = load_ends(level, member, point)
-        start_side, end_side, height = y0 * x - x0 * y, y1 * x - x1 * y, y0 * (x1 - x0) - x0 * (y1 - y0)
-        beside = greater(lesser(start_side, end_side), -greater(start_side, end_side)) - margin * (abs(x) + abs(y))
-        far_height = height + end_side - start_side
-        along = (
-            greater(lesser(height, far_height), -greater(height, far_height)) - (abs(x1 - x0) + abs(y1 - y0)) * margin
-        )
-        count, member = keep(greater(beside, along), level.members, member, end, met, count), member + LANES
-        if member >= end:
-            return count
-
-
-@inlined
-def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
-    """Whether a point is in a solid, by counting the listed edges between it and its cell's corner."""
-    corner = _corner(level, row, column, point)
-    across, inside, touches = turned(point - corner), level.cells[cell_of(level, row, column)].inside, False
-    for item in range(first, end):
-        edge = level.edges[met[item]]
-        height, rounding = dot(point - edge.start, edge.normal), rounding_at(edge, point)
-        if abs(height) <= rounding:
-            touches |= not edge.one_way and overhang_of(edge, point) <= rounding
-        straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
-        inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
-    return _in_grid(level, point) & inside & (not touches)
-
-
-@kernel
-def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    """Whether a point is in a solid and not on its surface."""
-    if len(level.edges) == 0:
-        return False
-    column, row = locate(level.columns, point[0]), locate(level.rows, point[1])
-    return is_inside(level, row, column, point, met, 0, list_edges_to_corner(level, row, column, point, met, 0))
-
-
-@kernel
-def overlaps_level(level: Level, nearby: Nearby, shape: Collider) -> bool:
-    """Whether a shape is in the level's solids, wholly or in part."""
-    if largest(shape.extent) > 0:
-        gather_edges(level, shape.centre, shape.extent, nearby)
-        for index in range(nearby.count):
-            if not nearby.solids[index].one_way and overlaps(shape, shape.centre, nearby.solids[index]):
-                return True
-    return contains(level, shape.centre, nearby.edges.items)
+def edge_in_place(level: Level, first: int, place: int) -> int:
+    """The number of an edge of such a range, which begins with the patch; or -1 if that edge was removed."""
+    if place - first < level.patch.added:
+        return len(level.edges) + place - first
+    return -1 if is_removed(level, level.listed.members[place]) else level.listed.members[place]

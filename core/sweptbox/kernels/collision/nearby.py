@@ -6,7 +6,8 @@ depends only on the box that it is asked for, in content and in order, so the me
 
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.collision.level_index import bounds_meet, list_edges_in_box, take_edge
+from sweptbox.kernels.collision.level_index import bounds_meet, edge_at, list_edges_in_box, take_edge
+from sweptbox.kernels.data.noticing import ignores
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -17,6 +18,7 @@ from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
 FORESIGHT = 16.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
+FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here and the edges from 0
 SPARSE, LARGEST_SCALE = 2, 1024.0
 
 
@@ -43,18 +45,19 @@ def is_known(known: Surroundings, centre: Vector, extent: Vector) -> bool:
 
 @kernel
 def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
-    """Searches for the solids at rest round a box, and remembers them if they fit. Slots are numbered after edges."""
+    """Searches for the solids at rest round a box, and remembers them if they fit."""
     known, met, count = world.surroundings[body.slot], nearby.edges.items, 0
     back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
     centre, extent = centre + (on - back) * 0.5, extent + (on + back) * 0.5 + body.extent * (ELBOW_ROOM * known.scale)
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
+    first = count
     for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.resting_solids else 0):
         fixture = world.colliders[nearby.found[item]]
-        met[count] = len(world.level.edges) + fixture.slot
-        count += fixture.active and not fixture.trigger
-    sort(met, count)
+        met[count] = FIRST_SLOT + fixture.slot
+        count += fixture.active and not (fixture.trigger or ignores(world, body, fixture))
+    sort(met, first, count)
     known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
     growth = 0.25 if count > REMEMBERED else 2.0 if count <= (SPARSE if known.scale >= 1 else REMEMBERED // 4) else 1.0
     known.scale = min(max(known.scale * growth, 1 / LARGEST_SCALE), LARGEST_SCALE)
@@ -73,23 +76,25 @@ def take_body(nearby: Nearby, solid: Collider, ignored: int) -> None:
 @kernel
 def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
     """Lists a body's solids that are in or at a box."""
-    known, edges, nearby.count = world.surroundings[body.slot], world.level.edges, 0
+    known, nearby.count = world.surroundings[body.slot], 0
     items, first, count = world.remembered, body.slot * REMEMBERED, int(known.count)
     if not is_known(known, centre, extent):
         items, first, count = nearby.edges.items, 0, look_around(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
-        if items[item] < len(edges):
-            if bounds_meet(edges[items[item]], centre, extent):
-                nearby.count += take_edge(edges[items[item]], centre, extent, nearby.solids[nearby.count])
+        if items[item] < FIRST_SLOT:
+            edge = edge_at(world.level, items[item])
+            if bounds_meet(edge, centre, extent):
+                nearby.count += take_edge(edge, centre, extent, nearby.solids[nearby.count])
         else:
-            solid = world.colliders[items[item] - len(edges)]
+            solid = world.colliders[items[item] - FIRST_SLOT]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:
                 take_body(nearby, solid, ignored)
     if nearby.platforms.count:
         for item in range(search(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
-            if not world.colliders[nearby.found[item]].due:
-                take_body(nearby, world.colliders[nearby.found[item]], ignored)
+            platform = world.colliders[nearby.found[item]]
+            if not (platform.due or ignores(world, body, platform)):
+                take_body(nearby, platform, ignored)
 
 
 @inlined

@@ -6,20 +6,24 @@ Each step of a ray waits on the one before, so the rays of a bundle take each st
 import math
 
 from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, tolerance
+from sweptbox.kernels.collision.inside import contains, is_inside, list_edges_to_corner
 from sweptbox.kernels.collision.level_index import (
     cell_of,
+    edge_at,
+    edge_in_place,
+    edges_at_point,
     flat,
-    is_inside,
-    list_edges_to_corner,
+    is_removed,
     load_ends,
     locate,
     members_of,
     overhang_of,
+    precedes,
     rounding_at,
     turned,
 )
 from sweptbox.kernels.data.scratch import SPARE_EDGES, Bundle, Ray
-from sweptbox.kernels.data.state import Edge, Level
+from sweptbox.kernels.data.state import Edge, EdgeColumns, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -30,10 +34,11 @@ from sweptbox.runtime.vectors import dot, greater, largest
 def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bool:
     """Whether a ray through a vertex has solid on both sides there."""
     across = turned(step) / largest(abs(flat(step)))
-    column, left, right = locate(level.columns, point[0]), False, False
-    first, end = members_of(level, locate(level.rows, point[1]), column, column)
-    for member in range(first, end):
-        edge = level.edges[level.members[member]]
+    (first, end), left, right = edges_at_point(level, point), False, False
+    for place in range(first, end):
+        if (number := edge_in_place(level, first, place)) < 0:
+            continue
+        edge = edge_at(level, number)
         if abs(dot(point - edge.start, edge.normal)) > 2 * rounding or overhang_of(edge, point) > 2 * rounding:
             continue
         if edge.one_way and dot(step, edge.normal) >= 0:
@@ -63,17 +68,17 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
 
 
 @inlined
-def _list_ahead(level: Level, ray: Ray, met: Span[Int32], count: int) -> int:
-    """Adds the edges of a ray's row that it may enter through, and gives the new count."""
+def _list_ahead(listed: EdgeColumns, ray: Ray, met: Span[Int32], count: int) -> int:
+    """Adds the edges in a ray's range that it may enter through, and gives the new count."""
     member, end, x, y = int(ray.first), ray.end, ray.step[0], ray.step[1]
     while True:  # once even if there is nothing, which is faster than asking
-        x0, y0, x1, y1 = load_ends(level, member, ray.start)
+        x0, y0, x1, y1 = load_ends(listed, member, ray.start)
         # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
         start_side, end_side = y0 * x - x0 * y, y1 * x - x1 * y
         height = y0 * (x1 - x0) - x0 * (y1 - y0)  # of the ray's start above the edge, times the edge's length
         beside = greater(-start_side, end_side) - ray.rounding * (abs(x) + abs(y))
         along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * ray.rounding
-        count, member = keep(greater(beside, along), level.members, member, end, met, count), member + LANES
+        count, member = keep(greater(beside, along), listed.members, member, end, met, count), member + LANES
         if member >= end:
             return count
 
@@ -104,15 +109,36 @@ def _bury(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> int:
             ray.fraction = INSIDE if inside else MISS
         first = end
     for number in range(count):
+        if len(level.patch.edges):
+            rays[number].fraction = INSIDE if contains(level, rays[number].start, met) else MISS
         bundle.flying[flying] = number
         flying += rays[number].fraction != INSIDE
     return flying
 
 
+@kernel
+def _try_edges(level: Level, listed: EdgeColumns, bundle: Bundle, met: Span[Int32], flying: int) -> None:
+    """Tries each ray in flight against its range of a list of edges."""
+    rays, owners, first = bundle.rays, bundle.owners, 0
+    while first < flying:
+        count = 0
+        while first < flying and count <= SPARE_EDGES:
+            before, count = count, _list_ahead(listed, rays[bundle.flying[first]], met, count)
+            fill(owners, before, count, bundle.flying[first])
+            first += 1
+        for place in range(count):
+            ray, number = rays[owners[place]], met[place]
+            fraction = MISS if is_removed(level, number) else _meet(level, edge_at(level, number), ray.start, ray.step)
+            sooner = fraction < ray.fraction
+            if (fraction == ray.fraction) & (fraction < MISS):
+                sooner = precedes(level, number, ray.edge)
+            ray.edge, ray.fraction = number if sooner else ray.edge, min(fraction, ray.fraction)
+
+
 @inlined
 def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> int:
     """Takes the rays in flight through a row each, and gives how many fly on."""
-    rays, edges, lines, owners, kept, first = bundle.rays, level.edges, level.rows.lines, bundle.owners, 0, 0
+    rays, lines, kept = bundle.rays, level.rows.lines, 0
     for item in range(flying):
         ray = rays[bundle.flying[item]]
         leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
@@ -120,17 +146,7 @@ def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> i
         column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
         ray.first, ray.end = members_of(level, ray.row, min(ray.column, column), max(ray.column, column))
         ray.column = column
-    while first < flying:
-        listed = 0
-        while first < flying and listed <= SPARE_EDGES:
-            before, listed = listed, _list_ahead(level, rays[bundle.flying[first]], met, listed)
-            fill(owners, before, listed, bundle.flying[first])
-            first += 1
-        for place in range(listed):
-            ray = rays[owners[place]]
-            fraction = _meet(level, edges[met[place]], ray.start, ray.step)
-            ray.edge = met[place] if fraction < ray.fraction else ray.edge
-            ray.fraction = min(fraction, ray.fraction)
+    _try_edges(level, level.listed, bundle, met, flying)
     for item in range(flying):
         ray, bundle.flying[kept] = rays[bundle.flying[item]], bundle.flying[item]
         kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
@@ -146,5 +162,9 @@ def trace(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> None:
         if len(level.edges):
             _aim(level, bundle.rays[number])
     flying = _bury(level, bundle, met, count) if len(level.edges) else 0
+    if level.patch.added:
+        for number in range(count):
+            bundle.rays[number].first, bundle.rays[number].end = 0, level.patch.added
+        _try_edges(level, level.patch.listed, bundle, met, flying)
     while flying:
         flying = _cross_row(level, bundle, met, flying)

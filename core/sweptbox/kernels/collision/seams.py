@@ -15,7 +15,8 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
     unit,
 )
-from sweptbox.kernels.collision.level_index import contains, flat, gather_edges, turned
+from sweptbox.kernels.collision.inside import contains
+from sweptbox.kernels.collision.level_index import flat, gather_edges, turned
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel

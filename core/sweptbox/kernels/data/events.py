@@ -1,6 +1,7 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
 from sweptbox.kernels.data.edit_log import note_edit
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.scratch import Event, EventLog, Track
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -10,6 +11,7 @@ from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
+ZONE = 3  # the link of a body with a zone that it is in; no link is an `exit`
 SLOT_BITS = 30
 SLOT_MASK = (1 << SLOT_BITS) - 1
 BEFORE_TICK, AFTER_MOVES = -1.0, 2.0  # times; a body's own move runs from 0 to 1
@@ -26,22 +28,17 @@ def unpack(key: int) -> tuple[int, int, int]:
 
 
 @inlined
-def tells(body: Collider, other: Collider) -> bool:
+def tells(world: World, body: Collider, other: Collider) -> bool:
     """Whether a body reports what happens between it and another."""
-    return body.reports and body.mask & other.layer != 0
+    return body.reports and notices(world, body, other)
 
 
 @kernel
 def emit(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
     if log.event_count < len(log.events):
         event = log.events[log.event_count]
-        event.key, event.time, event.normal, event.order = (
-            pack(kind, body, other),
-            time,
-            normal,
-            log.event_count,
-        )
-        event.began = time
+        event.key, event.normal, event.order = pack(kind, body, other), normal, log.event_count
+        event.time = event.began = time
     log.event_count += 1
 
 
@@ -53,12 +50,22 @@ def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -
 
 
 @kernel
-def emit_hit(world: World, log: EventLog, body: Collider, slot: int, time: float, normal: Vector) -> None:
+def emit_touch(log: EventLog, body: int, other: int, time: float, normal: Vector, point: Vector) -> None:
+    """Tells one body of a hit."""
+    emit(log, HIT, body, other, time, normal)
+    if log.event_count <= len(log.events):
+        log.events[log.event_count - 1].point = point
+
+
+@kernel
+def emit_hit(
+    world: World, log: EventLog, body: Collider, slot: int, time: float, normal: Vector, point: Vector
+) -> None:
     """Tells a body that a solid stopped it, and tells the solid too."""
     if body.reports:
-        emit(log, HIT, body.slot, slot, time, normal)
-    if slot != LEVEL and tells(world.colliders[slot], body):
-        emit(log, HIT, slot, body.slot, time, -normal)
+        emit_touch(log, body.slot, slot, time, normal, point)
+    if slot != LEVEL and tells(world, world.colliders[slot], body):
+        emit_touch(log, slot, body.slot, time, -normal, point)
 
 
 @kernel

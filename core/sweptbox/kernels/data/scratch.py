@@ -1,7 +1,7 @@
 """Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.data.contacts import Contacts
-from sweptbox.kernels.data.state import Collider, Control, Index, Motion
+from sweptbox.kernels.data.state import Collider, Control, Dynamics, Index, Motion
 from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128
@@ -41,6 +41,14 @@ class Track(Record):
     firm_waypoints: Int32  # those up to its last impact
     pushed: bool
     awaits_carry: bool
+
+
+class Zoned(Record):
+    """A body's own values, while its zones replace them."""
+
+    dynamics: Dynamics
+    control: Control
+    slot: int
 
 
 class Move(Record):
@@ -136,6 +144,7 @@ class Ray(Record):
 
 class Event(Record):
     normal: Vector
+    point: Vector  # of a hit
     time: float  # orders the events of a tick
     began: float  # the time of the `enter` that an `exit` or a link belongs to
     key: int  # kind, body and other
@@ -210,6 +219,7 @@ class Needs(Record):
     controls: int
     platforms: int
     solids: int
+    zoned: int
 
 
 class Scratch(Record):
@@ -229,6 +239,8 @@ class Scratch(Record):
     work: Columns[Work]
     tracks: Span[Track]
     saved_controls: Span[Control]  # in the order of the roster
+    zoned: Span[Zoned]
+    zoned_count: int
     asked: Span[int]  # for each slot, the last question that was put to it
     question: int
     needs: Needs

@@ -7,11 +7,26 @@ NOBODY = -2
 LEVEL_BIT = 1
 LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)
 SLIDE, STOP, BOUNCE = range(3)
+BACK, LOOP, ONCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
 REMEMBERED = 12  # solids for each body
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
-TRANSIENT = {"origin", "due", "pusher", "blocked", "thrust", "dropping", "leaping"}  # derived anew before they are read
+ZONE_FIELDS = (
+    *("gravity_scale", "damping", "acceleration", "controller.speed", "controller.acceleration"),
+    *("controller.deceleration", "controller.jump", "controller.wall_jump", "controller.coyote_time"),
+    *("controller.jump_buffer", "controller.corner_correction", "controller.step_up"),
+)
+TRANSIENT = {
+    "origin",
+    "due",
+    "pusher",
+    "blocked",
+    "thrust",
+    "dropping",
+    "leaping",
+    "holding",
+}  # derived anew before they are read
 
 
 class Collider(Row):
@@ -34,6 +49,7 @@ class Collider(Row):
     once: bool
     moves: bool  # false for an immovable at rest
     flipped: bool  # its gravity is the reverse of the world's
+    ignores: bool  # some bodies by name
     due: bool  # marks a platform that has yet to push the body in hand, or an edit that has yet to be dealt with
     origin: Vector  # if it moves: its centre when the tick began
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
@@ -61,9 +77,16 @@ class Dynamics(Record):
     gravity_scale: float
     restitution: float
     path_speed: float
+    name: int  # a hash of its id, if any body may ignore it
     path_start: Int32
     path_length: Int32
+    ignored_start: Int32
+    traits_start: Int32
+    ignored_count: Int8
+    path_mode: Int8
     response: Int8
+    is_zone: bool
+    is_belt: bool
     damped: bool
     controlled: bool
 
@@ -71,9 +94,14 @@ class Dynamics(Record):
 class Control(Record):
     move: Vector
     thrust: Vector  # this tick's acceleration from steering
+    wall_normal: Vector  # zero if it touches no wall
     speed: float
     acceleration: float  # negative for instant
+    deceleration: float
     jump_speed: float
+    jump_height: float  # negative unless `jump_speed` follows from it
+    wall_jump_away: float  # negative if it has none
+    wall_jump_up: float
     coyote_time: float
     jump_buffer: float
     corner_correction: float
@@ -81,6 +109,7 @@ class Control(Record):
     since_ground: float  # seconds
     since_jump: float  # seconds since it was pressed, until it is used
     boosts: Int32
+    ground: Int32  # one more than the slot of the body that it stands on, or zero
     steering: bool  # false once `move` has let go
     jump: bool
     boost: bool
@@ -88,6 +117,26 @@ class Control(Record):
     drop: bool
     dropping: bool
     leaping: bool  # it jumps in this tick
+    kicked: bool  # off a wall, and is still rising
+    grabbing: bool  # a zone
+    holding: bool  # it began this tick so
+    let_go: bool  # of a zone by a jump, and is still rising
+    patrols: bool
+    turns_at_walls: bool
+    turns_at_ledges: bool
+
+
+class Traits(Record):
+    """What only a belt or a zone has."""
+
+    surface_velocity: Vector
+    acceleration: Vector
+    decay: Vector
+    gravity_scale: float
+    control: Control
+    given: int  # a bit for each of `ZONE_FIELDS` that the zone replaces
+    age: int  # greater for a newer zone
+    grab: bool
 
 
 class Surroundings(Record):
@@ -124,11 +173,12 @@ class Edge(Record):
     end: Vector
     normal: Vector
     half_length: float
+    rank: Int32  # orders the edges of a level with those of its patch
     one_way: bool
 
 
 class Cell(Record):
-    first: Int32  # of its edges in the level's `members`; the next cell's ends them
+    first: Int32  # of its edges in the level's `listed`; the next cell's ends them
     inside: bool  # whether its top left corner is in a solid
 
 
@@ -142,11 +192,27 @@ class Ruler(Record):
     last_mark: float
 
 
+class EdgeColumns(Record):
+    """A list of edges, laid out to be tested eight at a time."""
+
+    members: Span[Int32]  # their numbers
+    ends: Span[float]  # four columns: x and y of the start, and of the end
+
+
+class Patch(Record):
+    """How an edited level differs from the one that it shares. Its edges are numbered after that one's."""
+
+    edges: Span[Edge]  # those that were added, and then copies of those that were removed
+    listed: EdgeColumns
+    added: int
+    removed: Span[Int32]  # sorted numbers
+
+
 class Level(Record):
     edges: Span[Edge]
     cells: Span[Cell]  # row by row, and one more
-    members: Span[Int32]  # edges
-    ends: Span[float]  # of the members, as four columns: x and y of the start, and of the end
+    listed: EdgeColumns  # cell by cell
+    patch: Patch
     columns: Ruler
     rows: Ruler
     reach: float  # its largest coordinate
@@ -204,7 +270,9 @@ class World(Record):
     dynamics: Span[Dynamics]
     controls: Span[Control]  # as far as the last body with a controller
     stops: Span[Stop]
-    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
+    ignored: Span[int]  # names
+    traits: Span[Traits]
+    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush, and of bodies with their zones
     link_count: int
     slot_count: int
     tick: int
@@ -225,6 +293,7 @@ class World(Record):
     resting_triggers: bool
     resting_reporters: bool
     has_triggers: bool
+    has_zones: bool  # or had
     moving_trigger_count: int  # among the movers
     platform_trigger_count: int  # and among the moving immovables
     fixtures: Index  # immovables at rest

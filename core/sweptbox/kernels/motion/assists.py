@@ -24,7 +24,7 @@ ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is grou
 
 
 @inlined
-def _glance(body: Collider) -> float:
+def glance(body: Collider) -> float:
     """A distance that is small beside a body, and well over rounding."""
     return max(largest(body.extent) / 1024, 16 * tolerance(largest(abs(body.centre))))
 
@@ -34,7 +34,7 @@ def step_room(world: World, body: Collider) -> float:
     """How far from its path a walker may look for steps and corners."""
     control = world.controls[body.slot]
     stepping = 2 * (control.step_up + body.radius) if control.step_up > 0 else 0.0
-    return control.corner_correction + stepping + _glance(body)
+    return control.corner_correction + stepping + glance(body)
 
 
 @kernel
@@ -46,7 +46,7 @@ def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, a
         distance = max(-gap_along(body, body.centre, solid, aside), 0.0)
         if distance > limit or first_impact(world, nearby, body, body.centre, aside * distance)[1] < 1:
             break
-        index = first_impact(world, nearby, body, body.centre + aside * distance, up * _glance(body))[0]
+        index = first_impact(world, nearby, body, body.centre + aside * distance, up * glance(body))[0]
         if index < 0:
             return distance
         solid = nearby.solids[index]
@@ -80,7 +80,7 @@ def _foot_height(body: Collider, centre: Vector, normal: Vector, up: Vector) -> 
 
 @kernel
 def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vector, up: Vector) -> float:
-    normal = first_impact(world, nearby, body, centre, up * -_glance(body))[2]
+    normal = first_impact(world, nearby, body, centre, up * -glance(body))[2]
     return _foot_height(body, centre, normal if dot(normal, up) > 0 else up, up)
 
 
@@ -108,8 +108,8 @@ def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up
     lift, toward = highest + body.radius - dot(body.centre, up), -unit(level_part(world, normal))
     run = step_up / GROUND_TANGENT + ROUND_RUN * body.radius
     for probe in range(STEP_PROBES + 1):
-        ahead = toward * (_glance(body) + run * probe / STEP_PROBES)
-        landed, below = _land_beyond(world, nearby, body, up, lift + _glance(body), ahead)
+        ahead = toward * (glance(body) + run * probe / STEP_PROBES)
+        landed, below = _land_beyond(world, nearby, body, up, lift + glance(body), ahead)
         if facing(world, up, below) == GROUND:
             height = dot(landed - body.centre, up)
             return height if height > rounding and _foot_height(body, landed, below, up) <= highest + rounding else 0.0
@@ -128,7 +128,7 @@ def _leads_down_to_ground(
         world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
     )
     for probe in range(1, STEP_PROBES + 1):
-        beside = advance(world, nearby, body, centre, away * (_glance(body) + run * probe / STEP_PROBES))[0]
+        beside = advance(world, nearby, body, centre, away * (glance(body) + run * probe / STEP_PROBES))[0]
         landed, below = advance(world, nearby, body, beside, up * min(lowest - dot(beside, up), 0.0))
         if facing(world, up, below) == GROUND:
             return _foot_height(body, landed, below, up) >= lowest
@@ -148,7 +148,7 @@ def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slo
         drop = max(drop, dot(body.centre, up) - body.radius - lowest)
     if drop <= 0 and lowest == math.inf:
         return False
-    landed, normal = advance(world, nearby, body, body.centre, up * -max(drop, _glance(body)))
+    landed, normal = advance(world, nearby, body, body.centre, up * -max(drop, glance(body)))
     found = facing(world, up, normal) == GROUND
     if not found and lowest < math.inf and dot(normal, up) > UPRIGHT:
         found = move.stepped or _leads_down_to_ground(world, nearby, body, landed, normal, lowest, up)

@@ -18,7 +18,8 @@ from sweptbox.kernels.collision.impacts import (
 )
 from sweptbox.kernels.data.contacts import Contacts, add_contact, clip
 from sweptbox.kernels.data.scratch import Nearby
-from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, Collider, World
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.motion.integrate import surface_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
@@ -58,9 +59,19 @@ def _is_carried(world: World, support: Collider) -> bool:
     return is_platform(support) or (support.weight != IMMOVABLE and world.motions[support.slot].carrier >= 0)
 
 
+@inlined
+def note_ground(world: World, slot: int, support: int) -> None:
+    """Tells a controlled body what it stands on: a slot, LEVEL or NOBODY."""
+    if world.dynamics[slot].controlled:
+        world.controls[slot].ground = max(support + 1, 0)
+
+
 @kernel
-def _choose_carrier(world: World, nearby: Nearby, contacts: Contacts, body: Collider, least_rise: float) -> int:
-    """The support under a body's centre or nearest to it, if that moves. The slower wins a tie, and equals cancel."""
+def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Collider, least_rise: float) -> None:
+    """Finds the support under a body's centre or nearest to it, which carries the body if it moves.
+
+    The slower wins a tie, and equals that move apart carry it nowhere.
+    """
     up, rounding = up_of(world, body), 4 * tolerance(largest(abs(body.centre) + body.extent))
     foot, carrier, nearest, slowest = body.centre - up * body.extent, NOBODY, math.inf, zero(up)
     for item in range(contacts.count):
@@ -69,25 +80,29 @@ def _choose_carrier(world: World, nearby: Nearby, contacts: Contacts, body: Coll
         if dot(contact.normal, up) < least_rise:
             continue
         moves = _is_carried(world, support)
-        shift = contact.shift if moves else zero(up)
+        shift = contact.shift + surface_velocity(world, support.slot) * world.dt if moves else zero(up)
         distance = length(level_part(world, closest_point(support, foot) - foot))
         lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
         if lead > rounding:
             carrier, nearest, slowest = support.slot if moves else NOBODY, distance, shift
+            note_ground(world, body.slot, support.slot)
         elif lead >= -rounding and (not moves or length(shift - slowest) > rounding):
             carrier = NOBODY
-    return carrier
+    world.motions[body.slot].carrier = carrier
 
 
 @kernel
 def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
-    motion, up, some_move = world.motions[body.slot], up_of(world, body), False
+    motion, up, controlled = world.motions[body.slot], up_of(world, body), world.dynamics[body.slot].controlled
+    matters = False  # which of its supports it stands on
     for item in range(contacts.count):
         contact = contacts.planes[item]
         solid, surface = nearby.solids[contact.solid], facing(world, up, contact.normal)
         motion.on_ground |= surface == GROUND
-        some_move |= solid.moves
+        matters |= solid.moves or (controlled and solid.slot != LEVEL)
         if solid.weight == IMMOVABLE:
+            if controlled and surface == WALL and not motion.on_wall:
+                world.controls[body.slot].wall_normal = contact.normal + 0.0
             motion.on_wall |= surface == WALL
             motion.on_ceiling |= surface == CEILING
             motion.blocked |= side_bit(world, contact.normal)
@@ -97,8 +112,8 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
         not motion.on_ground and world.gravity != 0 and contacts.count > 1 and largest(abs(clip(contacts, -up))) == 0
     )
     motion.on_ground |= wedged
-    if motion.on_ground and some_move:
-        motion.carrier = _choose_carrier(world, nearby, contacts, body, UPRIGHT if wedged else GROUND_COSINE)
+    if motion.on_ground and matters:
+        _choose_support(world, nearby, contacts, body, UPRIGHT if wedged else GROUND_COSINE)
 
 
 @inlined
@@ -107,6 +122,8 @@ def touch(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> N
     motion, contacts.count = world.motions[body.slot], 0
     motion.on_ground = motion.on_wall = motion.on_ceiling = False
     motion.carrier, motion.pusher, motion.blocked = NOBODY, NOBODY, 0
+    if world.dynamics[body.slot].controlled:
+        world.controls[body.slot].ground, world.controls[body.slot].wall_normal = 0, zero(body.centre)
     for index in range(nearby.count):
         solid = nearby.solids[index]
         if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= slack_between(body, solid):

@@ -55,6 +55,12 @@ def own_acceleration(world: World, slot: int) -> Vector:
 
 
 @inlined
+def surface_velocity(world: World, slot: int) -> Vector:
+    dynamics = world.dynamics[slot]
+    return world.traits[dynamics.traits_start].surface_velocity if dynamics.is_belt else zero(world.up)
+
+
+@inlined
 def has_escaped(world: World, body: Collider) -> bool:
     position = body.centre - world.dynamics[body.slot].offset
     return largest(greater(abs(position), abs(world.motions[body.slot].velocity))) > FARTHEST

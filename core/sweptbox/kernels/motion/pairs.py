@@ -14,9 +14,12 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import GROUND, facing, origin_beside, up_of
-from sweptbox.kernels.data.events import AFTER_MOVES, HIT, emit, is_linked, link, pack, tells
+from sweptbox.kernels.collision.touching import touch_point
+from sweptbox.kernels.data.events import AFTER_MOVES, HIT, emit_touch, is_linked, link, pack, tells
+from sweptbox.kernels.data.noticing import are_strangers, notices
 from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, Pairs, Scratch, Staging, Work
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
+from sweptbox.kernels.motion.footing import note_ground
 from sweptbox.kernels.motion.push import jostle
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Columns, Int32, Span, Vector
@@ -93,6 +96,8 @@ def _must_wait(pairs: Pairs, body: Collider, other: Collider, normal: Vector) ->
 @inlined
 def contact(world: World, pairs: Pairs, body: Collider, other: Collider) -> tuple[float, Vector]:
     """How far, and which way, a body must go to be free of another. Negative if they need not part, or not yet."""
+    if are_strangers(world, body, other):
+        return -math.inf, world.up
     depth, normal = penetration(body, body.centre, other, world.up)
     boxes = is_aligned(body, other) and depth > slack_between(body, other)
     lands, either = boxes and world.gravity != 0, body.one_way or other.one_way
@@ -131,19 +136,20 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
 
 
 @inlined
-def gives_way_first(body: Collider, other: Collider) -> bool:
+def gives_way_first(world: World, body: Collider, other: Collider) -> bool:
     """Whether a body is the only one of a pair that notices, or else no heavier than the other."""
-    return body.mask & other.layer != 0 and (other.mask & body.layer == 0 or body.weight <= other.weight)
+    return notices(world, body, other) and (not notices(world, other, body) or body.weight <= other.weight)
 
 
 @inlined
 def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> None:
     """Lets a body stand on another: it falls no faster than that, and rides on whatever that rides on."""
     up = up_of(world, body)
-    if facing(world, up, normal) == GROUND and body.mask & support.layer:
+    if facing(world, up, normal) == GROUND and notices(world, body, support):
         motion, below = world.motions[body.slot], world.motions[support.slot]
-        if not motion.on_ground and below.carrier >= 0:
-            motion.carrier = support.slot
+        if not motion.on_ground:
+            motion.carrier = support.slot if below.carrier >= 0 else motion.carrier
+            note_ground(world, body.slot, support.slot)
         motion.on_ground = motion.supported = True
         void_clearance(world, body.slot)
         excess = min(dot(below.velocity, up), 0.0) - dot(motion.velocity, up)
@@ -154,7 +160,7 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
 @kernel
 def report_parting(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
     """Reports a hit, unless the two were in contact after the last tick, or have been placed touching since."""
-    if not tells(body, other):
+    if not tells(world, body, other):
         return
     key = pack(HIT, body.slot, other.slot)
     link(log, key, AFTER_MOVES)
@@ -163,7 +169,7 @@ def report_parting(world: World, log: EventLog, body: Collider, other: Collider,
         if abs(depth) <= slack_between(body, other):
             return
     if not is_linked(world, key):
-        emit(log, HIT, body.slot, other.slot, AFTER_MOVES, normal)
+        emit_touch(log, body.slot, other.slot, AFTER_MOVES, normal, touch_point(body, body.centre, other, normal))
 
 
 @kernel

@@ -7,7 +7,7 @@ from sweptbox.kernels.collision.nearby import gather
 from sweptbox.kernels.data.scratch import EventLog, Move, Nearby
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.kernels.motion.assists import keep_to_ground
-from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.footing import note_ground, touch
 from sweptbox.kernels.motion.slide import begin_move, travel
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -45,11 +45,13 @@ def _jostle_among_solids(
 ) -> None:
     motion = world.motions[body.slot]
     stood, carrier = motion.on_ground, motion.carrier
+    ground = world.controls[body.slot].ground - 1 if world.dynamics[body.slot].controlled else NOBODY
     push(world, nearby, move, log, body, displacement, NOBODY)
     touch(world, nearby, move.contacts, body)
     if stood and not motion.on_ground:
         if motion.supported:
             motion.on_ground, motion.carrier = True, carrier
+            note_ground(world, body.slot, ground)
         elif move.falls and dot(displacement, move.up) <= 0:
             slope = length(level_part(world, body.centre - move.start)) * GROUND_TANGENT
             if keep_to_ground(world, nearby, move, body, slope):

@@ -15,6 +15,7 @@ from sweptbox.kernels.collision.impacts import (
     stop_at,
     up_of,
 )
+from sweptbox.kernels.collision.touching import touch_point
 from sweptbox.kernels.data.contacts import NEGLIGIBLE, Contacts, add_contact, clip, is_open, without
 from sweptbox.kernels.data.events import HIT, emit_hit, pack
 from sweptbox.kernels.data.scratch import EventLog, Move, Nearby
@@ -129,7 +130,7 @@ def _report(world: World, log: EventLog, move: Move, body: Collider, solid: Coll
             return
         if solid.slot >= 0 and event.key == pack(HIT, solid.slot, body.slot) and dot(event.normal, normal) < -PARALLEL:
             return
-    emit_hit(world, log, body, solid.slot, move.time, normal)
+    emit_hit(world, log, body, solid.slot, move.time, normal, touch_point(body, body.centre, solid, normal))
 
 
 @kernel

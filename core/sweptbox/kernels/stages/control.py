@@ -1,21 +1,29 @@
 """The stage that turns inputs into velocity."""
 
 from sweptbox.kernels.collision.clearance import void_clearance
-from sweptbox.kernels.collision.geometry import length
+from sweptbox.kernels.collision.geometry import length, unit
 from sweptbox.kernels.collision.impacts import level_part, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
 from sweptbox.kernels.motion.integrate import own_acceleration
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot, largest, zero
 
 MOMENT = 1e-9  # seconds: sums of `dt` are not exact
 
 
 @inlined
+def _brake(velocity: Vector, target: Vector, most: float) -> Vector:
+    """Takes up to `most` off the part of a velocity that is beyond a target, across it or against it."""
+    share = min(max(dot(velocity, target) / dot(target, target), 0.0), 1.0) if dot(target, target) > 0 else 0.0
+    excess = velocity - target * share
+    return target * share if length(excess) <= most else velocity - excess * (most / length(excess))
+
+
+@inlined
 def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: float) -> None:
     control.thrust = zero(control.thrust)
-    if not control.steering:
+    if not control.steering or control.kicked:
         return
     direction = level_part(world, control.move) if falls else control.move
     if dot(direction, direction) > 1:
@@ -24,30 +32,52 @@ def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: floa
     if control.acceleration < 0:
         motion.velocity = motion.velocity - steered + direction * control.speed
         return
-    wanted, limit = steered + direction * (control.acceleration * dt), max(control.speed, length(steered))
+    braked, top_speed = steered, control.speed
+    if control.deceleration > 0:
+        braked, top_speed = (
+            _brake(steered, direction * top_speed, control.deceleration * dt),
+            length(direction) * top_speed,
+        )
+    wanted, limit = braked + direction * (control.acceleration * dt), max(top_speed, length(braked))
     if length(wanted) > limit:
         wanted = wanted * (limit / length(wanted))
     control.thrust = (wanted - steered) / dt
 
 
 @inlined
+def time_off_ground(control: Control, motion: Motion, up: Vector, holding: bool, dt: float) -> float:
+    """A body's `since_ground` in its next tick. Only walking off earns coyote time."""
+    if motion.on_ground or holding:
+        return 0.0
+    return LONG_AGO if dot(motion.velocity, up) > 0 else control.since_ground + dt
+
+
+@inlined
+def can_kick(control: Control) -> bool:
+    """Whether a body in the air can jump off a wall."""
+    return control.wall_jump_away >= 0 and largest(abs(control.wall_normal)) > 0
+
+
+@inlined
 def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float) -> None:
-    rising = dot(motion.velocity, up)
-    if motion.on_ground:
-        control.since_ground = 0.0
-    else:  # only walking off earns coyote time
-        control.since_ground = LONG_AGO if rising > 0 else control.since_ground + dt
+    rising, level = dot(motion.velocity, up), level_part(world, motion.velocity)
+    control.since_ground = time_off_ground(control, motion, up, control.holding, dt)
     control.since_jump = 0.0 if control.jump else control.since_jump + dt
-    jumps = control.since_jump <= control.jump_buffer + MOMENT and control.since_ground <= control.coyote_time + MOMENT
+    pressed = control.since_jump <= control.jump_buffer + MOMENT
+    jumps = pressed and control.since_ground <= control.coyote_time + MOMENT
+    kicks = pressed and not jumps and can_kick(control)
     if control.boost and control.boosts > 0:
         control.boosts -= 1
-        jumps = True
+        jumps, kicks = True, False
     control.leaping = jumps
-    if jumps:
+    if jumps or kicks:
         rising, control.since_jump, control.since_ground = control.jump_speed, LONG_AGO, LONG_AGO
+    if kicks:
+        away, control.kicked, control.thrust = unit(level_part(world, control.wall_normal)), True, zero(up)
+        rising, level = control.wall_jump_up, level + away * (control.wall_jump_away - dot(level, away))
     if control.cut_jump and rising > 0:
         rising /= 2
-    motion.velocity = level_part(world, motion.velocity) + up * rising
+    motion.velocity = level + up * rising
 
 
 @inlined
@@ -56,9 +86,13 @@ def apply_controls(world: World, dt: float) -> None:
         slot = world.roster[item]
         if world.dynamics[slot].controlled:
             control, motion = world.controls[slot], world.motions[slot]
-            _steer(world, control, motion, world.gravity * world.dynamics[slot].gravity_scale != 0, dt)
-            _jump(world, control, motion, up_of(world, world.colliders[slot]), dt)
+            falls, up = world.gravity * world.dynamics[slot].gravity_scale != 0, up_of(world, world.colliders[slot])
+            control.kicked &= falls and dot(motion.velocity, up) > 0
+            control.grabbing &= control.holding
+            control.let_go &= dot(motion.velocity, up) > 0 or control.holding
+            _steer(world, control, motion, falls, dt)
+            _jump(world, control, motion, up, dt)
             control.dropping, world.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
             if control.dropping:
                 void_clearance(world, slot)
-            control.jump = control.boost = control.cut_jump = control.drop = False
+            control.jump = control.boost = control.cut_jump = control.drop = control.holding = False

@@ -13,6 +13,7 @@ from sweptbox.kernels.collision.geometry import (
     sweep,
 )
 from sweptbox.kernels.collision.impacts import origin_beside
+from sweptbox.kernels.data.noticing import are_strangers, notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
@@ -31,7 +32,7 @@ def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vec
     """When and with what normal two bodies met, if they were fast enough to cross; otherwise MISS."""
     start = origin_beside(body, other)
     step = body.centre - start
-    if dot(step, step) < (half_thickness(body) + half_thickness(other)) ** 2:
+    if dot(step, step) < (half_thickness(body) + half_thickness(other)) ** 2 or are_strangers(world, body, other):
         return MISS, step
     fraction, normal, _ = sweep(body, start, step, other, world.up)
     if fraction == INSIDE:
@@ -56,10 +57,10 @@ def _yield(world: World, scratch: Scratch, body: Collider, normal: Vector, dista
 @kernel
 def _turn_back(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
     """Parts two bodies along the normal of their impact, in the shares of ordinary separation."""
-    if not gives_way_first(body, other):
+    if not gives_way_first(world, body, other):
         body, other, normal = other, body, -normal
     depth, rounding = -gap_along(body, body.centre, other, normal), slack_between(body, other) / 4
-    mutual = other.mask & body.layer != 0
+    mutual = notices(world, other, body)
     share = depth / 2 if mutual and body.weight == other.weight else depth
     for turn in range(3 if mutual else 1):
         if depth > rounding:

@@ -3,6 +3,7 @@
 from sweptbox.kernels.collision.geometry import slack_between
 from sweptbox.kernels.collision.impacts import SHALLOW, shift_of
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import NOBODY, Collider, World
@@ -53,5 +54,5 @@ def find_crushes(world: World, scratch: Scratch) -> None:
         body = world.colliders[dequeue(queue, work)]
         for item in range(find_neighbours(pairs, work[body.slot].entry, scratch.neighbours)):
             other = world.colliders[scratch.neighbours[item]]
-            if other.slot != body.slot and other.mask & body.layer and body.mask & other.layer:
+            if other.slot != body.slot and notices(world, other, body) and notices(world, body, other):
                 _pass_on(world, scratch, body, other)

@@ -12,6 +12,7 @@ from sweptbox.kernels.motion.bounce import limit_energy
 from sweptbox.kernels.motion.coast import coast, prepare_to_coast
 from sweptbox.kernels.motion.footing import touch
 from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
+from sweptbox.kernels.motion.patrol import patrol
 from sweptbox.kernels.motion.push import at_least_length
 from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, travel
 from sweptbox.runtime.jit import inlined, kernel
@@ -108,9 +109,8 @@ def _move_body(
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
     # What movers hold up falls last, onto where they then are.
-    motion.supported &= (
-        world.crowded and move.falls and body.mask & world.mover_layers != 0 and dot(move.after, move.up) <= 0
-    )
+    notices_movers = world.crowded and body.mask & world.mover_layers != 0
+    motion.supported &= notices_movers and move.falls and dot(move.after, move.up) <= 0
     _gather_for_move(world, nearby, move, body, slip, dt)
     for _ in range(steps):
         _substep(world, nearby, move, log, body, work, dt / steps, 1 / steps)
@@ -137,7 +137,9 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
         track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
     scratch.escaped |= has_escaped(world, body)
-    if not world.sweeps_all:
+    if world.dynamics[slot].controlled and world.controls[slot].patrols:  # it must look ahead, so it cannot coast
+        patrol(world, nearby, move, body)
+    elif not world.sweeps_all:
         find_clearance(world, nearby, move, body)
         prepare_to_coast(world, slot)
 

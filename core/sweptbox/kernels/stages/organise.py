@@ -33,6 +33,7 @@ def _count_fixture(world: World, body: Collider) -> None:
     world.resting_solids = min(world.resting_solids + (not body.trigger), world.slot_count)
     world.resting_triggers |= body.trigger
     world.resting_reporters |= body.reports
+    world.has_zones |= body.trigger and world.dynamics[body.slot].is_zone
     world.fixture_reach = max(world.fixture_reach, largest(abs(body.centre) + body.extent))
 
 
@@ -46,6 +47,7 @@ def _count_roster(world: World) -> None:
         body, motion = world.colliders[world.roster[item]], world.motions[world.roster[item]]
         world.controlled_count += world.dynamics[body.slot].controlled
         world.eventful |= body.reports or body.weight == IMMOVABLE or motion.former_sole != 0  # those two may crush
+        world.has_zones |= world.dynamics[body.slot].is_zone
         if body.weight == IMMOVABLE:
             world.platform_trigger_count += body.trigger
             continue
@@ -55,13 +57,14 @@ def _count_roster(world: World) -> None:
         if not body.trigger:
             world.crowded |= (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
             world.mover_layers, world.mover_masks = world.mover_layers | body.layer, world.mover_masks | body.mask
+    world.eventful |= world.has_zones
     world.has_triggers = world.resting_triggers or world.moving_trigger_count + world.platform_trigger_count > 0
 
 
 @kernel
 def organise(world: World, staging: Staging) -> None:
     """Derives everything anew."""
-    world.stale = world.resting_triggers = world.resting_reporters = False
+    world.stale = world.has_zones = world.resting_triggers = world.resting_reporters = False
     fixtures, world.roster_count, world.resting_solids, world.fixture_reach = 0, 0, 0, 0.0
     for slot in range(len(world.clearances)):
         void_clearance(world, slot)

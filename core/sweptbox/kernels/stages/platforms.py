@@ -4,11 +4,13 @@ from sweptbox.kernels.collision.broad_phase import build, search, stage
 from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
 from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep, tolerance
 from sweptbox.kernels.collision.impacts import is_on_top, level_part, origin_beside
+from sweptbox.kernels.collision.touching import touch_point
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
+from sweptbox.kernels.data.noticing import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
-from sweptbox.kernels.data.state import BOUNCE, Collider, Index, World
+from sweptbox.kernels.data.state import BOUNCE, LOOP, NOBODY, ONCE, Collider, Index, World
 from sweptbox.kernels.motion.bounce import strike
-from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration
+from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration, surface_velocity
 from sweptbox.kernels.motion.push import at_least_length, push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -25,7 +27,11 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
     total = world.stops[high].distance
     if total == 0:
         return world.stops[low].centre
-    motion.travelled = (motion.travelled + dynamics.path_speed * dt) % (2 * total)
+    motion.travelled += dynamics.path_speed * dt
+    if dynamics.path_mode == ONCE:
+        motion.travelled = min(motion.travelled, total)
+    else:  # a loop's last stop is its first
+        motion.travelled %= total if dynamics.path_mode == LOOP else 2 * total
     distance = min(motion.travelled, 2 * total - motion.travelled)
     while high - low > 1:
         middle = (low + high) >> 1
@@ -55,8 +61,10 @@ def _meet(world: World, body: Collider, platform: Collider) -> tuple[float, Vect
     """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
     start = origin_beside(body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
-    passes = platform.trigger or (
-        platform.one_way and not is_on_top(world, body, start, body.centre - start, platform, normal)
+    passes = (
+        platform.trigger
+        or ignores(world, body, platform)
+        or (platform.one_way and not is_on_top(world, body, start, body.centre - start, platform, normal))
     )
     return MISS if passes or fraction < 0 else fraction, normal
 
@@ -83,7 +91,9 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
     start = origin_beside(body, platform)
     fraction, normal = _meet(world, body, platform)
     if fraction > 0:
-        emit_hit(world, scratch.log, body, platform.slot, 0.0, normal)
+        met = start + (body.centre - start) * fraction  # beside the platform where it ends the tick
+        point = touch_point(body, met, platform, normal) + (body.centre - met)
+        emit_hit(world, scratch.log, body, platform.slot, 0.0, normal, point)
     if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
         strike(world, body, platform, normal)
     direction, rounding = normal, slack_between(body, platform)
@@ -113,10 +123,11 @@ def _farthest_move(world: World, slot: int, dt: float) -> Vector:
 
 @inlined
 def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
-    carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
+    carrier, carry, drift = world.motions[body.slot].carrier, zero(body.centre), zero(body.centre)
     if carrier >= 0:
         carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
-    extent = body.extent + room_for_push(carry) + _farthest_move(world, body.slot, dt)
+        drift = surface_velocity(world, carrier) * dt
+    extent = body.extent + room_for_push(abs(carry) + abs(drift)) + _farthest_move(world, body.slot, dt)
     extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
     count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
     if count:
@@ -124,6 +135,8 @@ def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) 
     if carrier >= 0:
         _mark_due(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
+        if world.dynamics[carrier].is_belt:
+            push(world, scratch.nearby, scratch.move, scratch.log, body, drift, NOBODY)
         scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
         near = _mark_due(world, body, scratch.neighbours, left)

@@ -8,6 +8,7 @@ from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
 from sweptbox.kernels.collision.geometry import slack_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, facing, level_part, up_of
 from sweptbox.kernels.data.contacts import without
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
 from sweptbox.kernels.data.scratch import VISITS, Scratch
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
@@ -44,9 +45,9 @@ def _displace(world: World, scratch: Scratch, body: Collider, normal: Vector, di
 @kernel
 def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth: float, normal: Vector) -> None:
     rounding = slack_between(body, other) / 4
-    if not gives_way_first(body, other):
+    if not gives_way_first(world, body, other):
         body, other, normal = other, body, -normal
-    mutual = other.mask & body.layer != 0
+    mutual = notices(world, other, body)
     equals = mutual and body.weight == other.weight
     depth -= _displace(world, scratch, body, normal, depth / 2 if equals else depth)
     enqueue(scratch.queue, scratch.work, body.slot)
@@ -109,7 +110,7 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
     rounding, side = slack_between(body, other) / 4, side_bit(world, normal)
     if depth < -rounding or not side & (scratch.work[body.slot].held | world.motions[body.slot].blocked * from_solids):
         return
-    pinning = from_solids and body.mask & other.layer != 0
+    pinning = from_solids and notices(world, body, other)
     if depth > rounding / 256:  # so that rounding does not add up along a chain
         squeezed, rise = (
             side_bit(world, -normal) & (work.held | world.motions[other.slot].blocked) != 0,
@@ -154,7 +155,7 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
         scratch.work[body.slot].visits += 1
         for item in range(find_neighbours(scratch.pairs, scratch.work[body.slot].entry, scratch.neighbours)):
             other = world.colliders[scratch.neighbours[item]]
-            if other.mask & body.layer and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
+            if notices(world, other, body) and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
                 _press(world, scratch, body, other, from_solids)
 
 

@@ -8,10 +8,12 @@ from sweptbox.kernels.collision.depenetration import find_exit, gather_firm, is_
 from sweptbox.kernels.collision.geometry import length, overlaps, slack_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
 from sweptbox.kernels.collision.nearby import gather
+from sweptbox.kernels.collision.touching import face_toward, touch_point
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, is_linked, link, pack
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.scratch import EventLog, Exits, Nearby, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.motion.footing import touch
+from sweptbox.kernels.motion.footing import note_ground, touch
 from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_pairs, leans_on, stage_pairs
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, largest, zero
@@ -49,12 +51,12 @@ def _free(world: World, nearby: Nearby, exits: Exits, log: EventLog, body: Colli
         if overlaps(body, body.centre, solid) and not (solid.slot == LEVEL and told):
             told |= solid.slot == LEVEL
             if found:
-                emit_hit(world, log, body, solid.slot, 0.0, normal)
+                emit_hit(world, log, body, solid.slot, 0.0, normal, touch_point(body, centre, solid, normal))
             else:
                 emit(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, normal)
                 link(log, pack(CRUSH, body.slot, solid.slot), AFTER_MOVES)
     if buried and not told:
-        emit_hit(world, log, body, LEVEL, 0.0, normal)
+        emit_hit(world, log, body, LEVEL, 0.0, normal, face_toward(body, centre, -normal)[0])
     body.centre = centre
 
 
@@ -70,7 +72,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
         motion = world.motions[body.slot]
         for item in range(find_neighbours(pairs, entry, scratch.neighbours) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
-            if other.slot != body.slot and body.mask & other.layer:
+            if other.slot != body.slot and notices(world, body, other):
                 depth, normal = contact(world, pairs, body, other)
                 touches = abs(depth) <= slack_between(body, other)
                 if (
@@ -78,7 +80,9 @@ def _find_supports(world: World, scratch: Scratch) -> None:
                     and facing(world, up_of(world, body), normal) == GROUND
                     and leans_on(world, body, other, normal)
                 ):
-                    motion.carrier = motion.carrier if motion.on_ground else other.slot
+                    if not motion.on_ground:
+                        motion.carrier = other.slot
+                        note_ground(world, body.slot, other.slot)
                     motion.on_ground = motion.supported = True
 
 

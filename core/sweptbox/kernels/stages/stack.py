@@ -9,6 +9,7 @@ from sweptbox.kernels.collision.broad_phase import search_around
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
 from sweptbox.kernels.collision.nearby import gather, take_body
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, Work
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
 from sweptbox.kernels.motion.footing import touch
@@ -39,7 +40,7 @@ def _order_by_height(world: World, scratch: Scratch) -> int:
     for item in range(count):
         share = (_sole(world, world.colliders[order[item]]) - lowest) / (highest - lowest + 1e-100)
         order[item] |= int(share * 2**31) << SLOT_BITS
-    sort(order, count)
+    sort(order, 0, count)
     return count
 
 
@@ -49,7 +50,11 @@ def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Work)
     gather(world, nearby, body, body.centre, body.extent + room, NOBODY)
     for item in range(search_around(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
-        if body.mask & other.layer and (other.one_way or not body.one_way) and not drops_through(world, body, other):
+        if (
+            notices(world, body, other)
+            and (other.one_way or not body.one_way)
+            and not drops_through(world, body, other)
+        ):
             take_body(nearby, other, body.slot)
 
 

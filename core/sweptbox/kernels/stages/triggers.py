@@ -5,13 +5,14 @@ import math
 from sweptbox.kernels.collision.broad_phase import build, search, stage
 from sweptbox.kernels.collision.clearance import allows
 from sweptbox.kernels.collision.geometry import overlaps, penetration, slack_between, sweep
-from sweptbox.kernels.collision.level_index import overlaps_level
+from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     BEFORE_TICK,
     CRUSH,
     ENTER,
     HIT,
+    ZONE,
     emit,
     emit_exit,
     is_linked,
@@ -20,8 +21,10 @@ from sweptbox.kernels.data.events import (
     tells,
     unpack,
 )
+from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Track
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, Collider, Index, World
+from sweptbox.kernels.stages.zones import is_in_zone
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
@@ -94,6 +97,8 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
         body = world.colliders[slot]
+        if kind == ZONE:  # `_notice` makes these anew
+            return
         if other_slot == LEVEL:  # it has outgrown its room
             if (
                 body.active
@@ -105,7 +110,7 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track
                 emit(log, CRUSH, slot, LEVEL, AFTER_MOVES, zero(body.centre))
             continue
         other = world.colliders[other_slot]
-        holds = body.active and other.active and body.mask & other.layer != 0
+        holds = body.active and other.active and notices(world, body, other)
         if kind == ENTER:
             holds = holds and body.reports and _can_overlap(body, other)
         elif kind == CRUSH:
@@ -130,7 +135,9 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track
 
 @kernel
 def _notice(world: World, log: EventLog, tracks: Span[Track], body: Collider, other: Collider) -> None:
-    if not tells(body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
+    if world.has_zones and is_in_zone(world, other, body):
+        link(log, pack(ZONE, other.slot, body.slot), AFTER_MOVES)
+    if not tells(world, body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
         return
     first, last = _overlap_times(world, log, tracks, body, other)
     lasts = overlaps(body, body.centre, other)

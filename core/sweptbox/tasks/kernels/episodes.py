@@ -34,10 +34,15 @@ def _restart(world: World, rules: Rules, episode: Episode) -> None:
     episode.level = _draw(episode, len(rules.courses)) if episode.chosen == ANY_LEVEL else episode.chosen
     course = rules.courses[episode.level]
     start = course.start
-    world.level, world.dynamics, world.stops, world.fixtures = start.level, start.dynamics, start.stops, start.fixtures
+    world.level, world.fixtures = start.level, start.fixtures
+    world.stops, world.ignored, world.traits = start.stops, start.ignored, start.traits
+    if not rules.has_zones:
+        world.dynamics = start.dynamics
     world.slot_count, world.tick, world.link_count, world.stale = start.slot_count, 0, 0, True
     for slot in range(start.slot_count):
         world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]
+        if rules.has_zones:
+            world.dynamics[slot] = start.dynamics[slot]
         if start.dynamics[slot].controlled:
             world.controls[slot] = start.controls[slot]
     survey(world, rules, course, episode)
@@ -51,12 +56,8 @@ def _play(world: World, scratch: Scratch, rules: Rules, episode: Episode, action
     course = rules.courses[episode.level]
     if not episode.stepping:
         control, pressed = world.controls[course.player], rules.actions[action]
-        control.move, control.jump, control.boost, control.drop = (
-            pressed.move,
-            pressed.jump,
-            pressed.boost,
-            pressed.drop,
-        )
+        control.move, control.jump = pressed.move, pressed.jump
+        control.boost, control.drop = pressed.boost, pressed.drop
         terms.boost = pressed.boost & (control.boosts > 0)
         world.ticks_left, world.stopped, episode.stepping = rules.ticks_per_step, False, True
     while world.ticks_left > 0 and not world.stopped:

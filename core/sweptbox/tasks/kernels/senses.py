@@ -5,7 +5,8 @@ import math
 from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, STATE_SIZE
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import length, overlaps, sweep
-from sweptbox.kernels.collision.level_index import contains, gather_edges
+from sweptbox.kernels.collision.inside import contains
+from sweptbox.kernels.collision.level_index import gather_edges
 from sweptbox.kernels.collision.rays import trace
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World

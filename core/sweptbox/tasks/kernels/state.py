@@ -71,6 +71,7 @@ class Rules(Record):
     ticks_per_step: int
     max_steps: int
     autoreset: int
+    has_zones: bool  # they change `dynamics` during a tick, so each environment has its own
     pushes: bool  # the goal is a ball on every button
 
 

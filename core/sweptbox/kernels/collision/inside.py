@@ -1,0 +1,126 @@
+"""Tells whether a point or a shape is inside a level's solids."""
+
+from sweptbox.kernels.collision.geometry import overlaps, tolerance
+from sweptbox.kernels.collision.level_index import (
+    cell_of,
+    edge_at,
+    edge_in_place,
+    edges_at_point,
+    flat,
+    gather_edges,
+    list_between,
+    load_ends,
+    locate,
+    members_of,
+    overhang_of,
+    rounding_at,
+    turned,
+)
+from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.state import FARTHEST, Collider, Edge, Level
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES, keep
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part
+
+
+@inlined
+def _in_grid(level: Level, point: Vector) -> bool:
+    columns, rows = level.columns.lines, level.rows.lines
+    return columns[0] < point[0] < columns[len(columns) - 1] and rows[0] < point[1] < rows[len(rows) - 1]
+
+
+@inlined
+def _is_on_edge(edge: Edge, point: Vector) -> bool:
+    """Whether a point is on an edge that bounds a solid."""
+    rounding = rounding_at(edge, point)
+    return (
+        abs(dot(point - edge.start, edge.normal)) <= rounding
+        and not edge.one_way
+        and overhang_of(edge, point) <= rounding
+    )
+
+
+@inlined
+def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
+    return with_part(with_part(like, 0, level.columns.lines[column]), 1, level.rows.lines[row])
+
+
+@inlined
+def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
+    """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
+    (member, end), way = members_of(level, row, column, column), _corner(level, row, column, point) - point
+    x, y, margin = way[0], way[1], 8 * tolerance(level.reach)
+    while True:  # once even if there is nothing, which is faster than asking
+        x0, y0, x1, y1 = load_ends(level.listed, member, point)
+        start_side, end_side, height = y0 * x - x0 * y, y1 * x - x1 * y, y0 * (x1 - x0) - x0 * (y1 - y0)
+        beside = greater(lesser(start_side, end_side), -greater(start_side, end_side)) - margin * (abs(x) + abs(y))
+        far_height = height + end_side - start_side
+        along = (
+            greater(lesser(height, far_height), -greater(height, far_height)) - (abs(x1 - x0) + abs(y1 - y0)) * margin
+        )
+        count, member = keep(greater(beside, along), level.listed.members, member, end, met, count), member + LANES
+        if member >= end:
+            return count
+
+
+@inlined
+def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
+    """Whether a point is in a solid, by counting the listed edges between it and its cell's corner."""
+    corner = _corner(level, row, column, point)
+    across, inside, touches = turned(point - corner), level.cells[cell_of(level, row, column)].inside, False
+    for item in range(first, end):
+        edge = level.edges[met[item]]
+        height, touches = dot(point - edge.start, edge.normal), touches or _is_on_edge(edge, point)
+        straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
+        inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
+    return _in_grid(level, point) & inside & (not touches)
+
+
+@inlined
+def _contains_as_shared(level: Level, point: Vector, met: Span[Int32]) -> bool:
+    column, row = locate(level.columns, point[0]), locate(level.rows, point[1])
+    return is_inside(level, row, column, point, met, 0, list_edges_to_corner(level, row, column, point, met, 0))
+
+
+@inlined
+def _is_on_surface(level: Level, point: Vector) -> bool:
+    first, end = edges_at_point(level, point)
+    for place in range(first, end):
+        if (number := edge_in_place(level, first, place)) >= 0 and _is_on_edge(edge_at(level, number), point):
+            return True
+    return False
+
+
+@inlined
+def _is_changed(level: Level, point: Vector, met: Span[Int32]) -> bool:
+    """Whether edits have filled or emptied a point. The added and the removed edges outline the places where they have."""
+    changed, far = False, with_part(point, 0, 2 * FARTHEST)
+    for item in range(list_between(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
+        edge = edge_at(level, met[item])
+        straddles = (edge.start[1] > point[1]) != (edge.end[1] > point[1])
+        changed ^= straddles & (dot(point - edge.start, edge.normal) * edge.normal[0] < 0) & (not edge.one_way)
+    return changed
+
+
+@kernel
+def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
+    """Whether a point is in a solid and not on its surface."""
+    patched = len(level.patch.edges) > 0
+    if len(level.edges) == 0 or (patched and _is_on_surface(level, point)):
+        return False
+    if patched:  # off any removed edge, on which the two counts could disagree
+        aside = 4 * tolerance(2 * largest(abs(flat(point))))
+        point = with_part(with_part(point, 0, point[0] + 0.618 * aside), 1, point[1] + aside)
+    return _contains_as_shared(level, point, met) != (patched and _is_changed(level, point, met))
+
+
+@kernel
+def overlaps_level(level: Level, nearby: Nearby, shape: Collider) -> bool:
+    """Whether a shape is in the level's solids, wholly or in part."""
+    if largest(shape.extent) > 0:
+        gather_edges(level, shape.centre, shape.extent, nearby)
+        for index in range(nearby.count):
+            if not nearby.solids[index].one_way and overlaps(shape, shape.centre, nearby.solids[index]):
+                return True
+    return contains(level, shape.centre, nearby.edges.items)
