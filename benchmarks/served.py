@@ -7,15 +7,20 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from fastapi import FastAPI
 from launching import SWEPTBOX, serving
 from twins import SameBits
 
+from sweptbox import World
+from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
+from sweptbox_client.replies import WorldState
 from sweptbox_server.bench.load import LEVEL, STEP
 from sweptbox_server.bench.timing import Workload, require
+from sweptbox_server.routes.parameters import PathId
 
 # With the options by which `sweptbox serve` spares uvicorn work.
 EMPTY = ("uvicorn", "served:empty", "--app-dir", str(Path(__file__).parent), "--log-level", "warning")
@@ -28,6 +33,20 @@ empty = FastAPI()
 @empty.get("/health")
 async def nothing() -> None:
     return None
+
+
+@empty.post("/v1/worlds/{id}/step", response_model=WorldState)
+async def no_step(id: PathId, fields: Step) -> WorldState:
+    """FastAPI validates the request and writes the reply, as in any typed route, and nothing else happens."""
+    return _reply()
+
+
+@cache
+def _reply() -> WorldState:
+    world = World()
+    world.load_level(LEVEL)
+    state = world.step(**STEP)
+    return WorldState(state.tick, state.time, state.alpha, state.stopped, dict(state.bodies), state.events, "world")
 
 
 class SocketPlay(SameBits):
@@ -53,6 +72,13 @@ class Wrk(Workload):
         self.stack = ExitStack()
         self.url = self.stack.enter_context(serving(*command)).url
 
+    def post_steps(self, id: str) -> None:
+        script = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "step.lua"
+        script.write_text(
+            f"wrk.method = 'POST'\nwrk.body = '{json.dumps(STEP)}'\nwrk.headers['Content-Type'] = 'application/json'\n"
+        )
+        self.target = ["-s", str(script), f"{self.url}/v1/worlds/{id}/step"]
+
     def run(self) -> int:
         command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", *self.target]
         self.output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
@@ -72,17 +98,21 @@ class EmptyRoute(Wrk):
         self.target = [self.url + "/health"]
 
 
+class IdleSteps(Wrk):
+    """A route with the models of `step`, which gives the same reply every time."""
+
+    def __init__(self) -> None:
+        super().__init__(*EMPTY, *LEAN)
+        self.post_steps("world")
+
+
 class JsonSteps(Wrk):
     """Every connection steps the same small world by a tick, with inputs."""
 
     def __init__(self) -> None:
         super().__init__(*SWEPTBOX)
         self.world = self.stack.enter_context(Client(self.url)).create_world(level=LEVEL)
-        script = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "step.lua"
-        script.write_text(
-            f"wrk.method = 'POST'\nwrk.body = '{json.dumps(STEP)}'\nwrk.headers['Content-Type'] = 'application/json'\n"
-        )
-        self.target = ["-s", str(script), f"{self.url}/v1/worlds/{self.world.id}/step"]
+        self.post_steps(self.world.id)
 
     def prepare(self) -> None:
         self.world.reset()

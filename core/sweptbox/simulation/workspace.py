@@ -5,7 +5,7 @@ from functools import cached_property
 from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.inquiries import Inquiry
-from sweptbox.simulation.memory import new_scratch
+from sweptbox.simulation.memory import meet_needs, new_scratch
 
 QUESTIONS_KEPT, HITS_KEPT = 8, 64
 
@@ -25,6 +25,7 @@ class Workspace:
 
     def make_room(self, worlds: Table, most: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
+        meet_needs(self.table, self.capacity)
         log = self.log
         if max(log.wanted_events - log.event_count, log.link_count) > most:
             raise LimitExceeded(

@@ -1,17 +1,18 @@
 """The stage in which immovables move, and carry, push and crush what they meet."""
 
 from sweptbox.kernels.collision.broad_phase import build, search, stage
-from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep
+from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
+from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep, tolerance
 from sweptbox.kernels.collision.impacts import is_on_top, level_part, origin_beside
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
 from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, Index, World
 from sweptbox.kernels.motion.bounce import strike
-from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
+from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration
 from sweptbox.kernels.motion.push import at_least_length, push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot, largest, zero
 
 MOST_SHOVES = 4
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
@@ -104,16 +105,26 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
 
 
 @inlined
-def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
+def _farthest_move(world: World, slot: int, dt: float) -> Vector:
+    """How far along each axis a body can go by itself in this tick, if nothing turns it."""
+    down, pull = gravity_on(world, world.dynamics[slot])
+    return (abs(world.motions[slot].velocity) + (abs(own_acceleration(world, slot)) + abs(down) * pull) * dt) * dt
+
+
+@inlined
+def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     carrier, carry = world.motions[body.slot].carrier, zero(body.centre)
     if carrier >= 0:
-        carry = scratch.work[carrier].start - world.colliders[carrier].origin
-    extent = body.extent + room_for_push(carry) + slack_between(body, body)
+        carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
+    extent = body.extent + room_for_push(carry) + _farthest_move(world, body.slot, dt)
+    extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
     count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    if count:
+        void_clearance(world, body.slot)
     if carrier >= 0:
         _mark_due(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
-        scratch.work[body.slot].start = body.centre
+        scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
         near = _mark_due(world, body, scratch.neighbours, left)
         if near < 0:
@@ -121,7 +132,7 @@ def _carry_and_shove(world: World, scratch: Scratch, body: Collider) -> None:
         platform = world.colliders[scratch.neighbours[near]]
         scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
         _shove(world, scratch, body, platform)
-    scratch.work[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
+    scratch.tracks[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
 
 
 @inlined
@@ -139,13 +150,15 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
         world.fastest_platform = max(world.fastest_platform, at_least_length(motion.velocity))
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
     for item in range(world.roster_count):
-        work = scratch.work[world.roster[item]]
-        work.start, work.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
+        track = scratch.tracks[world.roster[item]]
+        track.start, track.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
     for item in range(world.mover_count):
         # A stack is carried from the bottom up, each body as far as the one under it went.
         slot, height = world.roster[item], 0
-        while slot >= 0 and scratch.work[slot].awaits_carry:
-            scratch.work[slot].awaits_carry, scratch.queue.slots[height] = False, slot
+        while slot >= 0 and scratch.tracks[slot].awaits_carry:
+            scratch.tracks[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
-            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]])
+            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
+    for item in range(world.mover_count):
+        scratch.tracks[world.roster[item]].start = world.colliders[world.roster[item]].centre
