@@ -199,8 +199,9 @@ def fingerprint(scene: Scene) -> str:
     """Hashes all that a tick can read."""
     digest = hashlib.sha256(scene.grid.digest + scene.settings.model_dump_json().encode())
     digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
-    for component in COMPONENTS:
-        rows = scene[component].take(scene.order)
+    records = scene.read(scene.order)
+    for component in COMPONENTS.values():
+        rows = records[component]
         for field in sorted(set(rows.dtype.names or ()) - UNREAD):
             digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
     for _, stops in sorted(scene.paths.items()):
