@@ -23,11 +23,11 @@ from sweptbox_server.bench.timing import Workload, require
 from sweptbox_server.routes.parameters import PathId
 
 # With the options by which `sweptbox serve` spares uvicorn work.
-EMPTY = ("uvicorn", "served:empty", "--app-dir", str(Path(__file__).parent), "--log-level", "warning")
+OPTIONS = ("--app-dir", str(Path(__file__).parent), "--log-level", "warning")
 LEAN = ("--no-access-log", "--no-proxy-headers", "--no-server-header")
 CONNECTIONS, SECONDS = 16, 2
 
-empty = FastAPI()
+empty, idle = FastAPI(), FastAPI(openapi_url=None)
 
 
 @empty.get("/health")
@@ -35,7 +35,7 @@ async def nothing() -> None:
     return None
 
 
-@empty.post("/v1/worlds/{id}/step", response_model=WorldState)
+@idle.post("/v1/worlds/{id}/step", response_model=WorldState)
 async def no_step(id: PathId, fields: Step) -> WorldState:
     """FastAPI validates the request and writes the reply, as in any typed route, and nothing else happens."""
     return _reply()
@@ -94,7 +94,7 @@ class Wrk(Workload):
 
 class EmptyRoute(Wrk):
     def __init__(self) -> None:
-        super().__init__(*EMPTY, *LEAN)
+        super().__init__("uvicorn", "served:empty", *OPTIONS, *LEAN)
         self.target = [self.url + "/health"]
 
 
@@ -102,7 +102,7 @@ class IdleSteps(Wrk):
     """A route with the models of `step`, which gives the same reply every time."""
 
     def __init__(self) -> None:
-        super().__init__(*EMPTY, *LEAN)
+        super().__init__("uvicorn", "served:idle", *OPTIONS, *LEAN)
         self.post_steps("world")
 
 

@@ -12,6 +12,7 @@ from scenes import ball, box, busy_world, for_random_scenes, make, near, random_
 from sweptbox import Body, LimitExceeded, Limits, World
 from sweptbox.definitions.values import Definition
 from sweptbox.simulation.templates import BODY_FIELDS
+from sweptbox.simulation.warm_up import warm_up
 
 COIN = {"radius": 1, "trigger": True, "once": True}
 
@@ -115,6 +116,7 @@ def test_collecting_or_editing_a_coin_allocates_nothing_for_the_others():
     world.add_many(COIN, [[10, 0], [20, 0]])
     far = world.add_many(COIN, np.random.default_rng(0).uniform(1000, 9000, (100_000, 2)))
     world.step()
+    warm_up(2)
 
     def change():
         assert [event.type for event in world.step(select=["a"]).events] == ["exit", "enter"]
@@ -129,6 +131,7 @@ def test_collecting_or_editing_a_coin_allocates_nothing_for_the_others():
 @pytest.mark.parametrize(("spread", "most"), [(0, 320), (1, 640)], ids=["alike", "all different"])
 def test_python_and_the_reset_point_take_little_for_each_body(spread, most):
     world, count = World(), 5000
+    warm_up(2)
 
     def fill():
         world.add(*({"size": (8 + spread * number / count, 8), "position": (number, 0)} for number in range(count)))
