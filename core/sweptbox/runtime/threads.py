@@ -46,7 +46,7 @@ class _Helper:
         self._done.acquire()
         self._call: tuple[Callable[..., int], Sequence[Any]] | None = None
         self._counts, self._count = np.zeros(2, np.int64), 0
-        self._poll = _poll[2] if hasattr(os, "sched_yield") else lambda *arguments: 0
+        self._poll: Callable[..., int] = _poll[2] if hasattr(os, "sched_yield") else lambda *arguments: 0
         self.outcome: int | BaseException = 0
         threading.Thread(target=self._serve, name="sweptbox", daemon=True).start()
 
