@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sweptbox.definitions.bodies import Body, Controller, Patrol
+from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit, RayHits
@@ -47,6 +47,7 @@ __all__ = [
     "SweptboxError",
     "TooLarge",
     "World",
+    "Zone",
 ]
 
 

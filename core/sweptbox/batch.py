@@ -1,13 +1,14 @@
 """Many worlds stepped together, with arrays in and out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.definitions.arrays import numbers, read_only
+from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import InvalidInput, validating
@@ -40,6 +41,8 @@ class BatchStep:
     """(events, dimensions) Zero except for a hit."""
     stopped: Array
     """(worlds,) Which worlds `until` stopped early."""
+    point: Array = field(default_factory=lambda: np.empty((0, 0)))
+    """(events, dimensions) Where a hit's two bodies touch; zero for any other event."""
 
 
 def _stack(scenes: Sequence[Scene]) -> Table:
@@ -64,7 +67,7 @@ def _padded(rows: Sequence[Sequence[int]]) -> Array:
 class Batch:
     """Copies of worlds, which may differ in all but their dimensions.
 
-    The bodies axis of an array follows `ids(index)`, and the players axis the controlled ones among them. Both are as
+    The bodies axis of an array follows `ids(index)`, and the players axis those of them that take inputs. Both are as
     long as the largest world needs. `threads` changes the speed and nothing else.
     """
 
@@ -79,7 +82,9 @@ class Batch:
         scenes = [world.simulation.scene for world in self._sources]
         self._first = _stack(scenes)
         slots = _padded([list(scene.slots.values()) for scene in scenes])
-        players = _padded([[slot for slot in it.slots.values() if it.templates[slot].controller] for it in scenes])
+        players = _padded(
+            [[slot for slot in it.slots.values() if takes_inputs(it.templates[slot].controller)] for it in scenes]
+        )
         # For each source and slot, its place on the bodies axis. The last column is the level's.
         self._places = np.full((len(scenes), self._first.length("colliders") + 1), -1)
         rows, columns = np.nonzero(slots >= 0)
@@ -172,13 +177,13 @@ class Batch:
 
         events = np.frombuffer(bytearray(self.simulation.take_events()), layout(Event, dimensions))
         (kinds, bodies, others), source = unpack_keys(events["key"]), self._source[events["world"]]
-        normals = np.where((kinds == HIT)[:, None], events["normal"], 0.0)
+        normals, points = (np.where((kinds == HIT)[:, None], events[name], 0.0) for name in ("normal", "point"))
         bodies, others, stopped = (
             self._places[source, bodies],
             self._places[source, others],
             self._table.records["stopped"],
         )
-        return BatchStep(events["world"], events["tick"], TYPES[kinds], bodies, others, normals, stopped.copy())
+        return BatchStep(events["world"], events["tick"], TYPES[kinds], bodies, others, normals, stopped.copy(), points)
 
     def take(self, indices: ArrayLike) -> Self:
         """A new batch of copies of these worlds. An index may repeat, to branch."""

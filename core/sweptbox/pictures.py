@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
-from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.levels.description import Floats
 from sweptbox.world import World
 
@@ -144,4 +144,10 @@ def _colour(body: Body) -> Colour:
     if body.trigger:
         layers = [body.layer] if isinstance(body.layer, str) else body.layer
         return next((BY_LAYER[layer] for layer in layers if layer in BY_LAYER), TRIGGER)
-    return PLAYER if body.controller else ONE_WAY if body.one_way else BY_MOVABILITY[body.movability or "movable"]
+    return (
+        PLAYER
+        if takes_inputs(body.controller)
+        else ONE_WAY
+        if body.one_way
+        else BY_MOVABILITY[body.movability or "movable"]
+    )

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from sweptbox import levels
 from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import LevelSource, Report
+from sweptbox.definitions.levels import LevelSource, Report, Solid
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.settings import Settings
@@ -20,7 +20,7 @@ from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.bodies import change_body, whole_bodies
+from sweptbox.simulation.bodies import changed_body, replace_body, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.level_grid import Grid
@@ -73,7 +73,7 @@ class World:
         return True
 
     def __repr__(self) -> str:
-        return f"<World at tick {self.tick}: {len(self)} bodies, {len(self.edges)} edges>"
+        return f"<World at tick {self.tick}: {len(self)} bodies, {self._scene.grid.edge_count} edges>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_snapshot, (self.snapshot(), self.limits)
@@ -103,7 +103,7 @@ class World:
 
     @property
     def report(self) -> Report | None:
-        """What the last `load_level` found."""
+        """What the last `load_level` found. Its `edge_count` and `bounds` follow edits."""
         return self._scene.grid.report
 
     @property
@@ -134,7 +134,8 @@ class World:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        level = self._scene.grid.table.nbytes + self.edges.nbytes
+        grid, first = self._scene.grid, self.start.grid
+        level = grid.nbytes + (0 if first in (grid, getattr(grid, "base", None)) else first.nbytes)
         return self.simulation.nbytes + self._scene.python_bytes + self.start.nbytes + level
 
     def load_level(
@@ -158,6 +159,11 @@ class World:
         self.simulation = simulation
         self.checkpoint()
         return report
+
+    def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report | None:
+        """Cuts rects out of the level, and then joins solids to it. Gives the new `report`."""
+        self.step(0, erase=erase, fill=fill, select=())
+        return self.report
 
     def add(self, *bodies: Body | Fields) -> list[str]:
         """Adds all of the bodies or none, and gives their ids."""
@@ -192,11 +198,8 @@ class World:
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
-        plain = {
-            name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
-            for name, value in changes.items()
-        }
-        change_body(self._scene, self._slot(id), plain)
+        old = self.body(id)
+        replace_body(self._scene, self._slot(id), old, changed_body(old, changes))
         self.simulation.version += 1
         return self.body(id)
 
@@ -206,7 +209,7 @@ class World:
 
     def state(self, select: Sequence[str] | None = None) -> State:
         self._scene.check_ids("select", select or ())
-        return state_of(self._scene, select, [])
+        return state_of(self._scene, select, None, [], [], [], [])
 
     def step(
         self,
@@ -215,13 +218,22 @@ class World:
         elapsed: float | None = None,
         inputs: Mapping[str, Input | Fields] | None = None,
         until: Layers | Sequence[str] = (),
-        select: Sequence[str] | None = None,
+        select: Sequence[str] | Fields | None = None,
         expect_tick: int | None = None,
+        remove: Sequence[str] | None = None,
+        add: Sequence[Body | Fields] | None = None,
+        update: Mapping[str, Fields] | None = None,
+        erase: Sequence[Sequence[float]] | None = None,
+        fill: Sequence[Solid | Fields] | None = None,
+        queries: Sequence[Query | Fields] | None = None,
     ) -> State:
-        """Runs `ticks` (1 by default) or `elapsed` seconds. See `Step`."""
+        """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries."""
         fields: dict[str, Any] = {"ticks": ticks, "inputs": inputs or {}, "select": select}
         if not (elapsed is None and expect_tick is None and isinstance(until, tuple) and not until):
             fields.update(elapsed=elapsed, until=until, expect_tick=expect_tick)  # defaults are quicker left out
+        if not (remove is None and add is None and update is None and erase is None and fill is None and not queries):
+            more = {"remove": remove, "add": add, "update": update, "erase": erase, "fill": fill, "queries": queries}
+            fields |= {name: value for name, value in more.items() if value is not None}
         with validating():
             step = check_step(fields)
         run = Run(self.simulation, self.limits, step)
@@ -234,9 +246,9 @@ class World:
         plans: Sequence[Sequence[Move | Fields]],
         *,
         until: Layers | Sequence[str] = (),
-        select: Sequence[str] | None = None,
+        select: Sequence[str] | Fields | None = None,
     ) -> list[State]:
-        """Runs each plan, a list of `{ticks, inputs}`, on a copy. Each state has the events of its whole plan."""
+        """Runs each plan, a list of `{ticks, inputs}` with any edits, on a copy. A state has all events of its plan."""
         with validating():
             trial = Trial(
                 self.simulation, self.limits, Rollout.model_validate({"plans": plans, "until": until, "select": select})

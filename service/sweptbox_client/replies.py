@@ -1,15 +1,16 @@
 """What the server's replies hold, beyond the definitions of the core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import OMIT_NONE, State
+from sweptbox.definitions.steps import State
+from sweptbox.definitions.values import OMIT_NONE
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,29 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """What one query found."""
+
+    hits: list[Hit]
+
+
+# An `Answer` on the wire, and its hits in Python, as a local world gives them.
+Hits = Annotated[
+    list[Hit],
+    BeforeValidator(lambda answer: answer["hits"] if isinstance(answer, dict) else answer),
+    PlainSerializer(Answer, return_type=Answer),
+]
+
+
+@dataclass(frozen=True)
 class WorldState(State):
-    """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation."""
+    """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
+
+    `added` and `removed` are the ids that came and went in a step, and `results` the answers to its queries.
+    """
 
     id: str
+    results: list[Hits] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -102,13 +122,6 @@ class Ids:
     """The ids of the new bodies, in the order given."""
 
     ids: list[str]
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What one query found."""
-
-    hits: list[Hit]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
-from sweptbox.definitions.levels import Report
+from sweptbox.definitions.levels import Report, Solid
 from sweptbox.definitions.queries import Hit, Query, RayHits
 from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
@@ -20,6 +20,12 @@ from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
 
 Names = Sequence[str]
+Fields = Mapping[str, Any]
+
+
+def _typed(queries: Sequence[Query | Fields]) -> list[Any]:
+    """Queries as plain data. A model's `type` is a default, which the codec would leave out."""
+    return [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]
 
 
 class RemoteWorld:
@@ -71,6 +77,10 @@ class RemoteWorld:
         """The report on the level, with its edges."""
         return read(Outline, self._send("level", "GET", "/level"))
 
+    def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report:
+        """Cuts rects out of the level, and then joins solids to it. Gives the new report."""
+        return read(Report, self._send("edit_level", "PATCH", "/level", {"erase": erase, "fill": fill}))
+
     def step(
         self,
         ticks: int | None = None,
@@ -78,11 +88,23 @@ class RemoteWorld:
         elapsed: float | None = None,
         inputs: Mapping[str, Input | Mapping[str, Any]] | None = None,
         until: Names | None = None,
-        select: Names | None = None,
+        select: Names | Fields | None = None,
         expect_tick: int | None = None,
+        remove: Names | None = None,
+        add: Sequence[Body | Fields] | None = None,
+        update: Mapping[str, Fields] | None = None,
+        erase: Sequence[Sequence[float]] | None = None,
+        fill: Sequence[Solid | Fields] | None = None,
+        queries: Sequence[Query | Fields] | None = None,
     ) -> WorldState:
-        """Runs `ticks` (1 by default) or `elapsed` seconds. With `expect_tick`, it is safe to send again."""
+        """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries.
+
+        With `expect_tick`, it is safe to send again.
+        """
         fields = given(ticks=ticks, elapsed=elapsed, inputs=inputs, until=until, select=select, expect_tick=expect_tick)
+        fields |= given(
+            remove=remove, add=add, update=update, erase=erase, fill=fill, queries=queries and _typed(queries)
+        )
         return read(WorldState, self._send("step", "POST", "/step", fields))
 
     def rollout(
@@ -90,7 +112,7 @@ class RemoteWorld:
         plans: Sequence[Sequence[Move | Mapping[str, Any]]],
         *,
         until: Names | None = None,
-        select: Names | None = None,
+        select: Names | Fields | None = None,
     ) -> list[WorldState]:
         """Runs each plan on its own copy of the world."""
         reply = self._send("rollout", "POST", "/rollout", given(plans=plans, until=until, select=select))
@@ -98,7 +120,7 @@ class RemoteWorld:
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
         """The hits of each query."""
-        fields = {"queries": [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]}
+        fields = {"queries": _typed(queries)}
         return [answer.hits for answer in read(replies.Answers, self._send("query", "POST", "/query", fields)).results]
 
     def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
@@ -118,8 +140,12 @@ class RemoteWorld:
         """The state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
         return read(Sighting, self._send("watch", "GET", "/watch", given(after=after, select=select)))
 
+    def checkpoint(self) -> None:
+        """Makes the present the point that `reset` goes back to."""
+        self._send("checkpoint", "POST", "/checkpoint")
+
     def reset(self) -> WorldState:
-        """Goes back to just after creation or the last `load_level`."""
+        """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
         return read(WorldState, self._send("reset", "POST", "/reset"))
 
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:

@@ -44,9 +44,9 @@ def test_calling_an_inner_kernel_from_python_raises():
 
 def test_the_state_is_an_array_for_each_field_and_axis():
     worlds = Table(World, 3, count=2)
-    reserve_bodies(worlds, 5)
+    reserve_bodies(worlds, 8)
     centres = worlds["colliders"]["centre"]
-    assert centres.shape == (2, 5, 3) and centres[1, :, 2].flags.c_contiguous
+    assert centres.shape == (2, 8, 3) and centres[1, :, 2].flags.c_contiguous
 
     def last_height(worlds: Span[World]):
         return worlds[1].colliders[4].centre[2]

@@ -209,3 +209,42 @@ def test_a_once_body_reports_one_thing_and_no_exit_stands_alone(solver):
     assert len([kind for kind, body, _ in reported if body == "brick" and kind != "exit"]) == 1
     entered, left = (sorted(pair for kind, *pair in reported if kind == wanted) for wanted in ("enter", "exit"))
     assert entered == left
+
+
+@pytest.mark.parametrize("as_bodies", [False, True])
+def test_a_body_that_outgrows_a_crawlway_can_crouch_again_or_walk_out_and_stand(solver, as_bodies):
+    slabs = [GROUND, [-200, -17, 260, 1]]
+    bodies = [box(f"slab{n}", *slab, **FIXED) for n, slab in enumerate(slabs) if as_bodies]
+    world = make(walker(0, -6), *bodies, solids=[] if as_bodies else slabs, g=G, solver=solver)
+    world.step()
+    world.step(update={"a": {"size": [12, 38]}})
+    crouched = world.clone().step(30, update={"a": {"size": [12, 12]}})
+    assert crouched.bodies["a"].position == near([0, -6]) and crouched.events == []
+    world.step(30, inputs={"a": RIGHT})
+    state = world.step()
+    assert state.bodies["a"].position[1] == near(-19) and state.events == []
+
+
+def test_a_ball_that_is_resized_on_a_slope_does_not_creep(solver):
+    world = make(ball("a", [0, -30], 8), solids=[polygon([-99, 99], [99, -99], [99, 99])], g=G, solver=solver)
+    rest = after(world, 60).position
+    for radius in (4, 8) * 5:
+        world.step(update={"a": {"radius": radius}})
+    assert after(world).position == near(rest, 1e-6)
+
+
+@each_shape
+@pytest.mark.parametrize("speed", [60, 280, 900])
+def test_a_walker_keeps_to_steep_stairs_on_the_way_down(solver, shape, speed):
+    stairs = [[-99, 8 * n, 99 + 8 * n, 8] for n in range(9)] + [[-99, 72, 3000, 8]]
+    world = make(walker(-20, -6, shape, step_up=8, speed=speed), solids=stairs, g=G, solver=solver)
+    path = trace(world, 120, a=RIGHT)
+    assert all(body.on_ground for body in path) and path[-1].position[1] == near(66)
+
+
+def test_a_fast_crusher_throws_no_crate_out_of_a_stack(solver):
+    stack = [box(f"crate{n}", -5, -10 * (n + 1), 10, 10) for n in range(5)]
+    world = make(box("ram", -30, -130, 60, 30, velocity=[0, 600], **FIXED), *stack, solids=[GROUND], g=G, solver=solver)
+    for _ in range(30):
+        world.step()
+        assert world.positions[1:, 1].min() > -100

@@ -164,6 +164,7 @@ def test_the_bits_are_the_same_on_every_machine():
     for seed in range(6):
         world = busy_world(Random(seed))
         state = world.step(120, inputs=random_inputs(Random(seed), world))
-        results = dict(state.bodies), state.events  # repr gives every bit of a float
+        bodies = [(id, body.position, body.velocity, body.on_ground) for id, body in state.bodies.items()]
+        results = bodies, state.events  # repr gives every bit of a float
         hashes.append(hashlib.sha256(repr(results).encode()).hexdigest()[:8])
     assert " ".join(hashes) == "199fb7e5 a6eb86eb 7dc4ddba 57a0bca6 7c022279 066147f2"

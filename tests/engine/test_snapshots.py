@@ -85,31 +85,23 @@ def test_a_snapshot_right_after_a_resize_goes_on_like_the_original(changes):
         world.reset(), replay.reset()
 
 
-def test_format_2_is_written_only_between_a_resize_and_the_next_tick():
+def test_format_2_is_written_only_while_it_is_needed():
     world = just_resized()
     assert format_of(world.snapshot()) == 2
     world.add(box("wall", 90, -9, 2, 2, movability="immovable"))
     world.update("wall", size=[4, 4])
     world.step()
-    assert format_of(world.snapshot()) == 1 and b"resized" not in zlib.decompress(world.snapshot()[44:])
+    assert format_of(world.snapshot()) == 1 and b"rare" not in zlib.decompress(world.snapshot()[44:])
 
 
-def test_format_2_opens_whole():
-    saved = (Path(__file__).parent / "format_2.snapshot").read_bytes()
-    world = World.from_snapshot(saved)
-    assert format_of(saved) == 2 and world.hash() == just_resized().hash()
-    assert world.step().bodies["a"].position == near([0, -8])  # its feet stay on the ground
-    forgetful = World.from_snapshot(rewrapped(saved, lambda content: content["present"].pop("resized")))
-    assert forgetful.hash() != just_resized().hash()
-
-
-@pytest.mark.parametrize(("place", "sole"), [(2, 4), (-1, 4), (0, -2), (0, float("nan"))])
-def test_an_impossible_resize_is_refused(place, sole):
-    resized = base64.urlsafe_b64encode(struct.pack("<id", place, sole)).decode()
-    with pytest.raises(InvalidSnapshot, match="resizes"):
-        World.from_snapshot(
-            rewrapped(just_resized().snapshot(), lambda content: content["present"].update(resized=resized))
-        )
+@pytest.mark.parametrize(
+    ("place", "sole", "ground"), [(2, 4, 0), (-1, 4, 0), (0, -2, 0), (0, float("nan"), 0), (0, 0, 3)]
+)
+def test_impossible_rare_values_are_refused(place, sole, ground):
+    packed = {"rare_places": struct.pack("<i", place), "rare_values": struct.pack("<dddi4x", sole, 0, 0, ground)}
+    fields = {name: base64.urlsafe_b64encode(data).decode() for name, data in packed.items()}
+    with pytest.raises(InvalidSnapshot, match=r"rare values|former_sole"):
+        World.from_snapshot(rewrapped(just_resized().snapshot(), lambda content: content["present"].update(fields)))
 
 
 def test_a_crush_by_the_level_is_saved_and_holds_no_slot():

@@ -1,12 +1,15 @@
 """Bodies and their parts."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import orjson
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from sweptbox.definitions.values import (
     EVERY_LAYER,
+    OMIT_NONE,
     Amount,
     Count,
     Definition,
@@ -17,16 +20,26 @@ from sweptbox.definitions.values import (
     Shaped,
     Share,
     Vector,
+    omitted_if,
     one_message,
 )
 
 DEFAULT_JUMP_SPEED = 650.0
+MOST_IGNORED, MOST_DATA_BYTES, MOST_DATA_DEPTH = 64, 1024, 32
 # Naming one field of a pair in a change clears the other.
 ALTERNATIVES = {"size": "radius", "radius": "size", "jump_speed": "jump_height", "jump_height": "jump_speed"}
+
+
+def _check_rotation(rotation: Any) -> Any:
+    if isinstance(rotation, tuple) and sum(part * part for part in rotation) < 1e-12:
+        raise ValueError("it is a quaternion of length zero; [0, 0, 0, 1] is no rotation")
+    return rotation
+
 
 Rotation = Annotated[
     Number | tuple[Number, Number, Number, Number],
     one_message("give degrees in 2D, or a quaternion [x, y, z, w] in 3D"),
+    AfterValidator(_check_rotation),
 ]
 Damping = Annotated[
     Share | Annotated[tuple[Share, ...], Field(min_length=2, max_length=3)],
@@ -34,8 +47,43 @@ Damping = Annotated[
 ]
 
 
-class Controller(Definition):
-    """Lets a body take inputs."""
+Turn = Literal["wall", "ledge"]
+Turns = Annotated[
+    Turn | Literal["both"] | Annotated[tuple[Turn, ...], Field(max_length=2)],
+    one_message('give "wall", "ledge", "both", or a list of the first two'),
+]
+
+
+def _depth(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return 0 if parts is None else 1 + max(map(_depth, parts), default=0)
+
+
+def _plain_json(value: Any) -> Any:
+    """A copy of a small JSON value, which both encodings can carry."""
+    try:
+        text = orjson.dumps(value, option=orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME)
+        if len(text) > MOST_DATA_BYTES:
+            raise ValueError(f"it takes {len(text):,} bytes as JSON, and the limit is {MOST_DATA_BYTES:,}")
+        json.dumps(value, allow_nan=False)  # orjson would write null
+    except TypeError as error:
+        raise ValueError(f"it is not JSON: {error}") from None
+    if _depth(copy := orjson.loads(text)) > MOST_DATA_DEPTH:
+        raise ValueError(f"it is nested more than {MOST_DATA_DEPTH} deep")
+    return copy
+
+
+class Walk(Definition):
+    """How a body walks by itself."""
+
+    move: Vector
+    """The direction in which it sets out, as an input's `move`."""
+    turn_at: Turns = ("wall", "ledge")
+    """Where it turns round."""
+
+
+class Handling(Definition):
+    """How a controlled body answers its inputs."""
 
     speed: Amount = 280.0
     """Units per second at a full `move`."""
@@ -45,8 +93,6 @@ class Controller(Definition):
     """Upward speed of a jump: 650, unless `jump_height` is given."""
     jump_height: Amount | None = None
     """How high a jump rises, instead of `jump_speed`."""
-    boosts: Count = 0
-    """How many jumps in mid-air are left."""
     coyote_time: Amount = 0.1
     """Seconds after walking off the ground in which a jump still works."""
     jump_buffer: Amount = 0.1
@@ -55,23 +101,64 @@ class Controller(Definition):
     """A rising body that clips a ceiling's corner by no more than this is nudged past it."""
     step_up: Amount = 0.0
     """A walking body climbs a ledge no higher than this."""
+    deceleration: Annotated[Amount, omitted_if(0)] = 0.0
+    """With an `acceleration`: units per second squared by which it brakes toward `move * speed`."""
+    wall_jump: Annotated[tuple[Amount, Amount] | None, OMIT_NONE] = None
+    """[away, up] speeds of a `jump` against a wall in the air."""
+
+    @model_validator(mode="after")
+    def _one_jump(self) -> Self:
+        if self.jump_speed is not None and self.jump_height is not None:
+            raise ValueError("give jump_speed or jump_height, not both")
+        return self
+
+
+class Controller(Handling):
+    """Lets a body take inputs."""
+
+    boosts: Count = 0
+    """How many jumps in mid-air are left."""
+    patrol: Annotated[Walk | None, OMIT_NONE] = None
+    """Makes it walk by itself. It then takes no inputs."""
 
     @model_validator(mode="after")
     def _settle_jump(self) -> Self:
-        if self.jump_speed is not None and self.jump_height is not None:
-            raise ValueError("give jump_speed or jump_height, not both")
         if self.jump_speed is None and self.jump_height is None:
             object.__setattr__(self, "jump_speed", DEFAULT_JUMP_SPEED)
         return self
 
 
+class ZoneHandling(Handling):
+    """The settings of a controller that a zone replaces. Those that are left out stay the body's own."""
+
+    deceleration: Amount = 0.0
+    wall_jump: tuple[Amount, Amount] | None = None
+
+    @model_serializer(mode="wrap")
+    def _only_given(self, handler: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # keeps the schema
+        return {name: value for name, value in handler(self).items() if name in self.model_fields_set}
+
+
+class Zone(Definition):
+    """Values that replace a body's own while it overlaps a trigger."""
+
+    gravity_scale: Annotated[Number | None, OMIT_NONE] = None
+    damping: Annotated[Damping | None, OMIT_NONE] = None
+    acceleration: Annotated[Vector | None, OMIT_NONE] = None
+    controller: Annotated[ZoneHandling | None, OMIT_NONE] = None
+    grab: Flag = False
+    """Acts only from when `move` points along gravity's axis, until the body jumps or leaves."""
+
+
 class Patrol(Definition):
-    """Takes an immovable from its position through the points and back the same way, for ever."""
+    """Takes an immovable from its position through the points."""
 
     points: Annotated[tuple[Vector, ...], Field(min_length=1, max_length=10_000)]
     """Positions in world coordinates."""
     speed: Amount
     """Units per second."""
+    mode: Annotated[Literal["back", "loop", "once"], omitted_if("back")] = "back"
+    """At the last point it goes back the same way, goes straight to where it began, or stays."""
 
 
 class Body(Shaped):
@@ -117,6 +204,14 @@ class Body(Shaped):
     """A route for an immovable to follow."""
     controller: Controller | None = None
     """Lets it take inputs; {} gives the defaults."""
+    zone: Annotated[Zone | None, OMIT_NONE] = None
+    """On a trigger: what it replaces in the bodies that it notices and overlaps."""
+    surface_velocity: Annotated[Vector | None, Field(exclude_if=lambda velocity: not any(velocity or ()))] = None
+    """On an immovable: it carries what stands on it as if it moved at this velocity."""
+    ignore: Annotated[tuple[Id, ...], Field(max_length=MOST_IGNORED, fail_fast=True), omitted_if(())] = ()
+    """Ids of bodies that it does not notice. They need not exist."""
+    data: Annotated[Any, AfterValidator(_plain_json), OMIT_NONE] = None
+    """Any JSON of up to 1,024 bytes, which is kept and never read."""
 
     @model_validator(mode="after")
     def _settle_defaults(self) -> Self:
@@ -126,9 +221,17 @@ class Body(Shaped):
             object.__setattr__(self, "events", self.trigger or self.once)
         if self.path and self.movability != "immovable":
             raise ValueError('only an immovable follows a path: set movability to "immovable"')
-        if isinstance(self.rotation, tuple) and sum(part * part for part in self.rotation) < 1e-12:
-            raise ValueError("rotation is a quaternion of length zero; [0, 0, 0, 1] is no rotation")
+        if self.zone and not self.trigger:
+            raise ValueError("only a trigger can be a zone: set trigger to true")
+        if any(self.surface_velocity or ()) and (self.movability != "immovable" or self.trigger):
+            raise ValueError('only a solid has a surface_velocity: set movability to "immovable", and trigger to false')
+        if self.controller and self.controller.patrol and self.movability == "immovable":
+            raise ValueError("an immovable meets no wall or ledge, so it cannot patrol: give it a path instead")
         return self
+
+
+def takes_inputs(controller: Controller | None) -> bool:
+    return controller is not None and controller.patrol is None
 
 
 def merge_fields(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,12 +12,13 @@ Item = TypeVar("Item")
 Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
 Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
 Format = Literal["ascii", "csv", "tiled", "ldtk", "lua"]
+Rect = tuple[Number, Number, Length, Length]
 
 
 class Solid(Definition):
     """A rectangle or a polygon that is part of the level."""
 
-    rect: tuple[Number, Number, Length, Length] | None = None
+    rect: Rect | None = None
     """[left, top, width, height]. Give this or `polygon`."""
     polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3, fail_fast=True)] | None = None
     """Corners as [x, y], in either direction. It may be concave. Give this or `rect`."""

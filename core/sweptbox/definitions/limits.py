@@ -33,6 +33,8 @@ class Limits(Definition):
     """Bodies in a world."""
     max_queries: PositiveInt = 100_000
     """Queries in one call."""
+    max_edits: PositiveInt = 10_000
+    """Edits in one step or rollout: ids, bodies, rects and solids."""
     max_picture_pixels: PositiveInt = 4096
     """Pixels along the longer side of a picture."""
 
@@ -49,6 +51,7 @@ LOCAL_LIMITS = Limits(
     max_ticks=2**53,
     max_body_ticks=2**62,
     max_plans=2**53,
+    max_edits=2**53,
     max_results=2**53,
     max_queries=2**53,
     max_bodies=2**28,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sweptbox.definitions.steps import OMIT_NONE
-from sweptbox.definitions.values import EVERY_LAYER, Amount, Definition, Flag, Id, Layers, Shaped, Vector
+from sweptbox.definitions.bodies import Rotation
+from sweptbox.definitions.values import EVERY_LAYER, OMIT_NONE, Amount, Definition, Flag, Id, Layers, Shaped, Vector
 
 
 class Filter(Definition):
@@ -40,7 +40,14 @@ class Ray(Cast):
     type: Literal["ray"] = "ray"
 
 
-class Sweep(Cast, Shaped):
+class Probe(Shaped):
+    """The box or sphere of a query."""
+
+    rotation: Annotated[Rotation | None, OMIT_NONE] = None
+    """About its centre. 2D: degrees, +x toward +y. 3D: a quaternion [x, y, z, w]."""
+
+
+class Sweep(Cast, Probe):
     """What a moving box or sphere meets. A hit's `point` is the shape's centre at the impact."""
 
     type: Literal["sweep"] = "sweep"
@@ -59,7 +66,7 @@ class Point(Located):
     type: Literal["point"] = "point"
 
 
-class Overlap(Located, Shaped):
+class Overlap(Located, Probe):
     """What a box or sphere overlaps."""
 
     type: Literal["overlap"] = "overlap"

@@ -1,14 +1,31 @@
-"""What a step takes and gives."""
+"""What a step takes and gives.
+
+The fields that bodies and events have gained since the first release take no part in comparisons.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from sweptbox.definitions.values import Amount, Count, Definition, Flag, Id, Layers, Tick, Vector
+from sweptbox.definitions.edits import Edits
+from sweptbox.definitions.levels import Many
+from sweptbox.definitions.queries import Hit, Query
+from sweptbox.definitions.values import (
+    EVERY_LAYER,
+    OMIT_NONE,
+    Amount,
+    Count,
+    Definition,
+    Flag,
+    Id,
+    Layers,
+    Tick,
+    Vector,
+)
 
-OMIT_NONE = Field(exclude_if=lambda value: value is None)
+Kind = TypeVar("Kind", bound=type)
 
 
 class Input(Definition):
@@ -26,8 +43,8 @@ class Input(Definition):
     """Fall through the one-way solid underfoot."""
 
 
-class Move(Definition):
-    """Some ticks with the same inputs: one part of a plan."""
+class Move(Edits):
+    """Edits, and then some ticks with the same inputs: one part of a plan."""
 
     ticks: Count = 1
     """How many ticks to run."""
@@ -35,17 +52,35 @@ class Move(Definition):
     """Inputs by the id of a controlled body."""
 
 
+class Choice(Definition):
+    """Picks the bodies to report by what they are. A body must meet both conditions."""
+
+    layers: Layers = EVERY_LAYER
+    """Only the bodies on one of these layers."""
+    changed: Flag = False
+    """Only the bodies that were added, updated or moved, or whose state is otherwise new."""
+
+
+def _kind_of_selection(value: Any) -> str:
+    return "object" if isinstance(value, Mapping | Choice) else "ids"
+
+
+Selection = Annotated[
+    Annotated[tuple[Id, ...], Tag("ids")] | Annotated[Choice, Tag("object")], Discriminator(_kind_of_selection)
+]
+
+
 class Watch(Definition):
     """When a run ends early, and what it reports."""
 
     until: Layers = ()
     """End after a tick with an `enter`, `hit` or `crush` whose `body` is on one of these layers."""
-    select: tuple[Id, ...] | None = None
-    """The bodies to report; all by default."""
+    select: Selection | None = None
+    """The bodies to report, as ids or as `{layers, changed}`; all by default."""
 
 
-class Step(Watch):
-    """Runs a world forward."""
+class Step(Edits, Watch):
+    """Edits a world, runs it forward, and asks about it."""
 
     ticks: Count | None = None
     """How many ticks to run: 1, unless `elapsed` is given."""
@@ -55,6 +90,8 @@ class Step(Watch):
     """Inputs by the id of a controlled body."""
     expect_tick: Tick | None = None
     """Run only if the world is at this tick. An exact repeat of the last step gets the same reply again."""
+    queries: Many[Query] = ()
+    """Questions to answer after the last tick."""
 
     @model_validator(mode="after")
     def _one_clock(self) -> Self:
@@ -67,12 +104,32 @@ class Rollout(Watch):
     """Tries plans, each on its own copy of a world."""
 
     plans: tuple[tuple[Move, ...], ...]
-    """Each plan is a list of `{ticks, inputs}`."""
+    """Each plan is a list of `{ticks, inputs}`, which may also hold the edits of a step."""
 
 
+def _opens_old_pickles(kind: Kind) -> Kind:
+    """Lets a dataclass with slots open a pickle that lacks its later fields."""
+
+    def set_state(self: Any, values: list[Any]) -> None:
+        own = fields(self)
+        if len(values) < len(own):  # a subclass's own fields come before those that are keywords only
+            own = tuple(sorted(own, key=lambda each: each.kw_only is True))
+        for place, each in enumerate(own):
+            later = each.default_factory() if callable(each.default_factory) else each.default
+            object.__setattr__(self, each.name, values[place] if place < len(values) else later)
+
+    kind.__setstate__ = set_state  # type: ignore[attr-defined]
+    return kind
+
+
+@_opens_old_pickles
 @dataclass(frozen=True, slots=True)
 class BodyState:
-    """Where a body is and what it touches. `boosts` is how many a controlled body has left."""
+    """Where a body is and what it touches.
+
+    A controlled body also has how many `boosts` are left, whether a `jump` would work, the normal of a wall that it
+    touches, and the id of the body that it stands on, which is null for the level or the air.
+    """
 
     position: tuple[float, ...]
     velocity: tuple[float, ...]
@@ -80,22 +137,34 @@ class BodyState:
     on_wall: bool
     on_ceiling: bool
     boosts: Annotated[int | None, OMIT_NONE] = None
+    can_jump: Annotated[bool | None, OMIT_NONE] = field(default=None, compare=False)
+    wall_normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = field(default=None, compare=False)
+    ground: Annotated[str | None, OMIT_NONE] = field(default=None, compare=False)
 
 
+@_opens_old_pickles
 @dataclass(frozen=True, slots=True)
 class Event:
-    """`body` noticed `other`, which is null for the level. The `normal` of a hit points at `body`."""
+    """`body` noticed `other`, which is null for the level.
+
+    The `normal` of a hit points at `body`, and its `point` is the middle of where the two touch.
+    """
 
     type: Literal["enter", "exit", "hit", "crush"]
     tick: int
     body: str
     other: str | None
     normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
+    point: Annotated[tuple[float, ...] | None, OMIT_NONE] = field(default=None, compare=False)
 
 
+@_opens_old_pickles
 @dataclass(frozen=True, slots=True)
 class State:
-    """A world after a step. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation."""
+    """A world after a step. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
+
+    `added` and `removed` are the ids that came and went in the step, and `results` the hits of each of its queries.
+    """
 
     tick: int
     time: float
@@ -103,3 +172,6 @@ class State:
     stopped: Literal["until", "events"] | None
     bodies: Mapping[str, BodyState]
     events: Sequence[Event]
+    added: list[str] = field(default_factory=list, kw_only=True)
+    removed: list[str] = field(default_factory=list, kw_only=True)
+    results: list[list[Hit]] = field(default_factory=list, kw_only=True)

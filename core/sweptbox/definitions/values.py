@@ -57,6 +57,22 @@ class Definition(BaseModel):
         json_schema_serialization_defaults_required=True,
     )
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Opens a pickle. One from an earlier release lacks the fields that were added since."""
+        fields, stored = type(self).model_fields, state["__dict__"]
+        if len(stored) < len(fields):
+            defaults = {name: field.get_default(call_default_factory=True) for name, field in fields.items()}
+            state = state | {"__dict__": defaults | stored}
+        super().__setstate__(state)
+
+
+def omitted_if(default: Any) -> Any:
+    """Leaves a field out of dumps while it holds its default, since the first clients refuse fields that they lack."""
+    return Field(exclude_if=lambda value: value == default)
+
+
+OMIT_NONE = omitted_if(None)
+
 
 Model = TypeVar("Model", bound=Definition)
 
@@ -64,13 +80,14 @@ Model = TypeVar("Model", bound=Definition)
 def rebuild(like: Model, fields: dict[str, Any], given: set[str]) -> Model:
     """Makes a model of the same class from all its fields, unchecked, in a third of the time of `model_copy`."""
     model = object.__new__(type(like))
-    model.__setstate__(
+    BaseModel.__setstate__(
+        model,
         {
             "__dict__": fields,
             "__pydantic_fields_set__": given,
             "__pydantic_extra__": like.__pydantic_extra__ and dict(like.__pydantic_extra__),
             "__pydantic_private__": like.__pydantic_private__ and dict(like.__pydantic_private__),
-        }
+        },
     )
     return model
 

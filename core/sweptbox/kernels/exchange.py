@@ -36,7 +36,8 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
 
 
 @inlined
-def _read(world: World, slot: int, reading: Reading) -> None:
+def _read(world: World, slot: int, reading: Reading) -> bool:
+    """Reads a body, and says whether it names another as its ground."""
     body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
     position = body.centre - dynamics.offset
     for axis in range(len(position)):
@@ -49,25 +50,30 @@ def _read(world: World, slot: int, reading: Reading) -> None:
         _read_control(world, body, reading)
     reading.on_ground, reading.on_wall, reading.on_ceiling = motion.on_ground, motion.on_wall, motion.on_ceiling
     reading.alive, reading.active = body.alive, body.active
+    return dynamics.controlled and reading.ground >= 0
 
 
 @Entry
 def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]) -> int:
-    """Reads the same number of slots of each world. A negative slot is padding, and its reading is left as it is."""
-    width = len(slots) // len(worlds)
+    """Reads the same number of slots of each world. A negative slot is padding, and its reading is left as it is.
+
+    Gives how many name a body as their ground.
+    """
+    width, standing = len(slots) // len(worlds), 0
     for number in range(len(worlds)):
         for item in range(number * width, (number + 1) * width):
             if slots[item] >= 0:
-                _read(worlds[number], slots[item], readings[item])
-    return len(slots)
+                standing += _read(worlds[number], slots[item], readings[item])
+    return standing
 
 
 @Entry
 def take_all_readings(worlds: Span[World], readings: Span[Reading]) -> int:
-    """Reads every slot of one world."""
+    """Reads every slot of one world, and gives how many name a body as their ground."""
+    standing = 0
     for slot in range(len(readings)):
-        _read(worlds[0], slot, readings[slot])
-    return len(readings)
+        standing += _read(worlds[0], slot, readings[slot])
+    return standing
 
 
 @Entry

@@ -67,10 +67,12 @@ def _undo(world: World, scratch: Scratch) -> None:
 @inlined
 def _tidy(world: World, scratch: Scratch) -> None:
     """Freezes the bodies that went too far or too fast, and gets off the carriers that are gone."""
+    world.unsettled = False
     for item in range(world.roster_count):
         slot = world.roster[item]
         body, motion, offset = world.colliders[slot], world.motions[slot], world.dynamics[slot].offset
-        motion.unsettled = False
+        motion.unsettled = motion.outgrown
+        world.unsettled |= motion.outgrown
         if has_escaped(world, body):
             body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
             motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
@@ -80,7 +82,6 @@ def _tidy(world: World, scratch: Scratch) -> None:
         motion = world.motions[world.roster[item]]
         if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
             motion.carrier = NOBODY
-    world.unsettled = False
 
 
 @kernel

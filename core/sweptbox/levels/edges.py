@@ -60,7 +60,8 @@ def merge(edges: Floats, *, cancel: bool) -> Floats:
     levels = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
     line, start, end = _cover(x0[upright], y0[upright], y1[upright], len(ys), cancel)
     uprights = np.column_stack([xs[line], ys[start], xs[line], ys[end]])
-    slanted = ~(level | upright)
+    if not (slanted := ~(level | upright)).any():
+        return stack([levels, uprights])
     return stack([levels, uprights, _join((y0 * len(xs) + x0)[slanted], (y1 * len(xs) + x1)[slanted], xs, ys)])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
@@ -54,7 +54,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if not any(body.controller for body in bodies):
+    if not any(takes_inputs(body.controller) for body in bodies):
         marker = MARKERS.get(description.format, "an object or entity named player")
         description.warn(f"The level has no player: add {marker}, or give player.position.")
     report = Report(description.format, bounds, len(edges), description.solid_from, description.warnings)

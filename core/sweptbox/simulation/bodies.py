@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
-from sweptbox.definitions.bodies import Body, merge_fields
+from sweptbox.definitions.bodies import Body, Controller, merge_fields
 from sweptbox.definitions.values import LARGEST, rebuild
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.data.state import MOVED_TOO
@@ -18,8 +19,8 @@ from sweptbox.simulation.results import readings_of
 from sweptbox.simulation.scene import Scene
 
 PRESENT = ("position", "velocity", "active", "boosts")
-HELD_INPUTS = ("move", "steering", "jump", "boost", "cut_jump", "drop", "since_jump")
-FOOTING = ("on_ground", "on_wall", "on_ceiling", "supported", "carrier", "travelled")
+HELD_INPUTS = ("move", "steering", "jump", "boost", "cut_jump", "drop", "since_jump", "kicked", "grabbing", "let_go")
+FOOTING = ("on_ground", "on_wall", "on_ceiling", "supported", "carrier", "travelled", "outgrown")
 
 
 def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
@@ -45,24 +46,34 @@ def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
     return bodies
 
 
-def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
-    """Changes a body. What the changes do not name stays as it is: held inputs, footing, and progress along a path."""
-    (old,) = whole_bodies(scene, [slot])
+def changed_body(old: Body, changes: Mapping[str, Any]) -> Body:
+    """A whole body with changes laid over it."""
     fields = vars(old) | {"controller": old.controller and vars(old.controller)}
     if old.events == (old.trigger or old.once):  # it follows the default, so a new trigger starts to report
         del fields["events"]
+    plain = {
+        name: it.model_dump(exclude_unset=True) if isinstance(it, BaseModel) else it for name, it in changes.items()
+    }
     with validating():
-        body = Body.model_validate(merge_fields(fields, changes))
+        body = Body.model_validate(merge_fields(fields, plain))
     if body.id not in (old.id, None):
         raise InvalidInput(f"id: a body cannot be renamed; remove {old.id!r} and add {body.id!r}")
-    templates = scene.admit([body], replacing=slot)
+    return body
 
+
+def _heading(controller: Controller) -> tuple[float, ...] | None:
+    return controller.patrol.move if controller.patrol else None
+
+
+def replace_body(scene: Scene, slot: int, old: Body, body: Body) -> None:
+    """Stores a changed body. What it does not define stays as it is: held inputs, footing, progress on a path."""
+    templates = scene.admit([body], (slot,))
     record, dtype = encode(templates[0], scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
     before, records, origin = type(record)(), np.frombuffer(record, dtype), (0.0,) * scene.dimensions
     read_bodies[scene.dimensions](scene.table.records, np.array([slot], np.int64), np.frombuffer(before, dtype))
     record.dynamics.placed[:], record.motion.velocity[:] = body.position or origin, body.velocity or origin
     place_bodies[scene.dimensions](records)
-    if old.controller and body.controller:
+    if old.controller and body.controller and _heading(old.controller) == _heading(body.controller):
         _carry_over(HELD_INPUTS, before.control, record.control)
     stays = (body.position, body.offset, body.path) == (old.position, old.offset, old.path)
     if stays:
@@ -70,6 +81,7 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
         record.control.since_ground = before.control.since_ground
         if body.movability == old.movability:
             _carry_over(FOOTING, before.motion, record.motion)
+            _carry_over(("wall_normal", "ground"), before.control, record.control)
     resized, pending = (body.size, body.radius) != (old.size, old.radius), before.motion.former_sole
     if (resized or pending) and body.movability != "immovable":
         sole = before.collider.extent[scene.table.record.vertical]

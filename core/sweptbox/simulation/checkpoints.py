@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from sweptbox.simulation.templates import Template
 FAR = 1e15  # no position, speed or path reaches this
 # Each span of a world that has an item for every body, and its part of a `BodyRecord`.
 COMPONENTS = {"colliders": "collider", "motions": "motion", "dynamics": "dynamics", "controls": "control"}
-# A body's saved values: (component, field) -> type, least, greatest. Snapshots pack them in this order.
-SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
+Saved = dict[tuple[str, str], tuple[str, float, float]]  # (component, field) -> type, least, greatest
+# A body's saved values. Snapshots pack them in this order.
+SAVED: Saved = {
     ("colliders", "centre"): ("<f8", -FAR, FAR),
     ("dynamics", "placed"): ("<f8", -LARGEST, LARGEST),
     ("motions", "velocity"): ("<f8", -FAR, FAR),
@@ -35,26 +36,38 @@ SAVED: dict[tuple[str, str], tuple[str, float, float]] = {
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
-RESIZED = np.dtype([("place", "<i4"), ("former_sole", "<f8")])  # a place in `slots`
+# Values that most bodies hold as zeros. Format 1 lacks them.
+RARE: Saved = {
+    ("motions", "former_sole"): ("<f8", state.MOVED_TOO, FAR),
+    ("controls", "wall_normal"): ("<f8", -2, 2),
+    ("controls", "ground"): ("<i4", 0, LARGEST),
+    ("motions", "outgrown"): ("u1", 0, 1),
+    **{("controls", name): ("u1", 0, 1) for name in ("kicked", "grabbing", "let_go")},
+}
+
+
+class Packing(NamedTuple):
+    """The types of some saved values."""
+
+    in_record: np.dtype[Any]  # a view of a `BodyRecord` that shows only them
+    packed: np.dtype[Any]
+
+    def take(self, records: Array) -> Array:
+        return records.view(self.in_record).astype(self.packed)
 
 
 @cache
-def _saved_in_record(dimensions: int) -> np.dtype[Any]:
-    """A view of a `BodyRecord` that shows only the saved values."""
+def packing(dimensions: int, rare: bool = False) -> Packing:
+    """The types of the `SAVED` values, or of the `RARE` ones."""
     record: Any = layout(BodyRecord, dimensions)
-    fields = {}
-    for component, field in SAVED:
+    shown, packed = [], []
+    for (component, field), (kind, _, _) in (RARE if rare else SAVED).items():
         part, start = record.fields[COMPONENTS[component]]
-        fields[field] = part[field], start + part.fields[field][1]
-    formats, offsets = zip(*fields.values(), strict=True)
-    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": record.itemsize})
-
-
-@cache
-def values_type(dimensions: int) -> np.dtype[Any]:
-    """A body's saved values, packed."""
-    shapes = _saved_in_record(dimensions)
-    return np.dtype([(field, kind, shapes[field].shape) for (_, field), (kind, _, _) in SAVED.items()])
+        shown.append((field, part[field], start + part.fields[field][1]))
+        packed.append((field, kind, part[field].shape))
+    names, formats, offsets = zip(*shown, strict=True)
+    view = np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": record.itemsize})
+    return Packing(view, np.dtype(packed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +90,9 @@ class Checkpoint:
     """Each live body's place in `templates`."""
     values: Array
     """Each live body's `SAVED` values."""
-    resized: Array
-    """A `RESIZED` for each body that has had no tick since its size changed."""
+    rare_places: Array
+    """The places in `slots` of the bodies whose `RARE` values are not all zero."""
+    rare_values: Array
     links: Array
 
     @classmethod
@@ -87,7 +101,8 @@ class Checkpoint:
         distinct = dict(zip(map(id, templates), templates, strict=True))
         places = {key: place for place, key in enumerate(distinct)}
         records = scene.read(scene.order)
-        soles = records["motion"]["former_sole"]
+        rare = packing(scene.dimensions, True).take(records)
+        rare_places = np.flatnonzero(rare.view(np.uint8).reshape(-1, rare.itemsize).any(axis=1)).astype("<i4")
         return cls(
             settings=scene.settings,
             grid=scene.grid,
@@ -100,15 +115,16 @@ class Checkpoint:
             templates=list(distinct.values()),
             slots=scene.order.astype("<i4"),
             kinds=np.array([places[id(template)] for template in templates], "<i4"),
-            values=records.view(_saved_in_record(scene.dimensions)).astype(values_type(scene.dimensions)),
-            resized=np.array([(place, soles[place]) for place in soles.nonzero()[0]], RESIZED),
+            values=packing(scene.dimensions).take(records),
+            rare_places=rare_places,
+            rare_values=rare[rare_places],
             links=scene.links.astype("<i8"),
         )
 
     @property
     def nbytes(self) -> int:
         """About how much memory it holds besides what it shares with its scene."""
-        arrays = self.slots, self.kinds, self.values, self.resized, self.links
+        arrays = self.slots, self.kinds, self.values, self.rare_places, self.rare_values, self.links
         return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
 
     def thaw(self) -> Scene:
@@ -120,8 +136,9 @@ class Checkpoint:
         if slots:
             templates = list(map(scene.share, self.templates))
             records = scene.encode_copies(templates, self.kinds)
-            records.view(_saved_in_record(scene.dimensions))[:] = self.values
-            records["motion"]["former_sole"][self.resized["place"]] = self.resized["former_sole"]
+            records.view(packing(scene.dimensions).in_record)[:] = self.values
+            if len(self.rare_places):
+                records.view(packing(scene.dimensions, True).in_record)[self.rare_places] = self.rare_values
             ids = [self.ids[slot] for slot in slots]
             scene.store(slots, ids, [templates[kind] for kind in self.kinds.tolist()], records)
         scene.table.reserve("links", len(self.links))

@@ -44,6 +44,12 @@ class Simulation:
         branch.version = self.version + 1
         return branch
 
+    def follow_scene(self) -> None:
+        """Catches up with its one scene, after that has been given another level or table."""
+        self.worlds, self._generation = self.scene.table, -1
+        if self.scene.grid.most_found > self._edges:
+            self._edges, self._workspaces = self.scene.grid.most_found, []
+
     @property
     def nbytes(self) -> int:
         """How much memory the rows and the threads' work take."""

@@ -1,12 +1,13 @@
 """Encodes definitions as the records that kernels read."""
 
+import hashlib
 import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body, Controller, Patrol, Rotation
+from sweptbox.definitions.bodies import Body, Controller, Handling, Patrol, Rotation, Zone
 from sweptbox.definitions.series import logarithm, sine_cosine
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
@@ -15,17 +16,23 @@ from sweptbox.kernels.edits import BodyRecord
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.layers import LayerBits
+from sweptbox.simulation.layers import LayerBits, names_in
 from sweptbox.simulation.templates import Template, Vector
 
 WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
-VECTORS = ("size", "position", "offset", "velocity", "acceleration", "damping")
+VECTORS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
+PATH_MODES = {"back": state.BACK, "loop": state.LOOP, "once": state.ONCE}
 
 
 def check_vector(name: str, vector: Any, dimensions: int) -> None:
     if isinstance(vector, tuple) and len(vector) != dimensions:
         raise InvalidInput(f"{name} has {len(vector)} numbers, but the world has {dimensions} dimensions")
+
+
+def check_rotation(name: str, rotation: Rotation, dimensions: int) -> None:
+    if isinstance(rotation, tuple) != (dimensions == 3):
+        raise InvalidInput(f"{name} is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D")
 
 
 def check_body(body: Body, dimensions: int) -> None:
@@ -37,10 +44,13 @@ def check_body(body: Body, dimensions: int) -> None:
             check_vector(owner + name, fields[name], dimensions)
     for point in body.path.points if body.path else ():
         check_vector(owner + "a point of path.points", point, dimensions)
-    if body.rotation is not None and isinstance(body.rotation, tuple) != (dimensions == 3):
-        raise InvalidInput(
-            f"{owner}rotation is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D"
-        )
+    if body.zone:
+        check_vector(owner + "zone.acceleration", body.zone.acceleration, dimensions)
+        check_vector(owner + "zone.damping", body.zone.damping, dimensions)
+    if body.controller and body.controller.patrol:
+        check_vector(owner + "controller.patrol.move", body.controller.patrol.move, dimensions)
+    if body.rotation is not None:
+        check_rotation(owner + "rotation", body.rotation, dimensions)
 
 
 def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
@@ -82,13 +92,28 @@ def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotat
     collider.half[:], collider.extent[:] = half, extent
 
 
+def _decay(damping: float | Vector, dimensions: int) -> Vector:
+    return tuple(map(logarithm, damping if isinstance(damping, tuple) else (damping,) * dimensions))
+
+
+def _encode_handling(control: Any, handling: Handling, gravity: float) -> None:
+    control.speed, control.step_up, control.deceleration = handling.speed, handling.step_up, handling.deceleration
+    control.coyote_time, control.jump_buffer = handling.coyote_time, handling.jump_buffer
+    control.corner_correction = handling.corner_correction
+    control.acceleration = -1 if handling.acceleration is None else handling.acceleration
+    control.wall_jump_away, control.wall_jump_up = handling.wall_jump or (-1, 0)
+    control.jump_height = -1 if handling.jump_height is None else handling.jump_height
+    from_height = math.sqrt(2 * abs(gravity) * (handling.jump_height or 0))
+    control.jump_speed = from_height if handling.jump_speed is None else handling.jump_speed
+
+
 def _encode_controller(control: Any, controller: Controller, gravity: float) -> None:
-    control.speed, control.boosts, control.step_up = controller.speed, controller.boosts, controller.step_up
-    control.coyote_time, control.jump_buffer = controller.coyote_time, controller.jump_buffer
-    control.corner_correction = controller.corner_correction
-    control.acceleration = -1 if controller.acceleration is None else controller.acceleration
-    from_height = math.sqrt(2 * abs(gravity) * (controller.jump_height or 0))
-    control.jump_speed = from_height if controller.jump_speed is None else controller.jump_speed
+    _encode_handling(control, controller, gravity)
+    control.boosts = controller.boosts
+    if walk := controller.patrol:
+        turns = ("wall", "ledge") if walk.turn_at == "both" else names_in(walk.turn_at)
+        control.patrols, control.move[:] = True, walk.move
+        control.turns_at_walls, control.turns_at_ledges = "wall" in turns, "ledge" in turns
 
 
 @cache
@@ -122,11 +147,14 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     if template.acceleration:
         dynamics.acceleration[:] = template.acceleration
     if template.damping != 1:
-        shares = template.damping if isinstance(template.damping, tuple) else (template.damping,) * settings.dimensions
-        dynamics.decay = decay = tuple(map(logarithm, shares))
+        dynamics.decay = decay = _decay(template.damping, settings.dimensions)
         dynamics.damped = any(decay)
     if template.path:
-        dynamics.path_speed, dynamics.path_length = template.path.speed, len(template.path.points) + 1
+        dynamics.path_speed, dynamics.path_mode = template.path.speed, PATH_MODES[template.path.mode]
+        dynamics.path_length = len(template.path.points) + 1 + (template.path.mode == "loop")
+    if template.ignore or template.zone or template.surface_velocity:
+        collider.ignores, dynamics.ignored_count = bool(template.ignore), len(template.ignore)
+        dynamics.is_zone, dynamics.is_belt = bool(template.zone), any(template.surface_velocity or ())
     if template.controller:
         dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
         _encode_controller(record.control, template.controller, gravity * template.gravity_scale)
@@ -135,8 +163,37 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
 
 def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
     """The stops of a path that starts at `placed`."""
-    stops = np.zeros(len(path.points) + 1, layout(state.Stop, len(offset)))
-    stops["centre"] = centres = np.array([placed, *path.points]) + offset
+    centres = np.array([placed, *path.points, *[placed] * (path.mode == "loop")]) + offset
+    stops = np.zeros(len(centres), layout(state.Stop, len(offset)))
+    stops["centre"] = centres
     legs = centres[1:] - centres[:-1]
     stops["distance"][1:] = np.sqrt(sum(column * column for column in legs.T)).cumsum()
     return stops
+
+
+def encode_name(id: str) -> int:
+    """An id as 63 bits of its hash and a last bit of 1, so that kernels can compare it."""
+    return int.from_bytes(hashlib.blake2b(id.encode(), digest_size=8).digest(), "little", signed=True) | 1
+
+
+def _zone_fields(zone: Zone) -> set[str]:
+    """The names among `ZONE_FIELDS` that a zone replaces."""
+    given = {name for name, value in zone if value is not None}
+    if handling := zone.controller:
+        given |= {f"controller.{name}" for name in handling.model_fields_set}
+        given |= set() if handling.jump_speed is None and handling.jump_height is None else {"controller.jump"}
+    return given
+
+
+def encode_traits(template: Template, dimensions: int, age: int) -> Array:
+    """The `Traits` of a belt or a zone, as an array of one."""
+    traits = structure(state.Traits, dimensions)()
+    traits.surface_velocity[:] = template.surface_velocity or (0.0,) * dimensions
+    if zone := template.zone:
+        given = _zone_fields(zone)
+        traits.given = sum(1 << place for place, name in enumerate(state.ZONE_FIELDS) if name in given)
+        traits.age, traits.grab, traits.gravity_scale = age, zone.grab, zone.gravity_scale or 0
+        traits.acceleration[:] = zone.acceleration or (0.0,) * dimensions
+        traits.decay[:] = _decay(1.0 if zone.damping is None else zone.damping, dimensions)
+        _encode_handling(traits.control, zone.controller or Handling(), 0.0)
+    return np.frombuffer(traits, layout(state.Traits, dimensions))

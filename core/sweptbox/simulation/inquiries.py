@@ -11,7 +11,7 @@ from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, Answers, Hit, Quest
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import address_of, structure, structures, unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.encoding import check_vector, encode_shape, unrotated
+from sweptbox.simulation.encoding import check_rotation, check_vector, encode_shape, unrotated
 from sweptbox.simulation.scene import Scene
 
 KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
@@ -27,6 +27,15 @@ def _blank(dimensions: int) -> Any:
     return question
 
 
+def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
+    """Refuses the fields of a query that is meant for a world of other dimensions."""
+    for name, field in VECTORS:
+        if field in fields and fields[field] and len(fields[field]) != dimensions:
+            check_vector(f"queries[{number}].{name}", fields[field], dimensions)
+    if fields.get("rotation") is not None:
+        check_rotation(f"queries[{number}].rotation", fields["rotation"], dimensions)
+
+
 class Inquiry:
     """Room for some questions and hits."""
 
@@ -40,10 +49,8 @@ class Inquiry:
 
     def pose(self, number: int, query: Filter, scene: Scene) -> None:
         """Checks a query against the scene, and writes it as the question of that number. A bare filter is a ray."""
-        fields, dimensions = vars(query), scene.dimensions
-        for name, field in VECTORS:
-            if field in fields and fields[field] and len(fields[field]) != dimensions:
-                check_vector(f"queries[{number}].{name}", fields[field], dimensions)
+        fields = vars(query)
+        check_query(number, fields, scene.dimensions)
         self._questions[number] = self._blank
         question = self._questions[number]
         shape = question.shape
@@ -60,4 +67,4 @@ class Inquiry:
             if fields.get("max_distance") is not None:
                 question.max_distance = fields["max_distance"]
         if "size" in fields:
-            encode_shape(shape, fields["size"], fields["radius"])
+            encode_shape(shape, fields["size"], fields["radius"], fields["rotation"])

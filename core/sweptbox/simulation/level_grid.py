@@ -2,18 +2,21 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
+from sweptbox.levels.ordering import in_order
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table
 
 CELLS_PER_EDGE = 0.5
 MOST_MEMBERS_PER_EDGE = 16
 MARKS_PER_LINE = 16
+LEAST_PATCH = 64
 # Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
 SHARES = (0.41421356237, 0.57721566490)
 
@@ -70,30 +73,66 @@ def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
     return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] & 1).ravel()
 
 
+def store_edges(table: Table, name: str, edges: Array, one_way: Array, ranks: Array) -> None:
+    """Fills a span of `Edge`s."""
+    table.reserve(name, len(edges))
+    stored, (across, down) = table[name][0], (edges[:, 2:] - edges[:, :2]).T
+    length = np.sqrt(across * across + down * down)
+    stored["start"][:, :2], stored["end"][:, :2] = edges[:, :2], edges[:, 2:]
+    stored["normal"][:, 0], stored["normal"][:, 1] = down / length, (0.0 - across) / length
+    stored["half_length"], stored["one_way"], stored["rank"] = length / 2, one_way, ranks
+
+
+def store_columns(table: Table, name: str, edges: Array, members: Array, first_number: int = 0) -> None:
+    """Fills `EdgeColumns` with some of the edges, which are numbered from `first_number`."""
+    members = np.append(members, [0] * LANES)
+    table.bind(f"{name}.members", (members + first_number).astype(np.int32)[None])
+    table.bind(f"{name}.ends", edges.T.take(members, axis=1).reshape(1, -1))
+
+
 class Grid:
     """A level as the kernels see it. It never changes, so any number of worlds share it."""
 
     def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
-        self.edges, self.one_way, self.report = edges, one_way, report
-        edges.flags.writeable = one_way.flags.writeable = False
+        self._outline, self.report, self.edge_count = in_order(edges, one_way), report, len(edges)
         self.table = Table(Level, dimensions)
+        self.most_patched = min(len(edges) // 2, LEAST_PATCH + 2 * math.isqrt(len(edges)))
+        """How many added and removed edges a patch may hold. Every search scans them."""
         self.most_found = 0
-        """How many edges one search can list."""
+        """How many edges one search can list, with any patch."""
         if len(edges):
-            self._store_edges()
+            store_edges(self.table, "edges", self.edges, self.one_way, 2 * np.arange(len(edges)) + 1)
             self._store_cells()
+
+    @property
+    def edges(self) -> Array:
+        return self._outline[0]
+
+    @property
+    def one_way(self) -> Array:
+        return self._outline[1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes + self.edges.nbytes
+
+    def numbers_near(self, box: Sequence[float]) -> Array:
+        """The numbers of the edges in the cells that a box of left, top, right and bottom meets. Some may repeat."""
+        if not self.edge_count:
+            return np.empty(0, np.int32)
+        columns, rows, firsts = (
+            self.table["columns.lines"][0],
+            self.table["rows.lines"][0],
+            self.table["cells"][0]["first"],
+        )
+        (left, right), (top, bottom) = _locate(columns, np.array(box[::2])), _locate(rows, np.array(box[1::2]))
+        cells, members = np.arange(top, bottom + 1) * (len(columns) - 1), self.table["listed.members"][0]
+        ranges = zip(firsts[cells + left].tolist(), firsts[cells + right + 1].tolist(), strict=True)
+        return np.concatenate([members[first:end] for first, end in ranges])
 
     @cached_property
     def digest(self) -> bytes:
         return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()
-
-    def _store_edges(self) -> None:
-        self.table.reserve("edges", len(self.edges))
-        stored, (across, down) = self.table["edges"][0], (self.edges[:, 2:] - self.edges[:, :2]).T
-        length = np.sqrt(across * across + down * down)
-        stored["start"][:, :2], stored["end"][:, :2] = self.edges[:, :2], self.edges[:, 2:]
-        stored["normal"][:, 0], stored["normal"][:, 1] = down / length, (0.0 - across) / length
-        stored["half_length"], stored["one_way"] = length / 2, self.one_way
 
     def _store_cells(self) -> None:
         x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
@@ -107,12 +146,10 @@ class Grid:
         count = (len(columns) - 1) * (len(rows) - 1)
         self.table.reserve("cells", count + 1)
         self.table["cells"]["first"] = starts = np.append(0, np.cumsum(np.bincount(cells, minlength=count)))
-        self.most_found = max(len(self.edges), int(np.diff(starts[:: len(columns) - 1]).max()))
+        self.most_found = self.most_patched + max(len(self.edges), int(np.diff(starts[:: len(columns) - 1]).max()))
         crossing = self.edges.compress(~self.one_way & (self.edges[:, 1] != self.edges[:, 3]), axis=0)
         self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
-        members = np.append(np.sort(cells << 32 | members) & 0xFFFFFFFF, [0] * LANES)
-        self.table.bind("members", members.astype(np.int32)[None])
-        self.table.bind("ends", self.edges.T.take(members, axis=1).reshape(1, -1))
+        store_columns(self.table, "listed", self.edges, np.sort(cells << 32 | members) & 0xFFFFFFFF)
         self.table.records["reach"] = np.abs(self.edges).max()
         self._store_ruler("columns", columns)
         self._store_ruler("rows", rows)

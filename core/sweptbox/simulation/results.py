@@ -1,13 +1,14 @@
 """Turns the kernels' records into the `State` of a reply."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from sweptbox.definitions.steps import BodyState, Event, State
+from sweptbox.definitions.steps import BodyState, Choice, Event, State
+from sweptbox.definitions.values import EVERY_LAYER
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
@@ -18,6 +19,8 @@ from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.scene import Roll, Scene
 
 Result = TypeVar("Result")
+Stop = Literal["until", "events"]
+EVENT_FIELDS = ("key", "tick", "normal", "point")
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
 
 
@@ -39,7 +42,7 @@ new_state, new_body_state, new_event = constructor(State), constructor(BodyState
 
 @cache
 def _reader(dimensions: int) -> Unpacker:
-    return unpacker(Reading, dimensions, ("position", "velocity", "on_ground", "on_wall", "on_ceiling", "boosts"))
+    return unpacker(Reading, dimensions, tuple(field.name for field in dataclasses.fields(BodyState)))
 
 
 def readings_of(worlds: Table, slots: Array) -> Array:
@@ -65,20 +68,29 @@ class BodyStates(Mapping[str, BodyState]):
         if select is None:
             self._roll = scene.roll
             self._readings = np.empty((len(scene.ids), _reader(dimensions).size), np.uint8)
-            take_all_readings[dimensions](scene.table.records, self._readings)
-            return
-        rows: dict[str, int] = {}
-        slots: list[int] = []
-        for id in select:
-            if id in scene.slots:
-                rows[id] = len(slots)
-                slots.append(scene.slots[id])
-        self._roll, self._readings = Roll(rows), readings_of(scene.table, np.array(slots, np.int64))
+            standing = take_all_readings[dimensions](scene.table.records, self._readings)
+        else:
+            rows: dict[str, int] = {}
+            slots: list[int] = []
+            for id in select:
+                if id in scene.slots:
+                    rows[id] = len(slots)
+                    slots.append(scene.slots[id])
+            self._roll, self._readings = Roll(rows), np.empty((len(slots), _reader(dimensions).size), np.uint8)
+            standing = take_readings[dimensions](scene.table.records, np.array(slots, np.int64), self._readings)
+        self._grounds: dict[int, str] = {}  # the ids of the slots that are stood on, which later bodies may take
+        if standing:
+            readings = self._readings.view(layout(Reading, dimensions))[:, 0]
+            grounds = readings["ground"][readings["boosts"] != UNCONTROLLED].tolist()
+            self._grounds = {slot: scene.ids[slot] for slot in grounds if slot >= 0}
 
     def __getitem__(self, id: str) -> BodyState:
         reading = _reader(self._dimensions).one(self._readings, self._roll.rows[id])
-        position, velocity, ground, wall, ceiling, boosts = reading
-        return new_body_state(position, velocity, ground, wall, ceiling, None if boosts == UNCONTROLLED else boosts)
+        position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = reading
+        if boosts == UNCONTROLLED:
+            return new_body_state(position, velocity, ground, wall, ceiling, None, None, None, None)
+        normal, support = normal if any(normal) else None, self._grounds.get(support)
+        return new_body_state(position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support)
 
     def __iter__(self) -> Iterator[str]:
         roll = self._roll  # held to the end, so that the scene leaves its rows alone
@@ -95,7 +107,7 @@ class BodyStates(Mapping[str, BodyState]):
         readings = list(_reader(self._dimensions).each(self._readings.ravel()))
         bodies = {}
         for id, row in self._roll.rows.items():
-            position, velocity, ground, wall, ceiling, boosts = readings[row]
+            position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = readings[row]
             body = bodies[id] = {
                 "position": list(position),
                 "velocity": list(velocity),
@@ -104,7 +116,8 @@ class BodyStates(Mapping[str, BodyState]):
                 "on_ceiling": ceiling,
             }
             if boosts != UNCONTROLLED:
-                body["boosts"] = boosts
+                body["boosts"], body["can_jump"] = boosts, can_jump
+                body["wall_normal"], body["ground"] = list(normal) if any(normal) else None, self._grounds.get(support)
         return bodies
 
 
@@ -116,19 +129,38 @@ def unpack_keys(keys: Any) -> tuple[Any, Any, Any]:
 def name_events(scene: Scene, records: Any) -> list[Event]:
     """Makes events, with the bodies' ids, of a buffer of the kernels' records."""
     ids, events = scene.ids, []
-    for key, tick, normal in unpacker(scratch.Event, scene.dimensions, ("key", "tick", "normal")).each(records):
+    for key, tick, *vectors in unpacker(scratch.Event, scene.dimensions, EVENT_FIELDS).each(records):
         kind, body, other = unpack_keys(key)
-        normal = tuple([part + 0.0 for part in normal]) if kind == HIT else None  # adding zero clears the sign of -0.0
-        events.append(new_event(EVENT_TYPES[kind], tick, ids[body], None if other == LEVEL else ids[other], normal))
+        # Adding zero clears the sign of -0.0.
+        normal, point = [tuple([part + 0.0 for part in vector]) for vector in vectors] if kind == HIT else (None, None)
+        other_id = None if other == LEVEL else ids[other]
+        events.append(new_event(EVENT_TYPES[kind], tick, ids[body], other_id, normal, point))
     return events
 
 
-def state_of(
-    scene: Scene,
-    select: Sequence[str] | None,
-    events: list[Event],
-    stopped: Literal["until", "events"] | None = None,
-) -> State:
-    """The scene as it is now, with the events that led to it."""
+def all_readings(scene: Scene) -> Array:
+    """A row of bytes for each slot, which is equal for equal states."""
+    readings = np.zeros((len(scene.ids), _reader(scene.dimensions).size), np.uint8)
+    take_all_readings[scene.dimensions](scene.table.records, readings)
+    return readings
+
+
+def chosen_ids(scene: Scene, choice: Choice, before: Array | None, edited: Iterable[str]) -> list[str]:
+    """The bodies that a choice picks, oldest first. `before` has all readings from before the step and its edits."""
+    slots = scene.order
+    if before is not None:
+        changed = np.ones(len(scene.ids), bool)
+        changed[: len(before)] = (all_readings(scene)[: len(before)].view(np.int64) != before.view(np.int64)).any(
+            axis=1
+        )
+        changed[[scene.slots[id] for id in edited if id in scene.slots]] = True
+        slots = slots[changed[slots]]
+    if choice.layers != EVERY_LAYER:
+        slots = slots[scene["colliders"]["layer"][slots] & scene.layers.bits(choice.layers) != 0]
+    return [scene.ids[slot] for slot in slots.tolist()]
+
+
+def state_of(scene: Scene, select: Sequence[str] | None, stopped: Stop | None, *news: list[Any]) -> State:
+    """The scene as it is now, with the events, additions, removals and results that led to it."""
     tick, dt = scene.table.record.tick, scene.settings.dt
-    return new_state(tick, tick * dt - scene.shortfall, scene.carry / dt, stopped, BodyStates(scene, select), events)
+    return new_state(tick, tick * dt - scene.shortfall, scene.carry / dt, stopped, BodyStates(scene, select), *news)

@@ -1,67 +1,53 @@
 """Steps and rollouts that can be run a slice at a time."""
 
-from collections.abc import Iterator, Mapping
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Event, Input, Rollout, State, Step, Watch
-from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
+from sweptbox.definitions.steps import Choice, Event, Move, Rollout, State, Step, Watch
+from sweptbox.errors import Conflict, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.encoding import check_vector
-from sweptbox.simulation.results import name_events, state_of
+from sweptbox.simulation.inputs import check_inputs, press
+from sweptbox.simulation.inquiries import check_query
+from sweptbox.simulation.queries import answer
+from sweptbox.simulation.results import Stop, all_readings, chosen_ids, name_events, state_of
+from sweptbox.simulation.revisions import Revision, naming
 from sweptbox.simulation.scene import Scene
 
 WHOLE_TICK = 1e-6  # of `dt`: a remainder this close to a tick is that tick
 EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is not run
 
 
-def check_inputs(scene: Scene, inputs: Mapping[str, Input]) -> None:
-    for id, pressed in inputs.items():
-        if id not in scene.slots:
-            scene.check_ids("inputs", [id])
-        if scene.templates[scene.slots[id]].controller is None:
-            raise InvalidInput(f"inputs: body {id!r} has no controller; give it one, {{}} for the defaults")
-        if pressed.move and len(pressed.move) != scene.dimensions:
-            check_vector(f"inputs.{id}.move", pressed.move, scene.dimensions)
-
-
-def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
-    """Sets the bodies' inputs, and gives each one's slot with its controls as they were.
-
-    Buttons wait for the next tick. A frozen body misses them.
-    """
-    before = []
-    for id, pressed in inputs.items():
-        if (slot := scene.slots.get(id)) is None:  # removed earlier in its plan
-            continue
-        control = scene.table.items("controls")[slot]
-        before.append((slot, bytes(control)))
-        for field in pressed.model_fields_set:
-            value = getattr(pressed, field)
-            if field == "move":
-                control.steering, control.move[:] = value is not None, value or (0.0,) * scene.dimensions
-            elif value and scene["colliders"]["active"][slot]:
-                setattr(control, field, True)
-    return before
-
-
-def check_work(scene: Scene, limits: Limits, field: str, ticks: int) -> None:
-    work = ticks * (len(scene.slots) or 1) * (scene.table.record.substeps or 1)
+def check_work(scene: Scene, limits: Limits, field: str, ticks: int, added: int) -> None:
+    work = ticks * (len(scene.slots) + added or 1) * (scene.table.record.substeps or 1)
     if ticks > limits.max_ticks or work > limits.max_body_ticks:  # spares wording the messages
         limits.check("max_ticks", ticks, f"{field} (in ticks)")
         limits.check("max_body_ticks", work, f"{field} (in bodies times ticks, counting substeps)")
 
 
 class Recorder:
-    """Runs one scene's ticks, and collects their events."""
+    """Revises one scene and runs its ticks, and collects what happens."""
 
     def __init__(self, simulation: Simulation, watch: Watch, most_events: int) -> None:
         self.simulation, self.scene, self.watch, self.most_events = simulation, simulation.scene, watch, most_events
         self.events: list[Event] = []
-        self.stopped: Literal["until", "events"] | None = None
+        self.added: list[str] = []
+        self.removed: list[str] = []
+        self.results: list[list[Hit]] = []
+        self.stopped: Stop | None = None
+        self._updated: tuple[str, ...] = ()
+        self._before = all_readings(self.scene) if isinstance(watch.select, Choice) and watch.select.changed else None
         self.scene.table.record.until = self.scene.layers.bits(watch.until)
+
+    def revise(self, revision: Revision) -> None:
+        revision.apply()
+        self.added += revision.added
+        self.removed += revision.removed
+        self._updated += tuple(revision.updated)
+        self.scene.table.record.until = self.scene.layers.bits(self.watch.until)  # there may be new layers
 
     def run(self, ticks: int, share: float = 1.0) -> None:
         simulation, world, most = self.simulation, self.scene.table.record, self.most_events
@@ -79,10 +65,13 @@ class Recorder:
         self.events += events
         self.stopped = "events" if len(self.events) >= self.most_events else None
         # A tick removes a body only with an event of its own.
-        scene.forget_dead([scene.slots[event.body] for event in events if event.type in ("enter", "hit")])
+        self.removed += scene.forget_dead([scene.slots[it.body] for it in events if it.type in ("enter", "hit")])
 
     def result(self) -> State:
-        return state_of(self.scene, self.watch.select, self.events, self.stopped)
+        select: Sequence[str] | Choice | None = self.watch.select
+        if isinstance(select, Choice):
+            select = chosen_ids(self.scene, select, self._before, (*self.added, *self._updated))
+        return state_of(self.scene, select, self.stopped, self.events, self.added, self.removed, self.results)
 
 
 class Run(Recorder):
@@ -90,27 +79,42 @@ class Run(Recorder):
 
     def __init__(self, simulation: Simulation, limits: Limits, step: Step) -> None:
         scene, ticks, elapsed = simulation.scene, step.ticks, step.elapsed
-        self._inputs, self._first_tick, self._timed = step.inputs, scene.table.record.tick, elapsed is not None
+        self._step, self._limits, self._first_tick = step, limits, scene.table.record.tick
         if step.expect_tick not in (None, self._first_tick):
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
-        check_inputs(scene, self._inputs)
-        if step.select:
-            scene.check_ids("select", step.select)
+        edits = step.update or step.add or step.remove or step.erase or step.fill
+        self._revision = revision = Revision(simulation, limits, step) if edits else None
+        check_inputs(scene, step.inputs, revision)
+        if isinstance(step.select, tuple):
+            scene.check_ids("select", step.select, revision)
+        self._backup = self._check_queries(scene, step.queries) if step.queries else None
         if elapsed is None:
             self._whole, self._short, self._carry = 1 if ticks is None else ticks, 0.0, scene.carry
-            check_work(scene, limits, "ticks", self._whole)
+            check_work(scene, limits, "ticks", self._whole, len(step.add))
         else:
             self._whole, self._short, self._carry = _divide(scene.carry + elapsed, scene.settings)
-            check_work(scene, limits, "elapsed", self._whole + (self._short > 0))
+            check_work(scene, limits, "elapsed", self._whole + (self._short > 0), len(step.add))
         self._controls: list[tuple[int, bytes]] | None = None
         Recorder.__init__(self, simulation, step, limits.max_results)
+
+    def _check_queries(self, scene: Scene, queries: Sequence[Query]) -> Scene | None:
+        """Gives a copy of the scene to go back to, if the queries could have too many hits."""
+        self._limits.check("max_queries", len(queries), "queries")
+        most_hits, everything = 0, len(scene.slots) + len(self._step.add) + 1
+        for number, query in enumerate(queries):
+            check_query(number, vars(query), scene.dimensions)
+            scene.check_ids(f"queries[{number}].exclude", query.exclude, self._revision)
+            most_hits += everything if getattr(query, "all", query.type != "nearest") else 1
+        return scene.copy() if most_hits > self._limits.max_results else None
 
     def advance(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True when the step is over."""
         scene, ticks = self.scene, most_ticks if most_ticks < self._whole else self._whole
         self.simulation.version += 1
         if self._controls is None:
-            self._controls = press(scene, self._inputs)
+            if self._revision:
+                self.revise(self._revision)
+            self._controls = press(scene, self._step.inputs)
         try:
             self._whole -= ticks
             self.run(ticks)
@@ -118,7 +122,7 @@ class Run(Recorder):
                 self.run(1, self._short)
                 scene.shortfall += (1 - self._short) * scene.settings.dt
         except LimitExceeded:
-            if scene.tick == self._first_tick:
+            if scene.tick == self._first_tick and not self._revision:  # so nothing has happened yet
                 for slot, control in self._controls:
                     as_bytes(scene["controls"])[slot] = control
                 raise
@@ -126,8 +130,23 @@ class Run(Recorder):
         if self._whole and not self.stopped:
             return False
         # The rest of `elapsed` is dropped with the ticks that did not run.
-        scene.carry = 0.0 if self.stopped and self._timed else self._carry
+        scene.carry = 0.0 if self.stopped and self._step.elapsed is not None else self._carry
+        if self._step.queries:
+            self._answer()
         return True
+
+    def _answer(self) -> None:
+        slots = self.scene.slots  # the ticks may have removed a body that a query leaves out
+        queries = [
+            it.model_copy(update={"exclude": tuple(id for id in it.exclude if id in slots)}) if self.removed else it
+            for it in self._step.queries
+        ]
+        try:
+            self.results = answer(self.simulation, queries, self._limits)
+        except LimitExceeded:
+            vars(self.scene).update(vars(self._backup))
+            self.simulation.follow_scene()
+            raise
 
 
 def _divide(seconds: float, settings: Settings) -> tuple[int, float, float]:
@@ -142,27 +161,46 @@ class Trial:
     """A rollout: each plan runs on its own copy, and the world never changes."""
 
     def __init__(self, simulation: Simulation, limits: Limits, rollout: Rollout) -> None:
-        scene = simulation.scene
+        scene, moves = simulation.scene, [move for plan in rollout.plans for move in plan]
         limits.check("max_plans", len(rollout.plans), "plans")
-        scene.check_ids("select", rollout.select or ())
+        limits.check("max_edits", sum(move.edit_count for move in moves), "plans (in edits)")
+        added = max((sum(len(move.add) for move in plan) for plan in rollout.plans), default=0)
+        if isinstance(rollout.select, tuple):
+            named = {body.id for move in moves for body in move.add}
+            scene.check_ids("select", [id for id in rollout.select if id not in named])
         for plan in rollout.plans:
-            for move in plan:
+            for move in takewhile(lambda move: not move.edit_count, plan):  # the rest are checked in their turn
                 check_inputs(scene, move.inputs)
-        ticks = sum(move.ticks for plan in rollout.plans for move in plan)
-        check_work(scene, limits, "plans", max(ticks, len(rollout.plans)))
-        reported = len(scene.slots) if rollout.select is None else len(rollout.select)
-        limits.check("max_results", reported * len(rollout.plans), "plans times bodies to report (see select)")
+        check_work(scene, limits, "plans", max(sum(move.ticks for move in moves), len(rollout.plans)), added)
+        self.reported = len(rollout.plans) * (
+            len(rollout.select) if isinstance(rollout.select, tuple) else len(scene.slots) + added
+        )
+        """The most bodies that the results can hold."""
+        limits.check("max_results", self.reported, "plans times bodies to report (see select)")
+        self._limits, self._budget = limits, 0
         self._results: list[State] = []
-        self._budget = 0
-        self._slices = self._run(simulation, rollout, limits.max_results)
+        self._slices = self._run(simulation, rollout)
 
-    def _run(self, simulation: Simulation, rollout: Rollout, most_events: int) -> Iterator[None]:
-        start = simulation.scene
+    def _begin(self, recorder: Recorder, move: Move) -> None:
+        """Checks a move against its plan's copy as that is now, and makes its edits."""
+        revision = Revision(recorder.simulation, self._limits, move, recorder.removed) if move.edit_count else None
+        check_inputs(recorder.scene, move.inputs, revision, recorder.removed)
+        if revision:
+            recorder.revise(revision)
+            self._budget -= move.edit_count
+
+    def _run(self, simulation: Simulation, rollout: Rollout) -> Iterator[None]:
+        start, most_events = simulation.scene, self._limits.max_results
         simulation.workspace()  # for all the plans to share
-        for plan in rollout.plans:
-            recorder = Recorder(simulation.branch(start.copy()), rollout, max(most_events, 1))
+        for number, plan in enumerate(rollout.plans):
+            recorder, revised = Recorder(simulation.branch(start.copy()), rollout, max(most_events, 1)), False
             self._budget -= 1  # for the copy
-            for move in plan:
+            for place, move in enumerate(plan):
+                if revised := revised or move.edit_count > 0:
+                    with naming(f"plans[{number}][{place}]"):
+                        self._begin(recorder, move)
+                    if self._budget <= 0:
+                        yield
                 press(recorder.scene, move.inputs)
                 left = move.ticks
                 while left and not recorder.stopped:

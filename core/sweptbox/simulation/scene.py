@@ -5,7 +5,7 @@ import math
 import weakref
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +16,22 @@ from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
-from sweptbox.kernels.edits import BodyRecord, place_bodies, read_bodies, remove_body, unsettle, write_bodies
+from sweptbox.kernels.edits import (
+    BodyRecord,
+    place_bodies,
+    read_bodies,
+    remove_body,
+    unsettle,
+    unsettle_near,
+    write_bodies,
+)
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.encoding import check_body, encode, encode_path
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.encoding import check_body, encode, encode_name, encode_path, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
+from sweptbox.simulation.shelves import Shelves
 from sweptbox.simulation.templates import Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
@@ -48,20 +57,20 @@ class Scene:
         self.slots: dict[str, int] = {}  # of live bodies, oldest first
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
-        self.paths: dict[int, Array] = {}
+        self.shelves = Shelves()
         self.generated = 0
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
         self._dead: list[int] = []  # a heap of slots
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent: dict[Template, Template] = {}
-        self._template_bytes = self._stop_count = 0
+        self._template_bytes = self._zone_count = 0
+        self._has_names = False  # some body has had an `ignore`
         self._order: Array | None = None
         self.roll = Roll(self.slots)
         """`slots` for a result to keep. They are copied only if they change while it does."""
         self.table = Table(state.World, self.dimensions)
         reserve_bodies(self.table, max(capacity, 1))
-        self.table.reserve("stops", 0)
         self.table.reserve("links", 0)
         up, world = settings.up, self.table.record
         world.up, world.vertical = up, [part != 0 for part in up].index(True)
@@ -89,6 +98,11 @@ class Scene:
         return self.table.arrays["links"][0, : self.table.record.link_count]
 
     @property
+    def paths(self) -> dict[int, Array]:
+        """The stops of each slot that has a path."""
+        return self.shelves.runs["stops"]
+
+    @property
     def order(self) -> Array:
         """The slots of the live bodies, oldest first."""
         if self._order is None:
@@ -103,20 +117,20 @@ class Scene:
     def copy(self) -> Self:
         twin = type(self).__new__(type(self))
         vars(twin).update(vars(self), _dead=self._dead[:], _movers=self._movers[:], _recent={})
-        twin.table, twin.slots, twin.paths = self.table.copy(), self.slots.copy(), self.paths.copy()
+        twin.table, twin.slots, twin.shelves = self.table.copy(), self.slots.copy(), self.shelves.copy()
         twin.ids, twin.templates, twin.roll = self.ids[:], self.templates[:], Roll(twin.slots)
         return twin
 
-    def check_ids(self, field: str, ids: Iterable[str]) -> None:
-        """Refuses a field of a request that names a body which is not here."""
+    def check_ids(self, field: str, ids: Iterable[str], known: Container[str] | None = None) -> None:
+        """Refuses a field of a request that names a body which is not here, or else not among those `known`."""
         if isinstance(ids, str):
             raise InvalidInput(f"{field}: give a list of ids, such as [{ids!r}]")
         for id in ids:
-            if id not in self.slots:
+            if id not in (known or self.slots):
                 raise InvalidInput(f"{field}: there is no body {id!r} in this world")
 
     def add(self, bodies: Sequence[Body]) -> list[str]:
-        ids, generated = self._name([body.id for body in bodies])
+        ids, generated = self.name([body.id for body in bodies])
         templates, memory, origin = self.admit(bodies), bytearray(), (0.0,) * self.dimensions
         encoded: dict[int, Any] = {}
         for body, template in zip(bodies, templates, strict=True):
@@ -127,7 +141,7 @@ class Scene:
         return self._add_records(ids, generated, templates, np.frombuffer(memory, layout(BodyRecord, self.dimensions)))
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
-        ids, generated = self._name([None] * len(positions))
+        ids, generated = self.name([None] * len(positions))
         templates = self.admit([body])
         records = self.encode_copies(templates, np.zeros(len(ids), np.int64))
         records["dynamics"]["placed"], records["motion"]["velocity"] = positions, velocities
@@ -140,22 +154,28 @@ class Scene:
             self.store(self._take_slots(len(ids)), ids, templates, records)
         return ids
 
-    def admit(self, bodies: Sequence[Body], replacing: int | None = None) -> list[Template]:
+    def admit(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> list[Template]:
         """Checks bodies against this scene, takes on their layer names, and gives their templates.
 
         It is the last step of an edit that can fail.
         """
-        uses: dict[Layers, None] = {}
         for body in bodies:
             check_body(body, self.dimensions)
-            uses[body.layer] = uses[body.mask] = None
-        if missing := self.layers.missing(uses):
-            layers = self.layers
-            if len(layers.positions) + len(missing) > NAMED_BITS:
-                live = [self.templates[slot] for slot in self.slots.values() if slot != replacing]
-                layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
-            self.layers = layers.adding(missing)
+        self.layers = self.layers_with(bodies, replacing)
         return [self.share(template_of(body)) for body in bodies]
+
+    def layers_with(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> LayerBits:
+        """The layer names that the scene would have with these bodies, and without those of some slots."""
+        uses: dict[Layers, None] = {}
+        for body in bodies:
+            uses[body.layer] = uses[body.mask] = None
+        if not (missing := self.layers.missing(uses)):
+            return self.layers
+        layers = self.layers
+        if len(layers.positions) + len(missing) > NAMED_BITS:
+            live = [self.templates[slot] for slot in self.slots.values() if slot not in replacing]
+            layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
+        return layers.adding(missing)
 
     def share(self, template: Template) -> Template:
         """An equal template that a recent body has, or else this one."""
@@ -184,10 +204,8 @@ class Scene:
         """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
         index = np.array(slots, np.int64)
         self._disturb(index, records)
-        reserve_controls(
-            self.table,
-            max([slot + 1 for slot, each in zip(slots, templates, strict=True) if each.controller], default=0),
-        )
+        if controlled := [slot for slot, each in zip(slots, templates, strict=True) if each.controller]:
+            reserve_controls(self.table, max(controlled) + 1)
         write_bodies[self.dimensions](self.table.records, index, records)
         if ids[0] not in self.slots:
             self._own_slots().update(zip(ids, slots, strict=True))
@@ -207,12 +225,20 @@ class Scene:
         remove_body[self.dimensions](self.table.records, slot)
         self._forget(slot)
 
-    def forget_dead(self, slots: Iterable[int]) -> None:
-        """Forgets those of these bodies that ticks have removed."""
-        alive = self["colliders"]["alive"]
+    def set_level(self, grid: Grid, corners: Array) -> None:
+        """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
+        self.grid, world = grid, self.table.record
+        world.level = type(world.level).from_buffer_copy(grid.table.record)
+        unsettle_near[self.dimensions](self.table.records, np.frombuffer(self._movers, np.int64), corners)
+
+    def forget_dead(self, slots: Iterable[int]) -> list[str]:
+        """Forgets those of these bodies that ticks have removed, and gives their ids."""
+        alive, ids = self["colliders"]["alive"], []
         for slot in slots:
             if self.templates[slot] and not alive[slot]:
+                ids.append(self.ids[slot])
                 self._forget(slot)
+        return ids
 
     def _disturb(self, slots: Array, records: Array) -> None:
         """Tells the kernels that these slots are about to get these records, or to lose their bodies.
@@ -235,44 +261,55 @@ class Scene:
         return self.slots
 
     def _set_template(self, slot: int, new: Template | None) -> None:
-        """Gives a slot its template, and keeps the list of movers and the paths in step."""
+        """Gives a slot its template, and keeps the list of movers and the shelves in step."""
         old, self.templates[slot] = self.templates[slot], new
         if old and old.movability != "immovable":
             if not new or new.movability == "immovable":
                 del self._movers[bisect_left(self._movers, slot)]
         elif new and new.movability != "immovable":
             insort(self._movers, slot)
-        if old and old.path:
-            del self.paths[slot]
-        if new and new.path:
-            dynamics = self.table.items("dynamics")[slot]
-            self.paths[slot] = encode_path(new.path, dynamics.placed[:], dynamics.offset[:])
-            self._store_path(slot)
+        age = self.shelves.runs["traits"][slot]["age"][0] if old and old.zone else None
+        if old and (old.path or old.ignore or old.zone or old.surface_velocity):
+            self.shelves.clear(slot)
+        if new and (self._has_names or new.path or new.ignore or new.zone or new.surface_velocity):
+            self._shelve(slot, new, self._zone_count if age is None else age)
+        if old and new and new.zone and age is None:  # it is older than the zones that were added after it
+            self._date_zones()
 
-    def _store_path(self, slot: int) -> None:
-        """Appends a path to the stops. When they are full, it lays out the live paths afresh, with room to spare."""
-        slots = [slot]
-        if self._stop_count + len(self.paths[slot]) > self.table.length("stops"):
-            self.table.reserve("stops", sum(map(len, self.paths.values())) * 3 // 2)
-            slots, self._stop_count = list(self.paths), 0
-        stops = as_bytes(self["stops"])
-        for each in slots:
-            start = self.table.items("dynamics")[each].path_start = self._stop_count
-            self._stop_count += len(self.paths[each])
-            stops[start : self._stop_count] = as_bytes(self.paths[each])
+    def _shelve(self, slot: int, template: Template, age: int) -> None:
+        """Stores what a body has beyond its records."""
+        table, dynamics = self.table, self.table.items("dynamics")
+        if template.path:
+            stops = encode_path(template.path, dynamics[slot].placed[:], dynamics[slot].offset[:])
+            self.shelves.put(table, "stops", slot, stops)
+        if template.zone or template.surface_velocity:
+            self.shelves.put(table, "traits", slot, encode_traits(template, self.dimensions, age))
+            self._zone_count += 1
+        if template.ignore:
+            self.shelves.put(table, "ignored", slot, np.array(list(map(encode_name, template.ignore)), np.int64))
+            self._has_names = True
+        for id in (self.ids[slot], *template.ignore) if self._has_names else ():
+            if id in self.slots:
+                dynamics[self.slots[id]].name = encode_name(id)
 
-    def _name(self, wanted: Sequence[str | None]) -> tuple[list[str], int]:
-        """Ids for new bodies, and how many will have been generated."""
+    def _date_zones(self) -> None:
+        for slot in self.slots.values():
+            if self.templates[slot].zone:
+                self._shelve(slot, self.templates[slot], self._zone_count)
+
+    def name(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:
+        """Ids for new bodies once some others have left, and how many will have been generated."""
         taken: set[str] = set()
         for given in filter(None, wanted):
-            if given in self.slots or given in taken:
+            if (given in self.slots and given not in leaving) or given in taken:
                 raise Conflict(f"id: there is already a body {given!r}; choose another id, or leave it out")
             taken.add(given)
         ids, generated = [], self.generated
         for id in wanted:
             while id is None:
                 generated += 1
-                id = None if (name := f"body_{generated}") in self.slots or name in taken else name
+                name = f"body_{generated}"
+                id = None if (name in self.slots and name not in leaving) or name in taken else name
             ids.append(id)
         return ids, generated
 

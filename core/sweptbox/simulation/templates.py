@@ -4,7 +4,9 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sweptbox.definitions.bodies import Body, Controller, Patrol
+import orjson
+
+from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
 from sweptbox.definitions.values import Layers, rebuild
 
 Vector = tuple[float, ...]
@@ -32,6 +34,11 @@ class Template(NamedTuple):
     restitution: float
     path: Patrol | None
     controller: Controller | None
+    zone: Zone | None
+    surface_velocity: Vector | None
+    ignore: tuple[str, ...]
+    data: bytes | None
+    """As JSON, so that no caller can change it."""
     given: frozenset[str]
     """The names of the fields that were set."""
     subclassed: Body | None
@@ -40,18 +47,28 @@ class Template(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether it holds no models, which are large and slow to compare."""
-        return self.controller is None and self.path is None and self.subclassed is None
+        return self.controller is None and self.path is None and self.zone is None and self.subclassed is None
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether it uses a field that snapshots of format 1 cannot hold."""
+        control, path = self.controller, self.path
+        steers = control and (control.deceleration or control.wall_jump or control.patrol)
+        extras = self.zone or any(self.surface_velocity or ()) or self.ignore or self.data
+        return bool(extras or steers or (path and path.mode != "back"))
 
     def to_body(self, **present: Any) -> Body:
         """Makes the body again, with these fields set too."""
         fields = vars(self.subclassed or _BLANK).copy()
         fields.update(zip(BODY_FIELDS, self, strict=False), **present)
+        if self.data:
+            fields["data"] = orjson.loads(self.data)
         return rebuild(self.subclassed or _BLANK, fields, {*self.given, *present})
 
 
 BODY_FIELDS = Template._fields[:-2]
 _BLANK = Body(radius=1)
-_values_of = itemgetter(*BODY_FIELDS)
+_values_of = itemgetter(*BODY_FIELDS[:-1])
 
 
 @lru_cache(256)
@@ -61,4 +78,5 @@ def _shared(names: frozenset[str]) -> frozenset[str]:
 
 def template_of(body: Body) -> Template:
     given = _shared(frozenset(body.model_fields_set))
-    return Template._make((*_values_of(vars(body)), given, None if type(body) is Body else body))
+    data = None if body.data is None else orjson.dumps(body.data)
+    return Template._make((*_values_of(vars(body)), data, given, None if type(body) is Body else body))

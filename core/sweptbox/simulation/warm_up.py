@@ -17,6 +17,8 @@ ENTRIES = (
     edits.write_bodies,
     edits.remove_body,
     edits.unsettle,
+    edits.unsettle_near,
+    edits.find_inside,
 )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.environments import PATCH_COLUMNS, PATCH_ROWS, EnvironmentOptions
 from sweptbox.definitions.level_files import lay_over
 from sweptbox.definitions.levels import LevelSource
@@ -19,7 +20,13 @@ from sweptbox.tasks.kernels.senses import INSET, chart_level
 from sweptbox.world import World
 
 BORDER = np.array([PATCH_COLUMNS, PATCH_ROWS])
-SHARED = ("dynamics", "stops", "fixtures")  # ticks only read these, so an environment points at its course's
+SHARED = (
+    "dynamics",
+    "stops",
+    "ignored",
+    "traits",
+    "fixtures",
+)  # ticks only read these, so an environment points at its course's
 
 
 def _with_push_defaults(source: LevelSource) -> LevelSource:
@@ -83,7 +90,7 @@ class Course:
 
     def _cast_roles(self, pushes: bool) -> None:
         bodies, record = dict(enumerate(self.scene.templates)), self.table.records
-        player = next((slot for slot, body in bodies.items() if body.controller), None)
+        player = next((slot for slot, body in bodies.items() if takes_inputs(body.controller)), None)
         if player is None:
             raise InvalidLevel(
                 "it has no player; place one with P or a player marker, or give player.position "

@@ -40,7 +40,8 @@ def _room_for_any(pool: Pool) -> Table:
     for name, array in pool.largest.table.arrays.items():
         if not name.startswith(SHARED):
             table.reserve(name, array.shape[-1])
-    table.reserve("controls", pool.largest.capacity)
+    for name in ("controls", "dynamics") if pool.has_zones else ("controls",):
+        table.reserve(name, pool.largest.capacity)
     return table
 
 

@@ -1,6 +1,6 @@
 """Saves and loads snapshots of environments.
 
-Format 1 is a `SavedBatch` in its envelope.
+It is a `SavedBatch` in its envelope. Format 2 adds the rare values and the later fields of bodies, where there are any.
 Like a world's snapshot, it holds what ticks change and never the kernels' own layout.
 """
 
@@ -10,12 +10,12 @@ from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.checkpoints import SAVED
+from sweptbox.simulation.checkpoints import RARE, SAVED
 from sweptbox.storage.envelope import Envelope, read_array, require
 from sweptbox.storage.snapshots import Saved, check_links
 from sweptbox.tasks.turns import Play
 
-ENVELOPE = Envelope(b"SWEPTENV", 1, "a snapshot of environments")
+ENVELOPE = Envelope(b"SWEPTENV", 2, "a snapshot of environments")
 EPISODE = np.dtype([(name, "<i8") for name in ("level", "chosen", "random", "steps", "over", "tick", "link_count")])
 OF_WORLD = ("tick", "link_count")
 CHANGING = {key: value for key, value in SAVED.items() if key[1] not in ("placed", "moves")}
@@ -57,11 +57,14 @@ def save(options: EnvironmentOptions, play: Play) -> bytes:
         episodes[name] = (worlds.records if name in OF_WORLD else play.episodes)[name]
     values = {
         field: worlds[component][field][present[component]].astype(kind).tobytes()
-        for (component, field), (kind, _, _) in CHANGING.items()
+        for (component, field), (kind, _, _) in (CHANGING | RARE).items()
     }
+    unused = [field for _, field in RARE if not values[field].strip(b"\0")]
+    values = {field: data for field, data in values.items() if field not in unused}
+    extended = any(template.is_extended for scene in play.simulation.scenes for template in scene.templates)
     links = worlds["links"][_linked(worlds)].astype("<i8").tobytes()
     saved = SavedBatch(options=options, episodes=episodes.tobytes(), values=values, links=links)
-    return ENVELOPE.wrap(saved.model_dump_json(exclude_unset=True))
+    return ENVELOPE.wrap(saved.model_dump_json(exclude_unset=True), 2 if extended or len(unused) < len(RARE) else 1)
 
 
 def unwrap(data: bytes, limits: Limits) -> SavedBatch:
@@ -90,12 +93,14 @@ def load(saved: SavedBatch, play: Play) -> None:
         (worlds.records if name in OF_WORLD else play.episodes)[name] = episodes[name]
 
     present, slot_counts = {name: _present(play, name) for name in dict(CHANGING.keys())}, worlds.records["slot_count"]
-    for (component, field), (kind, least, greatest) in CHANGING.items():
+    rare = {key: value for key, value in RARE.items() if key[1] in saved.values}
+    for (component, field), (kind, least, greatest) in (CHANGING | rare).items():
         target = worlds[component][field]
         values = read_array(saved.values.get(field, b""), (kind, target.shape[2:]), field, present[component].sum())
         require((values >= least) & (values <= greatest), field)
         target[present[component]] = values
     require((worlds["motions"]["carrier"] < slot_counts[:, None])[present["motions"]], "carrier")
+    require((worlds["controls"]["ground"] <= slot_counts[:, None])[present["controls"]], "ground")
     require((worlds["colliders"]["active"] <= worlds["colliders"]["alive"])[present["colliders"]], "active")
 
     links = read_array(saved.links, "<i8", "links", episodes["link_count"].sum())

@@ -39,7 +39,7 @@ def _rules(options: EnvironmentOptions, pool: Pool) -> Table:
         rules["weights"][term] = weight
     rules["observation_size"], rules["pushes"] = OBSERVATION_SIZES[options.observation], options.task == "Push-v0"
     rules["ticks_per_step"], rules["max_steps"] = options.ticks_per_step, options.max_episode_steps or 2**62
-    rules["autoreset"] = AUTORESETS[options.autoreset_mode]
+    rules["autoreset"], rules["has_zones"] = AUTORESETS[options.autoreset_mode], pool.has_zones
     return table
 
 

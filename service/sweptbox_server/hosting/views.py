@@ -25,13 +25,16 @@ def describe_state(id: str, state: State) -> Plain:
         "stopped": state.stopped,
         "bodies": state.bodies.plain(),  # type: ignore[attr-defined]
         "events": [_describe_event(event) for event in state.events],
+        "added": state.added,
+        "removed": state.removed,
+        "results": _describe_results(state.results),
     }
 
 
 def _describe_event(event: Event) -> Plain:
     plain: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
-        plain["normal"] = event.normal
+        plain["normal"], plain["point"] = event.normal, event.point
     return plain
 
 
@@ -44,6 +47,10 @@ def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> P
     return describe_state(id, world.state(select)) | {"hash": world.hash(), "settings": world.settings.model_dump()}
 
 
+def describe_report(world: World) -> Plain:
+    return asdict(world.report or NO_LEVEL)
+
+
 def describe_level(world: World) -> Plain:
     starts, ends = world.edges[:, :2], world.edges[:, 2:]
     spans = ends - starts
@@ -53,7 +60,7 @@ def describe_level(world: World) -> Plain:
         {"from": start.tolist(), "to": end.tolist(), "normal": normal.tolist(), "one_way": one_way}
         for start, end, normal, one_way in rows
     ]
-    return asdict(world.report or NO_LEVEL) | {"edges": edges}
+    return describe_report(world) | {"edges": edges}
 
 
 def describe_bodies(world: World) -> Plain:
@@ -61,8 +68,11 @@ def describe_bodies(world: World) -> Plain:
 
 
 def answer(world: World, queries: tuple[Query, ...]) -> Plain:
-    results = [{"hits": [_describe_hit(hit) for hit in hits]} for hits in world.query(*queries)]
-    return {"tick": world.tick, "results": results}
+    return {"tick": world.tick, "results": _describe_results(world.query(*queries))}
+
+
+def _describe_results(results: list[list[Hit]]) -> list[Plain]:
+    return [{"hits": [_describe_hit(hit) for hit in hits]} for hits in results]
 
 
 def _describe_hit(hit: Hit) -> Plain:

@@ -23,6 +23,12 @@ class Retry(NamedTuple):
     step: Step
     reply: Plain
 
+    @property
+    def item_count(self) -> int:
+        """How many edits, bodies, events and hits it holds."""
+        hits = sum(1 + len(result["hits"]) for result in self.reply.get("results", ()))
+        return self.step.edit_count + len(self.reply["bodies"]) + len(self.reply["events"]) + hits
+
     def is_repeated_by(self, step: Step) -> bool:
         """Whether `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
         return step == self.step and all(
@@ -33,10 +39,10 @@ class Retry(NamedTuple):
 
 class HostedWorld:
     def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
-        self.id, self._level_revision = id, new_id()
+        self.id, self._level_revision, self._grid = id, new_id(), world.simulation.scene.grid
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
         self._cursor = 0  # How many events there have been
-        self.edited(world)
+        self.edited(world, redefines=True)
         self._accept(retry)
 
     @property
@@ -47,7 +53,7 @@ class HostedWorld:
     @property
     def weight(self) -> Weight:
         """The weight of reading or editing it."""
-        is_small = self.body_count <= LIGHT_BODIES and len(self.world.edges) <= LIGHT_EDGES
+        is_small = self.body_count <= LIGHT_BODIES and self._grid.edge_count <= LIGHT_EDGES
         return Weight.LIGHT if is_small else Weight.ORDINARY
 
     @property
@@ -55,8 +61,8 @@ class HostedWorld:
         """The weight of a step: light only once its ticks have proved quick, since a few bodies can be slow."""
         return Weight.LIGHT if self._is_quick and self.body_count <= LIGHT_BODIES else Weight.ORDINARY
 
-    def stepped(self, events: list[Plain], retry: Retry | None, seconds: float) -> None:
-        if ticks := self.world.tick - self._tick:
+    def stepped(self, events: list[Plain], retry: Retry | None, ticks: int, seconds: float) -> None:
+        if ticks:
             self._is_quick = seconds < QUICK_SECONDS * ticks
         if events:  # Only they make a step's buffers grow by much.
             self._events.extend(events[-EVENTS_KEPT:])
@@ -64,10 +70,16 @@ class HostedWorld:
             self._world_bytes = self.world.nbytes
         self._accept(retry)
 
-    def edited(self, world: World) -> None:
-        """Accepts an edit. `world` is the same one, or the copy on which the edit was tried."""
-        self.world, self._world_bytes = world, world.nbytes
-        self._bodies_revision, self._is_quick = new_id(), False
+    def edited(self, world: World, *, redefines: bool) -> None:
+        """Accepts an edit. `world` is the same one, or the copy on which the edit was tried.
+
+        `redefines` says whether bodies may have changed in more than a state shows.
+        """
+        self.world, self._world_bytes, self._is_quick = world, world.nbytes, False
+        if redefines:
+            self._bodies_revision = new_id()
+        if world.simulation.scene.grid is not self._grid:
+            self._level_revision, self._grid = new_id(), world.simulation.scene.grid
         self._accept(None)
 
     def summary(self) -> Plain:
@@ -90,5 +102,5 @@ class HostedWorld:
         self.retry, self._version = retry, self.world.version
         self._tick: int = self.world.tick
         self.body_count = len(self.world)
-        kept = len(retry.reply["bodies"]) + len(retry.reply["events"]) if retry else 0
+        kept = retry.item_count if retry else 0
         self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)

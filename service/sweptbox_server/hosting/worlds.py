@@ -45,18 +45,25 @@ class Worlds:
             hosted = await self._get(id)
             return await self._scheduler.run(max(weight, hosted.weight), look, hosted)
 
-    async def step(self, id: str, step: Step) -> Plain:
+    async def step(self, id: str, step: Step, weight: Weight = Weight.LIGHT, growth: int = 0) -> Plain:
+        """Runs a step, whose edits add at most `growth` bytes."""
         async with self._registry.turn(id):
             hosted = await self._get(id)
             if hosted.retry and hosted.retry.is_repeated_by(step):
                 return hosted.retry.reply
-            world, tick, work = hosted.world, hosted.world.tick, TimedStep(id, hosted.world, step)
-            await self._scheduler.finish(hosted.step_weight, work)
+            world, tick, edits = hosted.world, hosted.world.tick, step.edit_count
+            if edits:
+                weight = max(weight, hosted.weight)
+                world = await self._world_to_edit(hosted, weight, growth)
+            work = TimedStep(id, world, step)
+            await self._scheduler.finish(max(weight, hosted.step_weight), work)
             retry = None if step.expect_tick is None else Retry(step, work.reply)
-            if self._keeper:
+            if edits or self._keeper:
                 change = Change("step", (), step.model_dump(exclude_unset=True))
-                await self._keeper.record(id, world, retry, change, work.seconds)
-            hosted.stepped(work.reply["events"], retry, work.seconds)
+                await self._store(hosted, world, retry, change, work.seconds)
+                if edits:
+                    hosted.edited(world, redefines=change.redefines)
+            hosted.stepped(work.reply["events"], retry, world.tick - tick, work.seconds)
             self._registry.put(id, hosted, hosted.size)
             self._ticks += world.tick - tick
             return work.reply
@@ -67,8 +74,7 @@ class Worlds:
             trial = await self._scheduler.run(
                 Weight.ORDINARY, Trial, hosted.world.simulation, hosted.world.limits, rollout
             )
-            reported = len(rollout.plans) * (hosted.body_count if rollout.select is None else len(rollout.select))
-            with self._budget.reserve(reported * ITEM_BYTES, "the reply (`select` fewer bodies)"):
+            with self._budget.reserve(trial.reported * ITEM_BYTES, "the reply (`select` fewer bodies)"):
                 await self._scheduler.finish(Weight.ORDINARY, trial)
                 return await self._scheduler.run(
                     Weight.ORDINARY, lambda: [describe_state(id, state) for state in trial.result()]
@@ -77,20 +83,31 @@ class Worlds:
     async def edit(
         self, id: str, change: Change, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
     ) -> T:
-        """Applies a change that adds at most `growth` bytes. Near the end of the budget, it is tried on a copy."""
+        """Applies a change that adds at most `growth` bytes."""
         async with self._registry.turn(id):
             hosted, began = await self._get(id), perf_counter()
-            world, weight, before = hosted.world, max(weight, hosted.weight), hosted.world.nbytes
-            # A world's arrays may double when they grow.
-            if on_copy := growth > 0 and 2 * (before + growth) > self._budget.room:
-                world = await self._scheduler.run(weight, world.clone)
+            weight = max(weight, hosted.weight)
+            world = await self._world_to_edit(hosted, weight, growth)
             result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
-            with self._budget.reserve(world.nbytes - before if on_copy else 0, "the change"):
-                if self._keeper:
-                    await self._keeper.record(id, world, None, change, perf_counter() - began)
-            hosted.edited(world)
+            await self._store(hosted, world, None, change, perf_counter() - began)
+            hosted.edited(world, redefines=change.redefines)
             self._registry.put(id, hosted, hosted.size)
             return result
+
+    async def _world_to_edit(self, hosted: HostedWorld, weight: Weight, growth: int) -> World:
+        """The world itself, or near the end of the budget a copy on which to try an edit."""
+        # A world's arrays may double when they grow.
+        if growth > 0 and 2 * (hosted.world.nbytes + growth) > self._budget.room:
+            return await self._scheduler.run(weight, hosted.world.clone)
+        return hosted.world
+
+    async def _store(
+        self, hosted: HostedWorld, world: World, retry: Retry | None, change: Change, seconds: float
+    ) -> None:
+        """Stores a change that has been made, unless it was made on a copy that is too large for the budget."""
+        with self._budget.reserve(0 if world is hosted.world else world.nbytes - hosted.world.nbytes, "the change"):
+            if self._keeper:
+                await self._keeper.record(hosted.id, world, retry, change, seconds)
 
     async def install(
         self,

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from sweptbox import World
+from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
@@ -70,8 +71,14 @@ async def worlds(context: Context) -> Plain:
 
 @router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(examples.STEP))
 async def step(context: Context, id: PathId, fields: Step) -> Plain:
-    """Run a world forward. With `expect_tick` it runs only from that tick, and is safe to send again."""
-    return await context.worlds.step(id, fields)
+    """Run a world forward. Its edits happen first, all or none, and its queries are answered last.
+
+    With `expect_tick` it runs only from that tick, and is safe to send again.
+    """
+    if not (fields.edit_count or fields.queries):
+        return await context.worlds.step(id, fields)
+    growth = len(fields.add) * BODY_BYTES + context.size * GROWTH_PER_BYTE
+    return await context.worlds.step(id, fields, context.weight, growth)
 
 
 @router.post("/{id}/query", response_model=replies.Answers, openapi_extra=example(examples.QUERIES))
@@ -110,6 +117,13 @@ async def level(context: Context, id: PathId) -> Plain:
     return await context.worlds.read(id, lambda it: views.describe_level(it.world), Weight.ORDINARY)
 
 
+@router.patch("/{id}/level", response_model=Report, openapi_extra=example(examples.LEVEL_EDIT))
+async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> Plain:
+    """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
+    change, growth = Change("edit_level", (), fields.model_dump(exclude_unset=True)), context.size * GROWTH_PER_BYTE
+    return await context.worlds.edit(id, change, lambda world, _: views.describe_report(world), context.weight, growth)
+
+
 @router.get("/{id}", response_model=replies.WorldDetails)
 async def state(context: Context, id: PathId, fields: Annotated[Selection, Query()]) -> Plain:
     """Get a world's state. It comes with the hash and the settings."""
@@ -130,9 +144,18 @@ async def watch(context: Context, id: PathId, fields: Annotated[Since, Query()])
 
 @router.post("/{id}/reset", response_model=replies.WorldState)
 async def reset(context: Context, id: PathId) -> Plain:
-    """Reset a world. It goes back to just after its creation or the last load-level."""
+    """Reset a world. It goes back to just after its creation, the last load-level or the last checkpoint."""
     return await context.worlds.edit(
         id, Change("reset"), lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY
+    )
+
+
+@router.post("/{id}/checkpoint", response_model=replies.WorldState)
+async def checkpoint(context: Context, id: PathId) -> Plain:
+    """Set a checkpoint. It makes the present the point that a reset goes back to."""
+    change = Change("checkpoint")
+    return await context.worlds.edit(
+        id, change, lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY, growth=1
     )
 
 

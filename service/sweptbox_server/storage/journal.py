@@ -12,12 +12,24 @@ from sweptbox_client.codec import JSON, decode, encode
 NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))
 
 
+def _redefines(changes: Mapping[str, Any]) -> bool:
+    return not changes.keys() <= {"position", "velocity"}
+
+
 class Change(NamedTuple):
     """A call of one of `World`'s methods."""
 
-    method: Literal["step", "reset", "add", "update", "remove"]
+    method: Literal["step", "reset", "checkpoint", "add", "update", "remove", "edit_level"]
     arguments: Sequence[Any] = ()
     keywords: Mapping[str, Any] = {}
+
+    @property
+    def redefines(self) -> bool:
+        """Whether it may change bodies in more than a state shows."""
+        if self.method == "step":
+            changes = self.keywords.get("update", {}).values()
+            return bool(self.keywords.get("add")) or any(map(_redefines, changes))
+        return _redefines(self.keywords) if self.method == "update" else self.method in ("reset", "add", "remove")
 
     def apply(self, world: World) -> Any:
         return getattr(world, self.method)(*self.arguments, **self.keywords)

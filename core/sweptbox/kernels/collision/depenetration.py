@@ -40,7 +40,8 @@ def gather_firm(world: World, nearby: Nearby, body: Collider, centre: Vector, ma
     kept = 0
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        if not solid.one_way and (solid.slot == LEVEL or not is_linked(world, pack(CRUSH, body.slot, solid.slot))):
+        may_crush = solid.slot != LEVEL and (solid.moves or not world.motions[body.slot].outgrown)
+        if not (solid.one_way or (may_crush and is_linked(world, pack(CRUSH, body.slot, solid.slot)))):
             nearby.solids[kept] = solid
             kept += 1
     nearby.count = kept
@@ -164,7 +165,7 @@ def _better(
     shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, up_of(world, body)) > 1e-9)
     if not (shorter and length(way) <= limit and _fits(world, nearby, exits, body, body.centre + way)):
         return best
-    within = largest(abs(way) - body.extent * 2.0) <= 0
+    within = largest(abs(way) - exits.room) <= 0
     return way if not exits.confined or (within and is_in_sight(world, nearby, body, way)) else best
 
 
@@ -217,10 +218,12 @@ def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector) -> 
 
 
 @kernel
-def find_exit(world: World, nearby: Nearby, exits: Exits, body: Collider, confined: bool) -> tuple[bool, Vector]:
-    """Finds the nearest centre at which a buried body is free. Only a `confined` search can fail."""
+def find_exit(
+    world: World, nearby: Nearby, exits: Exits, body: Collider, confined: bool, room: Vector
+) -> tuple[bool, Vector]:
+    """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
     margin, way = largest(body.extent), zero(body.centre) + math.inf
-    exits.confined, farthest = confined, 8 * margin if confined else EVERYWHERE
+    exits.confined, exits.room, farthest = confined, room, 8 * margin if confined else EVERYWHERE
     while length(way) == math.inf and margin < farthest:
         gather_firm(world, nearby, body, body.centre, margin)
         _list_planes(world, nearby, exits, body)

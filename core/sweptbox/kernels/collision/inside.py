@@ -85,16 +85,16 @@ def _contains_as_shared(level: Level, point: Vector, met: Span[Int32]) -> bool:
 
 @inlined
 def _is_on_surface(level: Level, point: Vector) -> bool:
-    first, end = edges_at_point(level, point)
+    (first, end), touches = edges_at_point(level, point), False
     for place in range(first, end):
-        if (number := edge_in_place(level, first, place)) >= 0 and _is_on_edge(edge_at(level, number), point):
-            return True
-    return False
+        number = edge_in_place(level, first, place)
+        touches |= number >= 0 and _is_on_edge(edge_at(level, number), point)
+    return touches
 
 
 @inlined
 def _is_changed(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    """Whether edits have filled or emptied a point. The added and the removed edges outline the places where they have."""
+    """Whether edits have filled or emptied a point. The added and the removed edges outline where they have."""
     changed, far = False, with_part(point, 0, 2 * FARTHEST)
     for item in range(list_between(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
         edge = edge_at(level, met[item])

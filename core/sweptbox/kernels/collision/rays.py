@@ -36,7 +36,8 @@ def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bo
     across = turned(step) / largest(abs(flat(step)))
     (first, end), left, right = edges_at_point(level, point), False, False
     for place in range(first, end):
-        if (number := edge_in_place(level, first, place)) < 0:
+        number = edge_in_place(level, first, place)
+        if number < 0:
             continue
         edge = edge_at(level, number)
         if abs(dot(point - edge.start, edge.normal)) > 2 * rounding or overhang_of(edge, point) > 2 * rounding:

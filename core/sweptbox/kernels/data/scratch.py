@@ -179,7 +179,8 @@ class Exits(Record):
     count: int
     blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
     curved: bool  # the body or one of the solids is round
-    confined: bool  # a way must be within the body's size, and take its centre through nothing
+    confined: bool  # a way must be within `room` along each axis, and take the body's centre through nothing
+    room: Vector
 
 
 class Bundle(Record):

@@ -66,6 +66,7 @@ class Motion(Row):
     on_wall: bool
     on_ceiling: bool
     supported: bool  # other movers hold it up, wholly or in part
+    outgrown: bool  # a resize has left it inside its solids
     unsettled: bool  # edited, so it may be inside its solids
 
 

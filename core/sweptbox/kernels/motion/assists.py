@@ -2,7 +2,7 @@
 
 import math
 
-from sweptbox.kernels.collision.geometry import gap_along, reach, tolerance, unit
+from sweptbox.kernels.collision.geometry import gap_along, length, reach, tolerance, unit
 from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
@@ -19,6 +19,7 @@ from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 MOST_OBSTACLES = 4  # in one detour
+MOST_STEPS = 32  # half steps down in one tick
 STEP_PROBES = 8  # places beyond a leaning face at which to look for ground
 ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is ground, 1 - sin(50 degrees) or more
 
@@ -136,22 +137,43 @@ def _leads_down_to_ground(
 
 
 @kernel
-def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slope: float) -> bool:
-    """Brings a body that has left the ground back down, by up to `slope` or a step. Says if it found its footing.
+def _step_down(
+    world: World, nearby: Nearby, move: Move, body: Collider, stood: Vector, centre: Vector
+) -> tuple[bool, Vector]:
+    """Lowers a walker onto footing at most a step below where it stood. The face of a step is footing too."""
+    up, lowest = move.up, _standing_height(world, nearby, body, stood, move.up) - world.controls[body.slot].step_up
+    lowest -= 4 * tolerance(abs(lowest))
+    landed, normal = advance(world, nearby, body, centre, up * -max(dot(centre, up) - lowest, glance(body)))
+    if dot(normal, up) <= UPRIGHT or _foot_height(body, landed, normal, up) < lowest:
+        return False, centre
+    stands = move.stepped or facing(world, up, normal) == GROUND
+    return stands or _leads_down_to_ground(world, nearby, body, landed, normal, lowest, up), landed
 
-    The face of a step is footing too, on the way up or down.
-    """
-    up, drop, lowest = move.up, move.rise + slope, math.inf
-    if move.walks and world.controls[body.slot].step_up > 0:
-        lowest = _standing_height(world, nearby, body, move.start, up) - world.controls[body.slot].step_up
-        lowest -= 4 * tolerance(abs(lowest))
-        drop = max(drop, dot(body.centre, up) - body.radius - lowest)
-    if drop <= 0 and lowest == math.inf:
-        return False
-    landed, normal = advance(world, nearby, body, body.centre, up * -max(drop, glance(body)))
-    found = facing(world, up, normal) == GROUND
-    if not found and lowest < math.inf and dot(normal, up) > UPRIGHT:
-        found = move.stepped or _leads_down_to_ground(world, nearby, body, landed, normal, lowest, up)
+
+@inlined
+def _go_down_stairs(world: World, nearby: Nearby, move: Move, body: Collider) -> tuple[bool, Vector]:
+    """Retraces a walker's move a little at a time, since it may have passed several steps."""
+    way, centre, found = level_part(world, body.centre - move.start), move.start, True
+    pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MOST_STEPS)) + 1
+    for _ in range(pieces):
+        ahead, blocker = advance(world, nearby, body, centre, way / float(pieces))
+        found, centre = _step_down(world, nearby, move, body, centre, ahead)
+        if not found or dot(blocker, blocker) > 0:
+            return False, centre
+    return True, level_part(world, body.centre) + move.up * dot(centre, move.up)
+
+
+@kernel
+def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slope: float) -> bool:
+    """Brings a body that has left the ground back down, by up to `slope` or by steps. Says if it found its footing."""
+    found, landed = False, body.centre
+    if move.rise + slope > 0:
+        landed, normal = advance(world, nearby, body, body.centre, move.up * -max(move.rise + slope, glance(body)))
+        found = facing(world, move.up, normal) == GROUND
+    if not found and move.walks and world.controls[body.slot].step_up > 0:
+        found, landed = _step_down(world, nearby, move, body, move.start, body.centre)
+        if not found:
+            found, landed = _go_down_stairs(world, nearby, move, body)
     if found:
         body.centre, move.after = landed, level_part(world, move.after)
     return found

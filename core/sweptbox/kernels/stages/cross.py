@@ -37,6 +37,8 @@ def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vec
     fraction, normal, _ = sweep(body, start, step, other, world.up)
     if fraction == INSIDE:
         fraction, normal = 0.0, penetration(body, start, other, world.up)[1]
+        if dot(start - other.centre, normal) <= slack_between(body, other):  # neither came from any side
+            return MISS, normal
     closing = -dot(step, normal)
     fast = closing >= reach(body, other, normal) or length(step) >= reach(body, other, step / length(step))
     if fraction >= 1 or not fast or closing <= slack_between(body, other):

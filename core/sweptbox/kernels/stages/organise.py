@@ -46,7 +46,9 @@ def _count_roster(world: World) -> None:
     for item in range(world.roster_count):
         body, motion = world.colliders[world.roster[item]], world.motions[world.roster[item]]
         world.controlled_count += world.dynamics[body.slot].controlled
-        world.eventful |= body.reports or body.weight == IMMOVABLE or motion.former_sole != 0  # those two may crush
+        world.eventful |= (
+            body.reports or body.weight == IMMOVABLE or motion.former_sole != 0 or motion.outgrown
+        )  # all but the first may crush
         world.has_zones |= world.dynamics[body.slot].is_zone
         if body.weight == IMMOVABLE:
             world.platform_trigger_count += body.trigger

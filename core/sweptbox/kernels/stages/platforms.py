@@ -8,10 +8,10 @@ from sweptbox.kernels.collision.touching import touch_point
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
 from sweptbox.kernels.data.noticing import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
-from sweptbox.kernels.data.state import BOUNCE, LOOP, NOBODY, ONCE, Collider, Index, World
+from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, Collider, Index, World
 from sweptbox.kernels.motion.bounce import strike
 from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration, surface_velocity
-from sweptbox.kernels.motion.push import at_least_length, push, room_for_push
+from sweptbox.kernels.motion.push import at_least_length, jostle, push, room_for_push
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero
@@ -136,7 +136,8 @@ def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) 
         _mark_due(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
         if world.dynamics[carrier].is_belt:
-            push(world, scratch.nearby, scratch.move, scratch.log, body, drift, NOBODY)
+            _mark_due(world, body, scratch.neighbours, count)
+            jostle(world, scratch.nearby, scratch.move, scratch.log, body, drift)
         scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
         near = _mark_due(world, body, scratch.neighbours, left)

@@ -9,7 +9,7 @@ from sweptbox.kernels.collision.geometry import length, overlaps, slack_between,
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
 from sweptbox.kernels.collision.nearby import gather
 from sweptbox.kernels.collision.touching import face_toward, touch_point
-from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, is_linked, link, pack
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
 from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.scratch import EventLog, Exits, Nearby, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
@@ -28,7 +28,7 @@ def _keep_feet(world: World, nearby: Nearby, body: Collider) -> None:
     gather(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
     kept = body.centre + up * growth
     landed, normal = advance(world, nearby, body, kept, up * -hair)
-    if facing(world, up, normal) != GROUND and motion.on_ground and not motion.supported:
+    if dot(normal, up) < 1 and motion.on_ground and not motion.supported:
         landed, normal = advance(world, nearby, body, kept + up * slope, up * (-2 * slope))
     if facing(world, up, normal) == GROUND or motion.on_ground:
         way = (landed if facing(world, up, normal) == GROUND else kept) - body.centre
@@ -40,10 +40,13 @@ def _keep_feet(world: World, nearby: Nearby, body: Collider) -> None:
 @inlined
 def _free(world: World, nearby: Nearby, exits: Exits, log: EventLog, body: Collider) -> None:
     """Moves a body out of its solids, which are hits. One that has outgrown its room stays, and they crush it."""
-    buried = is_in_level(world, nearby, body, body.centre)
-    grew = world.motions[body.slot].former_sole != 0 or is_linked(world, pack(CRUSH, body.slot, LEVEL))
+    motion, buried = world.motions[body.slot], is_in_level(world, nearby, body, body.centre)
+    grew = motion.former_sole != 0 or motion.outgrown
     confined = grew and not buried and is_in_sight(world, nearby, body, zero(body.centre))
-    found, centre = find_exit(world, nearby, exits, body, confined)
+    # After the first try it leaves only upward or downward. Sideways it can walk.
+    room = body.extent * 2.0 if motion.former_sole != 0 else body.extent * abs(world.up) * 2.0
+    found, centre = find_exit(world, nearby, exits, body, confined, room)
+    motion.outgrown = not found
     normal, told = unit(centre - body.centre), False
     gather_firm(world, nearby, body, body.centre, 0.0)
     for index in range(nearby.count):
@@ -98,6 +101,8 @@ def settle(world: World, scratch: Scratch) -> None:
                 _keep_feet(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):
                 _free(world, nearby, scratch.exits, scratch.log, body)
+            else:
+                motion.outgrown = False
         body.origin = body.centre
         if motion.unsettled:
             motion.supported, motion.former_sole = False, 0.0

@@ -1,5 +1,7 @@
 // The canvas's colours, which are those of `sweptbox show`.
 
+import { takesInputs } from "./keyboard.js";
+
 export const EMPTY = "#181d29", SOLID = "#3a4760", EDGE = "#96b0dc", CORNER = "#f0f4fc", ONE_WAY = "#5ed6c8";
 export const PLAYER = "#54aaff", INACTIVE = "#60646e", TRIGGER = "#be8cff";
 export const COIN = "#ffd046", HAZARD = "#ff5c5c", GOAL = "#68e278";
@@ -11,7 +13,7 @@ const BY_MOVABILITY = { immovable: "#8c96aa", movable: "#ff9c54", lightweight: "
 
 export function colourOf(body) {
   if (!body.active) return INACTIVE;
-  if (body.controller) return PLAYER;
+  if (takesInputs(body)) return PLAYER;
   const named = [body.layer].flat().find((layer) => BY_LAYER.has(layer));
   return BY_LAYER.get(named) ?? (body.trigger ? TRIGGER : body.one_way ? ONE_WAY : BY_MOVABILITY[body.movability]);
 }

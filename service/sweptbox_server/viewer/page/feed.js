@@ -1,5 +1,6 @@
 // What is known of one world, or of one environment of a batch.
 
+import { takesInputs } from "./keyboard.js";
 import { call, get } from "./api.js";
 
 const EVENTS_KEPT = 50;
@@ -36,7 +37,7 @@ export class Feed {
   /** The body that the keyboard drives. */
   get player() {
     const chosen = this.bodies.get(this.#chosenId);
-    return chosen?.controller ? chosen : [...this.bodies.values()].find((body) => body.controller);
+    return chosen && takesInputs(chosen) ? chosen : [...this.bodies.values()].find(takesInputs);
   }
 
   choose(id) {
@@ -57,7 +58,7 @@ export class Feed {
       if (!seen) return false;
     } else if (seen.bodies_revision !== last.bodies_revision) {
       this.#setShapes(await this.#get("bodies"));
-    } else if (seen.tick === last.tick && !seen.events.length) {
+    } else if (seen.tick === last.tick && !seen.events.length && alike(seen.bodies, last.bodies)) {
       return false;
     }
     this.#take(seen);
@@ -73,11 +74,14 @@ export class Feed {
     const details = this.isWorld ? get(`${this.path}?select=`) : null;
     const [level, shapes, world] = await Promise.all([this.#get("level"), this.#get("bodies"), details]);
     const again = await this.#get("watch");
-    if (again.level_revision !== seen.level_revision) return null;
-    Object.assign(this, { level, settings: world?.settings });
+    if (!this.isWorld && again.level_revision !== seen.level_revision) return null;
+    // A world that has run on within the same bounds was edited, rather than given another level.
+    const wasEdited = this.isWorld && this.#last && seen.tick >= Math.max(this.#last.tick, 1) && alike(level.bounds, this.level.bounds);
+    Object.assign(this, { level, settings: world?.settings, wasEdited });
     this.#setShapes(shapes);
+    if (wasEdited) return seen;
     this.#last = null;
-    return { ...again, bodies_revision: seen.bodies_revision };
+    return { ...again, level_revision: seen.level_revision, bodies_revision: seen.bodies_revision };
   }
 
   #setShapes({ bodies }) {
@@ -102,6 +106,8 @@ export class Feed {
     this.#last = seen;
   }
 }
+
+const alike = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** Adds `centre`, and `half` for the reach of the unrotated shape. A 3D body is seen along z. */
 function located(body) {

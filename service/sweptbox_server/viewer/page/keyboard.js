@@ -48,3 +48,5 @@ export class Keyboard {
     return { [body.id]: input };
   }
 }
+
+export const takesInputs = (body) => Boolean(body.controller) && !body.controller.patrol;

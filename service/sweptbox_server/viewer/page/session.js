@@ -99,7 +99,7 @@ export class Session {
     const { level } = feed;
     if (!(await feed.look()) || feed !== this.feed) return;
     if (level) this.#changedAt = performance.now();
-    if (feed.level !== level) this.#introduce(feed);
+    if (feed.level !== level && !feed.wasEdited) this.#introduce(feed);
     if (feed.chosen) this.#camera.follow(feed.chosen);
     this.#show();
   }

@@ -1,0 +1,96 @@
+"""Revisions: the edits of a step or a move, checked together and then applied together."""
+
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+
+from sweptbox.definitions.bodies import Body, Controller
+from sweptbox.definitions.edits import Edits
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import Conflict, InvalidInput, SweptboxError
+from sweptbox.simulation.bodies import changed_body, replace_body, whole_bodies
+from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.encoding import check_body
+from sweptbox.simulation.level_edits import edited_level
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Puts the place in a request before the message of any refusal."""
+    try:
+        yield
+    except SweptboxError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+class Revision:
+    """Making one checks the edits, and changes nothing. After that, `apply` cannot fail.
+
+    Edits of the bodies in `spent`, which earlier ticks have removed, are passed over.
+    """
+
+    def __init__(self, simulation: Simulation, limits: Limits, edits: Edits, spent: Container[str] = ()) -> None:
+        self._simulation = simulation
+        self._scene = scene = simulation.scene
+        limits.check("max_edits", edits.edit_count, "edits")
+        self.removed: dict[str, int] = {}
+        for number, id in enumerate(edits.remove):
+            if id in scene.slots and id not in self.removed:
+                self.removed[id] = scene.slots[id]
+            elif id not in spent:
+                raise InvalidInput(f"remove[{number}]: there is no body {id!r} in this world")
+        limits.check(
+            "max_bodies", len(scene.slots) - len(self.removed) + len(edits.add), "add (in bodies of the world)"
+        )
+        self.added = self._check_additions(edits.add)
+        self.updated: dict[str, tuple[Body, Body]] = {}  # as it is, and as it will be
+        for id, changes in edits.update.items():
+            if id in self or id not in spent:
+                with naming(f"update.{id}"):
+                    self._check_update(id, changes)
+        replaced = {*self.removed.values(), *(scene.slots[id] for id in self.updated)}
+        self._layers = scene.layers_with([*self.added.values(), *(new for _, new in self.updated.values())], replaced)
+        self._level = edited_level(scene.grid, edits, scene.settings, limits) if edits.erase or edits.fill else None
+
+    def _check_additions(self, bodies: tuple[Body, ...]) -> dict[str, Body]:
+        given: set[str] = set()
+        for number, body in enumerate(bodies):
+            with naming(f"add[{number}]"):
+                check_body(body, self._scene.dimensions)
+                if body.id in given or (body.id in self._scene.slots and body.id not in self.removed):
+                    raise Conflict(f"id: there is already a body {body.id!r}; choose another id, or leave it out")
+                given |= {body.id} if body.id else set()
+        ids, _ = self._scene.name([body.id for body in bodies], self.removed)
+        return dict(zip(ids, bodies, strict=True))
+
+    def _check_update(self, id: str, changes: dict[str, object]) -> None:
+        if id not in self:
+            raise InvalidInput(f"there is no body {id!r} in this world")
+        old = self.added.get(id) or whole_bodies(self._scene, [self._scene.slots[id]])[0]
+        new = changed_body(old, changes)
+        check_body(new, self._scene.dimensions)
+        if id in self.added:
+            self.added[id] = new.model_copy(update={"id": old.id})
+        else:
+            self.updated[id] = old, new
+
+    def __contains__(self, id: object) -> bool:
+        """Whether there will be a body of that id."""
+        return id in self.added or (id in self._scene.slots and id not in self.removed)
+
+    def controller_of(self, id: str) -> Controller | None:
+        """The controller that a body will have."""
+        body = self.added.get(id) or (self.updated[id][1] if id in self.updated else None)
+        return (body or self._scene.templates[self._scene.slots[id]]).controller
+
+    def apply(self) -> None:
+        scene = self._scene
+        for slot in self.removed.values():
+            scene.remove(slot)
+        scene.layers = self._layers
+        if self.added:
+            scene.add(list(self.added.values()))
+        for id, (old, new) in self.updated.items():
+            replace_body(scene, scene.slots[id], old, new)
+        if self._level:
+            scene.set_level(*self._level)
+            self._simulation.follow_scene()
