@@ -41,6 +41,9 @@ async def no_step(id: PathId, fields: Step) -> WorldState:
     return _reply()
 
 
+idle.get("/health")(nothing)
+
+
 @cache
 def _reply() -> WorldState:
     world = World()
