@@ -107,17 +107,17 @@ class Batch:
 
     @property
     def positions(self) -> Array:
-        """(worlds, bodies, dimensions)"""
+        """(worlds, bodies, dimensions) A read-only copy of the positions."""
         return read_field(self._table, self._slots, "position")
 
     @property
     def velocities(self) -> Array:
-        """(worlds, bodies, dimensions)"""
+        """(worlds, bodies, dimensions) A read-only copy of the velocities."""
         return read_field(self._table, self._slots, "velocity")
 
     @property
     def on_ground(self) -> Array:
-        """(worlds, bodies)"""
+        """(worlds, bodies) Which bodies stand on something."""
         return read_field(self._table, self._slots, "on_ground")
 
     @property
@@ -127,7 +127,7 @@ class Batch:
 
     @property
     def ticks(self) -> Array:
-        """(worlds,)"""
+        """(worlds,) The tick that each world is at."""
         return read_only(self._table.records["tick"].copy())
 
     def _source_of(self, index: int) -> World:

@@ -11,7 +11,7 @@ PROBLEMS_SHOWN = 5
 
 
 class SweptboxError(Exception):
-    """`code` is stable; the message names the field, or the file and line, and what to do."""
+    """The base of all errors. `code` is stable; the message names the field, or the file and line, and what to do."""
 
     code = "error"
 

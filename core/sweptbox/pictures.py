@@ -31,7 +31,7 @@ CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 class View(NamedTuple):
-    """From the world to pixels."""
+    """A transform from the world to pixels."""
 
     corner: Floats
     scale: float
@@ -101,7 +101,7 @@ def solid_pixels(edges: Floats, width: int, height: int) -> Image.Image:
 
 
 def _draw_edges(canvas: ImageDraw.ImageDraw, edges: Floats, colour: Colour, pen: int) -> None:
-    """Corners are dotted only where there is room for them."""
+    """Draws edges, and dots their corners where there is room."""
     roomy = len(edges) > 0 and np.quantile(np.hypot(*(edges[:, 2:] - edges[:, :2]).T), 0.75) > 5 * pen
     for line in edges.tolist():
         canvas.line(line, colour, pen if roomy else 1)

@@ -81,7 +81,7 @@ class EnvironmentOptions(Definition):
 
     @classmethod
     def of(cls, **options: Any) -> Self:
-        """From Python, where `levels` may also be one level, and a level may be a path or bytes."""
+        """Makes options from Python, where `levels` may also be one level, and a level may be a path or bytes."""
         levels = options.get("levels")
         describes_one = isinstance(levels, Mapping) and levels.keys() & LevelSource.model_fields.keys()
         if describes_one or isinstance(levels, str | bytes | os.PathLike | LevelSource):
@@ -110,7 +110,7 @@ class Outcome(NamedTuple):
 
 
 def whole_numbers(name: str, given: ArrayLike, count: int, least: int, end: int) -> NDArray[np.int64]:
-    """One for each environment, from `least` and below `end`."""
+    """Converts to an integer for each environment, from `least` and below `end`."""
     try:
         array = np.asarray(given)
     except ValueError:

@@ -7,7 +7,7 @@ from sweptbox.errors import LimitExceeded, SweptboxError
 
 
 class Limits(Definition):
-    """Each is an option of the server."""
+    """The most that one request may ask for. Each is an option of the server."""
 
     max_ticks: PositiveInt = 1_000_000
     """Ticks in one step or rollout."""

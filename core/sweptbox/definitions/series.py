@@ -6,7 +6,7 @@ LOG_OF_TWO = 0.6931471805599453
 
 
 def sine_cosine(degrees: float) -> tuple[float, float]:
-    """Exact at right angles."""
+    """The sine and cosine of an angle, exact at right angles."""
     quarters = round(degrees / 90)
     angle = (degrees - 90 * quarters) * (math.pi / 180)
     sine = cosine = 1.0

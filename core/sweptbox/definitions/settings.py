@@ -8,7 +8,7 @@ from sweptbox.definitions.values import Amount, Definition, Repeats, Vector
 
 
 class Settings(Definition):
-    """Units are yours; the defaults suit 16-unit tiles and seconds. In 2D, y points down."""
+    """A world's settings. Units are yours; the defaults suit 16-unit tiles and seconds. In 2D, y points down."""
 
     dimensions: Literal[2, 3] = 2
     """How many numbers each vector has."""

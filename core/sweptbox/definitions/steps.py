@@ -12,7 +12,7 @@ OMIT_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class Input(Definition):
-    """`move` holds until it is sent again; the others act once, on the first tick."""
+    """What a controlled body is told. `move` holds until it is sent again; the others act once, on the first tick."""
 
     move: Vector | None = None
     """A direction, clamped to length 1. Null lets go, for knockback and dashes; left out, the last one holds."""

@@ -38,7 +38,7 @@ class LayerBits:
         return list(names)
 
     def keeping(self, uses: Iterable[Layers]) -> "LayerBits":
-        """Forgets all other names."""
+        """A map with only the names that these use."""
         kept = {LEVEL_LAYER, *(name for layers in set(uses) for name in names_in(layers))}
         return LayerBits({name: position for name, position in self.positions.items() if name in kept})
 

@@ -184,10 +184,8 @@ class Scene:
         """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
         index = np.array(slots, np.int64)
         self._disturb(index, records)
-        reserve_controls(
-            self.table,
-            max([slot + 1 for slot, each in zip(slots, templates, strict=True) if each.controller], default=0),
-        )
+        if controlled := [slot for slot, template in zip(slots, templates, strict=True) if template.controller]:
+            reserve_controls(self.table, max(controlled) + 1)
         write_bodies[self.dimensions](self.table.records, index, records)
         if ids[0] not in self.slots:
             self._own_slots().update(zip(ids, slots, strict=True))

@@ -1,4 +1,4 @@
-"""What every snapshot is wrapped in, and the checks on what comes out of it.
+"""The envelope that every snapshot is wrapped in, and the checks on what comes out of it.
 
 Eight bytes name the kind. Then come the format's version as a little-endian uint32, the SHA-256 of the rest, and
 zlib-compressed JSON.

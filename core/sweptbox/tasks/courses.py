@@ -23,7 +23,7 @@ SHARED = ("dynamics", "stops", "fixtures")  # ticks only read these, so an envir
 
 
 def _with_push_defaults(source: LevelSource) -> LevelSource:
-    """A character grid gets `b` for a ball, `x` for a button, and a player that fits its tiles."""
+    """Gives a character grid `b` for a ball, `x` for a button, and a player that fits its tiles."""
     if not source.source or source.source.lstrip().startswith(("{", "<")):
         return source
     tile = float(np.min(source.tile_size))
@@ -70,7 +70,7 @@ class Course:
 
     @property
     def cells(self) -> Array:
-        """(rows, columns), with the border."""
+        """(rows, columns) The kind of each cell, with the border."""
         return self.table.arrays["cells"].reshape(-1, self.table.records["columns"][0])
 
     def cells_of(self, collider: Any) -> tuple[slice, slice]:
@@ -104,7 +104,7 @@ class Course:
         record["full_speed"] = max(control["speed"], control["jump_speed"] if not pushes else 0) or 1
 
     def _frame(self, bounds: Array, cell_size: Array, limits: Limits) -> None:
-        """Cells line up with the level's top left, and cover its bodies and their paths too."""
+        """Lays out cells that line up with the level's top left, and cover its bodies and their paths too."""
         record, colliders = self.table.records, self.scene["colliders"].take(self.scene.order)
         corners = [bounds[:2], bounds[:2] + bounds[2:], *(path["centre"] for path in self.scene.paths.values())]
         points = np.vstack([*corners, *(colliders["centre"] + side * colliders["extent"] for side in (-1, 1))])

@@ -23,7 +23,7 @@ MARKS = {
 
 
 def frame_size(courses: list[Course]) -> tuple[int, int]:
-    """One width and height for all the courses, as a video needs."""
+    """Chooses one width and height for all the courses, as a video needs."""
     spans = [(course.cells.shape - 2 * BORDER[::-1]) * course.table.records["cell_size"][0, ::-1] for course in courses]
     # Codecs want even sides.
     height, width = (2 * max(1, round(LONGEST / 2 * max(span[axis] / span.max() for span in spans))) for axis in (0, 1))
