@@ -196,9 +196,9 @@ class World:
             name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
             for name, value in changes.items()
         }
-        change_body(self._scene, self._slot(id), plain)
+        body = change_body(self._scene, self._slot(id), plain)
         self.simulation.version += 1
-        return self.body(id)
+        return body
 
     def remove(self, id: str) -> None:
         self._scene.remove(self._slot(id))

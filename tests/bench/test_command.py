@@ -21,7 +21,7 @@ def test_json_has_every_scene_and_the_machine(capsys):
     assert main(["--json", "--rounds", "1"]) == 0
     report = json.loads(capsys.readouterr().out)
     calls = [f"call-{name}" for name in ("step", "ray", "update", "add", "clone", "restore")]
-    assert list(report["scenes"]) == ["rain", "rain-axis", "crowd", "crowd-3d", "rays", "env", *calls]
+    assert list(report["scenes"]) == ["rain", "rain-axis", "bounce", "crowd", "crowd-3d", "rays", "env", *calls]
     assert all(scene["rounds"] == [scene["per_second"]] for scene in report["scenes"].values())
     assert "numba" in report["machine"]["versions"]
 

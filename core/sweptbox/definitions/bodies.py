@@ -133,9 +133,12 @@ class Body(Shaped):
 
 def merge_fields(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A body's fields with changes laid over them; `controller` merges."""
-    cleared = {ALTERNATIVES[name] for name, value in changes.items() if name in ALTERNATIVES and value is not None}
-    merged = {name: value for name, value in fields.items() if name not in cleared} | dict(changes)
+    merged = dict(fields)
+    for name in ALTERNATIVES.keys() & changes.keys():
+        if changes[name] is not None:
+            merged.pop(ALTERNATIVES[name], None)
+    merged.update(changes)
     old, new = fields.get("controller"), changes.get("controller")
-    if isinstance(old, Mapping) and isinstance(new, Mapping):
+    if new is not None and isinstance(old, Mapping) and isinstance(new, Mapping):
         merged["controller"] = merge_fields(old, new)
     return merged

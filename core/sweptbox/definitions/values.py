@@ -18,7 +18,7 @@ def _plain_integer(value: Any) -> Any:
 
 
 def _plain_flag(value: Any) -> Any:
-    return bool(value) if isinstance(value, np.bool_) else value
+    return bool(value) if type(value) is np.bool_ else value
 
 
 def one_message(message: str) -> GetPydanticSchema:

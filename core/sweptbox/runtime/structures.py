@@ -12,6 +12,8 @@ import numpy as np
 
 from sweptbox.runtime.layouts import layout
 
+_first_byte = ctypes.c_char.from_buffer
+
 
 @cache
 def structure(kind: Any, dimensions: int) -> Any:
@@ -27,7 +29,7 @@ def structures(item: Any, count: int) -> Any:
 
 def address_of(memory: Any) -> int:
     """The address of a writable buffer, or zero if it is empty."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(memory)) if len(memory) else 0
+    return ctypes.addressof(_first_byte(memory)) if len(memory) else 0
 
 
 class Unpacker:

@@ -19,11 +19,12 @@ def as_bytes(array: Array) -> Array:
     return array.view(np.dtype((np.void, array.itemsize))) if array.dtype.names else array
 
 
-def _zeros(size: int) -> Array:
-    """Allocates bytes that start on a cache line, so that a 64-byte record takes one line and not two."""
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -address_of(memory) % CACHE_LINE
-    return memory[start : start + size]
+def _zeros(size: int) -> tuple[memoryview, int]:
+    """Allocates bytes, and gives their address. They start on a cache line, so a 64-byte record takes only one."""
+    memory = np.zeros(size + CACHE_LINE, np.uint8).data
+    address = address_of(memory)
+    start = -address % CACHE_LINE
+    return memory[start : start + size], address + start
 
 
 class _Span(NamedTuple):
@@ -59,7 +60,7 @@ class Table:
         self.record: Any = structure(kind, dimensions).from_buffer(self._words) if count else None
         """The first record, with its fields as attributes."""
         self.arrays: dict[str, Array] = {}
-        self._bound: dict[str, tuple[_Span, Array]] = {}  # with each array's memory as flat bytes
+        self._bound: dict[str, tuple[_Span, memoryview | bytearray]] = {}  # with each array's memory as flat bytes
         self._views: dict[tuple[str, bool] | str, Any] = {}
         self.generation = 0
         """Grows whenever a span gets other memory."""
@@ -87,10 +88,10 @@ class Table:
             )
         return items
 
-    def memory(self, name: str, count: int) -> Array:
+    def memory(self, name: str, count: int) -> memoryview:
         """The bytes of the first `count` items of a `Span`."""
         span, memory = self._bound[name]
-        return memory[: count * span.item.itemsize]
+        return memoryview(memory)[: count * span.item.itemsize]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a table holds addresses, and cannot be pickled")
@@ -111,9 +112,9 @@ class Table:
         fits = array.dtype == (np.uint64 if span.is_columns else span.item) and len(array) == len(self.records)
         if not (fits and array.flags.c_contiguous):
             raise TypeError(f"{name} needs a contiguous array of its own type, with a row for each record")
-        self._adopt(name, span, array, array.reshape(-1).view(np.uint8), array.ctypes.data)
+        self._adopt(name, span, array, array.reshape(-1).view(np.uint8).data, array.ctypes.data)
 
-    def _adopt(self, name: str, span: _Span, array: Array, memory: Array, address: int) -> None:
+    def _adopt(self, name: str, span: _Span, array: Array, memory: memoryview, address: int) -> None:
         self.arrays[name], self._bound[name], count = array, (span, memory), len(array)
         self._point(
             span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
@@ -138,14 +139,14 @@ class Table:
         span, count = _span(self.kind, self.dimensions, name), len(self.records)
         if span.is_columns:
             length += CACHE_LINE // WORD_BYTES * (length % ALIASING_WORDS == 0)
-        memory = _zeros(count * length * span.item.itemsize)
+        memory, address = _zeros(count * length * span.item.itemsize)
         if span.is_columns:
             new: Array = np.ndarray((count, span.item.itemsize // WORD_BYTES, length), np.uint64, memory)
         else:
             new = np.ndarray((count, length), span.item, memory)
-        if old is not None:
+        if old is not None and old.size:
             as_bytes(new)[..., : old.shape[-1]] = as_bytes(old)
-        self._adopt(name, span, new, memory, address_of(memory))
+        self._adopt(name, span, new, memory, address)
 
     def copy(self) -> Self:
         """A copy of a table of one record."""
@@ -153,8 +154,8 @@ class Table:
         twin._words[:] = self._words
         words, arrays, bound = twin._words.data, twin.arrays, twin._bound
         for name, array in self.arrays.items():
-            span, memory = self._bound[name]
-            memory = memory.copy()
+            span, source = self._bound[name]
+            memory = bytearray(source)  # several times quicker than numpy for a small one
             arrays[name], bound[name] = np.ndarray(array.shape, array.dtype, memory), (span, memory)
             words[span.word] = address_of(memory)
         return twin

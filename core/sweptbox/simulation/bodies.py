@@ -1,6 +1,6 @@
 """Reads a whole body back, and changes one in place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,65 +16,86 @@ from sweptbox.runtime.structures import unpacker
 from sweptbox.simulation.encoding import encode
 from sweptbox.simulation.results import readings_of
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.templates import Template, Vector
 
+Fields = dict[str, Any]
 PRESENT = ("position", "velocity", "active", "boosts")
 HELD_INPUTS = ("move", "steering", "jump", "boost", "cut_jump", "drop", "since_jump")
 FOOTING = ("on_ground", "on_wall", "on_ceiling", "supported", "carrier", "travelled")
 
 
+def _present(id: str, template: Template, position: Vector, velocity: Vector, active: bool, boosts: int) -> Fields:
+    """The fields of a body that its template does not hold, or holds out of date. A controller is a dict."""
+    if max(position) > LARGEST or min(position) < -LARGEST:
+        position = tuple(np.clip(position, -LARGEST, LARGEST).tolist())
+    origin = (0.0,) * len(position)
+    present: Fields = {
+        "id": id,
+        "position": position,
+        "velocity": velocity,
+        "offset": template.offset or origin,
+        "acceleration": template.acceleration or origin,
+        "active": active,
+    }
+    if template.controller is not None:
+        present["controller"] = {**vars(template.controller), "boosts": boosts}
+    return present
+
+
+def _whole(template: Template, present: Fields) -> Body:
+    if (controller := template.controller) is not None:
+        present["controller"] = rebuild(controller, present["controller"], {*controller.model_fields_set, "boosts"})
+    return template.to_body(present)
+
+
+def _readings(scene: Scene, slots: list[int]) -> Iterator[Any]:
+    return unpacker(Reading, scene.dimensions, PRESENT).each(readings_of(scene.table, np.array(slots, np.int64)))
+
+
 def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
     """The bodies' definitions, brought up to date."""
-    readings = unpacker(Reading, scene.dimensions, PRESENT).each(readings_of(scene.table, np.array(slots, np.int64)))
-    origin, bodies = (0.0,) * scene.dimensions, []
-    for slot, (position, velocity, active, boosts) in zip(slots, readings, strict=True):
-        template = scene.templates[slot]
-        if max(map(abs, position)) > LARGEST:
-            position = tuple(np.clip(position, -LARGEST, LARGEST).tolist())
-        present: dict[str, Any] = {
-            "id": scene.ids[slot],
-            "position": position,
-            "velocity": velocity,
-            "offset": template.offset or origin,
-            "acceleration": template.acceleration or origin,
-            "active": active,
-        }
-        if controller := template.controller:
-            fields, given = vars(controller) | {"boosts": boosts}, controller.model_fields_set | {"boosts"}
-            present["controller"] = rebuild(controller, fields, given)
-        bodies.append(template.to_body(**present))
-    return bodies
+    return [
+        _whole(scene.templates[slot], _present(scene.ids[slot], scene.templates[slot], *reading))
+        for slot, reading in zip(slots, _readings(scene, slots), strict=True)
+    ]
 
 
-def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> None:
-    """Changes a body. What the changes do not name stays as it is: held inputs, footing, and progress along a path."""
-    (old,) = whole_bodies(scene, [slot])
-    fields = vars(old) | {"controller": old.controller and vars(old.controller)}
+def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> Body:
+    """Changes a body, and gives it whole.
+
+    What the changes do not name stays as it is: held inputs, footing, and progress along a path.
+    """
+    id, old = scene.ids[slot], scene.templates[slot]
+    present = _present(id, old, *next(_readings(scene, [slot])))
+    fields = old.fields(present)
     if old.events == (old.trigger or old.once):  # it follows the default, so a new trigger starts to report
         del fields["events"]
     with validating():
         body = Body.model_validate(merge_fields(fields, changes))
-    if body.id not in (old.id, None):
-        raise InvalidInput(f"id: a body cannot be renamed; remove {old.id!r} and add {body.id!r}")
-    templates = scene.admit([body], replacing=slot)
+    if body.id not in (id, None):
+        raise InvalidInput(f"id: a body cannot be renamed; remove {id!r} and add {body.id!r}")
+    (new,) = scene.admit([body], replacing=slot)
 
-    record, dtype = encode(templates[0], scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
+    record, dtype = encode(new, scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
     before, records, origin = type(record)(), np.frombuffer(record, dtype), (0.0,) * scene.dimensions
     read_bodies[scene.dimensions](scene.table.records, np.array([slot], np.int64), np.frombuffer(before, dtype))
-    record.dynamics.placed[:], record.motion.velocity[:] = body.position or origin, body.velocity or origin
+    position, velocity = body.position or origin, body.velocity or origin
+    record.dynamics.placed[:], record.motion.velocity[:] = position, velocity
     place_bodies[scene.dimensions](records)
-    if old.controller and body.controller:
+    if old.controller and new.controller:
         _carry_over(HELD_INPUTS, before.control, record.control)
-    stays = (body.position, body.offset, body.path) == (old.position, old.offset, old.path)
+    stays = (body.position, new.offset, new.path) == (present["position"], present["offset"], old.path)
     if stays:
         record.dynamics.placed, record.collider.centre = before.dynamics.placed, before.collider.centre
         record.control.since_ground = before.control.since_ground
-        if body.movability == old.movability:
+        if new.movability == old.movability:
             _carry_over(FOOTING, before.motion, record.motion)
-    resized, pending = (body.size, body.radius) != (old.size, old.radius), before.motion.former_sole
-    if (resized or pending) and body.movability != "immovable":
+    resized, pending = (new.size, new.radius) != (old.size, old.radius), before.motion.former_sole
+    if (resized or pending) and new.movability != "immovable":
         sole = before.collider.extent[scene.table.record.vertical]
         record.motion.former_sole = (pending or sole) if stays else MOVED_TOO
-    scene.store([slot], [scene.ids[slot]], templates, records)
+    scene.store([slot], [id], [new], records)
+    return _whole(new, _present(id, new, position, velocity, new.active, record.control.boosts))
 
 
 def _carry_over(names: tuple[str, ...], source: Any, target: Any) -> None:

@@ -1,7 +1,7 @@
 """Checkpoints: a scene frozen to its templates and the values that ticks change."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,10 @@ from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.encoding import encode
 from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.scene import PLAIN_BYTES, TEMPLATE_BYTES, Scene
 from sweptbox.simulation.templates import Template
 
 FAR = 1e15  # no position, speed or path reaches this
@@ -108,8 +109,15 @@ class Checkpoint:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds besides what it shares with its scene."""
-        arrays = self.slots, self.kinds, self.values, self.resized, self.links
+        arrays = [value for value in list(vars(self).values()) if isinstance(value, np.ndarray)]
         return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
+
+    @cached_property
+    def _encoded(self) -> Array:
+        """The bytes of a `BodyRecord` for each template. Only a checkpoint that has been thawed keeps them."""
+        size = layout(BodyRecord, self.settings.dimensions).itemsize
+        encoded = b"".join([encode(template, self.settings, self.layers) for template in self.templates])
+        return np.frombuffer(encoded, (np.void, size))
 
     def thaw(self) -> Scene:
         """Makes a new scene that goes on as the one that was frozen."""
@@ -118,10 +126,11 @@ class Checkpoint:
         scene.shortfall, scene.carry = self.shortfall, self.carry
         scene.open_slots(self.ids, slots)
         if slots:
-            templates = list(map(scene.share, self.templates))
-            records = scene.encode_copies(templates, self.kinds)
+            templates, records = self.templates, self._encoded[self.kinds].view(layout(BodyRecord, scene.dimensions))
+            scene.template_bytes = sum([PLAIN_BYTES if each.is_plain else TEMPLATE_BYTES for each in templates])
             records.view(_saved_in_record(scene.dimensions))[:] = self.values
-            records["motion"]["former_sole"][self.resized["place"]] = self.resized["former_sole"]
+            if len(self.resized):
+                records["motion"]["former_sole"][self.resized["place"]] = self.resized["former_sole"]
             ids = [self.ids[slot] for slot in slots]
             scene.store(slots, ids, [templates[kind] for kind in self.kinds.tolist()], records)
         scene.table.reserve("links", len(self.links))

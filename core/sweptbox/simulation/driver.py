@@ -29,8 +29,8 @@ class Simulation:
         self.scenes, self.scene, self.worlds = scenes, scenes[0], worlds or scenes[0].table
         self.version = 0
         """Grows with every change."""
-        self._parts = split(len(self.worlds.records), threads)
-        self._edges = max(scene.grid.most_found for scene in scenes)
+        self._parts = split(len(worlds.records), threads) if worlds else [range(1)]
+        self._edges = max([scene.grid.most_found for scene in scenes])
         self._workspaces: list[Workspace] = []
         self._calls: list[Call] = []  # one for each thread, over all rows
         self._generation = -1  # of `worlds` when those were made

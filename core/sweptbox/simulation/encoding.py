@@ -30,14 +30,14 @@ def check_vector(name: str, vector: Any, dimensions: int) -> None:
 
 def check_body(body: Body, dimensions: int) -> None:
     """Refuses a body that is meant for a world of other dimensions."""
-    owner = f"body {body.id!r}: " if body.id else ""
     fields = vars(body)
+    owner, rotation, path = f"body {fields['id']!r}: " if fields["id"] else "", fields["rotation"], fields["path"]
     for name in VECTORS:
-        if fields[name] is not None:
-            check_vector(owner + name, fields[name], dimensions)
-    for point in body.path.points if body.path else ():
+        if isinstance(vector := fields[name], tuple) and len(vector) != dimensions:
+            check_vector(owner + name, vector, dimensions)
+    for point in path.points if path else ():
         check_vector(owner + "a point of path.points", point, dimensions)
-    if body.rotation is not None and isinstance(body.rotation, tuple) != (dimensions == 3):
+    if rotation is not None and isinstance(rotation, tuple) != (dimensions == 3):
         raise InvalidInput(
             f"{owner}rotation is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D"
         )

@@ -55,7 +55,8 @@ class Scene:
         self._dead: list[int] = []  # a heap of slots
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent: dict[Template, Template] = {}
-        self._template_bytes = self._stop_count = 0
+        self.template_bytes = 0  # of all that it has had, so at least of those that it has
+        self._stop_count = 0
         self._order: Array | None = None
         self.roll = Roll(self.slots)
         """`slots` for a result to keep. They are copied only if they change while it does."""
@@ -98,7 +99,7 @@ class Scene:
     @property
     def python_bytes(self) -> int:
         """About how much memory its ids and templates take."""
-        return SLOT_BYTES * len(self.ids) + min(self._template_bytes, TEMPLATE_BYTES * len(self.slots))
+        return SLOT_BYTES * len(self.ids) + min(self.template_bytes, TEMPLATE_BYTES * len(self.slots))
 
     def copy(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -129,7 +130,8 @@ class Scene:
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         ids, generated = self._name([None] * len(positions))
         templates = self.admit([body])
-        records = self.encode_copies(templates, np.zeros(len(ids), np.int64))
+        encoded = encode(templates[0], self.settings, self.layers)
+        records = np.frombuffer(bytearray(encoded) * len(ids), layout(BodyRecord, self.dimensions))
         records["dynamics"]["placed"], records["motion"]["velocity"] = positions, velocities
         return self._add_records(ids, generated, templates * len(ids), records)
 
@@ -155,24 +157,18 @@ class Scene:
                 live = [self.templates[slot] for slot in self.slots.values() if slot != replacing]
                 layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
             self.layers = layers.adding(missing)
-        return [self.share(template_of(body)) for body in bodies]
+        return [self._share(template_of(body)) for body in bodies]
 
-    def share(self, template: Template) -> Template:
+    def _share(self, template: Template) -> Template:
         """An equal template that a recent body has, or else this one."""
         if not template.is_plain:
-            self._template_bytes += TEMPLATE_BYTES
+            self.template_bytes += TEMPLATE_BYTES
             return template
         if len(self._recent) > RECENT_TEMPLATES:
             self._recent.clear()
         shared = self._recent.setdefault(template, template)
-        self._template_bytes += PLAIN_BYTES * (shared is template)
+        self.template_bytes += PLAIN_BYTES * (shared is template)
         return shared
-
-    def encode_copies(self, templates: Sequence[Template], kinds: Array) -> Array:
-        """A record for each of `kinds`, which are places in `templates`. They have yet to be placed."""
-        dtype = layout(BodyRecord, self.dimensions)
-        encoded = b"".join([encode(template, self.settings, self.layers) for template in templates])
-        return np.frombuffer(encoded, (np.void, dtype.itemsize))[kinds].view(dtype)
 
     def read(self, slots: Array) -> Array:
         """Copies bodies out, as `BodyRecord`s."""

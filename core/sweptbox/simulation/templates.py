@@ -1,5 +1,6 @@
 """Templates: the compact form in which a scene keeps the definitions of its bodies."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -42,11 +43,16 @@ class Template(NamedTuple):
         """Whether it holds no models, which are large and slow to compare."""
         return self.controller is None and self.path is None and self.subclassed is None
 
-    def to_body(self, **present: Any) -> Body:
-        """Makes the body again, with these fields set too."""
+    def fields(self, present: Mapping[str, Any]) -> dict[str, Any]:
+        """All of a body's fields, with these laid over them."""
         fields = vars(self.subclassed or _BLANK).copy()
-        fields.update(zip(BODY_FIELDS, self, strict=False), **present)
-        return rebuild(self.subclassed or _BLANK, fields, {*self.given, *present})
+        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last two are not a body's
+        fields.update(present)
+        return fields
+
+    def to_body(self, present: Mapping[str, Any]) -> Body:
+        """Makes the body again, with these fields set too."""
+        return rebuild(self.subclassed or _BLANK, self.fields(present), {*self.given, *present})
 
 
 BODY_FIELDS = Template._fields[:-2]

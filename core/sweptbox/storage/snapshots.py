@@ -77,7 +77,7 @@ def _save_scene(frozen: Checkpoint) -> SavedScene:
         generated=frozen.generated,
         layers=frozen.layers.positions,
         ids=frozen.ids,
-        definitions=[template.to_body() for template in frozen.templates],
+        definitions=[template.to_body({}) for template in frozen.templates],
         **{name: getattr(frozen, name).tobytes() for name in ("slots", "kinds", "values", "links", "resized")},
     )
 
