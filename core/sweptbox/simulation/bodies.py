@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.values import LARGEST, rebuild
@@ -19,13 +20,14 @@ from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template, Vector
 
 Fields = dict[str, Any]
+check_fields = TypeAdapter(Body).validator.validate_python
 PRESENT = ("position", "velocity", "active", "boosts")
 HELD_INPUTS = ("move", "steering", "jump", "boost", "cut_jump", "drop", "since_jump")
 FOOTING = ("on_ground", "on_wall", "on_ceiling", "supported", "carrier", "travelled")
 
 
 def _present(id: str, template: Template, position: Vector, velocity: Vector, active: bool, boosts: int) -> Fields:
-    """The fields of a body that its template does not hold, or holds out of date. A controller is a dict."""
+    """The fields of a body that its template does not hold, or holds out of date."""
     if max(position) > LARGEST or min(position) < -LARGEST:
         position = tuple(np.clip(position, -LARGEST, LARGEST).tolist())
     origin = (0.0,) * len(position)
@@ -37,15 +39,12 @@ def _present(id: str, template: Template, position: Vector, velocity: Vector, ac
         "acceleration": template.acceleration or origin,
         "active": active,
     }
-    if template.controller is not None:
-        present["controller"] = {**vars(template.controller), "boosts": boosts}
-    return present
-
-
-def _whole(template: Template, present: Fields) -> Body:
     if (controller := template.controller) is not None:
-        present["controller"] = rebuild(controller, present["controller"], {*controller.model_fields_set, "boosts"})
-    return template.to_body(present)
+        if controller.boosts != boosts or "boosts" not in controller.model_fields_set:
+            fields, given = {**vars(controller), "boosts": boosts}, {*controller.model_fields_set, "boosts"}
+            controller = rebuild(controller, fields, given)
+        present["controller"] = controller
+    return present
 
 
 def _readings(scene: Scene, slots: list[int]) -> Iterator[Any]:
@@ -55,7 +54,7 @@ def _readings(scene: Scene, slots: list[int]) -> Iterator[Any]:
 def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
     """The bodies' definitions, brought up to date."""
     return [
-        _whole(scene.templates[slot], _present(scene.ids[slot], scene.templates[slot], *reading))
+        scene.templates[slot].to_body(_present(scene.ids[slot], scene.templates[slot], *reading))
         for slot, reading in zip(slots, _readings(scene, slots), strict=True)
     ]
 
@@ -68,10 +67,12 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> Body:
     id, old = scene.ids[slot], scene.templates[slot]
     present = _present(id, old, *next(_readings(scene, [slot])))
     fields = old.fields(present)
+    if old.controller and "controller" in changes:
+        fields["controller"] = vars(fields["controller"])  # so that it merges
     if old.events == (old.trigger or old.once):  # it follows the default, so a new trigger starts to report
         del fields["events"]
     with validating():
-        body = Body.model_validate(merge_fields(fields, changes))
+        body: Body = check_fields(merge_fields(fields, changes))
     if body.id not in (id, None):
         raise InvalidInput(f"id: a body cannot be renamed; remove {id!r} and add {body.id!r}")
     (new,) = scene.admit([body], replacing=slot)
@@ -95,7 +96,8 @@ def change_body(scene: Scene, slot: int, changes: Mapping[str, Any]) -> Body:
         sole = before.collider.extent[scene.table.record.vertical]
         record.motion.former_sole = (pending or sole) if stays else MOVED_TOO
     scene.store([slot], [id], [new], records)
-    return _whole(new, _present(id, new, position, velocity, new.active, record.control.boosts))
+    present = _present(id, new, position, velocity, new.active, record.control.boosts)
+    return rebuild(body, vars(body) | present, {*new.given, *present})
 
 
 def _carry_over(names: tuple[str, ...], source: Any, target: Any) -> None:

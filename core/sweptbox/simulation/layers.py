@@ -32,10 +32,12 @@ class LayerBits:
 
     def missing(self, uses: Iterable[Layers]) -> list[str]:
         """The names among these that have no bit yet, each once."""
-        known = self.positions
-        names = {name: None for layers in uses for name in names_in(layers) if name not in known}
-        names.pop(EVERY_LAYER, None)
-        return list(names)
+        missing: dict[str, None] = {}
+        for layers in uses:
+            for name in (layers,) if isinstance(layers, str) else layers:
+                if name not in self.positions and name != EVERY_LAYER:
+                    missing[name] = None
+        return list(missing)
 
     def keeping(self, uses: Iterable[Layers]) -> "LayerBits":
         """A map with only the names that these use."""

@@ -235,7 +235,10 @@ class Scene:
             if not new or new.movability == "immovable":
                 del self._movers[bisect_left(self._movers, slot)]
         elif new and new.movability != "immovable":
-            insort(self._movers, slot)
+            if self._movers and slot < self._movers[-1]:
+                insort(self._movers, slot)
+            else:
+                self._movers.append(slot)
         if old and old.path:
             del self.paths[slot]
         if new and new.path:
