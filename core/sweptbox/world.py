@@ -20,7 +20,7 @@ from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.bodies import changed_body, replace_body, whole_bodies
+from sweptbox.simulation.bodies import apply_change, check_change, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.level_grid import Grid
@@ -198,10 +198,10 @@ class World:
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
-        old = self.body(id)
-        replace_body(self._scene, self._slot(id), old, changed_body(old, changes))
+        slot = self._slot(id)
+        body = apply_change(self._scene, slot, *check_change(self._scene, slot, changes))
         self.simulation.version += 1
-        return self.body(id)
+        return body
 
     def remove(self, id: str) -> None:
         self._scene.remove(self._slot(id))

@@ -37,20 +37,20 @@ def check_rotation(name: str, rotation: Rotation, dimensions: int) -> None:
 
 def check_body(body: Body, dimensions: int) -> None:
     """Refuses a body that is meant for a world of other dimensions."""
-    owner = f"body {body.id!r}: " if body.id else ""
     fields = vars(body)
+    owner, rotation, path = f"body {fields['id']!r}: " if fields["id"] else "", fields["rotation"], fields["path"]
     for name in VECTORS:
-        if fields[name] is not None:
-            check_vector(owner + name, fields[name], dimensions)
-    for point in body.path.points if body.path else ():
+        if isinstance(vector := fields[name], tuple) and len(vector) != dimensions:
+            check_vector(owner + name, vector, dimensions)
+    for point in path.points if path else ():
         check_vector(owner + "a point of path.points", point, dimensions)
     if body.zone:
         check_vector(owner + "zone.acceleration", body.zone.acceleration, dimensions)
         check_vector(owner + "zone.damping", body.zone.damping, dimensions)
     if body.controller and body.controller.patrol:
         check_vector(owner + "controller.patrol.move", body.controller.patrol.move, dimensions)
-    if body.rotation is not None:
-        check_rotation(owner + "rotation", body.rotation, dimensions)
+    if rotation is not None:
+        check_rotation(owner + "rotation", rotation, dimensions)
 
 
 def axes_of(rotation: Rotation) -> tuple[Vector, ...]:

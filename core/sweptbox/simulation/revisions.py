@@ -7,7 +7,7 @@ from sweptbox.definitions.bodies import Body, Controller
 from sweptbox.definitions.edits import Edits
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
-from sweptbox.simulation.bodies import changed_body, replace_body, whole_bodies
+from sweptbox.simulation.bodies import Fields, apply_change, check_change, merged_body
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.level_edits import edited_level
@@ -42,7 +42,7 @@ class Revision:
             "max_bodies", len(scene.slots) - len(self.removed) + len(edits.add), "add (in bodies of the world)"
         )
         self.added = self._check_additions(edits.add)
-        self.updated: dict[str, tuple[Body, Body]] = {}  # as it is, and as it will be
+        self.updated: dict[str, tuple[Fields, Body]] = {}
         for id, changes in edits.update.items():
             if id in self or id not in spent:
                 with naming(f"update.{id}"):
@@ -65,13 +65,12 @@ class Revision:
     def _check_update(self, id: str, changes: dict[str, object]) -> None:
         if id not in self:
             raise InvalidInput(f"there is no body {id!r} in this world")
-        old = self.added.get(id) or whole_bodies(self._scene, [self._scene.slots[id]])[0]
-        new = changed_body(old, changes)
-        check_body(new, self._scene.dimensions)
-        if id in self.added:
+        if old := self.added.get(id):
+            new = merged_body(vars(old) | {"id": id}, changes)
             self.added[id] = new.model_copy(update={"id": old.id})
         else:
-            self.updated[id] = old, new
+            _, new = self.updated[id] = check_change(self._scene, self._scene.slots[id], changes)
+        check_body(new, self._scene.dimensions)
 
     def __contains__(self, id: object) -> bool:
         """Whether there will be a body of that id."""
@@ -89,8 +88,8 @@ class Revision:
         scene.layers = self._layers
         if self.added:
             scene.add(list(self.added.values()))
-        for id, (old, new) in self.updated.items():
-            replace_body(scene, scene.slots[id], old, new)
+        for id, change in self.updated.items():
+            apply_change(scene, scene.slots[id], *change)
         if self._level:
             scene.set_level(*self._level)
             self._simulation.follow_scene()

@@ -64,7 +64,8 @@ class Scene:
         self._dead: list[int] = []  # a heap of slots
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent: dict[Template, Template] = {}
-        self._template_bytes = self._zone_count = 0
+        self.template_bytes = 0  # of all that it has had, so at least of those that it has
+        self._zone_count = 0
         self._has_names = False  # some body has had an `ignore`
         self._order: Array | None = None
         self.roll = Roll(self.slots)
@@ -112,7 +113,7 @@ class Scene:
     @property
     def python_bytes(self) -> int:
         """About how much memory its ids and templates take."""
-        return SLOT_BYTES * len(self.ids) + min(self._template_bytes, TEMPLATE_BYTES * len(self.slots))
+        return SLOT_BYTES * len(self.ids) + min(self.template_bytes, TEMPLATE_BYTES * len(self.slots))
 
     def copy(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -143,7 +144,8 @@ class Scene:
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         ids, generated = self.name([None] * len(positions))
         templates = self.admit([body])
-        records = self.encode_copies(templates, np.zeros(len(ids), np.int64))
+        encoded = encode(templates[0], self.settings, self.layers)
+        records = np.frombuffer(bytearray(encoded) * len(ids), layout(BodyRecord, self.dimensions))
         records["dynamics"]["placed"], records["motion"]["velocity"] = positions, velocities
         return self._add_records(ids, generated, templates * len(ids), records)
 
@@ -162,7 +164,7 @@ class Scene:
         for body in bodies:
             check_body(body, self.dimensions)
         self.layers = self.layers_with(bodies, replacing)
-        return [self.share(template_of(body)) for body in bodies]
+        return [self._share(template_of(body)) for body in bodies]
 
     def layers_with(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> LayerBits:
         """The layer names that the scene would have with these bodies, and without those of some slots."""
@@ -177,22 +179,16 @@ class Scene:
             layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
         return layers.adding(missing)
 
-    def share(self, template: Template) -> Template:
+    def _share(self, template: Template) -> Template:
         """An equal template that a recent body has, or else this one."""
         if not template.is_plain:
-            self._template_bytes += TEMPLATE_BYTES
+            self.template_bytes += TEMPLATE_BYTES
             return template
         if len(self._recent) > RECENT_TEMPLATES:
             self._recent.clear()
         shared = self._recent.setdefault(template, template)
-        self._template_bytes += PLAIN_BYTES * (shared is template)
+        self.template_bytes += PLAIN_BYTES * (shared is template)
         return shared
-
-    def encode_copies(self, templates: Sequence[Template], kinds: Array) -> Array:
-        """A record for each of `kinds`, which are places in `templates`. They have yet to be placed."""
-        dtype = layout(BodyRecord, self.dimensions)
-        encoded = b"".join([encode(template, self.settings, self.layers) for template in templates])
-        return np.frombuffer(encoded, (np.void, dtype.itemsize))[kinds].view(dtype)
 
     def read(self, slots: Array) -> Array:
         """Copies bodies out, as `BodyRecord`s."""
@@ -204,7 +200,7 @@ class Scene:
         """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
         index = np.array(slots, np.int64)
         self._disturb(index, records)
-        if controlled := [slot for slot, each in zip(slots, templates, strict=True) if each.controller]:
+        if controlled := [slot for slot, template in zip(slots, templates, strict=True) if template.controller]:
             reserve_controls(self.table, max(controlled) + 1)
         write_bodies[self.dimensions](self.table.records, index, records)
         if ids[0] not in self.slots:
@@ -267,7 +263,10 @@ class Scene:
             if not new or new.movability == "immovable":
                 del self._movers[bisect_left(self._movers, slot)]
         elif new and new.movability != "immovable":
-            insort(self._movers, slot)
+            if self._movers and slot < self._movers[-1]:
+                insort(self._movers, slot)
+            else:
+                self._movers.append(slot)
         age = self.shelves.runs["traits"][slot]["age"][0] if old and old.zone else None
         if old and (old.path or old.ignore or old.zone or old.surface_velocity):
             self.shelves.clear(slot)
