@@ -17,7 +17,7 @@ from sweptbox_server.bench.command import within
 from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import LEVEL
 from sweptbox_server.bench.report import machine, table
-from sweptbox_server.bench.scenes import TICKS, Crowd, Platforms, Rain, Rays
+from sweptbox_server.bench.scenes import TICKS, TILE, Crowd, Platforms, Rain, Rays
 from sweptbox_server.bench.timing import Workload, median_ratio, require, take_turns
 
 TARGET = 1.5
@@ -75,6 +75,29 @@ class Coins(Workload):
         require(len(self.world) == self.count - self.row, "the wrong number of coins was collected")
 
 
+class Digging(Workload):
+    """Each step erases two tiles."""
+
+    unit, count = "edits", 200
+
+    def __init__(self, level: Platforms) -> None:
+        self.world = World()
+        self.world.load_level(level.text)
+        self.corners = np.random.default_rng(1).permutation(np.argwhere(level.solid))[: self.count, ::-1] * TILE
+
+    def prepare(self) -> None:
+        self.world.reset()
+
+    def run(self) -> int:
+        for left, top in self.corners.tolist():
+            self.world.step(erase=[(left, top, 2 * TILE, TILE)])
+        return self.count
+
+    def check(self) -> None:
+        found = self.world.query(*({"type": "point", "position": corner + TILE / 2} for corner in self.corners))
+        require(not any(found), "some erased tiles are still solid")
+
+
 class Loading(Workload):
     unit = "tiles"
 
@@ -110,6 +133,7 @@ ROWS = {
     "coins": Row("other coins", 10_000, Coins),
     "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(Rain(level=_level(tiles)))),
     "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.Casting(Rays(level=_level(tiles)))),
+    "edit-tiles": Row("tiles", 256 * 64, lambda tiles: Digging(_level(tiles))),
     "load-tiles": Row("tiles", 2048 * 64, lambda tiles: Loading(_level(tiles))),
 }
 

@@ -5,6 +5,7 @@ import runpy
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -14,8 +15,9 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def printed(capsys, example):
-    runpy.run_path(str(ROOT / "examples" / example))
+def printed(capsys, example, *arguments):
+    with mock.patch("sys.argv", [example, *arguments]):
+        runpy.run_path(str(ROOT / "examples" / example))
     return capsys.readouterr().out.splitlines()
 
 
@@ -30,6 +32,12 @@ def test_only_the_player_presses_the_button_and_pinned_balls_stop_it(capsys):
 
 def test_the_platformer_is_crossed_with_every_coin(capsys):
     assert [line.split()[-1] for line in printed(capsys, "platformer.py")] == ["coin_3", "coin_2", "coin", "goal"]
+
+
+def test_the_game_is_played_to_its_end_here_and_over_http(capsys, server_url):
+    lines = printed(capsys, "game.py")
+    assert [line.split()[-1] for line in lines] == ["belt", "7", "water", "dashed", "ladder", "guard"]
+    assert printed(capsys, "game.py", server_url) == lines
 
 
 def blocks(page, language):

@@ -243,6 +243,7 @@ def playground():
         solids=[GROUND],
         g=G,
     )
+    world.checkpoint()
     world.step(9, inputs={"a": UP}, erase=[(60, 0, 16, 16)])
     world.update("crate", size=(8, 16))
     return world

@@ -93,6 +93,7 @@ def test_bodies_that_are_running_meet_an_edit_as_if_they_had_been_restored(rando
 def test_a_body_falls_when_its_floor_is_erased_and_is_moved_out_when_it_is_filled_in():
     world = make(box("a", 0, -10, 10, 10), solids=[GROUND], g=2400)
     world.step(5)
+    world.checkpoint()
     assert not world.step(erase=[(-5, 0, 20, 16)]).bodies["a"].on_ground
     world.reset()
     body = world.step(fill=[{"rect": (-50, -6, 100, 6)}]).bodies["a"]

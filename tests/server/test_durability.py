@@ -31,11 +31,15 @@ def random_change(chance, number):
     """A call that a local world and a remote one both take."""
     inputs = {"player": {"move": [chance.uniform(-1, 1), 0], "jump": chance.random() < 0.3}}
     place = [chance.uniform(30, 130), chance.uniform(30, 50)]
+    water = {"radius": 9, "position": place, "trigger": True, "zone": {"controller": {"acceleration": None}}}
     changes = {
         lambda world: world.step(number % 9, inputs=inputs): 20,
         lambda world: world.step(elapsed=place[0] / 999): 3,
         lambda world: world.add({"radius": 3, "position": place, "response": "bounce", "events": True}): 3,
         lambda world: world.update("player", position=place, controller={"boosts": 2}): 3,
+        lambda world: world.step(2, update={"player": {"velocity": place}}, add=[water], erase=[(*place, 9, 40)]): 3,
+        lambda world: world.edit_level(fill=[{"rect": (place[0], 75, 20, 30)}]): 2,
+        lambda world: world.checkpoint(): 1,
         lambda world: world.reset(): 1,
         lambda world: world.load_level(ROOM, tile_size=16 + number % 3): 1,
     }

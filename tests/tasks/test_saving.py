@@ -96,3 +96,39 @@ def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
     worlds["links"][0, 0], worlds.records["link_count"] = kind << 2 * SLOT_BITS, 1
     with nullcontext() if opens else pytest.raises(InvalidSnapshot, match="links"):
         Environments.from_snapshot(batch.snapshot()).step([0])
+
+
+GAME = BUSY | {
+    "bodies": [
+        {"id": "guard", "radius": 4, "position": [120, 60], "controller": {"speed": 30, "patrol": {"move": [1, 0]}}},
+        {"size": [60, 80], "position": [40, 40], "trigger": True, "zone": {"gravity_scale": 0.3, "damping": 0.2}},
+        {"size": [30, 2], "position": [90, 79], "movability": "immovable", "surface_velocity": [-40, 0]},
+        {"radius": 3, "position": [60, 60], "ignore": ["player"], "mask": ["level", "player"], "layer": []},
+    ],
+    "player": {"controller": {"wall_jump": [100, 300]}},
+}
+
+
+def played_game(threads=1):
+    batch = make([GAME, BUSY], threads, num_envs=6, ticks_per_step=4, max_episode_steps=25)
+    play(batch, random_actions("Platformer-v0", 40, 6))
+    return batch
+
+
+def test_environments_see_zones_belts_and_patrols_as_a_world_does():
+    batch = make([GAME], num_envs=2, ticks_per_step=4)
+    world = batch.world(0)
+    for _ in range(10):
+        batch.step([RIGHT, 0])
+    world.step(40, inputs={"player": {"move": (1, 0)}})
+    assert batch.world(0).hash() == world.hash() != batch.world(1).hash()
+
+
+def test_format_2_opens_whole():
+    saved, actions = (
+        FIXTURE.with_name("environments-2.snapshot").read_bytes(),
+        random_actions("Platformer-v0", 40, 6, 1),
+    )
+    original = played_game(threads=2)
+    assert HEADER.unpack_from(saved)[1] == HEADER.unpack_from(original.snapshot())[1] == 2
+    assert play(Environments.from_snapshot(saved), actions) == play(original, actions)
