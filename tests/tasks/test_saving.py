@@ -50,7 +50,7 @@ def test_the_first_format_still_opens():
 
 def test_damage_is_refused():
     good = make().snapshot()
-    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\2" + good[9:], make().world().snapshot()):
+    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\3" + good[9:], make().world().snapshot()):
         with pytest.raises(InvalidSnapshot):
             Environments.from_snapshot(bad)
 
