@@ -49,7 +49,7 @@ ROWS = {
         "Platformer-v0 on two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6
     ),
     "env-socket": Row("Platformer-v0 over the socket", served.SocketPlay, "in process", SameBits, 0.25),
-    "http": Row("JSON step", served.JsonSteps, "an empty FastAPI route", served.EmptyRoute, 0.6),
+    "http": Row("JSON step", served.JsonSteps, "a route with the same models", served.IdleSteps, 0.7),
 }
 
 

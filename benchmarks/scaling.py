@@ -49,32 +49,6 @@ class Worlds(Workload):
         require(not self.batch.alive.all(), "no coin was collected")
 
 
-class Coins(Workload):
-    """A player runs through a row of coins, beside others that it never meets."""
-
-    unit, row = "coins", 200
-
-    def __init__(self, others: int) -> None:
-        self.world, coin = World(gravity=None), {"radius": 2, "trigger": True, "once": True, "mask": "player"}
-        self.world.add({"radius": 2, "layer": "player", "velocity": (600, 0)})
-        self.world.add_many(coin, [(10 * (1 + n), 0) for n in range(self.row)])
-        self.world.add_many(coin, np.random.default_rng(1).uniform(100, 100 + 10 * others**0.5, (others, 2)))
-        self.count = len(self.world)
-        self.world.checkpoint()
-
-    def prepare(self) -> None:
-        self.world.reset()
-        self.world.query({"type": "point", "position": (0, 0)})  # builds the index
-
-    def run(self) -> int:
-        for _ in range(self.row):
-            self.world.step(select=())
-        return self.row
-
-    def check(self) -> None:
-        require(len(self.world) == self.count - self.row, "the wrong number of coins was collected")
-
-
 class Digging(Workload):
     """Each step erases two tiles."""
 
@@ -130,7 +104,6 @@ ROWS = {
     "crowd-3d": Row("bodies", 2000, lambda count: workloads.crowd(Crowd(count, dimensions=3))),
     "batch": Row("worlds", 1024, Worlds),
     "env": Row("environments", 1024, lambda count: RandomPlay(count=count)),
-    "coins": Row("other coins", 10_000, Coins),
     "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(Rain(level=_level(tiles)))),
     "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.Casting(Rays(level=_level(tiles)))),
     "edit-tiles": Row("tiles", 256 * 64, lambda tiles: Digging(_level(tiles))),

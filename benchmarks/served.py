@@ -27,10 +27,10 @@ OPTIONS = ("--app-dir", str(Path(__file__).parent), "--log-level", "warning")
 LEAN = ("--no-access-log", "--no-proxy-headers", "--no-server-header")
 CONNECTIONS, SECONDS = 16, 2
 
-empty, idle = FastAPI(), FastAPI(openapi_url=None)
+idle = FastAPI(openapi_url=None)
 
 
-@empty.get("/health")
+@idle.get("/health")
 async def nothing() -> None:
     return None
 
@@ -39,9 +39,6 @@ async def nothing() -> None:
 async def no_step(id: PathId, fields: Step) -> WorldState:
     """FastAPI validates the request and writes the reply, as in any typed route, and nothing else happens."""
     return _reply()
-
-
-idle.get("/health")(nothing)
 
 
 @cache
@@ -93,12 +90,6 @@ class Wrk(Workload):
 
     def close(self) -> None:
         self.stack.close()
-
-
-class EmptyRoute(Wrk):
-    def __init__(self) -> None:
-        super().__init__("uvicorn", "served:empty", *OPTIONS, *LEAN)
-        self.target = [self.url + "/health"]
 
 
 class IdleSteps(Wrk):

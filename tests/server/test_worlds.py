@@ -25,7 +25,12 @@ def test_three_calls_drive_a_player(server):
     assert (loaded["id"], loaded["tick"], loaded["level"]["format"]) == ("three", 0, "ascii")
     stepped = server.send("POST", "/v1/worlds/three/step", {"ticks": 60, "inputs": RIGHT}, form).json
     player = {"position": [136, 61], "velocity": [0, 0], "on_ground": True, "on_wall": True, "on_ceiling": False}
-    assert stepped["bodies"]["player"] == player | {"boosts": 0, "can_jump": True, "wall_normal": [-1, 0], "ground": None}
+    assert stepped["bodies"]["player"] == player | {
+        "boosts": 0,
+        "can_jump": True,
+        "wall_normal": [-1, 0],
+        "ground": None,
+    }
     assert stepped["events"][0] == {"type": "enter", "tick": 7, "body": "coin", "other": "player"}
     ray = {"type": "ray", "from": [40, 40], "to": [40, 120]}
     hit = {"body": None, "fraction": 0.5, "point": [40, 80], "normal": [0, -1], "inside": False}

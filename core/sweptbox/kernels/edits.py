@@ -96,16 +96,17 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
     for item in range(len(slots)):
         note_edit(world, slots[item])
         solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
-    for item in range(len(movers) if len(records) == 0 else 0):  # the slot may go to another body before the next tick
-        if world.dynamics[movers[item]].controlled and world.controls[movers[item]].ground == slots[0] + 1:
-            world.controls[movers[item]].ground = 0
+    for slot in range(len(world.controls) if len(records) == 0 else 0):  # another body may take the slot before a tick
+        if world.controls[slot].ground == slots[0] + 1:
+            world.controls[slot].ground = 0
     if solid:
         for item in range(len(movers)):
             world.motions[movers[item]].unsettled = True
     else:
         for item in range(len(slots)):
-            if world.colliders[slots[item]].active:
-                _unsettle_riders(world, movers, world.colliders[slots[item]])
+            old = world.colliders[slots[item]]
+            if old.active and not old.trigger and world.gravity != 0:
+                _unsettle_riders(world, movers, old)
     return len(slots)
 
 

@@ -1,12 +1,15 @@
 """How kernels are compiled and cached."""
 
+import gc
 import hashlib
 import inspect
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, update_wrapper
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -27,7 +30,15 @@ FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper
 
 
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
-    """Leaves optimising and assembling to the entry point. numba would do both again in each caller."""
+    """Leaves linking, optimising and assembling to the entry point. numba would do them again in each caller."""
+
+    def finalize(self) -> None:
+        self.callees = self._linking_libraries[:]
+        self._linking_libraries.clear()
+        super().finalize()
+
+    def _verify_declare_only_symbols(self) -> None:
+        """Left to the entry point."""
 
     def _optimize_final_module(self) -> None:
         """Left to the entry point."""
@@ -49,6 +60,16 @@ class _InnerCompiler(Compiler):  # type: ignore[misc]
 
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
     """Tells LLVM that it sees every call of the inner kernels, so that it may simplify how they are called."""
+
+    def finalize(self) -> None:
+        callees, waiting = {}, self._linking_libraries[:]
+        while waiting:
+            if (library := waiting.pop()) not in callees:
+                callees[library] = getattr(library, "callees", [])
+                waiting += callees[library]
+        # Callers come first, since the linker drops a function that nothing calls yet.
+        self._linking_libraries[:] = reversed(list(TopologicalSorter(callees).static_order()))
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
@@ -114,6 +135,18 @@ def cache_folder(sources: Path) -> str | None:
     return str(folder)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pauses the garbage collector, which would take a tenth of the time of compiling."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Entry:
     """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types."""
 
@@ -138,7 +171,7 @@ class Entry:
                     self.dispatcher.enable_caching()
                 finally:
                     numba.config.CACHE_DIR = theirs
-            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)):
+            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), _without_collection():
                 return cast(Callable[..., int], self.dispatcher.compile(signature))
 
 

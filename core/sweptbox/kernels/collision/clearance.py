@@ -8,7 +8,7 @@ import math
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import rest_against, tolerance
 from sweptbox.kernels.collision.level_index import bounds_of, edge_at
-from sweptbox.kernels.collision.nearby import FIRST_SLOT, FORESIGHT, foresee, is_known, look_around
+from sweptbox.kernels.collision.nearby import FIRST_SLOT, FORESIGHT, foresee, is_known, look_around, narrow_surroundings
 from sweptbox.kernels.data.scratch import Move, Nearby
 from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -105,7 +105,10 @@ def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vecto
         near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
     if world.resting_triggers or body.trigger:
         middle, extent = (clearance.low + clearance.high) * 0.5, (clearance.high - clearance.low) * 0.5 + reach
-        for item in range(search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)):
+        found = search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
+        if found > REMEMBERED:  # a smaller clearance would cost less
+            narrow_surroundings(world, body.slot)
+        for item in range(found):
             other = world.colliders[nearby.found[item]]
             if other.active and (other.trigger or body.trigger):
                 near += not _keep_clear(clearance, centre, back, on, other.centre, other.extent + reach)

@@ -29,6 +29,13 @@ def forget_surroundings(world: World, slot: int) -> None:
 
 
 @inlined
+def narrow_surroundings(world: World, slot: int) -> None:
+    """Makes the next search round a body a smaller one."""
+    known = world.surroundings[slot]
+    known.scale = max(min(known.scale, 1.0) / 4, 1 / LARGEST_SCALE)
+
+
+@inlined
 def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
     """Roughly how far back and how far on along each axis a body will go, if it meets nothing."""
     motion, time = world.motions[body.slot], world.dt * ticks
@@ -59,8 +66,10 @@ def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, ex
         count += fixture.active and not (fixture.trigger or ignores(world, body, fixture))
     sort(met, first, count)
     known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
-    growth = 0.25 if count > REMEMBERED else 2.0 if count <= (SPARSE if known.scale >= 1 else REMEMBERED // 4) else 1.0
-    known.scale = min(max(known.scale * growth, 1 / LARGEST_SCALE), LARGEST_SCALE)
+    if count > REMEMBERED:
+        narrow_surroundings(world, body.slot)
+    elif count <= SPARSE:
+        known.scale = min(2 * known.scale, LARGEST_SCALE)
     for item in range(min(count, REMEMBERED)):
         world.remembered[body.slot * REMEMBERED + item] = met[item]
     return count
