@@ -7,6 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+UNSPOKEN_TAGS = LIST_TAG, OBJECT_TAG = "<list>", "<object>"  # members of a union, which no request names
+PLAIN_MESSAGES = {
+    **dict.fromkeys(("extra_forbidden", "unexpected_keyword_argument"), "unknown field; check its spelling"),
+    "tuple_type": "give a list here",
+    "model_type": "give an object here",
+    "union_tag_not_found": "give it a type",
+}
 PROBLEMS_SHOWN = 5
 
 
@@ -60,9 +67,9 @@ class Conflict(SweptboxError):
 
 def describe_problem(problem: Mapping[str, Any]) -> str:
     """One of pydantic's errors as `bodies[1].radius: what is wrong`."""
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in problem["loc"]).lstrip(".")
-    unknown = problem["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-    message = "unknown field; check its spelling" if unknown else problem["msg"].removeprefix("Value error, ")
+    parts = [part for part in problem["loc"] if part not in UNSPOKEN_TAGS]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in parts).lstrip(".")
+    message = PLAIN_MESSAGES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
 
 

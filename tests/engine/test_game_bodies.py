@@ -258,3 +258,16 @@ def test_format_2_opens_whole():
             9, inputs={"a": STILL}
         )
         world.reset(), original.reset()
+
+
+def test_patrols_turn_at_each_other_and_at_a_pinned_crate(solver):
+    pair = [walker(x, speed=60, patrol={"move": [way, 0]}) | {"id": id} for id, x, way in (("a", 0, 1), ("b", 40, -1))]
+    world = make(*pair, box("crate", -40, -20, 10, 20), solids=[GROUND, [-49, -50, 9, 50]], g=G, solver=solver)
+    assert [body.velocity[0] for body in world.step(25).bodies.values()][:2] == [-60, 60]
+    assert after(world, 45).velocity[0] == 60
+
+
+def test_a_bullet_that_starts_against_a_wall_is_spent_and_a_pickup_on_the_floor_is_not(solver):
+    spent = {"trigger": True, "once": True, "movability": "movable", "mask": "level"}
+    bodies = ball("shot", [7, -9], 1, velocity=[900, 0], **spent), ball("pickup", [-9, -1], 1, **spent)
+    assert make(*bodies, solids=[GROUND, [8, -50, 9, 50]], g=G, solver=solver).step(9).removed == ["shot"]

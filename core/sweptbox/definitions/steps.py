@@ -5,9 +5,9 @@ The fields that bodies and events have gained since the first release take no pa
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator
 
 from sweptbox.definitions.edits import Edits
 from sweptbox.definitions.levels import Many
@@ -24,6 +24,7 @@ from sweptbox.definitions.values import (
     Tick,
     Vector,
 )
+from sweptbox.errors import LIST_TAG, OBJECT_TAG
 
 Kind = TypeVar("Kind", bound=type)
 
@@ -62,11 +63,11 @@ class Choice(Definition):
 
 
 def _kind_of_selection(value: Any) -> str:
-    return "object" if isinstance(value, Mapping | Choice) else "ids"
+    return OBJECT_TAG if isinstance(value, Mapping | Choice) else LIST_TAG
 
 
 Selection = Annotated[
-    Annotated[tuple[Id, ...], Tag("ids")] | Annotated[Choice, Tag("object")], Discriminator(_kind_of_selection)
+    Annotated[tuple[Id, ...], Tag(LIST_TAG)] | Annotated[Choice, Tag(OBJECT_TAG)], Discriminator(_kind_of_selection)
 ]
 
 
@@ -93,11 +94,12 @@ class Step(Edits, Watch):
     queries: Many[Query] = ()
     """Questions to answer after the last tick."""
 
-    @model_validator(mode="after")
-    def _one_clock(self) -> Self:
-        if self.ticks is not None and self.elapsed is not None:
+    @field_validator("elapsed")
+    @classmethod
+    def _one_clock(cls, elapsed: float | None, others: ValidationInfo) -> float | None:
+        if elapsed is not None and others.data.get("ticks") is not None:
             raise ValueError("give ticks or elapsed, not both")
-        return self
+        return elapsed
 
 
 class Rollout(Watch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import Any
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit, Query
@@ -39,8 +40,9 @@ class Recorder:
         self.results: list[list[Hit]] = []
         self.stopped: Stop | None = None
         self._updated: tuple[str, ...] = ()
-        self._before = all_readings(self.scene) if isinstance(watch.select, Choice) and watch.select.changed else None
-        self.scene.table.record.until = self.scene.layers.bits(watch.until)
+        self._select = select = watch.select
+        self._before = all_readings(self.scene) if type(select) is Choice and select.changed else None
+        self.scene.table.record.until = self.scene.layers.bits(watch.until) if watch.until else 0
 
     def revise(self, revision: Revision) -> None:
         revision.apply()
@@ -68,8 +70,8 @@ class Recorder:
         self.removed += scene.forget_dead([scene.slots[it.body] for it in events if it.type in ("enter", "hit")])
 
     def result(self) -> State:
-        select: Sequence[str] | Choice | None = self.watch.select
-        if isinstance(select, Choice):
+        select: Any = self._select
+        if type(select) is Choice:  # a model's `isinstance` takes a third of a microsecond
             select = chosen_ids(self.scene, select, self._before, (*self.added, *self._updated))
         return state_of(self.scene, select, self.stopped, self.events, self.added, self.removed, self.results)
 

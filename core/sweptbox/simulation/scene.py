@@ -126,6 +126,8 @@ class Scene:
         """Refuses a field of a request that names a body which is not here, or else not among those `known`."""
         if isinstance(ids, str):
             raise InvalidInput(f"{field}: give a list of ids, such as [{ids!r}]")
+        if isinstance(ids, dict):
+            raise InvalidInput(f"{field}: give a list of ids here; only a step and a rollout select by layer")
         for id in ids:
             if id not in (known or self.slots):
                 raise InvalidInput(f"{field}: there is no body {id!r} in this world")

@@ -37,6 +37,28 @@ def _faces_ledge(world: World, nearby: Nearby, move: Move, body: Collider, way: 
     return facing(world, up, below) != GROUND or (dot(beyond - landed, up) > step and not sloping)
 
 
+@inlined
+def is_patrolling(world: World, slot: int) -> bool:
+    return world.dynamics[slot].controlled and world.controls[slot].patrols
+
+
+@inlined
+def _turn(world: World, slot: int, way: Vector) -> None:
+    control, motion = world.controls[slot], world.motions[slot]
+    control.move = -control.move + 0.0
+    if control.acceleration >= 0:  # or it would skid on
+        motion.velocity -= way * max(dot(motion.velocity, way), 0.0)
+
+
+@kernel
+def turn_from(world: World, body: Collider, normal: Vector) -> None:
+    """Turns a patrolling body round at a mover that is as good as a wall: another patrol, or one that is pinned."""
+    if is_patrolling(world, body.slot) and world.controls[body.slot].turns_at_walls:
+        move = world.controls[body.slot].move
+        if facing(world, world.up, normal) == WALL and dot(normal, move) < 0:
+            _turn(world, body.slot, unit(move))
+
+
 @kernel
 def patrol(world: World, nearby: Nearby, move: Move, body: Collider) -> None:
     """Reverses a body's held `move` if it must not go on. `move` must hold its contacts."""
@@ -45,6 +67,4 @@ def patrol(world: World, nearby: Nearby, move: Move, body: Collider) -> None:
     stands = move.falls and motion.on_ground and not motion.supported and dot(way, way) > 0
     turns = control.turns_at_walls and _faces_wall(world, move, way)
     if turns or (control.turns_at_ledges and stands and _faces_ledge(world, nearby, move, body, way)):
-        control.move = -control.move + 0.0
-        if control.acceleration >= 0:  # or it would skid on
-            motion.velocity -= way * max(dot(motion.velocity, way), 0.0)
+        _turn(world, body.slot, way)

@@ -122,7 +122,8 @@ def _report(world: World, log: EventLog, move: Move, body: Collider, solid: Coll
     began = origin_beside(body, solid) if solid.moves and not move.bounced else move.start
     gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
     slack = slack_between(body, solid)
-    if gap <= slack or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack:
+    fired_at = body.once and dot(world.motions[body.slot].velocity, normal) < 0  # or it would never be spent
+    if (gap <= slack and not fired_at) or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack:
         return
     for item in range(move.first_event, min(log.event_count, len(log.events))):
         event = log.events[item]

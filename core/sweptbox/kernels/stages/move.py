@@ -12,7 +12,7 @@ from sweptbox.kernels.motion.bounce import limit_energy
 from sweptbox.kernels.motion.coast import coast, prepare_to_coast
 from sweptbox.kernels.motion.footing import touch
 from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
-from sweptbox.kernels.motion.patrol import patrol
+from sweptbox.kernels.motion.patrol import is_patrolling, patrol
 from sweptbox.kernels.motion.push import at_least_length
 from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, travel
 from sweptbox.runtime.jit import inlined, kernel
@@ -137,7 +137,7 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
         track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
     scratch.escaped |= has_escaped(world, body)
-    if world.dynamics[slot].controlled and world.controls[slot].patrols:  # it must look ahead, so it cannot coast
+    if is_patrolling(world, slot):  # it must look ahead, so it cannot coast
         patrol(world, nearby, move, body)
     elif not world.sweeps_all:
         find_clearance(world, nearby, move, body)

@@ -23,6 +23,7 @@ from sweptbox.kernels.motion.pairs import (
     reindex,
     rest_on,
 )
+from sweptbox.kernels.motion.patrol import is_patrolling, turn_from
 from sweptbox.kernels.stages.stack import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -59,6 +60,10 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth
     elif body.weight < other.weight:
         scratch.work[other.slot].held |= side_bit(world, normal)
         scratch.pairs.driven = True
+    if world.controlled_count > 1 and is_patrolling(world, body.slot) and is_patrolling(world, other.slot):
+        turn_from(world, body, normal)
+        if mutual:
+            turn_from(world, other, -normal)
     if world.gravity != 0 or world.eventful:
         note_parting(world, scratch.log, body, other, normal)
 
@@ -95,6 +100,7 @@ def _stop_against(world: World, body: Collider, normal: Vector) -> None:
     motion, response, up = world.motions[body.slot], world.dynamics[body.slot].response, up_of(world, body)
     if facing(world, up, normal) == GROUND or dot(motion.velocity, normal) >= 0:
         return
+    turn_from(world, body, normal)
     if response == STOP:
         motion.velocity = zero(normal)
     elif response == SLIDE:
