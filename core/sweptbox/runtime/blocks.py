@@ -67,17 +67,23 @@ def _block_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return item_place(context, builder, signature.args[0], *values).load()
 
 
+def _row_count(vector: Any) -> int:
+    """Whether a vector is of a block or of one row."""
+    return 1 if vector.type.count < BLOCK else BLOCK
+
+
 def _over_axes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     most = wide = values[0]
-    for shift in range(BLOCK, wide.type.count, BLOCK):
+    for shift in range(_row_count(wide), wide.type.count, _row_count(wide)):
         other = _pick(builder, wide, wide, [(lane + shift) % wide.type.count for lane in range(wide.type.count)])
         most = builder.select(builder.fcmp_ordered(">", most, other), most, other)
     return most
 
 
 def _positive_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    positive = builder.fcmp_unordered(">", _pick(builder, values[0], values[0], range(BLOCK)), RUN(None))
-    return builder.zext(builder.bitcast(positive, ir.IntType(BLOCK)), WORD)
+    firsts = _pick(builder, values[0], values[0], range(_row_count(values[0])))
+    positive = builder.fcmp_unordered(">", firsts, firsts.type(None))
+    return builder.zext(builder.bitcast(positive, ir.IntType(firsts.type.count)), WORD)
 
 
 lower_getattr_generic(BlockType)(_read_field)

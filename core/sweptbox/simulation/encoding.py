@@ -17,7 +17,7 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits, names_in
-from sweptbox.simulation.templates import Template, Vector
+from sweptbox.simulation.templates import NO_EXTRAS, Template, Vector
 
 WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
@@ -152,9 +152,9 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     if template.path:
         dynamics.path_speed, dynamics.path_mode = template.path.speed, PATH_MODES[template.path.mode]
         dynamics.path_length = len(template.path.points) + 1 + (template.path.mode == "loop")
-    if template.ignore or template.zone or template.surface_velocity:
-        collider.ignores, dynamics.ignored_count = bool(template.ignore), len(template.ignore)
-        dynamics.is_zone, dynamics.is_belt = bool(template.zone), any(template.surface_velocity or ())
+    if template.extras is not NO_EXTRAS:
+        collider.ignores, dynamics.ignored_count = bool(template.extras.ignore), len(template.extras.ignore)
+        dynamics.is_zone, dynamics.is_belt = bool(template.extras.zone), any(template.extras.surface_velocity or ())
     if template.controller:
         dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
         _encode_controller(record.control, template.controller, gravity * template.gravity_scale)
@@ -188,8 +188,8 @@ def _zone_fields(zone: Zone) -> set[str]:
 def encode_traits(template: Template, dimensions: int, age: int) -> Array:
     """The `Traits` of a belt or a zone, as an array of one."""
     traits = structure(state.Traits, dimensions)()
-    traits.surface_velocity[:] = template.surface_velocity or (0.0,) * dimensions
-    if zone := template.zone:
+    traits.surface_velocity[:] = template.extras.surface_velocity or (0.0,) * dimensions
+    if zone := template.extras.zone:
         given = _zone_fields(zone)
         traits.given = sum(1 << place for place, name in enumerate(state.ZONE_FIELDS) if name in given)
         traits.age, traits.grab, traits.gravity_scale = age, zone.grab, zone.gravity_scale or 0

@@ -32,7 +32,7 @@ from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.shelves import Shelves
-from sweptbox.simulation.templates import Template, template_of
+from sweptbox.simulation.templates import NO_EXTRAS, Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
 # Python's own objects, roughly: an id with its entries, a template, and one that holds models.
@@ -269,12 +269,12 @@ class Scene:
                 insort(self._movers, slot)
             else:
                 self._movers.append(slot)
-        age = self.shelves.runs["traits"][slot]["age"][0] if old and old.zone else None
-        if old and (old.path or old.ignore or old.zone or old.surface_velocity):
+        age = self.shelves.runs["traits"][slot]["age"][0] if old and old.extras.zone else None
+        if old and (old.path or old.extras is not NO_EXTRAS):
             self.shelves.clear(slot)
-        if new and (self._has_names or new.path or new.ignore or new.zone or new.surface_velocity):
+        if new and (self._has_names or new.path or new.extras is not NO_EXTRAS):
             self._shelve(slot, new, self._zone_count if age is None else age)
-        if old and new and new.zone and age is None:  # it is older than the zones that were added after it
+        if old and new and new.extras.zone and age is None:  # it is older than the zones that were added after it
             self._date_zones()
 
     def _shelve(self, slot: int, template: Template, age: int) -> None:
@@ -283,19 +283,19 @@ class Scene:
         if template.path:
             stops = encode_path(template.path, dynamics[slot].placed[:], dynamics[slot].offset[:])
             self.shelves.put(table, "stops", slot, stops)
-        if template.zone or template.surface_velocity:
+        if template.extras.zone or template.extras.surface_velocity:
             self.shelves.put(table, "traits", slot, encode_traits(template, self.dimensions, age))
             self._zone_count += 1
-        if template.ignore:
-            self.shelves.put(table, "ignored", slot, np.array(list(map(encode_name, template.ignore)), np.int64))
+        if template.extras.ignore:
+            self.shelves.put(table, "ignored", slot, np.array(list(map(encode_name, template.extras.ignore)), np.int64))
             self._has_names = True
-        for id in (self.ids[slot], *template.ignore) if self._has_names else ():
+        for id in (self.ids[slot], *template.extras.ignore) if self._has_names else ():
             if id in self.slots:
                 dynamics[self.slots[id]].name = encode_name(id)
 
     def _date_zones(self) -> None:
         for slot in self.slots.values():
-            if self.templates[slot].zone:
+            if self.templates[slot].extras.zone:
                 self._shelve(slot, self.templates[slot], self._zone_count)
 
     def name(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:

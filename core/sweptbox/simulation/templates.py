@@ -13,6 +13,19 @@ from sweptbox.definitions.values import Layers, rebuild
 Vector = tuple[float, ...]
 
 
+class Extras(NamedTuple):
+    """The fields that few bodies have. All others share `NO_EXTRAS`."""
+
+    zone: Zone | None = None
+    surface_velocity: Vector | None = None
+    ignore: tuple[str, ...] = ()
+    data: bytes | None = None
+    """As JSON, so that no caller can change it."""
+
+
+NO_EXTRAS = Extras()
+
+
 class Template(NamedTuple):
     """A `Body` without its id, position and velocity, in a quarter of the memory. Bodies that are alike share one."""
 
@@ -35,11 +48,7 @@ class Template(NamedTuple):
     restitution: float
     path: Patrol | None
     controller: Controller | None
-    zone: Zone | None
-    surface_velocity: Vector | None
-    ignore: tuple[str, ...]
-    data: bytes | None
-    """As JSON, so that no caller can change it."""
+    extras: Extras
     given: frozenset[str]
     """The names of the fields that were set."""
     subclassed: Body | None
@@ -48,21 +57,22 @@ class Template(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether it holds no models, which are large and slow to compare."""
-        return self.controller is None and self.path is None and self.zone is None and self.subclassed is None
+        return self.controller is None and self.path is None and self.extras.zone is None and self.subclassed is None
 
     @property
     def is_extended(self) -> bool:
         """Whether it uses a field that snapshots of format 1 cannot hold."""
         control, path = self.controller, self.path
         steers = control and (control.deceleration or control.wall_jump or control.patrol)
-        extras = self.zone or any(self.surface_velocity or ()) or self.ignore or self.data
-        return bool(extras or steers or (path and path.mode != "back"))
+        return bool(self.extras is not NO_EXTRAS or steers or (path and path.mode != "back"))
 
     def fields(self, present: Mapping[str, Any]) -> dict[str, Any]:
         """All of a body's fields, with these laid over them."""
         fields = vars(self.subclassed or _BLANK).copy()
-        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last two are not a body's
-        fields.update(present, data=self.data and orjson.loads(self.data))
+        fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last three are not a body's
+        fields.update(present)
+        if (extras := self.extras) is not NO_EXTRAS or self.subclassed:
+            fields.update(extras._asdict(), data=extras.data and orjson.loads(extras.data))
         return fields
 
     def to_body(self, present: Mapping[str, Any]) -> Body:
@@ -70,9 +80,9 @@ class Template(NamedTuple):
         return rebuild(self.subclassed or _BLANK, self.fields(present), {*self.given, *present})
 
 
-BODY_FIELDS = Template._fields[:-2]
+BODY_FIELDS = Template._fields[:-3]
 _BLANK = Body(radius=1)
-_values_of = itemgetter(*BODY_FIELDS[:-1])
+_values_of = itemgetter(*BODY_FIELDS)
 
 
 @lru_cache(256)
@@ -82,5 +92,8 @@ def _shared(names: frozenset[str]) -> frozenset[str]:
 
 def template_of(body: Body) -> Template:
     given = _shared(frozenset(body.model_fields_set))
-    data = None if body.data is None else orjson.dumps(body.data)
-    return Template._make((*_values_of(vars(body)), data, given, None if type(body) is Body else body))
+    extras = NO_EXTRAS
+    if body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
+        data = None if body.data is None else orjson.dumps(body.data)
+        extras = Extras(body.zone, body.surface_velocity, body.ignore, data)
+    return Template._make((*_values_of(vars(body)), extras, given, None if type(body) is Body else body))

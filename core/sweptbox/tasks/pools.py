@@ -51,7 +51,7 @@ class Pool:
         records = [course.table.records for course in self.courses]
         self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)
         self.block = _gather(self.records, self.courses)
-        self.has_zones = any(template.zone for course in self.courses for template in course.scene.templates)
+        self.has_zones = any(template.extras.zone for course in self.courses for template in course.scene.templates)
         self.largest = max((course.scene for course in self.courses), key=lambda scene: scene.capacity)
 
 

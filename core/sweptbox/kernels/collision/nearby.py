@@ -42,7 +42,10 @@ def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]
     pull = 0.0 if motion.on_ground else world.gravity * world.dynamics[body.slot].gravity_scale
     drift, drop = motion.velocity * time, world.up * (-pull * time * time / 2)
     halfway, whole = drift * 0.5 + drop * 0.25, drift + drop
-    return greater(-lesser(halfway, whole), 0.0), greater(greater(halfway, whole), 0.0)
+    whim = zero(drift)
+    if world.dynamics[body.slot].controlled:  # it may turn at any time
+        whim = (-abs(world.up) + 1.0) * (world.controls[body.slot].speed * time / 2)
+    return greater(-lesser(halfway, whole), whim), greater(greater(halfway, whole), whim)
 
 
 @inlined

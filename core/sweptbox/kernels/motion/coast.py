@@ -1,7 +1,7 @@
 """Coasting: a dense pass that moves the bodies which stay inside their clearances, and so need no sweep."""
 
 from sweptbox.kernels.collision.clearance import excess
-from sweptbox.kernels.data.state import FARTHEST, World
+from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Motion, World
 from sweptbox.kernels.motion.integrate import gravity_on, kept_share, own_acceleration, speed_up
 from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined
@@ -19,12 +19,16 @@ def prepare_to_coast(world: World, slot: int) -> None:
 
 
 @inlined
-def _coast_block(world: World, first: int, steps: int, dt: float, forbidden: bool) -> int:
-    """Moves those of a block whose clearances allow all their steps of `dt`. Gives a bit for each of the others."""
-    bodies, motions = block_at(world.colliders, first), block_at(world.motions, first)
-    clearances, centre, velocity = block_at(world.clearances, first), bodies.centre, motions.velocity
+def _coast_rows(
+    world: World, bodies: Collider, motions: Motion, clearances: Clearance, dt: float, forbidden: bool
+) -> int:
+    """Moves one body, or those of a block, if their clearances allow all their steps of `dt`.
+
+    Gives a bit for each that it did not move.
+    """
+    centre, velocity = bodies.centre, motions.velocity
     beyond = zero(centre) + (1.0 if forbidden else 0.0)
-    for _ in range(steps):
+    for _ in range(max(world.substeps, 1)):
         after = speed_up(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
         after *= clearances.kept
         step = (velocity + after) * (dt / 2)
@@ -48,12 +52,17 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, 
     """
     # Clearances are for whole ticks. And between substeps a path has corners, which triggers that move need to know.
     forbidden = dt != world.dt or (world.substeps > 0 and world.moving_trigger_count + world.platform_trigger_count > 0)
-    roster, end, steps, count = world.roster, world.mover_count, max(world.substeps, 1), 0
-    dt /= steps
+    roster, end, count, dt = world.roster, world.mover_count, 0, dt / world.substeps if world.substeps else dt
+    colliders, motions, clearances = world.colliders, world.motions, world.clearances
     while item < end and count + BLOCK <= len(swept):
-        first = roster[item] & -BLOCK
-        failed = _coast_block(world, first, steps, dt, forbidden)
-        while item < end and roster[item] < first + BLOCK:
+        first, after = roster[item] & -BLOCK, (roster[item] & -BLOCK) + BLOCK
+        if item + 1 < end and roster[item + 1] < after:
+            blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
+            failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
+        else:  # wide loads of what has just been written to one row would stall
+            first = roster[item]
+            failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
+        while item < end and roster[item] < after:
             swept[count] = roster[item]
             count, item = count + (failed >> (roster[item] - first) & 1), item + 1
     return item, count

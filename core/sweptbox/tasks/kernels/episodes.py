@@ -10,10 +10,11 @@ from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span
 from sweptbox.runtime.prefetch import prefetch
-from sweptbox.tasks.kernels.goals import judge, reward, survey
+from sweptbox.tasks.kernels.goals import judge, read_events, reward, survey
 from sweptbox.tasks.kernels.senses import observe
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Rules, Terms
 
+CHUNK = 16  # environments that take each stage together, so that their waits overlap
 # The constants of SplitMix64
 STRIDE, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
@@ -51,22 +52,11 @@ def _restart(world: World, rules: Rules, episode: Episode) -> None:
 
 
 @inlined
-def _play(world: World, scratch: Scratch, rules: Rules, episode: Episode, action: int, terms: Terms) -> bool:
-    """Runs the ticks of a step, or those that are left of it. Gives False if a buffer is too small."""
-    course = rules.courses[episode.level]
-    if not episode.stepping:
-        control, pressed = world.controls[course.player], rules.actions[action]
-        control.move, control.jump = pressed.move, pressed.jump
-        control.boost, control.drop = pressed.boost, pressed.drop
-        terms.boost = pressed.boost & (control.boosts > 0)
-        world.ticks_left, world.stopped, episode.stepping = rules.ticks_per_step, False, True
-    while world.ticks_left > 0 and not world.stopped:
-        if not tick(world, scratch, 0, world.dt):
-            return False
-        world.ticks_left -= 1
-        judge(world, scratch, rules, course, episode, terms)
-    episode.steps, episode.stepping = episode.steps + 1, False
-    return True
+def _press(world: World, rules: Rules, episode: Episode, action: int, terms: Terms) -> None:
+    control, pressed = world.controls[rules.courses[episode.level].player], rules.actions[action]
+    control.move, control.jump, control.boost, control.drop = pressed.move, pressed.jump, pressed.boost, pressed.drop
+    terms.boost = pressed.boost & (control.boosts > 0)
+    world.ticks_left, world.stopped, episode.stepping = rules.ticks_per_step, False, True
 
 
 @inlined
@@ -79,8 +69,52 @@ def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, numb
     prefetch(world.clearances, course.player)
     prefetch(world.controls, course.player)
     prefetch(world.roster, 0)
+    prefetch(world.fixtures.slots, 0)
+    prefetch(world.fixtures.layers, 0)
+    prefetch(world.fixtures.masks, 0)
+    for item in range(0, min(len(world.fixtures.shapes), 64), 8):
+        prefetch(world.fixtures.shapes, item)
     prefetch(course.targets, 0)
     prefetch(course.first_coins, 0)
+
+
+@inlined
+def _play(
+    worlds: Span[World],
+    episodes: Span[Episode],
+    rules: Rules,
+    actions: Span[int],
+    terms: Span[Terms],
+    scratch: Scratch,
+    first: int,
+    end: int,
+) -> int:
+    """Runs the ticks of some environments' steps, or those that are left of them.
+
+    Gives `end`, or the first environment whose step is unfinished because a buffer is too small.
+    """
+    for _ in range(rules.ticks_per_step):
+        ticked = 0
+        for number in range(first, end):
+            world, episode = worlds[number], episodes[number]
+            if number + 2 < len(worlds):
+                _look_ahead(worlds, episodes, rules, number)
+            if actions[number] < 0 or episode.over:
+                continue
+            if not episode.stepping:
+                _press(world, rules, episode, actions[number], terms[number])
+            if world.ticks_left > 0 and not world.stopped:
+                if not tick(world, scratch, 0, world.dt):
+                    end = number
+                    break
+                world.ticks_left, ticked = world.ticks_left - 1, ticked | 1 << (number - first)
+                read_events(scratch.log, rules, rules.courses[episode.level], episode, terms[number])
+        for number in range(first, end):
+            if ticked >> (number - first) & 1:
+                judge(worlds[number], rules, rules.courses[episodes[number].level], episodes[number], terms[number])
+        if not ticked:
+            break
+    return end
 
 
 @Entry
@@ -103,24 +137,27 @@ def run_steps(
 ) -> int:
     """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
     rules, scratch = all_rules[0], scratches[0]
-    for number in range(first, end):
-        world, episode, at = worlds[number], episodes[number], number * rules.observation_size
-        if number + 2 < end:
-            _look_ahead(worlds, episodes, rules, number)
-        if actions[number] == LOOK:
-            survey(world, rules, rules.courses[episode.level], episode)
-        elif actions[number] == RESTART or episode.over:
-            _restart(world, rules, episode)
-        elif _play(world, scratch, rules, episode, actions[number], terms[number]):
-            rewards[number] = reward(terms[number], rules.weights)
-            terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
-            episode.over = terminated[number] or truncated[number]
-            if episode.over and rules.autoreset == SAME_STEP:
-                observe(world, scratch, rules, episode, final_observations, at)
-                final_levels[number] = episode.level
+    while first < end:
+        wanted = min(first + CHUNK, end)
+        reached = _play(worlds, episodes, rules, actions, terms, scratch, first, wanted)
+        for number in range(first, reached):
+            world, episode, at = worlds[number], episodes[number], number * rules.observation_size
+            if actions[number] == LOOK:
+                survey(world, rules, rules.courses[episode.level], episode)
+            elif actions[number] == RESTART or episode.over:
                 _restart(world, rules, episode)
-        else:
-            return number
-        observe(world, scratch, rules, episode, observations, at)
-        levels[number] = episode.level
+            else:
+                episode.steps, episode.stepping = episode.steps + 1, False
+                rewards[number] = reward(terms[number], rules.weights)
+                terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
+                episode.over = terminated[number] or truncated[number]
+                if episode.over and rules.autoreset == SAME_STEP:
+                    observe(world, scratch, rules, episode, final_observations, at)
+                    final_levels[number] = episode.level
+                    _restart(world, rules, episode)
+            observe(world, scratch, rules, episode, observations, at)
+            levels[number] = episode.level
+        if reached < wanted:
+            return reached
+        first = reached
     return end

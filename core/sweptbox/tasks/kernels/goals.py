@@ -4,7 +4,7 @@ import math
 
 from sweptbox.kernels.collision.geometry import length, overlaps
 from sweptbox.kernels.data.events import CRUSH, EXIT, unpack
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import EventLog
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -61,21 +61,27 @@ def survey(world: World, rules: Rules, course: Course, episode: Episode) -> None
 
 
 @inlined
-def judge(world: World, scratch: Scratch, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
-    """Reads a tick's events and where it left the bodies. Of a goal and a death, the first counts."""
+def read_events(log: EventLog, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
+    """Empties the log of a tick's events. Of a goal and a death, the first counts."""
     won = lost = False
-    for item in range(scratch.log.event_count):
-        kind, body, other = unpack(scratch.log.events[item].key)
+    for item in range(log.event_count):
+        kind, body, other = unpack(log.events[item].key)
         if kind == CRUSH:
             lost |= body == course.player and not won
         elif kind != EXIT and other == course.player:
             terms.coin += course.kinds[body] == COIN
             won |= course.kinds[body] == GOAL and not (lost or rules.pushes)
             lost |= course.kinds[body] == HAZARD and not won
-    if scratch.log.event_count:
-        episode.last_event = scratch.log.events[scratch.log.event_count - 1]
-        episode.event_count, scratch.log.event_count = episode.event_count + scratch.log.event_count, 0
+    if log.event_count:
+        episode.last_event = log.events[log.event_count - 1]
+        episode.event_count, log.event_count = episode.event_count + log.event_count, 0
+    terms.goal, terms.death = won, lost
 
+
+@inlined
+def judge(world: World, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
+    """Reads where a tick left the bodies, after its events."""
+    won, lost = terms.goal > 0, terms.death > 0
     remaining, pressed, player = episode.remaining, episode.pressed, world.colliders[course.player]
     survey(world, rules, course, episode)
     won |= rules.pushes and episode.pressed == len(course.targets) and not lost
