@@ -44,7 +44,7 @@ def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]
     halfway, whole = drift * 0.5 + drop * 0.25, drift + drop
     whim = zero(drift)
     if world.dynamics[body.slot].controlled:  # it may turn at any time
-        whim = (-abs(world.up) + 1.0) * (world.controls[body.slot].speed * time / 2)
+        whim = (-abs(world.up) + 1.0) * (world.controls[body.slot].speed * time)
     return greater(-lesser(halfway, whole), whim), greater(greater(halfway, whole), whim)
 
 

@@ -63,10 +63,11 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
     rising, level = dot(motion.velocity, up), level_part(world, motion.velocity)
     control.since_ground = time_off_ground(control, motion, up, control.holding, dt)
     control.since_jump = 0.0 if control.jump else control.since_jump + dt
+    # Inputs are as good as random, so they are combined without branches.
     pressed = control.since_jump <= control.jump_buffer + MOMENT
-    jumps = pressed and control.since_ground <= control.coyote_time + MOMENT
-    kicks = pressed and not jumps and can_kick(control)
-    if control.boost and control.boosts > 0:
+    jumps = pressed & (control.since_ground <= control.coyote_time + MOMENT)
+    kicks = can_kick(control) and pressed and not jumps
+    if control.boost & (control.boosts > 0):
         control.boosts -= 1
         jumps, kicks = True, False
     control.leaping = jumps
@@ -75,7 +76,7 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
     if kicks:
         away, control.kicked, control.thrust = unit(level_part(world, control.wall_normal)), True, zero(up)
         rising, level = control.wall_jump_up, level + away * (control.wall_jump_away - dot(level, away))
-    if control.cut_jump and rising > 0:
+    if control.cut_jump & (rising > 0):
         rising /= 2
     motion.velocity = level + up * rising
 
@@ -87,12 +88,14 @@ def apply_controls(world: World, dt: float) -> None:
         if world.dynamics[slot].controlled:
             control, motion = world.controls[slot], world.motions[slot]
             falls, up = world.gravity * world.dynamics[slot].gravity_scale != 0, up_of(world, world.colliders[slot])
-            control.kicked &= falls and dot(motion.velocity, up) > 0
-            control.grabbing &= control.holding
-            control.let_go &= dot(motion.velocity, up) > 0 or control.holding
+            if control.kicked | control.grabbing | control.let_go:
+                rises = dot(motion.velocity, up) > 0
+                control.kicked &= falls & rises
+                control.grabbing &= control.holding
+                control.let_go &= rises | control.holding
             _steer(world, control, motion, falls, dt)
             _jump(world, control, motion, up, dt)
             control.dropping, world.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
-            if control.dropping:
+            if control.dropping & motion.on_ground:
                 void_clearance(world, slot)
             control.jump = control.boost = control.cut_jump = control.drop = control.holding = False
