@@ -77,3 +77,17 @@ def test_the_cache_follows_the_sources_and_is_optional(tmp_path, monkeypatch):
 def test_the_definitions_import_without_numba():
     script = "import sys, sweptbox, sweptbox.definitions.levels; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], env=os.environ, check=False).returncode == 0
+
+
+def test_interleaved_worlds_keep_their_values_and_share_lines():
+    worlds = Table(World, 2, count=3)
+    reserve_bodies(worlds, 4)
+    worlds["colliders"]["centre"][...] = values = np.arange(24.0).reshape(3, 4, 2)
+    worlds.interleave()
+    centres = worlds["colliders"]["centre"]
+    assert np.array_equal(centres, values) and centres[:, 1, 0].flags.c_contiguous
+
+    def height(worlds: Span[World]):
+        return worlds[2].colliders[1].centre[1]
+
+    assert Entry(height)[2](worlds.records) == values[2, 1, 1]

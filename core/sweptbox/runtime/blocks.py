@@ -12,7 +12,7 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, lower_setattr_generic, register_model
 
-from sweptbox.runtime.layouts import Columns, Item, Vector, fields
+from sweptbox.runtime.layouts import WORD_BYTES, Columns, Item, Vector, fields
 from sweptbox.runtime.records import WORD, PairModel, Place, RowType, item_place
 from sweptbox.runtime.vectors import VectorType
 
@@ -67,6 +67,10 @@ def _block_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return item_place(context, builder, signature.args[0], *values).load()
 
 
+def _has_blocks(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.icmp_signed("==", builder.extract_value(values[0], 2), WORD(WORD_BYTES))
+
+
 def _row_count(vector: Any) -> int:
     """Whether a vector is of a block or of one row."""
     return 1 if vector.type.count < BLOCK else BLOCK
@@ -88,6 +92,9 @@ def _positive_rows(context: Any, builder: Any, signature: Any, values: Any) -> A
 
 lower_getattr_generic(BlockType)(_read_field)
 lower_setattr_generic(BlockType)(_write_field)
+
+has_blocks: Callable[[Columns[Any]], bool] = intrinsic(lambda _, columns: (types.boolean(columns), _has_blocks))
+"""Whether neighbouring rows are neighbours in memory. They are not where the worlds of a table are interleaved."""
 
 block_at: Callable[[Columns[Item], int], Item] = intrinsic(
     lambda _, columns, first: (BlockType(columns.item)(columns, types.int64), _block_at)

@@ -11,17 +11,18 @@ Array = NDArray[Any]
 class ColumnArrays:
     """Gives each field of a (..., words, slots) block as a view of shape (..., slots) or (..., slots, dimensions)."""
 
-    def __init__(self, words: Array, dtype: np.dtype[Any]) -> None:
-        self.words, self.dtype = words, dtype
+    def __init__(self, words: Array, dtype: np.dtype[Any], memory: memoryview | bytearray) -> None:
+        """`memory` holds the words, from the first on."""
+        self.words, self.dtype, self._memory = words, dtype, memory
         self._views: dict[str, Array] = {}
 
     def __getitem__(self, field: str) -> Array:
         if field not in self._views:
             kind, offset = self.dtype.fields[field][:2]  # type: ignore[index]
-            *outer, column, word = self.words.strides
+            (*outer, column, step), word = self.words.strides, self.words.itemsize
             axes = [column * stride // word for stride in np.empty(kind.shape).strides]
             shape, start = (*self.shape, *kind.shape), offset // word * column + offset % word
-            self._views[field] = np.ndarray(shape, kind.base, self.words, start, (*outer, word, *axes))
+            self._views[field] = np.ndarray(shape, kind.base, self._memory, start, (*outer, step, *axes))
         return self._views[field]
 
     def __setitem__(self, field: str, values: Any) -> None:

@@ -14,6 +14,7 @@ Int32 = Annotated[int, np.int32]
 Int8 = Annotated[int, np.int8]
 Float32 = Annotated[float, np.float32]
 SPAN = np.dtype([("address", np.uint64), ("length", np.int64)], align=True)
+COLUMNS = np.dtype([*SPAN.descr, ("step", np.int64)], align=True)  # bytes from one item of a column to the next
 WORD_BYTES, CACHE_LINE = 8, 64
 
 
@@ -65,7 +66,7 @@ def layout(kind: Any, dimensions: int) -> np.dtype[Any]:
     if get_origin(kind) is Annotated:
         return layout(get_args(kind)[1], dimensions)
     if get_origin(kind) in (Span, Columns):
-        return SPAN
+        return SPAN if get_origin(kind) is Span else COLUMNS
     if kind in (Vector, Axes):
         return np.dtype((np.float64, (dimensions,) * (1 if kind is Vector else 2)))
     if issubclass(kind, Record):

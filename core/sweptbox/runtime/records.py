@@ -70,12 +70,20 @@ class RecordModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 @register_model(RowType)
-@register_model(SpanType)
 class PairModel(models.StructModel):  # type: ignore[misc]
-    """An address with a number: the length of a span, or the distance between the words of a row or its axes."""
+    """An address with the distance between the words of a row."""
 
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("address", types.voidptr), ("number", types.int64)])
+
+
+@register_model(SpanType)
+class SpanModel(models.StructModel):  # type: ignore[misc]
+    """An address with a length, and for columns a step. For a row's axes, the number is the row's distance."""
+
+    def __init__(self, manager: Any, kind: SpanType) -> None:
+        step = [("step", types.int64)] * (kind.origin is Columns)
+        super().__init__(manager, kind, [("address", types.voidptr), ("number", types.int64), *step])
 
 
 @infer_getattr
@@ -150,7 +158,8 @@ def item_place(context: Any, builder: Any, kind: SpanType, span: Any, index: Any
     if kind.origin is Axes:
         step, stride = builder.mul(number, WORD(kind.item.dimensions)), number
     elif kind.origin is Columns:
-        step, stride = WORD(WORD_BYTES), builder.mul(number, WORD(WORD_BYTES))
+        step = builder.extract_value(span, 2)
+        stride = builder.mul(number, step)
     else:
         step, stride = WORD(kind.item_size), None
     return Place(context, builder, kind.item, builder.gep(address, [builder.mul(index, step)], True), stride)

@@ -76,7 +76,9 @@ class Table:
     def _view(self, name: str, first: bool) -> Any:
         if (view := self._views.get((name, first))) is None:
             span, view = _span(self.kind, self.dimensions, name), self.arrays[name][0] if first else self.arrays[name]
-            view = self._views[name, first] = ColumnArrays(view, span.item) if span.is_columns else view
+            view = self._views[name, first] = (
+                ColumnArrays(view, span.item, self._bound[name][1]) if span.is_columns else view
+            )
         return view
 
     def items(self, name: str) -> Any:
@@ -120,10 +122,12 @@ class Table:
             span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
         )
 
-    def _point(self, span: _Span, addresses: Array | int, lengths: Array | int) -> None:
+    def _point(self, span: _Span, addresses: Array | int, lengths: Array | int, step: int = WORD_BYTES) -> None:
         self._views.clear()
         self.generation += 1
         self._words[span.word :: self._width], self._words[span.word + 1 :: self._width] = addresses, lengths
+        if span.is_columns:
+            self._words[span.word + 2 :: self._width] = step
 
     def pack(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
         """Gives each record a span of its own length. A table with such a span cannot be copied."""
@@ -147,6 +151,20 @@ class Table:
         if old is not None and old.size:
             as_bytes(new)[..., : old.shape[-1]] = as_bytes(old)
         self._adopt(name, span, new, memory, address)
+
+    def interleave(self) -> None:
+        """Lays all columns out with the records last. The table cannot be copied or grow its columns after that.
+
+        Where each record has few items, and only one or two are busy, neighbouring records then share cache lines.
+        """
+        count = len(self.records)
+        padded = count + CACHE_LINE // WORD_BYTES * (count % ALIASING_WORDS == 0)
+        for name, old in self.arrays.items():
+            if (span := self._bound[name][0]).is_columns:
+                memory, address = _zeros(padded * old[0].nbytes)
+                new = np.ndarray((*old.shape[1:], padded), np.uint64, memory).transpose(2, 0, 1)[:count]
+                new[...], self.arrays[name], self._bound[name] = old, new, (span, memory)
+                self._point(span, address + WORD_BYTES * np.arange(count), old.shape[-1], WORD_BYTES * padded)
 
     def copy(self) -> Self:
         """A copy of a table of one record."""

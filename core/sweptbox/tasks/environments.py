@@ -71,6 +71,7 @@ class Environments:
         claim(pool.nbytes + count * (room.nbytes + self._outcome_bytes + Table(state.Episode, 2).nbytes))
 
         scenes, worlds = [course.scene for course in pool.courses], room.take(np.zeros(count, np.int64))
+        worlds.interleave()
         most_links = limits.max_results // count + LINKS_PER_BODY * pool.largest.capacity
         self.simulation = Simulation(scenes, worlds, threads)
         self.play = Play(options, pool, self.simulation, most_links)

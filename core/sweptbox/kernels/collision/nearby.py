@@ -16,7 +16,7 @@ from sweptbox.runtime.prefetch import prefetch
 from sweptbox.runtime.sorting import sort
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
-FORESIGHT = 16.0  # ticks
+FORESIGHT = 20.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
 FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here and the edges from 0
 SPARSE, LARGEST_SCALE = 2, 1024.0

@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.clearance import excess
 from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Motion, World
 from sweptbox.kernels.motion.integrate import gravity_on, kept_share, own_acceleration, speed_up
-from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
+from sweptbox.runtime.blocks import BLOCK, block_at, has_blocks, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Int32, Span
 from sweptbox.runtime.vectors import choose, greater, zero
@@ -56,11 +56,11 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, 
     colliders, motions, clearances = world.colliders, world.motions, world.clearances
     while item < end and count + BLOCK <= len(swept):
         first, after = roster[item] & -BLOCK, (roster[item] & -BLOCK) + BLOCK
-        if item + 1 < end and roster[item + 1] < after:
+        if item + 1 < end and roster[item + 1] < after and has_blocks(colliders):
             blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
             failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
         else:  # wide loads of what has just been written to one row would stall
-            first = roster[item]
+            first, after = roster[item], roster[item] + 1
             failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
         while item < end and roster[item] < after:
             swept[count] = roster[item]

@@ -3,18 +3,18 @@
 import numpy as np
 
 from sweptbox.definitions.environments import ANY_LEVEL
-from sweptbox.kernels.collision.nearby import prefetch_body
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span
-from sweptbox.runtime.prefetch import prefetch
+from sweptbox.runtime.prefetch import prefetch, prefetcher
 from sweptbox.tasks.kernels.goals import judge, read_events, reward, survey
 from sweptbox.tasks.kernels.senses import observe
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Rules, Terms
 
 CHUNK = 16  # environments that take each stage together, so that their waits overlap
+_prefetch_course = prefetcher("origin", "player", "coins", "balls")
 # The constants of SplitMix64
 STRIDE, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
@@ -61,19 +61,14 @@ def _press(world: World, rules: Rules, episode: Episode, action: int, terms: Ter
 
 @inlined
 def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, number: int) -> None:
-    """Fetches the records two on, and what the next ones point to."""
+    """Prefetches the records two on, and what the next ones point to. The columns come in order by themselves."""
     prefetch(worlds, number + 2)
-    prefetch(rules.courses, episodes[number + 2].level)
+    _prefetch_course(rules.courses, episodes[number + 2].level)
     world, course = worlds[number + 1], rules.courses[episodes[number + 1].level]
-    prefetch_body(world, course.player)
-    prefetch(world.clearances, course.player)
     prefetch(world.controls, course.player)
+    prefetch(world.dynamics, course.player)
+    prefetch(world.surroundings, course.player)
     prefetch(world.roster, 0)
-    prefetch(world.fixtures.slots, 0)
-    prefetch(world.fixtures.layers, 0)
-    prefetch(world.fixtures.masks, 0)
-    for item in range(0, min(len(world.fixtures.shapes), 64), 8):
-        prefetch(world.fixtures.shapes, item)
     prefetch(course.targets, 0)
     prefetch(course.first_coins, 0)
 
