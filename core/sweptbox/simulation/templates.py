@@ -56,8 +56,8 @@ class Template(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether it holds no models, which are large and slow to compare."""
-        return self.controller is None and self.path is None and self.extras.zone is None and self.subclassed is None
+        """Whether it holds no models or extras, which are large and slow to compare."""
+        return self.controller is None and self.path is None and self.extras is NO_EXTRAS and self.subclassed is None
 
     @property
     def is_extended(self) -> bool:
