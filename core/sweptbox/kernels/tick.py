@@ -118,7 +118,7 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         separate(world, scratch, dt)
         if has_platforms:
             find_crushes(world, scratch)
-    if world.eventful:
+    if world.eventful and log.waypoint_count <= len(log.waypoints):  # otherwise paths are missing, and it runs again
         watch_overlaps(world, scratch)
     if world.has_zones:
         leave_zones(world, scratch)
