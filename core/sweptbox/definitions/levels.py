@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchema, model_validator
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.values import Count, Definition, Flag, Length, Number, one_message
@@ -13,6 +13,8 @@ Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors wo
 Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
 Format = Literal["ascii", "csv", "tiled", "ldtk", "lua"]
 Rect = tuple[Number, Number, Length, Length]
+# Says the same as a tuple's `prefixItems`, which Schemathesis cannot read in a reply that is only a report.
+FOUR_NUMBERS = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4})
 
 
 class Solid(Definition):
@@ -98,7 +100,7 @@ class Report:
 
     format: str
     """One of "ascii", "csv", "tiled", "ldtk", "lua" and "native"."""
-    bounds: tuple[float, float, float, float]
+    bounds: Annotated[tuple[float, float, float, float], FOUR_NUMBERS]
     """[left, top, width, height]."""
     edge_count: int
     """How many edges are left once the solids are merged."""
