@@ -1,9 +1,9 @@
 """A picture of a world: its solids, their merged edges and corners, and its bodies. 3D is seen along z."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -14,6 +14,7 @@ from sweptbox.levels.description import Floats
 from sweptbox.world import World
 
 Colour = tuple[int, int, int]
+ViewName = Literal["above", "side", "angle"]
 
 OUTSIDE, EMPTY, SOLID = (15, 18, 26), (24, 29, 41), (58, 71, 96)
 EDGE, CORNER, ONE_WAY = (150, 176, 220), (240, 244, 252), (94, 214, 200)
@@ -42,26 +43,39 @@ class View(NamedTuple):
         return ((points.reshape(-1, 2) - self.corner) * self.scale).reshape(points.shape)
 
 
-def draw(world: World, *, longest: int = 1280) -> Image.Image:
+class Sketch(NamedTuple):
+    """A picture to draw on."""
+
+    image: Image.Image
+    pixels: Callable[[Floats], Floats]
+    """Maps (n, dimensions) points of the world to (n, 2) pixels of the image."""
+
+
+def draw(world: World, *, longest: int = 1280, view: ViewName | None = None) -> Image.Image:
     """An RGB picture, `longest` pixels along its longer side or as many as the world's limits allow."""
+    return sketch(world, longest=longest, view=view).image
+
+
+def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None) -> Sketch:
+    """The picture that `draw` gives, with the means to find points of the world in it."""
     longest = max(1, min(longest, world.limits.max_picture_pixels))
     smoothing = 2 if longest <= LARGEST_SMOOTHED else 1
     bodies = sorted(world.bodies().values(), key=lambda body: (not body.trigger, body.controller is not None))
     outlines = [_outline(body) for body in bodies]
-    view = _frame(world, outlines, longest, smoothing)
-    edges = view.pixels(world.edges)
-    image = Image.new("RGB", view.size, OUTSIDE if world.report else EMPTY)
+    frame = _frame(world, outlines, longest, smoothing)
+    edges = frame.pixels(world.edges)
+    image = Image.new("RGB", frame.size, OUTSIDE if world.report else EMPTY)
     canvas = ImageDraw.Draw(image, "RGBA")
     if world.report:
         left, top, width, height = world.report.bounds
-        canvas.rectangle(view.pixels(np.array([left, top, left + width, top + height])).tolist(), EMPTY)
-    image.paste(SOLID, mask=solid_pixels(edges[~world.one_way], *view.size))
+        canvas.rectangle(frame.pixels(np.array([left, top, left + width, top + height])).tolist(), EMPTY)
+    image.paste(SOLID, mask=solid_pixels(edges[~world.one_way], *frame.size))
     if len(edges) <= MOST_LINES:
-        _draw_edges(canvas, edges[~world.one_way], EDGE, view.pen)
-    _draw_edges(canvas, edges[world.one_way], ONE_WAY, view.pen)
+        _draw_edges(canvas, edges[~world.one_way], EDGE, frame.pen)
+    _draw_edges(canvas, edges[world.one_way], ONE_WAY, frame.pen)
     for body, outline in zip(bodies, outlines, strict=True):
-        _draw_body(canvas, view.pixels(outline), body, view)
-    return image.reduce(smoothing)
+        _draw_body(canvas, frame.pixels(outline), body, frame)
+    return Sketch(image.reduce(smoothing), lambda points: frame.pixels(np.asarray(points)[:, :2]) / smoothing)
 
 
 def _frame(world: World, outlines: Sequence[Floats], longest: int, smoothing: int) -> View:

@@ -1,6 +1,7 @@
 """A world's replies, as plain data that either encoding takes."""
 
 import io
+from collections.abc import Container
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +11,7 @@ from sweptbox import World
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.steps import Event, State
-from sweptbox.pictures import draw
+from sweptbox.pictures import ViewName, draw
 
 Plain = dict[str, Any]
 NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
@@ -67,6 +68,16 @@ def describe_bodies(world: World) -> Plain:
     return {"bodies": {id: body.model_dump() for id, body in world.bodies().items()}}
 
 
+def describe_scene(world: World, sighting: Plain, known: Container[str]) -> Plain:
+    """Adds to a sighting of `world` its settings, and the level and whole bodies unless their revisions are known."""
+    scene = sighting | {"settings": world.settings.model_dump()}
+    if sighting["level_revision"] not in known:
+        scene["level"] = describe_level(world)
+    if sighting["bodies_revision"] not in known:
+        scene["definitions"] = describe_bodies(world)["bodies"]
+    return scene
+
+
 def answer(world: World, queries: tuple[Query, ...]) -> Plain:
     return {"tick": world.tick, "results": _describe_results(world.query(*queries))}
 
@@ -79,7 +90,7 @@ def _describe_hit(hit: Hit) -> Plain:
     return {"body": hit.body} | {name: value for name in Hit.__slots__ if (value := getattr(hit, name)) is not None}
 
 
-def picture(world: World) -> bytes:
+def picture(world: World, view: ViewName | None = None) -> bytes:
     file = io.BytesIO()
-    draw(world).save(file, "PNG")
+    draw(world, view=view).save(file, "PNG")
     return file.getvalue()
