@@ -1,8 +1,10 @@
 """What the speed and safety of the kernels rest on."""
 
+import errno
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -10,11 +12,15 @@ import pytest
 
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import World
-from sweptbox.runtime.jit import Entry, cache_folder, kernel
+from sweptbox.runtime.caching import cache_folder
+from sweptbox.runtime.jit import Entry, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import reserve_bodies
-from sweptbox.simulation.warm_up import warm_up
+from sweptbox.simulation.warm_up import ENTRIES, warm_up
+from sweptbox.tasks.kernels.episodes import run_steps
+from sweptbox.tasks.kernels.senses import chart_level
+from sweptbox_server.cli.compiling import entry_points
 
 
 @kernel
@@ -22,18 +28,15 @@ def read(values, index):
     return values[index]
 
 
-def test_a_shipped_kernel_counts_no_references_and_allocates_nothing():
+def test_a_shipped_kernel_counts_no_references_and_allocates_nothing(tmp_path):
     """In a new process with no cache, since the code of a cached kernel cannot be read."""
     script = """
-import sys
 from sweptbox.kernels.queries import find_buried
-from sweptbox.runtime import jit
-jit.cache_folder = lambda sources: None
 find_buried[2]
 (code,) = find_buried.dispatcher.inspect_llvm().values()
 assert "find_buried" in code and "NRT_" not in code
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"SWEPTBOX_CACHE_DIR": str(tmp_path)})
 
 
 def test_calling_an_inner_kernel_from_python_raises():
@@ -64,14 +67,57 @@ def test_spans_are_bounds_checked():
         Entry(past_the_end)[2](np.zeros(3, np.int64))
 
 
-def test_the_cache_follows_the_sources_and_is_optional(tmp_path, monkeypatch):
-    monkeypatch.setenv("SWEPTBOX_CACHE_DIR", str(tmp_path))
+def test_the_cache_follows_the_sources(tmp_path):
     before = cache_folder.__wrapped__(tmp_path)
     (tmp_path / "stages").mkdir()
     (tmp_path / "stages" / "stage.py").write_text("changed = True")
-    assert cache_folder.__wrapped__(tmp_path) not in (before, None)
-    monkeypatch.setenv("SWEPTBOX_CACHE_DIR", str(tmp_path / "stages" / "stage.py"))
-    assert cache_folder.__wrapped__(tmp_path) is None
+    assert cache_folder.__wrapped__(tmp_path) != before
+
+
+def doubled(values: Span[int]):
+    return 2 * values[0]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("sweptbox.runtime.jit.cache_folder", lambda sources: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def compiles():
+    """Runs a new entry point, and says whether it had to be compiled."""
+    entry = Entry(doubled)
+    assert entry[2](np.array([21])) == 42
+    return not entry.dispatcher.stats.cache_hits
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-99], lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:]],
+    ids=["empty", "cut short", "a flipped bit"],
+)
+def test_a_damaged_cache_file_is_compiled_again_once(folder, damage):
+    assert compiles()
+    (path,) = folder.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert (compiles(), compiles()) == (True, False)
+
+
+def test_a_read_only_cache_is_read_and_need_not_be_filled(folder, monkeypatch):
+    def refuse(*arguments, **keywords):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    assert compiles()
+    for writing in ("mkdir", "write_bytes", "replace"):  # Permissions would not stop root.
+        monkeypatch.setattr(Path, writing, refuse)
+    assert not compiles()
+    next(folder.iterdir()).unlink()
+    assert compiles() and not any(folder.iterdir())
+
+
+def test_the_compile_command_knows_every_entry_point():
+    listed = set(entry_points())
+    assert listed >= {(run_steps, 2), (chart_level, 2), *((entry, count) for entry in ENTRIES for count in (2, 3))}
 
 
 def test_the_definitions_import_without_numba():

@@ -1,14 +1,9 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import gc
-import hashlib
 import inspect
-import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache, update_wrapper
+from collections.abc import Callable
+from functools import update_wrapper
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
@@ -18,12 +13,12 @@ from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from platformdirs import user_cache_path
 
+from sweptbox.runtime.caching import CodeCache, cache_folder
+from sweptbox.runtime.garbage import without_collection
 from sweptbox.runtime.records import compiled_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-PACKAGE = Path(__file__).parents[1]
 
 # Without numba's runtime (`_nrt`) there is no reference counting, and no way to allocate.
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -114,39 +109,6 @@ def inlined(function: Function) -> Function:
     return cast(Function, Kernel(function, inline=True))
 
 
-def sources_digest(*folders: Path) -> str:
-    """Hashes all that machine code depends on, since numba's own cache sees changes to one file only."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())
-    for path in sorted({path for folder in folders for path in folder.rglob("*.py")}):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-@cache
-def cache_folder(sources: Path) -> str | None:
-    """The folder for the machine code of the entry points in `sources`, or None if it cannot be written."""
-    name = sources_digest(PACKAGE / "runtime", PACKAGE / "kernels", sources)
-    try:
-        folder = Path(os.environ.get("SWEPTBOX_CACHE_DIR") or user_cache_path("sweptbox", appauthor=False)) / name
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
-        return None
-    return str(folder)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Pauses the garbage collector, which would take a tenth of the time of compiling."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 class Entry:
     """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types."""
 
@@ -164,14 +126,9 @@ class Entry:
         parameters = inspect.signature(self.function).parameters.values()
         signature = tuple(compiled_type(parameter.annotation, dimensions) for parameter in parameters)
         with global_compiler_lock:
-            if folder := cache_folder(Path(inspect.getfile(self.function)).parent):
-                # numba reads this setting here only, and other users of numba keep theirs.
-                theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-                try:
-                    self.dispatcher.enable_caching()
-                finally:
-                    numba.config.CACHE_DIR = theirs
-            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), _without_collection():
+            folder = cache_folder(Path(inspect.getfile(self.function)).parent)
+            self.dispatcher._cache = CodeCache(self.function, folder)  # noqa: SLF001
+            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), without_collection():
                 return cast(Callable[..., int], self.dispatcher.compile(signature))
 
 

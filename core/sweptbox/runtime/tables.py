@@ -152,6 +152,11 @@ class Table:
             as_bytes(new)[..., : old.shape[-1]] = as_bytes(old)
         self._adopt(name, span, new, memory, address)
 
+    def release(self, name: str, length: int) -> None:
+        """Gives a span new, zeroed memory of this length, which may be shorter."""
+        del self.arrays[name]
+        self.reserve(name, length)
+
     def interleave(self) -> None:
         """Lays all columns out with the records last. The table cannot be copied or grow its columns after that.
 
