@@ -13,11 +13,18 @@ from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import Guard
 from sweptbox_server.options import Options
-from sweptbox_server.routes import environments, levels, monitoring, openapi, worlds
+from sweptbox_server.routes import environments, levels, monitoring, openapi, scenes, worlds
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Service
 
-ROUTERS = worlds.router, levels.router, environments.router, monitoring.router
+ROUTERS = (
+    worlds.router,
+    scenes.worlds_router,
+    levels.router,
+    environments.router,
+    scenes.environments_router,
+    monitoring.router,
+)
 
 
 def create_app(service: Service, options: Options) -> FastAPI:

@@ -13,6 +13,12 @@ from sweptbox.definitions.limits import Limits
 
 CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
+TASK = re.compile(r"[\w.]+:[\w.]+")
+
+
+def _items(value: str | list[str]) -> list[str]:
+    """The items of an option that is repeated, or has commas."""
+    return (value if isinstance(value, str) else ",".join(value)).replace(",", " ").split()
 
 
 def is_loopback(host: str) -> bool:
@@ -52,6 +58,8 @@ class Options(Limits):
     """Bytes for all worlds and environments together; by default half the machine's or the container's."""
     env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
     """An environment that nobody uses for this long is freed. Worlds never are."""
+    task: tuple[str, ...] = ()
+    """A task to serve, as module:Class. Repeat it, or use commas."""
     ray: Annotated[str, Field(min_length=1)] | None = None
     """Host worlds in Ray actors: a cluster's HOST:PORT, auto for the one on this machine, or local to start one."""
     ray_actors: Annotated[int, Field(ge=1, le=4096)] = 2
@@ -68,11 +76,17 @@ class Options(Limits):
     @classmethod
     def _read_origins(cls, value: str | list[str]) -> list[str]:
         """Puts origins in the form in which browsers send them."""
-        listed = (value if isinstance(value, str) else ",".join(value)).replace(",", " ").split()
-        origins = [origin.lower().rstrip("/") for origin in listed]
+        origins = [origin.lower().rstrip("/") for origin in _items(value)]
         if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
             raise ValueError(f"{wrong[0]} is not an origin; give a scheme and a host, such as http://localhost:5173")
         return origins
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _read_tasks(cls, value: str | list[str]) -> list[str]:
+        if wrong := [task for task in _items(value) if not TASK.fullmatch(task)]:
+            raise ValueError(f"{wrong[0]} does not name a task; give module:Class, such as my_game.tasks:KeyAndDoor")
+        return _items(value)
 
     @field_validator("token", mode="before")
     @classmethod

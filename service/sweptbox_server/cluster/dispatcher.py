@@ -41,7 +41,8 @@ log = logging.getLogger("sweptbox")
 
 def shared_settings(options: Options) -> dict[str, Any]:
     """The options that the actors are made with, on which every gateway must agree."""
-    names = {*Limits.model_fields, "ray_actors", "env_idle_seconds"} | options.model_fields_set & {"max_memory_bytes"}
+    names = {*Limits.model_fields, "ray_actors", "env_idle_seconds", "task"}
+    names |= options.model_fields_set & {"max_memory_bytes"}
     return options.model_dump(include=names) | {"state_dir": options.state_dir and str(options.state_dir.absolute())}
 
 

@@ -17,6 +17,7 @@ from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages.scenes import Viewpoint
 from sweptbox_server.messages.worlds import (
     LevelFile,
     LevelOptions,
@@ -224,9 +225,9 @@ async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
 
 
 @router.get("/{id}/image.png", **download("image/png"))
-async def image(context: Context, id: PathId) -> bytes:
+async def image(context: Context, id: PathId, fields: Annotated[Viewpoint, Query()]) -> bytes:
     """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
-    return await context.worlds.read(id, lambda it: views.picture(it.world), Weight.BULKY)
+    return await context.worlds.read(id, lambda it: views.picture(it.world, fields.view), Weight.BULKY)
 
 
 @router.delete("/{id}", status_code=204)
