@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sweptbox import levels
 from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import LevelSource, Report, Solid
+from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.settings import Settings
@@ -33,8 +33,8 @@ from sweptbox.storage import snapshots
 Fields = Mapping[str, Any]
 # pydantic's own methods add a good part of a microsecond to these.
 check_step = TypeAdapter(Step).validator.validate_python
-check_bodies = TypeAdapter(tuple[Body, ...]).validator.validate_python
-check_queries = TypeAdapter(tuple[Query, ...]).validator.validate_python
+check_bodies = TypeAdapter(Many[Body]).validator.validate_python
+check_queries = TypeAdapter(Many[Query]).validator.validate_python
 SLICE = 2_000_000  # body-ticks between chances for Ctrl-C
 NAMES_SHOWN = 5
 

@@ -8,9 +8,12 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
+from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import State
-from sweptbox.definitions.values import OMIT_NONE
+from sweptbox.definitions.values import OMIT_NONE, omitted_if
+
+CutShort = Annotated[bool, omitted_if(False)]
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,12 @@ class WorldState(State):
     """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
 
     `added` and `removed` are the ids that came and went in a step, and `results` the answers to its queries.
+    `cancelled` is true if a step or plan was ended early.
     """
 
     id: str
     results: list[Hits] = field(default_factory=list, kw_only=True)
+    cancelled: CutShort = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -134,9 +139,27 @@ class Answers:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Where each plan ended, with the events of the whole plan."""
+    """Where each plan ended, with the events of the whole plan. `cancelled` is true if the rollout was ended early."""
 
     results: list[WorldState]
+    cancelled: CutShort = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Routes(Reach):
+    """What a search found. States are merged, so `unreached` is strong evidence and not proof.
+
+    `cancelled` is true if it was ended early. It then has the plans found so far, and is not `exhausted`.
+    """
+
+    cancelled: CutShort = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    """How many steps, rollouts and searches were running or waiting."""
+
+    count: int
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,24 @@ class RemoteWorld:
         reply = self._send("rollout", "POST", "/rollout", given(plans=plans, until=until, select=select))
         return read(replies.Outcomes, reply).results
 
+    def reach(
+        self,
+        body: str | None = None,
+        targets: Names | None = None,
+        avoid: Names | None = None,
+        *,
+        max_states: int | None = None,
+        resolution: float | None = None,
+    ) -> replies.Routes:
+        """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`."""
+        fields = given(body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution)
+        return read(replies.Routes, self._send("reach", "POST", "/reach", fields))
+
+    def cancel(self) -> int:
+        """Ends the world's running and waiting steps, rollouts and searches after their current tick; counts them."""
+        request = Request("cancel", "POST", self._path + "/cancel")  # over HTTP, since a socket is busy with the step
+        return read(replies.Cancelled, self._server.send(request)).count
+
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
         """The hits of each query."""
         fields = {"queries": _typed(queries)}
@@ -183,7 +201,8 @@ class RemoteWorld:
 
     def restore(self, data: bytes) -> WorldState:
         """Replaces this world with a snapshot, or makes it from one."""
-        return read(WorldState, self._send("restore", "PUT", "/snapshot", {"data": data}))
+        request = Request("restore", "PUT", self._path + "/snapshot", {"data": data})
+        return read(WorldState, self._server.send(request))  # over HTTP, since it may exceed a socket's message limit
 
     def clone(self, id: str | None = None) -> "RemoteWorld":
         """An independent copy on the same server."""

@@ -52,7 +52,8 @@ def parser() -> argparse.ArgumentParser:
     limits = serve.add_argument_group("limits")
 
     def add_option(_: argparse.ArgumentParser, *flags: str, dest: str, **details: Any) -> None:
-        details["metavar"] = flags[0].rpartition("-")[2].upper()
+        if details.get("action") in (None, "append"):  # a switch has no value
+            details["metavar"] = flags[0].rpartition("-")[2].upper()
         group = limits if dest.replace("-", "_") in Limits.model_fields else serve
         group.add_argument(*flags, dest=dest, **details)
 
@@ -68,7 +69,7 @@ def parser() -> argparse.ArgumentParser:
         flag = "--" + name.replace("_", "-")
         options.add_argument(flag, action="append", help=LevelSource.model_fields[name].description)
 
-    commands.add_parser("compile", help="compile the 2D and 3D kernels ahead of their use").set_defaults(run=_compile)
+    commands.add_parser("compile", help="compile every kernel ahead of its use").set_defaults(run=_compile)
     return root
 
 
@@ -94,7 +95,6 @@ def _show(flags: argparse.Namespace) -> None:
 
 
 def _compile(flags: argparse.Namespace) -> None:
-    from sweptbox.simulation.warm_up import warm_up
+    from sweptbox_server.cli.compiling import compile_all
 
-    for dimensions in (2, 3):
-        warm_up(dimensions)
+    compile_all()

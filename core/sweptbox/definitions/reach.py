@@ -1,0 +1,44 @@
+"""What a search for routes takes and gives."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from sweptbox.definitions.values import Count, Definition, Id, Layers, Length
+
+DEFAULT_STATES = 2_000_000
+Plan = list[dict[str, Any]]
+
+
+class Quest(Definition):
+    """Asks which bodies a controlled body can touch, and how."""
+
+    body: Id = "player"
+    """The body to steer."""
+    targets: Layers = ("goal", "coin")
+    """The layers of the bodies to find a way to."""
+    avoid: Layers = ()
+    """The layers of the bodies that it must not touch on the way."""
+    max_states: Annotated[Count, Field(ge=1)] | None = None
+    """The search ends after this many states, which bounds its memory: 2,000,000, or the limit if that is lower."""
+    resolution: Length | None = None
+    """States nearer than this are merged. By default half the least side of the body, or less in a small level."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a search found. States are merged, so `unreached` is strong evidence and not proof."""
+
+    reached: dict[str, Plan]
+    """By id, a plan for `rollout` that touches that body on its last tick."""
+    unreached: list[str]
+    """The ids of the other targets."""
+    exhausted: bool
+    """True if nothing was left to try; false if `max_states` ended the search."""
+    states: int
+    """How many states were explored."""
+    resolution: float
+    """The finest resolution that the search came to."""
+    tick: int
+    """The tick from which the plans start."""
