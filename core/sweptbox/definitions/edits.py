@@ -1,19 +1,30 @@
 """Changes to a running world."""
 
-from typing import Any
+from collections.abc import Sized
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import Many, Rect, Solid
+from sweptbox.definitions.levels import Box, Many, Rect, Solid
 from sweptbox.definitions.values import Definition, Id
+
+RECT, BOX = TypeAdapter[Rect](Rect), TypeAdapter[Box](Box)
+
+
+def _rect_or_box(numbers: Any) -> Rect | Box:
+    """Chooses by length, so that a fault is told once, with its place."""
+    return (BOX if isinstance(numbers, Sized) and len(numbers) > 4 else RECT).validate_python(numbers)
+
+
+Region = Annotated[Rect | Box, BeforeValidator(_rect_or_box)]
 
 
 class LevelEdit(Definition):
     """Changes to a level. It is erased first, and then filled."""
 
-    erase: Many[Rect] = ()
-    """Rects [left, top, width, height] to cut out of the level."""
+    erase: Many[Region] = ()
+    """Rects [left, top, width, height] to cut out of the level. In 3D, also boxes as a solid gives them."""
     fill: Many[Solid] = ()
     """Solids to join to the level."""
 

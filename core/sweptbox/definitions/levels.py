@@ -1,36 +1,47 @@
 """Levels as they are given, and the report on how one was read."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchema, model_validator
 
-from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.values import Count, Definition, Flag, Length, Number, one_message
+from sweptbox.definitions.bodies import Body, Rotation
+from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, omitted_if, one_message
 
 Item = TypeVar("Item")
 Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
 Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
-Format = Literal["ascii", "csv", "tiled", "ldtk", "lua"]
+Format = Literal["ascii", "csv", "tiled", "ldtk", "lua", "vox"]
 Rect = tuple[Number, Number, Length, Length]
+Box = tuple[Number, Number, Number, Length, Length, Length]
 # Says the same as a tuple's `prefixItems`, which Schemathesis cannot read in a reply that is only a report.
 FOUR_NUMBERS = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4})
+SIX_NUMBERS = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 6, "maxItems": 6})
+VOX_MARK = "Vk9YI"  # how the base64 of a MagicaVoxel file begins
+NATIVE_WITH_HEIGHT = re.compile(r'"(?:storeys|box)"\s*+:\s*+\[')
 
 
 class Solid(Definition):
-    """A rectangle or a polygon that is part of the level."""
+    """A rectangle, a polygon or a box that is part of the level. Give one of them."""
 
     rect: Rect | None = None
-    """[left, top, width, height]. Give this or `polygon`."""
+    """[left, top, width, height]."""
     polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3, fail_fast=True)] | None = None
-    """Corners as [x, y], in either direction. It may be concave. Give this or `rect`."""
+    """Corners as [x, y], in either direction. It may be concave."""
+    box: Annotated[Box | None, OMIT_NONE] = None
+    """In 3D: [x, y, z, width, height, depth], from its least corner."""
+    rotation: Annotated[Rotation | None, OMIT_NONE] = None
+    """Of a `box`, about its centre: a quaternion [x, y, z, w]."""
     one_way: Flag = False
     """Stops only what comes from above."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
-        if (self.rect is None) == (self.polygon is None):
-            raise ValueError("give exactly one of rect and polygon")
+        if (self.rect is None) + (self.polygon is None) + (self.box is None) != 2:
+            raise ValueError("give exactly one of rect and polygon, or in 3D a box")
+        if self.rotation is not None and not (self.box and isinstance(self.rotation, tuple)):
+            raise ValueError("only a box takes a rotation, which is a quaternion [x, y, z, w]")
         return self
 
 
@@ -54,6 +65,12 @@ def _text_key(key: Any) -> Any:
     return str(key) if type(key) is int else key
 
 
+def _join_rows(grid: Any) -> Any:
+    is_rows = isinstance(grid, list | tuple) and all(isinstance(row, str) for row in grid)
+    return "\n".join(grid) if is_rows else grid
+
+
+Storey = Annotated[StrictStr, BeforeValidator(_join_rows, json_schema_input_type=str | list[str])]
 Legend = dict[
     Annotated[StrictStr, BeforeValidator(_text_key)],
     Annotated[Tile, BeforeValidator(_spell_out, json_schema_input_type=Kind | Tile)],
@@ -67,7 +84,9 @@ class LevelSource(Definition):
     """A level file with its companions and options, a list of solids, or both."""
 
     source: StrictStr | None = None
-    """The text of a level file: a character grid, CSV, Tiled, LDtk or a Lua entity table."""
+    """The text of a level file: a character grid, CSV, Tiled, LDtk or a Lua entity table. A vox file goes in base64."""
+    storeys: Annotated[Many[Storey], omitted_if(())] = ()
+    """In 3D, in place of `source`: character grids from the bottom up, each a tile thick, as text or lists of rows."""
     format: Format | None = None
     """The format of `source`. Found from the content by default."""
     path: StrictStr | None = None
@@ -94,12 +113,19 @@ class LevelSource(Definition):
     """LDtk: which level of the project, by name or by index through all worlds. The first by default."""
 
 
+def has_height(level: LevelSource) -> bool:
+    """Whether a level is meant for a 3D world: it has storeys or boxes, or is a vox file."""
+    text = level.source or ""
+    in_text = text.startswith(VOX_MARK) or NATIVE_WITH_HEIGHT.search(text)
+    return bool(level.storeys or in_text or any(solid.box for solid in level.solids))
+
+
 @dataclass(frozen=True)
 class Report:
     """How a level was read."""
 
     format: str
-    """One of "ascii", "csv", "tiled", "ldtk", "lua" and "native"."""
+    """One of "ascii", "csv", "tiled", "ldtk", "lua", "vox", "storeys" and "native"."""
     bounds: Annotated[tuple[float, float, float, float], FOUR_NUMBERS]
     """[left, top, width, height]."""
     edge_count: int
@@ -108,3 +134,7 @@ class Report:
     """How the solids were chosen, in words."""
     warnings: tuple[str, ...]
     """Whatever was guessed, approximated or left out."""
+    box_count: Annotated[int, omitted_if(0)] = 0
+    """In 3D, how many boxes are left once they are merged."""
+    box_bounds: Annotated[Annotated[tuple[float, ...], SIX_NUMBERS] | None, OMIT_NONE] = None
+    """[x, y, z, width, height, depth] round the boxes, if there have been any."""

@@ -87,6 +87,23 @@ class TileGrid(NamedTuple):
         return table[:, 0], table[:, 1:] * np.array(self.size, float) + self.origin
 
 
+class Stack(NamedTuple):
+    """A dense part of a level with height."""
+
+    corner: tuple[int, int, int]  # its first column, row and storey
+    cells: Integers  # (columns, rows, storeys) of indices into the stamps
+
+
+class Voxels(NamedTuple):
+    """Tiles in columns, rows and storeys. Each is a stamp seen from the side, as deep as it is wide."""
+
+    size: Point
+    counts: tuple[int, int, int]  # of the columns, rows and storeys that the file declares
+    stacks: Sequence[Stack]
+    stamps: Sequence[Stamp]  # the first is empty
+    names: Sequence[str]  # of the stamps, as keys of the legend
+
+
 @dataclass
 class Description:
     """A level in world coordinates, before its solids are merged and its bodies are named."""
@@ -95,6 +112,7 @@ class Description:
     solid_from: str = ""
     frame: Rect | None = None  # the extent that the file declares
     grids: list[TileGrid] = field(default_factory=list)
+    voxels: Voxels | None = None
     shapes: list[Shape] = field(default_factory=list)
     actors: list[Actor] = field(default_factory=list)
     guessed: bool = False  # whether the solid layers were
