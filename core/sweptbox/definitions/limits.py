@@ -15,6 +15,8 @@ class Limits(Definition):
     """Bodies times ticks in one step or rollout, counting substeps."""
     max_plans: PositiveInt = 10_000
     """Plans in one rollout."""
+    max_states: PositiveInt = 10_000_000
+    """States in one search."""
     max_results: PositiveInt = 1_000_000
     """Hits or events in one reply."""
     max_upload_bytes: PositiveInt = 64 * 2**20
@@ -27,6 +29,8 @@ class Limits(Definition):
     """Cells in a level, padding included."""
     max_edges: PositiveInt = 2_000_000
     """Edges in a level."""
+    max_boxes: PositiveInt = 2_000_000
+    """Boxes in a 3D level, before and after they are merged."""
     max_polygon_points: PositiveInt = 10_000
     """Points in one polygon."""
     max_bodies: PositiveInt = 1_000_000
@@ -51,6 +55,7 @@ LOCAL_LIMITS = Limits(
     max_ticks=2**53,
     max_body_ticks=2**62,
     max_plans=2**53,
+    max_states=2**30,
     max_edits=2**53,
     max_results=2**53,
     max_queries=2**53,

@@ -10,7 +10,7 @@ from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.workspace import Workspace
+from sweptbox.simulation.workspace import Workspace, is_oversized
 
 UNLIMITED = 2**62
 Call = tuple[Workspace, int, int]
@@ -25,12 +25,15 @@ class Simulation:
     they are and own what the rows share.
     """
 
-    def __init__(self, scenes: Sequence[Scene], worlds: Table | None = None, threads: int = 1) -> None:
+    def __init__(
+        self, scenes: Sequence[Scene], worlds: Table | None = None, threads: int = 1, most_found: int = 0
+    ) -> None:
+        """`most_found` makes room for that many edges in a search, for rows whose levels are not among the scenes'."""
         self.scenes, self.scene, self.worlds = scenes, scenes[0], worlds or scenes[0].table
         self.version = 0
         """Grows with every change."""
         self._parts = split(len(worlds.records), threads) if worlds else [range(1)]
-        self._edges = max([scene.grid.most_found for scene in scenes])
+        self._edges = max([most_found, *[scene.grid.most_found for scene in scenes]])
         self._workspaces: list[Workspace] = []
         self._calls: list[Call] = []  # one for each thread, over all rows
         self._generation = -1  # of `worlds` when those were made
@@ -55,6 +58,19 @@ class Simulation:
         """How much memory the rows and the threads' work take."""
         self.workspace()
         return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
+
+    @property
+    def growth(self) -> int:
+        """A number that changes whenever a buffer does."""
+        return self.worlds.generation + self.workspace().table.generation
+
+    def trim(self) -> None:
+        """Gives back the memory that a burst of events or overlaps took. It is for a scene that runs in place."""
+        if is_oversized(self.worlds.length("links"), len(links := self.scene.links)):
+            self.worlds.release("links", 2 * len(links))
+            self.scene.links[:] = links
+        self.workspace().log.link_count = len(links)  # a refused tick, or one of a copy, may have left another count
+        self.workspace().trim()
 
     def workspace(self) -> Workspace:
         """Working memory for the calling thread, large enough for the rows as they are now."""

@@ -5,9 +5,15 @@ from functools import cached_property
 from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.inquiries import Inquiry
-from sweptbox.simulation.memory import meet_needs, new_scratch
+from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
 
 QUESTIONS_KEPT, HITS_KEPT = 8, 64
+ITEMS_KEPT = 4096  # in a buffer, however few are in use
+
+
+def is_oversized(length: int, used: int) -> bool:
+    """Whether a buffer is worth shrinking. Growing it again runs a tick twice, so some room is left alone."""
+    return length > max(ITEMS_KEPT, 4 * used)
 
 
 class Workspace:
@@ -36,6 +42,12 @@ class Workspace:
                 self.table.reserve(f"log.{name}", 2 * count)
         if log.link_count > worlds.length("links"):
             worlds.reserve("links", 2 * log.link_count)
+
+    def trim(self) -> None:
+        """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""
+        for name, count in ("events", 0), ("links", self.log.link_count), ("waypoints", self.log.waypoint_count):
+            if is_oversized(self.table.length(f"log.{name}"), count):
+                self.table.release(f"log.{name}", FIRST_BUFFER + 2 * count)
 
     def take_events(self) -> bytes:
         """Empties the log, and gives the records of the events that were in it."""

@@ -7,7 +7,7 @@ from importlib import import_module
 import sweptbox
 from sweptbox.runtime.jit import Entry
 
-ANY_DIMENSIONS = "sweptbox.kernels."  # The entry points elsewhere, such as those of the environments, are 2D.
+ANY_DIMENSIONS = "sweptbox.kernels.", "sweptbox.search."  # Those elsewhere, such as the environments', are 2D.
 
 
 def entry_points() -> Iterator[tuple[Entry, int]]:

@@ -1,7 +1,8 @@
-"""Sets up logging and thread switching in a process that serves requests."""
+"""Sets up logging, thread switching and the import path in a process that serves requests."""
 
 import logging
 import sys
+from pathlib import Path
 
 from sweptbox_server.options import Options
 
@@ -12,3 +13,5 @@ def prepare_process(options: Options) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sweptbox").setLevel(options.log_level.upper())
     sys.setswitchinterval(SWITCH_SECONDS)
+    if options.task:  # As `python -m` would, so that a task's module may lie in the current folder.
+        sys.path.insert(0, str(Path.cwd()))
