@@ -15,11 +15,13 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
+from sweptbox.definitions.reach import Quest, Reach
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
+from sweptbox.search.searches import Search
 from sweptbox.simulation.bodies import apply_change, check_change, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
@@ -256,6 +258,26 @@ class World:
         while not trial.advance(1 + SLICE // (1 + len(self))):
             pass
         return trial.result()
+
+    def reach(
+        self,
+        body: str = "player",
+        targets: Layers | Sequence[str] = ("goal", "coin"),
+        avoid: Layers | Sequence[str] = (),
+        *,
+        max_states: int | None = None,
+        resolution: float | None = None,
+    ) -> Reach:
+        """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`.
+
+        States nearer than `resolution` are merged, so "unreached" is strong evidence and not proof.
+        """
+        fields = {"body": body, "targets": targets, "avoid": avoid, "max_states": max_states, "resolution": resolution}
+        with validating():
+            search = Search(self.simulation, self.limits, Quest.model_validate(fields))
+        while not search.advance(SLICE):
+            pass
+        return search.result()
 
     def query(self, *queries: Query | Fields) -> list[list[Hit]]:
         """The hits of each query."""

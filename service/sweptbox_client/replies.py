@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import Report
+from sweptbox.definitions.levels import Report, Solid
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
@@ -177,3 +177,5 @@ class Outline(Report):
     """The report on a level, with its merged edges. The format is "none" in a world without a level."""
 
     edges: list[Edge]
+    boxes: Annotated[tuple[Solid, ...], omitted_if(())] = field(default=(), kw_only=True)
+    """The level's 3D solids, merged."""

@@ -10,11 +10,16 @@ from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDic
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.reach import DEFAULT_STATES, Quest
 from sweptbox.errors import SweptboxError, validating
 from sweptbox_server.messages.query_strings import Texts
 from sweptbox_server.options import Options
 
-INTERRUPTED = 130
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+EXIT_CODES = (
+    "It exits with 0 if a goal is reached, 1 if nothing was left to try, 2 for bad input and 3 if it ran out of states."
+    " States are merged, so 1 is strong evidence and not proof."
+)
 LEVEL_OPTIONS = [name for name in LevelSource.model_fields if name not in ("source", "files")]
 
 
@@ -34,17 +39,17 @@ class Configuration(BaseSettings, Options):
 def main(arguments: Sequence[str] | None = None) -> int:
     parsed = parser().parse_args(arguments)
     try:
-        parsed.run(parsed)
+        return parsed.run(parsed) or 0
     except SweptboxError as error:
         print(f"sweptbox: {error}", file=sys.stderr)
-        return 1
+        return int(parsed.refusal)
     except KeyboardInterrupt:
         return INTERRUPTED
-    return 0
 
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser("sweptbox", description="Headless arcade physics and collision.")
+    root.set_defaults(refusal=FAILED)
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     variables = "Each option is also a variable: --max-ticks is SWEPTBOX_MAX_TICKS. A flag wins."
@@ -62,15 +67,47 @@ def parser() -> argparse.ArgumentParser:
 
     show = commands.add_parser("show", help="draw a level, and say how it was read")
     show.set_defaults(run=_show)
-    show.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
-    show.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
-    options = show.add_argument_group("level options", "Give lists with commas, and objects as JSON.")
+    _add_level_options(show)
+
+    check = commands.add_parser("check", help="find out whether a level can be finished, and how", epilog=EXIT_CODES)
+    check.set_defaults(run=_check, refusal=BAD_INPUT)
+    _add_level_options(check)
+    _add_search_options(check)
+
+    commands.add_parser("compile", help="compile every kernel ahead of its use").set_defaults(run=_compile)
+    return root
+
+
+def _add_level_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
+    command.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
+    command.add_argument("--view", choices=["above", "side", "angle"], help="of a 3D level; by default at an angle")
+    options = command.add_argument_group("level options", "Give lists with commas, and objects as JSON.")
     for name in LEVEL_OPTIONS:
         flag = "--" + name.replace("_", "-")
         options.add_argument(flag, action="append", help=LevelSource.model_fields[name].description)
 
-    commands.add_parser("compile", help="compile every kernel ahead of its use").set_defaults(run=_compile)
-    return root
+
+def _add_search_options(command: argparse.ArgumentParser) -> None:
+    def names(text: str) -> list[str]:
+        return [name.strip() for name in text.split(",") if name.strip()]
+
+    def vector(text: str) -> list[float]:
+        return [float(part) for part in text.strip("[]").split(",")]
+
+    command.add_argument("--all", action="store_true", help="pass only if every target is reached")
+    command.add_argument("--json", action="store_true", help="print one JSON object, with the plans")
+    add = command.add_argument_group("search options").add_argument
+    add("--body", metavar="ID", help="the body to steer; by default the first player")
+    add("--targets", metavar="LAYERS", type=names, help="what to find a way to; by default goal,coin")
+    add("--avoid", metavar="LAYERS", type=names, default=["hazard"], help="what not to touch; by default hazard")
+    add("--max-states", metavar="COUNT", type=int, help=f"when to give up; by default {DEFAULT_STATES}")
+    add("--resolution", metavar="UNITS", type=float, help=Quest.model_fields["resolution"].description)
+    add("--gravity", metavar="X,Y", type=vector, help="by default 0,2400; give 0,0 for a top-down level")
+
+
+def _level_options(flags: argparse.Namespace) -> dict[str, Texts]:
+    return {name: Texts(getattr(flags, name)) for name in LEVEL_OPTIONS if getattr(flags, name)}
 
 
 def read_options(flags: argparse.Namespace | None = None) -> Options:
@@ -90,8 +127,19 @@ def _serve(flags: argparse.Namespace) -> None:
 def _show(flags: argparse.Namespace) -> None:
     from sweptbox_server.cli.show import show
 
-    texts = {name: Texts(getattr(flags, name)) for name in LEVEL_OPTIONS if getattr(flags, name)}
-    show(flags.file, flags.output, texts, read_options().limits)
+    show(flags.file, flags.output, _level_options(flags), read_options().limits)
+
+
+def _check(flags: argparse.Namespace) -> int:
+    with validating():
+        quest = Quest(**{name: value for name in Quest.model_fields if (value := getattr(flags, name)) is not None})
+    from sweptbox_server.cli.check import Checking, check
+    from sweptbox_server.cli.show import open_level
+
+    settings = {} if flags.gravity is None else {"gravity": flags.gravity}
+    world, report = open_level(flags.file, _level_options(flags), read_options().limits, **settings)
+    output = flags.output or Path(f"{Path(flags.file).stem}.sweptbox.png")
+    return check(world, report, quest, Checking(flags.all, flags.json, output, flags.view))
 
 
 def _compile(flags: argparse.Namespace) -> None:

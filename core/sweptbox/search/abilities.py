@@ -1,0 +1,76 @@
+"""The inputs that a body has, and rough measures of it. Those set the sizes of cells and margins, never an outcome."""
+
+import math
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sweptbox.runtime.tables import Array
+from sweptbox.search.casting import Bodies
+from sweptbox.search.kernels.state import AIMED, BOOST, BUTTON_COUNT, CLIMBING, CUT, DROP, FLAT, HOP, JUMP, RELEASED
+from sweptbox.simulation.scene import Scene
+
+BUTTONS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("jump", "cut_jump"), DROP: ("drop",)}
+BOOSTS_BACK = 3  # the most with which a body is expected to come back from outside the level
+Heading = tuple[tuple[float, ...], int]  # a `move`, and its kind
+
+
+def headings(dimensions: int, vertical: int) -> list[Heading]:
+    """Standing still, each axis and diagonal, on 3D ground the directions between those too, and letting go."""
+    moves = sorted(product((0.0, 1.0, -1.0), repeat=dimensions), key=np.count_nonzero)
+    listed = [(move, CLIMBING if move[vertical] else FLAT) for move in moves]
+    between = product((0.0, 1.0, -1.0, 0.5, -0.5), repeat=dimensions)
+    listed += [(move, AIMED) for move in between if not move[vertical] and {0.5, 1.0} <= set(map(abs, move))]
+    return [*listed, (moves[0], RELEASED)]
+
+
+def input_of(headings: list[Heading], action: int) -> dict[str, Any]:
+    """An action as a step takes it."""
+    move, kind = headings[action // BUTTON_COUNT]
+    pressed = dict.fromkeys(BUTTONS.get(action % BUTTON_COUNT, ()), True)
+    return {"move": None if kind == RELEASED else list(move), **pressed}
+
+
+class Measures(NamedTuple):
+    side: float
+    """The body's least side."""
+    speeds: Array
+    """Along each axis, the most that its inputs give it."""
+    margin: Array
+    """Along each axis, how far it can go beyond everything and still come back."""
+    leap: Array
+    """Along each axis, how far it gets between two chances to wait."""
+    top_speed: float
+    """The same as `speeds` for any axis, in any zone."""
+    climbs: bool
+    """Whether a zone can let it steer along gravity's axis."""
+
+
+def measure(scene: Scene, slot: int) -> Measures:
+    world, control, size = scene.table.record, scene["controls"][slot], 2 * Bodies(scene).extent[slot]
+    pull, upright = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"]), np.abs(world.up[:]) > 0
+    speed, rise = float(control["speed"]), float(max(control["jump_speed"], control["wall_jump_up"]))
+    jumps = min(int(control["boosts"]), BOOSTS_BACK)
+    height, flight = (rise * rise / (2 * pull), 2 * rise / pull) if pull else (0.0, 0.0)
+    speeds = np.where(upright & (pull > 0), max(rise, math.sqrt(2 * pull * size.max())), speed or size.min())
+    zones = [it.extras.zone for it in scene.templates if it and it.extras.zone]
+    controls = [control, *(traits["control"][0] for traits in scene.shelves.runs["traits"].values())]
+    top_speed = max(float(it[name]) for it in controls for name in ("speed", "jump_speed", "wall_jump_away"))
+    margin = 2 * size + np.where(upright, height * jumps, speed * flight * jumps / 2)
+    leap = 2 * size + np.where(upright & (pull > 0), height * (1 + jumps), speed * (flight or 0.25))
+    climbs = any(zone.grab or zone.gravity_scale == 0 for zone in zones)
+    return Measures(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
+
+
+def bounds(scene: Scene, slot: int) -> tuple[Array, Array]:
+    """The corners of a box round all places at which a body can touch the level, another body, or one on its path."""
+    bodies = Bodies(scene)
+    centres, extents = bodies.centre[bodies.active | (np.arange(len(scene.ids)) == slot)], bodies.extent
+    extents = extents[bodies.active | (np.arange(len(scene.ids)) == slot)]
+    points = [centres - extents, centres + extents]
+    points += [stops["centre"] + side * bodies.extent[it] for it, stops in scene.paths.items() for side in (-1, 1)]
+    low, high = np.vstack(points).min(axis=0), np.vstack(points).max(axis=0)
+    corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])
+    low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
+    return low - bodies.extent[slot], high + bodies.extent[slot]

@@ -1,0 +1,202 @@
+"""Runs the passes of a search: all lines of play go on together, one tick at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sweptbox.kernels.data.state import LEVEL, REMEMBERED
+from sweptbox.kernels.tick import run_ticks
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.search.abilities import Measures, bounds, headings
+from sweptbox.search.casting import Bodies, Cast, scenery, workbench
+from sweptbox.search.kernels import state
+from sweptbox.search.kernels.cells import move_marks
+from sweptbox.search.kernels.choose import deal
+from sweptbox.search.kernels.novelty import watch_props
+from sweptbox.search.kernels.sift import begin, sift
+from sweptbox.search.kernels.state import BUTTON_COUNT, LASTING, NONE, WANTED
+from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.workspace import Workspace
+
+STATE_BYTES, SPARE_BYTES = 160, 8 * 2**20
+FEWEST_ROWS, MOST_ROWS, ROWS_BYTES = 8, 256, 16 * 2**20
+ROUNDS_AHEAD = 16  # for which room is made at a time
+SLACK = 1.5  # places in the table for each cell
+PATIENCE = 4000  # ticks
+SCOUTED, SCOUTING_STEP = 4000, 20  # ticks for which the props are watched beforehand
+SPEED_CELLS = 2.5  # in the hero's top speed, at a resolution of its own size
+
+
+class OutOfStates(Exception):
+    """The search has used the states that it was given, or the memory or the work that goes with them."""
+
+
+class Finding(NamedTuple):
+    slot: int
+    legs: list[tuple[int, int]]
+    """Each action of the route, with how many ticks it lasts."""
+
+
+def row_count(scene: Scene) -> int:
+    """How many copies of a world take their ticks together."""
+    return min(max(ROWS_BYTES // scene.table.nbytes, FEWEST_ROWS), MOST_ROWS)
+
+
+class Exploration:
+    """The memory of a search, which stays within `STATE_BYTES` for each state that it may explore."""
+
+    def __init__(self, scene: Scene, cast: Cast, measures: Measures, most_states: int, most_events: int) -> None:
+        self._cast, self._measures, self._most_events = cast, measures, most_events
+        self._most_bytes, self._dimensions = SPARE_BYTES + STATE_BYTES * most_states, scene.dimensions
+        self._bench, self._first_scenery = workbench(scene, cast), scenery(scene, cast)
+        self._rows = Simulation([self._bench], self._bench.table.take([0] * row_count(scene)))
+        self._scenery = Simulation([self._first_scenery.copy()])
+        self._fronts = [Table(state.Front, scene.dimensions) for _ in range(2)]
+        self._table = Table(state.Explorer, scene.dimensions)
+        self.explorer = self._table.record
+        self.headings = headings(scene.dimensions, scene.table.record.vertical)
+        self._most_attempts = len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
+        self._describe(scene)
+
+    def _describe(self, scene: Scene) -> None:
+        table, explorer, cast, measures = self._table, self.explorer, self._cast, self._measures
+        props = np.zeros(len(cast.props), table.item_type("props"))
+        props["slot"], props["threat"], props["low"], props["high"] = cast.props, cast.threats, np.inf, -np.inf
+        for place, slot in enumerate(cast.props.tolist()):
+            if slot in scene.paths:
+                stops = scene.paths[slot]["centre"]
+                props["low"][place], props["high"][place] = stops.min(axis=0), stops.max(axis=0)
+        spans = {"cast": [cast.hero, *cast.loose], "roles": cast.roles, "headings": self.headings, "props": props}
+        spans["row_losses"] = [NONE] * len(self._rows.worlds.records)
+        for name, values in spans.items():
+            table.bind(name, np.array(values, table.item_type(name))[None])
+        table.reserve("attempts", self._most_attempts)
+        table.reserve("finds", len(cast.roles))
+        explorer.low[:], explorer.high[:] = bounds(scene, cast.hero)
+        explorer.margin[:], explorer.notice[:], explorer.top_speed = measures.margin, measures.leap, measures.top_speed
+        explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
+        explorer.drops, explorer.patience = scene.grid.one_way.any() or Bodies(scene).one_way.any(), PATIENCE
+
+    @property
+    def legs(self) -> Array:
+        """The legs of the present pass."""
+        return self._table["legs"][0, : self.explorer.leg_count]
+
+    def want(self, slot: int) -> None:
+        """Makes the next touch of a body a finding."""
+        self._table["roles"][0, slot - LEVEL] |= WANTED
+
+    def want_only(self, slots: Iterable[int]) -> None:
+        self._table["roles"][0] = self._cast.roles
+        for slot in slots:
+            self.want(slot)
+
+    def scout(self) -> Iterator[int]:
+        """Finds out where the props go."""
+        for _ in range(0, SCOUTED if len(self._cast.props) else 0, SCOUTING_STEP):
+            self._play_props(SCOUTING_STEP)
+            yield SCOUTING_STEP
+
+    def explore(self, attention: int, resolution: float, most_states: int) -> Iterator[int | Finding]:
+        """One pass from the start. It gives each route to a wanted body, and in between the ticks that it has run."""
+        self._begin(attention, resolution, most_states)
+        explorers, explorer, worlds = self._table.records, self.explorer, self._rows.worlds.records
+        deal_out, run, read = (entry[self._dimensions] for entry in (deal, run_ticks, sift))
+        sceneries, space, (old, new) = self._scenery.worlds.records, self._rows.workspace(), self._fronts
+
+        def tick(space: Workspace, first: int, end: int) -> int:
+            return run(worlds, space.records, first, end, 1.0, 2**62)
+
+        rounds_left, ticks = 0, 0
+        while old.record.count:
+            if not rounds_left:
+                rounds_left = self._make_room(old, new)
+            if count := deal_out(explorers, old.records, worlds, sceneries):
+                if (reached := tick(space, 0, count)) < count:
+                    self._rows.run(tick, range(reached, count), self._most_events)
+                    rounds_left = self._make_room(old, new)  # a row may have more links now
+                read(explorers, old.records, new.records, worlds, sceneries, space.records)
+                rounds_left, ticks = rounds_left - 1, ticks + count
+            while explorer.find_count:
+                yield self._take_finding()
+            if explorer.full:
+                raise OutOfStates
+            if count < len(worlds):
+                old, new = new, old
+                new.record.count = new.record.link_count = explorer.next_line = 0
+                explorer.tick += 1
+                if len(self._cast.props):
+                    self._play_props(1)
+            yield ticks
+            ticks = 0
+
+    def _begin(self, attention: int, resolution: float, most_states: int) -> None:
+        explorer, measures, table = self.explorer, self._measures, self._table
+        explorer.attention, explorer.scale, explorer.most_marks = attention, 1 / resolution, most_states
+        explorer.pace[:] = SPEED_CELLS * measures.side / (resolution * measures.speeds)
+        explorer.tick = explorer.mark_count = explorer.leg_count = explorer.next_line = explorer.attempt_count = 0
+        if explorer.loss_count:
+            self._rows.worlds.put(np.arange(len(self._rows.worlds.records)), self._bench.table, [0])
+            table["row_losses"][:], explorer.loss_count = NONE, 0
+        table.bind("marks", np.zeros((1, 1), table.item_type("marks")))
+        self._scenery = self._scenery.branch(self._first_scenery.copy())
+        watch_props[self._dimensions](table.records, self._scenery.worlds.records)
+        for front in self._fronts:
+            front.record.count = front.record.link_count = 0
+        self._make_room(*self._fronts)
+        begin[self._dimensions](table.records, self._fronts[0].records, self._bench.table.records)
+
+    def _play_props(self, ticks: int) -> None:
+        world = self._scenery.worlds.record
+        world.ticks_left, world.stopped = ticks, False
+        self._scenery.run_ticks(most_growth=self._most_events)
+        self._scenery.take_events()
+        watch_props[self._dimensions](self._table.records, self._scenery.worlds.records)
+
+    def _take_finding(self) -> Finding:
+        self.explorer.find_count -= 1
+        find, legs = self._table.items("finds")[self.explorer.find_count], self._table.items("legs")
+        route, leg, end = [], legs[find.leg], self.explorer.tick + 1
+        while leg.action != NONE:
+            route.append((leg.action, end - leg.began))
+            leg, end = legs[leg.previous], leg.began
+        return Finding(find.slot, route[::-1])
+
+    def _make_room(self, *fronts: Table) -> int:
+        """Grows the arrays for some more rounds of attempts, and gives how many."""
+        explorer, cast, rows = self.explorer, self._cast, len(self._rows.worlds.records)
+        rounds = max(ROUNDS_AHEAD // (1 + len(cast.loose)), 1)
+        attempts, fragile = rounds * rows + self._most_attempts, len(cast.having(state.FRAGILE))
+        cells = 4 + len(cast.props) + len(cast.loose) + len(cast.having(LASTING))
+        self._grow_marks(min(explorer.mark_count + attempts * cells, explorer.most_marks))
+        self._grow(self._table, "legs", explorer.leg_count + 2 * attempts)
+        self._grow(self._table, "losses", explorer.loss_count + attempts * fragile)
+        lines = max(front.record.count for front in fronts) + rounds * rows + 1
+        links = max(front.record.link_count for front in fronts) + rounds * rows * self._rows.worlds.length("links")
+        needs = {"lines": lines, "poses": lines * (1 + len(cast.loose)), "remembered": lines * REMEMBERED}
+        for front in fronts:
+            for name, length in (*needs.items(), ("links", links)):
+                self._grow(front, name, length)
+        return rounds
+
+    def _grow(self, table: Table, name: str, length: int) -> None:
+        if length > table.length(name) or name not in table.arrays:
+            table.reserve(name, self._affordable(table, name, length, length * 3 // 2))
+
+    def _grow_marks(self, count: int) -> None:
+        table, old = self._table, self._table["marks"]
+        if SLACK * count >= table.length("marks"):
+            most = int(SLACK * min(3 * count, self.explorer.most_marks)) + 1
+            table.bind(
+                "marks", np.zeros((1, self._affordable(table, "marks", int(SLACK * count) + 1, most)), old.dtype)
+            )
+            move_marks[self._dimensions](old[0], table["marks"][0])
+
+    def _affordable(self, table: Table, name: str, least: int, most: int) -> int:
+        """How long a new array may be, beside all the others and the one that it replaces."""
+        room = self._most_bytes - sum(it.nbytes for it in (self._table, *self._fronts))
+        if (length := min(most, room // table.item_type(name).itemsize)) < least:
+            raise OutOfStates
+        return length

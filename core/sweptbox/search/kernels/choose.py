@@ -1,0 +1,139 @@
+"""Chooses the inputs that each line tries next, and deals them out to the rows."""
+
+from sweptbox.kernels.collision.impacts import level_part, up_of
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.vectors import dot, greater, lesser
+from sweptbox.search.kernels.cells import claim, falls, has_inertia, is_flung, mix, mix_vector, place_of
+from sweptbox.search.kernels.rows import put_line
+from sweptbox.search.kernels.state import (
+    AIMED,
+    BOOST,
+    BUTTON_COUNT,
+    CLIMBING,
+    CUT,
+    DROP,
+    FLAT,
+    FOOTHOLD,
+    HOP,
+    JUMP,
+    NONE,
+    PLAIN,
+    RELEASED,
+    Explorer,
+    Front,
+    Heading,
+    Line,
+    Pose,
+)
+
+LAUNCH = 0.25  # of the scale, for the cells that keep the records of take-offs
+MOST_LAUNCH_BOOSTS = 3  # take-offs with more boosts in hand share their records
+COASTING = 0.25  # seconds: how much of a velocity that lasts is counted as distance gained
+
+
+@inlined
+def add_leg(explorer: Explorer, line: Line, pose: Pose) -> int:
+    """Records a line's present action as a leg that ends now."""
+    leg = explorer.legs[explorer.leg_count]
+    leg.previous, leg.action, leg.began = line.trail, line.action, line.began
+    leg.centre, leg.on_ground = pose.centre, pose.motion.on_ground
+    explorer.leg_count += 1
+    return explorer.leg_count - 1
+
+
+@kernel
+def _attempt(explorer: Explorer, action: int, changed: bool, flying: bool) -> None:
+    attempt = explorer.attempts[explorer.attempt_count]
+    attempt.line, attempt.action, attempt.changed, attempt.flying = explorer.next_line, action, changed, flying
+    explorer.attempt_count += 1
+
+
+@kernel
+def _is_best_launch(explorer: Explorer, world: World, line: Line, pose: Pose, heading: int, button: int) -> bool:
+    """Whether a take-off is the farthest on or the highest of those nearby. Merging would lose the longest jumps."""
+    hero, motion, control = explorer.hero, pose.motion, pose.control
+    cell = place_of(explorer, pose.centre) * LAUNCH
+    key = mix(mix_vector(mix(heading, button), cell), min(control.boosts, MOST_LAUNCH_BOOSTS))
+    key = mix(key, motion.on_ground + 2 * motion.on_wall)
+    place = lesser(greater(pose.centre, explorer.low - explorer.margin), explorer.high + explorer.margin)
+    if has_inertia(world, hero, motion, control, line.zoned):
+        place += level_part(world, motion.velocity) * COASTING
+    place = (place - explorer.low) * explorer.scale  # small enough for 32 bits
+    ahead, height = dot(place, explorer.headings[heading].move), dot(place, up_of(world, world.colliders[hero]))
+    return claim(explorer, key, ahead, height)
+
+
+@inlined
+def _can_take(explorer: Explorer, world: World, line: Line, pose: Pose, heading: Heading) -> bool:
+    if heading.kind == CLIMBING:
+        return not falls(world, explorer.hero) or (line.zoned and explorer.climbs)
+    if heading.kind == RELEASED:
+        return is_flung(world, explorer.hero, pose.motion, pose.control)
+    return heading.kind == FLAT
+
+
+@inlined
+def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
+    """A line goes on as it is, and where it is the first in its cell it tries every other input too."""
+    first, held = explorer.attempt_count, line.action // BUTTON_COUNT
+    motion, control, airborne = pose.motion, pose.control, falls(world, explorer.hero)
+    jumps = line.can_jump or (line.zoned and line.fresh != 0)  # a zone can change what allows a jump
+    boosts = control.boosts > 0 and not motion.on_ground
+    branches, stands = line.fresh & ~FOOTHOLD != 0, motion.on_ground or control.grabbing
+    if line.action != NONE:
+        _attempt(explorer, held * BUTTON_COUNT, False, line.flying)
+    launches = airborne and (line.flying or stands) and (jumps or boosts)
+    if not (line.fresh or launches):
+        return
+    for number in range(len(explorer.headings)):
+        heading, action = explorer.headings[number], number * BUTTON_COUNT
+        takes, aims = _can_take(explorer, world, line, pose, heading), launches and heading.kind <= AIMED
+        if takes and line.fresh and number != held:
+            _attempt(explorer, action + PLAIN, True, line.action == NONE)
+        takes = takes and branches
+        best = aims and jumps and _is_best_launch(explorer, world, line, pose, number, JUMP)
+        if best or (takes and jumps):
+            _attempt(explorer, action + JUMP, True, best or stands)
+        best = aims and boosts and _is_best_launch(explorer, world, line, pose, number, BOOST)
+        if best or (takes and boosts):
+            _attempt(explorer, action + BOOST, True, best)
+        if takes and line.can_jump:
+            _attempt(explorer, action + HOP, True, False)
+        if takes and airborne and dot(motion.velocity, up_of(world, world.colliders[explorer.hero])) > 0:
+            _attempt(explorer, action + CUT, True, False)
+        if takes and explorer.drops and (motion.on_ground or control.grabbing or not airborne):
+            _attempt(explorer, action + DROP, True, True)
+    if explorer.attempt_count > first + (line.action != NONE):
+        trail = add_leg(explorer, line, pose)
+        for item in range(first, explorer.attempt_count):
+            explorer.attempts[item].trail = trail
+
+
+@inlined
+def _press(explorer: Explorer, world: World, action: int) -> None:
+    control, button = world.controls[explorer.hero], action % BUTTON_COUNT
+    heading = explorer.headings[action // BUTTON_COUNT]
+    control.move, control.steering = heading.move, heading.kind != RELEASED
+    control.jump |= button in (JUMP, HOP)
+    control.cut_jump |= button in (CUT, HOP)
+    control.boost |= button == BOOST
+    control.drop |= button == DROP
+
+
+@Entry
+def deal(explorers: Span[Explorer], fronts: Span[Front], worlds: Span[World], sceneries: Span[World]) -> int:
+    """Sets rows up for one tick each, and gives how many: none once every line of the front has had its turn."""
+    explorer, front = explorers[0], fronts[0]
+    while explorer.attempt_count < len(worlds) and explorer.next_line < front.count:
+        pose = front.poses[explorer.next_line * len(explorer.cast)]
+        _choose(explorer, worlds[0], front.lines[explorer.next_line], pose)
+        explorer.next_line += 1
+    count = min(explorer.attempt_count, len(worlds))
+    for row in range(count):
+        attempt, world = explorer.attempts[row], worlds[row]
+        put_line(explorer, front, attempt.line, world, row, sceneries[0])
+        _press(explorer, world, attempt.action)
+        world.ticks_left = 1
+    return count

@@ -1,0 +1,162 @@
+"""What a search holds beside the worlds in which it tries inputs."""
+
+from sweptbox.kernels.data.state import Control, Motion, Surroundings
+from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
+
+# An action is the number of its heading times `BUTTON_COUNT`, plus one of these. A hop is a jump that is cut at once.
+PLAIN, JUMP, BOOST, CUT, HOP, DROP = range(6)
+BUTTON_COUNT = 6
+# When a heading is tried: always, only for the longest jumps, where the body can steer upward, and when it is flung.
+FLAT, AIMED, CLIMBING, RELEASED = range(4)
+# What a body is to the search, as bits. A lasting one changes how things move once it is spent.
+TARGET, WANTED, FATAL, FRAGILE, LASTING = 1, 2, 4, 8, 16
+# What tells states apart besides the hero: nothing, each other body by itself, or also all loose bodies together.
+ALONE, PAIRS, TOGETHER = range(3)
+NONE = -1
+# The first bits of a state's `claims`. The others are shared out among the other bodies.
+OWN_CELL, FOOTHOLD, LAYOUT, FIRST_PAIR = 1, 2, 4, 3
+
+
+class Heading(Record):
+    move: Vector
+    kind: int
+
+
+class Pose(Record):
+    """What ticks change of one body."""
+
+    centre: Vector
+    motion: Motion
+    control: Control
+    cell: int  # of a loose body
+    alive: bool
+    active: bool
+
+
+class Keys(Record):
+    """Hashes of the cells that a state is in."""
+
+    own: int
+    foothold: int  # a much finer cell, for a walker
+    wide: int  # a coarser one, to pair with those of other bodies
+    layout: int  # its own, with those of all loose bodies
+
+
+class Line(Record):
+    """A line of play, at its latest tick."""
+
+    keys: Keys
+    surroundings: Surroundings  # the hero's
+    claims: int  # a bit for each cell that it is in and was the first to enter
+    fresh: int  # those that it has just entered
+    trail: Int32  # the leg before its present one
+    action: Int32
+    began: Int32  # the tick of that action, counted from the start
+    age: Int32  # ticks since it was last somewhere new
+    losses: Int32
+    first_link: Int32
+    link_count: Int32
+    flying: bool  # it is followed until it lands, wherever others have been
+    can_jump: bool
+    zoned: bool
+
+
+class Front(Record):
+    """All lines at one tick."""
+
+    lines: Span[Line]
+    poses: Span[Pose]  # for each line, its cast
+    remembered: Span[Int32]  # and the solids of its surroundings
+    links: Span[int]
+    count: int
+    link_count: int
+
+
+class Attempt(Record):
+    """One tick to try."""
+
+    line: Int32
+    action: Int32
+    trail: Int32
+    changed: bool  # from the line's action
+    flying: bool
+
+
+class Leg(Record):
+    """A part of a route: one action, until the next leg begins."""
+
+    centre: Vector  # where it ends
+    previous: Int32
+    action: Int32
+    began: Int32
+    on_ground: bool
+
+
+class Loss(Record):
+    """A link in a chain of the fragile bodies that a line has spent."""
+
+    key: int  # of the lasting ones of the whole chain
+    slot: Int32
+    previous: Int32
+
+
+class Mark(Record):
+    """A cell that has been visited, with two scores that a later visit must beat."""
+
+    key: int  # zero for an empty place
+    first: Float32
+    second: Float32
+
+
+class Prop(Record):
+    """A body that moves in the same way whatever the hero does."""
+
+    low: Vector  # a box round all the places that it goes to
+    high: Vector
+    cell: int
+    slot: int
+    changed: bool  # its cell, in the last tick
+    threat: bool  # all that it can do is end a line
+
+
+class Find(Record):
+    slot: int
+    leg: int
+
+
+class Explorer(Record):
+    # The task
+    hero: int  # the slot of the body that is steered
+    cast: Span[Int32]  # it, and then the moving bodies that it can disturb
+    props: Span[Prop]
+    roles: Span[Int8]  # for the level, and then by slot
+    headings: Span[Heading]
+    low: Vector  # a box round everything
+    high: Vector
+    margin: Vector  # beyond that box, from which the hero could still come back
+    notice: Vector  # how far from a prop's places its timing matters
+    top_speed: float  # that an input can give
+    stages_all: bool  # props matter even far from the hero
+    climbs: bool  # some zone lets it steer upward
+    drops: bool  # some solid is one-way
+    patience: int  # the greatest age of a line
+    # The present pass
+    attention: int
+    scale: float  # cells for each unit
+    pace: Vector  # cells for each unit of velocity
+    tick: int
+    marks: Span[Mark]
+    mark_count: int
+    most_marks: int
+    legs: Span[Leg]
+    leg_count: int
+    losses: Span[Loss]
+    loss_count: int
+    finds: Span[Find]
+    find_count: int
+    full: bool
+    # The present round of attempts
+    next_line: int
+    attempts: Span[Attempt]  # one for each row, and then some that wait for the next round
+    attempt_count: int
+    row_losses: Span[Int32]

@@ -1,0 +1,179 @@
+"""A whole search, which can be run a slice at a time: its passes from coarse to fine, and the replay of each plan."""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Quest, Reach
+from sweptbox.definitions.steps import Input
+from sweptbox.errors import InvalidInput
+from sweptbox.kernels.data.events import EXIT, ZONE
+from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.data.state import LEVEL
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.tables import Array
+from sweptbox.search.abilities import input_of, measure
+from sweptbox.search.casting import cast_roles
+from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, row_count
+from sweptbox.search.kernels.state import ALONE, FATAL, LASTING, PAIRS, TARGET, TOGETHER
+from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.inputs import press
+from sweptbox.simulation.results import unpack_keys
+from sweptbox.simulation.runs import EVENTS_IN_A_TICK
+from sweptbox.simulation.scene import Scene
+
+COARSEST, USUAL, FINEST = 2.0, 0.5, 0.125  # resolutions, in the hero's least side
+FEW_STATES, REFINING = 20_000, 12  # a pass of fewer is followed by a finer one, which takes about this many times more
+TICKS_PER_STATE = 200  # bounds the work where lines go on for long without coming anywhere new
+OTHER_COPIES = 8  # of the world, beside the rows, with their working memory
+
+
+def _check_hero(scene: Scene, id: str) -> None:
+    scene.check_ids("body", [id])
+    controller = scene.templates[scene.slots[id]].controller
+    if controller is None:
+        raise InvalidInput(f"body: {id!r} has no controller; give it one, {{}} for the defaults")
+    if controller.patrol:
+        raise InvalidInput(f"body: {id!r} patrols by itself; set its controller's patrol to null first")
+    if not scene["colliders"]["active"][scene.slots[id]]:
+        raise InvalidInput(f"body: {id!r} is inactive, so it cannot move; set active to true first")
+
+
+class Search:
+    """Making it checks the request and copies the world, which is not looked at again."""
+
+    def __init__(self, simulation: Simulation, limits: Limits, quest: Quest) -> None:
+        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states)
+        limits.check("max_states", self.most_states, "max_states")
+        _check_hero(simulation.scene, quest.body)
+        self._scene, self._limits, self._quest = simulation.scene.copy(), limits, quest
+        self._cast = cast_roles(self._scene, quest)
+        self._measures, self._replays = measure(self._scene, self._cast.hero), Simulation([self._scene])
+        self._most_events = EVENTS_IN_A_TICK * max(limits.max_results, 2**16)
+        roles = self._cast.roles
+        self.targets = [id for id, slot in self._scene.slots.items() if roles[slot - LEVEL] & TARGET]
+        self.reached: dict[str, Plan] = {}
+        self.explored: Array = np.empty(0)
+        """The legs of the fullest pass so far, with their `centre` and `on_ground`."""
+        self.states = self._ticks = self._moves = 0
+        self._resolution = quest.resolution or USUAL * self._measures.side
+        self._exhausted = self._cancelled = False
+        self._inputs: dict[int, dict[str, Input]] = {}
+        self._slices = self._run()
+
+    @property
+    def nbytes(self) -> int:
+        """The most memory that it takes, besides the plans."""
+        copies = (row_count(self._scene) + OTHER_COPIES) * self._scene.table.nbytes
+        return SPARE_BYTES + STATE_BYTES * self.most_states + copies
+
+    def advance(self, most_ticks: int) -> bool:
+        """Runs about that many ticks, and gives True when the search is over."""
+        end = self._ticks + most_ticks
+        while self._ticks < end:
+            if self._cancelled or (ticks := next(self._slices, None)) is None:
+                self._slices.close()
+                return True
+            self._ticks += ticks
+        return False
+
+    def cancel(self) -> None:
+        """Ends the search with what it has found. Another thread may call this."""
+        self._cancelled = True
+
+    def result(self) -> Reach:
+        reached = {id: self.reached[id] for id in self.targets if id in self.reached}
+        unreached = [id for id in self.targets if id not in reached]
+        return Reach(reached, unreached, self._exhausted, self.states, self._resolution, self._scene.tick)
+
+    def _run(self) -> Generator[int, None, None]:
+        scene, cast = self._scene, self._cast
+        wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
+        with suppress(OutOfStates):
+            exploration = Exploration(scene, cast, self._measures, self.most_states, self._most_events)
+            yield from exploration.scout()
+            changing = len(cast.loose) + len(cast.having(LASTING))
+            doubted = yield from self._refine(exploration, ALONE, wanted)
+            # What cannot be reached without the threats cannot be reached among them.
+            wanted = doubted if cast.threats.all() and not changing else wanted | doubted
+            if changing or len(cast.props):
+                yield from self._refine(exploration, PAIRS, wanted)
+            if changing > 1:
+                yield from self._refine(exploration, TOGETHER, wanted)
+            self._exhausted = True
+        kinds, bodies, others = unpack_keys(scene.links)
+        for slot in (bodies + others - cast.hero)[(kinds != ZONE) & ((bodies == cast.hero) | (others == cast.hero))]:
+            if cast.roles[slot - LEVEL] & TARGET:  # it touches this one already, and found no way to do so anew
+                self.reached.setdefault(scene.ids[slot], [])
+
+    def _refine(self, exploration: Exploration, attention: int, wanted: set[int]) -> Generator[int, None, set[int]]:
+        """Runs ever finer passes, and takes what they find out of `wanted`. Gives those whose plans met a threat."""
+        side, given, doubted = self._measures.side, self._quest.resolution, set[int]()
+        enough = given or USUAL * side
+        resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
+        while wanted:
+            before, self._resolution = self.states, resolution
+            yield from self._pass(exploration, attention, wanted, doubted)
+            states, resolution = self.states - before, resolution / 2
+            cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
+            if resolution < enough and (given or resolution < FINEST * side or not cheap):
+                break
+        return doubted
+
+    def _pass(self, exploration: Exploration, attention: int, wanted: set[int], doubted: set[int]) -> Iterator[int]:
+        before = self.states
+        most_ticks = min(TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose)))
+        exploration.want_only(wanted)
+        try:
+            for news in exploration.explore(attention, self._resolution, self.most_states - before):
+                self.states = before + exploration.explorer.mark_count
+                if isinstance(news, int):
+                    yield news
+                elif (yield from self._replay(exploration, news)):
+                    wanted.remove(news.slot)
+                elif attention == ALONE and self._cast.threats.any():
+                    wanted.remove(news.slot)
+                    doubted.add(news.slot)
+                else:
+                    exploration.want(news.slot)
+                if not wanted:
+                    return
+                if self._ticks > most_ticks:
+                    raise OutOfStates
+        finally:
+            self.states = before + exploration.explorer.mark_count
+            if len(exploration.legs) > len(self.explored):
+                self.explored = exploration.legs.copy()
+
+    def _replay(self, exploration: Exploration, finding: Finding) -> Generator[int, None, bool]:
+        """Plays a route in the whole world, and keeps it as a plan if it touches its target and nothing to avoid."""
+        simulation, hero, id = self._replays.branch(self._scene.copy()), self._cast.hero, self._quest.body
+        self._replays, scene, world = simulation, simulation.scene, simulation.worlds.record
+        world.until, records = 0, []
+        for action, ticks in finding.legs:
+            if action not in self._inputs:
+                self._inputs[action] = {id: Input(**input_of(exploration.headings, action))}
+            press(scene, self._inputs[action])
+            world.ticks_left, world.stopped = ticks, False
+            simulation.run_ticks(most_growth=self._most_events)
+            records.append(simulation.take_events())
+            yield ticks
+        events = np.frombuffer(b"".join(records), layout(Event, scene.dimensions))
+        kinds, bodies, others = unpack_keys(events["key"])
+        own = (kinds != EXIT) & ((bodies == hero) | (others == hero))
+        touched, last = (bodies + others - hero)[own], events["tick"][own] == scene.tick
+        roles = self._cast.roles[touched - LEVEL]
+        stands_on_it = scene.table.items("controls")[hero].ground - 1 == finding.slot
+        if ((roles & FATAL != 0) & ~(last & (roles & TARGET != 0))).any() or not (
+            stands_on_it or finding.slot in touched
+        ):
+            return False
+        self._moves += len(finding.legs)
+        self._limits.check("max_results", self._moves, "moves in the plans (give fewer targets)")
+        self.reached[scene.ids[finding.slot]] = [
+            {"ticks": ticks, "inputs": {id: input_of(exploration.headings, action)}} for action, ticks in finding.legs
+        ]
+        return True
