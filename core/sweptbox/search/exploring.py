@@ -16,7 +16,7 @@ from sweptbox.search.kernels.choose import deal
 from sweptbox.search.kernels.novelty import watch_props
 from sweptbox.search.kernels.sift import begin, sift
 from sweptbox.search.kernels.state import BUTTON_COUNT, LASTING, NONE, WANTED
-from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
@@ -107,7 +107,7 @@ class Exploration:
         sceneries, space, (old, new) = self._scenery.worlds.records, self._rows.workspace(), self._fronts
 
         def tick(space: Workspace, first: int, end: int) -> int:
-            return run(worlds, space.records, first, end, 1.0, 2**62)
+            return run(worlds, space.records, first, end, 1.0, UNLIMITED)
 
         rounds_left, ticks = 0, 0
         while old.record.count:

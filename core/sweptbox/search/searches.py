@@ -19,7 +19,7 @@ from sweptbox.search.abilities import input_of, measure
 from sweptbox.search.casting import cast_roles
 from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, row_count
 from sweptbox.search.kernels.state import ALONE, FATAL, LASTING, PAIRS, TARGET, TOGETHER
-from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.inputs import press
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.runs import EVENTS_IN_A_TICK
@@ -43,10 +43,17 @@ def _check_hero(scene: Scene, id: str) -> None:
 
 
 class Search:
-    """Making it checks the request and copies the world, which is not looked at again."""
+    """Making it checks the request and copies the world, which is not looked at again.
 
-    def __init__(self, simulation: Simulation, limits: Limits, quest: Quest) -> None:
-        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states)
+    If the request has no `max_states`, it gets no more than fit in `most_bytes`.
+    """
+
+    def __init__(self, simulation: Simulation, limits: Limits, quest: Quest, most_bytes: int = UNLIMITED) -> None:
+        fixed_bytes = SPARE_BYTES + (row_count(simulation.scene) + OTHER_COPIES) * simulation.scene.table.nbytes
+        fitting = max((most_bytes - fixed_bytes) // STATE_BYTES, 1)
+        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states, fitting)
+        self.nbytes = fixed_bytes + STATE_BYTES * self.most_states
+        """The most memory that it takes, besides the plans."""
         limits.check("max_states", self.most_states, "max_states")
         _check_hero(simulation.scene, quest.body)
         self._scene, self._limits, self._quest = simulation.scene.copy(), limits, quest
@@ -63,12 +70,6 @@ class Search:
         self._exhausted = self._cancelled = False
         self._inputs: dict[int, dict[str, Input]] = {}
         self._slices = self._run()
-
-    @property
-    def nbytes(self) -> int:
-        """The most memory that it takes, besides the plans."""
-        copies = (row_count(self._scene) + OTHER_COPIES) * self._scene.table.nbytes
-        return SPARE_BYTES + STATE_BYTES * self.most_states + copies
 
     def advance(self, most_ticks: int) -> bool:
         """Runs about that many ticks, and gives True when the search is over."""
