@@ -6,7 +6,7 @@ from levels.level_tools import bodies, box, edges, loaded, picture, sides, solid
 from sweptbox.errors import InvalidLevel, LimitExceeded
 
 ROOM = "######\n#    #\n# P o#\n######\n"
-CSV = "1,0,7\n-1,,1\n"
+CSV = "1,-1,7\n-1,,1\n"
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_short_rows_are_padded_and_blank_ones_count():
 
 
 def test_a_text_that_was_hardly_meant_as_a_grid_is_doubted():
-    assert warned(loaded('// my level\n{"solids": []}'), "JSON") and warned(loaded(b""), "is empty")
+    assert warned(loaded('// my level\n{"solids": []}', format="ascii"), "JSON") and warned(loaded(b""), "is empty")
 
 
 def test_slopes_are_named_as_seen_going_right():
@@ -53,7 +53,7 @@ def test_unknown_characters_are_counted():
 
 
 def test_a_grid_without_solids_suggests_a_legend():
-    assert warned(loaded("www\nwAw"), "no solids", 'legend {"w": "solid", "A": "empty"}')
+    assert warned(loaded("www\nwAw"), "no solids", 'legend {"w": "solid", "A": "player"}')
     assert warned(loaded(""), "no solids") and warned(loaded("0,0"), "no solids", "legend")
 
 
@@ -103,7 +103,7 @@ def test_padding_counts_toward_the_limit_on_cells(text):
         CSV.replace("\n", ",\r\n"),
         CSV.replace("-", "\u2212").replace("7", "+7.0").encode("utf-16"),
         CSV.replace("7", "7.000000000000000000e+00"),
-        '"1","0","7"\n"-1","","1"',
+        '"1","-1","7"\n"-1","","1"',
     ],
 )
 def test_csv_as_spreadsheets_save_it(saved):

@@ -4,7 +4,7 @@ from levels.level_samples import LUA
 from levels.level_tools import bodies, box, edges, loaded, sides, warned
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.lua.syntax import Parser
+from sweptbox.levels.readers.lua_syntax import Parser
 
 BOX = '_1 = {{t = "Transform", v = {box = {0, 0, 32, 8}, rotation = 90}}}'
 
@@ -38,7 +38,7 @@ def test_literals():
         """--[==[ a = ]] 1 ]==] local a = {1, -.5e1; 0xff, ["k"] = 'it\\'s --', [9] = [[x]], b = {true, nil},}; c=1"""
     )
     parsed = {name.text: value for name, value in Parser(Document(text, "")).assignments()}
-    assert parsed == {"a": {1: 1, 2: -5, 3: 255, "k": "it\\'s --", 9: "x", "b": {1: True, 2: None}}, "c": 1}
+    assert parsed == {"a": {1: 1, 2: -5, 3: 255, "k": "it's --", 9: "x", "b": {1: True, 2: None}}, "c": 1}
 
 
 @pytest.mark.parametrize(

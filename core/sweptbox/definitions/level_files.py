@@ -3,6 +3,7 @@
 `level_source` takes any of them, and `gather` is its short form for a path. Both are light enough for the client.
 """
 
+import base64
 import codecs
 import html
 import io
@@ -13,7 +14,7 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,11 @@ from sweptbox.errors import InvalidLevel, TooLarge, validating
 LevelInput = str | bytes | os.PathLike[str] | Mapping[str, Any] | LevelSource | None
 
 DEFAULT_LIMITS = Limits()
-COMPANION_SUFFIXES = (".tsx", ".tsj", ".tx", ".tj", ".ldtkl", ".json", ".xml")
-LEVEL_SUFFIXES = (".tmx", ".tmj", ".ldtk", ".txt", ".csv", ".tsv", ".lua")
+PROJECT_SUFFIX = ".tiled-project"
+COMPANION_SUFFIXES = (".tsx", ".tsj", ".tx", ".tj", ".ldtkl", ".json", ".xml", PROJECT_SUFFIX)
+EDITOR_SUFFIXES = (".tmx", ".tmj", ".ldtk")
+LEVEL_SUFFIXES = (*EDITOR_SUFFIXES, ".txt", ".csv", ".tsv", ".lua", ".xsb", ".sok", ".map", ".vox")
+PROJECT_FOLDERS = 4  # how many are searched for a Tiled project, from the map's own upward
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -35,6 +39,9 @@ BYTE_ORDER_MARKS = {
 }
 XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
 JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
+LUA_REFERENCE = re.compile(r'\b(?:export)?filename\s*+=\s*+"([^"\\\n]{1,1000}+)"')
+LUA_MARK, LUA_LAYERS = re.compile(r"\bluaversion\s*+="), re.compile(r"\blayers\s*+=\s*+\{")
+TILED_MARK = re.compile(r"\btilewidth\b")
 MAP_MARK = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
 NOT_A_LEVEL = re.compile(r"\.|(?:read_?me|licen[cs]e|copying|credits|changelog)(?:\.(?:txt|md))?\Z", re.IGNORECASE)
 ZIP_FAULTS = (
@@ -84,6 +91,20 @@ def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
     return source.model_copy(update={name: joined.get(name, value) for name, value in changes.items()})
 
 
+def choose_map(level: LevelSource) -> LevelSource:
+    """Gives a level with no `source` the map among its `files`, if it has any."""
+    if level.files and not level.storeys and (level.path or not level.solids):
+        files = {resolve(name): text for name, text in level.files.items()}
+        path = _find_map({name: files[name] for name in _likely(files, level.path)}, level.path, "the files hold")
+        return level.model_copy(update={"source": files.pop(path), "path": path, "files": files})
+    if level.path is not None:
+        raise InvalidLevel(
+            f"path names {level.path[-64:]!r}, but there is no source; give the file's text as source, or in Python "
+            "give a Path as the level"
+        )
+    return level
+
+
 def resolve(reference: str, beside: str = "") -> str:
     """The one spelling of the path that the file `beside` means by `reference`."""
     folder = posixpath.dirname(beside.replace("\\", "/"))
@@ -92,6 +113,8 @@ def resolve(reference: str, beside: str = "") -> str:
 
 def decode(data: bytes, name: str | None) -> str:
     """UTF-8, or what a byte order mark says."""
+    if data.startswith(b"VOX ") and b"\0" in data[:8]:  # MagicaVoxel's files travel as base64
+        return base64.b64encode(data).decode()
     encoding = next((known for mark, known in BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8-sig")
     try:
         return data.decode(encoding)
@@ -108,15 +131,26 @@ def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limit
     if not data.startswith((b"PK\3\4", b"PK\5\6")):
         return LevelSource(source=decode(data, name), path=name)
     try:
-        files = _unzip(data, wanted and resolve(wanted), limits)
+        files = _unzip(data, wanted, limits)
     except (InvalidLevel, TooLarge):
         raise
     except ZIP_FAULTS as error:
         raise InvalidLevel(
             f"{name or 'the zip'} cannot be unpacked ({error}); zip it again, with no password"
         ) from None
-    path = _find_map(files, wanted)
-    return LevelSource(source=decode(files.pop(path), path), path=path, files=_companions(files))
+    texts = _companions(files)
+    path = _find_map({name: texts.get(name, "") for name in files}, wanted, "the zip holds")
+    texts.pop(path, None)
+    return LevelSource(source=decode(files[path], path), path=path, files=texts)
+
+
+def _likely(names: Iterable[str], wanted: str | None) -> list[str]:
+    """The files that could be a level or a companion."""
+    names = list(names)
+    found = [name for name in names if not NOT_A_LEVEL.match(posixpath.basename(name))]
+    if len(found) > 1:
+        found = [name for name in found if name.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES)]
+    return found + [name for name in names if wanted and name == resolve(wanted) and name not in found]
 
 
 def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
@@ -126,17 +160,14 @@ def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
         limits.check("max_files", len(members), "files in the zip", TooLarge)
         limits.check("max_inflated_bytes", sum(member.file_size for member in members), "bytes in the zip", TooLarge)
         named = {resolve(member.filename): member for member in members}
-        names = {name for name in named if not NOT_A_LEVEL.match(posixpath.basename(name))}
-        if len(names) > 1:
-            names = {name for name in names if name.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES)}
         files = {}
-        for name, member in named.items():
-            if name in names or name == wanted:
-                # The other methods inflate without a bound, whatever size the member declares.
-                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise InvalidLevel(f"{member.filename}: its compression is not supported; zip it with deflate")
-                with archive.open(member) as stream:
-                    files[name] = stream.read(member.file_size + 1)
+        for name in _likely(named, wanted):
+            member = named[name]
+            # The other methods inflate without a bound, whatever size the member declares.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InvalidLevel(f"{member.filename}: its compression is not supported; zip it with deflate")
+            with archive.open(member) as stream:
+                files[name] = stream.read(member.file_size + 1)
         return files
 
 
@@ -151,20 +182,21 @@ def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
     return texts
 
 
-def _find_map(files: Mapping[str, bytes], wanted: str | None) -> str:
-    """An editor's map comes before a text file, which may only hold notes."""
+def _find_map(files: Mapping[str, str], wanted: str | None, holder: str) -> str:
+    """An editor's map comes before its export, and that before a text file, which may only hold notes."""
     if wanted is not None:
         found = [resolve(wanted)] if resolve(wanted) in files else []
     else:
-        marked = _companions({name: data for name, data in files.items() if name.lower().endswith((".json", ".xml"))})
+        marked = {name: text for name, text in files.items() if text and name.lower().endswith((".json", ".xml"))}
         found = [
-            name for name in files if name.lower().endswith(LEVEL_SUFFIXES[:3]) or MAP_MARK.search(marked.get(name, ""))
+            name for name in files if name.lower().endswith(EDITOR_SUFFIXES) or MAP_MARK.search(marked.get(name, ""))
         ]
+        found = found or [name for name, text in files.items() if LUA_MARK.search(text) and LUA_LAYERS.search(text)]
         found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)] or list(marked)
     if len(found) != 1:
         problem = "several levels" if found else f"no level named {wanted}" if wanted else "no level"
         names = ", ".join(sorted(found or files)[:20]) or "nothing readable"
-        raise InvalidLevel(f"the zip holds {problem} ({names}); zip one map with its companions, or name one as path")
+        raise InvalidLevel(f"{holder} {problem} ({names}); send one map with its companions, or name one as path")
     return found[0]
 
 
@@ -182,22 +214,35 @@ def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
     source = _from_bytes(_read(path, limits), path.name, wanted, limits)
     if source.path != path.name:
         return source
-    files: dict[str, str] = {}
+    files = _project(path, limits) if TILED_MARK.search(source.source or "") else {}
     waiting, size = [(path.name, source.source or "")], 0
     while waiting:
         beside, text = waiting.pop()
         for name in (resolve(reference, beside) for reference in _references(text)):
             if name not in files and os.path.isfile(path.parent / name):  # noqa: PTH113 (never raises)
-                files[name] = decode(_read(path.parent / name, limits), name)
-                size += len(files[name])
+                content = decode(_read(path.parent / name, limits), name)
+                if name.lower().endswith(".lua") and not LUA_MARK.search(content):
+                    continue  # a program, and no tileset
+                files[name] = content
+                size += len(content)
                 limits.check("max_files", len(files), f"companions of {path.name}", TooLarge)
                 limits.check("max_inflated_bytes", size, f"bytes in the companions of {path.name}", TooLarge)
                 waiting.append((name, files[name]))
     return source.model_copy(update={"files": files})
 
 
+def _project(path: Path, limits: Limits) -> dict[str, str]:
+    """The nearest Tiled project, which holds the defaults of a map's classes."""
+    for steps, folder in enumerate(path.resolve().parents[:PROJECT_FOLDERS]):
+        if found := [file for file in sorted(folder.glob(f"*{PROJECT_SUFFIX}")) if file.is_file()]:
+            return {"../" * steps + file.name: decode(_read(file, limits), file.name) for file in found}
+    return {}
+
+
 def _references(text: str) -> list[str]:
     """Only files of an editor's own types, so that a stranger's map cannot have any other file sent to a server."""
     names = [html.unescape(name) for _, name in XML_REFERENCE.findall(text)]
     names += [json.loads(name, strict=False) for name in JSON_REFERENCE.findall(text)]
-    return [name for name in names if name.lower().endswith(COMPANION_SUFFIXES)]
+    exported = LUA_REFERENCE.findall(text) if LUA_MARK.search(text) else []
+    names = [name for name in names if name.lower().endswith(COMPANION_SUFFIXES)]
+    return names + [name for name in exported if name.lower().endswith((*COMPANION_SUFFIXES, ".lua"))]

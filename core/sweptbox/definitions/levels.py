@@ -1,18 +1,32 @@
 """Levels as they are given, and the report on how one was read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchema, model_validator
+from typing_extensions import TypedDict
 
 from sweptbox.definitions.bodies import Body, Rotation
 from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, omitted_if, one_message
 
 Item = TypeVar("Item")
 Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
-Kind = Literal["solid", "empty", "player", "one_way", "slope_up", "slope_down", "coin", "hazard", "goal"]
-Format = Literal["ascii", "csv", "tiled", "ldtk", "lua", "vox"]
+Kind = Literal[
+    "solid",
+    "empty",
+    "player",
+    "one_way",
+    "slope_up",
+    "slope_down",
+    "coin",
+    "hazard",
+    "goal",
+    "ladder",
+    "water",
+    "enemy",
+]
+Format = Literal["ascii", "csv", "tiled", "ldtk", "lua", "sokoban", "movingai", "vox"]
 Rect = tuple[Number, Number, Length, Length]
 Box = tuple[Number, Number, Number, Length, Length, Length]
 # Says the same as a tuple's `prefixItems`, which Schemathesis cannot read in a reply that is only a report.
@@ -46,7 +60,7 @@ class Solid(Definition):
 
 
 class Tile(Definition):
-    """What a character or a CSV value stands for. A kind's name alone is short for `{"kind": name}`."""
+    """What a character, a CSV value or an editor's name stands for. A kind alone is short for `{"kind": kind}`."""
 
     kind: Kind | None = None
     """One of the ready-made tiles."""
@@ -84,7 +98,7 @@ class LevelSource(Definition):
     """A level file with its companions and options, a list of solids, or both."""
 
     source: StrictStr | None = None
-    """The text of a level file: a character grid, CSV, Tiled, LDtk or a Lua entity table. A vox file goes in base64."""
+    """The text of a level file, in one of the formats that `format` lists. A vox file goes in base64."""
     storeys: Annotated[Many[Storey], omitted_if(())] = ()
     """In 3D, in place of `source`: character grids from the bottom up, each a tile thick, as text or lists of rows."""
     format: Format | None = None
@@ -92,11 +106,11 @@ class LevelSource(Definition):
     path: StrictStr | None = None
     """The source's own relative path, from which it finds `files`. In a zip of several maps, the one to load."""
     files: dict[StrictStr, StrictStr] = Field(default_factory=dict)
-    """Tilesets, templates and external levels, as relative path to text."""
+    """Tilesets, templates, projects and external levels, as relative path to text. With no `source`, the map too."""
     tile_size: TileSize = 16.0
     """For character grids and CSV, which carry none: one number, or [width, height]."""
     legend: Legend = Field(default_factory=dict)
-    """What characters or CSV values stand for. Added to the default legend."""
+    """What characters, CSV values, or the names in a Tiled or LDtk file stand for. Added to the default legend."""
     solids: Many[Solid] = ()
     """More solids, in world coordinates."""
     bodies: Many[Body] = ()
@@ -110,7 +124,7 @@ class LevelSource(Definition):
     tile_shapes: Flag = True
     """Tiled: false fills whole cells rather than using the tiles' collision shapes."""
     level: LevelChoice | None = None
-    """LDtk: which level of the project, by name or by index through all worlds. The first by default."""
+    """Which level of a file that holds several (LDtk, Sokoban), by name or by index from 0. The first by default."""
 
 
 def has_height(level: LevelSource) -> bool:
@@ -120,12 +134,15 @@ def has_height(level: LevelSource) -> bool:
     return bool(level.storeys or in_text or any(solid.box for solid in level.solids))
 
 
+LeftOut = TypedDict("LeftOut", {"name": str, "class": str, "layer": str, "rect": Annotated[list[float], FOUR_NUMBERS]})
+
+
 @dataclass(frozen=True)
 class Report:
     """How a level was read."""
 
     format: str
-    """One of "ascii", "csv", "tiled", "ldtk", "lua", "vox", "storeys" and "native"."""
+    """One of "ascii", "csv", "tiled", "ldtk", "lua", "sokoban", "movingai", "vox", "storeys" and "native"."""
     bounds: Annotated[tuple[float, float, float, float], FOUR_NUMBERS]
     """[left, top, width, height]."""
     edge_count: int
@@ -134,6 +151,9 @@ class Report:
     """How the solids were chosen, in words."""
     warnings: tuple[str, ...]
     """Whatever was guessed, approximated or left out."""
+    _: KW_ONLY
+    objects: Annotated[tuple[LeftOut, ...], omitted_if(())] = field(default=(), hash=False)
+    """The editor's objects that were left out, each with its box as [left, top, width, height]."""
     box_count: Annotated[int, omitted_if(0)] = 0
     """In 3D, how many boxes are left once they are merged."""
     box_bounds: Annotated[Annotated[tuple[float, ...], SIX_NUMBERS] | None, OMIT_NONE] = None

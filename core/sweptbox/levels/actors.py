@@ -15,12 +15,16 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
 from sweptbox.levels.description import Actor, Description, Point
 
-PLAYER = "player"
-PLAYER_FIELDS = {"size": (16, 38), "layer": PLAYER, "controller": {}}
+PLAYER, ENEMY = "player", "enemy"
+PLAYER_SIZE = (16, 38)
+PLAYER_FIELDS = {"size": PLAYER_SIZE, "layer": PLAYER, "controller": {}}
 TRIGGERS = {
     kind: {"trigger": True, "layer": kind, "mask": PLAYER, "once": kind == "coin"}
     for kind in ("coin", "hazard", "goal")
 }
+ZONES = {"ladder": {"gravity_scale": 0, "grab": True}, "water": {"gravity_scale": 0.3, "damping": 0.1}}
+ENEMY_SPEED = 2.5  # tiles a second
+ORDER = {PLAYER: -1, "water": 1}  # water comes last, since the oldest zone wins and a ladder may stand in it
 VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 LONGEST_STEM = 54  # leaves room for a number
 
@@ -33,6 +37,25 @@ class Model(NamedTuple):
     pinned: bool  # whether the player's overrides give its position
 
 
+def kind_fields(kind: str, tile: Point) -> dict[str, Any]:
+    """The fields, but for its shape, of the body that a kind of the legend stands for. Other kinds have none."""
+    if kind in ZONES:
+        return {"trigger": True, "layer": kind, "mask": PLAYER, "zone": ZONES[kind]}
+    if kind == ENEMY:
+        controller = {"speed": min(ENEMY_SPEED * tile[0], LARGEST), "patrol": {"move": (-1, 0)}}
+        return {"layer": "hazard", "mask": ("level", "default", PLAYER), "events": True, "controller": controller}
+    return dict(TRIGGERS.get(kind, {}))
+
+
+def push_fields(tile: float) -> dict[str, dict[str, Any]]:
+    """The fields of the player, a ball and a button, in a level about pushing that has tiles of this size."""
+    return {
+        PLAYER: {"size": (0.625 * tile, 0.625 * tile), "controller": {"speed": 6 * tile}},
+        "ball": {"radius": 0.375 * tile, "layer": "ball", "movability": "lightweight"},
+        "button": {"size": (tile / 2, tile / 2), "layer": "button", "trigger": True, "mask": "ball"},
+    }
+
+
 def make_bodies(level: Description, source: LevelSource, dimensions: int, limits: Limits) -> list[Body]:
     """The players, the level's other bodies, and then those of `source.bodies`."""
     count = sum(grid.total([len(stamp.actors) for stamp in grid.stamps]) for grid in level.grids)
@@ -41,7 +64,7 @@ def make_bodies(level: Description, source: LevelSource, dimensions: int, limits
     if source.player and not any(model.actor.stem == PLAYER for model, _ in placed):
         model = _model(Actor(PLAYER, {}, (0, 0)), source.player, dimensions)
         placed += [(model, None)] if model.pinned else []
-    placed.sort(key=lambda pair: (pair[0].actor.stem != PLAYER, (pair[1] or pair[0].actor.at)[::-1]))
+    placed.sort(key=lambda pair: (ORDER.get(pair[0].actor.stem, 0), (pair[1] or pair[0].actor.at)[::-1]))
     names = _name([model for model, _ in placed], {body.id for body in source.bodies if body.id})
     bodies = [_copy(model, corner, name) for (model, corner), name in zip(placed, names, strict=True)]
     return bodies + [_deepen(body) if dimensions == 3 else body for body in source.bodies]
@@ -116,10 +139,18 @@ def _deepen(body: Body) -> Body:
         flat = isinstance(vector, tuple) and len(vector) == 2
         return (*vector, vector[0] if depth is None else depth) if flat else vector
 
-    changes = {name: lift(getattr(body, name), 0.0) for name in ("position", "offset", "velocity", "acceleration")}
+    vectors = ("position", "offset", "velocity", "acceleration", "surface_velocity")
+    changes = {name: lift(getattr(body, name), 0.0) for name in vectors}
     changes |= {"size": lift(body.size), "damping": lift(body.damping)}
     if isinstance(body.rotation, int | float):
         changes["rotation"] = (0.0, 0.0, *sine_cosine(body.rotation / 2))
     if body.path:
         changes["path"] = body.path.model_copy(update={"points": tuple(lift(at, 0.0) for at in body.path.points)})
+    if body.controller and (walk := body.controller.patrol):
+        changes["controller"] = body.controller.model_copy(
+            update={"patrol": walk.model_copy(update={"move": lift(walk.move, 0.0)})}
+        )
+    if body.zone:
+        lifted = {"acceleration": lift(body.zone.acceleration, 0.0), "damping": lift(body.zone.damping)}
+        changes["zone"] = body.zone.model_copy(update=lifted)
     return body.model_copy(update=changes)

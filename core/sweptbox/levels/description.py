@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sweptbox.definitions.levels import LeftOut
 from sweptbox.definitions.series import sine_cosine
 
 Floats = NDArray[np.float64]
@@ -117,6 +118,10 @@ class Description:
     actors: list[Actor] = field(default_factory=list)
     guessed: bool = False  # whether the solid layers were
     advice: str = "add some to solids"  # what to do if there are no solids
+    objects: list[LeftOut] = field(default_factory=list)
+    cell: Point | None = None  # the size of a tile, if the level has tiles
+    marker: Point | None = None  # the size of the editor's object that places the player
+    suggested: dict[str, str] = field(default_factory=dict)  # entries of a legend for what was left out
     notes: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def warn(self, sentence: str, *subjects: str) -> None:

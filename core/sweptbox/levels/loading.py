@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body, takes_inputs
+from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
@@ -14,12 +14,6 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
 
 NEARLY_FULL = 0.9
-MARKERS = {
-    "ascii": 'a P or a legend entry "player"',
-    "csv": 'a legend entry "player"',
-    "lua": "an entity with Collision and Movement",
-    "native": "a body with a controller",
-}
 
 
 @dataclass(frozen=True)
@@ -39,6 +33,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
     """A str is a level's text, bytes are a file or a zip, and a path is read from disk with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
     from sweptbox.levels.actors import make_bodies
+    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player
     from sweptbox.levels.compiler import compile_edges
     from sweptbox.levels.readers.formats import read
 
@@ -49,15 +44,22 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
     edges = np.concatenate([solid, one_way])
     bounds = _bounds(description, bodies)
     if not len(edges):
-        description.warn(f"The level has no solids: {description.advice}.")
+        description.warn(f"The level has no solids: {description.advice}" + "." * (description.advice[-1] != "}"))
     if description.guessed and _area(solid) > NEARLY_FULL * bounds[2] * bounds[3]:
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if not any(takes_inputs(body.controller) for body in bodies):
-        marker = MARKERS.get(description.format, "an object or entity named player")
-        description.warn(f"The level has no player: add {marker}, or give player.position.")
-    report = Report(description.format, bounds, len(edges), description.solid_from, description.warnings)
+    if description.format in SEEN_FROM_ABOVE and any(settings.up[:2]):
+        description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
+    advise_on_player(description, source, bodies, solid, bounds)
+    report = Report(
+        description.format,
+        bounds,
+        len(edges),
+        description.solid_from,
+        description.warnings,
+        objects=tuple(description.objects),
+    )
     return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report)
 
 

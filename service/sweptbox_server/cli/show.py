@@ -1,7 +1,10 @@
 """`sweptbox show`: the report on a level, and its picture. Other commands load and print through it too."""
 
+import json
+import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from PIL.Image import Image
 
@@ -10,26 +13,41 @@ from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import LevelSource, Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
+from sweptbox.levels.advice import SEEN_FROM_ABOVE, split_option
 from sweptbox.levels.builtin import builtin_levels
-from sweptbox.pictures import draw
+from sweptbox.pictures import ViewName, draw
 from sweptbox_server.messages.query_strings import Texts, convert_texts
 
+OBJECTS_SHOWN = 10
 
-def show(name: str, output: Path | None, options: dict[str, Texts], limits: Limits) -> None:
+
+def show(
+    name: str,
+    output: Path | None,
+    options: dict[str, Texts],
+    limits: Limits,
+    view: ViewName | None = None,
+    **settings: Any,
+) -> None:
     """Prints a level's report and saves its picture, by default under a name that no tile sheet has."""
-    world, report = open_level(name, options, limits)
+    world, report = open_level(name, options, limits, **settings)
     print_report(world, report)
     output = output or Path(f"{Path(name).stem}.sweptbox.png")
-    save_picture(draw(world), output)
+    save_picture(draw(world, view=view), output)
     print_line("picture", output)
 
 
-def open_level(name: str, options: dict[str, Texts], limits: Limits) -> tuple[World, Report]:
-    """Loads a file, a zip or a built-in level, with the level options as they were typed."""
+def open_level(name: str, options: dict[str, Texts], limits: Limits, **settings: Any) -> tuple[World, Report]:
+    """Loads a file, a zip or a built-in level, into a world that suits it unless `settings` say otherwise."""
     path, builtin = Path(name), builtin_levels()
     level = builtin[name] if name in builtin and not path.is_file() else path
-    world = World(limits)
-    return world, world.load_level(level_source(level, convert_texts(options, LevelSource), limits))
+    source = level_source(level, convert_texts(options, LevelSource), limits)
+    world = World(limits, **settings)
+    if world.load_level(source).format in SEEN_FROM_ABOVE and "gravity" not in settings:
+        world = World(limits, **settings, gravity=(0,) * world.settings.dimensions)
+        world.load_level(source)
+    assert world.report
+    return world, world.report
 
 
 def print_report(world: World, report: Report) -> None:
@@ -39,7 +57,20 @@ def print_report(world: World, report: Report) -> None:
     print_line("bodies", len(world))
     print_line("solids", report.solid_from)
     for warning in report.warnings:
-        print_line("warning", warning)
+        print_line("warning", _with_flag(warning))
+    for found in report.objects[:OBJECTS_SHOWN]:
+        names = " ".join(f'{key} "{name}"' for key, name in found.items() if key != "rect" and name)
+        print_line("object", "{} at {:g}, {:g}, {:g} by {:g}".format(names, *found["rect"]))
+    if len(report.objects) > OBJECTS_SHOWN:
+        print_line("object", f"and {len(report.objects) - OBJECTS_SHOWN:,} more that were left out")
+
+
+def _with_flag(warning: str) -> str:
+    """Writes the option that a warning ends with as the shell takes it."""
+    if not (parts := split_option(warning)):
+        return warning
+    words, name, value = parts
+    return f"{words} --{name} {shlex.quote(json.dumps(value))}"
 
 
 def print_line(label: str, value: object) -> None:

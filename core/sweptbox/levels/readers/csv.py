@@ -10,6 +10,7 @@ import numpy as np
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
+from sweptbox.levels.advice import legend_option
 from sweptbox.levels.description import Description, Integers, Stamp, listed, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import fill, ready_made, stamps_of, tile_size
@@ -19,15 +20,22 @@ NUMBER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,15}(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]
 BLANK = " \t\u00a0\"'"
 CELL_BREAK = re.compile(f"[{SEPARATORS}]")
 TITLE = re.compile(r"\W*+[^\W\d]{3}")
-UNREADABLE, SOLID = -1, 1
+FILLED_LINE = re.compile(r"(?m)^[ \t,;]*+[^\s,;].*")
+PADDED_DIGITS = re.compile(r"\t?[0-9]{4,}+\t? *+")  # a row of a character grid, rather than one cell
+INDEX_NAME = re.compile(r"(?i)|index|idx|id|rows?|y|#|unnamed: 0|\w++ ?[/\\] ?\w++")
+UNREADABLE, SOLID, ZERO = -1, 1, 2
 LINES_SAMPLED, LETTERS_SAMPLED = 50, 2000
 
 
 def looks_like_csv(text: str) -> bool:
     """Whether the lines are mostly separated integers. A title or a typo must not make it a character grid."""
-    lines = [found[0][:LETTERS_SAMPLED] for found in islice(re.finditer(r"[^\s,;].*", text), LINES_SAMPLED)]
+    lines = [found[0][:LETTERS_SAMPLED] for found in islice(FILLED_LINE.finditer(text), LINES_SAMPLED)]
     rows = [_is_row(line) for line in lines]
-    separated = [index for index, line in enumerate(lines) if rows[index] and CELL_BREAK.search(line.rstrip())]
+    separated = [
+        index
+        for index, line in enumerate(lines)
+        if rows[index] and CELL_BREAK.search(line) and not PADDED_DIGITS.fullmatch(line)
+    ]
     title = separated[0] if len(separated) > 1 else 0
     return bool(separated) and 2 * sum(rows[title:]) >= len(lines) - title
 
@@ -48,7 +56,7 @@ class Numbering(dict[str, int]):
     """The stamp for each text of a cell, worked out when it is first met."""
 
     def __init__(self, legend: Iterable[int | None]) -> None:
-        self.places = {value: place for place, value in enumerate(legend, SOLID + 1)}
+        self.places = {value: place for place, value in enumerate(legend, ZERO)}
 
     def __missing__(self, text: str) -> int:
         readable = not text.strip(BLANK) or _value(text) is not None
@@ -59,26 +67,40 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     level, size = Description("csv"), tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key and _value(key) is None]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
-    legend: dict[int | None, Stamp] = {None: Stamp(), 0: Stamp(), -1: Stamp()}
-    legend |= {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
+    legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
+    given = {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
+    legend |= given
     numbering = Numbering(legend)
     cells = _cells(document, numbering, level, limits)
+    values = [value for value in map(_value, numbering) if value is not None]
+    level.solid_from = "Every value but 0, -1 and blank"
+    if -1 in values and legend[-1] == Stamp() and 0 not in given:
+        legend[0] = ready_made("solid", size)
+        level.solid_from = "The file holds -1 for an empty cell, so 0 is a tile: every value but -1 and blank"
+        if 0 in values:
+            option = legend_option(source, {"0": "empty"})
+            level.warn(
+                f"Since -1 is the empty cell, 0 is a solid tile, as Tiled writes it; if it is not, give {option}"
+            )
+    level.solid_from += ", unless the legend says otherwise." if source.legend else "."
     fill(level, cells, [Stamp(), ready_made("solid", size), *legend.values()], size)
-    level.solid_from = f"Every value but 0, -1 and blank{', unless the legend says otherwise' * bool(source.legend)}."
-    example = next((value for value in map(_value, numbering) if value is not None), 0)
-    level.advice = f'say which values are solid, as in legend {{"{example}": "solid"}}'
+    level.advice = f"say which values are solid, as in {legend_option(source, {str(next(iter(values), 0)): 'solid'})}"
     return level
 
 
 def _cells(document: Document, numbering: Numbering, level: Description, limits: Limits) -> Integers:
-    lines = _blank_title(document.text.rstrip(" \n").split("\n"), level)
+    written = document.text.rstrip(" \n").split("\n")
+    lines = _blank_title(written, level)
     rows = [row for line in lines if (row := line.strip(" "))]
     if len(rows) < len(list(dropwhile(operator.not_, lines))) or document.text.startswith("\n"):
         level.warn("Blank lines were left out; an empty row needs its separators or zeros.")
     separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows)), " ")
-    shortest = min((len(row.split()) if separator == " " else row.count(separator) + 1 for row in rows), default=0)
-    # A separator at the end of a row may close it, or stand before a blank cell.
-    rows = [" ".join(row.split()) if separator == " " else row.removesuffix(separator) for row in rows]
+    rows = [" ".join(row.split()) for row in rows] if separator == " " else rows
+    numbers = [number for number, text in enumerate(lines, 1) if text.strip(" ")]
+    above = next((line for line in reversed(written[: numbers[0] - 1]) if line.strip()), None) if rows else None
+    rows, indexed = _without_labels(rows, above, separator, level)
+    shortest = min((row.count(separator) + 1 for row in rows), default=0)
+    rows = [row.removesuffix(separator) for row in rows] if _closed(rows, separator) else rows
     lengths = np.fromiter((row.count(separator) + 1 for row in rows), np.int64)
     width = int(lengths.max(initial=0))
     limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
@@ -89,12 +111,61 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     cells[np.arange(width) < lengths[:, None]] = np.fromiter(map(numbering.__getitem__, texts), np.int32)
     if cells.min(initial=0) == UNREADABLE:
         index, column = divmod(int(cells.argmin()), width)
-        line = [number for number, text in enumerate(lines, 1) if text.strip(" ")][index]
-        problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1} is not an integer"
+        line = numbers[index - len(rows)]
+        problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1 + indexed} is not an integer"
         raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
     if "0" in numbering and not all(row.strip(BLANK + separator) for row in rows):
         level.warn("Lines that hold only separators count as empty rows.")
     return cells
+
+
+def _closed(rows: list[str], separator: str) -> bool:
+    """Whether a separator at the end of a row closes it, rather than standing before a blank cell.
+
+    A spreadsheet leaves cells blank and closes no row. A program that closes rows writes its empty cells, and no tabs.
+    """
+    if len({row.count(separator) for row in rows}) > 1:
+        return True
+    empty = re.compile(rf"""(?:^|[{separator}])[ "']*+(?:0|[-\u2212]1)(?:\.0*+)?[ "']*+[{separator}]""")
+    return separator != "\t" and all(row.endswith(separator) for row in rows) and any(map(empty.search, rows))
+
+
+def _counts_up(cells: Iterable[str]) -> bool:
+    """Whether the cells are 0, 1, 2... or 1, 2, 3..."""
+    values = map(_value, cells)
+    first = next(values, None)
+    return first in (0, 1) and all(value == number for number, value in enumerate(values, int(first or 0) + 1))
+
+
+def _without_labels(rows: list[str], above: str | None, separator: str, level: Description) -> tuple[list[str], bool]:
+    """Leaves out a header with an index column, as data frames are saved, and says whether it did.
+
+    A header of words has been taken for a title already, and is the line `above`.
+    """
+
+    def indexed(rows: list[str]) -> bool:
+        return _counts_up(row.partition(separator)[0] for row in rows) and all(separator in row for row in rows)
+
+    corner, *names = rows[0].split(separator) if rows else [""]
+    if INDEX_NAME.fullmatch(corner.strip(BLANK)) and len(names) > 1 and _counts_up(names) and indexed(rows[1:]):
+        grid = rows[1:]
+    elif above and indexed(rows) and _heads(above.split(separator), len(names)):
+        grid = rows
+    else:
+        if len(names) > 1 and len(rows) > 1 and _counts_up([corner, *names]):
+            level.warn("The first row counts up. It was read as tiles; if it is a header, save the file without it.")
+        if len(rows) > 2 and indexed(rows):
+            level.warn("The first column counts up. It was read as tiles; if it is an index, save the file without it.")
+        return rows, False
+    level.warn("The header and the index column were left out.")
+    return [row.partition(separator)[2] for row in grid], True
+
+
+def _heads(names: list[str], columns: int) -> bool:
+    """Whether these name that many columns after an index, for which they have a usual name or no cell."""
+    if len(names) == columns + 1 and INDEX_NAME.fullmatch(names[0].strip(BLANK)):
+        names = names[1:]
+    return len(names) == columns > 1 and all(name.strip(BLANK) for name in names)
 
 
 def _blank_title(lines: list[str], level: Description) -> list[str]:

@@ -1,10 +1,12 @@
 """The text of a level file or a companion, with what the readers need to parse it and to complain about it."""
 
 import json
+import posixpath
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -14,10 +16,11 @@ from sweptbox.definitions.level_files import resolve
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Integers, listed, quoted
+from sweptbox.levels.description import Description, Integers, listed, quoted
 
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
+LUA_TABLE = re.compile(r"(?:\s++|--\[(=*+)\[.*?\]\1\]|--[^\n]*+)*+return\s*+\{", re.DOTALL)
 LINE_ENDS = ("\r\r\n", "\r\n", "\r")
 UNICODE_LINE_ENDS = ("\x85", "\u2028")  # JSON may hold these within a string
 
@@ -36,6 +39,16 @@ def whole_numbers(items: Any) -> Integers:
         with suppress(ValueError, OverflowError):
             return np.fromiter(map(int, items), np.uint32, len(items))
     raise ValueError("a cell is not a whole number from 0 to 4294967295")
+
+
+def _index(names: list[str], wanted: int | str) -> int | None:
+    """A query string cannot tell an index from a name, so digits that name no level are an index."""
+    if isinstance(wanted, str):
+        for spelling in str, str.casefold:
+            if spelling(wanted) in (spelled := list(map(spelling, names))):
+                return spelled.index(spelling(wanted))
+        wanted = int(wanted) if re.fullmatch("[0-9]{1,9}", wanted) else len(names)
+    return wanted if wanted < len(names) else None
 
 
 class FileRecord(BaseModel):
@@ -77,6 +90,10 @@ class Document:
     def is_json(self) -> bool:
         return bool(JSON.match(self.text))
 
+    @property
+    def is_lua_table(self) -> bool:
+        return bool(LUA_TABLE.match(self.text))
+
     @cached_property
     def json(self) -> Any:
         try:
@@ -94,15 +111,35 @@ class Document:
         except ValidationError as error:
             raise self.error(f"{describe(error)}; save it again from its editor") from None
 
-    def companion(self, reference: str, source: LevelSource) -> "Document":
-        """The file that this one names, from among those that were sent. Letter case may differ, as on Windows."""
+    def choose_level(self, names: list[str], source: LevelSource, level: Description) -> int:
+        """The index of the level that the options ask for, among those of this file."""
+        index = _index(names, source.level or 0)
+        if index is None:
+            asked = f"no level {quoted(source.level)}" if source.level else "no level"
+            raise self.error(f"it has {asked}; level takes a name or an index from 0 ({listed(map(quoted, names))})")
+        if source.level is None and len(names) > 1:
+            level.warn("Only the first level was loaded; choose with the option level among {}.", *map(quoted, names))
+        return index
+
+    def find(self, reference: str, source: LevelSource) -> list[str]:
+        """The sent files that may be meant. Letter case may differ, as on Windows."""
         path = resolve(reference, self.path)
         if path in source.files:
-            return Document.of(source.files[path], path)
-        for spelling in str, str.casefold:
-            for name, text in source.files.items():
-                if spelling(resolve(name)) == spelling(path):
-                    return Document.of(text, resolve(name))
+            return [path]
+        beside_map = resolve(posixpath.basename(path), source.path or "")  # a browser's file chooser gives no folders
+        for wanted, spelling in product((path, beside_map), (str, str.casefold)):
+            if found := [name for name in source.files if spelling(resolve(name)) == spelling(wanted)]:
+                return found
+        return []
+
+    def companion(self, reference: str, source: LevelSource) -> "Document":
+        """The file that this one names, from among those that were sent."""
+        path, found = resolve(reference, self.path), self.find(reference, source)
+        if len({source.files[name] for name in found}) == 1:
+            return Document.of(source.files[found[0]], path)
+        if found:
+            problem = f"it needs the file {quoted(path[-64:])}, which could be any of {listed(map(quoted, found))}"
+            raise self.error(f"{problem}; send it at that path")
         sent = f" (there is only {listed(map(quoted, source.files))})" if source.files else ""
         raise self.error(
             f"it needs the file {quoted(path[-64:])}, which is missing{sent}; "

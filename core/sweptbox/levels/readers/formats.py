@@ -7,31 +7,42 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sweptbox.definitions.level_files import lay_over
+from sweptbox.definitions.level_files import choose_map, lay_over
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidLevel, TooLarge, describe
+from sweptbox.errors import TooLarge, describe
 from sweptbox.levels.description import Description, Shape, extent
+from sweptbox.levels.readers import foreign, movingai
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import shapes_of
+from sweptbox.levels.readers.sokoban import looks_like_sokoban
 
 XML = re.compile(
     r"\s*+(?><!--.*?-->\s*+)*+<(?:\?xml\s|(?:!DOCTYPE\s+map|map|tileset|template)(?:[\s>/]|\Z))", re.DOTALL
 )
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
-TILED_LUA = re.compile(r"\s*+return\s*+\{\s*+version\s*+=")
+TILED_LUA = re.compile(r"\b(?:luaversion|tiledversion|tilewidth)\b")
 DEEPEST = 3  # a request may hold a native file, which holds the text of another
 DEFAULTS = LevelSource()
 # The module of each format, which is imported when a level first needs it.
-READERS = {"ascii": "ascii", "csv": "csv", "ldtk": "ldtk.reader", "lua": "lua.reader", "tiled": "tiled.reader"}
+READERS = {
+    "ascii": "ascii",
+    "csv": "csv",
+    "ldtk": "ldtk.reader",
+    "lua": "lua.reader",
+    "movingai": "movingai",
+    "sokoban": "sokoban",
+    "tiled": "tiled.reader",
+}
+GRIDS = ("ascii", "csv", "sokoban", "movingai", "storeys", "vox")
 OPTIONS = {
-    "tile_size": ("ascii", "csv"),
-    "legend": ("ascii", "csv"),
+    "tile_size": GRIDS,
+    "legend": (*GRIDS, "tiled", "ldtk"),
     "solid_layers": ("tiled", "ldtk"),
     "solid_values": ("ldtk",),
     "tile_shapes": ("tiled",),
-    "level": ("ldtk",),
+    "level": ("ldtk", "sokoban", "vox"),
 }
 
 
@@ -40,11 +51,13 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     limits.check("max_files", len(source.files), "files of the level", TooLarge)
     size = sum(map(len, [source.source or "", *source.files.values()]))
     limits.check("max_inflated_bytes", size, "characters in the level's files", TooLarge)
+    if source.source is None and not depth:
+        source = choose_map(source)
     if source.source is None:
         level = Description("native")
     else:
         document = Document.of(source.source, source.path)
-        found = source.format or _detect(document)
+        found = source.format or _detect(document, source)
         if found == "native":
             if depth > DEEPEST:
                 raise document.error("its source is a native level, and so is that one's; give the innermost")
@@ -58,15 +71,37 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     return level, source
 
 
-def _detect(document: Document) -> str:
+def _detect(document: Document, source: LevelSource) -> str:
+    """The format that the content shows. Text that is plainly in none of them is refused."""
+    foreign.refuse_by_beginning(document)
+    found = _structured(document)
+    if not found:
+        foreign.refuse_by_content(document)
+        found = _grid(document, source)
+    foreign.refuse_by_suffix(document, found)
+    if found == "ascii" and not source.legend:
+        foreign.refuse_prose(document)
+    return found
+
+
+def _structured(document: Document) -> str | None:
     if document.is_json:
+        foreign.refuse_by_keys(document, document.json)
         return _detect_json(document.json)
-    if XML.match(document.text):
+    if XML.match(document.text) or (document.is_lua_table and TILED_LUA.search(document.text)):
         return "tiled"
-    if TILED_LUA.match(document.text):
-        raise InvalidLevel(f"{document.name} is Tiled's Lua export, which is not supported; save it as TMX or JSON")
-    if ("entities" in document.text or "_1" in document.text) and LUA.search(document.text):
+    if document.is_lua_table or (("entities" in document.text or "_1" in document.text) and LUA.search(document.text)):
         return "lua"
+    return None
+
+
+def _grid(document: Document, source: LevelSource) -> str:
+    """A text that comes with a legend is not taken for a format that has its own."""
+    if not source.legend:
+        if movingai.HEADER.match(document.text):
+            return "movingai"
+        if document.path.lower().endswith((".xsb", ".sok")) or looks_like_sokoban(document.text):
+            return "sokoban"
     return "csv" if looks_like_csv(document.text) else "ascii"
 
 
@@ -91,5 +126,5 @@ def _add_solids(level: Description, source: LevelSource, limits: Limits) -> None
     level.shapes += shapes
     if shapes and level.frame:
         level.frame = extent(point for shape in (Shape.box(*level.frame), *shapes) for point in shape.points)
-    if shapes or not level.solid_from:
-        level.solid_from = f"{level.solid_from} The {len(shapes):,} listed in solids.".lstrip()
+    if source.solids or not level.solid_from:
+        level.solid_from = f"{level.solid_from} The {len(source.solids):,} listed in solids.".lstrip()

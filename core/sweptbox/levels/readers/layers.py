@@ -1,23 +1,16 @@
-"""What Tiled and LDtk have in common: named layers of tiles and objects, and what their names suggest."""
+"""What Tiled and LDtk have in common: named layers of tiles and objects."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, listed, quoted
+from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, extent, listed, quoted
 from sweptbox.levels.readers.documents import Document
-
-ROLES = {
-    "coin": re.compile("coin"),
-    "hazard": re.compile("hazard|lava|spike"),
-    "goal": re.compile("goal"),
-    "scenery": re.compile("ladder|water|background|foreground|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)"),
-}
-SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+from sweptbox.levels.readers.names import USUAL_SOLID, Names, plain, role, settle
+from sweptbox.levels.readers.properties import collision_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +25,25 @@ class Piece:
     properties: Mapping[str, Any] = field(default_factory=dict)
     at: Point = (0, 0)
     degrees: float = 0
-    number: int = 0  # of an IntGrid value
+    tags: Names = ()  # an entity's or a tile's, a value's group, or the class of the tile that an object shows
+    number: int = 0  # an IntGrid value, or an object's id
     round: bool = False
+    is_object: bool = False
     is_tile: bool = False  # whether it shows a tile, as an object may
+    shared: bool = False  # whether its names and properties are a tileset's, and so the same in every layer
     own_shapes: bool = False  # whether it is a tile with collision shapes
     caveats: tuple[str, ...] = ()  # warnings that hold if it is solid
+
+    @cached_property
+    def names(self) -> Names:
+        """All that it is called, including by a property such as `collision = one_way`."""
+        words = collision_words(self.properties).values()
+        return tuple(dict.fromkeys(filter(None, (*words, self.kind, self.name, *self.tags))))
+
+    @property
+    def rect(self) -> Rect:
+        """The box around it in the level."""
+        return extent(Shape.box(*self.frame).moved(*self.at, self.degrees).points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +58,40 @@ class Layer:
     objects: Sequence[Piece] = ()
     groups: tuple[str, ...] = ()  # outermost first
     properties: Mapping[str, Any] = field(default_factory=dict)
+    kind: str = ""  # its class
+    group_kinds: tuple[str, ...] = ()
 
     @property
     def pieces(self) -> list[Piece]:
         return [*self.tiles, *self.objects]
 
     @property
+    def path(self) -> str:
+        return "/".join([*self.groups, self.name])
+
+    @property
     def label(self) -> str:
-        return quoted("/".join([*self.groups, self.name]))
+        return quoted(self.path)
+
+    @cached_property
+    def names(self) -> list[Names]:
+        """What it is called, and then each of its groups from the innermost."""
+        own = (*collision_words(self.properties).values(), self.name, self.kind)
+        groups = reversed(list(zip(self.groups, self.group_kinds, strict=True)))
+        return [tuple(filter(None, names)) for names in (own, *groups)]
+
+    @cached_property
+    def role(self) -> str | None:
+        """What its names and its groups' say. A group called foreground often holds the ground that is played on."""
+        own, *groups = self.names
+        if any(USUAL_SOLID.fullmatch(plain(name)) or plain(name) == "ground" for name in own):
+            groups = [tuple(name for name in names if "foreground" not in name.lower()) for names in groups]
+        return settle(role(*names) for names in (own, *groups))
+
+    def count(self, tile: Piece) -> int:
+        """How many cells hold one of its tiles."""
+        number = self.tiles.index(tile) + 1
+        return sum(int(np.count_nonzero(chunk.cells == number)) for chunk in self.chunks)
 
 
 class Choice(NamedTuple):
@@ -70,29 +103,12 @@ class Choice(NamedTuple):
     told: bool = False  # whether the options said so
 
 
-def role(*names: str) -> str | None:
-    """What a name like this usually is, if not a solid."""
-    return next((found for name in names for found, words in ROLES.items() if words.search(name.lower())), None)
-
-
-def plain(name: str) -> str:
-    """One spelling for `one_way`, `oneWay` and `One way`."""
-    return re.sub(r"[\s_-]", "", name.lower())
-
-
-def says_solid(properties: Mapping[str, Any]) -> bool | None:
-    said = {TRUTHS.get(str(value).lower()) for name, value in properties.items() if plain(name) in SOLID_PROPERTIES}
-    return True if True in said else False if False in said else None
-
-
 def named_layers(layers: Sequence[Layer], names: Sequence[str], document: Document) -> list[Layer]:
     """A layer answers to its name, to `group/name` and to its groups. Letter case counts only to tell two apart."""
     tables: list[dict[str, list[Layer]]] = [{}, {}, {}]
     for layer in layers:
-        whole = "/".join([*layer.groups, layer.name])
-        for table, keys in zip(
-            tables, ([layer.name, whole], layer.groups, [layer.name, whole, *layer.groups]), strict=True
-        ):
+        own = [layer.name, layer.path]
+        for table, keys in zip(tables, (own, layer.groups, [*own, *layer.groups]), strict=True):
             for key in keys:
                 table.setdefault(key.casefold() if table is tables[2] else key, []).append(layer)
     chosen: set[Layer] = set()

@@ -9,7 +9,7 @@ from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.actors import PLAYER, TRIGGERS, VALID_ID, check_body
+from sweptbox.levels.actors import PLAYER, VALID_ID, check_body, kind_fields
 from sweptbox.levels.description import (
     Actor,
     Chunk,
@@ -31,6 +31,8 @@ def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shap
     """A polygon that was typed in is refused if it is faulty, where one from an editor would be mended."""
     shapes = []
     for index, solid in enumerate(solids):
+        if solid.box:
+            continue  # compiled apart from the flat ones
         label = f"{field}[{index}].{'rect' if solid.rect else 'polygon'}"
         points = Shape.box(*solid.rect).points if solid.rect else solid.polygon or ()
         limits.check("max_polygon_points", len(solid.polygon or ()), f"points in {label}")
@@ -54,8 +56,8 @@ def ready_made(kind: Kind | None, size: Point) -> Stamp:
         "slope_up": Shape((top_right, *base)),
         "slope_down": Shape((top_left, *base)),
     }
-    if kind in TRIGGERS:
-        return Stamp(actors=(Actor(kind, {**TRIGGERS[kind], "size": size}, (width / 2, height / 2)),))
+    if kind and (fields := kind_fields(kind, size)):
+        return Stamp(actors=(Actor(kind, {**fields, "size": size}, (width / 2, height / 2)),))
     if kind == PLAYER:
         return Stamp(actors=(Actor(PLAYER, {}, (width / 2, height), standing=True),))
     return Stamp((shapes[kind],)) if kind in shapes else Stamp()
@@ -77,4 +79,5 @@ def fill(level: Description, cells: Integers, stamps: Sequence[Stamp], size: Poi
     level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
     if max(level.frame) > LARGEST:
         raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
+    level.cell = size
     level.grids.append(TileGrid((0, 0), size, [Chunk(0, 0, cells)], stamps))

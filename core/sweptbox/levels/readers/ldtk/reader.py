@@ -18,15 +18,18 @@ from sweptbox.levels.readers.layers import (
     named_layers,
     no_choice,
     renumber,
-    role,
 )
 from sweptbox.levels.readers.ldtk import records
+from sweptbox.levels.readers.meanings import Glossary, by_themselves
+from sweptbox.levels.readers.names import Names, not_solid, role
 from sweptbox.levels.readers.scenery import arrange
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
+GUESS = "No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong."
 MOST_VALUES = 10_000  # far more than anyone defines in the editor
 
-Names = dict[int, str]  # an IntGrid's values
+Values = dict[int, Names]  # for each of an IntGrid's values, its name and its group's
+Tags = dict[int | None, Names]  # for each tile of a tileset
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
@@ -39,14 +42,16 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     definitions = project.defs or records.Definitions()
     names = {key: _names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
     entities = {entity.uid: entity for entity in definitions.entities}
+    tags = {tileset.uid: _tags(tileset) for tileset in definitions.tilesets}
     layers, grids = [], {}
     for entry in entries:
         values = names.get(entry.identifier if entry.definition is None else entry.definition, {})
-        layers.append(_layer(entry, values, entities, document))
+        layers.append(_layer(entry, values, tags.get(entry.tileset, {}), entities, document))
         if entry.type == "IntGrid":
             grids[layers[-1]] = values
-    choice = _choose(layers, grids, source, document, level)
-    arrange(layers, _narrow(choice, grids, source, document), level)
+    glossary = Glossary(source.legend, layers)
+    choice = _choose(layers, grids, glossary, source, document, level)
+    arrange(layers, _narrow(choice, grids, source, document), glossary, source, limits, level)
     level.frame = (0, 0, record.width, record.height) if record.width and record.height else None
     return level
 
@@ -60,12 +65,7 @@ def _find_level(
         entries = [document.json]
         level.warn("This is a level without its project, so its IntGrid values have no names: load the .ldtk file.")
     names = [str(entry.get("identifier", "")) for entry in entries]
-    index = _index(names, source.level or 0)
-    if index is None:
-        asked = f"no level {quoted(source.level)}" if source.level else "no level"
-        raise document.error(f"it has {asked}; level takes a name or an index from 0 ({listed(map(quoted, names))})")
-    if source.level is None and len(names) > 1:
-        level.warn("Only the first level was loaded; choose with the option level among {}.", *map(quoted, names))
+    index = document.choose_level(names, source, level)
     record = document.check(records.Level, entries[index])
     if record.layers is None and record.external:
         document = document.companion(record.external, source)
@@ -75,22 +75,28 @@ def _find_level(
     return record, document
 
 
-def _index(names: list[str], wanted: int | str) -> int | None:
-    """A query string cannot tell an index from a name, so digits that name no level are an index."""
-    if isinstance(wanted, str):
-        for spelling in str, str.casefold:
-            if spelling(wanted) in (spelled := list(map(spelling, names))):
-                return spelled.index(spelling(wanted))
-        wanted = int(wanted) if re.fullmatch("[0-9]{1,9}", wanted) else len(names)
-    return wanted if wanted < len(names) else None
+def _names(layer: records.LayerDefinition) -> Values:
+    groups = {group.uid: group.identifier for group in layer.groups}
+    return {
+        value.value or number: (value.identifier or "", groups.get(value.group) or "")
+        for number, value in enumerate(layer.values, 1)
+    }
 
 
-def _names(layer: records.LayerDefinition) -> Names:
-    return {value.value or number: value.identifier or "" for number, value in enumerate(layer.values, 1)}
+def _tags(tileset: records.TilesetDefinition) -> Tags:
+    tags: Tags = {}
+    for tag in tileset.tags:
+        for tile in tag.tiles:
+            tags[tile] = (*tags.get(tile, ()), tag.name)
+    return tags
 
 
 def _layer(
-    entry: records.Layer, names: Names, entities: dict[int | None, records.EntityDefinition], document: Document
+    entry: records.Layer,
+    names: Values,
+    tags: Tags,
+    entities: dict[int | None, records.EntityDefinition],
+    document: Document,
 ) -> Layer:
     size = (entry.size, entry.size)
     origin = (
@@ -100,24 +106,35 @@ def _layer(
     if entry.type == "Entities":
         objects = [_entity(entity, entities.get(entity.definition), origin) for entity in entry.entities]
         return Layer(entry.identifier, size, origin, objects=objects)
+    is_grid = entry.type == "IntGrid"
     try:
-        chunks = [Chunk(0, 0, _cells(entry, document).reshape(entry.rows, entry.columns))]
+        cells, names = (_values(entry), names) if is_grid else _tiles(entry, tags, document)
+        chunks = [Chunk(0, 0, cells.reshape(entry.rows, entry.columns))]
         if len(values := distinct_values(chunks)) > MOST_VALUES:
             raise ValueError(f"it has over {MOST_VALUES:,} different values")
     except ValueError as error:
         raise document.error(f"layer {quoted(entry.identifier)}: {error}; save it again from LDtk") from None
     cell, label = (Shape.box(0, 0, *size),), quoted(entry.identifier)
     tiles = [
-        Piece(f"value {value} of {label}", (0, 0, *size), cell, kind=names.get(value, ""), number=value)
+        Piece(
+            f"value {value} of {label}" if is_grid else f"tiles of {label}",
+            (0, 0, *size),
+            cell,
+            kind=name,
+            tags=tuple(others),
+            number=value if is_grid else 0,
+            shared=True,
+        )
         for value in values.tolist()
+        for name, *others in [names.get(value) or ("",)]
     ]
     return Layer(entry.identifier, size, origin, renumber(chunks, values, np.arange(len(values)) + 1), tiles)
 
 
-def _cells(entry: records.Layer, document: Document) -> Integers:
-    """An IntGrid's values, or 1 wherever a layer of tiles has one."""
+def _values(entry: records.Layer) -> Integers:
+    """An IntGrid's cells."""
     count, size = entry.columns * entry.rows, f"its size of {entry.columns} by {entry.rows}"
-    if entry.type == "IntGrid" and (entry.dense or entry.sparse is None):
+    if entry.dense or entry.sparse is None:
         cells = whole_numbers(entry.dense or [])
         if len(cells) != count:
             raise ValueError(f"it has {'more' if len(cells) > count else 'fewer'} cells than {size}")
@@ -127,12 +144,21 @@ def _cells(entry: records.Layer, document: Document) -> Integers:
         if cell.place >= count:
             raise ValueError(f"cell {cell.place} is outside {size}")
         cells[cell.place] = cell.v + 1  # the old, sparse form counts from 0
-    if entry.type != "IntGrid":
-        for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
-            column, row = (int(place // entry.size) for place in tile.px)
-            if 0 <= column < entry.columns and 0 <= row < entry.rows:
-                cells[row * entry.columns + column] = 1
     return cells
+
+
+def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
+    """The cells of a layer of tiles, numbered by the tags of all that are stacked in each, and those tags."""
+    found: dict[int, Names] = {}
+    for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
+        column, row = (int(place // entry.size) for place in tile.px)
+        if 0 <= column < entry.columns and 0 <= row < entry.rows:
+            place = row * entry.columns + column
+            found[place] = tuple(dict.fromkeys(found.get(place, ()) + tags.get(tile.id, ())))
+    numbers = {names: number for number, names in enumerate(dict.fromkeys(found.values()), 1)}
+    cells = np.zeros(entry.columns * entry.rows, np.uint32)
+    cells[list(found)] = [numbers[names] for names in found.values()]
+    return cells, {number: names for names, number in numbers.items()}
 
 
 def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> Piece:
@@ -151,33 +177,50 @@ def _entity(entity: records.Entity, definition: records.EntityDefinition | None,
         entity.identifier,
         properties,
         (entity.px[0] + origin[0], entity.px[1] + origin[1]),
+        tags=definition.tags if entity.tags is None else entity.tags,
+        is_object=True,
     )
 
 
 def _choose(
-    layers: Sequence[Layer], grids: dict[Layer, Names], source: LevelSource, document: Document, level: Description
+    layers: Sequence[Layer],
+    grids: dict[Layer, Values],
+    glossary: Glossary,
+    source: LevelSource,
+    document: Document,
+    level: Description,
 ) -> Choice:
     if source.solid_layers is not None:
         return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
-    eligible = [layer for layer in grids if not role(layer.name)] or (list(grids) if source.solid_values else [])
+    eligible = [layer for layer in glossary.open_layers(list(grids)) if not not_solid(layer.role)]
+    eligible = eligible or (list(grids) if source.solid_values else [])
     if named := [layer for layer in eligible if SOLID_NAME.search(layer.name)]:
         return Choice("The IntGrid named like collisions, walls or solid", named)
-    valued = [la for la in eligible if any(SOLID_NAME.search(name) and not role(name) for name in grids[la].values())]
-    if not valued and len(eligible) != 1:
+    if valued := [layer for layer in eligible if any(map(_named_solid, grids[layer].values()))]:
+        choice = Choice("The IntGrid with a value named like collisions, walls or solid", valued)
+    elif len(eligible) == 1:
+        choice = Choice("The only IntGrid", eligible)
+    elif glossary.suffices(layers):
+        return Choice("Layers that are solid beside the legend", [])
+    elif not (choice := by_themselves(layers)).layers:
         raise no_choice(layers, document)
-    level.warn("No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong.")
-    reason = "The IntGrid with a value named like collisions, walls or solid" if valued else "The only IntGrid"
-    return Choice(reason, valued or eligible)
+    if any(layer not in glossary.layers for layer in choice.layers):
+        level.warn(GUESS)
+    return choice
 
 
-def _narrow(choice: Choice, grids: dict[Layer, Names], source: LevelSource, document: Document) -> Choice:
+def _named_solid(names: Names) -> bool:
+    return any(map(SOLID_NAME.search, names)) and not not_solid(role(*names))
+
+
+def _narrow(choice: Choice, grids: dict[Layer, Values], source: LevelSource, document: Document) -> Choice:
     """Picks the values that are solid within the chosen IntGrids."""
     names = {piece: piece.kind for layer in choice.layers if layer in grids for piece in layer.tiles}
     if source.solid_values is None:
-        spared = {piece for piece, name in names.items() if role(name)}
-        but = f" (every value but {listed(sorted({quoted(names[piece]) for piece in spared}))})" if spared else ""
-        return choice._replace(reason=choice.reason + but, admits=lambda piece: piece not in spared)
-    known = {pair for layer in choice.layers for pair in grids.get(layer, {}).items()}
+        spared = {piece for piece in names if not_solid(role(*piece.names))}
+        but = f" (every value but {listed(sorted({quoted(piece.names[0]) for piece in spared}))})" if spared else ""
+        return choice._replace(reason=choice.reason + but, admits=lambda it: choice.admits(it) and it not in spared)
+    known = {(number, name) for layer in choice.layers for number, (name, _) in grids.get(layer, {}).items()}
     known |= {(piece.number, name) for piece, name in names.items()}
     spellings = {spelling for number, name in known for spelling in (str(number), name.casefold()) if spelling}
     wanted = {str(value).casefold(): value for value in source.solid_values}

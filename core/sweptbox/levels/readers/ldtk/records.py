@@ -11,12 +11,19 @@ from sweptbox.levels.readers.documents import Coordinate, Extent, FileRecord, In
 class Value(FileRecord):
     value: int | None = None  # at first implied by the order
     identifier: str | None = None
+    group: int | None = Field(None, alias="groupUid")
+
+
+class ValueGroup(FileRecord):
+    uid: int | None = None
+    identifier: str | None = None
 
 
 class LayerDefinition(FileRecord):
     uid: int | None = None
     identifier: str = ""
     values: Many[Value] = Field((), alias="intGridValues")
+    groups: Many[ValueGroup] = Field((), alias="intGridValuesGroups")
 
 
 class EntityDefinition(FileRecord):
@@ -25,11 +32,23 @@ class EntityDefinition(FileRecord):
     height: Extent = 0
     pivot_x: Coordinate = Field(0, alias="pivotX")
     pivot_y: Coordinate = Field(0, alias="pivotY")
+    tags: Many[str] = ()
+
+
+class TileTag(FileRecord):
+    name: str = Field("", alias="enumValueId")
+    tiles: Many[int] = Field((), alias="tileIds")
+
+
+class TilesetDefinition(FileRecord):
+    uid: int | None = None
+    tags: Many[TileTag] = Field((), alias="enumTags")
 
 
 class Definitions(FileRecord):
     layers: Many[LayerDefinition] = ()
     entities: Many[EntityDefinition] = ()
+    tilesets: Many[TilesetDefinition] = ()
 
 
 class EntityField(FileRecord):
@@ -44,6 +63,7 @@ class Entity(FileRecord):
     pivot: tuple[Coordinate, Coordinate] | None = Field(None, alias="__pivot")
     width: Extent | None = None
     height: Extent | None = None
+    tags: Many[str] | None = Field(None, alias="__tags")
     fields: Many[EntityField] = Field((), alias="fieldInstances")
 
 
@@ -54,12 +74,14 @@ class SparseCell(FileRecord):
 
 class Tile(FileRecord):
     px: tuple[Coordinate, Coordinate]
+    id: int | None = Field(None, alias="t")
 
 
 class Layer(FileRecord):
     identifier: str = Field(alias="__identifier")
     type: str = Field(alias="__type")
     definition: int | None = Field(None, alias="layerDefUid")
+    tileset: int | None = Field(None, alias="__tilesetDefUid")
     columns: Index = Field(alias="__cWid")
     rows: Index = Field(alias="__cHei")
     size: Side = Field(alias="__gridSize")

@@ -12,7 +12,7 @@ from sweptbox.errors import describe
 from sweptbox.levels.actors import PLAYER
 from sweptbox.levels.description import Actor, Description, Shape, quoted
 from sweptbox.levels.readers.documents import Document, FileRecord
-from sweptbox.levels.readers.lua.syntax import Parser
+from sweptbox.levels.readers.lua_syntax import Parser
 
 NUMBERED = re.compile(r"_?[0-9]+")
 
@@ -66,6 +66,8 @@ class Entity(Component):
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    if document.is_lua_table:
+        raise document.error("this is a Lua module, and neither Tiled's Lua export nor assignments of entities")
     level = Description("lua", advice="give an entity a Transform and a Collision with fixed = true")
     entities = _entities(document, level)
     marked = any(entity.collision for entity in entities.values())

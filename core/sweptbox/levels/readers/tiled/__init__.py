@@ -1,1 +1,1 @@
-"""Tiled maps, as TMX or JSON."""
+"""Tiled maps, as TMX, JSON or Lua."""

@@ -1,6 +1,5 @@
 """Which layers and tiles of a Tiled map are solid."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -8,27 +7,37 @@ import numpy as np
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.levels.description import Description
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.layers import Choice, Layer, Piece, named_layers, no_choice, plain, role, says_solid
+from sweptbox.levels.readers.layers import Choice, Layer, Piece, named_layers, no_choice
+from sweptbox.levels.readers.meanings import Glossary, by_themselves
+from sweptbox.levels.readers.names import SOLID, USUAL_SOLID, not_solid, plain, role, says_one_way
+from sweptbox.levels.readers.properties import says_solid
 
-SOLID_NAME = re.compile("colli|solid", re.IGNORECASE)
-USUAL_NAMES = ("platforms", "walls", "terrain", "main", "blocks")
 NEARLY_FULL = 0.8
 GUESS = "The map does not mark its solids, so they were guessed: see solid_from, and set solid_layers if it is wrong."
 
 
-def choose(layers: Sequence[Layer], source: LevelSource, document: Document, level: Description) -> Choice:
+def choose(
+    layers: Sequence[Layer], glossary: Glossary, source: LevelSource, document: Document, level: Description
+) -> Choice:
     """What the options say, or else the first rule that finds a layer."""
     if source.solid_layers is not None:
         return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
-    eligible = [layer for layer in layers if not role(layer.name)]
+    stated = {layer: says_solid(layer.properties) for layer in glossary.open_layers(layers)}
+    eligible = [layer for layer, said in stated.items() if said or (said is None and not not_solid(layer.role))]
     for choice in _marked(eligible):
         if choice.layers:
             return choice
     for choice in _guessed(eligible):
         if choice.layers:
-            level.warn(GUESS)
-            _doubt_ground(choice.layers, level)
+            if doubtful := [layer for layer in choice.layers if layer not in glossary.layers]:
+                level.warn(GUESS)
+                _doubt_ground(doubtful, level)
             return choice
+    if glossary.suffices(layers):
+        return Choice("Layers that are solid beside the legend", [])
+    if (choice := by_themselves(layers)).layers:
+        level.warn(GUESS)
+        return choice
     raise no_choice(layers, document)
 
 
@@ -38,27 +47,19 @@ def _marked(layers: Sequence[Layer]) -> Iterator[Choice]:
     found = [layer for layer in layers if says_solid(layer.properties) or tiles.intersection(layer.pieces)]
     reason = "The layers or tiles with a true solid, collides, collidable or collision property"
     yield Choice(reason, found, (whole | tiles).__contains__)
-    named = (
-        layer for layer in layers if any(SOLID_NAME.search(n) and not role(n) for n in (layer.name, *layer.groups))
-    )
-    yield Choice("The layers named like collision or solid", _not_denied(list(named)))
+    yield Choice("The layers named like collision or solid", [layer for layer in layers if layer.role == SOLID])
 
 
 def _guessed(layers: Sequence[Layer]) -> Iterator[Choice]:
-    layers = _not_denied(layers)
-    for names in USUAL_NAMES, ("ground",):
-        yield Choice("The layers with a name that solids often have", [la for la in layers if plain(la.name) in names])
-    layers = [layer for layer in layers if not role(*layer.groups)]
+    for fits in USUAL_SOLID.fullmatch, "ground".__eq__:
+        named = [layer for layer in layers if any(fits(plain(name)) for names in layer.names for name in names)]
+        yield Choice("The layers with a name that solids often have", named)
     yield _holding("The tiles that have collision shapes, in", layers, lambda piece: piece.own_shapes)
-    tiled = [layer for layer in layers if layer.tiles]
-    yield Choice("The only tile layer that could be solid", tiled if len(tiled) == 1 else [])
     yield _holding(
-        "The objects with a true solid property, in", layers, lambda piece: bool(says_solid(piece.properties))
+        "The tiles of a class like solid, in", layers, lambda piece: piece.is_tile and role(*piece.names) == SOLID
     )
-
-
-def _not_denied(layers: Sequence[Layer]) -> list[Layer]:
-    return [layer for layer in layers if says_solid(layer.properties) is not False]
+    tiled = [layer for layer in layers if layer.tiles and not says_one_way(layer.names[0])]
+    yield Choice("The only tile layer that could be solid", tiled if len(tiled) == 1 else [])
 
 
 def _holding(reason: str, layers: Sequence[Layer], admits: Callable[[Piece], bool]) -> Choice:

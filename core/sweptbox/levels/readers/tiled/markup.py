@@ -1,4 +1,4 @@
-"""Reads a Tiled file of either syntax, by putting XML into the shape of its JSON."""
+"""Reads a Tiled file of any syntax, by putting XML and Lua into the shape of its JSON."""
 
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -8,6 +8,7 @@ from defusedxml.ElementTree import fromstring as defused
 
 from sweptbox.levels.description import quoted
 from sweptbox.levels.readers.documents import AnyRecord, Document
+from sweptbox.levels.readers.tiled.lua_export import from_lua
 
 LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
@@ -19,6 +20,8 @@ def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
     if document.is_json:
         content = document.json
         found = content.get("type", "tileset" if "tilecount" in content else expected)
+    elif document.is_lua_table:
+        found, content = from_lua(document)
     else:
         found, content = _from_xml(document)
     if found != expected:

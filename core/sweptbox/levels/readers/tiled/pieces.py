@@ -10,12 +10,16 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.levels.description import Point, Shape, extent, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.layers import TRUTHS, Piece, plain
+from sweptbox.levels.readers.layers import Piece
+from sweptbox.levels.readers.names import plain
+from sweptbox.levels.readers.properties import says_solid, truth
 from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled.classes import Classes
 from sweptbox.levels.readers.tiled.markup import parse
 
 FLIP_ACROSS, FLIP_DOWN, FLIP_DIAGONAL = 1 << 31, 1 << 30, 1 << 29
 ID_BITS = (1 << 28) - 1
+SHAPES = ("polygon", "polyline", "ellipse", "capsule", "point", "text")  # an object that gives none is a rectangle
 SIDES_IN_A_QUARTER = 8
 QUARTER = [sine_cosine(90 * step / SIDES_IN_A_QUARTER) for step in range(SIDES_IN_A_QUARTER + 1)]
 
@@ -62,9 +66,10 @@ class Palette:
 class Pieces:
     """Makes the pieces of one map, reading each companion once."""
 
-    def __init__(self, cell: Point, source: LevelSource) -> None:
-        self.cell, self.source = cell, source
+    def __init__(self, cell: Point, source: LevelSource, classes: Classes) -> None:
+        self.cell, self.source, self.classes = cell, source, classes
         self._tilesets: dict[str, Tileset] = {}
+        self._paths: dict[str, str] = {}  # the path for which each sent file stands
         self._templates: dict[str, tuple[records.Object, Palette]] = {}
         self._tiles: dict[tuple[Tileset, int], Piece] = {}
 
@@ -76,7 +81,13 @@ class Pieces:
         if not entry.source:
             return Tileset(entry, document)
         if (path := resolve(entry.source, document.path)) not in self._tilesets:
-            companion = document.companion(entry.source, self.source)
+            exported = entry.exportfilename and not document.find(entry.source, self.source)
+            exported = exported and document.find(entry.exportfilename, self.source)
+            companion = document.companion(entry.exportfilename if exported else entry.source, self.source)
+            for name in document.find(entry.source, self.source):
+                if self._paths.setdefault(name, path).casefold() != path.casefold():
+                    both = f"{quoted(self._paths[name])} and {quoted(path)}"
+                    raise document.error(f"it needs both {both}; send each at its path, as in a zip")
             self._tilesets[path] = Tileset(parse(companion, records.Tileset), companion)
         return self._tilesets[path]
 
@@ -91,10 +102,15 @@ class Pieces:
             self._templates[path] = template.object, self.palette(tilesets, companion)
         base, base_palette = self._templates[path]
         changes = {name: getattr(record, name) for name in record.model_fields_set}
-        if record.polygon or record.polyline:
-            changes |= {"polygon": record.polygon, "polyline": record.polyline}
+        if any(getattr(record, shape) for shape in SHAPES):
+            changes |= {shape: getattr(record, shape) for shape in SHAPES}
         changes["properties"] = base.properties | record.properties
         return base.model_copy(update=changes), palette if record.gid else base_palette
+
+    def _drawn(self, record: records.Object) -> Piece:
+        """An object that is a shape, a point or text, with the defaults of its class."""
+        defaults = self.classes.get(record.kind)
+        return _drawn(record.model_copy(update={"properties": defaults | record.properties}) if defaults else record)
 
     def _tile(self, tileset: Tileset, number: int) -> Piece:
         """A tile in the coordinates of its image; it has shapes only if they were drawn."""
@@ -103,7 +119,7 @@ class Pieces:
             width = tile.width or tile.imagewidth or whole.tilewidth or self.cell[0]
             height = tile.height or tile.imageheight or whole.tileheight or self.cell[1]
             group = tile.objectgroup or records.Layer.model_validate({})
-            drawn = [_drawn(self._fill_in(part, Palette([], [], tileset.document))[0]) for part in group.objects]
+            drawn = [self._drawn(self._fill_in(part, Palette([], [], tileset.document))[0]) for part in group.objects]
             shapes = tuple(
                 shape.moved(part.at[0] + group.offsetx, part.at[1] + group.offsety, part.degrees)
                 for part in drawn
@@ -118,8 +134,9 @@ class Pieces:
                 (0, 0, width, height),
                 shapes if self.source.tile_shapes else (),
                 kind=tile.kind,
-                properties=tile.properties,
+                properties=self.classes.get(tile.kind, {}) | tile.properties,
                 is_tile=True,
+                shared=True,
                 own_shapes=bool(shapes),
                 caveats=tuple(caveats) if self.source.tile_shapes else (),
             )
@@ -142,7 +159,7 @@ class Pieces:
     def placed(self, record: records.Object, palette: Palette, offset: Point) -> Piece:
         """An object of an object layer."""
         record, palette = self._fill_in(record, palette)
-        piece = _drawn(record)
+        piece = self._drawn(record)
         piece = replace(piece, at=(record.x + offset[0], record.y + offset[1]))
         if not record.gid:
             return piece
@@ -152,13 +169,17 @@ class Pieces:
         left = -width * (0 if "left" in anchor else 1 if "right" in anchor else 0.5)
         top = -height * (0 if "top" in anchor else 1 if "bottom" in anchor else 0.5)
         shapes = _fit(tile, record.gid, tileset.record, (left, top), (width, height))
+        left += tileset.record.tileoffset.x * width / tile.frame[2]
+        top += tileset.record.tileoffset.y * height / tile.frame[3]
         return replace(
             piece,
             frame=(left, top, width, height),
             shapes=shapes or (Shape.box(left, top, width, height),),
             kind=record.kind or tile.kind,
-            properties={**tile.properties, **record.properties},
+            tags=(tile.kind,),
+            properties={**piece.properties, **tile.properties, **record.properties},
             is_tile=True,
+            shared=not record.kind and says_solid(record.properties) is None,
             own_shapes=tile.own_shapes,
             caveats=tile.caveats,
         )
@@ -193,7 +214,7 @@ def _drawn(record: records.Object) -> Piece:
     elif record.ellipse or record.capsule:
         radii = (min(width, height) / 2,) * 2 if record.capsule else (width / 2, height / 2)
         points, caveats = _rounded(width, height, *radii), (ROUNDED,)
-    said = (TRUTHS.get(str(value).lower()) for name, value in record.properties.items() if plain(name) == "oneway")
+    said = (truth(value) for name, value in record.properties.items() if plain(name) == "oneway")
     thin = bool(record.polyline)
     one_way = bool(next(said, plain(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
     return Piece(
@@ -205,6 +226,8 @@ def _drawn(record: records.Object) -> Piece:
         record.properties,
         (record.x, record.y),
         record.rotation,
+        number=record.id,
+        is_object=True,
         round=record.ellipse and width == height,
         caveats=caveats,
     )

@@ -1,6 +1,7 @@
-"""Reads a map from Tiled, as TMX or JSON."""
+"""Reads a map from Tiled, as TMX, JSON or Lua."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from sweptbox.errors import TooLarge
 from sweptbox.levels.description import Chunk, Description, Point, extent, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import Layer, Piece, distinct_values, renumber
+from sweptbox.levels.readers.meanings import Glossary
 from sweptbox.levels.readers.scenery import arrange
 from sweptbox.levels.readers.tiled import records
 from sweptbox.levels.readers.tiled.choosing import choose
+from sweptbox.levels.readers.tiled.classes import Classes, class_defaults
 from sweptbox.levels.readers.tiled.decoding import decode
 from sweptbox.levels.readers.tiled.markup import parse
 from sweptbox.levels.readers.tiled.pieces import ID_BITS, Palette, Pieces
@@ -23,17 +26,19 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     if record.orientation.lower() != "orthogonal":
         raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
     cell = (record.tilewidth, record.tileheight)
-    flat = list(_flatten(record.layers, Layer("", cell)))
+    level = Description("tiled")
+    classes = class_defaults(document, source, level)
+    flat = list(_flatten(record.layers, Layer("", cell), classes))
     _check_size([chunk for _, entry in flat for chunk in _chunks(entry, record)], document, limits)
-    pieces = Pieces(cell, source)
+    pieces = Pieces(cell, source, classes)
     palette = pieces.palette(record.tilesets, document)
     layers = []
     for layer, entry in flat:
         chunks, tiles = _tiles([decode(chunk, entry, document) for chunk in _chunks(entry, record)], pieces, palette)
         objects = [pieces.placed(part, palette, layer.origin) for part in entry.objects]
-        layers.append(Layer(layer.name, cell, layer.origin, chunks, tiles, objects, layer.groups, layer.properties))
-    level = Description("tiled")
-    arrange(layers, choose(layers, source, document, level), level)
+        layers.append(replace(layer, chunks=chunks, tiles=tiles, objects=objects))
+    glossary = Glossary(source.legend, layers)
+    arrange(layers, choose(layers, glossary, source, document, level), glossary, source, limits, level)
     if record.infinite:
         corners = [corner for layer in layers for corner in _corners(layer)]
         corners += [point for shape in level.shapes for point in shape.points]
@@ -43,16 +48,15 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     return level
 
 
-def _flatten(entries: Sequence[records.Layer], group: Layer) -> Iterator[tuple[Layer, records.Layer]]:
+def _flatten(entries: Sequence[records.Layer], group: Layer, classes: Classes) -> Iterator[tuple[Layer, records.Layer]]:
     """Each tile or object layer, with the offsets, names and properties of the groups around it."""
     for entry in entries:
         origin = (group.origin[0] + entry.offsetx, group.origin[1] + entry.offsety)
-        groups = (*group.groups, entry.name) if entry.type == "group" else group.groups
-        layer = Layer(
-            entry.name, group.size, origin, groups=groups, properties={**group.properties, **entry.properties}
-        )
+        properties = {**group.properties, **classes.get(entry.kind, {}), **entry.properties}
+        layer = replace(group, name=entry.name, kind=entry.kind, origin=origin, properties=properties)
         if entry.type == "group":
-            yield from _flatten(entry.layers, layer)
+            inner = replace(layer, groups=(*group.groups, entry.name), group_kinds=(*group.group_kinds, entry.kind))
+            yield from _flatten(entry.layers, inner, classes)
         elif entry.type != "imagelayer":
             yield layer, entry
 

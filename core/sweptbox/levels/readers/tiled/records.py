@@ -57,6 +57,7 @@ class Chunk(FileRecord):
 class Layer(Chunk):
     type: Literal["tilelayer", "objectgroup", "imagelayer", "group"] = "objectgroup"
     name: str = ""
+    kind: str = Field("", alias="class")
     offsetx: Coordinate = 0
     offsety: Coordinate = 0
     properties: Properties
@@ -87,6 +88,7 @@ class Tile(FileRecord):
 class Tileset(FileRecord):
     firstgid: Annotated[TileId, Field(ge=1)] = 1
     source: str = ""
+    exportfilename: str = ""  # of the same tileset as Lua
     name: str = ""
     tilewidth: Extent = 0
     tileheight: Extent = 0
@@ -120,6 +122,15 @@ class Tileset(FileRecord):
 class Template(FileRecord):
     tileset: Tileset | None = None
     object: Object
+
+
+class PropertyType(FileRecord):
+    name: str = ""
+    members: Properties
+
+
+class Project(FileRecord):
+    types: Many[PropertyType] = Field((), alias="propertyTypes")
 
 
 class Map(FileRecord):

@@ -1,4 +1,4 @@
-"""Parses Lua assignments of literal values. Nothing is ever run."""
+"""Parses literal Lua values that are assigned or returned. Nothing is ever run."""
 
 import math
 import re
@@ -21,6 +21,9 @@ TOKEN = re.compile(
 )
 CONSTANTS = {"true": True, "false": False, "nil": None}
 DEEPEST = 64
+CELLS = re.compile(r"(\s*+[0-9][0-9,\s]*+)\}")
+ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class Token(NamedTuple):
@@ -30,7 +33,7 @@ class Token(NamedTuple):
 
 
 class Parser:
-    """A table becomes a dict, in which items without a key are numbered from 1."""
+    """A table becomes a dict, in which items without a key are numbered from 1. Numbers called `data` stay text."""
 
     def __init__(self, document: Document) -> None:
         self.document, self.offset = document, 0
@@ -46,6 +49,23 @@ class Parser:
             yield name, self._value(0)
             self._skip(";")
 
+    def returned(self) -> Any:
+        """The value of a file that is one `return`."""
+        self._expect("return")
+        value = self._value(0)
+        self._skip(";")
+        if self.token.kind != "end":
+            raise self._unexpected("the end")
+        return value
+
+    def _cells(self) -> str | None:
+        """The inside of a table of whole numbers, as text: a layer has too many to take one by one."""
+        if not (found := self.token.text == "{" and CELLS.match(self.document.text, self.offset)):
+            return None
+        self.offset = found.end()
+        self._take()
+        return found[1]
+
     def _value(self, depth: int) -> Any:
         if depth > DEEPEST:
             raise self.document.error("its tables nest too deeply; flatten them", offset=self.token.offset)
@@ -56,7 +76,7 @@ class Parser:
         if kind == "number":
             value: Any = sign * _number(text)
         elif sign > 0 and kind in ("text", "long"):
-            value = text[1:-1] if kind == "text" else text.strip("[=]")
+            value = _unescape(text[1:-1]) if kind == "text" else text.strip("[=]")
         elif sign > 0 and text in CONSTANTS:
             value = CONSTANTS[text]
         else:
@@ -79,7 +99,7 @@ class Parser:
                 key = count = count + 1
             if isinstance(key, dict) or key in table:
                 raise self.document.error("a key is a table, or is given twice; give it once", offset=start.offset)
-            table[key] = self._value(depth)
+            table[key] = (key == "data" and self._cells()) or self._value(depth)
             if not (self._skip(",") or self._skip(";") or self.token.text == "}"):
                 raise self._unexpected('"," or "}"')
         return table
@@ -103,8 +123,12 @@ class Parser:
 
     def _unexpected(self, wanted: str) -> InvalidLevel:
         found = quoted(self.token.text) if self.token.text else "the end"
-        problem = f"expected {wanted} but found {found}; Lua is never run, so write only assignments of literal values"
+        problem = f"expected {wanted} but found {found}; Lua is never run, so write only literal values"
         return self.document.error(problem, offset=self.token.offset)
+
+
+def _unescape(text: str) -> str:
+    return ESCAPE.sub(lambda found: ESCAPES.get(found[1], found[1]), text)
 
 
 def _number(text: str) -> float:

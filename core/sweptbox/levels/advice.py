@@ -1,0 +1,136 @@
+"""Options that a warning offers, written so that they can be pasted, and the warnings about the player."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
+from sweptbox.definitions.levels import LevelSource, Tile
+from sweptbox.levels.actors import PLAYER, PLAYER_SIZE
+from sweptbox.levels.description import Description, Floats, Point, Rect
+
+MARKERS = {
+    "ascii": 'a P or a legend entry "player"',
+    "csv": 'a legend entry "player"',
+    "lua": "an entity with Collision and Movement",
+    "native": "a body with a controller",
+    "sokoban": "an @",
+    "movingai": "a body with a controller",
+}
+SEEN_FROM_ABOVE = ("sokoban", "movingai")
+MUCH_SMALLER = 2 / 3
+LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
+FLOORS_TRIED = 200
+OPTION = re.compile(r" (legend|player) (?=\{)")
+
+
+def legend_option(source: LevelSource, entries: Mapping[str, str]) -> str:
+    """`legend {...}`, with the entries that were given already, since pasting it replaces them."""
+    given = {
+        key: tile.kind if tile.kind and tile == Tile(kind=tile.kind) else tile.model_dump(exclude_defaults=True)
+        for key, tile in source.legend.items()
+    }
+    return _option("legend", given | dict(entries))
+
+
+def _option(name: str, value: Any) -> str:
+    plain = to_jsonable_python(value, fallback=lambda array: np.asarray(array).tolist())
+    text = json.dumps(plain, ensure_ascii=False)
+    return f"{name} " + "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
+
+
+def split_option(warning: str) -> tuple[str, str, Any] | None:
+    """The words of a warning, and the name and value of the option that it ends with, if it has one."""
+    for found in OPTION.finditer(warning):
+        with suppress(ValueError):
+            return warning[: found.start()], found[1], json.loads(warning[found.end() :])
+    return None
+
+
+def advise_on_player(
+    level: Description, source: LevelSource, bodies: Sequence[Body], edges: Floats, bounds: Rect
+) -> None:
+    """Warns if there is no player, or if the default one does not suit the level."""
+    changes = _suited(level, source)
+    if any(takes_inputs(body.controller) for body in bodies):
+        if changes and any(body.id == PLAYER for body in bodies):
+            small = "its marker is only {:g} by {:g}".format(*level.marker or (0, 0))
+            reason = "the tiles are large for it and its jump" if "controller" in changes else small
+            option = _option("player", merge_fields(source.player, changes))
+            level.warn(f"The player is {PLAYER_SIZE[0]} by {PLAYER_SIZE[1]}, but {reason}; to suit it, give {option}")
+        return
+    if PLAYER in level.suggested.values():
+        option = legend_option(source, level.suggested)
+    else:
+        option = _option("player", merge_fields(source.player, _placed(level, source, changes, bodies, edges, bounds)))
+    marker = MARKERS.get(level.format, "an object or entity named player")
+    level.warn(f"The level has no player: add {marker}, or give player.position, or paste {option}")
+
+
+def _suited(level: Description, source: LevelSource) -> dict[str, Any]:
+    """The player's fields that would suit the level better than the defaults, unless the options give its shape."""
+    if source.player.keys() & {"size", "radius"} or level.format == "sokoban":
+        return {}
+    width, height = level.cell or (0, 0)
+    if level.format in SEEN_FROM_ABOVE:
+        return {"size": _short(0.625 * width, 0.625 * height)}
+    if height >= LARGE_TILE and "controller" not in source.player:
+        speed, jump_height = _short(6 * width, 3.25 * height)
+        return {"size": _short(0.5 * width, 0.875 * height), "controller": {"speed": speed, "jump_height": jump_height}}
+    if level.marker and any(side < MUCH_SMALLER * usual for side, usual in zip(level.marker, PLAYER_SIZE, strict=True)):
+        return {"size": _short(*level.marker)}
+    return {}
+
+
+def _placed(
+    level: Description,
+    source: LevelSource,
+    changes: dict[str, Any],
+    bodies: Sequence[Body],
+    edges: Floats,
+    bounds: Rect,
+) -> dict[str, Any]:
+    """The changes with a position on a floor that has room, and with a smaller size if only that fits."""
+    given = Body.model_validate(merge_fields(merge_fields({"size": PLAYER_SIZE}, source.player), changes))
+    size = (given.size[0], given.size[1]) if given.size else (2 * (given.radius or 0),) * 2
+    hazards = [
+        (*np.subtract(body.position[:2], half), *np.add(body.position[:2], half))
+        for body in bodies
+        if body.layer == "hazard" and body.position
+        for half in [np.divide(body.size[:2], 2) if body.size else body.radius or 0]
+    ]
+    obstacles = np.concatenate([edges, np.reshape(hazards, (-1, 4))])
+    choices = [(size, changes)]
+    if level.cell and not source.player.keys() & {"size", "radius"}:
+        small = (0.75 * level.cell[0], 0.75 * level.cell[1])
+        choices.append((small, changes | {"size": _short(*small)}))
+    for top in bounds[1], -np.inf:  # on the level's roof only if there is no room under it
+        for size, fields in choices:
+            if place := _standing_place(edges, obstacles, size, top):
+                return {"position": _short(*place)} | fields
+    return {"position": _short(bounds[0] + bounds[2] / 2, bounds[1] + bounds[3] / 2)} | changes
+
+
+def _standing_place(edges: Floats, obstacles: Floats, size: Point, top: float) -> Point | None:
+    """The centre of a box that stands on a level floor and is clear of the obstacles: leftmost, and then lowest."""
+    width, height = size
+    floors = edges[(edges[:, 1] == edges[:, 3]) & (edges[:, 2] > edges[:, 0]) & (edges[:, 1] - height >= top)]
+    floors = floors[np.lexsort((-floors[:, 1], floors[:, 0]))[:FLOORS_TRIED]]
+    low, high = np.minimum(obstacles[:, :2], obstacles[:, 2:]), np.maximum(obstacles[:, :2], obstacles[:, 2:])
+    near = low[:, 0] < floors[:, 2].max(initial=-np.inf) + width
+    low, high = low[near], high[near]
+    for left, y, right, _ in floors.tolist():
+        for x in min(left + width, (left + right) / 2), (left + right) / 2:
+            if not ((low < (x + width / 2, y)) & (high > (x - width / 2, y - height))).all(axis=1).any():
+                return x, y - height / 2
+    return None
+
+
+def _short(*numbers: float) -> list[float]:
+    """Whole numbers without their `.0`."""
+    return [int(number) if number % 1 == 0 else round(number, 9) for number in numbers]

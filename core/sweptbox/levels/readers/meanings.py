@@ -1,0 +1,135 @@
+"""The one rule for what a tile or an object is: the legend, then the options, then properties, and only then names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sweptbox.definitions.levels import Tile
+from sweptbox.levels.actors import TRIGGERS
+from sweptbox.levels.readers.layers import Choice, Layer, Piece
+from sweptbox.levels.readers.names import OBSTACLE, SOLID, not_solid, plain, role, says_one_way, settle
+from sweptbox.levels.readers.properties import collision_words, flags, says_solid, truth
+
+
+class Entry(NamedTuple):
+    """The entry of the legend that applies to a piece."""
+
+    key: str
+    tile: Tile
+    own: bool  # whether it names the piece itself, rather than its layer or a group
+
+
+class Meaning(NamedTuple):
+    """What a piece is when the legend does not name it."""
+
+    solid: bool = False
+    one_way: bool = False
+    trigger: str | None = None  # "coin", "hazard", "goal" or just "trigger"
+    overruled: str | None = None  # the kind of trigger that it is named like, if it is solid all the same
+    spared: bool = False  # whether its tileset calls it solid, and its layer says otherwise
+
+
+def own_keys(piece: Piece, layer: Layer) -> list[str]:
+    """The legend's keys that mean the piece itself, the most particular first."""
+    number = [str(piece.number)] * bool(piece.number)
+    names = [name for name in dict.fromkeys([piece.name, *piece.names, *flags(piece.properties)]) if name]
+    within = [f"{layer.name}/{name}" for name in (*number, *names)]
+    return [*within, *names, *number * (not piece.is_object)]
+
+
+def layer_keys(layer: Layer) -> list[str]:
+    """The legend's keys that mean all that a layer holds, the nearest first."""
+    paths = ["/".join(layer.groups[:depth]) for depth in range(len(layer.groups), 0, -1)]
+    return [key for path, names in zip([layer.path, *paths], layer.names, strict=True) for key in (path, *names) if key]
+
+
+class Glossary:
+    """The legend, matched to a level's names. Letter case counts only to tell two keys apart."""
+
+    def __init__(self, legend: Mapping[str, Tile], layers: Sequence[Layer]) -> None:
+        self._legend, self._folded = legend, {key.casefold(): key for key in legend}
+        self._used: set[str] = set()
+        self.layers: dict[Layer, Entry] = {}
+        self.pieces: dict[Piece, Entry] = {}
+        for layer in layers if legend else ():
+            if whole := list(self._entries(layer_keys(layer), own=False)):
+                self.layers[layer] = whole[0]
+            for piece in layer.pieces:
+                if found := [*self._entries(own_keys(piece, layer), own=True), *whole]:
+                    self.pieces[piece] = found[0]
+
+    def _entries(self, names: Sequence[str], own: bool) -> Iterator[Entry]:
+        for name in names:
+            if (key := name if name in self._legend else self._folded.get(name.casefold())) is not None:
+                self._used.add(key)
+                yield Entry(key, self._legend[key], own)
+
+    @property
+    def unused(self) -> list[str]:
+        return [key for key in self._legend if key not in self._used]
+
+    def open_layers(self, layers: Sequence[Layer]) -> list[Layer]:
+        """The layers that a rule may choose: those that the legend does not make into something else."""
+        return [layer for layer in layers if layer not in self.layers or has_solids(self.layers[layer].tile)]
+
+    def suffices(self, layers: Sequence[Layer]) -> bool:
+        """Whether a level can do without a choice of layers: the legend gives solids, or leaves nothing to choose."""
+        undecided = [layer for layer in layers if layer.pieces and layer not in self.layers and not layer.role]
+        return bool(self.pieces) and (not undecided or any(has_solids(entry.tile) for entry in self.pieces.values()))
+
+
+def has_solids(tile: Tile) -> bool:
+    return bool(tile.solids) or tile.kind in ("solid", "one_way", "slope_up", "slope_down")
+
+
+def called(piece: Piece, layer: Layer) -> str | None:
+    """The role that all its names give a piece. A tileset's word for solid yields to the layer that a tile is in."""
+    own = role(*piece.names)
+    if piece.is_object and not own and any(OBSTACLE.fullmatch(plain(name)) for name in piece.names):
+        own = SOLID
+    return settle([None if own == SOLID and piece.shared else own, layer.role])
+
+
+def solid_by_name(piece: Piece, layer: Layer) -> bool:
+    """Whether it is solid in whatever layer it is: an object called so, or anything called one-way."""
+    found, names = called(piece, layer), [name for names in layer.names for name in names]
+    named = says_one_way(names) or (not piece.shared and says_one_way(piece.names))
+    return not not_solid(found) and (named or (found == SOLID and layer.role != SOLID))
+
+
+def by_themselves(layers: Sequence[Layer]) -> Choice:
+    """The last resort of a level in which no layer is solid."""
+    choice = Choice("The objects that their own properties or names make solid, in", [], lambda piece: False)
+    found = [layer for layer in layers if any(decide(it, layer, False, choice, {}).solid for it in layer.pieces)]
+    return choice._replace(layers=found)
+
+
+def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Mapping[str, Any]) -> Meaning:
+    """`fields` are the body's fields among its own and its layer's properties."""
+    admitted, found = chosen and choice.admits(piece), called(piece, layer)
+    if fields.get("trigger"):
+        return Meaning(trigger=found if found in TRIGGERS and not (admitted and choice.told) else "trigger")
+    if found in TRIGGERS and "trigger" in fields:
+        found = None
+    own, whole = _stated(piece.properties), _stated(layer.properties)
+    spared = bool(own) and piece.shared and (whole is False or (not whole and not_solid(layer.role)))
+    stated = whole if own is None or spared else own
+    if choice.told:
+        solid = admitted
+    elif stated is not None:
+        solid = stated
+    else:
+        solid = not not_solid(found) and (admitted or solid_by_name(piece, layer))
+    if not solid:
+        return Meaning(trigger=found if found in TRIGGERS else None, spared=spared and not choice.told)
+    names = [*piece.names, *(name for names in layer.names for name in names if not choice.told)]
+    named = role(*piece.names) if choice.told else found
+    return Meaning(True, fields.get("one_way", says_one_way(names)), overruled=named if named in TRIGGERS else None)
+
+
+def _stated(properties: Mapping[str, Any]) -> bool | None:
+    """Whether properties say that a thing is solid. To be one-way is to be solid."""
+    if (said := says_solid(properties)) is not None:
+        return said
+    one_way = any(truth(value) for name, value in properties.items() if plain(name) == "oneway")
+    words = list(collision_words(properties).values())
+    return True if one_way or says_one_way(words) or role(*words) == SOLID else None

@@ -1,0 +1,47 @@
+"""The grid maps of the Moving AI Lab's pathfinding benchmarks."""
+
+import re
+
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.levels.description import Description, Stamp, quoted
+from sweptbox.levels.readers.characters import given_legend, lay_out
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.legend import ready_made, tile_size
+
+HEADER = re.compile(
+    r"\s*+type\s++(?P<type>\w++)\s++(?:(?:height\s++(?P<height>[0-9]{1,9})|width\s++(?P<width>[0-9]{1,9}))\s++){2}map\b",
+    re.IGNORECASE,
+)
+PASSABLE, BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    header = HEADER.match(document.text)
+    if not header or not header["height"] or not header["width"]:
+        raise document.error('a MovingAI map begins with the lines "type octile", "height H", "width W" and "map"')
+    if header["type"].lower() == "hex":
+        raise document.error('its type is "hex"; only square cells are supported')
+    height, width = int(header["height"]), int(header["width"])
+    limits.check("max_cells", width * height, f"cells in {document.name} ({width:,} by {height:,})")
+    legend = dict.fromkeys(PASSABLE, Stamp()) | dict.fromkeys(BLOCKED, ready_made("solid", tile_size(source)))
+    legend |= given_legend(document, source, limits)
+
+    rows, first = [], header[0].count("\n") + 1
+    for line, text in enumerate(document.text[header.end() :].split("\n"), first):
+        if row := text.strip():
+            if len(row) != width:
+                raise document.error(f"this row has {len(row):,} cells, but the width is {width:,}", line=line)
+            if strange := set(row) - legend.keys():
+                problem = f"{quoted(min(strange))} is no terrain of a MovingAI map ({PASSABLE}{BLOCKED})"
+                raise document.error(f'{problem}; give a legend for it, with format "movingai"', line=line)
+            rows.append(row)
+    if len(rows) != height:
+        raise document.error(f"it has {len(rows):,} rows, but its height is {height:,}; it may be cut short")
+
+    level = Description("movingai", advice="it has no @, O, T or W")
+    if "W" in lay_out(rows, legend, level, document, source, limits) and "W" not in source.legend:
+        level.warn(
+            'Water (W) cannot be entered from land, so it is solid; with format "movingai", legend changes that.'
+        )
+    return level

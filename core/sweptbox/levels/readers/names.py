@@ -1,0 +1,69 @@
+"""What the names in an editor's file say: for certain enough to act on, or only enough to suggest."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from sweptbox.definitions.levels import Kind
+from sweptbox.levels.actors import TRIGGERS
+
+Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
+
+SOLID, PASSABLE, DECORATION = "solid", "passable", "decoration"
+ROLES = {
+    "coin": re.compile("coin"),
+    "hazard": re.compile("hazard|lava|spike"),
+    "goal": re.compile("goal"),
+    DECORATION: re.compile("background|foreground"),
+    PASSABLE: re.compile("ladder|water|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)"),
+    SOLID: re.compile("colli|solid"),
+}
+# Whole names, as `plain` spells them.
+OBSTACLE = re.compile(r"(?:invisible)?(?:walls?|obstacles?|boundary|boundaries|barriers?|blockers?|impassable)\d*")
+USUAL_SOLID = re.compile(f"platforms|terrain|main|blocks|blocked|blocking|{OBSTACLE.pattern}")
+# Whole words, with or without an s. The first kind that has one is suggested.
+HINTS: dict[Kind, str] = {
+    "hazard": "hazard|lava|spike|death|dead|deadly|kill|killzone|lethal|danger|damage|hurt|trap|acid|saw|pit|t touch",
+    "enemy": "enemy|enemies|mob|monster|foe|baddie|slime|goomba|skeleton|zombie|guard|boss",
+    "ladder": "ladder|rope|vine|climb|climbable",
+    "water": "water",
+    "one_way": "one ?way|platform|ledge|bridge|semi ?solid|jump ?(?:through|thru)|pass ?through",
+    "goal": "goal|door|exit|finish|flag|end|portal|win|victory",
+    "coin": "coin|gem|key|item|pickup|collectible|collectable|chest|treasure|diamond|star|fruit|bonus|heart",
+    "player": "player|hero|avatar|character|spawn|start",
+    "solid": "crate|block|barrel|wall|solid|collision|collider|ground|floor|rock|stone|dirt|brick|slope",
+}
+HINT_PATTERNS = {kind: re.compile(f" (?:{words})s? ") for kind, words in HINTS.items()}
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def plain(name: str) -> str:
+    """One spelling for `one_way`, `oneWay` and `One way`."""
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def role(*names: str) -> str | None:
+    """What a thing with these names usually is. Being called solid counts last."""
+    found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name.lower())]
+    return min(found, key=lambda kind: kind == SOLID, default=None)
+
+
+def settle(roles: Iterable[str | None]) -> str | None:
+    """The nearest role decides, except that a collider or water within "Hazards" is a hazard."""
+    said = [found for found in roles if found]
+    if said and said[0] in (SOLID, PASSABLE):
+        return next((found for found in said if found in TRIGGERS), said[0])
+    return said[0] if said else None
+
+
+def not_solid(found: str | None) -> bool:
+    return found not in (None, SOLID)
+
+
+def says_one_way(names: Sequence[str]) -> bool:
+    return any("oneway" in plain(name) for name in names if name)
+
+
+def hint(name: str) -> Kind | None:
+    """What a thing of this name might be. This is only ever suggested."""
+    words = f" {' '.join(WORD.findall(name)).lower()} "
+    return next((kind for kind, pattern in HINT_PATTERNS.items() if pattern.search(words)), None)

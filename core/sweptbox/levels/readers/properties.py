@@ -1,0 +1,72 @@
+"""What the custom properties of a layer, a tile or an object say."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.levels.description import Description, quoted
+from sweptbox.levels.readers.names import Names, plain
+
+SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
+TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+FIELDS = {
+    plain(name): name
+    for name in (
+        *("one_way", "trigger", "layer", "mask", "movability"),
+        *("once", "events", "active", "gravity_scale", "damping", "response", "restitution"),
+    )
+}
+
+
+def truth(value: Any) -> bool | None:
+    return TRUTHS.get(str(value).strip().lower())
+
+
+def says_solid(properties: Mapping[str, Any]) -> bool | None:
+    said = {truth(value) for name, value in properties.items() if plain(name) in SOLID_PROPERTIES}
+    return True if True in said else False if False in said else None
+
+
+def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
+    """The properties such as `collision` that hold something other than true or false."""
+    return {
+        name: str(value)
+        for name, value in properties.items()
+        if plain(name) in SOLID_PROPERTIES and value not in (None, "") and truth(value) is None
+    }
+
+
+def flags(properties: Mapping[str, Any]) -> Names:
+    """The names of the properties that are true."""
+    return tuple(name for name, value in properties.items() if str(value).lower() == "true")
+
+
+def body_fields(properties: Mapping[str, Any], level: Description) -> dict[str, Any]:
+    """The properties that are a body's fields. A game may use such a name for something else, which is no error."""
+    fields = {}
+    for written, value in properties.items():
+        if (name := FIELDS.get(plain(written))) and value is not None:
+            for reading in _readings(name, value):
+                with suppress(ValidationError):
+                    fields[name] = getattr(Body.model_validate({"radius": 1, name: reading}), name)
+                    break
+            else:
+                sentence = "These properties were ignored, since a body's field of that name takes no such value: {}."
+                level.warn(sentence, f"{quoted(written)} = {quoted(value)}")
+    return fields
+
+
+def _readings(name: str, value: Any) -> list[Any]:
+    """What a property may mean, the likeliest first: editors often hold only text."""
+    readings = [value]
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            readings.insert(0, json.loads(value))
+        if name in ("layer", "mask") and "," in value:
+            readings.insert(-1, [part.strip() for part in value.split(",")])
+        readings.append(value.strip().lower())
+    return [*readings, TRUTHS.get(str(value).lower(), value)]

@@ -1,0 +1,121 @@
+"""Sokoban levels and collections as text (XSB and SOK), plain or run-length encoded."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.levels.actors import PLAYER, push_fields
+from sweptbox.levels.description import Actor, Description, Stamp, quoted
+from sweptbox.levels.readers.characters import SPACES, given_legend, lay_out
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.legend import ready_made, tile_size
+
+FLOOR, PLAYERS, BOXES, TARGETS = f" -_{SPACES}", "@+pP", "$*bB", ".*+BP"
+SQUARES = re.escape(f"#{FLOOR}{PLAYERS}{BOXES}{TARGETS}")
+# Lines that begin with a wall or a box on its target, or that hold only floor with a dash.
+BLOCK = re.compile(rf"(?m)(?:^[\t0-9({re.escape(FLOOR)}]*+(?:[#*].*+|(?<=[-_]))$\n?)++")
+ROW = re.compile(f"[{SQUARES}0-9|()]*+")
+RUN = re.compile(r"([0-9]++)(\([^()]*+\)|[^()0-9])|[()]")
+KEYED_TITLE = re.compile(r"(?im)^[ \t;]*+title[ \t]*+:(.*)")
+SAMPLE, BOARDS_SAMPLED, CELLS_SAMPLED = 100_000, 3, 10**6
+FEWEST_ROWS = 3
+
+
+class Board(NamedTuple):
+    start: int  # offsets in the text
+    end: int
+    lines: list[str]
+
+
+def looks_like_sokoban(text: str) -> bool:
+    """Whether one of the first boards has a player, and as many boxes as targets. Other grids use these signs too."""
+    if "$" not in text[:SAMPLE] and "*" not in text[:SAMPLE]:
+        return False
+    for board in islice(_boards(text[:SAMPLE]), BOARDS_SAMPLED):
+        squares = "".join(_expand("|".join(board.lines), CELLS_SAMPLED) or ())
+        players, boxes, targets = (sum(map(squares.count, kinds)) for kinds in ("@+", "$*", ".*+"))
+        if players == 1 and boxes == targets > 0:
+            return True
+    return False
+
+
+def _boards(text: str) -> Iterator[Board]:
+    """Each block of rows. Comments may begin with `#` too, so those around it are trimmed off."""
+    for block in BLOCK.finditer(text):
+        lines = [line.rstrip(f" \t{SPACES}") for line in block[0].removesuffix("\n").split("\n")]
+        rows = [index for index, line in enumerate(lines) if "#" in line and ROW.fullmatch(line.lstrip("\t"))]
+        lines = lines[rows[0] : rows[-1] + 1] if rows else []
+        joined = "|".join(lines)
+        if joined.count("|") + 1 >= FEWEST_ROWS and not set(joined).isdisjoint(PLAYERS + BOXES):
+            skipped = sum(len(line) + 1 for line in block[0].split("\n")[: rows[0]])
+            yield Board(block.start() + skipped, block.end(), lines)
+
+
+def _expand(text: str, most: int) -> list[str] | None:
+    """The rows that `3#|2(#-)` stands for, or None if they would have more than `most` cells."""
+    runs = [(run[1], run[2].strip("()")) for run in RUN.finditer(text) if run[1]]
+    if any(len(count) > 9 for count, _ in runs) or sum(int(count) * len(part) for count, part in runs) > most:
+        return None
+    return RUN.sub(lambda run: int(run[1]) * run[2].strip("()") if run[1] else run[0], text).strip("|").split("|")
+
+
+def _titles(text: str, boards: list[Board]) -> list[str]:
+    """A `Title:` line, which follows its board in most files; or else the last plain line above the board."""
+    starts, ends = [*(board.start for board in boards), len(text)], [0, *(board.end for board in boards)]
+    notes = [text[end:start] for end, start in zip(ends, starts, strict=True)]
+    keyed = [found[-1].strip() if (found := KEYED_TITLE.findall(note)) else "" for note in notes]
+    above = [
+        next((title for line in reversed(note.split("\n")) if (title := line.strip("; \t#")) and ":" not in title), "")
+        for note in notes[:-1]
+    ]
+    return [
+        title or line or f"level {index}"
+        for index, (title, line) in enumerate(zip(keyed[1:] if keyed[-1] else keyed, above, strict=False))
+    ]
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    level, boards = Description("sokoban", advice="it has no #"), list(_boards(document.text))
+    if not boards:
+        raise document.error("it has no Sokoban board: three rows or more of # for walls, with @, $ and . within")
+    titles = _titles(document.text, boards)
+    index = document.choose_level(titles, source, level)
+    legend = _legend(source) | given_legend(document, source, limits)
+    rows = _rows(boards[index], legend, document, limits)
+    counts = lay_out(rows, legend, level, document, source, limits)
+    level.solid_from = f"The walls of {quoted(titles[index])}."
+    players, boxes, targets = (sum(counts[key] for key in keys) for keys in (PLAYERS, BOXES, TARGETS))
+    if players > 1 or boxes != targets:
+        level.warn(f"A Sokoban level has one player and a target for each box, not {players}, {targets} and {boxes}.")
+    return level
+
+
+def _rows(board: Board, legend: dict[str, Stamp], document: Document, limits: Limits) -> list[str]:
+    rows, left = [], limits.max_cells
+    indented = all(line.startswith("\t") for line in board.lines)
+    for line, text in enumerate(board.lines, document.text.count("\n", 0, board.start) + 1):
+        expanded = _expand(text.lstrip("\t") if indented else text, left)
+        if expanded is None:
+            limits.check("max_cells", limits.max_cells + 1, f"cells or more in {document.name}")
+        elif strange := set("".join(expanded)) - legend.keys():
+            problem = f"{quoted(min(strange))} is no square of a Sokoban level (# @ + $ * . and space)"
+            raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
+        else:
+            rows += expanded
+            left -= sum(map(len, expanded)) + len(expanded)
+    return rows
+
+
+def _legend(source: LevelSource) -> dict[str, Stamp]:
+    width, height = size = tile_size(source)
+    fields = push_fields(min(size))
+    actors = {
+        keys: Actor(stem, fields[stem], (width / 2, height / 2))
+        for stem, keys in ((PLAYER, PLAYERS), ("ball", BOXES), ("button", TARGETS))
+    }
+    squares = FLOOR + PLAYERS + BOXES + TARGETS
+    legend = {key: Stamp(actors=tuple(actor for keys, actor in actors.items() if key in keys)) for key in squares}
+    return legend | {"#": ready_made("solid", size)}

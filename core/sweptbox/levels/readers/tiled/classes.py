@@ -1,0 +1,35 @@
+"""The defaults of custom classes, which Tiled saves in the project and not in its maps."""
+
+import posixpath
+from typing import Any
+
+from sweptbox.definitions.level_files import PROJECT_SUFFIX, resolve
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.description import Description, quoted
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.tiled import records
+
+Classes = dict[str, dict[str, Any]]
+
+
+def class_defaults(document: Document, source: LevelSource, level: Description) -> Classes:
+    """The members of each class, from the project among the files that is nearest to the map."""
+    folder = posixpath.dirname(resolve(document.path)).split("/")
+
+    def distance(name: str) -> tuple[int, int]:
+        parts = posixpath.dirname(resolve(name)).split("/")
+        return -len(posixpath.commonprefix([parts, folder])), len(parts)
+
+    names = sorted((name for name in source.files if name.lower().endswith(PROJECT_SUFFIX)), key=distance)
+    if not names:
+        return {}
+    if len(names) > 1:
+        level.warn("Of several projects, the defaults of classes were taken from {}.", quoted(names[0]))
+    try:
+        project = Document.of(source.files[names[0]], names[0])
+        types = project.check(records.Project, project.json).types
+    except InvalidLevel as error:  # the map does not name its project, and can do without
+        level.warn(f"The defaults of classes were not read: {error}.")
+        return {}
+    return {kind.name: {name: value for name, value in kind.members.items() if value != ""} for kind in types}
