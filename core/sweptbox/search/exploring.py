@@ -33,6 +33,14 @@ class OutOfStates(Exception):
     """The search has used the states that it was given, or the memory or the work that goes with them."""
 
 
+class Pass(NamedTuple):
+    """How one pass tells states apart."""
+
+    attention: int
+    resolution: float
+    precise: bool
+
+
 class Finding(NamedTuple):
     slot: int
     legs: list[tuple[int, int]]
@@ -99,9 +107,9 @@ class Exploration:
             self._play_props(SCOUTING_STEP)
             yield SCOUTING_STEP
 
-    def explore(self, attention: int, resolution: float, most_states: int) -> Iterator[int | Finding]:
+    def explore(self, manner: Pass, most_states: int) -> Iterator[int | Finding]:
         """One pass from the start. It gives each route to a wanted body, and in between the ticks that it has run."""
-        self._begin(attention, resolution, most_states)
+        self._begin(manner, most_states)
         explorers, explorer, worlds = self._table.records, self.explorer, self._rows.worlds.records
         deal_out, run, read = (entry[self._dimensions] for entry in (deal, run_ticks, sift))
         sceneries, space, (old, new) = self._scenery.worlds.records, self._rows.workspace(), self._fronts
@@ -132,9 +140,10 @@ class Exploration:
             yield ticks
             ticks = 0
 
-    def _begin(self, attention: int, resolution: float, most_states: int) -> None:
+    def _begin(self, manner: Pass, most_states: int) -> None:
         explorer, measures, table = self.explorer, self._measures, self._table
-        explorer.attention, explorer.scale, explorer.most_marks = attention, 1 / resolution, most_states
+        explorer.attention, resolution, explorer.precise = manner
+        explorer.scale, explorer.most_marks = 1 / resolution, most_states
         explorer.pace[:] = SPEED_CELLS * measures.side / (resolution * measures.speeds)
         explorer.tick = explorer.mark_count = explorer.leg_count = explorer.next_line = explorer.attempt_count = 0
         if explorer.loss_count:

@@ -17,7 +17,7 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.search.abilities import input_of, measure
 from sweptbox.search.casting import cast_roles
-from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, row_count
+from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, Pass, row_count
 from sweptbox.search.kernels.state import ALONE, FATAL, LASTING, PAIRS, TARGET, TOGETHER
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.inputs import press
@@ -116,26 +116,26 @@ class Search:
         enough = given or USUAL * side
         resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
         while wanted:
-            before, self._resolution = self.states, resolution
-            yield from self._pass(exploration, attention, wanted, doubted)
+            before, self._resolution = self.states, min(resolution, self._resolution) if self.states else resolution
+            yield from self._pass(exploration, Pass(attention, resolution, resolution <= enough), wanted, doubted)
             states, resolution = self.states - before, resolution / 2
             cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
             if resolution < enough and (given or resolution < FINEST * side or not cheap):
                 break
         return doubted
 
-    def _pass(self, exploration: Exploration, attention: int, wanted: set[int], doubted: set[int]) -> Iterator[int]:
+    def _pass(self, exploration: Exploration, manner: Pass, wanted: set[int], doubted: set[int]) -> Iterator[int]:
         before = self.states
         most_ticks = min(TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose)))
         exploration.want_only(wanted)
         try:
-            for news in exploration.explore(attention, self._resolution, self.most_states - before):
+            for news in exploration.explore(manner, self.most_states - before):
                 self.states = before + exploration.explorer.mark_count
                 if isinstance(news, int):
                     yield news
                 elif (yield from self._replay(exploration, news)):
                     wanted.remove(news.slot)
-                elif attention == ALONE and self._cast.threats.any():
+                elif manner.attention == ALONE and self._cast.threats.any():
                     wanted.remove(news.slot)
                     doubted.add(news.slot)
                 else:

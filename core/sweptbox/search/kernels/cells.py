@@ -11,7 +11,6 @@ from sweptbox.runtime.vectors import greater, lesser
 from sweptbox.search.kernels.state import Explorer, Mark
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
-WIDE = 0.5  # of the scale, for the cells that are paired
 IMPROVEMENT = 1e-3  # the least by which a score counts as beaten
 ROUNDING = 1 + 1e-9
 FARTHEST_CELL = 2.0**60

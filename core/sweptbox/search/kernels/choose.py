@@ -84,7 +84,7 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
     branches, stands = line.fresh & ~FOOTHOLD != 0, motion.on_ground or control.grabbing
     if line.action != NONE:
         _attempt(explorer, held * BUTTON_COUNT, False, line.flying)
-    launches = airborne and (line.flying or stands) and (jumps or boosts)
+    launches = explorer.precise and airborne and (line.flying or stands) and (jumps or boosts)
     if not (line.fresh or launches):
         return
     for number in range(len(explorer.headings)):

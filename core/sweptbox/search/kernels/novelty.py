@@ -4,12 +4,11 @@ A state has several cells: the hero's own, and the hero's paired with that of ea
 new if any of them is, so the states number the sum of what the other bodies do and not the product.
 """
 
-from sweptbox.kernels.data.state import World
+from sweptbox.kernels.data.state import LEVEL, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
 from sweptbox.search.kernels.cells import (
-    WIDE,
     claim,
     falls,
     has_inertia,
@@ -29,12 +28,17 @@ from sweptbox.search.kernels.state import (
     PAIRS,
     TOGETHER,
     Explorer,
+    Front,
     Line,
     Pose,
     Prop,
+    Sighting,
 )
 
 FINE = 16.0  # of the scale: a walker that is a fraction of a unit off misses a gap of just its size
+WIDE, VAGUE = 0.5, 0.125  # of the scale, for the cells that are paired
+CLOSE = 3.0  # half sizes of the hero
+STILL = 1e-6  # units per second
 MOST_BOOSTS = 1000  # any more count as this many
 PAIR_BITS = 60
 
@@ -46,9 +50,9 @@ def _has_moved(world: World, slot: int, pose: Pose) -> bool:
 
 
 @kernel
-def _visit(explorer: Explorer, line: Line, before: int, bit: int, key: int, stays: bool, boosts: float) -> None:
+def _visit(explorer: Explorer, line: Line, before: int, bit: int, key: int, old_key: int, boosts: float) -> None:
     """Keeps a line's claim on a cell that it stays in, or tries for the one that it has come to."""
-    if stays:
+    if key == old_key:
         line.claims |= before & bit
     elif claim(explorer, key, boosts, 0.0):
         line.claims, line.fresh = line.claims | bit, line.fresh | bit
@@ -59,16 +63,24 @@ def _pair_bit(slot: int) -> int:
     return 1 << (FIRST_PAIR + slot % PAIR_BITS)
 
 
-@inlined
-def _body_cell(explorer: Explorer, world: World, slot: int) -> int:
-    """The cell of a body other than the hero, with the way that it is going."""
-    body, motion = world.colliders[slot], world.motions[slot]
-    if not body.active:
-        return mix(slot, NONE)
-    still = zero(motion.velocity)
-    way = choose(motion.velocity - 1e-6, choose(motion.velocity + 1e-6, still - 1.0, still), still + 1.0)
-    key = mix_vector(mix_vector(slot, place_of(explorer, body.centre) * WIDE), way)
-    return mix(key, rounded(motion.travelled * explorer.scale * WIDE))
+@kernel
+def _sight(explorer: Explorer, world: World, slot: int, sighting: Sighting) -> None:
+    """Notes the cells of a body other than the hero, with the way that it is going."""
+    body, motion, still = world.colliders[slot], world.motions[slot], zero(world.up)
+    way = choose(motion.velocity - STILL, choose(motion.velocity + STILL, still - 1.0, still), still + 1.0)
+    key, place = mix_vector(mix(slot, body.active), way), place_of(explorer, body.centre)
+    travelled, sighting.centre = motion.travelled * explorer.scale, body.centre
+    sighting.wide = mix(mix_vector(key, place * WIDE), rounded(travelled * WIDE))
+    sighting.vague = mix(mix_vector(key, place * VAGUE), rounded(travelled * VAGUE))
+
+
+@kernel
+def _pair_key(explorer: Explorer, world: World, line: Line, centre: Vector, slot: int, sighting: Sighting) -> int:
+    """The cell of the hero together with another body. Most states are in the air, and few of those are close to it."""
+    close = world.colliders[explorer.hero].extent * CLOSE + world.colliders[slot].extent
+    if line.aloft and largest(abs(centre - sighting.centre) - close) > 0:
+        return mix(line.keys.vague, sighting.vague)
+    return mix(line.keys.wide, sighting.wide)
 
 
 @inlined
@@ -82,70 +94,73 @@ def _is_near(explorer: Explorer, world: World, prop: Prop) -> bool:
 
 
 @inlined
-def _visit_pairs(
-    explorer: Explorer, world: World, scenery: World, line: Line, parent: Line, before: int, moved: bool, boosts: float
+def _visit_props(
+    explorer: Explorer, world: World, scenery: World, line: Line, parent: Line, origin: Pose, before: int, boosts: float
 ) -> None:
-    """Visits the cells of the hero with each prop near it, and with each lasting body that it has spent."""
-    wide, stays, loss = line.keys.wide, line.keys.wide == parent.keys.wide, line.losses
+    centre, moved = world.colliders[explorer.hero].centre, _has_moved(world, explorer.hero, origin)
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
         if _is_near(explorer, world, prop):
             moves = scenery.colliders[prop.slot].active and largest(abs(scenery.motions[prop.slot].velocity)) > 0
-            kept, bit = before if moved or moves else 0, _pair_bit(prop.slot)
-            _visit(explorer, line, kept, bit, mix(wide, prop.cell), stays and not prop.changed, boosts)
+            key = _pair_key(explorer, world, line, centre, prop.slot, prop.now)
+            old_key = _pair_key(explorer, world, parent, origin.centre, prop.slot, prop.before)
+            _visit(explorer, line, before if moved or moves else 0, _pair_bit(prop.slot), key, old_key, boosts)
+
+
+@inlined
+def _visit_losses(explorer: Explorer, line: Line, parent: Line, before: int, boosts: float) -> None:
+    """Pairs the hero with each lasting body that it has spent."""
+    loss, old_cell = line.losses, parent.keys.wide if line.losses == parent.losses else 0
     while loss != NONE:
         slot, loss = explorer.losses[loss].slot, explorer.losses[loss].previous
-        if explorer.roles[slot + 1] & LASTING:
-            same = stays and line.losses == parent.losses
-            _visit(explorer, line, before if moved else 0, _pair_bit(slot), mix(wide, mix(slot, NONE)), same, boosts)
+        if explorer.roles[slot - LEVEL] & LASTING:
+            _visit(explorer, line, before, _pair_bit(slot), mix(line.keys.wide, slot), mix(old_cell, slot), boosts)
 
 
 @inlined
 def visit_cells(
-    explorer: Explorer,
-    world: World,
-    scenery: World,
-    line: Line,
-    poses: Span[Pose],
-    first: int,
-    parent: Line,
-    old_poses: Span[Pose],
-    old_first: int,
-    before: int,
+    explorer: Explorer, world: World, scenery: World, old_front: Front, number: int, front: Front, before: int
 ) -> None:
-    """Gives a line its keys and claims, from the state of a row. `before` has the claims that it inherits.
+    """Gives the line at the end of a front its keys and claims, from the state of a row.
 
-    A claim lapses once nothing in its cell moves, since the line would then never leave it.
+    It goes on from the old front's line of that number, with the claims `before`. A claim lapses once nothing in its
+    cell moves, since the line would then never leave it.
     """
-    hero, keys, old = explorer.hero, line.keys, parent.keys
-    motion, control, place = world.motions[hero], world.controls[hero], place_of(explorer, world.colliders[hero].centre)
-    velocity, inertial = motion.velocity, has_inertia(world, hero, motion, control, line.zoned)
-    if not inertial:
-        velocity -= steered_part(world, hero, velocity)
+    hero, size, line, parent = explorer.hero, len(explorer.cast), front.lines[front.count], old_front.lines[number]
+    keys, old, origin, centre = line.keys, parent.keys, old_front.poses[number * size], world.colliders[hero].centre
+    motion, control, place = world.motions[hero], world.controls[hero], place_of(explorer, centre)
+    inertial = has_inertia(world, hero, motion, control, line.zoned)
+    pace = (
+        motion.velocity if inertial else motion.velocity - steered_part(world, hero, motion.velocity)
+    ) * explorer.pace
     mode = motion.on_ground + 2 * line.can_jump + 4 * motion.on_wall + 8 * line.zoned
     mode += 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
-    keys.own = mix_vector(mix_vector(mode, place), velocity * explorer.pace)
-    keys.foothold = keys.wide = keys.layout = line.claims = line.fresh = 0
-    moved, boosts = _has_moved(world, hero, old_poses[old_first]), float(min(control.boosts, MOST_BOOSTS))
+    keys.own = mix_vector(mix_vector(mode, place), pace)
+    keys.foothold = keys.layout = line.claims = line.fresh = 0
+    moved, boosts = _has_moved(world, hero, origin), float(min(control.boosts, MOST_BOOSTS))
     own = before if moved else 0
-    _visit(explorer, line, own, OWN_CELL, keys.own, keys.own == old.own, boosts)
-    if len(place) == 2 and motion.on_ground and not inertial:
+    _visit(explorer, line, own, OWN_CELL, keys.own, old.own, boosts)
+    if explorer.precise and len(place) == 2 and motion.on_ground and not inertial:
         keys.foothold = mix_vector(NONE, place * FINE)
-        _visit(explorer, line, own, FOOTHOLD, keys.foothold, keys.foothold == old.foothold, boosts)
+        _visit(explorer, line, own, FOOTHOLD, keys.foothold, old.foothold, boosts)
     if explorer.attention < PAIRS:
         return
-    keys.wide = mix_vector(mix_vector(mode, place * WIDE), velocity * explorer.pace * WIDE)
-    _visit_pairs(explorer, world, scenery, line, parent, before, moved, boosts)
-    layout, any_moved = mix(keys.own, explorer.losses[line.losses].key if line.losses != NONE else 0), moved
-    for member in range(1, len(explorer.cast)):
-        slot, pose, old_pose = explorer.cast[member], poses[first + member], old_poses[old_first + member]
-        pose.cell, moves = _body_cell(explorer, world, slot), _has_moved(world, slot, old_pose)
-        stays, kept = keys.wide == old.wide and pose.cell == old_pose.cell, before if moved or moves else 0
-        _visit(explorer, line, kept, _pair_bit(slot), mix(keys.wide, pose.cell), stays, boosts)
-        layout, any_moved = mix(layout, pose.cell), any_moved or moves
+    keys.wide = mix_vector(mix_vector(mode, place * WIDE), pace * WIDE)
+    keys.vague = mix_vector(mix_vector(mode, place * VAGUE), pace * VAGUE)
+    _visit_props(explorer, world, scenery, line, parent, origin, before, boosts)
+    _visit_losses(explorer, line, parent, own, boosts)
+    layout, any_moved = mix(keys.wide, explorer.losses[line.losses].key if line.losses != NONE else 0), moved
+    for member in range(1, size):
+        slot, old_pose = explorer.cast[member], old_front.poses[number * size + member]
+        sighting, moves = front.poses[front.count * size + member].sighting, _has_moved(world, slot, old_pose)
+        _sight(explorer, world, slot, sighting)
+        key = _pair_key(explorer, world, line, centre, slot, sighting)
+        old_key = _pair_key(explorer, world, parent, origin.centre, slot, old_pose.sighting)
+        _visit(explorer, line, before if moved or moves else 0, _pair_bit(slot), key, old_key, boosts)
+        layout, any_moved = mix(layout, sighting.wide), any_moved or moves
     if explorer.attention == TOGETHER:
         keys.layout = layout
-        _visit(explorer, line, before if any_moved else 0, LAYOUT, layout, layout == old.layout, boosts)
+        _visit(explorer, line, before if any_moved else 0, LAYOUT, layout, old.layout, boosts)
 
 
 @Entry
@@ -154,7 +169,7 @@ def watch_props(explorers: Span[Explorer], sceneries: Span[World]) -> int:
     explorer, scenery = explorers[0], sceneries[0]
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
-        body, cell = scenery.colliders[prop.slot], _body_cell(explorer, scenery, prop.slot)
+        body, prop.before = scenery.colliders[prop.slot], prop.now
         prop.low, prop.high = lesser(prop.low, body.centre - body.extent), greater(prop.high, body.centre + body.extent)
-        prop.cell, prop.changed = cell, cell != prop.cell
+        _sight(explorer, scenery, prop.slot, prop.now)
     return len(explorer.props)

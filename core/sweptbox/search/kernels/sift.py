@@ -105,6 +105,7 @@ def _read_footing(explorer: Explorer, world: World, line: Line) -> None:
     control, motion, up = world.controls[hero], world.motions[hero], up_of(world, world.colliders[hero])
     since_ground = time_off_ground(control, motion, up, control.grabbing, world.dt)
     line.can_jump = since_ground <= control.coyote_time + MOMENT or can_kick(control)
+    line.aloft = falls(world, hero) and not (motion.on_ground or control.grabbing)
     for item in range(world.link_count):
         kind, slot, _ = unpack(world.links[item])
         line.zoned |= kind == ZONE and slot == hero
@@ -135,13 +136,10 @@ def _sift_row(
         return
     _read_footing(explorer, world, line)
     inherited = parent.fresh if attempt.changed else parent.claims
-    visit_cells(
-        explorer, world, scenery, line, new.poses, new.count * size, parent, old.poses, attempt.line * size, inherited
-    )
-    aloft = falls(world, hero) and not (world.motions[hero].on_ground or world.controls[hero].grabbing)
+    visit_cells(explorer, world, scenery, old, attempt.line, new, inherited)
     moving = largest(abs(world.colliders[hero].centre - before.centre)) > 0
     walked_off = before.motion.on_ground and attempt.action % BUTTON_COUNT != HOP
-    line.flying = aloft and moving and (attempt.flying or walked_off)
+    line.flying = line.aloft and moving and (attempt.flying or walked_off)
     line.age = 0 if line.fresh else parent.age + 1
     if (line.claims or line.flying) and line.age < explorer.patience:
         take_line(explorer, world, new, line.losses != parent.losses)
@@ -175,7 +173,8 @@ def begin(explorers: Span[Explorer], fronts: Span[Front], worlds: Span[World]) -
     """Makes the first line, from a world that has had no tick."""
     explorer, front, world = explorers[0], fronts[0], worlds[0]
     line, front.count, front.link_count = front.lines[0], 0, 0
-    line.keys.own = line.keys.foothold = line.keys.wide = line.keys.layout = line.began = line.age = 0
+    line.keys.own = line.keys.foothold = line.keys.wide = line.keys.vague = line.keys.layout = 0
+    line.began = line.age = 0
     line.trail = line.action = line.losses = NONE
     line.claims = line.fresh = OWN_CELL
     _read_footing(explorer, world, line)

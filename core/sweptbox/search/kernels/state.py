@@ -22,13 +22,21 @@ class Heading(Record):
     kind: int
 
 
+class Sighting(Record):
+    """Where a body other than the hero is."""
+
+    centre: Vector
+    wide: int  # its cells
+    vague: int
+
+
 class Pose(Record):
     """What ticks change of one body."""
 
     centre: Vector
     motion: Motion
     control: Control
-    cell: int  # of a loose body
+    sighting: Sighting  # of a loose body
     alive: bool
     active: bool
 
@@ -39,6 +47,7 @@ class Keys(Record):
     own: int
     foothold: int  # a much finer cell, for a walker
     wide: int  # a coarser one, to pair with those of other bodies
+    vague: int  # a coarser one still, for a hero in the air and a body that is some way off
     layout: int  # its own, with those of all loose bodies
 
 
@@ -59,6 +68,7 @@ class Line(Record):
     flying: bool  # it is followed until it lands, wherever others have been
     can_jump: bool
     zoned: bool
+    aloft: bool  # it falls, with nothing to stand on or hold
 
 
 class Front(Record):
@@ -113,9 +123,9 @@ class Prop(Record):
 
     low: Vector  # a box round all the places that it goes to
     high: Vector
-    cell: int
+    now: Sighting
+    before: Sighting
     slot: int
-    changed: bool  # its cell, in the last tick
     threat: bool  # all that it can do is end a line
 
 
@@ -142,6 +152,7 @@ class Explorer(Record):
     patience: int  # the greatest age of a line
     # The present pass
     attention: int
+    precise: bool  # it looks for the longest jumps and the narrowest gaps
     scale: float  # cells for each unit
     pace: Vector  # cells for each unit of velocity
     tick: int
