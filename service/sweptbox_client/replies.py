@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import Report, Solid
+from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
@@ -173,9 +173,18 @@ class Edge:
 
 
 @dataclass(frozen=True)
+class Box:
+    """A 3D solid of the level: [x, y, z, width, height, depth] from its least corner. A one-way one is only its top."""
+
+    box: tuple[float, ...]
+    rotation: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
+    one_way: Annotated[bool, omitted_if(False)] = False
+
+
+@dataclass(frozen=True)
 class Outline(Report):
     """The report on a level, with its merged edges. The format is "none" in a world without a level."""
 
     edges: list[Edge]
-    boxes: Annotated[tuple[Solid, ...], omitted_if(())] = field(default=(), kw_only=True)
+    boxes: Annotated[tuple[Box, ...], omitted_if(())] = field(default=(), kw_only=True)
     """The level's 3D solids, merged."""

@@ -39,6 +39,6 @@ class Reach:
     states: int
     """How many states were explored."""
     resolution: float
-    """The finest resolution that the search came to."""
+    """The resolution at which the unreached were given up, or else that of the last pass."""
     tick: int
     """The tick from which the plans start."""

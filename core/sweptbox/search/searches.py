@@ -67,6 +67,7 @@ class Search:
         """The legs of the fullest pass so far, with their `centre` and `on_ground`."""
         self.states = self._ticks = self._moves = 0
         self._resolution = quest.resolution or USUAL * self._measures.side
+        self._last_word = 0.0  # the resolution at which targets were last given up
         self._exhausted = self._cancelled = False
         self._inputs: dict[int, dict[str, Input]] = {}
         self._slices = self._run()
@@ -88,7 +89,8 @@ class Search:
     def result(self) -> Reach:
         reached = {id: self.reached[id] for id in self.targets if id in self.reached}
         unreached = [id for id in self.targets if id not in reached]
-        return Reach(reached, unreached, self._exhausted, self.states, self._resolution, self._scene.tick)
+        resolution = self._last_word if self._exhausted and unreached and self._last_word else self._resolution
+        return Reach(reached, unreached, self._exhausted, self.states, resolution, self._scene.tick)
 
     def _run(self) -> Generator[int, None, None]:
         scene, cast = self._scene, self._cast
@@ -116,11 +118,12 @@ class Search:
         enough = given or USUAL * side
         resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
         while wanted:
-            before, self._resolution = self.states, min(resolution, self._resolution) if self.states else resolution
+            before, self._resolution = self.states, resolution
             yield from self._pass(exploration, Pass(attention, resolution, resolution <= enough), wanted, doubted)
             states, resolution = self.states - before, resolution / 2
             cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
-            if resolution < enough and (given or resolution < FINEST * side or not cheap):
+            if wanted and resolution < enough and (given or resolution < FINEST * side or not cheap):
+                self._last_word = self._resolution
                 break
         return doubted
 

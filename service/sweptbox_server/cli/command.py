@@ -79,9 +79,13 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _add_level_options(command: argparse.ArgumentParser) -> None:
+    def vector(text: str) -> list[float]:
+        return [float(part) for part in text.strip("[]").split(",")]
+
     command.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
     command.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
     command.add_argument("--view", choices=["above", "side", "angle"], help="of a 3D level; by default at an angle")
+    command.add_argument("--gravity", metavar="X,Y", type=vector, help="by default 0,2400; 0,0 for a top-down level")
     options = command.add_argument_group("level options", "Give lists with commas, and objects as JSON.")
     for name in LEVEL_OPTIONS:
         flag = "--" + name.replace("_", "-")
@@ -92,9 +96,6 @@ def _add_search_options(command: argparse.ArgumentParser) -> None:
     def names(text: str) -> list[str]:
         return [name.strip() for name in text.split(",") if name.strip()]
 
-    def vector(text: str) -> list[float]:
-        return [float(part) for part in text.strip("[]").split(",")]
-
     command.add_argument("--all", action="store_true", help="pass only if every target is reached")
     command.add_argument("--json", action="store_true", help="print one JSON object, with the plans")
     add = command.add_argument_group("search options").add_argument
@@ -103,11 +104,14 @@ def _add_search_options(command: argparse.ArgumentParser) -> None:
     add("--avoid", metavar="LAYERS", type=names, default=["hazard"], help="what not to touch; by default hazard")
     add("--max-states", metavar="COUNT", type=int, help=f"when to give up; by default {DEFAULT_STATES}")
     add("--resolution", metavar="UNITS", type=float, help=Quest.model_fields["resolution"].description)
-    add("--gravity", metavar="X,Y", type=vector, help="by default 0,2400; give 0,0 for a top-down level")
 
 
 def _level_options(flags: argparse.Namespace) -> dict[str, Texts]:
     return {name: Texts(getattr(flags, name)) for name in LEVEL_OPTIONS if getattr(flags, name)}
+
+
+def _settings(flags: argparse.Namespace) -> dict[str, Any]:
+    return {} if flags.gravity is None else {"gravity": flags.gravity}
 
 
 def read_options(flags: argparse.Namespace | None = None) -> Options:
@@ -127,7 +131,7 @@ def _serve(flags: argparse.Namespace) -> None:
 def _show(flags: argparse.Namespace) -> None:
     from sweptbox_server.cli.show import show
 
-    show(flags.file, flags.output, _level_options(flags), read_options().limits)
+    show(flags.file, flags.output, _level_options(flags), read_options().limits, flags.view, **_settings(flags))
 
 
 def _check(flags: argparse.Namespace) -> int:
@@ -136,8 +140,7 @@ def _check(flags: argparse.Namespace) -> int:
     from sweptbox_server.cli.check import Checking, check
     from sweptbox_server.cli.show import open_level
 
-    settings = {} if flags.gravity is None else {"gravity": flags.gravity}
-    world, report = open_level(flags.file, _level_options(flags), read_options().limits, **settings)
+    world, report = open_level(flags.file, _level_options(flags), read_options().limits, **_settings(flags))
     output = flags.output or Path(f"{Path(flags.file).stem}.sweptbox.png")
     return check(world, report, quest, Checking(flags.all, flags.json, output, flags.view))
 
