@@ -136,3 +136,22 @@ def test_path_picks_a_file_of_any_name():
 def test_xml_with_a_comment_before_its_declaration_is_refused():
     with pytest.raises(InvalidLevel, match="XML"):
         loaded("<!-- mine -->\n" + tmx(tile_layer("solid", 1)))
+
+
+def test_the_map_is_found_among_loose_files():
+    files = {"cave.tmx": MAP, "A&B.tsx": TILESET, "README.txt": "#"}
+    assert edges(loaded(files=files)) == edges(loaded(files=FILES)) == SLAB
+    assert picture(loaded(files=files | {"b.tmx": MAP, "c.txt": ".#"}, path="c.txt"), 2, 1) == ".#"
+    with pytest.raises(InvalidLevel, match=r"the files hold several levels \(b.tmx, cave.tmx\)"):
+        loaded(files=files | {"b.tmx": MAP})
+
+
+def test_one_loose_file_does_not_stand_for_two():
+    tilesets = '<tileset firstgid="1" source="a/set.tsx"/><tileset firstgid="9" source="b/set.tsx"/>'
+    with pytest.raises(InvalidLevel, match=r'both "a/set\.tsx" and "b/set\.tsx"'):
+        loaded(tmx(tilesets=tilesets), files={"set.tsx": TILESET})
+
+
+def test_a_path_without_a_source_is_no_level():
+    with pytest.raises(InvalidLevel, match=r"cave\.tmx.*no source"):
+        loaded(path="cave.tmx")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from levels import level_samples as samples
 from levels.level_tools import edges, loaded
+from levels.test_tiled_lua import EXPORT
 from sweptbox.definitions.bodies import Body
 from sweptbox.errors import SweptboxError
 
@@ -43,6 +44,8 @@ NATIVE = {
 }
 TREES = [TILED, json.loads(LDTK), NATIVE]
 TEXTS = [TMX, samples.LUA, "Title\n1,0,2\n0;-1,3\n", "#P o\n/=\\^", *map(json.dumps, TREES)]
+TEXTS += [EXPORT, "; 1\n5#|#@$.#|5#\nTitle: A", "type octile\nheight 1\nwidth 2\nmap\n.@", ",0,1\n0,1,0\n1,-1,0"]
+LEGEND = {"Coin": "enemy", "spawn": "slope_up", "lava": "ladder", "Player": {"body": {"position": [1, 1]}}}
 WORDS = ["", "0", "-1", "1e9", "-1e9", "1e-6", "1e-320", "nan", "1e999", "9" * 5000, "4294967295", "x", "\\ud800", "{}"]
 VALUES = [None, True, 0, -1, 0.5, 1e9, 1e-6, 2**32 - 1, 10**30, float("nan"), "", "x", "\ud800", [], [[]], {}, {"a": 1}]
 
@@ -75,7 +78,7 @@ def test_the_samples_are_sound():
 
 
 @seeded
-@given(st.binary() | st.text(), st.sampled_from([None, "ascii", "csv", "tiled", "ldtk", "lua"]))
+@given(st.binary() | st.text(), st.sampled_from([None, "ascii", "csv", "tiled", "ldtk", "lua", "sokoban", "movingai"]))
 def test_anything_in_any_format(content, format):
     assert_level_or_error(content, format=format)
 
@@ -88,7 +91,7 @@ def test_changed_words(text, random):
         numbers = [place for place, word in enumerate(words) if word.isdigit()]
         place = random.choice(numbers) if numbers and random.random() < 0.7 else random.randrange(len(words))
         words[place] = random.choice(WORDS if random.random() < 0.8 else words)
-    assert_level_or_error("".join(words))
+    assert_level_or_error("".join(words), legend=random.choice([{}, {}, LEGEND]))
 
 
 @seeded
@@ -97,7 +100,7 @@ def test_changed_values(tree, random):
     tree = json.loads(json.dumps(tree))
     for parent, key in random.sample(list(places(tree)), random.randint(1, 2)):
         parent[key] = random.choice(VALUES)
-    assert_level_or_error(json.dumps(tree))
+    assert_level_or_error(json.dumps(tree), legend=random.choice([{}, LEGEND]))
 
 
 @seeded

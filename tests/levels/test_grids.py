@@ -155,3 +155,49 @@ def test_format_overrides_the_content():
 
 def test_a_blank_last_cell_does_not_make_a_short_row():
     assert not warned(loaded("1,,\n1,1,1"), "differ") and warned(loaded("1,\n1,1,1"), "differ")
+
+
+def test_zero_is_a_tile_where_minus_one_is_the_empty_cell():
+    level = loaded("0,1,-1\n-1,-1,0")
+    assert picture(level, 3, 2) == "##.\n..#" and "0 is a tile" in level.report.solid_from
+    assert warned(level, 'legend {"0": "empty"}')
+    assert picture(loaded("0,1,-1", legend={0: "empty"}), 3, 1) == ".#."
+    assert picture(loaded("0,1,-1", legend={-1: "solid"}), 3, 1) == ".##"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ",0,1,2\n0,1,0,0\n1,0,0,1\n",
+        "\t1\t2\t3\n1\t1\t0\t0\n2\t0\t0\t1\n",
+        '"","V1","V2","V3"\n"1",1,0,0\n"2",0,0,1\n',
+        "a;b;c\n1;1;0;0\n2;0;0;1\n",
+        "Cave\n\ny/x,0,1,2\n0,1,0,0\n1,0,0,1\n",
+        "Unnamed: 0,A,B,C\n0,1,0,0\n1,0,0,1\n",
+    ],
+)
+def test_a_header_with_an_index_is_not_geometry(saved):
+    level = loaded(saved)
+    assert (level.report.bounds, picture(level, 3, 2)) == ((0, 0, 48, 32), "#..\n..#") and warned(level, "index")
+
+
+def test_what_only_may_be_a_header_or_an_index_is_read_and_doubted():
+    header, index = loaded("0,1,2\n1,0,1"), loaded("0,1\n1,0\n2,1")
+    assert picture(header, 3, 2) == ".##\n#.#" and warned(header, "header")
+    assert picture(index, 2, 3) == ".#\n#.\n##" and warned(index, "index")
+    assert picture(loaded("a,b,c\n0,0,1\n1,1,0"), 3, 2) == "..#\n##."
+    with pytest.raises(InvalidLevel, match=r"line 3.*column 3"):
+        loaded(",0,1\n0,1,0\n1,0,x")
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("clean", ["1,0,0\n1,0,0", "0,1,0\n0,1,0", "0,0,1\n0,0,1", "1,1,0\n0,1,0", "1,0\n1,0"])
+def test_blank_cells_load_like_zeros(clean, separator):
+    level, expected = loaded(clean.replace("0", "").replace(",", separator) + "\n"), loaded(clean)
+    assert (edges(level), level.report) == (edges(expected), expected.report)
+
+
+def test_a_tab_never_closes_a_row():
+    assert loaded("1\t0\t\n1\t1\t\n").report.bounds == (0, 0, 48, 32)
+    assert loaded("1,0,\n1,1,\n").report.bounds == loaded("1,1,\n1,1").report.bounds == (0, 0, 32, 32)
+    assert loaded("1001\t\n1111\t\n").report.format == "ascii"

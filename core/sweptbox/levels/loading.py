@@ -49,7 +49,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if description.format in SEEN_FROM_ABOVE and any(settings.up[:2]):
+    if description.format in SEEN_FROM_ABOVE and any(settings.gravity[:2]):
         description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
     advise_on_player(description, source, bodies, solid, bounds)
     report = Report(

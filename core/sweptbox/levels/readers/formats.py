@@ -16,7 +16,7 @@ from sweptbox.levels.readers import foreign, movingai
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import shapes_of
-from sweptbox.levels.readers.sokoban import looks_like_sokoban
+from sweptbox.levels.readers.sokoban import is_sokoban
 
 XML = re.compile(
     r"\s*+(?><!--.*?-->\s*+)*+<(?:\?xml\s|(?:!DOCTYPE\s+map|map|tileset|template)(?:[\s>/]|\Z))", re.DOTALL
@@ -97,11 +97,10 @@ def _structured(document: Document) -> str | None:
 
 def _grid(document: Document, source: LevelSource) -> str:
     """A text that comes with a legend is not taken for a format that has its own."""
-    if not source.legend:
-        if movingai.HEADER.match(document.text):
-            return "movingai"
-        if document.path.lower().endswith((".xsb", ".sok")) or looks_like_sokoban(document.text):
-            return "sokoban"
+    if not source.legend and movingai.HEADER.match(document.text):
+        return "movingai"
+    if is_sokoban(source):
+        return "sokoban"
     return "csv" if looks_like_csv(document.text) else "ascii"
 
 

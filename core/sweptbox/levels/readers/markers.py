@@ -11,7 +11,7 @@ from sweptbox.levels.readers.names import hint, not_solid, plain
 from sweptbox.levels.readers.properties import says_solid
 
 MARKERS = ("player", "spawn", "start")
-PLAIN_MARKER = re.compile(r"(?:players?|spawns?|start|points?|position|location|\d)*+")
+PLAIN_MARKER = re.compile(r"(?:player|spawn|start|point|position|location|\d)*+s?")
 
 Rank = tuple[bool, int, bool, int]  # the lowest is the best
 

@@ -22,6 +22,7 @@ RUN = re.compile(r"([0-9]++)(\([^()]*+\)|[^()0-9])|[()]")
 KEYED_TITLE = re.compile(r"(?im)^[ \t;]*+title[ \t]*+:(.*)")
 SAMPLE, BOARDS_SAMPLED, CELLS_SAMPLED = 100_000, 3, 10**6
 FEWEST_ROWS = 3
+SUFFIXES = (".xsb", ".sok")
 
 
 class Board(NamedTuple):
@@ -30,11 +31,19 @@ class Board(NamedTuple):
     lines: list[str]
 
 
-def looks_like_sokoban(text: str) -> bool:
+def is_sokoban(source: LevelSource) -> bool:
+    """Whether a level's text is read as Sokoban. One that comes with a legend is not, unless its format says so."""
+    if source.format or source.legend:
+        return source.format == "sokoban"
+    named = (source.path or "").lower().endswith(SUFFIXES)
+    return named or _looks_like_sokoban(Document.of((source.source or "")[:SAMPLE], source.path).text)
+
+
+def _looks_like_sokoban(text: str) -> bool:
     """Whether one of the first boards has a player, and as many boxes as targets. Other grids use these signs too."""
-    if "$" not in text[:SAMPLE] and "*" not in text[:SAMPLE]:
+    if "$" not in text and "*" not in text:
         return False
-    for board in islice(_boards(text[:SAMPLE]), BOARDS_SAMPLED):
+    for board in islice(_boards(text), BOARDS_SAMPLED):
         squares = "".join(_expand("|".join(board.lines), CELLS_SAMPLED) or ())
         players, boxes, targets = (sum(map(squares.count, kinds)) for kinds in ("@+", "$*", ".*+"))
         if players == 1 and boxes == targets > 0:
