@@ -1,6 +1,6 @@
 """What Sweptbox raises. A call that raises one of these has changed nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ContextDecorator
 from functools import cache
 from typing import Any
@@ -15,6 +15,7 @@ PLAIN_MESSAGES = {
     "union_tag_not_found": "give it a type",
 }
 PROBLEMS_SHOWN = 5
+LONGEST_MESSAGE = 500  # some quote the input
 
 
 class SweptboxError(Exception):
@@ -65,22 +66,28 @@ class Conflict(SweptboxError):
     code = "conflict"
 
 
-def describe_problem(problem: Mapping[str, Any]) -> str:
+def describe_place(parts: Sequence[str | int]) -> str:
+    """A place in a request as `bodies[1].radius`."""
+    spoken = [part for part in parts if part not in UNSPOKEN_TAGS]
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in spoken).lstrip(".")
+
+
+def describe_problem(problem: Mapping[str, Any], within: Sequence[str | int] = ()) -> str:
     """One of pydantic's errors as `bodies[1].radius: what is wrong`."""
-    parts = [part for part in problem["loc"] if part not in UNSPOKEN_TAGS]
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in parts).lstrip(".")
-    message = PLAIN_MESSAGES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+    place = describe_place((*within, *problem["loc"]))
+    message = PLAIN_MESSAGES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")[:LONGEST_MESSAGE]
     return f"{place}: {message}" if place else message
 
 
-def describe(error: ValidationError) -> str:
-    """The first few problems of a failed validation, in one sentence."""
+def describe(error: ValidationError, within: Sequence[str | int] = ()) -> str:
+    """The first few problems of a failed validation, in one sentence. `within` is the place of what was validated."""
     problems = error.errors(include_url=False, include_input=False)
     # pydantic does not count a faulty item, and then calls its list too short as well.
     lists = {problem["loc"][:-1] for problem in problems if problem["loc"]}
     problems = [problem for problem in problems if problem["type"] != "too_short" or problem["loc"] not in lists]
     more = len(problems) - PROBLEMS_SHOWN
-    return "; ".join(map(describe_problem, problems[:PROBLEMS_SHOWN])) + (f"; and {more} more" if more > 0 else "")
+    shown = [describe_problem(problem, within) for problem in problems[:PROBLEMS_SHOWN]]
+    return "; ".join(shown) + (f"; and {more} more" if more > 0 else "")
 
 
 class _Validating(ContextDecorator):

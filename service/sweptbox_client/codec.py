@@ -14,6 +14,7 @@ from sweptbox_client.errors import Unreadable
 
 JSON = "application/json"
 MESSAGEPACK = "application/msgpack"
+BYTES_PER_CONTAINER, SPARE_CONTAINERS = 3, 2**16  # The densest requests are lists of points, at three bytes each.
 
 
 def _simplify(value: Any) -> Any:
@@ -40,13 +41,30 @@ def encode(value: Any, encoding: str) -> bytes:
         raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
 
 
-def decode(data: bytes | str, encoding: str) -> Any:
+def decode(data: bytes | str, encoding: str, **hooks: Any) -> Any:
     """Decodes a message. NaN and infinity get through, so that validation can name the field that holds them."""
     try:
-        return msgpack.unpackb(data) if encoding == MESSAGEPACK else from_json(data)
+        return msgpack.unpackb(data, **hooks) if encoding == MESSAGEPACK else from_json(data)
+    except InvalidInput:
+        raise
     except (TypeError, ValueError) as error:
         name = "MessagePack with text keys" if encoding == MESSAGEPACK else "JSON in UTF-8"
         raise Unreadable(f"the message cannot be read ({str(error) or 'malformed'}); send {name}") from None
+
+
+def decode_sparingly(data: bytes | str, encoding: str) -> Any:
+    """Decodes a large request. In MessagePack a list can be one byte, which would otherwise take 70 in memory."""
+    if encoding != MESSAGEPACK:
+        return decode(data, encoding)
+    left, empties = len(data) // BYTES_PER_CONTAINER + SPARE_CONTAINERS, {list: [], dict: {}}
+
+    def count(container: Any) -> Any:
+        nonlocal left
+        if container and (left := left - 1) < 0:
+            raise InvalidInput("the message holds little but lists within lists; check what was sent")
+        return container or empties[type(container)]
+
+    return decode(data, encoding, list_hook=count, object_hook=count)
 
 
 def wrap(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:

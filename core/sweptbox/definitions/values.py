@@ -4,12 +4,23 @@ from numbers import Integral
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, Strict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
+    Strict,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 LARGEST = 1e9
 SMALLEST_SIZE = 1e-6
 EVERY_LAYER = "*"
 LEVEL_LAYER = "level"
+MOST_FIELDS = 100  # more than any model has
 
 
 def _plain_integer(value: Any) -> Any:
@@ -45,8 +56,23 @@ Layers = Annotated[
 ]
 
 
+def _fail_fast(schema: Any) -> None:
+    """Makes every list and map in a pydantic schema stop at its first faulty item."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict") or (
+            schema.get("type") == "tuple" and "variadic_item_index" in schema
+        ):
+            schema["fail_fast"] = True
+        schema = [part for key, part in schema.items() if key not in ("default", "metadata", "serialization")]
+    for part in schema if isinstance(schema, list | tuple) else ():
+        _fail_fast(part)
+
+
 class Definition(BaseModel):
-    """An immutable model that refuses fields that it does not know. Its defaults are not validated."""
+    """An immutable model that refuses fields that it does not know. Its defaults are not validated.
+
+    It finds only a few faults in any input, since pydantic takes a kilobyte to describe each.
+    """
 
     model_config = ConfigDict(
         extra="forbid",
@@ -56,6 +82,21 @@ class Definition(BaseModel):
         serialize_by_alias=True,
         json_schema_serialization_defaults_required=True,
     )
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /) -> CoreSchema:
+        schema = handler(source)
+        _fail_fast(handler.resolve_ref_schema(schema))
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, fields: Any) -> Any:
+        if type(fields) is dict and len(fields) > MOST_FIELDS and cls.model_config["extra"] == "forbid":
+            known = {*cls.model_fields, *(field.alias for field in cls.model_fields.values())}
+            unknown = next(str(name)[:80] for name in fields if name not in known)
+            raise ValueError(f"{unknown}: unknown field, in an object of {len(fields):,}; check what was sent")
+        return fields
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Opens a pickle. One from an earlier release lacks the fields that were added since."""
