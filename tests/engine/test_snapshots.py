@@ -1,6 +1,5 @@
 """Snapshots, clones and rollouts."""
 
-import base64
 import copy
 import hashlib
 import json
@@ -13,8 +12,8 @@ from random import Random
 import pytest
 
 from scenes import GROUND, ball, box, busy_world, for_random_scenes, make, near, random_inputs
-from sweptbox import World
-from sweptbox.errors import InvalidSnapshot, SweptboxError
+from sweptbox import Limits, World
+from sweptbox.errors import InvalidSnapshot, SweptboxError, TooLarge
 
 LEVEL = "#          #\n#          #\n#     o    #\n# P  o  ^ G#\n############"
 PLAN = [{"ticks": 9, "inputs": {"player": {"move": [1, 0]}}}, {"ticks": 25, "inputs": {"player": {"jump": True}}}]
@@ -28,10 +27,14 @@ def world():
 
 
 def rewrapped(snapshot, change):
-    """The snapshot with its content changed, under a checksum that matches."""
-    content = json.loads(zlib.decompress(snapshot[44:]))
-    change(content)
-    payload = zlib.compress(json.dumps(content).encode())
+    """The snapshot with its head or its present's arrays changed, under a checksum that matches."""
+    line, _, rest = zlib.decompress(snapshot[44:]).partition(b"\n")
+    head, arrays = json.loads(line), {}
+    for name, size in head["present"]["sizes"].items():
+        arrays[name], rest = rest[:size], rest[size:]
+    change(head, arrays)
+    head["present"]["sizes"] = {name: len(array) for name, array in arrays.items()}
+    payload = zlib.compress(b"".join([json.dumps(head).encode(), b"\n", *arrays.values(), rest]))
     return snapshot[:12] + hashlib.sha256(payload).digest() + payload
 
 
@@ -70,10 +73,6 @@ def just_resized():
     return world
 
 
-def format_of(snapshot):
-    return int.from_bytes(snapshot[8:12], "little")
-
-
 @pytest.mark.parametrize("changes", [{"radius": 9}, {"radius": 9, "position": [40, -2]}], ids=["in place", "moved"])
 def test_a_snapshot_right_after_a_resize_goes_on_like_the_original(changes):
     world = just_resized()
@@ -85,13 +84,31 @@ def test_a_snapshot_right_after_a_resize_goes_on_like_the_original(changes):
         world.reset(), replay.reset()
 
 
-def test_format_2_is_written_only_while_it_is_needed():
-    world = just_resized()
-    assert format_of(world.snapshot()) == 2
-    world.add(box("wall", 90, -9, 2, 2, movability="immovable"))
-    world.update("wall", size=[4, 4])
+def test_a_body_of_a_level_takes_a_few_bytes_of_a_snapshot():
+    world = World()
+    world.load_level("P\n" + ("o" * 200 + "\n") * 100)
     world.step()
-    assert format_of(world.snapshot()) == 1 and b"rare" not in zlib.decompress(world.snapshot()[44:])
+    assert len(zlib.decompress(world.snapshot()[44:])) < 100 * len(world)  # for the present and the reset point
+    assert World.from_snapshot(world.snapshot()).hash() == world.hash()
+
+
+def test_bodies_that_differ_in_little_keep_their_differences():
+    water = {"radius": 1, "trigger": True}
+    world = make(*({"radius": 1, "data": data} for data in (1, 1.0, True, 0, "", None)))
+    world.add(water | {"zone": {"controller": {}}}, water | {"zone": {"controller": {"speed": 280}}})
+    for ids in world.ids, world.ids[:3], world.ids[-2:]:
+        part = make(*(world.body(id) for id in ids))
+        replay = World.from_snapshot(part.snapshot())
+        assert [replay.body(id).model_dump_json() for id in ids] == [part.body(id).model_dump_json() for id in ids]
+
+
+def test_what_inflates_further_than_any_snapshot_keeps_to_the_lower_limit(world):
+    limits = Limits(max_inflated_bytes=1000, max_snapshot_bytes=10**9)
+    assert World.from_snapshot(world.snapshot(), limits).hash() == world.hash()
+    with pytest.raises(TooLarge, match="max_inflated_bytes"):
+        World.from_snapshot(rewrapped(world.snapshot(), lambda _, arrays: arrays.update(links=bytes(10**7))), limits)
+    with pytest.raises(TooLarge, match="max_snapshot_bytes"):
+        World.from_snapshot(world.snapshot(), Limits(max_inflated_bytes=1000, max_snapshot_bytes=1001))
 
 
 @pytest.mark.parametrize(
@@ -99,9 +116,8 @@ def test_format_2_is_written_only_while_it_is_needed():
 )
 def test_impossible_rare_values_are_refused(place, sole, ground):
     packed = {"rare_places": struct.pack("<i", place), "rare_values": struct.pack("<dddi4x", sole, 0, 0, ground)}
-    fields = {name: base64.urlsafe_b64encode(data).decode() for name, data in packed.items()}
     with pytest.raises(InvalidSnapshot, match=r"rare values|former_sole"):
-        World.from_snapshot(rewrapped(just_resized().snapshot(), lambda content: content["present"].update(fields)))
+        World.from_snapshot(rewrapped(just_resized().snapshot(), lambda _, arrays: arrays.update(packed)))
 
 
 def test_a_crush_by_the_level_is_saved_and_holds_no_slot():
@@ -145,9 +161,14 @@ def test_a_rollout_equals_real_steps_and_stops_when_told(world):
         (lambda data: data[:-1], "checksum"),
         (lambda data: data[:8] + b"\3" + data[9:], "format 3"),
         (lambda data: b"hello", "not a Sweptbox snapshot"),
-        (lambda data: rewrapped(data, lambda content: content["present"].update(ids=["player"])), "slots"),
-        (lambda data: rewrapped(data, lambda content: content["start"].update(links="AQEBAQEBAQE=")), "links"),
-        (lambda data: rewrapped(data, lambda content: content["settings"].update(dt=0)), "dt"),
+        (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=b"player ")), "slots"),
+        (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=arrays["ids"].replace(b"_", b"<"))), "ids"),
+        (lambda data: rewrapped(data, lambda _, arrays: arrays.update(links=b"\1" * 8)), "links"),
+        (lambda data: rewrapped(data, lambda _, arrays: arrays.update(edges=b"\1" * 80)), "max_edges"),
+        (lambda data: rewrapped(data, lambda _, arrays: arrays.update(values=arrays["values"][:-1])), "bodies"),
+        (lambda data: rewrapped(data, lambda head, _: head["settings"].update(dt=0)), "dt"),
+        (lambda data: rewrapped(data, lambda head, _: head["definitions"].update(mask=["a", "b"])), "definitions"),
+        (lambda data: rewrapped(data, lambda head, _: head["definitions"].update(data=["{"])), "data"),
     ],
 )
 def test_a_damaged_snapshot_is_refused(world, damage, named):
@@ -159,14 +180,11 @@ def test_any_change_under_a_valid_checksum_is_refused_or_runs():
     random, refused = Random(1), 0
     snapshot = busy_world(Random(0)).snapshot()
 
-    def scramble(content):
-        holder, field = random.choice(
-            [(content, "edges"), *((content["present"], name) for name in ("values", "slots", "kinds"))]
-        )
-        data = bytearray(base64.urlsafe_b64decode(holder[field]))
+    def scramble(_, arrays):
+        name = random.choice(["edges", "values", "slots", "kinds"])
+        data = arrays[name] = bytearray(arrays[name])
         for _ in range(4):
             data[random.randrange(len(data))] = random.choice([0, 1, 127, 255])
-        holder[field] = base64.urlsafe_b64encode(data).decode()
 
     for _ in range(200):
         try:

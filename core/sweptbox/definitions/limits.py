@@ -23,6 +23,8 @@ class Limits(Definition):
     """Bytes in one request."""
     max_inflated_bytes: PositiveInt = 256 * 2**20
     """Bytes in one upload, once it is inflated."""
+    max_snapshot_bytes: PositiveInt | None = None
+    """Bytes in a snapshot, sent or inflated, where the last two allow fewer. On a server, the memory budget."""
     max_files: PositiveInt = 10_000
     """Files in one upload."""
     max_cells: PositiveInt = 64_000_000

@@ -1,19 +1,22 @@
 """Makes a level's bodies: defaults, the player's overrides, ids in reading order, and depth in 3D."""
 
+import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body, merge_fields
+from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Actor, Description, Point
+from sweptbox.levels.description import Actor, Description, Floats, Integers, Point
 
 PLAYER, ENEMY = "player", "enemy"
 PLAYER_SIZE = (16, 38)
@@ -35,6 +38,11 @@ class Model(NamedTuple):
     actor: Actor
     body: Body
     pinned: bool  # whether the player's overrides give its position
+    in_cell: bool = False  # whether its position is from the top left of a cell
+
+
+# Models; and for each body its model, and the top left of its cell or else where its actor is.
+Placed = tuple[list[Model], Integers, Floats]
 
 
 def kind_fields(kind: str, tile: Point) -> dict[str, Any]:
@@ -56,31 +64,48 @@ def push_fields(tile: float) -> dict[str, dict[str, Any]]:
     }
 
 
-def make_bodies(level: Description, source: LevelSource, dimensions: int, limits: Limits) -> list[Body]:
+def make_bodies(level: Description, source: LevelSource, dimensions: int, limits: Limits) -> Crowd:
     """The players, the level's other bodies, and then those of `source.bodies`."""
     count = sum(grid.total([len(stamp.actors) for stamp in grid.stamps]) for grid in level.grids)
     limits.check("max_bodies", count + len(level.actors) + len(source.bodies), "bodies in the level")
-    placed = list(_place(level, source.player, dimensions))
-    if source.player and not any(model.actor.stem == PLAYER for model, _ in placed):
-        model = _model(Actor(PLAYER, {}, (0, 0)), source.player, dimensions)
-        placed += [(model, None)] if model.pinned else []
-    placed.sort(key=lambda pair: (ORDER.get(pair[0].actor.stem, 0), (pair[1] or pair[0].actor.at)[::-1]))
-    names = _name([model for model, _ in placed], {body.id for body in source.bodies if body.id})
-    bodies = [_copy(model, corner, name) for (model, corner), name in zip(placed, names, strict=True)]
-    return bodies + [_deepen(body) if dimensions == 3 else body for body in source.bodies]
+    models, kinds, corners = _in_reading_order(*_place(level, source.player, dimensions))
+    ids = _name(models, kinds, {body.id for body in source.bodies if body.id})
+    bodies = [it.body if it.body.position else it.body.model_copy(update={"position": it.actor.at}) for it in models]
+    places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kinds]
+    follows = np.array([model.in_cell and not model.pinned for model in models], bool)[kinds]
+    np.add(corners, places, out=places, where=follows[:, None])
+    if len(far := np.flatnonzero((np.abs(places) > LARGEST).any(axis=1))):
+        raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
+    return Crowd(bodies, kinds, ids, places, [_deepen(body) if dimensions == 3 else body for body in source.bodies])
 
 
-def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Iterator[tuple[Model, Point | None]]:
-    """Each body's model, and the top left of its cell if it has one."""
-    yield from ((_model(actor, player, dimensions), None) for actor in level.actors)
+def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Placed:
+    models = [_model(actor, player, dimensions) for actor in level.actors]
+    kinds, corners = [np.arange(len(models))], [np.array([actor.at for actor in level.actors], float).reshape(-1, 2)]
     for grid in level.grids:
-        kinds, corners = grid.find([len(stamp.actors) for stamp in grid.stamps])
-        models = {
-            kind: [_model(actor, player, dimensions) for actor in grid.stamps[kind].actors]
-            for kind in sorted(set(kinds.tolist()))
-        }
-        for kind, (x, y) in zip(kinds.tolist(), corners.tolist(), strict=True):
-            yield from ((model, (x, y)) for model in models[kind])
+        counts = np.array([len(stamp.actors) for stamp in grid.stamps], int)
+        stamps, cells = grid.find(counts.tolist())
+        firsts = np.zeros(len(counts), int)  # the place of each stamp's first model
+        for stamp in np.flatnonzero(np.bincount(stamps)).tolist():
+            firsts[stamp] = len(models)
+            models += [_model(actor, player, dimensions)._replace(in_cell=True) for actor in grid.stamps[stamp].actors]
+        each = counts[stamps]
+        kinds.append(np.repeat(firsts[stamps] - (np.cumsum(each) - each), each) + np.arange(each.sum()))
+        corners.append(np.repeat(cells, each, axis=0))
+    lacks_player = player and not any(model.actor.stem == PLAYER for model in models)
+    if lacks_player and (model := _model(Actor(PLAYER, {}, (0, 0)), player, dimensions)).pinned:
+        kinds.append(np.array([len(models)]))
+        corners.append(np.zeros((1, 2)))
+        models.append(model)
+    return models, np.concatenate(kinds), np.concatenate(corners)
+
+
+def _in_reading_order(models: list[Model], kinds: Integers, corners: Floats) -> Placed:
+    """Sorts the bodies, and then the models by their first bodies."""
+    ranks = np.array([ORDER.get(model.actor.stem, 0) for model in models], int)
+    order = np.lexsort((corners[:, 0], corners[:, 1], ranks[kinds]))
+    appearing = np.argsort(np.unique(kinds[order], return_index=True)[1])
+    return [models[kind] for kind in appearing.tolist()], np.argsort(appearing)[kinds[order]], corners[order]
 
 
 def check_body(fields: Mapping[str, Any], label: str) -> Body:
@@ -105,31 +130,27 @@ def _model(actor: Actor, player: Mapping[str, Any], dimensions: int) -> Model:
     return Model(actor, _deepen(body) if dimensions == 3 else body, pinned)
 
 
-def _copy(model: Model, corner: Point | None, name: str) -> Body:
-    position = model.body.position or model.actor.at
-    if corner and not model.pinned:
-        position = (corner[0] + position[0], corner[1] + position[1], *position[2:])
-    if max(map(abs, position)) > LARGEST:
-        raise InvalidLevel(f"the body {name} is beyond 1e9; move it nearer to the origin")
-    return model.body.model_copy(update={"id": name, "position": position})
-
-
-def _name(models: list[Model], taken: set[str]) -> list[str]:
+def _name(models: list[Model], kinds: Integers, taken: set[str]) -> list[str]:
     """Players choose first, then bodies with names of their own, and the rest are numbered."""
-    numbers: Counter[str] = Counter()
 
-    def claim(model: Model, numbered: bool) -> str:
-        name, stem = model.body.id or model.actor.name, model.body.id or model.actor.stem
-        while name in taken or not VALID_ID.fullmatch(name):
-            if not numbered:
-                return ""
-            numbers[stem] += 1
-            name = stem if numbers[stem] == 1 else f"{stem[:LONGEST_STEM]}_{numbers[stem]}"
-        taken.add(name)
-        return name
+    @cache
+    def numbered(stem: str) -> Iterator[str]:
+        for number in itertools.count(1 if VALID_ID.fullmatch(stem) else 2):
+            if (name := stem if number == 1 else f"{stem[:LONGEST_STEM]}_{number}") not in taken:
+                taken.add(name)
+                yield name
 
-    names = [claim(model, model.actor.stem == PLAYER) for model in models]
-    return [name or claim(model, True) for name, model in zip(names, models, strict=True)]
+    names, listed = [""] * len(kinds), kinds.tolist()
+    own = [model.body.id or model.actor.name for model in models]
+    series = [numbered(model.body.id or model.actor.stem) for model in models]
+    chooses = [model.actor.stem == PLAYER or bool(name) for model, name in zip(models, own, strict=True)]
+    for place in np.flatnonzero(np.array(chooses, bool)[kinds]).tolist():
+        if (name := own[listed[place]]) not in taken and VALID_ID.fullmatch(name):
+            taken.add(name)
+            names[place] = name
+        elif models[listed[place]].actor.stem == PLAYER:
+            names[place] = next(series[listed[place]])
+    return [name or next(series[kind]) for name, kind in zip(names, listed, strict=True)]
 
 
 def _deepen(body: Body) -> Body:

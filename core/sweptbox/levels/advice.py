@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
+from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.levels.actors import PLAYER, PLAYER_SIZE
 from sweptbox.levels.description import Description, Floats, Point, Rect
@@ -52,12 +53,10 @@ def split_option(warning: str) -> tuple[str, str, Any] | None:
     return None
 
 
-def advise_on_player(
-    level: Description, source: LevelSource, bodies: Sequence[Body], edges: Floats, bounds: Rect
-) -> None:
+def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
     """Warns if there is no player, or if the default one does not suit the level."""
     changes = _suited(level, source)
-    if any(takes_inputs(body.controller) for body in bodies):
+    if any(bodies.where(lambda body: takes_inputs(body.controller))):
         if changes and any(body.id == PLAYER for body in bodies):
             small = "its marker is only {:g} by {:g}".format(*level.marker or (0, 0))
             reason = "the tiles are large for it and its jump" if "controller" in changes else small
@@ -91,7 +90,7 @@ def _placed(
     level: Description,
     source: LevelSource,
     changes: dict[str, Any],
-    bodies: Sequence[Body],
+    bodies: Crowd,
     edges: Floats,
     bounds: Rect,
 ) -> dict[str, Any]:
@@ -100,8 +99,8 @@ def _placed(
     size = (given.size[0], given.size[1]) if given.size else (2 * (given.radius or 0),) * 2
     hazards = [
         (*np.subtract(body.position[:2], half), *np.add(body.position[:2], half))
-        for body in bodies
-        if body.layer == "hazard" and body.position
+        for body in bodies.where(lambda body: body.layer == "hazard")
+        if body.position
         for half in [np.divide(body.size[:2], 2) if body.size else body.radius or 0]
     ]
     obstacles = np.concatenate([edges, np.reshape(hazards, (-1, 4))])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
@@ -24,7 +24,7 @@ class LoadedLevel:
     """(n, 4) as x0, y0, x1, y1; the outward normal is along (dy, -dx). The solid ones form closed loops."""
     one_way: Flags
     """(n,)."""
-    bodies: list[Body]
+    bodies: Crowd
     """The level's own, with ids, and then those of the `bodies` option as they were given."""
     report: Report
 
@@ -63,7 +63,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
     return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report)
 
 
-def _bounds(level: Description, bodies: list[Body]) -> Rect:
+def _bounds(level: Description, bodies: Crowd) -> Rect:
     """What the file declares; failing that, the box around the solids, or else around the bodies."""
     if level.frame:
         left, top, width, height = level.frame

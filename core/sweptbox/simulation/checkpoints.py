@@ -12,11 +12,11 @@ from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.encoding import encode
+from sweptbox.simulation.encoding import encode_all
 from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.scene import PLAIN_BYTES, TEMPLATE_BYTES, Scene
-from sweptbox.simulation.templates import Template
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
+from sweptbox.simulation.templates import TEMPLATE_BYTES, Template
 
 FAR = 1e15  # no position, speed or path reaches this
 # Each span of a world that has an item for every body, and its part of a `BodyRecord`.
@@ -52,9 +52,6 @@ class Packing(NamedTuple):
 
     in_record: np.dtype[Any]  # a view of a `BodyRecord` that shows only them
     packed: np.dtype[Any]
-
-    def take(self, records: Array) -> Array:
-        return records.view(self.in_record).astype(self.packed)
 
 
 @cache
@@ -95,15 +92,23 @@ class Checkpoint:
     """The places in `slots` of the bodies whose `RARE` values are not all zero."""
     rare_values: Array
     links: Array
+    dropped_bytes: int = 0
+    """The scene's at that moment."""
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
-        templates = [scene.templates[slot] for slot in scene.slots.values()]
-        distinct = dict(zip(map(id, templates), templates, strict=True))
+        templates = list(map(scene.templates.__getitem__, scene.slots.values()))
+        keys = list(map(id, templates))
+        distinct = dict(zip(keys, templates, strict=True))
         places = {key: place for place, key in enumerate(distinct)}
-        records = scene.read(scene.order)
-        rare = packing(scene.dimensions, True).take(records)
-        rare_places = np.flatnonzero(rare.view(np.uint8).reshape(-1, rare.itemsize).any(axis=1)).astype("<i4")
+        common, rare = packing(scene.dimensions), packing(scene.dimensions, True)
+        values, rare_values = np.empty(len(keys), common.packed), np.empty(len(keys), rare.packed)
+        for first in range(0, len(keys), RECORDS_AT_ONCE):
+            part = slice(first, first + RECORDS_AT_ONCE)
+            records = scene.read(scene.order[part])
+            values[part], rare_values[part] = records.view(common.in_record), records.view(rare.in_record)
+        rare_bytes = rare_values.view(np.uint8).reshape(-1, rare_values.itemsize)
+        rare_places = np.flatnonzero(rare_bytes.any(axis=1)).astype("<i4")
         return cls(
             settings=scene.settings,
             grid=scene.grid,
@@ -115,11 +120,12 @@ class Checkpoint:
             ids=scene.ids[:],
             templates=list(distinct.values()),
             slots=scene.order.astype("<i4"),
-            kinds=np.array([places[id(template)] for template in templates], "<i4"),
-            values=packing(scene.dimensions).take(records),
+            kinds=np.fromiter(map(places.__getitem__, keys), "<i4", len(keys)),
+            values=values,
             rare_places=rare_places,
-            rare_values=rare[rare_places],
+            rare_values=rare_values[rare_places],
             links=scene.links.astype("<i8"),
+            dropped_bytes=scene.dropped_bytes,
         )
 
     @property
@@ -128,28 +134,40 @@ class Checkpoint:
         arrays = [value for value in list(vars(self).values()) if isinstance(value, np.ndarray)]
         return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
 
+    def bytes_beside(self, scene: Scene) -> int:
+        """`nbytes`, and the templates that only it may hold by now, in a scene that has gone on from it."""
+        dropped = scene.dropped_bytes - self.dropped_bytes
+        return self.nbytes + (min(dropped, self._template_bytes) if dropped > 0 else 0)
+
+    @cached_property
+    def _template_bytes(self) -> int:
+        return sum([template.large_bytes or TEMPLATE_BYTES for template in self.templates])
+
     @cached_property
     def _encoded(self) -> Array:
         """The bytes of a `BodyRecord` for each template. Only a checkpoint that has been thawed keeps them."""
-        size = layout(BodyRecord, self.settings.dimensions).itemsize
-        encoded = b"".join([encode(template, self.settings, self.layers) for template in self.templates])
-        return np.frombuffer(encoded, (np.void, size))
+        return encode_all(self.templates, self.settings, self.layers)
 
     def thaw(self) -> Scene:
         """Makes a new scene that goes on as the one that was frozen."""
         scene, slots = Scene(self.settings, self.grid, len(self.ids)), self.slots.tolist()
         scene.layers, scene.generated = self.layers, self.generated
         scene.shortfall, scene.carry = self.shortfall, self.carry
+        scene.template_count = sum([not template.large_bytes for template in self.templates])
+        scene.dropped_bytes = self.dropped_bytes
         scene.open_slots(self.ids, slots)
-        if slots:
-            templates, records = self.templates, self._encoded[self.kinds].view(layout(BodyRecord, scene.dimensions))
-            scene.template_bytes = sum([PLAIN_BYTES if each.is_plain else TEMPLATE_BYTES for each in templates])
-            records.view(packing(scene.dimensions).in_record)[:] = self.values
-            if len(self.rare_places):
-                records.view(packing(scene.dimensions, True).in_record)[self.rare_places] = self.rare_values
-            ids = [self.ids[slot] for slot in slots]
-            scene.store(slots, ids, [templates[kind] for kind in self.kinds.tolist()], records)
+        ids = [self.ids[slot] for slot in slots]
+        scene.store_many(slots, ids, self.templates, self._encoded, self.kinds, self._restore)
         scene.table.reserve("links", len(self.links))
         scene["links"][:] = self.links
         scene.table.record.link_count, scene.table.record.tick = len(self.links), self.tick
         return scene
+
+    def _restore(self, records: Array, part: slice) -> None:
+        """Puts the saved values of some of the bodies into their records."""
+        dimensions = self.settings.dimensions
+        records.view(packing(dimensions).in_record)[:] = self.values[part]
+        if len(self.rare_places):
+            within = (self.rare_places >= part.start) & (self.rare_places < part.stop)
+            rare = records.view(packing(dimensions, True).in_record)
+            rare[self.rare_places[within] - part.start] = self.rare_values[within]

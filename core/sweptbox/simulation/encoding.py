@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -159,6 +160,14 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
         dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
         _encode_controller(record.control, template.controller, gravity * template.gravity_scale)
     return record
+
+
+def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerBits) -> Array:
+    """The same for each template, as an array of plain bytes."""
+    encoded = bytearray()
+    for template in templates:
+        encoded += encode(template, settings, layers)
+    return np.frombuffer(encoded, (np.void, layout(BodyRecord, settings.dimensions).itemsize))
 
 
 def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:

@@ -5,12 +5,13 @@ import math
 import weakref
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
@@ -27,16 +28,16 @@ from sweptbox.kernels.edits import (
 )
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.encoding import check_body, encode, encode_name, encode_path, encode_traits
+from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.shelves import Shelves
-from sweptbox.simulation.templates import NO_EXTRAS, Template, template_of
+from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
-# Python's own objects, roughly: an id with its entries, a template, and one that holds models.
-SLOT_BYTES, PLAIN_BYTES, TEMPLATE_BYTES = 160, 350, 1300
+SLOT_BYTES = 200  # of Python's objects: an id with its entries
+RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
 NO_RECORDS = np.empty(0, np.uint8)
 
 
@@ -64,7 +65,9 @@ class Scene:
         self._dead: list[int] = []  # a heap of slots
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent: dict[Template, Template] = {}
-        self.template_bytes = 0  # of all that it has had, so at least of those that it has
+        self.template_count = 0  # of all the small ones that it has had, so at least of those that it has
+        self.large_bytes = 0  # of the large templates of its bodies
+        self.dropped_bytes = 0  # of the templates that its bodies have given up
         self._zone_count = 0
         self._has_names = False  # some body has had an `ignore`
         self._order: Array | None = None
@@ -113,7 +116,9 @@ class Scene:
     @property
     def python_bytes(self) -> int:
         """About how much memory its ids and templates take."""
-        return SLOT_BYTES * len(self.ids) + min(self.template_bytes, TEMPLATE_BYTES * len(self.slots))
+        return (
+            SLOT_BYTES * len(self.ids) + TEMPLATE_BYTES * min(self.template_count, len(self.slots)) + self.large_bytes
+        )
 
     def copy(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -133,6 +138,8 @@ class Scene:
                 raise InvalidInput(f"{field}: there is no body {id!r} in this world")
 
     def add(self, bodies: Sequence[Body]) -> list[str]:
+        if type(bodies) is Crowd:
+            return self._add_crowd(bodies)
         ids, generated = self.name([body.id for body in bodies])
         templates, memory, origin = self.admit(bodies), bytearray(), (0.0,) * self.dimensions
         encoded: dict[int, Any] = {}
@@ -145,11 +152,36 @@ class Scene:
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         ids, generated = self.name([None] * len(positions))
-        templates = self.admit([body])
-        encoded = encode(templates[0], self.settings, self.layers)
-        records = np.frombuffer(bytearray(encoded) * len(ids), layout(BodyRecord, self.dimensions))
-        records["dynamics"]["placed"], records["motion"]["velocity"] = positions, velocities
-        return self._add_records(ids, generated, templates * len(ids), records)
+        templates, self.generated = self.admit([body]), generated
+        self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
+        return ids
+
+    def _add_crowd(self, crowd: Crowd) -> list[str]:
+        """Adds a level's bodies to a scene that has none. It is of no use if this raises."""
+        samples, origin = crowd.firsts(), (0.0,) * self.dimensions
+        templates = self.admit(samples)
+        vectors = np.array([(body.position, body.velocity or origin) for body in samples]).reshape(-1, 2, len(origin))
+        positions, velocities = vectors[crowd.kinds, 0], vectors[crowd.kinds, 1]
+        positions[:, :2] = crowd.places
+        self._add_many(crowd.ids, templates, crowd.kinds, positions, velocities, len(crowd.others))
+        return crowd.ids + self.add(crowd.others)
+
+    def _add_many(
+        self,
+        ids: list[str],
+        templates: list[Template],
+        kinds: Array,
+        positions: Array,
+        velocities: Array,
+        spare: int = 0,
+    ) -> None:
+        def place(records: Array, part: slice) -> None:
+            records["dynamics"]["placed"], records["motion"]["velocity"] = positions[part], velocities[part]
+            place_bodies[self.dimensions](records)
+
+        self._reserve(len(self.slots) + len(ids) + spare)
+        encoded = encode_all(templates, self.settings, self.layers)
+        self.store_many(self._take_slots(len(ids)), ids, templates, encoded, kinds, place)
 
     def _add_records(self, ids: list[str], generated: int, templates: list[Template], records: Array) -> list[str]:
         if ids:
@@ -184,12 +216,11 @@ class Scene:
     def _share(self, template: Template) -> Template:
         """An equal template that a recent body has, or else this one."""
         if not template.is_plain:
-            self.template_bytes += TEMPLATE_BYTES
             return template
         if len(self._recent) > RECENT_TEMPLATES:
             self._recent.clear()
         shared = self._recent.setdefault(template, template)
-        self.template_bytes += PLAIN_BYTES * (shared is template)
+        self.template_count += shared is template
         return shared
 
     def read(self, slots: Array) -> Array:
@@ -200,23 +231,52 @@ class Scene:
 
     def store(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template], records: Array) -> None:
         """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
-        index = np.array(slots, np.int64)
-        self._disturb(index, records)
         if controlled := [slot for slot, template in zip(slots, templates, strict=True) if template.controller]:
             reserve_controls(self.table, max(controlled) + 1)
-        write_bodies[self.dimensions](self.table.records, index, records)
-        if ids[0] not in self.slots:
-            self._own_slots().update(zip(ids, slots, strict=True))
-        for slot, id, template in zip(slots, ids, templates, strict=True):
-            self.ids[slot] = id
-            self._set_template(slot, template)
+        self._write(slots, ids, templates, records)
         reserve_fixtures(self.table, len(self.slots) - len(self._movers))
 
-    def open_slots(self, ids: list[str], taken: Iterable[int] = ()) -> None:
+    def store_many(
+        self,
+        slots: list[int],
+        ids: list[str],
+        templates: list[Template],
+        encoded: Array,
+        kinds: Array,
+        finish: Callable[[Array, slice], None],
+    ) -> None:
+        """Stores new bodies, each of one of the `encoded` templates. `finish` completes the records of each part."""
+        if controlled := [kind for kind, template in enumerate(templates) if template.controller]:
+            reserve_controls(self.table, int(np.array(slots)[np.isin(kinds, controlled)].max(initial=-1)) + 1)
+        for first in range(0, len(slots), RECORDS_AT_ONCE):
+            part = slice(first, first + RECORDS_AT_ONCE)
+            records = encoded[kinds[part]].view(layout(BodyRecord, self.dimensions))
+            finish(records, part)
+            self._write(slots[part], ids[part], [templates[kind] for kind in kinds[part].tolist()], records)
+        reserve_fixtures(self.table, len(self.slots) - len(self._movers))
+
+    def _write(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template], records: Array) -> None:
+        index = np.array(slots, np.int64)
+        self._disturb(index, records)
+        write_bodies[self.dimensions](self.table.records, index, records)
+        if is_new := ids[0] not in self.slots:
+            self._own_slots().update(zip(ids, slots, strict=True))
+        resting = None  # a template whose new bodies need no more than their entries, such as a level's coins
+        for slot, id, template in zip(slots, ids, templates, strict=True):
+            self.ids[slot] = id
+            if template is resting:
+                self.templates[slot] = template
+                continue
+            self._set_template(slot, template)
+            is_resting = is_new and template.movability == "immovable" and not (self._has_names or template.large_bytes)
+            resting = template if is_resting else None
+
+    def open_slots(self, ids: list[str], taken: Collection[int] = ()) -> None:
         """Adds a slot for each id. Those that are not `taken` are dead."""
         first = len(self.ids)
         self._open(ids)
-        self._dead += sorted(set(range(first, len(self.ids))).difference(taken))
+        if len(taken) < len(ids):
+            self._dead += sorted(set(range(first, len(self.ids))).difference(taken))
 
     def remove(self, slot: int) -> None:
         self._disturb(np.array([slot], np.int64), NO_RECORDS)
@@ -261,6 +321,10 @@ class Scene:
     def _set_template(self, slot: int, new: Template | None) -> None:
         """Gives a slot its template, and keeps the list of movers and the shelves in step."""
         old, self.templates[slot] = self.templates[slot], new
+        if old is not new:
+            given_up = old.large_bytes if old else 0
+            self.large_bytes += (new.large_bytes if new else 0) - given_up
+            self.dropped_bytes += (given_up or TEMPLATE_BYTES) if old else 0
         if old and old.movability != "immovable":
             if not new or new.movability == "immovable":
                 del self._movers[bisect_left(self._movers, slot)]
@@ -334,6 +398,9 @@ class Scene:
     def _open(self, ids: list[str]) -> None:
         self.ids += ids
         self.templates += [None] * len(ids)
-        if len(self.ids) > self.capacity:
-            reserve_bodies(self.table, max(len(self.ids), self.capacity * 3 // 2))
+        self._reserve(len(self.ids))
         self.table.record.slot_count = len(self.ids)
+
+    def _reserve(self, count: int) -> None:
+        if count > self.capacity:
+            reserve_bodies(self.table, max(count, self.capacity * 3 // 2))

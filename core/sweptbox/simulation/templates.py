@@ -11,6 +11,8 @@ from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
 from sweptbox.definitions.values import Layers, rebuild
 
 Vector = tuple[float, ...]
+# Of Python's objects, as tracemalloc finds them: a template with its vectors, a model, a name, a point of a path.
+TEMPLATE_BYTES, MODEL_BYTES, NAME_BYTES, POINT_BYTES = 600, 1200, 120, 180
 
 
 class Extras(NamedTuple):
@@ -60,6 +62,17 @@ class Template(NamedTuple):
         return self.controller is None and self.path is None and self.extras is NO_EXTRAS and self.subclassed is None
 
     @property
+    def large_bytes(self) -> int:
+        """About how much memory it takes if it has models, extras or lists of layers. Otherwise 0."""
+        layer, mask, path, extras = self.layer, self.mask, self.path, self.extras
+        names = (0 if type(layer) is str else len(layer)) + (0 if type(mask) is str else len(mask))
+        if not names and self.is_plain:
+            return 0
+        models = bool(self.controller) + bool(path) + bool(self.subclassed) + 2 * bool(extras.zone)
+        lists = NAME_BYTES * (names + len(extras.ignore)) + (POINT_BYTES * len(path.points) if path else 0)
+        return TEMPLATE_BYTES + MODEL_BYTES * models + lists + len(extras.data or b"")
+
+    @property
     def is_extended(self) -> bool:
         """Whether it uses a field that snapshots of format 1 cannot hold."""
         control, path = self.controller, self.path
@@ -94,6 +107,6 @@ def template_of(body: Body) -> Template:
     given = _shared(frozenset(body.model_fields_set))
     extras = NO_EXTRAS
     if body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
-        data = None if body.data is None else orjson.dumps(body.data)
+        data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
         extras = Extras(body.zone, body.surface_velocity, body.ignore, data)
     return Template._make((*_values_of(vars(body)), extras, given, None if type(body) is Body else body))

@@ -1,13 +1,15 @@
 """Saves and loads snapshots of a world, and hashes its state.
 
-A snapshot is a `SavedWorld` in its envelope. Format 2 adds the rare values, a level of its own for the reset point,
-and the later fields of bodies; it is written only when there are some of these.
-It holds definitions and the values that ticks change, never the kernels' own layout.
+A snapshot holds definitions and the values that ticks change, never the kernels' own layout. In the envelope, format 1
+has a `FirstWorld` as JSON. Format 2 has a `Head` as a line of JSON, and then the arrays that this lists.
 """
 
 import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any
+from itertools import compress
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -16,23 +18,40 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, OMIT_NONE, Definition, Id, LayerName, Tick, omitted_if
+from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, Definition, Id, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
+from sweptbox.runtime.garbage import without_collection
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.results import unpack_keys
-from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 from sweptbox.simulation.shelves import STARTS
-from sweptbox.simulation.templates import template_of
-from sweptbox.storage.envelope import Envelope, read_array, require
+from sweptbox.simulation.templates import Template, template_of
+from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
+from sweptbox.storage.envelope import Envelope, read_array, require, version_of
 
 ENVELOPE = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
 UNREAD = {"placed", "name", *STARTS.values(), *state.TRANSIENT}  # derived, or written by a tick before it is read
+TIMES = ("tick", "shortfall", "carry", "generated")
+IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
+ArrayName = Literal[
+    "ids",  # by slot, dead ones too, each with a space after it
+    "slots",  # int32: the live bodies' slots, oldest first
+    "kinds",  # int32: each live body's place among the definitions
+    "values",  # packed rows: each live body's `SAVED` values
+    "links",  # int64: kind << 60 | slot << 30 | other slot + 1
+    "rare_places",  # int32: the places in `slots` of the bodies whose `RARE` values are not all zero
+    "rare_values",
+    "edges",  # packed rows of float64: x0, y0, x1, y1
+    "one_way",  # a byte for each edge
+]
+LEVEL_ARRAYS = {"edges", "one_way"}
+Arrays = Mapping[str, bytes | memoryview]
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
 
@@ -40,80 +59,86 @@ class Saved(Definition):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
-class SavedScene(Saved):
+class Clock(Saved):
+    """What a scene has besides its arrays."""
+
     tick: Tick
     shortfall: Seconds
     carry: Seconds
     generated: Tick
     layers: dict[LayerName, Annotated[int, Field(ge=0, lt=NAMED_BITS)]]
+
+
+class FirstScene(Clock):
     ids: list[Id]
-    """By slot, dead ones too."""
     definitions: list[Body]
     slots: bytes
-    """int32: the live bodies' slots, oldest first."""
     kinds: bytes
-    """int32: each live body's place in `definitions`."""
     values: bytes
-    """Each live body's `SAVED` values."""
     links: bytes
-    """int64: kind << 60 | slot << 30 | other slot + 1."""
-    rare_places: Annotated[bytes, omitted_if(b"")] = b""
-    """int32: the places in `slots` of the bodies whose `RARE` values are not all zero."""
-    rare_values: Annotated[bytes, omitted_if(b"")] = b""
 
 
-class SavedLevel(Saved):
+class FirstWorld(Saved):
     report: Report | None
     edges: bytes
-    """float64: x0, y0, x1, y1."""
     one_way: bytes
-
-
-class SavedWorld(SavedLevel):
     settings: Settings
-    present: SavedScene
-    start: SavedScene
-    start_level: Annotated[SavedLevel | None, OMIT_NONE] = None
-    """That of the reset point, if the level has been edited since."""
+    present: FirstScene
+    start: FirstScene
 
 
-def _save_scene(frozen: Checkpoint) -> SavedScene:
-    return SavedScene.model_construct(
-        tick=frozen.tick,
-        shortfall=frozen.shortfall,
-        carry=frozen.carry,
-        generated=frozen.generated,
+class Moment(Clock):
+    report: Report | None
+    sizes: dict[ArrayName, Tick]
+    """The bytes of each array that follows. The present leaves out empty ones, and the start those that it shares."""
+
+
+class Head(Saved):
+    settings: Settings
+    definition_count: Tick
+    definitions: Columns
+    present: Moment
+    start: Moment
+
+
+def _scene_arrays(frozen: Checkpoint, places: Mapping[int, int]) -> dict[str, bytes]:
+    """`places` has the place of each template, by its identity, among the definitions."""
+    return {
+        "ids": " ".join([*frozen.ids, ""]).encode(),
+        "kinds": np.array([places[id(template)] for template in frozen.templates], "<i4")[frozen.kinds].tobytes(),
+        "values": pack_rows(frozen.values),
+        **{name: getattr(frozen, name).tobytes() for name in ("slots", "links", "rare_places", "rare_values")},
+    }
+
+
+def _level_arrays(grid: Grid) -> dict[str, bytes]:
+    return {"edges": pack_rows(grid.edges.astype("<f8", copy=False)), "one_way": grid.one_way.tobytes()}
+
+
+def _moment(frozen: Checkpoint, arrays: Mapping[str, bytes]) -> Moment:
+    return Moment.model_construct(
+        **{name: getattr(frozen, name) for name in TIMES},
         layers=frozen.layers.positions,
-        ids=frozen.ids,
-        definitions=[template.to_body({}) for template in frozen.templates],
-        **{
-            name: getattr(frozen, name).tobytes()
-            for name in ("slots", "kinds", "values", "links", "rare_places", "rare_values")
-        },
+        report=frozen.grid.report,
+        sizes={name: len(array) for name, array in arrays.items()},
     )
-
-
-def _level_fields(grid: Grid) -> dict[str, Any]:
-    return {"report": grid.report, "edges": grid.edges.astype("<f8").tobytes(), "one_way": grid.one_way.tobytes()}
-
-
-def _needs_format_2(frozen: Checkpoint) -> bool:
-    zoned = len(frozen.links) > 0 and unpack_keys(frozen.links[-1])[0] == ZONE
-    return zoned or len(frozen.rare_places) > 0 or any(template.is_extended for template in frozen.templates)
 
 
 def save(present: Checkpoint, start: Checkpoint) -> bytes:
-    edited = present.grid is not start.grid
-    saved = SavedWorld.model_construct(
+    templates = {id(template): template for template in (*present.templates, *start.templates)}
+    places = {key: place for place, key in enumerate(templates)}
+    now = _scene_arrays(present, places) | _level_arrays(present.grid)
+    then = _scene_arrays(start, places) | ({} if start.grid is present.grid else _level_arrays(start.grid))
+    then = {name: array for name, array in then.items() if array != now[name]}
+    now = {name: array for name, array in now.items() if array}
+    head = Head.model_construct(
         settings=present.settings,
-        present=_save_scene(present),
-        start=_save_scene(start),
-        start_level=SavedLevel.model_construct(**_level_fields(start.grid)) if edited else None,
-        **_level_fields(present.grid),
+        definition_count=len(templates),
+        definitions=columns_of(list(templates.values())),
+        present=_moment(present, now),
+        start=_moment(start, then),
     )
-    return ENVELOPE.wrap(
-        saved.model_dump_json(), 2 if edited or _needs_format_2(present) or _needs_format_2(start) else 1
-    )
+    return ENVELOPE.wrap(b"".join((head.model_dump_json().encode(), b"\n", *now.values(), *then.values())), 2)
 
 
 def check_links(links: Array, slot_count: Array | int) -> None:
@@ -135,69 +160,115 @@ def _bounds(dimensions: int, rare: bool) -> tuple[np.dtype[Any], list[str], Arra
 
 def _check_values(values: Array, dimensions: int, *, rare: bool) -> None:
     wide, fields, least, greatest = _bounds(dimensions, rare)
-    numbers = values.astype(wide).view(np.float64).reshape(-1, len(fields))
-    possible = ((numbers >= least) & (numbers <= greatest)).all(axis=0)
-    require(possible, f"values of {fields[possible.argmin()]}")
+    for first in range(0, len(values), RECORDS_AT_ONCE):
+        numbers = values[first : first + RECORDS_AT_ONCE].astype(wide).view(np.float64).reshape(-1, len(fields))
+        possible = ((numbers >= least) & (numbers <= greatest)).all(axis=0)
+        require(possible, f"values of {fields[possible.argmin()]}")
 
 
-def _load_scene(saved: SavedScene, settings: Settings, grid: Grid, limits: Limits) -> Checkpoint:
-    limits.check("max_bodies", len(saved.slots) // 4, "bodies in the snapshot")
-    limits.check("max_bodies", len(saved.ids) // 2, "half the slots in the snapshot")
-    require(saved.layers.get(LEVEL_LAYER) == 0 and len(set(saved.layers.values())) == len(saved.layers), "layers")
-    require(saved.carry <= settings.dt, "time")
-    slots = read_array(saved.slots, "<i4", "slots")
-    kinds = read_array(saved.kinds, "<i4", "bodies", len(slots))
-    values = read_array(saved.values, packing(settings.dimensions).packed, "bodies", len(slots))
-    require((slots >= 0) & (slots < len(saved.ids)) & (kinds >= 0) & (kinds < len(saved.definitions)), "slots")
-    require(len({saved.ids[slot] for slot in slots.tolist()}) == len(slots), "ids")
-    _check_values(values, settings.dimensions, rare=False)
-    require(values["carrier"] < len(saved.ids), "carriers")
-    rare_places = read_array(saved.rare_places, "<i4", "rare values")
-    rare_values = read_array(
-        saved.rare_values, packing(settings.dimensions, True).packed, "rare values", len(rare_places)
-    )
+def _check_counts(bodies: int, slots: int, limits: Limits) -> None:
+    limits.check("max_bodies", bodies, "bodies in the snapshot")
+    limits.check("max_bodies", slots // 2, "half the slots in the snapshot")
+
+
+def _templates(definitions: Iterable[Body], dimensions: int) -> list[Template]:
+    templates = []
+    for body in definitions:
+        check_body(body, dimensions)
+        templates.append(template_of(body))
+    return templates
+
+
+def _load_scene(
+    clock: Clock, ids: list[str], templates: Sequence[Template], values: Array, arrays: Arrays, **world: Any
+) -> Checkpoint:
+    """Checks one moment of a world. `world` has its settings and its grid."""
+    dimensions = world["settings"].dimensions
+    require(clock.layers.get(LEVEL_LAYER) == 0 and len(set(clock.layers.values())) == len(clock.layers), "layers")
+    require(clock.carry <= world["settings"].dt, "time")
+    slots = read_array(arrays["slots"], "<i4", "slots", len(values)).copy()
+    kinds = read_array(arrays["kinds"], "<i4", "bodies", len(slots))
+    require((slots >= 0) & (slots < len(ids)) & (kinds >= 0) & (kinds < len(templates)), "slots")
+    require(len(set(map(ids.__getitem__, slots.tolist()))) == len(slots), "ids")
+    _check_values(values, dimensions, rare=False)
+    require(values["carrier"] < len(ids), "carriers")
+    rare_places = read_array(arrays.get("rare_places", b""), "<i4", "rare values").copy()
+    rare_kind = packing(dimensions, True).packed
+    rare_values = read_array(arrays.get("rare_values", b""), rare_kind, "rare values", len(rare_places)).copy()
     if len(rare_places):
-        _check_values(rare_values, settings.dimensions, rare=True)
-        require(
-            (rare_places >= 0) & (rare_places < len(slots)) & (rare_values["ground"] <= len(saved.ids)), "rare values"
-        )
+        _check_values(rare_values, dimensions, rare=True)
+        require((rare_places >= 0) & (rare_places < len(slots)) & (rare_values["ground"] <= len(ids)), "rare values")
 
-    for body in saved.definitions:
-        check_body(body, settings.dimensions)
-    layers = LayerBits(saved.layers)
-    if missing := layers.missing([use for body in saved.definitions for use in (body.layer, body.mask)]):
+    is_used = np.bincount(kinds, minlength=len(templates)) > 0
+    used, kinds = list(compress(templates, is_used.tolist())), (np.cumsum(is_used, dtype="<i4") - 1)[kinds]
+    layers = LayerBits(clock.layers)
+    if missing := layers.missing([use for template in used for use in (template.layer, template.mask)]):
         layers = layers.adding(missing)
-    immovable = np.array([body.movability == "immovable" for body in saved.definitions], bool)
+    immovable = np.array([template.movability == "immovable" for template in used], bool)
     require(values["moves"] | immovable[kinds], "bodies")
-    links = read_array(saved.links, "<i8", "links")
+    links = read_array(arrays["links"], "<i8", "links").copy()
     if len(links):
-        check_links(links, len(saved.ids))
+        check_links(links, len(ids))
         require(links[1:] > links[:-1], "links")
+    times = {name: getattr(clock, name) for name in TIMES}
+    rare = {"rare_places": rare_places, "rare_values": rare_values}
     return Checkpoint(
-        settings=settings,
-        grid=grid,
+        **world,
+        **times,
+        **rare,
         layers=layers,
-        **{name: getattr(saved, name) for name in ("tick", "shortfall", "carry", "generated", "ids")},
-        templates=list(map(template_of, saved.definitions)),
+        ids=ids,
+        templates=used,
         slots=slots,
         kinds=kinds,
         values=values,
-        rare_places=rare_places,
-        rare_values=rare_values,
         links=links,
     )
 
 
-def _load_grid(saved: SavedLevel, dimensions: int, limits: Limits, known: Grid | None) -> Grid:
-    edges = read_array(saved.edges, ("<f8", 4), "edges")
-    one_way = read_array(saved.one_way, "u1", "edges", len(edges))
-    limits.check("max_edges", len(edges), "edges in the snapshot")
-    level = dimensions, saved.report, saved.edges, saved.one_way
-    if known and level == (known.table.dimensions, known.report, known.edges.tobytes(), known.one_way.tobytes()):
+def _load_grid(report: Report | None, edges: Array, arrays: Arrays, settings: Settings, known: Grid | None) -> Grid:
+    one_way = read_array(arrays["one_way"], "u1", "edges", len(edges))
+    is_alike = known and (known.table.dimensions, known.report) == (settings.dimensions, report)
+    if known and is_alike and (known.edges.tobytes(), known.one_way.tobytes()) == (edges.tobytes(), one_way.tobytes()):
         return known
     require(np.abs(edges) <= LARGEST, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
-    return Grid(edges.astype(np.float64), one_way.astype(bool), saved.report, dimensions)
+    return Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
+
+
+def _load_format_1(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
+    saved = FirstWorld.model_validate_json(content)
+    settings, edges = saved.settings, read_array(saved.edges, ("<f8", 4), "edges")
+    limits.check("max_edges", len(edges), "edges in the snapshot")
+    grid = _load_grid(saved.report, edges, vars(saved), settings, known)
+    for scene in saved.present, saved.start:
+        _check_counts(len(scene.slots) // 4, len(scene.ids), limits)
+        values = read_array(scene.values, packing(settings.dimensions).packed, "bodies")
+        templates = _templates(scene.definitions, settings.dimensions)
+        yield _load_scene(scene, scene.ids, templates, values, vars(scene), settings=settings, grid=grid)
+
+
+def _load_format_2(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
+    end = content.find(b"\n") + 1
+    head = Head.model_validate_json(content[:end])
+    require(end + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
+    limits.check("max_bodies", head.definition_count // 2, "half the definitions in the snapshot")
+    settings, arrays = head.settings, dict.fromkeys(get_args(ArrayName), memoryview(b""))
+    templates = _templates(read_definitions(head.definitions, head.definition_count), settings.dimensions)
+    ids: list[str] = []
+    for moment in head.present, head.start:
+        for name, size in moment.sizes.items():
+            arrays[name], end = memoryview(content)[end : end + size], end + size
+        if "ids" in moment.sizes:
+            _check_counts(0, (text := arrays["ids"].tobytes()).count(b" "), limits)
+            require(IDS.fullmatch(text) is not None, "ids")
+            ids = text.decode().split()
+        if moment is head.present or moment.sizes.keys() & LEVEL_ARRAYS or moment.report != head.present.report:
+            limits.check("max_edges", count_rows(arrays["edges"]), "edges in the snapshot")
+            grid = _load_grid(moment.report, unpack_rows(arrays["edges"], ("<f8", 4), "edges"), arrays, settings, known)
+        _check_counts(count_rows(arrays["values"]), 0, limits)
+        values = unpack_rows(arrays["values"], packing(settings.dimensions).packed, "bodies")
+        yield _load_scene(moment, ids, templates, values, arrays, settings=settings, grid=grid)
 
 
 def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkpoint, Checkpoint]:
@@ -205,18 +276,13 @@ def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkp
 
     If its level is the `known` one, that is not indexed again.
     """
-    with validating(InvalidSnapshot):
-        saved = SavedWorld.model_validate_json(ENVELOPE.unwrap(data, limits))
-    settings = saved.settings
-    grid = first_grid = _load_grid(saved, settings.dimensions, limits, known)
-    if saved.start_level:
-        first_grid = _load_grid(saved.start_level, settings.dimensions, limits, known)
+    content = ENVELOPE.unwrap(data, limits)
     try:
-        return _load_scene(saved.present, settings, grid, limits), _load_scene(
-            saved.start, settings, first_grid, limits
-        )
+        with validating(), without_collection():
+            present, start = (_load_format_1 if version_of(data) == 1 else _load_format_2)(content, limits, known)
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
+    return present, start
 
 
 def fingerprint(scene: Scene) -> str:

@@ -1,0 +1,49 @@
+"""Many bodies that are copies of a few, without an object for each."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.arrays import Array
+from sweptbox.definitions.bodies import Body
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd(Sequence[Body]):
+    """Copies of some models, each with an id and a place of its own, and then some other bodies."""
+
+    models: Sequence[Body]
+    """Each has a position, and a copy. They are in the order of their first copies."""
+    kinds: Array
+    """Each copy's place in `models`."""
+    ids: list[str]
+    places: Array
+    """(copies, 2) The x and y of each copy's position."""
+    others: Sequence[Body] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids) + len(self.others)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(number := range(len(self))[index], range):
+            return [self[each] for each in number]
+        if number >= len(self.ids):
+            return self.others[number - len(self.ids)]
+        model = self.models[self.kinds[number]]
+        position = (*self.places[number].tolist(), *(model.position or ())[2:])
+        return model.model_copy(update={"id": self.ids[number], "position": position})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def where(self, holds: Callable[[Body], Any]) -> Iterator[Body]:
+        """The bodies of which something holds that does not depend on their ids or places."""
+        wanted = np.array([bool(holds(model)) for model in self.models], bool)
+        yield from map(self.__getitem__, np.flatnonzero(wanted[self.kinds]).tolist())
+        yield from filter(holds, self.others)
+
+    def firsts(self) -> list[Body]:
+        """The first copy of each model."""
+        return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]
