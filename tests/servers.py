@@ -105,3 +105,8 @@ def crowd(count):
         for n in range(count)
     ]
     return {"gravity": [0, 0], "level": {"solids": [{"rect": wall} for wall in walls]}, "bodies": bodies}
+
+
+def running(server):
+    """How many calls the server has begun and not yet answered."""
+    return int(float(re.search(rb"^sweptbox_calls_running (\S+)", server.send("GET", "/metrics").content, re.M)[1]))

@@ -58,6 +58,10 @@ class Options(Limits):
     """Bytes for all worlds and environments together; by default half the machine's or the container's."""
     env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
     """An environment that nobody uses for this long is freed. Worlds never are."""
+    max_step_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """A step, rollout or search of a world is cancelled after this long. By default it never is."""
+    stop_seconds: Annotated[float, Field(gt=0, le=1e6)] = 8
+    """How long a stop may take. Steps that are still running near its end are cancelled, and clients dropped."""
     task: tuple[str, ...] = ()
     """A task to serve, as module:Class. Repeat it, or use commas."""
     ray: Annotated[str, Field(min_length=1)] | None = None
@@ -98,4 +102,6 @@ class Options(Limits):
 
     @property
     def limits(self) -> Limits:
-        return Limits(**self.model_dump(include=set(Limits.model_fields)))
+        """The limits of the core. A snapshot is smaller than its world, so whatever fits the budget can come back."""
+        snapshots = {"max_snapshot_bytes": self.max_snapshot_bytes or self.max_memory_bytes}
+        return Limits(**self.model_dump(include=set(Limits.model_fields)) | snapshots)

@@ -51,3 +51,29 @@ def test_short_work_passes_more_long_work_than_there_are_threads(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     short = Work(2, 0)
     assert finish(*[(Weight.ORDINARY, Work(10, 0.01)) for _ in range(4)], (Weight.ORDINARY, short))[0] is short
+
+
+class Stuck:
+    """Work whose every tick lasts until it is released."""
+
+    def __init__(self):
+        self.released = threading.Event()
+
+    def advance(self, most_ticks):
+        return self.released.wait(120)
+
+
+def test_busy_worlds_keep_no_other_from_being_made_or_stepped():
+    async def scenario():
+        scheduler, stuck = Scheduler(), Stuck()
+        busy = [asyncio.create_task(scheduler.finish(weight, stuck)) for weight in [*Weight][1:] * 20]
+        await asyncio.sleep(0)
+        for weight in Weight:
+            assert await scheduler.build(weight, str, 1) == await scheduler.run(weight, str, 1) == "1"
+            await scheduler.finish(weight, Work(100, 0.0001))
+        assert not any(task.done() for task in busy)
+        stuck.released.set()
+        await asyncio.gather(*busy)
+        scheduler.close()
+
+    asyncio.run(scenario())

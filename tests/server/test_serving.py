@@ -48,7 +48,7 @@ def test_metrics_count_requests_and_ticks(server, room):
 
 def test_long_steps_let_others_through_and_outlast_sigterm():
     long = {"ticks": 3000, "select": []}
-    with serving() as server, ThreadPoolExecutor(1) as pool:
+    with serving("--stop-seconds", 600) as server, ThreadPoolExecutor(1) as pool:
         for id in "posted", "socketed":
             server.send("POST", "/v1/worlds", crowd(2000) | {"id": id})
         server.send("POST", "/v1/worlds", {"id": "small"})

@@ -20,6 +20,7 @@ from sweptbox.simulation.scene import Scene
 
 WHOLE_TICK = 1e-6  # of `dt`: a remainder this close to a tick is that tick
 EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is not run
+REPORTED_BYTES = 600  # of a body in a reply
 
 
 def check_work(scene: Scene, limits: Limits, field: str, ticks: int, added: int) -> None:
@@ -62,6 +63,10 @@ class Recorder:
         if world.stopped:
             self.stopped = "until"
 
+    def interrupt(self) -> None:
+        """Ends the present `run` after its current tick. It is for another thread to call."""
+        self.scene.table.record.ticks_left = 0
+
     def _collect(self) -> None:
         scene, events = self.scene, name_events(self.scene, self.simulation.take_events())
         self.events += events
@@ -96,7 +101,9 @@ class Run(Recorder):
         else:
             self._whole, self._short, self._carry = _divide(scene.carry + elapsed, scene.settings)
             check_work(scene, limits, "elapsed", self._whole + (self._short > 0), len(step.add))
+        self._last_tick = self._first_tick + self._whole + (self._short > 0)
         self._controls: list[tuple[int, bytes]] | None = None
+        self._ending = False
         Recorder.__init__(self, simulation, step, limits.max_results)
 
     def _check_queries(self, scene: Scene, queries: Sequence[Query]) -> Scene | None:
@@ -109,6 +116,16 @@ class Run(Recorder):
             most_hits += everything if getattr(query, "all", query.type != "nearest") else 1
         return scene.copy() if most_hits > self._limits.max_results else None
 
+    @property
+    def cancelled(self) -> bool:
+        """Whether `cancel` has kept some of its ticks from running."""
+        return self._ending and not self.stopped and self.scene.tick < self._last_tick
+
+    def cancel(self) -> None:
+        """Makes the running `advance`, or else the next, end the step after the current tick. Thread-safe."""
+        self._ending = True
+        self.interrupt()
+
     def advance(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True when the step is over."""
         scene, ticks = self.scene, most_ticks if most_ticks < self._whole else self._whole
@@ -119,20 +136,20 @@ class Run(Recorder):
             self._controls = press(scene, self._step.inputs)
         try:
             self._whole -= ticks
-            self.run(ticks)
-            if self._short and not (self._whole or self.stopped):
+            self.run(0 if self._ending else ticks)
+            if self._short and not (self._whole or self.stopped or self._ending):
                 self.run(1, self._short)
-                scene.shortfall += (1 - self._short) * scene.settings.dt
+                scene.shortfall += (1 - self._short) * scene.settings.dt * (scene.tick == self._last_tick)
         except LimitExceeded:
             if scene.tick == self._first_tick and not self._revision:  # so nothing has happened yet
                 for slot, control in self._controls:
                     as_bytes(scene["controls"])[slot] = control
                 raise
             self.stopped = "events"
-        if self._whole and not self.stopped:
+        if self._whole and not (self.stopped or self._ending):
             return False
         # The rest of `elapsed` is dropped with the ticks that did not run.
-        scene.carry = 0.0 if self.stopped and self._step.elapsed is not None else self._carry
+        scene.carry = 0.0 if self._step.elapsed is not None and (self.stopped or self.cancelled) else self._carry
         if self._step.queries:
             self._answer()
         return True
@@ -181,6 +198,12 @@ class Trial:
         limits.check("max_results", self.reported, "plans times bodies to report (see select)")
         self._limits, self._budget = limits, 0
         self._results: list[State] = []
+        self._recorder: Recorder | None = None
+        self._ending = False
+        self.completed = 0
+        """How many plans have run to their end."""
+        self.nbytes = self.reported * REPORTED_BYTES
+        """About how much memory the results can take on their way to a client."""
         self._slices = self._run(simulation, rollout)
 
     def _begin(self, recorder: Recorder, move: Move) -> None:
@@ -195,26 +218,43 @@ class Trial:
         start, most_events = simulation.scene, self._limits.max_results
         simulation.workspace()  # for all the plans to share
         for number, plan in enumerate(rollout.plans):
-            recorder, revised = Recorder(simulation.branch(start.copy()), rollout, max(most_events, 1)), False
+            if self._budget <= 0:
+                yield
+            recorder = self._recorder = Recorder(simulation.branch(start.copy()), rollout, max(most_events, 1))
             self._budget -= 1  # for the copy
-            for place, move in enumerate(plan):
-                if revised := revised or move.edit_count > 0:
-                    with naming(f"plans[{number}][{place}]"):
-                        self._begin(recorder, move)
-                    if self._budget <= 0:
-                        yield
-                press(recorder.scene, move.inputs)
-                left = move.ticks
-                while left and not recorder.stopped:
-                    if self._budget <= 0:
-                        yield
-                    ticks = min(left, self._budget)
-                    left, self._budget = left - ticks, self._budget - ticks
-                    recorder.run(ticks)
-                if recorder.stopped:
-                    break
+            if self._ending:  # the plans that have not begun all end where they start
+                self._results += [recorder.result()] * (len(rollout.plans) - number)
+                return
+            yield from self._follow(recorder, number, plan)
             most_events -= len(recorder.events)
             self._results.append(recorder.result())
+            self.completed += bool(recorder.stopped) or not self._ending
+
+    def _follow(self, recorder: Recorder, number: int, plan: Sequence[Move]) -> Iterator[None]:
+        revised = False
+        for place, move in enumerate(plan):
+            if revised := revised or move.edit_count > 0:
+                with naming(f"plans[{number}][{place}]"):
+                    self._begin(recorder, move)
+                if self._budget <= 0:
+                    yield
+            press(recorder.scene, move.inputs)
+            left = move.ticks
+            while left and not (recorder.stopped or self._ending):
+                if self._budget <= 0:
+                    yield
+                    continue
+                ticks = min(left, self._budget)
+                left, self._budget = left - ticks, self._budget - ticks
+                recorder.run(ticks)
+            if recorder.stopped or self._ending:
+                return
+
+    def cancel(self) -> None:
+        """Makes the running `advance`, or else the next, end all plans after the current tick. Thread-safe."""
+        self._ending = True
+        if self._recorder:
+            self._recorder.interrupt()
 
     def advance(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True when every plan has run."""

@@ -2,11 +2,15 @@
 
 import asyncio
 import logging
+import os
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
+from types import FrameType
 
 import uvicorn
 
@@ -19,6 +23,9 @@ from sweptbox_server.options import Options, is_loopback
 from sweptbox_server.routes.service import Service
 
 KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
+# Shares of `stop_seconds`, after which long work is cancelled, clients are dropped, and the process ends regardless.
+CANCEL_AT, DROP_AT, EXIT_AT = 0.55, 0.7, 0.95
+POLL_SECONDS = 0.02
 log = logging.getLogger("sweptbox")
 
 
@@ -28,6 +35,7 @@ class Server(uvicorn.Server):
     def __init__(self, options: Options, runner: Runner) -> None:
         self._options, self._service = options, Service(runner, options.limits)
         self.failure: Exception | None = None
+        self._stop_began: float | None = None
         config = uvicorn.Config(
             create_app(self._service, options),
             host=options.host,
@@ -52,18 +60,41 @@ class Server(uvicorn.Server):
         announce(self._options, self.servers[0].sockets[0].getsockname()[1])
         self._starting = asyncio.create_task(self._start_runner())
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self._stop_began is None:
+            self._stop_began = monotonic()
+            timer = threading.Timer(EXIT_AT * self._options.stop_seconds, _give_up)
+            timer.daemon = True
+            timer.start()
+        super().handle_exit(sig, frame)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping, once the running requests have finished")
+        runner, began = self._service.runner, self._stop_began or monotonic()
+        folding = asyncio.create_task(runner.fold_journals())  # Now, since a client may use up most of the time.
+        draining = asyncio.create_task(self._drain(sockets))
+        while not draining.done() and (spent := (monotonic() - began) / self._options.stop_seconds) < DROP_AT:
+            if spent > CANCEL_AT:
+                await runner.cancel_running()
+            await asyncio.wait([draining], timeout=POLL_SECONDS)
+        for connection in list(self.server_state.connections):
+            log.warning("dropped a connection that was holding up the stop")
+            connection.transport.abort()
+        self._starting.cancel()
+        if not self.force_exit:
+            await asyncio.gather(folding, runner.cancel_running())
+            await runner.stop()
+            await draining
+
+    async def _drain(self, sockets: list[socket.socket] | None) -> None:
+        """Takes no new requests, and waits until the running ones have been answered."""
         for listener in self.servers:
             listener.close()
         # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
         self._service.closing = True
         while self._service.answering and not self.force_exit:
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(POLL_SECONDS)
         await super().shutdown(sockets)
-        self._starting.cancel()
-        if not self.force_exit:
-            await self._service.runner.stop()
 
     async def _start_runner(self) -> None:
         try:
@@ -71,6 +102,14 @@ class Server(uvicorn.Server):
             log.info("ready")
         except Exception as error:
             self.failure, self.should_exit, self.force_exit = error, True, True
+
+
+def _give_up() -> None:
+    """Ends the process in spite of work that cannot be interrupted. Whatever was acknowledged is already stored."""
+    log.warning(
+        "stop_seconds are up; abandoned what was still running, and any journal left is replayed at the next start"
+    )
+    os._exit(0)
 
 
 def announce(options: Options, port: int) -> None:

@@ -16,7 +16,7 @@ from sweptbox_server.hosting.process import prepare_process
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.options import Options, half_the_memory
-from sweptbox_server.routes import environments, worlds
+from sweptbox_server.routes import environments, scenes, worlds
 from sweptbox_server.storage.journal import reopen
 
 log = logging.getLogger("sweptbox")
@@ -53,6 +53,10 @@ class HostActor:
             return {}
         return await self._host.status() | {"lost": sum(len(ledger.lost) for ledger in self._ledgers.values())}
 
+    async def fold_journals(self) -> None:
+        if not await self._starting:
+            await self._host.fold_journals()
+
     async def stop(self) -> None:
         if not await self._starting:
             await self._host.stop()
@@ -61,11 +65,9 @@ class HostActor:
         """Runs a handler on pickled arguments. A refusal is returned, since Ray would wrap it as a fault."""
         if failure := await self._starting:
             return Unavailable(f"Ray actor {self._index} could not start: {failure}")
-        arguments = await self._host.scheduler.run(weigh(size), pickle.loads, pickled)
-        id, ledger = (
-            arguments.get("id"),
-            self._ledgers["envs" if handler.__module__ == environments.__name__ else "worlds"],
-        )
+        arguments = await self._host.scheduler.build(weigh(size), pickle.loads, pickled)
+        is_of_batch = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
+        id, ledger = arguments.get("id"), self._ledgers["envs" if is_of_batch else "worlds"]
         if id in ledger.lost and handler not in WHOLE:
             if handler not in DELETING:
                 return self._lost(id)

@@ -1,4 +1,4 @@
-"""Sends each handler to the Ray actor that owns its id. It stands in for a `Host`, and keeps no state."""
+"""Sends each handler to the Ray actor that owns its id. It stands in for a `Host`, and keeps no world."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
-from sweptbox_client.codec import decode, encode
+from sweptbox_client.codec import JSON, decode, encode
 from sweptbox_client.errors import Unavailable, WorkerDied
 from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
 from sweptbox_server.cluster.joining import LOCAL
@@ -26,6 +26,7 @@ from sweptbox_server.routes import environments, worlds
 
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
+CANCELLABLE: set[Handler] = {worlds.step, worlds.rollout, worlds.reach}
 ACTOR_OPTIONS = {
     "lifetime": "detached",
     "get_if_exists": True,
@@ -41,7 +42,7 @@ log = logging.getLogger("sweptbox")
 
 def shared_settings(options: Options) -> dict[str, Any]:
     """The options that the actors are made with, on which every gateway must agree."""
-    names = {*Limits.model_fields, "ray_actors", "env_idle_seconds", "task"}
+    names = {*Limits.model_fields, "ray_actors", "env_idle_seconds", "max_step_seconds", "task"}
     names |= options.model_fields_set & {"max_memory_bytes"}
     return options.model_dump(include=names) | {"state_dir": options.state_dir and str(options.state_dir.absolute())}
 
@@ -51,6 +52,7 @@ class Dispatcher:
         self._options, self._count, self.scheduler = options, options.ray_actors, Scheduler()
         self._actors: list[Any] = []
         self._ready = asyncio.Event()
+        self._busy: Counter[str] = Counter()  # For each world, this gateway's calls that can be cancelled
 
     async def start(self) -> None:
         """Finds or makes the actors. One that cannot start is removed, so that the next attempt makes it anew."""
@@ -66,6 +68,15 @@ class Dispatcher:
         if any(failures):
             raise Unavailable(next(filter(None, failures)))
         self._ready.set()
+
+    async def fold_journals(self) -> None:
+        if self._options.ray == LOCAL and self._ready.is_set():
+            await asyncio.gather(*(actor.fold_journals.remote() for actor in self._actors), return_exceptions=True)
+
+    async def cancel_running(self) -> None:
+        """Cancels the long work of the worlds that this gateway is waiting for."""
+        calls = [self.run(worlds.cancel, {"id": id}, 0, JSON) for id in self._busy]
+        await asyncio.gather(*calls, return_exceptions=True)
 
     async def stop(self) -> None:
         """Stops the actors if their Ray ends with this gateway; otherwise they go on."""
@@ -88,7 +99,13 @@ class Dispatcher:
             return await self._list(handler, accept)
         if handler in CREATING:
             return await self._create(handler, arguments, size, accept)
-        return await self._send(owner(arguments.get("id", ""), self._count), handler, arguments, size, accept)
+        id = arguments.get("id", "")
+        busy = Counter([id] if handler in CANCELLABLE else [])
+        self._busy += busy
+        try:
+            return await self._send(owner(id, self._count), handler, arguments, size, accept)
+        finally:
+            self._busy -= busy
 
     async def _find(self, index: int) -> Any:
         wanted = shared_settings(self._options)
@@ -111,7 +128,7 @@ class Dispatcher:
     async def _send(self, index: int, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         try:
             # Ray would pickle them on the event loop, however large they are.
-            pickled = await self.scheduler.run(weigh(size), pickle.dumps, arguments)
+            pickled = await self.scheduler.build(weigh(size), pickle.dumps, arguments)
         except (RecursionError, pickle.PicklingError):
             raise InvalidInput("the message is nested too deeply") from None
         try:

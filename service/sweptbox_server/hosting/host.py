@@ -13,6 +13,7 @@ from sweptbox_server.options import Options
 
 # Takes a `Context` and validated arguments by name; gives plain data, the bytes of a file, or None.
 Handler = Callable[..., Awaitable[Any]]
+POLL_SECONDS = 0.02
 
 
 class Context(NamedTuple):
@@ -36,6 +37,8 @@ class Runner(Protocol):
     scheduler: Scheduler
 
     async def start(self) -> None: ...
+    async def fold_journals(self) -> None: ...
+    async def cancel_running(self) -> None: ...
     async def stop(self) -> None: ...
     async def status(self) -> dict[str, float]: ...
     async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes: ...
@@ -57,7 +60,20 @@ class Host:
         await self.worlds.recover()
         self._ready.set()
 
+    async def fold_journals(self) -> None:
+        await self.worlds.fold_journals()
+
+    async def cancel_running(self) -> None:
+        """Ends every step, rollout and search after its current tick."""
+        self.worlds.cancel()
+
     async def stop(self) -> None:
+        """Closes the state folder, once the running handlers have finished."""
+        await self.cancel_running()
+        await self.fold_journals()
+        while self._running:
+            await self.cancel_running()
+            await asyncio.sleep(POLL_SECONDS)
         await self.worlds.close()
         self.scheduler.close()
 

@@ -11,21 +11,19 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
-
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
-from sweptbox_client.codec import JSON, encode
+from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import describe_state
-from sweptbox_server.hosting.world_entry import HostedWorld, Retry
+from sweptbox_server.hosting.world_entry import HostedWorld
 from sweptbox_server.storage.database import Database, StoredWorld
 from sweptbox_server.storage.journal import Change, read_change, reopen, write_change
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes
-RETRY = TypeAdapter[Retry | None](Retry | None)
+NO_RETRY = b"null"
 
 
 class Keeper:
@@ -51,9 +49,9 @@ class Keeper:
         self._credit[id] = (seconds + more) * REPLAY_PER_SNAPSHOT
         self.journaled.discard(id)
 
-    async def record(self, id: str, world: World, retry: Retry | None, change: Change, seconds: float) -> None:
-        """Stores a change that took `seconds`. `world` and `retry` are as it left them."""
-        if seconds >= self._credit.get(id, 0):
+    async def record(self, id: str, world: World, retry: Retry | None, change: Change | None, seconds: float) -> None:
+        """Stores a change that took `seconds`, or one that no call repeats. `world` and `retry` are as it left them."""
+        if change is None or seconds >= self._credit.get(id, 0):
             await self.save(id, world, retry)
             return
         await self._use(self._database.append, id, write_change(change))
@@ -74,18 +72,18 @@ class Keeper:
 
     def _pack(self, world: World, retry: Retry | None) -> StoredWorld:
         return StoredWorld(
-            self._limits.model_dump_json().encode(), encode(retry and tuple(retry), JSON), world.snapshot()
+            self._limits.model_dump_json().encode(), retry.to_json() if retry else NO_RETRY, world.snapshot()
         )
 
     def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes]) -> HostedWorld:
         """Replays a journal under the limits of its time, since a limit can end a step."""
         world = reopen(saved.snapshot, Limits.model_validate_json(saved.limits))
-        retry = RETRY.validate_json(saved.retry)
+        retry = None if saved.retry == NO_RETRY else Retry.from_json(saved.retry)
         for entry in changes:
             change = read_change(entry)
             result, retry = change.apply(world), None
             if change.keywords.get("expect_tick") is not None:
-                retry = Retry(Step(**change.keywords), describe_state(id, result))
+                retry = Retry.of(Step(**change.keywords), describe_state(id, result))
         world.limits = self._limits
         return HostedWorld(id, world, retry)
 

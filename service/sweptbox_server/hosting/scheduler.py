@@ -18,6 +18,8 @@ LIGHT_BYTES, BULKY_BYTES = 2048, 256 * 1024
 HEAD_START_SECONDS = 0.001
 SLICE_SECONDS = 0.01
 SLICE_GROWTH = 8
+SLOW_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
+MOST_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
 MOST_TICKS = 4096  # Bounds a slice in which a scene suddenly gets dear.
 
 
@@ -37,6 +39,11 @@ class Resumable(Protocol):
         """Runs at most that many ticks, and says whether it has finished."""
 
 
+class Cancellable(Resumable, Protocol):
+    def cancel(self) -> None:
+        """Makes the running `advance`, or else the next, finish after the current tick. Any thread may call it."""
+
+
 def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
     """Runs some ticks, and says how many more would take `seconds`: none when the work is done."""
     began = perf_counter()
@@ -44,6 +51,11 @@ def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
         return 0
     fitting = int(ticks * seconds / (perf_counter() - began + 1e-9))
     return max(1, min(fitting, ticks * SLICE_GROWTH, MOST_TICKS))
+
+
+def _timed_slice(work: Resumable, ticks: int) -> tuple[int, float]:
+    began = perf_counter()
+    return _slice(work, ticks), perf_counter() - began
 
 
 def _head_start(work: Resumable) -> int:
@@ -68,10 +80,16 @@ def _compile(dimensions: int, outcome: Future[None]) -> None:
 class Scheduler:
     def __init__(self) -> None:
         self._pools = {
-            Weight.ORDINARY: ThreadPoolExecutor(16, "ordinary"),
+            Weight.ORDINARY: ThreadPoolExecutor(MOST_THREADS, "ordinary"),
             Weight.BULKY: ThreadPoolExecutor(2, "bulky"),
         }
-        self._slices = ThreadPoolExecutor(max(os.cpu_count() or 1, 2), "slices")
+        self._builders = {
+            Weight.ORDINARY: ThreadPoolExecutor(16, "builder"),
+            Weight.BULKY: ThreadPoolExecutor(2, "bulky-builder"),
+        }
+        self._slices, self._slow_slices = (
+            ThreadPoolExecutor(max(os.cpu_count() or 1, 2), name) for name in ("slices", "slow-slices")
+        )
         self._compilations: dict[int, asyncio.Future[None]] = {}
 
     async def run(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
@@ -79,11 +97,42 @@ class Scheduler:
             return function(*arguments)
         return await asyncio.get_running_loop().run_in_executor(self._pools[weight], function, *arguments)
 
+    async def build(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
+        """Runs work that reads a request or makes a world, in threads that no busy world can take."""
+        if weight is Weight.LIGHT:
+            return function(*arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._builders[weight], function, *arguments)
+
     async def finish(self, weight: Weight, work: Resumable) -> None:
         """Runs work in slices: the first at once, so that short work never waits for long, and the rest queued."""
-        ticks = _head_start(work) if weight is Weight.LIGHT else await self.run(weight, _head_start, work)
+        ticks, seconds = await self._begin(weight, work), 0.0
         while ticks:
-            ticks = await asyncio.get_running_loop().run_in_executor(self._slices, _slice, work, ticks)
+            ticks, seconds = await asyncio.wrap_future(self._queue(work, ticks, seconds))
+
+    async def finish_unless(self, signal: asyncio.Future[None], weight: Weight, work: Cancellable) -> bool:
+        """Runs work as `finish` does, but cancels it if the signal comes after its first tick, and says if it did."""
+        ticks, seconds = await self._begin(weight, work), 0.0
+        is_cancelled = bool(ticks) and signal.done()
+        while ticks and not is_cancelled:
+            queued = self._queue(work, ticks, seconds)
+            outcome = asyncio.wrap_future(queued)
+            await asyncio.wait((outcome, signal), return_when=asyncio.FIRST_COMPLETED)
+            if is_cancelled := signal.done() and not queued.done():
+                work.cancel()
+                if queued.cancel():
+                    break
+            ticks, seconds = await outcome
+            is_cancelled |= bool(ticks) and signal.done()
+        while ticks:  # What is left is its reply, which need not queue behind other worlds' ticks.
+            work.cancel()
+            ticks = await self.run(Weight.ORDINARY, _slice, work, ticks)
+        return is_cancelled
+
+    async def _begin(self, weight: Weight, work: Resumable) -> int:
+        return await self.run(min(weight, Weight.ORDINARY), _head_start, work)
+
+    def _queue(self, work: Resumable, ticks: int, last_seconds: float) -> Future[tuple[int, float]]:
+        return (self._slow_slices if last_seconds > SLOW_SECONDS else self._slices).submit(_timed_slice, work, ticks)
 
     async def warm(self, dimensions: int) -> None:
         """Waits for the kernels. They compile in a daemon thread, which does not hold up an exit."""
@@ -94,5 +143,5 @@ class Scheduler:
         await asyncio.shield(self._compilations[dimensions])
 
     def close(self) -> None:
-        for pool in (*self._pools.values(), self._slices):
+        for pool in (*self._pools.values(), *self._builders.values(), self._slices, self._slow_slices):
             pool.shutdown()

@@ -2,39 +2,18 @@
 
 from collections import deque
 from itertools import islice
-from typing import NamedTuple
 
 from sweptbox import World
-from sweptbox.definitions.steps import Step
 from sweptbox_server.hosting.registry import new_id
+from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_state
 
 EVENTS_KEPT = 256
 LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
 QUICK_SECONDS = 0.001  # For a tick
-# Python's own objects: for a world, and for each body or event in a reply.
-WORLD_BYTES, ITEM_BYTES = 16 * 1024, 600
-
-
-class Retry(NamedTuple):
-    """The last change, if it was a step with `expect_tick`, and its reply."""
-
-    step: Step
-    reply: Plain
-
-    @property
-    def item_count(self) -> int:
-        """How many edits, bodies, events and hits it holds."""
-        hits = sum(1 + len(result["hits"]) for result in self.reply.get("results", ()))
-        return self.step.edit_count + len(self.reply["bodies"]) + len(self.reply["events"]) + hits
-
-    def is_repeated_by(self, step: Step) -> bool:
-        """Whether `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
-        return step == self.step and all(
-            ("move" in given.model_fields_set) == ("move" in self.step.inputs[id].model_fields_set)
-            for id, given in step.inputs.items()
-        )
+# Python's own objects: for a world, and for each event that it keeps.
+WORLD_BYTES, EVENT_BYTES = 40 * 1024, 600
 
 
 class HostedWorld:
@@ -64,18 +43,26 @@ class HostedWorld:
     def stepped(self, events: list[Plain], retry: Retry | None, ticks: int, seconds: float) -> None:
         if ticks:
             self._is_quick = seconds < QUICK_SECONDS * ticks
-        if events:  # Only they make a step's buffers grow by much.
+        if events:
             self._events.extend(events[-EVENTS_KEPT:])
             self._cursor += len(events)
-            self._world_bytes = self.world.nbytes
+        if events or self.world.simulation.growth != self._growth:
+            self._measure()
         self._accept(retry)
+
+    def unchanged(self, world: World) -> None:
+        """Goes on after work that left no change. `world` is the same one, or that one read back from the store."""
+        self.world, self._grid = world, world.simulation.scene.grid
+        self._measure()
+        self._accept(self.retry)
 
     def edited(self, world: World, *, redefines: bool) -> None:
         """Accepts an edit. `world` is the same one, or the copy on which the edit was tried.
 
         `redefines` says whether bodies may have changed in more than a state shows.
         """
-        self.world, self._world_bytes, self._is_quick = world, world.nbytes, False
+        self.world, self._is_quick = world, False
+        self._measure()
         if redefines:
             self._bodies_revision = new_id()
         if world.simulation.scene.grid is not self._grid:
@@ -98,9 +85,13 @@ class HostedWorld:
             "bodies_revision": self._bodies_revision,
         }
 
+    def _measure(self) -> None:
+        self.world.simulation.trim()
+        self._world_bytes, self._growth = self.world.nbytes, self.world.simulation.growth
+
     def _accept(self, retry: Retry | None) -> None:
         self.retry, self._version = retry, self.world.version
         self._tick: int = self.world.tick
         self.body_count = len(self.world)
-        kept = retry.item_count if retry else 0
-        self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * (len(self._events) + kept)
+        kept = EVENT_BYTES * len(self._events) + (len(retry.content) if retry else 0)
+        self.size = self._world_bytes + WORLD_BYTES + kept

@@ -1,28 +1,42 @@
 """All the worlds of a host. A change takes its turn, fits the budget and is stored, or else leaves no trace."""
 
+import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from sweptbox import World
-from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
-from sweptbox.simulation.runs import Trial
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.cancellations import Cancellations
 from sweptbox_server.hosting.keeper import Keeper
 from sweptbox_server.hosting.registry import Registry
-from sweptbox_server.hosting.scheduler import Scheduler, Weight
-from sweptbox_server.hosting.timed_step import TimedStep
+from sweptbox_server.hosting.retries import Retry
+from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
+from sweptbox_server.hosting.timed_step import CANCELLED, TimedStep
 from sweptbox_server.hosting.views import Plain, describe_state
-from sweptbox_server.hosting.world_entry import ITEM_BYTES, WORLD_BYTES, HostedWorld, Retry
+from sweptbox_server.hosting.world_entry import WORLD_BYTES, HostedWorld
 from sweptbox_server.options import Options
 from sweptbox_server.storage.journal import Change
 
 T = TypeVar("T")
+FOLDED_AT_ONCE = 2  # Each snapshot takes memory while it is written.
 log = logging.getLogger("sweptbox")
+
+
+class Exploration(Cancellable, Protocol):
+    """Long work on copies of a world: a rollout or a search."""
+
+    @property
+    def nbytes(self) -> int:
+        """The most memory that it takes."""
+
+
+Work = TypeVar("Work", bound=Exploration)
 
 
 class Worlds:
@@ -30,7 +44,14 @@ class Worlds:
         self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
         self._registry: Registry[HostedWorld] = Registry("world", budget)
         self._keeper = Keeper(options.state_dir, self.limits, scheduler) if options.state_dir else None
+        self._cancellations = Cancellations(options.max_step_seconds)
+        self._folding = asyncio.Semaphore(FOLDED_AT_ONCE)
         self._ticks = 0
+
+    @property
+    def room(self) -> int:
+        """Bytes that are left of the budget."""
+        return self._budget.room
 
     def summaries(self) -> list[Plain]:
         return [self._registry.get(id).summary() for id in self._registry]
@@ -47,38 +68,68 @@ class Worlds:
 
     async def step(self, id: str, step: Step, weight: Weight = Weight.LIGHT, growth: int = 0) -> Plain:
         """Runs a step, whose edits add at most `growth` bytes."""
-        async with self._registry.turn(id):
-            hosted = await self._get(id)
-            if hosted.retry and hosted.retry.is_repeated_by(step):
-                return hosted.retry.reply
-            world, tick, edits = hosted.world, hosted.world.tick, step.edit_count
-            if edits:
-                weight = max(weight, hosted.weight)
-                world = await self._world_to_edit(hosted, weight, growth)
-            work = TimedStep(id, world, step)
-            await self._scheduler.finish(max(weight, hosted.step_weight), work)
-            retry = None if step.expect_tick is None else Retry(step, work.reply)
-            if edits or self._keeper:
-                change = Change("step", (), step.model_dump(exclude_unset=True))
-                await self._store(hosted, world, retry, change, work.seconds)
+        with self._cancellations.signal(id) as signal:
+            async with self._registry.turn(id):
+                hosted = await self._get(id)
+                if reply := await self._repeated(hosted, step):
+                    return reply
+                world, tick, edits = hosted.world, hosted.world.tick, step.edit_count
                 if edits:
-                    hosted.edited(world, redefines=change.redefines)
-            hosted.stepped(work.reply["events"], retry, world.tick - tick, work.seconds)
-            self._registry.put(id, hosted, hosted.size)
-            self._ticks += world.tick - tick
-            return work.reply
+                    weight = max(weight, hosted.weight)
+                    world = await self._world_to_edit(hosted, weight, growth)
+                work = TimedStep(id, world, step)
+                with self._refusable(hosted), self._cancellations.time_limit(signal):
+                    await self._scheduler.finish_unless(signal, max(weight, hosted.step_weight), work)
+                if edits or self._keeper:
+                    change = Change("step", (), step.model_dump(exclude_unset=True))
+                    await self._store(hosted, world, work.retry, None if work.cancelled else change, work.seconds)
+                    if edits:
+                        hosted.edited(world, redefines=change.redefines)
+                hosted.stepped(work.reply["events"], work.retry, world.tick - tick, work.seconds)
+                self._registry.put(id, hosted, hosted.size)
+                self._ticks += world.tick - tick
+                return work.reply
 
-    async def rollout(self, id: str, rollout: Rollout) -> list[Plain]:
-        async with self._registry.turn(id):
-            hosted = await self._get(id)
-            trial = await self._scheduler.run(
-                Weight.ORDINARY, Trial, hosted.world.simulation, hosted.world.limits, rollout
-            )
-            with self._budget.reserve(trial.reported * ITEM_BYTES, "the reply (`select` fewer bodies)"):
-                await self._scheduler.finish(Weight.ORDINARY, trial)
-                return await self._scheduler.run(
-                    Weight.ORDINARY, lambda: [describe_state(id, state) for state in trial.result()]
-                )
+    async def _repeated(self, hosted: HostedWorld, step: Step) -> Plain | None:
+        """The reply that a step got before, if it was the world's last change."""
+        if not (hosted.retry and hosted.retry.expect_tick == step.expect_tick):
+            return None
+        return await self._scheduler.run(Weight.ORDINARY, hosted.retry.reply_to, step)
+
+    @contextmanager
+    def _refusable(self, hosted: HostedWorld) -> Iterator[None]:
+        """Goes on with the world as it is if the core refuses the block's work, which then has undone itself."""
+        try:
+            yield
+        except SweptboxError:
+            self._unchanged(hosted, hosted.world)
+            raise
+
+    def _unchanged(self, hosted: HostedWorld, world: World) -> None:
+        hosted.unchanged(world)
+        self._registry.put(hosted.id, hosted, hosted.size)
+
+    async def explore(
+        self, id: str, begin: Callable[[World], Work], describe: Callable[[Work], Plain], what: str
+    ) -> Plain:
+        """Runs a rollout or a search in the world's turn. `what` names its memory, should the budget not have that."""
+        with self._cancellations.signal(id) as signal:
+            async with self._registry.turn(id):
+                hosted = await self._get(id)
+                with self._refusable(hosted), self._cancellations.time_limit(signal):
+                    work = await self._scheduler.run(Weight.ORDINARY, begin, hosted.world)
+                    with self._budget.reserve(work.nbytes, what):
+                        is_cancelled = await self._scheduler.finish_unless(signal, Weight.ORDINARY, work)
+                        news = CANCELLED if is_cancelled else {}
+                        reply = await self._scheduler.run(Weight.ORDINARY, describe, work) | news
+                self._unchanged(hosted, hosted.world)  # The copies have used its buffers.
+                return reply
+
+    def cancel(self, id: str | None = None) -> int:
+        """Ends the running and waiting steps, rollouts and searches of one world or of all, and counts them."""
+        if id is not None:
+            self._registry.get(id)
+        return self._cancellations.cancel(id)
 
     async def edit(
         self, id: str, change: Change, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
@@ -102,7 +153,7 @@ class Worlds:
         return hosted.world
 
     async def _store(
-        self, hosted: HostedWorld, world: World, retry: Retry | None, change: Change, seconds: float
+        self, hosted: HostedWorld, world: World, retry: Retry | None, change: Change | None, seconds: float
     ) -> None:
         """Stores a change that has been made, unless it was made on a copy that is too large for the budget."""
         with self._budget.reserve(0 if world is hosted.world else world.nbytes - hosted.world.nbytes, "the change"):
@@ -125,7 +176,7 @@ class Worlds:
                 self._registry.check_free(id)
             old = self._registry.get(id).world if id in self._registry else None
             self._budget.check(0 if old is not None else WORLD_BYTES, "a new world")
-            hosted = await self._scheduler.run(weight, lambda: HostedWorld(id, build(old)))
+            hosted = await self._scheduler.build(weight, lambda: HostedWorld(id, build(old)))
             with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
                 await self._scheduler.warm(hosted.world.settings.dimensions)
                 reply = await self._scheduler.run(hosted.weight, describe, hosted.world)
@@ -143,6 +194,7 @@ class Worlds:
         )
 
     async def delete(self, id: str) -> None:
+        self._cancellations.cancel(id)
         async with self._registry.turn(id):
             self._registry.get(id)
             if self._keeper:
@@ -161,26 +213,32 @@ class Worlds:
                 raise StorageFailed(f"the stored world {id!r} cannot be brought back: {error}") from None
             await self._scheduler.warm(hosted.world.settings.dimensions)
             self._registry.put(id, hosted, hosted.size)
-        await self._fold_journals(self._keeper)
+        await self.fold_journals()
         log.info("brought back %d stored worlds", len(self._registry))
 
     async def close(self) -> None:
         if self._keeper:
-            await self._fold_journals(self._keeper)
+            await self.fold_journals()
             await self._keeper.close()
 
-    async def _fold_journals(self, keeper: Keeper) -> None:
+    async def fold_journals(self) -> None:
         """Replaces each journal by a snapshot, since a later version would replay it by its own physics."""
-        for id in [id for id in self._registry if id in keeper.journaled]:
-            with suppress(StorageFailed):  # The journal still holds everything.
-                async with self._registry.turn(id):
+        if self._keeper:  # Side by side, so that a busy world holds up no other.
+            await asyncio.gather(*(self._fold(self._keeper, id) for id in list(self._keeper.journaled)))
+
+    async def _fold(self, keeper: Keeper, id: str) -> None:
+        with suppress(StorageFailed):  # The journal still holds everything.
+            async with self._registry.turn(id), self._folding:
+                if id in self._registry and id in keeper.journaled:
                     hosted = await self._get(id)
                     await keeper.save(id, hosted.world, hosted.retry)
 
     async def _get(self, id: str) -> HostedWorld:
         """Gets a world. A change that was not stored is undone here, by reading the world back."""
         hosted = self._registry.get(id)
-        if hosted.is_stale:
-            hosted = await self._keeper.load(id) if self._keeper else HostedWorld(id, hosted.world)
+        if hosted.is_stale and self._keeper:
+            self._unchanged(hosted, (await self._keeper.load(id)).world)
+        elif hosted.is_stale:  # A fault has left it part of the way, and there is nothing to go back to.
+            hosted.edited(hosted.world, redefines=True)
             self._registry.put(id, hosted, hosted.size)
         return hosted

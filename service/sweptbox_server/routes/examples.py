@@ -14,3 +14,4 @@ BODY = {"radius": 4, "position": [80, 30], "velocity": [120, 0], "response": "bo
 LEVEL_EDIT = {"erase": [[32, 64, 16, 16]], "fill": [{"rect": [64, 48, 32, 16]}]}
 CHANGES = {"position": [40, 40], "controller": {"boosts": 2}}
 ENVIRONMENTS = {"id": "demo", "task": "Platformer-v0", "num_envs": 2, "levels": {"difficulty": "easy", "count": 10}}
+QUEST = {"body": "player", "targets": ["goal", "coin"], "avoid": ["hazard"], "max_states": 10_000}

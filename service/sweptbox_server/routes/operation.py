@@ -13,12 +13,15 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import Headers, QueryParams
 from starlette.requests import ClientDisconnect
 
+from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Definition
 from sweptbox.errors import InvalidInput
 from sweptbox_client.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.messages.files import SnapshotUpload
 from sweptbox_server.messages.query_strings import Texts, convert_texts
+from sweptbox_server.messages.screening import screen
 from sweptbox_server.routes.openapi import describe_route
 from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate, receive_payload
 from sweptbox_server.routes.problems import NO_SNIFFING, invalid_input, problem_response, refusal
@@ -65,10 +68,11 @@ class Operation(APIRoute):
             field.name: cast(type[BaseModel], field.field_info.annotation)
             for field in (*self.dependant.body_params, *self.dependant.query_params)
         }
-        self._main = next(iter(self._models.values()), Definition)
-        self._decode = decode_upload if "data" in self._main.model_fields else decode_fields
+        self.fields = next(iter(self._models.values()), Definition)
+        """The model of the payload, or else of the query string."""
+        self._decode = decode_upload if "data" in self.fields.model_fields else decode_fields
         self.file_type = self.response_class.media_type if isinstance(self.response_class, type) else None
-        describe_route(self, self._main)
+        describe_route(self, self.fields)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         solve_and_run = super().get_route_handler()
@@ -86,10 +90,10 @@ class Operation(APIRoute):
 
         return respond
 
-    def arguments(self, fields: dict[str, Any]) -> dict[str, BaseModel]:
+    def arguments(self, fields: dict[str, Any], weight: Weight, limits: Limits) -> dict[str, BaseModel]:
         """Validates the fields of a socket's message. They all belong to the payload, if the operation has one."""
-        main = _validate(self._main, fields)
-        return {name: main if model is self._main else model() for name, model in self._models.items()}
+        main = self._check(fields, weight, limits)
+        return {name: main if model is self.fields else model() for name, model in self._models.items()}
 
     def record(self, service: Service, id: str, status: int, seconds: float) -> None:
         """Counts and logs one reply."""
@@ -113,18 +117,25 @@ class Operation(APIRoute):
         return endpoint
 
     async def _read(self, request: Request, service: Service) -> DecodedRequest:
-        payload, query = await receive_payload(request, service.limits.max_upload_bytes), request.scope["query_string"]
-        decoded = DecodedRequest(request.scope)
+        payload = await receive_payload(request, service.limits, takes_snapshot=self.fields is SnapshotUpload)
+        decoded, query = DecodedRequest(request.scope), request.scope["query_string"]
         encoding, decoded.accept = negotiate(request)
         decoded.size = len(payload) + len(query)
         weight = weigh(decoded.size)
-        decoded.content, decoded.texts = await service.runner.scheduler.run(
+        decoded.content, decoded.texts = await service.runner.scheduler.build(
             weight, self._sort_fields, payload, query, encoding
         )
         # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
         if self.body_field and weight is not Weight.LIGHT:
-            decoded.content = await service.runner.scheduler.run(weight, _validate, self._main, decoded.content)
+            decoded.content = await service.runner.scheduler.build(
+                weight, self._check, decoded.content, weight, service.limits
+            )
         return decoded
+
+    def _check(self, content: Any, weight: Weight, limits: Limits) -> BaseModel:
+        if weight is Weight.BULKY:
+            screen(self.fields, content, limits)
+        return _validate(self.fields, content)
 
     def _sort_fields(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
         """Moves each field, whether it came in the payload or the query string, to where the handler declares it."""
@@ -132,9 +143,9 @@ class Operation(APIRoute):
         if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
             raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")
         if texts and not self.dependant.query_params:
-            content, texts = content | convert_texts(texts, self._main), {}
+            content, texts = content | convert_texts(texts, self.fields), {}
         if not self.body_field and content != {}:
-            _validate(self._main, content)
+            _validate(self.fields, content)
             texts |= {name: Texts([encode(value, JSON).decode()]) for name, value in content.items()}
         return content, texts
 

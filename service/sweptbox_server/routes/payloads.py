@@ -1,20 +1,21 @@
 """Receives the payload of an HTTP request, and decodes it to fields."""
 
 import codecs
+import io
 import re
 from typing import Any
 
-from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.requests import Request, empty_send
-from starlette.types import Receive, Scope, Send
+from starlette.requests import Request
 
+from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode
+from sweptbox_client.codec import JSON, MESSAGEPACK, decode, decode_sparingly
 from sweptbox_client.errors import Unreadable
+from sweptbox_server.hosting.scheduler import Weight, weigh
 
 FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
 MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
+SNAPSHOT = re.compile(rb".{0,16}SWEPT", re.DOTALL)  # Its first bytes, which may be inside a MessagePack map
 
 
 def negotiate(request: Request) -> tuple[str, str]:
@@ -25,32 +26,33 @@ def negotiate(request: Request) -> tuple[str, str]:
     return encoding, MESSAGEPACK if b"msgpack" in accept else JSON if b"json" in accept else encoding
 
 
-async def receive_payload(request: Request, most: int) -> bytes:
-    """Reads the payload under Starlette's size limit, which around the whole app would refuse in plain text."""
-    payload = b""
+async def receive_payload(request: Request, limits: Limits, *, takes_snapshot: bool) -> bytes:
+    """Reads the payload, and refuses it as soon as it is known to be too large."""
+    for_snapshots = takes_snapshot and (limits.max_snapshot_bytes or 0) > limits.max_upload_bytes
+    limit, what = "max_snapshot_bytes" if for_snapshots else "max_upload_bytes", "bytes in the request"
+    limits.check(limit, int(request.headers.get("content-length", 0)), what, TooLarge)
+    payload = io.BytesIO()
+    async for chunk in request.stream():
+        payload.write(chunk)
+        if payload.tell() > limits.max_upload_bytes:
+            is_snapshot = for_snapshots and SNAPSHOT.match(payload.getbuffer()) is not None
+            limits.check(limit if is_snapshot else "max_upload_bytes", payload.tell(), what, TooLarge)
+    return payload.getvalue()
 
-    async def read(scope: Scope, receive: Receive, send: Send) -> None:
-        nonlocal payload
-        try:
-            payload = await Request(scope, receive).body()
-        except HTTPException:
-            raise TooLarge(
-                f"bytes in the request: over the limit max_upload_bytes of {most:,}; ask for less, or raise the limit"
-            ) from None
 
-    await RequestBodyLimitMiddleware(read, most)(request.scope, request.receive, empty_send)
-    return payload
+def decode_message(data: bytes | str, encoding: str) -> Any:
+    return (decode_sparingly if weigh(len(data)) is Weight.BULKY else decode)(data, encoding)
 
 
 def decode_fields(payload: bytes, encoding: str) -> Any:
     """Decodes a payload. An empty one has no fields."""
-    return decode(payload.removeprefix(codecs.BOM_UTF8), encoding) if payload else {}
+    return decode_message(payload.removeprefix(codecs.BOM_UTF8), encoding) if payload else {}
 
 
 def decode_upload(payload: bytes, encoding: str) -> Any:
     """Makes a file the field `data`, unless it is a MessagePack map of fields."""
     if encoding == MESSAGEPACK and MESSAGEPACK_MAP.match(payload):
-        return decode(payload, encoding)
+        return decode_message(payload, encoding)
     if FORM.match(payload):  # It would load as a character grid.
         raise Unreadable("this is a multipart form; send the file's own bytes, as curl --data-binary @FILE does")
     return {"data": payload}

@@ -1,6 +1,7 @@
 """The WebSocket of a world or a batch: `{op, ref, ...fields}` in, `{ref, result}` or `{ref, error}` out."""
 
 import asyncio
+import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
 from time import perf_counter
@@ -9,10 +10,11 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode, encode, wrap
+from sweptbox_client.codec import JSON, MESSAGEPACK, encode, wrap
 from sweptbox_client.errors import to_problem
 from sweptbox_server.hosting.scheduler import weigh
 from sweptbox_server.routes.operation import Operation
+from sweptbox_server.routes.payloads import decode_message
 from sweptbox_server.routes.problems import refusal
 from sweptbox_server.routes.service import Service, service_of
 
@@ -50,8 +52,9 @@ async def _answer(
     service: Service, operations: Mapping[str, Operation], id: str, frame: str | bytes, encoding: str
 ) -> bytes:
     reference, size = encode(None, encoding), len(frame)
+    weight, scheduler = weigh(size), service.runner.scheduler
     try:
-        fields = decode(frame, encoding)
+        fields = await scheduler.build(weight, decode_message, frame, encoding)
         if not isinstance(fields, dict):
             raise InvalidInput('a message is an object, such as {"op": "step", "ref": 1}')
         reference = encode(fields.pop("ref", None), encoding)
@@ -61,7 +64,7 @@ async def _answer(
         return wrap(reference, "error", encode(to_problem(error), encoding), encoding)
     began = perf_counter()
     try:
-        arguments = await service.runner.scheduler.run(weigh(size), operation.arguments, fields)
+        arguments = await scheduler.build(weight, operation.arguments, fields, weight, service.limits)
         content = await service.runner.run(operation.handler, path | arguments, size, encoding)
         status, key = operation.status_code or 200, "result"
     except Exception as error:
@@ -78,7 +81,7 @@ def _take_address(
     """Removes from a message what HTTP has in the path, and gives the operation with its path parameters."""
     name = fields.pop("op", None)
     if not isinstance(name, str) or name not in operations:
-        raise InvalidInput(f"op: {repr(name)[:80]} is not known; give one of {', '.join(operations)}")
+        raise InvalidInput(f"op: {reprlib.repr(name)} is not known; give one of {', '.join(operations)}")
     if "body_id" not in operations[name].param_convertors:
         return operations[name], {"id": id}
     if not isinstance(body_id := fields.pop("id", None), str):

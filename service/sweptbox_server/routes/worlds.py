@@ -8,14 +8,18 @@ from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.level_files import level_source
+from sweptbox.definitions.reach import Quest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.search.searches import Search
+from sweptbox.simulation.runs import Trial
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.timed_step import CANCELLED
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.messages.scenes import Viewpoint
 from sweptbox_server.messages.worlds import (
@@ -195,7 +199,37 @@ async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
 @router.post("/{id}/rollout", response_model=replies.Outcomes, openapi_extra=example(examples.ROLLOUT))
 async def rollout(context: Context, id: PathId, fields: Rollout) -> Plain:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
-    return {"results": await context.worlds.rollout(id, fields)}
+
+    def describe(trial: Trial) -> Plain:
+        results = [views.describe_state(id, state) for state in trial.result()]
+        for result in results[trial.completed :]:
+            result |= CANCELLED
+        return {"results": results}
+
+    return await context.worlds.explore(
+        id, lambda world: Trial(world.simulation, world.limits, fields), describe, "the reply (`select` fewer bodies)"
+    )
+
+
+@router.post("/{id}/reach", response_model=replies.Routes, openapi_extra=example(examples.QUEST))
+async def reach(context: Context, id: PathId, fields: Quest) -> Plain:
+    """Search for plans that take a body to its targets. The world stays as it is."""
+
+    def begin(world: World) -> Search:
+        return Search(world.simulation, world.limits, fields, most_bytes=context.worlds.room)
+
+    return await context.worlds.explore(
+        id, begin, lambda search: vars(search.result()), "the search (lower `max_states`)"
+    )
+
+
+@router.post("/{id}/cancel", response_model=replies.Cancelled)
+async def cancel(context: Context, id: PathId) -> Plain:
+    """Cancel a world's long work. Each step, rollout or search that runs or waits ends after its current tick.
+
+    It answers with what it has done, and with `cancelled: true`.
+    """
+    return {"count": context.worlds.cancel(id)}
 
 
 @router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
@@ -232,7 +266,7 @@ async def image(context: Context, id: PathId, fields: Annotated[Viewpoint, Query
 
 @router.delete("/{id}", status_code=204)
 async def delete(context: Context, id: PathId) -> None:
-    """Delete a world. Its id is free again."""
+    """Delete a world. Its long work is cancelled first, and its id is free again."""
     await context.worlds.delete(id)
 
 
