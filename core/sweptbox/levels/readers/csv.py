@@ -73,16 +73,16 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     numbering = Numbering(legend)
     cells = _cells(document, numbering, level, limits)
     values = [value for value in map(_value, numbering) if value is not None]
-    level.solid_from = "Every value but 0, -1 and blank"
+    rule = "Every value but 0, -1 and blank"
     if -1 in values and legend[-1] == Stamp() and 0 not in given:
         legend[0] = ready_made("solid", size)
-        level.solid_from = "The file holds -1 for an empty cell, so 0 is a tile: every value but -1 and blank"
+        rule = "The file holds -1 for an empty cell, so 0 is a tile: every value but -1 and blank"
         if 0 in values:
             option = legend_option(source, {"0": "empty"})
             level.warn(
                 f"Since -1 is the empty cell, 0 is a solid tile, as Tiled writes it; if it is not, give {option}"
             )
-    level.solid_from += ", unless the legend says otherwise." if source.legend else "."
+    level.solid_from += rule + (", unless the legend says otherwise." if source.legend else ".")
     fill(level, cells, [Stamp(), ready_made("solid", size), *legend.values()], size)
     level.advice = f"say which values are solid, as in {legend_option(source, {str(next(iter(values), 0)): 'solid'})}"
     return level
@@ -100,7 +100,10 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     above = next((line for line in reversed(written[: numbers[0] - 1]) if line.strip()), None) if rows else None
     rows, indexed = _without_labels(rows, above, separator, level)
     shortest = min((row.count(separator) + 1 for row in rows), default=0)
-    rows = [row.removesuffix(separator) for row in rows] if _closed(rows, separator) else rows
+    if _closed(rows, separator):
+        if all(row.endswith(separator) for row in rows):
+            level.solid_from = "The separator at the end of each row closes it, and adds no column. "
+        rows = [row.removesuffix(separator) for row in rows]
     lengths = np.fromiter((row.count(separator) + 1 for row in rows), np.int64)
     width = int(lengths.max(initial=0))
     limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
@@ -114,7 +117,7 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
         line = numbers[index - len(rows)]
         problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1 + indexed} is not an integer"
         raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
-    if "0" in numbering and not all(row.strip(BLANK + separator) for row in rows):
+    if ("0" in numbering or "-1" in numbering) and not all(row.strip(BLANK + separator) for row in rows):
         level.warn("Lines that hold only separators count as empty rows.")
     return cells
 
