@@ -192,3 +192,11 @@ def test_a_marker_much_smaller_than_the_player_is_reported(size, warns):
     if warns:
         level = loaded(text, **offered(loaded(text), "marker"))
         assert (level.bodies[0].size, level.report.warnings) == (size, ())
+
+
+def test_a_large_marker_or_large_tiles_get_a_player_to_scale():
+    marked = tmx(FLOOR, object_layer("a", '<object name="player" width="128" height="160"/>'))
+    for text, options, size in (marked, {}, (64, 140)), ("P\n#", {"tile_size": 64}, (32, 56)):
+        level = loaded(text, **options | offered(loaded(text, **options), "16 by 38"))
+        assert (level.bodies[0].size, level.report.warnings) == (size, ())
+        assert level.bodies[0].controller.jump_height > 3 * size[1]

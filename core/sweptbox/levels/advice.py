@@ -24,7 +24,7 @@ MARKERS = {
     "movingai": "a body with a controller",
 }
 SEEN_FROM_ABOVE = ("sokoban", "movingai")
-MUCH_SMALLER = 2 / 3
+MUCH_SMALLER, MUCH_LARGER = 2 / 3, 2
 LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
 FLOORS_TRIED = 200
 OPTION = re.compile(r" (legend|player) (?=\{)")
@@ -55,11 +55,9 @@ def split_option(warning: str) -> tuple[str, str, Any] | None:
 
 def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
     """Warns if there is no player, or if the default one does not suit the level."""
-    changes = _suited(level, source)
+    reason, changes = _suited(level, source)
     if any(bodies.where(lambda body: takes_inputs(body.controller))):
         if changes and any(body.id == PLAYER for body in bodies):
-            small = "its marker is only {:g} by {:g}".format(*level.marker or (0, 0))
-            reason = "the tiles are large for it and its jump" if "controller" in changes else small
             option = _option("player", merge_fields(source.player, changes))
             level.warn(f"The player is {PLAYER_SIZE[0]} by {PLAYER_SIZE[1]}, but {reason}; to suit it, give {option}")
         return
@@ -71,19 +69,41 @@ def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edg
     level.warn(f"The level has no player: add {marker}, or give player.position, or paste {option}")
 
 
-def _suited(level: Description, source: LevelSource) -> dict[str, Any]:
-    """The player's fields that would suit the level better than the defaults, unless the options give its shape."""
-    if source.player.keys() & {"size", "radius"} or level.format == "sokoban":
-        return {}
-    width, height = level.cell or (0, 0)
+def _suited(level: Description, source: LevelSource) -> tuple[str, dict[str, Any]]:
+    """Why the default player does not suit the level, and the fields that would, unless the options give its shape."""
+    if _has_shape(source) or level.format == "sokoban":
+        return "", {}
+    (width, height), marker = level.cell or (0, 0), level.marker or PLAYER_SIZE
     if level.format in SEEN_FROM_ABOVE:
-        return {"size": _short(0.625 * width, 0.625 * height)}
+        return "its paths are one tile wide", {"size": _short(0.625 * width, 0.625 * height)}
     if height >= LARGE_TILE and "controller" not in source.player:
-        speed, jump_height = _short(6 * width, 3.25 * height)
-        return {"size": _short(0.5 * width, 0.875 * height), "controller": {"speed": speed, "jump_height": jump_height}}
-    if level.marker and any(side < MUCH_SMALLER * usual for side, usual in zip(level.marker, PLAYER_SIZE, strict=True)):
-        return {"size": _short(*level.marker)}
-    return {}
+        return "the tiles are large for it and its jump", _scaled(0.5 * width, 0.875 * height)
+    if marker[1] >= MUCH_LARGER * PLAYER_SIZE[1] and "controller" not in source.player:
+        return "its marker is {:g} by {:g}".format(*marker), _scaled(marker[0] / 2, 0.875 * marker[1])
+    if any(side < MUCH_SMALLER * usual for side, usual in zip(marker, PLAYER_SIZE, strict=True)):
+        return "its marker is only {:g} by {:g}".format(*marker), {"size": _short(*map(min, marker, PLAYER_SIZE))}
+    return "", {}
+
+
+def _has_shape(source: LevelSource) -> bool:
+    return not source.player.keys().isdisjoint(("size", "radius"))
+
+
+def _scaled(width: float, height: float) -> dict[str, Any]:
+    """A large player, which runs and jumps about as many of its heights as most games' do."""
+    speed, jump_height = _short(round(7 * height), round(3.5 * height))
+    return {"size": _short(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
+
+
+def smaller_player(level: Description, source: LevelSource) -> str:
+    """The option for a player that fits in one tile, if the level has tiles and the options give it no shape."""
+    if not level.cell or _has_shape(source):
+        return ""
+    return _option("player", merge_fields(source.player, {"size": _short(*_within(level.cell))}))
+
+
+def _within(cell: Point) -> Point:
+    return min(0.75 * cell[0], PLAYER_SIZE[0]), min(0.75 * cell[1], PLAYER_SIZE[1])
 
 
 def _placed(
@@ -105,8 +125,8 @@ def _placed(
     ]
     obstacles = np.concatenate([edges, np.reshape(hazards, (-1, 4))])
     choices = [(size, changes)]
-    if level.cell and not source.player.keys() & {"size", "radius"}:
-        small = (0.75 * level.cell[0], 0.75 * level.cell[1])
+    if level.cell and not _has_shape(source):
+        small = _within(level.cell)
         choices.append((small, changes | {"size": _short(*small)}))
     for top in bounds[1], -np.inf:  # on the level's roof only if there is no room under it
         for size, fields in choices:

@@ -1,7 +1,7 @@
 """Reads a level, compiles it and reports on it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,15 @@ class LoadedLevel:
     bodies: Crowd
     """The level's own, with ids, and then those of the `bodies` option as they were given."""
     report: Report
+    smaller_player: str = field(default="", kw_only=True)
+    """An option to offer if the player starts inside a solid."""
 
 
 def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
     """A str is a level's text, bytes are a file or a zip, and a path is read from disk with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
     from sweptbox.levels.actors import make_bodies
-    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player
+    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player, smaller_player
     from sweptbox.levels.compiler import compile_edges
     from sweptbox.levels.readers.formats import read
 
@@ -49,7 +51,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if description.format in SEEN_FROM_ABOVE and any(settings.gravity[:2]):
+    if description.format in SEEN_FROM_ABOVE and any((settings.gravity or ())[:2]):
         description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
     advise_on_player(description, source, bodies, solid, bounds)
     report = Report(
@@ -60,7 +62,8 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warnings,
         objects=tuple(description.objects),
     )
-    return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report)
+    smaller = smaller_player(description, source)
+    return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report, smaller_player=smaller)
 
 
 def _bounds(level: Description, bodies: Crowd) -> Rect:
