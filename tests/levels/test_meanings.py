@@ -83,6 +83,12 @@ def test_obstacles_beat_the_floor(name):
     assert picture(loaded(tmx(tile_layer("ground", 0, 1, 1), object_layer(name, thing()))), 3, 1) == "#.."
 
 
+def test_an_ldtk_layer_of_entities_or_tiles_may_be_the_solid_one():
+    blocks = entity_layer(entity("Rock", 8, 16), __identifier="Solids")
+    assert picture(loaded(ldtk(int_grid("Art", 0, 1), blocks)), 3, 1) == "##."
+    assert first_cell(loaded(ldtk(int_grid("Collisions", __type="Tiles", gridTiles=[{"px": [0, 0]}])))) == "solid"
+
+
 def test_things_called_solid_are_enough_for_a_level():
     tiles = '<tile id="0" type="Solid"/>'
     assert picture(loaded(tmx(tile_layer("a", 1, 2), tile_layer("b", 0, 0, 2), tiles=tiles)), 3, 1) == "#.."

@@ -87,6 +87,11 @@ def test_a_legend_keeps_a_text_a_character_grid_unless_the_format_is_given():
         assert "coin" in bodies(loaded(text, legend={"@": "coin"}, format=format))
 
 
+def test_a_count_with_nothing_after_it_is_refused():
+    with pytest.raises(InvalidLevel, match='line 3: "1" is no square'):
+        loaded("#@$.#\n#####\n#" + "1" * 50_000)
+
+
 def test_a_faulty_board_is_refused():
     with pytest.raises(InvalidLevel, match=r'line 4: "x" is no square'):
         loaded("; 1\n#####\n#@$.#\n# x #\n#####")

@@ -6,7 +6,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -127,9 +126,10 @@ class Document:
         if path in source.files:
             return [path]
         beside_map = resolve(posixpath.basename(path), source.path or "")  # a browser's file chooser gives no folders
-        for wanted, spelling in product((path, beside_map), (str, str.casefold)):
-            if found := [name for name in source.files if spelling(resolve(name)) == spelling(wanted)]:
-                return found
+        for wanted in path, beside_map:
+            for spelling in str, str.casefold:
+                if found := [name for name in source.files if spelling(resolve(name)) == spelling(wanted)]:
+                    return found
         return []
 
     def companion(self, reference: str, source: LevelSource) -> "Document":

@@ -48,14 +48,14 @@ class Review:
         plainly = [piece for piece in solids if not self.meanings[piece].overruled]
         if strange := {piece: names for piece in plainly if (names := self._strange_names(piece))}:
             entries = self._entries(strange, lambda piece, name: self._unlike(piece, name, strange[piece]))
-            names = listed(dict.fromkeys(quoted(name) for names in strange.values() for name in names))
-            self._warn(f"These became plain solids, whatever their names or classes mean: {names}", entries)
+            shown = listed(dict.fromkeys(quoted(name) for names in strange.values() for name in names))
+            self._warn(f"These became plain solids, whatever their names or classes mean: {shown}", entries)
         known = (*FIELDS, *SOLID_PROPERTIES)
         if ignored := [name for piece in solids for name in piece.properties if plain(name) not in known]:
             entries = self._entries(solids, lambda piece, name: self._unlike(piece, name, flags(piece.properties)))
-            names = listed(map(quoted, dict.fromkeys(ignored)))
+            shown = listed(map(quoted, dict.fromkeys(ignored)))
             self._warn(
-                f"These properties of solids were ignored, since no field of a body has their name: {names}", entries
+                f"These properties of solids were ignored, since no field of a body has their name: {shown}", entries
             )
 
     def properties(self) -> None:

@@ -81,19 +81,23 @@ def has_solids(tile: Tile) -> bool:
     return bool(tile.solids) or tile.kind in ("solid", "one_way", "slope_up", "slope_down")
 
 
-def called(piece: Piece, layer: Layer) -> str | None:
-    """The role that all its names give a piece. A tileset's word for solid yields to the layer that a tile is in."""
+def _own_role(piece: Piece) -> str | None:
+    """A tileset's word for solid leaves that to the layer that a tile is in."""
     own = role(*piece.names)
     if piece.is_object and not own and any(OBSTACLE.fullmatch(plain(name)) for name in piece.names):
         own = SOLID
-    return settle([None if own == SOLID and piece.shared else own, layer.role])
+    return None if own == SOLID and piece.shared else own
 
 
-def solid_by_name(piece: Piece, layer: Layer) -> bool:
-    """Whether it is solid in whatever layer it is: an object called so, or anything called one-way."""
-    found, names = called(piece, layer), [name for names in layer.names for name in names]
-    named = says_one_way(names) or (not piece.shared and says_one_way(piece.names))
-    return not not_solid(found) and (named or (found == SOLID and layer.role != SOLID))
+def called(piece: Piece, layer: Layer) -> str | None:
+    """The role that all its names give a piece."""
+    return settle([_own_role(piece), layer.role])
+
+
+def _solid_anywhere(piece: Piece, layer: Layer) -> bool:
+    """Whether its names make it solid in a layer that was not chosen: an object called so, or what is one-way."""
+    one_way = any(map(says_one_way, layer.names)) or (not piece.shared and says_one_way(piece.names))
+    return one_way or _own_role(piece) == SOLID
 
 
 def by_themselves(layers: Sequence[Layer]) -> Choice:
@@ -118,7 +122,7 @@ def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Map
     elif stated is not None:
         solid = stated
     else:
-        solid = not not_solid(found) and (admitted or solid_by_name(piece, layer))
+        solid = not not_solid(found) and (admitted or _solid_anywhere(piece, layer))
     if not solid:
         return Meaning(trigger=found if found in TRIGGERS else None, spared=spared and not choice.told)
     names = [*piece.names, *(name for names in layer.names for name in names if not choice.told)]

@@ -12,7 +12,9 @@ from sweptbox.levels.description import Description, quoted
 from sweptbox.levels.readers.names import Names, plain
 
 SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
-TRUTHS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+TRUTHS = dict.fromkeys(("true", "yes", "on", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "off", "0", "0.0"), False
+)
 FIELDS = {
     plain(name): name
     for name in (

@@ -18,7 +18,7 @@ SQUARES = re.escape(f"#{FLOOR}{PLAYERS}{BOXES}{TARGETS}")
 # Lines that begin with a wall or a box on its target, or that hold only floor with a dash.
 BLOCK = re.compile(rf"(?m)(?:^[\t0-9({re.escape(FLOOR)}]*+(?:[#*].*+|(?<=[-_]))$\n?)++")
 ROW = re.compile(f"[{SQUARES}0-9|()]*+")
-RUN = re.compile(r"([0-9]++)(\([^()]*+\)|[^()0-9])|[()]")
+RUN = re.compile(r"(?<![0-9])([0-9]++)(\([^()]*+\)|[^()0-9])|[()]")
 KEYED_TITLE = re.compile(r"(?im)^[ \t;]*+title[ \t]*+:(.*)")
 SAMPLE, BOARDS_SAMPLED, CELLS_SAMPLED = 100_000, 3, 10**6
 FEWEST_ROWS = 3

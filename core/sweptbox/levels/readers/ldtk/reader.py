@@ -21,7 +21,7 @@ from sweptbox.levels.readers.layers import (
 )
 from sweptbox.levels.readers.ldtk import records
 from sweptbox.levels.readers.meanings import Glossary, by_themselves
-from sweptbox.levels.readers.names import Names, not_solid, role
+from sweptbox.levels.readers.names import SOLID, Names, not_solid, role
 from sweptbox.levels.readers.scenery import arrange
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
@@ -192,20 +192,28 @@ def _choose(
 ) -> Choice:
     if source.solid_layers is not None:
         return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
-    eligible = [layer for layer in glossary.open_layers(list(grids)) if not not_solid(layer.role)]
+    open_layers = glossary.open_layers(layers)
+    eligible = [layer for layer in open_layers if layer in grids and not not_solid(layer.role)]
     eligible = eligible or (list(grids) if source.solid_values else [])
-    if named := [layer for layer in eligible if SOLID_NAME.search(layer.name)]:
-        return Choice("The IntGrid named like collisions, walls or solid", named)
-    if valued := [layer for layer in eligible if any(map(_named_solid, grids[layer].values()))]:
+    others = [layer for layer in open_layers if layer not in grids and layer.role == SOLID]
+    named = [layer for layer in eligible if SOLID_NAME.search(layer.name)]
+    if named:
+        choice = Choice("The IntGrid named like collisions, walls or solid", named)
+    elif valued := [layer for layer in eligible if any(map(_named_solid, grids[layer].values()))]:
         choice = Choice("The IntGrid with a value named like collisions, walls or solid", valued)
     elif len(eligible) == 1:
         choice = Choice("The only IntGrid", eligible)
+    elif others:
+        return Choice("The layers named like collision or solid", others)
     elif glossary.suffices(layers):
         return Choice("Layers that are solid beside the legend", [])
     elif not (choice := by_themselves(layers)).layers:
         raise no_choice(layers, document)
-    if any(layer not in glossary.layers for layer in choice.layers):
+    if not named and any(layer not in glossary.layers for layer in choice.layers):
         level.warn(GUESS)
+    # Beside an IntGrid, a layer of tiles that is called so is only its picture.
+    if entities := [layer for layer in others if layer.objects]:
+        return Choice(f"{choice.reason}, and the entity layers named like solid", [*choice.layers, *entities])
     return choice
 
 

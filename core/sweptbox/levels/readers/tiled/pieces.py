@@ -81,9 +81,8 @@ class Pieces:
         if not entry.source:
             return Tileset(entry, document)
         if (path := resolve(entry.source, document.path)) not in self._tilesets:
-            exported = entry.exportfilename and not document.find(entry.source, self.source)
-            exported = exported and document.find(entry.exportfilename, self.source)
-            companion = document.companion(entry.exportfilename if exported else entry.source, self.source)
+            sent = [name for name in (entry.source, entry.exportfilename) if name and document.find(name, self.source)]
+            companion = document.companion(sent[0] if sent else entry.source, self.source)
             for name in document.find(entry.source, self.source):
                 if self._paths.setdefault(name, path).casefold() != path.casefold():
                     both = f"{quoted(self._paths[name])} and {quoted(path)}"
