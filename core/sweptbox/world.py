@@ -138,7 +138,7 @@ class World:
         """About how much memory it holds."""
         grid, first = self._scene.grid, self.start.grid
         level = grid.nbytes + (0 if first in (grid, getattr(grid, "base", None)) else first.nbytes)
-        return self.simulation.nbytes + self._scene.python_bytes + self.start.nbytes + level
+        return self.simulation.nbytes + self._scene.python_bytes + self.start.bytes_beside(self._scene) + level
 
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
@@ -155,6 +155,8 @@ class World:
                 f"These bodies start inside solids, and the first tick moves them out: {names}. "
                 "Give them more room, or a smaller size (player.size for the player)."
             )
+            if "player" in buried and loaded.smaller_player:
+                warning += f" To fit it in a tile, give {loaded.smaller_player}"
             report = scene.grid.report = dataclasses.replace(
                 report, warnings=type(report.warnings)((*report.warnings, warning))
             )

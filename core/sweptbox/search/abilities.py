@@ -7,8 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweptbox.runtime.tables import Array
-from sweptbox.search.casting import Bodies
-from sweptbox.search.kernels.state import AIMED, BOOST, BUTTON_COUNT, CLIMBING, CUT, DROP, FLAT, HOP, JUMP, RELEASED
+from sweptbox.search.casting import Bodies, Cast
+from sweptbox.search.kernels.state import (
+    AIMED,
+    BOOST,
+    BUTTON_COUNT,
+    CLIMBING,
+    CUT,
+    DROP,
+    FLAT,
+    HOP,
+    JUMP,
+    RELEASED,
+    TARGET,
+)
 from sweptbox.simulation.scene import Scene
 
 BUTTONS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("jump", "cut_jump"), DROP: ("drop",)}
@@ -63,14 +75,18 @@ def measure(scene: Scene, slot: int) -> Measures:
     return Measures(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
 
 
-def bounds(scene: Scene, slot: int) -> tuple[Array, Array]:
-    """The corners of a box round all places at which a body can touch the level, another body, or one on its path."""
-    bodies = Bodies(scene)
-    centres, extents = bodies.centre[bodies.active | (np.arange(len(scene.ids)) == slot)], bodies.extent
-    extents = extents[bodies.active | (np.arange(len(scene.ids)) == slot)]
+def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:
+    """The corners of a box round all places at which the hero can touch a target, a zone or something to stand on."""
+    bodies, roles = Bodies(scene), cast.roles[1:]
+    falling = bodies.yields & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
+    counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
+    counted[cast.hero] = True
+    centres, extents = bodies.centre[counted], bodies.extent[counted]
     points = [centres - extents, centres + extents]
     points += [stops["centre"] + side * bodies.extent[it] for it, stops in scene.paths.items() for side in (-1, 1)]
+    if scene.grid.report and (box := scene.grid.report.box_bounds):
+        points.append(np.cumsum(np.reshape(box, (2, 3)), axis=0))
     low, high = np.vstack(points).min(axis=0), np.vstack(points).max(axis=0)
     corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])
     low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
-    return low - bodies.extent[slot], high + bodies.extent[slot]
+    return low - bodies.extent[cast.hero], high + bodies.extent[cast.hero]

@@ -15,7 +15,7 @@ from sweptbox.search.kernels.cells import move_marks
 from sweptbox.search.kernels.choose import deal
 from sweptbox.search.kernels.novelty import watch_props
 from sweptbox.search.kernels.sift import begin, sift
-from sweptbox.search.kernels.state import BUTTON_COUNT, LASTING, NONE, WANTED
+from sweptbox.search.kernels.state import ALONE, BUTTON_COUNT, LASTING, NONE, WANTED
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
@@ -65,7 +65,7 @@ class Exploration:
         self._table = Table(state.Explorer, scene.dimensions)
         self.explorer = self._table.record
         self.headings = headings(scene.dimensions, scene.table.record.vertical)
-        self._most_attempts = len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
+        self._most_attempts = 2 * len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
         self._describe(scene)
 
     def _describe(self, scene: Scene) -> None:
@@ -82,7 +82,7 @@ class Exploration:
             table.bind(name, np.array(values, table.item_type(name))[None])
         table.reserve("attempts", self._most_attempts)
         table.reserve("finds", len(cast.roles))
-        explorer.low[:], explorer.high[:] = bounds(scene, cast.hero)
+        explorer.low[:], explorer.high[:] = bounds(scene, cast)
         explorer.margin[:], explorer.notice[:], explorer.top_speed = measures.margin, measures.leap, measures.top_speed
         explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
         explorer.drops, explorer.patience = scene.grid.one_way.any() or Bodies(scene).one_way.any(), PATIENCE
@@ -103,6 +103,7 @@ class Exploration:
 
     def scout(self) -> Iterator[int]:
         """Finds out where the props go."""
+        self._rewind_props()
         for _ in range(0, SCOUTED if len(self._cast.props) else 0, SCOUTING_STEP):
             self._play_props(SCOUTING_STEP)
             yield SCOUTING_STEP
@@ -117,28 +118,32 @@ class Exploration:
         def tick(space: Workspace, first: int, end: int) -> int:
             return run(worlds, space.records, first, end, 1.0, UNLIMITED)
 
-        rounds_left, ticks = 0, 0
+        rounds_left, has_props = (
+            0,
+            bool(len(self._cast.props)) and (manner.attention != ALONE or not self._cast.threats.all()),
+        )
         while old.record.count:
             if not rounds_left:
                 rounds_left = self._make_room(old, new)
-            if count := deal_out(explorers, old.records, worlds, sceneries):
-                if (reached := tick(space, 0, count)) < count:
-                    self._rows.run(tick, range(reached, count), self._most_events)
-                    rounds_left = self._make_room(old, new)  # a row may have more links now
-                read(explorers, old.records, new.records, worlds, sceneries, space.records)
-                rounds_left, ticks = rounds_left - 1, ticks + count
+            count = deal_out(explorers, old.records, worlds, sceneries)
+            if (reached := tick(space, 0, count)) < count:
+                self._rows.run(tick, range(reached, count), self._most_events)
+                rounds_left = self._make_room(old, new)  # a row may have more links now
+            left, rounds_left = (
+                read(explorers, old.records, new.records, worlds, sceneries, space.records),
+                rounds_left - 1,
+            )
             while explorer.find_count:
                 yield self._take_finding()
             if explorer.full:
                 raise OutOfStates
-            if count < len(worlds):
+            if not left:
                 old, new = new, old
                 new.record.count = new.record.link_count = explorer.next_line = 0
                 explorer.tick += 1
-                if len(self._cast.props):
+                if has_props:
                     self._play_props(1)
-            yield ticks
-            ticks = 0
+            yield count
 
     def _begin(self, manner: Pass, most_states: int) -> None:
         explorer, measures, table = self.explorer, self._measures, self._table
@@ -150,12 +155,15 @@ class Exploration:
             self._rows.worlds.put(np.arange(len(self._rows.worlds.records)), self._bench.table, [0])
             table["row_losses"][:], explorer.loss_count = NONE, 0
         table.bind("marks", np.zeros((1, 1), table.item_type("marks")))
-        self._scenery = self._scenery.branch(self._first_scenery.copy())
-        watch_props[self._dimensions](table.records, self._scenery.worlds.records)
+        self._rewind_props()
         for front in self._fronts:
             front.record.count = front.record.link_count = 0
         self._make_room(*self._fronts)
         begin[self._dimensions](table.records, self._fronts[0].records, self._bench.table.records)
+
+    def _rewind_props(self) -> None:
+        self._scenery = self._scenery.branch(self._first_scenery.copy())
+        watch_props[self._dimensions](self._table.records, self._scenery.worlds.records)
 
     def _play_props(self, ticks: int) -> None:
         world = self._scenery.worlds.record
@@ -180,7 +188,7 @@ class Exploration:
         attempts, fragile = rounds * rows + self._most_attempts, len(cast.having(state.FRAGILE))
         cells = 4 + len(cast.props) + len(cast.loose) + len(cast.having(LASTING))
         self._grow_marks(min(explorer.mark_count + attempts * cells, explorer.most_marks))
-        self._grow(self._table, "legs", explorer.leg_count + 2 * attempts)
+        self._grow(self._table, "legs", explorer.leg_count + 3 * attempts)
         self._grow(self._table, "losses", explorer.loss_count + attempts * fragile)
         lines = max(front.record.count for front in fronts) + rounds * rows + 1
         links = max(front.record.link_count for front in fronts) + rounds * rows * self._rows.worlds.length("links")

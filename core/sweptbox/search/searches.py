@@ -27,7 +27,7 @@ from sweptbox.simulation.scene import Scene
 
 COARSEST, USUAL, FINEST = 2.0, 0.5, 0.125  # resolutions, in the hero's least side
 FEW_STATES, REFINING = 20_000, 12  # a pass of fewer is followed by a finer one, which takes about this many times more
-TICKS_PER_STATE = 200  # bounds the work where lines go on for long without coming anywhere new
+TICKS_PER_STATE, SPARE_TICKS = 50, 2_000_000  # bound the work where lines go on for long and come nowhere new
 OTHER_COPIES = 8  # of the world, beside the rows, with their working memory
 
 
@@ -97,12 +97,12 @@ class Search:
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
         with suppress(OutOfStates):
             exploration = Exploration(scene, cast, self._measures, self.most_states, self._most_events)
-            yield from exploration.scout()
             changing = len(cast.loose) + len(cast.having(LASTING))
             doubted = yield from self._refine(exploration, ALONE, wanted)
             # What cannot be reached without the threats cannot be reached among them.
             wanted = doubted if cast.threats.all() and not changing else wanted | doubted
-            if changing or len(cast.props):
+            if wanted and (changing or len(cast.props)):
+                yield from exploration.scout()
                 yield from self._refine(exploration, PAIRS, wanted)
             if changing > 1:
                 yield from self._refine(exploration, TOGETHER, wanted)
@@ -129,7 +129,9 @@ class Search:
 
     def _pass(self, exploration: Exploration, manner: Pass, wanted: set[int], doubted: set[int]) -> Iterator[int]:
         before = self.states
-        most_ticks = min(TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose)))
+        most_ticks = min(
+            SPARE_TICKS + TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose))
+        )
         exploration.want_only(wanted)
         try:
             for news in exploration.explore(manner, self.most_states - before):

@@ -44,6 +44,12 @@ def place_of(explorer: Explorer, centre: Vector) -> Vector:
 
 
 @inlined
+def outside(explorer: Explorer, centre: Vector) -> Vector:
+    """From the box round everything to a position."""
+    return centre - lesser(greater(centre, explorer.low), explorer.high)
+
+
+@inlined
 def falls(world: World, slot: int) -> bool:
     return world.gravity * world.dynamics[slot].gravity_scale != 0
 

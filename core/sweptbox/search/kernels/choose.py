@@ -112,6 +112,16 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
 
 
 @inlined
+def add_last_chance(explorer: Explorer, front: Front, number: int) -> None:
+    """Lets a line that was about to lose its footing, or its life, jump instead."""
+    line, attempt = front.lines[number], explorer.attempts[explorer.attempt_count]
+    attempt.line, attempt.action = number, line.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
+    attempt.trail = add_leg(explorer, line, front.poses[number * len(explorer.cast)])
+    attempt.changed = attempt.flying = True
+    explorer.attempt_count += 1
+
+
+@inlined
 def _press(explorer: Explorer, world: World, action: int) -> None:
     control, button = world.controls[explorer.hero], action % BUTTON_COUNT
     heading = explorer.headings[action // BUTTON_COUNT]

@@ -4,16 +4,20 @@ A state has several cells: the hero's own, and the hero's paired with that of ea
 new if any of them is, so the states number the sum of what the other bodies do and not the product.
 """
 
+import math
+
+from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.state import LEVEL, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
+from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 from sweptbox.search.kernels.cells import (
     claim,
     falls,
     has_inertia,
     mix,
     mix_vector,
+    outside,
     place_of,
     rounded,
     steered_part,
@@ -37,7 +41,7 @@ from sweptbox.search.kernels.state import (
 
 FINE = 16.0  # of the scale: a walker that is a fraction of a unit off misses a gap of just its size
 WIDE, VAGUE = 0.5, 0.125  # of the scale, for the cells that are paired
-CLOSE = 3.0  # half sizes of the hero
+CLOSE = 2.0  # half sizes of the hero
 STILL = 1e-6  # units per second
 MOST_BOOSTS = 1000  # any more count as this many
 PAIR_BITS = 60
@@ -74,36 +78,66 @@ def _sight(explorer: Explorer, world: World, slot: int, sighting: Sighting) -> N
     sighting.vague = mix(mix_vector(key, place * VAGUE), rounded(travelled * VAGUE))
 
 
+@inlined
+def _gap(explorer: Explorer, world: World, centre: Vector, slot: int, sighting: Sighting) -> Vector:
+    return abs(centre - sighting.centre) - world.colliders[slot].extent - world.colliders[explorer.hero].extent
+
+
 @kernel
-def _pair_key(explorer: Explorer, world: World, line: Line, centre: Vector, slot: int, sighting: Sighting) -> int:
+def _pair_key(explorer: Explorer, world: World, line: Line, gap: Vector, matters: bool, sighting: Sighting) -> int:
     """The cell of the hero together with another body. Most states are in the air, and few of those are close to it."""
-    close = world.colliders[explorer.hero].extent * CLOSE + world.colliders[slot].extent
-    if line.aloft and largest(abs(centre - sighting.centre) - close) > 0:
+    if not matters or (line.aloft and largest(gap - world.colliders[explorer.hero].extent * CLOSE) > 0):
         return mix(line.keys.vague, sighting.vague)
     return mix(line.keys.wide, sighting.wide)
 
 
 @inlined
-def _is_near(explorer: Explorer, world: World, prop: Prop) -> bool:
-    """Whether the hero could soon be at one of a prop's places. From above, it can fall any distance."""
-    centre = world.colliders[explorer.hero].centre
-    gap = centre - lesser(greater(centre, prop.low), prop.high)
-    if falls(world, explorer.hero):
-        gap = choose(gap * world.up * world.dynamics[explorer.hero].gravity_scale, gap, zero(gap))
-    return explorer.stages_all or largest(abs(gap) - explorer.notice) <= 0
+def _is_in_play(explorer: Explorer, world: World, slot: int) -> bool:
+    """False for a body that is gone, or has left the level."""
+    body = world.colliders[slot]
+    return body.active and largest(abs(outside(explorer, body.centre)) - body.extent) <= 0
+
+
+@inlined
+def _is_near(explorer: Explorer, world: World, low: Vector, high: Vector, prop: Prop) -> bool:
+    """Whether the hero could get from a box to one of a prop's places, with no chance to wait on the way."""
+    hero, notice = explorer.hero, explorer.notice
+    gap = greater(low - prop.high, 0.0) - greater(prop.low - high, 0.0)
+    if falls(world, hero):  # the farther it falls, the farther it drifts
+        up, pull = up_of(world, world.colliders[hero]), abs(world.gravity * world.dynamics[hero].gravity_scale)
+        drop = max(dot(gap, up), 0.0)
+        time = max(math.sqrt(2 * drop / pull), drop / max(world.max_fall_speed, STILL))
+        gap, notice = gap - up * drop, notice + (-abs(up) + 1.0) * (world.controls[hero].speed * time)
+    return explorer.stages_all or largest(abs(gap) - notice) <= 0
+
+
+@inlined
+def _ride_of(explorer: Explorer, world: World) -> int:
+    """Which of the props carries the hero, or NONE."""
+    carrier, ride = world.motions[explorer.hero].carrier, NONE
+    for item in range(len(explorer.props) if carrier >= 0 else 0):
+        ride = item if explorer.props[item].slot == carrier else ride
+    return ride
 
 
 @inlined
 def _visit_props(
     explorer: Explorer, world: World, scenery: World, line: Line, parent: Line, origin: Pose, before: int, boosts: float
 ) -> None:
+    """Pairs the hero with each prop near it. A rider is near all that its ride goes near, and has its ride's phase."""
     centre, moved = world.colliders[explorer.hero].centre, _has_moved(world, explorer.hero, origin)
+    low, high, ride = centre, centre, _ride_of(explorer, world)
+    if ride != NONE:
+        low, high = explorer.props[ride].low, explorer.props[ride].high
+        line.keys.wide = mix(line.keys.wide, explorer.props[ride].now.wide)
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
-        if _is_near(explorer, world, prop):
-            moves = scenery.colliders[prop.slot].active and largest(abs(scenery.motions[prop.slot].velocity)) > 0
-            key = _pair_key(explorer, world, line, centre, prop.slot, prop.now)
-            old_key = _pair_key(explorer, world, parent, origin.centre, prop.slot, prop.before)
+        if _is_near(explorer, world, low, high, prop):
+            moves = _is_in_play(explorer, scenery, prop.slot) and largest(abs(scenery.motions[prop.slot].velocity)) > 0
+            gap = _gap(explorer, world, centre, prop.slot, prop.now)
+            old_gap = _gap(explorer, world, origin.centre, prop.slot, prop.before)
+            key = _pair_key(explorer, world, line, gap, True, prop.now)
+            old_key = _pair_key(explorer, world, parent, old_gap, True, prop.before)
             _visit(explorer, line, before if moved or moves else 0, _pair_bit(prop.slot), key, old_key, boosts)
 
 
@@ -115,6 +149,34 @@ def _visit_losses(explorer: Explorer, line: Line, parent: Line, before: int, boo
         slot, loss = explorer.losses[loss].slot, explorer.losses[loss].previous
         if explorer.roles[slot - LEVEL] & LASTING:
             _visit(explorer, line, before, _pair_bit(slot), mix(line.keys.wide, slot), mix(old_cell, slot), boosts)
+
+
+@inlined
+def _visit_loose(
+    explorer: Explorer, world: World, old_front: Front, number: int, front: Front, before: int, boosts: float
+) -> None:
+    """Pairs the hero with each loose body, and in the last passes also with all those near it together."""
+    size, line, parent = len(explorer.cast), front.lines[front.count], old_front.lines[number]
+    origin, centre = old_front.poses[number * size], world.colliders[explorer.hero].centre
+    layout = explorer.losses[line.losses].key if line.losses != NONE else 0
+    moved = _has_moved(world, explorer.hero, origin)
+    parts, any_moved = 2 * (layout != 0), moved
+    for member in range(1, size):
+        slot, old_pose = explorer.cast[member], old_front.poses[number * size + member]
+        sighting = front.poses[front.count * size + member].sighting
+        _sight(explorer, world, slot, sighting)
+        gap = _gap(explorer, world, centre, slot, sighting)
+        old_gap = _gap(explorer, world, origin.centre, slot, old_pose.sighting)
+        near, was_near = largest(gap - explorer.notice) <= 0, largest(old_gap - explorer.notice) <= 0
+        key = _pair_key(explorer, world, line, gap, near, sighting)
+        old_key = _pair_key(explorer, world, parent, old_gap, was_near, old_pose.sighting)
+        moves = _has_moved(world, slot, old_pose) and _is_in_play(explorer, world, slot)
+        _visit(explorer, line, before if moved or moves else 0, _pair_bit(slot), key, old_key, boosts)
+        if near:
+            layout, parts, any_moved = mix(layout, sighting.wide), parts + 1, any_moved or moves
+    if explorer.attention == TOGETHER and parts > 1:
+        line.keys.layout = mix(line.keys.wide, layout)
+        _visit(explorer, line, before if any_moved else 0, LAYOUT, line.keys.layout, parent.keys.layout, boosts)
 
 
 @inlined
@@ -149,18 +211,7 @@ def visit_cells(
     keys.vague = mix_vector(mix_vector(mode, place * VAGUE), pace * VAGUE)
     _visit_props(explorer, world, scenery, line, parent, origin, before, boosts)
     _visit_losses(explorer, line, parent, own, boosts)
-    layout, any_moved = mix(keys.wide, explorer.losses[line.losses].key if line.losses != NONE else 0), moved
-    for member in range(1, size):
-        slot, old_pose = explorer.cast[member], old_front.poses[number * size + member]
-        sighting, moves = front.poses[front.count * size + member].sighting, _has_moved(world, slot, old_pose)
-        _sight(explorer, world, slot, sighting)
-        key = _pair_key(explorer, world, line, centre, slot, sighting)
-        old_key = _pair_key(explorer, world, parent, origin.centre, slot, old_pose.sighting)
-        _visit(explorer, line, before if moved or moves else 0, _pair_bit(slot), key, old_key, boosts)
-        layout, any_moved = mix(layout, sighting.wide), any_moved or moves
-    if explorer.attention == TOGETHER:
-        keys.layout = layout
-        _visit(explorer, line, before if any_moved else 0, LAYOUT, layout, old.layout, boosts)
+    _visit_loose(explorer, world, old_front, number, front, before, boosts)
 
 
 @Entry
@@ -170,6 +221,8 @@ def watch_props(explorers: Span[Explorer], sceneries: Span[World]) -> int:
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
         body, prop.before = scenery.colliders[prop.slot], prop.now
-        prop.low, prop.high = lesser(prop.low, body.centre - body.extent), greater(prop.high, body.centre + body.extent)
+        if _is_in_play(explorer, scenery, prop.slot):
+            prop.low = lesser(prop.low, body.centre - body.extent)
+            prop.high = greater(prop.high, body.centre + body.extent)
         _sight(explorer, scenery, prop.slot, prop.now)
     return len(explorer.props)

@@ -7,9 +7,9 @@ from sweptbox.kernels.data.state import LEVEL, NOBODY, World
 from sweptbox.kernels.stages.control import MOMENT, can_kick, time_off_ground
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
-from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
-from sweptbox.search.kernels.cells import falls, mix
-from sweptbox.search.kernels.choose import add_leg
+from sweptbox.runtime.vectors import choose, dot, largest, zero
+from sweptbox.search.kernels.cells import falls, mix, outside
+from sweptbox.search.kernels.choose import add_last_chance, add_leg
 from sweptbox.search.kernels.novelty import visit_cells
 from sweptbox.search.kernels.rows import take_line
 from sweptbox.search.kernels.state import (
@@ -83,7 +83,7 @@ def _judge(explorer: Explorer, world: World, log: EventLog, first: int, end: int
 def _is_lost(explorer: Explorer, world: World) -> bool:
     """Whether the hero has left the level for good. What goes up comes back."""
     body = world.colliders[explorer.hero]
-    gap = body.centre - lesser(greater(body.centre, explorer.low), explorer.high)
+    gap = outside(explorer, body.centre)
     if falls(world, explorer.hero):
         gap = choose(gap * up_of(world, body), gap, zero(gap))
     return not body.active or largest(abs(gap) - explorer.margin) > 0
@@ -132,9 +132,12 @@ def _sift_row(
         line.trail, line.action, line.began = parent.trail, parent.action, parent.began
     if _was_futile(explorer, world, attempt, before):
         return
-    if not _judge(explorer, world, log, first, end, line, new.poses[new.count * size]) or _is_lost(explorer, world):
-        return
+    lives = _judge(explorer, world, log, first, end, line, new.poses[new.count * size])
     _read_footing(explorer, world, line)
+    if parent.can_jump and not (attempt.changed or (lives and line.can_jump)):
+        add_last_chance(explorer, old, attempt.line)
+    if not lives or _is_lost(explorer, world):
+        return
     inherited = parent.fresh if attempt.changed else parent.claims
     visit_cells(explorer, world, scenery, old, attempt.line, new, inherited)
     moving = largest(abs(world.colliders[hero].centre - before.centre)) > 0
@@ -154,7 +157,7 @@ def sift(
     sceneries: Span[World],
     scratches: Span[Scratch],
 ) -> int:
-    """Turns the rows that were dealt, and have had their tick, into lines of the next front. Gives how many it has."""
+    """Turns the rows that have had their tick into lines of the next front. Gives zero once the old front is done."""
     explorer, log, end = explorers[0], scratches[0].log, 0
     count = min(explorer.attempt_count, len(worlds))
     for row in range(count):
@@ -165,7 +168,7 @@ def sift(
     log.event_count, explorer.attempt_count = 0, explorer.attempt_count - count
     for item in range(explorer.attempt_count):
         explorer.attempts[item] = explorer.attempts[count + item]
-    return news[0].count
+    return explorer.attempt_count + olds[0].count - explorer.next_line
 
 
 @Entry

@@ -10,7 +10,7 @@ BUTTON_COUNT = 6
 FLAT, AIMED, CLIMBING, RELEASED = range(4)
 # What a body is to the search, as bits. A lasting one changes how things move once it is spent.
 TARGET, WANTED, FATAL, FRAGILE, LASTING = 1, 2, 4, 8, 16
-# What tells states apart besides the hero: nothing, each other body by itself, or also all loose bodies together.
+# What tells states apart besides the hero: nothing, each other body by itself, or also the loose bodies together.
 ALONE, PAIRS, TOGETHER = range(3)
 NONE = -1
 # The first bits of a state's `claims`. The others are shared out among the other bodies.
@@ -48,7 +48,7 @@ class Keys(Record):
     foothold: int  # a much finer cell, for a walker
     wide: int  # a coarser one, to pair with those of other bodies
     vague: int  # a coarser one still, for a hero in the air and a body that is some way off
-    layout: int  # its own, with those of all loose bodies
+    layout: int  # that one, with those of all loose bodies nearby
 
 
 class Line(Record):

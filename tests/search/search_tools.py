@@ -1,0 +1,119 @@
+"""Levels to search, and checks of plans that use only the public verbs."""
+
+import random
+
+import numpy as np
+
+from sweptbox import Batch, World
+
+TRIGGER = {"trigger": True, "mask": "player"}
+GOAL, COIN, HAZARD = ({**TRIGGER, "layer": layer} for layer in ("goal", "coin", "hazard"))
+LADDER = {**TRIGGER, "zone": {"gravity_scale": 0, "grab": True}}
+WATER = {**TRIGGER, "zone": {"gravity_scale": 0.3, "damping": 0.1}}
+ENEMY = {"size": (14, 14), "layer": "hazard", "mask": ["level", "player"], "trigger": True, "movability": "movable"}
+
+
+def grid(text, settings=None, **options):
+    world = World(**settings or {})
+    world.load_level(text.strip("\n"), **options)
+    return world
+
+
+def built(rects, *bodies, at=(20, -19), settings=None, player=None, **controller):
+    """A level of rects, whose player stands on a floor at a height of 0."""
+    solids = [rect if isinstance(rect, dict) else {"rect": rect} for rect in rects]
+    world = World(**settings or {})
+    world.load_level(solids=solids, bodies=bodies, player={"position": at, "controller": controller, **(player or {})})
+    return world
+
+
+def goal(*position, size=(16, 16)):
+    return {**GOAL, "id": "goal", "position": position, "size": size}
+
+
+def walker(x, speed=60, **fields):
+    return {**ENEMY, "position": (x, -7), "controller": {"speed": speed, "patrol": {"move": (1, 0)}}, **fields}
+
+
+def touched(state, body="player"):
+    """The ids that a body touched in a step or a plan."""
+    return {it.other if it.body == body else it.body for it in state.events if body in (it.body, it.other)}
+
+
+def search(world, targets=("goal", "coin"), **options):
+    """Searches, and checks that the world is as it was and that each plan does what it claims."""
+    before, bodies = world.hash(), world.bodies()
+    found = world.reach("player", targets, ["hazard"], **options)
+    assert world.hash() == before
+    for id, state in zip(found.reached, world.rollout(list(found.reached.values())), strict=True):
+        assert any({id, "player"} == {it.body, it.other} and it.tick == state.tick for it in state.events), id
+        assert not [other for other in touched(state) if other and bodies[other].layer == "hazard"], id
+    return found
+
+
+def finishes(world, **options):
+    found = search(world, **options)
+    assert found.exhausted
+    return "goal" in found.reached
+
+
+def buttons(plan):
+    return {name for move in plan for name in move["inputs"]["player"]} - {"move"}
+
+
+CONTROLLERS = {
+    "boost": {"boosts": 1},
+    "wall jump": {"wall_jump": (250, 500)},
+    "inertia": {"acceleration": 900, "deceleration": 900},
+}
+KINDS = ["plain", *CONTROLLERS, "top-down", "lift", "enemy", "zones", "bricks", "crate"]
+
+
+def scattered(kind, seed, columns=28, rows=16, specks=150):
+    """A random level, strewn with tiny coins that show how far a player got."""
+    chance, is_flat = random.Random(seed), kind == "top-down"
+    cells = [["#", *" " * (columns - 2), "#"] for _ in range(rows)]
+    cells[-1] = ["#" if is_flat or x < 5 or chance.random() < 0.8 else " " for x in range(columns)]
+    cells[0] = ["#"] * columns if is_flat else cells[0]
+    for _ in range(columns * rows // 30):
+        x, y, mark = chance.randrange(4, columns - 1), chance.randrange(1, rows - 1), chance.choice("####==^/\\")
+        across, down = (1, 0) if mark == "=" or chance.random() < 0.6 else (0, 1)
+        for step in range(chance.randint(2, 7) if mark in "#=" else 1):
+            cells[min(y + step * down, rows - 2)][min(x + step * across, columns - 2)] = mark
+    cells[-2][2] = "P"
+    player = {"controller": CONTROLLERS.get(kind, {}), **({"size": (12, 14)} if is_flat or seed % 2 else {})}
+    world = grid("\n".join(map("".join, cells)), {"gravity": (0, 0)} if is_flat else {}, player=player)
+
+    def place():
+        return chance.uniform(80, 16 * columns - 30), chance.uniform(40, 16 * rows - 30)
+
+    lift = {"size": (40, 8), "movability": "immovable", "path": {"points": [place()], "speed": 70}}
+    extras = {
+        "lift": [lift, {**lift, "one_way": True}],
+        "enemy": [walker(0), walker(0, speed=45)],
+        "zones": [{**LADDER, "size": (16, 100)}, {**WATER, "size": (60, 60)}],
+        "bricks": [{"size": (32, 16), "once": True, "movability": "immovable"}] * 4,
+        "crate": [{"size": (24, 24)}],
+    }
+    world.add(*({**body, "position": place()} for body in extras.get(kind, ())))
+    positions = [(chance.uniform(0, 16 * columns), chance.uniform(-20, 16 * rows)) for _ in range(specks)]
+    world.add_many({**COIN, "size": (4, 4)}, positions)
+    return world
+
+
+def random_play(world, seed, players=100, steps=200):
+    """The coins that random inputs touch, before they touch a hazard."""
+    chance, batch, coins = np.random.default_rng(seed), Batch([world] * players), set()
+    ids, layers = np.array(world.ids), np.array([body.layer for body in world.bodies().values()])
+    moves, hero = np.zeros((players, 1, world.settings.dimensions)), world.ids.index("player")
+    odds = {"jump": 0.2, "boost": 0.02, "cut_jump": 0.04, "drop": 0.03}
+    for _ in range(steps):
+        turning = chance.random(players) < 0.25
+        moves[turning] = chance.integers(-1, 2, moves[turning].shape)
+        pressed = {name: chance.random((players, 1)) < odd for name, odd in odds.items()}
+        events = batch.step(int(chance.integers(1, 4)), move=moves, **pressed)
+        met = (events.other == hero) & (events.type == "enter")
+        hurt = np.isin(np.arange(players), events.world[met & (layers[events.body] == "hazard")])
+        coins.update(ids[events.body[met & (layers[events.body] == "coin") & ~hurt[events.world]]].tolist())
+        batch.reset(hurt | (np.abs(batch.velocities[:, hero]).max(axis=1) >= world.settings.max_fall_speed))
+    return coins

@@ -1,0 +1,220 @@
+"""Each level here needs one input or one kind of body, and cannot be finished without it."""
+
+import pytest
+
+from search.search_tools import GOAL, HAZARD, LADDER, WATER, built, buttons, finishes, goal, grid, search, walker
+from sweptbox import World
+
+FLOOR = [0, 0, 400, 16]
+WALLS = [[-16, -300, 16, 316], [400, -300, 16, 316]]
+
+
+def test_a_jump_is_cut_under_spikes():
+    def low_road(roof):
+        spikes = {**HAZARD, "size": (400, 10), "position": (200, -roof - 5)}
+        return built([[0, 0, 150, 16], [240, 0, 160, 400]], spikes, goal(390, -8))
+
+    assert "cut_jump" in buttons(search(low_road(70)).reached["goal"])
+    assert not finishes(low_road(40))
+
+
+def test_it_drops_through_a_one_way_floor():
+    def cellar(one_way):
+        return built([{"rect": FLOOR, "one_way": one_way}, *WALLS, [0, 80, 400, 16]], goal(200, 72))
+
+    assert "drop" in buttons(search(cellar(True)).reached["goal"])
+    assert not finishes(cellar(False))
+
+
+def test_it_drops_through_a_one_way_body():
+    floor = {"size": (400, 16), "position": (200, 8), "movability": "immovable", "one_way": True}
+    assert finishes(built([*WALLS, [0, 80, 400, 16]], floor, goal(200, 72)))
+
+
+def test_boosts_are_saved_for_where_they_are_needed():
+    rects = [[0, 0, 200, 16], [340, 0, 200, 16], [540, -250, 60, 266]]
+    assert finishes(built(rects, goal(590, -258), boosts=2), resolution=16)
+    assert not finishes(built(rects, goal(590, -258), boosts=1), resolution=16)
+
+
+def test_endless_boosts_do_not_make_an_endless_search():
+    box = [[100, -60, 60, 10], [100, -50, 10, 50], [150, -50, 10, 50]]
+    assert not finishes(built([[0, 0, 200, 16], *box], goal(130, -20), boosts=10**9), resolution=16)
+
+
+def test_it_climbs_a_ladder_and_jumps_off_it():
+    rects, ladder = [FLOOR, [330, -300, 70, 16]], {**LADDER, "size": (16, 280), "position": (200, -140)}
+    assert finishes(built(rects, ladder, goal(390, -308)))
+    assert not finishes(built(rects, goal(390, -308)))
+
+
+def test_it_climbs_down_a_ladder_through_its_one_way_top():
+    rects = [{"rect": FLOOR, "one_way": True}, *WALLS, [200, 150, 200, 16]]
+    ladder, pit = (
+        {**LADDER, "size": (16, 150), "position": (60, 74)},
+        {**HAZARD, "size": (300, 20), "position": (250, 60)},
+    )
+    assert finishes(built(rects, ladder, pit, goal(390, 142)))
+
+
+def test_it_jumps_higher_in_water():
+    water = {**WATER, "size": (400, 300), "position": (200, -150)}
+    assert finishes(built([FLOOR], water, goal(200, -160)), resolution=16)
+    assert not finishes(built([FLOOR], goal(200, -160)), resolution=16)
+
+
+@pytest.mark.parametrize("in_zone", [False, True])
+def test_it_jumps_from_wall_to_wall_up_a_shaft(in_zone):
+    shaft, kick = [[0, 0, 80, 16], [-16, -500, 16, 516], [80, -500, 16, 516]], {"wall_jump": (250, 500)}
+    zone = {"trigger": True, "size": (80, 500), "position": (40, -250), "zone": {"controller": kick}}
+    assert finishes(built(shaft, goal(40, -480), zone) if in_zone else built(shaft, goal(40, -480), **kick))
+    assert not finishes(built(shaft, goal(40, -480)))
+
+
+def test_it_lets_go_to_keep_a_dash():
+    def thrown(velocity):
+        return built([[0, 0, 40, 16], [500, 0, 100, 400]], goal(590, -8), player={"velocity": velocity})
+
+    assert search(thrown((1000, 0))).reached["goal"][0]["inputs"]["player"]["move"] is None
+    assert not finishes(thrown((0, 0)))
+
+
+def test_a_crawler_is_not_merged_away():
+    assert finishes(built([[0, 0, 100, 16]], goal(90, -8), speed=3, jump_speed=0))
+
+
+MAZE = """
+#########
+#P  #  G#
+### # ###
+#   #   #
+# ##### #
+#   ?   #
+#########
+"""
+
+
+@pytest.mark.parametrize(("door", "passes"), [(" ", True), ("#", False), ("^", False)])
+@pytest.mark.parametrize("controller", [{}, {"acceleration": 600}])
+def test_a_maze_from_above(door, passes, controller):
+    player = {"size": (12, 12), "controller": controller}
+    assert finishes(grid(MAZE.replace("?", door), {"gravity": (0, 0)}, player=player)) == passes
+
+
+@pytest.mark.parametrize("gravity", [(0, -2400), (2400, 0), (-2400, 0)])
+def test_gravity_may_point_any_way(gravity):
+    def turned(along, up):
+        return (along, up) if gravity[1] else (-up * gravity[0] / 2400, along)
+
+    def tower(height):
+        world, solid = World(gravity=gravity), {"movability": "immovable"}
+        world.add({"id": "player", "layer": "player", "size": (16, 16), "position": turned(0, 8), "controller": {}})
+        world.add({**solid, "size": tuple(map(abs, turned(300, 16))), "position": turned(100, -8)})
+        world.add(goal(*turned(200, height + 24)))
+        return world
+
+    assert finishes(tower(85)) and not finishes(tower(90))
+
+
+def test_a_body_that_falls_upward_walks_on_the_ceiling():
+    roof = [[0, -16, 100, 16], [240, -16, 100, 16]]
+    assert finishes(built(roof, goal(330, 8), at=(20, 19), player={"gravity_scale": -1}))
+
+
+def test_a_flyer_in_3d_goes_round_a_wall():
+    world = World(dimensions=3)
+    world.add({"id": "player", "layer": "player", "radius": 0.5, "controller": {"speed": 6}})
+    world.add({"size": (1, 4, 4), "position": (2, 0, 0), "movability": "immovable"}, goal(4, 0, 0, size=(1, 1, 1)))
+    assert finishes(world)
+
+
+def test_what_falls_out_of_the_level_is_dropped():
+    found = search(built([[0, 0, 40, 16]], goal(20, -300), settings={"max_fall_speed": None}), max_states=100_000)
+    assert found.exhausted and found.unreached == ["goal"]
+
+
+def test_what_walks_out_of_a_level_from_above_is_dropped():
+    box = "#####\n#G# P\n###  "
+    assert not finishes(grid(box, {"gravity": (0, 0)}, player={"size": (12, 12)}))
+
+
+def ferry(start, end, speed, **fields):
+    path = {"points": [end], "speed": speed}
+    return {"size": (48, 8), "position": start, "movability": "immovable", "path": path, **fields}
+
+
+@pytest.mark.parametrize("speed", [8, 60, 200])
+def test_it_waits_for_a_lift(speed):
+    rects = [[0, 0, 200, 16], [300, -260, 100, 276]]
+    assert finishes(built(rects, ferry((240, -240), (240, -20), speed), goal(390, -268)))
+
+
+def test_it_changes_between_ferries_that_seldom_meet():
+    banks = [[0, 0, 100, 16], [1100, 0, 100, 400]]
+    first, second = ferry((440, 4), (150, 4), 90), ferry((1050, 4), (670, 4), 67)
+    assert finishes(built(banks, first, second, goal(1190, -8)))
+    assert not finishes(built(banks, first, goal(1190, -8)), resolution=16)
+
+
+def test_it_times_a_long_fall_onto_a_ferry():
+    rects = [[0, 0, 60, 16], [1000, 600, 60, 16]]
+    assert finishes(built(rects, ferry((900, 604), (300, 604), 150), goal(1050, 592)))
+
+
+def tunnel(*bodies):
+    """Too low to jump in, but for a shaft halfway."""
+    return built([FLOOR, *WALLS, [0, -300, 180, 260], [220, -300, 180, 260]], goal(392, -8), *bodies)
+
+
+@pytest.mark.parametrize("solid", [False, True])
+def test_it_jumps_an_enemy_where_there_is_room(solid):
+    assert finishes(tunnel(walker(350, trigger=not solid, events=not solid)))
+
+
+def test_an_enemy_that_fills_a_tunnel_cannot_be_passed():
+    world = built([FLOOR, *WALLS, [0, -60, 400, 20]], goal(392, -8), walker(200, size=(14, 38), position=(200, -19)))
+    world.step(1, fill=[{"rect": [360, -2, 4, 2]}], update={"player": {"controller": {"step_up": 4}}})
+    assert not finishes(world)
+
+
+def test_it_slips_under_crushers_in_turn():
+    crushers = [
+        ferry((x, -25), (x, -100), speed, size=(60, 50), layer="hazard")
+        for x, speed in ((100, 40), (200, 55), (300, 70))
+    ]
+    assert finishes(built([FLOOR, *WALLS, [0, -130, 400, 16]], goal(392, -8), *crushers))
+
+
+def test_many_enemies_do_not_keep_a_search_from_its_end():
+    enemies = [walker(80 + 30 * number, speed=30 + 7 * number) for number in range(10)]
+    assert not finishes(built([FLOOR, *WALLS], goal(200, -200), *enemies), max_states=200_000)
+
+
+def test_it_waits_for_a_target_that_moves():
+    visitor = {
+        **GOAL,
+        "id": "goal",
+        "size": (16, 16),
+        "position": (900, -60),
+        "path": {"points": [(100, -60)], "speed": 90},
+    }
+    assert finishes(built([[0, 0, 60, 16]], visitor))
+
+
+def test_it_pushes_a_crate_to_stand_on():
+    rects = [FLOOR, WALLS[0], [300, -120, 100, 120]]
+    crate = {"size": (40, 40), "position": (60, -20)}
+    assert finishes(built(rects, crate, goal(390, -128), speed=120))
+    assert not finishes(built(rects, {**crate, "movability": "immovable"}, goal(390, -128), speed=120))
+
+
+def test_it_breaks_bricks_and_goes_through():
+    rects = [[0, 0, 40, 16], [-16, -200, 16, 216], [40, -200, 16, 216]]
+    bricks = [{"size": (40, 10), "position": (20, y), "movability": "immovable"} for y in (-60, -75, -90)]
+    assert finishes(built(rects, *({**brick, "once": True} for brick in bricks), goal(20, -120)))
+    assert not finishes(built(rects, *bricks, goal(20, -120)))
+
+
+def test_a_floor_that_breaks_is_there_for_every_line_of_play():
+    step = {"size": (30, 10), "position": (200, 5), "movability": "immovable", "once": True}
+    assert finishes(built([[0, 0, 40, 16], [370, 0, 40, 400]], step, goal(400, -8)))
