@@ -146,6 +146,16 @@ def test_the_map_is_found_among_loose_files():
         loaded(files=files | {"b.tmx": MAP})
 
 
+def test_loose_files_may_come_as_json():
+    def sent(files):
+        return json.dumps({"files": files}).encode()
+
+    assert edges(loaded(sent(FILES))) == edges(loaded(sent(FILES), path="bundle.json")) == SLAB
+    assert picture(loaded(sent({"a.txt": "#.", "b.txt": ".#"}), path="b.txt"), 2, 1) == ".#"
+    with pytest.raises(InvalidLevel, match=r"no level named c\.txt"):
+        loaded(sent({"a.txt": "#."}), path="c.txt")
+
+
 def test_one_loose_file_does_not_stand_for_two():
     tilesets = '<tileset firstgid="1" source="a/set.tsx"/><tileset firstgid="9" source="b/set.tsx"/>'
     with pytest.raises(InvalidLevel, match=r'both "a/set\.tsx" and "b/set\.tsx"'):
@@ -153,5 +163,7 @@ def test_one_loose_file_does_not_stand_for_two():
 
 
 def test_a_path_without_a_source_is_no_level():
-    with pytest.raises(InvalidLevel, match=r"cave\.tmx.*no source"):
-        loaded(path="cave.tmx")
+    for level in {"path": "cave.tmx"}, '{"path": "cave.tmx"}':
+        with pytest.raises(InvalidLevel, match=r"cave\.tmx.*no source"):
+            loaded(level)
+    assert loaded("{}", path="empty.json").report.format == "native"

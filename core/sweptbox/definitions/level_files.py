@@ -97,7 +97,7 @@ def choose_map(level: LevelSource) -> LevelSource:
         files = {resolve(name): text for name, text in level.files.items()}
         path = _find_map({name: files[name] for name in _likely(files, level.path)}, level.path, "the files hold")
         return level.model_copy(update={"source": files.pop(path), "path": path, "files": files})
-    if level.path is not None:
+    if level.path is not None and not (level.solids or level.storeys):
         raise InvalidLevel(
             f"path names {level.path[-64:]!r}, but there is no source; give the file's text as source, or in Python "
             "give a Path as the level"

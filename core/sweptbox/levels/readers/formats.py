@@ -51,7 +51,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     limits.check("max_files", len(source.files), "files of the level", TooLarge)
     size = sum(map(len, [source.source or "", *source.files.values()]))
     limits.check("max_inflated_bytes", size, "characters in the level's files", TooLarge)
-    if source.source is None and not depth:
+    if source.source is None:
         source = choose_map(source)
     if source.source is None:
         level = Description("native")
@@ -117,6 +117,9 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
     except ValidationError as error:
         raise document.error(describe(error)) from None
     path = inner.path or outer.path
+    if inner.source is None and outer.path and outer.path not in inner.files:
+        # The outer path is then this file's own name, unless it is meant to pick one of its files.
+        path = path if inner.files and not outer.path.lower().endswith(".json") else inner.path
     return lay_over(inner, outer.model_copy(update={"source": None, "path": path}))
 
 
