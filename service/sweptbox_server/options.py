@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import psutil
 from pydantic import ByteSize, ConfigDict, Field, PositiveInt, SecretStr, TypeAdapter, ValidationInfo, field_validator
+from pydantic_settings import CliToggleFlag
 
 from sweptbox.definitions.limits import Limits
 
@@ -48,6 +49,8 @@ class Options(Limits):
     """The port to listen on; 0 picks a free one."""
     state_dir: Path | None = None
     """A folder in which to store every change to a world. Without one, worlds live in memory."""
+    salvage: CliToggleFlag[bool] = False
+    """Start with what is left of a damaged state folder. The damaged files are kept in a subfolder."""
     token: SecretStr | None = None
     """Everything under /v1 then needs `Authorization: Bearer TOKEN`. Prefer the variable: others can see a flag."""
     allow_origin: tuple[str, ...] = ()

@@ -20,7 +20,8 @@ from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
-from sweptbox_server.storage.database import FILE_NAME, VERSION, Database
+from sweptbox_server.storage.database import FILE_NAME, Database
+from sweptbox_server.storage.rows import VERSION
 
 FIXTURES = Path(__file__).parent / "stores"
 RIGHT = {"player": {"move": [1, 0]}}
@@ -46,6 +47,13 @@ def random_change(chance, number):
     return chance.choices(list(changes), changes.values())[0]
 
 
+def hashes(world):
+    """Of a world and of its reset point, which is all that a checkpoint changes."""
+    start = world.clone()
+    start.reset()
+    return world.hash(), start.hash()
+
+
 class Twin:
     """Changes a remote world until the server dies, and a local one with each change that was acknowledged."""
 
@@ -64,10 +72,10 @@ class Twin:
 
     def check(self, client):
         """The change in flight may have been stored or not, but never in part."""
-        found = client.world(self.id).hash()
-        if found != self.local.hash():
+        found = hashes(World.from_snapshot(client.world(self.id).snapshot()))
+        if found != hashes(self.local):
             self.unanswered(self.local)
-        assert found == self.local.hash()
+        assert found == hashes(self.local) and client.world(self.id).hash() == self.local.hash()
 
 
 def test_a_resize_that_has_had_no_tick_survives_a_restart(tmp_path):
@@ -217,7 +225,7 @@ def test_a_damaged_world_stops_the_start(tmp_path):
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_the_store_of_every_version_opens(tmp_path, version):
     """The files are those of a killed server. Never make them again: they stand for users' own."""
-    shutil.copy(FIXTURES / str(version) / FILE_NAME, tmp_path)
+    shutil.copytree(FIXTURES / str(version), tmp_path, dirs_exist_ok=True)
     expected = json.loads((FIXTURES / str(version) / "expected.json").read_text())
     with serving("--state-dir", tmp_path) as server:
         for id, world in expected.items():

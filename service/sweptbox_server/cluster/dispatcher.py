@@ -27,6 +27,7 @@ from sweptbox_server.routes import environments, worlds
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
 CANCELLABLE: set[Handler] = {worlds.step, worlds.rollout, worlds.reach}
+UNSHARED = {"log_level", "salvage"}  # The actors take these from the gateway that makes them, and others may differ.
 ACTOR_OPTIONS = {
     "lifetime": "detached",
     "get_if_exists": True,
@@ -109,9 +110,9 @@ class Dispatcher:
 
     async def _find(self, index: int) -> Any:
         wanted = shared_settings(self._options)
-        actor = await asyncio.to_thread(self._get_or_make, index, wanted | {"log_level": self._options.log_level})
+        actor = await asyncio.to_thread(self._get_or_make, index, wanted | self._options.model_dump(include=UNSHARED))
         found = await actor.settings.remote()
-        for name in sorted({*wanted, *found} - {"log_level"}):
+        for name in sorted({*wanted, *found} - UNSHARED):
             if wanted.get(name) != found.get(name):
                 raise Conflict(
                     f"--{name.replace('_', '-')} is {wanted.get(name, 'unset')} here, but {found.get(name, 'unset')} "

@@ -5,8 +5,11 @@ the journal once replaying that would take much longer than writing the snapshot
 """
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar
@@ -14,21 +17,33 @@ from typing import Any, TypeVar
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
+from sweptbox.errors import SweptboxError
+from sweptbox.runtime.caching import PACKAGE, sources_digest
 from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import describe_state
 from sweptbox_server.hosting.world_entry import HostedWorld
-from sweptbox_server.storage.database import Database, StoredWorld
+from sweptbox_server.storage.database import Database
 from sweptbox_server.storage.journal import Change, read_change, reopen, write_change
+from sweptbox_server.storage.rows import StoredWorld
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes
+UNREPLAYABLE = SweptboxError, ValueError
 NO_RETRY = b"null"
+log = logging.getLogger("sweptbox")
+
+
+@cache
+def physics() -> bytes:
+    """Names the code that gives a journal its meaning."""
+    return sources_digest(*(PACKAGE / name for name in ("kernels", "simulation", "levels", "definitions"))).encode()
 
 
 class Keeper:
-    def __init__(self, folder: Path, limits: Limits, scheduler: Scheduler) -> None:
-        self._database, self._limits, self._scheduler = Database(folder), limits, scheduler
+    def __init__(self, folder: Path, limits: Limits, scheduler: Scheduler, *, salvage: bool) -> None:
+        self._database, self._limits, self._scheduler = Database(folder, salvage=salvage), limits, scheduler
+        self._physics = physics()
         self._thread = ThreadPoolExecutor(1, "store")
         self._credit: dict[str, float] = {}  # Seconds of changes that a world's journal may still take
         self.journaled: set[str] = set()
@@ -36,12 +51,27 @@ class Keeper:
     async def ids(self) -> list[str]:
         return await self._use(self._database.ids)
 
-    async def load(self, id: str) -> HostedWorld:
+    async def load(self, id: str, *, salvage: bool = False) -> HostedWorld:
+        """Brings a world back. A salvage ends its journal at a change that cannot be replayed."""
         saved, changes = await self._use(self._database.load, id)
+        if changes and saved.physics != self._physics:
+            log.warning(
+                "the world %s is replayed from a journal of %d changes that other physics wrote, so it may differ from "
+                "what clients saw; stop a server cleanly before an upgrade",
+                id,
+                len(changes),
+            )
         if changes or Limits.model_validate_json(saved.limits) != self._limits:
             self.journaled.add(id)
         self._credit[id] = 0  # So the next change writes a snapshot, with the limits that now hold.
-        return await self._scheduler.run(Weight.BULKY, self._rebuild, id, saved, changes)
+        hosted, lost = await self._scheduler.run(Weight.BULKY, self._rebuild, id, saved, changes, salvage)
+        if lost:
+            log.warning("salvaged the world %s without its last %d changes, which cannot be replayed", id, lost)
+            await self.keep_copy()
+        return hosted
+
+    async def keep_copy(self) -> None:
+        await self._use(self._database.keep_copy)
 
     async def save(self, id: str, world: World, retry: Retry | None = None) -> None:
         saved, seconds = await self._scheduler.run(Weight.ORDINARY, _timed, self._pack, world, retry)
@@ -71,21 +101,21 @@ class Keeper:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
     def _pack(self, world: World, retry: Retry | None) -> StoredWorld:
-        return StoredWorld(
-            self._limits.model_dump_json().encode(), retry.to_json() if retry else NO_RETRY, world.snapshot()
-        )
+        limits = self._limits.model_dump_json().encode()
+        return StoredWorld(limits, retry.to_json() if retry else NO_RETRY, world.snapshot(), self._physics)
 
-    def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes]) -> HostedWorld:
-        """Replays a journal under the limits of its time, since a limit can end a step."""
+    def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes], salvage: bool) -> tuple[HostedWorld, int]:
+        """Replays a journal under the limits of its time, since a limit can end a step, and counts what is left."""
         world = reopen(saved.snapshot, Limits.model_validate_json(saved.limits))
-        retry = None if saved.retry == NO_RETRY else Retry.from_json(saved.retry)
-        for entry in changes:
-            change = read_change(entry)
-            result, retry = change.apply(world), None
-            if change.keywords.get("expect_tick") is not None:
-                retry = Retry.of(Step(**change.keywords), describe_state(id, result))
+        retry, left = None if saved.retry == NO_RETRY else Retry.from_json(saved.retry), len(changes)
+        with suppress(*(UNREPLAYABLE if salvage else ())):
+            for entry in changes:
+                change = read_change(entry)
+                result, retry, left = change.apply(world), None, left - 1
+                if not left and change.keywords.get("expect_tick") is not None:
+                    retry = Retry.of(Step(**change.keywords), describe_state(id, result))
         world.limits = self._limits
-        return HostedWorld(id, world, retry)
+        return HostedWorld(id, world, retry), left
 
 
 def _timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:

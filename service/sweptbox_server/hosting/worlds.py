@@ -13,7 +13,7 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
-from sweptbox_server.hosting.keeper import Keeper
+from sweptbox_server.hosting.keeper import UNREPLAYABLE, Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
@@ -21,6 +21,7 @@ from sweptbox_server.hosting.timed_step import CANCELLED, TimedStep
 from sweptbox_server.hosting.views import Plain, describe_state
 from sweptbox_server.hosting.world_entry import WORLD_BYTES, HostedWorld
 from sweptbox_server.options import Options
+from sweptbox_server.storage.database import REMEDY
 from sweptbox_server.storage.journal import Change
 
 T = TypeVar("T")
@@ -43,7 +44,8 @@ class Worlds:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
         self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
         self._registry: Registry[HostedWorld] = Registry("world", budget)
-        self._keeper = Keeper(options.state_dir, self.limits, scheduler) if options.state_dir else None
+        self._salvage, folder = options.salvage, options.state_dir
+        self._keeper = Keeper(folder, self.limits, scheduler, salvage=self._salvage) if folder else None
         self._cancellations = Cancellations(options.max_step_seconds)
         self._folding = asyncio.Semaphore(FOLDED_AT_ONCE)
         self._ticks = 0
@@ -208,9 +210,17 @@ class Worlds:
             return
         for id in await self._keeper.ids():
             try:
-                hosted = await self._keeper.load(id)
-            except (SweptboxError, ValueError) as error:
-                raise StorageFailed(f"the stored world {id!r} cannot be brought back: {error}") from None
+                hosted = await self._keeper.load(id, salvage=self._salvage)
+            except StorageFailed:
+                raise
+            except UNREPLAYABLE as error:
+                fault = f"the stored world {id!r} cannot be brought back: {error}"
+                if not self._salvage:
+                    raise StorageFailed(f"{fault}; {REMEDY}") from None
+                log.warning("%s; it is left out", fault)
+                await self._keeper.keep_copy()
+                await self._keeper.delete(id)
+                continue
             await self._scheduler.warm(hosted.world.settings.dimensions)
             self._registry.put(id, hosted, hosted.size)
         await self.fold_journals()

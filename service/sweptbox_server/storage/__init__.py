@@ -1,1 +1,1 @@
-"""What a state folder holds: the SQLite database, and the entries of its journal."""
+"""What a state folder holds: the SQLite database, the entries of its journal, and the mark of how far it had got."""
