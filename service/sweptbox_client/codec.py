@@ -1,7 +1,8 @@
 """The two encodings of the wire: JSON and MessagePack."""
 
 import base64
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgpack
@@ -9,6 +10,7 @@ import orjson
 from pydantic import BaseModel
 from pydantic_core import from_json, to_jsonable_python
 
+from sweptbox.definitions.crowds import Blocks
 from sweptbox.errors import InvalidInput
 from sweptbox_client.errors import Unreadable
 
@@ -23,6 +25,8 @@ def _simplify(value: Any) -> Any:
         return value.model_dump(exclude_unset=True)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
+    if isinstance(value, Blocks):
+        return {key: item for part in value.parts() for key, item in part.items()}
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # numpy's arrays and numbers
@@ -39,6 +43,34 @@ def encode(value: Any, encoding: str) -> bytes:
         return orjson.dumps(value, default=_simplify)
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
+
+
+def has_blocks(value: Any) -> bool:
+    return type(value) is dict and Blocks in map(type, value.values())
+
+
+def encode_reply(value: Any, encoding: str) -> bytes:
+    """Encodes a value as `encode` does, but never makes the whole of a field that is in `Blocks`."""
+    if not has_blocks(value):
+        return encode(value, encoding)
+    file = io.BytesIO()
+    _write_map(file, len(value), [{name: field} for name, field in value.items()], encoding)
+    return file.getvalue()
+
+
+def _write_map(file: io.BytesIO, count: int, parts: Iterable[dict[str, Any]], encoding: str) -> None:
+    """Writes one map of all parts' entries. A part with `Blocks` has no other."""
+    is_json, header = encoding != MESSAGEPACK, msgpack.Packer().pack_map_header
+    file.write(b"{" if is_json else header(count))
+    for number, part in enumerate(parts):
+        file.write(b"," * (is_json and number > 0))
+        if has_blocks(part):
+            ((name, blocks),) = part.items()
+            file.write(encode(name, encoding) + b":" * is_json)
+            _write_map(file, blocks.count, blocks.parts(), encoding)
+        else:
+            file.write(encode(part, encoding)[1:-1] if is_json else encode(part, encoding)[len(header(len(part))) :])
+    file.write(b"}" * is_json)
 
 
 def decode(data: bytes | str, encoding: str, **hooks: Any) -> Any:

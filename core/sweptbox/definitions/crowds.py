@@ -1,4 +1,4 @@
-"""Many bodies that are copies of a few, without an object for each."""
+"""Forms in which many bodies are passed on without an object for each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,3 +47,11 @@ class Crowd(Sequence[Body]):
     def firsts(self) -> list[Body]:
         """The first copy of each model."""
         return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A map of plain data that is too large to be made at once. An encoder asks for it a part at a time."""
+
+    count: int
+    parts: Callable[[], Iterator[dict[str, Any]]]

@@ -3,10 +3,12 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from sweptbox.definitions.crowds import Blocks
 from sweptbox.definitions.steps import BodyState, Choice, Event, State
 from sweptbox.definitions.values import EVERY_LAYER
 from sweptbox.kernels.data import scratch
@@ -16,10 +18,11 @@ from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_all_readings, 
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.scene import Roll, Scene
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, Roll, Scene
 
 Result = TypeVar("Result")
 Stop = Literal["until", "events"]
+PLAIN_AT_ONCE = 128  # bodies, whose objects are gone again before they can start a garbage collection
 EVENT_FIELDS = ("key", "tick", "normal", "point")
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
 
@@ -102,12 +105,21 @@ class BodyStates(Mapping[str, BodyState]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def plain(self) -> dict[str, dict[str, Any]]:
-        """All of them as JSON data."""
-        readings = list(_reader(self._dimensions).each(self._readings.ravel()))
-        bodies = {}
-        for id, row in self._roll.rows.items():
-            position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = readings[row]
+    def plain(self) -> dict[str, dict[str, Any]] | Blocks:
+        """All of them as JSON data, which comes in blocks if they are many."""
+        if len(rows := self._roll.rows) > RECORDS_AT_ONCE:
+            return Blocks(len(rows), self._blocks)
+        return self._describe(rows.items())
+
+    def _blocks(self) -> Iterator[dict[str, Any]]:
+        rows = iter(self._roll.rows.items())
+        while block := self._describe(islice(rows, PLAIN_AT_ONCE)):
+            yield block
+
+    def _describe(self, rows: Iterable[tuple[str, int]]) -> dict[str, dict[str, Any]]:
+        read, readings, bodies = _reader(self._dimensions).one, self._readings.data, {}
+        for id, row in rows:
+            position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = read(readings, row)
             body = bodies[id] = {
                 "position": list(position),
                 "velocity": list(velocity),

@@ -215,7 +215,7 @@ class Scene:
 
     def _share(self, template: Template) -> Template:
         """An equal template that a recent body has, or else this one."""
-        if not template.is_plain:
+        if template.large_bytes:
             return template
         if len(self._recent) > RECENT_TEMPLATES:
             self._recent.clear()

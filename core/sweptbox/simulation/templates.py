@@ -12,7 +12,8 @@ from sweptbox.definitions.values import Layers, rebuild
 
 Vector = tuple[float, ...]
 # Of Python's objects, as tracemalloc finds them: a template with its vectors, a model, a name, a point of a path.
-TEMPLATE_BYTES, MODEL_BYTES, NAME_BYTES, POINT_BYTES = 600, 1200, 120, 180
+TEMPLATE_BYTES, MODEL_BYTES, NAME_BYTES, POINT_BYTES = 800, 1100, 120, 180
+FEW_NAMES = 4  # of layers, which fit in `TEMPLATE_BYTES`
 
 
 class Extras(NamedTuple):
@@ -63,10 +64,10 @@ class Template(NamedTuple):
 
     @property
     def large_bytes(self) -> int:
-        """About how much memory it takes if it has models, extras or lists of layers. Otherwise 0."""
+        """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
         layer, mask, path, extras = self.layer, self.mask, self.path, self.extras
         names = (0 if type(layer) is str else len(layer)) + (0 if type(mask) is str else len(mask))
-        if not names and self.is_plain:
+        if names <= FEW_NAMES and self.is_plain:
             return 0
         models = bool(self.controller) + bool(path) + bool(self.subclassed) + 2 * bool(extras.zone)
         lists = NAME_BYTES * (names + len(extras.ignore)) + (POINT_BYTES * len(path.points) if path else 0)

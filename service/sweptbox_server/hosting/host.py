@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 
-from sweptbox_client.codec import encode
+from sweptbox_client.codec import encode, encode_reply, has_blocks
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
@@ -89,6 +89,8 @@ class Host:
         self._running += 1
         try:
             result = await handler(Context(self.worlds, self.batches, self.scheduler, size, accept), **arguments)
+            if has_blocks(result):
+                return await self.scheduler.run(Weight.ORDINARY, encode_reply, result, accept)
             return result if isinstance(result, bytes) else encode(result, accept)
         finally:
             self._running -= 1

@@ -7,7 +7,7 @@ import orjson
 
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import validating
-from sweptbox_client.codec import JSON, encode
+from sweptbox_client.codec import JSON, encode, encode_reply
 from sweptbox_server.hosting.views import Plain
 
 COMPRESSED_FROM_BYTES = 64 * 1024
@@ -22,7 +22,7 @@ class Retry(NamedTuple):
 
     @classmethod
     def of(cls, step: Step, reply: Plain) -> Self:
-        text = b"[%b,%b]" % (encode(step, JSON), encode(reply, JSON))
+        text = b"[%b,%b]" % (encode(step, JSON), encode_reply(reply, JSON))
         is_large = len(text) >= COMPRESSED_FROM_BYTES
         return cls(step.expect_tick, zlib.compress(text, 1) if is_large else text, is_large)
 

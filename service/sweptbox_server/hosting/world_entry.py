@@ -12,8 +12,8 @@ from sweptbox_server.hosting.views import Plain, describe_state
 EVENTS_KEPT = 256
 LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
 QUICK_SECONDS = 0.001  # For a tick
-# Python's own objects: for a world, and for each event that it keeps.
-WORLD_BYTES, EVENT_BYTES = 40 * 1024, 600
+# Python's own objects: for a world, and for each event that it keeps or line of its level's report.
+WORLD_BYTES, ITEM_BYTES = 40 * 1024, 600
 
 
 class HostedWorld:
@@ -87,11 +87,12 @@ class HostedWorld:
 
     def _measure(self) -> None:
         self.world.simulation.trim()
-        self._world_bytes, self._growth = self.world.nbytes, self.world.simulation.growth
+        listed = len(report.objects) + len(report.warnings) if (report := self.world.report) else 0
+        self._world_bytes, self._growth = self.world.nbytes + ITEM_BYTES * listed, self.world.simulation.growth
 
     def _accept(self, retry: Retry | None) -> None:
         self.retry, self._version = retry, self.world.version
         self._tick: int = self.world.tick
         self.body_count = len(self.world)
-        kept = EVENT_BYTES * len(self._events) + (len(retry.content) if retry else 0)
+        kept = ITEM_BYTES * len(self._events) + (len(retry.content) if retry else 0)
         self.size = self._world_bytes + WORLD_BYTES + kept
