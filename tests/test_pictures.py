@@ -15,8 +15,8 @@ def colour_at(image, x, y):
     return image.getpixel(tuple(int((place + 100 * pictures.MARGIN) * scale) for place in (x, y)))
 
 
-def picture_of(settings=None, **level):
-    world = World(**settings or {})
+def picture_of(**level):
+    world = World()
     world.load_level(FRAME | level)
     return draw(world, longest=515)
 
@@ -37,21 +37,32 @@ def test_the_fill_agrees_with_the_oracle():
     assert np.array(pictures.solid_pixels(world.edges, 30, 30)).tolist() == expected
 
 
-@pytest.mark.parametrize(
-    ("settings", "body"),
-    [
-        ({}, {"size": [80, 10], "position": [40, 50], "offset": [10, 0], "rotation": 45}),
-        ({"dimensions": 3}, {"size": [80, 10, 5], "position": [50, 50, 9], "rotation": [0, 0, 0.3827, 0.9239]}),
-    ],
-)
-def test_a_body_is_drawn_turned(settings, body):
-    image = picture_of(settings, bodies=[body])
+def test_a_body_is_drawn_turned():
+    image = picture_of(bodies=[{"size": [80, 10], "position": [40, 50], "offset": [10, 0], "rotation": 45}])
     assert colour_at(image, 70, 70) != pictures.EMPTY == colour_at(image, 70, 30) == colour_at(image, 80, 50)
 
 
 def test_kinds_of_body_differ():
     image = picture_of(source=FRAME["source"][:-6] + "P.o^G.")
     assert len({colour_at(image, x, 95) for x in (45, 65, 75, 85, 15)}) == 5
+
+
+def test_zones_differ_and_belts_show_their_direction():
+    def picture(**fields):
+        return picture_of(bodies=[{"size": [60, 20], "position": [50, 50], "movability": "immovable"} | fields])
+
+    zones = [None, {"grab": True}, {"damping": 0.1}, {"gravity_scale": 2}, {"acceleration": [9, 0]}]
+    drawn = [picture(trigger=True, zone=zone) for zone in zones]
+    drawn += [picture(surface_velocity=[speed, 0]) for speed in (0, 9, -9)]
+    assert len({it.tobytes() for it in drawn}) == len(drawn)
+
+
+def test_edited_tiles_are_drawn_as_they_are_now():
+    world = World()
+    world.load_level(FRAME | {"solids": [{"rect": [0, 50, 100, 50]}]})
+    world.edit_level(erase=[(20, 50, 20, 20)], fill=[{"rect": (60, 10, 20, 20)}])
+    image = draw(world, longest=515)
+    assert [colour_at(image, 30, 60), colour_at(image, 70, 20)] == [pictures.EMPTY, pictures.SOLID]
 
 
 def test_far_and_huge_bodies_do_not_shrink_the_level():

@@ -1,34 +1,65 @@
-"""A picture of a world: its solids, their merged edges and corners, and its bodies. 3D is seen along z."""
+"""A picture of a world: its solids, their merged edges and corners, and its bodies."""
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import product
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
-from sweptbox.definitions.bodies import Body, takes_inputs
+from sweptbox.definitions.bodies import Body
+from sweptbox.drawing.lens import ViewName
+from sweptbox.drawing.marks import draw_marks
+from sweptbox.drawing.palette import (
+    BY_LAYER,
+    BY_MOVABILITY,
+    CORNER,
+    EDGE,
+    EMPTY,
+    INACTIVE,
+    ONE_WAY,
+    OUTSIDE,
+    PLAYER,
+    SOLID,
+    TRIGGER,
+    TRIGGER_ALPHA,
+    Colour,
+    colour_of,
+)
+from sweptbox.drawing.raster import solid_pixels
+from sweptbox.drawing.shapes import Shapes
+from sweptbox.drawing.space import draw_space
+from sweptbox.errors import InvalidInput
 from sweptbox.levels.description import Floats
 from sweptbox.world import World
 
-Colour = tuple[int, int, int]
-ViewName = Literal["above", "side", "angle"]
-
-OUTSIDE, EMPTY, SOLID = (15, 18, 26), (24, 29, 41), (58, 71, 96)
-EDGE, CORNER, ONE_WAY = (150, 176, 220), (240, 244, 252), (94, 214, 200)
-PLAYER, INACTIVE, TRIGGER = (84, 170, 255), (96, 100, 110), (190, 140, 255)
-BY_LAYER = {"coin": (255, 208, 70), "hazard": (255, 92, 92), "goal": (104, 226, 120)}
-BY_MOVABILITY = {"immovable": (140, 150, 170), "movable": (255, 156, 84), "lightweight": (255, 150, 206)}
+__all__ = [
+    "BY_LAYER",
+    "BY_MOVABILITY",
+    "CORNER",
+    "EDGE",
+    "EMPTY",
+    "INACTIVE",
+    "ONE_WAY",
+    "OUTSIDE",
+    "PLAYER",
+    "SOLID",
+    "TRIGGER",
+    "Colour",
+    "Sketch",
+    "ViewName",
+    "draw",
+    "sketch",
+    "solid_pixels",
+]
 
 MARGIN = 0.015  # of the longer side
 LARGEST_SMOOTHED = 2048  # pixels; up to here a picture is drawn at twice its size and reduced
 MOST_LINES = 50_000  # with more, the lines would cover all that they outline
-CROSSINGS_AT_A_TIME = 1_000_000
 CIRCLE = np.array([(math.cos(step * math.tau / 48), math.sin(step * math.tau / 48)) for step in range(48)])
+TOWARD_EYE = np.array([0.0, 0, -1])
 SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
-CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 class View(NamedTuple):
@@ -52,7 +83,11 @@ class Sketch(NamedTuple):
 
 
 def draw(world: World, *, longest: int = 1280, view: ViewName | None = None) -> Image.Image:
-    """An RGB picture, `longest` pixels along its longer side or as many as the world's limits allow."""
+    """An RGB picture, `longest` pixels along its longer side or as many as the world's limits allow.
+
+    `view` is how a 3D world is seen: by default at an "angle", or along z if its level is flat. From "above" and from
+    the "side", what would hide the player is cut away. A 2D world looks the same in all.
+    """
     return sketch(world, longest=longest, view=view).image
 
 
@@ -60,12 +95,17 @@ def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None) -
     """The picture that `draw` gives, with the means to find points of the world in it."""
     longest = max(1, min(longest, world.limits.max_picture_pixels))
     smoothing = 2 if longest <= LARGEST_SMOOTHED else 1
+    if view not in (None, *get_args(ViewName)):
+        raise InvalidInput(f"view: {view!r} is not known; give above, side or angle")
+    if world.settings.dimensions == 3:
+        image, lens = draw_space(world, longest, smoothing, view)
+        return Sketch(image, lens.pixels)
     bodies = sorted(world.bodies().values(), key=lambda body: (not body.trigger, body.controller is not None))
     outlines = [_outline(body) for body in bodies]
     frame = _frame(world, outlines, longest, smoothing)
     edges = frame.pixels(world.edges)
     image = Image.new("RGB", frame.size, OUTSIDE if world.report else EMPTY)
-    canvas = ImageDraw.Draw(image, "RGBA")
+    canvas, up = ImageDraw.Draw(image, "RGBA"), np.array(world.settings.up)
     if world.report:
         left, top, width, height = world.report.bounds
         canvas.rectangle(frame.pixels(np.array([left, top, left + width, top + height])).tolist(), EMPTY)
@@ -75,6 +115,7 @@ def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None) -
     _draw_edges(canvas, edges[world.one_way], ONE_WAY, frame.pen)
     for body, outline in zip(bodies, outlines, strict=True):
         _draw_body(canvas, frame.pixels(outline), body, frame)
+        draw_marks(canvas, body, up, TOWARD_EYE, frame.pixels, frame.pen)
     return Sketch(image.reduce(smoothing), lambda points: frame.pixels(np.asarray(points)[:, :2]) / smoothing)
 
 
@@ -95,25 +136,6 @@ def _frame(world: World, outlines: Sequence[Floats], longest: int, smoothing: in
     return View((low + high - np.array([width, height]) / scale) / 2, scale, (width, height), pen)
 
 
-def solid_pixels(edges: Floats, width: int, height: int) -> Image.Image:
-    """The pixels whose centres are in a solid: along each row, the edges crossed so far do not add up to zero."""
-    start, end = np.ceil(edges[:, 1::2] - 0.5).clip(0, height).astype(np.int64).T
-    columns = np.ceil(edges[:, 0::2] - 0.5).clip(0, width).astype(np.int64)
-    steps = np.zeros((height + 1, width + 1), np.int32)
-    upright = columns[:, 0] == columns[:, 1]  # these cost the same however tall they are
-    np.add.at(steps, (start[upright], columns[upright, 0]), 1)
-    np.add.at(steps, (end[upright], columns[upright, 0]), -1)
-    np.cumsum(steps, axis=0, out=steps)
-    slanted, counts = np.flatnonzero(~upright & (start != end)), np.abs(end - start)
-    for batch in np.array_split(slanted, 1 + counts[slanted].sum() // CROSSINGS_AT_A_TIME):
-        edge = np.repeat(batch, counts[batch])
-        rows = np.maximum(start, end)[edge] + np.arange(len(edge)) - np.repeat(counts[batch].cumsum(), counts[batch])
-        x0, y0, x1, y1 = edges[edge].T
-        across = np.ceil(x0 + (rows + 0.5 - y0) / (y1 - y0) * (x1 - x0) - 0.5).clip(0, width).astype(np.int64)
-        np.add.at(steps, (rows, across), np.sign(end[edge] - start[edge]).astype(np.int32))
-    return Image.fromarray(np.cumsum(steps, axis=1, out=steps)[:height, :width] != 0)
-
-
 def _draw_edges(canvas: ImageDraw.ImageDraw, edges: Floats, colour: Colour, pen: int) -> None:
     """Draws edges, and dots their corners where there is room."""
     roomy = len(edges) > 0 and np.quantile(np.hypot(*(edges[:, 2:] - edges[:, :2]).T), 0.75) > 5 * pen
@@ -129,14 +151,8 @@ def _outline(body: Body) -> Floats:
     centre = np.add((body.position or (0, 0))[:2], (body.offset or (0, 0))[:2])
     if body.size is None:
         corners = CIRCLE * (body.radius or 0)
-    elif isinstance(body.rotation, tuple):
-        *axis, share = np.divide(body.rotation, math.hypot(*body.rotation))
-        corners = CUBE * body.size
-        corners = corners + 2 * np.cross(axis, np.cross(axis, corners) + share * corners)
-        corners = shapely.get_coordinates(shapely.MultiPoint(corners[:, :2]).convex_hull)
     else:
-        sine, cosine = math.sin(math.radians(body.rotation or 0)), math.cos(math.radians(body.rotation or 0))
-        corners = SQUARE * body.size[:2] @ np.array([(cosine, sine), (-sine, cosine)])
+        corners = SQUARE @ Shapes.of([body], 2).arms[0] * 2 if body.rotation else SQUARE * body.size[:2]
     outline: Floats = corners + centre
     return outline
 
@@ -146,22 +162,7 @@ def _draw_body(canvas: ImageDraw.ImageDraw, outline: Floats, body: Body, view: V
         window = shapely.box(-9, -9, view.size[0] + 9, view.size[1] + 9)
         outline = shapely.get_coordinates(shapely.MultiPoint(outline).convex_hull.intersection(window))
     if len(outline) > 1:
-        colour, points = _colour(body), outline.ravel().tolist()
-        canvas.polygon(points, (*colour, 70 if body.trigger else 170))
+        colour, points = colour_of(body), outline.ravel().tolist()
+        canvas.polygon(points, (*colour, TRIGGER_ALPHA if body.trigger else 170))
         roomy = max(points[::2]) - min(points[::2]) > 4 * view.pen
         canvas.line(points + points[:2], colour, view.pen if roomy else 1)
-
-
-def _colour(body: Body) -> Colour:
-    if not body.active:
-        return INACTIVE
-    if body.trigger:
-        layers = [body.layer] if isinstance(body.layer, str) else body.layer
-        return next((BY_LAYER[layer] for layer in layers if layer in BY_LAYER), TRIGGER)
-    return (
-        PLAYER
-        if takes_inputs(body.controller)
-        else ONE_WAY
-        if body.one_way
-        else BY_MOVABILITY[body.movability or "movable"]
-    )

@@ -1,0 +1,1 @@
+"""The parts of `sweptbox.pictures`: its colours, and the drawing of 3D worlds."""
