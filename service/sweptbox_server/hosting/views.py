@@ -2,10 +2,10 @@
 
 import io
 from collections.abc import Container
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from sweptbox import World
 from sweptbox.definitions.levels import Report
@@ -14,6 +14,7 @@ from sweptbox.definitions.steps import Event, State
 from sweptbox.pictures import ViewName, draw
 
 Plain = dict[str, Any]
+REPORTS = TypeAdapter(Report)  # Unlike `asdict`, it leaves out the later fields while they hold their defaults.
 NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
 
 
@@ -41,7 +42,7 @@ def _describe_event(event: Event) -> Plain:
 
 def describe_new(id: str, world: World) -> Plain:
     """A new world's state with its level's report, so that no warning goes unseen."""
-    return describe_state(id, world.state()) | ({"level": asdict(world.report)} if world.report else {})
+    return describe_state(id, world.state()) | ({"level": describe_report(world)} if world.report else {})
 
 
 def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> Plain:
@@ -49,7 +50,8 @@ def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> P
 
 
 def describe_report(world: World) -> Plain:
-    return asdict(world.report or NO_LEVEL)
+    plain: Plain = REPORTS.dump_python(world.report or NO_LEVEL)
+    return plain
 
 
 def describe_level(world: World) -> Plain:

@@ -1,91 +1,128 @@
 // Which part of the world the canvas shows, and the mouse that changes it.
 
+import { Lens, VIEWS } from "./lens.js";
+import { reach, shapeOf } from "./shapes.js";
+import { clamp } from "./vectors.js";
+
 const MARGIN = 36; // pixels
 const PLAYABLE_PIXELS = 24; // The least size at which a player can be steered
 const CLICK_PIXELS = 4;
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+const DEGREES_PER_PIXEL = 0.4;
 
 export class Camera {
-  centre = [0, 0];
+  lens = new Lens([0, -1]);
+  centre = [0, 0]; // On the lens's plane
   scale = 1; // pixels per unit
   size = [1, 1];
-  #box = { low: [0, 0], high: [1, 1] };
-  #fitted = true;
+  isFitted = true; // Whether it shows the whole box, and goes on doing so when that changes
+  isFollowing = false;
+  box = shapeOf([0, 0], [1, 1]); // Around all there is to see
+  #followed = null; // The point of the world where the followed body last was
 
-  /** `changed` asks for a new picture, and `clicked` gets a point of the world. */
-  constructor(canvas, changed, clicked) {
+  /** `changed` asks for a new picture, `clicked` gets a pixel, and `wantsAll` hears of a double click. */
+  constructor(canvas, { changed, clicked, wantsAll }) {
     let dragged = 0;
     const listen = (name, handle) => canvas.addEventListener(name, (event) => handle(event) === false || changed());
     listen("wheel", (event) => {
       event.preventDefault();
+      const wasFitted = this.isFitted;
       this.#zoom(Math.exp(-clamp(event.deltaY, -100, 100) / 400), [event.offsetX, event.offsetY]);
+      this.isFollowing = (this.isFollowing || wasFitted) && Boolean(this.#followed) && this.#shows(this.#followed);
     });
     listen("pointerdown", (event) => {
       canvas.setPointerCapture(event.pointerId);
       dragged = 0;
     });
-    listen("pointermove", (event) => {
-      if (!event.buttons) return false;
-      dragged += Math.hypot(event.movementX, event.movementY);
-      this.centre = this.toWorld([this.size[0] / 2 - event.movementX, this.size[1] / 2 - event.movementY]);
-      this.#fitted = false;
+    listen("pointermove", ({ buttons, shiftKey, movementX, movementY }) => {
+      if (!buttons || (dragged += Math.hypot(movementX, movementY)) < CLICK_PIXELS) return false;
+      if ((shiftKey || buttons === 2) && this.lens.up.length === 3) {
+        return this.look(this.lens.turnedBy(movementX * DEGREES_PER_PIXEL, movementY * DEGREES_PER_PIXEL));
+      }
+      this.centre = this.toPlane([this.size[0] / 2 - movementX, this.size[1] / 2 - movementY]);
+      this.isFitted = this.isFollowing = false;
     });
-    listen("click", (event) => dragged < CLICK_PIXELS && clicked(this.toWorld([event.offsetX, event.offsetY])));
-    listen("dblclick", () => this.#fit());
+    listen("contextmenu", (event) => this.lens.up.length === 3 && event.preventDefault());
+    listen("click", (event) => dragged < CLICK_PIXELS && clicked([event.offsetX, event.offsetY]));
+    listen("dblclick", wantsAll);
     new ResizeObserver(() => {
       this.size = [canvas.clientWidth, canvas.clientHeight];
-      if (this.#fitted) this.#fit();
+      if (this.isFitted) this.fit();
       changed();
     }).observe(canvas);
   }
 
-  toScreen(point) {
-    return point.map((value, axis) => (value - this.centre[axis]) * this.scale + this.size[axis] / 2);
+  /** Which of VIEWS it has, counting any that the mouse has turned as "angle". */
+  get viewName() {
+    return Object.keys(VIEWS).find((name) => VIEWS[name] === this.lens.view) ?? "angle";
   }
 
-  toWorld(pixel) {
+  toScreen(point) {
+    const seen = this.lens.project(point);
+    return this.centre.map((value, axis) => (seen[axis] - value) * this.scale + this.size[axis] / 2);
+  }
+
+  toPlane(pixel) {
     return pixel.map((value, axis) => (value - this.size[axis] / 2) / this.scale + this.centre[axis]);
   }
 
-  /** Shows the whole level, or all the bodies if there is none. */
-  frame({ level, bodies }) {
-    const [left, top, width, height] = level.bounds;
-    const boxes = level.edges.length || !bodies.size
-      ? [{ centre: [left + width / 2, top + height / 2], half: [width / 2 || 320, height / 2 || 180] }]
-      : [...bodies.values()];
-    const reach = (side, pick) => [0, 1].map((axis) =>
-      boxes.map(({ centre, half }) => centre[axis] + side * half[axis]).reduce((one, other) => pick(one, other)));
-    this.#box = { low: reach(-1, Math.min), high: reach(1, Math.max) };
-    this.#fit();
+  /** Changes the lens. What is in the middle of the canvas, as deep as the followed body, stays there. */
+  look(lens) {
+    const isAlike = lens.up.length === this.lens.up.length;
+    const middle = this.lens.unproject([...this.centre, this.lens.project(this.#followed ?? this.box.centre)[2]]);
+    this.lens = lens;
+    if (!isAlike) [this.box, this.#followed] = [shapeOf(lens.up, lens.up.map(() => 1)), null];
+    if (this.isFitted || !isAlike) this.fit();
+    else this.centre = lens.project(middle).slice(0, 2);
   }
 
-  /** Goes close enough to play. */
+  /** Takes the box that holds all there is to see. A view that the user has chosen stays. */
+  frame(box) {
+    this.box = box;
+    if (this.isFitted) this.fit();
+  }
+
+  fit() {
+    this.centre = this.lens.project(this.box.centre).slice(0, 2);
+    const scales = this.size.map((pixels, axis) => Math.max(pixels - 2 * MARGIN, 1) / (2 * reach(this.box, this.lens.rows[axis])));
+    this.scale = clamp(Math.min(...scales), 1e-8, 1e8);
+    this.isFitted = true;
+    this.isFollowing = false;
+  }
+
+  /** Goes close enough to play, and follows. */
   approach(body) {
     const factor = PLAYABLE_PIXELS / (2 * Math.max(...body.half) * this.scale);
-    if (factor > 1.5) this.#zoom(factor, this.toScreen(body.centre));
+    if (this.isFitted && factor > 1.5) this.#zoom(factor, this.toScreen(body.centre));
+    if (!this.isFitted) this.startFollowing(body);
   }
 
-  /** Keeps a body in the middle half of the view, unless the view holds the whole level. */
-  follow(body) {
-    if (this.#fitted) return;
+  startFollowing(body) {
+    this.isFitted = false;
+    this.isFollowing = true;
+    this.#followed = null;
+    this.follow(body);
+  }
+
+  /** Keeps a body in the middle half of the view, or else no further out than it was. */
+  follow({ centre }) {
+    const [now, before] = [centre, this.#followed].map((point) => point && this.lens.project(point));
+    this.#followed = centre;
+    if (!this.isFollowing) return;
     this.centre = this.centre.map((value, axis) => {
-      const leash = this.size[axis] / 4 / this.scale;
-      return clamp(value, body.centre[axis] - leash, body.centre[axis] + leash);
+      const leash = this.size[axis] / 4 / this.scale, offset = before ? value - before[axis] : 0;
+      return clamp(value, now[axis] + Math.min(offset, -leash), now[axis] + Math.max(offset, leash));
     });
   }
 
-  #fit() {
-    const { low, high } = this.#box;
-    this.centre = low.map((value, axis) => (value + high[axis]) / 2);
-    this.scale = Math.min(...this.size.map((pixels, axis) => Math.max(pixels - 2 * MARGIN, 1) / (high[axis] - low[axis])));
-    this.#fitted = true;
+  #shows(point) {
+    return this.toScreen(point).every((pixels, axis) => pixels >= 0 && pixels <= this.size[axis]);
   }
 
   /** The point under `pixel` stays there. */
   #zoom(factor, pixel) {
-    const point = this.toWorld(pixel);
+    const point = this.toPlane(pixel);
     this.scale = clamp(this.scale * factor, 1e-8, 1e8);
     this.centre = point.map((value, axis) => value - (pixel[axis] - this.size[axis] / 2) / this.scale);
-    this.#fitted = false;
+    this.isFitted = false;
   }
 }

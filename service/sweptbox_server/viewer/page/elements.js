@@ -15,3 +15,5 @@ export function fill(element, data, build) {
   element.filledFrom = key;
   element.replaceChildren(...build(data));
 }
+
+export const write = (id, text) => fill(byId(id), text, () => [text]);

@@ -1,21 +1,30 @@
 // What is known of one world, or of one environment of a batch.
 
-import { takesInputs } from "./keyboard.js";
 import { call, get } from "./api.js";
+import { upOf } from "./lens.js";
+import { around, between, located, shapeOf, takesInputs } from "./shapes.js";
+import { boxesOf } from "./solids.js";
+import { minus } from "./vectors.js";
 
 const EVENTS_KEPT = 50;
 const TRAIL_TICKS = 150;
+const LEAST_BODIES_ACROSS = 6; // So that a lone body does not fill the canvas
+const NEAR = 4; // A body further from the level than this many times its reach has fallen out of it.
+const NEAR_BODIES = 50; // The same for scenery made of bodies, which may be a small part of the world, unless it is below
 
 export class Feed {
   level = null;
-  settings = null; // Of a world only
+  edit = null; // The `earlier` level and the moment `at` which it changed, if it was edited
+  settings = null;
   bodies = new Map(); // By id: the definition, with the latest state laid over it
   events = []; // Newest first
   missed = 0;
   trail = []; // Where the chosen body has been
-  #shapes = new Map();
+  isGone = false;
+  #definitions = new Map();
   #last = null;
   #chosenId = null;
+  #closing = new AbortController();
 
   constructor(kind, id, index) {
     Object.assign(this, { kind, id, index, isWorld: kind === "worlds", path: `${kind}/${id}` });
@@ -29,6 +38,10 @@ export class Feed {
     return this.#last.time;
   }
 
+  get revision() {
+    return this.#last?.level_revision;
+  }
+
   /** The body that the panel shows and the camera follows. */
   get chosen() {
     return this.bodies.get(this.#chosenId) ?? this.player ?? this.bodies.values().next().value;
@@ -40,64 +53,79 @@ export class Feed {
     return chosen && takesInputs(chosen) ? chosen : [...this.bodies.values()].find(takesInputs);
   }
 
+  /** Whether the level is only an outline, which in 3D has no end along z. */
+  get isFlat() {
+    return this.level.edges.length > 0 && !boxesOf(this.level).length;
+  }
+
+  get up() {
+    return upOf(this.settings, this.isFlat);
+  }
+
+  /** The box around the level and the bodies near it. */
+  get extent() {
+    const { dimensions } = this.settings, bodies = [...this.bodies.values()], level = levelExtent(this.level, dimensions);
+    const scenery = level ? [level] : bodies.filter((body) => body.movability === "immovable" && !body.trigger);
+    const anchor = scenery.length && around(scenery), far = anchor && Math.max(...anchor.half), { up } = this;
+    const isNear = ({ centre, half }) => minus(centre, anchor.centre).every((offset, axis) =>
+      Math.abs(offset) + half[axis] <= far * (level || offset * up[axis] < 0 ? NEAR : NEAR_BODIES));
+    const shown = anchor ? [anchor, ...bodies.filter(isNear)] : bodies;
+    if (!shown.length) return shapeOf([320, 180, 0].slice(0, dimensions), [640, 360, 360].slice(0, dimensions));
+    const box = around(shown), least = anchor ? 0 : LEAST_BODIES_ACROSS * 2 * Math.max(...shown[0].half);
+    return shapeOf(box.centre, box.half.map((half) => Math.max(2 * half, least)));
+  }
+
   choose(id) {
     this.#chosenId = id;
     this.trail = [];
   }
 
-  step(ticks, inputs) {
-    return call("POST", `${this.path}/step`, { ticks, inputs, select: [] });
+  /** Gives up the look that is under way, which may be waiting behind another client's long step. */
+  close() {
+    this.#closing.abort();
   }
 
-  /** Catches up with the server, and says whether anything has changed. */
+  step(fields, options) {
+    return call("POST", `${this.path}/step`, { ...fields, select: [] }, options);
+  }
+
+  /**
+   * Catches up with the server. Gives null if nothing has changed, or else whether the level `isNew`, whether
+   * the scene `isRemade` by a level, an edit or its first bodies, and the bodies that were `added`.
+   */
   async look() {
-    const last = this.#last;
-    let seen = await this.#get("watch", last ? { after: last.cursor } : {});
-    if (seen.level_revision !== last?.level_revision) {
-      seen = await this.#changeLevel(seen);
-      if (!seen) return false;
-    } else if (seen.bodies_revision !== last.bodies_revision) {
-      this.#setShapes(await this.#get("bodies"));
-    } else if (seen.tick === last.tick && !seen.events.length && alike(seen.bodies, last.bodies)) {
-      return false;
-    }
+    const last = this.#last, query = new URLSearchParams(this.isWorld ? {} : { index: this.index });
+    if (last) query.set("known", [last.level_revision, last.bodies_revision]);
+    if (last && !this.isGone) query.set("after", last.cursor);
+    const seen = await get(`${this.path}/scene?${query}`, { signal: this.#closing.signal });
+    const isSame = !seen.level && !seen.definitions && seen.tick === last.tick && !seen.events.length && alike(seen.bodies, last.bodies);
+    if (isSame && !this.isGone) return null;
+    const isNew = this.isGone || (Boolean(seen.level) && !this.#isEdit(seen));
+    if (seen.level) this.edit = isNew ? null : { earlier: this.level, at: performance.now() };
+    if (seen.definitions) this.#definitions = new Map(Object.entries(seen.definitions));
+    if (isNew || seen.tick < last.tick) Object.assign(this, { events: [], missed: 0, trail: [] });
+    Object.assign(this, { level: seen.level ?? this.level, settings: seen.settings, isGone: false });
+    const before = this.bodies;
     this.#take(seen);
-    return true;
+    return { isNew, isRemade: Boolean(seen.level) || (!before.size && this.bodies.size > 0), added: [...this.bodies.values()].filter(({ id }) => !before.has(id)) };
   }
 
-  #get(route, fields = {}) {
-    return get(`${this.path}/${route}?${new URLSearchParams(this.isWorld ? fields : { ...fields, index: this.index })}`);
-  }
-
-  /** A trainer may go on to the next level meanwhile; the old picture then stays, rather than a mixed one. */
-  async #changeLevel(seen) {
-    const details = this.isWorld ? get(`${this.path}?select=`) : null;
-    const [level, shapes, world] = await Promise.all([this.#get("level"), this.#get("bodies"), details]);
-    const again = await this.#get("watch");
-    if (!this.isWorld && again.level_revision !== seen.level_revision) return null;
-    // A world that has run on within the same bounds was edited, rather than given another level.
-    const wasEdited = this.isWorld && this.#last && seen.tick >= Math.max(this.#last.tick, 1) && alike(level.bounds, this.level.bounds);
-    Object.assign(this, { level, settings: world?.settings, wasEdited });
-    this.#setShapes(shapes);
-    if (wasEdited) return seen;
-    this.#last = null;
-    return { ...again, level_revision: seen.level_revision, bodies_revision: seen.bodies_revision };
-  }
-
-  #setShapes({ bodies }) {
-    this.#shapes = new Map(Object.entries(bodies));
+  /** A world that has run on with a level that was read in the same way was edited, rather than given another. */
+  #isEdit({ tick, cursor, level, settings }) {
+    const last = this.#last, reading = (report) => [report.format, report.solid_from, report.warnings];
+    if (!this.isWorld || !last || tick < last.tick || cursor < last.cursor) return false;
+    return alike(settings, this.settings) && (this.level.format === "none" || alike(reading(level), reading(this.level)));
   }
 
   #take(seen) {
-    if (!this.#last || seen.tick < this.#last.tick) Object.assign(this, { events: [], missed: 0, trail: [] });
     const before = this.bodies;
     this.bodies = new Map();
     for (const [id, state] of Object.entries(seen.bodies)) {
-      if (this.#shapes.has(id)) this.bodies.set(id, located({ ...this.#shapes.get(id), ...state }));
+      if (this.#definitions.has(id)) this.bodies.set(id, located({ ...this.#definitions.get(id), ...state }));
     }
     // A collected coin is gone by now, but its mark belongs where it was.
-    const place = (id) => (this.bodies.get(id) ?? before.get(id))?.centre;
-    const fresh = seen.events.slice(-EVENTS_KEPT).map((event) => ({ ...event, at: place(event.body) }));
+    const place = ({ point, body }) => point ?? (this.bodies.get(body) ?? before.get(body))?.centre;
+    const fresh = seen.events.slice(-EVENTS_KEPT).map((event) => ({ ...event, at: place(event) }));
     this.events = [...fresh.reverse(), ...this.events].slice(0, EVENTS_KEPT);
     this.missed += seen.missed;
     this.trail = this.trail.filter(({ tick }) => tick > seen.tick - TRAIL_TICKS && tick < seen.tick);
@@ -108,10 +136,20 @@ export class Feed {
 }
 
 const alike = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const extents = new WeakMap();
 
-/** Adds `centre`, and `half` for the reach of the unrotated shape. A 3D body is seen along z. */
-function located(body) {
-  body.centre = [0, 1].map((axis) => body.position[axis] + (body.offset?.[axis] ?? 0));
-  body.half = [0, 1].map((axis) => body.radius ?? body.size[axis] / 2);
-  return body;
+/** The box around a level's solids and its bounds, or null if it has neither. */
+function levelExtent(level, dimensions) {
+  if (!extents.has(level)) {
+    const [left, top, width, height] = level.bounds, lifted = (point) => [...point, 0].slice(0, dimensions);
+    const point = (centre) => ({ centre: lifted(centre), half: [0, 0, 0] });
+    const hasBounds = width && height && (level.edges.length || (dimensions === 2 && level.format !== "native"));
+    const shapes = [
+      ...(hasBounds ? [between(lifted([left, top]), lifted([left + width, top + height]))] : []),
+      ...level.edges.flatMap((edge) => [point(edge.from), point(edge.to)]),
+      ...boxesOf(level),
+    ];
+    extents.set(level, shapes.length ? around(shapes) : null);
+  }
+  return extents.get(level);
 }

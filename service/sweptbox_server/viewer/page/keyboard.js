@@ -1,9 +1,12 @@
 // Turns keys into a controller's inputs. Codes name places on the keyboard, so WASD works in any layout.
 
+import { touches } from "./shapes.js";
+import { plus, times } from "./vectors.js";
+
 const ACTIONS = {
   ArrowLeft: "left", KeyA: "left", ArrowRight: "right", KeyD: "right",
   ArrowUp: "up", KeyW: "up", ArrowDown: "down", KeyS: "down",
-  Space: "jump", KeyB: "boost",
+  KeyE: "rise", KeyQ: "sink", Space: "jump", KeyB: "boost",
 };
 
 export class Keyboard {
@@ -12,12 +15,12 @@ export class Keyboard {
   #pressed = new Set();
   #released = new Set();
 
-  /** `commands` maps letters to functions. Keys are left to the browser unless `isWanted()`. */
-  constructor(commands, isWanted) {
+  /** `commands` maps letters to functions. Keys that drive a body are left to the browser unless `isDriving()`. */
+  constructor(commands, isDriving) {
     addEventListener("keydown", (event) => {
-      const action = ACTIONS[event.code], command = commands.get(event.key?.toLowerCase());
-      const isForPage = event.target.matches("input") || (event.code === "Space" && event.target.matches("button"));
-      if (!(action || command) || !isWanted() || isForPage || event.ctrlKey || event.metaKey || event.altKey) return;
+      const action = isDriving() && ACTIONS[event.code], command = commands.get(event.key?.toLowerCase());
+      const isForPage = event.target.matches("input, textarea") || (event.code === "Space" && event.target.matches("button"));
+      if (!(action || command) || isForPage || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       if (!action) return command(event.repeat);
       if (!event.repeat) this.#pressed.add(action);
@@ -32,21 +35,23 @@ export class Keyboard {
     this.#released.clear();
   }
 
-  /** The inputs of the next step. Seen from the side, up jumps and down drops; seen from above, they steer. */
-  take(body, { dimensions, gravity }) {
+  /** The input of the feed's player for the next step. In 2D, up jumps and down drops unless they can steer. */
+  take({ player, bodies, settings: { gravity } }, lens) {
     const isDown = (action) => this.#held.has(action) || this.#pressed.has(action);
-    const fromSide = gravity[1] !== 0 && body.gravity_scale !== 0;
-    const jumps = (actions) => actions.has("jump") || (fromSide && actions.has("up"));
+    const [across, down] = [isDown("right") - isDown("left"), isDown("down") - isDown("up")];
+    const lifts = (other) => other.active && (other.zone?.grab || other.zone?.gravity_scale === 0) && touches(other, player);
+    const floats = player.gravity_scale === 0 || !gravity.some(Boolean) || [...bodies.values()].some(lifts);
+    const isFlat = gravity.length === 2, upJumps = isFlat && gravity[1] !== 0 && !floats;
+    const jumps = (actions) => actions.has("jump") || (upJumps && actions.has("up"));
+    const inSpace = ([right, near]) => plus(plus(times(right, across), near, down), lens.up, floats ? isDown("rise") - isDown("sink") : 0);
     const input = {
-      move: [isDown("right") - isDown("left"), fromSide ? 0 : isDown("down") - isDown("up"), 0].slice(0, dimensions),
+      move: isFlat ? [across, upJumps ? 0 : down] : inSpace(lens.steering),
       jump: jumps(this.#pressed),
       cut_jump: jumps(this.#released) && !jumps(this.#pressed),
       boost: this.#pressed.has("boost"),
-      drop: fromSide && isDown("down"),
+      drop: isFlat ? gravity[1] !== 0 && isDown("down") : isDown("sink"),
     };
     this.forgetTaps();
-    return { [body.id]: input };
+    return input;
   }
 }
-
-export const takesInputs = (body) => Boolean(body.controller) && !body.controller.patrol;

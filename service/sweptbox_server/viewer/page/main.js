@@ -1,24 +1,37 @@
 // Wires the page together. The address says what is shown: #worlds/ID, or #envs/ID/INDEX.
 
-import { Problem, call, get, hasToken, setToken } from "./api.js";
+import { NO_ANSWER, Problem, call, get, hasToken, setToken } from "./api.js";
 import { byId } from "./elements.js";
 import { Feed } from "./feed.js";
-import { acceptFiles, load, loadFiles, offerBuiltins } from "./levels.js";
-import { showError, showList, showScreen, showTrouble } from "./panels.js";
+import { acceptFiles } from "./files.js";
+import { load, loadFiles, offerBuiltins } from "./levels.js";
+import { showError, showTrouble } from "./notices.js";
+import { showList, showScreen } from "./panels.js";
 import { Session, sleep } from "./session.js";
 
-const LIST_MS = 1000;
+const LIST_MS = 500;
+const PATIENCE_MS = 2500; // The lists wait for no step, so a server that takes longer over them is stuck.
+const GIVE_UP_MS = 15000;
 const KINDS = ["worlds", "envs"];
 const session = new Session();
 let lists = { worlds: [], envs: [] };
+let passedOver = new Set(); // What was on the server when the user came to the first screen
+let lastFiles = null;
+const filesOf = new Map(); // By the id of the world that they made
+let pending = 0; // How many of the user's requests are under way
 let signIn = null; // While the page waits for a token: its promise and how to settle it
+
+const paths = () => KINDS.flatMap((kind) => lists[kind].map(({ id }) => `${kind}/${id}`));
 
 function route() {
   const [, kind, id, index = 0] = location.hash.match(/^#(worlds|envs)\/([\w-]+)(?:\/(\d+))?$/) ?? [];
+  const wasShowing = Boolean(session.feed);
   session.open(kind ? new Feed(kind, id, Number(index)) : null);
   document.title = kind ? `${id} · Sweptbox` : "Sweptbox";
   byId("index").value = index;
-  if (!kind) byId("viewing").hidden = true;
+  byId("controls").disabled = true;
+  passedOver = new Set(wasShowing ? paths() : []);
+  if (!kind && wasShowing) showScreen("welcome");
   showLists();
 }
 
@@ -33,47 +46,68 @@ function showLists() {
   byId("index").max = batch ? batch.num_envs - 1 : "";
 }
 
+/** Updates the lists. While nothing is shown, the page goes to the first world or batch that is new to it. */
 async function refresh() {
-  if (!byId("cards").children.length) await offerBuiltins((name, text) => attempt(() => play(name, text)));
-  lists = Object.assign({}, ...(await Promise.all(KINDS.map(get))));
-  showTrouble("");
+  const options = { signal: AbortSignal.timeout(GIVE_UP_MS) }, stuck = setTimeout(() => report("list", NO_ANSWER), PATIENCE_MS);
+  try {
+    lists = Object.assign({}, ...(await Promise.all(KINDS.map((kind) => get(kind, options)))));
+  } finally {
+    clearTimeout(stuck);
+  }
+  showTrouble("list", "");
   showLists();
-  if (session.feed) return;
-  const kind = KINDS.find((kind) => lists[kind].length);
-  if (kind) go(`${kind}/${lists[kind][0].id}`);
+  if (!byId("cards").children.length) await offerBuiltins((name, text) => attempt(() => play(name, text)));
+  if (session.feed || pending) return;
+  passedOver = new Set(paths().filter((path) => passedOver.has(path)));
+  const fresh = paths().find((path) => !passedOver.has(path));
+  if (fresh) go(fresh);
   else showScreen("welcome");
 }
 
 async function play(name, text) {
   go(`worlds/${await load(name, text)}`);
-  session.toggle();
+  session.play();
 }
 
-/** What the user asked for: if it fails, the reason stays up until their next try. */
+async function open(entries) {
+  if (!entries) throw new Error("Drop the level's file, or choose it; the options in the box then apply to it.");
+  lastFiles = entries;
+  const id = await loadFiles(entries, byId("options").value);
+  filesOf.set(id, entries);
+  go(`worlds/${id}`);
+}
+
+/** What the user asked for: if it is refused, the reason stays up until their next try. */
 async function attempt(action) {
   showError("");
   document.activeElement.blur(); // Space would press a focused button again.
+  pending++;
   try {
     await action();
   } catch (error) {
-    showError(error.message);
+    if (error.isOutage) report("list", error.message);
+    else showError(error.message);
+  } finally {
+    pending--;
   }
 }
 
-/** What the page does by itself: it resolves when that is worth trying again. */
-async function recover(error) {
+function report(loop, trouble) {
+  session.pause();
+  showTrouble(loop, trouble);
+}
+
+/** What one of the page's loops does by itself: it resolves when that is worth trying again. */
+async function recover(loop, error) {
   if (!(error instanceof Problem)) console.error(error);
   if (error.status === 401) return askForToken();
-  if (session.feed && [404, 422].includes(error.status)) {
-    if (!session.feed.level) showError(error.message); // A wrong address, rather than a world that has ended
-    return go("");
-  }
-  showTrouble(error.message);
+  report(loop, error.message);
   await sleep(LIST_MS);
 }
 
 function askForToken() {
   if (hasToken()) byId("login-hint").textContent = "That token was refused. Give the value of SWEPTBOX_TOKEN.";
+  for (const loop of ["list", "feed"]) showTrouble(loop, "");
   showScreen("login");
   byId("token").focus();
   signIn ??= new Promise((resolve) => {
@@ -93,22 +127,34 @@ async function remove() {
   const { id, path } = session.feed;
   if (!confirm(`Delete the world ${id}? It cannot be brought back.`)) return;
   await call("DELETE", path);
-  go("");
   await refresh();
+  go("");
 }
 
 byId("play").onclick = () => attempt(() => session.toggle());
 byId("step").onclick = () => attempt(() => session.stepOnce());
 byId("reset").onclick = () => attempt(() => session.reset());
 byId("delete").onclick = () => attempt(remove);
+byId("place").onclick = () => attempt(() => session.offerPlace());
+byId("search").onclick = () => attempt(() => session.search());
 byId("dismiss").onclick = () => showError("");
 byId("index").onchange = ({ target }) => target.reportValidity() && go(`${session.feed.path}/${Number(target.value)}`);
-acceptFiles((files) => attempt(async () => go(`worlds/${await loadFiles(files, byId("options").value)}`)));
+byId("viewing").addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
+byId("reload").onsubmit = (event) => {
+  event.preventDefault();
+  attempt(() => open(lastFiles));
+};
+byId("report").onclick = ({ target }) => {
+  if (!target.matches("button")) return;
+  byId("options").value = `${byId("options").value} ${target.value}`.trim();
+  attempt(() => open(filesOf.get(session.feed.id)));
+};
+acceptFiles((entries) => attempt(async () => open(await entries)));
 addEventListener("hashchange", route);
 
 route();
-session.run(recover);
+session.run((error) => recover("feed", error));
 for (;;) {
   await new Promise(requestAnimationFrame);
-  await refresh().then(() => sleep(LIST_MS), recover);
+  await refresh().then(() => sleep(LIST_MS), (error) => recover("list", error));
 }

@@ -1,7 +1,14 @@
-// The geometry of what is drawn.
+// The paths of a flat level.
+
+const traced = new WeakMap();
 
 /** Paths measured from the level's top left, since a canvas keeps only 32 bits of a coordinate. */
-export function traceLevel({ bounds: [left, top], edges }) {
+export function pathsOf(level) {
+  if (!traced.has(level)) traced.set(level, trace(level));
+  return traced.get(level);
+}
+
+function trace({ bounds: [left, top], edges }) {
   const solid = new Path2D(), oneWay = new Path2D(), corners = [], leaving = new Map();
   for (const edge of edges) {
     if (edge.one_way) {
@@ -21,27 +28,9 @@ export function traceLevel({ bounds: [left, top], edges }) {
   return { solid, oneWay, corners };
 }
 
-/** The corners of a box as it is seen along z, in order, from its centre. */
-export function boxOutline({ size, rotation }) {
-  // Its shadow is the sum of its sides' shadows: take them in order of angle, out and then back.
-  const sides = axes(rotation ?? 0)
-    .map((axis, index) => axis.map((part) => part * size[index]))
-    .map(([x, y]) => (y < 0 || (y === 0 && x < 0) ? [-x, -y] : [x, y]))
-    .sort(([x0, y0], [x1, y1]) => Math.atan2(Math.abs(y0), x0) - Math.atan2(Math.abs(y1), x1));
-  let corner = [0, 1].map((axis) => sides.reduce((sum, side) => sum - side[axis] / 2, 0));
-  return [1, -1].flatMap((sign) => sides.map(([x, y]) => (corner = [corner[0] + sign * x, corner[1] + sign * y])));
-}
-
-/** The x and y of each of a body's own axes. */
-function axes(rotation) {
-  if (!Array.isArray(rotation)) {
-    const sine = Math.sin((rotation * Math.PI) / 180), cosine = Math.cos((rotation * Math.PI) / 180);
-    return [[cosine, sine], [-sine, cosine]];
-  }
-  const [x, y, z, w] = rotation.map((part) => part / Math.hypot(...rotation));
-  return [
-    [1 - 2 * (y * y + z * z), 2 * (x * y + z * w)],
-    [2 * (x * y - z * w), 1 - 2 * (x * x + z * z)],
-    [2 * (x * z + y * w), 2 * (y * z - x * w)],
-  ];
+/** A path which, filled by the even-odd rule, covers what is solid in only one of two levels. */
+export function difference(level, earlier) {
+  const both = new Path2D(pathsOf(level).solid);
+  both.addPath(pathsOf(earlier).solid, { e: earlier.bounds[0] - level.bounds[0], f: earlier.bounds[1] - level.bounds[1] });
+  return both;
 }

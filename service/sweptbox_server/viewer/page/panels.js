@@ -1,10 +1,15 @@
 // The text around the canvas.
 
-import { byId, fill, make } from "./elements.js";
+import { byId, fill, make, write } from "./elements.js";
+import { recordOf } from "./owned.js";
+import { Search, ticksOf } from "./plans.js";
 
-const MOST_LISTED = 200;
+const MOST_LISTED = 200, MOST_NAMED = 12;
+const ADVICE = /\b(legend|player) \{".*\}$/;
+const SCREENS = ["login", "welcome", "waiting", "viewing"];
 const whole = (number) => number.toLocaleString("en");
 const counted = (count, one, many) => `${whole(count)} ${count === 1 ? one : many}`;
+const listed = (ids) => ids.slice(0, MOST_NAMED).join(", ") + (ids.length > MOST_NAMED ? ` and ${whole(ids.length - MOST_NAMED)} more` : "");
 const vector = (parts) => parts.map((part) => Number(part.toFixed(2))).join(", ");
 const pairs = (fields) => Object.entries(fields).flatMap(([name, text]) => [make("dt", {}, name), make("dd", {}, text)]);
 
@@ -27,12 +32,61 @@ export function showList(kind, all, feed) {
   });
 }
 
-export function showFeed(feed) {
-  byId("clock").textContent = `tick ${whole(feed.tick)} · ${feed.time.toFixed(2)} s`;
-  byId("keys").hidden = !feed.isWorld || !feed.player;
+/** `isPlacing` says that a click would place a player. */
+export function showFeed(feed, isPlacing) {
+  const { isWorld, player, level, bodies } = feed, name = recordOf(feed)?.name ?? "";
+  const isEmpty = !bodies.size && !level.edges.length && !level.boxes?.length;
+  write("title", feed.id);
+  write("source", name.includes(".") ? name : "");
+  write("clock", `tick ${whole(feed.tick)} · ${feed.time.toFixed(2)} s`);
+  byId("viewing").classList.remove("gone");
+  byId("controls").hidden = !isWorld;
+  byId("controls").disabled = false;
+  byId("member").hidden = isWorld;
+  byId("keys").hidden = !isWorld || !player;
+  byId("keys").dataset.dimensions = feed.settings.dimensions;
+  byId("plans").hidden = !isWorld || !player || !Search.targetsOf(feed).length;
+  byId("stage").classList.toggle("placing", isPlacing);
+  byId("hint").hidden = !isWorld || Boolean(player);
+  byId("place").hidden = isPlacing;
+  if (isPlacing) write("hint-text", "There is no player yet. Click where it should start.");
+  else write("hint-text", isEmpty ? "This world is empty. Bodies appear here as they are added." : "This world has no player.");
   showBody(feed.chosen);
   showEvents(feed);
-  showReport(feed.level);
+  showReport(level, name.includes("."));
+}
+
+/** The last picture of a world stays, with nothing to act on it. */
+export function showGone(feed, error) {
+  const what = `the ${feed.isWorld ? "world" : "batch"} ${feed.id}`;
+  showScreen(feed.level ? "viewing" : "waiting");
+  write("awaited", `Waiting for ${what}`);
+  write("absence", error.status === 404 ? "It will be shown as soon as a program makes it." : error.message);
+  write("hint-text", `Waiting for ${what}, which is no longer on the server.`);
+  byId("viewing").classList.add("gone");
+  byId("controls").disabled = true;
+  byId("hint").hidden = false;
+  byId("place").hidden = byId("keys").hidden = byId("plans").hidden = true;
+}
+
+/** `play` gets the id of a reached body. */
+export function showSearch(search, play) {
+  const found = search?.found;
+  write("search", search && !found ? "Stop searching" : found ? "Search again" : "Find a way");
+  write("searched", found ? `from tick ${whole(search.tick)}` : "");
+  if (byId("found").shown === found) return;
+  byId("found").shown = found;
+  if (!found) return byId("found").replaceChildren();
+  const plans = Object.entries(found.reached).sort(([one], [other]) => other.startsWith("goal") - one.startsWith("goal"));
+  const row = ([id, plan]) => make("button", { onclick: () => play(id) },
+    make("b", {}, `▶ ${id}`), make("span", {}, counted(ticksOf(plan), "tick", "ticks")));
+  const verdict = found.exhausted
+    ? "Every distinct move was tried, which is strong evidence but not proof."
+    : "The search ran out of states, so there may still be a way.";
+  byId("found").replaceChildren(
+    ...(found.unreached.length ? [make("p", { className: "warning" }, `Not reached: ${listed(found.unreached)}. ${verdict}`)] : []),
+    ...plans.slice(0, MOST_LISTED).map(row),
+  );
 }
 
 function showBody(body) {
@@ -54,29 +108,29 @@ function showEvents({ events, missed }) {
   byId("missed").textContent = missed ? `${whole(missed)} went by unseen` : "";
 }
 
-function showReport({ format, bounds, edge_count, solid_from, warnings }) {
-  const facts = [format, bounds.slice(2).map(whole).join(" × "), counted(edge_count, "edge", "edges")].join(" · ");
-  fill(byId("report"), [facts, warnings, solid_from], () => [
-    make("p", { className: "facts" }, facts),
-    ...warnings.map((warning) => make("p", { className: "warning" }, warning)),
+/** A warning about a file may end in an option, which then gets a button. */
+function showReport(level, isFile) {
+  if (byId("report").shown === level) return;
+  byId("report").shown = level;
+  const { format, bounds, box_bounds, edge_count, box_count, solid_from, warnings, objects = [] } = level;
+  const facts = [
+    format,
+    (box_bounds?.slice(3) ?? bounds.slice(2)).map(whole).join(" × "),
+    ...(edge_count || !box_count ? [counted(edge_count, "edge", "edges")] : []),
+    ...(box_count ? [counted(box_count, "box", "boxes")] : []),
+  ];
+  const offer = (option) => (option ? [" ", make("button", { value: option, title: "Load the file again with this option" }, "Apply")] : []);
+  const isEmpty = format === "none" && !edge_count && !box_count;
+  fill(byId("report"), [facts, warnings, solid_from, objects.length, isFile], () => (isEmpty ? [make("p", {}, "No level is loaded.")] : [
+    make("p", { className: "facts" }, facts.join(" · ")),
+    ...warnings.map((warning) => make("p", { className: "warning" }, warning, ...offer(isFile && warning.match(ADVICE)?.[0]))),
     make("p", {}, solid_from),
-  ]);
-  byId("warned").textContent = warnings.length ? counted(warnings.length, "warning", "warnings") : "";
+    ...(objects.length ? [make("p", {}, `Dotted outlines show the ${counted(objects.length, "object", "objects")} left out.`)] : []),
+  ]));
+  write("warned", warnings.length ? counted(warnings.length, "warning", "warnings") : "");
 }
 
-/** An empty message hides the banner. */
-export function showError(message) {
-  byId("error-text").textContent = message;
-  byId("error").hidden = !message;
-}
-
-/** For what mends itself, such as a server that is restarting. */
-export function showTrouble(message) {
-  fill(byId("trouble"), message, () => [message]);
-  byId("trouble").hidden = !message;
-}
-
-/** One of "login", "welcome" and "viewing". */
+/** One of SCREENS. */
 export function showScreen(name) {
-  for (const screen of ["login", "welcome", "viewing"]) byId(screen).hidden = screen !== name;
+  for (const screen of SCREENS) byId(screen).hidden = screen !== name;
 }

@@ -1,128 +1,253 @@
-// Follows one feed on the screen, and steps it while the user has the clock.
+// Follows one feed on the screen, and does to it what the user asks.
 
 import { call } from "./api.js";
-import { Camera } from "./camera.js";
-import { draw } from "./drawing.js";
+import { EDIT_MS } from "./drawing.js";
+import { Driver } from "./driver.js";
 import { byId } from "./elements.js";
 import { Keyboard } from "./keyboard.js";
-import { showError, showFeed, showScreen } from "./panels.js";
+import { showError, showTrouble } from "./notices.js";
+import { claim, recordOf } from "./owned.js";
+import { showFeed, showGone, showScreen, showSearch } from "./panels.js";
+import { Playback, Search } from "./plans.js";
+import { placePlayer } from "./players.js";
+import { Stage } from "./stage.js";
 
 const IDLE_MS = 100; // Between looks at a world that stands still
+const LONGEST_REST_MS = 250;
 const LIVE_MS = 1000; // How long after a change a world still counts as running
-const LONGEST_STEP_SECONDS = 0.1; // A slow or hidden page slows the game, rather than skipping part of it.
-const MOST_TICKS = 1000;
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export class Session {
   feed = null;
   #mode = "watching"; // or "playing", or "paused"
-  #chores = []; // What the user asked for. Only `run` calls the server, so replies never overtake each other.
-  #steppedUntil = 0; // The moment that the world has caught up with
+  #driver = null;
+  #dismissed = []; // The drivers of earlier feeds, which may still hold a move
+  #search = null;
+  #chores = []; // What the user asked for. Only `run` changes the world, so replies never overtake each other.
+  #wantsPlayer = false; // Whether the next click places one
   #changedAt = -Infinity;
-  #camera = new Camera(byId("canvas"), () => this.#show(), (point) => this.#choose(point));
+  #stage = new Stage((pixel) => this.#click(pixel));
   #keyboard = new Keyboard(
     new Map([
       ["p", (repeated) => repeated || this.toggle()],
       ["n", (repeated) => (repeated && this.#chores.length) || this.stepOnce()],
       ["r", (repeated) => repeated || this.reset()],
+      ["v", (repeated) => repeated || this.#stage.nextView()],
+      ["c", (repeated) => repeated || this.#stage.toggleCut()],
+      ["f", (repeated) => repeated || this.#stage.toggleFollowing()],
     ]),
-    () => this.feed?.isWorld && !byId("viewing").hidden,
+    () => this.#canAct,
   );
 
+  constructor() {
+    // A hidden or closed page gets no more frames.
+    addEventListener("pagehide", () => this.#leave());
+    document.addEventListener("visibilitychange", () => document.hidden && this.#leave());
+  }
+
+  get #canAct() {
+    return Boolean(this.feed?.isWorld && this.feed.level && !this.feed.isGone && !byId("viewing").hidden);
+  }
+
   open(feed) {
+    if (this.#driver) this.#dismissed.push(this.#driver);
+    this.feed?.close();
+    this.#dropSearch();
     this.feed = feed;
+    this.#driver = feed && new Driver(feed, () => this.#keyboard.take(feed, this.#stage.camera.lens));
     this.#chores = [];
     this.#changedAt = -Infinity;
+    this.#wantsPlayer = false;
     this.#setMode("watching");
+    showTrouble("feed", "");
   }
 
   toggle() {
-    this.#setMode(this.#mode === "playing" ? "paused" : "playing");
-    this.#steppedUntil = performance.now();
+    if (this.#mode === "playing") this.pause();
+    else if (this.#canAct) this.play();
+  }
+
+  /** Plays as soon as there is a world to play. */
+  play() {
+    this.#setMode("playing");
+    this.#driver.startClock();
     this.#keyboard.forgetTaps();
-    if (this.#mode === "playing" && this.feed.player) this.#camera.approach(this.feed.player);
+    this.#chores.push((feed) => feed.player && this.#stage.camera.approach(feed.player));
+  }
+
+  pause() {
+    if (this.#mode === "playing") this.#setMode("paused");
   }
 
   stepOnce() {
+    if (!this.#canAct) return;
     this.#setMode("paused");
-    this.#chores.push((feed) => this.#step(feed, 1));
+    this.#chores.push(() => this.#driver.run(1));
   }
 
   reset() {
-    this.#chores.push((feed) => call("POST", `${feed.path}/reset`));
+    if (!this.#canAct) return;
+    this.#chores.push(async (feed) => {
+      const record = recordOf(feed);
+      await call("POST", `${feed.path}/reset`);
+      this.#driver.forget();
+      if (record) await claim(record); // Undoing an edit makes a new revision.
+      await this.#look(feed, true);
+    });
+  }
+
+  offerPlace() {
+    this.#wantsPlayer = !this.#wantsPlayer;
+    this.#showPanels();
+  }
+
+  /** Starts a search, or stops the one that is under way. */
+  search() {
+    const wasSearching = this.#search && !this.#search.found;
+    this.#dropSearch();
+    if (wasSearching) return;
+    this.pause();
+    this.#chores.push(async (feed) => {
+      await this.#driver.abandon();
+      await this.#look(feed);
+      if (feed.player && !this.#search) this.#finishSearch((this.#search = new Search(feed)));
+    });
+  }
+
+  /** The page goes on while the server searches. */
+  async #finishSearch(search) {
+    this.#showPanels();
+    try {
+      await search.run();
+      this.#showPanels();
+    } catch (error) {
+      if (search !== this.#search) return;
+      this.#dropSearch();
+      if (!error.isOutage) showError(error.message);
+    }
   }
 
   /** Runs for ever, and hands what goes wrong to `failed`. A hidden tab gets no frames, so it asks for nothing. */
   async run(failed) {
     for (;;) {
       await new Promise(requestAnimationFrame);
+      while (this.#dismissed.length) await this.#dismissed.shift().abandon();
       const { feed } = this, began = performance.now();
       try {
         if (feed?.level) await this.#act(feed);
         if (feed) await this.#look(feed);
+        showTrouble("feed", "");
       } catch (error) {
-        if (feed === this.feed) await failed(error);
+        if (feed === this.feed) await ([404, 422].includes(error.status) ? this.#wait(feed, error) : failed(error));
       }
-      const isLive = performance.now() - this.#changedAt < LIVE_MS;
+      const now = performance.now(), isLive = now - this.#changedAt < LIVE_MS;
+      if (feed?.edit) this.#stage.redraw();
+      if (feed?.edit && now - feed.edit.at > EDIT_MS) feed.edit = null;
       this.#showMode(isLive);
-      // An onlooker leaves the server at least as much time as it takes.
-      if (this.#mode !== "playing") await sleep(Math.max(performance.now() - began, isLive ? 0 : IDLE_MS));
+      // An onlooker leaves the server about as much time as it takes.
+      if (this.#mode !== "playing") await sleep(Math.max(Math.min(now - began, LONGEST_REST_MS), isLive ? 0 : IDLE_MS));
     }
   }
 
   async #act(feed) {
     try {
       while (this.#chores.length && feed === this.feed) await this.#chores.shift()(feed);
-      if (this.#mode === "playing" && feed === this.feed) await this.#keepTime(feed);
+      if (feed !== this.feed) return;
+      const driver = this.#driver;
+      if (this.#mode === "playing") await driver.keepTime();
+      if (driver.playback?.isOver) {
+        driver.playback = null;
+        this.pause();
+      }
+      if (this.#mode !== "playing") await driver.letGo();
     } catch (error) {
-      this.#setMode("watching");
+      if (feed !== this.feed) return;
+      this.pause();
+      if (error.isOutage || [401, 404].includes(error.status)) throw error;
+      this.#driver.forget();
       showError(error.message);
     }
   }
 
-  /** Rounding gives one tick in every frame when their rates are alike. */
-  async #keepTime(feed) {
-    const now = performance.now(), tick = feed.settings.dt * 1000;
-    this.#steppedUntil = Math.max(this.#steppedUntil, now - Math.max(LONGEST_STEP_SECONDS * 1000, tick));
-    const ticks = Math.min(Math.round((now - this.#steppedUntil) / tick), MOST_TICKS);
-    if (ticks < 1) return;
-    this.#steppedUntil += ticks * tick;
-    await this.#step(feed, ticks);
+  /** `isOwnDoing` says that a new level would come from the user's own request. */
+  async #look(feed, isOwnDoing = false) {
+    const wasShown = Boolean(feed.level), news = await feed.look();
+    if (!news || feed !== this.feed) return;
+    if (wasShown) this.#changedAt = performance.now();
+    if (news.isNew && wasShown && !isOwnDoing) this.#standBack();
+    if (this.#search && this.#search.revision !== feed.revision) this.#dropSearch();
+    if (news.isNew) showScreen("viewing");
+    this.#stage.show(feed, news);
+    this.#showPanels();
   }
 
-  #step(feed, ticks) {
-    return feed.step(ticks, feed.player ? this.#keyboard.take(feed.player, feed.settings) : {});
+  /** The address stays, so that a world of that id is shown when there is one. */
+  #wait(feed, error) {
+    feed.isGone = true;
+    this.#standBack();
+    showTrouble("feed", "");
+    showGone(feed, error);
+    return sleep(LONGEST_REST_MS);
   }
 
-  async #look(feed) {
-    const { level } = feed;
-    if (!(await feed.look()) || feed !== this.feed) return;
-    if (level) this.#changedAt = performance.now();
-    if (feed.level !== level && !feed.wasEdited) this.#introduce(feed);
-    if (feed.chosen) this.#camera.follow(feed.chosen);
-    this.#show();
+  /** Whatever world has this id now, the user has not asked to play it. */
+  #standBack() {
+    this.#chores = [];
+    this.#driver.forget();
+    this.#dropSearch();
+    this.#setMode("watching");
   }
 
-  #introduce(feed) {
-    byId("title").textContent = feed.id;
-    byId("controls").hidden = !feed.isWorld;
-    byId("member").hidden = feed.isWorld;
-    showScreen("viewing");
-    this.#camera.frame(feed);
+  #leave() {
+    this.pause();
+    this.#driver?.abandon();
   }
 
-  #show() {
-    if (!this.feed?.level) return;
-    draw(byId("canvas"), this.#camera, this.feed);
-    showFeed(this.feed);
+  #playPlan(target) {
+    const search = this.#search;
+    this.#chores.push(async (feed) => {
+      this.#driver.forget();
+      await search.rewind();
+      feed.choose(search.body);
+      this.#driver.playback = new Playback(target, search.found.reached[target]);
+      this.play();
+    });
   }
 
-  /** The smallest body at a point. */
-  #choose(point) {
-    const holds = ({ centre, half }) => point.every((value, axis) => Math.abs(value - centre[axis]) <= half[axis]);
-    const found = [...this.feed.bodies.values()].filter(holds).sort((one, other) => one.half[0] - other.half[0]);
-    this.feed.choose(found[0]?.id);
+  #dropSearch() {
+    this.#search?.stop();
+    this.#search = null;
+    showSearch(null);
+  }
+
+  #click(pixel) {
+    const { feed } = this;
+    if (!feed?.level) return;
+    if (this.#canAct && this.#placesOnClick()) {
+      const point = this.#stage.pointAt(pixel);
+      this.#chores.push(async () => {
+        if (feed.player) return; // The second click of a double one
+        await placePlayer(feed, point);
+        feed.choose(null);
+        await this.#look(feed, true);
+      });
+      this.#wantsPlayer = false;
+    } else {
+      feed.choose(this.#stage.bodyAt(pixel)?.id);
+      this.#showPanels();
+    }
+  }
+
+  /** A click changes another program's world only after the user has pressed the button. */
+  #placesOnClick() {
+    return !this.feed.player && (this.#wantsPlayer || Boolean(recordOf(this.feed)));
+  }
+
+  #showPanels() {
+    if (!this.feed?.level || this.feed.isGone) return;
+    showFeed(this.feed, this.feed.isWorld && this.#placesOnClick());
+    showSearch(this.#search, (target) => this.#playPlan(target));
   }
 
   #setMode(mode) {
@@ -132,7 +257,9 @@ export class Session {
   }
 
   #showMode(isLive) {
-    byId("mode").textContent = this.#mode;
-    byId("mode").classList.toggle("live", this.#mode === "playing" || (this.#mode === "watching" && isLive));
+    const target = this.#driver?.playback?.target;
+    const text = this.feed?.isGone ? "waiting" : target ? `${this.#mode} · plan to ${target}` : this.#mode;
+    if (byId("mode").textContent !== text) byId("mode").textContent = text;
+    byId("mode").classList.toggle("live", this.#mode === "playing" || (text === "watching" && isLive));
   }
 }

@@ -1,94 +1,40 @@
-"""The viewer in real Chromium, which is found on the PATH or named by the variable CHROMIUM."""
+"""Watching, playing and loading in the viewer."""
 
 # ruff: noqa: RUF001
 
-import base64
 import io
 import zipfile
 
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
-from browsers import chromium
-from servers import ROOM, serving, wait_for
+from extended.viewer.page_tools import (
+    EMPTY,
+    GROUND,
+    MOVABLE,
+    PLAYER,
+    SOLID,
+    choose,
+    colours_at,
+    drop,
+    patch,
+    player,
+    show,
+    step_by_key,
+)
+from servers import ROOM, send, serving, wait_for
 from sweptbox_client import Client
 
-SOLID, EMPTY, PLAYER, GROUND, MOVABLE = (58, 71, 96), (24, 29, 41), (84, 170, 255), (104, 226, 120), (255, 156, 84)
-MARGIN = 36
 MARKUP = "<img src=x onerror=alert(1)>"
 TILESET = '<tileset name="t" tilewidth="16" tileheight="16" tilecount="1" columns="1"/>'
 MAP = """<map orientation="orthogonal" width="2" height="1" tilewidth="16" tileheight="16">
 <tileset firstgid="1" source="tiles.tsx"/>
 <layer name="{}" width="2" height="1"><data encoding="csv">1,0</data></layer></map>"""
-DROP = """files => {
-  const dataTransfer = new DataTransfer();
-  for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def url():
-    """A server of its own, since the page shows every world."""
-    with serving() as server:
-        yield server.url
-
-
-@pytest.fixture
-def client(url):
-    with Client(url) as connected:
-        yield connected
-        for summary in connected.worlds():
-            connected.world(summary.id).delete()
-
-
-@pytest.fixture
-def page(browser, client):
-    """It must raise nothing, break no rule of its security policy, and ask no other host for anything."""
-    faults = []
-    with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Failed to load resource" in message.text or faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield page
-    assert not faults
-
-
-def show(page, url, world):
-    page.goto(f"{url}/#worlds/{world.id}")
-    expect(page.locator("#title")).to_have_text(world.id)
-
-
-def drop(page, files):
-    page.evaluate(
-        DROP, [(name, list(data if isinstance(data, bytes) else data.encode())) for name, data in files.items()]
-    )
-
-
-def colours_at(page, size, *points):
-    """At points of a level of that size, which is shown whole."""
-    address = page.evaluate("document.getElementById('canvas').toDataURL()")
-    picture = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).convert("RGB")
-    scale = min((picture.size[axis] - 2 * MARGIN) / size[axis] for axis in (0, 1))
-    pixels = [[(point[axis] - size[axis] / 2) * scale + picture.size[axis] / 2 for axis in (0, 1)] for point in points]
-    return [picture.getpixel((int(x), int(y))) for x, y in pixels]
-
-
-def player(world):
-    return world.state().bodies["player"]
 
 
 def test_with_no_worlds_it_offers_the_built_in_levels(page, url, client):
     page.goto(url)
-    expect(page.locator("#cards button")).to_have_text(list(client.levels()))
+    expect(page.locator("#cards button")).to_contain_text(list(client.levels()))
     page.locator("#cards button", has_text="room").click()
     expect(page.locator("#mode")).to_have_text("playing")
     wait_for(lambda: client.world("room").state().tick > 0, 60)
@@ -117,22 +63,13 @@ def test_it_draws_solids_holes_bodies_and_contacts(page, url, client):
     assert colours_at(page, (160, 96), *points) == [SOLID, EMPTY, PLAYER, GROUND, MOVABLE, EMPTY]
 
 
-def test_it_draws_the_shadow_of_a_box_in_3d(page, url, client):
-    quarter_turn_about_y = [0, 0.5**0.5, 0, 0.5**0.5]
-    plank = {"size": [4, 4, 40], "position": [100, 36, 0], "rotation": quarter_turn_about_y}
-    show(page, url, client.create_world(level=ROOM, bodies=[plank], dimensions=3))
-    assert colours_at(page, (160, 96), (118, 36), (122, 36), (100, 40)) == [MOVABLE, EMPTY, EMPTY]
-
-
-def test_it_notices_edits_new_levels_and_deletion(page, url, client):
+def test_it_notices_edits_and_new_levels(page, url, client):
     world = client.create_world(bodies=[{"id": "__proto__", "radius": 4, "layer": "ball"}])
     show(page, url, world)
     world.update("__proto__", layer="stone")
     expect(page.locator("#body")).to_contain_text("id__proto__layerstone")
     world.load_level(ROOM)
     expect(page.locator("#report")).to_contain_text("8 edges")
-    world.delete()
-    expect(page.locator("#welcome")).to_be_visible()
 
 
 def test_it_follows_one_environment_of_a_batch_from_level_to_level(page, url, client):
@@ -151,7 +88,7 @@ def test_it_follows_one_environment_of_a_batch_from_level_to_level(page, url, cl
         expect(page.locator("#report")).to_contain_text("160 × 96")
         expect(page.locator("#clock")).to_contain_text("tick 10 ")
         expect(page.locator("#events")).to_contain_text("coin · player")
-    expect(page.locator("#welcome")).to_be_visible()
+    expect(page.locator("#mode")).to_have_text("waiting")
 
 
 def test_play_pause_step_and_reset(page, url, client):
@@ -255,12 +192,6 @@ def test_names_and_level_text_stay_text(page, url):
     expect(page.locator("main img")).to_have_count(0)
 
 
-def test_a_wrong_address_is_explained(page, url):
-    page.goto(f"{url}/#worlds/nowhere")
-    expect(page.get_by_role("alert")).to_contain_text("nowhere")
-    expect(page.locator("#welcome")).to_be_visible()
-
-
 def test_it_asks_for_the_token_and_says_when_the_server_has_gone(page):
     with serving(SWEPTBOX_TOKEN="sesame") as server, Client(server.url, token="sesame") as client:
         client.create_world("secret", level=ROOM)
@@ -277,3 +208,65 @@ def test_it_asks_for_the_token_and_says_when_the_server_has_gone(page):
         expect(page.locator("#clock")).to_contain_text("tick 1 ")
         assert "sesame" not in page.url + server.log
     expect(page.get_by_role("status")).to_contain_text("does not answer")
+
+
+def test_it_links_to_the_reference(page, url):
+    page.goto(url)
+    assert page.get_by_role("link", name="/docs").evaluate("link => link.href") == f"{url}/docs"
+
+
+def test_a_report_with_several_warnings_is_in_view(page, url):
+    page.goto(url)
+    choose(page, {"odd.txt": "#o?G#\n#####"})
+    expect(page.locator("#warned")).to_have_text("3 warnings")
+    expect(page.locator("#report")).to_be_in_viewport(ratio=1)
+
+
+def test_it_draws_zones_belts_and_edited_tiles(page, url, client):
+    ladder = {"size": [8, 48], "position": [70, 56], "trigger": True, "zone": {"grab": True, "gravity_scale": 0}}
+    belt = {"size": [40, 8], "position": [110, 30], "movability": "immovable", "surface_velocity": [60, 0]}
+    world = client.create_world(level=ROOM, bodies=[ladder, belt])
+    show(page, url, world)
+    assert patch(page, (214, 166, 104))
+    along_belt = [(x, 30) for x in range(92, 128)]
+    arrows = colours_at(page, (160, 96), *along_belt)
+    assert max(arrows)[0] > min(arrows)[0] + 50
+    world.step(3, erase=[(96, 80, 16, 16)], fill=[{"rect": (16, 16, 16, 16)}])
+    wait_for(lambda: colours_at(page, (160, 96), (104, 88), (24, 24)) == [EMPTY, SOLID], 60)
+    assert colours_at(page, (160, 96), *along_belt) != arrows
+
+
+def test_up_climbs_a_ladder(page, url, client):
+    ladder = {"size": [16, 64], "position": [40, 48], "trigger": True, "zone": {"grab": True, "gravity_scale": 0}}
+    world = client.create_world(level=ROOM, bodies=[ladder])
+    world.step(2)
+    show(page, url, world)
+    page.keyboard.down("ArrowUp")
+    step_by_key(page, 3)
+    step_by_key(page, 4)
+    assert player(world).velocity == (0, -280)
+
+
+def test_a_top_down_format_gets_a_world_without_gravity(page, url, client):
+    page.goto(url)
+    choose(page, {"boxes.xsb": "######\n#@ $.#\n######"})
+    expect(page.locator("#report")).to_contain_text("sokoban")
+    step_by_key(page, 1)
+    assert [it.id for it in client.worlds()] == ["boxes"]
+    assert send(url, "GET", "/v1/worlds/boxes").json["settings"]["gravity"] == [0, 0]
+
+
+def test_it_finds_a_plan_and_plays_it_again_and_again(page, url, client):
+    walled_in = {"id": "prize", "size": [4, 4], "position": [4, 4], "trigger": True, "layer": "coin", "mask": "player"}
+    world = client.create_world(level=client.levels()["room"], bodies=[walled_in])
+    show(page, url, world)
+    page.get_by_role("button", name="Find a way").click()
+    expect(page.locator("#found")).to_contain_text("Not reached: prize.")
+    ticks = page.locator("#found button span").inner_text().split()[0]
+    assert world.state().tick == 0
+    for _ in range(2):
+        page.get_by_role("button", name="goal").click()
+        expect(page.locator("#mode")).to_have_text("playing · plan to goal")
+        expect(page.locator("#mode")).to_have_text("paused")
+        expect(page.locator("#events")).to_contain_text(f"{ticks}entergoal · player")
+        assert world.state().tick == int(ticks)

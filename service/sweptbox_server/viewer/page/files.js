@@ -1,0 +1,68 @@
+// Takes the user's files, dropped or chosen, and turns them into the payload of load-level.
+
+import { byId } from "./elements.js";
+
+const MOST_FILES = 2000;
+// Pictures, sounds and hidden files, which lie beside many maps
+const IGNORED = /(^|\/)\.|\.(png|jpe?g|gif|bmp|webp|svg|ase|aseprite|psd|wav|ogg|mp3|ttf|otf)$/i;
+const baseName = (path) => path.split("/").at(-1);
+
+/** `open` gets a promise of {path, file} entries. */
+export function acceptFiles(open) {
+  const glow = (event, on) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    document.body.classList.toggle("dropping", on);
+  };
+  addEventListener("dragover", (event) => glow(event, true));
+  addEventListener("dragleave", (event) => glow(event, false));
+  addEventListener("drop", (event) => {
+    glow(event, false);
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    if (items.length) open(gather(items.map((item) => [item.getAsFile(), item.webkitGetAsEntry()])));
+  });
+  byId("choose").onclick = () => byId("files").click();
+  byId("files").onchange = ({ target }) => {
+    if (target.files.length) open(gather([...target.files].map((file) => [file])));
+    target.value = ""; // So that the same file can be chosen again
+  };
+}
+
+async function gather(items) {
+  const found = [];
+  const walk = async (folder) => {
+    const reader = folder.createReader();
+    for (let entries; (entries = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
+      for (const entry of entries.filter(({ name }) => !IGNORED.test(name))) {
+        if (entry.isDirectory) await walk(entry);
+        else found.push({ path: entry.fullPath.slice(1), file: await new Promise((...settle) => entry.file(...settle)) });
+        if (found.length > MOST_FILES) throw new Error(`That folder holds over ${MOST_FILES} files; drop the map with its companions.`);
+      }
+    }
+  };
+  for (const [file, entry] of items) {
+    if (entry?.isDirectory) await walk(entry);
+    else found.push({ path: file.name, file });
+  }
+  if (!found.length) throw new Error("That folder holds no level.");
+  const wanted = found.filter(({ path }) => !IGNORED.test(path));
+  return wanted.length ? wanted : found.slice(0, 1);
+}
+
+/** Gives the payload, and the `name` to call it by. One file goes as it is; among several, the server finds the map. */
+export async function readFiles(entries, path) {
+  const contents = await Promise.all(entries.map((entry) => entry.file.arrayBuffer().catch(() => {
+    throw new Error(`${entry.path} has changed or gone since it was chosen; drop it again.`);
+  })));
+  if (entries.length === 1) return { name: baseName(entries[0].path), payload: new Blob(contents) };
+  const files = entries.map((entry, index) => [entry.path, decode(new Uint8Array(contents[index]))]);
+  // The map names its companions, and none of them names it.
+  const mentions = (text) => files.filter(([other]) => text.includes(baseName(other))).length;
+  const [[likeliest]] = files.map(([name, text]) => [name, mentions(text)]).sort((one, other) => other[1] - one[1]);
+  return { name: baseName(path ?? likeliest), payload: { files: Object.fromEntries(files) } };
+}
+
+/** UTF-8, or what a byte order mark says. */
+function decode(bytes) {
+  return new TextDecoder({ "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8").decode(bytes);
+}

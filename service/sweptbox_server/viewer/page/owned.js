@@ -1,0 +1,38 @@
+// The worlds that this browser made from levels. Only those are ever replaced, and only until another program does so.
+
+import { get } from "./api.js";
+
+const KEY = `sweptbox-worlds ${location.pathname}`;
+const MOST_KEPT = 200;
+const LONGEST_STEM = 48;
+
+const all = () => JSON.parse(localStorage.getItem(KEY) ?? "[]");
+const revisionOf = async (id) => (await get(`worlds/${id}/watch?select=`)).level_revision;
+
+/** The `name` and `player` options that a world was loaded with, if this browser loaded it. */
+export const recordOf = ({ id, revision }) => all().find((record) => record.id === id && record.revision === revision);
+
+/** Notes that the world's present level is this browser's. */
+export async function claim({ id, name, player }) {
+  const record = { id, name, player, revision: await revisionOf(id) };
+  localStorage.setItem(KEY, JSON.stringify([record, ...all().filter((other) => other.id !== id)].slice(0, MOST_KEPT)));
+}
+
+/** The id of the world that was made from this name before, or else a free one. */
+export async function idFor(name) {
+  const taken = new Set((await get("worlds")).worlds.map(({ id }) => id)), last = all().find((record) => record.name === name);
+  if (taken.has(last?.id) && last.revision === (await revisionOf(last.id))) return last.id;
+  const stem = stemOf(name);
+  let id = stem;
+  for (let number = 2; taken.has(id); number++) id = `${stem}-${number}`;
+  return id;
+}
+
+/** An id holds only ASCII: accents are dropped, and the letters of other scripts are told apart by a hash. */
+function stemOf(name) {
+  const bare = name.replace(/\.[^.]*$/, "").normalize("NFKD").replace(/\p{M}/gu, "");
+  const ascii = bare.replace(/[^\w-]+/g, "-").replace(/^-+|-+$/g, "").slice(0, LONGEST_STEM);
+  if (!/[^\0-\x7f]/.test(bare)) return ascii || "level";
+  const hash = [...bare].reduce((sum, letter) => (sum * 65599 + letter.codePointAt(0)) % 36 ** 5, 0);
+  return `${ascii || "level"}-${hash.toString(36)}`;
+}

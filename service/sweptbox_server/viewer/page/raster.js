@@ -1,0 +1,154 @@
+// Paints boxes and spheres pixel by pixel, the nearest winning. It needs no graphics card, so it works in any browser.
+
+import { cross, dot, plus, times, unit } from "./vectors.js";
+
+const LIGHT = [0.25, 0.85, 0.46]; // Toward it: right, up and near
+const AMBIENT = 0.45; // The share of light that a face in shadow has
+const OUTLINE_WHITE = 0.5; // How far an outline goes from its face's colour to white
+const PLANE_STEPS = 64; // To a pixel; faces nearer to one plane than this have no line between them.
+const TIE = 0.05; // Pixels by which a face must be nearer to win, so that two in one plane do not speckle
+const LEAST_AREA = 1e-9; // In pixels; a smaller face is seen edge on.
+const brightness = (facing) => AMBIENT + (1.05 - AMBIENT) * Math.max(facing, 0);
+
+/** A colour such as "#54aaff" in some light, as the low three bytes of a pixel. */
+function shaded(rgb, light) {
+  return Math.min((rgb >> 16) * light, 255) | (Math.min(((rgb >> 8) & 255) * light, 255) << 8) | (Math.min((rgb & 255) * light, 255) << 16);
+}
+
+export class Raster {
+  canvas = new OffscreenCanvas(1, 1);
+  width = 0;
+  height = 0;
+  used = null; // The [left, top, right, bottom] of what has been painted
+
+  /** Starts a picture. `corner` is where its first pixel lies on the lens's plane, and the depth that counts as 0. */
+  begin({ lens, corner, scale, size: [width, height] }) {
+    if (width !== this.width || height !== this.height) {
+      const count = width * height, image = new ImageData(width, height);
+      Object.assign(this.canvas, { width, height });
+      Object.assign(this, { width, height, image, pixels: new Uint32Array(image.data.buffer) });
+      Object.assign(this, { depths: new Float32Array(count), planes: new Int32Array(count), used: [0, 0, width, height] });
+    }
+    const [left, top, right, bottom] = this.used;
+    for (let row = top; row < bottom; row++) {
+      const span = [row * width + left, row * width + right];
+      this.depths.fill(Infinity, ...span);
+      this.planes.fill(0, ...span);
+      this.pixels.fill(0, ...span);
+    }
+    const light = lens.project(plus(plus(times(lens.right, LIGHT[0]), lens.up, LIGHT[1]), lens.near, LIGHT[2]));
+    Object.assign(this, { lens, corner, scale, light, rows: lens.rows.map((row) => times(row, scale)), used: [width, height, 0, 0] });
+  }
+
+  /** A vector of the world in pixels. */
+  span(vector) {
+    const [x, y, z] = this.rows, a = vector[0], b = vector[1], c = vector[2];
+    return [x[0] * a + x[1] * b + x[2] * c, y[0] * a + y[1] * b + y[2] * c, z[0] * a + z[1] * b + z[2] * c];
+  }
+
+  /** A point of the world as a column, a row and a depth. */
+  place(point) {
+    const at = this.span(point);
+    for (let axis = 0; axis < 3; axis++) at[axis] -= this.corner[axis] * this.scale;
+    return at;
+  }
+
+  /** The depth of the nearest surface at a column and a row. */
+  depthAt([x, y]) {
+    return x >= 0 && x < this.width && y >= 0 && y < this.height ? this.depths[Math.floor(y) * this.width + Math.floor(x)] : Infinity;
+  }
+
+  /** Flush faces of one colour and `owner`, a number, have no line between them. */
+  paint(shape, colour, owner = 0) {
+    const centre = this.place(shape.centre), rgb = parseInt(colour.slice(1), 16);
+    if (shape.radius) return this.#sphere(centre, shape.radius * this.scale, rgb, owner);
+    const arms = shape.arms.map((arm) => this.span(arm)), far = (axis) => Math.abs(arms[0][axis]) + Math.abs(arms[1][axis]) + Math.abs(arms[2][axis]);
+    if (!this.#use(centre, far(0), far(1))) return;
+    for (let axis = 0; axis < 3; axis++) {
+      const one = arms[(axis + 1) % 3], other = arms[(axis + 2) % 3], area = cross(one, other);
+      if (Math.abs(area[2]) < LEAST_AREA) continue;
+      const middle = plus(centre, arms[axis], -Math.sign(arms[axis][2])), normal = times(area, -Math.sign(area[2]) / Math.sqrt(dot(area, area)));
+      const plane = (Math.round(dot(middle, normal) * PLANE_STEPS) * 4099 + Math.round(normal[0] * 997 + normal[1] * 313) + owner * 7919 + rgb) * 2 + 1;
+      this.#face(middle, one, other, normal, shaded(rgb, brightness(dot(normal, this.light))), plane);
+    }
+  }
+
+  /** Paints a plane through a point of the world, wherever `covers(pixel's index, column, row, depth)`. */
+  cover(point, normal, colour, covers) {
+    const { width, height, depths } = this, facing = unit(this.span(normal)), level = dot(this.place(point), facing);
+    const pixel = shaded(parseInt(colour.slice(1), 16), brightness(dot(facing, this.light)));
+    this.used = [0, 0, width, height];
+    for (let row = 0, at = 0; row < height; row++) {
+      for (let column = 0; column < width; column++, at++) {
+        const depth = (level - (column + 0.5) * facing[0] - (row + 0.5) * facing[1]) / facing[2];
+        if (depth <= depths[at] + 1 && covers(at, column, row, depth)) this.#set(at, depth, pixel, 2);
+      }
+    }
+  }
+
+  /**
+   * Outlines what has been painted, and puts it on the canvas. `tint` is [a, b, c, d], for a brightness of
+   * a * column + b * row + c * depth + d. Where the raster `behind` is nearer, a pixel gets `hiddenAlpha`.
+   */
+  finish({ strength = 1, tint = [0, 0, 0, 1], behind = null, hiddenAlpha = 255 }) {
+    const { width, height, planes, depths, pixels } = this, [left, top, right, bottom] = this.used, [a, b, c, d] = tint;
+    const white = OUTLINE_WHITE * strength, others = behind?.depths;
+    for (let row = top; row < bottom; row++) {
+      const above = row ? width : 0, below = row < height - 1 ? width : 0;
+      for (let column = left, at = row * width + left; column < right; column++, at++) {
+        const plane = planes[at];
+        if (!plane) continue;
+        const isEdge = planes[at - above] !== plane || planes[at + below] !== plane || planes[at - (column ? 1 : 0)] !== plane || planes[at + (column < width - 1 ? 1 : 0)] !== plane;
+        const pixel = pixels[at], lift = isEdge ? white * 255 : 0, light = (a * column + b * row + c * depths[at] + d) * (isEdge ? 1 - white : 1);
+        pixels[at] = Math.min((pixel & 255) * light + lift, 255) | (Math.min(((pixel >> 8) & 255) * light + lift, 255) << 8)
+          | (Math.min((pixel >> 16) * light + lift, 255) << 16) | ((others && depths[at] > others[at] + 1 ? hiddenAlpha : 255) << 24);
+      }
+    }
+    if (right > left) this.canvas.getContext("2d").putImageData(this.image, 0, 0, left - 1, top - 1, right - left + 2, bottom - top + 2);
+  }
+
+  /** Whether a rectangle meets the picture; if so, it counts as used. */
+  #use([x, y], across, down) {
+    const left = Math.max(Math.floor(x - across), 0), right = Math.min(Math.ceil(x + across), this.width);
+    const top = Math.max(Math.floor(y - down), 0), bottom = Math.min(Math.ceil(y + down), this.height), { used } = this;
+    if (left >= right || top >= bottom) return false;
+    this.used = [Math.min(used[0], left), Math.min(used[1], top), Math.max(used[2], right), Math.max(used[3], bottom)];
+    return true;
+  }
+
+  #set(at, depth, pixel, plane) {
+    this.depths[at] = depth;
+    this.pixels[at] = pixel;
+    this.planes[at] = plane;
+  }
+
+  /** A parallelogram, row by row. Each pair of its sides bounds a row, unless it lies along it. */
+  #face([x, y, z], one, other, normal, pixel, plane) {
+    const { width, depths } = this, down = Math.abs(one[1]) + Math.abs(other[1]);
+    const slant = one[1] ? one[0] / one[1] : 0, half = one[1] ? Math.abs(other[0] - slant * other[1]) : Infinity;
+    const otherSlant = other[1] ? other[0] / other[1] : 0, otherHalf = other[1] ? Math.abs(one[0] - otherSlant * one[1]) : Infinity;
+    const perColumn = -normal[0] / normal[2], perRow = -normal[1] / normal[2], last = Math.min(y + down - 0.5, this.height);
+    for (let row = Math.max(Math.ceil(y - down - 0.5), 0); row < last; row++) {
+      const offset = row + 0.5 - y;
+      const first = Math.max(Math.ceil(x + Math.max(slant * offset - half, otherSlant * offset - otherHalf) - 0.5), 0);
+      const end = Math.min(Math.ceil(x + Math.min(slant * offset + half, otherSlant * offset + otherHalf) - 0.5), width);
+      let depth = z + perRow * offset + perColumn * (first + 0.5 - x);
+      for (let at = (row * width + first) | 0, stop = (row * width + end) | 0; at < stop; at++, depth += perColumn) {
+        if (depth < depths[at] - TIE) this.#set(at, depth, pixel, plane);
+      }
+    }
+  }
+
+  #sphere([x, y, z], radius, rgb, owner) {
+    if (!this.#use([x, y], radius, radius)) return;
+    const { width, depths } = this, [rightward, downward, inward] = this.light;
+    for (let row = Math.max(Math.floor(y - radius), 0); row < Math.min(y + radius, this.height); row++) {
+      for (let column = Math.max(Math.floor(x - radius), 0); column < Math.min(x + radius, width); column++) {
+        const across = column + 0.5 - x, down = row + 0.5 - y, rise = Math.sqrt(radius * radius - across * across - down * down);
+        if (!(z - rise < depths[row * width + column])) continue;
+        const light = brightness((across * rightward + down * downward - rise * inward) / radius);
+        this.#set(row * width + column, z - rise, shaded(rgb, light), 2 * owner + 4);
+      }
+    }
+  }
+}

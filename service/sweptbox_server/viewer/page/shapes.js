@@ -1,0 +1,61 @@
+// The geometry of bodies and levels. A shape has a `centre`, `arms` from there to the middle of a face on each of its
+// own axes, and `half` the size of the upright box around it.
+
+import { along, cross, dot, minus, plus, times, unit } from "./vectors.js";
+
+export const takesInputs = (body) => Boolean(body.controller) && !body.controller.patrol;
+
+export function shapeOf(centre, size, rotation) {
+  const arms = size.map((side, axis) => turned(along(axis, size.length, side / 2), rotation));
+  return { centre, arms, half: centre.map((_, axis) => arms.reduce((sum, arm) => sum + Math.abs(arm[axis]), 0)) };
+}
+
+/** Adds its shape to a body. */
+export function located(body) {
+  const centre = body.offset ? plus(body.position, body.offset) : body.position;
+  return Object.assign(body, body.size ? shapeOf(centre, body.size, body.rotation) : shapeOf(centre, centre.map(() => 2 * body.radius)));
+}
+
+function turned(vector, rotation) {
+  if (!rotation) return vector;
+  if (Array.isArray(rotation)) {
+    const [x, y, z, w] = unit(rotation);
+    return plus(vector, cross([x, y, z], plus(cross([x, y, z], vector), vector, w)), 2);
+  }
+  const sine = Math.sin((rotation * Math.PI) / 180), cosine = Math.cos((rotation * Math.PI) / 180);
+  return [vector[0] * cosine - vector[1] * sine, vector[0] * sine + vector[1] * cosine];
+}
+
+/** How far a shape reaches from its centre along a unit vector. */
+export const reach = ({ radius, arms }, direction) => radius || arms.reduce((sum, arm) => sum + Math.abs(dot(arm, direction)), 0);
+
+export const touches = (one, other) => one.centre.every((value, axis) => Math.abs(value - other.centre[axis]) <= one.half[axis] + other.half[axis]);
+
+export const holds = (outer, inner) => outer.centre.every((value, axis) => Math.abs(value - inner.centre[axis]) <= outer.half[axis] - inner.half[axis]);
+
+/** The upright box around some shapes. */
+export function around(shapes) {
+  const end = (side, pick) => shapes[0].centre.map((_, axis) =>
+    shapes.reduce((far, { centre, half }) => pick(far, centre[axis] + side * half[axis]), -side * Infinity));
+  return between(end(-1, Math.min), end(1, Math.max));
+}
+
+export const between = (low, high) => shapeOf(times(plus(low, high), 0.5), minus(high, low));
+
+/** The corners in order, from its centre, of the outline of a box whose arms are given in the plane. */
+export function outline(arms) {
+  // The outline is the sum of the sides: take them in order of angle, out and then back.
+  const sides = arms
+    .map(([x, y]) => (y < 0 || (y === 0 && x < 0) ? [-2 * x, -2 * y] : [2 * x, 2 * y]))
+    .sort(([x0, y0], [x1, y1]) => Math.atan2(Math.abs(y0), x0) - Math.atan2(Math.abs(y1), x1));
+  let corner = sides.reduce((sum, side) => plus(sum, side, -0.5), [0, 0]);
+  return [1, -1].flatMap((sign) => sides.map((side) => (corner = plus(corner, side, sign))));
+}
+
+/** The edges of a 3D box, each as its two ends. */
+export function edgesOf({ centre, arms }) {
+  return arms.flatMap((arm, axis) => [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(([one, other]) => {
+    const middle = plus(plus(centre, arms[(axis + 1) % 3], one), arms[(axis + 2) % 3], other);
+    return [minus(middle, arm), plus(middle, arm)];
+  }));
+}

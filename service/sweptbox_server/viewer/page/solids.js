@@ -1,0 +1,55 @@
+// The solids of a 3D level as shapes, and the cut that takes away those that hide the player.
+
+import * as colours from "./colours.js";
+import { between, shapeOf } from "./shapes.js";
+import { along, dot, length, minus, plus, times, unit } from "./vectors.js";
+
+const boxes = new WeakMap();
+
+export function boxesOf(level) {
+  if (!boxes.has(level)) {
+    boxes.set(level, (level.boxes ?? []).map(({ box: [x, y, z, ...size], rotation, one_way }) => {
+      const shape = shapeOf(plus([x, y, z], size, 0.5), size, rotation);
+      if (!one_way) return Object.assign(shape, { colour: colours.STONE });
+      const thin = shapeOf([0, 0, 0], size.map((side) => (side ? 0 : 2)), rotation).arms.find(length);
+      return Object.assign(shape, { colour: colours.ONE_WAY, thin });
+    }));
+  }
+  return boxes.get(level);
+}
+
+/** A wall without thickness on each edge of a flat level, as long along z as a box. */
+export function wallsOf({ edges }, box) {
+  return edges.map(({ from, to, normal, one_way }) => {
+    const arm = [...times(minus(to, from), 0.5), 0], half = [Math.abs(arm[0]), Math.abs(arm[1]), box.half[2]];
+    const wall = { centre: plus([...from, box.centre[2]], arm), arms: [arm, [0, 0, 0], along(2, 3, half[2])], half };
+    return Object.assign(wall, one_way ? { colour: colours.ONE_WAY, thin: [...normal, 0] } : { colour: colours.STONE });
+  });
+}
+
+/** A one-way solid is only its top. This makes it thick enough to be seen edge on. */
+export function thickened(shape, thickness) {
+  return { ...shape, arms: shape.arms.map((arm) => (length(arm) ? arm : times(unit(shape.thin), thickness / 2))) };
+}
+
+/** How far along the axis `toward` the first shape over a point begins. */
+export function firstOver(shapes, point, toward) {
+  const axis = toward.findIndex(Boolean), one = (axis + 1) % 3, other = (axis + 2) % 3, least = dot(point, toward);
+  let first = Infinity;
+  for (const { centre, half } of shapes) {
+    if (Math.abs(centre[one] - point[one]) > half[one] || Math.abs(centre[other] - point[other]) > half[other]) continue;
+    const start = centre[axis] * toward[axis] - half[axis];
+    if (start > least) first = Math.min(first, start);
+  }
+  return first;
+}
+
+/** What is left of a shape short of `cut` along the axis `toward`. A sphere or a rotated box is kept or dropped whole. */
+export function cutShort(shape, cut, toward) {
+  const { centre, half, arms } = shape, axis = toward.findIndex(Boolean), over = centre[axis] * toward[axis] + half[axis] - cut;
+  if (centre[axis] * toward[axis] - half[axis] >= cut) return null;
+  if (over <= 0 || shape.radius || arms.some((arm) => arm.filter(Boolean).length > 1)) return shape;
+  const ends = [minus(centre, half), plus(centre, half)];
+  ends[toward[axis] > 0 ? 1 : 0][axis] = cut * toward[axis];
+  return { ...shape, ...between(...ends) };
+}

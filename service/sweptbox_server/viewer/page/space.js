@@ -1,0 +1,121 @@
+// Draws the solid things of a 3D world: its scenery, which is kept from frame to frame, and the bodies that move.
+
+import * as colours from "./colours.js";
+import { pathsOf } from "./outlines.js";
+import { Raster } from "./raster.js";
+import { around, reach } from "./shapes.js";
+import { boxesOf, cutShort, firstOver, thickened, wallsOf } from "./solids.js";
+import { along, dot, minus, plus, times } from "./vectors.js";
+
+const FINENESS = 2; // Raster pixels to one of the page, which smooths the edges
+const MOST_PIXELS = 4e6;
+const SPARE = 128; // Pixels of the page on each side, so that a moving view seldom needs new scenery
+const THIN_PIXELS = 5;
+const HIDDEN_ALPHA = 115; // Of a body behind the scenery
+const FAR_TINT = 0.6, NEAR_TINT = 1.15;
+const ROOMY_PIXELS = 24; // Smaller boxes get fainter outlines, which would otherwise cover them.
+
+export const isFaint = (body) => body.trigger || !body.active;
+export const isFixed = (body) => body.movability === "immovable" && !body.path && !body.velocity.some(Boolean) && !isFaint(body);
+
+export class Space {
+  isCut = false; // Whether what would hide the player is taken away
+  #back = new Raster();
+  #front = new Raster();
+  #scenery = null; // Its `shapes`, with the `level`, `box` and `fixed` bodies that they were made from
+  #window = null; // How the scenery was last painted
+
+  drawScenery(pen, camera, feed) {
+    const bodies = [...feed.bodies.values()], toward = camera.lens.facing;
+    const scenery = this.#sceneryOf(feed.level, bodies.filter(isFixed), camera.box);
+    const cut = this.isCut && feed.player ? firstOver(scenery.shapes, feed.player.centre, toward) : Infinity;
+    if (!this.#holds(camera, scenery, cut)) this.#paintScenery(camera, scenery, cut, toward);
+    this.#copy(pen, camera, this.#back);
+  }
+
+  drawMoving(pen, camera, feed) {
+    this.#front.begin(this.#window);
+    [...feed.bodies.values()].forEach((body, index) => isFixed(body) || isFaint(body) || this.#front.paint(body, colours.colourOf(body), index));
+    this.#front.finish({ behind: this.#back, hiddenAlpha: HIDDEN_ALPHA });
+    if (feed.chosen && !isFixed(feed.chosen) && !isFaint(feed.chosen)) this.#drawShadow(pen, camera, feed.chosen);
+    this.#copy(pen, camera, this.#front);
+  }
+
+  /** The point of the scenery that a pixel of the page shows, or null. */
+  surfaceAt(camera, pixel) {
+    const { corner, scale, lens } = this.#window, onPlane = camera.toPlane(pixel);
+    const depth = this.#back.depthAt(times(minus(onPlane, corner), scale));
+    return depth < Infinity ? lens.unproject([...onPlane, corner[2] + depth / scale]) : null;
+  }
+
+  #sceneryOf(level, bodies, box) {
+    const old = this.#scenery, fixed = JSON.stringify(bodies.map((body) => [body.centre, body.arms, colours.colourOf(body)]));
+    if (old?.level === level && old.fixed === fixed && (old.box === box || !level.edges.length)) return old;
+    const colourOf = (body) => (colours.colourOf(body) === colours.IMMOVABLE ? colours.FIXED : colours.colourOf(body));
+    const own = bodies.map((body) => ({ ...body, colour: colourOf(body) }));
+    const shapes = [...boxesOf(level), ...wallsOf(level, box), ...own], sides = boxesOf(level).map(({ half }) => 2 * Math.min(...half));
+    const usualSide = Float64Array.from(sides).sort()[sides.length >> 1] || Infinity;
+    return (this.#scenery = { level, fixed, box, shapes, usualSide, extent: shapes.length ? around(shapes) : box });
+  }
+
+  /** Whether the painted scenery has all that the camera shows. */
+  #holds(camera, scenery, cut) {
+    const old = this.#window;
+    if (old?.lens !== camera.lens || old.zoom !== camera.scale || old.scenery !== scenery || old.cut !== cut) return false;
+    const [first, last] = [[0, 0], camera.size].map((pixel) => times(minus(camera.toPlane(pixel), old.corner), old.scale));
+    return first.every((pixels, axis) => pixels > -1 && last[axis] < old.size[axis] + 1);
+  }
+
+  #paintScenery(camera, scenery, cut, toward) {
+    const { lens } = camera, spare = camera.isFitted ? 0 : SPARE, shown = camera.size.map((pixels) => pixels + 2 * spare);
+    const fineness = Math.min(FINENESS, Math.sqrt(MOST_PIXELS / (shown[0] * shown[1]))), scale = camera.scale * fineness;
+    const corner = [...camera.toPlane([-spare, -spare]), lens.project(scenery.extent.centre)[2]], back = this.#back;
+    this.#window = { lens, corner, scale, size: shown.map((pixels) => Math.max(Math.ceil(pixels * fineness), 1)), zoom: camera.scale, scenery, cut };
+    back.begin(this.#window);
+    for (const whole of scenery.shapes) {
+      const shape = cut < Infinity ? cutShort(whole, cut, toward) : whole;
+      if (shape) back.paint(shape.thin ? thickened(shape, THIN_PIXELS / scale) : shape, shape.colour);
+    }
+    const rising = lens.project(toward), origin = dot(corner, rising) * scale;
+    if (scenery.level.edges.length && lens.rows[2][2]) this.#cap(scenery, rising, cut * scale - origin);
+    // What is low, or from the side far, is darker.
+    const far = reach(scenery.extent, toward) * scale, lowest = dot(scenery.extent.centre, toward) * scale - far - origin;
+    const rate = (NEAR_TINT - FAR_TINT) / Math.max(2 * far, 1);
+    back.finish({ strength: Math.min(1, (scenery.usualSide * scale) / ROOMY_PIXELS), tint: [...times(rising, rate), FAR_TINT - lowest * rate] });
+  }
+
+  /** Closes the walls of a flat level at the end that faces the eye, as far as `cut` pixels along `rising`. */
+  #cap({ level, box }, rising, cut) {
+    const back = this.#back, facing = along(2, 3, -Math.sign(back.lens.rows[2][2]));
+    const origin = [...level.bounds.slice(0, 2), box.centre[2] + facing[2] * box.half[2]];
+    const pen = new OffscreenCanvas(back.width, back.height).getContext("2d");
+    pen.setTransform(...[back.span([1, 0, 0]), back.span([0, 1, 0]), back.place(origin)].flatMap((vector) => vector.slice(0, 2)));
+    pen.fill(pathsOf(level).solid);
+    const { data } = pen.getImageData(0, 0, back.width, back.height);
+    back.cover(origin, facing, colours.STONE, (at, column, row, depth) => data[4 * at + 3] > 127 && column * rising[0] + row * rising[1] + depth * rising[2] <= cut);
+  }
+
+  #copy(pen, camera, { canvas, used: [left, top, right, bottom] }) {
+    const { corner, scale } = this.#window, ratio = camera.scale / scale, size = [right - left, bottom - top];
+    const at = plus(times(minus(corner.slice(0, 2), camera.toPlane([0, 0])), camera.scale), [left, top], ratio);
+    if (right > left) pen.drawImage(canvas, left, top, ...size, ...at, ...times(size, ratio));
+  }
+
+  /** Shows how high a body is: a line down to the scenery under it, if that can be seen, and a shadow there. */
+  #drawShadow(pen, camera, body) {
+    const { lens } = camera, back = this.#back, fall = back.span(times(lens.up, -1));
+    if (!fall[1] || !lens.view.tilt) return;
+    const feet = plus(body.centre, lens.up, -reach(body, lens.up)), start = back.place(feet), step = times(fall, 1 / fall[1]);
+    const isUnder = (point) => point[2] >= back.depthAt(point);
+    if (isUnder(back.place(body.centre))) return;
+    let rows = 0;
+    while (rows < back.height && !isUnder(plus(start, step, rows))) rows++;
+    if (rows === back.height) return;
+    const ground = camera.toScreen(plus(feet, lens.up, -rows / fall[1])), radius = 1.25 * reach(body, lens.right) * camera.scale;
+    pen.fillStyle = "#0006";
+    pen.beginPath();
+    pen.ellipse(...ground, radius, radius * Math.sin((lens.view.tilt * Math.PI) / 180), 0, 0, 2 * Math.PI);
+    pen.rect(ground[0] - 0.5, ground[1], 1, camera.toScreen(feet)[1] - ground[1]);
+    pen.fill();
+  }
+}

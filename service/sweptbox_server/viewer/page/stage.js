@@ -1,0 +1,101 @@
+// The canvas with its tools: the camera, the views of a 3D world, and what lies under a click.
+
+import { Camera } from "./camera.js";
+import { draw, silhouette } from "./drawing.js";
+import { byId } from "./elements.js";
+import { Lens, VIEWS } from "./lens.js";
+import { holds } from "./shapes.js";
+import { Space } from "./space.js";
+import { length } from "./vectors.js";
+
+export class Stage {
+  camera = new Camera(byId("canvas"), { changed: () => this.redraw(), clicked: (pixel) => this.#feed && this.#clicked(pixel), wantsAll: () => this.fit() });
+  #space = new Space();
+  #feed = null;
+  #clicked;
+  #isStale = false;
+
+  /** `clicked` gets a pixel. */
+  constructor(clicked) {
+    this.#clicked = clicked;
+    for (const name of Object.keys(VIEWS)) byId(name).onclick = () => this.setView(name);
+    byId("cut").onclick = () => this.toggleCut();
+    byId("fit").onclick = () => this.fit();
+    byId("follow").onclick = () => this.toggleFollowing();
+  }
+
+  /** Takes a new moment. The user's view stays for as long as it is of the same world or batch. */
+  show(feed, { isRemade, added }) {
+    const { camera } = this, { up } = feed, isOther = feed.path !== this.#feed?.path || String(up) !== String(camera.lens.up);
+    this.#feed = feed;
+    if (isOther) {
+      camera.isFitted = true;
+      this.#look(!feed.isFlat ? "angle" : up[2] ? "above" : "side");
+    }
+    if (isOther || isRemade || added.some((body) => !holds(camera.box, body))) camera.frame(feed.extent);
+    if (feed.chosen) camera.follow(feed.chosen);
+    this.#draw();
+  }
+
+  /** However often the mouse asks, there is one picture in a frame. */
+  redraw() {
+    if (!this.#isStale) requestAnimationFrame(() => this.#isStale && this.#draw());
+    this.#isStale = true;
+  }
+
+  fit() {
+    this.camera.isFitted = true;
+    if (this.#feed) this.camera.frame(this.#feed.extent);
+    this.redraw();
+  }
+
+  setView(name) {
+    this.#look(name);
+    this.redraw();
+  }
+
+  nextView() {
+    const names = Object.keys(VIEWS);
+    if (this.#feed) this.setView(names[(names.indexOf(this.camera.viewName) + 1) % names.length]);
+  }
+
+  toggleCut() {
+    this.#space.isCut = !this.#space.isCut;
+    this.redraw();
+  }
+
+  toggleFollowing() {
+    if (this.camera.isFollowing) this.camera.isFollowing = false;
+    else if (this.#feed?.chosen) this.camera.startFollowing(this.#feed.chosen);
+    this.redraw();
+  }
+
+  /** The smallest body at a pixel. */
+  bodyAt(pixel) {
+    const pen = new OffscreenCanvas(1, 1).getContext("2d");
+    const found = [...this.#feed.bodies.values()].filter((body) => pen.isPointInPath(silhouette(this.camera, body), ...pixel));
+    return found.sort((one, other) => length(one.half) - length(other.half))[0];
+  }
+
+  /** The point of the world at a pixel. In 3D it is on the scenery, or else as deep as the middle of the world. */
+  pointAt(pixel) {
+    const { camera } = this, { lens } = camera, onSurface = lens.up.length === 3 && this.#space.surfaceAt(camera, pixel);
+    return onSurface || lens.unproject([...camera.toPlane(pixel), lens.project(camera.box.centre)[2]]);
+  }
+
+  #look(name) {
+    this.camera.look(new Lens(this.#feed.up, VIEWS[name]));
+    this.#space.isCut = name !== "angle";
+  }
+
+  #draw() {
+    const { camera } = this;
+    this.#isStale = false;
+    if (!this.#feed) return;
+    byId("views").hidden = this.#feed.settings.dimensions === 2;
+    for (const name of Object.keys(VIEWS)) byId(name).ariaPressed = camera.viewName === name;
+    byId("cut").ariaPressed = this.#space.isCut;
+    byId("follow").ariaPressed = camera.isFollowing;
+    if (camera.size.every(Boolean)) draw(byId("canvas"), camera, this.#feed, this.#space);
+  }
+}
