@@ -15,7 +15,7 @@ from sweptbox.search.kernels.cells import move_marks
 from sweptbox.search.kernels.choose import deal
 from sweptbox.search.kernels.novelty import watch_props
 from sweptbox.search.kernels.sift import begin, sift
-from sweptbox.search.kernels.state import ALONE, BUTTON_COUNT, LASTING, NONE, WANTED
+from sweptbox.search.kernels.state import BUTTON_COUNT, LASTING, NONE, WANTED
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
@@ -37,6 +37,7 @@ class Pass(NamedTuple):
     """How one pass tells states apart."""
 
     attention: int
+    threatened: bool
     resolution: float
     precise: bool
 
@@ -66,6 +67,7 @@ class Exploration:
         self.explorer = self._table.record
         self.headings = headings(scene.dimensions, scene.table.record.vertical)
         self._most_attempts = 2 * len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
+        self._scouted = 0
         self._describe(scene)
 
     def _describe(self, scene: Scene) -> None:
@@ -102,9 +104,10 @@ class Exploration:
             self.want(slot)
 
     def scout(self) -> Iterator[int]:
-        """Finds out where the props go."""
+        """Finds out where the props go, unless it knows."""
         self._rewind_props()
-        for _ in range(0, SCOUTED if len(self._cast.props) else 0, SCOUTING_STEP):
+        while len(self._cast.props) and self._scouted < SCOUTED:
+            self._scouted += SCOUTING_STEP
             self._play_props(SCOUTING_STEP)
             yield SCOUTING_STEP
 
@@ -118,10 +121,7 @@ class Exploration:
         def tick(space: Workspace, first: int, end: int) -> int:
             return run(worlds, space.records, first, end, 1.0, UNLIMITED)
 
-        rounds_left, has_props = (
-            0,
-            bool(len(self._cast.props)) and (manner.attention != ALONE or not self._cast.threats.all()),
-        )
+        rounds_left, has_props = 0, manner.threatened or not self._cast.threats.all()
         while old.record.count:
             if not rounds_left:
                 rounds_left = self._make_room(old, new)
@@ -147,7 +147,7 @@ class Exploration:
 
     def _begin(self, manner: Pass, most_states: int) -> None:
         explorer, measures, table = self.explorer, self._measures, self._table
-        explorer.attention, resolution, explorer.precise = manner
+        explorer.attention, explorer.threatened, resolution, explorer.precise = manner
         explorer.scale, explorer.most_marks = 1 / resolution, most_states
         explorer.pace[:] = SPEED_CELLS * measures.side / (resolution * measures.speeds)
         explorer.tick = explorer.mark_count = explorer.leg_count = explorer.next_line = explorer.attempt_count = 0

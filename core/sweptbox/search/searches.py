@@ -93,41 +93,53 @@ class Search:
         return Reach(reached, unreached, self._exhausted, self.states, resolution, self._scene.tick)
 
     def _run(self) -> Generator[int, None, None]:
-        scene, cast = self._scene, self._cast
+        """Threats can only take routes away, so they are left out at first. Only plans that meet one are made anew."""
+        scene, cast, doubted = self._scene, self._cast, set[int]()
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
+        changing = len(cast.loose) + len(cast.having(LASTING))
+        closer = [PAIRS, TOGETHER] if changing > 1 else [PAIRS]
         with suppress(OutOfStates):
             exploration = Exploration(scene, cast, self._measures, self.most_states, self._most_events)
-            changing = len(cast.loose) + len(cast.having(LASTING))
-            doubted = yield from self._refine(exploration, ALONE, wanted)
-            # What cannot be reached without the threats cannot be reached among them.
-            wanted = doubted if cast.threats.all() and not changing else wanted | doubted
-            if wanted and (changing or len(cast.props)):
-                yield from exploration.scout()
-                yield from self._refine(exploration, PAIRS, wanted)
-            if changing > 1:
-                yield from self._refine(exploration, TOGETHER, wanted)
+            for attention in [ALONE, *closer] if changing or not cast.threats.all() else [ALONE]:
+                yield from self._refine(exploration, attention, wanted, doubted if cast.threats.any() else None)
+            for attention in closer:
+                yield from self._refine(exploration, attention, doubted, None)
             self._exhausted = True
-        kinds, bodies, others = unpack_keys(scene.links)
-        for slot in (bodies + others - cast.hero)[(kinds != ZONE) & ((bodies == cast.hero) | (others == cast.hero))]:
-            if cast.roles[slot - LEVEL] & TARGET:  # it touches this one already, and found no way to do so anew
-                self.reached.setdefault(scene.ids[slot], [])
+        self._note_overlaps()
 
-    def _refine(self, exploration: Exploration, attention: int, wanted: set[int]) -> Generator[int, None, set[int]]:
-        """Runs ever finer passes, and takes what they find out of `wanted`. Gives those whose plans met a threat."""
-        side, given, doubted = self._measures.side, self._quest.resolution, set[int]()
-        enough = given or USUAL * side
+    def _note_overlaps(self) -> None:
+        """Gives an empty plan for a target that the hero touches already, and has found no way to touch anew."""
+        kinds, bodies, others = unpack_keys(self._scene.links)
+        hero = self._cast.hero
+        for slot in (bodies + others - hero)[(kinds != ZONE) & ((bodies == hero) | (others == hero))]:
+            if self._cast.roles[slot - LEVEL] & TARGET:
+                self.reached.setdefault(self._scene.ids[slot], [])
+
+    def _refine(
+        self, exploration: Exploration, attention: int, wanted: set[int], doubted: set[int] | None
+    ) -> Iterator[int]:
+        """Runs ever finer passes, and takes what they find out of `wanted`.
+
+        With `doubted` they leave the threats out, and it gets the targets whose plans then meet one.
+        """
+        side, given = self._measures.side, self._quest.resolution
+        enough, threatened = given or USUAL * side, doubted is None and bool(self._cast.threats.any())
         resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
+        if wanted and attention != ALONE:
+            yield from exploration.scout()
         while wanted:
             before, self._resolution = self.states, resolution
-            yield from self._pass(exploration, Pass(attention, resolution, resolution <= enough), wanted, doubted)
+            manner = Pass(attention, threatened, resolution, resolution <= enough)
+            yield from self._pass(exploration, manner, wanted, doubted)
             states, resolution = self.states - before, resolution / 2
             cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
             if wanted and resolution < enough and (given or resolution < FINEST * side or not cheap):
                 self._last_word = self._resolution
-                break
-        return doubted
+                return
 
-    def _pass(self, exploration: Exploration, manner: Pass, wanted: set[int], doubted: set[int]) -> Iterator[int]:
+    def _pass(
+        self, exploration: Exploration, manner: Pass, wanted: set[int], doubted: set[int] | None
+    ) -> Iterator[int]:
         before = self.states
         most_ticks = min(
             SPARE_TICKS + TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose))
@@ -140,7 +152,7 @@ class Search:
                     yield news
                 elif (yield from self._replay(exploration, news)):
                     wanted.remove(news.slot)
-                elif manner.attention == ALONE and self._cast.threats.any():
+                elif doubted is not None:
                     wanted.remove(news.slot)
                     doubted.add(news.slot)
                 else:

@@ -101,6 +101,7 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
             _attempt(explorer, action + BOOST, True, best)
         if takes and line.can_jump:
             _attempt(explorer, action + HOP, True, False)
+        takes = takes and (number == held or line.action == NONE)  # it can turn a tick later
         if takes and airborne and dot(motion.velocity, up_of(world, world.colliders[explorer.hero])) > 0:
             _attempt(explorer, action + CUT, True, False)
         if takes and explorer.drops and (motion.on_ground or control.grabbing or not airborne):

@@ -132,7 +132,7 @@ def _visit_props(
         line.keys.wide = mix(line.keys.wide, explorer.props[ride].now.wide)
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
-        if _is_near(explorer, world, low, high, prop):
+        if (explorer.threatened or not prop.threat) and _is_near(explorer, world, low, high, prop):
             moves = _is_in_play(explorer, scenery, prop.slot) and largest(abs(scenery.motions[prop.slot].velocity)) > 0
             gap = _gap(explorer, world, centre, prop.slot, prop.now)
             old_gap = _gap(explorer, world, origin.centre, prop.slot, prop.before)

@@ -6,7 +6,7 @@ from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import largest
-from sweptbox.search.kernels.state import ALONE, NONE, Explorer, Front, Line, Pose
+from sweptbox.search.kernels.state import NONE, Explorer, Front, Line, Pose
 
 TICKS_AHEAD = 3.0  # a prop takes part in a tick if it could meet the hero within this many
 
@@ -48,7 +48,7 @@ def _stage_props(explorer: Explorer, world: World, scenery: World) -> None:
         stride = abs(motion.velocity) + scenery.dynamics[slot].path_speed
         near = largest(abs(prop.centre - hero.centre) - prop.extent - reach - stride * time) <= 0
         shown = prop.active and (near or explorer.stages_all)
-        shown = shown and not (explorer.props[item].threat and explorer.attention == ALONE)
+        shown = shown and (explorer.threatened or not explorer.props[item].threat)
         if shown or world.colliders[slot].active:
             _switch(world, slot, prop.alive, shown)
         if shown:

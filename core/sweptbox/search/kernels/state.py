@@ -155,6 +155,7 @@ class Explorer(Record):
     precise: bool  # it looks for the longest jumps and the narrowest gaps
     scale: float  # cells for each unit
     pace: Vector  # cells for each unit of velocity
+    threatened: bool  # the props that are threats take part
     tick: int
     marks: Span[Mark]
     mark_count: int

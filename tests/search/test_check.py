@@ -1,0 +1,102 @@
+import io
+import json
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from search.search_tools import grid, touched
+from sweptbox import route_map
+from sweptbox_server.cli.command import main
+
+OPEN = """\
+#             ###
+#             #o#
+#      o      ###
+#               #
+#               #
+# P   ^^      G #
+#################
+"""
+SEALED = OPEN.replace("G", " ").replace("#o#", "#G#")
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, *flags):
+        (tmp_path / "level.txt").write_text(text)
+        return main(["check", "level.txt", *flags]), *capsys.readouterr()
+
+    return run
+
+
+def colours(path):
+    return set(map(tuple, np.asarray(Image.open(path))[: -route_map.KEY_HEIGHT].reshape(-1, 3)[::3].tolist()))
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "code", "words"),
+    [
+        (OPEN, [], 0, "result:  passed"),
+        (OPEN, ["--all"], 1, "missed:  coin at 248, 24"),
+        (OPEN.replace("#o#", "###"), ["--all"], 0, "reached: 2 of 2 targets"),
+        (SEALED, [], 1, "strong evidence and not proof"),
+        (SEALED, ["--max-states", "100"], 3, "raise --max-states"),
+        (SEALED, ["--targets", "coin"], 0, "route:   coin in"),
+        (OPEN, ["--player", '{"controller": {"jump_speed": 0}}'], 1, "result:  failed"),
+        (OPEN, ["--player", '{"controller": {"jump_speed": 0}}', "--avoid", ""], 0, "route:   goal in"),
+        ("#G#\n" + "# #\n" * 20 + "#P#\n###", ["--gravity", "0,0"], 0, "route:   goal in"),
+        (OPEN.replace("G", "X"), ["--legend", '{"X": "goal"}', "--tile-size", "20"], 0, "width 340"),
+    ],
+)
+def test_the_exit_code_says_how_it_went(check, text, flags, code, words):
+    exit_code, printed, errors = check(text, *flags)
+    assert exit_code == code and words in printed and "states" not in errors
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        (OPEN.replace("P", " "), [], "has no player"),
+        (OPEN.replace("G", " "), [], "no body on the layer goal"),
+        (OPEN, ["--body", "coin"], "has no controller"),
+        (OPEN, ["--max-states", "0"], "max_states"),
+        (OPEN, ["--resolution", "-1"], "resolution"),
+        (OPEN, ["--gravity", "1,1"], "gravity"),
+        (OPEN, ["--tile-size", "wide"], "tile_size"),
+        (OPEN, ["-o", "missing/picture.png"], "cannot be written"),
+    ],
+)
+def test_bad_input_exits_with_2(check, text, flags, words):
+    code, _, errors = check(text, *flags)
+    assert code == 2 and words in errors
+
+
+def test_a_missing_file_exits_with_2_and_show_with_1_as_before():
+    assert (main(["check", "missing.tmx"]), main(["show", "missing.tmx"])) == (2, 1)
+
+
+def test_json_is_all_that_is_printed_and_its_plans_can_be_played(check):
+    code, printed, _ = check(OPEN, "--json", "-o", "routes.png")
+    found = json.loads(printed)
+    assert (code, found["passed"], found["unreached"], found["exhausted"]) == (0, True, ["coin"], True)
+    assert "goal" in touched(grid(OPEN).rollout([found["reached"]["goal"]])[0])
+    assert found["picture"] == "routes.png" and found["warnings"] == []
+
+
+def test_the_picture_shows_routes_explored_ground_and_what_was_missed(check):
+    check(OPEN)
+    assert {route_map.GOAL_ROUTE, route_map.GROUND, route_map.MISSED} <= colours("level.sweptbox.png")
+    check(OPEN.replace("#o#", "###"))
+    assert route_map.MISSED not in colours("level.sweptbox.png")
+
+
+def test_a_terminal_gets_a_progress_bar(check, monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    check(SEALED)
+    assert "/2.00M" in terminal.getvalue()
