@@ -21,6 +21,7 @@ from sweptbox.world import World
 MARGIN = 0.03  # of the longer side
 NEAR = 4  # a body further from the level than this many times its reach has fallen out of it
 NEAR_BODIES = 50  # the same for scenery made of bodies, which may be a small part of the world, unless it is below
+MOST_SMOOTHED = 3_000_000  # pixels, which bounds the memory
 MOST_PIXELS = 60_000_000  # to fill, hidden ones included; with more, the picture is drawn smaller and enlarged
 HIDDEN_ALPHA, FAINT_ALPHA = 115, 110  # of a body behind the scenery, and of a trigger
 FAR_TINT, NEAR_TINT = 0.6, 1.15
@@ -48,7 +49,7 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
         scenery = cut_away(scenery, shapes.centres[players[0]], toward)
 
     work = Faces.of(lens.see(Shapes.join(scenery, moving))).pixel_count(size)
-    factor = min(smoothing, (MOST_PIXELS / max(work, 1)) ** 0.5)
+    factor = min(smoothing, max(1, MOST_SMOOTHED / (size[0] * size[1])) ** 0.5, (MOST_PIXELS / max(work, 1)) ** 0.5)
     fine, fine_size = lens._replace(scale=lens.scale * factor), (_whole(size[0] * factor), _whole(size[1] * factor))
     pen = _whole(factor * longest / 1600)
     back = paint(scenery, fine, fine_size, merged=True)

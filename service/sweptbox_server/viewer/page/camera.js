@@ -7,6 +7,7 @@ import { clamp } from "./vectors.js";
 const MARGIN = 36; // pixels
 const PLAYABLE_PIXELS = 24; // The least size at which a player can be steered
 const CLICK_PIXELS = 4;
+const CALM_MS = 200;
 const DEGREES_PER_PIXEL = 0.4;
 
 export class Camera {
@@ -16,15 +17,25 @@ export class Camera {
   size = [1, 1];
   isFitted = true; // Whether it shows the whole box, and goes on doing so when that changes
   isFollowing = false;
+  isChanging = false; // Whether the mouse is zooming or turning it
   box = shapeOf([0, 0], [1, 1]); // Around all there is to see
   #followed = null; // The point of the world where the followed body last was
 
   /** `changed` asks for a new picture, `clicked` gets a pixel, and `wantsAll` hears of a double click. */
   constructor(canvas, { changed, clicked, wantsAll }) {
-    let dragged = 0;
+    let dragged = 0, calming;
+    const stir = () => {
+      this.isChanging = true;
+      clearTimeout(calming);
+      calming = setTimeout(() => {
+        this.isChanging = false;
+        changed();
+      }, CALM_MS);
+    };
     const listen = (name, handle) => canvas.addEventListener(name, (event) => handle(event) === false || changed());
     listen("wheel", (event) => {
       event.preventDefault();
+      stir();
       const wasFitted = this.isFitted;
       this.#zoom(Math.exp(-clamp(event.deltaY, -100, 100) / 400), [event.offsetX, event.offsetY]);
       this.isFollowing = (this.isFollowing || wasFitted) && Boolean(this.#followed) && this.#shows(this.#followed);
@@ -36,6 +47,7 @@ export class Camera {
     listen("pointermove", ({ buttons, shiftKey, movementX, movementY }) => {
       if (!buttons || (dragged += Math.hypot(movementX, movementY)) < CLICK_PIXELS) return false;
       if ((shiftKey || buttons === 2) && this.lens.up.length === 3) {
+        stir();
         return this.look(this.lens.turnedBy(movementX * DEGREES_PER_PIXEL, movementY * DEGREES_PER_PIXEL));
       }
       this.centre = this.toPlane([this.size[0] / 2 - movementX, this.size[1] / 2 - movementY]);

@@ -10,7 +10,8 @@ import { showList, showScreen } from "./panels.js";
 import { Session, sleep } from "./session.js";
 
 const LIST_MS = 500;
-const PATIENCE_MS = 2500; // The lists wait for no step, so a server that takes longer over them is stuck.
+// The lists wait for no step, so a server that takes long over them is stuck. A busy page counts no beats.
+const BEAT_MS = 250, MOST_BEATS = 10;
 const GIVE_UP_MS = 15000;
 const KINDS = ["worlds", "envs"];
 const session = new Session();
@@ -48,11 +49,13 @@ function showLists() {
 
 /** Updates the lists. While nothing is shown, the page goes to the first world or batch that is new to it. */
 async function refresh() {
-  const options = { signal: AbortSignal.timeout(GIVE_UP_MS) }, stuck = setTimeout(() => report("list", NO_ANSWER), PATIENCE_MS);
+  let beats = 0;
+  const options = { signal: AbortSignal.timeout(GIVE_UP_MS) };
+  const stuck = setInterval(() => ++beats === MOST_BEATS && report("list", NO_ANSWER), BEAT_MS);
   try {
     lists = Object.assign({}, ...(await Promise.all(KINDS.map((kind) => get(kind, options)))));
   } finally {
-    clearTimeout(stuck);
+    clearInterval(stuck);
   }
   showTrouble("list", "");
   showLists();

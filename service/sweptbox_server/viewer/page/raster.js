@@ -1,13 +1,19 @@
 // Paints boxes and spheres pixel by pixel, the nearest winning. It needs no graphics card, so it works in any browser.
 
-import { cross, dot, plus, times, unit } from "./vectors.js";
+import { plus, times, unit } from "./vectors.js";
 
 const LIGHT = [0.25, 0.85, 0.46]; // Toward it: right, up and near
 const AMBIENT = 0.45; // The share of light that a face in shadow has
 const OUTLINE_WHITE = 0.5; // How far an outline goes from its face's colour to white
 const PLANE_STEPS = 64; // To a pixel; faces nearer to one plane than this have no line between them.
-const TIE = 0.05; // Pixels by which a face must be nearer to win, so that two in one plane do not speckle
+const OFF_HALVES = 0.123; // Keeps round numbers away from where rounding could go either way
+const TIE = 0.002; // Pixels between the depths of unlike faces in one plane, which would otherwise speckle
 const LEAST_AREA = 1e-9; // In pixels; a smaller face is seen edge on.
+// The face that is being painted, in pixels: its middle, the arms from there to two of its sides, and its normal
+const [middle, one, other, normal] = Array.from({ length: 4 }, () => new Float64Array(3));
+
+const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+const spread = (row, half) => Math.abs(row[0]) * half[0] + Math.abs(row[1]) * half[1] + Math.abs(row[2]) * half[2];
 const brightness = (facing) => AMBIENT + (1.05 - AMBIENT) * Math.max(facing, 0);
 
 /** A colour such as "#54aaff" in some light, as the low three bytes of a pixel. */
@@ -42,15 +48,12 @@ export class Raster {
 
   /** A vector of the world in pixels. */
   span(vector) {
-    const [x, y, z] = this.rows, a = vector[0], b = vector[1], c = vector[2];
-    return [x[0] * a + x[1] * b + x[2] * c, y[0] * a + y[1] * b + y[2] * c, z[0] * a + z[1] * b + z[2] * c];
+    return this.rows.map((row) => dot(row, vector));
   }
 
   /** A point of the world as a column, a row and a depth. */
   place(point) {
-    const at = this.span(point);
-    for (let axis = 0; axis < 3; axis++) at[axis] -= this.corner[axis] * this.scale;
-    return at;
+    return plus(this.span(point), this.corner, -this.scale);
   }
 
   /** The depth of the nearest surface at a column and a row. */
@@ -58,24 +61,38 @@ export class Raster {
     return x >= 0 && x < this.width && y >= 0 && y < this.height ? this.depths[Math.floor(y) * this.width + Math.floor(x)] : Infinity;
   }
 
-  /** Flush faces of one colour and `owner`, a number, have no line between them. */
-  paint(shape, colour, owner = 0) {
-    const centre = this.place(shape.centre), rgb = parseInt(colour.slice(1), 16);
-    if (shape.radius) return this.#sphere(centre, shape.radius * this.scale, rgb, owner);
-    const arms = shape.arms.map((arm) => this.span(arm)), far = (axis) => Math.abs(arms[0][axis]) + Math.abs(arms[1][axis]) + Math.abs(arms[2][axis]);
-    if (!this.#use(centre, far(0), far(1))) return;
+  /**
+   * Flush faces of one colour and `owner`, a number, have no line between them.
+   * A terrain has tens of thousands of boxes, so this makes no arrays.
+   */
+  paint({ centre, half, radius, arms, buried }, colour, owner = 0) {
+    const { rows, corner, scale, light } = this, [across, down, inward] = rows, rgb = parseInt(colour.slice(1), 16);
+    const x = dot(across, centre) - corner[0] * scale, y = dot(down, centre) - corner[1] * scale;
+    if (!this.#use(x, y, spread(across, half), spread(down, half))) return;
+    const z = dot(inward, centre) - corner[2] * scale + ((rgb + owner) % 11) * TIE;
+    if (radius) return this.#sphere([x, y, z], radius * scale, rgb, owner);
+    const { up } = this.lens, upAxis = up[0] ? 0 : up[1] ? 1 : 2;
     for (let axis = 0; axis < 3; axis++) {
-      const one = arms[(axis + 1) % 3], other = arms[(axis + 2) % 3], area = cross(one, other);
-      if (Math.abs(area[2]) < LEAST_AREA) continue;
-      const middle = plus(centre, arms[axis], -Math.sign(arms[axis][2])), normal = times(area, -Math.sign(area[2]) / Math.sqrt(dot(area, area)));
-      const plane = (Math.round(dot(middle, normal) * PLANE_STEPS) * 4099 + Math.round(normal[0] * 997 + normal[1] * 313) + owner * 7919 + rgb) * 2 + 1;
-      this.#face(middle, one, other, normal, shaded(rgb, brightness(dot(normal, this.light))), plane);
+      const side = dot(inward, arms[axis]) > 0 ? -1 : 1, share = buried ? buried[2 * axis + (side + 1) / 2] : 0;
+      if (share >= 1) continue;
+      const first = (axis + 1) % 3, second = (axis + 2) % 3;
+      for (let row = 0; row < 3; row++) {
+        middle[row] = (row ? (row === 1 ? y : z) : x) + side * dot(rows[row], arms[axis]) + share * up[upAxis] * dot(rows[row], arms[upAxis]);
+        one[row] = dot(rows[row], arms[first]) * (first === upAxis ? 1 - share : 1);
+        other[row] = dot(rows[row], arms[second]) * (second === upAxis ? 1 - share : 1);
+      }
+      for (let row = 0; row < 3; row++) normal[row] = one[(row + 1) % 3] * other[(row + 2) % 3] - one[(row + 2) % 3] * other[(row + 1) % 3];
+      if (Math.abs(normal[2]) < LEAST_AREA) continue;
+      const size = -Math.sign(normal[2]) * Math.sqrt(dot(normal, normal));
+      for (let row = 0; row < 3; row++) normal[row] /= size;
+      const plane = Math.round(dot(middle, normal) * PLANE_STEPS + OFF_HALVES) * 4099 + Math.round(normal[0] * 997 + normal[1] * 313 + OFF_HALVES);
+      this.#face(shaded(rgb, brightness(dot(normal, light))), ((plane + owner * 7919 + rgb) << 1) | 1);
     }
   }
 
   /** Paints a plane through a point of the world, wherever `covers(pixel's index, column, row, depth)`. */
-  cover(point, normal, colour, covers) {
-    const { width, height, depths } = this, facing = unit(this.span(normal)), level = dot(this.place(point), facing);
+  cover(point, direction, colour, covers) {
+    const { width, height, depths } = this, facing = unit(this.span(direction)), level = dot(this.place(point), facing);
     const pixel = shaded(parseInt(colour.slice(1), 16), brightness(dot(facing, this.light)));
     this.used = [0, 0, width, height];
     for (let row = 0, at = 0; row < height; row++) {
@@ -108,11 +125,14 @@ export class Raster {
   }
 
   /** Whether a rectangle meets the picture; if so, it counts as used. */
-  #use([x, y], across, down) {
+  #use(x, y, across, down) {
     const left = Math.max(Math.floor(x - across), 0), right = Math.min(Math.ceil(x + across), this.width);
     const top = Math.max(Math.floor(y - down), 0), bottom = Math.min(Math.ceil(y + down), this.height), { used } = this;
     if (left >= right || top >= bottom) return false;
-    this.used = [Math.min(used[0], left), Math.min(used[1], top), Math.max(used[2], right), Math.max(used[3], bottom)];
+    used[0] = Math.min(used[0], left);
+    used[1] = Math.min(used[1], top);
+    used[2] = Math.max(used[2], right);
+    used[3] = Math.max(used[3], bottom);
     return true;
   }
 
@@ -122,9 +142,9 @@ export class Raster {
     this.planes[at] = plane;
   }
 
-  /** A parallelogram, row by row. Each pair of its sides bounds a row, unless it lies along it. */
-  #face([x, y, z], one, other, normal, pixel, plane) {
-    const { width, depths } = this, down = Math.abs(one[1]) + Math.abs(other[1]);
+  /** Paints the face, row by row. Each pair of its sides bounds a row, unless it lies along it. */
+  #face(pixel, plane) {
+    const { width, depths } = this, x = middle[0], y = middle[1], z = middle[2], down = Math.abs(one[1]) + Math.abs(other[1]);
     const slant = one[1] ? one[0] / one[1] : 0, half = one[1] ? Math.abs(other[0] - slant * other[1]) : Infinity;
     const otherSlant = other[1] ? other[0] / other[1] : 0, otherHalf = other[1] ? Math.abs(one[0] - otherSlant * one[1]) : Infinity;
     const perColumn = -normal[0] / normal[2], perRow = -normal[1] / normal[2], last = Math.min(y + down - 0.5, this.height);
@@ -134,13 +154,12 @@ export class Raster {
       const end = Math.min(Math.ceil(x + Math.min(slant * offset + half, otherSlant * offset + otherHalf) - 0.5), width);
       let depth = z + perRow * offset + perColumn * (first + 0.5 - x);
       for (let at = (row * width + first) | 0, stop = (row * width + end) | 0; at < stop; at++, depth += perColumn) {
-        if (depth < depths[at] - TIE) this.#set(at, depth, pixel, plane);
+        if (depth < depths[at]) this.#set(at, depth, pixel, plane);
       }
     }
   }
 
   #sphere([x, y, z], radius, rgb, owner) {
-    if (!this.#use([x, y], radius, radius)) return;
     const { width, depths } = this, [rightward, downward, inward] = this.light;
     for (let row = Math.max(Math.floor(y - radius), 0); row < Math.min(y + radius, this.height); row++) {
       for (let column = Math.max(Math.floor(x - radius), 0); column < Math.min(x + radius, width); column++) {

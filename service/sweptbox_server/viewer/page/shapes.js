@@ -6,6 +6,10 @@ import { along, cross, dot, minus, plus, times, unit } from "./vectors.js";
 export const takesInputs = (body) => Boolean(body.controller) && !body.controller.patrol;
 
 export function shapeOf(centre, size, rotation) {
+  if (!rotation && size.length === 3) {
+    const [x, y, z] = times(size, 0.5); // The way of nearly every box of a terrain
+    return { centre, arms: [[x, 0, 0], [0, y, 0], [0, 0, z]], half: [x, y, z] };
+  }
   const arms = size.map((side, axis) => turned(along(axis, size.length, side / 2), rotation));
   return { centre, arms, half: centre.map((_, axis) => arms.reduce((sum, arm) => sum + Math.abs(arm[axis]), 0)) };
 }

@@ -4,6 +4,7 @@ import * as colours from "./colours.js";
 import { between, shapeOf } from "./shapes.js";
 import { along, dot, length, minus, plus, times, unit } from "./vectors.js";
 
+const TOUCHING = 1e-6; // A box that ends at a cut, within this share of its size, has its buried side laid bare.
 const boxes = new WeakMap();
 
 export function boxesOf(level) {
@@ -18,6 +19,44 @@ export function boxesOf(level) {
   return boxes.get(level);
 }
 
+/**
+ * Gives each upright box its `buried` shares: for the low and high side on each axis, how much of its height is hidden
+ * by neighbours that stand on the same plane. Nearly all of a terrain's sides are.
+ */
+export function bury(shapes, up) {
+  const upAxis = up.findIndex(Boolean), upright = shapes.filter((shape) => !shape.thin && isUpright(shape));
+  for (const shape of upright) shape.buried = [0, 0, 0, 0, 0, 0];
+  const end = ({ centre, half }, axis, side) => Math.fround(centre[axis] + side * half[axis]);
+  for (const axis of [0, 1, 2].filter((each) => each !== upAxis)) {
+    const across = 3 - axis - upAxis, inOrder = upright.toSorted((one, other) => one.centre[across] - other.centre[across]);
+    const planes = new Map(); // The boxes on either side of each, in order
+    for (const shape of inOrder) {
+      for (const side of [0, 1]) {
+        const key = `${end(shape, axis, 2 * side - 1)} ${end(shape, upAxis, -up[upAxis])}`;
+        if (!planes.has(key)) planes.set(key, [[], []]);
+        planes.get(key)[side].push(shape);
+      }
+    }
+    for (const sides of planes.values()) {
+      sides.forEach((row, side) => {
+        const neighbours = sides[1 - side];
+        let first = 0;
+        for (const shape of row) {
+          let reached = end(shape, across, -1), lowest = Infinity;
+          while (first < neighbours.length && end(neighbours[first], across, 1) <= reached) first++;
+          for (let next = first; next < neighbours.length && reached < end(shape, across, 1) && end(neighbours[next], across, -1) <= reached; next++) {
+            lowest = Math.min(lowest, neighbours[next].half[upAxis]);
+            reached = end(neighbours[next], across, 1);
+          }
+          if (reached >= end(shape, across, 1)) shape.buried[2 * axis + side] = lowest / shape.half[upAxis];
+        }
+      });
+    }
+  }
+}
+
+const isUpright = ({ radius, arms }) => !radius && arms.every((arm, axis) => arm[axis] >= 0 && !arm[(axis + 1) % 3] && !arm[(axis + 2) % 3]);
+
 /** A wall without thickness on each edge of a flat level, as long along z as a box. */
 export function wallsOf({ edges }, box) {
   return edges.map(({ from, to, normal, one_way }) => {
@@ -29,7 +68,7 @@ export function wallsOf({ edges }, box) {
 
 /** A one-way solid is only its top. This makes it thick enough to be seen edge on. */
 export function thickened(shape, thickness) {
-  return { ...shape, arms: shape.arms.map((arm) => (length(arm) ? arm : times(unit(shape.thin), thickness / 2))) };
+  return { ...shape, half: shape.half.map((half) => half + thickness), arms: shape.arms.map((arm) => (length(arm) ? arm : times(unit(shape.thin), thickness / 2))) };
 }
 
 /** How far along the axis `toward` the first shape over a point begins. */
@@ -48,8 +87,8 @@ export function firstOver(shapes, point, toward) {
 export function cutShort(shape, cut, toward) {
   const { centre, half, arms } = shape, axis = toward.findIndex(Boolean), over = centre[axis] * toward[axis] + half[axis] - cut;
   if (centre[axis] * toward[axis] - half[axis] >= cut) return null;
-  if (over <= 0 || shape.radius || arms.some((arm) => arm.filter(Boolean).length > 1)) return shape;
+  if (over < -TOUCHING * half[axis] || shape.radius || arms.some((arm) => arm.filter(Boolean).length > 1)) return shape;
   const ends = [minus(centre, half), plus(centre, half)];
   ends[toward[axis] > 0 ? 1 : 0][axis] = cut * toward[axis];
-  return { ...shape, ...between(...ends) };
+  return { ...shape, ...between(...ends), buried: null };
 }

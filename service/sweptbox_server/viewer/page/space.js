@@ -4,10 +4,11 @@ import * as colours from "./colours.js";
 import { pathsOf } from "./outlines.js";
 import { Raster } from "./raster.js";
 import { around, reach } from "./shapes.js";
-import { boxesOf, cutShort, firstOver, thickened, wallsOf } from "./solids.js";
+import { boxesOf, bury, cutShort, firstOver, thickened, wallsOf } from "./solids.js";
 import { along, dot, minus, plus, times } from "./vectors.js";
 
 const FINENESS = 2; // Raster pixels to one of the page, which smooths the edges
+const COARSE = 0.75, SLOW_MS = 30; // The fineness of slow scenery while the mouse zooms or turns it
 const MOST_PIXELS = 4e6;
 const SPARE = 128; // Pixels of the page on each side, so that a moving view seldom needs new scenery
 const THIN_PIXELS = 5;
@@ -23,11 +24,12 @@ export class Space {
   #back = new Raster();
   #front = new Raster();
   #scenery = null; // Its `shapes`, with the `level`, `box` and `fixed` bodies that they were made from
+  #isSlow = false;
   #window = null; // How the scenery was last painted
 
   drawScenery(pen, camera, feed) {
     const bodies = [...feed.bodies.values()], toward = camera.lens.facing;
-    const scenery = this.#sceneryOf(feed.level, bodies.filter(isFixed), camera.box);
+    const scenery = this.#sceneryOf(feed.level, bodies.filter(isFixed), camera);
     const cut = this.isCut && feed.player ? firstOver(scenery.shapes, feed.player.centre, toward) : Infinity;
     if (!this.#holds(camera, scenery, cut)) this.#paintScenery(camera, scenery, cut, toward);
     this.#copy(pen, camera, this.#back);
@@ -48,9 +50,10 @@ export class Space {
     return depth < Infinity ? lens.unproject([...onPlane, corner[2] + depth / scale]) : null;
   }
 
-  #sceneryOf(level, bodies, box) {
+  #sceneryOf(level, bodies, { box, lens }) {
     const old = this.#scenery, fixed = JSON.stringify(bodies.map((body) => [body.centre, body.arms, colours.colourOf(body)]));
     if (old?.level === level && old.fixed === fixed && (old.box === box || !level.edges.length)) return old;
+    if (old?.level !== level) bury(boxesOf(level), lens.up);
     const colourOf = (body) => (colours.colourOf(body) === colours.IMMOVABLE ? colours.FIXED : colours.colourOf(body));
     const own = bodies.map((body) => ({ ...body, colour: colourOf(body) }));
     const shapes = [...boxesOf(level), ...wallsOf(level, box), ...own], sides = boxesOf(level).map(({ half }) => 2 * Math.min(...half));
@@ -62,15 +65,17 @@ export class Space {
   #holds(camera, scenery, cut) {
     const old = this.#window;
     if (old?.lens !== camera.lens || old.zoom !== camera.scale || old.scenery !== scenery || old.cut !== cut) return false;
+    if (old.isCoarse && !camera.isChanging) return false;
     const [first, last] = [[0, 0], camera.size].map((pixel) => times(minus(camera.toPlane(pixel), old.corner), old.scale));
     return first.every((pixels, axis) => pixels > -1 && last[axis] < old.size[axis] + 1);
   }
 
   #paintScenery(camera, scenery, cut, toward) {
     const { lens } = camera, spare = camera.isFitted ? 0 : SPARE, shown = camera.size.map((pixels) => pixels + 2 * spare);
-    const fineness = Math.min(FINENESS, Math.sqrt(MOST_PIXELS / (shown[0] * shown[1]))), scale = camera.scale * fineness;
+    const isCoarse = camera.isChanging && this.#isSlow, began = performance.now();
+    const fineness = Math.min(isCoarse ? COARSE : FINENESS, Math.sqrt(MOST_PIXELS / (shown[0] * shown[1]))), scale = camera.scale * fineness;
     const corner = [...camera.toPlane([-spare, -spare]), lens.project(scenery.extent.centre)[2]], back = this.#back;
-    this.#window = { lens, corner, scale, size: shown.map((pixels) => Math.max(Math.ceil(pixels * fineness), 1)), zoom: camera.scale, scenery, cut };
+    this.#window = { lens, corner, scale, size: shown.map((pixels) => Math.max(Math.ceil(pixels * fineness), 1)), zoom: camera.scale, scenery, cut, isCoarse };
     back.begin(this.#window);
     for (const whole of scenery.shapes) {
       const shape = cut < Infinity ? cutShort(whole, cut, toward) : whole;
@@ -82,6 +87,7 @@ export class Space {
     const far = reach(scenery.extent, toward) * scale, lowest = dot(scenery.extent.centre, toward) * scale - far - origin;
     const rate = (NEAR_TINT - FAR_TINT) / Math.max(2 * far, 1);
     back.finish({ strength: Math.min(1, (scenery.usualSide * scale) / ROOMY_PIXELS), tint: [...times(rising, rate), FAR_TINT - lowest * rate] });
+    if (!isCoarse) this.#isSlow = performance.now() - began > SLOW_MS;
   }
 
   /** Closes the walls of a flat level at the end that faces the eye, as far as `cut` pixels along `rising`. */
