@@ -46,6 +46,19 @@ def test_the_map_is_found_among_its_companions(page, url, files):
     expect(page.locator("#report")).to_contain_text("4 edges")
 
 
+def test_a_folder_can_be_dropped(page, url, tmp_path):
+    (tmp_path / "cave").mkdir()
+    (tmp_path / "cave" / "One.ldtkl").write_text(json.dumps(LDTK["One.ldtkl"]))
+    (tmp_path / "cave.ldtk").write_text(json.dumps(LDTK["cave.ldtk"]))
+    page.goto(url)
+    expect(page.locator("#welcome")).to_be_visible()
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for kind in "dragEnter", "dragOver", "drop":
+        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 500, "y": 300, "data": data})
+    expect(page.locator("#report")).to_contain_text("4 edges")
+
+
 def test_the_bot_can_be_watched_and_leaves_no_error(page, url):
     page.goto(url)
     expect(page.locator("#welcome")).to_be_visible()
@@ -169,12 +182,14 @@ def test_options_are_taken_as_people_write_them(page, url, options):
     expect(page.locator("#body")).to_contain_text("idplayerlayerplayerposition60, 40")
 
 
-def test_a_warning_s_option_is_one_click_away(page, url, client):
+def test_a_warning_s_option_is_one_click_away_and_for_that_file_only(page, url, client):
     page.goto(url)
     choose(page, {"bare.txt": NO_PLAYER})
     page.locator(".warning", has_text="no player").get_by_role("button", name="Apply").click()
     expect(page.locator("#body")).to_contain_text("idplayer")
     assert len(client.worlds()) == 1
+    choose(page, {"other.txt": NO_PLAYER})
+    expect(page.locator("#hint")).to_contain_text("no player")
 
 
 def test_after_a_reload_a_file_replaces_its_world_in_any_script(page, url, client):

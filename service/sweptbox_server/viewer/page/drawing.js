@@ -82,7 +82,9 @@ function drawLeftOut(pen, camera, { name, class: kind, rect: [left, top, ...size
   pen.setLineDash([2, 3]);
   pen.strokeStyle = pen.fillStyle = colours.LEFT_OUT;
   pen.lineWidth = 1;
+  pen.globalAlpha = 0.6;
   pen.strokeRect(x, y, width, height);
+  pen.globalAlpha = 1;
   pen.font = "10px system-ui, sans-serif";
   if (width >= NAME_PIXELS) pen.fillText((name || kind || "").slice(0, 24), x + width / 2, y - 4);
   pen.restore();

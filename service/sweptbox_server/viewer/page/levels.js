@@ -4,7 +4,7 @@ import { call, get } from "./api.js";
 import * as colours from "./colours.js";
 import { byId, make } from "./elements.js";
 import { readFiles } from "./files.js";
-import { readOptions } from "./options.js";
+import { playerOf, readOptions } from "./options.js";
 import { claim, idFor } from "./owned.js";
 
 const SETTINGS_3D = { dimensions: 3, gravity: [0, -2400, 0] };
@@ -17,7 +17,8 @@ const TILES = {
 const SHAPES = { "/": "M0 1L1 0V1", "\\": "M0 0L1 1H0", "=": "M0 0H1V.3H0", P: "M0 -1.4H1V1H0" };
 
 /** Gives the world's id. Loading a name again replaces this browser's world of it, and never anyone else's. */
-export async function load(name, level, options = []) {
+export async function load(name, level, line = "") {
+  const options = readOptions(line);
   const send = (path) => call("POST", `${path}/load-level?${new URLSearchParams(options)}`, level), id = await idFor(name);
   try {
     if (TOP_DOWN.includes((await send(`worlds/${id}`)).level.format)) await remake(id, { gravity: [0, 0] }, send);
@@ -25,7 +26,7 @@ export async function load(name, level, options = []) {
     if (!error.message.includes("dimensions=3")) throw error;
     await remake(id, SETTINGS_3D, send);
   }
-  await claim({ id, name, player: JSON.parse(new Map(options).get("player") ?? "{}") });
+  await claim({ id, name, player: playerOf(line) });
   return id;
 }
 
@@ -42,11 +43,11 @@ async function remake(id, settings, send) {
 
 /** `line` is the options as the user wrote them. */
 export async function loadFiles(entries, line) {
-  const options = readOptions(line), { name, payload } = await readFiles(entries, new Map(options).get("path"));
+  const { name, payload } = await readFiles(entries, new Map(readOptions(line)).get("path"));
   try {
-    return await load(name, payload, options);
+    return await load(name, payload, line);
   } catch (error) {
-    error.message = `${name} did not load: ${error.message.replace(`${name}: `, "")}`;
+    error.message = entries.length > 1 ? `The files did not load: ${error.message}` : `${name} did not load: ${error.message.replace(`${name}: `, "")}`;
     throw error;
   }
 }

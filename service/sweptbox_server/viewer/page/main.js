@@ -18,6 +18,7 @@ const session = new Session();
 let lists = { worlds: [], envs: [] };
 let passedOver = new Set(); // What was on the server when the user came to the first screen
 let lastFiles = null;
+let applied = []; // The options that warnings advised for them
 const filesOf = new Map(); // By the id of the world that they made
 let pending = 0; // How many of the user's requests are under way
 let signIn = null; // While the page waits for a token: its promise and how to settle it
@@ -70,6 +71,16 @@ async function refresh() {
 async function play(name, text) {
   go(`worlds/${await load(name, text)}`);
   session.play();
+}
+
+/** What was advised for one level does not carry over to another. */
+function takeFiles(entries) {
+  const names = (files) => String(files?.map(({ path }) => path));
+  if (names(entries) !== names(lastFiles)) {
+    byId("options").value = applied.reduce((line, option) => line.replace(option, ""), byId("options").value).trim();
+    applied = [];
+  }
+  return open(entries);
 }
 
 async function open(entries) {
@@ -150,9 +161,10 @@ byId("reload").onsubmit = (event) => {
 byId("report").onclick = ({ target }) => {
   if (!target.matches("button")) return;
   byId("options").value = `${byId("options").value} ${target.value}`.trim();
+  applied.push(target.value);
   attempt(() => open(filesOf.get(session.feed.id)));
 };
-acceptFiles((entries) => attempt(async () => open(await entries)));
+acceptFiles((entries) => attempt(async () => takeFiles(await entries)));
 addEventListener("hashchange", route);
 
 route();

@@ -4,6 +4,12 @@
 const TOKEN = /"(?:\\.|[^"\\])*"|'[^']*'|[^]/g;
 const NAME = /^(?:--)?([a-z][\w.-]*)(?:=([^]*))?$/i;
 
+/** The option that a warning ends with, if any. */
+export const adviceOf = (warning) => warning.match(/\b(legend|player) \{".*\}$/)?.[0];
+
+/** The fields that a line of options gives to the player. */
+export const playerOf = (line) => JSON.parse(new Map(readOptions(line)).get("player") ?? "{}");
+
 /** Gives [name, text] pairs for the query string. `player.position=4,5` becomes `player={"position":[4,5]}`. */
 export function readOptions(line) {
   const pairs = [];

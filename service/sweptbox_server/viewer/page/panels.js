@@ -1,11 +1,11 @@
 // The text around the canvas.
 
 import { byId, fill, make, write } from "./elements.js";
+import { adviceOf } from "./options.js";
 import { recordOf } from "./owned.js";
 import { Search, ticksOf } from "./plans.js";
 
 const MOST_LISTED = 200, MOST_NAMED = 12;
-const ADVICE = /\b(legend|player) \{".*\}$/;
 const SCREENS = ["login", "welcome", "waiting", "viewing"];
 const whole = (number) => number.toLocaleString("en");
 const counted = (count, one, many) => `${whole(count)} ${count === 1 ? one : many}`;
@@ -37,7 +37,7 @@ export function showFeed(feed, isPlacing) {
   const { isWorld, player, level, bodies } = feed, name = recordOf(feed)?.name ?? "";
   const isEmpty = !bodies.size && !level.edges.length && !level.boxes?.length;
   write("title", feed.id);
-  write("source", name.includes(".") ? name : "");
+  write("source", name.replace(/\.[^.]*$/, "") === feed.id ? "" : name);
   write("clock", `tick ${whole(feed.tick)} · ${feed.time.toFixed(2)} s`);
   byId("viewing").classList.remove("gone");
   byId("controls").hidden = !isWorld;
@@ -123,7 +123,7 @@ function showReport(level, isFile) {
   const isEmpty = format === "none" && !edge_count && !box_count;
   fill(byId("report"), [facts, warnings, solid_from, objects.length, isFile], () => (isEmpty ? [make("p", {}, "No level is loaded.")] : [
     make("p", { className: "facts" }, facts.join(" · ")),
-    ...warnings.map((warning) => make("p", { className: "warning" }, warning, ...offer(isFile && warning.match(ADVICE)?.[0]))),
+    ...warnings.map((warning) => make("p", { className: "warning" }, warning, ...offer(isFile && adviceOf(warning)))),
     make("p", {}, solid_from),
     ...(objects.length ? [make("p", {}, `Dotted outlines show the ${counted(objects.length, "object", "objects")} left out.`)] : []),
   ]));
