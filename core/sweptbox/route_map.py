@@ -37,7 +37,7 @@ def draw_routes(world: World, body: str, found: Reach, explored: Array, view: Vi
     goals = {id for id in found.reached if "goal" in names_in(world.body(id).layer)}
     for id in reversed(sorted(found.reached, key=lambda id: id not in goals)[:MOST_ROUTES]):
         colour, pen = (GOAL_ROUTE, 3) if id in goals else (OTHER_ROUTE, 1)
-        canvas.line(pixels(_trace(world, hero, found.reached[id])).ravel().tolist(), colour, pen, "curve")
+        canvas.line(pixels(trace(world, hero, found.reached[id])).ravel().tolist(), colour, pen, "curve")
     for id in found.unreached:
         x, y = pixels(_centre(world.body(id))[None])[0].clip(0, level.size).tolist()
         canvas.ellipse((x - RING, y - RING, x + RING, y + RING), outline=MISSED, width=3)
@@ -52,7 +52,7 @@ def _centre(body: Body) -> Array:
     return np.add(body.position or 0.0, body.offset or 0.0)
 
 
-def _trace(world: World, hero: Body, plan: Plan) -> Array:
+def trace(world: World, hero: Body, plan: Plan) -> Array:
     """(n, dimensions) The centres of a body along a plan."""
     copy, id, positions = world.clone(), str(hero.id), [hero.position]
     for move in plan:

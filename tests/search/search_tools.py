@@ -6,6 +6,8 @@ import numpy as np
 
 from sweptbox import Batch, World
 
+FLOOR = [0, 0, 400, 16]
+WALLS = [[-16, -300, 16, 316], [400, -300, 16, 316]]
 TRIGGER = {"trigger": True, "mask": "player"}
 GOAL, COIN, HAZARD = ({**TRIGGER, "layer": layer} for layer in ("goal", "coin", "hazard"))
 LADDER = {**TRIGGER, "zone": {"gravity_scale": 0, "grab": True}}
@@ -33,6 +35,11 @@ def goal(*position, size=(16, 16)):
 
 def walker(x, speed=60, **fields):
     return {**ENEMY, "position": (x, -7), "controller": {"speed": speed, "patrol": {"move": (1, 0)}}, **fields}
+
+
+def ferry(start, end, speed, **fields):
+    path = {"points": [end], "speed": speed}
+    return {"size": (48, 8), "position": start, "movability": "immovable", "path": path, **fields}
 
 
 def touched(state, body="player"):

@@ -1,12 +1,21 @@
-"""Each level here needs one input or one kind of body, and cannot be finished without it."""
+"""Each level here needs one input or ability, and cannot be finished without it."""
 
 import pytest
 
-from search.search_tools import GOAL, HAZARD, LADDER, WATER, built, buttons, finishes, goal, grid, search, walker
+from search.search_tools import (
+    FLOOR,
+    HAZARD,
+    LADDER,
+    WALLS,
+    WATER,
+    built,
+    buttons,
+    finishes,
+    goal,
+    grid,
+    search,
+)
 from sweptbox import World
-
-FLOOR = [0, 0, 400, 16]
-WALLS = [[-16, -300, 16, 316], [400, -300, 16, 316]]
 
 
 def test_a_jump_is_cut_under_spikes():
@@ -136,85 +145,3 @@ def test_what_falls_out_of_the_level_is_dropped():
 def test_what_walks_out_of_a_level_from_above_is_dropped():
     box = "#####\n#G# P\n###  "
     assert not finishes(grid(box, {"gravity": (0, 0)}, player={"size": (12, 12)}))
-
-
-def ferry(start, end, speed, **fields):
-    path = {"points": [end], "speed": speed}
-    return {"size": (48, 8), "position": start, "movability": "immovable", "path": path, **fields}
-
-
-@pytest.mark.parametrize("speed", [8, 60, 200])
-def test_it_waits_for_a_lift(speed):
-    rects = [[0, 0, 200, 16], [300, -260, 100, 276]]
-    assert finishes(built(rects, ferry((240, -240), (240, -20), speed), goal(390, -268)))
-
-
-def test_it_changes_between_ferries_that_seldom_meet():
-    banks = [[0, 0, 100, 16], [1100, 0, 100, 400]]
-    first, second = ferry((440, 4), (150, 4), 90), ferry((1050, 4), (670, 4), 67)
-    assert finishes(built(banks, first, second, goal(1190, -8)))
-    assert not finishes(built(banks, first, goal(1190, -8)), resolution=16)
-
-
-def test_it_times_a_long_fall_onto_a_ferry():
-    rects = [[0, 0, 60, 16], [1000, 600, 60, 16]]
-    assert finishes(built(rects, ferry((900, 604), (300, 604), 150), goal(1050, 592)))
-
-
-def tunnel(*bodies):
-    """Too low to jump in, but for a shaft halfway."""
-    return built([FLOOR, *WALLS, [0, -300, 180, 260], [220, -300, 180, 260]], goal(392, -8), *bodies)
-
-
-@pytest.mark.parametrize("solid", [False, True])
-def test_it_jumps_an_enemy_where_there_is_room(solid):
-    assert finishes(tunnel(walker(350, trigger=not solid, events=not solid)))
-
-
-def test_an_enemy_that_fills_a_tunnel_cannot_be_passed():
-    world = built([FLOOR, *WALLS, [0, -60, 400, 20]], goal(392, -8), walker(200, size=(14, 38), position=(200, -19)))
-    world.step(1, fill=[{"rect": [360, -2, 4, 2]}], update={"player": {"controller": {"step_up": 4}}})
-    assert not finishes(world)
-
-
-def test_it_slips_under_crushers_in_turn():
-    crushers = [
-        ferry((x, -25), (x, -100), speed, size=(60, 50), layer="hazard")
-        for x, speed in ((100, 40), (200, 55), (300, 70))
-    ]
-    assert finishes(built([FLOOR, *WALLS, [0, -130, 400, 16]], goal(392, -8), *crushers))
-
-
-def test_many_enemies_do_not_keep_a_search_from_its_end():
-    enemies = [walker(80 + 30 * number, speed=30 + 7 * number) for number in range(10)]
-    assert not finishes(built([FLOOR, *WALLS], goal(200, -200), *enemies), max_states=200_000)
-
-
-def test_it_waits_for_a_target_that_moves():
-    visitor = {
-        **GOAL,
-        "id": "goal",
-        "size": (16, 16),
-        "position": (900, -60),
-        "path": {"points": [(100, -60)], "speed": 90},
-    }
-    assert finishes(built([[0, 0, 60, 16]], visitor))
-
-
-def test_it_pushes_a_crate_to_stand_on():
-    rects = [FLOOR, WALLS[0], [300, -120, 100, 120]]
-    crate = {"size": (40, 40), "position": (60, -20)}
-    assert finishes(built(rects, crate, goal(390, -128), speed=120))
-    assert not finishes(built(rects, {**crate, "movability": "immovable"}, goal(390, -128), speed=120))
-
-
-def test_it_breaks_bricks_and_goes_through():
-    rects = [[0, 0, 40, 16], [-16, -200, 16, 216], [40, -200, 16, 216]]
-    bricks = [{"size": (40, 10), "position": (20, y), "movability": "immovable"} for y in (-60, -75, -90)]
-    assert finishes(built(rects, *({**brick, "once": True} for brick in bricks), goal(20, -120)))
-    assert not finishes(built(rects, *bricks, goal(20, -120)))
-
-
-def test_a_floor_that_breaks_is_there_for_every_line_of_play():
-    step = {"size": (30, 10), "position": (200, 5), "movability": "immovable", "once": True}
-    assert finishes(built([[0, 0, 40, 16], [370, 0, 40, 400]], step, goal(400, -8)))

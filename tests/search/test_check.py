@@ -49,6 +49,7 @@ def colours(path):
         (OPEN, ["--player", '{"controller": {"jump_speed": 0}}'], 1, "result:  failed"),
         (OPEN, ["--player", '{"controller": {"jump_speed": 0}}', "--avoid", ""], 0, "route:   goal in"),
         ("#G#\n" + "# #\n" * 20 + "#P#\n###", ["--gravity", "0,0"], 0, "route:   goal in"),
+        ("P\n\n####\n\n\n\n G\n####", [], 0, "beyond a side of the level"),
         (OPEN.replace("G", "X"), ["--legend", '{"X": "goal"}', "--tile-size", "20"], 0, "width 340"),
     ],
 )

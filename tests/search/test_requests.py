@@ -3,12 +3,11 @@ import tracemalloc
 
 import pytest
 
-from search.search_tools import COIN, HAZARD, built, finishes, goal, grid, search, touched, walker
+from search.search_tools import COIN, FLOOR, HAZARD, built, finishes, goal, grid, search, touched, walker
 from sweptbox import InvalidInput, LimitExceeded, Limits, World
 from sweptbox.definitions.reach import Quest
 from sweptbox.search.searches import Search
 
-FLOOR = [0, 0, 400, 16]
 ROOM = """
 #             ###
 #             #o#
@@ -191,7 +190,7 @@ def test_a_target_that_cannot_be_left_has_an_empty_plan():
 def test_a_coin_that_an_enemy_takes_first_is_not_reached():
     def race(start):
         coin = {**COIN, "id": "coin", "size": (8, 8), "position": (390, -4), "once": True, "mask": "*"}
-        return search(built([[0, 0, 420, 16]], coin, walker(start)))
+        return search(built([[0, 0, 420, 16]], coin, walker(start)), resolution=16)
 
     assert list(race(200).reached) == ["coin"] and race(360).unreached == ["coin"]
 

@@ -61,9 +61,8 @@ class Cast:
     """For the level, and then by slot."""
     stages_all: bool
     """Whether props matter far from the hero too."""
-
-    def having(self, role: int) -> Array:
-        return np.flatnonzero(self.roles[1:] & role)
+    lasting_count: int
+    """How many bodies at rest change how things move once they are spent."""
 
 
 def cast_roles(scene: Scene, quest: Quest) -> Cast:
@@ -92,7 +91,8 @@ def cast_roles(scene: Scene, quest: Quest) -> Cast:
     threats = fatal & ~target & ~bodies.zone & (not stages_all)
     roles = target * TARGET | fatal * FATAL | fragile * FRAGILE | lasting * LASTING
     roles = np.concatenate([[FATAL * avoids_level], roles]).astype(np.int8)
-    return Cast(slot, np.flatnonzero(changed & moving), np.flatnonzero(props), threats[props], roles, stages_all)
+    loose = np.flatnonzero(changed & moving)
+    return Cast(slot, loose, np.flatnonzero(props), threats[props], roles, stages_all, int(lasting.sum()))
 
 
 def workbench(scene: Scene, cast: Cast) -> Scene:
@@ -112,5 +112,4 @@ def scenery(scene: Scene, cast: Cast) -> Scene:
     """A copy without the hero and the loose bodies, in which the props play out."""
     stage = scene.copy()
     Bodies(stage).active[[cast.hero, *cast.loose]] = False
-    stage.table.record.until = 0
     return stage

@@ -15,13 +15,14 @@ from sweptbox.search.kernels.cells import move_marks
 from sweptbox.search.kernels.choose import deal
 from sweptbox.search.kernels.novelty import watch_props
 from sweptbox.search.kernels.sift import begin, sift
-from sweptbox.search.kernels.state import BUTTON_COUNT, LASTING, NONE, WANTED
+from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
-STATE_BYTES, SPARE_BYTES = 160, 8 * 2**20
+STATE_BYTES, SPARE_BYTES = 160, 16 * 2**20
 FEWEST_ROWS, MOST_ROWS, ROWS_BYTES = 8, 256, 16 * 2**20
+BODY_TICKS = 2048  # between two chances to stop
 ROUNDS_AHEAD = 16  # for which room is made at a time
 SLACK = 1.5  # places in the table for each cell
 PATIENCE = 4000  # ticks
@@ -48,9 +49,19 @@ class Finding(NamedTuple):
     """Each action of the route, with how many ticks it lasts."""
 
 
-def row_count(scene: Scene) -> int:
+def row_count(scene: Scene, cast: Cast) -> int:
     """How many copies of a world take their ticks together."""
-    return min(max(ROWS_BYTES // scene.table.nbytes, FEWEST_ROWS), MOST_ROWS)
+    return min(max(ROWS_BYTES // scene.table.nbytes, FEWEST_ROWS), MOST_ROWS, 1 + BODY_TICKS // (1 + len(cast.loose)))
+
+
+def play(simulation: Simulation, ticks: int, most_events: int) -> Iterator[tuple[int, bytes]]:
+    """Runs one world for some ticks, a few at a time. Gives how many each time, with the records of their events."""
+    world = simulation.worlds.record
+    while ticks:
+        count = world.ticks_left = min(ticks, 1 + BODY_TICKS // (1 + world.roster_count))
+        world.until, world.stopped, ticks = 0, False, ticks - count
+        simulation.run_ticks(most_growth=most_events)
+        yield count, simulation.take_events()
 
 
 class Exploration:
@@ -60,14 +71,16 @@ class Exploration:
         self._cast, self._measures, self._most_events = cast, measures, most_events
         self._most_bytes, self._dimensions = SPARE_BYTES + STATE_BYTES * most_states, scene.dimensions
         self._bench, self._first_scenery = workbench(scene, cast), scenery(scene, cast)
-        self._rows = Simulation([self._bench], self._bench.table.take([0] * row_count(scene)))
+        self._rows = Simulation([self._bench], self._bench.table.take([0] * row_count(scene, cast)))
         self._scenery = Simulation([self._first_scenery.copy()])
         self._fronts = [Table(state.Front, scene.dimensions) for _ in range(2)]
         self._table = Table(state.Explorer, scene.dimensions)
         self.explorer = self._table.record
         self.headings = headings(scene.dimensions, scene.table.record.vertical)
         self._most_attempts = 2 * len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
-        self._scouted = 0
+        self.fullest: Array = np.empty(0)
+        """The legs of the pass that had the most."""
+        self._scouted = self._fullest_bytes = 0
         self._describe(scene)
 
     def _describe(self, scene: Scene) -> None:
@@ -89,10 +102,21 @@ class Exploration:
         explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
         explorer.drops, explorer.patience = scene.grid.one_way.any() or Bodies(scene).one_way.any(), PATIENCE
 
+    def end_pass(self) -> None:
+        if self.explorer.leg_count > len(self.fullest):
+            legs = self._table["legs"]
+            self.fullest, self._fullest_bytes = legs[0, : self.explorer.leg_count], legs.nbytes
+            self._table.bind("legs", legs[:, :0].copy())
+
+    def set_aside(self, size: int) -> None:
+        """Gives up some of its bytes for good."""
+        if size > self._room:
+            raise OutOfStates
+        self._most_bytes -= size
+
     @property
-    def legs(self) -> Array:
-        """The legs of the present pass."""
-        return self._table["legs"][0, : self.explorer.leg_count]
+    def _room(self) -> int:
+        return self._most_bytes - self._fullest_bytes - sum(it.nbytes for it in (self._table, *self._fronts))
 
     def want(self, slot: int) -> None:
         """Makes the next touch of a body a finding."""
@@ -108,8 +132,7 @@ class Exploration:
         self._rewind_props()
         while len(self._cast.props) and self._scouted < SCOUTED:
             self._scouted += SCOUTING_STEP
-            self._play_props(SCOUTING_STEP)
-            yield SCOUTING_STEP
+            yield from self._play_props(SCOUTING_STEP)
 
     def explore(self, manner: Pass, most_states: int) -> Iterator[int | Finding]:
         """One pass from the start. It gives each route to a wanted body, and in between the ticks that it has run."""
@@ -128,7 +151,7 @@ class Exploration:
             count = deal_out(explorers, old.records, worlds, sceneries)
             if (reached := tick(space, 0, count)) < count:
                 self._rows.run(tick, range(reached, count), self._most_events)
-                rounds_left = self._make_room(old, new)  # a row may have more links now
+                rounds_left = self._make_room(old, new)  # there may be more links and events now
             left, rounds_left = (
                 read(explorers, old.records, new.records, worlds, sceneries, space.records),
                 rounds_left - 1,
@@ -142,7 +165,7 @@ class Exploration:
                 new.record.count = new.record.link_count = explorer.next_line = 0
                 explorer.tick += 1
                 if has_props:
-                    self._play_props(1)
+                    yield from self._play_props(1)
             yield count
 
     def _begin(self, manner: Pass, most_states: int) -> None:
@@ -165,11 +188,9 @@ class Exploration:
         self._scenery = self._scenery.branch(self._first_scenery.copy())
         watch_props[self._dimensions](self._table.records, self._scenery.worlds.records)
 
-    def _play_props(self, ticks: int) -> None:
-        world = self._scenery.worlds.record
-        world.ticks_left, world.stopped = ticks, False
-        self._scenery.run_ticks(most_growth=self._most_events)
-        self._scenery.take_events()
+    def _play_props(self, ticks: int) -> Iterator[int]:
+        for count, _ in play(self._scenery, ticks, self._most_events):
+            yield count
         watch_props[self._dimensions](self._table.records, self._scenery.worlds.records)
 
     def _take_finding(self) -> Finding:
@@ -185,11 +206,11 @@ class Exploration:
         """Grows the arrays for some more rounds of attempts, and gives how many."""
         explorer, cast, rows = self.explorer, self._cast, len(self._rows.worlds.records)
         rounds = max(ROUNDS_AHEAD // (1 + len(cast.loose)), 1)
-        attempts, fragile = rounds * rows + self._most_attempts, len(cast.having(state.FRAGILE))
-        cells = 4 + len(cast.props) + len(cast.loose) + len(cast.having(LASTING))
+        attempts, events = rounds * rows + self._most_attempts, self._rows.workspace().table.length("log.events")
+        cells = 4 + len(cast.props) + len(cast.loose) + cast.lasting_count
         self._grow_marks(min(explorer.mark_count + attempts * cells, explorer.most_marks))
         self._grow(self._table, "legs", explorer.leg_count + 3 * attempts)
-        self._grow(self._table, "losses", explorer.loss_count + attempts * fragile)
+        self._grow(self._table, "losses", explorer.loss_count + rounds * events)
         lines = max(front.record.count for front in fronts) + rounds * rows + 1
         links = max(front.record.link_count for front in fronts) + rounds * rows * self._rows.worlds.length("links")
         needs = {"lines": lines, "poses": lines * (1 + len(cast.loose)), "remembered": lines * REMEMBERED}
@@ -213,7 +234,6 @@ class Exploration:
 
     def _affordable(self, table: Table, name: str, least: int, most: int) -> int:
         """How long a new array may be, beside all the others and the one that it replaces."""
-        room = self._most_bytes - sum(it.nbytes for it in (self._table, *self._fronts))
-        if (length := min(most, room // table.item_type(name).itemsize)) < least:
+        if (length := min(most, self._room // table.item_type(name).itemsize)) < least:
             raise OutOfStates
         return length

@@ -17,8 +17,8 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.search.abilities import input_of, measure
 from sweptbox.search.casting import cast_roles
-from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, Pass, row_count
-from sweptbox.search.kernels.state import ALONE, FATAL, LASTING, PAIRS, TARGET, TOGETHER
+from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, Pass, play, row_count
+from sweptbox.search.kernels.state import ALONE, FATAL, PAIRS, TARGET, TOGETHER
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.inputs import press
 from sweptbox.simulation.results import unpack_keys
@@ -28,6 +28,7 @@ from sweptbox.simulation.scene import Scene
 COARSEST, USUAL, FINEST = 2.0, 0.5, 0.125  # resolutions, in the hero's least side
 FEW_STATES, REFINING = 20_000, 12  # a pass of fewer is followed by a finer one, which takes about this many times more
 TICKS_PER_STATE, SPARE_TICKS = 50, 2_000_000  # bound the work where lines go on for long and come nowhere new
+MOVE_BYTES = 900  # of a plan, as Python's objects and then encoded
 OTHER_COPIES = 8  # of the world, beside the rows, with their working memory
 
 
@@ -42,6 +43,14 @@ def _check_hero(scene: Scene, id: str) -> None:
         raise InvalidInput(f"body: {id!r} is inactive, so it cannot move; set active to true first")
 
 
+def _touches(records: bytes, scene: Scene, slot: int) -> tuple[Array, Array]:
+    """The slots that a body touched in some events, and for each whether that was in the scene's latest tick."""
+    events = np.frombuffer(records, layout(Event, scene.dimensions))
+    kinds, bodies, others = unpack_keys(events["key"])
+    own = (kinds != EXIT) & ((bodies == slot) | (others == slot))
+    return (bodies + others - slot)[own], events["tick"][own] == scene.tick
+
+
 class Search:
     """Making it checks the request and copies the world, which is not looked at again.
 
@@ -49,15 +58,15 @@ class Search:
     """
 
     def __init__(self, simulation: Simulation, limits: Limits, quest: Quest, most_bytes: int = UNLIMITED) -> None:
-        fixed_bytes = SPARE_BYTES + (row_count(simulation.scene) + OTHER_COPIES) * simulation.scene.table.nbytes
-        fitting = max((most_bytes - fixed_bytes) // STATE_BYTES, 1)
-        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states, fitting)
-        self.nbytes = fixed_bytes + STATE_BYTES * self.most_states
-        """The most memory that it takes, besides the plans."""
-        limits.check("max_states", self.most_states, "max_states")
+        limits.check("max_states", quest.max_states or 0, "max_states")
         _check_hero(simulation.scene, quest.body)
         self._scene, self._limits, self._quest = simulation.scene.copy(), limits, quest
         self._cast = cast_roles(self._scene, quest)
+        fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._cast) + OTHER_COPIES) * self._scene.table.nbytes
+        fitting = max((most_bytes - fixed_bytes) // STATE_BYTES, 1)
+        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states, fitting)
+        self.nbytes = fixed_bytes + STATE_BYTES * self.most_states
+        """The most memory that it takes."""
         self._measures, self._replays = measure(self._scene, self._cast.hero), Simulation([self._scene])
         self._most_events = EVENTS_IN_A_TICK * max(limits.max_results, 2**16)
         roles = self._cast.roles
@@ -96,7 +105,7 @@ class Search:
         """Threats can only take routes away, so they are left out at first. Only plans that meet one are made anew."""
         scene, cast, doubted = self._scene, self._cast, set[int]()
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
-        changing = len(cast.loose) + len(cast.having(LASTING))
+        changing = len(cast.loose) + cast.lasting_count
         closer = [PAIRS, TOGETHER] if changing > 1 else [PAIRS]
         with suppress(OutOfStates):
             exploration = Exploration(scene, cast, self._measures, self.most_states, self._most_events)
@@ -163,32 +172,27 @@ class Search:
                     raise OutOfStates
         finally:
             self.states = before + exploration.explorer.mark_count
-            if len(exploration.legs) > len(self.explored):
-                self.explored = exploration.legs.copy()
+            exploration.end_pass()
+            self.explored = exploration.fullest
 
     def _replay(self, exploration: Exploration, finding: Finding) -> Generator[int, None, bool]:
         """Plays a route in the whole world, and keeps it as a plan if it touches its target and nothing to avoid."""
-        simulation, hero, id = self._replays.branch(self._scene.copy()), self._cast.hero, self._quest.body
-        self._replays, scene, world = simulation, simulation.scene, simulation.worlds.record
-        world.until, records = 0, []
+        self._replays = self._replays.branch(self._scene.copy())
+        scene, hero, id, records = self._replays.scene, self._cast.hero, self._quest.body, []
         for action, ticks in finding.legs:
             if action not in self._inputs:
                 self._inputs[action] = {id: Input(**input_of(exploration.headings, action))}
             press(scene, self._inputs[action])
-            world.ticks_left, world.stopped = ticks, False
-            simulation.run_ticks(most_growth=self._most_events)
-            records.append(simulation.take_events())
-            yield ticks
-        events = np.frombuffer(b"".join(records), layout(Event, scene.dimensions))
-        kinds, bodies, others = unpack_keys(events["key"])
-        own = (kinds != EXIT) & ((bodies == hero) | (others == hero))
-        touched, last = (bodies + others - hero)[own], events["tick"][own] == scene.tick
-        roles = self._cast.roles[touched - LEVEL]
+            for count, events in play(self._replays, ticks, self._most_events):
+                records.append(events)
+                yield count
         stands_on_it = scene.table.items("controls")[hero].ground - 1 == finding.slot
-        if ((roles & FATAL != 0) & ~(last & (roles & TARGET != 0))).any() or not (
-            stands_on_it or finding.slot in touched
-        ):
+        touched, is_last = _touches(b"".join(records), scene, hero)
+        roles = self._cast.roles[touched - LEVEL]
+        is_spoilt = ((roles & FATAL != 0) & ~(is_last & (roles & TARGET != 0))).any()
+        if is_spoilt or not (stands_on_it or finding.slot in touched[is_last]):
             return False
+        exploration.set_aside(MOVE_BYTES * len(finding.legs))
         self._moves += len(finding.legs)
         self._limits.check("max_results", self._moves, "moves in the plans (give fewer targets)")
         self.reached[scene.ids[finding.slot]] = [

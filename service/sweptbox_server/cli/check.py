@@ -9,10 +9,10 @@ from tqdm import tqdm
 from sweptbox import World
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.levels import Report
-from sweptbox.definitions.reach import Quest, Reach
+from sweptbox.definitions.reach import Plan, Quest, Reach
 from sweptbox.errors import InvalidLevel
 from sweptbox.pictures import ViewName
-from sweptbox.route_map import draw_routes
+from sweptbox.route_map import draw_routes, trace
 from sweptbox.search.searches import Search
 from sweptbox.simulation.layers import names_in
 from sweptbox_server.cli.show import print_line, print_report, save_picture
@@ -43,7 +43,7 @@ def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
     found = _run(search)
     passed = not found.unreached if asked.every_target else any(id in found.reached for id in goals)
     if not asked.as_json:
-        _print_findings(world, found, goals, passed)
+        _print_findings(world, quest.body, found, goals, passed)
     save_picture(draw_routes(world, quest.body, found, search.explored, asked.view), asked.output)
     if asked.as_json:
         summary = {"passed": passed, **vars(found), "warnings": list(report.warnings), "picture": str(asked.output)}
@@ -84,11 +84,21 @@ def _run(search: Search) -> Reach:
     return search.result()
 
 
-def _print_findings(world: World, found: Reach, goals: list[str], passed: bool) -> None:
+def _leaves_sideways(world: World, body: str, plan: Plan) -> bool:
+    if world.report is None or world.settings.dimensions == 3:
+        return False
+    left, _, width, _ = world.report.bounds
+    across = trace(world, world.body(body), plan)[:, 0]
+    return bool(across.min() < left or across.max() > left + width)
+
+
+def _print_findings(world: World, body: str, found: Reach, goals: list[str], passed: bool) -> None:
     print_line("reached", f"{len(found.reached)} of {len(found.reached) + len(found.unreached)} targets")
     for id in [id for id in goals if id in found.reached][:NAMES_SHOWN]:
         ticks = sum(move["ticks"] for move in found.reached[id])
-        print_line("route", f"{id} in {ticks} ticks ({ticks * world.settings.dt:.1f} s)")
+        strays = _leaves_sideways(world, body, found.reached[id])
+        remark = "; it goes beyond a side of the level, where there is no wall" * strays
+        print_line("route", f"{id} in {ticks} ticks ({ticks * world.settings.dt:.1f} s){remark}")
     for id in found.unreached[:NAMES_SHOWN]:
         print_line("missed", f"{id} at " + ", ".join(f"{part:g}" for part in world.body(id).position or ()))
     if len(found.unreached) > NAMES_SHOWN:
