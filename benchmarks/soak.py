@@ -1,4 +1,4 @@
-"""Many clients create, step, query and delete worlds and drop connections, each beside a local replay.
+"""Many clients use worlds in every way, cancel steps and drop connections, each beside a local replay.
 
 It starts its own server on loopback, and fails on any error, any hash that differs, or memory that keeps growing.
 Options that it does not know go to the server: `python benchmarks/soak.py --state-dir soak`.
@@ -25,14 +25,26 @@ from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client, RemoteWorld
 
 MOST_GROWTH = 1.05  # From the second fifth of the run to the last
+TILE = 16
+LONG_TICKS = 100_000  # Of a step that is cancelled, and within the limits for 10,000 bodies
+
+
+def widened(level: str, copies: int) -> str:
+    """Copies of a character grid side by side, with one player."""
+    rows = level.splitlines()
+    width = max(map(len, rows))
+    return "\n".join(row.ljust(width) + row.ljust(width).replace("P", " ") * (copies - 1) for row in rows)
 
 
 class Player:
     """One client, with one world at a time."""
 
-    def __init__(self, server: Server, seed: int) -> None:
+    def __init__(self, server: Server, seed: int, scale: int) -> None:
         self.port, self.client, self.chance = server.port, Client(server.url), random.Random(seed)
-        self.levels, self.counts = list(self.client.levels().values()), Counter[str]()
+        self.levels = [widened(level, scale) for level in self.client.levels().values()]
+        self.scale, self.counts = scale, Counter[str]()
+        self.weights = {self.step: 48, self.query: 20, self.edit: 12, self.add: 4, self.drop: 4}
+        self.weights |= {self.rewind: 2, self.cancel: 1, self.search: 1}
 
     def play(self, start: threading.Barrier, seconds: float) -> Counter[str]:
         start.wait()
@@ -53,7 +65,7 @@ class Player:
         with remote.connect() if self.chance.random() < 0.5 else nullcontext(remote) as world:
             for _ in range(self.chance.randrange(200)):
                 if time.monotonic() < deadline:
-                    self.chance.choices([self.step, self.query, self.add, self.drop], [12, 5, 1, 1])[0](world, local)
+                    self.chance.choices(list(self.weights), list(self.weights.values()))[0](world, local)
         self.counts["hashes that differ"] += remote.hash() != local.hash()
         remote.delete()
         self.counts["worlds"] += 1
@@ -72,10 +84,55 @@ class Player:
         self.counts["replies that differ"] += world.query(ray) != local.query(ray)
         self.counts["queries"] += 1
 
+    def some_place(self, local: World) -> tuple[float, float]:
+        """The top left of a tile that is not on the level's border."""
+        _, _, width, height = local.report.bounds
+        return tuple(TILE * self.chance.randrange(1, int(side / TILE) - 1) for side in (width, height))
+
     def add(self, world: RemoteWorld, local: World) -> None:
-        ball = {"radius": 3, "position": local.body("player").position, "velocity": (200, -300), "response": "bounce"}
-        self.counts["replies that differ"] += world.add(ball) != local.add(ball)
-        self.counts["bodies added"] += 1
+        ball = {"radius": 3, "velocity": (200, -300), "response": "bounce"}
+        balls = [ball | {"position": self.some_place(local)} for _ in range(self.scale)]
+        self.counts["replies that differ"] += world.add(*balls) != local.add(*balls)
+        self.counts["bodies added"] += len(balls)
+
+    def edit(self, world: RemoteWorld, local: World) -> None:
+        others = [id for id in local.ids if id != "player"]
+        edits = {
+            "remove": self.chance.sample(others, min(len(others), 1)),
+            "add": [{"radius": 9, "position": self.some_place(local), "trigger": True, "zone": {"damping": 0.1}}],
+            "update": {"player": {"position": self.some_place(local), "velocity": (0, 0)}},
+            "erase": [(*self.some_place(local), TILE, TILE)],
+            "fill": [{"rect": (*self.some_place(local), TILE, TILE)}],
+        }
+        self.step(world, local, self.some_step(local) | dict(self.chance.sample(list(edits.items()), 3)))
+        self.counts["steps with edits"] += 1
+
+    def rewind(self, world: RemoteWorld, local: World) -> None:
+        """Sets a checkpoint, goes back to one, or restores a snapshot of the present."""
+        if self.chance.random() < 0.5:
+            world.restore(world.snapshot())
+        else:
+            verb = self.chance.choice(["checkpoint", "reset"])
+            getattr(world, verb)(), getattr(local, verb)()
+        self.counts["resets and restores"] += 1
+
+    def cancel(self, world: RemoteWorld, local: World) -> None:
+        """Cancels a long step. The replay runs as many ticks as the reply says."""
+        step = self.some_step(local) | {"ticks": LONG_TICKS}
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(world.step, **step)
+            while not (running.done() or world.cancel()):
+                time.sleep(0.001)
+        state = running.result()
+        replay = local.step(**step | {"ticks": state.tick - local.tick})
+        self.counts["replies that differ"] += state.events != replay.events
+        self.counts["cancelled steps"] += state.cancelled
+
+    def search(self, world: RemoteWorld, local: World) -> None:
+        if local.body("player").active:  # One that has fallen out of the level is frozen.
+            quest = {"targets": ["goal", "coin"], "avoid": ["hazard"], "max_states": 100}
+            self.counts["replies that differ"] += world.reach(**quest).reached != local.reach(**quest).reached
+            self.counts["searches"] += 1
 
     def drop(self, world: RemoteWorld, local: World) -> None:
         """Sends all or part of a step and hangs up, then sends it again: it must run once."""
@@ -95,11 +152,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clients", type=int, default=64)
     parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument(
+        "--scale", type=int, default=1, help="copies of the level in a world, and bodies in an addition"
+    )
     options, flags = parser.parse_known_args()
     warm_up(2)
     with serving(*SWEPTBOX, *flags) as server, ThreadPoolExecutor(options.clients) as pool:
         players, start = (
-            [Player(server, seed) for seed in range(options.clients)],
+            [Player(server, seed, options.scale) for seed in range(options.clients)],
             threading.Barrier(options.clients + 1),
         )
         playing = [pool.submit(player.play, start, options.seconds) for player in players]
