@@ -70,18 +70,23 @@ class Player:
         remote.delete()
         self.counts["worlds"] += 1
 
+    def compare(self, what: str, reply: Any, replay: Any) -> None:
+        if reply != replay:
+            self.counts["replies that differ"] += 1
+            print(f"a {what} gave {reply!r:.2000}, but its replay {replay!r:.2000}", file=sys.stderr)
+
     def some_step(self, local: World) -> dict[str, Any]:
         inputs = {"player": {"move": [self.chance.uniform(-1, 1), 0], "jump": self.chance.random() < 0.2}}
         return {"ticks": self.chance.choice([1, 1, 1, 4, 30, 300]), "inputs": inputs, "expect_tick": local.tick}
 
     def step(self, world: RemoteWorld, local: World, step: dict[str, Any] | None = None) -> None:
         step = step or self.some_step(local)
-        self.counts["replies that differ"] += world.step(**step).events != local.step(**step).events
+        self.compare("step", world.step(**step).events, local.step(**step).events)
         self.counts["steps"] += 1
 
     def query(self, world: RemoteWorld, local: World) -> None:
         ray = {"type": "ray", "from": local.body("player").position, "to": (self.chance.uniform(0, 640), 999)}
-        self.counts["replies that differ"] += world.query(ray) != local.query(ray)
+        self.compare("query", world.query(ray), local.query(ray))
         self.counts["queries"] += 1
 
     def some_place(self, local: World) -> tuple[float, float]:
@@ -92,7 +97,7 @@ class Player:
     def add(self, world: RemoteWorld, local: World) -> None:
         ball = {"radius": 3, "velocity": (200, -300), "response": "bounce"}
         balls = [ball | {"position": self.some_place(local)} for _ in range(self.scale)]
-        self.counts["replies that differ"] += world.add(*balls) != local.add(*balls)
+        self.compare("addition", world.add(*balls), local.add(*balls))
         self.counts["bodies added"] += len(balls)
 
     def edit(self, world: RemoteWorld, local: World) -> None:
@@ -125,13 +130,13 @@ class Player:
                 time.sleep(0.001)
         state = running.result()
         replay = local.step(**step | {"ticks": state.tick - local.tick})
-        self.counts["replies that differ"] += state.events != replay.events
+        self.compare("cancelled step", state.events, replay.events)
         self.counts["cancelled steps"] += state.cancelled
 
     def search(self, world: RemoteWorld, local: World) -> None:
         if local.body("player").active:  # One that has fallen out of the level is frozen.
             quest = {"targets": ["goal", "coin"], "avoid": ["hazard"], "max_states": 100}
-            self.counts["replies that differ"] += world.reach(**quest).reached != local.reach(**quest).reached
+            self.compare("search", world.reach(**quest).reached, local.reach(**quest).reached)
             self.counts["searches"] += 1
 
     def drop(self, world: RemoteWorld, local: World) -> None:

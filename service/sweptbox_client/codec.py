@@ -88,7 +88,8 @@ def decode_sparingly(data: bytes | str, encoding: str) -> Any:
     """Decodes a large request. In MessagePack a list can be one byte, which would otherwise take 70 in memory."""
     if encoding != MESSAGEPACK:
         return decode(data, encoding)
-    left, empties = len(data) // BYTES_PER_CONTAINER + SPARE_CONTAINERS, {list: [], dict: {}}
+    left = len(data) // BYTES_PER_CONTAINER + SPARE_CONTAINERS
+    empties: dict[type, Any] = {list: [], dict: {}}
 
     def count(container: Any) -> Any:
         nonlocal left

@@ -251,3 +251,21 @@ def test_stored_worlds_come_back_and_a_step_that_was_cut_off_does_not_run_again(
         ended = run(sys.executable, "-c", script.replace("head:6379", server.ray))
         assert ended.returncode == 0, ended.stderr
         refused(server.send("GET", "/health"), 503)
+
+
+def test_long_work_is_cancelled_by_request_by_deletion_and_by_a_stop(tmp_path):
+    heap, endless = crowd(1000) | {"iterations": 64, "gravity": [0, 2400]}, {"ticks": 400_000, "select": []}
+    with serving("--ray", "local", "--state-dir", tmp_path) as server, ThreadPoolExecutor() as pool:
+        paths = [make(server, index % 2, **heap) for index in range(3)]
+        steps = [pool.submit(server.send, "POST", path + "/step", endless) for path in paths]
+        wait_for(lambda: figures(server).get("calls_running") == 3)
+        assert server.send("POST", paths[0] + "/cancel").json == {"count": 1}
+        assert server.send("DELETE", paths[1]).status == 204
+        assert steps[0].result().json["cancelled"] and steps[1].result().json["cancelled"]
+        started = family(server)
+        server.process.terminate()
+        assert steps[2].result().json["cancelled"] and server.process.wait(60) == 0
+        wait_for(lambda: not any(map(is_alive, started)), 30)
+    with local_ray("--state-dir", tmp_path) as server:
+        for place in 0, 2:
+            assert server.send("GET", paths[place]).json["tick"] == steps[place].result().json["tick"]

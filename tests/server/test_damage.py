@@ -113,10 +113,22 @@ def test_a_lost_file_is_missed(killed, name, damage):
 
 def test_an_emptied_file_is_missed_without_a_mark_too_but_a_first_start_may_be_cut_short(tmp_path):
     (tmp_path / FILE_NAME).touch()
-    with pytest.raises(StorageFailed, match="is empty"):
-        contents(tmp_path)
-    (tmp_path / mark.FILE_NAME).touch()
-    assert contents(tmp_path) == {}
+    for _ in range(2):
+        with pytest.raises(StorageFailed, match="is empty"):
+            contents(tmp_path)
+        (tmp_path / mark.FILE_NAME).touch()
+    Database(tmp_path / "new").close()
+    (tmp_path / "new" / FILE_NAME).write_bytes(b"")
+    assert contents(tmp_path / "new") == {}
+
+
+def test_a_refusal_keeps_all_of_a_damaged_log(killed):
+    place = 4 * (killed / LOG).stat().st_size
+    flip(killed / LOG, place)
+    with pytest.raises(StorageFailed, match="missing"):
+        contents(killed)
+    flip(killed / LOG, place)
+    assert contents(killed) == WHOLE
 
 
 def test_a_mark_may_lag_or_be_missing_and_stays_short(stopped, monkeypatch):

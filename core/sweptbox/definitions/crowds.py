@@ -44,6 +44,14 @@ class Crowd(Sequence[Body]):
         yield from map(self.__getitem__, np.flatnonzero(wanted[self.kinds]).tolist())
         yield from filter(holds, self.others)
 
+    def vectors(self, dimensions: int) -> tuple[Array, Array]:
+        """The position and the velocity of each copy."""
+        still = (0.0,) * dimensions
+        both = np.array([(model.position, model.velocity or still) for model in self.models]).reshape(-1, 2, dimensions)
+        positions = both[self.kinds, 0]
+        positions[:, :2] = self.places
+        return positions, both[self.kinds, 1]
+
     def firsts(self) -> list[Body]:
         """The first copy of each model."""
         return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]

@@ -18,7 +18,8 @@ from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_all_readings, 
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.scene import RECORDS_AT_ONCE, Roll, Scene
+from sweptbox.simulation.identities import Roll
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 
 Result = TypeVar("Result")
 Stop = Literal["until", "events"]

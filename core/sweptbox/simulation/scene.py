@@ -14,9 +14,8 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
-from sweptbox.errors import Conflict, InvalidInput
+from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
-from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.edits import (
     BodyRecord,
     place_bodies,
@@ -29,6 +28,7 @@ from sweptbox.kernels.edits import (
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
+from sweptbox.simulation.identities import Roll, new_ids, take_dead_slots
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
@@ -39,15 +39,6 @@ RECENT_TEMPLATES = 32  # that later bodies can share
 SLOT_BYTES = 200  # of Python's objects: an id with its entries
 RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
 NO_RECORDS = np.empty(0, np.uint8)
-
-
-class Roll:
-    """A map from ids to rows that never changes."""
-
-    __slots__ = ("__weakref__", "rows")
-
-    def __init__(self, rows: dict[str, int]) -> None:
-        self.rows = rows
 
 
 class Scene:
@@ -158,12 +149,8 @@ class Scene:
 
     def _add_crowd(self, crowd: Crowd) -> list[str]:
         """Adds a level's bodies to a scene that has none. It is of no use if this raises."""
-        samples, origin = crowd.firsts(), (0.0,) * self.dimensions
-        templates = self.admit(samples)
-        vectors = np.array([(body.position, body.velocity or origin) for body in samples]).reshape(-1, 2, len(origin))
-        positions, velocities = vectors[crowd.kinds, 0], vectors[crowd.kinds, 1]
-        positions[:, :2] = crowd.places
-        self._add_many(crowd.ids, templates, crowd.kinds, positions, velocities, len(crowd.others))
+        templates = self.admit(crowd.firsts())
+        self._add_many(crowd.ids, templates, crowd.kinds, *crowd.vectors(self.dimensions), len(crowd.others))
         return crowd.ids + self.add(crowd.others)
 
     def _add_many(
@@ -364,32 +351,11 @@ class Scene:
 
     def name(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:
         """Ids for new bodies once some others have left, and how many will have been generated."""
-        taken: set[str] = set()
-        for given in filter(None, wanted):
-            if (given in self.slots and given not in leaving) or given in taken:
-                raise Conflict(f"id: there is already a body {given!r}; choose another id, or leave it out")
-            taken.add(given)
-        ids, generated = [], self.generated
-        for id in wanted:
-            while id is None:
-                generated += 1
-                name = f"body_{generated}"
-                id = None if (name in self.slots and name not in leaving) or name in taken else name
-            ids.append(id)
-        return ids, generated
+        return new_ids(wanted, self.slots, leaving, self.generated)
 
     def _take_slots(self, count: int) -> list[int]:
         """Slots for new bodies: the lowest dead ones, except those that still owe an `exit`, and then new ones."""
-        slots: list[int] = []
-        if self._dead:
-            links = self.links.tolist()
-            linked = {slot for key in links for slot in (key >> SLOT_BITS & SLOT_MASK, (key & SLOT_MASK) + state.LEVEL)}
-            owing: list[int] = []
-            while self._dead and len(slots) < count:
-                slot = heapq.heappop(self._dead)
-                (owing if slot in linked else slots).append(slot)
-            for slot in owing:
-                heapq.heappush(self._dead, slot)
+        slots = take_dead_slots(self._dead, self.links, count) if self._dead else []
         if more := count - len(slots):
             slots += range(len(self.ids), len(self.ids) + more)
             self._open([""] * more)

@@ -115,7 +115,7 @@ def _level_arrays(grid: Grid) -> dict[str, bytes]:
     return {"edges": pack_rows(grid.edges.astype("<f8", copy=False)), "one_way": grid.one_way.tobytes()}
 
 
-def _moment(frozen: Checkpoint, arrays: Mapping[str, bytes]) -> Moment:
+def _moment(frozen: Checkpoint, arrays: Mapping[Any, bytes]) -> Moment:
     return Moment.model_construct(
         **{name: getattr(frozen, name) for name in TIMES},
         layers=frozen.layers.positions,
@@ -211,11 +211,11 @@ def _load_scene(
         check_links(links, len(ids))
         require(links[1:] > links[:-1], "links")
     times = {name: getattr(clock, name) for name in TIMES}
-    rare = {"rare_places": rare_places, "rare_values": rare_values}
     return Checkpoint(
         **world,
         **times,
-        **rare,
+        rare_places=rare_places,
+        rare_values=rare_values,
         layers=layers,
         ids=ids,
         templates=used,

@@ -5,9 +5,8 @@ from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from sweptbox.definitions.levels import Many
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput, describe, describe_place
 
@@ -92,4 +91,4 @@ def _holds_models(kind: Any) -> bool:
 
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(Many[get_args(kind)[0]] if get_origin(kind) is tuple else kind)  # type: ignore[misc]
+    return TypeAdapter(Annotated[kind, Field(fail_fast=True)] if get_origin(kind) is tuple else kind)

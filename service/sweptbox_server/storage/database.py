@@ -18,6 +18,7 @@ from sweptbox_server.storage.rows import APPLICATION_ID, VERSION, StoredWorld
 
 FILE_NAME = "worlds.sqlite3"
 FAULTS_SHOWN = 10
+UNUSED = {"": 0}  # The mark before the first commit
 REMEDY = "restore the folder from a backup, or give --salvage to start with what is left"
 # Only macOS has `fullfsync`. Its ordinary sync leaves the data in the drive's cache.
 PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "journal_size_limit = 16777216"
@@ -57,24 +58,33 @@ class Database:
             self._salvage(audit)
             audit = self._audit()
         if audit.faults:
+            self._close_keeping_log()
             raise StorageFailed(f"{folder} is damaged: {'; '.join(audit.faults[:FAULTS_SHOWN])}; {REMEDY}")
         return audit
 
     def _audit(self) -> Audit:
         audit, marked, exists = Audit(), self._mark.read(), self._path.exists()
         if not (exists and self._path.stat().st_size):
-            # An empty mark is made first, so it tells a first start that was cut short from a file that was emptied.
-            if marked or ((exists or self._log_path.exists()) and not self._mark.path.exists()):
+            # The mark is made first, so it tells a first start that was cut short from a file that was emptied.
+            if marked != UNUSED and (marked or exists or self._log_path.exists()):
                 audit.faults.append(f"{FILE_NAME} is {'empty' if exists else 'gone'}")
                 audit.check_mark(marked)
                 return audit  # Unopened, since SQLite would delete its log.
-            self._mark.path.touch()
+            self._mark.write(UNUSED)
         with audit.reading(FILE_NAME):
             self._connect()
             marked = self._mark.read()  # Again, now that no other server can add to it.
-            audit.check_rows(self._database, marked)
+            audit.check_rows(self._database, filter(None, marked))
         audit.check_mark(marked)
         return audit
+
+    def _close_keeping_log(self) -> None:
+        """SQLite would delete its log, with whatever follows the damage in it."""
+        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
+            copy = self._log_path.exists() and Path(shutil.copy(self._log_path, folder))
+            self._database.close()
+            if copy:
+                copy.replace(self._log_path)
 
     def _connect(self) -> None:
         self._database.close()
@@ -108,7 +118,7 @@ class Database:
                         whole.save(id, record.saved)
                         for change in record.changes:
                             whole.append(id, change)
-            self._database.close()
+            self._close_keeping_log()
             kept = self._new_subfolder()
             for path in filter(Path.exists, (self._path, self._log_path, self._mark.path)):
                 shutil.copy(path, kept)
