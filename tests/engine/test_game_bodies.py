@@ -271,3 +271,11 @@ def test_a_bullet_that_starts_against_a_wall_is_spent_and_a_pickup_on_the_floor_
     spent = {"trigger": True, "once": True, "movability": "movable", "mask": "level"}
     bodies = ball("shot", [7, -9], 1, velocity=[900, 0], **spent), ball("pickup", [-9, -1], 1, **spent)
     assert make(*bodies, solids=[GROUND, [8, -50, 9, 50]], g=G, solver=solver).step(9).removed == ["shot"]
+
+
+@pytest.mark.parametrize("start", [136, 137])
+def test_a_patrol_reports_a_pinned_body_that_it_meets_exactly_at_the_end_of_a_tick(start):
+    walk = {"speed": 40, "patrol": {"move": (-1, 0)}}
+    enemy = {"id": "e", "size": (16, 16), "position": (start, 56), "events": True, "controller": walk}
+    world = make(box("p", 16, 26, 16, 38), enemy, solids=[[0, 64, 200, 16], [0, 0, 16, 64]], g=2400)
+    assert events(world.step(160)) == [("hit", "e", "p")]

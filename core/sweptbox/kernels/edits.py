@@ -116,7 +116,7 @@ def unsettle_near(worlds: Span[World], movers: Span[int], boxes: Span[Vector]) -
     world = worlds[0]
     for item in range(len(movers)):
         body, known = world.colliders[movers[item]], world.surroundings[movers[item]]
-        known.extent, known.count = -abs(known.extent), 0  # the edges have new numbers
+        known.extent, known.count = -abs(known.extent), 0  # the level's solids have new numbers
         margin = margin_in(world, known)
         for box in range(0, len(boxes), 2):
             low, high = boxes[box] - margin, boxes[box + 1] + margin

@@ -2,6 +2,7 @@
 
 import math
 
+from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.broad_phase import FEW, build, search, stage
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
@@ -15,8 +16,8 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
 from sweptbox.kernels.collision.inside import overlaps_level
-from sweptbox.kernels.collision.level_index import edge_at, gather_edges
-from sweptbox.kernels.collision.rays import trace
+from sweptbox.kernels.collision.level_index import gather_edges
+from sweptbox.kernels.collision.rays import surface_of, trace
 from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
@@ -123,9 +124,9 @@ def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> Non
     if ray.fraction == INSIDE:
         _offer(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
     elif ray.fraction != MISS:
-        edge, point = edge_at(world.level, ray.edge), ray.start + ray.step * ray.fraction
-        point = point - edge.normal * dot(point, edge.normal) + edge.normal * dot(edge.start, edge.normal)
-        _offer(answers, keeps_all, LEVEL, ray.fraction, point, edge.normal)
+        (normal, corner, _), point = surface_of(world.level, ray), ray.start + ray.step * ray.fraction
+        point = point - normal * dot(point, normal) + normal * dot(corner, normal)
+        _offer(answers, keeps_all, LEVEL, ray.fraction, point, normal)
 
 
 @inlined
@@ -138,7 +139,8 @@ def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: 
     elif overlaps_level(world.level, scratch.nearby, shape):
         _offer(answers, question.all, LEVEL, INSIDE, start, zero(start))
     else:
-        pieces = _pieces(len(world.level.edges), step, largest(shape.extent))
+        items = len(world.level.edges) + (len(world.level.trees[0].boxes) if has_boxes(world.level, start) else 0)
+        pieces = _pieces(items, step, largest(shape.extent))
         for piece in range(pieces):
             middle = start + step * ((piece + 0.5) / pieces)
             gather_edges(world.level, middle, shape.extent + abs(step) / (2.0 * pieces), scratch.nearby)

@@ -12,7 +12,8 @@ from pydantic_core import to_jsonable_python
 from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
-from sweptbox.levels.actors import PLAYER, PLAYER_SIZE
+from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
+from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Description, Floats, Point, Rect
 
 MARKERS = {
@@ -22,6 +23,8 @@ MARKERS = {
     "native": "a body with a controller",
     "sokoban": "an @",
     "movingai": "a body with a controller",
+    "storeys": 'a P or a legend entry "player"',
+    "vox": 'a legend entry "player" for a colour',
 }
 SEEN_FROM_ABOVE = ("sokoban", "movingai")
 MUCH_SMALLER, MUCH_LARGER = 2 / 3, 2
@@ -65,6 +68,22 @@ def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edg
         option = legend_option(source, level.suggested)
     else:
         option = _option("player", merge_fields(source.player, _placed(level, source, changes, bodies, edges, bounds)))
+    _ask_for_player(level, option)
+
+
+def advise_on_player_in_3d(
+    level: Description, source: LevelSource, bodies: Crowd, boxes: Boxes, up: tuple[float, ...]
+) -> None:
+    """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
+    if not any(bodies.where(lambda body: takes_inputs(body.controller))):
+        given, corners = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER), corners_of(boxes)
+        size = (*given.size, given.size[0])[:3] if given.size else (2 * (given.radius or 0),) * 3
+        low, high = corners[(corners @ up).max(axis=1).argmax()]
+        place = (low + high + (high - low + size) * up) / 2
+        _ask_for_player(level, _option("player", merge_fields(source.player, {"position": _short(*place.tolist())})))
+
+
+def _ask_for_player(level: Description, option: str) -> None:
     marker = MARKERS.get(level.format, "an object or entity named player")
     level.warn(f"The level has no player: add {marker}, or give player.position, or paste {option}")
 

@@ -11,6 +11,7 @@ from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
+from sweptbox.levels.boxes import NO_BOXES, Boxes, reporting
 from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
 
 NEARLY_FULL = 0.9
@@ -29,23 +30,27 @@ class LoadedLevel:
     report: Report
     smaller_player: str = field(default="", kw_only=True)
     """An option to offer if the player starts inside a solid."""
+    boxes: Boxes = field(default_factory=lambda: NO_BOXES, kw_only=True)
+    """The merged boxes of a level with height."""
 
 
 def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
     """A str is a level's text, bytes are a file or a zip, and a path is read from disk with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
     from sweptbox.levels.actors import make_bodies
-    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player, smaller_player
+    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player, advise_on_player_in_3d, smaller_player
     from sweptbox.levels.compiler import compile_edges
+    from sweptbox.levels.heights import compile_boxes
     from sweptbox.levels.readers.formats import read
 
     description, source = read(level_source(level, options, limits), limits)
+    boxes, source = compile_boxes(description, source, settings, limits)
     up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else (0.0, -1.0)
     solid, one_way = compile_edges(description, up, limits)
     bodies = make_bodies(description, source, settings.dimensions, limits)
     edges = np.concatenate([solid, one_way])
     bounds = _bounds(description, bodies)
-    if not len(edges):
+    if not len(edges) and not len(boxes):
         description.warn(f"The level has no solids: {description.advice}" + "." * (description.advice[-1] != "}"))
     if description.guessed and _area(solid) > NEARLY_FULL * bounds[2] * bounds[3]:
         description.warn(
@@ -53,7 +58,10 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         )
     if description.format in SEEN_FROM_ABOVE and any((settings.gravity or ())[:2]):
         description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
-    advise_on_player(description, source, bodies, solid, bounds)
+    if len(boxes):
+        advise_on_player_in_3d(description, source, bodies, boxes, settings.up)
+    else:
+        advise_on_player(description, source, bodies, solid, bounds)
     report = Report(
         description.format,
         bounds,
@@ -62,8 +70,8 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warnings,
         objects=tuple(description.objects),
     )
-    smaller = smaller_player(description, source)
-    return LoadedLevel(edges, np.arange(len(edges)) >= len(solid), bodies, report, smaller_player=smaller)
+    smaller, are_tops = smaller_player(description, source), np.arange(len(edges)) >= len(solid)
+    return LoadedLevel(edges, are_tops, bodies, reporting(report, boxes), smaller_player=smaller, boxes=boxes)
 
 
 def _bounds(level: Description, bodies: Crowd) -> Rect:

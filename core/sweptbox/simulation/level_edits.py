@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
+import shapely
 
 from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.levels import Report
@@ -16,13 +17,16 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, LimitExceeded
 from sweptbox.kernels.data.state import Level
 from sweptbox.kernels.edits import find_inside
+from sweptbox.levels.boxes import Boxes, boxes_of, corners_of
 from sweptbox.levels.cutting import outline_of, reshape
 from sweptbox.levels.description import Shape
-from sweptbox.levels.edges import facing, merge, stack
+from sweptbox.levels.edges import facing, merge, stack, tolerance
 from sweptbox.levels.ordering import Segment, in_order, sort_key
 from sweptbox.levels.readers.legend import shapes_of
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.box_edits import edited_boxes, erased_boxes
+from sweptbox.simulation.level_boxes import BoxedGrid
 from sweptbox.simulation.level_grid import Grid, store_columns, store_edges
 
 SHAPES_AT_ONCE = 16  # each is tested against the edges near any of them
@@ -149,15 +153,15 @@ def _widened(report: Report | None, boxes: Sequence[Box]) -> Report:
 
 def _groups(edit: LevelEdit, limits: Limits) -> Iterator[tuple[bool, list[Shape]]]:
     """Shapes that can be dealt with together, each group with whether it fills."""
-    erased = [Shape(Shape.box(*rect).points, label=f"erase[{number}]") for number, rect in enumerate(edit.erase)]
+    rects = {number: rect for number, rect in enumerate(edit.erase) if len(rect) == 4}
+    erased = [Shape(Shape.box(*rect).points, label=f"erase[{number}]") for number, rect in rects.items()]
     filled = sorted(shapes_of(edit.fill, "fill", limits), key=lambda shape: shape.one_way)
     for fills, shapes in (False, erased), (True, filled):
         for _, group in groupby(enumerate(shapes), lambda item: (item[0] // SHAPES_AT_ONCE, item[1].one_way)):
             yield fills, [shape for _, shape in group]
 
 
-def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits) -> tuple[Grid, Array]:
-    """A level as an edit leaves it, and the low and high corners of the boxes within which it may have changed."""
+def _edited_plan(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits) -> tuple[Grid, Array]:
     corners: list[tuple[float, ...]] = []
     for fills, shapes in _groups(edit, limits):
         boxes = list(map(_box_of, shapes))
@@ -175,4 +179,41 @@ def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits
         report = _widened(grid.report, boxes) if fills else grid.report or NO_LEVEL
         grid = _exchange(grid, near, {*_segments(solid, False), *_segments(tops, True)}, report)
         limits.check("max_edges", grid.edge_count, f"{shapes[0].label} (in edges of the level)")
-    return grid, np.array([corner[: settings.dimensions] for corner in corners])
+    return grid, np.array([corner[: settings.dimensions] for corner in corners]).reshape(-1, settings.dimensions)
+
+
+def _check_plan_is_spared(plan: Grid, edit: LevelEdit, erased: Boxes, settings: Settings, limits: Limits) -> None:
+    """Refuses to erase a box from a floor plan that the edit's rects leave there."""
+    rects = tuple(region for region in edit.erase if len(region) == 4)
+    plan = _edited_plan(plan, LevelEdit.model_construct(erase=rects), settings, limits)[0]
+    for number, (low, high) in enumerate(corners_of(erased)[:, :, :2]):
+        if len(edit.erase[number]) == 6:
+            inset = np.minimum(8 * tolerance(np.abs([low, high]).max()), (high - low) / 4)
+            inner = (*(low + inset).tolist(), *(high - inset).tolist())
+            edges = _arrays(list(_edges_near(plan, [inner])))[0]
+            crossed = shapely.intersects(shapely.linestrings(edges.reshape(-1, 2, 2)), shapely.box(*inner))
+            if crossed.any() or _is_solid(plan, (low + high)[None] / 2)[0]:
+                raise InvalidInput(
+                    f"erase[{number}] would cut the floor plan, which has no end along z; "
+                    "erase a rect, and fill boxes where it should stay"
+                )
+
+
+def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits) -> tuple[Grid, Array]:
+    """A level as an edit leaves it, and the low and high corners of the boxes within which it may have changed."""
+    filled, erases_boxes = (
+        boxes_of(edit.fill, "fill", settings.up, InvalidInput),
+        any(len(it) == 6 for it in edit.erase),
+    )
+    if not (isinstance(grid, BoxedGrid) or len(filled) or erases_boxes):
+        return _edited_plan(grid, edit, settings, limits)
+    old_plan, erased = grid.plan if isinstance(grid, BoxedGrid) else grid, erased_boxes(edit, settings.dimensions)
+    if erases_boxes and old_plan.edge_count:
+        _check_plan_is_spared(old_plan, edit, erased, settings, limits)
+    plan, flat_corners = _edited_plan(old_plan, edit, settings, limits)
+    spans = [(x0, y0, x1, y1) for (x0, y0, _), (x1, y1, _) in corners_of(filled).tolist()]
+    spans += map(_box_of, shapes_of(edit.fill, "fill", limits))
+    report = _widened(grid.report, spans) if spans else grid.report or NO_LEVEL
+    report = dataclasses.replace(report, edge_count=plan.edge_count)
+    grid, corners = edited_boxes(grid, plan, report, erased, filled, settings.up, limits)
+    return grid, np.concatenate([flat_corners, corners.reshape(-1, 3)])

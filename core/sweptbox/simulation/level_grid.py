@@ -9,6 +9,7 @@ import numpy as np
 
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
+from sweptbox.levels.boxes import NO_BOXES
 from sweptbox.levels.ordering import in_order
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table
@@ -17,6 +18,7 @@ CELLS_PER_EDGE = 0.5
 MOST_MEMBERS_PER_EDGE = 16
 MARKS_PER_LINE = 16
 LEAST_PATCH = 64
+OBJECT_BYTES = 512  # of each in a report
 # Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
 SHARES = (0.41421356237, 0.57721566490)
 
@@ -28,7 +30,7 @@ def _lines(coordinates: Array, cells: int, share: float) -> Array:
     return np.concatenate([[coordinates[0] - share], inner, [coordinates[-1] + share]])
 
 
-def _spread(first: Array, last: Array) -> tuple[Array, Array]:
+def spread(first: Array, last: Array) -> tuple[Array, Array]:
     """Each position of the inputs, once for each value of its inclusive range, and those values."""
     counts = last - first + 1
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -52,7 +54,7 @@ def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | N
     top, bottom = _locate(rows, np.minimum(y0, y1) - pad), _locate(rows, np.maximum(y0, y1) + pad)
     if (bottom - top + 1).sum() > most:
         return None
-    edge, row = _spread(top, bottom)
+    edge, row = spread(top, bottom)
     one, other, pad = x0[edge], x1[edge], pad[edge]
     cut = np.flatnonzero(((x0 != x1) & (y0 != y1) & (top < bottom))[edge])  # slopes have other columns in each row
     slopes = edges[edge[cut]]
@@ -60,14 +62,14 @@ def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | N
     left, right = _locate(columns, np.minimum(one, other) - pad), _locate(columns, np.maximum(one, other) + pad)
     if (right - left + 1).sum() > most:
         return None
-    part, column = _spread(left, right)
+    part, column = spread(left, right)
     return edge[part], row[part] * (len(columns) - 1) + column
 
 
 def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
     """For each cell, whether an odd number of edges cross its top line to the left of it."""
     low, high = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
-    edge, row = _spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
+    edge, row = spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
     column = np.searchsorted(columns, _x_at(edges.take(edge, axis=0), rows[row]))
     crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
     return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] & 1).ravel()
@@ -90,8 +92,23 @@ def store_columns(table: Table, name: str, edges: Array, members: Array, first_n
     table.bind(f"{name}.ends", edges.T.take(members, axis=1).reshape(1, -1))
 
 
+def store_ruler(table: Table, name: str, lines: Array) -> None:
+    """Fills a `Ruler`."""
+    marks = MARKS_PER_LINE * len(lines)
+    scale = marks / (lines[-1] - lines[0])
+    # The same arithmetic as the kernel's, so that rounding cannot put a line on the wrong side of a mark.
+    inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
+    table.bind(f"{name}.lines", lines[None])
+    table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
+    ruler = table.records[name]
+    ruler["origin"], ruler["scale"], ruler["last_mark"] = lines[0], scale, marks - 1
+
+
 class Grid:
     """A level as the kernels see it. It never changes, so any number of worlds share it."""
+
+    boxes, box_count = NO_BOXES, 0  # only a `BoxedGrid` has any
+    up: tuple[float, ...] | None = None  # for which its boxes were merged
 
     def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
         self._outline, self.report, self.edge_count = in_order(edges, one_way), report, len(edges)
@@ -114,7 +131,7 @@ class Grid:
 
     @property
     def nbytes(self) -> int:
-        return self.table.nbytes + self.edges.nbytes
+        return self.table.nbytes + self.edges.nbytes + (OBJECT_BYTES * len(self.report.objects) if self.report else 0)
 
     def numbers_near(self, box: Sequence[float]) -> Array:
         """The numbers of the edges in the cells that a box of left, top, right and bottom meets. Some may repeat."""
@@ -151,15 +168,5 @@ class Grid:
         self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
         store_columns(self.table, "listed", self.edges, np.sort(cells << 32 | members) & 0xFFFFFFFF)
         self.table.records["reach"] = np.abs(self.edges).max()
-        self._store_ruler("columns", columns)
-        self._store_ruler("rows", rows)
-
-    def _store_ruler(self, name: str, lines: Array) -> None:
-        marks = MARKS_PER_LINE * len(lines)
-        scale = marks / (lines[-1] - lines[0])
-        # The same arithmetic as the kernel's, so that rounding cannot put a line on the wrong side of a mark.
-        inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
-        self.table.bind(f"{name}.lines", lines[None])
-        self.table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
-        ruler = self.table.records[name]
-        ruler["origin"], ruler["scale"], ruler["last_mark"] = lines[0], scale, marks - 1
+        store_ruler(self.table, "columns", columns)
+        store_ruler(self.table, "rows", rows)

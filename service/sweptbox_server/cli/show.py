@@ -10,11 +10,11 @@ from PIL.Image import Image
 
 from sweptbox import World
 from sweptbox.definitions.level_files import level_source
-from sweptbox.definitions.levels import LevelSource, Report
+from sweptbox.definitions.levels import LevelSource, Report, has_height
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.advice import SEEN_FROM_ABOVE, split_option
-from sweptbox.levels.builtin import builtin_levels
+from sweptbox.levels.builtin import SETTINGS_3D, builtin_levels, builtin_levels_3d
 from sweptbox.pictures import ViewName, draw
 from sweptbox_server.messages.query_strings import Texts, convert_texts
 
@@ -39,9 +39,10 @@ def show(
 
 def open_level(name: str, options: dict[str, Texts], limits: Limits, **settings: Any) -> tuple[World, Report]:
     """Loads a file, a zip or a built-in level, into a world that suits it unless `settings` say otherwise."""
-    path, builtin = Path(name), builtin_levels()
+    path, builtin = Path(name), builtin_levels() | builtin_levels_3d()
     level = builtin[name] if name in builtin and not path.is_file() else path
     source = level_source(level, convert_texts(options, LevelSource), limits)
+    settings = SETTINGS_3D | settings if has_height(source) and settings.get("dimensions") != 2 else settings
     world = World(limits, **settings)
     if world.load_level(source).format in SEEN_FROM_ABOVE and "gravity" not in settings:
         world = World(limits, **settings, gravity=(0,) * world.settings.dimensions)
@@ -54,6 +55,10 @@ def print_report(world: World, report: Report) -> None:
     print_line("format", report.format)
     print_line("bounds", "left {:g}, top {:g}, width {:g}, height {:g}".format(*report.bounds))
     print_line("edges", report.edge_count)
+    if report.box_bounds:
+        print_line(
+            "boxes", "{}, from ({:g}, {:g}, {:g}), {:g} by {:g} by {:g}".format(report.box_count, *report.box_bounds)
+        )
     print_line("bodies", len(world))
     print_line("solids", report.solid_from)
     for warning in report.warnings:

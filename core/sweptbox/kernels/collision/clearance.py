@@ -5,6 +5,7 @@ They are derived from the state and never stored. A move inside one gives the bi
 
 import math
 
+from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, box_bounds
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import rest_against, tolerance
 from sweptbox.kernels.collision.level_index import bounds_of, edge_at
@@ -98,7 +99,9 @@ def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vecto
     back, on = one / (back + body.extent), one / (on + body.extent)
     for item in range(world.surroundings[body.slot].count):
         known = world.remembered[body.slot * REMEMBERED + item]
-        if known < FIRST_SLOT:
+        if len(centre) == 3 and FIRST_BOX <= known < FIRST_SLOT:
+            middle, extent = box_bounds(box_at(world.level, known))
+        elif known < FIRST_SLOT:
             middle, extent = bounds_of(edge_at(world.level, known))
         else:
             middle, extent = world.colliders[known - FIRST_SLOT].centre, world.colliders[known - FIRST_SLOT].extent

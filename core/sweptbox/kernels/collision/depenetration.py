@@ -5,10 +5,14 @@ Each solid can be left through a few planes. The shortest way out ends on one of
 
 import math
 
+from sweptbox.kernels.collision.box_rays import cast_at_boxes
+from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.geometry import (
+    MISS,
     PARALLEL,
     axis_count,
     gap_along,
+    is_edge,
     length,
     overlaps,
     penetration,
@@ -83,6 +87,8 @@ def is_in_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bo
     hits = 0
     for index in range(nearby.count):
         hits += sweep(point, body.centre, way, nearby.solids[index], world.up)[0] <= 1
+    if has_boxes(world.level, way) and body.mask & LEVEL_BIT:  # a sweep would pass along their seams
+        hits += cast_at_boxes(world.level, body.centre, way, MISS, True, nearby.edges.items)[0] <= 1
     return hits == 0
 
 
@@ -115,7 +121,7 @@ def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> 
         solid = nearby.solids[index]
         for item in range(2 * axis_count(body, solid)):
             normal = separating_axis(body, solid, item // 2) * (1.0 - 2 * (item % 2))
-            if dot(normal, normal) > 0 and (solid.slot != LEVEL or dot(normal, solid.axes[0]) >= 0):
+            if dot(normal, normal) > 0 and (not is_edge(solid) or dot(normal, solid.axes[0]) >= 0):
                 _add_plane(exits, body, solid, normal)
         if body.radius + solid.radius > 0:
             exits.curved = True
@@ -206,6 +212,26 @@ def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
     return best
 
 
+@kernel
+def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
+    """The shortest way out along an axis, upward on a tie. Deep among a level's boxes, no near face is a way out."""
+    up, best, dimensions = up_of(world, body), zero(body.centre) + math.inf, len(body.centre)
+    for side in range(2 * dimensions):
+        axis = (world.vertical + side // 2) % dimensions
+        direction = with_part(zero(up), axis, up[world.vertical] * (1.0 - 2 * (side % 2)))
+        distance, tried = 0.0, -1.0
+        while tried < distance < length(best) - 1e-9:
+            tried, centre = distance, body.centre + direction * distance
+            gather_firm(world, nearby, body, centre, 0.0)
+            for index in range(nearby.count):
+                if overlaps(body, centre, nearby.solids[index]):
+                    distance = max(distance, -gap_along(body, body.centre, nearby.solids[index], direction))
+        is_clear = tried == distance < FARTHEST
+        if is_clear and not is_in_level(world, nearby, body, body.centre + direction * distance):
+            best = direction * distance
+    return best
+
+
 @inlined
 def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector) -> Vector:
     """Slides a freed body back toward where it was, since planes only bound a curved surface."""
@@ -224,6 +250,10 @@ def find_exit(
     """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
     margin, way = largest(body.extent), zero(body.centre) + math.inf
     exits.confined, exits.room, farthest = confined, room, 8 * margin if confined else EVERYWHERE
+    straight = way
+    if has_boxes(world.level, way) and not confined:
+        straight = _straight_way(world, nearby, body)
+        farthest = min(farthest, 2 * max(length(straight), margin))
     while length(way) == math.inf and margin < farthest:
         gather_firm(world, nearby, body, body.centre, margin)
         _list_planes(world, nearby, exits, body)
@@ -232,6 +262,8 @@ def find_exit(
             gather_firm(world, nearby, body, body.centre, margin)
         way = _shortest_way(world, nearby, exits, body, margin)
         margin *= 2
+    if length(straight) < length(way) - 1e-9:
+        way = straight
     if length(way) == math.inf:
         if confined:
             return False, body.centre

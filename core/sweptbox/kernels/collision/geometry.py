@@ -2,7 +2,7 @@
 
 import math
 
-from sweptbox.kernels.data.state import LEVEL, Collider
+from sweptbox.kernels.data.state import DEPTH, LEVEL, Collider
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
@@ -41,6 +41,17 @@ def unit(vector: Vector) -> Vector:
 def is_aligned(shape: Collider, other: Collider) -> bool:
     """Whether both are unrotated boxes."""
     return not (shape.rotated | other.rotated | (shape.radius + other.radius > 0))
+
+
+@inlined
+def is_edge(solid: Collider) -> bool:
+    """Whether a solid is an edge of the level, which has a front and a back."""
+    return (solid.slot == LEVEL) & ((len(solid.extent) == 2) | (solid.extent[len(solid.extent) - 1] == DEPTH))
+
+
+@inlined
+def is_level_box(solid: Collider) -> bool:
+    return (solid.slot == LEVEL) & (not is_edge(solid))
 
 
 @inlined
@@ -191,7 +202,7 @@ def _sweep_boxes(
         parted = min(parted, (gap + max(2 * width - rounding, 2 * rounding)) / closing)
         sunk = max(sunk, entry + margin)
         # On a tie the solid's own face wins, and then the one that faces along gravity.
-        own_face = abs(dot(axis, other.axes[0])) > PARALLEL if other.slot == LEVEL else index < len(step)
+        own_face = abs(dot(axis, other.axes[0])) > PARALLEL if is_edge(other) else index < len(step)
         liking = 2 * own_face + abs(dot(axis, up))
         if entry > impact + slack:
             impact, slack, normal, preference, corner = entry, margin, axis, liking, False

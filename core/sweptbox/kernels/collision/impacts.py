@@ -8,6 +8,7 @@ from sweptbox.kernels.collision.geometry import (
     ROUNDING,
     gap_along,
     is_aligned,
+    is_edge,
     overlaps,
     penetration,
     rest_against,
@@ -79,7 +80,7 @@ def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid:
         # A round or rotated body can be lower than the top and still touch it from above, or stand on its corner.
         stands = rise >= GROUND_COSINE and gap_along(body, origin, solid, normal) <= slack_between(body, solid)
         return not is_aligned(body, solid) and (stands or dot(step, world.up) < 0)
-    if solid.slot == LEVEL:
+    if solid.slot == LEVEL:  # it is only its top
         return True
     # A rotated box's top is the faces that are ground, or else the most level one.
     rises, local = to_local(solid, world.up), to_local(solid, normal)
@@ -112,7 +113,7 @@ def impact_on(
     world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
 ) -> tuple[float, Vector, bool]:
     """Sweeps against one solid. Gives the fraction or MISS, the normal, and whether it is at a corner."""
-    if (solid.slot == LEVEL) & (dot(step, solid.axes[0]) > 0):
+    if is_edge(solid) & (dot(step, solid.axes[0]) > 0):
         return MISS, step, False
     fraction, normal, corner = sweep_inline(body, origin, step, solid, world.up)
     if fraction == INSIDE:

@@ -1,5 +1,6 @@
 """Tells whether a point or a shape is inside a level's solids."""
 
+from sweptbox.kernels.collision.box_tree import any_holds, has_boxes, list_boxes, rotate
 from sweptbox.kernels.collision.geometry import overlaps, tolerance
 from sweptbox.kernels.collision.level_index import (
     cell_of,
@@ -21,7 +22,10 @@ from sweptbox.kernels.data.state import FARTHEST, Collider, Edge, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
+
+ASIDE = 8.0  # tolerances: how far round a point to look for solid
+ALL_OCTANTS = 0xFF
 
 
 @inlined
@@ -104,8 +108,7 @@ def _is_changed(level: Level, point: Vector, met: Span[Int32]) -> bool:
 
 
 @kernel
-def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    """Whether a point is in a solid and not on its surface."""
+def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
     patched = len(level.patch.edges) > 0
     if len(level.edges) == 0 or (patched and _is_on_surface(level, point)):
         return False
@@ -113,6 +116,40 @@ def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
         aside = 4 * tolerance(2 * largest(abs(flat(point))))
         point = with_part(with_part(point, 0, point[0] + 0.618 * aside), 1, point[1] + aside)
     return _contains_as_shared(level, point, met) != (patched and _is_changed(level, point, met))
+
+
+@kernel
+def _into_octant(point: Vector, turn: Vector, turn_w: float, way: Vector, octant: int) -> Vector:
+    for axis in range(len(way)):
+        way = with_part(way, axis, way[axis] if octant >> axis & 1 else -way[axis])
+    return point + rotate(turn, turn_w, way)
+
+
+@kernel
+def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, way: Vector, met: Span[Int32]) -> int:
+    """A bit for each solid octant round a point that is at a box; none for any other point.
+
+    The octants' axes are turned by a quaternion. The last is looked for at `way`, and the first at `-way`.
+    """
+    aside, solid = abs(way[0]), 0
+    count = list_boxes(level, point, zero(point) + 2 * aside, met, 0)
+    for octant in range(8 if count else 0):
+        if any_holds(level, met, 0, count, _into_octant(point, turn, turn_w, way, octant), aside / ASIDE):
+            solid |= 1 << octant
+    for octant in range(8 if count and len(level.edges) else 0):
+        if _is_within_edges(level, _into_octant(point, turn, turn_w, way, octant), met):
+            solid |= 1 << octant
+    return solid
+
+
+@inlined
+def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
+    """Whether a point is in a solid and not on its surface."""
+    if has_boxes(level, point):
+        way = zero(point) + ASIDE * tolerance(largest(abs(point)))
+        if solid_octants(level, point, zero(point), 1.0, way, met) == ALL_OCTANTS:
+            return True
+    return _is_within_edges(level, point, met)
 
 
 @kernel

@@ -1,15 +1,14 @@
-"""Searches of a level's edges."""
+"""Searches of a level's edges, and of all its solids."""
 
+from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, take_box
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.scratch import EdgeList, Nearby
-from sweptbox.kernels.data.state import FARTHEST, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
+from sweptbox.kernels.data.state import DEPTH, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.sorting import is_among, sort
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
-
-DEPTH = 8 * FARTHEST  # how far an edge reaches along z
 
 
 @inlined
@@ -155,10 +154,13 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
 
 @kernel
 def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -> None:
-    """Makes the edges that meet a box the nearby solids."""
+    """Makes the edges that meet a box the nearby solids, and after them the level's boxes that do."""
     count, extent = 0, extent + 4 * tolerance(largest(abs(centre) + extent))
     for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
         count += take_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
+    if has_boxes(level, centre):
+        for item in range(list_boxes_in_order(level, centre, extent, nearby.edges.items, 0)):
+            count += take_box(box_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
     nearby.count = count
 
 

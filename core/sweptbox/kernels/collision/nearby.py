@@ -4,6 +4,7 @@ A body remembers those at rest in a box somewhat larger than it needs, so most t
 depends only on the box that it is asked for, in content and in order, so the memory changes no result.
 """
 
+from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, has_boxes, list_boxes_in_order, take_box
 from sweptbox.kernels.collision.broad_phase import search
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import bounds_meet, edge_at, list_edges_in_box, take_edge
@@ -18,7 +19,7 @@ from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
 FORESIGHT = 20.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
-FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here and the edges from 0
+FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here, after the level's
 SPARSE, LARGEST_SCALE = 2, 1024.0
 
 
@@ -62,6 +63,8 @@ def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, ex
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
+        if has_boxes(world.level, centre):
+            count = list_boxes_in_order(world.level, centre, wider, met, count)
     first = count
     for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.resting_solids else 0):
         fixture = world.colliders[nearby.found[item]]
@@ -94,7 +97,9 @@ def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent:
         items, first, count = nearby.edges.items, 0, look_around(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
-        if items[item] < FIRST_SLOT:
+        if len(centre) == 3 and FIRST_BOX <= items[item] < FIRST_SLOT:
+            nearby.count += take_box(box_at(world.level, items[item]), centre, extent, nearby.solids[nearby.count])
+        elif items[item] < FIRST_SLOT:
             edge = edge_at(world.level, items[item])
             if bounds_meet(edge, centre, extent):
                 nearby.count += take_edge(edge, centre, extent, nearby.solids[nearby.count])

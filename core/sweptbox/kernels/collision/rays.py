@@ -1,12 +1,14 @@
-"""Rays against a level's edges.
+"""Rays against a level's edges, and then its boxes.
 
 Each step of a ray waits on the one before, so the rays of a bundle take each step together, and their waits overlap.
 """
 
 import math
 
+from sweptbox.kernels.collision.box_rays import NO_FACE, cast_at_boxes, face_of
+from sweptbox.kernels.collision.box_tree import FIRST_BOX, any_holds, has_boxes, list_boxes
 from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, tolerance
-from sweptbox.kernels.collision.inside import contains, is_inside, list_edges_to_corner
+from sweptbox.kernels.collision.inside import ASIDE, contains, is_inside, list_edges_to_corner
 from sweptbox.kernels.collision.level_index import (
     cell_of,
     edge_at,
@@ -27,12 +29,12 @@ from sweptbox.kernels.data.state import Edge, EdgeColumns, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, greater, largest
+from sweptbox.runtime.vectors import dot, greater, largest, zero
 
 
 @kernel
-def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bool:
-    """Whether a ray through a vertex has solid on both sides there."""
+def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float, met: Span[Int32], used: int) -> bool:
+    """Whether a ray through a vertex has solid on both sides there. It spares the `used` start of `met`."""
     across = turned(step) / largest(abs(flat(step)))
     (first, end), left, right = edges_at_point(level, point), False, False
     for place in range(first, end):
@@ -48,11 +50,14 @@ def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float) -> bo
         if max(abs(one), abs(other)) <= 4 * rounding:  # the ray runs along it, and the solid is behind it
             one = other = -dot(edge.normal, across) * math.inf
         left, right = left or min(one, other) < -4 * rounding, right or max(one, other) > 4 * rounding
+    if has_boxes(level, point) and left != right:
+        beside = point + across * (ASIDE * rounding if left else -ASIDE * rounding)
+        return any_holds(level, met, used, list_boxes(level, beside, zero(beside), met, used), beside, 0.0)
     return left and right
 
 
 @inlined
-def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
+def _meet(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
     """The fraction at which a ray enters through an edge."""
     closing, gap = -dot(step, edge.normal), dot(start - edge.start, edge.normal)
     if closing <= ROUNDING * dot(abs(step), abs(edge.normal)):
@@ -63,7 +68,7 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector) -> float:
         return MISS
     point = start + step * fraction
     overhang, rounding = overhang_of(edge, point), tolerance(largest(abs(start) + abs(point)))
-    if overhang < -rounding or (overhang <= rounding and _is_sealed(level, point, step, rounding)):
+    if overhang < -rounding or (overhang <= rounding and _is_sealed(level, point, step, rounding, met, used)):
         return fraction
     return MISS
 
@@ -129,7 +134,8 @@ def _try_edges(level: Level, listed: EdgeColumns, bundle: Bundle, met: Span[Int3
             first += 1
         for place in range(count):
             ray, number = rays[owners[place]], met[place]
-            fraction = MISS if is_removed(level, number) else _meet(level, edge_at(level, number), ray.start, ray.step)
+            gone = is_removed(level, number)
+            fraction = MISS if gone else _meet(level, edge_at(level, number), ray.start, ray.step, met, count)
             sooner = fraction < ray.fraction
             if (fraction == ray.fraction) & (fraction < MISS):
                 sooner = precedes(level, number, ray.edge)
@@ -169,3 +175,17 @@ def trace(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> None:
         _try_edges(level, level.patch.listed, bundle, met, flying)
     while flying:
         flying = _cross_row(level, bundle, met, flying)
+    for number in range(count if has_boxes(level, bundle.rays[0].start) else 0):
+        ray = bundle.rays[number]
+        if ray.fraction != INSIDE:
+            ray.fraction, face = cast_at_boxes(level, ray.start, ray.step, ray.fraction, False, met)
+            ray.edge = ray.edge if face == NO_FACE else face
+
+
+@inlined
+def surface_of(level: Level, ray: Ray) -> tuple[Vector, Vector, bool]:
+    """The normal of what a traced ray has hit, a point of its plane, and whether it is one-way."""
+    if has_boxes(level, ray.start) and ray.edge >= FIRST_BOX:
+        return face_of(level, ray.edge, ray.step)
+    edge = edge_at(level, ray.edge)
+    return edge.normal, edge.start, edge.one_way

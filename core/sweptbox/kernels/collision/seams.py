@@ -8,6 +8,7 @@ from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
     gap_along,
+    is_edge,
     length,
     overlaps,
     sweep,
@@ -16,7 +17,7 @@ from sweptbox.kernels.collision.geometry import (
     unit,
 )
 from sweptbox.kernels.collision.inside import contains
-from sweptbox.kernels.collision.level_index import flat, gather_edges, turned
+from sweptbox.kernels.collision.level_index import gather_edges, turned
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -111,11 +112,12 @@ def find_seam(
         high = lesser(greater(start, start + step), body.centre + body.extent)
         gather_edges(world.level, (low + high) * 0.5, abs(high - low) * 0.5 + probe.half, nearby)
     for index in range(nearby.count):
-        edge = nearby.solids[index]
-        closing = -dot(flat(step), edge.axes[0])
-        fraction = dot(start - edge.centre, edge.axes[0]) / closing if closing > 0 else MISS
+        solid = nearby.solids[index]
+        face = solid.axes[0] if is_edge(solid) else sweep(probe, start, step, solid, world.up)[1]
+        gap = dot(start - solid.centre, face) if is_edge(solid) else gap_along(point, start, solid, face)
+        fraction = gap / -dot(step, face) if dot(step, face) < 0 else MISS
         place = start + step * fraction
         meets = ahead < fraction <= min(first, 1.0) and overlaps(probe, place, body)
         if meets and _is_pinched(world, scratch, point, excluded, body, place, step):
-            first, normal = fraction, edge.axes[0]
+            first, normal = fraction, face
     return first, normal

@@ -130,7 +130,7 @@ class Ray(Record):
     start: Vector
     step: Vector
     fraction: float  # of its first hit so far
-    edge: Int32
+    edge: Int32  # or the face of a box
     # Its way through the level's grid
     row: Int32
     last_row: Int32

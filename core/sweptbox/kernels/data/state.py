@@ -10,6 +10,7 @@ SLIDE, STOP, BOUNCE = range(3)
 BACK, LOOP, ONCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
+DEPTH = 8 * FARTHEST  # how far an edge reaches along z
 REMEMBERED = 12  # solids for each body
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
 ZONE_FIELDS = (
@@ -209,6 +210,32 @@ class Patch(Record):
     removed: Span[Int32]  # sorted numbers
 
 
+class LevelBox(Record):
+    """A solid of a level with height. A one-way one is only its top, and has no thickness."""
+
+    low: Vector  # its corners before it is turned about its centre
+    high: Vector
+    turn: Vector  # x, y and z of a unit quaternion
+    turn_w: float
+    one_way: bool
+
+
+class Node(Record):
+    low: Vector  # the bounds of its boxes
+    high: Vector
+    axis: int  # along which its first child comes before its second
+
+
+class Tree(Record):
+    """Some of a level's boxes. An edit adds a small tree, and shares the older ones."""
+
+    boxes: Span[LevelBox]
+    nodes: Span[Node]
+    removed: Span[Int32]  # the sorted places of the boxes that edits have taken away
+    up: Vector  # the world's
+    first: int  # the number of its first box
+
+
 class Level(Record):
     edges: Span[Edge]
     cells: Span[Cell]  # row by row, and one more
@@ -217,6 +244,7 @@ class Level(Record):
     columns: Ruler
     rows: Ruler
     reach: float  # its largest coordinate
+    trees: Span[Tree]  # in 3D only
 
 
 class Group(Record):

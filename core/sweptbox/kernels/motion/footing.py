@@ -2,7 +2,15 @@
 
 import math
 
-from sweptbox.kernels.collision.geometry import closest_point, is_aligned, length, penetration, slack_between, tolerance
+from sweptbox.kernels.collision.geometry import (
+    closest_point,
+    is_aligned,
+    is_level_box,
+    length,
+    penetration,
+    slack_between,
+    tolerance,
+)
 from sweptbox.kernels.collision.impacts import (
     CEILING,
     GROUND,
@@ -16,7 +24,7 @@ from sweptbox.kernels.collision.impacts import (
     shift_of,
     up_of,
 )
-from sweptbox.kernels.data.contacts import Contacts, add_contact, clip
+from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.integrate import surface_velocity
@@ -38,6 +46,16 @@ def side_bit(world: World, normal: Vector) -> int:
 
 
 @kernel
+def _has_plane(nearby: Nearby, contacts: Contacts, normal: Vector) -> bool:
+    """Whether a contact with the level has this normal already."""
+    found = False
+    for item in range(contacts.count):
+        contact = contacts.planes[item]
+        found |= nearby.solids[contact.solid].slot == LEVEL and largest(abs(contact.normal - normal)) == 0
+    return found
+
+
+@kernel
 def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collider, index: int) -> None:
     """Adds a solid whose bounds touch a body's, if it would block a move straight at it. A bare corner would not."""
     solid = nearby.solids[index]
@@ -50,7 +68,9 @@ def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collid
     else:
         normal = penetration(body, body.centre, solid, up_of(world, body))[1]
     fraction, normal, _ = impact_on(world, body, body.centre, normal * -largest(body.extent), solid)
-    if fraction == 0:
+    # One flat surface can be more of a level's boxes than the list would hold.
+    repeats = is_level_box(solid) and contacts.count >= MOST_CONTACTS // 2 and _has_plane(nearby, contacts, normal)
+    if fraction == 0 and not repeats:
         add_contact(contacts, normal, shift_of(solid), index)
 
 

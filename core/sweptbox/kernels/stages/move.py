@@ -1,8 +1,10 @@
 """The stage in which bodies move themselves."""
 
+from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
+from sweptbox.kernels.collision.joints import join_entered_faces
 from sweptbox.kernels.collision.nearby import gather, prefetch_body
 from sweptbox.kernels.data.contacts import without
 from sweptbox.kernels.data.scratch import EventLog, Move, Nearby, Scratch, Work
@@ -112,6 +114,8 @@ def _move_body(
     notices_movers = world.crowded and body.mask & world.mover_layers != 0
     motion.supported &= notices_movers and move.falls and dot(move.after, move.up) <= 0
     _gather_for_move(world, nearby, move, body, slip, dt)
+    if has_boxes(world.level, start) and motion.outgrown:
+        join_entered_faces(nearby, body)
     for _ in range(steps):
         _substep(world, nearby, move, log, body, work, dt / steps, 1 / steps)
         if move.blocked and move.response == STOP:

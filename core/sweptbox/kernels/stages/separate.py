@@ -6,7 +6,7 @@ behind it: first through lightweight bodies from a heavier pusher, and last outw
 
 from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
 from sweptbox.kernels.collision.geometry import slack_between, unit
-from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, facing, level_part, up_of
+from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, facing, level_part, up_of
 from sweptbox.kernels.data.contacts import without
 from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
@@ -139,6 +139,8 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
     else:
         rest_on(world, other, body, normal)
         if pinning:
+            if is_patrolling(world, other.slot) and facing(world, up, normal) == WALL:
+                note_parting(world, scratch.log, other, body, normal)  # it turns now, so they will never overlap
             _stop_against(world, other, normal)
     work.held |= side
     if work.visits < MOST_VISITS:

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from sweptbox.definitions.level_files import choose_map, lay_over
-from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.levels import VOX_MARK, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge, describe
 from sweptbox.levels.description import Description, Shape, extent
-from sweptbox.levels.readers import foreign, movingai
+from sweptbox.levels.readers import foreign, movingai, storeys
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import shapes_of
@@ -34,6 +34,7 @@ READERS = {
     "movingai": "movingai",
     "sokoban": "sokoban",
     "tiled": "tiled.reader",
+    "vox": "vox",
 }
 GRIDS = ("ascii", "csv", "sokoban", "movingai", "storeys", "vox")
 OPTIONS = {
@@ -54,7 +55,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     if source.source is None:
         source = choose_map(source)
     if source.source is None:
-        level = Description("native")
+        level = storeys.read(source, limits) if source.storeys else Description("native")
     else:
         document = Document.of(source.source, source.path)
         found = source.format or _detect(document, source)
@@ -73,6 +74,8 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
 
 def _detect(document: Document, source: LevelSource) -> str:
     """The format that the content shows. Text that is plainly in none of them is refused."""
+    if document.text.startswith(VOX_MARK):
+        return "vox"
     foreign.refuse_by_beginning(document)
     found = _structured(document)
     if not found:

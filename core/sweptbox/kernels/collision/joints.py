@@ -1,0 +1,46 @@
+"""Hides the joints between a level's boxes from a body that has outgrown its room.
+
+Any other body never reaches a joint's hidden faces, since it stays outside the boxes.
+"""
+
+from sweptbox.kernels.collision.geometry import is_level_box, overlaps, slack_between
+from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.state import FARTHEST, Collider
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
+
+
+@inlined
+def _is_plain(solid: Collider) -> bool:
+    return is_level_box(solid) and not (solid.rotated or solid.one_way)
+
+
+@inlined
+def _face_before(solid: Collider, point: Vector) -> Vector:
+    """The normal of the face that a point is straight in front of, or zero if there is none."""
+    gaps, normal, count = abs(point - solid.centre) - solid.half, zero(point), 0
+    for axis in range(len(point)):
+        if gaps[axis] > 0:
+            normal, count = with_part(normal, axis, 1.0 if point[axis] > solid.centre[axis] else -1.0), count + 1
+    return normal if count == 1 else zero(point)
+
+
+@inlined
+def _plane_of(solid: Collider, normal: Vector) -> float:
+    return dot(solid.centre, normal) + dot(solid.half, abs(normal))
+
+
+@kernel
+def join_entered_faces(nearby: Nearby, body: Collider) -> None:
+    """Where a body has grown through a face, makes that face and those flush with it one endless surface."""
+    for index in range(nearby.count):
+        entered = nearby.solids[index]
+        normal = _face_before(entered, body.centre)
+        if _is_plain(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered):
+            along, across, plane = abs(normal), -abs(normal) + 1.0, _plane_of(entered, normal)
+            for other in range(nearby.count if largest(entered.half) < FARTHEST else 0):
+                solid = nearby.solids[other]
+                if _is_plain(solid) and abs(_plane_of(solid, normal) - plane) <= slack_between(body, solid):
+                    solid.centre = solid.centre * along + body.centre * across
+                    solid.extent = solid.half = solid.half * along + across * FARTHEST

@@ -1,0 +1,123 @@
+"""The boxes of a level with height, as arrays of `BOX`."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sweptbox.definitions.levels import Report, Solid
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import SweptboxError
+from sweptbox.levels.description import Flags, Floats
+
+# The corners are those before the box is turned about its centre. The rotation is a unit quaternion.
+BOX = np.dtype([("low", "<f8", 3), ("high", "<f8", 3), ("rotation", "<f8", 4), ("one_way", "?")])
+Boxes = NDArray[np.void]
+NO_BOXES: Boxes = np.frombuffer(b"", BOX)
+UNTURNED = (0.0, 0.0, 0.0, 1.0)
+RIGHT_ANGLE = 1e-12  # a cosine that is less comes from rounding
+
+
+def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -> Boxes:
+    """Unrotated boxes from their (n, 3) corners."""
+    boxes = np.empty(np.shape(low)[0], BOX)
+    boxes["low"], boxes["high"], boxes["rotation"], boxes["one_way"] = low, high, UNTURNED, one_way
+    return boxes
+
+
+def are_turned(boxes: Boxes) -> Flags:
+    return np.asarray(boxes["rotation"][:, :3].any(axis=1))
+
+
+def axes_of(boxes: Boxes) -> Floats:
+    """(n, 3, 3) The direction of each of a box's own axes."""
+    turn, turn_w = boxes["rotation"][:, None, :3], boxes["rotation"][:, None, 3:]
+    across = 2 * np.cross(turn, np.eye(3))
+    return np.asarray(np.eye(3) + across * turn_w + np.cross(turn, across))
+
+
+def corners_of(boxes: Boxes) -> Floats:
+    """(n, 2, 3) The low and the high corner of each box's bounds."""
+    corners, turned = np.stack([boxes["low"], boxes["high"]], axis=1), np.flatnonzero(are_turned(boxes))
+    if len(turned):
+        low, high = corners[turned, 0], corners[turned, 1]
+        extent = (np.abs(axes_of(boxes[turned])) * (high - low)[:, :, None] / 2).sum(axis=1)
+        corners[turned, 0], corners[turned, 1] = (low + high) / 2 - extent, (low + high) / 2 + extent
+    return corners
+
+
+def boxes_of(solids: Sequence[Solid], field: str, up: Sequence[float], error: type[SweptboxError]) -> Boxes:
+    """The solids that are boxes. One that is turned by right angles becomes unrotated, and a one-way one its top."""
+    places = [place for place, solid in enumerate(solids) if solid.box]
+    if not places:
+        return NO_BOXES
+    if len(up) != 3:
+        raise error(f"{field}[{places[0]}].box needs a world with dimensions=3; in 2D, give a rect")
+    given = [solids[place] for place in places]
+    numbers = np.array([solid.box for solid in given])
+    boxes = boxes_between(numbers[:, :3], numbers[:, :3] + numbers[:, 3:], [solid.one_way for solid in given])
+    if turned := [place for place, solid in enumerate(given) if solid.rotation]:
+        boxes[turned] = _turn(boxes[turned], np.array([given[place].rotation for place in turned]))
+    if boxes["one_way"].any():
+        boxes[boxes["one_way"]] = tops_of(boxes[boxes["one_way"]], up)
+    if len(beyond := np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)):
+        raise error(f"{field}[{places[beyond[0]]}].box reaches beyond 1e9; move it nearer to the origin")
+    return boxes
+
+
+def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
+    x, y, z, w = rotations.T
+    # A quaternion and its negative are the same turn.
+    sign = np.sign(np.where(w != 0, w, np.where(x != 0, x, y + (y == 0) * z)))
+    boxes["rotation"] = rotations / (sign * np.sqrt(x * x + y * y + z * z + w * w))[:, None] + 0.0
+    axes = np.abs(axes_of(boxes))
+    square = (axes > RIGHT_ANGLE).sum(axis=(1, 2)) == 3
+    low, high = boxes["low"][square], boxes["high"][square]
+    growth = (np.take_along_axis(high - low, axes[square].argmax(axis=1), axis=1) - (high - low)) / 2
+    boxes[square] = boxes_between(low - growth, high + growth, boxes["one_way"][square])
+    return boxes
+
+
+def tops_of(boxes: Boxes, up: Sequence[float]) -> Boxes:
+    """The most level upper face of each box, as a box with no thickness."""
+    axes, tops, every = axes_of(boxes), boxes.copy(), np.arange(len(boxes))
+    rises = (axes * up).sum(axis=2)
+    axis = np.abs(rises).argmax(axis=1)
+    low, high = boxes["low"][every, axis], boxes["high"][every, axis]
+    plane = np.where(rises[every, axis] > 0, high, low)
+    tops["low"][every, axis] = tops["high"][every, axis] = plane
+    # The top turns about its own centre, which the turn of the box has moved.
+    shift = (axes[every, axis] - np.eye(3)[axis]) * (plane - (low + high) / 2)[:, None]
+    tops["low"], tops["high"] = tops["low"] + shift, tops["high"] + shift
+    return tops
+
+
+def in_order(boxes: Boxes) -> Boxes:
+    """The same boxes in an order that follows from their geometry alone, as a read-only array."""
+    keys = np.column_stack([boxes[name] for name in ("low", "high", "rotation", "one_way")])
+    ordered = boxes[np.lexsort(keys.T[::-1])]
+    ordered.flags.writeable = False
+    return ordered
+
+
+def as_solids(boxes: Boxes) -> list[dict[str, Any]]:
+    """Boxes as a level lists them, except that a one-way one has no thickness."""
+    solids = [{"box": box} for box in np.hstack([boxes["low"], boxes["high"] - boxes["low"]]).tolist()]
+    for place in np.flatnonzero(are_turned(boxes)).tolist():
+        solids[place]["rotation"] = boxes["rotation"][place].tolist()
+    for place in np.flatnonzero(boxes["one_way"]).tolist():
+        solids[place]["one_way"] = True
+    return solids
+
+
+def reporting(report: Report, boxes: Boxes) -> Report:
+    """A report that counts some boxes as the level's, and whose `box_bounds` take them in."""
+    if not len(boxes):
+        return report
+    points = corners_of(boxes).reshape(-1, 3)
+    if report.box_bounds:
+        points = np.concatenate([points, np.cumsum(np.reshape(report.box_bounds, (2, 3)), axis=0)])
+    low, high = points.min(axis=0), points.max(axis=0)
+    return dataclasses.replace(report, box_count=len(boxes), box_bounds=(*low.tolist(), *(high - low).tolist()))

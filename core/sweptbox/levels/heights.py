@@ -1,0 +1,188 @@
+"""From a description and its solids to a level's merged boxes, and the places of the bodies among its storeys."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.bodies import merge_fields
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
+from sweptbox.levels.boxes import Boxes, boxes_between, boxes_of, corners_of
+from sweptbox.levels.description import Actor, Description, Floats, Integers, Shape, Voxels, extent, quoted
+from sweptbox.levels.merging import merge_boxes
+
+SIZES = ("size", "damping")
+DIRECTIONS = ("offset", "velocity", "acceleration", "surface_velocity", "move")
+NESTED = ("controller", "patrol", "zone")
+
+
+class Frame:
+    """Where columns, rows and storeys lie in a world."""
+
+    def __init__(self, up: tuple[float, ...], width: float = 1, height: float = 1) -> None:
+        self.up, self.vertical = up, int(np.abs(up).argmax())
+        self.sign, self.width, self.height = up[self.vertical], width, height
+        self._order = [0, 2, 1] if self.vertical == 1 else [0, 1, 2]
+
+    def place(self, across: Any, along: Any, height: Any) -> Floats:
+        """The world's coordinates of points, with their axes last."""
+        return np.stack(np.broadcast_arrays(across, along, self.sign * height + 0.0), axis=-1)[..., self._order]
+
+    def corner(self, cells: Integers) -> Floats:
+        """The bottom corner of each of (n, 3) columns, rows and storeys."""
+        return self.place(cells[:, 0] * self.width, cells[:, 1] * self.width, cells[:, 2] * self.height)
+
+    def stand_up(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """A body's fields, with those that are flat taken as seen from the side."""
+        changes: dict[str, Any] = {}
+        for name, value in fields.items():
+            if name in NESTED and isinstance(value, Mapping):
+                changes[name] = self.stand_up(value)
+            elif name in SIZES + DIRECTIONS and _is_flat(value):
+                across, down = value
+                vector = self.place(across, across, self.sign * down) if name in SIZES else self.place(across, 0, -down)
+                changes[name] = tuple(vector.tolist())
+        return {**fields, **changes}
+
+
+def _is_flat(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and all(type(part) in (int, float) for part in value)
+
+
+def _between(one: Floats, other: Floats, one_way: bool = False) -> Boxes:
+    return boxes_between(np.minimum(one, other), np.maximum(one, other), one_way)
+
+
+def compile_boxes(
+    level: Description, source: LevelSource, settings: Settings, limits: Limits
+) -> tuple[Boxes, LevelSource]:
+    """The level's merged boxes, and its options with the player upright. Adds its storeys' bodies to its actors."""
+    limits.check("max_boxes", sum(solid.box is not None for solid in source.solids), "boxes in solids")
+    boxes = boxes_of(source.solids, "solids", settings.up, InvalidLevel)
+    _check_options(level, source, settings)
+    if not (len(boxes) or level.voxels):
+        return boxes, source
+    if settings.up[0] == 0 and (level.voxels or level.format == "native"):
+        player = merge_fields({"size": PLAYER_SIZE}, source.player)
+        source = source.model_copy(update={"player": Frame(settings.up).stand_up(player)})
+    corners = [corners_of(boxes).reshape(-1, 3)]
+    if level.voxels:
+        frame = Frame(settings.up, *level.voxels.size)
+        corners.append(frame.corner(np.array([(0, 0, 0), level.voxels.counts])))
+        boxes = np.concatenate([boxes, *_boxes_of_tiles(level.voxels, source, frame, limits, len(boxes))])
+        if max(np.abs(corners[-1]).max(), np.abs(corners_of(boxes)).max(initial=0)) > LARGEST:
+            raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
+        level.actors += _actors_of_tiles(level.voxels, source, frame, limits)
+    points = np.concatenate(corners)[:, :2]
+    flat = [Shape.box(*level.frame)] if level.frame else level.shapes
+    level.frame = extent([points.min(axis=0), points.max(axis=0), *(point for it in flat for point in it.points)])
+    boxes = merge_boxes(boxes, settings.up, limits)
+    limits.check("max_boxes", len(boxes), "boxes in the level")
+    return boxes, source
+
+
+def _check_options(level: Description, source: LevelSource, settings: Settings) -> None:
+    if source.storeys and level.format != "storeys":
+        raise InvalidLevel("storeys: give these or a level's file, not both")
+    if level.voxels and settings.dimensions != 3:
+        raise InvalidLevel(f"a level of the {level.format} format has height, so it needs a world with dimensions=3")
+    if level.voxels and settings.up[0]:
+        raise InvalidLevel(f"the columns of the {level.format} format run along x, so gravity must be along y or z")
+    for key, tile in () if level.voxels else source.legend.items():
+        if any(solid.box for solid in tile.solids):
+            raise InvalidLevel(f"legend[{quoted(key)}].solids: only the tiles of storeys and vox files take a box")
+
+
+def _cells_with(voxels: Voxels, wanted: list[bool]) -> Iterator[tuple[int, Integers]]:
+    """Each wanted stamp that is in use, with the (n, 3) columns, rows and storeys of its cells."""
+    if any(wanted):
+        found = [np.empty((0, 4), int)]
+        for corner, cells in voxels.stacks:
+            places = np.argwhere(np.array(wanted)[cells])
+            found.append(np.column_stack([cells[tuple(places.T)], places + corner]))
+        table = np.concatenate(found)
+        table = table[table[:, 0].argsort()]
+        for group in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1) if len(table) else ():
+            yield int(group[0, 0]), group[:, 1:]
+
+
+def _total(voxels: Voxels, weights: list[int]) -> int:
+    """The sum over all cells of their stamp's weight."""
+    table = np.array(weights, np.min_scalar_type(max(weights)))
+    return sum(int(table[cells].sum()) for _, cells in voxels.stacks) if table.any() else 0
+
+
+def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits, count: int) -> Iterator[Boxes]:
+    """A box for each upright run of whole tiles, and those of the other tiles. `count` boxes are there already."""
+    cell = Shape.box(0, 0, *voxels.size)
+    is_whole = [any(shape[:3] == cell[:3] for shape in stamp.shapes) for stamp in voxels.stamps]
+    parts = [_parts_of_tile(voxels, number, source, frame, cell) for number in range(len(voxels.stamps))]
+    count += _total(voxels, list(map(len, parts)))
+    for corner, cells in voxels.stacks:
+        turns = np.diff(np.array(is_whole)[cells], prepend=False, append=False)
+        count += int(np.count_nonzero(turns)) // 2
+        limits.check("max_boxes", count, "boxes in the level, before they are merged")
+        ends = np.argwhere(turns) + corner
+        yield _between(frame.corner(ends[::2]), frame.corner(ends[1::2] + np.array((1, 1, 0))))
+    for number, cells in _cells_with(voxels, [len(boxes) > 0 for boxes in parts]):
+        boxes, corners = np.tile(parts[number], len(cells)), frame.corner(cells).repeat(len(parts[number]), axis=0)
+        boxes["low"], boxes["high"] = boxes["low"] + corners, boxes["high"] + corners
+        yield boxes
+
+
+def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Frame, cell: Shape) -> Boxes:
+    """A tile's boxes other than the whole cell, measured from its bottom corner."""
+    name = voxels.names[number]
+    solids = source.legend[name].solids if name in source.legend else ()
+    given = boxes_of(solids, f"legend[{quoted(name)}].solids", frame.up, InvalidLevel).copy()
+    least = np.minimum(frame.place(0, 0, frame.height), 0)
+    given["low"], given["high"] = given["low"] + least, given["high"] + least
+    parts = [given]
+    for shape in voxels.stamps[number].shapes:
+        across, down = np.array(shape.points).T
+        if len(shape.points) != 4 or len(set(across)) != 2 or len(set(down)) != 2:
+            raise InvalidLevel(
+                f"{quoted(name)} is a slope or a polygon, which a level with height cannot have; "
+                "use steps, or list a box with a rotation in solids"
+            )
+        top, bottom = frame.height - down.min(), frame.height - (down.min() if shape.one_way else down.max())
+        if shape[:3] != cell[:3]:
+            low, high = frame.place(across.min(), 0, bottom), frame.place(across.max(), frame.width, top)
+            parts.append(_between(low[None], high[None], shape.one_way))
+    return np.concatenate(parts)
+
+
+def _actors_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits) -> Iterator[Actor]:
+    """The tiles' bodies, with their fields in 3D. Their `at` only puts them in order: by storey, row and column."""
+    counts = [len(stamp.actors) for stamp in voxels.stamps]
+    limits.check("max_bodies", _total(voxels, counts), "bodies in the level")
+    for number, cells in _cells_with(voxels, list(map(bool, counts))):
+        for actor in voxels.stamps[number].actors:
+            fields = frame.stand_up(actor.fields)
+            positions = frame.corner(cells) + _place_in_tile(actor, fields, source, frame)
+            for (column, row, storey), position in zip(cells.tolist(), positions.tolist(), strict=True):
+                at = column, storey * voxels.counts[1] + row
+                yield actor._replace(fields=fields | {"position": position}, at=at, standing=False)
+
+
+def _place_in_tile(actor: Actor, fields: dict[str, Any], source: LevelSource, frame: Frame) -> Floats:
+    """A body's position, measured from its tile's bottom corner."""
+    is_player = actor.stem == PLAYER
+    body = check_body(
+        merge_fields(fields, source.player) if is_player else fields, PLAYER if is_player else actor.label
+    )
+    if isinstance(body.rotation, float | int) or (body.path and len(body.path.points[0]) == 2):
+        raise InvalidLevel(f"{actor.label}: in a level with height, give a rotation or a path in three dimensions")
+    position = actor.at if is_player else body.position or actor.at
+    if len(position) == 3:
+        return np.asarray(np.minimum(frame.place(0, 0, frame.height), 0) + position)
+    place = frame.place(position[0], frame.width / 2, frame.height - position[1])
+    if actor.standing:
+        half_height = body.size[frame.vertical] / 2 if body.size else body.radius or 0
+        place = place + frame.place(0, 0, half_height) - np.array(body.offset or 0.0)
+    return place

@@ -1,0 +1,143 @@
+"""Merges boxes into the one set that follows from the space that they fill, however it was made.
+
+Each merged box is as tall as it can be; boxes that are alike are then joined along one level axis, and last along the
+other. So they never overlap, and their tops and bottoms are wholly exposed. Merging only the boxes that touch a change
+gives what merging all would.
+
+The work is on `Ranks`: (n, 7) of the low and the high rank along each of those three axes, and a weight. A place is
+solid where the weights sum to more than zero.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import LimitExceeded
+from sweptbox.levels.boxes import NO_BOXES, Boxes, are_turned, boxes_between
+from sweptbox.levels.description import Floats, Integers
+from sweptbox.levels.edges import weld
+
+Ranks = Integers
+HEIGHT, ACROSS, ALONG, WEIGHT = 0, 2, 4, 6  # columns; each axis has its low rank and then its high
+OLD, ERASED, FILLED = 1, -1, 2**32
+RANK_BITS = 31
+PIECES_PER_BOX, SPARE_PIECES = 4, 2048  # into which a part may be cut; one that needs more is halved first
+WORK_PER_BOX = 8  # times `max_boxes`: the most pieces in all
+
+
+def merge_boxes(
+    filled: Boxes, up: Sequence[float], limits: Limits, old: Boxes = NO_BOXES, erased: Boxes = NO_BOXES
+) -> Boxes:
+    """Cuts the `erased` boxes out of `old` ones, which are merged already, and joins the `filled` ones to the rest.
+
+    Rotated boxes pass through whole.
+    """
+    boxes = np.concatenate([old, erased, filled])
+    weights = np.repeat([OLD, ERASED, FILLED], [len(old), len(erased), len(filled)])
+    turned, vertical = are_turned(boxes), int(np.abs(up).argmax())
+    whole = np.unique(boxes[turned].view(f"V{boxes.itemsize}")).view(boxes.dtype)
+    if turned.all():
+        return whole
+    axes, weights, one_way = [vertical, *sorted({0, 1, 2} - {vertical})], weights[~turned], boxes["one_way"][~turned]
+    values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~turned]
+    values[0] = values[0] if up[vertical] > 0 else -values[0, ::-1]
+    marks, places = zip(*(weld(_tidy(coordinates)) for coordinates in values), strict=True)
+    ranks = np.vstack([*places, weights]).T
+    merger = _Merger(WORK_PER_BOX * max(limits.max_boxes, 2**17))
+    merged = [merger.merge(ranks[~one_way]), ranks[:0]]
+    if one_way.any():  # each plane becomes a layer of its own, which goes with the space just below it
+        tops = ranks[one_way | (weights == ERASED)]
+        tops[:, :2] = 2 * tops[:, :2] + np.where(tops[:, WEIGHT:] == ERASED, (2, 1), (0, 1))
+        merged[1] = merger.merge(tops)
+        merged[1][:, :2] //= 2
+    ranks = np.concatenate(merged)
+    values = np.stack([marks[place][ranks.T[2 * place : 2 * place + 2]] for place in range(3)])
+    values[0] = values[0] if up[vertical] > 0 else 0.0 - values[0, ::-1]
+    low, high = values[np.argsort(axes)].transpose(1, 2, 0)
+    return np.concatenate([boxes_between(low, high, np.arange(len(ranks)) >= len(merged[0])), whole])
+
+
+def _tidy(values: Floats) -> Floats:
+    """Takes 0.1 + 0.2 as 0.3, so that a coordinate does not depend on the sum that gave it."""
+    short = np.round(values, 6)
+    return np.where(np.abs(short - values) <= 1e-14 + 1e-15 * np.abs(values), short, values)
+
+
+def _key(ranks: Ranks, axis: int) -> Integers:
+    return ranks[:, axis] << RANK_BITS | ranks[:, axis + 1]
+
+
+def _spans(ranks: Ranks, axis: int, offsets: Integers | int = 0) -> tuple[Integers, Integers, Integers]:
+    """The ranks that are in use along an axis, and each box's first and how many steps among them it spans."""
+    marks, places = np.unique(ranks.T[axis : axis + 2] + offsets, return_inverse=True)
+    return marks, places[0], places[1] - places[0]
+
+
+def _cut(ranks: Ranks, axis: int, marks: Integers, first: Integers, counts: Integers) -> Ranks:
+    """Cuts boxes at each mark that they span."""
+    pieces = np.repeat(ranks, counts, axis=0)
+    places = np.arange(len(pieces)) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    pieces[:, axis], pieces[:, axis + 1] = marks[places], marks[places + 1]
+    return pieces
+
+
+def _join(ranks: Ranks, axis: int) -> Ranks:
+    """Makes the longest solid runs along an axis, of the boxes that are alike along the other two."""
+    one, other = (np.tile(_key(ranks, column), 2) for column in (HEIGHT, ACROSS, ALONG) if column != axis)
+    ends = ranks.T[axis : axis + 2].ravel()
+    order = np.lexsort((ends, other, one))
+    depth = np.cumsum(np.concatenate([ranks[:, WEIGHT], -ranks[:, WEIGHT]])[order])
+    is_last = np.ones(len(order), bool)  # of the ends that are in one place
+    is_last[:-1] = (np.diff(ends[order]) | np.diff(other[order]) | np.diff(one[order])) != 0
+    turns = order[is_last][np.diff(depth[is_last] > 0, prepend=False)]
+    runs = ranks[turns[::2] % max(len(ranks), 1)]
+    runs[:, axis], runs[:, axis + 1], runs[:, WEIGHT] = ends[turns[::2]], ends[turns[1::2]], FILLED
+    return runs
+
+
+def _without_hidden(ranks: Ranks) -> Ranks:
+    """Joins the filled boxes that cover the whole floor of a part, and drops the boxes that are inside those."""
+    low, high = ranks[:, [ACROSS, ALONG]], ranks[:, [ACROSS + 1, ALONG + 1]]
+    covers = ((low == low.min(axis=0)) & (high == high.max(axis=0))).all(axis=1) & (ranks[:, WEIGHT] == FILLED)
+    if not covers.any():
+        return ranks
+    layers = _join(ranks[covers], HEIGHT)
+    below = np.searchsorted(layers[:, HEIGHT], ranks[:, HEIGHT], "right") - 1
+    return np.concatenate([layers, ranks[(below < 0) | (ranks[:, HEIGHT + 1] > layers[below, HEIGHT + 1])]])
+
+
+class _Merger:
+    """Merges boxes, and refuses once it has cut them into too many pieces."""
+
+    def __init__(self, most_pieces: int) -> None:
+        self._most_pieces, self._pieces = most_pieces, 0
+
+    def merge(self, ranks: Ranks) -> Ranks:
+        ranks = ranks[(ranks[:, :WEIGHT:2] < ranks[:, 1:WEIGHT:2]).all(axis=1)]
+        across, (marks, first, counts) = _spans(ranks, ACROSS), _spans(ranks, ALONG)
+        pieces = int((across[2] * counts).sum(dtype=float))
+        if pieces > PIECES_PER_BOX * len(ranks) + SPARE_PIECES:
+            axis, planes = (ACROSS, across[0]) if len(across[0]) > len(marks) else (ALONG, marks)
+            return self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2])
+        self._pieces += pieces
+        if self._pieces > self._most_pieces:
+            raise LimitExceeded(
+                f"the boxes cross each other so often that merging them takes over {self._most_pieces:,} pieces; "
+                "use fewer long ones, or raise the limit max_boxes"
+            )
+        columns = _cut(_cut(ranks, ACROSS, *across), ALONG, marks, first.repeat(across[2]), counts.repeat(across[2]))
+        return _join(_join(_join(columns, HEIGHT), ACROSS), ALONG)
+
+    def _merge_halves(self, ranks: Ranks, axis: int, plane: int) -> Ranks:
+        """Merges each side of an upright plane, and then the boxes that meet at it."""
+        before, after = ranks[ranks[:, axis] < plane], ranks[ranks[:, axis + 1] > plane]
+        before[:, axis + 1], after[:, axis] = np.minimum(before[:, axis + 1], plane), np.maximum(after[:, axis], plane)
+        both = np.concatenate([self.merge(before), self.merge(after)])
+        meets = (both[:, axis : axis + 2] == plane).any(axis=1)
+        seam = both[meets]
+        if axis == ACROSS:  # boxes of one height are cut alike, so that they can be joined
+            heights = np.unique(_key(seam, HEIGHT), return_inverse=True)[1] << RANK_BITS
+            marks, first, counts = _spans(seam, ALONG, heights)
+            seam = _join(_cut(seam, ALONG, marks % (1 << RANK_BITS), first, counts), ACROSS)
+        return np.concatenate([both[~meets], _join(seam, ALONG)])

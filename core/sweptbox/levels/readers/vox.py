@@ -1,0 +1,220 @@
+"""MagicaVoxel files: models of voxels, and a scene graph that places them. A level's text holds one in base64."""
+
+import base64
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidLevel, LimitExceeded
+from sweptbox.levels.description import Description, Integers, Stack, Stamp, Voxels, listed, quoted
+from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.legend import ready_made, stamps_of, tile_size
+
+COLOURS = ["", *map(str, range(1, 256))]  # as keys of the legend; 0 is no voxel
+MOST_CHUNKS = 100_000
+MOST_NODES = 30_000  # counting one as often as the scene uses it
+UNTURNED = 0b0000100
+
+
+class Fields:
+    """Reads the values of a chunk in turn. Raises ValueError past its end."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.rest = data
+
+    def take(self, count: int) -> memoryview:
+        if not 0 <= count <= len(self.rest):
+            raise ValueError("it ends too soon")
+        taken, self.rest = self.rest[:count], self.rest[count:]
+        return taken
+
+    def numbers(self, count: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{count}i", self.take(4 * count))
+
+    def number(self) -> int:
+        return self.numbers(1)[0]
+
+    def text(self) -> str:
+        return str(self.take(self.number()), "utf-8", "replace")
+
+    def count(self) -> int:
+        """The length of a list."""
+        if not 0 <= (count := self.number()) <= MOST_NODES:
+            raise ValueError(f"it has a list of {count:,} items")
+        return count
+
+    def attributes(self) -> dict[str, str]:
+        return {self.text(): self.text() for _ in range(self.count())}
+
+
+class Model(NamedTuple):
+    size: tuple[int, ...]
+    voxels: Integers  # (n, 4) as x, y, z and colour
+
+
+class Node(NamedTuple):
+    """A transform, a group or a shape."""
+
+    attributes: dict[str, str]
+    children: tuple[int, ...] = ()
+    model: int | None = None
+    layer: int = -1
+    turn: Integers = np.eye(3, dtype=int)
+    shift: Integers = np.zeros(3, int)
+    frames: int = 1
+
+
+@dataclass
+class Scene:
+    models: list[Model] = field(default_factory=list)
+    nodes: dict[int, Node] = field(default_factory=dict)
+    hidden_layers: set[int] = field(default_factory=set)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, Fields]]:
+    """The children of the main chunk."""
+    file = Fields(memoryview(data))
+    if struct.unpack("4s4x4s", file.take(12)) != (b"VOX ", b"MAIN"):
+        raise ValueError('it does not begin with "VOX ", a version and "MAIN"')
+    own, children = file.numbers(2)
+    file.take(own)
+    main = Fields(file.take(children))
+    for _ in range(MOST_CHUNKS):
+        if not main.rest:
+            return
+        name, (own, children) = bytes(main.take(4)), main.numbers(2)
+        yield name, Fields(main.take(own))
+        main.take(children)
+    raise LimitExceeded(f"the vox file has over {MOST_CHUNKS:,} chunks; join some of its models")
+
+
+def _rotation(code: int) -> Integers:
+    """The matrix of a byte, which holds the column of the first two rows' entries and the signs of all three."""
+    columns = [code & 3, code >> 2 & 3]
+    if not (0 <= code < 128 and columns[0] != columns[1] and max(columns) < 3):
+        raise ValueError(f"{code} is no rotation")
+    signs = 1 - 2 * (code >> np.arange(4, 7) & 1)
+    return np.asarray(np.eye(3, dtype=int)[[*columns, 3 - sum(columns)]] * signs[:, None])
+
+
+def _node(name: bytes, chunk: Fields) -> Node:
+    """Reads a node, after its id. Of an animation it keeps the first frame."""
+    attributes = chunk.attributes()
+    if name == b"nGRP":
+        return Node(attributes, chunk.numbers(chunk.count()))
+    if name == b"nSHP":
+        frames = chunk.count()
+        return Node(attributes, model=chunk.number() if frames else None, frames=frames)
+    (child, _, layer), frames = chunk.numbers(3), chunk.count()
+    frame = chunk.attributes() if frames else {}
+    shift = [int(part) for part in frame.get("_t", "0 0 0").split()]
+    if len(shift) != 3 or max(map(abs, shift)) > LARGEST:
+        raise ValueError(f"{quoted(frame['_t'])} is no translation")
+    return Node(attributes, (child,), None, layer, _rotation(int(frame.get("_r", UNTURNED))), np.array(shift), frames)
+
+
+def _parse(data: bytes) -> Scene:
+    scene, size = Scene(), None
+    for name, chunk in _chunks(data):
+        if name in (b"SIZE", b"XYZI") and (size is None) != (name == b"SIZE"):
+            raise ValueError(f"model {len(scene.models)} lacks its size or its voxels")
+        if name == b"SIZE":
+            size = chunk.numbers(3)
+        elif name == b"XYZI" and size:
+            voxels = np.frombuffer(chunk.take(4 * chunk.number()), np.uint8).reshape(-1, 4)
+            if chunk.rest:
+                raise ValueError(f"model {len(scene.models)} holds more voxels than it counts")
+            if min(size) < 0 or (len(voxels) and (voxels[:, :3].max(axis=0) >= size).any()):
+                raise ValueError(f"model {len(scene.models)} has voxels outside its size")
+            scene.models.append(Model(size, voxels))
+            size = None
+        elif name in (b"nTRN", b"nGRP", b"nSHP"):
+            if (id := chunk.number()) in scene.nodes:
+                raise ValueError(f"two of its nodes have the id {id}")
+            scene.nodes[id] = _node(name, chunk)
+        elif name == b"LAYR":
+            id, attributes = chunk.number(), chunk.attributes()
+            scene.hidden_layers |= {id} if attributes.get("_hidden") == "1" else set()
+    if size or not scene.models:
+        raise ValueError(f"model {len(scene.models)} is missing")
+    return scene
+
+
+def _placements(scene: Scene, level: Description) -> Iterator[tuple[Model, Integers, Integers]]:
+    """Each model that the scene shows, with its turn and where its centre goes."""
+    root = Node({})
+    waiting = [(0, root.turn, root.shift)]
+    for count in range(MOST_NODES + 1):
+        if not waiting:
+            return
+        id, turn, shift = waiting.pop()
+        node = scene.nodes.get(id)
+        if node is None or (node.model is not None and not 0 <= node.model < len(scene.models)):
+            raise ValueError(f"node {id} of its scene is missing, or its model is")
+        if node.attributes.get("_hidden") == "1" or node.layer in scene.hidden_layers:
+            level.warn("Hidden objects were left out: {}.", quoted(node.attributes.get("_name", f"node {id}")))
+            continue
+        if node.frames > 1:
+            level.warn("The scene is animated, and its first frame was used.")
+        if node.model is not None:
+            yield scene.models[node.model], turn, shift
+        if count + len(waiting) + len(node.children) > MOST_NODES:
+            break
+        turn, shift = turn @ node.turn, shift + turn @ node.shift
+        waiting += [(child, turn, shift) for child in node.children]
+    raise LimitExceeded(f"the vox file's scene has over {MOST_NODES:,} nodes, or contains itself; join some models")
+
+
+def _chosen(scene: Scene, source: LevelSource, level: Description) -> list[tuple[Model, Integers, Integers]]:
+    """The scene, or one model: that which `level` asks for, or the first if there is no scene."""
+    if scene.nodes and source.level is None:
+        return list(_placements(scene, level))
+    if str(choice := source.level or 0) not in map(str, range(len(scene.models))):
+        raise InvalidLevel(f"level: give the index of a model of the vox file, from 0 to {len(scene.models) - 1}")
+    if len(scene.models) > 1 and source.level is None:
+        level.warn(f"The file has {len(scene.models)} models and no scene; the first was used. Choose with level.")
+    return [(scene.models[int(choice)], Node({}).turn, Node({}).shift)]
+
+
+def _stack_up(
+    placements: list[tuple[Model, Integers, Integers]], limits: Limits
+) -> tuple[list[Stack], tuple[int, int, int]]:
+    """The models as dense stacks, measured from the least corner of all, and the size of the whole."""
+    parts, frames, count = [], [np.zeros((2, 3), int)] * (not placements), 0
+    for (size, voxels), turn, shift in placements:
+        pivot = np.array(size) // 2  # a corner of a voxel
+        frames.append((np.array([(0, 0, 0), size]) - pivot) @ turn.T + shift)
+        if len(voxels):
+            low, high = voxels[:, :3].min(axis=0), voxels[:, :3].max(axis=0).astype(int) + 1
+            count += max(int(np.prod(high - low)), len(voxels))
+            limits.check("max_cells", count, "cells in the vox file's models")
+            cells = np.zeros(high - low, np.uint8)
+            cells[tuple((voxels[:, :3] - low).T)] = voxels[:, 3]
+            cells = np.flip(cells.transpose(np.abs(turn).argmax(axis=1)), tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
+            parts.append((((np.array([low, high]) - pivot) @ turn.T + shift).min(axis=0), cells))
+    least, most = np.concatenate(frames).min(axis=0), np.concatenate(frames).max(axis=0)
+    return [Stack(tuple((corner - least).tolist()), cells) for corner, cells in parts], tuple((most - least).tolist())
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    level, size = Description("vox", advice="show a model that has voxels of a solid colour"), tile_size(source)
+    if wrong := [quoted(key) for key in source.legend if key not in COLOURS[1:]]:
+        raise InvalidLevel(f"legend: {listed(wrong)} must be a colour's index from 1 to 255, for a vox file")
+    try:
+        data = base64.b64decode("".join(document.text.split()), validate=True)
+        placements = _chosen(_parse(data), source, level)
+    except (InvalidLevel, LimitExceeded):
+        raise
+    except ValueError as error:
+        raise document.error(f"this vox file is damaged: {error}; save it again from MagicaVoxel") from None
+    stacks, counts = _stack_up(placements, limits)
+    stamps = dict.fromkeys(COLOURS, ready_made("solid", size)) | {"": Stamp()} | stamps_of(source.legend, size, limits)
+    level.voxels = Voxels(size, counts, stacks, list(stamps.values()), COLOURS)
+    level.solid_from = "Every voxel" + (" whose colour is not in the legend." if source.legend else ".")
+    return level

@@ -1,0 +1,82 @@
+"""Edits a level's boxes. Only those that touch the change are merged again."""
+
+import dataclasses
+from itertools import product
+
+import numpy as np
+
+from sweptbox.definitions.edits import LevelEdit
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidInput
+from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, reporting
+from sweptbox.levels.edges import tolerance
+from sweptbox.levels.merging import merge_boxes
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.level_boxes import BoxedGrid, planted, reach_of
+from sweptbox.simulation.level_grid import Grid
+
+ENDLESS = 2 * LARGEST
+
+
+def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
+    """What an edit erases, as boxes. A rect has no end along z."""
+    corners = []
+    for number, region in enumerate(edit.erase):
+        if len(region) == 6 and dimensions != 3:
+            raise InvalidInput(f"erase[{number}]: a box needs a world with dimensions=3; in 2D, give a rect")
+        low, size = region[: len(region) // 2], region[len(region) // 2 :]
+        high = [start + length for start, length in zip(low, size, strict=True)]
+        if max(high) > LARGEST:
+            raise InvalidInput(f"erase[{number}] reaches beyond 1e9; move it nearer to the origin")
+        corners.append(((*low, -ENDLESS)[:3], (*high, ENDLESS)[:3]))
+    return boxes_between(*np.reshape(corners, (-1, 2, 3)).transpose(1, 0, 2))
+
+
+def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
+    """Which rotated boxes reach into the box between two corners, by separating axes."""
+    bounds, own = corners_of(turned), axes_of(turned)
+    slack = 4 * tolerance(np.abs(bounds).max(axis=(1, 2)))[:, None]
+    low, high = np.maximum(low, bounds[:, 0] - 1), np.minimum(high, bounds[:, 1] + 1)  # an endless one loses precision
+    crossed = [np.cross(own[:, one], np.eye(3)[other]) for one, other in product(range(3), repeat=2)]
+    axes = np.concatenate([np.broadcast_to(np.eye(3), own.shape), own, np.stack(crossed, axis=1)], axis=1)
+    reach = np.einsum("nab,nb->na", np.abs(axes @ own.transpose(0, 2, 1)), turned["high"] - turned["low"])
+    reach += np.einsum("nab,nb->na", np.abs(axes), high - low)
+    apart = np.abs(np.einsum("nab,nb->na", axes, bounds.sum(axis=1) - low - high))
+    lengths = np.linalg.norm(axes, axis=2)
+    return np.asarray(((reach - apart > slack * lengths) | (lengths < 1e-9)).all(axis=1))
+
+
+def _spare_turned(old: Boxes, erased: Boxes) -> Boxes:
+    """Drops the rotated boxes that are wholly erased. What would be left of any other is no box, so that is refused."""
+    is_turned = are_turned(old)
+    turned, cuts = old[is_turned], dict[int, int]()
+    bounds, gone = corners_of(turned), np.zeros(len(turned), bool)
+    slack = 4 * tolerance(bounds)
+    for number, (low, high) in enumerate(corners_of(erased) if len(turned) else ()):
+        gone |= ((low <= bounds[:, 0] + slack[:, 0]) & (high >= bounds[:, 1] - slack[:, 1])).all(axis=1)
+        near = np.flatnonzero(((low < bounds[:, 1]) & (high > bounds[:, 0])).all(axis=1) & ~gone)
+        cuts |= dict.fromkeys(near[_overlap(turned[near], low, high)].tolist() if len(near) else (), number)
+    for place, number in cuts.items():
+        if not gone[place]:
+            whole = [*bounds[place, 0].tolist(), *(bounds[place, 1] - bounds[place, 0]).tolist()]
+            raise InvalidInput(
+                f"erase[{number}] would cut a rotated box, which can only be erased whole; its bounds are {whole}"
+            )
+    return np.concatenate([old[~is_turned], turned[~gone]])
+
+
+def edited_boxes(
+    grid: Grid, plan: Grid, report: Report, erased: Boxes, filled: Boxes, up: tuple[float, ...], limits: Limits
+) -> tuple[Grid, Array]:
+    """A level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where the boxes have changed."""
+    corners = corners_of(np.concatenate([erased, filled]))
+    corners += 8 * tolerance(corners) * ((-1,), (1,))
+    before = grid if isinstance(grid, BoxedGrid) else BoxedGrid(plan, [], up, 0.0, report)
+    old, trees = before.split_off(corners)
+    new = merge_boxes(filled, up, limits, _spare_turned(old, erased), erased)
+    count = before.box_count - len(old) + len(new)
+    limits.check("max_boxes", count, "erase and fill (in boxes of the level)")
+    report = dataclasses.replace(reporting(report, filled), box_count=count)
+    return BoxedGrid(plan, planted(trees, new), up, max(before.reach, reach_of(filled)), report), corners

@@ -1,0 +1,149 @@
+"""Indexes a level's boxes for the kernels.
+
+An edit adds a small tree and marks the boxes that it replaces. Trees of like size are then built into one, so there are
+few of them, each box is built into a new tree only a few times, and worlds share the large ones.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sweptbox.definitions.levels import Report
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import LARGEST
+from sweptbox.errors import InvalidSnapshot
+from sweptbox.kernels.box_index import build_tree, find_boxes
+from sweptbox.kernels.collision.box_tree import FIRST_BOX
+from sweptbox.kernels.data.state import Level, LevelBox, Node
+from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, in_order
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.level_grid import Grid
+
+LEAF = 4  # boxes, at most
+GROWTH = 4  # a tree holds over this many times the boxes of the next
+LEAST_ROOM = 64
+STORED = np.dtype(BOX.descr, align=True)  # a `LevelBox`, under the names of `BOX`
+NONE_REMOVED = np.empty(0, np.int32)
+
+
+class BoxTree(NamedTuple):
+    """The memory of a `Tree`. It never changes."""
+
+    boxes: Array
+    nodes: Array
+    removed: Array
+
+    @classmethod
+    def of(cls, boxes: Boxes) -> Self:
+        order, nodes = np.arange(len(boxes)), np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(Node, 3))
+        build_tree[3](corners_of(boxes).reshape(-1, 3), order, nodes)
+        return cls(as_bytes(boxes)[order].view(BOX).astype(STORED).view(layout(LevelBox, 3)), nodes, NONE_REMOVED)
+
+    @property
+    def box_count(self) -> int:
+        return len(self.boxes) - len(self.removed)
+
+    def take(self, places: Array) -> Boxes:
+        return as_bytes(self.boxes)[places].view(STORED).astype(BOX)
+
+    def remaining(self) -> Boxes:
+        return self.take(np.delete(np.arange(len(self.boxes)), self.removed))
+
+    def without(self, places: Array) -> Self:
+        """The same tree with some more boxes removed, whose places are sorted."""
+        return self._replace(removed=np.insert(self.removed, np.searchsorted(self.removed, places), places))
+
+
+class BoxedGrid(Grid):
+    """A level with boxes, and with the edges of a floor plan."""
+
+    def __init__(
+        self, plan: Grid, trees: Sequence[BoxTree], up: tuple[float, ...], reach: float, report: Report | None
+    ) -> None:
+        """`reach` is the boxes' largest coordinate, or more."""
+        self.plan, self.trees, self.up, self.reach, self.report = plan, trees, up, reach, report
+        self.edge_count, self.box_count = plan.edge_count, sum([tree.box_count for tree in trees])
+        # Rounded up, so that few edits need new working memory.
+        step = max(LEAST_ROOM, 1 << self.box_count.bit_length() >> 3)
+        self.most_found = plan.most_found + (self.box_count // step + 1) * step
+        self.table = Table(Level, 3)
+        as_bytes(self.table.records)[:] = as_bytes(plan.table.records)
+        self.table.record.reach = max(self.table.record.reach, reach)
+        self.table.reserve("trees", len(trees))
+        self._firsts = np.cumsum([FIRST_BOX, *(len(tree.boxes) for tree in trees)])
+        for record, tree, first in zip(self.table.items("trees"), trees, self._firsts.tolist(), strict=False):
+            record.boxes, record.nodes, record.removed = ((array.ctypes.data, len(array)) for array in tree)
+            record.up[:], record.first = up, first
+
+    @property
+    def _outline(self) -> tuple[Array, Array]:  # type: ignore[override]
+        return self.plan.edges, self.plan.one_way
+
+    @cached_property
+    def boxes(self) -> Boxes:  # type: ignore[override]
+        return in_order(np.concatenate([NO_BOXES, *map(BoxTree.remaining, self.trees)]))
+
+    @property
+    def nbytes(self) -> int:
+        arrays = sum([array.nbytes for tree in self.trees for array in tree])
+        return self.plan.nbytes + self.table.nbytes + arrays + BOX.itemsize * self.box_count * ("boxes" in vars(self))
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.plan.digest + self.boxes.tobytes()).digest() if self.trees else self.plan.digest
+
+    def split_off(self, corners: Array) -> tuple[Boxes, list[BoxTree]]:
+        """The boxes whose bounds meet any of some (n, 2, 3) others, and the trees without them."""
+        met = np.empty(self.box_count, np.int32)
+        found = [met[: find_boxes[3](self.table.records, pair, met)].copy() for pair in corners]
+        numbers = np.unique(np.concatenate([NONE_REMOVED, *found]))
+        ends, boxes, trees = np.searchsorted(numbers, self._firsts).tolist(), [NO_BOXES], list(self.trees)
+        for place, tree in enumerate(self.trees):
+            if ends[place] < ends[place + 1]:
+                places = numbers[ends[place] : ends[place + 1]] - self._firsts[place]
+                boxes.append(tree.take(places))
+                trees[place] = tree.without(places)
+        return np.concatenate(boxes), trees
+
+
+def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
+    """Trees with some boxes added. Those that are small beside the new one, or half empty, are built into it."""
+    kept, count, parts = [], len(boxes), [boxes]
+    for tree in reversed(trees):
+        if tree.box_count <= max(GROWTH * count, len(tree.removed)):
+            count += tree.box_count
+            parts.append(tree.remaining())
+        else:
+            kept.append(tree)
+    return sorted([*kept, BoxTree.of(np.concatenate(parts))] if count else kept, key=lambda tree: -tree.box_count)
+
+
+def reach_of(boxes: Boxes) -> float:
+    return float(np.abs(corners_of(boxes)).max(initial=0))
+
+
+def with_boxes(plan: Grid, boxes: Boxes, settings: Settings) -> Grid:
+    """A level of a floor plan and some merged boxes, with the plan's report."""
+    return BoxedGrid(plan, [BoxTree.of(boxes)], settings.up, reach_of(boxes), plan.report) if len(boxes) else plan
+
+
+def open_boxes(data: bytes | memoryview, settings: Settings, limits: Limits) -> Boxes:
+    """Reads the boxes of a snapshot, and checks them before a kernel can see them."""
+    limits.check("max_boxes", len(data) // BOX.itemsize, "boxes in the snapshot")
+    boxes = np.frombuffer(data, BOX, len(data) // BOX.itemsize)
+    numbers = np.hstack([boxes["low"], boxes["high"], boxes["rotation"]])
+    if not (
+        boxes.nbytes == len(data)
+        and (settings.dimensions == 3 or not data)
+        and (np.abs(numbers) <= 2 * LARGEST).all()
+        and (boxes["one_way"].view(np.uint8) <= 1).all()
+        and (boxes["low"] <= boxes["high"]).all()
+        and (np.abs((boxes["rotation"] ** 2).sum(axis=1) - 1) < 1e-9).all()
+    ):
+        raise InvalidSnapshot("the snapshot holds impossible boxes; take a new one")
+    return boxes
