@@ -25,6 +25,7 @@ from sweptbox.search.searches import Search
 from sweptbox.simulation.bodies import apply_change, check_change, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.level_boxes import with_boxes
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.queries import answer, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, state_of
@@ -119,6 +120,11 @@ class World:
         return self._scene.grid.one_way
 
     @property
+    def boxes(self) -> Array:
+        """(n,) The level's merged boxes in 3D, with the fields `low`, `high`, `rotation` and `one_way`."""
+        return self._scene.grid.boxes
+
+    @property
     def ids(self) -> list[str]:
         """The live bodies, oldest first."""
         return list(self._scene.slots)
@@ -146,7 +152,8 @@ class World:
         """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text, a `Path` its file."""
         loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
-        scene = Scene(self.settings, Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions))
+        plan = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
+        scene = Scene(self.settings, with_boxes(plan, loaded.boxes, self.settings))
         scene.add(loaded.bodies)
         simulation, report = self.simulation.branch(scene), loaded.report
         if buried := buried_ids(simulation):
@@ -165,7 +172,7 @@ class World:
         return report
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report | None:
-        """Cuts rects out of the level, and then joins solids to it. Gives the new `report`."""
+        """Cuts rects or boxes out of the level, and then joins solids to it. Gives the new `report`."""
         self.step(0, erase=erase, fill=fill, select=())
         return self.report
 

@@ -21,7 +21,7 @@ from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
 STATE_BYTES, SPARE_BYTES = 160, 16 * 2**20
-FEWEST_ROWS, MOST_ROWS, ROWS_BYTES = 8, 256, 16 * 2**20
+FEWEST_ROWS, MOST_ROWS, ROWS_BODIES = 8, 256, 32_000
 BODY_TICKS = 2048  # between two chances to stop
 ROUNDS_AHEAD = 16  # for which room is made at a time
 SLACK = 1.5  # places in the table for each cell
@@ -50,8 +50,8 @@ class Finding(NamedTuple):
 
 
 def row_count(scene: Scene, cast: Cast) -> int:
-    """How many copies of a world take their ticks together."""
-    return min(max(ROWS_BYTES // scene.table.nbytes, FEWEST_ROWS), MOST_ROWS, 1 + BODY_TICKS // (1 + len(cast.loose)))
+    """How many copies of a world take their ticks together. Results depend on it, so it follows the state alone."""
+    return min(max(ROWS_BODIES // len(scene.slots), FEWEST_ROWS), MOST_ROWS, 1 + BODY_TICKS // (1 + len(cast.loose)))
 
 
 def play(simulation: Simulation, ticks: int, most_events: int) -> Iterator[tuple[int, bytes]]:
@@ -100,7 +100,11 @@ class Exploration:
         explorer.low[:], explorer.high[:] = bounds(scene, cast)
         explorer.margin[:], explorer.notice[:], explorer.top_speed = measures.margin, measures.leap, measures.top_speed
         explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
-        explorer.drops, explorer.patience = scene.grid.one_way.any() or Bodies(scene).one_way.any(), PATIENCE
+        explorer.drops = any(
+            it.any()
+            for it in (scene.grid.one_way, scene.grid.boxes["one_way"], Bodies(scene).one_way & Bodies(scene).active)
+        )
+        explorer.patience = PATIENCE
 
     def end_pass(self) -> None:
         if self.explorer.leg_count > len(self.fullest):
