@@ -96,8 +96,9 @@ def test_a_burst_of_events_leaves_little_behind_and_that_is_counted(hosted):
     assert max(measure()) < 2 * before
     assert len(call(worlds.step, Step, expect_tick=0)["events"]) == 40_000
     counted, held = measure()
-    assert counted > 0.9 * held
-    assert len(call(worlds.step, Step, expect_tick=1, remove=ids[:200])["events"]) == 40_000
+    assert 0.9 * held < counted < 4 * before
+    assert not call(worlds.step, Step)["events"] and measure()[0] <= counted
+    assert len(call(worlds.step, Step, expect_tick=2, remove=ids[:200])["events"]) == 40_000
     counted, held = measure()
     assert 0.9 * held < counted < 3 * before
 

@@ -10,7 +10,7 @@ from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.workspace import Workspace, is_oversized
+from sweptbox.simulation.workspace import LINKS_KEPT, Workspace, is_oversized
 
 UNLIMITED = 2**62
 Call = tuple[Workspace, int, int]
@@ -71,6 +71,11 @@ class Simulation:
             self.scene.links[:] = links
         self.workspace().log.link_count = len(links)  # a refused tick, or one of a copy, may have left another count
         self.workspace().trim()
+
+    def untrim(self) -> None:
+        """Makes room again for as many overlaps as there are, which spares running the next tick twice."""
+        if (count := self.worlds.record.link_count) > LINKS_KEPT:
+            self.workspace().table.reserve("log.links", count * 5 // 4)
 
     def workspace(self) -> Workspace:
         """Working memory for the calling thread, large enough for the rows as they are now."""

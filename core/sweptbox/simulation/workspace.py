@@ -9,6 +9,7 @@ from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
 
 QUESTIONS_KEPT, HITS_KEPT = 8, 64
 ITEMS_KEPT = 4096  # in a buffer, however few are in use
+LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
 
 
 def is_oversized(length: int, used: int) -> bool:
@@ -45,7 +46,8 @@ class Workspace:
 
     def trim(self) -> None:
         """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""
-        for name, count in ("events", 0), ("links", self.log.link_count), ("waypoints", self.log.waypoint_count):
+        links = self.log.link_count if self.log.link_count <= LINKS_KEPT else 0
+        for name, count in ("events", 0), ("links", links), ("waypoints", self.log.waypoint_count):
             if is_oversized(self.table.length(f"log.{name}"), count):
                 self.table.release(f"log.{name}", FIRST_BUFFER + 2 * count)
 

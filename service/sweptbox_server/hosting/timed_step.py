@@ -22,7 +22,9 @@ class TimedStep:
 
     def advance(self, most_ticks: int) -> bool:
         began = perf_counter()
-        self._run = self._run or Run(self._world.simulation, self._world.limits, self._step)
+        if not self._run:
+            self._run = Run(self._world.simulation, self._world.limits, self._step)
+            self._world.simulation.untrim()
         if finished := self._run.advance(most_ticks):
             self.cancelled = self._run.cancelled
             self.reply = describe_state(self._id, self._run.result()) | (CANCELLED if self.cancelled else {})
