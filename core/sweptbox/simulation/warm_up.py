@@ -1,6 +1,6 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import edits, exchange
+from sweptbox.kernels import box_index, edits, exchange
 from sweptbox.kernels.queries import answer, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
 
@@ -19,6 +19,8 @@ ENTRIES = (
     edits.unsettle,
     edits.unsettle_near,
     edits.find_inside,
+    box_index.build_tree,
+    box_index.find_boxes,
 )
 
 

@@ -27,6 +27,7 @@ from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
+from sweptbox.simulation.level_boxes import open_boxes, with_boxes
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
@@ -49,8 +50,9 @@ ArrayName = Literal[
     "rare_values",
     "edges",  # packed rows of float64: x0, y0, x1, y1
     "one_way",  # a byte for each edge
+    "boxes",  # for each, float64 of its low and high corners and its rotation, and a byte for one-way
 ]
-LEVEL_ARRAYS = {"edges", "one_way"}
+LEVEL_ARRAYS = {"edges", "one_way", "boxes"}
 Arrays = Mapping[str, bytes | memoryview]
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
@@ -112,7 +114,8 @@ def _scene_arrays(frozen: Checkpoint, places: Mapping[int, int]) -> dict[str, by
 
 
 def _level_arrays(grid: Grid) -> dict[str, bytes]:
-    return {"edges": pack_rows(grid.edges.astype("<f8", copy=False)), "one_way": grid.one_way.tobytes()}
+    edges = pack_rows(grid.edges.astype("<f8", copy=False))
+    return {"edges": edges, "one_way": grid.one_way.tobytes(), "boxes": grid.boxes.tobytes()}
 
 
 def _moment(frozen: Checkpoint, arrays: Mapping[Any, bytes]) -> Moment:
@@ -226,21 +229,27 @@ def _load_scene(
     )
 
 
-def _load_grid(report: Report | None, edges: Array, arrays: Arrays, settings: Settings, known: Grid | None) -> Grid:
+def _load_grid(
+    report: Report | None, edges: Array, arrays: Arrays, settings: Settings, limits: Limits, known: Grid | None
+) -> Grid:
+    boxes = open_boxes(arrays.get("boxes", b""), settings, limits)
     one_way = read_array(arrays["one_way"], "u1", "edges", len(edges))
     is_alike = known and (known.table.dimensions, known.report) == (settings.dimensions, report)
+    is_alike = known and is_alike and known.up in (None, settings.up) and known.boxes.tobytes() == boxes.tobytes()
     if known and is_alike and (known.edges.tobytes(), known.one_way.tobytes()) == (edges.tobytes(), one_way.tobytes()):
         return known
     require(np.abs(edges) <= LARGEST, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
-    return Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
+    return with_boxes(
+        Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions), boxes, settings
+    )
 
 
 def _load_format_1(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
     saved = FirstWorld.model_validate_json(content)
     settings, edges = saved.settings, read_array(saved.edges, ("<f8", 4), "edges")
     limits.check("max_edges", len(edges), "edges in the snapshot")
-    grid = _load_grid(saved.report, edges, vars(saved), settings, known)
+    grid = _load_grid(saved.report, edges, vars(saved), settings, limits, known)
     for scene in saved.present, saved.start:
         _check_counts(len(scene.slots) // 4, len(scene.ids), limits)
         values = read_array(scene.values, packing(settings.dimensions).packed, "bodies")
@@ -265,7 +274,9 @@ def _load_format_2(content: bytes, limits: Limits, known: Grid | None) -> Iterat
             ids = text.decode().split()
         if moment is head.present or moment.sizes.keys() & LEVEL_ARRAYS or moment.report != head.present.report:
             limits.check("max_edges", count_rows(arrays["edges"]), "edges in the snapshot")
-            grid = _load_grid(moment.report, unpack_rows(arrays["edges"], ("<f8", 4), "edges"), arrays, settings, known)
+            grid = _load_grid(
+                moment.report, unpack_rows(arrays["edges"], ("<f8", 4), "edges"), arrays, settings, limits, known
+            )
         _check_counts(count_rows(arrays["values"]), 0, limits)
         values = unpack_rows(arrays["values"], packing(settings.dimensions).packed, "bodies")
         yield _load_scene(moment, ids, templates, values, arrays, settings=settings, grid=grid)

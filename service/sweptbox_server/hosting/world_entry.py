@@ -32,7 +32,7 @@ class HostedWorld:
     @property
     def weight(self) -> Weight:
         """The weight of reading or editing it."""
-        is_small = self.body_count <= LIGHT_BODIES and self._grid.edge_count <= LIGHT_EDGES
+        is_small = self.body_count <= LIGHT_BODIES and self._grid.edge_count + self._grid.box_count <= LIGHT_EDGES
         return Weight.LIGHT if is_small else Weight.ORDINARY
 
     @property
