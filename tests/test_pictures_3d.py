@@ -40,9 +40,9 @@ def test_up_is_up(up, view):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_the_player_and_a_trigger_behind_a_wall_are_seen(view):
-    (red, green, blue), trigger = colours(arena(), view, (-6, 1, 0), (3.3, 0.4, 8.3))
+    (red, green, blue), trigger, beside = colours(arena(), view, (-6, 1, 0), (3.3, 0.4, 8.3), (5.5, 0.4, 8.3))
     assert blue > green + 50 > red + 100
-    assert trigger[0] > trigger[2] + 15
+    assert trigger[0] > beside[0] + 25
 
 
 def test_a_body_behind_a_wall_shows_through_it():
@@ -101,3 +101,27 @@ def test_empty_worlds_and_far_or_huge_bodies(view):
 def test_an_unknown_view_is_refused():
     with pytest.raises(InvalidInput, match="above, side or angle"):
         draw(arena(), view="top")
+
+
+def level_of(*solids):
+    world = World(dimensions=3, gravity=(0, -2400, 0))
+    world.load_level(solids=solids)
+    return world
+
+
+def test_flush_boxes_of_a_level_show_no_joint():
+    world = level_of({"box": (0, 0, 0, 90, 10, 90)}, {"box": (40, 10, 40, 10, 10, 10)})
+    assert len(world.boxes) > 2  # The floor is cut where the block stands on it.
+    ring = [point for far in (20, 70) for along in range(20, 70) for point in ((far, 10, along), (along, 10, far))]
+    assert len(set(colours(world, "above", *ring))) == 1
+
+
+def test_a_level_s_one_way_and_rotated_boxes_and_its_edits_are_drawn():
+    ramp = {"box": (50, 20, 0, 40, 4, 40), "rotation": (0, 0, 0.3827, 0.9239)}
+    world = level_of({"box": (0, 0, 0, 90, 5, 40)}, {"box": (0, 20, 0, 30, 10, 40), "one_way": True}, ramp)
+    world.edit_level(erase=[(35, -1, -1, 10, 9, 50)])
+    top, under, on_ramp, off_ramp, hole = colours(
+        world, "side", (15, 30, 0), (15, 25, 0), (80, 32, 0), (85, 22, 0), (40, 2, 0)
+    )
+    assert top[1] > top[0] + 30
+    assert on_ramp != pictures.EMPTY == under == off_ramp == hole

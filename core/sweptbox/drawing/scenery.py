@@ -8,28 +8,22 @@ from sweptbox.levels.description import Flags, Floats
 from sweptbox.world import World
 
 
-def boxes_of(world: World) -> np.ndarray:
-    return getattr(
-        world, "boxes", np.zeros(0, [("low", float, 3), ("high", float, 3), ("rotation", float, 4), ("one_way", bool)])
-    )
-
-
 def level_boxes(world: World, thickness: float) -> Shapes:
     """The level's boxes. A one-way box is only its top, and gets `thickness` so that it shows from the side."""
-    boxes = boxes_of(world)
+    boxes = world.boxes
     sizes = boxes["high"] - boxes["low"]
     arms = arms_of(np.where(sizes > 0, sizes, thickness), boxes["rotation"])
     return _solids((boxes["low"] + boxes["high"]) / 2, arms, boxes["one_way"])
 
 
-def level_walls(world: World, low: float, high: float, thickness: float) -> Shapes:
-    """A wall from `low` to `high` along z on each of the level's edges. Only one-way ones have a thickness."""
-    starts, ends = np.split(world.edges, 2, axis=1)
+def level_walls(world: World, ends: Floats, thickness: float) -> Shapes:
+    """A wall between two `ends` along z on each of the level's edges. Only one-way ones have a thickness."""
+    (starts, stops), (low, high) = np.split(world.edges, 2, axis=1), ends
     arms = np.zeros((len(starts), 3, 3))
-    arms[:, 0, :2], arms[:, 2, 2] = (ends - starts) / 2, (high - low) / 2
+    arms[:, 0, :2], arms[:, 2, 2] = (stops - starts) / 2, (high - low) / 2
     normals = arms[:, 0, 1::-1] * (1, -1) / np.linalg.norm(arms[:, 0], axis=1, keepdims=True)
     arms[:, 1, :2] = normals * world.one_way[:, None] * thickness / 2
-    centres = np.column_stack([(starts + ends) / 2, np.full(len(starts), (low + high) / 2)])
+    centres = np.column_stack([(starts + stops) / 2, np.full(len(starts), (low + high) / 2)])
     return _solids(centres, arms, world.one_way)
 
 

@@ -26,6 +26,10 @@ class Layer(NamedTuple):
     def image(self) -> Image.Image:
         return Image.fromarray(self.colours.clip(0, 255).astype(np.uint8))
 
+    def depth_at(self, x: float, y: float) -> float:
+        height, width = self.depth.shape
+        return float(self.depth[int(y), int(x)]) if 0 <= x < width and 0 <= y < height else np.inf
+
     def outline(self, pen: int, strength: float = 1) -> None:
         """Lightens the pixels within `pen` of another plane."""
         edges: Flags = np.zeros(self.planes.shape, bool)

@@ -60,6 +60,8 @@ def arms_of(sizes: Floats, rotations: Floats) -> Floats:
 
 
 def _quaternion(rotation: float | tuple[float, ...] | None) -> tuple[float, ...]:
-    if not rotation or isinstance(rotation, tuple):
-        return rotation or NO_ROTATION
+    if isinstance(rotation, tuple):
+        return rotation
+    if not rotation:
+        return NO_ROTATION
     return 0.0, 0.0, np.sin(np.radians(rotation) / 2), np.cos(np.radians(rotation) / 2)

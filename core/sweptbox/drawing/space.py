@@ -1,6 +1,5 @@
 """Draws a 3D world: its scenery with depth, then the bodies that move, then the triggers over all."""
 
-from collections.abc import Sequence
 from itertools import combinations, compress
 
 import numpy as np
@@ -12,7 +11,7 @@ from sweptbox.drawing.lens import Lens, ViewName
 from sweptbox.drawing.marks import FARTHEST_PIXEL, draw_marks
 from sweptbox.drawing.palette import BY_MOVABILITY, EMPTY, FIXED, STONE, colour_of
 from sweptbox.drawing.raster import Faces, solid_pixels
-from sweptbox.drawing.scenery import boxes_of, cut_away, level_boxes, level_walls
+from sweptbox.drawing.scenery import cut_away, level_boxes, level_walls
 from sweptbox.drawing.shading import Layer, lit, paint
 from sweptbox.drawing.shapes import Shapes
 from sweptbox.levels.description import Flags, Floats
@@ -39,8 +38,8 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
     lens, view = _choose_lens(world, view)
     box = _extent(world, shapes, is_fixed)
     lens, size = _frame(lens, box, longest)
-    thickness = longest / 400 / lens.scale
-    level = Shapes.join(level_boxes(world, thickness), level_walls(world, *box[:, 2], thickness))
+    thickness = max(longest / 400, 2) / lens.scale
+    level = Shapes.join(level_boxes(world, thickness), level_walls(world, box[:, 2], thickness))
     fixed, moving, toward = shapes.take(is_fixed), shapes.take(~is_fixed & ~is_faint), lens.axes[1 + (view == "side")]
     fixed.colours[(fixed.colours == BY_MOVABILITY["immovable"]).all(axis=1)] = FIXED
     players = [index for index, body in enumerate(bodies) if takes_inputs(body.controller)]
@@ -55,7 +54,7 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
     back = paint(scenery, fine, fine_size, merged=True)
     _cap(back, world, fine, box[:, 2])
     _tint(back, scenery, fine, toward)
-    sides = np.median(2 * scenery.halves @ np.abs(lens.axes[0])) * fine.scale if len(boxes_of(world)) else np.inf
+    sides = np.median(2 * scenery.halves @ np.abs(lens.axes[0])) * fine.scale if len(world.boxes) else np.inf
     back.outline(pen, min(1, sides / (ROOMY_PENS * pen)))
     front = paint(moving, fine, fine_size)
     front.outline(pen)
@@ -67,7 +66,7 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
     alphas = np.where(front.depth <= back.depth + 1, np.uint8(255), np.uint8(HIDDEN_ALPHA)) * (front.planes != 0)
     image.paste(front.image(), mask=Image.fromarray(alphas))
     for index in np.flatnonzero(is_faint).tolist():
-        _draw_faint(canvas, bodies[index], shapes.take([index]), fine, pen)
+        _draw_faint(canvas, bodies[index], shapes.take([index]), fine, pen, back)
     for body in compress(bodies, ~is_fixed):
         draw_marks(canvas, body, lens.axes[1], toward, fine.pixels, pen + 1)
     return image.resize(size, Image.Resampling.BOX if factor == smoothing else Image.Resampling.BICUBIC), lens
@@ -79,7 +78,7 @@ def _whole(pixels: float) -> int:
 
 def _choose_lens(world: World, view: ViewName | None) -> tuple[Lens, ViewName]:
     """A flat level is seen along z by default, and without gravity it is a floor plan."""
-    is_flat = len(world.edges) > 0 and not len(boxes_of(world))
+    is_flat = len(world.edges) > 0 and not len(world.boxes)
     up = np.array((0, 0, -1.0) if is_flat and not any(world.settings.gravity or ()) else world.settings.up)
     view = view or ("angle" if not is_flat else "above" if up[2] else "side")
     return Lens.of(up, view), view
@@ -115,7 +114,7 @@ def _cap(layer: Layer, world: World, lens: Lens, ends: Floats) -> None:
     if not len(edges) or not along[2]:
         return
     points = lens.project(np.column_stack([edges, np.full(len(edges), ends[int(along[2] < 0)])]))
-    rows, columns = np.nonzero(solid_pixels(points[:, :2].reshape(-1, 4), *layer.depth.shape[::-1]))
+    rows, columns = np.array(solid_pixels(points[:, :2].reshape(-1, 4), *layer.depth.shape[::-1])).nonzero()
     depths = (points[0] @ along - (columns + 0.5) * along[0] - (rows + 0.5) * along[1]) / along[2]
     won = depths <= layer.depth[rows, columns] + 1
     at = rows[won], columns[won]
@@ -135,18 +134,21 @@ def _tint(layer: Layer, scenery: Shapes, lens: Lens, toward: Floats) -> None:
     np.multiply(layer.colours, tints[:, :, None], out=layer.colours, casting="same_kind")
 
 
-def _draw_faint(canvas: ImageDraw.ImageDraw, body: Body, shape: Shapes, lens: Lens, pen: int) -> None:
-    """Draws a trigger or an inactive body, see-through and whatever stands in front of it."""
+def _draw_faint(canvas: ImageDraw.ImageDraw, body: Body, shape: Shapes, lens: Lens, pen: int, scenery: Layer) -> None:
+    """Draws a trigger or an inactive body: see-through, over everything, and fainter if the scenery hides its middle."""
     colour, corners = colour_of(body), lens.pixels(shape.corners[0])
-    lines: Sequence[Floats] = []
+    x, y, depth = lens.project(shape.centres[0])
+    share = HIDDEN_ALPHA / 255 if scenery.depth_at(x, y) < depth - shape.halves.min() * lens.scale - 1 else 1
+    lines: list[Floats] = []
+    outline: shapely.Geometry
     if body.radius:
         outline = shapely.Point(corners.mean(axis=0)).buffer(body.radius * lens.scale)
     else:
         outline = shapely.MultiPoint(corners).convex_hull
-        lines = corners[BOX_EDGES, :] if np.abs(corners).max() < FARTHEST_PIXEL else []
+        lines = list(corners[BOX_EDGES, :]) if np.abs(corners).max() < FARTHEST_PIXEL else []
     window = shapely.box(-9, -9, FARTHEST_PIXEL, FARTHEST_PIXEL)
-    if len(points := shapely.get_coordinates(outline.intersection(window))) > 1:
-        canvas.polygon(points.ravel().tolist(), (*colour, FAINT_ALPHA))
+    if len(points := shapely.get_coordinates(shapely.intersection(outline, window))) > 1:
+        canvas.polygon(points.ravel().tolist(), (*colour, round(share * FAINT_ALPHA)))
         for line in lines:
-            canvas.line(line.ravel().tolist(), (*colour, 150), pen)
-        canvas.line(points.ravel().tolist(), colour, pen + 1)
+            canvas.line(line.ravel().tolist(), (*colour, round(share * 150)), pen)
+        canvas.line(points.ravel().tolist(), (*colour, round(share * 255)), pen + 1)

@@ -11,6 +11,7 @@ from sweptbox import World
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.steps import Event, State
+from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 
 Plain = dict[str, Any]
@@ -63,7 +64,7 @@ def describe_level(world: World) -> Plain:
         {"from": start.tolist(), "to": end.tolist(), "normal": normal.tolist(), "one_way": one_way}
         for start, end, normal, one_way in rows
     ]
-    return describe_report(world) | {"edges": edges}
+    return describe_report(world) | {"edges": edges} | ({"boxes": as_solids(world.boxes)} if len(world.boxes) else {})
 
 
 def describe_bodies(world: World) -> Plain:

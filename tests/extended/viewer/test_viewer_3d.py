@@ -19,8 +19,8 @@ def arena(client, *bodies):
 
 def find(page):
     """The rows and columns of the player, of what is red, and of anything at all, below the axes in the corner."""
-    red, _, blue = np.array(canvas(page)).astype(int)[90:].transpose(2, 0, 1)
-    return np.nonzero(blue > red + 100), np.nonzero(red > blue + 10), np.nonzero(blue)
+    red, green, blue = np.array(canvas(page)).astype(int)[90:].transpose(2, 0, 1)
+    return np.nonzero(blue > red + 100), np.nonzero(red > green + 15), np.nonzero(blue)
 
 
 def test_each_view_is_the_right_way_up_and_hides_no_trigger(page, url, client):
@@ -85,3 +85,14 @@ def test_the_built_in_3d_level_plays_and_its_edits_show(page, url, client):
     covered = len(find(page)[2][0])
     client.world(summary.id).edit_level(erase=[(-1000, -1000, 64, 9000, 9000, 9000)])
     wait_for(lambda: len(find(page)[2][0]) < 0.75 * covered, 60)
+
+
+def test_a_terrain_has_no_holes_from_any_side(page, url, client):
+    heights = np.random.default_rng(0).integers(1, 5, (12, 12)).tolist()
+    solids = [{"box": (x * 0.7, 0, z * 0.7, 0.7, heights[x][z], 0.7)} for x in range(12) for z in range(12)]
+    show(page, url, client.create_world(dimensions=3, gravity=(0, -30, 0), level={"solids": solids}))
+    for _ in range(4):
+        drag(page, 225, 0, "right")
+        covered = np.array(canvas(page))[:, :-90, 2] > 0  # Without the axes
+        assert covered.mean() > 0.2
+        assert (covered[1:] & ~covered[:-1]).sum(axis=0).max() == 1  # Each column of pixels enters it once.

@@ -31,10 +31,12 @@ export function draw(canvas, camera, feed, space) {
   drawTrail(pen, camera, feed.trail);
   if (!isFlat) space.drawMoving(pen, camera, feed);
   for (const body of bodies) {
+    pen.globalAlpha = !isFlat && isFaint(body) ? space.strengthOf(body) : 1;
     if (isFlat || isFaint(body)) drawBody(pen, camera, body);
     if (isFlat) drawContacts(pen, camera, body);
     if (isFlat || !isFixed(body)) drawMarks(pen, camera, body, feed.time);
   }
+  pen.globalAlpha = 1;
   for (const event of feed.events) drawEvent(pen, camera, event, (feed.tick - event.tick) / MARK_TICKS);
   if (feed.chosen) drawName(pen, camera, feed.chosen);
   if (!isFlat) drawAxes(pen, camera);

@@ -43,6 +43,12 @@ export class Space {
     this.#copy(pen, camera, this.#front);
   }
 
+  /** How strongly a trigger is drawn: less if the scenery hides its middle. */
+  strengthOf({ centre, half }) {
+    const back = this.#back, at = back.place(centre);
+    return back.depthAt(at) < at[2] - Math.min(...half) * back.scale - 1 ? HIDDEN_ALPHA / 255 : 1;
+  }
+
   /** The point of the scenery that a pixel of the page shows, or null. */
   surfaceAt(camera, pixel) {
     const { corner, scale, lens } = this.#window, onPlane = camera.toPlane(pixel);
