@@ -135,7 +135,7 @@ def _tint(layer: Layer, scenery: Shapes, lens: Lens, toward: Floats) -> None:
 
 
 def _draw_faint(canvas: ImageDraw.ImageDraw, body: Body, shape: Shapes, lens: Lens, pen: int, scenery: Layer) -> None:
-    """Draws a trigger or an inactive body: see-through, over everything, and fainter if the scenery hides its middle."""
+    """Draws a trigger or an inactive body: over everything, but fainter if the scenery hides its middle."""
     colour, corners = colour_of(body), lens.pixels(shape.corners[0])
     x, y, depth = lens.project(shape.centres[0])
     share = HIDDEN_ALPHA / 255 if scenery.depth_at(x, y) < depth - shape.halves.min() * lens.scale - 1 else 1

@@ -19,10 +19,12 @@ export class Camera {
   isFollowing = false;
   isChanging = false; // Whether the mouse is zooming or turning it
   box = shapeOf([0, 0], [1, 1]); // Around all there is to see
+  #canvas;
   #followed = null; // The point of the world where the followed body last was
 
   /** `changed` asks for a new picture, `clicked` gets a pixel, and `wantsAll` hears of a double click. */
   constructor(canvas, { changed, clicked, wantsAll }) {
+    this.#canvas = canvas;
     let dragged = 0, calming;
     const stir = () => {
       this.isChanging = true;
@@ -94,6 +96,7 @@ export class Camera {
   }
 
   fit() {
+    this.size = [this.#canvas.clientWidth, this.#canvas.clientHeight]; // It may have only just been shown.
     this.centre = this.lens.project(this.box.centre).slice(0, 2);
     const scales = this.size.map((pixels, axis) => Math.max(pixels - 2 * MARGIN, 1) / (2 * reach(this.box, this.lens.rows[axis])));
     this.scale = clamp(Math.min(...scales), 1e-8, 1e8);

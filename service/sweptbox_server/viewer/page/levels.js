@@ -61,9 +61,9 @@ export async function offerBuiltins(open) {
   byId("cards").replaceChildren(...all.map(([name, text]) => button(name, text, thumbnail(name in levels ? [text] : JSON.parse(text).storeys))));
 }
 
-/** Draws character grids one over another, so that storeys are seen from above, the higher ones lighter. */
+/** Draws grids, each a text or its rows, one over another: storeys are seen from above, the higher ones lighter. */
 function thumbnail(texts) {
-  const grids = texts.map((text) => text.trimEnd().split("\n")), most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
+  const grids = texts.map((text) => (Array.isArray(text) ? text : text.trimEnd().split("\n"))), most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
   const canvas = make("canvas", { width: most(grids.flat()), height: most(grids) }), pen = canvas.getContext("2d");
   grids.forEach((rows, storey) => rows.forEach((row, y) => [...row].forEach((tile, x) => {
     const isRaised = grids.length > 1 && TILES[tile] === colours.SOLID;
