@@ -103,9 +103,10 @@ class WorldList:
 
 @dataclass(frozen=True)
 class BuiltinLevels:
-    """The text of each built-in level, by name."""
+    """The text of each built-in level, by name. Those of `levels_3d` need a world of three dimensions."""
 
     levels: dict[str, str]
+    levels_3d: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

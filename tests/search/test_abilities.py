@@ -145,3 +145,9 @@ def test_what_falls_out_of_the_level_is_dropped():
 def test_what_walks_out_of_a_level_from_above_is_dropped():
     box = "#####\n#G# P\n###  "
     assert not finishes(grid(box, {"gravity": (0, 0)}, player={"size": (12, 12)}))
+
+
+@pytest.mark.parametrize(("width", "passes"), [(16, True), (16.5, True), (15.9, False)])
+def test_it_lines_up_with_a_shaft_of_just_its_width(width, passes):
+    rects = [[0, 0, 201.3, 60], [201.3 + width, 0, 198.7 - width, 60], *WALLS, [-16, 0, 16, 140], [400, 0, 16, 140]]
+    assert finishes(built([*rects, [0, 120, 400, 20]], goal(20, 112)), resolution=8) == passes

@@ -1,6 +1,8 @@
+import random
+
 import pytest
 
-from search.search_tools import KINDS, random_play, scattered, search
+from search.search_tools import KINDS, grid, random_play, scattered, search
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -10,3 +12,19 @@ def test_whatever_random_play_touches_is_reached(kind):
     found, touched = search(world, resolution=8), random_play(world, seed)
     assert found.exhausted and found.unreached and len(touched) > 10
     assert touched <= found.reached.keys()
+
+
+def test_every_tile_that_a_flood_fill_comes_to_is_reached_from_above():
+    for seed in range(10):
+        chance = random.Random(seed)
+        free = {(x, y) for x in range(1, 15) for y in range(1, 15) if chance.random() < 0.7} | {(1, 1)}
+        rows = ["".join("P" if x == y == 1 else "o" if (x, y) in free else "#" for x in range(16)) for y in range(16)]
+        flooded, waiting = set(), [(1, 1)]
+        for x, y in waiting:
+            if (x, y) in free - flooded:
+                flooded.add((x, y))
+                waiting += [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+        side = 16 if seed % 2 else 12
+        world = grid("\n".join(rows), {"gravity": (0, 0)}, player={"size": (side, side)})
+        reached = world.reach(resolution=side / 2).reached
+        assert {tuple(part // 16 for part in world.body(id).position) for id in reached} == flooded - {(1, 1)}, seed

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from sweptbox.runtime.tables import Array
 from sweptbox.search.casting import Bodies, Cast
@@ -25,6 +26,7 @@ from sweptbox.simulation.scene import Scene
 
 BUTTONS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("jump", "cut_jump"), DROP: ("drop",)}
 BOOSTS_BACK = 3  # the most with which a body is expected to come back from outside the level
+NARROW = 0.25  # of a body's least side: a passage with less room to spare is a gate
 Heading = tuple[tuple[float, ...], int]  # a `move`, and its kind
 
 
@@ -37,11 +39,11 @@ def headings(dimensions: int, vertical: int) -> list[Heading]:
     return [*listed, (moves[0], RELEASED)]
 
 
-def input_of(headings: list[Heading], action: int) -> dict[str, Any]:
+def input_of(headings: list[Heading], action: int, share: float) -> dict[str, Any]:
     """An action as a step takes it."""
     move, kind = headings[action // BUTTON_COUNT]
     pressed = dict.fromkeys(BUTTONS.get(action % BUTTON_COUNT, ()), True)
-    return {"move": None if kind == RELEASED else list(move), **pressed}
+    return {"move": None if kind == RELEASED else [part * share for part in move], **pressed}
 
 
 class Measures(NamedTuple):
@@ -73,6 +75,21 @@ def measure(scene: Scene, slot: int) -> Measures:
     leap = 2 * size + np.where(upright & (pull > 0), height * (1 + jumps), speed * (flight or 0.25))
     climbs = any(zone.grab or zone.gravity_scale == 0 for zone in zones)
     return Measures(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
+
+
+def gates(scene: Scene, slot: int, axis: int) -> Array:
+    """(n, 3) The passages between the level's edges that a body hardly fits, across x or y, as the fields of `Gate`."""
+    edges, size = scene.grid.edges[~scene.grid.one_way], 2 * Bodies(scene).extent[slot]
+    edges = edges[edges[:, axis] == edges[:, 2 + axis]]
+    place, start, end = edges[:, axis], edges[:, 1 - axis], edges[:, 3 - axis]
+    low, high, faces_on = np.minimum(start, end), np.maximum(start, end), (end > start) == (axis == 0)
+    near, far, reach = np.flatnonzero(faces_on), np.flatnonzero(~faces_on), size[1 - axis]
+    least, most = place[near] + size[axis] * (1 - 1e-12), place[near] + size[axis] + NARROW * size.min()
+    walls = shapely.STRtree(shapely.box(place[far], low[far], place[far], high[far]))
+    one, other = walls.query(shapely.box(least, low[near] - reach, most, high[near] + reach))
+    one, other = near[one], far[other]
+    ends = np.sort([np.maximum(low[one], low[other]), np.minimum(high[one], high[other])], axis=0)
+    return np.unique(np.column_stack([(place[one] + place[other]) / 2, *ends]), axis=0)
 
 
 def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:

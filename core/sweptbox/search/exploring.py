@@ -8,7 +8,7 @@ import numpy as np
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.search.abilities import Measures, bounds, headings
+from sweptbox.search.abilities import Measures, bounds, gates, headings
 from sweptbox.search.casting import Bodies, Cast, scenery, workbench
 from sweptbox.search.kernels import state
 from sweptbox.search.kernels.cells import move_marks
@@ -45,8 +45,8 @@ class Pass(NamedTuple):
 
 class Finding(NamedTuple):
     slot: int
-    legs: list[tuple[int, int]]
-    """Each action of the route, with how many ticks it lasts."""
+    legs: list[tuple[int, float, int]]
+    """Each action of the route, with its share of its heading and how many ticks it lasts."""
 
 
 def row_count(scene: Scene, cast: Cast) -> int:
@@ -92,6 +92,8 @@ class Exploration:
                 stops = scene.paths[slot]["centre"]
                 props["low"][place], props["high"][place] = stops.min(axis=0), stops.max(axis=0)
         spans = {"cast": [cast.hero, *cast.loose], "roles": cast.roles, "headings": self.headings, "props": props}
+        across_x, across_y = gates(scene, cast.hero, 0), gates(scene, cast.hero, 1)
+        spans["gates"], explorer.x_gate_count = [*map(tuple, across_x), *map(tuple, across_y)], len(across_x)
         spans["row_losses"] = [NONE] * len(self._rows.worlds.records)
         for name, values in spans.items():
             table.bind(name, np.array(values, table.item_type(name))[None])
@@ -202,7 +204,7 @@ class Exploration:
         find, legs = self._table.items("finds")[self.explorer.find_count], self._table.items("legs")
         route, leg, end = [], legs[find.leg], self.explorer.tick + 1
         while leg.action != NONE:
-            route.append((leg.action, end - leg.began))
+            route.append((leg.action, leg.share, end - leg.began))
             leg, end = legs[leg.previous], leg.began
         return Finding(find.slot, route[::-1])
 

@@ -78,7 +78,6 @@ class Search:
         self._resolution = quest.resolution or USUAL * self._measures.side
         self._last_word = 0.0  # the resolution at which targets were last given up
         self._exhausted = self._cancelled = False
-        self._inputs: dict[int, dict[str, Input]] = {}
         self._slices = self._run()
 
     def advance(self, most_ticks: int) -> bool:
@@ -179,11 +178,11 @@ class Search:
         """Plays a route in the whole world, and keeps it as a plan if it touches its target and nothing to avoid."""
         self._replays = self._replays.branch(self._scene.copy())
         scene, hero, id, records = self._replays.scene, self._cast.hero, self._quest.body, []
-        for action, ticks in finding.legs:
-            if action not in self._inputs:
-                self._inputs[action] = {id: Input(**input_of(exploration.headings, action))}
-            press(scene, self._inputs[action])
-            for count, events in play(self._replays, ticks, self._most_events):
+        inputs = [input_of(exploration.headings, action, share) for action, share, _ in finding.legs]
+        plan: Plan = [{"ticks": leg[-1], "inputs": {id: it}} for leg, it in zip(finding.legs, inputs, strict=True)]
+        for move in plan:
+            press(scene, {id: Input.model_validate(move["inputs"][id])})
+            for count, events in play(self._replays, move["ticks"], self._most_events):
                 records.append(events)
                 yield count
         stands_on_it = scene.table.items("controls")[hero].ground - 1 == finding.slot
@@ -195,7 +194,5 @@ class Search:
         exploration.set_aside(MOVE_BYTES * len(finding.legs))
         self._moves += len(finding.legs)
         self._limits.check("max_results", self._moves, "moves in the plans (give fewer targets)")
-        self.reached[scene.ids[finding.slot]] = [
-            {"ticks": ticks, "inputs": {id: input_of(exploration.headings, action)}} for action, ticks in finding.legs
-        ]
+        self.reached[scene.ids[finding.slot]] = plan
         return True

@@ -18,8 +18,9 @@ FARTHEST_CELL = 2.0**60
 
 @inlined
 def mix(key: int, number: int) -> int:
-    """Folds a number into a hash."""
-    bits = (np.uint64(key) + np.uint64(number) + np.uint64(1)) * MIXER
+    """Folds a number into a hash, or into another small number."""
+    bits = (np.uint64(key) + np.uint64(1)) * MIXER + np.uint64(number)
+    bits = (bits ^ bits >> np.uint64(32)) * MIXER
     bits = (bits ^ bits >> np.uint64(32)) * MIXER
     return int(np.int64(bits ^ bits >> np.uint64(29)))
 

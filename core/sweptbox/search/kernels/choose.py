@@ -5,7 +5,7 @@ from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import dot, greater, lesser
-from sweptbox.search.kernels.cells import claim, falls, has_inertia, is_flung, mix, mix_vector, place_of
+from sweptbox.search.kernels.cells import claim, falls, has_inertia, is_flung, mix, mix_vector, place_of, rounded
 from sweptbox.search.kernels.rows import put_line
 from sweptbox.search.kernels.state import (
     AIMED,
@@ -19,8 +19,10 @@ from sweptbox.search.kernels.state import (
     HOP,
     JUMP,
     NONE,
+    NUDGE,
     PLAIN,
     RELEASED,
+    Attempt,
     Explorer,
     Front,
     Heading,
@@ -30,6 +32,7 @@ from sweptbox.search.kernels.state import (
 
 LAUNCH = 0.25  # of the scale, for the cells that keep the records of take-offs
 MOST_LAUNCH_BOOSTS = 3  # take-offs with more boosts in hand share their records
+GATE_MARKS = 1024.0  # for each cell: gates nearer to each other than one count as the same
 COASTING = 0.25  # seconds: how much of a velocity that lasts is counted as distance gained
 
 
@@ -38,7 +41,7 @@ def add_leg(explorer: Explorer, line: Line, pose: Pose) -> int:
     """Records a line's present action as a leg that ends now."""
     leg = explorer.legs[explorer.leg_count]
     leg.previous, leg.action, leg.began = line.trail, line.action, line.began
-    leg.centre, leg.on_ground = pose.centre, pose.motion.on_ground
+    leg.centre, leg.on_ground, leg.share = pose.centre, pose.motion.on_ground, line.share
     explorer.leg_count += 1
     return explorer.leg_count - 1
 
@@ -47,7 +50,7 @@ def add_leg(explorer: Explorer, line: Line, pose: Pose) -> int:
 def _attempt(explorer: Explorer, action: int, changed: bool, flying: bool) -> None:
     attempt = explorer.attempts[explorer.attempt_count]
     attempt.line, attempt.action, attempt.changed, attempt.flying = explorer.next_line, action, changed, flying
-    explorer.attempt_count += 1
+    attempt.share, explorer.attempt_count = 1.0, explorer.attempt_count + 1
 
 
 @kernel
@@ -66,6 +69,36 @@ def _is_best_launch(explorer: Explorer, world: World, line: Line, pose: Pose, he
 
 
 @inlined
+def _first_gate(explorer: Explorer, low: int, high: int, place: float) -> int:
+    """The first of a range of gates that is not before a place."""
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if explorer.gates[middle].middle < place else (low, middle)
+    return low
+
+
+@kernel
+def _try_gates(explorer: Explorer, world: World, line: Line, pose: Pose, number: int) -> None:
+    """Lines the hero up with a gate that is less than a stride ahead, if a heading is along x or y."""
+    move, stride = explorer.headings[number].move, pose.control.speed * world.dt
+    axis = int(move[1] != 0)
+    if abs(move[axis]) != 1 or dot(move, move) != 1:
+        return
+    first, end = (explorer.x_gate_count, len(explorer.gates)) if axis else (0, explorer.x_gate_count)
+    place, across, reach = pose.centre[axis], pose.centre[1 - axis], explorer.notice[1 - axis]
+    for item in range(_first_gate(explorer, first, end, place - stride), end):
+        gate = explorer.gates[item]
+        if gate.middle > place + stride:
+            return
+        share, is_near = (gate.middle - place) * move[axis] / stride, gate.low - reach <= across <= gate.high + reach
+        key = mix(mix(line.keys.own, axis), rounded(gate.middle * explorer.scale * GATE_MARKS))
+        if share > 0 and is_near and claim(explorer, key, 0.0, 0.0):
+            _attempt(explorer, number * BUTTON_COUNT + NUDGE, True, False)
+            explorer.attempts[explorer.attempt_count - 1].share = share
+            return
+
+
+@inlined
 def _can_take(explorer: Explorer, world: World, line: Line, pose: Pose, heading: Heading) -> bool:
     if heading.kind == CLIMBING:
         return not falls(world, explorer.hero) or (line.zoned and explorer.climbs)
@@ -77,21 +110,25 @@ def _can_take(explorer: Explorer, world: World, line: Line, pose: Pose, heading:
 @inlined
 def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
     """A line goes on as it is, and where it is the first in its cell it tries every other input too."""
-    first, held = explorer.attempt_count, line.action // BUTTON_COUNT
+    first, goes_on = explorer.attempt_count, line.action != NONE and line.action % BUTTON_COUNT != NUDGE
+    held = line.action // BUTTON_COUNT if goes_on else NONE
     motion, control, airborne = pose.motion, pose.control, falls(world, explorer.hero)
     jumps = line.can_jump or (line.zoned and line.fresh != 0)  # a zone can change what allows a jump
     boosts = control.boosts > 0 and not motion.on_ground
     branches, stands = line.fresh & ~FOOTHOLD != 0, motion.on_ground or control.grabbing
-    if line.action != NONE:
+    if held != NONE:
         _attempt(explorer, held * BUTTON_COUNT, False, line.flying)
     launches = explorer.precise and airborne and (line.flying or stands) and (jumps or boosts)
-    if not (line.fresh or launches):
+    nudges = explorer.precise and len(explorer.gates) > 0 and not line.aloft and control.acceleration < 0
+    if not (line.fresh or launches or nudges):
         return
     for number in range(len(explorer.headings)):
         heading, action = explorer.headings[number], number * BUTTON_COUNT
         takes, aims = _can_take(explorer, world, line, pose, heading), launches and heading.kind <= AIMED
         if takes and line.fresh and number != held:
-            _attempt(explorer, action + PLAIN, True, line.action == NONE)
+            _attempt(explorer, action + PLAIN, True, held == NONE)
+        if takes and nudges and (line.fresh or number == held) and heading.kind != RELEASED:
+            _try_gates(explorer, world, line, pose, number)
         takes = takes and branches
         best = aims and jumps and _is_best_launch(explorer, world, line, pose, number, JUMP)
         if best or (takes and jumps):
@@ -101,12 +138,12 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
             _attempt(explorer, action + BOOST, True, best)
         if takes and line.can_jump:
             _attempt(explorer, action + HOP, True, False)
-        takes = takes and (number == held or line.action == NONE)  # it can turn a tick later
+        takes = takes and held in (number, NONE)  # it can turn a tick later
         if takes and airborne and dot(motion.velocity, up_of(world, world.colliders[explorer.hero])) > 0:
             _attempt(explorer, action + CUT, True, False)
         if takes and explorer.drops and (motion.on_ground or control.grabbing or not airborne):
             _attempt(explorer, action + DROP, True, True)
-    if explorer.attempt_count > first + (line.action != NONE):
+    if explorer.attempt_count > first + goes_on:
         trail = add_leg(explorer, line, pose)
         for item in range(first, explorer.attempt_count):
             explorer.attempts[item].trail = trail
@@ -118,15 +155,15 @@ def add_last_chance(explorer: Explorer, front: Front, number: int) -> None:
     line, attempt = front.lines[number], explorer.attempts[explorer.attempt_count]
     attempt.line, attempt.action = number, line.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
     attempt.trail = add_leg(explorer, line, front.poses[number * len(explorer.cast)])
-    attempt.changed = attempt.flying = True
+    attempt.changed, attempt.flying, attempt.share = True, True, 1.0
     explorer.attempt_count += 1
 
 
 @inlined
-def _press(explorer: Explorer, world: World, action: int) -> None:
-    control, button = world.controls[explorer.hero], action % BUTTON_COUNT
-    heading = explorer.headings[action // BUTTON_COUNT]
-    control.move, control.steering = heading.move, heading.kind != RELEASED
+def _press(explorer: Explorer, world: World, attempt: Attempt) -> None:
+    control, button = world.controls[explorer.hero], attempt.action % BUTTON_COUNT
+    heading = explorer.headings[attempt.action // BUTTON_COUNT]
+    control.move, control.steering = heading.move * attempt.share, heading.kind != RELEASED
     control.jump |= button in (JUMP, HOP)
     control.cut_jump |= button in (CUT, HOP)
     control.boost |= button == BOOST
@@ -145,6 +182,6 @@ def deal(explorers: Span[Explorer], fronts: Span[Front], worlds: Span[World], sc
     for row in range(count):
         attempt, world = explorer.attempts[row], worlds[row]
         put_line(explorer, front, attempt.line, world, row, sceneries[0])
-        _press(explorer, world, attempt.action)
+        _press(explorer, world, attempt)
         world.ticks_left = 1
     return count

@@ -21,6 +21,7 @@ from sweptbox.search.kernels.state import (
     JUMP,
     LASTING,
     NONE,
+    NUDGE,
     OWN_CELL,
     TARGET,
     WANTED,
@@ -126,6 +127,7 @@ def _sift_row(
     attempt, size, hero = explorer.attempts[row], len(explorer.cast), explorer.hero
     parent, before, line = old.lines[attempt.line], old.poses[attempt.line * size], new.lines[new.count]
     line.losses = explorer.row_losses[row] = _note_losses(explorer, world, log, first, end, parent.losses)
+    line.share = attempt.share
     if attempt.changed:
         line.trail, line.action, line.began = attempt.trail, attempt.action, explorer.tick
     else:
@@ -140,6 +142,8 @@ def _sift_row(
         return
     inherited = parent.fresh if attempt.changed else parent.claims
     visit_cells(explorer, world, scenery, old, attempt.line, new, inherited)
+    if attempt.action % BUTTON_COUNT == NUDGE:  # the gate was claimed in place of the cell
+        line.claims, line.fresh = line.claims | OWN_CELL, line.fresh | OWN_CELL
     moving = largest(abs(world.colliders[hero].centre - before.centre)) > 0
     walked_off = before.motion.on_ground and attempt.action % BUTTON_COUNT != HOP
     line.flying = line.aloft and moving and (attempt.flying or walked_off)

@@ -3,9 +3,10 @@
 from sweptbox.kernels.data.state import Control, Motion, Surroundings
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 
-# An action is the number of its heading times `BUTTON_COUNT`, plus one of these. A hop is a jump that is cut at once.
-PLAIN, JUMP, BOOST, CUT, HOP, DROP = range(6)
-BUTTON_COUNT = 6
+# An action is the number of its heading times `BUTTON_COUNT`, plus one of these. A hop is a jump that is cut at once,
+# and a nudge one tick of a part of the heading, which lines the hero up with a gate.
+PLAIN, JUMP, BOOST, CUT, HOP, DROP, NUDGE = range(7)
+BUTTON_COUNT = 7
 # When a heading is tried: always, only for the longest jumps, where the body can steer upward, and when it is flung.
 FLAT, AIMED, CLIMBING, RELEASED = range(4)
 # What a body is to the search, as bits. A lasting one changes how things move once it is spent.
@@ -20,6 +21,14 @@ OWN_CELL, FOOTHOLD, LAYOUT, FIRST_PAIR = 1, 2, 4, 3
 class Heading(Record):
     move: Vector
     kind: int
+
+
+class Gate(Record):
+    """A passage that is hardly wider than the hero, so that its strides would nearly always pass it by."""
+
+    middle: float
+    low: float  # along the other axis
+    high: float
 
 
 class Sighting(Record):
@@ -56,6 +65,7 @@ class Line(Record):
 
     keys: Keys
     surroundings: Surroundings  # the hero's
+    share: float  # of its heading
     claims: int  # a bit for each cell that it is in and was the first to enter
     fresh: int  # those that it has just entered
     trail: Int32  # the leg before its present one
@@ -85,6 +95,7 @@ class Front(Record):
 class Attempt(Record):
     """One tick to try."""
 
+    share: float
     line: Int32
     action: Int32
     trail: Int32
@@ -96,6 +107,7 @@ class Leg(Record):
     """A part of a route: one action, until the next leg begins."""
 
     centre: Vector  # where it ends
+    share: float
     previous: Int32
     action: Int32
     began: Int32
@@ -141,6 +153,8 @@ class Explorer(Record):
     props: Span[Prop]
     roles: Span[Int8]  # for the level, and then by slot
     headings: Span[Heading]
+    gates: Span[Gate]  # those across x and then those across y, each in order
+    x_gate_count: int
     low: Vector  # a box round everything
     high: Vector
     margin: Vector  # beyond that box, from which the hero could still come back
