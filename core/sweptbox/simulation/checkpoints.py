@@ -153,7 +153,7 @@ class Checkpoint:
         scene, slots = Scene(self.settings, self.grid, len(self.ids)), self.slots.tolist()
         scene.layers, scene.generated = self.layers, self.generated
         scene.shortfall, scene.carry = self.shortfall, self.carry
-        scene.template_count = sum([not template.large_bytes for template in self.templates])
+        scene.template_count = len({id(template) for template in self.templates if not template.large_bytes})
         scene.dropped_bytes = self.dropped_bytes
         scene.open_slots(self.ids, slots)
         ids = [self.ids[slot] for slot in slots]

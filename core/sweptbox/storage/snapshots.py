@@ -175,10 +175,12 @@ def _check_counts(bodies: int, slots: int, limits: Limits) -> None:
 
 
 def _templates(definitions: Iterable[Body], dimensions: int) -> list[Template]:
-    templates = []
+    """Alike definitions, of which the first release wrote one for each body, share a template."""
+    templates, shared = [], dict[Template, Template]()
     for body in definitions:
         check_body(body, dimensions)
-        templates.append(template_of(body))
+        template = template_of(body)
+        templates.append(template if template.large_bytes else shared.setdefault(template, template))
     return templates
 
 

@@ -11,7 +11,7 @@ from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
 from sweptbox_server.hosting.worlds import Worlds
 from sweptbox_server.options import Options
 
-# Takes a `Context` and validated arguments by name; gives plain data, the bytes of a file, or None.
+# Takes a `Context` and validated arguments; gives plain data, None, or bytes: a file or an encoded reply.
 Handler = Callable[..., Awaitable[Any]]
 POLL_SECONDS = 0.02
 

@@ -14,6 +14,7 @@ from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.search.searches import Search
 from sweptbox.simulation.runs import Trial
 from sweptbox_client import replies
+from sweptbox_client.codec import encode
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
@@ -197,7 +198,7 @@ async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
 
 
 @router.post("/{id}/rollout", response_model=replies.Outcomes, openapi_extra=example(examples.ROLLOUT))
-async def rollout(context: Context, id: PathId, fields: Rollout) -> Plain:
+async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
 
     def describe(trial: Trial) -> Plain:
@@ -206,9 +207,10 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> Plain:
             result |= CANCELLED
         return {"results": results}
 
-    return await context.worlds.explore(
+    reply = await context.worlds.explore(
         id, lambda world: Trial(world.simulation, world.limits, fields), describe, "the reply (`select` fewer bodies)"
     )
+    return await context.scheduler.run(Weight.ORDINARY, encode, reply, context.accept)
 
 
 @router.post("/{id}/reach", response_model=replies.Routes, openapi_extra=example(examples.QUEST))
