@@ -151,3 +151,15 @@ def test_what_walks_out_of_a_level_from_above_is_dropped():
 def test_it_lines_up_with_a_shaft_of_just_its_width(width, passes):
     rects = [[0, 0, 201.3, 60], [201.3 + width, 0, 198.7 - width, 60], *WALLS, [-16, 0, 16, 140], [400, 0, 16, 140]]
     assert finishes(built([*rects, [0, 120, 400, 20]], goal(20, 112)), resolution=8) == passes
+
+
+def test_a_level_of_boxes_is_dropped_through():
+    def tower(one_way):
+        world, player = World(dimensions=3, gravity=(0, -2400, 0)), {"position": (24, 79, 24)}
+        walls = [[-8, 0, 0, 8, 200, 48], [48, 0, 0, 8, 200, 48], [0, 0, -8, 48, 200, 8], [0, 0, 48, 48, 200, 8]]
+        solids = [*({"box": box} for box in walls), {"box": [0, 56, 0, 48, 4, 48], "one_way": one_way}]
+        world.load_level(solids=solids, player=player, bodies=[goal(40, 8, 40, size=(8, 8, 8))])
+        return world
+
+    assert "drop" in buttons(search(tower(True), resolution=16).reached["goal"])
+    assert not finishes(tower(False), resolution=16)

@@ -197,3 +197,10 @@ def test_a_coin_that_an_enemy_takes_first_is_not_reached():
 
 def test_it_works_with_either_solver_and_any_tick():
     assert search(grid(ROOM, {"solver": "axis", "dt": 1 / 120}), resolution=16).unreached == ["coin"]
+
+
+def test_worlds_with_the_same_hash_give_the_same_result():
+    world = grid(ROOM)
+    for id in world.add_many({"radius": 1}, [(500, number) for number in range(3000)]):
+        world.remove(id)
+    assert world.reach(max_states=3000) == World.from_snapshot(world.snapshot()).reach(max_states=3000)

@@ -136,7 +136,8 @@ def _sift_row(
         return
     lives = _judge(explorer, world, log, first, end, line, new.poses[new.count * size])
     _read_footing(explorer, world, line)
-    if parent.can_jump and not (attempt.changed or (lives and line.can_jump)):
+    has_chance = parent.can_jump and (parent.claims != 0 or not can_kick(before.control))  # or kicks would never end
+    if has_chance and not (attempt.changed or (lives and line.can_jump)):
         add_last_chance(explorer, old, attempt.line)
     if not lives or _is_lost(explorer, world):
         return
