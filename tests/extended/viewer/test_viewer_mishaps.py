@@ -147,6 +147,7 @@ def test_a_click_places_the_missing_player_for_good(page, url, client):
     x, y = pixel_of(canvas(page), (160, 96), (60, 40))
     page.locator("#canvas").click(position={"x": x, "y": y})
     expect(page.locator("#hint")).to_be_hidden()
+    expect(page.locator("#report")).not_to_contain_text("no player")
     step_by_key(page, 1)
     page.keyboard.press("r")
     expect(page.locator("#clock")).to_contain_text("tick 0 ")

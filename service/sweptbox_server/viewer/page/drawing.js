@@ -3,13 +3,14 @@
 import * as colours from "./colours.js";
 import { marksOf } from "./marks.js";
 import { difference, pathsOf } from "./outlines.js";
-import { edgesOf, outline, reach } from "./shapes.js";
+import { edgesOf, outline, reach, takesInputs } from "./shapes.js";
 import { isFaint, isFixed } from "./space.js";
 import { along, minus, plus, times } from "./vectors.js";
 
 export const EDIT_MS = 900; // How long edited tiles stay marked
 const MARK_TICKS = 60; // How long an event stays marked
 const MOST_CORNERS = 5000;
+const MOST_NAMED = 8; // With more controlled bodies, only the chosen one shows its id.
 const MOST_LEFT_OUT = 500;
 const NAME_PIXELS = 14; // The least width of a left-out object that shows its name
 
@@ -38,7 +39,8 @@ export function draw(canvas, camera, feed, space) {
   }
   pen.globalAlpha = 1;
   for (const event of feed.events) drawEvent(pen, camera, event, (feed.tick - event.tick) / MARK_TICKS);
-  if (feed.chosen) drawName(pen, camera, feed.chosen);
+  const players = bodies.filter(takesInputs), named = new Set([feed.chosen, ...(players.length > MOST_NAMED ? [] : players)]);
+  for (const body of named) if (body) drawName(pen, camera, body);
   if (!isFlat) drawAxes(pen, camera);
 }
 

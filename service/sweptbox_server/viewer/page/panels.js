@@ -53,7 +53,7 @@ export function showFeed(feed, isPlacing) {
   else write("hint-text", isEmpty ? "This world is empty. Bodies appear here as they are added." : "This world has no player.");
   showBody(feed.chosen);
   showEvents(feed);
-  showReport(level, name.includes("."));
+  showReport(level, name.includes("."), Boolean(player));
 }
 
 /** The last picture of a world stays, with nothing to act on it. */
@@ -109,10 +109,9 @@ function showEvents({ events, missed }) {
 }
 
 /** A warning about a file may end in an option, which then gets a button. */
-function showReport(level, isFile) {
-  if (byId("report").shown === level) return;
-  byId("report").shown = level;
-  const { format, bounds, box_bounds, edge_count, box_count, solid_from, warnings, objects = [] } = level;
+function showReport(level, isFile, hasPlayer) {
+  const { format, bounds, box_bounds, edge_count, box_count, solid_from, objects = [] } = level;
+  const warnings = level.warnings.filter((warning) => !(hasPlayer && warning.startsWith("The level has no player")));
   const facts = [
     format,
     (box_bounds?.slice(3) ?? bounds.slice(2)).map(whole).join(" × "),
