@@ -83,7 +83,7 @@ def test_the_built_in_3d_level_plays_and_its_edits_show(page, url, client):
     (summary,) = client.worlds()
     assert summary.dimensions == 3
     covered = len(find(page)[2][0])
-    client.world(summary.id).edit_level(erase=[(-1000, -1000, 64, 9000, 9000, 9000)])
+    client.world(summary.id).edit_level(erase=[(-1000, -1000, 128, 9000, 9000, 9000)])
     wait_for(lambda: len(find(page)[2][0]) < 0.75 * covered, 60)
 
 

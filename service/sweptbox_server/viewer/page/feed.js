@@ -4,7 +4,7 @@ import { call, get } from "./api.js";
 import { upOf } from "./lens.js";
 import { around, between, located, shapeOf, takesInputs } from "./shapes.js";
 import { boxesOf } from "./solids.js";
-import { minus } from "./vectors.js";
+import { minus, plus } from "./vectors.js";
 
 const EVENTS_KEPT = 50;
 const TRAIL_TICKS = 150;
@@ -142,12 +142,13 @@ const extents = new WeakMap();
 function levelExtent(level, dimensions) {
   if (!extents.has(level)) {
     const [left, top, width, height] = level.bounds, lifted = (point) => [...point, 0].slice(0, dimensions);
+    const corner = level.box_bounds?.slice(0, 3);
     const point = (centre) => ({ centre: lifted(centre), half: [0, 0, 0] });
     const hasBounds = width && height && (level.edges.length || (dimensions === 2 && level.format !== "native"));
     const shapes = [
       ...(hasBounds ? [between(lifted([left, top]), lifted([left + width, top + height]))] : []),
       ...level.edges.flatMap((edge) => [point(edge.from), point(edge.to)]),
-      ...boxesOf(level),
+      ...(level.box_bounds ? [between(corner, plus(corner, level.box_bounds.slice(3)))] : []),
     ];
     extents.set(level, shapes.length ? around(shapes) : null);
   }
