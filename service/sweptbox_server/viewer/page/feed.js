@@ -107,7 +107,8 @@ export class Feed {
     Object.assign(this, { level: seen.level ?? this.level, settings: seen.settings, isGone: false });
     const before = this.bodies;
     this.#take(seen);
-    return { isNew, isRemade: Boolean(seen.level) || (!before.size && this.bodies.size > 0), added: [...this.bodies.values()].filter(({ id }) => !before.has(id)) };
+    const added = [...this.bodies.values()].filter(({ id }) => !before.has(id));
+    return { isNew, isRemade: Boolean(seen.level) || (!before.size && this.bodies.size > 0), added };
   }
 
   /** A world that has run on with a level that was read in the same way was edited, rather than given another. */

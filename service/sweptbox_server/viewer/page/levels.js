@@ -47,7 +47,8 @@ export async function loadFiles(entries, line) {
   try {
     return await load(name, payload, line);
   } catch (error) {
-    error.message = entries.length > 1 ? `The files did not load: ${error.message}` : `${name} did not load: ${error.message.replace(`${name}: `, "")}`;
+    const subject = entries.length > 1 ? "The files" : name;
+    error.message = `${subject} did not load: ${error.message.replace(`${subject}: `, "")}`;
     throw error;
   }
 }
@@ -63,12 +64,14 @@ export async function offerBuiltins(open) {
 
 /** Draws grids, each a text or its rows, one over another: storeys are seen from above, the higher ones lighter. */
 function thumbnail(texts) {
-  const grids = texts.map((text) => (Array.isArray(text) ? text : text.trimEnd().split("\n"))), most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
+  const grids = texts.map((text) => (Array.isArray(text) ? text : text.trimEnd().split("\n")));
+  const most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
   const canvas = make("canvas", { width: most(grids.flat()), height: most(grids) }), pen = canvas.getContext("2d");
   grids.forEach((rows, storey) => rows.forEach((row, y) => [...row].forEach((tile, x) => {
     const isRaised = grids.length > 1 && TILES[tile] === colours.SOLID;
     pen.setTransform(CELL, 0, 0, CELL, x * CELL, y * CELL);
-    pen.fillStyle = isRaised ? `color-mix(in srgb, ${colours.EDGE} ${(100 * storey) / grids.length}%, ${colours.SOLID})` : TILES[tile] ?? "transparent";
+    const lightened = `color-mix(in srgb, ${colours.EDGE} ${(100 * storey) / grids.length}%, ${colours.SOLID})`;
+    pen.fillStyle = isRaised ? lightened : TILES[tile] ?? "transparent";
     pen.fill(new Path2D((grids.length === 1 && SHAPES[tile]) || "M0 0H1V1H0"));
   })));
   return canvas;

@@ -115,7 +115,8 @@ export class Raster {
       for (let column = left, at = row * width + left; column < right; column++, at++) {
         const plane = planes[at];
         if (!plane) continue;
-        const isEdge = planes[at - above] !== plane || planes[at + below] !== plane || planes[at - (column ? 1 : 0)] !== plane || planes[at + (column < width - 1 ? 1 : 0)] !== plane;
+        const isEdge = planes[at - above] !== plane || planes[at + below] !== plane
+          || planes[at - (column ? 1 : 0)] !== plane || planes[at + (column < width - 1 ? 1 : 0)] !== plane;
         const pixel = pixels[at], lift = isEdge ? white * 255 : 0, light = (a * column + b * row + c * depths[at] + d) * (isEdge ? 1 - white : 1);
         pixels[at] = Math.min((pixel & 255) * light + lift, 255) | (Math.min(((pixel >> 8) & 255) * light + lift, 255) << 8)
           | (Math.min((pixel >> 16) * light + lift, 255) << 16) | ((others && depths[at] > others[at] + 1 ? hiddenAlpha : 255) << 24);

@@ -35,7 +35,8 @@ export const reach = ({ radius, arms }, direction) => radius || arms.reduce((sum
 
 export const touches = (one, other) => one.centre.every((value, axis) => Math.abs(value - other.centre[axis]) <= one.half[axis] + other.half[axis]);
 
-export const holds = (outer, inner) => outer.centre.every((value, axis) => Math.abs(value - inner.centre[axis]) <= outer.half[axis] - inner.half[axis]);
+export const holds = (outer, inner) =>
+  outer.centre.every((value, axis) => Math.abs(value - inner.centre[axis]) <= outer.half[axis] - inner.half[axis]);
 
 /** The upright box around some shapes. */
 export function around(shapes) {

@@ -44,7 +44,8 @@ export function bury(shapes, up) {
         for (const shape of row) {
           let reached = end(shape, across, -1), lowest = Infinity;
           while (first < neighbours.length && end(neighbours[first], across, 1) <= reached) first++;
-          for (let next = first; next < neighbours.length && reached < end(shape, across, 1) && end(neighbours[next], across, -1) <= reached; next++) {
+          for (let next = first; next < neighbours.length && reached < end(shape, across, 1); next++) {
+            if (end(neighbours[next], across, -1) > reached) break;
             lowest = Math.min(lowest, neighbours[next].half[upAxis]);
             reached = end(neighbours[next], across, 1);
           }
@@ -68,7 +69,8 @@ export function wallsOf({ edges }, box) {
 
 /** A one-way solid is only its top. This makes it thick enough to be seen edge on. */
 export function thickened(shape, thickness) {
-  return { ...shape, half: shape.half.map((half) => half + thickness), arms: shape.arms.map((arm) => (length(arm) ? arm : times(unit(shape.thin), thickness / 2))) };
+  const arms = shape.arms.map((arm) => (length(arm) ? arm : times(unit(shape.thin), thickness / 2)));
+  return { ...shape, arms, half: shape.half.map((half) => half + thickness) };
 }
 
 /** How far along the axis `toward` the first shape over a point begins. */

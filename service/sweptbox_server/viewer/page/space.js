@@ -81,7 +81,8 @@ export class Space {
     const isCoarse = camera.isChanging && this.#isSlow, began = performance.now();
     const fineness = Math.min(isCoarse ? COARSE : FINENESS, Math.sqrt(MOST_PIXELS / (shown[0] * shown[1]))), scale = camera.scale * fineness;
     const corner = [...camera.toPlane([-spare, -spare]), lens.project(scenery.extent.centre)[2]], back = this.#back;
-    this.#window = { lens, corner, scale, size: shown.map((pixels) => Math.max(Math.ceil(pixels * fineness), 1)), zoom: camera.scale, scenery, cut, isCoarse };
+    const size = shown.map((pixels) => Math.max(Math.ceil(pixels * fineness), 1));
+    this.#window = { lens, corner, scale, size, zoom: camera.scale, scenery, cut, isCoarse };
     back.begin(this.#window);
     for (const whole of scenery.shapes) {
       const shape = cut < Infinity ? cutShort(whole, cut, toward) : whole;
@@ -104,7 +105,8 @@ export class Space {
     pen.setTransform(...[back.span([1, 0, 0]), back.span([0, 1, 0]), back.place(origin)].flatMap((vector) => vector.slice(0, 2)));
     pen.fill(pathsOf(level).solid);
     const { data } = pen.getImageData(0, 0, back.width, back.height);
-    back.cover(origin, facing, colours.STONE, (at, column, row, depth) => data[4 * at + 3] > 127 && column * rising[0] + row * rising[1] + depth * rising[2] <= cut);
+    back.cover(origin, facing, colours.STONE, (at, column, row, depth) =>
+      data[4 * at + 3] > 127 && column * rising[0] + row * rising[1] + depth * rising[2] <= cut);
   }
 
   #copy(pen, camera, { canvas, used: [left, top, right, bottom] }) {

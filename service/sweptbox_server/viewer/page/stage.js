@@ -9,7 +9,11 @@ import { Space } from "./space.js";
 import { length } from "./vectors.js";
 
 export class Stage {
-  camera = new Camera(byId("canvas"), { changed: () => this.redraw(), clicked: (pixel) => this.#feed && this.#clicked(pixel), wantsAll: () => this.fit() });
+  camera = new Camera(byId("canvas"), {
+    changed: () => this.redraw(),
+    clicked: (pixel) => this.#feed && this.#clicked(pixel),
+    wantsAll: () => this.fit(),
+  });
   #space = new Space();
   #feed = null;
   #clicked;
