@@ -102,13 +102,11 @@ class Exploration:
         explorer.low[:], explorer.high[:] = bounds(scene, cast)
         explorer.margin[:], explorer.notice[:], explorer.top_speed = measures.margin, measures.leap, measures.top_speed
         explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
-        explorer.drops = any(
-            it.any()
-            for it in (scene.grid.one_way, scene.grid.boxes["one_way"], Bodies(scene).one_way & Bodies(scene).active)
-        )
-        explorer.patience = PATIENCE
+        one_way = scene.grid.one_way, scene.grid.boxes["one_way"], Bodies(scene).one_way & Bodies(scene).active
+        explorer.drops, explorer.patience = any(flags.any() for flags in one_way), PATIENCE
 
     def end_pass(self) -> None:
+        """Keeps the legs of a pass if they are the most so far."""
         if self.explorer.leg_count > len(self.fullest):
             legs = self._table["legs"]
             self.fullest, self._fullest_bytes = legs[0, : self.explorer.leg_count], legs.nbytes
@@ -158,10 +156,8 @@ class Exploration:
             if (reached := tick(space, 0, count)) < count:
                 self._rows.run(tick, range(reached, count), self._most_events)
                 rounds_left = self._make_room(old, new)  # there may be more links and events now
-            left, rounds_left = (
-                read(explorers, old.records, new.records, worlds, sceneries, space.records),
-                rounds_left - 1,
-            )
+            left = read(explorers, old.records, new.records, worlds, sceneries, space.records)
+            rounds_left -= 1
             while explorer.find_count:
                 yield self._take_finding()
             if explorer.full:
@@ -233,9 +229,8 @@ class Exploration:
         table, old = self._table, self._table["marks"]
         if SLACK * count >= table.length("marks"):
             most = int(SLACK * min(3 * count, self.explorer.most_marks)) + 1
-            table.bind(
-                "marks", np.zeros((1, self._affordable(table, "marks", int(SLACK * count) + 1, most)), old.dtype)
-            )
+            length = self._affordable(table, "marks", int(SLACK * count) + 1, most)
+            table.bind("marks", np.zeros((1, length), old.dtype))
             move_marks[self._dimensions](old[0], table["marks"][0])
 
     def _affordable(self, table: Table, name: str, least: int, most: int) -> int:

@@ -26,7 +26,7 @@ from sweptbox.simulation.runs import EVENTS_IN_A_TICK
 from sweptbox.simulation.scene import Scene
 
 COARSEST, USUAL, FINEST = 2.0, 0.5, 0.125  # resolutions, in the hero's least side
-FEW_STATES, REFINING = 20_000, 12  # a pass of fewer is followed by a finer one, which takes about this many times more
+FEW_STATES, REFINING = 12_000, 12  # a pass of fewer is followed by a finer one, which takes about this many times more
 TICKS_PER_STATE, SPARE_TICKS = 50, 2_000_000  # bound the work where lines go on for long and come nowhere new
 MOVE_BYTES = 900  # of a plan, as Python's objects and then encoded
 OTHER_COPIES = 8  # of the world, beside the rows, with their working memory

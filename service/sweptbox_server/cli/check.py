@@ -70,7 +70,7 @@ def _find_goals(world: World, quest: Quest, targets: list[str], every_target: bo
         wanted = GOAL if GOAL in layers and not every_target else " or ".join(layers)
         raise InvalidLevel(
             f"the level has no body on the layer {wanted}; place a goal with G, name one with "
-            """--legend '{"NAME": "goal"}', or look for others with --all or --targets"""
+            """--legend '{"NAME": "goal"}', or look for other layers with --targets"""
         )
     return goals
 
