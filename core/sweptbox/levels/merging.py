@@ -24,6 +24,7 @@ OLD, ERASED, FILLED = 1, -1, 2**32
 RANK_BITS = 31
 PIECES_PER_BOX, SPARE_PIECES = 4, 2048  # into which a part may be cut; one that needs more is halved first
 WORK_PER_BOX = 8  # times `max_boxes`: the most pieces in all
+SAMPLE, MARGIN = 2**19, 4  # after this many pieces, work that is heading for so many times the most is refused
 
 
 def merge_boxes(
@@ -108,20 +109,21 @@ def _without_hidden(ranks: Ranks) -> Ranks:
 
 
 class _Merger:
-    """Merges boxes, and refuses once it has cut them into too many pieces."""
+    """Merges boxes, and refuses once it is clear that they would be cut into too many pieces."""
 
     def __init__(self, most_pieces: int) -> None:
-        self._most_pieces, self._pieces = most_pieces, 0
+        self._most_pieces, self._pieces, self._done = most_pieces, 0, 0.0
 
-    def merge(self, ranks: Ranks) -> Ranks:
+    def merge(self, ranks: Ranks, share: float = 1.0) -> Ranks:
+        """Merges a part, which is about this share of the whole."""
         ranks = ranks[(ranks[:, :WEIGHT:2] < ranks[:, 1:WEIGHT:2]).all(axis=1)]
         across, (marks, first, counts) = _spans(ranks, ACROSS), _spans(ranks, ALONG)
         pieces = int((across[2] * counts).sum(dtype=float))
         if pieces > PIECES_PER_BOX * len(ranks) + SPARE_PIECES:
             axis, planes = (ACROSS, across[0]) if len(across[0]) > len(marks) else (ALONG, marks)
-            return self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2])
-        self._pieces += pieces
-        if self._pieces > self._most_pieces:
+            return self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2], share / 2)
+        self._pieces, self._done = self._pieces + pieces, self._done + share
+        if self._pieces > max(self._most_pieces * min(MARGIN * self._done, 1), SAMPLE):
             raise LimitExceeded(
                 f"the boxes cross each other so often that merging them takes over {self._most_pieces:,} pieces; "
                 "use fewer long ones, or raise the limit max_boxes"
@@ -129,11 +131,11 @@ class _Merger:
         columns = _cut(_cut(ranks, ACROSS, *across), ALONG, marks, first.repeat(across[2]), counts.repeat(across[2]))
         return _join(_join(_join(columns, HEIGHT), ACROSS), ALONG)
 
-    def _merge_halves(self, ranks: Ranks, axis: int, plane: int) -> Ranks:
+    def _merge_halves(self, ranks: Ranks, axis: int, plane: int, share: float) -> Ranks:
         """Merges each side of an upright plane, and then the boxes that meet at it."""
         before, after = ranks[ranks[:, axis] < plane], ranks[ranks[:, axis + 1] > plane]
         before[:, axis + 1], after[:, axis] = np.minimum(before[:, axis + 1], plane), np.maximum(after[:, axis], plane)
-        both = np.concatenate([self.merge(before), self.merge(after)])
+        both = np.concatenate([self.merge(before, share), self.merge(after, share)])
         meets = (both[:, axis : axis + 2] == plane).any(axis=1)
         seam = both[meets]
         if axis == ACROSS:  # boxes of one height are cut alike, so that they can be joined
