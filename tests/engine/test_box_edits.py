@@ -130,6 +130,7 @@ def test_a_rotated_box_is_filled_and_erased_whole():
         ({"fill": [{"rect": [0, 0, 1, 1], "rotation": [0, 0, 0, 1]}]}, InvalidInput, "only a box takes a rotation"),
         ({"fill": [{"box": SLAB, "rotation": 30}]}, InvalidInput, "quaternion"),
         ({"erase": [[8, -16, 8, 8, 16, 8]]}, LimitExceeded, "max_boxes"),
+        ({"erase": [SLAB] * 17}, LimitExceeded, "meet the level's boxes over 4 times"),
     ],
 )
 def test_a_refused_edit_changes_nothing(edit, error, message):

@@ -74,7 +74,7 @@ def edited_boxes(
     corners = corners_of(np.concatenate([erased, filled]))
     corners += 8 * tolerance(corners) * ((-1,), (1,))
     before = grid if isinstance(grid, BoxedGrid) else BoxedGrid(plan, [], up, 0.0, report)
-    old, trees = before.split_off(corners)
+    old, trees = before.split_off(corners, limits)
     new = merge_boxes(filled, up, limits, _spare_turned(old, erased), erased)
     count = before.box_count - len(old) + len(new)
     limits.check("max_boxes", count, "erase and fill (in boxes of the level)")

@@ -15,7 +15,7 @@ from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
-from sweptbox.errors import InvalidSnapshot
+from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.box_index import build_tree, find_boxes
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
 from sweptbox.kernels.data.state import Level, LevelBox, Node
@@ -27,6 +27,7 @@ from sweptbox.simulation.level_grid import Grid
 LEAF = 4  # boxes, at most
 GROWTH = 4  # a tree holds over this many times the boxes of the next
 LEAST_ROOM = 64
+MEETINGS_PER_BOX = 4  # times `max_boxes`: how often the parts of one edit may meet a box
 STORED = np.dtype(BOX.descr, align=True)  # a `LevelBox`, under the names of `BOX`
 NONE_REMOVED = np.empty(0, np.int32)
 
@@ -97,11 +98,18 @@ class BoxedGrid(Grid):
     def digest(self) -> bytes:
         return hashlib.sha256(self.plan.digest + self.boxes.tobytes()).digest() if self.trees else self.plan.digest
 
-    def split_off(self, corners: Array) -> tuple[Boxes, list[BoxTree]]:
+    def split_off(self, corners: Array, limits: Limits) -> tuple[Boxes, list[BoxTree]]:
         """The boxes whose bounds meet any of some (n, 2, 3) others, and the trees without them."""
-        met = np.empty(self.box_count, np.int32)
-        found = [met[: find_boxes[3](self.table.records, pair, met)].copy() for pair in corners]
-        numbers = np.unique(np.concatenate([NONE_REMOVED, *found]))
+        met, found, count = np.empty(self.box_count, np.int32), [NONE_REMOVED], 0
+        for pair in corners:
+            found.append(met[: find_boxes[3](self.table.records, pair, met)].copy())
+            count += len(found[-1])
+            if count > MEETINGS_PER_BOX * limits.max_boxes:
+                raise LimitExceeded(
+                    f"erase and fill meet the level's boxes over {MEETINGS_PER_BOX} times as often as the limit "
+                    f"max_boxes of {limits.max_boxes:,}; use fewer large ones in one edit, or raise the limit"
+                )
+        numbers = np.unique(np.concatenate(found))
         ends, boxes, trees = np.searchsorted(numbers, self._firsts).tolist(), [NO_BOXES], list(self.trees)
         for place, tree in enumerate(self.trees):
             if ends[place] < ends[place + 1]:
