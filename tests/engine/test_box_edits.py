@@ -1,5 +1,7 @@
 """Erasing and filling boxes."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -155,3 +157,12 @@ def test_impossible_boxes_in_a_snapshot_are_refused(field, value):
     for data in boxes.tobytes(), world.boxes.tobytes()[:-1]:
         with pytest.raises(InvalidSnapshot, match="impossible boxes"):
             open_boxes(data, world.settings, Limits())
+
+
+def test_a_stored_snapshot_with_boxes_opens_whole():
+    world = World.from_snapshot((Path(__file__).parent / "format_2_boxes.snapshot").read_bytes())
+    first = boxed([SLAB, TURNED, {"box": [0, 30, 0, 8, 2, 8], "one_way": True}])
+    assert (world.report.box_count, world.body("a").position) == (4, (32, 4, 32)) and not is_solid(world, (4, -8, 32))
+    assert after(world, 30).on_ground
+    world.reset()
+    assert world.boxes.tobytes() == first.boxes.tobytes()
