@@ -1,4 +1,4 @@
-"""What hosting costs: a small world's step beside others' long work, and a step with a state folder or on Ray."""
+"""What hosting costs: a small world's step beside long work, a step with a state folder or on Ray, and a backup."""
 
 import argparse
 import random
@@ -8,9 +8,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from launching import SWEPTBOX, serving
+import psutil
+import urllib3
+from launching import SWEPTBOX, Server, serving
 
 from sweptbox_client import Client, RemoteWorld
+from sweptbox_server.bench.timing import require
 
 ROUNDS, STEPS = 5, 200
 
@@ -76,6 +79,22 @@ def side_by_side(clients: list[Client], other: str) -> None:
         print(f"{name:44}" + "".join(f"{statistics.mean(means):8.2f}" for means in zip(*rounds, strict=True)))
 
 
+def backup(server: Server) -> None:
+    """Times the server alone, since a client takes longer to parse the state of so many bodies."""
+    process = psutil.Process(server.process_id)
+
+    def send(method: str, route: str, payload: bytes | None = None) -> bytes:
+        began = sum(process.cpu_times()[:2])
+        reply = urllib3.request(method, f"{server.url}/v1/worlds/coins/{route}", body=payload, timeout=300)
+        require(reply.status == 200, f"{route} was refused")
+        print(f"{method + ' ' + route:44}{sum(process.cpu_times()[:2]) - began:8.1f}{len(reply.data) / 1e6:8.1f}")
+        return reply.data
+
+    print(f"{'999,000 coins':44}{'CPU s':>8}{'MB out':>8}")
+    send("POST", "load-level", b"P\n" + (b"o" * 999 + b"\n") * 1000)
+    send("PUT", "snapshot", send("GET", "snapshot"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ray", action="store_true", help="compare with a local Ray, not with a state folder")
@@ -85,6 +104,8 @@ def main() -> None:
             fairness(Client(plain.url))
         with serving(*SWEPTBOX, *(("--ray", "local") if on_ray else ("--state-dir", folder))) as other:
             side_by_side([Client(plain.url), Client(other.url)], "on Ray" if on_ray else "stored")
+        if not on_ray:
+            backup(plain)
 
 
 if __name__ == "__main__":

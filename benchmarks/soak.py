@@ -172,7 +172,7 @@ def main() -> int:
         deadline, sizes = time.monotonic() + options.seconds, []
         while time.monotonic() < deadline:
             sizes.append(psutil.Process(server.process_id).memory_info().rss / 2**20)
-            time.sleep(options.seconds / 100)
+            time.sleep(options.seconds / 1000)  # Often, since it swings with the work in hand.
         counts = Counter(dict.fromkeys(["errors", "hashes that differ", "replies that differ"], 0))
         for future in playing:
             counts.update(future.result())
