@@ -1,0 +1,1 @@
+"""Changes to the rows of a batch between ticks: restarts and writes."""

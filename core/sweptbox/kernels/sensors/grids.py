@@ -1,0 +1,42 @@
+"""Grids round a body, with a plane of cells for each set of layers."""
+
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import LEVEL_BIT, World
+from sweptbox.kernels.sensors.painting import FILLED, mount, paint, paint_level
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
+from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.runtime.jit import Entry
+from sweptbox.runtime.layouts import Span
+
+
+@Entry
+def sense_grids(
+    worlds: Span[World],
+    slots: Span[int],
+    masks: Span[int],
+    cells: Span[Byte],
+    sensors: Span[Sensor],
+    scratches: Span[Scratch],
+    first: int,
+    end: int,
+) -> int:
+    """Each world has the same number of slots and of masks. `cells` must be zeros, as it stays for a missing body."""
+    sensor, scratch, near = sensors[0], scratches[0], scratches[0].nearby.found
+    width, planes, size = len(slots) // len(worlds), len(masks) // len(worlds), sensor.rows * sensor.columns
+    for item in range(first * width, end * width):
+        number, slot = item // width, slots[item]
+        world = worlds[number]
+        if slot < 0 or not world.colliders[slot].alive:
+            continue
+        catch_up(world, scratch.staging)
+        body = world.colliders[slot]
+        count = list_near(world, body.centre, mount(world, sensor, body), -1, near)
+        for plane in range(planes):
+            mask, at = masks[number * planes + plane], (item * planes + plane) * size
+            if mask & LEVEL_BIT:
+                paint_level(world, scratch.nearby, sensor, body, cells, at, FILLED)
+            for place in range(count):
+                other = world.colliders[near[place]]
+                if other.layer & mask:
+                    paint(sensor, other, other.centre, cells, at, FILLED, False)
+    return end

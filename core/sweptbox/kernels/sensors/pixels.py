@@ -1,0 +1,97 @@
+"""Small colour pictures round a body."""
+
+from sweptbox.kernels.collision.level_index import gather_edges
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
+from sweptbox.kernels.sensors.painting import BLANK, mount, paint, paint_level
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
+from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.vectors import with_part
+
+ONE_WAY, FLOOR = 2, 3  # inks
+BELOW, BESIDE, ABOVE = -1, 0, 1
+
+
+@inlined
+def _storey(world: World, sensor: Sensor, body: Collider, other: Collider) -> int:
+    """Whether a solid in 3D is wholly below a body or above it. Anything else is beside it."""
+    if len(body.centre) == 2 or other.trigger or other.weight != IMMOVABLE:
+        return BESIDE
+    axis = sensor.vertical
+    height = (other.centre[axis] - body.centre[axis]) * (-1.0 if world.up[axis] < 0 else 1.0)
+    if abs(height) < other.extent[axis] + body.extent[axis] * (1 - 1e-3):
+        return BESIDE
+    return ABOVE if height > 0 else BELOW
+
+
+@inlined
+def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider, cells: Span[Byte], at: int) -> None:
+    """Paints the level that lies under a body in 3D, as far down as the picture is wide."""
+    axis, half = sensor.vertical, sensor.columns * sensor.cell / 2
+    middle = body.centre - world.up * (body.extent[axis] + half * (1 - 1e-3))
+    gather_edges(world.level, middle, with_part(mount(world, sensor, body), axis, half), scratch.nearby)
+    for index in range(scratch.nearby.count):
+        solid = scratch.nearby.solids[index]
+        paint(sensor, solid, solid.centre, cells, at, FLOOR, True)
+
+
+@kernel
+def draw(
+    world: World, scratch: Scratch, sensor: Sensor, slot: int, inks: Span[Byte], first: int, out: Span[Byte], at: int
+) -> None:
+    """Draws the level, then triggers, other bodies and the body itself. The slots' inks begin at `first`."""
+    size, body, near, palette = (
+        sensor.rows * sensor.columns,
+        world.colliders[slot],
+        scratch.nearby.found,
+        sensor.palette,
+    )
+    cells = at + 2 * size  # the inks go in the last third of the picture, and their colours never overtake them
+    for place in range(cells, cells + size):
+        out[place] = BLANK
+    paint_level(world, scratch.nearby, sensor, body, out, cells, ONE_WAY)
+    if len(body.centre) > 2:
+        _paint_floor(world, scratch, sensor, body, out, cells)
+    count = list_near(world, body.centre, mount(world, sensor, body), -1, near)
+    for triggers in (True, False):
+        for item in range(count):
+            other = world.colliders[near[item]]
+            if other.trigger == triggers and other.slot != slot:
+                storey = _storey(world, sensor, body, other)
+                if storey != ABOVE:
+                    ink = FLOOR if storey == BELOW else inks[first + other.slot]
+                    paint(sensor, other, other.centre, out, cells, ink, storey == BELOW)
+    if body.active:
+        paint(sensor, body, body.centre, out, cells, inks[first + slot], False)
+    for place in range(size):
+        colour, to = palette[out[cells + place]], at + 3 * place
+        out[to], out[to + 1], out[to + 2] = colour, colour >> 8, colour >> 16
+
+
+@Entry
+def sense_pixels(
+    worlds: Span[World],
+    slots: Span[int],
+    origins: Span[int],
+    inks: Span[Byte],
+    ink_count: int,
+    out: Span[Byte],
+    sensors: Span[Sensor],
+    scratches: Span[Scratch],
+    first: int,
+    end: int,
+) -> int:
+    """Each world has the same number of slots, and `inks` has a row for each origin. A missing body sees black."""
+    sensor, scratch = sensors[0], scratches[0]
+    width, size = len(slots) // len(worlds), 3 * sensor.rows * sensor.columns
+    for item in range(first * width, end * width):
+        world, slot = worlds[item // width], slots[item]
+        if slot < 0 or not world.colliders[slot].alive:
+            for place in range(item * size, (item + 1) * size):
+                out[place] = 0
+        else:
+            catch_up(world, scratch.staging)
+            draw(world, scratch, sensor, slot, inks, origins[item // width] * ink_count, out, item * size)
+    return end

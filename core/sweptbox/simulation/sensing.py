@@ -1,0 +1,63 @@
+"""Runs a sensor on some bodies of every row of a batch."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
+from sweptbox.errors import InvalidInput
+from sweptbox.kernels.sensors.grids import sense_grids
+from sweptbox.kernels.sensors.pixels import sense_pixels
+from sweptbox.kernels.sensors.rays import sense_rays
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.origins import Origin
+from sweptbox.simulation.rows import Rows
+from sweptbox.simulation.sensor_setup import ink_of, new_sensor
+from sweptbox.simulation.workspace import Workspace
+
+
+def _run(
+    rows: Rows,
+    entry: Callable[..., int],
+    arguments: tuple[Any, ...],
+    shape: tuple[int, int] = (1, 1),
+    cell: float = 1.0,
+    colours: Mapping[str, Colour] | None = None,
+) -> None:
+    def kernel(space: Workspace, first: int, end: int) -> int:
+        sensor = new_sensor(rows.dimensions, shape, cell, colours or {})
+        return entry(rows.worlds.records, *arguments, sensor.records, space.records, first, end)
+
+    rows.simulation.run(kernel)
+
+
+def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) -> BatchRays:
+    lengths = np.sqrt((directions * directions).sum(axis=1, keepdims=True))
+    if not lengths.all():
+        raise InvalidInput(f"directions[{lengths.argmin()}] is zero, and points nowhere")
+    steps = directions / np.where(np.abs(lengths - 1) < 1e-12, 1, lengths) * request.length
+    shape, places = (*slots.shape, len(steps)), rows.origins.places
+    hits, masks = BatchRays(np.empty(shape), np.empty(shape, np.int64)), rows.each(rows.origins.bits((request.mask,)))
+    question = slots.ravel(), masks.ravel(), steps, int(request.triggers)
+    answers = rows.origin, places.ravel(), places.shape[1], hits.fraction.ravel(), hits.body.ravel()
+    _run(rows, sense_rays[rows.dimensions], (*question, *answers))
+    return hits
+
+
+def fill_grids(rows: Rows, slots: Array, request: GridRequest) -> Array:
+    cells = np.zeros((*slots.shape, len(request.layers), *request.shape), np.uint8)
+    arguments = slots.ravel(), rows.each(rows.origins.bits(request.layers)).ravel(), cells.ravel()
+    _run(rows, sense_grids[rows.dimensions], arguments, request.shape, request.cell)
+    return cells
+
+
+def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
+    def inks_of(origin: Origin) -> list[int]:
+        return [ink_of(template, request.colours) for template in origin.scene.templates]
+
+    inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)
+    pixels = np.empty((*slots.shape, *request.shape, 3), np.uint8)
+    arguments = slots.ravel(), rows.origin, inks.ravel(), inks.shape[1], pixels.ravel()
+    _run(rows, sense_pixels[rows.dimensions], arguments, request.shape, request.scale, request.colours)
+    return pixels

@@ -1,0 +1,77 @@
+"""Writes to single fields of bodies in the rows of a batch, and reads them back into a scene."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sweptbox.definitions.arrays import numbers
+from sweptbox.errors import InvalidInput
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.encoding import encode_path
+from sweptbox.simulation.scene import Scene
+
+# In the order of the kernel's arguments
+KINDS = {
+    "active": bool,
+    "position": np.float64,
+    "velocity": np.float64,
+    "gravity_scale": np.float64,
+    "speed": np.float64,
+    "jump_speed": np.float64,
+    "boosts": np.int64,
+}
+OF_CONTROLLER = ("speed", "jump_speed", "boosts")
+NOT_GIVEN = np.empty(0)
+
+
+def for_each(name: str, given: Any, count: int, shape: tuple[int, ...], kind: Any) -> Array:
+    """Converts one value of some shape, or a row for each world, to the latter."""
+    try:
+        one = np.ndim(given) <= len(shape)
+    except ValueError:  # its rows differ in length, which `numbers` says
+        one = False
+    if not one:
+        return numbers(name, given, (count, *shape), kind)
+    values = np.empty((count, *shape), kind)
+    values[:] = numbers(name, given, shape, kind)
+    return values
+
+
+def check_fields(fields: Mapping[str, Any], count: int, dimensions: int) -> list[Array]:
+    """An array for each field that can be written, with a row for each world; empty if it is not given."""
+    if unknown := [name for name in fields if name not in KINDS]:
+        raise InvalidInput(f"{unknown[0]}: a batch cannot set this; it sets {', '.join(KINDS)}")
+    arrays = dict.fromkeys(KINDS, NOT_GIVEN)
+    for name, given in fields.items():
+        shape = (dimensions,) if name in ("position", "velocity") else ()
+        values = for_each(name, given, count, shape, bool if name == "active" else np.float64)
+        if name in OF_CONTROLLER and values.min() < 0:
+            raise InvalidInput(f"{name} must not be negative")
+        if name == "boosts" and (values % 1).any():
+            raise InvalidInput("boosts must be whole numbers")
+        arrays[name] = values.astype(KINDS[name], copy=False)
+    return list(arrays.values())
+
+
+def adopt_writes(scene: Scene, worlds: Table, row: int) -> None:
+    """Brings a copy of a row up to date with what writes, but no ticks, change: definitions and paths."""
+    written, own = worlds["dynamics"][row], scene["dynamics"]
+    for slot in scene.slots.values():
+        template, changes = scene.templates[slot], dict[str, Any]()
+        if template.path and (written["placed"][slot] != own["placed"][slot]).any():
+            stops = encode_path(template.path, written["placed"][slot], written["offset"][slot])
+            scene.shelves.put(scene.table, "stops", slot, stops)
+        if written["gravity_scale"][slot] != own["gravity_scale"][slot]:
+            changes["gravity_scale"] = float(written["gravity_scale"][slot])
+        if controller := template.controller:
+            control = scene["controls"][slot]
+            handling = {"speed": float(control["speed"])}
+            if control["jump_height"] < 0:
+                handling |= {"jump_speed": float(control["jump_speed"]), "jump_height": None}  # type: ignore[dict-item]
+            if handling := {name: value for name, value in handling.items() if value != getattr(controller, name)}:
+                changes["controller"] = controller.model_copy(update=handling)
+        if changes:
+            scene.templates[slot] = template._replace(**changes, given=template.given.union(changes))
+    for field in ("placed", "gravity_scale"):
+        own[field][: len(scene.ids)] = written[field][: len(scene.ids)]

@@ -1,0 +1,160 @@
+"""Writes to a batch, and its sources."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from sweptbox import Batch, InvalidInput, NotFound, World
+
+ROOM = "#..........#\n#P..o....o.#\n#####==#####\n#..........#\n############"
+CHANGES = {
+    "player": ("position", "velocity", "active", "gravity_scale", "speed", "jump_speed", "boosts"),
+    "crate": ("position", "velocity", "active", "gravity_scale"),
+    "rider": ("position", "velocity", "gravity_scale"),
+    "door": ("position", "velocity", "active"),
+    "lift": ("position", "active"),
+    "coin": ("position", "active"),
+}
+
+
+def busy_world(dimensions=2, **settings):
+    def at(*vector, depth=0):
+        return (*vector, depth)[:dimensions]
+
+    world = World(dimensions=dimensions, gravity=at(0, 2400), **settings)
+    world.load_level(ROOM, player={"size": (10, 12), "controller": {"jump_height": 20}})
+    path = {"points": [at(100, 50), at(120, 40)], "speed": 40, "mode": "loop"}
+    world.add(
+        {"id": "crate", "size": at(10, 10, depth=10), "position": at(48, 27), "offset": at(0.1, 0)},
+        {"id": "rider", "radius": 3, "position": at(48, 19)},
+        {"id": "door", "size": at(4, 30, depth=30), "position": at(130, 16), "movability": "immovable"},
+        {"id": "lift", "size": at(20, 4, depth=20), "position": at(60, 58), "movability": "immovable", "path": path},
+    )
+    return world
+
+
+def draw(random, field, count, dimensions):
+    if field in ("position", "velocity"):
+        low, high = ((20, 5, -2), (170, 60, 2)) if field == "position" else ((-90,) * 3, (90,) * 3)
+        return random.uniform(low[:dimensions], high[:dimensions], (count, dimensions)) * random.integers(
+            2, size=(count, 1)
+        )
+    ranges = {"active": (0, 2), "gravity_scale": (-1, 3), "speed": (0, 300), "jump_speed": (0, 500), "boosts": (0, 3)}
+    return random.integers(*ranges[field], count).astype(bool if field == "active" else int)
+
+
+@pytest.mark.parametrize(("dimensions", "solver"), [(2, "swept"), (2, "axis"), (3, "swept")])
+def test_set_does_what_update_does(dimensions, solver):
+    random, worlds = np.random.default_rng(dimensions), [busy_world(dimensions, solver=solver) for _ in range(4)]
+    batch = Batch(worlds, threads=2)
+    for _ in range(80):
+        id, where = random.choice(list(CHANGES)), random.random(4) < 0.7
+        fields = {name: draw(random, name, 4, dimensions) for name in CHANGES[id] if random.random() < 0.4}
+        batch.set(str(id), where=where, **fields)
+        moves, jumps = random.uniform(-1, 1, (4, 1, dimensions)), random.random((4, 1)) < 0.3
+        batch.step(3, move=moves, jump=jumps)
+        for row, world in enumerate(worlds):
+            own = {name: values[row].tolist() for name, values in fields.items()}
+            handling = {name: own.pop(name) for name in ("speed", "jump_speed", "boosts") if name in own}
+            if where[row] and id in world.ids:
+                world.update(str(id), **own | ({"controller": handling} if handling else {}))
+            world.step(3, inputs={"player": {"move": moves[row, 0].tolist(), "jump": bool(jumps[row, 0])}})
+            assert batch.world(row).hash() == world.hash()
+    for twin in (batch, pickle.loads(pickle.dumps(batch)), copy.deepcopy(batch)):
+        for row, world in enumerate(worlds):
+            assert twin.world(row).bodies() == world.bodies()
+            assert World.from_snapshot(twin.world(row).snapshot()).hash() == world.hash()
+
+
+def test_a_pickle_keeps_the_axes_and_the_last_place_of_a_spent_body():
+    batch = Batch([busy_world()] * 2)
+    batch.set("player", where=[True, False], position=batch.get("coin"))
+    batch.step(2)
+    twin = pickle.loads(pickle.dumps(batch))
+    assert twin.get("coin", "alive").tolist() == [False, True]
+    assert twin.ids(0) == batch.ids(0)
+    np.testing.assert_array_equal(twin.positions, batch.positions)
+    twin.reset()
+    assert twin.world(0).hash() == busy_world().hash()
+
+
+@pytest.mark.parametrize(
+    ("id", "fields", "error", "words"),
+    [
+        ("nobody", {"active": False}, NotFound, "nobody"),
+        ("door", {"active": False, "size": (1, 1)}, InvalidInput, "size"),
+        ("door", {"active": False, "position": (1, 2, 3)}, InvalidInput, "position has the shape"),
+        ("door", {"active": False, "position": [(1, 2)] * 3}, InvalidInput, r"needs \(2, 2\)"),
+        ("door", {"active": False, "velocity": (np.nan, 0)}, InvalidInput, "velocity must be finite"),
+        ("door", {"active": False, "where": [True]}, InvalidInput, "where"),
+        ("door", {"active": False, "speed": 3}, InvalidInput, "no controller"),
+        ("player", {"active": False, "boosts": 1.5}, InvalidInput, "whole"),
+        ("player", {"active": False, "controller": {"speed": -1}}, InvalidInput, "negative"),
+    ],
+)
+def test_a_refused_write_changes_nothing(id, fields, error, words):
+    batch = Batch([busy_world()] * 2)
+    with pytest.raises(error, match=words):
+        batch.set(id, **fields)
+    assert batch.world(0).hash() == busy_world().hash()
+
+
+def test_worlds_that_lack_a_body_are_left_alone():
+    bare = World()
+    bare.add({"id": "ball", "radius": 1}, {"id": "door", "radius": 1, "position": (5, 6)})
+    batch = Batch([busy_world(), bare])
+    assert (batch.index("ball").tolist(), batch.index("door").tolist()) == ([-1, 0], [5, 1])
+    batch.set("ball", position=(7, 8))
+    assert batch.get(["ball", "door"]).tolist() == [[[0, 0], [130, 16]], [[7, 8], [5, 6]]]
+    assert batch.world(0).hash() == busy_world().hash()
+
+
+def test_a_reset_can_choose_its_source_and_a_source_can_be_replaced():
+    small, busy = World(gravity=(0, 50), dt=0.1), busy_world()
+    small.add({"id": "player", "radius": 1, "controller": {}})
+    batch = Batch([small, small, small])
+    batch.step(2)
+    before, running = copy.deepcopy(batch), batch.world(1).hash()
+    batch.replace_source(1, busy)
+    assert batch.world(1).hash() == running
+    for each in (batch, pickle.loads(pickle.dumps(batch))):
+        each.reset([True, False, True], source=[1, 99, 0])
+        assert (each.sources.tolist(), each.ids(0), each.ids(1)) == ([1, 1, 0], busy.ids, ["player"])
+        each.step(30)
+        assert [each.world(row).hash() for row in (0, 2)] == [stepped(busy, 30), stepped(small, 30)]
+        each.reset()
+        assert [each.world(row).hash() for row in range(3)] == [busy.hash(), busy.hash(), small.hash()]
+    before.reset()
+    assert before.world(1).hash() == small.hash()
+    for wrong in (3, -1, 0.5):
+        with pytest.raises(InvalidInput, match="from 0 to 2"):
+            batch.reset(source=wrong)
+    with pytest.raises(InvalidInput, match="dimensions"):
+        batch.replace_source(0, World(dimensions=3))
+
+
+def stepped(world, ticks):
+    twin = world.clone()
+    twin.step(ticks)
+    return twin.hash()
+
+
+def test_replaced_sources_do_not_pile_up():
+    batch, world = Batch([busy_world()] * 4), busy_world()
+    for turn in range(40):
+        batch.replace_source(turn % 4, world)
+        batch.reset()
+    assert len(batch.rows.origins.all) < 10
+
+
+def test_touched_finds_events_by_id_or_by_layer():
+    batch = Batch([busy_world()] * 3)
+    batch.set("player", where=[False, True, True], position=[(0, 0), batch.get("coin")[1], batch.get("coin_2")[2]])
+    events = batch.step()
+    assert batch.touched(events, "coin").tolist() == [False, True, True]
+    assert batch.touched(events, "player", "coin_2").tolist() == [False, False, True]
+    assert not batch.touched(events, "coin", "crate").any()
+    with pytest.raises(NotFound, match="coins"):
+        batch.touched(events, "coins")
