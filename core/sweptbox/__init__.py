@@ -7,6 +7,7 @@ from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit, RayHits
+from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import BodyState, Event, Input, State
 from sweptbox.errors import (
@@ -41,6 +42,7 @@ __all__ = [
     "NotFound",
     "Patrol",
     "RayHits",
+    "Reach",
     "Report",
     "Settings",
     "State",
