@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from sweptbox.definitions.environments import EnvironmentOptions, Outcome, whole_numbers
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome
+from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import NotFound
 from sweptbox_client.errors import Unreachable
 from sweptbox_client.fields import checked, given
@@ -36,7 +37,7 @@ class RemoteEnvironments:
         self.warnings: list[str] = described["warnings"]
         self.level_count: int = described["level_count"]
         self._count: int = described["num_envs"]
-        self._action_count: int = described["action_count"]
+        self.interface = Interface(**{name: described[name] for name in Interface.model_fields})
         self._revision: int = described["revision"]
 
     def __len__(self) -> int:
@@ -64,8 +65,16 @@ class RemoteEnvironments:
         return self._change("reset", fields)
 
     def step(self, actions: ArrayLike) -> Outcome:
-        numbers = whole_numbers("actions", actions, len(self), 0, self._action_count)
-        return self._change("step", {"actions": pack_array(numbers.astype(np.uint8))})
+        space = self.interface.action_space
+        numbers, (low, high) = space.actions(actions, len(self)), (space.low[0], space.high[0])
+        if space.kind == "Discrete" and 0 <= (low or 0) <= (high or 0) <= 255:
+            numbers = numbers.astype(np.uint8)
+        return self._change("step", {"actions": pack_array(numbers)})
+
+    def set_levels(self, levels: Any = None, weights: ArrayLike | None = None) -> None:
+        """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
+        changed = EnvironmentOptions().with_levels(levels, weights).model_dump(exclude_unset=True)
+        self._adopt(self._send("set_levels", given(levels=changed.get("levels"), weights=changed.get("level_weights"))))
 
     def look(self) -> Outcome:
         """The present observations."""
@@ -82,7 +91,11 @@ class RemoteEnvironments:
 
     def restore(self, snapshot: bytes) -> None:
         """Replaces these environments, options included."""
-        self._adopt(self._send("restore", {"data": snapshot}))
+        request = Request("restore", "PUT", f"{self._path}/snapshot", {"data": snapshot})  # a socket takes less
+        try:
+            self._adopt(self._server.send(request))
+        except Unreachable:  # The server does not restore the same bytes twice in a row.
+            self._adopt(self._server.send(request))
 
     def close(self) -> None:
         """Deletes them from the server. If that cannot be reached, it frees them once they have been idle."""

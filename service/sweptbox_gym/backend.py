@@ -1,24 +1,65 @@
 """What the adapters share: a batch of environments here or on a server, its spaces, and its renderings."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
-from numpy.typing import NDArray
+from gymnasium import spaces
 
-from sweptbox.definitions.environments import ACTION_COUNTS, OBSERVATION_SIZES, TERMS, EnvironmentOptions
+from sweptbox.definitions.environments import EnvironmentOptions
+from sweptbox.definitions.spaces import Space
 from sweptbox.errors import InvalidInput
+from sweptbox_gym.task import Array as Array
+from sweptbox_gym.task import Task
 
 if TYPE_CHECKING:
-    from sweptbox.tasks.environments import Environments
+    from sweptbox.tasks.catalogue import AnyEnvironments
     from sweptbox_client.environments import RemoteEnvironments
 
-Array = NDArray[Any]
 RENDER_MODES = ["rgb_array", "ansi"]
 WARNINGS_SHOWN = 10
-GOAL = TERMS.index("goal")
+_in_use: WeakValueDictionary[int, Task] = WeakValueDictionary()
+
+
+def _space(space: Space) -> spaces.Space[Any]:
+    dtype: Any = np.dtype(space.dtype).type
+    low, high = (np.broadcast_to(bound, space.shape).astype(dtype) for bound in space.bounds)
+    match space.kind:
+        case "Discrete":
+            return spaces.Discrete(int(high - low) + 1, start=int(low))
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(high - low + 1, dtype, start=low)
+        case "MultiBinary":
+            return spaces.MultiBinary(space.shape[0] if len(space.shape) == 1 else space.shape)
+    return spaces.Box(low, high, space.shape, dtype)
+
+
+def _make_here(task: Task | str, options: EnvironmentOptions, threads: int) -> "AnyEnvironments":
+    from sweptbox.tasks.catalogue import Catalogue
+    from sweptbox.tasks.written import WrittenEnvironments
+
+    if isinstance(task, str):
+        return Catalogue(threads=threads).make(options)
+    own = deepcopy(task) if id(task) in _in_use else task  # two batches cannot share its arrays
+    _in_use[id(own)] = own
+    return WrittenEnvironments(own, options, threads)
+
+
+def _make_there(task: Task | str, options: EnvironmentOptions, url: str, token: str | None) -> "RemoteEnvironments":
+    from sweptbox_client import Client
+
+    if isinstance(task, Task) and task.has_arguments:
+        raise InvalidInput(f"url: a server makes {options.task} with no arguments; serve a subclass that has them")
+    batch = Client(url, token=token).create_environments(**options.model_dump(exclude_unset=True))
+    if isinstance(task, Task):
+        theirs = batch.interface
+        if (theirs.agents, theirs.action_space) != (tuple(task.agents), Space.of("action_space", task.action_space)):
+            batch.close()
+            raise InvalidInput(f"url: the server's {options.task} has other agents or actions; restart it with yours")
+    return batch
 
 
 class Backend:
@@ -27,6 +68,8 @@ class Backend:
     def __init__(
         self,
         *,
+        task: Task | str = "Platformer-v0",
+        num_envs: int | None = None,
         render_mode: str | None = None,
         threads: int = 1,
         url: str | None = None,
@@ -34,27 +77,23 @@ class Backend:
         max_episode_steps: int | None = None,
         **fields: Any,
     ) -> None:
+        if not isinstance(task, Task | str):
+            raise InvalidInput(f"task is {task!r:.80}; give an id, or an instance of a subclass of Task")
         if render_mode not in (None, *RENDER_MODES):
             raise InvalidInput(f"render_mode: {render_mode!r} is not known; give one of {', '.join(RENDER_MODES)}")
         if url is not None and threads != 1:
             raise InvalidInput("threads: a server chooses its own; leave it out when you give a url")
         if max_episode_steps is not None:  # As in `gymnasium.make`, None is the default and -1 is no limit.
             fields["max_episode_steps"] = None if max_episode_steps == -1 else max_episode_steps
-        options, self.render_mode = EnvironmentOptions.of(**fields), render_mode
-        self.autoreset_mode = options.autoreset_mode
-        self.observation_space = Box(-1, 1, (OBSERVATION_SIZES[options.observation],), np.float32)
-        self.action_space: Discrete[np.int64] = Discrete(ACTION_COUNTS[options.task])
-        frames_per_second = 1 / (options.settings.dt * options.ticks_per_step)
-        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": max(round(frames_per_second), 1)}
-        self.batch: Environments | RemoteEnvironments
-        if url is None:
-            from sweptbox.tasks import environments
-
-            self.batch = environments.Environments(options, threads)
-        else:
-            from sweptbox_client import Client
-
-            self.batch = Client(url, token=token).create_environments(**options.model_dump(exclude_unset=True))
+        if num_envs is not None:
+            fields["num_envs"] = num_envs
+        self.name = task.removeprefix("sweptbox_gym:") if isinstance(task, str) else type(task).__name__
+        options, self.render_mode = EnvironmentOptions.of(task=self.name, **fields), render_mode
+        self.batch = _make_here(task, options, threads) if url is None else _make_there(task, options, url, token)
+        interface, self.autoreset_mode = self.batch.interface, options.autoreset_mode
+        self.observation_space, self.action_space = _space(interface.observation_space), _space(interface.action_space)
+        frames_per_second = max(round(1 / interface.step_seconds), 1)
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": frames_per_second}
         for warning in self.batch.warnings[:WARNINGS_SHOWN]:
             warnings.warn(warning, stacklevel=3)
 
@@ -70,6 +109,7 @@ def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str
     return options or {}
 
 
-def info_of(terms: list[float], level: int) -> dict[str, Any]:
+def info_of(names: Sequence[str], terms: Sequence[float], level: int) -> dict[str, Any]:
     """The `info` of one environment."""
-    return {"terms": dict(zip(TERMS, terms, strict=True)), "level": level, "is_success": terms[GOAL] > 0}
+    named = dict(zip(names, terms, strict=True))
+    return {"terms": named, "level": level} | ({"is_success": named["goal"] > 0} if "goal" in named else {})

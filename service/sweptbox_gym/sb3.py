@@ -1,6 +1,7 @@
 """A native batch of environments for Stable-Baselines3."""
 
 from collections.abc import Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -9,18 +10,17 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from sweptbox.definitions.environments import TERMS
 from sweptbox.errors import InvalidInput
 from sweptbox_gym.backend import Array, Backend, check_options, info_of
+from sweptbox_gym.task import Task
 
 
 class SweptboxVecEnv(VecEnv):
     """A `VecEnv` with the options of `make_vec`, except `autoreset_mode`. It keeps a `Monitor`'s statistics."""
 
-    def __init__(self, task: str = "Platformer-v0", num_envs: int = 1, **options: Any) -> None:
-        task = task.removeprefix("sweptbox_gym:")
+    def __init__(self, task: Task | str = "Platformer-v0", num_envs: int | None = None, **options: Any) -> None:
         self._backend = backend = Backend(task=task, num_envs=num_envs, autoreset_mode="same_step", **options)
-        self.batch, self.render_mode = backend.batch, backend.render_mode
+        self.batch, self.render_mode, num_envs = backend.batch, backend.render_mode, len(backend.batch)
         super().__init__(num_envs, backend.observation_space, backend.action_space)
         self.metadata = backend.metadata
         self._returns, self._lengths, self._began = np.zeros(num_envs), np.zeros(num_envs, np.int64), perf_counter()
@@ -32,23 +32,25 @@ class SweptboxVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = list(map(info_of, outcome.terms.tolist(), outcome.levels.tolist()))
+        self.reset_infos = list(
+            map(partial(info_of, self.batch.interface.terms), outcome.terms.tolist(), outcome.levels.tolist())
+        )
         return outcome.observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self.batch.step(self._actions)
+        outcome, names = self.batch.step(self._actions), self.batch.interface.terms
         ended, infos = outcome.terminated | outcome.truncated, []
         self._returns += outcome.rewards
         self._lengths += 1
         cut_short = (outcome.truncated & ~outcome.terminated).tolist()
         for terms, level, truncated in zip(outcome.terms.tolist(), outcome.levels.tolist(), cut_short, strict=True):
-            infos.append(info_of(terms, level) | {"TimeLimit.truncated": truncated})
+            infos.append(info_of(names, terms, level) | {"TimeLimit.truncated": truncated})
         finals = zip(np.flatnonzero(ended), outcome.final_observations, outcome.final_levels.tolist(), strict=True)
         for row, observation, level in finals:
-            self.reset_infos[row] = info_of([0.0] * len(TERMS), infos[row]["level"])
+            self.reset_infos[row] = info_of(names, [0.0] * len(names), infos[row]["level"])
             episode = {
                 "r": self._returns[row].item(),
                 "l": self._lengths[row].item(),

@@ -1,6 +1,7 @@
 """A native batch of environments, for `gymnasium.make_vec`."""
 
 from collections.abc import Sequence
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -8,49 +9,49 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from sweptbox.definitions.environments import TERMS, Outcome
-from sweptbox_gym.backend import GOAL, RENDER_MODES, Array, Backend, check_options
+from sweptbox.definitions.environments import Outcome
+from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_options
 
 MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
-TERM_MASKS = [f"_{term}" for term in TERMS]
 
 
 class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
-    """Gives what a `SyncVectorEnv` of single environments gives, in one compiled call for each step."""
+    """Gives what a `SyncVectorEnv` of single environments gives, with all worlds stepped in one call."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
-        self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
+        self, num_envs: int | None = None, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
     ) -> None:
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
         self._backend = backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
-        self.batch, self.num_envs, self.render_mode = backend.batch, num_envs, backend.render_mode
+        self.batch, self.num_envs, self.render_mode = backend.batch, len(backend.batch), backend.render_mode
         self.metadata = backend.metadata | {"autoreset_mode": AutoresetMode[backend.autoreset_mode.upper()]}
         self.single_observation_space, self.single_action_space = backend.observation_space, backend.action_space
-        self.observation_space = batch_space(backend.observation_space, num_envs)
-        self.action_space = batch_space(backend.action_space, num_envs)
-        self._everyone = np.ones(num_envs, bool)
+        self.observation_space = batch_space(backend.observation_space, self.num_envs)
+        self.action_space = batch_space(backend.action_space, self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Restarts environments. One seed counts up from itself; the option `level` is one for all, or one each."""
+        """Restarts environments. One seed counts up, world by world; the option `level` is one for all, or one each."""
         chosen, seeds = check_options(options, "level", "reset_mask"), seed
         if isinstance(seed, Integral):
-            seeds = range(int(seed), int(seed) + self.num_envs)
+            agents = len(self.batch.interface.agents)
+            seeds = [int(seed) + row // agents for row in range(self.num_envs)]
         level, mask = chosen.get("level"), chosen.get("reset_mask")
         levels = [level] * self.num_envs if isinstance(level, Integral) else level
         outcome = self.batch.reset(seeds, levels, mask)  # type: ignore[arg-type]
         if isinstance(seed, Integral):
             super().reset(seed=int(seed))
         mask = self._everyone if mask is None else np.asarray(mask, bool)
-        return outcome.observations, _infos(outcome.terms, outcome.levels * mask, mask)
+        return outcome.observations, _infos(self.batch.interface.terms, outcome.terms, outcome.levels * mask, mask)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        outcome = self.batch.step(actions)
-        finals = _take_finals(outcome) if len(outcome.final_levels) else {}
-        return *outcome[:4], _infos(outcome.terms, outcome.levels, self._everyone) | finals
+        outcome, names = self.batch.step(actions), self.batch.interface.terms
+        finals = _take_finals(names, outcome) if len(outcome.final_levels) else {}
+        return *outcome[:4], _infos(names, outcome.terms, outcome.levels, self._everyone) | finals
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._backend.render, range(self.num_envs)))
@@ -60,20 +61,22 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
             self.batch.close()
 
 
-def _infos(terms: Array, levels: Array, mask: Array) -> dict[str, Any]:
+@cache
+def _with_masks(names: tuple[str, ...]) -> tuple[str, ...]:
+    return *names, *(f"_{name}" for name in names)
+
+
+def _infos(names: tuple[str, ...], terms: Array, levels: Array, mask: Array) -> dict[str, Any]:
     """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
-    has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(TERMS), axis=0)
-    return {
-        "terms": dict(zip((*TERMS, *TERM_MASKS), (*terms.T, *has_term), strict=True)),
-        "_terms": has_terms,
-        "level": levels,
-        "_level": has_level,
-        "is_success": terms[:, GOAL] > 0,
-        "_is_success": has_success,
-    }
+    has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(names), axis=0)
+    named = dict(zip(_with_masks(names), (*terms.T, *has_term), strict=True))
+    infos = {"terms": named, "_terms": has_terms, "level": levels, "_level": has_level}
+    if "goal" in named:
+        infos["is_success"], infos["_is_success"] = named["goal"] > 0, has_success
+    return infos
 
 
-def _take_finals(outcome: Outcome) -> dict[str, Any]:
+def _take_finals(names: tuple[str, ...], outcome: Outcome) -> dict[str, Any]:
     """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
     ended = outcome.terminated | outcome.truncated
     rows, observations = np.flatnonzero(ended), np.full(len(ended), None)
@@ -81,5 +84,5 @@ def _take_finals(outcome: Outcome) -> dict[str, Any]:
     terms[rows], levels[rows], outcome.terms[rows] = outcome.terms[rows], outcome.final_levels, 0
     for row, observation in zip(rows.tolist(), outcome.final_observations, strict=True):
         observations[row] = observation
-    final_info = _infos(terms, levels, ended)
+    final_info = _infos(names, terms, levels, ended)
     return {"final_obs": observations, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}

@@ -1,8 +1,9 @@
 import numpy as np
 
-from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, EnvironmentOptions
+from sweptbox.definitions.environments import TERMS, EnvironmentOptions
 from sweptbox.tasks.environments import Environments
 
+ACTION_COUNTS = {"Platformer-v0": 12, "Push-v0": 9}
 TASKS = list(ACTION_COUNTS)
 WAIT, LEFT, RIGHT, JUMP, BOOST, DROP = 0, 1, 2, 3, 6, 9
 FEW = {"difficulty": "medium", "count": 5}

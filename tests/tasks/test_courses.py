@@ -9,10 +9,10 @@ import pytest
 
 from sweptbox import InvalidInput
 from sweptbox.definitions.environments import Generated
-from sweptbox.tasks.generators import generate
+from sweptbox.definitions.generators import generate
 from tasks.task_tools import RIGHT, TASKS, flat, hold, make
 
-BOT = Path(__file__).parents[2] / "examples" / "search_bot.py"
+BOT = Path(__file__).parent / "beam_search.py"
 DIFFICULTIES = ["easy", "medium", "hard"]
 TILED = {
     "orientation": "orthogonal",

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 
-from sweptbox import Conflict, InvalidInput, World
+from sweptbox import Conflict, InvalidInput
 from sweptbox.definitions.environments import DEFAULT_REWARDS, TERMS, EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
@@ -36,8 +36,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
     outcome, world, seen = batch.look(), None, set()
     for (action,) in random_actions(task, 600, 1):
         if world is None:
-            world = batch.pool.courses[outcome.levels[0]]
-            world, _ = World.from_scene(world.scene.copy(), world.start), seen.add(outcome.levels[0])
+            world, _ = batch.pool.world(outcome.levels[0]).clone(), seen.add(outcome.levels[0])
         assert batch.world().hash() == world.hash()
         across, other = (0, -1, 1)[action % 3], action // 3
         pressed = {"move": (across, 0), "jump": bool(other == 1), "boost": bool(other == 2), "drop": bool(other == 3)}
@@ -51,7 +50,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
 
 def test_steps_never_write_to_the_shared_levels():
     batch = make([BUSY], num_envs=8, ticks_per_step=3, max_episode_steps=40)
-    arrays = [*batch.pool.courses[0].scene.table.arrays.values(), batch.pool.block]
+    arrays = [batch.pool.records, *batch.pool.courses(0)[0].arrays]
     before = [array.tobytes() for array in arrays]
     play(batch, random_actions("Platformer-v0", 200, 8))
     assert [array.tobytes() for array in arrays] == before

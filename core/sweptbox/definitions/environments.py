@@ -1,66 +1,174 @@
 """Environments as they are asked for, and what a reset or a step gives."""
 
+import base64
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BeforeValidator, Discriminator, Field, StrictStr, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    StrictStr,
+    Tag,
+    model_validator,
+)
 
+from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import Count, Definition, Length, Number, Repeats
-from sweptbox.errors import InvalidInput, validating
+from sweptbox.definitions.spaces import Space, whole_numbers
+from sweptbox.definitions.values import OMIT_NONE, Amount, Count, Definition, Length, Number, Repeats, one_message
+from sweptbox.errors import LIST_TAG, OBJECT_TAG, validating
 
-Task = Literal["Platformer-v0", "Push-v0"]
 Term = Literal["goal", "progress", "coin", "button", "death", "boost", "time"]
 TERMS: tuple[Term, ...] = ("goal", "progress", "coin", "button", "death", "boost", "time")
 DEFAULT_REWARDS = dict(zip(TERMS, (1.0, 1.0, 0.1, 0.5, -0.5, 0.0, -0.01), strict=True))
-ACTION_COUNTS = {"Platformer-v0": 12, "Push-v0": 9}
-STATE_SIZE, PATCH_COLUMNS, PATCH_ROWS, RAY_COUNT = 11, 11, 9, 32
-OBSERVATION_SIZES = {"tiles": STATE_SIZE + PATCH_COLUMNS * PATCH_ROWS, "rays": STATE_SIZE + 2 * RAY_COUNT}
+# The ids that are compiled whole, each with the defaults that differ from those of `EnvironmentOptions`
+COMPILED_IDS: dict[str, dict[str, Any]] = {
+    "Platformer-v0": {},
+    "Platformer-v1": {
+        "levels": {"difficulty": ("easy", "medium", "hard"), "count": 3000},
+        "rewards": {"death": 0, "boost": -0.05},
+        "ticks_per_step": 4,
+        "max_episode_steps": 300,
+    },
+    "Push-v0": {},
+}
+# The ids that are ordinary tasks, each with its class and that class's `max_episode_steps`
+WRITTEN_IDS = {
+    "Soccer-v0": ("sweptbox_gym.soccer:Soccer", 200),
+    "Courtyard-v0": ("sweptbox_gym.courtyard:Courtyard", 200),
+}
+STATE_SIZE, PATCH_COLUMNS, PATCH_ROWS, RAY_COUNT, PIXELS = 11, 11, 9, 32, 64
+OBSERVATION_SPACES = {
+    "tiles": Space(kind="Box", shape=(STATE_SIZE + PATCH_COLUMNS * PATCH_ROWS,), dtype="float32", low=(-1,), high=(1,)),
+    "rays": Space(kind="Box", shape=(STATE_SIZE + 2 * RAY_COUNT,), dtype="float32", low=(-1,), high=(1,)),
+    "pixels": Space(kind="Box", shape=(PIXELS, PIXELS, 3), dtype="uint8", low=(0,), high=(255,)),
+}
 ANY_LEVEL = -1
+MOST_LEVELS = 1_000_000
+Difficulty = Literal["easy", "medium", "hard"]
 
 
 class Generated(Definition):
     """A set of generated levels. The same fields always give the same levels."""
 
-    difficulty: Literal["easy", "medium", "hard"] = "easy"
-    """Harder levels are larger, and have more in the way."""
+    difficulty: Annotated[
+        Difficulty | Annotated[tuple[Difficulty, ...], Field(min_length=1, max_length=100)],
+        one_message("give 'easy', 'medium' or 'hard', or a list of these"),
+    ] = "easy"
+    """Harder levels are larger, and have more in the way. The levels take those of a list in turn."""
     split: Literal["train", "test"] = "train"
     """No test level is a train level, whatever the seeds."""
-    count: Annotated[Count, Field(ge=1, le=10_000)] = 200
+    count: Annotated[Count, Field(ge=1, le=MOST_LEVELS)] = 200
     """How many different levels."""
     seed: Count = 0
     """Another seed gives another set."""
+
+
+class WorldLevel(Definition):
+    """A world as a level, with its own settings."""
+
+    world: Annotated[StrictStr, Field(pattern=r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")]
+    """Its snapshot, in base64."""
+
+    @property
+    def data(self) -> bytes:
+        return base64.b64decode(self.world)
 
 
 def _spell_out(level: Any) -> Any:
     return {"source": level} if isinstance(level, str) else level
 
 
-Level = Annotated[LevelSource, BeforeValidator(_spell_out, json_schema_input_type=StrictStr | LevelSource)]
+def _is_world(level: Any) -> bool:
+    return isinstance(level, WorldLevel) or (isinstance(level, Mapping) and "world" in level)
+
+
+def _in_order(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("give the least first, and then the greatest")
+    return ends
+
+
+Level = Annotated[
+    Annotated[LevelSource, BeforeValidator(_spell_out, json_schema_input_type=StrictStr | LevelSource), Tag(LIST_TAG)]
+    | Annotated[WorldLevel, Tag(OBJECT_TAG)],
+    Discriminator(lambda level: OBJECT_TAG if _is_world(level) else LIST_TAG),
+]
 Levels = Annotated[
     Annotated[Generated, Tag("generated")]
-    | Annotated[tuple[Level, ...], Field(min_length=1, max_length=10_000), Tag("list")],
+    | Annotated[tuple[Level, ...], Field(min_length=1, max_length=MOST_LEVELS), Tag("list")],
     Discriminator(lambda levels: "list" if isinstance(levels, list | tuple) else "generated"),
 ]
+Weights = Annotated[tuple[Amount, ...], Field(min_length=1, max_length=MOST_LEVELS)]
+Factor = Annotated[Amount, Field(le=1000)]
+Factors = Annotated[tuple[Factor, Factor], AfterValidator(_in_order)]
+
+
+class Variation(Definition):
+    """What each episode draws anew, evenly from a range."""
+
+    gravity: Factors = (1.0, 1.0)
+    """[least, greatest] factor on the gravity that bodies feel."""
+    speed: Factors = (1.0, 1.0)
+    """[least, greatest] factor on the player's `speed`."""
+    start: Amount = 0.0
+    """How far the player may start from its place, along each level axis. The level's walls stop it."""
+
+
+def _has_options(level: Any) -> bool:
+    """Whether it is a pair of a level and its options."""
+    pair = isinstance(level, tuple) and len(level) == 2 and isinstance(level[1], Mapping)
+    return pair and not level[1].keys() & {"source", "solids", "world"}
+
+
+def _one_level(level: Any) -> Any:
+    if hasattr(level, "snapshot"):
+        return WorldLevel(world=base64.b64encode(level.snapshot()).decode())
+    if _is_world(level) or isinstance(level, LevelSource):
+        return level
+    if isinstance(level, tuple) and len(level) == 2:
+        return level_source(*level)
+    for key in ("source", "path") if isinstance(level, Mapping) else ():
+        if isinstance(level.get(key), os.PathLike | bytes):
+            return level_source(level[key], {name: value for name, value in level.items() if name != key})
+    return level_source(level)
+
+
+def levels_of(levels: Any) -> Any:
+    """Reads `levels` from Python: one level or many, each maybe a path, bytes, a world, or a pair with options."""
+    if isinstance(levels, Mapping):
+        known = {*LevelSource.model_fields, "world"}
+        is_one = levels.keys().isdisjoint(Generated.model_fields) and not levels.keys().isdisjoint(known)
+    else:
+        is_one = _has_options(levels) or not isinstance(levels, list | tuple | Generated | None)
+    if is_one:
+        levels = [levels]
+    return list(map(_one_level, levels)) if isinstance(levels, list | tuple) else levels
 
 
 class EnvironmentOptions(Definition):
     """What is fixed when a batch of environments is made."""
 
-    task: Task = "Platformer-v0"
-    """What the player has to do."""
+    task: Annotated[StrictStr, Field(max_length=200)] = "Platformer-v0"
+    """A built-in id, or the name of a task that the server was started with."""
     num_envs: Annotated[Count, Field(ge=1, le=2**20)] = 1
-    """How many environments step together."""
+    """How many environments step together. Each agent of a world counts as one."""
     levels: Levels = Generated()
     """A set of generated levels, or a list of your own: each the text of a file, or a level object."""
+    level_weights: Annotated[Weights | None, OMIT_NONE] = None
+    """How often each level is drawn, beside the others. All alike by default."""
+    vary: Annotated[Variation | None, OMIT_NONE] = None
+    """What differs from one episode to the next."""
     rewards: dict[Term, Number] = Field(default_factory=dict)
     """Weights of the terms. Those left out keep their defaults."""
-    observation: Literal["tiles", "rays"] = "tiles"
+    observation: Literal["tiles", "rays", "pixels"] = "tiles"
     """How the player sees its surroundings."""
     cell_size: Length | None = None
     """The side of a cell of the observation. By default each level's `tile_size`."""
@@ -73,53 +181,76 @@ class EnvironmentOptions(Definition):
     settings: Settings = Settings()
     """The worlds' settings, in 2D. Push-v0 has no gravity unless it is given."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, fields: Any) -> Any:
+        task = fields.get("task") if isinstance(fields, Mapping) else None
+        if not (isinstance(task, str) and (defaults := COMPILED_IDS.get(task))):
+            return fields
+        rewards = fields.get("rewards", {})
+        return (
+            defaults | dict(fields) | {"rewards": defaults["rewards"] | rewards if type(rewards) is dict else rewards}
+        )
+
     @model_validator(mode="after")
-    def _flat(self) -> Self:
+    def _fits_its_task(self) -> Self:
         if self.settings.dimensions != 2:
-            raise ValueError("settings.dimensions: environments are 2D")
+            raise ValueError("settings.dimensions: the compiled tasks are 2D")
+        if self.level_weights and not any(self.level_weights):
+            raise ValueError("level_weights: at least one must be above zero")
         return self
 
     @classmethod
     def of(cls, **options: Any) -> Self:
-        """Makes options from Python, where `levels` may also be one level, and a level may be a path or bytes."""
-        levels = options.get("levels")
-        describes_one = isinstance(levels, Mapping) and levels.keys() & LevelSource.model_fields.keys()
-        if describes_one or isinstance(levels, str | bytes | os.PathLike | LevelSource):
-            levels = [levels]
-        if isinstance(levels, list | tuple):
-            options["levels"] = [level_source(level) for level in levels]
+        """Makes options from Python."""
+        if "levels" in options:
+            options["levels"] = levels_of(options["levels"])
+        if isinstance(options.get("level_weights"), np.ndarray):
+            options["level_weights"] = options["level_weights"].tolist()
         with validating():
             return cls(**options)
+
+    def with_levels(self, levels: Any, weights: ArrayLike | None) -> Self:
+        """These options with other weights, and other levels unless those are None."""
+        kept = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.of(**kept | {"level_weights": weights} | ({} if levels is None else {"levels": levels}))
+
+
+class Restarts(NamedTuple):
+    """A checked reset. Each array has an item for every environment."""
+
+    wanted: NDArray[np.bool_]
+    seeded: NDArray[np.bool_]
+    seeds: NDArray[np.int64]
+    levels: NDArray[np.int64] | None
+
+    @classmethod
+    def of(cls, count: int, level_count: int, seeds: Any, levels: ArrayLike | None, mask: ArrayLike | None) -> Self:
+        wanted = np.ones(count, bool) if mask is None else numbers("mask", mask, (count,), bool)
+        given: Sequence[Any] = [None] * count if seeds is None else list(seeds) if np.iterable(seeds) else []
+        values = whole_numbers("seeds", [0 if seed is None else seed for seed in given], count, 0, 2**63)
+        chosen = None if levels is None else whole_numbers("levels", levels, count, ANY_LEVEL, level_count)
+        return cls(wanted, wanted & [seed is not None for seed in given], values, chosen)
+
+    def apply(self, streams: NDArray[np.int64], chosen: NDArray[np.int64]) -> None:
+        """Seeds the streams, and notes the chosen levels. A seed without a level goes back to drawing them."""
+        streams[self.seeded], chosen[self.seeded] = self.seeds[self.seeded], ANY_LEVEL
+        if self.levels is not None:
+            chosen[self.wanted] = self.levels[self.wanted]
 
 
 class Outcome(NamedTuple):
     """What a reset or a step gives. The arrays are new, and have a row for each environment unless they say not."""
 
-    observations: NDArray[np.float32]
+    observations: NDArray[Any]
     rewards: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     terms: NDArray[np.float64]
-    """A column for each of `TERMS`."""
+    """A column for each of the task's terms."""
     levels: NDArray[np.int64]
-    """Which level each observation is of."""
-    final_observations: NDArray[np.float32]
+    """Which level each observation is of; -1 for one that has been replaced since its episode began."""
+    final_observations: NDArray[Any]
     """With same-step resets, a row for each episode that has just ended, in order. Otherwise empty."""
     final_levels: NDArray[np.int64]
     """Likewise."""
-
-
-def whole_numbers(name: str, given: ArrayLike, count: int, least: int, end: int) -> NDArray[np.int64]:
-    """Converts to an integer for each environment, from `least` and below `end`."""
-    try:
-        array = np.asarray(given)
-    except ValueError:
-        array = np.asarray(None)
-    if array.dtype.kind not in "iu" or array.shape != (count,):
-        raise InvalidInput(
-            f"{name} must be {count} whole numbers, one for each environment, not {array.dtype} of shape {array.shape}"
-        )
-    if not least <= int(array.min()) <= int(array.max()) < end:
-        place = int(np.flatnonzero((array < least) | (array >= end))[0])
-        raise InvalidInput(f"{name}[{place}] is {array[place]}, and must be from {least} to {end - 1}")
-    return array.astype(np.int64)

@@ -1,6 +1,6 @@
-"""A batch of environments, with arrays in and out."""
+"""A batch of environments of a compiled task, with arrays in and out."""
 
-import secrets
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -9,39 +9,40 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from sweptbox.definitions.arrays import numbers
-from sweptbox.definitions.environments import (
-    ANY_LEVEL,
-    OBSERVATION_SIZES,
-    EnvironmentOptions,
-    Outcome,
-    whole_numbers,
-)
+from sweptbox.definitions.environments import OBSERVATION_SPACES, TERMS, EnvironmentOptions, Outcome, Restarts
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
-from sweptbox.errors import Conflict, InvalidInput
+from sweptbox.definitions.spaces import Interface, Space, whole_numbers
+from sweptbox.definitions.steps import Event
+from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.state import World as WorldRecord
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.origins import Claim
+from sweptbox.simulation.results import name_events
+from sweptbox.simulation.writes import adopt_writes
 from sweptbox.tasks import saving, views
-from sweptbox.tasks.courses import SHARED
+from sweptbox.tasks.checks import check_index, check_none_over, check_work, random_seeds
+from sweptbox.tasks.compiled import COMPILED_TASKS
+from sweptbox.tasks.courses import BORDER, SHARED
 from sweptbox.tasks.kernels import state
-from sweptbox.tasks.pools import Claim, Pool, pool_for
-from sweptbox.tasks.turns import ACTIONS, Play, Turn
+from sweptbox.tasks.pools import Pool, Source, pool_for
+from sweptbox.tasks.turns import Play, Turn
 from sweptbox.world import World
 
 LINKS_PER_BODY = 16  # allowed beyond an environment's share of `max_results`
 
 
-def _room_for_any(pool: Pool) -> Table:
+def _room_for_any(pool: Pool, owns_dynamics: bool) -> Table:
     """Makes one world with the arrays of its own that the largest course needs."""
     table = Table(WorldRecord, 2)
-    table.records[:] = pool.largest.table.records
     table.records["borrows_fixtures"] = True
-    for name, array in pool.largest.table.arrays.items():
+    for name, array in pool.roomiest.arrays.items():
         if not name.startswith(SHARED):
             table.reserve(name, array.shape[-1])
-    for name in ("controls", "dynamics") if pool.has_zones else ("controls",):
-        table.reserve(name, pool.largest.capacity)
+    for name in ("controls", "dynamics") if owns_dynamics else ("controls",):
+        table.reserve(name, capacity_of(pool.roomiest))
+    table.reserve("links", 0)
     return table
 
 
@@ -57,26 +58,33 @@ class Environments:
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
         claim: Claim = lambda size: None,
+        retired: Sequence[Source] = (),
     ) -> None:
-        self.options, self.threads, self.limits = options, threads, limits
-        self.observation_size, count = OBSERVATION_SIZES[options.observation], options.num_envs
-        self.pool = pool = pool_for(options, limits, claim)
-        self.level_count, room = len(pool.courses), _room_for_any(pool)
-        self.warnings = [f"levels[{n}]: {text}" for n, course in enumerate(pool.courses) for text in course.warnings]
-        self.body_ticks = pool.largest.capacity * options.ticks_per_step * max(int(room.records["substeps"][0]), 1)
+        if options.task not in COMPILED_TASKS:
+            raise InvalidInput(f"task: {options.task!r} is not one of {', '.join(COMPILED_TASKS)}")
+        self.options, self.threads, self.limits, count = options, threads, limits, options.num_envs
+        self.pool = pool = pool_for(options, limits, claim, retired)
+        self.level_count, self.warnings, starts = pool.level_count, list(pool.warnings), pool.records["start"]
+        self.interface = Interface(
+            agents=("player",),
+            action_space=Space(kind="Discrete", shape=(), dtype="int64", low=(0,), high=(len(pool.task.actions) - 1,)),
+            observation_space=(space := OBSERVATION_SPACES[options.observation]),
+            terms=TERMS,
+            step_seconds=starts["dt"][0] * options.ticks_per_step,
+        )
+        self.observation_size, room = math.prod(space.shape), _room_for_any(pool, pool.has_zones or bool(options.vary))
+        self.body_ticks = check_work(count, starts, options.ticks_per_step, limits)
         """The most work that a step of one environment can be."""
-        limits.check("max_ticks", count * options.ticks_per_step, "num_envs times ticks_per_step")
-        limits.check("max_body_ticks", count * self.body_ticks, "body-ticks in one step of all environments")
-        self._outcome_bytes = 16 * self.observation_size + 256  # a step's arrays, and a copy on its way to a client
+        self._outcome_bytes = 4 * np.empty(space.shape, space.dtype).nbytes + 256  # with copies on their way out
         claim(pool.nbytes + count * (room.nbytes + self._outcome_bytes + Table(state.Episode, 2).nbytes))
 
-        scenes, worlds = [course.scene for course in pool.courses], room.take(np.zeros(count, np.int64))
+        worlds = room.take(np.zeros(count, np.int64))
         worlds.interleave()
-        most_links = limits.max_results // count + LINKS_PER_BODY * pool.largest.capacity
-        self.simulation = Simulation(scenes, worlds, threads)
+        most_links = limits.max_results // count + LINKS_PER_BODY * capacity_of(room)
+        self.simulation = Simulation([pool.world(0).simulation.scene], worlds, threads, pool.most_found)
         self.play = Play(options, pool, self.simulation, most_links)
         self.episodes = self.play.episodes
-        self.reset(np.frombuffer(secrets.token_bytes(8 * count), np.uint64) >> np.uint64(1))
+        self.reset(random_seeds(count))
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -99,37 +107,53 @@ class Environments:
 
         A level holds for all later episodes, until another level or a seed is given; -1 draws one for each episode.
         """
-        count = len(self)
-        wanted = np.ones(count, bool) if mask is None else numbers("mask", mask, (count,), bool)
-        given = [None] * count if seeds is None else list(seeds) if np.iterable(seeds) else []
-        values = whole_numbers("seeds", [0 if seed is None else seed for seed in given], count, 0, 2**63)
-        chosen = None if levels is None else whole_numbers("levels", levels, count, ANY_LEVEL, self.level_count)
-        seeded = wanted & [seed is not None for seed in given]
-        self.episodes["random"][seeded], self.episodes["chosen"][seeded] = values[seeded], ANY_LEVEL
-        if chosen is not None:
-            self.episodes["chosen"][wanted] = chosen[wanted]
-        return Turn(self.play, np.where(wanted, state.RESTART, state.LOOK)).run()
+        restarts = Restarts.of(len(self), self.level_count, seeds, levels, mask)
+        restarts.apply(self.episodes["random"], self.episodes["chosen"])
+        return Turn(self.play, np.where(restarts.wanted, state.RESTART, state.LOOK)).run()
 
     def step(self, actions: ArrayLike) -> Outcome:
         return self.begin(actions).run()
 
     def begin(self, actions: ArrayLike) -> Turn:
         """Checks the actions, and moves nothing yet."""
-        checked = whole_numbers("actions", actions, len(self), 0, len(ACTIONS[self.options.task]))
-        if self.options.autoreset_mode == "disabled" and (over := self.episodes["over"]).any():
-            raise Conflict(f"the episode of environment {over.argmax()} is over; reset it before the next step")
+        checked = whole_numbers("actions", actions, len(self), 0, len(self.pool.task.actions))
+        if self.options.autoreset_mode == "disabled":
+            check_none_over(self.episodes["over"], 1)
         return Turn(self.play, checked)
 
     def look(self) -> Outcome:
         """The present observations."""
         return Turn(self.play, np.full(len(self), state.LOOK)).run()
 
+    def set_levels(
+        self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = lambda size: None
+    ) -> None:
+        """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
+        options = self.options.with_levels(levels, weights)
+        if levels is None:
+            self.play.weigh(options.level_weights)
+            self.options = options
+        else:
+            vars(self).update(
+                vars(self._load(saving.with_levels(options, self.play), self.threads, self.limits, claim))
+            )
+
     def world(self, index: int = 0) -> World:
         """A copy of one environment's world as it is now."""
-        if not 0 <= index < len(self):
-            raise InvalidInput(f"index is {index}, and must be from 0 to {len(self) - 1}")
-        course = self.pool.courses[self.episodes["level"][index]]
-        return World.from_scene(self.simulation.scene_of(index, course.scene), course.start, self.limits)
+        first = self.pool.world(int(self.episodes["level"][check_index(index, len(self))]))
+        scene = self.simulation.scene_of(index, first.simulation.scene)
+        for field in ("layer", "mask"):  # levels that were opened together number their layers in another way
+            scene["colliders"][field][: len(scene.ids)] = first.simulation.scene["colliders"][field][: len(scene.ids)]
+        if self.options.vary:
+            adopt_writes(scene, self.simulation.worlds, index)
+        return World.from_scene(scene, first.start, self.limits)
+
+    def latest(self, index: int, world: World) -> tuple[int, int, list[Event]]:
+        """For an onlooker with an environment's world: its level, its count of events, and this episode's newest."""
+        episode = self.episodes[index : index + 1]
+        newest = episode["last_event"]
+        events = name_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
+        return int(episode["level"][0]), int(episode["event_count"][0]), events
 
     def picture(self, index: int = 0) -> Image:
         """Draws one environment, at one size for all levels."""
@@ -137,11 +161,14 @@ class Environments:
 
     @cached_property
     def _frame_size(self) -> tuple[int, int]:
-        return views.frame_size(self.pool.courses)
+        courses = self.pool.records
+        return views.frame_size(
+            (np.column_stack([courses["columns"], courses["rows"]]) - 2 * BORDER) * courses["cell_size"]
+        )
 
     def text(self, index: int = 0) -> str:
         """Shows one environment as text, with a character for each cell."""
-        return views.text(self.world(index), self.pool.courses[self.episodes["level"][index]])
+        return views.text(self.world(index), *self.pool.courses(self.episodes["level"][index]))
 
     def snapshot(self) -> bytes:
         """The options, the levels and every episode, as bytes that every later version opens."""
@@ -155,9 +182,13 @@ class Environments:
     def from_snapshot(
         cls, snapshot: bytes, threads: int = 1, limits: Limits = LOCAL_LIMITS, claim: Claim = lambda size: None
     ) -> Self:
-        saved = saving.unwrap(snapshot, limits)
-        environments = cls(saved.options, threads, limits, claim)
-        environments.reset(levels=saving.read_episodes(saved, environments.play)["level"])
+        return cls._load(saving.unwrap(snapshot, limits), threads, limits, claim)
+
+    @classmethod
+    def _load(cls, saved: saving.SavedBatch, threads: int, limits: Limits, claim: Claim) -> Self:
+        environments = cls(saved.options, threads, limits, claim, saved.retired)
+        environments.episodes["chosen"] = saving.read_episodes(saved, environments.play)["level"]
+        environments.reset()
         saving.load(saved, environments.play)
         environments.look()
         return environments

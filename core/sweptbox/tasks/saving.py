@@ -1,16 +1,20 @@
 """Saves and loads snapshots of environments.
 
-It is a `SavedBatch` in its envelope. Format 2 adds the rare values and the later fields of bodies, where there are any.
+It is a `SavedBatch` in its envelope. Format 2 adds the rare values, the later fields of bodies, the later options and
+the retired levels; it is written only when there are some of these.
 Like a world's snapshot, it holds what ticks change and never the kernels' own layout.
 """
 
+from typing import Annotated
+
 import numpy as np
 
-from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions
+from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Generated, Level, WorldLevel
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import omitted_if
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.checkpoints import RARE, SAVED
+from sweptbox.simulation.checkpoints import FAR, RARE, SAVED
 from sweptbox.storage.envelope import Envelope, read_array, require
 from sweptbox.storage.snapshots import Saved, check_links
 from sweptbox.tasks.turns import Play
@@ -20,6 +24,13 @@ EPISODE = np.dtype([(name, "<i8") for name in ("level", "chosen", "random", "ste
 OF_WORLD = ("tick", "link_count")
 CHANGING = {key: value for key, value in SAVED.items() if key[1] not in ("placed", "moves")}
 CHANGING["colliders", "alive"] = ("u1", 0, 1)
+# What `vary` changes
+VARIED = {
+    ("dynamics", "placed"): ("<f8", -FAR, FAR),
+    ("dynamics", "gravity_scale"): ("<f8", -FAR, FAR),
+    ("colliders", "flipped"): ("u1", 0, 1),
+    **{("controls", name): ("<f8", 0, FAR) for name in ("speed", "jump_speed")},
+}
 
 
 class SavedBatch(Saved):
@@ -30,17 +41,29 @@ class SavedBatch(Saved):
     """For each field that ticks change, its value for every body of every environment; of controls, every player."""
     links: bytes
     """int64, as in a world's snapshot, for one environment after another."""
+    retired: Annotated[tuple[Level, ...], omitted_if(())] = ()
+    """Levels that were replaced while episodes were being played in them. They are numbered after the others."""
 
 
-def _present(play: Play, component: str) -> Array:
-    """(environments, slots) Which slots have that component in their environment's level."""
-    scenes = play.simulation.scenes
-    present = np.zeros((len(scenes), play.simulation.worlds[component].shape[1]), bool)
-    for row, scene in zip(present, scenes, strict=True):
-        count = len(scene.ids)
-        row[:count] = scene["dynamics"]["controlled"][:count] | (component != "controls")
-    rows: Array = present[play.episodes["level"]]
-    return rows
+def _present(play: Play) -> dict[str, Array]:
+    """For each component, (environments, slots): which slots have it in their environment's level."""
+    worlds, (levels, places) = play.simulation.worlds, np.unique(play.episodes["level"], return_inverse=True)
+    used = np.arange(worlds.length("colliders")) < worlds.records["slot_count"][:, None]
+    controlled = np.zeros((len(levels), worlds.length("controls")), bool)
+    for row, (courses, place) in zip(controlled, map(play.pool.courses, levels), strict=True):
+        row[: courses.controlled.shape[1]] = courses.controlled[place]
+    dynamics = used[:, : worlds.length("dynamics")]
+    return {"colliders": used, "motions": used, "dynamics": dynamics, "controls": controlled[places]}
+
+
+def _fits_format_1(options: EnvironmentOptions) -> bool:
+    levels = options.levels
+    if isinstance(levels, Generated):
+        later_levels = not isinstance(levels.difficulty, str) or levels.count > 10_000
+    else:
+        later_levels = len(levels) > 10_000 or any(isinstance(level, WorldLevel) for level in levels)
+    later = options.vary or options.level_weights or options.observation == "pixels" or options.task == "Platformer-v1"
+    return not (later or later_levels)
 
 
 def _linked(worlds: Table) -> Array:
@@ -49,22 +72,37 @@ def _linked(worlds: Table) -> Array:
     return counts[:, None] > np.arange(worlds["links"].shape[1])
 
 
-def save(options: EnvironmentOptions, play: Play) -> bytes:
+def capture(options: EnvironmentOptions, play: Play) -> SavedBatch:
     worlds = play.simulation.worlds
     episodes = np.zeros(len(play.episodes), EPISODE)
-    present = {name: _present(play, name) for name in dict(CHANGING.keys())}
+    present = _present(play)
     for name in EPISODE.names or ():
         episodes[name] = (worlds.records if name in OF_WORLD else play.episodes)[name]
     values = {
         field: worlds[component][field][present[component]].astype(kind).tobytes()
-        for (component, field), (kind, _, _) in (CHANGING | RARE).items()
+        for (component, field), (kind, _, _) in (CHANGING | RARE | (VARIED if options.vary else {})).items()
     }
     unused = [field for _, field in RARE if not values[field].strip(b"\0")]
     values = {field: data for field, data in values.items() if field not in unused}
-    extended = any(template.is_extended for scene in play.simulation.scenes for template in scene.templates)
     links = worlds["links"][_linked(worlds)].astype("<i8").tobytes()
-    saved = SavedBatch(options=options, episodes=episodes.tobytes(), values=values, links=links)
-    return ENVELOPE.wrap(saved.model_dump_json(exclude_unset=True), 2 if extended or len(unused) < len(RARE) else 1)
+    retired = tuple(play.pool.sources[play.pool.level_count :])
+    return SavedBatch(options=options, episodes=episodes.tobytes(), values=values, links=links, retired=retired)
+
+
+def save(options: EnvironmentOptions, play: Play) -> bytes:
+    saved = capture(options, play)
+    extended = play.pool.is_extended or saved.retired or any(field in saved.values for _, field in RARE)
+    return ENVELOPE.wrap(saved.model_dump_json(exclude_unset=True), 2 if extended or not _fits_format_1(options) else 1)
+
+
+def with_levels(options: EnvironmentOptions, play: Play) -> SavedBatch:
+    """The batch as it is, under options with other levels. Those that are being played are kept as retired ones."""
+    saved, levels = capture(options, play), options.levels
+    episodes = np.frombuffer(saved.episodes, EPISODE).copy()
+    played, places = np.unique(episodes["level"], return_inverse=True)
+    episodes["level"] = places + (levels.count if isinstance(levels, Generated) else len(levels))
+    episodes["chosen"], retired = ANY_LEVEL, tuple(play.pool.sources[level] for level in played)
+    return saved.model_copy(update={"episodes": episodes.tobytes(), "retired": retired})
 
 
 def unwrap(data: bytes, limits: Limits) -> SavedBatch:
@@ -75,9 +113,8 @@ def unwrap(data: bytes, limits: Limits) -> SavedBatch:
 def read_episodes(saved: SavedBatch, play: Play) -> Array:
     """The saved episodes, checked against the environments that they are for."""
     episodes = read_array(saved.episodes, EPISODE, "episodes", len(play.episodes))
-    level_count = len(play.simulation.scenes)
-    require((episodes["level"] >= 0) & (episodes["level"] < level_count), "levels")
-    require((episodes["chosen"] >= ANY_LEVEL) & (episodes["chosen"] < level_count), "levels")
+    require((episodes["level"] >= 0) & (episodes["level"] < len(play.pool.sources)), "levels")
+    require((episodes["chosen"] >= ANY_LEVEL) & (episodes["chosen"] < play.pool.level_count), "levels")
     require([(episodes[name] >= 0) & (episodes[name] < 2**53) for name in ("steps", "tick")], "counts")
     require((episodes["link_count"] >= 0) & (episodes["link_count"] <= 2 * play.most_links), "links")
     return episodes
@@ -92,9 +129,11 @@ def load(saved: SavedBatch, play: Play) -> None:
     for name in EPISODE.names or ():
         (worlds.records if name in OF_WORLD else play.episodes)[name] = episodes[name]
 
-    present, slot_counts = {name: _present(play, name) for name in dict(CHANGING.keys())}, worlds.records["slot_count"]
+    present, slot_counts = _present(play), worlds.records["slot_count"]
     rare = {key: value for key, value in RARE.items() if key[1] in saved.values}
-    for (component, field), (kind, least, greatest) in (CHANGING | rare).items():
+    for (component, field), (kind, least, greatest) in (
+        CHANGING | rare | (VARIED if saved.options.vary else {})
+    ).items():
         target = worlds[component][field]
         values = read_array(saved.values.get(field, b""), (kind, target.shape[2:]), field, present[component].sum())
         require((values >= least) & (values <= greatest), field)

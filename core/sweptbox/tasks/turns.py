@@ -1,58 +1,84 @@
 """One step or reset of a batch of environments."""
 
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from sweptbox.definitions.environments import (
     DEFAULT_REWARDS,
-    OBSERVATION_SIZES,
+    OBSERVATION_SPACES,
+    PIXELS,
     RAY_COUNT,
     TERMS,
     EnvironmentOptions,
     Outcome,
+    Variation,
 )
 from sweptbox.definitions.series import sine_cosine
+from sweptbox.runtime.structures import address_of
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.sensor_setup import new_sensor
 from sweptbox.simulation.workspace import Workspace
+from sweptbox.tasks.checks import odds_of
 from sweptbox.tasks.kernels import state
-from sweptbox.tasks.kernels.episodes import run_steps
 from sweptbox.tasks.pools import Pool
 
-AXIS = (0, -1, 1)
-# As move, jump, boost and drop. An action is `across + 3 * button` in Platformer-v0, `across + 3 * down` in Push-v0.
-ACTIONS = {
-    "Platformer-v0": [((x, 0), button == 1, button == 2, button == 3) for button in range(4) for x in AXIS],
-    "Push-v0": [((x, y), False, False, False) for y in AXIS for x in AXIS],
-}
 AUTORESETS = {"next_step": state.NEXT_STEP, "same_step": state.SAME_STEP, "disabled": state.DISABLED}
+OBSERVATIONS = {"tiles": state.TILES, "rays": state.RAYS, "pixels": state.PIXELS}
+OF_TURN = ("actions", "observations", "pixels", "rewards", "terminated", "truncated", "terms", "levels")
 
 
-def _rules(options: EnvironmentOptions, pool: Pool) -> Table:
-    table = Table(state.Rules, 2)
-    table.bind("courses", pool.records[None])
-    table.pack("actions", [ACTIONS[options.task]])
-    rays = [sine_cosine(360 * ray / RAY_COUNT)[::-1] for ray in range(RAY_COUNT) if options.observation == "rays"]
-    table.pack("rays", [rays])
-    rules = table.records
-    rules["point"]["axes"] = np.eye(2)
+def _write_rules(call: Table, options: EnvironmentOptions, pool: Pool) -> None:
+    call.bind("rules.courses", pool.records[None])
+    call.pack("rules.actions", [pool.task.actions])
+    call.pack("rules.rays", [[sine_cosine(360 * ray / RAY_COUNT)[::-1] for ray in range(RAY_COUNT)]])
+    rules, vary = call.records["rules"], options.vary or Variation()
     for term, weight in (DEFAULT_REWARDS | options.rewards).items():
         rules["weights"][term] = weight
-    rules["observation_size"], rules["pushes"] = OBSERVATION_SIZES[options.observation], options.task == "Push-v0"
+    rules["observation"], rules["level_count"] = OBSERVATIONS[options.observation], pool.level_count
+    rules["observation_size"] = math.prod(OBSERVATION_SPACES[options.observation].shape)
     rules["ticks_per_step"], rules["max_steps"] = options.ticks_per_step, options.max_episode_steps or 2**62
-    rules["autoreset"], rules["has_zones"] = AUTORESETS[options.autoreset_mode], pool.has_zones
-    return table
+    rules["autoreset"], rules["winning_kind"] = AUTORESETS[options.autoreset_mode], pool.task.winning_kind
+    rules["gravities"], rules["speeds"], rules["start_range"] = vary.gravity, vary.speed, vary.start
+    rules["varies"], rules["owns_dynamics"] = bool(options.vary), pool.has_zones or bool(options.vary)
 
 
 class Play:
     """What every turn of a batch works on: its simulation, its rules, and an episode for each environment."""
 
     def __init__(self, options: EnvironmentOptions, pool: Pool, simulation: Simulation, most_links: int) -> None:
-        self.simulation, self.most_links, self.rules = simulation, most_links, _rules(options, pool)
+        self.pool, self.simulation, self.most_links, self.call = pool, simulation, most_links, Table(state.Call, 2)
         self.episodes = Table(state.Episode, 2, options.num_envs).records
-        self.observation_size = OBSERVATION_SIZES[options.observation]
-        ending = options.num_envs if options.autoreset_mode == "same_step" else 0
-        self.final_observations = np.empty((ending, self.observation_size), np.float32)
+        self.space, count = OBSERVATION_SPACES[options.observation], options.num_envs
+        ending = count if options.autoreset_mode == "same_step" else 0
+        self.final_observations = np.empty((ending, *self.space.shape), self.space.dtype)
         self.final_levels = np.empty(ending, np.int64)
+        _write_rules(self.call, options, pool)
+        self.weigh(options.level_weights)
+        finals = self.final_observations.ravel().view(np.uint8)
+        arrays: dict[str, Array] = {
+            "worlds": simulation.worlds.records,
+            "episodes": self.episodes,
+            "final_levels": self.final_levels,
+        }
+        for name, array in (arrays | {"final_pixels": finals, "final_observations": finals.view(np.float32)}).items():
+            self.call.bind(name, array[None])
+        for name in OF_TURN:
+            self.call.records[name]["length"] = count * (math.prod(self.space.shape) if name in OF_TURN[1:3] else 1)
+        self.spans = [getattr(self.call.record, name) for name in OF_TURN]
+        self.sensors: defaultdict[Workspace, Table] = defaultdict(_new_sensor)
+
+    def weigh(self, weights: Sequence[float] | None) -> None:
+        self.call.bind("rules.odds", odds_of(weights, self.pool.level_count)[None])
+
+
+def _new_sensor() -> Table:
+    sensor = new_sensor(2, (PIXELS, PIXELS), 1.0, {})
+    sensor.records["two_sided"] = True
+    return sensor
 
 
 class Turn:
@@ -62,16 +88,15 @@ class Turn:
         count = len(actions)
         self._play, self._reached = play, 0
         self._arrays = observations, *others = (
-            np.empty((count, play.observation_size), np.float32),
+            np.empty((count, *play.space.shape), play.space.dtype),
             np.zeros(count),
             np.zeros(count, bool),
             np.zeros(count, bool),
             np.zeros((count, len(TERMS))),
             np.empty(count, np.int64),
         )
-        records = play.simulation.worlds.records, play.episodes, play.rules.records
-        finals = play.final_observations.ravel(), play.final_levels
-        self._arguments = *records, actions, observations.ravel(), *others, *finals
+        self._actions, seen = actions, address_of(observations)
+        self._addresses = address_of(actions), seen, seen, *map(address_of, others)
 
     def run(self) -> Outcome:
         """Runs every environment, on all threads."""
@@ -93,10 +118,13 @@ class Turn:
         return Outcome(observations, rewards, terminated, truncated, terms, levels, *finals)
 
     def _kernel(self, space: Workspace, first: int, end: int) -> int:
-        return run_steps[2](*self._arguments, space.records, first, end)
+        play = self._play
+        return play.pool.task.entry[2](play.call.records, space.records, play.sensors[space].records, first, end)
 
     def _run_rows(self, rows: range | None) -> None:
         play = self._play
+        for span, address in zip(play.spans, self._addresses, strict=True):
+            span.address = address
         try:
             play.simulation.run(self._kernel, rows, play.most_links)
         except BaseException:  # A step that stopped half way cannot be finished, so those episodes are over.

@@ -1,15 +1,19 @@
 """Shows an environment as a picture or as text."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image
 
 from sweptbox.pictures import OUTSIDE, draw
-from sweptbox.tasks.courses import BORDER, Course
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.sensor_setup import BY_LAYER, SCENERY
+from sweptbox.tasks.courses import BORDER, Courses, cells_under
 from sweptbox.tasks.kernels import state
 from sweptbox.world import World
 
 LONGEST = 640  # pixels
-PLAYER = 127  # no kind has this value
+PLAYER = 126  # no kind has this value
 MARKS = {
     state.EMPTY: ".",
     state.SOLID: "#",
@@ -20,13 +24,12 @@ MARKS = {
     state.GOAL: "G",
     PLAYER: "P",
 }
+COLOUR_MARKS = dict(zip((*SCENERY, *BY_LAYER.values()), ".#=.o^GP", strict=True))
 
 
-def frame_size(courses: list[Course]) -> tuple[int, int]:
-    """Chooses one width and height for all the courses, as a video needs."""
-    spans = [(course.cells.shape - 2 * BORDER[::-1]) * course.table.records["cell_size"][0, ::-1] for course in courses]
-    # Codecs want even sides.
-    height, width = (2 * max(1, round(LONGEST / 2 * max(span[axis] / span.max() for span in spans))) for axis in (0, 1))
+def frame_size(spans: Array) -> tuple[int, int]:
+    """Chooses one width and height for pictures of (n, 2) proportions, as a video needs. Codecs want even sides."""
+    width, height = (2 * max(1, round(LONGEST / 2 * side)) for side in (spans / spans.max(1, keepdims=True)).max(0))
     return width, height
 
 
@@ -37,12 +40,23 @@ def picture(world: World, size: tuple[int, int]) -> Image.Image:
     return frame
 
 
-def text(world: World, course: Course) -> str:
-    cells, kinds, player = course.cells.copy(), course.table["kinds"][0], course.table.records["player"][0]
-    colliders = world.simulation.scene["colliders"].take(np.arange(len(kinds)))
-    for slot in kinds.nonzero()[0]:
-        if colliders[slot]["active"]:
-            cells[course.cells_of(colliders[slot])] = kinds[slot]
-    cells[course.cells_of(colliders[player])] = PLAYER
+def _lines(rows: Iterable[Iterable[str]]) -> str:
+    return "".join("".join(row) + "\n" for row in rows)
+
+
+def text(world: World, courses: Courses, row: int) -> str:
+    """A compiled task's whole level, with a character for each cell."""
+    cells, kinds, course = courses.cells(row).copy(), courses.kinds[row].copy(), courses.records[row]
+    colliders, shown = world.simulation.scene["colliders"].take(np.arange(len(kinds))), kinds.nonzero()[0]
+    firsts, lasts = cells_under(course, colliders["centre"], colliders["extent"])
+    kinds[course["player"]] = PLAYER
+    for slot in *shown[colliders["active"][shown]], course["player"]:
+        (left, top), (right, bottom) = firsts[slot].clip(0), (lasts[slot] + 1).clip(0)
+        cells[top:bottom, left:right] = kinds[slot]
     rows = cells[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]].tolist()
-    return "".join("".join(map(MARKS.__getitem__, row)) + "\n" for row in rows)
+    return _lines(map(MARKS.__getitem__, row) for row in rows)
+
+
+def pixel_text(pixels: Array) -> str:
+    """A character for each pixel: a star for a body whose layer has no mark of its own."""
+    return _lines((COLOUR_MARKS.get(tuple(colour), "*") for colour in row) for row in pixels.tolist())

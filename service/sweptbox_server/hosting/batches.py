@@ -2,23 +2,22 @@
 
 import dataclasses
 import logging
+import zlib
 from collections.abc import Callable
 from time import thread_time
 from typing import TypeVar
 
-from sweptbox.definitions.environments import ACTION_COUNTS, TERMS, Outcome
+from sweptbox.definitions.environments import Outcome
 from sweptbox.errors import Conflict
-from sweptbox.simulation.results import name_events
-from sweptbox.tasks.environments import Environments
-from sweptbox.tasks.pools import Claim
-from sweptbox.tasks.turns import Turn
+from sweptbox.simulation.origins import Claim
+from sweptbox.tasks.catalogue import AnyEnvironments, Catalogue
 from sweptbox_client.codec import JSON
 from sweptbox_client.raw_arrays import pack_array
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
-from sweptbox_server.messages.environments import Actions, BatchChange, Restart
+from sweptbox_server.messages.environments import Actions, BatchChange, LevelChange, Restart
 from sweptbox_server.options import Options
 
 T = TypeVar("T")
@@ -30,23 +29,25 @@ log = logging.getLogger("sweptbox")
 class HostedBatch:
     """A hosted batch of environments, with its revision, its size and its last retryable change."""
 
-    def __init__(self, id: str, batch: Environments, revision: int) -> None:
+    def __init__(self, id: str, batch: AnyEnvironments, revision: int) -> None:
         self.id, self.batch, self.revision, self.size = id, batch, revision, batch.nbytes
         self.last: tuple[BatchChange, Outcome] | None = None
-        self._nonce = new_id()
+        self.origin: tuple[bytes, int] | None = None
+        """The digest of the snapshot that it was restored from, and its revision then."""
+        self.nonce = new_id()  # Of its list of levels
         self.weight = Weight.ORDINARY  # Of a step
 
     def summary(self) -> Plain:
         """Its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
-        batch, options = self.batch, self.batch.options
+        batch, options, actions = self.batch, self.batch.options, self.batch.interface.action_space
         return {
             "id": self.id,
             "task": options.task,
             "num_envs": len(batch),
             "observation_size": batch.observation_size,
-            "action_count": ACTION_COUNTS[options.task],
+            "action_count": int(actions.bounds[1] - actions.bounds[0]) + 1 if actions.kind == "Discrete" else 0,
             "level_count": batch.level_count,
-            "terms": TERMS,
+            **batch.interface.model_dump(),
             "autoreset_mode": options.autoreset_mode,
             "revision": self.revision,
             "bytes": self.size,
@@ -57,13 +58,13 @@ class HostedBatch:
 
     def sighting(self, index: int, after: int | None) -> Plain:
         """The reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
-        world, episode = self.batch.world(index), self.batch.episodes[index : index + 1]
-        cursor, newest = int(episode["event_count"][0]), episode["last_event"]
+        world = self.batch.world(index)
+        number, cursor, newest = self.batch.latest(index, world)
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
-        events = name_events(world.simulation.scene, newest.tobytes()) if unseen and newest["tick"][0] else []
-        level = f"{self._nonce}-{episode['level'][0]}"
-        revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}"}
-        state = describe_state(self.id, dataclasses.replace(world.state(), events=events))
+        events, now, level = newest if unseen else [], world.state(), f"{self.nonce}-{number}"
+        active = zlib.crc32(world.simulation.scene["colliders"]["active"].tobytes())
+        revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}-{active}"}
+        state = describe_state(self.id, dataclasses.replace(now, events=events))
         return state | revisions | {"cursor": cursor, "missed": unseen - len(events)}
 
     def describe(self, outcome: Outcome, encoding: str) -> Plain:
@@ -74,13 +75,13 @@ class HostedBatch:
 class Slices:
     """A step of a batch as the scheduler's resumable work. One unit of it is several environments."""
 
-    def __init__(self, turn: Turn, batch: Environments) -> None:
-        self._turn, self._unit = turn, max(UNIT_BODY_TICKS // batch.body_ticks, 1)
+    def __init__(self, batch: AnyEnvironments, request: Actions) -> None:
+        self.turn, self._unit = batch.begin(request.numbers), max(UNIT_BODY_TICKS // batch.body_ticks, 1)
         self.seconds = 0.0  # Of work, without the waits between slices
 
     def advance(self, units: int, /) -> bool:
         began = thread_time()
-        finished = self._turn.advance(units * self._unit)
+        finished = self.turn.advance(units * self._unit)
         self.seconds += thread_time() - began
         return finished
 
@@ -89,7 +90,7 @@ class Batches:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
         self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
         self._registry: Registry[HostedBatch] = Registry("batch of environments", budget, options.env_idle_seconds)
-        self._steps = 0
+        self._steps, self.catalogue = 0, Catalogue(options.task, 1, self.limits)
 
     def summaries(self) -> list[Plain]:
         return [self._registry.get(id).summary() for id in self._registry]
@@ -102,11 +103,16 @@ class Batches:
         async with self._registry.turn(id, keep_alive=keep_alive):
             return await self._scheduler.run(weight, look, self._registry.get(id))
 
-    async def install(self, id: str, build: Callable[[Claim], Environments], *, replace: bool) -> Plain:
-        """Builds a batch beside the one of that id, if any, and then puts it in its place."""
+    async def install(self, id: str, build: Callable[[Claim], AnyEnvironments], digest: bytes | None = None) -> Plain:
+        """Builds a batch beside the one of that id, if any, and then puts it in its place.
+
+        Only one from a snapshot, which has a `digest`, may replace another. The same again changes nothing.
+        """
         async with self._registry.turn(id):
-            if not replace:
+            if digest is None:
                 self._registry.check_free(id)
+            elif id in self._registry and (old := self._registry.get(id)).origin == (digest, old.revision):
+                return old.details()
             freed, revision = (
                 self._registry.size(id),
                 self._registry.get(id).revision + 1 if id in self._registry else 0,
@@ -117,8 +123,22 @@ class Batches:
 
             hosted = HostedBatch(id, await self._scheduler.run(Weight.BULKY, build, claim), revision)
             claim(hosted.size)
+            hosted.origin = (digest, revision) if digest else None
             self._registry.put(id, hosted, hosted.size)
             log.info("made the environments %s: %d of %s", id, len(hosted.batch), hosted.batch.options.task)
+            return hosted.details()
+
+    async def set_levels(self, id: str, request: LevelChange) -> Plain:
+        async with self._registry.turn(id):
+            hosted = self._registry.get(id)
+
+            def claim(size: int) -> None:
+                self._budget.check(size - hosted.size, "the levels")
+
+            await self._scheduler.run(Weight.BULKY, hosted.batch.set_levels, request.levels, request.weights, claim)
+            hosted.revision, hosted.last, hosted.size = hosted.revision + 1, None, hosted.batch.nbytes
+            hosted.nonce = hosted.nonce if request.levels is None else new_id()
+            self._registry.put(id, hosted, hosted.size)
             return hosted.details()
 
     async def look(self, id: str, encoding: str) -> Plain:
@@ -159,8 +179,7 @@ class Batches:
         return hosted
 
     async def _step(self, hosted: HostedBatch, request: Actions) -> Outcome:
-        turn = hosted.batch.begin(request.numbers)
-        slices = Slices(turn, hosted.batch)
+        slices = Slices(hosted.batch, request)
         try:
             if hosted.weight is Weight.LIGHT:
                 slices.advance(len(hosted.batch))
@@ -171,4 +190,4 @@ class Batches:
             raise
         hosted.weight = Weight.LIGHT if slices.seconds < QUICK_SECONDS else Weight.ORDINARY
         self._steps += len(hosted.batch)
-        return turn.result()
+        return slices.turn.result()

@@ -1,18 +1,24 @@
 """The requests and replies of environments."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
+import numpy as np
+from pydantic import Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
 
-from sweptbox.definitions.environments import EnvironmentOptions, Task, Term
+from sweptbox.definitions.environments import EnvironmentOptions, Levels, Weights
+from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
 from sweptbox_client.raw_arrays import unpack_array
 from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.query_strings import QueryModel
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-ITEM_BYTES = {"uint8": 1, "int32": 4, "int64": 8}
+Kind = Literal[
+    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
+]
+Numbers = tuple[StrictInt | StrictFloat, ...]
 
 
 class NewEnvironments(EnvironmentOptions):
@@ -23,20 +29,26 @@ class NewEnvironments(EnvironmentOptions):
 
 
 class RawArray(Definition):
-    """Whole numbers as little-endian bytes."""
+    """Numbers as little-endian bytes, row by row."""
 
-    dtype: Literal["uint8", "int32", "int64"]
+    dtype: Kind
     """The type of each."""
-    shape: tuple[Count]
-    """How many there are."""
+    shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)]
+    """How many environments there are, and then the shape of an action."""
     data: Bytes
     """Binary in MessagePack, base64 in JSON."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        if len(self.data) != (size := self.shape[0] * ITEM_BYTES[self.dtype]):
+        if len(self.data) != (size := math.prod(self.shape) * np.dtype(self.dtype).itemsize):
             raise ValueError(f"data has {len(self.data)} bytes, but its dtype and shape need {size}")
         return self
+
+
+def _form_of(actions: Any) -> str:
+    if isinstance(actions, dict | RawArray):
+        return "raw"
+    return "rows" if isinstance(actions, list | tuple) and actions and isinstance(actions[0], list | tuple) else "list"
 
 
 class BatchChange(Definition):
@@ -48,10 +60,10 @@ class Actions(BatchChange):
     """One step of every environment."""
 
     actions: Annotated[
-        Annotated[tuple[StrictInt, ...], Tag("list")] | Annotated[RawArray, Tag("raw")],
-        Discriminator(lambda actions: "raw" if isinstance(actions, dict) else "list"),
+        Annotated[Numbers, Tag("list")] | Annotated[tuple[Numbers, ...], Tag("rows")] | Annotated[RawArray, Tag("raw")],
+        Discriminator(_form_of),
     ]
-    """One for each environment, from 0 and below `action_count`."""
+    """One for each environment, within `action_space`: a number, or a list of them."""
 
     @property
     def numbers(self) -> Any:
@@ -68,6 +80,15 @@ class Restart(BatchChange):
     """The level of this episode and the later ones, until another level or a seed is given; -1 to draw them."""
     mask: tuple[Flag, ...] | None = None
     """Which environments restart. All by default."""
+
+
+class LevelChange(Definition):
+    """What later episodes draw from. Running episodes go on."""
+
+    levels: Levels | None = None
+    """As when a batch is made. They stay as they are if left out."""
+    weights: Weights | None = None
+    """How often each level is drawn. All alike if left out."""
 
 
 class Member(QueryModel):
@@ -87,12 +108,18 @@ class BatchSummary:
     """A batch of environments."""
 
     id: str
-    task: Task
+    task: str
     num_envs: int
     observation_size: int
     action_count: int
+    """Of a `Discrete` action space; otherwise 0."""
+    agents: list[str]
+    """Each world has an environment for each of these, in this order."""
+    action_space: Space
+    observation_space: Space
+    step_seconds: float
     level_count: int
-    terms: list[Term]
+    terms: list[str]
     """What the columns of an outcome's `terms` are."""
     autoreset_mode: str
     revision: int
@@ -120,13 +147,13 @@ class BatchOutcome:
     """A row for each environment. In MessagePack each array is `{dtype, shape, data}`, with raw little-endian bytes."""
 
     revision: int
-    observations: list[list[float]]
+    observations: list[Any]
     rewards: list[float]
     terminated: list[bool]
     truncated: list[bool]
     terms: list[list[float]]
     levels: list[int]
-    final_observations: list[list[float]]
+    final_observations: list[Any]
     """With same-step resets, a row for each episode that has just ended, in order. Otherwise empty."""
     final_levels: list[int]
 

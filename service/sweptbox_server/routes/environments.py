@@ -1,12 +1,13 @@
 """The handlers of environments. A handler's name is its `op` on the socket, and its docstring is for OpenAPI."""
 
+import hashlib
 import io
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from sweptbox.definitions.environments import EnvironmentOptions
-from sweptbox.tasks.environments import Environments
 from sweptbox_client import replies
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
@@ -31,9 +32,7 @@ async def create_environments(context: Context, fields: messages.NewEnvironments
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
     options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})
     id = fields.id or new_id()
-    return await context.batches.install(
-        id, lambda claim: Environments(options, 1, context.batches.limits, claim), replace=False
-    )
+    return await context.batches.install(id, partial(context.batches.catalogue.make, options))
 
 
 @router.get("", response_model=messages.BatchList)
@@ -60,6 +59,12 @@ async def step(context: Context, id: PathId, fields: messages.Actions) -> Plain:
     return await context.batches.change(id, fields, context.accept)
 
 
+@router.put("/{id}/levels", response_model=BatchDetails, openapi_extra=example({"levels": {"count": 2, "seed": 1}}))
+async def set_levels(context: Context, id: PathId, fields: messages.LevelChange) -> Plain:
+    """Change the levels that later episodes draw from, or their weights. Running episodes go on."""
+    return await context.batches.set_levels(id, fields)
+
+
 @router.get("/{id}/look", response_model=BatchOutcome)
 async def look(context: Context, id: PathId) -> Plain:
     """Get the present observations. Nothing moves, and the rewards are zero."""
@@ -75,10 +80,8 @@ async def snapshot(context: Context, id: PathId) -> bytes:
 @router.put("/{id}/snapshot", response_model=BatchDetails)
 async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
     """Restore a snapshot. It replaces the batch, options too, or makes it if there is none."""
-    limits = context.batches.limits
-    return await context.batches.install(
-        checked(id), lambda claim: Environments.from_snapshot(fields.data, 1, limits, claim), replace=True
-    )
+    load = partial(context.batches.catalogue.load, fields.data)
+    return await context.batches.install(checked(id), load, hashlib.sha256(fields.data).digest())
 
 
 @router.get("/{id}/watch", response_model=replies.Sighting)

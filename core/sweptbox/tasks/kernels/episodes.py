@@ -1,54 +1,32 @@
 """The one compiled call of a step: actions, ticks, rewards, resets and observations."""
 
-import numpy as np
-
-from sweptbox.definitions.environments import ANY_LEVEL
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import World
+from sweptbox.kernels.sensors.state import Sensor
 from sweptbox.kernels.tick import tick
-from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Float32, Span
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.prefetch import prefetch, prefetcher
-from sweptbox.tasks.kernels.goals import judge, read_events, reward, survey
+from sweptbox.tasks.kernels.goals import Survey, judge, read_events, reward
 from sweptbox.tasks.kernels.senses import observe
-from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Episode, Rules, Terms
+from sweptbox.tasks.kernels.starts import restart
+from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Call, Episode, Rules, Terms
 
 CHUNK = 16  # environments that take each stage together, so that their waits overlap
 _prefetch_course = prefetcher("origin", "player", "coins", "balls")
-# The constants of SplitMix64
-STRIDE, FIRST_MIX, SECOND_MIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
 @inlined
-def _draw(episode: Episode, count: int) -> int:
-    """Each environment has its own stream, so that its episodes do not depend on its batch."""
-    bits = np.uint64(episode.random) + STRIDE
-    episode.random = int(np.int64(bits))
-    bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
-    bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
-    return int(np.int64((bits ^ bits >> np.uint64(31)) % np.uint64(count)))
-
-
-@kernel
-def _restart(world: World, rules: Rules, episode: Episode) -> None:
-    """Copies what ticks change, shares what they only read, and leaves the rest for `organise` to derive."""
-    episode.level = _draw(episode, len(rules.courses)) if episode.chosen == ANY_LEVEL else episode.chosen
+def _start(survey: Survey, world: World, scratch: Scratch, rules: Rules, episode: Episode) -> None:
+    restart(world, scratch.nearby, rules, episode)
     course = rules.courses[episode.level]
-    start = course.start
-    world.level, world.fixtures = start.level, start.fixtures
-    world.stops, world.ignored, world.traits = start.stops, start.ignored, start.traits
-    if not rules.has_zones:
-        world.dynamics = start.dynamics
-    world.slot_count, world.tick, world.link_count, world.stale = start.slot_count, 0, 0, True
-    for slot in range(start.slot_count):
-        world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]
-        if rules.has_zones:
-            world.dynamics[slot] = start.dynamics[slot]
-        if start.dynamics[slot].controlled:
-            world.controls[slot] = start.controls[slot]
-    survey(world, rules, course, episode)
-    episode.steps, episode.over, episode.stepping, episode.last_event.tick = 0, False, False, 0
+    survey(world, course, episode)
     episode.per_distance = 1 / max(episode.remaining, course.cell_size[0])
+
+
+@inlined
+def _level_shown(rules: Rules, episode: Episode) -> int:
+    return episode.level if episode.level < rules.level_count else -1
 
 
 @inlined
@@ -75,6 +53,7 @@ def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, numb
 
 @inlined
 def _play(
+    survey: Survey,
     worlds: Span[World],
     episodes: Span[Episode],
     rules: Rules,
@@ -106,52 +85,36 @@ def _play(
                 read_events(scratch.log, rules, rules.courses[episode.level], episode, terms[number])
         for number in range(first, end):
             if ticked >> (number - first) & 1:
-                judge(worlds[number], rules, rules.courses[episodes[number].level], episodes[number], terms[number])
+                judge(survey, worlds[number], rules.courses[episodes[number].level], episodes[number], terms[number])
         if not ticked:
             break
     return end
 
 
-@Entry
-def run_steps(
-    worlds: Span[World],
-    episodes: Span[Episode],
-    all_rules: Span[Rules],
-    actions: Span[int],
-    observations: Span[Float32],
-    rewards: Span[float],
-    terminated: Span[bool],
-    truncated: Span[bool],
-    terms: Span[Terms],
-    levels: Span[int],
-    final_observations: Span[Float32],
-    final_levels: Span[int],
-    scratches: Span[Scratch],
-    first: int,
-    end: int,
-) -> int:
+@inlined
+def run_steps(survey: Survey, call: Call, scratch: Scratch, sensor: Sensor, first: int, end: int) -> int:
     """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
-    rules, scratch = all_rules[0], scratches[0]
+    worlds, episodes, rules, actions, terms = call.worlds, call.episodes, call.rules, call.actions, call.terms
     while first < end:
         wanted = min(first + CHUNK, end)
-        reached = _play(worlds, episodes, rules, actions, terms, scratch, first, wanted)
+        reached = _play(survey, worlds, episodes, rules, actions, terms, scratch, first, wanted)
         for number in range(first, reached):
             world, episode, at = worlds[number], episodes[number], number * rules.observation_size
             if actions[number] == LOOK:
-                survey(world, rules, rules.courses[episode.level], episode)
+                survey(world, rules.courses[episode.level], episode)
             elif actions[number] == RESTART or episode.over:
-                _restart(world, rules, episode)
+                _start(survey, world, scratch, rules, episode)
             else:
                 episode.steps, episode.stepping = episode.steps + 1, False
-                rewards[number] = reward(terms[number], rules.weights)
-                terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
-                episode.over = terminated[number] or truncated[number]
+                call.rewards[number] = reward(terms[number], rules.weights)
+                call.terminated[number], call.truncated[number] = world.stopped, episode.steps >= rules.max_steps
+                episode.over = call.terminated[number] or call.truncated[number]
                 if episode.over and rules.autoreset == SAME_STEP:
-                    observe(world, scratch, rules, episode, final_observations, at)
-                    final_levels[number] = episode.level
-                    _restart(world, rules, episode)
-            observe(world, scratch, rules, episode, observations, at)
-            levels[number] = episode.level
+                    observe(world, scratch, sensor, rules, episode, call.final_observations, call.final_pixels, at)
+                    call.final_levels[number] = _level_shown(rules, episode)
+                    _start(survey, world, scratch, rules, episode)
+            observe(world, scratch, sensor, rules, episode, call.observations, call.pixels, at)
+            call.levels[number] = _level_shown(rules, episode)
         if reached < wanted:
             return reached
         first = reached

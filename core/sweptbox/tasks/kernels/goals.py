@@ -1,6 +1,7 @@
 """How far a player is from its goal, and what a tick has earned it."""
 
 import math
+from collections.abc import Callable
 
 from sweptbox.kernels.collision.geometry import length, overlaps
 from sweptbox.kernels.data.events import CRUSH, EXIT, unpack
@@ -9,11 +10,15 @@ from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, zero
-from sweptbox.tasks.kernels.state import COIN, GOAL, HAZARD, Course, Episode, Rules, Terms
+from sweptbox.tasks.kernels.state import COIN, HAZARD, Course, Episode, Rules, Terms
+
+SIGHT = 8.0  # cells: the length of a ray, and the distance that an observation shows as a half
+# A task's own kernel, which derives an episode's progress and features from its world
+Survey = Callable[[World, Course, Episode], None]
 
 
 @inlined
-def _meets_any(world: World, body: Collider, slots: Span[Int32]) -> bool:
+def meets_any(world: World, body: Collider, slots: Span[Int32]) -> bool:
     for item in range(len(slots)):
         other = world.colliders[slots[item]]
         if largest(abs(other.centre - body.centre) - other.extent - body.extent) < 0 and _meets(body, other):
@@ -27,37 +32,23 @@ def _meets(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _to_nearest(world: World, start: Vector, slots: Span[Int32], partners: Span[Int32]) -> Vector:
+def to_nearest(world: World, start: Vector, slots: Span[Int32], partners: Span[Int32]) -> Vector:
     """The offset to the nearest of some bodies that overlaps none of their partners; zero if there is none."""
     nearest, least = zero(start), math.inf
     for item in range(len(slots)):
         body = world.colliders[slots[item]]
         offset = body.centre - start
-        if dot(offset, offset) < least and not _meets_any(world, body, partners):
+        if dot(offset, offset) < least and not meets_any(world, body, partners):
             nearest, least = offset, dot(offset, offset)
     return nearest
 
 
-@kernel
-def _survey_buttons(world: World, course: Course, episode: Episode) -> None:
-    """What remains is the way to a free ball, and from each free button to its nearest free ball."""
-    episode.to_ball = _to_nearest(world, world.colliders[course.player].centre, course.balls, course.targets)
-    episode.remaining, episode.pressed = length(episode.to_ball), 0
-    for item in range(len(course.targets)):
-        button = world.colliders[course.targets[item]]
-        if _meets_any(world, button, course.balls):
-            episode.pressed += 1
-        else:
-            episode.remaining += length(_to_nearest(world, button.centre, course.balls, course.targets))
-
-
 @inlined
-def survey(world: World, rules: Rules, course: Course, episode: Episode) -> None:
-    episode.to_target = _to_nearest(world, world.colliders[course.player].centre, course.targets, course.balls)
-    if rules.pushes:
-        _survey_buttons(world, course, episode)
-    else:
-        episode.remaining = length(episode.to_target)
+def point_to(course: Course, offset: Vector) -> tuple[float, float, float]:
+    """A direction, and a distance that goes from 0 toward 1."""
+    distance = length(offset)
+    direction = offset / max(distance, 1e-100)
+    return direction[0], direction[1], distance / (distance + SIGHT * course.cell_size[0])
 
 
 @inlined
@@ -70,7 +61,7 @@ def read_events(log: EventLog, rules: Rules, course: Course, episode: Episode, t
             lost |= body == course.player and not won
         elif kind != EXIT and other == course.player:
             terms.coin += course.kinds[body] == COIN
-            won |= course.kinds[body] == GOAL and not (lost or rules.pushes)
+            won |= course.kinds[body] == rules.winning_kind and not lost
             lost |= course.kinds[body] == HAZARD and not won
     if log.event_count:
         episode.last_event = log.events[log.event_count - 1]
@@ -79,12 +70,12 @@ def read_events(log: EventLog, rules: Rules, course: Course, episode: Episode, t
 
 
 @inlined
-def judge(world: World, rules: Rules, course: Course, episode: Episode, terms: Terms) -> None:
+def judge(survey: Survey, world: World, course: Course, episode: Episode, terms: Terms) -> None:
     """Reads where a tick left the bodies, after its events."""
     won, lost = terms.goal > 0, terms.death > 0
     remaining, pressed, player = episode.remaining, episode.pressed, world.colliders[course.player]
-    survey(world, rules, course, episode)
-    won |= rules.pushes and episode.pressed == len(course.targets) and not lost
+    survey(world, course, episode)
+    won |= episode.solved and not lost
     outside = largest(greater(course.low - player.centre, player.centre - course.high)) > 0
     lost |= (outside or not player.active) and not won
     terms.progress += (remaining - episode.remaining) * episode.per_distance

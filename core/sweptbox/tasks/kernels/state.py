@@ -1,12 +1,15 @@
 """What environments hold beside their worlds."""
 
 from sweptbox.kernels.data.scratch import Event
-from sweptbox.kernels.data.state import Collider, World
-from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
+from sweptbox.kernels.data.state import World
+from sweptbox.kernels.sensors.state import Byte
+from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 
 # What a thing is to the player. An observation shows it times `SHADE`.
 HAZARD, GOAL, COIN, EMPTY, LOOSE, PARTIAL, SOLID = -4, -2, -1, 0, 1, 2, 4
+NO_KIND = 127
 SHADE = 0.25
+TILES, RAYS, PIXELS = range(3)
 RESTART, LOOK = -1, -2  # in place of an action
 NEXT_STEP, SAME_STEP, DISABLED = range(3)
 
@@ -35,6 +38,7 @@ class Course(Record):
     coins: Span[Coin]  # by column
     first_coins: Span[Int32]  # of each column, and one more
     kinds: Span[Int8]  # by slot
+    inks: Span[Byte]
     targets: Span[Int32]  # slots of the goals or buttons
     balls: Span[Int32]
     start: World
@@ -64,15 +68,29 @@ class Rules(Record):
 
     courses: Span[Course]
     actions: Span[Action]
-    rays: Span[Vector]  # in cells; none if the player sees tiles
+    rays: Span[Vector]  # in cells
+    odds: Span[float]  # the running sums of the levels' weights; none if they are all alike
     weights: Terms
-    point: Collider  # of no size, to sweep as a ray
+    level_count: int  # any courses after these were replaced, and are only played to the end
+    observation: int
     observation_size: int
     ticks_per_step: int
     max_steps: int
     autoreset: int
-    has_zones: bool  # they change `dynamics` during a tick, so each environment has its own
-    pushes: bool  # the goal is a ball on every button
+    winning_kind: int  # what the player wins by touching
+    gravities: Vector  # the least and the greatest factor, if it `varies`
+    speeds: Vector
+    start_range: float
+    varies: bool
+    owns_dynamics: bool  # zones and variation change them, so each environment has its own
+
+
+class Features(Record):
+    """Three numbers of an observation."""
+
+    first: Float32
+    second: Float32
+    third: Float32
 
 
 class Episode(Record):
@@ -80,14 +98,34 @@ class Episode(Record):
     steps: int
     stepping: bool  # its step is waiting for larger buffers
     over: bool
-    # Derived from the world by `survey`
+    # Derived from the world by the task's `survey`
+    solved: bool
     pressed: Int32  # buttons
     remaining: float  # the distance still to cover
     to_target: Vector
-    to_ball: Vector
+    own: Features
     per_distance: float  # one over `remaining` at the start
     # These outlive the episode
     random: int
     chosen: int  # the level that every episode gets, or `ANY_LEVEL`
     event_count: int
     last_event: Event  # for an onlooker; its tick is zero unless it is of this episode
+
+
+class Call(Record):
+    """A batch, and the arrays of one step of it. Observations and pixels are the same memory."""
+
+    rules: Rules
+    worlds: Span[World]
+    episodes: Span[Episode]
+    final_observations: Span[Float32]
+    final_pixels: Span[Byte]
+    final_levels: Span[int]
+    actions: Span[int]
+    observations: Span[Float32]
+    pixels: Span[Byte]
+    rewards: Span[float]
+    terminated: Span[bool]
+    truncated: Span[bool]
+    terms: Span[Terms]
+    levels: Span[int]

@@ -2,17 +2,19 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count, product
+from itertools import count, cycle, islice, product
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from sweptbox.definitions.environments import Generated, Task
+from sweptbox.definitions.environments import Generated
 from sweptbox.definitions.levels import LevelSource
+from sweptbox.errors import InvalidInput
 
 Item = TypeVar("Item")
 Place = tuple[int, int]  # column, row
 TILE = 32  # the default player jumps 2.75 of these up and 5 across, so a patch shows where a jump lands
 ROWS, HIGHEST_GROUND, BOOSTS = 10, 5, 2
+MOST_REPEATS = 2000  # layouts in a row that are of no use, after which there are taken to be no more
 TEST_SHARE = 4  # one level in this many belongs to the test set
 
 
@@ -40,19 +42,30 @@ TERRAINS = {
 ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": Room(17, 13, 3, 18, 4)}
 
 
-def generate(task: Task, wanted: Generated) -> Iterator[LevelSource]:
-    """A level's split follows from its layout alone, which keeps the splits apart across seeds."""
-    draw: Callable[[Random, str], str] = _room if task == "Push-v0" else _course
-    player = {} if task == "Push-v0" else {"controller": {"boosts": BOOSTS}}
+def generate(task: str, wanted: Generated) -> Iterator[LevelSource]:
+    """The levels of a set, which take its difficulties in turn."""
+    draw, player = (_room, {}) if task == "Push-v0" else (_course, {"controller": {"boosts": BOOSTS}})
+    difficulties = (wanted.difficulty,) if isinstance(wanted.difficulty, str) else wanted.difficulty
+    texts = {difficulty: _texts(draw, difficulty, wanted) for difficulty in difficulties}
+    for difficulty in islice(cycle(difficulties), wanted.count):
+        yield LevelSource(source=next(texts[difficulty]), tile_size=TILE, player=player)
+
+
+def _texts(draw: Callable[[Random, str], str], difficulty: str, wanted: Generated) -> Iterator[str]:
+    """Different levels of one split. That follows from the layout alone, which keeps splits apart across seeds."""
     layouts: set[str] = set()
+    last = 0
     for attempt in count():
-        text = draw(Random(f"{wanted.seed} {attempt}"), wanted.difficulty)
+        text = draw(Random(f"{wanted.seed} {attempt}"), difficulty)
         layout = text.replace("o", ".")
         if (zlib.crc32(layout.encode()) % TEST_SHARE == 0) == (wanted.split == "test") and layout not in layouts:
             layouts.add(layout)
-            yield LevelSource(source=text, tile_size=TILE, player=player)
-        if len(layouts) == wanted.count:
-            return
+            last = attempt
+            yield text
+        elif attempt - last > MOST_REPEATS:
+            raise InvalidInput(
+                f"levels.count: there are only about {len(layouts):,} {difficulty} {wanted.split} levels"
+            )
 
 
 def _pick(random: Random, items: Sequence[Item]) -> Item:
@@ -95,15 +108,14 @@ def _room(random: Random, difficulty: str) -> str:
         elif random.random() < 0.02:  # the lanes so far may leave no room for another
             free, pulls = set(marks), {}
     marks |= dict.fromkeys(pulls, "x") | dict.fromkeys(pulls.values(), "b")
-    floor -= {*pulls, *pulls.values()}
+    open_floor = sum(1 << y * room.columns + x for x, y in floor - {*pulls, *pulls.values()})  # a bit for each place
     places = sorted(free)
     for mark in "Po" + "#" * room.pillars + "^" * room.spikes:
         places.remove(place := _pick(random, places))
         if mark in "Po":
             marks[place] = mark
-        elif _is_connected(floor - {place}):
-            marks[place] = mark
-            floor.remove(place)
+        elif _is_connected(rest := open_floor & ~(1 << place[1] * room.columns + place[0]), room.columns):
+            marks[place], open_floor = mark, rest
     rows = ("".join(marks.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
     return "\n".join(rows) + "\n"
 
@@ -121,11 +133,10 @@ def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
     return button, (x, y), lane
 
 
-def _is_connected(places: set[Place]) -> bool:
-    waiting = [places.pop()]
-    while waiting:
-        x, y = waiting.pop()
-        reached = places & {(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)}
-        places -= reached
-        waiting += reached
-    return not places
+def _is_connected(places: int, columns: int) -> bool:
+    """Whether some places, as bits, are all in one piece. None is on the border, so no step wraps round."""
+    reached, before = places & -places, 0
+    while reached != before:
+        before = reached
+        reached |= places & (reached << 1 | reached >> 1 | reached << columns | reached >> columns)
+    return reached == places

@@ -1,0 +1,71 @@
+"""Openings: the worlds in which episodes begin, as rows of a table."""
+
+import dataclasses
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sweptbox.definitions.environments import WorldLevel
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import InvalidLevel
+from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.templates import Template
+from sweptbox.world import World
+
+WORLD_CELL = 16.0  # for a world, which has no tile size
+
+
+class Openings(NamedTuple):
+    """Some levels at tick 0, all with the same number of slots."""
+
+    worlds: Table
+    templates: list[Template | None]
+    kinds: Array
+    """(levels, slots) Each body's place in `templates`."""
+    bounds: Array
+    """(levels, 4) Left, top, width and height."""
+    tile_size: float | tuple[float, float]
+    waypoints: Array
+    """(n, 2) Of their paths."""
+    most_found: int
+    level_bytes: int
+    kept: Any
+    """Whatever owns the memory of their levels."""
+
+    @classmethod
+    def of(cls, world: World, source: LevelSource | WorldLevel) -> Self:
+        scene = world.simulation.scene
+        bounds = world.report.bounds if world.report else (*world.positions[:1].ravel(), 0, 0, 0, 0)[:4]
+        return cls(
+            worlds=scene.table,
+            templates=scene.templates,
+            kinds=np.arange(len(scene.ids))[None],
+            bounds=np.array([bounds], float),
+            tile_size=source.tile_size if isinstance(source, LevelSource) else WORLD_CELL,
+            waypoints=np.vstack([np.empty((0, 2)), *(path["centre"] for path in scene.paths.values())]),
+            most_found=scene.grid.most_found,
+            level_bytes=scene.grid.nbytes + scene.python_bytes + world.start.nbytes,
+            kept=scene.grid,
+        )
+
+
+def open_level(source: LevelSource | WorldLevel, settings: dict[str, Any], limits: Limits) -> World:
+    """A level's world at tick 0. One that was given as a world keeps its own settings."""
+    if isinstance(source, LevelSource):
+        world = World(limits, **settings)
+        world.load_level(source)
+        return world
+    world = World.from_snapshot(source.data, limits)
+    if world.settings.dimensions != 2:
+        raise InvalidLevel("it is a 3D world, and the compiled tasks are 2D; write a Task for it")
+    world.checkpoint()
+    start = dataclasses.replace(world.start, tick=0, shortfall=0.0, carry=0.0, links=world.start.links[:0])
+    return World.from_scene(start.thaw(), start, limits)
+
+
+def point_at(spans: Array, items: Array, counts: Array) -> Array:
+    """Points spans at consecutive runs of items, and gives the items, which the caller must keep."""
+    items = np.ascontiguousarray(items)
+    spans["address"], spans["length"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts), counts
+    return items

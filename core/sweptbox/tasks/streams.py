@@ -1,0 +1,67 @@
+"""Random numbers with a stream for each world, so that a world's episodes do not depend on its batch."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sweptbox.errors import InvalidInput
+from sweptbox.runtime.tables import Array
+from sweptbox.tasks.kernels.starts import FIRST_MIX, SECOND_MIX, STRIDE
+
+Size = int | Sequence[int] | None
+
+
+class Streams:
+    """Draws as numpy's `Generator` does, but the first axis is the worlds, and only those that are starting draw.
+
+    `size` begins with the number of all worlds, or of those that are starting. Without it, there is a row for every
+    world, in the shape of the other arguments.
+    """
+
+    def __init__(self, states: Array, where: Array) -> None:
+        self._states, self._rows = states.view(np.uint64), np.flatnonzero(where)
+
+    def _shape(self, size: Size, *arguments: ArrayLike) -> tuple[int, ...]:
+        count = len(self._states)
+        if size is None:
+            return count, *np.broadcast_shapes(*map(np.shape, arguments))
+        shape = tuple(np.atleast_1d(size).tolist())
+        if shape[:1] not in ((count,), (len(self._rows),)):
+            raise InvalidInput(f"random: size is {size}, and must begin with the number of worlds, {count}")
+        return shape
+
+    def random(self, size: Size = None) -> Array:
+        """Numbers from 0 and below 1."""
+        shape = self._shape(size)
+        strides = STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
+        bits = self._states[self._rows, None] + strides
+        self._states[self._rows], bits = bits[:, -1], bits[:, 1:]
+        bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
+        bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
+        values = np.zeros((shape[0], bits.shape[1]))
+        values[self._rows if shape[0] == len(self._states) else ...] = (bits ^ bits >> np.uint64(31)) >> np.uint64(11)
+        return values.reshape(shape) / 2.0**53
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
+        values: Array = low + np.subtract(high, low) * self.random(self._shape(size, low, high))
+        return values
+
+    def integers(self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None) -> Array:
+        """Whole numbers from `low` and below `high`, or from 0 and below `low`."""
+        low, high = (0, low) if high is None else (low, high)
+        values: Array = np.add(low, self.uniform(0, np.subtract(high, low), size).astype(np.int64))
+        return values
+
+    def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Array:
+        shape = self._shape(size, loc, scale)
+        radius, angle = np.sqrt(-2 * np.log1p(-self.random(shape))), math.tau * self.random(shape)
+        values: Array = loc + radius * np.cos(angle) * scale
+        return values
+
+    def choice(self, a: Any, size: Size = None) -> Array:
+        """Items of a list, or whole numbers below a number."""
+        items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
+        return items[self.integers(len(items), size=size)]

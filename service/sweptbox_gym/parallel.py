@@ -1,0 +1,68 @@
+"""One world of a task, for PettingZoo's parallel API."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from pettingzoo import ParallelEnv
+
+from sweptbox.definitions.environments import Outcome
+from sweptbox.errors import Conflict, InvalidInput
+from sweptbox_gym.backend import Array, Backend, info_of
+from sweptbox_gym.task import Task
+
+
+class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
+    """All agents play until the episode ends. It takes the options of `make_vec`."""
+
+    def __init__(self, task: Task | str, **options: Any) -> None:
+        self._backend = backend = Backend(task=task, num_envs=None, autoreset_mode="disabled", **options)
+        self.batch, self.render_mode = backend.batch, backend.render_mode
+        self.metadata = backend.metadata | {"name": backend.name, "is_parallelizable": True}
+        self.possible_agents, self.agents = list(self.batch.interface.agents), list[str]()
+        # Each agent has its own, so that seeding one leaves the others alone.
+        self.action_spaces = {agent: deepcopy(backend.action_space) for agent in self.possible_agents}
+        self.observation_spaces = {agent: deepcopy(backend.observation_space) for agent in self.possible_agents}
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def _by_agent(self, values: Any) -> dict[str, Any]:
+        return dict(zip(self.possible_agents, values, strict=True))
+
+    def _infos(self, outcome: Outcome) -> dict[str, Any]:
+        names = self.batch.interface.terms
+        return self._by_agent(
+            info_of(names, *each) for each in zip(outcome.terms.tolist(), outcome.levels.tolist(), strict=True)
+        )
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Starts an episode. It reads the option `level`, and PettingZoo requires that it pass over any other."""
+        level, count = (options or {}).get("level"), len(self.possible_agents)
+        outcome = self.batch.reset([seed] * count, None if level is None else [level] * count)
+        self.agents = self.possible_agents[:]
+        return self._by_agent(outcome.observations), self._infos(outcome)
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        if not self.agents:
+            raise Conflict("no episode is running; call reset first")
+        if wrong := sorted(map(str, actions.keys() ^ set(self.agents))):
+            raise InvalidInput(f"actions: give one for each of {', '.join(self.agents)}; check {wrong[0]}")
+        outcome = self.batch.step([actions[agent] for agent in self.agents])
+        if outcome.terminated[0] or outcome.truncated[0]:
+            self.agents = []
+        numbers = (self._by_agent(np.asarray(array).tolist()) for array in outcome[1:4])
+        return self._by_agent(outcome.observations), *numbers, self._infos(outcome)
+
+    def render(self) -> Any:
+        return self._backend.render(0)
+
+    def close(self) -> None:
+        self.batch.close()
