@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY core /source/core
 COPY service /source/service
-RUN python -m venv /opt/sweptbox && /opt/sweptbox/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/sweptbox && /opt/sweptbox/bin/pip install --no-cache-dir "/source[gym]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/sweptbox /opt/sweptbox

@@ -18,8 +18,8 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import reserve_bodies
 from sweptbox.simulation.warm_up import ENTRIES, warm_up
-from sweptbox.tasks.kernels.episodes import run_steps
-from sweptbox.tasks.kernels.senses import chart_level
+from sweptbox.tasks.kernels.charts import chart
+from sweptbox.tasks.kernels.platformer import run_platformer
 from sweptbox_server.cli.compiling import entry_points
 
 
@@ -117,7 +117,7 @@ def test_a_read_only_cache_is_read_and_need_not_be_filled(folder, monkeypatch):
 
 def test_the_compile_command_knows_every_entry_point():
     listed = set(entry_points())
-    assert listed >= {(run_steps, 2), (chart_level, 2), *((entry, count) for entry in ENTRIES for count in (2, 3))}
+    assert listed >= {(run_platformer, 2), (chart, 2), *((entry, count) for entry in ENTRIES for count in (2, 3))}
 
 
 def test_the_definitions_import_without_numba():

@@ -139,3 +139,12 @@ def test_a_server_takes_back_what_it_holds_whatever_its_limits_on_uploads():
         refused(server.send("PUT", "/v1/worlds/d/snapshot", bytes(len(snapshot))), 413, "max_upload_bytes")
         announced = {"Content-Length": str(10**15)}
         refused(server.send("PUT", "/v1/worlds/d/snapshot", headers=announced), 413, "max_snapshot_bytes")
+
+
+def test_a_restore_of_environments_that_is_sent_again_counts_once(server):
+    path = "/v1/envs/" + server.send("POST", "/v1/envs", {"levels": [ROOM]}).json["id"]
+    snapshot = server.send("GET", path + "/snapshot").content
+    assert [server.send("PUT", path + "/snapshot", snapshot).json["revision"] for _ in range(2)] == [1, 1]
+    assert server.send("POST", path + "/step", {"actions": [1]}).json["revision"] == 2
+    assert server.send("PUT", path + "/snapshot", snapshot).json["revision"] == 3
+    server.send("DELETE", path)

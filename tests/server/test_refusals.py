@@ -33,7 +33,7 @@ def long_values(schema, definitions, seen):
     for member in schema.get("anyOf", []) + schema.get("oneOf", []):
         yield from long_values(member, definitions, seen)
     if schema.get("type") == "array":
-        yield [[0]] * COUNT
+        yield from ([item] * COUNT for item in ([], [None], None))  # Numbers and texts are often right.
         yield from ([value] for value in long_values(schema.get("items", {}), definitions, seen))
     if schema.get("type") == "object":
         tag = {"type": const} if (const := schema.get("properties", {}).get("type", {}).get("const")) else {}

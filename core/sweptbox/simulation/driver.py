@@ -130,24 +130,20 @@ class Simulation:
     def scene_of(self, row: int, origin: Scene) -> Scene:
         """A copy of one row as it is now, given the scene that it began as."""
         scene = origin.copy()
-        _copy_progress(origin, self.worlds, row, scene.table, 0)
+        _copy_progress(origin, self.worlds, row, scene.table)
         scene.forget_dead(scene.order.tolist())
         return scene
 
-    def put_scene(self, row: int, origin: Scene, scene: Scene) -> None:
-        """Brings a row that began as `origin` to where ticks have brought `scene`."""
-        _copy_progress(origin, scene.table, 0, self.worlds, row)
 
-
-def _copy_progress(origin: Scene, source: Table, source_row: int, target: Table, target_row: int) -> None:
-    """Copies all that ticks change between two rows that began as the same scene."""
+def _copy_progress(origin: Scene, source: Table, row: int, target: Table) -> None:
+    """Copies all that ticks change from a row to a table of one, both of which began as the same scene."""
     count, controlled = len(origin.ids), np.flatnonzero(origin["dynamics"]["controlled"])
     for name in ("colliders", "motions"):
-        target.arrays[name][target_row, :, :count] = source.arrays[name][source_row, :, :count]
-    target["controls"][target_row, controlled] = source["controls"][source_row, controlled]
-    links = source["links"][source_row, : source.records["link_count"][source_row]]
+        target.arrays[name][0, :, :count] = source.arrays[name][row, :, :count]
+    target["controls"][0, controlled] = source["controls"][row, controlled]
+    links = source["links"][row, : source.records["link_count"][row]]
     target.reserve("links", len(links))
-    target["links"][target_row, : len(links)] = links
+    target["links"][0, : len(links)] = links
     for name in ("tick", "link_count"):
-        target.records[name][target_row] = source.records[name][source_row]
-    target.records["stale"][target_row] = True
+        target.records[name][0] = source.records[name][row]
+    target.records["stale"][0] = True
