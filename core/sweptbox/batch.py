@@ -23,7 +23,7 @@ from sweptbox.simulation import sensing
 from sweptbox.simulation.origins import Origin
 from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
 from sweptbox.simulation.rows import Rows
-from sweptbox.simulation.writes import NOT_GIVEN, OF_CONTROLLER, check_fields, for_each
+from sweptbox.simulation.writes import NOT_GIVEN, OF_CONTROLLER, check_fields, for_rows
 from sweptbox.storage.batches import SavedRows, load_rows, save_rows
 from sweptbox.world import World
 
@@ -134,6 +134,13 @@ class Batch:
     def _slots(self, name: str, ids: Sequence[str]) -> Array:
         return self.rows.each(self.rows.origins.slots_of(name, ids))
 
+    def _chosen(self, name: str, mask: ArrayLike | None) -> Array:
+        """The rows of a mask, or all."""
+        if mask is None:
+            return np.arange(len(self))
+        is_plain = type(mask) is np.ndarray and mask.dtype == bool and mask.shape == (len(self),)
+        return (np.asarray(mask) if is_plain else numbers(name, mask, (len(self),), bool)).nonzero()[0]
+
     def ids(self, index: int = 0) -> list[str]:
         """The bodies of one world, as they were when it began."""
         return list(self._origin(index).slots)
@@ -158,14 +165,14 @@ class Batch:
         """
         if isinstance(fields.get("controller"), Mapping):
             fields |= fields.pop("controller")
-        slots, values = self._slots("id", [id])[:, 0], check_fields(fields, len(self), self.rows.dimensions)
-        if where is not None:
-            slots = np.where(for_each("where", where, len(self), (), bool), slots, -1)
+        rows = self._chosen("where", where)
+        slots = self.rows.origins.slots_of("id", [id])[self.rows.origin[rows], 0]
+        values = check_fields(fields, rows, len(self), self.rows.dimensions)
         if needs := [name for name in fields if name in OF_CONTROLLER]:
-            controlled = self.rows.origins.controlled[self.rows.origin, slots]
+            controlled = self.rows.origins.controlled[self.rows.origin[rows], slots]
             if ((controlled == 0) & (slots >= 0)).any():
                 raise InvalidInput(f"{needs[0]}: the body {id!r} has no controller")
-        self.rows.write(slots, values)
+        self.rows.write(rows, slots, values)
 
     def world(self, index: int) -> World:
         """A copy of one world as it is now."""
@@ -275,9 +282,9 @@ class Batch:
 
         `source` chooses others among the worlds that the batch was made from: one for all, or one for every world.
         """
-        rows = np.arange(len(self)) if mask is None else np.flatnonzero(numbers("mask", mask, (len(self),), bool))
+        rows = self._chosen("mask", mask)
         if source is not None:
-            chosen, count = for_each("source", source, len(self), (), np.float64)[rows], len(self.rows.listed)
+            chosen, count = for_rows("source", source, rows, len(self), (), np.float64), len(self.rows.listed)
             if len(wrong := chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]):
                 raise InvalidInput(f"source holds {wrong[0]:g}, and must be whole numbers from 0 to {count - 1}")
             self.rows.source[rows] = chosen

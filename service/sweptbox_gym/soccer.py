@@ -11,19 +11,19 @@ from sweptbox_gym.task import Array, Task
 HALF = np.array([100.0, 60.0])  # of the pitch, whose middle is the origin
 MOUTH, DEPTH = 24.0, 16.0  # half the width of a goal, and its depth
 RUN, KICK, REACH = 60.0, 160.0, 11.0  # two speeds, and the distance from which a kick works
-SIDES = np.array([1.0, 1.0, -1.0, -1.0])  # along x, the way that each agent attacks
-OTHERS = np.array([[1, 2, 3], [0, 2, 3], [3, 0, 1], [2, 0, 1]])  # for each agent: its mate, and then its opponents
-# For each agent and number of its observation. Blue's are negative, which turns the pitch round.
-SCALES = (SIDES[:, None] / np.repeat([120, RUN, 120, KICK, 240, 240, 240], 2)).astype(np.float32)
+SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # along x, the way that each agent attacks
+OTHERS = np.array([[1, 0, 3, 2], [2, 2, 0, 0], [3, 3, 1, 1]])  # each agent's mate, and then its two opponents
+SCALES = SIDES / np.array([120, RUN, 120, KICK, 240, 240, 240])[:, None, None]  # blue's turn the pitch round
 
 
 def _as_points(vectors: Array) -> Array:
-    """Views vectors as complex numbers, with which lengths and half turns are one operation each."""
-    return vectors.view(np.complex128)[..., 0]
+    """Turns (worlds, bodies, 2) into (bodies, worlds) complex numbers: numpy is quickest along a long last axis."""
+    return vectors.view(np.complex128)[..., 0].T.copy()
 
 
-def _promise(players: Array, ball: Array) -> Array:
-    """Grows as an agent nears the ball, and as the ball nears the goal that it attacks."""
+def _promise(points: Array) -> Array:
+    """(agents, worlds) Grows as an agent nears the ball, and as the ball nears the goal that it attacks."""
+    players, ball = points[:4], points[4]
     promise: Array = (0.25 * np.abs(ball - players) + np.abs(ball - SIDES * HALF[0])) / -HALF[0]
     return promise
 
@@ -32,15 +32,16 @@ class Soccer(Task):
     """An action is a move along x and y, and a kick if its third number is above zero."""
 
     agents = ("red_1", "red_2", "blue_1", "blue_2")
+    moving = (*agents, "ball")
     action_space = Box(-1, 1, (3,), np.float32)
     observation_space = Box(-1, 1, (14,), np.float32)
     terms = ("goal",)
-    max_episode_steps = 200
+    max_episode_steps = 400
     view = 160.0
     colours = {"red": (255, 96, 80), "blue": (84, 170, 255), "ball": (255, 255, 255)}  # noqa: RUF012
 
     def worlds(self) -> list[World]:
-        (x, y), world = HALF.tolist(), World(gravity=(0, 0), dt=0.1)
+        (x, y), world = HALF.tolist(), World(gravity=(0, 0), dt=0.05)
         walls = [(-x - DEPTH - 8, top, 2 * (x + DEPTH + 8), 8) for top in (-y - 8, y)]
         walls += [(left, top, DEPTH, y - MOUTH) for left in (-x - DEPTH, x) for top in (-y, MOUTH)]
         walls += [(left, -y, 8, 2 * y) for left in (-x - DEPTH - 8, x + DEPTH)]
@@ -52,7 +53,7 @@ class Soccer(Task):
                 "position": (-50 * side, 20 * place - 30),
                 "controller": {"speed": RUN},
             }
-            for place, (id, side) in enumerate(zip(self.agents, SIDES.tolist(), strict=True))
+            for place, (id, side) in enumerate(zip(self.agents, SIDES[:, 0].tolist(), strict=True))
         ]
         ball = {"radius": 3, "layer": "ball", "movability": "lightweight", "damping": 0.4}
         bodies.append(ball | {"id": "ball", "response": "bounce", "restitution": 0.7})
@@ -60,42 +61,42 @@ class Soccer(Task):
         return [world]
 
     def prepare(self, batch: Batch) -> None:
-        self.promise = np.zeros((len(batch), 4))  # of each agent's position before a step
+        self.promise = np.zeros((4, len(batch)))
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
-        places = random.uniform((-90, -50), (-15, 50), (len(batch), 4, 2)) * SIDES[:, None]
-        ball = random.uniform((-5, -40), (5, 40))
-        for number, id in enumerate(self.agents):
+        low, high = (
+            np.array([(-90, -50)] * 2 + [(15, -50)] * 2 + [(-5, -40)]),
+            [(-15, 50)] * 2 + [(90, 50)] * 2 + [(5, 40)],
+        )
+        places = random.uniform(low, high)
+        for number, id in enumerate(self.moving):
             batch.set(id, where=where, position=places[:, number])
-        batch.set("ball", where=where, position=ball)
-        self.promise[where] = _promise(_as_points(places[where]), _as_points(ball[where])[:, None])
-
-    def _look(self, batch: Batch, field: str) -> tuple[Array, Array]:
-        """The agents' (worlds, 4) and the ball's (worlds, 1) positions or velocities."""
-        points = _as_points(batch.get((*self.agents, "ball"), field))
-        return points[:, :4], points[:, 4:]
+        self.promise[:, where] = _promise(_as_points(places[where]))
 
     def act(self, batch: Batch, actions: Array) -> dict[str, Array]:
-        players, ball = self._look(batch, "position")
-        to_ball = ball - players
-        kicks = (actions[..., 2] > 0) & (to_ball.real**2 + to_ball.imag**2 < REACH**2)
-        if kicks.any():
-            push = (to_ball * kicks).sum(axis=1)
-            push *= KICK / np.maximum(np.abs(push), 1e-9)
-            batch.set("ball", where=kicks.any(axis=1), velocity=push.view(np.float64).reshape(-1, 2))
-        return {"move": actions[..., :2] * SIDES[:, None]}
+        points = _as_points(batch.get(self.moving))
+        to_ball = points[4] - points[:4]
+        push = (to_ball * ((actions[..., 2].T > 0) & (np.abs(to_ball) < REACH))).sum(axis=0)
+        if (kicked := push != 0).any():
+            push[kicked] *= KICK / np.abs(push[kicked])
+            batch.set("ball", where=kicked, velocity=push.view(float).reshape(-1, 2))
+        moves = np.empty((len(batch), 4, 2))
+        moves[..., 0], moves[..., 1] = actions[..., 0] * SIDES.T, actions[..., 1] * SIDES.T
+        return {"move": moves}
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:
-        players, ball = self._look(batch, "position")
-        scored = np.abs(ball.real) > HALF[0] + 3
-        goals, before, self.promise = scored * np.sign(ball.real) * SIDES, self.promise, _promise(players, ball)
-        return goals + self.promise - before, scored[:, 0], {"goal": goals}
+        points = _as_points(batch.get(self.moving))
+        across, before, self.promise = points[4].real, self.promise, _promise(points)
+        scored = np.abs(across) > HALF[0] + 3
+        goals = SIDES * (scored * np.sign(across))
+        return (goals + self.promise - before).T, scored, {"goal": goals.T}
 
     def observe(self, batch: Batch) -> Array:
-        (players, ball), (running, rolling) = self._look(batch, "position"), self._look(batch, "velocity")
-        seen = np.empty((len(batch), 4, 7), np.complex64)
-        seen[..., 0], seen[..., 1], seen[..., 2], seen[..., 3] = players, running, ball - players, rolling
-        seen[..., 4:] = players[:, OTHERS] - players[..., None]
-        numbers: Array = seen.view(np.float32)
-        numbers *= SCALES
-        return numbers.clip(-1, 1, out=numbers)
+        points, speeds = _as_points(batch.get(self.moving)), _as_points(batch.get(self.moving, "velocity"))
+        players, seen = points[:4], np.empty((7, 4, len(batch)), np.complex64)
+        seen[0], seen[1], seen[2], seen[3] = players, speeds[:4], points[4] - players, speeds[4]
+        seen[4:] = players[OTHERS] - players
+        numbers = seen.view(np.float32)
+        numbers *= SCALES.astype(np.float32)
+        numbers.clip(-1, 1, out=numbers)
+        return seen.T.copy().view(np.float32)

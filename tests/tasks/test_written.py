@@ -234,7 +234,7 @@ def test_a_kick_scores_for_the_side_that_attacks_that_goal():
     batch.set("blue_1", position=[(0, 50), (-72, 0)])
     for id, x in ("red_2", -20), ("blue_2", 20):
         batch.set(id, position=(x, -50))
-    goals = sum(envs.step(np.tile((0, 0, 1), (8, 1)))[4]["terms"]["goal"] for _ in range(2))
+    goals = sum(envs.step(np.tile((0, 0, 1), (8, 1)))[4]["terms"]["goal"] for _ in range(4))
     assert goals.tolist() == [1, 1, -1, -1, -1, -1, 1, 1]
 
 

@@ -41,7 +41,7 @@ COMPILED_IDS: dict[str, dict[str, Any]] = {
 }
 # The ids that are ordinary tasks, each with its class and that class's `max_episode_steps`
 WRITTEN_IDS = {
-    "Soccer-v0": ("sweptbox_gym.soccer:Soccer", 200),
+    "Soccer-v0": ("sweptbox_gym.soccer:Soccer", 400),
     "Courtyard-v0": ("sweptbox_gym.courtyard:Courtyard", 200),
 }
 STATE_SIZE, PATCH_COLUMNS, PATCH_ROWS, RAY_COUNT, PIXELS = 11, 11, 9, 32, 64

@@ -76,8 +76,8 @@ class Rows:
         self.listed, self.source[:] = len(running) + np.arange(len(origins)), 0
         self.use_threads(self.threads)
 
-    def write(self, slots: Array, fields: Sequence[Array]) -> None:
-        write_fields[self.dimensions](self.worlds.records, slots, *fields)
+    def write(self, rows: Array, slots: Array, fields: Sequence[Array]) -> None:
+        write_fields[self.dimensions](self.worlds.records, rows, slots, *fields)
 
     def read(self, slots: Array, field: str) -> Array:
         """A field of `Reading` as a new (rows, n, ...) array, given n slots for each origin. Padding reads as zeros."""

@@ -25,28 +25,28 @@ OF_CONTROLLER = ("speed", "jump_speed", "boosts")
 NOT_GIVEN = np.empty(0)
 
 
-def for_each(name: str, given: Any, count: int, shape: tuple[int, ...], kind: Any) -> Array:
-    """Converts one value of some shape, or a row for each world, to the latter."""
+def for_rows(name: str, given: Any, rows: Array, count: int, shape: tuple[int, ...], kind: Any) -> Array:
+    """The values of some rows, from one of some shape or one for each of `count`. Other rows may hold anything."""
     try:
-        one = np.ndim(given) <= len(shape)
+        array = np.asarray(given)
     except ValueError:  # its rows differ in length, which `numbers` says
-        one = False
-    if not one:
         return numbers(name, given, (count, *shape), kind)
-    values = np.empty((count, *shape), kind)
-    values[:] = numbers(name, given, shape, kind)
+    if array.shape == (count, *shape):
+        return numbers(name, array.take(rows, axis=0), (len(rows), *shape), kind)
+    values = np.empty((len(rows), *shape), kind)
+    values[:] = numbers(name, array, shape if array.ndim <= len(shape) else (count, *shape), kind)
     return values
 
 
-def check_fields(fields: Mapping[str, Any], count: int, dimensions: int) -> list[Array]:
-    """An array for each field that can be written, with a row for each world; empty if it is not given."""
+def check_fields(fields: Mapping[str, Any], rows: Array, count: int, dimensions: int) -> list[Array]:
+    """An array for each field that can be written, with a value for each of some rows; empty if it is not given."""
     if unknown := [name for name in fields if name not in KINDS]:
         raise InvalidInput(f"{unknown[0]}: a batch cannot set this; it sets {', '.join(KINDS)}")
     arrays = dict.fromkeys(KINDS, NOT_GIVEN)
     for name, given in fields.items():
         shape = (dimensions,) if name in ("position", "velocity") else ()
-        values = for_each(name, given, count, shape, bool if name == "active" else np.float64)
-        if name in OF_CONTROLLER and values.min() < 0:
+        values = for_rows(name, given, rows, count, shape, bool if name == "active" else np.float64)
+        if name in OF_CONTROLLER and (values < 0).any():
             raise InvalidInput(f"{name} must not be negative")
         if name == "boosts" and (values % 1).any():
             raise InvalidInput("boosts must be whole numbers")

@@ -113,7 +113,7 @@ class Hooks:
         parts = "rewards, terminated" + f" and a dict of {', '.join(self.terms)}" * bool(self.terms)
         if not isinstance(given, tuple | list) or len(given) != 2 + bool(self.terms):
             raise InvalidInput(f"{self.name}.judge must give a tuple of {parts}")
-        rewards = self._array("judge", "rewards", given[0], each, "(worlds, agents)").astype(np.float64)
+        rewards = self._array("judge", "rewards", given[0], each, "(worlds, agents)").astype(np.float64, "C")
         if not np.isfinite(rewards).all():
             raise InvalidInput(f"{self.name}.judge gave rewards that are not finite")
         terms = np.empty((*each, len(self.terms)))

@@ -18,7 +18,7 @@ class Streams:
     """Draws as numpy's `Generator` does, but the first axis is the worlds, and only those that are starting draw.
 
     `size` begins with the number of all worlds, or of those that are starting. Without it, there is a row for every
-    world, in the shape of the other arguments.
+    world, in the shape of the other arguments. The rows of the other worlds mean nothing.
     """
 
     def __init__(self, states: Array, where: Array) -> None:
@@ -35,18 +35,20 @@ class Streams:
 
     def random(self, size: Size = None) -> Array:
         """Numbers from 0 and below 1."""
-        shape = self._shape(size)
-        strides = STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
-        bits = self._states[self._rows, None] + strides
+        return self.uniform(size=size)
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
+        shape, least, span = self._shape(size, low, high), np.asarray(low), np.subtract(high, low)
+        bits = self._states[self._rows, None] + STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
         self._states[self._rows], bits = bits[:, -1], bits[:, 1:]
         bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
         bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
-        values = np.zeros((shape[0], bits.shape[1]))
-        values[self._rows if shape[0] == len(self._states) else ...] = (bits ^ bits >> np.uint64(31)) >> np.uint64(11)
-        return values.reshape(shape) / 2.0**53
-
-    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
-        values: Array = low + np.subtract(high, low) * self.random(self._shape(size, low, high))
+        shares = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)).reshape(len(self._rows), *shape[1:]) / 2.0**53
+        rows = self._rows if shape[0] == len(self._states) else ...
+        if span.ndim == len(shape):  # the bounds differ from world to world
+            least, span = np.broadcast_to(least, shape)[rows], np.broadcast_to(span, shape)[rows]
+        values = np.zeros(shape)
+        values[rows] = least + span * shares
         return values
 
     def integers(self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None) -> Array:

@@ -178,7 +178,8 @@ class WrittenEnvironments:
         self._events = [events]
         episodes["steps"] += 1
         truncated = (episodes["steps"] >= (self.hooks.max_steps or math.inf)) & ~waiting
-        rewards[waiting] = terms[waiting] = terminated[waiting] = 0
+        rows = waiting.nonzero()[0]
+        rewards[rows] = terms[rows] = terminated[rows] = 0
         episodes["over"], finals = (ended := terminated | truncated), list[Array]()
         if self.options.autoreset_mode == "same_step" and ended.any():
             rows = self._each_agent(ended)

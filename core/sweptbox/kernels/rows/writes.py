@@ -65,6 +65,7 @@ def scale_gravity(world: World, slot: int, scale: float) -> None:
 @Entry
 def write_fields(
     worlds: Span[World],
+    rows: Span[int],
     slots: Span[int],
     actives: Span[bool],
     positions: Span[Vector],
@@ -74,9 +75,9 @@ def write_fields(
     jump_speeds: Span[float],
     boosts: Span[int],
 ) -> int:
-    """Writes to one slot of each world, unless that is negative or dead. A field has a value for each, or is empty."""
-    for number in range(len(worlds)):
-        world, slot = worlds[number], slots[number]
+    """Writes to a slot of each row, unless that is negative or dead. A field has a value for each, or is empty."""
+    for number in range(len(rows)):
+        world, slot = worlds[rows[number]], slots[number]
         if slot < 0 or not world.colliders[slot].alive:
             continue
         body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
@@ -99,4 +100,4 @@ def write_fields(
         body.moves = (
             body.weight != IMMOVABLE or driven or largest(abs(dynamics.acceleration) + abs(motion.velocity)) > 0
         )
-    return len(worlds)
+    return len(rows)

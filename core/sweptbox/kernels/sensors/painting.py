@@ -11,6 +11,7 @@ from sweptbox.kernels.sensors.state import Byte, Sensor
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import largest, with_part, zero
+from sweptbox.runtime.words import copy_run
 
 INSET = 1e-6  # cells
 BLANK, FILLED = range(2)  # inks
@@ -93,8 +94,7 @@ def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cell
     for place in range(at + 1, at + columns):
         cells[place] ^= cells[place - 1]
     for row in range(1, rows):
-        for place in range(at + row * columns, at + (row + 1) * columns):
-            cells[place] ^= cells[place - columns]
+        copy_run(cells, at + row * columns, at + (row - 1) * columns, columns, True)
 
 
 @inlined

@@ -9,6 +9,7 @@ from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import with_part
+from sweptbox.runtime.words import are_equal, copy_run
 
 ONE_WAY, FLOOR = 2, 3  # inks
 BELOW, BESIDE, ABOVE = -1, 0, 1
@@ -37,17 +38,26 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
         paint(sensor, solid, solid.centre, cells, at, FLOOR, True)
 
 
+@inlined
+def _colour(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None:
+    """Turns inks into colours. Most rows are the same as the one before."""
+    columns, palette = sensor.columns, sensor.palette
+    for row in range(sensor.rows):
+        first, to = cells + row * columns, at + 3 * row * columns
+        if row > 0 and are_equal(out, first, first - columns, columns):
+            copy_run(out, to, to - 3 * columns, 3 * columns, False)
+            continue
+        for column in range(columns):
+            colour, place = palette[out[first + column]], to + 3 * column
+            out[place], out[place + 1], out[place + 2] = colour, colour >> 8, colour >> 16
+
+
 @kernel
 def draw(
     world: World, scratch: Scratch, sensor: Sensor, slot: int, inks: Span[Byte], first: int, out: Span[Byte], at: int
 ) -> None:
     """Draws the level, then triggers, other bodies and the body itself. The slots' inks begin at `first`."""
-    size, body, near, palette = (
-        sensor.rows * sensor.columns,
-        world.colliders[slot],
-        scratch.nearby.found,
-        sensor.palette,
-    )
+    size, body, near = sensor.rows * sensor.columns, world.colliders[slot], scratch.nearby.found
     cells = at + 2 * size  # the inks go in the last third of the picture, and their colours never overtake them
     for place in range(cells, cells + size):
         out[place] = BLANK
@@ -65,9 +75,7 @@ def draw(
                     paint(sensor, other, other.centre, out, cells, ink, storey == BELOW)
     if body.active:
         paint(sensor, body, body.centre, out, cells, inks[first + slot], False)
-    for place in range(size):
-        colour, to = palette[out[cells + place]], at + 3 * place
-        out[to], out[to + 1], out[to + 2] = colour, colour >> 8, colour >> 16
+    _colour(sensor, out, cells, at)
 
 
 @Entry

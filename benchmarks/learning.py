@@ -1,0 +1,101 @@
+"""How well PPO learns each task, beside simple policies: python benchmarks/learning.py [ROW ...] [--seed N]
+
+Needs the `train` extra. Each row trains once on one core, and plays unseen episodes with its most likely actions.
+"""
+
+import argparse
+import time
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+
+from sweptbox_gym import make_vec
+from sweptbox_gym.sb3 import SweptboxVecEnv
+
+EPISODES = 400
+DIFFICULTIES = ("easy", "medium", "hard")
+SETTINGS = {"n_steps": 32, "batch_size": 1024, "n_epochs": 4, "gamma": 0.98, "ent_coef": 0.01, "device": "cpu"}
+V0 = {"ticks_per_step": 4, "max_episode_steps": 300}
+
+
+def train(task, steps, seed, **options):
+    began = time.process_time()
+    model = PPO("MlpPolicy", SweptboxVecEnv(task, 256, **options), lambda left: 2e-3 * left, seed=seed, **SETTINGS)
+    model.learn(steps)
+    print(f"{task}: {steps:,} steps in {time.process_time() - began:.0f} s of CPU")
+    return lambda observations: model.predict(observations, deterministic=True)[0]
+
+
+def goals(envs, policy, **options):
+    """The term `goal` at the end of each environment's first episode."""
+    observations, _ = envs.reset(seed=10**6, options=options)
+    playing, scores = np.ones(envs.num_envs, bool), np.zeros(envs.num_envs)
+    while playing.any():
+        observations, _, terminated, truncated, infos = envs.step(policy(observations))
+        scores += playing * infos["terms"]["goal"]
+        playing &= ~(terminated | truncated)
+    return scores
+
+
+def at_random(envs):
+    envs.action_space.seed(0)
+    return lambda observations: envs.action_space.sample()
+
+
+def reflexes(observations):
+    """Runs right, jumps at a gap, a hazard or a wall, and boosts when it falls with nothing below."""
+    cells, grounded = observations[:, 11:].reshape(-1, 9, 11), observations[:, 8] > 0
+    obstacle = (cells[:, 5, 6] <= 0) | (cells[:, 4, 6] < -0.9) | (cells[:, 4, 6] > 0.9)
+    falling = (observations[:, 1] > 0.8) & ~(cells[:, 5:, 5:7] > 0).any(axis=(1, 2))
+    return 2 + 3 * np.where(grounded, obstacle, 2 * falling)
+
+
+def platformer(name, policy_for):
+    shares = []
+    for difficulty in DIFFICULTIES:
+        envs = make_vec(
+            "Platformer-v1", EPISODES, levels={"difficulty": difficulty, "split": "test", "count": EPISODES}
+        )
+        shares.append(f"{difficulty} {goals(envs, policy_for(envs), level=np.arange(EPISODES)).mean():.0%}")
+    print(f"{name} wins", ", ".join(shares))
+
+
+def baselines(seed):
+    platformer("Random play", at_random)
+    platformer("The script", lambda envs: reflexes)
+
+
+def version_0(seed):
+    policy = train("Platformer-v0", 2_500_000, seed, levels={"difficulty": DIFFICULTIES, "count": 3000}, **V0)
+    platformer("PPO", lambda envs: policy)
+
+
+def version_1(seed):
+    policy = train("Platformer-v1", 2_500_000, seed)
+    platformer("PPO", lambda envs: policy)
+
+
+def soccer(seed):
+    policy, envs = train("Soccer-v0", 1_500_000, seed), make_vec("Soccer-v0", 4 * EPISODES)
+    random, is_red = at_random(envs), (np.arange(envs.num_envs) % 4 < 2)[:, None]
+    for name, red in ("PPO", policy), ("Random play", random):
+        scores = goals(envs, lambda seen, red=red: np.where(is_red, red(seen), random(seen)))[::4]
+        print(f"{name} against random play wins {(scores > 0).mean():.0%}, and loses {(scores < 0).mean():.0%}")
+
+
+def courtyard(seed):
+    policy, envs = train("Courtyard-v0", 1_500_000, seed), make_vec("Courtyard-v0", EPISODES)
+    print(f"PPO wins {goals(envs, policy).mean():.0%}, and random play {goals(envs, at_random(envs)).mean():.0%}")
+
+
+ROWS = {"baselines": baselines, "v0": version_0, "v1": version_1, "soccer": soccer, "courtyard": courtyard}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    for row in arguments.rows or ROWS:
+        ROWS[row](arguments.seed)
