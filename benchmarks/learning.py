@@ -44,11 +44,14 @@ def at_random(envs):
 
 
 def reflexes(observations):
-    """Runs right, jumps at a gap, a hazard or a wall, and boosts when it falls with nothing below."""
-    cells, grounded = observations[:, 11:].reshape(-1, 9, 11), observations[:, 8] > 0
-    obstacle = (cells[:, 5, 6] <= 0) | (cells[:, 4, 6] < -0.9) | (cells[:, 4, 6] > 0.9)
-    falling = (observations[:, 1] > 0.8) & ~(cells[:, 5:, 5:7] > 0).any(axis=(1, 2))
-    return 2 + 3 * np.where(grounded, obstacle, 2 * falling)
+    """Runs right; jumps at a gap, hazard or wall; boosts when it falls with nothing below; brakes to land safely."""
+    cells, falling, grounded = observations[:, 11:].reshape(-1, 9, 11), observations[:, 1], observations[:, 8] > 0
+    floors, hazards = (cells[:, 5:] > 0).any(axis=1), cells < -0.9  # by column, of which the player's is 5
+    jumps = ~floors[:, 6] | hazards[:, 4, 6:8].any(axis=1) | (cells[:, 4, 6] > 0.9)
+    boosts = (falling >= 0.6) & ~floors[:, 5:7].any(axis=1)
+    safe = floors[:, 5] & (cells[:, 5:, 5] >= 0).all(axis=1)
+    brakes = ~grounded & (falling > 0) & safe & (~floors[:, 7] | hazards[:, 4:, 6:8].any(axis=(1, 2)))
+    return np.where(brakes, 0, 2) + 3 * np.where(grounded, jumps, 2 * boosts)
 
 
 def platformer(name, policy_for):

@@ -84,6 +84,8 @@ def capture(options: EnvironmentOptions, play: Play) -> SavedBatch:
     }
     unused = [field for _, field in RARE if not values[field].strip(b"\0")]
     values = {field: data for field, data in values.items() if field not in unused}
+    if options.vary:  # otherwise it follows from the level
+        values["per_distance"] = play.episodes["per_distance"].astype("<f8").tobytes()
     links = worlds["links"][_linked(worlds)].astype("<i8").tobytes()
     retired = tuple(play.pool.sources[play.pool.level_count :])
     return SavedBatch(options=options, episodes=episodes.tobytes(), values=values, links=links, retired=retired)
@@ -141,6 +143,11 @@ def load(saved: SavedBatch, play: Play) -> None:
     require((worlds["motions"]["carrier"] < slot_counts[:, None])[present["motions"]], "carrier")
     require((worlds["controls"]["ground"] <= slot_counts[:, None])[present["controls"]], "ground")
     require((worlds["colliders"]["active"] <= worlds["colliders"]["alive"])[present["colliders"]], "active")
+
+    if saved.options.vary:
+        shares = read_array(saved.values.get("per_distance", b""), "<f8", "distances", len(episodes))
+        require((shares >= 0) & (shares <= FAR), "distances")
+        play.episodes["per_distance"] = shares
 
     links = read_array(saved.links, "<i8", "links", episodes["link_count"].sum())
     owners = np.repeat(np.arange(len(episodes)), episodes["link_count"])

@@ -121,7 +121,7 @@ class Batches:
             def claim(size: int) -> None:
                 self._budget.check(size - freed, "the batch of environments")
 
-            hosted = HostedBatch(id, await self._scheduler.run(Weight.BULKY, build, claim), revision)
+            hosted = HostedBatch(id, await self._scheduler.build(Weight.BULKY, build, claim), revision)
             claim(hosted.size)
             hosted.origin = (digest, revision) if digest else None
             self._registry.put(id, hosted, hosted.size)
