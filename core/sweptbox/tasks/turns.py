@@ -64,7 +64,8 @@ class Play:
             "episodes": self.episodes,
             "final_levels": self.final_levels,
         }
-        for name, array in (arrays | {"final_pixels": finals, "final_observations": finals.view(np.float32)}).items():
+        arrays |= {"final_pixels": finals, "final_observations": finals.view(np.float32)}
+        for name, array in arrays.items():
             self.call.bind(name, array[None])
         for name in OF_TURN:
             self.call.records[name]["length"] = count * (math.prod(self.space.shape) if name in OF_TURN[1:3] else 1)
