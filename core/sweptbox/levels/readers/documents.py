@@ -22,7 +22,11 @@ JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
 LUA_TABLE = re.compile(r"(?:\s++|--\[(=*+)\[.*?\]\1\]|--[^\n]*+)*+return\s*+\{", re.DOTALL)
 LINE_ENDS = ("\r\r\n", "\r\n", "\r")
 UNICODE_LINE_ENDS = ("\x85", "\u2028")  # JSON may hold these within a string
-
+# A record takes a kilobyte or two once it is read, however few characters it has. The shortest that an editor
+# writes are {"x":0,"y":0} and <object x="0" y="0"/>.
+SHORTEST_RECORD, SHORTEST_ELEMENT = 12, 20
+RECORD_TAGS = ("<layer", "<imagelayer", "<group", "<object", "<tileset", "<chunk")
+FEW_RECORDS = 10_000
 
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Extent = Annotated[float, Field(ge=0, le=LARGEST)]
@@ -103,8 +107,23 @@ class Document:
         except (RecursionError, ValueError):
             raise self.error("this JSON nests too deeply or holds an endless number; save it again") from None
 
+    @cached_property
+    def _records(self) -> tuple[int, int]:
+        """How many the text opens, and the fewest characters that one can have."""
+        if self.is_json or self.is_lua_table:
+            return self.text.count("{"), SHORTEST_RECORD
+        return sum(map(self.text.count, RECORD_TAGS)), SHORTEST_ELEMENT
+
+    def refuse_empty_records(self) -> None:
+        """Refuses a text with far more records than it has room to fill, before memory is spent on each."""
+        count, shortest = self._records
+        if count > FEW_RECORDS + len(self.text) // shortest:
+            problem = f"it has {count:,} records in {len(self.text):,} characters, so most are empty or nearly so"
+            raise self.error(f"{problem}; save it again from its editor")
+
     def check(self, kind: type[AnyRecord], content: Any) -> AnyRecord:
         """Refuses content that is not shaped as its editor writes it."""
+        self.refuse_empty_records()
         try:
             return kind.model_validate(content)
         except ValidationError as error:

@@ -16,6 +16,7 @@ LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
 
 def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
     """A map, a tileset or a template, whichever `record` is."""
+    document.refuse_empty_records()
     expected = record.__name__.lower()
     if document.is_json:
         content = document.json
