@@ -32,3 +32,12 @@ def test_a_level_that_is_seen_from_above_gets_no_gravity(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("#####\n#@$.#\n#####")
     lines = shown(tmp_path / "a.txt", monkeypatch)
     assert lines[0].split() == ["format:", "sokoban"] and not any("warning" in line for line in lines)
+
+
+def test_the_flags_of_several_warnings_can_be_pasted_together(tmp_path, monkeypatch):
+    path = tmp_path / "a.txt"
+    path.write_text("w....w\nw....w\nw....w\nwA..Xw\nwwwwww")
+    apart = ["--legend", '{"w": "solid", "X": "coin"}', "--legend", '{"A": "player", "X": "goal"}']
+    lines = shown(path, monkeypatch, *apart)
+    assert lines == shown(path, monkeypatch, "--legend", '{"w": "solid", "A": "player", "X": "goal"}')
+    assert not any("warning" in line for line in lines)

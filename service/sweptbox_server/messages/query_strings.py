@@ -1,12 +1,13 @@
 """Converts the text of a query string or a command line to the types that a model's fields declare."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, model_validator
 from pydantic_core import from_json
 
+from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.values import Definition
 
 Schema = dict[str, Any]
@@ -52,7 +53,10 @@ def alternatives(schema: Schema) -> list[Schema]:
 
 
 def _convert(texts: list[str], schema: Schema) -> Any:
-    """One text is JSON of a declared type, or else a string, or else a list with commas. Several are a list."""
+    """One text is JSON of a declared type, or else a string, or else a list with commas.
+
+    Several are a list, or the parts of one object, since each of a level's warnings may offer its own legend.
+    """
     members = {member.get("type", "object"): member for member in alternatives(schema)}
     if len(texts) == 1:
         value = _parse(texts[0])
@@ -63,6 +67,10 @@ def _convert(texts: list[str], schema: Schema) -> Any:
         if "array" not in members:
             return value
         texts = [item.strip() for item in texts[0].split(",") if item.strip()]
+    elif "object" in members and "array" not in members:
+        parts = [_parse(text) for text in texts]
+        if all(isinstance(part, dict) for part in parts):
+            return reduce(merge_fields, parts)
     return [_convert([text], members.get("array", {}).get("items", {})) for text in texts]
 
 
