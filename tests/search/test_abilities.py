@@ -163,3 +163,23 @@ def test_a_level_of_boxes_is_dropped_through():
 
     assert "drop" in buttons(search(tower(True), resolution=16).reached["goal"])
     assert not finishes(tower(False), resolution=16)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(("width", "passes"), [(16, True), (15.9, False)])
+def test_it_lines_up_with_a_doorway_of_just_its_width_between_boxes(turned, width, passes):
+    def box(x, y, z, across, along, height):
+        return {"box": [y, x, z, along, across, height] if turned else [x, y, z, across, along, height]}
+
+    world = World(dimensions=3, gravity=(0, 0, -2400))
+    sides = [
+        box(-16, 0, 0, 16, 96, 48),
+        box(96, 0, 0, 16, 96, 48),
+        box(0, -16, 0, 96, 16, 48),
+        box(0, 96, 0, 96, 16, 48),
+    ]
+    wall = [box(0, 40, 0, 51.3, 16, 48), box(51.3 + width, 40, 0, 44.7 - width, 16, 48)]
+    solids = [box(0, 0, -16, 96, 96, 16), box(0, 0, 40, 96, 96, 16), *sides, *wall]
+    player = {"position": (12, 12, 19), "size": (16, 16, 38)}
+    world.load_level(solids=solids, player=player, bodies=[goal(88, 88, 8, size=(8, 8, 8))])
+    assert finishes(world, resolution=8) == passes

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from sweptbox.levels.boxes import are_turned
 from sweptbox.runtime.tables import Array
 from sweptbox.search.casting import Bodies, Cast
 from sweptbox.search.kernels.state import (
@@ -77,19 +78,43 @@ def measure(scene: Scene, slot: int) -> Measures:
     return Measures(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
 
 
+def _edge_faces(scene: Scene, axis: int) -> list[Array]:
+    """(n, 2, 3) The corners of the edges that face along an axis, and of those that face against it."""
+    edges = scene.grid.edges[~scene.grid.one_way].reshape(-1, 2, 2)
+    edges = edges[edges[:, 0, axis] == edges[:, 1, axis]]
+    faces_on = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
+    corners = np.empty((len(edges), 2, 3))
+    corners[..., :2], corners[..., 2] = np.sort(edges, axis=1), (-np.inf, np.inf)
+    return [corners[faces_on], corners[~faces_on]]
+
+
+def _box_faces(scene: Scene, axis: int) -> list[Array]:
+    """The same for boxes. The faces in one plane count as one, since a terrain has far more faces than planes."""
+    boxes, sides = scene.grid.boxes, []
+    boxes = boxes[~boxes["one_way"] & ~are_turned(boxes)]
+    for side in "high", "low":
+        places, planes = np.unique(boxes[side][:, axis], return_inverse=True)
+        corners = np.tile([[np.inf], [-np.inf]], (len(places), 1, 3))
+        np.minimum.at(corners[:, 0], planes, boxes["low"])
+        np.maximum.at(corners[:, 1], planes, boxes["high"])
+        corners[..., axis] = places[:, None]
+        sides.append(corners)
+    return sides
+
+
 def gates(scene: Scene, slot: int, axis: int) -> Array:
-    """(n, 3) The passages between the level's edges that a body hardly fits, across x or y, as the fields of `Gate`."""
-    edges, size = scene.grid.edges[~scene.grid.one_way], 2 * Bodies(scene).extent[slot]
-    edges = edges[edges[:, axis] == edges[:, 2 + axis]]
-    place, start, end = edges[:, axis], edges[:, 1 - axis], edges[:, 3 - axis]
-    low, high, faces_on = np.minimum(start, end), np.maximum(start, end), (end > start) == (axis == 0)
-    near, far, reach = np.flatnonzero(faces_on), np.flatnonzero(~faces_on), size[1 - axis]
-    least, most = place[near] + size[axis] * (1 - 1e-12), place[near] + size[axis] + NARROW * size.min()
-    walls = shapely.STRtree(shapely.box(place[far], low[far], place[far], high[far]))
-    one, other = walls.query(shapely.box(least, low[near] - reach, most, high[near] + reach))
-    one, other = near[one], far[other]
-    ends = np.sort([np.maximum(low[one], low[other]), np.minimum(high[one], high[other])], axis=0)
-    return np.unique(np.column_stack([(place[one] + place[other]) / 2, *ends]), axis=0)
+    """(n, 3) The passages in the level that a body hardly fits, across x or y, as the fields of `Gate`."""
+    size, along = 2 * Bodies(scene).extent[slot], 1 - axis
+    near, far = map(np.concatenate, zip(_edge_faces(scene, axis), _box_faces(scene, axis), strict=True))
+    low, high = near[:, 0] - np.resize(size, 3), near[:, 1] + np.resize(size, 3)  # where the other side may be
+    low[:, axis] = near[:, 0, axis] + size[axis] * (1 - 1e-12)
+    high[:, axis] += NARROW * size.min()
+    walls = shapely.STRtree(shapely.box(*far[:, 0, :2].T, *far[:, 1, :2].T))
+    one, other = walls.query(shapely.box(*low[:, :2].T, *high[:, :2].T))
+    meet = (far[other, 0, 2] <= high[one, 2]) & (far[other, 1, 2] >= low[one, 2])
+    near, far = near[one[meet]], far[other[meet]]
+    ends = np.sort([np.maximum(near, far)[:, 0, along], np.minimum(near, far)[:, 1, along]], axis=0)
+    return np.unique(np.column_stack([(near[:, 0, axis] + far[:, 0, axis]) / 2, *ends]), axis=0)
 
 
 def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:
