@@ -101,3 +101,10 @@ def test_a_terminal_gets_a_progress_bar(check, monkeypatch):
     monkeypatch.setattr(sys, "stderr", terminal)
     check(SEALED)
     assert "/2.00M" in terminal.getvalue()
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_misspelt_layer_gets_a_warning(check, flags):
+    assert "No body is on the layer" in check(OPEN, "--avoid", "hazards", *flags)[1]
+    assert "No body is on the layer" in check(OPEN, "--targets", "goal,coins", *flags)[1]
+    assert "No body" not in check(OPEN.replace("^", " "), "--targets", "goal,player", *flags)[1]

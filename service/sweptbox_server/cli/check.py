@@ -1,6 +1,7 @@
 """`sweptbox check`: whether a level can be finished, and how."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.reach import Plan, Quest, Reach
 from sweptbox.errors import InvalidLevel
+from sweptbox.levels.description import listed, quoted
 from sweptbox.pictures import ViewName
 from sweptbox.route_map import draw_routes, trace
 from sweptbox.search.searches import Search
@@ -19,6 +21,7 @@ from sweptbox_server.cli.show import print_line, print_report, save_picture
 
 PASSED, UNREACHED, OUT_OF_STATES = 0, 1, 3
 GOAL = "goal"
+USUAL_LAYERS = {GOAL, "coin", "hazard", "level"}  # the defaults, which a level need not have, and its own
 TICKS_BETWEEN_UPDATES = 50_000
 NAMES_SHOWN = 10
 
@@ -34,6 +37,7 @@ class Checking(NamedTuple):
 
 def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
     """Searches a level, says and draws what was found, and gives the exit code."""
+    report = replace(report, warnings=(*report.warnings, *_doubt_layers(world, quest)))
     if not asked.as_json:
         print_report(world, report)
     if "body" not in quest.model_fields_set:
@@ -51,6 +55,14 @@ def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
     else:
         print_line("picture", asked.output)
     return PASSED if passed else UNREACHED if found.exhausted else OUT_OF_STATES
+
+
+def _doubt_layers(world: World, quest: Quest) -> list[str]:
+    """Warnings about the layers that were asked for and hold no body."""
+    asked = [name for layers in (quest.targets, quest.avoid) for name in names_in(layers) if name not in USUAL_LAYERS]
+    held = {name for body in world.bodies().values() for name in names_in(body.layer)} if asked else set()
+    layers = listed(map(quoted, sorted(held)))
+    return [f"No body is on the layer {quoted(name)}; the layers are {layers}." for name in asked if name not in held]
 
 
 def _find_player(world: World) -> str:
