@@ -5,6 +5,7 @@ Needs the `train` extra. Each row trains once on one core, and plays unseen epis
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from sweptbox_gym.sb3 import SweptboxVecEnv
 EPISODES = 400
 DIFFICULTIES = ("easy", "medium", "hard")
 SETTINGS = {"n_steps": 32, "batch_size": 1024, "n_epochs": 4, "gamma": 0.98, "ent_coef": 0.01, "device": "cpu"}
-V0 = {"ticks_per_step": 4, "max_episode_steps": 300}
+TIMING = {"ticks_per_step": 4, "max_episode_steps": 300}
 
 
 def train(task, steps, seed, **options):
@@ -69,18 +70,13 @@ def baselines(seed):
     platformer("The script", lambda envs: reflexes)
 
 
-def version_0(seed):
-    policy = train("Platformer-v0", 2_500_000, seed, levels={"difficulty": DIFFICULTIES, "count": 3000}, **V0)
-    platformer("PPO", lambda envs: policy)
-
-
-def version_1(seed):
-    policy = train("Platformer-v1", 2_500_000, seed)
-    platformer("PPO", lambda envs: policy)
+def learn_levels(task, difficulty, seed):
+    policy = train(task, 2_500_000, seed, levels={"difficulty": difficulty, "count": 3000}, **TIMING)
+    platformer(f"PPO after {difficulty} levels", lambda envs: policy)
 
 
 def soccer(seed):
-    policy, envs = train("Soccer-v0", 1_500_000, seed), make_vec("Soccer-v0", 4 * EPISODES)
+    policy, envs = train("Soccer-v0", 5_000_000, seed), make_vec("Soccer-v0", 4 * EPISODES)
     random, is_red = at_random(envs), (np.arange(envs.num_envs) % 4 < 2)[:, None]
     for name, red in ("PPO", policy), ("Random play", random):
         scores = goals(envs, lambda seen, red=red: np.where(is_red, red(seen), random(seen)))[::4]
@@ -92,7 +88,11 @@ def courtyard(seed):
     print(f"PPO wins {goals(envs, policy).mean():.0%}, and random play {goals(envs, at_random(envs)).mean():.0%}")
 
 
-ROWS = {"baselines": baselines, "v0": version_0, "v1": version_1, "soccer": soccer, "courtyard": courtyard}
+ROWS = {"baselines": baselines, "soccer": soccer, "courtyard": courtyard} | {
+    f"{version}-{name}": partial(learn_levels, f"Platformer-{version}", difficulty)
+    for version in ("v0", "v1")
+    for name, difficulty in (("medium", "medium"), ("hard", "hard"), ("mixed", DIFFICULTIES))
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

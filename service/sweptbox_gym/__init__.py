@@ -35,7 +35,7 @@ def generate_levels(task: str = "Platformer-v1", **fields: Any) -> list[dict[str
     if (task := task.removeprefix("sweptbox_gym:")) not in COMPILED_IDS:
         raise InvalidInput(f"task: {task!r} has no generator; give one of {', '.join(COMPILED_IDS)}")
     with validating():
-        wanted = Generated(**fields)
+        wanted = Generated(**COMPILED_IDS[task].get("levels", {}) | {"count": Generated().count} | fields)
     return [level.model_dump(exclude_unset=True) for level in generate(task, wanted)]
 
 

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from gymnasium import spaces
 
-from sweptbox.definitions.environments import EnvironmentOptions
+from sweptbox.definitions.environments import TIMING, EnvironmentOptions, timing_of
 from sweptbox.definitions.spaces import Space
 from sweptbox.errors import InvalidInput
 from sweptbox_gym.task import Array as Array
@@ -48,11 +48,24 @@ def _make_here(task: Task | str, options: EnvironmentOptions, threads: int) -> "
     return WrittenEnvironments(own, options, threads)
 
 
+def _check_servable(task: Task) -> None:
+    """Refuses a task that has been given what a server's own copy would lack."""
+    name, plain = type(task).__name__, bool | int | float | str | tuple | None
+    if task.has_arguments:
+        raise InvalidInput(f"url: a server makes {name} with no arguments; serve a subclass that has them")
+    fresh = type(task)()
+    for key, value in vars(task).items() if id(task) not in _in_use else ():  # otherwise its hooks have set some
+        if isinstance(value, plain) and key not in TIMING and repr(value) != repr(getattr(fresh, key, value)):
+            raise InvalidInput(f"url: a server makes its own {name}, without your {key}; serve a subclass that has it")
+
+
 def _make_there(task: Task | str, options: EnvironmentOptions, url: str, token: str | None) -> "RemoteEnvironments":
     from sweptbox_client import Client
 
-    if isinstance(task, Task) and task.has_arguments:
-        raise InvalidInput(f"url: a server makes {options.task} with no arguments; serve a subclass that has them")
+    if isinstance(task, Task):
+        _check_servable(task)
+        timing = {name: getattr(task, name) for name in TIMING if name in vars(task).keys() - options.model_fields_set}
+        options = options.model_copy(update=timing_of(options.task, timing))
     batch = Client(url, token=token).create_environments(**options.model_dump(exclude_unset=True))
     if isinstance(task, Task):
         theirs = batch.interface

@@ -53,8 +53,13 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise Conflict("no episode is running; call reset first")
-        if wrong := sorted(map(str, actions.keys() ^ set(self.agents))):
-            raise InvalidInput(f"actions: give one for each of {', '.join(self.agents)}; check {wrong[0]}")
+        if not isinstance(actions, Mapping) or actions.keys() != set(self.agents):
+            raise InvalidInput(f"actions: give a dict with one for each of {', '.join(self.agents)}")
+        for agent, space in self.action_spaces.items():
+            if np.shape(actions[agent]) != space.shape:
+                raise InvalidInput(
+                    f"actions[{agent!r}] has the shape {np.shape(actions[agent])}, and needs {space.shape}"
+                )
         outcome = self.batch.step([actions[agent] for agent in self.agents])
         if outcome.terminated[0] or outcome.truncated[0]:
             self.agents = []

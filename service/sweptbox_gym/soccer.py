@@ -68,7 +68,7 @@ class Soccer(Task):
             np.array([(-90, -50)] * 2 + [(15, -50)] * 2 + [(-5, -40)]),
             [(-15, 50)] * 2 + [(90, 50)] * 2 + [(5, 40)],
         )
-        places = random.uniform(low, high)
+        places = random.uniform(low, high, (len(batch), 5, 2))
         for number, id in enumerate(self.moving):
             batch.set(id, where=where, position=places[:, number])
         self.promise[:, where] = _promise(_as_points(places[where]))

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sweptbox.definitions.environments import Outcome
+from sweptbox.errors import Conflict
 from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_options
 
 MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
@@ -36,6 +37,10 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Restarts environments. One seed counts up, world by world; the option `level` is one for all, or one each."""
+        if len(self.batch) != self.num_envs:
+            raise Conflict(
+                f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
+            )
         chosen, seeds = check_options(options, "level", "reset_mask"), seed
         if isinstance(seed, Integral):
             agents = len(self.batch.interface.agents)

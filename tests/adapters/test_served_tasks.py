@@ -73,6 +73,12 @@ def test_a_request_cannot_name_code_or_give_it_arguments(host):
         make_vec("tasks.own_tasks:Race", url=host.url)
     with pytest.raises(InvalidInput, match="no arguments"):
         make_vec(type("Race", (Race,), {"__init__": lambda self, laps: None})(3), url=host.url)
+    changed = Race()
+    changed.max_episode_steps = 1
+    assert make_vec(changed, url=host.url).step([0, 0])[3].all()
+    changed.view = 3
+    with pytest.raises(InvalidInput, match="without your view"):
+        make_vec(changed, url=host.url)
     with pytest.raises(InvalidInput, match="other agents"):
         make_vec(type("Race", (Race,), {"agents": ("hare",)})(), url=host.url)
 

@@ -155,6 +155,10 @@ def test_an_unknown_option_is_blamed_by_its_own_name(wrong):
 def test_v1_has_defaults_of_its_own_that_options_replace():
     options = EnvironmentOptions.of(task="Platformer-v1", rewards={"coin": 1}, ticks_per_step=2)
     assert (options.rewards["death"], options.rewards["coin"], options.ticks_per_step) == (0, 1, 2)
+    assert (
+        EnvironmentOptions.of(task="Platformer-v1", levels={"split": "test"}).levels.difficulty
+        == options.levels.difficulty
+    )
     assert (EnvironmentOptions().rewards, EnvironmentOptions().ticks_per_step) == ({}, 1)
 
 

@@ -140,6 +140,8 @@ def broken(**members):
         ({"judge": lambda *_: (np.eye(2) * np.nan, np.zeros(2), {})}, "not finite"),
         ({"judge": lambda *_: None}, "Broken.judge must give"),
         ({"worlds": lambda self: []}, "Broken.worlds"),
+        ({"ticks_per_step": 0}, "Broken.ticks_per_step"),
+        ({"act": lambda *_: {"move": np.full((2, 2, 2), np.nan)}}, "Broken.act: move must be finite"),
         ({"agents": "hare"}, "Broken.agents"),
         ({"agents": ("hare", "tape")}, "no body 'tape' with a controller"),
         ({"observation_space": Dict()}, "Broken.observation_space"),
@@ -194,12 +196,28 @@ def test_actions_are_checked_against_their_space(space, given, seen, wrong):
     assert envs.batch.world().tick == 1
 
 
+def test_what_would_go_wrong_in_silence_is_told():
+    assert not make_vec(broken(max_episode_steps=-1)).step([0, 0])[3].any()
+    with pytest.warns(UserWarning, match="not finite"):
+        make_vec(broken(observe=lambda *_: np.full((1, 2, 3), np.inf)))
+    envs = make_vec(Race())
+    envs.batch.restore(make_vec(Race(), 4).batch.snapshot())
+    with pytest.raises(Conflict, match="snapshot of 4"):
+        envs.reset()
+    envs.batch.task.more = {"laps": np.zeros(2)}
+    with pytest.raises(InvalidInput, match=r"Race\.more"):
+        envs.batch.snapshot()
+
+
 def test_streams_draw_as_numpy_does_for_the_worlds_that_start():
     states, where = np.arange(4000), np.arange(4000) % 2 == 0
     random = Streams(states, where)
     assert random.uniform((0, 10), (1, 30))[where].mean(axis=0) == pytest.approx([0.5, 20], rel=0.03)
     assert random.normal(3, 2, (2000, 5)).std() == pytest.approx(2, rel=0.03)
     assert set(random.integers(-1, 2, 4000)[where]) == set(random.choice([-1, 0, 1])[where]) == {-1, 0, 1}
+    assert random.choice(3, p=(0.25, 0, 0.75))[where].mean() == pytest.approx(1.5, rel=0.05)
+    centres = np.arange(8000).reshape(-1, 2)
+    assert np.abs(random.normal(centres, 0.1) - centres)[where].max() < 1
     assert ((states == np.arange(4000)) == ~where).all()
 
 

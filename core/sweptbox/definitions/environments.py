@@ -23,7 +23,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.spaces import Space, whole_numbers
 from sweptbox.definitions.values import OMIT_NONE, Amount, Count, Definition, Length, Number, Repeats, one_message
-from sweptbox.errors import LIST_TAG, OBJECT_TAG, validating
+from sweptbox.errors import LIST_TAG, OBJECT_TAG, InvalidInput, validating
 
 Term = Literal["goal", "progress", "coin", "button", "death", "boost", "time"]
 TERMS: tuple[Term, ...] = ("goal", "progress", "coin", "button", "death", "boost", "time")
@@ -50,6 +50,7 @@ OBSERVATION_SPACES = {
     "rays": Space(kind="Box", shape=(STATE_SIZE + 2 * RAY_COUNT,), dtype="float32", low=(-1,), high=(1,)),
     "pixels": Space(kind="Box", shape=(PIXELS, PIXELS, 3), dtype="uint8", low=(0,), high=(255,)),
 }
+TIMING = ("ticks_per_step", "max_episode_steps")
 ANY_LEVEL = -1
 MOST_LEVELS = 1_000_000
 Difficulty = Literal["easy", "medium", "hard"]
@@ -148,6 +149,8 @@ def levels_of(levels: Any) -> Any:
         is_one = levels.keys().isdisjoint(Generated.model_fields) and not levels.keys().isdisjoint(known)
     else:
         is_one = _has_options(levels) or not isinstance(levels, list | tuple | Generated | None)
+    if isinstance(levels, list | tuple) and not levels:
+        raise InvalidInput("levels: give at least one")
     if is_one:
         levels = [levels]
     return list(map(_one_level, levels)) if isinstance(levels, list | tuple) else levels
@@ -187,10 +190,9 @@ class EnvironmentOptions(Definition):
         task = fields.get("task") if isinstance(fields, Mapping) else None
         if not (isinstance(task, str) and (defaults := COMPILED_IDS.get(task))):
             return fields
-        rewards = fields.get("rewards", {})
-        return (
-            defaults | dict(fields) | {"rewards": defaults["rewards"] | rewards if type(rewards) is dict else rewards}
-        )
+        parts = {"rewards": defaults["rewards"], "levels": {"difficulty": defaults["levels"]["difficulty"]}}
+        merged = {name: part | fields[name] for name, part in parts.items() if type(fields.get(name)) is dict}
+        return defaults | dict(fields) | merged
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
@@ -214,6 +216,15 @@ class EnvironmentOptions(Definition):
         """These options with other weights, and other levels unless those are None."""
         kept = {name: getattr(self, name) for name in self.model_fields_set}
         return self.of(**kept | {"level_weights": weights} | ({} if levels is None else {"levels": levels}))
+
+
+def timing_of(task: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Checks some of a task's own `TIMING`, in which -1 steps are no limit, as they are in Gymnasium."""
+    try:
+        checked = EnvironmentOptions.of(**{name: None if value == -1 else value for name, value in given.items()})
+    except InvalidInput as error:
+        raise InvalidInput(f"{task}.{error}") from None
+    return {name: getattr(checked, name) for name in given}
 
 
 class Restarts(NamedTuple):

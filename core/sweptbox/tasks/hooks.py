@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sweptbox.batch import Batch, BatchStep
-from sweptbox.definitions.environments import OBSERVATION_SPACES, PIXELS, EnvironmentOptions
+from sweptbox.definitions.environments import OBSERVATION_SPACES, PIXELS, TIMING, EnvironmentOptions, timing_of
 from sweptbox.definitions.spaces import Interface, Space
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
@@ -34,10 +34,9 @@ class Hooks:
         self._driven = self.agents + _ids(task, "scripted")
         if not self.agents:
             raise InvalidInput(f"{self.name}.agents is empty; name the bodies that actions drive")
-        self.ticks, self.max_steps = (
-            getattr(options if name in options.model_fields_set else task, name)
-            for name in ("ticks_per_step", "max_episode_steps")
-        )
+        own = timing_of(self.name, {name: getattr(task, name) for name in TIMING})
+        given = options.model_dump(include=options.model_fields_set & set(TIMING))
+        self.ticks, self.max_steps = (own | given).values()
         self.action_space = Space.of(f"{self.name}.action_space", getattr(task, "action_space", None))
         self.observation_space = OBSERVATION_SPACES["pixels"]
         if not self._pixels:
@@ -67,9 +66,7 @@ class Hooks:
         bodies = {id: scene.templates[slot] for id, slot in scene.slots.items()}
         advice = f"Name them in {self.name}.agents, or in its scripted."
         found = doubts(bodies, [id for id in self._driven if id in bodies], advice, either=True)
-        return [
-            f"{label}: {warning}" for warning in (*(scene.grid.report.warnings if scene.grid.report else ()), *found)
-        ]
+        return [f"{label}: {warning}" for warning in found]
 
     def _array(self, hook: str, what: str, given: Any, shape: tuple[int, ...], axes: str) -> Array:
         try:
@@ -105,7 +102,10 @@ class Hooks:
         for name in ("move", *BUTTONS):
             if keywords.get(name) is not None:
                 keywords[name] = self._for_players(batch, name, keywords[name])
-        return batch.step(**keywords)
+        try:
+            return batch.step(**keywords)
+        except InvalidInput as error:
+            raise type(error)(f"{self.name}.act: {error}") from None
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, Array]:
         """New arrays of rewards (worlds, agents), ends (worlds,) and terms (worlds, agents, terms)."""

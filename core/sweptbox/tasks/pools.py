@@ -48,6 +48,7 @@ class Pool:
     def __init__(self, options: EnvironmentOptions, limits: Limits, claim: Claim, retired: Sequence[Source]) -> None:
         self.task, self._limits, self._cell_size = COMPILED_TASKS[options.task], limits, options.cell_size
         self._settings = self.task.settings | options.settings.model_dump(exclude_unset=True)
+        self._has_settings = bool(options.settings.model_fields_set)
         self.sources: list[Source] = []
         self.warnings: list[str] = []
         self.nbytes = self.most_found = self._cells = 0
@@ -127,8 +128,15 @@ class Pool:
     def _add_one(self, number: int, claim: Claim) -> None:
         source = self.sources[number]
         world = self._open(source)
-        courses = self._add(np.array([number]), Openings.of(world, source), claim)
-        warnings = [*(world.report.warnings if world.report else ()), *self._doubts(world.simulation.scene)]
+        if isinstance(source, LevelSource):
+            warnings = list(world.report.warnings if world.report else ())
+        else:  # its report is its maker's to read, and may be out of date
+            warnings = ["It is a world, which keeps its own settings."] * self._has_settings
+        try:
+            courses = self._add(np.array([number]), Openings.of(world, source), claim)
+        except InvalidLevel as error:
+            raise InvalidLevel(" ".join([f"{error}.", *warnings])) from None
+        warnings += self._doubts(world.simulation.scene)
         if not self._is_playable(courses.records)[0]:
             if self.task.ball_layer:
                 raise InvalidLevel(

@@ -17,8 +17,8 @@ Size = int | Sequence[int] | None
 class Streams:
     """Draws as numpy's `Generator` does, but the first axis is the worlds, and only those that are starting draw.
 
-    `size` begins with the number of all worlds, or of those that are starting. Without it, there is a row for every
-    world, in the shape of the other arguments. The rows of the other worlds mean nothing.
+    `size` begins with the number of all worlds, or of those that are starting. Without it, a number or a vector is the
+    same for every world, and a larger argument has a row for each. The rows of the other worlds mean nothing.
     """
 
     def __init__(self, states: Array, where: Array) -> None:
@@ -27,7 +27,8 @@ class Streams:
     def _shape(self, size: Size, *arguments: ArrayLike) -> tuple[int, ...]:
         count = len(self._states)
         if size is None:
-            return count, *np.broadcast_shapes(*map(np.shape, arguments))
+            size = np.broadcast_shapes(*map(np.shape, arguments))
+            size = size if len(size) > 1 else (count, *size)
         shape = tuple(np.atleast_1d(size).tolist())
         if shape[:1] not in ((count,), (len(self._rows),)):
             raise InvalidInput(f"random: size is {size}, and must begin with the number of worlds, {count}")
@@ -63,7 +64,8 @@ class Streams:
         values: Array = loc + radius * np.cos(angle) * scale
         return values
 
-    def choice(self, a: Any, size: Size = None) -> Array:
-        """Items of a list, or whole numbers below a number."""
+    def choice(self, a: Any, size: Size = None, p: ArrayLike | None = None) -> Array:
+        """Items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
         items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
-        return items[self.integers(len(items), size=size)]
+        odds = np.cumsum(np.ones(len(items)) if p is None else np.broadcast_to(p, len(items)))
+        return items[odds.searchsorted(self.uniform(0, odds[-1], size), "right")]

@@ -17,7 +17,6 @@ from sweptbox.definitions.environments import (
     Variation,
 )
 from sweptbox.definitions.series import sine_cosine
-from sweptbox.runtime.structures import address_of
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.sensor_setup import new_sensor
@@ -28,7 +27,6 @@ from sweptbox.tasks.pools import Pool
 
 AUTORESETS = {"next_step": state.NEXT_STEP, "same_step": state.SAME_STEP, "disabled": state.DISABLED}
 OBSERVATIONS = {"tiles": state.TILES, "rays": state.RAYS, "pixels": state.PIXELS}
-OF_TURN = ("actions", "observations", "pixels", "rewards", "terminated", "truncated", "terms", "levels")
 
 
 def _write_rules(call: Table, options: EnvironmentOptions, pool: Pool) -> None:
@@ -67,9 +65,6 @@ class Play:
         arrays |= {"final_pixels": finals, "final_observations": finals.view(np.float32)}
         for name, array in arrays.items():
             self.call.bind(name, array[None])
-        for name in OF_TURN:
-            self.call.records[name]["length"] = count * (math.prod(self.space.shape) if name in OF_TURN[1:3] else 1)
-        self.spans = [getattr(self.call.record, name) for name in OF_TURN]
         self.sensors: defaultdict[Workspace, Table] = defaultdict(_new_sensor)
 
     def weigh(self, weights: Sequence[float] | None) -> None:
@@ -96,8 +91,8 @@ class Turn:
             np.zeros((count, len(TERMS))),
             np.empty(count, np.int64),
         )
-        self._actions, seen = actions, address_of(observations)
-        self._addresses = address_of(actions), seen, seen, *map(address_of, others)
+        seen = observations.ravel()
+        self._arguments = play.call.records, actions, seen, seen, *others
 
     def run(self) -> Outcome:
         """Runs every environment, on all threads."""
@@ -120,12 +115,10 @@ class Turn:
 
     def _kernel(self, space: Workspace, first: int, end: int) -> int:
         play = self._play
-        return play.pool.task.entry[2](play.call.records, space.records, play.sensors[space].records, first, end)
+        return play.pool.task.entry[2](*self._arguments, space.records, play.sensors[space].records, first, end)
 
     def _run_rows(self, rows: range | None) -> None:
         play = self._play
-        for span, address in zip(play.spans, self._addresses, strict=True):
-            span.address = address
         try:
             play.simulation.run(self._kernel, rows, play.most_links)
         except BaseException:  # A step that stopped half way cannot be finished, so those episodes are over.

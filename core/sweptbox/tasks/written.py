@@ -81,7 +81,10 @@ class WrittenEnvironments:
         self.episodes = np.zeros(count, written_saving.EPISODE)
         self._event_counts, self._events = np.zeros(count, np.int64), list[BatchStep]()
         task.prepare(self.batch)
-        self.reset(random_seeds(len(self)))
+        if not np.isfinite(self.reset(random_seeds(len(self))).observations).all():
+            self.warnings.append(
+                f"{self.hooks.name}.observe gave numbers that are not finite; a ray that misses is one."
+            )
 
     def _origins(self, options: EnvironmentOptions) -> tuple[list[Origin], list[str]]:
         """The worlds that episodes start from, and the warnings about them."""

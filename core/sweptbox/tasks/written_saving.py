@@ -9,7 +9,7 @@ from pydantic import Field
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Count
-from sweptbox.errors import InvalidSnapshot, validating
+from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.origins import Claim
 from sweptbox.simulation.rows import Rows
@@ -38,6 +38,12 @@ class SavedTask(Saved):
 
 
 def save(options: EnvironmentOptions, rows: Rows, episodes: Array, task: Any) -> bytes:
+    for name, value in vars(task).items():
+        items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if any(isinstance(item, np.ndarray) for item in items):
+            raise InvalidInput(
+                f"{options.task}.{name} holds arrays, which a snapshot would lose; make each an attribute"
+            )
     attributes = {
         name: SavedArray(
             kind="array" if isinstance(value, np.ndarray) else "number",

@@ -2,10 +2,10 @@
 
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import World
-from sweptbox.kernels.sensors.state import Sensor
+from sweptbox.kernels.sensors.state import Byte, Sensor
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import Float32, Span
 from sweptbox.runtime.prefetch import prefetch, prefetcher
 from sweptbox.tasks.kernels.goals import Survey, judge, read_events, reward
 from sweptbox.tasks.kernels.senses import observe
@@ -13,6 +13,7 @@ from sweptbox.tasks.kernels.starts import restart
 from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Call, Episode, Rules, Terms
 
 CHUNK = 16  # environments that take each stage together, so that their waits overlap
+Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
 _prefetch_course = prefetcher("origin", "player", "coins", "balls")
 
 
@@ -92,9 +93,19 @@ def _play(
 
 
 @inlined
-def run_steps(survey: Survey, call: Call, scratch: Scratch, sensor: Sensor, first: int, end: int) -> int:
+def run_steps(
+    survey: Survey,
+    call: Call,
+    actions: Span[int],
+    outputs: Outputs,
+    scratch: Scratch,
+    sensor: Sensor,
+    first: int,
+    end: int,
+) -> int:
     """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
-    worlds, episodes, rules, actions, terms = call.worlds, call.episodes, call.rules, call.actions, call.terms
+    worlds, episodes, rules = call.worlds, call.episodes, call.rules
+    observations, pixels, rewards, terminated, truncated, terms, levels = outputs
     while first < end:
         wanted = min(first + CHUNK, end)
         reached = _play(survey, worlds, episodes, rules, actions, terms, scratch, first, wanted)
@@ -106,15 +117,15 @@ def run_steps(survey: Survey, call: Call, scratch: Scratch, sensor: Sensor, firs
                 _start(survey, world, scratch, rules, episode)
             else:
                 episode.steps, episode.stepping = episode.steps + 1, False
-                call.rewards[number] = reward(terms[number], rules.weights)
-                call.terminated[number], call.truncated[number] = world.stopped, episode.steps >= rules.max_steps
-                episode.over = call.terminated[number] or call.truncated[number]
+                rewards[number] = reward(terms[number], rules.weights)
+                terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
+                episode.over = terminated[number] or truncated[number]
                 if episode.over and rules.autoreset == SAME_STEP:
                     observe(world, scratch, sensor, rules, episode, call.final_observations, call.final_pixels, at)
                     call.final_levels[number] = _level_shown(rules, episode)
                     _start(survey, world, scratch, rules, episode)
-            observe(world, scratch, sensor, rules, episode, call.observations, call.pixels, at)
-            call.levels[number] = _level_shown(rules, episode)
+            observe(world, scratch, sensor, rules, episode, observations, pixels, at)
+            levels[number] = _level_shown(rules, episode)
         if reached < wanted:
             return reached
         first = reached

@@ -113,7 +113,7 @@ class Episode(Record):
 
 
 class Call(Record):
-    """A batch, and the arrays of one step of it. Observations and pixels are the same memory."""
+    """What every step of a batch is given. Its observations and its pixels are the same memory."""
 
     rules: Rules
     worlds: Span[World]
@@ -121,11 +121,3 @@ class Call(Record):
     final_observations: Span[Float32]
     final_pixels: Span[Byte]
     final_levels: Span[int]
-    actions: Span[int]
-    observations: Span[Float32]
-    pixels: Span[Byte]
-    rewards: Span[float]
-    terminated: Span[bool]
-    truncated: Span[bool]
-    terms: Span[Terms]
-    levels: Span[int]
