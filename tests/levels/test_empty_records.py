@@ -25,6 +25,7 @@ def tmx(inside):
 FILES = {
     "layers": {"source": compact(MAP | {"layers": EMPTY})},
     "layers alone": {"source": json.dumps({"layers": EMPTY})},
+    "indented": {"source": json.dumps(MAP | {"layers": EMPTY}, indent=8)},
     "unknown fields": {"source": compact(MAP | {"layers": [{"a": 0}] * COUNT})},
     "tilesets": {"source": compact(MAP | {"tilesets": EMPTY})},
     **{name: {"source": compact(MAP | {"layers": [{name: EMPTY}]})} for name in ("objects", "chunks")},
@@ -50,7 +51,7 @@ def test_it_is_refused_in_a_small_multiple_of_its_size(name):
         loaded(**options)
     tracemalloc.start()
     try:
-        with pytest.raises(InvalidLevel, match=r"records in .* most are empty"):
+        with pytest.raises(InvalidLevel, match="records are empty"):
             loaded(**options)
         peak = tracemalloc.get_traced_memory()[1]
     finally:

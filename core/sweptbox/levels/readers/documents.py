@@ -23,8 +23,8 @@ LUA_TABLE = re.compile(r"(?:\s++|--\[(=*+)\[.*?\]\1\]|--[^\n]*+)*+return\s*+\{",
 LINE_ENDS = ("\r\r\n", "\r\n", "\r")
 UNICODE_LINE_ENDS = ("\x85", "\u2028")  # JSON may hold these within a string
 # A record takes a kilobyte or two once it is read, however few characters it has. The shortest that an editor
-# writes are {"x":0,"y":0} and <object x="0" y="0"/>.
-SHORTEST_RECORD, SHORTEST_ELEMENT = 12, 20
+# writes are {"x":0,"y":0}, {x=0,y=0} and <object x="0" y="0"/>. White space does not count.
+SHORTEST_JSON, SHORTEST_LUA, SHORTEST_XML = 13, 9, 19
 RECORD_TAGS = ("<layer", "<imagelayer", "<group", "<object", "<tileset", "<chunk")
 FEW_RECORDS = 10_000
 
@@ -109,17 +109,17 @@ class Document:
 
     @cached_property
     def _records(self) -> tuple[int, int]:
-        """How many the text opens, and the fewest characters that one can have."""
+        """How many the text opens, and how many it has the characters to fill."""
+        length = len(self.text) - sum(map(self.text.count, " \t\n"))
         if self.is_json or self.is_lua_table:
-            return self.text.count("{"), SHORTEST_RECORD
-        return sum(map(self.text.count, RECORD_TAGS)), SHORTEST_ELEMENT
+            return self.text.count("{"), length // (SHORTEST_JSON if self.is_json else SHORTEST_LUA)
+        return sum(map(self.text.count, RECORD_TAGS)), length // SHORTEST_XML
 
     def refuse_empty_records(self) -> None:
-        """Refuses a text with far more records than it has room to fill, before memory is spent on each."""
-        count, shortest = self._records
-        if count > FEW_RECORDS + len(self.text) // shortest:
-            problem = f"it has {count:,} records in {len(self.text):,} characters, so most are empty or nearly so"
-            raise self.error(f"{problem}; save it again from its editor")
+        """Refuses a text with far more records than it can fill, before memory is spent on each."""
+        count, filled = self._records
+        if count > filled + FEW_RECORDS:
+            raise self.error(f"many of its {count:,} records are empty or nearly so; save it again from its editor")
 
     def check(self, kind: type[AnyRecord], content: Any) -> AnyRecord:
         """Refuses content that is not shaped as its editor writes it."""
