@@ -81,3 +81,14 @@ def test_the_size_is_bounded(level, size):
     if level:
         world.load_level(level)
     assert draw(world).size == size
+
+
+def test_controlled_bodies_have_the_colour_of_their_team():
+    layers = ["player", "default", "blue", "red", "hazard", "team_1", "team_2"]
+    bodies = [
+        {"size": [8, 8], "position": [10 + 12 * n, 50], "layer": it, "controller": {}} for n, it in enumerate(layers)
+    ]
+    image = picture_of(bodies=bodies)
+    player, default, blue, red, hazard, one, two = (colour_at(image, *body["position"]) for body in bodies)
+    assert player == default == blue and blue[2] > blue[0]
+    assert red[0] > red[2] and hazard[0] > hazard[2] and one != two

@@ -1,5 +1,7 @@
 """The colours of pictures, which the viewer shares."""
 
+from collections.abc import Sequence
+
 from sweptbox.definitions.bodies import Body, takes_inputs
 
 Colour = tuple[int, int, int]
@@ -11,15 +13,33 @@ PLAYER, INACTIVE, TRIGGER = (84, 170, 255), (96, 100, 110), (190, 140, 255)
 LADDER, WATER, ZONE = (214, 166, 104), (64, 128, 255), (160, 230, 250)
 BY_LAYER = {"coin": (255, 208, 70), "hazard": (255, 92, 92), "goal": (104, 226, 120)}
 BY_MOVABILITY = {"immovable": (140, 150, 170), "movable": (255, 156, 84), "lightweight": (255, 150, 206)}
+TEAMS = {
+    "red": (240, 84, 110),
+    "blue": PLAYER,
+    "green": (150, 214, 60),
+    "yellow": (240, 232, 110),
+    "purple": (168, 110, 250),
+    "white": (232, 236, 244),
+}
 TRIGGER_ALPHA = 70
+
+
+def _team_colour(layers: Sequence[str]) -> Colour:
+    """A layer that names no colour gets one by the sum of its letters, so that team_1 and team_2 differ."""
+    if not layers or "player" in layers or "default" in layers:
+        return PLAYER
+    known = BY_LAYER | TEAMS
+    named = next((known[layer] for layer in layers if layer in known), None)
+    return named or list(TEAMS.values())[sum(map(ord, layers[0])) % len(TEAMS)]
 
 
 def colour_of(body: Body) -> Colour:
     if not body.active:
         return INACTIVE
+    layers = [body.layer] if isinstance(body.layer, str) else body.layer
     if takes_inputs(body.controller):
-        return PLAYER
-    for layer in [body.layer] if isinstance(body.layer, str) else body.layer:
+        return _team_colour(layers)
+    for layer in layers:
         if layer in BY_LAYER:
             return BY_LAYER[layer]
     if body.zone:

@@ -23,6 +23,8 @@ from extended.viewer.page_tools import (
     step_by_key,
 )
 from servers import ROOM, send, serving, wait_for
+from sweptbox import Body
+from sweptbox.drawing.palette import colour_of
 from sweptbox_client import Client
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -270,3 +272,12 @@ def test_it_finds_a_plan_and_plays_it_again_and_again(page, url, client):
         expect(page.locator("#mode")).to_have_text("paused")
         expect(page.locator("#events")).to_contain_text(f"{ticks}entergoal · player")
         assert world.state().tick == int(ticks)
+
+
+def test_teams_have_the_colours_that_they_have_in_pictures(page, url, client):
+    layers = ["player", "red", "blue", "green", "yellow", "purple", "white", "hazard", "team_1", "team_2", "\U0001f600"]
+    bodies = [Body(size=(12, 12), position=(10 + 16 * n, 24), layer=it, controller={}) for n, it in enumerate(layers)]
+    world = client.create_world(level="\n".join(["." * 12] * 3 + ["#" * 12]), bodies=bodies)
+    show(page, url, world)
+    wait_for(lambda: patch(page, PLAYER), 60)
+    assert colours_at(page, (192, 64), *(body.position for body in bodies)) == list(map(colour_of, bodies))

@@ -12,10 +12,18 @@ export const EVENTS = { enter: "#68e278", exit: "#8e9ab3", hit: "#ffb454", crush
 
 const BY_LAYER = new Map([["coin", COIN], ["hazard", HAZARD], ["goal", GOAL]]);
 const BY_MOVABILITY = { immovable: IMMOVABLE, movable: "#ff9c54", lightweight: "#ff96ce" };
+const TEAMS = new Map(Object.entries({ red: "#f0546e", blue: PLAYER, green: "#96d63c", yellow: "#f0e86e", purple: "#a86efa", white: "#e8ecf4" }));
+
+/** A layer that names no colour gets one by the sum of its letters, so that team_1 and team_2 differ. */
+function teamColour(layers) {
+  if (!layers.length || layers.includes("player") || layers.includes("default")) return PLAYER;
+  const named = layers.map((layer) => BY_LAYER.get(layer) ?? TEAMS.get(layer)).find(Boolean);
+  return named ?? [...TEAMS.values()][[...layers[0]].reduce((sum, letter) => sum + letter.codePointAt(0), 0) % TEAMS.size];
+}
 
 export function colourOf(body) {
   if (!body.active) return INACTIVE;
-  if (takesInputs(body)) return PLAYER;
+  if (takesInputs(body)) return teamColour([body.layer ?? "default"].flat());
   const named = [body.layer].flat().find((layer) => BY_LAYER.has(layer));
   if (named) return BY_LAYER.get(named);
   if (body.zone) return body.zone.grab ? LADDER : body.zone.damping === undefined ? ZONE : WATER;
