@@ -183,3 +183,11 @@ def test_it_lines_up_with_a_doorway_of_just_its_width_between_boxes(turned, widt
     player = {"position": (12, 12, 19), "size": (16, 16, 38)}
     world.load_level(solids=solids, player=player, bodies=[goal(88, 88, 8, size=(8, 8, 8))])
     assert finishes(world, resolution=8) == passes
+
+
+@pytest.mark.parametrize(("door", "passes"), [(".", True), ("#", False)])
+def test_it_lines_up_along_z_with_a_doorway_of_one_tile(door, passes):
+    rows = ["#########", "#P..#..G#", "#...#...#", f"#...{door}...#", "#...#...#", "#########"]
+    world, slab, upper = World(dimensions=3, gravity=(0, -2400, 0)), ["#" * 9] * 6, [rows[0], rows[2], *rows[2:]]
+    world.load_level(storeys=[slab, rows, upper, upper, slab])
+    assert finishes(world) == passes

@@ -80,6 +80,8 @@ def measure(scene: Scene, slot: int) -> Measures:
 
 def _edge_faces(scene: Scene, axis: int) -> list[Array]:
     """(n, 2, 3) The corners of the edges that face along an axis, and of those that face against it."""
+    if axis == 2:  # edges have no end along z
+        return [np.empty((0, 2, 3))] * 2
     edges = scene.grid.edges[~scene.grid.one_way].reshape(-1, 2, 2)
     edges = edges[edges[:, 0, axis] == edges[:, 1, axis]]
     faces_on = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
@@ -103,15 +105,16 @@ def _box_faces(scene: Scene, axis: int) -> list[Array]:
 
 
 def gates(scene: Scene, slot: int, axis: int) -> Array:
-    """(n, 3) The passages in the level that a body hardly fits, across x or y, as the fields of `Gate`."""
-    size, along = 2 * Bodies(scene).extent[slot], 1 - axis
+    """(n, 3) The passages in the level that a body hardly fits, across an axis, as the fields of `Gate`."""
+    size, along = 2 * Bodies(scene).extent[slot], int(axis == 0)
+    plane, third = [axis, along], 3 - axis - along
     near, far = map(np.concatenate, zip(_edge_faces(scene, axis), _box_faces(scene, axis), strict=True))
     low, high = near[:, 0] - np.resize(size, 3), near[:, 1] + np.resize(size, 3)  # where the other side may be
     low[:, axis] = near[:, 0, axis] + size[axis] * (1 - 1e-12)
     high[:, axis] += NARROW * size.min()
-    walls = shapely.STRtree(shapely.box(*far[:, 0, :2].T, *far[:, 1, :2].T))
-    one, other = walls.query(shapely.box(*low[:, :2].T, *high[:, :2].T))
-    meet = (far[other, 0, 2] <= high[one, 2]) & (far[other, 1, 2] >= low[one, 2])
+    walls = shapely.STRtree(shapely.box(*far[:, 0, plane].T, *far[:, 1, plane].T))
+    one, other = walls.query(shapely.box(*low[:, plane].T, *high[:, plane].T))
+    meet = (far[other, 0, third] <= high[one, third]) & (far[other, 1, third] >= low[one, third])
     near, far = near[one[meet]], far[other[meet]]
     ends = np.sort([np.maximum(near, far)[:, 0, along], np.minimum(near, far)[:, 1, along]], axis=0)
     return np.unique(np.column_stack([(near[:, 0, axis] + far[:, 0, axis]) / 2, *ends]), axis=0)

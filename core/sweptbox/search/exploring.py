@@ -92,8 +92,9 @@ class Exploration:
                 stops = scene.paths[slot]["centre"]
                 props["low"][place], props["high"][place] = stops.min(axis=0), stops.max(axis=0)
         spans = {"cast": [cast.hero, *cast.loose], "roles": cast.roles, "headings": self.headings, "props": props}
-        across_x, across_y = gates(scene, cast.hero, 0), gates(scene, cast.hero, 1)
-        spans["gates"], explorer.x_gate_count = [*map(tuple, across_x), *map(tuple, across_y)], len(across_x)
+        across = [gates(scene, cast.hero, axis) for axis in range(scene.dimensions)]
+        spans["gates"] = list(map(tuple, np.concatenate(across)))
+        explorer.first_y_gate, explorer.first_z_gate = len(across[0]), len(across[0]) + len(across[1])
         spans["row_losses"] = [NONE] * len(self._rows.worlds.records)
         for name, values in spans.items():
             table.bind(name, np.array(values, table.item_type(name))[None])

@@ -79,13 +79,14 @@ def _first_gate(explorer: Explorer, low: int, high: int, place: float) -> int:
 
 @kernel
 def _try_gates(explorer: Explorer, world: World, line: Line, pose: Pose, number: int) -> None:
-    """Lines the hero up with a gate that is less than a stride ahead, if a heading is along x or y."""
+    """Lines the hero up with a gate that is less than a stride ahead, if a heading is along an axis."""
     move, stride = explorer.headings[number].move, pose.control.speed * world.dt
-    axis = int(move[1] != 0)
-    if abs(move[axis]) != 1 or dot(move, move) != 1:
+    if dot(move, move) != 1:
         return
-    first, end = (explorer.x_gate_count, len(explorer.gates)) if axis else (0, explorer.x_gate_count)
-    place, across, reach = pose.centre[axis], pose.centre[1 - axis], explorer.notice[1 - axis]
+    axis = 0 if move[0] != 0 else 1 if move[1] != 0 else 2
+    starts, along = (0, explorer.first_y_gate, explorer.first_z_gate, len(explorer.gates)), int(axis == 0)
+    first, end = starts[axis], starts[axis + 1]
+    place, across, reach = pose.centre[axis], pose.centre[along], explorer.notice[along]
     for item in range(_first_gate(explorer, first, end, place - stride), end):
         gate = explorer.gates[item]
         if gate.middle > place + stride:

@@ -27,7 +27,7 @@ class Gate(Record):
     """A passage that is hardly wider than the hero, so that its strides would nearly always pass it by."""
 
     middle: float
-    low: float  # along the other axis
+    low: float  # along y for a gate across x, and otherwise along x
     high: float
 
 
@@ -153,8 +153,9 @@ class Explorer(Record):
     props: Span[Prop]
     roles: Span[Int8]  # for the level, and then by slot
     headings: Span[Heading]
-    gates: Span[Gate]  # those across x and then those across y, each in order
-    x_gate_count: int
+    gates: Span[Gate]  # those across x, then y, then z, each in order
+    first_y_gate: int
+    first_z_gate: int
     low: Vector  # a box round everything
     high: Vector
     margin: Vector  # beyond that box, from which the hero could still come back
