@@ -77,12 +77,11 @@ def _is_solid(body: Collider) -> bool:
 
 
 @inlined
-def _unsettle_riders(world: World, movers: Span[int], old: Collider) -> None:
-    for item in range(len(movers)):
-        body, motion = world.colliders[movers[item]], world.motions[movers[item]]
-        if motion.supported:
-            gap = largest(abs(body.centre - old.centre) - (body.extent + old.extent) * TOUCHING)
-            motion.unsettled |= gap <= 0 or motion.carrier == old.slot
+def rides_on(world: World, slot: int, other: Collider) -> bool:
+    """Whether a body may be held up by another that is no solid."""
+    body, motion = world.colliders[slot], world.motions[slot]
+    gap = largest(abs(body.centre - other.centre) - (body.extent + other.extent) * TOUCHING)
+    return motion.supported and (gap <= 0 or motion.carrier == other.slot)
 
 
 @Entry
@@ -106,7 +105,8 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
         for item in range(len(slots)):
             old = world.colliders[slots[item]]
             if old.active and not old.trigger and world.gravity != 0:
-                _unsettle_riders(world, movers, old)
+                for mover in range(len(movers)):
+                    world.motions[movers[mover]].unsettled |= rides_on(world, movers[mover], old)
     return len(slots)
 
 

@@ -2,10 +2,10 @@
 
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.rows.readings import position_of
 from sweptbox.kernels.stages.control import MOMENT, can_kick, time_off_ground
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.vectors import with_part
 
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
 
@@ -39,12 +39,7 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
 def _read(world: World, slot: int, reading: Reading) -> bool:
     """Reads a body, and says whether it names another as its ground."""
     body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
-    position = body.centre - dynamics.offset
-    for axis in range(len(position)):
-        # Adding an offset and taking it away again rounds, so a body that has not moved gives what it was given.
-        if dynamics.placed[axis] + dynamics.offset[axis] == body.centre[axis]:
-            position = with_part(position, axis, dynamics.placed[axis])
-    reading.position, reading.velocity = position + 0.0, motion.velocity + 0.0  # adding zero clears the sign of -0.0
+    reading.position, reading.velocity = position_of(body, dynamics), motion.velocity + 0.0  # which clears -0.0
     reading.boosts = UNCONTROLLED
     if dynamics.controlled:
         _read_control(world, body, reading)

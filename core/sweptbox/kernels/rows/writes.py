@@ -5,7 +5,7 @@ import math
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, LOOP, MOVED_TOO, NOBODY, Collider, Dynamics, World
-from sweptbox.kernels.edits import TOUCHING
+from sweptbox.kernels.edits import rides_on
 from sweptbox.kernels.rows.readings import position_of
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -19,10 +19,8 @@ def _disturb(world: World, body: Collider, will_be_active: bool) -> None:
     bears = body.active and not body.trigger and world.gravity != 0
     note_edit(world, body.slot)
     for slot in range(world.slot_count if solid or bears else 0):
-        other, motion = world.colliders[slot], world.motions[slot]
-        gap = largest(abs(other.centre - body.centre) - (other.extent + body.extent) * TOUCHING)
-        rides = motion.supported and (gap <= 0 or motion.carrier == body.slot)
-        motion.unsettled |= other.alive and other.weight != IMMOVABLE and (solid or rides)
+        moves = world.colliders[slot].alive and world.colliders[slot].weight != IMMOVABLE
+        world.motions[slot].unsettled |= moves and (solid or rides_on(world, slot, body))
     world.motions[body.slot].unsettled = body.weight != IMMOVABLE
 
 
