@@ -3,6 +3,32 @@ import pytest
 from servers import ROOM, serving
 from sweptbox_client import Client
 
+# A plain `pytest` leaves these out, so that it takes about three minutes from a cold cache.
+SLOW = (
+    *(
+        f"server/test_{name}.py"
+        for name in ("cancelling", "command", "damage", "durability", "heights", "holding", "refusals")
+    ),
+    *(
+        f"engine/test_{name}.py"
+        for name in ("compiling", "contact_properties", "ground_rules", "level_boxes", "level_edits")
+    ),
+    *(f"search/test_{name}.py" for name in ("abilities", "check", "jumps", "random_play", "served")),
+    *(f"adapters/test_{name}.py" for name in ("served_tasks", "wire")),
+    "bench/test_command.py",
+    "tasks/test_courses.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    slow = [item for item in items if item.path.as_posix().endswith(SLOW)]
+    for item in slow:
+        item.add_marker("slow")
+    if config.args_source == config.ArgsSource.TESTPATHS and not config.option.markexpr:
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
 
 @pytest.fixture(scope="session")
 def server():

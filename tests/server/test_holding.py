@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import random
+import sys
 import tracemalloc
 
 import pytest
@@ -63,11 +64,15 @@ def hosted(run):
     call(worlds.step, Step)
     call(worlds.delete)
     tracemalloc.start()
+    # Python rebuilds its 4 MB table of names now and then. Once that has been traced, a rebuild adds nothing.
+    for number in range(200_000):
+        sys.intern(str(number))
+    before = tracemalloc.get_traced_memory()[0]
 
     def measure():
         run(asyncio.sleep(0.01))  # An idle thread has then let go of its last work.
         gc.collect()
-        return host.budget.used, tracemalloc.get_traced_memory()[0]
+        return host.budget.used, tracemalloc.get_traced_memory()[0] - before
 
     yield call, measure
     tracemalloc.stop()
