@@ -1,6 +1,7 @@
 import pytest
 
 from servers import ROOM, serving
+from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client
 
 # A plain `pytest` leaves these out, so that it takes about three minutes from a cold cache.
@@ -16,6 +17,9 @@ SLOW = (
     *(f"search/test_{name}.py" for name in ("abilities", "check", "jumps", "random_play", "served")),
     *(f"adapters/test_{name}.py" for name in ("served_tasks", "wire")),
     "bench/test_command.py",
+    "engine/test_against_oracle.py",
+    "server/test_edits.py",
+    "server/test_serving.py",
     "tasks/test_courses.py",
 )
 
@@ -32,6 +36,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def server():
+    warm_up(2)  # here, where the other kernels then reuse its parts
     with serving() as running:
         yield running
 
