@@ -275,7 +275,9 @@ class Batch:
             or not 0 <= rows.min() <= rows.max() < len(self)
         ):
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
-        return self.from_rows(self.rows.take(rows))
+        batch = self.from_rows(self.rows.take(rows))
+        vars(batch).update(vars(self) | vars(batch))  # a subclass may have more
+        return batch
 
     def reset(self, mask: ArrayLike | None = None, source: ArrayLike | None = None) -> None:
         """Starts all worlds again, or those of a (worlds,) mask, each as its source.

@@ -158,3 +158,10 @@ def test_touched_finds_events_by_id_or_by_layer():
     assert not batch.touched(events, "coin", "crate").any()
     with pytest.raises(NotFound, match="coins"):
         batch.touched(events, "coins")
+
+
+def test_a_copy_of_a_subclass_keeps_its_attributes():
+    batch = type("Named", (Batch,), {})([busy_world()])
+    batch.name = "mine"
+    twin = batch.take([0, 0])
+    assert (type(twin), twin.name, len(twin), len(batch)) == (type(batch), "mine", 2, 1)
