@@ -3,6 +3,7 @@ import math
 import pytest
 
 from levels.level_tools import bodies, loaded, warned
+from sweptbox import World
 from sweptbox.definitions.bodies import Body
 from sweptbox.errors import InvalidLevel, LimitExceeded
 
@@ -78,3 +79,9 @@ def test_in_3d_bodies_are_as_deep_as_they_are_wide():
 def test_the_limit_on_bodies():
     with pytest.raises(LimitExceeded, match="max_bodies"):
         loaded("ooo", bodies=[{"radius": 1}], limits={"max_bodies": 3})
+
+
+@pytest.mark.parametrize("tile_size", [1e-6, (2, 9e8)])
+@pytest.mark.parametrize("text", ["#", "type octile\nheight 1\nwidth 1\nmap\n."])
+def test_a_player_is_offered_at_any_size_of_tile(text, tile_size):
+    assert any("has no player" in warning for warning in World().load_level(text, tile_size=tile_size).warnings)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
+from sweptbox.definitions.bodies import merge_fields, takes_inputs
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
+from sweptbox.definitions.values import LARGEST
 from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
 from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Description, Floats, Point, Rect
@@ -110,7 +111,7 @@ def _has_shape(source: LevelSource) -> bool:
 
 def _scaled(width: float, height: float) -> dict[str, Any]:
     """A large player, which runs and jumps about as many of its heights as most games' do."""
-    speed, jump_height = _short(round(7 * height), round(3.5 * height))
+    speed, jump_height = _short(*(round(min(heights * height, LARGEST)) for heights in (7, 3.5)))
     return {"size": _short(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
 
 
@@ -134,8 +135,9 @@ def _placed(
     bounds: Rect,
 ) -> dict[str, Any]:
     """The changes with a position on a floor that has room, and with a smaller size if only that fits."""
-    given = Body.model_validate(merge_fields(merge_fields({"size": PLAYER_SIZE}, source.player), changes))
-    size = (given.size[0], given.size[1]) if given.size else (2 * (given.radius or 0),) * 2
+    given = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
+    sides = changes.get("size") or given.size or (2 * (given.radius or 0),) * 2
+    size = sides[0], sides[1]
     hazards = [
         (*np.subtract(body.position[:2], half), *np.add(body.position[:2], half))
         for body in bodies.where(lambda body: body.layer == "hazard")
