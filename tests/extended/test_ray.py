@@ -16,7 +16,10 @@ import pytest
 from websockets.sync.client import connect
 
 from servers import COMMAND, ROOM, crowd, environment, refused, serving, wait_for
+from sweptbox_client import Client
+from sweptbox_gym import make_vec
 from sweptbox_server.cluster.placement import new_id_of, owner
+from tasks.own_tasks import Race
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TEST_RAY"), reason="these start Ray; set TEST_RAY=1")
 ROOT = Path(__file__).parents[2]
@@ -269,3 +272,18 @@ def test_long_work_is_cancelled_by_request_by_deletion_and_by_a_stop(tmp_path):
     with local_ray("--state-dir", tmp_path) as server:
         for place in 0, 2:
             assert server.send("GET", paths[place]).json["tick"] == steps[place].result().json["tick"]
+
+
+def test_actors_serve_a_task_of_the_gateway_s_and_search_a_level_with_height(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    with local_ray("--task", "tasks.own_tasks:Race") as server, Client(server.url) as client:
+        here, there = (make_vec(Race(), 4, url=url) for url in (None, server.url))
+        for envs in (here, there):
+            envs.reset(seed=1)
+        for _ in range(8):
+            assert there.step([1] * 4)[0].tolist() == here.step([1] * 4)[0].tolist()
+        assert server.send("GET", f"/v1/envs/{there.batch.id}/scene").json["tick"] == here.batch.world().tick
+        there.close()
+        level = {"storeys": ["####", "P..G"], "player": {"size": (8, 8, 8)}}
+        world = client.create_world(level=level, dimensions=3, gravity=(0, -900, 0))
+        assert list(world.reach().reached) == ["goal"]
