@@ -26,9 +26,9 @@ def url():
 @pytest.fixture
 def client(url):
     with Client(url) as connected:
-        yield connected
-        for summary in connected.worlds():
+        for summary in connected.worlds():  # first, since the last test's page may have had a request under way
             connected.world(summary.id).delete()
+        yield connected
 
 
 @pytest.fixture

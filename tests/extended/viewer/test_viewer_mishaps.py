@@ -190,6 +190,8 @@ def test_a_warning_s_option_is_one_click_away_and_for_that_file_only(page, url, 
     expect(page.locator("#body")).to_contain_text("idplayer")
     assert len(client.worlds()) == 1
     choose(page, {"other.txt": NO_PLAYER})
+    expect(page.locator("#title")).to_have_text("other")
+    expect(page.locator("#hint")).to_be_visible()
     expect(page.locator("#hint")).to_contain_text("no player")
 
 
