@@ -4,7 +4,7 @@ from servers import ROOM, serving
 from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client
 
-# A plain `pytest` leaves these out, so that it takes about three minutes from a cold cache.
+# A plain `pytest` leaves these out, so that it takes only a few minutes from a cold cache.
 SLOW = (
     *(
         f"server/test_{name}.py"
