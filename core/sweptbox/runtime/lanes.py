@@ -54,7 +54,8 @@ def _keep(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = ir.FunctionType(INDICES, [INDICES, chosen.type, INDICES])
     compress = cgutils.get_or_insert_function(builder.module, kind, f"llvm.experimental.vector.compress.v{LANES}i32")
     target = _pointer(context, builder, signature.args[4], found, count, INDICES)
-    builder.store(builder.call(compress, [offered, chosen, offered]), target, align=1)
+    # The lanes after the chosen ones stay undefined. LLVM 22 gives wrong items on ARM with SVE if they have a value.
+    builder.store(builder.call(compress, [offered, chosen, INDICES(ir.Undefined)]), target, align=1)
     return builder.add(count, builder.ctpop(builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), WORD)))
 
 
@@ -82,7 +83,10 @@ lacking: Callable[[Span[int], int, int], Vector] = intrinsic(
 keep: Callable[[Vector, Span[Int32], int, int, Span[Int32], int], int] = intrinsic(
     lambda _, gaps, items, first, end, found, count: (_INTEGER(gaps, items, _INTEGER, _INTEGER, found, _INTEGER), _keep)
 )
-"""Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count."""
+"""Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count.
+
+It may overwrite the `LANES` places after the old count with anything.
+"""
 
 
 @inlined
