@@ -1,6 +1,8 @@
 """Moves a body that starts inside its solids out, by the shortest way that frees it from all of them.
 
 Each solid can be left through a few planes. The shortest way out ends on one of them, or where two or three meet.
+Among thousands of solids there are too many such places to try, so the search has a budget, and a way along an axis to
+fall back on.
 """
 
 import math
@@ -35,6 +37,8 @@ MOST_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
+BUDGET = 400_000  # for one body, in tests of two bounding boxes: a few milliseconds
+SHAPE_TEST = 16  # what a test of two shapes takes from the budget
 
 
 @kernel
@@ -52,8 +56,13 @@ def gather_firm(world: World, nearby: Nearby, body: Collider, centre: Vector, ma
 
 
 @inlined
+def _gap_between_bounds(body: Collider, centre: Vector, solid: Collider) -> float:
+    return largest(abs(solid.centre - centre) - solid.extent - body.extent)
+
+
+@inlined
 def _bounds_meet(body: Collider, centre: Vector, solid: Collider) -> bool:
-    return largest(abs(solid.centre - centre) - solid.extent - body.extent) <= tolerance(largest(abs(centre)))
+    return _gap_between_bounds(body, centre, solid) <= tolerance(largest(abs(centre)))
 
 
 @inlined
@@ -67,9 +76,12 @@ def _fits(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Ve
     first = min(exits.blocker, nearby.count)
     for place in range(first, first + nearby.count):
         index = place - nearby.count * (place >= nearby.count)
-        if _bounds_meet(body, centre, nearby.solids[index]) and overlaps(body, centre, nearby.solids[index]):
-            exits.blocker = index
-            return False
+        exits.budget -= 1
+        if _bounds_meet(body, centre, nearby.solids[index]):
+            exits.budget -= SHAPE_TEST
+            if overlaps(body, centre, nearby.solids[index]):
+                exits.blocker = index
+                return False
     return not is_in_level(world, nearby, body, centre)
 
 
@@ -92,14 +104,20 @@ def is_in_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bo
     return hits == 0
 
 
+@inlined
+def _has_nearer_planes(exits: Exits, distance: float) -> bool:
+    """Whether the list of planes is full of ones that are no farther than this."""
+    return exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= distance
+
+
 @kernel
 def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) -> None:
     """Adds a way out of a solid, keeping only the nearest distinct ones."""
     distance = -gap_along(body, body.centre, solid, normal)
-    rank = max(abs(distance), largest(abs(solid.centre - body.centre) - solid.extent - body.extent))
-    planes, count = exits.planes, exits.count
-    if count == MOST_PLANES and rank >= planes[count - 1].rank:
+    rank = max(abs(distance), _gap_between_bounds(body, body.centre, solid))
+    if _has_nearer_planes(exits, rank):
         return
+    planes, count = exits.planes, exits.count
     place = min(count, MOST_PLANES - 1)
     for item in range(count):
         plane = planes[item]
@@ -119,12 +137,14 @@ def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> 
     exits.count, exits.curved = 0, False
     for index in range(nearby.count):
         solid = nearby.solids[index]
+        exits.curved |= body.radius + solid.radius > 0
+        if _has_nearer_planes(exits, _gap_between_bounds(body, body.centre, solid)):
+            continue
         for item in range(2 * axis_count(body, solid)):
             normal = separating_axis(body, solid, item // 2) * (1.0 - 2 * (item % 2))
             if dot(normal, normal) > 0 and (not is_edge(solid) or dot(normal, solid.axes[0]) >= 0):
                 _add_plane(exits, body, solid, normal)
         if body.radius + solid.radius > 0:
-            exits.curved = True
             _add_plane(exits, body, solid, penetration(body, body.centre, solid, up_of(world, body))[1])
 
 
@@ -141,6 +161,7 @@ def _meeting(first: Plane, second: Plane) -> Vector:
 @kernel
 def _add_tangent(world: World, exits: Exits, body: Collider, centre: Vector, solid: Collider) -> None:
     """Adds the plane of a curved surface where a way that is tried comes near it."""
+    exits.budget -= SHAPE_TEST + exits.count // 2
     depth, normal = penetration(body, centre, solid, up_of(world, body))
     distance = -gap_along(body, body.centre, solid, normal)
     for item in range(exits.count):
@@ -157,15 +178,14 @@ def _better(
     world: World, nearby: Nearby, exits: Exits, body: Collider, way: Vector, best: Vector, limit: float
 ) -> Vector:
     """The shorter of two ways, if the new one frees the body; the more upward of equals."""
-    if not length(way) <= min(length(best), limit) * NEAR_MISS:
+    if exits.budget <= 0 or not length(way) <= min(length(best), limit) * NEAR_MISS:
         return best
-    for index in range(nearby.count if exits.count < len(exits.planes) and exits.curved else 0):
+    for index in range(nearby.count if exits.curved else 0):
+        if exits.count == len(exits.planes) or exits.budget <= 0:
+            break
+        exits.budget -= 1
         solid = nearby.solids[index]
-        if (
-            body.radius + solid.radius > 0
-            and exits.count < len(exits.planes)
-            and _bounds_meet(body, body.centre + way, solid)
-        ):
+        if body.radius + solid.radius > 0 and _bounds_meet(body, body.centre + way, solid):
             _add_tangent(world, exits, body, body.centre + way, solid)
     saving = length(best) - length(way)
     shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, up_of(world, body)) > 1e-9)
@@ -180,7 +200,7 @@ def _shortest_way(world: World, nearby: Nearby, exits: Exits, body: Collider, li
     best, planes = zero(body.centre) + math.inf, exits.planes
     for one in range(len(planes)):
         first = planes[one]
-        if one >= exits.count or first.rank > length(best) + 1e-9:
+        if one >= exits.count or exits.budget <= 0 or first.rank > length(best) + 1e-9:
             continue
         best = _better(world, nearby, exits, body, first.normal * first.distance, best, limit)
         for two in range(one):
@@ -214,7 +234,7 @@ def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 @kernel
 def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
-    """The shortest way out along an axis, upward on a tie. Deep among a level's boxes, no near face is a way out."""
+    """The shortest way out along an axis, upward on a tie. Deep among solids, no near face is a way out."""
     up, best, dimensions = up_of(world, body), zero(body.centre) + math.inf, len(body.centre)
     for side in range(2 * dimensions):
         axis = (world.vertical + side // 2) % dimensions
@@ -224,8 +244,9 @@ def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
             tried, centre = distance, body.centre + direction * distance
             gather_firm(world, nearby, body, centre, 0.0)
             for index in range(nearby.count):
-                if overlaps(body, centre, nearby.solids[index]):
-                    distance = max(distance, -gap_along(body, body.centre, nearby.solids[index], direction))
+                far_side = -gap_along(body, body.centre, nearby.solids[index], direction)
+                if far_side > distance and overlaps(body, centre, nearby.solids[index]):
+                    distance = far_side
         is_clear = tried == distance < FARTHEST
         if is_clear and not is_in_level(world, nearby, body, body.centre + direction * distance):
             best = direction * distance
@@ -236,7 +257,7 @@ def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
 def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector) -> Vector:
     """Slides a freed body back toward where it was, since planes only bound a curved surface."""
     gather_firm(world, nearby, body, centre, 2 * length(centre - body.centre))
-    for _ in range(REFINEMENTS):
+    for _ in range(min(REFINEMENTS, 1 + BUDGET // (1 + 2 * SHAPE_TEST * nearby.count))):
         centre, normal = advance(world, nearby, body, centre, body.centre - centre)
         rest = body.centre - centre
         centre, _ = advance(world, nearby, body, centre, rest - normal * dot(rest, normal))
@@ -250,16 +271,15 @@ def find_exit(
     """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
     margin, way = largest(body.extent), zero(body.centre) + math.inf
     exits.confined, exits.room, farthest = confined, room, 8 * margin if confined else EVERYWHERE
+    exits.budget = BUDGET
+    exits.blocker = 0  # what the search spends must not depend on an earlier one
     straight = way
-    if has_boxes(world.level, way) and not confined:
+    if not confined:
         straight = _straight_way(world, nearby, body)
         farthest = min(farthest, 2 * max(length(straight), margin))
-    while length(way) == math.inf and margin < farthest:
+    while length(way) == math.inf and margin < farthest and exits.budget > 0:
         gather_firm(world, nearby, body, body.centre, margin)
         _list_planes(world, nearby, exits, body)
-        if exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= margin:
-            margin = farthest  # looking farther would find no nearer planes
-            gather_firm(world, nearby, body, body.centre, margin)
         way = _shortest_way(world, nearby, exits, body, margin)
         margin *= 2
     if length(straight) < length(way) - 1e-9:

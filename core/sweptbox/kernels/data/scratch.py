@@ -178,6 +178,7 @@ class Exits(Record):
     planes: Span[Plane]
     count: int
     blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
+    budget: int  # how many more tests the search may make
     curved: bool  # the body or one of the solids is round
     confined: bool  # a way must be within `room` along each axis, and take the body's centre through nothing
     room: Vector
