@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
 
-from sweptbox.definitions.level_files import choose_map, lay_over
+from sweptbox.definitions.level_files import choose_map, lay_over, resolve
 from sweptbox.definitions.levels import VOX_MARK, LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import TooLarge, describe
+from sweptbox.errors import InvalidLevel, TooLarge, describe
 from sweptbox.levels.description import Description, Shape, extent
 from sweptbox.levels.readers import foreign, movingai, storeys
 from sweptbox.levels.readers.csv import looks_like_csv
@@ -24,6 +25,7 @@ XML = re.compile(
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\b(?:luaversion|tiledversion|tilewidth)\b")
 DEEPEST = 3  # a request may hold a native file, which holds the text of another
+HOLDERS = {"source", "files"}
 DEFAULTS = LevelSource()
 # The module of each format, which is imported when a level first needs it.
 READERS = {
@@ -58,7 +60,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
         level = storeys.read(source, limits) if source.storeys else Description("native")
     else:
         document = Document.of(source.source, source.path)
-        found = source.format or _detect(document, source)
+        found = "native" if _holds_a_level(document) else source.format or _detect(document, source)
         if found == "native":
             if depth > DEEPEST:
                 raise document.error("its source is a native level, and so is that one's; give the innermost")
@@ -70,6 +72,13 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
         if level.format not in formats and getattr(source, option) != getattr(DEFAULTS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
     return level, source
+
+
+def _holds_a_level(document: Document) -> bool:
+    """Whether a text is a level object with another level's text in it. `path` and `format` are then about that."""
+    with suppress(InvalidLevel):  # it is for the reader of its format to refuse
+        return document.is_json and _detect_json(document.json) == "native" and bool(document.json.keys() & HOLDERS)
+    return False
 
 
 def _detect(document: Document, source: LevelSource) -> str:
@@ -119,10 +128,12 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
         inner = LevelSource.model_validate(document.json)
     except ValidationError as error:
         raise document.error(describe(error)) from None
-    path = inner.path or outer.path
-    if inner.source is None and outer.path and outer.path not in inner.files:
-        # The outer path is then this file's own name, unless it is meant to pick one of its files.
-        path = path if inner.files and not outer.path.lower().endswith(".json") else inner.path
+    if inner.source is None and outer.path and resolve(outer.path) in map(resolve, inner.files):
+        path: str | None = outer.path
+    elif inner.source is None and (not inner.files or (outer.path or "").lower().endswith(".json")):
+        path = inner.path  # the outer one is this file's own name
+    else:
+        path = inner.path or outer.path
     return lay_over(inner, outer.model_copy(update={"source": None, "path": path}))
 
 
