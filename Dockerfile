@@ -21,4 +21,5 @@ EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-c", \
     "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['SWEPTBOX_PORT'])); c.request('GET', '/health'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["sweptbox"]
+# It refuses to start until it is given SWEPTBOX_TOKEN, or SWEPTBOX_NO_TOKEN=1 for a port that only you can reach.
 CMD ["serve"]

@@ -27,7 +27,7 @@ from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.level_boxes import with_boxes
 from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.queries import answer, buried_ids, cast_rays
+from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, state_of
 from sweptbox.simulation.runs import Run, Trial
 from sweptbox.simulation.scene import Scene
@@ -142,8 +142,7 @@ class World:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        grid, first = self._scene.grid, self.start.grid
-        level = grid.nbytes + (0 if first in (grid, getattr(grid, "base", None)) else first.nbytes)
+        level = sum((self._scene.grid.memory | self.start.grid.memory).values())
         return self.simulation.nbytes + self._scene.python_bytes + self.start.bytes_beside(self._scene) + level
 
     def load_level(
@@ -293,7 +292,10 @@ class World:
         self.limits.check("max_queries", len(queries), "queries")
         with validating():
             checked = check_queries(queries)
-        return answer(self.simulation, checked, self.limits)
+        job = QueryJob(self.simulation, checked, self.limits)
+        while not job.advance(len(checked)):
+            pass
+        return job.result()
 
     def cast_rays(
         self,

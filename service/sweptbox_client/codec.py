@@ -16,6 +16,7 @@ from sweptbox_client.errors import Unreadable
 
 JSON = "application/json"
 MESSAGEPACK = "application/msgpack"
+PROBLEM = "application/problem+json"
 BYTES_PER_CONTAINER, SPARE_CONTAINERS = 3, 2**16  # The densest requests are lists of points, at three bytes each.
 
 

@@ -1,6 +1,7 @@
 """A batch of environments on a server."""
 
 import io
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -25,7 +26,7 @@ class RemoteEnvironments:
         self.id: str = described["id"]
         self._server, self._path = server, f"/v1/envs/{self.id}"
         self._socket: Socket | None = None
-        self._closed = False
+        self._owner: int | None = os.getpid()  # The process that has yet to delete them
         self._adopt(described)
 
     @classmethod
@@ -98,10 +99,13 @@ class RemoteEnvironments:
             self._adopt(self._server.send(request))
 
     def close(self) -> None:
-        """Deletes them from the server. If that cannot be reached, it frees them once they have been idle."""
+        """Deletes them from the server. If that cannot be reached, it frees them once they have been idle.
+
+        A forked child only hangs up, since its parent may still use them.
+        """
         self._hang_up()
-        if not self._closed:
-            self._closed = True
+        if self._owner == os.getpid():
+            self._owner = None
             with suppress(NotFound, Unreachable):
                 self._server.send(Request("delete", "DELETE", self._path))
         self._server.close()

@@ -71,9 +71,15 @@ class WorkerDied(Unavailable):
 
 
 class Unreachable(SweptboxError, ConnectionError):
-    """No reply came. That leaves open whether the request ran."""
+    """No reply came, or one that is not Sweptbox's. That leaves open whether the request ran."""
 
     code = "unreachable"
+
+
+class Cancelled(SweptboxError):
+    """The server ended some queries before it had answered them all."""
+
+    code = "cancelled"
 
 
 STATUSES: dict[type[SweptboxError], int] = {

@@ -46,7 +46,7 @@ class WorldState(State):
     """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
 
     `added` and `removed` are the ids that came and went in a step, and `results` the answers to its queries.
-    `cancelled` is true if a step or plan was ended early.
+    `cancelled` is true if a step or plan was ended early, and `results` may then lack the later queries.
     """
 
     id: str
@@ -132,10 +132,11 @@ class Ids:
 
 @dataclass(frozen=True)
 class Answers:
-    """One result for each query, in order."""
+    """One result for each query, in order. If `cancelled` is true, the later queries were not answered."""
 
     tick: int
     results: list[Answer]
+    cancelled: CutShort = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ class Routes(Reach):
 
 @dataclass(frozen=True)
 class Cancelled:
-    """How many steps, rollouts and searches were running or waiting."""
+    """How many steps, queries, rollouts and searches were running or waiting."""
 
     count: int
 

@@ -15,6 +15,7 @@ from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
 from sweptbox_client import replies
 from sweptbox_client.arrays import Floats, ray_hits, rows, stacked
+from sweptbox_client.errors import Cancelled
 from sweptbox_client.fields import checked, given, read
 from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
@@ -132,14 +133,19 @@ class RemoteWorld:
         return read(replies.Routes, self._send("reach", "POST", "/reach", fields))
 
     def cancel(self) -> int:
-        """Ends the world's running and waiting steps, rollouts and searches after their current tick; counts them."""
+        """Ends the world's running and waiting steps, queries, rollouts and searches early, and counts them."""
         request = Request("cancel", "POST", self._path + "/cancel")  # over HTTP, since a socket is busy with the step
         return read(replies.Cancelled, self._server.send(request)).count
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
-        """The hits of each query."""
-        fields = {"queries": _typed(queries)}
-        return [answer.hits for answer in read(replies.Answers, self._send("query", "POST", "/query", fields)).results]
+        """The hits of each query. It raises `Cancelled` rather than give only some."""
+        answers = read(replies.Answers, self._send("query", "POST", "/query", {"queries": _typed(queries)}))
+        if answers.cancelled:
+            raise Cancelled(
+                f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
+                f"{len(answers.results):,} of {len(queries):,}; ask fewer at a time"
+            )
+        return [answer.hits for answer in answers.results]
 
     def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
         """The nearest hit of each ray between two (n, dimensions) arrays. Takes `mask`, `exclude` and `triggers`."""

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from sweptbox.errors import NotFound
 from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
-from sweptbox_server.middleware import Guard
+from sweptbox_server.middleware import Guard, RootPath, route_path
 from sweptbox_server.options import Options
 from sweptbox_server.routes import environments, levels, monitoring, openapi, scenes, worlds
 from sweptbox_server.routes.problems import problem_response
@@ -49,16 +49,19 @@ def create_app(service: Service, options: Options) -> FastAPI:
     if options.allow_origin:
         # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
         app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)
+    if options.root_path:
+        app.add_middleware(RootPath, options.root_path)
     return app
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
-    return problem_response(NotFound(f"there is no route {request.scope['path'][:200]!r}; /docs lists them"))
+    return problem_response(NotFound(f"there is no route {route_path(request.scope)[:200]!r}; /docs lists them"))
 
 
 async def _wrong_method(request: Request, error: HTTPException) -> Response:
     """Lists the methods of all the routes at the path; FastAPI names only those of the first."""
-    routes = [it for it in request.app.routes if isinstance(it, Route) and it.path_regex.match(request.scope["path"])]
+    path = route_path(request.scope)
+    routes = [it for it in request.app.routes if isinstance(it, Route) and it.path_regex.match(path)]
     allowed = ", ".join(method for route in routes for method in sorted(route.methods or ())) or "GET"
     refused = MethodNotAllowed(f"this path does not take {request.method}; use {allowed}")
     return problem_response(refused, {"allow": allowed})

@@ -1,11 +1,11 @@
-"""The middleware that refuses other web origins, and requests without the token."""
+"""Middleware: it refuses other web origins and requests without the token, and serves under a root path."""
 
 import hashlib
 import hmac
 import logging
 import re
 
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweptbox.errors import SweptboxError
@@ -25,6 +25,28 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
+def route_path(scope: Scope) -> str:
+    """The path of a request within the application."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
+
+
+class RootPath:
+    """Gives every request a path that begins with the root path, as ASGI has it. Some proxies strip that."""
+
+    def __init__(self, app: ASGIApp, root_path: str) -> None:
+        self._app, self._root_path = app, root_path
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        root, app = self._root_path, self._app
+        if scope["type"] == "http" and scope["path"] == root:  # The viewer's links are relative to a folder.
+            app = RedirectResponse(f"{root}/")
+        elif scope["type"] != "lifespan":
+            path = scope["path"] if scope["path"].startswith(f"{root}/") else root + scope["path"]
+            scope = {**scope, "path": path, "root_path": root}
+        await app(scope, receive, send)
+
+
 class Guard:
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
         self._app, self._metrics, self._local = app, metrics, is_loopback(options.host)
@@ -37,7 +59,7 @@ class Guard:
             headers = dict(scope["headers"])
             try:
                 self._check_origin(headers)
-                if self._token and (scope["path"] + "/").startswith("/v1/"):
+                if self._token and (route_path(scope) + "/").startswith("/v1/"):
                     self._check_token(self._token, headers, scope.get("subprotocols", []))
             except SweptboxError as error:
                 await self._refuse(scope, error)(scope, receive, send)
@@ -52,7 +74,10 @@ class Guard:
         if origin in self._origins or "*" in self._origins:
             return
         if origin and origin not in (f"http://{host}", f"https://{host}"):
-            raise Forbidden(f"pages of {origin[:200]!r} may not use this server; list that origin in --allow-origin")
+            raise Forbidden(
+                f"pages of {origin[:200]!r} may not use this server, which was addressed as {host[:200]!r}; list "
+                "that origin in --allow-origin, or if a proxy serves it there, have the proxy pass on the Host header"
+            )
         # A stranger's page looks like our own once its DNS name is pointed at this machine.
         if (origin or self._local) and not (self._token or host in self._hosts or FIXED_HOST.fullmatch(host)):
             raise Forbidden(

@@ -14,6 +14,8 @@ from sweptbox.definitions.limits import Limits
 
 CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
+ROOT_PATH = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*")
+OWN_PATH = re.compile(r"/(v1(/(worlds|envs|levels)(/.*)?)?|docs(/.*)?|viewer|health|metrics|openapi\.json)")
 TASK = re.compile(r"[\w.]+:[\w.]+")
 
 
@@ -53,6 +55,10 @@ class Options(Limits):
     """Start with what is left of a damaged state folder. The damaged files are kept in a subfolder."""
     token: SecretStr | None = None
     """Everything under /v1 then needs `Authorization: Bearer TOKEN`. Prefer the variable: others can see a flag."""
+    no_token: CliToggleFlag[bool] = False
+    """Listen beyond loopback without a token. Whoever can reach the server can then use and delete every world."""
+    root_path: str = ""
+    """The path under which a proxy serves this server, such as /physics. The proxy may strip it or pass it on."""
     allow_origin: tuple[str, ...] = ()
     """Web origins whose pages may use the server, such as http://localhost:5173, separated by commas; * for all."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -62,7 +68,7 @@ class Options(Limits):
     env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
     """An environment that nobody uses for this long is freed. Worlds never are."""
     max_step_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
-    """A step, rollout or search of a world is cancelled after this long. By default it never is."""
+    """A step, query, rollout or search of a world is cancelled after this long. By default it never is."""
     stop_seconds: Annotated[float, Field(gt=0, le=1e6)] = 8
     """How long a stop may take. Steps that are still running near its end are cancelled, and clients dropped."""
     task: tuple[str, ...] = ()
@@ -87,6 +93,16 @@ class Options(Limits):
         if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
             raise ValueError(f"{wrong[0]} is not an origin; give a scheme and a host, such as http://localhost:5173")
         return origins
+
+    @field_validator("root_path")
+    @classmethod
+    def _read_root_path(cls, value: str) -> str:
+        path = f"/{value.strip('/')}".rstrip("/")
+        if not ROOT_PATH.fullmatch(path):
+            raise ValueError("give a path of letters, digits and - . _ ~, such as /physics, with no host")
+        if OWN_PATH.fullmatch(path):
+            raise ValueError(f"the server has routes of its own at {path}; choose another, such as /physics")
+        return path
 
     @field_validator("task", mode="before")
     @classmethod

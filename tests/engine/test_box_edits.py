@@ -53,6 +53,35 @@ def test_an_edited_level_is_the_one_that_loading_would_give(random):
     assert results[0] == results[1]
 
 
+@for_random_scenes
+def test_boxes_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(random):
+    size, origin = random.choice([(0.1, 0), (0.3048, -1.2), (0.05, 1000.15), (1 / 3, 0), (2**0.5, -7)])
+
+    def scaled(box):
+        return [origin + size * start for start in box[:3]] + [size * length for length in box[3:]]
+
+    cells = np.zeros((SIDE,) * 3, bool)
+    cells[cells_of(first := random_box(random, SIDE, SIDE))] = True
+    ramp = {"box": scaled([2 * SIDE, 0, 0, 4, 1, 2]), "rotation": [0, 0, 1, 3]}
+    live = boxed([scaled(first), ramp], gravity=random.choice([Y_UP, Y_DOWN, Z_UP, X_UP]))
+    live.add_many({"radius": size / 3}, [scaled(random_box(random, SIDE))[:3] for _ in range(5)])
+    restored = World.from_snapshot(live.snapshot())
+    for _ in range(12):
+        erase, fill = ([random_box(random, SIDE) for _ in range(random.randrange(3))] for _ in "ef")
+        for box in erase + fill:
+            cells[cells_of(box)] = any(box is each for each in fill)
+        for world in live, restored:
+            world.step(erase=list(map(scaled, erase)), fill=[{"box": scaled(box)} for box in fill])
+        if random.random() < 0.5:
+            restored = World.from_snapshot(restored.snapshot())
+        assert live.hash() == restored.hash()
+    points = origin + size * (np.argwhere(np.ones_like(cells)) + 0.5)
+    for world in live, World.from_snapshot(live.snapshot()):
+        hits = world.query(*({"type": "point", "position": point, "mask": "level"} for point in points.tolist()))
+        assert list(map(bool, hits)) == cells.ravel().tolist()
+    assert len(live.boxes) == 1 + len(boxed(unit_boxes(cells), gravity=live.settings.gravity).boxes)
+
+
 def test_an_edit_shares_the_tree_of_a_large_level_and_keeps_few_of_its_own():
     world = boxed([[x, 0, z, 1, 2 + (7 * x + 3 * z) % 11, 1] for x in range(64) for z in range(64)])
     nodes = world.simulation.scene.grid.trees[0].nodes

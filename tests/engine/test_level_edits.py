@@ -1,5 +1,8 @@
 """An edited level is what loading that geometry would have given."""
 
+import itertools
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -11,17 +14,39 @@ SIDE = 24  # tiles
 SLOPES = {"/": [(0, 1), (1, 0), (1, 1)], "\\": [(0, 0), (1, 1), (0, 1)]}
 
 
-def solid_of(kind, column, row):
-    if kind in SLOPES:
-        return {"polygon": [[16 * (column + x), 16 * (row + y)] for x, y in SLOPES[kind]]}
-    return {"rect": [16 * column, 16 * row, 16, 16], "one_way": kind == "="}
+class Tiles(NamedTuple):
+    """Where the tiles of a level are."""
+
+    size: float = 16
+    origin: float = 0
+
+    def at(self, *tiles):
+        return [self.origin + self.size * count for count in tiles]
+
+    def rect(self, column, row, width=1, height=1):
+        return [*self.at(column, row), self.size * width, self.size * height]
+
+    def solid(self, kind, column, row):
+        if kind in SLOPES:
+            return {"polygon": [self.at(column + x, row + y) for x, y in SLOPES[kind]]}
+        return {"rect": self.rect(column, row), "one_way": kind == "="}
 
 
-def world_of(tiles, *bodies, **options):
-    return make(*bodies, solids=[solid_of(kind, *place) for place, kind in tiles.items()], **options)
+PIXELS = Tiles()
+DECIMAL = [Tiles(0.1), Tiles(0.3, -0.9), Tiles(0.3048), Tiles(0.05, 1000.15), Tiles(1.1, 0.7)]
+ENDLESS = [Tiles(1 / 3), Tiles(2**0.5, -7), Tiles(100 / 7, 1e6 / 3)]  # no decimal has all of their digits
 
 
-def edit_tiles(random, tiles):
+def world_of(tiles, *bodies, grid=PIXELS, **options):
+    return make(*bodies, solids=[grid.solid(kind, *place) for place, kind in tiles.items()], **options)
+
+
+def random_tiles(random):
+    density = random.choice([0.02, 0.3, 0.8])
+    return {(x, y): random.choice("######=/\\") for x in range(SIDE) for y in range(SIDE) if random.random() < density}
+
+
+def edit_tiles(random, tiles, grid=PIXELS):
     """Erases some rects of tiles and fills some single ones. Gives that edit."""
     edit = {"erase": [], "fill": []}
     for _ in range(random.choice([0, 1, 1, 3])):
@@ -30,38 +55,128 @@ def edit_tiles(random, tiles):
             random.randrange(-1, SIDE),
             *random.choices([1, 2, 5], k=2),
         )
-        edit["erase"].append([16 * left, 16 * top, 16 * width, 16 * height])
+        edit["erase"].append(grid.rect(left, top, width, height))
         for place in [(x, y) for x, y in tiles if left <= x < left + width and top <= y < top + height]:
             del tiles[place]
-    for _ in range(random.choice([0, 1, 1, 20])):
+    for _ in range(random.choice([0, 1, 1, 20, 100])):
         place, kind = (random.randrange(-2, SIDE + 2), random.randrange(-2, SIDE + 2)), random.choice("###=/\\")
         if place not in tiles or (kind == "#" and tiles[place] != "="):
             tiles[place] = kind
-            edit["fill"].append(solid_of(kind, *place))
+            edit["fill"].append(grid.solid(kind, *place))
     return edit
+
+
+def are_solid(world, points):
+    depth = [0] * (world.settings.dimensions - 2)
+    return list(map(bool, world.query(*({"type": "point", "position": [*at, *depth]} for at in points))))
+
+
+def assert_has_tiles(world, tiles, grid):
+    """Looks at a point on the left and one on the right of each tile, which tell its kind."""
+    places = list(itertools.product(range(-3, SIDE + 3), repeat=2))
+    for across, kinds in (0.25, "#\\"), (0.75, "#/"):
+        points = [grid.at(x + across, y + 0.5) for x, y in places]
+        assert are_solid(world, points) == [tiles.get(place, " ") in kinds for place in places]
+
+
+def assert_closed(world, digits=6):
+    starts, ends = (sorted(np.round(half, digits).tolist()) for half in np.hsplit(world.edges[~world.one_way], 2))
+    assert starts == ends
 
 
 @for_random_scenes
 def test_edited_tiles_equal_a_fresh_load_bit_for_bit(random):
-    dimensions, density = random.choice([2, 2, 3]), random.choice([0.02, 0.3, 0.8])
-    tiles = {(x, y): random.choice("######=/\\") for x in range(SIDE) for y in range(SIDE) if random.random() < density}
-    options = {"dimensions": dimensions, "g": 2400, "solver": random.choice(["swept", "axis"])}
+    dimensions, tiles, grid = random.choice([2, 2, 3]), random_tiles(random), random.choice([PIXELS] * 5 + DECIMAL)
+    options = {"dimensions": dimensions, "g": 2400, "solver": random.choice(["swept", "axis"]), "grid": grid}
     edited = world_of(tiles, **options)
     for _ in range(random.choice([1, 3, 12])):
-        edited.edit_level(**edit_tiles(random, tiles))
+        edited.edit_level(**edit_tiles(random, tiles, grid))
     fresh = world_of(tiles, **options)
     assert edited.edges.tolist() == fresh.edges.tolist() and edited.one_way.tolist() == fresh.one_way.tolist()
 
     def place():
-        return [8 * random.randint(-4, 2 * SIDE + 4), 8 * random.randint(-4, 2 * SIDE + 4), 0][:dimensions]
+        return [*grid.at(random.randint(-4, 2 * SIDE + 4) / 2, random.randint(-4, 2 * SIDE + 4) / 2), 0][:dimensions]
 
     queries = [{"type": "point", "position": place()} for _ in range(200)]
+    queries += [{"type": "point", "position": np.float32(place()).tolist()} for _ in range(200)]
     queries += [{"type": "ray", "from": place(), "to": place()} for _ in range(200)]
-    queries += [{"type": "sweep", "from": place(), "to": place(), "radius": 4} for _ in range(20)]
+    queries += [{"type": "sweep", "from": place(), "to": place(), "radius": grid.size / 4} for _ in range(20)]
     queries += [{"type": "nearest", "position": place()} for _ in range(20)]
     assert edited.query(*queries) == fresh.query(*queries)
     movers = [random_mover(random, dimensions) for _ in range(8)]
+    movers += [{"radius": grid.size / 3, "position": place()} for _ in range(8)]
     assert edited.step(30, add=movers) == fresh.step(30, add=movers) and edited.hash() == fresh.hash()
+
+
+@for_random_scenes
+def test_tiles_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(random):
+    tiles, grid = random_tiles(random), random.choice(DECIMAL + ENDLESS)
+    live = world_of(tiles, grid=grid, dimensions=random.choice([2, 2, 3]))
+    restored = World.from_snapshot(live.snapshot())
+    for _ in range(12):
+        edit = edit_tiles(random, tiles, grid)
+        for world in live, restored:
+            world.edit_level(**edit)
+        if random.random() < 0.5:
+            restored = World.from_snapshot(restored.snapshot())
+        assert live.hash() == restored.hash()
+    for world in live, World.from_snapshot(live.snapshot()):
+        assert_has_tiles(world, tiles, grid)
+    assert len(live.edges) == len(world_of(tiles, grid=grid).edges)  # so there are no joints
+
+
+@for_random_scenes
+def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
+    tiles, grid = random_tiles(random), Tiles(0.05)
+    world = world_of(tiles, grid=grid)
+    for _ in range(6):
+        edit = edit_tiles(random, tiles, grid)
+        world.edit_level(erase=np.float32(edit["erase"]).tolist(), fill=edit["fill"])
+    assert_has_tiles(World.from_snapshot(world.snapshot()), tiles, grid)
+    assert_closed(world, 4)
+
+
+def test_a_tile_that_is_erased_in_single_precision_leaves_no_sliver():
+    grid, tiles = Tiles(0.1), {(place, place): "#" for place in range(0, 20, 2)}
+    world = world_of(tiles, grid=grid)
+    for place in tiles:
+        world.edit_level(erase=[np.float32(grid.rect(*place)).tolist()])
+    assert not len(world.edges)
+
+
+def decimal_solid(random, unit):
+    """A rect or a triangle whose corners are sums of multiples of a unit, so that many nearly meet."""
+    left, top = (unit * random.randrange(20) for _ in "xy")
+    while True:
+        a, b, c, d = (unit * random.randint(-12, 12) for _ in "abcd")
+        if a * b > 0 and random.random() < 0.5:
+            return {"rect": [left, top, abs(a), abs(b)]}
+        if abs(a * d - b * c) > unit * unit / 2:
+            return {"polygon": [[left, top], [left + a, top + b], [left + c, top + d]]}
+
+
+@for_random_scenes
+def test_slopes_that_nearly_meet_are_edited_as_the_oracle_has_it_with_a_restore_at_any_point(random):
+    unit = random.choice([0.1, 0.3048, 1 / 3, 16])
+    first = [decimal_solid(random, unit) for _ in range(random.randrange(6))]
+    far = [{"rect": [(50 + 2 * place) * unit, 0, unit, unit]} for place in range(random.choice([0, 100]))]
+    live = make(solids=first + far, dimensions=random.choice([2, 2, 3]))
+    restored, history = World.from_snapshot(live.snapshot()), [(True, oracle.solid(each)) for each in first]
+    for _ in range(10):
+        solids = [decimal_solid(random, unit) for _ in range(random.choice([1, 1, 4]))]
+        erased = [each for each in solids if "rect" in each and random.random() < 0.7]
+        filled = [each for each in solids if each not in erased]
+        for world in live, restored:
+            world.edit_level(erase=[each["rect"] for each in erased], fill=filled)
+        history += [(each in filled, oracle.solid(each)) for each in erased + filled]
+        if random.random() < 0.5:
+            restored = World.from_snapshot(restored.snapshot())
+        assert live.hash() == restored.hash()
+    points = [[unit * random.uniform(-12, 32) for _ in "xy"] for _ in range(100)]
+    latest = [[fills for fills, shape in history if oracle.depth(oracle.Shape([at]), shape) > 0][-1:] for at in points]
+    for world in live, World.from_snapshot(live.snapshot()):
+        assert are_solid(world, points) == list(map(any, latest))
+    assert_closed(live)
 
 
 @for_random_scenes
@@ -75,8 +190,7 @@ def test_any_shapes_are_filled_and_erased_as_the_oracle_has_it(random):
     for point in ([random.uniform(-10, 210), random.uniform(-10, 210)] for _ in range(60)):
         latest = [fills for fills, shape in history if oracle.depth(oracle.Shape([point]), shape) > 0][-1:]
         assert bool(world.query({"type": "point", "position": point})[0]) == any(latest)
-    starts, ends = (sorted(np.round(half, 6).tolist()) for half in np.hsplit(world.edges, 2))
-    assert starts == ends  # the outline is closed
+    assert_closed(world)
 
 
 @for_random_scenes

@@ -30,7 +30,7 @@ def test_it_looks_for_goals_and_coins_and_avoids_nothing_by_default():
     world.step(0, fill=[{"rect": [-16, -60, 16, 76]}, {"rect": [400, -60, 16, 76]}])
     assert list(world.reach().reached) == ["goal"]
     assert world.reach(avoid="hazard").unreached == ["goal"]
-    assert vars(world.reach(targets="key")).items() >= {"reached": {}, "unreached": [], "exhausted": True}.items()
+    assert vars(world.reach(targets="button")).items() >= {"reached": {}, "unreached": [], "exhausted": True}.items()
 
 
 def test_the_same_request_finds_the_same_plans_however_it_is_sliced():

@@ -17,7 +17,7 @@ from sweptbox_server.routes import worlds
 def actors(monkeypatch):
     """The module, as it finds things after a death that lost the world `gone`."""
     store = Mock(_internal_kv_list=lambda prefix, namespace: [f"{prefix}gone".encode()])
-    with patch.dict(sys.modules, {"ray.experimental.internal_kv": store}):
+    with patch.dict(sys.modules, {"ray": Mock(), "ray.experimental.internal_kv": store}):
         module = importlib.import_module("sweptbox_server.cluster.actor")
         monkeypatch.setattr(module, "prepare_process", Mock())
         monkeypatch.setattr(module.Host, "start", AsyncMock())

@@ -1,9 +1,18 @@
 """How much one request may ask for."""
 
+from collections.abc import Callable
+
 from pydantic import PositiveInt
 
 from sweptbox.definitions.values import Definition
 from sweptbox.errors import LimitExceeded, SweptboxError
+
+Claim = Callable[[int], None]
+"""Is told how many bytes some work needs so far. It may refuse by raising."""
+
+
+def unlimited(size: int) -> None:
+    """The `Claim` of a caller that has no memory budget."""
 
 
 class Limits(Definition):

@@ -54,6 +54,7 @@ class Answers(Record):
     count: int  # goes on past the end of `hits`
     first: int  # of the present question's hits
     best: float  # its least fraction, unless it wants all
+    end: int  # of the questions to answer now; another thread may lower it
 
 
 @inlined
@@ -205,13 +206,22 @@ def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
 
 
 @Entry
-def answer(worlds: Span[World], scratches: Span[Scratch], questions: Span[Question], results: Span[Answers]) -> int:
-    """Answers questions until `hits` is full, and gives how many."""
-    world, scratch, answers, mask = worlds[0], scratches[0], results[0], 0
-    for number in range(len(questions)):
-        mask |= questions[number].shape.mask
-    _prepare(world, scratch, mask, len(questions))
-    for number in range(len(questions)):
+def answer(
+    worlds: Span[World], scratches: Span[Scratch], questions: Span[Question], results: Span[Answers], first: int
+) -> int:
+    """Answers the questions from `first` until `end` or until `hits` is full, and gives the number of the next.
+
+    Starting at 0 indexes the moving bodies for all of the questions, so later calls need the same scratch, untouched.
+    """
+    world, scratch, answers = worlds[0], scratches[0], results[0]
+    if first == 0:
+        mask = 0
+        for number in range(len(questions)):
+            mask |= questions[number].shape.mask
+        _prepare(world, scratch, mask, len(questions))
+    for number in range(first, len(questions)):
+        if number >= answers.end:
+            return number
         answers.first, answers.best, scratch.question = answers.count, math.inf, scratch.question + 1
         if questions[number].kind == CAST:
             if questions[number].shape.mask & LEVEL_BIT:
@@ -219,7 +229,7 @@ def answer(worlds: Span[World], scratches: Span[Scratch], questions: Span[Questi
             _cast_at_bodies(world, scratch, questions[number], answers)
         else:
             _look_around(world, scratch, questions[number], answers)
-        if answers.count > len(answers.hits):
+        if answers.count > len(answers.hits):  # `first` is where its hits begin
             return number
         for item in range(answers.first, answers.count):
             answers.hits[item].question = number

@@ -1,73 +1,185 @@
-"""Cuts shapes out of a level's outline, or joins them to it, by looking only at the edges near them."""
+"""Cuts a region out of a level's outline, or joins it to that, by looking only at the edges near it.
+
+Both outlines are split wherever they meet. Each piece is then inside the other outline, outside it, or the same as one
+of its pieces, and that decides whether it stays. What nearly meets is first made to meet, so no piece is in doubt.
+"""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self, cast
 
 import numpy as np
+import shapely
 
+from sweptbox.definitions.limits import Limits
+from sweptbox.errors import LimitExceeded
+from sweptbox.levels import polygons
 from sweptbox.levels.description import Flags, Floats, Integers, Point
-from sweptbox.levels.edges import merge, stack, tolerance
+from sweptbox.levels.edges import NO_EDGES, merge, stack, tolerance, weld
+from sweptbox.levels.polygons import Geometries
+from sweptbox.levels.splitting import NO_CUTS, Cuts, bounds_of, cuts_at, joined, lengths_of, measure, near_pairs, split
 
-ASIDE = 256  # tolerances: how far to each side of an edge to look for solid
-PARALLEL = 1e-12  # a sine
-
-
-def outline_of(points: Sequence[Point]) -> list[tuple[float, float, float, float]]:
-    """The edges of a simple polygon, facing outward."""
-    edges = [(*one, *other) for one, other in zip(points, (*points[1:], points[0]), strict=True) if one != other]
-    x, y = points[0]
-    area = sum((x0 - x) * (y1 - y) - (x1 - x) * (y0 - y) for x0, y0, x1, y1 in edges)
-    return edges if area > 0 else [(x1, y1, x0, y0) for x0, y0, x1, y1 in edges]
+LEAST_SNAP = 2.5e-7  # far more than the kernels' tolerance, and a quarter of the smallest size
+PAIRS_PER_EDGE = 4  # times `max_edges`: the most tests of one edge against another
 
 
-def _cross(one: Floats, other: Floats) -> Floats:
-    return one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
+class Region(NamedTuple):
+    """Separate polygons, and their edges, which face outward."""
+
+    shape: shapely.Geometry
+    outline: Floats
+
+    @classmethod
+    def of_parts(cls, parts: Geometries) -> Self:
+        return cls(
+            cast(shapely.Geometry, shapely.multipolygons(parts)), polygons.outline(parts) if len(parts) else NO_EDGES
+        )
+
+    @classmethod
+    def of_polygon(cls, points: Sequence[Point]) -> Self:
+        """The region of one simple polygon, in a fraction of the time that `of_parts` takes."""
+        edges = [(*one, *other) for one, other in zip(points, (*points[1:], points[0]), strict=True) if one != other]
+        x, y = points[0]
+        area = sum((x0 - x) * (y1 - y) - (x1 - x) * (y0 - y) for x0, y0, x1, y1 in edges)
+        outline = np.array(edges, float).reshape(-1, 4)
+        return cls(shapely.polygons(points), outline if area > 0 else outline[:, [2, 3, 0, 1]])
 
 
-def _split(edges: Floats, first: int, slack: float) -> tuple[Floats, Integers]:
-    """Cuts edges wherever they meet those from `first` on. Gives the pieces, and the edge that each is of."""
-    starts, ways = edges[:, :2], edges[:, 2:] - edges[:, :2]
-    lengths = np.hypot(ways[:, 0], ways[:, 1])
-    apart, turns = starts[first:] - starts[:, None], _cross(ways[:, None], ways[first:])
-    turns[np.abs(turns) <= PARALLEL * lengths[:, None] * lengths[first:]] = np.nan
-    lead = _cross(apart, ways[first:])
-    along, other_along = lead / turns * lengths[:, None], _cross(apart, ways[:, None]) / turns * lengths[first:]
-    meets = (np.minimum(along, other_along) >= -slack) & (along <= lengths[:, None] + slack)
-    one, other = np.nonzero(meets & (other_along <= lengths[first:] + slack))
-    along, other_along = along[one, other], other_along[one, other]
-    points, other = starts[one] + ways[one] * lead[one, other, None] / turns[one, other, None], other + first
-    # A coordinate that either edge has already is taken as it is, so that rounding cannot move it.
-    for known in edges[other, :2], edges[other, 2:], edges[one, :2], edges[one, 2:]:
-        points = np.where(np.abs(points - known) <= slack, known, points)
-    every = np.arange(len(edges))
-    owners = np.concatenate([every, every, one, other])
-    order = np.lexsort((np.concatenate([lengths - np.inf, lengths + np.inf, along, other_along]), owners))
-    owners, points = owners[order], np.concatenate([starts, edges[:, 2:], points, points])[order]
-    real = (owners[:-1] == owners[1:]) & (np.abs(points[1:] - points[:-1]).max(axis=1) > slack)
-    return np.hstack([points[:-1], points[1:]])[real], owners[:-1][real]
+def snap_distance(outline: Floats) -> float:
+    """How near the level a part of an outline must be to be moved onto it."""
+    return LEAST_SNAP + 16 * float(tolerance(np.abs(outline).max()))
 
 
-def _covers(outline: Floats, points: Floats) -> Flags:
-    """Which points are inside any of the polygons, by how often their outlines wind round each."""
-    below = (outline[:, 3] > points[:, 1:]).view(np.int8) - (outline[:, 1] > points[:, 1:]).view(np.int8)
-    left = _cross(outline[:, 2:] - outline[:, :2], points[:, None] - outline[:, :2]) * below > 0
-    return np.asarray((below * left).sum(axis=1) != 0)
+def _aligned(region: Region, edges: Floats, distance: float) -> Region:
+    """A region whose coordinates are those of some edges wherever they nearly were."""
+    marks = np.sort(edges.reshape(-1, 2), axis=0).T
+    halfway = (marks[:, :-1] + marks[:, 1:]) / 2
+
+    def snapped(points: Floats) -> Floats:
+        nearest = np.array([marks[axis][halfway[axis].searchsorted(points[:, axis])] for axis in (0, 1)]).T
+        return np.where(np.abs(nearest - points) <= distance, nearest, points)
+
+    outline = snapped(region.outline.reshape(-1, 2)).reshape(-1, 4)
+    if (np.abs(outline - region.outline) < tolerance(outline) / 4).all():  # too little to change what it holds
+        return Region(region.shape, outline)
+    moved = shapely.transform(region.shape, snapped)
+    return Region.of_parts(polygons.parts(shapely.make_valid(moved, method="structure", keep_collapsed=False)))
+
+
+class _Sides(NamedTuple):
+    """How some other edges lie, each beside its own edge."""
+
+    touching: Flags
+    """(n, 2) Which of their ends are on it."""
+    runs_along: Flags
+    """Both ends are on its line."""
+    straddles: Flags
+    """There is an end on each side of its line."""
+
+
+def _sides(edges: Floats, others: Floats, distance: float) -> _Sides:
+    lengths = lengths_of(edges)[:, None]
+    slack = distance * lengths
+    along, beside = (values.reshape(-1, 2) for values in measure(edges.repeat(2, axis=0), others.reshape(-1, 2)))
+    in_line = np.abs(beside) <= slack
+    touching = in_line & (along >= -slack) & (along <= lengths * lengths + slack)
+    return _Sides(touching, in_line[:, 0] & in_line[:, 1], beside[:, 0] * beside[:, 1] < 0)
+
+
+def _crossings(ones: Floats, others: Floats) -> Floats:
+    """Where each edge crosses its other one. A level or upright edge gives its coordinate exactly."""
+    is_shorter = lengths_of(ones) < lengths_of(others)
+    short = np.where(is_shorter[:, None], ones, others)  # there is less rounding along it
+    long = np.where(is_shorter[:, None], others, ones)
+    before = measure(long, short[:, :2])[1][:, None]
+    after = measure(long, short[:, 2:])[1][:, None]
+    points = short[:, :2] + (short[:, 2:] - short[:, :2]) * before / (before - after)
+    return np.where(long[:, :2] == long[:, 2:], long[:, :2], points)
+
+
+def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, label: str) -> Cuts:
+    """Where some edges meet an outline, whose own edges are numbered after them."""
+    both = stack([edges, outline])
+    cuts: list[Cuts] = []
+    touches = [NO_CUTS.points]
+    is_doubled = np.zeros(len(both), bool)  # it runs along another edge
+    pair_count = crossing_count = 0
+    for old, new in near_pairs(bounds_of(edges), bounds_of(outline, 2 * distance)):
+        pair_count += len(old)
+        if pair_count > PAIRS_PER_EDGE * max(limits.max_edges, 2**20):
+            raise LimitExceeded(f"{label}: too many edges pass near each other; use fewer long, slanted ones")
+        ones, others = np.concatenate([old, len(edges) + new]), np.concatenate([len(edges) + new, old])
+        sides = _sides(both[ones], both[others], distance)  # each pair, both ways round
+        touches.append(both[others].reshape(-1, 2, 2)[sides.touching])
+        is_doubled[ones[sides.runs_along]] = is_doubled[others[sides.runs_along]] = True
+        crosses = (sides.straddles & ~sides.touching[:, 0] & ~sides.touching[:, 1]).reshape(2, -1).all(axis=0)
+        if not crosses.any():
+            continue
+        crossing_count += int(crosses.sum())
+        limits.check("max_edges", crossing_count, f"{label} (in places where it crosses the level)")
+        points = _crossings(edges[old[crosses]], outline[new[crosses]])
+        cuts += Cuts(old[crosses], points), Cuts(len(edges) + new[crosses], points)
+    crossings = joined(cuts)
+    # Edges that run along each other must be cut alike, whichever of them was met.
+    points = np.concatenate([*touches, crossings.points[is_doubled[crossings.edges]]])
+    distinct = np.unique(points.view(complex)).view(float).reshape(-1, 2)
+    if not len(distinct):
+        return crossings
+    return joined([crossings, cuts_at(both, distinct, np.full(len(both), distance))])
+
+
+def _match(pieces: Floats) -> tuple[Integers, Integers]:
+    """Gives pieces with the same two ends one number, and each a direction of 1 or -1; or 0 if it has no length."""
+    coordinates, ranks = weld(pieces)
+    vertices = ranks[:, 1::2] * len(coordinates) + ranks[:, 0::2]
+    starts, ends = vertices.T
+    # Complex numbers sort as pairs do, and there are too few coordinates for these to be rounded.
+    pairs = np.minimum(starts, ends) + 1j * np.maximum(starts, ends)
+    return np.sort(pairs).searchsorted(pairs), np.sign(ends - starts)
+
+
+def _are_within(region: Region, pieces: Floats) -> Flags:
+    """Which pieces are in a region. It looks just beside each, since a union can have hairline cracks."""
+    middles = (pieces[:, :2] + pieces[:, 2:]) / 2
+    points = middles + tolerance(middles) * (0.618, 1.0)
+    shapely.prepare(region.shape)
+    return np.asarray(shapely.contains_xy(region.shape, *points.T))
 
 
 def reshape(
-    edges: Floats, one_way: Flags, outline: Floats, is_solid: Callable[[Floats], Flags], *, fills: bool
+    edges: Floats,
+    one_way: Flags,
+    region: Region,
+    is_solid: Callable[[Floats], Flags],
+    limits: Limits,
+    label: str,
+    *,
+    fills: bool,
 ) -> tuple[Floats, Floats]:
-    """What becomes of some edges when polygons are filled or erased: the merged solid ones, and the one-way ones.
+    """What becomes of some edges when a region is filled or erased: the merged solid ones, and the one-way ones.
 
-    `edges` must be all that meet the polygons, and `is_solid` tells which points are in the level as it was.
+    `edges` must be all that are in or near the region, and `is_solid` tells which points are in the level as it was.
     """
-    both = stack([edges, outline])
-    slack = float(tolerance(np.abs(both).max()))
-    pieces, owners = _split(both, len(edges), slack)
-    middles, normals = (pieces[:, :2] + pieces[:, 2:]) / 2, (pieces[:, 2:] - pieces[:, :2])[:, ::-1] * (1, -1)
-    aside = normals * (ASIDE * slack / np.hypot(normals[:, :1], normals[:, 1:]))
-    in_front, behind = np.split(_covers(outline, np.concatenate([middles + aside, middles - aside])), 2)
-    is_old, is_top = owners < len(edges), np.append(one_way, np.zeros(len(outline), bool))[owners]
-    exposed = ~is_old & ~in_front
-    new = pieces[exposed][is_solid((middles + aside)[exposed]) != fills]
-    solid = stack([pieces[is_old & ~is_top & ~in_front & ~behind], new if fills else new[:, [2, 3, 0, 1]]])
-    return merge(solid, cancel=False), edges[one_way] if fills else merge(pieces[is_top & ~behind], cancel=False)
+    distance = snap_distance(region.outline)
+    region = _aligned(region, edges, distance) if len(edges) else region
+    outline = region.outline
+    pieces, owners = split(stack([edges, outline]), _meetings(edges, outline, distance, limits, label))
+    place, direction = _match(pieces)
+    is_new = owners >= len(edges)
+    is_top = np.append(one_way, np.zeros(len(outline), bool))[owners]
+    is_wall = ~is_new & ~is_top
+
+    # For each piece: 1 if such pieces in its place face its way, -1 if the other way, and 0 if both or neither.
+    new_facing = np.bincount(place, direction * is_new)[place] * direction
+    wall_facing = np.bincount(place, direction * is_wall)[place] * direction
+
+    is_kept = ~is_new & (direction != 0) & ((new_facing == 0) | (is_top & (new_facing < 0)))
+    unmatched = np.flatnonzero(is_kept & (new_facing == 0))
+    is_kept[unmatched] = ~_are_within(region, pieces[unmatched])
+
+    faces_solid = wall_facing < 0
+    unmatched = np.flatnonzero((np.bincount(place, is_wall)[place] == 0) & is_new)
+    faces_solid[unmatched] = is_solid((pieces[unmatched, :2] + pieces[unmatched, 2:]) / 2)
+    new = pieces[is_new & (new_facing > 0) & (faces_solid != fills)]
+
+    solid = merge(stack([pieces[is_kept & is_wall], new if fills else new[:, [2, 3, 0, 1]]]), cancel=False)
+    return solid, edges[one_way] if fills else merge(pieces[is_kept & is_top], cancel=False)

@@ -13,6 +13,7 @@ from sweptbox.levels.description import Flags, Floats, Integers
 NO_EDGES: Floats = np.empty((0, 4))
 DIRECTION_BITS = 14
 TABLE_BITS = 15
+FEW_VALUES = 512
 SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 SPARE_EDGES = 2_000_000
 
@@ -32,19 +33,36 @@ def stack(groups: Iterable[Floats]) -> Floats:
     return np.concatenate([NO_EDGES, *groups])
 
 
+def _tidy(values: Floats) -> Floats:
+    """Takes 0.1 + 0.2 as 0.3, so that a coordinate does not depend on the sum that gave it."""
+    short = values.round(6) + 0.0
+    return np.where(np.abs(short - values) <= 1e-14 + 1e-15 * np.abs(values), short, values)
+
+
+def _distinct(values: Floats) -> Floats:
+    """Sorts values, and drops each that differs by rounding alone from the one before."""
+    values = np.sort(values)
+    is_first = np.ones(len(values), bool)
+    is_first[1:] = values[1:] - values[:-1] > tolerance(values[1:])
+    return values[is_first]
+
+
 def weld(values: Floats) -> tuple[Floats, Integers]:
-    """The distinct values in order, counting near ones as one, and each value's rank among them."""
+    """The distinct values in order, tidied and counting near ones as one, and each value's rank among them."""
+    values = values + 0.0  # which turns -0.0 into 0.0
+    if values.size <= FEW_VALUES:
+        distinct = _distinct(values.ravel())
+        return _tidy(distinct), distinct.searchsorted(values, "right") - 1
     # A grid repeats a few values endlessly. A hash table finds most of the repeats much faster than sorting would.
-    values, bits = values + 0.0, min(values.size.bit_length(), TABLE_BITS) + 1  # adding zero turns -0.0 into 0.0
+    bits = min(values.size.bit_length(), TABLE_BITS) + 1
     slots = (values.view(np.uint64) * SCRAMBLER >> np.uint64(64 - bits)).view(np.int64)
     table = np.full(2**bits, np.inf)
     table[slots] = values
     missed = table[slots] != values
-    distinct = np.unique(np.concatenate([table[table < np.inf], values[missed]]))
-    distinct = distinct[np.diff(distinct, prepend=-np.inf) > tolerance(distinct)]
-    ranks = (np.searchsorted(distinct, table, side="right") - 1)[slots]
-    ranks[missed] = np.searchsorted(distinct, values[missed], side="right") - 1
-    return distinct, ranks
+    distinct = _distinct(np.concatenate([table[table < np.inf], values[missed]]))
+    ranks = (distinct.searchsorted(table, "right") - 1)[slots]
+    ranks[missed] = distinct.searchsorted(values[missed], "right") - 1
+    return _tidy(distinct), ranks
 
 
 def merge(edges: Floats, *, cancel: bool) -> Floats:
@@ -79,11 +97,12 @@ def _cover(line: Integers, start: Integers, end: Integers, span: int, cancel: bo
     """Sums the edges on each line, forward as +1 and backward as -1, and keeps the stretches of one sign."""
     offset = (2 * line + (0 if cancel else start > end)) * span
     events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]), kind="stable")  # mostly sorted
-    settled = np.diff(events >> 1, append=-1) != 0
-    places, signs = events[settled] >> 1, np.sign(np.cumsum((events & 1) * 2 - 1)[settled])
-    changes = np.diff(signs, prepend=0) != 0
+    places = events >> 1
+    settled = places != np.concatenate([places[1:], [-1]])
+    places, signs = places[settled], np.sign(((events & 1) * 2 - 1).cumsum()[settled])
+    changes = signs != np.concatenate([[0], signs[:-1]])
     places, signs = places[changes], signs[changes]
-    opening = np.flatnonzero(signs)
+    (opening,) = signs.nonzero()
     low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
     return low // (2 * span), np.where(forward, low, high) % span, np.where(forward, high, low) % span
 

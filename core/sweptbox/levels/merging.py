@@ -15,7 +15,7 @@ import numpy as np
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
 from sweptbox.levels.boxes import NO_BOXES, Boxes, are_turned, boxes_between
-from sweptbox.levels.description import Floats, Integers
+from sweptbox.levels.description import Integers
 from sweptbox.levels.edges import weld
 
 Ranks = Integers
@@ -43,9 +43,9 @@ def merge_boxes(
     axes, weights, one_way = [vertical, *sorted({0, 1, 2} - {vertical})], weights[~turned], boxes["one_way"][~turned]
     values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~turned]
     values[0] = values[0] if up[vertical] > 0 else -values[0, ::-1]
-    marks, places = zip(*(weld(_tidy(coordinates)) for coordinates in values), strict=True)
+    marks, places = zip(*map(weld, values), strict=True)
     ranks = np.vstack([*places, weights]).T
-    merger = _Merger(WORK_PER_BOX * max(limits.max_boxes, 2**17))
+    merger = _Merger(limits)
     merged = [merger.merge(ranks[~one_way]), ranks[:0]]
     if one_way.any():  # each plane becomes a layer of its own, which goes with the space just below it
         tops = ranks[one_way | (weights == ERASED)]
@@ -57,12 +57,6 @@ def merge_boxes(
     values[0] = values[0] if up[vertical] > 0 else 0.0 - values[0, ::-1]
     low, high = values[np.argsort(axes)].transpose(1, 2, 0)
     return np.concatenate([boxes_between(low, high, np.arange(len(ranks)) >= len(merged[0])), whole])
-
-
-def _tidy(values: Floats) -> Floats:
-    """Takes 0.1 + 0.2 as 0.3, so that a coordinate does not depend on the sum that gave it."""
-    short = np.round(values, 6)
-    return np.where(np.abs(short - values) <= 1e-14 + 1e-15 * np.abs(values), short, values)
 
 
 def _key(ranks: Ranks, axis: int) -> Integers:
@@ -109,10 +103,13 @@ def _without_hidden(ranks: Ranks) -> Ranks:
 
 
 class _Merger:
-    """Merges boxes, and refuses once it is clear that they would be cut into too many pieces."""
+    """Merges boxes, and refuses once it is clear that they would be too many, or be cut into too many pieces."""
 
-    def __init__(self, most_pieces: int) -> None:
-        self._most_pieces, self._pieces, self._done = most_pieces, 0, 0.0
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._most_pieces = WORK_PER_BOX * max(limits.max_boxes, 2**17)
+        self._pieces = 0
+        self._done = 0.0  # the share of the work
 
     def merge(self, ranks: Ranks, share: float = 1.0) -> Ranks:
         """Merges a part, which is about this share of the whole."""
@@ -121,7 +118,9 @@ class _Merger:
         pieces = int((across[2] * counts).sum(dtype=float))
         if pieces > PIECES_PER_BOX * len(ranks) + SPARE_PIECES:
             axis, planes = (ACROSS, across[0]) if len(across[0]) > len(marks) else (ALONG, marks)
-            return self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2], share / 2)
+            merged = self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2], share / 2)
+            self._limits.check("max_boxes", len(merged), "boxes in the level, once they are merged")
+            return merged
         self._pieces, self._done = self._pieces + pieces, self._done + share
         if self._pieces > max(self._most_pieces * min(MARGIN * self._done, 1), SAMPLE):
             raise LimitExceeded(

@@ -1,6 +1,6 @@
 """Unions of arbitrary shapes, by shapely, held to the limit on edges."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import shapely
@@ -10,13 +10,13 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import Description, Flags, Floats, Integers, Shape
-from sweptbox.levels.edges import NO_EDGES, between, both_ways, check_unmerged, facing, stack, weld
+from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, facing, stack, tolerance, weld
+from sweptbox.levels.splitting import PAIRS_IN_A_BATCH, bounds_of, cuts_at, near_pairs, split
 
 Geometries = NDArray[np.object_]
 
 NOTHING: Geometries = np.empty(0, object)
 POINTS_IN_ONE_UNION = 2000  # few enough that they cannot cross in more places than memory holds
-PAIRS_AT_A_TIME = 1_000_000
 
 
 def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
@@ -135,10 +135,10 @@ def _within(boxes: Floats, others: Floats) -> Flags:
 def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
     """Each crossing of two outlines starts an edge, and a few thousand bars can cross in millions of places."""
     first, second = first[_within(first, second)], second[_within(second, first)]
-    if len(first) * len(second) <= limits.max_edges:
+    if len(first) * len(second) <= min(limits.max_edges, PAIRS_IN_A_BATCH):
         return
     crossings = 0
-    for one, other in _pairs(_lines(first), _lines(second)):
+    for one, other in near_pairs(bounds_of(first), bounds_of(second)):
         crossings += int((_straddles(first[one], second[other]) & _straddles(second[other], first[one])).sum())
         limits.check("max_edges", crossings, "places where the level's solids cross")
 
@@ -148,18 +148,6 @@ def _straddles(edges: Floats, others: Floats) -> Flags:
     (x, y, to_x, to_y), (x0, y0, x1, y1) = edges.T, others.T
     run, rise = to_x - x, to_y - y
     return np.asarray((run * (y0 - y) - rise * (x0 - x)) * (run * (y1 - y) - rise * (x1 - x)) < 0)
-
-
-def _pairs(first: Geometries, second: Geometries) -> Iterator[tuple[Integers, Integers]]:
-    """Those whose boxes meet, in batches that fit in memory even if all of them do."""
-    tree, step = shapely.STRtree(second), 1 + PAIRS_AT_A_TIME // len(second)
-    for start in range(0, len(first), step):
-        one, other = tree.query(first[start : start + step])
-        yield one + start, other
-
-
-def _lines(edges: Floats) -> Geometries:
-    return np.asarray(shapely.linestrings(edges.reshape(-1, 2, 2)))
 
 
 def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
@@ -178,20 +166,8 @@ def outline(polygons: Geometries) -> Floats:
     slanted = (edges[:, :2] != edges[:, 2:]).all(axis=1)
     if not slanted.any():
         return edges
-    pieces = _split(edges[slanted], np.unique(edges[:, :2], axis=0))
+    slopes, vertices = edges[slanted], np.unique(edges[:, :2], axis=0)
+    pieces, _ = split(slopes, cuts_at(slopes, vertices, tolerance(slopes).max(axis=1)))
     distinct, kinds = np.unique(both_ways(pieces), axis=0, return_inverse=True)
     forward, backward = (np.bincount(half, minlength=len(distinct)) for half in np.split(kinds.ravel(), 2))
     return stack([edges[~slanted], distinct[forward > backward]])
-
-
-def _split(edges: Floats, vertices: Floats) -> Floats:
-    """Cuts each edge at the vertices that lie on it."""
-    every = np.arange(len(edges))
-    cuts = [(every, np.zeros(len(edges)), edges[:, :2]), (every, np.full(len(edges), np.inf), edges[:, 2:])]
-    for edge, vertex in _pairs(_lines(edges), np.asarray(shapely.points(vertices))):
-        start, point, end = edges[edge, :2], vertices[vertex], edges[edge, 2:]
-        on = between(start, point, end) & (point != start).any(axis=1) & (point != end).any(axis=1)
-        cuts.append((edge[on], np.abs(point[on] - start[on]).sum(axis=1), point[on]))
-    owners, along, points = (np.concatenate(column) for column in zip(*cuts, strict=True))
-    order = np.lexsort((along, owners))
-    return _link(points[order], owners[order])

@@ -18,9 +18,11 @@ from sweptbox.runtime.tables import Array
 from sweptbox.search.abilities import input_of, measure
 from sweptbox.search.casting import cast_roles
 from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, Pass, play, row_count
+from sweptbox.search.fitting import check_fit
 from sweptbox.search.kernels.state import ALONE, FATAL, PAIRS, TARGET, TOGETHER
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.inputs import press
+from sweptbox.simulation.layers import check_layers
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.runs import EVENTS_IN_A_TICK
 from sweptbox.simulation.scene import Scene
@@ -60,6 +62,9 @@ class Search:
     def __init__(self, simulation: Simulation, limits: Limits, quest: Quest, most_bytes: int = UNLIMITED) -> None:
         limits.check("max_states", quest.max_states or 0, "max_states")
         _check_hero(simulation.scene, quest.body)
+        check_layers("targets", quest.targets, simulation.scene.layers.positions)
+        check_layers("avoid", quest.avoid, simulation.scene.layers.positions)
+        check_fit(simulation.scene, quest.body)
         self._scene, self._limits, self._quest = simulation.scene.copy(), limits, quest
         self._cast = cast_roles(self._scene, quest)
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._cast) + OTHER_COPIES) * self._scene.table.nbytes

@@ -68,14 +68,24 @@ def _spare_turned(old: Boxes, erased: Boxes) -> Boxes:
 
 
 def edited_boxes(
-    grid: Grid, plan: Grid, report: Report, erased: Boxes, filled: Boxes, up: tuple[float, ...], limits: Limits
+    grid: Grid,
+    plan: Grid,
+    report: Report,
+    erased: Boxes,
+    filled: Boxes,
+    up: tuple[float, ...],
+    limits: Limits,
+    work_limits: Limits,
 ) -> tuple[Grid, Array]:
-    """A level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where the boxes have changed."""
+    """A level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where the boxes have changed.
+
+    `limits` are for the whole level, and `work_limits` for the boxes that the edit makes.
+    """
     corners = corners_of(np.concatenate([erased, filled]))
     corners += 8 * tolerance(corners) * ((-1,), (1,))
     before = grid if isinstance(grid, BoxedGrid) else BoxedGrid(plan, [], up, 0.0, report)
     old, trees = before.split_off(corners, limits)
-    new = merge_boxes(filled, up, limits, _spare_turned(old, erased), erased)
+    new = merge_boxes(filled, up, work_limits, _spare_turned(old, erased), erased)
     count = before.box_count - len(old) + len(new)
     limits.check("max_boxes", count, "erase and fill (in boxes of the level)")
     report = dataclasses.replace(reporting(report, filled), box_count=count)

@@ -8,7 +8,8 @@ import numpy as np
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_together, split
-from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.level_grid import Grid
+from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import LINKS_KEPT, Workspace, is_oversized
 
@@ -58,6 +59,11 @@ class Simulation:
         """How much memory the rows and the threads' work take."""
         self.workspace()
         return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
+
+    def growth_with(self, grid: Grid) -> int:
+        """How much more memory its one scene would take with another level, if the present one were kept too."""
+        more_found = max(grid.most_found - self._edges, 0)
+        return grid.bytes_beside(self.scene.grid) + more_found * bytes_per_found(self.worlds.dimensions)
 
     @property
     def growth(self) -> int:

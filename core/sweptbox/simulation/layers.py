@@ -1,17 +1,28 @@
 """Layer names as bits."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
-from sweptbox.errors import LimitExceeded
+from sweptbox.errors import InvalidInput, LimitExceeded
 
 NAMED_BITS = 63
 UNNAMED = -(1 << NAMED_BITS)  # the sign bit: a name that no body uses meets "*" only
 ALL = -1
+# The level's, a body's by default, and those that the kinds of a legend are on.
+BUILT_IN = (LEVEL_LAYER, "default", "player", "coin", "goal", "hazard", "ladder", "water", "ball", "button")
 
 
 def names_in(layers: Layers) -> tuple[str, ...]:
     return (layers,) if isinstance(layers, str) else layers
+
+
+def check_layers(field: str, layers: Layers, known: Collection[str]) -> None:
+    """Refuses a name that is neither known nor built in. A misspelt layer would meet nothing, in silence."""
+    for name in names_in(layers):
+        if name not in known and name not in BUILT_IN and name != EVERY_LAYER:
+            raise InvalidInput(
+                f"{field}: no body has had the layer {name!r}; the layers are {', '.join(map(repr, sorted(known)))}"
+            )
 
 
 class LayerBits:
@@ -43,6 +54,10 @@ class LayerBits:
         """A map with only the names that these use."""
         kept = {LEVEL_LAYER, *(name for layers in set(uses) for name in names_in(layers))}
         return LayerBits({name: position for name, position in self.positions.items() if name in kept})
+
+    def remembering(self, names: Collection[str]) -> "LayerBits":
+        """A map that also has as many of some other names as it has room for."""
+        return self.adding(self.missing(sorted(names))[: NAMED_BITS - len(self.positions)])
 
     def adding(self, names: list[str]) -> "LayerBits":
         free = sorted(set(range(NAMED_BITS)) - set(self.positions.values()))

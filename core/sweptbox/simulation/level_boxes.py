@@ -90,9 +90,10 @@ class BoxedGrid(Grid):
         return in_order(np.concatenate([NO_BOXES, *map(BoxTree.remaining, self.trees)]))
 
     @property
-    def nbytes(self) -> int:
-        arrays = sum([array.nbytes for tree in self.trees for array in tree])
-        return self.plan.nbytes + self.table.nbytes + arrays + BOX.itemsize * self.box_count * ("boxes" in vars(self))
+    def memory(self) -> dict[int, int]:
+        arrays = {id(array): array.nbytes for tree in self.trees for array in tree}
+        own = self.table.nbytes + BOX.itemsize * self.box_count * ("boxes" in vars(self))
+        return self.plan.memory | arrays | {id(self): own}
 
     @cached_property
     def digest(self) -> bytes:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
 from sweptbox.levels.boxes import NO_BOXES
+from sweptbox.levels.edges import tolerance
 from sweptbox.levels.ordering import in_order
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table
@@ -18,14 +18,19 @@ CELLS_PER_EDGE = 0.5
 MOST_MEMBERS_PER_EDGE = 16
 MARKS_PER_LINE = 16
 LEAST_PATCH = 64
+LEAST_GAP = 1000  # tolerances between two coordinates, for a grid line to go there
 OBJECT_BYTES = 512  # of each in a report
 # Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
 SHARES = (0.41421356237, 0.57721566490)
 
 
 def _lines(coordinates: Array, cells: int, share: float) -> Array:
-    """Grid lines between the distinct coordinates, with about as many in each cell."""
-    splits = np.unique(np.linspace(0, len(coordinates), min(cells, len(coordinates)) + 1).astype(int))[1:-1]
+    """Grid lines between the distinct coordinates, with about as many in each cell.
+
+    None goes between two that may stand for one place, since it could pass between the ends of two edges that join.
+    """
+    gaps = np.flatnonzero(np.diff(coordinates, prepend=-np.inf) > LEAST_GAP * tolerance(coordinates))
+    splits = gaps[np.unique(np.linspace(0, len(gaps), min(cells, len(gaps)) + 1).astype(int))[1:-1]]
     inner = coordinates[splits - 1] + share * (coordinates[splits] - coordinates[splits - 1])
     return np.concatenate([[coordinates[0] - share], inner, [coordinates[-1] + share]])
 
@@ -130,22 +135,19 @@ class Grid:
         return self._outline[1]
 
     @property
-    def nbytes(self) -> int:
-        return self.table.nbytes + self.edges.nbytes + (OBJECT_BYTES * len(self.report.objects) if self.report else 0)
+    def memory(self) -> dict[int, int]:
+        """The bytes of each part that levels can share, by its identity."""
+        objects = len(self.report.objects) if self.report else 0
+        return {id(self): self.table.nbytes + self.edges.nbytes + OBJECT_BYTES * objects}
 
-    def numbers_near(self, box: Sequence[float]) -> Array:
-        """The numbers of the edges in the cells that a box of left, top, right and bottom meets. Some may repeat."""
-        if not self.edge_count:
-            return np.empty(0, np.int32)
-        columns, rows, firsts = (
-            self.table["columns.lines"][0],
-            self.table["rows.lines"][0],
-            self.table["cells"][0]["first"],
-        )
-        (left, right), (top, bottom) = _locate(columns, np.array(box[::2])), _locate(rows, np.array(box[1::2]))
-        cells, members = np.arange(top, bottom + 1) * (len(columns) - 1), self.table["listed.members"][0]
-        ranges = zip(firsts[cells + left].tolist(), firsts[cells + right + 1].tolist(), strict=True)
-        return np.concatenate([members[first:end] for first, end in ranges])
+    @property
+    def nbytes(self) -> int:
+        return sum(self.memory.values())
+
+    def bytes_beside(self, other: "Grid") -> int:
+        """How much memory it holds that another level does not."""
+        shared = other.memory
+        return sum([size for part, size in self.memory.items() if part not in shared])
 
     @cached_property
     def digest(self) -> bytes:

@@ -1,6 +1,7 @@
 """How much memory the kernels need: for the bodies of a world, and for one thread's work."""
 
 import math
+from functools import cache
 
 from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
 from sweptbox.kernels.data.contacts import MOST_CONTACTS
@@ -100,6 +101,12 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     _reserve_index(table, "pairs.index", capacity)
     _reserve_index(table, "nearby.platforms", 0)
     return table
+
+
+@cache
+def bytes_per_found(dimensions: int) -> int:
+    """How much a scratch grows for each edge or box that a search may list."""
+    return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
 
 
 def meet_needs(scratch: Table, capacity: int) -> None:

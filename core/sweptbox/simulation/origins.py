@@ -1,6 +1,6 @@
 """The worlds that the rows of a batch begin as, with tables of what Python knows of each."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -36,7 +36,6 @@ class Origin(NamedTuple):
 
 
 Row = Callable[[Origin], Sequence[int]]
-Claim = Callable[[int], None]  # told how many bytes are needed so far; it may refuse by raising
 
 
 def _padded(rows: Sequence[Sequence[int]], kind: Any) -> Array:
@@ -61,6 +60,8 @@ class Origins:
         records = [origin.scene.table.records for origin in origins]
         self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)
         """Each one's `World` record."""
+        self.layer_names = frozenset(name for origin in origins for name in origin.scene.layers.positions)
+        """Those that any of them has had."""
         self._tables: dict[Hashable, tuple[Row, Array]] = {}
 
     def copy(self) -> Self:
@@ -78,6 +79,7 @@ class Origins:
             self._grow(origin)
             return self.add(origin, *in_use)
         place = int(unused[0])
+        self.layer_names = self.layer_names.union(origin.scene.layers.positions)
         self.all[place], as_bytes(self.records)[place] = origin, as_bytes(origin.scene.table.records)[0]
         for key, (row, table) in list(self._tables.items()):
             values = row(origin)
@@ -144,6 +146,12 @@ class Origins:
     def bits(self, masks: tuple[Layers, ...]) -> Array:
         """The bits of some sets of layers."""
         return self.table(("bits", *masks), lambda origin: list(map(origin.scene.layers.bits, masks)))
+
+
+def pass_on_layers(names: Collection[str], origins: Sequence[Origin]) -> None:
+    """Tells new origins the layer names of those that they replace, so that sensors and snapshots still know them."""
+    for origin in origins:
+        origin.scene.layers = origin.scene.layers.remembering(names)
 
 
 def make_room(worlds: Table, origins: Sequence[Origin]) -> None:

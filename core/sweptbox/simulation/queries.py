@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import add
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.inquiries import KINDS, Inquiry
 
 ZEROS = (0.0, 0.0, 0.0)  # adding them clears the sign of -0.0
+QUERIES_AT_ONCE = 32
+TURN_SECONDS = 0.01
+GRACE_SECONDS = 0.1  # for which cancelled queries are still answered
 
 
 def _nearest_first(hit: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -25,37 +29,87 @@ def _nearest_first(hit: tuple[Any, ...]) -> tuple[Any, ...]:
     return number, fraction, not inside, slot
 
 
-def answer(simulation: Simulation, queries: Sequence[Query], limits: Limits) -> list[list[Hit]]:
-    """The hits of each query, nearest first."""
-    scene, workspace, asked = simulation.scene, simulation.workspace(), len(queries)
-    inquiry = workspace.inquiry
-    results: list[list[Hit]] = []
-    if asked > len(inquiry.questions):
-        inquiry = Inquiry(scene.dimensions, asked, 2 * asked + 64)
-    for number, query in enumerate(queries):
-        inquiry.pose(number, query, scene)
-        results.append([])
-    ask, questions, answers = kernels.answer[scene.dimensions], inquiry.questions[:asked], inquiry.answers
-    while True:
-        answers.record.count = 0
-        answered = ask(scene.table.records, workspace.records, questions, answers.records)
-        count = answers.record.count
-        limits.check("max_results", count, "queries (in hits)")
-        if answered == asked:
-            break
-        answers = Table(kernels.Answers, scene.dimensions)
-        answers.reserve("hits", 4 * count)
-    hits: Any = inquiry.hit_reader.each(answers.memory("hits", count))
-    for number, fraction, inside, slot, point, normal in sorted(hits, key=_nearest_first) if count > 1 else hits:
-        body, kind = scene.ids[slot] if slot >= 0 else None, KINDS[queries[number].type]
-        if kind == kernels.CAST:
-            hit = Hit(body, fraction, tuple(map(add, point, ZEROS)), tuple(map(add, normal, ZEROS)), inside)
-        elif kind == kernels.NEAREST:
-            hit = Hit(body, point=tuple(map(add, point, ZEROS)), distance=fraction)
-        else:
-            hit = Hit(body)
-        results[number].append(hit)
-    return results
+class QueryJob:
+    """Some queries of one world, which can be answered a few at a time. The world must stay as it is meanwhile."""
+
+    __slots__ = ("_answered", "_answers", "_deadline", "_hits", "_inquiry", "_limits", "_queries", "_simulation")
+
+    def __init__(self, simulation: Simulation, queries: Sequence[Query], limits: Limits) -> None:
+        inquiry = simulation.workspace().inquiry
+        if len(queries) > len(inquiry.questions):
+            inquiry = Inquiry(simulation.scene.dimensions, len(queries), 2 * len(queries) + 64)
+        for number, query in enumerate(queries):
+            inquiry.pose(number, query, simulation.scene)
+        self._simulation = simulation
+        self._queries = queries
+        self._limits = limits
+        self._inquiry = inquiry
+        self._answers = inquiry.answers
+        self._answered = 0
+        self._hits = bytearray()  # the kernel's records
+        self._deadline: float | None = None
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether `cancel` has left some queries unanswered."""
+        return self._deadline is not None and self._answered < len(self._queries)
+
+    def cancel(self) -> None:
+        """Leaves the job a moment more, so that a few quick queries still get their answers. Thread-safe."""
+        if self._deadline is None:
+            self._deadline = monotonic() + GRACE_SECONDS
+        self._answers.record.end = 0
+
+    def advance(self, most_queries: int) -> bool:
+        """Answers at most that many queries, or fewer if they turn out slow, and gives True when the job is over."""
+        end = min(self._answered + most_queries, len(self._queries))
+        began = monotonic()
+        while self._answered < end:
+            self._answers.record.end = min(self._answered + QUERIES_AT_ONCE, end)
+            if self._deadline is not None:  # after `end` is set, or a cancel could come in between and be missed
+                if monotonic() > self._deadline:
+                    return True
+                self._answers.record.end = self._answered + 1
+            self._run_kernel()
+            if self._answered < end and monotonic() > began + TURN_SECONDS:
+                return False
+        return end == len(self._queries)
+
+    def _run_kernel(self) -> None:
+        """Answers queries until the kernel is told to end or its buffer is full, and takes their hits out of that."""
+        scene, answers = self._simulation.scene, self._answers
+        questions = self._inquiry.questions[: len(self._queries)]
+        record = answers.record
+        record.count = 0
+        self._answered = kernels.answer[scene.dimensions](
+            scene.table.records, self._simulation.workspace().records, questions, answers.records, self._answered
+        )
+        count = record.count
+        self._limits.check("max_results", len(self._hits) // self._inquiry.hit_reader.size + count, "queries (in hits)")
+        if count > record.hits.length:
+            self._answers = Table(kernels.Answers, scene.dimensions)
+            self._answers.reserve("hits", 4 * count)
+            count = record.first  # the last query's hits did not fit, so it is asked again
+        self._hits += answers.memory("hits", count)
+
+    def result(self) -> list[list[Hit]]:
+        """The hits of each query that has been answered, nearest first."""
+        results: list[list[Hit]] = [[] for _ in range(self._answered)]
+        ids, reader = self._simulation.scene.ids, self._inquiry.hit_reader
+        hits: Any = reader.each(self._hits)
+        if len(self._hits) > reader.size:
+            hits = sorted(hits, key=_nearest_first)
+        for number, fraction, inside, slot, point, normal in hits:
+            body = ids[slot] if slot >= 0 else None
+            kind = KINDS[self._queries[number].type]
+            if kind == kernels.CAST:
+                hit = Hit(body, fraction, tuple(map(add, point, ZEROS)), tuple(map(add, normal, ZEROS)), inside)
+            elif kind == kernels.NEAREST:
+                hit = Hit(body, point=tuple(map(add, point, ZEROS)), distance=fraction)
+            else:
+                hit = Hit(body)
+            results[number].append(hit)
+        return results
 
 
 def cast_rays(simulation: Simulation, starts: Array, ends: Array, wanted: Filter, threads: int) -> RayHits:

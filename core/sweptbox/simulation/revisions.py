@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sweptbox.definitions.bodies import Body, Controller
 from sweptbox.definitions.edits import Edits
-from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.limits import Claim, Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox.simulation.bodies import Fields, apply_change, check_change, merged_body
 from sweptbox.simulation.driver import Simulation
@@ -25,10 +25,13 @@ def naming(place: str) -> Iterator[None]:
 class Revision:
     """Making one checks the edits, and changes nothing. After that, `apply` cannot fail.
 
-    Edits of the bodies in `spent`, which earlier ticks have removed, are passed over.
+    Edits of the bodies in `spent`, which earlier ticks have removed, are passed over. `claim` is told how much memory
+    the edits of the level would add.
     """
 
-    def __init__(self, simulation: Simulation, limits: Limits, edits: Edits, spent: Container[str] = ()) -> None:
+    def __init__(
+        self, simulation: Simulation, limits: Limits, edits: Edits, claim: Claim, spent: Container[str] = ()
+    ) -> None:
         self._simulation = simulation
         self._scene = scene = simulation.scene
         limits.check("max_edits", edits.edit_count, "edits")
@@ -49,7 +52,10 @@ class Revision:
                     self._check_update(id, changes)
         replaced = {*self.removed.values(), *(scene.slots[id] for id in self.updated)}
         self._layers = scene.layers_with([*self.added.values(), *(new for _, new in self.updated.values())], replaced)
-        self._level = edited_level(scene.grid, edits, scene.settings, limits) if edits.erase or edits.fill else None
+        self._level = None
+        if edits.erase or edits.fill:
+            self._level = edited_level(scene.grid, edits, scene.settings, limits, claim)
+            claim(simulation.growth_with(self._level[0]))
 
     def _check_additions(self, bodies: tuple[Body, ...]) -> dict[str, Body]:
         given: set[str] = set()

@@ -11,7 +11,7 @@ from sweptbox.kernels.rows.restarts import restart_rows
 from sweptbox.kernels.rows.writes import write_fields
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.origins import Origin, Origins, make_room
+from sweptbox.simulation.origins import Origin, Origins, make_room, pass_on_layers
 from sweptbox.simulation.results import read_field
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.writes import adopt_writes
@@ -64,6 +64,7 @@ class Rows:
 
     def replace(self, source: int, origin: Origin) -> None:
         make_room(self.worlds, [origin])
+        pass_on_layers(self.origins.layer_names, [origin])
         self.listed[source] = self.origins.add(origin, self.listed, self.origin)
         if origin.scene.grid.most_found > self.simulation.scene.grid.most_found:
             self.use_threads(self.threads)
@@ -71,6 +72,7 @@ class Rows:
     def replace_all(self, origins: Sequence[Origin]) -> None:
         """Makes these the sources. Running rows go on, and restart from the first unless they are given another."""
         make_room(self.worlds, origins)
+        pass_on_layers(self.origins.layer_names, origins)
         running, self.origin = np.unique(self.origin, return_inverse=True)
         self.origins = Origins([*(self.origins.all[place] for place in running), *origins])
         self.listed, self.source[:] = len(running) + np.arange(len(origins)), 0

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.limits import Claim, Limits, unlimited
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Choice, Event, Move, Rollout, State, Step, Watch
@@ -13,7 +13,7 @@ from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.inputs import check_inputs, press
 from sweptbox.simulation.inquiries import check_query
-from sweptbox.simulation.queries import answer
+from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.results import Stop, all_readings, chosen_ids, name_events, state_of
 from sweptbox.simulation.revisions import Revision, naming
 from sweptbox.simulation.scene import Scene
@@ -84,13 +84,13 @@ class Recorder:
 class Run(Recorder):
     """One step of a world. Making it checks the request; the first `advance` begins to change the world."""
 
-    def __init__(self, simulation: Simulation, limits: Limits, step: Step) -> None:
+    def __init__(self, simulation: Simulation, limits: Limits, step: Step, claim: Claim = unlimited) -> None:
         scene, ticks, elapsed = simulation.scene, step.ticks, step.elapsed
         self._step, self._limits, self._first_tick = step, limits, scene.table.record.tick
         if step.expect_tick not in (None, self._first_tick):
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
         edits = step.update or step.add or step.remove or step.erase or step.fill
-        self._revision = revision = Revision(simulation, limits, step) if edits else None
+        self._revision = revision = Revision(simulation, limits, step, claim) if edits else None
         check_inputs(scene, step.inputs, revision)
         if isinstance(step.select, tuple):
             scene.check_ids("select", step.select, revision)
@@ -104,6 +104,7 @@ class Run(Recorder):
         self._last_tick = self._first_tick + self._whole + (self._short > 0)
         self._controls: list[tuple[int, bytes]] | None = None
         self._ending = False
+        self._query_job: QueryJob | None = None
         Recorder.__init__(self, simulation, step, limits.max_results)
 
     def _check_queries(self, scene: Scene, queries: Sequence[Query]) -> Scene | None:
@@ -118,16 +119,35 @@ class Run(Recorder):
 
     @property
     def cancelled(self) -> bool:
-        """Whether `cancel` has kept some of its ticks from running."""
+        """Whether `cancel` has kept some of its ticks from running, or some of its queries from being answered."""
+        return self._lost_ticks or bool(self._query_job and self._query_job.cancelled)
+
+    @property
+    def _lost_ticks(self) -> bool:
         return self._ending and not self.stopped and self.scene.tick < self._last_tick
 
     def cancel(self) -> None:
-        """Makes the running `advance`, or else the next, end the step after the current tick. Thread-safe."""
+        """Ends the step after the current tick, and its queries soon after that. Thread-safe."""
         self._ending = True
         self.interrupt()
+        if self._query_job:
+            self._query_job.cancel()
 
-    def advance(self, most_ticks: int) -> bool:
-        """Runs at most that many ticks, and gives True when the step is over."""
+    def advance(self, most: int) -> bool:
+        """Runs at most that many ticks or queries, and gives True when the step is over."""
+        if self._query_job:
+            return self._answer(self._query_job, most)
+        if not self._run_ticks(most):
+            return False
+        if not self._step.queries:
+            return True
+        self._query_job = QueryJob(self.simulation, self._queries(), self._limits)
+        if self._ending:
+            self._query_job.cancel()
+        return self._answer(self._query_job, 1)  # how long ticks took says nothing of queries
+
+    def _run_ticks(self, most_ticks: int) -> bool:
+        """Runs at most that many ticks, and gives True after the last."""
         scene, ticks = self.scene, most_ticks if most_ticks < self._whole else self._whole
         self.simulation.version += 1
         if self._controls is None:
@@ -149,23 +169,28 @@ class Run(Recorder):
         if self._whole and not (self.stopped or self._ending):
             return False
         # The rest of `elapsed` is dropped with the ticks that did not run.
-        scene.carry = 0.0 if self._step.elapsed is not None and (self.stopped or self.cancelled) else self._carry
-        if self._step.queries:
-            self._answer()
+        scene.carry = 0.0 if self._step.elapsed is not None and (self.stopped or self._lost_ticks) else self._carry
         return True
 
-    def _answer(self) -> None:
-        slots = self.scene.slots  # the ticks may have removed a body that a query leaves out
-        queries = [
+    def _queries(self) -> Sequence[Query]:
+        """The step's queries, which no longer leave out the bodies that its ticks have removed."""
+        slots = self.scene.slots
+        return [
             it.model_copy(update={"exclude": tuple(id for id in it.exclude if id in slots)}) if self.removed else it
             for it in self._step.queries
         ]
+
+    def _answer(self, job: QueryJob, most_queries: int) -> bool:
+        """Advances the queries. If they have too many hits, the whole step is undone."""
         try:
-            self.results = answer(self.simulation, queries, self._limits)
+            is_over = job.advance(most_queries)
         except LimitExceeded:
             vars(self.scene).update(vars(self._backup))
             self.simulation.follow_scene()
             raise
+        if is_over:
+            self.results = job.result()
+        return is_over
 
 
 def _divide(seconds: float, settings: Settings) -> tuple[int, float, float]:
@@ -179,7 +204,7 @@ def _divide(seconds: float, settings: Settings) -> tuple[int, float, float]:
 class Trial:
     """A rollout: each plan runs on its own copy, and the world never changes."""
 
-    def __init__(self, simulation: Simulation, limits: Limits, rollout: Rollout) -> None:
+    def __init__(self, simulation: Simulation, limits: Limits, rollout: Rollout, claim: Claim = unlimited) -> None:
         scene, moves = simulation.scene, [move for plan in rollout.plans for move in plan]
         limits.check("max_plans", len(rollout.plans), "plans")
         limits.check("max_edits", sum(move.edit_count for move in moves), "plans (in edits)")
@@ -196,7 +221,7 @@ class Trial:
         )
         """The most bodies that the results can hold."""
         limits.check("max_results", self.reported, "plans times bodies to report (see select)")
-        self._limits, self._budget = limits, 0
+        self._limits, self._claim, self._budget = limits, claim, 0
         self._results: list[State] = []
         self._recorder: Recorder | None = None
         self._ending = False
@@ -208,7 +233,9 @@ class Trial:
 
     def _begin(self, recorder: Recorder, move: Move) -> None:
         """Checks a move against its plan's copy as that is now, and makes its edits."""
-        revision = Revision(recorder.simulation, self._limits, move, recorder.removed) if move.edit_count else None
+        revision = None
+        if move.edit_count:
+            revision = Revision(recorder.simulation, self._limits, move, self._claim, recorder.removed)
         check_inputs(recorder.scene, move.inputs, revision, recorder.removed)
         if revision:
             recorder.revise(revision)

@@ -11,6 +11,7 @@ from sweptbox.kernels.sensors.grids import sense_grids
 from sweptbox.kernels.sensors.pixels import sense_pixels
 from sweptbox.kernels.sensors.rays import sense_rays
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.layers import check_layers
 from sweptbox.simulation.origins import Origin
 from sweptbox.simulation.rows import Rows
 from sweptbox.simulation.sensor_setup import ink_of, new_sensor
@@ -33,6 +34,7 @@ def _run(
 
 
 def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) -> BatchRays:
+    check_layers("mask", request.mask, rows.origins.layer_names)
     lengths = np.sqrt((directions * directions).sum(axis=1, keepdims=True))
     if not lengths.all():
         raise InvalidInput(f"directions[{lengths.argmin()}] is zero, and points nowhere")
@@ -46,6 +48,8 @@ def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) 
 
 
 def fill_grids(rows: Rows, slots: Array, request: GridRequest) -> Array:
+    for layers in request.layers:
+        check_layers("layers", layers, rows.origins.layer_names)
     cells = np.zeros((*slots.shape, len(request.layers), *request.shape), np.uint8)
     arguments = slots.ravel(), rows.each(rows.origins.bits(request.layers)).ravel(), cells.ravel()
     _run(rows, sense_grids[rows.dimensions], arguments, request.shape, request.cell)
@@ -56,6 +60,7 @@ def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
     def inks_of(origin: Origin) -> list[int]:
         return [ink_of(template, request.colours) for template in origin.scene.templates]
 
+    check_layers("colours", tuple(request.colours), rows.origins.layer_names)
     inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)
     pixels = np.empty((*slots.shape, *request.shape, 3), np.uint8)
     arguments = slots.ravel(), rows.origin, inks.ravel(), inks.shape[1], pixels.ravel()

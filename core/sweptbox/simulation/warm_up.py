@@ -1,6 +1,6 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import box_index, edits, exchange
+from sweptbox.kernels import box_index, edge_index, edits, exchange
 from sweptbox.kernels.queries import answer, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
 
@@ -19,6 +19,8 @@ ENTRIES = (
     edits.unsettle,
     edits.unsettle_near,
     edits.find_inside,
+    edge_index.find_edges,
+    edge_index.place_edges,
     box_index.build_tree,
     box_index.find_boxes,
 )

@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from sweptbox.definitions.bodies import takes_inputs
-from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.limits import Claim, Limits, unlimited
 from sweptbox.definitions.values import Count
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import FAR, Checkpoint
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import reserve_controls
-from sweptbox.simulation.origins import Claim, Origin
+from sweptbox.simulation.origins import Origin
 from sweptbox.simulation.results import read_field
 from sweptbox.simulation.rows import Rows
 from sweptbox.simulation.scene import Scene
@@ -78,7 +78,7 @@ def _load_origin(saved: SavedOrigin, limits: Limits, known: Grid | None) -> Orig
     return Origin(scene, start, limits, slots, saved.players)
 
 
-def load_rows(saved: SavedRows, limits: Limits, threads: int, claim: Claim = lambda size: None) -> Rows:
+def load_rows(saved: SavedRows, limits: Limits, threads: int, claim: Claim = unlimited) -> Rows:
     listed, sources, size = np.array(saved.listed), np.array(saved.sources, np.int64), 0
     require(listed < len(saved.origins), "sources")
     require(len(sources) == len(saved.rows) and sources.max() < len(listed), "sources")

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sweptbox.definitions.environments import COMPILED_IDS, WRITTEN_IDS, EnvironmentOptions
-from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits, unlimited
 from sweptbox.errors import InvalidInput
-from sweptbox.simulation.origins import Claim
 from sweptbox.tasks import written_saving
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.written import WrittenEnvironments
@@ -50,7 +49,7 @@ class Catalogue:
             "A server has your own once it is started with --task module:Class"
         )
 
-    def make(self, options: EnvironmentOptions, claim: Claim = lambda size: None) -> AnyEnvironments:
+    def make(self, options: EnvironmentOptions, claim: Claim = unlimited) -> AnyEnvironments:
         if options.task in COMPILED_IDS:
             return Environments(options, self._threads, self._limits, claim)
         return WrittenEnvironments(self._task(options.task), options, self._threads, self._limits, claim)

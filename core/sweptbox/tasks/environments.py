@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from sweptbox.definitions.environments import OBSERVATION_SPACES, TERMS, EnvironmentOptions, Outcome, Restarts
-from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits, unlimited
 from sweptbox.definitions.spaces import Interface, Space, whole_numbers
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
@@ -18,7 +18,6 @@ from sweptbox.kernels.data.state import World as WorldRecord
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.memory import capacity_of
-from sweptbox.simulation.origins import Claim
 from sweptbox.simulation.results import name_events
 from sweptbox.simulation.writes import adopt_writes
 from sweptbox.tasks import saving, views
@@ -57,7 +56,7 @@ class Environments:
         options: EnvironmentOptions,
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
-        claim: Claim = lambda size: None,
+        claim: Claim = unlimited,
         retired: Sequence[Source] = (),
     ) -> None:
         if options.task not in COMPILED_TASKS:
@@ -125,9 +124,7 @@ class Environments:
         """The present observations."""
         return Turn(self.play, np.full(len(self), state.LOOK)).run()
 
-    def set_levels(
-        self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = lambda size: None
-    ) -> None:
+    def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = unlimited) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
         options = self.options.with_levels(levels, weights)
         if levels is None:
@@ -180,7 +177,7 @@ class Environments:
 
     @classmethod
     def from_snapshot(
-        cls, snapshot: bytes, threads: int = 1, limits: Limits = LOCAL_LIMITS, claim: Claim = lambda size: None
+        cls, snapshot: bytes, threads: int = 1, limits: Limits = LOCAL_LIMITS, claim: Claim = unlimited
     ) -> Self:
         return cls._load(saving.unwrap(snapshot, limits), threads, limits, claim)
 

@@ -12,12 +12,11 @@ from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel
 from sweptbox.definitions.generators import generate
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits
 from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.kernels.data.state import World as WorldRecord
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.memory import capacity_of
-from sweptbox.simulation.origins import Claim
 from sweptbox.simulation.scene import Scene
 from sweptbox.tasks.compiled import COMPILED_TASKS
 from sweptbox.tasks.courses import Courses

@@ -1,7 +1,7 @@
 """A batch of environments of a task that is written in Python. It has the verbs of a compiled task's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, Self
@@ -12,13 +12,14 @@ from PIL.Image import Image
 
 from sweptbox.batch import Batch, BatchStep
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome, Restarts, WorldLevel
-from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits, unlimited
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.origins import Claim, Origin
+from sweptbox.simulation.origins import Origin, pass_on_layers
 from sweptbox.simulation.rows import Rows
+from sweptbox.storage.batches import load_rows
 from sweptbox.tasks import views, written_saving
 from sweptbox.tasks.checks import check_index, check_none_over, check_work, odds_of, random_seeds
 from sweptbox.tasks.hooks import Hooks
@@ -62,8 +63,10 @@ class WrittenEnvironments:
         options: EnvironmentOptions,
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
-        claim: Claim = lambda size: None,
+        claim: Claim = unlimited,
+        layer_names: Collection[str] = (),
     ) -> None:
+        """`layer_names` are those of earlier worlds, which the task's sensors may still look for."""
         self.hooks, self.options, self.threads, self.limits = Hooks(task, options), options, threads, limits
         if "num_envs" not in options.model_fields_set:
             self.options = options = options.model_copy(update={"num_envs": len(self.hooks.agents)})
@@ -72,6 +75,7 @@ class WrittenEnvironments:
         self.observation_size, count = math.prod(space.shape), options.num_envs // self._agents
         self._outcome_bytes = len(self) * (6 * np.empty(space.shape, space.dtype).nbytes + 256)  # with its copies
         origins, self.warnings = self._origins(options)
+        pass_on_layers(layer_names, origins)
         self._odds, self.level_count = odds_of(options.level_weights, len(origins)), len(origins)
         claim(self._outcome_bytes + (count + len(origins)) * max(origin.scene.table.nbytes for origin in origins))
         first = np.zeros(count, np.int64)
@@ -191,9 +195,7 @@ class WrittenEnvironments:
             self._restart(waiting)
         return self._outcome(rewards, terminated, truncated, terms, *finals)
 
-    def set_levels(
-        self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = lambda size: None
-    ) -> None:
+    def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = unlimited) -> None:
         """Changes the worlds that later episodes start from, or only their weights. Running episodes go on."""
         options, rows = self.options.with_levels(levels, weights), self.batch.rows
         origins, warnings = ([], self.warnings) if levels is None else self._origins(options)
@@ -256,10 +258,11 @@ class WrittenEnvironments:
 
     @classmethod
     def load(
-        cls, task: Any, saved: written_saving.SavedTask, threads: int, limits: Limits, claim: Claim = lambda size: None
+        cls, task: Any, saved: written_saving.SavedTask, threads: int, limits: Limits, claim: Claim = unlimited
     ) -> Self:
-        environments = cls(task, saved.options, threads, limits, claim)
-        rows, environments.episodes = written_saving.load(saved, environments.batch.rows, task, limits, claim)
+        rows = load_rows(saved.rows, limits, threads, claim)
+        environments = cls(task, saved.options, threads, limits, claim, rows.origins.layer_names)
+        environments.episodes = written_saving.load(saved, rows, environments.batch.rows, task)
         for origin in rows.origins.all:
             environments.hooks.check_world(origin, "a world of the snapshot")
         check_work(len(rows), rows.origins.records, environments.hooks.ticks, limits)

@@ -11,9 +11,8 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Count
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.origins import Claim
 from sweptbox.simulation.rows import Rows
-from sweptbox.storage.batches import SavedRows, load_rows, save_rows
+from sweptbox.storage.batches import SavedRows, save_rows
 from sweptbox.storage.envelope import Envelope, read_array, require
 from sweptbox.storage.snapshots import Saved
 
@@ -63,13 +62,10 @@ def unwrap(data: bytes, limits: Limits) -> SavedTask:
         return SavedTask.model_validate_json(ENVELOPE.unwrap(data, limits))
 
 
-def load(saved: SavedTask, like: Rows, task: Any, limits: Limits, claim: Claim) -> tuple[Rows, Array]:
-    """Gives a new task its saved attributes, and gives the rows and episodes, which must fit those of its options."""
-    require(len(saved.rows.rows) == len(like) and len(saved.rows.listed) == len(like.listed), "worlds")
-    rows, episodes = (
-        load_rows(saved.rows, limits, like.threads, claim),
-        read_array(saved.episodes, EPISODE, "episodes", len(like)),
-    )
+def load(saved: SavedTask, rows: Rows, like: Rows, task: Any) -> Array:
+    """Gives a new task its saved attributes, and gives the episodes. The saved rows must be `like` its options' own."""
+    require(len(rows) == len(like) and len(rows.listed) == len(like.listed), "worlds")
+    episodes = read_array(saved.episodes, EPISODE, "episodes", len(like))
     require(rows.dimensions == like.dimensions, "dimensions")
     require(
         [(episodes[name] >= ANY_LEVEL) & (episodes[name] < len(like.listed)) for name in ("level", "chosen")], "levels"
@@ -80,4 +76,4 @@ def load(saved: SavedTask, like: Rows, task: Any, limits: Limits, claim: Claim) 
         array = read_array(each.data, each.dtype, f"values of {name}", math.prod(each.shape)).reshape(each.shape)
         require(each.kind == "array" or not each.shape, f"values of {name}")
         setattr(task, name, array.copy() if each.kind == "array" else array.item())
-    return rows, episodes.copy()
+    return episodes.copy()

@@ -1,7 +1,6 @@
 """`sweptbox check`: whether a level can be finished, and how."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.reach import Plan, Quest, Reach
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import listed, quoted
 from sweptbox.pictures import ViewName
 from sweptbox.route_map import draw_routes, trace
 from sweptbox.search.searches import Search
@@ -21,7 +19,6 @@ from sweptbox_server.cli.show import print_line, print_report, save_picture
 
 PASSED, UNREACHED, OUT_OF_STATES = 0, 1, 3
 GOAL = "goal"
-USUAL_LAYERS = {GOAL, "coin", "hazard", "level"}  # the defaults, which a level need not have, and its own
 TICKS_BETWEEN_UPDATES = 50_000
 NAMES_SHOWN = 10
 
@@ -37,13 +34,12 @@ class Checking(NamedTuple):
 
 def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
     """Searches a level, says and draws what was found, and gives the exit code."""
-    report = replace(report, warnings=(*report.warnings, *_doubt_layers(world, quest)))
     if not asked.as_json:
         print_report(world, report)
     if "body" not in quest.model_fields_set:
         quest = quest.model_copy(update={"body": _find_player(world)})
     search = Search(world.simulation, world.limits, quest)
-    goals = _find_goals(world, quest, search.targets, asked.every_target)
+    goals = _find_goals(world, quest, search.targets)
     found = _run(search)
     passed = not found.unreached if asked.every_target else any(id in found.reached for id in goals)
     if not asked.as_json:
@@ -57,14 +53,6 @@ def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
     return PASSED if passed else UNREACHED if found.exhausted else OUT_OF_STATES
 
 
-def _doubt_layers(world: World, quest: Quest) -> list[str]:
-    """Warnings about the layers that were asked for and hold no body."""
-    asked = [name for layers in (quest.targets, quest.avoid) for name in names_in(layers) if name not in USUAL_LAYERS]
-    held = {name for body in world.bodies().values() for name in names_in(body.layer)} if asked else set()
-    layers = listed(map(quoted, sorted(held)))
-    return [f"No body is on the layer {quoted(name)}; the layers are {layers}." for name in asked if name not in held]
-
-
 def _find_player(world: World) -> str:
     for id, body in world.bodies().items():
         if takes_inputs(body.controller):
@@ -74,12 +62,12 @@ def _find_player(world: World) -> str:
     )
 
 
-def _find_goals(world: World, quest: Quest, targets: list[str], every_target: bool) -> list[str]:
+def _find_goals(world: World, quest: Quest, targets: list[str]) -> list[str]:
     """The targets of which one must be reached: those on the layer "goal", or all if that is not searched for."""
     layers = names_in(quest.targets)
     goals = [id for id in targets if GOAL not in layers or GOAL in names_in(world.body(id).layer)]
-    if not (targets if every_target else goals):
-        wanted = GOAL if GOAL in layers and not every_target else " or ".join(layers)
+    if not goals:
+        wanted = GOAL if GOAL in layers else " or ".join(layers)
         raise InvalidLevel(
             f"the level has no body on the layer {wanted}; place a goal with G, name one with "
             """--legend '{"NAME": "goal"}', or look for other layers with --targets"""

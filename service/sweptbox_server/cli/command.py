@@ -1,6 +1,8 @@
 """The `sweptbox` command. It imports the engine only once the arguments are known to be good."""
 
 import argparse
+import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,15 +13,17 @@ from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDic
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Quest
-from sweptbox.errors import SweptboxError, validating
+from sweptbox.errors import InvalidInput, SweptboxError, validating
 from sweptbox_server.messages.query_strings import Texts
-from sweptbox_server.options import Options
+from sweptbox_server.options import Options, is_loopback
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 EXIT_CODES = (
     "It exits with 0 if a goal is reached, 1 if nothing was left to try, 2 for bad input and 3 if it ran out of states."
     " States are merged, so 1 is strong evidence and not proof."
 )
+# Kubernetes sets SWEPTBOX_PORT like this in every pod beside a service that is named sweptbox.
+SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://")
 LEVEL_OPTIONS = [name for name in LevelSource.model_fields if name not in ("source", "files")]
 
 
@@ -117,12 +121,24 @@ def _settings(flags: argparse.Namespace) -> dict[str, Any]:
 def read_options(flags: argparse.Namespace | None = None) -> Options:
     """Reads the variables, and over them the parsed flags of `serve`."""
     given = flags.source(parsed_args=flags)() if flags else {}
+    if SERVICE_LINK.match(os.environ.get("SWEPTBOX_PORT", "")):
+        given.setdefault("port", Options.model_fields["port"].default)
     with validating():
         return Configuration(**given)
 
 
+def check_access(options: Options) -> None:
+    """Refuses options that would leave the server open to a network by oversight."""
+    if not (is_loopback(options.host) or options.token or options.no_token):
+        raise InvalidInput(
+            f"--host {options.host} would let anyone who can reach this machine use and delete every world; set "
+            "SWEPTBOX_TOKEN to require a token, or give --no-token (SWEPTBOX_NO_TOKEN=1) if that is meant"
+        )
+
+
 def _serve(flags: argparse.Namespace) -> None:
     options = read_options(flags)
+    check_access(options)
     from sweptbox_server.cli.serve import serve
 
     serve(options)

@@ -22,7 +22,7 @@ from sweptbox_server.hosting.process import prepare_process
 from sweptbox_server.options import Options, is_loopback
 from sweptbox_server.routes.service import Service
 
-KEEP_ALIVE_SECONDS = 120  # Longer than clients keep a connection, so that the two never close it at once.
+KEEP_ALIVE_SECONDS = 120  # Longer than most clients and proxies keep an idle connection.
 # Shares of `stop_seconds`, after which long work is cancelled, clients are dropped, and the process ends regardless.
 CANCEL_AT, DROP_AT, EXIT_AT = 0.55, 0.7, 0.95
 POLL_SECONDS = 0.02
@@ -63,12 +63,14 @@ class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self._stop_began is None:
             self._stop_began = monotonic()
+            self._service.closing = True  # Uvicorn takes a moment to notice.
             timer = threading.Timer(EXIT_AT * self._options.stop_seconds, _give_up)
             timer.daemon = True
             timer.start()
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.closing = True
         log.info("stopping, once the running requests have finished")
         runner, began = self._service.runner, self._stop_began or monotonic()
         folding = asyncio.create_task(runner.fold_journals())  # Now, since a client may use up most of the time.
@@ -91,7 +93,6 @@ class Server(uvicorn.Server):
         for listener in self.servers:
             listener.close()
         # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
-        self._service.closing = True
         while self._service.answering and not self.force_exit:
             await asyncio.sleep(POLL_SECONDS)
         await super().shutdown(sockets)
@@ -116,6 +117,7 @@ def announce(options: Options, port: int) -> None:
     host, folder = options.host, options.state_dir
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
+    address += options.root_path and f"{options.root_path}/"
     print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
     if not is_loopback(host) and not options.token:
         log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)

@@ -6,6 +6,8 @@ import os
 import pickle
 from typing import Any
 
+import ray
+
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import Lost, Unavailable
@@ -17,8 +19,10 @@ from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.options import Options, half_the_memory
 from sweptbox_server.routes import environments, scenes, worlds
+from sweptbox_server.storage.database import FolderInUse
 from sweptbox_server.storage.journal import reopen
 
+RETRY_SECONDS = 2
 log = logging.getLogger("sweptbox")
 
 
@@ -39,14 +43,21 @@ class HostActor:
 
     def __init__(self, index: int, settings: dict[str, Any], actors_per_node: int) -> None:
         self._index, self._settings, self._actors_per_node = index, settings, actors_per_node
+        self._waiting_for: str | None = None  # What keeps it from starting, while it goes on trying
+        self._has_tried = asyncio.Event()
         self._starting = asyncio.get_running_loop().create_task(self._start())
 
     async def settings(self) -> dict[str, Any]:
         return self._settings
 
     async def failure(self) -> str | None:
-        """Waits for the start, and says why it failed, if it did."""
-        return await self._starting
+        """Waits for the first try at starting, and says why it failed, if it has failed for good."""
+        await self._has_tried.wait()
+        return self._starting.result() if self._starting.done() else None
+
+    async def _obstacle(self) -> str | None:
+        """Waits for the first try at starting, and says why it cannot serve now, if it cannot."""
+        return await self.failure() or self._waiting_for
 
     async def status(self) -> dict[str, float]:
         if not self._starting.done() or self._starting.result():
@@ -54,16 +65,16 @@ class HostActor:
         return await self._host.status() | {"lost": sum(len(ledger.lost) for ledger in self._ledgers.values())}
 
     async def fold_journals(self) -> None:
-        if not await self._starting:
+        if not await self._obstacle():
             await self._host.fold_journals()
 
     async def stop(self) -> None:
-        if not await self._starting:
+        if not await self._obstacle():
             await self._host.stop()
 
     async def run(self, handler: Handler, pickled: bytes, size: int, accept: str) -> bytes | SweptboxError:
         """Runs a handler on pickled arguments. A refusal is returned, since Ray would wrap it as a fault."""
-        if failure := await self._starting:
+        if failure := await self._obstacle():
             return Unavailable(f"Ray actor {self._index} could not start: {failure}")
         arguments = await self._host.scheduler.build(weigh(size), pickle.loads, pickled)
         is_of_batch = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
@@ -88,7 +99,7 @@ class HostActor:
         try:
             options = self._own_options()
             prepare_process(options)
-            self._host = host = Host(options)
+            self._host = host = await self._open_host(options)
             await host.start()
             prefix = f"{self._index}-of-{options.ray_actors}"
             self._ledgers = {
@@ -98,8 +109,25 @@ class HostActor:
         except Exception as error:
             log.error("could not start: %s", error, exc_info=not isinstance(error, SweptboxError))
             return str(error) or repr(error)
+        finally:
+            self._waiting_for = None
+            self._has_tried.set()
         log.info("actor %d of %d is ready, in process %d", self._index, options.ray_actors, os.getpid())
         return None
+
+    async def _open_host(self, options: Options) -> Host:
+        """Makes the host. After a death it waits for the folder's lock, which the dead process may hold for a while."""
+        while True:
+            try:
+                return Host(options)
+            except FolderInUse as error:
+                if not ray.get_runtime_context().was_current_actor_reconstructed:
+                    raise
+                if not self._waiting_for:
+                    log.warning("actor %d is waiting for its folder: %s", self._index, error)
+                self._waiting_for = f"its state folder {options.state_dir} is still locked; it keeps trying"
+                self._has_tried.set()
+            await asyncio.sleep(RETRY_SECONDS)
 
     def _own_options(self) -> Options:
         """The options, with this actor's folder and its share of the budget."""

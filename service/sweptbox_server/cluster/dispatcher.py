@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorDiedError, RayError, RayTaskError
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
@@ -26,7 +26,7 @@ from sweptbox_server.routes import environments, worlds
 
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
-CANCELLABLE: set[Handler] = {worlds.step, worlds.rollout, worlds.reach}
+CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.rollout, worlds.reach}
 UNSHARED = {"log_level", "salvage"}  # The actors take these from the gateway that makes them, and others may differ.
 ACTOR_OPTIONS = {
     "lifetime": "detached",
@@ -88,7 +88,7 @@ class Dispatcher:
     async def status(self) -> dict[str, float]:
         """Sums over the actors that answer. One is enough to be ready, since its worlds need none of the others."""
         total: Counter[str] = Counter(ready=0)
-        for status in await asyncio.gather(*map(_status, self._actors)):
+        for status in await asyncio.gather(*map(self._status, range(len(self._actors)))):
             total.update(status)
         ready = self._ready.is_set() and total["ready"] > 0
         return {**total, "ready": ready, "actors": self._count, "actors_ready": total["ready"]}
@@ -109,16 +109,35 @@ class Dispatcher:
             self._busy -= busy
 
     async def _find(self, index: int) -> Any:
-        wanted = shared_settings(self._options)
-        actor = await asyncio.to_thread(self._get_or_make, index, wanted | self._options.model_dump(include=UNSHARED))
-        found = await actor.settings.remote()
+        settings = shared_settings(self._options) | self._options.model_dump(include=UNSHARED)
+        actor = await asyncio.to_thread(self._get_or_make, index, settings)
+        await self._check_settings(actor)
+        return actor
+
+    async def _check_settings(self, actor: Any) -> None:
+        wanted, found = shared_settings(self._options), await actor.settings.remote()
         for name in sorted({*wanted, *found} - UNSHARED):
             if wanted.get(name) != found.get(name):
                 raise Conflict(
                     f"--{name.replace('_', '-')} is {wanted.get(name, 'unset')} here, but {found.get(name, 'unset')} "
                     "for the actors that run on this Ray cluster; give the same, or stop them first"
                 )
-        return actor
+
+    async def _find_again(self, index: int) -> None:
+        """Looks an actor up by its name after a death. Another gateway may have made a new one in its place."""
+        with suppress(ValueError, RayError, TimeoutError, Conflict):  # There is none yet, or none for this gateway.
+            actor = await asyncio.to_thread(ray.get_actor, f"host-{index}")
+            await asyncio.wait_for(self._check_settings(actor), STATUS_SECONDS)
+            self._actors[index] = actor
+
+    async def _status(self, index: int) -> dict[str, Any]:
+        try:
+            return dict(await asyncio.wait_for(self._actors[index].status.remote(), STATUS_SECONDS))
+        except ActorDiedError:
+            await self._find_again(index)
+        except (RayError, TimeoutError):
+            pass
+        return {}
 
     def _get_or_make(self, index: int, settings: dict[str, Any]) -> Any:
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
@@ -138,6 +157,8 @@ class Dispatcher:
             raise
         except RayError as error:
             log.warning("Ray actor %d gave no reply: %s", index, error)
+            if isinstance(error, ActorDiedError):
+                await self._find_again(index)
             raise WorkerDied(
                 f"Ray actor {index} died or cannot be reached, so this request may or may not have run, and it "
                 "was not sent again; wait for the actor's restart, then check, or repeat a step with expect_tick"
@@ -162,9 +183,3 @@ class Dispatcher:
             return await self._send(index, handler, named, size, accept)
         snapshot = await self._send(home, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
         return await self._send(index, receive_clone, {"id": id, "snapshot": snapshot}, len(snapshot), accept)
-
-
-async def _status(actor: Any) -> dict[str, Any]:
-    with suppress(RayError, TimeoutError):
-        return dict(await asyncio.wait_for(actor.status.remote(), STATUS_SECONDS))
-    return {}

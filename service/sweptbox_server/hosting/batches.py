@@ -8,8 +8,8 @@ from time import thread_time
 from typing import TypeVar
 
 from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.limits import Claim
 from sweptbox.errors import Conflict
-from sweptbox.simulation.origins import Claim
 from sweptbox.tasks.catalogue import AnyEnvironments, Catalogue
 from sweptbox_client.codec import JSON
 from sweptbox_client.raw_arrays import pack_array

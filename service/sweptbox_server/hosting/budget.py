@@ -1,34 +1,55 @@
 """The one memory budget of a host."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sweptbox.definitions.limits import Claim
 from sweptbox_client.errors import QuotaExceeded
 
 
 class Budget:
-    """Counts bytes. Use it from the event loop only."""
+    """Counts bytes. Any thread may use it."""
 
     def __init__(self, most: int) -> None:
         self.most, self.used = most, 0
+        self._lock = threading.RLock()
 
     @property
     def room(self) -> int:
         return max(self.most - self.used, 0)
 
-    def check(self, size: int, what: str) -> None:
-        if size > self.room:
+    def check(self, size: int, what: str, reserved: int = 0) -> None:
+        """Refuses a size that does not fit, of which some bytes may be `reserved` already."""
+        if size > (room := self.room + reserved):
             raise QuotaExceeded(
-                f"{what} needs {size:,} bytes, but {self.room:,} are left of the limit max_memory_bytes of "
+                f"{what} needs {size:,} bytes, but {room:,} are left of the limit max_memory_bytes of "
                 f"{self.most:,}; delete worlds or environments, ask for less, or raise the limit"
             )
 
+    def charge(self, size: int) -> None:
+        """Counts bytes whether they fit or not. A negative size gives them back."""
+        with self._lock:
+            self.used += size
+
     @contextmanager
-    def reserve(self, size: int, what: str) -> Iterator[None]:
-        """Reserves bytes for the length of the block, so that other requests cannot take them."""
-        self.check(size, what)
-        self.used += max(size, 0)
+    def reserve(self, size: int, what: str) -> Iterator[Claim]:
+        """Reserves bytes for the length of the block, so that other requests cannot take them.
+
+        It gives a claim, with which work that learns its size as it goes raises the reservation.
+        """
+        reserved = 0
+
+        def claim(needed: int) -> None:
+            nonlocal reserved
+            with self._lock:
+                if needed > reserved:
+                    self.check(needed, what, reserved)
+                    self.charge(needed - reserved)
+                    reserved = needed
+
+        claim(size)
         try:
-            yield
+            yield claim
         finally:
-            self.used -= max(size, 0)
+            self.charge(-reserved)

@@ -13,7 +13,7 @@ def _give(signal: Signal) -> None:
 
 
 class Cancellations:
-    """A signal for each step, rollout or search that runs or waits for its turn. Use it from the event loop only."""
+    """A signal for each step, query, rollout or search that runs or waits. Use it from the event loop only."""
 
     def __init__(self, most_seconds: float | None) -> None:
         self._most_seconds = most_seconds

@@ -64,7 +64,7 @@ class Host:
         await self.worlds.fold_journals()
 
     async def cancel_running(self) -> None:
-        """Ends every step, rollout and search after its current tick."""
+        """Ends every step, query, rollout and search early."""
         self.worlds.cancel()
 
     async def stop(self) -> None:

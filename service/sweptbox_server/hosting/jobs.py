@@ -1,19 +1,24 @@
-"""A step as resumable work, from its checks to its reply, so that a short one changes threads once at most."""
+"""Steps and queries as resumable work, from checks to reply, so that a short one changes threads once at most."""
 
 from time import perf_counter
 
 from sweptbox import World
+from sweptbox.definitions.limits import Claim
+from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
+from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.runs import Run
 from sweptbox_server.hosting.retries import Retry
-from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
 CANCELLED = {"cancelled": True}  # Joins the reply of work that was ended early.
 
 
 class TimedStep:
-    def __init__(self, id: str, world: World, step: Step) -> None:
-        self._id, self._world, self._step = id, world, step
+    """A step of a hosted world. It notes how long its work takes."""
+
+    def __init__(self, id: str, world: World, step: Step, claim: Claim) -> None:
+        self._id, self._world, self._step, self._claim = id, world, step, claim
         self._run: Run | None = None
         self.reply: Plain = {}
         self.retry: Retry | None = None
@@ -23,7 +28,7 @@ class TimedStep:
     def advance(self, most_ticks: int) -> bool:
         began = perf_counter()
         if not self._run:
-            self._run = Run(self._world.simulation, self._world.limits, self._step)
+            self._run = Run(self._world.simulation, self._world.limits, self._step, self._claim)
             self._world.simulation.untrim()
         if finished := self._run.advance(most_ticks):
             self.cancelled = self._run.cancelled
@@ -35,3 +40,25 @@ class TimedStep:
     def cancel(self) -> None:
         if self._run:
             self._run.cancel()
+
+
+class HostedQueries:
+    """The queries of one request to a hosted world."""
+
+    def __init__(self, world: World, queries: tuple[Query, ...]) -> None:
+        self._world, self._queries = world, queries
+        self._job: QueryJob | None = None
+        self.reply: Plain = {}
+
+    def advance(self, most_queries: int) -> bool:
+        if not self._job:
+            self._world.limits.check("max_queries", len(self._queries), "queries")
+            self._job = QueryJob(self._world.simulation, self._queries, self._world.limits)
+        if finished := self._job.advance(most_queries):
+            self.reply = {"tick": self._world.tick, "results": describe_results(self._job.result())}
+            self.reply |= CANCELLED if self._job.cancelled else {}
+        return finished
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()

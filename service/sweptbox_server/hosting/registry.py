@@ -76,12 +76,12 @@ class Registry(Generic[T]):
 
     def put(self, id: str, item: T, size: int) -> None:
         """Stores an item, and charges the budget unchecked: check it before work that cannot be undone."""
-        self._budget.used += size - self.size(id)
+        self._budget.charge(size - self.size(id))
         self._items[id], self._sizes[id] = item, size
 
     def drop(self, id: str) -> None:
         del self._items[id]
-        self._budget.used -= self._sizes.pop(id)
+        self._budget.charge(-self._sizes.pop(id))
         if timer := self._timers.pop(id, None):
             timer.cancel()
 

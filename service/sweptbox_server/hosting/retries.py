@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import orjson
 
 from sweptbox.definitions.steps import Step
-from sweptbox.errors import validating
+from sweptbox.errors import Conflict, validating
 from sweptbox_client.codec import JSON, encode, encode_reply
 from sweptbox_server.hosting.views import Plain
 
@@ -43,4 +43,10 @@ class Retry(NamedTuple):
             ("move" in given.model_fields_set) == ("move" in kept.inputs[id].model_fields_set)
             for id, given in sent.inputs.items()
         )
+        if is_same and step.elapsed and reply["tick"] == step.expect_tick:
+            raise Conflict(
+                "expect_tick: the last step was the same as this one, and its elapsed was too short to complete a "
+                "tick, so this could be a retry or the next frame; that one ran, and this one has not. Leave "
+                "expect_tick out of frames that are shorter than a tick, or count whole ticks and send ticks"
+            )
         return reply if is_same else None

@@ -21,6 +21,7 @@ SLICE_GROWTH = 8
 SLOW_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
 MOST_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
 MOST_TICKS = 4096  # Bounds a slice in which a scene suddenly gets dear.
+MOST_FIRST_TICKS = 32  # The same in a head start, which may be on the event loop and is not cancelled.
 
 
 class Weight(IntEnum):
@@ -36,12 +37,12 @@ def weigh(size: int) -> Weight:
 
 class Resumable(Protocol):
     def advance(self, most_ticks: int, /) -> bool:
-        """Runs at most that many ticks, and says whether it has finished."""
+        """Runs at most that many ticks, or answers that many queries, and says whether it has finished."""
 
 
 class Cancellable(Resumable, Protocol):
     def cancel(self) -> None:
-        """Makes the running `advance`, or else the next, finish after the current tick. Any thread may call it."""
+        """Makes the work finish after the current tick, or a moment more of queries. Any thread may call it."""
 
 
 def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
@@ -61,7 +62,7 @@ def _timed_slice(work: Resumable, ticks: int) -> tuple[int, float]:
 def _head_start(work: Resumable) -> int:
     """Runs growing slices for about a millisecond, and gives the size of the next."""
     ticks, deadline = 1, perf_counter() + HEAD_START_SECONDS
-    while (ticks := _slice(work, ticks, HEAD_START_SECONDS)) and perf_counter() < deadline:
+    while (ticks := _slice(work, min(ticks, MOST_FIRST_TICKS), HEAD_START_SECONDS)) and perf_counter() < deadline:
         pass
     return ticks
 

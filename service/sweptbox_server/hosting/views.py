@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from sweptbox import World
 from sweptbox.definitions.levels import Report
-from sweptbox.definitions.queries import Hit, Query
+from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import Event, State
 from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
@@ -30,7 +30,7 @@ def describe_state(id: str, state: State) -> Plain:
         "events": [_describe_event(event) for event in state.events],
         "added": state.added,
         "removed": state.removed,
-        "results": _describe_results(state.results),
+        "results": describe_results(state.results),
     }
 
 
@@ -81,11 +81,7 @@ def describe_scene(world: World, sighting: Plain, known: Container[str]) -> Plai
     return scene
 
 
-def answer(world: World, queries: tuple[Query, ...]) -> Plain:
-    return {"tick": world.tick, "results": _describe_results(world.query(*queries))}
-
-
-def _describe_results(results: list[list[Hit]]) -> list[Plain]:
+def describe_results(results: list[list[Hit]]) -> list[Plain]:
     return [{"hits": [_describe_hit(hit) for hit in hits]} for hits in results]
 
 

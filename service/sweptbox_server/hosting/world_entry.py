@@ -4,13 +4,14 @@ from collections import deque
 from itertools import islice
 
 from sweptbox import World
+from sweptbox.definitions.steps import Step
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_state
 
 EVENTS_KEPT = 256
-LIGHT_BODIES, LIGHT_EDGES = 128, 10_000
+LIGHT_BODIES, LIGHT_EDGES, LIGHT_WORLD_BYTES = 128, 10_000, 8 * 2**20
 QUICK_SECONDS = 0.001  # For a tick
 # Python's own objects: for a world, and for each event that it keeps or line of its level's report.
 WORLD_BYTES, ITEM_BYTES = 40 * 1024, 600
@@ -31,14 +32,17 @@ class HostedWorld:
 
     @property
     def weight(self) -> Weight:
-        """The weight of reading or editing it."""
-        is_small = self.body_count <= LIGHT_BODIES and self._grid.edge_count + self._grid.box_count <= LIGHT_EDGES
+        """The weight of reading it, or of editing its bodies."""
+        solids = self._grid.edge_count + self._grid.box_count
+        is_small = self.body_count <= LIGHT_BODIES and solids <= LIGHT_EDGES and self._world_bytes <= LIGHT_WORLD_BYTES
         return Weight.LIGHT if is_small else Weight.ORDINARY
 
-    @property
-    def step_weight(self) -> Weight:
-        """The weight of a step: light only once its ticks have proved quick, since a few bodies can be slow."""
-        return Weight.LIGHT if self._is_quick and self.body_count <= LIGHT_BODIES else Weight.ORDINARY
+    def weight_of(self, step: Step) -> Weight:
+        """The weight of a step. A few bodies can be slow, so it is light only once the world's ticks have proved quick.
+
+        They prove nothing of a step with edits, which may cut much of the level or bury every body.
+        """
+        return self.weight if self._is_quick and not step.edit_count else Weight.ORDINARY
 
     def stepped(self, events: list[Plain], retry: Retry | None, ticks: int, seconds: float) -> None:
         if ticks:

@@ -3,21 +3,23 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
 from sweptbox import World
+from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
+from sweptbox_server.hosting.jobs import CANCELLED, HostedQueries, TimedStep
 from sweptbox_server.hosting.keeper import UNREPLAYABLE, Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
-from sweptbox_server.hosting.timed_step import CANCELLED, TimedStep
 from sweptbox_server.hosting.views import Plain, describe_state
 from sweptbox_server.hosting.world_entry import WORLD_BYTES, HostedWorld
 from sweptbox_server.options import Options
@@ -26,6 +28,7 @@ from sweptbox_server.storage.journal import Change
 
 T = TypeVar("T")
 FOLDED_AT_ONCE = 2  # Each snapshot takes memory while it is written.
+NO_RESERVATION: nullcontext[Claim] = nullcontext(unlimited)
 log = logging.getLogger("sweptbox")
 
 
@@ -68,28 +71,48 @@ class Worlds:
             hosted = await self._get(id)
             return await self._scheduler.run(max(weight, hosted.weight), look, hosted)
 
-    async def step(self, id: str, step: Step, weight: Weight = Weight.LIGHT, growth: int = 0) -> Plain:
-        """Runs a step, whose edits add at most `growth` bytes."""
+    async def step(
+        self,
+        id: str,
+        step: Step,
+        weight: Weight = Weight.LIGHT,
+        growth: int = 0,
+        describe: Callable[[World], Plain] | None = None,
+    ) -> Plain:
+        """Runs a step, and gives its state or what `describe` makes of the world then.
+
+        Its edits of bodies add at most `growth` bytes. Those of the level claim theirs as they are worked out.
+        """
         with self._cancellations.signal(id) as signal:
             async with self._registry.turn(id):
                 hosted = await self._get(id)
                 if reply := await self._repeated(hosted, step):
                     return reply
-                world, tick, edits = hosted.world, hosted.world.tick, step.edit_count
-                if edits:
-                    weight = max(weight, hosted.weight)
-                    world = await self._world_to_edit(hosted, weight, growth)
-                work = TimedStep(id, world, step)
-                with self._refusable(hosted), self._cancellations.time_limit(signal):
-                    await self._scheduler.finish_unless(signal, max(weight, hosted.step_weight), work)
-                if edits or self._keeper:
-                    change = Change("step", (), step.model_dump(exclude_unset=True))
-                    await self._store(hosted, world, work.retry, None if work.cancelled else change, work.seconds)
-                    if edits:
-                        hosted.edited(world, redefines=change.redefines)
+                tick, edits, weight = hosted.world.tick, step.edit_count, max(weight, hosted.weight_of(step))
+                world = await self._world_to_edit(hosted, weight, growth) if growth else hosted.world
+                with self._budget.reserve(0, "the change") if edits else NO_RESERVATION as claim:
+                    work = TimedStep(id, world, step, claim)
+                    with self._refusable(hosted), self._cancellations.time_limit(signal):
+                        await self._scheduler.finish_unless(signal, weight, work)
+                    if edits or self._keeper:
+                        change = Change("step", (), step.model_dump(exclude_unset=True))
+                        repeatable = None if work.cancelled else change
+                        await self._store(hosted, world, work.retry, repeatable, work.seconds, claim)
+                        if edits:
+                            hosted.edited(world, redefines=change.redefines)
                 hosted.stepped(work.reply["events"], work.retry, world.tick - tick, work.seconds)
                 self._registry.put(id, hosted, hosted.size)
                 self._ticks += world.tick - tick
+                return await self._scheduler.run(hosted.weight, describe, world) if describe else work.reply
+
+    async def query(self, id: str, queries: tuple[Query, ...], weight: Weight) -> Plain:
+        """Answers queries in the world's turn, or as many as there is time for if they are cancelled."""
+        with self._cancellations.signal(id) as signal:
+            async with self._registry.turn(id):
+                hosted = await self._get(id)
+                work = HostedQueries(hosted.world, queries)
+                with self._cancellations.time_limit(signal):
+                    await self._scheduler.finish_unless(signal, max(weight, hosted.weight), work)
                 return work.reply
 
     async def _repeated(self, hosted: HostedWorld, step: Step) -> Plain | None:
@@ -112,14 +135,21 @@ class Worlds:
         self._registry.put(hosted.id, hosted, hosted.size)
 
     async def explore(
-        self, id: str, begin: Callable[[World], Work], describe: Callable[[Work], Plain], what: str
+        self, id: str, begin: Callable[[World, Claim], Work], describe: Callable[[Work], Plain], what: str
     ) -> Plain:
-        """Runs a rollout or a search in the world's turn. `what` names its memory, should the budget not have that."""
+        """Runs a rollout or a search in the world's turn. `what` names its memory, should the budget not have that.
+
+        `begin` gets a claim for the levels that the work edits.
+        """
         with self._cancellations.signal(id) as signal:
             async with self._registry.turn(id):
                 hosted = await self._get(id)
-                with self._refusable(hosted), self._cancellations.time_limit(signal):
-                    work = await self._scheduler.run(Weight.ORDINARY, begin, hosted.world)
+                with (
+                    self._refusable(hosted),
+                    self._cancellations.time_limit(signal),
+                    self._budget.reserve(0, "the edited level") as claim,
+                ):
+                    work = await self._scheduler.run(Weight.ORDINARY, begin, hosted.world, claim)
                     with self._budget.reserve(work.nbytes, what):
                         is_cancelled = await self._scheduler.finish_unless(signal, Weight.ORDINARY, work)
                         news = CANCELLED if is_cancelled else {}
@@ -128,7 +158,7 @@ class Worlds:
                 return reply
 
     def cancel(self, id: str | None = None) -> int:
-        """Ends the running and waiting steps, rollouts and searches of one world or of all, and counts them."""
+        """Ends the running and waiting steps, queries, rollouts and searches of one world or of all. Counts them."""
         if id is not None:
             self._registry.get(id)
         return self._cancellations.cancel(id)
@@ -142,7 +172,8 @@ class Worlds:
             weight = max(weight, hosted.weight)
             world = await self._world_to_edit(hosted, weight, growth)
             result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
-            await self._store(hosted, world, None, change, perf_counter() - began)
+            with self._budget.reserve(0, "the change") as claim:
+                await self._store(hosted, world, None, change, perf_counter() - began, claim)
             hosted.edited(world, redefines=change.redefines)
             self._registry.put(id, hosted, hosted.size)
             return result
@@ -155,12 +186,19 @@ class Worlds:
         return hosted.world
 
     async def _store(
-        self, hosted: HostedWorld, world: World, retry: Retry | None, change: Change | None, seconds: float
+        self,
+        hosted: HostedWorld,
+        world: World,
+        retry: Retry | None,
+        change: Change | None,
+        seconds: float,
+        claim: Claim,
     ) -> None:
         """Stores a change that has been made, unless it was made on a copy that is too large for the budget."""
-        with self._budget.reserve(0 if world is hosted.world else world.nbytes - hosted.world.nbytes, "the change"):
-            if self._keeper:
-                await self._keeper.record(hosted.id, world, retry, change, seconds)
+        if world is not hosted.world:
+            claim(world.nbytes - hosted.world.nbytes)
+        if self._keeper:
+            await self._keeper.record(hosted.id, world, retry, change, seconds)
 
     async def install(
         self,

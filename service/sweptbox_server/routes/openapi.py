@@ -8,10 +8,9 @@ from fastapi.routing import APIRoute
 from fastapi.utils import deep_dict_update
 from pydantic import BaseModel, TypeAdapter
 
-from sweptbox_client.codec import JSON, encode
+from sweptbox_client.codec import JSON, PROBLEM, encode
 from sweptbox_client.replies import Problem
 from sweptbox_server.messages.query_strings import Schema, alternatives
-from sweptbox_server.routes.problems import PROBLEM
 
 DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
 

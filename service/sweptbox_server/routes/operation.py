@@ -24,7 +24,7 @@ from sweptbox_server.messages.query_strings import Texts, convert_texts
 from sweptbox_server.messages.screening import screen
 from sweptbox_server.routes.openapi import describe_route
 from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate, receive_payload
-from sweptbox_server.routes.problems import NO_SNIFFING, invalid_input, problem_response, refusal
+from sweptbox_server.routes.problems import NO_SNIFFING, invalid_input, problem_response, refusal, stopping_response
 from sweptbox_server.routes.service import Service, service_of
 
 SLOW_SECONDS = 5
@@ -79,6 +79,8 @@ class Operation(APIRoute):
 
         async def respond(request: Request) -> Response:
             service, id, began = service_of(request), request.path_params.get("id", ""), perf_counter()
+            if service.closing:
+                return stopping_response()
             try:
                 response = await solve_and_run(await self._read(request, service))
             except ClientDisconnect:

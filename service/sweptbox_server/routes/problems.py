@@ -9,10 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from sweptbox.errors import InvalidInput, SweptboxError, describe
-from sweptbox_client.codec import JSON, encode
-from sweptbox_client.errors import QuotaExceeded, to_problem
+from sweptbox_client.codec import JSON, PROBLEM, encode
+from sweptbox_client.errors import QuotaExceeded, Unavailable, to_problem
 
-PROBLEM = "application/problem+json"
 NO_SNIFFING = {"x-content-type-options": "nosniff"}
 log = logging.getLogger("sweptbox")
 
@@ -20,6 +19,12 @@ log = logging.getLogger("sweptbox")
 def problem_response(error: SweptboxError, headers: Mapping[str, str] | None = None) -> Response:
     problem = to_problem(error)
     return Response(encode(problem, JSON), problem["status"], {**NO_SNIFFING, **(headers or {})}, PROBLEM)
+
+
+def stopping_response() -> Response:
+    """The reply to a request that comes on an open connection after the server has been told to stop."""
+    error = Unavailable("the server is stopping, so this request did not run; send it again once it is back")
+    return problem_response(error, {"connection": "close"})
 
 
 def refusal(error: Exception, operation: str, id: str) -> SweptboxError:

@@ -14,7 +14,7 @@ class Service:
     runner: Runner
     limits: Limits
     metrics: Metrics = field(default_factory=Metrics)
-    closing: bool = False
+    closing: bool = False  # The server has been told to stop, and takes no new request.
     answering: int = 0  # Socket messages that are still owed a reply
 
 

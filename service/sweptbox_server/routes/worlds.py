@@ -8,6 +8,7 @@ from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.level_files import level_source
+from sweptbox.definitions.limits import Claim
 from sweptbox.definitions.reach import Quest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
@@ -18,9 +19,9 @@ from sweptbox_client.codec import encode
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
+from sweptbox_server.hosting.jobs import CANCELLED
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.timed_step import CANCELLED
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.messages.scenes import Viewpoint
 from sweptbox_server.messages.worlds import (
@@ -42,7 +43,7 @@ from sweptbox_server.routes.sockets import add_socket
 from sweptbox_server.storage.journal import Change
 
 router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
-# Upper bounds on the memory that a body takes, and on what a byte of a request can add to it.
+# Upper bounds on the memory that a body takes, and on what a byte of its definition can add to that.
 BODY_BYTES, GROWTH_PER_BYTE = 4096, 64
 
 
@@ -83,14 +84,14 @@ async def step(context: Context, id: PathId, fields: Step) -> Plain:
     """
     if not (fields.edit_count or fields.queries):
         return await context.worlds.step(id, fields)
-    growth = len(fields.add) * BODY_BYTES + context.size * GROWTH_PER_BYTE
+    growth = len(fields.add) * BODY_BYTES + context.size * GROWTH_PER_BYTE if fields.add or fields.update else 0
     return await context.worlds.step(id, fields, context.weight, growth)
 
 
 @router.post("/{id}/query", response_model=replies.Answers, openapi_extra=example(examples.QUERIES))
 async def query(context: Context, id: PathId, fields: Queries) -> Plain:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
-    return await context.worlds.read(id, lambda it: views.answer(it.world, fields.queries), context.weight)
+    return await context.worlds.query(id, fields.queries, context.weight)
 
 
 @router.post(
@@ -126,8 +127,8 @@ async def level(context: Context, id: PathId) -> Plain:
 @router.patch("/{id}/level", response_model=Report, openapi_extra=example(examples.LEVEL_EDIT))
 async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> Plain:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
-    change, growth = Change("edit_level", (), fields.model_dump(exclude_unset=True)), context.size * GROWTH_PER_BYTE
-    return await context.worlds.edit(id, change, lambda world, _: views.describe_report(world), context.weight, growth)
+    edits = Step.model_construct(ticks=0, select=(), erase=fields.erase, fill=fields.fill)
+    return await context.worlds.step(id, edits, context.weight, describe=views.describe_report)
 
 
 @router.get("/{id}", response_model=replies.WorldDetails)
@@ -207,9 +208,10 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
             result |= CANCELLED
         return {"results": results}
 
-    reply = await context.worlds.explore(
-        id, lambda world: Trial(world.simulation, world.limits, fields), describe, "the reply (`select` fewer bodies)"
-    )
+    def begin(world: World, claim: Claim) -> Trial:
+        return Trial(world.simulation, world.limits, fields, claim)
+
+    reply = await context.worlds.explore(id, begin, describe, "the reply (`select` fewer bodies)")
     return await context.scheduler.run(Weight.ORDINARY, encode, reply, context.accept)
 
 
@@ -217,7 +219,7 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
 async def reach(context: Context, id: PathId, fields: Quest) -> Plain:
     """Search for plans that take a body to its targets. The world stays as it is."""
 
-    def begin(world: World) -> Search:
+    def begin(world: World, _: Claim) -> Search:
         return Search(world.simulation, world.limits, fields, most_bytes=context.worlds.room)
 
     return await context.worlds.explore(
@@ -227,7 +229,7 @@ async def reach(context: Context, id: PathId, fields: Quest) -> Plain:
 
 @router.post("/{id}/cancel", response_model=replies.Cancelled)
 async def cancel(context: Context, id: PathId) -> Plain:
-    """Cancel a world's long work. Each step, rollout or search that runs or waits ends after its current tick.
+    """Cancel a world's long work. Each step, query, rollout or search that runs or waits ends early.
 
     It answers with what it has done, and with `cancelled: true`.
     """

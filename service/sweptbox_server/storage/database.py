@@ -25,6 +25,10 @@ PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "journal
 log = logging.getLogger("sweptbox")
 
 
+class FolderInUse(StorageFailed):
+    """Another process holds the state folder's lock."""
+
+
 class Database:
     """The open file. Each change is one transaction, on disk when it returns. Use one thread at a time.
 
@@ -42,7 +46,7 @@ class Database:
                 raise
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise StorageFailed(f"{folder} is in use by another server; stop it, or use another folder") from None
+                raise FolderInUse(f"{folder} is in use by another server; stop it, or use another folder") from None
             raise StorageFailed(f"{self._path} cannot be opened ({error}); check it, or use another folder") from None
         self._checksums, self._commits = audit.checksums, audit.commits
         self._total = reduce(xor, audit.checksums.values(), 0)
@@ -152,8 +156,9 @@ class Database:
         with self._commit(id, checksum) as database:
             database.execute("DELETE FROM changes WHERE world = ?", (id,))
             database.execute(
-                "INSERT INTO worlds VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE "
-                "SET limits = ?2, retry = ?3, snapshot = ?4, physics = ?5, checksum = ?6",
+                "INSERT INTO worlds VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+                "SET limits = excluded.limits, retry = excluded.retry, snapshot = excluded.snapshot, "
+                "physics = excluded.physics, checksum = excluded.checksum",
                 (id, *saved, checksum),
             )
 

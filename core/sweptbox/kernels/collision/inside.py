@@ -7,7 +7,6 @@ from sweptbox.kernels.collision.level_index import (
     edge_at,
     edge_in_place,
     edges_at_point,
-    flat,
     gather_edges,
     list_between,
     load_ends,
@@ -69,8 +68,13 @@ def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met
 
 
 @inlined
-def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
-    """Whether a point is in a solid, by counting the listed edges between it and its cell's corner."""
+def _count_crossings(
+    level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int
+) -> tuple[bool, bool]:
+    """Counts the listed edges between a point and its cell's corner.
+
+    Gives whether that puts the point in a solid, and whether it is on one of them.
+    """
     corner = _corner(level, row, column, point)
     across, inside, touches = turned(point - corner), level.cells[cell_of(level, row, column)].inside, False
     for item in range(first, end):
@@ -78,13 +82,14 @@ def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int3
         height, touches = dot(point - edge.start, edge.normal), touches or _is_on_edge(edge, point)
         straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
         inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
-    return _in_grid(level, point) & inside & (not touches)
+    return _in_grid(level, point) & inside, touches
 
 
 @inlined
-def _contains_as_shared(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    column, row = locate(level.columns, point[0]), locate(level.rows, point[1])
-    return is_inside(level, row, column, point, met, 0, list_edges_to_corner(level, row, column, point, met, 0))
+def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
+    """Whether a point is in a solid and not on its surface, given the edges between it and its cell's corner."""
+    inside, touches = _count_crossings(level, row, column, point, met, first, end)
+    return inside & (not touches)
 
 
 @inlined
@@ -112,10 +117,14 @@ def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
     patched = len(level.patch.edges) > 0
     if len(level.edges) == 0 or (patched and _is_on_surface(level, point)):
         return False
-    if patched:  # off any removed edge, on which the two counts could disagree
-        aside = 4 * tolerance(2 * largest(abs(flat(point))))
-        point = with_part(with_part(point, 0, point[0] + 0.618 * aside), 1, point[1] + aside)
-    return _contains_as_shared(level, point, met) != (patched and _is_changed(level, point, met))
+    if patched:  # off any removed edge, where the two counts could disagree, but too little to cross a present one
+        point = with_part(point, 0, point[0] + 0.309 * tolerance(abs(point[0])))
+        point = with_part(point, 1, point[1] + 0.5 * tolerance(abs(point[1])))
+    column = locate(level.columns, point[0])
+    row = locate(level.rows, point[1])
+    count = list_edges_to_corner(level, row, column, point, met, 0)
+    inside, touches = _count_crossings(level, row, column, point, met, 0, count)
+    return inside != _is_changed(level, point, met) if patched else inside and not touches
 
 
 @kernel

@@ -1,0 +1,71 @@
+"""Checks that a search's body fits where it starts.
+
+The first tick moves a body out of its solids by the shortest way. For one that is too large for its room, that way
+leads through the ceiling or a wall, and a route from there says nothing of the level.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from sweptbox.definitions.queries import Filter
+from sweptbox.errors import InvalidInput
+from sweptbox.kernels.data.state import IMMOVABLE
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.queries import cast_rays
+from sweptbox.simulation.scene import Scene
+
+INSTANT = 1e-9  # of a tick: enough to free a body, and too little to move it
+SAMPLES = 17  # along each axis of the body
+INSET = 0.999  # keeps the outermost samples off a floor that the body only touches
+
+
+def _points_of(scene: Scene, slot: int) -> Array:
+    """Points that are spread evenly through a body."""
+    colliders = scene["colliders"]
+    shares = np.array(list(product(np.linspace(-INSET, INSET, SAMPLES), repeat=scene.dimensions)))
+    if radius := colliders["radius"][slot]:
+        offsets = radius * shares[(shares * shares).sum(axis=1) < 1]
+    else:
+        offsets = shares * colliders["half"][slot]
+        offsets = offsets @ colliders["axes"][slot] if colliders["rotated"][slot] else offsets
+    return np.asarray(colliders["centre"][slot] + offsets)
+
+
+def _among_solids(scene: Scene, slot: int) -> Simulation:
+    """A copy of a scene with only one body and the solids that it cannot be inside."""
+    copy = scene.copy()
+    colliders = copy["colliders"]
+    is_kept = (colliders["weight"] == IMMOVABLE) & ~colliders["trigger"] & ~colliders["one_way"]
+    is_kept[slot] = True
+    colliders["active"] &= is_kept
+    colliders["once"] = False
+    copy.table.record.stale = True
+    return Simulation([copy])
+
+
+def _numbers(values: Array | tuple[float, ...], between: str) -> str:
+    return between.join(f"{value:g}" for value in values)
+
+
+def check_fit(scene: Scene, id: str) -> None:
+    """Refuses a body that is wholly inside solids, or of which a part in the open would be taken through one."""
+    slot = scene.slots[id]
+    simulation = _among_solids(scene, slot)
+    world = simulation.scene.table.record
+    world.ticks_left, world.stopped = 1, False
+    simulation.run_ticks(INSTANT)
+    way = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
+    if not way.any():
+        return
+    body, points = scene.templates[slot], _points_of(scene, slot)
+    ignored = [other for other in body.extras.ignore if other in scene.slots]
+    hits = cast_rays(simulation, points, points + way, Filter(mask=body.mask, exclude=(id, *ignored)), 1)
+    if hits.inside.all() or (~hits.inside & (hits.fraction < 1)).any():
+        size = f"size {_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
+        position = scene["colliders"]["centre"][slot] - scene["dynamics"]["offset"][slot]
+        raise InvalidInput(
+            f"body: {id!r}, of {size}, does not fit at {_numbers(position, ', ')}, and the first tick would take it "
+            f"through solids to {_numbers(position + way, ', ')}; make it smaller, or give it more room"
+        )

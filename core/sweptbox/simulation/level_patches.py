@@ -1,0 +1,116 @@
+"""Keeps an edited level as a patch on the grid that it began as, which worlds go on sharing."""
+
+import dataclasses
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sweptbox.definitions.levels import Report
+from sweptbox.kernels.data.state import Level
+from sweptbox.kernels.edge_index import TOO_MANY, find_edges, place_edges
+from sweptbox.levels.edges import NO_EDGES
+from sweptbox.levels.ordering import in_order, sort_order
+from sweptbox.runtime.lanes import LANES
+from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.level_grid import Grid, store_columns, store_edges
+
+
+class Patch(NamedTuple):
+    """How a level differs from its base. The added edges are numbered after the base's."""
+
+    edges: Array = NO_EDGES
+    one_way: Array = np.empty(0, bool)
+    places: Array = np.empty(0, np.int64)
+    """For each added edge, how many of the base's edges come before it."""
+    removed: Array = np.empty(0, np.int64)
+    """Sorted numbers of the base's edges."""
+
+
+def _apply(base: Grid, patch: Patch) -> tuple[Array, Array]:
+    """All edges of a patched level, and which of them are one-way."""
+    edges = np.concatenate([np.delete(base.edges, patch.removed, axis=0), patch.edges])
+    return edges, np.concatenate([np.delete(base.one_way, patch.removed), patch.one_way])
+
+
+class PatchedGrid(Grid):
+    """A grid with some edges added and some removed."""
+
+    def __init__(self, base: Grid, patch: Patch, report: Report | None) -> None:
+        self.base, self.patch, self.report = base, patch, report
+        self.edge_count = base.edge_count + len(patch.edges) - len(patch.removed)
+        self.most_found = base.most_found
+        self.table = table = Table(Level, base.table.dimensions)
+        as_bytes(table.records)[:] = as_bytes(base.table.records)
+        edges = np.concatenate([patch.edges, base.edges[patch.removed]])
+        if len(edges):
+            one_way = np.concatenate([patch.one_way, base.one_way[patch.removed]])
+            ranks = np.concatenate([2 * patch.places, np.zeros_like(patch.removed)])
+            store_edges(table, "patch.edges", edges, one_way, ranks)
+            store_columns(table, "patch.listed", edges, np.arange(len(edges)), base.edge_count)
+            table.bind("patch.removed", patch.removed.astype(np.int32)[None])
+            table.record.patch.added = len(patch.edges)
+            table.record.reach = max(table.record.reach, np.abs(edges).max())
+
+    @cached_property
+    def _outline(self) -> tuple[Array, Array]:  # type: ignore[override]
+        return in_order(*_apply(self.base, self.patch))
+
+    @property
+    def memory(self) -> dict[int, int]:
+        own = self.table.nbytes + sum([array.nbytes for array in self.patch])
+        return self.base.memory | {id(self): own + (self.base.edges.nbytes if "_outline" in vars(self) else 0)}
+
+
+def _parts(grid: Grid) -> tuple[Grid, Patch]:
+    return (grid.base, grid.patch) if isinstance(grid, PatchedGrid) else (grid, Patch())
+
+
+def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+    """The edges that pass through any of (n, 4) boxes, and some others: their numbers, ends, and which are one-way.
+
+    Which others there are depends on how the level is stored, so no result may.
+    """
+    base, patch = _parts(grid)
+    corners = np.zeros((2 * len(boxes), grid.table.dimensions))
+    corners[:, :2] = boxes.reshape(-1, 2)
+    met = np.empty(2 * grid.most_found + LANES, np.int32)
+    count = find_edges[grid.table.dimensions](grid.table.records, corners, met)
+    if count == TOO_MANY:
+        numbers = np.delete(np.arange(base.edge_count + len(patch.edges)), patch.removed)
+    else:
+        numbers = np.unique(met[:count])
+    shared = numbers[numbers < base.edge_count]
+    added = numbers[len(shared) :] - base.edge_count
+    edges = np.concatenate([base.edges[shared], patch.edges[added]])
+    return numbers, edges, np.concatenate([base.one_way[shared], patch.one_way[added]])
+
+
+def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
+    """A patch with some more edges. One that the base has is no longer removed, rather than added."""
+    places = np.empty(len(edges), np.int64)
+    place_edges[base.table.dimensions](base.table.records, edges.ravel(), one_way, places)
+    follower = np.minimum(places, base.edge_count - 1)
+    is_new = (base.edges[follower] != edges).any(axis=1) | (base.one_way[follower] != one_way)
+    edges = np.concatenate([patch.edges, edges[is_new]])
+    one_way = np.concatenate([patch.one_way, one_way[is_new]])
+    order = sort_order(edges, one_way)
+    removed = np.delete(patch.removed, patch.removed.searchsorted(places[~is_new]))
+    return Patch(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
+
+
+def replace_edges(grid: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
+    """A level with new edges in the place of those of some numbers. A patch that grows too large becomes a grid."""
+    base, patch = _parts(grid)
+    report = dataclasses.replace(report, edge_count=grid.edge_count - len(numbers) + len(edges))
+    is_shared = numbers < base.edge_count
+    kept = np.delete(np.arange(len(patch.edges)), numbers[~is_shared] - base.edge_count)
+    removed = np.sort(np.concatenate([patch.removed, numbers[is_shared]]))
+    patch = Patch(patch.edges[kept], patch.one_way[kept], patch.places[kept], removed)
+    if len(edges) <= base.most_patched:
+        whole = _adding(base, patch, edges, one_way)
+        if len(whole.edges) + len(whole.removed) <= base.most_patched:
+            return PatchedGrid(base, whole, report)
+    old_edges, old_one_way = _apply(base, patch)
+    edges, one_way = np.concatenate([old_edges, edges]), np.concatenate([old_one_way, one_way])
+    return Grid(edges, one_way, report, base.table.dimensions)
