@@ -4,7 +4,7 @@ Both outlines are split wherever they meet. Each piece is then inside the other 
 of its pieces, and that decides whether it stays. What nearly meets is first made to meet, so no piece is in doubt.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -20,6 +20,9 @@ from sweptbox.levels.splitting import NO_CUTS, Cuts, bounds_of, cuts_at, joined,
 
 LEAST_SNAP = 2.5e-7  # far more than the kernels' tolerance, and a quarter of the smallest size
 PAIRS_PER_EDGE = 4  # times `max_edges`: the most tests of one edge against another
+FEW_TESTS = 2**18  # of a point against an edge: more take longer than indexing the edges
+PointTest = Callable[[Floats], Flags]  # which of (n, 2) points are in something
+Indexer = Callable[[Floats], PointTest]  # makes one for the inside of an outline
 
 
 class Region(NamedTuple):
@@ -43,10 +46,40 @@ class Region(NamedTuple):
         outline = np.array(edges, float).reshape(-1, 4)
         return cls(shapely.polygons(points), outline if area > 0 else outline[:, [2, 3, 0, 1]])
 
+    def boxes(self) -> Floats:
+        """(n, 4) The bounds of each polygon."""
+        parts = shapely.get_geometry(self.shape, range(shapely.get_num_geometries(self.shape)))
+        return np.asarray(shapely.bounds(parts))
+
 
 def snap_distance(outline: Floats) -> float:
     """How near the level a part of an outline must be to be moved onto it."""
     return LEAST_SNAP + 16 * float(tolerance(np.abs(outline).max()))
+
+
+def _pairs(
+    edges: Floats, outline: Floats, margin: float, limits: Limits, label: str
+) -> Iterator[tuple[Integers, Integers]]:
+    """Batches of the indices of an edge and of an outline's edge whose bounds are within a margin."""
+    count = 0
+    for old, new in near_pairs(bounds_of(edges), bounds_of(outline, margin)):
+        count += len(old)
+        if count > PAIRS_PER_EDGE * max(limits.max_edges, 2**20):
+            raise LimitExceeded(f"{label}: its edges pass too many of the level's; use fewer long ones in one edit")
+        yield old, new
+
+
+def are_near(edges: Floats, outline: Floats, limits: Limits, label: str) -> Flags:
+    """Which edges pass through the bounds of one of an outline's edges, or within twice its `snap_distance`."""
+    margin = 2 * snap_distance(outline)
+    middles = _middles(outline)
+    halves = np.abs(outline[:, 2:] - outline[:, :2]) / 2 + margin
+    is_near = np.zeros(len(edges), bool)
+    for old, new in _pairs(edges, outline, margin, limits, label):
+        run, rise = np.abs(edges[old, 2:] - edges[old, :2]).T
+        _, beside = measure(edges[old], middles[new])
+        is_near[old[np.abs(beside) <= run * halves[new, 1] + rise * halves[new, 0]]] = True
+    return is_near
 
 
 def _aligned(region: Region, edges: Floats, distance: float) -> Region:
@@ -102,11 +135,8 @@ def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, l
     cuts: list[Cuts] = []
     touches = [NO_CUTS.points]
     is_doubled = np.zeros(len(both), bool)  # it runs along another edge
-    pair_count = crossing_count = 0
-    for old, new in near_pairs(bounds_of(edges), bounds_of(outline, 2 * distance)):
-        pair_count += len(old)
-        if pair_count > PAIRS_PER_EDGE * max(limits.max_edges, 2**20):
-            raise LimitExceeded(f"{label}: too many edges pass near each other; use fewer long, slanted ones")
+    crossing_count = 0
+    for old, new in _pairs(edges, outline, 2 * distance, limits, label):
         ones, others = np.concatenate([old, len(edges) + new]), np.concatenate([len(edges) + new, old])
         sides = _sides(both[ones], both[others], distance)  # each pair, both ways round
         touches.append(both[others].reshape(-1, 2, 2)[sides.touching])
@@ -137,19 +167,26 @@ def _match(pieces: Floats) -> tuple[Integers, Integers]:
     return np.sort(pairs).searchsorted(pairs), np.sign(ends - starts)
 
 
-def _are_within(region: Region, pieces: Floats) -> Flags:
-    """Which pieces are in a region. It looks just beside each, since a union can have hairline cracks."""
-    middles = (pieces[:, :2] + pieces[:, 2:]) / 2
-    points = middles + tolerance(middles) * (0.618, 1.0)
+def _middles(edges: Floats) -> Floats:
+    return (edges[:, :2] + edges[:, 2:]) / 2
+
+
+def are_within(region: Region, edges: Floats, index: Indexer) -> Flags:
+    """Which of some edges are in a region, if none of them crosses its outline."""
+    middles = _middles(edges)
+    if len(edges) * len(region.outline) > FEW_TESTS:  # shapely tries every edge at a point's height
+        return index(region.outline)(middles)
     shapely.prepare(region.shape)
-    return np.asarray(shapely.contains_xy(region.shape, *points.T))
+    beside = middles + tolerance(middles) * (0.618, 1.0)  # since a union can have hairline cracks
+    return np.asarray(shapely.contains_xy(region.shape, *beside.T))
 
 
 def reshape(
     edges: Floats,
     one_way: Flags,
     region: Region,
-    is_solid: Callable[[Floats], Flags],
+    is_solid: PointTest,
+    index: Indexer,
     limits: Limits,
     label: str,
     *,
@@ -157,7 +194,8 @@ def reshape(
 ) -> tuple[Floats, Floats]:
     """What becomes of some edges when a region is filled or erased: the merged solid ones, and the one-way ones.
 
-    `edges` must be all that are in or near the region, and `is_solid` tells which points are in the level as it was.
+    `edges` must be all that `are_near` its outline, but for a fill only the solid ones. `is_solid` tells which points
+    are in the level as it was.
     """
     distance = snap_distance(region.outline)
     region = _aligned(region, edges, distance) if len(edges) else region
@@ -174,12 +212,12 @@ def reshape(
 
     is_kept = ~is_new & (direction != 0) & ((new_facing == 0) | (is_top & (new_facing < 0)))
     unmatched = np.flatnonzero(is_kept & (new_facing == 0))
-    is_kept[unmatched] = ~_are_within(region, pieces[unmatched])
+    is_kept[unmatched] = ~are_within(region, pieces[unmatched], index)
 
     faces_solid = wall_facing < 0
     unmatched = np.flatnonzero((np.bincount(place, is_wall)[place] == 0) & is_new)
-    faces_solid[unmatched] = is_solid((pieces[unmatched, :2] + pieces[unmatched, 2:]) / 2)
+    faces_solid[unmatched] = is_solid(_middles(pieces[unmatched]))
     new = pieces[is_new & (new_facing > 0) & (faces_solid != fills)]
 
     solid = merge(stack([pieces[is_kept & is_wall], new if fills else new[:, [2, 3, 0, 1]]]), cancel=False)
-    return solid, edges[one_way] if fills else merge(pieces[is_kept & is_top], cancel=False)
+    return solid, merge(pieces[is_kept & is_top], cancel=False)

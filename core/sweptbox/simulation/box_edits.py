@@ -18,6 +18,7 @@ from sweptbox.simulation.level_boxes import BoxedGrid, planted, reach_of
 from sweptbox.simulation.level_grid import Grid
 
 ENDLESS = 2 * LARGEST
+PAIRS_AT_ONCE = 2**13
 
 
 def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
@@ -35,7 +36,7 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
 
 
 def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
-    """Which rotated boxes reach into the box between two corners, by separating axes."""
+    """Which rotated boxes reach into the boxes between (n, 3) corners, each into its own, by separating axes."""
     bounds, own = corners_of(turned), axes_of(turned)
     slack = 4 * tolerance(np.abs(bounds).max(axis=(1, 2)))[:, None]
     low, high = np.maximum(low, bounds[:, 0] - 1), np.minimum(high, bounds[:, 1] + 1)  # an endless one loses precision
@@ -48,23 +49,36 @@ def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
     return np.asarray(((reach - apart > slack * lengths) | (lengths < 1e-9)).all(axis=1))
 
 
-def _spare_turned(old: Boxes, erased: Boxes) -> Boxes:
-    """Drops the rotated boxes that are wholly erased. What would be left of any other is no box, so that is refused."""
+def _spare_turned(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
+    """Drops the rotated boxes that are wholly erased. What would be left of any other is no box, so that is refused.
+
+    `met` has, for each erased box, the places of the old ones that it may meet.
+    """
     is_turned = are_turned(old)
-    turned, cuts = old[is_turned], dict[int, int]()
-    bounds, gone = corners_of(turned), np.zeros(len(turned), bool)
-    slack = 4 * tolerance(bounds)
-    for number, (low, high) in enumerate(corners_of(erased) if len(turned) else ()):
-        gone |= ((low <= bounds[:, 0] + slack[:, 0]) & (high >= bounds[:, 1] - slack[:, 1])).all(axis=1)
-        near = np.flatnonzero(((low < bounds[:, 1]) & (high > bounds[:, 0])).all(axis=1) & ~gone)
-        cuts |= dict.fromkeys(near[_overlap(turned[near], low, high)].tolist() if len(near) else (), number)
-    for place, number in cuts.items():
-        if not gone[place]:
-            whole = [*bounds[place, 0].tolist(), *(bounds[place, 1] - bounds[place, 0]).tolist()]
-            raise InvalidInput(
-                f"erase[{number}] would cut a rotated box, which can only be erased whole; its bounds are {whole}"
-            )
-    return np.concatenate([old[~is_turned], turned[~gone]])
+    if not (is_turned.any() and len(erased)):
+        return old
+    met = [places[is_turned[places]] for places in met[: len(erased)]]
+    places = np.concatenate(met)
+    numbers = np.repeat(np.arange(len(met)), list(map(len, met)))
+    bounds, regions = corners_of(old), corners_of(erased)
+    is_gone = np.zeros(len(old), bool)
+    cut_by = np.full(len(old), -1)
+    for first in range(0, len(places), PAIRS_AT_ONCE):
+        place, number = places[first : first + PAIRS_AT_ONCE], numbers[first : first + PAIRS_AT_ONCE]
+        low, high = regions[number, 0], regions[number, 1]
+        box_low, box_high = bounds[place, 0], bounds[place, 1]
+        covers = (low <= box_low + 4 * tolerance(box_low)) & (high >= box_high - 4 * tolerance(box_high))
+        is_gone[place[covers.all(axis=1)]] = True
+        near = np.flatnonzero(((low < box_high) & (high > box_low)).all(axis=1) & ~is_gone[place] & (cut_by[place] < 0))
+        cuts = near[_overlap(old[place[near]], low[near], high[near])] if len(near) else near
+        cut_by[place[cuts]] = number[cuts]
+    if len(broken := np.flatnonzero((cut_by >= 0) & ~is_gone)):
+        low, high = bounds[broken[0]]
+        raise InvalidInput(
+            f"erase[{cut_by[broken[0]]}] would cut a rotated box, which can only be erased whole; "
+            f"its bounds are {[*low.tolist(), *(high - low).tolist()]}"
+        )
+    return old[~is_gone]
 
 
 def edited_boxes(
@@ -84,8 +98,8 @@ def edited_boxes(
     corners = corners_of(np.concatenate([erased, filled]))
     corners += 8 * tolerance(corners) * ((-1,), (1,))
     before = grid if isinstance(grid, BoxedGrid) else BoxedGrid(plan, [], up, 0.0, report)
-    old, trees = before.split_off(corners, limits)
-    new = merge_boxes(filled, up, work_limits, _spare_turned(old, erased), erased)
+    old, met, trees = before.split_off(corners, limits)
+    new = merge_boxes(filled, up, work_limits, _spare_turned(old, erased, met), erased)
     count = before.box_count - len(old) + len(new)
     limits.check("max_boxes", count, "erase and fill (in boxes of the level)")
     report = dataclasses.replace(reporting(report, filled), box_count=count)

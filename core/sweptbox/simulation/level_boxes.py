@@ -99,9 +99,12 @@ class BoxedGrid(Grid):
     def digest(self) -> bytes:
         return hashlib.sha256(self.plan.digest + self.boxes.tobytes()).digest() if self.trees else self.plan.digest
 
-    def split_off(self, corners: Array, limits: Limits) -> tuple[Boxes, list[BoxTree]]:
-        """The boxes whose bounds meet any of some (n, 2, 3) others, and the trees without them."""
-        met, found, count = np.empty(self.box_count, np.int32), [NONE_REMOVED], 0
+    def split_off(self, corners: Array, limits: Limits) -> tuple[Boxes, list[Array], list[BoxTree]]:
+        """Takes out the boxes whose bounds meet any of some (n, 2, 3) others.
+
+        Gives those boxes, the places among them of the ones that each other meets, and the trees without them.
+        """
+        met, found, count = np.empty(self.box_count, np.int32), list[Array](), 0
         for pair in corners:
             found.append(met[: find_boxes[3](self.table.records, pair, met)].copy())
             count += len(found[-1])
@@ -110,14 +113,14 @@ class BoxedGrid(Grid):
                     f"erase and fill meet the level's boxes over {MEETINGS_PER_BOX} times as often as the limit "
                     f"max_boxes of {limits.max_boxes:,}; use fewer large ones in one edit, or raise the limit"
                 )
-        numbers = np.unique(np.concatenate(found))
+        numbers = np.unique(np.concatenate([NONE_REMOVED, *found]))
         ends, boxes, trees = np.searchsorted(numbers, self._firsts).tolist(), [NO_BOXES], list(self.trees)
         for place, tree in enumerate(self.trees):
             if ends[place] < ends[place + 1]:
                 places = numbers[ends[place] : ends[place + 1]] - self._firsts[place]
                 boxes.append(tree.take(places))
                 trees[place] = tree.without(places)
-        return np.concatenate(boxes), trees
+        return np.concatenate(boxes), list(map(numbers.searchsorted, found)), trees
 
 
 def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:

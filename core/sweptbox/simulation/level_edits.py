@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import cast
 
 import numpy as np
 import shapely
@@ -17,11 +16,11 @@ from sweptbox.errors import InvalidInput, LimitExceeded, SweptboxError
 from sweptbox.kernels.edits import find_inside
 from sweptbox.levels import polygons
 from sweptbox.levels.boxes import Boxes, boxes_of, corners_of
-from sweptbox.levels.cutting import Region, reshape, snap_distance
+from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, reshape, snap_distance
 from sweptbox.levels.description import Description, Shape
 from sweptbox.levels.edges import NO_EDGES, facing, merge, stack, tolerance
 from sweptbox.levels.readers.legend import shapes_of
-from sweptbox.levels.splitting import lines_of
+from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.box_edits import edited_boxes, erased_boxes
@@ -55,17 +54,9 @@ def _is_solid(grid: Grid, points: Array) -> Array:
     return inside
 
 
-def _edges_at(grid: Grid, shape: shapely.Geometry, outline: Array) -> tuple[Array, Array, Array]:
-    """The edges that touch a shape with this outline, or nearly do: their numbers, ends and one-way flags.
-
-    They are the same however the level is stored.
-    """
-    distance = 2 * snap_distance(outline)
-    boxes = shapely.bounds(shapely.get_geometry(shape, range(shapely.get_num_geometries(shape))))
-    numbers, edges, one_way = edges_near(grid, boxes + np.array([-2, -2, 2, 2]) * distance)
-    shapely.prepare(shape)
-    near = shapely.dwithin(shape, lines_of(edges), distance)
-    return numbers[near], edges[near], one_way[near]
+def _edges_around(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+    """`edges_near` some boxes, with a margin that takes in all that `are_near` an outline within them."""
+    return edges_near(grid, boxes + 4 * snap_distance(boxes) * np.array([-1, -1, 1, 1]))
 
 
 def _box_of(shape: Shape) -> Box:
@@ -116,21 +107,35 @@ class _PlanEditor:
     def reshape(self, shapes: Sequence[Shape], field: str) -> None:
         """Does what the field "erase" or "fill" asks with these solid shapes."""
         for region in _regions(shapes, self._work_limits) if shapes else ():
-            if not len(region.outline):  # far from the origin, a small one has no area
-                continue
-            numbers, edges, one_way = _edges_at(self.grid, *region)
-            is_solid = partial(_is_solid, self.grid)
-            solid, tops = reshape(edges, one_way, region, is_solid, self._work_limits, field, fills=field == "fill")
-            self._replace(numbers, solid, tops, field)
+            if len(region.outline):  # far from the origin, a small one has none
+                self._reshape(region, field)
+
+    def _reshape(self, region: Region, field: str) -> None:
+        fills = field == "fill"
+        numbers, edges, one_way = _edges_around(self.grid, region.boxes())
+        is_affected = ~(one_way & fills)
+        is_near = is_affected & are_near(edges, region.outline, self._limits, field)
+        is_covered = is_affected & ~is_near
+        if is_covered.any():
+            is_covered[is_covered] = are_within(region, edges[is_covered], self._index)
+        is_solid = partial(_is_solid, self.grid)
+        solid, tops = reshape(
+            edges[is_near], one_way[is_near], region, is_solid, self._index, self._work_limits, field, fills=fills
+        )
+        self._replace(numbers[is_near | is_covered], solid, tops, field)
+
+    def _index(self, outline: Array) -> PointTest:
+        return partial(_is_solid, Grid(outline, np.zeros(len(outline), bool), None, self.grid.table.dimensions))
 
     def add_tops(self, shapes: Sequence[Shape], up: Sequence[float]) -> None:
         """Fills some one-way shapes, of which only the tops count."""
         outlines = [Region.of_polygon(shape.points).outline for shape in shapes]
         tops = facing(stack(outlines), (up[0], up[1])) if shapes else NO_EDGES
         if len(tops):
-            lines = cast(shapely.Geometry, shapely.multilinestrings(lines_of(tops)))
-            numbers, edges, one_way = _edges_at(self.grid, lines, tops)
-            self._replace(numbers[one_way], NO_EDGES, merge(stack([edges[one_way], tops]), cancel=False), "fill")
+            numbers, edges, one_way = _edges_around(self.grid, bounds_of(tops))
+            numbers, edges = numbers[one_way], edges[one_way]
+            is_near = are_near(edges, tops, self._limits, "fill")
+            self._replace(numbers[is_near], NO_EDGES, merge(stack([edges[is_near], tops]), cancel=False), "fill")
 
     def finish(self) -> Grid:
         """The edited level. It has the new report even if no edge has changed."""
