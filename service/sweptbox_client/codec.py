@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgpack
@@ -27,6 +27,8 @@ def _simplify(value: Any) -> Any:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, Blocks):
+        if value.is_list:
+            return [item for part in value.parts() for item in part]
         return {key: item for part in value.parts() for key, item in part.items()}
     if isinstance(value, Mapping):
         return dict(value)
@@ -50,28 +52,33 @@ def has_blocks(value: Any) -> bool:
     return type(value) is dict and Blocks in map(type, value.values())
 
 
+def as_blocks(fields: dict[str, Any]) -> Blocks:
+    """A map as `Blocks` of one field each."""
+    return Blocks(len(fields), lambda: ({name: field} for name, field in fields.items()))
+
+
 def encode_reply(value: Any, encoding: str) -> bytes:
     """Encodes a value as `encode` does, but never makes the whole of a field that is in `Blocks`."""
     if not has_blocks(value):
         return encode(value, encoding)
     file = io.BytesIO()
-    _write_map(file, len(value), [{name: field} for name, field in value.items()], encoding)
+    _write_blocks(file, as_blocks(value), encoding)
     return file.getvalue()
 
 
-def _write_map(file: io.BytesIO, count: int, parts: Iterable[dict[str, Any]], encoding: str) -> None:
-    """Writes one map of all parts' entries. A part with `Blocks` has no other."""
-    is_json, header = encoding != MESSAGEPACK, msgpack.Packer().pack_map_header
-    file.write(b"{" if is_json else header(count))
-    for number, part in enumerate(parts):
+def _write_blocks(file: io.BytesIO, blocks: Blocks, encoding: str) -> None:
+    is_json, packer = encoding != MESSAGEPACK, msgpack.Packer()
+    header, brackets = (packer.pack_array_header, b"[]") if blocks.is_list else (packer.pack_map_header, b"{}")
+    file.write(brackets[:1] if is_json else header(blocks.count))
+    for number, part in enumerate(blocks.parts()):
         file.write(b"," * (is_json and number > 0))
-        if has_blocks(part):
-            ((name, blocks),) = part.items()
-            file.write(encode(name, encoding) + b":" * is_json)
-            _write_map(file, blocks.count, blocks.parts(), encoding)
+        first = next(iter(part if blocks.is_list else part.values()))
+        if len(part) == 1 and (type(first) is Blocks or has_blocks(first)):
+            file.write(b"" if blocks.is_list else encode(next(iter(part)), encoding) + b":" * is_json)
+            _write_blocks(file, first if type(first) is Blocks else as_blocks(first), encoding)
         else:
             file.write(encode(part, encoding)[1:-1] if is_json else encode(part, encoding)[len(header(len(part))) :])
-    file.write(b"}" * is_json)
+    file.write(brackets[1:] * is_json)
 
 
 def decode(data: bytes | str, encoding: str, **hooks: Any) -> Any:

@@ -59,7 +59,11 @@ class Crowd(Sequence[Body]):
 
 @dataclass(frozen=True)
 class Blocks:
-    """A map of plain data that is too large to be made at once. An encoder asks for it a part at a time."""
+    """A map or a list of plain data that is too large to be made at once. An encoder asks for it a part at a time.
+
+    A part with only one item may have more `Blocks` in that: as the item itself, or as a field of it.
+    """
 
     count: int
-    parts: Callable[[], Iterator[dict[str, Any]]]
+    parts: Callable[[], Iterator[Any]]
+    is_list: bool = False

@@ -24,7 +24,7 @@ from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Coll
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.sorting import is_among
+from sweptbox.runtime.sorting import first_gap, is_among
 from sweptbox.runtime.vectors import dot, largest, zero
 
 CAST, OVERLAP, NEAREST = range(3)
@@ -55,6 +55,7 @@ class Answers(Record):
     first: int  # of the present question's hits
     best: float  # its least fraction, unless it wants all
     end: int  # of the questions to answer now; another thread may lower it
+    spare: Hit  # for sorting
 
 
 @inlined
@@ -70,6 +71,26 @@ def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point:
     answers.count = place + 1
     if not keeps_all:
         answers.best = min(answers.best, fraction)
+
+
+@inlined
+def _is_nearer(hit: Hit, other: Hit) -> bool:
+    return (hit.fraction, not hit.inside, hit.slot) < (other.fraction, not other.inside, other.slot)
+
+
+@inlined
+def _sort_hits(answers: Answers) -> None:
+    """Puts the present question's hits nearest first, with a Shell sort."""
+    hits, gap = answers.hits, first_gap(answers.count - answers.first)
+    while gap > 0:
+        for item in range(answers.first + gap, answers.count):
+            answers.spare = hits[item]
+            place = item
+            while place - gap >= answers.first and _is_nearer(answers.spare, hits[place - gap]):
+                hits[place] = hits[place - gap]
+                place -= gap
+            hits[place] = answers.spare
+        gap //= 3
 
 
 @inlined
@@ -233,6 +254,7 @@ def answer(
             return number
         for item in range(answers.first, answers.count):
             answers.hits[item].question = number
+        _sort_hits(answers)
     return len(questions)
 
 

@@ -7,11 +7,18 @@ from sweptbox.runtime.layouts import Span
 
 
 @inlined
+def first_gap(count: int) -> int:
+    """The gap with which a Shell sort of that many items begins. Each later one is a third of the last."""
+    gap = 1
+    while gap < count // 9:
+        gap = 3 * gap + 1
+    return gap
+
+
+@inlined
 def sort(numbers: Span[Any], first: int, end: int) -> None:
     """Sorts a range in place, with a Shell sort, since numba's own sorts allocate."""
-    gap = 1
-    while gap < (end - first) // 9:
-        gap = 3 * gap + 1
+    gap = first_gap(end - first)
     while gap > 0:
         for item in range(first + gap, end):
             number, place = numbers[item], item

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import add
 from time import monotonic
-from typing import Any
 
 import numpy as np
 
@@ -22,11 +21,6 @@ ZEROS = (0.0, 0.0, 0.0)  # adding them clears the sign of -0.0
 QUERIES_AT_ONCE = 32
 TURN_SECONDS = 0.01
 GRACE_SECONDS = 0.1  # for which cancelled queries are still answered
-
-
-def _nearest_first(hit: tuple[Any, ...]) -> tuple[Any, ...]:
-    number, fraction, inside, slot, _, _ = hit
-    return number, fraction, not inside, slot
 
 
 class QueryJob:
@@ -95,11 +89,8 @@ class QueryJob:
     def result(self) -> list[list[Hit]]:
         """The hits of each query that has been answered, nearest first."""
         results: list[list[Hit]] = [[] for _ in range(self._answered)]
-        ids, reader = self._simulation.scene.ids, self._inquiry.hit_reader
-        hits: Any = reader.each(self._hits)
-        if len(self._hits) > reader.size:
-            hits = sorted(hits, key=_nearest_first)
-        for number, fraction, inside, slot, point, normal in hits:
+        ids = self._simulation.scene.ids
+        for number, fraction, inside, slot, point, normal in self._inquiry.hit_reader.each(self._hits):
             body = ids[slot] if slot >= 0 else None
             kind = KINDS[self._queries[number].type]
             if kind == kernels.CAST:

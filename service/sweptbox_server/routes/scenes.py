@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from sweptbox_client.codec import encode_reply
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.scheduler import Weight
@@ -18,11 +19,12 @@ environments_router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Op
 
 
 @worlds_router.get("/{id}/scene", response_model=Scene)
-async def world_scene(context: Context, id: PathId, fields: Annotated[Known, Query()]) -> Plain:
+async def world_scene(context: Context, id: PathId, fields: Annotated[Known, Query()]) -> bytes:
     """Get all that it takes to draw a world. This is `watch` with the settings, level and bodies of that moment."""
 
-    def look(hosted: HostedWorld) -> Plain:
-        return describe_scene(hosted.world, hosted.sighting(fields.after, None), fields.known)
+    def look(hosted: HostedWorld) -> bytes:
+        scene = describe_scene(hosted.world, hosted.sighting(fields.after, None), fields.known)
+        return encode_reply(scene, context.accept)
 
     return await context.worlds.read(id, look, Weight.ORDINARY)
 

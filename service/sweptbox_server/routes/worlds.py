@@ -15,7 +15,7 @@ from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.search.searches import Search
 from sweptbox.simulation.runs import Trial
 from sweptbox_client import replies
-from sweptbox_client.codec import encode
+from sweptbox_client.codec import encode, encode_reply
 from sweptbox_client.fields import checked
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
@@ -174,9 +174,11 @@ async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> Plain:
 
 
 @router.get("/{id}/bodies", response_model=replies.Bodies)
-async def bodies(context: Context, id: PathId) -> Plain:
+async def bodies(context: Context, id: PathId) -> bytes:
     """Get every body. Each is whole, with its defaults filled in."""
-    return await context.worlds.read(id, lambda it: views.describe_bodies(it.world), Weight.ORDINARY)
+    return await context.worlds.read(
+        id, lambda it: encode_reply(views.describe_bodies(it.world), context.accept), Weight.ORDINARY
+    )
 
 
 @router.get("/{id}/bodies/{body_id}", response_model=Body)

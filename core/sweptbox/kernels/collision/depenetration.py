@@ -254,12 +254,14 @@ def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 
 @inlined
-def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector) -> Vector:
-    """Slides a freed body back toward where it was, since planes only bound a curved surface."""
-    gather_firm(world, nearby, body, centre, 2 * length(centre - body.centre))
+def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector, most: float) -> Vector:
+    """Slides a freed body back toward where it was, by about `most` at most, since planes only bound a curve."""
+    distance = length(centre - body.centre)
+    home = body.centre if distance <= most else centre + (body.centre - centre) * (most / distance)
+    gather_firm(world, nearby, body, centre, 2 * min(distance, most))
     for _ in range(min(REFINEMENTS, 1 + BUDGET // (1 + 2 * SHAPE_TEST * nearby.count))):
-        centre, normal = advance(world, nearby, body, centre, body.centre - centre)
-        rest = body.centre - centre
+        centre, normal = advance(world, nearby, body, centre, home - centre)
+        rest = home - centre
         centre, _ = advance(world, nearby, body, centre, rest - normal * dot(rest, normal))
     return centre
 
@@ -281,6 +283,7 @@ def find_exit(
         gather_firm(world, nearby, body, body.centre, margin)
         _list_planes(world, nearby, exits, body)
         way = _shortest_way(world, nearby, exits, body, margin)
+        exits.budget -= SHAPE_TEST * nearby.count
         margin *= 2
     if length(straight) < length(way) - 1e-9:
         way = straight
@@ -288,7 +291,7 @@ def find_exit(
         if confined:
             return False, body.centre
         way = _way_round_all(world, nearby, body)
-    centre = _draw_back(world, nearby, body, body.centre + way)
+    centre = _draw_back(world, nearby, body, body.centre + way, margin)
     if length(centre - body.centre) > length(way) - 1e-9 or not is_free(world, nearby, exits, body, centre):
         centre = body.centre + way
     return True, centre
