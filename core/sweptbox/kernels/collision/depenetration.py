@@ -37,8 +37,12 @@ MOST_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
-BUDGET = 400_000  # for one body, in tests of two bounding boxes: a few milliseconds
-SHAPE_TEST = 16  # what a test of two shapes takes from the budget
+# Budgets are in tests of two bounding boxes, which take a few nanoseconds each.
+BODY_BUDGET = 8_000_000
+TICK_BUDGET = 60_000_000  # for all bodies together
+LEAST_BUDGET = 200_000  # for each body after that is spent
+SHAPE_TEST = 16  # a test of two shapes
+GATHERING = 256  # finding a solid, and listing its planes
 
 
 @kernel
@@ -259,7 +263,7 @@ def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector, mos
     distance = length(centre - body.centre)
     home = body.centre if distance <= most else centre + (body.centre - centre) * (most / distance)
     gather_firm(world, nearby, body, centre, 2 * min(distance, most))
-    for _ in range(min(REFINEMENTS, 1 + BUDGET // (1 + 2 * SHAPE_TEST * nearby.count))):
+    for _ in range(min(REFINEMENTS, 1 + 2 * LEAST_BUDGET // (1 + SHAPE_TEST * nearby.count))):
         centre, normal = advance(world, nearby, body, centre, home - centre)
         rest = home - centre
         centre, _ = advance(world, nearby, body, centre, rest - normal * dot(rest, normal))
@@ -273,7 +277,7 @@ def find_exit(
     """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
     margin, way = largest(body.extent), zero(body.centre) + math.inf
     exits.confined, exits.room, farthest = confined, room, 8 * margin if confined else EVERYWHERE
-    exits.budget = BUDGET
+    exits.budget = granted = min(BODY_BUDGET, max(exits.tick_budget, LEAST_BUDGET))
     exits.blocker = 0  # what the search spends must not depend on an earlier one
     straight = way
     if not confined:
@@ -283,8 +287,9 @@ def find_exit(
         gather_firm(world, nearby, body, body.centre, margin)
         _list_planes(world, nearby, exits, body)
         way = _shortest_way(world, nearby, exits, body, margin)
-        exits.budget -= SHAPE_TEST * nearby.count
+        exits.budget -= GATHERING * nearby.count
         margin *= 2
+    exits.tick_budget -= granted - exits.budget
     if length(straight) < length(way) - 1e-9:
         way = straight
     if length(way) == math.inf:

@@ -179,6 +179,7 @@ class Exits(Record):
     count: int
     blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
     budget: int  # how many more tests the search may make
+    tick_budget: int  # and those of the other bodies in this tick
     curved: bool  # the body or one of the solids is round
     confined: bool  # a way must be within `room` along each axis, and take the body's centre through nothing
     room: Vector

@@ -4,7 +4,14 @@ Sweeps keep a body out of its solids, so only one that an edit concerns can be i
 """
 
 from sweptbox.kernels.collision.clearance import void_clearance
-from sweptbox.kernels.collision.depenetration import find_exit, gather_firm, is_free, is_in_level, is_in_sight
+from sweptbox.kernels.collision.depenetration import (
+    TICK_BUDGET,
+    find_exit,
+    gather_firm,
+    is_free,
+    is_in_level,
+    is_in_sight,
+)
 from sweptbox.kernels.collision.geometry import length, overlaps, slack_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
 from sweptbox.kernels.collision.nearby import gather
@@ -92,6 +99,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
 @kernel
 def settle(world: World, scratch: Scratch) -> None:
     nearby = scratch.nearby
+    scratch.exits.tick_budget = TICK_BUDGET
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         motion = world.motions[body.slot]
