@@ -20,6 +20,9 @@ SLOW = (
     "engine/test_against_oracle.py",
     "server/test_edits.py",
     "server/test_serving.py",
+    "server/test_short_requests.py",
+    "server/test_deploying.py",
+    "engine/test_edit_costs.py",
     "tasks/test_courses.py",
 )
 

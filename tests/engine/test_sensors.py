@@ -1,5 +1,7 @@
 """A batch's rays, grids and pixels, against the queries of a world."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -142,3 +144,29 @@ def test_a_world_without_the_body_senses_nothing():
 def test_a_bad_sensor_is_refused(sense, error, words):
     with pytest.raises(error, match=words):
         sense(Batch([cluttered(0, 2)]))
+
+
+SENSORS = {
+    "mask": lambda batch, layer: batch.cast_rays(["player"], [(1, 0)], 99, mask=["level", layer]),
+    "layers": lambda batch, layer: batch.grid(["player"], layers=["level", ["coin", layer]]),
+    "colours": lambda batch, layer: batch.pixels(["player"], colours={layer: (1, 2, 3)}),
+}
+
+
+@pytest.mark.parametrize("field", SENSORS)
+def test_a_sensor_refuses_only_a_layer_that_no_world_has_had(field):
+    sense, plain = SENSORS[field], World()
+    plain.load_level(HILL)
+    batch = Batch([plain, cluttered(0, 2)])
+    with pytest.raises(InvalidInput, match=f"{field}: .*'things'.*'coin', 'hazard', 'level', 'player', 'thing'"):
+        sense(batch, "things")
+    sense(batch, "water")
+    for _ in range(4):
+        batch.replace_source(1, plain)
+        batch.reset()
+    for each in batch, batch.take([0]), pickle.loads(pickle.dumps(batch)):
+        sense(each, "thing")
+    with pytest.raises(InvalidInput):
+        sense(Batch([plain]), "thing")
+    plain.update("player", mask=["*", "thing"])
+    sense(Batch([plain]), "thing")

@@ -7,7 +7,7 @@ import secrets
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgpack
@@ -19,6 +19,7 @@ from servers import COMMAND, ROOM, crowd, environment, refused, serving, wait_fo
 from sweptbox_client import Client
 from sweptbox_gym import make_vec
 from sweptbox_server.cluster.placement import new_id_of, owner
+from sweptbox_server.storage.database import Database, FolderInUse
 from tasks.own_tasks import Race
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TEST_RAY"), reason="these start Ray; set TEST_RAY=1")
@@ -80,6 +81,12 @@ def restarting(server, index):
     kill_actor(server, index)
     yield
     wait_for(lambda: actor_pid(server, index) != before and figures(server)["actors_ready"] == 2)
+
+
+def lock(folder):
+    """Opens a state folder, or gives None while another process has it."""
+    with suppress(FolderInUse):
+        return Database(folder)
 
 
 def figures(server):
@@ -287,3 +294,23 @@ def test_actors_serve_a_task_of_the_gateway_s_and_search_a_level_with_height(mon
         level = {"storeys": ["####", "P..G"], "player": {"size": (8, 8, 8)}}
         world = client.create_world(level=level, dimensions=3, gravity=(0, -900, 0))
         assert list(world.reach().reached) == ["goal"]
+
+
+def test_an_actor_waits_for_its_locked_folder_and_a_new_one_is_found_by_every_gateway(tmp_path):
+    flags = "--state-dir", tmp_path
+    with local_ray(*flags) as server:
+        path = make(server, 0)
+        before = hash_of(server, path)
+        with restarting(server, 0), closing(wait_for(lambda: lock(tmp_path / "actor-0-of-2"))):
+            wait_for(lambda: "still locked" in server.send("GET", path).json["detail"])
+            with serving("--ray", server.ray, *flags) as second:
+                refused(second.send("GET", path), 503, "keeps trying")
+        assert hash_of(server, path) == before
+
+        (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/ray.md").read_text("utf-8"), re.DOTALL)
+        assert run(sys.executable, "-c", script.replace("head:6379", server.ray)).returncode == 0
+        refused(server.send("GET", path), 503)
+        with serving("--ray", server.ray, *flags):
+            wait_for(lambda: server.send("GET", path).status == 200)
+        assert hash_of(server, path) == before
+        wait_for(lambda: figures(server)["actors_ready"] == 2)

@@ -167,3 +167,19 @@ def test_a_path_without_a_source_is_no_level():
         with pytest.raises(InvalidLevel, match=r"cave\.tmx.*no source"):
             loaded(level)
     assert loaded("{}", path="empty.json").report.format == "native"
+
+
+@pytest.mark.parametrize("name", ["b.tmx", "maps/b.tmj", "b.json", "b.ldtk.txt"])
+@pytest.mark.parametrize("inner", [{}, {"path": "a.tmx"}])
+def test_a_path_beside_a_level_object_picks_among_its_files(name, inner):
+    files = {"a.tmx": tmx(tile_layer("solid", 1)), name: tmx(tile_layer("solid", 1, 1))}
+    level = loaded(json.dumps({"files": files} | inner).encode(), path=name)
+    assert (level.report.format, edges(level)) == ("tiled", edges(loaded(files[name])))
+
+
+def test_a_path_and_a_format_beside_a_level_object_are_about_its_source():
+    text = tmx(tile_layer("solid", 1))
+    assert edges(loaded(json.dumps({"source": text}), path="b.tmx")) == edges(loaded(text))
+    assert edges(loaded(json.dumps({"source": "#,#"}), format="ascii")) == edges(loaded("#,#", format="ascii"))
+    with pytest.raises(InvalidLevel, match=r"no level named c\.tmx"):
+        loaded(json.dumps({"files": {"a.tmx": text}}), path="c.tmx")

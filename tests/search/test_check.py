@@ -63,6 +63,10 @@ def test_the_exit_code_says_how_it_went(check, text, flags, code, words):
     [
         (OPEN.replace("P", " "), [], "has no player"),
         (OPEN.replace("G", " "), [], "no body on the layer goal"),
+        (OPEN.replace("G", " "), ["--all"], "no body on the layer goal"),
+        (OPEN, ["--avoid", "hazards"], "avoid: no body has had the layer 'hazards'"),
+        (OPEN, ["--targets", "goal,coins", "--json"], "targets: no body has had the layer 'coins'"),
+        ("######      \n#    #      \n# P  #   G  \n############\n", [], "size 16 by 38, does not fit at 40, 29"),
         (OPEN, ["--body", "coin"], "has no controller"),
         (OPEN, ["--max-states", "0"], "max_states"),
         (OPEN, ["--resolution", "-1"], "resolution"),
@@ -103,8 +107,5 @@ def test_a_terminal_gets_a_progress_bar(check, monkeypatch):
     assert "/2.00M" in terminal.getvalue()
 
 
-@pytest.mark.parametrize("flags", [[], ["--json"]])
-def test_a_misspelt_layer_gets_a_warning(check, flags):
-    assert "No body is on the layer" in check(OPEN, "--avoid", "hazards", *flags)[1]
-    assert "No body is on the layer" in check(OPEN, "--targets", "goal,coins", *flags)[1]
-    assert "No body" not in check(OPEN.replace("^", " "), "--targets", "goal,player", *flags)[1]
+def test_a_built_in_layer_need_not_be_in_the_level(check):
+    assert check(OPEN.replace("^", " "), "--targets", "goal,player,ladder")[0] == 0

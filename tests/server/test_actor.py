@@ -4,13 +4,16 @@ import asyncio
 import importlib
 import pickle
 import sys
+from contextlib import closing
 from unittest.mock import AsyncMock, Mock, patch
 
 import pytest
 
 import sweptbox_server.cli.serve  # noqa: F401 (loaded first, so that restoring `sys.modules` drops only the actor)
 from sweptbox_client.codec import JSON, MESSAGEPACK, decode
+from sweptbox_client.errors import Unavailable
 from sweptbox_server.routes import worlds
+from sweptbox_server.storage.database import Database
 
 
 @pytest.fixture
@@ -30,3 +33,23 @@ def test_deleting_a_lost_id_gives_a_result_that_a_socket_can_carry(actors, encod
         return await actors.HostActor(0, {}, 1).run(worlds.delete, pickle.dumps({"id": "gone"}), 0, encoding)
 
     assert decode(asyncio.run(delete()), encoding) is None
+
+
+@pytest.mark.parametrize("was_restarted", [True, False])
+def test_only_a_restarted_actor_waits_for_its_locked_folder(actors, monkeypatch, tmp_path, was_restarted):
+    monkeypatch.setattr(actors, "RETRY_SECONDS", 0.01)
+    actors.ray.get_runtime_context().was_current_actor_reconstructed = was_restarted
+
+    async def start():
+        with closing(Database(tmp_path / "actor-0-of-2")):
+            actor = actors.HostActor(0, {"state_dir": tmp_path}, 1)
+            failure = await actor.failure()
+            assert isinstance(await actor.run(worlds.delete, pickle.dumps({"id": "gone"}), 0, JSON), Unavailable)
+        while not failure and not await actor.status():
+            await asyncio.sleep(0.01)
+        reply = await actor.run(worlds.delete, pickle.dumps({"id": "gone"}), 0, JSON)
+        await actor.stop()
+        return failure, reply
+
+    failure, reply = asyncio.run(asyncio.wait_for(start(), 120))
+    assert (failure, reply) == (None, b"null") if was_restarted else "in use" in failure and "in use" in str(reply)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -20,6 +21,7 @@ from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
+from sweptbox_server.storage import database
 from sweptbox_server.storage.database import FILE_NAME, Database
 from sweptbox_server.storage.rows import VERSION
 
@@ -234,3 +236,10 @@ def test_the_store_of_every_version_opens(tmp_path, version):
             assert bodies.keys() == world["positions"].keys()
             for name, position in world["positions"].items():
                 assert bodies[name]["position"] == pytest.approx(position)
+
+
+def test_no_statement_has_numbered_placeholders():
+    """Python 3.12.1 takes them for named ones, and warns if they are given a tuple."""
+    sources = [path.read_text("utf-8") for path in Path(database.__file__).parent.glob("*.py")]
+    assert any("VALUES (?" in source for source in sources)
+    assert not any(re.search(r"\?\d", source) for source in sources)

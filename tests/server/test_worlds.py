@@ -258,3 +258,19 @@ def test_a_refusal_names_the_cause_and_changes_nothing(server, room, method, rou
     before = hash_of(server, room)
     refused(server.send(method, room + route, body), status, named)
     assert hash_of(server, room) == before
+
+
+@pytest.mark.parametrize("rate", [120, 144, 1000])
+def test_frames_shorter_than_a_tick_run_or_are_refused(server, room, rate):
+    frame = {"elapsed": 1 / rate, "expect_tick": 0}
+    first = server.send("POST", room + "/step", frame).json
+    refused(server.send("POST", room + "/step", frame), 409, "shorter than a tick")
+    assert server.send("GET", room).json["alpha"] == first["alpha"] == pytest.approx(60 / rate)
+    ticks = [server.send("POST", room + "/step", {"elapsed": 1 / rate}).json["tick"] for _ in range(rate // 4 - 1)]
+    assert ticks[-1] == 15
+
+
+def test_a_short_frame_that_completes_a_tick_can_be_retried(server, room):
+    server.send("POST", room + "/step", {"elapsed": 0.01})
+    first, again = (server.send("POST", room + "/step", {"elapsed": 0.01, "expect_tick": 0}).json for _ in range(2))
+    assert first == again and first["tick"] == 1

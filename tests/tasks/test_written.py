@@ -123,6 +123,23 @@ def test_the_worlds_and_their_weights_can_change():
     assert set(envs.reset()[0][:, 1]) == {9}
 
 
+def test_a_sensor_may_look_for_a_layer_of_earlier_worlds_even_after_a_restore():
+    class Wary(Race):
+        def worlds(self):
+            worlds = super().worlds()
+            worlds[1].add({"radius": 1, "position": (0, 9), "layer": "fox"})
+            return worlds
+
+        def observe(self, batch):
+            return batch.cast_rays(self.agents, [(0, 1)] * 3, 99, mask="fox").fraction.clip(0, 1)
+
+    envs = started(Wary(), 4)
+    envs.batch.set_levels(Race().worlds())
+    envs.reset()
+    envs.batch.restore(envs.batch.snapshot())
+    assert (envs.reset()[0] == 1).all()
+
+
 def broken(**members):
     return type("Broken", (Race,), members)()
 

@@ -57,13 +57,13 @@ class Crowd(Sequence[Body]):
         return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks:  # no dataclass, which an encoder would take for plain data
     """A map or a list of plain data that is too large to be made at once. An encoder asks for it a part at a time.
 
     A part with only one item may have more `Blocks` in that: as the item itself, or as a field of it.
     """
 
-    count: int
-    parts: Callable[[], Iterator[Any]]
-    is_list: bool = False
+    def __init__(self, count: int, parts: Callable[[], Iterator[Any]], is_list: bool = False) -> None:
+        self.count = count
+        self.parts = parts
+        self.is_list = is_list

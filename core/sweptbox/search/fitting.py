@@ -45,24 +45,44 @@ def _among_solids(scene: Scene, slot: int) -> Simulation:
     return Simulation([copy])
 
 
+def _are_cramped(simulation: Simulation, solids: Filter, points: Array, size: Array) -> bool:
+    """Whether any of some points is in a gap that is narrower, along an axis, than a size."""
+    for step in np.diag(size):
+        ahead = cast_rays(simulation, points, points + step, solids, 1).fraction
+        behind = cast_rays(simulation, points, points - step, solids, 1).fraction
+        if (ahead + behind < INSET).any():
+            return True
+    return False
+
+
+def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, way: Array) -> bool:
+    """Whether moving a body some way, among the solids of a simulation, would take it out of where it was put."""
+    body, points = scene.templates[slot], _points_of(scene, slot)
+    ignored = [id for id in body.extras.ignore if id in scene.slots]
+    solids = Filter(mask=body.mask, exclude=(scene.ids[slot], *ignored))
+    hits = cast_rays(simulation, points, points + way, solids, 1)
+    is_open = ~hits.inside
+    taken_through = points[is_open & (hits.fraction < 1)]
+    if 2 * len(taken_through) >= is_open.sum():
+        return True
+    # A lesser part may only have poked through a thin floor, unless the body was meant for the gap that it is in.
+    return _are_cramped(simulation, solids, taken_through, 2 * scene["colliders"]["extent"][slot])
+
+
 def _numbers(values: Array | tuple[float, ...], between: str) -> str:
     return between.join(f"{value:g}" for value in values)
 
 
 def check_fit(scene: Scene, id: str) -> None:
-    """Refuses a body that is wholly inside solids, or of which a part in the open would be taken through one."""
+    """Refuses a body that is wholly inside solids, or that the first tick would take out of its room through them."""
     slot = scene.slots[id]
     simulation = _among_solids(scene, slot)
     world = simulation.scene.table.record
     world.ticks_left, world.stopped = 1, False
     simulation.run_ticks(INSTANT)
     way = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
-    if not way.any():
-        return
-    body, points = scene.templates[slot], _points_of(scene, slot)
-    ignored = [other for other in body.extras.ignore if other in scene.slots]
-    hits = cast_rays(simulation, points, points + way, Filter(mask=body.mask, exclude=(id, *ignored)), 1)
-    if hits.inside.all() or (~hits.inside & (hits.fraction < 1)).any():
+    if way.any() and _is_misplaced(scene, slot, simulation, way):
+        body = scene.templates[slot]
         size = f"size {_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
         position = scene["colliders"]["centre"][slot] - scene["dynamics"]["offset"][slot]
         raise InvalidInput(

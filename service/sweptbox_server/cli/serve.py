@@ -117,7 +117,6 @@ def announce(options: Options, port: int) -> None:
     host, folder = options.host, options.state_dir
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
-    address += options.root_path and f"{options.root_path}/"
     print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)
     if not is_loopback(host) and not options.token:
         log.warning("anyone who can reach %s can use this server: set SWEPTBOX_TOKEN to require a token", address)

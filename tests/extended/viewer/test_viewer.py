@@ -212,6 +212,20 @@ def test_it_asks_for_the_token_and_says_when_the_server_has_gone(page):
     expect(page.get_by_role("status")).to_contain_text("does not answer")
 
 
+def test_it_and_the_reference_work_under_a_root_path(page):
+    with serving("--root-path", "/physics") as server, Client(server.url) as client:
+        client.create_world("nested", level=ROOM)
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(f"{server.url}/physics#worlds/nested")
+        expect(page.locator("#title")).to_have_text("nested")
+        page.keyboard.press("n")
+        expect(page.locator("#clock")).to_contain_text("tick 1 ")
+        page.goto(page.locator("#docs").evaluate("link => link.href"))
+        expect(page.locator(".opblock", has_text="/load-level")).to_be_visible()
+        assert all(url.startswith(f"{server.url}/physics") for url in requested), requested
+
+
 def test_it_links_to_the_reference(page, url):
     page.goto(url)
     assert page.get_by_role("link", name="/docs").evaluate("link => link.href") == f"{url}/docs"
