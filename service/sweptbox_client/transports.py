@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from http.client import responses
 from time import monotonic
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlencode, urlsplit
@@ -56,7 +57,8 @@ def _refusal(status: int, media_type: str, content: bytes, url: str) -> Sweptbox
     if media_type == PROBLEM:
         with suppress(ValueError, KeyError, TypeError):
             return from_problem(decode(content, JSON))
-    return _foreign_reply(url, f"status {status} and {media_type[:80] or 'no Content-Type'}")
+    phrase = responses.get(status, "unknown")
+    return _foreign_reply(url, f"status {status} ({phrase}) and {media_type[:80] or 'no Content-Type'}")
 
 
 class _ShortLived(HTTPConnection):

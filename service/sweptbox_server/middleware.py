@@ -56,10 +56,11 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
-            headers = dict(scope["headers"])
+            headers, path = dict(scope["headers"]), route_path(scope)
             try:
-                self._check_origin(headers)
-                if self._token and (route_path(scope) + "/").startswith("/v1/"):
+                if not path.startswith("/viewer/"):  # Its scripts hold no data, and can then show why /v1 refuses.
+                    self._check_origin(headers)
+                if self._token and (path + "/").startswith("/v1/"):
                     self._check_token(self._token, headers, scope.get("subprotocols", []))
             except SweptboxError as error:
                 await self._refuse(scope, error)(scope, receive, send)

@@ -108,9 +108,12 @@ def test_so_is_a_socket_s_message(reply):
         for message in connection:
             connection.send(reply or message)
 
-    with running(serve(answer, "127.0.0.1", 0)) as url, Client(url).world("a").connect() as world:
-        with pytest.raises(Unreachable, match="not as Sweptbox does"):
-            world.step()
+    with (
+        running(serve(answer, "127.0.0.1", 0)) as url,
+        Client(url).world("a").connect() as world,
+        pytest.raises(Unreachable, match="not as Sweptbox does"),
+    ):
+        world.step()
 
 
 class Relay:

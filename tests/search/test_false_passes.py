@@ -7,6 +7,7 @@ from sweptbox import InvalidInput, World
 
 LOW_ROOM = "######      \n#    #      \n# P  #   G  \n############"
 SPIKES = "##########\n#        #\n#        #\n# P ^^^ G#\n##########"
+THIN_WALLS = [[-2, -2, 36, 2], [-2, 48, 36, 2], [-2, 0, 2, 48], [32, 0, 2, 48]]
 CEILING = {"size": (400, 4), "position": (200, -32), "movability": "immovable"}
 
 
@@ -31,6 +32,7 @@ def test_a_player_that_would_be_put_on_the_roof_is_refused_with_its_size_and_pla
         lambda: grid(LOW_ROOM, {"gravity": (0, 0)}),
         lambda: grid(LOW_ROOM, {"dimensions": 3}),
         lambda: built([FLOOR], CEILING, goal(300, -50), at=(200, -19)),
+        lambda: built(THIN_WALLS, goal(-40, 100), at=(3, 46)),  # the room is large enough, but not its corner
         lambda: built([[0, 0, 400, 400]], goal(300, -8), at=(200, 200)),
     ],
 )

@@ -86,6 +86,7 @@ def test_the_root_path_without_its_slash_leads_to_the_viewer(proxied):
 def test_a_proxy_must_pass_on_the_host_or_have_its_origin_listed(proxied, origin, host, status):
     reply = proxied.send("GET", "/v1/worlds", headers={**BEARER, "Origin": origin, "Host": host})
     assert reply.status == status and (status == 200 or "Host header" in reply.json["detail"])
+    assert proxied.send("GET", "/viewer/main.js", headers={"Origin": origin, "Host": host}).status == 200
 
 
 def test_an_open_connection_starts_no_step_once_a_stop_has_begun():

@@ -22,7 +22,7 @@ INSET = 0.999  # keeps the outermost samples off a floor that the body only touc
 
 
 def _points_of(scene: Scene, slot: int) -> Array:
-    """Points that are spread evenly through a body."""
+    """Points that are spread evenly through a body. The middle one is its centre."""
     colliders = scene["colliders"]
     shares = np.array(list(product(np.linspace(-INSET, INSET, SAMPLES), repeat=scene.dimensions)))
     if radius := colliders["radius"][slot]:
@@ -61,11 +61,13 @@ def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, way: Array) -
     ignored = [id for id in body.extras.ignore if id in scene.slots]
     solids = Filter(mask=body.mask, exclude=(scene.ids[slot], *ignored))
     hits = cast_rays(simulation, points, points + way, solids, 1)
-    is_open = ~hits.inside
-    taken_through = points[is_open & (hits.fraction < 1)]
-    if 2 * len(taken_through) >= is_open.sum():
+    is_stopped = hits.fraction < 1
+    taken_through = points[is_stopped & ~hits.inside]
+    if not len(taken_through):
+        return bool(hits.inside.all())
+    if is_stopped[len(points) // 2]:  # its centre
         return True
-    # A lesser part may only have poked through a thin floor, unless the body was meant for the gap that it is in.
+    # The rest may only have poked through a thin floor, unless the body was meant for the gap that this is in.
     return _are_cramped(simulation, solids, taken_through, 2 * scene["colliders"]["extent"][slot])
 
 

@@ -66,12 +66,13 @@ def _find_goals(world: World, quest: Quest, targets: list[str]) -> list[str]:
     """The targets of which one must be reached: those on the layer "goal", or all if that is not searched for."""
     layers = names_in(quest.targets)
     goals = [id for id in targets if GOAL not in layers or GOAL in names_in(world.body(id).layer)]
-    if not goals:
-        wanted = GOAL if GOAL in layers else " or ".join(layers)
+    if not goals and GOAL in layers:
         raise InvalidLevel(
-            f"the level has no body on the layer {wanted}; place a goal with G, name one with "
+            f"the level has no body on the layer {GOAL}; place a goal with G, name one with "
             """--legend '{"NAME": "goal"}', or look for other layers with --targets"""
         )
+    if not goals:
+        raise InvalidLevel(f"the level has no body on the layer {' or '.join(layers)}; give other --targets")
     return goals
 
 

@@ -154,7 +154,7 @@ class Batches:
                     return hosted.describe(hosted.last[1], encoding)
                 raise Conflict(
                     f"expect_revision: the environments are at revision {hosted.revision}, not "
-                    f"{request.expect_revision}; another request has changed them"
+                    f"{request.expect_revision}; another client or process has changed them, so reset them to go on"
                 )
             if isinstance(request, Actions):
                 outcome = await self._step(hosted, request)

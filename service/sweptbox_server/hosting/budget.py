@@ -23,7 +23,7 @@ class Budget:
         """Refuses a size that does not fit, of which some bytes may be `reserved` already."""
         if size > (room := self.room + reserved):
             raise QuotaExceeded(
-                f"{what} needs {size:,} bytes, but {room:,} are left of the limit max_memory_bytes of "
+                f"{what} needs at least {size:,} bytes, but {room:,} are left of the limit max_memory_bytes of "
                 f"{self.most:,}; delete worlds or environments, ask for less, or raise the limit"
             )
 
