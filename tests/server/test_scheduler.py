@@ -4,6 +4,8 @@ import asyncio
 import threading
 import time
 
+import pytest
+
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 
 
@@ -42,8 +44,9 @@ def test_light_work_that_turns_out_long_leaves_the_loop_in_short_slices():
     assert sum(ticks for ticks, _ in work.slices) == 40
 
 
-def test_other_work_never_runs_on_the_loop():
-    (work,) = finish((Weight.ORDINARY, Work(1, 0)))
+@pytest.mark.parametrize("weight", [Weight.BRIEF, Weight.ORDINARY])
+def test_other_work_never_runs_on_the_loop(weight):
+    (work,) = finish((weight, Work(1, 0)))
     assert work.slices == [(1, False)]
 
 

@@ -74,9 +74,9 @@ def test_claims_of_several_threads_never_add_up_to_more_than_the_budget():
     ("level", "step", "weight"),
     [
         (ROOM, {"ticks": 60, "queries": [SLOW_SWEEP]}, Weight.LIGHT),
-        (ROOM, {"erase": [[0, 0, 1, 1]]}, Weight.ORDINARY),
-        (ROOM, {"add": [{"radius": 1}]}, Weight.ORDINARY),
-        (NOISE, {}, Weight.ORDINARY),
+        (ROOM, {"erase": [[0, 0, 1, 1]]}, Weight.BRIEF),
+        (ROOM, {"add": [{"radius": 1}]}, Weight.BRIEF),
+        (NOISE, {}, Weight.BRIEF),
     ],
     ids=["small", "erase", "add", "large level"],
 )

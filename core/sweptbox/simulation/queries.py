@@ -26,15 +26,27 @@ GRACE_SECONDS = 0.1  # for which cancelled queries are still answered
 class QueryJob:
     """Some queries of one world, which can be answered a few at a time. The world must stay as it is meanwhile."""
 
-    __slots__ = ("_answered", "_answers", "_deadline", "_hits", "_inquiry", "_limits", "_queries", "_simulation")
+    __slots__ = (
+        "_answered",
+        "_answers",
+        "_deadline",
+        "_hits",
+        "_inquiry",
+        "_limits",
+        "_queries",
+        "_scene",
+        "_workspace",
+    )
 
     def __init__(self, simulation: Simulation, queries: Sequence[Query], limits: Limits) -> None:
-        inquiry = simulation.workspace().inquiry
+        workspace = simulation.workspace()
+        inquiry = workspace.inquiry
         if len(queries) > len(inquiry.questions):
             inquiry = Inquiry(simulation.scene.dimensions, len(queries), 2 * len(queries) + 64)
         for number, query in enumerate(queries):
             inquiry.pose(number, query, simulation.scene)
-        self._simulation = simulation
+        self._scene = simulation.scene
+        self._workspace = workspace
         self._queries = queries
         self._limits = limits
         self._inquiry = inquiry
@@ -71,12 +83,12 @@ class QueryJob:
 
     def _run_kernel(self) -> None:
         """Answers queries until the kernel is told to end or its buffer is full, and takes their hits out of that."""
-        scene, answers = self._simulation.scene, self._answers
+        scene, answers = self._scene, self._answers
         questions = self._inquiry.questions[: len(self._queries)]
         record = answers.record
         record.count = 0
         self._answered = kernels.answer[scene.dimensions](
-            scene.table.records, self._simulation.workspace().records, questions, answers.records, self._answered
+            scene.table.records, self._workspace.records, questions, answers.records, self._answered
         )
         count = record.count
         self._limits.check("max_results", len(self._hits) // self._inquiry.hit_reader.size + count, "queries (in hits)")
@@ -89,7 +101,7 @@ class QueryJob:
     def result(self) -> list[list[Hit]]:
         """The hits of each query that has been answered, nearest first."""
         results: list[list[Hit]] = [[] for _ in range(self._answered)]
-        ids = self._simulation.scene.ids
+        ids = self._scene.ids
         for number, fraction, inside, slot, point, normal in self._inquiry.hit_reader.each(self._hits):
             body = ids[slot] if slot >= 0 else None
             kind = KINDS[self._queries[number].type]

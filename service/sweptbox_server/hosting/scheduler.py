@@ -4,8 +4,9 @@ import asyncio
 import gc
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from enum import IntEnum
 from time import perf_counter
 from typing import Any, Protocol, TypeVar
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 LIGHT_BYTES, BULKY_BYTES = 2048, 256 * 1024
 HEAD_START_SECONDS = 0.001
+BRIEF_SECONDS = 0.002
 SLICE_SECONDS = 0.01
 SLICE_GROWTH = 8
 SLOW_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
@@ -26,8 +28,9 @@ MOST_FIRST_TICKS = 32  # The same in a head start, which may be on the event loo
 
 class Weight(IntEnum):
     LIGHT = 0  # On the event loop: handing it to a thread would cost as much as the work.
-    ORDINARY = 1  # In a thread.
-    BULKY = 2  # In one of two threads, which bounds the memory that such work takes at once.
+    BRIEF = 1  # In a thread, for which the loop waits a moment: that is quicker than being woken, if the work is short.
+    ORDINARY = 2  # In a thread.
+    BULKY = 3  # In one of two threads, which bounds the memory that such work takes at once.
 
 
 def weigh(size: int) -> Weight:
@@ -78,6 +81,17 @@ def _compile(dimensions: int, outcome: Future[None]) -> None:
         outcome.set_exception(error)
 
 
+async def _run_in(
+    pools: Mapping[Weight, ThreadPoolExecutor], weight: Weight, function: Callable[..., T], *arguments: Any
+) -> T:
+    """Runs work that is not light in the pool for its weight."""
+    future = pools[max(weight, Weight.ORDINARY)].submit(function, *arguments)
+    if weight is Weight.BRIEF:
+        with suppress(TimeoutError):
+            return future.result(BRIEF_SECONDS)
+    return await asyncio.wrap_future(future)
+
+
 class Scheduler:
     def __init__(self) -> None:
         self._pools = {
@@ -96,13 +110,13 @@ class Scheduler:
     async def run(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
         if weight is Weight.LIGHT:
             return function(*arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._pools[weight], function, *arguments)
+        return await _run_in(self._pools, weight, function, *arguments)
 
     async def build(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
         """Runs work that reads a request or makes a world, in threads that no busy world can take."""
         if weight is Weight.LIGHT:
             return function(*arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._builders[weight], function, *arguments)
+        return await _run_in(self._builders, weight, function, *arguments)
 
     async def finish(self, weight: Weight, work: Resumable) -> None:
         """Runs work in slices: the first at once, so that short work never waits for long, and the rest queued."""

@@ -40,9 +40,11 @@ class HostedWorld:
     def weight_of(self, step: Step) -> Weight:
         """The weight of a step. A few bodies can be slow, so it is light only once the world's ticks have proved quick.
 
-        They prove nothing of a step with edits, which may cut much of the level or bury every body.
+        They prove nothing of a step with edits, which may bury every body, or of one in a large level.
         """
-        return self.weight if self._is_quick and not step.edit_count else Weight.ORDINARY
+        if not self._is_quick or self.body_count > LIGHT_BODIES:
+            return Weight.ORDINARY
+        return Weight.BRIEF if step.edit_count else min(self.weight, Weight.BRIEF)
 
     def stepped(self, events: list[Plain], retry: Retry | None, ticks: int, seconds: float) -> None:
         if ticks:

@@ -112,7 +112,7 @@ class Worlds:
                 hosted = await self._get(id)
                 work = HostedQueries(hosted.world, queries)
                 with self._cancellations.time_limit(signal):
-                    await self._scheduler.finish_unless(signal, max(weight, hosted.weight), work)
+                    await self._scheduler.finish_unless(signal, max(weight, min(hosted.weight, Weight.BRIEF)), work)
                 return work.reply
 
     async def _repeated(self, hosted: HostedWorld, step: Step) -> Plain | None:
