@@ -72,6 +72,26 @@ class Digging(Workload):
         require(not any(found), "some erased tiles are still solid")
 
 
+class Shafts(Workload):
+    """One edit cuts shafts through every shelf of a level."""
+
+    unit, count = "edges", 16
+
+    def __init__(self, shelves: int) -> None:
+        self.world, self.shelves = World(), shelves
+        self.world.load_level(solids=[{"rect": (0, 2 * row, 999, 1)} for row in range(shelves)])
+
+    def prepare(self) -> None:
+        self.world.reset()
+
+    def run(self) -> int:
+        self.world.edit_level(erase=[(2 * column + 1, 0, 1, 2 * self.shelves) for column in range(self.count)])
+        return len(self.world.edges)
+
+    def check(self) -> None:
+        require(len(self.world.edges) == 4 * self.shelves * (self.count + 1), "the shelves are not cut into boxes")
+
+
 class Loading(Workload):
     unit = "tiles"
 
@@ -107,6 +127,7 @@ ROWS = {
     "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(Rain(level=_level(tiles)))),
     "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.Casting(Rays(level=_level(tiles)))),
     "edit-tiles": Row("tiles", 256 * 64, lambda tiles: Digging(_level(tiles))),
+    "edit-shafts": Row("shelves", 2400, Shafts),
     "load-tiles": Row("tiles", 2048 * 64, lambda tiles: Loading(_level(tiles))),
 }
 

@@ -293,7 +293,7 @@ class World:
         with validating():
             checked = check_queries(queries)
         job = QueryJob(self.simulation, checked, self.limits)
-        while not job.advance(len(checked)):
+        while not job.answer(len(checked)):
             pass
         return job.result()
 

@@ -253,7 +253,10 @@ def answer(
         if answers.count > len(answers.hits):  # `first` is where its hits begin
             return number
         for item in range(answers.first, answers.count):
-            answers.hits[item].question = number
+            hit = answers.hits[item]
+            hit.question = number
+            hit.point += 0.0  # which turns -0.0 into 0.0
+            hit.normal += 0.0
         _sort_hits(answers)
     return len(questions)
 

@@ -46,6 +46,7 @@ class Inquiry:
         self.questions = np.frombuffer(self._questions, layout(Question, dimensions))
         self.answers, self.hit_reader = Table(Answers, dimensions), unpacker(Hit, dimensions, HIT_FIELDS)
         self.answers.reserve("hits", hits)
+        self.room = hits
 
     def pose(self, number: int, query: Filter, scene: Scene) -> None:
         """Checks a query against the scene, and writes it as the question of that number. A bare filter is a ray."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import add
 from time import monotonic
 
 import numpy as np
@@ -17,7 +16,6 @@ from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.inquiries import KINDS, Inquiry
 
-ZEROS = (0.0, 0.0, 0.0)  # adding them clears the sign of -0.0
 QUERIES_AT_ONCE = 32
 TURN_SECONDS = 0.01
 GRACE_SECONDS = 0.1  # for which cancelled queries are still answered
@@ -26,39 +24,30 @@ GRACE_SECONDS = 0.1  # for which cancelled queries are still answered
 class QueryJob:
     """Some queries of one world, which can be answered a few at a time. The world must stay as it is meanwhile."""
 
-    __slots__ = (
-        "_answered",
-        "_answers",
-        "_deadline",
-        "_hits",
-        "_inquiry",
-        "_limits",
-        "_queries",
-        "_scene",
-        "_workspace",
-    )
+    _answered = 0
+    _hit_count = 0
+    _deadline: float | None = None
 
     def __init__(self, simulation: Simulation, queries: Sequence[Query], limits: Limits) -> None:
-        workspace = simulation.workspace()
-        inquiry = workspace.inquiry
-        if len(queries) > len(inquiry.questions):
-            inquiry = Inquiry(simulation.scene.dimensions, len(queries), 2 * len(queries) + 64)
-        for number, query in enumerate(queries):
-            inquiry.pose(number, query, simulation.scene)
-        self._scene = simulation.scene
-        self._workspace = workspace
+        self._scene = scene = simulation.scene
+        self._workspace = simulation.workspace()
         self._queries = queries
+        self._count = len(queries)
         self._limits = limits
+        self._hits = bytearray()  # the kernel's records
+        inquiry = self._workspace.inquiry
+        if self._count > len(inquiry.questions):
+            inquiry = Inquiry(scene.dimensions, self._count, 2 * self._count + 64)
+        for number, query in enumerate(queries):
+            inquiry.pose(number, query, scene)
         self._inquiry = inquiry
         self._answers = inquiry.answers
-        self._answered = 0
-        self._hits = bytearray()  # the kernel's records
-        self._deadline: float | None = None
+        self._room = inquiry.room
 
     @property
     def cancelled(self) -> bool:
         """Whether `cancel` has left some queries unanswered."""
-        return self._deadline is not None and self._answered < len(self._queries)
+        return self._deadline is not None and self._answered < self._count
 
     def cancel(self) -> None:
         """Leaves the job a moment more, so that a few quick queries still get their answers. Thread-safe."""
@@ -68,35 +57,37 @@ class QueryJob:
 
     def advance(self, most_queries: int) -> bool:
         """Answers at most that many queries, or fewer if they turn out slow, and gives True when the job is over."""
-        end = min(self._answered + most_queries, len(self._queries))
-        began = monotonic()
-        while self._answered < end:
-            self._answers.record.end = min(self._answered + QUERIES_AT_ONCE, end)
-            if self._deadline is not None:  # after `end` is set, or a cancel could come in between and be missed
-                if monotonic() > self._deadline:
-                    return True
-                self._answers.record.end = self._answered + 1
-            self._run_kernel()
-            if self._answered < end and monotonic() > began + TURN_SECONDS:
+        end = self._answered + most_queries
+        turn_ends = monotonic() + TURN_SECONDS
+        while not self.answer(min(self._answered + QUERIES_AT_ONCE, end)):
+            if self._answered == end or monotonic() > turn_ends:
                 return False
-        return end == len(self._queries)
+        return True
 
-    def _run_kernel(self) -> None:
-        """Answers queries until the kernel is told to end or its buffer is full, and takes their hits out of that."""
-        scene, answers = self._scene, self._answers
-        questions = self._inquiry.questions[: len(self._queries)]
-        record = answers.record
+    def answer(self, end: int) -> bool:
+        """Answers the queries before number `end`, or some of them, and gives True when the job is over."""
+        scene, answers, record = self._scene, self._answers, self._answers.record
         record.count = 0
+        record.end = end
+        if self._deadline is not None:  # after `end` is set, or a cancel could come in between and be missed
+            if monotonic() > self._deadline:
+                return True
+            record.end = self._answered + 1
+        questions = self._inquiry.questions[: self._count]
         self._answered = kernels.answer[scene.dimensions](
             scene.table.records, self._workspace.records, questions, answers.records, self._answered
         )
         count = record.count
-        self._limits.check("max_results", len(self._hits) // self._inquiry.hit_reader.size + count, "queries (in hits)")
-        if count > record.hits.length:
+        if self._hit_count + count > self._limits.max_results:
+            self._limits.check("max_results", self._hit_count + count, "queries (in hits)")
+        if count > self._room:  # the last query's hits did not fit, so it is asked again
+            self._room = 4 * count
             self._answers = Table(kernels.Answers, scene.dimensions)
-            self._answers.reserve("hits", 4 * count)
-            count = record.first  # the last query's hits did not fit, so it is asked again
+            self._answers.reserve("hits", self._room)
+            count = record.first
         self._hits += answers.memory("hits", count)
+        self._hit_count += count
+        return self._answered == self._count
 
     def result(self) -> list[list[Hit]]:
         """The hits of each query that has been answered, nearest first."""
@@ -106,9 +97,9 @@ class QueryJob:
             body = ids[slot] if slot >= 0 else None
             kind = KINDS[self._queries[number].type]
             if kind == kernels.CAST:
-                hit = Hit(body, fraction, tuple(map(add, point, ZEROS)), tuple(map(add, normal, ZEROS)), inside)
+                hit = Hit(body, fraction, point, normal, inside)
             elif kind == kernels.NEAREST:
-                hit = Hit(body, point=tuple(map(add, point, ZEROS)), distance=fraction)
+                hit = Hit(body, point=point, distance=fraction)
             else:
                 hit = Hit(body)
             results[number].append(hit)

@@ -17,7 +17,7 @@ def _redefines(changes: Mapping[str, Any]) -> bool:
 
 
 class Change(NamedTuple):
-    """A call of one of `World`'s methods."""
+    """A call of one of `World`'s methods. A level's edit is written as a step, but stored journals have both."""
 
     method: Literal["step", "reset", "checkpoint", "add", "update", "remove", "edit_level"]
     arguments: Sequence[Any] = ()
