@@ -76,7 +76,7 @@ class Unreachable(SweptboxError, ConnectionError):
     code = "unreachable"
 
 
-class Cancelled(SweptboxError):
+class QueriesCancelled(SweptboxError):
     """The server ended some queries before it had answered them all."""
 
     code = "cancelled"

@@ -140,7 +140,7 @@ class Http:
 
 
 class Socket:
-    """The WebSocket at `path` of the same server. It connects anew in a forked child, or once it has been closed."""
+    """The WebSocket at `path` of the same server. It connects anew in a forked child, or after a hang-up."""
 
     def __init__(self, server: Http, path: str) -> None:
         self._server, self._url = server, "ws" + server.url[len("http") :] + path
@@ -180,7 +180,7 @@ class Socket:
                 self._connection.send(frame)
                 reply = self._receive(message["ref"])
             except (OSError, WebSocketException) as error:
-                raise Unreachable(f"no reply from {self._url} ({error}); connect again") from error
+                raise Unreachable(f"no reply from {self._url} ({error}); check that it is running") from error
         if "error" in reply:
             raise from_problem(reply["error"])
         return reply["result"]

@@ -15,7 +15,7 @@ from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
 from sweptbox_client import replies
 from sweptbox_client.arrays import Floats, ray_hits, rows, stacked
-from sweptbox_client.errors import Cancelled
+from sweptbox_client.errors import QueriesCancelled
 from sweptbox_client.fields import checked, given, read
 from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
@@ -138,10 +138,10 @@ class RemoteWorld:
         return read(replies.Cancelled, self._server.send(request)).count
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
-        """The hits of each query. It raises `Cancelled` rather than give only some."""
+        """The hits of each query. It raises `QueriesCancelled` rather than give only some."""
         answers = read(replies.Answers, self._send("query", "POST", "/query", {"queries": _typed(queries)}))
         if answers.cancelled:
-            raise Cancelled(
+            raise QueriesCancelled(
                 f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
                 f"{len(answers.results):,} of {len(queries):,}; ask fewer at a time"
             )

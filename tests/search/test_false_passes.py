@@ -41,6 +41,16 @@ def test_so_is_any_body_that_would_be_taken_through_a_solid(make):
         make().reach()
 
 
+@pytest.mark.parametrize("edit", [{"fill": [{"rect": [0, -34, 400, 4]}]}, {"add": [CEILING]}])
+def test_so_is_one_that_has_been_running_until_an_edit_lowers_its_ceiling(edit):
+    world = built([FLOOR], goal(300, -50), at=(200, -19))
+    world.step(5)
+    world.step(0, **edit)
+    for each in world, World.from_snapshot(world.snapshot()):
+        with pytest.raises(InvalidInput, match="does not fit"):
+            each.reach()
+
+
 def test_so_is_one_in_a_room_of_boxes():
     world = World(dimensions=3, gravity=(0, -900, 0))
     slabs = [{"box": [-99, -8, -99, 198, 8, 198]}, {"box": [-99, 10, -99, 198, 2, 198]}]

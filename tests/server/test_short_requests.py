@@ -13,7 +13,7 @@ from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
 from sweptbox_client.codec import JSON, MESSAGEPACK, encode, encode_reply
-from sweptbox_client.errors import Cancelled, QuotaExceeded
+from sweptbox_client.errors import QueriesCancelled, QuotaExceeded
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Weight
@@ -107,7 +107,7 @@ def test_queries_end_when_they_are_cancelled(server, route, ending):
 def test_queries_end_at_the_time_limit_and_the_client_gives_no_part_for_the_whole():
     with serving("--max-step-seconds", 0.5) as server, Client(server.url) as client:
         world = client.create_world(level=NOISE)
-        with pytest.raises(Cancelled, match="of 10,000"):
+        with pytest.raises(QueriesCancelled, match="of 10,000"):
             world.query(*SLOW_QUERIES)
         state = world.step(queries=SLOW_QUERIES, expect_tick=0)
         assert state.cancelled and state.tick == 1 and len(state.results) < len(SLOW_QUERIES)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import Description, Flags, Floats, Integers, Shape
+from sweptbox.levels.description import Description, Flags, Floats, Shape
 from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, facing, stack, tolerance, weld
-from sweptbox.levels.splitting import PAIRS_IN_A_BATCH, bounds_of, cuts_at, near_pairs, split
+from sweptbox.levels.splitting import PAIRS_IN_A_BATCH, bounds_of, cuts_at, link, measure, near_pairs, split
 
 Geometries = NDArray[np.object_]
 
@@ -79,13 +79,7 @@ def edges_of(geometries: Geometries) -> Floats:
 
 
 def _segments(lines: Geometries) -> Floats:
-    return _link(*shapely.get_coordinates(lines, return_index=True))
-
-
-def _link(points: Floats, owners: Integers) -> Floats:
-    """An edge from each point to the next one of the same owner."""
-    edges: Floats = np.hstack([points[:-1], points[1:]])[owners[:-1] == owners[1:]]
-    return edges
+    return link(*shapely.get_coordinates(lines, return_index=True))[0]
 
 
 def tops(shapes: Sequence[Shape], up: tuple[float, float], level: Description, limits: Limits) -> Floats:
@@ -145,9 +139,9 @@ def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
 
 def _straddles(edges: Floats, others: Floats) -> Flags:
     """Whether the ends of each of the others are on opposite sides of its edge."""
-    (x, y, to_x, to_y), (x0, y0, x1, y1) = edges.T, others.T
-    run, rise = to_x - x, to_y - y
-    return np.asarray((run * (y0 - y) - rise * (x0 - x)) * (run * (y1 - y) - rise * (x1 - x)) < 0)
+    _, start_side = measure(edges, others[:, :2])
+    _, end_side = measure(edges, others[:, 2:])
+    return np.asarray(start_side * end_side < 0)
 
 
 def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:

@@ -81,13 +81,16 @@ def cuts_at(edges: Floats, points: Floats, distances: Floats) -> Cuts:
     return joined(cuts)
 
 
+def link(points: Floats, owners: Integers) -> tuple[Floats, Integers]:
+    """An edge from each point to the next one of the same owner, and the owner of each edge."""
+    firsts = np.flatnonzero(owners[:-1] == owners[1:])
+    return np.hstack([points[firsts], points[firsts + 1]]), owners[firsts]
+
+
 def split(edges: Floats, cuts: Cuts) -> tuple[Floats, Integers]:
     """The pieces of some edges, and the edge that each is of. A repeated cut gives a piece of no length."""
     every = np.arange(len(edges))
     owners = np.concatenate([every, every, cuts.edges])
     ends = np.repeat([-np.inf, np.inf], len(edges))
     order = np.lexsort((np.concatenate([ends, measure(edges[cuts.edges], cuts.points)[0]]), owners))
-    owners = owners[order]
-    points = np.concatenate([edges[:, :2], edges[:, 2:], cuts.points])[order]
-    firsts = np.flatnonzero(owners[:-1] == owners[1:])
-    return np.hstack([points[firsts], points[firsts + 1]]), owners[firsts]
+    return link(np.concatenate([edges[:, :2], edges[:, 2:], cuts.points])[order], owners[order])

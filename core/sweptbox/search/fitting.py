@@ -78,6 +78,8 @@ def _numbers(values: Array | tuple[float, ...], between: str) -> str:
 def check_fit(scene: Scene, id: str) -> None:
     """Refuses a body that is wholly inside solids, or that the first tick would take out of its room through them."""
     slot = scene.slots[id]
+    if not scene["motions"]["unsettled"][slot]:  # only an edit can put a body inside its solids
+        return
     simulation = _among_solids(scene, slot)
     world = simulation.scene.table.record
     world.ticks_left, world.stopped = 1, False

@@ -46,7 +46,7 @@ class Inquiry:
         self.questions = np.frombuffer(self._questions, layout(Question, dimensions))
         self.answers, self.hit_reader = Table(Answers, dimensions), unpacker(Hit, dimensions, HIT_FIELDS)
         self.answers.reserve("hits", hits)
-        self.room = hits
+        self.room = hits  # for hits; quicker to read than the table's own length
 
     def pose(self, number: int, query: Filter, scene: Scene) -> None:
         """Checks a query against the scene, and writes it as the question of that number. A bare filter is a ray."""

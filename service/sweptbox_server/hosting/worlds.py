@@ -100,8 +100,8 @@ class Worlds:
                         await self._store(hosted, world, work.retry, repeatable, work.seconds, claim)
                         if edits:
                             hosted.edited(world, redefines=change.redefines)
-                hosted.stepped(work.reply["events"], work.retry, world.tick - tick, work.seconds)
-                self._registry.put(id, hosted, hosted.size)
+                    hosted.stepped(work.reply["events"], work.retry, world.tick - tick, work.seconds)
+                    self._registry.put(id, hosted, hosted.size)  # While reserved, or a thread could claim its growth.
                 self._ticks += world.tick - tick
                 return await self._scheduler.run(hosted.weight, describe, world) if describe else work.reply
 
