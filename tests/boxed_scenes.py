@@ -6,7 +6,10 @@ import numpy as np
 
 from sweptbox import World
 
-Y_UP, Y_DOWN, Z_UP, X_UP = (0, -2400, 0), (0, 2400, 0), (0, 0, -2400), (-2400, 0, 0)
+Y_UP = (0, -2400, 0)
+Y_DOWN = (0, 2400, 0)
+Z_UP = (0, 0, -2400)
+X_UP = (-2400, 0, 0)
 
 
 def boxed(solids, *bodies, gravity=Y_UP, **settings):
@@ -49,7 +52,8 @@ def room(side, tile=None, random=None):
     starts = range(-tile, side + tile, tile) if tile else [-side]
     for axis, is_far, across, along in itertools.product(range(3), (False, True), starts, starts):
         thickness = random.randint(20, 40) if tile else 40
-        low, size = [across, along], [tile or 3 * side] * 2
+        low = [across, along]
+        size = [tile or 3 * side] * 2
         low.insert(axis, side if is_far else -thickness)
         size.insert(axis, thickness)
         boxes.append(low + size)

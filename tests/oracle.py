@@ -46,7 +46,8 @@ def polygon(points, dimensions=2):
     if dimensions == 2:
         return Shape(list(map(tuple, points)), 0.0, tuple((y, -x) for x, y in sides), tuple(sides))
     corners = [(x, y, z) for x, y in points for z in (-DEEP, DEEP)]
-    faces, edges = [(y, -x, 0) for x, y in sides], [(x, y, 0) for x, y in sides]
+    faces = [(y, -x, 0) for x, y in sides]
+    edges = [(x, y, 0) for x, y in sides]
     return Shape(corners, 0.0, (*faces, (0, 0, 1)), (*edges, (0, 0, 1)))
 
 
@@ -63,7 +64,8 @@ def body(fields, position=None):
         centre = add(centre, fields["offset"])
     if not fields.get("size"):
         return Shape([centre], fields.get("radius") or 0.0)
-    rotation, units = fields.get("rotation"), range(len(centre))
+    rotation = fields.get("rotation")
+    units = range(len(centre))
     axes = tuple(rotate(tuple(float(one == other) for other in units), rotation) for one in units)
     halves = itertools.product(*((-side / 2, side / 2) for side in fields["size"]))
     return Shape([add(centre, rotate(half, rotation)) for half in halves], 0.0, axes, axes)
@@ -96,16 +98,19 @@ def depth(one, other):
 
 def deepest(one, step, other):
     """The fraction of a move at which it is deepest in another shape, and that depth."""
-    low, high = 0.0, 1.0
+    low = 0.0
+    high = 1.0
     for _ in range(70):  # the depth has one peak
-        a, b = low + (high - low) / 3, high - (high - low) / 3
+        a = low + (high - low) / 3
+        b = high - (high - low) / 3
         low, high = (a, high) if depth(one.moved(step, a), other) < depth(one.moved(step, b), other) else (low, b)
     return low, depth(one.moved(step, low), other)
 
 
 def impact(one, step, other):
     """The fraction of a move at which it first overlaps another shape, or infinity."""
-    low, (high, most) = 0.0, deepest(one, step, other)
+    low = 0.0
+    high, most = deepest(one, step, other)
     if most <= 1e-7:
         return math.inf
     for _ in range(50):

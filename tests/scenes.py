@@ -92,7 +92,9 @@ def random_solids(random, count, shift=0):
 
 
 def walls(thickness, shift=0):
-    near_side, far_side, span = shift - thickness, shift + ROOM, ROOM + 2 * thickness
+    near_side = shift - thickness
+    far_side = shift + ROOM
+    span = ROOM + 2 * thickness
     across = [[near_side, side, span, thickness] for side in (near_side, far_side)]
     return [{"rect": rect} for rect in across + [[top, left, height, width] for left, top, width, height in across]]
 

@@ -51,7 +51,8 @@ def wait_for(condition, seconds=300):
 
 class Server:
     def __init__(self, process, log_path):
-        self.process, self._log_path = process, log_path
+        self.process = process
+        self._log_path = log_path
         self.url = "http://127.0.0.1:" + self.wait_for_log(r"is at http://\S+:(\d+);")[1]
 
     @property

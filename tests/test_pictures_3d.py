@@ -68,7 +68,8 @@ def test_a_roof_is_cut_away_from_above_only():
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_depths_agree_with_the_engine_s_rays(view):
-    random, world = np.random.default_rng(1), World(dimensions=3)
+    random = np.random.default_rng(1)
+    world = World(dimensions=3)
     for number in range(24):
         box = {"size": random.uniform(2, 12, 3).tolist(), "rotation": random.normal(size=4).tolist()}
         shape = [box, {"size": box["size"]}, {"radius": random.uniform(1, 5)}][number % 3]

@@ -44,7 +44,8 @@ def test_check_env(task, observation, place):
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("task", TASKS)
 def test_the_native_batch_equals_a_sync_vector_env(task, mode, place):
-    id, options = f"sweptbox_gym:{task}", {"levels": FEW, "ticks_per_step": 8, "max_episode_steps": 25}
+    id = f"sweptbox_gym:{task}"
+    options = {"levels": FEW, "ticks_per_step": 8, "max_episode_steps": 25}
     sync = gym.make_vec(id, 6, "sync", {"autoreset_mode": mode}, **options)
     ends = np.zeros(2)
     with closing(gym.make_vec(id, 6, autoreset_mode=mode, **options, **place)) as native:

@@ -13,6 +13,8 @@ from sweptbox_gym import generate_levels, make_vec
 from tasks.own_tasks import Race
 from tasks.test_written import actions_for, play, started
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "key_and_door.py"
 KeyAndDoor = runpy.run_path(str(EXAMPLE))["KeyAndDoor"]

@@ -15,6 +15,8 @@ from sweptbox_client import Client, Conflict, InvalidInput, NotFound, Unauthoriz
 from sweptbox_client.transports import Socket
 from tasks.task_tools import FEW, RIGHT, flat, make, play, random_actions
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"num_envs": 3, "levels": FEW, "ticks_per_step": 8, "max_episode_steps": 9, "autoreset_mode": "same_step"}
 CODES = {"float32": "f", "float64": "d", "int64": "q", "bool": "?"}
 PATH = "/v1/envs/trio"
@@ -213,7 +215,8 @@ print("numba" in sys.modules)"""
 
 @pytest.mark.parametrize("fault", [Unreachable, KeyboardInterrupt])
 def test_the_client_never_runs_a_step_twice_when_its_reply_is_lost(client, fault, monkeypatch):
-    local, actions = make(**OPTIONS), random_actions("Platformer-v0", 8, 3)
+    local = make(**OPTIONS)
+    actions = random_actions("Platformer-v0", 8, 3)
     with client.create_environments(**OPTIONS) as remote:
         remote.reset(range(3))
         really_send = Socket.send

@@ -8,6 +8,8 @@ from servers import serving, wait_for
 from sweptbox import World
 from sweptbox_server.bench.command import main
 
+pytestmark = pytest.mark.slow
+
 BRIEFLY = ["step", "--clients", "3", "--duration", "0.3"]
 
 

@@ -3,7 +3,8 @@ from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
 
 class Noted(Workload):
     def __init__(self, name, notes):
-        self.name, self.notes = name, notes
+        self.name = name
+        self.notes = notes
 
     def run(self):
         self.notes.append(self.name)

@@ -59,7 +59,8 @@ def test_the_verbs_give_what_local_ones_give(world, local):
 
 
 def test_arrays_are_those_of_a_local_world(world, local):
-    starts, ends = np.array([[70.0, 20], [8, 8], [40, 20]]), np.array([[70.0, 30], [9, 9], [40, 200]])
+    starts = np.array([[70.0, 20], [8, 8], [40, 20]])
+    ends = np.array([[70.0, 30], [9, 9], [40, 200]])
     remote_hits, local_hits = (it.cast_rays(starts, ends, triggers=True) for it in (world, local))
     for name in "fraction", "point", "normal", "inside", "body":
         np.testing.assert_array_equal(getattr(remote_hits, name), getattr(local_hits, name))

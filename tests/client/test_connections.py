@@ -123,7 +123,8 @@ class Relay:
         self._target = "127.0.0.1", urlsplit(url).port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self._sockets, self._doomed = [], []
+        self._sockets = []
+        self._doomed = []
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):

@@ -29,9 +29,11 @@ def anywhere(random, dimensions):
 @for_random_scenes
 def test_rays_and_sweeps(random):
     world, things, dimensions = random_things(random, 3)
-    start, end = anywhere(random, dimensions), anywhere(random, dimensions)
+    start = anywhere(random, dimensions)
+    end = anywhere(random, dimensions)
     shape = random.choice([{}, random_shape(random, dimensions, turned=0)])
-    probe, expected = oracle.body({"position": start, **shape}), {}
+    probe = oracle.body({"position": start, **shape})
+    expected = {}
     for id, thing in things:
         if (fraction := oracle.impact(probe, oracle.add(end, start, -1), thing)) <= 1:
             expected[id] = min(fraction, expected.get(id, 1))
@@ -82,11 +84,12 @@ def test_rays_along_grid_lines_and_diagonals_stop_where_both_sides_are_solid(ran
         return 0 <= x < 8 and 0 <= y < 9 and [*rows, "#......."][math.floor(y)][math.floor(x)] == "#"
 
     for _ in range(20):
-        (x, y), (across, down) = (
-            (random.randint(0, 8), random.randint(0, 8)),
-            random.choice([(1, 0), (0, -1), (1, 1), (-1, 1)]),
-        )
-        x, y, expected = x - 10 * across, y - 10 * down, []
+        x = random.randint(0, 8)
+        y = random.randint(0, 8)
+        across, down = random.choice([(1, 0), (0, -1), (1, 1), (-1, 1)])
+        x = x - 10 * across
+        y = y - 10 * down
+        expected = []
         for steps in range(21):
             around = [
                 (dx, dy)
@@ -98,7 +101,8 @@ def test_rays_along_grid_lines_and_diagonals_stop_where_both_sides_are_solid(ran
             if 0 in sides or sides == {-1, 1}:
                 expected = [near(steps / 20.5)]
                 break
-        start, end = [16 * x, 16 * y], [16 * (x + 20.5 * across), 16 * (y + 20.5 * down)]
+        start = [16 * x, 16 * y]
+        end = [16 * (x + 20.5 * across), 16 * (y + 20.5 * down)]
         assert [hit.fraction for hit in world.query({"type": "ray", "from": start, "to": end})[0]] == expected
 
 

@@ -19,11 +19,14 @@ def worlds():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_batch_equals_its_worlds_stepped_alone(worlds, threads):
-    random, alone = np.random.default_rng(0), [worlds[number % 2].clone() for number in range(40)]
+    random = np.random.default_rng(0)
+    alone = [worlds[number % 2].clone() for number in range(40)]
     batch = Batch(alone, threads=threads)
     for _ in range(6):
-        moves, jumps = random.uniform(-0.5, 1, (40, 2, 2)), random.random((40, 2)) < 0.2
-        step, expected = batch.step(8, move=moves, jump=jumps, until="hazard"), []
+        moves = random.uniform(-0.5, 1, (40, 2, 2))
+        jumps = random.random((40, 2)) < 0.2
+        step = batch.step(8, move=moves, jump=jumps, until="hazard")
+        expected = []
         for number, world in enumerate(alone):
             players = [id for id in world.ids if id.startswith("player")]
             inputs = {

@@ -47,13 +47,16 @@ def draw(random, field, count, dimensions):
 
 @pytest.mark.parametrize(("dimensions", "solver"), [(2, "swept"), (2, "axis"), (3, "swept")])
 def test_set_does_what_update_does(dimensions, solver):
-    random, worlds = np.random.default_rng(dimensions), [busy_world(dimensions, solver=solver) for _ in range(4)]
+    random = np.random.default_rng(dimensions)
+    worlds = [busy_world(dimensions, solver=solver) for _ in range(4)]
     batch = Batch(worlds, threads=2)
     for _ in range(80):
-        id, where = random.choice(list(CHANGES)), random.random(4) < 0.7
+        id = random.choice(list(CHANGES))
+        where = random.random(4) < 0.7
         fields = {name: draw(random, name, 4, dimensions) for name in CHANGES[id] if random.random() < 0.4}
         batch.set(str(id), where=where, **fields)
-        moves, jumps = random.uniform(-1, 1, (4, 1, dimensions)), random.random((4, 1)) < 0.3
+        moves = random.uniform(-1, 1, (4, 1, dimensions))
+        jumps = random.random((4, 1)) < 0.3
         batch.step(3, move=moves, jump=jumps)
         for row, world in enumerate(worlds):
             own = {name: values[row].tolist() for name, values in fields.items()}
@@ -112,11 +115,13 @@ def test_worlds_that_lack_a_body_are_left_alone():
 
 
 def test_a_reset_can_choose_its_source_and_a_source_can_be_replaced():
-    small, busy = World(gravity=(0, 50), dt=0.1), busy_world()
+    small = World(gravity=(0, 50), dt=0.1)
+    busy = busy_world()
     small.add({"id": "player", "radius": 1, "controller": {}})
     batch = Batch([small, small, small])
     batch.step(2)
-    before, running = copy.deepcopy(batch), batch.world(1).hash()
+    before = copy.deepcopy(batch)
+    running = batch.world(1).hash()
     batch.replace_source(1, busy)
     assert batch.world(1).hash() == running
     for each in (batch, pickle.loads(pickle.dumps(batch))):
@@ -142,7 +147,8 @@ def stepped(world, ticks):
 
 
 def test_replaced_sources_do_not_pile_up():
-    batch, world = Batch([busy_world()] * 4), busy_world()
+    batch = Batch([busy_world()] * 4)
+    world = busy_world()
     for turn in range(40):
         batch.replace_source(turn % 4, world)
         batch.reset()

@@ -31,7 +31,8 @@ CRATE = {"id": "a", "size": [8, 8, 8], "position": [32, 4, 32]}
 
 @for_random_scenes
 def test_an_edited_level_is_the_one_that_loading_would_give(random):
-    cells, gravity = np.zeros((SIDE,) * 3, bool), random.choice([Y_UP, Y_DOWN, Z_UP, X_UP])
+    cells = np.zeros((SIDE,) * 3, bool)
+    gravity = random.choice([Y_UP, Y_DOWN, Z_UP, X_UP])
     cells[cells_of(first := random_box(random, SIDE, SIDE))] = True
     world = boxed([first], gravity=gravity)
     for _ in range(12):
@@ -112,7 +113,8 @@ def test_a_rollout_edits_only_its_copy():
 
 def test_a_world_without_a_level_is_filled_and_emptied():
     world = World(dimensions=3)
-    empty, report = world.hash(), world.edit_level(fill=[{"box": SLAB}])
+    empty = world.hash()
+    report = world.edit_level(fill=[{"box": SLAB}])
     assert (report.box_count, report.box_bounds, report.bounds) == (1, tuple(SLAB), (0, -16, 64, 16))
     assert world.edit_level(erase=[SLAB]).box_count == 0 and world.hash() == empty
 
@@ -136,7 +138,8 @@ def test_a_rect_is_erased_all_along_z_and_filled_as_floor_plan():
 @pytest.mark.parametrize("gravity", [Y_UP, Y_DOWN])
 def test_a_one_way_top_is_erased_with_the_space_below_it(gravity):
     ledges = [{"box": [x, -4, 0, 8, 8, 8], "one_way": True} for x in (0, 8, 16)]
-    world, top = boxed(ledges, gravity=gravity), 4 if gravity == Y_UP else -4
+    world = boxed(ledges, gravity=gravity)
+    top = 4 if gravity == Y_UP else -4
     world.edit_level(erase=[[0, 1.5 * top - 2, 0, 24, 4, 8], [8, -4, 0, 8, 8, 8]])
     assert spans(world) == [(0, top, 0, 8, top, 8), (16, top, 0, 24, top, 8)] and world.boxes["one_way"].all()
 

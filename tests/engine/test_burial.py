@@ -6,7 +6,9 @@ import pytest
 from sweptbox import World
 from sweptbox.kernels.collision.depenetration import BODY_BUDGET, LEAST_BUDGET, TICK_BUDGET
 
-SPACING, RADIUS, BODIES = 10, 4, 100
+SPACING = 10
+RADIUS = 4
+BODIES = 100
 
 
 def buried(dimensions, shape):

@@ -26,7 +26,8 @@ def table_of(world):
 def open_world(random):
     """Flat floors and much free space, so that most bodies coast most of the time."""
     options = random_settings(random) | {"max_fall_speed": random.choice([None, 200])}
-    dimensions, shift = options["dimensions"], random.choice([0, 0, -80, 1e6])
+    dimensions = options["dimensions"]
+    shift = random.choice([0, 0, -80, 1e6])
     solids = walls(400, shift) + [
         {"rect": [*random_place(random, 2, 0, shift), random_number(random, 8, 80, 8), 8], "one_way": one_way}
         for one_way in (False, False, True)
@@ -61,7 +62,8 @@ def test_coasting_changes_no_bit(scene, random):
     sweeping = coasting.clone()
     table_of(sweeping).records["sweeps_all"] = True
     for _ in range(12):
-        ticks, inputs = random.choice([1, 5, 30]), random_inputs(random, coasting)
+        ticks = random.choice([1, 5, 30])
+        inputs = random_inputs(random, coasting)
         assert coasting.step(ticks, inputs=inputs).events == sweeping.step(ticks, inputs=inputs).events
         assert coasting.hash() == sweeping.hash()
         if coasting.ids and random.random() < 0.3:
@@ -73,7 +75,8 @@ def test_coasting_changes_no_bit(scene, random):
 @for_random_scenes
 def test_what_is_amended_after_edits_equals_what_is_derived_anew(random):
     amended = open_world(random)
-    dimensions, corner = amended.settings.dimensions, amended.edges.min() + 400
+    dimensions = amended.settings.dimensions
+    corner = amended.edges.min() + 400
     crumbs = [np.add(random_place(random, dimensions), [corner, corner, 0][:dimensions]) for _ in range(60)]
     amended.add_many({"radius": 2, "trigger": True, "once": True}, crumbs[:40])
     amended.add_many({"size": [4] * dimensions, "movability": "immovable"}, crumbs[40:])
@@ -81,7 +84,8 @@ def test_what_is_amended_after_edits_equals_what_is_derived_anew(random):
     for _ in range(30):
         id, changes = random_edit(random, amended)
         changes |= random.choice([{}, {}, {"trigger": False}, {"movability": "immovable", "velocity": None}])
-        added, removes = amended.body(random.choice(amended.ids)).model_dump(exclude={"id"}), random.random() < 0.3
+        added = amended.body(random.choice(amended.ids)).model_dump(exclude={"id"})
+        removes = random.random() < 0.3
         ray = {"type": "ray", "from": random.choice(crumbs), "to": random.choice(crumbs), "all": True, "triggers": True}
         for world in (amended, anew):
             world.update(id, **changes)

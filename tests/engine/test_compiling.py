@@ -22,6 +22,8 @@ from sweptbox.tasks.kernels.charts import chart
 from sweptbox.tasks.kernels.platformer import run_platformer
 from sweptbox_server.cli.compiling import entry_points
 
+pytestmark = pytest.mark.slow
+
 
 @kernel
 def read(values, index):

@@ -31,7 +31,8 @@ class Cave:
     """A closed room with slopes, ledges and rocks, and movers that are free of them and ignore each other."""
 
     def __init__(self, random, options, movers):
-        self.options, dimensions = options, options["dimensions"]
+        self.options = options
+        dimensions = options["dimensions"]
         ledges = [each | {"one_way": True} for each in random_solids(random, 2)]
         firm = walls(400) + random_solids(random, 8)
         self.rocks = [
@@ -156,7 +157,8 @@ def test_the_order_of_creation_does_not_matter(random):
 @for_random_scenes
 def test_a_rider_stays_on(random):
     options = falling(random)
-    dimensions, tilt = options["dimensions"], random.choice([0, random.uniform(-45, 45)])
+    dimensions = options["dimensions"]
+    tilt = random.choice([0, random.uniform(-45, 45)])
     turn = tilt if dimensions == 2 else [0, 0, math.sin(math.radians(tilt / 2)), math.cos(math.radians(tilt / 2))]
     platform = {"id": "deck", "size": [300, 8, 300][:dimensions], "rotation": turn, "movability": "immovable"}
     platform["one_way"] = random.random() < 0.5
@@ -215,7 +217,9 @@ def test_rays_and_points_treat_flush_bodies_as_they_treat_tiles(random):
 @for_random_scenes
 def test_a_walker_crosses_any_stairs_within_its_step(random):
     options = falling(random)
-    dimensions, top, solids = options["dimensions"], 0, [[-100, 0, 100, 200]]
+    dimensions = options["dimensions"]
+    top = 0
+    solids = [[-100, 0, 100, 200]]
     for left in range(0, 400, 40):
         rise = random_number(random, -8, 8, 4)
         lean = random.choice([0, 0, 1, 4])

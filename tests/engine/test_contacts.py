@@ -194,7 +194,8 @@ def test_a_ray_may_leave_the_mouth_of_a_seam_but_not_enter_it():
 
 
 def test_a_seam_between_turned_bodies_is_closed_in_three_dimensions():
-    turn, side = [0, 0, math.sin(math.pi / 12), math.cos(math.pi / 12)], (math.cos(math.pi / 6), 0.5, 0)
+    turn = [0, 0, math.sin(math.pi / 12), math.cos(math.pi / 12)]
+    side = (math.cos(math.pi / 6), 0.5, 0)
     pair = [{"position": [5 * sign * part for part in side], "size": [10] * 3, "rotation": turn} for sign in (1, -1)]
     hits, inside = make(*pair, dimensions=3).query(
         {"type": "ray", "from": [0, 0, -20], "to": [0, 0, 20]}, {"type": "point", "position": [0, 0, 0]}

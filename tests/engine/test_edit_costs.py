@@ -9,6 +9,8 @@ from sweptbox import LimitExceeded, Limits, World
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.runs import Run
 
+pytestmark = pytest.mark.slow
+
 
 def shelves(count, **options):
     world = World(**options)
@@ -70,7 +72,8 @@ def test_an_edit_that_is_over_the_limit_is_refused_before_its_edges_are_made():
 
 
 def test_many_rotated_boxes_are_erased_each_by_its_own_box():
-    world, places = World(dimensions=3), 4 * np.argwhere(np.ones((60, 1, 60)))
+    world = World(dimensions=3)
+    places = 4 * np.argwhere(np.ones((60, 1, 60)))
     world.load_level(solids=[{"box": [*at, 1, 1, 1], "rotation": [0, 0, 1, 3]} for at in places.tolist()])
     assert world.edit_level(erase=[[*at, 3, 3, 3] for at in (places[1:] - 1).tolist()]).box_count == 1
 
@@ -86,7 +89,8 @@ def test_many_rotated_boxes_are_erased_each_by_its_own_box():
     ],
 )
 def test_the_claims_of_an_edit_end_at_what_it_adds(make, erase):
-    world, claims = make(), []
+    world = make()
+    claims = []
     before = world.nbytes
     Run(world.simulation, world.limits, Step(ticks=0, erase=erase), claims.append).advance(1)
     assert max(claims) == claims[-1] == world.nbytes - before

@@ -10,7 +10,10 @@ from sweptbox import Batch, Body, InvalidInput, World
 
 G = 2400
 FIXED = {"movability": "immovable"}
-RIGHT, STILL, UP, JUMP = {"move": [1, 0]}, {"move": [0, 0]}, {"move": [0, -1]}, {"jump": True}
+RIGHT = {"move": [1, 0]}
+STILL = {"move": [0, 0]}
+UP = {"move": [0, -1]}
+JUMP = {"jump": True}
 LADDER = box("ladder", -8, -200, 16, 200, trigger=True, zone={"gravity_scale": 0, "grab": True})
 
 
@@ -251,7 +254,8 @@ def playground():
 
 def test_format_2_opens_whole():
     saved = (Path(__file__).parent / "format_2.snapshot").read_bytes()
-    world, original = World.from_snapshot(saved), playground()
+    world = World.from_snapshot(saved)
+    original = playground()
     assert saved[8] == original.snapshot()[8] == 2 and world.bodies() == original.bodies()
     for _ in range(2):
         assert world.hash() == original.hash() and world.step(9, inputs={"a": STILL}) == original.step(

@@ -35,7 +35,8 @@ def depth_in(shape, solids):
 
 @for_random_scenes
 def test_a_body_slides_through_a_gap_of_exactly_its_size(random):
-    shift, size = random.choice([0, 0.1, 1e6 + 0.3]), random.uniform(0.01, 30)
+    shift = random.choice([0, 0.1, 1e6 + 0.3])
+    size = random.uniform(0.01, 30)
     shape = random.choice([{"size": [size, size]}, {"radius": size / 2}])
     body = {"id": "a", "position": [shift, shift + size / 2], "velocity": [240, 0], **shape}
     solids = [[shift - 50, shift + size, 400, 7.7], [shift + 40, shift - 3.3, 100, 3.3]]
@@ -46,8 +47,10 @@ def test_a_body_slides_through_a_gap_of_exactly_its_size(random):
 
 @for_random_scenes
 def test_nothing_passes_through_its_solids_or_is_pushed_into_them(random):
-    options, shift = random_settings(random), random.choice([0, 0, 1e6])
-    dimensions, level = options["dimensions"], walls(0.5, shift) + random_solids(random, 6, shift)
+    options = random_settings(random)
+    shift = random.choice([0, 0, 1e6])
+    dimensions = options["dimensions"]
+    level = walls(0.5, shift) + random_solids(random, 6, shift)
     rocks = [
         {"position": random_place(random, dimensions, shift=shift), **random_shape(random, dimensions, 32, 0.5)}
         for _ in range(3)
@@ -69,18 +72,23 @@ def test_nothing_passes_through_its_solids_or_is_pushed_into_them(random):
 @for_random_scenes
 def test_flush_solids_have_no_joints(random):
     """A floor of tiles and immovables of any depth, level or sloping, is crossed like one piece."""
-    slope, solver = random.choice([0, 0, 0.5, -1]), random.choice(["swept", "axis"])
+    slope = random.choice([0, 0, 0.5, -1])
+    solver = random.choice(["swept", "axis"])
     ends = list(itertools.accumulate((random_number(random, 1, 24) for _ in range(80)), initial=-40))
     ends.append(max(ends[-1] + 1, 400))
-    solids, blocks, across = [], [], math.hypot(1, slope)
+    solids = []
+    blocks = []
+    across = math.hypot(1, slope)
     for left, right in itertools.pairwise(ends):
-        thickness, middle = random_number(random, 1, 16), (left + right) / 2
+        thickness = random_number(random, 1, 16)
+        middle = (left + right) / 2
         if random.random() < 0.5:
             bottom = max(left * slope, right * slope) + thickness
             solids.append({"polygon": [[left, left * slope], [right, right * slope], [right, bottom], [left, bottom]]})
         else:
             position = [middle - slope * thickness / 2 / across, middle * slope + thickness / 2 / across]
-            size, rotation = [(right - left) * across, thickness], math.degrees(math.atan(slope))
+            size = [(right - left) * across, thickness]
+            rotation = math.degrees(math.atan(slope))
             blocks.append({"position": position, "size": size, "rotation": rotation, "movability": "immovable"})
     whole = {"polygon": [[-40, -40 * slope], [400, 400 * slope], [400, 500], [-40, 500]]}
     walker = {"id": "a", "position": [0, -50], "controller": {"speed": 240}, **random_shape(random, 2, turned=0)}
@@ -104,7 +112,8 @@ def test_a_buried_body_leaves_by_the_shortest_way(random):
     body = {"id": "a", "position": random.choice(solids).corners[0], **random_shape(random, 2)}
     body["position"] = [part + random_number(random, -8, 8) for part in body["position"]]
     end = after(make(body, *(rock | {"movability": "immovable"} for rock in rocks), solids=level)).position
-    shape, distance = oracle.body(body), math.dist(end, body["position"])
+    shape = oracle.body(body)
+    distance = math.dist(end, body["position"])
     assert depth_in(oracle.body(body, end), solids) < TOUCH
     close = [solid for solid in solids if oracle.depth(shape, solid) > -distance]
     for degrees, share in itertools.product(range(0, 360, 5), (0.5, 0.99)) if distance else ():
@@ -115,7 +124,9 @@ def test_a_buried_body_leaves_by_the_shortest_way(random):
 def test_the_split_of_ticks_snapshots_and_batches_change_no_bit(random):
     whole = busy_world(random)
     whole.step(0, inputs=random_inputs(random, whole))
-    split, batch, reported = whole.clone(), Batch([whole] * 3, threads=2), []
+    split = whole.clone()
+    batch = Batch([whole] * 3, threads=2)
+    reported = []
     for _ in range(12):
         split = World.from_snapshot(split.snapshot())
         reported += split.step().events
@@ -126,7 +137,8 @@ def test_the_split_of_ticks_snapshots_and_batches_change_no_bit(random):
 
 @for_random_scenes
 def test_among_movers_slopes_and_triggers_every_enter_has_one_exit(random):
-    world, open_pairs = busy_world(random), Counter()
+    world = busy_world(random)
+    open_pairs = Counter()
     for round in range(12):
         if round == 11:
             for id in world.ids:

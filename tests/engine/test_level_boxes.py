@@ -13,6 +13,8 @@ from boxed_scenes import X_UP, Y_DOWN, Y_UP, Z_UP, boxed, is_solid, random_box, 
 from scenes import after, events, for_random_scenes, near, random_number, random_shape, trace
 from sweptbox import Batch, World
 
+pytestmark = pytest.mark.slow
+
 SIDE = 64
 FLAGS = ("on_ground", "on_wall", "on_ceiling")
 ROUGH_FLOOR = [
@@ -44,13 +46,15 @@ def random_input(random, body):
 @pytest.mark.parametrize("solver", ["swept", "axis"])
 @for_random_scenes
 def test_a_room_of_many_boxes_acts_as_one_of_six(solver, random):
-    body, gravity = random_body(random), random.choice([Y_UP, Y_DOWN, Z_UP, X_UP, (0, 0, 0)])
+    body = random_body(random)
+    gravity = random.choice([Y_UP, Y_DOWN, Z_UP, X_UP, (0, 0, 0)])
     rough = boxed(room(SIDE, random.choice([8, 16]), random), body, gravity=gravity, solver=solver)
     plain = boxed(room(SIDE), body, gravity=gravity, solver=solver)
     assert len(rough.boxes) > 5 * len(plain.boxes)
     for tick in range(60):
         inputs = {} if tick % 10 else random_input(random, body)
-        one, other = rough.step(inputs=inputs), plain.step(inputs=inputs)
+        one = rough.step(inputs=inputs)
+        other = plain.step(inputs=inputs)
         assert one.bodies["a"].position == near(other.bodies["a"].position, 1e-6)
         assert [getattr(one.bodies["a"], it) for it in FLAGS] == [getattr(other.bodies["a"], it) for it in FLAGS]
         assert events(one) == events(other)
@@ -137,7 +141,8 @@ def test_no_body_ends_a_tick_inside_a_box_and_coasting_changes_nothing(random):
 
 def first_seal(cells, start, step):
     """The first fraction near which every ray close beside this one passes through a solid cell."""
-    moving, padded = np.flatnonzero(step), np.pad(cells, 8)
+    moving = np.flatnonzero(step)
+    padded = np.pad(cells, 8)
     offsets = np.random.default_rng(0).normal(0, 1e-5, (400, 3))
     crossings = np.sort(-offsets[:, moving] / step[moving])  # of the planes through a corner, were it at fraction 0
     times = np.column_stack(
@@ -158,8 +163,10 @@ def test_rays_along_seams_and_through_corners_agree_with_sampling(random):
     for _ in range(8):
         through = np.array([random.randint(1, 7) / 2 if random.random() < 0.3 else random.randint(1, 3) for _ in "xyz"])
         step = 6.0 * np.array(random.choice([it for it in itertools.product((-1, -0.5, 0, 0, 1), repeat=3) if 1 in it]))
-        start, step = through - step, 2 * step
-        hit, expected = ray(world, start.tolist(), (start + step).tolist()), first_seal(cells, start, step)
+        start = through - step
+        step = 2 * step
+        hit = ray(world, start.tolist(), (start + step).tolist())
+        expected = first_seal(cells, start, step)
         assert (hit.fraction if hit else math.inf) == pytest.approx(expected)
         if hit:
             assert hit.body is None and not hit.inside and np.dot(hit.normal, step) < 0
@@ -171,7 +178,8 @@ def test_rays_along_seams_and_through_corners_agree_with_sampling(random):
 @for_random_scenes
 def test_a_point_is_inside_if_all_cells_round_it_are_solid(random):
     cells = np.array([random.random() < 0.85 for _ in range(27)]).reshape(3, 3, 3)
-    world, points = boxed(unit_boxes(cells)), np.array(list(itertools.product(np.arange(0, 3.5, 0.5), repeat=3)))
+    world = boxed(unit_boxes(cells))
+    points = np.array(list(itertools.product(np.arange(0, 3.5, 0.5), repeat=3)))
     ways = np.array(list(itertools.product((-0.1, 0.1), repeat=3)))
     expected = np.pad(cells, 1)[tuple(np.floor(points[:, None] + ways).astype(int).T + 1)].all(axis=0)
     found = world.query(*({"type": "point", "position": point} for point in points.tolist()))
@@ -183,7 +191,8 @@ def test_rays_and_sweeps_among_rotated_boxes_agree_with_the_oracle(seed):
     random = Random(seed)
     solids = [{"box": [random.uniform(4, 16) for _ in range(6)]} for _ in range(3)]
     solids = [it | {"rotation": [random.gauss(0, 1) for _ in range(4)]} for it in solids[:2]] + solids[2:]
-    start, end = [random.uniform(-30, -20), random.uniform(8, 24), 14], [60, random.uniform(8, 24), 16]
+    start = [random.uniform(-30, -20), random.uniform(8, 24), 14]
+    end = [60, random.uniform(8, 24), 16]
     shape = random.choice([{}, random_shape(random, 3, 8)])
     (hits,) = boxed(solids).query({"type": "sweep" if shape else "ray", "from": start, "to": end, **shape})
     expected = min(

@@ -10,6 +10,8 @@ import oracle
 from scenes import GROUND, after, ball, box, for_random_scenes, make, near, random_mover, random_solids, trace
 from sweptbox import Batch, InvalidInput, LimitExceeded, Limits, World
 
+pytestmark = pytest.mark.slow
+
 SIDE = 24  # tiles
 SLOPES = {"/": [(0, 1), (1, 0), (1, 1)], "\\": [(0, 0), (1, 1), (0, 1)]}
 
@@ -59,7 +61,8 @@ def edit_tiles(random, tiles, grid=PIXELS):
         for place in [(x, y) for x, y in tiles if left <= x < left + width and top <= y < top + height]:
             del tiles[place]
     for _ in range(random.choice([0, 1, 1, 20, 100])):
-        place, kind = (random.randrange(-2, SIDE + 2), random.randrange(-2, SIDE + 2)), random.choice("###=/\\")
+        place = (random.randrange(-2, SIDE + 2), random.randrange(-2, SIDE + 2))
+        kind = random.choice("###=/\\")
         if place not in tiles or (kind == "#" and tiles[place] != "="):
             tiles[place] = kind
             edit["fill"].append(grid.solid(kind, *place))
@@ -86,7 +89,9 @@ def assert_closed(world, digits=6):
 
 @for_random_scenes
 def test_edited_tiles_equal_a_fresh_load_bit_for_bit(random):
-    dimensions, tiles, grid = random.choice([2, 2, 3]), random_tiles(random), random.choice([PIXELS] * 5 + DECIMAL)
+    dimensions = random.choice([2, 2, 3])
+    tiles = random_tiles(random)
+    grid = random.choice([PIXELS] * 5 + DECIMAL)
     options = {"dimensions": dimensions, "g": 2400, "solver": random.choice(["swept", "axis"]), "grid": grid}
     edited = world_of(tiles, **options)
     for _ in range(random.choice([1, 3, 12])):
@@ -110,7 +115,8 @@ def test_edited_tiles_equal_a_fresh_load_bit_for_bit(random):
 
 @for_random_scenes
 def test_tiles_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(random):
-    tiles, grid = random_tiles(random), random.choice(DECIMAL + ENDLESS)
+    tiles = random_tiles(random)
+    grid = random.choice(DECIMAL + ENDLESS)
     live = world_of(tiles, grid=grid, dimensions=random.choice([2, 2, 3]))
     restored = World.from_snapshot(live.snapshot())
     for _ in range(12):
@@ -127,7 +133,8 @@ def test_tiles_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(
 
 @for_random_scenes
 def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
-    tiles, grid = random_tiles(random), Tiles(0.05)
+    tiles = random_tiles(random)
+    grid = Tiles(0.05)
     world = world_of(tiles, grid=grid)
     for _ in range(6):
         edit = edit_tiles(random, tiles, grid)
@@ -137,7 +144,8 @@ def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
 
 
 def test_a_tile_that_is_erased_in_single_precision_leaves_no_sliver():
-    grid, tiles = Tiles(0.1), {(place, place): "#" for place in range(0, 20, 2)}
+    grid = Tiles(0.1)
+    tiles = {(place, place): "#" for place in range(0, 20, 2)}
     world = world_of(tiles, grid=grid)
     for place in tiles:
         world.edit_level(erase=[np.float32(grid.rect(*place)).tolist()])
@@ -161,7 +169,8 @@ def test_slopes_that_nearly_meet_are_edited_as_the_oracle_has_it_with_a_restore_
     first = [decimal_solid(random, unit) for _ in range(random.randrange(6))]
     far = [{"rect": [(50 + 2 * place) * unit, 0, unit, unit]} for place in range(random.choice([0, 100]))]
     live = make(solids=first + far, dimensions=random.choice([2, 2, 3]))
-    restored, history = World.from_snapshot(live.snapshot()), [(True, oracle.solid(each)) for each in first]
+    restored = World.from_snapshot(live.snapshot())
+    history = [(True, oracle.solid(each)) for each in first]
     for _ in range(10):
         solids = [decimal_solid(random, unit) for _ in range(random.choice([1, 1, 4]))]
         erased = [each for each in solids if "rect" in each and random.random() < 0.7]
@@ -182,7 +191,8 @@ def test_slopes_that_nearly_meet_are_edited_as_the_oracle_has_it_with_a_restore_
 @for_random_scenes
 def test_any_shapes_are_filled_and_erased_as_the_oracle_has_it(random):
     first = random_solids(random, 30)
-    world, history = make(solids=first), [(True, oracle.solid(each)) for each in first]
+    world = make(solids=first)
+    history = [(True, oracle.solid(each)) for each in first]
     for solid in random_solids(random, 8):
         fills = "polygon" in solid or random.random() < 0.3
         world.edit_level(**{"fill": [solid]} if fills else {"erase": [solid["rect"]]})
@@ -225,7 +235,8 @@ def test_a_mended_floor_has_no_joints():
 def test_an_edit_leaves_the_tick_clones_and_the_reset_point_alone():
     world = make(box("a", 0, -10, 10, 10), solids=[GROUND], g=2400)
     world.step(3)
-    twin, whole = world.clone(), world.edges.tolist()
+    twin = world.clone()
+    whole = world.edges.tolist()
     report = world.edit_level(erase=[(-5, 0, 20, 16)], fill=[{"rect": (0, 90, 10, 10)}])
     assert (world.tick, report.edge_count, report.bounds) == (3, 12, (-1000, 0, 4000, 100))
     assert twin.edges.tolist() == whole and after(twin, 30).position == (5, -5)

@@ -76,7 +76,8 @@ def test_a_bouncing_body_moves_along_a_gap_with_no_room_to_bounce(solver):
 def test_a_body_comes_to_rest_in_a_steep_crevice(solver, shape):
     sides = [{"polygon": [[0, 0], [side, -200], [side, 0]]} for side in (-50, 50)]
     world = make({"id": "a", "position": [3, -150], **shape}, solids=sides, g=2400, solver=solver)
-    first, second = after(world, 120), after(world)
+    first = after(world, 120)
+    second = after(world)
     assert first.position == near(second.position) and first.position[0] == near(0)
     assert (second.velocity, second.on_ground, second.on_wall) == ((0, 0), True, True)
 

@@ -129,7 +129,8 @@ def test_of_two_pushers_only_the_nearer_one_hits(solver, order):
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_stack_stops_when_its_lowest_crate_does(solver, order):
     crates = [box(name, -8, -16 * height, 16, 16) for height, name in enumerate("abc", 1)]
-    belt, stop = mover("belt", -200, 0, 400, 16, velocity=[60, 0]), mover("stop", 50, -10, 16, 10)
+    belt = mover("belt", -200, 0, 400, 16, velocity=[60, 0])
+    stop = mover("stop", 50, -10, 16, 10)
     world = make(belt, stop, *crates[::order], g=2400, solver=solver)
     for ticks, x in (30, 30), (40, 42):
         bodies = world.step(ticks).bodies

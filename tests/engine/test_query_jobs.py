@@ -18,7 +18,8 @@ def test_slices_give_what_single_queries_give(random):
     dimensions = world.settings.dimensions
     asked = []
     for _ in range(40):
-        start, end = random_place(random, dimensions), random_place(random, dimensions)
+        start = random_place(random, dimensions)
+        end = random_place(random, dimensions)
         ray = {"type": "ray", "from": start, "to": end, "all": True}
         asked += ray, {"type": "overlap", "position": start, "radius": random.choice([5, 500]), "triggers": True}
     job = QueryJob(world.simulation, Step(queries=asked).queries, world.limits)

@@ -130,7 +130,8 @@ def test_collecting_or_editing_a_coin_allocates_nothing_for_the_others():
 
 @pytest.mark.parametrize(("spread", "most"), [(0, 320), (1, 640)], ids=["alike", "all different"])
 def test_python_and_the_reset_point_take_little_for_each_body(spread, most):
-    world, count = World(), 5000
+    world = World()
+    count = 5000
     warm_up(2)
 
     def fill():

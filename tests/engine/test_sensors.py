@@ -12,7 +12,8 @@ LAYERS = ["level", "coin", "thing", ("hazard", "player")]
 
 
 def cluttered(seed, dimensions, gravity=None):
-    random, world = np.random.default_rng(seed), World(dimensions=dimensions, gravity=gravity)
+    random = np.random.default_rng(seed)
+    world = World(dimensions=dimensions, gravity=gravity)
     world.load_level(HILL, player={"size": (10, 12)})
     for _ in range(12):
         turn = random.uniform(0, 90) if dimensions == 2 else random.normal(size=4).tolist()
@@ -73,7 +74,8 @@ def test_a_cell_is_marked_where_an_overlap_query_finds_the_layer(dimensions, gra
     for grid, world in zip(grids[:, 0], worlds, strict=True):
         for plane, layers in zip(grid, LAYERS, strict=True):
             size = np.full(dimensions, 11.98 if layers == "level" else 1e4)
-            size[list(axes)], queries = 16 - 1e-4, []
+            size[list(axes)] = 16 - 1e-4
+            queries = []
             for row, column in np.ndindex(plane.shape):
                 centre = np.array(world.body("player").position)
                 centre[list(axes)] += (16 * (column - 5), 16 * (row - 3.5))
@@ -100,7 +102,8 @@ def test_pixels_show_what_grids_do_in_a_colour_for_each_layer():
 
 
 def test_pixels_in_3d_dim_the_floor_and_leave_out_the_roof():
-    world, slab = World(dimensions=3, gravity=(0, -30, 0)), {"size": (6, 1, 6), "movability": "immovable"}
+    world = World(dimensions=3, gravity=(0, -30, 0))
+    slab = {"size": (6, 1, 6), "movability": "immovable"}
     world.add(
         {"id": "player", "radius": 0.5, "position": (0, 0.5, 0)},
         {"id": "coin", "size": (1, 1, 1), "position": (-1, 3, 2), "layer": "coin", "trigger": True},
@@ -155,7 +158,8 @@ SENSORS = {
 
 @pytest.mark.parametrize("field", SENSORS)
 def test_a_sensor_refuses_only_a_layer_that_no_world_has_had(field):
-    sense, plain = SENSORS[field], World()
+    sense = SENSORS[field]
+    plain = World()
     plain.load_level(HILL)
     batch = Batch([plain, cluttered(0, 2)])
     with pytest.raises(InvalidInput, match=f"{field}: .*'things'.*'coin', 'hazard', 'level', 'player', 'thing'"):

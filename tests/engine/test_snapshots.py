@@ -29,7 +29,8 @@ def world():
 def rewrapped(snapshot, change):
     """The snapshot with its head or its present's arrays changed, under a checksum that matches."""
     line, _, rest = zlib.decompress(snapshot[44:]).partition(b"\n")
-    head, arrays = json.loads(line), {}
+    head = json.loads(line)
+    arrays = {}
     for name, size in head["present"]["sizes"].items():
         arrays[name], rest = rest[:size], rest[size:]
     change(head, arrays)
@@ -43,7 +44,8 @@ def test_rolling_back_and_replaying_every_tick_with_edits_between(random):
     world = busy_world(random)
     for _ in range(6):
         world.remove(random.choice(world.ids))
-        replay, inputs = World.from_snapshot(world.snapshot()), random_inputs(random, world)
+        replay = World.from_snapshot(world.snapshot())
+        inputs = random_inputs(random, world)
         assert replay.add({"radius": 3}) == world.add({"radius": 3})
         assert replay.step(inputs=inputs) == world.step(inputs=inputs)
         assert (replay.hash(), replay.bodies()) == (world.hash(), world.bodies())
@@ -141,7 +143,8 @@ def test_a_crush_by_the_level_is_saved_and_holds_no_slot():
 def test_a_copy_is_whole_and_independent(world, duplicate):
     start = world.hash()
     world.step(**PLAN[0])
-    twin, before = duplicate(world), world.hash()
+    twin = duplicate(world)
+    before = world.hash()
     outcome = twin.step(**PLAN[1])
     assert world.hash() == before and world.step(**PLAN[1]) == outcome
     assert twin.reset().tick == 0 and twin.hash() == start
@@ -149,7 +152,8 @@ def test_a_copy_is_whole_and_independent(world, duplicate):
 
 def test_a_rollout_equals_real_steps_and_stops_when_told(world):
     before = world.hash()
-    whole, stopped = world.rollout([PLAN])[0], world.rollout([PLAN], until="coin", select=["player"])[0]
+    whole = world.rollout([PLAN])[0]
+    stopped = world.rollout([PLAN], until="coin", select=["player"])[0]
     assert world.hash() == before and (stopped.tick, stopped.stopped, list(stopped.bodies)) == (7, "until", ["player"])
     first, second = (world.step(**move) for move in PLAN)
     assert (whole.bodies, whole.events) == (second.bodies, first.events + second.events)
@@ -177,7 +181,8 @@ def test_a_damaged_snapshot_is_refused(world, damage, named):
 
 
 def test_any_change_under_a_valid_checksum_is_refused_or_runs():
-    random, refused = Random(1), 0
+    random = Random(1)
+    refused = 0
     snapshot = busy_world(Random(0)).snapshot()
 
     def scramble(_, arrays):
@@ -195,9 +200,11 @@ def test_any_change_under_a_valid_checksum_is_refused_or_runs():
 
 
 def test_restore_replaces_a_world_even_with_one_of_other_dimensions():
-    world, other = World(), World(dimensions=3)
+    world = World()
+    other = World(dimensions=3)
     world.load_level("P\n\n\n\n#")
-    saved, before = world.snapshot(), world.hash()
+    saved = world.snapshot()
+    before = world.hash()
     world.step(9)
     other.step()
     assert (world.restore(saved).tick, world.hash(), other.restore(saved).tick) == (0, before, 0)

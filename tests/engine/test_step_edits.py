@@ -19,7 +19,8 @@ def yard(**options):
 
 
 def test_a_step_with_edits_equals_the_edits_and_then_the_step():
-    together, apart = yard(), yard()
+    together = yard()
+    apart = yard()
     added = [ball("crate", [90, -40], 4, controller={}), {"radius": 2, "position": [-40, -40]}]
     update = {"player": {"velocity": (600, 0)}, "crate": {"radius": 6}, "body_1": {"gravity_scale": 0}}
     level = {"erase": [(80, 0, 30, 8)], "fill": [{"rect": (150, -9, 9, 9)}]}

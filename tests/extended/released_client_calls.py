@@ -23,7 +23,8 @@ class Recorder:
     """Stands for an object, and notes which of its verbs are used."""
 
     def __init__(self, target):
-        self._target, self._used = target, set()
+        self._target = target
+        self._used = set()
 
     def __getattr__(self, name):
         self._used.add(name)
@@ -73,7 +74,9 @@ def edit_bodies(world):
 
 
 def copy(world):
-    saved, before, named = world.snapshot(), world.hash(), world.clone(world.id + "-copy")
+    saved = world.snapshot()
+    before = world.hash()
+    named = world.clone(world.id + "-copy")
     world.step(3)
     assert world.restore(saved).tick == 0
     assert world.hash() == named.hash() == world.clone().hash() == before
@@ -109,7 +112,8 @@ def use_world(world):
 def use_environments(batch):
     batch = Recorder(batch)
     first = batch.reset(seeds=[1, None], levels=[0, 1], mask=[True, True])
-    saved, moved = batch.snapshot(), batch.step([2, 5])
+    saved = batch.snapshot()
+    moved = batch.step([2, 5])
     assert first.levels.tolist() == [0, 1]
     assert not np.array_equal(first.observations, moved.observations)
     assert np.array_equal(batch.look().observations, moved.observations)

@@ -7,7 +7,8 @@ from browsers import chromium
 
 def test_the_page_needs_no_network_and_sends_only_what_was_typed(server):
     with chromium() as browser:
-        page, requested = browser.new_page(), []
+        page = browser.new_page()
+        requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(server.url + "/docs")
         operation = page.locator(".opblock", has_text="/load-level")

@@ -10,7 +10,9 @@ from servers import serving
 from sweptbox.definitions.values import SMALLEST_SIZE
 from sweptbox_client import Client
 
-MORE_MEMORY, SECONDS, FAR = 2 * 2**30, 60, 1e9
+MORE_MEMORY = 2 * 2**30
+SECONDS = 60
+FAR = 1e9
 SAMPLE, CORE = 50, 0.999  # movers, and the share of each that must be free
 chance = random.Random(0)
 CROWD = [{"radius": 4, "position": (chance.uniform(0, 1300), chance.uniform(0, 1300))} for _ in range(10_000)]
@@ -53,7 +55,8 @@ def capped():
 
 def sunken_movers(world, state):
     """Those of a sample that are in a solid by more than rounding, without being crushed."""
-    bodies, crushed = world.bodies(), {event.body for event in state.events if event.type == "crush"}
+    bodies = world.bodies()
+    crushed = {event.body for event in state.events if event.type == "crush"}
     solids = {None} | {id for id, body in bodies.items() if body.movability == "immovable" and not body.trigger}
     movers = [body for id, body in bodies.items() if body.movability != "immovable" and body.active]
     sample = [body for body in movers[:: 1 + len(movers) // SAMPLE] if body.id not in crushed]

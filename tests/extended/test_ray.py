@@ -137,7 +137,8 @@ def test_replies_equal_those_of_a_single_process(gateway):
     statuses = set()
     with serving(*LIMITS) as single:
         for request in requests:
-            expected, found = single.send(*request), gateway.send(*request)
+            expected = single.send(*request)
+            found = gateway.send(*request)
             assert (found.status, found.content) == (expected.status, expected.content), request
             statuses.add(found.status)
     assert statuses == {200, 201, 204, 400, 404, 409, 422}
@@ -160,7 +161,8 @@ def test_each_actor_has_its_share_of_the_budget(gateway):
 
 
 def test_a_socket_steps_clones_and_survives_bad_messages(gateway):
-    path, copy = make(gateway, 0), new_id_of(1, 2)
+    path = make(gateway, 0)
+    copy = new_id_of(1, 2)
     with connect(gateway.url.replace("http", "ws") + path + "/socket") as socket:
         socket.send(b"\x82\xa2op\xa4step\xa5ticks" + b"\x91" * 1000 + b"\x01")
         assert msgpack.unpackb(socket.recv())["error"]["status"] == 422
@@ -188,11 +190,14 @@ def test_a_gateway_with_another_number_of_actors_is_refused(gateway):
 
 
 def test_what_dies_with_an_actor_is_reported_lost_and_never_fresh(gateway):
-    safe, (gone, remade, restored, deleted) = make(gateway, 1), (make(gateway, 0) for _ in range(4))
-    batch, loaded = make(gateway, 0, "envs", num_envs=1, levels={"count": 1}), f"/v1/worlds/{new_id_of(0, 2)}"
+    safe = make(gateway, 1)
+    gone, remade, restored, deleted = (make(gateway, 0) for _ in range(4))
+    batch = make(gateway, 0, "envs", num_envs=1, levels={"count": 1})
+    loaded = f"/v1/worlds/{new_id_of(0, 2)}"
     gateway.send("POST", loaded + "/load-level", ROOM.encode())
     gateway.send("DELETE", deleted)
-    snapshot, before = gateway.send("GET", restored + "/snapshot").content, hash_of(gateway, safe)
+    snapshot = gateway.send("GET", restored + "/snapshot").content
+    before = hash_of(gateway, safe)
     with restarting(gateway, 0):
         assert (hash_of(gateway, safe), gateway.send("GET", "/health").status) == (before, 200)
     for request in [
@@ -264,7 +269,8 @@ def test_stored_worlds_come_back_and_a_step_that_was_cut_off_does_not_run_again(
 
 
 def test_long_work_is_cancelled_by_request_by_deletion_and_by_a_stop(tmp_path):
-    heap, endless = crowd(1000) | {"iterations": 64, "gravity": [0, 2400]}, {"ticks": 400_000, "select": []}
+    heap = crowd(1000) | {"iterations": 64, "gravity": [0, 2400]}
+    endless = {"ticks": 400_000, "select": []}
     with serving("--ray", "local", "--state-dir", tmp_path) as server, ThreadPoolExecutor() as pool:
         paths = [make(server, index % 2, **heap) for index in range(3)]
         steps = [pool.submit(server.send, "POST", path + "/step", endless) for path in paths]

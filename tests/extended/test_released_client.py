@@ -8,7 +8,8 @@ from zipfile import ZipFile
 
 from servers import environment, serving
 
-RELEASE, TOKEN = "5613ce9", "open-sesame"
+RELEASE = "5613ce9"
+TOKEN = "open-sesame"
 HERE = Path(__file__).parent
 
 

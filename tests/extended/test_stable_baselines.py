@@ -37,7 +37,8 @@ def test_the_adapter_equals_the_librarys_own_batch_of_monitors(remote, server_ur
     np.testing.assert_array_equal(ours.reset(), theirs.reset(), strict=True)
     ends = set()
     for actions in random_actions("Platformer-v0", 200, 4):
-        (*arrays, infos), (*expected_arrays, expected_infos) = ours.step(actions), theirs.step(actions)
+        *arrays, infos = ours.step(actions)
+        *expected_arrays, expected_infos = theirs.step(actions)
         for array, expected in zip(arrays, expected_arrays, strict=True):
             np.testing.assert_array_equal(array, expected, strict=True)
         for info, expected in zip(infos, expected_infos, strict=True):
@@ -63,7 +64,8 @@ def test_it_trains_evaluates_and_renders_under_the_librarys_wrappers():
 
 
 def test_the_manuals_example_runs():
-    (code,), names = re.findall(r"```python\n(from stable_baselines3.*?)```", MANUAL.read_text(), re.DOTALL), {}
+    (code,) = re.findall(r"```python\n(from stable_baselines3.*?)```", MANUAL.read_text(), re.DOTALL)
+    names = {}
     exec(code, names)
     assert names["envs"].batch.world().tick > 0
 

@@ -55,7 +55,8 @@ def picture(level, columns, rows, size=16, left=0, top=0):
 
 def assert_outlines(level, polygons, points, step=1e-5):
     """The edges are closed, enclose just the polygons, have solid behind them only, and cannot be joined further."""
-    outline, shapes = edges(level), [sides(polygon) for polygon in polygons]
+    outline = edges(level)
+    shapes = [sides(polygon) for polygon in polygons]
 
     def inside(x, y):
         return any(winding(shape, x, y) for shape in shapes)
@@ -67,8 +68,10 @@ def assert_outlines(level, polygons, points, step=1e-5):
         length = dist((x0, y0), (x1, y1))
         assert length > 100 * step
         for share in 0.1371, 0.5173, 0.8629:
-            x, y = x0 + share * (x1 - x0), y0 + share * (y1 - y0)
-            across, down = step * (y1 - y0) / length, step * (x0 - x1) / length
+            x = x0 + share * (x1 - x0)
+            y = y0 + share * (y1 - y0)
+            across = step * (y1 - y0) / length
+            down = step * (x0 - x1) / length
             assert inside(x - across, y - down) and not inside(x + across, y + down), (x0, y0, x1, y1)
     for pair in combinations(outline, 2):
         for first, second in pair, pair[::-1]:

@@ -11,13 +11,16 @@ MOVES = [{"move": (direction, 0), "jump": jump} for direction in (1, -1, 0) for 
 
 def can_be_finished(world):
     """Searches moves of six ticks, nearest to the goal first, with one state for each rough place and speed."""
-    goal, frontier, seen = world.body("goal").position, [(0, 0, world)], set()
+    goal = world.body("goal").position
+    frontier = [(0, 0, world)]
+    seen = set()
     while frontier:
         *_, parent = heappop(frontier)
         for move in MOVES:
             child = parent.clone()
             state = child.step(6, inputs={"player": move}, until=["goal", "hazard"], select=["player"])
-            (x, y), (_, fall) = state.bodies["player"].position, state.bodies["player"].velocity
+            x, y = state.bodies["player"].position
+            _, fall = state.bodies["player"].velocity
             if state.stopped and not any(event.body.startswith("hazard") for event in state.events):
                 return True
             if not state.stopped and (key := (x // 16, y // 16, fall // 200)) not in seen:

@@ -86,7 +86,8 @@ def test_rounding_leaves_no_sliver(origin):
 @pytest.mark.parametrize("degrees", [1, 17, 30, 45, 123.4])
 @pytest.mark.parametrize("origin", [0, 1e6])
 def test_turned_bricks_make_one_wall(degrees, origin):
-    sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+    sine = math.sin(math.radians(degrees))
+    cosine = math.cos(math.radians(degrees))
     bricks = [box(0, 0, 7, 3), box(7, 0, 5, 3), box(0, 3, 2, 3), box(2, 3, 9, 3), box(11, 3, 1, 3), box(0, 6, 12, 1)]
     turned = [[(origin + x * cosine - y * sine, origin + x * sine + y * cosine) for x, y in brick] for brick in bricks]
     assert len(loaded(solids=[{"polygon": brick} for brick in turned]).edges) == 4

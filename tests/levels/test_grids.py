@@ -22,7 +22,8 @@ CSV = "1,-1,7\n-1,,1\n"
     ],
 )
 def test_a_grid_as_editors_save_it(saved):
-    level, clean = loaded(saved), loaded(ROOM)
+    level = loaded(saved)
+    clean = loaded(ROOM)
     assert (edges(level), level.bodies, level.report) == (edges(clean), clean.bodies, clean.report)
     assert (level.report.bounds, level.report.warnings) == ((0, 0, 96, 64), ())
 
@@ -182,7 +183,8 @@ def test_a_header_with_an_index_is_not_geometry(saved):
 
 
 def test_what_only_may_be_a_header_or_an_index_is_read_and_doubted():
-    header, index = loaded("0,1,2\n1,0,1"), loaded("0,1\n1,0\n2,1")
+    header = loaded("0,1,2\n1,0,1")
+    index = loaded("0,1\n1,0\n2,1")
     assert picture(header, 3, 2) == ".##\n#.#" and warned(header, "header")
     assert picture(index, 2, 3) == ".#\n#.\n##" and warned(index, "index")
     assert picture(loaded("a,b,c\n0,0,1\n1,1,0"), 3, 2) == "..#\n##."
@@ -193,7 +195,8 @@ def test_what_only_may_be_a_header_or_an_index_is_read_and_doubted():
 @pytest.mark.parametrize("separator", ["\t", ",", ";"])
 @pytest.mark.parametrize("clean", ["1,0,0\n1,0,0", "0,1,0\n0,1,0", "0,0,1\n0,0,1", "1,1,0\n0,1,0", "1,0\n1,0"])
 def test_blank_cells_load_like_zeros(clean, separator):
-    level, expected = loaded(clean.replace("0", "").replace(",", separator) + "\n"), loaded(clean)
+    level = loaded(clean.replace("0", "").replace(",", separator) + "\n")
+    expected = loaded(clean)
     assert (edges(level), level.report) == (edges(expected), expected.report)
 
 

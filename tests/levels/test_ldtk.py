@@ -32,7 +32,9 @@ def test_an_unknown_value_is_refused():
 
 
 def test_the_layer_is_chosen_by_name_then_by_value_then_by_being_alone():
-    named, valued, plain = int_grid("walls", 1, uid=2), int_grid("A", 0, 1), int_grid("B", 0, 0, 1, uid=3)
+    named = int_grid("walls", 1, uid=2)
+    valued = int_grid("A", 0, 1)
+    plain = int_grid("B", 0, 0, 1, uid=3)
     assert row(loaded(ldtk(plain, valued, named, values={1: "Solid"}))) == "#..."
     assert row(loaded(ldtk(plain, valued, values={1: "Solid"}))) == ".#.."
     assert row(loaded(ldtk(plain, int_grid("Water", 1)))) == "..#."

@@ -144,10 +144,8 @@ def test_the_legend_offered_for_what_was_left_out_can_be_pasted():
         {"name": "Enemies", "objects": [{"name": "Bob", "x": 150, "y": 38, "point": True}]},
         {"name": "Ladders", "data": [1], "width": 1, "height": 1},
     ]
-    text, given = (
-        json.dumps({"tilewidth": 16, "tileheight": 16, "layers": layers, "tilesets": [{}]}),
-        {"Lever": "water"},
-    )
+    text = json.dumps({"tilewidth": 16, "tileheight": 16, "layers": layers, "tilesets": [{}]})
+    given = {"Lever": "water"}
     first = loaded(text, legend=given)
     assert offered(first, "left out") == offered(first, "no player")
     level = loaded(text, **offered(first, "left out"))

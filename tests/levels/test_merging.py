@@ -16,7 +16,8 @@ SIDE = 12
 
 @for_random_scenes
 def test_the_merged_boxes_follow_from_the_space_alone(random):
-    boxes, gravity = [random_box(random, SIDE, 7) for _ in range(14)], random.choice([Y_UP, Y_DOWN, Z_UP, X_UP])
+    boxes = [random_box(random, SIDE, 7) for _ in range(14)]
+    gravity = random.choice([Y_UP, Y_DOWN, Z_UP, X_UP])
     cells = np.zeros((SIDE,) * 3, bool)
     for box in boxes:
         cells[cells_of(box)] = True

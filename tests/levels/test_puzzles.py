@@ -49,7 +49,8 @@ def test_the_player_pushes_a_box_onto_its_target():
     ids=lambda saved: ascii(saved[:12]),
 )
 def test_a_board_as_it_is_passed_around(saved):
-    level, clean = loaded(saved, settings=FLAT), loaded(BOARD, settings=FLAT)
+    level = loaded(saved, settings=FLAT)
+    clean = loaded(BOARD, settings=FLAT)
     assert (edges(level), level.bodies, level.report.warnings) == (edges(clean), clean.bodies, ())
 
 

@@ -14,7 +14,10 @@ from levels.level_samples import TILESET, object_layer, shaped_tile, tile_layer,
 from levels.level_tools import box, edges, loaded, picture, sides, solid_at, warned
 from sweptbox.errors import InvalidLevel, LimitExceeded
 
-ACROSS, DOWN, DIAGONAL, HEXAGONAL = 1 << 31, 1 << 30, 1 << 29, 1 << 28
+ACROSS = 1 << 31
+DOWN = 1 << 30
+DIAGONAL = 1 << 29
+HEXAGONAL = 1 << 28
 GIDS = [1, 0, 2 | ACROSS, HEXAGONAL, 0, 3 | HEXAGONAL, 0, 1]
 PACKERS = {"": bytes, "zlib": zlib.compress, "gzip": gzip.compress, "zstd": zstandard.compress}
 CORNER = shaped_tile(0, '<object x="1" y="2" width="4" height="3"/>')

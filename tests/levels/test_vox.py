@@ -86,7 +86,8 @@ def test_text_that_begins_like_one_is_a_grid():
 
 
 def matrix(code):
-    rows, columns = np.zeros((3, 3), int), [code & 3, code >> 2 & 3]
+    rows = np.zeros((3, 3), int)
+    columns = [code & 3, code >> 2 & 3]
     for row, column in enumerate([*columns, *{0, 1, 2} - set(columns)]):
         rows[row, column] = -1 if code & 16 << row else 1
     return rows

@@ -61,7 +61,8 @@ def keep(gaps: Span[float], items: Span[Int32], first: int, end: int, found: Spa
 
 @pytest.mark.parametrize("length", range(-1, LANES + 2))
 def test_keep_appends_the_chosen_items_for_every_mask_and_length(random, length):
-    first, count = 3, 5
+    first = 3
+    count = 5
     items = random.integers(-(2**31), 2**31, first + LANES).astype(np.int32)
     for mask in range(2**LANES):
         chosen = mask >> np.arange(LANES) & 1 == 1
@@ -189,7 +190,9 @@ class Calculation(Record):
 @Entry
 def calculate(ones: Span[Vector], others: Span[Vector], scalars: Span[float], calculations: Span[Calculation]) -> int:
     for item in range(len(ones)):
-        one, other, number = ones[item], others[item], scalars[item]
+        one = ones[item]
+        other = others[item]
+        number = scalars[item]
         out = calculations[0].results[item]
         out.sum = one + other
         out.difference = one - other
@@ -265,7 +268,8 @@ def calculate_wide(column: Span[float], first: int, out: Span[float]) -> int:
 
 
 def test_vectors_of_eight_lanes_do_too(random):
-    column, out = numbers(random, 300), np.empty(LANES)
+    column = numbers(random, 300)
+    out = np.empty(LANES)
     for first in range(len(column) - 2 * LANES):
         calculate_wide[2](column, first, out)
         one, other = column[first : first + 2 * LANES].reshape(2, LANES)
@@ -309,12 +313,14 @@ prefetch_some = prefetcher("velocity", "flag")
 @Entry
 def copy_and_change(swarms: Span[Swarm]) -> int:
     for number in range(len(swarms)):
-        columns, rows = swarms[number].columns, swarms[number].rows
+        columns = swarms[number].columns
+        rows = swarms[number].rows
         for item in range(len(rows)):
             prefetch(rows, item + 1000)
             prefetch_some(columns, item + 1000)
             rows[item] = columns[item]
-            particle, copy = columns[item], rows[item]
+            particle = columns[item]
+            copy = rows[item]
             particle.position = copy.axes[1]
             particle.axes[0] = copy.velocity
             particle.number = copy.number + 1
@@ -361,7 +367,8 @@ def test_a_block_is_its_rows_side_by_side(random, dimensions):
     columns = table.first("columns")
     columns["velocity"] = random.normal(-0.5, 1, (count, dimensions))
     position, velocity, weight = (columns[name].copy() for name in ("position", "velocity", "weight"))
-    by_block, by_row = np.zeros(count // BLOCK, int), np.zeros(count, int)
+    by_block = np.zeros(count // BLOCK, int)
+    by_row = np.zeros(count, int)
     assert advance_blocks[dimensions](table.records, by_block, by_row)
     largest = velocity.max(axis=1, keepdims=True)
     with np.errstate(all="ignore"):

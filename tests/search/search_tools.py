@@ -49,7 +49,8 @@ def touched(state, body="player"):
 
 def search(world, targets=("goal", "coin"), **options):
     """Searches, and checks that the world is as it was and that each plan does what it claims."""
-    before, bodies = world.hash(), world.bodies()
+    before = world.hash()
+    bodies = world.bodies()
     found = world.reach("player", targets, ["hazard"], **options)
     assert world.hash() == before
     for id, state in zip(found.reached, world.rollout(list(found.reached.values())), strict=True):
@@ -78,12 +79,15 @@ KINDS = ["plain", *CONTROLLERS, "top-down", "lift", "enemy", "zones", "bricks", 
 
 def scattered(kind, seed, columns=28, rows=16, specks=150):
     """A random level, strewn with tiny coins that show how far a player got."""
-    chance, is_flat = random.Random(seed), kind == "top-down"
+    chance = random.Random(seed)
+    is_flat = kind == "top-down"
     cells = [["#", *" " * (columns - 2), "#"] for _ in range(rows)]
     cells[-1] = ["#" if is_flat or x < 5 or chance.random() < 0.8 else " " for x in range(columns)]
     cells[0] = ["#"] * columns if is_flat else cells[0]
     for _ in range(columns * rows // 30):
-        x, y, mark = chance.randrange(4, columns - 1), chance.randrange(1, rows - 1), chance.choice("####==^/\\")
+        x = chance.randrange(4, columns - 1)
+        y = chance.randrange(1, rows - 1)
+        mark = chance.choice("####==^/\\")
         across, down = (1, 0) if mark == "=" or chance.random() < 0.6 else (0, 1)
         for step in range(chance.randint(2, 7) if mark in "#=" else 1):
             cells[min(y + step * down, rows - 2)][min(x + step * across, columns - 2)] = mark
@@ -110,9 +114,13 @@ def scattered(kind, seed, columns=28, rows=16, specks=150):
 
 def random_play(world, seed, players=100, steps=200):
     """The coins that random inputs touch, before they touch a hazard."""
-    chance, batch, coins = np.random.default_rng(seed), Batch([world] * players), set()
-    ids, layers = np.array(world.ids), np.array([body.layer for body in world.bodies().values()])
-    moves, hero = np.zeros((players, 1, world.settings.dimensions)), world.ids.index("player")
+    chance = np.random.default_rng(seed)
+    batch = Batch([world] * players)
+    coins = set()
+    ids = np.array(world.ids)
+    layers = np.array([body.layer for body in world.bodies().values()])
+    moves = np.zeros((players, 1, world.settings.dimensions))
+    hero = world.ids.index("player")
     odds = {"jump": 0.2, "boost": 0.02, "cut_jump": 0.04, "drop": 0.03}
     for _ in range(steps):
         turning = chance.random(players) < 0.25

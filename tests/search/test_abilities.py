@@ -17,6 +17,8 @@ from search.search_tools import (
 )
 from sweptbox import World
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_jump_is_cut_under_spikes():
     def low_road(roof):
@@ -52,17 +54,16 @@ def test_endless_boosts_do_not_make_an_endless_search():
 
 
 def test_it_climbs_a_ladder_and_jumps_off_it():
-    rects, ladder = [FLOOR, [330, -300, 70, 16]], {**LADDER, "size": (16, 280), "position": (200, -140)}
+    rects = [FLOOR, [330, -300, 70, 16]]
+    ladder = {**LADDER, "size": (16, 280), "position": (200, -140)}
     assert finishes(built(rects, ladder, goal(390, -308)))
     assert not finishes(built(rects, goal(390, -308)))
 
 
 def test_it_climbs_down_a_ladder_through_its_one_way_top():
     rects = [{"rect": FLOOR, "one_way": True}, *WALLS, [200, 150, 200, 16]]
-    ladder, pit = (
-        {**LADDER, "size": (16, 150), "position": (60, 74)},
-        {**HAZARD, "size": (300, 20), "position": (250, 60)},
-    )
+    ladder = {**LADDER, "size": (16, 150), "position": (60, 74)}
+    pit = {**HAZARD, "size": (300, 20), "position": (250, 60)}
     assert finishes(built(rects, ladder, pit, goal(390, 142)))
 
 
@@ -74,7 +75,8 @@ def test_it_jumps_higher_in_water():
 
 @pytest.mark.parametrize("in_zone", [False, True])
 def test_it_jumps_from_wall_to_wall_up_a_shaft(in_zone):
-    shaft, kick = [[0, 0, 80, 16], [-16, -500, 16, 516], [80, -500, 16, 516]], {"wall_jump": (250, 500)}
+    shaft = [[0, 0, 80, 16], [-16, -500, 16, 516], [80, -500, 16, 516]]
+    kick = {"wall_jump": (250, 500)}
     zone = {"trigger": True, "size": (80, 500), "position": (40, -250), "zone": {"controller": kick}}
     assert finishes(built(shaft, goal(40, -480), zone) if in_zone else built(shaft, goal(40, -480), **kick))
     assert not finishes(built(shaft, goal(40, -480)))
@@ -116,7 +118,8 @@ def test_gravity_may_point_any_way(gravity):
         return (along, up) if gravity[1] else (-up * gravity[0] / 2400, along)
 
     def tower(height):
-        world, solid = World(gravity=gravity), {"movability": "immovable"}
+        world = World(gravity=gravity)
+        solid = {"movability": "immovable"}
         world.add({"id": "player", "layer": "player", "size": (16, 16), "position": turned(0, 8), "controller": {}})
         world.add({**solid, "size": tuple(map(abs, turned(300, 16))), "position": turned(100, -8)})
         world.add(goal(*turned(200, height + 24)))
@@ -155,7 +158,8 @@ def test_it_lines_up_with_a_shaft_of_just_its_width(width, passes):
 
 def test_a_level_of_boxes_is_dropped_through():
     def tower(one_way):
-        world, player = World(dimensions=3, gravity=(0, -2400, 0)), {"position": (24, 79, 24)}
+        world = World(dimensions=3, gravity=(0, -2400, 0))
+        player = {"position": (24, 79, 24)}
         walls = [[-8, 0, 0, 8, 200, 48], [48, 0, 0, 8, 200, 48], [0, 0, -8, 48, 200, 8], [0, 0, 48, 48, 200, 8]]
         solids = [*({"box": box} for box in walls), {"box": [0, 56, 0, 48, 4, 48], "one_way": one_way}]
         world.load_level(solids=solids, player=player, bodies=[goal(40, 8, 40, size=(8, 8, 8))])
@@ -188,6 +192,8 @@ def test_it_lines_up_with_a_doorway_of_just_its_width_between_boxes(turned, widt
 @pytest.mark.parametrize(("door", "passes"), [(".", True), ("#", False)])
 def test_it_lines_up_along_z_with_a_doorway_of_one_tile(door, passes):
     rows = ["#########", "#P..#..G#", "#...#...#", f"#...{door}...#", "#...#...#", "#########"]
-    world, slab, upper = World(dimensions=3, gravity=(0, -2400, 0)), ["#" * 9] * 6, [rows[0], rows[2], *rows[2:]]
+    world = World(dimensions=3, gravity=(0, -2400, 0))
+    slab = ["#" * 9] * 6
+    upper = [rows[0], rows[2], *rows[2:]]
     world.load_level(storeys=[slab, rows, upper, upper, slab])
     assert finishes(world) == passes

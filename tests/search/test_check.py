@@ -10,6 +10,8 @@ from search.search_tools import grid, touched
 from sweptbox import route_map
 from sweptbox_server.cli.command import main
 
+pytestmark = pytest.mark.slow
+
 OPEN = """\
 #             ###
 #             #o#

@@ -7,7 +7,10 @@ import pytest
 from search.search_tools import built, buttons, finishes, goal, search
 from sweptbox import World
 
-EDGE, RIGHT = 200, (1, 0)
+pytestmark = pytest.mark.slow
+
+EDGE = 200
+RIGHT = (1, 0)
 SLACK = 0.25  # units
 
 

@@ -4,12 +4,15 @@ import pytest
 
 from search.search_tools import KINDS, grid, random_play, scattered, search
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_whatever_random_play_touches_is_reached(kind):
     seed = KINDS.index(kind) % 3
     world = scattered(kind, seed, columns=16, rows=12, specks=80)
-    found, touched = search(world, resolution=8), random_play(world, seed)
+    found = search(world, resolution=8)
+    touched = random_play(world, seed)
     assert found.exhausted and found.unreached and len(touched) > 10
     assert touched <= found.reached.keys()
 
@@ -19,7 +22,8 @@ def test_every_tile_that_a_flood_fill_comes_to_is_reached_from_above():
         chance = random.Random(seed)
         free = {(x, y) for x in range(1, 15) for y in range(1, 15) if chance.random() < 0.7} | {(1, 1)}
         rows = ["".join("P" if x == y == 1 else "o" if (x, y) in free else "#" for x in range(16)) for y in range(16)]
-        flooded, waiting = set(), [(1, 1)]
+        flooded = set()
+        waiting = [(1, 1)]
         for x, y in waiting:
             if (x, y) in free - flooded:
                 flooded.add((x, y))

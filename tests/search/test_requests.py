@@ -44,13 +44,15 @@ def test_the_same_request_finds_the_same_plans_however_it_is_sliced():
 def test_it_starts_from_the_world_as_it_is():
     world = grid(ROOM)
     world.step(8, inputs={"player": {"move": (1, 0), "jump": True}}, until="goal", remove=["coin"])
-    version, found = world.version, search(world)
+    version = world.version
+    found = search(world)
     assert (found.tick, found.unreached, world.version) == (8, [], version)
 
 
 def test_a_search_is_not_disturbed_by_what_becomes_of_its_world():
     world = grid(ROOM)
-    expected, running = world.reach(), Search(world.simulation, world.limits, Quest())
+    expected = world.reach()
+    running = Search(world.simulation, world.limits, Quest())
     running.advance(100)
     world.step(30, remove=["goal"], erase=[(0, 0, 400, 400)])
     assert running.advance(10**9) and running.result() == expected

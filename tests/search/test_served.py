@@ -6,12 +6,15 @@ from search.search_tools import grid, touched
 from servers import refused, running, serving, wait_for
 from sweptbox_client import InvalidInput
 
+pytestmark = pytest.mark.slow
+
 LEVEL = "#         ###\n#         #o#\n#         ###\n#           #\n#           #\n# P  ^^   G #\n#############"
 ENDLESS = {"max_states": 5_000_000, "resolution": 0.01}
 
 
 def test_http_and_the_socket_find_what_a_local_world_does(client):
-    remote, local = client.create_world(level={"source": LEVEL}), grid(LEVEL).reach(avoid=["hazard"])
+    remote = client.create_world(level={"source": LEVEL})
+    local = grid(LEVEL).reach(avoid=["hazard"])
     before = remote.hash()
     with remote.connect() as socket:
         for found in (remote.reach("player", ["goal", "coin"], ["hazard"]), socket.reach(avoid=["hazard"])):
@@ -28,7 +31,8 @@ def test_a_search_over_the_limit_is_refused(server, room):
 
 
 def test_a_long_search_lets_others_in_and_can_be_cancelled(server, client, room):
-    remote, before = client.create_world(level={"source": LEVEL}), running(server)
+    remote = client.create_world(level={"source": LEVEL})
+    before = running(server)
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(remote.reach, **ENDLESS)
         wait_for(lambda: running(server) > before)

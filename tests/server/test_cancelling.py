@@ -16,6 +16,8 @@ from sweptbox.simulation.runs import Run
 from sweptbox_client import Client
 from sweptbox_server.storage.database import Database
 
+pytestmark = pytest.mark.slow
+
 HEAP = crowd(1000) | {"iterations": 64, "gravity": [0, 2400]}
 ENDLESS = {"ticks": 900_000, "select": []}  # It would take hours.
 
@@ -32,7 +34,8 @@ def heap_after(ticks):
 def busy(server, id, *requests):
     """Makes a world, and gives the futures of its requests once they have all arrived."""
     server.send("POST", "/v1/worlds", HEAP | {"id": id})
-    futures, before = [], running(server)
+    futures = []
+    before = running(server)
     with ThreadPoolExecutor(len(requests)) as pool:
         for route, fields in requests:
             futures.append(pool.submit(server.send, "POST", f"/v1/worlds/{id}/{route}", fields))

@@ -7,6 +7,8 @@ from servers import COMMAND, environment
 from sweptbox_server import options
 from sweptbox_server.cli.command import main, parser, read_options
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_flag_beats_a_variable_beats_the_default(monkeypatch):
     for name, text in {"PORT": "1", "MAX_TICKS": "2", "MAX_UPLOAD_BYTES": "3 KiB", "STATE_DIR": ""}.items():

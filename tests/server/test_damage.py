@@ -17,6 +17,8 @@ from sweptbox_server.storage import mark
 from sweptbox_server.storage.database import FILE_NAME, Database
 from sweptbox_server.storage.rows import StoredWorld
 
+pytestmark = pytest.mark.slow
+
 FIRST_VERSION = Path(__file__).parent / "stores" / "1" / FILE_NAME
 LOG = f"{FILE_NAME}-wal"
 SAVED = StoredWorld(b"{}", b"null", b"a snapshot" * 600, b"physics")
@@ -65,7 +67,9 @@ def flip(path, place):
 
 @pytest.mark.parametrize(("state", "name"), [("killed", LOG), ("stopped", FILE_NAME), ("killed", mark.FILE_NAME)])
 def test_any_flipped_bit_is_harmless_or_refused_and_salvaged(request, tmp_path, state, name):
-    original, chance, refusals = request.getfixturevalue(state), random.Random(1), 0
+    original = request.getfixturevalue(state)
+    chance = random.Random(1)
+    refusals = 0
     used = [place for place, byte in enumerate((original / name).read_bytes()) if byte and byte not in b"a snapshot"]
     for number in range(60):
         folder = shutil.copytree(original, tmp_path / str(number))
@@ -152,7 +156,8 @@ def test_salvaging_a_whole_folder_changes_nothing(killed, caplog):
 
 
 def test_every_commit_is_synced_in_full(tmp_path, monkeypatch):
-    connections, connect = [], sqlite3.connect
+    connections = []
+    connect = sqlite3.connect
     monkeypatch.setattr(
         sqlite3, "connect", lambda *given, **more: connections.append(connect(*given, **more)) or connections[-1]
     )
@@ -165,7 +170,8 @@ def test_every_commit_is_synced_in_full(tmp_path, monkeypatch):
 
 def test_a_server_refuses_a_damaged_log_until_it_is_told_to_salvage(tmp_path):
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
-        world, hashes = client.create_world("a", level=ROOM), {}
+        world = client.create_world("a", level=ROOM)
+        hashes = {}
         for tick in range(1, 21):
             world.step(inputs={"player": {"move": (1, 0)}})
             hashes[tick] = world.hash()

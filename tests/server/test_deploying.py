@@ -13,6 +13,8 @@ from servers import ROOM, crowd, refused, running, serving, wait_for
 from sweptbox_client import Client
 from sweptbox_server.cli.command import check_access, main, parser, read_options
 
+pytestmark = pytest.mark.slow
+
 BEARER = {"Authorization": "Bearer sesame"}
 
 

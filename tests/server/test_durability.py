@@ -25,6 +25,8 @@ from sweptbox_server.storage import database
 from sweptbox_server.storage.database import FILE_NAME, Database
 from sweptbox_server.storage.rows import VERSION
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent / "stores"
 RIGHT = {"player": {"move": [1, 0]}}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a running process's limits and counters")
@@ -60,7 +62,10 @@ class Twin:
     """Changes a remote world until the server dies, and a local one with each change that was acknowledged."""
 
     def __init__(self, id):
-        self.id, self.chance, self.count, self.local = id, random.Random(id), 0, World()
+        self.id = id
+        self.chance = random.Random(id)
+        self.count = 0
+        self.local = World()
         self.local.load_level(ROOM)
 
     def drive(self, client):
@@ -96,7 +101,8 @@ def test_a_resize_that_has_had_no_tick_survives_a_restart(tmp_path):
 
 
 def test_every_acknowledged_change_survives_kill_9(tmp_path):
-    twins, chance = [Twin(id) for id in ("a", "A", "b")], random.Random(1)
+    twins = [Twin(id) for id in ("a", "A", "b")]
+    chance = random.Random(1)
     for round in range(4):
         with serving("--state-dir", tmp_path) as server, Client(server.url) as client, ThreadPoolExecutor() as pool:
             for twin in twins:
@@ -151,9 +157,11 @@ def test_a_clean_stop_leaves_no_journal_to_replay(tmp_path):
 @linux
 def test_a_full_disk_refuses_and_keeps_the_last_good_state(tmp_path):
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
-        world, process = client.create_world("a", level=ROOM), psutil.Process(server.process.pid)
+        world = client.create_world("a", level=ROOM)
+        process = psutil.Process(server.process.pid)
         reply = world.step(5, inputs=RIGHT, expect_tick=0)
-        good, unlimited = world.hash(), process.rlimit(psutil.RLIMIT_FSIZE)
+        good = world.hash()
+        unlimited = process.rlimit(psutil.RLIMIT_FSIZE)
         process.rlimit(psutil.RLIMIT_FSIZE, ((tmp_path / f"{FILE_NAME}-wal").stat().st_size, unlimited[1]))
         for change in [
             lambda: world.step(30),
@@ -182,7 +190,8 @@ def test_a_step_does_not_write_the_level_again(tmp_path):
     chance = random.Random(2)
     level = "P\n" + "\n".join("".join(chance.choices("# ", k=300)) for _ in range(300))
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
-        world, process = client.create_world(level=level), psutil.Process(server.process.pid)
+        world = client.create_world(level=level)
+        process = psutil.Process(server.process.pid)
         before = process.io_counters().write_chars
         for _ in range(50):
             world.step()

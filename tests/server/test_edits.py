@@ -9,6 +9,8 @@ from sweptbox import World
 from sweptbox.definitions.queries import Overlap
 from sweptbox_client import Client
 
+pytestmark = pytest.mark.slow
+
 FRAME = {
     "ticks": 20,
     "remove": ["coin"],
@@ -32,11 +34,13 @@ def revisions(server, path):
 
 @pytest.mark.parametrize("over_socket", [False, True])
 def test_a_whole_frame_gives_what_a_local_one_gives(client, over_socket):
-    local, remote = World(), client.create_world(level=ROOM)
+    local = World()
+    remote = client.create_world(level=ROOM)
     local.load_level(ROOM)
     frame = FRAME | {"queries": [*FRAME["queries"], Overlap(position=(8, 8), size=(2, 2), rotation=30)]}
     with remote.connect() if over_socket else nullcontext(remote) as world:
-        here, there = local.step(**frame), world.step(**frame)
+        here = local.step(**frame)
+        there = world.step(**frame)
         for field in ("bodies", "events", "added", "removed", "results"):
             assert repr(getattr(here, field)) == repr(getattr(there, field))
         assert world.bodies() == local.bodies()

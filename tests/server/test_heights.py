@@ -1,10 +1,14 @@
 """Levels with height, through the service."""
 
+import pytest
+
 from servers import refused, serving
 from sweptbox import World
 from sweptbox.levels.boxes import as_solids
 from sweptbox.levels.builtin import SETTINGS_3D
 from sweptbox_client import Client
+
+pytestmark = pytest.mark.slow
 
 # A model of 2 by 1 by 1, with both of its voxels.
 VOX = (
@@ -32,7 +36,8 @@ def test_an_edited_level_is_the_same_as_a_local_one_and_outlives_the_server(tmp_
 
 
 def test_a_vox_file_is_uploaded_as_it_is(server, client, room):
-    world, headers = client.create_world(**SETTINGS_3D), {"Content-Type": "application/octet-stream"}
+    world = client.create_world(**SETTINGS_3D)
+    headers = {"Content-Type": "application/octet-stream"}
     reply = server.send("POST", f"/v1/worlds/{world.id}/load-level?tile_size=2", VOX, headers)
     assert reply.json["level"]["box_bounds"] == [0, 0, 0, 4, 2, 2]
     assert world.load_level(VOX).box_bounds == (0, 0, 0, 32, 16, 16)

@@ -20,6 +20,8 @@ from sweptbox_server.options import Options
 from sweptbox_server.routes import worlds
 from sweptbox_server.storage.database import Database
 
+pytestmark = pytest.mark.slow
+
 FIXED = {"radius": 1, "movability": "immovable"}
 # Each trigger notices every body, so the first tick has 40,000 events.
 BURST = [{"radius": 9, "trigger": True, "mask": "ball"}] * 200 + [{"radius": 1, "layer": "ball", "mask": []}] * 200
@@ -113,7 +115,8 @@ def test_a_step_that_fails_leaves_revisions_events_and_the_last_reply(run, tmp_p
     host, call = start(run, max_results=5, state_dir=None if failure == "in memory" else tmp_path)
     call(worlds.create_world, NewWorld, id="a", level={"source": ROOM})
     step = {"ticks": 12, "inputs": {"player": {"move": [1, 0]}}, "expect_tick": 0}
-    reply, before = call(worlds.step, Step, **step), call(worlds.watch, Since)
+    reply = call(worlds.step, Step, **step)
+    before = call(worlds.watch, Since)
     queries = [{"type": "overlap", "position": [0, 0], "radius": 999}] * 9
 
     def full_disk(*arguments):
@@ -134,7 +137,8 @@ def test_a_server_takes_back_what_it_holds_whatever_its_limits_on_uploads():
         world = client.create_world("a", level="P\n" + ("o" * 100 + "\n") * 100)
         for _ in range(20):
             world.add(*({"radius": chance.random() + 1, "position": [chance.random(), -99]} for _ in range(500)))
-        snapshot, state = world.snapshot(), world.state()
+        snapshot = world.snapshot()
+        state = world.state()
         assert len(snapshot) > 100_000 and len(state.bodies) == 20_001
         with client.world("b").connect() as other:
             assert other.restore(snapshot).bodies == state.bodies

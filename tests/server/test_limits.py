@@ -95,7 +95,8 @@ def test_one_budget_holds_for_every_way_to_take_memory():
         while (reply := server.send("POST", "/v1/worlds", {"level": {"source": ROOM}})).status == 201:
             made.append("/v1/worlds/" + reply.json["id"])
         assert refused(reply, 429, "max_memory_bytes") == "quota_exceeded"
-        before, snapshot = server.send("GET", "/v1/worlds").json, server.send("GET", made[0] + "/snapshot").content
+        before = server.send("GET", "/v1/worlds").json
+        snapshot = server.send("GET", made[0] + "/snapshot").content
         assert 900_000 < sum(world["bytes"] for world in before["worlds"]) <= 1_000_000
         for request in [
             ("POST", made[0] + "/clone"),

@@ -18,6 +18,8 @@ from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
 
+pytestmark = pytest.mark.slow
+
 COUNT = 5000
 MULTIPLE = 30  # Python's own objects for `[[], [], ...]` take 20 times its text.
 OPERATIONS = {it.unique_id: it for router in ROUTERS for it in router.routes if isinstance(it, Operation)}

@@ -11,7 +11,9 @@ from sweptbox_server.hosting.scheduler import Scheduler, Weight
 
 class Work:
     def __init__(self, ticks, seconds_per_tick):
-        self.left, self.seconds_per_tick, self.slices = ticks, seconds_per_tick, []
+        self.left = ticks
+        self.seconds_per_tick = seconds_per_tick
+        self.slices = []
 
     def advance(self, most_ticks):
         ticks = min(most_ticks, self.left)
@@ -23,7 +25,8 @@ class Work:
 
 def finish(*jobs):
     """Gives the work in the order in which it ended."""
-    scheduler, ended = Scheduler(), []
+    scheduler = Scheduler()
+    ended = []
 
     async def one(weight, work):
         await scheduler.finish(weight, work)
@@ -68,7 +71,8 @@ class Stuck:
 
 def test_busy_worlds_keep_no_other_from_being_made_or_stepped():
     async def scenario():
-        scheduler, stuck = Scheduler(), Stuck()
+        scheduler = Scheduler()
+        stuck = Stuck()
         busy = [asyncio.create_task(scheduler.finish(weight, stuck)) for weight in [*Weight][1:] * 20]
         await asyncio.sleep(0)
         for weight in Weight:

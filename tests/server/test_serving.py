@@ -13,6 +13,8 @@ from servers import crowd, serving, wait_for
 from sweptbox_server.cli.serve import announce
 from sweptbox_server.options import Options
 
+pytestmark = pytest.mark.slow
+
 
 def metrics(server):
     families = text_string_to_metric_families(server.send("GET", "/metrics").content.decode())

@@ -19,6 +19,8 @@ from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.world_entry import HostedWorld
 
+pytestmark = pytest.mark.slow
+
 NOISE = "\n".join(map("".join, np.random.default_rng(0).choice(["#", "."], (300, 300))))
 SLOW_SWEEP = {"type": "sweep", "from": [-30_000, 2400], "to": [30_000, 2400], "radius": 8000}
 SLOW_QUERIES = [SLOW_SWEEP] * 10_000  # They would take minutes.
@@ -52,7 +54,8 @@ def test_an_edit_whose_result_is_over_the_budget_is_refused_by_every_route(stric
 
 
 def test_claims_of_several_threads_never_add_up_to_more_than_the_budget():
-    budget, together = Budget(1000), threading.Barrier(4)
+    budget = Budget(1000)
+    together = threading.Barrier(4)
 
     def work(_):
         with budget.reserve(100, "it") as claim:

@@ -22,7 +22,8 @@ AXIS = np.array([0, -1, 1])
 
 def inputs(actions, pushes):
     """What the environment does with these actions."""
-    across, other = AXIS[actions % 3, None], actions[:, None] // 3
+    across = AXIS[actions % 3, None]
+    other = actions[:, None] // 3
     if pushes:
         return {"move": np.stack([across, AXIS[other]], axis=2)}
     return {"move": np.stack([across, 0 * across], axis=2), "jump": other == 1, "boost": other == 2}
@@ -42,25 +43,35 @@ def pushing_cost(player, balls, buttons):
 def search(world, most_steps=300):
     """A list of actions that wins, or None."""
     layers = np.array([body.layer for body in world.bodies().values()])
-    player, balls = np.flatnonzero(layers == "player")[0], layers == "ball"
-    pushes, floor, boosts = balls.any(), world.report.bounds[3], world.body("player").controller.boosts
-    batch, plans, seen = Batch([world]), np.zeros((1, 0), int), set()
+    player = np.flatnonzero(layers == "player")[0]
+    balls = layers == "ball"
+    pushes = balls.any()
+    floor = world.report.bounds[3]
+    boosts = world.body("player").controller.boosts
+    batch = Batch([world])
+    plans = np.zeros((1, 0), int)
+    seen = set()
     for _ in range(most_steps):
-        parents, actions = np.repeat(np.arange(len(batch)), len(ACTIONS)), np.tile(ACTIONS, len(batch))
-        batch, plans = batch.take(parents), np.column_stack([plans[parents], actions])
+        parents = np.repeat(np.arange(len(batch)), len(ACTIONS))
+        actions = np.tile(ACTIONS, len(batch))
+        batch = batch.take(parents)
+        plans = np.column_stack([plans[parents], actions])
         step = batch.step(TICKS, until=["goal", "hazard"], **inputs(actions, pushes))
-        places, worlds = batch.positions, np.arange(len(batch))
+        places = batch.positions
+        worlds = np.arange(len(batch))
         lost = np.isin(worlds, step.world[layers[step.body] == "hazard"]) | (places[:, player, 1] > floor)
         spent = np.minimum((plans // 3 == 2).sum(axis=1), boosts)
         if pushes:
             cost, won = pushing_cost(places[:, player], places[:, balls], places[:, layers == "button"])
             states = np.column_stack([places[:, player], places[:, balls].reshape(len(batch), -1)]) // GRAIN
         else:
-            cost, won = -places[:, player, 0], step.stopped
+            cost = -places[:, player, 0]
+            won = step.stopped
             states = np.column_stack([places[:, player] // GRAIN, batch.velocities[:, player, 1] // 200, spent])
         if (won & ~lost).any():
             return plans[(won & ~lost).argmax()].tolist()
-        kept, counts = [], Counter()
+        kept = []
+        counts = Counter()
         for row in sorted(worlds[~lost], key=cost.__getitem__):
             if counts[spent[row]] < WIDTH and (state := states[row].tobytes()) not in seen:
                 seen.add(state)
@@ -68,7 +79,8 @@ def search(world, most_steps=300):
                 counts[spent[row]] += 1
         if not kept:
             break
-        batch, plans = batch.take(kept), plans[kept]
+        batch = batch.take(kept)
+        plans = plans[kept]
     return None
 
 

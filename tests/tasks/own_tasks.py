@@ -10,8 +10,10 @@ from sweptbox_gym import Task
 class Race(Task):
     """Two runners, listed in the other order than their worlds have them, and a count that only the task keeps."""
 
-    agents, terms = ("hare", "tortoise"), ("goal",)
-    action_space, observation_space = Discrete(3, start=-1), Box(-np.inf, np.inf, (3,), np.float32)
+    agents = ("hare", "tortoise")
+    terms = ("goal",)
+    action_space = Discrete(3, start=-1)
+    observation_space = Box(-np.inf, np.inf, (3,), np.float32)
     max_episode_steps = 12
 
     def worlds(self):

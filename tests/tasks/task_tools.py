@@ -5,7 +5,12 @@ from sweptbox.tasks.environments import Environments
 
 ACTION_COUNTS = {"Platformer-v0": 12, "Push-v0": 9}
 TASKS = list(ACTION_COUNTS)
-WAIT, LEFT, RIGHT, JUMP, BOOST, DROP = 0, 1, 2, 3, 6, 9
+WAIT = 0
+LEFT = 1
+RIGHT = 2
+JUMP = 3
+BOOST = 6
+DROP = 9
 FEW = {"difficulty": "medium", "count": 5}
 # A lift, a crate, a moving hazard, a ramp, coins and a ball on a button, so that every stage of a tick has work.
 BUSY = {

@@ -12,6 +12,8 @@ from sweptbox.definitions.environments import Generated
 from sweptbox.definitions.generators import generate
 from tasks.task_tools import RIGHT, TASKS, flat, hold, make
 
+pytestmark = pytest.mark.slow
+
 BOT = Path(__file__).parent / "beam_search.py"
 DIFFICULTIES = ["easy", "medium", "hard"]
 TILED = {

@@ -33,18 +33,23 @@ from tasks.task_tools import (
 def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver):
     levels = [BUSY, BUSY | {"bodies": BUSY["bodies"][1:3], "tile_size": 20}]
     batch = make(levels, task=task, max_episode_steps=60, settings={"solver": solver})
-    outcome, world, seen = batch.look(), None, set()
+    outcome = batch.look()
+    world = None
+    seen = set()
     for (action,) in random_actions(task, 600, 1):
         if world is None:
-            world, _ = batch.pool.world(outcome.levels[0]).clone(), seen.add(outcome.levels[0])
+            world = batch.pool.world(outcome.levels[0]).clone()
+            _ = seen.add(outcome.levels[0])
         assert batch.world().hash() == world.hash()
-        across, other = (0, -1, 1)[action % 3], action // 3
+        across = (0, -1, 1)[action % 3]
+        other = action // 3
         pressed = {"move": (across, 0), "jump": bool(other == 1), "boost": bool(other == 2), "drop": bool(other == 3)}
         world.step(inputs={"player": {"move": (across, (0, -1, 1)[other])} if task == "Push-v0" else pressed})
         outcome = batch.step([action])
         if outcome.terminated[0] or outcome.truncated[0]:
             assert batch.world().hash() == world.hash()
-            outcome, world = batch.step([action]), None
+            outcome = batch.step([action])
+            world = None
     assert seen == {0, 1}
 
 
@@ -161,7 +166,8 @@ def test_threads_and_slices_change_no_bit(task):
         "autoreset_mode": "same_step",
         "max_episode_steps": 30,
     }
-    actions, sliced = random_actions(task, 100, 33), make([BUSY], **options)
+    actions = random_actions(task, 100, 33)
+    sliced = make([BUSY], **options)
     expected = play(make([BUSY], **options), actions)
     assert play(make([BUSY], threads=3, **options), actions) == expected
     for row, arrays in zip(actions, expected, strict=True):
@@ -194,7 +200,8 @@ def test_a_tick_of_too_many_overlaps_ends_the_episode_with_an_error():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_goes_on_alike():
-    batch, actions = make(num_envs=8, threads=2), random_actions("Platformer-v0", 40, 8)
+    batch = make(num_envs=8, threads=2)
+    actions = random_actions("Platformer-v0", 40, 8)
     play(batch, actions)
     expected = make(num_envs=8)
     expected = play(expected, np.vstack([actions, actions]))[40:]

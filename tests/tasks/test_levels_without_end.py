@@ -46,7 +46,8 @@ def test_levels_that_are_opened_together_play_as_those_opened_alone(task, levels
     together = make(levels, **options)
     monkeypatch.setattr(pools, "FEWEST_ALIKE", 10**9)
     monkeypatch.setattr(pools, "_pools", {})
-    alone, actions = make(levels, **options), random_actions(task, 60, 24)
+    alone = make(levels, **options)
+    actions = random_actions(task, 60, 24)
     assert max(len(together.pool.courses(level)[0].records) for level in range(24)) > 1
     assert together.warnings == alone.warnings
     for batch in (together, alone):
@@ -106,7 +107,8 @@ def test_each_episode_draws_its_gravity_speed_and_start():
     alone = make([flat("#..P......G")], vary=vary, ticks_per_step=2)
     alone.reset([7])
     assert alone.world().hash() == batch.world(7).hash()
-    world, restored = batch.world(7), Environments.from_snapshot(batch.snapshot())
+    world = batch.world(7)
+    restored = Environments.from_snapshot(batch.snapshot())
     world.step(2, inputs={"player": {"move": (1, 0), "jump": True}})
     for each in (batch, restored):
         each.step([5] * 64)

@@ -24,7 +24,9 @@ FIXTURE = Path(__file__).with_name("environments-1.snapshot")
 @pytest.mark.parametrize("task", TASKS)
 def test_a_snapshot_of_any_step_goes_on_alike(task, levels):
     batch = make(levels, task=task, num_envs=4, ticks_per_step=4, max_episode_steps=15, rewards={"time": 1})
-    actions, snapshots, expected = random_actions(task, 40, 4), [], []
+    actions = random_actions(task, 40, 4)
+    snapshots = []
+    expected = []
     for row in actions:
         snapshots.append(batch.snapshot())
         expected += play(batch, [row])
@@ -34,7 +36,8 @@ def test_a_snapshot_of_any_step_goes_on_alike(task, levels):
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
 def test_a_copy_is_whole_and_independent(duplicate):
-    batch, actions = make([BUSY], num_envs=3, ticks_per_step=4), random_actions("Platformer-v0", 40, 3)
+    batch = make([BUSY], num_envs=3, ticks_per_step=4)
+    actions = random_actions("Platformer-v0", 40, 3)
     play(batch, actions)
     twin = duplicate(batch)
     assert play(batch, actions) == play(twin, actions)
@@ -82,7 +85,8 @@ def test_impossible_values_are_refused_though_the_checksum_is_right(name, kind, 
 
 def test_restore_goes_back_in_place():
     batch = Environments.from_snapshot(FIXTURE.read_bytes())
-    saved, actions = batch.snapshot(), np.full((5, len(batch)), 2)
+    saved = batch.snapshot()
+    actions = np.full((5, len(batch)), 2)
     expected = play(batch, actions)
     batch.restore(saved)
     assert play(batch, actions) == expected
@@ -93,7 +97,8 @@ def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
     batch = make([BUSY])
     worlds = batch.simulation.worlds
     worlds.reserve("links", 1)
-    worlds["links"][0, 0], worlds.records["link_count"] = kind << 2 * SLOT_BITS, 1
+    worlds["links"][0, 0] = kind << 2 * SLOT_BITS
+    worlds.records["link_count"] = 1
     with nullcontext() if opens else pytest.raises(InvalidSnapshot, match="links"):
         Environments.from_snapshot(batch.snapshot()).step([0])
 
@@ -125,10 +130,8 @@ def test_environments_see_zones_belts_and_patrols_as_a_world_does():
 
 
 def test_format_2_opens_whole():
-    saved, actions = (
-        FIXTURE.with_name("environments-2.snapshot").read_bytes(),
-        random_actions("Platformer-v0", 40, 6, 1),
-    )
+    saved = FIXTURE.with_name("environments-2.snapshot").read_bytes()
+    actions = random_actions("Platformer-v0", 40, 6, 1)
     original = played_game(threads=2)
     assert HEADER.unpack_from(saved)[1] == HEADER.unpack_from(original.snapshot())[1] == 2
     assert play(Environments.from_snapshot(saved), actions) == play(original, actions)

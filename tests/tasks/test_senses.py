@@ -46,7 +46,8 @@ def test_a_taken_coin_is_gone_until_the_next_episode():
 
 def test_the_state_of_a_walking_and_a_jumping_player():
     batch = make([flat("P         G", player={"size": [16, 16]})])
-    walking, distance = batch.step([RIGHT]).observations[0, :11], 160 - 280 / 60
+    walking = batch.step([RIGHT]).observations[0, :11]
+    distance = 160 - 280 / 60
     expected = [280 / 650, 0, 2 * (280 / 60) / 16, 0, 0, 1, 0, distance / (distance + 128), 1, 0, 0]
     np.testing.assert_allclose(walking, expected, atol=1e-6)
     assert batch.step([JUMP]).observations[0, [0, 1, 8]].tolist() == pytest.approx([0, -610 / 650, 0])
@@ -59,10 +60,12 @@ def test_the_pusher_is_pointed_to_a_free_ball_and_a_free_button():
 
 
 def test_rays_give_what_the_world_gives():
-    batch, angles = make([BUSY], observation="rays", ticks_per_step=3), np.arange(RAY_COUNT) * 2 * np.pi / RAY_COUNT
+    batch = make([BUSY], observation="rays", ticks_per_step=3)
+    angles = np.arange(RAY_COUNT) * 2 * np.pi / RAY_COUNT
     kinds = set()
     for actions in [[RIGHT]] * 8 + random_actions("Platformer-v0", 120, 1).tolist():
-        rays, world = batch.step(actions).observations[0, 11:].reshape(2, -1), batch.world()
+        rays = batch.step(actions).observations[0, 11:].reshape(2, -1)
+        world = batch.world()
         starts = np.tile(world.body("player").position, (RAY_COUNT, 1))
         ends = starts + 128 * np.column_stack([np.cos(angles), np.sin(angles)])
         seen = ["level", "default", "ball", "coin", "goal", "hazard"]

@@ -77,16 +77,19 @@ def test_a_world_s_episodes_depend_on_neither_its_batch_nor_the_threads(task, mo
     alone = started(task, None, 12, **options)
     agents = alone.num_envs
     many = started(task, 5 * agents, 10, threads=2, **options)
-    actions, rows = np.array(actions_for(many, 60)), slice(2 * agents, 3 * agents)
+    actions = np.array(actions_for(many, 60))
+    rows = slice(2 * agents, 3 * agents)
     np.testing.assert_array_equal(play(many, actions)[:, rows], play(alone, actions[:, rows]))
 
 
 @pytest.mark.parametrize("task", [Race(), *WRITTEN_IDS], ids=str)
 def test_copies_and_snapshots_go_on_alike(task):
-    envs, other = started(task, 8, max_episode_steps=14), started(task, 4, 5)
+    envs = started(task, 8, max_episode_steps=14)
+    other = started(task, 4, 5)
     play(envs, actions_for(envs, 21))
     other.batch.restore(envs.batch.snapshot())
-    copies, actions = [copy.deepcopy(envs), pickle.loads(pickle.dumps(envs))], actions_for(envs, 30, 1)
+    copies = [copy.deepcopy(envs), pickle.loads(pickle.dumps(envs))]
+    actions = actions_for(envs, 30, 1)
     np.testing.assert_array_equal(other.batch.look().observations, envs.batch.look().observations)
     expected = play(envs, actions)
     for twin in copies:
@@ -101,7 +104,8 @@ def played_race():
 
 
 def test_format_1_opens_whole():
-    envs, actions = make_vec(Race(), 6), np.random.RandomState(1).randint(-1, 2, (30, 6))
+    envs = make_vec(Race(), 6)
+    actions = np.random.RandomState(1).randint(-1, 2, (30, 6))
     envs.batch.restore(FIXTURE.read_bytes())
     assert HEADER.unpack_from(FIXTURE.read_bytes())[:2] == HEADER.unpack_from(envs.batch.snapshot())[:2]
     np.testing.assert_array_equal(play(envs, actions), play(played_race(), actions))
@@ -189,7 +193,13 @@ def test_a_player_that_nothing_drives_gets_a_warning():
     solo = {"agents": ("hare",), "observation_space": Box(0, 1, (1,)), "observe": lambda *_: np.zeros((1, 1, 1))}
     with pytest.warns(UserWarning, match="stand idle.*tortoise"):
         make_vec(broken(**solo))
-    judge, act = lambda *_: ([[0]], [False]), lambda *_: {"move": [[(0, 0), (1, 0)]]}
+
+    def judge(*_):
+        return ([[0]], [False])
+
+    def act(*_):
+        return {"move": [[(0, 0), (1, 0)]]}
+
     env = SweptboxEnv(broken(**solo, scripted=("tortoise",), terms=(), judge=judge, act=act))
     assert [env.step(0)[3] for _ in range(12)] == [False] * 11 + [True]
     assert env.batch.world().body("tortoise").position == (12, 0)
@@ -227,7 +237,8 @@ def test_what_would_go_wrong_in_silence_is_told():
 
 
 def test_streams_draw_as_numpy_does_for_the_worlds_that_start():
-    states, where = np.arange(4000), np.arange(4000) % 2 == 0
+    states = np.arange(4000)
+    where = np.arange(4000) % 2 == 0
     random = Streams(states, where)
     assert random.uniform((0, 10), (1, 30))[where].mean(axis=0) == pytest.approx([0.5, 20], rel=0.03)
     assert random.normal(3, 2, (2000, 5)).std() == pytest.approx(2, rel=0.03)

@@ -7,7 +7,11 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-SOLID, EMPTY, PLAYER, GROUND, MOVABLE = (58, 71, 96), (24, 29, 41), (84, 170, 255), (104, 226, 120), (255, 156, 84)
+SOLID = (58, 71, 96)
+EMPTY = (24, 29, 41)
+PLAYER = (84, 170, 255)
+GROUND = (104, 226, 120)
+MOVABLE = (255, 156, 84)
 MARGIN = 36
 DROP = """files => {
   const dataTransfer = new DataTransfer();

@@ -164,7 +164,8 @@ def test_a_dropped_level_shows_its_report_and_replaces_only_its_own_world(page, 
 
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_map_comes_with_its_companions(page, url, zipped):
-    files, packed = {"tiles.tsx": TILESET, "tiles.png": b"\x89PNG", "cave.tmx": MAP.format("walls")}, io.BytesIO()
+    files = {"tiles.tsx": TILESET, "tiles.png": b"\x89PNG", "cave.tmx": MAP.format("walls")}
+    packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
