@@ -17,7 +17,9 @@ from sweptbox_server.bench.timing import Workload, median_ratio, require, take_t
 
 DT = 1 / 60
 LEVEL, OTHERS = 1, 2  # pymunk's category bits
-FEW, MANY, COLLECTED = 1000, 100_000, 200
+FEW = 1000
+MANY = 100_000
+COLLECTED = 200
 
 
 class PymunkCalls(Workload):
@@ -29,9 +31,12 @@ class PymunkCalls(Workload):
         self.room = calls.Room()
 
     def prepare(self) -> None:
-        room, space = self.room, pymunk.Space()
-        space.gravity, space.iterations = (0, room.gravity), 1
-        self.space, self.player = space, pymunk.Body(1, np.inf)
+        room = self.room
+        space = pymunk.Space()
+        space.gravity = (0, room.gravity)
+        space.iterations = 1
+        self.space = space
+        self.player = pymunk.Body(1, np.inf)
         self.player.position = room.start
         walls = [pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*wall.flat)) for wall in room.level.walls]
         coins = [pymunk.Circle(space.static_body, room.coin_radius, coin) for coin in room.coins]
@@ -47,7 +52,9 @@ class PymunkCalls(Workload):
 
 class PymunkSteps(PymunkCalls):
     def run(self) -> int:
-        space, player, self.trail = self.space, self.player, []
+        space = self.space
+        player = self.player
+        self.trail = []
         for side in self.room.sides:
             player.velocity = side * self.room.speed, player.velocity.y
             space.step(DT)
@@ -63,7 +70,8 @@ class PymunkSteps(PymunkCalls):
 
 class PymunkRays(PymunkCalls):
     def run(self) -> int:
-        self.fractions, level = [], pymunk.ShapeFilter(mask=LEVEL)
+        self.fractions = []
+        level = pymunk.ShapeFilter(mask=LEVEL)
         for start, end in self.room.segments:
             hit = self.space.segment_query_first(start, end, 0, level)
             self.fractions.append(hit.alpha if hit else np.inf)
@@ -79,7 +87,8 @@ class BesideCoins(Workload):
     unit = "calls"
 
     def __init__(self, others: int) -> None:
-        self.world, coin = World(gravity=None), {"radius": 1, "trigger": True, "once": True}
+        self.world = World(gravity=None)
+        coin = {"radius": 1, "trigger": True, "once": True}
         self.world.add({"id": "player", "radius": 1, "velocity": (600, 0)})
         self.world.add_many(coin, [(10.0 * place, 0) for place in range(1, COLLECTED + 1)])
         self.far = self.world.add_many(coin, np.random.default_rng(1).uniform(1000, 9000, (others, 2)))

@@ -7,7 +7,9 @@ from matplotlib.figure import Figure
 
 from sweptbox_server.bench.report import short
 
-OURS, THEIRS, INK = "#1f7ae0", "#b4bcc8", "#1c2430"
+OURS = "#1f7ae0"
+THEIRS = "#b4bcc8"
+INK = "#1c2430"
 
 
 def draw(results: list[dict[str, Any]], path: Path) -> None:

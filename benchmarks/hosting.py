@@ -15,12 +15,14 @@ from launching import SWEPTBOX, Server, serving
 from sweptbox_client import Client, RemoteWorld
 from sweptbox_server.bench.timing import require
 
-ROUNDS, STEPS = 5, 200
+ROUNDS = 5
+STEPS = 200
 
 
 def crowd(client: Client) -> RemoteWorld:
     """5,000 bouncing balls in a closed room."""
-    chance, side = random.Random(0), 900
+    chance = random.Random(0)
+    side = 900
     walls = [(-9, -9, side + 18, 9), (-9, side, side + 18, 9), (-9, 0, 9, side), (side, 0, 9, side)]
     balls = [
         {
@@ -48,7 +50,8 @@ def timed_step(world: RemoteWorld) -> float:
 
 def beside(small: RemoteWorld, name: str, work: Callable[[], object]) -> None:
     with ThreadPoolExecutor(1) as pool:
-        running, times = pool.submit(work), []
+        running = pool.submit(work)
+        times = []
         while not running.done():
             times.append(timed_step(small))
             time.sleep(0.002)
@@ -58,7 +61,9 @@ def beside(small: RemoteWorld, name: str, work: Callable[[], object]) -> None:
 
 
 def fairness(client: Client) -> None:
-    small, large, level = client.create_world(level=client.levels()["room"]), crowd(client), noise(1000).encode()
+    small = client.create_world(level=client.levels()["room"])
+    large = crowd(client)
+    level = noise(1000).encode()
     print(f"{'ms for a small step, beside':44}{'median':>8}{'p99':>8}{'most':>8}")
     beside(small, "nothing", lambda: time.sleep(2))
     beside(small, "5,000 bodies running 3,000 ticks", lambda: large.step(3000, select=[]))

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from sweptbox_server.bench.timing import require
 
-HOST, START_SECONDS = "127.0.0.1", 300
+HOST = "127.0.0.1"
+START_SECONDS = 300
 SWEPTBOX = ("sweptbox_server", "serve", "--log-level", "warning")
 
 

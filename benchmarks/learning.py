@@ -31,7 +31,8 @@ def train(task, steps, seed, **options):
 def goals(envs, policy, **options):
     """The term `goal` at the end of each environment's first episode."""
     observations, _ = envs.reset(seed=10**6, options=options)
-    playing, scores = np.ones(envs.num_envs, bool), np.zeros(envs.num_envs)
+    playing = np.ones(envs.num_envs, bool)
+    scores = np.zeros(envs.num_envs)
     while playing.any():
         observations, _, terminated, truncated, infos = envs.step(policy(observations))
         scores += playing * infos["terms"]["goal"]
@@ -46,7 +47,9 @@ def at_random(envs):
 
 def reflexes(observations):
     """Runs right; jumps at a gap, hazard or wall; boosts when it falls with nothing below; brakes to land safely."""
-    cells, falling, grounded = observations[:, 11:].reshape(-1, 9, 11), observations[:, 1], observations[:, 8] > 0
+    cells = observations[:, 11:].reshape(-1, 9, 11)
+    falling = observations[:, 1]
+    grounded = observations[:, 8] > 0
     floors, hazards = (cells[:, 5:] > 0).any(axis=1), cells < -0.9  # by column, of which the player's is 5
     jumps = ~floors[:, 6] | hazards[:, 4, 6:8].any(axis=1) | (cells[:, 4, 6] > 0.9)
     boosts = (falling >= 0.6) & ~floors[:, 5:7].any(axis=1)
@@ -76,15 +79,18 @@ def learn_levels(task, difficulty, seed):
 
 
 def soccer(seed):
-    policy, envs = train("Soccer-v0", 5_000_000, seed), make_vec("Soccer-v0", 4 * EPISODES)
-    random, is_red = at_random(envs), (np.arange(envs.num_envs) % 4 < 2)[:, None]
+    policy = train("Soccer-v0", 5_000_000, seed)
+    envs = make_vec("Soccer-v0", 4 * EPISODES)
+    random = at_random(envs)
+    is_red = (np.arange(envs.num_envs) % 4 < 2)[:, None]
     for name, red in ("PPO", policy), ("Random play", random):
         scores = goals(envs, lambda seen, red=red: np.where(is_red, red(seen), random(seen)))[::4]
         print(f"{name} against random play wins {(scores > 0).mean():.0%}, and loses {(scores < 0).mean():.0%}")
 
 
 def courtyard(seed):
-    policy, envs = train("Courtyard-v0", 1_500_000, seed), make_vec("Courtyard-v0", EPISODES)
+    policy = train("Courtyard-v0", 1_500_000, seed)
+    envs = make_vec("Courtyard-v0", EPISODES)
     print(f"PPO wins {goals(envs, policy).mean():.0%}, and random play {goals(envs, at_random(envs)).mean():.0%}")
 
 

@@ -14,28 +14,37 @@ import numpy as np
 
 from sweptbox import Batch, World
 
-ROWS, TILE = 14, 16
+ROWS = 14
+TILE = 16
 TICKS = 4  # for each action of the plain search
 GRAIN, SPEED_GRAIN = 4, 100  # units, and units per second, within which it merges states
-MOVES, JUMPS = np.array([-1, 0, 1] * 2), np.repeat([False, True], 3)
+MOVES = np.array([-1, 0, 1] * 2)
+JUMPS = np.repeat([False, True], 3)
 ENEMY = {"size": (14, 14), "trigger": True, "movability": "movable", "layer": "hazard", "mask": ["level", "player"]}
 Outcome = tuple[int, int]  # targets reached, and states
 
 
 def course(columns: int, walled: bool, lifts: int = 0, enemies: int = 0, **controller: float) -> World:
     """Stretches of ground with gaps, spikes, and coins on ledges."""
-    random, cells, left, height = Random(0), np.full((ROWS, columns), " "), 0, 2
+    random = Random(0)
+    cells = np.full((ROWS, columns), " ")
+    left = 0
+    height = 2
     while left < columns:
-        length, top = random.randint(5, 10), ROWS - height
+        length = random.randint(5, 10)
+        top = ROWS - height
         cells[top:, left : left + length] = "#"
         if 0 < left < columns - 20 and random.random() < 0.4:
             cells[top - 1, left + length // 2] = "^"
         if 0 < left < columns - 20 and random.random() < 0.5:
-            cells[top - 5, left + 1 : left + 4], cells[top - 6, left + 2] = "=", "o"
+            cells[top - 5, left + 1 : left + 4] = "="
+            cells[top - 6, left + 2] = "o"
         left += length + (random.randint(2, 6) if left < columns - 25 and random.random() < 0.6 else 0)
         height = min(max(height + random.randint(-2, 2), 1), 5)
-    cells[:, [0, -1]], cells[6:9, -4:-1] = "#", "#" if walled else " "
-    cells[-3, 2], cells[7, -3] = "P", "G"
+    cells[:, [0, -1]] = "#"
+    cells[6:9, -4:-1] = "#" if walled else " "
+    cells[-3, 2] = "P"
+    cells[7, -3] = "G"
     world = World()
     world.load_level("\n".join(map("".join, cells)), player={"controller": controller})
     for number, x in enumerate(np.linspace(300, TILE * columns - 400, lifts).tolist()):
@@ -49,15 +58,20 @@ def course(columns: int, walled: bool, lifts: int = 0, enemies: int = 0, **contr
 def plain_search(world: World) -> Outcome:
     """Breadth first, with six actions. It keeps no plans, and stops once it has touched every target."""
     layers = np.array([body.layer for body in world.bodies().values()])
-    batch, seen, reached, wanted = Batch([world]), set[bytes](), set[int](), np.isin(layers, ["goal", "coin"])
+    batch = Batch([world])
+    seen = set[bytes]()
+    reached = set[int]()
+    wanted = np.isin(layers, ["goal", "coin"])
     while len(reached) < wanted.sum():
         actions = np.tile(np.arange(len(MOVES)), len(batch))
         batch = batch.take(np.repeat(np.arange(len(batch)), len(MOVES)))
         moves = np.stack([MOVES[actions], 0 * actions], axis=1)[:, None]
         events = batch.step(TICKS, move=moves, jump=JUMPS[actions, None], until="hazard")
         reached.update(events.body[wanted[events.body] & ~events.stopped[events.world]].tolist())
-        positions, velocities = batch.positions[:, 0], batch.velocities[:, 0]
-        keys, kept = np.column_stack([positions // GRAIN, velocities[:, 1] // SPEED_GRAIN]) + 0.0, []
+        positions = batch.positions[:, 0]
+        velocities = batch.velocities[:, 0]
+        keys = np.column_stack([positions // GRAIN, velocities[:, 1] // SPEED_GRAIN]) + 0.0
+        kept = []
         for row in np.flatnonzero(~events.stopped & (positions[:, 1] < TILE * (ROWS + 2))).tolist():
             if (key := keys[row].tobytes()) not in seen:
                 seen.add(key)

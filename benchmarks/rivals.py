@@ -84,7 +84,8 @@ class Box2dRain(RigidBodies):
             gravity=(0, scene.gravity / self.metre),
             maximum_linear_speed=scene.max_fall_speed / self.metre,
         )
-        self.world.sleeping_enabled, self.world.continuous_enabled = False, True
+        self.world.sleeping_enabled = False
+        self.world.continuous_enabled = True
         self.world.restitution_threshold = 0
         shape = box2d_shape(DROPS, LEVEL, scene.restitution)
         box = box2d.box(scene.size / 2 / self.metre, scene.size / 2 / self.metre)
@@ -115,15 +116,18 @@ class PymunkCrowd(RigidBodies):
         self.scene = scene
 
     def build(self) -> None:
-        scene, space = self.scene, pymunk.Space()
+        scene = self.scene
+        space = pymunk.Space()
         space.iterations = 1
         space.use_spatial_hash(4 * scene.radius, 4 * len(scene.positions))
         shapes: list[pymunk.Shape] = [
             pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*wall.flat)) for wall in scene.walls
         ]
-        self.space, self.bodies = space, [pymunk.Body(1, np.inf) for _ in scene.positions]
+        self.space = space
+        self.bodies = [pymunk.Body(1, np.inf) for _ in scene.positions]
         for body, position, velocity in zip(self.bodies, scene.positions, scene.velocities, strict=True):
-            body.position, body.velocity = tuple(position), tuple(velocity)
+            body.position = tuple(position)
+            body.velocity = tuple(velocity)
             shapes.append(pymunk.Circle(body, scene.radius))
         for shape in shapes:
             shape.elasticity = 1
@@ -146,16 +150,20 @@ class RapierCrowd(RigidBodies):
         self.scene = scene
 
     def build(self) -> None:
-        scene, world = self.scene, rapier.PhysicsWorld()
+        scene = self.scene
+        world = rapier.PhysicsWorld()
         world.set_num_threads(1)
         settings = world.integration_parameters
-        settings.dt, settings.num_solver_iterations, settings.max_ccd_substeps = DT, 1, 0
+        settings.dt = DT
+        settings.num_solver_iterations = 1
+        settings.max_ccd_substeps = 0
         settings.contact_clustering = settings.contact_recycling = False
         settings.normalized_prediction_distance = 0
         for lower, upper in scene.walls / self.metre:
             wall = rapier.Collider.cuboid(*(upper - lower) / 2).translation(tuple((lower + upper) / 2))
             world.add_collider(wall.friction(0).restitution(1))
-        self.world, self.handles = world, []
+        self.world = world
+        self.handles = []
         for position, velocity in zip(scene.positions / self.metre, scene.velocities / self.metre, strict=True):
             body = rapier.RigidBody.dynamic().translation(tuple(position)).linvel(tuple(velocity))
             ball = rapier.Collider.ball(scene.radius / self.metre).friction(0).restitution(1)

@@ -29,10 +29,13 @@ class Worlds(Workload):
     unit = "world-steps"
 
     def __init__(self, count: int) -> None:
-        world, random = World(), np.random.default_rng(1)
+        world = World()
+        random = np.random.default_rng(1)
         self.bounds = np.array(world.load_level(LEVEL).bounds[2:])
-        self.batch, self.player = Batch([world] * count), world.ids.index("player")
-        self.move, self.jump = random.uniform(0.1, 1, (count, 1, 2)), random.random((count, 1)) < 0.5
+        self.batch = Batch([world] * count)
+        self.player = world.ids.index("player")
+        self.move = random.uniform(0.1, 1, (count, 1, 2))
+        self.jump = random.random((count, 1)) < 0.5
 
     def prepare(self) -> None:
         self.batch.reset()
@@ -52,7 +55,8 @@ class Worlds(Workload):
 class Digging(Workload):
     """Each step erases two tiles."""
 
-    unit, count = "edits", 200
+    unit = "edits"
+    count = 200
 
     def __init__(self, level: Platforms) -> None:
         self.world = World()
@@ -75,10 +79,12 @@ class Digging(Workload):
 class Shafts(Workload):
     """One edit cuts shafts through every shelf of a level."""
 
-    unit, count = "edges", 16
+    unit = "edges"
+    count = 16
 
     def __init__(self, shelves: int) -> None:
-        self.world, self.shelves = World(), shelves
+        self.world = World()
+        self.shelves = shelves
         self.world.load_level(solids=[{"rect": (0, 2 * row, 999, 1)} for row in range(shelves)])
 
     def prepare(self) -> None:
@@ -96,7 +102,9 @@ class Loading(Workload):
     unit = "tiles"
 
     def __init__(self, level: Platforms) -> None:
-        self.level, self.text, self.world = level, level.text, World()
+        self.level = level
+        self.text = level.text
+        self.world = World()
 
     def run(self) -> int:
         self.world.load_level(self.text)

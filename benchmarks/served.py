@@ -25,7 +25,8 @@ from sweptbox_server.routes.parameters import PathId
 # With the options by which `sweptbox serve` spares uvicorn work.
 OPTIONS = ("--app-dir", str(Path(__file__).parent), "--log-level", "warning")
 LEAN = ("--no-access-log", "--no-proxy-headers", "--no-server-header")
-CONNECTIONS, SECONDS = 16, 2
+CONNECTIONS = 16
+SECONDS = 2
 
 idle = FastAPI(openapi_url=None)
 
@@ -63,7 +64,8 @@ class SocketPlay(SameBits):
 class Wrk(Workload):
     """One thread of wrk sends requests for a fixed time."""
 
-    unit, one_core = "requests", False
+    unit = "requests"
+    one_core = False
     target: list[str]
 
     def __init__(self, *command: str) -> None:

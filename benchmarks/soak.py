@@ -40,9 +40,12 @@ class Player:
     """One client, with one world at a time."""
 
     def __init__(self, server: Server, seed: int, scale: int) -> None:
-        self.port, self.client, self.chance = server.port, Client(server.url), random.Random(seed)
+        self.port = server.port
+        self.client = Client(server.url)
+        self.chance = random.Random(seed)
         self.levels = [widened(level, scale) for level in self.client.levels().values()]
-        self.scale, self.counts = scale, Counter[str]()
+        self.scale = scale
+        self.counts = Counter[str]()
         self.weights = {self.step: 48, self.query: 20, self.edit: 12, self.add: 4, self.drop: 4}
         self.weights |= {self.rewind: 2, self.cancel: 1, self.search: 1}
 
@@ -59,8 +62,10 @@ class Player:
         return self.counts
 
     def live_one_world(self, deadline: float) -> None:
-        level, solver = self.chance.choice(self.levels), self.chance.choice(["swept", "axis"])
-        remote, local = self.client.create_world(level=level, solver=solver), World(solver=solver)
+        level = self.chance.choice(self.levels)
+        solver = self.chance.choice(["swept", "axis"])
+        remote = self.client.create_world(level=level, solver=solver)
+        local = World(solver=solver)
         local.load_level(level)
         with remote.connect() if self.chance.random() < 0.5 else nullcontext(remote) as world:
             for _ in range(self.chance.randrange(200)):
@@ -163,13 +168,12 @@ def main() -> int:
     options, flags = parser.parse_known_args()
     warm_up(2)
     with serving(*SWEPTBOX, *flags) as server, ThreadPoolExecutor(options.clients) as pool:
-        players, start = (
-            [Player(server, seed, options.scale) for seed in range(options.clients)],
-            threading.Barrier(options.clients + 1),
-        )
+        players = [Player(server, seed, options.scale) for seed in range(options.clients)]
+        start = threading.Barrier(options.clients + 1)
         playing = [pool.submit(player.play, start, options.seconds) for player in players]
         start.wait()
-        deadline, sizes = time.monotonic() + options.seconds, []
+        deadline = time.monotonic() + options.seconds
+        sizes = []
         while time.monotonic() < deadline:
             sizes.append(psutil.Process(server.process_id).memory_info().rss / 2**20)
             time.sleep(options.seconds / 1000)  # Often, since it swings with the work in hand.

@@ -53,7 +53,8 @@ class BareBatch(Play):
         self.envs.step(self.actions[0])
 
     def run(self):
-        batch, ticks = self.envs.batch.batch, self.envs.batch.task.ticks_per_step
+        batch = self.envs.batch.batch
+        ticks = self.envs.batch.task.ticks_per_step
         for actions in self.actions:
             batch.step(ticks, move=actions[:, None])
             self.rays = batch.cast_rays(["player"], EXAMPLE["RAYS"], 96)
@@ -112,7 +113,8 @@ class Preparing(Workload):
     seeds = count(1)
 
     def __init__(self, levels, **options):
-        self.count, self.options = levels, options
+        self.count = levels
+        self.options = options
 
     def run(self):
         wanted = {"difficulty": ["easy", "medium", "hard"], "count": self.count, "seed": next(self.seeds)}
@@ -145,7 +147,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all but the last by default")
     parser.add_argument("--rounds", type=int, default=7)
-    options, lines = parser.parse_args(), []
+    options = parser.parse_args()
+    lines = []
     for name in options.rows or list(ROWS)[:-1]:
         ours, peer, theirs = ROWS[name]
         with closing(ours()) as one, closing(theirs()) as other:

@@ -18,8 +18,13 @@ from sweptbox import World
 from sweptbox.levels.builtin import SETTINGS_3D
 
 SIDES = (256, 810)  # columns; the second has ten times as many
-TILE, MOST_STOREYS, VOX_SIDE = 16, 32, 256
-BODIES, TICKS, RAYS, EDITS = 1000, 120, 100_000, 1000
+TILE = 16
+MOST_STOREYS = 32
+VOX_SIDE = 256
+BODIES = 1000
+TICKS = 120
+RAYS = 100_000
+EDITS = 1000
 FIELD = 200  # columns along each side of the corner in which bodies, rays and edits are
 Heights = NDArray[np.int64]
 
@@ -63,23 +68,28 @@ def best(prepare: Callable[[], Callable[[], object]]) -> float:
     """The least seconds that a job takes, each time prepared anew."""
     times = []
     for _ in range(3):
-        job, start = prepare(), time.process_time()
+        job = prepare()
+        start = time.process_time()
         job()
         times.append(time.process_time() - start)
     return min(times)
 
 
 def measure(side: int) -> dict[str, str]:
-    heights, random, world = hills(side), np.random.default_rng(0), World(**SETTINGS_3D)
+    heights = hills(side)
+    random = np.random.default_rng(0)
+    world = World(**SETTINGS_3D)
     figures = {}
     for name, write in ("boxes", as_boxes), ("storeys", as_storeys), ("vox", as_vox):
         load = partial(world.load_level, write(heights))
         figures[f"load {name}"] = f"{best(lambda load=load: load):.2f} s"  # type: ignore[misc]
-    figures["merged boxes"], figures["memory"] = f"{len(world.boxes):,}", f"{world.nbytes / 2**20:.0f} MB"
+    figures["merged boxes"] = f"{len(world.boxes):,}"
+    figures["memory"] = f"{world.nbytes / 2**20:.0f} MB"
     places = random.uniform(0.1, 0.9, (RAYS, 3)) * (FIELD * TILE, 0, FIELD * TILE) + (0, (MOST_STOREYS + 2) * TILE, 0)
 
     def rain() -> Callable[[], object]:
-        copy, speeds = world.clone(), np.random.default_rng(0).uniform(-120, 120, (BODIES, 3))
+        copy = world.clone()
+        speeds = np.random.default_rng(0).uniform(-120, 120, (BODIES, 3))
         half = BODIES // 2
         copy.add_many({"size": (8, 8, 8), "mask": "level"}, places[:half], speeds[:half])
         copy.add_many({"radius": 4, "mask": "level", "response": "bounce"}, places[half:BODIES], speeds[half:])
@@ -87,7 +97,8 @@ def measure(side: int) -> dict[str, str]:
         return partial(copy.step, TICKS, select=())
 
     def dig() -> Callable[[], object]:
-        copy, cells = world.clone(), (places[:EDITS] // TILE).astype(int).tolist()
+        copy = world.clone()
+        cells = (places[:EDITS] // TILE).astype(int).tolist()
         holes = [(x * TILE, (int(heights[x, z]) - 1) * TILE, z * TILE, TILE, TILE, TILE) for x, _, z in cells]
         return lambda: [copy.edit_level(erase=[hole]) for hole in holes]
 

@@ -67,7 +67,8 @@ class Batch:
             raise InvalidInput("the worlds of a batch must have the same dimensions")
         distinct = {id(world): world for world in worlds}
         places = {key: place for place, key in enumerate(distinct)}
-        listed, origins = np.array([places[id(world)] for world in worlds]), list(map(_origin_of, distinct.values()))
+        listed = np.array([places[id(world)] for world in worlds])
+        origins = list(map(_origin_of, distinct.values()))
         self.rows = Rows.start(origins, listed, np.arange(len(worlds)), listed.copy(), threads)
 
     @classmethod
@@ -193,8 +194,10 @@ class Batch:
         """Runs every world. `move`, which holds, is (worlds, players, dimensions); a button is (worlds, players)."""
         with validating():
             step = Step.model_validate({"ticks": ticks, "until": until})
-        rows, dimensions = self.rows, self.rows.dimensions
-        players, untils = rows.each(rows.origins.players), rows.each(rows.origins.bits((step.until,)))
+        rows = self.rows
+        dimensions = self.rows.dimensions
+        players = rows.each(rows.origins.players)
+        untils = rows.each(rows.origins.bits((step.until,)))
         buttons = [
             NOT_GIVEN if given is None else numbers(name, given, players.shape, bool).ravel()
             for name, given in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
@@ -206,9 +209,11 @@ class Batch:
         rows.simulation.run_ticks()
 
         events = np.frombuffer(bytearray(rows.simulation.take_events()), layout(Event, dimensions))
-        (kinds, *slots), origin = unpack_keys(events["key"]), rows.origin[events["world"]]
+        kinds, *slots = unpack_keys(events["key"])
+        origin = rows.origin[events["world"]]
         normals, points = (np.where((kinds == HIT)[:, None], events[name], 0.0) for name in ("normal", "point"))
-        (bodies, others), stopped = rows.origins.places[origin, slots], rows.worlds.records["stopped"].copy()
+        bodies, others = rows.origins.places[origin, slots]
+        stopped = rows.worlds.records["stopped"].copy()
         return BatchStep(events["world"], events["tick"], TYPES[kinds], bodies, others, normals, stopped, points)
 
     def touched(self, events: BatchStep, name: str, other: str | None = None) -> Array:
@@ -216,7 +221,8 @@ class Batch:
 
         Each is a body's id or a layer, and either may be the one that reports.
         """
-        origin, places = self.rows.origin[events.world], np.array([events.body, events.other])
+        origin = self.rows.origin[events.world]
+        places = np.array([events.body, events.other])
 
         def is_named(name: str) -> Array:
             return np.where(places < 0, name == LEVEL_LAYER, self.rows.origins.named(name)[origin, places] == 1)
@@ -286,7 +292,8 @@ class Batch:
         """
         rows = self._chosen("mask", mask)
         if source is not None:
-            chosen, count = for_rows("source", source, rows, len(self), (), np.float64), len(self.rows.listed)
+            chosen = for_rows("source", source, rows, len(self), (), np.float64)
+            count = len(self.rows.listed)
             if len(wrong := chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]):
                 raise InvalidInput(f"source holds {wrong[0]:g}, and must be whole numbers from 0 to {count - 1}")
             self.rows.source[rows] = chosen

@@ -105,7 +105,8 @@ def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None) -
     frame = _frame(world, outlines, longest, smoothing)
     edges = frame.pixels(world.edges)
     image = Image.new("RGB", frame.size, OUTSIDE if world.report else EMPTY)
-    canvas, up = ImageDraw.Draw(image, "RGBA"), np.array(world.settings.up)
+    canvas = ImageDraw.Draw(image, "RGBA")
+    up = np.array(world.settings.up)
     if world.report:
         left, top, width, height = world.report.bounds
         canvas.rectangle(frame.pixels(np.array([left, top, left + width, top + height])).tolist(), EMPTY)
@@ -162,7 +163,8 @@ def _draw_body(canvas: ImageDraw.ImageDraw, outline: Floats, body: Body, view: V
         window = shapely.box(-9, -9, view.size[0] + 9, view.size[1] + 9)
         outline = shapely.get_coordinates(shapely.MultiPoint(outline).convex_hull.intersection(window))
     if len(outline) > 1:
-        colour, points = colour_of(body), outline.ravel().tolist()
+        colour = colour_of(body)
+        points = outline.ravel().tolist()
         canvas.polygon(points, (*colour, TRIGGER_ALPHA if body.trigger else 170))
         roomy = max(points[::2]) - min(points[::2]) > 4 * view.pen
         canvas.line(points + points[:2], colour, view.pen if roomy else 1)

@@ -12,11 +12,15 @@ from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import names_in
 from sweptbox.world import World
 
-AIR, GROUND, MISSED = (*PLAYER, 60), (120, 220, 255), (255, 110, 220)
-GOAL_ROUTE, OTHER_ROUTE = BY_LAYER["goal"], BY_LAYER["coin"]
+AIR = (*PLAYER, 60)
+GROUND = (120, 220, 255)
+MISSED = (255, 110, 220)
+GOAL_ROUTE = BY_LAYER["goal"]
+OTHER_ROUTE = BY_LAYER["coin"]
 KEY = {"route to a goal": GOAL_ROUTE, "other route": OTHER_ROUTE, "explored": GROUND, "not reached": MISSED}
 LONGEST, SHORTEST = 1280, 360  # pixels: a long level is drawn larger, until its shorter side has this many
-MOST_ROUTES, MOST_NAMES = 50, 20
+MOST_ROUTES = 50
+MOST_NAMES = 20
 TRACING_STEP = 2  # ticks
 KEY_HEIGHT, TEXT_HEIGHT, RING = 28, 14, 13  # pixels
 
@@ -28,7 +32,9 @@ def draw_routes(world: World, body: str, found: Reach, explored: Array, view: Vi
     level, pixels = sketch(world, longest=longest, view=view)
     image = Image.new("RGB", (level.width, level.height + KEY_HEIGHT), OUTSIDE)
     image.paste(level)
-    canvas, font, hero = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(TEXT_HEIGHT), world.body(body)
+    canvas = ImageDraw.Draw(image, "RGBA")
+    font = ImageFont.load_default(TEXT_HEIGHT)
+    hero = world.body(body)
     if len(explored):
         up = np.array(world.settings.up) * np.sign(hero.gravity_scale)
         sole = up * (np.divide(hero.size, 2) if hero.size else hero.radius or 0)
@@ -54,10 +60,13 @@ def _centre(body: Body) -> Array:
 
 def trace(world: World, hero: Body, plan: Plan) -> Array:
     """(n, dimensions) The centres of a body along a plan."""
-    copy, id, positions = world.clone(), str(hero.id), [hero.position]
+    copy = world.clone()
+    id = str(hero.id)
+    positions = [hero.position]
     for move in plan:
         for done in range(0, move["ticks"], TRACING_STEP):
-            ticks, inputs = min(TRACING_STEP, move["ticks"] - done), None if done else move["inputs"]
+            ticks = min(TRACING_STEP, move["ticks"] - done)
+            inputs = None if done else move["inputs"]
             positions += [it.position for it in copy.step(ticks, inputs=inputs, select=[id]).bodies.values()]
     centres: Array = np.array(positions) + (hero.offset or 0.0)
     return centres
@@ -72,7 +81,8 @@ def _dot(canvas: ImageDraw.ImageDraw, points: Array, colour: tuple[int, ...], si
 
 
 def _draw_key(canvas: ImageDraw.ImageDraw, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, top: int) -> None:
-    left, middle = 8.0, top + KEY_HEIGHT / 2
+    left = 8.0
+    middle = top + KEY_HEIGHT / 2
     for name, colour in KEY.items():
         canvas.line((left, middle, left + 12, middle), colour, 4)
         canvas.text((left + 16, middle), name, colour, font, "lm")

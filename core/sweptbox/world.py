@@ -49,7 +49,8 @@ class World:
         with validating():
             checked = Settings(**settings)
         scene = Scene(checked, Grid(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
-        self.simulation, self.limits = Simulation([scene]), limits or LOCAL_LIMITS
+        self.simulation = Simulation([scene])
+        self.limits = limits or LOCAL_LIMITS
         self.start = Checkpoint.of(scene)
         """The point that `reset` goes back to. It never changes, so copies share it."""
 
@@ -57,7 +58,9 @@ class World:
     def from_scene(cls, scene: Scene, start: Checkpoint, limits: Limits | None = None) -> Self:
         """Makes a world that takes over a scene."""
         world = cls.__new__(cls)
-        world.simulation, world.start, world.limits = Simulation([scene]), start, limits or LOCAL_LIMITS
+        world.simulation = Simulation([scene])
+        world.start = start
+        world.limits = limits or LOCAL_LIMITS
         return world
 
     @property
@@ -154,7 +157,8 @@ class World:
         plan = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
         scene = Scene(self.settings, with_boxes(plan, loaded.boxes, self.settings))
         scene.add(loaded.bodies)
-        simulation, report = self.simulation.branch(scene), loaded.report
+        simulation = self.simulation.branch(scene)
+        report = loaded.report
         if buried := buried_ids(simulation):
             names = ", ".join(buried[:NAMES_SHOWN]) + (", ..." if len(buried) > NAMES_SHOWN else "")
             warning = (
@@ -334,7 +338,8 @@ class World:
     def restore(self, snapshot: bytes) -> State:
         """Replaces this world with a snapshot, settings included."""
         present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.grid)
-        self.simulation, self.start = self.simulation.branch(present.thaw()), start
+        self.simulation = self.simulation.branch(present.thaw())
+        self.start = start
         return self.state()
 
     @classmethod

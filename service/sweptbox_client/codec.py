@@ -67,7 +67,8 @@ def encode_reply(value: Any, encoding: str) -> bytes:
 
 
 def _write_blocks(file: io.BytesIO, blocks: Blocks, encoding: str) -> None:
-    is_json, packer = encoding != MESSAGEPACK, msgpack.Packer()
+    is_json = encoding != MESSAGEPACK
+    packer = msgpack.Packer()
     header, brackets = (packer.pack_array_header, b"[]") if blocks.is_list else (packer.pack_map_header, b"{}")
     file.write(brackets[:1] if is_json else header(blocks.count))
     for number, part in enumerate(blocks.parts()):

@@ -67,7 +67,9 @@ class RemoteEnvironments:
 
     def step(self, actions: ArrayLike) -> Outcome:
         space = self.interface.action_space
-        numbers, (low, high) = space.actions(actions, len(self)), (space.low[0], space.high[0])
+        numbers = space.actions(actions, len(self))
+        low = space.low[0]
+        high = space.high[0]
         if space.kind == "Discrete" and 0 <= (low or 0) <= (high or 0) <= 255:
             numbers = numbers.astype(np.uint8)
         return self._change("step", {"actions": pack_array(numbers)})

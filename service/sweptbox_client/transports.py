@@ -87,7 +87,8 @@ class Http:
     """Sends requests over a pool of open connections. Threads may share it, and a forked child gets its own."""
 
     def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
-        self.url, self.timeout = url.rstrip("/"), timeout
+        self.url = url.rstrip("/")
+        self.timeout = timeout
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         address = urlsplit(self.url)
         if address.scheme not in ("http", "https") or not address.hostname:
@@ -109,7 +110,8 @@ class Http:
             response = self._exchange(request)
         except urllib3.exceptions.HTTPError as error:
             raise Unreachable(f"no reply from {self.url} ({error}); is `sweptbox serve` running there?") from error
-        status, media_type = response.status, response.headers.get("Content-Type", "").partition(";")[0]
+        status = response.status
+        media_type = response.headers.get("Content-Type", "").partition(";")[0]
         if request.method == "DELETE" and status == 204:
             return None
         file_type = FILE_TYPES.get(request.operation)
@@ -120,7 +122,8 @@ class Http:
 
     def _exchange(self, request: Request) -> urllib3.BaseHTTPResponse:
         """Sends a request. One that is safe to repeat goes once more if a connection that had been idle is closed."""
-        path, body = self._root_path + request.path, None
+        path = self._root_path + request.path
+        body = None
         if request.method != "GET":
             body = encode(request.fields, MESSAGEPACK) if request.fields else None
         elif request.fields:
@@ -143,13 +146,17 @@ class Socket:
     """The WebSocket at `path` of the same server. It connects anew in a forked child, or after a hang-up."""
 
     def __init__(self, server: Http, path: str) -> None:
-        self._server, self._url = server, "ws" + server.url[len("http") :] + path
+        self._server = server
+        self._url = "ws" + server.url[len("http") :] + path
         self._references = itertools.count()
-        self._process, self._lock, self._is_closed = os.getpid(), threading.Lock(), False
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._is_closed = False
         self._connect()
 
     def _connect(self) -> None:
-        server, self._open = self._server, ExitStack()
+        server = self._server
+        self._open = ExitStack()
         # No pings: a server that is busy with a long step answers them late.
         options: dict[str, Any] = {"compression": None, "max_size": None, "ping_interval": None, "proxy": None}
         try:

@@ -34,7 +34,9 @@ class RemoteWorld:
 
     def __init__(self, server: Http, id: str, transport: Transport | None = None) -> None:
         self.id = checked(id)
-        self._server, self._transport, self._path = server, transport or server, f"/v1/worlds/{id}"
+        self._server = server
+        self._transport = transport or server
+        self._path = f"/v1/worlds/{id}"
 
     def __repr__(self) -> str:
         return f"<RemoteWorld {self._server.url}{self._path}>"

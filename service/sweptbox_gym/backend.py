@@ -50,7 +50,8 @@ def _make_here(task: Task | str, options: EnvironmentOptions, threads: int) -> "
 
 def _check_servable(task: Task) -> None:
     """Refuses a task that has been given what a server's own copy would lack."""
-    name, plain = type(task).__name__, bool | int | float | str | tuple | None
+    name = type(task).__name__
+    plain = (bool, int, float, str, tuple, type(None))
     if task.has_arguments:
         raise InvalidInput(f"url: a server makes {name} with no arguments; serve a subclass that has them")
     fresh = type(task)()
@@ -101,10 +102,13 @@ class Backend:
         if num_envs is not None:
             fields["num_envs"] = num_envs
         self.name = task.removeprefix("sweptbox_gym:") if isinstance(task, str) else type(task).__name__
-        options, self.render_mode = EnvironmentOptions.of(task=self.name, **fields), render_mode
+        options = EnvironmentOptions.of(task=self.name, **fields)
+        self.render_mode = render_mode
         self.batch = _make_here(task, options, threads) if url is None else _make_there(task, options, url, token)
-        interface, self.autoreset_mode = self.batch.interface, options.autoreset_mode
-        self.observation_space, self.action_space = _space(interface.observation_space), _space(interface.action_space)
+        interface = self.batch.interface
+        self.autoreset_mode = options.autoreset_mode
+        self.observation_space = _space(interface.observation_space)
+        self.action_space = _space(interface.action_space)
         frames_per_second = max(round(1 / interface.step_seconds), 1)
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": frames_per_second}
         for warning in self.batch.warnings[:WARNINGS_SHOWN]:

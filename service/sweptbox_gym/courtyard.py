@@ -10,8 +10,10 @@ from sweptbox.batch import BatchStep
 from sweptbox.tasks.streams import Streams
 from sweptbox_gym.task import Array, Task
 
-SPEED, SIGHT = 6.0, 6.0
-GUARDS, BALLS = ("guard_1", "guard_2"), ("ball_1", "ball_2", "ball_3")
+SPEED = 6.0
+SIGHT = 6.0
+GUARDS = ("guard_1", "guard_2")
+BALLS = ("ball_1", "ball_2", "ball_3")
 FLAT = [0, 2]  # the level axes; y is up
 MOVES = np.array([(x, 0, z) for z in (0, -1, 1) for x in (0, -1, 1)], float)
 RAYS = MOVES[1:]
@@ -34,7 +36,8 @@ class Courtyard(Task):
     view = 16.0
 
     def worlds(self) -> list[World]:
-        world, sensor = World(dimensions=3, gravity=(0, -30, 0), dt=0.05), {"trigger": True, "mask": "player"}
+        world = World(dimensions=3, gravity=(0, -30, 0), dt=0.05)
+        sensor = {"trigger": True, "mask": "player"}
         world.add(
             {
                 "id": "player",
@@ -87,16 +90,19 @@ class Courtyard(Task):
         return {"move": MOVES[actions], "until": "goal"}
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:
-        pressed, left = batch.touched(events, "button"), batch.touched(events, "exit")
+        pressed = batch.touched(events, "button")
+        left = batch.touched(events, "exit")
         caught = batch.touched(events, "hazard", "player") & ~left
         batch.set("door", where=pressed, active=False)
-        before, self.distance = self.distance, np.linalg.norm(self._to_target(batch), axis=1)
+        before = self.distance
+        self.distance = np.linalg.norm(self._to_target(batch), axis=1)
         rewards = np.where(pressed, 1, (before - self.distance) / 10) + left - 0.5 * caught
         terms = {"goal": left[:, None], "button": pressed[:, None], "death": caught[:, None]}
         return rewards[:, None], left | caught, terms
 
     def observe(self, batch: Batch) -> Array:
-        player, way = batch.get(["player"])[..., FLAT], self._to_target(batch)
+        player = batch.get(["player"])[..., FLAT]
+        way = self._to_target(batch)
         parts = [
             player / 11,
             way / 16,

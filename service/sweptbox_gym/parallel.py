@@ -19,9 +19,11 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, task: Task | str, **options: Any) -> None:
         self._backend = backend = Backend(task=task, num_envs=None, autoreset_mode="disabled", **options)
-        self.batch, self.render_mode = backend.batch, backend.render_mode
+        self.batch = backend.batch
+        self.render_mode = backend.render_mode
         self.metadata = backend.metadata | {"name": backend.name, "is_parallelizable": True}
-        self.possible_agents, self.agents = list(self.batch.interface.agents), list[str]()
+        self.possible_agents = list(self.batch.interface.agents)
+        self.agents = list[str]()
         # Each agent has its own, so that seeding one leaves the others alone.
         self.action_spaces = {agent: deepcopy(backend.action_space) for agent in self.possible_agents}
         self.observation_spaces = {agent: deepcopy(backend.observation_space) for agent in self.possible_agents}
@@ -45,7 +47,8 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         """Starts an episode. It reads the option `level`, and PettingZoo requires that it pass over any other."""
-        level, count = (options or {}).get("level"), len(self.possible_agents)
+        level = (options or {}).get("level")
+        count = len(self.possible_agents)
         outcome = self.batch.reset([seed] * count, None if level is None else [level] * count)
         self.agents = self.possible_agents[:]
         return self._by_agent(outcome.observations), self._infos(outcome)

@@ -16,7 +16,8 @@ def save_gif(frames: Iterable[Array], path: str | os.PathLike[str], fps: float =
     if not fps > 0:
         raise InvalidInput("fps must be above zero")
     images: list[Image.Image] = []
-    starts, end = [0], 0
+    starts = [0]
+    end = 0
     for number, frame in enumerate(frames):
         if getattr(frame, "ndim", 0) != 3:
             raise InvalidInput(f'frames[{number}] is not a picture; make the environment with render_mode="rgb_array"')

@@ -20,10 +20,14 @@ class SweptboxVecEnv(VecEnv):
 
     def __init__(self, task: Task | str = "Platformer-v0", num_envs: int | None = None, **options: Any) -> None:
         self._backend = backend = Backend(task=task, num_envs=num_envs, autoreset_mode="same_step", **options)
-        self.batch, self.render_mode, num_envs = backend.batch, backend.render_mode, len(backend.batch)
+        self.batch = backend.batch
+        self.render_mode = backend.render_mode
+        num_envs = len(backend.batch)
         super().__init__(num_envs, backend.observation_space, backend.action_space)
         self.metadata = backend.metadata
-        self._returns, self._lengths, self._began = np.zeros(num_envs), np.zeros(num_envs, np.int64), perf_counter()
+        self._returns = np.zeros(num_envs)
+        self._lengths = np.zeros(num_envs, np.int64)
+        self._began = perf_counter()
 
     def reset(self) -> Array:
         """Restarts with what `seed` and `set_options` were given. If any environment gets a `level`, all must."""
@@ -41,8 +45,10 @@ class SweptboxVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome, names = self.batch.step(self._actions), self.batch.interface.terms
-        ended, infos = outcome.terminated | outcome.truncated, []
+        outcome = self.batch.step(self._actions)
+        names = self.batch.interface.terms
+        ended = outcome.terminated | outcome.truncated
+        infos = []
         self._returns += outcome.rewards
         self._lengths += 1
         cut_short = (outcome.truncated & ~outcome.terminated).tolist()

@@ -21,8 +21,11 @@ class SweptboxEnv(gymnasium.Env[Array, Any]):
         self._backend = backend = Backend(
             task=task, render_mode=render_mode, num_envs=None, autoreset_mode="disabled", **options
         )
-        self.batch, self.metadata, self.render_mode = backend.batch, backend.metadata, render_mode
-        self.observation_space, self.action_space = backend.observation_space, backend.action_space
+        self.batch = backend.batch
+        self.metadata = backend.metadata
+        self.render_mode = render_mode
+        self.observation_space = backend.observation_space
+        self.action_space = backend.action_space
         if (agents := len(self.batch)) > 1:
             self.close()
             raise InvalidInput(f"task: {backend.name} has {agents} agents; use make_vec or parallel_env")
@@ -36,7 +39,9 @@ class SweptboxEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         outcome = self.batch.step(np.array([action]))
-        reward, terminated, truncated = outcome.rewards.item(), outcome.terminated.item(), outcome.truncated.item()
+        reward = outcome.rewards.item()
+        terminated = outcome.terminated.item()
+        truncated = outcome.truncated.item()
         return outcome.observations[0], reward, terminated, truncated, self._info(outcome)
 
     def render(self) -> Any:

@@ -23,7 +23,8 @@ def _as_points(vectors: Array) -> Array:
 
 def _promise(points: Array) -> Array:
     """(agents, worlds) Grows as an agent nears the ball, and as the ball nears the goal that it attacks."""
-    players, ball = points[:4], points[4]
+    players = points[:4]
+    ball = points[4]
     promise: Array = (0.25 * np.abs(ball - players) + np.abs(ball - SIDES * HALF[0])) / -HALF[0]
     return promise
 
@@ -41,7 +42,8 @@ class Soccer(Task):
     colours = {"red": (255, 96, 80), "blue": (84, 170, 255), "ball": (255, 255, 255)}  # noqa: RUF012
 
     def worlds(self) -> list[World]:
-        (x, y), world = HALF.tolist(), World(gravity=(0, 0), dt=0.05)
+        x, y = HALF.tolist()
+        world = World(gravity=(0, 0), dt=0.05)
         walls = [(-x - DEPTH - 8, top, 2 * (x + DEPTH + 8), 8) for top in (-y - 8, y)]
         walls += [(left, top, DEPTH, y - MOUTH) for left in (-x - DEPTH, x) for top in (-y, MOUTH)]
         walls += [(left, -y, 8, 2 * y) for left in (-x - DEPTH - 8, x + DEPTH)]
@@ -64,10 +66,8 @@ class Soccer(Task):
         self.promise = np.zeros((4, len(batch)))
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
-        low, high = (
-            np.array([(-90, -50)] * 2 + [(15, -50)] * 2 + [(-5, -40)]),
-            [(-15, 50)] * 2 + [(90, 50)] * 2 + [(5, 40)],
-        )
+        low = np.array([(-90, -50)] * 2 + [(15, -50)] * 2 + [(-5, -40)])
+        high = [(-15, 50)] * 2 + [(90, 50)] * 2 + [(5, 40)]
         places = random.uniform(low, high, (len(batch), 5, 2))
         for number, id in enumerate(self.moving):
             batch.set(id, where=where, position=places[:, number])
@@ -86,14 +86,18 @@ class Soccer(Task):
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:
         points = _as_points(batch.get(self.moving))
-        across, before, self.promise = points[4].real, self.promise, _promise(points)
+        across = points[4].real
+        before = self.promise
+        self.promise = _promise(points)
         scored = np.abs(across) > HALF[0] + 3
         goals = SIDES * (scored * np.sign(across))
         return (goals + self.promise - before).T, scored, {"goal": goals.T}
 
     def observe(self, batch: Batch) -> Array:
-        points, speeds = _as_points(batch.get(self.moving)), _as_points(batch.get(self.moving, "velocity"))
-        players, seen = points[:4], np.empty((7, 4, len(batch)), np.complex64)
+        points = _as_points(batch.get(self.moving))
+        speeds = _as_points(batch.get(self.moving, "velocity"))
+        players = points[:4]
+        seen = np.empty((7, 4, len(batch)), np.complex64)
         seen[0], seen[1], seen[2], seen[3] = players, speeds[:4], points[4] - players, speeds[4]
         seen[4:] = players[OTHERS] - players
         numbers = seen.view(np.float32)

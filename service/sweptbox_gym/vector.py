@@ -26,9 +26,12 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> None:
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
         self._backend = backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
-        self.batch, self.num_envs, self.render_mode = backend.batch, len(backend.batch), backend.render_mode
+        self.batch = backend.batch
+        self.num_envs = len(backend.batch)
+        self.render_mode = backend.render_mode
         self.metadata = backend.metadata | {"autoreset_mode": AutoresetMode[backend.autoreset_mode.upper()]}
-        self.single_observation_space, self.single_action_space = backend.observation_space, backend.action_space
+        self.single_observation_space = backend.observation_space
+        self.single_action_space = backend.action_space
         self.observation_space = batch_space(backend.observation_space, self.num_envs)
         self.action_space = batch_space(backend.action_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
@@ -41,11 +44,13 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
             raise Conflict(
                 f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
             )
-        chosen, seeds = check_options(options, "level", "reset_mask"), seed
+        chosen = check_options(options, "level", "reset_mask")
+        seeds = seed
         if isinstance(seed, Integral):
             agents = len(self.batch.interface.agents)
             seeds = [int(seed) + row // agents for row in range(self.num_envs)]
-        level, mask = chosen.get("level"), chosen.get("reset_mask")
+        level = chosen.get("level")
+        mask = chosen.get("reset_mask")
         levels = [level] * self.num_envs if isinstance(level, Integral) else level
         outcome = self.batch.reset(seeds, levels, mask)  # type: ignore[arg-type]
         if isinstance(seed, Integral):
@@ -54,7 +59,8 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         return outcome.observations, _infos(self.batch.interface.terms, outcome.terms, outcome.levels * mask, mask)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        outcome, names = self.batch.step(actions), self.batch.interface.terms
+        outcome = self.batch.step(actions)
+        names = self.batch.interface.terms
         finals = _take_finals(names, outcome) if len(outcome.final_levels) else {}
         return *outcome[:4], _infos(names, outcome.terms, outcome.levels, self._everyone) | finals
 
@@ -77,16 +83,21 @@ def _infos(names: tuple[str, ...], terms: Array, levels: Array, mask: Array) -> 
     named = dict(zip(_with_masks(names), (*terms.T, *has_term), strict=True))
     infos = {"terms": named, "_terms": has_terms, "level": levels, "_level": has_level}
     if "goal" in named:
-        infos["is_success"], infos["_is_success"] = named["goal"] > 0, has_success
+        infos["is_success"] = named["goal"] > 0
+        infos["_is_success"] = has_success
     return infos
 
 
 def _take_finals(names: tuple[str, ...], outcome: Outcome) -> dict[str, Any]:
     """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
     ended = outcome.terminated | outcome.truncated
-    rows, observations = np.flatnonzero(ended), np.full(len(ended), None)
-    terms, levels = np.zeros(outcome.terms.shape), np.zeros_like(outcome.levels)
-    terms[rows], levels[rows], outcome.terms[rows] = outcome.terms[rows], outcome.final_levels, 0
+    rows = np.flatnonzero(ended)
+    observations = np.full(len(ended), None)
+    terms = np.zeros(outcome.terms.shape)
+    levels = np.zeros_like(outcome.levels)
+    terms[rows] = outcome.terms[rows]
+    levels[rows] = outcome.final_levels
+    outcome.terms[rows] = 0
     for row, observation in zip(rows.tolist(), outcome.final_observations, strict=True):
         observations[row] = observation
     final_info = _infos(names, terms, levels, ended)

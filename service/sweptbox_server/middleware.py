@@ -35,10 +35,12 @@ class RootPath:
     """Gives every request a path that begins with the root path, as ASGI has it. Some proxies strip that."""
 
     def __init__(self, app: ASGIApp, root_path: str) -> None:
-        self._app, self._root_path = app, root_path
+        self._app = app
+        self._root_path = root_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        root, app = self._root_path, self._app
+        root = self._root_path
+        app = self._app
         if scope["type"] == "http" and scope["path"] == root:  # The viewer's links are relative to a folder.
             app = RedirectResponse(f"{root}/")
         elif scope["type"] != "lifespan":
@@ -49,14 +51,17 @@ class RootPath:
 
 class Guard:
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
-        self._app, self._metrics, self._local = app, metrics, is_loopback(options.host)
+        self._app = app
+        self._metrics = metrics
+        self._local = is_loopback(options.host)
         self._token = _digest(options.token.get_secret_value()) if options.token else None
         self._origins = set(options.allow_origin)
         self._hosts = {origin.partition("://")[2] for origin in self._origins}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
-            headers, path = dict(scope["headers"]), route_path(scope)
+            headers = dict(scope["headers"])
+            path = route_path(scope)
             try:
                 if not path.startswith("/viewer/"):  # Its scripts hold no data, and can then show why /v1 refuses.
                     self._check_origin(headers)

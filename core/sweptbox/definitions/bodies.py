@@ -25,7 +25,9 @@ from sweptbox.definitions.values import (
 )
 
 DEFAULT_JUMP_SPEED = 650.0
-MOST_IGNORED, MOST_DATA_BYTES, MOST_DATA_DEPTH = 64, 1024, 32
+MOST_IGNORED = 64
+MOST_DATA_BYTES = 1024
+MOST_DATA_DEPTH = 32
 # Naming one field of a pair in a change clears the other.
 ALTERNATIVES = {"size": "radius", "radius": "size", "jump_speed": "jump_height", "jump_height": "jump_speed"}
 
@@ -241,7 +243,8 @@ def merge_fields(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
         if changes[name] is not None:
             merged.pop(ALTERNATIVES[name], None)
     merged.update(changes)
-    old, new = fields.get("controller"), changes.get("controller")
+    old = fields.get("controller")
+    new = changes.get("controller")
     if new is not None and isinstance(old, Mapping) and isinstance(new, Mapping):
         merged["controller"] = merge_fields(old, new)
     return merged

@@ -9,7 +9,8 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Box, Many, Rect, Solid
 from sweptbox.definitions.values import Definition, Id
 
-RECT, BOX = TypeAdapter[Rect](Rect), TypeAdapter[Box](Box)
+RECT = TypeAdapter[Rect](Rect)
+BOX = TypeAdapter[Box](Box)
 
 
 def _rect_or_box(numbers: Any) -> Rect | Box:

@@ -44,7 +44,11 @@ WRITTEN_IDS = {
     "Soccer-v0": ("sweptbox_gym.soccer:Soccer", 400),
     "Courtyard-v0": ("sweptbox_gym.courtyard:Courtyard", 200),
 }
-STATE_SIZE, PATCH_COLUMNS, PATCH_ROWS, RAY_COUNT, PIXELS = 11, 11, 9, 32, 64
+STATE_SIZE = 11
+PATCH_COLUMNS = 11
+PATCH_ROWS = 9
+RAY_COUNT = 32
+PIXELS = 64
 OBSERVATION_SPACES = {
     "tiles": Space(kind="Box", shape=(STATE_SIZE + PATCH_COLUMNS * PATCH_ROWS,), dtype="float32", low=(-1,), high=(1,)),
     "rays": Space(kind="Box", shape=(STATE_SIZE + 2 * RAY_COUNT,), dtype="float32", low=(-1,), high=(1,)),
@@ -245,7 +249,8 @@ class Restarts(NamedTuple):
 
     def apply(self, streams: NDArray[np.int64], chosen: NDArray[np.int64]) -> None:
         """Seeds the streams, and notes the chosen levels. A seed without a level goes back to drawing them."""
-        streams[self.seeded], chosen[self.seeded] = self.seeds[self.seeded], ANY_LEVEL
+        streams[self.seeded] = self.seeds[self.seeded]
+        chosen[self.seeded] = ANY_LEVEL
         if self.levels is not None:
             chosen[self.wanted] = self.levels[self.wanted]
 

@@ -13,7 +13,9 @@ from sweptbox.errors import InvalidInput
 Item = TypeVar("Item")
 Place = tuple[int, int]  # column, row
 TILE = 32  # the default player jumps 2.75 of these up and 5 across, so a patch shows where a jump lands
-ROWS, HIGHEST_GROUND, BOOSTS = 10, 5, 2
+ROWS = 10
+HIGHEST_GROUND = 5
+BOOSTS = 2
 MOST_REPEATS = 2000  # layouts in a row that are of no use, after which there are taken to be no more
 TEST_SHARE = 4  # one level in this many belongs to the test set
 
@@ -75,7 +77,8 @@ def _pick(random: Random, items: Sequence[Item]) -> Item:
 
 def _course(random: Random, difficulty: str) -> str:
     """Obstacles from left to right, each within one jump; a hard level also has a chasm that needs a boost."""
-    terrain, height = TERRAINS[difficulty], _pick(random, (2, 3))
+    terrain = TERRAINS[difficulty]
+    height = _pick(random, (2, 3))
     kinds = [_pick(random, terrain.kinds) for _ in range(terrain.obstacles)]
     kinds[_pick(random, range(len(kinds)))] = "chasm" if difficulty == "hard" else "gap"
     columns = ["#" * ROWS, "#" * height + "P", *["#" * height] * _pick(random, (1, 2))]  # each from the bottom up
@@ -99,14 +102,17 @@ def _room(random: Random, difficulty: str) -> str:
     """Plays backward: the player pulls each ball off its button, and nothing else is put where either has been."""
     room = ROOMS[difficulty]
     marks = {(column, row): "." for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)}
-    floor, free, pulls = set(marks), set(marks), dict[Place, Place]()
+    floor = set(marks)
+    free = set(marks)
+    pulls = dict[Place, Place]()
     while len(pulls) < room.balls:
         button, ball, lane = _pull(random, room)
         if lane <= free:
             pulls[button] = ball
             free -= lane
         elif random.random() < 0.02:  # the lanes so far may leave no room for another
-            free, pulls = set(marks), {}
+            free = set(marks)
+            pulls = {}
     marks |= dict.fromkeys(pulls, "x") | dict.fromkeys(pulls.values(), "b")
     open_floor = sum(1 << y * room.columns + x for x, y in floor - {*pulls, *pulls.values()})  # a bit for each place
     places = sorted(free)
@@ -115,7 +121,8 @@ def _room(random: Random, difficulty: str) -> str:
         if mark in "Po":
             marks[place] = mark
         elif _is_connected(rest := open_floor & ~(1 << place[1] * room.columns + place[0]), room.columns):
-            marks[place], open_floor = mark, rest
+            marks[place] = mark
+            open_floor = rest
     rows = ("".join(marks.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
     return "\n".join(rows) + "\n"
 
@@ -123,10 +130,12 @@ def _room(random: Random, difficulty: str) -> str:
 def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
     """A button, its ball's start, and the cells that the ball and its pusher need; the way may have one corner."""
     x, y = button = _pick(random, range(2, room.columns - 2)), _pick(random, range(2, room.rows - 2))
-    lane, (across, down) = {button}, _pick(random, ((1, 0), (0, 1), (-1, 0), (0, -1)))
+    lane = {button}
+    across, down = _pick(random, ((1, 0), (0, 1), (-1, 0), (0, -1)))
     for _ in range(_pick(random, (1, 2) if room.balls > 1 else (1,))):
         for _ in range(_pick(random, (2, 3))):
-            x, y = x + across, y + down
+            x = x + across
+            y = y + down
             lane.add((x, y))
         lane.update(product((x - 1, x, x + 1), (y - 1, y, y + 1)))  # room to get behind it
         across, down = _pick(random, ((down, across), (-down, -across)))
@@ -135,7 +144,8 @@ def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
 
 def _is_connected(places: int, columns: int) -> bool:
     """Whether some places, as bits, are all in one piece. None is on the border, so no step wraps round."""
-    reached, before = places & -places, 0
+    reached = places & -places
+    before = 0
     while reached != before:
         before = reached
         reached |= places & (reached << 1 | reached >> 1 | reached << columns | reached >> columns)

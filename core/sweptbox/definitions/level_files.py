@@ -40,7 +40,8 @@ BYTE_ORDER_MARKS = {
 XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
 JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
 LUA_REFERENCE = re.compile(r'\b(?:export)?filename\s*+=\s*+"([^"\\\n]{1,1000}+)"')
-LUA_MARK, LUA_LAYERS = re.compile(r"\bluaversion\s*+="), re.compile(r"\blayers\s*+=\s*+\{")
+LUA_MARK = re.compile(r"\bluaversion\s*+=")
+LUA_LAYERS = re.compile(r"\blayers\s*+=\s*+\{")
 TILED_MARK = re.compile(r"\btilewidth\b")
 MAP_MARK = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
 NOT_A_LEVEL = re.compile(r"\.|(?:read_?me|licen[cs]e|copying|credits|changelog)(?:\.(?:txt|md))?\Z", re.IGNORECASE)
@@ -215,7 +216,8 @@ def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
     if source.path != path.name:
         return source
     files = _project(path, limits) if TILED_MARK.search(source.source or "") else {}
-    waiting, size = [(path.name, source.source or "")], 0
+    waiting = [(path.name, source.source or "")]
+    size = 0
     while waiting:
         beside, text = waiting.pop()
         for name in (resolve(reference, beside) for reference in _references(text)):

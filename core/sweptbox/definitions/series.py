@@ -25,7 +25,8 @@ def logarithm(value: float) -> float:
         return -math.inf
     mantissa, exponent = math.frexp(value)
     if mantissa < 0.75:
-        mantissa, exponent = 2 * mantissa, exponent - 1
+        mantissa = 2 * mantissa
+        exponent = exponent - 1
     ratio = (mantissa - 1) / (mantissa + 1)
     total = 0.0
     for odd in range(29, 0, -2):

@@ -53,13 +53,17 @@ class Space(Definition):
         """Describes one of Gymnasium's spaces."""
         match kind := next((base.__name__ for base in type(space).__mro__ if base.__name__ in get_args(Kind)), None):
             case "Box":
-                low, high = space.low, space.high
+                low = space.low
+                high = space.high
             case "Discrete":
-                low, high = space.start, space.start + space.n - 1
+                low = space.start
+                high = space.start + space.n - 1
             case "MultiDiscrete":
-                low, high = space.start, space.start + space.nvec - 1
+                low = space.start
+                high = space.start + space.nvec - 1
             case "MultiBinary":
-                low, high = 0, 1
+                low = 0
+                high = 1
             case _:
                 raise InvalidInput(f"{name} is {space!r}; give a Box, Discrete, MultiDiscrete or MultiBinary")
         return cls(kind=kind, shape=space.shape, dtype=space.dtype.name, low=_listed(low), high=_listed(high))
@@ -83,7 +87,9 @@ class Space(Definition):
             array = np.asarray(given)
         except ValueError:
             array = np.asarray(None)
-        whole, shape, (low, high) = np.dtype(self.dtype).kind != "f", (count, *self.shape), self.bounds
+        whole = np.dtype(self.dtype).kind != "f"
+        shape = (count, *self.shape)
+        low, high = self.bounds
         if array.dtype.kind not in "biuf" or array.shape != shape:
             raise InvalidInput(f"actions must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}")
         wrong = (array < low) | (array > high) | (array != np.floor(array * 1.0)) if whole else ~np.isfinite(array)

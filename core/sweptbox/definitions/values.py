@@ -100,7 +100,8 @@ class Definition(BaseModel):
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Opens a pickle. One from an earlier release lacks the fields that were added since."""
-        fields, stored = type(self).model_fields, state["__dict__"]
+        fields = type(self).model_fields
+        stored = state["__dict__"]
         if len(stored) < len(fields):
             defaults = {name: field.get_default(call_default_factory=True) for name, field in fields.items()}
             state = state | {"__dict__": defaults | stored}

@@ -25,7 +25,8 @@ class Lens(NamedTuple):
     def of(cls, up: Floats, view: ViewName) -> Self:
         axes = np.insert(np.eye(3)[up == 0], 1, up, axis=0)
         angles = np.radians(VIEWS[view])
-        (turn_sine, sine), (turn_cosine, cosine) = np.sin(angles).round(15), np.cos(angles).round(15)
+        turn_sine, sine = np.sin(angles).round(15)
+        turn_cosine, cosine = np.cos(angles).round(15)
         right, near = np.array([(turn_cosine, 0, -turn_sine), (turn_sine, 0, turn_cosine)]) @ axes
         return cls(axes, np.array([right, near * sine - up * cosine, -near * cosine - up * sine]))
 

@@ -25,10 +25,12 @@ def draw_marks(
 
 def _lines(body: Body, up: Floats, facing: Floats) -> list[Floats]:
     """Each is (n, dimensions) points of the world."""
-    grabs, push = body.zone and body.zone.grab, (body.zone.acceleration if body.zone else body.surface_velocity) or ()
+    grabs = body.zone and body.zone.grab
+    push = (body.zone.acceleration if body.zone else body.surface_velocity) or ()
     if not (grabs or any(push)):
         return []
-    shape, level_axes = Shapes.of([body], len(up)), np.eye(len(up))[up == 0]
+    shape = Shapes.of([body], len(up))
+    level_axes = np.eye(len(up))[up == 0]
     middle = shape.centres[0]
 
     def reach(direction: Floats) -> float:

@@ -6,11 +6,19 @@ from sweptbox.definitions.bodies import Body, takes_inputs
 
 Colour = tuple[int, int, int]
 
-OUTSIDE, EMPTY, SOLID = (15, 18, 26), (24, 29, 41), (58, 71, 96)
+OUTSIDE = (15, 18, 26)
+EMPTY = (24, 29, 41)
+SOLID = (58, 71, 96)
 STONE, FIXED = (100, 122, 164), (116, 128, 154)  # in 3D and in full light: the level, and an immovable body
-EDGE, CORNER, ONE_WAY = (150, 176, 220), (240, 244, 252), (94, 214, 200)
-PLAYER, INACTIVE, TRIGGER = (84, 170, 255), (96, 100, 110), (190, 140, 255)
-LADDER, WATER, ZONE = (214, 166, 104), (64, 128, 255), (160, 230, 250)
+EDGE = (150, 176, 220)
+CORNER = (240, 244, 252)
+ONE_WAY = (94, 214, 200)
+PLAYER = (84, 170, 255)
+INACTIVE = (96, 100, 110)
+TRIGGER = (190, 140, 255)
+LADDER = (214, 166, 104)
+WATER = (64, 128, 255)
+ZONE = (160, 230, 250)
 BY_LAYER = {"coin": (255, 208, 70), "hazard": (255, 92, 92), "goal": (104, 226, 120)}
 BY_MOVABILITY = {"immovable": (140, 150, 170), "movable": (255, 156, 84), "lightweight": (255, 150, 206)}
 TEAMS = {

@@ -22,7 +22,8 @@ def solid_pixels(edges: Floats, width: int, height: int) -> Image.Image:
     np.add.at(steps, (start[upright], columns[upright, 0]), 1)
     np.add.at(steps, (end[upright], columns[upright, 0]), -1)
     np.cumsum(steps, axis=0, out=steps)
-    slanted, counts = np.flatnonzero(~upright & (start != end)), np.abs(end - start)
+    slanted = np.flatnonzero(~upright & (start != end))
+    counts = np.abs(end - start)
     for batch in np.array_split(slanted, 1 + counts[slanted].sum() // AT_A_TIME):
         edge = np.repeat(batch, counts[batch])
         rows = np.maximum(start, end)[edge] + np.arange(len(edge)) - np.repeat(counts[batch].cumsum(), counts[batch])
@@ -50,7 +51,8 @@ class Faces(NamedTuple):
         normals = np.cross(sides[:, :, 0], sides[:, :, 1])
         middles = shapes.centres[:, None] - arms * np.sign(arms[:, :, 2:])
         seen = np.abs(normals[:, :, 2]) > LEAST_AREA
-        owners, normals = np.nonzero(seen)[0], normals[seen]
+        owners = np.nonzero(seen)[0]
+        normals = normals[seen]
         normals *= -np.sign(normals[:, 2:]) / np.linalg.norm(normals, axis=1, keepdims=True)
         return cls(middles[seen], sides[seen], normals, owners, shapes.is_sphere[owners])
 
@@ -64,23 +66,31 @@ class DepthBuffer:
     """For each pixel, the nearest face (or -1) and its depth."""
 
     def __init__(self, size: tuple[int, int], faces: Faces) -> None:
-        self.depth, self.faces = np.full(size[::-1], np.inf, np.float32), np.full(size[::-1], -1, np.int32)
-        middles, reach = faces.middles[:, 0], np.abs(faces.arms[:, :, 0]).sum(axis=1)
+        self.depth = np.full(size[::-1], np.inf, np.float32)
+        self.faces = np.full(size[::-1], -1, np.int32)
+        middles = faces.middles[:, 0]
+        reach = np.abs(faces.arms[:, :, 0]).sum(axis=1)
         for face, columns in _ranges(middles - reach, middles + reach, size[0]):
             self._fill_columns(faces, face, columns)
 
     def _fill_columns(self, faces: Faces, face: Integers, columns: Integers) -> None:
         """Fills a column of pixels of each face. Walls are upright, so they have fewer columns than rows."""
         height, width = self.depth.shape
-        middles, normals, is_sphere = faces.middles[face], faces.normals[face], faces.is_sphere[face]
-        across, arms = columns + 0.5 - middles[:, 0], faces.arms[face, :, :2]
+        middles = faces.middles[face]
+        normals = faces.normals[face]
+        is_sphere = faces.is_sphere[face]
+        across = columns + 0.5 - middles[:, 0]
+        arms = faces.arms[face, :, :2]
         # Where the column crosses the two pairs of sides. One pair may be upright, and then bounds nothing.
         with np.errstate(divide="ignore", invalid="ignore"):
             slopes = arms[:, :, 1] / arms[:, :, 0]
-            centres, halves = slopes * across[:, None], np.abs(arms[:, ::-1, 1] - slopes * arms[:, ::-1, 0])
-            top, bottom = np.fmax(*(centres - halves).T), np.fmin(*(centres + halves).T)
+            centres = slopes * across[:, None]
+            halves = np.abs(arms[:, ::-1, 1] - slopes * arms[:, ::-1, 0])
+            top = np.fmax(*(centres - halves).T)
+            bottom = np.fmin(*(centres + halves).T)
         chords = np.sqrt(np.maximum(arms[:, 0, 0] ** 2 - across**2, 0))
-        top, bottom = np.where(is_sphere, -chords, top), np.where(is_sphere, chords, bottom)
+        top = np.where(is_sphere, -chords, top)
+        bottom = np.where(is_sphere, chords, bottom)
         rates = -normals[:, :2] / normals[:, 2:]
         firsts = middles[:, 2] + rates[:, 0] * across + rates[:, 1] * (0.5 - middles[:, 1])  # the depth at row 0
         for span, rows in _ranges(middles[:, 1] + top, middles[:, 1] + bottom, height):
@@ -88,7 +98,8 @@ class DepthBuffer:
             if is_sphere.any():
                 rises = chords[span] ** 2 - (rows + 0.5 - middles[span, 1]) ** 2
                 depths -= is_sphere[span] * np.sqrt(np.maximum(rises, 0))
-            places, depths = rows * width + columns[span], depths.astype(np.float32)
+            places = rows * width + columns[span]
+            depths = depths.astype(np.float32)
             np.minimum.at(self.depth.ravel(), places, depths)
             won = depths == self.depth.ravel()[places]
             self.faces.ravel()[places[won]] = face[span[won]]

@@ -18,9 +18,11 @@ def level_boxes(world: World, thickness: float) -> Shapes:
 
 def level_walls(world: World, ends: Floats, thickness: float) -> Shapes:
     """A wall between two `ends` along z on each of the level's edges. Only one-way ones have a thickness."""
-    (starts, stops), (low, high) = np.split(world.edges, 2, axis=1), ends
+    starts, stops = np.split(world.edges, 2, axis=1)
+    low, high = ends
     arms = np.zeros((len(starts), 3, 3))
-    arms[:, 0, :2], arms[:, 2, 2] = (stops - starts) / 2, (high - low) / 2
+    arms[:, 0, :2] = (stops - starts) / 2
+    arms[:, 2, 2] = (high - low) / 2
     normals = arms[:, 0, 1::-1] * (1, -1) / np.linalg.norm(arms[:, 0], axis=1, keepdims=True)
     arms[:, 1, :2] = normals * world.one_way[:, None] * thickness / 2
     centres = np.column_stack([(starts + stops) / 2, np.full(len(starts), (low + high) / 2)])
@@ -37,9 +39,12 @@ def cut_away(shapes: Shapes, point: Floats, toward: Floats) -> Shapes:
 
     A sphere or a rotated box is kept or dropped whole.
     """
-    halves, axis = shapes.halves, toward != 0
-    middles, reach = shapes.centres @ toward, halves[:, axis].ravel()
-    starts, ends = middles - reach, middles + reach
+    halves = shapes.halves
+    axis = toward != 0
+    middles = shapes.centres @ toward
+    reach = halves[:, axis].ravel()
+    starts = middles - reach
+    ends = middles + reach
     covers = (np.abs(shapes.centres - point) <= halves)[:, ~axis].all(axis=1) & (starts > point @ toward)
     cut = starts[covers].min(initial=np.inf)
     is_upright = ~shapes.is_sphere & ((shapes.arms != 0).sum(axis=2) <= 1).all(axis=1)

@@ -49,7 +49,8 @@ def lit(normals: Floats, lens: Lens) -> Floats:
 def paint(shapes: Shapes, lens: Lens, size: tuple[int, int], *, merged: bool = False) -> Layer:
     """Paints shapes. If they are `merged`, flush faces of one colour have no line between them."""
     faces = Faces.of(lens.see(shapes))
-    buffer, own = DepthBuffer(size, faces), shapes.colours[faces.shapes]
+    buffer = DepthBuffer(size, faces)
+    own = shapes.colours[faces.shapes]
     colours = np.vstack([own * lit(faces.normals, lens)[:, None], np.zeros(3)]).astype(np.float32)[buffer.faces]
     rows, columns = np.nonzero(np.append(faces.is_sphere, False)[buffer.faces])
     spheres = buffer.faces[rows, columns]

@@ -53,7 +53,9 @@ def arms_of(sizes: Floats, rotations: Floats) -> Floats:
     """The arms of boxes of (n, dimensions) sizes, turned by (n, 4) quaternions."""
     dimensions = sizes.shape[1]
     units = rotations / np.linalg.norm(rotations, axis=1, keepdims=True)
-    axis, share, axes = units[:, None, :3], units[:, None, 3:], np.eye(3)
+    axis = units[:, None, :3]
+    share = units[:, None, 3:]
+    axes = np.eye(3)
     turned = axes + 2 * np.cross(axis, np.cross(axis, axes) + share * axes)
     arms: Floats = turned[:, :dimensions, :dimensions] * sizes[:, :, None] / 2
     return arms

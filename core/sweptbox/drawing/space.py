@@ -23,7 +23,8 @@ NEAR_BODIES = 50  # the same for scenery made of bodies, which may be a small pa
 MOST_SMOOTHED = 3_000_000  # pixels, which bounds the memory
 MOST_PIXELS = 60_000_000  # to fill, hidden ones included; with more, the picture is drawn smaller and enlarged
 HIDDEN_ALPHA, FAINT_ALPHA = 115, 110  # of a body behind the scenery, and of a trigger
-FAR_TINT, NEAR_TINT = 0.6, 1.15
+FAR_TINT = 0.6
+NEAR_TINT = 1.15
 ROOMY_PENS = 24  # smaller boxes get fainter outlines, which would otherwise cover them
 # The pairs of corners that differ on one axis only
 BOX_EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
@@ -40,7 +41,9 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
     lens, size = _frame(lens, box, longest)
     thickness = max(longest / 400, 2) / lens.scale
     level = Shapes.join(level_boxes(world, thickness), level_walls(world, box[:, 2], thickness))
-    fixed, moving, toward = shapes.take(is_fixed), shapes.take(~is_fixed & ~is_faint), lens.axes[1 + (view == "side")]
+    fixed = shapes.take(is_fixed)
+    moving = shapes.take(~is_fixed & ~is_faint)
+    toward = lens.axes[1 + (view == "side")]
     fixed.colours[(fixed.colours == BY_MOVABILITY["immovable"]).all(axis=1)] = FIXED
     players = [index for index, body in enumerate(bodies) if takes_inputs(body.controller)]
     scenery = Shapes.join(level, fixed)
@@ -49,7 +52,8 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
 
     work = Faces.of(lens.see(Shapes.join(scenery, moving))).pixel_count(size)
     factor = min(smoothing, max(1, MOST_SMOOTHED / (size[0] * size[1])) ** 0.5, (MOST_PIXELS / max(work, 1)) ** 0.5)
-    fine, fine_size = lens._replace(scale=lens.scale * factor), (_whole(size[0] * factor), _whole(size[1] * factor))
+    fine = lens._replace(scale=lens.scale * factor)
+    fine_size = (_whole(size[0] * factor), _whole(size[1] * factor))
     pen = _whole(factor * longest / 1600)
     back = paint(scenery, fine, fine_size, merged=True)
     _cap(back, world, fine, box[:, 2])
@@ -92,7 +96,8 @@ def _extent(world: World, bodies: Shapes, is_fixed: Flags) -> Floats:
     times = NEAR if len(points) else NEAR_BODIES
     points = points if len(points) else ends[is_fixed].reshape(-1, 3)
     if len(points):
-        low, high = points.min(axis=0), points.max(axis=0)
+        low = points.min(axis=0)
+        high = points.max(axis=0)
         offsets = (ends - (low + high) / 2) / ((high - low).max() / 2)
         ends = ends[((np.abs(offsets).max(axis=2) <= times) & (offsets @ world.settings.up >= -NEAR)).all(axis=1)]
     points = np.concatenate([points, ends.reshape(-1, 3)])
@@ -110,7 +115,8 @@ def _frame(lens: Lens, box: Floats, longest: int) -> tuple[Lens, tuple[int, int]
 
 def _cap(layer: Layer, world: World, lens: Lens, ends: Floats) -> None:
     """Closes the walls of a flat level at the end that faces the eye."""
-    edges, along = world.edges[~world.one_way].reshape(-1, 2), lens.rows[:, 2]
+    edges = world.edges[~world.one_way].reshape(-1, 2)
+    along = lens.rows[:, 2]
     if not len(edges) or not along[2]:
         return
     points = lens.project(np.column_stack([edges, np.full(len(edges), ends[int(along[2] < 0)])]))
@@ -119,15 +125,18 @@ def _cap(layer: Layer, world: World, lens: Lens, ends: Floats) -> None:
     won = depths <= layer.depth[rows, columns] + 1
     at = rows[won], columns[won]
     layer.colours[at] = np.multiply(STONE, lit(-along * np.sign(along[2]), lens))
-    layer.depth[at], layer.planes[at] = depths[won], -1
+    layer.depth[at] = depths[won]
+    layer.planes[at] = -1
 
 
 def _tint(layer: Layer, scenery: Shapes, lens: Lens, toward: Floats) -> None:
     """Darkens what is low or, from the side, far."""
     if not len(scenery.centres):
         return
-    direction, (height, width) = (lens.rows @ toward).astype(np.float32), layer.depth.shape
-    middles, reach = lens.project(scenery.centres) @ direction, scenery.halves @ np.abs(toward) * lens.scale
+    direction = (lens.rows @ toward).astype(np.float32)
+    height, width = layer.depth.shape
+    middles = lens.project(scenery.centres) @ direction
+    reach = scenery.halves @ np.abs(toward) * lens.scale
     places = np.where(layer.planes != 0, layer.depth, 0) * direction[2]
     places += np.arange(width) * direction[0] + np.arange(height)[:, None] * direction[1]
     tints = np.interp(places, ((middles - reach).min(), (middles + reach).max()), (FAR_TINT, NEAR_TINT))
@@ -136,7 +145,8 @@ def _tint(layer: Layer, scenery: Shapes, lens: Lens, toward: Floats) -> None:
 
 def _draw_faint(canvas: ImageDraw.ImageDraw, body: Body, shape: Shapes, lens: Lens, pen: int, scenery: Layer) -> None:
     """Draws a trigger or an inactive body: over everything, but fainter if the scenery hides its middle."""
-    colour, corners = colour_of(body), lens.pixels(shape.corners[0])
+    colour = colour_of(body)
+    corners = lens.pixels(shape.corners[0])
     x, y, depth = lens.project(shape.centres[0])
     share = HIDDEN_ALPHA / 255 if scenery.depth_at(x, y) < depth - shape.halves.min() * lens.scale - 1 else 1
     lines: list[Floats] = []

@@ -12,10 +12,13 @@ SCRAMBLER = 2654435761  # 2**32 over the golden ratio: picks pivots that no regu
 @inlined
 def _partition(corners: Span[Vector], order: Span[int], first: int, middle: int, end: int, key: int) -> None:
     """Reorders a range of bounds so that those before `middle` are no greater in one of their six coordinates."""
-    side, axis, last = key & 1, key >> 1, end - 1
+    side = key & 1
+    axis = key >> 1
+    last = end - 1
     while first < last:
         pivot = corners[2 * (first + (first + last) * SCRAMBLER % (last - first + 1)) + side][axis]
-        left, right = first, last
+        left = first
+        right = last
         while left <= right:
             while corners[2 * left + side][axis] < pivot:
                 left += 1
@@ -24,21 +27,29 @@ def _partition(corners: Span[Vector], order: Span[int], first: int, middle: int,
             if left <= right:
                 order[left], order[right] = order[right], order[left]
                 for part in range(2):
-                    one, other = 2 * left + part, 2 * right + part
+                    one = 2 * left + part
+                    other = 2 * right + part
                     corners[one], corners[other] = corners[other], corners[one]
-                left, right = left + 1, right - 1
-        first, last = left if middle > right else first, right if middle < left else last
+                left = left + 1
+                right = right - 1
+        first = left if middle > right else first
+        last = right if middle < left else last
 
 
 @inlined
 def _measure(corners: Span[Vector], first: int, end: int, node: Node) -> int:
     """Gives a node the bounds of a range, and says which coordinate varies most. That sets large boxes apart too."""
-    low, high = corners[2 * first], corners[2 * first + 1]
-    last_low, first_high = low, high
+    low = corners[2 * first]
+    high = corners[2 * first + 1]
+    last_low = low
+    first_high = high
     for item in range(first + 1, end):
-        low, last_low = lesser(low, corners[2 * item]), greater(last_low, corners[2 * item])
-        first_high, high = lesser(first_high, corners[2 * item + 1]), greater(high, corners[2 * item + 1])
-    node.low, node.high = low, high
+        low = lesser(low, corners[2 * item])
+        last_low = greater(last_low, corners[2 * item])
+        first_high = lesser(first_high, corners[2 * item + 1])
+        high = greater(high, corners[2 * item + 1])
+    node.low = low
+    node.high = high
     spread = greater(last_low - low, high - first_high)
     for axis in range(len(low)):
         if spread[axis] == largest(spread):
@@ -49,10 +60,12 @@ def _measure(corners: Span[Vector], first: int, end: int, node: Node) -> int:
 @Entry
 def build_tree(corners: Span[Vector], order: Span[int], nodes: Span[Node]) -> int:
     """Fills a tree's nodes from each box's low and high corner, and reorders `order` as the leaves need the boxes."""
-    count, width = len(order), 1
+    count = len(order)
+    width = 1
     while width < len(nodes):
         for place in range(width):
-            first, end = place * count // width, (place + 1) * count // width
+            first = place * count // width
+            end = (place + 1) * count // width
             key = _measure(corners, first, end, nodes[width + place])
             if 2 * width < len(nodes):
                 _partition(corners, order, first, (2 * place + 1) * count // (2 * width), end, key)

@@ -20,8 +20,10 @@ def find_edges(levels: Span[Level], corners: Span[Vector], met: Span[Int32]) -> 
     count = 0
     room = len(met) - LANES
     for box in range(0, len(corners) if len(level.edges) else 0, 2):
-        low, high = corners[box], corners[box + 1]
-        left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
+        low = corners[box]
+        high = corners[box + 1]
+        left = locate(level.columns, low[0])
+        right = locate(level.columns, high[0])
         for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
             first, end = members_of(level, row, left, right)
             room -= end - first + 1
@@ -56,7 +58,8 @@ def place_edges(levels: Span[Level], ends: Span[float], one_way: Span[bool], pla
     edges = levels[0].edges
     for item in range(len(places)):
         key = _sort_key(ends[4 * item], ends[4 * item + 1], ends[4 * item + 2], ends[4 * item + 3], one_way[item])
-        low, high = 0, len(edges)
+        low = 0
+        high = len(edges)
         while low < high:
             middle = (low + high) >> 1
             edge = edges[middle]

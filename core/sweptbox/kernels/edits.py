@@ -24,7 +24,8 @@ class BodyRecord(Record):
 def place_bodies(records: Span[BodyRecord]) -> int:
     """Derives each body's centre from its `placed`, and whether it moves."""
     for item in range(len(records)):
-        body, dynamics = records[item].collider, records[item].dynamics
+        body = records[item].collider
+        dynamics = records[item].dynamics
         body.centre = dynamics.placed + dynamics.offset
         driven = (
             dynamics.controlled
@@ -41,13 +42,17 @@ def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]
     """Copies bodies into records, which must be zeros. One with no controller gets the control of an idle one."""
     world = worlds[0]
     for item in range(len(slots)):
-        slot, record = slots[item], records[item]
-        record.collider, record.motion = world.colliders[slot], world.motions[slot]
+        slot = slots[item]
+        record = records[item]
+        record.collider = world.colliders[slot]
+        record.motion = world.motions[slot]
         record.dynamics, control = world.dynamics[slot], record.control
         if record.dynamics.controlled:
             record.control = world.controls[slot]
         else:
-            control.steering, control.since_ground, control.since_jump = True, LONG_AGO, LONG_AGO
+            control.steering = True
+            control.since_ground = LONG_AGO
+            control.since_jump = LONG_AGO
     return len(slots)
 
 
@@ -55,9 +60,11 @@ def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]
 def write_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]) -> int:
     world = worlds[0]
     for item in range(len(slots)):
-        slot, record = slots[item], records[item]
+        slot = slots[item]
+        record = records[item]
         record.collider.slot = slot
-        world.colliders[slot], world.motions[slot] = record.collider, record.motion
+        world.colliders[slot] = record.collider
+        world.motions[slot] = record.motion
         world.dynamics[slot] = record.dynamics
         if record.dynamics.controlled:
             world.controls[slot] = record.control
@@ -79,7 +86,8 @@ def _is_solid(body: Collider) -> bool:
 @inlined
 def rides_on(world: World, slot: int, other: Collider) -> bool:
     """Whether a body may be held up by another that is no solid."""
-    body, motion = world.colliders[slot], world.motions[slot]
+    body = world.colliders[slot]
+    motion = world.motions[slot]
     gap = largest(abs(body.centre - other.centre) - (body.extent + other.extent) * TOUCHING)
     return motion.supported and (gap <= 0 or motion.carrier == other.slot)
 
@@ -91,7 +99,8 @@ def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: 
     When a solid comes, goes or changes, any mover may be inside it, or have lost its ground. An edit of any other body
     concerns only those that stood on it.
     """
-    world, solid = worlds[0], False
+    world = worlds[0]
+    solid = False
     for item in range(len(slots)):
         note_edit(world, slots[item])
         solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
@@ -115,11 +124,13 @@ def unsettle_near(worlds: Span[World], movers: Span[int], boxes: Span[Vector]) -
     """Marks the movers that are affected when the level changes within some boxes, each a low and a high corner."""
     world = worlds[0]
     for item in range(len(movers)):
-        body, known = world.colliders[movers[item]], world.surroundings[movers[item]]
+        body = world.colliders[movers[item]]
+        known = world.surroundings[movers[item]]
         known.extent, known.count = -abs(known.extent), 0  # the level's solids have new numbers
         margin = margin_in(world, known)
         for box in range(0, len(boxes), 2):
-            low, high = boxes[box] - margin, boxes[box + 1] + margin
+            low = boxes[box] - margin
+            high = boxes[box + 1] + margin
             if largest(greater(low - known.centre, known.centre - high) + known.extent) <= 0:
                 void_clearance(world, body.slot)
             if largest(greater(low - body.centre, body.centre - high) - body.extent * TOUCHING) <= 0:

@@ -29,7 +29,8 @@ class Reading(Record):
 @inlined
 def _read_control(world: World, body: Collider, reading: Reading) -> None:
     control = world.controls[body.slot]
-    reading.boosts, reading.wall_normal = control.boosts, control.wall_normal
+    reading.boosts = control.boosts
+    reading.wall_normal = control.wall_normal
     reading.ground = control.ground - 1 if control.ground > 0 and world.colliders[control.ground - 1].active else -1
     since_ground = time_off_ground(control, world.motions[body.slot], up_of(world, body), control.grabbing, world.dt)
     reading.can_jump = body.active and (since_ground <= control.coyote_time + MOMENT or can_kick(control))
@@ -38,13 +39,18 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
 @inlined
 def _read(world: World, slot: int, reading: Reading) -> bool:
     """Reads a body, and says whether it names another as its ground."""
-    body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
+    body = world.colliders[slot]
+    motion = world.motions[slot]
+    dynamics = world.dynamics[slot]
     reading.position, reading.velocity = position_of(body, dynamics), motion.velocity + 0.0  # which clears -0.0
     reading.boosts = UNCONTROLLED
     if dynamics.controlled:
         _read_control(world, body, reading)
-    reading.on_ground, reading.on_wall, reading.on_ceiling = motion.on_ground, motion.on_wall, motion.on_ceiling
-    reading.alive, reading.active = body.alive, body.active
+    reading.on_ground = motion.on_ground
+    reading.on_wall = motion.on_wall
+    reading.on_ceiling = motion.on_ceiling
+    reading.alive = body.alive
+    reading.active = body.active
     return dynamics.controlled and reading.ground >= 0
 
 
@@ -54,7 +60,8 @@ def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]
 
     Gives how many name a body as their ground.
     """
-    width, standing = len(slots) // len(worlds), 0
+    width = len(slots) // len(worlds)
+    standing = 0
     for number in range(len(worlds)):
         for item in range(number * width, (number + 1) * width):
             if slots[item] >= 0:
@@ -90,13 +97,16 @@ def begin_steps(
     width = len(players) // len(worlds)
     for number in range(len(worlds)):
         world = worlds[number]
-        world.ticks_left, world.until, world.stopped = ticks, untils[number], False
+        world.ticks_left = ticks
+        world.until = untils[number]
+        world.stopped = False
         for item in range(number * width, (number + 1) * width):
             if players[item] < 0:
                 continue
             control = world.controls[players[item]]
             if len(moves):
-                control.move, control.steering = moves[item], True
+                control.move = moves[item]
+                control.steering = True
             if world.colliders[players[item]].active:
                 control.jump |= len(jumps) > 0 and jumps[item]
                 control.boost |= len(boosts) > 0 and boosts[item]

@@ -66,7 +66,10 @@ def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point:
         hit = answers.hits[place]
         if place < answers.count and (fraction > answers.best or (fraction == answers.best and slot > hit.slot)):
             return
-        hit.slot, hit.fraction, hit.point, hit.normal = slot, max(fraction, 0.0), point, normal
+        hit.slot = slot
+        hit.fraction = max(fraction, 0.0)
+        hit.point = point
+        hit.normal = normal
         hit.inside = fraction == INSIDE
     answers.count = place + 1
     if not keeps_all:
@@ -81,7 +84,8 @@ def _is_nearer(hit: Hit, other: Hit) -> bool:
 @inlined
 def _sort_hits(answers: Answers) -> None:
     """Puts the present question's hits nearest first, with a Shell sort."""
-    hits, gap = answers.hits, first_gap(answers.count - answers.first)
+    hits = answers.hits
+    gap = first_gap(answers.count - answers.first)
     while gap > 0:
         for item in range(answers.first + gap, answers.count):
             answers.spare = hits[item]
@@ -97,7 +101,9 @@ def _sort_hits(answers: Answers) -> None:
 def _cast_at_body(
     world: World, scratch: Scratch, question: Question, answers: Answers, body: Collider, may_seal: bool
 ) -> None:
-    shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
+    shape = question.shape
+    start = question.shape.centre
+    step = question.end - question.shape.centre
     fraction, normal, _ = sweep(shape, start, step, body, world.up)
     point = start if fraction == INSIDE else rest_against(shape, start + step * fraction, body, normal)
     if fraction == MISS and may_seal:
@@ -112,7 +118,8 @@ def _ask_bodies(
     world: World, scratch: Scratch, question: Question, answers: Answers, index: Index, centre: Vector, extent: Vector
 ) -> None:
     """Puts the question to the bodies in a box that it has not been put to yet."""
-    shape, start = question.shape, question.shape.centre
+    shape = question.shape
+    start = question.shape.centre
     size_probe(scratch.probe, start, question.end)
     extent += scratch.probe.extent + tolerance(largest(abs(centre) + extent))
     for item in range(search(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
@@ -146,16 +153,20 @@ def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> Non
     if ray.fraction == INSIDE:
         _offer(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
     elif ray.fraction != MISS:
-        (normal, corner, _), point = surface_of(world.level, ray), ray.start + ray.step * ray.fraction
+        normal, corner, _ = surface_of(world.level, ray)
+        point = ray.start + ray.step * ray.fraction
         point = point - normal * dot(point, normal) + normal * dot(corner, normal)
         _offer(answers, keeps_all, LEVEL, ray.fraction, point, normal)
 
 
 @inlined
 def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
-    shape, start, step = question.shape, question.shape.centre, question.end - question.shape.centre
+    shape = question.shape
+    start = question.shape.centre
+    step = question.end - question.shape.centre
     if largest(shape.extent) == 0:
-        scratch.bundle.rays[0].start, scratch.bundle.rays[0].step = start, step
+        scratch.bundle.rays[0].start = start
+        scratch.bundle.rays[0].step = step
         trace(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
         _offer_ray(world, answers, question.all, scratch.bundle.rays[0])
     elif overlaps_level(world.level, scratch.nearby, shape):
@@ -175,12 +186,14 @@ def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: 
 
 @kernel
 def _cast_at_index(world: World, scratch: Scratch, question: Question, answers: Answers, index: Index) -> None:
-    shape, step = question.shape, question.end - question.shape.centre
+    shape = question.shape
+    step = question.end - question.shape.centre
     size = largest(shape.extent + index.groups[0].extent)
     pieces = _pieces(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
     for piece in range(pieces):
         if answers.best >= piece / pieces or answers.best == INSIDE:
-            centre, extent = shape.centre + step * ((piece + 0.5) / pieces), shape.extent + abs(step) / (2.0 * pieces)
+            centre = shape.centre + step * ((piece + 0.5) / pieces)
+            extent = shape.extent + abs(step) / (2.0 * pieces)
             _ask_bodies(world, scratch, question, answers, index, centre, extent)
 
 
@@ -195,8 +208,10 @@ def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers:
 @inlined
 def _look_around(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
     """Answers an overlap or a nearest query. The latter looks in ever larger boxes until it finds something."""
-    shape, start = question.shape, question.shape.centre
-    sees_level, extent = shape.mask & LEVEL_BIT != 0, shape.extent
+    shape = question.shape
+    start = question.shape.centre
+    sees_level = shape.mask & LEVEL_BIT != 0
+    extent = shape.extent
     if sees_level and overlaps_level(world.level, scratch.nearby, shape):
         _offer(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
     while True:
@@ -234,7 +249,9 @@ def answer(
 
     Starting at 0 indexes the moving bodies for all of the questions, so later calls need the same scratch, untouched.
     """
-    world, scratch, answers = worlds[0], scratches[0], results[0]
+    world = worlds[0]
+    scratch = scratches[0]
+    answers = results[0]
     if first == 0:
         mask = 0
         for number in range(len(questions)):
@@ -243,7 +260,9 @@ def answer(
     for number in range(first, len(questions)):
         if number >= answers.end:
             return number
-        answers.first, answers.best, scratch.question = answers.count, math.inf, scratch.question + 1
+        answers.first = answers.count
+        answers.best = math.inf
+        scratch.question = scratch.question + 1
         if questions[number].kind == CAST:
             if questions[number].shape.mask & LEVEL_BIT:
                 _cast_at_level(world, scratch, questions[number], answers)
@@ -271,21 +290,29 @@ def cast_rays(
     ends: Span[Vector],
 ) -> int:
     """Asks the one question for each ray in turn, and leaves one hit for each."""
-    world, scratch, question, answers = worlds[0], scratches[0], questions[0], results[0]
+    world = worlds[0]
+    scratch = scratches[0]
+    question = questions[0]
+    answers = results[0]
     _prepare(world, scratch, question.shape.mask, len(starts))
     for first in range(0, len(starts), BUNDLE):
         count = min(len(starts) - first, BUNDLE)
         for item in range(count):
             ray = scratch.bundle.rays[item]
-            ray.start, ray.step, ray.fraction = starts[first + item], ends[first + item] - starts[first + item], MISS
+            ray.start = starts[first + item]
+            ray.step = ends[first + item] - starts[first + item]
+            ray.fraction = MISS
         if question.shape.mask & LEVEL_BIT:
             trace(world.level, scratch.bundle, scratch.nearby.edges.items, count)
         for number in range(first, first + count):
-            hit, end = answers.hits[number], ends[number]
+            hit = answers.hits[number]
+            end = ends[number]
             hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, end, zero(end), False
             answers.first = answers.count = number
-            answers.best, scratch.question = math.inf, scratch.question + 1
-            question.shape.centre, question.end = starts[number], end
+            answers.best = math.inf
+            scratch.question = scratch.question + 1
+            question.shape.centre = starts[number]
+            question.end = end
             _offer_ray(world, answers, False, scratch.bundle.rays[number - first])
             _cast_at_bodies(world, scratch, question, answers)
     return len(starts)

@@ -27,9 +27,13 @@ from sweptbox.runtime.vectors import greater, lesser
 @inlined
 def _has_memory(world: World, scratch: Scratch) -> bool:
     """Whether the scratch is large enough for this world. It notes the lengths that it needs."""
-    needs, nearby, platforms = scratch.needs, scratch.nearby, world.roster_count - world.mover_count
-    needs.tracks, needs.controls = world.slot_count * world.eventful, world.controlled_count
-    needs.platforms, needs.solids = platforms, len(nearby.edges.seen) + world.resting_solids + platforms + SPARE_SOLIDS
+    needs = scratch.needs
+    nearby = scratch.nearby
+    platforms = world.roster_count - world.mover_count
+    needs.tracks = world.slot_count * world.eventful
+    needs.controls = world.controlled_count
+    needs.platforms = platforms
+    needs.solids = len(nearby.edges.seen) + world.resting_solids + platforms + SPARE_SOLIDS
     fits = needs.tracks <= len(scratch.tracks) and needs.controls <= len(scratch.saved_controls)
     needs.zoned = min(world.link_count, world.mover_count) * world.has_zones
     return (
@@ -45,11 +49,16 @@ def _remember(world: World, scratch: Scratch) -> None:
     controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
-        body, track = world.colliders[slot], scratch.tracks[slot]
+        body = world.colliders[slot]
+        track = scratch.tracks[slot]
         body.origin = track.saved_centre = body.centre
-        track.saved_motion, track.pushed, track.waypoint_count, track.firm_waypoints = world.motions[slot], False, 0, 0
+        track.saved_motion = world.motions[slot]
+        track.pushed = False
+        track.waypoint_count = 0
+        track.firm_waypoints = 0
         if world.controlled_count and world.dynamics[slot].controlled:
-            scratch.saved_controls[controlled], controlled = world.controls[slot], controlled + 1
+            scratch.saved_controls[controlled] = world.controls[slot]
+            controlled = controlled + 1
 
 
 @inlined
@@ -61,7 +70,8 @@ def _undo(world: World, scratch: Scratch) -> None:
         world.motions[slot] = scratch.tracks[slot].saved_motion
         void_clearance(world, slot)
         if world.dynamics[slot].controlled:
-            world.controls[slot], controlled = scratch.saved_controls[controlled], controlled + 1
+            world.controls[slot] = scratch.saved_controls[controlled]
+            controlled = controlled + 1
 
 
 @inlined
@@ -70,7 +80,9 @@ def _tidy(world: World, scratch: Scratch) -> None:
     world.unsettled = False
     for item in range(world.roster_count):
         slot = world.roster[item]
-        body, motion, offset = world.colliders[slot], world.motions[slot], world.dynamics[slot].offset
+        body = world.colliders[slot]
+        motion = world.motions[slot]
+        offset = world.dynamics[slot].offset
         motion.unsettled = motion.outgrown
         world.unsettled |= motion.outgrown
         if has_escaped(world, body):
@@ -88,12 +100,15 @@ def _tidy(world: World, scratch: Scratch) -> None:
 def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
     catch_up(world, scratch.staging)
-    log, platforms = scratch.log, scratch.nearby.platforms
-    first_event, has_platforms = log.event_count, world.roster_count > world.mover_count
+    log = scratch.log
+    platforms = scratch.nearby.platforms
+    first_event = log.event_count
+    has_platforms = world.roster_count > world.mover_count
     log.wanted_events = log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
     if not _has_memory(world, scratch):
         return False
-    scratch.escaped, world.fastest_platform = False, 0.0
+    scratch.escaped = False
+    world.fastest_platform = 0.0
     if world.eventful:
         _remember(world, scratch)
 
@@ -125,7 +140,8 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
 
     if world.eventful and not has_room(world, log):
         _undo(world, scratch)
-        log.wanted_events, log.event_count = log.event_count, first_event
+        log.wanted_events = log.event_count
+        log.event_count = first_event
         return False
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:

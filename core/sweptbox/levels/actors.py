@@ -18,7 +18,8 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
 from sweptbox.levels.description import Actor, Description, Floats, Integers, Point
 
-PLAYER, ENEMY = "player", "enemy"
+PLAYER = "player"
+ENEMY = "enemy"
 PLAYER_SIZE = (16, 38)
 PLAYER_FIELDS = {"size": PLAYER_SIZE, "layer": PLAYER, "controller": {}}
 TRIGGERS = {
@@ -81,7 +82,8 @@ def make_bodies(level: Description, source: LevelSource, dimensions: int, limits
 
 def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Placed:
     models = [_model(actor, player, dimensions) for actor in level.actors]
-    kinds, corners = [np.arange(len(models))], [np.array([actor.at for actor in level.actors], float).reshape(-1, 2)]
+    kinds = [np.arange(len(models))]
+    corners = [np.array([actor.at for actor in level.actors], float).reshape(-1, 2)]
     for grid in level.grids:
         counts = np.array([len(stamp.actors) for stamp in grid.stamps], int)
         stamps, cells = grid.find(counts.tolist())
@@ -116,15 +118,18 @@ def check_body(fields: Mapping[str, Any], label: str) -> Body:
 
 
 def _model(actor: Actor, player: Mapping[str, Any], dimensions: int) -> Model:
-    fields, label = {"position": actor.at} | actor.fields, actor.label
+    fields = {"position": actor.at} | actor.fields
+    label = actor.label
     if actor.stem == PLAYER:
         fields = merge_fields(PLAYER_FIELDS, fields)
         check_body(fields, label)
-        fields, label = merge_fields(fields, player), PLAYER
+        fields = merge_fields(fields, player)
+        label = PLAYER
     body = check_body(fields, label)
     pinned = actor.stem == PLAYER and player.get("position") is not None
     if actor.standing and not pinned:
-        (x, y), offset = actor.at, body.offset or (0, 0)
+        x, y = actor.at
+        offset = body.offset or (0, 0)
         half_height = body.size[1] / 2 if body.size else body.radius or 0
         body = body.model_copy(update={"position": (x - offset[0], y - half_height - offset[1])})
     return Model(actor, _deepen(body) if dimensions == 3 else body, pinned)
@@ -140,7 +145,8 @@ def _name(models: list[Model], kinds: Integers, taken: set[str]) -> list[str]:
                 taken.add(name)
                 yield name
 
-    names, listed = [""] * len(kinds), kinds.tolist()
+    names = [""] * len(kinds)
+    listed = kinds.tolist()
     own = [model.body.id or model.actor.name for model in models]
     series = [numbered(model.body.id or model.actor.stem) for model in models]
     chooses = [model.actor.stem == PLAYER or bool(name) for model, name in zip(models, own, strict=True)]

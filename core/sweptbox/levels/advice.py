@@ -28,7 +28,8 @@ MARKERS = {
     "vox": 'a legend entry "player" for a colour',
 }
 SEEN_FROM_ABOVE = ("sokoban", "movingai")
-MUCH_SMALLER, MUCH_LARGER = 2 / 3, 2
+MUCH_SMALLER = 2 / 3
+MUCH_LARGER = 2
 LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
 FLOORS_TRIED = 200
 OPTION = re.compile(r" (legend|player) (?=\{)")
@@ -77,7 +78,8 @@ def advise_on_player_in_3d(
 ) -> None:
     """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
     if not any(bodies.where(lambda body: takes_inputs(body.controller))):
-        given, corners = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER), corners_of(boxes)
+        given = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
+        corners = corners_of(boxes)
         size = (*given.size, given.size[0])[:3] if given.size else (2 * (given.radius or 0),) * 3
         low, high = corners[(corners @ up).max(axis=1).argmax()]
         place = (low + high + (high - low + size) * up) / 2
@@ -93,7 +95,8 @@ def _suited(level: Description, source: LevelSource) -> tuple[str, dict[str, Any
     """Why the default player does not suit the level, and the fields that would, unless the options give its shape."""
     if _has_shape(source) or level.format == "sokoban":
         return "", {}
-    (width, height), marker = level.cell or (0, 0), level.marker or PLAYER_SIZE
+    width, height = level.cell or (0, 0)
+    marker = level.marker or PLAYER_SIZE
     if level.format in SEEN_FROM_ABOVE:
         return "its paths are one tile wide", {"size": _short(0.625 * width, 0.625 * height)}
     if height >= LARGE_TILE and "controller" not in source.player:
@@ -161,9 +164,11 @@ def _standing_place(edges: Floats, obstacles: Floats, size: Point, top: float) -
     width, height = size
     floors = edges[(edges[:, 1] == edges[:, 3]) & (edges[:, 2] > edges[:, 0]) & (edges[:, 1] - height >= top)]
     floors = floors[np.lexsort((-floors[:, 1], floors[:, 0]))[:FLOORS_TRIED]]
-    low, high = np.minimum(obstacles[:, :2], obstacles[:, 2:]), np.maximum(obstacles[:, :2], obstacles[:, 2:])
+    low = np.minimum(obstacles[:, :2], obstacles[:, 2:])
+    high = np.maximum(obstacles[:, :2], obstacles[:, 2:])
     near = low[:, 0] < floors[:, 2].max(initial=-np.inf) + width
-    low, high = low[near], high[near]
+    low = low[near]
+    high = high[near]
     for left, y, right, _ in floors.tolist():
         for x in min(left + width, (left + right) / 2), (left + right) / 2:
             if not ((low < (x + width / 2, y)) & (high > (x - width / 2, y - height))).all(axis=1).any():

@@ -23,7 +23,10 @@ RIGHT_ANGLE = 1e-12  # a cosine that is less comes from rounding
 def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -> Boxes:
     """Unrotated boxes from their (n, 3) corners."""
     boxes = np.empty(np.shape(low)[0], BOX)
-    boxes["low"], boxes["high"], boxes["rotation"], boxes["one_way"] = low, high, UNTURNED, one_way
+    boxes["low"] = low
+    boxes["high"] = high
+    boxes["rotation"] = UNTURNED
+    boxes["one_way"] = one_way
     return boxes
 
 
@@ -33,18 +36,22 @@ def are_turned(boxes: Boxes) -> Flags:
 
 def axes_of(boxes: Boxes) -> Floats:
     """(n, 3, 3) The direction of each of a box's own axes."""
-    turn, turn_w = boxes["rotation"][:, None, :3], boxes["rotation"][:, None, 3:]
+    turn = boxes["rotation"][:, None, :3]
+    turn_w = boxes["rotation"][:, None, 3:]
     across = 2 * np.cross(turn, np.eye(3))
     return np.asarray(np.eye(3) + across * turn_w + np.cross(turn, across))
 
 
 def corners_of(boxes: Boxes) -> Floats:
     """(n, 2, 3) The low and the high corner of each box's bounds."""
-    corners, turned = np.stack([boxes["low"], boxes["high"]], axis=1), np.flatnonzero(are_turned(boxes))
+    corners = np.stack([boxes["low"], boxes["high"]], axis=1)
+    turned = np.flatnonzero(are_turned(boxes))
     if len(turned):
-        low, high = corners[turned, 0], corners[turned, 1]
+        low = corners[turned, 0]
+        high = corners[turned, 1]
         extent = (np.abs(axes_of(boxes[turned])) * (high - low)[:, :, None] / 2).sum(axis=1)
-        corners[turned, 0], corners[turned, 1] = (low + high) / 2 - extent, (low + high) / 2 + extent
+        corners[turned, 0] = (low + high) / 2 - extent
+        corners[turned, 1] = (low + high) / 2 + extent
     return corners
 
 
@@ -74,7 +81,8 @@ def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
     boxes["rotation"] = rotations / (sign * np.sqrt(x * x + y * y + z * z + w * w))[:, None] + 0.0
     axes = np.abs(axes_of(boxes))
     square = (axes > RIGHT_ANGLE).sum(axis=(1, 2)) == 3
-    low, high = boxes["low"][square], boxes["high"][square]
+    low = boxes["low"][square]
+    high = boxes["high"][square]
     growth = (np.take_along_axis(high - low, axes[square].argmax(axis=1), axis=1) - (high - low)) / 2
     boxes[square] = boxes_between(low - growth, high + growth, boxes["one_way"][square])
     return boxes
@@ -82,10 +90,13 @@ def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
 
 def tops_of(boxes: Boxes, up: Sequence[float]) -> Boxes:
     """The most level upper face of each box, as a box with no thickness."""
-    axes, tops, every = axes_of(boxes), boxes.copy(), np.arange(len(boxes))
+    axes = axes_of(boxes)
+    tops = boxes.copy()
+    every = np.arange(len(boxes))
     rises = (axes * up).sum(axis=2)
     axis = np.abs(rises).argmax(axis=1)
-    low, high = boxes["low"][every, axis], boxes["high"][every, axis]
+    low = boxes["low"][every, axis]
+    high = boxes["high"][every, axis]
     plane = np.where(rises[every, axis] > 0, high, low)
     tops["low"][every, axis] = tops["high"][every, axis] = plane
     # The top turns about its own centre, which the turn of the box has moved.
@@ -119,5 +130,6 @@ def reporting(report: Report, boxes: Boxes) -> Report:
     points = corners_of(boxes).reshape(-1, 3)
     if report.box_bounds:
         points = np.concatenate([points, np.cumsum(np.reshape(report.box_bounds, (2, 3)), axis=0)])
-    low, high = points.min(axis=0), points.max(axis=0)
+    low = points.min(axis=0)
+    high = points.max(axis=0)
     return dataclasses.replace(report, box_count=len(boxes), box_bounds=(*low.tolist(), *(high - low).tolist()))

@@ -30,7 +30,9 @@ class Lattice:
     """All the grids whose cells line up, laid over each other."""
 
     def __init__(self, origin: Point, size: Point, limits: Limits) -> None:
-        self.origin, self.size, self.limits = np.array(origin, float), np.array(size, float), limits
+        self.origin = np.array(origin, float)
+        self.size = np.array(size, float)
+        self.limits = limits
         self.fillings = [Filling(NOTHING, NO_EDGES)]
         self._mixtures: dict[tuple[int, int], int] = {}
         self._blocks: dict[tuple[int, int], list[tuple[Chunk, Integers]]] = defaultdict(list)
@@ -66,7 +68,8 @@ class Lattice:
             yield Chunk(int(corner[1]), int(corner[0]), block)
 
     def _lay(self, new: Integers, old: Integers) -> None:
-        shared, count = (old != 0) & (new != 0), len(self.fillings)
+        shared = (old != 0) & (new != 0)
+        count = len(self.fillings)
         if shared.any():
             pairs, which = np.unique(old[shared] * count + new[shared], return_inverse=True)
             new[shared] = np.array([self._mix(*divmod(pair, count)) for pair in pairs.tolist()])[which]
@@ -74,14 +77,16 @@ class Lattice:
 
     def _mix(self, first: int, second: int) -> int:
         if (first, second) not in self._mixtures:
-            one, other = self.fillings[first], self.fillings[second]
+            one = self.fillings[first]
+            other = self.fillings[second]
             mixed = self.filling(np.concatenate([one.solids, other.solids]), stack([one.tops, other.tops]))
             self._mixtures[first, second] = mixed
         return self._mixtures[first, second]
 
     def corners(self, block: Chunk, rows: Integers, columns: Integers) -> Floats:
         """The top left (n, 2) of cells of a block."""
-        (width, height), (x, y) = self.size, self.origin
+        width, height = self.size
+        x, y = self.origin
         return np.column_stack([(columns + block.column) * width + x, (rows + block.row) * height + y])
 
     def tops(self, block: Chunk) -> Floats:
@@ -112,7 +117,8 @@ class Lattice:
             low = self.corners(block, squares // BLOCK * side, squares % BLOCK * side)
             touched, buried = _contact(np.asarray(shapely.box(*low.T, *(low + side * self.size).T)), shapes)
             block.cells[rows[buried[which]], columns[buried[which]]] = 0
-            rows, columns = rows[(touched & ~buried)[which]], columns[(touched & ~buried)[which]]
+            rows = rows[(touched & ~buried)[which]]
+            columns = columns[(touched & ~buried)[which]]
         solids = [filling.solids for filling in self.fillings]
         taken = place(solids, block.cells[rows, columns], self.corners(block, rows, columns), self.limits)
         block.cells[rows, columns] = 0
@@ -139,7 +145,9 @@ def _runs(full: Integers) -> tuple[Integers, Integers, Integers]:
     lines, places = np.nonzero(np.diff(steps, axis=1))
     signs = steps[lines, places + 1]
     opening = np.flatnonzero(signs)
-    low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
+    low = places[opening]
+    high = places[opening + 1]
+    forward = signs[opening] > 0
     return lines[opening], np.where(forward, low, high), np.where(forward, high, low)
 
 
@@ -148,7 +156,8 @@ def _contact(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:
     box, shape = shapes.query(boxes)
     touched, buried = np.zeros((2, len(boxes)), bool)
     meet = shapely.intersects(shapes.geometries[shape], boxes[box])
-    box, shape = box[meet], shape[meet]
+    box = box[meet]
+    shape = shape[meet]
     touched[box] = True
     buried[box[shapely.contains_properly(shapes.geometries[shape], boxes[box])]] = True
     return touched, buried

@@ -27,7 +27,10 @@ def compile_edges(level: Description, up: Point, limits: Limits) -> tuple[Floats
     united = polygons.unite(loose[~polygons.is_line(loose)], limits)
     tree = shapely.STRtree(np.concatenate([united, lines]))
     shapely.prepare(tree.geometries)
-    outlines, tops, touched, count = [], [polygons.tops(level.shapes, up, level, limits)], [NOTHING], 0
+    outlines = []
+    tops = [polygons.tops(level.shapes, up, level, limits)]
+    touched = [NOTHING]
+    count = 0
     for lattice in lattices:
         for block in lattice.blocks():
             tops.append(merge(lattice.tops(block), cancel=False))
@@ -56,9 +59,11 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
         sizes[_alignment(grid)] += grid.total([bool(stamp.shapes) for stamp in grid.stamps])
     lattices = {alignment: Lattice(*alignment, limits) for alignment in sizes}
     largest = max(sizes, key=sizes.__getitem__, default=None)
-    loose, points = [_solids(level.shapes, level, limits)], 0
+    loose = [_solids(level.shapes, level, limits)]
+    points = 0
     for grid in level.grids:
-        lattice, aligned = lattices[_alignment(grid)], _alignment(grid) == largest
+        lattice = lattices[_alignment(grid)]
+        aligned = _alignment(grid) == largest
         known = {
             shapes: _divide(shapes, lattice, aligned, up, level)
             for shapes in dict.fromkeys(stamp.shapes for stamp in grid.stamps)
@@ -88,7 +93,8 @@ def _divide(
 ) -> tuple[int, Geometries]:
     """A tile's filling, and what is left over: its lines and the polygons that leave the cell."""
     solids = _solids(shapes, level, lattice.limits)
-    boxes, slack = shapely.bounds(solids), tolerance(lattice.size)
+    boxes = shapely.bounds(solids)
+    slack = tolerance(lattice.size)
     inside = ((boxes[:, :2] >= -slack) & (boxes[:, 2:] <= lattice.size + slack)).all(axis=1)
     fits = inside & ~polygons.is_line(solids) & aligned
     return lattice.filling(solids[fits], polygons.tops(shapes, up, level, lattice.limits)), solids[~fits]

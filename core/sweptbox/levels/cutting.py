@@ -137,7 +137,8 @@ def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, l
     is_doubled = np.zeros(len(both), bool)  # it runs along another edge
     crossing_count = 0
     for old, new in _pairs(edges, outline, 2 * distance, limits, label):
-        ones, others = np.concatenate([old, len(edges) + new]), np.concatenate([len(edges) + new, old])
+        ones = np.concatenate([old, len(edges) + new])
+        others = np.concatenate([len(edges) + new, old])
         sides = _sides(both[ones], both[others], distance)  # each pair, both ways round
         touches.append(both[others].reshape(-1, 2, 2)[sides.touching])
         is_doubled[ones[sides.runs_along]] = is_doubled[others[sides.runs_along]] = True

@@ -80,7 +80,8 @@ class TileGrid(NamedTuple):
 
     def find(self, weights: Sequence[int]) -> tuple[Integers, Floats]:
         """The stamp (n,) and top left (n, 2) of each cell whose stamp has a weight."""
-        wanted, found = np.array(weights, bool), [np.empty((0, 3), np.int64)]
+        wanted = np.array(weights, bool)
+        found = [np.empty((0, 3), np.int64)]
         for column, row, cells in self.chunks if wanted.any() else ():
             rows, columns = np.nonzero(wanted[cells])
             found.append(np.column_stack([cells[rows, columns], columns + column, rows + row]))
@@ -136,7 +137,8 @@ class Description:
 def listed(names: Iterable[str]) -> str:
     """The first few, so that a message stays readable."""
     rest = iter(names)
-    shown, more = ", ".join(islice(rest, NAMES_SHOWN)), sum(1 for _ in rest)
+    shown = ", ".join(islice(rest, NAMES_SHOWN))
+    more = sum(1 for _ in rest)
     return f"{shown} and {more:,} more" if more else shown
 
 

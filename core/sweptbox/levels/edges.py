@@ -72,8 +72,10 @@ def merge(edges: Floats, *, cancel: bool) -> Floats:
     """
     if not len(edges):
         return NO_EDGES
-    (xs, (x0, x1)), (ys, (y0, y1)) = weld(edges.T[0::2].copy()), weld(edges.T[1::2].copy())
-    level, upright = y0 == y1, x0 == x1
+    xs, (x0, x1) = weld(edges.T[0::2].copy())
+    ys, (y0, y1) = weld(edges.T[1::2].copy())
+    level = y0 == y1
+    upright = x0 == x1
     line, start, end = _cover(y0[level], x0[level], x1[level], len(xs), cancel)
     levels = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
     line, start, end = _cover(x0[upright], y0[upright], y1[upright], len(ys), cancel)
@@ -99,18 +101,23 @@ def _cover(line: Integers, start: Integers, end: Integers, span: int, cancel: bo
     events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]), kind="stable")  # mostly sorted
     places = events >> 1
     settled = places != np.concatenate([places[1:], [-1]])
-    places, signs = places[settled], np.sign(((events & 1) * 2 - 1).cumsum()[settled])
+    places = places[settled]
+    signs = np.sign(((events & 1) * 2 - 1).cumsum()[settled])
     changes = signs != np.concatenate([[0], signs[:-1]])
-    places, signs = places[changes], signs[changes]
+    places = places[changes]
+    signs = signs[changes]
     (opening,) = signs.nonzero()
-    low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
+    low = places[opening]
+    high = places[opening + 1]
+    forward = signs[opening] > 0
     return low // (2 * span), np.where(forward, low, high) % span, np.where(forward, high, low) % span
 
 
 def _join(start: Integers, end: Integers, xs: Floats, ys: Floats) -> Floats:
     """Joins slanted edges, given by the numbers of their vertices, end to end."""
     order = _in_order(start, end)
-    start, end = start[order], end[order]
+    start = start[order]
+    end = end[order]
     edges = np.column_stack([xs[start % len(xs)], ys[start // len(xs)], xs[end % len(xs)], ys[end // len(xs)]])
     before, after = _neighbours(edges, start, end)
     last = np.arange(len(edges))
@@ -144,18 +151,24 @@ def _neighbours(edges: Floats, start: Integers, end: Integers) -> tuple[Integers
     keys = (vertices << DIRECTION_BITS) + np.tile(turn * (2**DIRECTION_BITS - 1), 2).astype(np.int64)
     order = np.argsort(keys, kind="stable")
     close = np.flatnonzero(np.diff(keys[order]) <= 1)
-    before, after = np.minimum(order[close], order[close + 1]), np.maximum(order[close], order[close + 1])
+    before = np.minimum(order[close], order[close + 1])
+    after = np.maximum(order[close], order[close + 1])
     meet = (before < len(edges)) & (after >= len(edges)) & (vertices[before] == vertices[after])
-    close, before, after = close[meet], before[meet], after[meet] - len(edges)
+    close = close[meet]
+    before = before[meet]
+    after = after[meet] - len(edges)
     straight = between(edges[before, :2], edges[before, 2:], edges[after, 2:])
-    close, before, after = close[straight], before[straight], after[straight]
+    close = close[straight]
+    before = before[straight]
+    after = after[straight]
     alone = np.diff(close, prepend=-2) > 1  # so that no end is used twice
     return before[alone], after[alone]
 
 
 def between(start: Floats, point: Floats, end: Floats) -> Flags:
     """Whether each point lies on the line from start to end, but for rounding."""
-    (run, rise), (x, y) = (end - start).T, (point - start).T
+    run, rise = (end - start).T
+    x, y = (point - start).T
     slack = tolerance(np.maximum(np.abs(start), np.abs(end)).max(axis=1))
     on_line: Flags = np.abs(run * y - rise * x) <= slack * np.sqrt(run * run + rise * rise)
     return on_line

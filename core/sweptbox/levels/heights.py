@@ -25,8 +25,11 @@ class Frame:
     """Where columns, rows and storeys lie in a world."""
 
     def __init__(self, up: tuple[float, ...], width: float = 1, height: float = 1) -> None:
-        self.up, self.vertical = up, int(np.abs(up).argmax())
-        self.sign, self.width, self.height = up[self.vertical], width, height
+        self.up = up
+        self.vertical = int(np.abs(up).argmax())
+        self.sign = up[self.vertical]
+        self.width = width
+        self.height = height
         self._order = [0, 2, 1] if self.vertical == 1 else [0, 1, 2]
 
     def place(self, across: Any, along: Any, height: Any) -> Floats:
@@ -130,7 +133,8 @@ def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: L
         ends = np.argwhere(turns) + corner
         yield _between(frame.corner(ends[::2]), frame.corner(ends[1::2] + np.array((1, 1, 0))))
     for number, cells in _cells_with(voxels, [len(boxes) > 0 for boxes in parts]):
-        boxes, corners = np.tile(parts[number], len(cells)), frame.corner(cells).repeat(len(parts[number]), axis=0)
+        boxes = np.tile(parts[number], len(cells))
+        corners = frame.corner(cells).repeat(len(parts[number]), axis=0)
         boxes["low"], boxes["high"] = boxes["low"] + corners, boxes["high"] + corners
         yield boxes
 
@@ -150,9 +154,11 @@ def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Fram
                 f"{quoted(name)} is a slope or a polygon, which a level with height cannot have; "
                 "use steps, or list a box with a rotation in solids"
             )
-        top, bottom = frame.height - down.min(), frame.height - (down.min() if shape.one_way else down.max())
+        top = frame.height - down.min()
+        bottom = frame.height - (down.min() if shape.one_way else down.max())
         if shape[:3] != cell[:3]:
-            low, high = frame.place(across.min(), 0, bottom), frame.place(across.max(), frame.width, top)
+            low = frame.place(across.min(), 0, bottom)
+            high = frame.place(across.max(), frame.width, top)
             parts.append(_between(low[None], high[None], shape.one_way))
     return np.concatenate(parts)
 

@@ -70,7 +70,8 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warnings,
         objects=tuple(description.objects),
     )
-    smaller, are_tops = smaller_player(description, source), np.arange(len(edges)) >= len(solid)
+    smaller = smaller_player(description, source)
+    are_tops = np.arange(len(edges)) >= len(solid)
     return LoadedLevel(edges, are_tops, bodies, reporting(report, boxes), smaller_player=smaller, boxes=boxes)
 
 

@@ -20,7 +20,9 @@ from sweptbox.levels.edges import weld
 
 Ranks = Integers
 HEIGHT, ACROSS, ALONG, WEIGHT = 0, 2, 4, 6  # columns; each axis has its low rank and then its high
-OLD, ERASED, FILLED = 1, -1, 2**32
+OLD = 1
+ERASED = -1
+FILLED = 2**32
 RANK_BITS = 31
 PIECES_PER_BOX, SPARE_PIECES = 4, 2048  # into which a part may be cut; one that needs more is halved first
 WORK_PER_BOX = 8  # times `max_boxes`: the most pieces in all
@@ -36,11 +38,14 @@ def merge_boxes(
     """
     boxes = np.concatenate([old, erased, filled])
     weights = np.repeat([OLD, ERASED, FILLED], [len(old), len(erased), len(filled)])
-    turned, vertical = are_turned(boxes), int(np.abs(up).argmax())
+    turned = are_turned(boxes)
+    vertical = int(np.abs(up).argmax())
     whole = np.unique(boxes[turned].view(f"V{boxes.itemsize}")).view(boxes.dtype)
     if turned.all():
         return whole
-    axes, weights, one_way = [vertical, *sorted({0, 1, 2} - {vertical})], weights[~turned], boxes["one_way"][~turned]
+    axes = [vertical, *sorted({0, 1, 2} - {vertical})]
+    weights = weights[~turned]
+    one_way = boxes["one_way"][~turned]
     values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~turned]
     values[0] = values[0] if up[vertical] > 0 else -values[0, ::-1]
     marks, places = zip(*map(weld, values), strict=True)
@@ -93,7 +98,8 @@ def _join(ranks: Ranks, axis: int) -> Ranks:
 
 def _without_hidden(ranks: Ranks) -> Ranks:
     """Joins the filled boxes that cover the whole floor of a part, and drops the boxes that are inside those."""
-    low, high = ranks[:, [ACROSS, ALONG]], ranks[:, [ACROSS + 1, ALONG + 1]]
+    low = ranks[:, [ACROSS, ALONG]]
+    high = ranks[:, [ACROSS + 1, ALONG + 1]]
     covers = ((low == low.min(axis=0)) & (high == high.max(axis=0))).all(axis=1) & (ranks[:, WEIGHT] == FILLED)
     if not covers.any():
         return ranks
@@ -114,7 +120,8 @@ class _Merger:
     def merge(self, ranks: Ranks, share: float = 1.0) -> Ranks:
         """Merges a part, which is about this share of the whole."""
         ranks = ranks[(ranks[:, :WEIGHT:2] < ranks[:, 1:WEIGHT:2]).all(axis=1)]
-        across, (marks, first, counts) = _spans(ranks, ACROSS), _spans(ranks, ALONG)
+        across = _spans(ranks, ACROSS)
+        marks, first, counts = _spans(ranks, ALONG)
         pieces = int((across[2] * counts).sum(dtype=float))
         if pieces > PIECES_PER_BOX * len(ranks) + SPARE_PIECES:
             axis, planes = (ACROSS, across[0]) if len(across[0]) > len(marks) else (ALONG, marks)
@@ -132,7 +139,8 @@ class _Merger:
 
     def _merge_halves(self, ranks: Ranks, axis: int, plane: int, share: float) -> Ranks:
         """Merges each side of an upright plane, and then the boxes that meet at it."""
-        before, after = ranks[ranks[:, axis] < plane], ranks[ranks[:, axis + 1] > plane]
+        before = ranks[ranks[:, axis] < plane]
+        after = ranks[ranks[:, axis + 1] > plane]
         before[:, axis + 1], after[:, axis] = np.minimum(before[:, axis + 1], plane), np.maximum(after[:, axis], plane)
         both = np.concatenate([self.merge(before, share), self.merge(after, share)])
         meets = (both[:, axis : axis + 2] == plane).any(axis=1)

@@ -13,7 +13,8 @@ def sort_order(edges: Floats, one_way: Flags) -> Integers | slice:
     x0, y0, x1, y1 = edges.T
     kind = np.where(y0 == y1, 0, np.where(x0 == x1, 1, 2))
     choices = (y0, x0, y0), (np.minimum(x0, x1), np.minimum(y0, y1), x0), (x0, y0, y1), (x1, y1, x1)
-    keys, tied = [3 * one_way + kind, *(kind.choose(choice) for choice in choices)], np.True_
+    keys = [3 * one_way + kind, *(kind.choose(choice) for choice in choices)]
+    tied = np.True_
     for key in keys:  # most are in order already, which is much quicker to see than to sort
         if (tied & (key[1:] < key[:-1])).any():
             return np.lexsort(keys[::-1])
@@ -25,6 +26,7 @@ def in_order(edges: Floats, one_way: Flags) -> tuple[Floats, Flags]:
     """The same edges in order, as read-only arrays."""
     if len(edges) > 1:
         order = sort_order(edges, one_way)
-        edges, one_way = edges[order], one_way[order]
+        edges = edges[order]
+        one_way = one_way[order]
     edges.flags.writeable = one_way.flags.writeable = False
     return edges, one_way

@@ -121,7 +121,8 @@ def _near(geometries: Geometries, others: Geometries) -> Flags:
 def _within(boxes: Floats, others: Floats) -> Flags:
     """Which of the boxes, or edges, reach into the box around the others."""
     corners = others.reshape(-1, 2)
-    low, high = corners.min(axis=0, initial=np.inf), corners.max(axis=0, initial=-np.inf)
+    low = corners.min(axis=0, initial=np.inf)
+    high = corners.max(axis=0, initial=-np.inf)
     reach = (np.maximum(boxes[:, :2], boxes[:, 2:]) >= low) & (np.minimum(boxes[:, :2], boxes[:, 2:]) <= high)
     return np.asarray(reach.all(axis=1))
 
@@ -160,7 +161,8 @@ def outline(polygons: Geometries) -> Floats:
     slanted = (edges[:, :2] != edges[:, 2:]).all(axis=1)
     if not slanted.any():
         return edges
-    slopes, vertices = edges[slanted], np.unique(edges[:, :2], axis=0)
+    slopes = edges[slanted]
+    vertices = np.unique(edges[:, :2], axis=0)
     pieces, _ = split(slopes, cuts_at(slopes, vertices, tolerance(slopes).max(axis=1)))
     distinct, kinds = np.unique(both_ways(pieces), axis=0, return_inverse=True)
     forward, backward = (np.bincount(half, minlength=len(distinct)) for half in np.split(kinds.ravel(), 2))

@@ -46,7 +46,9 @@ def near_pairs(first: Floats, second: Floats) -> Iterator[tuple[Integers, Intege
         return
     tree = shapely.STRtree(lines_of(second))  # a diagonal has the bounds of its box
     step = 1 + PAIRS_IN_A_SEARCH // len(second)
-    lines, found, count = lines_of(first), [], 0
+    lines = lines_of(first)
+    found = []
+    count = 0
     for start in range(0, len(first), step):
         found.append(tree.query(lines[start : start + step]) + np.array([[start], [0]]))
         count += found[-1].shape[1]
@@ -54,7 +56,8 @@ def near_pairs(first: Floats, second: Floats) -> Iterator[tuple[Integers, Intege
             pairs = np.hstack(found)
             for place in range(0, count, PAIRS_IN_A_BATCH):
                 yield pairs[0, place : place + PAIRS_IN_A_BATCH], pairs[1, place : place + PAIRS_IN_A_BATCH]
-            found, count = [], 0
+            found = []
+            count = 0
 
 
 def lengths_of(edges: Floats) -> Floats:

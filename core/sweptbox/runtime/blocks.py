@@ -45,7 +45,8 @@ def _pick(builder: Any, one: Any, other: Any, lanes: Any) -> Any:
 
 def _runs(context: Any, builder: Any, block: BlockType, value: Any, name: str) -> list[Any]:
     """Pointers to a field's numbers, for each axis."""
-    place, dimensions = Place.of(context, builder, block.row, value).field(name), block.row.dimensions
+    place = Place.of(context, builder, block.row, value).field(name)
+    dimensions = block.row.dimensions
     return (
         place.pointers(dimensions, RUN) if isinstance(place.kind, VectorType) else place.pointers(1, RUN) * dimensions
     )

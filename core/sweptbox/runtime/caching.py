@@ -43,7 +43,8 @@ class CodeCache(FunctionCache):  # type: ignore[misc]
     """A file with a checksum for each signature and processor. What cannot be read or written is compiled again."""
 
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        self._py_func, self._cache_path = function, folder
+        self._py_func = function
+        self._cache_path = folder
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -51,7 +52,8 @@ class CodeCache(FunctionCache):  # type: ignore[misc]
             content = self._path(signature, context.codegen()).read_bytes()
         except OSError:
             return None
-        checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+        checksum = content[:CHECKSUM_BYTES]
+        code = content[CHECKSUM_BYTES:]
         if hashlib.sha256(code).digest() != checksum:
             return None
         return CompileResult._rebuild(context, *pickle.loads(code))  # noqa: SLF001

@@ -13,15 +13,19 @@ class ColumnArrays:
 
     def __init__(self, words: Array, dtype: np.dtype[Any], memory: memoryview | bytearray) -> None:
         """`memory` holds the words, from the first on."""
-        self.words, self.dtype, self._memory = words, dtype, memory
+        self.words = words
+        self.dtype = dtype
+        self._memory = memory
         self._views: dict[str, Array] = {}
 
     def __getitem__(self, field: str) -> Array:
         if field not in self._views:
             kind, offset = self.dtype.fields[field][:2]  # type: ignore[index]
-            (*outer, column, step), word = self.words.strides, self.words.itemsize
+            *outer, column, step = self.words.strides
+            word = self.words.itemsize
             axes = [column * stride // word for stride in np.empty(kind.shape).strides]
-            shape, start = (*self.shape, *kind.shape), offset // word * column + offset % word
+            shape = (*self.shape, *kind.shape)
+            start = offset // word * column + offset % word
             self._views[field] = np.ndarray(shape, kind.base, self._memory, start, (*outer, step, *axes))
         return self._views[field]
 

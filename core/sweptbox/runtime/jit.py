@@ -57,7 +57,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
     """Tells LLVM that it sees every call of the inner kernels, so that it may simplify how they are called."""
 
     def finalize(self) -> None:
-        callees, waiting = {}, self._linking_libraries[:]
+        callees = {}
+        waiting = self._linking_libraries[:]
         while waiting:
             if (library := waiting.pop()) not in callees:
                 callees[library] = getattr(library, "callees", [])

@@ -15,7 +15,8 @@ Int8 = Annotated[int, np.int8]
 Float32 = Annotated[float, np.float32]
 SPAN = np.dtype([("address", np.uint64), ("length", np.int64)], align=True)
 COLUMNS = np.dtype([*SPAN.descr, ("step", np.int64)], align=True)  # bytes from one item of a column to the next
-WORD_BYTES, CACHE_LINE = 8, 64
+WORD_BYTES = 8
+CACHE_LINE = 64
 
 
 class Vector(Protocol):

@@ -19,7 +19,8 @@ def prefetcher(*names: str) -> Callable[[Span[Any], int], None]:
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        span, number = signature.args[0], ir.IntType(32)
+        span = signature.args[0]
+        number = ir.IntType(32)
         place = item_place(context, builder, span, values[0], values[1], checked=False)
         parts = [(0, span.item_size)]
         if names:

@@ -34,7 +34,8 @@ class RecordType(types.Type):  # type: ignore[misc]
     mutable = True
 
     def __init__(self, kind: Any, dimensions: int) -> None:
-        self.kind, self.dimensions = kind, dimensions
+        self.kind = kind
+        self.dimensions = dimensions
         super().__init__(f"{kind.__module__}.{kind.__name__}{dimensions}")
 
 
@@ -46,7 +47,9 @@ class SpanType(types.Type):  # type: ignore[misc]
     mutable = True
 
     def __init__(self, origin: Any, item: Any, item_size: int) -> None:
-        self.origin, self.item, self.item_size = origin, item, item_size
+        self.origin = origin
+        self.item = item
+        self.item_size = item_size
         super().__init__(f"{origin.__name__}({item})")
 
 
@@ -99,7 +102,11 @@ class Place:
     """Emits the loads and stores of a value whose words are `stride` bytes apart; None if they are adjacent."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, address: Any, stride: Any = None) -> None:
-        self.context, self.builder, self.kind, self.address, self.stride = context, builder, kind, address, stride
+        self.context = context
+        self.builder = builder
+        self.kind = kind
+        self.address = address
+        self.stride = stride
 
     @classmethod
     def of(cls, context: Any, builder: Any, kind: Any, value: Any) -> "Place":
@@ -121,7 +128,8 @@ class Place:
         return [self.builder.bitcast(self.word(WORD(word)), item.as_pointer()) for word in range(count)]
 
     def load(self) -> Any:
-        builder, kind = self.builder, self.kind
+        builder = self.builder
+        kind = self.kind
         if type(kind) is RecordType:
             return self.address
         if isinstance(kind, RowType) or getattr(kind, "origin", None) is Axes:
@@ -131,7 +139,8 @@ class Place:
         return self.context.unpack_value(builder, kind, self.pointers(1, self.context.get_data_type(kind))[0], 1)
 
     def store(self, value: Any, value_type: Any) -> None:
-        builder, kind = self.builder, self.kind
+        builder = self.builder
+        kind = self.kind
         value = self.context.cast(builder, value, value_type, kind)
         if isinstance(kind, RowType):
             count = layout(kind.kind, kind.dimensions).itemsize // WORD_BYTES
@@ -150,18 +159,21 @@ class Place:
 
 
 def item_place(context: Any, builder: Any, kind: SpanType, span: Any, index: Any, checked: bool = True) -> Place:
-    address, number = builder.extract_value(span, 0), builder.extract_value(span, 1)
+    address = builder.extract_value(span, 0)
+    number = builder.extract_value(span, 1)
     if context.enable_boundscheck and checked:
         length = WORD(kind.item.dimensions) if kind.origin is Axes else number
         with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, length)):
             context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in a {kind}",))
     if kind.origin is Axes:
-        step, stride = builder.mul(number, WORD(kind.item.dimensions)), number
+        step = builder.mul(number, WORD(kind.item.dimensions))
+        stride = number
     elif kind.origin is Columns:
         step = builder.extract_value(span, 2)
         stride = builder.mul(number, step)
     else:
-        step, stride = WORD(kind.item_size), None
+        step = WORD(kind.item_size)
+        stride = None
     return Place(context, builder, kind.item, builder.gep(address, [builder.mul(index, step)], True), stride)
 
 
@@ -188,7 +200,8 @@ def _write_item(context: Any, builder: Any, signature: Any, values: Any) -> None
 
 def _from_array(kind: SpanType, array: Any, boxing: Any) -> Any:
     """Unboxes an entry point's span: a contiguous array, of one or two axes, whose first axis counts the items."""
-    context, builder = boxing.context, boxing.builder
+    context = boxing.context
+    builder = boxing.builder
     view = cgutils.create_struct_proxy(types.Array(types.uint8, 2, "C"))(context, builder)
     failed = boxing.pyapi.numba_array_adaptor(array, builder.bitcast(view._getpointer(), cgutils.voidptr_t))
     span = cgutils.make_anonymous_struct(builder, [view.data, builder.extract_value(view.shape, 0)])

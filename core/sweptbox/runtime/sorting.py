@@ -21,16 +21,19 @@ def sort(numbers: Span[Any], first: int, end: int) -> None:
     gap = first_gap(end - first)
     while gap > 0:
         for item in range(first + gap, end):
-            number, place = numbers[item], item
+            number = numbers[item]
+            place = item
             while place - gap >= first and number < numbers[place - gap]:
-                numbers[place], place = numbers[place - gap], place - gap
+                numbers[place] = numbers[place - gap]
+                place = place - gap
             numbers[place] = number
         gap //= 3
 
 
 @inlined
 def is_among(numbers: Span[Any], count: int, number: int) -> bool:
-    low, high = 0, count
+    low = 0
+    high = count
     while low < high:
         middle = (low + high) >> 1
         if numbers[middle] < number:

@@ -37,13 +37,17 @@ class Unpacker:
 
     def __init__(self, dtype: np.dtype[Any], names: tuple[str, ...]) -> None:
         stored: Any = dtype.fields
-        codes, places, offset, count = "=", dict[str, int | slice](), 0, 0
+        codes = "="
+        places = dict[str, int | slice]()
+        offset = 0
+        count = 0
         for name in sorted(names, key=lambda name: stored[name][1]):
             kind, start = stored[name]
             parts = math.prod(kind.shape)
             codes += f"{start - offset}x{parts}{'q' if kind.base == np.int64 else kind.base.char}"
             places[name] = slice(count, count + parts) if kind.shape else count
-            offset, count = start + kind.itemsize, count + parts
+            offset = start + kind.itemsize
+            count = count + parts
         self.size = dtype.itemsize
         self._struct = struct.Struct(f"{codes}{self.size - offset}x")
         self._pick: Callable[[Any], Any] = itemgetter(*(places[name] for name in names))

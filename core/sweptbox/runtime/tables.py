@@ -40,7 +40,8 @@ def _span(kind: Any, dimensions: int, name: str) -> _Span:
     for part in name.split("."):
         offset += layout(kind, dimensions).fields[part][1]  # type: ignore[index]
         kind = fields(kind)[part]
-    item, is_columns = get_args(kind)[0], get_origin(kind) is Columns
+    item = get_args(kind)[0]
+    is_columns = get_origin(kind) is Columns
     return _Span(layout(item, dimensions), is_columns, offset // WORD_BYTES, structure(item, dimensions))
 
 
@@ -52,7 +53,8 @@ class Table:
     """
 
     def __init__(self, kind: type, dimensions: int, count: int = 1) -> None:
-        self.kind, self.dimensions = kind, dimensions
+        self.kind = kind
+        self.dimensions = dimensions
         dtype = layout(kind, dimensions)
         self._width = dtype.itemsize // WORD_BYTES
         self._words = np.zeros(count * self._width, np.int64)
@@ -75,7 +77,8 @@ class Table:
 
     def _view(self, name: str, first: bool) -> Any:
         if (view := self._views.get((name, first))) is None:
-            span, view = _span(self.kind, self.dimensions, name), self.arrays[name][0] if first else self.arrays[name]
+            span = _span(self.kind, self.dimensions, name)
+            view = self.arrays[name][0] if first else self.arrays[name]
             view = self._views[name, first] = (
                 ColumnArrays(view, span.item, self._bound[name][1]) if span.is_columns else view
             )
@@ -117,7 +120,9 @@ class Table:
         self._adopt(name, span, array, array.reshape(-1).view(np.uint8).data, array.ctypes.data)
 
     def _adopt(self, name: str, span: _Span, array: Array, memory: memoryview, address: int) -> None:
-        self.arrays[name], self._bound[name], count = array, (span, memory), len(array)
+        self.arrays[name] = array
+        self._bound[name] = (span, memory)
+        count = len(array)
         self._point(
             span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
         )
@@ -125,13 +130,15 @@ class Table:
     def _point(self, span: _Span, addresses: Array | int, lengths: Array | int, step: int = WORD_BYTES) -> None:
         self._views.clear()
         self.generation += 1
-        self._words[span.word :: self._width], self._words[span.word + 1 :: self._width] = addresses, lengths
+        self._words[span.word :: self._width] = addresses
+        self._words[span.word + 1 :: self._width] = lengths
         if span.is_columns:
             self._words[span.word + 2 :: self._width] = step
 
     def pack(self, name: str, rows: Sequence[Sequence[Any]]) -> None:
         """Gives each record a span of its own length. A table with such a span cannot be copied."""
-        span, lengths = _span(self.kind, self.dimensions, name), np.array([len(row) for row in rows], np.int64)
+        span = _span(self.kind, self.dimensions, name)
+        lengths = np.array([len(row) for row in rows], np.int64)
         items = self.arrays[name] = np.array([item for row in rows for item in row], span.item.base)
         self._point(span, items.ctypes.data + span.item.itemsize * (np.cumsum(lengths) - lengths), lengths)
 
@@ -140,7 +147,8 @@ class Table:
         old = self.arrays.get(name)
         if old is not None and old.shape[-1] >= length:
             return
-        span, count = _span(self.kind, self.dimensions, name), len(self.records)
+        span = _span(self.kind, self.dimensions, name)
+        count = len(self.records)
         if span.is_columns:
             length += CACHE_LINE // WORD_BYTES * (length % ALIASING_WORDS == 0)
         memory, address = _zeros(count * length * span.item.itemsize)
@@ -175,11 +183,14 @@ class Table:
         """A copy of a table of one record."""
         twin: Self = type(self)(self.kind, self.dimensions)
         twin._words[:] = self._words
-        words, arrays, bound = twin._words.data, twin.arrays, twin._bound
+        words = twin._words.data
+        arrays = twin.arrays
+        bound = twin._bound
         for name, array in self.arrays.items():
             span, source = self._bound[name]
             memory = bytearray(source)  # several times quicker than numpy for a small one
-            arrays[name], bound[name] = np.ndarray(array.shape, array.dtype, memory), (span, memory)
+            arrays[name] = np.ndarray(array.shape, array.dtype, memory)
+            bound[name] = (span, memory)
             words[span.word] = address_of(memory)
         return twin
 

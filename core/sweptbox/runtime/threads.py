@@ -41,11 +41,13 @@ class _Helper:
     """
 
     def __init__(self) -> None:
-        self._given, self._done = threading.Lock(), threading.Lock()
+        self._given = threading.Lock()
+        self._done = threading.Lock()
         self._given.acquire()
         self._done.acquire()
         self._call: tuple[Callable[..., int], Sequence[Any]] | None = None
-        self._counts, self._count = np.zeros(2, np.int64), 0
+        self._counts = np.zeros(2, np.int64)
+        self._count = 0
         self._poll: Callable[..., int] = _poll[2] if hasattr(os, "sched_yield") else lambda *arguments: 0
         self.outcome: int | BaseException = 0
         threading.Thread(target=self._serve, name="sweptbox", daemon=True).start()

@@ -12,7 +12,8 @@ from sweptbox.runtime.records import WORD, item_place
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind, (span, first) = signature.args[0], values[:2]
+    kind = signature.args[0]
+    span, first = values[:2]
     item_place(context, builder, kind, span, builder.add(first, WORD(WORD_BYTES - 1)))  # for its bounds check
     return builder.bitcast(item_place(context, builder, kind, span, first).address, WORD.as_pointer())
 
@@ -33,7 +34,8 @@ _store: Callable[[Span[Any], int, int], None] = intrinsic(
 
 @inlined
 def are_equal(span: Span[Any], one: int, other: int, count: int) -> bool:
-    difference, whole = 0, count & -WORD_BYTES
+    difference = 0
+    whole = count & -WORD_BYTES
     for item in range(0, whole, WORD_BYTES):
         difference |= _load(span, one + item) ^ _load(span, other + item)
     for item in range(whole, count):

@@ -63,9 +63,13 @@ class Measures(NamedTuple):
 
 
 def measure(scene: Scene, slot: int) -> Measures:
-    world, control, size = scene.table.record, scene["controls"][slot], 2 * Bodies(scene).extent[slot]
-    pull, upright = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"]), np.abs(world.up[:]) > 0
-    speed, rise = float(control["speed"]), float(max(control["jump_speed"], control["wall_jump_up"]))
+    world = scene.table.record
+    control = scene["controls"][slot]
+    size = 2 * Bodies(scene).extent[slot]
+    pull = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"])
+    upright = np.abs(world.up[:]) > 0
+    speed = float(control["speed"])
+    rise = float(max(control["jump_speed"], control["wall_jump_up"]))
     jumps = min(int(control["boosts"]), BOOSTS_BACK)
     height, flight = (rise * rise / (2 * pull), 2 * rise / pull) if pull else (0.0, 0.0)
     speeds = np.where(upright & (pull > 0), max(rise, math.sqrt(2 * pull * size.max())), speed or size.min())
@@ -86,13 +90,15 @@ def _edge_faces(scene: Scene, axis: int) -> list[Array]:
     edges = edges[edges[:, 0, axis] == edges[:, 1, axis]]
     faces_on = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
     corners = np.empty((len(edges), 2, 3))
-    corners[..., :2], corners[..., 2] = np.sort(edges, axis=1), (-np.inf, np.inf)
+    corners[..., :2] = np.sort(edges, axis=1)
+    corners[..., 2] = (-np.inf, np.inf)
     return [corners[faces_on], corners[~faces_on]]
 
 
 def _box_faces(scene: Scene, axis: int) -> list[Array]:
     """The same for boxes. The faces in one plane count as one, since a terrain has far more faces than planes."""
-    boxes, sides = scene.grid.boxes, []
+    boxes = scene.grid.boxes
+    sides = []
     boxes = boxes[~boxes["one_way"] & ~are_turned(boxes)]
     for side in "high", "low":
         places, planes = np.unique(boxes[side][:, axis], return_inverse=True)
@@ -106,8 +112,10 @@ def _box_faces(scene: Scene, axis: int) -> list[Array]:
 
 def gates(scene: Scene, slot: int, axis: int) -> Array:
     """(n, 3) The passages in the level that a body hardly fits, across an axis, as the fields of `Gate`."""
-    size, along = 2 * Bodies(scene).extent[slot], int(axis == 0)
-    plane, third = [axis, along], 3 - axis - along
+    size = 2 * Bodies(scene).extent[slot]
+    along = int(axis == 0)
+    plane = [axis, along]
+    third = 3 - axis - along
     near, far = map(np.concatenate, zip(_edge_faces(scene, axis), _box_faces(scene, axis), strict=True))
     low, high = near[:, 0] - np.resize(size, 3), near[:, 1] + np.resize(size, 3)  # where the other side may be
     low[:, axis] = near[:, 0, axis] + size[axis] * (1 - 1e-12)
@@ -115,23 +123,27 @@ def gates(scene: Scene, slot: int, axis: int) -> Array:
     walls = shapely.STRtree(shapely.box(*far[:, 0, plane].T, *far[:, 1, plane].T))
     one, other = walls.query(shapely.box(*low[:, plane].T, *high[:, plane].T))
     meet = (far[other, 0, third] <= high[one, third]) & (far[other, 1, third] >= low[one, third])
-    near, far = near[one[meet]], far[other[meet]]
+    near = near[one[meet]]
+    far = far[other[meet]]
     ends = np.sort([np.maximum(near, far)[:, 0, along], np.minimum(near, far)[:, 1, along]], axis=0)
     return np.unique(np.column_stack([(near[:, 0, axis] + far[:, 0, axis]) / 2, *ends]), axis=0)
 
 
 def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:
     """The corners of a box round all places at which the hero can touch a target, a zone or something to stand on."""
-    bodies, roles = Bodies(scene), cast.roles[1:]
+    bodies = Bodies(scene)
+    roles = cast.roles[1:]
     falling = bodies.yields & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
     counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
     counted[cast.hero] = True
-    centres, extents = bodies.centre[counted], bodies.extent[counted]
+    centres = bodies.centre[counted]
+    extents = bodies.extent[counted]
     points = [centres - extents, centres + extents]
     points += [stops["centre"] + side * bodies.extent[it] for it, stops in scene.paths.items() for side in (-1, 1)]
     if scene.grid.report and (box := scene.grid.report.box_bounds):
         points.append(np.cumsum(np.reshape(box, (2, 3)), axis=0))
-    low, high = np.vstack(points).min(axis=0), np.vstack(points).max(axis=0)
+    low = np.vstack(points).min(axis=0)
+    high = np.vstack(points).max(axis=0)
     corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])
     low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
     return low - bodies.extent[cast.hero], high + bodies.extent[cast.hero]

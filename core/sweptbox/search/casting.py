@@ -18,13 +18,17 @@ class Bodies:
     """Views of a scene's columns, by slot. A set of bodies is an array of booleans."""
 
     def __init__(self, scene: Scene) -> None:
-        count, colliders = len(scene.ids), scene["colliders"]
-        self.layer, self.mask = colliders["layer"][:count], colliders["mask"][:count]
-        self.centre, self.extent = colliders["centre"][:count], colliders["extent"][:count]
+        count = len(scene.ids)
+        colliders = scene["colliders"]
+        self.layer = colliders["layer"][:count]
+        self.mask = colliders["mask"][:count]
+        self.centre = colliders["centre"][:count]
+        self.extent = colliders["extent"][:count]
         self.active, self.alive, self.moves, self.trigger, self.once, self.reports, self.one_way = (
             colliders[flag][:count] for flag in FLAGS
         )
-        self.yields, self.zone = colliders["weight"][:count] != IMMOVABLE, scene["dynamics"]["is_zone"][:count]
+        self.yields = colliders["weight"][:count] != IMMOVABLE
+        self.zone = scene["dynamics"]["is_zone"][:count]
 
     def noticing(self, others: Array) -> Any:
         """Those that notice one of the others, as far as layers go."""
@@ -42,7 +46,8 @@ class Bodies:
     def disturbing(self, others: Array) -> Any:
         """Those that can do any of that to one of the others."""
         movers = others & self.yields
-        solid, holds = ~self.trigger & self.noticed_by(movers), self.zone & self.noticing(movers)
+        solid = ~self.trigger & self.noticed_by(movers)
+        holds = self.zone & self.noticing(movers)
         return solid | holds | self.noticed_by(others & self.once)
 
 
@@ -67,7 +72,8 @@ class Cast:
 
 def cast_roles(scene: Scene, quest: Quest) -> Cast:
     """Sorts the bodies, and makes every touch that matters give an event. That changes nothing of how things move."""
-    bodies, slot = Bodies(scene), scene.slots[quest.body]
+    bodies = Bodies(scene)
+    slot = scene.slots[quest.body]
     hero = np.arange(len(scene.ids)) == slot
     target, fatal = (
         bodies.alive & ~hero & (bodies.layer & scene.layers.bits(it) != 0) for it in (quest.targets, quest.avoid)
@@ -79,7 +85,8 @@ def cast_roles(scene: Scene, quest: Quest) -> Cast:
     bodies.reports |= watched | (hero & (avoids_level or (watched & unaware).any()))
     scene.table.record.stale = True
 
-    moving, resting = bodies.active & bodies.moves & ~hero, bodies.active & ~bodies.moves
+    moving = bodies.active & bodies.moves & ~hero
+    resting = bodies.active & ~bodies.moves
     lasting = resting & bodies.once & (~bodies.trigger | bodies.zone)
     fragile = lasting | (resting & bodies.once & watched & bodies.noticing(moving))
     changed = (moving | lasting) & bodies.disturbed_by(hero) & ~fatal  # a route ends where it touches a fatal one
@@ -98,7 +105,9 @@ def cast_roles(scene: Scene, quest: Quest) -> Cast:
 def workbench(scene: Scene, cast: Cast) -> Scene:
     """A copy in which to try inputs: only the hero and the loose bodies move, and only fragile ones are spent."""
     bench = scene.copy()
-    bodies, roles, kept = Bodies(bench), cast.roles[1:], [cast.hero, *cast.loose]
+    bodies = Bodies(bench)
+    roles = cast.roles[1:]
+    kept = [cast.hero, *cast.loose]
     bodies.once &= bodies.moves | (roles & FRAGILE != 0)
     bodies.reports &= bodies.once | (roles != 0) | (np.arange(len(roles)) == cast.hero)
     active = bodies.active[kept]

@@ -20,8 +20,11 @@ from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
-STATE_BYTES, SPARE_BYTES = 160, 16 * 2**20
-FEWEST_ROWS, MOST_ROWS, ROWS_BODIES = 8, 256, 32_000
+STATE_BYTES = 160
+SPARE_BYTES = 16 * 2**20
+FEWEST_ROWS = 8
+MOST_ROWS = 256
+ROWS_BODIES = 32_000
 BODY_TICKS = 2048  # between two chances to stop
 ROUNDS_AHEAD = 16  # for which room is made at a time
 SLACK = 1.5  # places in the table for each cell
@@ -59,7 +62,9 @@ def play(simulation: Simulation, ticks: int, most_events: int) -> Iterator[tuple
     world = simulation.worlds.record
     while ticks:
         count = world.ticks_left = min(ticks, 1 + BODY_TICKS // (1 + world.roster_count))
-        world.until, world.stopped, ticks = 0, False, ticks - count
+        world.until = 0
+        world.stopped = False
+        ticks = ticks - count
         simulation.run_ticks(most_growth=most_events)
         yield count, simulation.take_events()
 
@@ -68,9 +73,13 @@ class Exploration:
     """The memory of a search, which stays within `STATE_BYTES` for each state that it may explore."""
 
     def __init__(self, scene: Scene, cast: Cast, measures: Measures, most_states: int, most_events: int) -> None:
-        self._cast, self._measures, self._most_events = cast, measures, most_events
-        self._most_bytes, self._dimensions = SPARE_BYTES + STATE_BYTES * most_states, scene.dimensions
-        self._bench, self._first_scenery = workbench(scene, cast), scenery(scene, cast)
+        self._cast = cast
+        self._measures = measures
+        self._most_events = most_events
+        self._most_bytes = SPARE_BYTES + STATE_BYTES * most_states
+        self._dimensions = scene.dimensions
+        self._bench = workbench(scene, cast)
+        self._first_scenery = scenery(scene, cast)
         self._rows = Simulation([self._bench], self._bench.table.take([0] * row_count(scene, cast)))
         self._scenery = Simulation([self._first_scenery.copy()])
         self._fronts = [Table(state.Front, scene.dimensions) for _ in range(2)]
@@ -84,9 +93,15 @@ class Exploration:
         self._describe(scene)
 
     def _describe(self, scene: Scene) -> None:
-        table, explorer, cast, measures = self._table, self.explorer, self._cast, self._measures
+        table = self._table
+        explorer = self.explorer
+        cast = self._cast
+        measures = self._measures
         props = np.zeros(len(cast.props), table.item_type("props"))
-        props["slot"], props["threat"], props["low"], props["high"] = cast.props, cast.threats, np.inf, -np.inf
+        props["slot"] = cast.props
+        props["threat"] = cast.threats
+        props["low"] = np.inf
+        props["high"] = -np.inf
         for place, slot in enumerate(cast.props.tolist()):
             if slot in scene.paths:
                 stops = scene.paths[slot]["centre"]
@@ -94,23 +109,30 @@ class Exploration:
         spans = {"cast": [cast.hero, *cast.loose], "roles": cast.roles, "headings": self.headings, "props": props}
         across = [gates(scene, cast.hero, axis) for axis in range(scene.dimensions)]
         spans["gates"] = list(map(tuple, np.concatenate(across)))
-        explorer.first_y_gate, explorer.first_z_gate = len(across[0]), len(across[0]) + len(across[1])
+        explorer.first_y_gate = len(across[0])
+        explorer.first_z_gate = len(across[0]) + len(across[1])
         spans["row_losses"] = [NONE] * len(self._rows.worlds.records)
         for name, values in spans.items():
             table.bind(name, np.array(values, table.item_type(name))[None])
         table.reserve("attempts", self._most_attempts)
         table.reserve("finds", len(cast.roles))
         explorer.low[:], explorer.high[:] = bounds(scene, cast)
-        explorer.margin[:], explorer.notice[:], explorer.top_speed = measures.margin, measures.leap, measures.top_speed
-        explorer.hero, explorer.stages_all, explorer.climbs = cast.hero, cast.stages_all, measures.climbs
+        explorer.margin[:] = measures.margin
+        explorer.notice[:] = measures.leap
+        explorer.top_speed = measures.top_speed
+        explorer.hero = cast.hero
+        explorer.stages_all = cast.stages_all
+        explorer.climbs = measures.climbs
         one_way = scene.grid.one_way, scene.grid.boxes["one_way"], Bodies(scene).one_way & Bodies(scene).active
-        explorer.drops, explorer.patience = any(flags.any() for flags in one_way), PATIENCE
+        explorer.drops = any(flags.any() for flags in one_way)
+        explorer.patience = PATIENCE
 
     def end_pass(self) -> None:
         """Keeps the legs of a pass if they are the most so far."""
         if self.explorer.leg_count > len(self.fullest):
             legs = self._table["legs"]
-            self.fullest, self._fullest_bytes = legs[0, : self.explorer.leg_count], legs.nbytes
+            self.fullest = legs[0, : self.explorer.leg_count]
+            self._fullest_bytes = legs.nbytes
             self._table.bind("legs", legs[:, :0].copy())
 
     def set_aside(self, size: int) -> None:
@@ -142,14 +164,19 @@ class Exploration:
     def explore(self, manner: Pass, most_states: int) -> Iterator[int | Finding]:
         """One pass from the start. It gives each route to a wanted body, and in between the ticks that it has run."""
         self._begin(manner, most_states)
-        explorers, explorer, worlds = self._table.records, self.explorer, self._rows.worlds.records
+        explorers = self._table.records
+        explorer = self.explorer
+        worlds = self._rows.worlds.records
         deal_out, run, read = (entry[self._dimensions] for entry in (deal, run_ticks, sift))
-        sceneries, space, (old, new) = self._scenery.worlds.records, self._rows.workspace(), self._fronts
+        sceneries = self._scenery.worlds.records
+        space = self._rows.workspace()
+        old, new = self._fronts
 
         def tick(space: Workspace, first: int, end: int) -> int:
             return run(worlds, space.records, first, end, 1.0, UNLIMITED)
 
-        rounds_left, has_props = 0, manner.threatened or not self._cast.threats.all()
+        rounds_left = 0
+        has_props = manner.threatened or not self._cast.threats.all()
         while old.record.count:
             if not rounds_left:
                 rounds_left = self._make_room(old, new)
@@ -172,14 +199,18 @@ class Exploration:
             yield count
 
     def _begin(self, manner: Pass, most_states: int) -> None:
-        explorer, measures, table = self.explorer, self._measures, self._table
+        explorer = self.explorer
+        measures = self._measures
+        table = self._table
         explorer.attention, explorer.threatened, resolution, explorer.precise = manner
-        explorer.scale, explorer.most_marks = 1 / resolution, most_states
+        explorer.scale = 1 / resolution
+        explorer.most_marks = most_states
         explorer.pace[:] = SPEED_CELLS * measures.side / (resolution * measures.speeds)
         explorer.tick = explorer.mark_count = explorer.leg_count = explorer.next_line = explorer.attempt_count = 0
         if explorer.loss_count:
             self._rows.worlds.put(np.arange(len(self._rows.worlds.records)), self._bench.table, [0])
-            table["row_losses"][:], explorer.loss_count = NONE, 0
+            table["row_losses"][:] = NONE
+            explorer.loss_count = 0
         table.bind("marks", np.zeros((1, 1), table.item_type("marks")))
         self._rewind_props()
         for front in self._fronts:
@@ -198,8 +229,11 @@ class Exploration:
 
     def _take_finding(self) -> Finding:
         self.explorer.find_count -= 1
-        find, legs = self._table.items("finds")[self.explorer.find_count], self._table.items("legs")
-        route, leg, end = [], legs[find.leg], self.explorer.tick + 1
+        find = self._table.items("finds")[self.explorer.find_count]
+        legs = self._table.items("legs")
+        route = []
+        leg = legs[find.leg]
+        end = self.explorer.tick + 1
         while leg.action != NONE:
             route.append((leg.action, leg.share, end - leg.began))
             leg, end = legs[leg.previous], leg.began
@@ -207,9 +241,12 @@ class Exploration:
 
     def _make_room(self, *fronts: Table) -> int:
         """Grows the arrays for some more rounds of attempts, and gives how many."""
-        explorer, cast, rows = self.explorer, self._cast, len(self._rows.worlds.records)
+        explorer = self.explorer
+        cast = self._cast
+        rows = len(self._rows.worlds.records)
         rounds = max(ROUNDS_AHEAD // (1 + len(cast.loose)), 1)
-        attempts, events = rounds * rows + self._most_attempts, self._rows.workspace().table.length("log.events")
+        attempts = rounds * rows + self._most_attempts
+        events = self._rows.workspace().table.length("log.events")
         cells = 4 + len(cast.props) + len(cast.loose) + cast.lasting_count
         self._grow_marks(min(explorer.mark_count + attempts * cells, explorer.most_marks))
         self._grow(self._table, "legs", explorer.leg_count + 3 * attempts)
@@ -227,7 +264,8 @@ class Exploration:
             table.reserve(name, self._affordable(table, name, length, length * 3 // 2))
 
     def _grow_marks(self, count: int) -> None:
-        table, old = self._table, self._table["marks"]
+        table = self._table
+        old = self._table["marks"]
         if SLACK * count >= table.length("marks"):
             most = int(SLACK * min(3 * count, self.explorer.most_marks)) + 1
             length = self._affordable(table, "marks", int(SLACK * count) + 1, most)

@@ -57,7 +57,8 @@ def _are_cramped(simulation: Simulation, solids: Filter, points: Array, size: Ar
 
 def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, way: Array) -> bool:
     """Whether moving a body some way, among the solids of a simulation, would take it out of where it was put."""
-    body, points = scene.templates[slot], _points_of(scene, slot)
+    body = scene.templates[slot]
+    points = _points_of(scene, slot)
     ignored = [id for id in body.extras.ignore if id in scene.slots]
     solids = Filter(mask=body.mask, exclude=(scene.ids[slot], *ignored))
     hits = cast_rays(simulation, points, points + way, solids, 1)
@@ -82,7 +83,8 @@ def check_fit(scene: Scene, id: str) -> None:
         return
     simulation = _among_solids(scene, slot)
     world = simulation.scene.table.record
-    world.ticks_left, world.stopped = 1, False
+    world.ticks_left = 1
+    world.stopped = False
     simulation.run_ticks(INSTANT)
     way = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
     if way.any() and _is_misplaced(scene, slot, simulation, way):

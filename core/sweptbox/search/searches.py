@@ -65,7 +65,9 @@ class Search:
         check_layers("targets", quest.targets, simulation.scene.layers.positions)
         check_layers("avoid", quest.avoid, simulation.scene.layers.positions)
         check_fit(simulation.scene, quest.body)
-        self._scene, self._limits, self._quest = simulation.scene.copy(), limits, quest
+        self._scene = simulation.scene.copy()
+        self._limits = limits
+        self._quest = quest
         self._cast = cast_roles(self._scene, quest)
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._cast) + OTHER_COPIES) * self._scene.table.nbytes
         fitting = max((most_bytes - fixed_bytes) // STATE_BYTES, 1)
@@ -107,7 +109,9 @@ class Search:
 
     def _run(self) -> Generator[int, None, None]:
         """Threats can only take routes away, so they are left out at first. Only plans that meet one are made anew."""
-        scene, cast, doubted = self._scene, self._cast, set[int]()
+        scene = self._scene
+        cast = self._cast
+        doubted = set[int]()
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
         changing = len(cast.loose) + cast.lasting_count
         closer = [PAIRS, TOGETHER] if changing > 1 else [PAIRS]
@@ -135,16 +139,20 @@ class Search:
 
         With `doubted` they leave the threats out, and it gets the targets whose plans then meet one.
         """
-        side, given = self._measures.side, self._quest.resolution
-        enough, threatened = given or USUAL * side, doubted is None and bool(self._cast.threats.any())
+        side = self._measures.side
+        given = self._quest.resolution
+        enough = given or USUAL * side
+        threatened = doubted is None and bool(self._cast.threats.any())
         resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
         if wanted and attention != ALONE:
             yield from exploration.scout()
         while wanted:
-            before, self._resolution = self.states, resolution
+            before = self.states
+            self._resolution = resolution
             manner = Pass(attention, threatened, resolution, resolution <= enough)
             yield from self._pass(exploration, manner, wanted, doubted)
-            states, resolution = self.states - before, resolution / 2
+            states = self.states - before
+            resolution = resolution / 2
             cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
             if wanted and resolution < enough and (given or resolution < FINEST * side or not cheap):
                 self._last_word = self._resolution
@@ -182,7 +190,10 @@ class Search:
     def _replay(self, exploration: Exploration, finding: Finding) -> Generator[int, None, bool]:
         """Plays a route in the whole world, and keeps it as a plan if it touches its target and nothing to avoid."""
         self._replays = self._replays.branch(self._scene.copy())
-        scene, hero, id, records = self._replays.scene, self._cast.hero, self._quest.body, []
+        scene = self._replays.scene
+        hero = self._cast.hero
+        id = self._quest.body
+        records = []
         inputs = [input_of(exploration.headings, action, share) for action, share, _ in finding.legs]
         plan: Plan = [{"ticks": leg[-1], "inputs": {id: it}} for leg, it in zip(finding.legs, inputs, strict=True)]
         for move in plan:

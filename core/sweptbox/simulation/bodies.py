@@ -41,7 +41,8 @@ def _present(id: str, template: Template, position: Vector, velocity: Vector, ac
     }
     if (controller := template.controller) is not None:
         if controller.boosts != boosts or "boosts" not in controller.model_fields_set:
-            fields, given = {**vars(controller), "boosts": boosts}, {*controller.model_fields_set, "boosts"}
+            fields = {**vars(controller), "boosts": boosts}
+            given = {*controller.model_fields_set, "boosts"}
             controller = rebuild(controller, fields, given)
         present["controller"] = controller
     return present
@@ -91,23 +92,32 @@ def apply_change(scene: Scene, slot: int, present: Fields, body: Body) -> Body:
 
     What a definition does not hold stays as it is: held inputs, footing, and progress along a path.
     """
-    id, old, (new,) = scene.ids[slot], scene.templates[slot], scene.admit([body], (slot,))
-    record, dtype = encode(new, scene.settings, scene.layers), layout(BodyRecord, scene.dimensions)
-    before, records, origin = type(record)(), np.frombuffer(record, dtype), (0.0,) * scene.dimensions
+    id = scene.ids[slot]
+    old = scene.templates[slot]
+    (new,) = scene.admit([body], (slot,))
+    record = encode(new, scene.settings, scene.layers)
+    dtype = layout(BodyRecord, scene.dimensions)
+    before = type(record)()
+    records = np.frombuffer(record, dtype)
+    origin = (0.0,) * scene.dimensions
     read_bodies[scene.dimensions](scene.table.records, np.array([slot], np.int64), np.frombuffer(before, dtype))
-    position, velocity = body.position or origin, body.velocity or origin
-    record.dynamics.placed[:], record.motion.velocity[:] = position, velocity
+    position = body.position or origin
+    velocity = body.velocity or origin
+    record.dynamics.placed[:] = position
+    record.motion.velocity[:] = velocity
     place_bodies[scene.dimensions](records)
     if old.controller and new.controller and _heading(old.controller) == _heading(new.controller):
         _carry_over(HELD_INPUTS, before.control, record.control)
     stays = (body.position, new.offset, new.path) == (present["position"], present["offset"], old.path)
     if stays:
-        record.dynamics.placed, record.collider.centre = before.dynamics.placed, before.collider.centre
+        record.dynamics.placed = before.dynamics.placed
+        record.collider.centre = before.collider.centre
         record.control.since_ground = before.control.since_ground
         if new.movability == old.movability:
             _carry_over(FOOTING, before.motion, record.motion)
             _carry_over(("wall_normal", "ground"), before.control, record.control)
-    resized, pending = (new.size, new.radius) != (old.size, old.radius), before.motion.former_sole
+    resized = (new.size, new.radius) != (old.size, old.radius)
+    pending = before.motion.former_sole
     if (resized or pending) and new.movability != "immovable":
         sole = before.collider.extent[scene.table.record.vertical]
         record.motion.former_sole = (pending or sole) if stays else MOVED_TOO

@@ -27,7 +27,8 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
     for number, region in enumerate(edit.erase):
         if len(region) == 6 and dimensions != 3:
             raise InvalidInput(f"erase[{number}]: a box needs a world with dimensions=3; in 2D, give a rect")
-        low, size = region[: len(region) // 2], region[len(region) // 2 :]
+        low = region[: len(region) // 2]
+        size = region[len(region) // 2 :]
         high = [start + length for start, length in zip(low, size, strict=True)]
         if max(high) > LARGEST:
             raise InvalidInput(f"erase[{number}] reaches beyond 1e9; move it nearer to the origin")
@@ -37,7 +38,8 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
 
 def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
     """Which rotated boxes reach into the boxes between (n, 3) corners, each into its own, by separating axes."""
-    bounds, own = corners_of(turned), axes_of(turned)
+    bounds = corners_of(turned)
+    own = axes_of(turned)
     slack = 4 * tolerance(np.abs(bounds).max(axis=(1, 2)))[:, None]
     low, high = np.maximum(low, bounds[:, 0] - 1), np.minimum(high, bounds[:, 1] + 1)  # an endless one loses precision
     crossed = [np.cross(own[:, one], np.eye(3)[other]) for one, other in product(range(3), repeat=2)]
@@ -60,13 +62,17 @@ def _spare_turned(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
     met = [places[is_turned[places]] for places in met[: len(erased)]]
     places = np.concatenate(met)
     numbers = np.repeat(np.arange(len(met)), list(map(len, met)))
-    bounds, regions = corners_of(old), corners_of(erased)
+    bounds = corners_of(old)
+    regions = corners_of(erased)
     is_gone = np.zeros(len(old), bool)
     cut_by = np.full(len(old), -1)
     for first in range(0, len(places), PAIRS_AT_ONCE):
-        place, number = places[first : first + PAIRS_AT_ONCE], numbers[first : first + PAIRS_AT_ONCE]
-        low, high = regions[number, 0], regions[number, 1]
-        box_low, box_high = bounds[place, 0], bounds[place, 1]
+        place = places[first : first + PAIRS_AT_ONCE]
+        number = numbers[first : first + PAIRS_AT_ONCE]
+        low = regions[number, 0]
+        high = regions[number, 1]
+        box_low = bounds[place, 0]
+        box_high = bounds[place, 1]
         covers = (low <= box_low + 4 * tolerance(box_low)) & (high >= box_high - 4 * tolerance(box_high))
         is_gone[place[covers.all(axis=1)]] = True
         near = np.flatnonzero(((low < box_high) & (high > box_low)).all(axis=1) & ~is_gone[place] & (cut_by[place] < 0))

@@ -58,7 +58,8 @@ class Packing(NamedTuple):
 def packing(dimensions: int, rare: bool = False) -> Packing:
     """The types of the `SAVED` values, or of the `RARE` ones."""
     record: Any = layout(BodyRecord, dimensions)
-    shown, packed = [], []
+    shown = []
+    packed = []
     for (component, field), (kind, _, _) in (RARE if rare else SAVED).items():
         part, start = record.fields[COMPONENTS[component]]
         shown.append((field, part[field], start + part.fields[field][1]))
@@ -101,8 +102,10 @@ class Checkpoint:
         keys = list(map(id, templates))
         distinct = dict(zip(keys, templates, strict=True))
         places = {key: place for place, key in enumerate(distinct)}
-        common, rare = packing(scene.dimensions), packing(scene.dimensions, True)
-        values, rare_values = np.empty(len(keys), common.packed), np.empty(len(keys), rare.packed)
+        common = packing(scene.dimensions)
+        rare = packing(scene.dimensions, True)
+        values = np.empty(len(keys), common.packed)
+        rare_values = np.empty(len(keys), rare.packed)
         for first in range(0, len(keys), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
             records = scene.read(scene.order[part])
@@ -150,9 +153,12 @@ class Checkpoint:
 
     def thaw(self) -> Scene:
         """Makes a new scene that goes on as the one that was frozen."""
-        scene, slots = Scene(self.settings, self.grid, len(self.ids)), self.slots.tolist()
-        scene.layers, scene.generated = self.layers, self.generated
-        scene.shortfall, scene.carry = self.shortfall, self.carry
+        scene = Scene(self.settings, self.grid, len(self.ids))
+        slots = self.slots.tolist()
+        scene.layers = self.layers
+        scene.generated = self.generated
+        scene.shortfall = self.shortfall
+        scene.carry = self.carry
         scene.template_count = len({id(template) for template in self.templates if not template.large_bytes})
         scene.dropped_bytes = self.dropped_bytes
         scene.open_slots(self.ids, slots)
@@ -160,7 +166,8 @@ class Checkpoint:
         scene.store_many(slots, ids, self.templates, self._encoded, self.kinds, self._restore)
         scene.table.reserve("links", len(self.links))
         scene["links"][:] = self.links
-        scene.table.record.link_count, scene.table.record.tick = len(self.links), self.tick
+        scene.table.record.link_count = len(self.links)
+        scene.table.record.tick = self.tick
         return scene
 
     def _restore(self, records: Array, part: slice) -> None:

@@ -30,7 +30,9 @@ class Simulation:
         self, scenes: Sequence[Scene], worlds: Table | None = None, threads: int = 1, most_found: int = 0
     ) -> None:
         """`most_found` makes room for that many edges in a search, for rows whose levels are not among the scenes'."""
-        self.scenes, self.scene, self.worlds = scenes, scenes[0], worlds or scenes[0].table
+        self.scenes = scenes
+        self.scene = scenes[0]
+        self.worlds = worlds or scenes[0].table
         self.version = 0
         """Grows with every change."""
         self._parts = split(len(worlds.records), threads) if worlds else [range(1)]
@@ -50,9 +52,11 @@ class Simulation:
 
     def follow_scene(self) -> None:
         """Catches up with its one scene, after that has been given another level or table."""
-        self.worlds, self._generation = self.scene.table, -1
+        self.worlds = self.scene.table
+        self._generation = -1
         if self.scene.grid.most_found > self._edges:
-            self._edges, self._workspaces = self.scene.grid.most_found, []
+            self._edges = self.scene.grid.most_found
+            self._workspaces = []
 
     @property
     def nbytes(self) -> int:
@@ -91,7 +95,8 @@ class Simulation:
 
     def workspaces(self, count: int) -> list[Workspace]:
         """Working memory for that many threads."""
-        spaces, capacity = self._workspaces, capacity_of(self.worlds)
+        spaces = self._workspaces
+        capacity = capacity_of(self.worlds)
         if spaces and spaces[0].capacity < capacity:
             spaces.clear()
         while len(spaces) < count:
@@ -99,7 +104,8 @@ class Simulation:
         return spaces[:count]
 
     def _prepare(self) -> None:
-        spaces, self._generation = self.workspaces(len(self._parts)), self.worlds.generation
+        spaces = self.workspaces(len(self._parts))
+        self._generation = self.worlds.generation
         self._calls = [(space, part.start, part.stop) for space, part in zip(spaces, self._parts, strict=True)]
 
     def run(
@@ -113,7 +119,8 @@ class Simulation:
         space = self.workspace()
         calls = self._calls if rows is None else [(space, rows.start, rows.stop)]
         while calls:
-            reached, left = run_together(kernel, calls), []
+            reached = run_together(kernel, calls)
+            left = []
             for number, (space, _, end) in enumerate(calls):
                 if reached[number] < end and space.log.event_count < most_events:
                     space.make_room(self.worlds, most_growth)
@@ -122,7 +129,8 @@ class Simulation:
 
     def run_ticks(self, share: float = 1.0, most_growth: int = UNLIMITED, most_events: int = UNLIMITED) -> None:
         """Runs each row's `ticks_left`, each a `share` of its `dt`."""
-        entry, worlds = run_ticks[self.worlds.dimensions], self.worlds.records
+        entry = run_ticks[self.worlds.dimensions]
+        worlds = self.worlds.records
 
         def kernel(space: Workspace, first: int, end: int) -> int:
             return entry(worlds, space.records, first, end, share, most_events)
@@ -143,7 +151,8 @@ class Simulation:
 
 def _copy_progress(origin: Scene, source: Table, row: int, target: Table) -> None:
     """Copies all that ticks change from a row to a table of one, both of which began as the same scene."""
-    count, controlled = len(origin.ids), np.flatnonzero(origin["dynamics"]["controlled"])
+    count = len(origin.ids)
+    controlled = np.flatnonzero(origin["dynamics"]["controlled"])
     for name in ("colliders", "motions"):
         target.arrays[name][0, :, :count] = source.arrays[name][row, :, :count]
     target["controls"][0, controlled] = source["controls"][row, controlled]

@@ -39,7 +39,9 @@ def check_rotation(name: str, rotation: Rotation, dimensions: int) -> None:
 def check_body(body: Body, dimensions: int) -> None:
     """Refuses a body that is meant for a world of other dimensions."""
     fields = vars(body)
-    owner, rotation, path = f"body {fields['id']!r}: " if fields["id"] else "", fields["rotation"], fields["path"]
+    owner = f"body {fields['id']!r}: " if fields["id"] else ""
+    rotation = fields["rotation"]
+    path = fields["path"]
     for name in VECTORS:
         if isinstance(vector := fields[name], tuple) and len(vector) != dimensions:
             check_vector(owner + name, vector, dimensions)
@@ -87,10 +89,12 @@ def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotat
         axes = axes_of(rotation)
         extent = tuple(np.cumsum(np.abs(axes) * np.array(half)[:, None], axis=0)[-1])  # summed in a fixed order
         if np.count_nonzero(axes) > len(size):
-            collider.rotated, collider.axes = True, axes
+            collider.rotated = True
+            collider.axes = axes
         else:  # a box turned by right angles is an unrotated one of another size
             half = extent
-    collider.half[:], collider.extent[:] = half, extent
+    collider.half[:] = half
+    collider.extent[:] = extent
 
 
 def _decay(damping: float | Vector, dimensions: int) -> Vector:
@@ -98,8 +102,11 @@ def _decay(damping: float | Vector, dimensions: int) -> Vector:
 
 
 def _encode_handling(control: Any, handling: Handling, gravity: float) -> None:
-    control.speed, control.step_up, control.deceleration = handling.speed, handling.step_up, handling.deceleration
-    control.coyote_time, control.jump_buffer = handling.coyote_time, handling.jump_buffer
+    control.speed = handling.speed
+    control.step_up = handling.step_up
+    control.deceleration = handling.deceleration
+    control.coyote_time = handling.coyote_time
+    control.jump_buffer = handling.jump_buffer
     control.corner_correction = handling.corner_correction
     control.acceleration = -1 if handling.acceleration is None else handling.acceleration
     control.wall_jump_away, control.wall_jump_up = handling.wall_jump or (-1, 0)
@@ -113,8 +120,10 @@ def _encode_controller(control: Any, controller: Controller, gravity: float) -> 
     control.boosts = controller.boosts
     if walk := controller.patrol:
         turns = ("wall", "ledge") if walk.turn_at == "both" else names_in(walk.turn_at)
-        control.patrols, control.move[:] = True, walk.move
-        control.turns_at_walls, control.turns_at_ledges = "wall" in turns, "ledge" in turns
+        control.patrols = True
+        control.move[:] = walk.move
+        control.turns_at_walls = "wall" in turns
+        control.turns_at_ledges = "ledge" in turns
 
 
 @cache
@@ -123,26 +132,35 @@ def _blank(dimensions: int) -> Any:
     record = structure(BodyRecord, dimensions)()
     record.collider.alive, record.collider.axes, record.motion.carrier = True, unrotated(dimensions), state.NOBODY
     control = record.control
-    control.steering, control.since_ground, control.since_jump = True, state.LONG_AGO, state.LONG_AGO
+    control.steering = True
+    control.since_ground = state.LONG_AGO
+    control.since_jump = state.LONG_AGO
     _encode_controller(control, Controller(), 0.0)
     return record
 
 
 def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     """The `BodyRecord` of a new body, as a structure that has yet to be placed."""
-    blank, falls = _blank(settings.dimensions), template.movability != "immovable"
+    blank = _blank(settings.dimensions)
+    falls = template.movability != "immovable"
     record = type(blank).from_buffer_copy(blank)
-    collider, dynamics = record.collider, record.dynamics
+    collider = record.collider
+    dynamics = record.dynamics
 
     encode_shape(collider, template.size, template.radius, template.rotation)
-    collider.active, collider.one_way, collider.trigger = template.active, template.one_way, template.trigger
-    collider.once, collider.reports = template.once, template.events
+    collider.active = template.active
+    collider.one_way = template.one_way
+    collider.trigger = template.trigger
+    collider.once = template.once
+    collider.reports = template.events
     collider.layer, collider.mask = layers.bits(template.layer), layers.bits(template.mask)
-    collider.weight, collider.flipped = WEIGHTS[template.movability], falls and template.gravity_scale < 0
+    collider.weight = WEIGHTS[template.movability]
+    collider.flipped = falls and template.gravity_scale < 0
     record.motion.unsettled = falls
 
     dynamics.gravity_scale = template.gravity_scale if falls else 0
-    dynamics.restitution, dynamics.response = template.restitution, RESPONSES[template.response]
+    dynamics.restitution = template.restitution
+    dynamics.response = RESPONSES[template.response]
     if template.offset:
         dynamics.offset[:] = template.offset
     if template.acceleration:
@@ -151,10 +169,12 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
         dynamics.decay = decay = _decay(template.damping, settings.dimensions)
         dynamics.damped = any(decay)
     if template.path:
-        dynamics.path_speed, dynamics.path_mode = template.path.speed, PATH_MODES[template.path.mode]
+        dynamics.path_speed = template.path.speed
+        dynamics.path_mode = PATH_MODES[template.path.mode]
         dynamics.path_length = len(template.path.points) + 1 + (template.path.mode == "loop")
     if template.extras is not NO_EXTRAS:
-        collider.ignores, dynamics.ignored_count = bool(template.extras.ignore), len(template.extras.ignore)
+        collider.ignores = bool(template.extras.ignore)
+        dynamics.ignored_count = len(template.extras.ignore)
         dynamics.is_zone, dynamics.is_belt = bool(template.extras.zone), any(template.extras.surface_velocity or ())
     if template.controller:
         dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
@@ -201,7 +221,9 @@ def encode_traits(template: Template, dimensions: int, age: int) -> Array:
     if zone := template.extras.zone:
         given = _zone_fields(zone)
         traits.given = sum(1 << place for place, name in enumerate(state.ZONE_FIELDS) if name in given)
-        traits.age, traits.grab, traits.gravity_scale = age, zone.grab, zone.gravity_scale or 0
+        traits.age = age
+        traits.grab = zone.grab
+        traits.gravity_scale = zone.gravity_scale or 0
         traits.acceleration[:] = zone.acceleration or (0.0,) * dimensions
         traits.decay[:] = _decay(1.0 if zone.damping is None else zone.damping, dimensions)
         _encode_handling(traits.control, zone.controller or Handling(), 0.0)

@@ -41,7 +41,8 @@ def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
         for field in pressed.model_fields_set:
             value = getattr(pressed, field)
             if field == "move":
-                control.steering, control.move[:] = value is not None, value or (0.0,) * scene.dimensions
+                control.steering = value is not None
+                control.move[:] = value or (0.0,) * scene.dimensions
             elif value and scene["colliders"]["active"][slot]:
                 setattr(control, field, True)
     return before

@@ -44,7 +44,8 @@ class Inquiry:
         self._questions = structures(structure(Question, dimensions), questions)()
         self._excluded: dict[int, Array] = {}  # keeps what the questions point to
         self.questions = np.frombuffer(self._questions, layout(Question, dimensions))
-        self.answers, self.hit_reader = Table(Answers, dimensions), unpacker(Hit, dimensions, HIT_FIELDS)
+        self.answers = Table(Answers, dimensions)
+        self.hit_reader = unpacker(Hit, dimensions, HIT_FIELDS)
         self.answers.reserve("hits", hits)
         self.room = hits  # for hits; quicker to read than the table's own length
 
@@ -55,7 +56,8 @@ class Inquiry:
         self._questions[number] = self._blank
         question = self._questions[number]
         shape = question.shape
-        shape.mask, question.triggers = scene.layers.bits(fields["mask"]), fields["triggers"]
+        shape.mask = scene.layers.bits(fields["mask"])
+        question.triggers = fields["triggers"]
         if exclude := fields["exclude"]:
             scene.check_ids("exclude", exclude)
             slots = self._excluded[number] = np.array(sorted([scene.slots[id] for id in exclude]), np.int32)

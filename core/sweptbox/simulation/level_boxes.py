@@ -41,7 +41,8 @@ class BoxTree(NamedTuple):
 
     @classmethod
     def of(cls, boxes: Boxes) -> Self:
-        order, nodes = np.arange(len(boxes)), np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(Node, 3))
+        order = np.arange(len(boxes))
+        nodes = np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(Node, 3))
         build_tree[3](corners_of(boxes).reshape(-1, 3), order, nodes)
         return cls(as_bytes(boxes)[order].view(BOX).astype(STORED).view(layout(LevelBox, 3)), nodes, NONE_REMOVED)
 
@@ -67,8 +68,13 @@ class BoxedGrid(Grid):
         self, plan: Grid, trees: Sequence[BoxTree], up: tuple[float, ...], reach: float, report: Report | None
     ) -> None:
         """`reach` is the boxes' largest coordinate, or more."""
-        self.plan, self.trees, self.up, self.reach, self.report = plan, trees, up, reach, report
-        self.edge_count, self.box_count = plan.edge_count, sum([tree.box_count for tree in trees])
+        self.plan = plan
+        self.trees = trees
+        self.up = up
+        self.reach = reach
+        self.report = report
+        self.edge_count = plan.edge_count
+        self.box_count = sum([tree.box_count for tree in trees])
         # Rounded up, so that few edits need new working memory.
         step = max(LEAST_ROOM, 1 << self.box_count.bit_length() >> 3)
         self.most_found = plan.most_found + (self.box_count // step + 1) * step
@@ -79,7 +85,8 @@ class BoxedGrid(Grid):
         self._firsts = np.cumsum([FIRST_BOX, *(len(tree.boxes) for tree in trees)])
         for record, tree, first in zip(self.table.items("trees"), trees, self._firsts.tolist(), strict=False):
             record.boxes, record.nodes, record.removed = ((array.ctypes.data, len(array)) for array in tree)
-            record.up[:], record.first = up, first
+            record.up[:] = up
+            record.first = first
 
     @property
     def _outline(self) -> tuple[Array, Array]:  # type: ignore[override]
@@ -104,7 +111,9 @@ class BoxedGrid(Grid):
 
         Gives those boxes, the places among them of the ones that each other meets, and the trees without them.
         """
-        met, found, count = np.empty(self.box_count, np.int32), list[Array](), 0
+        met = np.empty(self.box_count, np.int32)
+        found = list[Array]()
+        count = 0
         for pair in corners:
             found.append(met[: find_boxes[3](self.table.records, pair, met)].copy())
             count += len(found[-1])
@@ -114,7 +123,9 @@ class BoxedGrid(Grid):
                     f"max_boxes of {limits.max_boxes:,}; use fewer large ones in one edit, or raise the limit"
                 )
         numbers = np.unique(np.concatenate([NONE_REMOVED, *found]))
-        ends, boxes, trees = np.searchsorted(numbers, self._firsts).tolist(), [NO_BOXES], list(self.trees)
+        ends = np.searchsorted(numbers, self._firsts).tolist()
+        boxes = [NO_BOXES]
+        trees = list(self.trees)
         for place, tree in enumerate(self.trees):
             if ends[place] < ends[place + 1]:
                 places = numbers[ends[place] : ends[place + 1]] - self._firsts[place]
@@ -125,7 +136,9 @@ class BoxedGrid(Grid):
 
 def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
     """Trees with some boxes added. Those that are small beside the new one, or half empty, are built into it."""
-    kept, count, parts = [], len(boxes), [boxes]
+    kept = []
+    count = len(boxes)
+    parts = [boxes]
     for tree in reversed(trees):
         if tree.box_count <= max(GROWTH * count, len(tree.removed)):
             count += tree.box_count

@@ -47,7 +47,8 @@ class WorkLimits(Limits):
 
 
 def _is_solid(grid: Grid, points: Array) -> Array:
-    dimensions, inside = grid.table.dimensions, np.empty(len(points), bool)
+    dimensions = grid.table.dimensions
+    inside = np.empty(len(points), bool)
     whole = np.zeros((len(points), dimensions))
     whole[:, :2] = points
     find_inside[dimensions](grid.table.records, whole, inside, np.empty(grid.most_found + 2 * LANES, np.int32))
@@ -101,8 +102,10 @@ class _PlanEditor:
     """Edits the flat part of a level, one kind of shape at a time. `grid` is the result so far."""
 
     def __init__(self, grid: Grid, report: Report, limits: Limits, work_limits: Limits) -> None:
-        self.grid, self._report = grid, report
-        self._limits, self._work_limits = limits, work_limits
+        self.grid = grid
+        self._report = report
+        self._limits = limits
+        self._work_limits = work_limits
 
     def reshape(self, shapes: Sequence[Shape], field: str) -> None:
         """Does what the field "erase" or "fill" asks with these solid shapes."""
@@ -133,7 +136,8 @@ class _PlanEditor:
         tops = facing(stack(outlines), (up[0], up[1])) if shapes else NO_EDGES
         if len(tops):
             numbers, edges, one_way = _edges_around(self.grid, bounds_of(tops))
-            numbers, edges = numbers[one_way], edges[one_way]
+            numbers = numbers[one_way]
+            edges = edges[one_way]
             is_near = are_near(edges, tops, self._limits, "fill")
             self._replace(numbers[is_near], NO_EDGES, merge(stack([edges[is_near], tops]), cancel=False), "fill")
 
@@ -159,7 +163,8 @@ def _erased_rects(edit: LevelEdit) -> list[Shape]:
 def _check_plan_is_spared(plan: Grid, edit: LevelEdit, erased: Boxes) -> None:
     """Refuses to erase a box from a floor plan, which has no end along z."""
     numbers = np.flatnonzero([len(region) == 6 for region in edit.erase])
-    low, high = erased["low"][numbers, :2], erased["high"][numbers, :2]
+    low = erased["low"][numbers, :2]
+    high = erased["high"][numbers, :2]
     inset = np.minimum(8 * tolerance(np.abs([low, high]).max(axis=(0, 2)))[:, None], (high - low) / 4)
     inner = np.hstack([low + inset, high - inset])
     lines = shapely.multilinestrings(lines_of(edges_near(plan, inner)[1]))
@@ -178,8 +183,10 @@ def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits
     `claim` is told, as the work goes on, the least memory that the result will add.
     """
     work_limits = WorkLimits(**vars(limits), claim=claim)
-    erased_rects, filled_shapes = _erased_rects(edit), shapes_of(edit.fill, "fill", limits)
-    erased_spans, filled_spans = list(map(_box_of, erased_rects)), list(map(_box_of, filled_shapes))
+    erased_rects = _erased_rects(edit)
+    filled_shapes = shapes_of(edit.fill, "fill", limits)
+    erased_spans = list(map(_box_of, erased_rects))
+    filled_spans = list(map(_box_of, filled_shapes))
     filled = boxes_of(edit.fill, "fill", settings.up, InvalidInput)
     erases_boxes = len(erased_rects) < len(edit.erase)
     has_boxes = isinstance(grid, BoxedGrid) or len(filled) or erases_boxes

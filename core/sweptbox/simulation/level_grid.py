@@ -54,17 +54,22 @@ def _x_at(edges: Array, y: Array) -> Array:
 
 def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
     """Edges, and the cells that they pass within rounding. None if too many."""
-    most, (x0, y0, x1, y1) = MOST_MEMBERS_PER_EDGE * len(edges) + 4096, np.ascontiguousarray(edges.T)
+    most = MOST_MEMBERS_PER_EDGE * len(edges) + 4096
+    x0, y0, x1, y1 = np.ascontiguousarray(edges.T)
     pad = 1e-8 + 1e-13 * (np.abs(x0) + np.abs(y0) + np.abs(x1) + np.abs(y1))
-    top, bottom = _locate(rows, np.minimum(y0, y1) - pad), _locate(rows, np.maximum(y0, y1) + pad)
+    top = _locate(rows, np.minimum(y0, y1) - pad)
+    bottom = _locate(rows, np.maximum(y0, y1) + pad)
     if (bottom - top + 1).sum() > most:
         return None
     edge, row = spread(top, bottom)
-    one, other, pad = x0[edge], x1[edge], pad[edge]
+    one = x0[edge]
+    other = x1[edge]
+    pad = pad[edge]
     cut = np.flatnonzero(((x0 != x1) & (y0 != y1) & (top < bottom))[edge])  # slopes have other columns in each row
     slopes = edges[edge[cut]]
     one[cut], other[cut] = _x_at(slopes, rows[row[cut]] - pad[cut]), _x_at(slopes, rows[row[cut] + 1] + pad[cut])
-    left, right = _locate(columns, np.minimum(one, other) - pad), _locate(columns, np.maximum(one, other) + pad)
+    left = _locate(columns, np.minimum(one, other) - pad)
+    right = _locate(columns, np.maximum(one, other) + pad)
     if (right - left + 1).sum() > most:
         return None
     part, column = spread(left, right)
@@ -73,7 +78,8 @@ def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | N
 
 def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
     """For each cell, whether an odd number of edges cross its top line to the left of it."""
-    low, high = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
+    low = np.minimum(edges[:, 1], edges[:, 3])
+    high = np.maximum(edges[:, 1], edges[:, 3])
     edge, row = spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
     column = np.searchsorted(columns, _x_at(edges.take(edge, axis=0), rows[row]))
     crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
@@ -83,11 +89,15 @@ def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
 def store_edges(table: Table, name: str, edges: Array, one_way: Array, ranks: Array) -> None:
     """Fills a span of `Edge`s."""
     table.reserve(name, len(edges))
-    stored, (across, down) = table[name][0], (edges[:, 2:] - edges[:, :2]).T
+    stored = table[name][0]
+    across, down = (edges[:, 2:] - edges[:, :2]).T
     length = np.sqrt(across * across + down * down)
     stored["start"][:, :2], stored["end"][:, :2] = edges[:, :2], edges[:, 2:]
-    stored["normal"][:, 0], stored["normal"][:, 1] = down / length, (0.0 - across) / length
-    stored["half_length"], stored["one_way"], stored["rank"] = length / 2, one_way, ranks
+    stored["normal"][:, 0] = down / length
+    stored["normal"][:, 1] = (0.0 - across) / length
+    stored["half_length"] = length / 2
+    stored["one_way"] = one_way
+    stored["rank"] = ranks
 
 
 def store_columns(table: Table, name: str, edges: Array, members: Array, first_number: int = 0) -> None:
@@ -106,7 +116,9 @@ def store_ruler(table: Table, name: str, lines: Array) -> None:
     table.bind(f"{name}.lines", lines[None])
     table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
     ruler = table.records[name]
-    ruler["origin"], ruler["scale"], ruler["last_mark"] = lines[0], scale, marks - 1
+    ruler["origin"] = lines[0]
+    ruler["scale"] = scale
+    ruler["last_mark"] = marks - 1
 
 
 class Grid:
@@ -116,7 +128,9 @@ class Grid:
     up: tuple[float, ...] | None = None  # for which its boxes were merged
 
     def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
-        self._outline, self.report, self.edge_count = in_order(edges, one_way), report, len(edges)
+        self._outline = in_order(edges, one_way)
+        self.report = report
+        self.edge_count = len(edges)
         self.table = Table(Level, dimensions)
         self.most_patched = min(len(edges) // 2, LEAST_PATCH + 2 * math.isqrt(len(edges)))
         """How many added and removed edges a patch may hold. Every search scans them."""
@@ -155,12 +169,16 @@ class Grid:
 
     def _store_cells(self) -> None:
         x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
-        xs, ys = np.unique(np.append(x0, (x1.min(), x1.max()))), np.unique(np.append(y0, (y1.min(), y1.max())))
-        budget, cover = int(CELLS_PER_EDGE * len(self.edges)), None
+        xs = np.unique(np.append(x0, (x1.min(), x1.max())))
+        ys = np.unique(np.append(y0, (y1.min(), y1.max())))
+        budget = int(CELLS_PER_EDGE * len(self.edges))
+        cover = None
         while cover is None:  # long edges in a fine grid would take too much memory
             count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
-            columns, rows = _lines(xs, count, SHARES[0]), _lines(ys, max(1, budget // count), SHARES[1])
-            cover, budget = _cover(self.edges, columns, rows), budget // 4
+            columns = _lines(xs, count, SHARES[0])
+            rows = _lines(ys, max(1, budget // count), SHARES[1])
+            cover = _cover(self.edges, columns, rows)
+            budget = budget // 4
         members, cells = cover
         count = (len(columns) - 1) * (len(rows) - 1)
         self.table.reserve("cells", count + 1)

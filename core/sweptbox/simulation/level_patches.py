@@ -37,7 +37,9 @@ class PatchedGrid(Grid):
     """A grid with some edges added and some removed."""
 
     def __init__(self, base: Grid, patch: Patch, report: Report | None) -> None:
-        self.base, self.patch, self.report = base, patch, report
+        self.base = base
+        self.patch = patch
+        self.report = report
         self.edge_count = base.edge_count + len(patch.edges) - len(patch.removed)
         self.most_found = base.most_found
         self.table = table = Table(Level, base.table.dimensions)
@@ -112,5 +114,6 @@ def replace_edges(grid: Grid, numbers: Array, edges: Array, one_way: Array, repo
         if len(whole.edges) + len(whole.removed) <= base.most_patched:
             return PatchedGrid(base, whole, report)
     old_edges, old_one_way = _apply(base, patch)
-    edges, one_way = np.concatenate([old_edges, edges]), np.concatenate([old_one_way, one_way])
+    edges = np.concatenate([old_edges, edges])
+    one_way = np.concatenate([old_one_way, one_way])
     return Grid(edges, one_way, report, base.table.dimensions)

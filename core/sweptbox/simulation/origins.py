@@ -80,11 +80,13 @@ class Origins:
             return self.add(origin, *in_use)
         place = int(unused[0])
         self.layer_names = self.layer_names.union(origin.scene.layers.positions)
-        self.all[place], as_bytes(self.records)[place] = origin, as_bytes(origin.scene.table.records)[0]
+        self.all[place] = origin
+        as_bytes(self.records)[place] = as_bytes(origin.scene.table.records)[0]
         for key, (row, table) in list(self._tables.items()):
             values = row(origin)
             if len(values) <= table.shape[1]:
-                table[place], table[place, : len(values)] = np.array(-1).astype(table.dtype), values
+                table[place] = np.array(-1).astype(table.dtype)
+                table[place, : len(values)] = values
             else:
                 del self._tables[key]
         return place

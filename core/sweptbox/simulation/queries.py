@@ -66,7 +66,9 @@ class QueryJob:
 
     def answer(self, end: int) -> bool:
         """Answers the queries before number `end`, or some of them, and gives True when the job is over."""
-        scene, answers, record = self._scene, self._answers, self._answers.record
+        scene = self._scene
+        answers = self._answers
+        record = self._answers.record
         record.count = 0
         record.end = end
         if self._deadline is not None:  # after `end` is set, or a cancel could come in between and be missed
@@ -108,9 +110,12 @@ class QueryJob:
 
 def cast_rays(simulation: Simulation, starts: Array, ends: Array, wanted: Filter, threads: int) -> RayHits:
     """The nearest hit of each ray, with the rays shared among threads."""
-    scene, parts = simulation.scene, split(len(starts), threads)
-    hits, cast = np.empty(len(starts), layout(kernels.Hit, scene.dimensions)), kernels.cast_rays[scene.dimensions]
-    inquiries, calls = [Inquiry(scene.dimensions, 1, 0) for _ in parts], []
+    scene = simulation.scene
+    parts = split(len(starts), threads)
+    hits = np.empty(len(starts), layout(kernels.Hit, scene.dimensions))
+    cast = kernels.cast_rays[scene.dimensions]
+    inquiries = [Inquiry(scene.dimensions, 1, 0) for _ in parts]
+    calls = []
     for inquiry, space, rays in zip(inquiries, simulation.workspaces(len(parts)), parts, strict=True):
         part = slice(rays.start, rays.stop)
         inquiry.pose(0, wanted, scene)

@@ -41,7 +41,9 @@ def constructor(frozen: type[Result]) -> Callable[..., Result]:
     return dataclasses.make_dataclass(frozen.__name__, names, namespace={"__post_init__": freeze}, slots=True)
 
 
-new_state, new_body_state, new_event = constructor(State), constructor(BodyState), constructor(Event)
+new_state = constructor(State)
+new_body_state = constructor(BodyState)
+new_event = constructor(Event)
 
 
 @cache
@@ -80,7 +82,8 @@ class BodyStates(Mapping[str, BodyState]):
                 if id in scene.slots:
                     rows[id] = len(slots)
                     slots.append(scene.slots[id])
-            self._roll, self._readings = Roll(rows), np.empty((len(slots), _reader(dimensions).size), np.uint8)
+            self._roll = Roll(rows)
+            self._readings = np.empty((len(slots), _reader(dimensions).size), np.uint8)
             standing = take_readings[dimensions](scene.table.records, np.array(slots, np.int64), self._readings)
         self._grounds: dict[int, str] = {}  # the ids of the slots that are stood on, which later bodies may take
         if standing:
@@ -93,7 +96,8 @@ class BodyStates(Mapping[str, BodyState]):
         position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = reading
         if boosts == UNCONTROLLED:
             return new_body_state(position, velocity, ground, wall, ceiling, None, None, None, None)
-        normal, support = normal if any(normal) else None, self._grounds.get(support)
+        normal = normal if any(normal) else None
+        support = self._grounds.get(support)
         return new_body_state(position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support)
 
     def __iter__(self) -> Iterator[str]:
@@ -118,7 +122,9 @@ class BodyStates(Mapping[str, BodyState]):
             yield block
 
     def _describe(self, rows: Iterable[tuple[str, int]]) -> dict[str, dict[str, Any]]:
-        read, readings, bodies = _reader(self._dimensions).one, self._readings.data, {}
+        read = _reader(self._dimensions).one
+        readings = self._readings.data
+        bodies = {}
         for id, row in rows:
             position, velocity, ground, wall, ceiling, boosts, can_jump, normal, support = read(readings, row)
             body = bodies[id] = {
@@ -129,7 +135,8 @@ class BodyStates(Mapping[str, BodyState]):
                 "on_ceiling": ceiling,
             }
             if boosts != UNCONTROLLED:
-                body["boosts"], body["can_jump"] = boosts, can_jump
+                body["boosts"] = boosts
+                body["can_jump"] = can_jump
                 body["wall_normal"], body["ground"] = list(normal) if any(normal) else None, self._grounds.get(support)
         return bodies
 
@@ -141,7 +148,8 @@ def unpack_keys(keys: Any) -> tuple[Any, Any, Any]:
 
 def name_events(scene: Scene, records: Any) -> list[Event]:
     """Makes events, with the bodies' ids, of a buffer of the kernels' records."""
-    ids, events = scene.ids, []
+    ids = scene.ids
+    events = []
     for key, tick, *vectors in unpacker(scratch.Event, scene.dimensions, EVENT_FIELDS).each(records):
         kind, body, other = unpack_keys(key)
         # Adding zero clears the sign of -0.0.
@@ -175,5 +183,6 @@ def chosen_ids(scene: Scene, choice: Choice, before: Array | None, edited: Itera
 
 def state_of(scene: Scene, select: Sequence[str] | None, stopped: Stop | None, *news: list[Any]) -> State:
     """The scene as it is now, with the events, additions, removals and results that led to it."""
-    tick, dt = scene.table.record.tick, scene.settings.dt
+    tick = scene.table.record.tick
+    dt = scene.settings.dt
     return new_state(tick, tick * dt - scene.shortfall, scene.carry / dt, stopped, BodyStates(scene, select), *news)

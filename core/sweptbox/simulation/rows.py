@@ -21,7 +21,9 @@ class Rows:
     """Running copies of origins. A source is a numbered place that holds an origin, and can be given another."""
 
     def __init__(self, origins: Origins, listed: Array, source: Array, origin: Array, worlds: Table, threads: int):
-        self.origins, self.worlds, self.dimensions = origins, worlds, worlds.dimensions
+        self.origins = origins
+        self.worlds = worlds
+        self.dimensions = worlds.dimensions
         self.listed = listed
         """(sources,) The origin that each holds."""
         self.source, self.origin = source, origin
@@ -38,7 +40,8 @@ class Rows:
 
     def use_threads(self, threads: int) -> None:
         roomiest = max((origin.scene for origin in self.origins.all), key=lambda scene: scene.grid.most_found)
-        self.simulation, self.threads = Simulation([roomiest], self.worlds, threads), threads
+        self.simulation = Simulation([roomiest], self.worlds, threads)
+        self.threads = threads
 
     def __len__(self) -> int:
         return len(self.source)
@@ -75,7 +78,8 @@ class Rows:
         pass_on_layers(self.origins.layer_names, origins)
         running, self.origin = np.unique(self.origin, return_inverse=True)
         self.origins = Origins([*(self.origins.all[place] for place in running), *origins])
-        self.listed, self.source[:] = len(running) + np.arange(len(origins)), 0
+        self.listed = len(running) + np.arange(len(origins))
+        self.source[:] = 0
         self.use_threads(self.threads)
 
     def write(self, rows: Array, slots: Array, fields: Sequence[Array]) -> None:
@@ -85,7 +89,8 @@ class Rows:
         """A field of `Reading` as a new (rows, n, ...) array, given n slots for each origin. Padding reads as zeros."""
         if field not in ("position", "velocity"):
             return read_field(self.worlds, self.each(slots), field).copy()
-        vectors, moving = np.empty((len(self), slots.shape[1], self.dimensions)), int(field == "velocity")
+        vectors = np.empty((len(self), slots.shape[1], self.dimensions))
+        moving = int(field == "velocity")
         flat = vectors.reshape(-1, self.dimensions)
         read_vectors[self.dimensions](self.worlds.records, self.origin, slots.ravel(), moving, flat)
         return vectors

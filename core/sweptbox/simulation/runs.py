@@ -34,7 +34,10 @@ class Recorder:
     """Revises one scene and runs its ticks, and collects what happens."""
 
     def __init__(self, simulation: Simulation, watch: Watch, most_events: int) -> None:
-        self.simulation, self.scene, self.watch, self.most_events = simulation, simulation.scene, watch, most_events
+        self.simulation = simulation
+        self.scene = simulation.scene
+        self.watch = watch
+        self.most_events = most_events
         self.events: list[Event] = []
         self.added: list[str] = []
         self.removed: list[str] = []
@@ -53,8 +56,11 @@ class Recorder:
         self.scene.table.record.until = self.scene.layers.bits(self.watch.until)  # there may be new layers
 
     def run(self, ticks: int, share: float = 1.0) -> None:
-        simulation, world, most = self.simulation, self.scene.table.record, self.most_events
-        world.ticks_left, world.stopped = ticks, False
+        simulation = self.simulation
+        world = self.scene.table.record
+        most = self.most_events
+        world.ticks_left = ticks
+        world.stopped = False
         try:
             simulation.run_ticks(share, EVENTS_IN_A_TICK * (most if most > 2**16 else 2**16), most - len(self.events))
         finally:
@@ -68,7 +74,8 @@ class Recorder:
         self.scene.table.record.ticks_left = 0
 
     def _collect(self) -> None:
-        scene, events = self.scene, name_events(self.scene, self.simulation.take_events())
+        scene = self.scene
+        events = name_events(self.scene, self.simulation.take_events())
         self.events += events
         self.stopped = "events" if len(self.events) >= self.most_events else None
         # A tick removes a body only with an event of its own.
@@ -85,8 +92,12 @@ class Run(Recorder):
     """One step of a world. Making it checks the request; the first `advance` begins to change the world."""
 
     def __init__(self, simulation: Simulation, limits: Limits, step: Step, claim: Claim = unlimited) -> None:
-        scene, ticks, elapsed = simulation.scene, step.ticks, step.elapsed
-        self._step, self._limits, self._first_tick = step, limits, scene.table.record.tick
+        scene = simulation.scene
+        ticks = step.ticks
+        elapsed = step.elapsed
+        self._step = step
+        self._limits = limits
+        self._first_tick = scene.table.record.tick
         if step.expect_tick not in (None, self._first_tick):
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
         edits = step.update or step.add or step.remove or step.erase or step.fill
@@ -96,7 +107,9 @@ class Run(Recorder):
             scene.check_ids("select", step.select, revision)
         self._backup = self._check_queries(scene, step.queries) if step.queries else None
         if elapsed is None:
-            self._whole, self._short, self._carry = 1 if ticks is None else ticks, 0.0, scene.carry
+            self._whole = 1 if ticks is None else ticks
+            self._short = 0.0
+            self._carry = scene.carry
             check_work(scene, limits, "ticks", self._whole, len(step.add))
         else:
             self._whole, self._short, self._carry = _divide(scene.carry + elapsed, scene.settings)
@@ -110,7 +123,8 @@ class Run(Recorder):
     def _check_queries(self, scene: Scene, queries: Sequence[Query]) -> Scene | None:
         """Gives a copy of the scene to go back to, if the queries could have too many hits."""
         self._limits.check("max_queries", len(queries), "queries")
-        most_hits, everything = 0, len(scene.slots) + len(self._step.add) + 1
+        most_hits = 0
+        everything = len(scene.slots) + len(self._step.add) + 1
         for number, query in enumerate(queries):
             check_query(number, vars(query), scene.dimensions)
             scene.check_ids(f"queries[{number}].exclude", query.exclude, self._revision)
@@ -148,7 +162,8 @@ class Run(Recorder):
 
     def _run_ticks(self, most_ticks: int) -> bool:
         """Runs at most that many ticks, and gives True after the last."""
-        scene, ticks = self.scene, most_ticks if most_ticks < self._whole else self._whole
+        scene = self.scene
+        ticks = most_ticks if most_ticks < self._whole else self._whole
         self.simulation.version += 1
         if self._controls is None:
             if self._revision:
@@ -205,7 +220,8 @@ class Trial:
     """A rollout: each plan runs on its own copy, and the world never changes."""
 
     def __init__(self, simulation: Simulation, limits: Limits, rollout: Rollout, claim: Claim = unlimited) -> None:
-        scene, moves = simulation.scene, [move for plan in rollout.plans for move in plan]
+        scene = simulation.scene
+        moves = [move for plan in rollout.plans for move in plan]
         limits.check("max_plans", len(rollout.plans), "plans")
         limits.check("max_edits", sum(move.edit_count for move in moves), "plans (in edits)")
         added = max((sum(len(move.add) for move in plan) for plan in rollout.plans), default=0)
@@ -221,7 +237,9 @@ class Trial:
         )
         """The most bodies that the results can hold."""
         limits.check("max_results", self.reported, "plans times bodies to report (see select)")
-        self._limits, self._claim, self._budget = limits, claim, 0
+        self._limits = limits
+        self._claim = claim
+        self._budget = 0
         self._results: list[State] = []
         self._recorder: Recorder | None = None
         self._ending = False
@@ -242,7 +260,8 @@ class Trial:
             self._budget -= move.edit_count
 
     def _run(self, simulation: Simulation, rollout: Rollout) -> Iterator[None]:
-        start, most_events = simulation.scene, self._limits.max_results
+        start = simulation.scene
+        most_events = self._limits.max_results
         simulation.workspace()  # for all the plans to share
         for number, plan in enumerate(rollout.plans):
             if self._budget <= 0:
@@ -272,7 +291,8 @@ class Trial:
                     yield
                     continue
                 ticks = min(left, self._budget)
-                left, self._budget = left - ticks, self._budget - ticks
+                left = left - ticks
+                self._budget = self._budget - ticks
                 recorder.run(ticks)
             if recorder.stopped or self._ending:
                 return

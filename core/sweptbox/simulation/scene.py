@@ -45,7 +45,10 @@ class Scene:
     """The bodies of a world. An edit either happens whole or raises first, and its cost follows what it changes."""
 
     def __init__(self, settings: Settings, grid: Grid, capacity: int = 1) -> None:
-        self.settings, self.dimensions, self.grid, self.layers = settings, settings.dimensions, grid, LayerBits()
+        self.settings = settings
+        self.dimensions = settings.dimensions
+        self.grid = grid
+        self.layers = LayerBits()
         self.slots: dict[str, int] = {}  # of live bodies, oldest first
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
@@ -67,12 +70,15 @@ class Scene:
         self.table = Table(state.World, self.dimensions)
         reserve_bodies(self.table, max(capacity, 1))
         self.table.reserve("links", 0)
-        up, world = settings.up, self.table.record
+        up = settings.up
+        world = self.table.record
         world.up, world.vertical = up, [part != 0 for part in up].index(True)
-        world.gravity, world.dt = max(map(abs, settings.gravity or (0.0,))), settings.dt
+        world.gravity = max(map(abs, settings.gravity or (0.0,)))
+        world.dt = settings.dt
         world.max_fall_speed = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
         world.substeps = settings.substeps if settings.solver == "axis" else 0
-        world.iterations, world.stale = settings.iterations, True
+        world.iterations = settings.iterations
+        world.stale = True
         world.level = type(world.level).from_buffer_copy(grid.table.record)
 
     def __getitem__(self, component: str) -> Any:
@@ -132,18 +138,22 @@ class Scene:
         if type(bodies) is Crowd:
             return self._add_crowd(bodies)
         ids, generated = self.name([body.id for body in bodies])
-        templates, memory, origin = self.admit(bodies), bytearray(), (0.0,) * self.dimensions
+        templates = self.admit(bodies)
+        memory = bytearray()
+        origin = (0.0,) * self.dimensions
         encoded: dict[int, Any] = {}
         for body, template in zip(bodies, templates, strict=True):
             if (record := encoded.get(id(template))) is None:
                 record = encoded[id(template)] = encode(template, self.settings, self.layers)
-            record.dynamics.placed[:], record.motion.velocity[:] = body.position or origin, body.velocity or origin
+            record.dynamics.placed[:] = body.position or origin
+            record.motion.velocity[:] = body.velocity or origin
             memory += record
         return self._add_records(ids, generated, templates, np.frombuffer(memory, layout(BodyRecord, self.dimensions)))
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         ids, generated = self.name([None] * len(positions))
-        templates, self.generated = self.admit([body]), generated
+        templates = self.admit([body])
+        self.generated = generated
         self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
         return ids
 
@@ -278,7 +288,8 @@ class Scene:
 
     def forget_dead(self, slots: Iterable[int]) -> list[str]:
         """Forgets those of these bodies that ticks have removed, and gives their ids."""
-        alive, ids = self["colliders"]["alive"], []
+        alive = self["colliders"]["alive"]
+        ids = []
         for slot in slots:
             if self.templates[slot] and not alive[slot]:
                 ids.append(self.ids[slot])
@@ -300,14 +311,16 @@ class Scene:
     def _own_slots(self) -> dict[str, int]:
         """`slots`, ready to be changed."""
         kept = weakref.ref(self.roll)
-        self.roll, self._order = Roll(self.slots), None
+        self.roll = Roll(self.slots)
+        self._order = None
         if kept():
             self.slots = self.roll.rows = self.slots.copy()
         return self.slots
 
     def _set_template(self, slot: int, new: Template | None) -> None:
         """Gives a slot its template, and keeps the list of movers and the shelves in step."""
-        old, self.templates[slot] = self.templates[slot], new
+        old = self.templates[slot]
+        self.templates[slot] = new
         if old is not new:
             given_up = old.large_bytes if old else 0
             self.large_bytes += (new.large_bytes if new else 0) - given_up
@@ -330,7 +343,8 @@ class Scene:
 
     def _shelve(self, slot: int, template: Template, age: int) -> None:
         """Stores what a body has beyond its records."""
-        table, dynamics = self.table, self.table.items("dynamics")
+        table = self.table
+        dynamics = self.table.items("dynamics")
         if template.path:
             stops = encode_path(template.path, dynamics[slot].placed[:], dynamics[slot].offset[:])
             self.shelves.put(table, "stops", slot, stops)

@@ -39,8 +39,10 @@ def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) 
     if not lengths.all():
         raise InvalidInput(f"directions[{lengths.argmin()}] is zero, and points nowhere")
     steps = directions / np.where(np.abs(lengths - 1) < 1e-12, 1, lengths) * request.length
-    shape, places = (*slots.shape, len(steps)), rows.origins.places
-    hits, masks = BatchRays(np.empty(shape), np.empty(shape, np.int64)), rows.each(rows.origins.bits((request.mask,)))
+    shape = (*slots.shape, len(steps))
+    places = rows.origins.places
+    hits = BatchRays(np.empty(shape), np.empty(shape, np.int64))
+    masks = rows.each(rows.origins.bits((request.mask,)))
     question = slots.ravel(), masks.ravel(), steps, int(request.triggers)
     answers = rows.origin, places.ravel(), places.shape[1], hits.fraction.ravel(), hits.body.ravel()
     _run(rows, sense_rays[rows.dimensions], (*question, *answers))

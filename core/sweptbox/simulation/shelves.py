@@ -26,13 +26,16 @@ class Shelves:
 
     def put(self, table: Table, name: str, slot: int, items: Array) -> None:
         """Appends a body's run to a shelf. When that is full, it lays out the live runs afresh, with room to spare."""
-        runs, slots = self.runs[name], [slot]
+        runs = self.runs[name]
+        slots = [slot]
         runs[slot] = items
         if self._used[name] + len(items) > table.length(name):
             table.reserve(name, sum(map(len, runs.values())) * 3 // 2)
-            slots, self._used[name] = list(runs), 0
+            slots = list(runs)
+            self._used[name] = 0
         shelf = as_bytes(table.first(name))
         for each in slots:
-            start, self._used[name] = self._used[name], self._used[name] + len(runs[each])
+            start = self._used[name]
+            self._used[name] = self._used[name] + len(runs[each])
             setattr(table.items("dynamics")[each], STARTS[name], start)
             shelf[start : self._used[name]] = as_bytes(runs[each])

@@ -12,7 +12,10 @@ from sweptbox.definitions.values import Layers, rebuild
 
 Vector = tuple[float, ...]
 # Of Python's objects, as tracemalloc finds them: a template with its vectors, a model, a name, a point of a path.
-TEMPLATE_BYTES, MODEL_BYTES, NAME_BYTES, POINT_BYTES = 800, 1100, 120, 180
+TEMPLATE_BYTES = 800
+MODEL_BYTES = 1100
+NAME_BYTES = 120
+POINT_BYTES = 180
 FEW_NAMES = 4  # of layers, which fit in `TEMPLATE_BYTES`
 
 
@@ -65,7 +68,10 @@ class Template(NamedTuple):
     @property
     def large_bytes(self) -> int:
         """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
-        layer, mask, path, extras = self.layer, self.mask, self.path, self.extras
+        layer = self.layer
+        mask = self.mask
+        path = self.path
+        extras = self.extras
         names = (0 if type(layer) is str else len(layer)) + (0 if type(mask) is str else len(mask))
         if names <= FEW_NAMES and self.is_plain:
             return 0
@@ -76,7 +82,8 @@ class Template(NamedTuple):
     @property
     def is_extended(self) -> bool:
         """Whether it uses a field that snapshots of format 1 cannot hold."""
-        control, path = self.controller, self.path
+        control = self.controller
+        path = self.path
         steers = control and (control.deceleration or control.wall_jump or control.patrol)
         return bool(self.extras is not NO_EXTRAS or steers or (path and path.mode != "back"))
 

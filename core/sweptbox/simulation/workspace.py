@@ -7,7 +7,8 @@ from sweptbox.runtime.tables import Table
 from sweptbox.simulation.inquiries import Inquiry
 from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
 
-QUESTIONS_KEPT, HITS_KEPT = 8, 64
+QUESTIONS_KEPT = 8
+HITS_KEPT = 64
 ITEMS_KEPT = 4096  # in a buffer, however few are in use
 LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
 
@@ -21,7 +22,8 @@ class Workspace:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
 
     def __init__(self, dimensions: int, capacity: int, edges: int) -> None:
-        self.capacity, self.edges = capacity, edges
+        self.capacity = capacity
+        self.edges = edges
         self.table = new_scratch(dimensions, capacity, edges)
         self.records, self.log = self.table.records, self.table.record.log
 
@@ -53,5 +55,6 @@ class Workspace:
 
     def take_events(self) -> bytes:
         """Empties the log, and gives the records of the events that were in it."""
-        count, self.log.event_count = self.log.event_count, 0
+        count = self.log.event_count
+        self.log.event_count = 0
         return self.table.memory("log.events", count).tobytes() if count else b""

@@ -56,9 +56,11 @@ def check_fields(fields: Mapping[str, Any], rows: Array, count: int, dimensions:
 
 def adopt_writes(scene: Scene, worlds: Table, row: int) -> None:
     """Brings a copy of a row up to date with what writes, but no ticks, change: definitions and paths."""
-    written, own = worlds["dynamics"][row], scene["dynamics"]
+    written = worlds["dynamics"][row]
+    own = scene["dynamics"]
     for slot in scene.slots.values():
-        template, changes = scene.templates[slot], dict[str, Any]()
+        template = scene.templates[slot]
+        changes = dict[str, Any]()
         if template.path and (written["placed"][slot] != own["placed"][slot]).any():
             stops = encode_path(template.path, written["placed"][slot], written["offset"][slot])
             scene.shelves.put(scene.table, "stops", slot, stops)

@@ -53,7 +53,8 @@ def _save_origin(origin: Origin, scene: Scene) -> SavedOrigin:
 
 
 def save_rows(rows: Rows) -> SavedRows:
-    origins, (used, listed) = rows.origins.all, np.unique(rows.listed, return_inverse=True)
+    origins = rows.origins.all
+    used, listed = np.unique(rows.listed, return_inverse=True)
     return SavedRows(
         origins=[_save_origin(origins[place], origins[place].scene) for place in used],
         listed=listed.tolist(),
@@ -64,9 +65,11 @@ def save_rows(rows: Rows) -> SavedRows:
 
 def _load_origin(saved: SavedOrigin, limits: Limits, known: Grid | None) -> Origin:
     present, start = snapshots.load(saved.world, limits, known)
-    scene, dimensions = present.thaw(), present.settings.dimensions
+    scene = present.thaw()
+    dimensions = present.settings.dimensions
     require(all(slot < len(scene.ids) for slot in saved.slots) and set(saved.players) <= set(saved.slots), "slots")
-    slots, bodies = {scene.ids[slot]: slot for slot in saved.slots}, scene.templates
+    slots = {scene.ids[slot]: slot for slot in saved.slots}
+    bodies = scene.templates
     require(len(slots) == len(saved.slots) and scene.slots.items() <= slots.items(), "slots")
     require(all(takes_inputs(bodies[slot].controller) for slot in saved.players if bodies[slot]), "players")
     reserve_controls(scene.table, max(saved.players, default=-1) + 1)
@@ -79,7 +82,9 @@ def _load_origin(saved: SavedOrigin, limits: Limits, known: Grid | None) -> Orig
 
 
 def load_rows(saved: SavedRows, limits: Limits, threads: int, claim: Claim = unlimited) -> Rows:
-    listed, sources, size = np.array(saved.listed), np.array(saved.sources, np.int64), 0
+    listed = np.array(saved.listed)
+    sources = np.array(saved.sources, np.int64)
+    size = 0
     require(listed < len(saved.origins), "sources")
     require(len(sources) == len(saved.rows) and sources.max() < len(listed), "sources")
     origins: list[Origin] = []

@@ -36,11 +36,13 @@ def count_rows(data: bytes | memoryview) -> int:
 
 def unpack_rows(data: bytes | memoryview, kind: Any, what: str) -> Array:
     """Reads what `pack_rows` wrote. Check `count_rows` first, since alike rows take no room."""
-    count, size = count_rows(data), np.dtype(kind).itemsize
+    count = count_rows(data)
+    size = np.dtype(kind).itemsize
     rows = np.empty((count, size), np.uint8)
     if count:
         content = np.frombuffer(data, np.uint8)[COUNT_BYTES:]
-        varies, columns = np.flatnonzero(content[size : 2 * size]), content[2 * size :]
+        varies = np.flatnonzero(content[size : 2 * size])
+        columns = content[2 * size :]
         require(len(content) == 2 * size + count * len(varies), what)
         rows[:], columns = content[:size], columns.reshape(len(varies), count)
         for first in range(0, count, BLOCK_ROWS):

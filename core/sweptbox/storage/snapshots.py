@@ -154,7 +154,8 @@ def check_links(links: Array, slot_count: Array | int) -> None:
 @cache
 def _bounds(dimensions: int, rare: bool) -> tuple[np.dtype[Any], list[str], Array, Array]:
     """Saved values as a row of floats, with the field, the least and the greatest of each."""
-    saved, packed = RARE if rare else SAVED, packing(dimensions, rare).packed
+    saved = RARE if rare else SAVED
+    packed = packing(dimensions, rare).packed
     wide = np.dtype([(field, np.float64, packed[field].shape) for _, field in saved])
     parts = [(field, *limits[1:]) for (_, field), limits in saved.items() for _ in range(wide[field].itemsize // 8)]
     fields, least, greatest = zip(*parts, strict=True)
@@ -176,7 +177,8 @@ def _check_counts(bodies: int, slots: int, limits: Limits) -> None:
 
 def _templates(definitions: Iterable[Body], dimensions: int) -> list[Template]:
     """Alike definitions, of which the first release wrote one for each body, share a template."""
-    templates, shared = [], dict[Template, Template]()
+    templates = []
+    shared = dict[Template, Template]()
     for body in definitions:
         check_body(body, dimensions)
         template = template_of(body)
@@ -205,7 +207,8 @@ def _load_scene(
         require((rare_places >= 0) & (rare_places < len(slots)) & (rare_values["ground"] <= len(ids)), "rare values")
 
     is_used = np.bincount(kinds, minlength=len(templates)) > 0
-    used, kinds = list(compress(templates, is_used.tolist())), (np.cumsum(is_used, dtype="<i4") - 1)[kinds]
+    used = list(compress(templates, is_used.tolist()))
+    kinds = (np.cumsum(is_used, dtype="<i4") - 1)[kinds]
     layers = LayerBits(clock.layers)
     if missing := layers.missing([use for template in used for use in (template.layer, template.mask)]):
         layers = layers.adding(missing)
@@ -249,7 +252,8 @@ def _load_grid(
 
 def _load_format_1(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
     saved = FirstWorld.model_validate_json(content)
-    settings, edges = saved.settings, read_array(saved.edges, ("<f8", 4), "edges")
+    settings = saved.settings
+    edges = read_array(saved.edges, ("<f8", 4), "edges")
     limits.check("max_edges", len(edges), "edges in the snapshot")
     grid = _load_grid(saved.report, edges, vars(saved), settings, limits, known)
     for scene in saved.present, saved.start:
@@ -264,12 +268,14 @@ def _load_format_2(content: bytes, limits: Limits, known: Grid | None) -> Iterat
     head = Head.model_validate_json(content[:end])
     require(end + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
     limits.check("max_bodies", head.definition_count // 2, "half the definitions in the snapshot")
-    settings, arrays = head.settings, dict.fromkeys(get_args(ArrayName), memoryview(b""))
+    settings = head.settings
+    arrays = dict.fromkeys(get_args(ArrayName), memoryview(b""))
     templates = _templates(read_definitions(head.definitions, head.definition_count), settings.dimensions)
     ids: list[str] = []
     for moment in head.present, head.start:
         for name, size in moment.sizes.items():
-            arrays[name], end = memoryview(content)[end : end + size], end + size
+            arrays[name] = memoryview(content)[end : end + size]
+            end = end + size
         if "ids" in moment.sizes:
             _check_counts(0, (text := arrays["ids"].tobytes()).count(b" "), limits)
             require(IDS.fullmatch(text) is not None, "ids")

@@ -32,7 +32,9 @@ class Catalogue:
     """The built-in ids, and some classes of tasks, each given as `module:Class` and known by the name of its class."""
 
     def __init__(self, paths: Iterable[str] = (), threads: int = 1, limits: Limits = LOCAL_LIMITS) -> None:
-        self._threads, self._limits, self._classes = threads, limits, dict[str, Callable[[], Any]]()
+        self._threads = threads
+        self._limits = limits
+        self._classes = dict[str, Callable[[], Any]]()
         for path in paths:
             found = _resolve(path)
             if self._classes.setdefault(found.__name__, found) is not found:

@@ -41,7 +41,8 @@ def _kind_of(body: Template | None, target_layer: str) -> int:
 
 def cells_under(course: Any, centres: Array, extents: Array) -> tuple[Array, Array]:
     """The first and the last column and row that each of some bounding boxes is in."""
-    centres, extents = (centres - course["origin"]) / course["cell_size"], extents / course["cell_size"] - INSET
+    centres = (centres - course["origin"]) / course["cell_size"]
+    extents = extents / course["cell_size"] - INSET
     return np.floor(centres - extents).astype(np.int64), np.ceil(centres + extents).astype(np.int64) - 1
 
 
@@ -49,9 +50,11 @@ class Courses:
     """The records of some levels for the kernels, and the memory that those point to."""
 
     def __init__(self, openings: Openings, task: CompiledTask, cell_size: float | None, limits: Limits) -> None:
-        worlds, self._slots = openings.worlds, openings.kinds.shape[1]
+        worlds = openings.worlds
+        self._slots = openings.kinds.shape[1]
         self._table = Table(state.Course, 2, len(openings.kinds))
-        self.records, self._ragged = self._table.records, dict[str, Array]()
+        self.records = self._table.records
+        self._ragged = dict[str, Array]()
         self.records["start"] = worlds.records
         self._cast_roles(openings, task)
         self._frame(openings, np.broadcast_to(cell_size or openings.tile_size, 2), limits)
@@ -83,7 +86,9 @@ class Courses:
         def each(values: list[Any], kind: Any = bool) -> Array:
             return np.array(values, kind)[openings.kinds]
 
-        bodies, records, rows = openings.templates, self.records, np.arange(len(self.records))
+        bodies = openings.templates
+        records = self.records
+        rows = np.arange(len(self.records))
         players = each([body and takes_inputs(body.controller) for body in bodies])
         if not players.any(axis=1).all():
             raise InvalidLevel(
@@ -106,7 +111,9 @@ class Courses:
 
     def _frame(self, openings: Openings, cell_size: Array, limits: Limits) -> None:
         """Lays out cells that line up with a level's top left, and cover its bodies and their paths too."""
-        records, colliders, corner = self.records, openings.worlds["colliders"], openings.bounds[:, :2]
+        records = self.records
+        colliders = openings.worlds["colliders"]
+        corner = openings.bounds[:, :2]
         centres, extents, alive = (colliders[name][:, : self._slots] for name in ("centre", "extent", "alive"))
         low = np.minimum(corner, (centres - extents).min(axis=1, where=alive[..., None], initial=np.inf))
         high = (centres + extents).max(axis=1, where=alive[..., None], initial=-np.inf)
@@ -115,12 +122,15 @@ class Courses:
         before = np.ceil((corner - low) / cell_size) + BORDER
         columns, rows = (before + np.ceil((high - corner) / cell_size) + BORDER).T
         limits.check("max_cells", (columns * rows).sum(), "cells to observe (a larger cell_size makes fewer)")
-        records["origin"], records["cell_size"] = corner - before * cell_size, cell_size
-        records["columns"], records["rows"] = columns, rows
+        records["origin"] = corner - before * cell_size
+        records["cell_size"] = cell_size
+        records["columns"] = columns
+        records["rows"] = rows
         sizes = records["columns"] * records["rows"]
         self._lay("cells", np.zeros(sizes.sum(), np.int8), sizes)
         # Under gravity, only a fall is beyond recall.
-        start, margin = records["start"], extents[np.arange(len(records)), records["player"]]
+        start = records["start"]
+        margin = extents[np.arange(len(records)), records["player"]]
         up = start["up"] * start["gravity"][:, None]
         floats = ~up.any(axis=1, keepdims=True)
         records["low"] = np.where((up > 0) | floats, low - margin, -np.inf)
@@ -137,9 +147,14 @@ class Courses:
         )
         body, columns = spread(first[:, 0], last[:, 0])
         part, rows = spread(first[body, 1], last[body, 1])
-        body, columns, counts = body[part], columns[part], self.records["columns"] + 1
-        coins, offsets = np.empty(len(body), self._table.item_type("coins")), np.cumsum(counts) - counts
-        coins["slot"], coins["column"], coins["row"] = slots[body], columns, rows
+        body = body[part]
+        columns = columns[part]
+        counts = self.records["columns"] + 1
+        coins = np.empty(len(body), self._table.item_type("coins"))
+        offsets = np.cumsum(counts) - counts
+        coins["slot"] = slots[body]
+        coins["column"] = columns
+        coins["row"] = rows
         places = offsets[levels[body]] + columns
         self._lay("coins", coins[places.argsort(kind="stable")], np.bincount(levels[body], minlength=len(counts)))
         before = np.bincount(places + 1, minlength=counts.sum()).cumsum()

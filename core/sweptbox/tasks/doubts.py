@@ -10,7 +10,8 @@ from sweptbox.simulation.templates import Template
 
 
 def _reports(body: Template, id: str, other: Template) -> bool:
-    mask, layers = set(names_in(body.mask)), set(names_in(other.layer))
+    mask = set(names_in(body.mask))
+    layers = set(names_in(other.layer))
     notices = bool(mask and layers and (mask & layers or EVERY_LAYER in mask | layers))
     return body.events and notices and id not in body.extras.ignore
 

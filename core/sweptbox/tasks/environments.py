@@ -61,9 +61,14 @@ class Environments:
     ) -> None:
         if options.task not in COMPILED_TASKS:
             raise InvalidInput(f"task: {options.task!r} is not one of {', '.join(COMPILED_TASKS)}")
-        self.options, self.threads, self.limits, count = options, threads, limits, options.num_envs
+        self.options = options
+        self.threads = threads
+        self.limits = limits
+        count = options.num_envs
         self.pool = pool = pool_for(options, limits, claim, retired)
-        self.level_count, self.warnings, starts = pool.level_count, list(pool.warnings), pool.records["start"]
+        self.level_count = pool.level_count
+        self.warnings = list(pool.warnings)
+        starts = pool.records["start"]
         self.interface = Interface(
             agents=("player",),
             action_space=Space(kind="Discrete", shape=(), dtype="int64", low=(0,), high=(len(pool.task.actions) - 1,)),
@@ -71,7 +76,8 @@ class Environments:
             terms=TERMS,
             step_seconds=starts["dt"][0] * options.ticks_per_step,
         )
-        self.observation_size, room = math.prod(space.shape), _room_for_any(pool, pool.has_zones or bool(options.vary))
+        self.observation_size = math.prod(space.shape)
+        room = _room_for_any(pool, pool.has_zones or bool(options.vary))
         self.body_ticks = check_work(count, starts, options.ticks_per_step, limits)
         """The most work that a step of one environment can be."""
         self._outcome_bytes = 4 * np.empty(space.shape, space.dtype).nbytes + 256  # with copies on their way out

@@ -29,8 +29,11 @@ class Hooks:
     """A `sweptbox_gym.Task`, with what its options make of it."""
 
     def __init__(self, task: Any, options: EnvironmentOptions) -> None:
-        self.task, self.name, self._pixels = task, type(task).__name__, options.observation == "pixels"
-        self.agents, self.terms = _ids(task, "agents"), _ids(task, "terms")
+        self.task = task
+        self.name = type(task).__name__
+        self._pixels = options.observation == "pixels"
+        self.agents = _ids(task, "agents")
+        self.terms = _ids(task, "terms")
         self._driven = self.agents + _ids(task, "scripted")
         if not self.agents:
             raise InvalidInput(f"{self.name}.agents is empty; name the bodies that actions drive")
@@ -80,11 +83,13 @@ class Hooks:
 
     def _for_players(self, batch: Batch, name: str, given: Any) -> Array:
         """Moves an input from the axis of the agents to the batch's players axis."""
-        rows, driven = batch.rows, self._driven
+        rows = batch.rows
+        driven = self._driven
         places = rows.origins.table(
             ("driven", *driven), lambda origin: [origin.players.index(origin.slots[id]) for id in driven]
         )
-        width, rest = rows.origins.players.shape[1], (rows.dimensions,) * (name == "move")
+        width = rows.origins.players.shape[1]
+        rest = (rows.dimensions,) * (name == "move")
         axes = f"(worlds, agents{' and scripted' * (driven != self.agents)}{', dimensions' * len(rest)})"
         values = self._array("act", name, given, (len(batch), len(driven), *rest), axes)
         if width == len(driven) and (places == np.arange(width)).all():
@@ -109,7 +114,8 @@ class Hooks:
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, Array]:
         """New arrays of rewards (worlds, agents), ends (worlds,) and terms (worlds, agents, terms)."""
-        given, each = self.task.judge(batch, events), (len(batch), len(self.agents))
+        given = self.task.judge(batch, events)
+        each = (len(batch), len(self.agents))
         parts = "rewards, terminated" + f" and a dict of {', '.join(self.terms)}" * bool(self.terms)
         if not isinstance(given, tuple | list) or len(given) != 2 + bool(self.terms):
             raise InvalidInput(f"{self.name}.judge must give a tuple of {parts}")
@@ -129,6 +135,7 @@ class Hooks:
         """A new array of (worlds, agents, ...)."""
         if self._pixels:
             return self.pixels(batch, (PIXELS, PIXELS))
-        space, axes = self.observation_space, "(worlds, agents) and then that of observation_space"
+        space = self.observation_space
+        axes = "(worlds, agents) and then that of observation_space"
         shape = len(batch), len(self.agents), *space.shape
         return self._array("observe", "observations", self.task.observe(batch), shape, axes).astype(space.dtype, "C")

@@ -67,5 +67,6 @@ def open_level(source: LevelSource | WorldLevel, settings: dict[str, Any], limit
 def point_at(spans: Array, items: Array, counts: Array) -> Array:
     """Points spans at consecutive runs of items, and gives the items, which the caller must keep."""
     items = np.ascontiguousarray(items)
-    spans["address"], spans["length"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts), counts
+    spans["address"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts)
+    spans["length"] = counts
     return items

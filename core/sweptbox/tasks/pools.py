@@ -45,7 +45,9 @@ class Pool:
     """The courses of a batch. It never changes, so batches with the same levels share one."""
 
     def __init__(self, options: EnvironmentOptions, limits: Limits, claim: Claim, retired: Sequence[Source]) -> None:
-        self.task, self._limits, self._cell_size = COMPILED_TASKS[options.task], limits, options.cell_size
+        self.task = COMPILED_TASKS[options.task]
+        self._limits = limits
+        self._cell_size = options.cell_size
         self._settings = self.task.settings | options.settings.model_dump(exclude_unset=True)
         self._has_settings = bool(options.settings.model_fields_set)
         self.sources: list[Source] = []
@@ -88,7 +90,8 @@ class Pool:
         """Opens what it can of some levels together, and the others one by one, as well as any that needs a warning."""
         alphabet: Alphabet | None = None
         while sources := list(islice(alike, AT_ONCE)):
-            first, done = len(self.sources), np.zeros(len(sources), bool)
+            first = len(self.sources)
+            done = np.zeros(len(sources), bool)
             self.sources += sources
             self.nbytes += sum(
                 SOURCE_BYTES + len(getattr(it, "source", None) or getattr(it, "world", "")) for it in sources
@@ -146,7 +149,8 @@ class Pool:
 
     def _add(self, numbers: Array, openings: Openings, claim: Claim) -> Courses:
         self._limits.check("max_bodies", openings.kinds.shape[1], "bodies in a level")
-        courses, bodies = Courses(openings, self.task, self._cell_size, self._limits), filter(None, openings.templates)
+        courses = Courses(openings, self.task, self._cell_size, self._limits)
+        bodies = filter(None, openings.templates)
         self._groups.append((numbers, courses))
         self.nbytes, self.most_found = self.nbytes + courses.nbytes, max(self.most_found, openings.most_found)
         self._cells += int(courses.records["cells"]["length"].sum())

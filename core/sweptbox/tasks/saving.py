@@ -47,7 +47,8 @@ class SavedBatch(Saved):
 
 def _present(play: Play) -> dict[str, Array]:
     """For each component, (environments, slots): which slots have it in their environment's level."""
-    worlds, (levels, places) = play.simulation.worlds, np.unique(play.episodes["level"], return_inverse=True)
+    worlds = play.simulation.worlds
+    levels, places = np.unique(play.episodes["level"], return_inverse=True)
     used = np.arange(worlds.length("colliders")) < worlds.records["slot_count"][:, None]
     controlled = np.zeros((len(levels), worlds.length("controls")), bool)
     for row, (courses, place) in zip(controlled, map(play.pool.courses, levels), strict=True):
@@ -99,7 +100,8 @@ def save(options: EnvironmentOptions, play: Play) -> bytes:
 
 def with_levels(options: EnvironmentOptions, play: Play) -> SavedBatch:
     """The batch as it is, under options with other levels. Those that are being played are kept as retired ones."""
-    saved, levels = capture(options, play), options.levels
+    saved = capture(options, play)
+    levels = options.levels
     episodes = np.frombuffer(saved.episodes, EPISODE).copy()
     played, places = np.unique(episodes["level"], return_inverse=True)
     episodes["level"] = places + (levels.count if isinstance(levels, Generated) else len(levels))
@@ -127,11 +129,13 @@ def load(saved: SavedBatch, play: Play) -> None:
 
     Every value is checked before a kernel can see it.
     """
-    episodes, worlds = read_episodes(saved, play), play.simulation.worlds
+    episodes = read_episodes(saved, play)
+    worlds = play.simulation.worlds
     for name in EPISODE.names or ():
         (worlds.records if name in OF_WORLD else play.episodes)[name] = episodes[name]
 
-    present, slot_counts = _present(play), worlds.records["slot_count"]
+    present = _present(play)
+    slot_counts = worlds.records["slot_count"]
     rare = {key: value for key, value in RARE.items() if key[1] in saved.values}
     for (component, field), (kind, least, greatest) in (
         CHANGING | rare | (VARIED if saved.options.vary else {})

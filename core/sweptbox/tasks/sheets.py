@@ -47,7 +47,8 @@ class Alphabet(NamedTuple):
 
 
 def _tile_of(scene: Scene, width: float, height: float) -> int | None:
-    edges, one_way = scene.grid.edges.tolist(), scene.grid.one_way.tolist()
+    edges = scene.grid.edges.tolist()
+    one_way = scene.grid.one_way.tolist()
     box = [[0, 0, width, 0], [width, height, 0, height], [0, height, 0, 0], [width, 0, width, height]]
     if not scene.templates:
         return (
@@ -68,15 +69,20 @@ def alphabet_of(options: LevelSource, load: Callable[[LevelSource], Scene]) -> A
     """Reads each character under some options. Gives None if those allow no plain grid."""
     if options.model_fields_set - OPTIONS or "position" in options.player or options.legend.keys() & set(" ."):
         return None
-    size, tiles, kinds = np.broadcast_to(options.tile_size, 2), np.zeros(128, np.int8), np.zeros(128, np.int64)
+    size = np.broadcast_to(options.tile_size, 2)
+    tiles = np.zeros(128, np.int8)
+    kinds = np.zeros(128, np.int64)
     if (size % EXACT).any():
         return None
-    plain, bodies = "", list[Body]()
+    plain = ""
+    bodies = list[Body]()
     try:
         for key in dict.fromkeys([*DEFAULT_LEGEND, *filter(re.compile("[A-Za-z]").fullmatch, options.legend)]):
             scene = load(options.model_copy(update={"source": key, "format": "ascii"}))
             if (tile := _tile_of(scene, *size)) is not None:
-                plain, tiles[ord(key)], kinds[ord(key)] = plain + key, tile, len(bodies)
+                plain = plain + key
+                tiles[ord(key)] = tile
+                kinds[ord(key)] = len(bodies)
                 bodies += whole_bodies(scene, list(scene.slots.values()))
     except SweptboxError:  # the usual way names the level
         return None
@@ -93,7 +99,9 @@ def _runs(steps: Array) -> tuple[Array, Array, Array, Array]:
     levels, lines, places = np.nonzero(np.diff(steps))
     signs = steps[levels, lines, places + 1]
     opening = np.flatnonzero(signs)
-    low, high, forward = places[opening], places[opening + 1], signs[opening] > 0
+    low = places[opening]
+    high = places[opening + 1]
+    forward = signs[opening] > 0
     return levels[opening], lines[opening], np.where(forward, low, high), np.where(forward, high, low)
 
 
@@ -104,14 +112,18 @@ def _outline(tiles: Array) -> tuple[Array, Array, Array]:
     upright, x, y1, y0 = _runs(np.diff(solid, axis=2)[:, 1:-1].swapaxes(1, 2))
     topping, top, left, right = _runs((tiles == TOP).astype(np.int8))
     levels = np.concatenate([flat, upright, topping])
-    ends, order = np.hstack([(x0, y, x1, y), (x, y0, x, y1), (left, top, right, top)]).T, levels.argsort(kind="stable")
+    ends = np.hstack([(x0, y, x1, y), (x, y0, x, y1), (left, top, right, top)]).T
+    order = levels.argsort(kind="stable")
     return levels[order], ends[order], order >= len(flat) + len(upright)
 
 
 def _index(records: Array, tiles: Array, size: Array) -> tuple[list[Array], int]:
     """Fills each `Level` record. Gives the arrays that they point to, and the most edges that one search can list."""
-    count, (levels, ends, one_way), shared = len(tiles), _outline(tiles), Table(Level, 2)
-    edges, counts = ends * np.tile(size, 2), np.bincount(levels, minlength=count)
+    count = len(tiles)
+    levels, ends, one_way = _outline(tiles)
+    shared = Table(Level, 2)
+    edges = ends * np.tile(size, 2)
+    counts = np.bincount(levels, minlength=count)
     numbers = np.arange(len(levels)) - (np.cumsum(counts) - counts)[levels]
     # Every line runs through the tiles just before a multiple of `SPAN`, so no edge lies on one.
     columns, rows = (side // SPAN + 1 for side in tiles.shape[:0:-1])
@@ -121,20 +133,22 @@ def _index(records: Array, tiles: Array, size: Array) -> tuple[list[Array], int]
     store_edges(shared, "edges", edges, one_way, 2 * numbers + 1)
     np.maximum.at(records["reach"], levels, edges.max(axis=1))
 
-    low, high = np.minimum(ends[:, :2], ends[:, 2:]) // SPAN, np.maximum(ends[:, :2], ends[:, 2:]) // SPAN
+    low = np.minimum(ends[:, :2], ends[:, 2:]) // SPAN
+    high = np.maximum(ends[:, :2], ends[:, 2:]) // SPAN
     edge, row = spread(low[:, 1], high[:, 1])
     part, column = spread(low[edge, 0], high[edge, 0])
     places = (levels[edge[part]] * rows + row[part]) * columns + column
-    members, cells = (
-        edge[part][places.argsort(kind="stable")],
-        np.zeros((count, rows * columns + 1), shared.item_type("cells")),
-    )
+    members = edge[part][places.argsort(kind="stable")]
+    cells = np.zeros((count, rows * columns + 1), shared.item_type("cells"))
     cells["first"][:, 1:] = np.bincount(places, minlength=count * rows * columns).reshape(count, -1).cumsum(axis=1)
     cells["inside"][:, :-1] = np.pad(tiles == SOLID, ((0, 0), (1, 0), (1, 0)))[:, ::SPAN, ::SPAN].reshape(count, -1)
 
-    lengths, owners = cells["first"][:, -1] + np.int64(LANES), levels[members]
-    firsts, spots = np.cumsum(lengths) - lengths, np.arange(len(members)) + LANES * owners
-    listed, coordinates = np.zeros(lengths.sum(), np.int32), np.zeros(4 * lengths.sum())
+    lengths = cells["first"][:, -1] + np.int64(LANES)
+    owners = levels[members]
+    firsts = np.cumsum(lengths) - lengths
+    spots = np.arange(len(members)) + LANES * owners
+    listed = np.zeros(lengths.sum(), np.int32)
+    coordinates = np.zeros(4 * lengths.sum())
     listed[spots] = numbers[members]
     coordinates[(spots + 3 * firsts[owners])[:, None] + lengths[owners, None] * np.arange(4)] = edges[members]
     kept = [
@@ -149,11 +163,14 @@ def _index(records: Array, tiles: Array, size: Array) -> tuple[list[Array], int]
 
 def _open_alike(alphabet: Alphabet, codes: Array, shapes: Array) -> Openings:
     """Opens grids that have the same number of bodies, from their padded (levels, rows, columns) characters."""
-    count, tiles, scene = len(codes), alphabet.tiles[codes], alphabet.scene
+    count = len(codes)
+    tiles = alphabet.tiles[codes]
+    scene = alphabet.scene
     levels, rows, columns = np.nonzero(tiles >= PLAYER)
     order = np.lexsort((tiles[levels, rows, columns], levels))  # the player first, and the others in reading order
     kinds = alphabet.kinds[codes[levels, rows, columns]][order].reshape(count, -1)
-    corners, slots = (np.column_stack([columns, rows])[order] * alphabet.size).reshape(count, -1, 2), kinds.shape[1]
+    corners = (np.column_stack([columns, rows])[order] * alphabet.size).reshape(count, -1, 2)
+    slots = kinds.shape[1]
 
     worlds = Table(World, 2, count)
     as_bytes(worlds.records)[:] = as_bytes(Scene(scene.settings, scene.grid).table.records)
@@ -166,12 +183,14 @@ def _open_alike(alphabet: Alphabet, codes: Array, shapes: Array) -> Openings:
     as_bytes(worlds["controls"])[:] = as_bytes(scene["controls"])[kinds[:, :1]]
     worlds["dynamics"]["placed"] += corners
     worlds["colliders"]["centre"][:, :slots] = worlds["dynamics"]["placed"] + worlds["dynamics"]["offset"]
-    worlds["colliders"]["slot"][:, :slots], worlds.records["slot_count"] = np.arange(slots), slots
+    worlds["colliders"]["slot"][:, :slots] = np.arange(slots)
+    worlds.records["slot_count"] = slots
 
     records = Table(Level, 2, count).records
     kept, most_found = _index(records, tiles, alphabet.size)
     worlds.records["level"] = records
-    bounds, size = np.hstack([np.zeros((count, 2)), shapes[:, ::-1] * alphabet.size]), tuple(alphabet.size)
+    bounds = np.hstack([np.zeros((count, 2)), shapes[:, ::-1] * alphabet.size])
+    size = tuple(alphabet.size)
     level_bytes = sum(array.nbytes for array in kept)
     return Openings(worlds, scene.templates, kinds, bounds, size, np.empty((0, 2)), most_found, level_bytes, kept)
 
@@ -184,7 +203,8 @@ def open_plain(alphabet: Alphabet, texts: Sequence[str]) -> Iterator[tuple[list[
         solids, players, bodies = (sum(map(text.count, keys)) for keys in letters)
         if solids and players == 1 and alphabet.pattern.fullmatch(text):
             rows = [row.rstrip(" ") for row in text.rstrip(" \n").split("\n")]
-            height, width = len(rows), max(map(len, rows))
+            height = len(rows)
+            width = max(map(len, rows))
             if max(height, width) <= LARGEST_SIDE:
                 groups[bodies, height.bit_length(), width.bit_length()].append((number, rows))
     for members in groups.values():

@@ -22,7 +22,8 @@ class Streams:
     """
 
     def __init__(self, states: Array, where: Array) -> None:
-        self._states, self._rows = states.view(np.uint64), np.flatnonzero(where)
+        self._states = states.view(np.uint64)
+        self._rows = np.flatnonzero(where)
 
     def _shape(self, size: Size, *arguments: ArrayLike) -> tuple[int, ...]:
         count = len(self._states)
@@ -39,15 +40,19 @@ class Streams:
         return self.uniform(size=size)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
-        shape, least, span = self._shape(size, low, high), np.asarray(low), np.subtract(high, low)
+        shape = self._shape(size, low, high)
+        least = np.asarray(low)
+        span = np.subtract(high, low)
         bits = self._states[self._rows, None] + STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
-        self._states[self._rows], bits = bits[:, -1], bits[:, 1:]
+        self._states[self._rows] = bits[:, -1]
+        bits = bits[:, 1:]
         bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
         bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
         shares = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)).reshape(len(self._rows), *shape[1:]) / 2.0**53
         rows = self._rows if shape[0] == len(self._states) else ...
         if span.ndim == len(shape):  # the bounds differ from world to world
-            least, span = np.broadcast_to(least, shape)[rows], np.broadcast_to(span, shape)[rows]
+            least = np.broadcast_to(least, shape)[rows]
+            span = np.broadcast_to(span, shape)[rows]
         values = np.zeros(shape)
         values[rows] = least + span * shares
         return values
@@ -60,7 +65,8 @@ class Streams:
 
     def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Array:
         shape = self._shape(size, loc, scale)
-        radius, angle = np.sqrt(-2 * np.log1p(-self.random(shape))), math.tau * self.random(shape)
+        radius = np.sqrt(-2 * np.log1p(-self.random(shape)))
+        angle = math.tau * self.random(shape)
         values: Array = loc + radius * np.cos(angle) * scale
         return values
 

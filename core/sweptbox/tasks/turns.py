@@ -33,24 +33,35 @@ def _write_rules(call: Table, options: EnvironmentOptions, pool: Pool) -> None:
     call.bind("rules.courses", pool.records[None])
     call.pack("rules.actions", [pool.task.actions])
     call.pack("rules.rays", [[sine_cosine(360 * ray / RAY_COUNT)[::-1] for ray in range(RAY_COUNT)]])
-    rules, vary = call.records["rules"], options.vary or Variation()
+    rules = call.records["rules"]
+    vary = options.vary or Variation()
     for term, weight in (DEFAULT_REWARDS | options.rewards).items():
         rules["weights"][term] = weight
-    rules["observation"], rules["level_count"] = OBSERVATIONS[options.observation], pool.level_count
+    rules["observation"] = OBSERVATIONS[options.observation]
+    rules["level_count"] = pool.level_count
     rules["observation_size"] = math.prod(OBSERVATION_SPACES[options.observation].shape)
-    rules["ticks_per_step"], rules["max_steps"] = options.ticks_per_step, options.max_episode_steps or 2**62
-    rules["autoreset"], rules["winning_kind"] = AUTORESETS[options.autoreset_mode], pool.task.winning_kind
-    rules["gravities"], rules["speeds"], rules["start_range"] = vary.gravity, vary.speed, vary.start
-    rules["varies"], rules["owns_dynamics"] = bool(options.vary), pool.has_zones or bool(options.vary)
+    rules["ticks_per_step"] = options.ticks_per_step
+    rules["max_steps"] = options.max_episode_steps or 2**62
+    rules["autoreset"] = AUTORESETS[options.autoreset_mode]
+    rules["winning_kind"] = pool.task.winning_kind
+    rules["gravities"] = vary.gravity
+    rules["speeds"] = vary.speed
+    rules["start_range"] = vary.start
+    rules["varies"] = bool(options.vary)
+    rules["owns_dynamics"] = pool.has_zones or bool(options.vary)
 
 
 class Play:
     """What every turn of a batch works on: its simulation, its rules, and an episode for each environment."""
 
     def __init__(self, options: EnvironmentOptions, pool: Pool, simulation: Simulation, most_links: int) -> None:
-        self.pool, self.simulation, self.most_links, self.call = pool, simulation, most_links, Table(state.Call, 2)
+        self.pool = pool
+        self.simulation = simulation
+        self.most_links = most_links
+        self.call = Table(state.Call, 2)
         self.episodes = Table(state.Episode, 2, options.num_envs).records
-        self.space, count = OBSERVATION_SPACES[options.observation], options.num_envs
+        self.space = OBSERVATION_SPACES[options.observation]
+        count = options.num_envs
         ending = count if options.autoreset_mode == "same_step" else 0
         self.final_observations = np.empty((ending, *self.space.shape), self.space.dtype)
         self.final_levels = np.empty(ending, np.int64)
@@ -82,7 +93,8 @@ class Turn:
 
     def __init__(self, play: Play, actions: Array) -> None:
         count = len(actions)
-        self._play, self._reached = play, 0
+        self._play = play
+        self._reached = 0
         self._arrays = observations, *others = (
             np.empty((count, *play.space.shape), play.space.dtype),
             np.zeros(count),
@@ -108,7 +120,8 @@ class Turn:
         return end == total
 
     def result(self) -> Outcome:
-        (observations, rewards, terminated, truncated, terms, levels), play = self._arrays, self._play
+        observations, rewards, terminated, truncated, terms, levels = self._arrays
+        play = self._play
         ended = np.flatnonzero(terminated | truncated) if len(play.final_levels) else slice(0)
         finals = play.final_observations[ended], play.final_levels[ended]
         return Outcome(observations, rewards, terminated, truncated, terms, levels, *finals)

@@ -34,7 +34,8 @@ def frame_size(spans: Array) -> tuple[int, int]:
 
 
 def picture(world: World, size: tuple[int, int]) -> Image.Image:
-    drawn, frame = draw(world, longest=LONGEST), Image.new("RGB", size, OUTSIDE)
+    drawn = draw(world, longest=LONGEST)
+    frame = Image.new("RGB", size, OUTSIDE)
     drawn.thumbnail(frame.size)
     frame.paste(drawn, ((frame.width - drawn.width) // 2, (frame.height - drawn.height) // 2))
     return frame
@@ -46,12 +47,16 @@ def _lines(rows: Iterable[Iterable[str]]) -> str:
 
 def text(world: World, courses: Courses, row: int) -> str:
     """A compiled task's whole level, with a character for each cell."""
-    cells, kinds, course = courses.cells(row).copy(), courses.kinds[row].copy(), courses.records[row]
-    colliders, shown = world.simulation.scene["colliders"].take(np.arange(len(kinds))), kinds.nonzero()[0]
+    cells = courses.cells(row).copy()
+    kinds = courses.kinds[row].copy()
+    course = courses.records[row]
+    colliders = world.simulation.scene["colliders"].take(np.arange(len(kinds)))
+    shown = kinds.nonzero()[0]
     firsts, lasts = cells_under(course, colliders["centre"], colliders["extent"])
     kinds[course["player"]] = PLAYER
     for slot in *shown[colliders["active"][shown]], course["player"]:
-        (left, top), (right, bottom) = firsts[slot].clip(0), (lasts[slot] + 1).clip(0)
+        left, top = firsts[slot].clip(0)
+        right, bottom = (lasts[slot] + 1).clip(0)
         cells[top:bottom, left:right] = kinds[slot]
     rows = cells[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]].tolist()
     return _lines(map(MARKS.__getitem__, row) for row in rows)

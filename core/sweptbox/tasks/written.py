@@ -31,7 +31,8 @@ TEXT_SHAPE = 31, 41
 
 
 def _check_options(options: EnvironmentOptions, hooks: Hooks) -> None:
-    given, agents = options.model_fields_set, len(hooks.agents)
+    given = options.model_fields_set
+    agents = len(hooks.agents)
     if wrong := [name for name in ONLY_COMPILED if name in given]:
         raise InvalidInput(f"{wrong[0]}: only the compiled tasks take this; {options.task} has its own in its hooks")
     if "observation" in given and options.observation != "pixels":
@@ -44,7 +45,8 @@ class _WholeStep:
     """A checked step, which cannot be run in parts."""
 
     def __init__(self, environments: "WrittenEnvironments", actions: Array) -> None:
-        self._environments, self._actions = environments, actions
+        self._environments = environments
+        self._actions = actions
 
     def advance(self, count: int) -> bool:
         self._outcome = self._environments.step(self._actions)
@@ -67,7 +69,10 @@ class WrittenEnvironments:
         layer_names: Collection[str] = (),
     ) -> None:
         """`layer_names` are those of earlier worlds, which the task's sensors may still look for."""
-        self.hooks, self.options, self.threads, self.limits = Hooks(task, options), options, threads, limits
+        self.hooks = Hooks(task, options)
+        self.options = options
+        self.threads = threads
+        self.limits = limits
         if "num_envs" not in options.model_fields_set:
             self.options = options = options.model_copy(update={"num_envs": len(self.hooks.agents)})
         _check_options(options, self.hooks)
@@ -76,14 +81,16 @@ class WrittenEnvironments:
         self._outcome_bytes = len(self) * (6 * np.empty(space.shape, space.dtype).nbytes + 256)  # with its copies
         origins, self.warnings = self._origins(options)
         pass_on_layers(layer_names, origins)
-        self._odds, self.level_count = odds_of(options.level_weights, len(origins)), len(origins)
+        self._odds = odds_of(options.level_weights, len(origins))
+        self.level_count = len(origins)
         claim(self._outcome_bytes + (count + len(origins)) * max(origin.scene.table.nbytes for origin in origins))
         first = np.zeros(count, np.int64)
         self.batch = Batch.from_rows(Rows.start(origins, np.arange(len(origins)), first, first.copy(), threads))
         self.body_ticks = check_work(count, self.batch.rows.origins.records, self.hooks.ticks, limits)
         self.interface = self.hooks.interface(origins[0].scene.settings.dt)
         self.episodes = np.zeros(count, written_saving.EPISODE)
-        self._event_counts, self._events = np.zeros(count, np.int64), list[BatchStep]()
+        self._event_counts = np.zeros(count, np.int64)
+        self._events = list[BatchStep]()
         task.prepare(self.batch)
         if not np.isfinite(self.reset(random_seeds(len(self))).observations).all():
             self.warnings.append(
@@ -93,9 +100,11 @@ class WrittenEnvironments:
     def _origins(self, options: EnvironmentOptions) -> tuple[list[Origin], list[str]]:
         """The worlds that episodes start from, and the warnings about them."""
         if "levels" not in options.model_fields_set:
-            worlds, name = self.hooks.worlds(), f"{self.hooks.name}.worlds()"
+            worlds = self.hooks.worlds()
+            name = f"{self.hooks.name}.worlds()"
         elif isinstance(options.levels, tuple) and all(isinstance(level, WorldLevel) for level in options.levels):
-            snapshots, name = [level.data for level in options.levels if isinstance(level, WorldLevel)], "levels"
+            snapshots = [level.data for level in options.levels if isinstance(level, WorldLevel)]
+            name = "levels"
             worlds = [World.from_snapshot(snapshot, self.limits) for snapshot in snapshots]
         else:
             raise InvalidInput(f"levels: {options.task} takes only Worlds, in place of its own")
@@ -125,7 +134,8 @@ class WrittenEnvironments:
         mask: ArrayLike | None = None,
     ) -> Outcome:
         """Restarts all worlds, or those with an agent in `mask`. A world takes its first agent's seed and level."""
-        given, agents = Restarts.of(len(self), self.level_count, seeds, levels, mask), self._agents
+        given = Restarts.of(len(self), self.level_count, seeds, levels, mask)
+        agents = self._agents
         wanted = np.asarray(given.wanted.reshape(-1, agents).any(axis=1))
         levels = None if given.levels is None else given.levels[::agents]
         restarts = Restarts(wanted, given.seeded[::agents], given.seeds[::agents], levels)
@@ -134,20 +144,24 @@ class WrittenEnvironments:
         return self.look()
 
     def _restart(self, where: Array) -> None:
-        episodes, drawing = self.episodes, where & (self.episodes["chosen"] == ANY_LEVEL)
+        episodes = self.episodes
+        drawing = where & (self.episodes["chosen"] == ANY_LEVEL)
         levels = episodes["chosen"].clip(0)
         if self.level_count > 1:
             marks = Streams(episodes["random"], drawing).random()[drawing]
             odds = self._odds
             levels[drawing] = odds.searchsorted(marks * odds[-1], "right") if len(odds) else marks * self.level_count
         self.batch.reset(where, levels)
-        episodes["level"][where], episodes["steps"][where], episodes["over"][where] = levels[where], 0, True
+        episodes["level"][where] = levels[where]
+        episodes["steps"][where] = 0
+        episodes["over"][where] = True
         self.task.reset(self.batch, where.copy(), Streams(episodes["random"], where))
         episodes["over"][where] = False  # only now, since the hook may raise
 
     def look(self) -> Outcome:
         """The present observations."""
-        count, terms = len(self.episodes), len(self.hooks.terms)
+        count = len(self.episodes)
+        terms = len(self.hooks.terms)
         ends = np.zeros(count, bool)
         return self._outcome(np.zeros((count, self._agents)), ends, ends, np.zeros((count, self._agents, terms)))
 
@@ -158,7 +172,8 @@ class WrittenEnvironments:
         return self.hooks.observe(self.batch).reshape(len(self), *self.hooks.observation_space.shape)
 
     def _outcome(self, rewards: Array, terminated: Array, truncated: Array, terms: Array, *finals: Array) -> Outcome:
-        observations, levels = self._observe(), self._each_agent(self.episodes["level"])
+        observations = self._observe()
+        levels = self._each_agent(self.episodes["level"])
         ends = self._each_agent(terminated), self._each_agent(truncated)
         last, last_levels = finals or (observations[:0].copy(), levels[:0].copy())
         return Outcome(
@@ -176,7 +191,9 @@ class WrittenEnvironments:
         return checked
 
     def step(self, actions: ArrayLike) -> Outcome:
-        checked, episodes, batch = self._check(actions), self.episodes, self.batch
+        checked = self._check(actions)
+        episodes = self.episodes
+        batch = self.batch
         waiting = episodes["over"].copy()  # these worlds step with the others, but are then restarted
         episodes["over"] = True  # a step in which a hook raises cannot be finished
         events = self.hooks.step(batch, checked.reshape(len(batch), self._agents, *checked.shape[1:]))
@@ -190,14 +207,16 @@ class WrittenEnvironments:
         episodes["over"], finals = (ended := terminated | truncated), list[Array]()
         if self.options.autoreset_mode == "same_step" and ended.any():
             rows = self._each_agent(ended)
-            finals, waiting = [self._observe()[rows], self._each_agent(episodes["level"])[rows]], waiting | ended
+            finals = [self._observe()[rows], self._each_agent(episodes["level"])[rows]]
+            waiting = waiting | ended
         if waiting.any():
             self._restart(waiting)
         return self._outcome(rewards, terminated, truncated, terms, *finals)
 
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = unlimited) -> None:
         """Changes the worlds that later episodes start from, or only their weights. Running episodes go on."""
-        options, rows = self.options.with_levels(levels, weights), self.batch.rows
+        options = self.options.with_levels(levels, weights)
+        rows = self.batch.rows
         origins, warnings = ([], self.warnings) if levels is None else self._origins(options)
         odds = odds_of(options.level_weights, len(origins) or self.level_count)
         if origins:
@@ -208,7 +227,10 @@ class WrittenEnvironments:
             claim(self.nbytes + (len(rows) + len(origins)) * max(origin.scene.table.nbytes for origin in origins))
             rows.replace_all(origins)
             self.episodes["level"] = self.episodes["chosen"] = ANY_LEVEL
-        self.options, self.warnings, self._odds, self.level_count = options, warnings, odds, len(rows.listed)
+        self.options = options
+        self.warnings = warnings
+        self._odds = odds
+        self.level_count = len(rows.listed)
 
     def world(self, index: int = 0) -> World:
         """A copy of one environment's world as it is now."""
@@ -217,14 +239,14 @@ class WrittenEnvironments:
     def latest(self, index: int, world: World) -> tuple[int, int, list[Event]]:
         """For an onlooker with an environment's world: its level, its count of events, and the last step's newest."""
         row = index // self._agents
-        found, ids = list[Event](), [*self.batch.ids(row), None]
+        found = list[Event]()
+        ids = [*self.batch.ids(row), None]
         for events in self._events if self.episodes["steps"][row] else ():
             for place in np.flatnonzero(events.world == row)[-1:]:
-                kind, tick, (body, other) = (
-                    events.type[place].item(),
-                    events.tick[place].item(),
-                    (events.body, events.other),
-                )
+                kind = events.type[place].item()
+                tick = events.tick[place].item()
+                body = events.body
+                other = events.other
                 vectors = [tuple(it[place].tolist()) for it in (events.normal, events.point) if kind == "hit"]
                 found.append(Event(kind, tick, str(ids[body[place]]), ids[other[place]], *vectors))
         return int(self.batch.rows.origin[row]), int(self._event_counts[row]), found

@@ -14,10 +14,14 @@ CALLS = 2000
 class Room:
     """A small level with coins, and a player who runs to and fro."""
 
-    size, speed, gravity, coin_radius = 8.0, 280.0, 2400.0, 4.0
+    size = 8.0
+    speed = 280.0
+    gravity = 2400.0
+    coin_radius = 4.0
 
     def __init__(self) -> None:
-        random, self.level = np.random.default_rng(SEED), Platforms(32, 16)
+        random = np.random.default_rng(SEED)
+        self.level = Platforms(32, 16)
         self.start, *self.coins = map(tuple, self.level.scatter(10, self.size / 2, random).tolist())
         self.sides = [1.0 if tick // 30 % 2 else -1.0 for tick in range(CALLS)]
         """Which way the player runs in each tick."""
@@ -37,7 +41,8 @@ class Room:
 
     def check_trail(self, trail: list[tuple[float, ...]], slack: float = ROUNDING) -> None:
         """Checks the player's position after each tick. `slack` is how far it may sink into a solid."""
-        positions, reach = np.array(trail), self.size / 2 - slack
+        positions = np.array(trail)
+        reach = self.size / 2 - slack
         require(len(positions) == CALLS, "some ticks gave no position")
         buried = [self.level.blocks(positions + np.array((x, y))) for x in (-reach, reach) for y in (-reach, reach)]
         require(not np.any(buried), "the player was inside the level")

@@ -97,7 +97,8 @@ def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the benchmarks. Fails if a scene ends badly or a request does."""
-    options, results = parse(arguments), {}
+    options = parse(arguments)
+    results = {}
     for name in options.scenes:
         try:
             results[name] = measure(name, options)

@@ -25,7 +25,9 @@ class Load:
     """Sends steps as raw HTTP, because a general client costs more per request than the server does."""
 
     def __init__(self, url: str, token: str, seconds: float) -> None:
-        self._address, self._token, self._seconds = urlsplit(url.rstrip("/")), token, seconds
+        self._address = urlsplit(url.rstrip("/"))
+        self._token = token
+        self._seconds = seconds
         self.latencies = array("d")
         self.errors: Counter[str] = Counter()
 
@@ -43,7 +45,8 @@ class Load:
         ).encode()
 
     async def _drive(self, request: bytes, deadline: float) -> int:
-        answered, secure = 0, self._address.scheme == "https"
+        answered = 0
+        secure = self._address.scheme == "https"
         place = self._address.hostname, self._address.port or (443 if secure else 80)
         while time.perf_counter() < deadline:
             try:
@@ -70,7 +73,8 @@ async def _read_reply(reader: asyncio.StreamReader) -> bool:
     """Reads a reply, and says whether the connection stays open; a proxy closes it now and then."""
     async with asyncio.timeout(REPLY_SECONDS):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        status, length = head[9:12].decode("latin-1"), head.partition(b"\ncontent-length:")[2].split(b"\r")[0].strip()
+        status = head[9:12].decode("latin-1")
+        length = head.partition(b"\ncontent-length:")[2].split(b"\r")[0].strip()
         if status != "200" or not length.isdigit():
             raise Refused(f"status {status}" if status != "200" else "no content-length")
         await reader.readexactly(int(length))
@@ -84,7 +88,8 @@ def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, A
         for _ in range(clients):
             worlds.append(client.create_world(level=LEVEL))
             made.callback(_delete, worlds[-1])
-        load, began = Load(url, token, seconds), time.perf_counter()
+        load = Load(url, token, seconds)
+        began = time.perf_counter()
         answered = asyncio.run(load.run([world.id for world in worlds]))
         elapsed = time.perf_counter() - began
         require(load.latencies, f"no step was answered: {dict(load.errors)}")

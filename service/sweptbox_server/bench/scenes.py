@@ -20,9 +20,11 @@ class Platforms:
     """A closed level of tiles with random platforms, 200 of them in 256 by 64 tiles."""
 
     def __init__(self, columns: int = 256, rows: int = 64) -> None:
-        random, count = np.random.default_rng(SEED), 200 * columns * rows // (256 * 64)
+        random = np.random.default_rng(SEED)
+        count = 200 * columns * rows // (256 * 64)
         widths = random.integers(3, 13, count)
-        lefts, tops = random.integers(1, columns - widths), random.integers(3, rows - 3, count)
+        lefts = random.integers(1, columns - widths)
+        tops = random.integers(3, rows - 3, count)
         border = [(0, 0, columns, 1), (0, rows - 1, columns, rows), (0, 0, 1, rows), (columns - 1, 0, columns, rows)]
         boxes = np.vstack([border, np.column_stack([lefts, tops, lefts + widths, tops + 1])])
         self.solid = np.zeros((rows, columns), bool)
@@ -49,10 +51,14 @@ class Platforms:
 class Rain:
     """Boxes that ignore each other, falling through the platforms and sliding along them."""
 
-    size, gravity, max_fall_speed, restitution = 8.0, 2400.0, 1200.0, 0.0
+    size = 8.0
+    gravity = 2400.0
+    max_fall_speed = 1200.0
+    restitution = 0.0
 
     def __init__(self, count: int = 5000, level: Platforms | None = None) -> None:
-        random, self.level = np.random.default_rng(SEED), level or Platforms()
+        random = np.random.default_rng(SEED)
+        self.level = level or Platforms()
         self.positions = self.level.scatter(count, self.size / 2, random)
         sideways = random.uniform(50, 250, count) * random.choice([-1, 1], count)
         self.velocities: Array = np.column_stack([sideways, np.zeros(count)])
@@ -66,7 +72,8 @@ class Rain:
         self.check_motion(velocities)
 
     def check_motion(self, velocities: Array) -> None:
-        moving, falling = np.abs(velocities[:, 0]) > 25, velocities[:, 1] > 25
+        moving = np.abs(velocities[:, 0]) > 25
+        falling = velocities[:, 1] > 25
         require(falling.mean() > 0.1, "hardly any boxes are falling")
         require((moving & ~falling).mean() > 0.1, "hardly any boxes are sliding")
         require((moving | falling).mean() > 0.8, "many boxes have come to rest")
@@ -75,7 +82,8 @@ class Rain:
 class Bounce(Rain):
     """The same boxes, thrown in every direction and losing nothing in a bounce, so that none comes to rest."""
 
-    speed, restitution = 200.0, 1.0
+    speed = 200.0
+    restitution = 1.0
 
     def __init__(self, count: int = 5000, level: Platforms | None = None) -> None:
         super().__init__(count, level)
@@ -89,10 +97,13 @@ class Bounce(Rain):
 class Crowd:
     """Bouncing circles or spheres, without gravity, that fill 30% of a square or cubic room."""
 
-    radius, speed, filled = 4.0, 100.0, 0.3
+    radius = 4.0
+    speed = 100.0
+    filled = 0.3
 
     def __init__(self, count: int = 5000, dimensions: int = 2) -> None:
-        random, self.dimensions = np.random.default_rng(SEED), dimensions
+        random = np.random.default_rng(SEED)
+        self.dimensions = dimensions
         volume = (math.pi if dimensions == 2 else 4 / 3 * math.pi) * self.radius**dimensions
         self.side: float = (count * volume / self.filled) ** (1 / dimensions)
         across = math.ceil(count ** (1 / dimensions))
@@ -123,7 +134,8 @@ class Rays:
     length = 300.0
 
     def __init__(self, count: int = 100_000, level: Platforms | None = None) -> None:
-        random, self.level = np.random.default_rng(SEED), level or Platforms()
+        random = np.random.default_rng(SEED)
+        self.level = level or Platforms()
         self.starts = self.level.scatter(count, 0.01, random)
         self.ends = self.starts + self.length * _directions(count, 2, random)
 
@@ -139,9 +151,11 @@ class Rays:
 
     def _first_walls(self) -> Array:
         """The true fractions of a sample, by trying every wall."""
-        starts, ends = self.starts[:SAMPLE, None, None], self.ends[:SAMPLE, None, None]
+        starts = self.starts[:SAMPLE, None, None]
+        ends = self.ends[:SAMPLE, None, None]
         crossings = (self.level.walls - starts) / (ends - starts)  # (rays, walls, corner, axis)
-        enters, leaves = crossings.min(axis=2).max(axis=2), crossings.max(axis=2).min(axis=2)
+        enters = crossings.min(axis=2).max(axis=2)
+        leaves = crossings.max(axis=2).min(axis=2)
         return np.asarray(np.where((enters >= 0) & (enters < leaves) & (enters <= 1), enters, np.inf).min(axis=1))
 
 

@@ -13,7 +13,8 @@ class Stepping(Workload):
     unit = "body-steps"
 
     def __init__(self, scene: Rain | Crowd, world: World, body: Body) -> None:
-        self.scene, self.world = scene, world
+        self.scene = scene
+        self.world = world
         world.add_many(body, scene.positions, scene.velocities)
         world.checkpoint()
 
@@ -51,7 +52,10 @@ class Casting(Workload):
     unit = "rays"
 
     def __init__(self, scene: Rays, threads: int = 1) -> None:
-        self.scene, self.world, self.threads, self.one_core = scene, World(), threads, threads == 1
+        self.scene = scene
+        self.world = World()
+        self.threads = threads
+        self.one_core = threads == 1
         self.world.load_level(scene.level.text)
 
     def run(self) -> int:

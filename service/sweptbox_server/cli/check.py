@@ -17,7 +17,9 @@ from sweptbox.search.searches import Search
 from sweptbox.simulation.layers import names_in
 from sweptbox_server.cli.show import print_line, print_report, save_picture
 
-PASSED, UNREACHED, OUT_OF_STATES = 0, 1, 3
+PASSED = 0
+UNREACHED = 1
+OUT_OF_STATES = 3
 GOAL = "goal"
 TICKS_BETWEEN_UPDATES = 50_000
 NAMES_SHOWN = 10

@@ -17,7 +17,9 @@ from sweptbox.errors import InvalidInput, SweptboxError, validating
 from sweptbox_server.messages.query_strings import Texts
 from sweptbox_server.options import Options, is_loopback
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 EXIT_CODES = (
     "It exits with 0 if a goal is reached, 1 if nothing was left to try, 2 for bad input and 3 if it ran out of states."
     " States are merged, so 1 is strong evidence and not proof."

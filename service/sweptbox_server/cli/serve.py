@@ -24,7 +24,9 @@ from sweptbox_server.routes.service import Service
 
 KEEP_ALIVE_SECONDS = 120  # Longer than most clients and proxies keep an idle connection.
 # Shares of `stop_seconds`, after which long work is cancelled, clients are dropped, and the process ends regardless.
-CANCEL_AT, DROP_AT, EXIT_AT = 0.55, 0.7, 0.95
+CANCEL_AT = 0.55
+DROP_AT = 0.7
+EXIT_AT = 0.95
 POLL_SECONDS = 0.02
 log = logging.getLogger("sweptbox")
 
@@ -33,7 +35,8 @@ class Server(uvicorn.Server):
     """Listens at once. Requests wait, and the health check says so, until the runner has started."""
 
     def __init__(self, options: Options, runner: Runner) -> None:
-        self._options, self._service = options, Service(runner, options.limits)
+        self._options = options
+        self._service = Service(runner, options.limits)
         self.failure: Exception | None = None
         self._stop_began: float | None = None
         config = uvicorn.Config(
@@ -72,7 +75,8 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.closing = True
         log.info("stopping, once the running requests have finished")
-        runner, began = self._service.runner, self._stop_began or monotonic()
+        runner = self._service.runner
+        began = self._stop_began or monotonic()
         folding = asyncio.create_task(runner.fold_journals())  # Now, since a client may use up most of the time.
         draining = asyncio.create_task(self._drain(sockets))
         while not draining.done() and (spent := (monotonic() - began) / self._options.stop_seconds) < DROP_AT:
@@ -102,7 +106,9 @@ class Server(uvicorn.Server):
             await self._service.runner.start()
             log.info("ready")
         except Exception as error:
-            self.failure, self.should_exit, self.force_exit = error, True, True
+            self.failure = error
+            self.should_exit = True
+            self.force_exit = True
 
 
 def _give_up() -> None:
@@ -114,7 +120,8 @@ def _give_up() -> None:
 
 
 def announce(options: Options, port: int) -> None:
-    host, folder = options.host, options.state_dir
+    host = options.host
+    folder = options.state_dir
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     worlds = f"are stored in {folder}" if folder else "live in memory (--state-dir DIR stores them)"
     print(f"Sweptbox is at {address}; worlds {worlds}; environments are never stored", file=sys.stderr, flush=True)

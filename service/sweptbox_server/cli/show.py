@@ -39,7 +39,8 @@ def show(
 
 def open_level(name: str, options: dict[str, Texts], limits: Limits, **settings: Any) -> tuple[World, Report]:
     """Loads a file, a zip or a built-in level, into a world that suits it unless `settings` say otherwise."""
-    path, builtin = Path(name), builtin_levels() | builtin_levels_3d()
+    path = Path(name)
+    builtin = builtin_levels() | builtin_levels_3d()
     level = builtin[name] if name in builtin and not path.is_file() else path
     source = level_source(level, convert_texts(options, LevelSource), limits)
     settings = SETTINGS_3D | settings if has_height(source) and settings.get("dimensions") != 2 else settings

@@ -42,7 +42,9 @@ class HostActor:
     """Wraps a host. Ray runs every method on one event loop, the constructor too, and that again after a death."""
 
     def __init__(self, index: int, settings: dict[str, Any], actors_per_node: int) -> None:
-        self._index, self._settings, self._actors_per_node = index, settings, actors_per_node
+        self._index = index
+        self._settings = settings
+        self._actors_per_node = actors_per_node
         self._waiting_for: str | None = None  # What keeps it from starting, while it goes on trying
         self._has_tried = asyncio.Event()
         self._starting = asyncio.get_running_loop().create_task(self._start())
@@ -78,7 +80,8 @@ class HostActor:
             return Unavailable(f"Ray actor {self._index} could not start: {failure}")
         arguments = await self._host.scheduler.build(weigh(size), pickle.loads, pickled)
         is_of_batch = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
-        id, ledger = arguments.get("id"), self._ledgers["envs" if is_of_batch else "worlds"]
+        id = arguments.get("id")
+        ledger = self._ledgers["envs" if is_of_batch else "worlds"]
         if id in ledger.lost and handler not in WHOLE:
             if handler not in DELETING:
                 return self._lost(id)
@@ -132,7 +135,8 @@ class HostActor:
     def _own_options(self) -> Options:
         """The options, with this actor's folder and its share of the budget."""
         options = Options(**self._settings)
-        count, folder = options.ray_actors, options.state_dir
+        count = options.ray_actors
+        folder = options.state_dir
         if folder:
             check_folder(folder, count)
             folder = actor_folder(folder, self._index, count)

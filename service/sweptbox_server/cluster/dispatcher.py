@@ -50,7 +50,9 @@ def shared_settings(options: Options) -> dict[str, Any]:
 
 class Dispatcher:
     def __init__(self, options: Options) -> None:
-        self._options, self._count, self.scheduler = options, options.ray_actors, Scheduler()
+        self._options = options
+        self._count = options.ray_actors
+        self.scheduler = Scheduler()
         self._actors: list[Any] = []
         self._ready = asyncio.Event()
         self._busy: Counter[str] = Counter()  # For each world, this gateway's calls that can be cancelled
@@ -175,7 +177,8 @@ class Dispatcher:
 
     async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         """Settles the new id, which picks the actor. A clone stays with its original unless its id says otherwise."""
-        home, fields = owner(arguments["id"], self._count) if "id" in arguments else None, arguments["fields"]
+        home = owner(arguments["id"], self._count) if "id" in arguments else None
+        fields = arguments["fields"]
         id = fields.id or (new_id() if home is None else new_id_of(home, self._count))
         index = owner(id, self._count)
         if home is None or home == index:

@@ -14,7 +14,8 @@ import psutil
 from sweptbox_client.errors import Unavailable
 from sweptbox_server.options import is_loopback
 
-LOCAL, NAMESPACE = "local", "sweptbox"
+LOCAL = "local"
+NAMESPACE = "sweptbox"
 log = logging.getLogger("sweptbox")
 
 

@@ -11,7 +11,8 @@ class Ledger:
     """The ids of one actor's worlds, or of its batches. Only making and deleting write to it; a step never does."""
 
     def __init__(self, prefix: str, present: Iterable[str]) -> None:
-        self._prefix, self.held = prefix, set[str]()
+        self._prefix = prefix
+        self.held = set[str]()
         self.lost = {key.decode().removeprefix(prefix) for key in _internal_kv_list(prefix, namespace=NAMESPACE)}
         for id in present:
             self.add(id)

@@ -30,7 +30,10 @@ class HostedBatch:
     """A hosted batch of environments, with its revision, its size and its last retryable change."""
 
     def __init__(self, id: str, batch: AnyEnvironments, revision: int) -> None:
-        self.id, self.batch, self.revision, self.size = id, batch, revision, batch.nbytes
+        self.id = id
+        self.batch = batch
+        self.revision = revision
+        self.size = batch.nbytes
         self.last: tuple[BatchChange, Outcome] | None = None
         self.origin: tuple[bytes, int] | None = None
         """The digest of the snapshot that it was restored from, and its revision then."""
@@ -39,7 +42,9 @@ class HostedBatch:
 
     def summary(self) -> Plain:
         """Its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
-        batch, options, actions = self.batch, self.batch.options, self.batch.interface.action_space
+        batch = self.batch
+        options = self.batch.options
+        actions = self.batch.interface.action_space
         return {
             "id": self.id,
             "task": options.task,
@@ -61,7 +66,9 @@ class HostedBatch:
         world = self.batch.world(index)
         number, cursor, newest = self.batch.latest(index, world)
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
-        events, now, level = newest if unseen else [], world.state(), f"{self.nonce}-{number}"
+        events = newest if unseen else []
+        now = world.state()
+        level = f"{self.nonce}-{number}"
         active = zlib.crc32(world.simulation.scene["colliders"]["active"].tobytes())
         revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}-{active}"}
         state = describe_state(self.id, dataclasses.replace(now, events=events))
@@ -76,7 +83,8 @@ class Slices:
     """A step of a batch as the scheduler's resumable work. One unit of it is several environments."""
 
     def __init__(self, batch: AnyEnvironments, request: Actions) -> None:
-        self.turn, self._unit = batch.begin(request.numbers), max(UNIT_BODY_TICKS // batch.body_ticks, 1)
+        self.turn = batch.begin(request.numbers)
+        self._unit = max(UNIT_BODY_TICKS // batch.body_ticks, 1)
         self.seconds = 0.0  # Of work, without the waits between slices
 
     def advance(self, units: int, /) -> bool:
@@ -88,7 +96,9 @@ class Slices:
 
 class Batches:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
-        self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
+        self.limits = options.limits
+        self._budget = budget
+        self._scheduler = scheduler
         self._registry: Registry[HostedBatch] = Registry("batch of environments", budget, options.env_idle_seconds)
         self._steps, self.catalogue = 0, Catalogue(options.task, 1, self.limits)
 
@@ -113,10 +123,8 @@ class Batches:
                 self._registry.check_free(id)
             elif id in self._registry and (old := self._registry.get(id)).origin == (digest, old.revision):
                 return old.details()
-            freed, revision = (
-                self._registry.size(id),
-                self._registry.get(id).revision + 1 if id in self._registry else 0,
-            )
+            freed = self._registry.size(id)
+            revision = self._registry.get(id).revision + 1 if id in self._registry else 0
 
             def claim(size: int) -> None:
                 self._budget.check(size - freed, "the batch of environments")
@@ -186,7 +194,8 @@ class Batches:
             else:
                 await self._scheduler.finish(hosted.weight, slices)
         except Exception:  # Some environments have moved, so a retry must not run.
-            hosted.revision, hosted.last = hosted.revision + 1, None
+            hosted.revision = hosted.revision + 1
+            hosted.last = None
             raise
         hosted.weight = Weight.LIGHT if slices.seconds < QUICK_SECONDS else Weight.ORDINARY
         self._steps += len(hosted.batch)

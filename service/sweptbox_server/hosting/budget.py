@@ -12,7 +12,8 @@ class Budget:
     """Counts bytes. Any thread may use it."""
 
     def __init__(self, most: int) -> None:
-        self.most, self.used = most, 0
+        self.most = most
+        self.used = 0
         self._lock = threading.RLock()
 
     @property

@@ -52,7 +52,8 @@ class Host:
         self.scheduler = Scheduler()
         self.worlds = Worlds(options, self.budget, self.scheduler)
         self.batches = Batches(options, self.budget, self.scheduler)
-        self._ready, self._running = asyncio.Event(), 0
+        self._ready = asyncio.Event()
+        self._running = 0
 
     async def start(self) -> None:
         """Loads or compiles the 2D kernels, and brings back the stored worlds."""

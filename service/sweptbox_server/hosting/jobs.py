@@ -18,7 +18,10 @@ class TimedStep:
     """A step of a hosted world. It notes how long its work takes."""
 
     def __init__(self, id: str, world: World, step: Step, claim: Claim) -> None:
-        self._id, self._world, self._step, self._claim = id, world, step, claim
+        self._id = id
+        self._world = world
+        self._step = step
+        self._claim = claim
         self._run: Run | None = None
         self.reply: Plain = {}
         self.retry: Retry | None = None
@@ -46,7 +49,8 @@ class HostedQueries:
     """The queries of one request to a hosted world."""
 
     def __init__(self, world: World, queries: tuple[Query, ...]) -> None:
-        self._world, self._queries = world, queries
+        self._world = world
+        self._queries = queries
         self._job: QueryJob | None = None
         self.reply: Plain = {}
 

@@ -42,7 +42,9 @@ def physics() -> bytes:
 
 class Keeper:
     def __init__(self, folder: Path, limits: Limits, scheduler: Scheduler, *, salvage: bool) -> None:
-        self._database, self._limits, self._scheduler = Database(folder, salvage=salvage), limits, scheduler
+        self._database = Database(folder, salvage=salvage)
+        self._limits = limits
+        self._scheduler = scheduler
         self._physics = physics()
         self._thread = ThreadPoolExecutor(1, "store")
         self._credit: dict[str, float] = {}  # Seconds of changes that a world's journal may still take
@@ -107,11 +109,14 @@ class Keeper:
     def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes], salvage: bool) -> tuple[HostedWorld, int]:
         """Replays a journal under the limits of its time, since a limit can end a step, and counts what is left."""
         world = reopen(saved.snapshot, Limits.model_validate_json(saved.limits))
-        retry, left = None if saved.retry == NO_RETRY else Retry.from_json(saved.retry), len(changes)
+        retry = None if saved.retry == NO_RETRY else Retry.from_json(saved.retry)
+        left = len(changes)
         with suppress(*(UNREPLAYABLE if salvage else ())):
             for entry in changes:
                 change = read_change(entry)
-                result, retry, left = change.apply(world), None, left - 1
+                result = change.apply(world)
+                retry = None
+                left = left - 1
                 if not left and change.keywords.get("expect_tick") is not None:
                     retry = Retry.of(Step(**change.keywords), describe_state(id, result))
         world.limits = self._limits

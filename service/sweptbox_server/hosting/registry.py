@@ -31,7 +31,9 @@ class Registry(Generic[T]):
     """Items by id. Use it from the event loop only, and `get`, `put` and `drop` an id only in its `turn`."""
 
     def __init__(self, noun: str, budget: Budget, idle_seconds: float | None = None) -> None:
-        self._noun, self._budget, self._idle_seconds = noun, budget, idle_seconds
+        self._noun = noun
+        self._budget = budget
+        self._idle_seconds = idle_seconds
         self._items: dict[str, T] = {}
         self._sizes: dict[str, int] = {}
         self._lines: dict[str, _Line] = {}
@@ -77,7 +79,8 @@ class Registry(Generic[T]):
     def put(self, id: str, item: T, size: int) -> None:
         """Stores an item, and charges the budget unchecked: check it before work that cannot be undone."""
         self._budget.charge(size - self.size(id))
-        self._items[id], self._sizes[id] = item, size
+        self._items[id] = item
+        self._sizes[id] = size
 
     def drop(self, id: str) -> None:
         del self._items[id]

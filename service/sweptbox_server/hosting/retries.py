@@ -38,7 +38,8 @@ class Retry(NamedTuple):
     def reply_to(self, step: Step) -> Plain | None:
         """The reply, if `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
         fields, reply = orjson.loads(self.to_json())
-        kept, sent = Step.model_validate(fields), Step.model_validate(orjson.loads(encode(step, JSON)))
+        kept = Step.model_validate(fields)
+        sent = Step.model_validate(orjson.loads(encode(step, JSON)))
         is_same = sent == kept and all(
             ("move" in given.model_fields_set) == ("move" in kept.inputs[id].model_fields_set)
             for id, given in sent.inputs.items()

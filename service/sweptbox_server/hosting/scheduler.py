@@ -15,7 +15,8 @@ from sweptbox.simulation.warm_up import warm_up
 
 T = TypeVar("T")
 
-LIGHT_BYTES, BULKY_BYTES = 2048, 256 * 1024
+LIGHT_BYTES = 2048
+BULKY_BYTES = 256 * 1024
 HEAD_START_SECONDS = 0.001
 BRIEF_SECONDS = 0.002
 SLICE_SECONDS = 0.01
@@ -64,7 +65,8 @@ def _timed_slice(work: Resumable, ticks: int) -> tuple[int, float]:
 
 def _head_start(work: Resumable) -> int:
     """Runs growing slices for about a millisecond, and gives the size of the next."""
-    ticks, deadline = 1, perf_counter() + HEAD_START_SECONDS
+    ticks = 1
+    deadline = perf_counter() + HEAD_START_SECONDS
     while (ticks := _slice(work, min(ticks, MOST_FIRST_TICKS), HEAD_START_SECONDS)) and perf_counter() < deadline:
         pass
     return ticks
@@ -120,13 +122,15 @@ class Scheduler:
 
     async def finish(self, weight: Weight, work: Resumable) -> None:
         """Runs work in slices: the first at once, so that short work never waits for long, and the rest queued."""
-        ticks, seconds = await self._begin(weight, work), 0.0
+        ticks = await self._begin(weight, work)
+        seconds = 0.0
         while ticks:
             ticks, seconds = await asyncio.wrap_future(self._queue(work, ticks, seconds))
 
     async def finish_unless(self, signal: asyncio.Future[None], weight: Weight, work: Cancellable) -> bool:
         """Runs work as `finish` does, but cancels it if the signal comes after its first tick, and says if it did."""
-        ticks, seconds = await self._begin(weight, work), 0.0
+        ticks = await self._begin(weight, work)
+        seconds = 0.0
         is_cancelled = bool(ticks) and signal.done()
         while ticks and not is_cancelled:
             queued = self._queue(work, ticks, seconds)

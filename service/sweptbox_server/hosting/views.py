@@ -42,7 +42,8 @@ def describe_state(id: str, state: State) -> Plain:
 def _describe_event(event: Event) -> Plain:
     plain: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
-        plain["normal"], plain["point"] = event.normal, event.point
+        plain["normal"] = event.normal
+        plain["point"] = event.point
     return plain
 
 
@@ -72,7 +73,8 @@ def _in_blocks(items: Any, describe: Callable[[Any], Any], *, is_list: bool = Tr
 
 
 def _describe_edges(edges: Array, one_way: Array) -> list[Plain]:
-    starts, ends = edges[:, :2], edges[:, 2:]
+    starts = edges[:, :2]
+    ends = edges[:, 2:]
     spans = ends - starts
     normals = spans[:, ::-1] * (1, -1) / np.hypot(*spans.T)[:, None] + 0.0  # Adding zero turns -0.0 into 0.0.
     rows = zip(starts.tolist(), ends.tolist(), normals.tolist(), one_way.tolist(), strict=True)
@@ -80,7 +82,8 @@ def _describe_edges(edges: Array, one_way: Array) -> list[Plain]:
 
 
 def describe_level(world: World) -> Plain:
-    edges, one_way = world.edges, world.one_way
+    edges = world.edges
+    one_way = world.one_way
     level = describe_report(world)
     level["edges"] = _in_blocks(np.arange(len(edges)), lambda some: _describe_edges(edges[some], one_way[some]))
     return level | ({"boxes": _in_blocks(world.boxes, as_solids)} if len(world.boxes) else {})

@@ -11,15 +11,20 @@ from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_state
 
 EVENTS_KEPT = 256
-LIGHT_BODIES, LIGHT_EDGES, LIGHT_WORLD_BYTES = 128, 10_000, 8 * 2**20
+LIGHT_BODIES = 128
+LIGHT_EDGES = 10_000
+LIGHT_WORLD_BYTES = 8 * 2**20
 QUICK_SECONDS = 0.001  # For a tick
 # Python's own objects: for a world, and for each event that it keeps or line of its level's report.
-WORLD_BYTES, ITEM_BYTES = 40 * 1024, 600
+WORLD_BYTES = 40 * 1024
+ITEM_BYTES = 600
 
 
 class HostedWorld:
     def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
-        self.id, self._level_revision, self._grid = id, new_id(), world.simulation.scene.grid
+        self.id = id
+        self._level_revision = new_id()
+        self._grid = world.simulation.scene.grid
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
         self._cursor = 0  # How many events there have been
         self.edited(world, redefines=True)
@@ -58,7 +63,8 @@ class HostedWorld:
 
     def unchanged(self, world: World) -> None:
         """Goes on after work that left no change. `world` is the same one, or that one read back from the store."""
-        self.world, self._grid = world, world.simulation.scene.grid
+        self.world = world
+        self._grid = world.simulation.scene.grid
         self._measure()
         self._accept(self.retry)
 
@@ -67,12 +73,14 @@ class HostedWorld:
 
         `redefines` says whether bodies may have changed in more than a state shows.
         """
-        self.world, self._is_quick = world, False
+        self.world = world
+        self._is_quick = False
         self._measure()
         if redefines:
             self._bodies_revision = new_id()
         if world.simulation.scene.grid is not self._grid:
-            self._level_revision, self._grid = new_id(), world.simulation.scene.grid
+            self._level_revision = new_id()
+            self._grid = world.simulation.scene.grid
         self._accept(None)
 
     def summary(self) -> Plain:

@@ -45,9 +45,12 @@ Work = TypeVar("Work", bound=Exploration)
 
 class Worlds:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
-        self.limits, self._budget, self._scheduler = options.limits, budget, scheduler
+        self.limits = options.limits
+        self._budget = budget
+        self._scheduler = scheduler
         self._registry: Registry[HostedWorld] = Registry("world", budget)
-        self._salvage, folder = options.salvage, options.state_dir
+        self._salvage = options.salvage
+        folder = options.state_dir
         self._keeper = Keeper(folder, self.limits, scheduler, salvage=self._salvage) if folder else None
         self._cancellations = Cancellations(options.max_step_seconds)
         self._folding = asyncio.Semaphore(FOLDED_AT_ONCE)
@@ -88,7 +91,9 @@ class Worlds:
                 hosted = await self._get(id)
                 if reply := await self._repeated(hosted, step):
                     return reply
-                tick, edits, weight = hosted.world.tick, step.edit_count, max(weight, hosted.weight_of(step))
+                tick = hosted.world.tick
+                edits = step.edit_count
+                weight = max(weight, hosted.weight_of(step))
                 world = await self._world_to_edit(hosted, weight, growth) if growth else hosted.world
                 with self._budget.reserve(0, "the change") if edits else NO_RESERVATION as claim:
                     work = TimedStep(id, world, step, claim)
@@ -168,7 +173,8 @@ class Worlds:
     ) -> T:
         """Applies a change that adds at most `growth` bytes."""
         async with self._registry.turn(id):
-            hosted, began = await self._get(id), perf_counter()
+            hosted = await self._get(id)
+            began = perf_counter()
             weight = max(weight, hosted.weight)
             world = await self._world_to_edit(hosted, weight, growth)
             result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
@@ -211,7 +217,8 @@ class Worlds:
     ) -> Plain:
         """Builds a world beside the one of that id, if any, and then puts it in its place."""
         async with self._registry.turn(id):
-            began, weight = perf_counter(), max(weight, Weight.ORDINARY)
+            began = perf_counter()
+            weight = max(weight, Weight.ORDINARY)
             if not replace:
                 self._registry.check_free(id)
             old = self._registry.get(id).world if id in self._registry else None
@@ -223,7 +230,8 @@ class Worlds:
                 if self._keeper:
                     await self._keeper.save(id, hosted.world)
             self._registry.put(id, hosted, hosted.size)
-            verb, sizes = "made" if old is None else "replaced", (hosted.body_count, len(hosted.world.edges))
+            verb = "made" if old is None else "replaced"
+            sizes = (hosted.body_count, len(hosted.world.edges))
             log.info("%s the world %s: %d bodies, %d edges, in %.3f s", verb, id, *sizes, perf_counter() - began)
             return reply
 

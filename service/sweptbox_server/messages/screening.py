@@ -34,7 +34,8 @@ def screen(model: type[BaseModel], content: Any, limits: Limits) -> None:
 def _abridge(kind: Any, content: Any, place: Place, limits: Limits) -> Any:
     """Validates the items of every list or map of models in some content, and gives it with one item left in each."""
     for member in _members(kind):
-        origin, arguments = get_origin(member), get_args(member)
+        origin = get_origin(member)
+        arguments = get_args(member)
         if isinstance(content, list) and origin is tuple and arguments[-1] is ... and _holds_models(member):
             return list(_abridge_items(arguments[0], enumerate(content), len(content), place, limits).values())
         if isinstance(content, dict) and origin is dict and _holds_models(member):

@@ -33,7 +33,8 @@ class Metrics:
         seconds = Histogram(
             "sweptbox_request_seconds", "Time to a reply.", ["operation"], buckets=BUCKETS, registry=registry
         )
-        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
+        self._requests = cache(requests.labels)
+        self._seconds = cache(seconds.labels)
         ProcessCollector(registry=registry)
         registry.register(self)
 

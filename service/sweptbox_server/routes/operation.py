@@ -78,7 +78,9 @@ class Operation(APIRoute):
         solve_and_run = super().get_route_handler()
 
         async def respond(request: Request) -> Response:
-            service, id, began = service_of(request), request.path_params.get("id", ""), perf_counter()
+            service = service_of(request)
+            id = request.path_params.get("id", "")
+            began = perf_counter()
             if service.closing:
                 return stopping_response()
             try:
@@ -120,7 +122,8 @@ class Operation(APIRoute):
 
     async def _read(self, request: Request, service: Service) -> DecodedRequest:
         payload = await receive_payload(request, service.limits, takes_snapshot=self.fields is SnapshotUpload)
-        decoded, query = DecodedRequest(request.scope), request.scope["query_string"]
+        decoded = DecodedRequest(request.scope)
+        query = request.scope["query_string"]
         encoding, decoded.accept = negotiate(request)
         decoded.size = len(payload) + len(query)
         weight = weigh(decoded.size)
@@ -141,11 +144,13 @@ class Operation(APIRoute):
 
     def _sort_fields(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
         """Moves each field, whether it came in the payload or the query string, to where the handler declares it."""
-        content, texts = self._decode(payload, encoding), _split(query) if query else {}
+        content = self._decode(payload, encoding)
+        texts = _split(query) if query else {}
         if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
             raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")
         if texts and not self.dependant.query_params:
-            content, texts = content | convert_texts(texts, self.fields), {}
+            content = content | convert_texts(texts, self.fields)
+            texts = {}
         if not self.body_field and content != {}:
             _validate(self.fields, content)
             texts |= {name: Texts([encode(value, JSON).decode()]) for name, value in content.items()}

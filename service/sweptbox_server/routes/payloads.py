@@ -29,7 +29,8 @@ def negotiate(request: Request) -> tuple[str, str]:
 async def receive_payload(request: Request, limits: Limits, *, takes_snapshot: bool) -> bytes:
     """Reads the payload, and refuses it as soon as it is known to be too large."""
     for_snapshots = takes_snapshot and (limits.max_snapshot_bytes or 0) > limits.max_upload_bytes
-    limit, what = "max_snapshot_bytes" if for_snapshots else "max_upload_bytes", "bytes in the request"
+    limit = "max_snapshot_bytes" if for_snapshots else "max_upload_bytes"
+    what = "bytes in the request"
     limits.check(limit, int(request.headers.get("content-length", 0)), what, TooLarge)
     payload = io.BytesIO()
     async for chunk in request.stream():

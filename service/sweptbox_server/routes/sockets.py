@@ -51,8 +51,10 @@ def add_socket(router: APIRouter) -> None:
 async def _answer(
     service: Service, operations: Mapping[str, Operation], id: str, frame: str | bytes, encoding: str
 ) -> bytes:
-    reference, size = encode(None, encoding), len(frame)
-    weight, scheduler = weigh(size), service.runner.scheduler
+    reference = encode(None, encoding)
+    size = len(frame)
+    weight = weigh(size)
+    scheduler = service.runner.scheduler
     try:
         fields = await scheduler.build(weight, decode_message, frame, encoding)
         if not isinstance(fields, dict):
@@ -66,10 +68,13 @@ async def _answer(
     try:
         arguments = await scheduler.build(weight, operation.arguments, fields, weight, service.limits)
         content = await service.runner.run(operation.handler, path | arguments, size, encoding)
-        status, key = operation.status_code or 200, "result"
+        status = operation.status_code or 200
+        key = "result"
     except Exception as error:
         problem = to_problem(refusal(error, operation.unique_id, id))
-        status, key, content = problem["status"], "error", encode(problem, encoding)
+        status = problem["status"]
+        key = "error"
+        content = encode(problem, encoding)
     operation.record(service, id, status, perf_counter() - began)
     is_file = operation.file_type and key == "result"
     return wrap(reference, key, encode(content, encoding) if is_file else content, encoding)

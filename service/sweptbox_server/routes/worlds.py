@@ -44,7 +44,8 @@ from sweptbox_server.storage.journal import Change
 
 router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
 # Upper bounds on the memory that a body takes, and on what a byte of its definition can add to that.
-BODY_BYTES, GROWTH_PER_BYTE = 4096, 64
+BODY_BYTES = 4096
+GROWTH_PER_BYTE = 64
 
 
 def _settings(settings: Settings) -> dict[str, Any]:
@@ -105,7 +106,8 @@ async def load_level(
     Send a level file as it is or a zip of a map and its companions, whatever the Content-Type, with options in the
     query string; or send the level object.
     """
-    id, limits = checked(id), context.worlds.limits
+    id = checked(id)
+    limits = context.worlds.limits
     chosen = {name: getattr(it, name) for it in (fields, options) for name in it.model_fields_set - {"data"}}
 
     def build(old: World | None) -> World:
@@ -169,7 +171,8 @@ async def checkpoint(context: Context, id: PathId) -> Plain:
 @router.post("/{id}/bodies", response_model=replies.Ids, status_code=201, openapi_extra=example(examples.BODY))
 async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> Plain:
     """Add bodies. Send one or a list; if any is refused, none is added."""
-    change, growth = Change("add", fields.bodies), len(fields.bodies) * BODY_BYTES + context.size * GROWTH_PER_BYTE
+    change = Change("add", fields.bodies)
+    growth = len(fields.bodies) * BODY_BYTES + context.size * GROWTH_PER_BYTE
     return await context.worlds.edit(id, change, lambda _, ids: {"ids": ids}, context.weight, growth)
 
 
@@ -190,7 +193,8 @@ async def body(context: Context, id: PathId, body_id: BodyId) -> Plain:
 @router.patch("/{id}/bodies/{body_id}", response_model=Body, openapi_extra=example(examples.CHANGES))
 async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Plain:
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
-    change, growth = Change("update", [body_id], fields.root), context.size * GROWTH_PER_BYTE
+    change = Change("update", [body_id], fields.root)
+    growth = context.size * GROWTH_PER_BYTE
     return await context.worlds.edit(id, change, lambda _, new: dict(new.model_dump()), context.weight, growth)
 
 

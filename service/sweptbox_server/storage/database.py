@@ -36,7 +36,8 @@ class Database:
     """
 
     def __init__(self, folder: Path, *, salvage: bool = False) -> None:
-        self._path, self._mark = folder / FILE_NAME, Mark(folder)
+        self._path = folder / FILE_NAME
+        self._mark = Mark(folder)
         self._database: sqlite3.Connection = sqlite3.connect(":memory:")
         try:
             try:
@@ -48,7 +49,8 @@ class Database:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise FolderInUse(f"{folder} is in use by another server; stop it, or use another folder") from None
             raise StorageFailed(f"{self._path} cannot be opened ({error}); check it, or use another folder") from None
-        self._checksums, self._commits = audit.checksums, audit.commits
+        self._checksums = audit.checksums
+        self._commits = audit.commits
         self._total = reduce(xor, audit.checksums.values(), 0)
         marked = self._mark.read()
         self._numbers = {id: marked.get(id, 0) for id in audit.checksums}  # Of each world's last commit
@@ -67,7 +69,9 @@ class Database:
         return audit
 
     def _audit(self) -> Audit:
-        audit, marked, exists = Audit(), self._mark.read(), self._path.exists()
+        audit = Audit()
+        marked = self._mark.read()
+        exists = self._path.exists()
         if not (exists and self._path.stat().st_size):
             # The mark is made first, so it tells a first start that was cut short from a file that was emptied.
             if marked != UNUSED and (marked or exists or self._log_path.exists()):
@@ -179,11 +183,15 @@ class Database:
     @contextmanager
     def _commit(self, id: str, checksum: int) -> Iterator[sqlite3.Connection]:
         """A transaction that leaves one world with this last checksum."""
-        total, number = self._total ^ self._checksums.get(id, 0) ^ checksum, self._commits + 1
+        total = self._total ^ self._checksums.get(id, 0) ^ checksum
+        number = self._commits + 1
         with self._transaction() as database:
             yield database
             database.execute("UPDATE progress SET commits = ?, checksum = ?", (number, total))
-        self._total, self._commits, self._checksums[id], self._numbers[id] = total, number, checksum, number
+        self._total = total
+        self._commits = number
+        self._checksums[id] = checksum
+        self._numbers[id] = number
         self._mark.note(id, number, self._numbers)
 
     @contextmanager

@@ -21,7 +21,8 @@ class Mark:
     """A line for each commit, with its number, its world and a checksum. Older lines are dropped now and then."""
 
     def __init__(self, folder: Path) -> None:
-        self.path, self._lines_left = folder / FILE_NAME, 0
+        self.path = folder / FILE_NAME
+        self._lines_left = 0
 
     def read(self) -> dict[str, int]:
         """The number of each world's last commit. Lines that are torn or damaged are passed over."""

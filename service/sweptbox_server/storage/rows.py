@@ -70,7 +70,8 @@ def read_record(database: sqlite3.Connection, id: str) -> Record | None:
     ).fetchone()
     if not (row and all(isinstance(part, bytes) for part in row[:-1])):
         return None
-    saved, changes = StoredWorld(*row[:-1]), []
+    saved = StoredWorld(*row[:-1])
+    changes = []
     if (checksum := world_checksum(id, saved)) != row[-1]:
         return None
     rows = database.execute(

@@ -18,7 +18,8 @@ HEADERS = {
 
 class Asset:
     def __init__(self, content: bytes, media_type: str) -> None:
-        self._content, self._media_type = content, media_type
+        self._content = content
+        self._media_type = media_type
 
     async def get(self, request: object) -> Response:
         return Response(self._content, headers=HEADERS, media_type=self._media_type)

@@ -37,12 +37,15 @@ def _own_step(box: LevelBox, step: Vector) -> Vector:
 @kernel
 def face_of(level: Level, face: int, step: Vector) -> tuple[Vector, Vector, bool]:
     """The normal of a face that a ray has hit, a point of it, and whether it is one-way."""
-    box, axis = box_at(level, face >> FACE_BITS), face & ((1 << FACE_BITS) - 1)
+    box = box_at(level, face >> FACE_BITS)
+    axis = face & ((1 << FACE_BITS) - 1)
     rises = _own_step(box, step)[axis] > 0
-    normal, corner = with_part(zero(step), axis, 1.0 - 2 * rises), box.low if rises else box.high
+    normal = with_part(zero(step), axis, 1.0 - 2 * rises)
+    corner = box.low if rises else box.high
     if is_turned(box):
         centre = (box.low + box.high) * 0.5
-        normal, corner = rotate(box.turn, box.turn_w, normal), centre + rotate(box.turn, box.turn_w, corner - centre)
+        normal = rotate(box.turn, box.turn_w, normal)
+        corner = centre + rotate(box.turn, box.turn_w, corner - centre)
     return normal, corner, box.one_way
 
 
@@ -57,11 +60,14 @@ def _is_stopped(
     level: Level, box: LevelBox, point: Vector, own_step: Vector, axis: int, rounding: float, met: Span[Int32]
 ) -> bool:
     """Whether a ray has no way past a point through free octants, and meets a solid one along this axis of a box."""
-    way, before, after = zero(point), ALL_OCTANTS, ALL_OCTANTS
+    way = zero(point)
+    before = ALL_OCTANTS
+    after = ALL_OCTANTS
     for other in range(len(point)):
         way = with_part(way, other, math.copysign(ASIDE * rounding, own_step[other]))
         if abs(own_step[other]) > rounding:
-            before, after = before & BEFORE[other], after & ~BEFORE[other]
+            before = before & BEFORE[other]
+            after = after & ~BEFORE[other]
     solid = solid_octants(level, point, box.turn, box.turn_w, way, met)
     reached = before & ~solid or ALL_OCTANTS & ~solid  # one that starts on the surface has solid behind it
     for turn in range(len(point) ** 2):
@@ -75,14 +81,19 @@ def _meet(
     level: Level, box: LevelBox, start: Vector, step: Vector, up: Vector, met: Span[Int32]
 ) -> tuple[float, int, float]:
     """Where a ray enters a box: the fraction (or MISS, or INSIDE), the face's axis, and its claim on a tie."""
-    own_start, own_step, own_up = unturned(box, start), _own_step(box, step), _own_step(box, up)
+    own_start = unturned(box, start)
+    own_step = _own_step(box, step)
+    own_up = _own_step(box, up)
     nearness = 2 * ASIDE * tolerance(largest(abs(start)))  # a start that is any deeper is inside
     if largest(gaps_to(box, own_start)) <= nearness and contains(level, start, met):
         return INSIDE, 0, 0.0
-    first, face, claim = MISS, 0, -1.0
+    first = MISS
+    face = 0
+    claim = -1.0
     gaps = choose(own_step, own_start - box.high, box.low - own_start)
     for axis in range(len(step)):
-        gap, closing = gaps[axis], abs(own_step[axis])
+        gap = gaps[axis]
+        closing = abs(own_step[axis])
         fraction = min(gap / closing, 1.0) if gap > tolerance(abs(own_start[axis])) else 0.0
         rounding = tolerance(largest(abs(start) + abs(step) * fraction))
         if closing <= rounding or gap < -nearness or gap > closing + rounding:
@@ -97,7 +108,9 @@ def _meet(
         else:
             stops = is_clear or _is_stopped(level, box, start + step * fraction, own_step, axis, rounding, met)
         if stops:
-            first, face, claim = fraction, axis, liking
+            first = fraction
+            face = axis
+            claim = liking
     return first, face, claim
 
 
@@ -109,14 +122,20 @@ def cast_at_boxes(
 
     With `firm` it passes through one-way boxes. On a tie a face beats a rim, and then the most level surface wins.
     """
-    rounding, speed = tolerance(largest(abs(start) + abs(step))), largest(abs(step))
+    rounding = tolerance(largest(abs(start) + abs(step)))
+    speed = largest(abs(step))
     pace = (zero(step) + 1.0) / choose(abs(step) - STILL, zero(step) + STILL, step)
-    ahead, behind = start + 2 * ASIDE * rounding, start - 2 * ASIDE * rounding
-    first, face, claim = limit, NO_FACE, math.inf
+    ahead = start + 2 * ASIDE * rounding
+    behind = start - 2 * ASIDE * rounding
+    first = limit
+    face = NO_FACE
+    claim = math.inf
     for item in range(len(level.trees)):
-        tree, node = level.trees[item], 1
+        tree = level.trees[item]
+        node = 1
         while node:
-            one, other = (tree.nodes[node].low - ahead) * pace, (tree.nodes[node].high - behind) * pace
+            one = (tree.nodes[node].low - ahead) * pace
+            other = (tree.nodes[node].high - behind) * pace
             if max(largest(lesser(one, other)), 0.0) <= min(-largest(-greater(one, other)), first, 1.0):
                 if 2 * node < len(tree.nodes):
                     node = 2 * node + (step[tree.nodes[node].axis] < 0)  # the nearer child first
@@ -124,7 +143,8 @@ def cast_at_boxes(
                 begin, end = boxes_of_leaf(tree, node)
                 for place in range(begin, end):
                     box = tree.boxes[place]
-                    one, other = (box.low - ahead) * pace, (box.high - behind) * pace
+                    one = (box.low - ahead) * pace
+                    other = (box.high - behind) * pace
                     beside = largest(lesser(one, other)) > -largest(-greater(one, other)) and not is_turned(box)
                     if beside or (firm and box.one_way) or is_gone(tree, place):
                         continue
@@ -136,7 +156,9 @@ def cast_at_boxes(
                     if abs(lead) <= rounding and liking == claim:
                         wins = box_precedes(box, box_at(level, face >> FACE_BITS))
                     if wins:
-                        first, face, claim = fraction, (tree.first + place) << FACE_BITS | axis, liking
+                        first = fraction
+                        face = (tree.first + place) << FACE_BITS | axis
+                        claim = liking
             while node > 1 and node & 1 != (step[tree.nodes[node >> 1].axis] < 0):
                 node >>= 1
             node = node ^ 1 if node > 1 else 0

@@ -55,7 +55,8 @@ def gaps_to(box: LevelBox, point: Vector) -> Vector:
 
 @kernel
 def _turned_extent(box: LevelBox) -> Vector:
-    half, extent = (box.high - box.low) * 0.5, zero(box.low)
+    half = (box.high - box.low) * 0.5
+    extent = zero(box.low)
     for axis in range(len(half)):
         extent += abs(rotate(box.turn, box.turn_w, with_part(zero(half), axis, half[axis])))
     return extent
@@ -74,7 +75,11 @@ def take_box(box: LevelBox, centre: Vector, extent: Vector, solid: Collider) -> 
     if largest(abs(middle - centre) - reach - extent) > 0:
         return False
     solid.centre, solid.extent, solid.half, solid.rotated = middle, reach, (box.high - box.low) * 0.5, is_turned(box)
-    solid.radius, solid.slot, solid.weight, solid.one_way, solid.moves = 0.0, LEVEL, IMMOVABLE, box.one_way, False
+    solid.radius = 0.0
+    solid.slot = LEVEL
+    solid.weight = IMMOVABLE
+    solid.one_way = box.one_way
+    solid.moves = False
     for axis in range(len(middle) if solid.rotated else 0):
         solid.axes[axis] = rotate(box.turn, box.turn_w, with_part(zero(middle), axis, 1.0))
     return True
@@ -96,9 +101,11 @@ def is_gone(tree: Tree, place: int) -> bool:
 @kernel
 def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], count: int) -> int:
     """Adds the level's boxes whose bounds meet a box, in any order, and gives the new count."""
-    low, high = centre - extent, centre + extent
+    low = centre - extent
+    high = centre + extent
     for item in range(len(level.trees)):
-        tree, node = level.trees[item], 1
+        tree = level.trees[item]
+        node = 1
         while node:
             if largest(greater(tree.nodes[node].low - high, low - tree.nodes[node].high)) <= 0:
                 if 2 * node < len(tree.nodes):
@@ -108,7 +115,8 @@ def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], c
                 for place in range(first, end):
                     middle, reach = box_bounds(tree.boxes[place])
                     if largest(abs(middle - centre) - reach - extent) <= 0 and not is_gone(tree, place):
-                        met[count], count = tree.first + place, count + 1
+                        met[count] = tree.first + place
+                        count = count + 1
             while node & 1:
                 node >>= 1
             node += node > 0
@@ -138,14 +146,17 @@ def box_precedes(one: LevelBox, other: LevelBox) -> bool:
 @kernel
 def list_boxes_in_order(level: Level, centre: Vector, extent: Vector, met: Span[Int32], first: int) -> int:
     """The same as `list_boxes`, in the order of `box_precedes`."""
-    end, gap = list_boxes(level, centre, extent, met, first), 1
+    end = list_boxes(level, centre, extent, met, first)
+    gap = 1
     while gap < (end - first) // 9:
         gap = 3 * gap + 1
     while gap > 0:
         for item in range(first + gap, end):
-            number, place = met[item], item
+            number = met[item]
+            place = item
             while place - gap >= first and box_precedes(box_at(level, number), box_at(level, met[place - gap])):
-                met[place], place = met[place - gap], place - gap
+                met[place] = met[place - gap]
+                place = place - gap
             met[place] = number
         gap //= 3
     return end

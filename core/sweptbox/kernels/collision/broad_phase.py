@@ -20,8 +20,12 @@ SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 def stage(staging: Staging, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
     """Lists a body for the next `build`, as a box with round corners, and gives the new count."""
     entry = staging.bounds[count]
-    entry.centre, entry.extent, entry.radius = centre, extent, radius
-    entry.layer, entry.mask, entry.slot = body.layer, body.mask, body.slot
+    entry.centre = centre
+    entry.extent = extent
+    entry.radius = radius
+    entry.layer = body.layer
+    entry.mask = body.mask
+    entry.slot = body.slot
     return count + 1
 
 
@@ -60,14 +64,20 @@ def _choose_grid(group: Group, most_cells: int) -> None:
             rows //= 2
         else:
             columns //= 2
-    group.columns, group.rows, group.planes = columns, rows, planes
+    group.columns = columns
+    group.rows = rows
+    group.planes = planes
 
 
 @inlined
 def _empty(group: Group) -> None:
     group.extent = zero(group.extent)
     group.low, group.high = group.extent + math.inf, group.extent - math.inf
-    group.layers, group.masks, group.count, group.shared_layers, group.spheres = 0, 0, 0, -1, True
+    group.layers = 0
+    group.masks = 0
+    group.count = 0
+    group.shared_layers = -1
+    group.spheres = True
 
 
 @inlined
@@ -81,7 +91,8 @@ def _take_in(group: Group, entry: Bounds) -> None:
 @inlined
 def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
     """Groups the staged bodies by size, and leaves each one's group in its `place`."""
-    staged, classes = staging.bounds, staging.classes
+    staged = staging.bounds
+    classes = staging.classes
     index.group_count = min(index.count, 1)
     if sorts:
         for size in range(SIZE_CLASSES):
@@ -119,7 +130,9 @@ def shape_at(index: Index, entry: int) -> tuple[Vector, Vector]:
 
 @inlined
 def _store(index: Index, entry: int, body: Bounds) -> None:
-    index.slots[entry], index.layers[entry], index.masks[entry] = body.slot, body.layer, body.mask
+    index.slots[entry] = body.slot
+    index.layers[entry] = body.layer
+    index.masks[entry] = body.mask
     index.shapes[entry] = body.radius
     place(index, entry, body.centre)
     for axis in range(len(body.centre)):
@@ -129,16 +142,23 @@ def _store(index: Index, entry: int, body: Bounds) -> None:
 @kernel
 def build(index: Index, staging: Staging, count: int, searches: int) -> None:
     """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
-    index.count, index.drift, sorts = count, 0.0, min(count, searches) > FEW
+    index.count = count
+    index.drift = 0.0
+    sorts = min(count, searches) > FEW
     _form_groups(index, staging, sorts)
-    staged, starts, cells, end = staging.bounds, index.starts, 0, 0
+    staged = staging.bounds
+    starts = index.starts
+    cells = 0
+    end = 0
     for number in range(index.group_count):
         group = index.groups[number]
         _choose_grid(group, CELLS_PER_BODY * group.count if sorts else 1)
         end += group.count
-        group.first_cell, group.end = cells, end
+        group.first_cell = cells
+        group.end = end
         cells += group.columns * group.rows * group.planes
-    index.sorted_count, index.cell_count = count, cells
+    index.sorted_count = count
+    index.cell_count = cells
     for cell in range(cells + 1):
         starts[cell] = 0
     for item in range(count):
@@ -178,7 +198,8 @@ def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
     Each search scans that group, so it is full at the square root of the number of sorted entries.
     """
     if entry < index.sorted_count:
-        entry, unsorted = index.count, index.count - index.sorted_count
+        entry = index.count
+        unsorted = index.count - index.sorted_count
         if entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count or entry <= FEW:
             return -1
         if unsorted == 0:
@@ -188,7 +209,9 @@ def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
     group = index.groups[index.group_count - 1]
     _take_in(group, body)
     _choose_grid(group, 1)
-    group.first_cell, group.end, index.starts[index.cell_count + 1] = index.cell_count, index.count, index.count
+    group.first_cell = index.cell_count
+    group.end = index.count
+    index.starts[index.cell_count + 1] = index.count
     _store(index, entry, body)
     return entry
 
@@ -196,7 +219,8 @@ def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
 @inlined
 def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, spheres: bool) -> Vector:
     """Above zero for each entry that is apart from a box with round corners. `spheres` says that all are round."""
-    shapes, column = index.shapes, (len(index.slots) - LANES)
+    shapes = index.shapes
+    column = len(index.slots) - LANES
     radii = load(shapes, first) + radius
     gaps = -radii * radii
     for axis in range(len(centre)):
@@ -229,17 +253,27 @@ def _search_group(
 ) -> int:
     """Adds a group's entries from `first` on that meet a box with round corners. The new count stops at `most`."""
     drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
-    reach, half, slots, starts = extent + group.extent, extent - radius, index.slots, index.starts
+    reach = extent + group.extent
+    half = extent - radius
+    slots = index.slots
+    starts = index.starts
     reach += min(drift, 2 * largest(group.extent))
-    low, high = greater(centre - reach, group.low), lesser(centre + reach, group.high)
+    low = greater(centre - reach, group.low)
+    high = lesser(centre + reach, group.high)
     if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
         return count
-    columns, rows, planes, first_cell = group.columns, group.rows, group.planes, group.first_cell
-    left, top, front = _cell_along(group, low, 0), _cell_along(group, low, 1), _cell_along(group, low, 2)
+    columns = group.columns
+    rows = group.rows
+    planes = group.planes
+    first_cell = group.first_cell
+    left = _cell_along(group, low, 0)
+    top = _cell_along(group, low, 1)
+    front = _cell_along(group, low, 2)
     right = min(_cell_along(group, high, 0) + 1, left + columns)
     bottom = min(_cell_along(group, high, 1) + 1, top + rows)
     back = min(_cell_along(group, high, 2) + 1, front + planes) if len(centre) == 3 else 1
-    spheres, notices_all = group.spheres, group.shared_layers & mask != 0
+    spheres = group.spheres
+    notices_all = group.shared_layers & mask != 0
     while left < right:  # twice, if the columns wrap around
         column = left & (columns - 1)
         width = min(right - left, columns - column)
@@ -247,11 +281,13 @@ def _search_group(
         for plane in range(front, back):
             for row in range(top, bottom):
                 cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
-                entry, end = max(starts[cell], first), starts[cell + width]
+                entry = max(starts[cell], first)
+                end = starts[cell + width]
                 while True:  # once even if there is nothing, which is faster than asking
                     gaps = _gaps(index, entry, centre, half, radius, spheres)
                     gaps = gaps if notices_all else greater(gaps, _unconcerned(index, entry, layer, mask))
-                    count, entry = keep(gaps, slots, entry, end, found, count), entry + LANES
+                    count = keep(gaps, slots, entry, end, found, count)
+                    entry = entry + LANES
                     if count >= most:
                         return most
                     if entry >= end:
@@ -273,7 +309,9 @@ def _search_around(
     index: Index, entry: int, slack: float, first: int, found: Span[Int32], count: int, most: int
 ) -> int:
     centre, half = shape_at(index, entry)
-    radius, layer, mask = index.shapes[entry], index.layers[entry], index.masks[entry]
+    radius = index.shapes[entry]
+    layer = index.layers[entry]
+    mask = index.masks[entry]
     for number in range(index.group_count):
         group = index.groups[number]
         count = _search_group(
@@ -291,9 +329,12 @@ def search_around(index: Index, entry: int, slack: float, most: int, found: Span
 @kernel
 def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
     """Pairs the first entries of `visiting` with their neighbours, or with those after them. Gives how many pairs."""
-    index, firsts, count = pairs.index, pairs.firsts, 0
+    index = pairs.index
+    firsts = pairs.firsts
+    count = 0
     for visit in range(visits):
-        entry, before = pairs.visiting[visit], count
+        entry = pairs.visiting[visit]
+        before = count
         count = _search_around(
             index, entry, pairs.slack, (entry + 1) * onward, pairs.seconds, count, count + MOST_NEIGHBOURS
         )

@@ -47,7 +47,8 @@ def allows(clearance: Clearance, centre: Vector, step: Vector) -> bool:
 @kernel
 def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) -> bool:
     """Whether a body with its centre in a box may touch a moving immovable that it notices, at any time in the tick."""
-    centre, extent = (low + high) * 0.5, (high - low) * 0.5 + body.extent
+    centre = (low + high) * 0.5
+    extent = (high - low) * 0.5 + body.extent
     extent += MARGIN * tolerance(largest(abs(centre) + extent))
     return search(nearby.platforms, centre, extent, 0, body.mask, nearby.found) > 0
 
@@ -55,17 +56,21 @@ def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) 
 @inlined
 def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, margin: float) -> bool:
     """Narrows a clearance to the stretch of each face that the body touches. False unless all are flat and at rest."""
-    clearance, centre = world.clearances[body.slot], body.centre
+    clearance = world.clearances[body.slot]
+    centre = body.centre
     # How far beyond the end of a face the centre can be, with the body still flat against it
     overhang = -body.extent if body.rotated else body.half
     for item in range(move.contacts.count):
-        normal, solid = move.contacts.planes[item].normal, nearby.solids[move.contacts.planes[item].solid]
+        normal = move.contacts.planes[item].normal
+        solid = nearby.solids[move.contacts.planes[item].solid]
         if solid.moves or solid.rotated or solid.radius > 0 or dot(abs(normal), zero(normal) + 1.0) != 1:
             return False
-        low, high = solid.centre - solid.extent - overhang + margin, solid.centre + solid.extent + overhang - margin
+        low = solid.centre - solid.extent - overhang + margin
+        high = solid.centre + solid.extent + overhang - margin
         for axis in range(len(normal)):
             if normal[axis] != 0:
-                low, high = with_part(low, axis, centre[axis]), with_part(high, axis, centre[axis])
+                low = with_part(low, axis, centre[axis])
+                high = with_part(high, axis, centre[axis])
         clearance.low, clearance.high = greater(clearance.low, low), lesser(clearance.high, high)
         if move.falls and dot(normal, move.up) > 0:
             if clearance.sink < math.inf and world.dynamics[body.slot].controlled:  # its `ground` is the nearer of them
@@ -79,8 +84,10 @@ def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, mar
 @inlined
 def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, middle: Vector, reach: Vector) -> bool:
     """Cuts a box out of a clearance, along the axis on which it would be reached last. False if the centre is in it."""
-    low, high = middle - reach, middle + reach
-    before, beyond = (centre - high) * back, (low - centre) * on
+    low = middle - reach
+    high = middle + reach
+    before = (centre - high) * back
+    beyond = (low - centre) * on
     latest = largest(greater(before, beyond))
     if latest > 0 and largest(greater(low - clearance.high, clearance.low - high)) < 0:
         for axis in range(len(centre)):
@@ -94,9 +101,13 @@ def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, 
 @inlined
 def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float) -> int:
     """Cuts the solids and triggers at rest out of a clearance, and counts those that are too near for that."""
-    clearance, centre, near = world.clearances[body.slot], body.centre, 0
-    reach, one = body.extent + margin, zero(centre) + 1.0
-    back, on = one / (back + body.extent), one / (on + body.extent)
+    clearance = world.clearances[body.slot]
+    centre = body.centre
+    near = 0
+    reach = body.extent + margin
+    one = zero(centre) + 1.0
+    back = one / (back + body.extent)
+    on = one / (on + body.extent)
     for item in range(world.surroundings[body.slot].count):
         known = world.remembered[body.slot * REMEMBERED + item]
         if len(centre) == 3 and FIRST_BOX <= known < FIRST_SLOT:
@@ -104,10 +115,12 @@ def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vecto
         elif known < FIRST_SLOT:
             middle, extent = bounds_of(edge_at(world.level, known))
         else:
-            middle, extent = world.colliders[known - FIRST_SLOT].centre, world.colliders[known - FIRST_SLOT].extent
+            middle = world.colliders[known - FIRST_SLOT].centre
+            extent = world.colliders[known - FIRST_SLOT].extent
         near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
     if world.resting_triggers or body.trigger:
-        middle, extent = (clearance.low + clearance.high) * 0.5, (clearance.high - clearance.low) * 0.5 + reach
+        middle = (clearance.low + clearance.high) * 0.5
+        extent = (clearance.high - clearance.low) * 0.5 + reach
         found = search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
         if found > REMEMBERED:  # a smaller clearance would cost less
             narrow_surroundings(world, body.slot)
@@ -131,16 +144,20 @@ def _can_rest(world: World, move: Move, body: Collider) -> bool:
 @kernel
 def find_clearance(world: World, nearby: Nearby, move: Move, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
-    known, motion, clearance = world.surroundings[body.slot], world.motions[body.slot], world.clearances[body.slot]
+    known = world.surroundings[body.slot]
+    motion = world.motions[body.slot]
+    clearance = world.clearances[body.slot]
     back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
     share = LEAST_FORESIGHT / 2
     foreseen = is_known(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
     if known.count <= REMEMBERED and not foreseen:
         look_around(world, nearby, body, body.centre, body.extent)
-    offset, margin = world.dynamics[body.slot].offset, margin_in(world, known)
+    offset = world.dynamics[body.slot].offset
+    margin = margin_in(world, known)
     room = known.extent - body.extent - margin
     clearance.low = greater(known.centre - room, offset - (FARTHEST - 1))
-    clearance.high, clearance.sink = lesser(known.centre + room, offset + (FARTHEST - 1)), math.inf
+    clearance.high = lesser(known.centre + room, offset + (FARTHEST - 1))
+    clearance.sink = math.inf
     found = known.count <= REMEMBERED and not motion.supported and _keep_contacts(world, nearby, move, body, margin)
     found = found and motion.on_ground == (clearance.sink < math.inf) and allows(clearance, body.centre, zero(offset))
     found = found and (not motion.on_ground or _can_rest(world, move, body))

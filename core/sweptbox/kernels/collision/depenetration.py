@@ -121,7 +121,8 @@ def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) ->
     rank = max(abs(distance), _gap_between_bounds(body, body.centre, solid))
     if _has_nearer_planes(exits, rank):
         return
-    planes, count = exits.planes, exits.count
+    planes = exits.planes
+    count = exits.count
     place = min(count, MOST_PLANES - 1)
     for item in range(count):
         plane = planes[item]
@@ -133,12 +134,15 @@ def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) ->
     while place > 0 and planes[place - 1].rank > rank:
         planes[place] = planes[place - 1]
         place -= 1
-    planes[place].normal, planes[place].distance, planes[place].rank = normal, distance, rank
+    planes[place].normal = normal
+    planes[place].distance = distance
+    planes[place].rank = rank
 
 
 @inlined
 def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> None:
-    exits.count, exits.curved = 0, False
+    exits.count = 0
+    exits.curved = False
     for index in range(nearby.count):
         solid = nearby.solids[index]
         exits.curved |= body.radius + solid.radius > 0
@@ -173,7 +177,9 @@ def _add_tangent(world: World, exits: Exits, body: Collider, centre: Vector, sol
         if dot(plane.normal, normal) > SAME_TANGENT and abs(plane.distance - distance) <= abs(depth) / 2 + 1e-9:
             return
     plane = exits.planes[exits.count]
-    plane.normal, plane.distance, plane.rank = normal, distance, abs(distance)
+    plane.normal = normal
+    plane.distance = distance
+    plane.rank = abs(distance)
     exits.count += 1
 
 
@@ -201,7 +207,8 @@ def _better(
 
 @inlined
 def _shortest_way(world: World, nearby: Nearby, exits: Exits, body: Collider, limit: float) -> Vector:
-    best, planes = zero(body.centre) + math.inf, exits.planes
+    best = zero(body.centre) + math.inf
+    planes = exits.planes
     for one in range(len(planes)):
         first = planes[one]
         if one >= exits.count or exits.budget <= 0 or first.rank > length(best) + 1e-9:
@@ -239,13 +246,17 @@ def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
 @kernel
 def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
     """The shortest way out along an axis, upward on a tie. Deep among solids, no near face is a way out."""
-    up, best, dimensions = up_of(world, body), zero(body.centre) + math.inf, len(body.centre)
+    up = up_of(world, body)
+    best = zero(body.centre) + math.inf
+    dimensions = len(body.centre)
     for side in range(2 * dimensions):
         axis = (world.vertical + side // 2) % dimensions
         direction = with_part(zero(up), axis, up[world.vertical] * (1.0 - 2 * (side % 2)))
-        distance, tried = 0.0, -1.0
+        distance = 0.0
+        tried = -1.0
         while tried < distance < length(best) - 1e-9:
-            tried, centre = distance, body.centre + direction * distance
+            tried = distance
+            centre = body.centre + direction * distance
             gather_firm(world, nearby, body, centre, 0.0)
             for index in range(nearby.count):
                 far_side = -gap_along(body, body.centre, nearby.solids[index], direction)
@@ -275,8 +286,11 @@ def find_exit(
     world: World, nearby: Nearby, exits: Exits, body: Collider, confined: bool, room: Vector
 ) -> tuple[bool, Vector]:
     """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
-    margin, way = largest(body.extent), zero(body.centre) + math.inf
-    exits.confined, exits.room, farthest = confined, room, 8 * margin if confined else EVERYWHERE
+    margin = largest(body.extent)
+    way = zero(body.centre) + math.inf
+    exits.confined = confined
+    exits.room = room
+    farthest = 8 * margin if confined else EVERYWHERE
     exits.budget = granted = min(BODY_BUDGET, max(exits.tick_budget, LEAST_BUDGET))
     exits.blocker = 0  # what the search spends must not depend on an earlier one
     straight = way

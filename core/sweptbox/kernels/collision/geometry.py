@@ -125,7 +125,8 @@ def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
 
 @kernel
 def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
-    depth, normal = math.inf, up
+    depth = math.inf
+    normal = up
     for index in range(axis_count(shape, other)):
         axis = separating_axis(shape, other, index)
         along = dot(offset, axis)
@@ -133,7 +134,8 @@ def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vecto
             axis = -axis
         overlap = reach(shape, other, axis) - abs(along)
         if dot(axis, axis) > 0 and overlap < depth + (1e-12 if dot(axis, up) > dot(normal, up) else -1e-12):
-            depth, normal = overlap, axis
+            depth = overlap
+            normal = axis
     return depth, normal
 
 
@@ -177,41 +179,63 @@ def _sweep_boxes(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector, aligned: bool
 ) -> tuple[float, Vector, bool]:
     """Sweeps a box against a box, by separating axes. `aligned` is a constant, so its branches vanish."""
-    offset, magnitude = origin - other.centre, abs(origin) + abs(other.centre) + abs(step)
-    impact, slack, normal, preference, corner = -math.inf, 0.0, zero(step), -1.0, False
+    offset = origin - other.centre
+    magnitude = abs(origin) + abs(other.centre) + abs(step)
+    impact = -math.inf
+    slack = 0.0
+    normal = zero(step)
+    preference = -1.0
+    corner = False
     sunk, parted = 0.0, math.inf  # when the overlap is deeper than rounding, and when it ends
     for index in range(len(step) if aligned else axis_count(shape, other)):
         if aligned:
-            axis, width = with_part(zero(step), index, 1.0), shape.half[index] + other.half[index]
-            along, speed, size, creep = offset[index], step[index], magnitude[index], 0.0
+            axis = with_part(zero(step), index, 1.0)
+            width = shape.half[index] + other.half[index]
+            along = offset[index]
+            speed = step[index]
+            size = magnitude[index]
+            creep = 0.0
         else:
             axis = separating_axis(shape, other, index)
             if dot(axis, axis) == 0:
                 continue
-            along, speed, width = dot(offset, axis), dot(step, axis), reach(shape, other, axis)
-            size, creep = dot(abs(axis), magnitude), ROUNDING * dot(abs(step), abs(axis))
+            along = dot(offset, axis)
+            speed = dot(step, axis)
+            width = reach(shape, other, axis)
+            size = dot(abs(axis), magnitude)
+            creep = ROUNDING * dot(abs(step), abs(axis))
         side = math.copysign(1.0, along)
-        gap, closing, rounding = abs(along) - width, -speed * side, tolerance(size + width)
+        gap = abs(along) - width
+        closing = -speed * side
+        rounding = tolerance(size + width)
         if gap < -rounding:
             if abs(closing) > creep:
                 parted = min(parted, (width - rounding + along * -math.copysign(1.0, speed)) / abs(closing))
             continue
         if closing <= creep or gap > closing + rounding:
             return MISS, normal, False
-        axis, entry, margin = axis * side, max(gap, 0.0) / closing, rounding / closing
+        axis = axis * side
+        entry = max(gap, 0.0) / closing
+        margin = rounding / closing
         parted = min(parted, (gap + max(2 * width - rounding, 2 * rounding)) / closing)
         sunk = max(sunk, entry + margin)
         # On a tie the solid's own face wins, and then the one that faces along gravity.
         own_face = abs(dot(axis, other.axes[0])) > PARALLEL if is_edge(other) else index < len(step)
         liking = 2 * own_face + abs(dot(axis, up))
         if entry > impact + slack:
-            impact, slack, normal, preference, corner = entry, margin, axis, liking, False
+            impact = entry
+            slack = margin
+            normal = axis
+            preference = liking
+            corner = False
         elif entry + margin >= impact:
             corner = corner or dot(axis, normal) < PARALLEL
             if entry > impact:
-                impact, slack = entry, margin
+                impact = entry
+                slack = margin
             if liking > preference:
-                normal, preference = axis, liking
+                normal = axis
+                preference = liking
     if preference < 0:
         return INSIDE, normal, False
     return (_within_move(impact, slack) if sunk < parted else MISS), normal, corner
@@ -233,10 +257,12 @@ def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rou
                     if time < crossing < until:
                         until = crossing
         middle = start + step * ((time + min(until, time + 1)) / 2)
-        offset, velocity = start - lesser(greater(middle, -half), half), step
+        offset = start - lesser(greater(middle, -half), half)
+        velocity = step
         for axis in range(len(step)):
             if abs(middle[axis]) < half[axis]:
-                offset, velocity = with_part(offset, axis, 0.0), with_part(velocity, axis, 0.0)
+                offset = with_part(offset, axis, 0.0)
+                velocity = with_part(velocity, axis, 0.0)
         squared_speed = dot(velocity, velocity)
         if squared_speed > (4 * ROUNDING) ** 2 * dot(step, step):
             closest = -dot(offset, velocity) / squared_speed
@@ -261,7 +287,8 @@ def _sweep_unaligned(
         return _sweep_boxes(shape, origin, step, other, up, False)
     box = other if shape.radius > 0 else shape
     rounding = tolerance(largest(abs(origin) + abs(other.centre) + abs(step)))
-    start, radius = to_local(box, origin - other.centre), shape.radius + other.radius
+    start = to_local(box, origin - other.centre)
+    radius = shape.radius + other.radius
     fraction, local = _sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
     return fraction, to_world(box, local), largest(abs(local)) < 1
 

@@ -28,7 +28,9 @@ GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
 GROUND_TANGENT = 1.19175359259421
 SHALLOW = 100  # tolerances: an overlap this small came from rounding
 UPRIGHT = 1e-9  # a normal that rises less is level
-CEILING, WALL, GROUND = -1, 0, 1
+CEILING = -1
+WALL = 0
+GROUND = 1
 
 
 @inlined
@@ -83,8 +85,10 @@ def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid:
     if solid.slot == LEVEL:  # it is only its top
         return True
     # A rotated box's top is the faces that are ground, or else the most level one.
-    rises, local = to_local(solid, world.up), to_local(solid, normal)
-    least, tops = min(GROUND_COSINE, largest(abs(rises))), 0
+    rises = to_local(solid, world.up)
+    local = to_local(solid, normal)
+    least = min(GROUND_COSINE, largest(abs(rises)))
+    tops = 0
     for axis in range(len(normal)):
         tops += abs(rises[axis]) >= least and local[axis] * rises[axis] > UPRIGHT
     return tops > 0
@@ -132,8 +136,12 @@ def first_impact(
 
     On a tie a face beats a corner, so that flush solids have no joints, and then the most level surface wins.
     """
-    first, soonest, normal, preference = -1, math.inf, zero(step), 0.0
-    middle, extent = origin + step * 0.5, body.extent + abs(step) * 0.5
+    first = -1
+    soonest = math.inf
+    normal = zero(step)
+    preference = 0.0
+    middle = origin + step * 0.5
+    extent = body.extent + abs(step) * 0.5
     rounding = tolerance(largest(abs(middle) + extent))
     # Bounds that only touch count along an axis of movement. Along any other axis they can only graze.
     extent += lesser(abs(step) * 1e300 - tolerance(0.0), 2 * rounding)
@@ -144,9 +152,13 @@ def first_impact(
         fraction, away, corner = impact_on(world, body, origin, step, solid)
         if fraction == MISS:
             continue
-        lead, liking = (soonest - fraction) * largest(abs(step)), abs(dot(away, world.up)) - 2 * corner
+        lead = (soonest - fraction) * largest(abs(step))
+        liking = abs(dot(away, world.up)) - 2 * corner
         if lead > rounding or (lead >= -rounding and liking > preference):
-            first, soonest, normal, preference = index, fraction, away, liking
+            first = index
+            soonest = fraction
+            normal = away
+            preference = liking
     return first, soonest, normal
 
 

@@ -29,7 +29,8 @@ ALL_OCTANTS = 0xFF
 
 @inlined
 def _in_grid(level: Level, point: Vector) -> bool:
-    columns, rows = level.columns.lines, level.rows.lines
+    columns = level.columns.lines
+    rows = level.rows.lines
     return columns[0] < point[0] < columns[len(columns) - 1] and rows[0] < point[1] < rows[len(rows) - 1]
 
 
@@ -52,17 +53,23 @@ def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
 @inlined
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
     """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
-    (member, end), way = members_of(level, row, column, column), _corner(level, row, column, point) - point
-    x, y, margin = way[0], way[1], 8 * tolerance(level.reach)
+    member, end = members_of(level, row, column, column)
+    way = _corner(level, row, column, point) - point
+    x = way[0]
+    y = way[1]
+    margin = 8 * tolerance(level.reach)
     while True:  # once even if there is nothing, which is faster than asking
         x0, y0, x1, y1 = load_ends(level.listed, member, point)
-        start_side, end_side, height = y0 * x - x0 * y, y1 * x - x1 * y, y0 * (x1 - x0) - x0 * (y1 - y0)
+        start_side = y0 * x - x0 * y
+        end_side = y1 * x - x1 * y
+        height = y0 * (x1 - x0) - x0 * (y1 - y0)
         beside = greater(lesser(start_side, end_side), -greater(start_side, end_side)) - margin * (abs(x) + abs(y))
         far_height = height + end_side - start_side
         along = (
             greater(lesser(height, far_height), -greater(height, far_height)) - (abs(x1 - x0) + abs(y1 - y0)) * margin
         )
-        count, member = keep(greater(beside, along), level.listed.members, member, end, met, count), member + LANES
+        count = keep(greater(beside, along), level.listed.members, member, end, met, count)
+        member = member + LANES
         if member >= end:
             return count
 
@@ -76,10 +83,13 @@ def _count_crossings(
     Gives whether that puts the point in a solid, and whether it is on one of them.
     """
     corner = _corner(level, row, column, point)
-    across, inside, touches = turned(point - corner), level.cells[cell_of(level, row, column)].inside, False
+    across = turned(point - corner)
+    inside = level.cells[cell_of(level, row, column)].inside
+    touches = False
     for item in range(first, end):
         edge = level.edges[met[item]]
-        height, touches = dot(point - edge.start, edge.normal), touches or _is_on_edge(edge, point)
+        height = dot(point - edge.start, edge.normal)
+        touches = touches or _is_on_edge(edge, point)
         straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
         inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
     return _in_grid(level, point) & inside, touches
@@ -94,7 +104,8 @@ def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int3
 
 @inlined
 def _is_on_surface(level: Level, point: Vector) -> bool:
-    (first, end), touches = edges_at_point(level, point), False
+    first, end = edges_at_point(level, point)
+    touches = False
     for place in range(first, end):
         number = edge_in_place(level, first, place)
         touches |= number >= 0 and _is_on_edge(edge_at(level, number), point)
@@ -104,7 +115,8 @@ def _is_on_surface(level: Level, point: Vector) -> bool:
 @inlined
 def _is_changed(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Whether edits have filled or emptied a point. The added and the removed edges outline where they have."""
-    changed, far = False, with_part(point, 0, 2 * FARTHEST)
+    changed = False
+    far = with_part(point, 0, 2 * FARTHEST)
     for item in range(list_between(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
         edge = edge_at(level, met[item])
         straddles = (edge.start[1] > point[1]) != (edge.end[1] > point[1])
@@ -140,7 +152,8 @@ def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, way:
 
     The octants' axes are turned by a quaternion. The last is looked for at `way`, and the first at `-way`.
     """
-    aside, solid = abs(way[0]), 0
+    aside = abs(way[0])
+    solid = 0
     count = list_boxes(level, point, zero(point) + 2 * aside, met, 0)
     for octant in range(8 if count else 0):
         if any_holds(level, met, 0, count, _into_octant(point, turn, turn_w, way, octant), aside / ASIDE):

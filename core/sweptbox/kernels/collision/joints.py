@@ -19,10 +19,13 @@ def _is_plain(solid: Collider) -> bool:
 @inlined
 def _face_before(solid: Collider, point: Vector) -> Vector:
     """The normal of the face that a point is straight in front of, or zero if there is none."""
-    gaps, normal, count = abs(point - solid.centre) - solid.half, zero(point), 0
+    gaps = abs(point - solid.centre) - solid.half
+    normal = zero(point)
+    count = 0
     for axis in range(len(point)):
         if gaps[axis] > 0:
-            normal, count = with_part(normal, axis, 1.0 if point[axis] > solid.centre[axis] else -1.0), count + 1
+            normal = with_part(normal, axis, 1.0 if point[axis] > solid.centre[axis] else -1.0)
+            count = count + 1
     return normal if count == 1 else zero(point)
 
 
@@ -38,7 +41,9 @@ def join_entered_faces(nearby: Nearby, body: Collider) -> None:
         entered = nearby.solids[index]
         normal = _face_before(entered, body.centre)
         if _is_plain(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered):
-            along, across, plane = abs(normal), -abs(normal) + 1.0, _plane_of(entered, normal)
+            along = abs(normal)
+            across = -abs(normal) + 1.0
+            plane = _plane_of(entered, normal)
             for other in range(nearby.count if largest(entered.half) < FARTHEST else 0):
                 solid = nearby.solids[other]
                 if _is_plain(solid) and abs(_plane_of(solid, normal) - plane) <= slack_between(body, solid):

@@ -15,7 +15,8 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, z
 def locate(ruler: Ruler, coordinate: float) -> int:
     """The row or column that holds a coordinate; the first or last for one outside the grid."""
     mark = int(min(max((coordinate - ruler.origin) * ruler.scale, 0.0), ruler.last_mark))
-    low, high = int(ruler.guide[mark]), int(ruler.guide[mark + 1])
+    low = int(ruler.guide[mark])
+    high = int(ruler.guide[mark + 1])
     while high - low > 1:
         middle = (low + high + 1) >> 1
         if ruler.lines[middle] <= coordinate:
@@ -56,7 +57,10 @@ def precedes(level: Level, one: int, other: int) -> bool:
 @inlined
 def load_ends(listed: EdgeColumns, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
     """Loads eight edges, measured from `origin`: x and y of their starts, and of their ends."""
-    ends, column, x, y = listed.ends, len(listed.members), origin[0], origin[1]
+    ends = listed.ends
+    column = len(listed.members)
+    x = origin[0]
+    y = origin[1]
     starts = load(ends, member) - x, load(ends, member + column) - y
     return starts[0], starts[1], load(ends, member + 2 * column) - x, load(ends, member + 3 * column) - y
 
@@ -66,12 +70,14 @@ def list_between(
     listed: EdgeColumns, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
 ) -> int:
     """Adds the members whose bounds meet the box between two corners, and gives the new count."""
-    (member, end), size = members, high - low
+    member, end = members
+    size = high - low
     while True:  # once even if there is nothing, which is faster than asking
         x0, y0, x1, y1 = load_ends(listed, member, low)
         across = greater(lesser(x0, x1) - size[0], -greater(x0, x1))
         down = greater(lesser(y0, y1) - size[1], -greater(y0, y1))
-        count, member = keep(greater(across, down), listed.members, member, end, met, count), member + LANES
+        count = keep(greater(across, down), listed.members, member, end, met, count)
+        member = member + LANES
         if member >= end:
             return count
 
@@ -96,9 +102,11 @@ def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], coun
         kept += not is_removed(level, met[item])
     count = list_between(level.patch.listed, (0, level.patch.added), low, high, met, kept)
     for item in range(kept, count):
-        number, place = met[item], item
+        number = met[item]
+        place = item
         while place > 0 and precedes(level, number, met[place - 1]):
-            met[place], place = met[place - 1], place - 1
+            met[place] = met[place - 1]
+            place = place - 1
         met[place] = number
     return count
 
@@ -106,11 +114,17 @@ def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], coun
 @inlined
 def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: EdgeList) -> int:
     """Lists the edges that meet a box, and some that nearly do, each once and in order."""
-    seen, met, count, search = listed.seen, listed.items, 0, listed.search + 1
+    seen = listed.seen
+    met = listed.items
+    count = 0
+    search = listed.search + 1
     if len(level.edges) == 0:
         return 0
-    low, high, listed.search = centre - extent, centre + extent, search
-    left, right = locate(level.columns, low[0]), locate(level.columns, high[0])
+    low = centre - extent
+    high = centre + extent
+    listed.search = search
+    left = locate(level.columns, low[0])
+    right = locate(level.columns, high[0])
     for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
         for item in range(
             count, list_between(level.listed, members_of(level, row, left, right), low, high, met, count)
@@ -140,8 +154,15 @@ def bounds_of(edge: Edge) -> tuple[Vector, Vector]:
 def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Writes an edge as a solid, and says whether it meets a box."""
     middle, half = bounds_of(edge)
-    solid.centre, solid.extent, solid.half, solid.axes[0] = middle, half, half, edge.normal
-    solid.radius, solid.slot, solid.weight, solid.one_way, solid.moves = 0.0, LEVEL, IMMOVABLE, edge.one_way, False
+    solid.centre = middle
+    solid.extent = half
+    solid.half = half
+    solid.axes[0] = edge.normal
+    solid.radius = 0.0
+    solid.slot = LEVEL
+    solid.weight = IMMOVABLE
+    solid.one_way = edge.one_way
+    solid.moves = False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
     meets = bounds_meet(edge, centre, extent)
     if solid.rotated:
@@ -155,7 +176,8 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
 @kernel
 def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -> None:
     """Makes the edges that meet a box the nearby solids, and after them the level's boxes that do."""
-    count, extent = 0, extent + 4 * tolerance(largest(abs(centre) + extent))
+    count = 0
+    extent = extent + 4 * tolerance(largest(abs(centre) + extent))
     for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
         count += take_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
     if has_boxes(level, centre):

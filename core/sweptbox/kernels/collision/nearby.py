@@ -20,13 +20,16 @@ from sweptbox.runtime.vectors import greater, largest, lesser, zero
 FORESIGHT = 20.0  # ticks
 ELBOW_ROOM = 2.0  # half sizes of the body
 FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here, after the level's
-SPARSE, LARGEST_SCALE = 2, 1024.0
+SPARSE = 2
+LARGEST_SCALE = 1024.0
 
 
 @inlined
 def forget_surroundings(world: World, slot: int) -> None:
     known = world.surroundings[slot]
-    known.extent, known.count, known.scale = zero(known.extent) - 1.0, 0, 1.0
+    known.extent = zero(known.extent) - 1.0
+    known.count = 0
+    known.scale = 1.0
 
 
 @inlined
@@ -39,10 +42,13 @@ def narrow_surroundings(world: World, slot: int) -> None:
 @inlined
 def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
     """Roughly how far back and how far on along each axis a body will go, if it meets nothing."""
-    motion, time = world.motions[body.slot], world.dt * ticks
+    motion = world.motions[body.slot]
+    time = world.dt * ticks
     pull = 0.0 if motion.on_ground else world.gravity * world.dynamics[body.slot].gravity_scale
-    drift, drop = motion.velocity * time, world.up * (-pull * time * time / 2)
-    halfway, whole = drift * 0.5 + drop * 0.25, drift + drop
+    drift = motion.velocity * time
+    drop = world.up * (-pull * time * time / 2)
+    halfway = drift * 0.5 + drop * 0.25
+    whole = drift + drop
     whim = zero(drift)
     if world.dynamics[body.slot].controlled:  # it may turn at any time
         whim = (-abs(world.up) + 1.0) * (world.controls[body.slot].speed * time)
@@ -57,9 +63,12 @@ def is_known(known: Surroundings, centre: Vector, extent: Vector) -> bool:
 @kernel
 def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
     """Searches for the solids at rest round a box, and remembers them if they fit."""
-    known, met, count = world.surroundings[body.slot], nearby.edges.items, 0
+    known = world.surroundings[body.slot]
+    met = nearby.edges.items
+    count = 0
     back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
-    centre, extent = centre + (on - back) * 0.5, extent + (on + back) * 0.5 + body.extent * (ELBOW_ROOM * known.scale)
+    centre = centre + (on - back) * 0.5
+    extent = extent + (on + back) * 0.5 + body.extent * (ELBOW_ROOM * known.scale)
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
@@ -71,7 +80,9 @@ def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, ex
         met[count] = FIRST_SLOT + fixture.slot
         count += fixture.active and not (fixture.trigger or ignores(world, body, fixture))
     sort(met, first, count)
-    known.centre, known.extent, known.count = centre, extent if count <= REMEMBERED else -extent, count
+    known.centre = centre
+    known.extent = extent if count <= REMEMBERED else -extent
+    known.count = count
     if count > REMEMBERED:
         narrow_surroundings(world, body.slot)
     elif count <= SPARSE:
@@ -91,10 +102,15 @@ def take_body(nearby: Nearby, solid: Collider, ignored: int) -> None:
 @kernel
 def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
     """Lists a body's solids that are in or at a box."""
-    known, nearby.count = world.surroundings[body.slot], 0
-    items, first, count = world.remembered, body.slot * REMEMBERED, int(known.count)
+    known = world.surroundings[body.slot]
+    nearby.count = 0
+    items = world.remembered
+    first = body.slot * REMEMBERED
+    count = int(known.count)
     if not is_known(known, centre, extent):
-        items, first, count = nearby.edges.items, 0, look_around(world, nearby, body, centre, extent)
+        items = nearby.edges.items
+        first = 0
+        count = look_around(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
         if len(centre) == 3 and FIRST_BOX <= items[item] < FIRST_SLOT:

@@ -36,7 +36,9 @@ from sweptbox.runtime.vectors import dot, greater, largest, zero
 def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float, met: Span[Int32], used: int) -> bool:
     """Whether a ray through a vertex has solid on both sides there. It spares the `used` start of `met`."""
     across = turned(step) / largest(abs(flat(step)))
-    (first, end), left, right = edges_at_point(level, point), False, False
+    first, end = edges_at_point(level, point)
+    left = False
+    right = False
     for place in range(first, end):
         number = edge_in_place(level, first, place)
         if number < 0:
@@ -46,10 +48,12 @@ def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float, met: 
             continue
         if edge.one_way and dot(step, edge.normal) >= 0:
             continue
-        one, other = dot(edge.start - point, across), dot(edge.end - point, across)
+        one = dot(edge.start - point, across)
+        other = dot(edge.end - point, across)
         if max(abs(one), abs(other)) <= 4 * rounding:  # the ray runs along it, and the solid is behind it
             one = other = -dot(edge.normal, across) * math.inf
-        left, right = left or min(one, other) < -4 * rounding, right or max(one, other) > 4 * rounding
+        left = left or min(one, other) < -4 * rounding
+        right = right or max(one, other) > 4 * rounding
     if has_boxes(level, point) and left != right:
         beside = point + across * (ASIDE * rounding if left else -ASIDE * rounding)
         return any_holds(level, met, used, list_boxes(level, beside, zero(beside), met, used), beside, 0.0)
@@ -59,7 +63,8 @@ def _is_sealed(level: Level, point: Vector, step: Vector, rounding: float, met: 
 @inlined
 def _meet(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
     """The fraction at which a ray enters through an edge."""
-    closing, gap = -dot(step, edge.normal), dot(start - edge.start, edge.normal)
+    closing = -dot(step, edge.normal)
+    gap = dot(start - edge.start, edge.normal)
     if closing <= ROUNDING * dot(abs(step), abs(edge.normal)):
         return MISS
     rounding = rounding_at(edge, start)
@@ -67,7 +72,8 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32
     if gap < -rounding or gap > closing + rounding:
         return MISS
     point = start + step * fraction
-    overhang, rounding = overhang_of(edge, point), tolerance(largest(abs(start) + abs(point)))
+    overhang = overhang_of(edge, point)
+    rounding = tolerance(largest(abs(start) + abs(point)))
     if overhang < -rounding or (overhang <= rounding and _is_sealed(level, point, step, rounding, met, used)):
         return fraction
     return MISS
@@ -76,38 +82,51 @@ def _meet(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32
 @inlined
 def _list_ahead(listed: EdgeColumns, ray: Ray, met: Span[Int32], count: int) -> int:
     """Adds the edges in a ray's range that it may enter through, and gives the new count."""
-    member, end, x, y = int(ray.first), ray.end, ray.step[0], ray.step[1]
+    member = int(ray.first)
+    end = ray.end
+    x = ray.step[0]
+    y = ray.step[1]
     while True:  # once even if there is nothing, which is faster than asking
         x0, y0, x1, y1 = load_ends(listed, member, ray.start)
         # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
-        start_side, end_side = y0 * x - x0 * y, y1 * x - x1 * y
+        start_side = y0 * x - x0 * y
+        end_side = y1 * x - x1 * y
         height = y0 * (x1 - x0) - x0 * (y1 - y0)  # of the ray's start above the edge, times the edge's length
         beside = greater(-start_side, end_side) - ray.rounding * (abs(x) + abs(y))
         along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * ray.rounding
-        count, member = keep(greater(beside, along), listed.members, member, end, met, count), member + LANES
+        count = keep(greater(beside, along), listed.members, member, end, met, count)
+        member = member + LANES
         if member >= end:
             return count
 
 
 @inlined
 def _aim(level: Level, ray: Ray) -> None:
-    start, step = ray.start, ray.step
+    start = ray.start
+    step = ray.step
     ray.column, ray.row = locate(level.columns, start[0]), locate(level.rows, start[1])
-    ray.last_row, ray.pace = locate(level.rows, start[1] + step[1]), 1 / step[1]
+    ray.last_row = locate(level.rows, start[1] + step[1])
+    ray.pace = 1 / step[1]
     ray.rounding = 8 * tolerance(largest(abs(start) + abs(step))) + 2 * ROUNDING * level.reach
 
 
 @inlined
 def _bury(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> int:
     """Marks the rays that start inside, and gives how many others it has put on the list of those in flight."""
-    rays, flying, first = bundle.rays, 0, 0
+    rays = bundle.rays
+    flying = 0
+    first = 0
     while first < count:
-        end, listed, doubtful = first, 0, 0
+        end = first
+        listed = 0
+        doubtful = 0
         while end < count and listed <= SPARE_EDGES:
             ray = rays[end]
             ray.first, ray.end = listed, list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
             # With no edge between them, a point is where its cell's corner is.
-            bundle.doubtful[doubtful], listed, end = end, ray.end, end + 1
+            bundle.doubtful[doubtful] = end
+            listed = ray.end
+            end = end + 1
             doubtful += (ray.end > ray.first) | level.cells[cell_of(level, ray.row, ray.column)].inside
         for item in range(doubtful):
             ray = rays[bundle.doubtful[item]]
@@ -125,15 +144,19 @@ def _bury(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> int:
 @kernel
 def _try_edges(level: Level, listed: EdgeColumns, bundle: Bundle, met: Span[Int32], flying: int) -> None:
     """Tries each ray in flight against its range of a list of edges."""
-    rays, owners, first = bundle.rays, bundle.owners, 0
+    rays = bundle.rays
+    owners = bundle.owners
+    first = 0
     while first < flying:
         count = 0
         while first < flying and count <= SPARE_EDGES:
-            before, count = count, _list_ahead(listed, rays[bundle.flying[first]], met, count)
+            before = count
+            count = _list_ahead(listed, rays[bundle.flying[first]], met, count)
             fill(owners, before, count, bundle.flying[first])
             first += 1
         for place in range(count):
-            ray, number = rays[owners[place]], met[place]
+            ray = rays[owners[place]]
+            number = met[place]
             gone = is_removed(level, number)
             fraction = MISS if gone else _meet(level, edge_at(level, number), ray.start, ray.step, met, count)
             sooner = fraction < ray.fraction
@@ -145,7 +168,9 @@ def _try_edges(level: Level, listed: EdgeColumns, bundle: Bundle, met: Span[Int3
 @inlined
 def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> int:
     """Takes the rays in flight through a row each, and gives how many fly on."""
-    rays, lines, kept = bundle.rays, level.rows.lines, 0
+    rays = bundle.rays
+    lines = level.rows.lines
+    kept = 0
     for item in range(flying):
         ray = rays[bundle.flying[item]]
         leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
@@ -155,7 +180,8 @@ def _cross_row(level: Level, bundle: Bundle, met: Span[Int32], flying: int) -> i
         ray.column = column
     _try_edges(level, level.listed, bundle, met, flying)
     for item in range(flying):
-        ray, bundle.flying[kept] = rays[bundle.flying[item]], bundle.flying[item]
+        ray = rays[bundle.flying[item]]
+        bundle.flying[kept] = bundle.flying[item]
         kept += (ray.row != ray.last_row) & (ray.fraction >= ray.leaves)
         ray.row += 2 * (ray.step[1] > 0) - 1
     return kept
@@ -171,7 +197,8 @@ def trace(level: Level, bundle: Bundle, met: Span[Int32], count: int) -> None:
     flying = _bury(level, bundle, met, count) if len(level.edges) else 0
     if level.patch.added:
         for number in range(count):
-            bundle.rays[number].first, bundle.rays[number].end = 0, level.patch.added
+            bundle.rays[number].first = 0
+            bundle.rays[number].end = level.patch.added
         _try_edges(level, level.patch.listed, bundle, met, flying)
     while flying:
         flying = _cross_row(level, bundle, met, flying)

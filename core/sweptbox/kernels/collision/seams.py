@@ -75,8 +75,10 @@ def _is_pinched(
     world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], body: Collider, place: Vector, step: Vector
 ) -> bool:
     """Whether a ray has solid on every side at a place, just before it or just after."""
-    size, direction = scratch.probe.half[0], unit(step)
-    across, along = _across(body, direction) * (size * ASIDE), direction * (size * ALONG)
+    size = scratch.probe.half[0]
+    direction = unit(step)
+    across = _across(body, direction) * (size * ASIDE)
+    along = direction * (size * ALONG)
     beside = cross(across, direction) if len(step) == 3 else zero(step)
     for side in range(2 * len(step) - 2):
         there = place + across * (1.0 - 2 * (side & 1)) + beside * (1.0 - (side & 2))
@@ -94,7 +96,9 @@ def find_seam(
 
     A seam begins where the body does, or at a corner of the level. One that begins at another body is that body's.
     """
-    start, probe, nearby = point.centre, scratch.probe, scratch.nearby
+    start = point.centre
+    probe = scratch.probe
+    nearby = scratch.nearby
     fraction, normal, _ = sweep(probe, start, step, body, world.up)
     ahead = ASIDE * ASIDE * probe.half[0] / length(step)  # at the start, look clear of the surface that it is on
     if fraction == INSIDE:
@@ -106,7 +110,8 @@ def find_seam(
         fraction = gap_along(point, start, body, normal) / -dot(step, normal)
         if fraction <= 1 and _is_pinched(world, scratch, point, excluded, body, start + step * fraction, step):
             return fraction, normal
-    first, nearby.count = MISS, 0
+    first = MISS
+    nearby.count = 0
     if point.mask & LEVEL_BIT:
         low = greater(lesser(start, start + step), body.centre - body.extent)
         high = lesser(greater(start, start + step), body.centre + body.extent)
@@ -119,5 +124,6 @@ def find_seam(
         place = start + step * fraction
         meets = ahead < fraction <= min(first, 1.0) and overlaps(probe, place, body)
         if meets and _is_pinched(world, scratch, point, excluded, body, place, step):
-            first, normal = fraction, face
+            first = fraction
+            normal = face
     return first, normal

@@ -15,7 +15,9 @@ PROJECTIONS = 16
 @kernel
 def face_toward(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vector, Vector]:
     """The part of a shape that is farthest in a direction: its middle, and the half size of its bounds."""
-    local, middle, extent = to_local(shape, direction), centre + direction * shape.radius, zero(centre)
+    local = to_local(shape, direction)
+    middle = centre + direction * shape.radius
+    extent = zero(centre)
     for axis in range(len(centre)):
         side = to_world(shape, with_part(zero(centre), axis, shape.half[axis]))
         if abs(local[axis]) < FLAT:
@@ -28,10 +30,8 @@ def face_toward(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vec
 @kernel
 def touch_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
     """The middle of where a body at `centre` touches another, across a normal that points at the body."""
-    (own, own_extent), (theirs, their_extent) = (
-        face_toward(body, centre, -normal),
-        face_toward(other, other.centre, normal),
-    )
+    own, own_extent = face_toward(body, centre, -normal)
+    theirs, their_extent = face_toward(other, other.centre, normal)
     if body.radius + other.radius > 0:
         return own if body.radius > 0 else theirs
     point = (greater(own - own_extent, theirs - their_extent) + lesser(own + own_extent, theirs + their_extent)) * 0.5

@@ -24,7 +24,9 @@ def add_contact(contacts: Contacts, normal: Vector, shift: Vector, solid: int) -
     """Adds a plane. In a full list it replaces the newest."""
     contacts.count = min(contacts.count + 1, MOST_CONTACTS)
     contact = contacts.planes[contacts.count - 1]
-    contact.normal, contact.shift, contact.solid = normal, shift, solid
+    contact.normal = normal
+    contact.shift = shift
+    contact.solid = solid
 
 
 @inlined
@@ -45,7 +47,9 @@ def is_open(contacts: Contacts, vector: Vector, rounding: float) -> bool:
 @kernel
 def clip(contacts: Contacts, vector: Vector) -> Vector:
     """The nearest vector that goes into none of the planes: itself, a slide along one or along a crease, or zero."""
-    planes, rounding, best = contacts.planes, NEGLIGIBLE * largest(abs(vector)), zero(vector)
+    planes = contacts.planes
+    rounding = NEGLIGIBLE * largest(abs(vector))
+    best = zero(vector)
     if is_open(contacts, vector, 0.0):
         return vector
     for one in range(contacts.count):

@@ -37,7 +37,9 @@ def tells(world: World, body: Collider, other: Collider) -> bool:
 def emit(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
     if log.event_count < len(log.events):
         event = log.events[log.event_count]
-        event.key, event.normal, event.order = pack(kind, body, other), normal, log.event_count
+        event.key = pack(kind, body, other)
+        event.normal = normal
+        event.order = log.event_count
         event.time = event.began = time
     log.event_count += 1
 
@@ -73,7 +75,10 @@ def link(log: EventLog, key: int, began: float) -> None:
     """Remembers a pair for the next tick."""
     if log.link_count < len(log.links):
         entry = log.links[log.link_count]
-        entry.key, entry.time, entry.began, entry.order = key, 0.0, began, log.link_count
+        entry.key = key
+        entry.time = 0.0
+        entry.began = began
+        entry.order = log.link_count
     log.link_count += 1
 
 
@@ -128,26 +133,27 @@ def _is_silenced(world: World, tracks: Span[Track], event: Event) -> bool:
 def publish(world: World, log: EventLog, tracks: Span[Track], number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
     _sort(log.events, first, log.event_count)
-    kept, last_key = first, -1
+    kept = first
+    last_key = -1
     for item in range(first, log.event_count):
         event = log.events[item]
         kind, slot, _ = unpack(event.key)
-        repeated, last_key = (
-            event.time == AFTER_MOVES and event.key == last_key,
-            event.key * (event.time == AFTER_MOVES),
-        )
+        repeated = event.time == AFTER_MOVES and event.key == last_key
+        last_key = event.key * (event.time == AFTER_MOVES)
         if repeated or _is_silenced(world, tracks, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:
             body.alive = body.active = False
-            tracks[slot].spent_key, tracks[slot].spent = event.key, event.time
+            tracks[slot].spent_key = event.key
+            tracks[slot].spent = event.time
             if (
                 body.moves or not body.trigger
             ):  # searches skip a trigger at rest that is gone, and nothing else counts it
                 note_edit(world, slot)
         world.stopped |= kind != EXIT and body.layer & world.until != 0
-        event.tick, event.world = world.tick, number
+        event.tick = world.tick
+        event.world = number
         log.events[kept] = event
         kept += 1
     log.event_count = kept

@@ -6,7 +6,8 @@ from sweptbox.runtime.jit import inlined, kernel
 
 @kernel
 def _is_named(world: World, slot: int, other_slot: int) -> bool:
-    dynamics, named = world.dynamics[slot], False
+    dynamics = world.dynamics[slot]
+    named = False
     for item in range(dynamics.ignored_start, dynamics.ignored_start + dynamics.ignored_count):
         named |= world.ignored[item] == world.dynamics[other_slot].name
     return named

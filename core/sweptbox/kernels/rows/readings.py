@@ -18,9 +18,11 @@ def read_vectors(worlds: Span[World], origins: Span[int], slots: Span[int], movi
     """Reads the positions, or with `moving` the velocities, of each world's row of `slots`. Padding reads as zeros."""
     width = len(out) // len(worlds)
     for number in range(len(worlds)):
-        world, first = worlds[number], origins[number] * width
+        world = worlds[number]
+        first = origins[number] * width
         for column in range(width):
-            slot, vector = slots[first + column], zero(world.up)
+            slot = slots[first + column]
+            vector = zero(world.up)
             if slot >= 0 and moving:
                 vector = world.motions[slot].velocity + 0.0
             elif slot >= 0:

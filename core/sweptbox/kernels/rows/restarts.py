@@ -16,10 +16,20 @@ def _copy(target: Span[Any], source: Span[Any], count: int) -> None:
 @inlined
 def copy_world(world: World, start: World, with_dynamics: bool) -> None:
     """Copies the settings and all that ticks change, and shares the level. `organise` derives the rest."""
-    world.up, world.gravity, world.max_fall_speed, world.dt = start.up, start.gravity, start.max_fall_speed, start.dt
-    world.vertical, world.substeps, world.iterations = start.vertical, start.substeps, start.iterations
-    world.level, world.sweeps_all, world.stale, world.stopped = start.level, start.sweeps_all, True, False
-    world.slot_count, world.tick, world.link_count = start.slot_count, start.tick, start.link_count
+    world.up = start.up
+    world.gravity = start.gravity
+    world.max_fall_speed = start.max_fall_speed
+    world.dt = start.dt
+    world.vertical = start.vertical
+    world.substeps = start.substeps
+    world.iterations = start.iterations
+    world.level = start.level
+    world.sweeps_all = start.sweeps_all
+    world.stale = True
+    world.stopped = False
+    world.slot_count = start.slot_count
+    world.tick = start.tick
+    world.link_count = start.link_count
     _copy(world.links, start.links, start.link_count)
     for slot in range(start.slot_count):
         world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]
@@ -33,7 +43,8 @@ def copy_world(world: World, start: World, with_dynamics: bool) -> None:
 def restart_rows(worlds: Span[World], rows: Span[int], starts: Span[World], chosen: Span[int]) -> int:
     """Makes each of `rows` a copy of its chosen start, for which it must have room."""
     for item in range(len(rows)):
-        world, start = worlds[rows[item]], starts[chosen[item]]
+        world = worlds[rows[item]]
+        start = starts[chosen[item]]
         copy_world(world, start, True)
         _copy(world.stops, start.stops, len(start.stops))
         _copy(world.ignored, start.ignored, len(start.ignored))

@@ -26,7 +26,9 @@ def _disturb(world: World, body: Collider, will_be_active: bool) -> None:
 
 @inlined
 def _start_path(world: World, dynamics: Dynamics, centre: Vector) -> None:
-    stops, first, last = world.stops, dynamics.path_start, dynamics.path_start + dynamics.path_length - 1
+    stops = world.stops
+    first = dynamics.path_start
+    last = dynamics.path_start + dynamics.path_length - 1
     stops[first].centre = centre
     if dynamics.path_mode == LOOP:
         stops[last].centre = centre
@@ -37,7 +39,9 @@ def _start_path(world: World, dynamics: Dynamics, centre: Vector) -> None:
 @kernel
 def place(world: World, slot: int, position: Vector) -> None:
     """Puts a body somewhere else, where it touches nothing yet. Its path then starts there."""
-    body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
+    body = world.colliders[slot]
+    motion = world.motions[slot]
+    dynamics = world.dynamics[slot]
     if largest(abs(position - position_of(body, dynamics))) == 0:
         return
     dynamics.placed, body.centre = position, position + dynamics.offset
@@ -53,9 +57,11 @@ def place(world: World, slot: int, position: Vector) -> None:
 @kernel
 def scale_gravity(world: World, slot: int, scale: float) -> None:
     """Sets a mover's `gravity_scale`. A jump that is given by its height keeps that height."""
-    body, dynamics = world.colliders[slot], world.dynamics[slot]
+    body = world.colliders[slot]
+    dynamics = world.dynamics[slot]
     if body.weight != IMMOVABLE:
-        dynamics.gravity_scale, body.flipped = scale, scale < 0
+        dynamics.gravity_scale = scale
+        body.flipped = scale < 0
     if dynamics.controlled and world.controls[slot].jump_height >= 0:
         world.controls[slot].jump_speed = math.sqrt(2 * abs(world.gravity * scale) * world.controls[slot].jump_height)
 
@@ -75,10 +81,13 @@ def write_fields(
 ) -> int:
     """Writes to a slot of each row, unless that is negative or dead. A field has a value for each, or is empty."""
     for number in range(len(rows)):
-        world, slot = worlds[rows[number]], slots[number]
+        world = worlds[rows[number]]
+        slot = slots[number]
         if slot < 0 or not world.colliders[slot].alive:
             continue
-        body, motion, dynamics = world.colliders[slot], world.motions[slot], world.dynamics[slot]
+        body = world.colliders[slot]
+        motion = world.motions[slot]
+        dynamics = world.dynamics[slot]
         active = actives[number] if len(actives) else body.active
         _disturb(world, body, active)
         body.active = active
@@ -91,7 +100,8 @@ def write_fields(
         if len(speeds):
             world.controls[slot].speed = speeds[number]
         if len(jump_speeds):
-            world.controls[slot].jump_speed, world.controls[slot].jump_height = jump_speeds[number], -1.0
+            world.controls[slot].jump_speed = jump_speeds[number]
+            world.controls[slot].jump_height = -1.0
         if len(boosts):
             world.controls[slot].boosts = boosts[number]
         driven = dynamics.controlled or dynamics.is_belt or dynamics.path_length > 0

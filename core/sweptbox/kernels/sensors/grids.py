@@ -21,10 +21,15 @@ def sense_grids(
     end: int,
 ) -> int:
     """Each world has the same number of slots and of masks. `cells` must be zeros, as it stays for a missing body."""
-    sensor, scratch, near = sensors[0], scratches[0], scratches[0].nearby.found
-    width, planes, size = len(slots) // len(worlds), len(masks) // len(worlds), sensor.rows * sensor.columns
+    sensor = sensors[0]
+    scratch = scratches[0]
+    near = scratches[0].nearby.found
+    width = len(slots) // len(worlds)
+    planes = len(masks) // len(worlds)
+    size = sensor.rows * sensor.columns
     for item in range(first * width, end * width):
-        number, slot = item // width, slots[item]
+        number = item // width
+        slot = slots[item]
         world = worlds[number]
         if slot < 0 or not world.colliders[slot].alive:
             continue
@@ -32,7 +37,8 @@ def sense_grids(
         body = world.colliders[slot]
         count = list_near(world, body.centre, mount(world, sensor, body), -1, near)
         for plane in range(planes):
-            mask, at = masks[number * planes + plane], (item * planes + plane) * size
+            mask = masks[number * planes + plane]
+            at = (item * planes + plane) * size
             if mask & LEVEL_BIT:
                 paint_level(world, scratch.nearby, sensor, body, cells, at, FILLED)
             for place in range(count):

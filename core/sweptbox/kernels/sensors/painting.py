@@ -25,8 +25,10 @@ def mount(world: World, sensor: Sensor, body: Collider) -> Vector:
     """
     flat = len(body.centre) == 2
     vertical = 2 if flat or (world.gravity == 0 and len(world.level.edges) > 0) else world.vertical
-    sensor.point.centre, sensor.vertical = body.centre, vertical
-    sensor.across, sensor.down = 1 if vertical == 0 else 0, 1 if vertical == 2 else 2
+    sensor.point.centre = body.centre
+    sensor.vertical = vertical
+    sensor.across = 1 if vertical == 0 else 0
+    sensor.down = 1 if vertical == 2 else 2
     extent = with_part(zero(body.centre) + 4 * FARTHEST, sensor.across, sensor.columns * sensor.cell / 2)
     return with_part(extent, sensor.down, sensor.rows * sensor.cell / 2)
 
@@ -43,23 +45,30 @@ def _part_in_row(sensor: Sensor, shape: Collider, below: float, half_width: floa
         gap = max(abs(below) - 0.5, 0.0)
         half_width = math.sqrt(max(half_width * half_width - gap * gap, 0.0))
         return -half_width, half_width
-    low, high = -half_width, half_width
+    low = -half_width
+    high = half_width
     for axis in range(len(shape.centre)):  # seen flat, a box lies between two lines for each of its axes
-        x, y = shape.axes[axis][sensor.across], shape.axes[axis][sensor.down]
+        x = shape.axes[axis][sensor.across]
+        y = shape.axes[axis][sensor.down]
         if abs(y) > 1e-12:
             width = 0.5 * abs(x)
             for other in range(len(shape.centre)):
                 side = shape.axes[other] * (shape.half[other] / sensor.cell)
                 width += abs(y * side[sensor.across] - x * side[sensor.down])
-            low, high = max(low, x * below / y - width / abs(y)), min(high, x * below / y + width / abs(y))
+            low = max(low, x * below / y - width / abs(y))
+            high = min(high, x * below / y + width / abs(y))
     return low, high
 
 
 @kernel
 def paint(sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at: int, ink: int, under: bool) -> None:
     """Gives an ink to the cells that a shape at `centre` is in; with `under`, only to those that are blank."""
-    offset, extent, columns = (centre - sensor.point.centre) / sensor.cell, shape.extent / sensor.cell, sensor.columns
-    x, y, half_width = offset[sensor.across] + columns / 2, offset[sensor.down] + sensor.rows / 2, extent[sensor.across]
+    offset = (centre - sensor.point.centre) / sensor.cell
+    extent = shape.extent / sensor.cell
+    columns = sensor.columns
+    x = offset[sensor.across] + columns / 2
+    y = offset[sensor.down] + sensor.rows / 2
+    half_width = extent[sensor.across]
     top, bottom = _cells_between(y - extent[sensor.down], y + extent[sensor.down], sensor.rows)
     left, right = _cells_between(x - half_width, x + half_width, columns)
     for row in range(top, bottom):
@@ -73,19 +82,24 @@ def paint(sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at
 @inlined
 def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
     """Marks where edges pass between neighbouring cells, along the top row and down the columns, and sums that."""
-    rows, columns, cell = sensor.rows, sensor.columns, sensor.cell
+    rows = sensor.rows
+    columns = sensor.columns
+    cell = sensor.cell
     extent = with_part(with_part(zero(first), 0, columns * cell / 2), 1, rows * cell / 2)
     cells[at] = contains(level, first, nearby.edges.items)
     for item in range(list_edges_in_box(level, sensor.point.centre, extent, nearby.edges)):
         edge = edge_at(level, nearby.edges.items[item])
         if edge.one_way:
             continue
-        start, end = (edge.start - first) / cell, (edge.end - first) / cell
-        run, rise = end[0] - start[0], end[1] - start[1]
+        start = (edge.start - first) / cell
+        end = (edge.end - first) / cell
+        run = end[0] - start[0]
+        rise = end[1] - start[1]
         x = start[0] - start[1] * run / rise
         if (start[1] > 0) != (end[1] > 0) and 0 < x <= columns - 1:
             cells[at + math.ceil(x)] ^= FILLED
-        low, high = min(max(min(start[0], end[0]), 0.0), columns), min(max(start[0], end[0], 0.0), columns)
+        low = min(max(min(start[0], end[0]), 0.0), columns)
+        high = min(max(start[0], end[0], 0.0), columns)
         slope = rise / run
         for column in range(math.ceil(low), math.ceil(high)):
             y = start[1] + (column - start[0]) * slope
@@ -100,7 +114,8 @@ def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cell
 @inlined
 def _fill_inside(level: Level, nearby: Nearby, sensor: Sensor, cells: Span[Byte], at: int) -> None:
     """Fills the cells whose middles are within the level's edges. Each is tried a little aside, so never on an edge."""
-    centre, cell = sensor.point.centre, sensor.cell
+    centre = sensor.point.centre
+    cell = sensor.cell
     aside = max(INSET * cell, 64 * tolerance(largest(abs(centre)) + cell * max(sensor.rows, sensor.columns)))
     first = with_part(centre, sensor.across, centre[sensor.across] - (sensor.columns - 1) * cell / 2 + 0.618 * aside)
     first = with_part(first, sensor.down, centre[sensor.down] - (sensor.rows - 1) * cell / 2 + aside)
@@ -126,7 +141,8 @@ def paint_level(
         _fill_inside(world.level, nearby, sensor, cells, at)
     gather_edges(world.level, body.centre, extent, nearby)
     for index in range(nearby.count):
-        solid, centre = nearby.solids[index], nearby.solids[index].centre
+        solid = nearby.solids[index]
+        centre = nearby.solids[index].centre
         if is_edge(solid) and not solid.rotated:  # on the line between two cells, it is in the one behind it
             centre = centre - solid.axes[0] * (2 * INSET * sensor.cell)
         paint(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)

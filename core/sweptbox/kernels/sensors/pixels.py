@@ -12,7 +12,9 @@ from sweptbox.runtime.vectors import with_part
 from sweptbox.runtime.words import are_equal, copy_run
 
 ONE_WAY, FLOOR = 2, 3  # inks
-BELOW, BESIDE, ABOVE = -1, 0, 1
+BELOW = -1
+BESIDE = 0
+ABOVE = 1
 
 
 @inlined
@@ -30,7 +32,8 @@ def _storey(world: World, sensor: Sensor, body: Collider, other: Collider) -> in
 @inlined
 def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider, cells: Span[Byte], at: int) -> None:
     """Paints the level that lies under a body in 3D, as far down as the picture is wide."""
-    axis, half = sensor.vertical, sensor.columns * sensor.cell / 2
+    axis = sensor.vertical
+    half = sensor.columns * sensor.cell / 2
     middle = body.centre - world.up * (body.extent[axis] + half * (1 - 1e-3))
     gather_edges(world.level, middle, with_part(mount(world, sensor, body), axis, half), scratch.nearby)
     for index in range(scratch.nearby.count):
@@ -41,15 +44,20 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
 @inlined
 def _colour(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None:
     """Turns inks into colours. Most rows are the same as the one before."""
-    columns, palette = sensor.columns, sensor.palette
+    columns = sensor.columns
+    palette = sensor.palette
     for row in range(sensor.rows):
-        first, to = cells + row * columns, at + 3 * row * columns
+        first = cells + row * columns
+        to = at + 3 * row * columns
         if row > 0 and are_equal(out, first, first - columns, columns):
             copy_run(out, to, to - 3 * columns, 3 * columns, False)
             continue
         for column in range(columns):
-            colour, place = palette[out[first + column]], to + 3 * column
-            out[place], out[place + 1], out[place + 2] = colour, colour >> 8, colour >> 16
+            colour = palette[out[first + column]]
+            place = to + 3 * column
+            out[place] = colour
+            out[place + 1] = colour >> 8
+            out[place + 2] = colour >> 16
 
 
 @kernel
@@ -57,7 +65,9 @@ def draw(
     world: World, scratch: Scratch, sensor: Sensor, slot: int, inks: Span[Byte], first: int, out: Span[Byte], at: int
 ) -> None:
     """Draws the level, then triggers, other bodies and the body itself. The slots' inks begin at `first`."""
-    size, body, near = sensor.rows * sensor.columns, world.colliders[slot], scratch.nearby.found
+    size = sensor.rows * sensor.columns
+    body = world.colliders[slot]
+    near = scratch.nearby.found
     cells = at + 2 * size  # the inks go in the last third of the picture, and their colours never overtake them
     for place in range(cells, cells + size):
         out[place] = BLANK
@@ -92,10 +102,13 @@ def sense_pixels(
     end: int,
 ) -> int:
     """Each world has the same number of slots, and `inks` has a row for each origin. A missing body sees black."""
-    sensor, scratch = sensors[0], scratches[0]
-    width, size = len(slots) // len(worlds), 3 * sensor.rows * sensor.columns
+    sensor = sensors[0]
+    scratch = scratches[0]
+    width = len(slots) // len(worlds)
+    size = 3 * sensor.rows * sensor.columns
     for item in range(first * width, end * width):
-        world, slot = worlds[item // width], slots[item]
+        world = worlds[item // width]
+        slot = slots[item]
         if slot < 0 or not world.colliders[slot].alive:
             for place in range(item * size, (item + 1) * size):
                 out[place] = 0

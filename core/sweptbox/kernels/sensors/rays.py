@@ -42,8 +42,11 @@ def _meet(world: World, scratch: Scratch, sensor: Sensor, body: Collider, step: 
 @inlined
 def aim(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
     """Sets up one ray of the bundle. Its step is rounded as that of a query from its start to its end."""
-    ray, start = scratch.bundle.rays[number], sensor.point.centre
-    ray.start, ray.step, ray.fraction = start, (start + step) - start, MISS
+    ray = scratch.bundle.rays[number]
+    start = sensor.point.centre
+    ray.start = start
+    ray.step = (start + step) - start
+    ray.fraction = MISS
 
 
 @inlined
@@ -62,7 +65,8 @@ def cast(world: World, scratch: Scratch, sensor: Sensor, count: int, near_count:
         rays[number].first = NOBODY if rays[number].fraction == MISS else LEVEL
     for item in range(near_count):
         body = world.colliders[scratch.nearby.found[item]]
-        offset, reach = body.centre - sensor.point.centre, dot(body.extent, body.extent)
+        offset = body.centre - sensor.point.centre
+        reach = dot(body.extent, body.extent)
         beyond = dot(offset, offset) * (1 - 1e-6) - reach * (1 + 1e-3) - 1e-8  # above zero outside its bounding sphere
         for number in range(count):
             ray = rays[number]
@@ -70,7 +74,8 @@ def cast(world: World, scratch: Scratch, sensor: Sensor, count: int, near_count:
             if ahead * ahead >= beyond * dot(ray.step, ray.step):
                 fraction = _meet(world, scratch, sensor, body, ray.step)
                 if fraction < ray.fraction:
-                    ray.fraction, ray.first = fraction, body.slot
+                    ray.fraction = fraction
+                    ray.first = body.slot
 
 
 @Entry
@@ -94,19 +99,27 @@ def sense_rays(
 
     `places` has a row for each origin, which turns a slot into what `bodies` is to hold.
     """
-    sensor, scratch, width = sensors[0], scratches[0], len(slots) // len(worlds)
-    near, reach = scratch.nearby.found, zero(sensor.point.centre)
+    sensor = sensors[0]
+    scratch = scratches[0]
+    width = len(slots) // len(worlds)
+    near = scratch.nearby.found
+    reach = zero(sensor.point.centre)
     for ray in range(len(steps)):
         reach = greater(reach, abs(steps[ray]))
     for item in range(first * width, end * width):
-        number, slot, at = item // width, slots[item], item * len(steps)
+        number = item // width
+        slot = slots[item]
+        at = item * len(steps)
         world = worlds[number]
         if slot < 0 or not world.colliders[slot].alive:
             for ray in range(len(steps)):
-                fractions[at + ray], bodies[at + ray] = MISS, NOBODY
+                fractions[at + ray] = MISS
+                bodies[at + ray] = NOBODY
             continue
         catch_up(world, scratch.staging)
-        sensor.point.centre, sensor.point.mask, sensor.own[0] = world.colliders[slot].centre, masks[number], slot
+        sensor.point.centre = world.colliders[slot].centre
+        sensor.point.mask = masks[number]
+        sensor.own[0] = slot
         near_count = 0
         for place in range(list_near(world, sensor.point.centre, reach, masks[number], near)):
             near[near_count] = near[place]

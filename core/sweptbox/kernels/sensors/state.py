@@ -34,7 +34,8 @@ class Sensor(Record):
 @kernel
 def list_near(world: World, centre: Vector, extent: Vector, mask: int, near: Span[Int32]) -> int:
     """Lists the slots of the active bodies on some layers that meet a box, in order."""
-    count, extent = 0, extent + 16 * tolerance(largest(abs(centre) + extent))
+    count = 0
+    extent = extent + 16 * tolerance(largest(abs(centre) + extent))
     for item in range(search(world.fixtures, centre, extent, 0, mask, near)):
         near[count] = near[item]
         count += world.colliders[near[item]].active

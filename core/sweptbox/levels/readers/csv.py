@@ -23,8 +23,11 @@ TITLE = re.compile(r"\W*+[^\W\d]{3}")
 FILLED_LINE = re.compile(r"(?m)^[ \t,;]*+[^\s,;].*")
 PADDED_DIGITS = re.compile(r"\t?[0-9]{4,}+\t? *+")  # a row of a character grid, rather than one cell
 INDEX_NAME = re.compile(r"(?i)|index|idx|id|rows?|y|#|unnamed: 0|\w++ ?[/\\] ?\w++")
-UNREADABLE, SOLID, ZERO = -1, 1, 2
-LINES_SAMPLED, LETTERS_SAMPLED = 50, 2000
+UNREADABLE = -1
+SOLID = 1
+ZERO = 2
+LINES_SAMPLED = 50
+LETTERS_SAMPLED = 2000
 
 
 def looks_like_csv(text: str) -> bool:
@@ -64,7 +67,8 @@ class Numbering(dict[str, int]):
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
-    level, size = Description("csv"), tile_size(source)
+    level = Description("csv")
+    size = tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key and _value(key) is None]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}

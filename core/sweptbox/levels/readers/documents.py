@@ -24,7 +24,9 @@ LINE_ENDS = ("\r\r\n", "\r\n", "\r")
 UNICODE_LINE_ENDS = ("\x85", "\u2028")  # JSON may hold these within a string
 # A record takes a kilobyte or two once it is read, however few characters it has. The shortest that an editor
 # writes are {"x":0,"y":0}, {x=0,y=0} and <object x="0" y="0"/>. White space does not count.
-SHORTEST_JSON, SHORTEST_LUA, SHORTEST_XML = 13, 9, 19
+SHORTEST_JSON = 13
+SHORTEST_LUA = 9
+SHORTEST_XML = 19
 RECORD_TAGS = ("<layer", "<imagelayer", "<group", "<object", "<tileset", "<chunk")
 FEW_RECORDS = 10_000
 
@@ -153,7 +155,8 @@ class Document:
 
     def companion(self, reference: str, source: LevelSource) -> "Document":
         """The file that this one names, from among those that were sent."""
-        path, found = resolve(reference, self.path), self.find(reference, source)
+        path = resolve(reference, self.path)
+        found = self.find(reference, source)
         if len({source.files[name] for name in found}) == 1:
             return Document.of(source.files[found[0]], path)
         if found:

@@ -12,7 +12,9 @@ from sweptbox.levels.readers.meanings import Meaning, called, layer_keys, own_ke
 from sweptbox.levels.readers.names import DECORATION, hint, plain, role, says_one_way
 from sweptbox.levels.readers.properties import FIELDS, SOLID_PROPERTIES, collision_words, flags
 
-MOST_OBJECTS, MOST_ENTRIES, LONGEST_NAME = 10_000, 50, 200
+MOST_OBJECTS = 10_000
+MOST_ENTRIES = 50
+LONGEST_NAME = 200
 EXAMPLES = 5
 
 
@@ -22,7 +24,10 @@ class Review:
     def __init__(
         self, layers: Sequence[Layer], meanings: Mapping[Piece, Meaning], source: LevelSource, level: Description
     ) -> None:
-        self.layers, self.meanings, self.source, self.level = layers, meanings, source, level
+        self.layers = layers
+        self.meanings = meanings
+        self.source = source
+        self.level = level
         self.homes = {piece: layer for layer in layers for piece in layer.pieces}
 
     def left_out(self, pieces: Sequence[Piece], has_player: bool) -> None:

@@ -36,7 +36,8 @@ class Parser:
     """A table becomes a dict, in which items without a key are numbered from 1. Numbers called `data` stay text."""
 
     def __init__(self, document: Document) -> None:
-        self.document, self.offset = document, 0
+        self.document = document
+        self.offset = 0
         self.token = self._scan()
 
     def assignments(self) -> Iterator[tuple[Token, Any]]:
@@ -85,7 +86,8 @@ class Parser:
         return value
 
     def _table(self, depth: int) -> dict[Any, Any]:
-        table, count = {}, 0
+        table = {}
+        count = 0
         while not self._skip("}"):
             start = self.token
             if start.kind == "name" and start.text not in CONSTANTS:
@@ -111,7 +113,8 @@ class Parser:
         return Token(found.lastgroup, found[found.lastgroup], found.start(found.lastgroup))
 
     def _take(self) -> Token:
-        taken, self.token = self.token, self._scan()
+        taken = self.token
+        self.token = self._scan()
         return taken
 
     def _skip(self, text: str) -> bool:

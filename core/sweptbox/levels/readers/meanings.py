@@ -46,7 +46,8 @@ class Glossary:
     """The legend, matched to a level's names. Letter case counts only to tell two keys apart."""
 
     def __init__(self, legend: Mapping[str, Tile], layers: Sequence[Layer]) -> None:
-        self._legend, self._folded = legend, {key.casefold(): key for key in legend}
+        self._legend = legend
+        self._folded = {key.casefold(): key for key in legend}
         self._used: set[str] = set()
         self.layers: dict[Layer, Entry] = {}
         self.pieces: dict[Piece, Entry] = {}
@@ -109,12 +110,14 @@ def by_themselves(layers: Sequence[Layer]) -> Choice:
 
 def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Mapping[str, Any]) -> Meaning:
     """`fields` are the body's fields among its own and its layer's properties."""
-    admitted, found = chosen and choice.admits(piece), called(piece, layer)
+    admitted = chosen and choice.admits(piece)
+    found = called(piece, layer)
     if fields.get("trigger"):
         return Meaning(trigger=found if found in TRIGGERS and not (admitted and choice.told) else "trigger")
     if found in TRIGGERS and "trigger" in fields:
         found = None
-    own, whole = _stated(piece.properties), _stated(layer.properties)
+    own = _stated(piece.properties)
+    whole = _stated(layer.properties)
     spared = bool(own) and piece.shared and (whole is False or (not whole and not_solid(layer.role)))
     stated = whole if own is None or spared else own
     if choice.told:

@@ -22,12 +22,14 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         raise document.error('a MovingAI map begins with the lines "type octile", "height H", "width W" and "map"')
     if header["type"].lower() == "hex":
         raise document.error('its type is "hex"; only square cells are supported')
-    height, width = int(header["height"]), int(header["width"])
+    height = int(header["height"])
+    width = int(header["width"])
     limits.check("max_cells", width * height, f"cells in {document.name} ({width:,} by {height:,})")
     legend = dict.fromkeys(PASSABLE, Stamp()) | dict.fromkeys(BLOCKED, ready_made("solid", tile_size(source)))
     legend |= given_legend(document, source, limits)
 
-    rows, first = [], header[0].count("\n") + 1
+    rows = []
+    first = header[0].count("\n") + 1
     for line, text in enumerate(document.text[header.end() :].split("\n"), first):
         if row := text.strip():
             if len(row) != width:

@@ -8,7 +8,9 @@ from sweptbox.levels.actors import TRIGGERS
 
 Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
 
-SOLID, PASSABLE, DECORATION = "solid", "passable", "decoration"
+SOLID = "solid"
+PASSABLE = "passable"
+DECORATION = "decoration"
 ROLES = {
     "coin": re.compile("coin"),
     "hazard": re.compile("hazard|lava|spike"),

@@ -27,7 +27,8 @@ def arrange(
     parts = stamps_of(
         {key: tile.model_copy(update={"kind": None}) for key, tile in source.legend.items()}, (1, 1), limits
     )
-    players, chosen = find_players(layers, choice, glossary, level), set(choice.layers)
+    players = find_players(layers, choice, glossary, level)
+    chosen = set(choice.layers)
     stamps: dict[Piece, Stamp] = {}
     meanings: dict[Piece, Meaning] = {}
     for layer in layers:
@@ -58,14 +59,16 @@ def _explain(
     layers: Sequence[Layer], choice: Choice, glossary: Glossary, stamps: Mapping[Piece, Stamp], level: Description
 ) -> None:
     """Says where the solids came from."""
-    chosen, others = set(choice.layers), []
+    chosen = set(choice.layers)
+    others = []
     for layer in (layer for layer in layers if layer not in chosen):
         solids = [piece for piece in layer.pieces if stamps[piece].shapes]
         others += [] if solids else [layer]
         if any(piece not in glossary.pieces for piece in solids):
             level.warn("Properties or names made some solids in other layers too: {}.", layer.label)
     keys = dict.fromkeys(entry.key for entry in glossary.pieces.values() if has_solids(entry.tile))
-    level.guessed, level.advice = not choice.told, "name the layers that hold them in solid_layers"
+    level.guessed = not choice.told
+    level.advice = "name the layers that hold them in solid_layers"
     level.solid_from = f"{choice.reason}: {labels(choice.layers)}."
     level.solid_from += f" Solid by the legend: {listed(map(quoted, keys))}." if keys else ""
     level.solid_from += f" Left out of the solids: {labels(others)}." if others else ""
@@ -91,8 +94,10 @@ def _from_legend(
     piece: Piece, layer: Layer, entry: Entry, parts: Stamp, fields: dict[str, Any], level: Description
 ) -> Stamp:
     """`parts` are the entry's own solids and body, which are measured from the piece's top left."""
-    kind, (left, top, width, height) = entry.tile.kind, _box(piece.frame, layer)
-    shapes, actors = [*parts.shapes], []
+    kind = entry.tile.kind
+    left, top, width, height = _box(piece.frame, layer)
+    shapes = [*parts.shapes]
+    actors = []
     if kind in ("slope_up", "slope_down"):
         shapes += ready_made(kind, (width, height)).shapes
     shapes = [shape.moved(left, top) for shape in shapes]
@@ -129,7 +134,8 @@ def _body(piece: Piece, layer: Layer, stem: str, fields: Mapping[str, Any], leve
     """A body is a box or a circle, so it takes the box around the piece's shapes."""
     points = [point for shape in piece.shapes for point in shape.points]
     left, top, width, height = rect = extent(points) if points else piece.frame
-    centre, size = _placed(piece, (left + width / 2, top + height / 2)), _box(rect, layer)[2:]
+    centre = _placed(piece, (left + width / 2, top + height / 2))
+    size = _box(rect, layer)[2:]
     shape: dict[str, Any] = {"radius": size[0] / 2} if piece.round else {"size": size}
     if not piece.round and len({x for x, _ in points}) + len({y for _, y in points}) > min(len(set(points)), 4):
         level.warn("A body is a box or a circle, so these became the box around their shape: {}.", piece.label)

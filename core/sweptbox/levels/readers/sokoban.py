@@ -13,14 +13,19 @@ from sweptbox.levels.readers.characters import SPACES, given_legend, lay_out
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import ready_made, tile_size
 
-FLOOR, PLAYERS, BOXES, TARGETS = f" -_{SPACES}", "@+pP", "$*bB", ".*+BP"
+FLOOR = f" -_{SPACES}"
+PLAYERS = "@+pP"
+BOXES = "$*bB"
+TARGETS = ".*+BP"
 SQUARES = re.escape(f"#{FLOOR}{PLAYERS}{BOXES}{TARGETS}")
 # Lines that begin with a wall or a box on its target, or that hold only floor with a dash.
 BLOCK = re.compile(rf"(?m)(?:^[\t0-9({re.escape(FLOOR)}]*+(?:[#*].*+|(?<=[-_]))$\n?)++")
 ROW = re.compile(f"[{SQUARES}0-9|()]*+")
 RUN = re.compile(r"(?<![0-9])([0-9]++)(\([^()]*+\)|[^()0-9])|[()]")
 KEYED_TITLE = re.compile(r"(?im)^[ \t;]*+title[ \t]*+:(.*)")
-SAMPLE, BOARDS_SAMPLED, CELLS_SAMPLED = 100_000, 3, 10**6
+SAMPLE = 100_000
+BOARDS_SAMPLED = 3
+CELLS_SAMPLED = 10**6
 FEWEST_ROWS = 3
 SUFFIXES = (".xsb", ".sok")
 
@@ -73,7 +78,8 @@ def _expand(text: str, most: int) -> list[str] | None:
 
 def _titles(text: str, boards: list[Board]) -> list[str]:
     """A `Title:` line, which follows its board in most files; or else the last plain line above the board."""
-    starts, ends = [*(board.start for board in boards), len(text)], [0, *(board.end for board in boards)]
+    starts = [*(board.start for board in boards), len(text)]
+    ends = [0, *(board.end for board in boards)]
     notes = [text[end:start] for end, start in zip(ends, starts, strict=True)]
     keyed = [found[-1].strip() if (found := KEYED_TITLE.findall(note)) else "" for note in notes]
     above = [
@@ -87,7 +93,8 @@ def _titles(text: str, boards: list[Board]) -> list[str]:
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
-    level, boards = Description("sokoban", advice="it has no #"), list(_boards(document.text))
+    level = Description("sokoban", advice="it has no #")
+    boards = list(_boards(document.text))
     if not boards:
         raise document.error("it has no Sokoban board: three rows or more of # for walls, with @, $ and . within")
     titles = _titles(document.text, boards)
@@ -103,7 +110,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _rows(board: Board, legend: dict[str, Stamp], document: Document, limits: Limits) -> list[str]:
-    rows, left = [], limits.max_cells
+    rows = []
+    left = limits.max_cells
     indented = all(line.startswith("\t") for line in board.lines)
     for line, text in enumerate(board.lines, document.text.count("\n", 0, board.start) + 1):
         expanded = _expand(text.lstrip("\t") if indented else text, left)

@@ -13,7 +13,8 @@ from sweptbox.levels.readers.legend import ready_made, tile_size
 
 
 def read(source: LevelSource, limits: Limits) -> Description:
-    level, size = Description("storeys", advice='draw them with "#", or give a legend'), tile_size(source)
+    level = Description("storeys", advice='draw them with "#", or give a legend')
+    size = tile_size(source)
     limits.check("max_inflated_bytes", sum(map(len, source.storeys)), "characters in storeys", TooLarge)
     stamps = {key: ready_made(kind, size) for key, kind in DEFAULT_LEGEND.items()}
     stamps |= given_legend(Document("", "each storey"), source, limits)
@@ -24,7 +25,8 @@ def read(source: LevelSource, limits: Limits) -> Description:
     blanks = "".join(set(f" \t{SPACES}") - filled)
     texts = [Document.of(text, f"storeys[{number}]").text for number, text in enumerate(source.storeys)]
     storeys = [[row.rstrip(blanks) for row in text.rstrip(blanks + "\n").split("\n")] for text in texts]
-    width, depth = max(len(row) for rows in storeys for row in rows), max(map(len, storeys))
+    width = max(len(row) for rows in storeys for row in rows)
+    depth = max(map(len, storeys))
     count = max(width, 1) * depth * len(storeys)
     limits.check("max_cells", count, f"cells in storeys ({width:,} by {depth:,} by {len(storeys):,})")
 

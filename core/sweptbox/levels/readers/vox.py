@@ -31,7 +31,8 @@ class Fields:
     def take(self, count: int) -> memoryview:
         if not 0 <= count <= len(self.rest):
             raise ValueError("it ends too soon")
-        taken, self.rest = self.rest[:count], self.rest[count:]
+        taken = self.rest[:count]
+        self.rest = self.rest[count:]
         return taken
 
     def numbers(self, count: int) -> tuple[int, ...]:
@@ -88,7 +89,8 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, Fields]]:
     for _ in range(MOST_CHUNKS):
         if not main.rest:
             return
-        name, (own, children) = bytes(main.take(4)), main.numbers(2)
+        name = bytes(main.take(4))
+        own, children = main.numbers(2)
         yield name, Fields(main.take(own))
         main.take(children)
     raise LimitExceeded(f"the vox file has over {MOST_CHUNKS:,} chunks; join some of its models")
@@ -111,7 +113,8 @@ def _node(name: bytes, chunk: Fields) -> Node:
     if name == b"nSHP":
         frames = chunk.count()
         return Node(attributes, model=chunk.number() if frames else None, frames=frames)
-    (child, _, layer), frames = chunk.numbers(3), chunk.count()
+    child, _, layer = chunk.numbers(3)
+    frames = chunk.count()
     frame = chunk.attributes() if frames else {}
     shift = [int(part) for part in frame.get("_t", "0 0 0").split()]
     if len(shift) != 3 or max(map(abs, shift)) > LARGEST:
@@ -120,7 +123,8 @@ def _node(name: bytes, chunk: Fields) -> Node:
 
 
 def _parse(data: bytes) -> Scene:
-    scene, size = Scene(), None
+    scene = Scene()
+    size = None
     for name, chunk in _chunks(data):
         if name in (b"SIZE", b"XYZI") and (size is None) != (name == b"SIZE"):
             raise ValueError(f"model {len(scene.models)} lacks its size or its voxels")
@@ -139,7 +143,8 @@ def _parse(data: bytes) -> Scene:
                 raise ValueError(f"two of its nodes have the id {id}")
             scene.nodes[id] = _node(name, chunk)
         elif name == b"LAYR":
-            id, attributes = chunk.number(), chunk.attributes()
+            id = chunk.number()
+            attributes = chunk.attributes()
             scene.hidden_layers |= {id} if attributes.get("_hidden") == "1" else set()
     if size or not scene.models:
         raise ValueError(f"model {len(scene.models)} is missing")
@@ -186,24 +191,29 @@ def _stack_up(
     placements: list[tuple[Model, Integers, Integers]], limits: Limits
 ) -> tuple[list[Stack], tuple[int, int, int]]:
     """The models as dense stacks, measured from the least corner of all, and the size of the whole."""
-    parts, frames, count = [], [np.zeros((2, 3), int)] * (not placements), 0
+    parts = []
+    frames = [np.zeros((2, 3), int)] * (not placements)
+    count = 0
     for (size, voxels), turn, shift in placements:
         pivot = np.array(size) // 2  # a corner of a voxel
         frames.append((np.array([(0, 0, 0), size]) - pivot) @ turn.T + shift)
         if len(voxels):
-            low, high = voxels[:, :3].min(axis=0), voxels[:, :3].max(axis=0).astype(int) + 1
+            low = voxels[:, :3].min(axis=0)
+            high = voxels[:, :3].max(axis=0).astype(int) + 1
             count += max(int(np.prod(high - low)), len(voxels))
             limits.check("max_cells", count, "cells in the vox file's models")
             cells = np.zeros(high - low, np.uint8)
             cells[tuple((voxels[:, :3] - low).T)] = voxels[:, 3]
             cells = np.flip(cells.transpose(np.abs(turn).argmax(axis=1)), tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
             parts.append((((np.array([low, high]) - pivot) @ turn.T + shift).min(axis=0), cells))
-    least, most = np.concatenate(frames).min(axis=0), np.concatenate(frames).max(axis=0)
+    least = np.concatenate(frames).min(axis=0)
+    most = np.concatenate(frames).max(axis=0)
     return [Stack(tuple((corner - least).tolist()), cells) for corner, cells in parts], tuple((most - least).tolist())
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
-    level, size = Description("vox", advice="show a model that has voxels of a solid colour"), tile_size(source)
+    level = Description("vox", advice="show a model that has voxels of a solid colour")
+    size = tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key not in COLOURS[1:]]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be a colour's index from 1 to 255, for a vox file")
     try:

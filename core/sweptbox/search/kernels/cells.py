@@ -92,8 +92,11 @@ def claim(explorer: Explorer, key: int, first: float, second: float) -> bool:
         explorer.full = True
         return False
     if mark.key != 0:
-        first, second = max(first, mark.first), max(second, mark.second)
-    mark.key, mark.first, mark.second = key | 1, first, second
+        first = max(first, mark.first)
+        second = max(second, mark.second)
+    mark.key = key | 1
+    mark.first = first
+    mark.second = second
     explorer.mark_count += 1
     return True
 
@@ -104,5 +107,7 @@ def move_marks(old: Span[Mark], new: Span[Mark]) -> int:
     for item in range(len(old)):
         if old[item].key != 0:
             mark = _find(new, old[item].key)
-            mark.key, mark.first, mark.second = old[item].key, old[item].first, old[item].second
+            mark.key = old[item].key
+            mark.first = old[item].first
+            mark.second = old[item].second
     return len(new)

@@ -40,8 +40,12 @@ COASTING = 0.25  # seconds: how much of a velocity that lasts is counted as dist
 def add_leg(explorer: Explorer, line: Line, pose: Pose) -> int:
     """Records a line's present action as a leg that ends now."""
     leg = explorer.legs[explorer.leg_count]
-    leg.previous, leg.action, leg.began = line.trail, line.action, line.began
-    leg.centre, leg.on_ground, leg.share = pose.centre, pose.motion.on_ground, line.share
+    leg.previous = line.trail
+    leg.action = line.action
+    leg.began = line.began
+    leg.centre = pose.centre
+    leg.on_ground = pose.motion.on_ground
+    leg.share = line.share
     explorer.leg_count += 1
     return explorer.leg_count - 1
 
@@ -49,14 +53,20 @@ def add_leg(explorer: Explorer, line: Line, pose: Pose) -> int:
 @kernel
 def _attempt(explorer: Explorer, action: int, changed: bool, flying: bool) -> None:
     attempt = explorer.attempts[explorer.attempt_count]
-    attempt.line, attempt.action, attempt.changed, attempt.flying = explorer.next_line, action, changed, flying
-    attempt.share, explorer.attempt_count = 1.0, explorer.attempt_count + 1
+    attempt.line = explorer.next_line
+    attempt.action = action
+    attempt.changed = changed
+    attempt.flying = flying
+    attempt.share = 1.0
+    explorer.attempt_count = explorer.attempt_count + 1
 
 
 @kernel
 def _is_best_launch(explorer: Explorer, world: World, line: Line, pose: Pose, heading: int, button: int) -> bool:
     """Whether a take-off is the farthest on or the highest of those nearby. Merging would lose the longest jumps."""
-    hero, motion, control = explorer.hero, pose.motion, pose.control
+    hero = explorer.hero
+    motion = pose.motion
+    control = pose.control
     cell = place_of(explorer, pose.centre) * LAUNCH
     key = mix(mix_vector(mix(heading, button), cell), min(control.boosts, MOST_LAUNCH_BOOSTS))
     key = mix(key, motion.on_ground + 2 * motion.on_wall)
@@ -64,7 +74,8 @@ def _is_best_launch(explorer: Explorer, world: World, line: Line, pose: Pose, he
     if has_inertia(world, hero, motion, control, line.zoned):
         place += level_part(world, motion.velocity) * COASTING
     place = (place - explorer.low) * explorer.scale  # small enough for 32 bits
-    ahead, height = dot(place, explorer.headings[heading].move), dot(place, up_of(world, world.colliders[hero]))
+    ahead = dot(place, explorer.headings[heading].move)
+    height = dot(place, up_of(world, world.colliders[hero]))
     return claim(explorer, key, ahead, height)
 
 
@@ -80,18 +91,24 @@ def _first_gate(explorer: Explorer, low: int, high: int, place: float) -> int:
 @kernel
 def _try_gates(explorer: Explorer, world: World, line: Line, pose: Pose, number: int) -> None:
     """Lines the hero up with a gate that is less than a stride ahead, if a heading is along an axis."""
-    move, stride = explorer.headings[number].move, pose.control.speed * world.dt
+    move = explorer.headings[number].move
+    stride = pose.control.speed * world.dt
     if dot(move, move) != 1:
         return
     axis = 0 if move[0] != 0 else 1 if move[1] != 0 else 2
-    starts, along = (0, explorer.first_y_gate, explorer.first_z_gate, len(explorer.gates)), int(axis == 0)
-    first, end = starts[axis], starts[axis + 1]
-    place, across, reach = pose.centre[axis], pose.centre[along], explorer.notice[along]
+    starts = (0, explorer.first_y_gate, explorer.first_z_gate, len(explorer.gates))
+    along = int(axis == 0)
+    first = starts[axis]
+    end = starts[axis + 1]
+    place = pose.centre[axis]
+    across = pose.centre[along]
+    reach = explorer.notice[along]
     for item in range(_first_gate(explorer, first, end, place - stride), end):
         gate = explorer.gates[item]
         if gate.middle > place + stride:
             return
-        share, is_near = (gate.middle - place) * move[axis] / stride, gate.low - reach <= across <= gate.high + reach
+        share = (gate.middle - place) * move[axis] / stride
+        is_near = gate.low - reach <= across <= gate.high + reach
         key = mix(mix(line.keys.own, axis), rounded(gate.middle * explorer.scale * GATE_MARKS))
         if share > 0 and is_near and claim(explorer, key, 0.0, 0.0):
             _attempt(explorer, number * BUTTON_COUNT + NUDGE, True, False)
@@ -111,12 +128,16 @@ def _can_take(explorer: Explorer, world: World, line: Line, pose: Pose, heading:
 @inlined
 def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
     """A line goes on as it is, and where it is the first in its cell it tries every other input too."""
-    first, goes_on = explorer.attempt_count, line.action != NONE and line.action % BUTTON_COUNT != NUDGE
+    first = explorer.attempt_count
+    goes_on = line.action != NONE and line.action % BUTTON_COUNT != NUDGE
     held = line.action // BUTTON_COUNT if goes_on else NONE
-    motion, control, airborne = pose.motion, pose.control, falls(world, explorer.hero)
+    motion = pose.motion
+    control = pose.control
+    airborne = falls(world, explorer.hero)
     jumps = line.can_jump or (line.zoned and line.fresh != 0)  # a zone can change what allows a jump
     boosts = control.boosts > 0 and not motion.on_ground
-    branches, stands = line.fresh & ~FOOTHOLD != 0, motion.on_ground or control.grabbing
+    branches = line.fresh & ~FOOTHOLD != 0
+    stands = motion.on_ground or control.grabbing
     if held != NONE:
         _attempt(explorer, held * BUTTON_COUNT, False, line.flying)
     launches = explorer.precise and airborne and (line.flying or stands) and (jumps or boosts)
@@ -124,8 +145,10 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
     if not (line.fresh or launches or nudges):
         return
     for number in range(len(explorer.headings)):
-        heading, action = explorer.headings[number], number * BUTTON_COUNT
-        takes, aims = _can_take(explorer, world, line, pose, heading), launches and heading.kind <= AIMED
+        heading = explorer.headings[number]
+        action = number * BUTTON_COUNT
+        takes = _can_take(explorer, world, line, pose, heading)
+        aims = launches and heading.kind <= AIMED
         if takes and line.fresh and number != held:
             _attempt(explorer, action + PLAIN, True, held == NONE)
         if takes and nudges and (line.fresh or number == held) and heading.kind != RELEASED:
@@ -153,18 +176,24 @@ def _choose(explorer: Explorer, world: World, line: Line, pose: Pose) -> None:
 @inlined
 def add_last_chance(explorer: Explorer, front: Front, number: int) -> None:
     """Lets a line that was about to lose its footing, or its life, jump instead."""
-    line, attempt = front.lines[number], explorer.attempts[explorer.attempt_count]
-    attempt.line, attempt.action = number, line.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
+    line = front.lines[number]
+    attempt = explorer.attempts[explorer.attempt_count]
+    attempt.line = number
+    attempt.action = line.action // BUTTON_COUNT * BUTTON_COUNT + JUMP
     attempt.trail = add_leg(explorer, line, front.poses[number * len(explorer.cast)])
-    attempt.changed, attempt.flying, attempt.share = True, True, 1.0
+    attempt.changed = True
+    attempt.flying = True
+    attempt.share = 1.0
     explorer.attempt_count += 1
 
 
 @inlined
 def _press(explorer: Explorer, world: World, attempt: Attempt) -> None:
-    control, button = world.controls[explorer.hero], attempt.action % BUTTON_COUNT
+    control = world.controls[explorer.hero]
+    button = attempt.action % BUTTON_COUNT
     heading = explorer.headings[attempt.action // BUTTON_COUNT]
-    control.move, control.steering = heading.move * attempt.share, heading.kind != RELEASED
+    control.move = heading.move * attempt.share
+    control.steering = heading.kind != RELEASED
     control.jump |= button in (JUMP, HOP)
     control.cut_jump |= button in (CUT, HOP)
     control.boost |= button == BOOST
@@ -174,14 +203,16 @@ def _press(explorer: Explorer, world: World, attempt: Attempt) -> None:
 @Entry
 def deal(explorers: Span[Explorer], fronts: Span[Front], worlds: Span[World], sceneries: Span[World]) -> int:
     """Sets rows up for one tick each, and gives how many: none once every line of the front has had its turn."""
-    explorer, front = explorers[0], fronts[0]
+    explorer = explorers[0]
+    front = fronts[0]
     while explorer.attempt_count < len(worlds) and explorer.next_line < front.count:
         pose = front.poses[explorer.next_line * len(explorer.cast)]
         _choose(explorer, worlds[0], front.lines[explorer.next_line], pose)
         explorer.next_line += 1
     count = min(explorer.attempt_count, len(worlds))
     for row in range(count):
-        attempt, world = explorer.attempts[row], worlds[row]
+        attempt = explorer.attempts[row]
+        world = worlds[row]
         put_line(explorer, front, attempt.line, world, row, sceneries[0])
         _press(explorer, world, attempt)
         world.ticks_left = 1

@@ -49,7 +49,8 @@ PAIR_BITS = 60
 
 @inlined
 def _has_moved(world: World, slot: int, pose: Pose) -> bool:
-    shift, push = world.colliders[slot].centre - pose.centre, world.motions[slot].velocity - pose.motion.velocity
+    shift = world.colliders[slot].centre - pose.centre
+    push = world.motions[slot].velocity - pose.motion.velocity
     return largest(greater(abs(shift), abs(push))) > 0
 
 
@@ -70,10 +71,14 @@ def _pair_bit(slot: int) -> int:
 @kernel
 def _sight(explorer: Explorer, world: World, slot: int, sighting: Sighting) -> None:
     """Notes the cells of a body other than the hero, with the way that it is going."""
-    body, motion, still = world.colliders[slot], world.motions[slot], zero(world.up)
+    body = world.colliders[slot]
+    motion = world.motions[slot]
+    still = zero(world.up)
     way = choose(motion.velocity - STILL, choose(motion.velocity + STILL, still - 1.0, still), still + 1.0)
-    key, place = mix_vector(mix(slot, body.active), way), place_of(explorer, body.centre)
-    travelled, sighting.centre = motion.travelled * explorer.scale, body.centre
+    key = mix_vector(mix(slot, body.active), way)
+    place = place_of(explorer, body.centre)
+    travelled = motion.travelled * explorer.scale
+    sighting.centre = body.centre
     sighting.wide = mix(mix_vector(key, place * WIDE), rounded(travelled * WIDE))
     sighting.vague = mix(mix_vector(key, place * VAGUE), rounded(travelled * VAGUE))
 
@@ -101,20 +106,24 @@ def _is_in_play(explorer: Explorer, world: World, slot: int) -> bool:
 @inlined
 def _is_near(explorer: Explorer, world: World, low: Vector, high: Vector, prop: Prop) -> bool:
     """Whether the hero could get from a box to one of a prop's places, with no chance to wait on the way."""
-    hero, notice = explorer.hero, explorer.notice
+    hero = explorer.hero
+    notice = explorer.notice
     gap = greater(low - prop.high, 0.0) - greater(prop.low - high, 0.0)
     if falls(world, hero):  # the farther it falls, the farther it drifts
-        up, pull = up_of(world, world.colliders[hero]), abs(world.gravity * world.dynamics[hero].gravity_scale)
+        up = up_of(world, world.colliders[hero])
+        pull = abs(world.gravity * world.dynamics[hero].gravity_scale)
         drop = max(dot(gap, up), 0.0)
         time = max(math.sqrt(2 * drop / pull), drop / max(world.max_fall_speed, STILL))
-        gap, notice = gap - up * drop, notice + (-abs(up) + 1.0) * (world.controls[hero].speed * time)
+        gap = gap - up * drop
+        notice = notice + (-abs(up) + 1.0) * (world.controls[hero].speed * time)
     return explorer.stages_all or largest(abs(gap) - notice) <= 0
 
 
 @inlined
 def _ride_of(explorer: Explorer, world: World) -> int:
     """Which of the props carries the hero, or NONE."""
-    carrier, ride = world.motions[explorer.hero].carrier, NONE
+    carrier = world.motions[explorer.hero].carrier
+    ride = NONE
     for item in range(len(explorer.props) if carrier >= 0 else 0):
         ride = item if explorer.props[item].slot == carrier else ride
     return ride
@@ -125,10 +134,14 @@ def _visit_props(
     explorer: Explorer, world: World, scenery: World, line: Line, parent: Line, origin: Pose, before: int, boosts: float
 ) -> None:
     """Pairs the hero with each prop near it. A rider is near all that its ride goes near, and has its ride's phase."""
-    centre, moved = world.colliders[explorer.hero].centre, _has_moved(world, explorer.hero, origin)
-    low, high, ride = centre, centre, _ride_of(explorer, world)
+    centre = world.colliders[explorer.hero].centre
+    moved = _has_moved(world, explorer.hero, origin)
+    low = centre
+    high = centre
+    ride = _ride_of(explorer, world)
     if ride != NONE:
-        low, high = explorer.props[ride].low, explorer.props[ride].high
+        low = explorer.props[ride].low
+        high = explorer.props[ride].high
         line.keys.wide = mix(line.keys.wide, explorer.props[ride].now.wide)
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
@@ -144,9 +157,11 @@ def _visit_props(
 @inlined
 def _visit_losses(explorer: Explorer, line: Line, parent: Line, before: int, boosts: float) -> None:
     """Pairs the hero with each lasting body that it has spent."""
-    loss, old_cell = line.losses, parent.keys.wide if line.losses == parent.losses else 0
+    loss = line.losses
+    old_cell = parent.keys.wide if line.losses == parent.losses else 0
     while loss != NONE:
-        slot, loss = explorer.losses[loss].slot, explorer.losses[loss].previous
+        slot = explorer.losses[loss].slot
+        loss = explorer.losses[loss].previous
         if explorer.roles[slot - LEVEL] & LASTING:
             _visit(explorer, line, before, _pair_bit(slot), mix(line.keys.wide, slot), mix(old_cell, slot), boosts)
 
@@ -156,24 +171,32 @@ def _visit_loose(
     explorer: Explorer, world: World, old_front: Front, number: int, front: Front, before: int, boosts: float
 ) -> None:
     """Pairs the hero with each loose body, and in the last passes also with all those near it together."""
-    size, line, parent = len(explorer.cast), front.lines[front.count], old_front.lines[number]
-    origin, centre = old_front.poses[number * size], world.colliders[explorer.hero].centre
+    size = len(explorer.cast)
+    line = front.lines[front.count]
+    parent = old_front.lines[number]
+    origin = old_front.poses[number * size]
+    centre = world.colliders[explorer.hero].centre
     layout = explorer.losses[line.losses].key if line.losses != NONE else 0
     moved = _has_moved(world, explorer.hero, origin)
-    parts, any_moved = 2 * (layout != 0), moved
+    parts = 2 * (layout != 0)
+    any_moved = moved
     for member in range(1, size):
-        slot, old_pose = explorer.cast[member], old_front.poses[number * size + member]
+        slot = explorer.cast[member]
+        old_pose = old_front.poses[number * size + member]
         sighting = front.poses[front.count * size + member].sighting
         _sight(explorer, world, slot, sighting)
         gap = _gap(explorer, world, centre, slot, sighting)
         old_gap = _gap(explorer, world, origin.centre, slot, old_pose.sighting)
-        near, was_near = largest(gap - explorer.notice) <= 0, largest(old_gap - explorer.notice) <= 0
+        near = largest(gap - explorer.notice) <= 0
+        was_near = largest(old_gap - explorer.notice) <= 0
         key = _pair_key(explorer, world, line, gap, near, sighting)
         old_key = _pair_key(explorer, world, parent, old_gap, was_near, old_pose.sighting)
         moves = _has_moved(world, slot, old_pose) and _is_in_play(explorer, world, slot)
         _visit(explorer, line, before if moved or moves else 0, _pair_bit(slot), key, old_key, boosts)
         if near:
-            layout, parts, any_moved = mix(layout, sighting.wide), parts + 1, any_moved or moves
+            layout = mix(layout, sighting.wide)
+            parts = parts + 1
+            any_moved = any_moved or moves
     if explorer.attention == TOGETHER and parts > 1:
         line.keys.layout = mix(line.keys.wide, layout)
         _visit(explorer, line, before if any_moved else 0, LAYOUT, line.keys.layout, parent.keys.layout, boosts)
@@ -188,9 +211,17 @@ def visit_cells(
     It goes on from the old front's line of that number, with the claims `before`. A claim lapses once nothing in its
     cell moves, since the line would then never leave it.
     """
-    hero, size, line, parent = explorer.hero, len(explorer.cast), front.lines[front.count], old_front.lines[number]
-    keys, old, origin, centre = line.keys, parent.keys, old_front.poses[number * size], world.colliders[hero].centre
-    motion, control, place = world.motions[hero], world.controls[hero], place_of(explorer, centre)
+    hero = explorer.hero
+    size = len(explorer.cast)
+    line = front.lines[front.count]
+    parent = old_front.lines[number]
+    keys = line.keys
+    old = parent.keys
+    origin = old_front.poses[number * size]
+    centre = world.colliders[hero].centre
+    motion = world.motions[hero]
+    control = world.controls[hero]
+    place = place_of(explorer, centre)
     inertial = has_inertia(world, hero, motion, control, line.zoned)
     pace = (
         motion.velocity if inertial else motion.velocity - steered_part(world, hero, motion.velocity)
@@ -199,7 +230,8 @@ def visit_cells(
     mode += 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
     keys.own = mix_vector(mix_vector(mode, place), pace)
     keys.foothold = keys.layout = line.claims = line.fresh = 0
-    moved, boosts = _has_moved(world, hero, origin), float(min(control.boosts, MOST_BOOSTS))
+    moved = _has_moved(world, hero, origin)
+    boosts = float(min(control.boosts, MOST_BOOSTS))
     own = before if moved else 0
     _visit(explorer, line, own, OWN_CELL, keys.own, old.own, boosts)
     if explorer.precise and len(place) == 2 and motion.on_ground and not inertial:
@@ -217,10 +249,12 @@ def visit_cells(
 @Entry
 def watch_props(explorers: Span[Explorer], sceneries: Span[World]) -> int:
     """Notes where the props are now."""
-    explorer, scenery = explorers[0], sceneries[0]
+    explorer = explorers[0]
+    scenery = sceneries[0]
     for item in range(len(explorer.props)):
         prop = explorer.props[item]
-        body, prop.before = scenery.colliders[prop.slot], prop.now
+        body = scenery.colliders[prop.slot]
+        prop.before = prop.now
         if _is_in_play(explorer, scenery, prop.slot):
             prop.low = lesser(prop.low, body.centre - body.extent)
             prop.high = greater(prop.high, body.centre + body.extent)

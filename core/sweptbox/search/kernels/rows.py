@@ -16,13 +16,15 @@ def _switch(world: World, slot: int, alive: bool, active: bool) -> None:
     body = world.colliders[slot]
     if body.active != active:
         note_edit(world, slot)
-    body.alive, body.active = alive, active
+    body.alive = alive
+    body.active = active
 
 
 @inlined
 def _put_pose(world: World, slot: int, pose: Pose) -> None:
     _switch(world, slot, pose.alive, pose.active)
-    world.colliders[slot].centre, world.motions[slot] = pose.centre, pose.motion
+    world.colliders[slot].centre = pose.centre
+    world.motions[slot] = pose.motion
     void_clearance(world, slot)
     if world.dynamics[slot].controlled:
         world.controls[slot] = pose.control
@@ -40,11 +42,13 @@ def _set_losses(explorer: Explorer, world: World, loss: int, present: bool) -> N
 @inlined
 def _stage_props(explorer: Explorer, world: World, scenery: World) -> None:
     """Brings in the props that are near the hero, as they are now. The others cost the tick nothing."""
-    hero, time = world.colliders[explorer.hero], TICKS_AHEAD * world.dt
+    hero = world.colliders[explorer.hero]
+    time = TICKS_AHEAD * world.dt
     reach = hero.extent * 3.0 + (abs(world.motions[explorer.hero].velocity) + explorer.top_speed) * time
     for item in range(len(explorer.props)):
         slot = explorer.props[item].slot
-        prop, motion = scenery.colliders[slot], scenery.motions[slot]
+        prop = scenery.colliders[slot]
+        motion = scenery.motions[slot]
         stride = abs(motion.velocity) + scenery.dynamics[slot].path_speed
         near = largest(abs(prop.centre - hero.centre) - prop.extent - reach - stride * time) <= 0
         shown = prop.active and (near or explorer.stages_all)
@@ -52,7 +56,8 @@ def _stage_props(explorer: Explorer, world: World, scenery: World) -> None:
         if shown or world.colliders[slot].active:
             _switch(world, slot, prop.alive, shown)
         if shown:
-            world.colliders[slot].centre, world.motions[slot] = prop.centre, motion
+            world.colliders[slot].centre = prop.centre
+            world.motions[slot] = motion
             void_clearance(world, slot)
             if world.dynamics[slot].controlled:
                 world.controls[slot] = scenery.controls[slot]
@@ -64,14 +69,17 @@ def _stage_props(explorer: Explorer, world: World, scenery: World) -> None:
 
 @inlined
 def put_line(explorer: Explorer, front: Front, number: int, world: World, row: int, scenery: World) -> None:
-    line, hero, size = front.lines[number], explorer.hero, len(explorer.cast)
+    line = front.lines[number]
+    hero = explorer.hero
+    size = len(explorer.cast)
     for member in range(size):
         _put_pose(world, explorer.cast[member], front.poses[number * size + member])
     if explorer.row_losses[row] != line.losses:
         _set_losses(explorer, world, explorer.row_losses[row], True)
         _set_losses(explorer, world, line.losses, False)
         explorer.row_losses[row] = line.losses
-    world.surroundings[hero], world.link_count = line.surroundings, line.link_count
+    world.surroundings[hero] = line.surroundings
+    world.link_count = line.link_count
     for item in range(REMEMBERED):
         world.remembered[hero * REMEMBERED + item] = front.remembered[number * REMEMBERED + item]
     for item in range(line.link_count):
@@ -82,17 +90,25 @@ def put_line(explorer: Explorer, front: Front, number: int, world: World, row: i
 @inlined
 def take_line(explorer: Explorer, world: World, front: Front, has_lost: bool) -> None:
     """Adds the line that has been begun at the end of a front, with the state of a row."""
-    number, hero, size = front.count, explorer.hero, len(explorer.cast)
+    number = front.count
+    hero = explorer.hero
+    size = len(explorer.cast)
     line: Line = front.lines[number]
     for member in range(size):
-        slot, pose = explorer.cast[member], front.poses[number * size + member]
+        slot = explorer.cast[member]
+        pose = front.poses[number * size + member]
         body = world.colliders[slot]
-        pose.centre, pose.motion, pose.alive, pose.active = body.centre, world.motions[slot], body.alive, body.active
+        pose.centre = body.centre
+        pose.motion = world.motions[slot]
+        pose.alive = body.alive
+        pose.active = body.active
         if world.dynamics[slot].controlled:
             pose.control = world.controls[slot]
     if has_lost:  # a solid that it remembers may be gone
         forget_surroundings(world, hero)
-    line.surroundings, line.first_link, line.link_count = world.surroundings[hero], front.link_count, world.link_count
+    line.surroundings = world.surroundings[hero]
+    line.first_link = front.link_count
+    line.link_count = world.link_count
     for item in range(REMEMBERED):
         front.remembered[number * REMEMBERED + item] = world.remembered[hero * REMEMBERED + item]
     for item in range(world.link_count):

@@ -54,9 +54,12 @@ def _note_losses(explorer: Explorer, world: World, log: EventLog, first: int, en
     for item in range(first, end):
         kind, slot, _ = unpack(log.events[item].key)
         if kind <= HIT and _role(explorer, slot) & FRAGILE and not world.colliders[slot].alive:
-            loss, key = explorer.losses[explorer.loss_count], explorer.losses[chain].key if chain != NONE else 0
+            loss = explorer.losses[explorer.loss_count]
+            key = explorer.losses[chain].key if chain != NONE else 0
             loss.key = key ^ mix(slot, NONE) if _role(explorer, slot) & LASTING else key
-            loss.slot, loss.previous, chain = slot, chain, explorer.loss_count
+            loss.slot = slot
+            loss.previous = chain
+            chain = explorer.loss_count
             explorer.loss_count += 1
     return chain
 
@@ -64,18 +67,23 @@ def _note_losses(explorer: Explorer, world: World, log: EventLog, first: int, en
 @inlined
 def _judge(explorer: Explorer, world: World, log: EventLog, first: int, end: int, line: Line, pose: Pose) -> bool:
     """Lists the targets that the hero has touched, and says whether it has kept clear of what it must avoid."""
-    roles, spoilt = 0, False
+    roles = 0
+    spoilt = False
     for item in range(first, end + 1):
         role = _role(explorer, _touched(explorer, world, log, item, end))
-        roles, spoilt = roles | role, spoilt or role & (FATAL | TARGET) == FATAL
+        roles = roles | role
+        spoilt = spoilt or role & (FATAL | TARGET) == FATAL
     if roles & WANTED and not spoilt:
-        pose.centre, pose.motion = world.colliders[explorer.hero].centre, world.motions[explorer.hero]
+        pose.centre = world.colliders[explorer.hero].centre
+        pose.motion = world.motions[explorer.hero]
         leg = add_leg(explorer, line, pose)
         for item in range(first, end + 1):
             slot = _touched(explorer, world, log, item, end)
             if _role(explorer, slot) & WANTED:
-                find, explorer.find_count = explorer.finds[explorer.find_count], explorer.find_count + 1
-                find.slot, find.leg = slot, leg
+                find = explorer.finds[explorer.find_count]
+                explorer.find_count = explorer.find_count + 1
+                find.slot = slot
+                find.leg = leg
                 explorer.roles[slot - LEVEL] &= ~WANTED
     return not roles & FATAL
 
@@ -93,7 +101,8 @@ def _is_lost(explorer: Explorer, world: World) -> bool:
 @inlined
 def _was_futile(explorer: Explorer, world: World, attempt: Attempt, before: Pose) -> bool:
     """Whether a button did nothing, so that the attempt is a twin of one without it."""
-    button, body = attempt.action % BUTTON_COUNT, world.colliders[explorer.hero]
+    button = attempt.action % BUTTON_COUNT
+    body = world.colliders[explorer.hero]
     if button == DROP:
         stayed = world.motions[explorer.hero].on_ground and before.motion.on_ground
         return stayed and dot(body.centre - before.centre, world.up) == 0
@@ -102,8 +111,11 @@ def _was_futile(explorer: Explorer, world: World, attempt: Attempt, before: Pose
 
 @inlined
 def _read_footing(explorer: Explorer, world: World, line: Line) -> None:
-    hero, line.zoned = explorer.hero, False
-    control, motion, up = world.controls[hero], world.motions[hero], up_of(world, world.colliders[hero])
+    hero = explorer.hero
+    line.zoned = False
+    control = world.controls[hero]
+    motion = world.motions[hero]
+    up = up_of(world, world.colliders[hero])
     since_ground = time_off_ground(control, motion, up, control.grabbing, world.dt)
     line.can_jump = since_ground <= control.coyote_time + MOMENT or can_kick(control)
     line.aloft = falls(world, hero) and not (motion.on_ground or control.grabbing)
@@ -124,14 +136,22 @@ def _sift_row(
     old: Front,
     new: Front,
 ) -> None:
-    attempt, size, hero = explorer.attempts[row], len(explorer.cast), explorer.hero
-    parent, before, line = old.lines[attempt.line], old.poses[attempt.line * size], new.lines[new.count]
+    attempt = explorer.attempts[row]
+    size = len(explorer.cast)
+    hero = explorer.hero
+    parent = old.lines[attempt.line]
+    before = old.poses[attempt.line * size]
+    line = new.lines[new.count]
     line.losses = explorer.row_losses[row] = _note_losses(explorer, world, log, first, end, parent.losses)
     line.share = attempt.share
     if attempt.changed:
-        line.trail, line.action, line.began = attempt.trail, attempt.action, explorer.tick
+        line.trail = attempt.trail
+        line.action = attempt.action
+        line.began = explorer.tick
     else:
-        line.trail, line.action, line.began = parent.trail, parent.action, parent.began
+        line.trail = parent.trail
+        line.action = parent.action
+        line.began = parent.began
     if _was_futile(explorer, world, attempt, before):
         return
     lives = _judge(explorer, world, log, first, end, line, new.poses[new.count * size])
@@ -163,14 +183,17 @@ def sift(
     scratches: Span[Scratch],
 ) -> int:
     """Turns the rows that have had their tick into lines of the next front. Gives zero once the old front is done."""
-    explorer, log, end = explorers[0], scratches[0].log, 0
+    explorer = explorers[0]
+    log = scratches[0].log
+    end = 0
     count = min(explorer.attempt_count, len(worlds))
     for row in range(count):
         first = end
         while end < log.event_count and log.events[end].world == row:
             end += 1
         _sift_row(explorer, worlds[row], sceneries[0], log, first, end, row, olds[0], news[0])
-    log.event_count, explorer.attempt_count = 0, explorer.attempt_count - count
+    log.event_count = 0
+    explorer.attempt_count = explorer.attempt_count - count
     for item in range(explorer.attempt_count):
         explorer.attempts[item] = explorer.attempts[count + item]
     return explorer.attempt_count + olds[0].count - explorer.next_line
@@ -179,8 +202,12 @@ def sift(
 @Entry
 def begin(explorers: Span[Explorer], fronts: Span[Front], worlds: Span[World]) -> int:
     """Makes the first line, from a world that has had no tick."""
-    explorer, front, world = explorers[0], fronts[0], worlds[0]
-    line, front.count, front.link_count = front.lines[0], 0, 0
+    explorer = explorers[0]
+    front = fronts[0]
+    world = worlds[0]
+    line = front.lines[0]
+    front.count = 0
+    front.link_count = 0
     line.keys.own = line.keys.foothold = line.keys.wide = line.keys.vague = line.keys.layout = 0
     line.began = line.age = 0
     line.trail = line.action = line.losses = NONE

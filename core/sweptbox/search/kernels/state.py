@@ -10,12 +10,19 @@ BUTTON_COUNT = 7
 # When a heading is tried: always, only for the longest jumps, where the body can steer upward, and when it is flung.
 FLAT, AIMED, CLIMBING, RELEASED = range(4)
 # What a body is to the search, as bits. A lasting one changes how things move once it is spent.
-TARGET, WANTED, FATAL, FRAGILE, LASTING = 1, 2, 4, 8, 16
+TARGET = 1
+WANTED = 2
+FATAL = 4
+FRAGILE = 8
+LASTING = 16
 # What tells states apart besides the hero: nothing, each other body by itself, or also the loose bodies together.
 ALONE, PAIRS, TOGETHER = range(3)
 NONE = -1
 # The first bits of a state's `claims`. The others are shared out among the other bodies.
-OWN_CELL, FOOTHOLD, LAYOUT, FIRST_PAIR = 1, 2, 4, 3
+OWN_CELL = 1
+FOOTHOLD = 2
+LAYOUT = 4
+FIRST_PAIR = 3
 
 
 class Heading(Record):

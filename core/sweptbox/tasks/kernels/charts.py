@@ -19,7 +19,8 @@ from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, SOLID, Course
 @inlined
 def _chart_level(course: Course, nearby: Nearby, cell: Collider) -> None:
     """A cell is partial where an edge crosses it, or a one-way edge tops it."""
-    level, nudge = course.start.level, course.start.up * course.cell_size * (2 * INSET)
+    level = course.start.level
+    nudge = course.start.up * course.cell_size * (2 * INSET)
     cell.half = cell.extent = course.cell_size * (0.5 - INSET)
     cell.axes[0], cell.axes[1] = with_part(zero(nudge), 0, 1.0), with_part(zero(nudge), 1, 1.0)
     for row in range(PATCH_ROWS, course.rows - PATCH_ROWS):
@@ -36,7 +37,8 @@ def _chart_level(course: Course, nearby: Nearby, cell: Collider) -> None:
 
 @inlined
 def _chart_body(course: Course, body: Collider) -> None:
-    centre, extent = (body.centre - course.origin) / course.cell_size, body.extent / course.cell_size - INSET
+    centre = (body.centre - course.origin) / course.cell_size
+    extent = body.extent / course.cell_size - INSET
     for row in range(int(centre[1] - extent[1]), math.ceil(centre[1] + extent[1])):
         for column in range(int(centre[0] - extent[0]), math.ceil(centre[0] + extent[0])):
             course.cells[row * course.columns + column] = course.kinds[body.slot]

@@ -32,10 +32,16 @@ def _level_shown(rules: Rules, episode: Episode) -> int:
 
 @inlined
 def _press(world: World, rules: Rules, episode: Episode, action: int, terms: Terms) -> None:
-    control, pressed = world.controls[rules.courses[episode.level].player], rules.actions[action]
-    control.move, control.jump, control.boost, control.drop = pressed.move, pressed.jump, pressed.boost, pressed.drop
+    control = world.controls[rules.courses[episode.level].player]
+    pressed = rules.actions[action]
+    control.move = pressed.move
+    control.jump = pressed.jump
+    control.boost = pressed.boost
+    control.drop = pressed.drop
     terms.boost = pressed.boost & (control.boosts > 0)
-    world.ticks_left, world.stopped, episode.stepping = rules.ticks_per_step, False, True
+    world.ticks_left = rules.ticks_per_step
+    world.stopped = False
+    episode.stepping = True
 
 
 @inlined
@@ -43,7 +49,8 @@ def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, numb
     """Prefetches the records two on, and what the next ones point to. The columns come in order by themselves."""
     prefetch(worlds, number + 2)
     _prefetch_course(rules.courses, episodes[number + 2].level)
-    world, course = worlds[number + 1], rules.courses[episodes[number + 1].level]
+    world = worlds[number + 1]
+    course = rules.courses[episodes[number + 1].level]
     prefetch(world.controls, course.player)
     prefetch(world.dynamics, course.player)
     prefetch(world.surroundings, course.player)
@@ -71,7 +78,8 @@ def _play(
     for _ in range(rules.ticks_per_step):
         ticked = 0
         for number in range(first, end):
-            world, episode = worlds[number], episodes[number]
+            world = worlds[number]
+            episode = episodes[number]
             if number + 2 < len(worlds):
                 _look_ahead(worlds, episodes, rules, number)
             if actions[number] < 0 or episode.over:
@@ -82,7 +90,8 @@ def _play(
                 if not tick(world, scratch, 0, world.dt):
                     end = number
                     break
-                world.ticks_left, ticked = world.ticks_left - 1, ticked | 1 << (number - first)
+                world.ticks_left = world.ticks_left - 1
+                ticked = ticked | 1 << (number - first)
                 read_events(scratch.log, rules, rules.courses[episode.level], episode, terms[number])
         for number in range(first, end):
             if ticked >> (number - first) & 1:
@@ -104,21 +113,27 @@ def run_steps(
     end: int,
 ) -> int:
     """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
-    worlds, episodes, rules = call.worlds, call.episodes, call.rules
+    worlds = call.worlds
+    episodes = call.episodes
+    rules = call.rules
     observations, pixels, rewards, terminated, truncated, terms, levels = outputs
     while first < end:
         wanted = min(first + CHUNK, end)
         reached = _play(survey, worlds, episodes, rules, actions, terms, scratch, first, wanted)
         for number in range(first, reached):
-            world, episode, at = worlds[number], episodes[number], number * rules.observation_size
+            world = worlds[number]
+            episode = episodes[number]
+            at = number * rules.observation_size
             if actions[number] == LOOK:
                 survey(world, rules.courses[episode.level], episode)
             elif actions[number] == RESTART or episode.over:
                 _start(survey, world, scratch, rules, episode)
             else:
-                episode.steps, episode.stepping = episode.steps + 1, False
+                episode.steps = episode.steps + 1
+                episode.stepping = False
                 rewards[number] = reward(terms[number], rules.weights)
-                terminated[number], truncated[number] = world.stopped, episode.steps >= rules.max_steps
+                terminated[number] = world.stopped
+                truncated[number] = episode.steps >= rules.max_steps
                 episode.over = terminated[number] or truncated[number]
                 if episode.over and rules.autoreset == SAME_STEP:
                     observe(world, scratch, sensor, rules, episode, call.final_observations, call.final_pixels, at)

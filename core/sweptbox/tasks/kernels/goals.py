@@ -34,12 +34,14 @@ def _meets(body: Collider, other: Collider) -> bool:
 @inlined
 def to_nearest(world: World, start: Vector, slots: Span[Int32], partners: Span[Int32]) -> Vector:
     """The offset to the nearest of some bodies that overlaps none of their partners; zero if there is none."""
-    nearest, least = zero(start), math.inf
+    nearest = zero(start)
+    least = math.inf
     for item in range(len(slots)):
         body = world.colliders[slots[item]]
         offset = body.centre - start
         if dot(offset, offset) < least and not meets_any(world, body, partners):
-            nearest, least = offset, dot(offset, offset)
+            nearest = offset
+            least = dot(offset, offset)
     return nearest
 
 
@@ -65,15 +67,20 @@ def read_events(log: EventLog, rules: Rules, course: Course, episode: Episode, t
             lost |= course.kinds[body] == HAZARD and not won
     if log.event_count:
         episode.last_event = log.events[log.event_count - 1]
-        episode.event_count, log.event_count = episode.event_count + log.event_count, 0
-    terms.goal, terms.death = won, lost
+        episode.event_count = episode.event_count + log.event_count
+        log.event_count = 0
+    terms.goal = won
+    terms.death = lost
 
 
 @inlined
 def judge(survey: Survey, world: World, course: Course, episode: Episode, terms: Terms) -> None:
     """Reads where a tick left the bodies, after its events."""
-    won, lost = terms.goal > 0, terms.death > 0
-    remaining, pressed, player = episode.remaining, episode.pressed, world.colliders[course.player]
+    won = terms.goal > 0
+    lost = terms.death > 0
+    remaining = episode.remaining
+    pressed = episode.pressed
+    player = world.colliders[course.player]
     survey(world, course, episode)
     won |= episode.solved and not lost
     outside = largest(greater(course.low - player.centre, player.centre - course.high)) > 0
@@ -81,7 +88,9 @@ def judge(survey: Survey, world: World, course: Course, episode: Episode, terms:
     terms.progress += (remaining - episode.remaining) * episode.per_distance
     terms.button += episode.pressed - pressed
     terms.time += world.dt
-    terms.goal, terms.death, world.stopped = won, lost, won or lost
+    terms.goal = won
+    terms.death = lost
+    world.stopped = won or lost
 
 
 @inlined

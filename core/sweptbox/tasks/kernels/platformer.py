@@ -15,7 +15,8 @@ from sweptbox.tasks.kernels.state import Call, Course, Episode, Terms
 def _survey(world: World, course: Course, episode: Episode) -> None:
     episode.to_target = to_nearest(world, world.colliders[course.player].centre, course.targets, course.balls)
     episode.remaining, motion, own = length(episode.to_target), world.motions[course.player], episode.own
-    own.first, own.second = motion.on_ground, motion.on_ceiling
+    own.first = motion.on_ground
+    own.second = motion.on_ceiling
     own.third = min(world.controls[course.player].boosts / course.full_boosts, 1.0)
 
 

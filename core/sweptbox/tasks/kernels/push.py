@@ -15,9 +15,11 @@ from sweptbox.tasks.kernels.state import Call, Course, Episode, Terms
 def _survey(world: World, course: Course, episode: Episode) -> None:
     """What remains is the way to a free ball, and from each free button to its nearest free ball."""
     player = world.colliders[course.player].centre
-    to_ball, own = to_nearest(world, player, course.balls, course.targets), episode.own
+    to_ball = to_nearest(world, player, course.balls, course.targets)
+    own = episode.own
     episode.to_target = to_nearest(world, player, course.targets, course.balls)
-    episode.remaining, episode.pressed = length(to_ball), 0
+    episode.remaining = length(to_ball)
+    episode.pressed = 0
     own.first, own.second, own.third = point_to(course, to_ball)
     for item in range(len(course.targets)):
         button = world.colliders[course.targets[item]]

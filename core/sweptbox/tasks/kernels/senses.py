@@ -28,7 +28,8 @@ def _pair(like: Vector, x: float, y: float) -> Vector:
 
 @inlined
 def _see_tiles(world: World, course: Course, left: int, top: int, out: Span[Float32], at: int) -> None:
-    cells, columns = course.cells, course.columns
+    cells = course.cells
+    columns = course.columns
     for row in range(PATCH_ROWS):
         shade_row(cells, (top + row) * columns + left, out, at + row * PATCH_COLUMNS)
     for item in range(course.first_coins[left], course.first_coins[left + PATCH_COLUMNS]):
@@ -44,8 +45,10 @@ def _see_tiles(world: World, course: Course, left: int, top: int, out: Span[Floa
 @kernel
 def _see_mover(course: Course, body: Collider, left: int, top: int, out: Span[Float32], at: int) -> None:
     centre = (body.centre - course.origin) / course.cell_size - _pair(body.centre, float(left), float(top))
-    extent, size = body.extent / course.cell_size - INSET, _pair(centre, float(PATCH_COLUMNS), float(PATCH_ROWS))
-    low, high = lesser(greater(centre - extent, 0.0), size), lesser(greater(centre + extent, 0.0), size)
+    extent = body.extent / course.cell_size - INSET
+    size = _pair(centre, float(PATCH_COLUMNS), float(PATCH_ROWS))
+    low = lesser(greater(centre - extent, 0.0), size)
+    high = lesser(greater(centre + extent, 0.0), size)
     for row in range(int(low[1]), math.ceil(high[1])):
         for column in range(int(low[0]), math.ceil(high[0])):
             out[at + row * PATCH_COLUMNS + column] = course.kinds[body.slot] * SHADE
@@ -56,8 +59,12 @@ def _see_rays(
     world: World, scratch: Scratch, sensor: Sensor, rules: Rules, course: Course, out: Span[Float32], at: int
 ) -> None:
     """For each ray the share of it that is clear, and then for each what it meets."""
-    reach, near, count = course.cell_size * SIGHT, scratch.nearby.found, 0
-    sensor.point.centre, sensor.point.mask, sensor.own[0] = world.colliders[course.player].centre, -1, course.player
+    reach = course.cell_size * SIGHT
+    near = scratch.nearby.found
+    count = 0
+    sensor.point.centre = world.colliders[course.player].centre
+    sensor.point.mask = -1
+    sensor.own[0] = course.player
     for item in range(list_near(world, sensor.point.centre, reach, -1, near)):
         near[count] = near[item]
         count += course.kinds[near[item]] != EMPTY
@@ -70,7 +77,8 @@ def _see_rays(
             kind = PARTIAL if ray.fraction >= 0 and world.level.edges[ray.edge].one_way else SOLID
         else:
             kind = EMPTY if slot_met(ray) == NOBODY else course.kinds[slot_met(ray)]
-        out[at + number], out[at + len(rules.rays) + number] = min(max(ray.fraction, 0.0), 1.0), kind * SHADE
+        out[at + number] = min(max(ray.fraction, 0.0), 1.0)
+        out[at + len(rules.rays) + number] = kind * SHADE
 
 
 @kernel
@@ -91,19 +99,23 @@ def observe(
         sensor.cell = largest(course.cell_size) * VIEW / sensor.columns
         draw(world, scratch, sensor, course.player, course.inks, 0, pixels, at)
         return
-    centre, motion = world.colliders[course.player].centre, world.motions[course.player]
+    centre = world.colliders[course.player].centre
+    motion = world.motions[course.player]
     # Far from the level, the patch stays in the empty border.
     place = (centre - course.origin) / course.cell_size - _pair(centre, PATCH_COLUMNS // 2 * 1.0, PATCH_ROWS // 2 * 1.0)
     last = _pair(centre, float(course.columns - PATCH_COLUMNS), float(course.rows - PATCH_ROWS))
     place = lesser(greater(place, 0.0), last)
-    left, top = int(place[0]), int(place[1])
+    left = int(place[0])
+    top = int(place[1])
 
     velocity = lesser(greater(motion.velocity / course.full_speed, -1.0), 1.0)
     out[at], out[at + 1] = velocity[0], velocity[1]
     out[at + 2], out[at + 3] = 2 * (place[0] - left) - 1, 2 * (place[1] - top) - 1
     out[at + 4] = motion.on_wall
     out[at + 5], out[at + 6], out[at + 7] = point_to(course, episode.to_target)
-    out[at + 8], out[at + 9], out[at + 10] = episode.own.first, episode.own.second, episode.own.third
+    out[at + 8] = episode.own.first
+    out[at + 9] = episode.own.second
+    out[at + 10] = episode.own.third
     if rules.observation == RAYS:
         _see_rays(world, scratch, sensor, rules, course, out, at + STATE_SIZE)
     else:

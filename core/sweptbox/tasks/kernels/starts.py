@@ -37,7 +37,9 @@ def _draw_between(episode: Episode, low: float, high: float) -> float:
 def _draw_level(rules: Rules, episode: Episode) -> int:
     if len(rules.odds) == 0:
         return int(np.int64(_draw_bits(episode) % np.uint64(rules.level_count)))
-    mark, low, high = _draw_between(episode, 0.0, rules.odds[len(rules.odds) - 1]), 0, len(rules.odds) - 1
+    mark = _draw_between(episode, 0.0, rules.odds[len(rules.odds) - 1])
+    low = 0
+    high = len(rules.odds) - 1
     while low < high:
         middle = (low + high) >> 1
         low, high = (low, middle) if mark < rules.odds[middle] else (middle + 1, high)
@@ -46,7 +48,8 @@ def _draw_level(rules: Rules, episode: Episode) -> int:
 
 @kernel
 def _vary(world: World, nearby: Nearby, rules: Rules, episode: Episode, player: int) -> None:
-    gravity, body = _draw_between(episode, rules.gravities[0], rules.gravities[1]), world.colliders[player]
+    gravity = _draw_between(episode, rules.gravities[0], rules.gravities[1])
+    body = world.colliders[player]
     for slot in range(world.slot_count):
         scale_gravity(world, slot, world.dynamics[slot].gravity_scale * gravity)
     world.controls[player].speed *= _draw_between(episode, rules.speeds[0], rules.speeds[1])
@@ -65,10 +68,16 @@ def restart(world: World, nearby: Nearby, rules: Rules, episode: Episode) -> Non
     episode.level = _draw_level(rules, episode) if episode.chosen == ANY_LEVEL else episode.chosen
     course = rules.courses[episode.level]
     start = course.start
-    world.fixtures, world.stops, world.ignored, world.traits = start.fixtures, start.stops, start.ignored, start.traits
+    world.fixtures = start.fixtures
+    world.stops = start.stops
+    world.ignored = start.ignored
+    world.traits = start.traits
     if not rules.owns_dynamics:
         world.dynamics = start.dynamics
     copy_world(world, start, rules.owns_dynamics)
     if rules.varies:
         _vary(world, nearby, rules, episode, course.player)
-    episode.steps, episode.over, episode.stepping, episode.last_event.tick = 0, False, False, 0
+    episode.steps = 0
+    episode.over = False
+    episode.stepping = False
+    episode.last_event.tick = 0

@@ -6,7 +6,13 @@ from sweptbox.kernels.sensors.state import Byte
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 
 # What a thing is to the player. An observation shows it times `SHADE`.
-HAZARD, GOAL, COIN, EMPTY, LOOSE, PARTIAL, SOLID = -4, -2, -1, 0, 1, 2, 4
+HAZARD = -4
+GOAL = -2
+COIN = -1
+EMPTY = 0
+LOOSE = 1
+PARTIAL = 2
+SOLID = 4
 NO_KIND = 127
 SHADE = 0.25
 TILES, RAYS, PIXELS = range(3)

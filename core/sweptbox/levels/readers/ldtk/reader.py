@@ -43,7 +43,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     names = {key: _names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
     entities = {entity.uid: entity for entity in definitions.entities}
     tags = {tileset.uid: _tags(tileset) for tileset in definitions.tilesets}
-    layers, grids = [], {}
+    layers = []
+    grids = {}
     for entry in entries:
         values = names.get(entry.identifier if entry.definition is None else entry.definition, {})
         layers.append(_layer(entry, values, tags.get(entry.tileset, {}), entities, document))
@@ -114,7 +115,8 @@ def _layer(
             raise ValueError(f"it has over {MOST_VALUES:,} different values")
     except ValueError as error:
         raise document.error(f"layer {quoted(entry.identifier)}: {error}; save it again from LDtk") from None
-    cell, label = (Shape.box(0, 0, *size),), quoted(entry.identifier)
+    cell = (Shape.box(0, 0, *size),)
+    label = quoted(entry.identifier)
     tiles = [
         Piece(
             f"value {value} of {label}" if is_grid else f"tiles of {label}",
@@ -133,7 +135,8 @@ def _layer(
 
 def _values(entry: records.Layer) -> Integers:
     """An IntGrid's cells."""
-    count, size = entry.columns * entry.rows, f"its size of {entry.columns} by {entry.rows}"
+    count = entry.columns * entry.rows
+    size = f"its size of {entry.columns} by {entry.rows}"
     if entry.dense or entry.sparse is None:
         cells = whole_numbers(entry.dense or [])
         if len(cells) != count:
@@ -164,7 +167,8 @@ def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Intege
 def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> Piece:
     """Its `px` is where its pivot is."""
     definition = definition or records.EntityDefinition.model_validate({})
-    width, height = entity.width or definition.width, entity.height or definition.height
+    width = entity.width or definition.width
+    height = entity.height or definition.height
     across, down = entity.pivot or (definition.pivot_x, definition.pivot_y)
     frame = (-across * width, -down * height, width, height)
     properties: dict[str, Any] = {field.identifier: field.value for field in entity.fields}

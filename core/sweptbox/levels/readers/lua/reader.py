@@ -83,8 +83,10 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _add(name: str, entity: Entity, transform: Transform, level: Description) -> None:
-    (left, top, width, height), label = transform.box, f"the entity {name}"
-    centre, shape = (left + width / 2, top + height / 2), Shape.box(*transform.box)
+    left, top, width, height = transform.box
+    label = f"the entity {name}"
+    centre = (left + width / 2, top + height / 2)
+    shape = Shape.box(*transform.box)
     if transform.rotation:
         level.warn("Rotations were taken as degrees about the centre of the box: {}.", name)
         shape = Shape.box(-width / 2, -height / 2, width, height).moved(*centre, transform.rotation)
@@ -102,7 +104,8 @@ def _add(name: str, entity: Entity, transform: Transform, level: Description) ->
 
 
 def _entities(document: Document, level: Description) -> dict[str, Entity]:
-    entities, declared = {}, None
+    entities = {}
+    declared = None
     for (_, name, offset), value in Parser(document).assignments():
         if name == "entities":
             if isinstance(value, dict):

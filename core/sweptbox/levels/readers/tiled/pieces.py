@@ -17,7 +17,9 @@ from sweptbox.levels.readers.tiled import records
 from sweptbox.levels.readers.tiled.classes import Classes
 from sweptbox.levels.readers.tiled.markup import parse
 
-FLIP_ACROSS, FLIP_DOWN, FLIP_DIAGONAL = 1 << 31, 1 << 30, 1 << 29
+FLIP_ACROSS = 1 << 31
+FLIP_DOWN = 1 << 30
+FLIP_DIAGONAL = 1 << 29
 ID_BITS = (1 << 28) - 1
 SHAPES = ("polygon", "polyline", "ellipse", "capsule", "point", "text")  # an object that gives none is a rectangle
 SIDES_IN_A_QUARTER = 8
@@ -67,7 +69,9 @@ class Pieces:
     """Makes the pieces of one map, reading each companion once."""
 
     def __init__(self, cell: Point, source: LevelSource, classes: Classes) -> None:
-        self.cell, self.source, self.classes = cell, source, classes
+        self.cell = cell
+        self.source = source
+        self.classes = classes
         self._tilesets: dict[str, Tileset] = {}
         self._paths: dict[str, str] = {}  # the path for which each sent file stands
         self._templates: dict[str, tuple[records.Object, Palette]] = {}
@@ -114,7 +118,8 @@ class Pieces:
     def _tile(self, tileset: Tileset, number: int) -> Piece:
         """A tile in the coordinates of its image; it has shapes only if they were drawn."""
         if (tileset, number) not in self._tiles:
-            whole, tile = tileset.record, tileset.tiles.get(number) or records.Tile.model_validate({"id": number})
+            whole = tileset.record
+            tile = tileset.tiles.get(number) or records.Tile.model_validate({"id": number})
             width = tile.width or tile.imagewidth or whole.tilewidth or self.cell[0]
             height = tile.height or tile.imageheight or whole.tileheight or self.cell[1]
             group = tile.objectgroup or records.Layer.model_validate({})
@@ -144,7 +149,8 @@ class Pieces:
     def in_cell(self, gid: int, palette: Palette) -> Piece:
         """A tile of a tile layer. Its image stands on the cell's bottom left."""
         tileset, number = palette.find(gid)
-        tile, (width, height) = self._tile(tileset, number), self.cell
+        tile = self._tile(tileset, number)
+        width, height = self.cell
         image = tile.frame[2:]
         to_grid = tileset.record.tilerendersize == "grid"
         if not tile.shapes:
@@ -163,8 +169,10 @@ class Pieces:
         if not record.gid:
             return piece
         tileset, number = palette.find(record.gid)
-        tile, anchor = self._tile(tileset, number), tileset.record.objectalignment.replace("unspecified", "bottomleft")
-        width, height = record.width or tile.frame[2], record.height or tile.frame[3]
+        tile = self._tile(tileset, number)
+        anchor = tileset.record.objectalignment.replace("unspecified", "bottomleft")
+        width = record.width or tile.frame[2]
+        height = record.height or tile.frame[3]
         left = -width * (0 if "left" in anchor else 1 if "right" in anchor else 0.5)
         top = -height * (0 if "top" in anchor else 1 if "bottom" in anchor else 0.5)
         shapes = _fit(tile, record.gid, tileset.record, (left, top), (width, height))
@@ -186,15 +194,19 @@ class Pieces:
 
 def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: Point) -> tuple[Shape, ...]:
     """A tile's shapes as they are shown: scaled to `size`, flipped diagonally, across and down, and offset."""
-    (width, height), image = size, tile.frame[2:]
-    across, down = width / image[0], height / image[1]
+    width, height = size
+    image = tile.frame[2:]
+    across = width / image[0]
+    down = height / image[1]
     if tileset.fillmode == "preserve-aspect-fit":
         across = down = min(across, down)
 
     def shown(x: float, y: float) -> Point:
-        x, y = x * across + (width - image[0] * across) / 2, y * down + (height - image[1] * down) / 2
+        x = x * across + (width - image[0] * across) / 2
+        y = y * down + (height - image[1] * down) / 2
         x, y, right, bottom = (y, x, height, width) if gid & FLIP_DIAGONAL else (x, y, width, height)
-        x, y = right - x if gid & FLIP_ACROSS else x, bottom - y if gid & FLIP_DOWN else y
+        x = right - x if gid & FLIP_ACROSS else x
+        y = bottom - y if gid & FLIP_DOWN else y
         return x + corner[0] + tileset.tileoffset.x * across, y + corner[1] + tileset.tileoffset.y * down
 
     return tuple(shape._replace(points=tuple(shown(*point) for point in shape.points)) for shape in tile.shapes)
@@ -202,17 +214,21 @@ def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: P
 
 def _drawn(record: records.Object) -> Piece:
     """An object that is a shape, a point or text."""
-    width, height, vertices = record.width, record.height, record.polygon or record.polyline
+    width = record.width
+    height = record.height
+    vertices = record.polygon or record.polyline
     caveats: tuple[str, ...] = ()
     points: tuple[Point, ...] = Shape.box(0, 0, width, height).points
     if vertices:
         points = tuple((vertex.x, vertex.y) for vertex in vertices)
         caveats = (HOLLOW,) * bool(record.polyline and len(points) > 3 and points[0] == points[-1])
     elif record.point or record.text is not None or not (width or height):
-        points, caveats = (), (SKIPPED,)
+        points = ()
+        caveats = (SKIPPED,)
     elif record.ellipse or record.capsule:
         radii = (min(width, height) / 2,) * 2 if record.capsule else (width / 2, height / 2)
-        points, caveats = _rounded(width, height, *radii), (ROUNDED,)
+        points = _rounded(width, height, *radii)
+        caveats = (ROUNDED,)
     said = (truth(value) for name, value in record.properties.items() if plain(name) == "oneway")
     thin = bool(record.polyline)
     one_way = bool(next(said, plain(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))

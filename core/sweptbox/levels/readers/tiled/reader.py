@@ -66,7 +66,8 @@ def _chunks(entry: records.Layer, record: records.Map) -> Sequence[records.Chunk
     if entry.type != "tilelayer" or entry.chunks is not None:
         return entry.chunks or []
     if not entry.model_fields_set & {"width", "height"}:
-        entry.width, entry.height = record.width, record.height
+        entry.width = record.width
+        entry.height = record.height
     empty = not (entry.data.strip() if isinstance(entry.data, str) else entry.data)
     return [] if record.infinite and empty else [entry]
 

@@ -106,7 +106,8 @@ class Tileset(FileRecord):
         """Before version 1.2 tiles were a table by id, and their properties another."""
         if not isinstance(fields, dict):
             return fields
-        tiles, properties = fields.get("tiles") or {}, fields.get("tileproperties") or {}
+        tiles = fields.get("tiles") or {}
+        properties = fields.get("tileproperties") or {}
         if (
             isinstance(tiles, dict)
             and isinstance(properties, dict)
