@@ -223,10 +223,12 @@ def test_bad_fields_are_refused(fields, message):
         make({"radius": 1, **fields})
 
 
-def test_dumps_leave_out_the_later_fields_while_they_hold_their_defaults():
-    plain = Body(radius=1, controller={}, path={"points": [(0, 0)], "speed": 1}, **FIXED).model_dump()
-    later = {"zone", "surface_velocity", "ignore", "data", "mode", "deceleration", "wall_jump", "patrol"}
-    assert not later & {*plain, *plain["path"], *plain["controller"]}
+def test_dumps_have_every_field_of_a_body_and_only_what_a_zone_replaces():
+    body = Body(radius=1, controller={}, path={"points": [(0, 0)], "speed": 1}, **FIXED)
+    plain = body.model_dump()
+    assert plain.keys() == Body.model_fields.keys()
+    assert plain["controller"].keys() == vars(body.controller).keys()
+    assert plain["path"]["mode"] == "back"
     ice = Body(radius=1, trigger=True, zone={"controller": {"acceleration": None, "deceleration": 0}})
     assert ice.model_dump()["zone"] == {"controller": {"acceleration": None, "deceleration": 0}, "grab": False}
 

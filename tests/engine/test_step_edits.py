@@ -1,11 +1,12 @@
 """Edits and queries within a step or a plan, and what a reply reports."""
 
+import dataclasses
 import pickle
 
 import pytest
 
 from scenes import GROUND, ball, box, make, near
-from sweptbox import Batch, Conflict, Event, InvalidInput, LimitExceeded, Limits
+from sweptbox import Batch, BodyState, Conflict, Event, InvalidInput, LimitExceeded, Limits
 
 FIXED = {"movability": "immovable"}
 PLAYER = box("player", -5, -20, 10, 20, controller={}, layer="player")
@@ -159,8 +160,16 @@ def test_overlaps_and_sweeps_take_a_rotation():
         world.query({"type": "overlap", "position": (0, 0), "size": (1, 1), "rotation": (0, 0, 0, 1)})
 
 
-def test_results_pickled_by_the_first_release_open():
+def test_pickles_of_results_that_lack_later_fields_open():
     event = Event.__new__(Event)
     event.__setstate__(["hit", 3, "a", None, (0.0, -1.0)])
-    assert (event, event.point) == (Event("hit", 3, "a", None, (0, -1), (5, 5)), None)
+    assert event == Event("hit", 3, "a", None, (0, -1), None)
     assert pickle.loads(pickle.dumps(Event("hit", 3, "a", None, (0, -1), (5, 5)))).point == (5, 5)
+
+
+def test_results_are_compared_by_every_field():
+    hit = Event("hit", 3, "a", None, (0, -1), (5, 5))
+    assert hit != dataclasses.replace(hit, point=(5, 6))
+    body = BodyState((0, 0), (0, 0), True, False, False, 0, True)
+    for change in ({"can_jump": False}, {"wall_normal": (1, 0)}, {"ground": "lift"}):
+        assert body != dataclasses.replace(body, **change)

@@ -20,7 +20,6 @@ from sweptbox.definitions.values import (
     Shaped,
     Share,
     Vector,
-    omitted_if,
     one_message,
 )
 
@@ -103,9 +102,9 @@ class Handling(Definition):
     """A rising body that clips a ceiling's corner by no more than this is nudged past it."""
     step_up: Amount = 0.0
     """A walking body climbs a ledge no higher than this."""
-    deceleration: Annotated[Amount, omitted_if(0)] = 0.0
+    deceleration: Amount = 0.0
     """With an `acceleration`: units per second squared by which it brakes toward `move * speed`."""
-    wall_jump: Annotated[tuple[Amount, Amount] | None, OMIT_NONE] = None
+    wall_jump: tuple[Amount, Amount] | None = None
     """[away, up] speeds of a `jump` against a wall in the air."""
 
     @model_validator(mode="after")
@@ -120,7 +119,7 @@ class Controller(Handling):
 
     boosts: Count = 0
     """How many jumps in mid-air are left."""
-    patrol: Annotated[Walk | None, OMIT_NONE] = None
+    patrol: Walk | None = None
     """Makes it walk by itself. It then takes no inputs."""
 
     @model_validator(mode="after")
@@ -132,9 +131,6 @@ class Controller(Handling):
 
 class ZoneHandling(Handling):
     """The settings of a controller that a zone replaces. Those that are left out stay the body's own."""
-
-    deceleration: Amount = 0.0
-    wall_jump: tuple[Amount, Amount] | None = None
 
     @model_serializer(mode="wrap")
     def _only_given(self, handler: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # keeps the schema
@@ -159,7 +155,7 @@ class Patrol(Definition):
     """Positions in world coordinates."""
     speed: Amount
     """Units per second."""
-    mode: Annotated[Literal["back", "loop", "once"], omitted_if("back")] = "back"
+    mode: Literal["back", "loop", "once"] = "back"
     """At the last point it goes back the same way, goes straight to where it began, or stays."""
 
 
@@ -206,13 +202,13 @@ class Body(Shaped):
     """A route for an immovable to follow."""
     controller: Controller | None = None
     """Lets it take inputs; {} gives the defaults."""
-    zone: Annotated[Zone | None, OMIT_NONE] = None
+    zone: Zone | None = None
     """On a trigger: what it replaces in the bodies that it notices and overlaps."""
-    surface_velocity: Annotated[Vector | None, Field(exclude_if=lambda velocity: not any(velocity or ()))] = None
+    surface_velocity: Vector | None = None
     """On an immovable: it carries what stands on it as if it moved at this velocity."""
-    ignore: Annotated[tuple[Id, ...], Field(max_length=MOST_IGNORED, fail_fast=True), omitted_if(())] = ()
+    ignore: Annotated[tuple[Id, ...], Field(max_length=MOST_IGNORED, fail_fast=True)] = ()
     """Ids of bodies that it does not notice. They need not exist."""
-    data: Annotated[Any, AfterValidator(_plain_json), OMIT_NONE] = None
+    data: Annotated[Any, AfterValidator(_plain_json)] = None
     """Any JSON of up to 1,024 bytes, which is kept and never read."""
 
     @model_validator(mode="after")

@@ -1,7 +1,4 @@
-"""What a step takes and gives.
-
-The fields that bodies and events have gained since the first release take no part in comparisons.
-"""
+"""The requests of steps and rollouts, and the states that they return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -139,9 +136,9 @@ class BodyState:
     on_wall: bool
     on_ceiling: bool
     boosts: Annotated[int | None, OMIT_NONE] = None
-    can_jump: Annotated[bool | None, OMIT_NONE] = field(default=None, compare=False)
-    wall_normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = field(default=None, compare=False)
-    ground: Annotated[str | None, OMIT_NONE] = field(default=None, compare=False)
+    can_jump: Annotated[bool | None, OMIT_NONE] = None
+    wall_normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
+    ground: Annotated[str | None, OMIT_NONE] = None
 
 
 @_opens_old_pickles
@@ -157,7 +154,7 @@ class Event:
     body: str
     other: str | None
     normal: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
-    point: Annotated[tuple[float, ...] | None, OMIT_NONE] = field(default=None, compare=False)
+    point: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
 
 
 @_opens_old_pickles

@@ -109,11 +109,12 @@ class Definition(BaseModel):
 
 
 def omitted_if(default: Any) -> Any:
-    """Leaves a field out of dumps while it holds its default, since the first clients refuse fields that they lack."""
+    """Marks a field that dumps leave out while it holds `default`."""
     return Field(exclude_if=lambda value: value == default)
 
 
 OMIT_NONE = omitted_if(None)
+"""Marks a field that only some kinds of a thing have, such as the normal of an event. Dumps of the others lack it."""
 
 
 Model = TypeVar("Model", bound=Definition)
