@@ -15,7 +15,7 @@ from sweptbox_client import Client
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.storage import mark
 from sweptbox_server.storage.database import FILE_NAME, Database
-from sweptbox_server.storage.rows import StoredWorld
+from sweptbox_server.storage.schema import StoredWorld
 
 pytestmark = pytest.mark.slow
 

@@ -23,7 +23,7 @@ from sweptbox_client import Client, NotFound, Unreachable
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.storage import database
 from sweptbox_server.storage.database import FILE_NAME, Database
-from sweptbox_server.storage.rows import VERSION
+from sweptbox_server.storage.schema import VERSION
 
 pytestmark = pytest.mark.slow
 

@@ -16,7 +16,7 @@ from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
 from sweptbox_server.hosting.jobs import CANCELLED, HostedQueries, TimedStep
-from sweptbox_server.hosting.keeper import UNREPLAYABLE, Keeper
+from sweptbox_server.hosting.persistence import UNREPLAYABLE, Keeper
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight

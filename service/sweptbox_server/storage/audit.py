@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import reduce
 from operator import xor
 
-from sweptbox_server.storage.rows import read_ids, read_record
+from sweptbox_server.storage.schema import read_ids, read_record
 
 NAMES_SHOWN = 10
 

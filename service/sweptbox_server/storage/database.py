@@ -11,10 +11,10 @@ from operator import xor
 from pathlib import Path
 
 from sweptbox_client.errors import StorageFailed
-from sweptbox_server.storage import rows
+from sweptbox_server.storage import schema
 from sweptbox_server.storage.audit import Audit
 from sweptbox_server.storage.mark import Mark
-from sweptbox_server.storage.rows import APPLICATION_ID, VERSION, StoredWorld
+from sweptbox_server.storage.schema import APPLICATION_ID, VERSION, StoredWorld
 
 FILE_NAME = "worlds.sqlite3"
 FAULTS_SHOWN = 10
@@ -111,7 +111,7 @@ class Database:
         for pragma in PRAGMAS:
             self._database.execute(f"PRAGMA {pragma}")
         if version < VERSION:
-            rows.migrate(self._database, version)
+            schema.migrate(self._database, version)
 
     @property
     def _log_path(self) -> Path:
@@ -122,7 +122,7 @@ class Database:
         with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
             with closing(Database(Path(folder))) as whole:
                 for id in audit.checksums:
-                    if record := rows.read_record(self._database, id):
+                    if record := schema.read_record(self._database, id):
                         whole.save(id, record.saved)
                         for change in record.changes:
                             whole.append(id, change)
@@ -149,14 +149,14 @@ class Database:
 
     def load(self, id: str) -> tuple[StoredWorld, list[bytes]]:
         with self._transaction() as database:
-            record = rows.read_record(database, id)
+            record = schema.read_record(database, id)
         if not record or record.checksum != self._checksums[id]:
             raise StorageFailed(f"the stored world {id!r} has been damaged; {REMEDY}")
         return record.saved, record.changes
 
     def save(self, id: str, saved: StoredWorld) -> None:
         """Replaces the snapshot, and empties the journal."""
-        checksum = rows.world_checksum(id, saved)
+        checksum = schema.world_checksum(id, saved)
         with self._commit(id, checksum) as database:
             database.execute("DELETE FROM changes WHERE world = ?", (id,))
             database.execute(
@@ -167,7 +167,7 @@ class Database:
             )
 
     def append(self, id: str, change: bytes) -> None:
-        checksum = rows.change_checksum(self._checksums[id], change)
+        checksum = schema.change_checksum(self._checksums[id], change)
         with self._commit(id, checksum) as database:
             database.execute("INSERT INTO changes (world, change, checksum) VALUES (?, ?, ?)", (id, change, checksum))
 

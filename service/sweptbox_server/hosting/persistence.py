@@ -25,7 +25,7 @@ from sweptbox_server.hosting.views import describe_state
 from sweptbox_server.hosting.world_entry import HostedWorld
 from sweptbox_server.storage.database import Database
 from sweptbox_server.storage.journal import Change, read_change, reopen, write_change
-from sweptbox_server.storage.rows import StoredWorld
+from sweptbox_server.storage.schema import StoredWorld
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes
