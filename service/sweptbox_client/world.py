@@ -1,11 +1,11 @@
-"""A world on a server, with the verbs of a local one."""
+"""A world on a server."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.level_files import LevelInput, level_source
@@ -14,11 +14,43 @@ from sweptbox.definitions.queries import Hit, Query, RayHits
 from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
 from sweptbox_client import replies
-from sweptbox_client.arrays import Floats, ray_hits, rows, stacked
 from sweptbox_client.errors import QueriesCancelled
 from sweptbox_client.fields import checked, given, read
 from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
+
+Floats = NDArray[np.float64]
+
+
+def rows(**columns: ArrayLike) -> list[dict[str, Any]]:
+    """The fields of each item, from an (n, dimensions) array for each field."""
+    try:
+        lists = [np.asarray(column, float).tolist() for column in columns.values()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    except (TypeError, ValueError):
+        raise InvalidInput(f"{' and '.join(columns)}: give arrays of the same shape, (n, dimensions)") from None
+
+
+def stacked(vectors: Iterable[Any], dimensions: int) -> Floats:
+    """Stacks vectors as (n, dimensions), read-only because writing would change nothing on the server."""
+    array = np.array(list(vectors), float).reshape(-1, dimensions)
+    array.flags.writeable = False
+    return array
+
+
+def ray_hits(answers: Sequence[Sequence[Hit]], ends: Floats) -> RayHits:
+    """Gathers the answers to ray queries into arrays."""
+    hits = [
+        found[0] if found else Hit(None, np.inf, end, end * 0, False) for found, end in zip(answers, ends, strict=True)
+    ]
+    return RayHits(
+        np.array([hit.fraction for hit in hits], float),
+        stacked((hit.point for hit in hits), ends.shape[-1]),
+        stacked((hit.normal for hit in hits), ends.shape[-1]),
+        np.array([hit.inside for hit in hits], bool),
+        [hit.body for hit in hits],
+    )
+
 
 Names = Sequence[str]
 Fields = Mapping[str, Any]

@@ -13,21 +13,21 @@ from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import Guard, RootPath, route_path
 from sweptbox_server.options import Options
-from sweptbox_server.routes import environments, levels, monitoring, openapi, scenes, worlds
+from sweptbox_server.routes import environments, openapi, scenes, service, worlds
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Service
 
 ROUTERS = (
     worlds.router,
     scenes.worlds_router,
-    levels.router,
+    worlds.levels_router,
     environments.router,
     scenes.environments_router,
-    monitoring.router,
+    service.router,
 )
 
 
-def create_app(service: Service, options: Options) -> FastAPI:
+def create_app(state: Service, options: Options) -> FastAPI:
     app = FastAPIOffline(
         title="Sweptbox",
         version=openapi.installed_version(),
@@ -42,10 +42,10 @@ def create_app(service: Service, options: Options) -> FastAPI:
     )
     # Routes are tried in order, and `include_router` would try each of them twice for every request.
     app.router.routes[:0] = [*(route for router in ROUTERS for route in router.routes), *viewer.routes()]
-    app.state.service = service
+    app.state.service = state
     generate = app.openapi
     app.openapi = cache(lambda: openapi.amend(generate()))  # type: ignore[method-assign]
-    app.add_middleware(Guard, options, service.metrics)
+    app.add_middleware(Guard, options, state.metrics)
     if options.allow_origin:
         # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
         app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)

@@ -13,7 +13,7 @@ import pytest
 from servers import COMMAND, ROOM, environment, serving
 from sweptbox_client import Client
 from sweptbox_client.errors import StorageFailed
-from sweptbox_server.storage import mark
+from sweptbox_server.storage import integrity
 from sweptbox_server.storage.database import FILE_NAME, Database
 from sweptbox_server.storage.schema import StoredWorld
 
@@ -65,7 +65,9 @@ def flip(path, place):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize(("state", "name"), [("killed", LOG), ("stopped", FILE_NAME), ("killed", mark.FILE_NAME)])
+@pytest.mark.parametrize(
+    ("state", "name"), [("killed", LOG), ("stopped", FILE_NAME), ("killed", integrity.MARK_FILE_NAME)]
+)
 def test_any_flipped_bit_is_harmless_or_refused_and_salvaged(request, tmp_path, state, name):
     original = request.getfixturevalue(state)
     chance = random.Random(1)
@@ -84,7 +86,7 @@ def test_any_flipped_bit_is_harmless_or_refused_and_salvaged(request, tmp_path, 
                 left = contents(folder, salvage=True)
                 assert all(saved == SAVED and changes == CHANGES[: len(changes)] for saved, changes in left.values())
                 assert contents(folder) == left
-    assert (refusals > 0) == (name != mark.FILE_NAME)
+    assert (refusals > 0) == (name != integrity.MARK_FILE_NAME)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,7 @@ def test_an_emptied_file_is_missed_without_a_mark_too_but_a_first_start_may_be_c
     for _ in range(2):
         with pytest.raises(StorageFailed, match="is empty"):
             contents(tmp_path)
-        (tmp_path / mark.FILE_NAME).touch()
+        (tmp_path / integrity.MARK_FILE_NAME).touch()
     Database(tmp_path / "new").close()
     (tmp_path / "new" / FILE_NAME).write_bytes(b"")
     assert contents(tmp_path / "new") == {}
@@ -136,16 +138,16 @@ def test_a_refusal_keeps_all_of_a_damaged_log(killed):
 
 
 def test_a_mark_may_lag_or_be_missing_and_stays_short(stopped, monkeypatch):
-    lagging = (stopped / mark.FILE_NAME).read_bytes()[:-5]
-    monkeypatch.setattr(mark, "SPARE_LINES", 3)
+    lagging = (stopped / integrity.MARK_FILE_NAME).read_bytes()[:-5]
+    monkeypatch.setattr(integrity, "SPARE_LINES", 3)
     with closing(Database(stopped)) as store:
         for change in CHANGES:
             store.append("b", change)
         store.delete("b")
-    assert (stopped / mark.FILE_NAME).read_bytes().count(b"\n") <= 7
-    (stopped / mark.FILE_NAME).write_bytes(lagging)
+    assert (stopped / integrity.MARK_FILE_NAME).read_bytes().count(b"\n") <= 7
+    (stopped / integrity.MARK_FILE_NAME).write_bytes(lagging)
     assert contents(stopped) == {"a": WHOLE["a"]}
-    (stopped / mark.FILE_NAME).unlink()
+    (stopped / integrity.MARK_FILE_NAME).unlink()
     assert contents(stopped) == {"a": WHOLE["a"]}
 
 

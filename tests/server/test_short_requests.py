@@ -16,8 +16,8 @@ from sweptbox_client.codec import JSON, MESSAGEPACK, encode, encode_reply
 from sweptbox_client.errors import QueriesCancelled, QuotaExceeded
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.world_entry import HostedWorld
 
 pytestmark = pytest.mark.slow
 

@@ -4,14 +4,15 @@ import asyncio
 import logging
 import os
 import pickle
+from collections.abc import Iterable
 from typing import Any
 
 import ray
+from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_list, _internal_kv_put
 
 from sweptbox.errors import SweptboxError
 from sweptbox_client.codec import encode
 from sweptbox_client.errors import Lost, Unavailable
-from sweptbox_server.cluster.ledger import Ledger
 from sweptbox_server.cluster.placement import actor_folder, check_folder
 from sweptbox_server.hosting.host import Context, Handler, Host
 from sweptbox_server.hosting.process import prepare_process
@@ -21,6 +22,31 @@ from sweptbox_server.options import Options, half_the_memory
 from sweptbox_server.routes import environments, scenes, worlds
 from sweptbox_server.storage.database import FolderInUse
 from sweptbox_server.storage.journal import reopen
+
+NAMESPACE = b"sweptbox"
+
+
+class Ledger:
+    """The ids of one actor's worlds, or of its batches. Only making and deleting write to it; a step never does."""
+
+    def __init__(self, prefix: str, present: Iterable[str]) -> None:
+        self._prefix = prefix
+        self.held = set[str]()
+        self.lost = {key.decode().removeprefix(prefix) for key in _internal_kv_list(prefix, namespace=NAMESPACE)}
+        for id in present:
+            self.add(id)
+
+    def add(self, id: str) -> None:
+        if id not in self.held and id not in self.lost:
+            _internal_kv_put(self._prefix + id, b"1", namespace=NAMESPACE)
+        self.held.add(id)
+        self.lost.discard(id)
+
+    def remove(self, id: str) -> None:
+        _internal_kv_del(self._prefix + id, namespace=NAMESPACE)
+        self.held.discard(id)
+        self.lost.discard(id)
+
 
 RETRY_SECONDS = 2
 log = logging.getLogger("sweptbox")

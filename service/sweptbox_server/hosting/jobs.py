@@ -8,7 +8,7 @@ from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.runs import Run
-from sweptbox_server.hosting.retries import Retry
+from sweptbox_server.hosting.hosted_world import Retry
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
 CANCELLED = {"cancelled": True}  # Joins the reply of work that was ended early.

@@ -19,10 +19,9 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox.runtime.caching import PACKAGE, sources_digest
-from sweptbox_server.hosting.retries import Retry
+from sweptbox_server.hosting.hosted_world import HostedWorld, Retry
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import describe_state
-from sweptbox_server.hosting.world_entry import HostedWorld
 from sweptbox_server.storage.database import Database
 from sweptbox_server.storage.journal import Change, read_change, reopen, write_change
 from sweptbox_server.storage.schema import StoredWorld

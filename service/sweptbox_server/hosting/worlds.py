@@ -15,13 +15,12 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
+from sweptbox_server.hosting.hosted_world import WORLD_BYTES, HostedWorld, Retry
 from sweptbox_server.hosting.jobs import CANCELLED, HostedQueries, TimedStep
 from sweptbox_server.hosting.persistence import UNREPLAYABLE, Keeper
 from sweptbox_server.hosting.registry import Registry
-from sweptbox_server.hosting.retries import Retry
 from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
-from sweptbox_server.hosting.world_entry import WORLD_BYTES, HostedWorld
 from sweptbox_server.options import Options
 from sweptbox_server.storage.database import REMEDY
 from sweptbox_server.storage.journal import Change

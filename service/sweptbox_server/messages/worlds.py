@@ -10,6 +10,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Definition, Id, Tick
+from sweptbox.pictures import ViewName
 from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.query_strings import QueryModel
 
@@ -85,3 +86,10 @@ class Selection(QueryModel):
 class Since(Selection):
     after: Tick | None = None
     """The `cursor` of the last reply. Left out, every event that is still kept is reported."""
+
+
+class Viewpoint(QueryModel):
+    """Says how to look at a world."""
+
+    view: ViewName | None = None
+    """For a 3D world: above, side or angle. By default angle, or along z if the level is flat."""

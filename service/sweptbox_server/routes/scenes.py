@@ -1,18 +1,51 @@
-"""The handlers that give an onlooker one whole moment, however fast a world or an environment changes."""
+"""The handlers for viewers."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field, StrictStr
 
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.values import OMIT_NONE, Tick
 from sweptbox_client.codec import encode_reply
+from sweptbox_client.replies import Outline, Sighting
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context
+from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_scene
-from sweptbox_server.hosting.world_entry import HostedWorld
-from sweptbox_server.messages.scenes import Known, MemberKnown, Scene
+from sweptbox_server.messages.environments import Member
+from sweptbox_server.messages.query_strings import QueryModel
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.parameters import PathId
+
+
+class Known(QueryModel):
+    """What an onlooker has already."""
+
+    after: Tick | None = None
+    """The `cursor` of the last reply, for the events since."""
+    known: Annotated[tuple[StrictStr, ...], Field(max_length=256, fail_fast=True)] = ()
+    """Revisions of levels and bodies that need not be sent again, separated by commas."""
+
+
+class MemberKnown(Known, Member):
+    """What an onlooker has already of one environment."""
+
+
+@dataclass(frozen=True)
+class Scene(Sighting):
+    """All that it takes to draw one moment.
+
+    `level` is left out if `level_revision` is known, and `definitions`, the whole bodies, if `bodies_revision` is.
+    """
+
+    settings: Settings
+    level: Annotated[Outline | None, OMIT_NONE] = None
+    definitions: Annotated[dict[str, Body] | None, OMIT_NONE] = None
+
 
 worlds_router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
 environments_router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)

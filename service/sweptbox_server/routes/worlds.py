@@ -1,4 +1,4 @@
-"""The handlers of worlds. A handler's name is its `op` on the socket, and its docstring describes it in OpenAPI."""
+"""The handlers of worlds."""
 
 from typing import Annotated, Any
 
@@ -12,18 +12,19 @@ from sweptbox.definitions.limits import Claim
 from sweptbox.definitions.reach import Quest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.search.searches import Search
 from sweptbox.simulation.runs import Trial
 from sweptbox_client import replies
 from sweptbox_client.codec import encode, encode_reply
 from sweptbox_client.fields import checked
+from sweptbox_client.replies import BuiltinLevels
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.jobs import CANCELLED
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
-from sweptbox_server.messages.scenes import Viewpoint
 from sweptbox_server.messages.worlds import (
     LevelFile,
     LevelOptions,
@@ -34,6 +35,7 @@ from sweptbox_server.messages.worlds import (
     Queries,
     Selection,
     Since,
+    Viewpoint,
 )
 from sweptbox_server.routes import examples
 from sweptbox_server.routes.openapi import example
@@ -281,3 +283,12 @@ async def delete(context: Context, id: PathId) -> None:
 
 
 add_socket(router)
+
+
+levels_router = APIRouter(prefix="/v1/levels", tags=["levels"], route_class=Operation)
+
+
+@levels_router.get("", response_model=BuiltinLevels)
+async def levels(context: Context) -> Plain:
+    """List the built-in levels. Send one's text to load-level."""
+    return {"levels": builtin_levels(), "levels_3d": builtin_levels_3d()}

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.storage import schema
-from sweptbox_server.storage.audit import Audit
-from sweptbox_server.storage.mark import Mark
+from sweptbox_server.storage.integrity import Audit, Mark
 from sweptbox_server.storage.schema import APPLICATION_ID, VERSION, StoredWorld
 
 FILE_NAME = "worlds.sqlite3"
