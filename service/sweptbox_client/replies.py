@@ -27,17 +27,17 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     """What one query found."""
 
     hits: list[Hit]
 
 
-# An `Answer` on the wire, and its hits in Python, as a local world gives them.
+# An `QueryResult` on the wire, and its hits in Python, as a local world gives them.
 Hits = Annotated[
     list[Hit],
     BeforeValidator(lambda answer: answer["hits"] if isinstance(answer, dict) else answer),
-    PlainSerializer(Answer, return_type=Answer),
+    PlainSerializer(QueryResult, return_type=QueryResult),
 ]
 
 
@@ -110,7 +110,7 @@ class BuiltinLevels:
 
 
 @dataclass(frozen=True)
-class Hash:
+class HashReply:
     """A hash of all that a tick can read."""
 
     hash: str
@@ -124,23 +124,23 @@ class Bodies:
 
 
 @dataclass(frozen=True)
-class Ids:
+class AddReply:
     """The ids of the new bodies, in the order given."""
 
     ids: list[str]
 
 
 @dataclass(frozen=True)
-class Answers:
+class QueryReply:
     """One result for each query, in order. If `cancelled` is true, the later queries were not answered."""
 
     tick: int
-    results: list[Answer]
+    results: list[QueryResult]
     cancelled: CutShort = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class RolloutReply:
     """Where each plan ended, with the events of the whole plan. `cancelled` is true if the rollout was ended early."""
 
     results: list[WorldState]
@@ -148,7 +148,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Routes(Reach):
+class ReachReply(Reach):
     """What a search found. States are merged, so `unreached` is strong evidence and not proof.
 
     `cancelled` is true if it was ended early. It then has the plans found so far, and is not `exhausted`.
@@ -158,14 +158,14 @@ class Routes(Reach):
 
 
 @dataclass(frozen=True)
-class Cancelled:
+class CancelReply:
     """How many steps, queries, rollouts and searches were running or waiting."""
 
     count: int
 
 
 @dataclass(frozen=True)
-class Edge:
+class LevelEdge:
     """A line of the level's outline. The normal points out of the solid."""
 
     start: Annotated[tuple[float, ...], Field(alias="from")]
@@ -175,7 +175,7 @@ class Edge:
 
 
 @dataclass(frozen=True)
-class Box:
+class LevelBox:
     """A 3D solid of the level: [x, y, z, width, height, depth] from its least corner. A one-way one is only its top."""
 
     box: tuple[float, ...]
@@ -187,6 +187,6 @@ class Box:
 class Outline(Report):
     """The report on a level, with its merged edges. The format is "none" in a world without a level."""
 
-    edges: list[Edge]
-    boxes: Annotated[tuple[Box, ...], omitted_if(())] = field(default=(), kw_only=True)
+    edges: list[LevelEdge]
+    boxes: Annotated[tuple[LevelBox, ...], omitted_if(())] = field(default=(), kw_only=True)
     """The level's 3D solids, merged."""

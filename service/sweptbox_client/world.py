@@ -151,7 +151,7 @@ class RemoteWorld:
     ) -> list[WorldState]:
         """Runs each plan on its own copy of the world."""
         reply = self._send("rollout", "POST", "/rollout", given(plans=plans, until=until, select=select))
-        return read(replies.Outcomes, reply).results
+        return read(replies.RolloutReply, reply).results
 
     def reach(
         self,
@@ -161,19 +161,19 @@ class RemoteWorld:
         *,
         max_states: int | None = None,
         resolution: float | None = None,
-    ) -> replies.Routes:
+    ) -> replies.ReachReply:
         """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`."""
         fields = given(body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution)
-        return read(replies.Routes, self._send("reach", "POST", "/reach", fields))
+        return read(replies.ReachReply, self._send("reach", "POST", "/reach", fields))
 
     def cancel(self) -> int:
         """Ends the world's running and waiting steps, queries, rollouts and searches early, and counts them."""
         request = Request("cancel", "POST", self._path + "/cancel")  # over HTTP, since a socket is busy with the step
-        return read(replies.Cancelled, self._server.send(request)).count
+        return read(replies.CancelReply, self._server.send(request)).count
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
         """The hits of each query. It raises `QueriesCancelled` rather than give only some."""
-        answers = read(replies.Answers, self._send("query", "POST", "/query", {"queries": _typed(queries)}))
+        answers = read(replies.QueryReply, self._send("query", "POST", "/query", {"queries": _typed(queries)}))
         if answers.cancelled:
             raise QueriesCancelled(
                 f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
@@ -192,7 +192,7 @@ class RemoteWorld:
 
     def hash(self) -> str:
         """A hash of all that a tick can read."""
-        return read(replies.Hash, self._send("hash", "GET", "/hash")).hash
+        return read(replies.HashReply, self._send("hash", "GET", "/hash")).hash
 
     def watch(self, after: int | None = None, select: Names | None = None) -> Sighting:
         """The state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
@@ -208,7 +208,7 @@ class RemoteWorld:
 
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
         """Adds all of the bodies or none, and gives their ids."""
-        return read(replies.Ids, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
+        return read(replies.AddReply, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
 
     def add_many(
         self, body: Body | Mapping[str, Any], positions: ArrayLike, velocities: ArrayLike | None = None

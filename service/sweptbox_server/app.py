@@ -11,7 +11,7 @@ from starlette.routing import Route
 from sweptbox.errors import NotFound
 from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
-from sweptbox_server.middleware import Guard, RootPath, route_path
+from sweptbox_server.middleware import AccessGuard, RootPath, route_path
 from sweptbox_server.options import Options
 from sweptbox_server.routes import environments, openapi, scenes, service, worlds
 from sweptbox_server.routes.problems import problem_response
@@ -44,8 +44,8 @@ def create_app(state: Service, options: Options) -> FastAPI:
     app.router.routes[:0] = [*(route for router in ROUTERS for route in router.routes), *viewer.routes()]
     app.state.service = state
     generate = app.openapi
-    app.openapi = cache(lambda: openapi.amend(generate()))  # type: ignore[method-assign]
-    app.add_middleware(Guard, options, state.metrics)
+    app.openapi = cache(lambda: openapi.amend_document(generate()))  # type: ignore[method-assign]
+    app.add_middleware(AccessGuard, options, state.metrics)
     if options.allow_origin:
         # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
         app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)

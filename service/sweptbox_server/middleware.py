@@ -49,7 +49,7 @@ class RootPath:
         await app(scope, receive, send)
 
 
-class Guard:
+class AccessGuard:
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics

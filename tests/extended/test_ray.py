@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 from servers import COMMAND, ROOM, crowd, environment, refused, serving, wait_for
 from sweptbox_client import Client
 from sweptbox_gym import make_vec
-from sweptbox_server.cluster.placement import new_id_of, owner
+from sweptbox_server.cluster.placement import actor_index, new_id_for_actor
 from sweptbox_server.storage.database import Database, FolderInUse
 from tasks.own_tasks import Race
 
@@ -95,7 +95,7 @@ def figures(server):
 
 
 def make(server, index, table="worlds", **fields):
-    id = new_id_of(index, 2)
+    id = new_id_for_actor(index, 2)
     reply = server.send("POST", f"/v1/{table}", {"id": id, **(fields or {"level": {"source": ROOM}})})
     assert reply.status == 201, reply.content
     return f"/v1/{table}/{id}"
@@ -106,7 +106,7 @@ def hash_of(server, path):
 
 
 def test_replies_equal_those_of_a_single_process(gateway):
-    a, b, c, d = (new_id_of(index, 2) for index in (0, 1, 1, 0))
+    a, b, c, d = (new_id_for_actor(index, 2) for index in (0, 1, 1, 0))
     requests = [
         ("POST", "/v1/worlds", {"id": a, "level": {"source": ROOM}}),
         ("POST", "/v1/worlds", {"id": a}),
@@ -147,8 +147,8 @@ def test_replies_equal_those_of_a_single_process(gateway):
 def test_generated_ids_are_found_listed_and_counted(gateway):
     ids = [gateway.send("POST", "/v1/worlds", {"id": None}).json["id"] for _ in range(24)]
     copies = [gateway.send("POST", f"/v1/worlds/{id}/clone").json["id"] for id in ids]
-    assert {owner(id, 2) for id in ids} == {0, 1}
-    assert [owner(id, 2) for id in copies] == [owner(id, 2) for id in ids]
+    assert {actor_index(id, 2) for id in ids} == {0, 1}
+    assert [actor_index(id, 2) for id in copies] == [actor_index(id, 2) for id in ids]
     listed = msgpack.unpackb(gateway.send("GET", "/v1/worlds", headers={"Accept": "application/msgpack"}).content)
     assert {world["id"] for world in listed["worlds"]} >= {*ids, *copies}
     found = figures(gateway)
@@ -162,7 +162,7 @@ def test_each_actor_has_its_share_of_the_budget(gateway):
 
 def test_a_socket_steps_clones_and_survives_bad_messages(gateway):
     path = make(gateway, 0)
-    copy = new_id_of(1, 2)
+    copy = new_id_for_actor(1, 2)
     with connect(gateway.url.replace("http", "ws") + path + "/socket") as socket:
         socket.send(b"\x82\xa2op\xa4step\xa5ticks" + b"\x91" * 1000 + b"\x01")
         assert msgpack.unpackb(socket.recv())["error"]["status"] == 422
@@ -193,7 +193,7 @@ def test_what_dies_with_an_actor_is_reported_lost_and_never_fresh(gateway):
     safe = make(gateway, 1)
     gone, remade, restored, deleted = (make(gateway, 0) for _ in range(4))
     batch = make(gateway, 0, "envs", num_envs=1, levels={"count": 1})
-    loaded = f"/v1/worlds/{new_id_of(0, 2)}"
+    loaded = f"/v1/worlds/{new_id_for_actor(0, 2)}"
     gateway.send("POST", loaded + "/load-level", ROOM.encode())
     gateway.send("DELETE", deleted)
     snapshot = gateway.send("GET", restored + "/snapshot").content
@@ -203,7 +203,7 @@ def test_what_dies_with_an_actor_is_reported_lost_and_never_fresh(gateway):
     for request in [
         ("POST", gone + "/step"),
         ("POST", gone + "/load-level", ROOM.encode()),
-        ("POST", gone + "/clone", {"id": new_id_of(1, 2)}),
+        ("POST", gone + "/clone", {"id": new_id_for_actor(1, 2)}),
         ("GET", loaded),
         ("GET", batch),
     ]:

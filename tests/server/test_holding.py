@@ -15,7 +15,7 @@ from sweptbox_client import Client
 from sweptbox_client.codec import MESSAGEPACK, decode, encode
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.host import Host
-from sweptbox_server.messages.worlds import NewWorld, Since
+from sweptbox_server.messages.worlds import NewWorld, WatchParameters
 from sweptbox_server.options import Options
 from sweptbox_server.routes import worlds
 from sweptbox_server.storage.database import Database
@@ -87,7 +87,7 @@ def test_bodies_are_counted_while_the_world_or_its_reset_point_holds_them(hosted
     call(worlds.create_world, NewWorld, id="a", bodies=list(map(BODIES[kind], range(400))))
     for change in [
         lambda: call(worlds.step, Step, expect_tick=0),
-        lambda: call(worlds.step, Step, remove=list(call(worlds.watch, Since)["bodies"])),
+        lambda: call(worlds.step, Step, remove=list(call(worlds.watch, WatchParameters)["bodies"])),
         lambda: call(worlds.checkpoint),
     ]:
         change()
@@ -116,7 +116,7 @@ def test_a_step_that_fails_leaves_revisions_events_and_the_last_reply(run, tmp_p
     call(worlds.create_world, NewWorld, id="a", level={"source": ROOM})
     step = {"ticks": 12, "inputs": {"player": {"move": [1, 0]}}, "expect_tick": 0}
     reply = call(worlds.step, Step, **step)
-    before = call(worlds.watch, Since)
+    before = call(worlds.watch, WatchParameters)
     queries = [{"type": "overlap", "position": [0, 0], "radius": 999}] * 9
 
     def full_disk(*arguments):
@@ -126,7 +126,7 @@ def test_a_step_that_fails_leaves_revisions_events_and_the_last_reply(run, tmp_p
         for writing in ("save", "append"):
             patch.setattr(Database, writing, full_disk)
         call(worlds.step, Step, ticks=30, erase=[[0, 0, 16, 16]], queries=[] if failure == "not stored" else queries)
-    assert before["events"] and call(worlds.watch, Since) == before
+    assert before["events"] and call(worlds.watch, WatchParameters) == before
     assert call(worlds.step, Step, **step) == reply
     run(host.stop())
 

@@ -53,7 +53,9 @@ def cost(operation, payload, weight, encoding=JSON):
     error = None
     tracemalloc.start()
     try:
-        operation.arguments(decode_message(payload, encoding), weight, Limits(max_edits=COUNT, max_ticks=10 * COUNT))
+        operation.validate_message(
+            decode_message(payload, encoding), weight, Limits(max_edits=COUNT, max_ticks=10 * COUNT)
+        )
     except InvalidInput as refusal:
         error = str(refusal)
     finally:

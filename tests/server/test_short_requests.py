@@ -87,9 +87,9 @@ def test_only_steps_that_are_known_to_be_short_are_light(level, step, weight):
     world = World()
     world.load_level(level)
     hosted = HostedWorld("a", world)
-    assert hosted.weight_of(Step()) is Weight.ORDINARY
-    hosted.stepped([], None, ticks=1, seconds=1e-5)
-    assert hosted.weight_of(Step(**step)) is weight
+    assert hosted.cost_of_step(Step()) is Weight.ORDINARY
+    hosted.accept_step([], None, ticks=1, seconds=1e-5)
+    assert hosted.cost_of_step(Step(**step)) is weight
 
 
 @pytest.mark.parametrize("route", ["query", "step"])

@@ -21,7 +21,7 @@ from sweptbox_server.hosting.views import Plain
 from sweptbox_server.options import Options, half_the_memory
 from sweptbox_server.routes import environments, scenes, worlds
 from sweptbox_server.storage.database import FolderInUse
-from sweptbox_server.storage.journal import reopen
+from sweptbox_server.storage.journal import open_trusted_snapshot
 
 NAMESPACE = b"sweptbox"
 
@@ -54,13 +54,13 @@ log = logging.getLogger("sweptbox")
 
 async def receive_clone(context: Context, id: str, snapshot: bytes) -> Plain:
     """The handler that finishes a clone whose original lives on another actor."""
-    copy = await context.scheduler.run(Weight.BULKY, reopen, snapshot, context.worlds.limits)
-    return await context.worlds.adopt(id, copy)
+    copy = await context.scheduler.run(Weight.BULKY, open_trusted_snapshot, snapshot, context.worlds.limits)
+    return await context.worlds.add_clone(id, copy)
 
 
 CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}  # Named by `fields.id`
 # These say everything about what they make, so they may take a lost id. A level would get default settings.
-WHOLE: set[Handler] = {worlds.restore, environments.restore, receive_clone}
+RESTORING: set[Handler] = {worlds.restore, environments.restore, receive_clone}
 DELETING: set[Handler] = {worlds.delete, environments.delete}
 
 
@@ -108,7 +108,7 @@ class HostActor:
         is_of_batch = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
         id = arguments.get("id")
         ledger = self._ledgers["envs" if is_of_batch else "worlds"]
-        if id in ledger.lost and handler not in WHOLE:
+        if id in ledger.lost and handler not in RESTORING:
             if handler not in DELETING:
                 return self._lost(id)
             ledger.remove(id)
@@ -117,7 +117,7 @@ class HostActor:
             content = await self._host.run(handler, arguments, size, accept)
         except SweptboxError as error:
             return error
-        if handler in CREATING or handler in WHOLE or handler is worlds.load_level:
+        if handler in CREATING or handler in RESTORING or handler is worlds.load_level:
             ledger.add(arguments["fields"].id if handler in CREATING else id)
             self._forget_idle_batches()
         elif handler in DELETING:

@@ -17,7 +17,7 @@ from sweptbox_client.codec import JSON, decode, encode
 from sweptbox_client.errors import Unavailable, WorkerDied
 from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
 from sweptbox_server.cluster.joining import LOCAL
-from sweptbox_server.cluster.placement import new_id_of, owner
+from sweptbox_server.cluster.placement import actor_index, new_id_for_actor
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Scheduler, weigh
@@ -27,7 +27,10 @@ from sweptbox_server.routes import environments, worlds
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
 CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.rollout, worlds.reach}
-UNSHARED = {"log_level", "salvage"}  # The actors take these from the gateway that makes them, and others may differ.
+PER_GATEWAY_OPTIONS = {
+    "log_level",
+    "salvage",
+}  # The actors take these from the gateway that makes them, and others may differ.
 ACTOR_OPTIONS = {
     "lifetime": "detached",
     "get_if_exists": True,
@@ -106,19 +109,19 @@ class Dispatcher:
         busy = Counter([id] if handler in CANCELLABLE else [])
         self._busy += busy
         try:
-            return await self._send(owner(id, self._count), handler, arguments, size, accept)
+            return await self._send(actor_index(id, self._count), handler, arguments, size, accept)
         finally:
             self._busy -= busy
 
     async def _find(self, index: int) -> Any:
-        settings = shared_settings(self._options) | self._options.model_dump(include=UNSHARED)
+        settings = shared_settings(self._options) | self._options.model_dump(include=PER_GATEWAY_OPTIONS)
         actor = await asyncio.to_thread(self._get_or_make, index, settings)
         await self._check_settings(actor)
         return actor
 
     async def _check_settings(self, actor: Any) -> None:
         wanted, found = shared_settings(self._options), await actor.settings.remote()
-        for name in sorted({*wanted, *found} - UNSHARED):
+        for name in sorted({*wanted, *found} - PER_GATEWAY_OPTIONS):
             if wanted.get(name) != found.get(name):
                 raise Conflict(
                     f"--{name.replace('_', '-')} is {wanted.get(name, 'unset')} here, but {found.get(name, 'unset')} "
@@ -177,10 +180,10 @@ class Dispatcher:
 
     async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         """Settles the new id, which picks the actor. A clone stays with its original unless its id says otherwise."""
-        home = owner(arguments["id"], self._count) if "id" in arguments else None
+        home = actor_index(arguments["id"], self._count) if "id" in arguments else None
         fields = arguments["fields"]
-        id = fields.id or (new_id() if home is None else new_id_of(home, self._count))
-        index = owner(id, self._count)
+        id = fields.id or (new_id() if home is None else new_id_for_actor(home, self._count))
+        index = actor_index(id, self._count)
         if home is None or home == index:
             named = arguments | {"fields": fields.model_copy(update={"id": id})}
             return await self._send(index, handler, named, size, accept)

@@ -8,13 +8,13 @@ from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.storage.database import FILE_NAME
 
 
-def owner(id: str, count: int) -> int:
+def actor_index(id: str, count: int) -> int:
     return int.from_bytes(blake2b(id.encode(errors="replace"), digest_size=8).digest()) % count
 
 
-def new_id_of(index: int, count: int) -> str:
+def new_id_for_actor(index: int, count: int) -> str:
     """Draws an id that belongs to this actor, in `count` tries on average."""
-    return next(id for id in iter(new_id, None) if owner(id, count) == index)
+    return next(id for id in iter(new_id, None) if actor_index(id, count) == index)
 
 
 def actor_folder(state_dir: Path, index: int, count: int) -> Path:

@@ -8,7 +8,7 @@ from sweptbox_client.codec import encode, encode_reply, has_blocks
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
-from sweptbox_server.hosting.worlds import Worlds
+from sweptbox_server.hosting.worlds import HostedWorlds
 from sweptbox_server.options import Options
 
 # Takes a `Context` and validated arguments; gives plain data, None, or bytes: a file or an encoded reply.
@@ -19,7 +19,7 @@ POLL_SECONDS = 0.02
 class Context(NamedTuple):
     """What a handler gets besides its arguments."""
 
-    worlds: Worlds
+    worlds: HostedWorlds
     batches: Batches
     scheduler: Scheduler
     size: int  # Bytes in the request
@@ -50,7 +50,7 @@ class Host:
     def __init__(self, options: Options) -> None:
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
-        self.worlds = Worlds(options, self.budget, self.scheduler)
+        self.worlds = HostedWorlds(options, self.budget, self.scheduler)
         self.batches = Batches(options, self.budget, self.scheduler)
         self._ready = asyncio.Event()
         self._running = 0

@@ -18,7 +18,7 @@ from sweptbox_server.hosting.views import Plain, describe_state
 COMPRESSED_FROM_BYTES = 64 * 1024
 
 
-class Retry(NamedTuple):
+class CachedStep(NamedTuple):
     """A step that had `expect_tick`, and its reply. As JSON they take a fraction of the memory, and a known amount."""
 
     expect_tick: int | None
@@ -69,13 +69,13 @@ ITEM_BYTES = 600
 
 
 class HostedWorld:
-    def __init__(self, id: str, world: World, retry: Retry | None = None) -> None:
+    def __init__(self, id: str, world: World, retry: CachedStep | None = None) -> None:
         self.id = id
         self._level_revision = new_id()
         self._grid = world.simulation.scene.grid
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
         self._cursor = 0  # How many events there have been
-        self.edited(world, redefines=True)
+        self.accept_edit(world, redefines=True)
         self._accept(retry)
 
     @property
@@ -90,7 +90,7 @@ class HostedWorld:
         is_small = self.body_count <= LIGHT_BODIES and solids <= LIGHT_EDGES and self._world_bytes <= LIGHT_WORLD_BYTES
         return Weight.LIGHT if is_small else Weight.ORDINARY
 
-    def weight_of(self, step: Step) -> Weight:
+    def cost_of_step(self, step: Step) -> Weight:
         """The weight of a step. A few bodies can be slow, so it is light only once the world's ticks have proved quick.
 
         They prove nothing of a step with edits, which may bury every body, or of one in a large level.
@@ -99,7 +99,7 @@ class HostedWorld:
             return Weight.ORDINARY
         return Weight.BRIEF if step.edit_count else min(self.weight, Weight.BRIEF)
 
-    def stepped(self, events: list[Plain], retry: Retry | None, ticks: int, seconds: float) -> None:
+    def accept_step(self, events: list[Plain], retry: CachedStep | None, ticks: int, seconds: float) -> None:
         if ticks:
             self._is_quick = seconds < QUICK_SECONDS * ticks
         if events:
@@ -109,14 +109,14 @@ class HostedWorld:
             self._measure()
         self._accept(retry)
 
-    def unchanged(self, world: World) -> None:
+    def accept_unchanged(self, world: World) -> None:
         """Goes on after work that left no change. `world` is the same one, or that one read back from the store."""
         self.world = world
         self._grid = world.simulation.scene.grid
         self._measure()
         self._accept(self.retry)
 
-    def edited(self, world: World, *, redefines: bool) -> None:
+    def accept_edit(self, world: World, *, redefines: bool) -> None:
         """Accepts an edit. `world` is the same one, or the copy on which the edit was tried.
 
         `redefines` says whether bodies may have changed in more than a state shows.
@@ -152,7 +152,7 @@ class HostedWorld:
         listed = len(report.objects) + len(report.warnings) if (report := self.world.report) else 0
         self._world_bytes, self._growth = self.world.nbytes + ITEM_BYTES * listed, self.world.simulation.growth
 
-    def _accept(self, retry: Retry | None) -> None:
+    def _accept(self, retry: CachedStep | None) -> None:
         self.retry, self._version = retry, self.world.version
         self._tick: int = self.world.tick
         self.body_count = len(self.world)

@@ -8,7 +8,7 @@ from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.runs import Run
-from sweptbox_server.hosting.hosted_world import Retry
+from sweptbox_server.hosting.hosted_world import CachedStep
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
 CANCELLED = {"cancelled": True}  # Joins the reply of work that was ended early.
@@ -24,7 +24,7 @@ class TimedStep:
         self._claim = claim
         self._run: Run | None = None
         self.reply: Plain = {}
-        self.retry: Retry | None = None
+        self.retry: CachedStep | None = None
         self.cancelled = False
         self.seconds = 0.0  # Of work, without the waits for a turn
 
@@ -36,7 +36,7 @@ class TimedStep:
         if finished := self._run.advance(most_ticks):
             self.cancelled = self._run.cancelled
             self.reply = describe_state(self._id, self._run.result()) | (CANCELLED if self.cancelled else {})
-            self.retry = None if self._step.expect_tick is None else Retry.of(self._step, self.reply)
+            self.retry = None if self._step.expect_tick is None else CachedStep.of(self._step, self.reply)
         self.seconds += perf_counter() - began
         return finished
 

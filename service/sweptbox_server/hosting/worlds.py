@@ -15,15 +15,15 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
-from sweptbox_server.hosting.hosted_world import WORLD_BYTES, HostedWorld, Retry
+from sweptbox_server.hosting.hosted_world import WORLD_BYTES, CachedStep, HostedWorld
 from sweptbox_server.hosting.jobs import CANCELLED, HostedQueries, TimedStep
-from sweptbox_server.hosting.persistence import UNREPLAYABLE, Keeper
+from sweptbox_server.hosting.persistence import REPLAY_ERRORS, Persistence
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
 from sweptbox_server.options import Options
 from sweptbox_server.storage.database import REMEDY
-from sweptbox_server.storage.journal import Change
+from sweptbox_server.storage.journal import WorldChange
 
 T = TypeVar("T")
 FOLDED_AT_ONCE = 2  # Each snapshot takes memory while it is written.
@@ -42,7 +42,7 @@ class Exploration(Cancellable, Protocol):
 Work = TypeVar("Work", bound=Exploration)
 
 
-class Worlds:
+class HostedWorlds:
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
         self.limits = options.limits
         self._budget = budget
@@ -50,7 +50,7 @@ class Worlds:
         self._registry: Registry[HostedWorld] = Registry("world", budget)
         self._salvage = options.salvage
         folder = options.state_dir
-        self._keeper = Keeper(folder, self.limits, scheduler, salvage=self._salvage) if folder else None
+        self._persistence = Persistence(folder, self.limits, scheduler, salvage=self._salvage) if folder else None
         self._cancellations = Cancellations(options.max_step_seconds)
         self._folding = asyncio.Semaphore(FOLDED_AT_ONCE)
         self._ticks = 0
@@ -92,19 +92,19 @@ class Worlds:
                     return reply
                 tick = hosted.world.tick
                 edits = step.edit_count
-                weight = max(weight, hosted.weight_of(step))
+                weight = max(weight, hosted.cost_of_step(step))
                 world = await self._world_to_edit(hosted, weight, growth) if growth else hosted.world
                 with self._budget.reserve(0, "the change") if edits else NO_RESERVATION as claim:
                     work = TimedStep(id, world, step, claim)
                     with self._refusable(hosted), self._cancellations.time_limit(signal):
                         await self._scheduler.finish_unless(signal, weight, work)
-                    if edits or self._keeper:
-                        change = Change("step", (), step.model_dump(exclude_unset=True))
+                    if edits or self._persistence:
+                        change = WorldChange("step", (), step.model_dump(exclude_unset=True))
                         repeatable = None if work.cancelled else change
                         await self._store(hosted, world, work.retry, repeatable, work.seconds, claim)
                         if edits:
-                            hosted.edited(world, redefines=change.redefines)
-                    hosted.stepped(work.reply["events"], work.retry, world.tick - tick, work.seconds)
+                            hosted.accept_edit(world, redefines=change.redefines)
+                    hosted.accept_step(work.reply["events"], work.retry, world.tick - tick, work.seconds)
                     self._registry.put(id, hosted, hosted.size)  # While reserved, or a thread could claim its growth.
                 self._ticks += world.tick - tick
                 return await self._scheduler.run(hosted.weight, describe, world) if describe else work.reply
@@ -135,7 +135,7 @@ class Worlds:
             raise
 
     def _unchanged(self, hosted: HostedWorld, world: World) -> None:
-        hosted.unchanged(world)
+        hosted.accept_unchanged(world)
         self._registry.put(hosted.id, hosted, hosted.size)
 
     async def explore(
@@ -168,7 +168,7 @@ class Worlds:
         return self._cancellations.cancel(id)
 
     async def edit(
-        self, id: str, change: Change, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
+        self, id: str, change: WorldChange, describe: Callable[[World, Any], T], weight: Weight, growth: int = 0
     ) -> T:
         """Applies a change that adds at most `growth` bytes."""
         async with self._registry.turn(id):
@@ -179,7 +179,7 @@ class Worlds:
             result = await self._scheduler.run(weight, lambda: describe(world, change.apply(world)))
             with self._budget.reserve(0, "the change") as claim:
                 await self._store(hosted, world, None, change, perf_counter() - began, claim)
-            hosted.edited(world, redefines=change.redefines)
+            hosted.accept_edit(world, redefines=change.redefines)
             self._registry.put(id, hosted, hosted.size)
             return result
 
@@ -194,16 +194,16 @@ class Worlds:
         self,
         hosted: HostedWorld,
         world: World,
-        retry: Retry | None,
-        change: Change | None,
+        retry: CachedStep | None,
+        change: WorldChange | None,
         seconds: float,
         claim: Claim,
     ) -> None:
         """Stores a change that has been made, unless it was made on a copy that is too large for the budget."""
         if world is not hosted.world:
             claim(world.nbytes - hosted.world.nbytes)
-        if self._keeper:
-            await self._keeper.record(hosted.id, world, retry, change, seconds)
+        if self._persistence:
+            await self._persistence.record(hosted.id, world, retry, change, seconds)
 
     async def install(
         self,
@@ -226,15 +226,15 @@ class Worlds:
             with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
                 await self._scheduler.warm(hosted.world.settings.dimensions)
                 reply = await self._scheduler.run(hosted.weight, describe, hosted.world)
-                if self._keeper:
-                    await self._keeper.save(id, hosted.world)
+                if self._persistence:
+                    await self._persistence.save(id, hosted.world)
             self._registry.put(id, hosted, hosted.size)
             verb = "made" if old is None else "replaced"
             sizes = (hosted.body_count, len(hosted.world.edges))
             log.info("%s the world %s: %d bodies, %d edges, in %.3f s", verb, id, *sizes, perf_counter() - began)
             return reply
 
-    async def adopt(self, id: str, world: World) -> Plain:
+    async def add_clone(self, id: str, world: World) -> Plain:
         """Hosts a finished world under a new id."""
         return await self.install(
             id, lambda _: world, lambda new: describe_state(id, new.state()), Weight.LIGHT, replace=False
@@ -244,27 +244,27 @@ class Worlds:
         self._cancellations.cancel(id)
         async with self._registry.turn(id):
             self._registry.get(id)
-            if self._keeper:
-                await self._keeper.delete(id)
+            if self._persistence:
+                await self._persistence.delete(id)
             self._registry.drop(id)
             log.info("deleted the world %s", id)
 
     async def recover(self) -> None:
         """Brings back every stored world, even past the budget. One that cannot come back stops the start."""
-        if not self._keeper:
+        if not self._persistence:
             return
-        for id in await self._keeper.ids():
+        for id in await self._persistence.ids():
             try:
-                hosted = await self._keeper.load(id, salvage=self._salvage)
+                hosted = await self._persistence.load(id, salvage=self._salvage)
             except StorageFailed:
                 raise
-            except UNREPLAYABLE as error:
+            except REPLAY_ERRORS as error:
                 fault = f"the stored world {id!r} cannot be brought back: {error}"
                 if not self._salvage:
                     raise StorageFailed(f"{fault}; {REMEDY}") from None
                 log.warning("%s; it is left out", fault)
-                await self._keeper.keep_copy()
-                await self._keeper.delete(id)
+                await self._persistence.keep_copy()
+                await self._persistence.delete(id)
                 continue
             await self._scheduler.warm(hosted.world.settings.dimensions)
             self._registry.put(id, hosted, hosted.size)
@@ -272,16 +272,16 @@ class Worlds:
         log.info("brought back %d stored worlds", len(self._registry))
 
     async def close(self) -> None:
-        if self._keeper:
+        if self._persistence:
             await self.fold_journals()
-            await self._keeper.close()
+            await self._persistence.close()
 
     async def fold_journals(self) -> None:
         """Replaces each journal by a snapshot, since a later version would replay it by its own physics."""
-        if self._keeper:  # Side by side, so that a busy world holds up no other.
-            await asyncio.gather(*(self._fold(self._keeper, id) for id in list(self._keeper.journaled)))
+        if self._persistence:  # Side by side, so that a busy world holds up no other.
+            await asyncio.gather(*(self._fold(self._persistence, id) for id in list(self._persistence.journaled)))
 
-    async def _fold(self, keeper: Keeper, id: str) -> None:
+    async def _fold(self, keeper: Persistence, id: str) -> None:
         with suppress(StorageFailed):  # The journal still holds everything.
             async with self._registry.turn(id), self._folding:
                 if id in self._registry and id in keeper.journaled:
@@ -291,9 +291,9 @@ class Worlds:
     async def _get(self, id: str) -> HostedWorld:
         """Gets a world. A change that was not stored is undone here, by reading the world back."""
         hosted = self._registry.get(id)
-        if hosted.is_stale and self._keeper:
-            self._unchanged(hosted, (await self._keeper.load(id)).world)
+        if hosted.is_stale and self._persistence:
+            self._unchanged(hosted, (await self._persistence.load(id)).world)
         elif hosted.is_stale:  # A fault has left it part of the way, and there is nothing to go back to.
-            hosted.edited(hosted.world, redefines=True)
+            hosted.accept_edit(hosted.world, redefines=True)
             self._registry.put(id, hosted, hosted.size)
         return hosted

@@ -15,19 +15,19 @@ from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.query_strings import QueryModel
 
 
-def shown_as(kind: Any) -> BeforeValidator:
+def documented_as(kind: Any) -> BeforeValidator:
     """Gives a payload the JSON schema of another type, and leaves its validation as it is."""
     return BeforeValidator(lambda content: content, json_schema_input_type=kind)
 
 
-class Named(Definition):
+class NewWorldId(Definition):
     """Names a new world."""
 
     id: Id | None = None
     """1 to 64 of A-Z a-z 0-9 _ -. Generated if left out."""
 
 
-class NewWorld(Settings, Named):
+class NewWorld(Settings, NewWorldId):
     """A world's settings, and what it starts with."""
 
     level: LevelSource | None = None
@@ -64,31 +64,31 @@ class BodyChanges(RootModel[dict[str, Any]]):
     """Fields of a body to change. The core validates them, once they are laid over the body."""
 
 
-OneOrManyBodies = Annotated[NewBodies, shown_as(Body | list[Body])]
-PartialBody = Annotated[BodyChanges, shown_as(Body)]
-LevelFile = Annotated[LevelUpload, shown_as(LevelSource)]
+OneOrManyBodies = Annotated[NewBodies, documented_as(Body | list[Body])]
+PartialBody = Annotated[BodyChanges, documented_as(Body)]
+LevelFile = Annotated[LevelUpload, documented_as(LevelSource)]
 
 
-class Queries(Definition):
+class QueryRequest(Definition):
     """Questions about one moment of a world."""
 
     queries: tuple[Query, ...]
     """Each has a `type`: ray, sweep, point, overlap or nearest."""
 
 
-class Selection(QueryModel):
+class StateParameters(QueryModel):
     """Picks the bodies that a state reports."""
 
     select: tuple[Id, ...] | None = None
     """The bodies to report, separated by commas; all by default."""
 
 
-class Since(Selection):
+class WatchParameters(StateParameters):
     after: Tick | None = None
     """The `cursor` of the last reply. Left out, every event that is still kept is reported."""
 
 
-class Viewpoint(QueryModel):
+class ImageParameters(QueryModel):
     """Says how to look at a world."""
 
     view: ViewName | None = None

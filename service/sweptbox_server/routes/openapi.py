@@ -23,7 +23,7 @@ TAGS = {
     "levels": "Levels to start with.",
     "envs": "Batches of environments for learning agents. They are never stored, and an idle one is freed.",
 }
-REFUSALS = {
+ERROR_DESCRIPTIONS = {
     400: "The request cannot be read.",
     401: "The token is missing or wrong.",
     403: "The request comes from a web origin that is not allowed.",
@@ -44,10 +44,10 @@ def installed_version() -> str:
         return "unknown"
 
 
-def refusals(*statuses: int) -> dict[int | str, Schema]:
+def error_responses(*statuses: int) -> dict[int | str, Schema]:
     """The `responses` of a route that can be refused with these statuses."""
     content = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": REFUSALS[status], "content": content} for status in statuses}
+    return {status: {"description": ERROR_DESCRIPTIONS[status], "content": content} for status in statuses}
 
 
 def example(payload: Any, *, or_file: str | None = None) -> Schema:
@@ -59,14 +59,14 @@ def describe_route(route: APIRoute, fields: type[BaseModel]) -> None:
     """Adds what every operation has: a summary from its docstring, the token and the refusals."""
     route.summary, _, route.description = route.description.partition(". ")
     route.response_description = (inspect.getdoc(route.response_model) if route.response_model else None) or "Done."
-    route.responses = refusals(*REFUSALS) | route.responses
+    route.responses = error_responses(*ERROR_DESCRIPTIONS) | route.responses
     route.openapi_extra = {"security": [{}, {"token": []}], **(route.openapi_extra or {})}
     # An empty payload is read as {}.
     if route.body_field and not any(it.is_required() or name == "data" for name, it in fields.model_fields.items()):
         deep_dict_update(route.openapi_extra, {"requestBody": {"required": False}})
 
 
-def amend(document: Schema) -> Schema:
+def amend_document(document: Schema) -> Schema:
     """Adds the shared components to FastAPI's document, and removes what misleads the tools that read it."""
     components = document["components"]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer", "description": "`SWEPTBOX_TOKEN`"}}

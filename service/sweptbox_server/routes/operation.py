@@ -20,11 +20,17 @@ from sweptbox_client.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.messages.files import SnapshotUpload
+from sweptbox_server.messages.prevalidation import prevalidate
 from sweptbox_server.messages.query_strings import Texts, convert_texts
-from sweptbox_server.messages.screening import screen
 from sweptbox_server.routes.openapi import describe_route
-from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate, receive_payload
-from sweptbox_server.routes.problems import NO_SNIFFING, invalid_input, problem_response, refusal, stopping_response
+from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate_encodings, receive_payload
+from sweptbox_server.routes.problems import (
+    NO_SNIFFING,
+    invalid_input,
+    problem_response,
+    report_failure,
+    stopping_response,
+)
 from sweptbox_server.routes.service import Service, service_of
 
 SLOW_SECONDS = 5
@@ -88,13 +94,13 @@ class Operation(APIRoute):
             except ClientDisconnect:
                 return Response(status_code=400)  # Nobody is left to read it.
             except Exception as error:
-                response = problem_response(refusal(error, self.unique_id, id))
+                response = problem_response(report_failure(error, self.unique_id, id))
             self.record(service, id, response.status_code, perf_counter() - began)
             return response
 
         return respond
 
-    def arguments(self, fields: dict[str, Any], weight: Weight, limits: Limits) -> dict[str, BaseModel]:
+    def validate_message(self, fields: dict[str, Any], weight: Weight, limits: Limits) -> dict[str, BaseModel]:
         """Validates the fields of a socket's message. They all belong to the payload, if the operation has one."""
         main = self._check(fields, weight, limits)
         return {name: main if model is self.fields else model() for name, model in self._models.items()}
@@ -124,7 +130,7 @@ class Operation(APIRoute):
         payload = await receive_payload(request, service.limits, takes_snapshot=self.fields is SnapshotUpload)
         decoded = DecodedRequest(request.scope)
         query = request.scope["query_string"]
-        encoding, decoded.accept = negotiate(request)
+        encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
         weight = weigh(decoded.size)
         decoded.content, decoded.texts = await service.runner.scheduler.build(
@@ -139,7 +145,7 @@ class Operation(APIRoute):
 
     def _check(self, content: Any, weight: Weight, limits: Limits) -> BaseModel:
         if weight is Weight.BULKY:
-            screen(self.fields, content, limits)
+            prevalidate(self.fields, content, limits)
         return _validate(self.fields, content)
 
     def _sort_fields(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:

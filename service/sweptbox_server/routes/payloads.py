@@ -18,7 +18,7 @@ MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
 SNAPSHOT = re.compile(rb".{0,16}SWEPT", re.DOTALL)  # Its first bytes, which may be inside a MessagePack map
 
 
-def negotiate(request: Request) -> tuple[str, str]:
+def negotiate_encodings(request: Request) -> tuple[str, str]:
     """The encodings of the payload and of the reply. Whatever is not called MessagePack is JSON."""
     headers = dict(request.scope["headers"])
     encoding = MESSAGEPACK if b"msgpack" in headers.get(b"content-type", b"") else JSON

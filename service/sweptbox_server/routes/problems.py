@@ -27,7 +27,7 @@ def stopping_response() -> Response:
     return problem_response(error, {"connection": "close"})
 
 
-def refusal(error: Exception, operation: str, id: str) -> SweptboxError:
+def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
     """Logs an operation's failure, and gives the error that the client is told of."""
     if isinstance(error, RequestValidationError):
         error = invalid_input(_without_sources(error))

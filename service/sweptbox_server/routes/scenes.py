@@ -22,7 +22,7 @@ from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.parameters import PathId
 
 
-class Known(QueryModel):
+class SceneParameters(QueryModel):
     """What an onlooker has already."""
 
     after: Tick | None = None
@@ -31,12 +31,12 @@ class Known(QueryModel):
     """Revisions of levels and bodies that need not be sent again, separated by commas."""
 
 
-class MemberKnown(Known, Member):
+class EnvironmentSceneParameters(SceneParameters, Member):
     """What an onlooker has already of one environment."""
 
 
 @dataclass(frozen=True)
-class Scene(Sighting):
+class SceneReply(Sighting):
     """All that it takes to draw one moment.
 
     `level` is left out if `level_revision` is known, and `definitions`, the whole bodies, if `bodies_revision` is.
@@ -51,8 +51,8 @@ worlds_router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Oper
 environments_router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)
 
 
-@worlds_router.get("/{id}/scene", response_model=Scene)
-async def world_scene(context: Context, id: PathId, fields: Annotated[Known, Query()]) -> bytes:
+@worlds_router.get("/{id}/scene", response_model=SceneReply)
+async def world_scene(context: Context, id: PathId, fields: Annotated[SceneParameters, Query()]) -> bytes:
     """Get all that it takes to draw a world. This is `watch` with the settings, level and bodies of that moment."""
 
     def look(hosted: HostedWorld) -> bytes:
@@ -62,8 +62,10 @@ async def world_scene(context: Context, id: PathId, fields: Annotated[Known, Que
     return await context.worlds.read(id, look, Weight.ORDINARY)
 
 
-@environments_router.get("/{id}/scene", response_model=Scene)
-async def environment_scene(context: Context, id: PathId, fields: Annotated[MemberKnown, Query()]) -> Plain:
+@environments_router.get("/{id}/scene", response_model=SceneReply)
+async def environment_scene(
+    context: Context, id: PathId, fields: Annotated[EnvironmentSceneParameters, Query()]
+) -> Plain:
     """Get all that it takes to draw one environment. This is `watch` with the settings, level and bodies."""
 
     def look(hosted: HostedBatch) -> Plain:

@@ -21,12 +21,12 @@ from starlette.requests import HTTPConnection
 from sweptbox.definitions.limits import Limits
 from sweptbox_client.errors import Unavailable
 from sweptbox_server.hosting.host import Runner
-from sweptbox_server.routes.openapi import refusals
+from sweptbox_server.routes.openapi import error_responses
 from sweptbox_server.routes.problems import problem_response, stopping_response
 
 BUCKETS = (0.0002, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)  # Seconds
 # What a host's status holds. A name that ends in _total is a counter.
-FIGURES = {
+STATUS_METRICS = {
     "ready": "1 once the kernels are ready and the stored worlds are back.",
     "calls_running": "Requests that are running or waiting for their turn.",
     "memory_used_bytes": "What worlds and environments take of the memory budget.",
@@ -67,7 +67,7 @@ class Metrics:
     def collect(self) -> list[Metric]:
         return [
             (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
-                f"sweptbox_{name}", FIGURES[name], float(value)
+                f"sweptbox_{name}", STATUS_METRICS[name], float(value)
             )
             for name, value in self._status.items()
         ]
@@ -98,7 +98,11 @@ class Health:
 
 
 @router.get(
-    "/health", operation_id="health", summary="Check the server", response_model=Health, responses=refusals(403, 503)
+    "/health",
+    operation_id="health",
+    summary="Check the server",
+    response_model=Health,
+    responses=error_responses(403, 503),
 )
 async def health(request: Request) -> Health | Response:
     """200 once the kernels are ready and the stored worlds are back, until a stop. It needs no token."""

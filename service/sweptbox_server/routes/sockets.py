@@ -15,7 +15,7 @@ from sweptbox_client.errors import to_problem
 from sweptbox_server.hosting.scheduler import weigh
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
-from sweptbox_server.routes.problems import refusal
+from sweptbox_server.routes.problems import report_failure
 from sweptbox_server.routes.service import Service, service_of
 
 # A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
@@ -66,12 +66,12 @@ async def _answer(
         return wrap(reference, "error", encode(to_problem(error), encoding), encoding)
     began = perf_counter()
     try:
-        arguments = await scheduler.build(weight, operation.arguments, fields, weight, service.limits)
+        arguments = await scheduler.build(weight, operation.validate_message, fields, weight, service.limits)
         content = await service.runner.run(operation.handler, path | arguments, size, encoding)
         status = operation.status_code or 200
         key = "result"
     except Exception as error:
-        problem = to_problem(refusal(error, operation.unique_id, id))
+        problem = to_problem(report_failure(error, operation.unique_id, id))
         status = problem["status"]
         key = "error"
         content = encode(problem, encoding)

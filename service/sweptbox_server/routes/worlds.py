@@ -26,23 +26,23 @@ from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.messages.worlds import (
+    ImageParameters,
     LevelFile,
     LevelOptions,
-    Named,
     NewWorld,
+    NewWorldId,
     OneOrManyBodies,
     PartialBody,
-    Queries,
-    Selection,
-    Since,
-    Viewpoint,
+    QueryRequest,
+    StateParameters,
+    WatchParameters,
 )
 from sweptbox_server.routes import examples
 from sweptbox_server.routes.openapi import example
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.parameters import OCTETS, BodyId, PathId, SnapshotFile, download
 from sweptbox_server.routes.sockets import add_socket
-from sweptbox_server.storage.journal import Change
+from sweptbox_server.storage.journal import WorldChange
 
 router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
 # Upper bounds on the memory that a body takes, and on what a byte of its definition can add to that.
@@ -91,8 +91,8 @@ async def step(context: Context, id: PathId, fields: Step) -> Plain:
     return await context.worlds.step(id, fields, context.weight, growth)
 
 
-@router.post("/{id}/query", response_model=replies.Answers, openapi_extra=example(examples.QUERIES))
-async def query(context: Context, id: PathId, fields: Queries) -> Plain:
+@router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(examples.QUERIES))
+async def query(context: Context, id: PathId, fields: QueryRequest) -> Plain:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
     return await context.worlds.query(id, fields.queries, context.weight)
 
@@ -136,19 +136,19 @@ async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> Plain:
 
 
 @router.get("/{id}", response_model=replies.WorldDetails)
-async def state(context: Context, id: PathId, fields: Annotated[Selection, Query()]) -> Plain:
+async def state(context: Context, id: PathId, fields: Annotated[StateParameters, Query()]) -> Plain:
     """Get a world's state. It comes with the hash and the settings."""
     return await context.worlds.read(id, lambda it: views.describe_details(it.id, it.world, fields.select))
 
 
-@router.get("/{id}/hash", response_model=replies.Hash)
+@router.get("/{id}/hash", response_model=replies.HashReply)
 async def hash(context: Context, id: PathId) -> Plain:
     """Get a world's hash. Worlds with the same hash go on alike, whatever their ids."""
     return await context.worlds.read(id, lambda it: {"hash": it.world.hash()})
 
 
 @router.get("/{id}/watch", response_model=replies.Sighting)
-async def watch(context: Context, id: PathId, fields: Annotated[Since, Query()]) -> Plain:
+async def watch(context: Context, id: PathId, fields: Annotated[WatchParameters, Query()]) -> Plain:
     """Look on while another client steps. The last 256 events are kept."""
     return await context.worlds.read(id, lambda it: it.sighting(fields.after, fields.select))
 
@@ -157,23 +157,23 @@ async def watch(context: Context, id: PathId, fields: Annotated[Since, Query()])
 async def reset(context: Context, id: PathId) -> Plain:
     """Reset a world. It goes back to just after its creation, the last load-level or the last checkpoint."""
     return await context.worlds.edit(
-        id, Change("reset"), lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY
+        id, WorldChange("reset"), lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY
     )
 
 
 @router.post("/{id}/checkpoint", response_model=replies.WorldState)
 async def checkpoint(context: Context, id: PathId) -> Plain:
     """Set a checkpoint. It makes the present the point that a reset goes back to."""
-    change = Change("checkpoint")
+    change = WorldChange("checkpoint")
     return await context.worlds.edit(
         id, change, lambda world, _: views.describe_state(id, world.state()), Weight.ORDINARY, growth=1
     )
 
 
-@router.post("/{id}/bodies", response_model=replies.Ids, status_code=201, openapi_extra=example(examples.BODY))
+@router.post("/{id}/bodies", response_model=replies.AddReply, status_code=201, openapi_extra=example(examples.BODY))
 async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> Plain:
     """Add bodies. Send one or a list; if any is refused, none is added."""
-    change = Change("add", fields.bodies)
+    change = WorldChange("add", fields.bodies)
     growth = len(fields.bodies) * BODY_BYTES + context.size * GROWTH_PER_BYTE
     return await context.worlds.edit(id, change, lambda _, ids: {"ids": ids}, context.weight, growth)
 
@@ -195,7 +195,7 @@ async def body(context: Context, id: PathId, body_id: BodyId) -> Plain:
 @router.patch("/{id}/bodies/{body_id}", response_model=Body, openapi_extra=example(examples.CHANGES))
 async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Plain:
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
-    change = Change("update", [body_id], fields.root)
+    change = WorldChange("update", [body_id], fields.root)
     growth = context.size * GROWTH_PER_BYTE
     return await context.worlds.edit(id, change, lambda _, new: dict(new.model_dump()), context.weight, growth)
 
@@ -203,10 +203,10 @@ async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialB
 @router.delete("/{id}/bodies/{body_id}", status_code=204)
 async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
     """Remove a body. Triggers that it was in report `exit` with the next tick."""
-    await context.worlds.edit(id, Change("remove", [body_id]), lambda *_: None, Weight.LIGHT)
+    await context.worlds.edit(id, WorldChange("remove", [body_id]), lambda *_: None, Weight.LIGHT)
 
 
-@router.post("/{id}/rollout", response_model=replies.Outcomes, openapi_extra=example(examples.ROLLOUT))
+@router.post("/{id}/rollout", response_model=replies.RolloutReply, openapi_extra=example(examples.ROLLOUT))
 async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
 
@@ -223,7 +223,7 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     return await context.scheduler.run(Weight.ORDINARY, encode, reply, context.accept)
 
 
-@router.post("/{id}/reach", response_model=replies.Routes, openapi_extra=example(examples.QUEST))
+@router.post("/{id}/reach", response_model=replies.ReachReply, openapi_extra=example(examples.QUEST))
 async def reach(context: Context, id: PathId, fields: Quest) -> Plain:
     """Search for plans that take a body to its targets. The world stays as it is."""
 
@@ -235,7 +235,7 @@ async def reach(context: Context, id: PathId, fields: Quest) -> Plain:
     )
 
 
-@router.post("/{id}/cancel", response_model=replies.Cancelled)
+@router.post("/{id}/cancel", response_model=replies.CancelReply)
 async def cancel(context: Context, id: PathId) -> Plain:
     """Cancel a world's long work. Each step, query, rollout or search that runs or waits ends early.
 
@@ -245,10 +245,10 @@ async def cancel(context: Context, id: PathId) -> Plain:
 
 
 @router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
-async def clone(context: Context, id: PathId, fields: Named) -> Plain:
+async def clone(context: Context, id: PathId, fields: NewWorldId) -> Plain:
     """Copy a world. The copy is independent, and has the same hash."""
     copy = await context.worlds.read(id, lambda it: it.world.clone())
-    return await context.worlds.adopt(fields.id or new_id(), copy)
+    return await context.worlds.add_clone(fields.id or new_id(), copy)
 
 
 @router.get("/{id}/snapshot", **download(OCTETS))
@@ -271,7 +271,7 @@ async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
 
 
 @router.get("/{id}/image.png", **download("image/png"))
-async def image(context: Context, id: PathId, fields: Annotated[Viewpoint, Query()]) -> bytes:
+async def image(context: Context, id: PathId, fields: Annotated[ImageParameters, Query()]) -> bytes:
     """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
     return await context.worlds.read(id, lambda it: views.picture(it.world, fields.view), Weight.BULKY)
 

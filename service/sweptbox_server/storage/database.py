@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.storage import schema
-from sweptbox_server.storage.integrity import Audit, Mark
+from sweptbox_server.storage.integrity import Audit, CommitMark
 from sweptbox_server.storage.schema import APPLICATION_ID, VERSION, StoredWorld
 
 FILE_NAME = "worlds.sqlite3"
@@ -36,7 +36,7 @@ class Database:
 
     def __init__(self, folder: Path, *, salvage: bool = False) -> None:
         self._path = folder / FILE_NAME
-        self._mark = Mark(folder)
+        self._mark = CommitMark(folder)
         self._database: sqlite3.Connection = sqlite3.connect(":memory:")
         try:
             try:
@@ -121,7 +121,7 @@ class Database:
         with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
             with closing(Database(Path(folder))) as whole:
                 for id in audit.checksums:
-                    if record := schema.read_record(self._database, id):
+                    if record := schema.read_history(self._database, id):
                         whole.save(id, record.saved)
                         for change in record.changes:
                             whole.append(id, change)
@@ -131,7 +131,7 @@ class Database:
                 shutil.copy(path, kept)
             self._log_path.unlink(missing_ok=True)
             Path(folder, FILE_NAME).replace(self._path)
-            Mark(Path(folder)).path.replace(self._mark.path)
+            CommitMark(Path(folder)).path.replace(self._mark.path)
 
     def _new_subfolder(self) -> Path:
         kept = Path(tempfile.mkdtemp(prefix="damaged-", dir=self._path.parent))
@@ -148,7 +148,7 @@ class Database:
 
     def load(self, id: str) -> tuple[StoredWorld, list[bytes]]:
         with self._transaction() as database:
-            record = schema.read_record(database, id)
+            record = schema.read_history(database, id)
         if not record or record.checksum != self._checksums[id]:
             raise StorageFailed(f"the stored world {id!r} has been damaged; {REMEDY}")
         return record.saved, record.changes

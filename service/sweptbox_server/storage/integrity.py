@@ -8,7 +8,7 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
-from sweptbox_server.storage.schema import read_ids, read_record
+from sweptbox_server.storage.schema import read_history, read_ids
 
 MARK_FILE_NAME = "worlds.mark"
 SPARE_LINES = 1000
@@ -19,7 +19,7 @@ def _line(number: int, id: str) -> bytes:
     return b"%b %08x\n" % (text, zlib.crc32(text))
 
 
-class Mark:
+class CommitMark:
     """A line for each commit, with its number, its world and a checksum. Older lines are dropped now and then."""
 
     def __init__(self, folder: Path) -> None:
@@ -64,7 +64,7 @@ def is_damage(error: Exception) -> bool:
     return code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 
 
-def names(ids: Iterable[str]) -> str:
+def quote_ids(ids: Iterable[str]) -> str:
     quoted = [repr(id[:80]) for id in ids]
     return ", ".join(quoted[:NAMES_SHOWN]) + (
         f" and {len(quoted) - NAMES_SHOWN:,} more" if quoted[NAMES_SHOWN:] else ""
@@ -95,7 +95,7 @@ class Audit:
         with self.reading("the list of worlds"):
             ids = read_ids(database)
         for id in ids:
-            with self.reading(f"the world {names([id])}"):
+            with self.reading(f"the world {quote_ids([id])}"):
                 self._check_world(database, id)
         with self.reading("the database"):
             (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
@@ -107,15 +107,15 @@ class Audit:
                 self.faults.append("a world, or the end of a world's journal, is missing")
 
     def _check_world(self, database: sqlite3.Connection, id: str) -> None:
-        if not (record := read_record(database, id)):
-            self.faults.append(f"the world {names([id])} is damaged")
+        if not (record := read_history(database, id)):
+            self.faults.append(f"the world {quote_ids([id])} is damaged")
             return
         self.checksums[id] = record.checksum
         if record.lost:
-            self.faults.append(f"the last {record.lost:,} changes of the world {names([id])} follow a damaged one")
+            self.faults.append(f"the last {record.lost:,} changes of the world {quote_ids([id])} follow a damaged one")
 
     def check_mark(self, marked: dict[str, int]) -> None:
         """Compares the database with how far it had got."""
         if behind := [id for id, number in marked.items() if number > self.commits]:
             missing = max(marked.values()) - self.commits
-            self.faults.append(f"the last {missing:,} stored changes are missing, which were to {names(behind)}")
+            self.faults.append(f"the last {missing:,} stored changes are missing, which were to {quote_ids(behind)}")

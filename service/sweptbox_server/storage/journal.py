@@ -16,7 +16,7 @@ def _redefines(changes: Mapping[str, Any]) -> bool:
     return not changes.keys() <= {"position", "velocity"}
 
 
-class Change(NamedTuple):
+class WorldChange(NamedTuple):
     """A call of one of `World`'s methods. A level's edit is written as a step, but stored journals have both."""
 
     method: Literal["step", "reset", "checkpoint", "add", "update", "remove", "edit_level"]
@@ -35,18 +35,18 @@ class Change(NamedTuple):
         return getattr(world, self.method)(*self.arguments, **self.keywords)
 
 
-CHANGE = TypeAdapter(Change)
+CHANGE = TypeAdapter(WorldChange)
 
 
-def write_change(change: Change) -> bytes:
+def encode_change(change: WorldChange) -> bytes:
     return encode(tuple(change), JSON)
 
 
-def read_change(entry: bytes) -> Change:
+def decode_change(entry: bytes) -> WorldChange:
     return CHANGE.validate_python(decode(entry, JSON))
 
 
-def reopen(snapshot: bytes, limits: Limits) -> World:
+def open_trusted_snapshot(snapshot: bytes, limits: Limits) -> World:
     """Opens a snapshot that a host once accepted. No limit keeps it out, and `limits` hold from now on."""
     world = World.from_snapshot(snapshot, NO_LIMITS)
     world.limits = limits

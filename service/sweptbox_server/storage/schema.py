@@ -33,7 +33,7 @@ class StoredWorld(NamedTuple):
     physics: bytes
 
 
-class Record(NamedTuple):
+class WorldHistory(NamedTuple):
     """A world with as much of its journal as is whole."""
 
     saved: StoredWorld
@@ -63,7 +63,7 @@ def read_ids(database: sqlite3.Connection) -> list[str]:
     return [(id or b"").decode(errors="replace") for (id,) in rows]
 
 
-def read_record(database: sqlite3.Connection, id: str) -> Record | None:
+def read_history(database: sqlite3.Connection, id: str) -> WorldHistory | None:
     """Gives None if the world's own row is damaged."""
     row = database.execute(
         "SELECT limits, retry, snapshot, physics, checksum FROM worlds WHERE id = ?", (id,)
@@ -82,7 +82,7 @@ def read_record(database: sqlite3.Connection, id: str) -> Record | None:
             break
         checksum = stored
         changes.append(change)
-    return Record(saved, changes, checksum, len(rows) - len(changes))
+    return WorldHistory(saved, changes, checksum, len(rows) - len(changes))
 
 
 def migrate(database: sqlite3.Connection, version: int) -> None:

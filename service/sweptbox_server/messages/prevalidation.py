@@ -22,7 +22,7 @@ COUNTED = {
 }
 
 
-def screen(model: type[BaseModel], content: Any, limits: Limits) -> None:
+def prevalidate(model: type[BaseModel], content: Any, limits: Limits) -> None:
     """Checks the lengths of a request's lists, and validates it a part at a time, keeping nothing."""
     if isinstance(content, list) and len(model.model_fields) == 1:  # A list may stand for an object's only field.
         content = dict.fromkeys(model.model_fields, content)
