@@ -1,4 +1,8 @@
-"""Outlines grids with array arithmetic, a block at a time, so that time is linear and memory is bounded."""
+"""Outlines grids of tiles.
+
+`outline_cells` traces the cells that are wholly solid or a one-way top, in one grid or in thousands. `Lattice` adds
+what other levels need: slopes and other partial cells, several layers, and cells that touch loose shapes.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,11 +14,47 @@ import shapely
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels import polygons
-from sweptbox.levels.description import Chunk, Flags, Floats, Integers, Point
+from sweptbox.levels.description import Chunk, Flags, Floats, Integers, Point, expand_ranges
 from sweptbox.levels.edges import NO_EDGES, check_unmerged, stack
+from sweptbox.levels.kernels.outline import EMPTY, SOLID, trace_outlines
 from sweptbox.levels.polygons import NOTHING, Geometries
 
-BLOCK = 512  # cells along a side
+BLOCK = 512  # cells along a side of the part of a lattice that is in memory at once
+EXACT_STEP = 2.0**-6  # its multiples add up without rounding, and have at most the six decimals that `weld` keeps
+
+
+class Outlines(NamedTuple):
+    """The edges of some grids, one grid after another. Those of each are merged, and in a level's order."""
+
+    edges: Floats  # (n, 4), measured in cells
+    one_way: Flags
+    counts: Integers  # of each grid's edges
+
+
+def outline_cells(cells: Integers, dimensions: int, limits: Limits | None = None) -> Outlines:
+    """Outlines (grids, rows, columns) cells that are each `EMPTY`, `SOLID` or `ONE_WAY`."""
+    grids, rows, columns = cells.shape
+    flat = np.ascontiguousarray(cells, np.int8).ravel()
+    counts = np.empty(grids, np.int64)
+    count = trace_outlines[dimensions](flat, rows, columns, np.empty(0), np.empty(0, bool), counts)
+    if limits:
+        limits.check("max_edges", count, "edges in the level")
+    edges = np.empty((count, 4))
+    one_way = np.empty(count, bool)
+    trace_outlines[dimensions](flat, rows, columns, edges.ravel(), one_way, counts)
+    return Outlines(edges, one_way, counts)
+
+
+def to_world(edges: Floats, chunk: Chunk, size: Point, origin: Point) -> Floats:
+    """Converts edges that are measured in the cells of a chunk to world coordinates."""
+    shift, scale, offset = np.array([(chunk.column, chunk.row) * 2, size * 2, origin * 2], float)
+    moved: Floats = (edges + shift) * scale + offset
+    return moved
+
+
+def is_exact(*lengths: float) -> bool:
+    """Returns whether cells with these sizes and offsets have corners that need no welding."""
+    return all(length % EXACT_STEP == 0 for length in lengths)
 
 
 class Filling(NamedTuple):
@@ -30,8 +70,8 @@ class Lattice:
     """All the grids whose cells line up, laid over each other."""
 
     def __init__(self, origin: Point, size: Point, limits: Limits) -> None:
-        self.origin = np.array(origin, float)
-        self.size = np.array(size, float)
+        self.origin = origin
+        self.size = size
         self.limits = limits
         self.fillings = [Filling(NOTHING, NO_EDGES)]
         self._mixtures: dict[tuple[int, int], int] = {}
@@ -92,20 +132,18 @@ class Lattice:
     def tops(self, block: Chunk) -> Floats:
         return self._stamp(block, [filling.tops for filling in self.fillings])
 
-    def outline(self, block: Chunk) -> Floats:
-        """Closed loops around the block's solids. Where partial cells touch others, opposite edges coincide."""
-        full = np.pad(np.array([filling.full for filling in self.fillings], np.int8)[block.cells], 1)
-        row, start, end = _runs(full)
-        level = np.hstack([self.corners(block, row, start), self.corners(block, row, end)])
-        column, start, end = _runs(np.ascontiguousarray(full.T))
-        upright = np.hstack([self.corners(block, end, column), self.corners(block, start, column)])
-        return stack([level, upright, self._stamp(block, [filling.edges for filling in self.fillings])])
+    def outline(self, block: Chunk, dimensions: int) -> Floats:
+        """Returns closed loops around a block's solids. Where partial cells touch others, opposite edges coincide."""
+        contents = np.array([SOLID if filling.full else EMPTY for filling in self.fillings], np.int8)
+        whole = outline_cells(contents[block.cells][None], dimensions).edges
+        partial = self._stamp(block, [filling.edges for filling in self.fillings])
+        return stack([to_world(whole, block, self.size, self.origin), partial])
 
     def _stamp(self, block: Chunk, edges: Sequence[Floats]) -> Floats:
         counts = np.array([len(group) for group in edges])
         rows, columns = np.nonzero((counts > 0)[block.cells])
         check_unmerged(int(counts[block.cells[rows, columns]].sum()), self.limits)
-        cell, member = spread(counts, block.cells[rows, columns])
+        cell, member = _group_members(counts, block.cells[rows, columns])
         stamped: Floats = stack(edges)[member] + np.tile(self.corners(block, rows, columns), 2)[cell]
         return stamped
 
@@ -115,7 +153,7 @@ class Lattice:
         for side in BLOCK, 16, 1:  # large squares first, which settle most cells at once
             squares, which = np.unique(rows // side * BLOCK + columns // side, return_inverse=True)
             low = self.corners(block, squares // BLOCK * side, squares % BLOCK * side)
-            touched, buried = _contact(np.asarray(shapely.box(*low.T, *(low + side * self.size).T)), shapes)
+            touched, buried = _contact(np.asarray(shapely.box(*low.T, *(low + side * np.array(self.size)).T)), shapes)
             block.cells[rows[buried[which]], columns[buried[which]]] = 0
             rows = rows[(touched & ~buried)[which]]
             columns = columns[(touched & ~buried)[which]]
@@ -128,27 +166,14 @@ class Lattice:
 def place(groups: Sequence[Geometries], kinds: Integers, corners: Floats, limits: Limits) -> Geometries:
     """A copy of the group of its kind at each corner."""
     check_unmerged(int(np.array([shapely.get_num_coordinates(group).sum() for group in groups])[kinds].sum()), limits)
-    cell, member = spread(np.array([len(group) for group in groups]), kinds)
+    cell, member = _group_members(np.array([len(group) for group in groups]), kinds)
     return polygons.shifted(np.concatenate(groups)[member], corners[cell])
 
 
-def spread(counts: Integers, kinds: Integers) -> tuple[Integers, Integers]:
-    """For groups of `counts` members laid end to end, and a group for each cell: all the (cell, member) pairs."""
-    sizes = counts[kinds]
-    cell = np.repeat(np.arange(len(kinds)), sizes)
-    return cell, np.arange(len(cell)) + (np.cumsum(counts)[kinds] - np.cumsum(sizes))[cell]
-
-
-def _runs(full: Integers) -> tuple[Integers, Integers, Integers]:
-    """The line, start and end of each border between rows of cells. Those under full cells go backward."""
-    steps = full[1:] - full[:-1]
-    lines, places = np.nonzero(np.diff(steps, axis=1))
-    signs = steps[lines, places + 1]
-    opening = np.flatnonzero(signs)
-    low = places[opening]
-    high = places[opening + 1]
-    forward = signs[opening] > 0
-    return lines[opening], np.where(forward, low, high), np.where(forward, high, low)
+def _group_members(counts: Integers, groups: Integers) -> tuple[Integers, Integers]:
+    """Returns every pair of a cell and a member of its group. The groups lie end to end, with `counts` members each."""
+    ends = np.cumsum(counts)
+    return expand_ranges((ends - counts)[groups], ends[groups] - 1)
 
 
 def _contact(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:

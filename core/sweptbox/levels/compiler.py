@@ -1,7 +1,7 @@
-"""From a description to the outside edges of the union of its solids.
+"""Compiles a description to the outside edges of the union of its solids.
 
-Cells of one lattice never overlap, so their outlines only need adding up. Everything else is loose, and is united
-by shapely together with the few cells that it touches.
+The cells of a grid are outlined by `outline_cells`, and for a plain grid that is all. Otherwise the outlines of the
+cells are merged with those of the loose shapes, which shapely unites together with the few cells that they touch.
 """
 
 from collections import Counter
@@ -11,17 +11,66 @@ import numpy as np
 import shapely
 
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels import polygons
-from sweptbox.levels.cells import Lattice, place
-from sweptbox.levels.description import Chunk, Description, Floats, Point, Shape, TileGrid
+from sweptbox.levels.cells import Lattice, is_exact, outline_cells, place, to_world
+from sweptbox.levels.description import Chunk, Description, Flags, Floats, Integers, Point, Shape, TileGrid
 from sweptbox.levels.edges import SPARE_EDGES, check_unmerged, merge, stack, tolerance
+from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.levels.polygons import NOTHING, Geometries
 
+UP_ON_SCREEN = (0.0, -1.0)
 
-def compile_edges(level: Description, up: Point, limits: Limits) -> tuple[Floats, Floats]:
-    """The solid edges, and the one-way edges that face `up`."""
+
+def compile_edges(level: Description, settings: Settings, limits: Limits) -> tuple[Floats, Flags]:
+    """Returns a level's (n, 4) edges, and which of them are one-way. Those come last, and face against gravity."""
+    up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else UP_ON_SCREEN
+    contents = _plain_contents(level, up)
+    if contents is None:
+        solid, tops = _merge_solids(level, up, settings.dimensions, limits)
+        limits.check("max_edges", len(solid) + len(tops), "edges in the level")
+        edges = stack([solid, tops])
+        one_way = np.arange(len(edges)) >= len(solid)
+    else:
+        grid = level.grids[0]
+        chunk = grid.chunks[0]
+        edges, one_way, _ = outline_cells(contents[chunk.cells][None], settings.dimensions, limits)
+        edges = to_world(edges, chunk, grid.size, grid.origin)
+    if np.abs(edges).max(initial=0) > LARGEST:
+        raise InvalidLevel("the level reaches beyond 1e9; use a smaller tile_size, or move it nearer to the origin")
+    return edges, one_way
+
+
+def _plain_contents(level: Description, up: Point) -> Integers | None:
+    """Returns what `outline_cells` takes for each stamp, if the level is a plain grid, and otherwise None.
+
+    A plain grid has one chunk and nothing beside it, exact corners, and no cell that is only partly solid.
+    """
+    if level.shapes or len(level.grids) != 1:
+        return None
+    grid = level.grids[0]
+    if len(grid.chunks) != 1 or not is_exact(*grid.size, *grid.origin):
+        return None
+    cell = Shape.box(0, 0, *grid.size)
+    contents = []
+    for shapes, _ in grid.stamps:
+        if not shapes:
+            contents.append(EMPTY)
+        elif len(shapes) > 1 or shapes[0].thin or shapes[0].points != cell.points:
+            return None
+        elif not shapes[0].one_way:
+            contents.append(SOLID)
+        elif up == UP_ON_SCREEN:
+            contents.append(ONE_WAY)
+        else:
+            return None
+    return np.array(contents, np.int8)
+
+
+def _merge_solids(level: Description, up: Point, dimensions: int, limits: Limits) -> tuple[Floats, Floats]:
+    """Returns the merged solid edges and the merged one-way edges of any level."""
     lattices, loose = _sort_out(level, up, limits)
     lines = loose[polygons.is_line(loose)]
     united = polygons.unite(loose[~polygons.is_line(loose)], limits)
@@ -37,7 +86,7 @@ def compile_edges(level: Description, up: Point, limits: Limits) -> tuple[Floats
             if len(loose):
                 touched.append(lattice.take_touching(block, tree))
                 count += int(shapely.get_num_coordinates(touched[-1]).sum())
-            outline = lattice.outline(block)
+            outline = lattice.outline(block, dimensions)
             outlines.append(merge(outline, cancel=True) if count + len(outline) > SPARE_EDGES else outline)
             count += len(outlines[-1]) + len(tops[-1])
             check_unmerged(count, limits)
@@ -45,11 +94,7 @@ def compile_edges(level: Description, up: Point, limits: Limits) -> tuple[Floats
     solid = merge(stack([*outlines, polygons.outline(united)]), cancel=True)
     if len(lines):
         solid = merge(stack([solid, polygons.outside(lines, united, limits)]), cancel=False)
-    one_way = merge(stack(tops), cancel=False)
-    limits.check("max_edges", len(solid) + len(one_way), "edges in the level")
-    if max(np.abs(edges).max(initial=0) for edges in (solid, one_way)) > LARGEST:
-        raise InvalidLevel("the level reaches beyond 1e9; use a smaller tile_size, or move it nearer to the origin")
-    return solid, one_way
+    return solid, merge(stack(tops), cancel=False)
 
 
 def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Lattice], Geometries]:
@@ -70,7 +115,7 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
         }
         fillings = np.array([known[stamp.shapes][0] for stamp in grid.stamps])
         rest = [known[stamp.shapes][1] for stamp in grid.stamps]
-        across, down = (round(cells) for cells in (grid.origin - lattice.origin) / lattice.size)
+        across, down = (round(cells) for cells in np.subtract(grid.origin, lattice.origin) / lattice.size)
         for column, row, cells in grid.chunks if fillings.any() else ():
             lattice.add(Chunk(column + across, row + down, cells), fillings)
         weights = [int(shapely.get_num_coordinates(group).sum()) for group in rest]
@@ -94,7 +139,8 @@ def _divide(
     """A tile's filling, and what is left over: its lines and the polygons that leave the cell."""
     solids = _solids(shapes, level, lattice.limits)
     boxes = shapely.bounds(solids)
-    slack = tolerance(lattice.size)
-    inside = ((boxes[:, :2] >= -slack) & (boxes[:, 2:] <= lattice.size + slack)).all(axis=1)
+    size = np.array(lattice.size, float)
+    slack = tolerance(size)
+    inside = ((boxes[:, :2] >= -slack) & (boxes[:, 2:] <= size + slack)).all(axis=1)
     fits = inside & ~polygons.is_line(solids) & aligned
     return lattice.filling(solids[fits], polygons.tops(shapes, up, level, lattice.limits)), solids[~fits]

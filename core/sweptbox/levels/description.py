@@ -151,3 +151,10 @@ def extent(points: Iterable[Point]) -> Rect:
     """The box around some points."""
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def expand_ranges(first: Integers, last: Integers) -> tuple[Integers, Integers]:
+    """Lists every value of some inclusive ranges. Returns the index of each value's range, and the values."""
+    counts = last - first + 1
+    ranges = np.repeat(np.arange(len(counts)), counts)
+    return ranges, np.arange(len(ranges)) - (np.cumsum(counts) - counts - first)[ranges]

@@ -45,10 +45,9 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
 
     description, source = read(level_source(level, options, limits), limits)
     boxes, source = compile_boxes(description, source, settings, limits)
-    up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else (0.0, -1.0)
-    solid, one_way = compile_edges(description, up, limits)
+    edges, one_way = compile_edges(description, settings, limits)
+    solid = edges[: len(edges) - np.count_nonzero(one_way)]
     bodies = make_bodies(description, source, settings.dimensions, limits)
-    edges = np.concatenate([solid, one_way])
     bounds = _bounds(description, bodies)
     if not len(edges) and not len(boxes):
         description.warn(f"The level has no solids: {description.advice}" + "." * (description.advice[-1] != "}"))
@@ -71,8 +70,7 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         objects=tuple(description.objects),
     )
     smaller = smaller_player(description, source)
-    are_tops = np.arange(len(edges)) >= len(solid)
-    return LoadedLevel(edges, are_tops, bodies, reporting(report, boxes), smaller_player=smaller, boxes=boxes)
+    return LoadedLevel(edges, one_way, bodies, reporting(report, boxes), smaller_player=smaller, boxes=boxes)
 
 
 def _bounds(level: Description, bodies: Crowd) -> Rect:

@@ -1,7 +1,8 @@
-"""Indexes a level's edges for the kernels."""
+"""The index of a level's edges, which the kernels search. `index_edges` builds it for one level or for many."""
 
 import hashlib
 import math
+import sys
 from functools import cached_property
 
 import numpy as np
@@ -9,136 +10,150 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
 from sweptbox.levels.boxes import NO_BOXES
-from sweptbox.levels.edges import tolerance
-from sweptbox.levels.ordering import in_order
+from sweptbox.levels.description import expand_ranges
+from sweptbox.levels.kernels.edge_index import (
+    TOO_MANY,
+    choose_lines,
+    count_members,
+    fill_rulers,
+    list_members,
+    write_edges,
+)
+from sweptbox.levels.kernels.edge_order import KEY_LENGTH, are_sorted, write_sort_keys
 from sweptbox.runtime.lanes import LANES
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Array, Table, as_bytes
 
 CELLS_PER_EDGE = 0.5
-MOST_MEMBERS_PER_EDGE = 16
-MARKS_PER_LINE = 16
-LEAST_PATCH = 64
-LEAST_GAP = 1000  # tolerances between two coordinates, for a grid line to go there
-OBJECT_BYTES = 512  # of each in a report
-# Where a grid line falls between two vertices: odd shares, so that no edge runs through a cell's corner.
-SHARES = (0.41421356237, 0.57721566490)
+MOST_MEMBERS_PER_EDGE = 16  # an edge is a member of each cell that it passes through
+SPARE_MEMBERS = 4096
+MARKS_PER_LINE = 16  # in a ruler's guide
+LEAST_PATCH = 64  # edges
+OBJECT_BYTES = 512  # of each left-out object in a report
+# How far a grid line is from one vertex to the next, for x and for y. They are odd so that no edge meets a corner.
+LINE_SHARES = (0.41421356237, 0.57721566490)
+
+spread = expand_ranges
 
 
-def _lines(coordinates: Array, cells: int, share: float) -> Array:
-    """Grid lines between the distinct coordinates, with about as many in each cell.
+def sort_order(edges: Array, one_way: Array, dimensions: int) -> Array | slice:
+    """Returns the index that puts (n, 4) edges in the order of `kernels/edge_order.py`."""
+    ends = edges.ravel()
+    if len(edges) < 2 or are_sorted[dimensions](ends, one_way):  # most are, which is quicker to see than to sort
+        return slice(None)
+    keys = np.empty((KEY_LENGTH, len(edges)))
+    write_sort_keys[dimensions](ends, one_way, keys.ravel())
+    return np.lexsort(keys[::-1])
 
-    None goes between two that may stand for one place, since it could pass between the ends of two edges that join.
+
+def sorted_edges(edges: Array, one_way: Array, dimensions: int) -> tuple[Array, Array]:
+    """Returns the same edges in order, as read-only arrays."""
+    edges = np.ascontiguousarray(edges, float)
+    one_way = np.ascontiguousarray(one_way, bool)
+    order = sort_order(edges, one_way, dimensions)
+    edges = edges[order]
+    one_way = one_way[order]
+    edges.setflags(write=False)
+    one_way.setflags(write=False)
+    return edges, one_way
+
+
+def point_at(spans: Array, items: Array, counts: Array) -> Array:
+    """Points spans at consecutive runs of items, and returns the items, which the caller must keep alive."""
+    items = np.ascontiguousarray(items)
+    spans["address"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts)
+    spans["length"] = counts
+    return items
+
+
+def new_level_table(columns: Array, rows: Array, dimensions: int) -> Table:
+    """Returns a table of one `Level` that has no edges yet, and whose cells lie between these grid lines."""
+    table = Table(Level, dimensions)
+    for ruler, lines in ("columns", columns), ("rows", rows):
+        table.reserve(f"{ruler}.lines", len(lines))
+        table.arrays[f"{ruler}.lines"][0] = lines
+        table.reserve(f"{ruler}.guide", MARKS_PER_LINE * len(lines) + 1)
+    fill_rulers[dimensions](table.records)
+    return table
+
+
+def index_edges(
+    table: Table, levels: Array, edges: Array, one_way: Array, counts: Array, most_members: int = sys.maxsize
+) -> int:
+    """Fills `Level` records with their edges and the lists of their cells.
+
+    `table` comes from `new_level_table`, and owns the memory. `levels` is its own record, or any number of others,
+    which then share its grid lines. Each level takes as many of the sorted edges as `counts` says.
+
+    Returns the most edges that one search can list, or `TOO_MANY` if the lists would hold over `most_members`.
     """
-    gaps = np.flatnonzero(np.diff(coordinates, prepend=-np.inf) > LEAST_GAP * tolerance(coordinates))
-    splits = gaps[np.unique(np.linspace(0, len(gaps), min(cells, len(gaps)) + 1).astype(int))[1:-1]]
-    inner = coordinates[splits - 1] + share * (coordinates[splits] - coordinates[splits - 1])
-    return np.concatenate([[coordinates[0] - share], inner, [coordinates[-1] + share]])
+    is_shared = levels is not table.records
+
+    def allocate(span: str, lengths: Array) -> None:
+        table.reserve(span, sum(lengths.tolist()))
+        if is_shared:
+            spans = levels
+            for field in span.split("."):
+                spans = spans[field]
+            point_at(spans, table.arrays[span][0], lengths)
+
+    if is_shared:
+        as_bytes(levels)[:] = as_bytes(table.records)
+    allocate("edges", counts)
+    write_edges[table.dimensions](edges.ravel(), one_way, table.arrays["edges"][0])
+    cell_count = (table.length("columns.lines") - 1) * (table.length("rows.lines") - 1)
+    allocate("cells", np.full(len(levels), cell_count + 1))
+    members = np.empty(len(levels), np.int64)
+    if count_members[table.dimensions](levels, most_members, members) == TOO_MANY:
+        return TOO_MANY
+    members += LANES  # a search loads whole lanes, past the end of a list too
+    allocate("listed.members", members)
+    allocate("listed.ends", 4 * members)
+    return list_members[table.dimensions](levels)
 
 
-def spread(first: Array, last: Array) -> tuple[Array, Array]:
-    """Each position of the inputs, once for each value of its inclusive range, and those values."""
-    counts = last - first + 1
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts - first)[owners]
+def _grid_lines(coordinates: Array, cells: int, share: float, dimensions: int) -> Array:
+    lines = np.empty(cells + 1)
+    return lines[: choose_lines[dimensions](coordinates, share, lines)]
 
 
-def _locate(lines: Array, coordinates: Array) -> Array:
-    return np.searchsorted(lines[1:-1], coordinates, "right")
-
-
-def _x_at(edges: Array, y: Array) -> Array:
-    """Where edges that are not level, cut off at their ends, are at `y`."""
-    x0, y0, x1, y1 = edges.T
-    return np.asarray(x0 + (x1 - x0) * ((np.clip(y, np.minimum(y0, y1), np.maximum(y0, y1)) - y0) / (y1 - y0)))
-
-
-def _cover(edges: Array, columns: Array, rows: Array) -> tuple[Array, Array] | None:
-    """Edges, and the cells that they pass within rounding. None if too many."""
-    most = MOST_MEMBERS_PER_EDGE * len(edges) + 4096
-    x0, y0, x1, y1 = np.ascontiguousarray(edges.T)
-    pad = 1e-8 + 1e-13 * (np.abs(x0) + np.abs(y0) + np.abs(x1) + np.abs(y1))
-    top = _locate(rows, np.minimum(y0, y1) - pad)
-    bottom = _locate(rows, np.maximum(y0, y1) + pad)
-    if (bottom - top + 1).sum() > most:
-        return None
-    edge, row = spread(top, bottom)
-    one = x0[edge]
-    other = x1[edge]
-    pad = pad[edge]
-    cut = np.flatnonzero(((x0 != x1) & (y0 != y1) & (top < bottom))[edge])  # slopes have other columns in each row
-    slopes = edges[edge[cut]]
-    one[cut], other[cut] = _x_at(slopes, rows[row[cut]] - pad[cut]), _x_at(slopes, rows[row[cut] + 1] + pad[cut])
-    left = _locate(columns, np.minimum(one, other) - pad)
-    right = _locate(columns, np.maximum(one, other) + pad)
-    if (right - left + 1).sum() > most:
-        return None
-    part, column = spread(left, right)
-    return edge[part], row[part] * (len(columns) - 1) + column
-
-
-def _corners_inside(edges: Array, columns: Array, rows: Array) -> Array:
-    """For each cell, whether an odd number of edges cross its top line to the left of it."""
-    low = np.minimum(edges[:, 1], edges[:, 3])
-    high = np.maximum(edges[:, 1], edges[:, 3])
-    edge, row = spread(np.searchsorted(rows, low), np.searchsorted(rows, high) - 1)
-    column = np.searchsorted(columns, _x_at(edges.take(edge, axis=0), rows[row]))
-    crossings = np.bincount(row * len(columns) + column, minlength=(len(rows) - 1) * len(columns))
-    return (np.cumsum(crossings.reshape(-1, len(columns)), axis=1)[:, :-1] & 1).ravel()
-
-
-def store_edges(table: Table, name: str, edges: Array, one_way: Array, ranks: Array) -> None:
-    """Fills a span of `Edge`s."""
-    table.reserve(name, len(edges))
-    stored = table[name][0]
-    across, down = (edges[:, 2:] - edges[:, :2]).T
-    length = np.sqrt(across * across + down * down)
-    stored["start"][:, :2], stored["end"][:, :2] = edges[:, :2], edges[:, 2:]
-    stored["normal"][:, 0] = down / length
-    stored["normal"][:, 1] = (0.0 - across) / length
-    stored["half_length"] = length / 2
-    stored["one_way"] = one_way
-    stored["rank"] = ranks
-
-
-def store_columns(table: Table, name: str, edges: Array, members: Array, first_number: int = 0) -> None:
-    """Fills `EdgeColumns` with some of the edges, which are numbered from `first_number`."""
-    members = np.append(members, [0] * LANES)
-    table.bind(f"{name}.members", (members + first_number).astype(np.int32)[None])
-    table.bind(f"{name}.ends", edges.T.take(members, axis=1).reshape(1, -1))
-
-
-def store_ruler(table: Table, name: str, lines: Array) -> None:
-    """Fills a `Ruler`."""
-    marks = MARKS_PER_LINE * len(lines)
-    scale = marks / (lines[-1] - lines[0])
-    # The same arithmetic as the kernel's, so that rounding cannot put a line on the wrong side of a mark.
-    inner_marks = np.minimum((lines[1:-1] - lines[0]) * scale, marks - 1).astype(int)
-    table.bind(f"{name}.lines", lines[None])
-    table.bind(f"{name}.guide", np.searchsorted(inner_marks, np.arange(marks + 1)).astype(np.int32)[None])
-    ruler = table.records[name]
-    ruler["origin"] = lines[0]
-    ruler["scale"] = scale
-    ruler["last_mark"] = marks - 1
+def _index_one_level(edges: Array, one_way: Array, dimensions: int) -> tuple[Table, int]:
+    """Indexes a level on grid lines that follow its vertices. Returns its table, and what `index_edges` does."""
+    xs = np.unique(edges[:, 0::2])
+    ys = np.unique(edges[:, 1::2])
+    most_members = MOST_MEMBERS_PER_EDGE * len(edges) + SPARE_MEMBERS
+    cells = int(CELLS_PER_EDGE * len(edges))
+    while True:
+        width = max(1, min(len(xs), round(math.sqrt(cells * len(xs) / len(ys)))))
+        columns = _grid_lines(xs, width, LINE_SHARES[0], dimensions)
+        rows = _grid_lines(ys, max(1, cells // width), LINE_SHARES[1], dimensions)
+        table = new_level_table(columns, rows, dimensions)
+        most_found = index_edges(table, table.records, edges, one_way, np.array([len(edges)]), most_members)
+        if most_found != TOO_MANY:
+            return table, most_found
+        cells //= 4  # long edges in a fine grid would take too much memory
 
 
 class Grid:
-    """A level as the kernels see it. It never changes, so any number of worlds share it."""
+    """A level's edges with their index, as the kernels see them. It never changes, so any number of worlds share it."""
 
-    boxes, box_count = NO_BOXES, 0  # only a `BoxedGrid` has any
-    up: tuple[float, ...] | None = None  # for which its boxes were merged
+    # Only a level with height has boxes.
+    boxes = NO_BOXES
+    box_count = 0
+    up: tuple[float, ...] | None = None  # the direction for which the boxes were merged
 
     def __init__(self, edges: Array, one_way: Array, report: Report | None, dimensions: int) -> None:
-        self._outline = in_order(edges, one_way)
+        self._outline = sorted_edges(edges, one_way, dimensions)
         self.report = report
         self.edge_count = len(edges)
-        self.table = Table(Level, dimensions)
         self.most_patched = min(len(edges) // 2, LEAST_PATCH + 2 * math.isqrt(len(edges)))
         """How many added and removed edges a patch may hold. Every search scans them."""
-        self.most_found = 0
+        self.most_found = self.most_patched
         """How many edges one search can list, with any patch."""
         if len(edges):
-            store_edges(self.table, "edges", self.edges, self.one_way, 2 * np.arange(len(edges)) + 1)
-            self._store_cells()
+            self.table, most_found = _index_one_level(*self._outline, dimensions)
+            self.most_found += most_found
+        else:
+            self.table = Table(Level, dimensions)
 
     @property
     def edges(self) -> Array:
@@ -166,27 +181,3 @@ class Grid:
     @cached_property
     def digest(self) -> bytes:
         return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()
-
-    def _store_cells(self) -> None:
-        x0, y0, x1, y1 = self.edges.T  # an edge's end is nearly always the start of another
-        xs = np.unique(np.append(x0, (x1.min(), x1.max())))
-        ys = np.unique(np.append(y0, (y1.min(), y1.max())))
-        budget = int(CELLS_PER_EDGE * len(self.edges))
-        cover = None
-        while cover is None:  # long edges in a fine grid would take too much memory
-            count = max(1, min(len(xs), round(math.sqrt(budget * len(xs) / len(ys)))))
-            columns = _lines(xs, count, SHARES[0])
-            rows = _lines(ys, max(1, budget // count), SHARES[1])
-            cover = _cover(self.edges, columns, rows)
-            budget = budget // 4
-        members, cells = cover
-        count = (len(columns) - 1) * (len(rows) - 1)
-        self.table.reserve("cells", count + 1)
-        self.table["cells"]["first"] = starts = np.append(0, np.cumsum(np.bincount(cells, minlength=count)))
-        self.most_found = self.most_patched + max(len(self.edges), int(np.diff(starts[:: len(columns) - 1]).max()))
-        crossing = self.edges.compress(~self.one_way & (self.edges[:, 1] != self.edges[:, 3]), axis=0)
-        self.table["cells"]["inside"][0, :-1] = _corners_inside(crossing, columns, rows)
-        store_columns(self.table, "listed", self.edges, np.sort(cells << 32 | members) & 0xFFFFFFFF)
-        self.table.records["reach"] = np.abs(self.edges).max()
-        store_ruler(self.table, "columns", columns)
-        store_ruler(self.table, "rows", rows)

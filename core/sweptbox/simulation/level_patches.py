@@ -8,12 +8,12 @@ import numpy as np
 
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
-from sweptbox.kernels.edge_index import TOO_MANY, find_edges, place_edges
 from sweptbox.levels.edges import NO_EDGES
-from sweptbox.levels.ordering import in_order, sort_order
+from sweptbox.levels.kernels.edge_index import TOO_MANY, find_edges, write_edges
+from sweptbox.levels.kernels.edge_order import place_edges
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.level_grid import Grid, store_columns, store_edges
+from sweptbox.simulation.level_grid import Grid, sort_order, sorted_edges
 
 
 class Patch(NamedTuple):
@@ -42,21 +42,31 @@ class PatchedGrid(Grid):
         self.report = report
         self.edge_count = base.edge_count + len(patch.edges) - len(patch.removed)
         self.most_found = base.most_found
-        self.table = table = Table(Level, base.table.dimensions)
-        as_bytes(table.records)[:] = as_bytes(base.table.records)
-        edges = np.concatenate([patch.edges, base.edges[patch.removed]])
-        if len(edges):
-            one_way = np.concatenate([patch.one_way, base.one_way[patch.removed]])
-            ranks = np.concatenate([2 * patch.places, np.zeros_like(patch.removed)])
-            store_edges(table, "patch.edges", edges, one_way, ranks)
-            store_columns(table, "patch.listed", edges, np.arange(len(edges)), base.edge_count)
-            table.bind("patch.removed", patch.removed.astype(np.int32)[None])
-            table.record.patch.added = len(patch.edges)
-            table.record.reach = max(table.record.reach, np.abs(edges).max())
+        self.table = Table(Level, base.table.dimensions)
+        as_bytes(self.table.records)[:] = as_bytes(base.table.records)
+        if len(patch.edges) or len(patch.removed):
+            self._store_patch()
+
+    def _store_patch(self) -> None:
+        """Fills the `patch` field of the level's record: the added edges, and then copies of the removed ones."""
+        table = self.table
+        patch = self.patch
+        edges = np.concatenate([patch.edges, self.base.edges[patch.removed]])
+        one_way = np.concatenate([patch.one_way, self.base.one_way[patch.removed]])
+        table.reserve("patch.edges", len(edges))
+        records = table.arrays["patch.edges"][0]
+        write_edges[table.dimensions](edges.ravel(), one_way, records)
+        records["rank"][: len(patch.places)] = 2 * patch.places
+        members = np.append(np.arange(len(edges)), [0] * LANES)
+        table.bind("patch.listed.members", (members + self.base.edge_count).astype(np.int32)[None])
+        table.bind("patch.listed.ends", edges.T.take(members, axis=1).reshape(1, -1))
+        table.bind("patch.removed", patch.removed.astype(np.int32)[None])
+        table.record.patch.added = len(patch.edges)
+        table.record.reach = max(table.record.reach, np.abs(edges).max())
 
     @cached_property
     def _outline(self) -> tuple[Array, Array]:  # type: ignore[override]
-        return in_order(*_apply(self.base, self.patch))
+        return sorted_edges(*_apply(self.base, self.patch), self.table.dimensions)
 
     @property
     def memory(self) -> dict[int, int]:
@@ -96,7 +106,7 @@ def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
     is_new = (base.edges[follower] != edges).any(axis=1) | (base.one_way[follower] != one_way)
     edges = np.concatenate([patch.edges, edges[is_new]])
     one_way = np.concatenate([patch.one_way, one_way[is_new]])
-    order = sort_order(edges, one_way)
+    order = sort_order(edges, one_way, base.table.dimensions)
     removed = np.delete(patch.removed, patch.removed.searchsorted(places[~is_new]))
     return Patch(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
 
