@@ -23,7 +23,6 @@ from sweptbox.drawing.palette import (
     PLAYER,
     SOLID,
     TRIGGER,
-    TRIGGER_ALPHA,
     Colour,
     colour_of,
 )
@@ -54,6 +53,7 @@ __all__ = [
     "solid_pixels",
 ]
 
+TRIGGER_ALPHA = 70
 MARGIN = 0.015  # of the longer side
 LARGEST_SMOOTHED = 2048  # pixels; up to here a picture is drawn at twice its size and reduced
 MOST_LINES = 50_000  # with more, the lines would cover all that they outline

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sweptbox.drawing.palette import ONE_WAY, STONE
+from sweptbox.drawing.palette import ONE_WAY, SOLID_3D
 from sweptbox.drawing.shapes import Shapes, arms_of
 from sweptbox.levels.description import Flags, Floats
 from sweptbox.world import World
@@ -30,7 +30,7 @@ def level_walls(world: World, ends: Floats, thickness: float) -> Shapes:
 
 
 def _solids(centres: Floats, arms: Floats, one_way: Flags) -> Shapes:
-    colours = np.where(one_way[:, None], ONE_WAY, STONE).astype(float)
+    colours = np.where(one_way[:, None], ONE_WAY, SOLID_3D).astype(float)
     return Shapes(centres, arms, np.zeros(len(centres), bool), colours)
 
 

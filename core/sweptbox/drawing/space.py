@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.drawing.lens import Lens, ViewName
 from sweptbox.drawing.marks import FARTHEST_PIXEL, draw_marks
-from sweptbox.drawing.palette import BY_MOVABILITY, EMPTY, FIXED, STONE, colour_of
+from sweptbox.drawing.palette import BY_MOVABILITY, EMPTY, SOLID_3D, STATIC_3D, colour_of
 from sweptbox.drawing.raster import Faces, solid_pixels
 from sweptbox.drawing.scenery import cut_away, level_boxes, level_walls
 from sweptbox.drawing.shading import Layer, lit, paint
@@ -44,7 +44,7 @@ def draw_space(world: World, longest: int, smoothing: int, view: ViewName | None
     fixed = shapes.take(is_fixed)
     moving = shapes.take(~is_fixed & ~is_faint)
     toward = lens.axes[1 + (view == "side")]
-    fixed.colours[(fixed.colours == BY_MOVABILITY["immovable"]).all(axis=1)] = FIXED
+    fixed.colours[(fixed.colours == BY_MOVABILITY["immovable"]).all(axis=1)] = STATIC_3D
     players = [index for index, body in enumerate(bodies) if takes_inputs(body.controller)]
     scenery = Shapes.join(level, fixed)
     if players and view != "angle":
@@ -124,7 +124,7 @@ def _cap(layer: Layer, world: World, lens: Lens, ends: Floats) -> None:
     depths = (points[0] @ along - (columns + 0.5) * along[0] - (rows + 0.5) * along[1]) / along[2]
     won = depths <= layer.depth[rows, columns] + 1
     at = rows[won], columns[won]
-    layer.colours[at] = np.multiply(STONE, lit(-along * np.sign(along[2]), lens))
+    layer.colours[at] = np.multiply(SOLID_3D, lit(-along * np.sign(along[2]), lens))
     layer.depth[at] = depths[won]
     layer.planes[at] = -1
 

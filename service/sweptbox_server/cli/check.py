@@ -1,4 +1,4 @@
-"""`sweptbox check`: whether a level can be finished, and how."""
+"""`sweptbox check`: finds out whether a level can be finished, and how."""
 
 import json
 from pathlib import Path
@@ -17,16 +17,18 @@ from sweptbox.search.searches import Search
 from sweptbox.simulation.layers import names_in
 from sweptbox_server.cli.show import print_line, print_report, save_picture
 
+# Exit codes
 PASSED = 0
 UNREACHED = 1
 OUT_OF_STATES = 3
+
 GOAL = "goal"
 TICKS_BETWEEN_UPDATES = 50_000
 NAMES_SHOWN = 10
 
 
-class Checking(NamedTuple):
-    """What the command was asked for, besides the level and the search."""
+class CheckOptions(NamedTuple):
+    """What the command was given, besides the level and the search."""
 
     every_target: bool
     as_json: bool
@@ -34,28 +36,31 @@ class Checking(NamedTuple):
     view: ViewName | None
 
 
-def check(world: World, report: Report, quest: Quest, asked: Checking) -> int:
-    """Searches a level, says and draws what was found, and gives the exit code."""
-    if not asked.as_json:
+def check(world: World, report: Report, request: Quest, options: CheckOptions) -> int:
+    """Searches a level, prints and draws the result, and returns the exit code."""
+    if not options.as_json:
         print_report(world, report)
-    if "body" not in quest.model_fields_set:
-        quest = quest.model_copy(update={"body": _find_player(world)})
-    search = Search(world.simulation, world.limits, quest)
-    goals = _find_goals(world, quest, search.targets)
-    found = _run(search)
-    passed = not found.unreached if asked.every_target else any(id in found.reached for id in goals)
-    if not asked.as_json:
-        _print_findings(world, quest.body, found, goals, passed)
-    save_picture(draw_routes(world, quest.body, found, search.explored, asked.view), asked.output)
-    if asked.as_json:
-        summary = {"passed": passed, **vars(found), "warnings": list(report.warnings), "picture": str(asked.output)}
+    if "body" not in request.model_fields_set:
+        request = request.model_copy(update={"body": _find_player(world)})
+    search = Search(world.simulation, world.limits, request)
+    goals = _find_goals(world, request, search.targets)
+    result = _run_with_progress_bar(search)
+    passed = not result.unreached if options.every_target else any(id in result.reached for id in goals)
+    if not options.as_json:
+        _print_result(world, request.body, result, goals, passed)
+    save_picture(draw_routes(world, request.body, result, search.explored, options.view), options.output)
+    if options.as_json:
+        summary = {"passed": passed, **vars(result), "warnings": list(report.warnings), "picture": str(options.output)}
         print(json.dumps(summary))
     else:
-        print_line("picture", asked.output)
-    return PASSED if passed else UNREACHED if found.exhausted else OUT_OF_STATES
+        print_line("picture", options.output)
+    if passed:
+        return PASSED
+    return UNREACHED if result.exhausted else OUT_OF_STATES
 
 
 def _find_player(world: World) -> str:
+    """Returns the id of the first body that takes inputs."""
     for id, body in world.bodies().items():
         if takes_inputs(body.controller):
             return id
@@ -64,9 +69,9 @@ def _find_player(world: World) -> str:
     )
 
 
-def _find_goals(world: World, quest: Quest, targets: list[str]) -> list[str]:
-    """The targets of which one must be reached: those on the layer "goal", or all if that is not searched for."""
-    layers = names_in(quest.targets)
+def _find_goals(world: World, request: Quest, targets: list[str]) -> list[str]:
+    """Returns the targets of which one must be reached: those on the layer "goal", or all if that is not sought."""
+    layers = names_in(request.targets)
     goals = [id for id in targets if GOAL not in layers or GOAL in names_in(world.body(id).layer)]
     if not goals and GOAL in layers:
         raise InvalidLevel(
@@ -78,8 +83,8 @@ def _find_goals(world: World, quest: Quest, targets: list[str]) -> list[str]:
     return goals
 
 
-def _run(search: Search) -> Reach:
-    """Runs a search, with a bar of the states that it has used if standard error is a terminal."""
+def _run_with_progress_bar(search: Search) -> Reach:
+    """Runs a search to its end. The bar shows only if standard error is a terminal."""
     with tqdm(total=search.most_states, unit=" states", unit_scale=True, leave=False, disable=None) as bar:
         while not search.advance(TICKS_BETWEEN_UPDATES):
             bar.set_description(f"reached {len(search.reached)} of {len(search.targets)}", refresh=False)
@@ -88,6 +93,7 @@ def _run(search: Search) -> Reach:
 
 
 def _leaves_sideways(world: World, body: str, plan: Plan) -> bool:
+    """Returns whether a plan takes a body beyond the left or right bound of a 2D level."""
     if world.report is None or world.settings.dimensions == 3:
         return False
     left, _, width, _ = world.report.bounds
@@ -95,21 +101,25 @@ def _leaves_sideways(world: World, body: str, plan: Plan) -> bool:
     return bool(across.min() < left or across.max() > left + width)
 
 
-def _print_findings(world: World, body: str, found: Reach, goals: list[str], passed: bool) -> None:
-    print_line("reached", f"{len(found.reached)} of {len(found.reached) + len(found.unreached)} targets")
-    for id in [id for id in goals if id in found.reached][:NAMES_SHOWN]:
-        ticks = sum(move["ticks"] for move in found.reached[id])
-        strays = _leaves_sideways(world, body, found.reached[id])
-        remark = "; it goes beyond a side of the level, where there is no wall" * strays
-        print_line("route", f"{id} in {ticks} ticks ({ticks * world.settings.dt:.1f} s){remark}")
-    for id in found.unreached[:NAMES_SHOWN]:
+def _print_result(world: World, body: str, result: Reach, goals: list[str], passed: bool) -> None:
+    print_line("reached", f"{len(result.reached)} of {len(result.reached) + len(result.unreached)} targets")
+    for id in [id for id in goals if id in result.reached][:NAMES_SHOWN]:
+        ticks = sum(move["ticks"] for move in result.reached[id])
+        route = f"{id} in {ticks} ticks ({ticks * world.settings.dt:.1f} s)"
+        if _leaves_sideways(world, body, result.reached[id]):
+            route += "; it goes beyond a side of the level, where there is no wall"
+        print_line("route", route)
+    for id in result.unreached[:NAMES_SHOWN]:
         print_line("missed", f"{id} at " + ", ".join(f"{part:g}" for part in world.body(id).position or ()))
-    if len(found.unreached) > NAMES_SHOWN:
-        print_line("missed", f"{len(found.unreached) - NAMES_SHOWN} more")
-    searched = f"{found.states:,} states, merged at a resolution of {found.resolution:g}"
-    if not found.exhausted:
+    if len(result.unreached) > NAMES_SHOWN:
+        print_line("missed", f"{len(result.unreached) - NAMES_SHOWN} more")
+    searched = f"{result.states:,} states, merged at a resolution of {result.resolution:g}"
+    if not result.exhausted:
         searched += "; it ran out of states, so raise --max-states or --resolution"
-    elif found.unreached:
+    elif result.unreached:
         searched += "; nothing was left to try, which is strong evidence and not proof"
     print_line("search", searched)
-    print_line("result", "passed" if passed else "failed" if found.exhausted else "undecided")
+    if passed:
+        print_line("result", "passed")
+    else:
+        print_line("result", "failed" if result.exhausted else "undecided")

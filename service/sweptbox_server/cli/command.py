@@ -4,17 +4,16 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDict
 
-from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Quest
 from sweptbox.errors import InvalidInput, SweptboxError, validating
-from sweptbox_server.messages.query_strings import Texts
+from sweptbox_server.messages.query_strings import LevelOptions, convert_texts, group_texts, split_list
 from sweptbox_server.options import Options, is_loopback
 
 FAILED = 1
@@ -26,7 +25,7 @@ EXIT_CODES = (
 )
 # Kubernetes sets SWEPTBOX_PORT like this in every pod beside a service that is named sweptbox.
 SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://")
-LEVEL_OPTIONS = [name for name in LevelSource.model_fields if name not in ("source", "files")]
+DOTTED_FLAG = re.compile(r"--[\w-]+\.[^=]+")  # such as --player.position
 
 
 class Configuration(BaseSettings, Options):
@@ -43,90 +42,105 @@ class Configuration(BaseSettings, Options):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parsed = parser().parse_args(arguments)
+    """Runs the command, and returns its exit code."""
+    flags = parse_arguments(sys.argv[1:] if arguments is None else arguments)
     try:
-        return parsed.run(parsed) or 0
+        return flags.run(flags) or 0
     except SweptboxError as error:
         print(f"sweptbox: {error}", file=sys.stderr)
-        return int(parsed.refusal)
+        return int(flags.error_code)
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
-def parser() -> argparse.ArgumentParser:
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    """Parses a command line. A dotted flag can name any field, so the parser is told of those that are there."""
+    matches = [DOTTED_FLAG.match(argument) for argument in arguments]
+    dotted_flags = {match[0] for match in matches if match}
+    return parser(dotted_flags).parse_args(arguments)
+
+
+def parser(dotted_flags: Iterable[str] = ()) -> argparse.ArgumentParser:
+    """Returns the parser. Each subcommand sets `run` to its function, and `error_code` is the exit code if it fails."""
     root = argparse.ArgumentParser("sweptbox", description="Headless arcade physics and collision.")
-    root.set_defaults(refusal=FAILED)
+    root.set_defaults(error_code=FAILED)
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     variables = "Each option is also a variable: --max-ticks is SWEPTBOX_MAX_TICKS. A flag wins."
     serve = commands.add_parser("serve", help="run the HTTP service", description=variables)
-    limits = serve.add_argument_group("limits")
-
-    def add_option(_: argparse.ArgumentParser, *flags: str, dest: str, **details: Any) -> None:
-        if details.get("action") in (None, "append"):  # a switch has no value
-            details["metavar"] = flags[0].rpartition("-")[2].upper()
-        group = limits if dest.replace("-", "_") in Limits.model_fields else serve
-        group.add_argument(*flags, dest=dest, **details)
-
-    source: Any = CliSettingsSource(Configuration, root_parser=serve, add_argument_method=add_option)
-    serve.set_defaults(run=_serve, source=source)
+    serve.set_defaults(run=_serve)
+    _add_server_options(serve)
 
     show = commands.add_parser("show", help="draw a level, and say how it was read")
     show.set_defaults(run=_show)
-    _add_level_options(show)
+    _add_level_options(show, dotted_flags)
 
     check = commands.add_parser("check", help="find out whether a level can be finished, and how", epilog=EXIT_CODES)
-    check.set_defaults(run=_check, refusal=BAD_INPUT)
-    _add_level_options(check)
+    check.set_defaults(run=_check, error_code=BAD_INPUT)
+    _add_level_options(check, dotted_flags)
     _add_search_options(check)
 
     commands.add_parser("compile", help="compile every kernel ahead of its use").set_defaults(run=_compile)
     return root
 
 
-def _add_level_options(command: argparse.ArgumentParser) -> None:
-    def vector(text: str) -> list[float]:
-        return [float(part) for part in text.strip("[]").split(",")]
+def _add_server_options(command: argparse.ArgumentParser) -> None:
+    """Adds a flag for each field of `Options`, with the limits in a group of their own."""
+    limits = command.add_argument_group("limits")
 
+    def add_option(_: argparse.ArgumentParser, *flags: str, dest: str, **details: Any) -> None:
+        if details.get("action") in (None, "append"):  # a switch has no value
+            details["metavar"] = flags[0].rpartition("-")[2].upper()
+        group = limits if dest.replace("-", "_") in Limits.model_fields else command
+        group.add_argument(*flags, dest=dest, **details)
+
+    source: Any = CliSettingsSource(Configuration, root_parser=command, add_argument_method=add_option)
+    command.set_defaults(source=source)
+
+
+def _add_level_options(command: argparse.ArgumentParser, dotted_flags: Iterable[str]) -> None:
     command.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
     command.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
     command.add_argument("--view", choices=["above", "side", "angle"], help="of a 3D level; by default at an angle")
-    command.add_argument("--gravity", metavar="X,Y", type=vector, help="by default 0,2400; 0,0 for a top-down level")
-    options = command.add_argument_group("level options", "Give lists with commas, and objects as JSON.")
-    for name in LEVEL_OPTIONS:
-        flag = "--" + name.replace("_", "-")
-        options.add_argument(flag, action="append", help=LevelSource.model_fields[name].description)
+    description = "Give lists with commas, and objects as JSON or by dotted names, such as --player.size 8,8."
+    group = command.add_argument_group("level options", description)
+
+    def add_option(name: str, help: str | None) -> None:
+        """Adds a flag that appends its name and its text to `level_texts`."""
+        group.add_argument(
+            f"--{name}", dest="level_texts", action="append", type=lambda text: (name, text), metavar="VALUE", help=help
+        )
+
+    for name, field in LevelOptions.model_fields.items():
+        if name not in ("source", "files"):  # these come from the file
+            add_option(name.replace("_", "-"), field.description)
+    for flag in dotted_flags:
+        add_option(flag.removeprefix("--"), argparse.SUPPRESS)
 
 
 def _add_search_options(command: argparse.ArgumentParser) -> None:
-    def names(text: str) -> list[str]:
-        return [name.strip() for name in text.split(",") if name.strip()]
-
     command.add_argument("--all", action="store_true", help="pass only if every target is reached")
     command.add_argument("--json", action="store_true", help="print one JSON object, with the plans")
     add = command.add_argument_group("search options").add_argument
     add("--body", metavar="ID", help="the body to steer; by default the first player")
-    add("--targets", metavar="LAYERS", type=names, help="what to find a way to; by default goal,coin")
-    add("--avoid", metavar="LAYERS", type=names, default=["hazard"], help="what not to touch; by default hazard")
+    add("--targets", metavar="LAYERS", type=split_list, help="what to find a way to; by default goal,coin")
+    add("--avoid", metavar="LAYERS", type=split_list, default=["hazard"], help="what not to touch; by default hazard")
     add("--max-states", metavar="COUNT", type=int, help=f"when to give up; by default {DEFAULT_STATES}")
     add("--resolution", metavar="UNITS", type=float, help=Quest.model_fields["resolution"].description)
 
 
-def _level_options(flags: argparse.Namespace) -> dict[str, Texts]:
-    return {name: Texts(getattr(flags, name)) for name in LEVEL_OPTIONS if getattr(flags, name)}
-
-
-def _settings(flags: argparse.Namespace) -> dict[str, Any]:
-    return {} if flags.gravity is None else {"gravity": flags.gravity}
+def read_level_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """Returns the level options among the parsed flags of `show` or `check`."""
+    return convert_texts(group_texts(flags.level_texts or ()), LevelOptions)
 
 
 def read_options(flags: argparse.Namespace | None = None) -> Options:
-    """Reads the variables, and over them the parsed flags of `serve`."""
-    given = flags.source(parsed_args=flags)() if flags else {}
+    """Returns the server's options: the environment's variables, and over them the parsed flags of `serve`."""
+    values = flags.source(parsed_args=flags)() if flags else {}
     if SERVICE_LINK.match(os.environ.get("SWEPTBOX_PORT", "")):
-        given.setdefault("port", Options.model_fields["port"].default)
+        values.setdefault("port", Options.model_fields["port"].default)
     with validating():
-        return Configuration(**given)
+        return Configuration(**values)
 
 
 def check_access(options: Options) -> None:
@@ -146,21 +160,28 @@ def _serve(flags: argparse.Namespace) -> None:
     serve(options)
 
 
-def _show(flags: argparse.Namespace) -> None:
-    from sweptbox_server.cli.show import show
+def _picture_path(flags: argparse.Namespace) -> Path:
+    """Returns where the picture goes. The default name is one that no tile sheet has."""
+    return Path(flags.output or f"{Path(flags.file).stem}.sweptbox.png")
 
-    show(flags.file, flags.output, _level_options(flags), read_options().limits, flags.view, **_settings(flags))
+
+def _show(flags: argparse.Namespace) -> None:
+    from sweptbox_server.cli.show import open_level, show
+
+    world, report = open_level(flags.file, read_level_options(flags), read_options().limits)
+    show(world, report, _picture_path(flags), flags.view)
 
 
 def _check(flags: argparse.Namespace) -> int:
+    fields = {name: value for name, value in vars(flags).items() if name in Quest.model_fields and value is not None}
     with validating():
-        quest = Quest(**{name: value for name in Quest.model_fields if (value := getattr(flags, name)) is not None})
-    from sweptbox_server.cli.check import Checking, check
+        request = Quest(**fields)
+    from sweptbox_server.cli.check import CheckOptions, check
     from sweptbox_server.cli.show import open_level
 
-    world, report = open_level(flags.file, _level_options(flags), read_options().limits, **_settings(flags))
-    output = flags.output or Path(f"{Path(flags.file).stem}.sweptbox.png")
-    return check(world, report, quest, Checking(flags.all, flags.json, output, flags.view))
+    world, report = open_level(flags.file, read_level_options(flags), read_options().limits)
+    options = CheckOptions(every_target=flags.all, as_json=flags.json, output=_picture_path(flags), view=flags.view)
+    return check(world, report, request, options)
 
 
 def _compile(flags: argparse.Namespace) -> None:

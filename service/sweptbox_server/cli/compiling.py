@@ -7,18 +7,20 @@ from importlib import import_module
 import sweptbox
 from sweptbox.runtime.jit import Entry
 
-ANY_DIMENSIONS = "sweptbox.kernels.", "sweptbox.search."  # Those elsewhere, such as the environments', are 2D.
+# Kernels elsewhere, such as those of the compiled tasks, run in 2D only.
+PACKAGES_IN_2D_AND_3D = ("sweptbox.kernels.", "sweptbox.search.")
 
 
 def entry_points() -> Iterator[tuple[Entry, int]]:
-    """Every entry point of the core, once for each number of dimensions that it runs in."""
+    """Yields every entry point of the core, once for each number of dimensions that it runs in."""
     for module in pkgutil.walk_packages(sweptbox.__path__, "sweptbox."):
+        all_dimensions = (2, 3) if module.name.startswith(PACKAGES_IN_2D_AND_3D) else (2,)
         for entry in vars(import_module(module.name)).values():
             if isinstance(entry, Entry) and entry.function.__module__ == module.name:
-                for dimensions in (2, 3) if module.name.startswith(ANY_DIMENSIONS) else (2,):
+                for dimensions in all_dimensions:
                     yield entry, dimensions
 
 
 def compile_all() -> None:
     for entry, dimensions in entry_points():
-        entry[dimensions]
+        entry[dimensions]  # looking it up compiles it, or loads it from the cache

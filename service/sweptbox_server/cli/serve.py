@@ -32,7 +32,10 @@ log = logging.getLogger("sweptbox")
 
 
 class Server(uvicorn.Server):
-    """Listens at once. Requests wait, and the health check says so, until the runner has started."""
+    """Uvicorn's server, with a start that does not wait for the runner and a stop that keeps to `stop_seconds`.
+
+    It listens at once. Requests wait, and the health check says so, until the runner has started.
+    """
 
     def __init__(self, options: Options, runner: Runner) -> None:
         self._options = options
@@ -64,23 +67,28 @@ class Server(uvicorn.Server):
         self._starting = asyncio.create_task(self._start_runner())
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Handles a signal to stop: refuses new requests, and sets the deadline for the process to end."""
         if self._stop_began is None:
             self._stop_began = monotonic()
             self._service.closing = True  # Uvicorn takes a moment to notice.
-            timer = threading.Timer(EXIT_AT * self._options.stop_seconds, _give_up)
+            timer = threading.Timer(EXIT_AT * self._options.stop_seconds, _exit_now)
             timer.daemon = True
             timer.start()
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Lets running requests finish, cancels and drops those that take too long, and stops the runner."""
         self._service.closing = True
         log.info("stopping, once the running requests have finished")
         runner = self._service.runner
         began = self._stop_began or monotonic()
         folding = asyncio.create_task(runner.fold_journals())  # Now, since a client may use up most of the time.
         draining = asyncio.create_task(self._drain(sockets))
-        while not draining.done() and (spent := (monotonic() - began) / self._options.stop_seconds) < DROP_AT:
-            if spent > CANCEL_AT:
+        while not draining.done():
+            share_spent = (monotonic() - began) / self._options.stop_seconds
+            if share_spent >= DROP_AT:
+                break
+            if share_spent > CANCEL_AT:
                 await runner.cancel_running()
             await asyncio.wait([draining], timeout=POLL_SECONDS)
         for connection in list(self.server_state.connections):
@@ -111,7 +119,7 @@ class Server(uvicorn.Server):
             self.force_exit = True
 
 
-def _give_up() -> None:
+def _exit_now() -> None:
     """Ends the process in spite of work that cannot be interrupted. Whatever was acknowledged is already stored."""
     log.warning(
         "stop_seconds are up; abandoned what was still running, and any journal left is replayed at the next start"
@@ -120,6 +128,7 @@ def _give_up() -> None:
 
 
 def announce(options: Options, port: int) -> None:
+    """Prints the start-up line, and warns if the server is open to a network."""
     host = options.host
     folder = options.state_dir
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -131,6 +140,7 @@ def announce(options: Options, port: int) -> None:
 
 @contextmanager
 def open_runner(options: Options) -> Iterator[Runner]:
+    """Yields what runs the handlers: a host in this process, or a dispatcher to hosts in a Ray cluster."""
     if not options.ray:
         if options.state_dir:
             check_folder(options.state_dir, None)
@@ -143,6 +153,7 @@ def open_runner(options: Options) -> Iterator[Runner]:
 
 
 def serve(options: Options) -> None:
+    """Serves until a signal stops it. Raises what kept the runner from starting, if anything did."""
     prepare_process(options)
     with open_runner(options) as runner:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Uvicorn raises the signal again once it has stopped.

@@ -19,21 +19,27 @@ export class Problem extends Error {
 export const setToken = (token) => sessionStorage.setItem(TOKEN_KEY, token.trim());
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN_KEY));
 
-/** A `body` that is a file or text goes as it is, and any other as JSON. `options` are those of `fetch`. */
-export async function call(method, path, body, options = {}) {
+/** Calls the API. A `body` that is a file or text goes as it is, and any other as JSON. `options` go to `fetch`. */
+export const call = (method, path, body, options) => request(method, `v1/${path}`, body, options);
+
+export const get = (path, options) => call("GET", path, undefined, options);
+
+/** Has the server read a line of level options as the user wrote it. Resolves to an object of them. */
+export const readOptions = (line) => request("GET", `viewer/options?${new URLSearchParams({ line })}`);
+
+async function request(method, url, body, options = {}) {
   const headers = { Accept: "application/json" };
   if (hasToken()) headers.Authorization = `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`;
   if (body && typeof body === "object" && !(body instanceof Blob)) body = JSON.stringify(body);
-  let response, content;
+  let response;
+  let content = null;
   try {
-    response = await fetch(`v1/${path}`, { method, headers, body, cache: "no-store", ...options });
+    response = await fetch(url, { method, headers, body, cache: "no-store", ...options });
     const isFile = response.headers.get("content-type") === "application/octet-stream";
-    content = response.status === 204 ? null : await (isFile ? response.blob() : response.json());
+    if (response.status !== 204) content = await (isFile ? response.blob() : response.json());
   } catch {
     throw new Problem(0, NO_ANSWER);
   }
   if (!response.ok) throw new Problem(response.status, content.detail);
   return content;
 }
-
-export const get = (path, options) => call("GET", path, undefined, options);

@@ -1,6 +1,7 @@
 // Draws a feed on the canvas. Sizes are in pixels.
 
-import * as colours from "./colours.js";
+import { colourOf } from "./colours.js";
+import * as palette from "./palette.js";
 import { marksOf } from "./marks.js";
 import { difference, pathsOf } from "./outlines.js";
 import { edgesOf, outline, reach, takesInputs } from "./shapes.js";
@@ -61,21 +62,21 @@ function drawLevel(pen, camera, { level, edit }) {
   pen.save();
   pen.translate(...camera.toScreen([left, top]));
   pen.scale(camera.scale, camera.scale);
-  pen.fillStyle = colours.EMPTY;
+  pen.fillStyle = palette.EMPTY;
   pen.fillRect(0, 0, width, height);
-  pen.fillStyle = colours.SOLID;
+  pen.fillStyle = palette.SOLID;
   pen.fill(solid);
-  stroke(pen, colours.EDGE, 1.25 / camera.scale, solid);
-  stroke(pen, colours.ONE_WAY, 2.5 / camera.scale, oneWay);
+  stroke(pen, palette.EDGE, 1.25 / camera.scale, solid);
+  stroke(pen, palette.ONE_WAY, 2.5 / camera.scale, oneWay);
   if (edit) {
     pen.globalAlpha = 0.7 * Math.max(1 - (performance.now() - edit.at) / EDIT_MS, 0);
-    pen.fillStyle = colours.EDITED;
+    pen.fillStyle = palette.EDITED;
     pen.fill(difference(level, edit.earlier), "evenodd");
   }
   pen.restore();
   // Corners are dotted only where there is room for them.
   if (corners.length < Math.min(MOST_CORNERS, (width * height * camera.scale ** 2) / 1000)) {
-    for (const corner of corners) dot(pen, colours.CORNER, camera.toScreen(corner), 1.75);
+    for (const corner of corners) dot(pen, palette.CORNER, camera.toScreen(corner), 1.75);
   }
   for (const object of (level.objects ?? []).slice(0, MOST_LEFT_OUT)) drawLeftOut(pen, camera, object);
 }
@@ -84,7 +85,7 @@ function drawLeftOut(pen, camera, { name, class: kind, rect: [left, top, ...size
   const [x, y] = camera.toScreen([left, top]), [width, height] = size.map((side) => Math.max(side * camera.scale, 4));
   pen.save();
   pen.setLineDash([2, 3]);
-  pen.strokeStyle = pen.fillStyle = colours.LEFT_OUT;
+  pen.strokeStyle = pen.fillStyle = palette.LEFT_OUT;
   pen.lineWidth = 1;
   pen.globalAlpha = 0.6;
   pen.strokeRect(x, y, width, height);
@@ -98,29 +99,29 @@ function drawTrail(pen, camera, trail) {
   trail.slice(0, -1).forEach(({ at }, index) => {
     if (String(at) === String(trail.at(-1).at)) return;
     pen.globalAlpha = (0.8 * (index + 1)) / trail.length;
-    dot(pen, colours.PLAYER, camera.toScreen(at), 1.5);
+    dot(pen, palette.PLAYER, camera.toScreen(at), 1.5);
   });
   pen.globalAlpha = 1;
 }
 
 function drawBody(pen, camera, body) {
-  const colour = colours.colourOf(body), path = silhouette(camera, body), isDeep = body.centre.length === 3;
+  const colour = colourOf(body), path = silhouette(camera, body), isDeep = body.centre.length === 3;
   pen.fillStyle = isDeep ? `${colour}6e` : body.trigger ? `${colour}48` : colour;
   pen.fill(path);
   if (isDeep && !body.radius) stroke(pen, `${colour}96`, 1, trace(camera, edgesOf(body)));
-  if (body.on_wall && !isDeep) stroke(pen, colours.WALL, 2.5, path);
+  if (body.on_wall && !isDeep) stroke(pen, palette.ON_WALL, 2.5, path);
   else if (body.trigger || isDeep) stroke(pen, colour, isDeep ? 1.5 : 1, path);
 }
 
 function drawMarks(pen, camera, body, time) {
   const marks = marksOf(body, camera.lens, time);
-  if (marks.length) stroke(pen, body.zone ? colours.colourOf(body) : colours.CORNER, 1.5, trace(camera, marks));
+  if (marks.length) stroke(pen, body.zone ? colourOf(body) : palette.CORNER, 1.5, trace(camera, marks));
 }
 
 /** A bar lies along the side that faces the ground or the ceiling. */
 function drawContacts(pen, camera, { centre, half, on_ground, on_ceiling }) {
   const { up } = camera.lens, axis = up[0] ? 0 : 1, across = along(1 - axis, 2, half[1 - axis]);
-  for (const [isOn, side, colour] of [[on_ground, -1, colours.GROUND], [on_ceiling, 1, colours.CEILING]]) {
+  for (const [isOn, side, colour] of [[on_ground, -1, palette.ON_GROUND], [on_ceiling, 1, palette.ON_CEILING]]) {
     if (!isOn) continue;
     const middle = plus(centre, up, side * half[axis]), width = Math.min(4, Math.max(1, (half[axis] * camera.scale) / 3));
     stroke(pen, colour, width, trace(camera, [[minus(middle, across), plus(middle, across)]]));
@@ -133,18 +134,18 @@ function drawEvent(pen, camera, { at, type }, age) {
   const [x, y] = camera.toScreen(at), radius = 10 + 14 * Math.sqrt(age), ring = new Path2D();
   ring.arc(x, y, radius, 0, 2 * Math.PI);
   pen.globalAlpha = 1 - age * age;
-  stroke(pen, colours.EVENTS[type], 1.5, ring);
-  pen.fillStyle = colours.EVENTS[type];
+  stroke(pen, palette.BY_EVENT[type], 1.5, ring);
+  pen.fillStyle = palette.BY_EVENT[type];
   pen.fillText(type, x, type === "exit" ? y + radius + 13 : y - radius - 5); // It often comes with an `enter`.
   pen.globalAlpha = 1;
 }
 
 function drawName(pen, camera, body) {
   const [x, y] = camera.toScreen(body.centre), top = y - reach(body, camera.lens.rows[1]) * camera.scale - 8;
-  pen.strokeStyle = `${colours.OUTSIDE}a0`;
+  pen.strokeStyle = `${palette.OUTSIDE}a0`;
   pen.lineWidth = 3;
   pen.strokeText(body.id, x, top);
-  pen.fillStyle = colours.CORNER;
+  pen.fillStyle = palette.CORNER;
   pen.fillText(body.id, x, top);
 }
 
@@ -152,7 +153,7 @@ function drawName(pen, camera, body) {
 function drawAxes(pen, { lens, size }) {
   const origin = [size[0] - 46, 46];
   [..."xyz"].forEach((name, axis) => {
-    const direction = lens.project(along(axis, 3)).slice(0, 2), line = new Path2D(), colour = colours.AXES[axis];
+    const direction = lens.project(along(axis, 3)).slice(0, 2), line = new Path2D(), colour = palette.BY_AXIS[name];
     if (!direction.some(Boolean)) return;
     line.moveTo(...origin);
     line.lineTo(...plus(origin, direction, 24));

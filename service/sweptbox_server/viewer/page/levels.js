@@ -1,32 +1,34 @@
 // Makes worlds from the built-in levels and from the user's files.
 
-import { call, get } from "./api.js";
-import * as colours from "./colours.js";
+import { call, get, readOptions } from "./api.js";
+import * as palette from "./palette.js";
 import { byId, make } from "./elements.js";
 import { readFiles } from "./files.js";
-import { playerOf, readOptions } from "./options.js";
 import { claim, idFor } from "./owned.js";
 
 const SETTINGS_3D = { dimensions: 3, gravity: [0, -2400, 0] };
 const TOP_DOWN = ["sokoban", "movingai"]; // The formats that want no gravity
 const CELL = 12; // pixels of a thumbnail
 const TILES = {
-  "#": colours.SOLID, "/": colours.SOLID, "\\": colours.SOLID, "=": colours.ONE_WAY,
-  P: colours.PLAYER, o: colours.COIN, "^": colours.HAZARD, G: colours.GOAL,
+  "#": palette.SOLID, "/": palette.SOLID, "\\": palette.SOLID, "=": palette.ONE_WAY,
+  P: palette.PLAYER, o: palette.BY_LAYER.coin, "^": palette.BY_LAYER.hazard, G: palette.BY_LAYER.goal,
 };
 const SHAPES = { "/": "M0 1L1 0V1", "\\": "M0 0L1 1H0", "=": "M0 0H1V.3H0", P: "M0 -1.4H1V1H0" };
 
-/** Gives the world's id. Loading a name again replaces this browser's world of it, and never anyone else's. */
-export async function load(name, level, line = "") {
-  const options = readOptions(line);
-  const send = (path) => call("POST", `${path}/load-level?${new URLSearchParams(options)}`, level), id = await idFor(name);
+/** Resolves to the world's id. Loading a name again replaces this browser's world of it, and never anyone else's. */
+export async function load(name, level, options = {}) {
+  const query = new URLSearchParams(Object.entries(options).map(([option, value]) => [option, JSON.stringify(value)]));
+  const send = (path) => call("POST", `${path}/load-level?${query}`, level);
+  const id = await idFor(name);
   try {
-    if (TOP_DOWN.includes((await send(`worlds/${id}`)).level.format)) await remake(id, { gravity: [0, 0] }, send);
+    const { format } = (await send(`worlds/${id}`)).level;
+    if (TOP_DOWN.includes(format) && !options.gravity) await remake(id, { gravity: [0, 0] }, send);
   } catch (error) {
-    if (!error.message.includes("dimensions=3")) throw error;
+    // A level with height, or a gravity of three numbers, does not fit the 2D world that load-level makes.
+    if (!error.message.includes("dimensions=3") && options.gravity?.length !== 3) throw error;
     await remake(id, SETTINGS_3D, send);
   }
-  await claim({ id, name, player: playerOf(line) });
+  await claim({ id, name, player: options.player });
   return id;
 }
 
@@ -43,9 +45,10 @@ async function remake(id, settings, send) {
 
 /** `line` is the options as the user wrote them. */
 export async function loadFiles(entries, line) {
-  const { name, payload } = await readFiles(entries, new Map(readOptions(line)).get("path"));
+  const options = await readOptions(line);
+  const { name, payload } = await readFiles(entries, options.path);
   try {
-    return await load(name, payload, line);
+    return await load(name, payload, options);
   } catch (error) {
     const subject = entries.length > 1 ? "The files" : name;
     error.message = `${subject} did not load: ${error.message.replace(`${subject}: `, "")}`;
@@ -68,9 +71,9 @@ function thumbnail(texts) {
   const most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
   const canvas = make("canvas", { width: most(grids.flat()), height: most(grids) }), pen = canvas.getContext("2d");
   grids.forEach((rows, storey) => rows.forEach((row, y) => [...row].forEach((tile, x) => {
-    const isRaised = grids.length > 1 && TILES[tile] === colours.SOLID;
+    const isRaised = grids.length > 1 && TILES[tile] === palette.SOLID;
     pen.setTransform(CELL, 0, 0, CELL, x * CELL, y * CELL);
-    const lightened = `color-mix(in srgb, ${colours.EDGE} ${(100 * storey) / grids.length}%, ${colours.SOLID})`;
+    const lightened = `color-mix(in srgb, ${palette.EDGE} ${(100 * storey) / grids.length}%, ${palette.SOLID})`;
     pen.fillStyle = isRaised ? lightened : TILES[tile] ?? "transparent";
     pen.fill(new Path2D((grids.length === 1 && SHAPES[tile]) || "M0 0H1V1H0"));
   })));

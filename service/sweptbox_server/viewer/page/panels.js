@@ -1,8 +1,8 @@
 // The text around the canvas.
 
 import { byId, fill, make, write } from "./elements.js";
-import { adviceOf } from "./options.js";
 import { recordOf } from "./owned.js";
+import { adviceOf } from "./players.js";
 import { Search, ticksOf } from "./plans.js";
 
 const MOST_LISTED = 200, MOST_NAMED = 12;

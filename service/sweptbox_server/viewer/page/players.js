@@ -1,17 +1,31 @@
 // Gives a player to a world that has none.
 
-import { call } from "./api.js";
-import { adviceOf, merged, playerOf } from "./options.js";
+import { call, readOptions } from "./api.js";
 import { claim, recordOf } from "./owned.js";
 import { located, reach } from "./shapes.js";
 import { length, plus } from "./vectors.js";
 
 const USUAL_GRAVITY = 2400; // That which the default player suits
 
+/** The option that a warning ends with, if any. */
+export const adviceOf = (warning) => warning.match(/\b(legend|player) \{".*\}$/)?.[0];
+
+const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
+
+/** Lays changes over an object, at every depth. */
+function merged(old, changes) {
+  if (!isObject(old) || !isObject(changes)) return changes;
+  const fields = { ...old };
+  for (const [name, value] of Object.entries(changes)) fields[name] = merged(old[name], value);
+  return fields;
+}
+
 /** Adds the player that the level's report advises, or else the default scaled to gravity. In 3D it stands on the point. */
 export async function placePlayer(feed, point) {
   const { gravity, dimensions } = feed.settings, scale = length(gravity) / USUAL_GRAVITY || 1, record = recordOf(feed), { up } = feed;
-  const wanted = merged(record?.player ?? {}, playerOf(feed.level.warnings.map(adviceOf).find((option) => option?.startsWith("player")) ?? ""));
+  const advice = feed.level.warnings.map(adviceOf).find((option) => option?.startsWith("player"));
+  const advised = advice ? (await readOptions(advice)).player : {};
+  const wanted = merged(record?.player ?? {}, advised);
   const controller = { speed: 280 * scale, corner_correction: 4 * scale, ...(!wanted.controller?.jump_height && { jump_speed: 650 * scale }) };
   const body = merged({ id: feed.bodies.has("player") ? null : "player", layer: "player", controller }, wanted);
   if (!body.radius) body.size ??= up.map((part) => (part ? 38 : 16) * scale);

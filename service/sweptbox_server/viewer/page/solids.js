@@ -1,6 +1,6 @@
 // The solids of a 3D level as shapes, and the cut that takes away those that hide the player.
 
-import * as colours from "./colours.js";
+import * as palette from "./palette.js";
 import { between, shapeOf } from "./shapes.js";
 import { along, dot, length, minus, plus, times, unit } from "./vectors.js";
 
@@ -11,9 +11,9 @@ export function boxesOf(level) {
   if (!boxes.has(level)) {
     boxes.set(level, (level.boxes ?? []).map(({ box: [x, y, z, ...size], rotation, one_way }) => {
       const shape = shapeOf(plus([x, y, z], size, 0.5), size, rotation);
-      if (!one_way) return Object.assign(shape, { colour: colours.STONE });
+      if (!one_way) return Object.assign(shape, { colour: palette.SOLID_3D });
       const thin = shapeOf([0, 0, 0], size.map((side) => (side ? 0 : 2)), rotation).arms.find(length);
-      return Object.assign(shape, { colour: colours.ONE_WAY, thin });
+      return Object.assign(shape, { colour: palette.ONE_WAY, thin });
     }));
   }
   return boxes.get(level);
@@ -63,7 +63,7 @@ export function wallsOf({ edges }, box) {
   return edges.map(({ from, to, normal, one_way }) => {
     const arm = [...times(minus(to, from), 0.5), 0], half = [Math.abs(arm[0]), Math.abs(arm[1]), box.half[2]];
     const wall = { centre: plus([...from, box.centre[2]], arm), arms: [arm, [0, 0, 0], along(2, 3, half[2])], half };
-    return Object.assign(wall, one_way ? { colour: colours.ONE_WAY, thin: [...normal, 0] } : { colour: colours.STONE });
+    return Object.assign(wall, one_way ? { colour: palette.ONE_WAY, thin: [...normal, 0] } : { colour: palette.SOLID_3D });
   });
 }
 

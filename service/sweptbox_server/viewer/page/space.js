@@ -1,6 +1,7 @@
 // Draws the solid things of a 3D world: its scenery, which is kept from frame to frame, and the bodies that move.
 
-import * as colours from "./colours.js";
+import { colourOf } from "./colours.js";
+import * as palette from "./palette.js";
 import { pathsOf } from "./outlines.js";
 import { Raster } from "./raster.js";
 import { around, reach } from "./shapes.js";
@@ -37,7 +38,7 @@ export class Space {
 
   drawMoving(pen, camera, feed) {
     this.#front.begin(this.#window);
-    [...feed.bodies.values()].forEach((body, index) => isFixed(body) || isFaint(body) || this.#front.paint(body, colours.colourOf(body), index));
+    [...feed.bodies.values()].forEach((body, index) => isFixed(body) || isFaint(body) || this.#front.paint(body, colourOf(body), index));
     this.#front.finish({ behind: this.#back, hiddenAlpha: HIDDEN_ALPHA });
     if (feed.chosen && !isFixed(feed.chosen) && !isFaint(feed.chosen)) this.#drawShadow(pen, camera, feed.chosen);
     this.#copy(pen, camera, this.#front);
@@ -57,11 +58,11 @@ export class Space {
   }
 
   #sceneryOf(level, bodies, { box, lens }) {
-    const old = this.#scenery, fixed = JSON.stringify(bodies.map((body) => [body.centre, body.arms, colours.colourOf(body)]));
+    const old = this.#scenery, fixed = JSON.stringify(bodies.map((body) => [body.centre, body.arms, colourOf(body)]));
     if (old?.level === level && old.fixed === fixed && (old.box === box || !level.edges.length)) return old;
     if (old?.level !== level) bury(boxesOf(level), lens.up);
-    const colourOf = (body) => (colours.colourOf(body) === colours.IMMOVABLE ? colours.FIXED : colours.colourOf(body));
-    const own = bodies.map((body) => ({ ...body, colour: colourOf(body) }));
+    const staticColour = (colour) => (colour === palette.BY_MOVABILITY.immovable ? palette.STATIC_3D : colour);
+    const own = bodies.map((body) => ({ ...body, colour: staticColour(colourOf(body)) }));
     const shapes = [...boxesOf(level), ...wallsOf(level, box), ...own], sides = boxesOf(level).map(({ half }) => 2 * Math.min(...half));
     const usualSide = Float64Array.from(sides).sort()[sides.length >> 1] || Infinity;
     return (this.#scenery = { level, fixed, box, shapes, usualSide, extent: shapes.length ? around(shapes) : box });
@@ -105,7 +106,7 @@ export class Space {
     pen.setTransform(...[back.span([1, 0, 0]), back.span([0, 1, 0]), back.place(origin)].flatMap((vector) => vector.slice(0, 2)));
     pen.fill(pathsOf(level).solid);
     const { data } = pen.getImageData(0, 0, back.width, back.height);
-    back.cover(origin, facing, colours.STONE, (at, column, row, depth) =>
+    back.cover(origin, facing, palette.SOLID_3D, (at, column, row, depth) =>
       data[4 * at + 3] > 127 && column * rising[0] + row * rising[1] + depth * rising[2] <= cut);
   }
 
