@@ -9,7 +9,7 @@ import shapely
 
 from sweptbox.levels.boxes import are_turned
 from sweptbox.runtime.tables import Array
-from sweptbox.search.casting import Bodies, Cast
+from sweptbox.search.classification import BodyColumns, BodyGroups
 from sweptbox.search.kernels.state import (
     AIMED,
     BOOST,
@@ -40,14 +40,14 @@ def headings(dimensions: int, vertical: int) -> list[Heading]:
     return [*listed, (moves[0], RELEASED)]
 
 
-def input_of(headings: list[Heading], action: int, share: float) -> dict[str, Any]:
+def input_of(headings: list[Heading], action: int, move_scale: float) -> dict[str, Any]:
     """An action as a step takes it."""
     move, kind = headings[action // BUTTON_COUNT]
     pressed = dict.fromkeys(BUTTONS.get(action % BUTTON_COUNT, ()), True)
-    return {"move": None if kind == RELEASED else [part * share for part in move], **pressed}
+    return {"move": None if kind == RELEASED else [part * move_scale for part in move], **pressed}
 
 
-class Measures(NamedTuple):
+class Abilities(NamedTuple):
     side: float
     """The body's least side."""
     speeds: Array
@@ -62,10 +62,10 @@ class Measures(NamedTuple):
     """Whether a zone can let it steer along gravity's axis."""
 
 
-def measure(scene: Scene, slot: int) -> Measures:
+def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     world = scene.table.record
     control = scene["controls"][slot]
-    size = 2 * Bodies(scene).extent[slot]
+    size = 2 * BodyColumns(scene).extent[slot]
     pull = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"])
     upright = np.abs(world.up[:]) > 0
     speed = float(control["speed"])
@@ -79,7 +79,7 @@ def measure(scene: Scene, slot: int) -> Measures:
     margin = 2 * size + np.where(upright, height * jumps, speed * flight * jumps / 2)
     leap = 2 * size + np.where(upright & (pull > 0), height * (1 + jumps), speed * (flight or 0.25))
     climbs = any(zone.grab or zone.gravity_scale == 0 for zone in zones)
-    return Measures(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
+    return Abilities(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
 
 
 def _edge_faces(scene: Scene, axis: int) -> list[Array]:
@@ -110,9 +110,9 @@ def _box_faces(scene: Scene, axis: int) -> list[Array]:
     return sides
 
 
-def gates(scene: Scene, slot: int, axis: int) -> Array:
-    """(n, 3) The passages in the level that a body hardly fits, across an axis, as the fields of `Gate`."""
-    size = 2 * Bodies(scene).extent[slot]
+def passages(scene: Scene, slot: int, axis: int) -> Array:
+    """(n, 3) The passages in the level that a body hardly fits, across an axis, as the fields of `Passage`."""
+    size = 2 * BodyColumns(scene).extent[slot]
     along = int(axis == 0)
     plane = [axis, along]
     third = 3 - axis - along
@@ -129,13 +129,13 @@ def gates(scene: Scene, slot: int, axis: int) -> Array:
     return np.unique(np.column_stack([(near[:, 0, axis] + far[:, 0, axis]) / 2, *ends]), axis=0)
 
 
-def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:
+def bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
     """The corners of a box round all places at which the hero can touch a target, a zone or something to stand on."""
-    bodies = Bodies(scene)
-    roles = cast.roles[1:]
+    bodies = BodyColumns(scene)
+    roles = groups.roles[1:]
     falling = bodies.yields & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
     counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
-    counted[cast.hero] = True
+    counted[groups.agent] = True
     centres = bodies.centre[counted]
     extents = bodies.extent[counted]
     points = [centres - extents, centres + extents]
@@ -146,4 +146,4 @@ def bounds(scene: Scene, cast: Cast) -> tuple[Array, Array]:
     high = np.vstack(points).max(axis=0)
     corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])
     low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
-    return low - bodies.extent[cast.hero], high + bodies.extent[cast.hero]
+    return low - bodies.extent[groups.agent], high + bodies.extent[groups.agent]

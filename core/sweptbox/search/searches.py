@@ -15,11 +15,20 @@ from sweptbox.kernels.data.scratch import Event
 from sweptbox.kernels.data.state import LEVEL
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.search.abilities import input_of, measure
-from sweptbox.search.casting import cast_roles
-from sweptbox.search.exploring import SPARE_BYTES, STATE_BYTES, Exploration, Finding, OutOfStates, Pass, play, row_count
-from sweptbox.search.fitting import check_fit
-from sweptbox.search.kernels.state import ALONE, FATAL, PAIRS, TARGET, TOGETHER
+from sweptbox.search.abilities import estimate_abilities, input_of
+from sweptbox.search.classification import classify_bodies
+from sweptbox.search.exploration import (
+    SPARE_BYTES,
+    STATE_BYTES,
+    Exploration,
+    OutOfStates,
+    PassSettings,
+    Route,
+    play,
+    row_count,
+)
+from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
+from sweptbox.search.validation import check_fit
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.inputs import press
 from sweptbox.simulation.layers import check_layers
@@ -34,7 +43,7 @@ MOVE_BYTES = 900  # of a plan, as Python's objects and then encoded
 OTHER_COPIES = 8  # of the world, beside the rows, with their working memory
 
 
-def _check_hero(scene: Scene, id: str) -> None:
+def _check_agent(scene: Scene, id: str) -> None:
     scene.check_ids("body", [id])
     controller = scene.templates[scene.slots[id]].controller
     if controller is None:
@@ -59,30 +68,30 @@ class Search:
     If the request has no `max_states`, it gets no more than fit in `most_bytes`.
     """
 
-    def __init__(self, simulation: Simulation, limits: Limits, quest: Quest, most_bytes: int = UNLIMITED) -> None:
-        limits.check("max_states", quest.max_states or 0, "max_states")
-        _check_hero(simulation.scene, quest.body)
-        check_layers("targets", quest.targets, simulation.scene.layers.positions)
-        check_layers("avoid", quest.avoid, simulation.scene.layers.positions)
-        check_fit(simulation.scene, quest.body)
+    def __init__(self, simulation: Simulation, limits: Limits, request: Quest, most_bytes: int = UNLIMITED) -> None:
+        limits.check("max_states", request.max_states or 0, "max_states")
+        _check_agent(simulation.scene, request.body)
+        check_layers("targets", request.targets, simulation.scene.layers.positions)
+        check_layers("avoid", request.avoid, simulation.scene.layers.positions)
+        check_fit(simulation.scene, request.body)
         self._scene = simulation.scene.copy()
         self._limits = limits
-        self._quest = quest
-        self._cast = cast_roles(self._scene, quest)
-        fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._cast) + OTHER_COPIES) * self._scene.table.nbytes
+        self._request = request
+        self._groups = classify_bodies(self._scene, request)
+        fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._groups) + OTHER_COPIES) * self._scene.table.nbytes
         fitting = max((most_bytes - fixed_bytes) // STATE_BYTES, 1)
-        self.most_states = quest.max_states or min(DEFAULT_STATES, limits.max_states, fitting)
+        self.most_states = request.max_states or min(DEFAULT_STATES, limits.max_states, fitting)
         self.nbytes = fixed_bytes + STATE_BYTES * self.most_states
         """The most memory that it takes."""
-        self._measures, self._replays = measure(self._scene, self._cast.hero), Simulation([self._scene])
+        self._abilities, self._replays = estimate_abilities(self._scene, self._groups.agent), Simulation([self._scene])
         self._most_events = EVENTS_IN_A_TICK * max(limits.max_results, 2**16)
-        roles = self._cast.roles
+        roles = self._groups.roles
         self.targets = [id for id, slot in self._scene.slots.items() if roles[slot - LEVEL] & TARGET]
         self.reached: dict[str, Plan] = {}
         self.explored: Array = np.empty(0)
         """The legs of the fullest pass so far, with their `centre` and `on_ground`."""
         self.states = self._ticks = self._moves = 0
-        self._resolution = quest.resolution or USUAL * self._measures.side
+        self._resolution = request.resolution or USUAL * self._abilities.side
         self._last_word = 0.0  # the resolution at which targets were last given up
         self._exhausted = self._cancelled = False
         self._slices = self._run()
@@ -110,47 +119,49 @@ class Search:
     def _run(self) -> Generator[int, None, None]:
         """Threats can only take routes away, so they are left out at first. Only plans that meet one are made anew."""
         scene = self._scene
-        cast = self._cast
-        doubted = set[int]()
+        groups = self._groups
+        retry_with_threats = set[int]()
         wanted = {scene.slots[id] for id in self.targets if scene["colliders"]["active"][scene.slots[id]]}
-        changing = len(cast.loose) + cast.lasting_count
-        closer = [PAIRS, TOGETHER] if changing > 1 else [PAIRS]
+        changing = len(groups.pushables) + groups.lasting_count
+        closer = [PAIR_EACH, PAIR_NEARBY] if changing > 1 else [PAIR_EACH]
         with suppress(OutOfStates):
-            exploration = Exploration(scene, cast, self._measures, self.most_states, self._most_events)
-            for attention in [ALONE, *closer] if changing or not cast.threats.all() else [ALONE]:
-                yield from self._refine(exploration, attention, wanted, doubted if cast.threats.any() else None)
-            for attention in closer:
-                yield from self._refine(exploration, attention, doubted, None)
+            exploration = Exploration(scene, groups, self._abilities, self.most_states, self._most_events)
+            for pairing in [UNPAIRED, *closer] if changing or not groups.threats.all() else [UNPAIRED]:
+                yield from self._refine(
+                    exploration, pairing, wanted, retry_with_threats if groups.threats.any() else None
+                )
+            for pairing in closer:
+                yield from self._refine(exploration, pairing, retry_with_threats, None)
             self._exhausted = True
         self._note_overlaps()
 
     def _note_overlaps(self) -> None:
         """Gives an empty plan for a target that the hero touches already, and has found no way to touch anew."""
         kinds, bodies, others = unpack_keys(self._scene.links)
-        hero = self._cast.hero
-        for slot in (bodies + others - hero)[(kinds != ZONE) & ((bodies == hero) | (others == hero))]:
-            if self._cast.roles[slot - LEVEL] & TARGET:
+        agent = self._groups.agent
+        for slot in (bodies + others - agent)[(kinds != ZONE) & ((bodies == agent) | (others == agent))]:
+            if self._groups.roles[slot - LEVEL] & TARGET:
                 self.reached.setdefault(self._scene.ids[slot], [])
 
     def _refine(
-        self, exploration: Exploration, attention: int, wanted: set[int], doubted: set[int] | None
+        self, exploration: Exploration, pairing: int, wanted: set[int], retry_with_threats: set[int] | None
     ) -> Iterator[int]:
         """Runs ever finer passes, and takes what they find out of `wanted`.
 
-        With `doubted` they leave the threats out, and it gets the targets whose plans then meet one.
+        With `retry_with_threats` they leave the threats out, and it gets the targets whose plans then meet one.
         """
-        side = self._measures.side
-        given = self._quest.resolution
+        side = self._abilities.side
+        given = self._request.resolution
         enough = given or USUAL * side
-        threatened = doubted is None and bool(self._cast.threats.any())
+        with_threats = retry_with_threats is None and bool(self._groups.threats.any())
         resolution = enough * 2 ** max(math.floor(math.log2(COARSEST * side / enough)), 0)
-        if wanted and attention != ALONE:
-            yield from exploration.scout()
+        if wanted and pairing != UNPAIRED:
+            yield from exploration.survey_obstacles()
         while wanted:
             before = self.states
             self._resolution = resolution
-            manner = Pass(attention, threatened, resolution, resolution <= enough)
-            yield from self._pass(exploration, manner, wanted, doubted)
+            settings = PassSettings(pairing, with_threats, resolution, resolution <= enough)
+            yield from self._pass(exploration, settings, wanted, retry_with_threats)
             states = self.states - before
             resolution = resolution / 2
             cheap = states < FEW_STATES and REFINING * states < self.most_states - self.states
@@ -159,23 +170,24 @@ class Search:
                 return
 
     def _pass(
-        self, exploration: Exploration, manner: Pass, wanted: set[int], doubted: set[int] | None
+        self, exploration: Exploration, settings: PassSettings, wanted: set[int], retry_with_threats: set[int] | None
     ) -> Iterator[int]:
         before = self.states
         most_ticks = min(
-            SPARE_TICKS + TICKS_PER_STATE * self.most_states, self._limits.max_body_ticks // (1 + len(self._cast.loose))
+            SPARE_TICKS + TICKS_PER_STATE * self.most_states,
+            self._limits.max_body_ticks // (1 + len(self._groups.pushables)),
         )
         exploration.want_only(wanted)
         try:
-            for news in exploration.explore(manner, self.most_states - before):
-                self.states = before + exploration.explorer.mark_count
+            for news in exploration.explore(settings, self.most_states - before):
+                self.states = before + exploration.search.state_count
                 if isinstance(news, int):
                     yield news
                 elif (yield from self._replay(exploration, news)):
                     wanted.remove(news.slot)
-                elif doubted is not None:
+                elif retry_with_threats is not None:
                     wanted.remove(news.slot)
-                    doubted.add(news.slot)
+                    retry_with_threats.add(news.slot)
                 else:
                     exploration.want(news.slot)
                 if not wanted:
@@ -183,32 +195,34 @@ class Search:
                 if self._ticks > most_ticks:
                     raise OutOfStates
         finally:
-            self.states = before + exploration.explorer.mark_count
+            self.states = before + exploration.search.state_count
             exploration.end_pass()
             self.explored = exploration.fullest
 
-    def _replay(self, exploration: Exploration, finding: Finding) -> Generator[int, None, bool]:
+    def _replay(self, exploration: Exploration, finding: Route) -> Generator[int, None, bool]:
         """Plays a route in the whole world, and keeps it as a plan if it touches its target and nothing to avoid."""
         self._replays = self._replays.branch(self._scene.copy())
         scene = self._replays.scene
-        hero = self._cast.hero
-        id = self._quest.body
+        agent = self._groups.agent
+        id = self._request.body
         records = []
-        inputs = [input_of(exploration.headings, action, share) for action, share, _ in finding.legs]
-        plan: Plan = [{"ticks": leg[-1], "inputs": {id: it}} for leg, it in zip(finding.legs, inputs, strict=True)]
+        inputs = [input_of(exploration.headings, action, move_scale) for action, move_scale, _ in finding.segments]
+        plan: Plan = [
+            {"ticks": segment[-1], "inputs": {id: it}} for segment, it in zip(finding.segments, inputs, strict=True)
+        ]
         for move in plan:
             press(scene, {id: Input.model_validate(move["inputs"][id])})
             for count, events in play(self._replays, move["ticks"], self._most_events):
                 records.append(events)
                 yield count
-        stands_on_it = scene.table.items("controls")[hero].ground - 1 == finding.slot
-        touched, is_last = _touches(b"".join(records), scene, hero)
-        roles = self._cast.roles[touched - LEVEL]
-        is_spoilt = ((roles & FATAL != 0) & ~(is_last & (roles & TARGET != 0))).any()
+        stands_on_it = scene.table.items("controls")[agent].ground - 1 == finding.slot
+        touched, is_last = _touches(b"".join(records), scene, agent)
+        roles = self._groups.roles[touched - LEVEL]
+        is_spoilt = ((roles & AVOIDED != 0) & ~(is_last & (roles & TARGET != 0))).any()
         if is_spoilt or not (stands_on_it or finding.slot in touched[is_last]):
             return False
-        exploration.set_aside(MOVE_BYTES * len(finding.legs))
-        self._moves += len(finding.legs)
+        exploration.set_aside(MOVE_BYTES * len(finding.segments))
+        self._moves += len(finding.segments)
         self._limits.check("max_results", self._moves, "moves in the plans (give fewer targets)")
         self.reached[scene.ids[finding.slot]] = plan
         return True

@@ -8,7 +8,7 @@ from sweptbox.kernels.data.state import Control, Motion, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser
-from sweptbox.search.kernels.state import Explorer, Mark
+from sweptbox.search.kernels.state import SearchState, VisitedCell
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
 IMPROVEMENT = 1e-3  # the least by which a score counts as beaten
@@ -17,7 +17,7 @@ FARTHEST_CELL = 2.0**60
 
 
 @inlined
-def mix(key: int, number: int) -> int:
+def hash_combine(key: int, number: int) -> int:
     """Folds a number into a hash, or into another small number."""
     bits = (np.uint64(key) + np.uint64(1)) * MIXER + np.uint64(number)
     bits = (bits ^ bits >> np.uint64(32)) * MIXER
@@ -31,23 +31,23 @@ def rounded(number: float) -> int:
 
 
 @inlined
-def mix_vector(key: int, vector: Vector) -> int:
+def hash_vector(key: int, vector: Vector) -> int:
     """Folds the whole numbers nearest to a vector into a hash."""
     for axis in range(len(vector)):
-        key = mix(key, rounded(vector[axis]))
+        key = hash_combine(key, rounded(vector[axis]))
     return key
 
 
 @inlined
-def place_of(explorer: Explorer, centre: Vector) -> Vector:
+def grid_position(search: SearchState, centre: Vector) -> Vector:
     """A position in cells. Beyond everything, all places along an axis are one."""
-    return (lesser(greater(centre, explorer.low), explorer.high) - explorer.low) * explorer.scale
+    return (lesser(greater(centre, search.low), search.high) - search.low) * search.scale
 
 
 @inlined
-def outside(explorer: Explorer, centre: Vector) -> Vector:
+def offset_from_bounds(search: SearchState, centre: Vector) -> Vector:
     """From the box round everything to a position."""
-    return centre - lesser(greater(centre, explorer.low), explorer.high)
+    return centre - lesser(greater(centre, search.low), search.high)
 
 
 @inlined
@@ -68,46 +68,46 @@ def is_flung(world: World, slot: int, motion: Motion, control: Control) -> bool:
 
 
 @inlined
-def has_inertia(world: World, slot: int, motion: Motion, control: Control, zoned: bool) -> bool:
+def has_inertia(world: World, slot: int, motion: Motion, control: Control, in_zone: bool) -> bool:
     """Whether a body's steered velocity outlasts its next `move`."""
-    return control.acceleration >= 0 or control.kicked or zoned or is_flung(world, slot, motion, control)
+    return control.acceleration >= 0 or control.kicked or in_zone or is_flung(world, slot, motion, control)
 
 
 @inlined
-def _find(marks: Span[Mark], key: int) -> Mark:
+def _find(visited: Span[VisitedCell], key: int) -> VisitedCell:
     """The place of a key, or the empty one where it belongs."""
-    place = ((key >> 32 & 0x7FFFFFFF) * len(marks)) >> 31
-    while marks[place].key != key and marks[place].key != 0:
-        place = place + 1 if place + 1 < len(marks) else 0
-    return marks[place]
+    place = ((key >> 32 & 0x7FFFFFFF) * len(visited)) >> 31
+    while visited[place].key != key and visited[place].key != 0:
+        place = place + 1 if place + 1 < len(visited) else 0
+    return visited[place]
 
 
 @kernel
-def claim(explorer: Explorer, key: int, first: float, second: float) -> bool:
+def visit_cell(search: SearchState, key: int, first: float, second: float) -> bool:
     """Visits a cell. Gives True, and counts a state, if that is new or either score beats those of earlier visits."""
-    mark = _find(explorer.marks, key | 1)
-    if mark.key != 0 and first < mark.first + IMPROVEMENT and second < mark.second + IMPROVEMENT:
+    entry = _find(search.visited, key | 1)
+    if entry.key != 0 and first < entry.first + IMPROVEMENT and second < entry.second + IMPROVEMENT:
         return False
-    if explorer.mark_count == explorer.most_marks:
-        explorer.full = True
+    if search.state_count == search.max_states:
+        search.full = True
         return False
-    if mark.key != 0:
-        first = max(first, mark.first)
-        second = max(second, mark.second)
-    mark.key = key | 1
-    mark.first = first
-    mark.second = second
-    explorer.mark_count += 1
+    if entry.key != 0:
+        first = max(first, entry.first)
+        second = max(second, entry.second)
+    entry.key = key | 1
+    entry.first = first
+    entry.second = second
+    search.state_count += 1
     return True
 
 
 @Entry
-def move_marks(old: Span[Mark], new: Span[Mark]) -> int:
+def rehash(old: Span[VisitedCell], new: Span[VisitedCell]) -> int:
     """Copies the visited cells into a larger, empty table."""
     for item in range(len(old)):
         if old[item].key != 0:
-            mark = _find(new, old[item].key)
-            mark.key = old[item].key
-            mark.first = old[item].first
-            mark.second = old[item].second
+            entry = _find(new, old[item].key)
+            entry.key = old[item].key
+            entry.first = old[item].first
+            entry.second = old[item].second
     return len(new)

@@ -6,7 +6,7 @@ from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import largest
-from sweptbox.search.kernels.state import NONE, Explorer, Front, Line, Pose
+from sweptbox.search.kernels.state import NONE, Frontier, SavedBody, SearchNode, SearchState
 
 TICKS_AHEAD = 3.0  # a prop takes part in a tick if it could meet the hero within this many
 
@@ -21,96 +21,96 @@ def _switch(world: World, slot: int, alive: bool, active: bool) -> None:
 
 
 @inlined
-def _put_pose(world: World, slot: int, pose: Pose) -> None:
-    _switch(world, slot, pose.alive, pose.active)
-    world.colliders[slot].centre = pose.centre
-    world.motions[slot] = pose.motion
+def _put_pose(world: World, slot: int, saved: SavedBody) -> None:
+    _switch(world, slot, saved.alive, saved.active)
+    world.colliders[slot].centre = saved.centre
+    world.motions[slot] = saved.motion
     void_clearance(world, slot)
     if world.dynamics[slot].controlled:
-        world.controls[slot] = pose.control
-    if pose.motion.unsettled:
+        world.controls[slot] = saved.control
+    if saved.motion.unsettled:
         note_edit(world, slot)
 
 
 @inlined
-def _set_losses(explorer: Explorer, world: World, loss: int, present: bool) -> None:
-    while loss != NONE:
-        _switch(world, explorer.losses[loss].slot, present, present)
-        loss = explorer.losses[loss].previous
+def _set_removals(search: SearchState, world: World, removal: int, present: bool) -> None:
+    while removal != NONE:
+        _switch(world, search.removals[removal].slot, present, present)
+        removal = search.removals[removal].previous
 
 
 @inlined
-def _stage_props(explorer: Explorer, world: World, scenery: World) -> None:
+def _load_obstacles(search: SearchState, world: World, background: World) -> None:
     """Brings in the props that are near the hero, as they are now. The others cost the tick nothing."""
-    hero = world.colliders[explorer.hero]
+    agent = world.colliders[search.agent]
     time = TICKS_AHEAD * world.dt
-    reach = hero.extent * 3.0 + (abs(world.motions[explorer.hero].velocity) + explorer.top_speed) * time
-    for item in range(len(explorer.props)):
-        slot = explorer.props[item].slot
-        prop = scenery.colliders[slot]
-        motion = scenery.motions[slot]
-        stride = abs(motion.velocity) + scenery.dynamics[slot].path_speed
-        near = largest(abs(prop.centre - hero.centre) - prop.extent - reach - stride * time) <= 0
-        shown = prop.active and (near or explorer.stages_all)
-        shown = shown and (explorer.threatened or not explorer.props[item].threat)
+    reach = agent.extent * 3.0 + (abs(world.motions[search.agent].velocity) + search.top_speed) * time
+    for item in range(len(search.dynamic_obstacles)):
+        slot = search.dynamic_obstacles[item].slot
+        obstacle = background.colliders[slot]
+        motion = background.motions[slot]
+        stride = abs(motion.velocity) + background.dynamics[slot].path_speed
+        near = largest(abs(obstacle.centre - agent.centre) - obstacle.extent - reach - stride * time) <= 0
+        shown = obstacle.active and (near or search.loads_all_obstacles)
+        shown = shown and (search.with_threats or not search.dynamic_obstacles[item].is_threat)
         if shown or world.colliders[slot].active:
-            _switch(world, slot, prop.alive, shown)
+            _switch(world, slot, obstacle.alive, shown)
         if shown:
-            world.colliders[slot].centre = prop.centre
+            world.colliders[slot].centre = obstacle.centre
             world.motions[slot] = motion
             void_clearance(world, slot)
             if world.dynamics[slot].controlled:
-                world.controls[slot] = scenery.controls[slot]
+                world.controls[slot] = background.controls[slot]
             if motion.unsettled:
                 note_edit(world, slot)
-            if motion.carrier >= 0 and not explorer.stages_all:  # which may be missing
+            if motion.carrier >= 0 and not search.loads_all_obstacles:  # which may be missing
                 world.motions[slot].carrier = NOBODY
 
 
 @inlined
-def put_line(explorer: Explorer, front: Front, number: int, world: World, row: int, scenery: World) -> None:
-    line = front.lines[number]
-    hero = explorer.hero
-    size = len(explorer.cast)
+def load_node(search: SearchState, frontier: Frontier, number: int, world: World, row: int, background: World) -> None:
+    node = frontier.nodes[number]
+    agent = search.agent
+    size = len(search.tracked)
     for member in range(size):
-        _put_pose(world, explorer.cast[member], front.poses[number * size + member])
-    if explorer.row_losses[row] != line.losses:
-        _set_losses(explorer, world, explorer.row_losses[row], True)
-        _set_losses(explorer, world, line.losses, False)
-        explorer.row_losses[row] = line.losses
-    world.surroundings[hero] = line.surroundings
-    world.link_count = line.link_count
+        _put_pose(world, search.tracked[member], frontier.bodies[number * size + member])
+    if search.row_removals[row] != node.removals:
+        _set_removals(search, world, search.row_removals[row], True)
+        _set_removals(search, world, node.removals, False)
+        search.row_removals[row] = node.removals
+    world.surroundings[agent] = node.surroundings
+    world.link_count = node.link_count
     for item in range(REMEMBERED):
-        world.remembered[hero * REMEMBERED + item] = front.remembered[number * REMEMBERED + item]
-    for item in range(line.link_count):
-        world.links[item] = front.links[line.first_link + item]
-    _stage_props(explorer, world, scenery)
+        world.remembered[agent * REMEMBERED + item] = frontier.remembered[number * REMEMBERED + item]
+    for item in range(node.link_count):
+        world.links[item] = frontier.links[node.first_link + item]
+    _load_obstacles(search, world, background)
 
 
 @inlined
-def take_line(explorer: Explorer, world: World, front: Front, has_lost: bool) -> None:
+def store_node(search: SearchState, world: World, frontier: Frontier, has_lost: bool) -> None:
     """Adds the line that has been begun at the end of a front, with the state of a row."""
-    number = front.count
-    hero = explorer.hero
-    size = len(explorer.cast)
-    line: Line = front.lines[number]
+    number = frontier.count
+    agent = search.agent
+    size = len(search.tracked)
+    node: SearchNode = frontier.nodes[number]
     for member in range(size):
-        slot = explorer.cast[member]
-        pose = front.poses[number * size + member]
+        slot = search.tracked[member]
+        saved = frontier.bodies[number * size + member]
         body = world.colliders[slot]
-        pose.centre = body.centre
-        pose.motion = world.motions[slot]
-        pose.alive = body.alive
-        pose.active = body.active
+        saved.centre = body.centre
+        saved.motion = world.motions[slot]
+        saved.alive = body.alive
+        saved.active = body.active
         if world.dynamics[slot].controlled:
-            pose.control = world.controls[slot]
+            saved.control = world.controls[slot]
     if has_lost:  # a solid that it remembers may be gone
-        forget_surroundings(world, hero)
-    line.surroundings = world.surroundings[hero]
-    line.first_link = front.link_count
-    line.link_count = world.link_count
+        forget_surroundings(world, agent)
+    node.surroundings = world.surroundings[agent]
+    node.first_link = frontier.link_count
+    node.link_count = world.link_count
     for item in range(REMEMBERED):
-        front.remembered[number * REMEMBERED + item] = world.remembered[hero * REMEMBERED + item]
+        frontier.remembered[number * REMEMBERED + item] = world.remembered[agent * REMEMBERED + item]
     for item in range(world.link_count):
-        front.links[front.link_count + item] = world.links[item]
-    front.count, front.link_count = number + 1, front.link_count + world.link_count
+        frontier.links[frontier.link_count + item] = world.links[item]
+    frontier.count, frontier.link_count = number + 1, frontier.link_count + world.link_count

@@ -12,17 +12,17 @@ FLAT, AIMED, CLIMBING, RELEASED = range(4)
 # What a body is to the search, as bits. A lasting one changes how things move once it is spent.
 TARGET = 1
 WANTED = 2
-FATAL = 4
-FRAGILE = 8
-LASTING = 16
+AVOIDED = 4
+CONSUMABLE = 8
+AFFECTS_MOTION = 16
 # What tells states apart besides the hero: nothing, each other body by itself, or also the loose bodies together.
-ALONE, PAIRS, TOGETHER = range(3)
+UNPAIRED, PAIR_EACH, PAIR_NEARBY = range(3)
 NONE = -1
-# The first bits of a state's `claims`. The others are shared out among the other bodies.
-OWN_CELL = 1
-FOOTHOLD = 2
-LAYOUT = 4
-FIRST_PAIR = 3
+# The first bits of a state's `owned_cells`. The others are shared out among the other bodies.
+AGENT_CELL = 1
+FOOTHOLD_CELL = 2
+LAYOUT_CELL = 4
+FIRST_PAIR_BIT = 3
 
 
 class Heading(Record):
@@ -30,7 +30,7 @@ class Heading(Record):
     kind: int
 
 
-class Gate(Record):
+class Passage(Record):
     """A passage that is hardly wider than the hero, so that its strides would nearly always pass it by."""
 
     middle: float
@@ -38,61 +38,61 @@ class Gate(Record):
     high: float
 
 
-class Sighting(Record):
+class BodyCells(Record):
     """Where a body other than the hero is."""
 
     centre: Vector
-    wide: int  # its cells
-    vague: int
+    coarse: int  # its cells
+    coarsest: int
 
 
-class Pose(Record):
+class SavedBody(Record):
     """What ticks change of one body."""
 
     centre: Vector
     motion: Motion
     control: Control
-    sighting: Sighting  # of a loose body
+    cells: BodyCells  # of a loose body
     alive: bool
     active: bool
 
 
-class Keys(Record):
+class CellKeys(Record):
     """Hashes of the cells that a state is in."""
 
     own: int
     foothold: int  # a much finer cell, for a walker
-    wide: int  # a coarser one, to pair with those of other bodies
-    vague: int  # a coarser one still, for a hero in the air and a body that is some way off
+    coarse: int  # a coarser one, to pair with those of other bodies
+    coarsest: int  # a coarser one still, for a hero in the air and a body that is some way off
     layout: int  # that one, with those of all loose bodies nearby
 
 
-class Line(Record):
+class SearchNode(Record):
     """A line of play, at its latest tick."""
 
-    keys: Keys
+    keys: CellKeys
     surroundings: Surroundings  # the hero's
-    share: float  # of its heading
-    claims: int  # a bit for each cell that it is in and was the first to enter
-    fresh: int  # those that it has just entered
-    trail: Int32  # the leg before its present one
+    move_scale: float  # of its heading
+    owned_cells: int  # a bit for each cell that it is in and was the first to enter
+    new_cells: int  # those that it has just entered
+    previous_segment: Int32  # the leg before its present one
     action: Int32
-    began: Int32  # the tick of that action, counted from the start
-    age: Int32  # ticks since it was last somewhere new
-    losses: Int32
+    start_tick: Int32  # the tick of that action, counted from the start
+    idle_ticks: Int32  # ticks since it was last somewhere new
+    removals: Int32
     first_link: Int32
     link_count: Int32
-    flying: bool  # it is followed until it lands, wherever others have been
+    follows_jump: bool  # it is followed until it lands, wherever others have been
     can_jump: bool
-    zoned: bool
-    aloft: bool  # it falls, with nothing to stand on or hold
+    in_zone: bool
+    airborne: bool  # it falls, with nothing to stand on or hold
 
 
-class Front(Record):
+class Frontier(Record):
     """All lines at one tick."""
 
-    lines: Span[Line]
-    poses: Span[Pose]  # for each line, its cast
+    nodes: Span[SearchNode]
+    bodies: Span[SavedBody]  # for each line, its cast
     remembered: Span[Int32]  # and the solids of its surroundings
     links: Span[int]
     count: int
@@ -102,26 +102,26 @@ class Front(Record):
 class Attempt(Record):
     """One tick to try."""
 
-    share: float
-    line: Int32
+    move_scale: float
+    node: Int32
     action: Int32
-    trail: Int32
+    previous_segment: Int32
     changed: bool  # from the line's action
-    flying: bool
+    follows_jump: bool
 
 
-class Leg(Record):
+class Segment(Record):
     """A part of a route: one action, until the next leg begins."""
 
     centre: Vector  # where it ends
-    share: float
+    move_scale: float
     previous: Int32
     action: Int32
-    began: Int32
+    start_tick: Int32
     on_ground: bool
 
 
-class Loss(Record):
+class Removal(Record):
     """A link in a chain of the fragile bodies that a line has spent."""
 
     key: int  # of the lasting ones of the whole chain
@@ -129,7 +129,7 @@ class Loss(Record):
     previous: Int32
 
 
-class Mark(Record):
+class VisitedCell(Record):
     """A cell that has been visited, with two scores that a later visit must beat."""
 
     key: int  # zero for an empty place
@@ -137,60 +137,60 @@ class Mark(Record):
     second: Float32
 
 
-class Prop(Record):
+class DynamicObstacle(Record):
     """A body that moves in the same way whatever the hero does."""
 
     low: Vector  # a box round all the places that it goes to
     high: Vector
-    now: Sighting
-    before: Sighting
+    now: BodyCells
+    before: BodyCells
     slot: int
-    threat: bool  # all that it can do is end a line
+    is_threat: bool  # all that it can do is end a line
 
 
-class Find(Record):
+class Arrival(Record):
     slot: int
-    leg: int
+    segment: int
 
 
-class Explorer(Record):
+class SearchState(Record):
     # The task
-    hero: int  # the slot of the body that is steered
-    cast: Span[Int32]  # it, and then the moving bodies that it can disturb
-    props: Span[Prop]
+    agent: int  # the slot of the body that is steered
+    tracked: Span[Int32]  # it, and then the moving bodies that it can disturb
+    dynamic_obstacles: Span[DynamicObstacle]
     roles: Span[Int8]  # for the level, and then by slot
     headings: Span[Heading]
-    gates: Span[Gate]  # those across x, then y, then z, each in order
-    first_y_gate: int
-    first_z_gate: int
+    passages: Span[Passage]  # those across x, then y, then z, each in order
+    first_y_passage: int
+    first_z_passage: int
     low: Vector  # a box round everything
     high: Vector
     margin: Vector  # beyond that box, from which the hero could still come back
-    notice: Vector  # how far from a prop's places its timing matters
+    timing_range: Vector  # how far from a prop's places its timing matters
     top_speed: float  # that an input can give
-    stages_all: bool  # props matter even far from the hero
+    loads_all_obstacles: bool  # props matter even far from the hero
     climbs: bool  # some zone lets it steer upward
     drops: bool  # some solid is one-way
-    patience: int  # the greatest age of a line
+    max_idle_ticks: int  # the greatest age of a line
     # The present pass
-    attention: int
+    pairing: int
     precise: bool  # it looks for the longest jumps and the narrowest gaps
     scale: float  # cells for each unit
-    pace: Vector  # cells for each unit of velocity
-    threatened: bool  # the props that are threats take part
+    velocity_scale: Vector  # cells for each unit of velocity
+    with_threats: bool  # the props that are threats take part
     tick: int
-    marks: Span[Mark]
-    mark_count: int
-    most_marks: int
-    legs: Span[Leg]
-    leg_count: int
-    losses: Span[Loss]
-    loss_count: int
-    finds: Span[Find]
-    find_count: int
+    visited: Span[VisitedCell]
+    state_count: int
+    max_states: int
+    segments: Span[Segment]
+    segment_count: int
+    removals: Span[Removal]
+    removal_count: int
+    arrivals: Span[Arrival]
+    arrival_count: int
     full: bool
     # The present round of attempts
-    next_line: int
+    next_node: int
     attempts: Span[Attempt]  # one for each row, and then some that wait for the next round
     attempt_count: int
-    row_losses: Span[Int32]
+    row_removals: Span[Int32]

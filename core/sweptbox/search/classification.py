@@ -8,13 +8,13 @@ import numpy as np
 from sweptbox.definitions.reach import Quest
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT
 from sweptbox.runtime.tables import Array
-from sweptbox.search.kernels.state import FATAL, FRAGILE, LASTING, TARGET
+from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, TARGET
 from sweptbox.simulation.scene import Scene
 
 FLAGS = ("active", "alive", "moves", "trigger", "once", "reports", "one_way")
 
 
-class Bodies:
+class BodyColumns:
     """Views of a scene's columns, by slot. A set of bodies is an array of booleans."""
 
     def __init__(self, scene: Scene) -> None:
@@ -52,64 +52,72 @@ class Bodies:
 
 
 @dataclass(frozen=True)
-class Cast:
+class BodyGroups:
     """Slots, by the part that they play."""
 
-    hero: int
-    loose: Array
+    agent: int
+    pushables: Array
     """Moving bodies that the hero can disturb, directly or through others. Each state holds them."""
-    props: Array
+    dynamic_obstacles: Array
     """Moving bodies that it cannot disturb, and that matter. One simulation of them serves all states."""
     threats: Array
     """Which of the props can do nothing but end a route."""
     roles: Array
     """For the level, and then by slot."""
-    stages_all: bool
+    loads_all_obstacles: bool
     """Whether props matter far from the hero too."""
     lasting_count: int
     """How many bodies at rest change how things move once they are spent."""
 
 
-def cast_roles(scene: Scene, quest: Quest) -> Cast:
+def classify_bodies(scene: Scene, request: Quest) -> BodyGroups:
     """Sorts the bodies, and makes every touch that matters give an event. That changes nothing of how things move."""
-    bodies = Bodies(scene)
-    slot = scene.slots[quest.body]
-    hero = np.arange(len(scene.ids)) == slot
+    bodies = BodyColumns(scene)
+    slot = scene.slots[request.body]
+    agent = np.arange(len(scene.ids)) == slot
     target, fatal = (
-        bodies.alive & ~hero & (bodies.layer & scene.layers.bits(it) != 0) for it in (quest.targets, quest.avoid)
+        bodies.alive & ~agent & (bodies.layer & scene.layers.bits(it) != 0) for it in (request.targets, request.avoid)
     )
-    avoids_level = bool(scene.layers.bits(quest.avoid) & LEVEL_BIT)
-    watched = (target | fatal) & (bodies.noticing(hero) | bodies.noticed_by(hero))
-    unaware = ~bodies.noticing(hero) | scene["colliders"]["ignores"][: len(hero)]
+    avoids_level = bool(scene.layers.bits(request.avoid) & LEVEL_BIT)
+    watched = (target | fatal) & (bodies.noticing(agent) | bodies.noticed_by(agent))
+    unaware = ~bodies.noticing(agent) | scene["colliders"]["ignores"][: len(agent)]
     bodies.once &= bodies.reports  # one that reports nothing is never spent
-    bodies.reports |= watched | (hero & (avoids_level or (watched & unaware).any()))
+    bodies.reports |= watched | (agent & (avoids_level or (watched & unaware).any()))
     scene.table.record.stale = True
 
-    moving = bodies.active & bodies.moves & ~hero
+    moving = bodies.active & bodies.moves & ~agent
     resting = bodies.active & ~bodies.moves
     lasting = resting & bodies.once & (~bodies.trigger | bodies.zone)
     fragile = lasting | (resting & bodies.once & watched & bodies.noticing(moving))
-    changed = (moving | lasting) & bodies.disturbed_by(hero) & ~fatal  # a route ends where it touches a fatal one
+    changed = (moving | lasting) & bodies.disturbed_by(agent) & ~fatal  # a route ends where it touches a fatal one
     while (more := (moving | lasting) & bodies.disturbed_by(changed) & ~changed).any():
         changed |= more
     others = changed & moving | fragile
-    props = moving & ~changed & (watched | bodies.disturbing(hero | others))
-    stages_all = bool((props & bodies.disturbing(others)).any())
-    threats = fatal & ~target & ~bodies.zone & (not stages_all)
-    roles = target * TARGET | fatal * FATAL | fragile * FRAGILE | lasting * LASTING
-    roles = np.concatenate([[FATAL * avoids_level], roles]).astype(np.int8)
-    loose = np.flatnonzero(changed & moving)
-    return Cast(slot, loose, np.flatnonzero(props), threats[props], roles, stages_all, int(lasting.sum()))
+    dynamic_obstacles = moving & ~changed & (watched | bodies.disturbing(agent | others))
+    loads_all_obstacles = bool((dynamic_obstacles & bodies.disturbing(others)).any())
+    threats = fatal & ~target & ~bodies.zone & (not loads_all_obstacles)
+    roles = target * TARGET | fatal * AVOIDED | fragile * CONSUMABLE | lasting * AFFECTS_MOTION
+    roles = np.concatenate([[AVOIDED * avoids_level], roles]).astype(np.int8)
+    pushables = np.flatnonzero(changed & moving)
+    return BodyGroups(
+        slot,
+        pushables,
+        np.flatnonzero(dynamic_obstacles),
+        threats[dynamic_obstacles],
+        roles,
+        loads_all_obstacles,
+        int(lasting.sum()),
+    )
 
 
-def workbench(scene: Scene, cast: Cast) -> Scene:
+def trial_scene(scene: Scene, groups: BodyGroups) -> Scene:
     """A copy in which to try inputs: only the hero and the loose bodies move, and only fragile ones are spent."""
     bench = scene.copy()
-    bodies = Bodies(bench)
-    roles = cast.roles[1:]
-    kept = [cast.hero, *cast.loose]
-    bodies.once &= bodies.moves | (roles & FRAGILE != 0)
-    bodies.reports &= bodies.once | (roles != 0) | (np.arange(len(roles)) == cast.hero)
+    bodies = BodyColumns(bench)
+    roles = groups.roles[1:]
+    kept = [groups.agent, *groups.pushables]
+    bodies.once &= bodies.moves | (roles & CONSUMABLE != 0)
+    bodies.reports &= bodies.once | (roles != 0) | (np.arange(len(roles)) == groups.agent)
     active = bodies.active[kept]
     bodies.active &= ~bodies.moves
     bodies.active[kept] = active
@@ -117,8 +125,8 @@ def workbench(scene: Scene, cast: Cast) -> Scene:
     return bench
 
 
-def scenery(scene: Scene, cast: Cast) -> Scene:
+def background(scene: Scene, groups: BodyGroups) -> Scene:
     """A copy without the hero and the loose bodies, in which the props play out."""
     stage = scene.copy()
-    Bodies(stage).active[[cast.hero, *cast.loose]] = False
+    BodyColumns(stage).active[[groups.agent, *groups.pushables]] = False
     return stage
