@@ -1,4 +1,7 @@
-"""The inputs that a body has, and rough measures of it. Those set the sizes of cells and margins, never an outcome."""
+"""What the agent can do: its actions, estimates of its range, the passages that it barely fits, and where it can go.
+
+The estimates only set the sizes of cells and margins. Whether a move works is always decided by the real tick.
+"""
 
 import math
 from itertools import product
@@ -25,123 +28,145 @@ from sweptbox.search.kernels.state import (
 )
 from sweptbox.simulation.scene import Scene
 
-BUTTONS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("jump", "cut_jump"), DROP: ("drop",)}
-BOOSTS_BACK = 3  # the most with which a body is expected to come back from outside the level
-NARROW = 0.25  # of a body's least side: a passage with less room to spare is a gate
-Heading = tuple[tuple[float, ...], int]  # a `move`, and its kind
+BUTTON_INPUTS = {JUMP: ("jump",), BOOST: ("boost",), CUT: ("cut_jump",), HOP: ("jump", "cut_jump"), DROP: ("drop",)}
+MAX_RETURN_BOOSTS = 3  # the most with which the agent is expected to come back from outside the level
+MAX_PASSAGE_SLACK = 0.25  # of the agent's least side: a gap with more room to spare needs no lining up
+SECONDS_WITHOUT_JUMP = 0.25  # stands in for the length of a jump, for an agent that has none
+Headings = list[tuple[tuple[float, ...], int]]  # the `move` and the `kind` of each `Heading`
 
 
-def headings(dimensions: int, vertical: int) -> list[Heading]:
-    """Standing still, each axis and diagonal, on 3D ground the directions between those too, and letting go."""
+def list_headings(dimensions: int, vertical_axis: int) -> Headings:
+    """Returns standing still, each axis and diagonal, on 3D ground the directions between those, and letting go."""
     moves = sorted(product((0.0, 1.0, -1.0), repeat=dimensions), key=np.count_nonzero)
-    listed = [(move, CLIMBING if move[vertical] else FLAT) for move in moves]
-    between = product((0.0, 1.0, -1.0, 0.5, -0.5), repeat=dimensions)
-    listed += [(move, AIMED) for move in between if not move[vertical] and {0.5, 1.0} <= set(map(abs, move))]
-    return [*listed, (moves[0], RELEASED)]
+    headings = [(move, CLIMBING if move[vertical_axis] else FLAT) for move in moves]
+    for move in product((0.0, 1.0, -1.0, 0.5, -0.5), repeat=dimensions):
+        if not move[vertical_axis] and {0.5, 1.0} <= set(map(abs, move)):
+            headings.append((move, AIMED))
+    headings.append((moves[0], RELEASED))
+    return headings
 
 
-def input_of(headings: list[Heading], action: int, move_scale: float) -> dict[str, Any]:
-    """An action as a step takes it."""
+def action_to_input(headings: Headings, action: int, move_scale: float) -> dict[str, Any]:
+    """Returns an action as the input that `World.step` takes."""
     move, kind = headings[action // BUTTON_COUNT]
-    pressed = dict.fromkeys(BUTTONS.get(action % BUTTON_COUNT, ()), True)
-    return {"move": None if kind == RELEASED else [part * move_scale for part in move], **pressed}
+    buttons = dict.fromkeys(BUTTON_INPUTS.get(action % BUTTON_COUNT, ()), True)
+    return {"move": None if kind == RELEASED else [part * move_scale for part in move], **buttons}
 
 
 class Abilities(NamedTuple):
-    side: float
-    """The body's least side."""
+    """Rough measures of the agent."""
+
+    least_side: float
     speeds: Array
     """Along each axis, the most that its inputs give it."""
     margin: Array
     """Along each axis, how far it can go beyond everything and still come back."""
-    leap: Array
+    jump_range: Array
     """Along each axis, how far it gets between two chances to wait."""
     top_speed: float
-    """The same as `speeds` for any axis, in any zone."""
+    """The most that its inputs give it along any axis, in any zone."""
     climbs: bool
     """Whether a zone can let it steer along gravity's axis."""
 
 
 def estimate_abilities(scene: Scene, slot: int) -> Abilities:
+    """Estimates a body's speed and range from its controller, treating a jump as a parabola."""
     world = scene.table.record
     control = scene["controls"][slot]
     size = 2 * BodyColumns(scene).extent[slot]
-    pull = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"])
-    upright = np.abs(world.up[:]) > 0
+    gravity = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"])
+    is_vertical = np.abs(world.up[:]) > 0
+    falls_along = is_vertical & (gravity > 0)
     speed = float(control["speed"])
-    rise = float(max(control["jump_speed"], control["wall_jump_up"]))
-    jumps = min(int(control["boosts"]), BOOSTS_BACK)
-    height, flight = (rise * rise / (2 * pull), 2 * rise / pull) if pull else (0.0, 0.0)
-    speeds = np.where(upright & (pull > 0), max(rise, math.sqrt(2 * pull * size.max())), speed or size.min())
-    zones = [it.extras.zone for it in scene.templates if it and it.extras.zone]
+    jump_speed = float(max(control["jump_speed"], control["wall_jump_up"]))
+    boosts = min(int(control["boosts"]), MAX_RETURN_BOOSTS)
+    jump_height = jump_speed * jump_speed / (2 * gravity) if gravity else 0.0
+    jump_seconds = 2 * jump_speed / gravity if gravity else 0.0
+    vertical_speed = max(jump_speed, math.sqrt(2 * gravity * size.max()))
+    jump_length = speed * (jump_seconds or SECONDS_WITHOUT_JUMP)
+
+    zones = [template.extras.zone for template in scene.templates if template and template.extras.zone]
     controls = [control, *(traits["control"][0] for traits in scene.shelves.runs["traits"].values())]
-    top_speed = max(float(it[name]) for it in controls for name in ("speed", "jump_speed", "wall_jump_away"))
-    margin = 2 * size + np.where(upright, height * jumps, speed * flight * jumps / 2)
-    leap = 2 * size + np.where(upright & (pull > 0), height * (1 + jumps), speed * (flight or 0.25))
-    climbs = any(zone.grab or zone.gravity_scale == 0 for zone in zones)
-    return Abilities(float(size.min()), speeds, margin, leap, max(top_speed, rise), climbs)
+    top_speed = max(float(fields[name]) for fields in controls for name in ("speed", "jump_speed", "wall_jump_away"))
+    return Abilities(
+        least_side=float(size.min()),
+        speeds=np.where(falls_along, vertical_speed, speed or size.min()),
+        margin=2 * size + np.where(is_vertical, jump_height * boosts, speed * jump_seconds * boosts / 2),
+        jump_range=2 * size + np.where(falls_along, jump_height * (1 + boosts), jump_length),
+        top_speed=max(top_speed, jump_speed),
+        climbs=any(zone.grab or zone.gravity_scale == 0 for zone in zones),
+    )
 
 
 def _edge_faces(scene: Scene, axis: int) -> list[Array]:
-    """(n, 2, 3) The corners of the edges that face along an axis, and of those that face against it."""
+    """Returns the (n, 2, 3) bounds of the level's edges that face along an axis, and of those that face against it."""
     if axis == 2:  # edges have no end along z
         return [np.empty((0, 2, 3))] * 2
     edges = scene.grid.edges[~scene.grid.one_way].reshape(-1, 2, 2)
     edges = edges[edges[:, 0, axis] == edges[:, 1, axis]]
-    faces_on = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
+    faces_along = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
     corners = np.empty((len(edges), 2, 3))
     corners[..., :2] = np.sort(edges, axis=1)
     corners[..., 2] = (-np.inf, np.inf)
-    return [corners[faces_on], corners[~faces_on]]
+    return [corners[faces_along], corners[~faces_along]]
 
 
 def _box_faces(scene: Scene, axis: int) -> list[Array]:
-    """The same for boxes. The faces in one plane count as one, since a terrain has far more faces than planes."""
+    """Like `_edge_faces`, for boxes. The faces in one plane count as one, since a terrain has far more than planes."""
     boxes = scene.grid.boxes
-    sides = []
     boxes = boxes[~boxes["one_way"] & ~are_turned(boxes)]
+    faces = []
     for side in "high", "low":
-        places, planes = np.unique(boxes[side][:, axis], return_inverse=True)
-        corners = np.tile([[np.inf], [-np.inf]], (len(places), 1, 3))
-        np.minimum.at(corners[:, 0], planes, boxes["low"])
-        np.maximum.at(corners[:, 1], planes, boxes["high"])
-        corners[..., axis] = places[:, None]
-        sides.append(corners)
-    return sides
+        planes, plane_of_box = np.unique(boxes[side][:, axis], return_inverse=True)
+        corners = np.tile([[np.inf], [-np.inf]], (len(planes), 1, 3))
+        np.minimum.at(corners[:, 0], plane_of_box, boxes["low"])
+        np.maximum.at(corners[:, 1], plane_of_box, boxes["high"])
+        corners[..., axis] = planes[:, None]
+        faces.append(corners)
+    return faces
 
 
-def passages(scene: Scene, slot: int, axis: int) -> Array:
-    """(n, 3) The passages in the level that a body hardly fits, across an axis, as the fields of `Passage`."""
+def find_passages(scene: Scene, slot: int, axis: int) -> Array:
+    """Returns the gaps in the level that a body barely fits across an axis, as (n, 3) sorted fields of `Passage`."""
     size = 2 * BodyColumns(scene).extent[slot]
-    along = int(axis == 0)
+    along = 1 if axis == 0 else 0
     plane = [axis, along]
-    third = 3 - axis - along
-    near, far = map(np.concatenate, zip(_edge_faces(scene, axis), _box_faces(scene, axis), strict=True))
-    low, high = near[:, 0] - np.resize(size, 3), near[:, 1] + np.resize(size, 3)  # where the other side may be
-    low[:, axis] = near[:, 0, axis] + size[axis] * (1 - 1e-12)
-    high[:, axis] += NARROW * size.min()
-    walls = shapely.STRtree(shapely.box(*far[:, 0, plane].T, *far[:, 1, plane].T))
-    one, other = walls.query(shapely.box(*low[:, plane].T, *high[:, plane].T))
-    meet = (far[other, 0, third] <= high[one, third]) & (far[other, 1, third] >= low[one, third])
-    near = near[one[meet]]
-    far = far[other[meet]]
-    ends = np.sort([np.maximum(near, far)[:, 0, along], np.minimum(near, far)[:, 1, along]], axis=0)
-    return np.unique(np.column_stack([(near[:, 0, axis] + far[:, 0, axis]) / 2, *ends]), axis=0)
+    third_axis = 3 - axis - along
+    near_walls, far_walls = map(np.concatenate, zip(_edge_faces(scene, axis), _box_faces(scene, axis), strict=True))
+
+    # For each near wall, the box in which a far wall would make a passage with it
+    low = near_walls[:, 0] - np.resize(size, 3)
+    high = near_walls[:, 1] + np.resize(size, 3)
+    low[:, axis] = near_walls[:, 0, axis] + size[axis] * (1 - 1e-12)
+    high[:, axis] += MAX_PASSAGE_SLACK * size.min()
+    tree = shapely.STRtree(shapely.box(*far_walls[:, 0, plane].T, *far_walls[:, 1, plane].T))
+    near, far = tree.query(shapely.box(*low[:, plane].T, *high[:, plane].T))
+    overlap = far_walls[far, 0, third_axis] <= high[near, third_axis]
+    overlap &= far_walls[far, 1, third_axis] >= low[near, third_axis]
+    near_walls = near_walls[near[overlap]]
+    far_walls = far_walls[far[overlap]]
+
+    middles = (near_walls[:, 0, axis] + far_walls[:, 0, axis]) / 2
+    starts = np.maximum(near_walls, far_walls)[:, 0, along]
+    ends = np.minimum(near_walls, far_walls)[:, 1, along]
+    return np.unique(np.column_stack([middles, *np.sort([starts, ends], axis=0)]), axis=0)
 
 
-def bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
-    """The corners of a box round all places at which the hero can touch a target, a zone or something to stand on."""
+def search_bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
+    """Returns the low and high corner of all places where the agent can touch a target, a zone or any ground."""
     bodies = BodyColumns(scene)
     roles = groups.roles[1:]
-    falling = bodies.yields & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
+    falling = bodies.movable & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
     counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
     counted[groups.agent] = True
     centres = bodies.centre[counted]
     extents = bodies.extent[counted]
     points = [centres - extents, centres + extents]
-    points += [stops["centre"] + side * bodies.extent[it] for it, stops in scene.paths.items() for side in (-1, 1)]
-    if scene.grid.report and (box := scene.grid.report.box_bounds):
-        points.append(np.cumsum(np.reshape(box, (2, 3)), axis=0))
+    for slot, waypoints in scene.paths.items():
+        points += [waypoints["centre"] - bodies.extent[slot], waypoints["centre"] + bodies.extent[slot]]
+    report = scene.grid.report
+    if report and report.box_bounds:
+        points.append(np.cumsum(np.reshape(report.box_bounds, (2, 3)), axis=0))
     low = np.vstack(points).min(axis=0)
     high = np.vstack(points).max(axis=0)
     corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])

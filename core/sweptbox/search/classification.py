@@ -1,4 +1,4 @@
-"""Sorts a world's bodies by what they are to a search, so that a state holds only those that the hero can change."""
+"""Classifies a world's bodies by what they are to a search, so that a node stores only those the agent can change."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +11,9 @@ from sweptbox.runtime.tables import Array
 from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, TARGET
 from sweptbox.simulation.scene import Scene
 
-FLAGS = ("active", "alive", "moves", "trigger", "once", "reports", "one_way")
-
 
 class BodyColumns:
-    """Views of a scene's columns, by slot. A set of bodies is an array of booleans."""
+    """Views of a scene's columns, by slot. Its methods take and return sets of bodies, as arrays of booleans."""
 
     def __init__(self, scene: Scene) -> None:
         count = len(scene.ids)
@@ -24,109 +22,140 @@ class BodyColumns:
         self.mask = colliders["mask"][:count]
         self.centre = colliders["centre"][:count]
         self.extent = colliders["extent"][:count]
-        self.active, self.alive, self.moves, self.trigger, self.once, self.reports, self.one_way = (
-            colliders[flag][:count] for flag in FLAGS
-        )
-        self.yields = colliders["weight"][:count] != IMMOVABLE
+        self.active = colliders["active"][:count]
+        self.alive = colliders["alive"][:count]
+        self.moves = colliders["moves"][:count]
+        self.trigger = colliders["trigger"][:count]
+        self.once = colliders["once"][:count]
+        self.reports = colliders["reports"][:count]
+        self.one_way = colliders["one_way"][:count]
+        self.movable = colliders["weight"][:count] != IMMOVABLE
         self.zone = scene["dynamics"]["is_zone"][:count]
 
+    def on_layers(self, bits: int) -> Any:
+        """Returns the bodies that are on any of some layers."""
+        return self.layer & bits != 0
+
     def noticing(self, others: Array) -> Any:
-        """Those that notice one of the others, as far as layers go."""
+        """Returns the bodies whose mask has a layer of one of the others."""
         return self.mask & np.bitwise_or.reduce(self.layer[others]) != 0
 
     def noticed_by(self, others: Array) -> Any:
-        return self.layer & np.bitwise_or.reduce(self.mask[others]) != 0
+        """Returns the bodies with a layer that is in the mask of one of the others."""
+        return self.on_layers(np.bitwise_or.reduce(self.mask[others]))
 
     def disturbed_by(self, others: Array) -> Any:
-        """Those that one of the others can stop, push, spend, or hold in its zone."""
+        """Returns the bodies that one of the others can stop, push, use up, or hold in its zone."""
         solids = others & ~self.trigger
-        stopped = np.where(self.trigger, self.noticing(solids & ~self.yields), self.noticing(solids))
-        return (self.yields & (stopped | self.noticed_by(others & self.zone))) | (self.once & self.noticing(others))
+        stopped = np.where(self.trigger, self.noticing(solids & ~self.movable), self.noticing(solids))
+        held = self.noticed_by(others & self.zone)
+        used_up = self.once & self.noticing(others)
+        return (self.movable & (stopped | held)) | used_up
 
     def disturbing(self, others: Array) -> Any:
-        """Those that can do any of that to one of the others."""
-        movers = others & self.yields
-        solid = ~self.trigger & self.noticed_by(movers)
-        holds = self.zone & self.noticing(movers)
-        return solid | holds | self.noticed_by(others & self.once)
+        """Returns the bodies that can stop, push, use up or hold one of the others."""
+        movable = others & self.movable
+        stopping = ~self.trigger & self.noticed_by(movable)
+        holding = self.zone & self.noticing(movable)
+        using_up = self.noticed_by(others & self.once)
+        return stopping | holding | using_up
 
 
 @dataclass(frozen=True)
 class BodyGroups:
-    """Slots, by the part that they play."""
+    """The slots of a world's bodies, by how a search treats them."""
 
     agent: int
     pushables: Array
-    """Moving bodies that the hero can disturb, directly or through others. Each state holds them."""
+    """Moving bodies that the agent can disturb, directly or through others. Each node stores them."""
     dynamic_obstacles: Array
-    """Moving bodies that it cannot disturb, and that matter. One simulation of them serves all states."""
-    threats: Array
-    """Which of the props can do nothing but end a route."""
+    """Moving bodies that matter, and that it cannot disturb. One simulation of them serves all nodes."""
+    is_threat: Array
+    """For each dynamic obstacle, whether all that it can do is end a route."""
     roles: Array
-    """For the level, and then by slot."""
+    """Bits such as `TARGET`: for the level, and then by slot."""
     loads_all_obstacles: bool
-    """Whether props matter far from the hero too."""
-    lasting_count: int
-    """How many bodies at rest change how things move once they are spent."""
+    """Whether dynamic obstacles matter far from the agent too, because they can disturb a body that nodes store."""
+    breakable_count: int
+    """How many bodies have the role `AFFECTS_MOTION`."""
+
+    @property
+    def tracked(self) -> list[int]:
+        """The slots that each node stores."""
+        return [self.agent, *self.pushables]
 
 
 def classify_bodies(scene: Scene, request: Quest) -> BodyGroups:
-    """Sorts the bodies, and makes every touch that matters give an event. That changes nothing of how things move."""
+    """Groups the bodies, and changes the scene so that every touch that matters gives an event.
+
+    The events change nothing of how things move.
+    """
     bodies = BodyColumns(scene)
-    slot = scene.slots[request.body]
-    agent = np.arange(len(scene.ids)) == slot
-    target, fatal = (
-        bodies.alive & ~agent & (bodies.layer & scene.layers.bits(it) != 0) for it in (request.targets, request.avoid)
-    )
+    agent_slot = scene.slots[request.body]
+    agent = np.arange(len(scene.ids)) == agent_slot
+    targets = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.targets))
+    avoided = bodies.alive & ~agent & bodies.on_layers(scene.layers.bits(request.avoid))
     avoids_level = bool(scene.layers.bits(request.avoid) & LEVEL_BIT)
-    watched = (target | fatal) & (bodies.noticing(agent) | bodies.noticed_by(agent))
-    unaware = ~bodies.noticing(agent) | scene["colliders"]["ignores"][: len(agent)]
-    bodies.once &= bodies.reports  # one that reports nothing is never spent
-    bodies.reports |= watched | (agent & (avoids_level or (watched & unaware).any()))
+
+    watched = (targets | avoided) & (bodies.noticing(agent) | bodies.noticed_by(agent))
+    may_miss_agent = ~bodies.noticing(agent) | scene["colliders"]["ignores"][: len(agent)]
+    bodies.once &= bodies.reports  # a body that reported nothing was never used up, and must not be now
+    bodies.reports |= watched
+    if avoids_level or (watched & may_miss_agent).any():
+        bodies.reports[agent_slot] = True
     scene.table.record.stale = True
 
     moving = bodies.active & bodies.moves & ~agent
     resting = bodies.active & ~bodies.moves
-    lasting = resting & bodies.once & (~bodies.trigger | bodies.zone)
-    fragile = lasting | (resting & bodies.once & watched & bodies.noticing(moving))
-    changed = (moving | lasting) & bodies.disturbed_by(agent) & ~fatal  # a route ends where it touches a fatal one
-    while (more := (moving | lasting) & bodies.disturbed_by(changed) & ~changed).any():
-        changed |= more
-    others = changed & moving | fragile
-    dynamic_obstacles = moving & ~changed & (watched | bodies.disturbing(agent | others))
-    loads_all_obstacles = bool((dynamic_obstacles & bodies.disturbing(others)).any())
-    threats = fatal & ~target & ~bodies.zone & (not loads_all_obstacles)
-    roles = target * TARGET | fatal * AVOIDED | fragile * CONSUMABLE | lasting * AFFECTS_MOTION
-    roles = np.concatenate([[AVOIDED * avoids_level], roles]).astype(np.int8)
-    pushables = np.flatnonzero(changed & moving)
+    breakable = resting & bodies.once & (~bodies.trigger | bodies.zone)
+    consumable = breakable | (resting & bodies.once & watched & bodies.noticing(moving))
+    changeable = moving | breakable
+    disturbed = changeable & bodies.disturbed_by(agent) & ~avoided  # a route ends where it touches an avoided one
+    while (more := changeable & bodies.disturbed_by(disturbed) & ~disturbed).any():
+        disturbed |= more
+    pushables = disturbed & moving
+    stored = pushables | consumable
+    obstacles = moving & ~disturbed & (watched | bodies.disturbing(agent | stored))
+    loads_all_obstacles = bool((obstacles & bodies.disturbing(stored)).any())
+    threats = avoided & ~targets & ~bodies.zone & (not loads_all_obstacles)
+
+    roles = np.zeros(1 + len(scene.ids), np.int8)
+    if avoids_level:
+        roles[0] = AVOIDED
+    body_roles = roles[1:]
+    body_roles[targets] |= TARGET
+    body_roles[avoided] |= AVOIDED
+    body_roles[consumable] |= CONSUMABLE
+    body_roles[breakable] |= AFFECTS_MOTION
     return BodyGroups(
-        slot,
-        pushables,
-        np.flatnonzero(dynamic_obstacles),
-        threats[dynamic_obstacles],
-        roles,
-        loads_all_obstacles,
-        int(lasting.sum()),
+        agent=agent_slot,
+        pushables=np.flatnonzero(pushables),
+        dynamic_obstacles=np.flatnonzero(obstacles),
+        is_threat=threats[obstacles],
+        roles=roles,
+        loads_all_obstacles=loads_all_obstacles,
+        breakable_count=int(breakable.sum()),
     )
 
 
 def trial_scene(scene: Scene, groups: BodyGroups) -> Scene:
-    """A copy in which to try inputs: only the hero and the loose bodies move, and only fragile ones are spent."""
-    bench = scene.copy()
-    bodies = BodyColumns(bench)
+    """Returns a copy in which to try actions: only tracked bodies move, and at rest only consumables are used up."""
+    copy = scene.copy()
+    bodies = BodyColumns(copy)
     roles = groups.roles[1:]
-    kept = [groups.agent, *groups.pushables]
+    is_agent = np.arange(len(roles)) == groups.agent
     bodies.once &= bodies.moves | (roles & CONSUMABLE != 0)
-    bodies.reports &= bodies.once | (roles != 0) | (np.arange(len(roles)) == groups.agent)
-    active = bodies.active[kept]
+    bodies.reports &= bodies.once | (roles != 0) | is_agent
+    were_active = bodies.active[groups.tracked]
     bodies.active &= ~bodies.moves
-    bodies.active[kept] = active
-    bench.table.record.sweeps_all, bench.table.record.until = True, 0  # a row's next state is not its last one
-    return bench
+    bodies.active[groups.tracked] = were_active
+    copy.table.record.sweeps_all = True  # no coasting, since a row gets another node's state in each round
+    copy.table.record.until = 0
+    return copy
 
 
-def background(scene: Scene, groups: BodyGroups) -> Scene:
-    """A copy without the hero and the loose bodies, in which the props play out."""
-    stage = scene.copy()
-    BodyColumns(stage).active[[groups.agent, *groups.pushables]] = False
-    return stage
+def background_scene(scene: Scene, groups: BodyGroups) -> Scene:
+    """Returns a copy without the agent and the pushables, in which the dynamic obstacles move undisturbed."""
+    copy = scene.copy()
+    BodyColumns(copy).active[groups.tracked] = False
+    return copy

@@ -1,4 +1,4 @@
-"""Runs the passes of a search: all lines of play go on together, one tick at a time."""
+"""Runs one pass of a search at a time: expand, tick and prune, until the frontier is empty. It also owns the memory."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,29 +8,29 @@ import numpy as np
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.search.abilities import Abilities, bounds, headings, passages
-from sweptbox.search.classification import BodyColumns, BodyGroups, background, trial_scene
-from sweptbox.search.kernels import state
+from sweptbox.search.abilities import Abilities, find_passages, list_headings, search_bounds
+from sweptbox.search.classification import BodyColumns, BodyGroups, background_scene, trial_scene
 from sweptbox.search.kernels.cells import rehash
 from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
-from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED
+from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.workspace import Workspace
 
-STATE_BYTES = 160
+BYTES_PER_STATE = 160
 SPARE_BYTES = 16 * 2**20
-FEWEST_ROWS = 8
-MOST_ROWS = 256
-ROWS_BODIES = 32_000
-BODY_TICKS = 2048  # between two chances to stop
+MIN_ROWS = 8
+MAX_ROWS = 256
+BODIES_IN_ALL_ROWS = 32_000
+BODY_TICKS_PER_SLICE = 2048  # between two chances to stop
 ROUNDS_AHEAD = 16  # for which room is made at a time
-SLACK = 1.5  # places in the table for each cell
-MAX_IDLE_TICKS = 4000  # ticks
-SCOUTED, SCOUTING_STEP = 4000, 20  # ticks for which the props are watched beforehand
-SPEED_CELLS = 2.5  # in the hero's top speed, at a resolution of its own size
+ENTRIES_PER_CELL = 1.5  # in the hash table of visited cells
+MAX_IDLE_TICKS = 4000  # after which a node that enters no new cell is dropped
+SURVEY_TICKS = 4000  # for which the dynamic obstacles are watched, to find their bounds
+SURVEY_STEP = 20  # ticks between two looks at them
+VELOCITY_CELLS = 2.5  # from rest to the agent's top speed, at a resolution of its own size
 
 
 class OutOfStates(Exception):
@@ -38,7 +38,7 @@ class OutOfStates(Exception):
 
 
 class PassSettings(NamedTuple):
-    """How one pass tells states apart."""
+    """How one pass tells states apart. `SearchState` explains the fields."""
 
     pairing: int
     with_threats: bool
@@ -46,249 +46,291 @@ class PassSettings(NamedTuple):
     precise: bool
 
 
+class HeldAction(NamedTuple):
+    """An action, and for how many ticks it is held."""
+
+    action: int
+    move_scale: float
+    ticks: int
+
+
 class Route(NamedTuple):
+    """Actions that took the agent to a target in a pass. They have yet to be replayed in the whole world."""
+
     slot: int
-    segments: list[tuple[int, float, int]]
-    """Each action of the route, with its share of its heading and how many ticks it lasts."""
+    actions: list[HeldAction]
 
 
 def row_count(scene: Scene, groups: BodyGroups) -> int:
-    """How many copies of a world take their ticks together. Results depend on it, so it follows the state alone."""
-    return min(
-        max(ROWS_BODIES // len(scene.slots), FEWEST_ROWS), MOST_ROWS, 1 + BODY_TICKS // (1 + len(groups.pushables))
-    )
+    """Returns how many copies of a world tick together. Results depend on it, so it must not depend on the machine."""
+    by_memory = max(BODIES_IN_ALL_ROWS // len(scene.slots), MIN_ROWS)
+    by_work = 1 + BODY_TICKS_PER_SLICE // len(groups.tracked)
+    return min(by_memory, by_work, MAX_ROWS)
 
 
-def play(simulation: Simulation, ticks: int, most_events: int) -> Iterator[tuple[int, bytes]]:
-    """Runs one world for some ticks, a few at a time. Gives how many each time, with the records of their events."""
+def run_in_slices(simulation: Simulation, ticks: int, max_events: int) -> Iterator[tuple[int, bytes]]:
+    """Runs one world for some ticks, a few at a time. Yields how many each time, with the records of their events."""
     world = simulation.worlds.record
     while ticks:
-        count = world.ticks_left = min(ticks, 1 + BODY_TICKS // (1 + world.roster_count))
+        count = min(ticks, 1 + BODY_TICKS_PER_SLICE // (1 + world.roster_count))
+        ticks -= count
+        world.ticks_left = count
         world.until = 0
         world.stopped = False
-        ticks = ticks - count
-        simulation.run_ticks(most_growth=most_events)
+        simulation.run_ticks(most_growth=max_events)
         yield count, simulation.take_events()
 
 
-class Exploration:
-    """The memory of a search, which stays within `STATE_BYTES` for each state that it may explore."""
+class Explorer:
+    """Runs the passes of one search. Its arrays grow as needed, within `BYTES_PER_STATE` for each allowed state."""
 
     def __init__(
-        self, scene: Scene, groups: BodyGroups, abilities: Abilities, most_states: int, most_events: int
+        self, scene: Scene, groups: BodyGroups, abilities: Abilities, max_states: int, max_events: int
     ) -> None:
         self._groups = groups
         self._abilities = abilities
-        self._most_events = most_events
-        self._most_bytes = SPARE_BYTES + STATE_BYTES * most_states
+        self._max_events = max_events
+        self._max_bytes = SPARE_BYTES + BYTES_PER_STATE * max_states
         self._dimensions = scene.dimensions
+        self._row_count = row_count(scene, groups)
         self._trial_scene = trial_scene(scene, groups)
-        self._first_background = background(scene, groups)
-        self._rows = Simulation([self._trial_scene], self._trial_scene.table.take([0] * row_count(scene, groups)))
+        self._first_background = background_scene(scene, groups)
+        self._rows = Simulation([self._trial_scene], self._trial_scene.table.take([0] * self._row_count))
         self._background = Simulation([self._first_background.copy()])
-        self._frontiers = [Table(state.Frontier, scene.dimensions) for _ in range(2)]
-        self._table = Table(state.SearchState, scene.dimensions)
-        self.search = self._table.record
-        self.headings = headings(scene.dimensions, scene.table.record.vertical)
-        self._most_attempts = 2 * len(self._rows.worlds.records) + len(self.headings) * BUTTON_COUNT
-        self.fullest: Array = np.empty(0)
-        """The legs of the pass that had the most."""
-        self._scouted = self._fullest_bytes = 0
-        self._describe(scene)
-
-    def _describe(self, scene: Scene) -> None:
-        table = self._table
-        search = self.search
-        groups = self._groups
-        abilities = self._abilities
-        dynamic_obstacles = np.zeros(len(groups.dynamic_obstacles), table.item_type("dynamic_obstacles"))
-        dynamic_obstacles["slot"] = groups.dynamic_obstacles
-        dynamic_obstacles["is_threat"] = groups.threats
-        dynamic_obstacles["low"] = np.inf
-        dynamic_obstacles["high"] = -np.inf
-        for place, slot in enumerate(groups.dynamic_obstacles.tolist()):
-            if slot in scene.paths:
-                stops = scene.paths[slot]["centre"]
-                dynamic_obstacles["low"][place], dynamic_obstacles["high"][place] = stops.min(axis=0), stops.max(axis=0)
-        spans = {
-            "tracked": [groups.agent, *groups.pushables],
-            "roles": groups.roles,
-            "headings": self.headings,
-            "dynamic_obstacles": dynamic_obstacles,
-        }
-        across = [passages(scene, groups.agent, axis) for axis in range(scene.dimensions)]
-        spans["passages"] = list(map(tuple, np.concatenate(across)))
-        search.first_y_passage = len(across[0])
-        search.first_z_passage = len(across[0]) + len(across[1])
-        spans["row_removals"] = [NONE] * len(self._rows.worlds.records)
-        for name, values in spans.items():
-            table.bind(name, np.array(values, table.item_type(name))[None])
-        table.reserve("attempts", self._most_attempts)
-        table.reserve("arrivals", len(groups.roles))
-        search.low[:], search.high[:] = bounds(scene, groups)
-        search.margin[:] = abilities.margin
-        search.timing_range[:] = abilities.leap
-        search.top_speed = abilities.top_speed
-        search.agent = groups.agent
-        search.loads_all_obstacles = groups.loads_all_obstacles
-        search.climbs = abilities.climbs
-        one_way = (
-            scene.grid.one_way,
-            scene.grid.boxes["one_way"],
-            BodyColumns(scene).one_way & BodyColumns(scene).active,
-        )
-        search.drops = any(flags.any() for flags in one_way)
-        search.max_idle_ticks = MAX_IDLE_TICKS
-
-    def end_pass(self) -> None:
-        """Keeps the legs of a pass if they are the most so far."""
-        if self.search.segment_count > len(self.fullest):
-            segments = self._table["segments"]
-            self.fullest = segments[0, : self.search.segment_count]
-            self._fullest_bytes = segments.nbytes
-            self._table.bind("segments", segments[:, :0].copy())
-
-    def set_aside(self, size: int) -> None:
-        """Gives up some of its bytes for good."""
-        if size > self._room:
-            raise OutOfStates
-        self._most_bytes -= size
+        self._frontiers = [Table(Frontier, scene.dimensions) for _ in range(2)]
+        self._table = Table(SearchState, scene.dimensions)
+        self._search = self._table.record
+        self.headings = list_headings(scene.dimensions, scene.table.record.vertical)
+        self._max_attempts = 2 * self._row_count + len(self.headings) * BUTTON_COUNT
+        self.explored: Array = np.empty(0)
+        """The segments of the pass that had the most."""
+        self._explored_bytes = 0
+        self._surveyed_ticks = 0
+        self._fill_search_state(scene)
 
     @property
-    def _room(self) -> int:
-        return self._most_bytes - self._fullest_bytes - sum(it.nbytes for it in (self._table, *self._frontiers))
+    def state_count(self) -> int:
+        """How many states the present pass has explored."""
+        return int(self._search.state_count)
+
+    def _fill_search_state(self, scene: Scene) -> None:
+        """Sets the fields of `SearchState` that are the same in every pass."""
+        table = self._table
+        search = self._search
+        groups = self._groups
+        passages = [find_passages(scene, groups.agent, axis) for axis in range(scene.dimensions)]
+        arrays = {
+            "tracked": groups.tracked,
+            "roles": groups.roles,
+            "headings": self.headings,
+            "dynamic_obstacles": self._obstacle_records(scene),
+            "passages": list(map(tuple, np.concatenate(passages))),
+            "row_removals": [NONE] * self._row_count,
+        }
+        for name, values in arrays.items():
+            table.bind(name, np.array(values, table.item_type(name))[None])
+        table.reserve("attempts", self._max_attempts)
+        table.reserve("arrivals", len(groups.roles))
+        search.agent = groups.agent
+        search.loads_all_obstacles = groups.loads_all_obstacles
+        search.first_y_passage = len(passages[0])
+        search.first_z_passage = len(passages[0]) + len(passages[1])
+        search.low[:], search.high[:] = search_bounds(scene, groups)
+        search.margin[:] = self._abilities.margin
+        search.timing_range[:] = self._abilities.jump_range
+        search.top_speed = self._abilities.top_speed
+        search.climbs = self._abilities.climbs
+        search.max_idle_ticks = MAX_IDLE_TICKS
+        bodies = BodyColumns(scene)
+        one_way = [scene.grid.one_way, scene.grid.boxes["one_way"], bodies.one_way & bodies.active]
+        search.drops = any(flags.any() for flags in one_way)
+
+    def _obstacle_records(self, scene: Scene) -> Array:
+        """Returns a `DynamicObstacle` for each. Its bounds are those of its path, or else empty until it is watched."""
+        slots = self._groups.dynamic_obstacles
+        obstacles = np.zeros(len(slots), self._table.item_type("dynamic_obstacles"))
+        obstacles["slot"] = slots
+        obstacles["is_threat"] = self._groups.is_threat
+        obstacles["low"] = np.inf
+        obstacles["high"] = -np.inf
+        for index, slot in enumerate(slots.tolist()):
+            if slot in scene.paths:
+                waypoints = scene.paths[slot]["centre"]
+                obstacles["low"][index] = waypoints.min(axis=0)
+                obstacles["high"][index] = waypoints.max(axis=0)
+        return obstacles
 
     def want(self, slot: int) -> None:
-        """Makes the next touch of a body a finding."""
+        """Makes the next touch of a body give a route."""
         self._table["roles"][0, slot - LEVEL] |= WANTED
 
     def want_only(self, slots: Iterable[int]) -> None:
+        """Makes the next touch of each of these bodies give a route, and that of no other."""
         self._table["roles"][0] = self._groups.roles
         for slot in slots:
             self.want(slot)
 
     def survey_obstacles(self) -> Iterator[int]:
-        """Finds out where the props go, unless it knows."""
-        self._rewind_props()
-        while len(self._groups.dynamic_obstacles) and self._scouted < SCOUTED:
-            self._scouted += SCOUTING_STEP
-            yield from self._play_props(SCOUTING_STEP)
+        """Runs the background ahead, the first time only, to find the obstacles' bounds. Yields the ticks run."""
+        self._rewind_background()
+        while len(self._groups.dynamic_obstacles) and self._surveyed_ticks < SURVEY_TICKS:
+            self._surveyed_ticks += SURVEY_STEP
+            yield from self._advance_background(SURVEY_STEP)
 
-    def explore(self, settings: PassSettings, most_states: int) -> Iterator[int | Route]:
-        """One pass from the start. It gives each route to a wanted body, and in between the ticks that it has run."""
-        self._begin(settings, most_states)
+    def run_pass(self, settings: PassSettings, max_states: int) -> Iterator[int | Route]:
+        """Searches from the start. Yields each route to a wanted body, and in between the ticks that it has run."""
+        self._begin_pass(settings, max_states)
+        search = self._search
         searches = self._table.records
-        search = self.search
         worlds = self._rows.worlds.records
-        deal_out, run, read = (entry[self._dimensions] for entry in (expand, run_ticks, prune))
         backgrounds = self._background.worlds.records
         space = self._rows.workspace()
+        expand_kernel = expand[self._dimensions]
+        tick_kernel = run_ticks[self._dimensions]
+        prune_kernel = prune[self._dimensions]
+        has_obstacles = settings.with_threats or not self._groups.is_threat.all()
+
+        def tick_rows(space: Workspace, first: int, end: int) -> int:
+            return tick_kernel(worlds, space.records, first, end, 1.0, UNLIMITED)
+
         old, new = self._frontiers
-
-        def tick(space: Workspace, first: int, end: int) -> int:
-            return run(worlds, space.records, first, end, 1.0, UNLIMITED)
-
         rounds_left = 0
-        has_props = settings.with_threats or not self._groups.threats.all()
         while old.record.count:
             if not rounds_left:
-                rounds_left = self._make_room(old, new)
-            count = deal_out(searches, old.records, worlds, backgrounds)
-            if (reached := tick(space, 0, count)) < count:
-                self._rows.run(tick, range(reached, count), self._most_events)
-                rounds_left = self._make_room(old, new)  # there may be more links and events now
-            left = read(searches, old.records, new.records, worlds, backgrounds, space.records)
+                rounds_left = self._make_room()
+            count = expand_kernel(searches, old.records, worlds, backgrounds)
+            rows_done = tick_rows(space, 0, count)
+            if rows_done < count:  # a buffer overflowed
+                self._rows.run(tick_rows, range(rows_done, count), self._max_events)
+                rounds_left = self._make_room()  # there may be more links and events now
+            waiting = prune_kernel(searches, old.records, new.records, worlds, backgrounds, space.records)
             rounds_left -= 1
             while search.arrival_count:
-                yield self._take_finding()
-            if search.full:
+                yield self._pop_route()
+            if search.out_of_states:
                 raise OutOfStates
-            if not left:
+            if not waiting:
                 old, new = new, old
-                new.record.count = new.record.link_count = search.next_node = 0
+                new.record.count = 0
+                new.record.link_count = 0
+                search.next_node = 0
                 search.tick += 1
-                if has_props:
-                    yield from self._play_props(1)
+                if has_obstacles:
+                    yield from self._advance_background(1)
             yield count
 
-    def _begin(self, settings: PassSettings, most_states: int) -> None:
-        search = self.search
-        abilities = self._abilities
+    def end_pass(self) -> None:
+        """Keeps the segments of a pass as `explored`, if they are the most so far."""
+        if self._search.segment_count > len(self.explored):
+            segments = self._table["segments"]
+            self.explored = segments[0, : self._search.segment_count]
+            self._explored_bytes = segments.nbytes
+            self._table.bind("segments", segments[:, :0].copy())
+
+    def _begin_pass(self, settings: PassSettings, max_states: int) -> None:
+        """Forgets the last pass, and makes a frontier of the root node."""
+        search = self._search
         table = self._table
-        search.pairing, search.with_threats, resolution, search.precise = settings
-        search.scale = 1 / resolution
-        search.max_states = most_states
-        search.velocity_scale[:] = SPEED_CELLS * abilities.side / (resolution * abilities.speeds)
-        search.tick = search.state_count = search.segment_count = search.next_node = search.attempt_count = 0
+        abilities = self._abilities
+        search.pairing = settings.pairing
+        search.with_threats = settings.with_threats
+        search.precise = settings.precise
+        search.scale = 1 / settings.resolution
+        search.velocity_scale[:] = VELOCITY_CELLS * abilities.least_side / (settings.resolution * abilities.speeds)
+        search.max_states = max_states
+        search.tick = 0
+        search.state_count = 0
+        search.segment_count = 0
+        search.next_node = 0
+        search.attempt_count = 0
         if search.removal_count:
-            self._rows.worlds.put(np.arange(len(self._rows.worlds.records)), self._trial_scene.table, [0])
+            self._rows.worlds.put(np.arange(self._row_count), self._trial_scene.table, [0])
             table["row_removals"][:] = NONE
             search.removal_count = 0
         table.bind("visited", np.zeros((1, 1), table.item_type("visited")))
-        self._rewind_props()
+        self._rewind_background()
         for frontier in self._frontiers:
-            frontier.record.count = frontier.record.link_count = 0
-        self._make_room(*self._frontiers)
+            frontier.record.count = 0
+            frontier.record.link_count = 0
+        self._make_room()
         add_root[self._dimensions](table.records, self._frontiers[0].records, self._trial_scene.table.records)
 
-    def _rewind_props(self) -> None:
+    def _rewind_background(self) -> None:
         self._background = self._background.branch(self._first_background.copy())
         track_obstacles[self._dimensions](self._table.records, self._background.worlds.records)
 
-    def _play_props(self, ticks: int) -> Iterator[int]:
-        for count, _ in play(self._background, ticks, self._most_events):
+    def _advance_background(self, ticks: int) -> Iterator[int]:
+        for count, _ in run_in_slices(self._background, ticks, self._max_events):
             yield count
         track_obstacles[self._dimensions](self._table.records, self._background.worlds.records)
 
-    def _take_finding(self) -> Route:
-        self.search.arrival_count -= 1
-        arrival = self._table.items("arrivals")[self.search.arrival_count]
+    def _pop_route(self) -> Route:
+        """Takes the last arrival, and follows its segments back to the root."""
+        self._search.arrival_count -= 1
+        arrival = self._table.items("arrivals")[self._search.arrival_count]
         segments = self._table.items("segments")
-        route = []
+        actions = []
         segment = segments[arrival.segment]
-        end = self.search.tick + 1
+        end_tick = self._search.tick + 1
         while segment.action != NONE:
-            route.append((segment.action, segment.move_scale, end - segment.start_tick))
-            segment, end = segments[segment.previous], segment.start_tick
-        return Route(arrival.slot, route[::-1])
+            actions.append(HeldAction(segment.action, segment.move_scale, end_tick - segment.start_tick))
+            end_tick = segment.start_tick
+            segment = segments[segment.previous]
+        return Route(arrival.slot, actions[::-1])
 
-    def _make_room(self, *frontiers: Table) -> int:
-        """Grows the arrays for some more rounds of attempts, and gives how many."""
-        search = self.search
+    def charge_bytes(self, size: int) -> None:
+        """Counts memory that is held elsewhere, such as a plan's, against the search's budget."""
+        if size > self._free_bytes:
+            raise OutOfStates
+        self._max_bytes -= size
+
+    @property
+    def _free_bytes(self) -> int:
+        table_bytes = sum(table.nbytes for table in (self._table, *self._frontiers))
+        return self._max_bytes - self._explored_bytes - table_bytes
+
+    def _make_room(self) -> int:
+        """Grows the arrays so that the kernels cannot overflow them for some rounds, and returns how many rounds."""
+        search = self._search
         groups = self._groups
-        rows = len(self._rows.worlds.records)
-        rounds = max(ROUNDS_AHEAD // (1 + len(groups.pushables)), 1)
-        attempts = rounds * rows + self._most_attempts
+        body_count = 1 + len(groups.pushables)
+        rounds = max(ROUNDS_AHEAD // body_count, 1)
+        new_nodes = rounds * self._row_count
+        attempts = new_nodes + self._max_attempts
         events = self._rows.workspace().table.length("log.events")
-        cells = 4 + len(groups.dynamic_obstacles) + len(groups.pushables) + groups.lasting_count
-        self._grow_visited(min(search.state_count + attempts * cells, search.max_states))
+        cells_per_attempt = 4 + len(groups.dynamic_obstacles) + len(groups.pushables) + groups.breakable_count
+        self._grow_visited(min(search.state_count + attempts * cells_per_attempt, search.max_states))
         self._grow(self._table, "segments", search.segment_count + 3 * attempts)
         self._grow(self._table, "removals", search.removal_count + rounds * events)
-        nodes = max(frontier.record.count for frontier in frontiers) + rounds * rows + 1
-        links = max(frontier.record.link_count for frontier in frontiers) + rounds * rows * self._rows.worlds.length(
-            "links"
-        )
-        needs = {"nodes": nodes, "bodies": nodes * (1 + len(groups.pushables)), "remembered": nodes * REMEMBERED}
-        for frontier in frontiers:
-            for name, length in (*needs.items(), ("links", links)):
-                self._grow(frontier, name, length)
+
+        nodes = max(frontier.record.count for frontier in self._frontiers) + new_nodes + 1
+        links = max(frontier.record.link_count for frontier in self._frontiers)
+        links += new_nodes * self._rows.worlds.length("links")
+        for frontier in self._frontiers:
+            self._grow(frontier, "nodes", nodes)
+            self._grow(frontier, "bodies", nodes * body_count)
+            self._grow(frontier, "remembered", nodes * REMEMBERED)
+            self._grow(frontier, "links", links)
         return rounds
 
     def _grow(self, table: Table, name: str, length: int) -> None:
         if length > table.length(name) or name not in table.arrays:
-            table.reserve(name, self._affordable(table, name, length, length * 3 // 2))
+            table.reserve(name, self._affordable_length(table, name, length, length * 3 // 2))
 
-    def _grow_visited(self, count: int) -> None:
+    def _grow_visited(self, cell_count: int) -> None:
+        """Replaces the hash table of visited cells by a larger one, if it is too small for that many."""
         table = self._table
-        old = self._table["visited"]
-        if SLACK * count >= table.length("visited"):
-            most = int(SLACK * min(3 * count, self.search.max_states)) + 1
-            length = self._affordable(table, "visited", int(SLACK * count) + 1, most)
+        if ENTRIES_PER_CELL * cell_count >= table.length("visited"):
+            needed = int(ENTRIES_PER_CELL * cell_count) + 1
+            wanted = int(ENTRIES_PER_CELL * min(3 * cell_count, self._search.max_states)) + 1
+            length = self._affordable_length(table, "visited", needed, wanted)
+            old = table["visited"]
             table.bind("visited", np.zeros((1, length), old.dtype))
             rehash[self._dimensions](old[0], table["visited"][0])
 
-    def _affordable(self, table: Table, name: str, least: int, most: int) -> int:
-        """How long a new array may be, beside all the others and the one that it replaces."""
-        if (length := min(most, self._room // table.item_type(name).itemsize)) < least:
+    def _affordable_length(self, table: Table, name: str, needed: int, wanted: int) -> int:
+        """Returns how long a new array may be, beside all the others and the one that it replaces."""
+        length = min(wanted, self._free_bytes // table.item_type(name).itemsize)
+        if length < needed:
             raise OutOfStates
         return length

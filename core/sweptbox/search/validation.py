@@ -1,18 +1,17 @@
-"""Checks that a search's body fits where it starts.
-
-The first tick moves a body out of its solids by the shortest way. For one that is too large for its room, that way
-leads through the ceiling or a wall, and a route from there says nothing of the level.
-"""
+"""Refuses a request for a search whose answer would mislead."""
 
 from itertools import product
 
 import numpy as np
 
+from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Filter
+from sweptbox.definitions.reach import Quest
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.driver import Simulation
+from sweptbox.simulation.layers import check_layers
 from sweptbox.simulation.queries import cast_rays
 from sweptbox.simulation.scene import Scene
 
@@ -21,20 +20,43 @@ SAMPLES = 17  # along each axis of the body
 INSET = 0.999  # keeps the outermost samples off a floor that the body only touches
 
 
-def _points_of(scene: Scene, slot: int) -> Array:
-    """Points that are spread evenly through a body. The middle one is its centre."""
+def check_request(scene: Scene, request: Quest, limits: Limits) -> None:
+    """Refuses a request that is over the limit, names an unknown layer, or has an agent that cannot be searched."""
+    limits.check("max_states", request.max_states or 0, "max_states")
+    _check_steerable(scene, request.body)
+    check_layers("targets", request.targets, scene.layers.positions)
+    check_layers("avoid", request.avoid, scene.layers.positions)
+    _check_fit(scene, request.body)
+
+
+def _check_steerable(scene: Scene, id: str) -> None:
+    """Refuses a body that inputs cannot move."""
+    scene.check_ids("body", [id])
+    controller = scene.templates[scene.slots[id]].controller
+    if controller is None:
+        raise InvalidInput(f"body: {id!r} has no controller; give it one, {{}} for the defaults")
+    if controller.patrol:
+        raise InvalidInput(f"body: {id!r} patrols by itself; set its controller's patrol to null first")
+    if not scene["colliders"]["active"][scene.slots[id]]:
+        raise InvalidInput(f"body: {id!r} is inactive, so it cannot move; set active to true first")
+
+
+def _sample_points(scene: Scene, slot: int) -> Array:
+    """Returns points that are spread evenly through a body. The middle one is its centre."""
     colliders = scene["colliders"]
-    shares = np.array(list(product(np.linspace(-INSET, INSET, SAMPLES), repeat=scene.dimensions)))
-    if radius := colliders["radius"][slot]:
-        offsets = radius * shares[(shares * shares).sum(axis=1) < 1]
+    unit_offsets = np.array(list(product(np.linspace(-INSET, INSET, SAMPLES), repeat=scene.dimensions)))
+    radius = colliders["radius"][slot]
+    if radius:
+        offsets = radius * unit_offsets[(unit_offsets * unit_offsets).sum(axis=1) < 1]
     else:
-        offsets = shares * colliders["half"][slot]
-        offsets = offsets @ colliders["axes"][slot] if colliders["rotated"][slot] else offsets
+        offsets = unit_offsets * colliders["half"][slot]
+        if colliders["rotated"][slot]:
+            offsets = offsets @ colliders["axes"][slot]
     return np.asarray(colliders["centre"][slot] + offsets)
 
 
-def _among_solids(scene: Scene, slot: int) -> Simulation:
-    """A copy of a scene with only one body and the solids that it cannot be inside."""
+def _isolate_with_solids(scene: Scene, slot: int) -> Simulation:
+    """Returns a simulation of one body alone with the immovable solids, which it cannot be inside."""
     copy = scene.copy()
     colliders = copy["colliders"]
     is_kept = (colliders["weight"] == IMMOVABLE) & ~colliders["trigger"] & ~colliders["one_way"]
@@ -45,8 +67,8 @@ def _among_solids(scene: Scene, slot: int) -> Simulation:
     return Simulation([copy])
 
 
-def _are_cramped(simulation: Simulation, solids: Filter, points: Array, size: Array) -> bool:
-    """Whether any of some points is in a gap that is narrower, along an axis, than a size."""
+def _any_in_narrow_gap(simulation: Simulation, solids: Filter, points: Array, size: Array) -> bool:
+    """Returns whether any of some points is in a gap that is narrower than `size` along an axis."""
     for step in np.diag(size):
         ahead = cast_rays(simulation, points, points + step, solids, 1).fraction
         behind = cast_rays(simulation, points, points - step, solids, 1).fraction
@@ -55,13 +77,13 @@ def _are_cramped(simulation: Simulation, solids: Filter, points: Array, size: Ar
     return False
 
 
-def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, way: Array) -> bool:
-    """Whether moving a body some way, among the solids of a simulation, would take it out of where it was put."""
+def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, shift: Array) -> bool:
+    """Returns whether the shift that frees a body from its solids takes it out of the room that it was put in."""
     body = scene.templates[slot]
-    points = _points_of(scene, slot)
+    points = _sample_points(scene, slot)
     ignored = [id for id in body.extras.ignore if id in scene.slots]
     solids = Filter(mask=body.mask, exclude=(scene.ids[slot], *ignored))
-    hits = cast_rays(simulation, points, points + way, solids, 1)
+    hits = cast_rays(simulation, points, points + shift, solids, 1)
     is_stopped = hits.fraction < 1
     taken_through = points[is_stopped & ~hits.inside]
     if not len(taken_through):
@@ -69,29 +91,35 @@ def _is_misplaced(scene: Scene, slot: int, simulation: Simulation, way: Array) -
     if is_stopped[len(points) // 2]:  # its centre
         return True
     # The rest may only have poked through a thin floor, unless the body was meant for the gap that this is in.
-    return _are_cramped(simulation, solids, taken_through, 2 * scene["colliders"]["extent"][slot])
+    return _any_in_narrow_gap(simulation, solids, taken_through, 2 * scene["colliders"]["extent"][slot])
 
 
-def _numbers(values: Array | tuple[float, ...], between: str) -> str:
-    return between.join(f"{value:g}" for value in values)
+def _format_numbers(values: Array | tuple[float, ...], separator: str) -> str:
+    return separator.join(f"{value:g}" for value in values)
 
 
-def check_fit(scene: Scene, id: str) -> None:
-    """Refuses a body that is wholly inside solids, or that the first tick would take out of its room through them."""
+def _check_fit(scene: Scene, id: str) -> None:
+    """Refuses a body that is wholly inside solids, or that the first tick would take out of its room through them.
+
+    The first tick moves a body out of its solids by the shortest way. For one that is too large for its room, that way
+    leads through the ceiling or a wall, and a route from there says nothing of the level.
+    """
     slot = scene.slots[id]
     if not scene["motions"]["unsettled"][slot]:  # only an edit can put a body inside its solids
         return
-    simulation = _among_solids(scene, slot)
+    simulation = _isolate_with_solids(scene, slot)
     world = simulation.scene.table.record
     world.ticks_left = 1
     world.stopped = False
     simulation.run_ticks(INSTANT)
-    way = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
-    if way.any() and _is_misplaced(scene, slot, simulation, way):
+    shift = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
+    if shift.any() and _is_misplaced(scene, slot, simulation, shift):
         body = scene.templates[slot]
-        size = f"size {_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
+        size = f"size {_format_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
         position = scene["colliders"]["centre"][slot] - scene["dynamics"]["offset"][slot]
+        start = _format_numbers(position, ", ")
+        end = _format_numbers(position + shift, ", ")
         raise InvalidInput(
-            f"body: {id!r}, of {size}, does not fit at {_numbers(position, ', ')}, and the first tick would take it "
-            f"through solids to {_numbers(position + way, ', ')}; make it smaller, or give it more room"
+            f"body: {id!r}, of {size}, does not fit at {start}, and the first tick would take it "
+            f"through solids to {end}; make it smaller, or give it more room"
         )

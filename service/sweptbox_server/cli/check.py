@@ -85,7 +85,7 @@ def _find_goals(world: World, request: Quest, targets: list[str]) -> list[str]:
 
 def _run_with_progress_bar(search: Search) -> Reach:
     """Runs a search to its end. The bar shows only if standard error is a terminal."""
-    with tqdm(total=search.most_states, unit=" states", unit_scale=True, leave=False, disable=None) as bar:
+    with tqdm(total=search.max_states, unit=" states", unit_scale=True, leave=False, disable=None) as bar:
         while not search.advance(TICKS_BETWEEN_UPDATES):
             bar.set_description(f"reached {len(search.reached)} of {len(search.targets)}", refresh=False)
             bar.update(search.states - bar.n)

@@ -1,1 +1,1 @@
-"""The compiled parts of a search, round the ticks: `choose.py` sets worlds up, and `sift.py` reads them."""
+"""The compiled parts of a search. `expand.py` runs before each tick and `prune.py` after; `state.py` has the data."""

@@ -1,4 +1,4 @@
-"""The cells in which states are merged, and the table of those that have been visited."""
+"""Discretises states into cells, and keeps the hash table of the cells that have been visited."""
 
 import numpy as np
 
@@ -10,93 +10,100 @@ from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser
 from sweptbox.search.kernels.state import SearchState, VisitedCell
 
-MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
-IMPROVEMENT = 1e-3  # the least by which a score counts as beaten
-ROUNDING = 1 + 1e-9
-FARTHEST_CELL = 2.0**60
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
+MIN_IMPROVEMENT = 1e-3  # by which a score counts as beaten
+SPEED_TOLERANCE = 1 + 1e-9  # a factor, for rounding errors
+MAX_CELL_INDEX = 2.0**60
 
 
 @inlined
 def hash_combine(key: int, number: int) -> int:
-    """Folds a number into a hash, or into another small number."""
-    bits = (np.uint64(key) + np.uint64(1)) * MIXER + np.uint64(number)
-    bits = (bits ^ bits >> np.uint64(32)) * MIXER
-    bits = (bits ^ bits >> np.uint64(32)) * MIXER
+    """Folds a number into a hash. `key` may also be a second small number."""
+    bits = (np.uint64(key) + np.uint64(1)) * HASH_MULTIPLIER + np.uint64(number)
+    bits = (bits ^ bits >> np.uint64(32)) * HASH_MULTIPLIER
+    bits = (bits ^ bits >> np.uint64(32)) * HASH_MULTIPLIER
     return int(np.int64(bits ^ bits >> np.uint64(29)))
 
 
 @inlined
-def rounded(number: float) -> int:
-    return int(np.floor(min(max(number, -FARTHEST_CELL), FARTHEST_CELL) + 0.5))
+def cell_index(coordinate: float) -> int:
+    """Rounds a coordinate that is measured in cells to the nearest whole number."""
+    return int(np.floor(min(max(coordinate, -MAX_CELL_INDEX), MAX_CELL_INDEX) + 0.5))
 
 
 @inlined
 def hash_vector(key: int, vector: Vector) -> int:
-    """Folds the whole numbers nearest to a vector into a hash."""
+    """Rounds a vector that is measured in cells, and folds it into a hash."""
     for axis in range(len(vector)):
-        key = hash_combine(key, rounded(vector[axis]))
+        key = hash_combine(key, cell_index(vector[axis]))
     return key
 
 
 @inlined
 def grid_position(search: SearchState, centre: Vector) -> Vector:
-    """A position in cells. Beyond everything, all places along an axis are one."""
+    """Returns a position measured in cells. It is clamped to the search's bounds, so the cells are finite in number."""
     return (lesser(greater(centre, search.low), search.high) - search.low) * search.scale
 
 
 @inlined
 def offset_from_bounds(search: SearchState, centre: Vector) -> Vector:
-    """From the box round everything to a position."""
+    """Returns how far a position is outside the search's bounds, which is zero if it is inside."""
     return centre - lesser(greater(centre, search.low), search.high)
 
 
 @inlined
-def falls(world: World, slot: int) -> bool:
+def has_gravity(world: World, slot: int) -> bool:
     return world.gravity * world.dynamics[slot].gravity_scale != 0
 
 
 @inlined
 def steered_part(world: World, slot: int, velocity: Vector) -> Vector:
-    """The part of a velocity that `move` acts on."""
-    return level_part(world, velocity) if falls(world, slot) else velocity
+    """Returns the part of a velocity that `move` acts on."""
+    return level_part(world, velocity) if has_gravity(world, slot) else velocity
 
 
 @inlined
-def is_flung(world: World, slot: int, motion: Motion, control: Control) -> bool:
-    """Whether a body goes faster than it can steer itself."""
-    return length(steered_part(world, slot, motion.velocity)) > control.speed * ROUNDING
+def exceeds_own_speed(world: World, slot: int, motion: Motion, control: Control) -> bool:
+    """Returns whether a body goes faster than it can steer itself, as after a knockback."""
+    return length(steered_part(world, slot, motion.velocity)) > control.speed * SPEED_TOLERANCE
 
 
 @inlined
 def has_inertia(world: World, slot: int, motion: Motion, control: Control, in_zone: bool) -> bool:
-    """Whether a body's steered velocity outlasts its next `move`."""
-    return control.acceleration >= 0 or control.kicked or in_zone or is_flung(world, slot, motion, control)
+    """Returns whether a body's steered velocity outlasts its next `move`, and so is part of its state."""
+    return control.acceleration >= 0 or control.kicked or in_zone or exceeds_own_speed(world, slot, motion, control)
 
 
 @inlined
-def _find(visited: Span[VisitedCell], key: int) -> VisitedCell:
-    """The place of a key, or the empty one where it belongs."""
-    place = ((key >> 32 & 0x7FFFFFFF) * len(visited)) >> 31
-    while visited[place].key != key and visited[place].key != 0:
-        place = place + 1 if place + 1 < len(visited) else 0
-    return visited[place]
+def _find_entry(visited: Span[VisitedCell], key: int) -> VisitedCell:
+    """Returns the entry of a key, or else the empty one where it belongs, by linear probing."""
+    index = ((key >> 32 & 0x7FFFFFFF) * len(visited)) >> 31
+    while visited[index].key != key and visited[index].key != 0:
+        index = index + 1 if index + 1 < len(visited) else 0
+    return visited[index]
 
 
 @kernel
-def visit_cell(search: SearchState, key: int, first: float, second: float) -> bool:
-    """Visits a cell. Gives True, and counts a state, if that is new or either score beats those of earlier visits."""
-    entry = _find(search.visited, key | 1)
-    if entry.key != 0 and first < entry.first + IMPROVEMENT and second < entry.second + IMPROVEMENT:
+def visit_cell(search: SearchState, key: int, first_score: float, second_score: float) -> bool:
+    """Records a visit to a cell. Returns True, and counts a state, if it is the first or beats either best score."""
+    stored_key = key | 1  # never zero, which marks an empty entry
+    entry = _find_entry(search.visited, stored_key)
+    was_visited = entry.key != 0
+    if (
+        was_visited
+        and first_score < entry.first_score + MIN_IMPROVEMENT
+        and second_score < entry.second_score + MIN_IMPROVEMENT
+    ):
         return False
     if search.state_count == search.max_states:
-        search.full = True
+        search.out_of_states = True
         return False
-    if entry.key != 0:
-        first = max(first, entry.first)
-        second = max(second, entry.second)
-    entry.key = key | 1
-    entry.first = first
-    entry.second = second
+    if was_visited:
+        first_score = max(first_score, entry.first_score)
+        second_score = max(second_score, entry.second_score)
+    entry.key = stored_key
+    entry.first_score = first_score
+    entry.second_score = second_score
     search.state_count += 1
     return True
 
@@ -104,10 +111,10 @@ def visit_cell(search: SearchState, key: int, first: float, second: float) -> bo
 @Entry
 def rehash(old: Span[VisitedCell], new: Span[VisitedCell]) -> int:
     """Copies the visited cells into a larger, empty table."""
-    for item in range(len(old)):
-        if old[item].key != 0:
-            entry = _find(new, old[item].key)
-            entry.key = old[item].key
-            entry.first = old[item].first
-            entry.second = old[item].second
+    for index in range(len(old)):
+        if old[index].key != 0:
+            entry = _find_entry(new, old[index].key)
+            entry.key = old[index].key
+            entry.first_score = old[index].first_score
+            entry.second_score = old[index].second_score
     return len(new)

@@ -1,7 +1,10 @@
-"""Decides whether a state is new.
+"""Decides whether a state is novel.
 
-A state has several cells: the hero's own, and the hero's paired with that of each other body that matters there. It is
-new if any of them is, so the states number the sum of what the other bodies do and not the product.
+A state is in several cells: the agent's own, and the agent's paired with that of each other body that matters there. It
+is novel if any of them is, so the number of states is the sum of what the other bodies do and not the product.
+
+In this module `inherited` is the bits of the cells that a node takes over from its parent if it is still in them, and
+`boosts` is the score of a visit: more boosts in hand make a visited cell new again.
 """
 
 import math
@@ -12,16 +15,17 @@ from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 from sweptbox.search.kernels.cells import (
-    falls,
+    cell_index,
     grid_position,
+    has_gravity,
     has_inertia,
     hash_combine,
     hash_vector,
     offset_from_bounds,
-    rounded,
     steered_part,
     visit_cell,
 )
+from sweptbox.search.kernels.rows import saved_agent
 from sweptbox.search.kernels.state import (
     AFFECTS_MOTION,
     AGENT_CELL,
@@ -29,8 +33,8 @@ from sweptbox.search.kernels.state import (
     FOOTHOLD_CELL,
     LAYOUT_CELL,
     NONE,
-    PAIR_EACH,
     PAIR_NEARBY,
+    UNPAIRED,
     BodyCells,
     DynamicObstacle,
     Frontier,
@@ -39,94 +43,108 @@ from sweptbox.search.kernels.state import (
     SearchState,
 )
 
-FINE = 16.0  # of the scale: a walker that is a fraction of a unit off misses a gap of just its size
-COARSE, COARSEST = 0.5, 0.125  # of the scale, for the cells that are paired
-CLOSE = 2.0  # half sizes of the hero
-STILL = 1e-6  # units per second
-MOST_BOOSTS = 1000  # any more count as this many
-PAIR_BITS = 60
+# Factors of the pass's scale
+FOOTHOLD_SCALE = 16.0  # a walker that is a fraction of a unit off misses a gap of just its size
+COARSE_SCALE = 0.5
+COARSEST_SCALE = 0.125
+
+CLOSE_EXTENTS = 2.0  # half sizes of the agent, within which a body is close to it
+STILL_SPEED = 1e-6  # units per second
+MAX_BOOSTS = 1000  # any more count as this many
+PAIR_BIT_COUNT = 60
 
 
 @inlined
 def _has_moved(world: World, slot: int, saved: SavedBody) -> bool:
+    """Returns whether a body's position or velocity differs from what was saved."""
     shift = world.colliders[slot].centre - saved.centre
-    push = world.motions[slot].velocity - saved.motion.velocity
-    return largest(greater(abs(shift), abs(push))) > 0
+    velocity_change = world.motions[slot].velocity - saved.motion.velocity
+    return largest(greater(abs(shift), abs(velocity_change))) > 0
 
 
 @kernel
-def _visit(search: SearchState, node: SearchNode, before: int, bit: int, key: int, old_key: int, boosts: float) -> None:
-    """Keeps a line's claim on a cell that it stays in, or tries for the one that it has come to."""
+def _keep_or_enter(
+    search: SearchState, node: SearchNode, inherited: int, bit: int, key: int, old_key: int, boosts: float
+) -> None:
+    """Lets a node keep a cell that it has stayed in, or own the one that it has entered if that is new."""
     if key == old_key:
-        node.owned_cells |= before & bit
+        node.owned_cells |= inherited & bit
     elif visit_cell(search, key, boosts, 0.0):
-        node.owned_cells, node.new_cells = node.owned_cells | bit, node.new_cells | bit
+        node.owned_cells |= bit
+        node.new_cells |= bit
 
 
 @inlined
 def _pair_bit(slot: int) -> int:
-    return 1 << (FIRST_PAIR_BIT + slot % PAIR_BITS)
+    """Returns the bit of the cell that pairs the agent with a body. In a large world, bodies share bits."""
+    return 1 << (FIRST_PAIR_BIT + slot % PAIR_BIT_COUNT)
 
 
 @kernel
 def _locate(search: SearchState, world: World, slot: int, cells: BodyCells) -> None:
-    """Notes the cells of a body other than the hero, with the way that it is going."""
+    """Writes the cells of a body other than the agent, from its position, direction and progress along its path."""
     body = world.colliders[slot]
     motion = world.motions[slot]
-    still = zero(world.up)
-    way = choose(motion.velocity - STILL, choose(motion.velocity + STILL, still - 1.0, still), still + 1.0)
-    key = hash_vector(hash_combine(slot, body.active), way)
-    place = grid_position(search, body.centre)
+    zeros = zero(world.up)
+    backward_or_still = choose(motion.velocity + STILL_SPEED, zeros - 1.0, zeros)
+    signs = choose(motion.velocity - STILL_SPEED, backward_or_still, zeros + 1.0)
+    key = hash_vector(hash_combine(slot, body.active), signs)
+    position = grid_position(search, body.centre)
     travelled = motion.travelled * search.scale
     cells.centre = body.centre
-    cells.coarse = hash_combine(hash_vector(key, place * COARSE), rounded(travelled * COARSE))
-    cells.coarsest = hash_combine(hash_vector(key, place * COARSEST), rounded(travelled * COARSEST))
+    cells.coarse = hash_combine(hash_vector(key, position * COARSE_SCALE), cell_index(travelled * COARSE_SCALE))
+    cells.coarsest = hash_combine(hash_vector(key, position * COARSEST_SCALE), cell_index(travelled * COARSEST_SCALE))
 
 
 @inlined
 def _gap(search: SearchState, world: World, centre: Vector, slot: int, cells: BodyCells) -> Vector:
+    """Returns the distance along each axis between the bounds of the agent at `centre` and those of another body."""
     return abs(centre - cells.centre) - world.colliders[slot].extent - world.colliders[search.agent].extent
 
 
 @kernel
-def _pair_key(search: SearchState, world: World, node: SearchNode, gap: Vector, matters: bool, cells: BodyCells) -> int:
-    """The cell of the hero together with another body. Most states are in the air, and few of those are close to it."""
-    if not matters or (node.airborne and largest(gap - world.colliders[search.agent].extent * CLOSE) > 0):
+def _pair_key(search: SearchState, world: World, node: SearchNode, gap: Vector, is_near: bool, cells: BodyCells) -> int:
+    """Returns the key of the cell that pairs the agent with another body.
+
+    Most states are in the air, so there only a close body gets the finer of the two pairs.
+    """
+    if not is_near or (node.airborne and largest(gap - world.colliders[search.agent].extent * CLOSE_EXTENTS) > 0):
         return hash_combine(node.keys.coarsest, cells.coarsest)
     return hash_combine(node.keys.coarse, cells.coarse)
 
 
 @inlined
 def _is_in_play(search: SearchState, world: World, slot: int) -> bool:
-    """False for a body that is gone, or has left the level."""
+    """Returns False for a body that is gone, or has left the level."""
     body = world.colliders[slot]
     return body.active and largest(abs(offset_from_bounds(search, body.centre)) - body.extent) <= 0
 
 
 @inlined
-def _is_near(search: SearchState, world: World, low: Vector, high: Vector, obstacle: DynamicObstacle) -> bool:
-    """Whether the hero could get from a box to one of a prop's places, with no chance to wait on the way."""
+def _timing_matters(search: SearchState, world: World, low: Vector, high: Vector, obstacle: DynamicObstacle) -> bool:
+    """Returns whether the agent could get from a box to an obstacle's places with no chance to wait on the way."""
     agent = search.agent
-    timing_range = search.timing_range
+    reach = search.timing_range
     gap = greater(low - obstacle.high, 0.0) - greater(obstacle.low - high, 0.0)
-    if falls(world, agent):  # the farther it falls, the farther it drifts
+    if has_gravity(world, agent):  # the farther it falls, the farther it drifts
         up = up_of(world, world.colliders[agent])
-        pull = abs(world.gravity * world.dynamics[agent].gravity_scale)
+        gravity = abs(world.gravity * world.dynamics[agent].gravity_scale)
         drop = max(dot(gap, up), 0.0)
-        time = max(math.sqrt(2 * drop / pull), drop / max(world.max_fall_speed, STILL))
+        seconds = max(math.sqrt(2 * drop / gravity), drop / max(world.max_fall_speed, STILL_SPEED))
         gap = gap - up * drop
-        timing_range = timing_range + (-abs(up) + 1.0) * (world.controls[agent].speed * time)
-    return search.loads_all_obstacles or largest(abs(gap) - timing_range) <= 0
+        reach = reach + (-abs(up) + 1.0) * (world.controls[agent].speed * seconds)
+    return search.loads_all_obstacles or largest(abs(gap) - reach) <= 0
 
 
 @inlined
-def _ride_of(search: SearchState, world: World) -> int:
-    """Which of the props carries the hero, or NONE."""
+def _find_carrier(search: SearchState, world: World) -> int:
+    """Returns the index of the dynamic obstacle that carries the agent, or NONE."""
     carrier = world.motions[search.agent].carrier
-    ride = NONE
-    for item in range(len(search.dynamic_obstacles) if carrier >= 0 else 0):
-        ride = item if search.dynamic_obstacles[item].slot == carrier else ride
-    return ride
+    if carrier >= 0:
+        for index in range(len(search.dynamic_obstacles)):
+            if search.dynamic_obstacles[index].slot == carrier:
+                return index
+    return NONE
 
 
 @inlined
@@ -136,94 +154,84 @@ def _visit_obstacles(
     background: World,
     node: SearchNode,
     parent: SearchNode,
-    origin: SavedBody,
-    before: int,
+    old_agent: SavedBody,
+    inherited: int,
     boosts: float,
 ) -> None:
-    """Pairs the hero with each prop near it. A rider is near all that its ride goes near, and has its ride's phase."""
+    """Pairs the agent with each dynamic obstacle whose timing matters where it is."""
     centre = world.colliders[search.agent].centre
-    moved = _has_moved(world, search.agent, origin)
+    agent_moved = _has_moved(world, search.agent, old_agent)
     low = centre
     high = centre
-    ride = _ride_of(search, world)
-    if ride != NONE:
-        low = search.dynamic_obstacles[ride].low
-        high = search.dynamic_obstacles[ride].high
-        node.keys.coarse = hash_combine(node.keys.coarse, search.dynamic_obstacles[ride].now.coarse)
-    for item in range(len(search.dynamic_obstacles)):
-        obstacle = search.dynamic_obstacles[item]
-        if (search.with_threats or not obstacle.is_threat) and _is_near(search, world, low, high, obstacle):
-            moves = (
-                _is_in_play(search, background, obstacle.slot)
-                and largest(abs(background.motions[obstacle.slot].velocity)) > 0
-            )
-            gap = _gap(search, world, centre, obstacle.slot, obstacle.now)
-            old_gap = _gap(search, world, origin.centre, obstacle.slot, obstacle.before)
+    carrier_index = _find_carrier(search, world)
+    if carrier_index != NONE:  # a rider is near all that its carrier goes near, and shares its phase
+        carrier = search.dynamic_obstacles[carrier_index]
+        low = carrier.low
+        high = carrier.high
+        node.keys.coarse = hash_combine(node.keys.coarse, carrier.now.coarse)
+    for index in range(len(search.dynamic_obstacles)):
+        obstacle = search.dynamic_obstacles[index]
+        slot = obstacle.slot
+        if (search.with_threats or not obstacle.is_threat) and _timing_matters(search, world, low, high, obstacle):
+            moves = _is_in_play(search, background, slot) and largest(abs(background.motions[slot].velocity)) > 0
+            gap = _gap(search, world, centre, slot, obstacle.now)
+            old_gap = _gap(search, world, old_agent.centre, slot, obstacle.before)
             key = _pair_key(search, world, node, gap, True, obstacle.now)
             old_key = _pair_key(search, world, parent, old_gap, True, obstacle.before)
-            _visit(search, node, before if moved or moves else 0, _pair_bit(obstacle.slot), key, old_key, boosts)
+            kept = inherited if agent_moved or moves else 0
+            _keep_or_enter(search, node, kept, _pair_bit(slot), key, old_key, boosts)
 
 
 @inlined
-def _visit_removals(search: SearchState, node: SearchNode, parent: SearchNode, before: int, boosts: float) -> None:
-    """Pairs the hero with each lasting body that it has spent."""
+def _visit_removals(search: SearchState, node: SearchNode, parent: SearchNode, inherited: int, boosts: float) -> None:
+    """Pairs the agent with each solid or zone that it has used up."""
     removal = node.removals
     old_cell = parent.keys.coarse if node.removals == parent.removals else 0
     while removal != NONE:
         slot = search.removals[removal].slot
-        removal = search.removals[removal].previous
         if search.roles[slot - LEVEL] & AFFECTS_MOTION:
-            _visit(
-                search,
-                node,
-                before,
-                _pair_bit(slot),
-                hash_combine(node.keys.coarse, slot),
-                hash_combine(old_cell, slot),
-                boosts,
-            )
+            key = hash_combine(node.keys.coarse, slot)
+            old_key = hash_combine(old_cell, slot)
+            _keep_or_enter(search, node, inherited, _pair_bit(slot), key, old_key, boosts)
+        removal = search.removals[removal].previous
 
 
 @inlined
 def _visit_pushables(
-    search: SearchState,
-    world: World,
-    old_frontier: Frontier,
-    number: int,
-    frontier: Frontier,
-    before: int,
-    boosts: float,
+    search: SearchState, world: World, old: Frontier, parent_index: int, new: Frontier, inherited: int, boosts: float
 ) -> None:
-    """Pairs the hero with each loose body, and in the last passes also with all those near it together."""
-    size = len(search.tracked)
-    node = frontier.nodes[frontier.count]
-    parent = old_frontier.nodes[number]
-    origin = old_frontier.bodies[number * size]
+    """Pairs the agent with each pushable, and in the last passes also with the layout of all those near it."""
+    body_count = len(search.tracked)
+    node = new.nodes[new.count]
+    parent = old.nodes[parent_index]
+    old_agent = saved_agent(search, old, parent_index)
     centre = world.colliders[search.agent].centre
+    agent_moved = _has_moved(world, search.agent, old_agent)
+    any_moved = agent_moved
     layout = search.removals[node.removals].key if node.removals != NONE else 0
-    moved = _has_moved(world, search.agent, origin)
-    parts = 2 * (layout != 0)
-    any_moved = moved
-    for member in range(1, size):
-        slot = search.tracked[member]
-        old_pose = old_frontier.bodies[number * size + member]
-        cells = frontier.bodies[frontier.count * size + member].cells
+    layout_parts = 2 if layout != 0 else 0  # one list may hold several removals
+    for index in range(1, body_count):
+        slot = search.tracked[index]
+        old_body = old.bodies[parent_index * body_count + index]
+        cells = new.bodies[new.count * body_count + index].cells
         _locate(search, world, slot, cells)
         gap = _gap(search, world, centre, slot, cells)
-        old_gap = _gap(search, world, origin.centre, slot, old_pose.cells)
-        near = largest(gap - search.timing_range) <= 0
+        old_gap = _gap(search, world, old_agent.centre, slot, old_body.cells)
+        is_near = largest(gap - search.timing_range) <= 0
         was_near = largest(old_gap - search.timing_range) <= 0
-        key = _pair_key(search, world, node, gap, near, cells)
-        old_key = _pair_key(search, world, parent, old_gap, was_near, old_pose.cells)
-        moves = _has_moved(world, slot, old_pose) and _is_in_play(search, world, slot)
-        _visit(search, node, before if moved or moves else 0, _pair_bit(slot), key, old_key, boosts)
-        if near:
+        key = _pair_key(search, world, node, gap, is_near, cells)
+        old_key = _pair_key(search, world, parent, old_gap, was_near, old_body.cells)
+        moves = _has_moved(world, slot, old_body) and _is_in_play(search, world, slot)
+        kept = inherited if agent_moved or moves else 0
+        _keep_or_enter(search, node, kept, _pair_bit(slot), key, old_key, boosts)
+        if is_near:
             layout = hash_combine(layout, cells.coarse)
-            parts = parts + 1
+            layout_parts += 1
             any_moved = any_moved or moves
-    if search.pairing == PAIR_NEARBY and parts > 1:
+    if search.pairing == PAIR_NEARBY and layout_parts > 1:
         node.keys.layout = hash_combine(node.keys.coarse, layout)
-        _visit(search, node, before if any_moved else 0, LAYOUT_CELL, node.keys.layout, parent.keys.layout, boosts)
+        kept = inherited if any_moved else 0
+        _keep_or_enter(search, node, kept, LAYOUT_CELL, node.keys.layout, parent.keys.layout, boosts)
 
 
 @inlined
@@ -231,58 +239,60 @@ def visit_cells(
     search: SearchState,
     world: World,
     background: World,
-    old_frontier: Frontier,
-    number: int,
-    frontier: Frontier,
-    before: int,
+    old: Frontier,
+    parent_index: int,
+    new: Frontier,
+    inherited: int,
 ) -> None:
-    """Gives the line at the end of a front its keys and claims, from the state of a row.
+    """Works out, from the state of a row, the keys and the owned cells of the node just past the end of `new`.
 
-    It goes on from the old front's line of that number, with the claims `before`. A claim lapses once nothing in its
-    cell moves, since the line would then never leave it.
+    A node loses a cell once nothing in that cell moves, since it would otherwise stay there for ever.
     """
     agent = search.agent
-    size = len(search.tracked)
-    node = frontier.nodes[frontier.count]
-    parent = old_frontier.nodes[number]
-    keys = node.keys
-    old = parent.keys
-    origin = old_frontier.bodies[number * size]
-    centre = world.colliders[agent].centre
     motion = world.motions[agent]
     control = world.controls[agent]
-    place = grid_position(search, centre)
+    node = new.nodes[new.count]
+    parent = old.nodes[parent_index]
+    old_agent = saved_agent(search, old, parent_index)
+
+    position = grid_position(search, world.colliders[agent].centre)
     inertial = has_inertia(world, agent, motion, control, node.in_zone)
-    velocity_scale = (
-        motion.velocity if inertial else motion.velocity - steered_part(world, agent, motion.velocity)
-    ) * search.velocity_scale
-    mode = motion.on_ground + 2 * node.can_jump + 4 * motion.on_wall + 8 * node.in_zone
-    mode += 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
-    keys.own = hash_vector(hash_vector(mode, place), velocity_scale)
-    keys.foothold = keys.layout = node.owned_cells = node.new_cells = 0
-    moved = _has_moved(world, agent, origin)
-    boosts = float(min(control.boosts, MOST_BOOSTS))
-    own = before if moved else 0
-    _visit(search, node, own, AGENT_CELL, keys.own, old.own, boosts)
-    if search.precise and len(place) == 2 and motion.on_ground and not inertial:
-        keys.foothold = hash_vector(NONE, place * FINE)
-        _visit(search, node, own, FOOTHOLD_CELL, keys.foothold, old.foothold, boosts)
-    if search.pairing < PAIR_EACH:
+    velocity = motion.velocity
+    if not inertial:  # the next `move` replaces this part, so it tells no states apart
+        velocity = velocity - steered_part(world, agent, velocity)
+    velocity = velocity * search.velocity_scale
+    flags = motion.on_ground + 2 * node.can_jump + 4 * motion.on_wall + 8 * node.in_zone
+    flags += 16 * control.grabbing + 32 * control.kicked + 64 * control.let_go
+
+    keys = node.keys
+    keys.own = hash_vector(hash_vector(flags, position), velocity)
+    keys.foothold = 0
+    keys.layout = 0
+    node.owned_cells = 0
+    node.new_cells = 0
+    boosts = float(min(control.boosts, MAX_BOOSTS))
+    kept = inherited if _has_moved(world, agent, old_agent) else 0
+    _keep_or_enter(search, node, kept, AGENT_CELL, keys.own, parent.keys.own, boosts)
+    if search.precise and len(position) == 2 and motion.on_ground and not inertial:
+        keys.foothold = hash_vector(NONE, position * FOOTHOLD_SCALE)
+        _keep_or_enter(search, node, kept, FOOTHOLD_CELL, keys.foothold, parent.keys.foothold, boosts)
+    if search.pairing == UNPAIRED:
         return
-    keys.coarse = hash_vector(hash_vector(mode, place * COARSE), velocity_scale * COARSE)
-    keys.coarsest = hash_vector(hash_vector(mode, place * COARSEST), velocity_scale * COARSEST)
-    _visit_obstacles(search, world, background, node, parent, origin, before, boosts)
-    _visit_removals(search, node, parent, own, boosts)
-    _visit_pushables(search, world, old_frontier, number, frontier, before, boosts)
+
+    keys.coarse = hash_vector(hash_vector(flags, position * COARSE_SCALE), velocity * COARSE_SCALE)
+    keys.coarsest = hash_vector(hash_vector(flags, position * COARSEST_SCALE), velocity * COARSEST_SCALE)
+    _visit_obstacles(search, world, background, node, parent, old_agent, inherited, boosts)
+    _visit_removals(search, node, parent, kept, boosts)
+    _visit_pushables(search, world, old, parent_index, new, inherited, boosts)
 
 
 @Entry
 def track_obstacles(searches: Span[SearchState], backgrounds: Span[World]) -> int:
-    """Notes where the props are now."""
+    """Updates the cells and the bounds of each dynamic obstacle from where it is in the background now."""
     search = searches[0]
     background = backgrounds[0]
-    for item in range(len(search.dynamic_obstacles)):
-        obstacle = search.dynamic_obstacles[item]
+    for index in range(len(search.dynamic_obstacles)):
+        obstacle = search.dynamic_obstacles[index]
         body = background.colliders[obstacle.slot]
         obstacle.before = obstacle.now
         if _is_in_play(search, background, obstacle.slot):

@@ -1,4 +1,4 @@
-"""Copies a line's state into a row of the worlds that run the ticks, and back out."""
+"""Copies a node's state into a row of the worlds that run the ticks, and back out."""
 
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.nearby import forget_surroundings
@@ -8,11 +8,17 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import largest
 from sweptbox.search.kernels.state import NONE, Frontier, SavedBody, SearchNode, SearchState
 
-TICKS_AHEAD = 3.0  # a prop takes part in a tick if it could meet the hero within this many
+TICKS_AHEAD = 3.0  # a dynamic obstacle takes part in a tick if it could meet the agent within this many
+
+
+@inlined
+def saved_agent(search: SearchState, frontier: Frontier, node_index: int) -> SavedBody:
+    """Returns the agent of a node, which is the first of its bodies."""
+    return frontier.bodies[node_index * len(search.tracked)]
 
 
 @kernel
-def _switch(world: World, slot: int, alive: bool, active: bool) -> None:
+def _set_presence(world: World, slot: int, alive: bool, active: bool) -> None:
     body = world.colliders[slot]
     if body.active != active:
         note_edit(world, slot)
@@ -21,8 +27,8 @@ def _switch(world: World, slot: int, alive: bool, active: bool) -> None:
 
 
 @inlined
-def _put_pose(world: World, slot: int, saved: SavedBody) -> None:
-    _switch(world, slot, saved.alive, saved.active)
+def _load_body(world: World, slot: int, saved: SavedBody) -> None:
+    _set_presence(world, slot, saved.alive, saved.active)
     world.colliders[slot].centre = saved.centre
     world.motions[slot] = saved.motion
     void_clearance(world, slot)
@@ -33,70 +39,75 @@ def _put_pose(world: World, slot: int, saved: SavedBody) -> None:
 
 
 @inlined
-def _set_removals(search: SearchState, world: World, removal: int, present: bool) -> None:
+def _set_consumables(search: SearchState, world: World, removal: int, present: bool) -> None:
+    """Takes the bodies in a list of removals out of a row, or puts them back."""
     while removal != NONE:
-        _switch(world, search.removals[removal].slot, present, present)
+        _set_presence(world, search.removals[removal].slot, present, present)
         removal = search.removals[removal].previous
 
 
 @inlined
 def _load_obstacles(search: SearchState, world: World, background: World) -> None:
-    """Brings in the props that are near the hero, as they are now. The others cost the tick nothing."""
+    """Copies the dynamic obstacles near the agent from the background. The others stay inactive, and cost nothing."""
     agent = world.colliders[search.agent]
-    time = TICKS_AHEAD * world.dt
-    reach = agent.extent * 3.0 + (abs(world.motions[search.agent].velocity) + search.top_speed) * time
-    for item in range(len(search.dynamic_obstacles)):
-        slot = search.dynamic_obstacles[item].slot
-        obstacle = background.colliders[slot]
+    seconds = TICKS_AHEAD * world.dt
+    reach = agent.extent * 3.0 + (abs(world.motions[search.agent].velocity) + search.top_speed) * seconds
+    for index in range(len(search.dynamic_obstacles)):
+        obstacle = search.dynamic_obstacles[index]
+        slot = obstacle.slot
+        body = background.colliders[slot]
         motion = background.motions[slot]
-        stride = abs(motion.velocity) + background.dynamics[slot].path_speed
-        near = largest(abs(obstacle.centre - agent.centre) - obstacle.extent - reach - stride * time) <= 0
-        shown = obstacle.active and (near or search.loads_all_obstacles)
-        shown = shown and (search.with_threats or not search.dynamic_obstacles[item].is_threat)
-        if shown or world.colliders[slot].active:
-            _switch(world, slot, obstacle.alive, shown)
-        if shown:
-            world.colliders[slot].centre = obstacle.centre
+        speed = abs(motion.velocity) + background.dynamics[slot].path_speed
+        is_near = largest(abs(body.centre - agent.centre) - body.extent - reach - speed * seconds) <= 0
+        is_in_pass = search.with_threats or not obstacle.is_threat
+        takes_part = body.active and is_in_pass and (is_near or search.loads_all_obstacles)
+        if takes_part or world.colliders[slot].active:
+            _set_presence(world, slot, body.alive, takes_part)
+        if takes_part:
+            world.colliders[slot].centre = body.centre
             world.motions[slot] = motion
             void_clearance(world, slot)
             if world.dynamics[slot].controlled:
                 world.controls[slot] = background.controls[slot]
             if motion.unsettled:
                 note_edit(world, slot)
-            if motion.carrier >= 0 and not search.loads_all_obstacles:  # which may be missing
+            if motion.carrier >= 0 and not search.loads_all_obstacles:  # its carrier may not be loaded
                 world.motions[slot].carrier = NOBODY
 
 
 @inlined
-def load_node(search: SearchState, frontier: Frontier, number: int, world: World, row: int, background: World) -> None:
-    node = frontier.nodes[number]
+def load_node(
+    search: SearchState, frontier: Frontier, node_index: int, world: World, row: int, background: World
+) -> None:
+    """Puts a row's world into the state of a node."""
+    node = frontier.nodes[node_index]
     agent = search.agent
-    size = len(search.tracked)
-    for member in range(size):
-        _put_pose(world, search.tracked[member], frontier.bodies[number * size + member])
+    body_count = len(search.tracked)
+    for index in range(body_count):
+        _load_body(world, search.tracked[index], frontier.bodies[node_index * body_count + index])
     if search.row_removals[row] != node.removals:
-        _set_removals(search, world, search.row_removals[row], True)
-        _set_removals(search, world, node.removals, False)
+        _set_consumables(search, world, search.row_removals[row], True)
+        _set_consumables(search, world, node.removals, False)
         search.row_removals[row] = node.removals
     world.surroundings[agent] = node.surroundings
     world.link_count = node.link_count
-    for item in range(REMEMBERED):
-        world.remembered[agent * REMEMBERED + item] = frontier.remembered[number * REMEMBERED + item]
-    for item in range(node.link_count):
-        world.links[item] = frontier.links[node.first_link + item]
+    for index in range(REMEMBERED):
+        world.remembered[agent * REMEMBERED + index] = frontier.remembered[node_index * REMEMBERED + index]
+    for index in range(node.link_count):
+        world.links[index] = frontier.links[node.first_link + index]
     _load_obstacles(search, world, background)
 
 
 @inlined
-def store_node(search: SearchState, world: World, frontier: Frontier, has_lost: bool) -> None:
-    """Adds the line that has been begun at the end of a front, with the state of a row."""
-    number = frontier.count
+def store_node(search: SearchState, world: World, frontier: Frontier, has_new_removals: bool) -> None:
+    """Saves a row's state in the node just past the end of a frontier, and adds that node to the frontier."""
+    node_index = frontier.count
     agent = search.agent
-    size = len(search.tracked)
-    node: SearchNode = frontier.nodes[number]
-    for member in range(size):
-        slot = search.tracked[member]
-        saved = frontier.bodies[number * size + member]
+    body_count = len(search.tracked)
+    node: SearchNode = frontier.nodes[node_index]
+    for index in range(body_count):
+        slot = search.tracked[index]
+        saved = frontier.bodies[node_index * body_count + index]
         body = world.colliders[slot]
         saved.centre = body.centre
         saved.motion = world.motions[slot]
@@ -104,13 +115,14 @@ def store_node(search: SearchState, world: World, frontier: Frontier, has_lost: 
         saved.active = body.active
         if world.dynamics[slot].controlled:
             saved.control = world.controls[slot]
-    if has_lost:  # a solid that it remembers may be gone
+    if has_new_removals:  # a solid that the agent remembers may be gone
         forget_surroundings(world, agent)
     node.surroundings = world.surroundings[agent]
     node.first_link = frontier.link_count
     node.link_count = world.link_count
-    for item in range(REMEMBERED):
-        frontier.remembered[number * REMEMBERED + item] = world.remembered[agent * REMEMBERED + item]
-    for item in range(world.link_count):
-        frontier.links[frontier.link_count + item] = world.links[item]
-    frontier.count, frontier.link_count = number + 1, frontier.link_count + world.link_count
+    for index in range(REMEMBERED):
+        frontier.remembered[node_index * REMEMBERED + index] = world.remembered[agent * REMEMBERED + index]
+    for index in range(world.link_count):
+        frontier.links[frontier.link_count + index] = world.links[index]
+    frontier.count += 1
+    frontier.link_count += world.link_count

@@ -1,119 +1,136 @@
-"""What a search holds beside the worlds in which it tries inputs."""
+"""The data of a search. The package's docstring, in `sweptbox/search/__init__.py`, explains the terms."""
 
 from sweptbox.kernels.data.state import Control, Motion, Surroundings
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 
-# An action is the number of its heading times `BUTTON_COUNT`, plus one of these. A hop is a jump that is cut at once,
-# and a nudge one tick of a part of the heading, which lines the hero up with a gate.
-PLAIN, JUMP, BOOST, CUT, HOP, DROP, NUDGE = range(7)
+NONE = -1  # in place of an index
+
+# Buttons. An action is the index of its heading times `BUTTON_COUNT`, plus one of these.
+PLAIN = 0  # no button
+JUMP = 1
+BOOST = 2
+CUT = 3  # cuts a jump short
+HOP = 4  # a jump that is cut at once
+DROP = 5
+NUDGE = 6  # one tick of a shorter move, which lines the agent up with a passage
 BUTTON_COUNT = 7
-# When a heading is tried: always, only for the longest jumps, where the body can steer upward, and when it is flung.
-FLAT, AIMED, CLIMBING, RELEASED = range(4)
-# What a body is to the search, as bits. A lasting one changes how things move once it is spent.
+
+# Kinds of heading, by when they are tried
+FLAT = 0  # always
+AIMED = 1  # only for the longest jumps: in 3D, between an axis and a diagonal
+CLIMBING = 2  # where the agent can steer along gravity's axis
+RELEASED = 3  # no `move` at all: when it goes faster than it can steer
+
+# Roles: what a body is to the search, as bits
 TARGET = 1
-WANTED = 2
+WANTED = 2  # a target to which this pass has no route yet
 AVOIDED = 4
-CONSUMABLE = 8
-AFFECTS_MOTION = 16
-# What tells states apart besides the hero: nothing, each other body by itself, or also the loose bodies together.
-UNPAIRED, PAIR_EACH, PAIR_NEARBY = range(3)
-NONE = -1
-# The first bits of a state's `owned_cells`. The others are shared out among the other bodies.
+CONSUMABLE = 8  # a `once` body at rest, whose removal each node remembers
+AFFECTS_MOTION = 16  # a consumable solid or zone, so that things move differently once it is gone
+
+# Pairing: what tells states apart besides the agent
+UNPAIRED = 0  # nothing
+PAIR_EACH = 1  # each other body by itself
+PAIR_NEARBY = 2  # that, and all nearby pushables together
+
+# The bits of a node's `owned_cells` and `new_cells`
 AGENT_CELL = 1
 FOOTHOLD_CELL = 2
 LAYOUT_CELL = 4
-FIRST_PAIR_BIT = 3
+FIRST_PAIR_BIT = 3  # from this bit on, they are shared out among the other bodies
 
 
 class Heading(Record):
+    """A direction in which the agent can steer."""
+
     move: Vector
     kind: int
 
 
 class Passage(Record):
-    """A passage that is hardly wider than the hero, so that its strides would nearly always pass it by."""
+    """A gap in the level that is barely wider than the agent, so that whole strides would nearly always miss it."""
 
-    middle: float
-    low: float  # along y for a gate across x, and otherwise along x
+    middle: float  # on the axis across the gap
+    low: float  # where it begins and ends: along y for a gap across x, and otherwise along x
     high: float
 
 
 class BodyCells(Record):
-    """Where a body other than the hero is."""
+    """Where a body other than the agent is, and the keys of the cells that it is in."""
 
     centre: Vector
-    coarse: int  # its cells
+    coarse: int
     coarsest: int
 
 
 class SavedBody(Record):
-    """What ticks change of one body."""
+    """What ticks change of one body, as a node stores it."""
 
     centre: Vector
     motion: Motion
     control: Control
-    cells: BodyCells  # of a loose body
+    cells: BodyCells  # only for a pushable
     alive: bool
     active: bool
 
 
 class CellKeys(Record):
-    """Hashes of the cells that a state is in."""
+    """Hashes of the cells that the agent of a node is in."""
 
-    own: int
-    foothold: int  # a much finer cell, for a walker
-    coarse: int  # a coarser one, to pair with those of other bodies
-    coarsest: int  # a coarser one still, for a hero in the air and a body that is some way off
-    layout: int  # that one, with those of all loose bodies nearby
+    own: int  # at the resolution of the pass
+    foothold: int  # much finer, while it walks
+    coarse: int  # to pair with the cells of other bodies
+    coarsest: int  # likewise, for a body that is some way off
+    layout: int  # `coarse`, together with the cells of all nearby pushables
 
 
 class SearchNode(Record):
-    """A line of play, at its latest tick."""
+    """The state after one sequence of inputs. Its bodies and links are in the arrays of its `Frontier`."""
 
     keys: CellKeys
-    surroundings: Surroundings  # the hero's
-    move_scale: float  # of its heading
+    surroundings: Surroundings  # the agent's
+    move_scale: float  # what its heading is multiplied by: 1, except in a nudge
     owned_cells: int  # a bit for each cell that it is in and was the first to enter
-    new_cells: int  # those that it has just entered
-    previous_segment: Int32  # the leg before its present one
+    new_cells: int  # those of them that it entered in its last tick
+    previous_segment: Int32  # the part of its route before the present action
     action: Int32
-    start_tick: Int32  # the tick of that action, counted from the start
-    idle_ticks: Int32  # ticks since it was last somewhere new
-    removals: Int32
+    start_tick: Int32  # of that action, counted from the start of the search
+    idle_ticks: Int32  # since it last entered a new cell
+    removals: Int32  # the head of its list of `Removal`s
     first_link: Int32
     link_count: Int32
-    follows_jump: bool  # it is followed until it lands, wherever others have been
+    follows_jump: bool  # it is kept until it lands, even if it owns no cell
     can_jump: bool
     in_zone: bool
-    airborne: bool  # it falls, with nothing to stand on or hold
+    airborne: bool  # it has gravity, and nothing to stand on or hold
 
 
 class Frontier(Record):
-    """All lines at one tick."""
+    """All nodes at one tick."""
 
     nodes: Span[SearchNode]
-    bodies: Span[SavedBody]  # for each line, its cast
-    remembered: Span[Int32]  # and the solids of its surroundings
+    bodies: Span[SavedBody]  # for each node, one for each of `SearchState.tracked`
+    remembered: Span[Int32]  # for each node, the solids of its surroundings
     links: Span[int]
     count: int
     link_count: int
 
 
 class Attempt(Record):
-    """One tick to try."""
+    """An action to try from a node, for one tick."""
 
     move_scale: float
     node: Int32
     action: Int32
     previous_segment: Int32
-    changed: bool  # from the line's action
+    changed: bool  # it is not the action that the node had
     follows_jump: bool
 
 
 class Segment(Record):
-    """A part of a route: one action, until the next leg begins."""
+    """A part of a route with one action. Segments form a tree, and a route is read backwards from its last."""
 
-    centre: Vector  # where it ends
+    centre: Vector  # the agent's, at the end
     move_scale: float
     previous: Int32
     action: Int32
@@ -122,62 +139,66 @@ class Segment(Record):
 
 
 class Removal(Record):
-    """A link in a chain of the fragile bodies that a line has spent."""
+    """An item in a linked list of the consumable bodies that a node has used up."""
 
-    key: int  # of the lasting ones of the whole chain
+    key: int  # a hash of those that affect motion, in the list from here on
     slot: Int32
     previous: Int32
 
 
 class VisitedCell(Record):
-    """A cell that has been visited, with two scores that a later visit must beat."""
+    """An entry in the hash table of visited cells. A later visit counts as new if it beats either score."""
 
-    key: int  # zero for an empty place
-    first: Float32
-    second: Float32
+    key: int  # zero for an empty entry
+    first_score: Float32
+    second_score: Float32
 
 
 class DynamicObstacle(Record):
-    """A body that moves in the same way whatever the hero does."""
+    """A body that moves in the same way whatever the agent does."""
 
-    low: Vector  # a box round all the places that it goes to
+    low: Vector  # the bounds of all the places that it is known to go to
     high: Vector
     now: BodyCells
-    before: BodyCells
+    before: BodyCells  # a tick earlier
     slot: int
-    is_threat: bool  # all that it can do is end a line
+    is_threat: bool  # all that it can do is end a route
 
 
 class Arrival(Record):
+    """A touch of a wanted target."""
+
     slot: int
-    segment: int
+    segment: int  # the last of the route
 
 
 class SearchState(Record):
-    # The task
-    agent: int  # the slot of the body that is steered
-    tracked: Span[Int32]  # it, and then the moving bodies that it can disturb
+    """Everything that the kernels know of a search, besides its two frontiers."""
+
+    # Fixed for the whole search
+    agent: int  # its slot
+    tracked: Span[Int32]  # the slots that each node stores: the agent, and then the pushables
     dynamic_obstacles: Span[DynamicObstacle]
     roles: Span[Int8]  # for the level, and then by slot
     headings: Span[Heading]
-    passages: Span[Passage]  # those across x, then y, then z, each in order
+    passages: Span[Passage]  # those across x, then y, then z, each sorted by `middle`
     first_y_passage: int
     first_z_passage: int
-    low: Vector  # a box round everything
+    low: Vector  # the bounds of everything that the agent can touch
     high: Vector
-    margin: Vector  # beyond that box, from which the hero could still come back
-    timing_range: Vector  # how far from a prop's places its timing matters
-    top_speed: float  # that an input can give
-    loads_all_obstacles: bool  # props matter even far from the hero
-    climbs: bool  # some zone lets it steer upward
+    margin: Vector  # how far beyond the bounds the agent could still come back from
+    timing_range: Vector  # how far from the places of a moving body its timing matters
+    top_speed: float  # the most that an input can give
+    loads_all_obstacles: bool  # dynamic obstacles matter even far from the agent
+    climbs: bool  # some zone lets the agent steer upward
     drops: bool  # some solid is one-way
-    max_idle_ticks: int  # the greatest age of a line
+    max_idle_ticks: int
     # The present pass
     pairing: int
-    precise: bool  # it looks for the longest jumps and the narrowest gaps
-    scale: float  # cells for each unit
+    precise: bool  # it looks for the longest jumps and the narrowest passages
+    scale: float  # cells for each unit of length
     velocity_scale: Vector  # cells for each unit of velocity
-    with_threats: bool  # the props that are threats take part
+    with_threats: bool  # the obstacles that are threats take part
     tick: int
     visited: Span[VisitedCell]
     state_count: int
@@ -188,9 +209,9 @@ class SearchState(Record):
     removal_count: int
     arrivals: Span[Arrival]
     arrival_count: int
-    full: bool
-    # The present round of attempts
-    next_node: int
+    out_of_states: bool
+    # The present round, in which each row runs one attempt
+    next_node: int  # the first of the frontier that has not been expanded
     attempts: Span[Attempt]  # one for each row, and then some that wait for the next round
     attempt_count: int
-    row_removals: Span[Int32]
+    row_removals: Span[Int32]  # for each row, the list of removals that its world reflects
