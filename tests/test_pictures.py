@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from levels.level_tools import winding
-from sweptbox import World, pictures
+from sweptbox import World
 from sweptbox.definitions.limits import Limits
+from sweptbox.drawing import palette
+from sweptbox.drawing.picture_2d import MARGIN
+from sweptbox.drawing.shapes import solid_pixels
 from sweptbox.pictures import draw
 
 FRAME = {"source": "\n".join(["." * 10] * 10), "tile_size": 10}
@@ -11,8 +14,8 @@ FRAME = {"source": "\n".join(["." * 10] * 10), "tile_size": 10}
 
 def colour_at(image, x, y):
     """For a picture of a level that is 100 by 100."""
-    scale = image.width / (100 + 200 * pictures.MARGIN)
-    return image.getpixel(tuple(int((place + 100 * pictures.MARGIN) * scale) for place in (x, y)))
+    scale = image.width / (100 + 200 * MARGIN)
+    return image.getpixel(tuple(int((place + 100 * MARGIN) * scale) for place in (x, y)))
 
 
 def picture_of(**level):
@@ -25,21 +28,21 @@ def test_solids_are_filled_and_outlined():
     triangle = [[10, 90], [90, 90], [90, 10]]
     image = picture_of(solids=[{"polygon": triangle}, {"rect": [10, 10.1, 30, 20], "one_way": True}])
     assert image.size == (515, 515)
-    assert [colour_at(image, *at) for at in [(70, 70), (45, 45), (20, 20)]] == [pictures.SOLID, *[pictures.EMPTY] * 2]
-    assert colour_at(image, 90, 90) == pictures.CORNER
-    assert sum(colour_at(image, 50, 90)) > sum(pictures.SOLID) and colour_at(image, 25, 10.1)[1] > 100
+    assert [colour_at(image, *at) for at in [(70, 70), (45, 45), (20, 20)]] == [palette.SOLID, *[palette.EMPTY] * 2]
+    assert colour_at(image, 90, 90) == palette.CORNER
+    assert sum(colour_at(image, 50, 90)) > sum(palette.SOLID) and colour_at(image, 25, 10.1)[1] > 100
 
 
 def test_the_fill_agrees_with_the_oracle():
     world = World()
     world.load_level("#/\\#\n#..#\n####", tile_size=7.3, solids=[{"polygon": [[3, 25], [29.1, 12], [20, 29]]}])
     expected = [[winding(world.edges.tolist(), x + 0.5, y + 0.5) != 0 for x in range(30)] for y in range(30)]
-    assert np.array(pictures.solid_pixels(world.edges, 30, 30)).tolist() == expected
+    assert np.array(solid_pixels(world.edges, 30, 30)).tolist() == expected
 
 
 def test_a_body_is_drawn_turned():
     image = picture_of(bodies=[{"size": [80, 10], "position": [40, 50], "offset": [10, 0], "rotation": 45}])
-    assert colour_at(image, 70, 70) != pictures.EMPTY == colour_at(image, 70, 30) == colour_at(image, 80, 50)
+    assert colour_at(image, 70, 70) != palette.EMPTY == colour_at(image, 70, 30) == colour_at(image, 80, 50)
 
 
 def test_kinds_of_body_differ():
@@ -62,14 +65,14 @@ def test_edited_tiles_are_drawn_as_they_are_now():
     world.load_level(FRAME | {"solids": [{"rect": [0, 50, 100, 50]}]})
     world.edit_level(erase=[(20, 50, 20, 20)], fill=[{"rect": (60, 10, 20, 20)}])
     image = draw(world, longest=515)
-    assert [colour_at(image, 30, 60), colour_at(image, 70, 20)] == [pictures.EMPTY, pictures.SOLID]
+    assert [colour_at(image, 30, 60), colour_at(image, 70, 20)] == [palette.EMPTY, palette.SOLID]
 
 
 def test_far_and_huge_bodies_do_not_shrink_the_level():
     bodies = [{"radius": 1, "position": [1e9, 1e9]}, {"size": [1e9, 1e9], "position": [50 - 5e8, 0]}]
     image = picture_of(solids=[{"rect": [60, 60, 20, 20]}], bodies=bodies)
-    assert colour_at(image, 70, 70) == pictures.SOLID
-    assert colour_at(image, 45, 20) != pictures.EMPTY == colour_at(image, 55, 20)
+    assert colour_at(image, 70, 70) == palette.SOLID
+    assert colour_at(image, 45, 20) != palette.EMPTY == colour_at(image, 55, 20)
 
 
 @pytest.mark.parametrize(

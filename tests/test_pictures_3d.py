@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sweptbox import World, pictures
-from sweptbox.drawing.lens import Lens
-from sweptbox.drawing.shading import paint
+from sweptbox import World
+from sweptbox.drawing import palette
+from sweptbox.drawing.rasteriser import Projection, render
 from sweptbox.drawing.shapes import Shapes
 from sweptbox.errors import InvalidInput
 from sweptbox.pictures import draw, sketch
@@ -74,10 +74,14 @@ def test_depths_agree_with_the_engine_s_rays(view):
         box = {"size": random.uniform(2, 12, 3).tolist(), "rotation": random.normal(size=4).tolist()}
         shape = [box, {"size": box["size"]}, {"radius": random.uniform(1, 5)}][number % 3]
         world.add(shape | {"position": random.uniform(-20, 20, 3).tolist()})
-    lens = Lens.of(np.array([0.0, 1, 0]), view)._replace(corner=np.array([-20.0, -20, -99]))
-    depths = paint(Shapes.of(list(world.bodies().values()), 3), lens, (40, 40)).depth.ravel()
-    starts = (np.array([(x + 0.5, y + 0.5, 0) for y in range(40) for x in range(40)]) + lens.corner) @ lens.rows
-    assert depths == pytest.approx(200 * world.cast_rays(starts, starts + 200 * lens.rows[2]).fraction, abs=1e-3)
+    projection = Projection.for_view(np.array([0.0, 1, 0]), view)._replace(corner=np.array([-20.0, -20, -99]))
+    depths = render(Shapes.from_bodies(list(world.bodies().values()), 3), projection, (40, 40)).depth.ravel()
+    starts = (
+        np.array([(x + 0.5, y + 0.5, 0) for y in range(40) for x in range(40)]) + projection.corner
+    ) @ projection.view_axes
+    assert depths == pytest.approx(
+        200 * world.cast_rays(starts, starts + 200 * projection.view_axes[2]).fraction, abs=1e-3
+    )
     assert 300 < np.isfinite(depths).sum() < 1500
 
 
@@ -86,13 +90,13 @@ def test_a_flat_level_reads_as_its_grid(gravity):
     world = World(dimensions=3, gravity=gravity)
     world.load_level("#...\n#...\n####", bodies=[{"radius": 4, "position": (40, 8, 0)}])
     picture = draw(world, longest=100)
-    assert picture.getpixel((85, 15)) == pictures.EMPTY
-    assert pictures.EMPTY not in (picture.getpixel((15, 15)), picture.getpixel((85, 65)))
+    assert picture.getpixel((85, 15)) == palette.EMPTY
+    assert palette.EMPTY not in (picture.getpixel((15, 15)), picture.getpixel((85, 65)))
 
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_empty_worlds_and_far_or_huge_bodies(view):
-    assert draw(World(dimensions=3), longest=40, view=view).getcolors()[0][1] == pictures.EMPTY
+    assert draw(World(dimensions=3), longest=40, view=view).getcolors()[0][1] == palette.EMPTY
     world = arena()
     size = draw(world, longest=100, view=view).size
     world.add({"radius": 1, "position": (0, -1e9, 0)}, {"size": (1e9,) * 3}, {"size": (1e9,) * 3, "trigger": True})
@@ -125,4 +129,4 @@ def test_a_level_s_one_way_and_rotated_boxes_and_its_edits_are_drawn():
         world, "side", (15, 30, 0), (15, 25, 0), (80, 32, 0), (85, 22, 0), (40, 2, 0)
     )
     assert top[1] > top[0] + 30
-    assert on_ramp != pictures.EMPTY == under == off_ramp == hole
+    assert on_ramp != palette.EMPTY == under == off_ramp == hole

@@ -10,9 +10,9 @@ from sweptbox import World
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.reach import Plan, Quest, Reach
+from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
 from sweptbox.errors import InvalidLevel
-from sweptbox.pictures import ViewName
-from sweptbox.route_map import draw_routes, trace
+from sweptbox.pictures import ViewName, sketch
 from sweptbox.search.searches import Search
 from sweptbox.simulation.layers import names_in
 from sweptbox_server.cli.show import print_line, print_report, save_picture
@@ -48,7 +48,8 @@ def check(world: World, report: Report, request: Quest, options: CheckOptions) -
     passed = not result.unreached if options.every_target else any(id in result.reached for id in goals)
     if not options.as_json:
         _print_result(world, request.body, result, goals, passed)
-    save_picture(draw_routes(world, request.body, result, search.explored, options.view), options.output)
+    level = sketch(world, longest=longer_side(world), view=options.view)
+    save_picture(draw_routes(level, world, request.body, result, search.explored), options.output)
     if options.as_json:
         summary = {"passed": passed, **vars(result), "warnings": list(report.warnings), "picture": str(options.output)}
         print(json.dumps(summary))
@@ -97,7 +98,7 @@ def _leaves_sideways(world: World, body: str, plan: Plan) -> bool:
     if world.report is None or world.settings.dimensions == 3:
         return False
     left, _, width, _ = world.report.bounds
-    across = trace(world, world.body(body), plan)[:, 0]
+    across = trace_plan(world, world.body(body), plan)[:, 0]
     return bool(across.min() < left or across.max() > left + width)
 
 

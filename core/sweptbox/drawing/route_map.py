@@ -1,0 +1,107 @@
+"""Draws a search over a picture of its world: the routes, the ground that it explored, and what it did not reach."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.reach import Plan, Reach
+from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, UNREACHED
+from sweptbox.drawing.shapes import Sketch
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.layers import names_in
+from sweptbox.world import World
+
+VISITED = (*PLAYER, 60)  # wherever the agent's centre has been
+GOAL_ROUTE = BY_LAYER["goal"]
+OTHER_ROUTE = BY_LAYER["coin"]
+KEY = {"route to a goal": GOAL_ROUTE, "other route": OTHER_ROUTE, "explored": EXPLORED, "not reached": UNREACHED}
+MAX_ROUTES = 50
+MAX_LABELS = 20
+TICKS_PER_POINT = 2  # of a route's line
+# In pixels
+USUAL_LONGER_SIDE = 1280
+MIN_SHORTER_SIDE = 360
+KEY_HEIGHT = 28
+TEXT_HEIGHT = 14
+RING_RADIUS = 13
+
+
+def longer_side(world: World) -> int:
+    """Returns how many pixels long to draw a world for a route map. A long, low level is drawn larger than usual."""
+    width, height = world.report.bounds[2:] if world.report else (1, 1)
+    return max(USUAL_LONGER_SIDE, int(MIN_SHORTER_SIDE * max(width, height) / max(min(width, height), 1e-6)))
+
+
+def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, explored: Array) -> Image.Image:
+    """Returns a world's sketch with the result of a search and a key. `explored` is `Search.explored`."""
+    level, pixels = sketch
+    image = Image.new("RGB", (level.width, level.height + KEY_HEIGHT), OUTSIDE)
+    image.paste(level)
+    canvas = ImageDraw.Draw(image, "RGBA")
+    font = ImageFont.load_default(TEXT_HEIGHT)
+    agent = world.body(agent_id)
+
+    if len(explored):
+        up = np.array(world.settings.up) * np.sign(agent.gravity_scale)
+        extent = np.divide(agent.size, 2) if agent.size else agent.radius or 0
+        feet = explored["centre"][explored["on_ground"]] - up * extent
+        _draw_dots(canvas, pixels(explored["centre"]), VISITED, level.size, 2)
+        _draw_dots(canvas, pixels(feet), EXPLORED, level.size, 3)
+
+    goals = {id for id in result.reached if "goal" in names_in(world.body(id).layer)}
+    goals_first = sorted(result.reached, key=lambda id: id not in goals)
+    for id in reversed(goals_first[:MAX_ROUTES]):  # so that they end up on top
+        line = pixels(trace_plan(world, agent, result.reached[id])).ravel().tolist()
+        if id in goals:
+            canvas.line(line, GOAL_ROUTE, 3, "curve")
+        else:
+            canvas.line(line, OTHER_ROUTE, 1, "curve")
+
+    for id in result.unreached:
+        target = world.body(id)
+        centre = np.add(target.position or 0.0, target.offset or 0.0)
+        x, y = pixels(centre[None])[0].clip(0, level.size).tolist()
+        canvas.ellipse((x - RING_RADIUS, y - RING_RADIUS, x + RING_RADIUS, y + RING_RADIUS), outline=UNREACHED, width=3)
+        if len(result.unreached) > MAX_LABELS:
+            continue
+        if x < level.width / 2:
+            canvas.text((x + RING_RADIUS + 4, y), id, UNREACHED, font, anchor="lm")
+        else:
+            canvas.text((x - RING_RADIUS - 4, y), id, UNREACHED, font, anchor="rm")
+    _draw_key(canvas, font, level.height)
+    return image
+
+
+def trace_plan(world: World, agent: Body, plan: Plan) -> Array:
+    """Plays a plan in a copy of a world, and returns the (n, dimensions) centres of the agent along it."""
+    copy = world.clone()
+    positions = [agent.position]
+    for move in plan:
+        for ticks_done in range(0, move["ticks"], TICKS_PER_POINT):
+            ticks = min(TICKS_PER_POINT, move["ticks"] - ticks_done)
+            inputs = move["inputs"] if ticks_done == 0 else None
+            state = copy.step(ticks, inputs=inputs, select=[str(agent.id)])
+            positions += [body.position for body in state.bodies.values()]
+    centres: Array = np.array(positions) + (agent.offset or 0.0)
+    return centres
+
+
+def _draw_dots(
+    canvas: ImageDraw.ImageDraw, points: Array, colour: tuple[int, ...], size: Sequence[int], dot_width: int
+) -> None:
+    """Draws a square dot once on each pixel of the picture that a point is in."""
+    inside = points[((points >= 0) & (points < size)).all(axis=1)].astype(np.int64)
+    rows, columns = np.divmod(np.unique(inside[:, 1] * size[0] + inside[:, 0]), size[0])
+    for left, top in zip((columns - 1).tolist(), (rows - 1).tolist(), strict=True):
+        canvas.rectangle((left, top, left + dot_width - 1, top + dot_width - 1), colour)
+
+
+def _draw_key(canvas: ImageDraw.ImageDraw, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, top: int) -> None:
+    left = 8.0
+    middle = top + KEY_HEIGHT / 2
+    for name, colour in KEY.items():
+        canvas.line((left, middle, left + 12, middle), colour, 4)
+        canvas.text((left + 16, middle), name, colour, font, "lm")
+        left += 28 + canvas.textlength(name, font)
