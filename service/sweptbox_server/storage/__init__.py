@@ -1,1 +1,1 @@
-"""What a state folder holds: the SQLite database, the entries of its journal, and the mark of how far it had got."""
+"""The files of a state folder: an SQLite database of snapshots and journals, and a mark of its last commits."""

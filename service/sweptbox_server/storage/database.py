@@ -6,21 +6,24 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import reduce
-from operator import xor
 from pathlib import Path
 
 from sweptbox_client.errors import StorageFailed
 from sweptbox_server.storage import schema
 from sweptbox_server.storage.integrity import Audit, CommitMark
+from sweptbox_server.storage.migrations import upgrade_database
 from sweptbox_server.storage.schema import APPLICATION_ID, VERSION, StoredWorld
 
 FILE_NAME = "worlds.sqlite3"
 FAULTS_SHOWN = 10
-UNUSED = {"": 0}  # The mark before the first commit
+NO_COMMITS = {"": 0}  # What the commit mark of a new folder holds
 REMEDY = "restore the folder from a backup, or give --salvage to start with what is left"
-# Only macOS has `fullfsync`. Its ordinary sync leaves the data in the drive's cache.
-PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "journal_size_limit = 16777216"
+PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # For macOS, whose ordinary sync leaves the data in the drive's cache
+    "journal_size_limit = 16777216",
+)
 log = logging.getLogger("sweptbox")
 
 
@@ -29,176 +32,191 @@ class FolderInUse(StorageFailed):
 
 
 class Database:
-    """The open file. Each change is one transaction, on disk when it returns. Use one thread at a time.
+    """The open database. Each change is one transaction, on disk when it returns. Use it from one thread at a time.
 
-    A folder that has lost anything is refused, unless it is to be salvaged.
+    Opening checks every row, and refuses a folder that has lost anything. With `salvage` it keeps what is left instead.
     """
 
     def __init__(self, folder: Path, *, salvage: bool = False) -> None:
+        self._folder = folder
         self._path = folder / FILE_NAME
+        self._log_path = folder / f"{FILE_NAME}-wal"  # SQLite's write-ahead log
         self._mark = CommitMark(folder)
-        self._database: sqlite3.Connection = sqlite3.connect(":memory:")
+        self._connection = sqlite3.connect(":memory:")  # A placeholder, so that there is always one to close
         try:
-            try:
-                audit = self._open(salvage)
-            except BaseException:
-                self._database.close()
-                raise
+            audit = self._open(salvage)
         except (OSError, sqlite3.Error) as error:
+            self.close()
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise FolderInUse(f"{folder} is in use by another server; stop it, or use another folder") from None
             raise StorageFailed(f"{self._path} cannot be opened ({error}); check it, or use another folder") from None
-        self._checksums = audit.checksums
-        self._commits = audit.commits
-        self._total = reduce(xor, audit.checksums.values(), 0)
+        except BaseException:
+            self.close()
+            raise
+        self._commit_count = audit.commit_count
+        self._total_checksum = audit.total_checksum
+        self._last_checksums = audit.last_checksums
         marked = self._mark.read()
-        self._numbers = {id: marked.get(id, 0) for id in audit.checksums}  # Of each world's last commit
+        self._last_commits = {id: marked.get(id, 0) for id in audit.last_checksums}
+
+    def ids(self) -> list[str]:
+        """Returns the ids of the stored worlds, oldest first."""
+        return list(self._last_checksums)
+
+    def load(self, id: str) -> tuple[StoredWorld, list[bytes]]:
+        """Returns a stored world, and the entries of its journal."""
+        with self._transaction() as connection:
+            history = schema.read_history(connection, id)
+        if history is None or history.last_checksum != self._last_checksums[id]:
+            raise StorageFailed(f"the stored world {id!r} has been damaged; {REMEDY}")
+        return history.world, history.changes
+
+    def save(self, id: str, world: StoredWorld) -> None:
+        """Stores or replaces a world, and empties its journal."""
+        checksum = schema.world_checksum(id, world)
+        with self._commit(id, checksum) as connection:
+            connection.execute("DELETE FROM changes WHERE world = ?", (id,))
+            connection.execute(
+                "INSERT INTO worlds VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+                "SET limits = excluded.limits, retry = excluded.retry, snapshot = excluded.snapshot, "
+                "physics = excluded.physics, checksum = excluded.checksum",
+                (id, *world, checksum),
+            )
+
+    def append(self, id: str, change: bytes) -> None:
+        """Adds an entry to a world's journal."""
+        checksum = schema.change_checksum(self._last_checksums[id], change)
+        with self._commit(id, checksum) as connection:
+            connection.execute("INSERT INTO changes (world, change, checksum) VALUES (?, ?, ?)", (id, change, checksum))
+
+    def delete(self, id: str) -> None:
+        with self._commit(id, 0) as connection:
+            connection.execute("DELETE FROM changes WHERE world = ?", (id,))
+            connection.execute("DELETE FROM worlds WHERE id = ?", (id,))
+        del self._last_checksums[id]
+        del self._last_commits[id]
+
+    def back_up(self) -> None:
+        """Copies the database to a subfolder. Call it before a salvage drops something."""
+        with self._transaction() as connection:
+            path = self._make_backup_folder() / FILE_NAME
+            with closing(sqlite3.connect(path)) as copy:
+                connection.backup(copy)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _commit(self, id: str, checksum: int) -> Iterator[sqlite3.Connection]:
+        """Runs the block in a transaction after which this is the world's last checksum, and notes it in the mark."""
+        total_checksum = self._total_checksum ^ self._last_checksums.get(id, 0) ^ checksum
+        number = self._commit_count + 1
+        with self._transaction() as connection:
+            yield connection
+            connection.execute("UPDATE progress SET commits = ?, checksum = ?", (number, total_checksum))
+        self._total_checksum = total_checksum
+        self._commit_count = number
+        self._last_checksums[id] = checksum
+        self._last_commits[id] = number
+        self._mark.append(id, self._last_commits)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """Commits the block, or rolls it back. A failure of SQLite becomes `StorageFailed`."""
+        try:
+            with self._connection:
+                yield self._connection
+        except (sqlite3.Error, OverflowError) as error:
+            raise StorageFailed(
+                f"the state folder failed ({error}), so nothing was changed; free space on the server's disk"
+            ) from None
 
     def _open(self, salvage: bool) -> Audit:
-        folder = self._path.parent
-        folder.mkdir(parents=True, exist_ok=True)
+        """Connects to a database that has no faults, after a salvage if need be, and returns its audit."""
+        self._folder.mkdir(parents=True, exist_ok=True)
         audit = self._audit()
         if audit.faults and salvage:
-            log.warning("salvaging %s, where %s", folder, "; ".join(audit.faults))
+            log.warning("salvaging %s, where %s", self._folder, "; ".join(audit.faults))
             self._salvage(audit)
             audit = self._audit()
         if audit.faults:
             self._close_keeping_log()
-            raise StorageFailed(f"{folder} is damaged: {'; '.join(audit.faults[:FAULTS_SHOWN])}; {REMEDY}")
+            raise StorageFailed(f"{self._folder} is damaged: {'; '.join(audit.faults[:FAULTS_SHOWN])}; {REMEDY}")
         return audit
 
     def _audit(self) -> Audit:
+        """Connects, unless the file has been lost, and checks every row and the commit mark."""
         audit = Audit()
         marked = self._mark.read()
         exists = self._path.exists()
-        if not (exists and self._path.stat().st_size):
+        if not exists or self._path.stat().st_size == 0:
             # The mark is made first, so it tells a first start that was cut short from a file that was emptied.
-            if marked != UNUSED and (marked or exists or self._log_path.exists()):
+            was_cut_short = marked == NO_COMMITS
+            is_new = not (marked or exists or self._log_path.exists())
+            if not (was_cut_short or is_new):
                 audit.faults.append(f"{FILE_NAME} is {'empty' if exists else 'gone'}")
                 audit.check_mark(marked)
-                return audit  # Unopened, since SQLite would delete its log.
-            self._mark.write(UNUSED)
+                return audit  # Without connecting, since SQLite would delete its log.
+            self._mark.write(NO_COMMITS)
         with audit.reading(FILE_NAME):
             self._connect()
             marked = self._mark.read()  # Again, now that no other server can add to it.
-            audit.check_rows(self._database, filter(None, marked))
+            audit.check_rows(self._connection, [id for id in marked if id])
         audit.check_mark(marked)
         return audit
 
-    def _close_keeping_log(self) -> None:
-        """SQLite would delete its log, with whatever follows the damage in it."""
-        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
-            copy = self._log_path.exists() and Path(shutil.copy(self._log_path, folder))
-            self._database.close()
-            if copy:
-                copy.replace(self._log_path)
-
     def _connect(self) -> None:
-        self._database.close()
-        self._database = sqlite3.connect(self._path, timeout=0.5, check_same_thread=False)
+        """Opens and locks the file, and creates or upgrades its tables."""
+        self._connection.close()
+        self._connection = sqlite3.connect(self._path, timeout=0.5, check_same_thread=False)
         # The lock keeps a second server out, and the system lets go of it however the process ends.
-        self._database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-        application, version, tables = self._database.execute(
+        self._connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        application_id, version, table_count = self._connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if tables and application != APPLICATION_ID:
+        if table_count and application_id != APPLICATION_ID:
             raise StorageFailed(f"{self._path} is another program's database; use another folder")
         if version > VERSION:
             raise StorageFailed(
                 f"{self._path} has version {version}, and this Sweptbox reads up to {VERSION}; upgrade it"
             )
         for pragma in PRAGMAS:
-            self._database.execute(f"PRAGMA {pragma}")
-        if version < VERSION:
-            schema.migrate(self._database, version)
+            self._connection.execute(f"PRAGMA {pragma}")
+        if version == 0:
+            schema.create_tables(self._connection)
+        else:
+            upgrade_database(self._connection, version)
 
-    @property
-    def _log_path(self) -> Path:
-        return self._path.with_name(f"{FILE_NAME}-wal")
+    def _close_keeping_log(self) -> None:
+        """Closes a damaged database. SQLite would delete its log, with whatever follows the damage in it."""
+        if not self._log_path.exists():
+            self.close()
+            return
+        with tempfile.TemporaryDirectory(dir=self._folder) as temporary:
+            copy = Path(shutil.copy(self._log_path, temporary))
+            self.close()
+            copy.replace(self._log_path)
 
     def _salvage(self, audit: Audit) -> None:
-        """Puts a new database of all that can be read in the place of the damaged one, which is kept in a subfolder."""
-        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
-            with closing(Database(Path(folder))) as whole:
-                for id in audit.checksums:
-                    if record := schema.read_history(self._database, id):
-                        whole.save(id, record.saved)
-                        for change in record.changes:
-                            whole.append(id, change)
+        """Replaces the damaged database by a new one with all that can be read. The old files go to a subfolder."""
+        with tempfile.TemporaryDirectory(dir=self._folder) as temporary:
+            new_folder = Path(temporary)
+            with closing(Database(new_folder)) as salvaged:
+                for id in audit.last_checksums:
+                    if history := schema.read_history(self._connection, id):
+                        salvaged.save(id, history.world)
+                        for change in history.changes:
+                            salvaged.append(id, change)
             self._close_keeping_log()
-            kept = self._new_subfolder()
-            for path in filter(Path.exists, (self._path, self._log_path, self._mark.path)):
-                shutil.copy(path, kept)
+            backup_folder = self._make_backup_folder()
+            for path in (self._path, self._log_path, self._mark.path):
+                if path.exists():
+                    shutil.copy(path, backup_folder)
             self._log_path.unlink(missing_ok=True)
-            Path(folder, FILE_NAME).replace(self._path)
-            CommitMark(Path(folder)).path.replace(self._mark.path)
+            (new_folder / FILE_NAME).replace(self._path)
+            CommitMark(new_folder).path.replace(self._mark.path)
 
-    def _new_subfolder(self) -> Path:
-        kept = Path(tempfile.mkdtemp(prefix="damaged-", dir=self._path.parent))
-        log.warning("the damaged files are kept in %s", kept)
-        return kept
-
-    def keep_copy(self) -> None:
-        """Copies the database to a subfolder, before a salvage drops something from it."""
-        with self._transaction() as database, closing(sqlite3.connect(self._new_subfolder() / FILE_NAME)) as copy:
-            database.backup(copy)
-
-    def ids(self) -> list[str]:
-        return list(self._checksums)
-
-    def load(self, id: str) -> tuple[StoredWorld, list[bytes]]:
-        with self._transaction() as database:
-            record = schema.read_history(database, id)
-        if not record or record.checksum != self._checksums[id]:
-            raise StorageFailed(f"the stored world {id!r} has been damaged; {REMEDY}")
-        return record.saved, record.changes
-
-    def save(self, id: str, saved: StoredWorld) -> None:
-        """Replaces the snapshot, and empties the journal."""
-        checksum = schema.world_checksum(id, saved)
-        with self._commit(id, checksum) as database:
-            database.execute("DELETE FROM changes WHERE world = ?", (id,))
-            database.execute(
-                "INSERT INTO worlds VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-                "SET limits = excluded.limits, retry = excluded.retry, snapshot = excluded.snapshot, "
-                "physics = excluded.physics, checksum = excluded.checksum",
-                (id, *saved, checksum),
-            )
-
-    def append(self, id: str, change: bytes) -> None:
-        checksum = schema.change_checksum(self._checksums[id], change)
-        with self._commit(id, checksum) as database:
-            database.execute("INSERT INTO changes (world, change, checksum) VALUES (?, ?, ?)", (id, change, checksum))
-
-    def delete(self, id: str) -> None:
-        with self._commit(id, 0) as database:
-            database.execute("DELETE FROM changes WHERE world = ?", (id,))
-            database.execute("DELETE FROM worlds WHERE id = ?", (id,))
-        del self._checksums[id], self._numbers[id]
-
-    def close(self) -> None:
-        self._database.close()
-
-    @contextmanager
-    def _commit(self, id: str, checksum: int) -> Iterator[sqlite3.Connection]:
-        """A transaction that leaves one world with this last checksum."""
-        total = self._total ^ self._checksums.get(id, 0) ^ checksum
-        number = self._commits + 1
-        with self._transaction() as database:
-            yield database
-            database.execute("UPDATE progress SET commits = ?, checksum = ?", (number, total))
-        self._total = total
-        self._commits = number
-        self._checksums[id] = checksum
-        self._numbers[id] = number
-        self._mark.note(id, number, self._numbers)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._database:
-                yield self._database
-        except (sqlite3.Error, OverflowError) as error:
-            raise StorageFailed(
-                f"the state folder failed ({error}), so nothing was changed; free space on the server's disk"
-            ) from None
+    def _make_backup_folder(self) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=self._folder))
+        log.warning("the damaged files are kept in %s", folder)
+        return folder

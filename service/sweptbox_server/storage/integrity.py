@@ -1,4 +1,9 @@
-"""Detects what a state folder has lost."""
+"""Detects what a state folder has lost, by the checksums of its rows and by its commit mark.
+
+Checksums alone are not enough. SQLite takes a damaged log for an unfinished one, and an empty file for a new one, and
+then silently opens an earlier state that is consistent in itself. So a file beside the database, the commit mark, notes
+how far that had got. It is written after each commit and never synced, so it may lag behind, but is never ahead.
+"""
 
 import sqlite3
 import zlib
@@ -11,111 +16,115 @@ from pathlib import Path
 from sweptbox_server.storage.schema import read_history, read_ids
 
 MARK_FILE_NAME = "worlds.mark"
-SPARE_LINES = 1000
-
-
-def _line(number: int, id: str) -> bytes:
-    text = f"{number} {id}".encode()
-    return b"%b %08x\n" % (text, zlib.crc32(text))
+SPARE_LINES = 1000  # How many lines are appended to the mark before it is written anew
+IDS_SHOWN = 10
+DAMAGE_CODES = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 
 
 class CommitMark:
-    """A line for each commit, with its number, its world and a checksum. Older lines are dropped now and then."""
+    """The file that has a line for each recent commit: its number, the id of its world, and a checksum."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / MARK_FILE_NAME
         self._lines_left = 0
 
     def read(self) -> dict[str, int]:
-        """The number of each world's last commit. Lines that are torn or damaged are passed over."""
-        numbers = {}
+        """Returns the number of each world's last commit. Lines that are incomplete or damaged are skipped."""
+        last_commits = {}
         with suppress(FileNotFoundError):
             for line in self.path.read_bytes().splitlines(keepends=True):
                 with suppress(ValueError):
                     number, id, _ = line.decode().split(" ")
-                    if line == _line(int(number), id):
-                        numbers[id] = int(number)
-        return numbers
+                    if line == _mark_line(int(number), id):
+                        last_commits[id] = int(number)
+        return last_commits
 
-    def write(self, numbers: dict[str, int]) -> None:
-        """Replaces all lines."""
+    def write(self, last_commits: dict[str, int]) -> None:
+        """Replaces the file by one with a line for each world."""
         unfinished = self.path.with_suffix(".new")
-        unfinished.write_bytes(b"".join([_line(number, id) for id, number in numbers.items()]))
+        unfinished.write_bytes(b"".join([_mark_line(number, id) for id, number in last_commits.items()]))
         unfinished.replace(self.path)
-        self._lines_left = SPARE_LINES + len(numbers)
+        self._lines_left = SPARE_LINES + len(last_commits)
 
-    def note(self, id: str, number: int, others: dict[str, int]) -> None:
-        """Notes a commit, given the last ones of all worlds. On a full disk the mark lags."""
+    def append(self, id: str, last_commits: dict[str, int]) -> None:
+        """Notes the last commit of one world, given those of all. On a full disk it does nothing, and the mark lags."""
         with suppress(OSError):
             if self._lines_left <= 0:
-                self.write(others | {id: number})
+                self.write(last_commits)
                 return
             with self.path.open("ab") as file:
-                file.write(_line(number, id))
+                file.write(_mark_line(last_commits[id], id))
             self._lines_left -= 1
 
 
-NAMES_SHOWN = 10
-
-
-def is_damage(error: Exception) -> bool:
-    """Whether SQLite failed on what the file holds, rather than on the disk or a lock."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-    return code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
-
-
-def quote_ids(ids: Iterable[str]) -> str:
-    quoted = [repr(id[:80]) for id in ids]
-    return ", ".join(quoted[:NAMES_SHOWN]) + (
-        f" and {len(quoted) - NAMES_SHOWN:,} more" if quoted[NAMES_SHOWN:] else ""
-    )
+def _mark_line(number: int, id: str) -> bytes:
+    text = f"{number} {id}".encode()
+    return b"%b %08x\n" % (text, zlib.crc32(text))
 
 
 class Audit:
-    """The worlds of a database that can be read, and its faults in words."""
+    """A check of a whole database. It collects the worlds that can be read, and a sentence for each fault."""
 
     def __init__(self) -> None:
         self.faults: list[str] = []
-        self.checksums: dict[str, int] = {}  # The last of each readable world, oldest world first
-        self.commits = 0
+        self.last_checksums: dict[str, int] = {}  # Of each readable world, oldest world first
+        self.commit_count = 0
+
+    @property
+    def total_checksum(self) -> int:
+        """What the table `progress` holds if no row is missing."""
+        return reduce(xor, self.last_checksums.values(), 0)
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
-        """Notes damage that ends the block."""
+        """Turns damage that ends the block into a fault. A failure of the disk or of a lock is raised as it is."""
         try:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            if not is_damage(error):
+            primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            if primary_code not in DAMAGE_CODES:
                 raise
             self.faults.append(f"{what} cannot be read ({error})")
 
-    def check_rows(self, database: sqlite3.Connection, marked: Iterable[str]) -> None:
+    def check_rows(self, connection: sqlite3.Connection, marked_ids: Iterable[str]) -> None:
         """Reads every row. If the list of worlds is damaged, those that the mark names may still be found."""
-        ids = list(marked)
+        ids = list(marked_ids)
         with self.reading("the list of worlds"):
-            ids = read_ids(database)
+            ids = read_ids(connection)
         for id in ids:
             with self.reading(f"the world {quote_ids([id])}"):
-                self._check_world(database, id)
+                self._check_world(connection, id)
         with self.reading("the database"):
-            (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
-            progress = database.execute("SELECT CAST(commits AS INTEGER), checksum FROM progress").fetchone() or (0, 0)
-            self.commits = progress[0] or 0
+            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            progress = connection.execute("SELECT CAST(commits AS INTEGER), checksum FROM progress").fetchone()
+            commit_count, stored_total = progress or (0, 0)
+            self.commit_count = commit_count or 0
             if verdict != "ok":
                 self.faults.append(f"SQLite finds the file damaged ({' '.join(verdict.split())})")
-            elif not self.faults and progress[1] != reduce(xor, self.checksums.values(), 0):
+            elif not self.faults and stored_total != self.total_checksum:
                 self.faults.append("a world, or the end of a world's journal, is missing")
 
-    def _check_world(self, database: sqlite3.Connection, id: str) -> None:
-        if not (record := read_history(database, id)):
-            self.faults.append(f"the world {quote_ids([id])} is damaged")
+    def _check_world(self, connection: sqlite3.Connection, id: str) -> None:
+        name = quote_ids([id])
+        history = read_history(connection, id)
+        if history is None:
+            self.faults.append(f"the world {name} is damaged")
             return
-        self.checksums[id] = record.checksum
-        if record.lost:
-            self.faults.append(f"the last {record.lost:,} changes of the world {quote_ids([id])} follow a damaged one")
+        self.last_checksums[id] = history.last_checksum
+        if history.lost_changes:
+            self.faults.append(f"the last {history.lost_changes:,} changes of the world {name} follow a damaged one")
 
-    def check_mark(self, marked: dict[str, int]) -> None:
-        """Compares the database with how far it had got."""
-        if behind := [id for id, number in marked.items() if number > self.commits]:
-            missing = max(marked.values()) - self.commits
+    def check_mark(self, last_commits: dict[str, int]) -> None:
+        """Notes a fault if the mark has commits that the database lacks."""
+        behind = [id for id, number in last_commits.items() if number > self.commit_count]
+        if behind:
+            missing = max(last_commits.values()) - self.commit_count
             self.faults.append(f"the last {missing:,} stored changes are missing, which were to {quote_ids(behind)}")
+
+
+def quote_ids(ids: list[str]) -> str:
+    """Lists the first few ids for a message, and counts the rest."""
+    shown = ", ".join(repr(id[:80]) for id in ids[:IDS_SHOWN])
+    if len(ids) > IDS_SHOWN:
+        return f"{shown} and {len(ids) - IDS_SHOWN:,} more"
+    return shown

@@ -1,4 +1,4 @@
-"""The entries of a world's journal, and the snapshot that they are replayed on."""
+"""The entries of a world's journal. Each is a call that changed the world, and is replayed by making it again."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -8,34 +8,35 @@ from pydantic import TypeAdapter
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox_client.codec import JSON, decode, encode
+from sweptbox_server.storage.migrations import upgrade_change
 
 NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))
-
-
-def _redefines(changes: Mapping[str, Any]) -> bool:
-    return not changes.keys() <= {"position", "velocity"}
+STATE_FIELDS = {"position", "velocity"}  # The fields of a body that every state reports
 
 
 class WorldChange(NamedTuple):
-    """A call of one of `World`'s methods. A level's edit is written as a step, but stored journals have both."""
+    """A call of one of the methods of `World` that change it."""
 
-    method: Literal["step", "reset", "checkpoint", "add", "update", "remove", "edit_level"]
+    method: Literal["step", "reset", "checkpoint", "add", "update", "remove"]
     arguments: Sequence[Any] = ()
     keywords: Mapping[str, Any] = {}
 
     @property
-    def redefines(self) -> bool:
-        """Whether it may change bodies in more than a state shows."""
+    def redefines_bodies(self) -> bool:
+        """Whether it may change more of the bodies than a state reports, so that a viewer must fetch them again."""
         if self.method == "step":
-            changes = self.keywords.get("update", {}).values()
-            return bool(self.keywords.get("add")) or any(map(_redefines, changes))
-        return _redefines(self.keywords) if self.method == "update" else self.method in ("reset", "add", "remove")
+            updates = self.keywords.get("update", {}).values()
+            return bool(self.keywords.get("add")) or any(update.keys() - STATE_FIELDS for update in updates)
+        if self.method == "update":
+            return bool(self.keywords.keys() - STATE_FIELDS)
+        return self.method in ("reset", "add", "remove")
 
     def apply(self, world: World) -> Any:
+        """Makes the call, and returns its result."""
         return getattr(world, self.method)(*self.arguments, **self.keywords)
 
 
-CHANGE = TypeAdapter(WorldChange)
+_CHANGE_ADAPTER = TypeAdapter(WorldChange)
 
 
 def encode_change(change: WorldChange) -> bytes:
@@ -43,11 +44,11 @@ def encode_change(change: WorldChange) -> bytes:
 
 
 def decode_change(entry: bytes) -> WorldChange:
-    return CHANGE.validate_python(decode(entry, JSON))
+    return _CHANGE_ADAPTER.validate_python(upgrade_change(decode(entry, JSON)))
 
 
 def open_trusted_snapshot(snapshot: bytes, limits: Limits) -> World:
-    """Opens a snapshot that a host once accepted. No limit keeps it out, and `limits` hold from now on."""
+    """Opens a snapshot that a host has accepted before. No limit refuses it, and `limits` apply from now on."""
     world = World.from_snapshot(snapshot, NO_LIMITS)
     world.limits = limits
     return world

@@ -1,4 +1,4 @@
-"""The tables of a state folder's database, and the checksums that show whether their rows are whole.
+"""The tables of a state folder's database, and the checksums that show whether their rows are intact.
 
 A world's checksum covers its row, and each change's covers that change and the checksum before it. The one row of
 `progress` has the exclusive or of every world's last checksum, so that no row can go missing unnoticed.
@@ -10,39 +10,58 @@ from typing import NamedTuple
 
 VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SwBx")
-FIRST_SCHEMA = (
-    "CREATE TABLE worlds (id TEXT PRIMARY KEY, limits BLOB NOT NULL, retry BLOB NOT NULL, snapshot BLOB NOT NULL)",
-    "CREATE TABLE changes (number INTEGER PRIMARY KEY, world TEXT NOT NULL, change BLOB NOT NULL)",
-    "CREATE INDEX changes_by_world ON changes (world)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-)
-SECOND_SCHEMA = (
-    "ALTER TABLE worlds ADD physics BLOB NOT NULL DEFAULT x''",
-    "ALTER TABLE worlds ADD checksum INTEGER",
-    "ALTER TABLE changes ADD checksum INTEGER",
-    "CREATE TABLE progress (commits INTEGER NOT NULL, checksum INTEGER NOT NULL)",
-)
+SCHEMA = f"""
+CREATE TABLE worlds (
+    id TEXT PRIMARY KEY,
+    limits BLOB NOT NULL,
+    retry BLOB NOT NULL,
+    snapshot BLOB NOT NULL,
+    physics BLOB NOT NULL,
+    checksum INTEGER
+);
+CREATE TABLE changes (number INTEGER PRIMARY KEY, world TEXT NOT NULL, change BLOB NOT NULL, checksum INTEGER);
+CREATE INDEX changes_by_world ON changes (world);
+CREATE TABLE progress (commits INTEGER NOT NULL, checksum INTEGER NOT NULL);
+INSERT INTO progress VALUES (0, 0);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+"""
 
 
 class StoredWorld(NamedTuple):
-    """A world at one moment. `limits` and `retry` are JSON, and `physics` names the code that wrote its journal."""
+    """A row of the table `worlds`: a world as it was before the changes in its journal."""
 
-    limits: bytes
-    retry: bytes
+    limits: bytes  # As JSON
+    retry: bytes  # Its last step with the reply, as JSON; null if that step cannot be retried
     snapshot: bytes
-    physics: bytes
+    physics: bytes  # A digest of the engine that writes the journal
 
 
 class WorldHistory(NamedTuple):
-    """A world with as much of its journal as is whole."""
+    """A stored world with its journal, up to the first damaged change."""
 
-    saved: StoredWorld
+    world: StoredWorld
     changes: list[bytes]
-    checksum: int  # The last one
-    lost: int  # How many changes follow from the first that is damaged
+    last_checksum: int
+    lost_changes: int  # How many were left out: the first damaged one, and all after it
 
 
-def checksum_of(*parts: bytes) -> int:
+def create_tables(connection: sqlite3.Connection) -> None:
+    """Sets up an empty database, in one transaction."""
+    connection.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+
+
+def world_checksum(id: str, world: StoredWorld) -> int:
+    """Returns the checksum of a world's row, with which the chain of its journal begins."""
+    return _checksum(id.encode(), *world)
+
+
+def change_checksum(previous: int, change: bytes) -> int:
+    """Returns the checksum of a change that follows the row whose checksum is `previous`."""
+    return _checksum(previous.to_bytes(8, signed=True), change)
+
+
+def _checksum(*parts: bytes) -> int:
     digest = hashlib.sha256()
     for part in parts:
         digest.update(len(part).to_bytes(8))
@@ -50,63 +69,33 @@ def checksum_of(*parts: bytes) -> int:
     return int.from_bytes(digest.digest()[:8], signed=True)
 
 
-def world_checksum(id: str, saved: StoredWorld) -> int:
-    return checksum_of(id.encode(), *saved)
-
-
-def change_checksum(before: int, change: bytes) -> int:
-    return checksum_of(before.to_bytes(8, signed=True), change)
-
-
-def read_ids(database: sqlite3.Connection) -> list[str]:
-    rows = database.execute("SELECT CAST(id AS BLOB) FROM worlds ORDER BY rowid")
+def read_ids(connection: sqlite3.Connection) -> list[str]:
+    """Returns the ids of the stored worlds, oldest first. A damaged id is returned too, so that it can be reported."""
+    rows = connection.execute("SELECT CAST(id AS BLOB) FROM worlds ORDER BY rowid")
     return [(id or b"").decode(errors="replace") for (id,) in rows]
 
 
-def read_history(database: sqlite3.Connection, id: str) -> WorldHistory | None:
-    """Gives None if the world's own row is damaged."""
-    row = database.execute(
+def read_history(connection: sqlite3.Connection, id: str) -> WorldHistory | None:
+    """Reads a world and its journal, checking each row. Returns None if the world's own row is damaged or missing."""
+    row = connection.execute(
         "SELECT limits, retry, snapshot, physics, checksum FROM worlds WHERE id = ?", (id,)
     ).fetchone()
-    if not (row and all(isinstance(part, bytes) for part in row[:-1])):
+    if row is None:
         return None
-    saved = StoredWorld(*row[:-1])
-    changes = []
-    if (checksum := world_checksum(id, saved)) != row[-1]:
+    *blobs, checksum = row
+    if not all(isinstance(blob, bytes) for blob in blobs):
         return None
-    rows = database.execute(
+    world = StoredWorld(*blobs)
+    if checksum != world_checksum(id, world):
+        return None
+
+    rows = connection.execute(
         "SELECT CAST(change AS BLOB), checksum FROM changes WHERE world = ? ORDER BY number", (id,)
     ).fetchall()
-    for change, stored in rows:
-        if change is None or stored != change_checksum(checksum, change):
+    changes = []
+    for change, stored_checksum in rows:
+        if change is None or stored_checksum != change_checksum(checksum, change):
             break
-        checksum = stored
+        checksum = stored_checksum
         changes.append(change)
-    return WorldHistory(saved, changes, checksum, len(rows) - len(changes))
-
-
-def migrate(database: sqlite3.Connection, version: int) -> None:
-    """Brings a database from an earlier version, or from none, to the present one, in one transaction."""
-    with database:
-        database.execute("BEGIN")
-        for statement in (*(() if version else FIRST_SCHEMA), *SECOND_SCHEMA, f"PRAGMA user_version = {VERSION}"):
-            database.execute(statement)
-        total = 0
-        for id in read_ids(database):
-            total ^= _seal(database, id)
-        database.execute("INSERT INTO progress SELECT coalesce(max(number), 0), ? FROM changes", (total,))
-
-
-def _seal(database: sqlite3.Connection, id: str) -> int:
-    """Gives a world of version 1 its checksums, and returns the last."""
-    blobs = ", ".join(f"CAST({name} AS BLOB)" for name in StoredWorld._fields)
-    row = database.execute(f"SELECT {blobs} FROM worlds WHERE id = ?", (id,)).fetchone()
-    if row is None:
-        raise sqlite3.DatabaseError(f"its index lacks the world {id!r}")
-    checksum = world_checksum(id, StoredWorld(*row))
-    database.execute("UPDATE worlds SET checksum = ? WHERE id = ?", (checksum, id))
-    rows = database.execute("SELECT number, CAST(change AS BLOB) FROM changes WHERE world = ? ORDER BY number", (id,))
-    for number, change in rows.fetchall():
-        checksum = change_checksum(checksum, change)
-        database.execute("UPDATE changes SET checksum = ? WHERE number = ?", (checksum, number))
-    return checksum
+    return WorldHistory(world, changes, checksum, lost_changes=len(rows) - len(changes))
