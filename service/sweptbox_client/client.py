@@ -22,7 +22,9 @@ class Client:
     def __init__(
         self, url: str = "http://127.0.0.1:8000", *, token: str | None = None, timeout: float | None = 300
     ) -> None:
-        self._server = Http(url, os.environ.get("SWEPTBOX_TOKEN", "").strip() if token is None else token, timeout)
+        if token is None:
+            token = os.environ.get("SWEPTBOX_TOKEN", "").strip()
+        self._server = Http(url, token, timeout)
 
     def create_world(
         self,
@@ -33,15 +35,17 @@ class Client:
         **settings: Any,
     ) -> RemoteWorld:
         """Makes a world, which lives until it is deleted. The id is generated if left out."""
-        fields = given(id=id, level=None if level is None else level_source(level), bodies=bodies) | settings
-        return self.world(self._server.send(Request("create_world", "POST", "/v1/worlds", fields))["id"])
+        source = None if level is None else level_source(level)
+        fields = given(id=id, level=source, bodies=bodies) | settings
+        reply = self._server.send(Request("create_world", "POST", "/v1/worlds", fields))
+        return self.world(reply["id"])
 
     def world(self, id: str) -> RemoteWorld:
-        """The world of that id. It need not exist yet: `load_level` and `restore` make it."""
+        """Returns the world of that id. It need not exist yet: `load_level` and `restore` make it."""
         return RemoteWorld(self._server, id)
 
     def worlds(self) -> list[WorldSummary]:
-        """Every world on the server."""
+        """Returns a summary of every world on the server."""
         return read(WorldList, self._server.send(Request("worlds", "GET", "/v1/worlds"))).worlds
 
     def create_environments(self, id: str | None = None, **options: Any) -> RemoteEnvironments:
@@ -49,7 +53,7 @@ class Client:
         return RemoteEnvironments.create(self._server, id, options)
 
     def levels(self) -> dict[str, str]:
-        """The text of each built-in level, by name."""
+        """Returns the text of each built-in 2D level, by name."""
         return read(BuiltinLevels, self._server.send(Request("levels", "GET", "/v1/levels"))).levels
 
     def close(self) -> None:

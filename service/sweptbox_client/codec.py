@@ -1,4 +1,4 @@
-"""The two encodings of the wire: JSON and MessagePack."""
+"""Encodes and decodes messages, in the two encodings of the wire: JSON and MessagePack."""
 
 import base64
 import io
@@ -17,13 +17,27 @@ from sweptbox_client.errors import Unreadable
 JSON = "application/json"
 MESSAGEPACK = "application/msgpack"
 PROBLEM = "application/problem+json"
-BYTES_PER_CONTAINER, SPARE_CONTAINERS = 3, 2**16  # The densest requests are lists of points, at three bytes each.
+BYTES_PER_CONTAINER = 3  # The densest real requests are lists of points, at three bytes each.
+SPARE_CONTAINERS = 2**16
+
+
+def encode(value: Any, encoding: str) -> bytes:
+    """Encodes a value. A pydantic model gives only the fields that were set, and bytes become base64 text in JSON."""
+    try:
+        if encoding == MESSAGEPACK:
+            packed: bytes = msgpack.packb(value, default=_simplify)
+            return packed
+        return orjson.dumps(value, default=_simplify)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
 
 
 def _simplify(value: Any) -> Any:
-    """What stands on the wire for a value that the encoding has no type for."""
+    """Returns what stands on the wire for a value that the encoding has no type for."""
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_unset=True)
+    if hasattr(value, "__dataclass_fields__") and hasattr(value, "__dict__"):
+        return vars(value)  # As orjson does by itself
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, Blocks):
@@ -37,55 +51,81 @@ def _simplify(value: Any) -> Any:
     return to_jsonable_python(value)
 
 
-def encode(value: Any, encoding: str) -> bytes:
-    """Encodes a value. Bytes become base64 text in JSON."""
-    try:
-        if encoding == MESSAGEPACK:
-            packed: bytes = msgpack.packb(value, default=_simplify)
-            return packed
-        return orjson.dumps(value, default=_simplify)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
+def encode_reply(reply: Any, encoding: str) -> bytes:
+    """Encodes a reply. A pydantic model gives all its fields, and a field in `Blocks` is written a part at a time."""
+    if has_blocks(reply):
+        file = io.BytesIO()
+        write_blocks = _write_messagepack_blocks if encoding == MESSAGEPACK else _write_json_blocks
+        write_blocks(file, as_blocks(reply))
+        return file.getvalue()
+    if type(reply) is not dict and isinstance(reply, BaseModel):  # The first test spares most replies the slow second.
+        reply = reply.model_dump()
+    return encode(reply, encoding)
 
 
 def has_blocks(value: Any) -> bool:
+    """Returns whether a value is a dict with a field that is in `Blocks`."""
     return type(value) is dict and Blocks in map(type, value.values())
 
 
 def as_blocks(fields: dict[str, Any]) -> Blocks:
-    """A map as `Blocks` of one field each."""
+    """Returns a dict as `Blocks` of one field each."""
     return Blocks(len(fields), lambda: ({name: field} for name, field in fields.items()))
 
 
-def encode_reply(value: Any, encoding: str) -> bytes:
-    """Encodes a value as `encode` does, but never makes the whole of a field that is in `Blocks`."""
-    if not has_blocks(value):
-        return encode(value, encoding)
-    file = io.BytesIO()
-    _write_blocks(file, as_blocks(value), encoding)
-    return file.getvalue()
+def _nested_blocks(part: Any) -> Blocks | None:
+    """Returns the `Blocks` that the only item of a part is, or holds. Returns None if the part is plain data."""
+    if len(part) != 1:
+        return None
+    (item,) = part.values() if isinstance(part, dict) else part
+    if type(item) is Blocks:
+        return item
+    return as_blocks(item) if has_blocks(item) else None
 
 
-def _write_blocks(file: io.BytesIO, blocks: Blocks, encoding: str) -> None:
-    is_json = encoding != MESSAGEPACK
-    packer = msgpack.Packer()
-    header, brackets = (packer.pack_array_header, b"[]") if blocks.is_list else (packer.pack_map_header, b"{}")
-    file.write(brackets[:1] if is_json else header(blocks.count))
+def _write_json_blocks(file: io.BytesIO, blocks: Blocks) -> None:
+    file.write(b"[" if blocks.is_list else b"{")
     for number, part in enumerate(blocks.parts()):
-        file.write(b"," * (is_json and number > 0))
-        first = next(iter(part if blocks.is_list else part.values()))
-        if len(part) == 1 and (type(first) is Blocks or has_blocks(first)):
-            file.write(b"" if blocks.is_list else encode(next(iter(part)), encoding) + b":" * is_json)
-            _write_blocks(file, first if type(first) is Blocks else as_blocks(first), encoding)
-        else:
-            file.write(encode(part, encoding)[1:-1] if is_json else encode(part, encoding)[len(header(len(part))) :])
-    file.write(brackets[1:] * is_json)
+        if number > 0:
+            file.write(b",")
+        nested = _nested_blocks(part)
+        if nested is None:
+            file.write(encode(part, JSON)[1:-1])  # Its items, without its own brackets
+            continue
+        if not blocks.is_list:
+            (key,) = part
+            file.write(encode(key, JSON) + b":")
+        _write_json_blocks(file, nested)
+    file.write(b"]" if blocks.is_list else b"}")
 
 
-def decode(data: bytes | str, encoding: str, **hooks: Any) -> Any:
+def _write_messagepack_blocks(file: io.BytesIO, blocks: Blocks) -> None:
+    packer = msgpack.Packer()
+    pack_header = packer.pack_array_header if blocks.is_list else packer.pack_map_header
+    file.write(pack_header(blocks.count))
+    for part in blocks.parts():
+        nested = _nested_blocks(part)
+        if nested is None:
+            header_size = len(pack_header(len(part)))
+            file.write(encode(part, MESSAGEPACK)[header_size:])  # Its items, without its own header
+            continue
+        if not blocks.is_list:
+            (key,) = part
+            file.write(encode(key, MESSAGEPACK))
+        _write_messagepack_blocks(file, nested)
+
+
+def wrap_socket_reply(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:
+    """Builds `{"ref": reference, key: content}` from parts that are already encoded."""
+    if encoding == MESSAGEPACK:
+        return b"".join((b"\x82\xa3ref", reference, encode(key, encoding), content))
+    return b'{"ref":%b,"%b":%b}' % (reference, key.encode(), content)
+
+
+def decode(data: bytes | str, encoding: str, **messagepack_hooks: Any) -> Any:
     """Decodes a message. NaN and infinity get through, so that validation can name the field that holds them."""
     try:
-        return msgpack.unpackb(data, **hooks) if encoding == MESSAGEPACK else from_json(data)
+        return msgpack.unpackb(data, **messagepack_hooks) if encoding == MESSAGEPACK else from_json(data)
     except InvalidInput:
         raise
     except (TypeError, ValueError) as error:
@@ -93,24 +133,23 @@ def decode(data: bytes | str, encoding: str, **hooks: Any) -> Any:
         raise Unreadable(f"the message cannot be read ({str(error) or 'malformed'}); send {name}") from None
 
 
-def decode_sparingly(data: bytes | str, encoding: str) -> Any:
-    """Decodes a large request. In MessagePack a list can be one byte, which would otherwise take 70 in memory."""
+def decode_large(data: bytes | str, encoding: str) -> Any:
+    """Decodes a large request, and refuses one that would take far more memory than its size.
+
+    In MessagePack a list can be one byte, and takes 70 once decoded. So empty ones are shared, and others counted.
+    """
     if encoding != MESSAGEPACK:
         return decode(data, encoding)
-    left = len(data) // BYTES_PER_CONTAINER + SPARE_CONTAINERS
+    containers_left = len(data) // BYTES_PER_CONTAINER + SPARE_CONTAINERS
     empties: dict[type, Any] = {list: [], dict: {}}
 
     def count(container: Any) -> Any:
-        nonlocal left
-        if container and (left := left - 1) < 0:
+        nonlocal containers_left
+        if not container:
+            return empties[type(container)]
+        containers_left -= 1
+        if containers_left < 0:
             raise InvalidInput("the message holds little but lists within lists; check what was sent")
-        return container or empties[type(container)]
+        return container
 
     return decode(data, encoding, list_hook=count, object_hook=count)
-
-
-def wrap(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:
-    """Builds `{"ref": reference, key: content}`, from parts that are already encoded."""
-    if encoding == MESSAGEPACK:
-        return b"".join((b"\x82\xa3ref", reference, encode(key, encoding), content))
-    return b'{"ref":%b,"%b":%b}' % (reference, key.encode(), content)

@@ -101,18 +101,19 @@ STATUSES: dict[type[SweptboxError], int] = {
     Lost: 503,
     WorkerDied: 503,
 }
-KINDS = {kind.code: kind for kind in STATUSES}
+ERROR_CLASSES = {error_class.code: error_class for error_class in STATUSES}
 
 
 def to_problem(error: SweptboxError) -> dict[str, Any]:
-    """The error as RFC 9457 describes one, with our `code`."""
-    status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
-    detail = str(error).encode(errors="replace").decode()
+    """Returns the data of the `Problem` that reports an error, in the form of RFC 9457."""
+    status = next(STATUSES[base] for base in type(error).__mro__ if base in STATUSES)
+    detail = str(error).encode(errors="replace").decode()  # It may quote a lone surrogate from the request.
     return {"status": status, "title": HTTPStatus(status).phrase, "code": error.code, "detail": detail}
 
 
 def from_problem(problem: Mapping[str, Any]) -> SweptboxError:
-    """The error that the server raised. A code from a later version gives the base class, with that code."""
-    error = KINDS.get(problem["code"], SweptboxError)(problem["detail"])
+    """Returns the error that a `Problem` reports. An unknown code gives the base class, with that code."""
+    error_class = ERROR_CLASSES.get(problem["code"], SweptboxError)
+    error = error_class(problem["detail"])
     error.code = problem["code"]
     return error

@@ -13,15 +13,18 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def read(kind: type[T], reply: Any) -> T:
-    return cast(T, _adapter(kind).validate_python(reply))
+def read(model: type[T], reply: Any) -> T:
+    """Converts a decoded reply to its model. Fields that the model does not know are passed over, at every depth."""
+    return cast(T, _adapter(model).validate_python(reply, extra="ignore"))
 
 
 def checked(id: str) -> str:
-    """Validates an id. It goes into paths and logs, where a slash or a line break would mean something else."""
+    """Returns an id, or raises if it is invalid. In a path or a log, a slash or a line break would mean something."""
     with validating():
-        return read(dict[str, Id], {"id": id})["id"]
+        _adapter(dict[str, Id]).validate_python({"id": id})  # In a dict, so that the message names it
+    return id
 
 
 def given(**fields: Any) -> dict[str, Any]:
+    """Returns the fields that are not None, so that the server's defaults apply to the others."""
     return {name: value for name, value in fields.items() if value is not None}

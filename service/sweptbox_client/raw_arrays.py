@@ -1,7 +1,6 @@
-"""Arrays on the wire: nested lists in JSON, and `{dtype, shape, data}` with raw little-endian bytes in MessagePack."""
+"""Arrays on the wire."""
 
 from functools import cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,23 @@ from numpy.typing import NDArray
 
 from sweptbox_client.codec import MESSAGEPACK
 
-_name = cache(attrgetter("name"))  # numpy works a type's name out afresh, in Python
-
 
 def pack_array(array: NDArray[Any], encoding: str = MESSAGEPACK) -> Any:
-    """Puts an array in its form on the wire. The bytes are not copied until the message is encoded."""
+    """Returns an array in its form on the wire. The bytes are not copied until the message is encoded.
+
+    That is nested lists in JSON, and `{dtype, shape, data}` with raw little-endian bytes in MessagePack.
+    """
     if encoding != MESSAGEPACK:
         return array
     raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-    return {"dtype": _name(array.dtype), "shape": array.shape, "data": raw.ravel().view(np.uint8).data}
+    return {"dtype": _dtype_name(array.dtype), "shape": array.shape, "data": raw.ravel().view(np.uint8).data}
 
 
 def unpack_array(dtype: str, shape: tuple[int, ...], data: bytes) -> NDArray[Any]:
-    """A new, writable array."""
+    """Returns a new, writable array from the fields that `pack_array` gives for MessagePack."""
     return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).reshape(shape).astype(dtype)
+
+
+@cache  # numpy works the name out afresh each time, in Python.
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name

@@ -1,7 +1,7 @@
-"""What the server's replies hold, beyond the definitions of the core."""
+"""The models of the server's replies, beyond the definitions of the core. The OpenAPI document is made from them."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
@@ -11,9 +11,7 @@ from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import State
-from sweptbox.definitions.values import OMIT_NONE, omitted_if
-
-CutShort = Annotated[bool, omitted_if(False)]
+from sweptbox.definitions.values import OMIT_NONE
 
 
 @dataclass(frozen=True)
@@ -33,12 +31,12 @@ class QueryResult:
     hits: list[Hit]
 
 
-# An `QueryResult` on the wire, and its hits in Python, as a local world gives them.
-Hits = Annotated[
-    list[Hit],
-    BeforeValidator(lambda answer: answer["hits"] if isinstance(answer, dict) else answer),
-    PlainSerializer(QueryResult, return_type=QueryResult),
-]
+def _unwrap_hits(result: Any) -> Any:
+    return result["hits"] if isinstance(result, dict) else result
+
+
+# A `QueryResult` on the wire, and in Python just its hits, as a local world gives them.
+Hits = Annotated[list[Hit], BeforeValidator(_unwrap_hits), PlainSerializer(QueryResult, return_type=QueryResult)]
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,8 @@ class WorldState(State):
     """
 
     id: str
-    results: list[Hits] = field(default_factory=list, kw_only=True)
-    cancelled: CutShort = field(default=False, kw_only=True)
+    results: list[Hits] = field(kw_only=True)
+    cancelled: bool = field(kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ class BuiltinLevels:
     """The text of each built-in level, by name. Those of `levels_3d` need a world of three dimensions."""
 
     levels: dict[str, str]
-    levels_3d: dict[str, str] = field(default_factory=dict)
+    levels_3d: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ class HashReply:
 
 @dataclass(frozen=True)
 class Bodies:
-    """Whole bodies by id, oldest first."""
+    """The full definition of every body, by id, oldest first."""
 
     bodies: dict[str, Body]
 
@@ -136,7 +134,7 @@ class QueryReply:
 
     tick: int
     results: list[QueryResult]
-    cancelled: CutShort = field(default=False, kw_only=True)
+    cancelled: bool
 
 
 @dataclass(frozen=True)
@@ -144,7 +142,7 @@ class RolloutReply:
     """Where each plan ended, with the events of the whole plan. `cancelled` is true if the rollout was ended early."""
 
     results: list[WorldState]
-    cancelled: CutShort = field(default=False, kw_only=True)
+    cancelled: bool
 
 
 @dataclass(frozen=True)
@@ -154,7 +152,7 @@ class ReachReply(Reach):
     `cancelled` is true if it was ended early. It then has the plans found so far, and is not `exhausted`.
     """
 
-    cancelled: CutShort = field(default=False, kw_only=True)
+    cancelled: bool
 
 
 @dataclass(frozen=True)
@@ -176,17 +174,19 @@ class LevelEdge:
 
 @dataclass(frozen=True)
 class LevelBox:
-    """A 3D solid of the level: [x, y, z, width, height, depth] from its least corner. A one-way one is only its top."""
+    """A 3D solid of the level: [x, y, z, width, height, depth] from its least corner. A one-way one is only its top.
+
+    `rotation` is a quaternion [x, y, z, w], or null for none.
+    """
 
     box: tuple[float, ...]
-    rotation: Annotated[tuple[float, ...] | None, OMIT_NONE] = None
-    one_way: Annotated[bool, omitted_if(False)] = False
+    rotation: tuple[float, ...] | None
+    one_way: bool
 
 
 @dataclass(frozen=True)
 class Outline(Report):
-    """The report on a level, with its merged edges. The format is "none" in a world without a level."""
+    """The report on a level, with its merged edges and 3D boxes. The format is "none" in a world without a level."""
 
     edges: list[LevelEdge]
-    boxes: Annotated[tuple[LevelBox, ...], omitted_if(())] = field(default=(), kw_only=True)
-    """The level's 3D solids, merged."""
+    boxes: tuple[LevelBox, ...]

@@ -23,45 +23,49 @@ from sweptbox_client.errors import Unreachable, Unreadable, from_problem
 IDLE_CONNECTIONS = 256  # More threads than this may share a client, but some then connect anew.
 IDLE_SECONDS = 0.5  # Less than any server or proxy leaves a connection open.
 FILE_TYPES = {"snapshot": "application/octet-stream", "image": "image/png"}  # By operation
-READING = {"query", "rollout", "reach"}  # These operations change nothing, although they are posted.
+READ_ONLY_POSTS = {"query", "rollout", "reach"}  # These operations change nothing, although they are posted.
 
 
 class Request(NamedTuple):
-    """One call, in the terms of both transports."""
+    """One call of an operation. HTTP uses its `method` and `path`, and a socket the name of its `operation`."""
 
     operation: str
     method: str
     path: str
     fields: Mapping[str, Any] = {}
-    part: str | None = None  # The id of the body in the path
+    body_id: str | None = None  # HTTP has it in the path, and a socket in the message.
 
     @property
     def is_repeatable(self) -> bool:
-        """Whether sending it twice does what sending it once would."""
-        return self.method == "GET" or self.operation in READING or "expect_tick" in self.fields
+        """Whether sending it twice has the same effect as sending it once."""
+        return self.method == "GET" or self.operation in READ_ONLY_POSTS or "expect_tick" in self.fields
 
 
 class Transport(Protocol):
+    """A way to reach a server."""
+
     def send(self, request: Request) -> Any:
-        """Sends a request, and gives the decoded result. A change is never made twice."""
+        """Sends a request, and returns the decoded reply or raises the server's error. No change is made twice."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Closes its connections."""
 
 
-def _foreign_reply(url: str, what: str) -> Unreachable:
+def _not_sweptbox(url: str, what: str) -> Unreachable:
+    """Returns the error for a reply that came from something else, such as a proxy."""
     return Unreachable(f"{url} answered with {what}, but not as Sweptbox does; check the address, and any proxy")
 
 
-def _refusal(status: int, media_type: str, content: bytes, url: str) -> SweptboxError:
-    """The error of a reply that is not the expected one."""
+def _error_of_reply(status: int, media_type: str, content: bytes, url: str) -> SweptboxError:
+    """Returns the error that an HTTP reply stands for, when that is not the expected one."""
     if media_type == PROBLEM:
         with suppress(ValueError, KeyError, TypeError):
             return from_problem(decode(content, JSON))
     phrase = responses.get(status, "unknown")
-    return _foreign_reply(url, f"status {status} ({phrase}) and {media_type[:80] or 'no Content-Type'}")
+    return _not_sweptbox(url, f"status {status} ({phrase}) and {media_type[:80] or 'no Content-Type'}")
 
 
-class _ShortLived(HTTPConnection):
+class _ExpiringConnection(HTTPConnection):
     """A connection that is not used again once it has been idle for long.
 
     If the server closed it just as a request went out, nobody could tell whether that had run.
@@ -79,7 +83,7 @@ class _ShortLived(HTTPConnection):
         return monotonic() < self._usable_until and super().is_connected
 
 
-class _ShortLivedTls(_ShortLived, HTTPSConnection):
+class _ExpiringTlsConnection(_ExpiringConnection, HTTPSConnection):
     """The same over TLS."""
 
 
@@ -94,14 +98,17 @@ class Http:
         if address.scheme not in ("http", "https") or not address.hostname:
             raise InvalidInput(f"url: {url!r} is not an address like http://127.0.0.1:8000")
         self._root_path = address.path
-        self._pools: dict[int, urllib3.HTTPConnectionPool] = {}  # By process
+        self._pools: dict[int, urllib3.HTTPConnectionPool] = {}  # By process id, since a child must not share
 
     def _pool(self) -> urllib3.HTTPConnectionPool:
-        if not (pool := self._pools.get(os.getpid())):
+        """Returns this process's pool of connections, which is made at first use."""
+        pool = self._pools.get(os.getpid())
+        if pool is None:
             headers = {"Content-Type": MESSAGEPACK, "Accept": MESSAGEPACK, **self.headers}
-            options = {"maxsize": IDLE_CONNECTIONS, "timeout": self.timeout, "retries": False}
-            pool = urllib3.connection_from_url(self.url, headers=headers, **options)
-            pool.ConnectionCls = _ShortLivedTls if pool.scheme == "https" else _ShortLived
+            pool = urllib3.connection_from_url(
+                self.url, headers=headers, maxsize=IDLE_CONNECTIONS, timeout=self.timeout, retries=False
+            )
+            pool.ConnectionCls = _ExpiringTlsConnection if pool.scheme == "https" else _ExpiringConnection
             self._pools = {os.getpid(): pool}
         return pool
 
@@ -118,16 +125,16 @@ class Http:
         if status in (200, 201) and media_type == (file_type or MESSAGEPACK):
             with suppress(Unreadable):
                 return response.data if file_type else decode(response.data, MESSAGEPACK)
-        raise _refusal(status, media_type, response.data, self.url)
+        raise _error_of_reply(status, media_type, response.data, self.url)
 
     def _exchange(self, request: Request) -> urllib3.BaseHTTPResponse:
         """Sends a request. One that is safe to repeat goes once more if a connection that had been idle is closed."""
         path = self._root_path + request.path
         body = None
-        if request.method != "GET":
-            body = encode(request.fields, MESSAGEPACK) if request.fields else None
-        elif request.fields:
+        if request.fields and request.method == "GET":
             path += "?" + urlencode({name: encode(value, JSON) for name, value in request.fields.items()})
+        elif request.fields:
+            body = encode(request.fields, MESSAGEPACK)
         pool = self._pool()
         is_first = not pool.num_requests
         try:
@@ -143,45 +150,50 @@ class Http:
 
 
 class Socket:
-    """The WebSocket at `path` of the same server. It connects anew in a forked child, or after a hang-up."""
+    """Sends requests over the WebSocket at `path` of a server. It connects anew after a fork or a hang-up."""
 
     def __init__(self, server: Http, path: str) -> None:
         self._server = server
-        self._url = "ws" + server.url[len("http") :] + path
+        self._url = "ws" + server.url[len("http") :] + path  # And so "wss" for "https"
         self._references = itertools.count()
-        self._process = os.getpid()
+        self._process_id = os.getpid()
         self._lock = threading.Lock()
         self._is_closed = False
         self._connect()
 
     def _connect(self) -> None:
         server = self._server
-        self._open = ExitStack()
-        # No pings: a server that is busy with a long step answers them late.
-        options: dict[str, Any] = {"compression": None, "max_size": None, "ping_interval": None, "proxy": None}
+        self._exit_stack = ExitStack()
         try:
-            self._connection = self._open.enter_context(
-                connect(self._url, additional_headers=server.headers, open_timeout=server.timeout, **options)
+            connection = connect(
+                self._url,
+                additional_headers=server.headers,
+                open_timeout=server.timeout,
+                compression=None,
+                max_size=None,
+                ping_interval=None,  # A server that is busy with a long step answers pings late.
+                proxy=None,
             )
+            self._connection = self._exit_stack.enter_context(connection)
         except InvalidStatus as error:
             reply = error.response
-            media_type = "".join(reply.headers.get_all("Content-Type")[:1])
-            raise _refusal(reply.status_code, media_type, bytes(reply.body), server.url) from None
+            media_type = next(iter(reply.headers.get_all("Content-Type")), "")
+            raise _error_of_reply(reply.status_code, media_type, bytes(reply.body), server.url) from None
         except (OSError, WebSocketException) as error:
             raise Unreachable(f"no socket at {self._url} ({error}); is `sweptbox serve` running there?") from error
 
     def send(self, request: Request) -> Any:
         message = {**request.fields, "op": request.operation, "ref": next(self._references)}
-        if request.part is not None:
-            message["id"] = request.part
+        if request.body_id is not None:
+            message["id"] = request.body_id
         frame = encode(message, MESSAGEPACK)
-        if self._process != os.getpid():  # The parent goes on using the old connection, so it is left open.
+        if self._process_id != os.getpid():  # The parent goes on using the old connection, so it is left open.
             self._lock = threading.Lock()
             self._connect()
-            self._process = os.getpid()
+            self._process_id = os.getpid()
         with self._lock:
             if self._connection.state is not State.OPEN and not self._is_closed:
-                self._open.close()
+                self._exit_stack.close()
                 self._connect()
             try:
                 self._connection.send(frame)
@@ -194,16 +206,16 @@ class Socket:
 
     def close(self) -> None:
         self._is_closed = True
-        if self._process == os.getpid():
-            self._open.close()
+        if self._process_id == os.getpid():
+            self._exit_stack.close()
 
     def _receive(self, reference: int) -> Any:
-        """Skips late replies to calls that timed out or were interrupted."""
+        """Returns the reply with this `ref`, skipping late replies to calls that timed out or were interrupted."""
         while True:
             reply = None
             with suppress(Unreadable):
                 reply = decode(self._connection.recv(self._server.timeout), MESSAGEPACK)
-            if not (isinstance(reply, dict) and "ref" in reply and ("result" in reply or "error" in reply)):
-                raise _foreign_reply(self._url, "a message")
+            if not isinstance(reply, dict) or "ref" not in reply or not ("result" in reply or "error" in reply):
+                raise _not_sweptbox(self._url, "a message")
             if reply["ref"] in (reference, None):
                 return reply

@@ -1,4 +1,4 @@
-"""A world on a server."""
+"""A world on a server, with the methods of a local `World`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -20,45 +20,8 @@ from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
 from sweptbox_client.transports import Http, Request, Socket, Transport
 
 Floats = NDArray[np.float64]
-
-
-def rows(**columns: ArrayLike) -> list[dict[str, Any]]:
-    """The fields of each item, from an (n, dimensions) array for each field."""
-    try:
-        lists = [np.asarray(column, float).tolist() for column in columns.values()]
-        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
-    except (TypeError, ValueError):
-        raise InvalidInput(f"{' and '.join(columns)}: give arrays of the same shape, (n, dimensions)") from None
-
-
-def stacked(vectors: Iterable[Any], dimensions: int) -> Floats:
-    """Stacks vectors as (n, dimensions), read-only because writing would change nothing on the server."""
-    array = np.array(list(vectors), float).reshape(-1, dimensions)
-    array.flags.writeable = False
-    return array
-
-
-def ray_hits(answers: Sequence[Sequence[Hit]], ends: Floats) -> RayHits:
-    """Gathers the answers to ray queries into arrays."""
-    hits = [
-        found[0] if found else Hit(None, np.inf, end, end * 0, False) for found, end in zip(answers, ends, strict=True)
-    ]
-    return RayHits(
-        np.array([hit.fraction for hit in hits], float),
-        stacked((hit.point for hit in hits), ends.shape[-1]),
-        stacked((hit.normal for hit in hits), ends.shape[-1]),
-        np.array([hit.inside for hit in hits], bool),
-        [hit.body for hit in hits],
-    )
-
-
 Names = Sequence[str]
 Fields = Mapping[str, Any]
-
-
-def _typed(queries: Sequence[Query | Fields]) -> list[Any]:
-    """Queries as plain data. A model's `type` is a default, which the codec would leave out."""
-    return [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]
 
 
 class RemoteWorld:
@@ -75,30 +38,31 @@ class RemoteWorld:
 
     @contextmanager
     def connect(self) -> Iterator["RemoteWorld"]:
-        """The same world over a socket, which is faster for many small calls."""
+        """Gives the same world over a socket, which is faster for many small calls."""
         with closing(Socket(self._server, self._path + "/socket")) as socket:
             yield RemoteWorld(self._server, self.id, socket)
 
     @property
     def tick(self) -> int:
+        """How many ticks have run."""
         return self.state([]).tick
 
     @property
     def ids(self) -> list[str]:
-        """The live bodies, oldest first."""
+        """The ids of the bodies, oldest first."""
         return list(self.state().bodies)
 
     @property
     def positions(self) -> Floats:
-        """(n, dimensions), in the order of `ids`."""
+        """The bodies' positions as (n, dimensions), in the order of `ids`."""
         state = self.state()
-        return stacked((body.position for body in state.bodies.values()), state.settings.dimensions)
+        return _stack((body.position for body in state.bodies.values()), state.settings.dimensions)
 
     @property
     def velocities(self) -> Floats:
-        """(n, dimensions), in the order of `ids`."""
+        """The bodies' velocities as (n, dimensions), in the order of `ids`."""
         state = self.state()
-        return stacked((body.velocity for body in state.bodies.values()), state.settings.dimensions)
+        return _stack((body.velocity for body in state.bodies.values()), state.settings.dimensions)
 
     def load_level(self, level: LevelInput = None, /, **options: Any) -> Report:
         """Replaces the level and all bodies. Takes text, the bytes of a file or zip, a path, or a level object."""
@@ -109,11 +73,11 @@ class RemoteWorld:
         return read(Report, self._send("load_level", "POST", "/load-level", fields)["level"])
 
     def level(self) -> Outline:
-        """The report on the level, with its edges."""
+        """Returns the report on the level, with its edges and boxes."""
         return read(Outline, self._send("level", "GET", "/level"))
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report:
-        """Cuts rects out of the level, and then joins solids to it. Gives the new report."""
+        """Cuts rects out of the level, and then joins solids to it. Returns the new report."""
         return read(Report, self._send("edit_level", "PATCH", "/level", {"erase": erase, "fill": fill}))
 
     def step(
@@ -136,9 +100,19 @@ class RemoteWorld:
 
         With `expect_tick`, it is safe to send again.
         """
-        fields = given(ticks=ticks, elapsed=elapsed, inputs=inputs, until=until, select=select, expect_tick=expect_tick)
-        fields |= given(
-            remove=remove, add=add, update=update, erase=erase, fill=fill, queries=queries and _typed(queries)
+        fields = given(
+            ticks=ticks,
+            elapsed=elapsed,
+            inputs=inputs,
+            until=until,
+            select=select,
+            expect_tick=expect_tick,
+            remove=remove,
+            add=add,
+            update=update,
+            erase=erase,
+            fill=fill,
+            queries=None if queries is None else _dump_queries(queries),
         )
         return read(WorldState, self._send("step", "POST", "/step", fields))
 
@@ -172,30 +146,34 @@ class RemoteWorld:
         return read(replies.CancelReply, self._server.send(request)).count
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
-        """The hits of each query. It raises `QueriesCancelled` rather than give only some."""
-        answers = read(replies.QueryReply, self._send("query", "POST", "/query", {"queries": _typed(queries)}))
-        if answers.cancelled:
+        """Returns the hits of each query. It raises `QueriesCancelled` rather than return only some."""
+        reply = read(replies.QueryReply, self._send("query", "POST", "/query", {"queries": _dump_queries(queries)}))
+        if reply.cancelled:
             raise QueriesCancelled(
                 f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
-                f"{len(answers.results):,} of {len(queries):,}; ask fewer at a time"
+                f"{len(reply.results):,} of {len(queries):,}; ask fewer at a time"
             )
-        return [answer.hits for answer in answers.results]
+        return [result.hits for result in reply.results]
 
     def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
-        """The nearest hit of each ray between two (n, dimensions) arrays. Takes `mask`, `exclude` and `triggers`."""
-        rays = [{"type": "ray", **filters, **ray} for ray in rows(**{"from": starts, "to": ends})]
-        return ray_hits(self.query(*rays), np.asarray(ends, float))
+        """Returns the nearest hit of each ray between two (n, dimensions) arrays.
+
+        The filters are `mask`, `exclude` and `triggers`.
+        """
+        segments = _zip_columns(**{"from": starts, "to": ends})
+        rays = [{"type": "ray", **filters, **segment} for segment in segments]
+        return _as_ray_hits(self.query(*rays), np.asarray(ends, float))
 
     def state(self, select: Names | None = None) -> WorldDetails:
-        """The state, with `hash` and `settings`."""
+        """Returns the state, with `hash` and `settings`."""
         return read(WorldDetails, self._send("state", "GET", "", given(select=select)))
 
     def hash(self) -> str:
-        """A hash of all that a tick can read."""
+        """Returns a hash of all that a tick can read."""
         return read(replies.HashReply, self._send("hash", "GET", "/hash")).hash
 
     def watch(self, after: int | None = None, select: Names | None = None) -> Sighting:
-        """The state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
+        """Returns the state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
         return read(Sighting, self._send("watch", "GET", "/watch", given(after=after, select=select)))
 
     def checkpoint(self) -> None:
@@ -207,36 +185,37 @@ class RemoteWorld:
         return read(WorldState, self._send("reset", "POST", "/reset"))
 
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
-        """Adds all of the bodies or none, and gives their ids."""
+        """Adds all of the bodies or none, and returns their ids."""
         return read(replies.AddReply, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
 
     def add_many(
         self, body: Body | Mapping[str, Any], positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> list[str]:
-        """Adds a copy of a body at each of (n, dimensions) positions, and gives their generated ids."""
+        """Adds a copy of a body at each of (n, dimensions) positions, and returns their generated ids."""
         fields = body.model_dump(exclude_unset=True) if isinstance(body, Body) else body
         if fields.get("id") is not None:
             raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
-        return self.add(*({**fields, **row} for row in rows(**given(position=positions, velocity=velocities))))
+        placements = _zip_columns(**given(position=positions, velocity=velocities))
+        return self.add(*({**fields, **placement} for placement in placements))
 
     def bodies(self) -> dict[str, Body]:
-        """Every whole body, by id."""
+        """Returns the full definition of every body, by id."""
         return read(replies.Bodies, self._send("bodies", "GET", "/bodies")).bodies
 
     def body(self, id: str) -> Body:
-        """One whole body."""
-        return read(Body, self._send("body", "GET", "/bodies", part=id))
+        """Returns the full definition of one body."""
+        return read(Body, self._send("body", "GET", "/bodies", body_id=id))
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
-        return read(Body, self._send("update", "PATCH", "/bodies", changes, part=id))
+        return read(Body, self._send("update", "PATCH", "/bodies", changes, body_id=id))
 
     def remove(self, id: str) -> None:
         """Removes a body."""
-        self._send("remove", "DELETE", "/bodies", part=id)
+        self._send("remove", "DELETE", "/bodies", body_id=id)
 
     def snapshot(self) -> bytes:
-        """The whole world, for `restore` here or `World.from_snapshot` in process."""
+        """Returns the whole world as bytes, for `restore` here or `World.from_snapshot` in process."""
         return bytes(self._send("snapshot", "GET", "/snapshot"))
 
     def restore(self, data: bytes) -> WorldState:
@@ -245,11 +224,12 @@ class RemoteWorld:
         return read(WorldState, self._server.send(request))  # over HTTP, since it may exceed a socket's message limit
 
     def clone(self, id: str | None = None) -> "RemoteWorld":
-        """An independent copy on the same server."""
-        return RemoteWorld(self._server, self._send("clone", "POST", "/clone", given(id=id))["id"])
+        """Makes an independent copy on the same server."""
+        reply = self._send("clone", "POST", "/clone", given(id=id))
+        return RemoteWorld(self._server, reply["id"])
 
     def image(self) -> bytes:
-        """A picture of the world, as PNG."""
+        """Returns a picture of the world, as PNG."""
         return bytes(self._send("image", "GET", "/image.png"))
 
     def delete(self) -> None:
@@ -257,7 +237,49 @@ class RemoteWorld:
         self._send("delete", "DELETE", "")
 
     def _send(
-        self, operation: str, method: str, route: str, fields: Mapping[str, Any] | None = None, part: str | None = None
+        self, operation: str, method: str, route: str, fields: Fields | None = None, body_id: str | None = None
     ) -> Any:
-        path = self._path + route + ("" if part is None else f"/{checked(part)}")
-        return self._transport.send(Request(operation, method, path, fields or {}, part))
+        """Sends a request to a route under this world's path, and returns the decoded reply."""
+        path = self._path + route
+        if body_id is not None:
+            path += "/" + checked(body_id)
+        return self._transport.send(Request(operation, method, path, fields or {}, body_id))
+
+
+def _dump_queries(queries: Sequence[Query | Fields]) -> list[Any]:
+    """Returns queries as plain data. A model's `type` is a default, which the codec would leave out."""
+    return [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]
+
+
+def _zip_columns(**columns: ArrayLike) -> list[dict[str, Any]]:
+    """Returns the fields of each of n items, from an (n, dimensions) array for each field."""
+    try:
+        lists = [np.asarray(column, float).tolist() for column in columns.values()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    except (TypeError, ValueError):
+        raise InvalidInput(f"{' and '.join(columns)}: give arrays of the same shape, (n, dimensions)") from None
+
+
+def _stack(vectors: Iterable[Any], dimensions: int) -> Floats:
+    """Stacks vectors as (n, dimensions), read-only because writing would change nothing on the server."""
+    array = np.array(list(vectors), float).reshape(-1, dimensions)
+    array.flags.writeable = False
+    return array
+
+
+def _as_ray_hits(results: Sequence[Sequence[Hit]], ends: Floats) -> RayHits:
+    """Gathers the results of ray queries into arrays."""
+    nearest = []
+    for hits, end in zip(results, ends, strict=True):
+        if hits:
+            nearest.append(hits[0])
+        else:
+            nearest.append(Hit(body=None, fraction=np.inf, point=end, normal=end * 0, inside=False))
+    dimensions = ends.shape[-1]
+    return RayHits(
+        np.array([hit.fraction for hit in nearest], float),
+        _stack((hit.point for hit in nearest), dimensions),
+        _stack((hit.normal for hit in nearest), dimensions),
+        np.array([hit.inside for hit in nearest], bool),
+        [hit.body for hit in nearest],
+    )

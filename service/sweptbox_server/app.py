@@ -13,9 +13,9 @@ from sweptbox_client.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import AccessGuard, RootPath, route_path
 from sweptbox_server.options import Options
-from sweptbox_server.routes import environments, openapi, scenes, service, worlds
+from sweptbox_server.routes import environments, openapi, scenes, worlds
 from sweptbox_server.routes.problems import problem_response
-from sweptbox_server.routes.service import Service
+from sweptbox_server.routes.service import Service, monitoring_router
 
 ROUTERS = (
     worlds.router,
@@ -23,11 +23,12 @@ ROUTERS = (
     worlds.levels_router,
     environments.router,
     scenes.environments_router,
-    service.router,
+    monitoring_router,
 )
 
 
-def create_app(state: Service, options: Options) -> FastAPI:
+def create_app(service: Service, options: Options) -> FastAPI:
+    """Returns the application, with every route and the middleware that the options call for."""
     app = FastAPIOffline(
         title="Sweptbox",
         version=openapi.installed_version(),
@@ -41,14 +42,21 @@ def create_app(state: Service, options: Options) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     # Routes are tried in order, and `include_router` would try each of them twice for every request.
-    app.router.routes[:0] = [*(route for router in ROUTERS for route in router.routes), *viewer.routes()]
-    app.state.service = state
-    generate = app.openapi
-    app.openapi = cache(lambda: openapi.amend_document(generate()))  # type: ignore[method-assign]
-    app.add_middleware(AccessGuard, options, state.metrics)
+    routes = [route for router in ROUTERS for route in router.routes]
+    app.router.routes[:0] = [*routes, *viewer.routes()]
+    app.state.service = service
+    generate_document = app.openapi
+    app.openapi = cache(lambda: openapi.amend_document(generate_document()))  # type: ignore[method-assign]
+    app.add_middleware(AccessGuard, options, service.metrics)
     if options.allow_origin:
         # Outside the guard: a preflight carries no token, and a page must be able to read a 401.
-        app.add_middleware(CORSMiddleware, options.allow_origin, ["*"], ["*"], allow_private_network=True)
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=options.allow_origin,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+        )
     if options.root_path:
         app.add_middleware(RootPath, options.root_path)
     return app
@@ -59,9 +67,10 @@ async def _no_route(request: Request, error: HTTPException) -> Response:
 
 
 async def _wrong_method(request: Request, error: HTTPException) -> Response:
-    """Lists the methods of all the routes at the path; FastAPI names only those of the first."""
+    """Answers 405 with the methods of all the routes at the path; FastAPI names only those of the first."""
     path = route_path(request.scope)
-    routes = [it for it in request.app.routes if isinstance(it, Route) and it.path_regex.match(path)]
-    allowed = ", ".join(method for route in routes for method in sorted(route.methods or ())) or "GET"
-    refused = MethodNotAllowed(f"this path does not take {request.method}; use {allowed}")
-    return problem_response(refused, {"allow": allowed})
+    routes = [route for route in request.app.routes if isinstance(route, Route) and route.path_regex.match(path)]
+    methods = [method for route in routes for method in sorted(route.methods or ())]
+    allowed = ", ".join(methods) or "GET"  # Static files have no route of their own.
+    refusal = MethodNotAllowed(f"this path does not take {request.method}; use {allowed}")
+    return problem_response(refusal, {"allow": allowed})

@@ -16,7 +16,7 @@ from sweptbox_server.routes.service import Metrics
 from sweptbox_server.routes.sockets import BEARER
 
 # Names that no stranger's DNS can point at this machine: localhost, and addresses.
-FIXED_HOST = re.compile(r"(|([\w-]+\.)*localhost|\d+(\.\d+){3}|\[[0-9a-f:.]+\])(:\d+)?")
+UNSPOOFABLE_HOST = re.compile(r"(|([\w-]+\.)*localhost|\d+(\.\d+){3}|\[[0-9a-f:.]+\])(:\d+)?")
 log = logging.getLogger("sweptbox")
 
 
@@ -26,13 +26,13 @@ def _digest(token: str) -> bytes:
 
 
 def route_path(scope: Scope) -> str:
-    """The path of a request within the application."""
+    """Returns the path of a request, without the root path."""
     path: str = scope["path"]
     return path.removeprefix(scope.get("root_path", ""))
 
 
 class RootPath:
-    """Gives every request a path that begins with the root path, as ASGI has it. Some proxies strip that."""
+    """Makes every request's path begin with the root path, as ASGI requires. Some proxies strip it."""
 
     def __init__(self, app: ASGIApp, root_path: str) -> None:
         self._app = app
@@ -40,23 +40,25 @@ class RootPath:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         root = self._root_path
-        app = self._app
         if scope["type"] == "http" and scope["path"] == root:  # The viewer's links are relative to a folder.
-            app = RedirectResponse(f"{root}/")
-        elif scope["type"] != "lifespan":
+            await RedirectResponse(f"{root}/")(scope, receive, send)
+            return
+        if scope["type"] != "lifespan":
             path = scope["path"] if scope["path"].startswith(f"{root}/") else root + scope["path"]
             scope = {**scope, "path": path, "root_path": root}
-        await app(scope, receive, send)
+        await self._app(scope, receive, send)
 
 
 class AccessGuard:
+    """Refuses requests from other web origins, and those under /v1 that lack the token. It passes HEAD on as GET."""
+
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
-        self._local = is_loopback(options.host)
-        self._token = _digest(options.token.get_secret_value()) if options.token else None
-        self._origins = set(options.allow_origin)
-        self._hosts = {origin.partition("://")[2] for origin in self._origins}
+        self._is_loopback = is_loopback(options.host)
+        self._token_digest = _digest(options.token.get_secret_value()) if options.token else None
+        self._allowed_origins = set(options.allow_origin)
+        self._allowed_hosts = {origin.partition("://")[2] for origin in self._allowed_origins}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
@@ -65,10 +67,11 @@ class AccessGuard:
             try:
                 if not path.startswith("/viewer/"):  # Its scripts hold no data, and can then show why /v1 refuses.
                     self._check_origin(headers)
-                if self._token and (path + "/").startswith("/v1/"):
-                    self._check_token(self._token, headers, scope.get("subprotocols", []))
+                if self._token_digest and (path + "/").startswith("/v1/"):
+                    self._check_token(self._token_digest, headers, scope.get("subprotocols", []))
             except SweptboxError as error:
-                await self._refuse(scope, error)(scope, receive, send)
+                response = self._refuse(scope, error)
+                await response(scope, receive, send)
                 return
         if scope.get("method") == "HEAD":  # FastAPI's routes do not take it. The web server leaves out the content.
             scope = {**scope, "method": "GET"}
@@ -76,8 +79,9 @@ class AccessGuard:
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> None:
         """Refuses other origins. Browsers name theirs on sockets and on requests that could change something."""
-        origin, host = (headers.get(name, b"").decode("latin-1").lower() for name in (b"origin", b"host"))
-        if origin in self._origins or "*" in self._origins:
+        origin = headers.get(b"origin", b"").decode("latin-1").lower()
+        host = headers.get(b"host", b"").decode("latin-1").lower()
+        if origin in self._allowed_origins or "*" in self._allowed_origins:
             return
         if origin and origin not in (f"http://{host}", f"https://{host}"):
             raise Forbidden(
@@ -85,13 +89,15 @@ class AccessGuard:
                 "that origin in --allow-origin, or if a proxy serves it there, have the proxy pass on the Host header"
             )
         # A stranger's page looks like our own once its DNS name is pointed at this machine.
-        if (origin or self._local) and not (self._token or host in self._hosts or FIXED_HOST.fullmatch(host)):
+        is_host_trusted = self._token_digest or host in self._allowed_hosts or UNSPOOFABLE_HOST.fullmatch(host)
+        if (origin or self._is_loopback) and not is_host_trusted:
             raise Forbidden(
                 f"this server is not known as {host[:200]!r}; use its address, set SWEPTBOX_TOKEN, "
                 "or list the name's origin in --allow-origin"
             )
 
     def _check_token(self, expected: bytes, headers: dict[bytes, bytes], subprotocols: list[str]) -> None:
+        """Refuses a missing or wrong token. It comes in a header, or in the subprotocols of a browser's socket."""
         scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if len(subprotocols) == 2 and not scheme:
             scheme, token = subprotocols
@@ -99,7 +105,10 @@ class AccessGuard:
             raise Unauthorized("the token is missing or wrong; send the header `Authorization: Bearer TOKEN`")
 
     def _refuse(self, scope: Scope, error: SweptboxError) -> Response:
-        response = problem_response(error, {"www-authenticate": "Bearer"} if isinstance(error, Unauthorized) else None)
+        """Counts and logs a refusal, and returns its response."""
+        headers = {"www-authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
+        response = problem_response(error, headers)
         self._metrics.count("guard", response.status_code, 0)
-        log.info("refused %r from %s: %s", scope["path"][:200], (scope.get("client") or "?")[0], error)
+        address = scope["client"][0] if scope.get("client") else "?"
+        log.info("refused %r from %s: %s", scope["path"][:200], address, error)
         return response

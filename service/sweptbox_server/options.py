@@ -15,16 +15,18 @@ from sweptbox.definitions.limits import Limits
 CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
 ROOT_PATH = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*")
-OWN_PATH = re.compile(r"/(v1(/(worlds|envs|levels)(/.*)?)?|docs(/.*)?|viewer|health|metrics|openapi\.json)")
+RESERVED_PATH = re.compile(r"/(v1(/(worlds|envs|levels)(/.*)?)?|docs(/.*)?|viewer|health|metrics|openapi\.json)")
 TASK = re.compile(r"[\w.]+:[\w.]+")
 
 
-def _items(value: str | list[str]) -> list[str]:
-    """The items of an option that is repeated, or has commas."""
-    return (value if isinstance(value, str) else ",".join(value)).replace(",", " ").split()
+def _split_items(value: str | list[str]) -> list[str]:
+    """Returns the items of an option that is repeated, or has commas."""
+    text = value if isinstance(value, str) else ",".join(value)
+    return text.replace(",", " ").split()
 
 
 def is_loopback(host: str) -> bool:
+    """Returns whether a host name or address can be reached only from this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -32,7 +34,7 @@ def is_loopback(host: str) -> bool:
 
 
 def half_the_memory() -> int:
-    """Half the memory of the machine or the container, whichever has less."""
+    """Returns half the bytes of memory of the machine or the container, whichever has less."""
     sizes = [psutil.virtual_memory().total]
     for path in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # The file says "max" where there is no limit.
@@ -89,38 +91,46 @@ class Options(Limits):
     @classmethod
     def _read_origins(cls, value: str | list[str]) -> list[str]:
         """Puts origins in the form in which browsers send them."""
-        origins = [origin.lower().rstrip("/") for origin in _items(value)]
-        if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
-            raise ValueError(f"{wrong[0]} is not an origin; give a scheme and a host, such as http://localhost:5173")
+        origins = [origin.lower().rstrip("/") for origin in _split_items(value)]
+        for origin in origins:
+            if not ORIGIN.fullmatch(origin):
+                raise ValueError(f"{origin} is not an origin; give a scheme and a host, such as http://localhost:5173")
         return origins
 
     @field_validator("root_path")
     @classmethod
     def _read_root_path(cls, value: str) -> str:
+        """Gives the path one leading slash and no trailing one."""
         path = f"/{value.strip('/')}".rstrip("/")
         if not ROOT_PATH.fullmatch(path):
             raise ValueError("give a path of letters, digits and - . _ ~, such as /physics, with no host")
-        if OWN_PATH.fullmatch(path):
+        if RESERVED_PATH.fullmatch(path):
             raise ValueError(f"the server has routes of its own at {path}; choose another, such as /physics")
         return path
 
     @field_validator("task", mode="before")
     @classmethod
     def _read_tasks(cls, value: str | list[str]) -> list[str]:
-        if wrong := [task for task in _items(value) if not TASK.fullmatch(task)]:
-            raise ValueError(f"{wrong[0]} does not name a task; give module:Class, such as my_game.tasks:KeyAndDoor")
-        return _items(value)
+        tasks = _split_items(value)
+        for task in tasks:
+            if not TASK.fullmatch(task):
+                raise ValueError(f"{task} does not name a task; give module:Class, such as my_game.tasks:KeyAndDoor")
+        return tasks
 
     @field_validator("token", mode="before")
     @classmethod
     def _read_token(cls, value: Any) -> Any:
         """Trims the token: one from a file often ends in a line break, which no header can carry."""
-        if isinstance(value, str) and not re.fullmatch(r"[ -~]+", value := value.strip()):
+        if not isinstance(value, str):
+            return value
+        token = value.strip()
+        if not re.fullmatch(r"[ -~]+", token):
             raise ValueError("give printable ASCII characters, since a token travels in a header")
-        return value
+        return token
 
     @property
     def limits(self) -> Limits:
         """The limits of the core. A snapshot is smaller than its world, so whatever fits the budget can come back."""
-        snapshots = {"max_snapshot_bytes": self.max_snapshot_bytes or self.max_memory_bytes}
-        return Limits(**self.model_dump(include=set(Limits.model_fields)) | snapshots)
+        limits = self.model_dump(include=set(Limits.model_fields))
+        limits["max_snapshot_bytes"] = self.max_snapshot_bytes or self.max_memory_bytes
+        return Limits(**limits)

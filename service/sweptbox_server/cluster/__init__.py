@@ -1,1 +1,1 @@
-"""Hosts in Ray actors. Ray reads its settings on import, so only `actor`, `ledger` and `dispatcher` import it."""
+"""Hosts in Ray actors. Ray reads its settings on import, so only `actor` and `dispatcher` import it at the top."""

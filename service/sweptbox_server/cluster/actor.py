@@ -1,4 +1,4 @@
-"""A `Host` as a Ray actor."""
+"""A `Host` as a Ray actor, with a ledger from which it learns what it lost when it died."""
 
 import asyncio
 import logging
@@ -24,15 +24,21 @@ from sweptbox_server.storage.database import FolderInUse
 from sweptbox_server.storage.journal import open_trusted_snapshot
 
 NAMESPACE = b"sweptbox"
+RETRY_SECONDS = 2
+log = logging.getLogger("sweptbox")
 
 
 class Ledger:
-    """The ids of one actor's worlds, or of its batches. Only making and deleting write to it; a step never does."""
+    """The ids of one actor's worlds, or of its batches, kept in Ray's own store, which outlives the actor.
+
+    An id that is recorded there but not `present` at a start is `lost`. Only making and deleting write to it.
+    """
 
     def __init__(self, prefix: str, present: Iterable[str]) -> None:
         self._prefix = prefix
-        self.held = set[str]()
-        self.lost = {key.decode().removeprefix(prefix) for key in _internal_kv_list(prefix, namespace=NAMESPACE)}
+        self.held: set[str] = set()
+        recorded = _internal_kv_list(prefix, namespace=NAMESPACE)
+        self.lost = {key.decode().removeprefix(prefix) for key in recorded}
         for id in present:
             self.add(id)
 
@@ -48,18 +54,15 @@ class Ledger:
         self.lost.discard(id)
 
 
-RETRY_SECONDS = 2
-log = logging.getLogger("sweptbox")
-
-
 async def receive_clone(context: Context, id: str, snapshot: bytes) -> Plain:
-    """The handler that finishes a clone whose original lives on another actor."""
+    """Finishes a clone whose original lives on another actor. It is a handler without a route."""
     copy = await context.scheduler.run(Weight.BULKY, open_trusted_snapshot, snapshot, context.worlds.limits)
     return await context.worlds.add_clone(id, copy)
 
 
-CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}  # Named by `fields.id`
-# These say everything about what they make, so they may take a lost id. A level would get default settings.
+# The handlers that change the ledger. These take the new id from `fields.id`:
+CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}
+# These bring everything about what they make, so they may take a lost id. `load_level` would use default settings.
 RESTORING: set[Handler] = {worlds.restore, environments.restore, receive_clone}
 DELETING: set[Handler] = {worlds.delete, environments.delete}
 
@@ -76,41 +79,44 @@ class HostActor:
         self._starting = asyncio.get_running_loop().create_task(self._start())
 
     async def settings(self) -> dict[str, Any]:
+        """Returns the options that it was made with, for a gateway to compare with its own."""
         return self._settings
 
     async def failure(self) -> str | None:
-        """Waits for the first try at starting, and says why it failed, if it has failed for good."""
+        """Waits for the first try at starting. Returns why it has failed for good, or None."""
         await self._has_tried.wait()
         return self._starting.result() if self._starting.done() else None
 
-    async def _obstacle(self) -> str | None:
-        """Waits for the first try at starting, and says why it cannot serve now, if it cannot."""
+    async def _why_not_serving(self) -> str | None:
+        """Waits for the first try at starting. Returns why it cannot serve now, or None if it can."""
         return await self.failure() or self._waiting_for
 
     async def status(self) -> dict[str, float]:
+        """Returns the figures for the metrics, or none if it has not started."""
         if not self._starting.done() or self._starting.result():
             return {}
-        return await self._host.status() | {"lost": sum(len(ledger.lost) for ledger in self._ledgers.values())}
+        lost = sum(len(ledger.lost) for ledger in self._ledgers.values())
+        return await self._host.status() | {"lost": lost}
 
     async def fold_journals(self) -> None:
-        if not await self._obstacle():
+        if not await self._why_not_serving():
             await self._host.fold_journals()
 
     async def stop(self) -> None:
-        if not await self._obstacle():
+        if not await self._why_not_serving():
             await self._host.stop()
 
     async def run(self, handler: Handler, pickled: bytes, size: int, accept: str) -> bytes | SweptboxError:
         """Runs a handler on pickled arguments. A refusal is returned, since Ray would wrap it as a fault."""
-        if failure := await self._obstacle():
+        if failure := await self._why_not_serving():
             return Unavailable(f"Ray actor {self._index} could not start: {failure}")
         arguments = await self._host.scheduler.build(weigh(size), pickle.loads, pickled)
-        is_of_batch = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
+        is_for_environments = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
         id = arguments.get("id")
-        ledger = self._ledgers["envs" if is_of_batch else "worlds"]
+        ledger = self._ledgers["envs" if is_for_environments else "worlds"]
         if id in ledger.lost and handler not in RESTORING:
             if handler not in DELETING:
-                return self._lost(id)
+                return self._lost_error(id)
             ledger.remove(id)
             return encode(None, accept)
         try:
@@ -125,14 +131,16 @@ class HostActor:
         return content
 
     async def _start(self) -> str | None:
+        """Makes and starts the host. Returns why that failed, or None."""
         try:
             options = self._own_options()
             prepare_process(options)
-            self._host = host = await self._open_host(options)
-            await host.start()
+            self._host = await self._open_host(options)
+            await self._host.start()
             prefix = f"{self._index}-of-{options.ray_actors}"
+            recovered_ids = [summary.id for summary in self._host.worlds.summaries()]
             self._ledgers = {
-                "worlds": Ledger(f"{prefix}/worlds/", (world["id"] for world in host.worlds.summaries())),
+                "worlds": Ledger(f"{prefix}/worlds/", recovered_ids),
                 "envs": Ledger(f"{prefix}/envs/", ()),
             }
         except Exception as error:
@@ -159,15 +167,17 @@ class HostActor:
             await asyncio.sleep(RETRY_SECONDS)
 
     def _own_options(self) -> Options:
-        """The options, with this actor's folder and its share of the budget."""
+        """Returns the options, with this actor's folder and its share of the budget."""
         options = Options(**self._settings)
         count = options.ray_actors
         folder = options.state_dir
         if folder:
             check_folder(folder, count)
             folder = actor_folder(folder, self._index, count)
-        is_given = "max_memory_bytes" in self._settings
-        share = options.max_memory_bytes // count if is_given else half_the_memory() // self._actors_per_node
+        if "max_memory_bytes" in self._settings:
+            share = options.max_memory_bytes // count
+        else:
+            share = half_the_memory() // self._actors_per_node
         return options.model_copy(update={"state_dir": folder, "max_memory_bytes": share})
 
     def _forget_idle_batches(self) -> None:
@@ -176,7 +186,7 @@ class HostActor:
         for id in ledger.held - {batch["id"] for batch in self._host.batches.summaries()}:
             ledger.remove(id)
 
-    def _lost(self, id: str) -> Lost:
+    def _lost_error(self, id: str) -> Lost:
         return Lost(
             f"{id!r} was lost when Ray actor {self._index} died; create it again, restore a snapshot, or delete it. "
             "Worlds come back only from a --state-dir that every node can reach, and environments never do"

@@ -1,4 +1,4 @@
-"""Sends each handler to the Ray actor that owns its id. It stands in for a `Host`, and keeps no world."""
+"""Sends each call of a handler to the Ray actor that owns its id."""
 
 import asyncio
 import logging
@@ -27,10 +27,8 @@ from sweptbox_server.routes import environments, worlds
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
 CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.rollout, worlds.reach}
-PER_GATEWAY_OPTIONS = {
-    "log_level",
-    "salvage",
-}  # The actors take these from the gateway that makes them, and others may differ.
+# The actors take these from the gateway that makes them, and other gateways may differ.
+PER_GATEWAY_OPTIONS = {"log_level", "salvage"}
 ACTOR_OPTIONS = {
     "lifetime": "detached",
     "get_if_exists": True,
@@ -45,26 +43,32 @@ log = logging.getLogger("sweptbox")
 
 
 def shared_settings(options: Options) -> dict[str, Any]:
-    """The options that the actors are made with, on which every gateway must agree."""
+    """Returns the options that the actors are made with, on which every gateway must agree."""
     names = {*Limits.model_fields, "ray_actors", "env_idle_seconds", "max_step_seconds", "task"}
     names |= options.model_fields_set & {"max_memory_bytes"}
-    return options.model_dump(include=names) | {"state_dir": options.state_dir and str(options.state_dir.absolute())}
+    settings = options.model_dump(include=names)
+    settings["state_dir"] = str(options.state_dir.absolute()) if options.state_dir else None
+    return settings
 
 
 class Dispatcher:
+    """The `Runner` of a gateway: a server that keeps no world, and passes requests on to hosts in Ray actors."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._count = options.ray_actors
+        self._actor_count = options.ray_actors
         self.scheduler = Scheduler()
         self._actors: list[Any] = []
         self._ready = asyncio.Event()
-        self._busy: Counter[str] = Counter()  # For each world, this gateway's calls that can be cancelled
+        self._cancellable_calls: Counter[str] = Counter()  # This gateway's, that are under way, by id
 
     async def start(self) -> None:
         """Finds or makes the actors. One that cannot start is removed, so that the next attempt makes it anew."""
         try:
             # The first goes alone: a gateway that disagrees with it must leave no actor behind.
-            self._actors = [await self._find(0), *await asyncio.gather(*map(self._find, range(1, self._count)))]
+            first = await self._find(0)
+            others = await asyncio.gather(*map(self._find, range(1, self._actor_count)))
+            self._actors = [first, *others]
             failures = await asyncio.gather(*(actor.failure.remote() for actor in self._actors))
         except RayError as error:
             raise Unavailable(f"the Ray actors did not start; is this Sweptbox on every node? {error}") from None
@@ -81,7 +85,7 @@ class Dispatcher:
 
     async def cancel_running(self) -> None:
         """Cancels the long work of the worlds that this gateway is waiting for."""
-        calls = [self.run(worlds.cancel, {"id": id}, 0, JSON) for id in self._busy]
+        calls = [self.run(worlds.cancel, {"id": id}, 0, JSON) for id in self._cancellable_calls]
         await asyncio.gather(*calls, return_exceptions=True)
 
     async def stop(self) -> None:
@@ -96,7 +100,7 @@ class Dispatcher:
         for status in await asyncio.gather(*map(self._status, range(len(self._actors)))):
             total.update(status)
         ready = self._ready.is_set() and total["ready"] > 0
-        return {**total, "ready": ready, "actors": self._count, "actors_ready": total["ready"]}
+        return {**total, "ready": ready, "actors": self._actor_count, "actors_ready": total["ready"]}
 
     async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         """Runs a handler on the actor that it concerns, or on all for a list."""
@@ -106,21 +110,24 @@ class Dispatcher:
         if handler in CREATING:
             return await self._create(handler, arguments, size, accept)
         id = arguments.get("id", "")
-        busy = Counter([id] if handler in CANCELLABLE else [])
-        self._busy += busy
+        cancellable = Counter([id] if handler in CANCELLABLE else [])
+        self._cancellable_calls += cancellable
         try:
-            return await self._send(actor_index(id, self._count), handler, arguments, size, accept)
+            return await self._send(actor_index(id, self._actor_count), handler, arguments, size, accept)
         finally:
-            self._busy -= busy
+            self._cancellable_calls -= cancellable  # This also drops an id whose count is then zero.
 
     async def _find(self, index: int) -> Any:
+        """Returns the handle of an actor, which is made if it does not exist."""
         settings = shared_settings(self._options) | self._options.model_dump(include=PER_GATEWAY_OPTIONS)
         actor = await asyncio.to_thread(self._get_or_make, index, settings)
         await self._check_settings(actor)
         return actor
 
     async def _check_settings(self, actor: Any) -> None:
-        wanted, found = shared_settings(self._options), await actor.settings.remote()
+        """Raises `Conflict` if an actor was made with other options than this gateway has."""
+        wanted = shared_settings(self._options)
+        found = await actor.settings.remote()
         for name in sorted({*wanted, *found} - PER_GATEWAY_OPTIONS):
             if wanted.get(name) != found.get(name):
                 raise Conflict(
@@ -136,6 +143,7 @@ class Dispatcher:
             self._actors[index] = actor
 
     async def _status(self, index: int) -> dict[str, Any]:
+        """Returns an actor's figures, or none if it does not answer in time."""
         try:
             return dict(await asyncio.wait_for(self._actors[index].status.remote(), STATUS_SECONDS))
         except ActorDiedError:
@@ -146,11 +154,12 @@ class Dispatcher:
 
     def _get_or_make(self, index: int, settings: dict[str, Any]) -> Any:
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
-        per_node = math.ceil(self._count / sum(node["Alive"] for node in nodes))
-        kind: Any = ray.remote(HostActor)
-        return kind.options(name=f"host-{index}", **ACTOR_OPTIONS).remote(index, settings, per_node)
+        per_node = math.ceil(self._actor_count / sum(node["Alive"] for node in nodes))
+        actor_class: Any = ray.remote(HostActor)
+        return actor_class.options(name=f"host-{index}", **ACTOR_OPTIONS).remote(index, settings, per_node)
 
     async def _send(self, index: int, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Runs a handler on one actor. Returns its encoded reply, or raises its error."""
         try:
             # Ray would pickle them on the event loop, however large they are.
             pickled = await self.scheduler.build(weigh(size), pickle.dumps, arguments)
@@ -174,18 +183,29 @@ class Dispatcher:
 
     async def _list(self, handler: Handler, accept: str) -> bytes:
         """Joins the lists of all actors. If one fails the request does, since a part would pass for the whole."""
-        replies = await asyncio.gather(*(self._send(index, handler, {}, 0, accept) for index in range(self._count)))
+        replies = await asyncio.gather(
+            *(self._send(index, handler, {}, 0, accept) for index in range(self._actor_count))
+        )
         parts = [decode(reply, accept) for reply in replies]
-        return encode({name: [item for part in parts for item in part[name]] for name in parts[0]}, accept)
+        (name,) = parts[0]  # Such a reply has one field, which is the list.
+        return encode({name: [item for part in parts for item in part[name]]}, accept)
 
     async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
-        """Settles the new id, which picks the actor. A clone stays with its original unless its id says otherwise."""
-        home = actor_index(arguments["id"], self._count) if "id" in arguments else None
+        """Runs a handler that makes something. The new id picks the actor, so it is chosen here.
+
+        A clone stays on the actor of its original, unless the client has chosen an id that belongs to another.
+        """
+        original_index = actor_index(arguments["id"], self._actor_count) if "id" in arguments else None
         fields = arguments["fields"]
-        id = fields.id or (new_id() if home is None else new_id_for_actor(home, self._count))
-        index = actor_index(id, self._count)
-        if home is None or home == index:
+        if fields.id:
+            id = fields.id
+        elif original_index is None:
+            id = new_id()
+        else:
+            id = new_id_for_actor(original_index, self._actor_count)
+        index = actor_index(id, self._actor_count)
+        if original_index is None or original_index == index:
             named = arguments | {"fields": fields.model_copy(update={"id": id})}
             return await self._send(index, handler, named, size, accept)
-        snapshot = await self._send(home, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
+        snapshot = await self._send(original_index, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
         return await self._send(index, receive_clone, {"id": id, "snapshot": snapshot}, len(snapshot), accept)

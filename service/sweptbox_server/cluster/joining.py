@@ -75,14 +75,15 @@ def _private_home(home: str) -> Iterator[None]:
 
 
 def _descendants() -> set[psutil.Process]:
+    """Returns the processes that this one has started, and theirs."""
     return set(psutil.Process().children(recursive=True))
 
 
-def _leave(older: set[psutil.Process]) -> None:
+def _leave(earlier_processes: set[psutil.Process]) -> None:
     """Shuts Ray down and kills the processes that it started, which would otherwise linger."""
     import ray
 
-    started = _descendants() - older
+    started = _descendants() - earlier_processes
     ray.shutdown()
     for process in started:
         with suppress(psutil.NoSuchProcess):

@@ -9,15 +9,21 @@ from sweptbox_server.storage.database import FILE_NAME
 
 
 def actor_index(id: str, count: int) -> int:
-    return int.from_bytes(blake2b(id.encode(errors="replace"), digest_size=8).digest()) % count
+    """Returns which of `count` actors owns an id."""
+    digest = blake2b(id.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) % count
 
 
 def new_id_for_actor(index: int, count: int) -> str:
-    """Draws an id that belongs to this actor, in `count` tries on average."""
-    return next(id for id in iter(new_id, None) if actor_index(id, count) == index)
+    """Returns a random id that this actor owns, found in `count` tries on average."""
+    while True:
+        id = new_id()
+        if actor_index(id, count) == index:
+            return id
 
 
 def actor_folder(state_dir: Path, index: int, count: int) -> Path:
+    """Returns the subfolder of the state folder in which an actor stores its worlds."""
     return state_dir / f"actor-{index}-of-{count}"
 
 
@@ -26,7 +32,8 @@ def check_folder(state_dir: Path, count: int | None) -> None:
     if count and (state_dir / FILE_NAME).exists():
         raise StorageFailed(f"{state_dir} holds the worlds of a single process; leave out --ray, or use another folder")
     for folder in state_dir.glob("actor-*-of-*"):
-        if (stored := folder.name.rpartition("-")[2]) != str(count):
+        stored = folder.name.rpartition("-")[2]
+        if stored != str(count):
             raise StorageFailed(
                 f"{state_dir} holds the worlds of {stored} Ray actors; "
                 f"give --ray with --ray-actors {stored}, or use another folder"

@@ -1,4 +1,4 @@
-"""The one memory budget of a host."""
+"""The memory budget that all worlds and environments of a host share."""
 
 import threading
 from collections.abc import Iterator
@@ -9,22 +9,24 @@ from sweptbox_client.errors import QuotaExceeded
 
 
 class Budget:
-    """Counts bytes. Any thread may use it."""
+    """Counts the bytes in use against a limit. Any thread may use it."""
 
-    def __init__(self, most: int) -> None:
-        self.most = most
+    def __init__(self, limit: int) -> None:
+        self.most = limit
         self.used = 0
         self._lock = threading.RLock()
 
     @property
     def room(self) -> int:
+        """The bytes that are left."""
         return max(self.most - self.used, 0)
 
     def check(self, size: int, what: str, reserved: int = 0) -> None:
-        """Refuses a size that does not fit, of which some bytes may be `reserved` already."""
-        if size > (room := self.room + reserved):
+        """Raises `QuotaExceeded`, naming `what`, unless `size` bytes fit. Some may be `reserved` already."""
+        available = self.room + reserved
+        if size > available:
             raise QuotaExceeded(
-                f"{what} needs at least {size:,} bytes, but {room:,} are left of the limit max_memory_bytes of "
+                f"{what} needs at least {size:,} bytes, but {available:,} are left of the limit max_memory_bytes of "
                 f"{self.most:,}; delete worlds or environments, ask for less, or raise the limit"
             )
 
@@ -37,7 +39,7 @@ class Budget:
     def reserve(self, size: int, what: str) -> Iterator[Claim]:
         """Reserves bytes for the length of the block, so that other requests cannot take them.
 
-        It gives a claim, with which work that learns its size as it goes raises the reservation.
+        It gives a `Claim`: a function with which work that learns its size as it goes raises the reservation.
         """
         reserved = 0
 

@@ -4,23 +4,19 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-Signal = asyncio.Future[None]  # Done once the work is to end.
-
-
-def _give(signal: Signal) -> None:
-    if not signal.done():
-        signal.set_result(None)
+Signal = asyncio.Future[None]  # Done once the job is to end
 
 
 class Cancellations:
-    """A signal for each step, query, rollout or search that runs or waits. Use it from the event loop only."""
+    """A signal for each job that runs or waits, by the id that it works on. Use it from the event loop only."""
 
-    def __init__(self, most_seconds: float | None) -> None:
-        self._most_seconds = most_seconds
+    def __init__(self, max_seconds: float | None) -> None:
+        self._max_seconds = max_seconds
         self._ids: dict[Signal, str] = {}
 
     @contextmanager
     def signal(self, id: str) -> Iterator[Signal]:
+        """Gives a new signal, which `cancel` reaches for the length of the block."""
         signal: Signal = asyncio.get_running_loop().create_future()
         self._ids[signal] = id
         try:
@@ -30,17 +26,24 @@ class Cancellations:
 
     @contextmanager
     def time_limit(self, signal: Signal) -> Iterator[None]:
-        """Gives the signal if the block takes longer than any work may."""
-        timer = self._most_seconds and asyncio.get_running_loop().call_later(self._most_seconds, _give, signal)
+        """Sets the signal if the block takes longer than any job may."""
+        if self._max_seconds is None:
+            yield
+            return
+        timer = asyncio.get_running_loop().call_later(self._max_seconds, _set_signal, signal)
         try:
             yield
         finally:
-            if timer:
-                timer.cancel()
+            timer.cancel()
 
     def cancel(self, id: str | None = None) -> int:
-        """Gives the signals of one world, or of all, and counts them."""
-        signals = [signal for signal, owner in self._ids.items() if id in (None, owner)]
+        """Sets the signals of one id, or of all, and returns how many there are."""
+        signals = [signal for signal, job_id in self._ids.items() if id is None or job_id == id]
         for signal in signals:
-            _give(signal)
+            _set_signal(signal)
         return len(signals)
+
+
+def _set_signal(signal: Signal) -> None:
+    if not signal.done():
+        signal.set_result(None)

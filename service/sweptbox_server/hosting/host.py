@@ -4,20 +4,21 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 
-from sweptbox_client.codec import encode, encode_reply, has_blocks
+from sweptbox_client.codec import encode_reply, has_blocks
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
 from sweptbox_server.hosting.worlds import HostedWorlds
 from sweptbox_server.options import Options
 
-# Takes a `Context` and validated arguments; gives plain data, None, or bytes: a file or an encoded reply.
+# A handler takes a `Context` and validated arguments. It returns its reply's model, or plain data of that shape, or
+# None, or bytes: a file, or a reply that it has encoded itself.
 Handler = Callable[..., Awaitable[Any]]
 POLL_SECONDS = 0.02
 
 
 class Context(NamedTuple):
-    """What a handler gets besides its arguments."""
+    """What a handler gets besides its arguments: the parts of its host, and two facts about the request."""
 
     worlds: HostedWorlds
     batches: Batches
@@ -27,25 +28,36 @@ class Context(NamedTuple):
 
     @property
     def weight(self) -> Weight:
-        """The weight of work that grows with the request."""
+        """The cost of work that grows with the request."""
         return weigh(self.size)
 
 
 class Runner(Protocol):
-    """Runs handlers where their worlds live: a `Host` in this process, or a cluster of them."""
+    """Runs handlers where their worlds live: a `Host` in this process, or a `Dispatcher` to hosts in Ray actors."""
 
     scheduler: Scheduler
 
-    async def start(self) -> None: ...
-    async def fold_journals(self) -> None: ...
-    async def cancel_running(self) -> None: ...
-    async def stop(self) -> None: ...
-    async def status(self) -> dict[str, float]: ...
-    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes: ...
+    async def start(self) -> None:
+        """Gets ready. Handlers wait until it has finished."""
+
+    async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
+        """Runs a handler for a request of `size` bytes. Returns its file, or its reply in the encoding `accept`."""
+
+    async def status(self) -> dict[str, float]:
+        """Returns the figures for the health check and the metrics."""
+
+    async def fold_journals(self) -> None:
+        """Replaces each stored world's journal by a snapshot, ahead of a stop."""
+
+    async def cancel_running(self) -> None:
+        """Ends every step, query, rollout and search early."""
+
+    async def stop(self) -> None:
+        """Closes the state folder and ends the threads, once the running handlers have finished."""
 
 
 class Host:
-    """Holds worlds and environments on one event loop. Handlers wait until `start` has finished."""
+    """The `Runner` that holds worlds and environments itself, on one event loop."""
 
     def __init__(self, options: Options) -> None:
         self.budget = Budget(options.max_memory_bytes)
@@ -53,7 +65,7 @@ class Host:
         self.worlds = HostedWorlds(options, self.budget, self.scheduler)
         self.batches = Batches(options, self.budget, self.scheduler)
         self._ready = asyncio.Event()
-        self._running = 0
+        self._running = 0  # Handlers that have begun and not ended
 
     async def start(self) -> None:
         """Loads or compiles the 2D kernels, and brings back the stored worlds."""
@@ -65,11 +77,9 @@ class Host:
         await self.worlds.fold_journals()
 
     async def cancel_running(self) -> None:
-        """Ends every step, query, rollout and search early."""
         self.worlds.cancel()
 
     async def stop(self) -> None:
-        """Closes the state folder, once the running handlers have finished."""
         await self.cancel_running()
         await self.fold_journals()
         while self._running:
@@ -79,19 +89,25 @@ class Host:
         self.scheduler.close()
 
     async def status(self) -> dict[str, float]:
-        """Figures for the health check and the metrics."""
-        memory = {"memory_used_bytes": self.budget.used, "memory_budget_bytes": self.budget.most}
-        hosted = self.worlds.status() | self.batches.status()
-        return {"ready": self._ready.is_set(), "calls_running": self._running, **memory, **hosted}
+        return {
+            "ready": self._ready.is_set(),
+            "calls_running": self._running,
+            "memory_used_bytes": self.budget.used,
+            "memory_budget_bytes": self.budget.most,
+            **self.worlds.status(),
+            **self.batches.status(),
+        }
 
     async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
-        """Runs a handler, and gives its file, or its result in the encoding `accept`."""
         await self._ready.wait()
         self._running += 1
         try:
-            result = await handler(Context(self.worlds, self.batches, self.scheduler, size, accept), **arguments)
-            if has_blocks(result):
-                return await self.scheduler.run(Weight.ORDINARY, encode_reply, result, accept)
-            return result if isinstance(result, bytes) else encode(result, accept)
+            context = Context(self.worlds, self.batches, self.scheduler, size, accept)
+            reply = await handler(context, **arguments)
+            if isinstance(reply, bytes):
+                return reply
+            if has_blocks(reply):
+                return await self.scheduler.run(Weight.ORDINARY, encode_reply, reply, accept)
+            return encode_reply(reply, accept)
         finally:
             self._running -= 1

@@ -1,4 +1,4 @@
-"""A hosted world."""
+"""One hosted world, with what the server keeps beside it: recent events, revisions, its size and its last step."""
 
 import zlib
 from collections import deque
@@ -11,15 +11,31 @@ from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, validating
 from sweptbox_client.codec import JSON, encode, encode_reply
+from sweptbox_client.replies import WorldSummary
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.storage.migrations import upgrade_reply
 
+EVENTS_KEPT = 256
 COMPRESSED_FROM_BYTES = 64 * 1024
+
+# A world within all of these is small enough to be used on the event loop.
+LIGHT_BODIES = 128
+LIGHT_SOLIDS = 10_000  # Edges and boxes
+LIGHT_WORLD_BYTES = 8 * 2**20
+QUICK_TICK_SECONDS = 0.001
+
+# What Python's own objects take, beside the world's arrays.
+WORLD_BYTES = 40 * 1024
+ITEM_BYTES = 600  # For each kept event, and each warning or object in the level's report
 
 
 class CachedStep(NamedTuple):
-    """A step that had `expect_tick`, and its reply. As JSON they take a fraction of the memory, and a known amount."""
+    """A step that had `expect_tick`, with its reply, kept so that a retry gets the same reply without running.
+
+    Both are kept as JSON, which takes a fraction of the memory, and a known amount.
+    """
 
     expect_tick: int | None
     content: bytes
@@ -33,128 +49,141 @@ class CachedStep(NamedTuple):
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
+        """Reads what `to_json` gave, from a state folder."""
         step, reply = orjson.loads(text)
         with validating():
-            return cls.of(Step.model_validate(step), reply)
+            return cls.of(Step.model_validate(step), upgrade_reply(reply))
 
     def to_json(self) -> bytes:
+        """Returns `[step, reply]`."""
         return zlib.decompress(self.content) if self.is_compressed else self.content
 
     def reply_to(self, step: Step) -> Plain | None:
-        """The reply, if `step` is the same request. A `move` of null lets go, whereas one that is left out holds."""
-        fields, reply = orjson.loads(self.to_json())
-        kept = Step.model_validate(fields)
-        sent = Step.model_validate(orjson.loads(encode(step, JSON)))
-        is_same = sent == kept and all(
-            ("move" in given.model_fields_set) == ("move" in kept.inputs[id].model_fields_set)
-            for id, given in sent.inputs.items()
-        )
-        if is_same and step.elapsed and reply["tick"] == step.expect_tick:
+        """Returns the cached reply if `step` is the same request, and otherwise None."""
+        step_and_reply: list[Plain] = orjson.loads(self.to_json())
+        fields, reply = step_and_reply
+        cached = Step.model_validate(fields)
+        sent = Step.model_validate(orjson.loads(encode(step, JSON)))  # Through JSON, as the cached one has been
+        if sent != cached or _ids_given_a_move(sent) != _ids_given_a_move(cached):
+            return None
+        if step.elapsed and reply["tick"] == step.expect_tick:
             raise Conflict(
                 "expect_tick: the last step was the same as this one, and its elapsed was too short to complete a "
                 "tick, so this could be a retry or the next frame; that one ran, and this one has not. Leave "
                 "expect_tick out of frames that are shorter than a tick, or count whole ticks and send ticks"
             )
-        return reply if is_same else None
+        return reply
 
 
-EVENTS_KEPT = 256
-LIGHT_BODIES = 128
-LIGHT_EDGES = 10_000
-LIGHT_WORLD_BYTES = 8 * 2**20
-QUICK_SECONDS = 0.001  # For a tick
-# Python's own objects: for a world, and for each event that it keeps or line of its level's report.
-WORLD_BYTES = 40 * 1024
-ITEM_BYTES = 600
+def _ids_given_a_move(step: Step) -> set[str]:
+    """A `move` of null lets go, whereas one that is left out holds, although the two inputs compare as equal."""
+    return {id for id, body_input in step.inputs.items() if "move" in body_input.model_fields_set}
 
 
 class HostedWorld:
-    def __init__(self, id: str, world: World, retry: CachedStep | None = None) -> None:
+    """A world on a host. Whoever changes the world calls one of the `accept_` methods once the change is stored."""
+
+    def __init__(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
         self.id = id
+        self.world = world
+        self._level_index = world.simulation.scene.grid  # Another object after each edit of the level
         self._level_revision = new_id()
-        self._grid = world.simulation.scene.grid
+        self._bodies_revision = new_id()
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
-        self._cursor = 0  # How many events there have been
-        self.accept_edit(world, redefines=True)
-        self._accept(retry)
+        self._event_count = 0  # With those that are no longer kept
+        self._ticks_are_quick = False
+        self._measure()
+        self._accept(cached_step)
 
     @property
-    def is_stale(self) -> bool:
+    def has_unaccepted_change(self) -> bool:
         """Whether the world holds a change that failed before it was accepted."""
-        return self.world.version != self._version
+        return self.world.version != self._accepted_version
 
     @property
-    def weight(self) -> Weight:
-        """The weight of reading it, or of editing its bodies."""
-        solids = self._grid.edge_count + self._grid.box_count
-        is_small = self.body_count <= LIGHT_BODIES and solids <= LIGHT_EDGES and self._world_bytes <= LIGHT_WORLD_BYTES
-        return Weight.LIGHT if is_small else Weight.ORDINARY
+    def cost(self) -> Weight:
+        """The cost of reading the world, or of editing its bodies."""
+        solids = self._level_index.edge_count + self._level_index.box_count
+        if self.body_count <= LIGHT_BODIES and solids <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES:
+            return Weight.LIGHT
+        return Weight.ORDINARY
 
     def cost_of_step(self, step: Step) -> Weight:
-        """The weight of a step. A few bodies can be slow, so it is light only once the world's ticks have proved quick.
+        """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
 
-        They prove nothing of a step with edits, which may bury every body, or of one in a large level.
+        Those prove nothing about a step with edits, which may bury every body, or about one in a large level.
         """
-        if not self._is_quick or self.body_count > LIGHT_BODIES:
+        if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
             return Weight.ORDINARY
-        return Weight.BRIEF if step.edit_count else min(self.weight, Weight.BRIEF)
+        if step.edit_count:
+            return Weight.BRIEF
+        return min(self.cost, Weight.BRIEF)
 
-    def accept_step(self, events: list[Plain], retry: CachedStep | None, ticks: int, seconds: float) -> None:
+    def accept_step(self, events: list[Plain], cached_step: CachedStep | None, ticks: int, seconds: float) -> None:
+        """Accepts a step that ran `ticks` in `seconds`, and keeps its events for `watch`."""
         if ticks:
-            self._is_quick = seconds < QUICK_SECONDS * ticks
+            self._ticks_are_quick = seconds < QUICK_TICK_SECONDS * ticks
         if events:
             self._events.extend(events[-EVENTS_KEPT:])
-            self._cursor += len(events)
-        if events or self.world.simulation.growth != self._growth:
+            self._event_count += len(events)
+        if events or self.world.simulation.growth != self._measured_growth:
             self._measure()
-        self._accept(retry)
+        self._accept(cached_step)
 
-    def accept_unchanged(self, world: World) -> None:
-        """Goes on after work that left no change. `world` is the same one, or that one read back from the store."""
-        self.world = world
-        self._grid = world.simulation.scene.grid
-        self._measure()
-        self._accept(self.retry)
-
-    def accept_edit(self, world: World, *, redefines: bool) -> None:
+    def accept_edit(self, world: World, *, redefines_bodies: bool) -> None:
         """Accepts an edit. `world` is the same one, or the copy on which the edit was tried.
 
-        `redefines` says whether bodies may have changed in more than a state shows.
+        `redefines_bodies` says whether bodies may have changed in more than a state reports.
         """
         self.world = world
-        self._is_quick = False
+        self._ticks_are_quick = False
         self._measure()
-        if redefines:
+        if redefines_bodies:
             self._bodies_revision = new_id()
-        if world.simulation.scene.grid is not self._grid:
+        if world.simulation.scene.grid is not self._level_index:
             self._level_revision = new_id()
-            self._grid = world.simulation.scene.grid
+            self._level_index = world.simulation.scene.grid
         self._accept(None)
 
-    def summary(self) -> Plain:
-        """Its line in the list of worlds, as of the last finished change, so it needs no turn."""
-        counts = {"tick": self._tick, "body_count": self.body_count, "bytes": self.size}
-        return {"id": self.id, "dimensions": self.world.settings.dimensions, **counts}
+    def accept_unchanged(self, world: World) -> None:
+        """Accepts the world after work that left no change. It is the same one, or read back from the state folder."""
+        self.world = world
+        self._level_index = world.simulation.scene.grid
+        self._measure()
+        self._accept(self.cached_step)
 
-    def sighting(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
-        """The reply to `watch`. A cursor from before the level was replaced may lie ahead, and gives every event."""
-        unseen = self._cursor - after if after is not None and after <= self._cursor else len(self._events)
+    def summary(self) -> WorldSummary:
+        """Returns its line in the list of worlds. That is as of the last accepted change, so it needs no lock."""
+        return WorldSummary(self.id, self._accepted_tick, self.world.settings.dimensions, self.body_count, self.size)
+
+    def watch(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
+        """Returns the data of the reply to `watch`: the state, with the events since the cursor `after`."""
+        kept = len(self._events)
+        # A cursor from before the level was replaced may lie ahead. Like none at all, it gives every kept event.
+        unseen = kept
+        if after is not None and after <= self._event_count:
+            unseen = self._event_count - after
         return describe_state(self.id, self.world.state(select)) | {
-            "events": list(islice(self._events, max(len(self._events) - unseen, 0), None)),
-            "cursor": self._cursor,
-            "missed": max(unseen - len(self._events), 0),
+            "events": list(islice(self._events, max(kept - unseen, 0), None)),
+            "cursor": self._event_count,
+            "missed": max(unseen - kept, 0),
             "level_revision": self._level_revision,
             "bodies_revision": self._bodies_revision,
         }
 
     def _measure(self) -> None:
+        """Shrinks the world's buffers, and counts its bytes again."""
         self.world.simulation.trim()
-        listed = len(report.objects) + len(report.warnings) if (report := self.world.report) else 0
-        self._world_bytes, self._growth = self.world.nbytes + ITEM_BYTES * listed, self.world.simulation.growth
+        report = self.world.report
+        report_items = len(report.objects) + len(report.warnings) if report else 0
+        self._world_bytes = self.world.nbytes + ITEM_BYTES * report_items
+        self._measured_growth = self.world.simulation.growth
 
-    def _accept(self, retry: CachedStep | None) -> None:
-        self.retry, self._version = retry, self.world.version
-        self._tick: int = self.world.tick
+    def _accept(self, cached_step: CachedStep | None) -> None:
+        self.cached_step = cached_step
+        self._accepted_version = self.world.version
+        self._accepted_tick: int = self.world.tick
         self.body_count = len(self.world)
-        kept = ITEM_BYTES * len(self._events) + (len(retry.content) if retry else 0)
-        self.size = self._world_bytes + WORLD_BYTES + kept
+        self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * len(self._events)  # In the memory budget
+        if cached_step:
+            self.size += len(cached_step.content)

@@ -1,4 +1,7 @@
-"""Steps and queries as resumable work, from checks to reply, so that a short one changes threads once at most."""
+"""Steps and queries of a hosted world, as work that the scheduler runs in slices.
+
+A job includes checking the request and making the reply, so that a short one changes threads once at most.
+"""
 
 from time import perf_counter
 
@@ -11,11 +14,11 @@ from sweptbox.simulation.runs import Run
 from sweptbox_server.hosting.hosted_world import CachedStep
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
-CANCELLED = {"cancelled": True}  # Joins the reply of work that was ended early.
+CANCELLED = {"cancelled": True}
 
 
 class TimedStep:
-    """A step of a hosted world. It notes how long its work takes."""
+    """A step of a hosted world. Once it has finished, it has its `reply` and the `seconds` that it took."""
 
     def __init__(self, id: str, world: World, step: Step, claim: Claim) -> None:
         self._id = id
@@ -24,19 +27,21 @@ class TimedStep:
         self._claim = claim
         self._run: Run | None = None
         self.reply: Plain = {}
-        self.retry: CachedStep | None = None
+        self.cached_step: CachedStep | None = None
         self.cancelled = False
-        self.seconds = 0.0  # Of work, without the waits for a turn
+        self.seconds = 0.0  # Of work, without the waits between slices
 
-    def advance(self, most_ticks: int) -> bool:
+    def advance(self, max_ticks: int) -> bool:
         began = perf_counter()
         if not self._run:
             self._run = Run(self._world.simulation, self._world.limits, self._step, self._claim)
             self._world.simulation.untrim()
-        if finished := self._run.advance(most_ticks):
+        finished = self._run.advance(max_ticks)
+        if finished:
             self.cancelled = self._run.cancelled
-            self.reply = describe_state(self._id, self._run.result()) | (CANCELLED if self.cancelled else {})
-            self.retry = None if self._step.expect_tick is None else CachedStep.of(self._step, self.reply)
+            self.reply = describe_state(self._id, self._run.result(), cancelled=self.cancelled)
+            if self._step.expect_tick is not None:
+                self.cached_step = CachedStep.of(self._step, self.reply)
         self.seconds += perf_counter() - began
         return finished
 
@@ -46,7 +51,7 @@ class TimedStep:
 
 
 class HostedQueries:
-    """The queries of one request to a hosted world."""
+    """The queries of one request to a hosted world. Once it has finished, it has its `reply`."""
 
     def __init__(self, world: World, queries: tuple[Query, ...]) -> None:
         self._world = world
@@ -54,13 +59,14 @@ class HostedQueries:
         self._job: QueryJob | None = None
         self.reply: Plain = {}
 
-    def advance(self, most_queries: int) -> bool:
+    def advance(self, max_queries: int) -> bool:
         if not self._job:
             self._world.limits.check("max_queries", len(self._queries), "queries")
             self._job = QueryJob(self._world.simulation, self._queries, self._world.limits)
-        if finished := self._job.advance(most_queries):
-            self.reply = {"tick": self._world.tick, "results": describe_results(self._job.result())}
-            self.reply |= CANCELLED if self._job.cancelled else {}
+        finished = self._job.advance(max_queries)
+        if finished:
+            results = describe_results(self._job.result())
+            self.reply = {"tick": self._world.tick, "results": results, "cancelled": self._job.cancelled}
         return finished
 
     def cancel(self) -> None:

@@ -1,17 +1,14 @@
-"""Writes worlds to the database, and recovers them from it.
+"""Writes worlds to the state folder as they change, and rebuilds them from it.
 
-The same calls give the same bits, so a change is stored as the call that made it. A new snapshot takes the place of
-the journal once replaying that would take much longer than writing the snapshot.
+The same calls give the same bits, so a change is stored as the call that made it. A new snapshot replaces the journal
+once replaying that would take much longer than writing the snapshot.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from time import perf_counter
 from typing import Any, TypeVar
 
 from sweptbox import World
@@ -20,110 +17,124 @@ from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox.runtime.caching import PACKAGE, sources_digest
 from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld
-from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.hosting.scheduler import Scheduler, Weight, timed
 from sweptbox_server.hosting.views import describe_state
 from sweptbox_server.storage.database import Database
 from sweptbox_server.storage.journal import WorldChange, decode_change, encode_change, open_trusted_snapshot
 from sweptbox_server.storage.schema import StoredWorld
 
 T = TypeVar("T")
-REPLAY_PER_SNAPSHOT = 20  # Seconds of changes for each second that a snapshot takes
-REPLAY_ERRORS = SweptboxError, ValueError
-NO_RETRY = b"null"
+REPLAY_PER_SNAPSHOT = 20  # Seconds of changes that a journal may hold, for each second that a snapshot takes
+REPLAY_ERRORS = (SweptboxError, ValueError)  # What a snapshot or a change raises if it cannot be brought back
+NO_CACHED_STEP = b"null"
 log = logging.getLogger("sweptbox")
 
 
-@cache
 def engine_digest() -> bytes:
-    """Names the code that gives a journal its meaning."""
-    return sources_digest(*(PACKAGE / name for name in ("kernels", "simulation", "levels", "definitions"))).encode()
+    """Returns a hash of the code that replays a journal.
+
+    It covers the whole core, so it does not matter in which folder a rule of physics lives. A change that has no
+    effect on worlds then costs at most a warning, and only after a server has been killed.
+    """
+    return sources_digest(PACKAGE).encode()
 
 
 class Persistence:
+    """The state folder, as the event loop uses it. The database is touched in one thread of its own."""
+
     def __init__(self, folder: Path, limits: Limits, scheduler: Scheduler, *, salvage: bool) -> None:
         self._database = Database(folder, salvage=salvage)
         self._limits = limits
         self._scheduler = scheduler
-        self._physics = engine_digest()
+        self._engine_digest = engine_digest()
         self._thread = ThreadPoolExecutor(1, "store")
-        self._credit: dict[str, float] = {}  # Seconds of changes that a world's journal may still take
-        self.journaled: set[str] = set()
+        self._seconds_left: dict[str, float] = {}  # Of changes that each world's journal may still take
+        self.needs_snapshot: set[str] = set()  # The ids of worlds that have a journal, or were stored with other limits
 
     async def ids(self) -> list[str]:
-        return await self._use(self._database.ids)
+        """Returns the ids of the stored worlds, oldest first."""
+        return await self._in_thread(self._database.ids)
 
     async def load(self, id: str, *, salvage: bool = False) -> HostedWorld:
-        """Brings a world back. A salvage ends its journal at a change that cannot be replayed."""
-        saved, changes = await self._use(self._database.load, id)
-        if changes and saved.physics != self._physics:
+        """Rebuilds a stored world. With `salvage`, its journal ends before a change that cannot be replayed."""
+        stored, journal = await self._in_thread(self._database.load, id)
+        if journal and stored.physics != self._engine_digest:
             log.warning(
                 "the world %s is replayed from a journal of %d changes that other physics wrote, so it may differ from "
                 "what clients saw; stop a server cleanly before an upgrade",
                 id,
-                len(changes),
+                len(journal),
             )
-        if changes or Limits.model_validate_json(saved.limits) != self._limits:
-            self.journaled.add(id)
-        self._credit[id] = 0  # So the next change writes a snapshot, with the limits that now hold.
-        hosted, lost = await self._scheduler.run(Weight.BULKY, self._rebuild, id, saved, changes, salvage)
+        if journal or Limits.model_validate_json(stored.limits) != self._limits:
+            self.needs_snapshot.add(id)
+        self._seconds_left[id] = 0  # So the next change writes a snapshot, with the limits that now hold.
+        hosted, lost = await self._scheduler.run(Weight.BULKY, self._replay, id, stored, journal, salvage)
         if lost:
             log.warning("salvaged the world %s without its last %d changes, which cannot be replayed", id, lost)
-            await self.keep_copy()
+            await self.back_up()
         return hosted
 
-    async def keep_copy(self) -> None:
-        await self._use(self._database.keep_copy)
+    async def back_up(self) -> None:
+        """Copies the database to a subfolder, before a salvage drops something."""
+        await self._in_thread(self._database.back_up)
 
-    async def save(self, id: str, world: World, retry: CachedStep | None = None) -> None:
-        saved, seconds = await self._scheduler.run(Weight.ORDINARY, _timed, self._pack, world, retry)
-        _, more = await self._use(_timed, self._database.save, id, saved)
-        self._credit[id] = (seconds + more) * REPLAY_PER_SNAPSHOT
-        self.journaled.discard(id)
+    async def save_snapshot(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
+        """Stores the whole world, and empties its journal."""
+        stored, packing_seconds = await self._scheduler.run(Weight.ORDINARY, timed, self._pack, world, cached_step)
+        _, writing_seconds = await self._in_thread(timed, self._database.save, id, stored)
+        self._seconds_left[id] = (packing_seconds + writing_seconds) * REPLAY_PER_SNAPSHOT
+        self.needs_snapshot.discard(id)
 
-    async def record(
-        self, id: str, world: World, retry: CachedStep | None, change: WorldChange | None, seconds: float
+    async def save_change(
+        self, id: str, world: World, cached_step: CachedStep | None, change: WorldChange | None, seconds: float
     ) -> None:
-        """Stores a change that took `seconds`, or one that no call repeats. `world` and `retry` are as it left them."""
-        if change is None or seconds >= self._credit.get(id, 0):
-            await self.save(id, world, retry)
+        """Stores a change that took `seconds`: in the journal, or as a snapshot if that has grown too long.
+
+        `world` and `cached_step` are as the change left them. `change` is None if no call would repeat it.
+        """
+        if change is None or seconds >= self._seconds_left.get(id, 0):
+            await self.save_snapshot(id, world, cached_step)
             return
-        await self._use(self._database.append, id, encode_change(change))
-        self._credit[id] -= seconds
-        self.journaled.add(id)
+        await self._in_thread(self._database.append, id, encode_change(change))
+        self._seconds_left[id] -= seconds
+        self.needs_snapshot.add(id)
 
     async def delete(self, id: str) -> None:
-        await self._use(self._database.delete, id)
-        self._credit.pop(id, None)
-        self.journaled.discard(id)
+        await self._in_thread(self._database.delete, id)
+        self._seconds_left.pop(id, None)
+        self.needs_snapshot.discard(id)
 
     async def close(self) -> None:
-        await self._use(self._database.close)
+        await self._in_thread(self._database.close)
         self._thread.shutdown()
 
-    async def _use(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def _in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
-    def _pack(self, world: World, retry: CachedStep | None) -> StoredWorld:
-        limits = self._limits.model_dump_json().encode()
-        return StoredWorld(limits, retry.to_json() if retry else NO_RETRY, world.snapshot(), self._physics)
+    def _pack(self, world: World, cached_step: CachedStep | None) -> StoredWorld:
+        return StoredWorld(
+            limits=self._limits.model_dump_json().encode(),
+            retry=cached_step.to_json() if cached_step else NO_CACHED_STEP,
+            snapshot=world.snapshot(),
+            physics=self._engine_digest,
+        )
 
-    def _rebuild(self, id: str, saved: StoredWorld, changes: list[bytes], salvage: bool) -> tuple[HostedWorld, int]:
-        """Replays a journal under the limits of its time, since a limit can end a step, and counts what is left."""
-        world = open_trusted_snapshot(saved.snapshot, Limits.model_validate_json(saved.limits))
-        retry = None if saved.retry == NO_RETRY else CachedStep.from_json(saved.retry)
-        left = len(changes)
-        with suppress(*(REPLAY_ERRORS if salvage else ())):
-            for entry in changes:
+    def _replay(self, id: str, stored: StoredWorld, journal: list[bytes], salvage: bool) -> tuple[HostedWorld, int]:
+        """Applies a journal to its snapshot. Returns the world, and how many changes a salvage has left out."""
+        # The limits of that time apply, since a limit can end a step early.
+        world = open_trusted_snapshot(stored.snapshot, Limits.model_validate_json(stored.limits))
+        cached_step = None if stored.retry == NO_CACHED_STEP else CachedStep.from_json(stored.retry)
+        left = len(journal)
+        try:
+            for entry in journal:
                 change = decode_change(entry)
                 result = change.apply(world)
-                retry = None
-                left = left - 1
-                if not left and change.keywords.get("expect_tick") is not None:
-                    retry = CachedStep.of(Step(**change.keywords), describe_state(id, result))
+                cached_step = None
+                left -= 1
+                if left == 0 and change.keywords.get("expect_tick") is not None:
+                    cached_step = CachedStep.of(Step(**change.keywords), describe_state(id, result))
+        except REPLAY_ERRORS:
+            if not salvage:
+                raise
         world.limits = self._limits
-        return HostedWorld(id, world, retry), left
-
-
-def _timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
-    began = perf_counter()
-    return function(*arguments), perf_counter() - began
+        return HostedWorld(id, world, cached_step), left

@@ -16,6 +16,7 @@ TRIM_SECONDS = 1
 
 
 def prepare_process(options: Options) -> None:
+    """Sets up logging, thread switching, the allocator and the import path in a process that serves requests."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sweptbox").setLevel(options.log_level.upper())
     sys.setswitchinterval(SWITCH_SECONDS)
@@ -28,6 +29,7 @@ def prepare_process(options: Options) -> None:
 
 
 def _return_freed_memory(libc: ctypes.CDLL) -> None:
+    """Keeps handing freed memory back to the system."""
     while True:
         time.sleep(TRIM_SECONDS)
         libc.malloc_trim(ctypes.c_size_t(0))

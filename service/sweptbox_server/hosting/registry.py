@@ -16,19 +16,23 @@ log = logging.getLogger("sweptbox")
 
 
 def new_id() -> str:
+    """Returns a random id."""
     return secrets.token_hex(8)
 
 
 @dataclass
-class _Line:
-    """The requests that hold or wait for one id, in order of arrival."""
+class _SharedLock:
+    """The lock of one id. It is kept only while a request holds it or waits for it."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    length: int = 0
+    users: int = 0
 
 
 class Registry(Generic[T]):
-    """Items by id. Use it from the event loop only, and `get`, `put` and `drop` an id only in its `turn`."""
+    """Items by id. Use it from the event loop only, and `put` or `drop` an id only while holding its lock.
+
+    `noun` is what messages call an item. With `idle_seconds`, one that nobody has used for that long is freed.
+    """
 
     def __init__(self, noun: str, budget: Budget, idle_seconds: float | None = None) -> None:
         self._noun = noun
@@ -36,7 +40,7 @@ class Registry(Generic[T]):
         self._idle_seconds = idle_seconds
         self._items: dict[str, T] = {}
         self._sizes: dict[str, int] = {}
-        self._lines: dict[str, _Line] = {}
+        self._locks: dict[str, _SharedLock] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     def __len__(self) -> int:
@@ -50,30 +54,38 @@ class Registry(Generic[T]):
 
     @asynccontextmanager
     async def turn(self, id: str, *, keep_alive: bool = True) -> AsyncIterator[None]:
-        """Waits until nobody else uses the id, which need not exist. An onlooker does not `keep_alive`."""
-        line = self._lines.get(id) or self._lines.setdefault(id, _Line())
-        line.length += 1
+        """Holds the lock of an id, which need not exist. Requests get it in order of arrival.
+
+        Unless `keep_alive` is false, as for a viewer, the item's idle time starts again afterwards.
+        """
+        if id not in self._locks:
+            self._locks[id] = _SharedLock()
+        shared = self._locks[id]
+        shared.users += 1
         try:
-            async with line.lock:
+            async with shared.lock:
                 yield
         finally:
-            line.length -= 1
-            if not line.length:
-                del self._lines[id]
+            shared.users -= 1
+            if not shared.users:
+                del self._locks[id]
             if self._idle_seconds and id in self._items and (keep_alive or id not in self._timers):
                 self._expire_after(id, self._idle_seconds)
 
     def get(self, id: str) -> T:
+        """Returns an item, or raises `NotFound`."""
         if id not in self._items:
             freed = f"; one is freed after {self._idle_seconds:g} idle seconds" if self._idle_seconds else ""
             raise NotFound(f"there is no {self._noun} {id[:80]!r}: check the id, or create it{freed}")
         return self._items[id]
 
     def check_free(self, id: str) -> None:
+        """Raises `Conflict` if the id is taken."""
         if id in self._items:
             raise Conflict(f"id: the {self._noun} {id!r} exists; delete it, or choose another id")
 
     def size(self, id: str) -> int:
+        """Returns the bytes that are charged for an id, or 0 if there is no such item."""
         return self._sizes.get(id, 0)
 
     def put(self, id: str, item: T, size: int) -> None:
@@ -83,6 +95,7 @@ class Registry(Generic[T]):
         self._sizes[id] = size
 
     def drop(self, id: str) -> None:
+        """Removes an item, and gives its bytes back to the budget."""
         del self._items[id]
         self._budget.charge(-self._sizes.pop(id))
         if timer := self._timers.pop(id, None):
@@ -94,8 +107,8 @@ class Registry(Generic[T]):
         self._timers[id] = asyncio.get_running_loop().call_later(seconds, self._expire, id)
 
     def _expire(self, id: str) -> None:
-        """Frees an idle item. One that is in use stays, and gets a new timer when the turn ends."""
+        """Frees an idle item. One that is in use stays, and gets a new timer when its lock is released."""
         del self._timers[id]
-        if id not in self._lines:
+        if id not in self._locks:
             self.drop(id)
             log.info("freed the idle %s %s", self._noun, id)

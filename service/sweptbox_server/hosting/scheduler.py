@@ -15,19 +15,22 @@ from sweptbox.simulation.warm_up import warm_up
 
 T = TypeVar("T")
 
-LIGHT_BYTES = 2048
-BULKY_BYTES = 256 * 1024
-HEAD_START_SECONDS = 0.001
-BRIEF_SECONDS = 0.002
+LIGHT_BYTES = 2048  # The largest request that is light
+BULKY_BYTES = 256 * 1024  # Larger requests are bulky.
+BRIEF_SECONDS = 0.002  # How long the event loop waits for brief work
+MAX_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
+
+HEAD_START_SECONDS = 0.001  # How long a job runs before it has to queue
 SLICE_SECONDS = 0.01
-SLICE_GROWTH = 8
-SLOW_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
-MOST_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
-MOST_TICKS = 4096  # Bounds a slice in which a scene suddenly gets dear.
-MOST_FIRST_TICKS = 32  # The same in a head start, which may be on the event loop and is not cancelled.
+SLOW_SLICE_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
+SLICE_GROWTH = 8  # A slice has at most this many times the units of the one before.
+MAX_SLICE_UNITS = 4096  # Bounds a slice in which the ticks suddenly get slow.
+MAX_HEAD_START_UNITS = 32  # The same in a head start, which may be on the event loop and is not cancelled.
 
 
 class Weight(IntEnum):
+    """How much work a call is expected to be, which decides where it runs."""
+
     LIGHT = 0  # On the event loop: handing it to a thread would cost as much as the work.
     BRIEF = 1  # In a thread, for which the loop waits a moment: that is quicker than being woken, if the work is short.
     ORDINARY = 2  # In a thread.
@@ -35,41 +38,150 @@ class Weight(IntEnum):
 
 
 def weigh(size: int) -> Weight:
-    """The weight of work on a request of `size` bytes."""
-    return Weight.LIGHT if size <= LIGHT_BYTES else Weight.ORDINARY if size <= BULKY_BYTES else Weight.BULKY
+    """Returns the cost of work that grows with a request of `size` bytes."""
+    if size <= LIGHT_BYTES:
+        return Weight.LIGHT
+    if size <= BULKY_BYTES:
+        return Weight.ORDINARY
+    return Weight.BULKY
 
 
 class Resumable(Protocol):
-    def advance(self, most_ticks: int, /) -> bool:
-        """Runs at most that many ticks, or answers that many queries, and says whether it has finished."""
+    """A job that can be run a slice at a time. Its units of work are its own: ticks, queries or environments."""
+
+    def advance(self, max_units: int, /) -> bool:
+        """Does at most that many units, and returns whether the job has finished."""
 
 
 class Cancellable(Resumable, Protocol):
+    """A job that can be ended early."""
+
     def cancel(self) -> None:
-        """Makes the work finish after the current tick, or a moment more of queries. Any thread may call it."""
+        """Makes the job finish after the current tick, or a moment more of queries. Any thread may call it."""
 
 
-def _slice(work: Resumable, ticks: int, seconds: float = SLICE_SECONDS) -> int:
-    """Runs some ticks, and says how many more would take `seconds`: none when the work is done."""
+class Scheduler:
+    """The threads of a process, and the rules for which work gets which."""
+
+    def __init__(self) -> None:
+        self._pools = {
+            Weight.ORDINARY: ThreadPoolExecutor(MAX_THREADS, "ordinary"),
+            Weight.BULKY: ThreadPoolExecutor(2, "bulky"),
+        }
+        self._setup_pools = {
+            Weight.ORDINARY: ThreadPoolExecutor(16, "setup"),
+            Weight.BULKY: ThreadPoolExecutor(2, "bulky-setup"),
+        }
+        cores = max(os.cpu_count() or 1, 2)
+        self._slice_pool = ThreadPoolExecutor(cores, "slices")
+        self._slow_slice_pool = ThreadPoolExecutor(cores, "slow-slices")
+        self._compilations: dict[int, asyncio.Future[None]] = {}  # By the number of dimensions
+
+    async def run(self, cost: Weight, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls a function where its cost says, and returns its result."""
+        if cost is Weight.LIGHT:
+            return function(*arguments)
+        return await _run_in_thread(self._pools, cost, function, *arguments)
+
+    async def build(self, cost: Weight, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls a function that reads a request or makes a world. Such work has threads that no busy world can take."""
+        if cost is Weight.LIGHT:
+            return function(*arguments)
+        return await _run_in_thread(self._setup_pools, cost, function, *arguments)
+
+    async def finish(self, cost: Weight, job: Resumable) -> None:
+        """Runs a job to its end, in slices that queue behind those of other jobs.
+
+        It gets a head start before it has to queue, so that a short job never waits for long ones.
+        """
+        units = await self.run(min(cost, Weight.ORDINARY), _run_head_start, job)
+        seconds = 0.0
+        while units:
+            units, seconds = await asyncio.wrap_future(self._queue_slice(job, units, seconds))
+
+    async def finish_unless(self, signal: asyncio.Future[None], cost: Weight, job: Cancellable) -> bool:
+        """Runs a job to its end, in slices that queue behind those of other jobs. Returns whether it was cancelled.
+
+        It gets a head start before it has to queue, so that a short job never waits for long ones. After that it is
+        cancelled as soon as `signal` is done.
+        """
+        if cost is Weight.LIGHT:
+            units = _run_head_start(job)
+        else:
+            units = await _run_in_thread(self._pools, min(cost, Weight.ORDINARY), _run_head_start, job)
+
+        cancelled = False
+        seconds = 0.0
+        while units and not signal.done():
+            queued = self._queue_slice(job, units, seconds)
+            outcome = asyncio.wrap_future(queued)
+            await asyncio.wait((outcome, signal), return_when=asyncio.FIRST_COMPLETED)
+            if signal.done() and not queued.done():
+                cancelled = True
+                job.cancel()
+                if queued.cancel():  # It had not begun.
+                    break
+            units, seconds = await outcome
+
+        while units:  # All that is left of a cancelled job is its reply, which need not queue behind other jobs.
+            cancelled = True
+            job.cancel()
+            units = await self.run(Weight.ORDINARY, _run_slice, job, units)
+        return cancelled
+
+    def _queue_slice(self, job: Resumable, units: int, last_seconds: float) -> Future[tuple[int, float]]:
+        """Queues a slice. The future gives the units of the next one, and the seconds that this one took."""
+        pool = self._slow_slice_pool if last_seconds > SLOW_SLICE_SECONDS else self._slice_pool
+        return pool.submit(timed, _run_slice, job, units)
+
+    async def warm(self, dimensions: int) -> None:
+        """Waits until the kernels are loaded or compiled. That takes a daemon thread, which holds up no exit."""
+        if dimensions not in self._compilations:
+            outcome: Future[None] = Future()
+            threading.Thread(target=_compile, args=(dimensions, outcome), name="compiler", daemon=True).start()
+            self._compilations[dimensions] = asyncio.wrap_future(outcome)
+        await asyncio.shield(self._compilations[dimensions])
+
+    def close(self) -> None:
+        """Waits for the running work, and ends the threads."""
+        for pool in (*self._pools.values(), *self._setup_pools.values(), self._slice_pool, self._slow_slice_pool):
+            pool.shutdown()
+
+
+def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    """Calls a function, and returns its result and the seconds that it took."""
     began = perf_counter()
-    if work.advance(ticks):
+    result = function(*arguments)
+    return result, perf_counter() - began
+
+
+async def _run_in_thread(
+    pools: Mapping[Weight, ThreadPoolExecutor], cost: Weight, function: Callable[..., T], *arguments: Any
+) -> T:
+    """Runs work that is not light in the pool for its cost."""
+    future = pools[max(cost, Weight.ORDINARY)].submit(function, *arguments)
+    if cost is Weight.BRIEF:
+        with suppress(TimeoutError):
+            return future.result(BRIEF_SECONDS)
+    return await asyncio.wrap_future(future)
+
+
+def _run_slice(job: Resumable, units: int, target_seconds: float = SLICE_SECONDS) -> int:
+    """Runs some units of a job. Returns how many more would take `target_seconds`, or 0 if the job has finished."""
+    began = perf_counter()
+    if job.advance(units):
         return 0
-    fitting = int(ticks * seconds / (perf_counter() - began + 1e-9))
-    return max(1, min(fitting, ticks * SLICE_GROWTH, MOST_TICKS))
+    fitting = int(units * target_seconds / (perf_counter() - began + 1e-9))
+    return max(1, min(fitting, units * SLICE_GROWTH, MAX_SLICE_UNITS))
 
 
-def _timed_slice(work: Resumable, ticks: int) -> tuple[int, float]:
-    began = perf_counter()
-    return _slice(work, ticks), perf_counter() - began
-
-
-def _head_start(work: Resumable) -> int:
-    """Runs growing slices for about a millisecond, and gives the size of the next."""
-    ticks = 1
+def _run_head_start(job: Resumable) -> int:
+    """Runs growing slices for about a millisecond. Returns the units of the next, or 0 if the job has finished."""
     deadline = perf_counter() + HEAD_START_SECONDS
-    while (ticks := _slice(work, min(ticks, MOST_FIRST_TICKS), HEAD_START_SECONDS)) and perf_counter() < deadline:
-        pass
-    return ticks
+    units = _run_slice(job, 1, HEAD_START_SECONDS)
+    while units and perf_counter() < deadline:
+        units = _run_slice(job, min(units, MAX_HEAD_START_UNITS), HEAD_START_SECONDS)
+    return units
 
 
 def _compile(dimensions: int, outcome: Future[None]) -> None:
@@ -81,86 +193,3 @@ def _compile(dimensions: int, outcome: Future[None]) -> None:
         outcome.set_result(None)
     except Exception as error:
         outcome.set_exception(error)
-
-
-async def _run_in(
-    pools: Mapping[Weight, ThreadPoolExecutor], weight: Weight, function: Callable[..., T], *arguments: Any
-) -> T:
-    """Runs work that is not light in the pool for its weight."""
-    future = pools[max(weight, Weight.ORDINARY)].submit(function, *arguments)
-    if weight is Weight.BRIEF:
-        with suppress(TimeoutError):
-            return future.result(BRIEF_SECONDS)
-    return await asyncio.wrap_future(future)
-
-
-class Scheduler:
-    def __init__(self) -> None:
-        self._pools = {
-            Weight.ORDINARY: ThreadPoolExecutor(MOST_THREADS, "ordinary"),
-            Weight.BULKY: ThreadPoolExecutor(2, "bulky"),
-        }
-        self._builders = {
-            Weight.ORDINARY: ThreadPoolExecutor(16, "builder"),
-            Weight.BULKY: ThreadPoolExecutor(2, "bulky-builder"),
-        }
-        self._slices, self._slow_slices = (
-            ThreadPoolExecutor(max(os.cpu_count() or 1, 2), name) for name in ("slices", "slow-slices")
-        )
-        self._compilations: dict[int, asyncio.Future[None]] = {}
-
-    async def run(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
-        if weight is Weight.LIGHT:
-            return function(*arguments)
-        return await _run_in(self._pools, weight, function, *arguments)
-
-    async def build(self, weight: Weight, function: Callable[..., T], *arguments: Any) -> T:
-        """Runs work that reads a request or makes a world, in threads that no busy world can take."""
-        if weight is Weight.LIGHT:
-            return function(*arguments)
-        return await _run_in(self._builders, weight, function, *arguments)
-
-    async def finish(self, weight: Weight, work: Resumable) -> None:
-        """Runs work in slices: the first at once, so that short work never waits for long, and the rest queued."""
-        ticks = await self._begin(weight, work)
-        seconds = 0.0
-        while ticks:
-            ticks, seconds = await asyncio.wrap_future(self._queue(work, ticks, seconds))
-
-    async def finish_unless(self, signal: asyncio.Future[None], weight: Weight, work: Cancellable) -> bool:
-        """Runs work as `finish` does, but cancels it if the signal comes after its first tick, and says if it did."""
-        ticks = await self._begin(weight, work)
-        seconds = 0.0
-        is_cancelled = bool(ticks) and signal.done()
-        while ticks and not is_cancelled:
-            queued = self._queue(work, ticks, seconds)
-            outcome = asyncio.wrap_future(queued)
-            await asyncio.wait((outcome, signal), return_when=asyncio.FIRST_COMPLETED)
-            if is_cancelled := signal.done() and not queued.done():
-                work.cancel()
-                if queued.cancel():
-                    break
-            ticks, seconds = await outcome
-            is_cancelled |= bool(ticks) and signal.done()
-        while ticks:  # What is left is its reply, which need not queue behind other worlds' ticks.
-            work.cancel()
-            ticks = await self.run(Weight.ORDINARY, _slice, work, ticks)
-        return is_cancelled
-
-    async def _begin(self, weight: Weight, work: Resumable) -> int:
-        return await self.run(min(weight, Weight.ORDINARY), _head_start, work)
-
-    def _queue(self, work: Resumable, ticks: int, last_seconds: float) -> Future[tuple[int, float]]:
-        return (self._slow_slices if last_seconds > SLOW_SECONDS else self._slices).submit(_timed_slice, work, ticks)
-
-    async def warm(self, dimensions: int) -> None:
-        """Waits for the kernels. They compile in a daemon thread, which does not hold up an exit."""
-        if dimensions not in self._compilations:
-            outcome: Future[None] = Future()
-            threading.Thread(target=_compile, args=(dimensions, outcome), name="compiler", daemon=True).start()
-            self._compilations[dimensions] = asyncio.wrap_future(outcome)
-        await asyncio.shield(self._compilations[dimensions])
-
-    def close(self) -> None:
-        for pool in (*self._pools.values(), *self._builders.values(), self._slices, self._slow_slices):
-            pool.shutdown()

@@ -1,7 +1,11 @@
-"""A world's replies, as plain data that either encoding takes."""
+"""Turns worlds and their results into the data of replies: dicts and lists, which either encoding takes as they are.
+
+These are the replies that are large or frequent, for which making the models would cost more than the step. Each
+function names the model whose shape it gives, and the tests' server checks every reply against its model.
+"""
 
 import io
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,12 +23,13 @@ from sweptbox.simulation.bodies import whole_bodies
 from sweptbox_client.codec import as_blocks
 
 Plain = dict[str, Any]
-AT_ONCE = 2048  # Edges, boxes, bodies or hits
-REPORTS = TypeAdapter(Report)  # Unlike `asdict`, it leaves out the later fields while they hold their defaults.
+ITEMS_PER_BLOCK = 2048  # Edges, boxes, bodies or hits
 NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
+_REPORT_ADAPTER = TypeAdapter(Report)
 
 
-def describe_state(id: str, state: State) -> Plain:
+def describe_state(id: str, state: State, *, cancelled: bool = False) -> Plain:
+    """Returns the data of a `WorldState`."""
     return {
         "id": id,
         "tick": state.tick,
@@ -36,61 +41,74 @@ def describe_state(id: str, state: State) -> Plain:
         "added": state.added,
         "removed": state.removed,
         "results": describe_results(state.results) if state.results else [],
+        "cancelled": cancelled,
     }
 
 
 def _describe_event(event: Event) -> Plain:
-    plain: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
+    data: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
-        plain["normal"] = event.normal
-        plain["point"] = event.point
-    return plain
+        data["normal"] = event.normal
+        data["point"] = event.point
+    return data
 
 
-def describe_new(id: str, world: World) -> Plain:
-    """A new world's state with its level's report, so that no warning goes unseen."""
-    return describe_state(id, world.state()) | ({"level": describe_report(world)} if world.report else {})
+def describe_world(id: str, world: World) -> Plain:
+    """Returns the data of the `WorldState` of a world as it is now, with all its bodies."""
+    return describe_state(id, world.state())
+
+
+def describe_loaded_world(id: str, world: World) -> Plain:
+    """Returns the data of a `LoadedState`. It has the level's report, so that no warning goes unseen."""
+    data = describe_world(id, world)
+    if world.report:
+        data["level"] = describe_report(world)
+    return data
 
 
 def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> Plain:
+    """Returns the data of a `WorldDetails`."""
     return describe_state(id, world.state(select)) | {"hash": world.hash(), "settings": world.settings.model_dump()}
 
 
 def describe_report(world: World) -> Plain:
-    plain: Plain = REPORTS.dump_python(world.report or NO_LEVEL)
-    return plain
+    """Returns the data of the `Report` on a world's level."""
+    data: Plain = _REPORT_ADAPTER.dump_python(world.report or NO_LEVEL)
+    return data
 
 
-def _in_blocks(items: Any, describe: Callable[[Any], Any], *, is_list: bool = True, at_once: int = AT_ONCE) -> Any:
-    """What `describe` makes of a sequence, or `Blocks` of what it makes of each slice if that is long.
-
-    Making and encoding millions of objects in one go would take gigabytes, and keep every other thread waiting.
-    """
-    if len(items) <= at_once:
-        return describe(items)
-    starts = range(0, len(items), at_once)
-    return Blocks(len(items), lambda: (describe(items[start : start + at_once]) for start in starts), is_list)
+def describe_level(world: World) -> Plain:
+    """Returns the data of an `Outline`."""
+    edges = world.edges
+    one_way = world.one_way
+    data = describe_report(world)
+    data["edges"] = _in_blocks(np.arange(len(edges)), lambda indices: _describe_edges(edges[indices], one_way[indices]))
+    data["boxes"] = _in_blocks(world.boxes, _describe_boxes) if len(world.boxes) else []
+    return data
 
 
 def _describe_edges(edges: Array, one_way: Array) -> list[Plain]:
     starts = edges[:, :2]
     ends = edges[:, 2:]
     spans = ends - starts
-    normals = spans[:, ::-1] * (1, -1) / np.hypot(*spans.T)[:, None] + 0.0  # Adding zero turns -0.0 into 0.0.
-    rows = zip(starts.tolist(), ends.tolist(), normals.tolist(), one_way.tolist(), strict=True)
-    return [{"from": start, "to": end, "normal": normal, "one_way": is_top} for start, end, normal, is_top in rows]
+    lengths = np.hypot(spans[:, 0], spans[:, 1])
+    normals = spans[:, ::-1] * (1, -1) / lengths[:, None] + 0.0  # Adding zero turns -0.0 into 0.0.
+    columns = (starts.tolist(), ends.tolist(), normals.tolist(), one_way.tolist())
+    return [
+        {"from": start, "to": end, "normal": normal, "one_way": is_one_way}
+        for start, end, normal, is_one_way in zip(*columns, strict=True)
+    ]
 
 
-def describe_level(world: World) -> Plain:
-    edges = world.edges
-    one_way = world.one_way
-    level = describe_report(world)
-    level["edges"] = _in_blocks(np.arange(len(edges)), lambda some: _describe_edges(edges[some], one_way[some]))
-    return level | ({"boxes": _in_blocks(world.boxes, as_solids)} if len(world.boxes) else {})
+def _describe_boxes(boxes: Array) -> list[Plain]:
+    return [
+        {"box": solid["box"], "rotation": solid.get("rotation"), "one_way": solid.get("one_way", False)}
+        for solid in as_solids(boxes)
+    ]
 
 
 def describe_bodies(world: World) -> Plain:
-    """Every whole body. Many are read only as they are encoded, so the world must stay as it is until then."""
+    """Returns the data of a `Bodies`. Many are read only as they are encoded, so keep the world locked until then."""
     scene = world.simulation.scene
 
     def describe(slots: list[int]) -> Plain:
@@ -99,25 +117,30 @@ def describe_bodies(world: World) -> Plain:
     return {"bodies": _in_blocks(list(scene.slots.values()), describe, is_list=False)}
 
 
-def describe_scene(world: World, sighting: Plain, known: Container[str]) -> Plain:
-    """Adds to a sighting of `world` its settings, and the level and whole bodies unless their revisions are known."""
-    scene = sighting | {"settings": world.settings.model_dump()}
-    if sighting["level_revision"] not in known:
-        scene["level"] = as_blocks(describe_level(world))
-    if sighting["bodies_revision"] not in known:
-        scene["definitions"] = describe_bodies(world)["bodies"]
-    return scene
+def describe_scene(world: World, watched: Plain, known_revisions: Container[str]) -> Plain:
+    """Returns the data of a `SceneReply`, from that of a reply to `watch` of the same world."""
+    data = watched | {"settings": world.settings.model_dump()}
+    if watched["level_revision"] not in known_revisions:
+        data["level"] = as_blocks(describe_level(world))
+    if watched["bodies_revision"] not in known_revisions:
+        data["definitions"] = describe_bodies(world)["bodies"]
+    return data
 
 
 def describe_results(results: list[list[Hit]]) -> Any:
-    """An answer for each query."""
-    most_hits = max(map(len, results), default=0)
-    if most_hits < AT_ONCE:
-        return _in_blocks(results, _describe_answers, at_once=AT_ONCE // (1 + most_hits))
-    return Blocks(len(results), lambda: ([{"hits": _in_blocks(hits, _describe_hits)}] for hits in results), True)
+    """Returns the data of a `QueryResult` for each query, as a list or in `Blocks`."""
+    max_hits = max(map(len, results), default=0)
+    if max_hits < ITEMS_PER_BLOCK:
+        return _in_blocks(results, _describe_short_results, per_block=ITEMS_PER_BLOCK // (1 + max_hits))
+
+    def one_result_at_a_time() -> Iterator[list[Plain]]:
+        for hits in results:
+            yield [{"hits": _in_blocks(hits, _describe_hits)}]
+
+    return Blocks(len(results), one_result_at_a_time, is_list=True)
 
 
-def _describe_answers(results: list[list[Hit]]) -> list[Plain]:
+def _describe_short_results(results: list[list[Hit]]) -> list[Plain]:
     return [{"hits": _describe_hits(hits)} for hits in results]
 
 
@@ -126,10 +149,34 @@ def _describe_hits(hits: list[Hit]) -> list[Plain]:
 
 
 def _describe_hit(hit: Hit) -> Plain:
-    return {"body": hit.body} | {name: value for name in Hit.__slots__ if (value := getattr(hit, name)) is not None}
+    """Leaves out the fields that the type of query does not fill. A `body` of None is the level, and stays."""
+    data: Plain = {"body": hit.body}
+    for name in Hit.__slots__:
+        value = getattr(hit, name)
+        if value is not None:
+            data[name] = value
+    return data
 
 
-def picture(world: World, view: ViewName | None = None) -> bytes:
+def _in_blocks(
+    items: Any, describe: Callable[[Any], Any], *, is_list: bool = True, per_block: int = ITEMS_PER_BLOCK
+) -> Any:
+    """Returns what `describe` makes of a sequence, or if that is long, `Blocks` that describe a slice at a time.
+
+    Making and encoding millions of objects in one go would take gigabytes, and keep every other thread waiting.
+    """
+    if len(items) <= per_block:
+        return describe(items)
+
+    def blocks() -> Iterator[Any]:
+        for start in range(0, len(items), per_block):
+            yield describe(items[start : start + per_block])
+
+    return Blocks(len(items), blocks, is_list)
+
+
+def draw_png(world: World, view: ViewName | None = None) -> bytes:
+    """Returns a picture of a world as a PNG file."""
     file = io.BytesIO()
     draw(world, view=view).save(file, "PNG")
     return file.getvalue()

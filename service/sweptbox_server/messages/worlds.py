@@ -15,13 +15,13 @@ from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.query_strings import QueryModel
 
 
-def documented_as(kind: Any) -> BeforeValidator:
-    """Gives a payload the JSON schema of another type, and leaves its validation as it is."""
-    return BeforeValidator(lambda content: content, json_schema_input_type=kind)
+def documented_as(shown_type: Any) -> BeforeValidator:
+    """Returns an annotation that gives a payload the JSON schema of another type, and leaves its validation alone."""
+    return BeforeValidator(lambda content: content, json_schema_input_type=shown_type)
 
 
 class NewWorldId(Definition):
-    """Names a new world."""
+    """The id of a new world."""
 
     id: Id | None = None
     """1 to 64 of A-Z a-z 0-9 _ -. Generated if left out."""
@@ -84,12 +84,14 @@ class StateParameters(QueryModel):
 
 
 class WatchParameters(StateParameters):
+    """Picks the bodies and the events that `watch` reports."""
+
     after: Tick | None = None
     """The `cursor` of the last reply. Left out, every event that is still kept is reported."""
 
 
 class ImageParameters(QueryModel):
-    """Says how to look at a world."""
+    """Picks the side from which a world is drawn."""
 
     view: ViewName | None = None
     """For a 3D world: above, side or angle. By default angle, or along z if the level is flat."""

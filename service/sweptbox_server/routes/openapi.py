@@ -45,24 +45,28 @@ def installed_version() -> str:
 
 
 def error_responses(*statuses: int) -> dict[int | str, Schema]:
-    """The `responses` of a route that can be refused with these statuses."""
+    """Returns the `responses` of a route that can be refused with these statuses."""
     content = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": ERROR_DESCRIPTIONS[status], "content": content} for status in statuses}
 
 
 def example(payload: Any, *, or_file: str | None = None) -> Schema:
-    """The `openapi_extra` that shows an example of a JSON payload, and the media type of a file that may replace it."""
-    return {"requestBody": {"content": {JSON: {"example": payload}} | ({or_file: {"schema": FILE}} if or_file else {})}}
+    """Returns the `openapi_extra` with an example of a JSON payload. `or_file` is the type of a file sent instead."""
+    content: Schema = {JSON: {"example": payload}}
+    if or_file:
+        content[or_file] = {"schema": FILE}
+    return {"requestBody": {"content": content}}
 
 
 def describe_route(route: APIRoute, fields: type[BaseModel]) -> None:
     """Adds what every operation has: a summary from its docstring, the token and the refusals."""
     route.summary, _, route.description = route.description.partition(". ")
-    route.response_description = (inspect.getdoc(route.response_model) if route.response_model else None) or "Done."
+    reply_description = inspect.getdoc(route.response_model) if route.response_model else None
+    route.response_description = reply_description or "Done."
     route.responses = error_responses(*ERROR_DESCRIPTIONS) | route.responses
     route.openapi_extra = {"security": [{}, {"token": []}], **(route.openapi_extra or {})}
-    # An empty payload is read as {}.
-    if route.body_field and not any(it.is_required() or name == "data" for name, it in fields.model_fields.items()):
+    needs_payload = any(field.is_required() or name == "data" for name, field in fields.model_fields.items())
+    if route.body_field and not needs_payload:  # An empty one is read as {}.
         deep_dict_update(route.openapi_extra, {"requestBody": {"required": False}})
 
 
@@ -74,10 +78,12 @@ def amend_document(document: Schema) -> Schema:
     for schema in components["schemas"].values():
         for field in schema.get("properties", {}).values():
             _describe_default(field, field)
-    for operation in (operation for methods in document["paths"].values() for operation in methods.values()):
-        operation["parameters"] = [it for it in operation.get("parameters", []) if not _holds_objects(it["schema"])]
-        for parameter in operation["parameters"]:
-            _describe_default(parameter["schema"], parameter)
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            parameters = operation.get("parameters", [])
+            operation["parameters"] = [parameter for parameter in parameters if not _holds_objects(parameter["schema"])]
+            for parameter in operation["parameters"]:
+                _describe_default(parameter["schema"], parameter)
     return document
 
 
@@ -92,8 +98,11 @@ def _describe_default(schema: Schema, described: Schema) -> None:
 
 
 def _holds_objects(schema: Schema) -> bool:
-    """Whether a parameter is written as JSON. Swagger UI would fill it with a sample, and send that in another form."""
-    return any(
-        _holds_objects(member["items"]) if "items" in member else member.get("type") == "object" or "$ref" in member
-        for member in alternatives(schema)
-    )
+    """Returns whether a parameter is written as JSON. Swagger UI would fill it with a sample, and send that wrongly."""
+    for member in alternatives(schema):
+        if "items" in member:
+            if _holds_objects(member["items"]):
+                return True
+        elif member.get("type") == "object" or "$ref" in member:
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""The route class of every operation: it adapts the wire's rules to FastAPI's."""
+"""The route class of every operation. It reads a request by our rules, and leaves FastAPI to validate it."""
 
 import inspect
 import logging
@@ -33,7 +33,7 @@ from sweptbox_server.routes.problems import (
 )
 from sweptbox_server.routes.service import Service, service_of
 
-SLOW_SECONDS = 5
+SLOW_SECONDS = 5  # A slower reply is logged.
 log = logging.getLogger("sweptbox")
 
 
@@ -61,14 +61,15 @@ class DecodedRequest(Request):
 class Operation(APIRoute):
     """Serves a handler over HTTP, and tells the socket how to call it.
 
-    A handler's first parameter is the `Context` of the host that it runs on; FastAPI solves the others. It returns
-    plain data in the shape of its response model, or the bytes of a file, and this is not validated again.
+    A handler's first parameter is the `Context` of the host that it runs on; FastAPI solves the others. It returns its
+    reply's model. Where making that would cost time, it returns plain or encoded data of that shape instead, and the
+    route names the model in `response_model`. A reply is never validated here: the tests' server does that for all.
     """
 
     def __init__(self, path: str, endpoint: Handler, **options: Any) -> None:
         self.handler = endpoint
         options |= {"strict_content_type": False, "operation_id": f"{options['tags'][0]}.{endpoint.__name__}"}
-        super().__init__(path, self._endpoint(), **options)
+        super().__init__(path, self._make_endpoint(), **options)
         # The model of the payload and that of the query string, each by its parameter's name.
         self._models = {
             field.name: cast(type[BaseModel], field.field_info.annotation)
@@ -76,11 +77,12 @@ class Operation(APIRoute):
         }
         self.fields = next(iter(self._models.values()), Definition)
         """The model of the payload, or else of the query string."""
-        self._decode = decode_upload if "data" in self.fields.model_fields else decode_fields
+        self._decode_payload = decode_upload if "data" in self.fields.model_fields else decode_fields
         self.file_type = self.response_class.media_type if isinstance(self.response_class, type) else None
         describe_route(self, self.fields)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        """Wraps FastAPI's handling of a request in our decoding, error replies and metrics."""
         solve_and_run = super().get_route_handler()
 
         async def respond(request: Request) -> Response:
@@ -90,29 +92,35 @@ class Operation(APIRoute):
             if service.closing:
                 return stopping_response()
             try:
-                response = await solve_and_run(await self._read(request, service))
+                decoded = await self._read(request, service)
+                response = await solve_and_run(decoded)
             except ClientDisconnect:
                 return Response(status_code=400)  # Nobody is left to read it.
             except Exception as error:
                 response = problem_response(report_failure(error, self.unique_id, id))
-            self.record(service, id, response.status_code, perf_counter() - began)
+            self.log_reply(service, id, response.status_code, perf_counter() - began)
             return response
 
         return respond
 
-    def validate_message(self, fields: dict[str, Any], weight: Weight, limits: Limits) -> dict[str, BaseModel]:
-        """Validates the fields of a socket's message. They all belong to the payload, if the operation has one."""
-        main = self._check(fields, weight, limits)
-        return {name: main if model is self.fields else model() for name, model in self._models.items()}
+    def validate_message(self, fields: dict[str, Any], cost: Weight, limits: Limits) -> dict[str, BaseModel]:
+        """Returns the handler's arguments for the fields of a socket's message, which all go to its first model."""
+        validated = self._validate_fields(fields, cost, limits)
+        return {name: validated if model is self.fields else model() for name, model in self._models.items()}
 
-    def record(self, service: Service, id: str, status: int, seconds: float) -> None:
+    def log_reply(self, service: Service, id: str, status: int, seconds: float) -> None:
         """Counts and logs one reply."""
         service.metrics.count(self.unique_id, status, seconds)
-        level = logging.WARNING if status >= 500 else logging.INFO if seconds > SLOW_SECONDS else logging.DEBUG
+        if status >= 500:
+            level = logging.WARNING
+        elif seconds > SLOW_SECONDS:
+            level = logging.INFO
+        else:
+            level = logging.DEBUG
         log.log(level, "%s of %r: %d in %.1f ms", self.unique_id, id[:80], status, seconds * 1000)
 
-    def _endpoint(self) -> Callable[..., Awaitable[Response]]:
-        """The handler as FastAPI sees it: with the request in place of the context."""
+    def _make_endpoint(self) -> Callable[..., Awaitable[Response]]:
+        """Returns the handler as FastAPI sees it: with the request in place of the context, and giving a `Response`."""
 
         @wraps(self.handler)
         async def endpoint(request: DecodedRequest, **arguments: Any) -> Response:
@@ -121,36 +129,41 @@ class Operation(APIRoute):
                 return Response(None, 204, NO_SNIFFING)
             return Response(content, self.status_code or 200, NO_SNIFFING, self.file_type or request.accept)
 
-        context, *others = inspect.signature(self.handler).parameters.values()
-        signature = inspect.Signature([context.replace(name="request", annotation=DecodedRequest), *others])
+        signature = inspect.signature(self.handler)
+        context, *others = signature.parameters.values()
+        parameters = [context.replace(name="request", annotation=DecodedRequest), *others]
+        # FastAPI takes the return type for the reply's model, unless the route names one. A file has none.
+        is_file = signature.return_annotation is bytes
+        signature = inspect.Signature(parameters, return_annotation=None if is_file else signature.return_annotation)
         endpoint.__signature__ = signature  # type: ignore[attr-defined]
         return endpoint
 
     async def _read(self, request: Request, service: Service) -> DecodedRequest:
+        """Receives and decodes a request, in a thread if it is large."""
         payload = await receive_payload(request, service.limits, takes_snapshot=self.fields is SnapshotUpload)
         decoded = DecodedRequest(request.scope)
         query = request.scope["query_string"]
         encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
-        weight = weigh(decoded.size)
-        decoded.content, decoded.texts = await service.runner.scheduler.build(
-            weight, self._sort_fields, payload, query, encoding
-        )
+        cost = weigh(decoded.size)
+        scheduler = service.runner.scheduler
+        decoded.content, decoded.texts = await scheduler.build(cost, self._decode_request, payload, query, encoding)
         # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
-        if self.body_field and weight is not Weight.LIGHT:
-            decoded.content = await service.runner.scheduler.build(
-                weight, self._check, decoded.content, weight, service.limits
-            )
+        if self.body_field and cost is not Weight.LIGHT:
+            decoded.content = await scheduler.build(cost, self._validate_fields, decoded.content, cost, service.limits)
         return decoded
 
-    def _check(self, content: Any, weight: Weight, limits: Limits) -> BaseModel:
-        if weight is Weight.BULKY:
+    def _validate_fields(self, content: Any, cost: Weight, limits: Limits) -> BaseModel:
+        if cost is Weight.BULKY:
             prevalidate(self.fields, content, limits)
         return _validate(self.fields, content)
 
-    def _sort_fields(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
-        """Moves each field, whether it came in the payload or the query string, to where the handler declares it."""
-        content = self._decode(payload, encoding)
+    def _decode_request(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
+        """Returns the fields of the payload and those of the query string.
+
+        A client may send a field in either, so each is moved to where the handler declares it.
+        """
+        content = self._decode_payload(payload, encoding)
         texts = _split(query) if query else {}
         if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
             raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")

@@ -18,7 +18,7 @@ SnapshotFile = Annotated[SnapshotUpload, WithJsonSchema(FILE), Body(media_type=O
 
 
 def download(media_type: str) -> dict[str, Any]:
-    """The options of a route whose reply is a file."""
+    """Returns the options of a route whose reply is a file."""
     return {
         "response_class": type("FileReply", (Response,), {"media_type": media_type}),
         "responses": {200: {"description": "The file.", "content": {media_type: {"schema": FILE}}}},

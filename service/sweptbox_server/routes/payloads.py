@@ -9,40 +9,47 @@ from starlette.requests import Request
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode, decode_sparingly
+from sweptbox_client.codec import JSON, MESSAGEPACK, decode, decode_large
 from sweptbox_client.errors import Unreadable
 from sweptbox_server.hosting.scheduler import Weight, weigh
 
-FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
+MULTIPART_FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
 MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
-SNAPSHOT = re.compile(rb".{0,16}SWEPT", re.DOTALL)  # Its first bytes, which may be inside a MessagePack map
+SNAPSHOT_START = re.compile(rb".{0,16}SWEPT", re.DOTALL)  # It may be inside a MessagePack map
 
 
 def negotiate_encodings(request: Request) -> tuple[str, str]:
-    """The encodings of the payload and of the reply. Whatever is not called MessagePack is JSON."""
+    """Returns the encodings of the payload and of the reply. Whatever is not called MessagePack is JSON."""
     headers = dict(request.scope["headers"])
     encoding = MESSAGEPACK if b"msgpack" in headers.get(b"content-type", b"") else JSON
     accept = headers.get(b"accept", b"")
-    return encoding, MESSAGEPACK if b"msgpack" in accept else JSON if b"json" in accept else encoding
+    if b"msgpack" in accept:
+        return encoding, MESSAGEPACK
+    if b"json" in accept:
+        return encoding, JSON
+    return encoding, encoding
 
 
 async def receive_payload(request: Request, limits: Limits, *, takes_snapshot: bool) -> bytes:
     """Reads the payload, and refuses it as soon as it is known to be too large."""
-    for_snapshots = takes_snapshot and (limits.max_snapshot_bytes or 0) > limits.max_upload_bytes
-    limit = "max_snapshot_bytes" if for_snapshots else "max_upload_bytes"
+    allows_larger_snapshot = takes_snapshot and (limits.max_snapshot_bytes or 0) > limits.max_upload_bytes
+    limit = "max_snapshot_bytes" if allows_larger_snapshot else "max_upload_bytes"
     what = "bytes in the request"
     limits.check(limit, int(request.headers.get("content-length", 0)), what, TooLarge)
     payload = io.BytesIO()
     async for chunk in request.stream():
         payload.write(chunk)
         if payload.tell() > limits.max_upload_bytes:
-            is_snapshot = for_snapshots and SNAPSHOT.match(payload.getbuffer()) is not None
+            is_snapshot = allows_larger_snapshot and SNAPSHOT_START.match(payload.getbuffer()) is not None
             limits.check(limit if is_snapshot else "max_upload_bytes", payload.tell(), what, TooLarge)
     return payload.getvalue()
 
 
 def decode_message(data: bytes | str, encoding: str) -> Any:
-    return (decode_sparingly if weigh(len(data)) is Weight.BULKY else decode)(data, encoding)
+    """Decodes a payload or a socket's message, with a bound on its memory if it is large."""
+    if weigh(len(data)) is Weight.BULKY:
+        return decode_large(data, encoding)
+    return decode(data, encoding)
 
 
 def decode_fields(payload: bytes, encoding: str) -> Any:
@@ -51,9 +58,9 @@ def decode_fields(payload: bytes, encoding: str) -> Any:
 
 
 def decode_upload(payload: bytes, encoding: str) -> Any:
-    """Makes a file the field `data`, unless it is a MessagePack map of fields."""
+    """Decodes a payload that may be a file. That becomes the field `data`, unless it is a MessagePack map of fields."""
     if encoding == MESSAGEPACK and MESSAGEPACK_MAP.match(payload):
         return decode_message(payload, encoding)
-    if FORM.match(payload):  # It would load as a character grid.
+    if MULTIPART_FORM.match(payload):  # It would load as a character grid.
         raise Unreadable("this is a multipart form; send the file's own bytes, as curl --data-binary @FILE does")
     return {"data": payload}

@@ -17,18 +17,19 @@ log = logging.getLogger("sweptbox")
 
 
 def problem_response(error: SweptboxError, headers: Mapping[str, str] | None = None) -> Response:
+    """Returns the HTTP response that reports an error."""
     problem = to_problem(error)
     return Response(encode(problem, JSON), problem["status"], {**NO_SNIFFING, **(headers or {})}, PROBLEM)
 
 
 def stopping_response() -> Response:
-    """The reply to a request that comes on an open connection after the server has been told to stop."""
+    """Returns the response to a request that comes on an open connection after the server has been told to stop."""
     error = Unavailable("the server is stopping, so this request did not run; send it again once it is back")
     return problem_response(error, {"connection": "close"})
 
 
 def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
-    """Logs an operation's failure, and gives the error that the client is told of."""
+    """Logs why an operation failed, and returns the error that the client is told of. A fault's details stay here."""
     if isinstance(error, RequestValidationError):
         error = invalid_input(_without_sources(error))
     if isinstance(error, SweptboxError):
@@ -42,16 +43,21 @@ def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
 
 
 def invalid_input(error: ValidationError) -> InvalidInput:
-    """Words a failed validation, with a hint if the payload was a bare value."""
-    first = error.errors()[0] if error.error_count() == 1 else None
-    is_bare = first is not None and not first["loc"] and not isinstance(first["input"], dict | list)
-    return InvalidInput(describe(error) + ("; send an object of fields" if is_bare else ""))
+    """Converts a failed validation to our error, with a hint if the payload was a bare value."""
+    message = describe(error)
+    if error.error_count() == 1:
+        (problem,) = error.errors()
+        if not problem["loc"] and not isinstance(problem["input"], dict | list):
+            message += "; send an object of fields"
+    return InvalidInput(message)
 
 
 def _without_sources(error: RequestValidationError) -> ValidationError:
     """Drops the "body" or "query" that FastAPI puts before each field's name, since a field may come in either."""
-    problems = [
-        InitErrorDetails(type=PydanticCustomError(it["type"], it["msg"]), loc=it["loc"][1:], input=it["input"])
-        for it in error.errors()
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError(problem["type"], problem["msg"]), loc=problem["loc"][1:], input=problem["input"]
+        )
+        for problem in error.errors()
     ]
-    return ValidationError.from_exception_data("request", problems)
+    return ValidationError.from_exception_data("request", details)

@@ -1,4 +1,4 @@
-"""The handlers for viewers."""
+"""The `scene` routes, which give a viewer one consistent moment of a world or an environment, and their messages."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -23,7 +23,7 @@ from sweptbox_server.routes.parameters import PathId
 
 
 class SceneParameters(QueryModel):
-    """What an onlooker has already."""
+    """What a viewer has already."""
 
     after: Tick | None = None
     """The `cursor` of the last reply, for the events since."""
@@ -32,7 +32,7 @@ class SceneParameters(QueryModel):
 
 
 class EnvironmentSceneParameters(SceneParameters, Member):
-    """What an onlooker has already of one environment."""
+    """What a viewer has already of one environment."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ environments_router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Op
 async def world_scene(context: Context, id: PathId, fields: Annotated[SceneParameters, Query()]) -> bytes:
     """Get all that it takes to draw a world. This is `watch` with the settings, level and bodies of that moment."""
 
-    def look(hosted: HostedWorld) -> bytes:
-        scene = describe_scene(hosted.world, hosted.sighting(fields.after, None), fields.known)
-        return encode_reply(scene, context.accept)
+    def reader(hosted: HostedWorld) -> bytes:
+        scene = describe_scene(hosted.world, hosted.watch(fields.after, None), fields.known)
+        return encode_reply(scene, context.accept)  # Here, since its bodies are read as they are encoded.
 
-    return await context.worlds.read(id, look, Weight.ORDINARY)
+    return await context.worlds.read(id, reader, Weight.ORDINARY)
 
 
 @environments_router.get("/{id}/scene", response_model=SceneReply)
@@ -68,8 +68,8 @@ async def environment_scene(
 ) -> Plain:
     """Get all that it takes to draw one environment. This is `watch` with the settings, level and bodies."""
 
-    def look(hosted: HostedBatch) -> Plain:
-        sighting = hosted.sighting(fields.index, fields.after)
-        return describe_scene(hosted.batch.world(fields.index), sighting, fields.known)
+    def reader(hosted: HostedBatch) -> Plain:
+        watched = hosted.sighting(fields.index, fields.after)
+        return describe_scene(hosted.batch.world(fields.index), watched, fields.known)
 
-    return await context.batches.read(id, look, Weight.ORDINARY)
+    return await context.batches.read(id, reader, Weight.ORDINARY)

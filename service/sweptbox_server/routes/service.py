@@ -1,4 +1,7 @@
-"""The state that all routes share, with its health check and metrics."""
+"""The state that all routes of one app share, and the two routes that report on it: the health check and the metrics.
+
+Those need no token, and answer while the server is starting.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -40,41 +43,50 @@ STATUS_METRICS = {
     "actors_ready": "Ray actors that answer and are ready.",
     "lost": "Ids that were lost with a Ray actor, and not yet deleted or made again.",
 }
+monitoring_router = APIRouter()
 
 
 class Metrics:
+    """The Prometheus metrics. No label holds an id, so their number is bounded and they give nothing away."""
+
     def __init__(self) -> None:
-        self._registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self._registry = registry
         self._status: Mapping[str, float] = {}
         self.sockets = Gauge("sweptbox_sockets", "Open sockets.", registry=registry)
         requests = Counter("sweptbox_requests", "Requests and messages.", ["operation", "status"], registry=registry)
         seconds = Histogram(
             "sweptbox_request_seconds", "Time to a reply.", ["operation"], buckets=BUCKETS, registry=registry
         )
+        # Finding the series for some labels takes longer than counting in it.
         self._requests = cache(requests.labels)
         self._seconds = cache(seconds.labels)
         ProcessCollector(registry=registry)
         registry.register(self)
 
     def count(self, operation: str, status: int, seconds: float) -> None:
+        """Counts one reply."""
         self._requests(operation, status).inc()
         self._seconds(operation).observe(seconds)
 
     def render(self, status: Mapping[str, float]) -> bytes:
+        """Returns the text of all metrics, with the figures of a runner's status."""
         self._status = status
         return generate_latest(self._registry)
 
     def collect(self) -> list[Metric]:
-        return [
-            (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
-                f"sweptbox_{name}", STATUS_METRICS[name], float(value)
-            )
-            for name, value in self._status.items()
-        ]
+        """Returns the last status as metrics. The registry calls it while it renders."""
+        families: list[Metric] = []
+        for name, value in self._status.items():
+            family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            families.append(family(f"sweptbox_{name}", STATUS_METRICS[name], float(value)))
+        return families
 
 
 @dataclass
 class Service:
+    """What every route can reach."""
+
     runner: Runner
     limits: Limits
     metrics: Metrics = field(default_factory=Metrics)
@@ -83,11 +95,9 @@ class Service:
 
 
 def service_of(connection: HTTPConnection) -> Service:
+    """Returns the service of the app that a request or a socket came to."""
     service: Service = connection.app.state.service
     return service
-
-
-router = APIRouter()
 
 
 @dataclass
@@ -97,7 +107,7 @@ class Health:
     status: Literal["ready"]
 
 
-@router.get(
+@monitoring_router.get(
     "/health",
     operation_id="health",
     summary="Check the server",
@@ -106,14 +116,18 @@ class Health:
 )
 async def health(request: Request) -> Health | Response:
     """200 once the kernels are ready and the stored worlds are back, until a stop. It needs no token."""
-    if service_of(request).closing:
+    service = service_of(request)
+    if service.closing:
         return stopping_response()
-    if (await service_of(request).runner.status())["ready"]:
+    status = await service.runner.status()
+    if status["ready"]:
         return Health("ready")
     return problem_response(Unavailable("the server is starting; its first start compiles for up to a minute"))
 
 
-@router.get("/metrics", include_in_schema=False)
+@monitoring_router.get("/metrics", include_in_schema=False)
 async def metrics(request: Request) -> Response:
+    """The metrics, in Prometheus's format."""
     service = service_of(request)
-    return Response(service.metrics.render(await service.runner.status()), media_type=CONTENT_TYPE_LATEST)
+    status = await service.runner.status()
+    return Response(service.metrics.render(status), media_type=CONTENT_TYPE_LATEST)

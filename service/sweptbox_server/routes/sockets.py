@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, encode, wrap
+from sweptbox_client.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
 from sweptbox_client.errors import to_problem
 from sweptbox_server.hosting.scheduler import weigh
 from sweptbox_server.routes.operation import Operation
@@ -20,29 +20,36 @@ from sweptbox_server.routes.service import Service, service_of
 
 # A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
 BEARER = "bearer"
-SERVICE_RESTART = 1012
+SERVICE_RESTART = 1012  # A WebSocket close code
 
 
 def add_socket(router: APIRouter) -> None:
     """Serves at `/{id}/socket` every operation of the router that has an id in its path."""
-    operations = {it.name: it for it in router.routes if isinstance(it, Operation) and "id" in it.param_convertors}
+    operations = {
+        route.name: route for route in router.routes if isinstance(route, Operation) and "id" in route.param_convertors
+    }
 
     @router.websocket("/{id}/socket")
-    async def converse(socket: WebSocket, id: str) -> None:
-        """Answers in order: text with JSON, and binary with MessagePack."""
+    async def serve_socket(socket: WebSocket, id: str) -> None:
+        """Answers messages in order: text with JSON, and binary with MessagePack."""
         service = service_of(socket)
         with suppress(OSError, WebSocketDisconnect), service.metrics.sockets.track_inprogress():
             await socket.accept(BEARER if BEARER in socket.scope["subprotocols"] else None)
-            while (message := await socket.receive())["type"] == "websocket.receive":
+            while True:
+                message = await socket.receive()
+                if message["type"] != "websocket.receive":
+                    return
                 if service.closing:
                     await socket.close(SERVICE_RESTART)
                     return
                 service.answering += 1
                 try:
-                    if (text := message.get("text")) is not None:
-                        await socket.send_text((await _answer(service, operations, id, text, JSON)).decode())
+                    if message.get("text") is not None:
+                        reply = await _answer(service, operations, id, message["text"], JSON)
+                        await socket.send_text(reply.decode())
                     else:
-                        await socket.send_bytes(await _answer(service, operations, id, message["bytes"], MESSAGEPACK))
+                        reply = await _answer(service, operations, id, message["bytes"], MESSAGEPACK)
+                        await socket.send_bytes(reply)
                 finally:
                     service.answering -= 1
                 await asyncio.sleep(0)  # A client that sends without waiting must not keep the loop to itself.
@@ -51,44 +58,46 @@ def add_socket(router: APIRouter) -> None:
 async def _answer(
     service: Service, operations: Mapping[str, Operation], id: str, frame: str | bytes, encoding: str
 ) -> bytes:
+    """Decodes and validates one message, runs its handler, and returns the encoded reply, which may be an error."""
     reference = encode(None, encoding)
     size = len(frame)
-    weight = weigh(size)
+    cost = weigh(size)
     scheduler = service.runner.scheduler
     try:
-        fields = await scheduler.build(weight, decode_message, frame, encoding)
+        fields = await scheduler.build(cost, decode_message, frame, encoding)
         if not isinstance(fields, dict):
             raise InvalidInput('a message is an object, such as {"op": "step", "ref": 1}')
         reference = encode(fields.pop("ref", None), encoding)
         service.limits.check("max_upload_bytes", size, "bytes in the message", TooLarge)
-        operation, path = _take_address(operations, id, fields)
+        operation, path_parameters = _pop_route(operations, id, fields)
     except SweptboxError as error:
-        return wrap(reference, "error", encode(to_problem(error), encoding), encoding)
+        return wrap_socket_reply(reference, "error", encode(to_problem(error), encoding), encoding)
+
     began = perf_counter()
     try:
-        arguments = await scheduler.build(weight, operation.validate_message, fields, weight, service.limits)
-        content = await service.runner.run(operation.handler, path | arguments, size, encoding)
-        status = operation.status_code or 200
-        key = "result"
+        arguments = await scheduler.build(cost, operation.validate_message, fields, cost, service.limits)
+        content = await service.runner.run(operation.handler, path_parameters | arguments, size, encoding)
     except Exception as error:
         problem = to_problem(report_failure(error, operation.unique_id, id))
-        status = problem["status"]
-        key = "error"
-        content = encode(problem, encoding)
-    operation.record(service, id, status, perf_counter() - began)
-    is_file = operation.file_type and key == "result"
-    return wrap(reference, key, encode(content, encoding) if is_file else content, encoding)
+        operation.log_reply(service, id, problem["status"], perf_counter() - began)
+        return wrap_socket_reply(reference, "error", encode(problem, encoding), encoding)
+    operation.log_reply(service, id, operation.status_code or 200, perf_counter() - began)
+    if operation.file_type:  # Unlike other replies, a file comes as it is.
+        content = encode(content, encoding)
+    return wrap_socket_reply(reference, "result", content, encoding)
 
 
-def _take_address(
+def _pop_route(
     operations: Mapping[str, Operation], id: str, fields: dict[str, Any]
 ) -> tuple[Operation, dict[str, Any]]:
-    """Removes from a message what HTTP has in the path, and gives the operation with its path parameters."""
+    """Removes from a message what HTTP has in the path, and returns the operation with its path parameters."""
     name = fields.pop("op", None)
     if not isinstance(name, str) or name not in operations:
         raise InvalidInput(f"op: {reprlib.repr(name)} is not known; give one of {', '.join(operations)}")
-    if "body_id" not in operations[name].param_convertors:
-        return operations[name], {"id": id}
-    if not isinstance(body_id := fields.pop("id", None), str):
+    operation = operations[name]
+    if "body_id" not in operation.param_convertors:
+        return operation, {"id": id}
+    body_id = fields.pop("id", None)
+    if not isinstance(body_id, str):
         raise InvalidInput(f"id: give the id of the body for {name}")
-    return operations[name], {"id": id, "body_id": body_id}
+    return operation, {"id": id, "body_id": body_id}
