@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 COMMAND = [sys.executable, "-m", "sweptbox_server"]
+CHECKED_COMMAND = [sys.executable, "-P", str(Path(__file__).parent / "server" / "checked_server.py")]
 ROOM = "##########\n#        #\n#        #\n#        #\n# P  o  G#\n##########\n"
 
 
@@ -71,9 +72,9 @@ class Server:
 
 @contextmanager
 def serving(*flags, **variables):
-    """A ready `sweptbox serve` on a free port. It must log no traceback."""
+    """A ready `sweptbox serve` on a free port, which checks each reply against its model. It must log no traceback."""
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
-        command = [*COMMAND, "serve", "--port", "0", *map(str, flags)]
+        command = [*CHECKED_COMMAND, "serve", "--port", "0", *map(str, flags)]
         process = subprocess.Popen(command, stderr=log, env=environment(**variables))
         try:
             server = Server(process, Path(log.name))

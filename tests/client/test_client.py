@@ -12,11 +12,12 @@ from servers import ROOM
 from sweptbox import Body, Input, World
 from sweptbox.definitions.queries import Ray
 from sweptbox.errors import InvalidLevel, LimitExceeded
-from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable
+from sweptbox_client import Client, Conflict, InvalidInput, NotFound, RemoteWorld, Unreachable, transports
 from sweptbox_server.routes import worlds
 from sweptbox_server.routes.operation import Operation
 
 RIGHT = {"player": Input(move=(1, 0))}
+MAPS_BY_ID = {"bodies", "levels", "levels_3d"}
 
 
 @pytest.fixture(params=["http", "socket"])
@@ -88,6 +89,53 @@ def test_what_only_a_server_has(client, world):
     world.delete()
     with pytest.raises(NotFound):
         world.state()
+
+
+def with_unknown_fields(value, is_by_id=False):
+    """A reply with one more field in each of its objects. In a map by id or name, that would be one more item."""
+    if isinstance(value, list):
+        return [with_unknown_fields(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if is_by_id:
+        return {id: with_unknown_fields(item) for id, item in value.items()}
+    fields = {name: with_unknown_fields(field, name in MAPS_BY_ID) for name, field in value.items()}
+    return fields | {"from_a_later_version": {"a": [1]}}
+
+
+def test_unknown_fields_of_a_reply_are_passed_over_at_every_depth(client, world, monkeypatch):
+    water = {"radius": 9, "trigger": True, "zone": {"controller": {"speed": 1}}}
+    lift = {"size": (4, 4), "movability": "immovable", "path": {"points": [(9, 9)], "speed": 1}}
+    walker = {"radius": 2, "position": (100, 30), "controller": {"patrol": {"move": (1, 0)}}}
+    ray = Ray(start=(40, 40), end=(40, 400))
+
+    def play():
+        return [
+            world.load_level(ROOM),
+            world.add(water | {"id": "water"}, lift | {"id": "lift"}, walker | {"id": "walker"}),
+            world.rollout([[{"ticks": 30, "inputs": RIGHT}]]),
+            world.step(30, inputs=RIGHT, queries=[ray]),
+            world.query(ray),
+            world.update("walker", radius=3),
+            world.edit_level(erase=[(0, 0, 8, 8)]),
+            world.watch().events,
+            world.state(),
+            world.level(),
+            world.bodies(),
+            world.hash(),
+            world.cancel(),
+            world.restore(world.snapshot()),
+            world.reset(),
+            client.levels(),
+            world.id in [summary.id for summary in client.worlds()],
+        ]
+
+    expected = play()
+    decode = transports.decode
+    monkeypatch.setattr(transports, "decode", lambda *arguments: with_unknown_fields(decode(*arguments)))
+    assert play() == expected
+    with pytest.raises(NotFound):
+        world.body("nobody")
 
 
 def test_a_path_brings_its_companions(world, tmp_path):

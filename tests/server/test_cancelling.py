@@ -63,7 +63,7 @@ def test_deleting_a_world_ends_its_running_and_waiting_work(server):
         assert server.send("DELETE", "/v1/worlds/doomed").status == 204
         first, second, short, rollout = (future.result().json for future in futures)
     assert first["cancelled"] and second["cancelled"] and first["tick"] < second["tick"]
-    assert "cancelled" not in short and short["tick"] == second["tick"] + 1
+    assert short["cancelled"] is False and short["tick"] == second["tick"] + 1
     assert rollout["cancelled"] and [result["cancelled"] for result in rollout["results"]] == [True] * 3
     assert rollout["results"][1]["tick"] == short["tick"]
     refused(server.send("POST", "/v1/worlds/doomed/cancel"), 404)

@@ -247,6 +247,34 @@ def test_the_store_of_every_version_opens(tmp_path, version):
                 assert bodies[name]["position"] == pytest.approx(position)
 
 
+def test_a_new_database_has_the_tables_of_an_upgraded_one(tmp_path):
+    def layout(folder):
+        Database(folder).close()
+        with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+            names = connection.execute("SELECT type, name FROM sqlite_master ORDER BY name").fetchall()
+            columns = 'SELECT name, type, "notnull", pk FROM pragma_table_info(?)'
+            return [(kind, name, connection.execute(columns, (name,)).fetchall()) for kind, name in names]
+
+    assert layout(tmp_path / "new") == layout(shutil.copytree(FIXTURES / "1", tmp_path / "upgraded"))
+
+
+def test_a_journal_s_edit_level_and_a_stored_reply_of_an_older_server_are_read(tmp_path):
+    shutil.copy(FIXTURES / "1" / FILE_NAME, tmp_path)
+    local = World()
+    local.load_level(ROOM)
+    with closing(Database(tmp_path)) as store:
+        old = store.load("room")[0]
+        store.save("retried", old)  # Without the journal, so that its stored reply is that of the last step
+        store.save("edited", old._replace(snapshot=local.snapshot()))
+        store.append("edited", b'["edit_level", [], {"erase": [[0, 0, 8, 8]]}]')
+    local.edit_level(erase=[[0, 0, 8, 8]])
+    step, reply = json.loads(old.retry)
+    with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
+        assert client.world("edited").hash() == local.hash()
+        later_fields = {"added": [], "removed": [], "results": [], "cancelled": False}
+        assert server.send("POST", "/v1/worlds/retried/step", step).json == reply | later_fields
+
+
 def test_no_statement_has_numbered_placeholders():
     """Python 3.12.1 takes them for named ones, and warns if they are given a tuple."""
     sources = [path.read_text("utf-8") for path in Path(database.__file__).parent.glob("*.py")]

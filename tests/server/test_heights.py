@@ -31,7 +31,8 @@ def test_an_edited_level_is_the_same_as_a_local_one_and_outlives_the_server(tmp_
         assert play(client.create_world("w", **SETTINGS_3D), level) == play(local, level)
         server.process.kill()
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
-        assert server.send("GET", "/v1/worlds/w/level").json["boxes"] == as_solids(local.boxes)
+        boxes = [{"rotation": None, "one_way": False} | solid for solid in as_solids(local.boxes)]
+        assert server.send("GET", "/v1/worlds/w/level").json["boxes"] == boxes
         assert client.world("w").step(30).bodies == local.step(30).bodies
 
 

@@ -28,7 +28,9 @@ def test_a_scene_of_an_environment_has_that_one_s_level(server):
 
 def test_a_3d_world_has_boxes_and_three_views(server):
     path = "/v1/worlds/" + server.send("POST", "/v1/worlds", BLOCK).json["id"]
-    assert server.send("GET", f"{path}/level").json["boxes"] == BLOCK["level"]["solids"]
+    assert server.send("GET", f"{path}/level").json["boxes"] == [
+        {"box": [0, 0, 0, 8, 2, 4], "rotation": None, "one_way": False}
+    ]
     above, side, angle = (
         server.send("GET", f"{path}/image.png?view={it}").content for it in ("above", "side", "angle")
     )

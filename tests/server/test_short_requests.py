@@ -120,7 +120,7 @@ def test_queries_end_at_the_time_limit_and_the_client_gives_no_part_for_the_whol
 @pytest.mark.parametrize(("encoding", "decode"), [(JSON, json.loads), (MESSAGEPACK, msgpack.unpackb)])
 def test_a_reply_that_is_written_in_parts_is_the_whole_reply(encoding, decode):
     world = World(dimensions=3)
-    boxes = [{"box": [-2 * place, -9, 0, 1, 1, 1]} for place in range(views.AT_ONCE + 1)]
+    boxes = [{"box": [-2 * place, -9, 0, 1, 1, 1]} for place in range(views.ITEMS_PER_BLOCK + 1)]
     world.load_level(NOISE[:9000].replace(".", "o"), solids=boxes)
     everything = {"type": "overlap", "position": (0, 0, 0), "radius": 1e5, "triggers": True}
     point = {"type": "point", "position": (8, 8, 0)}
@@ -132,7 +132,7 @@ def test_a_reply_that_is_written_in_parts_is_the_whole_reply(encoding, decode):
     scene, *answers = (decode(encode_reply(reply, encoding)) for reply in replies)
     assert [[*edge["from"], *edge["to"]] for edge in scene["level"]["edges"]] == world.edges.tolist()
     assert list(scene["definitions"]) == world.ids and len(scene["level"]["boxes"]) == len(boxes)
-    assert min(len(world.edges), len(world)) > views.AT_ONCE
+    assert min(len(world.edges), len(world)) > views.ITEMS_PER_BLOCK
     for answer, each in zip(answers, results, strict=True):
         found = [[hit["body"] for hit in result["hits"]] for result in answer["results"]]
         assert found == [[hit.body for hit in hits] for hits in each]
