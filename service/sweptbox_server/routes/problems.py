@@ -34,6 +34,9 @@ def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
         error = invalid_input(_without_sources(error))
     if isinstance(error, SweptboxError):
         log.info("refused %s of %r: %s: %r", operation, id[:80], error.code, str(error)[:300])
+        # Its frames hold the request and the future that holds the error, which only the collector would free.
+        error.__traceback__ = None
+        error.__context__ = None
         return error
     if isinstance(error, MemoryError):
         log.error("ran out of memory in %s of %r", operation, id[:80], exc_info=error)
