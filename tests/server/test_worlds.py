@@ -37,6 +37,7 @@ def test_three_calls_drive_a_player(server):
     assert server.send("POST", "/v1/worlds/three/query", {"queries": [ray]}).json == {
         "tick": 60,
         "results": [{"hits": [hit]}],
+        "cancelled": False,
     }
     assert server.send("DELETE", "/v1/worlds/three").status == 204
     assert refused(server.send("GET", "/v1/worlds/three"), 404, "three") == "not_found"
