@@ -43,18 +43,18 @@ def outcome(state):
 
 def test_the_verbs_give_what_local_ones_give(world, local):
     for call in [
-        lambda it: it.load_level(ROOM.encode(), tile_size=20),
-        lambda it: it.add(Body(radius=2, position=(60, 30), events=True), {"id": "a", "size": (2, 2)}),
-        lambda it: it.update("player", controller={"boosts": 1}),
-        lambda it: it.remove("a"),
-        lambda it: [outcome(state) for state in it.rollout([[{"ticks": 50, "inputs": RIGHT}], []], until=["coin"])],
-        lambda it: outcome(it.step(20, inputs=RIGHT)),
-        lambda it: outcome(it.step(elapsed=0.11, inputs={"player": Input(boost=True)}, select=["player"])),
-        lambda it: outcome(it.step(inputs={"player": Input(move=None)})),
-        lambda it: outcome(it.state([])),
-        lambda it: it.query(Ray(start=(40, 40), end=(40, 400)), {"type": "nearest", "position": (40, 40)}),
-        lambda it: (it.body("player"), it.bodies(), it.hash(), it.clone().hash()),
-        lambda it: outcome(it.reset()),
+        lambda twin: twin.load_level(ROOM.encode(), tile_size=20),
+        lambda twin: twin.add(Body(radius=2, position=(60, 30), events=True), {"id": "a", "size": (2, 2)}),
+        lambda twin: twin.update("player", controller={"boosts": 1}),
+        lambda twin: twin.remove("a"),
+        lambda twin: [outcome(state) for state in twin.rollout([[{"ticks": 50, "inputs": RIGHT}], []], until=["coin"])],
+        lambda twin: outcome(twin.step(20, inputs=RIGHT)),
+        lambda twin: outcome(twin.step(elapsed=0.11, inputs={"player": Input(boost=True)}, select=["player"])),
+        lambda twin: outcome(twin.step(inputs={"player": Input(move=None)})),
+        lambda twin: outcome(twin.state([])),
+        lambda twin: twin.query(Ray(start=(40, 40), end=(40, 400)), {"type": "nearest", "position": (40, 40)}),
+        lambda twin: (twin.body("player"), twin.bodies(), twin.hash(), twin.clone().hash()),
+        lambda twin: outcome(twin.reset()),
     ]:
         assert call(world) == call(local)
 
@@ -62,12 +62,12 @@ def test_the_verbs_give_what_local_ones_give(world, local):
 def test_arrays_are_those_of_a_local_world(world, local):
     starts = np.array([[70.0, 20], [8, 8], [40, 20]])
     ends = np.array([[70.0, 30], [9, 9], [40, 200]])
-    remote_hits, local_hits = (it.cast_rays(starts, ends, triggers=True) for it in (world, local))
+    remote_hits, local_hits = (twin.cast_rays(starts, ends, triggers=True) for twin in (world, local))
     for name in "fraction", "point", "normal", "inside", "body":
         np.testing.assert_array_equal(getattr(remote_hits, name), getattr(local_hits, name))
-    for it in world, local:
-        it.add_many(Body(radius=2, mask="level"), starts, ends)
-        it.step(5)
+    for twin in world, local:
+        twin.add_many(Body(radius=2, mask="level"), starts, ends)
+        twin.step(5)
     for name in "tick", "ids", "positions", "velocities":
         np.testing.assert_array_equal(getattr(world, name), getattr(local, name))
 
@@ -179,7 +179,7 @@ def test_threads_may_share_a_world(world):
 def test_each_operation_is_a_method():
     operations = [route for route in worlds.router.routes if isinstance(route, Operation)]
     assert len(operations) > 20
-    assert all(hasattr(RemoteWorld if "{id}" in it.path else Client, it.name) for it in operations)
+    assert all(hasattr(RemoteWorld if "{id}" in route.path else Client, route.name) for route in operations)
 
 
 def test_no_server_is_a_clear_error():
@@ -231,6 +231,6 @@ def test_the_client_loads_neither_the_engine_nor_the_server():
 
 
 def test_copies_cannot_share_an_id(world, local):
-    for it in world, local:
+    for twin in world, local:
         with pytest.raises(InvalidInput, match="generated ids"):
-            it.add_many({"id": "a", "radius": 1}, [[0, 0]])
+            twin.add_many({"id": "a", "radius": 1}, [[0, 0]])

@@ -142,9 +142,9 @@ class Relay:
         self._hang_up(source, target)
 
     def _hang_up(self, *sockets):
-        for each in sockets:
+        for connection in sockets:
             with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
+                connection.shutdown(socket.SHUT_RDWR)
 
     def close_at_next_request(self):
         self._doomed = self._sockets[:]
@@ -154,8 +154,8 @@ class Relay:
 
     def stop(self):
         self._hang_up(self._listener, *self._sockets)
-        for each in self._listener, *self._sockets:
-            each.close()
+        for connection in self._listener, *self._sockets:
+            connection.close()
 
 
 @pytest.fixture

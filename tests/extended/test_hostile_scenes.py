@@ -34,7 +34,7 @@ SCENES = {
     },
     "solids 1e9 apart": {"bodies": CROWD, "level": CORNERS},
     "bodies 1e9 apart": {"bodies": CROWD + [{"radius": 1, "position": (x, x)} for x in (-FAR, FAR)]},
-    "a crowd at 1e9 a second": {"bodies": [it | {"velocity": (FAR, 0)} for it in CROWD], "level": CORNERS},
+    "a crowd at 1e9 a second": {"bodies": [body | {"velocity": (FAR, 0)} for body in CROWD], "level": CORNERS},
     "a huge body buried in tiles": {"bodies": [{"size": (2000, 2000), "position": (2400, 2400)}], "level": TILES},
     "a huge ball buried in tiles": {"bodies": [{"radius": 700, "position": (2400, 2400)}], "level": TILES},
     "a tiny body, fast, in tiles": {

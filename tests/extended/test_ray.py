@@ -66,7 +66,7 @@ def gateway():
 
 
 def kill_actor(server, index):
-    (process,) = [it for it in family(server) if is_alive(it) and it.pid == actor_pid(server, index)]
+    (process,) = [child for child in family(server) if is_alive(child) and child.pid == actor_pid(server, index)]
     process.kill()
 
 
@@ -177,7 +177,7 @@ def test_two_gateways_share_the_worlds_and_one_may_end(gateway):
     with serving("--ray", gateway.ray, *LIMITS) as second, ThreadPoolExecutor(4) as pool:
         paths = [make(second, index) for index in (0, 1)]
         steps = [(server, path) for server in (gateway, second) for path in paths] * 25
-        ticks = pool.map(lambda it: it[0].send("POST", it[1] + "/step").json["tick"], steps)
+        ticks = pool.map(lambda step: step[0].send("POST", step[1] + "/step").json["tick"], steps)
         assert sorted(ticks) == sorted([*range(1, 51)] * 2)
     assert [gateway.send("GET", path).json["tick"] for path in paths] == [50, 50]
 
@@ -186,7 +186,7 @@ def test_a_gateway_with_another_number_of_actors_is_refused(gateway):
     ended = run(*COMMAND, "serve", "--port", 0, "--ray", gateway.ray, "--ray-actors", 3, *LIMITS)
     assert ended.returncode == 1
     assert "--ray-actors is 3 here, but 2" in ended.stderr
-    assert sum("HostActor" in " ".join(it.cmdline()) for it in family(gateway) if is_alive(it)) == 2
+    assert sum("HostActor" in " ".join(child.cmdline()) for child in family(gateway) if is_alive(child)) == 2
 
 
 def test_what_dies_with_an_actor_is_reported_lost_and_never_fresh(gateway):
@@ -232,11 +232,11 @@ print(usage_stats_enabled(), ENABLE_RAY_CLUSTER)
 
 
 def test_a_local_ray_has_its_own_home_and_listens_only_on_loopback(gateway):
-    processes = [it for it in family(gateway) if is_alive(it)]
-    (head,) = [it.environ() for it in processes if it.name() == "gcs_server"]
+    processes = [child for child in family(gateway) if is_alive(child)]
+    (head,) = [child.environ() for child in processes if child.name() == "gcs_server"]
     assert head["HOME"] != str(Path.home())
     assert Path(head["HOME"], "ray_bootstrap_config.yaml").read_text().strip() == "{}"
-    listening = {it.laddr.ip for process in processes for it in process.net_connections() if it.status == "LISTEN"}
+    listening = {end.laddr.ip for process in processes for end in process.net_connections() if end.status == "LISTEN"}
     assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 

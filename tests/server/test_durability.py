@@ -173,7 +173,7 @@ def test_a_full_disk_refuses_and_keeps_the_last_good_state(tmp_path):
         ]:
             with pytest.raises(StorageFailed):
                 change()
-            assert [(it.id, it.tick) for it in client.worlds()] == [("a", 5)]
+            assert [(summary.id, summary.tick) for summary in client.worlds()] == [("a", 5)]
             assert world.hash() == good
         assert refused(server.send("POST", "/v1/worlds"), 503, "disk") == "storage_failed"
         assert world.step(5, inputs=RIGHT, expect_tick=0) == reply
@@ -182,7 +182,7 @@ def test_a_full_disk_refuses_and_keeps_the_last_good_state(tmp_path):
         good = world.hash()
         server.process.kill()
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
-        assert [client.world(it.id).hash() for it in client.worlds()] == [good]
+        assert [client.world(summary.id).hash() for summary in client.worlds()] == [good]
 
 
 @linux

@@ -47,8 +47,8 @@ def test_a_whole_frame_gives_what_a_local_one_gives(client, over_socket):
         assert world.edit_level(erase=[(0, 0, 16, 16)]) == local.edit_level(erase=[(0, 0, 16, 16)])
         plans = [[{"ticks": 9, "add": [{"id": "b", "radius": 1}], "fill": [{"rect": (-9, 9, 9, 9)}]}]]
         assert world.rollout(plans)[0].bodies == local.rollout(plans)[0].bodies
-        for each in world, local:
-            each.checkpoint()
+        for twin in world, local:
+            twin.checkpoint()
             each.step(9, erase=[(0, 80, 99, 16)])
             each.reset()
         assert world.hash() == local.hash() and world.level().edge_count == len(world.level().edges)

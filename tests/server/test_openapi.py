@@ -12,7 +12,11 @@ def document(server):
 
 
 def operations(document):
-    return [(method, path, it) for path, methods in document["paths"].items() for method, it in methods.items()]
+    return [
+        (method, path, operation)
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    ]
 
 
 def test_everything_is_described(document):
@@ -25,9 +29,16 @@ def test_everything_is_described(document):
 
 
 def test_no_query_parameter_is_prefilled(document):
-    parameters = [it for *_, operation in operations(document) for it in operation["parameters"] if it["in"] == "query"]
-    assert {"tile_size", "tile_shapes", "solid_layers", "select", "index"} <= {it["name"] for it in parameters}
-    assert not [it["name"] for it in parameters if "default" in it["schema"]]
+    parameters = [
+        parameter
+        for *_, operation in operations(document)
+        for parameter in operation["parameters"]
+        if parameter["in"] == "query"
+    ]
+    assert {"tile_size", "tile_shapes", "solid_layers", "select", "index"} <= {
+        parameter["name"] for parameter in parameters
+    }
+    assert not [parameter["name"] for parameter in parameters if "default" in parameter["schema"]]
 
 
 def test_every_example_works_on_the_first(server, document):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 COUNT = 5000
 MULTIPLE = 30  # Python's own objects for `[[], [], ...]` take 20 times its text.
-OPERATIONS = {it.unique_id: it for router in ROUTERS for it in router.routes if isinstance(it, Operation)}
+OPERATIONS = {route.unique_id: route for router in ROUTERS for route in router.routes if isinstance(route, Operation)}
 
 
 def long_values(schema, definitions, seen):
@@ -43,7 +43,7 @@ def long_values(schema, definitions, seen):
         values = [*schema.get("patternProperties", {}).values(), schema.get("additionalProperties")]
         for name, part in [
             *schema.get("properties", {}).items(),
-            *(("a", it) for it in values if isinstance(it, dict)),
+            *(("a", value) for value in values if isinstance(value, dict)),
         ]:
             yield from (tag | {name: value} for value in long_values(part, definitions, seen))
 
@@ -66,7 +66,7 @@ def cost(operation, payload, weight, encoding=JSON):
 
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_every_list_and_map_of_every_operation(name):
-    schema = OPERATIONS[name].fields.model_json_schema()
+    schema = OPERATIONS[name].request_model.model_json_schema()
     for value in long_values(schema, schema.get("$defs", {}), set()):
         payload = encode(value, JSON)
         multiple, error = cost(OPERATIONS[name], payload, Weight.ORDINARY)

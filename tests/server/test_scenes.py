@@ -32,7 +32,7 @@ def test_a_3d_world_has_boxes_and_three_views(server):
         {"box": [0, 0, 0, 8, 2, 4], "rotation": None, "one_way": False}
     ]
     above, side, angle = (
-        server.send("GET", f"{path}/image.png?view={it}").content for it in ("above", "side", "angle")
+        server.send("GET", f"{path}/image.png?view={view}").content for view in ("above", "side", "angle")
     )
     assert above != side != angle == server.send("GET", f"{path}/image.png").content
     refused(server.send("GET", f"{path}/image.png?view=top"), 422, "view", "above")

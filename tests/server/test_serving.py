@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 def metrics(server):
     families = text_string_to_metric_families(server.send("GET", "/metrics").content.decode())
-    return {(it.name, *it.labels.values()): it.value for family in families for it in family.samples}
+    return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
 
 
 def test_the_first_line_says_where_worlds_live(server):

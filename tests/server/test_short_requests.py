@@ -126,16 +126,16 @@ def test_a_reply_that_is_written_in_parts_is_the_whole_reply(encoding, decode):
     point = {"type": "point", "position": (8, 8, 0)}
     scene = views.describe_scene(world, {"level_revision": "a", "bodies_revision": "b"}, ())
     results = [world.query(point, everything, point), world.query(*[point] * 3000)]
-    replies = [scene, *({"tick": 0, "results": views.describe_results(each)} for each in results)]
+    replies = [scene, *({"tick": 0, "results": views.describe_results(hits_by_query)} for hits_by_query in results)]
     for reply in replies:
         assert encode_reply(reply, encoding) == encode(reply, encoding)
     scene, *answers = (decode(encode_reply(reply, encoding)) for reply in replies)
     assert [[*edge["from"], *edge["to"]] for edge in scene["level"]["edges"]] == world.edges.tolist()
     assert list(scene["definitions"]) == world.ids and len(scene["level"]["boxes"]) == len(boxes)
     assert min(len(world.edges), len(world)) > views.ITEMS_PER_BLOCK
-    for answer, each in zip(answers, results, strict=True):
+    for answer, hits_by_query in zip(answers, results, strict=True):
         found = [[hit["body"] for hit in result["hits"]] for result in answer["results"]]
-        assert found == [[hit.body for hit in hits] for hits in each]
+        assert found == [[hit.body for hit in hits] for hits in hits_by_query]
 
 
 def test_a_rollout_reports_many_bodies_as_json(server):

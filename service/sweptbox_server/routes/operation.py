@@ -75,11 +75,11 @@ class Operation(APIRoute):
             field.name: cast(type[BaseModel], field.field_info.annotation)
             for field in (*self.dependant.body_params, *self.dependant.query_params)
         }
-        self.fields = next(iter(self._models.values()), Definition)
+        self.request_model = next(iter(self._models.values()), Definition)
         """The model of the payload, or else of the query string."""
-        self._decode_payload = decode_upload if "data" in self.fields.model_fields else decode_fields
+        self._decode_payload = decode_upload if "data" in self.request_model.model_fields else decode_fields
         self.file_type = self.response_class.media_type if isinstance(self.response_class, type) else None
-        describe_route(self, self.fields)
+        describe_route(self, self.request_model)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         """Wraps FastAPI's handling of a request in our decoding, error replies and metrics."""
@@ -106,7 +106,7 @@ class Operation(APIRoute):
     def validate_message(self, fields: dict[str, Any], cost: Weight, limits: Limits) -> dict[str, BaseModel]:
         """Returns the handler's arguments for the fields of a socket's message, which all go to its first model."""
         validated = self._validate_fields(fields, cost, limits)
-        return {name: validated if model is self.fields else model() for name, model in self._models.items()}
+        return {name: validated if model is self.request_model else model() for name, model in self._models.items()}
 
     def log_reply(self, service: Service, id: str, status: int, seconds: float) -> None:
         """Counts and logs one reply."""
@@ -140,7 +140,7 @@ class Operation(APIRoute):
 
     async def _read(self, request: Request, service: Service) -> DecodedRequest:
         """Receives and decodes a request, in a thread if it is large."""
-        payload = await receive_payload(request, service.limits, takes_snapshot=self.fields is SnapshotUpload)
+        payload = await receive_payload(request, service.limits, takes_snapshot=self.request_model is SnapshotUpload)
         decoded = DecodedRequest(request.scope)
         query = request.scope["query_string"]
         encoding, decoded.accept = negotiate_encodings(request)
@@ -155,8 +155,8 @@ class Operation(APIRoute):
 
     def _validate_fields(self, content: Any, cost: Weight, limits: Limits) -> BaseModel:
         if cost is Weight.BULKY:
-            prevalidate(self.fields, content, limits)
-        return _validate(self.fields, content)
+            prevalidate(self.request_model, content, limits)
+        return _validate(self.request_model, content)
 
     def _decode_request(self, payload: bytes, query: bytes, encoding: str) -> tuple[Any, dict[str, Texts]]:
         """Returns the fields of the payload and those of the query string.
@@ -168,10 +168,10 @@ class Operation(APIRoute):
         if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
             raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")
         if texts and not self.dependant.query_params:
-            content = content | convert_texts(texts, self.fields)
+            content = content | convert_texts(texts, self.request_model)
             texts = {}
         if not self.body_field and content != {}:
-            _validate(self.fields, content)
+            _validate(self.request_model, content)
             texts |= {name: Texts([encode(value, JSON).decode()]) for name, value in content.items()}
         return content, texts
 
