@@ -18,10 +18,13 @@ def read(model: type[T], reply: Any) -> T:
     return cast(T, _adapter(model).validate_python(reply, extra="ignore"))
 
 
+_ID_ADAPTER = TypeAdapter(dict[str, Id])  # In a dict, so that an error's message names the field
+
+
 def checked(id: str) -> str:
     """Returns an id, or raises if it is invalid. In a path or a log, a slash or a line break would mean something."""
     with validating():
-        _adapter(dict[str, Id]).validate_python({"id": id})  # In a dict, so that the message names it
+        _ID_ADAPTER.validate_python({"id": id})
     return id
 
 

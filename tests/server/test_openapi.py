@@ -21,6 +21,7 @@ def operations(document):
 
 def test_everything_is_described(document):
     described = [operation for *_, operation in operations(document)]
+    assert all(path.startswith(("/v1/worlds", "/v1/envs", "/v1/levels", "/health")) for path in document["paths"])
     assert {operation["operationId"] for operation in described} == {*OPERATIONS, "health"}
     for operation in described:
         assert operation["summary"], operation["operationId"]
@@ -41,18 +42,30 @@ def test_no_query_parameter_is_prefilled(document):
     assert not [parameter["name"] for parameter in parameters if "default" in parameter["schema"]]
 
 
-def test_every_example_works_on_the_first(server, document):
-    def example(operation):
-        return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
+def example_payload(operation):
+    return operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
 
-    world = example(document["paths"]["/v1/worlds"]["post"])
-    server.send("DELETE", "/v1/worlds/demo")  # The manual's curl calls leave one on the shared server.
+
+@pytest.mark.parametrize("accept", ["application/json", "application/msgpack"])
+@pytest.mark.parametrize("tag", ["worlds", "envs", "levels"])
+def test_every_operation_works_on_the_example_of_its_tag(server, document, tag, accept):
+    """So every operation gives a reply in each encoding, which the tests' server checks against its model."""
+    root = f"/v1/{tag}"
+    creation = document["paths"][root].get("post")
     for method, path, operation in operations(document):
-        if operation["operationId"].startswith("worlds.") and "{id}" in path:
-            assert server.send("POST", "/v1/worlds", world).status == 201
-            named = [it for it in operation["parameters"] if it["in"] == "path"]
-            path = path.format(**{it["name"]: shown["value"] for it in named for shown in it["examples"].values()})
-            body = server.send("GET", path).content if method == "put" else example(operation)
-            assert (body is None) == ("requestBody" not in operation)
-            assert str(server.send(method.upper(), path, body).status) == next(iter(operation["responses"])), path
-            server.send("DELETE", "/v1/worlds/demo")
+        if not path.startswith(root):
+            continue
+        server.send("DELETE", f"{root}/demo")  # The manual's curl calls leave one on the shared server, too.
+        if creation and operation is not creation:
+            assert server.send("POST", root, example_payload(creation)).status == 201
+        for parameter in operation["parameters"]:
+            if parameter["in"] == "path":
+                (shown,) = parameter["examples"].values()
+                path = path.replace("{" + parameter["name"] + "}", shown["value"])
+        body = example_payload(operation)
+        if body is None and method == "put":
+            body = server.send("GET", path).content
+        assert (body is None) == ("requestBody" not in operation)
+        reply = server.send(method.upper(), path, body, {"Accept": accept})
+        assert str(reply.status) == next(iter(operation["responses"])), (path, reply.content)
+    server.send("DELETE", f"{root}/demo")

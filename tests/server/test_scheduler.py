@@ -29,7 +29,7 @@ def finish(*jobs):
     ended = []
 
     async def one(weight, work):
-        await scheduler.finish(weight, work)
+        await scheduler.finish_unless(asyncio.Future(), weight, work)
         ended.append(work)
 
     async def every():
@@ -73,11 +73,14 @@ def test_busy_worlds_keep_no_other_from_being_made_or_stepped():
     async def scenario():
         scheduler = Scheduler()
         stuck = Stuck()
-        busy = [asyncio.create_task(scheduler.finish(weight, stuck)) for weight in [*Weight][1:] * 20]
+        busy = [
+            asyncio.create_task(scheduler.finish_unless(asyncio.Future(), weight, stuck))
+            for weight in [*Weight][1:] * 20
+        ]
         await asyncio.sleep(0)
         for weight in Weight:
             assert await scheduler.build(weight, str, 1) == await scheduler.run(weight, str, 1) == "1"
-            await scheduler.finish(weight, Work(100, 0.0001))
+            await scheduler.finish_unless(asyncio.Future(), weight, Work(100, 0.0001))
         assert not any(task.done() for task in busy)
         stuck.released.set()
         await asyncio.gather(*busy)
