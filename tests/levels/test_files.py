@@ -7,7 +7,7 @@ import pytest
 
 from levels.level_samples import shaped_tile, tile_layer, tmx, zipped
 from levels.level_tools import box, edges, loaded, picture, sides, warned
-from sweptbox.definitions.level_files import gather
+from sweptbox.definitions.level_files import level_source
 from sweptbox.errors import InvalidLevel, TooLarge
 
 SLAB = sorted(sides(box(0, 8, 16, 8)))
@@ -64,7 +64,7 @@ def test_options_of_another_format_are_reported():
         ('<!DOCTYPE map [<!ENTITY a "b">]><map>&a;</map>', "entities"),
         ('return {\n version = "1.5" }', "Lua export"),
         (b"\x89PNG\r\n\x1a\n", "binary"),
-        ("#\n#".encode("utf-16-le"), "byte order mark"),
+        ("#\n#".encode("utf-16-le").decode(), "UTF-16"),
         ("#\n\xe9".encode("latin-1"), "line 2.*UTF-8"),
         (b"PK\3\4 cut short", "zip"),
         (zipped({"a.png": "", "b.tsx": ""}), "no level"),
@@ -117,7 +117,7 @@ def test_a_path_brings_its_companions_and_nothing_else(tmp_path):
     for name, text in (files | {"art/a&b.tsx": TILESET}).items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, "utf-16")
-    assert sorted(gather(tmp_path / "maps/m.json").files) == ["../art/a&b.tsx", "../things/slab.tj"]
+    assert sorted(level_source(tmp_path / "maps/m.json").files) == ["../art/a&b.tsx", "../things/slab.tj"]
     assert edges(loaded(tmp_path / "maps/m.json")) == SLAB
     with pytest.raises(InvalidLevel, match=r"absent\.tmx cannot be read"):
         loaded(tmp_path / "absent.tmx")

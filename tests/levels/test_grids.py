@@ -13,7 +13,7 @@ CSV = "1,-1,7\n-1,,1\n"
     "saved",
     [
         *(ROOM.replace("\n", end).encode() for end in ("\r\n", "\r", "\r\r\n", "  \n", "\t\n")),
-        *(ROOM.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32")),
+        *(ROOM.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
         ("\ufeff" + ROOM).encode("utf-16-be"),
         "\ufeff" + ROOM,
         ROOM.strip(),

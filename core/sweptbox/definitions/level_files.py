@@ -1,10 +1,9 @@
 """Turns text, an upload, a zip or a path on disk into one self-contained `LevelSource`.
 
-`level_source` takes any of them, and `gather` is its short form for a path. Both are light enough for the client.
+The client uses this module, so it must import neither numba nor shapely.
 """
 
 import base64
-import codecs
 import html
 import io
 import json
@@ -31,12 +30,6 @@ COMPANION_SUFFIXES = (".tsx", ".tsj", ".tx", ".tj", ".ldtkl", ".json", ".xml", P
 EDITOR_SUFFIXES = (".tmx", ".tmj", ".ldtk")
 LEVEL_SUFFIXES = (*EDITOR_SUFFIXES, ".txt", ".csv", ".tsv", ".lua", ".xsb", ".sok", ".map", ".vox")
 PROJECT_FOLDERS = 4  # how many are searched for a Tiled project, from the map's own upward
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
 JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
 LUA_REFERENCE = re.compile(r'\b(?:export)?filename\s*+=\s*+"([^"\\\n]{1,1000}+)"')
@@ -74,11 +67,6 @@ def level_source(
     return lay_over(source, chosen)
 
 
-def gather(path: str | os.PathLike[str]) -> LevelSource:
-    """Reads a level file with the tilesets, templates and external levels that it names, or unpacks a zip."""
-    return level_source(Path(path))
-
-
 def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
     """Options add to a level's lists and tables, and replace its other fields."""
     changes = {name: value for name in options.model_fields_set if (value := getattr(options, name)) is not None}
@@ -113,17 +101,16 @@ def resolve(reference: str, beside: str = "") -> str:
 
 
 def decode(data: bytes, name: str | None) -> str:
-    """UTF-8, or what a byte order mark says."""
-    if data.startswith(b"VOX ") and b"\0" in data[:8]:  # MagicaVoxel's files travel as base64
+    """Returns the text of a file in UTF-8, UTF-16 or UTF-32, or the base64 of a MagicaVoxel file."""
+    if data.startswith(b"VOX ") and b"\0" in data[:8]:
         return base64.b64encode(data).decode()
-    encoding = next((known for mark, known in BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8-sig")
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))  # which looks only at the first four bytes, so suits any text
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidLevel(
-            f"{name or 'the level'}, line {line}: this is binary data, or text that is neither UTF-8 nor UTF-16 with "
-            "a byte order mark; send a level file saved as UTF-8, or a zip"
+            f"{name or 'the level'}, line {line}: this is binary data, or text that is neither UTF-8 nor UTF-16; "
+            "send a level file saved as UTF-8, or a zip"
         ) from None
 
 

@@ -79,7 +79,7 @@ class Document:
             text = text.replace(line_end, "\n")
         document = cls(text, path or "")
         if found := BINARY.search(text):
-            problem = f"{quoted(found[0])} makes this binary data, or UTF-16 with no byte order mark"
+            problem = f"{quoted(found[0])} makes this binary data, or UTF-16 that was read as UTF-8"
             raise document.error(f"{problem}; send a level file saved as UTF-8", offset=found.start())
         return document
 
