@@ -88,7 +88,7 @@ def _detect(document: Document, source: LevelSource) -> str:
     foreign.refuse_by_beginning(document)
     found = _structured(document)
     if not found:
-        foreign.refuse_by_content(document)
+        foreign.refuse_wrapped_json(document)
         found = _grid(document, source)
     foreign.refuse_by_suffix(document, found)
     if found == "ascii" and not source.legend:
