@@ -25,6 +25,7 @@ from sweptbox.errors import InvalidLevel, TooLarge, validating
 LevelInput = str | bytes | os.PathLike[str] | Mapping[str, Any] | LevelSource | None
 
 DEFAULT_LIMITS = Limits()
+NO_OPTIONS = LevelSource()
 PROJECT_SUFFIX = ".tiled-project"
 COMPANION_SUFFIXES = (".tsx", ".tsj", ".tx", ".tj", ".ldtkl", ".json", ".xml", PROJECT_SUFFIX)
 EDITOR_SUFFIXES = (".tmx", ".tmj", ".ldtk")
@@ -55,16 +56,16 @@ def level_source(
 ) -> LevelSource:
     """A str is a level's text, bytes are a file or a zip, and only a path is read from disk."""
     with validating(InvalidLevel):
-        chosen = LevelSource.model_validate(dict(options or {}))
-        if isinstance(level, os.PathLike):
+        chosen = LevelSource.model_validate(dict(options)) if options else NO_OPTIONS
+        if isinstance(level, str):
+            source = LevelSource(source=level)
+        elif isinstance(level, os.PathLike):
             source = _from_disk(Path(level), chosen.path, limits)
         elif isinstance(level, bytes | bytearray | memoryview):
             source = _from_bytes(bytes(level), None, chosen.path, limits)
-        elif isinstance(level, str):
-            source = LevelSource(source=level)
         else:
             source = LevelSource.model_validate({} if level is None else level)
-    return lay_over(source, chosen)
+    return lay_over(source, chosen) if options else source
 
 
 def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:

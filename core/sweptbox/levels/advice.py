@@ -61,7 +61,7 @@ def split_option(warning: str) -> tuple[str, str, Any] | None:
 def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
     """Warns if there is no player, or if the default one does not suit the level."""
     reason, changes = _suited(level, source)
-    if any(bodies.where(lambda body: takes_inputs(body.controller))):
+    if _has_player(bodies):
         if changes and any(body.id == PLAYER for body in bodies):
             option = _option("player", merge_fields(source.player, changes))
             level.warn(f"The player is {PLAYER_SIZE[0]} by {PLAYER_SIZE[1]}, but {reason}; to suit it, give {option}")
@@ -77,13 +77,17 @@ def advise_on_player_in_3d(
     level: Description, source: LevelSource, bodies: Crowd, boxes: Boxes, up: tuple[float, ...]
 ) -> None:
     """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
-    if not any(bodies.where(lambda body: takes_inputs(body.controller))):
+    if not _has_player(bodies):
         given = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
         corners = corners_of(boxes)
         size = (*given.size, given.size[0])[:3] if given.size else (2 * (given.radius or 0),) * 3
         low, high = corners[(corners @ up).max(axis=1).argmax()]
         place = (low + high + (high - low + size) * up) / 2
         _ask_for_player(level, _option("player", merge_fields(source.player, {"position": _short(*place.tolist())})))
+
+
+def _has_player(bodies: Crowd) -> bool:
+    return any(takes_inputs(body.controller) for body in (*bodies.models, *bodies.others))
 
 
 def _ask_for_player(level: Description, option: str) -> None:
@@ -118,11 +122,11 @@ def _scaled(width: float, height: float) -> dict[str, Any]:
     return {"size": _short(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
 
 
-def smaller_player(level: Description, source: LevelSource) -> str:
-    """The option for a player that fits in one tile, if the level has tiles and the options give it no shape."""
-    if not level.cell or _has_shape(source):
+def smaller_player(cell: Point | None, source: LevelSource) -> str:
+    """Returns the option for a player that fits in one tile, or "" if there are no tiles or it was given a shape."""
+    if not cell or _has_shape(source):
         return ""
-    return _option("player", merge_fields(source.player, {"size": _short(*_within(level.cell))}))
+    return _option("player", merge_fields(source.player, {"size": _short(*_within(cell))}))
 
 
 def _within(cell: Point) -> Point:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LeftOut
 from sweptbox.definitions.series import sine_cosine
 
@@ -47,7 +48,8 @@ class Actor(NamedTuple):
     at: Point  # its position; where its feet go, if it is `standing`
     standing: bool = False
     name: str = ""  # the id that it would like
-    label: str = "a tile"
+    label: str = "a tile"  # what to call it in a message
+    body: Body | None = None  # its checked body without the player's overrides, if that is known already
 
 
 class Stamp(NamedTuple):
@@ -74,19 +76,19 @@ class TileGrid(NamedTuple):
     stamps: Sequence[Stamp]
 
     def total(self, weights: Sequence[int]) -> int:
-        """The sum over all cells of their stamp's weight."""
-        table = np.array(weights, np.min_scalar_type(max(weights)))
-        return sum(int(table[chunk.cells].sum()) for chunk in self.chunks) if table.any() else 0
+        """Returns the sum over all cells of their stamp's weight."""
+        return weighted_count([chunk.cells for chunk in self.chunks], weights)
 
     def find(self, weights: Sequence[int]) -> tuple[Integers, Floats]:
-        """The stamp (n,) and top left (n, 2) of each cell whose stamp has a weight."""
+        """Returns the stamp (n,) and the top left (n, 2) of each cell whose stamp has a weight."""
         wanted = np.array(weights, bool)
-        found = [np.empty((0, 3), np.int64)]
-        for column, row, cells in self.chunks if wanted.any() else ():
-            rows, columns = np.nonzero(wanted[cells])
-            found.append(np.column_stack([cells[rows, columns], columns + column, rows + row]))
-        table = np.concatenate(found)
-        return table[:, 0], table[:, 1:] * np.array(self.size, float) + self.origin
+        found = [np.empty((3, 0), np.int64)]
+        if any(weights):
+            for column, row, cells in self.chunks:
+                rows, columns = wanted[cells].nonzero()
+                found.append(np.array([cells[rows, columns], columns + column, rows + row]))
+        table = np.concatenate(found, axis=1)
+        return table[0], table[1:].T * np.array(self.size, float) + self.origin
 
 
 class Stack(NamedTuple):
@@ -104,6 +106,10 @@ class Voxels(NamedTuple):
     stacks: Sequence[Stack]
     stamps: Sequence[Stamp]  # the first is empty
     names: Sequence[str]  # of the stamps, as keys of the legend
+
+    def total(self, weights: Sequence[int]) -> int:
+        """Returns the sum over all cells of their stamp's weight."""
+        return weighted_count([stack.cells for stack in self.stacks], weights)
 
 
 @dataclass
@@ -151,6 +157,14 @@ def extent(points: Iterable[Point]) -> Rect:
     """The box around some points."""
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def weighted_count(parts: Iterable[Integers], weights: Sequence[int]) -> int:
+    """Returns the sum of the weights that the cells of some arrays are indices of."""
+    if not any(weights):
+        return 0
+    table = np.array(weights, np.min_scalar_type(max(weights)))  # small, since it is spread over every cell
+    return sum(int(table[cells].sum()) for cells in parts)
 
 
 def expand_ranges(first: Integers, last: Integers) -> tuple[Integers, Integers]:

@@ -114,18 +114,12 @@ def _cells_with(voxels: Voxels, wanted: list[bool]) -> Iterator[tuple[int, Integ
             yield int(group[0, 0]), group[:, 1:]
 
 
-def _total(voxels: Voxels, weights: list[int]) -> int:
-    """The sum over all cells of their stamp's weight."""
-    table = np.array(weights, np.min_scalar_type(max(weights)))
-    return sum(int(table[cells].sum()) for _, cells in voxels.stacks) if table.any() else 0
-
-
 def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits, count: int) -> Iterator[Boxes]:
     """A box for each upright run of whole tiles, and those of the other tiles. `count` boxes are there already."""
     cell = Shape.box(0, 0, *voxels.size)
     is_whole = [any(shape[:3] == cell[:3] for shape in stamp.shapes) for stamp in voxels.stamps]
     parts = [_parts_of_tile(voxels, number, source, frame, cell) for number in range(len(voxels.stamps))]
-    count += _total(voxels, list(map(len, parts)))
+    count += voxels.total(list(map(len, parts)))
     for corner, cells in voxels.stacks:
         turns = np.diff(np.array(is_whole)[cells], prepend=False, append=False)
         count += int(np.count_nonzero(turns)) // 2
@@ -166,14 +160,14 @@ def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Fram
 def _actors_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits) -> Iterator[Actor]:
     """The tiles' bodies, with their fields in 3D. Their `at` only puts them in order: by storey, row and column."""
     counts = [len(stamp.actors) for stamp in voxels.stamps]
-    limits.check("max_bodies", _total(voxels, counts), "bodies in the level")
+    limits.check("max_bodies", voxels.total(counts), "bodies in the level")
     for number, cells in _cells_with(voxels, list(map(bool, counts))):
         for actor in voxels.stamps[number].actors:
             fields = frame.stand_up(actor.fields)
             positions = frame.corner(cells) + _place_in_tile(actor, fields, source, frame)
             for (column, row, storey), position in zip(cells.tolist(), positions.tolist(), strict=True):
                 at = column, storey * voxels.counts[1] + row
-                yield actor._replace(fields=fields | {"position": position}, at=at, standing=False)
+                yield actor._replace(fields=fields | {"position": position}, at=at, standing=False, body=None)
 
 
 def _place_in_tile(actor: Actor, fields: dict[str, Any], source: LevelSource, frame: Frame) -> Floats:

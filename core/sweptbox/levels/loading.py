@@ -1,7 +1,8 @@
-"""Reads a level, compiles it and reports on it."""
+"""Loads a level: has a reader describe it, compiles that to edges, boxes and bodies, and reports on it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.levels.boxes import NO_BOXES, Boxes, reporting
+from sweptbox.levels import advice
+from sweptbox.levels.actors import make_bodies
+from sweptbox.levels.boxes import Boxes, reporting
 from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
 
-NEARLY_FULL = 0.9
+NEARLY_FULL = 0.9  # of a level's area
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,22 @@ class LoadedLevel:
     """(n, 4) as x0, y0, x1, y1; the outward normal is along (dy, -dx). The solid ones form closed loops."""
     one_way: Flags
     """(n,)."""
+    boxes: Boxes
+    """The merged boxes of a level with height."""
     bodies: Crowd
     """The level's own, with ids, and then those of the `bodies` option as they were given."""
     report: Report
-    smaller_player: str = field(default="", kw_only=True)
-    """An option to offer if the player starts inside a solid."""
-    boxes: Boxes = field(default_factory=lambda: NO_BOXES, kw_only=True)
-    """The merged boxes of a level with height."""
+    _smaller_player: Callable[[], str]
+
+    @property
+    def smaller_player(self) -> str:
+        """An option to offer if the player starts inside a solid, or "" if there is none."""
+        return self._smaller_player()
 
 
 def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
-    """A str is a level's text, bytes are a file or a zip, and a path is read from disk with its companions."""
+    """Loads a level. A str is its text, bytes are a file or a zip, and a path is read with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
-    from sweptbox.levels.actors import make_bodies
-    from sweptbox.levels.advice import SEEN_FROM_ABOVE, advise_on_player, advise_on_player_in_3d, smaller_player
     from sweptbox.levels.compiler import compile_edges
     from sweptbox.levels.heights import compile_boxes
     from sweptbox.levels.readers.formats import read
@@ -50,17 +55,18 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
     bodies = make_bodies(description, source, settings.dimensions, limits)
     bounds = _bounds(description, bodies)
     if not len(edges) and not len(boxes):
-        description.warn(f"The level has no solids: {description.advice}" + "." * (description.advice[-1] != "}"))
+        full_stop = "" if description.advice.endswith("}") else "."  # none after an option, which is to be pasted
+        description.warn(f"The level has no solids: {description.advice}{full_stop}")
     if description.guessed and _area(solid) > NEARLY_FULL * bounds[2] * bounds[3]:
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if description.format in SEEN_FROM_ABOVE and any((settings.gravity or ())[:2]):
+    if description.format in advice.SEEN_FROM_ABOVE and any((settings.gravity or ())[:2]):
         description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
     if len(boxes):
-        advise_on_player_in_3d(description, source, bodies, boxes, settings.up)
+        advice.advise_on_player_in_3d(description, source, bodies, boxes, settings.up)
     else:
-        advise_on_player(description, source, bodies, solid, bounds)
+        advice.advise_on_player(description, source, bodies, solid, bounds)
     report = Report(
         description.format,
         bounds,
@@ -69,12 +75,12 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         description.warnings,
         objects=tuple(description.objects),
     )
-    smaller = smaller_player(description, source)
-    return LoadedLevel(edges, one_way, bodies, reporting(report, boxes), smaller_player=smaller, boxes=boxes)
+    smaller_player = partial(advice.smaller_player, description.cell, source)
+    return LoadedLevel(edges, one_way, boxes, bodies, reporting(report, boxes), smaller_player)
 
 
 def _bounds(level: Description, bodies: Crowd) -> Rect:
-    """What the file declares; failing that, the box around the solids, or else around the bodies."""
+    """Returns the extent that the file declares, or the box around the solids, or else that around the bodies."""
     if level.frame:
         left, top, width, height = level.frame
     else:
@@ -85,4 +91,5 @@ def _bounds(level: Description, bodies: Crowd) -> Rect:
 
 
 def _area(edges: Floats) -> float:
+    """Returns the area inside closed loops of edges."""
     return float(((edges[:, 0] + edges[:, 2]) * (edges[:, 3] - edges[:, 1])).sum() / 2)

@@ -101,7 +101,7 @@ def index_edges(
     allocate("edges", counts)
     write_edges[table.dimensions](edges.ravel(), one_way, table.arrays["edges"][0])
     cell_count = (table.length("columns.lines") - 1) * (table.length("rows.lines") - 1)
-    allocate("cells", np.full(len(levels), cell_count + 1))
+    allocate("cells", np.array([cell_count + 1] * len(levels)))
     members = np.empty(len(levels), np.int64)
     if count_members[table.dimensions](levels, most_members, members) == TOO_MANY:
         return TOO_MANY

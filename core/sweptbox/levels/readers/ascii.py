@@ -1,17 +1,21 @@
-"""Character grids."""
+"""Reads character grids, flat or stacked in storeys. The Sokoban and MovingAI readers lay their rows out here too."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from sweptbox.definitions.levels import Kind, LevelSource
 from sweptbox.definitions.limits import Limits
+from sweptbox.errors import InvalidLevel, TooLarge
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import NAMES_SHOWN, Description, Stamp, listed, quoted
-from sweptbox.levels.readers.characters import SPACES, given_legend, lay_out
+from sweptbox.levels.description import NAMES_SHOWN, Description, Integers, Stack, Stamp, Voxels, listed, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import ready_made, tile_size
+from sweptbox.levels.readers.legend import EMPTY_STAMP, fill, ready_made, stamps_of, tile_size
 
+SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"  # what word processors and web pages put in place of a space
+PADDING = "\0"  # fills out short rows; no document holds it
 DEFAULT_LEGEND: dict[str, Kind] = {
     "#": "solid",
     " ": "empty",
@@ -27,53 +31,120 @@ DEFAULT_LEGEND: dict[str, Kind] = {
 # What other games' characters often are, for a suggested legend: those that occur once, and then any.
 SINGLE_HINTS: dict[Kind, str] = {"player": "@pAS1M", "goal": "XEFD"}
 HINTS: dict[Kind, str] = {"one_way": "-_", "ladder": "H", "water": "~", "coin": "$*", "enemy": "eE"}
-SAMPLE = 4000
-# Signs at the start of a text that it was not meant as it is read.
-DOUBTS = {
-    r"\A\s*\Z": "The text is empty, or starts with a great deal of white space.",
-    r"\A\n\s*\S": "The text starts with a blank line, which counts as row 0.",
-    r"\A[-\d]++(?:[ |]++[-\d]++)++[-\d\s|]*+\Z": 'If these are integers between spaces or bars, set format to "csv".',
-    r'"\w+"\s*:|<map\s': "This was read as a character grid; if it is JSON or XML, remove what comes before that.",
-    r"\A\s*+type\s++\w++\s++(?:height|width)\s": 'If this is a MovingAI map, set format to "movingai".',
+SAMPLE = 4000  # characters at the start of a text
+# Signs in that sample that a text was not meant as it is read, and the warning for each.
+MISREADINGS = {
+    re.compile(sign): warning
+    for sign, warning in [
+        (r"\A\s*\Z", "The text is empty, or starts with a great deal of white space."),
+        (r"\A\n\s*\S", "The text starts with a blank line, which counts as row 0."),
+        (
+            r"\A[-\d]++(?:[ |]++[-\d]++)++[-\d\s|]*+\Z",
+            'If these are integers between spaces or bars, set format to "csv".',
+        ),
+        (
+            r'"\w+"\s*:|<map\s',
+            "This was read as a character grid; if it is JSON or XML, remove what comes before that.",
+        ),
+        (r"\A\s*+type\s++\w++\s++(?:height|width)\s", 'If this is a MovingAI map, set format to "movingai".'),
+    ]
 }
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
-    level = Description("ascii")
-    legend = {key: ready_made(kind, tile_size(source)) for key, kind in DEFAULT_LEGEND.items()}
-    legend |= given_legend(document, source, limits)
-    legend = dict.fromkeys(SPACES, legend[" "]) | legend
-    blanks = "".join(key for key in f" \t{SPACES}" if legend.get(key, Stamp()) == Stamp())
-    rows = [row.rstrip(blanks) for row in document.text.rstrip(blanks + "\n").split("\n")]
-    counts = lay_out(rows, legend, level, document, source, limits)
+def given_legend(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
+    """Returns the stamps of the `legend` option, whose keys must be single characters."""
+    if wrong := [quoted(key) for key in source.legend if len(key) != 1]:
+        raise InvalidLevel(f"legend: {listed(wrong)} must be one character, since {document.name} is a character grid")
+    return stamps_of(source.legend, tile_size(source), limits)
 
+
+def _full_legend(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
+    """Returns the default legend with the `legend` option laid over it."""
+    size = tile_size(source)
+    legend = {key: ready_made(kind, size) for key, kind in DEFAULT_LEGEND.items()}
+    legend |= given_legend(document, source, limits)
+    return dict.fromkeys(SPACES, legend[" "]) | legend
+
+
+def _split_rows(text: str, blanks: str) -> list[str]:
+    return [row.rstrip(blanks) for row in text.rstrip(blanks + "\n").split("\n")]
+
+
+def _number_cells(text: str, present: Iterable[str], used: Sequence[str]) -> Integers:
+    """Returns for each character of a text its place in `used`, counting from 1, or 0 if it is not there."""
+    numbers = dict.fromkeys(map(ord, [PADDING, *present]), 0)
+    numbers |= {ord(key): number for number, key in enumerate(used, 1)}
+    encoding, dtype = ("latin-1", "u1") if len(used) < 256 else ("utf-32-le", "<u4")
+    return np.frombuffer(text.translate(numbers).encode(encoding, "surrogatepass"), dtype)
+
+
+def _describe_solids(characters: Iterable[str]) -> str:
+    return f"The characters that the legend makes solid: {listed(map(quoted, sorted(characters))) or 'none'}."
+
+
+def lay_out(
+    rows: Sequence[str],
+    legend: Mapping[str, Stamp],
+    level: Description,
+    document: Document,
+    source: LevelSource,
+    limits: Limits,
+) -> Counter[str]:
+    """Makes the rows the whole level, and returns the count of each character. Those not in the legend are empty."""
+    width = max(map(len, rows), default=0)
+    limits.check("max_cells", width * len(rows), f"cells in {document.name} ({width:,} by {len(rows):,})")
+    counts = Counter("".join(rows))
+    used = [key for key in counts if legend.get(key, EMPTY_STAMP) != EMPTY_STAMP]
+    cells = _number_cells("".join([row.ljust(width, PADDING) for row in rows]), counts, used)
+    stamps = [EMPTY_STAMP, *(legend[key] for key in used)]
+    fill(level, cells.reshape(len(rows) if width else 0, width), stamps, tile_size(source))
+    level.solid_from = _describe_solids(key for key in used if legend[key].shapes)
+    return counts
+
+
+def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads a flat character grid."""
+    level = Description("ascii")
+    legend = _full_legend(document, source, limits)
+    blanks = "".join([key for key in f" \t{SPACES}" if legend.get(key, EMPTY_STAMP) == EMPTY_STAMP])
+    rows = _split_rows(document.text, blanks)
+    counts = lay_out(rows, legend, level, document, source, limits)
+    if counts.keys() - legend.keys():
+        _warn_of_unknown(level, source, legend, rows, counts)
+    for sign, warning in MISREADINGS.items():
+        if sign.search(document.text, 0, SAMPLE):
+            level.warn(warning)
+    if not any(legend[key].shapes for key in counts if key in legend):
+        commonest = max(counts, key=counts.__getitem__, default="#")
+        option = legend_option(source, level.suggested or {commonest: "solid"})
+        level.advice = f"say what its commonest characters are, as in {option}"
+    return level
+
+
+def _warn_of_unknown(
+    level: Description, source: LevelSource, legend: dict[str, Stamp], rows: Sequence[str], counts: Counter[str]
+) -> None:
+    """Warns of the characters that the legend lacks, and suggests entries for them."""
     unknown = [key for key, _ in counts.most_common() if key not in legend]
     level.suggested = _suggest(unknown[:NAMES_SHOWN], counts, rows, legend)
-    if unknown:
-        names = listed(f"{quoted(key)} x {counts[key]}" for key in unknown)
-        option = legend_option(source, level.suggested)
-        level.warn(f"Characters that are not in the legend were left empty: {names}; say what they are, as in {option}")
-    for key in sorted(counts) if unknown else ():
-        if key not in source.legend and key != "#" and legend.get(key, Stamp()) != Stamp():
+    names = listed(f"{quoted(key)} x {counts[key]}" for key in unknown)
+    option = legend_option(source, level.suggested)
+    level.warn(f"Characters that are not in the legend were left empty: {names}; say what they are, as in {option}")
+    for key in sorted(counts):
+        if key not in source.legend and key != "#" and legend.get(key, EMPTY_STAMP) != EMPTY_STAMP:
             sentence = "If the level has a legend of its own, give it: the default one read {}."
             level.warn(sentence, f"{quoted(key)} as {DEFAULT_LEGEND.get(key)}")
     if "$" in unknown and "#" in counts and {"@", "+"}.intersection(unknown):
         level.warn('If this is a Sokoban level, set format to "sokoban".')
-    for sign, doubt in DOUBTS.items():
-        if re.search(sign, document.text[:SAMPLE]):
-            level.warn(doubt)
-    example = level.suggested or {next(iter(dict(counts.most_common(1))), "#"): "solid"}
-    level.advice = f"say what its commonest characters are, as in {legend_option(source, example)}"
-    return level
 
 
 def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], legend: dict[str, Stamp]) -> dict[str, str]:
-    """A likely kind for each unknown character. If nothing is solid, the commonest on the last row would be."""
+    """Guesses a kind for each unknown character. If nothing is solid, the commonest on the last row becomes so."""
     kinds: dict[str, str] = {}
-    if unknown and not any(legend[key].shapes for key in counts if key in legend):
+    if not any(legend[key].shapes for key in counts if key in legend):
         kinds[max(unknown, key=rows[-1].count)] = "solid"
     for kind, keys in SINGLE_HINTS.items():
-        marked = [key for key in counts if any(actor.stem == kind for actor in legend.get(key, Stamp()).actors)]
+        marked = [key for key in counts if any(actor.stem == kind for actor in legend.get(key, EMPTY_STAMP).actors)]
         single = [key for key in keys if key in unknown and key not in kinds and counts[key] == 1]
         if single and not marked:
             kinds[single[0]] = kind
@@ -82,3 +153,38 @@ def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], lege
     for key in unknown:
         kinds.setdefault(key, next((kind for kind, keys in HINTS.items() if key in keys), "empty"))
     return kinds
+
+
+def read_storeys(source: LevelSource, limits: Limits) -> Description:
+    """Reads the `storeys` option: character grids from the bottom up."""
+    level = Description("storeys", advice='draw them with "#", or give a legend')
+    limits.check("max_inflated_bytes", sum(map(len, source.storeys)), "characters in storeys", TooLarge)
+    legend = _full_legend(Document("", "each storey"), source, limits)
+    solid = {key for key, stamp in legend.items() if stamp.shapes}
+    solid |= {key for key, tile in source.legend.items() if tile.solids}  # a stamp leaves boxes out
+    filled = solid | {key for key, stamp in legend.items() if stamp.actors}
+    blanks = "".join(set(f" \t{SPACES}") - filled)
+    texts = [Document.of(text, f"storeys[{number}]").text for number, text in enumerate(source.storeys)]
+    storeys = [_split_rows(text, blanks) for text in texts]
+    width = max(len(row) for rows in storeys for row in rows)
+    depth = max(map(len, storeys))
+    count = max(width, 1) * depth * len(storeys)
+    limits.check("max_cells", count, f"cells in storeys ({width:,} by {depth:,} by {len(storeys):,})")
+
+    text = "".join("".join(row.ljust(width, PADDING) for row in rows).ljust(width * depth, PADDING) for rows in storeys)
+    present = set(text) - {PADDING}
+    used = sorted(present & filled)
+    cells = _number_cells(text, present, used).reshape(len(storeys), depth, width).T
+    stamps = [EMPTY_STAMP, *(legend[key] for key in used)]
+    level.voxels = Voxels(
+        tile_size(source), (width, depth, len(storeys)), [Stack((0, 0, 0), cells)], stamps, ["", *used]
+    )
+
+    level.solid_from = _describe_solids(present & solid)
+    if unknown := sorted(present - legend.keys()):
+        level.warn("Characters that are not in the legend were left empty: {}.", *map(quoted, unknown))
+    if shifted := [str(number) for number, rows in enumerate(storeys) if len(rows) > 1 and not rows[0]]:
+        level.warn("These storeys start with a blank line, which counts as row 0: {}.", *shifted)
+    if depth == 1 and len(storeys) > 1:
+        level.warn("Each storey is one row deep. If these are the rows of one grid, put them in a list of their own.")
+    return level

@@ -33,6 +33,8 @@ LETTERS_SAMPLED = 2000
 def looks_like_csv(text: str) -> bool:
     """Whether the lines are mostly separated integers. A title or a typo must not make it a character grid."""
     lines = [found[0][:LETTERS_SAMPLED] for found in islice(FILLED_LINE.finditer(text), LINES_SAMPLED)]
+    if not any(map(CELL_BREAK.search, lines)):
+        return False
     rows = [_is_row(line) for line in lines]
     separated = [
         index

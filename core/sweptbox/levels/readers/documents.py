@@ -85,7 +85,7 @@ class Document:
 
     @property
     def name(self) -> str:
-        return quoted(self.path[-64:])[1:-1] or "the level"
+        return quoted(self.path[-64:])[1:-1] if self.path else "the level"
 
     def error(self, problem: str, *, line: int | None = None, offset: int | None = None) -> InvalidLevel:
         line = line if offset is None else self.text.count("\n", 0, offset) + 1

@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sweptbox.definitions.level_files import choose_map, lay_over, resolve
+from sweptbox.definitions.level_files import NO_OPTIONS, choose_map, lay_over, resolve
 from sweptbox.definitions.levels import VOX_MARK, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, TooLarge, describe
 from sweptbox.levels.description import Description, Shape, extent
-from sweptbox.levels.readers import foreign, movingai, storeys
+from sweptbox.levels.readers import foreign, movingai
+from sweptbox.levels.readers.ascii import read_storeys
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import shapes_of
@@ -26,7 +27,6 @@ LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\b(?:luaversion|tiledversion|tilewidth)\b")
 DEEPEST = 3  # a request may hold a native file, which holds the text of another
 HOLDERS = {"source", "files"}
-DEFAULTS = LevelSource()
 # The module of each format, which is imported when a level first needs it.
 READERS = {
     "ascii": "ascii",
@@ -57,7 +57,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     if source.source is None:
         source = choose_map(source)
     if source.source is None:
-        level = storeys.read(source, limits) if source.storeys else Description("native")
+        level = read_storeys(source, limits) if source.storeys else Description("native")
     else:
         document = Document.of(source.source, source.path)
         found = "native" if _holds_a_level(document) else source.format or _detect(document, source)
@@ -69,15 +69,17 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
         level = reader(document, source, limits)
     _add_solids(level, source, limits)
     for option, formats in OPTIONS.items():
-        if level.format not in formats and getattr(source, option) != getattr(DEFAULTS, option):
+        if level.format not in formats and getattr(source, option) != getattr(NO_OPTIONS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
     return level, source
 
 
 def _holds_a_level(document: Document) -> bool:
     """Whether a text is a level object with another level's text in it. `path` and `format` are then about that."""
+    if not document.is_json:
+        return False
     with suppress(InvalidLevel):  # it is for the reader of its format to refuse
-        return document.is_json and _detect_json(document.json) == "native" and bool(document.json.keys() & HOLDERS)
+        return _detect_json(document.json) == "native" and bool(document.json.keys() & HOLDERS)
     return False
 
 

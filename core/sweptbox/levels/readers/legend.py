@@ -1,6 +1,7 @@
-"""What the characters of a grid or the values of a CSV file stand for, and solids in the native format."""
+"""Turns the entries of a legend into stamps, and the solids of the native format into shapes."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import shapely
 
@@ -9,7 +10,7 @@ from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.actors import PLAYER, VALID_ID, check_body, kind_fields
+from sweptbox.levels.actors import PLAYER, VALID_ID, actor_body, check_body, kind_fields
 from sweptbox.levels.description import (
     Actor,
     Chunk,
@@ -22,13 +23,16 @@ from sweptbox.levels.description import (
     quoted,
 )
 
+EMPTY_STAMP = Stamp()
+
 
 def tile_size(source: LevelSource) -> Point:
+    """Returns the width and the height of a tile."""
     return source.tile_size if isinstance(source.tile_size, tuple) else (source.tile_size, source.tile_size)
 
 
 def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shape, ...]:
-    """A polygon that was typed in is refused if it is faulty, where one from an editor would be mended."""
+    """Returns the shapes of the flat solids. A faulty polygon is refused, though an editor's would be repaired."""
     shapes = []
     for index, solid in enumerate(solids):
         if solid.box:
@@ -43,10 +47,13 @@ def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shap
 
 
 def stamps_of(legend: Mapping[str, Tile], size: Point, limits: Limits) -> dict[str, Stamp]:
+    """Returns the stamp of each entry of a legend."""
     return {key: _stamp(tile, size, f"legend[{quoted(key)}]", limits) for key, tile in legend.items()}
 
 
+@lru_cache(maxsize=256)
 def ready_made(kind: Kind | None, size: Point) -> Stamp:
+    """Returns the stamp of a ready-made kind of tile. Levels share it, so that its body is checked only once."""
     width, height = size
     cell = Shape.box(0, 0, width, height)
     top_left, top_right, *base = cell.points
@@ -56,11 +63,15 @@ def ready_made(kind: Kind | None, size: Point) -> Stamp:
         "slope_up": Shape((top_right, *base)),
         "slope_down": Shape((top_left, *base)),
     }
-    if kind and (fields := kind_fields(kind, size)):
-        return Stamp(actors=(Actor(kind, {**fields, "size": size}, (width / 2, height / 2)),))
+    if kind in shapes:
+        return Stamp((shapes[kind],))
+    if kind is None or kind == "empty":
+        return EMPTY_STAMP
     if kind == PLAYER:
-        return Stamp(actors=(Actor(PLAYER, {}, (width / 2, height), standing=True),))
-    return Stamp((shapes[kind],)) if kind in shapes else Stamp()
+        actor = Actor(PLAYER, {}, (width / 2, height), standing=True)
+    else:
+        actor = Actor(kind, {**kind_fields(kind, size), "size": size}, (width / 2, height / 2))
+    return Stamp(actors=(actor._replace(body=actor_body(actor, {})),))
 
 
 def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
@@ -68,14 +79,15 @@ def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
     if tile.body is not None:
         fields = merge_fields({"size": size}, tile.body)
         body = check_body(fields, f"{label}.body")
-        stem = body.layer if isinstance(body.layer, str) and VALID_ID.fullmatch(body.layer) else "default"
-        stem = "body" if stem in ("default", PLAYER) else stem
+        stem = "body"
+        if isinstance(body.layer, str) and VALID_ID.fullmatch(body.layer) and body.layer not in ("default", PLAYER):
+            stem = body.layer
         actors += (Actor(stem, fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
     return Stamp(shapes + shapes_of(tile.solids, f"{label}.solids", limits), actors)
 
 
 def fill(level: Description, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:
-    """Makes one grid at the origin the whole level."""
+    """Makes one grid of cells at the origin the whole level."""
     level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
     if max(level.frame) > LARGEST:
         raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")

@@ -5,7 +5,7 @@ import re
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.description import Description, Stamp, quoted
-from sweptbox.levels.readers.characters import given_legend, lay_out
+from sweptbox.levels.readers.ascii import given_legend, lay_out
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import ready_made, tile_size
 

@@ -9,7 +9,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.actors import PLAYER, push_fields
 from sweptbox.levels.description import Actor, Description, Stamp, quoted
-from sweptbox.levels.readers.characters import SPACES, given_legend, lay_out
+from sweptbox.levels.readers.ascii import SPACES, given_legend, lay_out
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import ready_made, tile_size
 
