@@ -21,6 +21,8 @@ TEST_SHARE = 4  # one level in this many belongs to the test set
 
 
 class Terrain(NamedTuple):
+    """How a platformer level of one difficulty is drawn. The ranges are lengths in tiles."""
+
     obstacles: int
     kinds: tuple[str, ...]
     gaps: range
@@ -29,6 +31,8 @@ class Terrain(NamedTuple):
 
 
 class Room(NamedTuple):
+    """The size of a pushing puzzle of one difficulty, and how many of each thing it has."""
+
     columns: int
     rows: int
     balls: int
@@ -45,8 +49,10 @@ ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": 
 
 
 def generate(task: str, wanted: Generated) -> Iterator[LevelSource]:
-    """The levels of a set, which take its difficulties in turn."""
-    draw, player = (_room, {}) if task == "Push-v0" else (_course, {"controller": {"boosts": BOOSTS}})
+    """Yields the levels of a set, which take its difficulties in turn."""
+    is_puzzle = task == "Push-v0"
+    draw = _room if is_puzzle else _course
+    player = {} if is_puzzle else {"controller": {"boosts": BOOSTS}}
     difficulties = (wanted.difficulty,) if isinstance(wanted.difficulty, str) else wanted.difficulty
     texts = {difficulty: _texts(draw, difficulty, wanted) for difficulty in difficulties}
     for difficulty in islice(cycle(difficulties), wanted.count):
@@ -54,13 +60,14 @@ def generate(task: str, wanted: Generated) -> Iterator[LevelSource]:
 
 
 def _texts(draw: Callable[[Random, str], str], difficulty: str, wanted: Generated) -> Iterator[str]:
-    """Different levels of one split. That follows from the layout alone, which keeps splits apart across seeds."""
+    """Yields different levels of one split. A layout decides its own split, which keeps splits apart across seeds."""
     layouts: set[str] = set()
     last = 0
     for attempt in count():
         text = draw(Random(f"{wanted.seed} {attempt}"), difficulty)
         layout = text.replace("o", ".")
-        if (zlib.crc32(layout.encode()) % TEST_SHARE == 0) == (wanted.split == "test") and layout not in layouts:
+        is_test = zlib.crc32(layout.encode()) % TEST_SHARE == 0
+        if is_test == (wanted.split == "test") and layout not in layouts:
             layouts.add(layout)
             last = attempt
             yield text
@@ -71,12 +78,12 @@ def _texts(draw: Callable[[Random, str], str], difficulty: str, wanted: Generate
 
 
 def _pick(random: Random, items: Sequence[Item]) -> Item:
-    """Of `Random`'s methods, Python promises only `random` to stay the same from version to version."""
+    """Returns a random item. Of `Random`'s methods, only `random` is sure to stay the same in later Pythons."""
     return items[int(random.random() * len(items))]
 
 
 def _course(random: Random, difficulty: str) -> str:
-    """Obstacles from left to right, each within one jump; a hard level also has a chasm that needs a boost."""
+    """Draws obstacles from left to right, each within one jump. A hard level also has a chasm that needs a boost."""
     terrain = TERRAINS[difficulty]
     height = _pick(random, (2, 3))
     kinds = [_pick(random, terrain.kinds) for _ in range(terrain.obstacles)]
@@ -99,12 +106,12 @@ def _course(random: Random, difficulty: str) -> str:
 
 
 def _room(random: Random, difficulty: str) -> str:
-    """Plays backward: the player pulls each ball off its button, and nothing else is put where either has been."""
+    """Draws a pushing puzzle by playing backward: each ball is pulled off its button, and its way is kept clear."""
     room = ROOMS[difficulty]
     marks = {(column, row): "." for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)}
     floor = set(marks)
     free = set(marks)
-    pulls = dict[Place, Place]()
+    pulls: dict[Place, Place] = {}
     while len(pulls) < room.balls:
         button, ball, lane = _pull(random, room)
         if lane <= free:
@@ -117,10 +124,12 @@ def _room(random: Random, difficulty: str) -> str:
     open_floor = sum(1 << y * room.columns + x for x, y in floor - {*pulls, *pulls.values()})  # a bit for each place
     places = sorted(free)
     for mark in "Po" + "#" * room.pillars + "^" * room.spikes:
-        places.remove(place := _pick(random, places))
+        place = _pick(random, places)
+        places.remove(place)
+        rest = open_floor & ~(1 << place[1] * room.columns + place[0])
         if mark in "Po":
             marks[place] = mark
-        elif _is_connected(rest := open_floor & ~(1 << place[1] * room.columns + place[0]), room.columns):
+        elif _is_connected(rest, room.columns):
             marks[place] = mark
             open_floor = rest
     rows = ("".join(marks.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
@@ -128,8 +137,10 @@ def _room(random: Random, difficulty: str) -> str:
 
 
 def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
-    """A button, its ball's start, and the cells that the ball and its pusher need; the way may have one corner."""
-    x, y = button = _pick(random, range(2, room.columns - 2)), _pick(random, range(2, room.rows - 2))
+    """Returns a button, its ball's start, and the cells that the ball and its pusher need. The way may turn once."""
+    x = _pick(random, range(2, room.columns - 2))
+    y = _pick(random, range(2, room.rows - 2))
+    button = (x, y)
     lane = {button}
     across, down = _pick(random, ((1, 0), (0, 1), (-1, 0), (0, -1)))
     for _ in range(_pick(random, (1, 2) if room.balls > 1 else (1,))):
@@ -143,7 +154,7 @@ def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
 
 
 def _is_connected(places: int, columns: int) -> bool:
-    """Whether some places, as bits, are all in one piece. None is on the border, so no step wraps round."""
+    """Returns whether some places, as bits, are all in one piece. None is on the border, so no step wraps round."""
     reached = places & -places
     before = 0
     while reached != before:

@@ -54,7 +54,7 @@ ZIP_FAULTS = (
 def level_source(
     level: LevelInput = None, options: Mapping[str, Any] | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> LevelSource:
-    """A str is a level's text, bytes are a file or a zip, and only a path is read from disk."""
+    """Returns a level with its options applied. A str is its text, bytes are a file or a zip, and a path is read."""
     with validating(InvalidLevel):
         chosen = LevelSource.model_validate(dict(options)) if options else NO_OPTIONS
         if isinstance(level, str):
@@ -69,8 +69,8 @@ def level_source(
 
 
 def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
-    """Options add to a level's lists and tables, and replace its other fields."""
-    changes = {name: value for name in options.model_fields_set if (value := getattr(options, name)) is not None}
+    """Returns a level with options applied. They add to its lists and tables, and replace its other fields."""
+    changes = {name: getattr(options, name) for name in options.model_fields_set if getattr(options, name) is not None}
     joined = {
         "solids": source.solids + options.solids,
         "bodies": source.bodies + options.bodies,
@@ -82,7 +82,7 @@ def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
 
 
 def choose_map(level: LevelSource) -> LevelSource:
-    """Gives a level with no `source` the map among its `files`, if it has any."""
+    """Returns a level that had no `source` with the map among its `files` as that, if it has any."""
     if level.files and not level.storeys and (level.path or not level.solids):
         files = {resolve(name): text for name, text in level.files.items()}
         path = _find_map({name: files[name] for name in _likely(files, level.path)}, level.path, "the files hold")
@@ -96,7 +96,7 @@ def choose_map(level: LevelSource) -> LevelSource:
 
 
 def resolve(reference: str, beside: str = "") -> str:
-    """The one spelling of the path that the file `beside` means by `reference`."""
+    """Returns the normalised path that `reference` means in the file `beside`."""
     folder = posixpath.dirname(beside.replace("\\", "/"))
     return posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/")))
 
@@ -116,6 +116,7 @@ def decode(data: bytes, name: str | None) -> str:
 
 
 def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limits) -> LevelSource:
+    """Returns the level in a file or a zip. `wanted` chooses among the maps of a zip."""
     limits.check("max_upload_bytes", len(data), f"bytes in {name or 'the level'}", TooLarge)
     if not data.startswith((b"PK\3\4", b"PK\5\6")):
         return LevelSource(source=decode(data, name), path=name)
@@ -134,7 +135,7 @@ def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limit
 
 
 def _likely(names: Iterable[str], wanted: str | None) -> list[str]:
-    """The files that could be a level or a companion."""
+    """Returns the names of the files that could be a level or a companion."""
     names = list(names)
     found = [name for name in names if not NOT_A_LEVEL.match(posixpath.basename(name))]
     if len(found) > 1:
@@ -143,7 +144,7 @@ def _likely(names: Iterable[str], wanted: str | None) -> list[str]:
 
 
 def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
-    """The members that could be a level or a companion; images and sounds are never inflated."""
+    """Returns the members of a zip that could be a level or a companion. Images and sounds are never inflated."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
         limits.check("max_files", len(members), "files in the zip", TooLarge)
@@ -161,7 +162,7 @@ def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
 
 
 def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
-    """A file that is not text is left out, so it is an error only if the map needs it."""
+    """Decodes files. One that is not text is left out, so it is an error only if the map needs it."""
     texts = {}
     for name, data in files.items():
         try:
@@ -172,7 +173,10 @@ def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _find_map(files: Mapping[str, str], wanted: str | None, holder: str) -> str:
-    """An editor's map comes before its export, and that before a text file, which may only hold notes."""
+    """Returns the name of the one level among some files, or raises.
+
+    An editor's map comes before its export, and that before a text file, which may only hold notes.
+    """
     if wanted is not None:
         found = [resolve(wanted)] if resolve(wanted) in files else []
     else:
@@ -183,7 +187,8 @@ def _find_map(files: Mapping[str, str], wanted: str | None, holder: str) -> str:
         found = found or [name for name, text in files.items() if LUA_MARK.search(text) and LUA_LAYERS.search(text)]
         found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)] or list(marked)
     if len(found) != 1:
-        problem = "several levels" if found else f"no level named {wanted}" if wanted else "no level"
+        missing = f"no level named {wanted}" if wanted else "no level"
+        problem = "several levels" if found else missing
         names = ", ".join(sorted(found or files)[:20]) or "nothing readable"
         raise InvalidLevel(f"{holder} {problem} ({names}); send one map with its companions, or name one as path")
     return found[0]
@@ -199,7 +204,7 @@ def _read(path: Path, limits: Limits) -> bytes:
 
 
 def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
-    """A companion that is missing is left for the reader to name."""
+    """Reads a level with the files that it refers to. One that is missing is left for the reader to name."""
     source = _from_bytes(_read(path, limits), path.name, wanted, limits)
     if source.path != path.name:
         return source
@@ -222,7 +227,7 @@ def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
 
 
 def _project(path: Path, limits: Limits) -> dict[str, str]:
-    """The nearest Tiled project, which holds the defaults of a map's classes."""
+    """Reads the nearest Tiled project, which holds the defaults of a map's classes."""
     for steps, folder in enumerate(path.resolve().parents[:PROJECT_FOLDERS]):
         if found := [file for file in sorted(folder.glob(f"*{PROJECT_SUFFIX}")) if file.is_file()]:
             return {"../" * steps + file.name: decode(_read(file, limits), file.name) for file in found}
@@ -230,7 +235,10 @@ def _project(path: Path, limits: Limits) -> dict[str, str]:
 
 
 def _references(text: str) -> list[str]:
-    """Only files of an editor's own types, so that a stranger's map cannot have any other file sent to a server."""
+    """Returns the files that a text refers to.
+
+    Only an editor's own types count, so that a stranger's map cannot have any other file sent to a server.
+    """
     names = [html.unescape(name) for _, name in XML_REFERENCE.findall(text)]
     names += [json.loads(name, strict=False) for name in JSON_REFERENCE.findall(text)]
     exported = LUA_REFERENCE.findall(text) if LUA_MARK.search(text) else []

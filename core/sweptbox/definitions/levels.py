@@ -52,7 +52,7 @@ class Solid(Definition):
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
-        if (self.rect is None) + (self.polygon is None) + (self.box is None) != 2:
+        if [self.rect, self.polygon, self.box].count(None) != 2:
             raise ValueError("give exactly one of rect and polygon, or in 3D a box")
         if self.rotation is not None and not (self.box and isinstance(self.rotation, tuple)):
             raise ValueError("only a box takes a rotation, which is a quaternion [x, y, z, w]")
@@ -71,15 +71,17 @@ class Tile(Definition):
 
 
 def _spell_out(tile: Any) -> Any:
+    """Takes a kind alone for `{"kind": kind}`."""
     return {"kind": tile} if isinstance(tile, str) else tile
 
 
 def _text_key(key: Any) -> Any:
-    """A Python caller writes a CSV value as a number."""
+    """Takes a number for its text, since a Python caller writes a CSV value so."""
     return str(key) if type(key) is int else key
 
 
 def _join_rows(grid: Any) -> Any:
+    """Takes a list of rows for the text of a grid."""
     is_rows = isinstance(grid, list | tuple) and all(isinstance(row, str) for row in grid)
     return "\n".join(grid) if is_rows else grid
 
@@ -128,7 +130,7 @@ class LevelSource(Definition):
 
 
 def has_height(level: LevelSource) -> bool:
-    """Whether a level is meant for a 3D world: it has storeys or boxes, or is a vox file."""
+    """Returns whether a level is meant for a 3D world: it has storeys or boxes, or is a vox file."""
     text = level.source or ""
     in_text = text.startswith(VOX_MARK) or NATIVE_WITH_HEIGHT.search(text)
     return bool(level.storeys or in_text or any(solid.box for solid in level.solids))

@@ -27,7 +27,8 @@ TRIGGERS = {
 }
 ZONES = {"ladder": {"gravity_scale": 0, "grab": True}, "water": {"gravity_scale": 0.3, "damping": 0.1}}
 ENEMY_SPEED = 2.5  # tiles a second
-ORDER = {PLAYER: -1, "water": 1}  # water comes last, since the oldest zone wins and a ladder may stand in it
+# Players come first. Water comes last, since the oldest zone wins and a ladder may stand in it.
+ORDER = {PLAYER: -1, "water": 1}
 VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 LONGEST_STEM = 54  # leaves room for a number
 

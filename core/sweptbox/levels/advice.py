@@ -1,4 +1,4 @@
-"""Options that a warning offers, written so that they can be pasted, and the warnings about the player."""
+"""Warns of a missing or ill-sized player, and words the options that warnings offer so that they can be pasted."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from sweptbox.definitions.bodies import merge_fields, takes_inputs
+from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.values import LARGEST
@@ -17,6 +17,7 @@ from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
 from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Description, Floats, Point, Rect
 
+# What places the player in each format.
 MARKERS = {
     "ascii": 'a P or a legend entry "player"',
     "csv": 'a legend entry "player"',
@@ -28,7 +29,7 @@ MARKERS = {
     "vox": 'a legend entry "player" for a colour',
 }
 SEEN_FROM_ABOVE = ("sokoban", "movingai")
-MUCH_SMALLER = 2 / 3
+MUCH_SMALLER = 2 / 3  # a marker's size, as a share of the default player's
 MUCH_LARGER = 2
 LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
 FLOORS_TRIED = 200
@@ -36,22 +37,23 @@ OPTION = re.compile(r" (legend|player) (?=\{)")
 
 
 def legend_option(source: LevelSource, entries: Mapping[str, str]) -> str:
-    """`legend {...}`, with the entries that were given already, since pasting it replaces them."""
-    given = {
+    """Returns `legend {...}` with new entries and those that were given already, since pasting it replaces them."""
+    existing = {
         key: tile.kind if tile.kind and tile == Tile(kind=tile.kind) else tile.model_dump(exclude_defaults=True)
         for key, tile in source.legend.items()
     }
-    return _option("legend", given | dict(entries))
+    return _option("legend", existing | dict(entries))
 
 
 def _option(name: str, value: Any) -> str:
+    """Returns an option's name and its value as printable JSON."""
     plain = to_jsonable_python(value, fallback=lambda array: np.asarray(array).tolist())
     text = json.dumps(plain, ensure_ascii=False)
     return f"{name} " + "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in text)
 
 
 def split_option(warning: str) -> tuple[str, str, Any] | None:
-    """The words of a warning, and the name and value of the option that it ends with, if it has one."""
+    """Returns the words of a warning, and the name and value of the option that it ends with, or None if none."""
     for found in OPTION.finditer(warning):
         with suppress(ValueError):
             return warning[: found.start()], found[1], json.loads(warning[found.end() :])
@@ -78,9 +80,8 @@ def advise_on_player_in_3d(
 ) -> None:
     """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
     if not _has_player(bodies):
-        given = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
         corners = corners_of(boxes)
-        size = (*given.size, given.size[0])[:3] if given.size else (2 * (given.radius or 0),) * 3
+        size = _player_size(source)
         low, high = corners[(corners @ up).max(axis=1).argmax()]
         place = (low + high + (high - low + size) * up) / 2
         _ask_for_player(level, _option("player", merge_fields(source.player, {"position": _short(*place.tolist())})))
@@ -96,7 +97,7 @@ def _ask_for_player(level: Description, option: str) -> None:
 
 
 def _suited(level: Description, source: LevelSource) -> tuple[str, dict[str, Any]]:
-    """Why the default player does not suit the level, and the fields that would, unless the options give its shape."""
+    """Returns why the default player does not suit the level and the fields that would, or nothing if it does."""
     if _has_shape(source) or level.format == "sokoban":
         return "", {}
     width, height = level.cell or (0, 0)
@@ -117,7 +118,7 @@ def _has_shape(source: LevelSource) -> bool:
 
 
 def _scaled(width: float, height: float) -> dict[str, Any]:
-    """A large player, which runs and jumps about as many of its heights as most games' do."""
+    """Returns the fields of a large player, which runs and jumps about as many of its heights as most games' do."""
     speed, jump_height = _short(*(round(min(heights * height, LARGEST)) for heights in (7, 3.5)))
     return {"size": _short(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
 
@@ -130,6 +131,7 @@ def smaller_player(cell: Point | None, source: LevelSource) -> str:
 
 
 def _within(cell: Point) -> Point:
+    """Returns the size of a player that fits in one tile."""
     return min(0.75 * cell[0], PLAYER_SIZE[0]), min(0.75 * cell[1], PLAYER_SIZE[1])
 
 
@@ -141,16 +143,11 @@ def _placed(
     edges: Floats,
     bounds: Rect,
 ) -> dict[str, Any]:
-    """The changes with a position on a floor that has room, and with a smaller size if only that fits."""
-    given = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
-    sides = changes.get("size") or given.size or (2 * (given.radius or 0),) * 2
-    size = sides[0], sides[1]
-    hazards = [
-        (*np.subtract(body.position[:2], half), *np.add(body.position[:2], half))
-        for body in bodies.where(lambda body: body.layer == "hazard")
-        if body.position
-        for half in [np.divide(body.size[:2], 2) if body.size else body.radius or 0]
-    ]
+    """Returns the changes with a position on a floor that has room, and with a smaller size if only that fits."""
+    usual_size = _player_size(source)
+    width, height, *_ = changes.get("size") or usual_size
+    size = (width, height)
+    hazards = [_bounds_of_body(body) for body in bodies.where(lambda body: body.layer == "hazard") if body.position]
     obstacles = np.concatenate([edges, np.reshape(hazards, (-1, 4))])
     choices = [(size, changes)]
     if level.cell and not _has_shape(source):
@@ -163,8 +160,21 @@ def _placed(
     return {"position": _short(bounds[0] + bounds[2] / 2, bounds[1] + bounds[3] / 2)} | changes
 
 
+def _player_size(source: LevelSource) -> tuple[float, ...]:
+    """Returns the width, height and depth that the options give the player."""
+    player = check_body(merge_fields({"size": PLAYER_SIZE}, source.player), PLAYER)
+    return (*player.size, player.size[0])[:3] if player.size else (2 * (player.radius or 0),) * 3
+
+
+def _bounds_of_body(body: Body) -> Floats:
+    """Returns the left, top, right and bottom of a body that has a position, as if it were not rotated."""
+    centre = np.array(body.position)[:2]
+    half = np.divide(body.size[:2], 2) if body.size else body.radius or 0
+    return np.concatenate([centre - half, centre + half])
+
+
 def _standing_place(edges: Floats, obstacles: Floats, size: Point, top: float) -> Point | None:
-    """The centre of a box that stands on a level floor and is clear of the obstacles: leftmost, and then lowest."""
+    """Returns the centre of a box on the leftmost, and then lowest, horizontal floor that is clear of obstacles."""
     width, height = size
     floors = edges[(edges[:, 1] == edges[:, 3]) & (edges[:, 2] > edges[:, 0]) & (edges[:, 1] - height >= top)]
     floors = floors[np.lexsort((-floors[:, 1], floors[:, 0]))[:FLOORS_TRIED]]
@@ -181,5 +191,5 @@ def _standing_place(edges: Floats, obstacles: Floats, size: Point, top: float) -
 
 
 def _short(*numbers: float) -> list[float]:
-    """Whole numbers without their `.0`."""
+    """Returns numbers as they read best in JSON: whole ones without `.0`, and the others rounded."""
     return [int(number) if number % 1 == 0 else round(number, 9) for number in numbers]

@@ -21,7 +21,7 @@ RIGHT_ANGLE = 1e-12  # a cosine that is less comes from rounding
 
 
 def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -> Boxes:
-    """Unrotated boxes from their (n, 3) corners."""
+    """Returns unrotated boxes with these (n, 3) corners."""
     boxes = np.empty(np.shape(low)[0], BOX)
     boxes["low"] = low
     boxes["high"] = high
@@ -31,11 +31,12 @@ def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -
 
 
 def are_turned(boxes: Boxes) -> Flags:
+    """Returns which boxes are rotated."""
     return np.asarray(boxes["rotation"][:, :3].any(axis=1))
 
 
 def axes_of(boxes: Boxes) -> Floats:
-    """(n, 3, 3) The direction of each of a box's own axes."""
+    """Returns the (n, 3, 3) directions of each box's own axes."""
     turn = boxes["rotation"][:, None, :3]
     turn_w = boxes["rotation"][:, None, 3:]
     across = 2 * np.cross(turn, np.eye(3))
@@ -43,7 +44,7 @@ def axes_of(boxes: Boxes) -> Floats:
 
 
 def corners_of(boxes: Boxes) -> Floats:
-    """(n, 2, 3) The low and the high corner of each box's bounds."""
+    """Returns the (n, 2, 3) low and high corners of each box's bounds."""
     corners = np.stack([boxes["low"], boxes["high"]], axis=1)
     turned = np.flatnonzero(are_turned(boxes))
     if len(turned):
@@ -56,28 +57,30 @@ def corners_of(boxes: Boxes) -> Floats:
 
 
 def boxes_of(solids: Sequence[Solid], field: str, up: Sequence[float], error: type[SweptboxError]) -> Boxes:
-    """The solids that are boxes. One that is turned by right angles becomes unrotated, and a one-way one its top."""
+    """Returns the solids that are boxes. One rotated by right angles becomes unrotated, and a one-way one its top."""
     places = [place for place, solid in enumerate(solids) if solid.box]
     if not places:
         return NO_BOXES
     if len(up) != 3:
         raise error(f"{field}[{places[0]}].box needs a world with dimensions=3; in 2D, give a rect")
-    given = [solids[place] for place in places]
-    numbers = np.array([solid.box for solid in given])
-    boxes = boxes_between(numbers[:, :3], numbers[:, :3] + numbers[:, 3:], [solid.one_way for solid in given])
-    if turned := [place for place, solid in enumerate(given) if solid.rotation]:
-        boxes[turned] = _turn(boxes[turned], np.array([given[place].rotation for place in turned]))
+    chosen = [solids[place] for place in places]
+    numbers = np.array([solid.box for solid in chosen])
+    boxes = boxes_between(numbers[:, :3], numbers[:, :3] + numbers[:, 3:], [solid.one_way for solid in chosen])
+    if turned := [place for place, solid in enumerate(chosen) if solid.rotation]:
+        boxes[turned] = _turn(boxes[turned], np.array([chosen[place].rotation for place in turned]))
     if boxes["one_way"].any():
         boxes[boxes["one_way"]] = tops_of(boxes[boxes["one_way"]], up)
-    if len(beyond := np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)):
+    beyond = np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)
+    if len(beyond):
         raise error(f"{field}[{places[beyond[0]]}].box reaches beyond 1e9; move it nearer to the origin")
     return boxes
 
 
 def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
+    """Gives boxes their quaternions, normalised, and swaps the sides of those that turn by right angles instead."""
     x, y, z, w = rotations.T
-    # A quaternion and its negative are the same turn.
-    sign = np.sign(np.where(w != 0, w, np.where(x != 0, x, y + (y == 0) * z)))
+    # A quaternion and its negative are one rotation, so the first of w, x, y and z that is not 0 is made positive.
+    sign = np.sign(np.where(w != 0, w, np.where(x != 0, x, np.where(y != 0, y, z))))
     boxes["rotation"] = rotations / (sign * np.sqrt(x * x + y * y + z * z + w * w))[:, None] + 0.0
     axes = np.abs(axes_of(boxes))
     square = (axes > RIGHT_ANGLE).sum(axis=(1, 2)) == 3
@@ -89,7 +92,7 @@ def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
 
 
 def tops_of(boxes: Boxes, up: Sequence[float]) -> Boxes:
-    """The most level upper face of each box, as a box with no thickness."""
+    """Returns the upper face of each box that is nearest to horizontal, as a box with no thickness."""
     axes = axes_of(boxes)
     tops = boxes.copy()
     every = np.arange(len(boxes))
@@ -101,12 +104,13 @@ def tops_of(boxes: Boxes, up: Sequence[float]) -> Boxes:
     tops["low"][every, axis] = tops["high"][every, axis] = plane
     # The top turns about its own centre, which the turn of the box has moved.
     shift = (axes[every, axis] - np.eye(3)[axis]) * (plane - (low + high) / 2)[:, None]
-    tops["low"], tops["high"] = tops["low"] + shift, tops["high"] + shift
+    tops["low"] += shift
+    tops["high"] += shift
     return tops
 
 
 def in_order(boxes: Boxes) -> Boxes:
-    """The same boxes in an order that follows from their geometry alone, as a read-only array."""
+    """Returns the same boxes in an order that follows from their geometry alone, as a read-only array."""
     keys = np.column_stack([boxes[name] for name in ("low", "high", "rotation", "one_way")])
     ordered = boxes[np.lexsort(keys.T[::-1])]
     ordered.flags.writeable = False
@@ -114,7 +118,7 @@ def in_order(boxes: Boxes) -> Boxes:
 
 
 def as_solids(boxes: Boxes) -> list[dict[str, Any]]:
-    """Boxes as a level lists them, except that a one-way one has no thickness."""
+    """Returns boxes as a level lists them, except that a one-way one has no thickness."""
     solids = [{"box": box} for box in np.hstack([boxes["low"], boxes["high"] - boxes["low"]]).tolist()]
     for place in np.flatnonzero(are_turned(boxes)).tolist():
         solids[place]["rotation"] = boxes["rotation"][place].tolist()
@@ -124,7 +128,7 @@ def as_solids(boxes: Boxes) -> list[dict[str, Any]]:
 
 
 def reporting(report: Report, boxes: Boxes) -> Report:
-    """A report that counts some boxes as the level's, and whose `box_bounds` take them in."""
+    """Returns a report that counts some boxes as the level's, and whose `box_bounds` take them in."""
     if not len(boxes):
         return report
     points = corners_of(boxes).reshape(-1, 3)

@@ -7,12 +7,12 @@ SETTINGS_3D: dict[str, Any] = {"dimensions": 3, "gravity": (0.0, -2400.0, 0.0)} 
 
 
 def builtin_levels() -> dict[str, str]:
-    """Each level's name and its character grid, which loads with no options."""
+    """Returns each level's character grid by its name. They load with no options."""
     return _texts(".txt")
 
 
 def builtin_levels_3d() -> dict[str, str]:
-    """Each 3D level's name and its text in the native format, which loads in a world with `SETTINGS_3D`."""
+    """Returns each 3D level's native text by its name. They load in a world with `SETTINGS_3D`."""
     return _texts(".json")
 
 

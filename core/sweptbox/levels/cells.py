@@ -58,16 +58,16 @@ def is_exact(*lengths: float) -> bool:
 
 
 class Filling(NamedTuple):
-    """What is in a cell, measured from its top left."""
+    """What all the layers put in one cell, measured from its top left."""
 
     solids: Geometries  # separate polygons that stay inside the cell
     tops: Floats  # one-way edges
-    full: bool = False
+    full: bool = False  # whether `solids` is the whole cell
     edges: Floats = NO_EDGES  # around `solids`, unless the cell is full
 
 
 class Lattice:
-    """All the grids whose cells line up, laid over each other."""
+    """All the grids whose cells line up, laid over each other. Its cells hold indices into `fillings`."""
 
     def __init__(self, origin: Point, size: Point, limits: Limits) -> None:
         self.origin = origin
@@ -78,7 +78,7 @@ class Lattice:
         self._blocks: dict[tuple[int, int], list[tuple[Chunk, Integers]]] = defaultdict(list)
 
     def filling(self, solids: Geometries, tops: Floats) -> int:
-        """Registers what a cell may hold, and gives its number."""
+        """Registers what a cell may hold, and returns its index. An empty cell has 0."""
         if not len(solids) and not len(tops):
             return 0
         solids = polygons.unite(solids, self.limits)
@@ -87,15 +87,16 @@ class Lattice:
         return len(self.fillings) - 1
 
     def add(self, chunk: Chunk, fillings: Integers) -> None:
-        """Files a chunk under the blocks that it covers; `fillings` has a number for each of its stamps."""
+        """Files a chunk under the blocks that it covers. `fillings` has an index for each of its stamps."""
         column, row, cells = chunk
-        down = range(row // BLOCK * BLOCK, row + cells.shape[0], BLOCK)
-        for top, left in product(down, range(column // BLOCK * BLOCK, column + cells.shape[1], BLOCK)):
+        tops = range(row // BLOCK * BLOCK, row + cells.shape[0], BLOCK)
+        lefts = range(column // BLOCK * BLOCK, column + cells.shape[1], BLOCK)
+        for top, left in product(tops, lefts):
             part = cells[max(top - row, 0) : top + BLOCK - row, max(left - column, 0) : left + BLOCK - column]
             self._blocks[top, left].append((Chunk(max(left, column), max(top, row), part), fillings))
 
     def blocks(self) -> Iterator[Chunk]:
-        """Dense blocks of fillings' numbers, no larger than what they hold."""
+        """Yields each block with all its layers combined, and no larger than what it holds."""
         padded = 0
         for pieces in self._blocks.values():
             starts = np.array([(chunk.row, chunk.column) for chunk, _ in pieces])
@@ -108,6 +109,7 @@ class Lattice:
             yield Chunk(int(corner[1]), int(corner[0]), block)
 
     def _lay(self, new: Integers, old: Integers) -> None:
+        """Lays new cells over old ones, in place."""
         shared = (old != 0) & (new != 0)
         count = len(self.fillings)
         if shared.any():
@@ -116,6 +118,7 @@ class Lattice:
         np.copyto(old, new, where=new != 0)
 
     def _mix(self, first: int, second: int) -> int:
+        """Returns the index of the filling that holds both of two others."""
         if (first, second) not in self._mixtures:
             one = self.fillings[first]
             other = self.fillings[second]
@@ -124,12 +127,13 @@ class Lattice:
         return self._mixtures[first, second]
 
     def corners(self, block: Chunk, rows: Integers, columns: Integers) -> Floats:
-        """The top left (n, 2) of cells of a block."""
+        """Returns the top left (n, 2) of some cells of a block."""
         width, height = self.size
         x, y = self.origin
         return np.column_stack([(columns + block.column) * width + x, (rows + block.row) * height + y])
 
     def tops(self, block: Chunk) -> Floats:
+        """Returns the one-way edges of a block's cells, unmerged."""
         return self._stamp(block, [filling.tops for filling in self.fillings])
 
     def outline(self, block: Chunk, dimensions: int) -> Floats:
@@ -140,6 +144,7 @@ class Lattice:
         return stack([to_world(whole, block, self.size, self.origin), partial])
 
     def _stamp(self, block: Chunk, edges: Sequence[Floats]) -> Floats:
+        """Returns a copy of its filling's group of edges for each cell of a block."""
         counts = np.array([len(group) for group in edges])
         rows, columns = np.nonzero((counts > 0)[block.cells])
         check_unmerged(int(counts[block.cells[rows, columns]].sum()), self.limits)
@@ -148,7 +153,7 @@ class Lattice:
         return stamped
 
     def take_touching(self, block: Chunk, shapes: shapely.STRtree) -> Geometries:
-        """Empties the cells that the shapes touch, and gives the polygons of those that they do not bury."""
+        """Empties the cells that the shapes touch, and returns the polygons of those that they do not bury."""
         rows, columns = np.nonzero(block.cells)
         for side in BLOCK, 16, 1:  # large squares first, which settle most cells at once
             squares, which = np.unique(rows // side * BLOCK + columns // side, return_inverse=True)
@@ -164,8 +169,9 @@ class Lattice:
 
 
 def place(groups: Sequence[Geometries], kinds: Integers, corners: Floats, limits: Limits) -> Geometries:
-    """A copy of the group of its kind at each corner."""
-    check_unmerged(int(np.array([shapely.get_num_coordinates(group).sum() for group in groups])[kinds].sum()), limits)
+    """Returns for each corner a copy of the group of its kind, moved there."""
+    points = np.array([shapely.get_num_coordinates(group).sum() for group in groups])
+    check_unmerged(int(points[kinds].sum()), limits)
     cell, member = _group_members(np.array([len(group) for group in groups]), kinds)
     return polygons.shifted(np.concatenate(groups)[member], corners[cell])
 
@@ -177,7 +183,7 @@ def _group_members(counts: Integers, groups: Integers) -> tuple[Integers, Intege
 
 
 def _contact(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:
-    """Which boxes touch a shape, and which lie wholly inside one."""
+    """Returns which boxes touch a shape, and which lie wholly inside one."""
     box, shape = shapes.query(boxes)
     touched, buried = np.zeros((2, len(boxes)), bool)
     meet = shapely.intersects(shapes.geometries[shape], boxes[box])

@@ -116,8 +116,9 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
         fillings = np.array([known[stamp.shapes][0] for stamp in grid.stamps])
         rest = [known[stamp.shapes][1] for stamp in grid.stamps]
         across, down = (round(cells) for cells in np.subtract(grid.origin, lattice.origin) / lattice.size)
-        for column, row, cells in grid.chunks if fillings.any() else ():
-            lattice.add(Chunk(column + across, row + down, cells), fillings)
+        if fillings.any():
+            for column, row, cells in grid.chunks:
+                lattice.add(Chunk(column + across, row + down, cells), fillings)
         weights = [int(shapely.get_num_coordinates(group).sum()) for group in rest]
         points += grid.total(weights)
         check_unmerged(points, limits)
@@ -126,6 +127,7 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
 
 
 def _alignment(grid: TileGrid) -> tuple[Point, Point]:
+    """Returns the offset and the size of a grid's cells, which are equal for grids that line up."""
     return (grid.origin[0] % grid.size[0], grid.origin[1] % grid.size[1]), grid.size
 
 
@@ -136,7 +138,7 @@ def _solids(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geom
 def _divide(
     shapes: Sequence[Shape], lattice: Lattice, aligned: bool, up: Point, level: Description
 ) -> tuple[int, Geometries]:
-    """A tile's filling, and what is left over: its lines and the polygons that leave the cell."""
+    """Returns a tile's filling, and what is left over: its lines, and the polygons that leave the cell."""
     solids = _solids(shapes, level, lattice.limits)
     boxes = shapely.bounds(solids)
     size = np.array(lattice.size, float)

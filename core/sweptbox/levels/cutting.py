@@ -33,13 +33,13 @@ class Region(NamedTuple):
 
     @classmethod
     def of_parts(cls, parts: Geometries) -> Self:
-        return cls(
-            cast(shapely.Geometry, shapely.multipolygons(parts)), polygons.outline(parts) if len(parts) else NO_EDGES
-        )
+        """Returns the region of the separate parts of a union."""
+        outline = polygons.outline(parts) if len(parts) else NO_EDGES
+        return cls(cast(shapely.Geometry, shapely.multipolygons(parts)), outline)
 
     @classmethod
     def of_polygon(cls, points: Sequence[Point]) -> Self:
-        """The region of one simple polygon, in a fraction of the time that `of_parts` takes."""
+        """Returns the region of one simple polygon, in a fraction of the time that `of_parts` takes."""
         edges = [(*one, *other) for one, other in zip(points, (*points[1:], points[0]), strict=True) if one != other]
         x, y = points[0]
         area = sum((x0 - x) * (y1 - y) - (x1 - x) * (y0 - y) for x0, y0, x1, y1 in edges)
@@ -47,20 +47,20 @@ class Region(NamedTuple):
         return cls(shapely.polygons(points), outline if area > 0 else outline[:, [2, 3, 0, 1]])
 
     def boxes(self) -> Floats:
-        """(n, 4) The bounds of each polygon."""
+        """Returns the (n, 4) bounds of each polygon."""
         parts = shapely.get_geometry(self.shape, range(shapely.get_num_geometries(self.shape)))
         return np.asarray(shapely.bounds(parts))
 
 
 def snap_distance(outline: Floats) -> float:
-    """How near the level a part of an outline must be to be moved onto it."""
+    """Returns how near the level a part of an outline must be to be moved onto it."""
     return LEAST_SNAP + 16 * float(tolerance(np.abs(outline).max()))
 
 
 def _pairs(
     edges: Floats, outline: Floats, margin: float, limits: Limits, label: str
 ) -> Iterator[tuple[Integers, Integers]]:
-    """Batches of the indices of an edge and of an outline's edge whose bounds are within a margin."""
+    """Yields batches of the indices of an edge and of an outline's edge whose bounds are within a margin."""
     count = 0
     for old, new in near_pairs(bounds_of(edges), bounds_of(outline, margin)):
         count += len(old)
@@ -70,7 +70,7 @@ def _pairs(
 
 
 def are_near(edges: Floats, outline: Floats, limits: Limits, label: str) -> Flags:
-    """Which edges pass through the bounds of one of an outline's edges, or within twice its `snap_distance`."""
+    """Returns which edges pass through the bounds of an edge of an outline, widened by twice `snap_distance`."""
     margin = 2 * snap_distance(outline)
     middles = _middles(outline)
     halves = np.abs(outline[:, 2:] - outline[:, :2]) / 2 + margin
@@ -83,7 +83,7 @@ def are_near(edges: Floats, outline: Floats, limits: Limits, label: str) -> Flag
 
 
 def _aligned(region: Region, edges: Floats, distance: float) -> Region:
-    """A region whose coordinates are those of some edges wherever they nearly were."""
+    """Returns a region whose coordinates are those of some edges wherever they nearly were."""
     marks = np.sort(edges.reshape(-1, 2), axis=0).T
     halfway = (marks[:, :-1] + marks[:, 1:]) / 2
 
@@ -99,14 +99,14 @@ def _aligned(region: Region, edges: Floats, distance: float) -> Region:
 
 
 class _Sides(NamedTuple):
-    """How some other edges lie, each beside its own edge."""
+    """How the second edge of each of some pairs lies relative to the first."""
 
     touching: Flags
-    """(n, 2) Which of their ends are on it."""
+    """(n, 2) Which of the second's ends are on the first."""
     runs_along: Flags
-    """Both ends are on its line."""
+    """Both ends are on the first's line."""
     straddles: Flags
-    """There is an end on each side of its line."""
+    """There is an end on each side of the first's line."""
 
 
 def _sides(edges: Floats, others: Floats, distance: float) -> _Sides:
@@ -119,7 +119,7 @@ def _sides(edges: Floats, others: Floats, distance: float) -> _Sides:
 
 
 def _crossings(ones: Floats, others: Floats) -> Floats:
-    """Where each edge crosses its other one. A level or upright edge gives its coordinate exactly."""
+    """Returns where each pair of edges crosses. A horizontal or vertical edge gives its coordinate exactly."""
     is_shorter = lengths_of(ones) < lengths_of(others)
     short = np.where(is_shorter[:, None], ones, others)  # there is less rounding along it
     long = np.where(is_shorter[:, None], others, ones)
@@ -130,7 +130,7 @@ def _crossings(ones: Floats, others: Floats) -> Floats:
 
 
 def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, label: str) -> Cuts:
-    """Where some edges meet an outline, whose own edges are numbered after them."""
+    """Returns the cuts at which some edges meet an outline, whose own edges are numbered after them."""
     both = stack([edges, outline])
     cuts: list[Cuts] = []
     touches = [NO_CUTS.points]
@@ -148,7 +148,7 @@ def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, l
         crossing_count += int(crosses.sum())
         limits.check("max_edges", crossing_count, f"{label} (in places where it crosses the level)")
         points = _crossings(edges[old[crosses]], outline[new[crosses]])
-        cuts += Cuts(old[crosses], points), Cuts(len(edges) + new[crosses], points)
+        cuts += [Cuts(old[crosses], points), Cuts(len(edges) + new[crosses], points)]
     crossings = joined(cuts)
     # Edges that run along each other must be cut alike, whichever of them was met.
     points = np.concatenate([*touches, crossings.points[is_doubled[crossings.edges]]])
@@ -159,7 +159,7 @@ def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, l
 
 
 def _match(pieces: Floats) -> tuple[Integers, Integers]:
-    """Gives pieces with the same two ends one number, and each a direction of 1 or -1; or 0 if it has no length."""
+    """Returns a number that pieces with the same two ends share, and each one's direction: 1, -1, or 0 for a point."""
     coordinates, ranks = weld(pieces)
     vertices = ranks[:, 1::2] * len(coordinates) + ranks[:, 0::2]
     starts, ends = vertices.T
@@ -173,7 +173,7 @@ def _middles(edges: Floats) -> Floats:
 
 
 def are_within(region: Region, edges: Floats, index: Indexer) -> Flags:
-    """Which of some edges are in a region, if none of them crosses its outline."""
+    """Returns which of some edges are in a region. None of them may cross its outline."""
     middles = _middles(edges)
     if len(edges) * len(region.outline) > FEW_TESTS:  # shapely tries every edge at a point's height
         return index(region.outline)(middles)
@@ -193,7 +193,7 @@ def reshape(
     *,
     fills: bool,
 ) -> tuple[Floats, Floats]:
-    """What becomes of some edges when a region is filled or erased: the merged solid ones, and the one-way ones.
+    """Fills or erases a region. Returns what some edges become: the merged solid ones, and the one-way ones.
 
     `edges` must be all that `are_near` its outline, but for a fill only the solid ones. `is_solid` tells which points
     are in the level as it was.

@@ -1,4 +1,4 @@
-"""The plain description of a level: what every reader makes, and all that the compiler sees."""
+"""The description of a level: what every reader makes, and all that the compilers see."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -31,17 +31,18 @@ class Shape(NamedTuple):
 
     @classmethod
     def box(cls, left: float, top: float, width: float, height: float) -> Self:
+        """Returns the rectangle with this top left corner and size."""
         return cls(((left, top), (left + width, top), (left + width, top + height), (left, top + height)))
 
     def moved(self, x: float, y: float, degrees: float = 0) -> Self:
-        """Turned about the origin, +x toward +y, and then shifted."""
+        """Returns the shape rotated about the origin, +x toward +y, and then shifted."""
         sine, cosine = sine_cosine(degrees) if degrees else (0.0, 1.0)
         points = tuple((x + (a * cosine - b * sine), y + (a * sine + b * cosine)) for a, b in self.points)
         return self._replace(points=points)
 
 
 class Actor(NamedTuple):
-    """A body that a level places."""
+    """A body that a level places, before it is checked and given an id."""
 
     stem: str  # its id is this, with a number if need be; "player" takes the player's defaults and overrides
     fields: dict[str, Any]
@@ -53,14 +54,14 @@ class Actor(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """What a tile puts in its cell, measured from the cell's top left."""
+    """What one kind of tile puts in its cell, measured from the cell's top left."""
 
     shapes: tuple[Shape, ...] = ()
     actors: tuple[Actor, ...] = ()
 
 
 class Chunk(NamedTuple):
-    """A dense part of a grid."""
+    """A dense rectangle of a grid's cells, with the column and row of its top left."""
 
     column: int
     row: int
@@ -92,7 +93,7 @@ class TileGrid(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """A dense part of a level with height."""
+    """A dense block of the cells of a level with height."""
 
     corner: tuple[int, int, int]  # its first column, row and storey
     cells: Integers  # (columns, rows, storeys) of indices into the stamps
@@ -117,22 +118,22 @@ class Description:
     """A level in world coordinates, before its solids are merged and its bodies are named."""
 
     format: str
-    solid_from: str = ""
+    solid_from: str = ""  # how the solids were chosen, in words
     frame: Rect | None = None  # the extent that the file declares
     grids: list[TileGrid] = field(default_factory=list)
     voxels: Voxels | None = None
     shapes: list[Shape] = field(default_factory=list)
     actors: list[Actor] = field(default_factory=list)
-    guessed: bool = False  # whether the solid layers were
+    guessed: bool = False  # whether the solid layers were guessed
     advice: str = "add some to solids"  # what to do if there are no solids
     objects: list[LeftOut] = field(default_factory=list)
     cell: Point | None = None  # the size of a tile, if the level has tiles
     marker: Point | None = None  # the size of the editor's object that places the player
     suggested: dict[str, str] = field(default_factory=dict)  # entries of a legend for what was left out
-    notes: dict[str, dict[str, None]] = field(default_factory=dict)
+    notes: dict[str, dict[str, None]] = field(default_factory=dict)  # each warning's sentence, with its subjects
 
     def warn(self, sentence: str, *subjects: str) -> None:
-        """Subjects that share a sentence are listed in one warning, in place of its `{}`."""
+        """Adds a warning. Subjects that share a sentence are listed in one warning, in place of its `{}`."""
         self.notes.setdefault(sentence, {}).update(dict.fromkeys(subjects))
 
     @property
@@ -141,7 +142,7 @@ class Description:
 
 
 def listed(names: Iterable[str]) -> str:
-    """The first few, so that a message stays readable."""
+    """Joins names with commas, and only counts those after the first few, so that a message stays readable."""
     rest = iter(names)
     shown = ", ".join(islice(rest, NAMES_SHOWN))
     more = sum(1 for _ in rest)
@@ -149,12 +150,13 @@ def listed(names: Iterable[str]) -> str:
 
 
 def quoted(name: object) -> str:
-    """A name from a file, shortened, with its unprintable characters spelled out."""
-    return '"' + "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64]) + '"'
+    """Returns a name from a file in quotes, shortened, and with its unprintable characters spelled out."""
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64])
+    return f'"{text}"'
 
 
 def extent(points: Iterable[Point]) -> Rect:
-    """The box around some points."""
+    """Returns the smallest rectangle around some points."""
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 

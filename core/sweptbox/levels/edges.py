@@ -11,30 +11,31 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.levels.description import Flags, Floats, Integers
 
 NO_EDGES: Floats = np.empty((0, 4))
-DIRECTION_BITS = 14
-TABLE_BITS = 15
-FEW_VALUES = 512
+DIRECTION_BITS = 14  # of an edge's direction, in a sort key
+TABLE_BITS = 15  # of an index into the hash table of `weld`
+FEW_VALUES = 512  # that are quicker to sort than to hash
 SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
-SPARE_EDGES = 2_000_000
+SPARE_EDGES = 2_000_000  # beyond the limit, that a level may have before it is merged
 
 
 def tolerance(values: Floats) -> Floats:
-    """Coordinates closer than this differ by rounding alone."""
+    """Returns the distance within which another coordinate differs from each of these by rounding alone."""
     return 1e-9 + 4e-15 * np.abs(values)
 
 
 def check_unmerged(count: int, limits: Limits) -> None:
-    """Bounds the work in hand. Merging shrinks it, so it may be somewhat over the limit."""
+    """Raises if there are far too many edges before merging, which may still bring them under the limit."""
     if count > 2 * limits.max_edges + SPARE_EDGES:
         limits.check("max_edges", count, "edges in the level, before they are all merged")
 
 
 def stack(groups: Iterable[Floats]) -> Floats:
+    """Concatenates arrays of edges, of which there may be none."""
     return np.concatenate([NO_EDGES, *groups])
 
 
 def _tidy(values: Floats) -> Floats:
-    """Takes 0.1 + 0.2 as 0.3, so that a coordinate does not depend on the sum that gave it."""
+    """Rounds values such as 0.1 + 0.2 to 0.3, so that a coordinate does not depend on the sum that gave it."""
     short = values.round(6) + 0.0
     return np.where(np.abs(short - values) <= 1e-14 + 1e-15 * np.abs(values), short, values)
 
@@ -48,7 +49,7 @@ def _distinct(values: Floats) -> Floats:
 
 
 def weld(values: Floats) -> tuple[Floats, Integers]:
-    """The distinct values in order, tidied and counting near ones as one, and each value's rank among them."""
+    """Returns the distinct values in order, counting nearly equal ones as one, and each value's rank among them."""
     values = values + 0.0  # which turns -0.0 into 0.0
     if values.size <= FEW_VALUES:
         distinct = _distinct(values.ravel())
@@ -66,7 +67,7 @@ def weld(values: Floats) -> tuple[Floats, Integers]:
 
 
 def merge(edges: Floats, *, cancel: bool) -> Floats:
-    """Joins what is collinear, adjacent and faces the same way. The order of the input does not show.
+    """Joins edges that are collinear, adjacent and face the same way. The order of the input does not matter.
 
     With `cancel`, opposite edges along an axis vanish where they coincide, as between two solids that touch.
     """
@@ -74,30 +75,38 @@ def merge(edges: Floats, *, cancel: bool) -> Floats:
         return NO_EDGES
     xs, (x0, x1) = weld(edges.T[0::2].copy())
     ys, (y0, y1) = weld(edges.T[1::2].copy())
-    level = y0 == y1
-    upright = x0 == x1
-    line, start, end = _cover(y0[level], x0[level], x1[level], len(xs), cancel)
-    levels = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
-    line, start, end = _cover(x0[upright], y0[upright], y1[upright], len(ys), cancel)
-    uprights = np.column_stack([xs[line], ys[start], xs[line], ys[end]])
-    if not (slanted := ~(level | upright)).any():
-        return stack([levels, uprights])
-    return stack([levels, uprights, _join((y0 * len(xs) + x0)[slanted], (y1 * len(xs) + x1)[slanted], xs, ys)])
+    is_horizontal = y0 == y1
+    is_vertical = x0 == x1
+    is_slanted = ~(is_horizontal | is_vertical)
+    line, start, end = _cover(y0[is_horizontal], x0[is_horizontal], x1[is_horizontal], len(xs), cancel)
+    horizontal = np.column_stack([xs[start], ys[line], xs[end], ys[line]])
+    line, start, end = _cover(x0[is_vertical], y0[is_vertical], y1[is_vertical], len(ys), cancel)
+    vertical = np.column_stack([xs[line], ys[start], xs[line], ys[end]])
+    if not is_slanted.any():
+        return stack([horizontal, vertical])
+    slanted = _join((y0 * len(xs) + x0)[is_slanted], (y1 * len(xs) + x1)[is_slanted], xs, ys)
+    return stack([horizontal, vertical, slanted])
 
 
 def facing(edges: Floats, direction: tuple[float, float]) -> Floats:
-    """The edges whose normal leans that way by more than rounding."""
+    """Returns the edges whose normal points toward a direction by more than rounding."""
     lean = (edges[:, 3] - edges[:, 1]) * direction[0] - (edges[:, 2] - edges[:, 0]) * direction[1]
     return edges[lean > tolerance(np.abs(edges).max(axis=1))]
 
 
 def both_ways(edges: Floats) -> Floats:
+    """Returns the edges, and then each of them reversed."""
     return stack([edges, edges[:, [2, 3, 0, 1]]])
 
 
 def _cover(line: Integers, start: Integers, end: Integers, span: int, cancel: bool) -> tuple[Integers, ...]:
-    """Sums the edges on each line, forward as +1 and backward as -1, and keeps the stretches of one sign."""
+    """Sums the edges on each line, forward as +1 and backward as -1. Returns the runs of one sign as edges.
+
+    All arguments and results are ranks, and `span` is how many there are along a line.
+    """
+    # Without `cancel`, the backward edges of a line are summed apart from the forward ones.
     offset = (2 * line + (0 if cancel else start > end)) * span
+    # An event is a place and, in its lowest bit, whether an edge starts or ends there.
     events = np.sort(np.concatenate([(offset + start) * 2 + 1, (offset + end) * 2]), kind="stable")  # mostly sorted
     places = events >> 1
     settled = places != np.concatenate([places[1:], [-1]])
@@ -138,13 +147,16 @@ def _join(start: Integers, end: Integers, xs: Floats, ys: Floats) -> Floats:
 
 
 def _in_order(start: Integers, end: Integers) -> Integers:
-    """The indices that sort edges and drop their repeats."""
+    """Returns the indices that sort edges and drop their repeats."""
     order = np.lexsort((end, start))
     return np.compress((np.diff(start[order], prepend=-1) != 0) | (np.diff(end[order], prepend=-1) != 0), order)
 
 
 def _neighbours(edges: Floats, start: Integers, end: Integers) -> tuple[Integers, Integers]:
-    """Pairs of edges of which the second carries straight on. Sorting by vertex and direction puts them together."""
+    """Returns the pairs of edges of which the second carries straight on from the first.
+
+    Sorting the ends by vertex and direction puts such edges next to each other.
+    """
     across, down = (edges[:, 2:] - edges[:, :2]).T
     turn = (2 + np.sign(down) * (1 + across / (np.abs(across) + np.abs(down)))) / 4  # 0 to 1, around the circle
     vertices = np.concatenate([end, start])
@@ -166,7 +178,7 @@ def _neighbours(edges: Floats, start: Integers, end: Integers) -> tuple[Integers
 
 
 def between(start: Floats, point: Floats, end: Floats) -> Flags:
-    """Whether each point lies on the line from start to end, but for rounding."""
+    """Returns whether each point lies on the line through its start and end, but for rounding."""
     run, rise = (end - start).T
     x, y = (point - start).T
     slack = tolerance(np.maximum(np.abs(start), np.abs(end)).max(axis=1))

@@ -1,4 +1,4 @@
-"""From a description and its solids to a level's merged boxes, and the places of the bodies among its storeys."""
+"""Compiles a level with height to merged boxes, and places the bodies of its tiles."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,13 +16,14 @@ from sweptbox.levels.boxes import Boxes, boxes_between, boxes_of, corners_of
 from sweptbox.levels.description import Actor, Description, Floats, Integers, Shape, Voxels, extent, quoted
 from sweptbox.levels.merging import merge_boxes
 
+# The fields of a body that hold a vector, by how it gains a third part, and those that hold more fields.
 SIZES = ("size", "damping")
 DIRECTIONS = ("offset", "velocity", "acceleration", "surface_velocity", "move")
 NESTED = ("controller", "patrol", "zone")
 
 
 class Frame:
-    """Where columns, rows and storeys lie in a world."""
+    """Maps the columns, rows and storeys of a level to the axes of a world."""
 
     def __init__(self, up: tuple[float, ...], width: float = 1, height: float = 1) -> None:
         self.up = up
@@ -33,15 +34,15 @@ class Frame:
         self._order = [0, 2, 1] if self.vertical == 1 else [0, 1, 2]
 
     def place(self, across: Any, along: Any, height: Any) -> Floats:
-        """The world's coordinates of points, with their axes last."""
+        """Returns the world's coordinates of points, with their axes last."""
         return np.stack(np.broadcast_arrays(across, along, self.sign * height + 0.0), axis=-1)[..., self._order]
 
     def corner(self, cells: Integers) -> Floats:
-        """The bottom corner of each of (n, 3) columns, rows and storeys."""
+        """Returns the bottom corner of each of (n, 3) columns, rows and storeys."""
         return self.place(cells[:, 0] * self.width, cells[:, 1] * self.width, cells[:, 2] * self.height)
 
     def stand_up(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """A body's fields, with those that are flat taken as seen from the side."""
+        """Returns a body's fields with its 2D vectors in 3D, taking them as seen from the side."""
         changes: dict[str, Any] = {}
         for name, value in fields.items():
             if name in NESTED and isinstance(value, Mapping):
@@ -58,13 +59,14 @@ def _is_flat(value: Any) -> bool:
 
 
 def _between(one: Floats, other: Floats, one_way: bool = False) -> Boxes:
+    """Returns the boxes between pairs of opposite corners."""
     return boxes_between(np.minimum(one, other), np.maximum(one, other), one_way)
 
 
 def compile_boxes(
     level: Description, source: LevelSource, settings: Settings, limits: Limits
 ) -> tuple[Boxes, LevelSource]:
-    """The level's merged boxes, and its options with the player upright. Adds its storeys' bodies to its actors."""
+    """Returns a level's merged boxes, and its options with the player upright. Adds its tiles' bodies to `level`."""
     limits.check("max_boxes", sum(solid.box is not None for solid in source.solids), "boxes in solids")
     boxes = boxes_of(source.solids, "solids", settings.up, InvalidLevel)
     _check_options(level, source, settings)
@@ -83,39 +85,42 @@ def compile_boxes(
         level.actors += _actors_of_tiles(level.voxels, source, frame, limits)
     points = np.concatenate(corners)[:, :2]
     flat = [Shape.box(*level.frame)] if level.frame else level.shapes
-    level.frame = extent([points.min(axis=0), points.max(axis=0), *(point for it in flat for point in it.points)])
+    level.frame = extent([points.min(axis=0), points.max(axis=0), *(point for shape in flat for point in shape.points)])
     boxes = merge_boxes(boxes, settings.up, limits)
     limits.check("max_boxes", len(boxes), "boxes in the level")
     return boxes, source
 
 
 def _check_options(level: Description, source: LevelSource, settings: Settings) -> None:
+    """Raises if a level's height does not suit its options or its world."""
     if source.storeys and level.format != "storeys":
         raise InvalidLevel("storeys: give these or a level's file, not both")
     if level.voxels and settings.dimensions != 3:
         raise InvalidLevel(f"a level of the {level.format} format has height, so it needs a world with dimensions=3")
     if level.voxels and settings.up[0]:
         raise InvalidLevel(f"the columns of the {level.format} format run along x, so gravity must be along y or z")
-    for key, tile in () if level.voxels else source.legend.items():
-        if any(solid.box for solid in tile.solids):
+    for key, tile in source.legend.items():
+        if not level.voxels and any(solid.box for solid in tile.solids):
             raise InvalidLevel(f"legend[{quoted(key)}].solids: only the tiles of storeys and vox files take a box")
 
 
 def _cells_with(voxels: Voxels, wanted: list[bool]) -> Iterator[tuple[int, Integers]]:
-    """Each wanted stamp that is in use, with the (n, 3) columns, rows and storeys of its cells."""
-    if any(wanted):
-        found = [np.empty((0, 4), int)]
-        for corner, cells in voxels.stacks:
-            places = np.argwhere(np.array(wanted)[cells])
-            found.append(np.column_stack([cells[tuple(places.T)], places + corner]))
-        table = np.concatenate(found)
+    """Yields each wanted stamp that is in use, with the (n, 3) columns, rows and storeys of its cells."""
+    if not any(wanted):
+        return
+    found = [np.empty((0, 4), int)]
+    for corner, cells in voxels.stacks:
+        places = np.argwhere(np.array(wanted)[cells])
+        found.append(np.column_stack([cells[tuple(places.T)], places + corner]))
+    table = np.concatenate(found)
+    if len(table):
         table = table[table[:, 0].argsort()]
-        for group in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1) if len(table) else ():
+        for group in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1):
             yield int(group[0, 0]), group[:, 1:]
 
 
 def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits, count: int) -> Iterator[Boxes]:
-    """A box for each upright run of whole tiles, and those of the other tiles. `count` boxes are there already."""
+    """Yields a box for each upright run of whole tiles, and the other tiles' boxes. There are `count` already."""
     cell = Shape.box(0, 0, *voxels.size)
     is_whole = [any(shape[:3] == cell[:3] for shape in stamp.shapes) for stamp in voxels.stamps]
     parts = [_parts_of_tile(voxels, number, source, frame, cell) for number in range(len(voxels.stamps))]
@@ -129,18 +134,20 @@ def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: L
     for number, cells in _cells_with(voxels, [len(boxes) > 0 for boxes in parts]):
         boxes = np.tile(parts[number], len(cells))
         corners = frame.corner(cells).repeat(len(parts[number]), axis=0)
-        boxes["low"], boxes["high"] = boxes["low"] + corners, boxes["high"] + corners
+        boxes["low"] += corners
+        boxes["high"] += corners
         yield boxes
 
 
 def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Frame, cell: Shape) -> Boxes:
-    """A tile's boxes other than the whole cell, measured from its bottom corner."""
+    """Returns a tile's boxes other than the whole cell, measured from its bottom corner."""
     name = voxels.names[number]
     solids = source.legend[name].solids if name in source.legend else ()
-    given = boxes_of(solids, f"legend[{quoted(name)}].solids", frame.up, InvalidLevel).copy()
+    boxes = boxes_of(solids, f"legend[{quoted(name)}].solids", frame.up, InvalidLevel).copy()
     least = np.minimum(frame.place(0, 0, frame.height), 0)
-    given["low"], given["high"] = given["low"] + least, given["high"] + least
-    parts = [given]
+    boxes["low"] += least
+    boxes["high"] += least
+    parts = [boxes]
     for shape in voxels.stamps[number].shapes:
         across, down = np.array(shape.points).T
         if len(shape.points) != 4 or len(set(across)) != 2 or len(set(down)) != 2:
@@ -158,7 +165,7 @@ def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Fram
 
 
 def _actors_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits) -> Iterator[Actor]:
-    """The tiles' bodies, with their fields in 3D. Their `at` only puts them in order: by storey, row and column."""
+    """Yields the tiles' bodies, with fields in 3D. Their `at` only puts them in order: by storey, row and column."""
     counts = [len(stamp.actors) for stamp in voxels.stamps]
     limits.check("max_bodies", voxels.total(counts), "bodies in the level")
     for number, cells in _cells_with(voxels, list(map(bool, counts))):
@@ -171,11 +178,9 @@ def _actors_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: 
 
 
 def _place_in_tile(actor: Actor, fields: dict[str, Any], source: LevelSource, frame: Frame) -> Floats:
-    """A body's position, measured from its tile's bottom corner."""
+    """Returns a body's position, measured from its tile's bottom corner."""
     is_player = actor.stem == PLAYER
-    body = check_body(
-        merge_fields(fields, source.player) if is_player else fields, PLAYER if is_player else actor.label
-    )
+    body = check_body(merge_fields(fields, source.player), PLAYER) if is_player else check_body(fields, actor.label)
     if isinstance(body.rotation, float | int) or (body.path and len(body.path.points[0]) == 2):
         raise InvalidLevel(f"{actor.label}: in a level with height, give a rotation or a path in three dimensions")
     position = actor.at if is_player else body.position or actor.at

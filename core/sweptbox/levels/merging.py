@@ -15,18 +15,21 @@ import numpy as np
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
 from sweptbox.levels.boxes import NO_BOXES, Boxes, are_turned, boxes_between
-from sweptbox.levels.description import Integers
+from sweptbox.levels.description import Integers, expand_ranges
 from sweptbox.levels.edges import weld
 
 Ranks = Integers
 HEIGHT, ACROSS, ALONG, WEIGHT = 0, 2, 4, 6  # columns; each axis has its low rank and then its high
+# The weights: erasing cancels an old box, and filling outweighs any number of erasures.
 OLD = 1
 ERASED = -1
 FILLED = 2**32
 RANK_BITS = 31
-PIECES_PER_BOX, SPARE_PIECES = 4, 2048  # into which a part may be cut; one that needs more is halved first
+PIECES_PER_BOX = 4  # into which a part may be cut; one that needs more is halved first
+SPARE_PIECES = 2048
 WORK_PER_BOX = 8  # times `max_boxes`: the most pieces in all
-SAMPLE, MARGIN = 2**19, 4  # after this many pieces, work that is heading for so many times the most is refused
+SAMPLE = 2**19  # pieces, after which work may be refused for where it is heading
+MARGIN = 4  # times the most pieces, that it must be heading for
 
 
 def merge_boxes(
@@ -65,25 +68,26 @@ def merge_boxes(
 
 
 def _key(ranks: Ranks, axis: int) -> Integers:
+    """Returns one number for each box's low and high rank along an axis."""
     return ranks[:, axis] << RANK_BITS | ranks[:, axis + 1]
 
 
 def _spans(ranks: Ranks, axis: int, offsets: Integers | int = 0) -> tuple[Integers, Integers, Integers]:
-    """The ranks that are in use along an axis, and each box's first and how many steps among them it spans."""
+    """Returns the ranks that are in use along an axis, each box's first among them, and how many steps it spans."""
     marks, places = np.unique(ranks.T[axis : axis + 2] + offsets, return_inverse=True)
     return marks, places[0], places[1] - places[0]
 
 
 def _cut(ranks: Ranks, axis: int, marks: Integers, first: Integers, counts: Integers) -> Ranks:
-    """Cuts boxes at each mark that they span."""
+    """Cuts boxes at each of the ranks in `marks` that they span."""
     pieces = np.repeat(ranks, counts, axis=0)
-    places = np.arange(len(pieces)) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    _, places = expand_ranges(first, first + counts - 1)
     pieces[:, axis], pieces[:, axis + 1] = marks[places], marks[places + 1]
     return pieces
 
 
 def _join(ranks: Ranks, axis: int) -> Ranks:
-    """Makes the longest solid runs along an axis, of the boxes that are alike along the other two."""
+    """Returns the longest solid runs along an axis, of the boxes that are alike along the other two."""
     one, other = (np.tile(_key(ranks, column), 2) for column in (HEIGHT, ACROSS, ALONG) if column != axis)
     ends = ranks.T[axis : axis + 2].ravel()
     order = np.lexsort((ends, other, one))
@@ -92,7 +96,9 @@ def _join(ranks: Ranks, axis: int) -> Ranks:
     is_last[:-1] = (np.diff(ends[order]) | np.diff(other[order]) | np.diff(one[order])) != 0
     turns = order[is_last][np.diff(depth[is_last] > 0, prepend=False)]
     runs = ranks[turns[::2] % max(len(ranks), 1)]
-    runs[:, axis], runs[:, axis + 1], runs[:, WEIGHT] = ends[turns[::2]], ends[turns[1::2]], FILLED
+    runs[:, axis] = ends[turns[::2]]
+    runs[:, axis + 1] = ends[turns[1::2]]
+    runs[:, WEIGHT] = FILLED
     return runs
 
 
@@ -128,20 +134,24 @@ class _Merger:
             merged = self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2], share / 2)
             self._limits.check("max_boxes", len(merged), "boxes in the level, once they are merged")
             return merged
-        self._pieces, self._done = self._pieces + pieces, self._done + share
+        self._pieces += pieces
+        self._done += share
         if self._pieces > max(self._most_pieces * min(MARGIN * self._done, 1), SAMPLE):
             raise LimitExceeded(
                 f"the boxes cross each other so often that merging them takes over {self._most_pieces:,} pieces; "
                 "use fewer long ones, or raise the limit max_boxes"
             )
         columns = _cut(_cut(ranks, ACROSS, *across), ALONG, marks, first.repeat(across[2]), counts.repeat(across[2]))
-        return _join(_join(_join(columns, HEIGHT), ACROSS), ALONG)
+        for axis in HEIGHT, ACROSS, ALONG:
+            columns = _join(columns, axis)
+        return columns
 
     def _merge_halves(self, ranks: Ranks, axis: int, plane: int, share: float) -> Ranks:
         """Merges each side of an upright plane, and then the boxes that meet at it."""
         before = ranks[ranks[:, axis] < plane]
         after = ranks[ranks[:, axis + 1] > plane]
-        before[:, axis + 1], after[:, axis] = np.minimum(before[:, axis + 1], plane), np.maximum(after[:, axis], plane)
+        before[:, axis + 1] = np.minimum(before[:, axis + 1], plane)
+        after[:, axis] = np.maximum(after[:, axis], plane)
         both = np.concatenate([self.merge(before, share), self.merge(after, share)])
         meets = (both[:, axis : axis + 2] == plane).any(axis=1)
         seam = both[meets]

@@ -1,4 +1,4 @@
-"""Unions of arbitrary shapes, by shapely, held to the limit on edges."""
+"""Builds and unites arbitrary polygons and lines with shapely, within the limit on edges."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ POINTS_IN_ONE_UNION = 2000  # few enough that they cannot cross in more places t
 
 
 def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
-    """Valid polygons and lines. A shape that is neither is mended or left out, with a warning."""
+    """Returns shapes as valid polygons and lines. One that is not valid is repaired or left out, with a warning."""
     if not shapes:
         return NOTHING
     longest = max(shapes, key=lambda shape: len(shape.points))
@@ -30,7 +30,8 @@ def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geomet
     owners = np.repeat(np.arange(len(shapes)), [len(outline) for outline in outlines])
     check_unmerged(len(owners), limits)
     points = np.array([point for outline in outlines for point in outline], float)
-    if len(beyond := owners[~(np.abs(points) <= LARGEST).all(axis=1)]):
+    beyond = owners[~(np.abs(points) <= LARGEST).all(axis=1)]
+    if len(beyond):
         raise InvalidLevel(f"{shapes[beyond[0]].label} reaches beyond 1e9; move it nearer to the origin")
     points = _welded(points)
     lines = np.asarray(shapely.linestrings(points, indices=owners))
@@ -57,12 +58,13 @@ def _welded(points: Floats) -> Floats:
 
 
 def parts(geometries: Geometries | shapely.Geometry) -> Geometries:
+    """Returns the single polygons and lines that some geometries consist of."""
     found: Geometries = shapely.get_parts(shapely.get_parts(geometries))
     return found[~shapely.is_empty(found)]
 
 
 def shifted(geometries: Geometries, offsets: Floats) -> Geometries:
-    """Copies, each moved by its own offset."""
+    """Returns copies of geometries, each moved by its own offset."""
     moves = np.repeat(offsets, shapely.get_num_coordinates(geometries), axis=0)
     return shapely.transform(geometries, lambda points: points + moves)
 
@@ -72,7 +74,7 @@ def is_line(geometries: Geometries) -> Flags:
 
 
 def edges_of(geometries: Geometries) -> Floats:
-    """Polygons' edges face outward, and a line faces both ways."""
+    """Returns the edges of geometries. Those of a polygon face outward, and those of a line both ways."""
     thin = is_line(geometries)
     rings = shapely.get_rings(shapely.orient_polygons(geometries[~thin]))
     return stack([_segments(rings), both_ways(_segments(geometries[thin]))])
@@ -83,13 +85,13 @@ def _segments(lines: Geometries) -> Floats:
 
 
 def tops(shapes: Sequence[Shape], up: tuple[float, float], level: Description, limits: Limits) -> Floats:
-    """All that there is of the one-way shapes among these."""
+    """Returns the edges of the one-way shapes that face `up`, which is all that counts of them."""
     one_way = [shape for shape in shapes if shape.one_way]
     return facing(edges_of(build(one_way, level, limits)), up) if one_way else NO_EDGES
 
 
 def unite(polygons: Geometries, limits: Limits) -> Geometries:
-    """The separate parts of the union. Halves are united first, and then only where they meet."""
+    """Returns the separate parts of a union. Many polygons are united by halves, and then only where those meet."""
     if len(polygons) < 2:
         return polygons
     if shapely.get_num_coordinates(polygons).sum() <= POINTS_IN_ONE_UNION:
@@ -102,8 +104,9 @@ def unite(polygons: Geometries, limits: Limits) -> Geometries:
 
 
 def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geometries:
-    """The union of two unions."""
-    near, near_second = (_near(one, other) for one, other in ((first, second), (second, first)))
+    """Returns the separate parts of the union of two results of `unite`."""
+    near = _near(first, second)
+    near_second = _near(second, first)
     if not near.any() or not near_second.any():
         united = np.concatenate([first, second])
     else:
@@ -115,11 +118,12 @@ def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geomet
 
 
 def _near(geometries: Geometries, others: Geometries) -> Flags:
+    """Returns which geometries reach into the box around all the others."""
     return _within(shapely.bounds(geometries), shapely.bounds(others))
 
 
 def _within(boxes: Floats, others: Floats) -> Flags:
-    """Which of the boxes, or edges, reach into the box around the others."""
+    """Returns which boxes, or edges, reach into the box around all the others."""
     corners = others.reshape(-1, 2)
     low = corners.min(axis=0, initial=np.inf)
     high = corners.max(axis=0, initial=-np.inf)
@@ -128,7 +132,10 @@ def _within(boxes: Floats, others: Floats) -> Flags:
 
 
 def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
-    """Each crossing of two outlines starts an edge, and a few thousand bars can cross in millions of places."""
+    """Raises if two sets of edges cross in more places than a level may have edges.
+
+    Each crossing starts an edge, and a few thousand bars can cross in millions of places.
+    """
     first, second = first[_within(first, second)], second[_within(second, first)]
     if len(first) * len(second) <= min(limits.max_edges, PAIRS_IN_A_BATCH):
         return
@@ -139,14 +146,14 @@ def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
 
 
 def _straddles(edges: Floats, others: Floats) -> Flags:
-    """Whether the ends of each of the others are on opposite sides of its edge."""
+    """Returns whether the ends of each of the others are on opposite sides of its edge."""
     _, start_side = measure(edges, others[:, :2])
     _, end_side = measure(edges, others[:, 2:])
     return np.asarray(start_side * end_side < 0)
 
 
 def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
-    """Both faces of whatever of the lines is not buried in the polygons, or lying on them."""
+    """Returns both faces of the parts of lines that are neither inside the polygons nor on them."""
     if not len(lines):
         return NO_EDGES
     edges = _segments(lines)
@@ -156,7 +163,7 @@ def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
 
 
 def outline(polygons: Geometries) -> Floats:
-    """The edges of a union, without the hairline cracks that rounding leaves where slanted faces meet."""
+    """Returns the edges of a union, without the hairline cracks that rounding leaves where slanted faces meet."""
     edges = _welded(edges_of(polygons).reshape(-1, 2)).reshape(-1, 4)
     slanted = (edges[:, :2] != edges[:, 2:]).all(axis=1)
     if not slanted.any():

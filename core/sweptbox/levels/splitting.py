@@ -28,16 +28,17 @@ def joined(cuts: list[Cuts]) -> Cuts:
 
 
 def bounds_of(edges: Floats, margin: Floats | float = 0.0) -> Floats:
-    """(n, 4) The left, top, right and bottom of each edge, with a margin: one for all, or (n, 1)."""
+    """Returns the (n, 4) left, top, right and bottom of each edge, with one margin for all or (n, 1) margins."""
     return np.hstack([np.minimum(edges[:, :2], edges[:, 2:]) - margin, np.maximum(edges[:, :2], edges[:, 2:]) + margin])
 
 
 def lines_of(edges: Floats) -> NDArray[np.object_]:
+    """Returns edges as shapely's lines."""
     return np.asarray(shapely.linestrings(edges.reshape(-1, 2, 2)))
 
 
 def near_pairs(first: Floats, second: Floats) -> Iterator[tuple[Integers, Integers]]:
-    """The indices of the pairs of `bounds_of` that meet, in batches that fit in memory even if all of them do."""
+    """Yields the indices of the pairs of boxes that meet, in batches that fit in memory even if all of them do."""
     if len(first) * len(second) <= PAIRS_IN_A_BATCH:  # trying all is quicker than making a tree
         left, top, right, bottom = first.T[:, :, None]
         meet = (left <= second[:, 2]) & (top <= second[:, 3]) & (right >= second[:, 0]) & (bottom >= second[:, 1])
@@ -66,14 +67,14 @@ def lengths_of(edges: Floats) -> Floats:
 
 
 def measure(edges: Floats, points: Floats) -> tuple[Floats, Floats]:
-    """How far each point is along its edge, and how far beside it. Both are times the edge's length."""
+    """Returns how far each point is along its edge, and how far beside it. Both are times the edge's length."""
     run, rise = (edges[:, 2:] - edges[:, :2]).T
     x, y = (points - edges[:, :2]).T
     return run * x + rise * y, run * y - rise * x
 
 
 def cuts_at(edges: Floats, points: Floats, distances: Floats) -> Cuts:
-    """Cuts each edge at the points that are between its ends, and within its own distance of it."""
+    """Returns a cut for each point that is between an edge's ends, and within that edge's distance of it."""
     cuts = []
     for edge, point in near_pairs(bounds_of(edges, distances[:, None]), np.tile(points, 2)):
         near = edges[edge]
@@ -85,13 +86,13 @@ def cuts_at(edges: Floats, points: Floats, distances: Floats) -> Cuts:
 
 
 def link(points: Floats, owners: Integers) -> tuple[Floats, Integers]:
-    """An edge from each point to the next one of the same owner, and the owner of each edge."""
+    """Returns an edge from each point to the next one of the same owner, and the owner of each edge."""
     firsts = np.flatnonzero(owners[:-1] == owners[1:])
     return np.hstack([points[firsts], points[firsts + 1]]), owners[firsts]
 
 
 def split(edges: Floats, cuts: Cuts) -> tuple[Floats, Integers]:
-    """The pieces of some edges, and the edge that each is of. A repeated cut gives a piece of no length."""
+    """Returns the pieces of some edges, and the edge that each is of. A repeated cut gives a piece of no length."""
     every = np.arange(len(edges))
     owners = np.concatenate([every, every, cuts.edges])
     ends = np.repeat([-np.inf, np.inf], len(edges))

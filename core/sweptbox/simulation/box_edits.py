@@ -22,7 +22,7 @@ PAIRS_AT_ONCE = 2**13
 
 
 def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
-    """What an edit erases, as boxes. A rect has no end along z."""
+    """Returns what an edit erases, as boxes. A rect has no end along z."""
     corners = []
     for number, region in enumerate(edit.erase):
         if len(region) == 6 and dimensions != 3:
@@ -37,7 +37,7 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
 
 
 def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
-    """Which rotated boxes reach into the boxes between (n, 3) corners, each into its own, by separating axes."""
+    """Returns whether each rotated box reaches into the box between its (n, 3) corners, by separating axes."""
     bounds = corners_of(turned)
     own = axes_of(turned)
     slack = 4 * tolerance(np.abs(bounds).max(axis=(1, 2)))[:, None]
@@ -78,7 +78,8 @@ def _spare_turned(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
         near = np.flatnonzero(((low < box_high) & (high > box_low)).all(axis=1) & ~is_gone[place] & (cut_by[place] < 0))
         cuts = near[_overlap(old[place[near]], low[near], high[near])] if len(near) else near
         cut_by[place[cuts]] = number[cuts]
-    if len(broken := np.flatnonzero((cut_by >= 0) & ~is_gone)):
+    broken = np.flatnonzero((cut_by >= 0) & ~is_gone)
+    if len(broken):
         low, high = bounds[broken[0]]
         raise InvalidInput(
             f"erase[{cut_by[broken[0]]}] would cut a rotated box, which can only be erased whole; "
@@ -97,7 +98,7 @@ def edited_boxes(
     limits: Limits,
     work_limits: Limits,
 ) -> tuple[Grid, Array]:
-    """A level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where the boxes have changed.
+    """Returns a level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where boxes changed.
 
     `limits` are for the whole level, and `work_limits` for the boxes that the edit makes.
     """

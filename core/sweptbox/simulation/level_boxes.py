@@ -33,7 +33,7 @@ NONE_REMOVED = np.empty(0, np.int32)
 
 
 class BoxTree(NamedTuple):
-    """The memory of a `Tree`. It never changes."""
+    """The arrays that a kernel's tree of boxes points to. They never change."""
 
     boxes: Array
     nodes: Array
@@ -41,23 +41,27 @@ class BoxTree(NamedTuple):
 
     @classmethod
     def of(cls, boxes: Boxes) -> Self:
+        """Builds a tree of some boxes."""
         order = np.arange(len(boxes))
         nodes = np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(Node, 3))
         build_tree[3](corners_of(boxes).reshape(-1, 3), order, nodes)
-        return cls(as_bytes(boxes)[order].view(BOX).astype(STORED).view(layout(LevelBox, 3)), nodes, NONE_REMOVED)
+        stored = as_bytes(boxes)[order].view(BOX).astype(STORED)
+        return cls(stored.view(layout(LevelBox, 3)), nodes, NONE_REMOVED)
 
     @property
     def box_count(self) -> int:
         return len(self.boxes) - len(self.removed)
 
     def take(self, places: Array) -> Boxes:
+        """Returns the boxes at some places."""
         return as_bytes(self.boxes)[places].view(STORED).astype(BOX)
 
     def remaining(self) -> Boxes:
+        """Returns the boxes that have not been removed."""
         return self.take(np.delete(np.arange(len(self.boxes)), self.removed))
 
     def without(self, places: Array) -> Self:
-        """The same tree with some more boxes removed, whose places are sorted."""
+        """Returns the same tree with some more boxes removed, whose places are sorted."""
         return self._replace(removed=np.insert(self.removed, np.searchsorted(self.removed, places), places))
 
 
@@ -76,7 +80,7 @@ class BoxedGrid(Grid):
         self.edge_count = plan.edge_count
         self.box_count = sum([tree.box_count for tree in trees])
         # Rounded up, so that few edits need new working memory.
-        step = max(LEAST_ROOM, 1 << self.box_count.bit_length() >> 3)
+        step = max(LEAST_ROOM, 2 ** self.box_count.bit_length() // 8)
         self.most_found = plan.most_found + (self.box_count // step + 1) * step
         self.table = Table(Level, 3)
         as_bytes(self.table.records)[:] = as_bytes(plan.table.records)
@@ -99,7 +103,9 @@ class BoxedGrid(Grid):
     @property
     def memory(self) -> dict[int, int]:
         arrays = {id(array): array.nbytes for tree in self.trees for array in tree}
-        own = self.table.nbytes + BOX.itemsize * self.box_count * ("boxes" in vars(self))
+        own = self.table.nbytes
+        if "boxes" in vars(self):
+            own += BOX.itemsize * self.box_count
         return self.plan.memory | arrays | {id(self): own}
 
     @cached_property
@@ -107,12 +113,12 @@ class BoxedGrid(Grid):
         return hashlib.sha256(self.plan.digest + self.boxes.tobytes()).digest() if self.trees else self.plan.digest
 
     def split_off(self, corners: Array, limits: Limits) -> tuple[Boxes, list[Array], list[BoxTree]]:
-        """Takes out the boxes whose bounds meet any of some (n, 2, 3) others.
+        """Takes out the boxes whose bounds meet any of some regions, which have (n, 2, 3) corners.
 
-        Gives those boxes, the places among them of the ones that each other meets, and the trees without them.
+        Returns those boxes, the places among them of the ones that each region meets, and the trees without them.
         """
         met = np.empty(self.box_count, np.int32)
-        found = list[Array]()
+        found: list[Array] = []
         count = 0
         for pair in corners:
             found.append(met[: find_boxes[3](self.table.records, pair, met)].copy())
@@ -135,7 +141,7 @@ class BoxedGrid(Grid):
 
 
 def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
-    """Trees with some boxes added. Those that are small beside the new one, or half empty, are built into it."""
+    """Returns trees with some boxes added. One that is half empty, or small beside the new one, is built into it."""
     kept = []
     count = len(boxes)
     parts = [boxes]
@@ -145,15 +151,18 @@ def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
             parts.append(tree.remaining())
         else:
             kept.append(tree)
-    return sorted([*kept, BoxTree.of(np.concatenate(parts))] if count else kept, key=lambda tree: -tree.box_count)
+    if count:
+        kept.append(BoxTree.of(np.concatenate(parts)))
+    return sorted(kept, key=lambda tree: -tree.box_count)
 
 
 def reach_of(boxes: Boxes) -> float:
+    """Returns the largest absolute coordinate of some boxes."""
     return float(np.abs(corners_of(boxes)).max(initial=0))
 
 
 def with_boxes(plan: Grid, boxes: Boxes, settings: Settings) -> Grid:
-    """A level of a floor plan and some merged boxes, with the plan's report."""
+    """Returns the level of a floor plan and some merged boxes, with the plan's report."""
     return BoxedGrid(plan, [BoxTree.of(boxes)], settings.up, reach_of(boxes), plan.report) if len(boxes) else plan
 
 

@@ -1,4 +1,4 @@
-"""Edits a level. The result follows from its geometry alone, and the cost from what the edit meets and leaves."""
+"""Edits a level. The result depends only on its geometry, and the cost only on the part that the edit meets."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -47,6 +47,7 @@ class WorkLimits(Limits):
 
 
 def _is_solid(grid: Grid, points: Array) -> Array:
+    """Returns which of (n, 2) points are inside a level's solids."""
     dimensions = grid.table.dimensions
     inside = np.empty(len(points), bool)
     whole = np.zeros((len(points), dimensions))
@@ -56,7 +57,7 @@ def _is_solid(grid: Grid, points: Array) -> Array:
 
 
 def _edges_around(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
-    """`edges_near` some boxes, with a margin that takes in all that `are_near` an outline within them."""
+    """Returns `edges_near` some boxes, with a margin that takes in all that `are_near` an outline within them."""
     return edges_near(grid, boxes + 4 * snap_distance(boxes) * np.array([-1, -1, 1, 1]))
 
 
@@ -68,7 +69,7 @@ def _box_of(shape: Shape) -> Box:
 
 
 def _widened(report: Report | None, boxes: Sequence[Box]) -> Report:
-    """A report whose bounds take in some boxes."""
+    """Returns a report whose bounds take in some boxes."""
     if not boxes:
         return report or NO_LEVEL
     if report:
@@ -80,7 +81,7 @@ def _widened(report: Report | None, boxes: Sequence[Box]) -> Report:
 
 
 def _regions(shapes: Sequence[Shape], limits: Limits) -> Iterator[Region]:
-    """The union of some shapes, as one or two regions.
+    """Yields the union of some shapes, as one or two regions.
 
     Of many shapes, the wide ones go apart from the tall ones. They may cross in far more places than the level will.
     """
@@ -108,8 +109,10 @@ class _PlanEditor:
         self._work_limits = work_limits
 
     def reshape(self, shapes: Sequence[Shape], field: str) -> None:
-        """Does what the field "erase" or "fill" asks with these solid shapes."""
-        for region in _regions(shapes, self._work_limits) if shapes else ():
+        """Erases or fills some solid shapes. `field` is "erase" or "fill"."""
+        if not shapes:
+            return
+        for region in _regions(shapes, self._work_limits):
             if len(region.outline):  # far from the origin, a small one has none
                 self._reshape(region, field)
 
@@ -128,6 +131,7 @@ class _PlanEditor:
         self._replace(numbers[is_near | is_covered], solid, tops, field)
 
     def _index(self, outline: Array) -> PointTest:
+        """Indexes an outline, and returns the test of whether points are inside it."""
         return partial(_is_solid, Grid(outline, np.zeros(len(outline), bool), None, self.grid.table.dimensions))
 
     def add_tops(self, shapes: Sequence[Shape], up: Sequence[float]) -> None:
@@ -142,7 +146,7 @@ class _PlanEditor:
             self._replace(numbers[is_near], NO_EDGES, merge(stack([edges[is_near], tops]), cancel=False), "fill")
 
     def finish(self) -> Grid:
-        """The edited level. It has the new report even if no edge has changed."""
+        """Returns the edited level. It has the new report even if no edge has changed."""
         if self.grid.report != dataclasses.replace(self._report, edge_count=self.grid.edge_count):
             self._replace(np.empty(0, np.int64), NO_EDGES, NO_EDGES, "fill")
         return self.grid
@@ -178,7 +182,7 @@ def _check_plan_is_spared(plan: Grid, edit: LevelEdit, erased: Boxes) -> None:
 
 
 def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim) -> tuple[Grid, Array]:
-    """A level as an edit leaves it, and the low and high corners of the boxes within which it may have changed.
+    """Returns a level as an edit leaves it, and the low and high corners of the boxes in which it may have changed.
 
     `claim` is told, as the work goes on, the least memory that the result will add.
     """

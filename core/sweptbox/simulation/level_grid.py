@@ -174,10 +174,11 @@ class Grid:
         return sum(self.memory.values())
 
     def bytes_beside(self, other: "Grid") -> int:
-        """How much memory it holds that another level does not."""
+        """Returns how much memory it holds that another level does not."""
         shared = other.memory
         return sum([size for part, size in self.memory.items() if part not in shared])
 
     @cached_property
     def digest(self) -> bytes:
+        """A hash of its geometry."""
         return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()

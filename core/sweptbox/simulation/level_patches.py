@@ -1,4 +1,4 @@
-"""Keeps an edited level as a patch on the grid that it began as, which worlds go on sharing."""
+"""Keeps an edited level as a patch on the index that it began as, which worlds go on sharing."""
 
 import dataclasses
 from functools import cached_property
@@ -28,13 +28,13 @@ class Patch(NamedTuple):
 
 
 def _apply(base: Grid, patch: Patch) -> tuple[Array, Array]:
-    """All edges of a patched level, and which of them are one-way."""
+    """Returns all edges of a patched level, and which of them are one-way."""
     edges = np.concatenate([np.delete(base.edges, patch.removed, axis=0), patch.edges])
     return edges, np.concatenate([np.delete(base.one_way, patch.removed), patch.one_way])
 
 
 class PatchedGrid(Grid):
-    """A grid with some edges added and some removed."""
+    """A level that is another one with some edges added and some removed."""
 
     def __init__(self, base: Grid, patch: Patch, report: Report | None) -> None:
         self.base = base
@@ -71,17 +71,20 @@ class PatchedGrid(Grid):
     @property
     def memory(self) -> dict[int, int]:
         own = self.table.nbytes + sum([array.nbytes for array in self.patch])
-        return self.base.memory | {id(self): own + (self.base.edges.nbytes if "_outline" in vars(self) else 0)}
+        if "_outline" in vars(self):
+            own += self.base.edges.nbytes
+        return self.base.memory | {id(self): own}
 
 
 def _parts(grid: Grid) -> tuple[Grid, Patch]:
+    """Returns a level's base and its patch, which is empty if it has not been edited."""
     return (grid.base, grid.patch) if isinstance(grid, PatchedGrid) else (grid, Patch())
 
 
 def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
-    """The edges that pass through any of (n, 4) boxes, and some others: their numbers, ends, and which are one-way.
+    """Returns the numbers, ends and one-way flags of the edges that pass through any of (n, 4) boxes.
 
-    Which others there are depends on how the level is stored, so no result may.
+    It may return other edges too. Which ones depends on how the level is stored, so no result may.
     """
     base, patch = _parts(grid)
     corners = np.zeros((2 * len(boxes), grid.table.dimensions))
@@ -99,7 +102,7 @@ def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
 
 
 def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
-    """A patch with some more edges. One that the base has is no longer removed, rather than added."""
+    """Returns a patch with some more edges. One that the base has is no longer removed, rather than added."""
     places = np.empty(len(edges), np.int64)
     place_edges[base.table.dimensions](base.table.records, edges.ravel(), one_way, places)
     follower = np.minimum(places, base.edge_count - 1)
@@ -112,7 +115,7 @@ def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
 
 
 def replace_edges(grid: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
-    """A level with new edges in the place of those of some numbers. A patch that grows too large becomes a grid."""
+    """Returns a level with new edges in place of those of some numbers. A patch that grows large is indexed anew."""
     base, patch = _parts(grid)
     report = dataclasses.replace(report, edge_count=grid.edge_count - len(numbers) + len(edges))
     is_shared = numbers < base.edge_count

@@ -1,4 +1,4 @@
-"""Grids of integers between commas, semicolons or tabs."""
+"""Reads grids of integers between commas, semicolons or tabs."""
 
 import operator
 import re
@@ -23,15 +23,15 @@ TITLE = re.compile(r"\W*+[^\W\d]{3}")
 FILLED_LINE = re.compile(r"(?m)^[ \t,;]*+[^\s,;].*")
 PADDED_DIGITS = re.compile(r"\t?[0-9]{4,}+\t? *+")  # a row of a character grid, rather than one cell
 INDEX_NAME = re.compile(r"(?i)|index|idx|id|rows?|y|#|unnamed: 0|\w++ ?[/\\] ?\w++")
+# Indices of stamps. 0 pads short rows, and the legend's entries follow `SOLID`.
 UNREADABLE = -1
 SOLID = 1
-ZERO = 2
 LINES_SAMPLED = 50
 LETTERS_SAMPLED = 2000
 
 
 def looks_like_csv(text: str) -> bool:
-    """Whether the lines are mostly separated integers. A title or a typo must not make it a character grid."""
+    """Returns whether the lines are mostly separated integers. A title or a typo must not make it a character grid."""
     lines = [found[0][:LETTERS_SAMPLED] for found in islice(FILLED_LINE.finditer(text), LINES_SAMPLED)]
     if not any(map(CELL_BREAK.search, lines)):
         return False
@@ -46,22 +46,24 @@ def looks_like_csv(text: str) -> bool:
 
 
 def _is_row(line: str) -> bool:
+    """Returns whether at least half of a line's cells are integers. One that begins like a title needs two."""
     cells = [cell for cell in CELL_BREAK.split(line) if cell.strip(BLANK)]
     integers = sum(_value(cell) is not None for cell in cells)
-    return integers > bool(TITLE.match(line)) and 2 * integers >= len(cells)
+    fewest = 2 if TITLE.match(line) else 1
+    return integers >= fewest and 2 * integers >= len(cells)
 
 
 def _value(cell: str) -> int | None:
-    """A whole number, even one that was written as 1.0 or 1e+00."""
+    """Returns a cell's whole number, even one written as 1.0 or 1e+00, or None if it has none."""
     found = NUMBER.fullmatch(cell.replace("\u2212", "-"))
     return int(float(found[1])) if found and float(found[1]).is_integer() else None
 
 
 class Numbering(dict[str, int]):
-    """The stamp for each text of a cell, worked out when it is first met."""
+    """The index of the stamp for each text of a cell, worked out when it is first met."""
 
     def __init__(self, legend: Iterable[int | None]) -> None:
-        self.places = {value: place for place, value in enumerate(legend, ZERO)}
+        self.places = {value: place for place, value in enumerate(legend, SOLID + 1)}
 
     def __missing__(self, text: str) -> int:
         readable = not text.strip(BLANK) or _value(text) is not None
@@ -69,18 +71,19 @@ class Numbering(dict[str, int]):
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads a CSV grid."""
     level = Description("csv")
     size = tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key and _value(key) is None]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
-    given = {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
-    legend |= given
+    entries = {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
+    legend |= entries
     numbering = Numbering(legend)
     cells = _cells(document, numbering, level, limits)
     values = [value for value in map(_value, numbering) if value is not None]
     rule = "Every value but 0, -1 and blank"
-    if -1 in values and legend[-1] == Stamp() and 0 not in given:
+    if -1 in values and legend[-1] == Stamp() and 0 not in entries:
         legend[0] = ready_made("solid", size)
         rule = "The file holds -1 for an empty cell, so 0 is a tile: every value but -1 and blank"
         if 0 in values:
@@ -95,9 +98,10 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _cells(document: Document, numbering: Numbering, level: Description, limits: Limits) -> Integers:
+    """Returns the (rows, columns) indices of the cells' stamps, without any title, header or index column."""
     written = document.text.rstrip(" \n").split("\n")
     lines = _blank_title(written, level)
-    rows = [row for line in lines if (row := line.strip(" "))]
+    rows = [line.strip(" ") for line in lines if line.strip(" ")]
     if len(rows) < len(list(dropwhile(operator.not_, lines))) or document.text.startswith("\n"):
         level.warn("Blank lines were left out; an empty row needs its separators or zeros.")
     separator = next((mark for mark in SEPARATORS + "|" if any(mark in row for row in rows)), " ")
@@ -121,7 +125,8 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     if cells.min(initial=0) == UNREADABLE:
         index, column = divmod(int(cells.argmin()), width)
         line = numbers[index - len(rows)]
-        problem = f"{quoted(rows[index].split(separator)[column])} in column {column + 1 + indexed} is not an integer"
+        number = column + (2 if indexed else 1)
+        problem = f"{quoted(rows[index].split(separator)[column])} in column {number} is not an integer"
         raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
     if ("0" in numbering or "-1" in numbering) and not all(row.strip(BLANK + separator) for row in rows):
         level.warn("Lines that hold only separators count as empty rows.")
@@ -129,7 +134,7 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
 
 
 def _closed(rows: list[str], separator: str) -> bool:
-    """Whether a separator at the end of a row closes it, rather than standing before a blank cell.
+    """Returns whether a separator at the end of a row closes it, rather than standing before a blank cell.
 
     A spreadsheet leaves cells blank and closes no row. A program that closes rows writes its empty cells, and no tabs.
     """
@@ -140,14 +145,14 @@ def _closed(rows: list[str], separator: str) -> bool:
 
 
 def _counts_up(cells: Iterable[str]) -> bool:
-    """Whether the cells are 0, 1, 2... or 1, 2, 3..."""
+    """Returns whether the cells are 0, 1, 2... or 1, 2, 3..."""
     values = map(_value, cells)
     first = next(values, None)
     return first in (0, 1) and all(value == number for number, value in enumerate(values, int(first or 0) + 1))
 
 
 def _without_labels(rows: list[str], above: str | None, separator: str, level: Description) -> tuple[list[str], bool]:
-    """Leaves out a header with an index column, as data frames are saved, and says whether it did.
+    """Returns the rows without a header and an index column, as data frames have, and whether they had those.
 
     A header of words has been taken for a title already, and is the line `above`.
     """
@@ -171,7 +176,7 @@ def _without_labels(rows: list[str], above: str | None, separator: str, level: D
 
 
 def _heads(names: list[str], columns: int) -> bool:
-    """Whether these name that many columns after an index, for which they have a usual name or no cell."""
+    """Returns whether names are a header for that many columns. The index has a usual name, or no cell."""
     if len(names) == columns + 1 and INDEX_NAME.fullmatch(names[0].strip(BLANK)):
         names = names[1:]
     return len(names) == columns > 1 and all(name.strip(BLANK) for name in names)

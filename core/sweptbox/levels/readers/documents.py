@@ -38,7 +38,7 @@ Index = Annotated[int, Field(ge=0, le=LARGEST)]
 
 
 def whole_numbers(items: Any) -> Integers:
-    """A list of cells, as numbers or as their text. Raises ValueError for anything else."""
+    """Returns a list of cells, which are numbers or their text, as an array. Raises ValueError for anything else."""
     kinds = set(map(type, items)) if isinstance(items, list) else {type(None)}
     if kinds <= {int, str} or (kinds <= {int, float} and all(item % 1 == 0 for item in items)):
         with suppress(ValueError, OverflowError):
@@ -47,17 +47,18 @@ def whole_numbers(items: Any) -> Integers:
 
 
 def _index(names: list[str], wanted: int | str) -> int | None:
-    """A query string cannot tell an index from a name, so digits that name no level are an index."""
+    """Returns the index of the wanted level, or None. Digits that name none are an index, as in a query string."""
     if isinstance(wanted, str):
         for spelling in str, str.casefold:
-            if spelling(wanted) in (spelled := list(map(spelling, names))):
+            spelled = list(map(spelling, names))
+            if spelling(wanted) in spelled:
                 return spelled.index(spelling(wanted))
         wanted = int(wanted) if re.fullmatch("[0-9]{1,9}", wanted) else len(names)
     return wanted if wanted < len(names) else None
 
 
 class FileRecord(BaseModel):
-    """The part of an editor's structure that matters here. Editors write much more, and XML writes numbers as text."""
+    """The base of the models of editors' files. Unknown fields are ignored, and numbers may be text, as in XML."""
 
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -67,13 +68,14 @@ AnyRecord = TypeVar("AnyRecord", bound=FileRecord)
 
 @dataclass(frozen=True)
 class Document:
-    """Text with plain line ends and no byte order mark."""
+    """The text of a level file or a companion, with plain line ends and no byte order mark."""
 
     text: str
     path: str
 
     @classmethod
     def of(cls, text: str, path: str | None) -> Self:
+        """Returns the document of a text, or raises if that is binary data."""
         text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS ended text files with that
         for line_end in LINE_ENDS if JSON.match(text) else LINE_ENDS + UNICODE_LINE_ENDS:
             text = text.replace(line_end, "\n")
@@ -85,11 +87,15 @@ class Document:
 
     @property
     def name(self) -> str:
+        """What to call it in a message."""
         return quoted(self.path[-64:])[1:-1] if self.path else "the level"
 
     def error(self, problem: str, *, line: int | None = None, offset: int | None = None) -> InvalidLevel:
-        line = line if offset is None else self.text.count("\n", 0, offset) + 1
-        return InvalidLevel(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+        """Returns an error that names the file, and the line if that or an offset in the text is given."""
+        if offset is not None:
+            line = self.text.count("\n", 0, offset) + 1
+        place = f"{self.name}, line {line}" if line else self.name
+        return InvalidLevel(f"{place}: {problem}")
 
     @property
     def is_json(self) -> bool:
@@ -111,7 +117,7 @@ class Document:
 
     @cached_property
     def _records(self) -> tuple[int, int]:
-        """How many the text opens, and how many it has the characters to fill."""
+        """How many records the text opens, and how many it has the characters to fill."""
         length = len(self.text) - sum(map(self.text.count, " \t\n"))
         if self.is_json or self.is_lua_table:
             return self.text.count("{"), length // (SHORTEST_JSON if self.is_json else SHORTEST_LUA)
@@ -124,7 +130,7 @@ class Document:
             raise self.error(f"many of its {count:,} records are empty or nearly so; save it again from its editor")
 
     def check(self, kind: type[AnyRecord], content: Any) -> AnyRecord:
-        """Refuses content that is not shaped as its editor writes it."""
+        """Returns content as a model, or raises if it is not shaped as its editor writes it."""
         self.refuse_empty_records()
         try:
             return kind.model_validate(content)
@@ -132,7 +138,7 @@ class Document:
             raise self.error(f"{describe(error)}; save it again from its editor") from None
 
     def choose_level(self, names: list[str], source: LevelSource, level: Description) -> int:
-        """The index of the level that the options ask for, among those of this file."""
+        """Returns the index of the level that the options ask for, among those of this file."""
         index = _index(names, source.level or 0)
         if index is None:
             asked = f"no level {quoted(source.level)}" if source.level else "no level"
@@ -142,7 +148,7 @@ class Document:
         return index
 
     def find(self, reference: str, source: LevelSource) -> list[str]:
-        """The sent files that may be meant. Letter case may differ, as on Windows."""
+        """Returns the names of the sent files that a reference may mean. Letter case may differ, as on Windows."""
         path = resolve(reference, self.path)
         if path in source.files:
             return [path]
@@ -154,7 +160,7 @@ class Document:
         return []
 
     def companion(self, reference: str, source: LevelSource) -> "Document":
-        """The file that this one names, from among those that were sent."""
+        """Returns the file that this one refers to, from among those that were sent."""
         path = resolve(reference, self.path)
         found = self.find(reference, source)
         if len({source.files[name] for name in found}) == 1:

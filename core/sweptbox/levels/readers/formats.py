@@ -39,6 +39,7 @@ READERS = {
     "vox": "vox",
 }
 GRIDS = ("ascii", "csv", "sokoban", "movingai", "storeys", "vox")
+# The formats to which each option applies.
 OPTIONS = {
     "tile_size": GRIDS,
     "legend": (*GRIDS, "tiled", "ldtk"),
@@ -50,7 +51,7 @@ OPTIONS = {
 
 
 def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Description, LevelSource]:
-    """Reads a level, and gives it with the options in force: a file in the native format brings its own."""
+    """Reads a level, and returns it with the options in force, since a file in the native format brings its own."""
     limits.check("max_files", len(source.files), "files of the level", TooLarge)
     size = sum(map(len, [source.source or "", *source.files.values()]))
     limits.check("max_inflated_bytes", size, "characters in the level's files", TooLarge)
@@ -75,7 +76,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
 
 
 def _holds_a_level(document: Document) -> bool:
-    """Whether a text is a level object with another level's text in it. `path` and `format` are then about that."""
+    """Returns whether a text is a native level with another level's text in it, which `path` and `format` are about."""
     if not document.is_json:
         return False
     with suppress(InvalidLevel):  # it is for the reader of its format to refuse
@@ -84,7 +85,7 @@ def _holds_a_level(document: Document) -> bool:
 
 
 def _detect(document: Document, source: LevelSource) -> str:
-    """The format that the content shows. Text that is plainly in none of them is refused."""
+    """Returns the format that the content shows. Text that is plainly in none of them is refused."""
     if document.text.startswith(VOX_MARK):
         return "vox"
     foreign.refuse_by_beginning(document)
@@ -99,6 +100,7 @@ def _detect(document: Document, source: LevelSource) -> str:
 
 
 def _structured(document: Document) -> str | None:
+    """Returns the format of JSON, XML or Lua, or None for any other text."""
     if document.is_json:
         foreign.refuse_by_keys(document, document.json)
         return _detect_json(document.json)
@@ -110,7 +112,7 @@ def _structured(document: Document) -> str | None:
 
 
 def _grid(document: Document, source: LevelSource) -> str:
-    """A text that comes with a legend is not taken for a format that has its own."""
+    """Returns the format of a grid. One that comes with a legend is not taken for a format that has its own."""
     if not source.legend and movingai.HEADER.match(document.text):
         return "movingai"
     if is_sokoban(source):
@@ -125,7 +127,7 @@ def _detect_json(content: dict[str, Any]) -> str:
 
 
 def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
-    """The native level that is the text of `outer.source`, under the options that came with that text."""
+    """Returns the native level that is the text of `outer.source`, under the options that came with that text."""
     try:
         inner = LevelSource.model_validate(document.json)
     except ValidationError as error:
@@ -140,6 +142,7 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
 
 
 def _add_solids(level: Description, source: LevelSource, limits: Limits) -> None:
+    """Adds the shapes of the `solids` option to a level, and widens its frame to take them in."""
     shapes = shapes_of(source.solids, "solids", limits)
     level.shapes += shapes
     if shapes and level.frame:

@@ -15,7 +15,10 @@ from sweptbox.levels.readers.properties import collision_words
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A kind of tile, an IntGrid value, an object or an entity. Its geometry is turned by `degrees` about `at`."""
+    """One thing in a layer: a kind of tile, an IntGrid value, an object or an entity.
+
+    Its geometry is measured from `at`, and rotated by `degrees` about that.
+    """
 
     label: str
     frame: Rect
@@ -36,7 +39,7 @@ class Piece:
 
     @cached_property
     def names(self) -> Names:
-        """All that it is called, including by a property such as `collision = one_way`."""
+        """All its names, including the value of a property such as `collision = one_way`."""
         words = collision_words(self.properties).values()
         return tuple(dict.fromkeys(filter(None, (*words, self.kind, self.name, *self.tags))))
 
@@ -48,7 +51,7 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Cell value n in the chunks stands for `tiles[n - 1]`."""
+    """A layer of tiles or of objects. A cell with the value n stands for `tiles[n - 1]`."""
 
     name: str
     size: Point
@@ -75,68 +78,78 @@ class Layer:
 
     @cached_property
     def names(self) -> list[Names]:
-        """What it is called, and then each of its groups from the innermost."""
+        """Its own names, and then those of each of its groups from the innermost."""
         own = (*collision_words(self.properties).values(), self.name, self.kind)
         groups = reversed(list(zip(self.groups, self.group_kinds, strict=True)))
         return [tuple(filter(None, names)) for names in (own, *groups)]
 
     @cached_property
     def role(self) -> str | None:
-        """What its names and its groups' say. A group called foreground often holds the ground that is played on."""
+        """The role that its names and its groups' give it.
+
+        A group called foreground often holds the ground that is played on, so that word then does not count.
+        """
         own, *groups = self.names
         if any(USUAL_SOLID.fullmatch(plain(name)) or plain(name) == "ground" for name in own):
             groups = [tuple(name for name in names if "foreground" not in name.lower()) for names in groups]
         return settle(role(*names) for names in (own, *groups))
 
     def count(self, tile: Piece) -> int:
-        """How many cells hold one of its tiles."""
+        """Returns how many cells hold one of its tiles."""
         number = self.tiles.index(tile) + 1
         return sum(int(np.count_nonzero(chunk.cells == number)) for chunk in self.chunks)
 
 
 class Choice(NamedTuple):
-    """What is solid, and why."""
+    """The layers that were chosen as solid, and why."""
 
     reason: str
     layers: Sequence[Layer]
-    admits: Callable[[Piece], bool] = lambda piece: True
-    told: bool = False  # whether the options said so
+    admits: Callable[[Piece], bool] = lambda piece: True  # which of their pieces are solid
+    told: bool = False  # whether the options made the choice
 
 
 def named_layers(layers: Sequence[Layer], names: Sequence[str], document: Document) -> list[Layer]:
-    """A layer answers to its name, to `group/name` and to its groups. Letter case counts only to tell two apart."""
-    tables: list[dict[str, list[Layer]]] = [{}, {}, {}]
+    """Returns the layers of some names, each a layer's own, `group/name` or a group's. Exact case wins a tie."""
+    by_name: dict[str, list[Layer]] = {}
+    by_group: dict[str, list[Layer]] = {}
+    by_any_case: dict[str, list[Layer]] = {}
     for layer in layers:
-        own = [layer.name, layer.path]
-        for table, keys in zip(tables, (own, layer.groups, [*own, *layer.groups]), strict=True):
-            for key in keys:
-                table.setdefault(key.casefold() if table is tables[2] else key, []).append(layer)
+        for key in layer.name, layer.path:
+            by_name.setdefault(key, []).append(layer)
+        for key in layer.groups:
+            by_group.setdefault(key, []).append(layer)
+        for key in layer.name, layer.path, *layer.groups:
+            by_any_case.setdefault(key.casefold(), []).append(layer)
     chosen: set[Layer] = set()
     for name in dict.fromkeys(names):
-        if not (found := tables[0].get(name) or tables[1].get(name) or tables[2].get(name.casefold())):
+        found = by_name.get(name) or by_group.get(name) or by_any_case.get(name.casefold())
+        if not found:
             raise document.error(f"solid_layers names {quoted(name)}, but its layers are {labels(layers)}")
         chosen.update(found)
     return [layer for layer in layers if layer in chosen]
 
 
 def labels(layers: Sequence[Layer]) -> str:
+    """Returns the layers' names for a message."""
     return listed(layer.label for layer in layers) or "none"
 
 
 def no_choice(layers: Sequence[Layer], document: Document) -> Exception:
+    """Returns the error for a level in which no layer seems to be solid."""
     return document.error(
         f"nothing says which of its layers are solid ({labels(layers)}); name them in solid_layers, or give [] for none"
     )
 
 
 def distinct_values(chunks: Sequence[Chunk]) -> Integers:
-    """In order, and without zero."""
+    """Returns the values in some chunks, sorted, and without zero."""
     values = np.unique(np.concatenate([np.zeros(1, np.int64), *(np.unique(chunk.cells) for chunk in chunks)]))
     return np.compress(values != 0, values)
 
 
 def renumber(chunks: Sequence[Chunk], values: Integers, numbers: Integers) -> list[Chunk]:
-    """Puts its number in place of each of the `distinct_values`."""
+    """Returns chunks in which each of the `distinct_values` is replaced by its number."""
     keys = np.append(0, values).astype(np.uint32)
     table = np.append(0, numbers).astype(np.min_scalar_type(len(keys)))
     # Row by row, since searching widens each cell to eight bytes.

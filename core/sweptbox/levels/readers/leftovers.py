@@ -1,7 +1,6 @@
 """Reports what a Tiled or LDtk level left out or may have misread, with a legend that would mend it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
 from sweptbox.levels.actors import PLAYER
@@ -19,7 +18,7 @@ EXAMPLES = 5
 
 
 class Review:
-    """Looks over what became of each piece. `meanings` lacks the players, and what the legend names."""
+    """Warns of what became of a level's pieces. `meanings` lacks the players, and what the legend names."""
 
     def __init__(
         self, layers: Sequence[Layer], meanings: Mapping[Piece, Meaning], source: LevelSource, level: Description
@@ -31,7 +30,7 @@ class Review:
         self.homes = {piece: layer for layer in layers for piece in layer.pieces}
 
     def left_out(self, pieces: Sequence[Piece], has_player: bool) -> None:
-        """Lists the objects among them, and warns of all."""
+        """Warns of pieces that became nothing, and lists the objects among them in the report."""
         objects = [piece for piece in pieces if piece.is_object]
         self.level.objects += [self._describe(piece) for piece in objects[:MOST_OBJECTS]]
         if len(objects) > MOST_OBJECTS:
@@ -51,7 +50,9 @@ class Review:
             cause = "the options" if told else "their properties"
             self._warn(f"These are named like triggers, but {cause} made them solid: {_labels(overruled)}", entries)
         plainly = [piece for piece in solids if not self.meanings[piece].overruled]
-        if strange := {piece: names for piece in plainly if (names := self._strange_names(piece))}:
+        strange = {piece: self._strange_names(piece) for piece in plainly}
+        strange = {piece: names for piece, names in strange.items() if names}
+        if strange:
             entries = self._entries(strange, lambda piece, name: self._unlike(piece, name, strange[piece]))
             shown = listed(dict.fromkeys(quoted(name) for names in strange.values() for name in names))
             self._warn(f"These became plain solids, whatever their names or classes mean: {shown}", entries)
@@ -88,7 +89,7 @@ class Review:
         return {"name": name, "class": kind, "layer": layer, "rect": [float(number) for number in piece.rect]}
 
     def _strange_names(self, piece: Piece) -> list[str]:
-        """Its names that hint at another kind, and a class, which an IntGrid value's name is not."""
+        """Returns a solid's names that hint at another kind, and its class. An IntGrid value's name is no class."""
         understood = [name for name in piece.names if role(name) or says_one_way([name]) or hint(name) == "solid"]
         if understood or self.meanings[piece].one_way or any(shape.one_way for shape in piece.shapes):
             return []
@@ -96,11 +97,12 @@ class Review:
         return [name for name in piece.names if hint(name) or (name == piece.kind and not is_value)]
 
     def _unlike(self, piece: Piece, name: str, names: Sequence[str]) -> str | None:
-        """The kind that one of some names of a solid hints at, if it is not that already."""
+        """Returns the kind that `name` hints at, if it is among `names` and the solid is not of that kind already."""
         found = hint(name) if name in names else None
         return None if found in ("solid", PLAYER) or (found == "one_way" and self.meanings[piece].one_way) else found
 
     def _likely(self, piece: Piece, name: str, has_player: bool) -> str | None:
+        """Returns the kind that a name of a left-out piece hints at, if the piece could be that."""
         found = None if called(piece, self.homes[piece]) == DECORATION else hint(name)
         if found == PLAYER:
             return None if has_player or not piece.is_object else found
@@ -109,13 +111,17 @@ class Review:
     def _entries(
         self, pieces: Iterable[Piece], suggest: Callable[[Piece, str], str | None], otherwise: str | None = None
     ) -> dict[str, str]:
-        """Legend entries for the pieces, under keys that mean nothing else in the level."""
+        """Returns legend entries for the pieces, under keys that mean nothing else in the level.
+
+        `suggest` gives the kind for one of a piece's names, and `otherwise` is for a piece for which it gives none.
+        """
         wanted: dict[Piece, tuple[list[str], str]] = {}
         for piece in pieces:
             layer = self.homes[piece]
             own = [piece.kind, *piece.names]
             names = [name for name in (*own, *flags(piece.properties), *layer_keys(layer)) if name]
-            name, kind = next(((name, kind) for name in names if (kind := suggest(piece, name))), ("", otherwise))
+            suggestions = ((name, suggest(piece, name)) for name in names)
+            name, kind = next(((name, kind) for name, kind in suggestions if kind), ("", otherwise))
             if kind:
                 first = [name, f"{layer.name}/{name}"] if name else [*filter(None, own), layer.name, layer.path]
                 wanted[piece] = [*first, *reversed(own_keys(piece, layer))], kind
@@ -130,11 +136,11 @@ class Review:
                 nearer = piece in wanted and wanted[piece][0][0] in keys  # then its layer's entry does not reach it
                 for key in keys if nearer else keys + outer:
                     kinds.setdefault(key.casefold(), set()).add(wanted[piece][1] if piece in wanted else None)
-        entries = {
-            key: kind
-            for keys, kind in wanted.values()
-            for key in islice((k for k in keys if len(k) <= LONGEST_NAME and kinds.get(k.casefold()) == {kind}), 1)
-        }
+        entries = {}
+        for keys, kind in wanted.values():
+            usable = [key for key in keys if len(key) <= LONGEST_NAME and kinds.get(key.casefold()) == {kind}]
+            if usable:
+                entries[usable[0]] = kind
         return dict(sorted(entries.items(), key=lambda entry: entry[1] == "empty")[:MOST_ENTRIES])
 
 
@@ -147,8 +153,11 @@ def _labels(pieces: Iterable[Piece]) -> str:
 
 
 def _places(layer: Layer, unused: set[Piece]) -> Iterable[str]:
+    """Yields the words for the tiles, and for the objects, that were left out of a layer."""
     for what, pieces in ("tiles", layer.tiles), ("objects", layer.objects):
         if left := [piece for piece in pieces if piece in unused]:
-            names = list(dict.fromkeys(quoted(name) for piece in left if (name := piece.name or piece.kind)))
-            examples = f" ({', '.join(names[:EXAMPLES])}{', ...' * (len(names) > EXAMPLES)})" if names else ""
+            own_names = [piece.name or piece.kind for piece in left]
+            names = list(dict.fromkeys(quoted(name) for name in own_names if name))
+            shown = [*names[:EXAMPLES], "..."] if len(names) > EXAMPLES else names
+            examples = f" ({', '.join(shown)})" if names else ""
             yield f"{'some' if len(left) < len(pieces) else 'the'} {what} of {layer.label}{examples}"

@@ -33,7 +33,10 @@ class Token(NamedTuple):
 
 
 class Parser:
-    """A table becomes a dict, in which items without a key are numbered from 1. Numbers called `data` stay text."""
+    """Parses one document. A table becomes a dict, in which items without a key are numbered from 1.
+
+    A table of whole numbers under the key `data` stays text.
+    """
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -41,6 +44,7 @@ class Parser:
         self.token = self._scan()
 
     def assignments(self) -> Iterator[tuple[Token, Any]]:
+        """Yields the name and the value of each assignment in the file."""
         while self.token.kind != "end":
             self._skip("local")
             if self.token.kind != "name":
@@ -51,7 +55,7 @@ class Parser:
             self._skip(";")
 
     def returned(self) -> Any:
-        """The value of a file that is one `return`."""
+        """Returns the value of a file that is one `return`."""
         self._expect("return")
         value = self._value(0)
         self._skip(";")
@@ -60,8 +64,9 @@ class Parser:
         return value
 
     def _cells(self) -> str | None:
-        """The inside of a table of whole numbers, as text: a layer has too many to take one by one."""
-        if not (found := self.token.text == "{" and CELLS.match(self.document.text, self.offset)):
+        """Returns the inside of a table of whole numbers as text, or None. A layer has too many to parse singly."""
+        found = CELLS.match(self.document.text, self.offset) if self.token.text == "{" else None
+        if not found:
             return None
         self.offset = found.end()
         self._take()
@@ -98,10 +103,12 @@ class Parser:
                 self._expect("]")
                 self._expect("=")
             else:
-                key = count = count + 1
+                count += 1
+                key = count
             if isinstance(key, dict) or key in table:
                 raise self.document.error("a key is a table, or is given twice; give it once", offset=start.offset)
-            table[key] = (key == "data" and self._cells()) or self._value(depth)
+            cells = self._cells() if key == "data" else None
+            table[key] = cells or self._value(depth)
             if not (self._skip(",") or self._skip(";") or self.token.text == "}"):
                 raise self._unexpected('"," or "}"')
         return table
@@ -118,7 +125,11 @@ class Parser:
         return taken
 
     def _skip(self, text: str) -> bool:
-        return self.token.text == text and bool(self._take())
+        """Takes the next token if it has this text, and returns whether it did."""
+        if self.token.text != text:
+            return False
+        self._take()
+        return True
 
     def _expect(self, text: str) -> None:
         if not self._skip(text):

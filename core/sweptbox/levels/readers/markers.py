@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sweptbox.levels.actors import PLAYER, TRIGGERS
 from sweptbox.levels.description import Description
@@ -13,35 +14,52 @@ from sweptbox.levels.readers.properties import says_solid
 MARKERS = ("player", "spawn", "start")
 PLAIN_MARKER = re.compile(r"(?:player|spawn|start|point|position|location|\d)*+s?")
 
-Rank = tuple[bool, int, bool, int]  # the lowest is the best
+
+class Rank(NamedTuple):
+    """How surely a piece is the player's marker. The lowest is the best."""
+
+    by_layer: bool  # whether only its layer's name says so
+    word: int  # the index in `MARKERS` of the word that names it
+    unusual: bool  # whether its names say more than that word
+    length: int  # of the name
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the piece itself is simply called player."""
+        return not (self.by_layer or self.word or self.unusual)
 
 
 def find_players(layers: Sequence[Layer], choice: Choice, glossary: Glossary, level: Description) -> set[Piece]:
-    """What the legend calls player. Or else the best marker, or all that are simply called player."""
+    """Returns what the legend calls player, or else all that are simply called so, or else the likeliest marker."""
     if named := {piece for piece, entry in glossary.pieces.items() if entry.tile.kind == PLAYER}:
         return named
     told = set(choice.layers) if choice.told else set()
-    ranks = {
-        piece: rank
-        for layer in layers
-        for piece in layer.pieces
-        if (rank := _rank(piece, layer))
-        and not (piece.shapes and (layer in told or says_solid(piece.properties)))
-        # Only its own entry, and not its layer's, makes something else of an object that is simply called player.
-        and not ((entry := glossary.pieces.get(piece)) and (entry.own or any(rank[:3])))
-        and (piece.is_object or (not rank[2] and layer.count(piece) == 1))
-    }
+    ranks = {}
+    for layer in layers:
+        for piece in layer.pieces:
+            rank = _rank(piece, layer)
+            if not rank:
+                continue
+            is_solid = piece.shapes and (layer in told or says_solid(piece.properties))
+            entry = glossary.pieces.get(piece)
+            # Only its own entry, and not its layer's, makes something else of an object that is simply called player.
+            is_something_else = entry and (entry.own or not rank.is_certain)
+            if is_solid or is_something_else:
+                continue
+            if piece.is_object or (not rank.unusual and layer.count(piece) == 1):
+                ranks[piece] = rank
     if not ranks:
         return set()
     best = min(ranks, key=ranks.__getitem__)
-    players = [piece for piece, rank in ranks.items() if not any(rank[:3])] or [best]
-    if ranks[best][2] or len(players) < sum(rank[0] == ranks[best][0] for rank in ranks.values()):
+    players = [piece for piece, rank in ranks.items() if rank.is_certain] or [best]
+    rivals = [rank for rank in ranks.values() if rank.by_layer == ranks[best].by_layer]
+    if ranks[best].unusual or len(players) < len(rivals):
         level.warn("The player's place is a guess: it stands at {}.", *(piece.label for piece in players))
     return set(players)
 
 
 def _rank(piece: Piece, layer: Layer) -> Rank | None:
-    """Whether only its layer names it, the marker's word, whether anything says more than that, and its length."""
+    """Returns how surely a piece is the player's marker, or None if it is not one."""
     by_layer = piece.is_object and not piece.names
     names = [plain(name) for name in (layer.names[0] if by_layer else piece.names)]
     ranks = [
@@ -59,4 +77,4 @@ def _rank(piece: Piece, layer: Layer) -> Rank | None:
         unusual = unusual or bool(others)
     if unusual and (by_layer or called(piece, layer) in TRIGGERS):
         return None
-    return None if by_layer and not_solid(layer.role) else (by_layer, word, unusual, length)
+    return None if by_layer and not_solid(layer.role) else Rank(by_layer, word, unusual, length)

@@ -29,21 +29,21 @@ class Meaning(NamedTuple):
 
 
 def own_keys(piece: Piece, layer: Layer) -> list[str]:
-    """The legend's keys that mean the piece itself, the most particular first."""
-    number = [str(piece.number)] * bool(piece.number)
+    """Returns the legend's keys that would mean the piece itself, the most particular first."""
+    number = [str(piece.number)] if piece.number else []
     names = [name for name in dict.fromkeys([piece.name, *piece.names, *flags(piece.properties)]) if name]
     within = [f"{layer.name}/{name}" for name in (*number, *names)]
-    return [*within, *names, *number * (not piece.is_object)]
+    return [*within, *names] if piece.is_object else [*within, *names, *number]
 
 
 def layer_keys(layer: Layer) -> list[str]:
-    """The legend's keys that mean all that a layer holds, the nearest first."""
+    """Returns the legend's keys that would mean all that a layer holds, the nearest first."""
     paths = ["/".join(layer.groups[:depth]) for depth in range(len(layer.groups), 0, -1)]
     return [key for path, names in zip([layer.path, *paths], layer.names, strict=True) for key in (path, *names) if key]
 
 
 class Glossary:
-    """The legend, matched to a level's names. Letter case counts only to tell two keys apart."""
+    """The legend's entry for each layer and piece that it names. Letter case counts only to tell two keys apart."""
 
     def __init__(self, legend: Mapping[str, Tile], layers: Sequence[Layer]) -> None:
         self._legend = legend
@@ -51,7 +51,9 @@ class Glossary:
         self._used: set[str] = set()
         self.layers: dict[Layer, Entry] = {}
         self.pieces: dict[Piece, Entry] = {}
-        for layer in layers if legend else ():
+        if not legend:
+            return
+        for layer in layers:
             if whole := list(self._entries(layer_keys(layer), own=False)):
                 self.layers[layer] = whole[0]
             for piece in layer.pieces:
@@ -60,30 +62,33 @@ class Glossary:
 
     def _entries(self, names: Sequence[str], own: bool) -> Iterator[Entry]:
         for name in names:
-            if (key := name if name in self._legend else self._folded.get(name.casefold())) is not None:
+            key = name if name in self._legend else self._folded.get(name.casefold())
+            if key is not None:
                 self._used.add(key)
                 yield Entry(key, self._legend[key], own)
 
     @property
     def unused(self) -> list[str]:
+        """The keys that name nothing in the level."""
         return [key for key in self._legend if key not in self._used]
 
     def open_layers(self, layers: Sequence[Layer]) -> list[Layer]:
-        """The layers that a rule may choose: those that the legend does not make into something else."""
+        """Returns the layers that may be chosen as solid: those that the legend does not make something else."""
         return [layer for layer in layers if layer not in self.layers or has_solids(self.layers[layer].tile)]
 
     def suffices(self, layers: Sequence[Layer]) -> bool:
-        """Whether a level can do without a choice of layers: the legend gives solids, or leaves nothing to choose."""
+        """Returns whether no layer need be chosen, since the legend gives solids or leaves nothing to choose."""
         undecided = [layer for layer in layers if layer.pieces and layer not in self.layers and not layer.role]
         return bool(self.pieces) and (not undecided or any(has_solids(entry.tile) for entry in self.pieces.values()))
 
 
 def has_solids(tile: Tile) -> bool:
+    """Returns whether an entry of the legend adds to the level's solids."""
     return bool(tile.solids) or tile.kind in ("solid", "one_way", "slope_up", "slope_down")
 
 
 def _own_role(piece: Piece) -> str | None:
-    """A tileset's word for solid leaves that to the layer that a tile is in."""
+    """Returns the role that a piece's own names give it. A tileset's word for solid leaves that to the layer."""
     own = role(*piece.names)
     if piece.is_object and not own and any(OBSTACLE.fullmatch(plain(name)) for name in piece.names):
         own = SOLID
@@ -91,25 +96,28 @@ def _own_role(piece: Piece) -> str | None:
 
 
 def called(piece: Piece, layer: Layer) -> str | None:
-    """The role that all its names give a piece."""
+    """Returns the role that its own names and its layer's give a piece."""
     return settle([_own_role(piece), layer.role])
 
 
 def _solid_anywhere(piece: Piece, layer: Layer) -> bool:
-    """Whether its names make it solid in a layer that was not chosen: an object called so, or what is one-way."""
+    """Returns whether its names make a piece solid in any layer: it is an object called so, or is one-way."""
     one_way = any(map(says_one_way, layer.names)) or (not piece.shared and says_one_way(piece.names))
     return one_way or _own_role(piece) == SOLID
 
 
 def by_themselves(layers: Sequence[Layer]) -> Choice:
-    """The last resort of a level in which no layer is solid."""
+    """Returns the last resort of a level in which no layer is solid: the pieces that are so by themselves."""
     choice = Choice("The objects that their own properties or names make solid, in", [], lambda piece: False)
-    found = [layer for layer in layers if any(decide(it, layer, False, choice, {}).solid for it in layer.pieces)]
+    found = [layer for layer in layers if any(decide(piece, layer, False, choice, {}).solid for piece in layer.pieces)]
     return choice._replace(layers=found)
 
 
 def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Mapping[str, Any]) -> Meaning:
-    """`fields` are the body's fields among its own and its layer's properties."""
+    """Returns what a piece is, if the legend does not name it.
+
+    `chosen` says whether its layer is in `choice`. `fields` are the body's fields among its and its layer's properties.
+    """
     admitted = chosen and choice.admits(piece)
     found = called(piece, layer)
     if fields.get("trigger"):
@@ -134,7 +142,7 @@ def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Map
 
 
 def _stated(properties: Mapping[str, Any]) -> bool | None:
-    """Whether properties say that a thing is solid. To be one-way is to be solid."""
+    """Returns whether properties make a thing solid, or None if they do not say. To be one-way is to be solid."""
     if (said := says_solid(properties)) is not None:
         return said
     one_way = any(truth(value) for name, value in properties.items() if plain(name) == "oneway")

@@ -1,4 +1,4 @@
-"""The grid maps of the Moving AI Lab's pathfinding benchmarks."""
+"""Reads the grid maps of the Moving AI Lab's pathfinding benchmarks."""
 
 import re
 
@@ -13,10 +13,12 @@ HEADER = re.compile(
     r"\s*+type\s++(?P<type>\w++)\s++(?:(?:height\s++(?P<height>[0-9]{1,9})|width\s++(?P<width>[0-9]{1,9}))\s++){2}map\b",
     re.IGNORECASE,
 )
-PASSABLE, BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
+PASSABLE = ".GS"  # ground and swamp
+BLOCKED = "@OTW"  # out of bounds, trees and water
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads a map, whose rows must match its header."""
     header = HEADER.match(document.text)
     if not header or not header["height"] or not header["width"]:
         raise document.error('a MovingAI map begins with the lines "type octile", "height H", "width W" and "map"')
@@ -42,7 +44,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         raise document.error(f"it has {len(rows):,} rows, but its height is {height:,}; it may be cut short")
 
     level = Description("movingai", advice="it has no @, O, T or W")
-    if "W" in lay_out(rows, legend, level, document, source, limits) and "W" not in source.legend:
+    counts = lay_out(rows, legend, level, document, source, limits)
+    if "W" in counts and "W" not in source.legend:
         level.warn(
             'Water (W) cannot be entered from land, so it is solid; with format "movingai", legend changes that.'
         )

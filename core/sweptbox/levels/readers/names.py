@@ -11,6 +11,7 @@ Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
 SOLID = "solid"
 PASSABLE = "passable"
 DECORATION = "decoration"
+# A role is what a name says surely enough to act on.
 ROLES = {
     "coin": re.compile("coin"),
     "hazard": re.compile("hazard|lava|spike"),
@@ -39,18 +40,18 @@ WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def plain(name: str) -> str:
-    """One spelling for `one_way`, `oneWay` and `One way`."""
+    """Returns one spelling for `one_way`, `oneWay` and `One way`."""
     return re.sub(r"[\s_-]", "", name.lower())
 
 
 def role(*names: str) -> str | None:
-    """What a thing with these names usually is. Being called solid counts last."""
+    """Returns the key of `ROLES` that these names say a thing is, or None. Being called solid counts last."""
     found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name.lower())]
     return min(found, key=lambda kind: kind == SOLID, default=None)
 
 
 def settle(roles: Iterable[str | None]) -> str | None:
-    """The nearest role decides, except that a collider or water within "Hazards" is a hazard."""
+    """Returns the first of some roles, nearest first, except that a collider or water within "Hazards" is a hazard."""
     said = [found for found in roles if found]
     if said and said[0] in (SOLID, PASSABLE):
         return next((found for found in said if found in TRIGGERS), said[0])
@@ -58,6 +59,7 @@ def settle(roles: Iterable[str | None]) -> str | None:
 
 
 def not_solid(found: str | None) -> bool:
+    """Returns whether a role rules out being solid. Having none does not."""
     return found not in (None, SOLID)
 
 
@@ -66,6 +68,6 @@ def says_one_way(names: Sequence[str]) -> bool:
 
 
 def hint(name: str) -> Kind | None:
-    """What a thing of this name might be. This is only ever suggested."""
+    """Returns what a thing of this name might be. That is only ever suggested, never acted on."""
     words = f" {' '.join(WORD.findall(name)).lower()} "
     return next((kind for kind, pattern in HINT_PATTERNS.items() if pattern.search(words)), None)

@@ -12,9 +12,11 @@ from sweptbox.levels.description import Description, quoted
 from sweptbox.levels.readers.names import Names, plain
 
 SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
-TRUTHS = dict.fromkeys(("true", "yes", "on", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "no", "off", "0", "0.0"), False
-)
+TRUTHS = {
+    **dict.fromkeys(("true", "yes", "on", "1", "1.0"), True),
+    **dict.fromkeys(("false", "no", "off", "0", "0.0"), False),
+}
+# The fields of a body that a property can set, by their spelling in `plain`.
 FIELDS = {
     plain(name): name
     for name in (
@@ -25,16 +27,19 @@ FIELDS = {
 
 
 def truth(value: Any) -> bool | None:
+    """Returns what a property's value says, or None if it is neither true nor false."""
     return TRUTHS.get(str(value).strip().lower())
 
 
 def says_solid(properties: Mapping[str, Any]) -> bool | None:
+    """Returns what properties such as `collides` say, or None if none is true or false. True wins."""
     said = {truth(value) for name, value in properties.items() if plain(name) in SOLID_PROPERTIES}
-    return True if True in said else False if False in said else None
+    said.discard(None)
+    return any(said) if said else None
 
 
 def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
-    """The properties such as `collision` that hold something other than true or false."""
+    """Returns the properties such as `collision` that hold something other than true or false."""
     return {
         name: str(value)
         for name, value in properties.items()
@@ -43,15 +48,16 @@ def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
 
 
 def flags(properties: Mapping[str, Any]) -> Names:
-    """The names of the properties that are true."""
+    """Returns the names of the properties that are true."""
     return tuple(name for name, value in properties.items() if str(value).lower() == "true")
 
 
 def body_fields(properties: Mapping[str, Any], level: Description) -> dict[str, Any]:
-    """The properties that are a body's fields. A game may use such a name for something else, which is no error."""
+    """Returns the properties that are a body's fields. A game may use such a name otherwise, which is no error."""
     fields = {}
     for written, value in properties.items():
-        if (name := FIELDS.get(plain(written))) and value is not None:
+        name = FIELDS.get(plain(written))
+        if name and value is not None:
             for reading in _readings(name, value):
                 with suppress(ValidationError):
                     fields[name] = getattr(Body.model_validate({"radius": 1, name: reading}), name)
@@ -63,7 +69,7 @@ def body_fields(properties: Mapping[str, Any], level: Description) -> dict[str, 
 
 
 def _readings(name: str, value: Any) -> list[Any]:
-    """What a property may mean, the likeliest first: editors often hold only text."""
+    """Returns the values that a property may mean, the likeliest first. Editors often hold only text."""
     readings = [value]
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Makes each tile and object of a layer into a solid, a trigger, a body, the player or nothing."""
+"""Turns each tile and object of a Tiled or LDtk level into a solid, a trigger, a body, the player or nothing."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ DECIDED_BY_KIND = ("trigger", "layer", "movability", "one_way")  # a property ca
 def arrange(
     layers: Sequence[Layer], choice: Choice, glossary: Glossary, source: LevelSource, limits: Limits, level: Description
 ) -> None:
-    """Fills in the level, and says what was left out."""
+    """Adds the layers' grids, shapes and bodies to a level, and warns of what was left out."""
     parts = stamps_of(
         {key: tile.model_copy(update={"kind": None}) for key, tile in source.legend.items()}, (1, 1), limits
     )
@@ -58,25 +58,29 @@ def arrange(
 def _explain(
     layers: Sequence[Layer], choice: Choice, glossary: Glossary, stamps: Mapping[Piece, Stamp], level: Description
 ) -> None:
-    """Says where the solids came from."""
+    """Writes the level's `solid_from`, and warns of solids outside the chosen layers and of unused legend keys."""
     chosen = set(choice.layers)
     others = []
     for layer in (layer for layer in layers if layer not in chosen):
         solids = [piece for piece in layer.pieces if stamps[piece].shapes]
-        others += [] if solids else [layer]
+        if not solids:
+            others.append(layer)
         if any(piece not in glossary.pieces for piece in solids):
             level.warn("Properties or names made some solids in other layers too: {}.", layer.label)
     keys = dict.fromkeys(entry.key for entry in glossary.pieces.values() if has_solids(entry.tile))
     level.guessed = not choice.told
     level.advice = "name the layers that hold them in solid_layers"
     level.solid_from = f"{choice.reason}: {labels(choice.layers)}."
-    level.solid_from += f" Solid by the legend: {listed(map(quoted, keys))}." if keys else ""
-    level.solid_from += f" Left out of the solids: {labels(others)}." if others else ""
+    if keys:
+        level.solid_from += f" Solid by the legend: {listed(map(quoted, keys))}."
+    if others:
+        level.solid_from += f" Left out of the solids: {labels(others)}."
     for key in glossary.unused:
         level.warn("These keys of the legend name nothing in this level: {}.", quoted(key))
 
 
 def _from_meaning(piece: Piece, layer: Layer, meaning: Meaning, fields: dict[str, Any], level: Description) -> Stamp:
+    """Returns the stamp of a piece that the legend does not name."""
     if meaning.trigger:
         return Stamp(actors=(_body(piece, layer, meaning.trigger, TRIGGERS.get(meaning.trigger, {}) | fields, level),))
     if "movability" in fields or ((meaning.solid or piece.is_object) and fields.keys() & {"layer", "mask"}):
@@ -93,7 +97,10 @@ def _from_meaning(piece: Piece, layer: Layer, meaning: Meaning, fields: dict[str
 def _from_legend(
     piece: Piece, layer: Layer, entry: Entry, parts: Stamp, fields: dict[str, Any], level: Description
 ) -> Stamp:
-    """`parts` are the entry's own solids and body, which are measured from the piece's top left."""
+    """Returns the stamp of a piece that the legend names.
+
+    `parts` are the entry's own solids and body, which are measured from the piece's top left.
+    """
     kind = entry.tile.kind
     left, top, width, height = _box(piece.frame, layer)
     shapes = [*parts.shapes]
@@ -118,26 +125,29 @@ def _from_legend(
 
 
 def _solid(piece: Piece, shapes: Sequence[Shape], level: Description) -> tuple[Shape, ...]:
+    """Returns shapes moved to where a piece is, and gives the warnings that hold since it is solid."""
     for caveat in piece.caveats:
         level.warn(caveat, piece.label)
     return tuple(shape.moved(*piece.at, piece.degrees)._replace(label=piece.label) for shape in shapes)
 
 
 def _box(rect: Rect, layer: Layer) -> Rect:
-    """A box with some size: around a point, that of a tile."""
+    """Returns a rect that has some size. A point gets that of a tile."""
     left, top, width, height = rect
     across, down = (max(width, SMALLEST_SIZE), max(height, SMALLEST_SIZE)) if width or height else layer.size
     return left + (width - across) / 2, top + (height - down) / 2, across, down
 
 
 def _body(piece: Piece, layer: Layer, stem: str, fields: Mapping[str, Any], level: Description) -> Actor:
-    """A body is a box or a circle, so it takes the box around the piece's shapes."""
+    """Returns a body for a piece. A body is a box or a circle, so it takes the box around the piece's shapes."""
     points = [point for shape in piece.shapes for point in shape.points]
-    left, top, width, height = rect = extent(points) if points else piece.frame
+    rect = extent(points) if points else piece.frame
+    left, top, width, height = rect
     centre = _placed(piece, (left + width / 2, top + height / 2))
     size = _box(rect, layer)[2:]
     shape: dict[str, Any] = {"radius": size[0] / 2} if piece.round else {"size": size}
-    if not piece.round and len({x for x, _ in points}) + len({y for _, y in points}) > min(len(set(points)), 4):
+    is_box = len({x for x, _ in points}) + len({y for _, y in points}) <= min(len(set(points)), 4)
+    if not piece.round and not is_box:
         level.warn("A body is a box or a circle, so these became the box around their shape: {}.", piece.label)
     if piece.degrees and not piece.round:
         shape["rotation"] = piece.degrees
@@ -147,10 +157,12 @@ def _body(piece: Piece, layer: Layer, stem: str, fields: Mapping[str, Any], leve
 
 
 def _placed(piece: Piece, point: Point) -> Point:
+    """Returns where a point of a piece is in the level."""
     return Shape((point,)).moved(*piece.at, piece.degrees).points[0]
 
 
 def _player(piece: Piece, level: Description) -> Actor:
+    """Returns a player that stands on the bottom of a marker, whose size it notes in the level."""
     left, top, width, height = piece.rect
     level.marker = (width, height) if width and height else level.marker
     fields = body_fields(piece.properties, level)

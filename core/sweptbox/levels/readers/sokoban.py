@@ -1,4 +1,4 @@
-"""Sokoban levels and collections as text (XSB and SOK), plain or run-length encoded."""
+"""Reads Sokoban levels and collections as text (XSB and SOK), plain or run-length encoded."""
 
 import re
 from collections.abc import Iterator
@@ -31,13 +31,15 @@ SUFFIXES = (".xsb", ".sok")
 
 
 class Board(NamedTuple):
+    """The lines of one level in a collection."""
+
     start: int  # offsets in the text
     end: int
     lines: list[str]
 
 
 def is_sokoban(source: LevelSource) -> bool:
-    """Whether a level's text is read as Sokoban. One that comes with a legend is not, unless its format says so."""
+    """Returns whether a level's text is read as Sokoban. One with a legend is not, unless its format says so."""
     if source.format or source.legend:
         return source.format == "sokoban"
     named = (source.path or "").lower().endswith(SUFFIXES)
@@ -45,7 +47,7 @@ def is_sokoban(source: LevelSource) -> bool:
 
 
 def _looks_like_sokoban(text: str) -> bool:
-    """Whether one of the first boards has a player, and as many boxes as targets. Other grids use these signs too."""
+    """Returns whether an early board has one player, and as many boxes as targets. Other grids use these signs too."""
     if "$" not in text and "*" not in text:
         return False
     for board in islice(_boards(text), BOARDS_SAMPLED):
@@ -57,7 +59,7 @@ def _looks_like_sokoban(text: str) -> bool:
 
 
 def _boards(text: str) -> Iterator[Board]:
-    """Each block of rows. Comments may begin with `#` too, so those around it are trimmed off."""
+    """Yields each block of rows. Comments may begin with `#` too, so those around it are trimmed off."""
     for block in BLOCK.finditer(text):
         lines = [line.rstrip(f" \t{SPACES}") for line in block[0].removesuffix("\n").split("\n")]
         rows = [index for index, line in enumerate(lines) if "#" in line and ROW.fullmatch(line.lstrip("\t"))]
@@ -69,23 +71,30 @@ def _boards(text: str) -> Iterator[Board]:
 
 
 def _expand(text: str, most: int) -> list[str] | None:
-    """The rows that `3#|2(#-)` stands for, or None if they would have more than `most` cells."""
+    """Returns the rows that a text such as `3#|2(#-)` stands for, or None if they would have over `most` cells."""
     runs = [(run[1], run[2].strip("()")) for run in RUN.finditer(text) if run[1]]
     if any(len(count) > 9 for count, _ in runs) or sum(int(count) * len(part) for count, part in runs) > most:
         return None
     return RUN.sub(lambda run: int(run[1]) * run[2].strip("()") if run[1] else run[0], text).strip("|").split("|")
 
 
+def _keyed_title(note: str) -> str:
+    titles: list[str] = KEYED_TITLE.findall(note)
+    return titles[-1].strip() if titles else ""
+
+
+def _last_plain_line(note: str) -> str:
+    lines = (line.strip("; \t#") for line in reversed(note.split("\n")))
+    return next((line for line in lines if line and ":" not in line), "")
+
+
 def _titles(text: str, boards: list[Board]) -> list[str]:
-    """A `Title:` line, which follows its board in most files; or else the last plain line above the board."""
+    """Returns each board's title: a `Title:` line, which in most files follows it, or the last plain line above."""
     starts = [*(board.start for board in boards), len(text)]
     ends = [0, *(board.end for board in boards)]
     notes = [text[end:start] for end, start in zip(ends, starts, strict=True)]
-    keyed = [found[-1].strip() if (found := KEYED_TITLE.findall(note)) else "" for note in notes]
-    above = [
-        next((title for line in reversed(note.split("\n")) if (title := line.strip("; \t#")) and ":" not in title), "")
-        for note in notes[:-1]
-    ]
+    keyed = [_keyed_title(note) for note in notes]
+    above = [_last_plain_line(note) for note in notes[:-1]]
     return [
         title or line or f"level {index}"
         for index, (title, line) in enumerate(zip(keyed[1:] if keyed[-1] else keyed, above, strict=False))
@@ -93,6 +102,7 @@ def _titles(text: str, boards: list[Board]) -> list[str]:
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads the board that the option `level` chooses."""
     level = Description("sokoban", advice="it has no #")
     boards = list(_boards(document.text))
     if not boards:
@@ -110,6 +120,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _rows(board: Board, legend: dict[str, Stamp], document: Document, limits: Limits) -> list[str]:
+    """Returns a board's rows with their runs expanded, or raises at a character that the legend lacks."""
     rows = []
     left = limits.max_cells
     indented = all(line.startswith("\t") for line in board.lines)
@@ -127,7 +138,8 @@ def _rows(board: Board, legend: dict[str, Stamp], document: Document, limits: Li
 
 
 def _legend(source: LevelSource) -> dict[str, Stamp]:
-    width, height = size = tile_size(source)
+    size = tile_size(source)
+    width, height = size
     fields = push_fields(min(size))
     actors = {
         keys: Actor(stem, fields[stem], (width / 2, height / 2))

@@ -1,4 +1,4 @@
-"""MagicaVoxel files: models of voxels, and a scene graph that places them. A level's text holds one in base64."""
+"""Reads MagicaVoxel files: models of voxels, and a scene graph that places them. A level holds one in base64."""
 
 import base64
 import struct
@@ -45,8 +45,9 @@ class Fields:
         return str(self.take(self.number()), "utf-8", "replace")
 
     def count(self) -> int:
-        """The length of a list."""
-        if not 0 <= (count := self.number()) <= MOST_NODES:
+        """Reads the length of a list."""
+        count = self.number()
+        if not 0 <= count <= MOST_NODES:
             raise ValueError(f"it has a list of {count:,} items")
         return count
 
@@ -71,15 +72,25 @@ class Node(NamedTuple):
     frames: int = 1
 
 
+class Instance(NamedTuple):
+    """A model as a scene places it."""
+
+    model: Model
+    turn: Integers = np.eye(3, dtype=int)
+    shift: Integers = np.zeros(3, int)  # of its centre
+
+
 @dataclass
 class Scene:
+    """What a file holds."""
+
     models: list[Model] = field(default_factory=list)
     nodes: dict[int, Node] = field(default_factory=dict)
     hidden_layers: set[int] = field(default_factory=set)
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, Fields]]:
-    """The children of the main chunk."""
+    """Yields the name and the content of each child of the main chunk."""
     file = Fields(memoryview(data))
     if struct.unpack("4s4x4s", file.take(12)) != (b"VOX ", b"MAIN"):
         raise ValueError('it does not begin with "VOX ", a version and "MAIN"')
@@ -97,7 +108,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, Fields]]:
 
 
 def _rotation(code: int) -> Integers:
-    """The matrix of a byte, which holds the column of the first two rows' entries and the signs of all three."""
+    """Returns the matrix of a byte, which holds the column of the first two rows' entries and all three signs."""
     columns = [code & 3, code >> 2 & 3]
     if not (0 <= code < 128 and columns[0] != columns[1] and max(columns) < 3):
         raise ValueError(f"{code} is no rotation")
@@ -139,20 +150,22 @@ def _parse(data: bytes) -> Scene:
             scene.models.append(Model(size, voxels))
             size = None
         elif name in (b"nTRN", b"nGRP", b"nSHP"):
-            if (id := chunk.number()) in scene.nodes:
+            id = chunk.number()
+            if id in scene.nodes:
                 raise ValueError(f"two of its nodes have the id {id}")
             scene.nodes[id] = _node(name, chunk)
         elif name == b"LAYR":
             id = chunk.number()
             attributes = chunk.attributes()
-            scene.hidden_layers |= {id} if attributes.get("_hidden") == "1" else set()
+            if attributes.get("_hidden") == "1":
+                scene.hidden_layers.add(id)
     if size or not scene.models:
         raise ValueError(f"model {len(scene.models)} is missing")
     return scene
 
 
-def _placements(scene: Scene, level: Description) -> Iterator[tuple[Model, Integers, Integers]]:
-    """Each model that the scene shows, with its turn and where its centre goes."""
+def _placements(scene: Scene, level: Description) -> Iterator[Instance]:
+    """Yields each model that the scene shows."""
     root = Node({})
     waiting = [(0, root.turn, root.shift)]
     for count in range(MOST_NODES + 1):
@@ -168,31 +181,31 @@ def _placements(scene: Scene, level: Description) -> Iterator[tuple[Model, Integ
         if node.frames > 1:
             level.warn("The scene is animated, and its first frame was used.")
         if node.model is not None:
-            yield scene.models[node.model], turn, shift
+            yield Instance(scene.models[node.model], turn, shift)
         if count + len(waiting) + len(node.children) > MOST_NODES:
             break
-        turn, shift = turn @ node.turn, shift + turn @ node.shift
+        shift = shift + turn @ node.shift
+        turn = turn @ node.turn
         waiting += [(child, turn, shift) for child in node.children]
     raise LimitExceeded(f"the vox file's scene has over {MOST_NODES:,} nodes, or contains itself; join some models")
 
 
-def _chosen(scene: Scene, source: LevelSource, level: Description) -> list[tuple[Model, Integers, Integers]]:
-    """The scene, or one model: that which `level` asks for, or the first if there is no scene."""
+def _chosen(scene: Scene, source: LevelSource, level: Description) -> list[Instance]:
+    """Returns the scene's models, or just one: that which `level` asks for, or the first if there is no scene."""
     if scene.nodes and source.level is None:
         return list(_placements(scene, level))
-    if str(choice := source.level or 0) not in map(str, range(len(scene.models))):
+    choice = source.level or 0
+    if str(choice) not in map(str, range(len(scene.models))):
         raise InvalidLevel(f"level: give the index of a model of the vox file, from 0 to {len(scene.models) - 1}")
     if len(scene.models) > 1 and source.level is None:
         level.warn(f"The file has {len(scene.models)} models and no scene; the first was used. Choose with level.")
-    return [(scene.models[int(choice)], Node({}).turn, Node({}).shift)]
+    return [Instance(scene.models[int(choice)])]
 
 
-def _stack_up(
-    placements: list[tuple[Model, Integers, Integers]], limits: Limits
-) -> tuple[list[Stack], tuple[int, int, int]]:
-    """The models as dense stacks, measured from the least corner of all, and the size of the whole."""
+def _stack_up(placements: list[Instance], limits: Limits) -> tuple[list[Stack], tuple[int, int, int]]:
+    """Returns the models as dense blocks, measured from the least corner of all, and the size of the whole."""
     parts = []
-    frames = [np.zeros((2, 3), int)] * (not placements)
+    frames = [] if placements else [np.zeros((2, 3), int)]
     count = 0
     for (size, voxels), turn, shift in placements:
         pivot = np.array(size) // 2  # a corner of a voxel
@@ -205,13 +218,15 @@ def _stack_up(
             cells = np.zeros(high - low, np.uint8)
             cells[tuple((voxels[:, :3] - low).T)] = voxels[:, 3]
             cells = np.flip(cells.transpose(np.abs(turn).argmax(axis=1)), tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
-            parts.append((((np.array([low, high]) - pivot) @ turn.T + shift).min(axis=0), cells))
+            corners = (np.array([low, high]) - pivot) @ turn.T + shift
+            parts.append((corners.min(axis=0), cells))
     least = np.concatenate(frames).min(axis=0)
     most = np.concatenate(frames).max(axis=0)
     return [Stack(tuple((corner - least).tolist()), cells) for corner, cells in parts], tuple((most - least).tolist())
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads a vox file, in which each colour is a kind of tile."""
     level = Description("vox", advice="show a model that has voxels of a solid colour")
     size = tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key not in COLOURS[1:]]:

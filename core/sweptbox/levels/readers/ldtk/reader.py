@@ -33,6 +33,7 @@ Tags = dict[int | None, Names]  # for each tile of a tileset
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads the level that the option `level` chooses."""
     level = Description("ldtk")
     project = document.check(records.Project, document.json)
     record, document = _find_level(project, source, document, level)
@@ -60,7 +61,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 def _find_level(
     project: records.Project, source: LevelSource, document: Document, level: Description
 ) -> tuple[records.Level, Document]:
-    """The level that was asked for, and the file that holds it."""
+    """Returns the level that was asked for, and the file that holds it."""
     entries = [entry for world in (project, *(project.worlds or ())) for entry in world.levels]
     if "layerInstances" in document.json:
         entries = [document.json]
@@ -77,6 +78,7 @@ def _find_level(
 
 
 def _names(layer: records.LayerDefinition) -> Values:
+    """Returns the name of each value of an IntGrid, with that of its group."""
     groups = {group.uid: group.identifier for group in layer.groups}
     return {
         value.value or number: (value.identifier or "", groups.get(value.group) or "")
@@ -85,6 +87,7 @@ def _names(layer: records.LayerDefinition) -> Values:
 
 
 def _tags(tileset: records.TilesetDefinition) -> Tags:
+    """Returns the enum tags of each tile of a tileset."""
     tags: Tags = {}
     for tag in tileset.tags:
         for tile in tag.tiles:
@@ -99,6 +102,7 @@ def _layer(
     entities: dict[int | None, records.EntityDefinition],
     document: Document,
 ) -> Layer:
+    """Converts a layer of LDtk's to the form that is shared with Tiled."""
     size = (entry.size, entry.size)
     origin = (
         entry.own_x if entry.total_x is None else entry.total_x,
@@ -111,30 +115,24 @@ def _layer(
     try:
         cells, names = (_values(entry), names) if is_grid else _tiles(entry, tags, document)
         chunks = [Chunk(0, 0, cells.reshape(entry.rows, entry.columns))]
-        if len(values := distinct_values(chunks)) > MOST_VALUES:
+        values = distinct_values(chunks)
+        if len(values) > MOST_VALUES:
             raise ValueError(f"it has over {MOST_VALUES:,} different values")
     except ValueError as error:
         raise document.error(f"layer {quoted(entry.identifier)}: {error}; save it again from LDtk") from None
     cell = (Shape.box(0, 0, *size),)
     label = quoted(entry.identifier)
-    tiles = [
-        Piece(
-            f"value {value} of {label}" if is_grid else f"tiles of {label}",
-            (0, 0, *size),
-            cell,
-            kind=name,
-            tags=tuple(others),
-            number=value if is_grid else 0,
-            shared=True,
-        )
-        for value in values.tolist()
-        for name, *others in [names.get(value) or ("",)]
-    ]
+    tiles = []
+    for value in values.tolist():
+        name, *others = names.get(value) or ("",)
+        tile_label = f"value {value} of {label}" if is_grid else f"tiles of {label}"
+        number = value if is_grid else 0
+        tiles.append(Piece(tile_label, (0, 0, *size), cell, kind=name, tags=tuple(others), number=number, shared=True))
     return Layer(entry.identifier, size, origin, renumber(chunks, values, np.arange(len(values)) + 1), tiles)
 
 
 def _values(entry: records.Layer) -> Integers:
-    """An IntGrid's cells."""
+    """Returns an IntGrid's cells, row after row."""
     count = entry.columns * entry.rows
     size = f"its size of {entry.columns} by {entry.rows}"
     if entry.dense or entry.sparse is None:
@@ -151,7 +149,7 @@ def _values(entry: records.Layer) -> Integers:
 
 
 def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
-    """The cells of a layer of tiles, numbered by the tags of all that are stacked in each, and those tags."""
+    """Returns the cells of a layer of tiles, numbered by the tags of all that are stacked in each, and those tags."""
     found: dict[int, Names] = {}
     for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
         column, row = (int(place // entry.size) for place in tile.px)
@@ -165,7 +163,7 @@ def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Intege
 
 
 def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> Piece:
-    """Its `px` is where its pivot is."""
+    """Returns the piece of an entity, whose `px` is where its pivot is."""
     definition = definition or records.EntityDefinition.model_validate({})
     width = entity.width or definition.width
     height = entity.height or definition.height
@@ -194,6 +192,7 @@ def _choose(
     document: Document,
     level: Description,
 ) -> Choice:
+    """Returns the layers that the options name as solid, or else those of the first rule that finds any."""
     if source.solid_layers is not None:
         return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
     open_layers = glossary.open_layers(layers)
@@ -211,8 +210,10 @@ def _choose(
         return Choice("The layers named like collision or solid", others)
     elif glossary.suffices(layers):
         return Choice("Layers that are solid beside the legend", [])
-    elif not (choice := by_themselves(layers)).layers:
-        raise no_choice(layers, document)
+    else:
+        choice = by_themselves(layers)
+        if not choice.layers:
+            raise no_choice(layers, document)
     if not named and any(layer not in glossary.layers for layer in choice.layers):
         level.warn(GUESS)
     # Beside an IntGrid, a layer of tiles that is called so is only its picture.
@@ -226,17 +227,20 @@ def _named_solid(names: Names) -> bool:
 
 
 def _narrow(choice: Choice, grids: dict[Layer, Values], source: LevelSource, document: Document) -> Choice:
-    """Picks the values that are solid within the chosen IntGrids."""
+    """Returns a choice with only the values that are solid within its IntGrids."""
     names = {piece: piece.kind for layer in choice.layers if layer in grids for piece in layer.tiles}
     if source.solid_values is None:
         spared = {piece for piece in names if not_solid(role(*piece.names))}
         but = f" (every value but {listed(sorted({quoted(piece.names[0]) for piece in spared}))})" if spared else ""
-        return choice._replace(reason=choice.reason + but, admits=lambda it: choice.admits(it) and it not in spared)
+        return choice._replace(
+            reason=choice.reason + but, admits=lambda piece: choice.admits(piece) and piece not in spared
+        )
     known = {(number, name) for layer in choice.layers for number, (name, _) in grids.get(layer, {}).items()}
     known |= {(piece.number, name) for piece, name in names.items()}
     spellings = {spelling for number, name in known for spelling in (str(number), name.casefold()) if spelling}
     wanted = {str(value).casefold(): value for value in source.solid_values}
-    if names and (unknown := [quoted(value) for key, value in wanted.items() if key not in spellings]):
+    unknown = [quoted(value) for key, value in wanted.items() if key not in spellings]
+    if names and unknown:
         values = listed(f"{number} {quoted(name) if name else ''}".strip() for number, name in sorted(known))
         raise document.error(f"solid_values names {listed(unknown)}, but the values of the solid layers are {values}")
     spared = {piece for piece, name in names.items() if not wanted.keys() & {str(piece.number), name.casefold()}}

@@ -18,7 +18,7 @@ NUMBERED = re.compile(r"_?[0-9]+")
 
 
 def _in_order(*names: str) -> BeforeValidator:
-    """Takes `{x = 1, y = 2}` or `{1, 2}`."""
+    """Returns a validator that takes `{x = 1, y = 2}` or `{1, 2}` for a tuple."""
 
     def items(table: Any) -> Any:
         if not isinstance(table, dict):
@@ -66,6 +66,7 @@ class Entity(Component):
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads a file of entities."""
     if document.is_lua_table:
         raise document.error("this is a Lua module, and neither Tiled's Lua export nor assignments of entities")
     level = Description("lua", advice="give an entity a Transform and a Collision with fixed = true")
@@ -83,6 +84,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _add(name: str, entity: Entity, transform: Transform, level: Description) -> None:
+    """Adds an entity to the level, as a solid or as a body."""
     left, top, width, height = transform.box
     label = f"the entity {name}"
     centre = (left + width / 2, top + height / 2)
@@ -104,6 +106,7 @@ def _add(name: str, entity: Entity, transform: Transform, level: Description) ->
 
 
 def _entities(document: Document, level: Description) -> dict[str, Entity]:
+    """Parses the file, and returns its entities by the names that they are assigned to."""
     entities = {}
     declared = None
     for (_, name, offset), value in Parser(document).assignments():
@@ -127,6 +130,7 @@ def _entities(document: Document, level: Description) -> dict[str, Entity]:
 
 
 def _entity(name: str, table: Any, level: Description) -> Entity:
+    """Checks the table of an entity, and warns of the components and fields that mean nothing here."""
     parts: list[Any] = [part for key, part in table.items() if key != "c"] if isinstance(table, dict) else [table]
     if not all(isinstance(part, dict) and isinstance(part.get("t"), str) for part in parts):
         raise ValueError('write an entity as a table of components such as _1 = {t = "Transform", v = {...}}')

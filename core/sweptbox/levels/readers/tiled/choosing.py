@@ -19,7 +19,7 @@ GUESS = "The map does not mark its solids, so they were guessed: see solid_from,
 def choose(
     layers: Sequence[Layer], glossary: Glossary, source: LevelSource, document: Document, level: Description
 ) -> Choice:
-    """What the options say, or else the first rule that finds a layer."""
+    """Returns the layers that the options name as solid, or else those of the first rule that finds any."""
     if source.solid_layers is not None:
         return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
     stated = {layer: says_solid(layer.properties) for layer in glossary.open_layers(layers)}
@@ -35,13 +35,15 @@ def choose(
             return choice
     if glossary.suffices(layers):
         return Choice("Layers that are solid beside the legend", [])
-    if (choice := by_themselves(layers)).layers:
+    choice = by_themselves(layers)
+    if choice.layers:
         level.warn(GUESS)
         return choice
     raise no_choice(layers, document)
 
 
 def _marked(layers: Sequence[Layer]) -> Iterator[Choice]:
+    """Yields the choice of each rule by which a map marks its solids."""
     whole = {piece for layer in layers if says_solid(layer.properties) for piece in layer.pieces}
     tiles = {piece for layer in layers for piece in layer.pieces if piece.is_tile and says_solid(piece.properties)}
     found = [layer for layer in layers if says_solid(layer.properties) or tiles.intersection(layer.pieces)]
@@ -51,6 +53,7 @@ def _marked(layers: Sequence[Layer]) -> Iterator[Choice]:
 
 
 def _guessed(layers: Sequence[Layer]) -> Iterator[Choice]:
+    """Yields the choice of each rule that is only a guess, the best first."""
     for fits in USUAL_SOLID.fullmatch, "ground".__eq__:
         named = [layer for layer in layers if any(fits(plain(name)) for names in layer.names for name in names)]
         yield Choice("The layers with a name that solids often have", named)
@@ -63,10 +66,12 @@ def _guessed(layers: Sequence[Layer]) -> Iterator[Choice]:
 
 
 def _holding(reason: str, layers: Sequence[Layer], admits: Callable[[Piece], bool]) -> Choice:
+    """Returns the choice of the pieces that pass a test, in whichever layers have any."""
     return Choice(reason, [layer for layer in layers if any(map(admits, layer.pieces))], admits)
 
 
 def _doubt_ground(layers: Sequence[Layer], level: Description) -> None:
+    """Warns of a layer called ground that is nearly full."""
     for layer in layers:
         filled = sum(np.count_nonzero(chunk.cells) for chunk in layer.chunks)
         if plain(layer.name) == "ground" and filled > NEARLY_FULL * sum(chunk.cells.size for chunk in layer.chunks):

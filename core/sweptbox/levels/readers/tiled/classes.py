@@ -14,7 +14,10 @@ Classes = dict[str, dict[str, Any]]
 
 
 def class_defaults(document: Document, source: LevelSource, level: Description) -> Classes:
-    """The members of each class, from the project among the files that is nearest to the map."""
+    """Returns the default properties of each custom class, which Tiled saves in a project and not in its maps.
+
+    The project is the one among the files that is nearest to the map.
+    """
     folder = posixpath.dirname(resolve(document.path)).split("/")
 
     def distance(name: str) -> tuple[int, int]:

@@ -15,7 +15,7 @@ ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 def decode(chunk: records.Chunk, layer: records.Layer, document: Document) -> Chunk:
-    """Global tile ids, with their flip bits."""
+    """Returns a chunk's global tile ids, with their flip bits. Nothing is inflated beyond its declared size."""
     place = f"layer {quoted(layer.name)}" + ("" if chunk is layer else f", chunk at {chunk.x}, {chunk.y}")
     count = chunk.width * chunk.height
     try:

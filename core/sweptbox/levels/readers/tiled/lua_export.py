@@ -10,7 +10,7 @@ RENAMED = {"objectGroup": "objectgroup"}
 
 
 def from_lua(document: Document) -> tuple[str, dict[str, Any]]:
-    """Whether it is a "map" or a "tileset", and its fields."""
+    """Returns whether a Lua export is a "map" or a "tileset", and its fields in the shape of Tiled's JSON."""
     content = _fields(Parser(document).returned())
     if not isinstance(content, dict):
         raise document.error("it does not return a table; export it again from Tiled")

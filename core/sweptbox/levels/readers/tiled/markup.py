@@ -15,7 +15,7 @@ LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
 
 
 def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
-    """A map, a tileset or a template, whichever `record` is."""
+    """Parses a map, a tileset or a template, whichever `record` is the model of."""
     document.refuse_empty_records()
     expected = record.__name__.lower()
     if document.is_json:
@@ -32,6 +32,7 @@ def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
 
 
 def _from_xml(document: Document) -> tuple[str, dict[str, Any]]:
+    """Returns the root's tag, and its fields in the shape of Tiled's JSON."""
     text = document.text.lstrip()
     try:
         # Only a document type can declare entities, and without that guard the parser is several times faster.
@@ -67,7 +68,7 @@ def _fields(element: Element) -> dict[str, Any]:
 
 
 def _detail(element: Element) -> dict[str, Any]:
-    """The fields that an element adds to its parent."""
+    """Returns the fields that an element adds to its parent."""
     match element.tag:
         case "properties":
             return {"properties": {entry.get("name"): entry.get("value", entry.text) for entry in element}}

@@ -1,4 +1,4 @@
-"""The geometry of Tiled's tiles and objects, with their tilesets and templates."""
+"""Works out the geometry of Tiled's tiles and objects, from their tilesets, templates and classes."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -60,7 +60,9 @@ class Palette:
         return [first + number for first, end, tileset in spans for number in tileset.tiles if first + number < end]
 
     def find(self, gid: int) -> tuple[Tileset, int]:
-        if not (place := bisect_right(self.firsts, gid & ID_BITS)):
+        """Returns the tileset of a global id, and the tile's id within that."""
+        place = bisect_right(self.firsts, gid & ID_BITS)
+        if not place:
             raise self.document.error(f"tile {gid & ID_BITS} is in none of its tilesets; add that tileset in Tiled")
         return self.tilesets[place - 1], (gid & ID_BITS) - self.firsts[place - 1]
 
@@ -78,13 +80,16 @@ class Pieces:
         self._tiles: dict[tuple[Tileset, int], Piece] = {}
 
     def palette(self, entries: Sequence[records.Tileset], document: Document) -> Palette:
+        """Returns the palette of a file's list of tilesets, reading those that are external."""
         entries = sorted(entries, key=lambda entry: entry.firstgid)
-        return Palette([entry.firstgid for entry in entries], [self._tileset(e, document) for e in entries], document)
+        tilesets = [self._tileset(entry, document) for entry in entries]
+        return Palette([entry.firstgid for entry in entries], tilesets, document)
 
     def _tileset(self, entry: records.Tileset, document: Document) -> Tileset:
         if not entry.source:
             return Tileset(entry, document)
-        if (path := resolve(entry.source, document.path)) not in self._tilesets:
+        path = resolve(entry.source, document.path)
+        if path not in self._tilesets:
             sent = [name for name in (entry.source, entry.exportfilename) if name and document.find(name, self.source)]
             companion = document.companion(sent[0] if sent else entry.source, self.source)
             for name in document.find(entry.source, self.source):
@@ -95,10 +100,11 @@ class Pieces:
         return self._tilesets[path]
 
     def _fill_in(self, record: records.Object, palette: Palette) -> tuple[records.Object, Palette]:
-        """The object laid over its template, and the palette that its tile is from."""
+        """Returns an object laid over its template, and the palette that its tile is from."""
         if not record.template:
             return record, palette
-        if (path := resolve(record.template, palette.document.path)) not in self._templates:
+        path = resolve(record.template, palette.document.path)
+        if path not in self._templates:
             companion = palette.document.companion(record.template, self.source)
             template = parse(companion, records.Template)
             tilesets = [template.tileset] if template.tileset else []
@@ -111,12 +117,12 @@ class Pieces:
         return base.model_copy(update=changes), palette if record.gid else base_palette
 
     def _drawn(self, record: records.Object) -> Piece:
-        """An object that is a shape, a point or text, with the defaults of its class."""
+        """Returns the piece of a shape, a point or text, with the defaults of its class."""
         defaults = self.classes.get(record.kind)
         return _drawn(record.model_copy(update={"properties": defaults | record.properties}) if defaults else record)
 
     def _tile(self, tileset: Tileset, number: int) -> Piece:
-        """A tile in the coordinates of its image; it has shapes only if they were drawn."""
+        """Returns a tile in the coordinates of its image. It has shapes only if they were drawn."""
         if (tileset, number) not in self._tiles:
             whole = tileset.record
             tile = tileset.tiles.get(number) or records.Tile.model_validate({"id": number})
@@ -131,7 +137,8 @@ class Pieces:
             )
             caveats = [caveat for part in drawn for caveat in part.caveats]
             words = {plain(word) for part in drawn for word in (part.kind, *part.properties)}
-            caveats += [UNREAD] * bool(words - {"", "oneway", "platform"})
+            if words - {"", "oneway", "platform"}:
+                caveats.append(UNREAD)
             label = f"tile {number}" if number in tileset.tiles else "plain tiles"
             self._tiles[tileset, number] = Piece(
                 f"{label} of {quoted(whole.name or tileset.document.name)}",
@@ -147,7 +154,7 @@ class Pieces:
         return self._tiles[tileset, number]
 
     def in_cell(self, gid: int, palette: Palette) -> Piece:
-        """A tile of a tile layer. Its image stands on the cell's bottom left."""
+        """Returns a tile of a tile layer. Its image stands on the cell's bottom left."""
         tileset, number = palette.find(gid)
         tile = self._tile(tileset, number)
         width, height = self.cell
@@ -155,14 +162,14 @@ class Pieces:
         to_grid = tileset.record.tilerendersize == "grid"
         if not tile.shapes:
             oversized = not to_grid and (image[0] > width or image[1] > height)
-            caveats = tile.caveats + (OVERSIZED,) * oversized
+            caveats = (*tile.caveats, OVERSIZED) if oversized else tile.caveats
             return replace(tile, frame=(0, 0, width, height), shapes=(Shape.box(0, 0, width, height),), caveats=caveats)
         size = self.cell if to_grid else image
         top = height - size[0 if gid & FLIP_DIAGONAL else 1]
         return replace(tile, shapes=_fit(tile, gid, tileset.record, (0, top), size))
 
     def placed(self, record: records.Object, palette: Palette, offset: Point) -> Piece:
-        """An object of an object layer."""
+        """Returns an object of an object layer."""
         record, palette = self._fill_in(record, palette)
         piece = self._drawn(record)
         piece = replace(piece, at=(record.x + offset[0], record.y + offset[1]))
@@ -173,8 +180,8 @@ class Pieces:
         anchor = tileset.record.objectalignment.replace("unspecified", "bottomleft")
         width = record.width or tile.frame[2]
         height = record.height or tile.frame[3]
-        left = -width * (0 if "left" in anchor else 1 if "right" in anchor else 0.5)
-        top = -height * (0 if "top" in anchor else 1 if "bottom" in anchor else 0.5)
+        left = -width * _anchor_share(anchor, "left", "right")
+        top = -height * _anchor_share(anchor, "top", "bottom")
         shapes = _fit(tile, record.gid, tileset.record, (left, top), (width, height))
         left += tileset.record.tileoffset.x * width / tile.frame[2]
         top += tileset.record.tileoffset.y * height / tile.frame[3]
@@ -192,8 +199,15 @@ class Pieces:
         )
 
 
+def _anchor_share(anchor: str, start: str, end: str) -> float:
+    """Returns how far along one axis of an object its anchor is, from 0 to 1."""
+    if start in anchor:
+        return 0
+    return 1 if end in anchor else 0.5
+
+
 def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: Point) -> tuple[Shape, ...]:
-    """A tile's shapes as they are shown: scaled to `size`, flipped diagonally, across and down, and offset."""
+    """Returns a tile's shapes as they are shown: scaled to `size`, flipped as `gid` says, and moved to `corner`."""
     width, height = size
     image = tile.frame[2:]
     across = width / image[0]
@@ -213,7 +227,7 @@ def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: P
 
 
 def _drawn(record: records.Object) -> Piece:
-    """An object that is a shape, a point or text."""
+    """Returns the piece of an object that is a shape, a point or text."""
     width = record.width
     height = record.height
     vertices = record.polygon or record.polyline
@@ -221,7 +235,8 @@ def _drawn(record: records.Object) -> Piece:
     points: tuple[Point, ...] = Shape.box(0, 0, width, height).points
     if vertices:
         points = tuple((vertex.x, vertex.y) for vertex in vertices)
-        caveats = (HOLLOW,) * bool(record.polyline and len(points) > 3 and points[0] == points[-1])
+        if record.polyline and len(points) > 3 and points[0] == points[-1]:
+            caveats = (HOLLOW,)
     elif record.point or record.text is not None or not (width or height):
         points = ()
         caveats = (SKIPPED,)
@@ -232,9 +247,11 @@ def _drawn(record: records.Object) -> Piece:
     said = (truth(value) for name, value in record.properties.items() if plain(name) == "oneway")
     thin = bool(record.polyline)
     one_way = bool(next(said, plain(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
+    name = record.name or record.kind
+    frame = (0, 0, 0, 0) if record.point else (0, 0, width, height)
     return Piece(
-        f"object {record.id}" + (f" {quoted(name)}" if (name := record.name or record.kind) else ""),
-        extent(points) if points else (0, 0, 0, 0) if record.point else (0, 0, width, height),
+        f"object {record.id} {quoted(name)}" if name else f"object {record.id}",
+        extent(points) if points else frame,
         (Shape(points, one_way, thin),) if points else (),
         record.name,
         record.kind,
@@ -249,7 +266,7 @@ def _drawn(record: records.Object) -> Piece:
 
 
 def _rounded(width: float, height: float, across: float, down: float) -> tuple[Point, ...]:
-    """A box whose corners are quarters of an ellipse with those radii."""
+    """Returns the points of a box whose corners are quarters of an ellipse with those radii."""
     corner = [(across * (1 - cosine), down * (1 - sine)) for sine, cosine in QUARTER]
     top = corner + [(width - x, y) for x, y in reversed(corner)]
     return tuple(top + [(x, height - y) for x, y in reversed(top)])

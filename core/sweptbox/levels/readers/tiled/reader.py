@@ -22,6 +22,7 @@ from sweptbox.levels.readers.tiled.pieces import ID_BITS, Palette, Pieces
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+    """Reads an orthogonal map."""
     record = parse(document, records.Map)
     if record.orientation.lower() != "orthogonal":
         raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
@@ -49,7 +50,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _flatten(entries: Sequence[records.Layer], group: Layer, classes: Classes) -> Iterator[tuple[Layer, records.Layer]]:
-    """Each tile or object layer, with the offsets, names and properties of the groups around it."""
+    """Yields each tile or object layer, with the offsets, names and properties of the groups around it."""
     for entry in entries:
         origin = (group.origin[0] + entry.offsetx, group.origin[1] + entry.offsety)
         properties = {**group.properties, **classes.get(entry.kind, {}), **entry.properties}
@@ -62,7 +63,7 @@ def _flatten(entries: Sequence[records.Layer], group: Layer, classes: Classes) -
 
 
 def _chunks(entry: records.Layer, record: records.Map) -> Sequence[records.Chunk]:
-    """An empty layer of an infinite map has a size but no data."""
+    """Returns the chunks of a layer's tile data. An empty layer of an infinite map has a size but no data."""
     if entry.type != "tilelayer" or entry.chunks is not None:
         return entry.chunks or []
     if not entry.model_fields_set & {"width", "height"}:
@@ -79,7 +80,10 @@ def _check_size(chunks: Sequence[records.Chunk], document: Document, limits: Lim
 
 
 def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[list[Chunk], list[Piece]]:
-    """Numbers a layer's kinds of tile. Those of a tileset that it says nothing about are all one kind."""
+    """Numbers a layer's kinds of tile, and returns its cells and those kinds.
+
+    The tiles that their tileset says nothing about are all one kind.
+    """
     if not chunks:
         return [], []
     gids = distinct_values(chunks)
@@ -87,13 +91,16 @@ def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[l
     owners = np.searchsorted(palette.firsts, ids, side="right")
     kinds = np.where(ids == 0, 0, np.where(np.isin(ids, palette.described), gids, -1 - owners))
     _, examples, numbers = np.unique(kinds[kinds != 0], return_index=True, return_inverse=True)
-    kinds[kinds != 0], samples = numbers + 1, gids[kinds != 0][examples]
+    samples = gids[kinds != 0][examples]
+    kinds[kinds != 0] = numbers + 1
     return renumber(chunks, gids, kinds), [pieces.in_cell(gid, palette) for gid in samples.tolist()]
 
 
 def _corners(layer: Layer) -> Iterator[Point]:
-    """Of the filled part of each chunk."""
+    """Yields two opposite corners of the filled part of each chunk."""
     for column, row, cells in layer.chunks:
         columns, rows = (np.flatnonzero(cells.any(axis=axis)).tolist() for axis in (0, 1))
-        for x, y in [(columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1)] if rows else ():
+        if not rows:
+            continue
+        for x, y in (columns[0], rows[0]), (columns[-1] + 1, rows[-1] + 1):
             yield layer.origin[0] + (column + x) * layer.size[0], layer.origin[1] + (row + y) * layer.size[1]

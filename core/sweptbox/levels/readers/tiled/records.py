@@ -11,7 +11,7 @@ TileId = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def _by_name(properties: Any) -> Any:
-    """Before version 1.2 properties were a table already."""
+    """Takes a list of properties for a table by name, which they were already before version 1.2."""
     if isinstance(properties, list) and all(isinstance(entry, dict) for entry in properties):
         return {str(entry.get("name")): entry.get("value") for entry in properties}
     return properties or {}
@@ -69,8 +69,12 @@ class Layer(Chunk):
 
     @model_validator(mode="after")
     def _settle_type(self) -> Self:
+        """Infers the type of a layer that gives none."""
         if "type" not in self.model_fields_set:
-            self.type = "tilelayer" if self.data is not None or self.chunks else "group" if self.layers else self.type
+            if self.data is not None or self.chunks:
+                self.type = "tilelayer"
+            elif self.layers:
+                self.type = "group"
         return self
 
 
@@ -103,7 +107,7 @@ class Tileset(FileRecord):
     @model_validator(mode="before")
     @classmethod
     def _list_tiles(cls, fields: Any) -> Any:
-        """Before version 1.2 tiles were a table by id, and their properties another."""
+        """Takes the tiles of versions before 1.2, which were a table by id with their properties in another."""
         if not isinstance(fields, dict):
             return fields
         tiles = fields.get("tiles") or {}
@@ -111,7 +115,7 @@ class Tileset(FileRecord):
         if (
             isinstance(tiles, dict)
             and isinstance(properties, dict)
-            and all(isinstance(t, dict) for t in tiles.values())
+            and all(isinstance(tile, dict) for tile in tiles.values())
         ):
             listed = [
                 {"id": key, "properties": properties.get(key), **tiles.get(key, {})} for key in tiles | properties
