@@ -51,15 +51,15 @@ ROOMS = {"easy": Room(11, 9, 1, 3, 0), "medium": Room(13, 11, 2, 8, 1), "hard": 
 def generate(task: str, wanted: Generated) -> Iterator[LevelSource]:
     """Yields the levels of a set, which take its difficulties in turn."""
     is_puzzle = task == "Push-v0"
-    draw = _room if is_puzzle else _course
+    draw = _draw_puzzle if is_puzzle else _draw_platformer
     player = {} if is_puzzle else {"controller": {"boosts": BOOSTS}}
     difficulties = (wanted.difficulty,) if isinstance(wanted.difficulty, str) else wanted.difficulty
-    texts = {difficulty: _texts(draw, difficulty, wanted) for difficulty in difficulties}
+    texts = {difficulty: _distinct_levels(draw, difficulty, wanted) for difficulty in difficulties}
     for difficulty in islice(cycle(difficulties), wanted.count):
         yield LevelSource(source=next(texts[difficulty]), tile_size=TILE, player=player)
 
 
-def _texts(draw: Callable[[Random, str], str], difficulty: str, wanted: Generated) -> Iterator[str]:
+def _distinct_levels(draw: Callable[[Random, str], str], difficulty: str, wanted: Generated) -> Iterator[str]:
     """Yields different levels of one split. A layout decides its own split, which keeps splits apart across seeds."""
     layouts: set[str] = set()
     last = 0
@@ -82,7 +82,7 @@ def _pick(random: Random, items: Sequence[Item]) -> Item:
     return items[int(random.random() * len(items))]
 
 
-def _course(random: Random, difficulty: str) -> str:
+def _draw_platformer(random: Random, difficulty: str) -> str:
     """Draws obstacles from left to right, each within one jump. A hard level also has a chasm that needs a boost."""
     terrain = TERRAINS[difficulty]
     height = _pick(random, (2, 3))
@@ -105,38 +105,38 @@ def _course(random: Random, difficulty: str) -> str:
     return "".join("".join(row) + "\n" for row in zip(*(line.ljust(ROWS, ".")[::-1] for line in columns), strict=True))
 
 
-def _room(random: Random, difficulty: str) -> str:
+def _draw_puzzle(random: Random, difficulty: str) -> str:
     """Draws a pushing puzzle by playing backward: each ball is pulled off its button, and its way is kept clear."""
     room = ROOMS[difficulty]
-    marks = {(column, row): "." for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)}
-    floor = set(marks)
-    free = set(marks)
+    characters = {(column, row): "." for row in range(1, room.rows - 1) for column in range(1, room.columns - 1)}
+    floor = set(characters)
+    free = set(characters)
     pulls: dict[Place, Place] = {}
     while len(pulls) < room.balls:
-        button, ball, lane = _pull(random, room)
+        button, ball, lane = _pull_ball(random, room)
         if lane <= free:
             pulls[button] = ball
             free -= lane
         elif random.random() < 0.02:  # the lanes so far may leave no room for another
-            free = set(marks)
+            free = set(characters)
             pulls = {}
-    marks |= dict.fromkeys(pulls, "x") | dict.fromkeys(pulls.values(), "b")
+    characters |= dict.fromkeys(pulls, "x") | dict.fromkeys(pulls.values(), "b")
     open_floor = sum(1 << y * room.columns + x for x, y in floor - {*pulls, *pulls.values()})  # a bit for each place
     places = sorted(free)
-    for mark in "Po" + "#" * room.pillars + "^" * room.spikes:
+    for character in "Po" + "#" * room.pillars + "^" * room.spikes:
         place = _pick(random, places)
         places.remove(place)
         rest = open_floor & ~(1 << place[1] * room.columns + place[0])
-        if mark in "Po":
-            marks[place] = mark
+        if character in "Po":
+            characters[place] = character
         elif _is_connected(rest, room.columns):
-            marks[place] = mark
+            characters[place] = character
             open_floor = rest
-    rows = ("".join(marks.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
+    rows = ("".join(characters.get((column, row), "#") for column in range(room.columns)) for row in range(room.rows))
     return "\n".join(rows) + "\n"
 
 
-def _pull(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
+def _pull_ball(random: Random, room: Room) -> tuple[Place, Place, set[Place]]:
     """Returns a button, its ball's start, and the cells that the ball and its pusher need. The way may turn once."""
     x = _pick(random, range(2, room.columns - 2))
     y = _pick(random, range(2, room.rows - 2))

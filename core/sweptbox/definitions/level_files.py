@@ -34,12 +34,12 @@ PROJECT_FOLDERS = 4  # how many are searched for a Tiled project, from the map's
 XML_REFERENCE = re.compile(r"""\s(?:source|template)\s*=\s*(["'])([^<\n]{1,1000}?)\1""")
 JSON_REFERENCE = re.compile(r'"(?:source|template|externalRelPath)"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")')
 LUA_REFERENCE = re.compile(r'\b(?:export)?filename\s*+=\s*+"([^"\\\n]{1,1000}+)"')
-LUA_MARK = re.compile(r"\bluaversion\s*+=")
+LUA_SIGNATURE = re.compile(r"\bluaversion\s*+=")
 LUA_LAYERS = re.compile(r"\blayers\s*+=\s*+\{")
-TILED_MARK = re.compile(r"\btilewidth\b")
-MAP_MARK = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
+TILED_SIGNATURE = re.compile(r"\btilewidth\b")
+MAP_SIGNATURE = re.compile(r'<map[\s>]|"(?:layers|levels|solids|legend)"\s*:')
 NOT_A_LEVEL = re.compile(r"\.|(?:read_?me|licen[cs]e|copying|credits|changelog)(?:\.(?:txt|md))?\Z", re.IGNORECASE)
-ZIP_FAULTS = (
+ZIP_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
@@ -84,8 +84,8 @@ def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
 def choose_map(level: LevelSource) -> LevelSource:
     """Returns a level that had no `source` with the map among its `files` as that, if it has any."""
     if level.files and not level.storeys and (level.path or not level.solids):
-        files = {resolve(name): text for name, text in level.files.items()}
-        path = _find_map({name: files[name] for name in _likely(files, level.path)}, level.path, "the files hold")
+        files = {resolve_path(name): text for name, text in level.files.items()}
+        path = _find_map({name: files[name] for name in _candidates(files, level.path)}, level.path, "the files hold")
         return level.model_copy(update={"source": files.pop(path), "path": path, "files": files})
     if level.path is not None and not (level.solids or level.storeys):
         raise InvalidLevel(
@@ -95,13 +95,13 @@ def choose_map(level: LevelSource) -> LevelSource:
     return level
 
 
-def resolve(reference: str, beside: str = "") -> str:
+def resolve_path(reference: str, beside: str = "") -> str:
     """Returns the normalised path that `reference` means in the file `beside`."""
     folder = posixpath.dirname(beside.replace("\\", "/"))
     return posixpath.normpath(posixpath.join(folder, reference.replace("\\", "/")))
 
 
-def decode(data: bytes, name: str | None) -> str:
+def decode_text(data: bytes, name: str | None) -> str:
     """Returns the text of a file in UTF-8, UTF-16 or UTF-32, or the base64 of a MagicaVoxel file."""
     if data.startswith(b"VOX ") and b"\0" in data[:8]:
         return base64.b64encode(data).decode()
@@ -119,28 +119,28 @@ def _from_bytes(data: bytes, name: str | None, wanted: str | None, limits: Limit
     """Returns the level in a file or a zip. `wanted` chooses among the maps of a zip."""
     limits.check("max_upload_bytes", len(data), f"bytes in {name or 'the level'}", TooLarge)
     if not data.startswith((b"PK\3\4", b"PK\5\6")):
-        return LevelSource(source=decode(data, name), path=name)
+        return LevelSource(source=decode_text(data, name), path=name)
     try:
         files = _unzip(data, wanted, limits)
     except (InvalidLevel, TooLarge):
         raise
-    except ZIP_FAULTS as error:
+    except ZIP_ERRORS as error:
         raise InvalidLevel(
             f"{name or 'the zip'} cannot be unpacked ({error}); zip it again, with no password"
         ) from None
-    texts = _companions(files)
+    texts = _decode_all(files)
     path = _find_map({name: texts.get(name, "") for name in files}, wanted, "the zip holds")
     texts.pop(path, None)
-    return LevelSource(source=decode(files[path], path), path=path, files=texts)
+    return LevelSource(source=decode_text(files[path], path), path=path, files=texts)
 
 
-def _likely(names: Iterable[str], wanted: str | None) -> list[str]:
+def _candidates(names: Iterable[str], wanted: str | None) -> list[str]:
     """Returns the names of the files that could be a level or a companion."""
     names = list(names)
     found = [name for name in names if not NOT_A_LEVEL.match(posixpath.basename(name))]
     if len(found) > 1:
         found = [name for name in found if name.lower().endswith(COMPANION_SUFFIXES + LEVEL_SUFFIXES)]
-    return found + [name for name in names if wanted and name == resolve(wanted) and name not in found]
+    return found + [name for name in names if wanted and name == resolve_path(wanted) and name not in found]
 
 
 def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
@@ -149,9 +149,9 @@ def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
         members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
         limits.check("max_files", len(members), "files in the zip", TooLarge)
         limits.check("max_inflated_bytes", sum(member.file_size for member in members), "bytes in the zip", TooLarge)
-        named = {resolve(member.filename): member for member in members}
+        named = {resolve_path(member.filename): member for member in members}
         files = {}
-        for name in _likely(named, wanted):
+        for name in _candidates(named, wanted):
             member = named[name]
             # The other methods inflate without a bound, whatever size the member declares.
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -161,12 +161,12 @@ def _unzip(data: bytes, wanted: str | None, limits: Limits) -> dict[str, bytes]:
         return files
 
 
-def _companions(files: Mapping[str, bytes]) -> dict[str, str]:
+def _decode_all(files: Mapping[str, bytes]) -> dict[str, str]:
     """Decodes files. One that is not text is left out, so it is an error only if the map needs it."""
     texts = {}
     for name, data in files.items():
         try:
-            texts[name] = decode(data, name)
+            texts[name] = decode_text(data, name)
         except InvalidLevel:
             continue
     return texts
@@ -178,13 +178,17 @@ def _find_map(files: Mapping[str, str], wanted: str | None, holder: str) -> str:
     An editor's map comes before its export, and that before a text file, which may only hold notes.
     """
     if wanted is not None:
-        found = [resolve(wanted)] if resolve(wanted) in files else []
+        found = [resolve_path(wanted)] if resolve_path(wanted) in files else []
     else:
         marked = {name: text for name, text in files.items() if text and name.lower().endswith((".json", ".xml"))}
         found = [
-            name for name in files if name.lower().endswith(EDITOR_SUFFIXES) or MAP_MARK.search(marked.get(name, ""))
+            name
+            for name in files
+            if name.lower().endswith(EDITOR_SUFFIXES) or MAP_SIGNATURE.search(marked.get(name, ""))
         ]
-        found = found or [name for name, text in files.items() if LUA_MARK.search(text) and LUA_LAYERS.search(text)]
+        found = found or [
+            name for name, text in files.items() if LUA_SIGNATURE.search(text) and LUA_LAYERS.search(text)
+        ]
         found = found or [name for name in files if not name.lower().endswith(COMPANION_SUFFIXES)] or list(marked)
     if len(found) != 1:
         missing = f"no level named {wanted}" if wanted else "no level"
@@ -208,15 +212,15 @@ def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
     source = _from_bytes(_read(path, limits), path.name, wanted, limits)
     if source.path != path.name:
         return source
-    files = _project(path, limits) if TILED_MARK.search(source.source or "") else {}
+    files = _read_project(path, limits) if TILED_SIGNATURE.search(source.source or "") else {}
     waiting = [(path.name, source.source or "")]
     size = 0
     while waiting:
         beside, text = waiting.pop()
-        for name in (resolve(reference, beside) for reference in _references(text)):
+        for name in (resolve_path(reference, beside) for reference in _references(text)):
             if name not in files and os.path.isfile(path.parent / name):  # noqa: PTH113 (never raises)
-                content = decode(_read(path.parent / name, limits), name)
-                if name.lower().endswith(".lua") and not LUA_MARK.search(content):
+                content = decode_text(_read(path.parent / name, limits), name)
+                if name.lower().endswith(".lua") and not LUA_SIGNATURE.search(content):
                     continue  # a program, and no tileset
                 files[name] = content
                 size += len(content)
@@ -226,11 +230,11 @@ def _from_disk(path: Path, wanted: str | None, limits: Limits) -> LevelSource:
     return source.model_copy(update={"files": files})
 
 
-def _project(path: Path, limits: Limits) -> dict[str, str]:
+def _read_project(path: Path, limits: Limits) -> dict[str, str]:
     """Reads the nearest Tiled project, which holds the defaults of a map's classes."""
     for steps, folder in enumerate(path.resolve().parents[:PROJECT_FOLDERS]):
         if found := [file for file in sorted(folder.glob(f"*{PROJECT_SUFFIX}")) if file.is_file()]:
-            return {"../" * steps + file.name: decode(_read(file, limits), file.name) for file in found}
+            return {"../" * steps + file.name: decode_text(_read(file, limits), file.name) for file in found}
     return {}
 
 
@@ -241,6 +245,6 @@ def _references(text: str) -> list[str]:
     """
     names = [html.unescape(name) for _, name in XML_REFERENCE.findall(text)]
     names += [json.loads(name, strict=False) for name in JSON_REFERENCE.findall(text)]
-    exported = LUA_REFERENCE.findall(text) if LUA_MARK.search(text) else []
+    exported = LUA_REFERENCE.findall(text) if LUA_SIGNATURE.search(text) else []
     names = [name for name in names if name.lower().endswith(COMPANION_SUFFIXES)]
     return names + [name for name in exported if name.lower().endswith((*COMPANION_SUFFIXES, ".lua"))]

@@ -32,7 +32,7 @@ Box = tuple[Number, Number, Number, Length, Length, Length]
 # Says the same as a tuple's `prefixItems`, which Schemathesis cannot read in a reply that is only a report.
 FOUR_NUMBERS = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4})
 SIX_NUMBERS = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 6, "maxItems": 6})
-VOX_MARK = "Vk9YI"  # how the base64 of a MagicaVoxel file begins
+VOX_SIGNATURE = "Vk9YI"  # how the base64 of a MagicaVoxel file begins
 NATIVE_WITH_HEIGHT = re.compile(r'"(?:storeys|box)"\s*+:\s*+\[')
 
 
@@ -70,7 +70,7 @@ class Tile(Definition):
     """Fields of a body. It fills the tile unless it has a shape, and a `position` is from the tile's top left."""
 
 
-def _spell_out(tile: Any) -> Any:
+def _expand_kind(tile: Any) -> Any:
     """Takes a kind alone for `{"kind": kind}`."""
     return {"kind": tile} if isinstance(tile, str) else tile
 
@@ -89,7 +89,7 @@ def _join_rows(grid: Any) -> Any:
 Storey = Annotated[StrictStr, BeforeValidator(_join_rows, json_schema_input_type=str | list[str])]
 Legend = dict[
     Annotated[StrictStr, BeforeValidator(_text_key)],
-    Annotated[Tile, BeforeValidator(_spell_out, json_schema_input_type=Kind | Tile)],
+    Annotated[Tile, BeforeValidator(_expand_kind, json_schema_input_type=Kind | Tile)],
 ]
 TileSize = Annotated[Length | tuple[Length, Length], one_message("give a size of at least 1e-6, or [width, height]")]
 LevelChoice = Annotated[Count | StrictStr, one_message("give a level's name, or its index from 0")]
@@ -132,7 +132,7 @@ class LevelSource(Definition):
 def has_height(level: LevelSource) -> bool:
     """Returns whether a level is meant for a 3D world: it has storeys or boxes, or is a vox file."""
     text = level.source or ""
-    in_text = text.startswith(VOX_MARK) or NATIVE_WITH_HEIGHT.search(text)
+    in_text = text.startswith(VOX_SIGNATURE) or NATIVE_WITH_HEIGHT.search(text)
     return bool(level.storeys or in_text or any(solid.box for solid in level.solids))
 
 

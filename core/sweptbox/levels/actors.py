@@ -1,4 +1,4 @@
-"""Makes a level's bodies from its actors: default fields, the player's overrides, ids in reading order, and depth."""
+"""Makes a level's bodies from its spawns: default fields, the player's overrides, ids in reading order, and depth."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Actor, Description, Floats, Point
+from sweptbox.levels.description import Floats, LevelDescription, Point, Spawn
 
 PLAYER = "player"
 ENEMY = "enemy"
@@ -33,21 +33,21 @@ VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 LONGEST_STEM = 54  # leaves room for a number
 
 
-class Model(NamedTuple):
-    """A checked body, which is copied to each place where its actor appears."""
+class Prototype(NamedTuple):
+    """A checked body, which is copied to each place where its spawn appears."""
 
-    actor: Actor
+    spawn: Spawn
     body: Body
     pinned: bool  # whether the player's overrides give its position
     in_cell: bool  # whether its position is measured from the top left of a cell
 
 
-class Placed(NamedTuple):
-    """The bodies of a level, as copies of a few models."""
+class Placement(NamedTuple):
+    """The bodies of a level, as copies of a few prototypes."""
 
-    models: list[Model]
-    kinds: list[int]  # for each body, the index of its model
-    corners: Floats  # for each body, the top left of its cell, or else where its actor is
+    prototypes: list[Prototype]
+    kinds: list[int]  # for each body, the index of its prototype
+    corners: Floats  # for each body, the top left of its cell, or else where its spawn is
 
 
 def kind_fields(kind: str, tile: Point) -> dict[str, Any]:
@@ -77,83 +77,85 @@ def check_body(fields: Mapping[str, Any], label: str) -> Body:
         raise InvalidLevel(f"{label}: {describe(error)}") from None
 
 
-def make_bodies(level: Description, source: LevelSource, dimensions: int, limits: Limits) -> Crowd:
+def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, limits: Limits) -> Crowd:
     """Returns the players, the level's other bodies, and then those of `source.bodies`."""
-    count = sum(grid.total([len(stamp.actors) for stamp in grid.stamps]) for grid in level.grids)
-    limits.check("max_bodies", count + len(level.actors) + len(source.bodies), "bodies in the level")
-    models, kinds, corners = _in_reading_order(_place(level, source.player, dimensions))
-    ids = _assign_ids(models, kinds, {body.id for body in source.bodies if body.id})
-    bodies = [model.body for model in models]
+    count = sum(grid.total([len(stamp.spawns) for stamp in grid.stamps]) for grid in level.grids)
+    limits.check("max_bodies", count + len(level.spawns) + len(source.bodies), "bodies in the level")
+    prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player, dimensions))
+    ids = _assign_ids(prototypes, kinds, {body.id for body in source.bodies if body.id})
+    bodies = [prototype.body for prototype in prototypes]
     kind_array = np.array(kinds, np.int64)
     places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kind_array]
-    follows_cell = np.array([model.in_cell and not model.pinned for model in models], bool)[kind_array]
+    follows_cell = np.array([prototype.in_cell and not prototype.pinned for prototype in prototypes], bool)[kind_array]
     np.add(corners, places, out=places, where=follows_cell[:, None])
     if np.abs(places).max(initial=0) > LARGEST:
         far = np.flatnonzero((np.abs(places) > LARGEST).any(axis=1))
         raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
-    others = [_deepen(body) if dimensions == 3 else body for body in source.bodies]
+    others = [_to_3d(body) if dimensions == 3 else body for body in source.bodies]
     return Crowd(bodies, kind_array, ids, places, others)
 
 
-def _place(level: Description, player: Mapping[str, Any], dimensions: int) -> Placed:
-    """Lists the level's own actors, those of its tiles, and a player if only the overrides place one."""
-    models = [_make_model(actor, player, dimensions) for actor in level.actors]
-    kinds = list(range(len(models)))
-    corners = [np.array([actor.at for actor in level.actors], float).reshape(-1, 2)]
+def _collect_spawns(level: LevelDescription, player: Mapping[str, Any], dimensions: int) -> Placement:
+    """Lists the level's own spawns, those of its tiles, and a player if only the overrides place one."""
+    prototypes = [_make_prototype(spawn, player, dimensions) for spawn in level.spawns]
+    kinds = list(range(len(prototypes)))
+    corners = [np.array([spawn.at for spawn in level.spawns], float).reshape(-1, 2)]
     for grid in level.grids:
-        counts = [len(stamp.actors) for stamp in grid.stamps]
+        counts = [len(stamp.spawns) for stamp in grid.stamps]
         stamps, cells = grid.find(counts)
         cell_stamps = stamps.tolist()
         kinds_by_stamp = {}
         for stamp in sorted(set(cell_stamps)):
-            kinds_by_stamp[stamp] = range(len(models), len(models) + counts[stamp])
-            models += [_make_model(actor, player, dimensions, in_cell=True) for actor in grid.stamps[stamp].actors]
+            kinds_by_stamp[stamp] = range(len(prototypes), len(prototypes) + counts[stamp])
+            prototypes += [
+                _make_prototype(spawn, player, dimensions, in_cell=True) for spawn in grid.stamps[stamp].spawns
+            ]
         kinds += [kind for stamp in cell_stamps for kind in kinds_by_stamp[stamp]]
         corners.append(cells.repeat(np.array(counts)[stamps], axis=0))
-    if player and not any(model.actor.stem == PLAYER for model in models):
-        model = _make_model(Actor(PLAYER, {}, (0, 0)), player, dimensions)
-        if model.pinned:
-            kinds.append(len(models))
+    if player and not any(prototype.spawn.stem == PLAYER for prototype in prototypes):
+        prototype = _make_prototype(Spawn(PLAYER, {}, (0, 0)), player, dimensions)
+        if prototype.pinned:
+            kinds.append(len(prototypes))
             corners.append(np.zeros((1, 2)))
-            models.append(model)
-    return Placed(models, kinds, np.concatenate(corners))
+            prototypes.append(prototype)
+    return Placement(prototypes, kinds, np.concatenate(corners))
 
 
-def _in_reading_order(placed: Placed) -> Placed:
-    """Sorts the bodies by `ORDER`, row and column, and then the models by their first bodies."""
-    models, kinds, corners = placed
+def _in_reading_order(placed: Placement) -> Placement:
+    """Sorts the bodies by `ORDER`, row and column, and then the prototypes by their first bodies."""
+    prototypes, kinds, corners = placed
     kind_array = np.array(kinds, np.int64)
-    ranks = np.array([ORDER.get(model.actor.stem, 0) for model in models], np.int64)
+    ranks = np.array([ORDER.get(prototype.spawn.stem, 0) for prototype in prototypes], np.int64)
     order = np.lexsort((corners[:, 0], corners[:, 1], ranks[kind_array]))
     kinds = kind_array[order].tolist()
     renumbered = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
-    return Placed([models[kind] for kind in renumbered], [renumbered[kind] for kind in kinds], corners[order])
+    return Placement([prototypes[kind] for kind in renumbered], [renumbered[kind] for kind in kinds], corners[order])
 
 
-def actor_body(actor: Actor, player: Mapping[str, Any]) -> Body:
-    """Returns the checked body of an actor, which has a position. `player` overrides the fields of a player."""
-    fields = {"position": actor.at} | actor.fields
-    if actor.stem == PLAYER:
+def spawn_body(spawn: Spawn, player: Mapping[str, Any]) -> Body:
+    """Returns the checked body of a spawn, which has a position. `player` overrides the fields of a player."""
+    fields = {"position": spawn.at} | spawn.fields
+    if spawn.stem == PLAYER:
         fields = merge_fields(PLAYER_FIELDS, fields)
-    body = check_body(fields, actor.label)
-    if actor.stem == PLAYER and player:  # checked apart, so that an error names the option
+    body = check_body(fields, spawn.label)
+    if spawn.stem == PLAYER and player:  # checked apart, so that an error names the option
         body = check_body(merge_fields(fields, player), PLAYER)
-    if actor.standing and not _is_pinned(actor, player):
-        x, y = actor.at
+    if spawn.standing and not _is_pinned(spawn, player):
+        x, y = spawn.at
         offset = body.offset or (0, 0)
         half_height = body.size[1] / 2 if body.size else body.radius or 0
         return body.model_copy(update={"position": (x - offset[0], y - half_height - offset[1])})
-    return body if body.position else body.model_copy(update={"position": actor.at})
+    return body if body.position else body.model_copy(update={"position": spawn.at})
 
 
-def _is_pinned(actor: Actor, player: Mapping[str, Any]) -> bool:
-    return actor.stem == PLAYER and player.get("position") is not None
+def _is_pinned(spawn: Spawn, player: Mapping[str, Any]) -> bool:
+    return spawn.stem == PLAYER and player.get("position") is not None
 
 
-def _make_model(actor: Actor, player: Mapping[str, Any], dimensions: int, in_cell: bool = False) -> Model:
-    is_overridden = actor.stem == PLAYER and player
-    body = actor.body if actor.body and not is_overridden else actor_body(actor, player)
-    return Model(actor, _deepen(body) if dimensions == 3 else body, _is_pinned(actor, player), in_cell)
+def _make_prototype(spawn: Spawn, player: Mapping[str, Any], dimensions: int, in_cell: bool = False) -> Prototype:
+    is_overridden = spawn.stem == PLAYER and player
+    body = spawn.body if spawn.body and not is_overridden else spawn_body(spawn, player)
+    return Prototype(spawn, _to_3d(body) if dimensions == 3 else body, _is_pinned(spawn, player), in_cell)
 
 
 def _free_ids(stem: str, taken: set[str]) -> Iterator[str]:
@@ -165,13 +167,13 @@ def _free_ids(stem: str, taken: set[str]) -> Iterator[str]:
             yield id
 
 
-def _assign_ids(models: list[Model], kinds: list[int], taken: set[str]) -> list[str]:
+def _assign_ids(prototypes: list[Prototype], kinds: list[int], taken: set[str]) -> list[str]:
     """Returns an id for each body. Players and bodies with names of their own choose first; the rest are numbered."""
-    stems = [model.body.id or model.actor.stem for model in models]
+    stems = [prototype.body.id or prototype.spawn.stem for prototype in prototypes]
     free_by_stem = {stem: _free_ids(stem, taken) for stem in stems}
     free = [free_by_stem[stem] for stem in stems]
-    wanted = [model.body.id or model.actor.name for model in models]
-    players = {kind for kind, model in enumerate(models) if model.actor.stem == PLAYER}
+    wanted = [prototype.body.id or prototype.spawn.name for prototype in prototypes]
+    players = {kind for kind, prototype in enumerate(prototypes) if prototype.spawn.stem == PLAYER}
     ids = [""] * len(kinds)
     for index, kind in enumerate(kinds):
         if wanted[kind] and wanted[kind] not in taken and VALID_ID.fullmatch(wanted[kind]):
@@ -189,7 +191,7 @@ def _with_depth(vector: Any, depth: float | None = None) -> Any:
     return (*vector, vector[0] if depth is None else depth)
 
 
-def _deepen(body: Body) -> Body:
+def _to_3d(body: Body) -> Body:
     """Returns a flat body in 3D: as deep as it is wide, and centred on z = 0. Fields that are 3D already stay."""
     vectors = ("position", "offset", "velocity", "acceleration", "surface_velocity")
     changes = {name: _with_depth(getattr(body, name), 0.0) for name in vectors}

@@ -15,10 +15,10 @@ from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.values import LARGEST
 from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
 from sweptbox.levels.boxes import Boxes, corners_of
-from sweptbox.levels.description import Description, Floats, Point, Rect
+from sweptbox.levels.description import Floats, LevelDescription, Point, Rect
 
 # What places the player in each format.
-MARKERS = {
+PLAYER_MARKERS = {
     "ascii": 'a P or a legend entry "player"',
     "csv": 'a legend entry "player"',
     "lua": "an entity with Collision and Movement",
@@ -42,10 +42,10 @@ def legend_option(source: LevelSource, entries: Mapping[str, str]) -> str:
         key: tile.kind if tile.kind and tile == Tile(kind=tile.kind) else tile.model_dump(exclude_defaults=True)
         for key, tile in source.legend.items()
     }
-    return _option("legend", existing | dict(entries))
+    return _format_option("legend", existing | dict(entries))
 
 
-def _option(name: str, value: Any) -> str:
+def _format_option(name: str, value: Any) -> str:
     """Returns an option's name and its value as printable JSON."""
     plain = to_jsonable_python(value, fallback=lambda array: np.asarray(array).tolist())
     text = json.dumps(plain, ensure_ascii=False)
@@ -60,23 +60,25 @@ def split_option(warning: str) -> tuple[str, str, Any] | None:
     return None
 
 
-def advise_on_player(level: Description, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
+def advise_on_player(level: LevelDescription, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
     """Warns if there is no player, or if the default one does not suit the level."""
-    reason, changes = _suited(level, source)
+    reason, changes = _suit_player(level, source)
     if _has_player(bodies):
         if changes and any(body.id == PLAYER for body in bodies):
-            option = _option("player", merge_fields(source.player, changes))
+            option = _format_option("player", merge_fields(source.player, changes))
             level.warn(f"The player is {PLAYER_SIZE[0]} by {PLAYER_SIZE[1]}, but {reason}; to suit it, give {option}")
         return
     if PLAYER in level.suggested.values():
         option = legend_option(source, level.suggested)
     else:
-        option = _option("player", merge_fields(source.player, _placed(level, source, changes, bodies, edges, bounds)))
+        option = _format_option(
+            "player", merge_fields(source.player, _place_player(level, source, changes, bodies, edges, bounds))
+        )
     _ask_for_player(level, option)
 
 
 def advise_on_player_in_3d(
-    level: Description, source: LevelSource, bodies: Crowd, boxes: Boxes, up: tuple[float, ...]
+    level: LevelDescription, source: LevelSource, bodies: Crowd, boxes: Boxes, up: tuple[float, ...]
 ) -> None:
     """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
     if not _has_player(bodies):
@@ -84,32 +86,36 @@ def advise_on_player_in_3d(
         size = _player_size(source)
         low, high = corners[(corners @ up).max(axis=1).argmax()]
         place = (low + high + (high - low + size) * up) / 2
-        _ask_for_player(level, _option("player", merge_fields(source.player, {"position": _short(*place.tolist())})))
+        _ask_for_player(
+            level, _format_option("player", merge_fields(source.player, {"position": _tidy_numbers(*place.tolist())}))
+        )
 
 
 def _has_player(bodies: Crowd) -> bool:
     return any(takes_inputs(body.controller) for body in (*bodies.models, *bodies.others))
 
 
-def _ask_for_player(level: Description, option: str) -> None:
-    marker = MARKERS.get(level.format, "an object or entity named player")
+def _ask_for_player(level: LevelDescription, option: str) -> None:
+    marker = PLAYER_MARKERS.get(level.format, "an object or entity named player")
     level.warn(f"The level has no player: add {marker}, or give player.position, or paste {option}")
 
 
-def _suited(level: Description, source: LevelSource) -> tuple[str, dict[str, Any]]:
+def _suit_player(level: LevelDescription, source: LevelSource) -> tuple[str, dict[str, Any]]:
     """Returns why the default player does not suit the level and the fields that would, or nothing if it does."""
     if _has_shape(source) or level.format == "sokoban":
         return "", {}
     width, height = level.cell or (0, 0)
     marker = level.marker or PLAYER_SIZE
     if level.format in SEEN_FROM_ABOVE:
-        return "its paths are one tile wide", {"size": _short(0.625 * width, 0.625 * height)}
+        return "its paths are one tile wide", {"size": _tidy_numbers(0.625 * width, 0.625 * height)}
     if height >= LARGE_TILE and "controller" not in source.player:
-        return "the tiles are large for it and its jump", _scaled(0.5 * width, 0.875 * height)
+        return "the tiles are large for it and its jump", _large_player(0.5 * width, 0.875 * height)
     if marker[1] >= MUCH_LARGER * PLAYER_SIZE[1] and "controller" not in source.player:
-        return "its marker is {:g} by {:g}".format(*marker), _scaled(marker[0] / 2, 0.875 * marker[1])
+        return "its marker is {:g} by {:g}".format(*marker), _large_player(marker[0] / 2, 0.875 * marker[1])
     if any(side < MUCH_SMALLER * usual for side, usual in zip(marker, PLAYER_SIZE, strict=True)):
-        return "its marker is only {:g} by {:g}".format(*marker), {"size": _short(*map(min, marker, PLAYER_SIZE))}
+        return "its marker is only {:g} by {:g}".format(*marker), {
+            "size": _tidy_numbers(*map(min, marker, PLAYER_SIZE))
+        }
     return "", {}
 
 
@@ -117,26 +123,26 @@ def _has_shape(source: LevelSource) -> bool:
     return not source.player.keys().isdisjoint(("size", "radius"))
 
 
-def _scaled(width: float, height: float) -> dict[str, Any]:
+def _large_player(width: float, height: float) -> dict[str, Any]:
     """Returns the fields of a large player, which runs and jumps about as many of its heights as most games' do."""
-    speed, jump_height = _short(*(round(min(heights * height, LARGEST)) for heights in (7, 3.5)))
-    return {"size": _short(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
+    speed, jump_height = _tidy_numbers(*(round(min(heights * height, LARGEST)) for heights in (7, 3.5)))
+    return {"size": _tidy_numbers(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
 
 
 def smaller_player(cell: Point | None, source: LevelSource) -> str:
     """Returns the option for a player that fits in one tile, or "" if there are no tiles or it was given a shape."""
     if not cell or _has_shape(source):
         return ""
-    return _option("player", merge_fields(source.player, {"size": _short(*_within(cell))}))
+    return _format_option("player", merge_fields(source.player, {"size": _tidy_numbers(*_size_in_tile(cell))}))
 
 
-def _within(cell: Point) -> Point:
+def _size_in_tile(cell: Point) -> Point:
     """Returns the size of a player that fits in one tile."""
     return min(0.75 * cell[0], PLAYER_SIZE[0]), min(0.75 * cell[1], PLAYER_SIZE[1])
 
 
-def _placed(
-    level: Description,
+def _place_player(
+    level: LevelDescription,
     source: LevelSource,
     changes: dict[str, Any],
     bodies: Crowd,
@@ -151,13 +157,13 @@ def _placed(
     obstacles = np.concatenate([edges, np.reshape(hazards, (-1, 4))])
     choices = [(size, changes)]
     if level.cell and not _has_shape(source):
-        small = _within(level.cell)
-        choices.append((small, changes | {"size": _short(*small)}))
+        small = _size_in_tile(level.cell)
+        choices.append((small, changes | {"size": _tidy_numbers(*small)}))
     for top in bounds[1], -np.inf:  # on the level's roof only if there is no room under it
         for size, fields in choices:
             if place := _standing_place(edges, obstacles, size, top):
-                return {"position": _short(*place)} | fields
-    return {"position": _short(bounds[0] + bounds[2] / 2, bounds[1] + bounds[3] / 2)} | changes
+                return {"position": _tidy_numbers(*place)} | fields
+    return {"position": _tidy_numbers(bounds[0] + bounds[2] / 2, bounds[1] + bounds[3] / 2)} | changes
 
 
 def _player_size(source: LevelSource) -> tuple[float, ...]:
@@ -190,6 +196,6 @@ def _standing_place(edges: Floats, obstacles: Floats, size: Point, top: float) -
     return None
 
 
-def _short(*numbers: float) -> list[float]:
+def _tidy_numbers(*numbers: float) -> list[float]:
     """Returns numbers as they read best in JSON: whole ones without `.0`, and the others rounded."""
     return [int(number) if number % 1 == 0 else round(number, 9) for number in numbers]

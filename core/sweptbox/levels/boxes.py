@@ -16,7 +16,7 @@ from sweptbox.levels.description import Flags, Floats
 BOX = np.dtype([("low", "<f8", 3), ("high", "<f8", 3), ("rotation", "<f8", 4), ("one_way", "?")])
 Boxes = NDArray[np.void]
 NO_BOXES: Boxes = np.frombuffer(b"", BOX)
-UNTURNED = (0.0, 0.0, 0.0, 1.0)
+NO_ROTATION = (0.0, 0.0, 0.0, 1.0)
 RIGHT_ANGLE = 1e-12  # a cosine that is less comes from rounding
 
 
@@ -25,7 +25,7 @@ def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -
     boxes = np.empty(np.shape(low)[0], BOX)
     boxes["low"] = low
     boxes["high"] = high
-    boxes["rotation"] = UNTURNED
+    boxes["rotation"] = NO_ROTATION
     boxes["one_way"] = one_way
     return boxes
 
@@ -56,7 +56,7 @@ def corners_of(boxes: Boxes) -> Floats:
     return corners
 
 
-def boxes_of(solids: Sequence[Solid], field: str, up: Sequence[float], error: type[SweptboxError]) -> Boxes:
+def boxes_from_solids(solids: Sequence[Solid], field: str, up: Sequence[float], error: type[SweptboxError]) -> Boxes:
     """Returns the solids that are boxes. One rotated by right angles becomes unrotated, and a one-way one its top."""
     places = [place for place, solid in enumerate(solids) if solid.box]
     if not places:
@@ -67,7 +67,7 @@ def boxes_of(solids: Sequence[Solid], field: str, up: Sequence[float], error: ty
     numbers = np.array([solid.box for solid in chosen])
     boxes = boxes_between(numbers[:, :3], numbers[:, :3] + numbers[:, 3:], [solid.one_way for solid in chosen])
     if turned := [place for place, solid in enumerate(chosen) if solid.rotation]:
-        boxes[turned] = _turn(boxes[turned], np.array([chosen[place].rotation for place in turned]))
+        boxes[turned] = _rotate(boxes[turned], np.array([chosen[place].rotation for place in turned]))
     if boxes["one_way"].any():
         boxes[boxes["one_way"]] = tops_of(boxes[boxes["one_way"]], up)
     beyond = np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)
@@ -76,7 +76,7 @@ def boxes_of(solids: Sequence[Solid], field: str, up: Sequence[float], error: ty
     return boxes
 
 
-def _turn(boxes: Boxes, rotations: Floats) -> Boxes:
+def _rotate(boxes: Boxes, rotations: Floats) -> Boxes:
     """Gives boxes their quaternions, normalised, and swaps the sides of those that turn by right angles instead."""
     x, y, z, w = rotations.T
     # A quaternion and its negative are one rotation, so the first of w, x, y and z that is not 0 is made positive.
@@ -109,7 +109,7 @@ def tops_of(boxes: Boxes, up: Sequence[float]) -> Boxes:
     return tops
 
 
-def in_order(boxes: Boxes) -> Boxes:
+def sorted_boxes(boxes: Boxes) -> Boxes:
     """Returns the same boxes in an order that follows from their geometry alone, as a read-only array."""
     keys = np.column_stack([boxes[name] for name in ("low", "high", "rotation", "one_way")])
     ordered = boxes[np.lexsort(keys.T[::-1])]
@@ -127,7 +127,7 @@ def as_solids(boxes: Boxes) -> list[dict[str, Any]]:
     return solids
 
 
-def reporting(report: Report, boxes: Boxes) -> Report:
+def report_with_boxes(report: Report, boxes: Boxes) -> Report:
     """Returns a report that counts some boxes as the level's, and whose `box_bounds` take them in."""
     if not len(boxes):
         return report

@@ -15,9 +15,9 @@ import shapely
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels import polygons
 from sweptbox.levels.description import Chunk, Flags, Floats, Integers, Point, expand_ranges
-from sweptbox.levels.edges import NO_EDGES, check_unmerged, stack
+from sweptbox.levels.edges import NO_EDGES, check_unmerged, concatenate_edges
 from sweptbox.levels.kernels.outline import EMPTY, SOLID, trace_outlines
-from sweptbox.levels.polygons import NOTHING, Geometries
+from sweptbox.levels.polygons import NO_GEOMETRIES, Geometries
 
 BLOCK = 512  # cells along a side of the part of a lattice that is in memory at once
 EXACT_STEP = 2.0**-6  # its multiples add up without rounding, and have at most the six decimals that `weld` keeps
@@ -57,7 +57,7 @@ def is_exact(*lengths: float) -> bool:
     return all(length % EXACT_STEP == 0 for length in lengths)
 
 
-class Filling(NamedTuple):
+class CellContent(NamedTuple):
     """What all the layers put in one cell, measured from its top left."""
 
     solids: Geometries  # separate polygons that stay inside the cell
@@ -67,33 +67,33 @@ class Filling(NamedTuple):
 
 
 class Lattice:
-    """All the grids whose cells line up, laid over each other. Its cells hold indices into `fillings`."""
+    """All the grids whose cells line up, laid over each other. Its cells hold indices into `contents`."""
 
     def __init__(self, origin: Point, size: Point, limits: Limits) -> None:
         self.origin = origin
         self.size = size
         self.limits = limits
-        self.fillings = [Filling(NOTHING, NO_EDGES)]
+        self.contents = [CellContent(NO_GEOMETRIES, NO_EDGES)]
         self._mixtures: dict[tuple[int, int], int] = {}
         self._blocks: dict[tuple[int, int], list[tuple[Chunk, Integers]]] = defaultdict(list)
 
-    def filling(self, solids: Geometries, tops: Floats) -> int:
+    def register(self, solids: Geometries, tops: Floats) -> int:
         """Registers what a cell may hold, and returns its index. An empty cell has 0."""
         if not len(solids) and not len(tops):
             return 0
         solids = polygons.unite(solids, self.limits)
         full = len(solids) == 1 and solids[0].equals(shapely.box(0, 0, *self.size))
-        self.fillings.append(Filling(solids, tops, full, NO_EDGES if full else polygons.outline(solids)))
-        return len(self.fillings) - 1
+        self.contents.append(CellContent(solids, tops, full, NO_EDGES if full else polygons.outline(solids)))
+        return len(self.contents) - 1
 
-    def add(self, chunk: Chunk, fillings: Integers) -> None:
-        """Files a chunk under the blocks that it covers. `fillings` has an index for each of its stamps."""
+    def add(self, chunk: Chunk, contents: Integers) -> None:
+        """Files a chunk under the blocks that it covers. `contents` has an index for each of its stamps."""
         column, row, cells = chunk
         tops = range(row // BLOCK * BLOCK, row + cells.shape[0], BLOCK)
         lefts = range(column // BLOCK * BLOCK, column + cells.shape[1], BLOCK)
         for top, left in product(tops, lefts):
             part = cells[max(top - row, 0) : top + BLOCK - row, max(left - column, 0) : left + BLOCK - column]
-            self._blocks[top, left].append((Chunk(max(left, column), max(top, row), part), fillings))
+            self._blocks[top, left].append((Chunk(max(left, column), max(top, row), part), contents))
 
     def blocks(self) -> Iterator[Chunk]:
         """Yields each block with all its layers combined, and no larger than what it holds."""
@@ -104,25 +104,25 @@ class Lattice:
             block = np.zeros((starts + [chunk.cells.shape for chunk, _ in pieces]).max(axis=0) - corner, np.int64)
             padded += block.size
             self.limits.check("max_cells", padded, "cells in the level, with the padding between its chunks")
-            for (top, left), ((_, _, cells), fillings) in zip(starts - corner, pieces, strict=True):
-                self._lay(fillings[cells], block[top : top + cells.shape[0], left : left + cells.shape[1]])
+            for (top, left), ((_, _, cells), contents) in zip(starts - corner, pieces, strict=True):
+                self._overlay(contents[cells], block[top : top + cells.shape[0], left : left + cells.shape[1]])
             yield Chunk(int(corner[1]), int(corner[0]), block)
 
-    def _lay(self, new: Integers, old: Integers) -> None:
+    def _overlay(self, new: Integers, old: Integers) -> None:
         """Lays new cells over old ones, in place."""
         shared = (old != 0) & (new != 0)
-        count = len(self.fillings)
+        count = len(self.contents)
         if shared.any():
             pairs, which = np.unique(old[shared] * count + new[shared], return_inverse=True)
             new[shared] = np.array([self._mix(*divmod(pair, count)) for pair in pairs.tolist()])[which]
         np.copyto(old, new, where=new != 0)
 
     def _mix(self, first: int, second: int) -> int:
-        """Returns the index of the filling that holds both of two others."""
+        """Returns the index of the content that holds both of two others."""
         if (first, second) not in self._mixtures:
-            one = self.fillings[first]
-            other = self.fillings[second]
-            mixed = self.filling(np.concatenate([one.solids, other.solids]), stack([one.tops, other.tops]))
+            one = self.contents[first]
+            other = self.contents[second]
+            mixed = self.register(np.concatenate([one.solids, other.solids]), concatenate_edges([one.tops, other.tops]))
             self._mixtures[first, second] = mixed
         return self._mixtures[first, second]
 
@@ -134,22 +134,22 @@ class Lattice:
 
     def tops(self, block: Chunk) -> Floats:
         """Returns the one-way edges of a block's cells, unmerged."""
-        return self._stamp(block, [filling.tops for filling in self.fillings])
+        return self._stamp(block, [content.tops for content in self.contents])
 
     def outline(self, block: Chunk, dimensions: int) -> Floats:
         """Returns closed loops around a block's solids. Where partial cells touch others, opposite edges coincide."""
-        contents = np.array([SOLID if filling.full else EMPTY for filling in self.fillings], np.int8)
+        contents = np.array([SOLID if content.full else EMPTY for content in self.contents], np.int8)
         whole = outline_cells(contents[block.cells][None], dimensions).edges
-        partial = self._stamp(block, [filling.edges for filling in self.fillings])
-        return stack([to_world(whole, block, self.size, self.origin), partial])
+        partial = self._stamp(block, [content.edges for content in self.contents])
+        return concatenate_edges([to_world(whole, block, self.size, self.origin), partial])
 
     def _stamp(self, block: Chunk, edges: Sequence[Floats]) -> Floats:
-        """Returns a copy of its filling's group of edges for each cell of a block."""
+        """Returns a copy of its content's group of edges for each cell of a block."""
         counts = np.array([len(group) for group in edges])
         rows, columns = np.nonzero((counts > 0)[block.cells])
         check_unmerged(int(counts[block.cells[rows, columns]].sum()), self.limits)
         cell, member = _group_members(counts, block.cells[rows, columns])
-        stamped: Floats = stack(edges)[member] + np.tile(self.corners(block, rows, columns), 2)[cell]
+        stamped: Floats = concatenate_edges(edges)[member] + np.tile(self.corners(block, rows, columns), 2)[cell]
         return stamped
 
     def take_touching(self, block: Chunk, shapes: shapely.STRtree) -> Geometries:
@@ -158,17 +158,19 @@ class Lattice:
         for side in BLOCK, 16, 1:  # large squares first, which settle most cells at once
             squares, which = np.unique(rows // side * BLOCK + columns // side, return_inverse=True)
             low = self.corners(block, squares // BLOCK * side, squares % BLOCK * side)
-            touched, buried = _contact(np.asarray(shapely.box(*low.T, *(low + side * np.array(self.size)).T)), shapes)
+            touched, buried = _touched_and_buried(
+                np.asarray(shapely.box(*low.T, *(low + side * np.array(self.size)).T)), shapes
+            )
             block.cells[rows[buried[which]], columns[buried[which]]] = 0
             rows = rows[(touched & ~buried)[which]]
             columns = columns[(touched & ~buried)[which]]
-        solids = [filling.solids for filling in self.fillings]
-        taken = place(solids, block.cells[rows, columns], self.corners(block, rows, columns), self.limits)
+        solids = [content.solids for content in self.contents]
+        taken = place_polygons(solids, block.cells[rows, columns], self.corners(block, rows, columns), self.limits)
         block.cells[rows, columns] = 0
         return taken
 
 
-def place(groups: Sequence[Geometries], kinds: Integers, corners: Floats, limits: Limits) -> Geometries:
+def place_polygons(groups: Sequence[Geometries], kinds: Integers, corners: Floats, limits: Limits) -> Geometries:
     """Returns for each corner a copy of the group of its kind, moved there."""
     points = np.array([shapely.get_num_coordinates(group).sum() for group in groups])
     check_unmerged(int(points[kinds].sum()), limits)
@@ -182,7 +184,7 @@ def _group_members(counts: Integers, groups: Integers) -> tuple[Integers, Intege
     return expand_ranges((ends - counts)[groups], ends[groups] - 1)
 
 
-def _contact(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:
+def _touched_and_buried(boxes: Geometries, shapes: shapely.STRtree) -> tuple[Flags, Flags]:
     """Returns which boxes touch a shape, and which lie wholly inside one."""
     box, shape = shapes.query(boxes)
     touched, buried = np.zeros((2, len(boxes)), bool)

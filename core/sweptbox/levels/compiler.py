@@ -15,23 +15,23 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels import polygons
-from sweptbox.levels.cells import Lattice, is_exact, outline_cells, place, to_world
-from sweptbox.levels.description import Chunk, Description, Flags, Floats, Integers, Point, Shape, TileGrid
-from sweptbox.levels.edges import SPARE_EDGES, check_unmerged, merge, stack, tolerance
+from sweptbox.levels.cells import Lattice, is_exact, outline_cells, place_polygons, to_world
+from sweptbox.levels.description import Chunk, Flags, Floats, Integers, LevelDescription, Point, Shape, TileGrid
+from sweptbox.levels.edges import SPARE_EDGES, check_unmerged, concatenate_edges, merge_edges, tolerance
 from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
-from sweptbox.levels.polygons import NOTHING, Geometries
+from sweptbox.levels.polygons import NO_GEOMETRIES, Geometries
 
 UP_ON_SCREEN = (0.0, -1.0)
 
 
-def compile_edges(level: Description, settings: Settings, limits: Limits) -> tuple[Floats, Flags]:
+def compile_edges(level: LevelDescription, settings: Settings, limits: Limits) -> tuple[Floats, Flags]:
     """Returns a level's (n, 4) edges, and which of them are one-way. Those come last, and face against gravity."""
     up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else UP_ON_SCREEN
-    contents = _plain_contents(level, up)
+    contents = _plain_tiles(level, up)
     if contents is None:
         solid, tops = _merge_solids(level, up, settings.dimensions, limits)
         limits.check("max_edges", len(solid) + len(tops), "edges in the level")
-        edges = stack([solid, tops])
+        edges = concatenate_edges([solid, tops])
         one_way = np.arange(len(edges)) >= len(solid)
     else:
         grid = level.grids[0]
@@ -43,7 +43,7 @@ def compile_edges(level: Description, settings: Settings, limits: Limits) -> tup
     return edges, one_way
 
 
-def _plain_contents(level: Description, up: Point) -> Integers | None:
+def _plain_tiles(level: LevelDescription, up: Point) -> Integers | None:
     """Returns what `outline_cells` takes for each stamp, if the level is a plain grid, and otherwise None.
 
     A plain grid has one chunk and nothing beside it, exact corners, and no cell that is only partly solid.
@@ -69,35 +69,35 @@ def _plain_contents(level: Description, up: Point) -> Integers | None:
     return np.array(contents, np.int8)
 
 
-def _merge_solids(level: Description, up: Point, dimensions: int, limits: Limits) -> tuple[Floats, Floats]:
+def _merge_solids(level: LevelDescription, up: Point, dimensions: int, limits: Limits) -> tuple[Floats, Floats]:
     """Returns the merged solid edges and the merged one-way edges of any level."""
-    lattices, loose = _sort_out(level, up, limits)
+    lattices, loose = _assign_to_lattices(level, up, limits)
     lines = loose[polygons.is_line(loose)]
     united = polygons.unite(loose[~polygons.is_line(loose)], limits)
     tree = shapely.STRtree(np.concatenate([united, lines]))
     shapely.prepare(tree.geometries)
     outlines = []
-    tops = [polygons.tops(level.shapes, up, level, limits)]
-    touched = [NOTHING]
+    tops = [polygons.one_way_edges(level.shapes, up, level, limits)]
+    touched = [NO_GEOMETRIES]
     count = 0
     for lattice in lattices:
         for block in lattice.blocks():
-            tops.append(merge(lattice.tops(block), cancel=False))
+            tops.append(merge_edges(lattice.tops(block), cancel=False))
             if len(loose):
                 touched.append(lattice.take_touching(block, tree))
                 count += int(shapely.get_num_coordinates(touched[-1]).sum())
             outline = lattice.outline(block, dimensions)
-            outlines.append(merge(outline, cancel=True) if count + len(outline) > SPARE_EDGES else outline)
+            outlines.append(merge_edges(outline, cancel=True) if count + len(outline) > SPARE_EDGES else outline)
             count += len(outlines[-1]) + len(tops[-1])
             check_unmerged(count, limits)
     united = polygons.unite_parts(united, polygons.unite(np.concatenate(touched), limits), limits)
-    solid = merge(stack([*outlines, polygons.outline(united)]), cancel=True)
+    solid = merge_edges(concatenate_edges([*outlines, polygons.outline(united)]), cancel=True)
     if len(lines):
-        solid = merge(stack([solid, polygons.outside(lines, united, limits)]), cancel=False)
-    return solid, merge(stack(tops), cancel=False)
+        solid = merge_edges(concatenate_edges([solid, polygons.exposed_lines(lines, united, limits)]), cancel=False)
+    return solid, merge_edges(concatenate_edges(tops), cancel=False)
 
 
-def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Lattice], Geometries]:
+def _assign_to_lattices(level: LevelDescription, up: Point, limits: Limits) -> tuple[list[Lattice], Geometries]:
     """Puts each solid in a cell of the largest lattice if it fits there, and otherwise among the loose shapes."""
     sizes: Counter[tuple[Point, Point]] = Counter()
     for grid in level.grids:
@@ -110,19 +110,19 @@ def _sort_out(level: Description, up: Point, limits: Limits) -> tuple[list[Latti
         lattice = lattices[_alignment(grid)]
         aligned = _alignment(grid) == largest
         known = {
-            shapes: _divide(shapes, lattice, aligned, up, level)
+            shapes: _split_tile(shapes, lattice, aligned, up, level)
             for shapes in dict.fromkeys(stamp.shapes for stamp in grid.stamps)
         }
-        fillings = np.array([known[stamp.shapes][0] for stamp in grid.stamps])
+        contents = np.array([known[stamp.shapes][0] for stamp in grid.stamps])
         rest = [known[stamp.shapes][1] for stamp in grid.stamps]
         across, down = (round(cells) for cells in np.subtract(grid.origin, lattice.origin) / lattice.size)
-        if fillings.any():
+        if contents.any():
             for column, row, cells in grid.chunks:
-                lattice.add(Chunk(column + across, row + down, cells), fillings)
+                lattice.add(Chunk(column + across, row + down, cells), contents)
         weights = [int(shapely.get_num_coordinates(group).sum()) for group in rest]
         points += grid.total(weights)
         check_unmerged(points, limits)
-        loose.append(place(rest, *grid.find(weights), limits))
+        loose.append(place_polygons(rest, *grid.find(weights), limits))
     return list(lattices.values()), np.concatenate(loose)
 
 
@@ -131,18 +131,18 @@ def _alignment(grid: TileGrid) -> tuple[Point, Point]:
     return (grid.origin[0] % grid.size[0], grid.origin[1] % grid.size[1]), grid.size
 
 
-def _solids(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
-    return polygons.build([shape for shape in shapes if not shape.one_way], level, limits)
+def _solids(shapes: Sequence[Shape], level: LevelDescription, limits: Limits) -> Geometries:
+    return polygons.from_shapes([shape for shape in shapes if not shape.one_way], level, limits)
 
 
-def _divide(
-    shapes: Sequence[Shape], lattice: Lattice, aligned: bool, up: Point, level: Description
+def _split_tile(
+    shapes: Sequence[Shape], lattice: Lattice, aligned: bool, up: Point, level: LevelDescription
 ) -> tuple[int, Geometries]:
-    """Returns a tile's filling, and what is left over: its lines, and the polygons that leave the cell."""
+    """Returns a tile's content, and what is left over: its lines, and the polygons that leave the cell."""
     solids = _solids(shapes, level, lattice.limits)
     boxes = shapely.bounds(solids)
     size = np.array(lattice.size, float)
     slack = tolerance(size)
     inside = ((boxes[:, :2] >= -slack) & (boxes[:, 2:] <= size + slack)).all(axis=1)
     fits = inside & ~polygons.is_line(solids) & aligned
-    return lattice.filling(solids[fits], polygons.tops(shapes, up, level, lattice.limits)), solids[~fits]
+    return lattice.register(solids[fits], polygons.one_way_edges(shapes, up, level, lattice.limits)), solids[~fits]

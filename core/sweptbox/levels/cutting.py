@@ -14,9 +14,19 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
 from sweptbox.levels import polygons
 from sweptbox.levels.description import Flags, Floats, Integers, Point
-from sweptbox.levels.edges import NO_EDGES, merge, stack, tolerance, weld
+from sweptbox.levels.edges import NO_EDGES, concatenate_edges, merge_edges, tolerance, weld
 from sweptbox.levels.polygons import Geometries
-from sweptbox.levels.splitting import NO_CUTS, Cuts, bounds_of, cuts_at, joined, lengths_of, measure, near_pairs, split
+from sweptbox.levels.splitting import (
+    NO_CUTS,
+    Cuts,
+    bounds_of,
+    concatenate_cuts,
+    cuts_at,
+    lengths_of,
+    near_pairs,
+    project,
+    split_edges,
+)
 
 LEAST_SNAP = 2.5e-7  # far more than the kernels' tolerance, and a quarter of the smallest size
 PAIRS_PER_EDGE = 4  # times `max_edges`: the most tests of one edge against another
@@ -72,23 +82,23 @@ def _pairs(
 def are_near(edges: Floats, outline: Floats, limits: Limits, label: str) -> Flags:
     """Returns which edges pass through the bounds of an edge of an outline, widened by twice `snap_distance`."""
     margin = 2 * snap_distance(outline)
-    middles = _middles(outline)
+    middles = _midpoints(outline)
     halves = np.abs(outline[:, 2:] - outline[:, :2]) / 2 + margin
     is_near = np.zeros(len(edges), bool)
     for old, new in _pairs(edges, outline, margin, limits, label):
         run, rise = np.abs(edges[old, 2:] - edges[old, :2]).T
-        _, beside = measure(edges[old], middles[new])
+        _, beside = project(edges[old], middles[new])
         is_near[old[np.abs(beside) <= run * halves[new, 1] + rise * halves[new, 0]]] = True
     return is_near
 
 
-def _aligned(region: Region, edges: Floats, distance: float) -> Region:
+def _snap_to_edges(region: Region, edges: Floats, distance: float) -> Region:
     """Returns a region whose coordinates are those of some edges wherever they nearly were."""
-    marks = np.sort(edges.reshape(-1, 2), axis=0).T
-    halfway = (marks[:, :-1] + marks[:, 1:]) / 2
+    coordinates = np.sort(edges.reshape(-1, 2), axis=0).T
+    halfway = (coordinates[:, :-1] + coordinates[:, 1:]) / 2
 
     def snapped(points: Floats) -> Floats:
-        nearest = np.array([marks[axis][halfway[axis].searchsorted(points[:, axis])] for axis in (0, 1)]).T
+        nearest = np.array([coordinates[axis][halfway[axis].searchsorted(points[:, axis])] for axis in (0, 1)]).T
         return np.where(np.abs(nearest - points) <= distance, nearest, points)
 
     outline = snapped(region.outline.reshape(-1, 2)).reshape(-1, 4)
@@ -112,7 +122,7 @@ class _Sides(NamedTuple):
 def _sides(edges: Floats, others: Floats, distance: float) -> _Sides:
     lengths = lengths_of(edges)[:, None]
     slack = distance * lengths
-    along, beside = (values.reshape(-1, 2) for values in measure(edges.repeat(2, axis=0), others.reshape(-1, 2)))
+    along, beside = (values.reshape(-1, 2) for values in project(edges.repeat(2, axis=0), others.reshape(-1, 2)))
     in_line = np.abs(beside) <= slack
     touching = in_line & (along >= -slack) & (along <= lengths * lengths + slack)
     return _Sides(touching, in_line[:, 0] & in_line[:, 1], beside[:, 0] * beside[:, 1] < 0)
@@ -123,15 +133,15 @@ def _crossings(ones: Floats, others: Floats) -> Floats:
     is_shorter = lengths_of(ones) < lengths_of(others)
     short = np.where(is_shorter[:, None], ones, others)  # there is less rounding along it
     long = np.where(is_shorter[:, None], others, ones)
-    before = measure(long, short[:, :2])[1][:, None]
-    after = measure(long, short[:, 2:])[1][:, None]
+    before = project(long, short[:, :2])[1][:, None]
+    after = project(long, short[:, 2:])[1][:, None]
     points = short[:, :2] + (short[:, 2:] - short[:, :2]) * before / (before - after)
     return np.where(long[:, :2] == long[:, 2:], long[:, :2], points)
 
 
-def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, label: str) -> Cuts:
+def _find_cuts(edges: Floats, outline: Floats, distance: float, limits: Limits, label: str) -> Cuts:
     """Returns the cuts at which some edges meet an outline, whose own edges are numbered after them."""
-    both = stack([edges, outline])
+    both = concatenate_edges([edges, outline])
     cuts: list[Cuts] = []
     touches = [NO_CUTS.points]
     is_doubled = np.zeros(len(both), bool)  # it runs along another edge
@@ -149,16 +159,16 @@ def _meetings(edges: Floats, outline: Floats, distance: float, limits: Limits, l
         limits.check("max_edges", crossing_count, f"{label} (in places where it crosses the level)")
         points = _crossings(edges[old[crosses]], outline[new[crosses]])
         cuts += [Cuts(old[crosses], points), Cuts(len(edges) + new[crosses], points)]
-    crossings = joined(cuts)
+    crossings = concatenate_cuts(cuts)
     # Edges that run along each other must be cut alike, whichever of them was met.
     points = np.concatenate([*touches, crossings.points[is_doubled[crossings.edges]]])
     distinct = np.unique(points.view(complex)).view(float).reshape(-1, 2)
     if not len(distinct):
         return crossings
-    return joined([crossings, cuts_at(both, distinct, np.full(len(both), distance))])
+    return concatenate_cuts([crossings, cuts_at(both, distinct, np.full(len(both), distance))])
 
 
-def _match(pieces: Floats) -> tuple[Integers, Integers]:
+def _match_pieces(pieces: Floats) -> tuple[Integers, Integers]:
     """Returns a number that pieces with the same two ends share, and each one's direction: 1, -1, or 0 for a point."""
     coordinates, ranks = weld(pieces)
     vertices = ranks[:, 1::2] * len(coordinates) + ranks[:, 0::2]
@@ -168,13 +178,13 @@ def _match(pieces: Floats) -> tuple[Integers, Integers]:
     return np.sort(pairs).searchsorted(pairs), np.sign(ends - starts)
 
 
-def _middles(edges: Floats) -> Floats:
+def _midpoints(edges: Floats) -> Floats:
     return (edges[:, :2] + edges[:, 2:]) / 2
 
 
 def are_within(region: Region, edges: Floats, index: Indexer) -> Flags:
     """Returns which of some edges are in a region. None of them may cross its outline."""
-    middles = _middles(edges)
+    middles = _midpoints(edges)
     if len(edges) * len(region.outline) > FEW_TESTS:  # shapely tries every edge at a point's height
         return index(region.outline)(middles)
     shapely.prepare(region.shape)
@@ -182,7 +192,7 @@ def are_within(region: Region, edges: Floats, index: Indexer) -> Flags:
     return np.asarray(shapely.contains_xy(region.shape, *beside.T))
 
 
-def reshape(
+def fill_or_erase(
     edges: Floats,
     one_way: Flags,
     region: Region,
@@ -199,10 +209,12 @@ def reshape(
     are in the level as it was.
     """
     distance = snap_distance(region.outline)
-    region = _aligned(region, edges, distance) if len(edges) else region
+    region = _snap_to_edges(region, edges, distance) if len(edges) else region
     outline = region.outline
-    pieces, owners = split(stack([edges, outline]), _meetings(edges, outline, distance, limits, label))
-    place, direction = _match(pieces)
+    pieces, owners = split_edges(
+        concatenate_edges([edges, outline]), _find_cuts(edges, outline, distance, limits, label)
+    )
+    place, direction = _match_pieces(pieces)
     is_new = owners >= len(edges)
     is_top = np.append(one_way, np.zeros(len(outline), bool))[owners]
     is_wall = ~is_new & ~is_top
@@ -217,8 +229,10 @@ def reshape(
 
     faces_solid = wall_facing < 0
     unmatched = np.flatnonzero((np.bincount(place, is_wall)[place] == 0) & is_new)
-    faces_solid[unmatched] = is_solid(_middles(pieces[unmatched]))
+    faces_solid[unmatched] = is_solid(_midpoints(pieces[unmatched]))
     new = pieces[is_new & (new_facing > 0) & (faces_solid != fills)]
 
-    solid = merge(stack([pieces[is_kept & is_wall], new if fills else new[:, [2, 3, 0, 1]]]), cancel=False)
-    return solid, merge(pieces[is_kept & is_top], cancel=False)
+    solid = merge_edges(
+        concatenate_edges([pieces[is_kept & is_wall], new if fills else new[:, [2, 3, 0, 1]]]), cancel=False
+    )
+    return solid, merge_edges(pieces[is_kept & is_top], cancel=False)

@@ -41,7 +41,7 @@ class Shape(NamedTuple):
         return self._replace(points=points)
 
 
-class Actor(NamedTuple):
+class Spawn(NamedTuple):
     """A body that a level places, before it is checked and given an id."""
 
     stem: str  # its id is this, with a number if need be; "player" takes the player's defaults and overrides
@@ -57,7 +57,7 @@ class Stamp(NamedTuple):
     """What one kind of tile puts in its cell, measured from the cell's top left."""
 
     shapes: tuple[Shape, ...] = ()
-    actors: tuple[Actor, ...] = ()
+    spawns: tuple[Spawn, ...] = ()
 
 
 class Chunk(NamedTuple):
@@ -92,38 +92,38 @@ class TileGrid(NamedTuple):
         return table[0], table[1:].T * np.array(self.size, float) + self.origin
 
 
-class Stack(NamedTuple):
+class VoxelChunk(NamedTuple):
     """A dense block of the cells of a level with height."""
 
     corner: tuple[int, int, int]  # its first column, row and storey
     cells: Integers  # (columns, rows, storeys) of indices into the stamps
 
 
-class Voxels(NamedTuple):
+class VoxelGrid(NamedTuple):
     """Tiles in columns, rows and storeys. Each is a stamp seen from the side, as deep as it is wide."""
 
     size: Point
     counts: tuple[int, int, int]  # of the columns, rows and storeys that the file declares
-    stacks: Sequence[Stack]
+    chunks: Sequence[VoxelChunk]
     stamps: Sequence[Stamp]  # the first is empty
     names: Sequence[str]  # of the stamps, as keys of the legend
 
     def total(self, weights: Sequence[int]) -> int:
         """Returns the sum over all cells of their stamp's weight."""
-        return weighted_count([stack.cells for stack in self.stacks], weights)
+        return weighted_count([chunk.cells for chunk in self.chunks], weights)
 
 
 @dataclass
-class Description:
+class LevelDescription:
     """A level in world coordinates, before its solids are merged and its bodies are named."""
 
     format: str
     solid_from: str = ""  # how the solids were chosen, in words
     frame: Rect | None = None  # the extent that the file declares
     grids: list[TileGrid] = field(default_factory=list)
-    voxels: Voxels | None = None
+    voxels: VoxelGrid | None = None
     shapes: list[Shape] = field(default_factory=list)
-    actors: list[Actor] = field(default_factory=list)
+    spawns: list[Spawn] = field(default_factory=list)
     guessed: bool = False  # whether the solid layers were guessed
     advice: str = "add some to solids"  # what to do if there are no solids
     objects: list[LeftOut] = field(default_factory=list)
@@ -155,7 +155,7 @@ def quoted(name: object) -> str:
     return f'"{text}"'
 
 
-def extent(points: Iterable[Point]) -> Rect:
+def bounding_rect(points: Iterable[Point]) -> Rect:
     """Returns the smallest rectangle around some points."""
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)

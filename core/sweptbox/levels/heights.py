@@ -12,8 +12,17 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
-from sweptbox.levels.boxes import Boxes, boxes_between, boxes_of, corners_of
-from sweptbox.levels.description import Actor, Description, Floats, Integers, Shape, Voxels, extent, quoted
+from sweptbox.levels.boxes import Boxes, boxes_between, boxes_from_solids, corners_of
+from sweptbox.levels.description import (
+    Floats,
+    Integers,
+    LevelDescription,
+    Shape,
+    Spawn,
+    VoxelGrid,
+    bounding_rect,
+    quoted,
+)
 from sweptbox.levels.merging import merge_boxes
 
 # The fields of a body that hold a vector, by how it gains a third part, and those that hold more fields.
@@ -22,7 +31,7 @@ DIRECTIONS = ("offset", "velocity", "acceleration", "surface_velocity", "move")
 NESTED = ("controller", "patrol", "zone")
 
 
-class Frame:
+class VoxelAxes:
     """Maps the columns, rows and storeys of a level to the axes of a world."""
 
     def __init__(self, up: tuple[float, ...], width: float = 1, height: float = 1) -> None:
@@ -41,12 +50,12 @@ class Frame:
         """Returns the bottom corner of each of (n, 3) columns, rows and storeys."""
         return self.place(cells[:, 0] * self.width, cells[:, 1] * self.width, cells[:, 2] * self.height)
 
-    def stand_up(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+    def to_3d(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Returns a body's fields with its 2D vectors in 3D, taking them as seen from the side."""
         changes: dict[str, Any] = {}
         for name, value in fields.items():
             if name in NESTED and isinstance(value, Mapping):
-                changes[name] = self.stand_up(value)
+                changes[name] = self.to_3d(value)
             elif name in SIZES + DIRECTIONS and _is_flat(value):
                 across, down = value
                 vector = self.place(across, across, self.sign * down) if name in SIZES else self.place(across, 0, -down)
@@ -64,34 +73,36 @@ def _between(one: Floats, other: Floats, one_way: bool = False) -> Boxes:
 
 
 def compile_boxes(
-    level: Description, source: LevelSource, settings: Settings, limits: Limits
+    level: LevelDescription, source: LevelSource, settings: Settings, limits: Limits
 ) -> tuple[Boxes, LevelSource]:
     """Returns a level's merged boxes, and its options with the player upright. Adds its tiles' bodies to `level`."""
     limits.check("max_boxes", sum(solid.box is not None for solid in source.solids), "boxes in solids")
-    boxes = boxes_of(source.solids, "solids", settings.up, InvalidLevel)
+    boxes = boxes_from_solids(source.solids, "solids", settings.up, InvalidLevel)
     _check_options(level, source, settings)
     if not (len(boxes) or level.voxels):
         return boxes, source
     if settings.up[0] == 0 and (level.voxels or level.format == "native"):
         player = merge_fields({"size": PLAYER_SIZE}, source.player)
-        source = source.model_copy(update={"player": Frame(settings.up).stand_up(player)})
+        source = source.model_copy(update={"player": VoxelAxes(settings.up).to_3d(player)})
     corners = [corners_of(boxes).reshape(-1, 3)]
     if level.voxels:
-        frame = Frame(settings.up, *level.voxels.size)
-        corners.append(frame.corner(np.array([(0, 0, 0), level.voxels.counts])))
-        boxes = np.concatenate([boxes, *_boxes_of_tiles(level.voxels, source, frame, limits, len(boxes))])
+        axes = VoxelAxes(settings.up, *level.voxels.size)
+        corners.append(axes.corner(np.array([(0, 0, 0), level.voxels.counts])))
+        boxes = np.concatenate([boxes, *_boxes_of_tiles(level.voxels, source, axes, limits, len(boxes))])
         if max(np.abs(corners[-1]).max(), np.abs(corners_of(boxes)).max(initial=0)) > LARGEST:
             raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
-        level.actors += _actors_of_tiles(level.voxels, source, frame, limits)
+        level.spawns += _spawns_of_tiles(level.voxels, source, axes, limits)
     points = np.concatenate(corners)[:, :2]
     flat = [Shape.box(*level.frame)] if level.frame else level.shapes
-    level.frame = extent([points.min(axis=0), points.max(axis=0), *(point for shape in flat for point in shape.points)])
+    level.frame = bounding_rect(
+        [points.min(axis=0), points.max(axis=0), *(point for shape in flat for point in shape.points)]
+    )
     boxes = merge_boxes(boxes, settings.up, limits)
     limits.check("max_boxes", len(boxes), "boxes in the level")
     return boxes, source
 
 
-def _check_options(level: Description, source: LevelSource, settings: Settings) -> None:
+def _check_options(level: LevelDescription, source: LevelSource, settings: Settings) -> None:
     """Raises if a level's height does not suit its options or its world."""
     if source.storeys and level.format != "storeys":
         raise InvalidLevel("storeys: give these or a level's file, not both")
@@ -104,12 +115,12 @@ def _check_options(level: Description, source: LevelSource, settings: Settings) 
             raise InvalidLevel(f"legend[{quoted(key)}].solids: only the tiles of storeys and vox files take a box")
 
 
-def _cells_with(voxels: Voxels, wanted: list[bool]) -> Iterator[tuple[int, Integers]]:
+def _cells_with(voxels: VoxelGrid, wanted: list[bool]) -> Iterator[tuple[int, Integers]]:
     """Yields each wanted stamp that is in use, with the (n, 3) columns, rows and storeys of its cells."""
     if not any(wanted):
         return
     found = [np.empty((0, 4), int)]
-    for corner, cells in voxels.stacks:
+    for corner, cells in voxels.chunks:
         places = np.argwhere(np.array(wanted)[cells])
         found.append(np.column_stack([cells[tuple(places.T)], places + corner]))
     table = np.concatenate(found)
@@ -119,32 +130,34 @@ def _cells_with(voxels: Voxels, wanted: list[bool]) -> Iterator[tuple[int, Integ
             yield int(group[0, 0]), group[:, 1:]
 
 
-def _boxes_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits, count: int) -> Iterator[Boxes]:
+def _boxes_of_tiles(
+    voxels: VoxelGrid, source: LevelSource, axes: VoxelAxes, limits: Limits, count: int
+) -> Iterator[Boxes]:
     """Yields a box for each upright run of whole tiles, and the other tiles' boxes. There are `count` already."""
     cell = Shape.box(0, 0, *voxels.size)
     is_whole = [any(shape[:3] == cell[:3] for shape in stamp.shapes) for stamp in voxels.stamps]
-    parts = [_parts_of_tile(voxels, number, source, frame, cell) for number in range(len(voxels.stamps))]
+    parts = [_parts_of_tile(voxels, number, source, axes, cell) for number in range(len(voxels.stamps))]
     count += voxels.total(list(map(len, parts)))
-    for corner, cells in voxels.stacks:
+    for corner, cells in voxels.chunks:
         turns = np.diff(np.array(is_whole)[cells], prepend=False, append=False)
         count += int(np.count_nonzero(turns)) // 2
         limits.check("max_boxes", count, "boxes in the level, before they are merged")
         ends = np.argwhere(turns) + corner
-        yield _between(frame.corner(ends[::2]), frame.corner(ends[1::2] + np.array((1, 1, 0))))
+        yield _between(axes.corner(ends[::2]), axes.corner(ends[1::2] + np.array((1, 1, 0))))
     for number, cells in _cells_with(voxels, [len(boxes) > 0 for boxes in parts]):
         boxes = np.tile(parts[number], len(cells))
-        corners = frame.corner(cells).repeat(len(parts[number]), axis=0)
+        corners = axes.corner(cells).repeat(len(parts[number]), axis=0)
         boxes["low"] += corners
         boxes["high"] += corners
         yield boxes
 
 
-def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Frame, cell: Shape) -> Boxes:
+def _parts_of_tile(voxels: VoxelGrid, number: int, source: LevelSource, axes: VoxelAxes, cell: Shape) -> Boxes:
     """Returns a tile's boxes other than the whole cell, measured from its bottom corner."""
     name = voxels.names[number]
     solids = source.legend[name].solids if name in source.legend else ()
-    boxes = boxes_of(solids, f"legend[{quoted(name)}].solids", frame.up, InvalidLevel).copy()
-    least = np.minimum(frame.place(0, 0, frame.height), 0)
+    boxes = boxes_from_solids(solids, f"legend[{quoted(name)}].solids", axes.up, InvalidLevel).copy()
+    least = np.minimum(axes.place(0, 0, axes.height), 0)
     boxes["low"] += least
     boxes["high"] += least
     parts = [boxes]
@@ -155,39 +168,39 @@ def _parts_of_tile(voxels: Voxels, number: int, source: LevelSource, frame: Fram
                 f"{quoted(name)} is a slope or a polygon, which a level with height cannot have; "
                 "use steps, or list a box with a rotation in solids"
             )
-        top = frame.height - down.min()
-        bottom = frame.height - (down.min() if shape.one_way else down.max())
+        top = axes.height - down.min()
+        bottom = axes.height - (down.min() if shape.one_way else down.max())
         if shape[:3] != cell[:3]:
-            low = frame.place(across.min(), 0, bottom)
-            high = frame.place(across.max(), frame.width, top)
+            low = axes.place(across.min(), 0, bottom)
+            high = axes.place(across.max(), axes.width, top)
             parts.append(_between(low[None], high[None], shape.one_way))
     return np.concatenate(parts)
 
 
-def _actors_of_tiles(voxels: Voxels, source: LevelSource, frame: Frame, limits: Limits) -> Iterator[Actor]:
+def _spawns_of_tiles(voxels: VoxelGrid, source: LevelSource, axes: VoxelAxes, limits: Limits) -> Iterator[Spawn]:
     """Yields the tiles' bodies, with fields in 3D. Their `at` only puts them in order: by storey, row and column."""
-    counts = [len(stamp.actors) for stamp in voxels.stamps]
+    counts = [len(stamp.spawns) for stamp in voxels.stamps]
     limits.check("max_bodies", voxels.total(counts), "bodies in the level")
     for number, cells in _cells_with(voxels, list(map(bool, counts))):
-        for actor in voxels.stamps[number].actors:
-            fields = frame.stand_up(actor.fields)
-            positions = frame.corner(cells) + _place_in_tile(actor, fields, source, frame)
+        for spawn in voxels.stamps[number].spawns:
+            fields = axes.to_3d(spawn.fields)
+            positions = axes.corner(cells) + _place_in_tile(spawn, fields, source, axes)
             for (column, row, storey), position in zip(cells.tolist(), positions.tolist(), strict=True):
                 at = column, storey * voxels.counts[1] + row
-                yield actor._replace(fields=fields | {"position": position}, at=at, standing=False, body=None)
+                yield spawn._replace(fields=fields | {"position": position}, at=at, standing=False, body=None)
 
 
-def _place_in_tile(actor: Actor, fields: dict[str, Any], source: LevelSource, frame: Frame) -> Floats:
+def _place_in_tile(spawn: Spawn, fields: dict[str, Any], source: LevelSource, axes: VoxelAxes) -> Floats:
     """Returns a body's position, measured from its tile's bottom corner."""
-    is_player = actor.stem == PLAYER
-    body = check_body(merge_fields(fields, source.player), PLAYER) if is_player else check_body(fields, actor.label)
+    is_player = spawn.stem == PLAYER
+    body = check_body(merge_fields(fields, source.player), PLAYER) if is_player else check_body(fields, spawn.label)
     if isinstance(body.rotation, float | int) or (body.path and len(body.path.points[0]) == 2):
-        raise InvalidLevel(f"{actor.label}: in a level with height, give a rotation or a path in three dimensions")
-    position = actor.at if is_player else body.position or actor.at
+        raise InvalidLevel(f"{spawn.label}: in a level with height, give a rotation or a path in three dimensions")
+    position = spawn.at if is_player else body.position or spawn.at
     if len(position) == 3:
-        return np.asarray(np.minimum(frame.place(0, 0, frame.height), 0) + position)
-    place = frame.place(position[0], frame.width / 2, frame.height - position[1])
-    if actor.standing:
-        half_height = body.size[frame.vertical] / 2 if body.size else body.radius or 0
-        place = place + frame.place(0, 0, half_height) - np.array(body.offset or 0.0)
+        return np.asarray(np.minimum(axes.place(0, 0, axes.height), 0) + position)
+    place = axes.place(position[0], axes.width / 2, axes.height - position[1])
+    if spawn.standing:
+        half_height = body.size[axes.vertical] / 2 if body.size else body.radius or 0
+        place = place + axes.place(0, 0, half_height) - np.array(body.offset or 0.0)
     return place

@@ -14,8 +14,8 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.levels import advice
 from sweptbox.levels.actors import make_bodies
-from sweptbox.levels.boxes import Boxes, reporting
-from sweptbox.levels.description import Description, Flags, Floats, Rect, extent
+from sweptbox.levels.boxes import Boxes, report_with_boxes
+from sweptbox.levels.description import Flags, Floats, LevelDescription, Rect, bounding_rect
 
 NEARLY_FULL = 0.9  # of a level's area
 
@@ -76,17 +76,17 @@ def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, l
         objects=tuple(description.objects),
     )
     smaller_player = partial(advice.smaller_player, description.cell, source)
-    return LoadedLevel(edges, one_way, boxes, bodies, reporting(report, boxes), smaller_player)
+    return LoadedLevel(edges, one_way, boxes, bodies, report_with_boxes(report, boxes), smaller_player)
 
 
-def _bounds(level: Description, bodies: Crowd) -> Rect:
+def _bounds(level: LevelDescription, bodies: Crowd) -> Rect:
     """Returns the extent that the file declares, or the box around the solids, or else that around the bodies."""
     if level.frame:
         left, top, width, height = level.frame
     else:
         points = [point for shape in level.shapes for point in shape.points]
         points = points or [(body.position[0], body.position[1]) for body in bodies if body.position]
-        left, top, width, height = extent(points or [(0, 0)])
+        left, top, width, height = bounding_rect(points or [(0, 0)])
     return float(left), float(top), float(width), float(height)
 
 

@@ -51,7 +51,7 @@ def merge_boxes(
     one_way = boxes["one_way"][~turned]
     values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~turned]
     values[0] = values[0] if up[vertical] > 0 else -values[0, ::-1]
-    marks, places = zip(*map(weld, values), strict=True)
+    dividers, places = zip(*map(weld, values), strict=True)
     ranks = np.vstack([*places, weights]).T
     merger = _Merger(limits)
     merged = [merger.merge(ranks[~one_way]), ranks[:0]]
@@ -61,7 +61,7 @@ def merge_boxes(
         merged[1] = merger.merge(tops)
         merged[1][:, :2] //= 2
     ranks = np.concatenate(merged)
-    values = np.stack([marks[place][ranks.T[2 * place : 2 * place + 2]] for place in range(3)])
+    values = np.stack([dividers[place][ranks.T[2 * place : 2 * place + 2]] for place in range(3)])
     values[0] = values[0] if up[vertical] > 0 else 0.0 - values[0, ::-1]
     low, high = values[np.argsort(axes)].transpose(1, 2, 0)
     return np.concatenate([boxes_between(low, high, np.arange(len(ranks)) >= len(merged[0])), whole])
@@ -74,15 +74,15 @@ def _key(ranks: Ranks, axis: int) -> Integers:
 
 def _spans(ranks: Ranks, axis: int, offsets: Integers | int = 0) -> tuple[Integers, Integers, Integers]:
     """Returns the ranks that are in use along an axis, each box's first among them, and how many steps it spans."""
-    marks, places = np.unique(ranks.T[axis : axis + 2] + offsets, return_inverse=True)
-    return marks, places[0], places[1] - places[0]
+    dividers, places = np.unique(ranks.T[axis : axis + 2] + offsets, return_inverse=True)
+    return dividers, places[0], places[1] - places[0]
 
 
-def _cut(ranks: Ranks, axis: int, marks: Integers, first: Integers, counts: Integers) -> Ranks:
-    """Cuts boxes at each of the ranks in `marks` that they span."""
+def _cut(ranks: Ranks, axis: int, dividers: Integers, first: Integers, counts: Integers) -> Ranks:
+    """Cuts boxes at each of the ranks in `dividers` that they span."""
     pieces = np.repeat(ranks, counts, axis=0)
     _, places = expand_ranges(first, first + counts - 1)
-    pieces[:, axis], pieces[:, axis + 1] = marks[places], marks[places + 1]
+    pieces[:, axis], pieces[:, axis + 1] = dividers[places], dividers[places + 1]
     return pieces
 
 
@@ -127,10 +127,10 @@ class _Merger:
         """Merges a part, which is about this share of the whole."""
         ranks = ranks[(ranks[:, :WEIGHT:2] < ranks[:, 1:WEIGHT:2]).all(axis=1)]
         across = _spans(ranks, ACROSS)
-        marks, first, counts = _spans(ranks, ALONG)
+        dividers, first, counts = _spans(ranks, ALONG)
         pieces = int((across[2] * counts).sum(dtype=float))
         if pieces > PIECES_PER_BOX * len(ranks) + SPARE_PIECES:
-            axis, planes = (ACROSS, across[0]) if len(across[0]) > len(marks) else (ALONG, marks)
+            axis, planes = (ACROSS, across[0]) if len(across[0]) > len(dividers) else (ALONG, dividers)
             merged = self._merge_halves(_without_hidden(ranks), axis, planes[len(planes) // 2], share / 2)
             self._limits.check("max_boxes", len(merged), "boxes in the level, once they are merged")
             return merged
@@ -141,7 +141,7 @@ class _Merger:
                 f"the boxes cross each other so often that merging them takes over {self._most_pieces:,} pieces; "
                 "use fewer long ones, or raise the limit max_boxes"
             )
-        columns = _cut(_cut(ranks, ACROSS, *across), ALONG, marks, first.repeat(across[2]), counts.repeat(across[2]))
+        columns = _cut(_cut(ranks, ACROSS, *across), ALONG, dividers, first.repeat(across[2]), counts.repeat(across[2]))
         for axis in HEIGHT, ACROSS, ALONG:
             columns = _join(columns, axis)
         return columns
@@ -157,6 +157,6 @@ class _Merger:
         seam = both[meets]
         if axis == ACROSS:  # boxes of one height are cut alike, so that they can be joined
             heights = np.unique(_key(seam, HEIGHT), return_inverse=True)[1] << RANK_BITS
-            marks, first, counts = _spans(seam, ALONG, heights)
-            seam = _join(_cut(seam, ALONG, marks % (1 << RANK_BITS), first, counts), ACROSS)
+            dividers, first, counts = _spans(seam, ALONG, heights)
+            seam = _join(_cut(seam, ALONG, dividers % (1 << RANK_BITS), first, counts), ACROSS)
         return np.concatenate([both[~meets], _join(seam, ALONG)])

@@ -9,20 +9,28 @@ from numpy.typing import NDArray
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import Description, Flags, Floats, Shape
-from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, facing, stack, tolerance, weld
-from sweptbox.levels.splitting import PAIRS_IN_A_BATCH, bounds_of, cuts_at, link, measure, near_pairs, split
+from sweptbox.levels.description import Flags, Floats, LevelDescription, Shape
+from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, concatenate_edges, edges_facing, tolerance, weld
+from sweptbox.levels.splitting import (
+    PAIRS_IN_A_BATCH,
+    bounds_of,
+    cuts_at,
+    link_points,
+    near_pairs,
+    project,
+    split_edges,
+)
 
 Geometries = NDArray[np.object_]
 
-NOTHING: Geometries = np.empty(0, object)
+NO_GEOMETRIES: Geometries = np.empty(0, object)
 POINTS_IN_ONE_UNION = 2000  # few enough that they cannot cross in more places than memory holds
 
 
-def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geometries:
+def from_shapes(shapes: Sequence[Shape], level: LevelDescription, limits: Limits) -> Geometries:
     """Returns shapes as valid polygons and lines. One that is not valid is repaired or left out, with a warning."""
     if not shapes:
-        return NOTHING
+        return NO_GEOMETRIES
     longest = max(shapes, key=lambda shape: len(shape.points))
     limits.check("max_polygon_points", len(longest.points), f"points in {longest.label}")
     # Repeating a point changes nothing, and gives every shape the three that a ring needs.
@@ -38,11 +46,11 @@ def build(shapes: Sequence[Shape], level: Description, limits: Limits) -> Geomet
     areas = np.asarray(shapely.polygons(shapely.linearrings(points, indices=owners)))
     made = np.where([shape.thin for shape in shapes], lines, areas)
     for index in np.flatnonzero(~shapely.is_valid(made)).tolist():
-        made[index] = _mend(made[index], shapes[index].label, level, limits)
+        made[index] = _repair(made[index], shapes[index].label, level, limits)
     return parts(made)
 
 
-def _mend(geometry: shapely.Geometry, label: str, level: Description, limits: Limits) -> shapely.Geometry:
+def _repair(geometry: shapely.Geometry, label: str, level: LevelDescription, limits: Limits) -> shapely.Geometry:
     edges = edges_of(np.array([geometry]))
     check_crossings(edges, edges, limits)
     mended = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
@@ -77,17 +85,17 @@ def edges_of(geometries: Geometries) -> Floats:
     """Returns the edges of geometries. Those of a polygon face outward, and those of a line both ways."""
     thin = is_line(geometries)
     rings = shapely.get_rings(shapely.orient_polygons(geometries[~thin]))
-    return stack([_segments(rings), both_ways(_segments(geometries[thin]))])
+    return concatenate_edges([_segments(rings), both_ways(_segments(geometries[thin]))])
 
 
 def _segments(lines: Geometries) -> Floats:
-    return link(*shapely.get_coordinates(lines, return_index=True))[0]
+    return link_points(*shapely.get_coordinates(lines, return_index=True))[0]
 
 
-def tops(shapes: Sequence[Shape], up: tuple[float, float], level: Description, limits: Limits) -> Floats:
+def one_way_edges(shapes: Sequence[Shape], up: tuple[float, float], level: LevelDescription, limits: Limits) -> Floats:
     """Returns the edges of the one-way shapes that face `up`, which is all that counts of them."""
     one_way = [shape for shape in shapes if shape.one_way]
-    return facing(edges_of(build(one_way, level, limits)), up) if one_way else NO_EDGES
+    return edges_facing(edges_of(from_shapes(one_way, level, limits)), up) if one_way else NO_EDGES
 
 
 def unite(polygons: Geometries, limits: Limits) -> Geometries:
@@ -105,8 +113,8 @@ def unite(polygons: Geometries, limits: Limits) -> Geometries:
 
 def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geometries:
     """Returns the separate parts of the union of two results of `unite`."""
-    near = _near(first, second)
-    near_second = _near(second, first)
+    near = _meet_others(first, second)
+    near_second = _meet_others(second, first)
     if not near.any() or not near_second.any():
         united = np.concatenate([first, second])
     else:
@@ -117,12 +125,12 @@ def unite_parts(first: Geometries, second: Geometries, limits: Limits) -> Geomet
     return united
 
 
-def _near(geometries: Geometries, others: Geometries) -> Flags:
+def _meet_others(geometries: Geometries, others: Geometries) -> Flags:
     """Returns which geometries reach into the box around all the others."""
-    return _within(shapely.bounds(geometries), shapely.bounds(others))
+    return _meet_bounds(shapely.bounds(geometries), shapely.bounds(others))
 
 
-def _within(boxes: Floats, others: Floats) -> Flags:
+def _meet_bounds(boxes: Floats, others: Floats) -> Flags:
     """Returns which boxes, or edges, reach into the box around all the others."""
     corners = others.reshape(-1, 2)
     low = corners.min(axis=0, initial=np.inf)
@@ -136,7 +144,7 @@ def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
 
     Each crossing starts an edge, and a few thousand bars can cross in millions of places.
     """
-    first, second = first[_within(first, second)], second[_within(second, first)]
+    first, second = first[_meet_bounds(first, second)], second[_meet_bounds(second, first)]
     if len(first) * len(second) <= min(limits.max_edges, PAIRS_IN_A_BATCH):
         return
     crossings = 0
@@ -147,17 +155,17 @@ def check_crossings(first: Floats, second: Floats, limits: Limits) -> None:
 
 def _straddles(edges: Floats, others: Floats) -> Flags:
     """Returns whether the ends of each of the others are on opposite sides of its edge."""
-    _, start_side = measure(edges, others[:, :2])
-    _, end_side = measure(edges, others[:, 2:])
+    _, start_side = project(edges, others[:, :2])
+    _, end_side = project(edges, others[:, 2:])
     return np.asarray(start_side * end_side < 0)
 
 
-def outside(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
+def exposed_lines(lines: Geometries, polygons: Geometries, limits: Limits) -> Floats:
     """Returns both faces of the parts of lines that are neither inside the polygons nor on them."""
     if not len(lines):
         return NO_EDGES
     edges = _segments(lines)
-    check_crossings(edges, stack([edges, edges_of(polygons)]), limits)
+    check_crossings(edges, concatenate_edges([edges, edges_of(polygons)]), limits)
     solid = shapely.multipolygons(polygons) if len(polygons) else shapely.Polygon()
     return edges_of(parts(shapely.difference(shapely.multilinestrings(lines), solid)))
 
@@ -170,7 +178,7 @@ def outline(polygons: Geometries) -> Floats:
         return edges
     slopes = edges[slanted]
     vertices = np.unique(edges[:, :2], axis=0)
-    pieces, _ = split(slopes, cuts_at(slopes, vertices, tolerance(slopes).max(axis=1)))
+    pieces, _ = split_edges(slopes, cuts_at(slopes, vertices, tolerance(slopes).max(axis=1)))
     distinct, kinds = np.unique(both_ways(pieces), axis=0, return_inverse=True)
     forward, backward = (np.bincount(half, minlength=len(distinct)) for half in np.split(kinds.ravel(), 2))
-    return stack([edges[~slanted], distinct[forward > backward]])
+    return concatenate_edges([edges[~slanted], distinct[forward > backward]])

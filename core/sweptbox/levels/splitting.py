@@ -23,7 +23,7 @@ class Cuts(NamedTuple):
 NO_CUTS = Cuts(np.empty(0, np.int64), np.empty((0, 2)))
 
 
-def joined(cuts: list[Cuts]) -> Cuts:
+def concatenate_cuts(cuts: list[Cuts]) -> Cuts:
     return Cuts(*map(np.concatenate, zip(NO_CUTS, *cuts, strict=True)))
 
 
@@ -66,7 +66,7 @@ def lengths_of(edges: Floats) -> Floats:
     return np.asarray(np.sqrt(run * run + rise * rise))
 
 
-def measure(edges: Floats, points: Floats) -> tuple[Floats, Floats]:
+def project(edges: Floats, points: Floats) -> tuple[Floats, Floats]:
     """Returns how far each point is along its edge, and how far beside it. Both are times the edge's length."""
     run, rise = (edges[:, 2:] - edges[:, :2]).T
     x, y = (points - edges[:, :2]).T
@@ -78,23 +78,23 @@ def cuts_at(edges: Floats, points: Floats, distances: Floats) -> Cuts:
     cuts = []
     for edge, point in near_pairs(bounds_of(edges, distances[:, None]), np.tile(points, 2)):
         near = edges[edge]
-        along, beside = measure(near, points[point])
-        is_between = (along > 0) & (along < measure(near, near[:, 2:])[0])
+        along, beside = project(near, points[point])
+        is_between = (along > 0) & (along < project(near, near[:, 2:])[0])
         is_on = is_between & (np.abs(beside) <= distances[edge] * lengths_of(near))
         cuts.append(Cuts(edge[is_on], points[point[is_on]]))
-    return joined(cuts)
+    return concatenate_cuts(cuts)
 
 
-def link(points: Floats, owners: Integers) -> tuple[Floats, Integers]:
+def link_points(points: Floats, owners: Integers) -> tuple[Floats, Integers]:
     """Returns an edge from each point to the next one of the same owner, and the owner of each edge."""
     firsts = np.flatnonzero(owners[:-1] == owners[1:])
     return np.hstack([points[firsts], points[firsts + 1]]), owners[firsts]
 
 
-def split(edges: Floats, cuts: Cuts) -> tuple[Floats, Integers]:
+def split_edges(edges: Floats, cuts: Cuts) -> tuple[Floats, Integers]:
     """Returns the pieces of some edges, and the edge that each is of. A repeated cut gives a piece of no length."""
     every = np.arange(len(edges))
     owners = np.concatenate([every, every, cuts.edges])
     ends = np.repeat([-np.inf, np.inf], len(edges))
-    order = np.lexsort((np.concatenate([ends, measure(edges[cuts.edges], cuts.points)[0]]), owners))
-    return link(np.concatenate([edges[:, :2], edges[:, 2:], cuts.points])[order], owners[order])
+    order = np.lexsort((np.concatenate([ends, project(edges[cuts.edges], cuts.points)[0]]), owners))
+    return link_points(np.concatenate([edges[:, :2], edges[:, 2:], cuts.points])[order], owners[order])

@@ -10,11 +10,11 @@ from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
-from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, reporting
+from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, report_with_boxes
 from sweptbox.levels.edges import tolerance
 from sweptbox.levels.merging import merge_boxes
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.level_boxes import BoxedGrid, planted, reach_of
+from sweptbox.simulation.level_boxes import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.simulation.level_grid import Grid
 
 ENDLESS = 2 * LARGEST
@@ -51,7 +51,7 @@ def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
     return np.asarray(((reach - apart > slack * lengths) | (lengths < 1e-9)).all(axis=1))
 
 
-def _spare_turned(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
+def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
     """Drops the rotated boxes that are wholly erased. What would be left of any other is no box, so that is refused.
 
     `met` has, for each erased box, the places of the old ones that it may meet.
@@ -104,10 +104,10 @@ def edited_boxes(
     """
     corners = corners_of(np.concatenate([erased, filled]))
     corners += 8 * tolerance(corners) * ((-1,), (1,))
-    before = grid if isinstance(grid, BoxedGrid) else BoxedGrid(plan, [], up, 0.0, report)
-    old, met, trees = before.split_off(corners, limits)
-    new = merge_boxes(filled, up, work_limits, _spare_turned(old, erased, met), erased)
+    before = grid if isinstance(grid, BoxedLevelIndex) else BoxedLevelIndex(plan, [], up, 0.0, report)
+    old, met, trees = before.extract(corners, limits)
+    new = merge_boxes(filled, up, work_limits, _erase_rotated(old, erased, met), erased)
     count = before.box_count - len(old) + len(new)
     limits.check("max_boxes", count, "erase and fill (in boxes of the level)")
-    report = dataclasses.replace(reporting(report, filled), box_count=count)
-    return BoxedGrid(plan, planted(trees, new), up, max(before.reach, reach_of(filled)), report), corners
+    report = dataclasses.replace(report_with_boxes(report, filled), box_count=count)
+    return BoxedLevelIndex(plan, add_to_trees(trees, new), up, max(before.reach, reach_of(filled)), report), corners

@@ -19,7 +19,7 @@ from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.box_index import build_tree, find_boxes
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
 from sweptbox.kernels.data.state import Level, LevelBox, Node
-from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, in_order
+from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, sorted_boxes
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.level_grid import Grid
@@ -32,7 +32,7 @@ STORED = np.dtype(BOX.descr, align=True)  # a `LevelBox`, under the names of `BO
 NONE_REMOVED = np.empty(0, np.int32)
 
 
-class BoxTree(NamedTuple):
+class TreeArrays(NamedTuple):
     """The arrays that a kernel's tree of boxes points to. They never change."""
 
     boxes: Array
@@ -65,11 +65,11 @@ class BoxTree(NamedTuple):
         return self._replace(removed=np.insert(self.removed, np.searchsorted(self.removed, places), places))
 
 
-class BoxedGrid(Grid):
+class BoxedLevelIndex(Grid):
     """A level with boxes, and with the edges of a floor plan."""
 
     def __init__(
-        self, plan: Grid, trees: Sequence[BoxTree], up: tuple[float, ...], reach: float, report: Report | None
+        self, plan: Grid, trees: Sequence[TreeArrays], up: tuple[float, ...], reach: float, report: Report | None
     ) -> None:
         """`reach` is the boxes' largest coordinate, or more."""
         self.plan = plan
@@ -98,7 +98,7 @@ class BoxedGrid(Grid):
 
     @cached_property
     def boxes(self) -> Boxes:  # type: ignore[override]
-        return in_order(np.concatenate([NO_BOXES, *map(BoxTree.remaining, self.trees)]))
+        return sorted_boxes(np.concatenate([NO_BOXES, *map(TreeArrays.remaining, self.trees)]))
 
     @property
     def memory(self) -> dict[int, int]:
@@ -112,7 +112,7 @@ class BoxedGrid(Grid):
     def digest(self) -> bytes:
         return hashlib.sha256(self.plan.digest + self.boxes.tobytes()).digest() if self.trees else self.plan.digest
 
-    def split_off(self, corners: Array, limits: Limits) -> tuple[Boxes, list[Array], list[BoxTree]]:
+    def extract(self, corners: Array, limits: Limits) -> tuple[Boxes, list[Array], list[TreeArrays]]:
         """Takes out the boxes whose bounds meet any of some regions, which have (n, 2, 3) corners.
 
         Returns those boxes, the places among them of the ones that each region meets, and the trees without them.
@@ -140,7 +140,7 @@ class BoxedGrid(Grid):
         return np.concatenate(boxes), list(map(numbers.searchsorted, found)), trees
 
 
-def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
+def add_to_trees(trees: Sequence[TreeArrays], boxes: Boxes) -> list[TreeArrays]:
     """Returns trees with some boxes added. One that is half empty, or small beside the new one, is built into it."""
     kept = []
     count = len(boxes)
@@ -152,7 +152,7 @@ def planted(trees: Sequence[BoxTree], boxes: Boxes) -> list[BoxTree]:
         else:
             kept.append(tree)
     if count:
-        kept.append(BoxTree.of(np.concatenate(parts)))
+        kept.append(TreeArrays.of(np.concatenate(parts)))
     return sorted(kept, key=lambda tree: -tree.box_count)
 
 
@@ -163,7 +163,9 @@ def reach_of(boxes: Boxes) -> float:
 
 def with_boxes(plan: Grid, boxes: Boxes, settings: Settings) -> Grid:
     """Returns the level of a floor plan and some merged boxes, with the plan's report."""
-    return BoxedGrid(plan, [BoxTree.of(boxes)], settings.up, reach_of(boxes), plan.report) if len(boxes) else plan
+    return (
+        BoxedLevelIndex(plan, [TreeArrays.of(boxes)], settings.up, reach_of(boxes), plan.report) if len(boxes) else plan
+    )
 
 
 def open_boxes(data: bytes | memoryview, settings: Settings, limits: Limits) -> Boxes:

@@ -15,16 +15,16 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, LimitExceeded, SweptboxError
 from sweptbox.kernels.edits import find_inside
 from sweptbox.levels import polygons
-from sweptbox.levels.boxes import Boxes, boxes_of, corners_of
-from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, reshape, snap_distance
-from sweptbox.levels.description import Description, Shape
-from sweptbox.levels.edges import NO_EDGES, facing, merge, stack, tolerance
-from sweptbox.levels.readers.legend import shapes_of
+from sweptbox.levels.boxes import Boxes, boxes_from_solids, corners_of
+from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, fill_or_erase, snap_distance
+from sweptbox.levels.description import LevelDescription, Shape
+from sweptbox.levels.edges import NO_EDGES, concatenate_edges, edges_facing, merge_edges, tolerance
+from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.box_edits import edited_boxes, erased_boxes
-from sweptbox.simulation.level_boxes import BoxedGrid
+from sweptbox.simulation.level_boxes import BoxedLevelIndex
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.level_patches import edges_near, replace_edges
 
@@ -88,7 +88,7 @@ def _regions(shapes: Sequence[Shape], limits: Limits) -> Iterator[Region]:
     if len(shapes) == 1:
         yield Region.of_polygon(shapes[0].points)
         return
-    built = polygons.build(shapes, Description("native"), limits)
+    built = polygons.from_shapes(shapes, LevelDescription("native"), limits)
     groups = [built]
     if len(built) > FEW_SHAPES:
         left, top, right, bottom = shapely.bounds(built).T
@@ -99,7 +99,7 @@ def _regions(shapes: Sequence[Shape], limits: Limits) -> Iterator[Region]:
             yield Region.of_parts(polygons.unite(group, limits))
 
 
-class _PlanEditor:
+class _FloorPlanEditor:
     """Edits the flat part of a level, one kind of shape at a time. `grid` is the result so far."""
 
     def __init__(self, grid: Grid, report: Report, limits: Limits, work_limits: Limits) -> None:
@@ -108,15 +108,15 @@ class _PlanEditor:
         self._limits = limits
         self._work_limits = work_limits
 
-    def reshape(self, shapes: Sequence[Shape], field: str) -> None:
+    def apply(self, shapes: Sequence[Shape], field: str) -> None:
         """Erases or fills some solid shapes. `field` is "erase" or "fill"."""
         if not shapes:
             return
         for region in _regions(shapes, self._work_limits):
             if len(region.outline):  # far from the origin, a small one has none
-                self._reshape(region, field)
+                self._apply_region(region, field)
 
-    def _reshape(self, region: Region, field: str) -> None:
+    def _apply_region(self, region: Region, field: str) -> None:
         fills = field == "fill"
         numbers, edges, one_way = _edges_around(self.grid, region.boxes())
         is_affected = ~(one_way & fills)
@@ -125,7 +125,7 @@ class _PlanEditor:
         if is_covered.any():
             is_covered[is_covered] = are_within(region, edges[is_covered], self._index)
         is_solid = partial(_is_solid, self.grid)
-        solid, tops = reshape(
+        solid, tops = fill_or_erase(
             edges[is_near], one_way[is_near], region, is_solid, self._index, self._work_limits, field, fills=fills
         )
         self._replace(numbers[is_near | is_covered], solid, tops, field)
@@ -137,13 +137,15 @@ class _PlanEditor:
     def add_tops(self, shapes: Sequence[Shape], up: Sequence[float]) -> None:
         """Fills some one-way shapes, of which only the tops count."""
         outlines = [Region.of_polygon(shape.points).outline for shape in shapes]
-        tops = facing(stack(outlines), (up[0], up[1])) if shapes else NO_EDGES
+        tops = edges_facing(concatenate_edges(outlines), (up[0], up[1])) if shapes else NO_EDGES
         if len(tops):
             numbers, edges, one_way = _edges_around(self.grid, bounds_of(tops))
             numbers = numbers[one_way]
             edges = edges[one_way]
             is_near = are_near(edges, tops, self._limits, "fill")
-            self._replace(numbers[is_near], NO_EDGES, merge(stack([edges[is_near], tops]), cancel=False), "fill")
+            self._replace(
+                numbers[is_near], NO_EDGES, merge_edges(concatenate_edges([edges[is_near], tops]), cancel=False), "fill"
+            )
 
     def finish(self) -> Grid:
         """Returns the edited level. It has the new report even if no edge has changed."""
@@ -152,7 +154,7 @@ class _PlanEditor:
         return self.grid
 
     def _replace(self, numbers: Array, solid: Array, tops: Array, field: str) -> None:
-        edges = stack([solid, tops])
+        edges = concatenate_edges([solid, tops])
         what = f"{field} (in edges of the level)"
         self._limits.check("max_edges", self.grid.edge_count - len(numbers) + len(edges), what)
         self._work_limits.check("max_edges", len(edges) - len(numbers), what)
@@ -164,7 +166,7 @@ def _erased_rects(edit: LevelEdit) -> list[Shape]:
     return [Shape(Shape.box(*rect).points, label=f"erase[{number}]") for number, rect in rects]
 
 
-def _check_plan_is_spared(plan: Grid, edit: LevelEdit, erased: Boxes) -> None:
+def _check_floor_plan_is_uncut(plan: Grid, edit: LevelEdit, erased: Boxes) -> None:
     """Refuses to erase a box from a floor plan, which has no end along z."""
     numbers = np.flatnonzero([len(region) == 6 for region in edit.erase])
     low = erased["low"][numbers, :2]
@@ -188,21 +190,21 @@ def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits
     """
     work_limits = WorkLimits(**vars(limits), claim=claim)
     erased_rects = _erased_rects(edit)
-    filled_shapes = shapes_of(edit.fill, "fill", limits)
+    filled_shapes = shapes_from_solids(edit.fill, "fill", limits)
     erased_spans = list(map(_box_of, erased_rects))
     filled_spans = list(map(_box_of, filled_shapes))
-    filled = boxes_of(edit.fill, "fill", settings.up, InvalidInput)
+    filled = boxes_from_solids(edit.fill, "fill", settings.up, InvalidInput)
     erases_boxes = len(erased_rects) < len(edit.erase)
-    has_boxes = isinstance(grid, BoxedGrid) or len(filled) or erases_boxes
+    has_boxes = isinstance(grid, BoxedLevelIndex) or len(filled) or erases_boxes
     erased = erased_boxes(edit, settings.dimensions) if has_boxes else filled[:0]
     box_spans = [(x0, y0, x1, y1) for (x0, y0, _), (x1, y1, _) in corners_of(filled).tolist()] if len(filled) else []
     report = _widened(grid.report, filled_spans + box_spans)
 
-    editor = _PlanEditor(grid.plan if isinstance(grid, BoxedGrid) else grid, report, limits, work_limits)
-    editor.reshape(erased_rects, "erase")
+    editor = _FloorPlanEditor(grid.plan if isinstance(grid, BoxedLevelIndex) else grid, report, limits, work_limits)
+    editor.apply(erased_rects, "erase")
     if erases_boxes and editor.grid.edge_count:
-        _check_plan_is_spared(editor.grid, edit, erased)
-    editor.reshape([shape for shape in filled_shapes if not shape.one_way], "fill")
+        _check_floor_plan_is_uncut(editor.grid, edit, erased)
+    editor.apply([shape for shape in filled_shapes if not shape.one_way], "fill")
     editor.add_tops([shape for shape in filled_shapes if shape.one_way], settings.up)
 
     corners = np.full((len(erased_spans + filled_spans), 2, settings.dimensions), np.inf) * ((-1,), (1,))

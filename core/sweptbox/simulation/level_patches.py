@@ -16,7 +16,7 @@ from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.level_grid import Grid, sort_order, sorted_edges
 
 
-class Patch(NamedTuple):
+class PatchArrays(NamedTuple):
     """How a level differs from its base. The added edges are numbered after the base's."""
 
     edges: Array = NO_EDGES
@@ -27,16 +27,16 @@ class Patch(NamedTuple):
     """Sorted numbers of the base's edges."""
 
 
-def _apply(base: Grid, patch: Patch) -> tuple[Array, Array]:
+def _patched_edges(base: Grid, patch: PatchArrays) -> tuple[Array, Array]:
     """Returns all edges of a patched level, and which of them are one-way."""
     edges = np.concatenate([np.delete(base.edges, patch.removed, axis=0), patch.edges])
     return edges, np.concatenate([np.delete(base.one_way, patch.removed), patch.one_way])
 
 
-class PatchedGrid(Grid):
+class PatchedLevelIndex(Grid):
     """A level that is another one with some edges added and some removed."""
 
-    def __init__(self, base: Grid, patch: Patch, report: Report | None) -> None:
+    def __init__(self, base: Grid, patch: PatchArrays, report: Report | None) -> None:
         self.base = base
         self.patch = patch
         self.report = report
@@ -66,7 +66,7 @@ class PatchedGrid(Grid):
 
     @cached_property
     def _outline(self) -> tuple[Array, Array]:  # type: ignore[override]
-        return sorted_edges(*_apply(self.base, self.patch), self.table.dimensions)
+        return sorted_edges(*_patched_edges(self.base, self.patch), self.table.dimensions)
 
     @property
     def memory(self) -> dict[int, int]:
@@ -76,9 +76,9 @@ class PatchedGrid(Grid):
         return self.base.memory | {id(self): own}
 
 
-def _parts(grid: Grid) -> tuple[Grid, Patch]:
+def _base_and_patch(grid: Grid) -> tuple[Grid, PatchArrays]:
     """Returns a level's base and its patch, which is empty if it has not been edited."""
-    return (grid.base, grid.patch) if isinstance(grid, PatchedGrid) else (grid, Patch())
+    return (grid.base, grid.patch) if isinstance(grid, PatchedLevelIndex) else (grid, PatchArrays())
 
 
 def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
@@ -86,7 +86,7 @@ def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
 
     It may return other edges too. Which ones depends on how the level is stored, so no result may.
     """
-    base, patch = _parts(grid)
+    base, patch = _base_and_patch(grid)
     corners = np.zeros((2 * len(boxes), grid.table.dimensions))
     corners[:, :2] = boxes.reshape(-1, 2)
     met = np.empty(2 * grid.most_found + LANES, np.int32)
@@ -101,7 +101,7 @@ def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
     return numbers, edges, np.concatenate([base.one_way[shared], patch.one_way[added]])
 
 
-def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
+def _add_to_patch(base: Grid, patch: PatchArrays, edges: Array, one_way: Array) -> PatchArrays:
     """Returns a patch with some more edges. One that the base has is no longer removed, rather than added."""
     places = np.empty(len(edges), np.int64)
     place_edges[base.table.dimensions](base.table.records, edges.ravel(), one_way, places)
@@ -111,22 +111,22 @@ def _adding(base: Grid, patch: Patch, edges: Array, one_way: Array) -> Patch:
     one_way = np.concatenate([patch.one_way, one_way[is_new]])
     order = sort_order(edges, one_way, base.table.dimensions)
     removed = np.delete(patch.removed, patch.removed.searchsorted(places[~is_new]))
-    return Patch(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
+    return PatchArrays(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
 
 
 def replace_edges(grid: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
     """Returns a level with new edges in place of those of some numbers. A patch that grows large is indexed anew."""
-    base, patch = _parts(grid)
+    base, patch = _base_and_patch(grid)
     report = dataclasses.replace(report, edge_count=grid.edge_count - len(numbers) + len(edges))
     is_shared = numbers < base.edge_count
     kept = np.delete(np.arange(len(patch.edges)), numbers[~is_shared] - base.edge_count)
     removed = np.sort(np.concatenate([patch.removed, numbers[is_shared]]))
-    patch = Patch(patch.edges[kept], patch.one_way[kept], patch.places[kept], removed)
+    patch = PatchArrays(patch.edges[kept], patch.one_way[kept], patch.places[kept], removed)
     if len(edges) <= base.most_patched:
-        whole = _adding(base, patch, edges, one_way)
+        whole = _add_to_patch(base, patch, edges, one_way)
         if len(whole.edges) + len(whole.removed) <= base.most_patched:
-            return PatchedGrid(base, whole, report)
-    old_edges, old_one_way = _apply(base, patch)
+            return PatchedLevelIndex(base, whole, report)
+    old_edges, old_one_way = _patched_edges(base, patch)
     edges = np.concatenate([old_edges, edges])
     one_way = np.concatenate([old_one_way, one_way])
     return Grid(edges, one_way, report, base.table.dimensions)

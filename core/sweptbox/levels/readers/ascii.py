@@ -10,9 +10,18 @@ from sweptbox.definitions.levels import Kind, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, TooLarge
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import NAMES_SHOWN, Description, Integers, Stack, Stamp, Voxels, listed, quoted
+from sweptbox.levels.description import (
+    NAMES_SHOWN,
+    Integers,
+    LevelDescription,
+    Stamp,
+    VoxelChunk,
+    VoxelGrid,
+    listed,
+    quoted,
+)
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import EMPTY_STAMP, fill, ready_made, stamps_of, tile_size
+from sweptbox.levels.readers.legend import EMPTY_STAMP, legend_stamps, set_grid, stamp_for_kind, tile_size
 
 SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"  # what word processors and web pages put in place of a space
 PADDING = "\0"  # fills out short rows; no document holds it
@@ -51,18 +60,18 @@ MISREADINGS = {
 }
 
 
-def given_legend(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
+def character_stamps(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
     """Returns the stamps of the `legend` option, whose keys must be single characters."""
     if wrong := [quoted(key) for key in source.legend if len(key) != 1]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be one character, since {document.name} is a character grid")
-    return stamps_of(source.legend, tile_size(source), limits)
+    return legend_stamps(source.legend, tile_size(source), limits)
 
 
 def _full_legend(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
     """Returns the default legend with the `legend` option laid over it."""
     size = tile_size(source)
-    legend = {key: ready_made(kind, size) for key, kind in DEFAULT_LEGEND.items()}
-    legend |= given_legend(document, source, limits)
+    legend = {key: stamp_for_kind(kind, size) for key, kind in DEFAULT_LEGEND.items()}
+    legend |= character_stamps(document, source, limits)
     return dict.fromkeys(SPACES, legend[" "]) | legend
 
 
@@ -82,10 +91,10 @@ def _describe_solids(characters: Iterable[str]) -> str:
     return f"The characters that the legend makes solid: {listed(map(quoted, sorted(characters))) or 'none'}."
 
 
-def lay_out(
+def set_character_grid(
     rows: Sequence[str],
     legend: Mapping[str, Stamp],
-    level: Description,
+    level: LevelDescription,
     document: Document,
     source: LevelSource,
     limits: Limits,
@@ -97,18 +106,18 @@ def lay_out(
     used = [key for key in counts if legend.get(key, EMPTY_STAMP) != EMPTY_STAMP]
     cells = _number_cells("".join([row.ljust(width, PADDING) for row in rows]), counts, used)
     stamps = [EMPTY_STAMP, *(legend[key] for key in used)]
-    fill(level, cells.reshape(len(rows) if width else 0, width), stamps, tile_size(source))
+    set_grid(level, cells.reshape(len(rows) if width else 0, width), stamps, tile_size(source))
     level.solid_from = _describe_solids(key for key in used if legend[key].shapes)
     return counts
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a flat character grid."""
-    level = Description("ascii")
+    level = LevelDescription("ascii")
     legend = _full_legend(document, source, limits)
     blanks = "".join([key for key in f" \t{SPACES}" if legend.get(key, EMPTY_STAMP) == EMPTY_STAMP])
     rows = _split_rows(document.text, blanks)
-    counts = lay_out(rows, legend, level, document, source, limits)
+    counts = set_character_grid(rows, legend, level, document, source, limits)
     if counts.keys() - legend.keys():
         _warn_of_unknown(level, source, legend, rows, counts)
     for sign, warning in MISREADINGS.items():
@@ -122,7 +131,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
 
 
 def _warn_of_unknown(
-    level: Description, source: LevelSource, legend: dict[str, Stamp], rows: Sequence[str], counts: Counter[str]
+    level: LevelDescription, source: LevelSource, legend: dict[str, Stamp], rows: Sequence[str], counts: Counter[str]
 ) -> None:
     """Warns of the characters that the legend lacks, and suggests entries for them."""
     unknown = [key for key, _ in counts.most_common() if key not in legend]
@@ -144,7 +153,7 @@ def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], lege
     if not any(legend[key].shapes for key in counts if key in legend):
         kinds[max(unknown, key=rows[-1].count)] = "solid"
     for kind, keys in SINGLE_HINTS.items():
-        marked = [key for key in counts if any(actor.stem == kind for actor in legend.get(key, EMPTY_STAMP).actors)]
+        marked = [key for key in counts if any(spawn.stem == kind for spawn in legend.get(key, EMPTY_STAMP).spawns)]
         single = [key for key in keys if key in unknown and key not in kinds and counts[key] == 1]
         if single and not marked:
             kinds[single[0]] = kind
@@ -155,14 +164,14 @@ def _suggest(unknown: list[str], counts: Counter[str], rows: Sequence[str], lege
     return kinds
 
 
-def read_storeys(source: LevelSource, limits: Limits) -> Description:
+def read_storeys(source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads the `storeys` option: character grids from the bottom up."""
-    level = Description("storeys", advice='draw them with "#", or give a legend')
+    level = LevelDescription("storeys", advice='draw them with "#", or give a legend')
     limits.check("max_inflated_bytes", sum(map(len, source.storeys)), "characters in storeys", TooLarge)
     legend = _full_legend(Document("", "each storey"), source, limits)
     solid = {key for key, stamp in legend.items() if stamp.shapes}
     solid |= {key for key, tile in source.legend.items() if tile.solids}  # a stamp leaves boxes out
-    filled = solid | {key for key, stamp in legend.items() if stamp.actors}
+    filled = solid | {key for key, stamp in legend.items() if stamp.spawns}
     blanks = "".join(set(f" \t{SPACES}") - filled)
     texts = [Document.of(text, f"storeys[{number}]").text for number, text in enumerate(source.storeys)]
     storeys = [_split_rows(text, blanks) for text in texts]
@@ -176,8 +185,8 @@ def read_storeys(source: LevelSource, limits: Limits) -> Description:
     used = sorted(present & filled)
     cells = _number_cells(text, present, used).reshape(len(storeys), depth, width).T
     stamps = [EMPTY_STAMP, *(legend[key] for key in used)]
-    level.voxels = Voxels(
-        tile_size(source), (width, depth, len(storeys)), [Stack((0, 0, 0), cells)], stamps, ["", *used]
+    level.voxels = VoxelGrid(
+        tile_size(source), (width, depth, len(storeys)), [VoxelChunk((0, 0, 0), cells)], stamps, ["", *used]
     )
 
     level.solid_from = _describe_solids(present & solid)

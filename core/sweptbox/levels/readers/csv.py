@@ -11,9 +11,9 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import Description, Integers, Stamp, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, Stamp, listed, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import fill, ready_made, stamps_of, tile_size
+from sweptbox.levels.readers.legend import legend_stamps, set_grid, stamp_for_kind, tile_size
 
 SEPARATORS = ";,\t"  # a semicolon first, since beside one a comma can only be a decimal mark
 NUMBER = re.compile(r"""[\s"']*+([-+]?[0-9]{1,15}(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]{1,2})?)[\s"']*+""")
@@ -48,43 +48,43 @@ def looks_like_csv(text: str) -> bool:
 def _is_row(line: str) -> bool:
     """Returns whether at least half of a line's cells are integers. One that begins like a title needs two."""
     cells = [cell for cell in CELL_BREAK.split(line) if cell.strip(BLANK)]
-    integers = sum(_value(cell) is not None for cell in cells)
+    integers = sum(_parse_integer(cell) is not None for cell in cells)
     fewest = 2 if TITLE.match(line) else 1
     return integers >= fewest and 2 * integers >= len(cells)
 
 
-def _value(cell: str) -> int | None:
+def _parse_integer(cell: str) -> int | None:
     """Returns a cell's whole number, even one written as 1.0 or 1e+00, or None if it has none."""
     found = NUMBER.fullmatch(cell.replace("\u2212", "-"))
     return int(float(found[1])) if found and float(found[1]).is_integer() else None
 
 
-class Numbering(dict[str, int]):
+class StampNumbers(dict[str, int]):
     """The index of the stamp for each text of a cell, worked out when it is first met."""
 
     def __init__(self, legend: Iterable[int | None]) -> None:
         self.places = {value: place for place, value in enumerate(legend, SOLID + 1)}
 
     def __missing__(self, text: str) -> int:
-        readable = not text.strip(BLANK) or _value(text) is not None
-        return self.setdefault(text, self.places.get(_value(text), SOLID) if readable else UNREADABLE)
+        readable = not text.strip(BLANK) or _parse_integer(text) is not None
+        return self.setdefault(text, self.places.get(_parse_integer(text), SOLID) if readable else UNREADABLE)
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a CSV grid."""
-    level = Description("csv")
+    level = LevelDescription("csv")
     size = tile_size(source)
-    if wrong := [quoted(key) for key in source.legend if key and _value(key) is None]:
+    if wrong := [quoted(key) for key in source.legend if key and _parse_integer(key) is None]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
-    entries = {_value(key): stamp for key, stamp in stamps_of(source.legend, size, limits).items()}
+    entries = {_parse_integer(key): stamp for key, stamp in legend_stamps(source.legend, size, limits).items()}
     legend |= entries
-    numbering = Numbering(legend)
-    cells = _cells(document, numbering, level, limits)
-    values = [value for value in map(_value, numbering) if value is not None]
+    numbering = StampNumbers(legend)
+    cells = _read_cells(document, numbering, level, limits)
+    values = [value for value in map(_parse_integer, numbering) if value is not None]
     rule = "Every value but 0, -1 and blank"
     if -1 in values and legend[-1] == Stamp() and 0 not in entries:
-        legend[0] = ready_made("solid", size)
+        legend[0] = stamp_for_kind("solid", size)
         rule = "The file holds -1 for an empty cell, so 0 is a tile: every value but -1 and blank"
         if 0 in values:
             option = legend_option(source, {"0": "empty"})
@@ -92,12 +92,12 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
                 f"Since -1 is the empty cell, 0 is a solid tile, as Tiled writes it; if it is not, give {option}"
             )
     level.solid_from += rule + (", unless the legend says otherwise." if source.legend else ".")
-    fill(level, cells, [Stamp(), ready_made("solid", size), *legend.values()], size)
+    set_grid(level, cells, [Stamp(), stamp_for_kind("solid", size), *legend.values()], size)
     level.advice = f"say which values are solid, as in {legend_option(source, {str(next(iter(values), 0)): 'solid'})}"
     return level
 
 
-def _cells(document: Document, numbering: Numbering, level: Description, limits: Limits) -> Integers:
+def _read_cells(document: Document, numbering: StampNumbers, level: LevelDescription, limits: Limits) -> Integers:
     """Returns the (rows, columns) indices of the cells' stamps, without any title, header or index column."""
     written = document.text.rstrip(" \n").split("\n")
     lines = _blank_title(written, level)
@@ -110,7 +110,7 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     above = next((line for line in reversed(written[: numbers[0] - 1]) if line.strip()), None) if rows else None
     rows, indexed = _without_labels(rows, above, separator, level)
     shortest = min((row.count(separator) + 1 for row in rows), default=0)
-    if _closed(rows, separator):
+    if _rows_end_with_separator(rows, separator):
         if all(row.endswith(separator) for row in rows):
             level.solid_from = "The separator at the end of each row closes it, and adds no column. "
         rows = [row.removesuffix(separator) for row in rows]
@@ -133,7 +133,7 @@ def _cells(document: Document, numbering: Numbering, level: Description, limits:
     return cells
 
 
-def _closed(rows: list[str], separator: str) -> bool:
+def _rows_end_with_separator(rows: list[str], separator: str) -> bool:
     """Returns whether a separator at the end of a row closes it, rather than standing before a blank cell.
 
     A spreadsheet leaves cells blank and closes no row. A program that closes rows writes its empty cells, and no tabs.
@@ -146,12 +146,14 @@ def _closed(rows: list[str], separator: str) -> bool:
 
 def _counts_up(cells: Iterable[str]) -> bool:
     """Returns whether the cells are 0, 1, 2... or 1, 2, 3..."""
-    values = map(_value, cells)
+    values = map(_parse_integer, cells)
     first = next(values, None)
     return first in (0, 1) and all(value == number for number, value in enumerate(values, int(first or 0) + 1))
 
 
-def _without_labels(rows: list[str], above: str | None, separator: str, level: Description) -> tuple[list[str], bool]:
+def _without_labels(
+    rows: list[str], above: str | None, separator: str, level: LevelDescription
+) -> tuple[list[str], bool]:
     """Returns the rows without a header and an index column, as data frames have, and whether they had those.
 
     A header of words has been taken for a title already, and is the line `above`.
@@ -163,7 +165,7 @@ def _without_labels(rows: list[str], above: str | None, separator: str, level: D
     corner, *names = rows[0].split(separator) if rows else [""]
     if INDEX_NAME.fullmatch(corner.strip(BLANK)) and len(names) > 1 and _counts_up(names) and indexed(rows[1:]):
         grid = rows[1:]
-    elif above and indexed(rows) and _heads(above.split(separator), len(names)):
+    elif above and indexed(rows) and _is_header(above.split(separator), len(names)):
         grid = rows
     else:
         if len(names) > 1 and len(rows) > 1 and _counts_up([corner, *names]):
@@ -175,14 +177,14 @@ def _without_labels(rows: list[str], above: str | None, separator: str, level: D
     return [row.partition(separator)[2] for row in grid], True
 
 
-def _heads(names: list[str], columns: int) -> bool:
+def _is_header(names: list[str], columns: int) -> bool:
     """Returns whether names are a header for that many columns. The index has a usual name, or no cell."""
     if len(names) == columns + 1 and INDEX_NAME.fullmatch(names[0].strip(BLANK)):
         names = names[1:]
     return len(names) == columns > 1 and all(name.strip(BLANK) for name in names)
 
 
-def _blank_title(lines: list[str], level: Description) -> list[str]:
+def _blank_title(lines: list[str], level: LevelDescription) -> list[str]:
     """Empties the lines above the grid if they hold any text, so that the others keep their numbers."""
     first = next((index for index, line in enumerate(lines) if _is_row(line[:LETTERS_SAMPLED])), 0)
     if not any(line.strip(BLANK + SEPARATORS) for line in lines[:first]):

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sweptbox.definitions.level_files import resolve
+from sweptbox.definitions.level_files import resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Description, Integers, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, listed, quoted
 
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')
@@ -33,8 +33,8 @@ FEW_RECORDS = 10_000
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Extent = Annotated[float, Field(ge=0, le=LARGEST)]
 Side = Annotated[float, Field(ge=SMALLEST_SIZE, le=LARGEST)]
-Whole = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
-Index = Annotated[int, Field(ge=0, le=LARGEST)]
+Integer = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
+Natural = Annotated[int, Field(ge=0, le=LARGEST)]
 
 
 def whole_numbers(items: Any) -> Integers:
@@ -46,7 +46,7 @@ def whole_numbers(items: Any) -> Integers:
     raise ValueError("a cell is not a whole number from 0 to 4294967295")
 
 
-def _index(names: list[str], wanted: int | str) -> int | None:
+def _level_index(names: list[str], wanted: int | str) -> int | None:
     """Returns the index of the wanted level, or None. Digits that name none are an index, as in a query string."""
     if isinstance(wanted, str):
         for spelling in str, str.casefold:
@@ -57,13 +57,13 @@ def _index(names: list[str], wanted: int | str) -> int | None:
     return wanted if wanted < len(names) else None
 
 
-class FileRecord(BaseModel):
+class EditorModel(BaseModel):
     """The base of the models of editors' files. Unknown fields are ignored, and numbers may be text, as in XML."""
 
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-AnyRecord = TypeVar("AnyRecord", bound=FileRecord)
+AnyModel = TypeVar("AnyModel", bound=EditorModel)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Document:
         if count > filled + FEW_RECORDS:
             raise self.error(f"many of its {count:,} records are empty or nearly so; save it again from its editor")
 
-    def check(self, kind: type[AnyRecord], content: Any) -> AnyRecord:
+    def check(self, kind: type[AnyModel], content: Any) -> AnyModel:
         """Returns content as a model, or raises if it is not shaped as its editor writes it."""
         self.refuse_empty_records()
         try:
@@ -137,9 +137,9 @@ class Document:
         except ValidationError as error:
             raise self.error(f"{describe(error)}; save it again from its editor") from None
 
-    def choose_level(self, names: list[str], source: LevelSource, level: Description) -> int:
+    def choose_level(self, names: list[str], source: LevelSource, level: LevelDescription) -> int:
         """Returns the index of the level that the options ask for, among those of this file."""
-        index = _index(names, source.level or 0)
+        index = _level_index(names, source.level or 0)
         if index is None:
             asked = f"no level {quoted(source.level)}" if source.level else "no level"
             raise self.error(f"it has {asked}; level takes a name or an index from 0 ({listed(map(quoted, names))})")
@@ -149,19 +149,21 @@ class Document:
 
     def find(self, reference: str, source: LevelSource) -> list[str]:
         """Returns the names of the sent files that a reference may mean. Letter case may differ, as on Windows."""
-        path = resolve(reference, self.path)
+        path = resolve_path(reference, self.path)
         if path in source.files:
             return [path]
-        beside_map = resolve(posixpath.basename(path), source.path or "")  # a browser's file chooser gives no folders
+        beside_map = resolve_path(
+            posixpath.basename(path), source.path or ""
+        )  # a browser's file chooser gives no folders
         for wanted in path, beside_map:
             for spelling in str, str.casefold:
-                if found := [name for name in source.files if spelling(resolve(name)) == spelling(wanted)]:
+                if found := [name for name in source.files if spelling(resolve_path(name)) == spelling(wanted)]:
                     return found
         return []
 
     def companion(self, reference: str, source: LevelSource) -> "Document":
         """Returns the file that this one refers to, from among those that were sent."""
-        path = resolve(reference, self.path)
+        path = resolve_path(reference, self.path)
         found = self.find(reference, source)
         if len({source.files[name] for name in found}) == 1:
             return Document.of(source.files[found[0]], path)

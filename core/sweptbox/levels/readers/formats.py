@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sweptbox.definitions.level_files import NO_OPTIONS, choose_map, lay_over, resolve
-from sweptbox.definitions.levels import VOX_MARK, LevelSource
+from sweptbox.definitions.level_files import NO_OPTIONS, choose_map, lay_over, resolve_path
+from sweptbox.definitions.levels import VOX_SIGNATURE, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, TooLarge, describe
-from sweptbox.levels.description import Description, Shape, extent
+from sweptbox.levels.description import LevelDescription, Shape, bounding_rect
 from sweptbox.levels.readers import foreign, movingai
 from sweptbox.levels.readers.ascii import read_storeys
 from sweptbox.levels.readers.csv import looks_like_csv
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import shapes_of
+from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.readers.sokoban import is_sokoban
 
 XML = re.compile(
@@ -26,7 +26,7 @@ XML = re.compile(
 LUA = re.compile(r"(?:^|[\s;])(?:entities|_1)\s*+=")
 TILED_LUA = re.compile(r"\b(?:luaversion|tiledversion|tilewidth)\b")
 DEEPEST = 3  # a request may hold a native file, which holds the text of another
-HOLDERS = {"source", "files"}
+NESTING_KEYS = {"source", "files"}
 # The module of each format, which is imported when a level first needs it.
 READERS = {
     "ascii": "ascii",
@@ -38,11 +38,11 @@ READERS = {
     "tiled": "tiled.reader",
     "vox": "vox",
 }
-GRIDS = ("ascii", "csv", "sokoban", "movingai", "storeys", "vox")
+GRID_FORMATS = ("ascii", "csv", "sokoban", "movingai", "storeys", "vox")
 # The formats to which each option applies.
-OPTIONS = {
-    "tile_size": GRIDS,
-    "legend": (*GRIDS, "tiled", "ldtk"),
+FORMATS_BY_OPTION = {
+    "tile_size": GRID_FORMATS,
+    "legend": (*GRID_FORMATS, "tiled", "ldtk"),
     "solid_layers": ("tiled", "ldtk"),
     "solid_values": ("ldtk",),
     "tile_shapes": ("tiled",),
@@ -50,7 +50,7 @@ OPTIONS = {
 }
 
 
-def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Description, LevelSource]:
+def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[LevelDescription, LevelSource]:
     """Reads a level, and returns it with the options in force, since a file in the native format brings its own."""
     limits.check("max_files", len(source.files), "files of the level", TooLarge)
     size = sum(map(len, [source.source or "", *source.files.values()]))
@@ -58,7 +58,7 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
     if source.source is None:
         source = choose_map(source)
     if source.source is None:
-        level = read_storeys(source, limits) if source.storeys else Description("native")
+        level = read_storeys(source, limits) if source.storeys else LevelDescription("native")
     else:
         document = Document.of(source.source, source.path)
         found = "native" if _holds_a_level(document) else source.format or _detect(document, source)
@@ -66,10 +66,10 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[Descripti
             if depth > DEEPEST:
                 raise document.error("its source is a native level, and so is that one's; give the innermost")
             return read(_unwrap(document, source), limits, depth + 1)
-        reader: Callable[..., Description] = import_module(f"{__package__}.{READERS[found]}").read
+        reader: Callable[..., LevelDescription] = import_module(f"{__package__}.{READERS[found]}").read
         level = reader(document, source, limits)
     _add_solids(level, source, limits)
-    for option, formats in OPTIONS.items():
+    for option, formats in FORMATS_BY_OPTION.items():
         if level.format not in formats and getattr(source, option) != getattr(NO_OPTIONS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
     return level, source
@@ -80,26 +80,26 @@ def _holds_a_level(document: Document) -> bool:
     if not document.is_json:
         return False
     with suppress(InvalidLevel):  # it is for the reader of its format to refuse
-        return _detect_json(document.json) == "native" and bool(document.json.keys() & HOLDERS)
+        return _detect_json(document.json) == "native" and bool(document.json.keys() & NESTING_KEYS)
     return False
 
 
 def _detect(document: Document, source: LevelSource) -> str:
     """Returns the format that the content shows. Text that is plainly in none of them is refused."""
-    if document.text.startswith(VOX_MARK):
+    if document.text.startswith(VOX_SIGNATURE):
         return "vox"
     foreign.refuse_by_beginning(document)
-    found = _structured(document)
+    found = _detect_structured(document)
     if not found:
         foreign.refuse_wrapped_json(document)
-        found = _grid(document, source)
+        found = _detect_grid(document, source)
     foreign.refuse_by_suffix(document, found)
     if found == "ascii" and not source.legend:
         foreign.refuse_prose(document)
     return found
 
 
-def _structured(document: Document) -> str | None:
+def _detect_structured(document: Document) -> str | None:
     """Returns the format of JSON, XML or Lua, or None for any other text."""
     if document.is_json:
         foreign.refuse_by_keys(document, document.json)
@@ -111,7 +111,7 @@ def _structured(document: Document) -> str | None:
     return None
 
 
-def _grid(document: Document, source: LevelSource) -> str:
+def _detect_grid(document: Document, source: LevelSource) -> str:
     """Returns the format of a grid. One that comes with a legend is not taken for a format that has its own."""
     if not source.legend and movingai.HEADER.match(document.text):
         return "movingai"
@@ -132,7 +132,7 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
         inner = LevelSource.model_validate(document.json)
     except ValidationError as error:
         raise document.error(describe(error)) from None
-    if inner.source is None and outer.path and resolve(outer.path) in map(resolve, inner.files):
+    if inner.source is None and outer.path and resolve_path(outer.path) in map(resolve_path, inner.files):
         path: str | None = outer.path
     elif inner.source is None and (not inner.files or (outer.path or "").lower().endswith(".json")):
         path = inner.path  # the outer one is this file's own name
@@ -141,11 +141,11 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
     return lay_over(inner, outer.model_copy(update={"source": None, "path": path}))
 
 
-def _add_solids(level: Description, source: LevelSource, limits: Limits) -> None:
+def _add_solids(level: LevelDescription, source: LevelSource, limits: Limits) -> None:
     """Adds the shapes of the `solids` option to a level, and widens its frame to take them in."""
-    shapes = shapes_of(source.solids, "solids", limits)
+    shapes = shapes_from_solids(source.solids, "solids", limits)
     level.shapes += shapes
     if shapes and level.frame:
-        level.frame = extent(point for shape in (Shape.box(*level.frame), *shapes) for point in shape.points)
+        level.frame = bounding_rect(point for shape in (Shape.box(*level.frame), *shapes) for point in shape.points)
     if source.solids or not level.solid_from:
         level.solid_from = f"{level.solid_from} The {len(source.solids):,} listed in solids.".lstrip()

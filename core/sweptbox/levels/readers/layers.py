@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, extent, listed, quoted
+from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, bounding_rect, listed, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.names import USUAL_SOLID, Names, plain, role, settle
+from sweptbox.levels.readers.names import USUAL_SOLID, Names, nearest_role, normalise, role_of
 from sweptbox.levels.readers.properties import collision_words
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class LayerElement:
     """One thing in a layer: a kind of tile, an IntGrid value, an object or an entity.
 
     Its geometry is measured from `at`, and rotated by `degrees` about that.
@@ -35,7 +35,7 @@ class Piece:
     is_tile: bool = False  # whether it shows a tile, as an object may
     shared: bool = False  # whether its names and properties are a tileset's, and so the same in every layer
     own_shapes: bool = False  # whether it is a tile with collision shapes
-    caveats: tuple[str, ...] = ()  # warnings that hold if it is solid
+    warnings: tuple[str, ...] = ()  # warnings that hold if it is solid
 
     @cached_property
     def names(self) -> Names:
@@ -46,7 +46,7 @@ class Piece:
     @property
     def rect(self) -> Rect:
         """The box around it in the level."""
-        return extent(Shape.box(*self.frame).moved(*self.at, self.degrees).points)
+        return bounding_rect(Shape.box(*self.frame).moved(*self.at, self.degrees).points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +57,15 @@ class Layer:
     size: Point
     origin: Point = (0, 0)
     chunks: Sequence[Chunk] = ()
-    tiles: Sequence[Piece] = ()
-    objects: Sequence[Piece] = ()
+    tiles: Sequence[LayerElement] = ()
+    objects: Sequence[LayerElement] = ()
     groups: tuple[str, ...] = ()  # outermost first
     properties: Mapping[str, Any] = field(default_factory=dict)
     kind: str = ""  # its class
     group_kinds: tuple[str, ...] = ()
 
     @property
-    def pieces(self) -> list[Piece]:
+    def elements(self) -> list[LayerElement]:
         return [*self.tiles, *self.objects]
 
     @property
@@ -90,23 +90,23 @@ class Layer:
         A group called foreground often holds the ground that is played on, so that word then does not count.
         """
         own, *groups = self.names
-        if any(USUAL_SOLID.fullmatch(plain(name)) or plain(name) == "ground" for name in own):
+        if any(USUAL_SOLID.fullmatch(normalise(name)) or normalise(name) == "ground" for name in own):
             groups = [tuple(name for name in names if "foreground" not in name.lower()) for names in groups]
-        return settle(role(*names) for names in (own, *groups))
+        return nearest_role(role_of(*names) for names in (own, *groups))
 
-    def count(self, tile: Piece) -> int:
+    def count(self, tile: LayerElement) -> int:
         """Returns how many cells hold one of its tiles."""
         number = self.tiles.index(tile) + 1
         return sum(int(np.count_nonzero(chunk.cells == number)) for chunk in self.chunks)
 
 
-class Choice(NamedTuple):
+class SolidChoice(NamedTuple):
     """The layers that were chosen as solid, and why."""
 
     reason: str
     layers: Sequence[Layer]
-    admits: Callable[[Piece], bool] = lambda piece: True  # which of their pieces are solid
-    told: bool = False  # whether the options made the choice
+    includes: Callable[[LayerElement], bool] = lambda element: True  # which of their elements are solid
+    explicit: bool = False  # whether the options made the choice
 
 
 def named_layers(layers: Sequence[Layer], names: Sequence[str], document: Document) -> list[Layer]:
@@ -125,20 +125,20 @@ def named_layers(layers: Sequence[Layer], names: Sequence[str], document: Docume
     for name in dict.fromkeys(names):
         found = by_name.get(name) or by_group.get(name) or by_any_case.get(name.casefold())
         if not found:
-            raise document.error(f"solid_layers names {quoted(name)}, but its layers are {labels(layers)}")
+            raise document.error(f"solid_layers names {quoted(name)}, but its layers are {layer_labels(layers)}")
         chosen.update(found)
     return [layer for layer in layers if layer in chosen]
 
 
-def labels(layers: Sequence[Layer]) -> str:
+def layer_labels(layers: Sequence[Layer]) -> str:
     """Returns the layers' names for a message."""
     return listed(layer.label for layer in layers) or "none"
 
 
-def no_choice(layers: Sequence[Layer], document: Document) -> Exception:
+def no_solids_error(layers: Sequence[Layer], document: Document) -> Exception:
     """Returns the error for a level in which no layer seems to be solid."""
     return document.error(
-        f"nothing says which of its layers are solid ({labels(layers)}); name them in solid_layers, or give [] for none"
+        f"nothing says which of its layers are solid ({layer_labels(layers)}); name them in solid_layers, or give [] for none"
     )
 
 

@@ -10,14 +10,14 @@ from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.actors import PLAYER, VALID_ID, actor_body, check_body, kind_fields
+from sweptbox.levels.actors import PLAYER, VALID_ID, check_body, kind_fields, spawn_body
 from sweptbox.levels.description import (
-    Actor,
     Chunk,
-    Description,
     Integers,
+    LevelDescription,
     Point,
     Shape,
+    Spawn,
     Stamp,
     TileGrid,
     quoted,
@@ -31,7 +31,7 @@ def tile_size(source: LevelSource) -> Point:
     return source.tile_size if isinstance(source.tile_size, tuple) else (source.tile_size, source.tile_size)
 
 
-def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shape, ...]:
+def shapes_from_solids(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shape, ...]:
     """Returns the shapes of the flat solids. A faulty polygon is refused, though an editor's would be repaired."""
     shapes = []
     for index, solid in enumerate(solids):
@@ -46,13 +46,13 @@ def shapes_of(solids: Sequence[Solid], field: str, limits: Limits) -> tuple[Shap
     return tuple(shapes)
 
 
-def stamps_of(legend: Mapping[str, Tile], size: Point, limits: Limits) -> dict[str, Stamp]:
+def legend_stamps(legend: Mapping[str, Tile], size: Point, limits: Limits) -> dict[str, Stamp]:
     """Returns the stamp of each entry of a legend."""
     return {key: _stamp(tile, size, f"legend[{quoted(key)}]", limits) for key, tile in legend.items()}
 
 
 @lru_cache(maxsize=256)
-def ready_made(kind: Kind | None, size: Point) -> Stamp:
+def stamp_for_kind(kind: Kind | None, size: Point) -> Stamp:
     """Returns the stamp of a ready-made kind of tile. Levels share it, so that its body is checked only once."""
     width, height = size
     cell = Shape.box(0, 0, width, height)
@@ -68,25 +68,25 @@ def ready_made(kind: Kind | None, size: Point) -> Stamp:
     if kind is None or kind == "empty":
         return EMPTY_STAMP
     if kind == PLAYER:
-        actor = Actor(PLAYER, {}, (width / 2, height), standing=True)
+        spawn = Spawn(PLAYER, {}, (width / 2, height), standing=True)
     else:
-        actor = Actor(kind, {**kind_fields(kind, size), "size": size}, (width / 2, height / 2))
-    return Stamp(actors=(actor._replace(body=actor_body(actor, {})),))
+        spawn = Spawn(kind, {**kind_fields(kind, size), "size": size}, (width / 2, height / 2))
+    return Stamp(spawns=(spawn._replace(body=spawn_body(spawn, {})),))
 
 
 def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
-    shapes, actors = ready_made(tile.kind, size)
+    shapes, spawns = stamp_for_kind(tile.kind, size)
     if tile.body is not None:
         fields = merge_fields({"size": size}, tile.body)
         body = check_body(fields, f"{label}.body")
         stem = "body"
         if isinstance(body.layer, str) and VALID_ID.fullmatch(body.layer) and body.layer not in ("default", PLAYER):
             stem = body.layer
-        actors += (Actor(stem, fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
-    return Stamp(shapes + shapes_of(tile.solids, f"{label}.solids", limits), actors)
+        spawns += (Spawn(stem, fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
+    return Stamp(shapes + shapes_from_solids(tile.solids, f"{label}.solids", limits), spawns)
 
 
-def fill(level: Description, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:
+def set_grid(level: LevelDescription, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:
     """Makes one grid of cells at the origin the whole level."""
     level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
     if max(level.frame) > LARGEST:

@@ -5,21 +5,29 @@ from typing import Any, NamedTuple
 
 from sweptbox.definitions.levels import Tile
 from sweptbox.levels.actors import TRIGGERS
-from sweptbox.levels.readers.layers import Choice, Layer, Piece
-from sweptbox.levels.readers.names import OBSTACLE, SOLID, not_solid, plain, role, says_one_way, settle
-from sweptbox.levels.readers.properties import collision_words, flags, says_solid, truth
+from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice
+from sweptbox.levels.readers.names import (
+    OBSTACLE,
+    SOLID,
+    nearest_role,
+    normalise,
+    role_of,
+    rules_out_solid,
+    says_one_way,
+)
+from sweptbox.levels.readers.properties import collision_words, parse_bool, says_solid, true_properties
 
 
-class Entry(NamedTuple):
-    """The entry of the legend that applies to a piece."""
+class LegendEntry(NamedTuple):
+    """The entry of the legend that applies to an element."""
 
     key: str
     tile: Tile
-    own: bool  # whether it names the piece itself, rather than its layer or a group
+    own: bool  # whether it names the element itself, rather than its layer or a group
 
 
 class Meaning(NamedTuple):
-    """What a piece is when the legend does not name it."""
+    """What an element is when the legend does not name it."""
 
     solid: bool = False
     one_way: bool = False
@@ -28,12 +36,14 @@ class Meaning(NamedTuple):
     spared: bool = False  # whether its tileset calls it solid, and its layer says otherwise
 
 
-def own_keys(piece: Piece, layer: Layer) -> list[str]:
-    """Returns the legend's keys that would mean the piece itself, the most particular first."""
-    number = [str(piece.number)] if piece.number else []
-    names = [name for name in dict.fromkeys([piece.name, *piece.names, *flags(piece.properties)]) if name]
+def own_keys(element: LayerElement, layer: Layer) -> list[str]:
+    """Returns the legend's keys that would mean the element itself, the most particular first."""
+    number = [str(element.number)] if element.number else []
+    names = [
+        name for name in dict.fromkeys([element.name, *element.names, *true_properties(element.properties)]) if name
+    ]
     within = [f"{layer.name}/{name}" for name in (*number, *names)]
-    return [*within, *names] if piece.is_object else [*within, *names, *number]
+    return [*within, *names] if element.is_object else [*within, *names, *number]
 
 
 def layer_keys(layer: Layer) -> list[str]:
@@ -42,30 +52,30 @@ def layer_keys(layer: Layer) -> list[str]:
     return [key for path, names in zip([layer.path, *paths], layer.names, strict=True) for key in (path, *names) if key]
 
 
-class Glossary:
-    """The legend's entry for each layer and piece that it names. Letter case counts only to tell two keys apart."""
+class LegendMatches:
+    """The legend's entry for each layer and element that it names. Letter case counts only to tell two keys apart."""
 
     def __init__(self, legend: Mapping[str, Tile], layers: Sequence[Layer]) -> None:
         self._legend = legend
         self._folded = {key.casefold(): key for key in legend}
         self._used: set[str] = set()
-        self.layers: dict[Layer, Entry] = {}
-        self.pieces: dict[Piece, Entry] = {}
+        self.layers: dict[Layer, LegendEntry] = {}
+        self.elements: dict[LayerElement, LegendEntry] = {}
         if not legend:
             return
         for layer in layers:
             if whole := list(self._entries(layer_keys(layer), own=False)):
                 self.layers[layer] = whole[0]
-            for piece in layer.pieces:
-                if found := [*self._entries(own_keys(piece, layer), own=True), *whole]:
-                    self.pieces[piece] = found[0]
+            for element in layer.elements:
+                if found := [*self._entries(own_keys(element, layer), own=True), *whole]:
+                    self.elements[element] = found[0]
 
-    def _entries(self, names: Sequence[str], own: bool) -> Iterator[Entry]:
+    def _entries(self, names: Sequence[str], own: bool) -> Iterator[LegendEntry]:
         for name in names:
             key = name if name in self._legend else self._folded.get(name.casefold())
             if key is not None:
                 self._used.add(key)
-                yield Entry(key, self._legend[key], own)
+                yield LegendEntry(key, self._legend[key], own)
 
     @property
     def unused(self) -> list[str]:
@@ -78,8 +88,10 @@ class Glossary:
 
     def suffices(self, layers: Sequence[Layer]) -> bool:
         """Returns whether no layer need be chosen, since the legend gives solids or leaves nothing to choose."""
-        undecided = [layer for layer in layers if layer.pieces and layer not in self.layers and not layer.role]
-        return bool(self.pieces) and (not undecided or any(has_solids(entry.tile) for entry in self.pieces.values()))
+        undecided = [layer for layer in layers if layer.elements and layer not in self.layers and not layer.role]
+        return bool(self.elements) and (
+            not undecided or any(has_solids(entry.tile) for entry in self.elements.values())
+        )
 
 
 def has_solids(tile: Tile) -> bool:
@@ -87,64 +99,70 @@ def has_solids(tile: Tile) -> bool:
     return bool(tile.solids) or tile.kind in ("solid", "one_way", "slope_up", "slope_down")
 
 
-def _own_role(piece: Piece) -> str | None:
-    """Returns the role that a piece's own names give it. A tileset's word for solid leaves that to the layer."""
-    own = role(*piece.names)
-    if piece.is_object and not own and any(OBSTACLE.fullmatch(plain(name)) for name in piece.names):
+def _own_role(element: LayerElement) -> str | None:
+    """Returns the role that an element's own names give it. A tileset's word for solid leaves that to the layer."""
+    own = role_of(*element.names)
+    if element.is_object and not own and any(OBSTACLE.fullmatch(normalise(name)) for name in element.names):
         own = SOLID
-    return None if own == SOLID and piece.shared else own
+    return None if own == SOLID and element.shared else own
 
 
-def called(piece: Piece, layer: Layer) -> str | None:
-    """Returns the role that its own names and its layer's give a piece."""
-    return settle([_own_role(piece), layer.role])
+def combined_role(element: LayerElement, layer: Layer) -> str | None:
+    """Returns the role that its own names and its layer's give an element."""
+    return nearest_role([_own_role(element), layer.role])
 
 
-def _solid_anywhere(piece: Piece, layer: Layer) -> bool:
-    """Returns whether its names make a piece solid in any layer: it is an object called so, or is one-way."""
-    one_way = any(map(says_one_way, layer.names)) or (not piece.shared and says_one_way(piece.names))
-    return one_way or _own_role(piece) == SOLID
+def _solid_anywhere(element: LayerElement, layer: Layer) -> bool:
+    """Returns whether its names make an element solid in any layer: it is an object called so, or is one-way."""
+    one_way = any(map(says_one_way, layer.names)) or (not element.shared and says_one_way(element.names))
+    return one_way or _own_role(element) == SOLID
 
 
-def by_themselves(layers: Sequence[Layer]) -> Choice:
-    """Returns the last resort of a level in which no layer is solid: the pieces that are so by themselves."""
-    choice = Choice("The objects that their own properties or names make solid, in", [], lambda piece: False)
-    found = [layer for layer in layers if any(decide(piece, layer, False, choice, {}).solid for piece in layer.pieces)]
+def choose_by_elements(layers: Sequence[Layer]) -> SolidChoice:
+    """Returns the last resort of a level in which no layer is solid: the elements that are so by themselves."""
+    choice = SolidChoice("The objects that their own properties or names make solid, in", [], lambda element: False)
+    found = [
+        layer
+        for layer in layers
+        if any(classify(element, layer, False, choice, {}).solid for element in layer.elements)
+    ]
     return choice._replace(layers=found)
 
 
-def decide(piece: Piece, layer: Layer, chosen: bool, choice: Choice, fields: Mapping[str, Any]) -> Meaning:
-    """Returns what a piece is, if the legend does not name it.
+def classify(
+    element: LayerElement, layer: Layer, chosen: bool, choice: SolidChoice, fields: Mapping[str, Any]
+) -> Meaning:
+    """Returns what an element is, if the legend does not name it.
 
     `chosen` says whether its layer is in `choice`. `fields` are the body's fields among its and its layer's properties.
     """
-    admitted = chosen and choice.admits(piece)
-    found = called(piece, layer)
+    admitted = chosen and choice.includes(element)
+    found = combined_role(element, layer)
     if fields.get("trigger"):
-        return Meaning(trigger=found if found in TRIGGERS and not (admitted and choice.told) else "trigger")
+        return Meaning(trigger=found if found in TRIGGERS and not (admitted and choice.explicit) else "trigger")
     if found in TRIGGERS and "trigger" in fields:
         found = None
-    own = _stated(piece.properties)
-    whole = _stated(layer.properties)
-    spared = bool(own) and piece.shared and (whole is False or (not whole and not_solid(layer.role)))
+    own = _solid_by_properties(element.properties)
+    whole = _solid_by_properties(layer.properties)
+    spared = bool(own) and element.shared and (whole is False or (not whole and rules_out_solid(layer.role)))
     stated = whole if own is None or spared else own
-    if choice.told:
+    if choice.explicit:
         solid = admitted
     elif stated is not None:
         solid = stated
     else:
-        solid = not not_solid(found) and (admitted or _solid_anywhere(piece, layer))
+        solid = not rules_out_solid(found) and (admitted or _solid_anywhere(element, layer))
     if not solid:
-        return Meaning(trigger=found if found in TRIGGERS else None, spared=spared and not choice.told)
-    names = [*piece.names, *(name for names in layer.names for name in names if not choice.told)]
-    named = role(*piece.names) if choice.told else found
+        return Meaning(trigger=found if found in TRIGGERS else None, spared=spared and not choice.explicit)
+    names = [*element.names, *(name for names in layer.names for name in names if not choice.explicit)]
+    named = role_of(*element.names) if choice.explicit else found
     return Meaning(True, fields.get("one_way", says_one_way(names)), overruled=named if named in TRIGGERS else None)
 
 
-def _stated(properties: Mapping[str, Any]) -> bool | None:
+def _solid_by_properties(properties: Mapping[str, Any]) -> bool | None:
     """Returns whether properties make a thing solid, or None if they do not say. To be one-way is to be solid."""
     if (said := says_solid(properties)) is not None:
         return said
-    one_way = any(truth(value) for name, value in properties.items() if plain(name) == "oneway")
+    one_way = any(parse_bool(value) for name, value in properties.items() if normalise(name) == "oneway")
     words = list(collision_words(properties).values())
-    return True if one_way or says_one_way(words) or role(*words) == SOLID else None
+    return True if one_way or says_one_way(words) or role_of(*words) == SOLID else None

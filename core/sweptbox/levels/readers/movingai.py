@@ -4,10 +4,10 @@ import re
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.description import Description, Stamp, quoted
-from sweptbox.levels.readers.ascii import given_legend, lay_out
+from sweptbox.levels.description import LevelDescription, Stamp, quoted
+from sweptbox.levels.readers.ascii import character_stamps, set_character_grid
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import ready_made, tile_size
+from sweptbox.levels.readers.legend import stamp_for_kind, tile_size
 
 HEADER = re.compile(
     r"\s*+type\s++(?P<type>\w++)\s++(?:(?:height\s++(?P<height>[0-9]{1,9})|width\s++(?P<width>[0-9]{1,9}))\s++){2}map\b",
@@ -17,7 +17,7 @@ PASSABLE = ".GS"  # ground and swamp
 BLOCKED = "@OTW"  # out of bounds, trees and water
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a map, whose rows must match its header."""
     header = HEADER.match(document.text)
     if not header or not header["height"] or not header["width"]:
@@ -27,8 +27,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     height = int(header["height"])
     width = int(header["width"])
     limits.check("max_cells", width * height, f"cells in {document.name} ({width:,} by {height:,})")
-    legend = dict.fromkeys(PASSABLE, Stamp()) | dict.fromkeys(BLOCKED, ready_made("solid", tile_size(source)))
-    legend |= given_legend(document, source, limits)
+    legend = dict.fromkeys(PASSABLE, Stamp()) | dict.fromkeys(BLOCKED, stamp_for_kind("solid", tile_size(source)))
+    legend |= character_stamps(document, source, limits)
 
     rows = []
     first = header[0].count("\n") + 1
@@ -43,8 +43,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
     if len(rows) != height:
         raise document.error(f"it has {len(rows):,} rows, but its height is {height:,}; it may be cut short")
 
-    level = Description("movingai", advice="it has no @, O, T or W")
-    counts = lay_out(rows, legend, level, document, source, limits)
+    level = LevelDescription("movingai", advice="it has no @, O, T or W")
+    counts = set_character_grid(rows, legend, level, document, source, limits)
     if "W" in counts and "W" not in source.legend:
         level.warn(
             'Water (W) cannot be entered from land, so it is solid; with format "movingai", legend changes that.'

@@ -20,7 +20,7 @@ ROLES = {
     PASSABLE: re.compile("ladder|water|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)"),
     SOLID: re.compile("colli|solid"),
 }
-# Whole names, as `plain` spells them.
+# Whole names, as `normalise` spells them.
 OBSTACLE = re.compile(r"(?:invisible)?(?:walls?|obstacles?|boundary|boundaries|barriers?|blockers?|impassable)\d*")
 USUAL_SOLID = re.compile(f"platforms|terrain|main|blocks|blocked|blocking|{OBSTACLE.pattern}")
 # Whole words, with or without an s. The first kind that has one is suggested.
@@ -39,18 +39,18 @@ HINT_PATTERNS = {kind: re.compile(f" (?:{words})s? ") for kind, words in HINTS.i
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
-def plain(name: str) -> str:
+def normalise(name: str) -> str:
     """Returns one spelling for `one_way`, `oneWay` and `One way`."""
     return re.sub(r"[\s_-]", "", name.lower())
 
 
-def role(*names: str) -> str | None:
+def role_of(*names: str) -> str | None:
     """Returns the key of `ROLES` that these names say a thing is, or None. Being called solid counts last."""
     found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name.lower())]
     return min(found, key=lambda kind: kind == SOLID, default=None)
 
 
-def settle(roles: Iterable[str | None]) -> str | None:
+def nearest_role(roles: Iterable[str | None]) -> str | None:
     """Returns the first of some roles, nearest first, except that a collider or water within "Hazards" is a hazard."""
     said = [found for found in roles if found]
     if said and said[0] in (SOLID, PASSABLE):
@@ -58,16 +58,16 @@ def settle(roles: Iterable[str | None]) -> str | None:
     return said[0] if said else None
 
 
-def not_solid(found: str | None) -> bool:
+def rules_out_solid(found: str | None) -> bool:
     """Returns whether a role rules out being solid. Having none does not."""
     return found not in (None, SOLID)
 
 
 def says_one_way(names: Sequence[str]) -> bool:
-    return any("oneway" in plain(name) for name in names if name)
+    return any("oneway" in normalise(name) for name in names if name)
 
 
-def hint(name: str) -> Kind | None:
+def guess_kind(name: str) -> Kind | None:
     """Returns what a thing of this name might be. That is only ever suggested, never acted on."""
     words = f" {' '.join(WORD.findall(name)).lower()} "
     return next((kind for kind, pattern in HINT_PATTERNS.items() if pattern.search(words)), None)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.actors import PLAYER, push_fields
-from sweptbox.levels.description import Actor, Description, Stamp, quoted
-from sweptbox.levels.readers.ascii import SPACES, given_legend, lay_out
+from sweptbox.levels.description import LevelDescription, Spawn, Stamp, quoted
+from sweptbox.levels.readers.ascii import SPACES, character_stamps, set_character_grid
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import ready_made, tile_size
+from sweptbox.levels.readers.legend import stamp_for_kind, tile_size
 
 FLOOR = f" -_{SPACES}"
 PLAYERS = "@+pP"
@@ -101,17 +101,17 @@ def _titles(text: str, boards: list[Board]) -> list[str]:
     ]
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads the board that the option `level` chooses."""
-    level = Description("sokoban", advice="it has no #")
+    level = LevelDescription("sokoban", advice="it has no #")
     boards = list(_boards(document.text))
     if not boards:
         raise document.error("it has no Sokoban board: three rows or more of # for walls, with @, $ and . within")
     titles = _titles(document.text, boards)
     index = document.choose_level(titles, source, level)
-    legend = _legend(source) | given_legend(document, source, limits)
+    legend = _legend(source) | character_stamps(document, source, limits)
     rows = _rows(boards[index], legend, document, limits)
-    counts = lay_out(rows, legend, level, document, source, limits)
+    counts = set_character_grid(rows, legend, level, document, source, limits)
     level.solid_from = f"The walls of {quoted(titles[index])}."
     players, boxes, targets = (sum(counts[key] for key in keys) for keys in (PLAYERS, BOXES, TARGETS))
     if players > 1 or boxes != targets:
@@ -141,10 +141,10 @@ def _legend(source: LevelSource) -> dict[str, Stamp]:
     size = tile_size(source)
     width, height = size
     fields = push_fields(min(size))
-    actors = {
-        keys: Actor(stem, fields[stem], (width / 2, height / 2))
+    spawns = {
+        keys: Spawn(stem, fields[stem], (width / 2, height / 2))
         for stem, keys in ((PLAYER, PLAYERS), ("ball", BOXES), ("button", TARGETS))
     }
     squares = FLOOR + PLAYERS + BOXES + TARGETS
-    legend = {key: Stamp(actors=tuple(actor for keys, actor in actors.items() if key in keys)) for key in squares}
-    return legend | {"#": ready_made("solid", size)}
+    legend = {key: Stamp(spawns=tuple(spawn for keys, spawn in spawns.items() if key in keys)) for key in squares}
+    return legend | {"#": stamp_for_kind("solid", size)}

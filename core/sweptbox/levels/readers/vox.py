@@ -12,17 +12,17 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, LimitExceeded
-from sweptbox.levels.description import Description, Integers, Stack, Stamp, Voxels, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, Stamp, VoxelChunk, VoxelGrid, listed, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.legend import ready_made, stamps_of, tile_size
+from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind, tile_size
 
 COLOURS = ["", *map(str, range(1, 256))]  # as keys of the legend; 0 is no voxel
 MOST_CHUNKS = 100_000
 MOST_NODES = 30_000  # counting one as often as the scene uses it
-UNTURNED = 0b0000100
+IDENTITY_CODE = 0b0000100
 
 
-class Fields:
+class ChunkReader:
     """Reads the values of a chunk in turn. Raises ValueError past its end."""
 
     def __init__(self, data: memoryview) -> None:
@@ -55,12 +55,12 @@ class Fields:
         return {self.text(): self.text() for _ in range(self.count())}
 
 
-class Model(NamedTuple):
+class VoxModel(NamedTuple):
     size: tuple[int, ...]
     voxels: Integers  # (n, 4) as x, y, z and colour
 
 
-class Node(NamedTuple):
+class SceneNode(NamedTuple):
     """A transform, a group or a shape."""
 
     attributes: dict[str, str]
@@ -75,34 +75,34 @@ class Node(NamedTuple):
 class Instance(NamedTuple):
     """A model as a scene places it."""
 
-    model: Model
+    model: VoxModel
     turn: Integers = np.eye(3, dtype=int)
     shift: Integers = np.zeros(3, int)  # of its centre
 
 
 @dataclass
-class Scene:
+class VoxFile:
     """What a file holds."""
 
-    models: list[Model] = field(default_factory=list)
-    nodes: dict[int, Node] = field(default_factory=dict)
+    models: list[VoxModel] = field(default_factory=list)
+    nodes: dict[int, SceneNode] = field(default_factory=dict)
     hidden_layers: set[int] = field(default_factory=set)
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, Fields]]:
+def _chunks(data: bytes) -> Iterator[tuple[bytes, ChunkReader]]:
     """Yields the name and the content of each child of the main chunk."""
-    file = Fields(memoryview(data))
+    file = ChunkReader(memoryview(data))
     if struct.unpack("4s4x4s", file.take(12)) != (b"VOX ", b"MAIN"):
         raise ValueError('it does not begin with "VOX ", a version and "MAIN"')
     own, children = file.numbers(2)
     file.take(own)
-    main = Fields(file.take(children))
+    main = ChunkReader(file.take(children))
     for _ in range(MOST_CHUNKS):
         if not main.rest:
             return
         name = bytes(main.take(4))
         own, children = main.numbers(2)
-        yield name, Fields(main.take(own))
+        yield name, ChunkReader(main.take(own))
         main.take(children)
     raise LimitExceeded(f"the vox file has over {MOST_CHUNKS:,} chunks; join some of its models")
 
@@ -116,25 +116,27 @@ def _rotation(code: int) -> Integers:
     return np.asarray(np.eye(3, dtype=int)[[*columns, 3 - sum(columns)]] * signs[:, None])
 
 
-def _node(name: bytes, chunk: Fields) -> Node:
+def _node(name: bytes, chunk: ChunkReader) -> SceneNode:
     """Reads a node, after its id. Of an animation it keeps the first frame."""
     attributes = chunk.attributes()
     if name == b"nGRP":
-        return Node(attributes, chunk.numbers(chunk.count()))
+        return SceneNode(attributes, chunk.numbers(chunk.count()))
     if name == b"nSHP":
         frames = chunk.count()
-        return Node(attributes, model=chunk.number() if frames else None, frames=frames)
+        return SceneNode(attributes, model=chunk.number() if frames else None, frames=frames)
     child, _, layer = chunk.numbers(3)
     frames = chunk.count()
     frame = chunk.attributes() if frames else {}
     shift = [int(part) for part in frame.get("_t", "0 0 0").split()]
     if len(shift) != 3 or max(map(abs, shift)) > LARGEST:
         raise ValueError(f"{quoted(frame['_t'])} is no translation")
-    return Node(attributes, (child,), None, layer, _rotation(int(frame.get("_r", UNTURNED))), np.array(shift), frames)
+    return SceneNode(
+        attributes, (child,), None, layer, _rotation(int(frame.get("_r", IDENTITY_CODE))), np.array(shift), frames
+    )
 
 
-def _parse(data: bytes) -> Scene:
-    scene = Scene()
+def _parse(data: bytes) -> VoxFile:
+    scene = VoxFile()
     size = None
     for name, chunk in _chunks(data):
         if name in (b"SIZE", b"XYZI") and (size is None) != (name == b"SIZE"):
@@ -147,7 +149,7 @@ def _parse(data: bytes) -> Scene:
                 raise ValueError(f"model {len(scene.models)} holds more voxels than it counts")
             if min(size) < 0 or (len(voxels) and (voxels[:, :3].max(axis=0) >= size).any()):
                 raise ValueError(f"model {len(scene.models)} has voxels outside its size")
-            scene.models.append(Model(size, voxels))
+            scene.models.append(VoxModel(size, voxels))
             size = None
         elif name in (b"nTRN", b"nGRP", b"nSHP"):
             id = chunk.number()
@@ -164,9 +166,9 @@ def _parse(data: bytes) -> Scene:
     return scene
 
 
-def _placements(scene: Scene, level: Description) -> Iterator[Instance]:
+def _instances(scene: VoxFile, level: LevelDescription) -> Iterator[Instance]:
     """Yields each model that the scene shows."""
-    root = Node({})
+    root = SceneNode({})
     waiting = [(0, root.turn, root.shift)]
     for count in range(MOST_NODES + 1):
         if not waiting:
@@ -190,10 +192,10 @@ def _placements(scene: Scene, level: Description) -> Iterator[Instance]:
     raise LimitExceeded(f"the vox file's scene has over {MOST_NODES:,} nodes, or contains itself; join some models")
 
 
-def _chosen(scene: Scene, source: LevelSource, level: Description) -> list[Instance]:
+def _choose_models(scene: VoxFile, source: LevelSource, level: LevelDescription) -> list[Instance]:
     """Returns the scene's models, or just one: that which `level` asks for, or the first if there is no scene."""
     if scene.nodes and source.level is None:
-        return list(_placements(scene, level))
+        return list(_instances(scene, level))
     choice = source.level or 0
     if str(choice) not in map(str, range(len(scene.models))):
         raise InvalidLevel(f"level: give the index of a model of the vox file, from 0 to {len(scene.models) - 1}")
@@ -202,7 +204,7 @@ def _chosen(scene: Scene, source: LevelSource, level: Description) -> list[Insta
     return [Instance(scene.models[int(choice)])]
 
 
-def _stack_up(placements: list[Instance], limits: Limits) -> tuple[list[Stack], tuple[int, int, int]]:
+def _to_chunks(placements: list[Instance], limits: Limits) -> tuple[list[VoxelChunk], tuple[int, int, int]]:
     """Returns the models as dense blocks, measured from the least corner of all, and the size of the whole."""
     parts = []
     frames = [] if placements else [np.zeros((2, 3), int)]
@@ -222,24 +224,30 @@ def _stack_up(placements: list[Instance], limits: Limits) -> tuple[list[Stack], 
             parts.append((corners.min(axis=0), cells))
     least = np.concatenate(frames).min(axis=0)
     most = np.concatenate(frames).max(axis=0)
-    return [Stack(tuple((corner - least).tolist()), cells) for corner, cells in parts], tuple((most - least).tolist())
+    return [VoxelChunk(tuple((corner - least).tolist()), cells) for corner, cells in parts], tuple(
+        (most - least).tolist()
+    )
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a vox file, in which each colour is a kind of tile."""
-    level = Description("vox", advice="show a model that has voxels of a solid colour")
+    level = LevelDescription("vox", advice="show a model that has voxels of a solid colour")
     size = tile_size(source)
     if wrong := [quoted(key) for key in source.legend if key not in COLOURS[1:]]:
         raise InvalidLevel(f"legend: {listed(wrong)} must be a colour's index from 1 to 255, for a vox file")
     try:
         data = base64.b64decode("".join(document.text.split()), validate=True)
-        placements = _chosen(_parse(data), source, level)
+        placements = _choose_models(_parse(data), source, level)
     except (InvalidLevel, LimitExceeded):
         raise
     except ValueError as error:
         raise document.error(f"this vox file is damaged: {error}; save it again from MagicaVoxel") from None
-    stacks, counts = _stack_up(placements, limits)
-    stamps = dict.fromkeys(COLOURS, ready_made("solid", size)) | {"": Stamp()} | stamps_of(source.legend, size, limits)
-    level.voxels = Voxels(size, counts, stacks, list(stamps.values()), COLOURS)
+    chunks, counts = _to_chunks(placements, limits)
+    stamps = (
+        dict.fromkeys(COLOURS, stamp_for_kind("solid", size))
+        | {"": Stamp()}
+        | legend_stamps(source.legend, size, limits)
+    )
+    level.voxels = VoxelGrid(size, counts, chunks, list(stamps.values()), COLOURS)
     level.solid_from = "Every voxel" + (" whose colour is not in the legend." if source.legend else ".")
     return level

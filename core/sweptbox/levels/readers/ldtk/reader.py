@@ -8,21 +8,21 @@ import numpy as np
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.description import Chunk, Description, Integers, Point, Shape, listed, quoted
+from sweptbox.levels.description import Chunk, Integers, LevelDescription, Point, Shape, listed, quoted
 from sweptbox.levels.readers.documents import Document, whole_numbers
 from sweptbox.levels.readers.layers import (
-    Choice,
     Layer,
-    Piece,
+    LayerElement,
+    SolidChoice,
     distinct_values,
     named_layers,
-    no_choice,
+    no_solids_error,
     renumber,
 )
 from sweptbox.levels.readers.ldtk import records
-from sweptbox.levels.readers.meanings import Glossary, by_themselves
-from sweptbox.levels.readers.names import SOLID, Names, not_solid, role
-from sweptbox.levels.readers.scenery import arrange
+from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
+from sweptbox.levels.readers.names import SOLID, Names, role_of, rules_out_solid
+from sweptbox.levels.readers.scenery import add_layers
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
 GUESS = "No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong."
@@ -32,18 +32,18 @@ Values = dict[int, Names]  # for each of an IntGrid's values, its name and its g
 Tags = dict[int | None, Names]  # for each tile of a tileset
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads the level that the option `level` chooses."""
-    level = Description("ldtk")
+    level = LevelDescription("ldtk")
     project = document.check(records.Project, document.json)
     record, document = _find_level(project, source, document, level)
     entries = record.layers or ()
     cells = sum(entry.columns * entry.rows for entry in entries if entry.type != "Entities")
     limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
     definitions = project.defs or records.Definitions()
-    names = {key: _names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
+    names = {key: _value_names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
     entities = {entity.uid: entity for entity in definitions.entities}
-    tags = {tileset.uid: _tags(tileset) for tileset in definitions.tilesets}
+    tags = {tileset.uid: _tile_tags(tileset) for tileset in definitions.tilesets}
     layers = []
     grids = {}
     for entry in entries:
@@ -51,15 +51,15 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         layers.append(_layer(entry, values, tags.get(entry.tileset, {}), entities, document))
         if entry.type == "IntGrid":
             grids[layers[-1]] = values
-    glossary = Glossary(source.legend, layers)
-    choice = _choose(layers, grids, glossary, source, document, level)
-    arrange(layers, _narrow(choice, grids, source, document), glossary, source, limits, level)
+    matches = LegendMatches(source.legend, layers)
+    choice = _choose_solid_layers(layers, grids, matches, source, document, level)
+    add_layers(layers, _choose_solid_values(choice, grids, source, document), matches, source, limits, level)
     level.frame = (0, 0, record.width, record.height) if record.width and record.height else None
     return level
 
 
 def _find_level(
-    project: records.Project, source: LevelSource, document: Document, level: Description
+    project: records.Project, source: LevelSource, document: Document, level: LevelDescription
 ) -> tuple[records.Level, Document]:
     """Returns the level that was asked for, and the file that holds it."""
     entries = [entry for world in (project, *(project.worlds or ())) for entry in world.levels]
@@ -77,7 +77,7 @@ def _find_level(
     return record, document
 
 
-def _names(layer: records.LayerDefinition) -> Values:
+def _value_names(layer: records.LayerDefinition) -> Values:
     """Returns the name of each value of an IntGrid, with that of its group."""
     groups = {group.uid: group.identifier for group in layer.groups}
     return {
@@ -86,7 +86,7 @@ def _names(layer: records.LayerDefinition) -> Values:
     }
 
 
-def _tags(tileset: records.TilesetDefinition) -> Tags:
+def _tile_tags(tileset: records.TilesetDefinition) -> Tags:
     """Returns the enum tags of each tile of a tileset."""
     tags: Tags = {}
     for tag in tileset.tags:
@@ -113,7 +113,7 @@ def _layer(
         return Layer(entry.identifier, size, origin, objects=objects)
     is_grid = entry.type == "IntGrid"
     try:
-        cells, names = (_values(entry), names) if is_grid else _tiles(entry, tags, document)
+        cells, names = (_int_grid_cells(entry), names) if is_grid else _tile_cells(entry, tags, document)
         chunks = [Chunk(0, 0, cells.reshape(entry.rows, entry.columns))]
         values = distinct_values(chunks)
         if len(values) > MOST_VALUES:
@@ -127,11 +127,13 @@ def _layer(
         name, *others = names.get(value) or ("",)
         tile_label = f"value {value} of {label}" if is_grid else f"tiles of {label}"
         number = value if is_grid else 0
-        tiles.append(Piece(tile_label, (0, 0, *size), cell, kind=name, tags=tuple(others), number=number, shared=True))
+        tiles.append(
+            LayerElement(tile_label, (0, 0, *size), cell, kind=name, tags=tuple(others), number=number, shared=True)
+        )
     return Layer(entry.identifier, size, origin, renumber(chunks, values, np.arange(len(values)) + 1), tiles)
 
 
-def _values(entry: records.Layer) -> Integers:
+def _int_grid_cells(entry: records.Layer) -> Integers:
     """Returns an IntGrid's cells, row after row."""
     count = entry.columns * entry.rows
     size = f"its size of {entry.columns} by {entry.rows}"
@@ -148,7 +150,7 @@ def _values(entry: records.Layer) -> Integers:
     return cells
 
 
-def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
+def _tile_cells(entry: records.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
     """Returns the cells of a layer of tiles, numbered by the tags of all that are stacked in each, and those tags."""
     found: dict[int, Names] = {}
     for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
@@ -162,8 +164,8 @@ def _tiles(entry: records.Layer, tags: Tags, document: Document) -> tuple[Intege
     return cells, {number: names for names, number in numbers.items()}
 
 
-def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> Piece:
-    """Returns the piece of an entity, whose `px` is where its pivot is."""
+def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> LayerElement:
+    """Returns the element of an entity, whose `px` is where its pivot is."""
     definition = definition or records.EntityDefinition.model_validate({})
     width = entity.width or definition.width
     height = entity.height or definition.height
@@ -171,7 +173,7 @@ def _entity(entity: records.Entity, definition: records.EntityDefinition | None,
     frame = (-across * width, -down * height, width, height)
     properties: dict[str, Any] = {field.identifier: field.value for field in entity.fields}
     name = next((value for key, value in properties.items() if key.lower() == "name" and isinstance(value, str)), "")
-    return Piece(
+    return LayerElement(
         f"the entity {quoted(entity.identifier)}",
         frame,
         (Shape.box(*frame),),
@@ -184,65 +186,67 @@ def _entity(entity: records.Entity, definition: records.EntityDefinition | None,
     )
 
 
-def _choose(
+def _choose_solid_layers(
     layers: Sequence[Layer],
     grids: dict[Layer, Values],
-    glossary: Glossary,
+    matches: LegendMatches,
     source: LevelSource,
     document: Document,
-    level: Description,
-) -> Choice:
+    level: LevelDescription,
+) -> SolidChoice:
     """Returns the layers that the options name as solid, or else those of the first rule that finds any."""
     if source.solid_layers is not None:
-        return Choice("Named in solid_layers", named_layers(layers, source.solid_layers, document), told=True)
-    open_layers = glossary.open_layers(layers)
-    eligible = [layer for layer in open_layers if layer in grids and not not_solid(layer.role)]
+        return SolidChoice("Named in solid_layers", named_layers(layers, source.solid_layers, document), explicit=True)
+    open_layers = matches.open_layers(layers)
+    eligible = [layer for layer in open_layers if layer in grids and not rules_out_solid(layer.role)]
     eligible = eligible or (list(grids) if source.solid_values else [])
     others = [layer for layer in open_layers if layer not in grids and layer.role == SOLID]
     named = [layer for layer in eligible if SOLID_NAME.search(layer.name)]
     if named:
-        choice = Choice("The IntGrid named like collisions, walls or solid", named)
+        choice = SolidChoice("The IntGrid named like collisions, walls or solid", named)
     elif valued := [layer for layer in eligible if any(map(_named_solid, grids[layer].values()))]:
-        choice = Choice("The IntGrid with a value named like collisions, walls or solid", valued)
+        choice = SolidChoice("The IntGrid with a value named like collisions, walls or solid", valued)
     elif len(eligible) == 1:
-        choice = Choice("The only IntGrid", eligible)
+        choice = SolidChoice("The only IntGrid", eligible)
     elif others:
-        return Choice("The layers named like collision or solid", others)
-    elif glossary.suffices(layers):
-        return Choice("Layers that are solid beside the legend", [])
+        return SolidChoice("The layers named like collision or solid", others)
+    elif matches.suffices(layers):
+        return SolidChoice("Layers that are solid beside the legend", [])
     else:
-        choice = by_themselves(layers)
+        choice = choose_by_elements(layers)
         if not choice.layers:
-            raise no_choice(layers, document)
-    if not named and any(layer not in glossary.layers for layer in choice.layers):
+            raise no_solids_error(layers, document)
+    if not named and any(layer not in matches.layers for layer in choice.layers):
         level.warn(GUESS)
     # Beside an IntGrid, a layer of tiles that is called so is only its picture.
     if entities := [layer for layer in others if layer.objects]:
-        return Choice(f"{choice.reason}, and the entity layers named like solid", [*choice.layers, *entities])
+        return SolidChoice(f"{choice.reason}, and the entity layers named like solid", [*choice.layers, *entities])
     return choice
 
 
 def _named_solid(names: Names) -> bool:
-    return any(map(SOLID_NAME.search, names)) and not not_solid(role(*names))
+    return any(map(SOLID_NAME.search, names)) and not rules_out_solid(role_of(*names))
 
 
-def _narrow(choice: Choice, grids: dict[Layer, Values], source: LevelSource, document: Document) -> Choice:
+def _choose_solid_values(
+    choice: SolidChoice, grids: dict[Layer, Values], source: LevelSource, document: Document
+) -> SolidChoice:
     """Returns a choice with only the values that are solid within its IntGrids."""
-    names = {piece: piece.kind for layer in choice.layers if layer in grids for piece in layer.tiles}
+    names = {element: element.kind for layer in choice.layers if layer in grids for element in layer.tiles}
     if source.solid_values is None:
-        spared = {piece for piece in names if not_solid(role(*piece.names))}
-        but = f" (every value but {listed(sorted({quoted(piece.names[0]) for piece in spared}))})" if spared else ""
+        spared = {element for element in names if rules_out_solid(role_of(*element.names))}
+        but = f" (every value but {listed(sorted({quoted(element.names[0]) for element in spared}))})" if spared else ""
         return choice._replace(
-            reason=choice.reason + but, admits=lambda piece: choice.admits(piece) and piece not in spared
+            reason=choice.reason + but, includes=lambda element: choice.includes(element) and element not in spared
         )
     known = {(number, name) for layer in choice.layers for number, (name, _) in grids.get(layer, {}).items()}
-    known |= {(piece.number, name) for piece, name in names.items()}
+    known |= {(element.number, name) for element, name in names.items()}
     spellings = {spelling for number, name in known for spelling in (str(number), name.casefold()) if spelling}
     wanted = {str(value).casefold(): value for value in source.solid_values}
     unknown = [quoted(value) for key, value in wanted.items() if key not in spellings]
     if names and unknown:
         values = listed(f"{number} {quoted(name) if name else ''}".strip() for number, name in sorted(known))
         raise document.error(f"solid_values names {listed(unknown)}, but the values of the solid layers are {values}")
-    spared = {piece for piece, name in names.items() if not wanted.keys() & {str(piece.number), name.casefold()}}
+    spared = {element for element, name in names.items() if not wanted.keys() & {str(element.number), name.casefold()}}
     reason = f"{choice.reason} (the values {listed(map(quoted, wanted.values())) or 'none'})"
-    return Choice(reason, choice.layers, lambda piece: piece not in spared, told=True)
+    return SolidChoice(reason, choice.layers, lambda element: element not in spared, explicit=True)

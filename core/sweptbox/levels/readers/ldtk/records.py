@@ -5,28 +5,28 @@ from typing import Any
 from pydantic import Field
 
 from sweptbox.definitions.levels import Many
-from sweptbox.levels.readers.documents import Coordinate, Extent, FileRecord, Index, Side
+from sweptbox.levels.readers.documents import Coordinate, EditorModel, Extent, Natural, Side
 
 
-class Value(FileRecord):
+class Value(EditorModel):
     value: int | None = None  # at first implied by the order
     identifier: str | None = None
     group: int | None = Field(None, alias="groupUid")
 
 
-class ValueGroup(FileRecord):
+class ValueGroup(EditorModel):
     uid: int | None = None
     identifier: str | None = None
 
 
-class LayerDefinition(FileRecord):
+class LayerDefinition(EditorModel):
     uid: int | None = None
     identifier: str = ""
     values: Many[Value] = Field((), alias="intGridValues")
     groups: Many[ValueGroup] = Field((), alias="intGridValuesGroups")
 
 
-class EntityDefinition(FileRecord):
+class EntityDefinition(EditorModel):
     uid: int | None = None
     width: Extent = 0
     height: Extent = 0
@@ -35,28 +35,28 @@ class EntityDefinition(FileRecord):
     tags: Many[str] = ()
 
 
-class TileTag(FileRecord):
+class TileTag(EditorModel):
     name: str = Field("", alias="enumValueId")
     tiles: Many[int] = Field((), alias="tileIds")
 
 
-class TilesetDefinition(FileRecord):
+class TilesetDefinition(EditorModel):
     uid: int | None = None
     tags: Many[TileTag] = Field((), alias="enumTags")
 
 
-class Definitions(FileRecord):
+class Definitions(EditorModel):
     layers: Many[LayerDefinition] = ()
     entities: Many[EntityDefinition] = ()
     tilesets: Many[TilesetDefinition] = ()
 
 
-class EntityField(FileRecord):
+class EntityField(EditorModel):
     identifier: str = Field(alias="__identifier")
     value: Any = Field(None, alias="__value")
 
 
-class Entity(FileRecord):
+class Entity(EditorModel):
     identifier: str = Field(alias="__identifier")
     definition: int | None = Field(None, alias="defUid")
     px: tuple[Coordinate, Coordinate]
@@ -67,23 +67,23 @@ class Entity(FileRecord):
     fields: Many[EntityField] = Field((), alias="fieldInstances")
 
 
-class SparseCell(FileRecord):
-    place: Index = Field(alias="coordId")
+class SparseCell(EditorModel):
+    place: Natural = Field(alias="coordId")
     v: int = Field(ge=-1, lt=2**31)
 
 
-class Tile(FileRecord):
+class Tile(EditorModel):
     px: tuple[Coordinate, Coordinate]
     id: int | None = Field(None, alias="t")
 
 
-class Layer(FileRecord):
+class Layer(EditorModel):
     identifier: str = Field(alias="__identifier")
     type: str = Field(alias="__type")
     definition: int | None = Field(None, alias="layerDefUid")
     tileset: int | None = Field(None, alias="__tilesetDefUid")
-    columns: Index = Field(alias="__cWid")
-    rows: Index = Field(alias="__cHei")
+    columns: Natural = Field(alias="__cWid")
+    rows: Natural = Field(alias="__cHei")
     size: Side = Field(alias="__gridSize")
     total_x: Coordinate | None = Field(None, alias="__pxTotalOffsetX")
     total_y: Coordinate | None = Field(None, alias="__pxTotalOffsetY")
@@ -96,18 +96,18 @@ class Layer(FileRecord):
     entities: Many[Entity] = Field((), alias="entityInstances")
 
 
-class Tiles(FileRecord):
+class Tiles(EditorModel):
     tiles: Many[Tile]
 
 
-class Level(FileRecord):
+class Level(EditorModel):
     width: Extent = Field(0, alias="pxWid")
     height: Extent = Field(0, alias="pxHei")
     external: str | None = Field(None, alias="externalRelPath")
     layers: Many[Layer] | None = Field(None, alias="layerInstances")
 
 
-class World(FileRecord):
+class World(EditorModel):
     levels: Many[dict[str, Any]] = ()  # only the one that is loaded is checked
 
 

@@ -10,14 +10,14 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Amount, Flag, Number, Share
 from sweptbox.errors import describe
 from sweptbox.levels.actors import PLAYER
-from sweptbox.levels.description import Actor, Description, Shape, quoted
-from sweptbox.levels.readers.documents import Document, FileRecord
+from sweptbox.levels.description import LevelDescription, Shape, Spawn, quoted
+from sweptbox.levels.readers.documents import Document, EditorModel
 from sweptbox.levels.readers.lua_syntax import Parser
 
 NUMBERED = re.compile(r"_?[0-9]+")
 
 
-def _in_order(*names: str) -> BeforeValidator:
+def _as_tuple(*names: str) -> BeforeValidator:
     """Returns a validator that takes `{x = 1, y = 2}` or `{1, 2}` for a tuple."""
 
     def items(table: Any) -> Any:
@@ -30,15 +30,15 @@ def _in_order(*names: str) -> BeforeValidator:
     return BeforeValidator(items)
 
 
-Pair = Annotated[tuple[Number, Number], _in_order("x", "y")]
+Pair = Annotated[tuple[Number, Number], _as_tuple("x", "y")]
 
 
-class Component(FileRecord):
+class Component(EditorModel):
     model_config = ConfigDict(extra="allow")  # so that what is not understood can be reported
 
 
 class Transform(Component):
-    box: Annotated[tuple[Number, Number, Amount, Amount], _in_order("l", "t", "w", "h")]
+    box: Annotated[tuple[Number, Number, Amount, Amount], _as_tuple("l", "t", "w", "h")]
     rotation: Number = 0
 
 
@@ -49,7 +49,7 @@ class Collision(Component):
 class Rigid(Component):
     vel: Pair = (0, 0)
     acc: Pair = (0, 0)
-    friction: Annotated[Share | tuple[Share, Share], _in_order("x", "y")] = 1
+    friction: Annotated[Share | tuple[Share, Share], _as_tuple("x", "y")] = 1
 
 
 class Movement(Component):
@@ -65,11 +65,11 @@ class Entity(Component):
     movement: Movement | None = None
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads a file of entities."""
     if document.is_lua_table:
         raise document.error("this is a Lua module, and neither Tiled's Lua export nor assignments of entities")
-    level = Description("lua", advice="give an entity a Transform and a Collision with fixed = true")
+    level = LevelDescription("lua", advice="give an entity a Transform and a Collision with fixed = true")
     entities = _entities(document, level)
     marked = any(entity.collision for entity in entities.values())
     level.solid_from = "The entities whose Collision is fixed." if marked else "Every entity's box."
@@ -79,11 +79,11 @@ def read(document: Document, source: LevelSource, limits: Limits) -> Description
         if not entity.transform or (marked and not entity.collision):
             level.warn("Entities without a Transform or a Collision were left out: {}.", name)
         else:
-            _add(name, entity, entity.transform, level)
+            _add_entity(name, entity, entity.transform, level)
     return level
 
 
-def _add(name: str, entity: Entity, transform: Transform, level: Description) -> None:
+def _add_entity(name: str, entity: Entity, transform: Transform, level: LevelDescription) -> None:
     """Adds an entity to the level, as a solid or as a body."""
     left, top, width, height = transform.box
     label = f"the entity {name}"
@@ -102,10 +102,10 @@ def _add(name: str, entity: Entity, transform: Transform, level: Description) ->
         fields |= {"velocity": rigid.vel, "acceleration": rigid.acc, "damping": rigid.friction}
     if entity.movement:
         fields["controller"] = entity.movement.model_dump(include=set(Movement.model_fields), exclude_none=True)
-    level.actors.append(Actor(PLAYER if entity.movement else "body", fields, centre, label=label))
+    level.spawns.append(Spawn(PLAYER if entity.movement else "body", fields, centre, label=label))
 
 
-def _entities(document: Document, level: Description) -> dict[str, Entity]:
+def _entities(document: Document, level: LevelDescription) -> dict[str, Entity]:
     """Parses the file, and returns its entities by the names that they are assigned to."""
     entities = {}
     declared = None
@@ -129,7 +129,7 @@ def _entities(document: Document, level: Description) -> dict[str, Entity]:
     return entities
 
 
-def _entity(name: str, table: Any, level: Description) -> Entity:
+def _entity(name: str, table: Any, level: LevelDescription) -> Entity:
     """Checks the table of an entity, and warns of the components and fields that mean nothing here."""
     parts: list[Any] = [part for key, part in table.items() if key != "c"] if isinstance(table, dict) else [table]
     if not all(isinstance(part, dict) and isinstance(part.get("t"), str) for part in parts):

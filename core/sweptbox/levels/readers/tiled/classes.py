@@ -3,25 +3,25 @@
 import posixpath
 from typing import Any
 
-from sweptbox.definitions.level_files import PROJECT_SUFFIX, resolve
+from sweptbox.definitions.level_files import PROJECT_SUFFIX, resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import Description, quoted
+from sweptbox.levels.description import LevelDescription, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.tiled import records
 
 Classes = dict[str, dict[str, Any]]
 
 
-def class_defaults(document: Document, source: LevelSource, level: Description) -> Classes:
+def class_defaults(document: Document, source: LevelSource, level: LevelDescription) -> Classes:
     """Returns the default properties of each custom class, which Tiled saves in a project and not in its maps.
 
     The project is the one among the files that is nearest to the map.
     """
-    folder = posixpath.dirname(resolve(document.path)).split("/")
+    folder = posixpath.dirname(resolve_path(document.path)).split("/")
 
     def distance(name: str) -> tuple[int, int]:
-        parts = posixpath.dirname(resolve(name)).split("/")
+        parts = posixpath.dirname(resolve_path(name)).split("/")
         return -len(posixpath.commonprefix([parts, folder])), len(parts)
 
     names = sorted((name for name in source.files if name.lower().endswith(PROJECT_SUFFIX)), key=distance)

@@ -14,12 +14,12 @@ from sweptbox.levels.readers.tiled import records
 ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
-def decode(chunk: records.Chunk, layer: records.Layer, document: Document) -> Chunk:
+def decode_chunk(chunk: records.Chunk, layer: records.Layer, document: Document) -> Chunk:
     """Returns a chunk's global tile ids, with their flip bits. Nothing is inflated beyond its declared size."""
     place = f"layer {quoted(layer.name)}" + ("" if chunk is layer else f", chunk at {chunk.x}, {chunk.y}")
     count = chunk.width * chunk.height
     try:
-        ids = _ids(chunk.data, layer, count)
+        ids = _decode_ids(chunk.data, layer, count)
     except (ValueError, zlib.error, zstandard.ZstdError) as error:
         raise document.error(
             f"{place}: its tile data cannot be read ({error}); save the map again from Tiled"
@@ -32,7 +32,7 @@ def decode(chunk: records.Chunk, layer: records.Layer, document: Document) -> Ch
     return Chunk(chunk.x, chunk.y, ids.reshape(chunk.height, chunk.width))
 
 
-def _ids(data: Any, layer: records.Layer, count: int) -> Integers:
+def _decode_ids(data: Any, layer: records.Layer, count: int) -> Integers:
     if layer.encoding not in (None, "", "csv", "base64"):
         raise ValueError(f"the encoding {quoted(layer.encoding)} is neither csv nor base64")
     if not isinstance(data, str):

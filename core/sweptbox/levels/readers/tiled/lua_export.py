@@ -5,29 +5,29 @@ from typing import Any
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.lua_syntax import Parser
 
-LISTS = ("layers", "objects", "tilesets", "tiles", "chunks", "polygon", "polyline", "data")
-RENAMED = {"objectGroup": "objectgroup"}
+LUA_LISTS = ("layers", "objects", "tilesets", "tiles", "chunks", "polygon", "polyline", "data")
+LUA_SPELLINGS = {"objectGroup": "objectgroup"}
 
 
 def from_lua(document: Document) -> tuple[str, dict[str, Any]]:
     """Returns whether a Lua export is a "map" or a "tileset", and its fields in the shape of Tiled's JSON."""
-    content = _fields(Parser(document).returned())
+    content = _lua_fields(Parser(document).returned())
     if not isinstance(content, dict):
         raise document.error("it does not return a table; export it again from Tiled")
     return "tileset" if "layers" not in content and content.keys() & {"tiles", "tilecount"} else "map", content
 
 
-def _fields(table: Any) -> Any:
+def _lua_fields(table: Any) -> Any:
     if not isinstance(table, dict):
         return table
     fields: dict[str, Any] = {}
     for key, value in table.items():
         if key == "properties":
             fields[key] = {str(name): item for name, item in value.items()} if isinstance(value, dict) else value
-        elif key in LISTS and isinstance(value, dict):
-            fields[key] = [_fields(item) for item in value.values()]
+        elif key in LUA_LISTS and isinstance(value, dict):
+            fields[key] = [_lua_fields(item) for item in value.values()]
         else:
-            fields[RENAMED.get(key, str(key))] = _fields(value)
+            fields[LUA_SPELLINGS.get(key, str(key))] = _lua_fields(value)
     if fields.get("encoding") == "lua":
         fields["encoding"] = "csv"
     if fields.get("shape") in ("ellipse", "capsule", "point"):

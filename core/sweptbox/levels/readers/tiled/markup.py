@@ -7,14 +7,14 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring as defused
 
 from sweptbox.levels.description import quoted
-from sweptbox.levels.readers.documents import AnyRecord, Document
+from sweptbox.levels.readers.documents import AnyModel, Document
 from sweptbox.levels.readers.tiled.lua_export import from_lua
 
-LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
-LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
+XML_LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
+XML_LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
 
 
-def parse(document: Document, record: type[AnyRecord]) -> AnyRecord:
+def parse(document: Document, record: type[AnyModel]) -> AnyModel:
     """Parses a map, a tileset or a template, whichever `record` is the model of."""
     document.refuse_empty_records()
     expected = record.__name__.lower()
@@ -37,7 +37,7 @@ def _from_xml(document: Document) -> tuple[str, dict[str, Any]]:
     try:
         # Only a document type can declare entities, and without that guard the parser is several times faster.
         root = defused(text) if "<!DOCTYPE" in text else fromstring(text)
-        return root.tag, _fields(root)
+        return root.tag, _xml_fields(root)
     except ParseError as error:
         line = error.position[0] + document.text.count("\n", 0, len(document.text) - len(text))
         problem = f"this is not valid XML ({str(error).partition(':')[0]}); mend it or save it again from Tiled"
@@ -48,7 +48,7 @@ def _from_xml(document: Document) -> tuple[str, dict[str, Any]]:
         raise document.error("its XML nests too deeply; use fewer groups within groups") from None
 
 
-def _fields(element: Element) -> dict[str, Any]:
+def _xml_fields(element: Element) -> dict[str, Any]:
     fields: dict[str, Any] = dict(element.attrib)
     lists: dict[str, list[Any]] = {"layers": []} if element.tag == "map" else {}
     for child in element:
@@ -57,17 +57,17 @@ def _fields(element: Element) -> dict[str, Any]:
             or child.tag == "tileoffset"
             or (element.tag, child.tag) == ("tile", "objectgroup")
         ):
-            fields[child.tag] = _fields(child)
-        elif child.tag in LAYERS:
-            lists.setdefault("layers", []).append(_fields(child) | {"type": LAYERS[child.tag]})
-        elif child.tag in LISTS:
-            lists.setdefault(LISTS[child.tag], []).append(_fields(child))
+            fields[child.tag] = _xml_fields(child)
+        elif child.tag in XML_LAYERS:
+            lists.setdefault("layers", []).append(_xml_fields(child) | {"type": XML_LAYERS[child.tag]})
+        elif child.tag in XML_LISTS:
+            lists.setdefault(XML_LISTS[child.tag], []).append(_xml_fields(child))
         else:
-            fields |= _detail(child)
+            fields |= _xml_details(child)
     return fields | lists
 
 
-def _detail(element: Element) -> dict[str, Any]:
+def _xml_details(element: Element) -> dict[str, Any]:
     """Returns the fields that an element adds to its parent."""
     match element.tag:
         case "properties":
@@ -80,12 +80,12 @@ def _detail(element: Element) -> dict[str, Any]:
         case "image":
             return {f"image{side}": element.get(side, 0) for side in ("width", "height")}
         case "data":
-            chunks = [chunk.attrib | {"data": _data(chunk)} for chunk in element.iterfind("chunk")]
+            chunks = [chunk.attrib | {"data": _xml_tile_data(chunk)} for chunk in element.iterfind("chunk")]
             return {name: element.get(name) for name in ("encoding", "compression")} | (
-                {"chunks": chunks} if chunks else {"data": _data(element)}
+                {"chunks": chunks} if chunks else {"data": _xml_tile_data(element)}
             )
     return {}
 
 
-def _data(element: Element) -> str | list[str]:
+def _xml_tile_data(element: Element) -> str | list[str]:
     return [tile.get("gid", "0") for tile in element.iterfind("tile")] or element.text or ""

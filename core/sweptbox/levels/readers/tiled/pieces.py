@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sweptbox.definitions.level_files import resolve
+from sweptbox.definitions.level_files import resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.series import sine_cosine
-from sweptbox.levels.description import Point, Shape, extent, quoted
+from sweptbox.levels.description import Point, Shape, bounding_rect, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.layers import Piece
-from sweptbox.levels.readers.names import plain
-from sweptbox.levels.readers.properties import says_solid, truth
+from sweptbox.levels.readers.layers import LayerElement
+from sweptbox.levels.readers.names import normalise
+from sweptbox.levels.readers.properties import parse_bool, says_solid
 from sweptbox.levels.readers.tiled import records
 from sweptbox.levels.readers.tiled.classes import Classes
 from sweptbox.levels.readers.tiled.markup import parse
@@ -67,8 +67,8 @@ class Palette:
         return self.tilesets[place - 1], (gid & ID_BITS) - self.firsts[place - 1]
 
 
-class Pieces:
-    """Makes the pieces of one map, reading each companion once."""
+class ElementFactory:
+    """Makes the elements of one map, reading each companion once."""
 
     def __init__(self, cell: Point, source: LevelSource, classes: Classes) -> None:
         self.cell = cell
@@ -77,7 +77,7 @@ class Pieces:
         self._tilesets: dict[str, Tileset] = {}
         self._paths: dict[str, str] = {}  # the path for which each sent file stands
         self._templates: dict[str, tuple[records.Object, Palette]] = {}
-        self._tiles: dict[tuple[Tileset, int], Piece] = {}
+        self._tiles: dict[tuple[Tileset, int], LayerElement] = {}
 
     def palette(self, entries: Sequence[records.Tileset], document: Document) -> Palette:
         """Returns the palette of a file's list of tilesets, reading those that are external."""
@@ -88,7 +88,7 @@ class Pieces:
     def _tileset(self, entry: records.Tileset, document: Document) -> Tileset:
         if not entry.source:
             return Tileset(entry, document)
-        path = resolve(entry.source, document.path)
+        path = resolve_path(entry.source, document.path)
         if path not in self._tilesets:
             sent = [name for name in (entry.source, entry.exportfilename) if name and document.find(name, self.source)]
             companion = document.companion(sent[0] if sent else entry.source, self.source)
@@ -99,11 +99,11 @@ class Pieces:
             self._tilesets[path] = Tileset(parse(companion, records.Tileset), companion)
         return self._tilesets[path]
 
-    def _fill_in(self, record: records.Object, palette: Palette) -> tuple[records.Object, Palette]:
+    def _apply_template(self, record: records.Object, palette: Palette) -> tuple[records.Object, Palette]:
         """Returns an object laid over its template, and the palette that its tile is from."""
         if not record.template:
             return record, palette
-        path = resolve(record.template, palette.document.path)
+        path = resolve_path(record.template, palette.document.path)
         if path not in self._templates:
             companion = palette.document.companion(record.template, self.source)
             template = parse(companion, records.Template)
@@ -116,12 +116,12 @@ class Pieces:
         changes["properties"] = base.properties | record.properties
         return base.model_copy(update=changes), palette if record.gid else base_palette
 
-    def _drawn(self, record: records.Object) -> Piece:
-        """Returns the piece of a shape, a point or text, with the defaults of its class."""
+    def _drawn(self, record: records.Object) -> LayerElement:
+        """Returns the element of a shape, a point or text, with the defaults of its class."""
         defaults = self.classes.get(record.kind)
         return _drawn(record.model_copy(update={"properties": defaults | record.properties}) if defaults else record)
 
-    def _tile(self, tileset: Tileset, number: int) -> Piece:
+    def _tile(self, tileset: Tileset, number: int) -> LayerElement:
         """Returns a tile in the coordinates of its image. It has shapes only if they were drawn."""
         if (tileset, number) not in self._tiles:
             whole = tileset.record
@@ -129,18 +129,20 @@ class Pieces:
             width = tile.width or tile.imagewidth or whole.tilewidth or self.cell[0]
             height = tile.height or tile.imageheight or whole.tileheight or self.cell[1]
             group = tile.objectgroup or records.Layer.model_validate({})
-            drawn = [self._drawn(self._fill_in(part, Palette([], [], tileset.document))[0]) for part in group.objects]
+            drawn = [
+                self._drawn(self._apply_template(part, Palette([], [], tileset.document))[0]) for part in group.objects
+            ]
             shapes = tuple(
                 shape.moved(part.at[0] + group.offsetx, part.at[1] + group.offsety, part.degrees)
                 for part in drawn
                 for shape in part.shapes
             )
-            caveats = [caveat for part in drawn for caveat in part.caveats]
-            words = {plain(word) for part in drawn for word in (part.kind, *part.properties)}
+            warnings = [warning for part in drawn for warning in part.warnings]
+            words = {normalise(word) for part in drawn for word in (part.kind, *part.properties)}
             if words - {"", "oneway", "platform"}:
-                caveats.append(UNREAD)
+                warnings.append(UNREAD)
             label = f"tile {number}" if number in tileset.tiles else "plain tiles"
-            self._tiles[tileset, number] = Piece(
+            self._tiles[tileset, number] = LayerElement(
                 f"{label} of {quoted(whole.name or tileset.document.name)}",
                 (0, 0, width, height),
                 shapes if self.source.tile_shapes else (),
@@ -149,11 +151,11 @@ class Pieces:
                 is_tile=True,
                 shared=True,
                 own_shapes=bool(shapes),
-                caveats=tuple(caveats) if self.source.tile_shapes else (),
+                warnings=tuple(warnings) if self.source.tile_shapes else (),
             )
         return self._tiles[tileset, number]
 
-    def in_cell(self, gid: int, palette: Palette) -> Piece:
+    def in_cell(self, gid: int, palette: Palette) -> LayerElement:
         """Returns a tile of a tile layer. Its image stands on the cell's bottom left."""
         tileset, number = palette.find(gid)
         tile = self._tile(tileset, number)
@@ -162,19 +164,21 @@ class Pieces:
         to_grid = tileset.record.tilerendersize == "grid"
         if not tile.shapes:
             oversized = not to_grid and (image[0] > width or image[1] > height)
-            caveats = (*tile.caveats, OVERSIZED) if oversized else tile.caveats
-            return replace(tile, frame=(0, 0, width, height), shapes=(Shape.box(0, 0, width, height),), caveats=caveats)
+            warnings = (*tile.warnings, OVERSIZED) if oversized else tile.warnings
+            return replace(
+                tile, frame=(0, 0, width, height), shapes=(Shape.box(0, 0, width, height),), warnings=warnings
+            )
         size = self.cell if to_grid else image
         top = height - size[0 if gid & FLIP_DIAGONAL else 1]
-        return replace(tile, shapes=_fit(tile, gid, tileset.record, (0, top), size))
+        return replace(tile, shapes=_shown_shapes(tile, gid, tileset.record, (0, top), size))
 
-    def placed(self, record: records.Object, palette: Palette, offset: Point) -> Piece:
+    def placed(self, record: records.Object, palette: Palette, offset: Point) -> LayerElement:
         """Returns an object of an object layer."""
-        record, palette = self._fill_in(record, palette)
-        piece = self._drawn(record)
-        piece = replace(piece, at=(record.x + offset[0], record.y + offset[1]))
+        record, palette = self._apply_template(record, palette)
+        element = self._drawn(record)
+        element = replace(element, at=(record.x + offset[0], record.y + offset[1]))
         if not record.gid:
-            return piece
+            return element
         tileset, number = palette.find(record.gid)
         tile = self._tile(tileset, number)
         anchor = tileset.record.objectalignment.replace("unspecified", "bottomleft")
@@ -182,20 +186,20 @@ class Pieces:
         height = record.height or tile.frame[3]
         left = -width * _anchor_share(anchor, "left", "right")
         top = -height * _anchor_share(anchor, "top", "bottom")
-        shapes = _fit(tile, record.gid, tileset.record, (left, top), (width, height))
+        shapes = _shown_shapes(tile, record.gid, tileset.record, (left, top), (width, height))
         left += tileset.record.tileoffset.x * width / tile.frame[2]
         top += tileset.record.tileoffset.y * height / tile.frame[3]
         return replace(
-            piece,
+            element,
             frame=(left, top, width, height),
             shapes=shapes or (Shape.box(left, top, width, height),),
             kind=record.kind or tile.kind,
             tags=(tile.kind,),
-            properties={**piece.properties, **tile.properties, **record.properties},
+            properties={**element.properties, **tile.properties, **record.properties},
             is_tile=True,
             shared=not record.kind and says_solid(record.properties) is None,
             own_shapes=tile.own_shapes,
-            caveats=tile.caveats,
+            warnings=tile.warnings,
         )
 
 
@@ -206,7 +210,9 @@ def _anchor_share(anchor: str, start: str, end: str) -> float:
     return 1 if end in anchor else 0.5
 
 
-def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: Point) -> tuple[Shape, ...]:
+def _shown_shapes(
+    tile: LayerElement, gid: int, tileset: records.Tileset, corner: Point, size: Point
+) -> tuple[Shape, ...]:
     """Returns a tile's shapes as they are shown: scaled to `size`, flipped as `gid` says, and moved to `corner`."""
     width, height = size
     image = tile.frame[2:]
@@ -226,32 +232,32 @@ def _fit(tile: Piece, gid: int, tileset: records.Tileset, corner: Point, size: P
     return tuple(shape._replace(points=tuple(shown(*point) for point in shape.points)) for shape in tile.shapes)
 
 
-def _drawn(record: records.Object) -> Piece:
-    """Returns the piece of an object that is a shape, a point or text."""
+def _drawn(record: records.Object) -> LayerElement:
+    """Returns the element of an object that is a shape, a point or text."""
     width = record.width
     height = record.height
     vertices = record.polygon or record.polyline
-    caveats: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     points: tuple[Point, ...] = Shape.box(0, 0, width, height).points
     if vertices:
         points = tuple((vertex.x, vertex.y) for vertex in vertices)
         if record.polyline and len(points) > 3 and points[0] == points[-1]:
-            caveats = (HOLLOW,)
+            warnings = (HOLLOW,)
     elif record.point or record.text is not None or not (width or height):
         points = ()
-        caveats = (SKIPPED,)
+        warnings = (SKIPPED,)
     elif record.ellipse or record.capsule:
         radii = (min(width, height) / 2,) * 2 if record.capsule else (width / 2, height / 2)
         points = _rounded(width, height, *radii)
-        caveats = (ROUNDED,)
-    said = (truth(value) for name, value in record.properties.items() if plain(name) == "oneway")
+        warnings = (ROUNDED,)
+    said = (parse_bool(value) for name, value in record.properties.items() if normalise(name) == "oneway")
     thin = bool(record.polyline)
-    one_way = bool(next(said, plain(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
+    one_way = bool(next(said, normalise(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
     name = record.name or record.kind
     frame = (0, 0, 0, 0) if record.point else (0, 0, width, height)
-    return Piece(
+    return LayerElement(
         f"object {record.id} {quoted(name)}" if name else f"object {record.id}",
-        extent(points) if points else frame,
+        bounding_rect(points) if points else frame,
         (Shape(points, one_way, thin),) if points else (),
         record.name,
         record.kind,
@@ -261,7 +267,7 @@ def _drawn(record: records.Object) -> Piece:
         number=record.id,
         is_object=True,
         round=record.ellipse and width == height,
-        caveats=caveats,
+        warnings=warnings,
     )
 
 

@@ -8,42 +8,44 @@ import numpy as np
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
-from sweptbox.levels.description import Chunk, Description, Point, extent, quoted
+from sweptbox.levels.description import Chunk, LevelDescription, Point, bounding_rect, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.layers import Layer, Piece, distinct_values, renumber
-from sweptbox.levels.readers.meanings import Glossary
-from sweptbox.levels.readers.scenery import arrange
+from sweptbox.levels.readers.layers import Layer, LayerElement, distinct_values, renumber
+from sweptbox.levels.readers.meanings import LegendMatches
+from sweptbox.levels.readers.scenery import add_layers
 from sweptbox.levels.readers.tiled import records
-from sweptbox.levels.readers.tiled.choosing import choose
+from sweptbox.levels.readers.tiled.choosing import choose_solid_layers
 from sweptbox.levels.readers.tiled.classes import Classes, class_defaults
-from sweptbox.levels.readers.tiled.decoding import decode
+from sweptbox.levels.readers.tiled.decoding import decode_chunk
 from sweptbox.levels.readers.tiled.markup import parse
-from sweptbox.levels.readers.tiled.pieces import ID_BITS, Palette, Pieces
+from sweptbox.levels.readers.tiled.pieces import ID_BITS, ElementFactory, Palette
 
 
-def read(document: Document, source: LevelSource, limits: Limits) -> Description:
+def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads an orthogonal map."""
     record = parse(document, records.Map)
     if record.orientation.lower() != "orthogonal":
         raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
     cell = (record.tilewidth, record.tileheight)
-    level = Description("tiled")
+    level = LevelDescription("tiled")
     classes = class_defaults(document, source, level)
     flat = list(_flatten(record.layers, Layer("", cell), classes))
     _check_size([chunk for _, entry in flat for chunk in _chunks(entry, record)], document, limits)
-    pieces = Pieces(cell, source, classes)
-    palette = pieces.palette(record.tilesets, document)
+    factory = ElementFactory(cell, source, classes)
+    palette = factory.palette(record.tilesets, document)
     layers = []
     for layer, entry in flat:
-        chunks, tiles = _tiles([decode(chunk, entry, document) for chunk in _chunks(entry, record)], pieces, palette)
-        objects = [pieces.placed(part, palette, layer.origin) for part in entry.objects]
+        chunks, tiles = _tiles(
+            [decode_chunk(chunk, entry, document) for chunk in _chunks(entry, record)], factory, palette
+        )
+        objects = [factory.placed(part, palette, layer.origin) for part in entry.objects]
         layers.append(replace(layer, chunks=chunks, tiles=tiles, objects=objects))
-    glossary = Glossary(source.legend, layers)
-    arrange(layers, choose(layers, glossary, source, document, level), glossary, source, limits, level)
+    matches = LegendMatches(source.legend, layers)
+    add_layers(layers, choose_solid_layers(layers, matches, source, document, level), matches, source, limits, level)
     if record.infinite:
         corners = [corner for layer in layers for corner in _corners(layer)]
         corners += [point for shape in level.shapes for point in shape.points]
-        level.frame = extent(corners) if corners else None
+        level.frame = bounding_rect(corners) if corners else None
     elif record.width and record.height:
         level.frame = (0, 0, record.width * cell[0], record.height * cell[1])
     return level
@@ -79,7 +81,9 @@ def _check_size(chunks: Sequence[records.Chunk], document: Document, limits: Lim
     limits.check("max_inflated_bytes", 4 * cells, f"bytes of tile data in {document.name}", TooLarge)
 
 
-def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[list[Chunk], list[Piece]]:
+def _tiles(
+    chunks: Sequence[Chunk], factory: ElementFactory, palette: Palette
+) -> tuple[list[Chunk], list[LayerElement]]:
     """Numbers a layer's kinds of tile, and returns its cells and those kinds.
 
     The tiles that their tileset says nothing about are all one kind.
@@ -93,7 +97,7 @@ def _tiles(chunks: Sequence[Chunk], pieces: Pieces, palette: Palette) -> tuple[l
     _, examples, numbers = np.unique(kinds[kinds != 0], return_index=True, return_inverse=True)
     samples = gids[kinds != 0][examples]
     kinds[kinds != 0] = numbers + 1
-    return renumber(chunks, gids, kinds), [pieces.in_cell(gid, palette) for gid in samples.tolist()]
+    return renumber(chunks, gids, kinds), [factory.in_cell(gid, palette) for gid in samples.tolist()]
 
 
 def _corners(layer: Layer) -> Iterator[Point]:

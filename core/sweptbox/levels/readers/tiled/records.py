@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from sweptbox.definitions.levels import Many
-from sweptbox.levels.readers.documents import Coordinate, Extent, FileRecord, Index, Side, Whole
+from sweptbox.levels.readers.documents import Coordinate, EditorModel, Extent, Integer, Natural, Side
 
 TileId = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -21,12 +21,12 @@ Properties = Annotated[dict[str, Any], BeforeValidator(_by_name), Field(default_
 ClassName = Annotated[str, Field(validation_alias=AliasChoices("class", "type"))]  # version 1.9 wrote "class"
 
 
-class Vertex(FileRecord):
+class Vertex(EditorModel):
     x: Coordinate = 0
     y: Coordinate = 0
 
 
-class Object(FileRecord):
+class Object(EditorModel):
     id: int = 0
     name: str = ""
     kind: ClassName = ""
@@ -46,11 +46,11 @@ class Object(FileRecord):
     text: Any = None
 
 
-class Chunk(FileRecord):
-    x: Whole = 0
-    y: Whole = 0
-    width: Index = 0
-    height: Index = 0
+class Chunk(EditorModel):
+    x: Integer = 0
+    y: Integer = 0
+    width: Natural = 0
+    height: Natural = 0
     data: Any = None
 
 
@@ -78,7 +78,7 @@ class Layer(Chunk):
         return self
 
 
-class Tile(FileRecord):
+class Tile(EditorModel):
     id: TileId
     kind: ClassName = ""
     properties: Properties
@@ -89,7 +89,7 @@ class Tile(FileRecord):
     imageheight: Extent = 0
 
 
-class Tileset(FileRecord):
+class Tileset(EditorModel):
     firstgid: Annotated[TileId, Field(ge=1)] = 1
     source: str = ""
     exportfilename: str = ""  # of the same tileset as Lua
@@ -124,24 +124,24 @@ class Tileset(FileRecord):
         return fields
 
 
-class Template(FileRecord):
+class Template(EditorModel):
     tileset: Tileset | None = None
     object: Object
 
 
-class PropertyType(FileRecord):
+class PropertyType(EditorModel):
     name: str = ""
     members: Properties
 
 
-class Project(FileRecord):
+class Project(EditorModel):
     types: Many[PropertyType] = Field((), alias="propertyTypes")
 
 
-class Map(FileRecord):
+class Map(EditorModel):
     orientation: str = "orthogonal"
-    width: Index = 0
-    height: Index = 0
+    width: Natural = 0
+    height: Natural = 0
     tilewidth: Side
     tileheight: Side
     infinite: bool = False
