@@ -10,7 +10,7 @@ from levels.level_samples import entity, entity_layer, int_grid, ldtk, object_la
 from levels.level_tools import bodies, box, edges, loaded, picture, sides, warned
 from sweptbox import World
 from sweptbox.levels.advice import split_option
-from sweptbox.levels.readers import leftovers
+from sweptbox.levels.readers import layer_review
 
 FLOOR = tile_layer("solid", 0, 0, 0, 0, 1, 1, 1, 1)
 THING = '<object id="7" name="Bob" type="Gate" x="16" width="16" height="8">' + properties(shut="true") + "</object>"
@@ -127,7 +127,7 @@ def test_the_report_lists_the_objects_left_out_and_survives_saving():
 
 
 def test_the_list_of_objects_has_a_limit(monkeypatch):
-    monkeypatch.setattr(leftovers, "MOST_OBJECTS", 2)
+    monkeypatch.setattr(layer_review, "MOST_OBJECTS", 2)
     level = loaded(tmx(FLOOR, object_layer("Stuff", THING * 3)))
     assert len(level.report.objects) == 2 and warned(level, "only 2 of the 3")
 

@@ -8,7 +8,7 @@ import pytest
 from boxed_scenes import X_UP, Y_DOWN, Y_UP, Z_UP, boxed, cells_of, coverage, random_box, spans, unit_boxes
 from scenes import for_random_scenes
 from sweptbox import InvalidLevel, LimitExceeded, Limits, World
-from sweptbox.levels import merging
+from sweptbox.levels import box_merging
 from sweptbox.levels.boxes import as_solids
 
 SIDE = 12
@@ -22,7 +22,7 @@ def test_the_merged_boxes_follow_from_the_space_alone(random):
     for box in boxes:
         cells[cells_of(box)] = True
     world = boxed(boxes, gravity=gravity)
-    with mock.patch.object(merging, "SPARE_PIECES", 0):  # as a large level is merged
+    with mock.patch.object(box_merging, "SPARE_PIECES", 0):  # as a large level is merged
         by_halves = boxed(boxes, gravity=gravity)
     assert (coverage(world, SIDE) == cells).all()
     assert spans(world) == spans(by_halves) == spans(boxed(unit_boxes(cells), gravity=gravity))

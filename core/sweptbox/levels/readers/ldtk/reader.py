@@ -10,6 +10,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.levels.description import Chunk, Integers, LevelDescription, Point, Shape, listed, quoted
 from sweptbox.levels.readers.documents import Document, whole_numbers
+from sweptbox.levels.readers.layer_stamps import add_layers
 from sweptbox.levels.readers.layers import (
     Layer,
     LayerElement,
@@ -19,10 +20,9 @@ from sweptbox.levels.readers.layers import (
     no_solids_error,
     renumber,
 )
-from sweptbox.levels.readers.ldtk import records
+from sweptbox.levels.readers.ldtk import schema
 from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
 from sweptbox.levels.readers.names import SOLID, Names, role_of, rules_out_solid
-from sweptbox.levels.readers.scenery import add_layers
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
 GUESS = "No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong."
@@ -35,12 +35,12 @@ Tags = dict[int | None, Names]  # for each tile of a tileset
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads the level that the option `level` chooses."""
     level = LevelDescription("ldtk")
-    project = document.check(records.Project, document.json)
+    project = document.check(schema.Project, document.json)
     record, document = _find_level(project, source, document, level)
     entries = record.layers or ()
     cells = sum(entry.columns * entry.rows for entry in entries if entry.type != "Entities")
     limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
-    definitions = project.defs or records.Definitions()
+    definitions = project.defs or schema.Definitions()
     names = {key: _value_names(layer) for layer in definitions.layers for key in (layer.uid, layer.identifier)}
     entities = {entity.uid: entity for entity in definitions.entities}
     tags = {tileset.uid: _tile_tags(tileset) for tileset in definitions.tilesets}
@@ -59,8 +59,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
 
 
 def _find_level(
-    project: records.Project, source: LevelSource, document: Document, level: LevelDescription
-) -> tuple[records.Level, Document]:
+    project: schema.Project, source: LevelSource, document: Document, level: LevelDescription
+) -> tuple[schema.Level, Document]:
     """Returns the level that was asked for, and the file that holds it."""
     entries = [entry for world in (project, *(project.worlds or ())) for entry in world.levels]
     if "layerInstances" in document.json:
@@ -68,16 +68,16 @@ def _find_level(
         level.warn("This is a level without its project, so its IntGrid values have no names: load the .ldtk file.")
     names = [str(entry.get("identifier", "")) for entry in entries]
     index = document.choose_level(names, source, level)
-    record = document.check(records.Level, entries[index])
+    record = document.check(schema.Level, entries[index])
     if record.layers is None and record.external:
         document = document.companion(record.external, source)
-        record = document.check(records.Level, document.json)
+        record = document.check(schema.Level, document.json)
     if record.layers is None:
         raise document.error(f"the level {quoted(names[index])} has no layerInstances; save it again from LDtk")
     return record, document
 
 
-def _value_names(layer: records.LayerDefinition) -> Values:
+def _value_names(layer: schema.LayerDefinition) -> Values:
     """Returns the name of each value of an IntGrid, with that of its group."""
     groups = {group.uid: group.identifier for group in layer.groups}
     return {
@@ -86,7 +86,7 @@ def _value_names(layer: records.LayerDefinition) -> Values:
     }
 
 
-def _tile_tags(tileset: records.TilesetDefinition) -> Tags:
+def _tile_tags(tileset: schema.TilesetDefinition) -> Tags:
     """Returns the enum tags of each tile of a tileset."""
     tags: Tags = {}
     for tag in tileset.tags:
@@ -96,10 +96,10 @@ def _tile_tags(tileset: records.TilesetDefinition) -> Tags:
 
 
 def _layer(
-    entry: records.Layer,
+    entry: schema.Layer,
     names: Values,
     tags: Tags,
-    entities: dict[int | None, records.EntityDefinition],
+    entities: dict[int | None, schema.EntityDefinition],
     document: Document,
 ) -> Layer:
     """Converts a layer of LDtk's to the form that is shared with Tiled."""
@@ -133,7 +133,7 @@ def _layer(
     return Layer(entry.identifier, size, origin, renumber(chunks, values, np.arange(len(values)) + 1), tiles)
 
 
-def _int_grid_cells(entry: records.Layer) -> Integers:
+def _int_grid_cells(entry: schema.Layer) -> Integers:
     """Returns an IntGrid's cells, row after row."""
     count = entry.columns * entry.rows
     size = f"its size of {entry.columns} by {entry.rows}"
@@ -150,10 +150,10 @@ def _int_grid_cells(entry: records.Layer) -> Integers:
     return cells
 
 
-def _tile_cells(entry: records.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
+def _tile_cells(entry: schema.Layer, tags: Tags, document: Document) -> tuple[Integers, Values]:
     """Returns the cells of a layer of tiles, numbered by the tags of all that are stacked in each, and those tags."""
     found: dict[int, Names] = {}
-    for tile in document.check(records.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
+    for tile in document.check(schema.Tiles, {"tiles": entry.tiles + entry.auto_tiles}).tiles:
         column, row = (int(place // entry.size) for place in tile.px)
         if 0 <= column < entry.columns and 0 <= row < entry.rows:
             place = row * entry.columns + column
@@ -164,9 +164,9 @@ def _tile_cells(entry: records.Layer, tags: Tags, document: Document) -> tuple[I
     return cells, {number: names for names, number in numbers.items()}
 
 
-def _entity(entity: records.Entity, definition: records.EntityDefinition | None, origin: Point) -> LayerElement:
+def _entity(entity: schema.Entity, definition: schema.EntityDefinition | None, origin: Point) -> LayerElement:
     """Returns the element of an entity, whose `px` is where its pivot is."""
-    definition = definition or records.EntityDefinition.model_validate({})
+    definition = definition or schema.EntityDefinition.model_validate({})
     width = entity.width or definition.width
     height = entity.height or definition.height
     across, down = entity.pivot or (definition.pivot_x, definition.pivot_y)

@@ -8,7 +8,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import LevelDescription, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled import schema
 
 Classes = dict[str, dict[str, Any]]
 
@@ -31,7 +31,7 @@ def class_defaults(document: Document, source: LevelSource, level: LevelDescript
         level.warn("Of several projects, the defaults of classes were taken from {}.", quoted(names[0]))
     try:
         project = Document.of(source.files[names[0]], names[0])
-        types = project.check(records.Project, project.json).types
+        types = project.check(schema.Project, project.json).types
     except InvalidLevel as error:  # the map does not name its project, and can do without
         level.warn(f"The defaults of classes were not read: {error}.")
         return {}

@@ -9,12 +9,12 @@ import zstandard
 
 from sweptbox.levels.description import Chunk, Integers, quoted
 from sweptbox.levels.readers.documents import Document, whole_numbers
-from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled import schema
 
 ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
-def decode_chunk(chunk: records.Chunk, layer: records.Layer, document: Document) -> Chunk:
+def decode_chunk(chunk: schema.Chunk, layer: schema.Layer, document: Document) -> Chunk:
     """Returns a chunk's global tile ids, with their flip bits. Nothing is inflated beyond its declared size."""
     place = f"layer {quoted(layer.name)}" + ("" if chunk is layer else f", chunk at {chunk.x}, {chunk.y}")
     count = chunk.width * chunk.height
@@ -32,7 +32,7 @@ def decode_chunk(chunk: records.Chunk, layer: records.Layer, document: Document)
     return Chunk(chunk.x, chunk.y, ids.reshape(chunk.height, chunk.width))
 
 
-def _decode_ids(data: Any, layer: records.Layer, count: int) -> Integers:
+def _decode_ids(data: Any, layer: schema.Layer, count: int) -> Integers:
     if layer.encoding not in (None, "", "csv", "base64"):
         raise ValueError(f"the encoding {quoted(layer.encoding)} is neither csv nor base64")
     if not isinstance(data, str):

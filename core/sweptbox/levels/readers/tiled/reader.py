@@ -10,20 +10,20 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
 from sweptbox.levels.description import Chunk, LevelDescription, Point, bounding_rect, quoted
 from sweptbox.levels.readers.documents import Document
+from sweptbox.levels.readers.layer_stamps import add_layers
 from sweptbox.levels.readers.layers import Layer, LayerElement, distinct_values, renumber
 from sweptbox.levels.readers.meanings import LegendMatches
-from sweptbox.levels.readers.scenery import add_layers
-from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.choosing import choose_solid_layers
 from sweptbox.levels.readers.tiled.classes import Classes, class_defaults
 from sweptbox.levels.readers.tiled.decoding import decode_chunk
+from sweptbox.levels.readers.tiled.elements import ID_BITS, ElementFactory, Palette
 from sweptbox.levels.readers.tiled.markup import parse
-from sweptbox.levels.readers.tiled.pieces import ID_BITS, ElementFactory, Palette
 
 
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads an orthogonal map."""
-    record = parse(document, records.Map)
+    record = parse(document, schema.Map)
     if record.orientation.lower() != "orthogonal":
         raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
     cell = (record.tilewidth, record.tileheight)
@@ -51,7 +51,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     return level
 
 
-def _flatten(entries: Sequence[records.Layer], group: Layer, classes: Classes) -> Iterator[tuple[Layer, records.Layer]]:
+def _flatten(entries: Sequence[schema.Layer], group: Layer, classes: Classes) -> Iterator[tuple[Layer, schema.Layer]]:
     """Yields each tile or object layer, with the offsets, names and properties of the groups around it."""
     for entry in entries:
         origin = (group.origin[0] + entry.offsetx, group.origin[1] + entry.offsety)
@@ -64,7 +64,7 @@ def _flatten(entries: Sequence[records.Layer], group: Layer, classes: Classes) -
             yield layer, entry
 
 
-def _chunks(entry: records.Layer, record: records.Map) -> Sequence[records.Chunk]:
+def _chunks(entry: schema.Layer, record: schema.Map) -> Sequence[schema.Chunk]:
     """Returns the chunks of a layer's tile data. An empty layer of an infinite map has a size but no data."""
     if entry.type != "tilelayer" or entry.chunks is not None:
         return entry.chunks or []
@@ -75,7 +75,7 @@ def _chunks(entry: records.Layer, record: records.Map) -> Sequence[records.Chunk
     return [] if record.infinite and empty else [entry]
 
 
-def _check_size(chunks: Sequence[records.Chunk], document: Document, limits: Limits) -> None:
+def _check_size(chunks: Sequence[schema.Chunk], document: Document, limits: Limits) -> None:
     cells = sum(chunk.width * chunk.height for chunk in chunks)
     limits.check("max_cells", cells, f"cells in all the layers of {document.name}")
     limits.check("max_inflated_bytes", 4 * cells, f"bytes of tile data in {document.name}", TooLarge)

@@ -20,8 +20,8 @@ from sweptbox.levels.description import (
     listed,
     quoted,
 )
+from sweptbox.levels.readers.layer_review import LayerReview
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, layer_labels
-from sweptbox.levels.readers.leftovers import LayerReview
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind
 from sweptbox.levels.readers.markers import find_players
 from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, has_solids

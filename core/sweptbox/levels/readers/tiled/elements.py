@@ -13,7 +13,7 @@ from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
 from sweptbox.levels.readers.names import normalise
 from sweptbox.levels.readers.properties import parse_bool, says_solid
-from sweptbox.levels.readers.tiled import records
+from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.classes import Classes
 from sweptbox.levels.readers.tiled.markup import parse
 
@@ -36,11 +36,11 @@ SKIPPED = "Points and text cannot be solid, and were skipped in {}."
 class Tileset:
     """A tileset's record and the file that holds it."""
 
-    record: records.Tileset
+    record: schema.Tileset
     document: Document
 
     @cached_property
-    def tiles(self) -> dict[int, records.Tile]:
+    def tiles(self) -> dict[int, schema.Tile]:
         return {tile.id: tile for tile in self.record.tiles}
 
 
@@ -76,16 +76,16 @@ class ElementFactory:
         self.classes = classes
         self._tilesets: dict[str, Tileset] = {}
         self._paths: dict[str, str] = {}  # the path for which each sent file stands
-        self._templates: dict[str, tuple[records.Object, Palette]] = {}
+        self._templates: dict[str, tuple[schema.Object, Palette]] = {}
         self._tiles: dict[tuple[Tileset, int], LayerElement] = {}
 
-    def palette(self, entries: Sequence[records.Tileset], document: Document) -> Palette:
+    def palette(self, entries: Sequence[schema.Tileset], document: Document) -> Palette:
         """Returns the palette of a file's list of tilesets, reading those that are external."""
         entries = sorted(entries, key=lambda entry: entry.firstgid)
         tilesets = [self._tileset(entry, document) for entry in entries]
         return Palette([entry.firstgid for entry in entries], tilesets, document)
 
-    def _tileset(self, entry: records.Tileset, document: Document) -> Tileset:
+    def _tileset(self, entry: schema.Tileset, document: Document) -> Tileset:
         if not entry.source:
             return Tileset(entry, document)
         path = resolve_path(entry.source, document.path)
@@ -96,17 +96,17 @@ class ElementFactory:
                 if self._paths.setdefault(name, path).casefold() != path.casefold():
                     both = f"{quoted(self._paths[name])} and {quoted(path)}"
                     raise document.error(f"it needs both {both}; send each at its path, as in a zip")
-            self._tilesets[path] = Tileset(parse(companion, records.Tileset), companion)
+            self._tilesets[path] = Tileset(parse(companion, schema.Tileset), companion)
         return self._tilesets[path]
 
-    def _apply_template(self, record: records.Object, palette: Palette) -> tuple[records.Object, Palette]:
+    def _apply_template(self, record: schema.Object, palette: Palette) -> tuple[schema.Object, Palette]:
         """Returns an object laid over its template, and the palette that its tile is from."""
         if not record.template:
             return record, palette
         path = resolve_path(record.template, palette.document.path)
         if path not in self._templates:
             companion = palette.document.companion(record.template, self.source)
-            template = parse(companion, records.Template)
+            template = parse(companion, schema.Template)
             tilesets = [template.tileset] if template.tileset else []
             self._templates[path] = template.object, self.palette(tilesets, companion)
         base, base_palette = self._templates[path]
@@ -116,7 +116,7 @@ class ElementFactory:
         changes["properties"] = base.properties | record.properties
         return base.model_copy(update=changes), palette if record.gid else base_palette
 
-    def _drawn(self, record: records.Object) -> LayerElement:
+    def _drawn(self, record: schema.Object) -> LayerElement:
         """Returns the element of a shape, a point or text, with the defaults of its class."""
         defaults = self.classes.get(record.kind)
         return _drawn(record.model_copy(update={"properties": defaults | record.properties}) if defaults else record)
@@ -125,10 +125,10 @@ class ElementFactory:
         """Returns a tile in the coordinates of its image. It has shapes only if they were drawn."""
         if (tileset, number) not in self._tiles:
             whole = tileset.record
-            tile = tileset.tiles.get(number) or records.Tile.model_validate({"id": number})
+            tile = tileset.tiles.get(number) or schema.Tile.model_validate({"id": number})
             width = tile.width or tile.imagewidth or whole.tilewidth or self.cell[0]
             height = tile.height or tile.imageheight or whole.tileheight or self.cell[1]
-            group = tile.objectgroup or records.Layer.model_validate({})
+            group = tile.objectgroup or schema.Layer.model_validate({})
             drawn = [
                 self._drawn(self._apply_template(part, Palette([], [], tileset.document))[0]) for part in group.objects
             ]
@@ -172,7 +172,7 @@ class ElementFactory:
         top = height - size[0 if gid & FLIP_DIAGONAL else 1]
         return replace(tile, shapes=_shown_shapes(tile, gid, tileset.record, (0, top), size))
 
-    def placed(self, record: records.Object, palette: Palette, offset: Point) -> LayerElement:
+    def placed(self, record: schema.Object, palette: Palette, offset: Point) -> LayerElement:
         """Returns an object of an object layer."""
         record, palette = self._apply_template(record, palette)
         element = self._drawn(record)
@@ -211,7 +211,7 @@ def _anchor_share(anchor: str, start: str, end: str) -> float:
 
 
 def _shown_shapes(
-    tile: LayerElement, gid: int, tileset: records.Tileset, corner: Point, size: Point
+    tile: LayerElement, gid: int, tileset: schema.Tileset, corner: Point, size: Point
 ) -> tuple[Shape, ...]:
     """Returns a tile's shapes as they are shown: scaled to `size`, flipped as `gid` says, and moved to `corner`."""
     width, height = size
@@ -232,7 +232,7 @@ def _shown_shapes(
     return tuple(shape._replace(points=tuple(shown(*point) for point in shape.points)) for shape in tile.shapes)
 
 
-def _drawn(record: records.Object) -> LayerElement:
+def _drawn(record: schema.Object) -> LayerElement:
     """Returns the element of an object that is a shape, a point or text."""
     width = record.width
     height = record.height
