@@ -32,7 +32,7 @@ READERS = {
     "ascii": "ascii",
     "csv": "csv",
     "ldtk": "ldtk.reader",
-    "lua": "lua.reader",
+    "lua": "lua",
     "movingai": "movingai",
     "sokoban": "sokoban",
     "tiled": "tiled.reader",

@@ -8,8 +8,17 @@ from sweptbox.levels.advice import legend_option
 from sweptbox.levels.description import LevelDescription, listed, quoted
 from sweptbox.levels.readers.layers import Layer, LayerElement
 from sweptbox.levels.readers.meanings import Meaning, combined_role, layer_keys, own_keys
-from sweptbox.levels.readers.names import DECORATION, guess_kind, normalise, role_of, says_one_way
-from sweptbox.levels.readers.properties import BODY_FIELDS, SOLID_PROPERTIES, collision_words, true_properties
+from sweptbox.levels.readers.vocabulary import (
+    BODY_FIELDS,
+    DECORATION,
+    SOLID_PROPERTIES,
+    collision_words,
+    guess_kind,
+    normalise,
+    role_of,
+    says_one_way,
+    true_properties,
+)
 
 MOST_OBJECTS = 10_000
 MOST_ENTRIES = 50

@@ -23,10 +23,8 @@ from sweptbox.levels.description import (
 from sweptbox.levels.readers.layer_review import LayerReview
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, layer_labels
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind
-from sweptbox.levels.readers.markers import find_players
-from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, has_solids
-from sweptbox.levels.readers.names import says_one_way
-from sweptbox.levels.readers.properties import body_fields
+from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, find_players, has_solids
+from sweptbox.levels.readers.vocabulary import body_fields, says_one_way
 
 DECIDED_BY_KIND = ("trigger", "layer", "movability", "one_way")  # a property cannot change these of a legend's kind
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, bounding_rect, listed, quoted
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.names import USUAL_SOLID, Names, nearest_role, normalise, role_of
-from sweptbox.levels.readers.properties import collision_words
+from sweptbox.levels.readers.vocabulary import USUAL_SOLID, Names, collision_words, nearest_role, normalise, role_of
 
 
 @dataclass(frozen=True, eq=False)

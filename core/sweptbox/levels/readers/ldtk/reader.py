@@ -22,7 +22,7 @@ from sweptbox.levels.readers.layers import (
 )
 from sweptbox.levels.readers.ldtk import schema
 from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
-from sweptbox.levels.readers.names import SOLID, Names, role_of, rules_out_solid
+from sweptbox.levels.readers.vocabulary import SOLID, Names, role_of, rules_out_solid
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
 GUESS = "No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong."

@@ -1,21 +1,50 @@
 """Works out the geometry of Tiled's tiles and objects, from their tilesets, templates and classes."""
 
+import posixpath
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from sweptbox.definitions.level_files import resolve_path
+from sweptbox.definitions.level_files import PROJECT_SUFFIX, resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.series import sine_cosine
-from sweptbox.levels.description import Point, Shape, bounding_rect, quoted
+from sweptbox.errors import InvalidLevel
+from sweptbox.levels.description import LevelDescription, Point, Shape, bounding_rect, quoted
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
-from sweptbox.levels.readers.names import normalise
-from sweptbox.levels.readers.properties import parse_bool, says_solid
 from sweptbox.levels.readers.tiled import schema
-from sweptbox.levels.readers.tiled.classes import Classes
-from sweptbox.levels.readers.tiled.markup import parse
+from sweptbox.levels.readers.tiled.parsing import parse
+from sweptbox.levels.readers.vocabulary import normalise, parse_bool, says_solid
+
+Classes = dict[str, dict[str, Any]]
+
+
+def class_defaults(document: Document, source: LevelSource, level: LevelDescription) -> Classes:
+    """Returns the default properties of each custom class, which Tiled saves in a project and not in its maps.
+
+    The project is the one among the files that is nearest to the map.
+    """
+    folder = posixpath.dirname(resolve_path(document.path)).split("/")
+
+    def distance(name: str) -> tuple[int, int]:
+        parts = posixpath.dirname(resolve_path(name)).split("/")
+        return -len(posixpath.commonprefix([parts, folder])), len(parts)
+
+    names = sorted((name for name in source.files if name.lower().endswith(PROJECT_SUFFIX)), key=distance)
+    if not names:
+        return {}
+    if len(names) > 1:
+        level.warn("Of several projects, the defaults of classes were taken from {}.", quoted(names[0]))
+    try:
+        project = Document.of(source.files[names[0]], names[0])
+        types = project.check(schema.Project, project.json).types
+    except InvalidLevel as error:  # the map does not name its project, and can do without
+        level.warn(f"The defaults of classes were not read: {error}.")
+        return {}
+    return {kind.name: {name: value for name, value in kind.members.items() if value != ""} for kind in types}
+
 
 FLIP_ACROSS = 1 << 31
 FLIP_DOWN = 1 << 30

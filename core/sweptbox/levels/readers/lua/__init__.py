@@ -1,1 +1,0 @@
-"""Levels that are Lua tables of entities."""

@@ -1,0 +1,149 @@
+"""What the names and custom properties in a Tiled or LDtk file say: enough to act on, or only enough to suggest."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.levels import Kind
+from sweptbox.levels.actors import TRIGGERS
+from sweptbox.levels.description import LevelDescription, quoted
+
+Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
+
+SOLID = "solid"
+PASSABLE = "passable"
+DECORATION = "decoration"
+# A role is what a name says surely enough to act on.
+ROLES = {
+    "coin": re.compile("coin"),
+    "hazard": re.compile("hazard|lava|spike"),
+    "goal": re.compile("goal"),
+    DECORATION: re.compile("background|foreground"),
+    PASSABLE: re.compile("ladder|water|(?<![a-z])no[nt]?[ _-]?(?:colli|solid)"),
+    SOLID: re.compile("colli|solid"),
+}
+# Whole names, as `normalise` spells them.
+OBSTACLE = re.compile(r"(?:invisible)?(?:walls?|obstacles?|boundary|boundaries|barriers?|blockers?|impassable)\d*")
+USUAL_SOLID = re.compile(f"platforms|terrain|main|blocks|blocked|blocking|{OBSTACLE.pattern}")
+# Whole words, with or without an s. The first kind that has one is suggested.
+HINTS: dict[Kind, str] = {
+    "hazard": "hazard|lava|spike|death|dead|deadly|kill|killzone|lethal|danger|damage|hurt|trap|acid|saw|pit|t touch",
+    "enemy": "enemy|enemies|mob|monster|foe|baddie|slime|goomba|skeleton|zombie|guard|boss",
+    "ladder": "ladder|rope|vine|climb|climbable",
+    "water": "water",
+    "one_way": "one ?way|platform|ledge|bridge|semi ?solid|jump ?(?:through|thru)|pass ?through",
+    "goal": "goal|door|exit|finish|flag|end|portal|win|victory",
+    "coin": "coin|gem|key|item|pickup|collectible|collectable|chest|treasure|diamond|star|fruit|bonus|heart",
+    "player": "player|hero|avatar|character|spawn|start",
+    "solid": "crate|block|barrel|wall|solid|collision|collider|ground|floor|rock|stone|dirt|brick|slope",
+}
+HINT_PATTERNS = {kind: re.compile(f" (?:{words})s? ") for kind, words in HINTS.items()}
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def normalise(name: str) -> str:
+    """Returns one spelling for `one_way`, `oneWay` and `One way`."""
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def role_of(*names: str) -> str | None:
+    """Returns the key of `ROLES` that these names say a thing is, or None. Being called solid counts last."""
+    found = [kind for name in names if name for kind, words in ROLES.items() if words.search(name.lower())]
+    return min(found, key=lambda kind: kind == SOLID, default=None)
+
+
+def nearest_role(roles: Iterable[str | None]) -> str | None:
+    """Returns the first of some roles, nearest first, except that a collider or water within "Hazards" is a hazard."""
+    said = [found for found in roles if found]
+    if said and said[0] in (SOLID, PASSABLE):
+        return next((found for found in said if found in TRIGGERS), said[0])
+    return said[0] if said else None
+
+
+def rules_out_solid(found: str | None) -> bool:
+    """Returns whether a role rules out being solid. Having none does not."""
+    return found not in (None, SOLID)
+
+
+def says_one_way(names: Sequence[str]) -> bool:
+    return any("oneway" in normalise(name) for name in names if name)
+
+
+def guess_kind(name: str) -> Kind | None:
+    """Returns what a thing of this name might be. That is only ever suggested, never acted on."""
+    words = f" {' '.join(WORD.findall(name)).lower()} "
+    return next((kind for kind, pattern in HINT_PATTERNS.items() if pattern.search(words)), None)
+
+
+SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
+BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "on", "1", "1.0"), True),
+    **dict.fromkeys(("false", "no", "off", "0", "0.0"), False),
+}
+# The fields of a body that a property can set, by their spelling in `normalise`.
+BODY_FIELDS = {
+    normalise(name): name
+    for name in (
+        *("one_way", "trigger", "layer", "mask", "movability"),
+        *("once", "events", "active", "gravity_scale", "damping", "response", "restitution"),
+    )
+}
+
+
+def parse_bool(value: Any) -> bool | None:
+    """Returns what a property's value says, or None if it is neither true nor false."""
+    return BOOLEANS.get(str(value).strip().lower())
+
+
+def says_solid(properties: Mapping[str, Any]) -> bool | None:
+    """Returns what properties such as `collides` say, or None if none is true or false. True wins."""
+    said = {parse_bool(value) for name, value in properties.items() if normalise(name) in SOLID_PROPERTIES}
+    said.discard(None)
+    return any(said) if said else None
+
+
+def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
+    """Returns the properties such as `collision` that hold something other than true or false."""
+    return {
+        name: str(value)
+        for name, value in properties.items()
+        if normalise(name) in SOLID_PROPERTIES and value not in (None, "") and parse_bool(value) is None
+    }
+
+
+def true_properties(properties: Mapping[str, Any]) -> Names:
+    """Returns the names of the properties that are true."""
+    return tuple(name for name, value in properties.items() if str(value).lower() == "true")
+
+
+def body_fields(properties: Mapping[str, Any], level: LevelDescription) -> dict[str, Any]:
+    """Returns the properties that are a body's fields. A game may use such a name otherwise, which is no error."""
+    fields = {}
+    for written, value in properties.items():
+        name = BODY_FIELDS.get(normalise(written))
+        if name and value is not None:
+            for reading in _possible_values(name, value):
+                with suppress(ValidationError):
+                    fields[name] = getattr(Body.model_validate({"radius": 1, name: reading}), name)
+                    break
+            else:
+                sentence = "These properties were ignored, since a body's field of that name takes no such value: {}."
+                level.warn(sentence, f"{quoted(written)} = {quoted(value)}")
+    return fields
+
+
+def _possible_values(name: str, value: Any) -> list[Any]:
+    """Returns the values that a property may mean, the likeliest first. Editors often hold only text."""
+    readings = [value]
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            readings.insert(0, json.loads(value))
+        if name in ("layer", "mask") and "," in value:
+            readings.insert(-1, [part.strip() for part in value.split(",")])
+        readings.append(value.strip().lower())
+    return [*readings, BOOLEANS.get(str(value).lower(), value)]
