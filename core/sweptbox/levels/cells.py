@@ -138,8 +138,8 @@ class Lattice:
 
     def outline(self, block: Chunk, dimensions: int) -> Floats:
         """Returns closed loops around a block's solids. Where partial cells touch others, opposite edges coincide."""
-        contents = np.array([SOLID if content.full else EMPTY for content in self.contents], np.int8)
-        whole = outline_cells(contents[block.cells][None], dimensions).edges
+        tiles = np.array([SOLID if content.full else EMPTY for content in self.contents], np.int8)
+        whole = outline_cells(tiles[block.cells][None], dimensions).edges
         partial = self._stamp(block, [content.edges for content in self.contents])
         return concatenate_edges([to_world(whole, block, self.size, self.origin), partial])
 
@@ -158,9 +158,8 @@ class Lattice:
         for side in BLOCK, 16, 1:  # large squares first, which settle most cells at once
             squares, which = np.unique(rows // side * BLOCK + columns // side, return_inverse=True)
             low = self.corners(block, squares // BLOCK * side, squares % BLOCK * side)
-            touched, buried = _touched_and_buried(
-                np.asarray(shapely.box(*low.T, *(low + side * np.array(self.size)).T)), shapes
-            )
+            high = low + side * np.array(self.size)
+            touched, buried = _touched_and_buried(np.asarray(shapely.box(*low.T, *high.T)), shapes)
             block.cells[rows[buried[which]], columns[buried[which]]] = 0
             rows = rows[(touched & ~buried)[which]]
             columns = columns[(touched & ~buried)[which]]

@@ -27,8 +27,8 @@ UP_ON_SCREEN = (0.0, -1.0)
 def compile_edges(level: LevelDescription, settings: Settings, limits: Limits) -> tuple[Floats, Flags]:
     """Returns a level's (n, 4) edges, and which of them are one-way. Those come last, and face against gravity."""
     up = (settings.up[0], settings.up[1]) if any(settings.up[:2]) else UP_ON_SCREEN
-    contents = _plain_tiles(level, up)
-    if contents is None:
+    tiles = _plain_tiles(level, up)
+    if tiles is None:
         solid, tops = _merge_solids(level, up, settings.dimensions, limits)
         limits.check("max_edges", len(solid) + len(tops), "edges in the level")
         edges = concatenate_edges([solid, tops])
@@ -36,7 +36,7 @@ def compile_edges(level: LevelDescription, settings: Settings, limits: Limits) -
     else:
         grid = level.grids[0]
         chunk = grid.chunks[0]
-        edges, one_way, _ = outline_cells(contents[chunk.cells][None], settings.dimensions, limits)
+        edges, one_way, _ = outline_cells(tiles[chunk.cells][None], settings.dimensions, limits)
         edges = to_world(edges, chunk, grid.size, grid.origin)
     if np.abs(edges).max(initial=0) > LARGEST:
         raise InvalidLevel("the level reaches beyond 1e9; use a smaller tile_size, or move it nearer to the origin")
@@ -54,19 +54,19 @@ def _plain_tiles(level: LevelDescription, up: Point) -> Integers | None:
     if len(grid.chunks) != 1 or not is_exact(*grid.size, *grid.origin):
         return None
     cell = Shape.box(0, 0, *grid.size)
-    contents = []
+    tiles = []
     for shapes, _ in grid.stamps:
         if not shapes:
-            contents.append(EMPTY)
+            tiles.append(EMPTY)
         elif len(shapes) > 1 or shapes[0].thin or shapes[0].points != cell.points:
             return None
         elif not shapes[0].one_way:
-            contents.append(SOLID)
+            tiles.append(SOLID)
         elif up == UP_ON_SCREEN:
-            contents.append(ONE_WAY)
+            tiles.append(ONE_WAY)
         else:
             return None
-    return np.array(contents, np.int8)
+    return np.array(tiles, np.int8)
 
 
 def _merge_solids(level: LevelDescription, up: Point, dimensions: int, limits: Limits) -> tuple[Floats, Floats]:

@@ -135,7 +135,7 @@ class LayerReview:
     ) -> dict[str, str]:
         """Returns legend entries for the elements, under keys that mean nothing else in the level.
 
-        `suggest` gives the kind for one of an element's names, and `otherwise` is for an element for which it gives none.
+        `suggest` gives the kind for one of an element's names, and `otherwise` is for when it gives none.
         """
         wanted: dict[LayerElement, tuple[list[str], str]] = {}
         for element in elements:

@@ -19,8 +19,8 @@ class LayerElement:
     Its geometry is measured from `at`, and rotated by `degrees` about that.
     """
 
-    label: str
-    frame: Rect
+    label: str  # what to call it in a message
+    frame: Rect  # the box around it, before it is moved and rotated
     shapes: tuple[Shape, ...]  # what it is as a solid
     name: str = ""
     kind: str = ""  # its class
@@ -29,12 +29,12 @@ class LayerElement:
     degrees: float = 0
     tags: Names = ()  # an entity's or a tile's, a value's group, or the class of the tile that an object shows
     number: int = 0  # an IntGrid value, or an object's id
-    round: bool = False
+    round: bool = False  # whether it is a circle
     is_object: bool = False
     is_tile: bool = False  # whether it shows a tile, as an object may
     shared: bool = False  # whether its names and properties are a tileset's, and so the same in every layer
     own_shapes: bool = False  # whether it is a tile with collision shapes
-    warnings: tuple[str, ...] = ()  # warnings that hold if it is solid
+    warnings: tuple[str, ...] = ()  # that hold only if it is solid
 
     @cached_property
     def names(self) -> Names:
@@ -136,9 +136,8 @@ def layer_labels(layers: Sequence[Layer]) -> str:
 
 def no_solids_error(layers: Sequence[Layer], document: Document) -> Exception:
     """Returns the error for a level in which no layer seems to be solid."""
-    return document.error(
-        f"nothing says which of its layers are solid ({layer_labels(layers)}); name them in solid_layers, or give [] for none"
-    )
+    problem = f"nothing says which of its layers are solid ({layer_labels(layers)})"
+    return document.error(f"{problem}; name them in solid_layers, or give [] for none")
 
 
 def distinct_values(chunks: Sequence[Chunk]) -> Integers:
