@@ -22,7 +22,7 @@ from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
-from sweptbox.simulation.bodies import apply_change, check_change, whole_bodies
+from sweptbox.simulation.bodies import apply_update, check_update, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.level_boxes import with_boxes
@@ -213,7 +213,7 @@ class World:
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
         slot = self._slot(id)
-        body = apply_change(self._scene, slot, *check_change(self._scene, slot, changes))
+        body = apply_update(self._scene, slot, check_update(self._scene, slot, changes))
         self.simulation.version += 1
         return body
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -69,6 +70,40 @@ def test_set_does_what_update_does(dimensions, solver):
         for row, world in enumerate(worlds):
             assert twin.world(row).bodies() == world.bodies()
             assert World.from_snapshot(twin.world(row).snapshot()).hash() == world.hash()
+
+
+def seconds_to_set(coins, id):
+    world = busy_world()
+    world.add_many({"radius": 1, "trigger": True}, np.arange(2 * coins).reshape(-1, 2) + 1000)
+    batch = Batch([world])
+    batch.step()
+    times = []
+    for turn in range(300):  # more than the log of edits holds
+        start = time.perf_counter()
+        batch.set(id, position=(turn, 20))
+        times.append(time.perf_counter() - start)
+    return np.median(times)
+
+
+@pytest.mark.parametrize("id", ["player", "door"])
+def test_a_write_costs_the_same_beside_many_coins(id):
+    assert seconds_to_set(200_000, id) < 3 * seconds_to_set(10, id)
+
+
+@pytest.mark.xfail(strict=True, reason="a row has nowhere to keep it yet")
+def test_an_immovable_keeps_the_gravity_scale_that_it_is_given():
+    world = busy_world()
+    batch = Batch([world])
+    batch.set("door", gravity_scale=-2)
+    world.update("door", gravity_scale=-2)
+    for twin in (batch, pickle.loads(pickle.dumps(batch))):
+        copied = twin.world(0)
+        assert copied.body("door").gravity_scale == -2
+        assert copied.hash() == world.hash()
+    batch.step(5)
+    assert batch.get("door").tolist() == [[130, 16]]
+    batch.reset()
+    assert batch.world(0).body("door").gravity_scale == 1
 
 
 def test_a_pickle_keeps_the_axes_and_the_last_place_of_a_spent_body():

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from scenes import ball, box, busy_world, for_random_scenes, make, near, random_inputs
 from sweptbox import Body, LimitExceeded, Limits, World
 from sweptbox.definitions.values import Definition
+from sweptbox.simulation.scene import RECORDS_AT_ONCE
 from sweptbox.simulation.templates import BODY_FIELDS, Extras
 from sweptbox.simulation.warm_up import warm_up
 
@@ -140,3 +141,11 @@ def test_python_and_the_reset_point_take_little_for_each_body(spread, most):
 
     kept, _ = traced(fill)
     assert (kept - world.simulation.worlds.nbytes) / count < most and kept < world.nbytes
+
+
+def test_a_solid_does_not_disturb_the_movers_that_were_restored_before_it():
+    world = World()
+    world.add_many({"radius": 1, "mask": "level"}, [(4 * column, 0) for column in range(RECORDS_AT_ONCE)])
+    world.add({"size": (1, 1), "position": (0, 500), "movability": "immovable"})
+    world.step(select=())
+    assert World.from_snapshot(world.snapshot()).hash() == world.hash()

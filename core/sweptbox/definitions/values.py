@@ -1,7 +1,7 @@
 """The kinds of value that definitions are made of."""
 
 from numbers import Integral
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import (
@@ -115,24 +115,6 @@ def omitted_if(default: Any) -> Any:
 
 OMIT_NONE = omitted_if(None)
 """Marks a field that only some kinds of a thing have, such as the normal of an event. Dumps of the others lack it."""
-
-
-Model = TypeVar("Model", bound=Definition)
-
-
-def rebuild(like: Model, fields: dict[str, Any], given: set[str]) -> Model:
-    """Makes a model of the same class from all its fields, unchecked, in a third of the time of `model_copy`."""
-    model = object.__new__(type(like))
-    BaseModel.__setstate__(
-        model,
-        {
-            "__dict__": fields,
-            "__pydantic_fields_set__": given,
-            "__pydantic_extra__": like.__pydantic_extra__ and dict(like.__pydantic_extra__),
-            "__pydantic_private__": like.__pydantic_private__ and dict(like.__pydantic_private__),
-        },
-    )
-    return model
 
 
 class Shaped(Definition):

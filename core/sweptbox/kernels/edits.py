@@ -1,14 +1,25 @@
-"""Reading and writing whole bodies between ticks."""
+"""The entry points that add, read, update and remove whole bodies between ticks, by the rules of `writes.py`.
+
+`movers` is always the sorted slots of the world's bodies that are not immovable.
+"""
 
 from sweptbox.kernels.collision.clearance import margin_in, void_clearance
 from sweptbox.kernels.collision.inside import contains
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Level, Motion, World
-from sweptbox.runtime.jit import Entry, inlined
+from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Level, Motion, Stop, World
+from sweptbox.kernels.rows.writes import (
+    TOUCHING,
+    clear_contacts,
+    disturb_among,
+    finish_write,
+    is_solid,
+    scale_gravity,
+    start_path,
+    teleport,
+)
+from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.vectors import greater, largest
-
-TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
 
 
 class BodyRecord(Record):
@@ -22,18 +33,11 @@ class BodyRecord(Record):
 
 @Entry
 def place_bodies(records: Span[BodyRecord]) -> int:
-    """Derives each body's centre from its `placed`, and whether it moves."""
+    """Completes the records of new bodies, once they have their `placed` position and their velocity."""
     for item in range(len(records)):
-        body = records[item].collider
-        dynamics = records[item].dynamics
-        body.centre = dynamics.placed + dynamics.offset
-        driven = (
-            dynamics.controlled
-            or dynamics.is_belt
-            or dynamics.path_length > 0
-            or largest(abs(dynamics.acceleration)) > 0
-        )
-        body.moves = body.weight != IMMOVABLE or driven or largest(abs(records[item].motion.velocity)) > 0
+        record = records[item]
+        record.collider.centre = record.dynamics.placed + record.dynamics.offset
+        finish_write(record.collider, record.motion, record.dynamics)
     return len(records)
 
 
@@ -46,101 +50,155 @@ def read_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]
         record = records[item]
         record.collider = world.colliders[slot]
         record.motion = world.motions[slot]
-        record.dynamics, control = world.dynamics[slot], record.control
+        record.dynamics = world.dynamics[slot]
         if record.dynamics.controlled:
             record.control = world.controls[slot]
         else:
-            control.steering = True
-            control.since_ground = LONG_AGO
-            control.since_jump = LONG_AGO
+            record.control.steering = True
+            record.control.since_ground = LONG_AGO
+            record.control.since_jump = LONG_AGO
     return len(slots)
 
 
+@kernel
+def _store(world: World, slot: int, record: BodyRecord) -> None:
+    record.collider.slot = slot
+    world.colliders[slot] = record.collider
+    world.motions[slot] = record.motion
+    world.dynamics[slot] = record.dynamics
+    if record.dynamics.controlled:
+        world.controls[slot] = record.control
+    scale_gravity(world, slot, record.dynamics.gravity_scale)
+
+
 @Entry
-def write_bodies(worlds: Span[World], slots: Span[int], records: Span[BodyRecord]) -> int:
+def add_bodies(worlds: Span[World], movers: Span[int], slots: Span[int], records: Span[BodyRecord]) -> int:
+    """Puts records into empty slots."""
     world = worlds[0]
+    disturbed = False
     for item in range(len(slots)):
-        slot = slots[item]
-        record = records[item]
-        record.collider.slot = slot
-        world.colliders[slot] = record.collider
-        world.motions[slot] = record.motion
-        world.dynamics[slot] = record.dynamics
-        if record.dynamics.controlled:
-            world.controls[slot] = record.control
+        body = records[item].collider
+        if is_solid(body, body.active) and not disturbed:  # one solid disturbs every mover, so once is enough
+            disturb_among(world, slots[item], True, movers)
+            disturbed = True
+        else:
+            note_edit(world, slots[item])
+        _store(world, slots[item], records[item])
     return len(slots)
 
 
+@inlined
+def _copy_contacts(old: Control, new: Control) -> None:
+    new.since_ground = old.since_ground
+    new.ground = old.ground
+    new.wall_normal = old.wall_normal
+
+
+@inlined
+def _copy_inputs(old: Control, new: Control) -> None:
+    """Copies the inputs that are held or waiting, and what earlier ones have set going."""
+    new.move = old.move
+    new.steering = old.steering
+    new.jump = old.jump
+    new.boost = old.boost
+    new.cut_jump = old.cut_jump
+    new.drop = old.drop
+    new.since_jump = old.since_jump
+    new.kicked = old.kicked
+    new.grabbing = old.grabbing
+    new.let_go = old.let_go
+
+
 @Entry
-def remove_body(worlds: Span[World], slot: int) -> int:
+def update_body(
+    worlds: Span[World],
+    movers: Span[int],
+    slot: int,
+    records: Span[BodyRecord],
+    moved: bool,
+    resized: bool,
+    redirected: bool,
+) -> int:
+    """Gives a body the definition and the velocity of a new body's record, which it uses up. Other state is kept.
+
+    `moved` says that its position, offset or path is new, `resized` its size or radius, and `redirected` the direction
+    in which it patrols. The caller lays out its path afterwards.
+    """
     world = worlds[0]
-    world.colliders[slot].alive = world.colliders[slot].active = False
+    record = records[0]
+    body = world.colliders[slot]
+    motion = world.motions[slot]
+    dynamics = world.dynamics[slot]
+    position = record.dynamics.placed
+    changes_movability = record.collider.weight != body.weight
+    disturb_among(world, slot, is_solid(record.collider, record.collider.active), movers)
+
+    motion.velocity = record.motion.velocity
+    if record.collider.weight == IMMOVABLE:
+        motion.former_sole = 0.0
+    elif resized and motion.former_sole == 0:
+        motion.former_sole = body.extent[world.vertical]
+    record.motion = motion
+    record.collider.centre = body.centre
+    record.dynamics.placed = dynamics.placed
+    if dynamics.controlled:
+        _copy_contacts(world.controls[slot], record.control)
+        if not redirected:
+            _copy_inputs(world.controls[slot], record.control)
+    _store(world, slot, record)
+
+    if moved:
+        teleport(world, slot, position)
+    elif changes_movability:
+        clear_contacts(world, slot)
+    finish_write(body, motion, dynamics)
     return slot
 
 
-@inlined
-def _is_solid(body: Collider) -> bool:
-    return body.active and not body.trigger and body.weight == IMMOVABLE
-
-
-@inlined
-def rides_on(world: World, slot: int, other: Collider) -> bool:
-    """Whether a body may be held up by another that is no solid."""
-    body = world.colliders[slot]
-    motion = world.motions[slot]
-    gap = largest(abs(body.centre - other.centre) - (body.extent + other.extent) * TOUCHING)
-    return motion.supported and (gap <= 0 or motion.carrier == other.slot)
-
-
 @Entry
-def unsettle(worlds: Span[World], movers: Span[int], slots: Span[int], records: Span[BodyRecord]) -> int:
-    """Marks the movers that are affected when these slots get these records, or the one slot loses its body.
-
-    When a solid comes, goes or changes, any mover may be inside it, or have lost its ground. An edit of any other body
-    concerns only those that stood on it.
-    """
+def remove_body(worlds: Span[World], movers: Span[int], slot: int) -> int:
     world = worlds[0]
-    solid = False
-    for item in range(len(slots)):
-        note_edit(world, slots[item])
-        solid |= _is_solid(world.colliders[slots[item]]) or (len(records) > 0 and _is_solid(records[item].collider))
-    for slot in range(len(world.controls) if len(records) == 0 else 0):  # another body may take the slot before a tick
-        if world.controls[slot].ground == slots[0] + 1:
-            world.controls[slot].ground = 0
-    if solid:
-        for item in range(len(movers)):
-            world.motions[movers[item]].unsettled = True
-    else:
-        for item in range(len(slots)):
-            old = world.colliders[slots[item]]
-            if old.active and not old.trigger and world.gravity != 0:
-                for mover in range(len(movers)):
-                    world.motions[movers[mover]].unsettled |= rides_on(world, movers[mover], old)
-    return len(slots)
+    disturb_among(world, slot, False, movers)
+    world.colliders[slot].alive = False
+    world.colliders[slot].active = False
+    for other in range(len(world.controls)):  # another body may take the slot before the next tick
+        if world.controls[other].ground == slot + 1:
+            world.controls[other].ground = 0
+    return slot
 
 
 @Entry
-def unsettle_near(worlds: Span[World], movers: Span[int], boxes: Span[Vector]) -> int:
+def complete_path(worlds: Span[World], slot: int, stops: Span[Stop]) -> int:
+    """Fills in the ends and the distances of a body's path, given the centres of the stops between."""
+    start_path(stops, 0, worlds[0].dynamics[slot])
+    return len(stops)
+
+
+@Entry
+def unsettle_near(worlds: Span[World], movers: Span[int], corners: Span[Vector]) -> int:
     """Marks the movers that are affected when the level changes within some boxes, each a low and a high corner."""
     world = worlds[0]
     for item in range(len(movers)):
         body = world.colliders[movers[item]]
-        known = world.surroundings[movers[item]]
-        known.extent, known.count = -abs(known.extent), 0  # the level's solids have new numbers
-        margin = margin_in(world, known)
-        for box in range(0, len(boxes), 2):
-            low = boxes[box] - margin
-            high = boxes[box + 1] + margin
-            if largest(greater(low - known.centre, known.centre - high) + known.extent) <= 0:
+        surroundings = world.surroundings[movers[item]]
+        # The level's solids have new numbers, so the body must forget those that it remembers.
+        surroundings.extent = -abs(surroundings.extent)
+        surroundings.count = 0
+        margin = margin_in(world, surroundings)
+        for corner in range(0, len(corners), 2):
+            low = corners[corner] - margin
+            high = corners[corner + 1] + margin
+            if largest(greater(low - surroundings.centre, surroundings.centre - high) + surroundings.extent) <= 0:
                 void_clearance(world, body.slot)
             if largest(greater(low - body.centre, body.centre - high) - body.extent * TOUCHING) <= 0:
-                world.motions[body.slot].unsettled = world.unsettled = True
+                world.motions[body.slot].unsettled = True
+                world.unsettled = True
     return len(movers)
 
 
 @Entry
 def find_inside(levels: Span[Level], points: Span[Vector], inside: Span[bool], met: Span[Int32]) -> int:
-    """Marks the points that are in a level's solids."""
+    """Marks the points that are in a level's solids. `met` is working memory."""
     for item in range(len(points)):
         inside[item] = contains(levels[0], points[item], met)
     return len(points)

@@ -1,7 +1,6 @@
 """Encodes definitions as the records that kernels read."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -101,7 +100,7 @@ def _decay(damping: float | Vector, dimensions: int) -> Vector:
     return tuple(map(logarithm, damping if isinstance(damping, tuple) else (damping,) * dimensions))
 
 
-def _encode_handling(control: Any, handling: Handling, gravity: float) -> None:
+def _encode_handling(control: Any, handling: Handling) -> None:
     control.speed = handling.speed
     control.step_up = handling.step_up
     control.deceleration = handling.deceleration
@@ -111,12 +110,11 @@ def _encode_handling(control: Any, handling: Handling, gravity: float) -> None:
     control.acceleration = -1 if handling.acceleration is None else handling.acceleration
     control.wall_jump_away, control.wall_jump_up = handling.wall_jump or (-1, 0)
     control.jump_height = -1 if handling.jump_height is None else handling.jump_height
-    from_height = math.sqrt(2 * abs(gravity) * (handling.jump_height or 0))
-    control.jump_speed = from_height if handling.jump_speed is None else handling.jump_speed
+    control.jump_speed = handling.jump_speed or 0.0  # the kernels derive it from a height
 
 
-def _encode_controller(control: Any, controller: Controller, gravity: float) -> None:
-    _encode_handling(control, controller, gravity)
+def _encode_controller(control: Any, controller: Controller) -> None:
+    _encode_handling(control, controller)
     control.boosts = controller.boosts
     if walk := controller.patrol:
         turns = ("wall", "ledge") if walk.turn_at == "both" else names_in(walk.turn_at)
@@ -124,6 +122,11 @@ def _encode_controller(control: Any, controller: Controller, gravity: float) -> 
         control.move[:] = walk.move
         control.turns_at_walls = "wall" in turns
         control.turns_at_ledges = "ledge" in turns
+
+
+def _stop_count(path: Patrol) -> int:
+    """Counts a path's points with its start, to which a loop comes back."""
+    return len(path.points) + (2 if path.mode == "loop" else 1)
 
 
 @cache
@@ -135,14 +138,13 @@ def _blank(dimensions: int) -> Any:
     control.steering = True
     control.since_ground = state.LONG_AGO
     control.since_jump = state.LONG_AGO
-    _encode_controller(control, Controller(), 0.0)
+    _encode_controller(control, Controller())
     return record
 
 
 def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     """The `BodyRecord` of a new body, as a structure that has yet to be placed."""
     blank = _blank(settings.dimensions)
-    falls = template.movability != "immovable"
     record = type(blank).from_buffer_copy(blank)
     collider = record.collider
     dynamics = record.dynamics
@@ -155,10 +157,8 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     collider.reports = template.events
     collider.layer, collider.mask = layers.bits(template.layer), layers.bits(template.mask)
     collider.weight = WEIGHTS[template.movability]
-    collider.flipped = falls and template.gravity_scale < 0
-    record.motion.unsettled = falls
 
-    dynamics.gravity_scale = template.gravity_scale if falls else 0
+    dynamics.gravity_scale = template.gravity_scale
     dynamics.restitution = template.restitution
     dynamics.response = RESPONSES[template.response]
     if template.offset:
@@ -171,14 +171,14 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     if template.path:
         dynamics.path_speed = template.path.speed
         dynamics.path_mode = PATH_MODES[template.path.mode]
-        dynamics.path_length = len(template.path.points) + 1 + (template.path.mode == "loop")
+        dynamics.path_length = _stop_count(template.path)
     if template.extras is not NO_EXTRAS:
         collider.ignores = bool(template.extras.ignore)
         dynamics.ignored_count = len(template.extras.ignore)
         dynamics.is_zone, dynamics.is_belt = bool(template.extras.zone), any(template.extras.surface_velocity or ())
     if template.controller:
-        dynamics.controlled, gravity = True, max(map(abs, settings.gravity or (0.0,)))
-        _encode_controller(record.control, template.controller, gravity * template.gravity_scale)
+        dynamics.controlled = True
+        _encode_controller(record.control, template.controller)
     return record
 
 
@@ -190,13 +190,10 @@ def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerB
     return np.frombuffer(encoded, (np.void, layout(BodyRecord, settings.dimensions).itemsize))
 
 
-def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
-    """The stops of a path that starts at `placed`."""
-    centres = np.array([placed, *path.points, *[placed] * (path.mode == "loop")]) + offset
-    stops = np.zeros(len(centres), layout(state.Stop, len(offset)))
-    stops["centre"] = centres
-    legs = centres[1:] - centres[:-1]
-    stops["distance"][1:] = np.sqrt(sum(column * column for column in legs.T)).cumsum()
+def encode_path(path: Patrol, offset: Vector) -> Array:
+    """Returns the stops of a path, with the centres of its points. The kernel `complete_path` fills in the rest."""
+    stops = np.zeros(_stop_count(path), layout(state.Stop, len(offset)))
+    stops["centre"][1 : 1 + len(path.points)] = np.array(path.points) + offset
     return stops
 
 
@@ -226,5 +223,5 @@ def encode_traits(template: Template, dimensions: int, age: int) -> Array:
         traits.gravity_scale = zone.gravity_scale or 0
         traits.acceleration[:] = zone.acceleration or (0.0,) * dimensions
         traits.decay[:] = _decay(1.0 if zone.damping is None else zone.damping, dimensions)
-        _encode_handling(traits.control, zone.controller or Handling(), 0.0)
+        _encode_handling(traits.control, zone.controller or Handling())
     return np.frombuffer(traits, layout(state.Traits, dimensions))

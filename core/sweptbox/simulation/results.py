@@ -18,8 +18,7 @@ from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_all_readings, 
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.identities import Roll
-from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
+from sweptbox.simulation.scene import RECORDS_AT_ONCE, IdMap, Scene
 
 Result = TypeVar("Result")
 Stop = Literal["until", "events"]
@@ -72,7 +71,7 @@ class BodyStates(Mapping[str, BodyState]):
     def __init__(self, scene: Scene, select: Sequence[str] | None) -> None:
         self._dimensions = dimensions = scene.dimensions
         if select is None:
-            self._roll = scene.roll
+            self._roll = scene.id_map
             self._readings = np.empty((len(scene.ids), _reader(dimensions).size), np.uint8)
             standing = take_all_readings[dimensions](scene.table.records, self._readings)
         else:
@@ -82,7 +81,7 @@ class BodyStates(Mapping[str, BodyState]):
                 if id in scene.slots:
                     rows[id] = len(slots)
                     slots.append(scene.slots[id])
-            self._roll = Roll(rows)
+            self._roll = IdMap(rows)
             self._readings = np.empty((len(slots), _reader(dimensions).size), np.uint8)
             standing = take_readings[dimensions](scene.table.records, np.array(slots, np.int64), self._readings)
         self._grounds: dict[int, str] = {}  # the ids of the slots that are stood on, which later bodies may take

@@ -7,7 +7,7 @@ from sweptbox.definitions.bodies import Body, Controller
 from sweptbox.definitions.edits import Edits
 from sweptbox.definitions.limits import Claim, Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
-from sweptbox.simulation.bodies import Fields, apply_change, check_change, merged_body
+from sweptbox.simulation.bodies import Update, apply_update, check_update, merged_body
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.level_edits import edited_level
@@ -45,7 +45,7 @@ class Revision:
             "max_bodies", len(scene.slots) - len(self.removed) + len(edits.add), "add (in bodies of the world)"
         )
         self.added = self._check_additions(edits.add)
-        self.updated: dict[str, tuple[Fields, Body]] = {}
+        self.updated: dict[str, Update] = {}
         for id, changes in edits.update.items():
             if id in self or id not in spent:
                 with naming(f"update.{id}"):
@@ -65,7 +65,7 @@ class Revision:
                 if body.id in given or (body.id in self._scene.slots and body.id not in self.removed):
                     raise Conflict(f"id: there is already a body {body.id!r}; choose another id, or leave it out")
                 given |= {body.id} if body.id else set()
-        ids, _ = self._scene.name([body.id for body in bodies], self.removed)
+        ids, _ = self._scene.choose_ids([body.id for body in bodies], self.removed)
         return dict(zip(ids, bodies, strict=True))
 
     def _check_update(self, id: str, changes: dict[str, object]) -> None:
@@ -75,7 +75,7 @@ class Revision:
             new = merged_body(vars(old) | {"id": id}, changes)
             self.added[id] = new.model_copy(update={"id": old.id})
         else:
-            _, new = self.updated[id] = check_change(self._scene, self._scene.slots[id], changes)
+            _, new = self.updated[id] = check_update(self._scene, self._scene.slots[id], changes)
         check_body(new, self._scene.dimensions)
 
     def __contains__(self, id: object) -> bool:
@@ -95,7 +95,7 @@ class Revision:
         if self.added:
             scene.add(list(self.added.values()))
         for id, change in self.updated.items():
-            apply_change(scene, scene.slots[id], *change)
+            apply_update(scene, scene.slots[id], change)
         if self._level:
             scene.set_level(*self._level)
             self._simulation.follow_scene()

@@ -1,4 +1,4 @@
-"""All of a world that changes: its bodies, their names, and the clock."""
+"""The scene: all of one world that changes, which is its level, its bodies, their ids and its clock."""
 
 import heapq
 import math
@@ -14,21 +14,22 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
-from sweptbox.errors import InvalidInput
+from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.kernels.data import state
+from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.edits import (
     BodyRecord,
+    add_bodies,
+    complete_path,
     place_bodies,
     read_bodies,
     remove_body,
-    unsettle,
     unsettle_near,
-    write_bodies,
+    update_body,
 )
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
-from sweptbox.simulation.identities import Roll, new_ids, take_dead_slots
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
@@ -38,51 +39,69 @@ from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, t
 RECENT_TEMPLATES = 32  # that later bodies can share
 SLOT_BYTES = 200  # of Python's objects: an id with its entries
 RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
-NO_RECORDS = np.empty(0, np.uint8)
+
+
+class IdMap:
+    """A result's map from ids to rows. A scene holds it weakly for a moment, to learn whether a result still has it."""
+
+    __slots__ = ("__weakref__", "rows")
+
+    def __init__(self, rows: dict[str, int]) -> None:
+        self.rows = rows
 
 
 class Scene:
-    """The bodies of a world. An edit either happens whole or raises first, and its cost follows what it changes."""
+    """One world's table for the kernels, with what only Python knows of its bodies: their ids and their templates.
+
+    An edit either happens whole or raises first, and its cost follows what it changes.
+    """
 
     def __init__(self, settings: Settings, grid: Grid, capacity: int = 1) -> None:
         self.settings = settings
         self.dimensions = settings.dimensions
-        self.grid = grid
         self.layers = LayerBits()
         self.slots: dict[str, int] = {}  # of live bodies, oldest first
+        self.id_map = IdMap(self.slots)  # `slots` for results to keep; they are copied only if they change meanwhile
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
         self.shelves = Shelves()
-        self.generated = 0
+        self.generated = 0  # the number in the last generated id
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
-        self._dead: list[int] = []  # a heap of slots
-        self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
-        self._recent: dict[Template, Template] = {}
         self.template_count = 0  # of all the small ones that it has had, so at least of those that it has
         self.large_bytes = 0  # of the large templates of its bodies
         self.dropped_bytes = 0  # of the templates that its bodies have given up
-        self._zone_count = 0
-        self._has_names = False  # some body has had an `ignore`
+        self._dead_slots: list[int] = []  # a heap
+        self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
+        self._recent_templates: dict[Template, Template] = {}
+        self._next_zone_age = 0
+        self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
         self._order: Array | None = None
-        self.roll = Roll(self.slots)
-        """`slots` for a result to keep. They are copied only if they change while it does."""
         self.table = Table(state.World, self.dimensions)
         reserve_bodies(self.table, max(capacity, 1))
         self.table.reserve("links", 0)
+        self._write_settings()
+        self._point_at_level(grid)
+
+    def _write_settings(self) -> None:
+        settings = self.settings
         up = settings.up
         world = self.table.record
-        world.up, world.vertical = up, [part != 0 for part in up].index(True)
+        world.up = up
+        world.vertical = [part != 0 for part in up].index(True)
         world.gravity = max(map(abs, settings.gravity or (0.0,)))
         world.dt = settings.dt
         world.max_fall_speed = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
         world.substeps = settings.substeps if settings.solver == "axis" else 0
         world.iterations = settings.iterations
-        world.stale = True
+
+    def _point_at_level(self, grid: Grid) -> None:
+        self.grid = grid
+        world = self.table.record
         world.level = type(world.level).from_buffer_copy(grid.table.record)
 
     def __getitem__(self, component: str) -> Any:
-        """A component's records or columns, by slot."""
+        """Returns a component's records or columns, by slot."""
         return self.table.first(component)
 
     @property
@@ -92,10 +111,12 @@ class Scene:
 
     @property
     def capacity(self) -> int:
+        """How many slots the table has room for."""
         return capacity_of(self.table)
 
     @property
     def links(self) -> Array:
+        """The sorted keys of the pairs that overlap, touch or crush."""
         return self.table.arrays["links"][0, : self.table.record.link_count]
 
     @property
@@ -113,16 +134,35 @@ class Scene:
     @property
     def python_bytes(self) -> int:
         """About how much memory its ids and templates take."""
-        return (
-            SLOT_BYTES * len(self.ids) + TEMPLATE_BYTES * min(self.template_count, len(self.slots)) + self.large_bytes
-        )
+        small_templates = min(self.template_count, len(self.slots))
+        return SLOT_BYTES * len(self.ids) + TEMPLATE_BYTES * small_templates + self.large_bytes
 
     def copy(self) -> Self:
-        twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _dead=self._dead[:], _movers=self._movers[:], _recent={})
-        twin.table, twin.slots, twin.shelves = self.table.copy(), self.slots.copy(), self.shelves.copy()
-        twin.ids, twin.templates, twin.roll = self.ids[:], self.templates[:], Roll(twin.slots)
+        """Returns an independent scene, which shares only what never changes."""
+        twin = object.__new__(type(self))
+        twin.become(self)
+        twin.table = self.table.copy()
+        twin.slots = self.slots.copy()
+        twin.id_map = IdMap(twin.slots)
+        twin.ids = self.ids[:]
+        twin.templates = self.templates[:]
+        twin.shelves = self.shelves.copy()
+        twin._dead_slots = self._dead_slots[:]
+        twin._movers = self._movers[:]
+        twin._recent_templates = {}
         return twin
+
+    def become(self, other: "Scene") -> None:
+        """Takes on all of another scene's attributes, without copying their contents."""
+        self.__dict__ = other.__dict__.copy()
+
+    def read(self, slots: Array) -> Array:
+        """Copies bodies out, as `BodyRecord`s."""
+        records = np.zeros(len(slots), layout(BodyRecord, self.dimensions))
+        read_bodies[self.dimensions](self.table.records, slots, records)
+        return records
+
+    # Checks, which come before any change
 
     def check_ids(self, field: str, ids: Iterable[str], known: Container[str] | None = None) -> None:
         """Refuses a field of a request that names a body which is not here, or else not among those `known`."""
@@ -134,61 +174,44 @@ class Scene:
             if id not in (known or self.slots):
                 raise InvalidInput(f"{field}: there is no body {id!r} in this world")
 
-    def add(self, bodies: Sequence[Body]) -> list[str]:
-        if type(bodies) is Crowd:
-            return self._add_crowd(bodies)
-        ids, generated = self.name([body.id for body in bodies])
-        templates = self.admit(bodies)
-        memory = bytearray()
-        origin = (0.0,) * self.dimensions
-        encoded: dict[int, Any] = {}
-        for body, template in zip(bodies, templates, strict=True):
-            if (record := encoded.get(id(template))) is None:
-                record = encoded[id(template)] = encode(template, self.settings, self.layers)
-            record.dynamics.placed[:] = body.position or origin
-            record.motion.velocity[:] = body.velocity or origin
-            memory += record
-        return self._add_records(ids, generated, templates, np.frombuffer(memory, layout(BodyRecord, self.dimensions)))
+    def choose_ids(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:
+        """Returns the wanted ids with one generated for each None, and what `generated` would be after that.
 
-    def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
-        ids, generated = self.name([None] * len(positions))
-        templates = self.admit([body])
-        self.generated = generated
-        self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
-        return ids
+        The ids of the bodies in `leaving` count as free.
+        """
+        live = self.slots
+        taken: set[str] = set()
+        for name in filter(None, wanted):
+            if name in taken or (name in live and name not in leaving):
+                raise Conflict(f"id: there is already a body {name!r}; choose another id, or leave it out")
+            taken.add(name)
+        ids = []
+        generated = self.generated
+        for id in wanted:
+            while id is None:
+                generated += 1
+                name = f"body_{generated}"
+                if name not in taken and (name not in live or name in leaving):
+                    id = name
+            ids.append(id)
+        return ids, generated
 
-    def _add_crowd(self, crowd: Crowd) -> list[str]:
-        """Adds a level's bodies to a scene that has none. It is of no use if this raises."""
-        templates = self.admit(crowd.firsts())
-        self._add_many(crowd.ids, templates, crowd.kinds, *crowd.vectors(self.dimensions), len(crowd.others))
-        return crowd.ids + self.add(crowd.others)
-
-    def _add_many(
-        self,
-        ids: list[str],
-        templates: list[Template],
-        kinds: Array,
-        positions: Array,
-        velocities: Array,
-        spare: int = 0,
-    ) -> None:
-        def place(records: Array, part: slice) -> None:
-            records["dynamics"]["placed"], records["motion"]["velocity"] = positions[part], velocities[part]
-            place_bodies[self.dimensions](records)
-
-        self._reserve(len(self.slots) + len(ids) + spare)
-        encoded = encode_all(templates, self.settings, self.layers)
-        self.store_many(self._take_slots(len(ids)), ids, templates, encoded, kinds, place)
-
-    def _add_records(self, ids: list[str], generated: int, templates: list[Template], records: Array) -> list[str]:
-        if ids:
-            place_bodies[self.dimensions](records)
-            self.generated = generated
-            self.store(self._take_slots(len(ids)), ids, templates, records)
-        return ids
+    def layers_with(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> LayerBits:
+        """Returns the layers that the scene would have with these bodies, and without those of some slots."""
+        uses: dict[Layers, None] = {}  # a set that keeps its order
+        for body in bodies:
+            uses[body.layer] = uses[body.mask] = None
+        layers = self.layers
+        missing = layers.missing(uses)
+        if not missing:
+            return layers
+        if len(layers.positions) + len(missing) > NAMED_BITS:
+            staying = [self.templates[slot] for slot in self.slots.values() if slot not in replacing]
+            layers = layers.keeping([*uses, *(body.layer for body in staying), *(body.mask for body in staying)])
+        return layers.adding(missing)
 
     def admit(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> list[Template]:
-        """Checks bodies against this scene, takes on their layer names, and gives their templates.
+        """Checks bodies against this scene, takes on their layer names, and returns their templates.
 
         It is the last step of an edit that can fail.
         """
@@ -197,41 +220,78 @@ class Scene:
         self.layers = self.layers_with(bodies, replacing)
         return [self._share(template_of(body)) for body in bodies]
 
-    def layers_with(self, bodies: Sequence[Body], replacing: Container[int] = ()) -> LayerBits:
-        """The layer names that the scene would have with these bodies, and without those of some slots."""
-        uses: dict[Layers, None] = {}
-        for body in bodies:
-            uses[body.layer] = uses[body.mask] = None
-        if not (missing := self.layers.missing(uses)):
-            return self.layers
-        layers = self.layers
-        if len(layers.positions) + len(missing) > NAMED_BITS:
-            live = [self.templates[slot] for slot in self.slots.values() if slot not in replacing]
-            layers = layers.keeping([*uses, *(each.layer for each in live), *(each.mask for each in live)])
-        return layers.adding(missing)
-
     def _share(self, template: Template) -> Template:
-        """An equal template that a recent body has, or else this one."""
+        """Returns an equal template that a recent body has, or else this one."""
         if template.large_bytes:
             return template
-        if len(self._recent) > RECENT_TEMPLATES:
-            self._recent.clear()
-        shared = self._recent.setdefault(template, template)
-        self.template_count += shared is template
+        if len(self._recent_templates) > RECENT_TEMPLATES:
+            self._recent_templates.clear()
+        shared = self._recent_templates.setdefault(template, template)
+        if shared is template:
+            self.template_count += 1
         return shared
 
-    def read(self, slots: Array) -> Array:
-        """Copies bodies out, as `BodyRecord`s."""
-        records = np.zeros(len(slots), layout(BodyRecord, self.dimensions))
-        read_bodies[self.dimensions](self.table.records, slots, records)
+    # Adding bodies
+
+    def add(self, bodies: Sequence[Body]) -> list[str]:
+        """Adds bodies, and returns their ids."""
+        if type(bodies) is Crowd:
+            return self._add_crowd(bodies)
+        if not bodies:
+            return []
+        ids, generated = self.choose_ids([body.id for body in bodies])
+        templates = self.admit(bodies)
+        self.generated = generated
+        records = self._encode_bodies(bodies, templates)
+        slots = self._take_slots(len(ids))
+        controlled = [slot for slot, template in zip(slots, templates, strict=True) if template.controller]
+        if controlled:
+            reserve_controls(self.table, max(controlled) + 1)
+        add_bodies[self.dimensions](self.table.records, self._mover_slots(), np.array(slots, np.int64), records)
+        self._register(slots, ids, templates)
+        self._reserve_index()
+        return ids
+
+    def _encode_bodies(self, bodies: Sequence[Body], templates: Sequence[Template]) -> Array:
+        memory = bytearray()
+        origin = (0.0,) * self.dimensions
+        encoded: dict[int, Any] = {}  # by the identity of the template
+        for body, template in zip(bodies, templates, strict=True):
+            record = encoded.get(id(template))
+            if record is None:
+                record = encoded[id(template)] = encode(template, self.settings, self.layers)
+            record.dynamics.placed[:] = body.position or origin
+            record.motion.velocity[:] = body.velocity or origin
+            memory += record
+        records = np.frombuffer(memory, layout(BodyRecord, self.dimensions))
+        place_bodies[self.dimensions](records)
         return records
 
-    def store(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template], records: Array) -> None:
-        """Puts `BodyRecord`s into open slots, which are those bodies' already or have been taken for them."""
-        if controlled := [slot for slot, template in zip(slots, templates, strict=True) if template.controller]:
-            reserve_controls(self.table, max(controlled) + 1)
-        self._write(slots, ids, templates, records)
-        reserve_fixtures(self.table, len(self.slots) - len(self._movers))
+    def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
+        """Adds a copy of a body at each position, and returns their generated ids."""
+        ids, generated = self.choose_ids([None] * len(positions))
+        templates = self.admit([body])
+        self.generated = generated
+        self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
+        return ids
+
+    def _add_crowd(self, crowd: Crowd) -> list[str]:
+        """Adds a level's bodies to a scene that has none. If this raises, the scene must be thrown away."""
+        templates = self.admit(crowd.firsts())
+        self._reserve(len(crowd))
+        self._add_many(crowd.ids, templates, crowd.kinds, *crowd.vectors(self.dimensions))
+        return crowd.ids + self.add(crowd.others)
+
+    def _add_many(
+        self, ids: list[str], templates: list[Template], kinds: Array, positions: Array, velocities: Array
+    ) -> None:
+        def place(records: Array, part: slice) -> None:
+            records["dynamics"]["placed"] = positions[part]
+            records["motion"]["velocity"] = velocities[part]
+            place_bodies[self.dimensions](records)
+
+        encoded = encode_all(templates, self.settings, self.layers)
+        self.store_many(self._take_slots(len(ids)), ids, templates, encoded, kinds, place)
 
     def store_many(
         self,
@@ -242,52 +302,55 @@ class Scene:
         kinds: Array,
         finish: Callable[[Array, slice], None],
     ) -> None:
-        """Stores new bodies, each of one of the `encoded` templates. `finish` completes the records of each part."""
-        if controlled := [kind for kind, template in enumerate(templates) if template.controller]:
-            reserve_controls(self.table, int(np.array(slots)[np.isin(kinds, controlled)].max(initial=-1)) + 1)
+        """Stores new bodies in open slots, some thousands at a time.
+
+        `kinds` has each body's index in `templates` and `encoded`. `finish` completes the records of each part.
+        """
+        controlled_kinds = [kind for kind, template in enumerate(templates) if template.controller]
+        if controlled_kinds:
+            controlled = np.array(slots)[np.isin(kinds, controlled_kinds)]
+            reserve_controls(self.table, int(controlled.max(initial=-1)) + 1)
+        earlier_movers = self._mover_slots().copy()  # a later part must leave the saved state of the first as it is
         for first in range(0, len(slots), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
             records = encoded[kinds[part]].view(layout(BodyRecord, self.dimensions))
             finish(records, part)
-            self._write(slots[part], ids[part], [templates[kind] for kind in kinds[part].tolist()], records)
-        reserve_fixtures(self.table, len(self.slots) - len(self._movers))
+            add_bodies[self.dimensions](self.table.records, earlier_movers, np.array(slots[part], np.int64), records)
+            self._register(slots[part], ids[part], [templates[kind] for kind in kinds[part].tolist()])
+        self._reserve_index()
 
-    def _write(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template], records: Array) -> None:
-        index = np.array(slots, np.int64)
-        self._disturb(index, records)
-        write_bodies[self.dimensions](self.table.records, index, records)
-        if is_new := ids[0] not in self.slots:
-            self._own_slots().update(zip(ids, slots, strict=True))
-        resting = None  # a template whose new bodies need no more than their entries, such as a level's coins
+    def _register(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template]) -> None:
+        """Notes the ids and the templates of bodies that have just been stored."""
+        self._own_slots().update(zip(ids, slots, strict=True))
+        simple = None  # the last template, if its bodies need no more than these two entries, as a level's coins do
         for slot, id, template in zip(slots, ids, templates, strict=True):
             self.ids[slot] = id
-            if template is resting:
+            if template is simple:
                 self.templates[slot] = template
                 continue
             self._set_template(slot, template)
-            is_resting = is_new and template.movability == "immovable" and not (self._has_names or template.large_bytes)
-            resting = template if is_resting else None
+            is_simple = template.movability == "immovable" and not (self._has_ignores or template.large_bytes)
+            simple = template if is_simple else None
 
-    def open_slots(self, ids: list[str], taken: Collection[int] = ()) -> None:
-        """Adds a slot for each id. Those that are not `taken` are dead."""
-        first = len(self.ids)
-        self._open(ids)
-        if len(taken) < len(ids):
-            self._dead += sorted(set(range(first, len(self.ids))).difference(taken))
+    # Changing and removing
+
+    def update(
+        self, slot: int, template: Template, record: Any, *, moved: bool, resized: bool, redirected: bool
+    ) -> None:
+        """Gives a body an admitted template, and that template's record. The kernel `update_body` has the rules."""
+        if template.controller:
+            reserve_controls(self.table, slot + 1)
+        records = np.frombuffer(record, layout(BodyRecord, self.dimensions))
+        update_body[self.dimensions](self.table.records, self._mover_slots(), slot, records, moved, resized, redirected)
+        self._set_template(slot, template)
+        self._reserve_index()
 
     def remove(self, slot: int) -> None:
-        self._disturb(np.array([slot], np.int64), NO_RECORDS)
-        remove_body[self.dimensions](self.table.records, slot)
+        remove_body[self.dimensions](self.table.records, self._mover_slots(), slot)
         self._forget(slot)
 
-    def set_level(self, grid: Grid, corners: Array) -> None:
-        """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
-        self.grid, world = grid, self.table.record
-        world.level = type(world.level).from_buffer_copy(grid.table.record)
-        unsettle_near[self.dimensions](self.table.records, np.frombuffer(self._movers, np.int64), corners)
-
     def forget_dead(self, slots: Iterable[int]) -> list[str]:
-        """Forgets those of these bodies that ticks have removed, and gives their ids."""
+        """Forgets those of these bodies that ticks have removed, and returns their ids."""
         alive = self["colliders"]["alive"]
         ids = []
         for slot in slots:
@@ -296,91 +359,137 @@ class Scene:
                 self._forget(slot)
         return ids
 
-    def _disturb(self, slots: Array, records: Array) -> None:
-        """Tells the kernels that these slots are about to get these records, or to lose their bodies.
-
-        Every edit comes through here.
-        """
-        unsettle[self.dimensions](self.table.records, np.frombuffer(self._movers, np.int64), slots, records)
-
     def _forget(self, slot: int) -> None:
         del self._own_slots()[self.ids[slot]]
-        heapq.heappush(self._dead, slot)
+        heapq.heappush(self._dead_slots, slot)
         self._set_template(slot, None)
 
-    def _own_slots(self) -> dict[str, int]:
-        """`slots`, ready to be changed."""
-        kept = weakref.ref(self.roll)
-        self.roll = Roll(self.slots)
-        self._order = None
-        if kept():
-            self.slots = self.roll.rows = self.slots.copy()
-        return self.slots
+    def set_level(self, grid: Grid, corners: Array) -> None:
+        """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
+        self._point_at_level(grid)
+        unsettle_near[self.dimensions](self.table.records, self._mover_slots(), corners)
+
+    # What follows from a body's template
 
     def _set_template(self, slot: int, new: Template | None) -> None:
-        """Gives a slot its template, and keeps the list of movers and the shelves in step."""
+        """Gives a slot its template, and keeps the counts of bytes, the movers and the ragged arrays in step."""
         old = self.templates[slot]
         self.templates[slot] = new
         if old is not new:
-            given_up = old.large_bytes if old else 0
-            self.large_bytes += (new.large_bytes if new else 0) - given_up
-            self.dropped_bytes += (given_up or TEMPLATE_BYTES) if old else 0
-        if old and old.movability != "immovable":
-            if not new or new.movability == "immovable":
-                del self._movers[bisect_left(self._movers, slot)]
-        elif new and new.movability != "immovable":
+            if old:
+                old_bytes = old.large_bytes
+                self.large_bytes -= old_bytes
+                self.dropped_bytes += old_bytes or TEMPLATE_BYTES
+            if new:
+                self.large_bytes += new.large_bytes
+
+        was_mover = old is not None and old.movability != "immovable"
+        is_mover = new is not None and new.movability != "immovable"
+        if was_mover and not is_mover:
+            del self._movers[bisect_left(self._movers, slot)]
+        elif is_mover and not was_mover:
             if self._movers and slot < self._movers[-1]:
                 insort(self._movers, slot)
             else:
                 self._movers.append(slot)
-        age = self.shelves.runs["traits"][slot]["age"][0] if old and old.extras.zone else None
+
+        was_zone = old and old.extras.zone
+        age = self.shelves.runs["traits"][slot]["age"][0] if was_zone else self._next_zone_age
         if old and (old.path or old.extras is not NO_EXTRAS):
             self.shelves.clear(slot)
-        if new and (self._has_names or new.path or new.extras is not NO_EXTRAS):
-            self._shelve(slot, new, self._zone_count if age is None else age)
-        if old and new and new.extras.zone and age is None:  # it is older than the zones that were added after it
-            self._date_zones()
+        if new and (self._has_ignores or new.path or new.extras is not NO_EXTRAS):
+            self._store_extras(slot, new, age)
+        if old and new and new.extras.zone and not was_zone:  # it is older than the zones that were added after it
+            self._renumber_zones()
 
-    def _shelve(self, slot: int, template: Template, age: int) -> None:
-        """Stores what a body has beyond its records."""
-        table = self.table
-        dynamics = self.table.items("dynamics")
+    def _store_extras(self, slot: int, template: Template, zone_age: int) -> None:
+        """Stores what a body has beyond its record: its path, its traits and the ids that it ignores."""
+        extras = template.extras
         if template.path:
-            stops = encode_path(template.path, dynamics[slot].placed[:], dynamics[slot].offset[:])
-            self.shelves.put(table, "stops", slot, stops)
-        if template.extras.zone or template.extras.surface_velocity:
-            self.shelves.put(table, "traits", slot, encode_traits(template, self.dimensions, age))
-            self._zone_count += 1
-        if template.extras.ignore:
-            self.shelves.put(table, "ignored", slot, np.array(list(map(encode_name, template.extras.ignore)), np.int64))
-            self._has_names = True
-        for id in (self.ids[slot], *template.extras.ignore) if self._has_names else ():
-            if id in self.slots:
-                dynamics[self.slots[id]].name = encode_name(id)
+            self.store_path(slot)
+        if extras.zone or extras.surface_velocity:
+            self.shelves.put(self.table, "traits", slot, encode_traits(template, self.dimensions, zone_age))
+            self._next_zone_age += 1
+        if extras.ignore:
+            self.shelves.put(self.table, "ignored", slot, np.array(list(map(encode_name, extras.ignore)), np.int64))
+            self._has_ignores = True
+        if self._has_ignores:
+            dynamics = self.table.items("dynamics")
+            for id in (self.ids[slot], *extras.ignore):
+                if id in self.slots:
+                    dynamics[self.slots[id]].name = encode_name(id)
 
-    def _date_zones(self) -> None:
+    def store_path(self, slot: int) -> None:
+        """Lays out a body's path from where the body was last put."""
+        stops = encode_path(self.templates[slot].path, self.table.items("dynamics")[slot].offset[:])
+        complete_path[self.dimensions](self.table.records, slot, stops)
+        self.shelves.put(self.table, "stops", slot, stops)
+
+    def _renumber_zones(self) -> None:
+        """Gives all zones new ages, in the order in which their bodies were added."""
         for slot in self.slots.values():
             if self.templates[slot].extras.zone:
-                self._shelve(slot, self.templates[slot], self._zone_count)
+                self._store_extras(slot, self.templates[slot], self._next_zone_age)
 
-    def name(self, wanted: Sequence[str | None], leaving: Container[str] = ()) -> tuple[list[str], int]:
-        """Ids for new bodies once some others have left, and how many will have been generated."""
-        return new_ids(wanted, self.slots, leaving, self.generated)
+    # Slots
+
+    def open_slots(self, ids: list[str], taken: Collection[int] = ()) -> None:
+        """Appends a slot for each id. Those that are not `taken` are dead."""
+        first = len(self.ids)
+        self._append_slots(ids)
+        if len(taken) < len(ids):
+            self._dead_slots += sorted(set(range(first, len(self.ids))).difference(taken))
 
     def _take_slots(self, count: int) -> list[int]:
-        """Slots for new bodies: the lowest dead ones, except those that still owe an `exit`, and then new ones."""
-        slots = take_dead_slots(self._dead, self.links, count) if self._dead else []
-        if more := count - len(slots):
-            slots += range(len(self.ids), len(self.ids) + more)
-            self._open([""] * more)
+        """Returns slots for new bodies: dead ones first, and then new ones."""
+        slots = self._take_dead_slots(count) if self._dead_slots else []
+        missing = count - len(slots)
+        if missing:
+            slots += range(len(self.ids), len(self.ids) + missing)
+            self._append_slots([""] * missing)
         return slots
 
-    def _open(self, ids: list[str]) -> None:
+    def _take_dead_slots(self, count: int) -> list[int]:
+        """Returns up to `count` of the lowest dead slots, except those whose bodies still owe an `exit`."""
+        linked = set()
+        for key in self.links.tolist():
+            linked.add(key >> SLOT_BITS & SLOT_MASK)
+            linked.add((key & SLOT_MASK) + state.LEVEL)
+        free: list[int] = []
+        owing: list[int] = []
+        while self._dead_slots and len(free) < count:
+            slot = heapq.heappop(self._dead_slots)
+            if slot in linked:
+                owing.append(slot)
+            else:
+                free.append(slot)
+        for slot in owing:
+            heapq.heappush(self._dead_slots, slot)
+        return free
+
+    def _append_slots(self, ids: list[str]) -> None:
         self.ids += ids
         self.templates += [None] * len(ids)
         self._reserve(len(self.ids))
         self.table.record.slot_count = len(self.ids)
 
+    def _own_slots(self) -> dict[str, int]:
+        """Returns `slots` ready to be changed, after copying them if a result still holds them."""
+        shared = weakref.ref(self.id_map)
+        self.id_map = IdMap(self.slots)
+        self._order = None
+        if shared():
+            self.slots = self.id_map.rows = self.slots.copy()
+        return self.slots
+
+    def _mover_slots(self) -> Array:
+        """Returns a view of `_movers`, which cannot change until that view is gone."""
+        return np.frombuffer(self._movers, np.int64)
+
     def _reserve(self, count: int) -> None:
         if count > self.capacity:
             reserve_bodies(self.table, max(count, self.capacity * 3 // 2))
+
+    def _reserve_index(self) -> None:
+        """Makes room for every immovable in the index of the bodies at rest."""
+        reserve_fixtures(self.table, len(self.slots) - len(self._movers))

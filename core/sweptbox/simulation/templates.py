@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
+from pydantic import (
+    BaseModel,
+)
 
 from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
-from sweptbox.definitions.values import Layers, rebuild
+from sweptbox.definitions.values import Definition, Layers
 
 Vector = tuple[float, ...]
 # Of Python's objects, as tracemalloc finds them: a template with its vectors, a model, a name, a point of a path.
@@ -118,3 +121,21 @@ def template_of(body: Body) -> Template:
         data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
         extras = Extras(body.zone, body.surface_velocity, body.ignore, data)
     return Template._make((*_values_of(vars(body)), extras, given, None if type(body) is Body else body))
+
+
+Model = TypeVar("Model", bound=Definition)
+
+
+def rebuild(like: Model, fields: dict[str, Any], given: set[str]) -> Model:
+    """Makes a model of the same class from all its fields, unchecked, in a third of the time of `model_copy`."""
+    model = object.__new__(type(like))
+    BaseModel.__setstate__(
+        model,
+        {
+            "__dict__": fields,
+            "__pydantic_fields_set__": given,
+            "__pydantic_extra__": like.__pydantic_extra__ and dict(like.__pydantic_extra__),
+            "__pydantic_private__": like.__pydantic_private__ and dict(like.__pydantic_private__),
+        },
+    )
+    return model

@@ -1,69 +1,170 @@
-"""Changes single fields of a body, with the result that `World.update` has."""
+"""The rules of writing to a body: what a write keeps, what it resets, and which other bodies it disturbs.
+
+A write is `disturb`, then any changes, then `finish_write`. Position and gravity have setters here, since other fields
+follow from them. `Batch.set` goes through `write_fields`, and `World.update` through `update_body` in `edits.py`.
+"""
 
 import math
 
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, LOOP, MOVED_TOO, NOBODY, Collider, Dynamics, World
-from sweptbox.kernels.edits import rides_on
+from sweptbox.kernels.data.state import (
+    IMMOVABLE,
+    LONG_AGO,
+    LOOP,
+    MOVED_TOO,
+    NOBODY,
+    Collider,
+    Dynamics,
+    Motion,
+    Stop,
+    World,
+)
 from sweptbox.kernels.rows.readings import position_of
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import largest, zero
 
-
-@inlined
-def _disturb(world: World, body: Collider, will_be_active: bool) -> None:
-    """Marks the movers that a change of a body concerns: all if it is solid, and otherwise its riders."""
-    solid = (body.active or will_be_active) and not body.trigger and body.weight == IMMOVABLE
-    bears = body.active and not body.trigger and world.gravity != 0
-    note_edit(world, body.slot)
-    for slot in range(world.slot_count if solid or bears else 0):
-        moves = world.colliders[slot].alive and world.colliders[slot].weight != IMMOVABLE
-        world.motions[slot].unsettled |= moves and (solid or rides_on(world, slot, body))
-    world.motions[body.slot].unsettled = body.weight != IMMOVABLE
+TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
 
 
 @inlined
-def _start_path(world: World, dynamics: Dynamics, centre: Vector) -> None:
-    stops = world.stops
-    first = dynamics.path_start
-    last = dynamics.path_start + dynamics.path_length - 1
-    stops[first].centre = centre
+def is_solid(body: Collider, active: bool) -> bool:
+    """Returns whether a body is a solid while its `active` has this value."""
+    return active and not body.trigger and body.weight == IMMOVABLE
+
+
+@inlined
+def _can_carry(world: World, body: Collider) -> bool:
+    return body.active and not body.trigger and world.gravity != 0
+
+
+@inlined
+def _may_ride_on(world: World, rider: Collider, body: Collider) -> bool:
+    """Returns whether a mover may be held up by a body that is no solid."""
+    motion = world.motions[rider.slot]
+    gap = largest(abs(rider.centre - body.centre) - (rider.extent + body.extent) * TOUCHING)
+    return motion.supported and (gap <= 0 or motion.carrier == body.slot)
+
+
+@inlined
+def _unsettle_if_affected(world: World, slot: int, written: Collider, solid: bool) -> None:
+    """Marks the body in `slot` if it is an active mover that a write to another body affects.
+
+    When a solid comes, goes or changes, any mover may be inside it or have lost its ground. A write to any other body
+    affects only those that stood on it. An inactive mover is marked by the write that makes it active again.
+    """
+    body = world.colliders[slot]
+    if body.active and body.weight != IMMOVABLE and (solid or _may_ride_on(world, body, written)):
+        world.motions[slot].unsettled = True
+
+
+@inlined
+def _log_once(world: World, slot: int) -> None:
+    """Logs an edit unless the slot is logged already, so that writing to one body again and again fills no log."""
+    logged = False
+    for item in range(world.edit_count):
+        logged |= world.edited[item] == slot
+    if not logged:
+        note_edit(world, slot)
+
+
+@kernel
+def disturb(world: World, slot: int, becomes_solid: bool) -> None:
+    """Begins a write: logs it, and marks the movers that the next tick must check against their solids again."""
+    body = world.colliders[slot]
+    solid = becomes_solid or is_solid(body, body.active)
+    _log_once(world, slot)
+    if not (solid or _can_carry(world, body)):
+        return
+    if world.stale:  # there is no list of movers until the next tick, which visits every slot too
+        for other in range(world.slot_count):
+            _unsettle_if_affected(world, other, body, solid)
+    else:  # a mover that is not listed yet has been marked by its own write
+        for item in range(world.mover_count):
+            _unsettle_if_affected(world, world.roster[item], body, solid)
+
+
+@kernel
+def disturb_among(world: World, slot: int, becomes_solid: bool, movers: Span[int]) -> None:
+    """Does what `disturb` does for a caller that keeps its own list of movers, and so never visits every slot."""
+    body = world.colliders[slot]
+    solid = becomes_solid or is_solid(body, body.active)
+    _log_once(world, slot)
+    if solid or _can_carry(world, body):
+        for item in range(len(movers)):
+            _unsettle_if_affected(world, movers[item], body, solid)
+
+
+@inlined
+def finish_write(body: Collider, motion: Motion, dynamics: Dynamics) -> None:
+    """Ends a write: derives whether the body moves, and has the next tick check a mover against its solids."""
+    is_mover = body.weight != IMMOVABLE
+    is_driven = dynamics.controlled or dynamics.is_belt or dynamics.path_length > 0
+    body.moves = is_mover or is_driven or largest(abs(dynamics.acceleration) + abs(motion.velocity)) > 0
+    motion.unsettled = is_mover
+
+
+@kernel
+def clear_contacts(world: World, slot: int) -> None:
+    """Makes a body forget what it touches and rides on, and how far along its path it is."""
+    motion = world.motions[slot]
+    motion.on_ground = motion.on_wall = motion.on_ceiling = False
+    motion.supported = False
+    motion.outgrown = False
+    motion.carrier = NOBODY
+    motion.travelled = 0.0
+    if world.dynamics[slot].controlled:
+        control = world.controls[slot]
+        control.ground = 0
+        control.wall_normal = zero(control.wall_normal)
+
+
+@kernel
+def teleport(world: World, slot: int, position: Vector) -> None:
+    """Puts a body at a position, where it touches nothing yet and has no coyote time."""
+    dynamics = world.dynamics[slot]
+    dynamics.placed = position
+    world.colliders[slot].centre = position + dynamics.offset
+    clear_contacts(world, slot)
+    if world.motions[slot].former_sole != 0:
+        world.motions[slot].former_sole = MOVED_TOO
+    if dynamics.controlled:
+        world.controls[slot].since_ground = LONG_AGO
+
+
+@kernel
+def start_path(stops: Span[Stop], first: int, dynamics: Dynamics) -> None:
+    """Makes a body's path, whose stops begin at `first`, start where the body was last put."""
+    last = first + dynamics.path_length - 1
+    stops[first].centre = dynamics.placed + dynamics.offset
     if dynamics.path_mode == LOOP:
-        stops[last].centre = centre
+        stops[last].centre = stops[first].centre
     for item in range(first, last):
         stops[item + 1].distance = stops[item].distance + length(stops[item + 1].centre - stops[item].centre)
 
 
 @kernel
 def place(world: World, slot: int, position: Vector) -> None:
-    """Puts a body somewhere else, where it touches nothing yet. Its path then starts there."""
-    body = world.colliders[slot]
-    motion = world.motions[slot]
+    """Sets a body's position, and starts its path there. The position that it has already changes nothing."""
     dynamics = world.dynamics[slot]
-    if largest(abs(position - position_of(body, dynamics))) == 0:
+    if largest(abs(position - position_of(world.colliders[slot], dynamics))) == 0:
         return
-    dynamics.placed, body.centre = position, position + dynamics.offset
-    motion.on_ground = motion.on_wall = motion.on_ceiling = motion.supported = motion.outgrown = False
-    motion.carrier, motion.travelled, motion.former_sole = NOBODY, 0.0, MOVED_TOO if motion.former_sole else 0.0
-    if dynamics.controlled:
-        control = world.controls[slot]
-        control.since_ground, control.ground, control.wall_normal = LONG_AGO, 0, zero(position)
+    teleport(world, slot, position)
     if dynamics.path_length:
-        _start_path(world, dynamics, body.centre)
+        start_path(world.stops, dynamics.path_start, dynamics)
 
 
 @kernel
 def scale_gravity(world: World, slot: int, scale: float) -> None:
-    """Sets a mover's `gravity_scale`. A jump that is given by its height keeps that height."""
+    """Sets how strongly gravity pulls a body; an immovable feels none. A jump given by its height keeps that height."""
     body = world.colliders[slot]
     dynamics = world.dynamics[slot]
-    if body.weight != IMMOVABLE:
-        dynamics.gravity_scale = scale
-        body.flipped = scale < 0
+    dynamics.gravity_scale = 0.0 if body.weight == IMMOVABLE else scale
+    body.flipped = dynamics.gravity_scale < 0
     if dynamics.controlled and world.controls[slot].jump_height >= 0:
-        world.controls[slot].jump_speed = math.sqrt(2 * abs(world.gravity * scale) * world.controls[slot].jump_height)
+        control = world.controls[slot]
+        control.jump_speed = math.sqrt(2 * abs(world.gravity * scale) * control.jump_height)
 
 
 @Entry
@@ -79,33 +180,29 @@ def write_fields(
     jump_speeds: Span[float],
     boosts: Span[int],
 ) -> int:
-    """Writes to a slot of each row, unless that is negative or dead. A field has a value for each, or is empty."""
-    for number in range(len(rows)):
-        world = worlds[rows[number]]
-        slot = slots[number]
+    """Writes to one slot in each of `rows`, unless it is negative or dead. A field has a value for each, or none."""
+    for item in range(len(rows)):
+        world = worlds[rows[item]]
+        slot = slots[item]
         if slot < 0 or not world.colliders[slot].alive:
             continue
         body = world.colliders[slot]
         motion = world.motions[slot]
-        dynamics = world.dynamics[slot]
-        active = actives[number] if len(actives) else body.active
-        _disturb(world, body, active)
+        active = actives[item] if len(actives) else body.active
+        disturb(world, slot, is_solid(body, active))
         body.active = active
         if len(positions):
-            place(world, slot, positions[number])
+            place(world, slot, positions[item])
         if len(velocities):
-            motion.velocity = velocities[number]
+            motion.velocity = velocities[item]
         if len(gravity_scales):
-            scale_gravity(world, slot, gravity_scales[number])
+            scale_gravity(world, slot, gravity_scales[item])
         if len(speeds):
-            world.controls[slot].speed = speeds[number]
+            world.controls[slot].speed = speeds[item]
         if len(jump_speeds):
-            world.controls[slot].jump_speed = jump_speeds[number]
+            world.controls[slot].jump_speed = jump_speeds[item]
             world.controls[slot].jump_height = -1.0
         if len(boosts):
-            world.controls[slot].boosts = boosts[number]
-        driven = dynamics.controlled or dynamics.is_belt or dynamics.path_length > 0
-        body.moves = (
-            body.weight != IMMOVABLE or driven or largest(abs(dynamics.acceleration) + abs(motion.velocity)) > 0
-        )
+            world.controls[slot].boosts = boosts[item]
+        finish_write(body, motion, world.dynamics[slot])
     return len(rows)
