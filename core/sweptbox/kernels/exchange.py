@@ -1,4 +1,4 @@
-"""What a step takes from its caller, and what it reports of each body."""
+"""The entry points through which a step gets its inputs, and reports its bodies."""
 
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.state import Collider, World
@@ -31,18 +31,20 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
     control = world.controls[body.slot]
     reading.boosts = control.boosts
     reading.wall_normal = control.wall_normal
-    reading.ground = control.ground - 1 if control.ground > 0 and world.colliders[control.ground - 1].active else -1
+    ground = control.ground - 1
+    reading.ground = ground if ground >= 0 and world.colliders[ground].active else -1
     since_ground = time_off_ground(control, world.motions[body.slot], up_of(world, body), control.grabbing, world.dt)
     reading.can_jump = body.active and (since_ground <= control.coyote_time + MOMENT or can_kick(control))
 
 
 @inlined
 def _read(world: World, slot: int, reading: Reading) -> bool:
-    """Reads a body, and says whether it names another as its ground."""
+    """Reads a body, and returns whether it stands on another body."""
     body = world.colliders[slot]
     motion = world.motions[slot]
     dynamics = world.dynamics[slot]
-    reading.position, reading.velocity = position_of(body, dynamics), motion.velocity + 0.0  # which clears -0.0
+    reading.position = position_of(body, dynamics)
+    reading.velocity = motion.velocity + 0.0  # adding zero clears the sign of -0.0
     reading.boosts = UNCONTROLLED
     if dynamics.controlled:
         _read_control(world, body, reading)
@@ -56,9 +58,9 @@ def _read(world: World, slot: int, reading: Reading) -> bool:
 
 @Entry
 def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]) -> int:
-    """Reads the same number of slots of each world. A negative slot is padding, and its reading is left as it is.
+    """Reads the same number of slots of each world, and returns how many of them stand on another body.
 
-    Gives how many name a body as their ground.
+    A negative slot is padding, and its reading is left as it is.
     """
     width = len(slots) // len(worlds)
     standing = 0
@@ -71,7 +73,7 @@ def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]
 
 @Entry
 def take_all_readings(worlds: Span[World], readings: Span[Reading]) -> int:
-    """Reads every slot of one world, and gives how many name a body as their ground."""
+    """Reads every slot of one world, and returns how many of them stand on another body."""
     standing = 0
     for slot in range(len(readings)):
         standing += _read(worlds[0], slot, readings[slot])

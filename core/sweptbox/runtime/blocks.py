@@ -21,6 +21,8 @@ RUN = ir.VectorType(ir.DoubleType(), BLOCK)
 
 
 class BlockType(types.Type):  # type: ignore[misc]
+    """numba's type for a block of rows."""
+
     mutable = True
 
     def __init__(self, row: RowType) -> None:
@@ -33,29 +35,37 @@ register_model(BlockType)(PairModel)
 
 @infer_getattr
 class BlockFields(AttributeTemplate):  # type: ignore[misc]
+    """Tells numba which fields a block has."""
+
     key = BlockType
 
     def generic_resolve(self, block: BlockType, name: str) -> Any:
-        return VectorType(BLOCK * block.row.dimensions) if fields(block.row.kind).get(name) in (Vector, float) else None
+        if fields(block.row.kind).get(name) in (Vector, float):
+            return VectorType(BLOCK * block.row.dimensions)
+        return None
 
 
 def _pick(builder: Any, one: Any, other: Any, lanes: Any) -> Any:
+    """Emits a vector of these lanes, which count through `one` and then `other`."""
     return builder.shuffle_vector(one, other, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
 
 def _runs(context: Any, builder: Any, block: BlockType, value: Any, name: str) -> list[Any]:
-    """Pointers to a field's numbers, for each axis."""
+    """Returns a pointer to a field's numbers for each axis."""
     place = Place.of(context, builder, block.row, value).field(name)
     dimensions = block.row.dimensions
-    return (
-        place.pointers(dimensions, RUN) if isinstance(place.kind, VectorType) else place.pointers(1, RUN) * dimensions
-    )
+    if isinstance(place.kind, VectorType):
+        return place.pointers(dimensions, RUN)
+    return place.pointers(1, RUN) * dimensions
 
 
 def _read_field(context: Any, builder: Any, block: BlockType, value: Any, name: str) -> Any:
     x, y, *z = (builder.load(run, align=1) for run in _runs(context, builder, block, value, name))
     flat = _pick(builder, x, y, range(2 * BLOCK))
-    return _pick(builder, flat, _pick(builder, z[0], z[0], range(2 * BLOCK)), range(3 * BLOCK)) if z else flat
+    if not z:
+        return flat
+    padded = _pick(builder, z[0], z[0], range(2 * BLOCK))  # both operands of a shuffle must have one length
+    return _pick(builder, flat, padded, range(3 * BLOCK))
 
 
 def _write_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
@@ -73,7 +83,7 @@ def _has_blocks(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _row_count(vector: Any) -> int:
-    """Whether a vector is of a block or of one row."""
+    """Returns how many rows a vector holds: those of a block, or one."""
     return 1 if vector.type.count < BLOCK else BLOCK
 
 

@@ -34,13 +34,13 @@ def sources_digest(*folders: Path) -> str:
 
 @cache
 def cache_folder(sources: Path) -> Path:
-    """The folder for the machine code of the entry points in `sources`."""
+    """Returns the folder for the machine code of the entry points in the folder `sources`."""
     root = Path(os.environ.get("SWEPTBOX_CACHE_DIR") or user_cache_path("sweptbox", appauthor=False))
     return root / sources_digest(PACKAGE / "runtime", PACKAGE / "kernels", sources)
 
 
 class CodeCache(FunctionCache):  # type: ignore[misc]
-    """A file with a checksum for each signature and processor. What cannot be read or written is compiled again."""
+    """Keeps a file with a checksum for each signature and processor. What it cannot read or write is compiled again."""
 
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         self._py_func = function
@@ -61,7 +61,8 @@ class CodeCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process only
             return
-        code, path = dumps(compiled._reduce()), self._path(signature, compiled.codegen)  # noqa: SLF001
+        code = dumps(compiled._reduce())  # noqa: SLF001
+        path = self._path(signature, compiled.codegen)
         unfinished = path.with_suffix(f".{secrets.token_hex(8)}")
         with suppress(OSError):
             try:

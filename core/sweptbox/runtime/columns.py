@@ -9,10 +9,10 @@ Array = NDArray[Any]
 
 
 class ColumnArrays:
-    """Gives each field of a (..., words, slots) block as a view of shape (..., slots) or (..., slots, dimensions)."""
+    """Python's view of `Columns`. It gives each field as an array of shape (..., slots) or (..., slots, dimensions)."""
 
     def __init__(self, words: Array, dtype: np.dtype[Any], memory: memoryview | bytearray) -> None:
-        """`memory` holds the words, from the first on."""
+        """`words` is (..., words of a row, slots), and `memory` is the same as flat bytes."""
         self.words = words
         self.dtype = dtype
         self._memory = memory
@@ -20,14 +20,17 @@ class ColumnArrays:
 
     def __getitem__(self, field: str) -> Array:
         if field not in self._views:
-            kind, offset = self.dtype.fields[field][:2]  # type: ignore[index]
-            *outer, column, step = self.words.strides
-            word = self.words.itemsize
-            axes = [column * stride // word for stride in np.empty(kind.shape).strides]
-            shape = (*self.shape, *kind.shape)
-            start = offset // word * column + offset % word
-            self._views[field] = np.ndarray(shape, kind.base, self._memory, start, (*outer, step, *axes))
+            self._views[field] = self._view(field)
         return self._views[field]
+
+    def _view(self, field: str) -> Array:
+        dtype, offset = self.dtype.fields[field][:2]  # type: ignore[index]
+        *outer_strides, column_stride, slot_stride = self.words.strides
+        word_bytes = self.words.itemsize
+        axis_strides = [column_stride * stride // word_bytes for stride in np.empty(dtype.shape).strides]
+        start = offset // word_bytes * column_stride + offset % word_bytes
+        strides = (*outer_strides, slot_stride, *axis_strides)
+        return np.ndarray((*self.shape, *dtype.shape), dtype.base, self._memory, start, strides)
 
     def __setitem__(self, field: str, values: Any) -> None:
         self[field][...] = values

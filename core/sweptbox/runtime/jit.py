@@ -1,4 +1,8 @@
-"""How kernels are compiled."""
+"""The decorators that compile kernels: `Entry` for those that Python calls, `kernel` and `inlined` for the rest.
+
+numba would optimise a function again in each of its callers. Here inner kernels are only linked, and each entry point
+is optimised once, as a whole.
+"""
 
 import inspect
 import sys
@@ -25,7 +29,7 @@ FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper
 
 
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
-    """Leaves linking, optimising and assembling to the entry point. numba would do them again in each caller."""
+    """An inner kernel's code, which is left for its entry point to link, optimise and assemble."""
 
     def finalize(self) -> None:
         self.callees = self._linking_libraries[:]
@@ -54,13 +58,14 @@ class _InnerCompiler(Compiler):  # type: ignore[misc]
 
 
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
-    """Tells LLVM that it sees every call of the inner kernels, so that it may simplify how they are called."""
+    """An entry point's code. It tells LLVM that it sees every call of the inner kernels, so it may simplify them."""
 
     def finalize(self) -> None:
         callees = {}
         waiting = self._linking_libraries[:]
         while waiting:
-            if (library := waiting.pop()) not in callees:
+            library = waiting.pop()
+            if library not in callees:
                 callees[library] = getattr(library, "callees", [])
                 waiting += callees[library]
         # Callers come first, since the linker drops a function that nothing calls yet.
@@ -88,7 +93,8 @@ class Kernel:
         update_wrapper(self, function)
         options = {"no_cpython_wrapper": True, "pipeline_class": _InnerCompiler, "forceinline": inline}
         self.dispatcher = numba.njit(**FLAGS, **options)(function)
-        self._resolve, self.dispatcher.get_call_template = self.dispatcher.get_call_template, self._resolve_widened
+        self._resolve = self.dispatcher.get_call_template
+        self.dispatcher.get_call_template = self._resolve_widened
         self._numba_type_ = numba.typeof(self.dispatcher)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
@@ -96,7 +102,9 @@ class Kernel:
 
     def _resolve_widened(self, kinds: Any, keywords: Any) -> Any:
         """Widens integer arguments. Otherwise numba compiles it again for each constant and each width."""
-        widened = [numba.int64 if isinstance(it, numba.types.Integer) else numba.types.unliteral(it) for it in kinds]
+        widened = [
+            numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind) for kind in kinds
+        ]
         return self._resolve(widened, keywords)
 
 
@@ -111,7 +119,10 @@ def inlined(function: Function) -> Function:
 
 
 class Entry:
-    """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types."""
+    """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types.
+
+    It is compiled, or loaded from the cache, on its first use in each number of dimensions.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function

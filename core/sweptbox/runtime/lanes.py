@@ -24,11 +24,13 @@ INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
 def _pointer(context: Any, builder: Any, kind: Any, span: Any, first: Any, lanes: Any) -> Any:
+    """Emits a pointer to a vector of the type `lanes`, at item `first` of a span."""
     item_place(context, builder, kind, span, builder.add(first, WORD(lanes.count - 1)))  # for its bounds check
     return builder.bitcast(item_place(context, builder, kind, span, first).address, lanes.as_pointer())
 
 
 def _spread(builder: Any, value: Any) -> Any:
+    """Emits a vector that has one value in every lane."""
     one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, WORD(0))
     return builder.shuffle_vector(one, one, INDICES(None))
 
@@ -69,7 +71,7 @@ _INTEGER = types.int64
 load: Callable[[Span[float], int], Vector] = intrinsic(
     lambda _, column, first: (VectorType(LANES)(column, _INTEGER), _load)
 )
-"""The numbers from `first` on."""
+"""Returns the `LANES` numbers from `first` on."""
 
 _fill_lanes: Callable[[Span[Int32], int, int], None] = intrinsic(
     lambda _, items, first, value: (types.none(items, _INTEGER, types.int32), _fill)
@@ -78,12 +80,12 @@ _fill_lanes: Callable[[Span[Int32], int, int], None] = intrinsic(
 lacking: Callable[[Span[int], int, int], Vector] = intrinsic(
     lambda _, column, first, bits: (VectorType(LANES)(column, _INTEGER, _INTEGER), _lacking)
 )
-"""For each word from `first` on, 1 if it has none of the bits, and otherwise 0."""
+"""Returns, for each word from `first` on, 1 if it has none of the bits, and otherwise 0."""
 
 keep: Callable[[Vector, Span[Int32], int, int, Span[Int32], int], int] = intrinsic(
     lambda _, gaps, items, first, end, found, count: (_INTEGER(gaps, items, _INTEGER, _INTEGER, found, _INTEGER), _keep)
 )
-"""Adds to `found` the items from `first` and before `end` whose gap is at most zero, and gives its new count.
+"""Adds to `found` the items from `first` and before `end` whose gap is at most zero, and returns its new count.
 
 It may overwrite the `LANES` places after the old count with anything.
 """
@@ -91,7 +93,7 @@ It may overwrite the `LANES` places after the old count with anything.
 
 @inlined
 def fill(items: Span[Int32], first: int, end: int, value: int) -> None:
-    """Gives one value to the items from `first` to `end`, and to up to `LANES` after them."""
+    """Sets the items from `first` to `end` to one value. It may set up to `LANES` more after them."""
     _fill_lanes(items, first, value)
     while first + LANES < end:
         first += LANES
@@ -103,7 +105,8 @@ def scaled_copier(count: int, scale: float) -> Callable[[Span[Int8], int, Span[F
 
     A loop would not be vectorised, as its spans might overlap.
     """
-    integers, floats = (ir.VectorType(item, count) for item in (ir.IntType(8), ir.FloatType()))
+    integers = ir.VectorType(ir.IntType(8), count)
+    floats = ir.VectorType(ir.FloatType(), count)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         source = _pointer(context, builder, signature.args[0], values[0], values[1], integers)

@@ -58,18 +58,23 @@ class Axes(Span[Vector], Protocol):
 
 @cache
 def fields(kind: Any) -> dict[str, Any]:
+    """Returns the annotation of each field of a `Record`."""
     return get_type_hints(kind, include_extras=True)
 
 
 @cache
 def layout(kind: Any, dimensions: int) -> np.dtype[Any]:
-    """The numpy type of an annotation."""
+    """Returns the numpy type of an annotation."""
     if get_origin(kind) is Annotated:
         return layout(get_args(kind)[1], dimensions)
-    if get_origin(kind) in (Span, Columns):
-        return SPAN if get_origin(kind) is Span else COLUMNS
-    if kind in (Vector, Axes):
-        return np.dtype((np.float64, (dimensions,) * (1 if kind is Vector else 2)))
+    if get_origin(kind) is Span:
+        return SPAN
+    if get_origin(kind) is Columns:
+        return COLUMNS
+    if kind is Vector:
+        return np.dtype((np.float64, (dimensions,)))
+    if kind is Axes:
+        return np.dtype((np.float64, (dimensions, dimensions)))
     if issubclass(kind, Record):
         return np.dtype([(name, layout(field, dimensions)) for name, field in fields(kind).items()], align=True)
     return np.dtype(np.int64 if kind is int else kind)

@@ -20,22 +20,24 @@ def prefetcher(*names: str) -> Callable[[Span[Any], int], None]:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         span = signature.args[0]
-        number = ir.IntType(32)
+        int32 = ir.IntType(32)
         place = item_place(context, builder, span, values[0], values[1], checked=False)
         parts = [(0, span.item_size)]
         if names:
             stored: Any = layout(span.item.kind, span.item.dimensions).fields
             parts = [(stored[name][1], stored[name][0].itemsize) for name in names]
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         stride = WORD_BYTES if span.origin is Columns else CACHE_LINE
-        words = {
-            at // WORD_BYTES for start, size in parts for at in (*range(start, start + size, stride), start + size - 1)
-        }
+        words = set()
+        for start, size in parts:
+            offsets = (*range(start, start + size, stride), start + size - 1)
+            words.update(offset // WORD_BYTES for offset in offsets)
         for word in sorted(words):
-            builder.call(hint, [place.word(WORD(word)), number(0), number(3), number(1)])  # read, keep, data
+            builder.call(hint, [place.word(WORD(word)), int32(0), int32(3), int32(1)])  # read, keep, data
 
     return intrinsic(lambda _, span, index: (types.none(span, types.int64), emit))  # type: ignore[no-any-return]
 
 
 prefetch = prefetcher()
+"""Starts to bring a whole item of a span into the cache."""

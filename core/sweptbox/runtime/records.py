@@ -31,6 +31,8 @@ WORD = ir.IntType(64)
 
 
 class RecordType(types.Type):  # type: ignore[misc]
+    """numba's type for a `Record`."""
+
     mutable = True
 
     def __init__(self, kind: Any, dimensions: int) -> None:
@@ -40,10 +42,12 @@ class RecordType(types.Type):  # type: ignore[misc]
 
 
 class RowType(RecordType):
-    pass
+    """numba's type for a `Row`."""
 
 
 class SpanType(types.Type):  # type: ignore[misc]
+    """numba's type for a `Span`, `Columns` or `Axes`, which is its `origin`."""
+
     mutable = True
 
     def __init__(self, origin: Any, item: Any, item_size: int) -> None:
@@ -55,26 +59,29 @@ class SpanType(types.Type):  # type: ignore[misc]
 
 @cache
 def compiled_type(kind: Any, dimensions: int) -> Any:
-    """The numba type of an annotation."""
-    if (origin := get_origin(kind) or kind) in (Span, Columns, Axes):
+    """Returns the numba type of an annotation."""
+    origin = get_origin(kind) or kind
+    if origin in (Span, Columns, Axes):
         item = Vector if kind is Axes else get_args(kind)[0]
         return SpanType(origin, compiled_type(item, dimensions), layout(item, dimensions).itemsize)
     if kind is Vector:
         return VectorType(dimensions)
     if layout(kind, dimensions).names:
-        return (RowType if issubclass(kind, Row) else RecordType)(kind, dimensions)
+        return RowType(kind, dimensions) if issubclass(kind, Row) else RecordType(kind, dimensions)
     return from_dtype(layout(kind, dimensions))
 
 
 @register_model(RecordType)
 class RecordModel(models.PrimitiveModel):  # type: ignore[misc]
+    """Represents a record as its address."""
+
     def __init__(self, manager: Any, kind: RecordType) -> None:
         super().__init__(manager, kind, cgutils.voidptr_t)
 
 
 @register_model(RowType)
 class PairModel(models.StructModel):  # type: ignore[misc]
-    """An address with the distance between the words of a row."""
+    """Represents a row as its address, and the distance between its words."""
 
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("address", types.voidptr), ("number", types.int64)])
@@ -82,15 +89,19 @@ class PairModel(models.StructModel):  # type: ignore[misc]
 
 @register_model(SpanType)
 class SpanModel(models.StructModel):  # type: ignore[misc]
-    """An address with a length, and for columns a step. For a row's axes, the number is the row's distance."""
+    """Represents a span as its address and length, and for columns a step. `Axes` have their row's distance instead."""
 
     def __init__(self, manager: Any, kind: SpanType) -> None:
-        step = [("step", types.int64)] * (kind.origin is Columns)
-        super().__init__(manager, kind, [("address", types.voidptr), ("number", types.int64), *step])
+        members = [("address", types.voidptr), ("number", types.int64)]
+        if kind.origin is Columns:
+            members.append(("step", types.int64))
+        super().__init__(manager, kind, members)
 
 
 @infer_getattr
 class RecordFields(AttributeTemplate):  # type: ignore[misc]
+    """Tells numba which fields a record has."""
+
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:
@@ -99,7 +110,7 @@ class RecordFields(AttributeTemplate):  # type: ignore[misc]
 
 
 class Place:
-    """Emits the loads and stores of a value whose words are `stride` bytes apart; None if they are adjacent."""
+    """A value's place in memory, which emits its loads and stores. Its words are `stride` bytes apart, or adjacent."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, address: Any, stride: Any = None) -> None:
         self.context = context
@@ -110,12 +121,13 @@ class Place:
 
     @classmethod
     def of(cls, context: Any, builder: Any, kind: Any, value: Any) -> "Place":
-        """Where a record, a row or its axes are."""
+        """Returns the place of a record, a row or a row's axes."""
         if type(kind) is RecordType:
             return cls(context, builder, kind, value)
         return cls(context, builder, kind, builder.extract_value(value, 0), builder.extract_value(value, 1))
 
     def word(self, number: Any) -> Any:
+        """Emits the address of one of its words."""
         return self.builder.gep(self.address, [self.builder.mul(number, self.stride or WORD(WORD_BYTES))], True)
 
     def field(self, name: str) -> "Place":
@@ -125,6 +137,7 @@ class Place:
         return Place(self.context, self.builder, kind, address, self.stride)
 
     def pointers(self, count: int, item: Any) -> list[Any]:
+        """Emits pointers of the LLVM type `item` to its first `count` words."""
         return [self.builder.bitcast(self.word(WORD(word)), item.as_pointer()) for word in range(count)]
 
     def load(self) -> Any:
@@ -150,15 +163,15 @@ class Place:
         elif isinstance(kind, RecordType):
             cgutils.raw_memmove(builder, self.address, value, WORD(layout(kind.kind, kind.dimensions).itemsize), 1)
         elif isinstance(kind, VectorType) and self.stride:
-            for part, target in zip(
-                parts(builder, value), self.pointers(kind.dimensions, ir.DoubleType()), strict=True
-            ):
+            targets = self.pointers(kind.dimensions, ir.DoubleType())
+            for part, target in zip(parts(builder, value), targets, strict=True):
                 builder.store(part, target)
         else:
             self.context.pack_value(builder, kind, value, self.pointers(1, self.context.get_data_type(kind))[0], 1)
 
 
 def item_place(context: Any, builder: Any, kind: SpanType, span: Any, index: Any, checked: bool = True) -> Place:
+    """Returns the place of an item of a span. It emits a check of the bounds if numba is set to have them."""
     address = builder.extract_value(span, 0)
     number = builder.extract_value(span, 1)
     if context.enable_boundscheck and checked:
@@ -209,7 +222,10 @@ def _from_array(kind: SpanType, array: Any, boxing: Any) -> Any:
 
 
 def _if_span(span: Any, result: Any = None) -> Any:
-    return (result or span.item) if isinstance(span, SpanType) else None
+    """Returns the type of an operation on a span, by default that of its items, or None for what is no span."""
+    if not isinstance(span, SpanType):
+        return None
+    return result or span.item
 
 
 lower_getattr_generic(RecordType)(_read_field)

@@ -8,7 +8,7 @@ from sweptbox.runtime.layouts import Span
 
 @inlined
 def first_gap(count: int) -> int:
-    """The gap with which a Shell sort of that many items begins. Each later one is a third of the last."""
+    """Returns the gap with which a Shell sort of that many items begins. Each later one is a third of the last."""
     gap = 1
     while gap < count // 9:
         gap = 3 * gap + 1
@@ -25,13 +25,14 @@ def sort(numbers: Span[Any], first: int, end: int) -> None:
             place = item
             while place - gap >= first and number < numbers[place - gap]:
                 numbers[place] = numbers[place - gap]
-                place = place - gap
+                place -= gap
             numbers[place] = number
         gap //= 3
 
 
 @inlined
 def is_among(numbers: Span[Any], count: int, number: int) -> bool:
+    """Returns whether a number is among the first `count` of some sorted ones."""
     low = 0
     high = count
     while low < high:

@@ -20,14 +20,21 @@ def as_bytes(array: Array) -> Array:
 
 
 def _zeros(size: int) -> tuple[memoryview, int]:
-    """Allocates bytes, and gives their address. They start on a cache line, so a 64-byte record takes only one."""
+    """Returns zeroed bytes and their address. They start on a cache line, so a 64-byte record takes only one."""
     memory = np.zeros(size + CACHE_LINE, np.uint8).data
     address = address_of(memory)
     start = -address % CACHE_LINE
     return memory[start : start + size], address + start
 
 
-class _Span(NamedTuple):
+def _padded(length: int) -> int:
+    """Returns a length for columns, which is a cache line longer if they would compete for the cache."""
+    return length + CACHE_LINE // WORD_BYTES if length % ALIASING_WORDS == 0 else length
+
+
+class _SpanField(NamedTuple):
+    """Describes one span field of a record."""
+
     item: np.dtype[Any]
     is_columns: bool
     word: int  # where its address is in the record; its length is in the next
@@ -35,14 +42,14 @@ class _Span(NamedTuple):
 
 
 @cache
-def _span(kind: Any, dimensions: int, name: str) -> _Span:
+def _span(kind: Any, dimensions: int, name: str) -> _SpanField:
     offset = 0
     for part in name.split("."):
         offset += layout(kind, dimensions).fields[part][1]  # type: ignore[index]
         kind = fields(kind)[part]
     item = get_args(kind)[0]
     is_columns = get_origin(kind) is Columns
-    return _Span(layout(item, dimensions), is_columns, offset // WORD_BYTES, structure(item, dimensions))
+    return _SpanField(layout(item, dimensions), is_columns, offset // WORD_BYTES, structure(item, dimensions))
 
 
 class Table:
@@ -62,39 +69,40 @@ class Table:
         self.record: Any = structure(kind, dimensions).from_buffer(self._words) if count else None
         """The first record, with its fields as attributes."""
         self.arrays: dict[str, Array] = {}
-        self._bound: dict[str, tuple[_Span, memoryview | bytearray]] = {}  # with each array's memory as flat bytes
+        self._bound: dict[str, tuple[_SpanField, memoryview | bytearray]] = {}  # with each array's memory as flat bytes
         self._views: dict[tuple[str, bool] | str, Any] = {}
         self.generation = 0
         """Grows whenever a span gets other memory."""
 
     def __getitem__(self, name: str) -> Any:
-        """A span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
+        """Returns a span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
         return self._view(name, False)
 
     def first(self, name: str) -> Any:
-        """The same for the first record alone, so a field is (length, ...)."""
+        """Returns a span of the first record alone, so a field is (length, ...)."""
         return self._view(name, True)
 
     def _view(self, name: str, first: bool) -> Any:
-        if (view := self._views.get((name, first))) is None:
+        view = self._views.get((name, first))
+        if view is None:
             span = _span(self.kind, self.dimensions, name)
             view = self.arrays[name][0] if first else self.arrays[name]
-            view = self._views[name, first] = (
-                ColumnArrays(view, span.item, self._bound[name][1]) if span.is_columns else view
-            )
+            if span.is_columns:
+                view = ColumnArrays(view, span.item, self._bound[name][1])
+            self._views[name, first] = view
         return view
 
     def items(self, name: str) -> Any:
-        """The records of a `Span`, with their fields as attributes. Writes go to the table."""
-        if (items := self._views.get(name)) is None:
+        """Returns the items of a `Span` as ctypes records, whose fields are attributes. Writes go to the table."""
+        items = self._views.get(name)
+        if items is None:
             span, memory = self._bound[name]
-            items = self._views[name] = structures(span.structure, len(memory) // span.item.itemsize).from_buffer(
-                memory
-            )
+            count = len(memory) // span.item.itemsize
+            items = self._views[name] = structures(span.structure, count).from_buffer(memory)
         return items
 
     def memory(self, name: str, count: int) -> memoryview:
-        """The bytes of the first `count` items of a `Span`."""
+        """Returns the bytes of the first `count` items of a `Span`."""
         span, memory = self._bound[name]
         return memoryview(memory)[: count * span.item.itemsize]
 
@@ -109,6 +117,7 @@ class Table:
         return _span(self.kind, self.dimensions, name).item
 
     def length(self, name: str) -> int:
+        """Returns how many items a span has in each record."""
         return self.arrays[name].shape[-1] if name in self.arrays else 0
 
     def bind(self, name: str, array: Array) -> None:
@@ -119,15 +128,16 @@ class Table:
             raise TypeError(f"{name} needs a contiguous array of its own type, with a row for each record")
         self._adopt(name, span, array, array.reshape(-1).view(np.uint8).data, array.ctypes.data)
 
-    def _adopt(self, name: str, span: _Span, array: Array, memory: memoryview, address: int) -> None:
+    def _adopt(self, name: str, span: _SpanField, array: Array, memory: memoryview, address: int) -> None:
+        """Keeps an array, and points each record's span at its row of it."""
         self.arrays[name] = array
         self._bound[name] = (span, memory)
         count = len(array)
-        self._point(
-            span, address + np.arange(count) * (len(memory) // count) if count > 1 else address, array.shape[-1]
-        )
+        addresses = address + np.arange(count) * (len(memory) // count) if count > 1 else address
+        self._point(span, addresses, array.shape[-1])
 
-    def _point(self, span: _Span, addresses: Array | int, lengths: Array | int, step: int = WORD_BYTES) -> None:
+    def _point(self, span: _SpanField, addresses: Array | int, lengths: Array | int, step: int = WORD_BYTES) -> None:
+        """Writes a span's address and length into every record."""
         self._views.clear()
         self.generation += 1
         self._words[span.word :: self._width] = addresses
@@ -150,7 +160,7 @@ class Table:
         span = _span(self.kind, self.dimensions, name)
         count = len(self.records)
         if span.is_columns:
-            length += CACHE_LINE // WORD_BYTES * (length % ALIASING_WORDS == 0)
+            length = _padded(length)
         memory, address = _zeros(count * length * span.item.itemsize)
         if span.is_columns:
             new: Array = np.ndarray((count, span.item.itemsize // WORD_BYTES, length), np.uint64, memory)
@@ -171,16 +181,19 @@ class Table:
         Where each record has few items, and only one or two are busy, neighbouring records then share cache lines.
         """
         count = len(self.records)
-        padded = count + CACHE_LINE // WORD_BYTES * (count % ALIASING_WORDS == 0)
+        padded = _padded(count)
         for name, old in self.arrays.items():
-            if (span := self._bound[name][0]).is_columns:
+            span, _ = self._bound[name]
+            if span.is_columns:
                 memory, address = _zeros(padded * old[0].nbytes)
                 new = np.ndarray((*old.shape[1:], padded), np.uint64, memory).transpose(2, 0, 1)[:count]
-                new[...], self.arrays[name], self._bound[name] = old, new, (span, memory)
+                new[...] = old
+                self.arrays[name] = new
+                self._bound[name] = (span, memory)
                 self._point(span, address + WORD_BYTES * np.arange(count), old.shape[-1], WORD_BYTES * padded)
 
     def copy(self) -> Self:
-        """A copy of a table of one record."""
+        """Returns a copy of a table of one record."""
         twin: Self = type(self)(self.kind, self.dimensions)
         twin._words[:] = self._words
         words = twin._words.data
@@ -195,7 +208,7 @@ class Table:
         return twin
 
     def take(self, rows: Array | list[int]) -> Self:
-        """A new table of copies of these rows."""
+        """Returns a new table of copies of these rows."""
         twin = type(self)(self.kind, self.dimensions, len(rows))
         as_bytes(twin.records)[:] = as_bytes(self.records)[rows]
         for name, array in self.arrays.items():

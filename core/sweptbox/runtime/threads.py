@@ -14,7 +14,7 @@ from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.layouts import Span
 
 MOST_THREADS = 256
-GIVEN, DONE = range(2)  # a helper's counts of calls
+BEGUN, DONE = range(2)  # a helper's counts of calls
 POLLS = 500  # about a third of a millisecond
 GRACE = 6  # polls that let the caller reach its own kernel, and so release the GIL
 _yield_processor = types.ExternalFunction("sched_yield", types.intc())
@@ -41,10 +41,10 @@ class _Helper:
     """
 
     def __init__(self) -> None:
-        self._given = threading.Lock()
-        self._done = threading.Lock()
-        self._given.acquire()
-        self._done.acquire()
+        self._start_lock = threading.Lock()
+        self._done_lock = threading.Lock()
+        self._start_lock.acquire()
+        self._done_lock.acquire()
         self._call: tuple[Callable[..., int], Sequence[Any]] | None = None
         self._counts = np.zeros(2, np.int64)
         self._count = 0
@@ -53,28 +53,32 @@ class _Helper:
         threading.Thread(target=self._serve, name="sweptbox", daemon=True).start()
 
     def begin(self, function: Callable[..., int], arguments: Sequence[Any]) -> None:
-        self._call, self._count = (function, arguments), self._count + 1
-        self._given.release()
-        self._counts[GIVEN] = self._count
+        """Hands the thread a call, and returns at once."""
+        self._count += 1
+        self._call = (function, arguments)
+        self._start_lock.release()
+        self._counts[BEGUN] = self._count
 
     def wait(self) -> None:
         """Returns once it is idle. It can be called again after an interruption."""
         while self._call:
-            self._poll(self._counts, GIVEN, self._count, self._count, 0)
-            self._done.acquire()
+            self._poll(self._counts, BEGUN, self._count, self._count, 0)
+            self._done_lock.acquire()
 
     def _serve(self) -> None:
-        while self._given.acquire():
+        while self._start_lock.acquire():
             self._run()
-            served, self._call = self._count, None  # which lets go of the caller's arrays
-            if self._done.locked():  # the last caller may not have had to wait
-                self._done.release()
+            served = self._count
+            self._call = None  # which lets go of the caller's arrays
+            if self._done_lock.locked():  # the last caller may not have had to wait
+                self._done_lock.release()
             self._poll(self._counts, DONE, served, served + 1, GRACE)
 
     def _run(self) -> None:
         try:
             if self._call:
-                self.outcome = self._call[0](*self._call[1])
+                function, arguments = self._call
+                self.outcome = function(*arguments)
         except BaseException as error:
             self.outcome = error
 
@@ -89,7 +93,8 @@ def split(count: int, threads: int) -> list[range]:
     if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
         raise InvalidInput(f"threads must be a whole number from 1 to {MOST_THREADS}")
     parts = max(min(threads, count), 1)
-    return [range(*ends) for ends in pairwise(count * part // parts for part in range(parts + 1))]
+    bounds = [count * part // parts for part in range(parts + 1)]
+    return [range(start, end) for start, end in pairwise(bounds)]
 
 
 def run_together(function: Callable[..., int], calls: Sequence[Sequence[Any]]) -> list[int]:

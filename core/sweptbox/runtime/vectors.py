@@ -16,6 +16,8 @@ from sweptbox.runtime.layouts import Vector
 
 
 class VectorType(types.Type):  # type: ignore[misc]
+    """numba's type for a `Vector`."""
+
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
         super().__init__(f"Vector{dimensions}")
@@ -23,6 +25,8 @@ class VectorType(types.Type):  # type: ignore[misc]
 
 @register_model(VectorType)
 class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    """Represents a vector as an LLVM vector of doubles."""
+
     def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.dimensions))
 
@@ -31,10 +35,12 @@ Emit = Callable[..., Any]  # (builder, *LLVM values) -> an LLVM value
 
 
 def parts(builder: Any, vector: Any) -> list[Any]:
+    """Emits each number of a vector."""
     return [builder.extract_element(vector, ir.IntType(32)(axis)) for axis in range(vector.type.count)]
 
 
 def join(builder: Any, numbers: list[Any]) -> Any:
+    """Emits a vector of some numbers."""
     vector = ir.VectorType(ir.DoubleType(), len(numbers))(None)
     for axis, part in enumerate(numbers):
         vector = builder.insert_element(vector, part, ir.IntType(32)(axis))
@@ -42,10 +48,12 @@ def join(builder: Any, numbers: list[Any]) -> Any:
 
 
 def _widen(builder: Any, value: Any, like: Any) -> Any:
+    """Emits a vector of the type of `like`, from one that has it already or from a number to repeat."""
     return value if value.type == like.type else join(builder, [value] * like.type.count)
 
 
 def _fold(builder: Any, vector: Any, combine: Emit) -> Any:
+    """Emits the combination of a vector's numbers, always from the first to the last."""
     result, *rest = parts(builder, vector)
     for part in rest:
         result = combine(builder, result, part)
@@ -77,7 +85,7 @@ def _cross(builder: Any, one: Any, other: Any) -> Any:
 
 
 def _operator(function: Any, emit: Emit, *operands: Any, result: Any = None) -> None:
-    """Defines `function(vector, *operands)`, which gives a vector unless `result` says otherwise."""
+    """Defines `function(vector, *operands)`, which returns a vector unless `result` says otherwise."""
 
     def matches(vector: Any, *others: Any) -> Any:
         fits = isinstance(vector, VectorType) and all(map(isinstance, others, operands))
@@ -89,6 +97,8 @@ def _operator(function: Any, emit: Emit, *operands: Any, result: Any = None) -> 
 
 
 def _arithmetic(instruction: str, *functions: Any) -> None:
+    """Defines operators between a vector and a vector or a number, as one LLVM instruction."""
+
     def emit(builder: Any, one: Any, other: Any) -> Any:
         return getattr(builder, instruction)(one, _widen(builder, other, one))
 
@@ -98,7 +108,7 @@ def _arithmetic(instruction: str, *functions: Any) -> None:
 
 
 def _function(emit: Emit, result: Any = None) -> Any:
-    """A function of a vector and up to two more values, which gives a vector unless `result` says otherwise."""
+    """Makes a function of a vector and up to two more values. It returns a vector unless `result` says otherwise."""
     count = emit.__code__.co_argcount - 1
 
     def define(*kinds: Any) -> Any:
@@ -118,16 +128,30 @@ _operator(len, lambda builder, vector: ir.IntType(64)(vector.type.count), result
 _operator(operator.getitem, ir.IRBuilder.extract_element, types.Integer, result=types.float64)
 
 zero: Callable[[Vector], Vector] = _function(lambda builder, like: like.type(None))
+"""Returns a zero vector with as many dimensions as the one that it is given."""
+
 lesser: Callable[[Vector, Vector | float], Vector] = _function(_lesser)
+"""Returns the minimum, part by part."""
+
 greater: Callable[[Vector, Vector | float], Vector] = _function(_greater)
-cross: Callable[[Vector, Vector], Vector] = _function(_cross)  # of use in 3D only
+"""Returns the maximum, part by part."""
+
+cross: Callable[[Vector, Vector], Vector] = _function(_cross)
+"""Returns the cross product, in 3D only."""
+
 largest: Callable[[Vector], float] = _function(lambda builder, vector: _fold(builder, vector, _greater), types.float64)
+"""Returns the greatest part."""
+
 dot: Callable[[Vector, Vector], float] = _function(
     lambda builder, one, other: _fold(builder, builder.fmul(one, other), ir.IRBuilder.fadd), types.float64
 )
-choose: Callable[[Vector, Vector, Vector], Vector] = _function(  # each part of `one` where the gap is at most zero
+
+choose: Callable[[Vector, Vector, Vector], Vector] = _function(
     lambda builder, gaps, one, other: builder.select(builder.fcmp_ordered("<=", gaps, gaps.type(None)), one, other)
 )
+"""Returns the parts of `one` where `gaps` is at most zero, and those of `other` elsewhere."""
+
 with_part: Callable[[Vector, int, float], Vector] = _function(
     lambda builder, vector, axis, value: builder.insert_element(vector, value, axis)
 )
+"""Returns a vector with the part of one axis replaced."""

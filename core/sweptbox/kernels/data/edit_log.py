@@ -6,7 +6,7 @@ from sweptbox.runtime.jit import inlined
 
 @inlined
 def note_edit(world: World, slot: int) -> None:
-    """Notes that a slot has another body, or none. With too many of these, all is derived anew."""
+    """Logs that a slot's body has changed, come or gone. When the log is full, the next tick derives all anew."""
     if world.edit_count < len(world.edited):
         world.edited[world.edit_count] = slot
         world.edit_count += 1
