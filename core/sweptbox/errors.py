@@ -7,9 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-UNSPOKEN_TAGS = LIST_TAG, OBJECT_TAG = "<list>", "<object>"  # members of a union, which no request names
+# The tags of a union's members. No request names them, so messages leave them out.
+LIST_TAG = "<list>"
+OBJECT_TAG = "<object>"
 PLAIN_MESSAGES = {
-    **dict.fromkeys(("extra_forbidden", "unexpected_keyword_argument"), "unknown field; check its spelling"),
+    "extra_forbidden": "unknown field; check its spelling",
+    "unexpected_keyword_argument": "unknown field; check its spelling",
     "tuple_type": "give a list here",
     "model_type": "give an object here",
     "union_tag_not_found": "give it a type",
@@ -67,30 +70,34 @@ class Conflict(SweptboxError):
 
 
 def describe_place(parts: Sequence[str | int]) -> str:
-    """A place in a request as `bodies[1].radius`."""
-    spoken = [part for part in parts if part not in UNSPOKEN_TAGS]
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in spoken).lstrip(".")
+    """Words a place in a request, as in `bodies[1].radius`."""
+    named = [part for part in parts if part not in (LIST_TAG, OBJECT_TAG)]
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in named).lstrip(".")
 
 
 def describe_problem(problem: Mapping[str, Any], within: Sequence[str | int] = ()) -> str:
-    """One of pydantic's errors as `bodies[1].radius: what is wrong`."""
+    """Words one of pydantic's errors, as in `bodies[1].radius: what is wrong`."""
     place = describe_place((*within, *problem["loc"]))
     message = PLAIN_MESSAGES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")[:LONGEST_MESSAGE]
     return f"{place}: {message}" if place else message
 
 
 def describe(error: ValidationError, within: Sequence[str | int] = ()) -> str:
-    """The first few problems of a failed validation, in one sentence. `within` is the place of what was validated."""
+    """Words the first few problems of a failed validation. `within` is the place of what was validated."""
     problems = error.errors(include_url=False, include_input=False)
     # pydantic does not count a faulty item, and then calls its list too short as well.
     lists = {problem["loc"][:-1] for problem in problems if problem["loc"]}
     problems = [problem for problem in problems if problem["type"] != "too_short" or problem["loc"] not in lists]
     more = len(problems) - PROBLEMS_SHOWN
     shown = [describe_problem(problem, within) for problem in problems[:PROBLEMS_SHOWN]]
-    return "; ".join(shown) + (f"; and {more} more" if more > 0 else "")
+    if more > 0:
+        shown.append(f"and {more} more")
+    return "; ".join(shown)
 
 
 class _Validating(ContextDecorator):
+    """The context manager behind `validating`. A class is several times quicker than a generator."""
+
     def __init__(self, kind: type[SweptboxError]) -> None:
         self._kind = kind
 

@@ -35,11 +35,23 @@ from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]
 # pydantic's own methods add a good part of a microsecond to these.
-check_step = TypeAdapter(Step).validator.validate_python
-check_bodies = TypeAdapter(Many[Body]).validator.validate_python
-check_queries = TypeAdapter(Many[Query]).validator.validate_python
-SLICE = 2_000_000  # body-ticks between chances for Ctrl-C
+_validate_step = TypeAdapter(Step).validator.validate_python
+_validate_bodies = TypeAdapter(Many[Body]).validator.validate_python
+_validate_queries = TypeAdapter(Many[Query]).validator.validate_python
+BODY_TICKS_PER_SLICE = 2_000_000  # between chances for Ctrl-C
 NAMES_SHOWN = 5
+
+
+def _burial_warning(ids: list[str], smaller_player: str | None) -> str:
+    """Words the warning for bodies that start inside solids. `smaller_player` is the option that would fit one."""
+    names = ", ".join(ids[:NAMES_SHOWN]) + (", ..." if len(ids) > NAMES_SHOWN else "")
+    warning = (
+        f"These bodies start inside solids, and the first tick moves them out: {names}. "
+        "Give them more room, or a smaller size (player.size for the player)."
+    )
+    if "player" in ids and smaller_player:
+        warning += f" To fit it in a tile, give {smaller_player}"
+    return warning
 
 
 class World:
@@ -154,74 +166,70 @@ class World:
         """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text, a `Path` its file."""
         loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
-        plan = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
-        scene = Scene(self.settings, with_boxes(plan, loaded.boxes, self.settings))
+        grid = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
+        scene = Scene(self.settings, with_boxes(grid, loaded.boxes, self.settings))
         scene.add(loaded.bodies)
         simulation = self.simulation.branch(scene)
         report = loaded.report
-        if buried := buried_ids(simulation):
-            names = ", ".join(buried[:NAMES_SHOWN]) + (", ..." if len(buried) > NAMES_SHOWN else "")
-            warning = (
-                f"These bodies start inside solids, and the first tick moves them out: {names}. "
-                "Give them more room, or a smaller size (player.size for the player)."
-            )
-            if "player" in buried and loaded.smaller_player:
-                warning += f" To fit it in a tile, give {loaded.smaller_player}"
-            report = scene.grid.report = dataclasses.replace(
-                report, warnings=type(report.warnings)((*report.warnings, warning))
-            )
+        buried = buried_ids(simulation)
+        if buried:
+            warnings = type(report.warnings)((*report.warnings, _burial_warning(buried, loaded.smaller_player)))
+            report = scene.grid.report = dataclasses.replace(report, warnings=warnings)
         self.simulation = simulation
         self.checkpoint()
         return report
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report | None:
-        """Cuts rects or boxes out of the level, and then joins solids to it. Gives the new `report`."""
+        """Cuts rects or boxes out of the level, and then joins solids to it. Returns the new `report`."""
         self.step(0, erase=erase, fill=fill, select=())
         return self.report
 
     def add(self, *bodies: Body | Fields) -> list[str]:
-        """Adds all of the bodies or none, and gives their ids."""
+        """Adds all of the bodies or none, and returns their ids."""
         self.limits.check("max_bodies", len(self) + len(bodies), "bodies")
         with validating():
-            checked = check_bodies(bodies)
+            checked = _validate_bodies(bodies)
         ids = self._scene.add(checked)
         self.simulation.version += 1
         return ids
 
     def add_many(self, body: Body | Fields, positions: ArrayLike, velocities: ArrayLike | None = None) -> list[str]:
-        """Adds a copy of a body at each of (n, dimensions) positions, and gives their generated ids."""
+        """Adds a copy of a body at each of (n, dimensions) positions, and returns their generated ids."""
         with validating():
             checked = Body.model_validate(body)
         if checked.id is not None:
             raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
-        places = numbers("positions", positions, (None, self.settings.dimensions))
+        position_array = numbers("positions", positions, (None, self.settings.dimensions))
         if velocities is None:
-            velocities = np.tile(checked.velocity or np.zeros(places.shape[1]), (len(places), 1))
-        speeds = numbers("velocities", velocities, places.shape)
-        self.limits.check("max_bodies", len(self) + len(places), "bodies")
-        ids = self._scene.add_copies(checked, places, speeds)
+            velocities = np.tile(checked.velocity or np.zeros(position_array.shape[1]), (len(position_array), 1))
+        velocity_array = numbers("velocities", velocities, position_array.shape)
+        self.limits.check("max_bodies", len(self) + len(position_array), "bodies")
+        ids = self._scene.add_copies(checked, position_array, velocity_array)
         self.simulation.version += 1
         return ids
 
     def body(self, id: str) -> Body:
-        """The whole body as it is now."""
+        """Returns the whole body as it is now."""
         return whole_bodies(self._scene, [self._slot(id)])[0]
 
     def bodies(self) -> dict[str, Body]:
+        """Returns every whole body by its id, oldest first."""
         return dict(zip(self._scene.slots, whole_bodies(self._scene, list(self._scene.slots.values())), strict=True))
 
     def update(self, id: str, /, **changes: Any) -> Body:
-        """Changes any fields of a body; `controller` merges."""
+        """Changes any fields of a body, and returns the whole of it. A `controller` is merged into the old one."""
         slot = self._slot(id)
         body = apply_update(self._scene, slot, check_update(self._scene, slot, changes))
         self.simulation.version += 1
         return body
 
     def remove(self, id: str) -> None:
+        """Removes a body. What it overlapped gets an `exit` on the next tick."""
         self._scene.remove(self._slot(id))
         self.simulation.version += 1
 
     def state(self, select: Sequence[str] | None = None) -> State:
+        """Returns the present state of all bodies, or of those in `select`, without a step."""
         self._scene.check_ids("select", select or ())
         return state_of(self._scene, select, None, [], [], [], [])
 
@@ -243,17 +251,18 @@ class World:
     ) -> State:
         """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries."""
         fields: dict[str, Any] = {"ticks": ticks, "inputs": inputs or {}, "select": select}
+        # Fields that have their defaults are left out, which makes validation quicker.
         if not (elapsed is None and expect_tick is None and isinstance(until, tuple) and not until):
-            fields.update(elapsed=elapsed, until=until, expect_tick=expect_tick)  # defaults are quicker left out
+            fields.update(elapsed=elapsed, until=until, expect_tick=expect_tick)
         if not (remove is None and add is None and update is None and erase is None and fill is None and not queries):
             more = {"remove": remove, "add": add, "update": update, "erase": erase, "fill": fill, "queries": queries}
             fields |= {name: value for name, value in more.items() if value is not None}
         with validating():
-            step = check_step(fields)
-        run = Run(self.simulation, self.limits, step)
-        while not run.advance(1 + SLICE // (1 + len(self.simulation.scene.slots))):
+            step = _validate_step(fields)
+        job = Run(self.simulation, self.limits, step)
+        while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(self.simulation.scene.slots))):
             pass
-        return run.result()
+        return job.result()
 
     def rollout(
         self,
@@ -264,12 +273,11 @@ class World:
     ) -> list[State]:
         """Runs each plan, a list of `{ticks, inputs}` with any edits, on a copy. A state has all events of its plan."""
         with validating():
-            trial = Trial(
-                self.simulation, self.limits, Rollout.model_validate({"plans": plans, "until": until, "select": select})
-            )
-        while not trial.advance(1 + SLICE // (1 + len(self))):
+            rollout = Rollout.model_validate({"plans": plans, "until": until, "select": select})
+            job = Trial(self.simulation, self.limits, rollout)
+        while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(self))):
             pass
-        return trial.result()
+        return job.result()
 
     def reach(
         self,
@@ -287,15 +295,15 @@ class World:
         fields = {"body": body, "targets": targets, "avoid": avoid, "max_states": max_states, "resolution": resolution}
         with validating():
             search = Search(self.simulation, self.limits, Quest.model_validate(fields))
-        while not search.advance(SLICE):
+        while not search.advance(BODY_TICKS_PER_SLICE):
             pass
         return search.result()
 
     def query(self, *queries: Query | Fields) -> list[list[Hit]]:
-        """The hits of each query."""
+        """Returns the hits of each query."""
         self.limits.check("max_queries", len(queries), "queries")
         with validating():
-            checked = check_queries(queries)
+            checked = _validate_queries(queries)
         job = QueryJob(self.simulation, checked, self.limits)
         while not job.answer(len(checked)):
             pass
@@ -311,7 +319,7 @@ class World:
         triggers: bool = False,
         threads: int = 1,
     ) -> RayHits:
-        """The nearest hit of each ray between two (n, dimensions) arrays."""
+        """Returns the nearest hit of each ray between two (n, dimensions) arrays."""
         origins = numbers("starts", starts, (None, self.settings.dimensions))
         with validating():
             wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
@@ -329,10 +337,11 @@ class World:
         return self.state()
 
     def clone(self) -> Self:
+        """Returns an independent copy."""
         return self.from_scene(self._scene.copy(), self.start, self.limits)
 
     def snapshot(self) -> bytes:
-        """The whole world, reset point included, as bytes that every later version opens."""
+        """Returns the whole world, reset point included, as bytes that every later version opens."""
         return snapshots.save(Checkpoint.of(self._scene), self.start)
 
     def restore(self, snapshot: bytes) -> State:
@@ -344,9 +353,10 @@ class World:
 
     @classmethod
     def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
+        """Makes a new world from a snapshot."""
         present, start = snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS)
         return cls.from_scene(present.thaw(), start, limits)
 
     def hash(self) -> str:
-        """A hash of the state, which is equal for two worlds that will go on alike."""
+        """Returns a hash of the state, which is equal for two worlds that will go on alike."""
         return snapshots.fingerprint(self._scene)

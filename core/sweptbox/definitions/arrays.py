@@ -11,24 +11,26 @@ from sweptbox.errors import InvalidInput
 Array = NDArray[Any]
 
 
-def numbers(name: str, given: ArrayLike, shape: tuple[int | None, ...], kind: Any = np.float64) -> Array:
-    """Converts to a contiguous array of finite numbers within the limit. None in `shape` is any length."""
+def numbers(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
+    """Returns a contiguous array of finite numbers within the limit, or refuses. None in `shape` is any length."""
     try:
-        array = np.asarray(given)
+        array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise ValueError(f"it holds {array.dtype.name}")
     except ValueError as error:
         raise InvalidInput(f"{name} must be an array of numbers: {error}") from None
-    if array.ndim != len(shape) or any(
-        size not in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
-    ):
+    fits = array.ndim == len(shape) and all(
+        size in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
+    )
+    if not fits:
         wanted = ", ".join("n" if size is None else str(size) for size in shape)
         raise InvalidInput(f"{name} has the shape {array.shape}, and needs ({wanted})")
     if array.size and not -LARGEST <= float(array.min()) <= float(array.max()) <= LARGEST:
         raise InvalidInput(f"{name} must be finite, and at most {LARGEST:g} in size")
-    return np.ascontiguousarray(array, kind)
+    return np.ascontiguousarray(array, dtype)
 
 
 def read_only(array: Array) -> Array:
+    """Makes an array read-only, and returns it."""
     array.flags.writeable = False
     return array

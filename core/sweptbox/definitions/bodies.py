@@ -24,9 +24,9 @@ from sweptbox.definitions.values import (
 )
 
 DEFAULT_JUMP_SPEED = 650.0
-MOST_IGNORED = 64
-MOST_DATA_BYTES = 1024
-MOST_DATA_DEPTH = 32
+MAX_IGNORED = 64
+MAX_DATA_BYTES = 1024
+MAX_DATA_DEPTH = 32
 # Naming one field of a pair in a change clears the other.
 ALTERNATIVES = {"size": "radius", "radius": "size", "jump_speed": "jump_height", "jump_height": "jump_speed"}
 
@@ -56,21 +56,25 @@ Turns = Annotated[
 
 
 def _depth(value: Any) -> int:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
-    return 0 if parts is None else 1 + max(map(_depth, parts), default=0)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return 1 + max(map(_depth, value), default=0)
+    return 0
 
 
 def _plain_json(value: Any) -> Any:
-    """A copy of a small JSON value, which both encodings can carry."""
+    """Returns a copy of a small value that both JSON and MessagePack can carry, or refuses it."""
     try:
         text = orjson.dumps(value, option=orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME)
-        if len(text) > MOST_DATA_BYTES:
-            raise ValueError(f"it takes {len(text):,} bytes as JSON, and the limit is {MOST_DATA_BYTES:,}")
+        if len(text) > MAX_DATA_BYTES:
+            raise ValueError(f"it takes {len(text):,} bytes as JSON, and the limit is {MAX_DATA_BYTES:,}")
         json.dumps(value, allow_nan=False)  # orjson would write null
     except TypeError as error:
         raise ValueError(f"it is not JSON: {error}") from None
-    if _depth(copy := orjson.loads(text)) > MOST_DATA_DEPTH:
-        raise ValueError(f"it is nested more than {MOST_DATA_DEPTH} deep")
+    copy = orjson.loads(text)
+    if _depth(copy) > MAX_DATA_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DATA_DEPTH} deep")
     return copy
 
 
@@ -108,7 +112,7 @@ class Handling(Definition):
     """[away, up] speeds of a `jump` against a wall in the air."""
 
     @model_validator(mode="after")
-    def _one_jump(self) -> Self:
+    def _check_jump(self) -> Self:
         if self.jump_speed is not None and self.jump_height is not None:
             raise ValueError("give jump_speed or jump_height, not both")
         return self
@@ -123,7 +127,7 @@ class Controller(Handling):
     """Makes it walk by itself. It then takes no inputs."""
 
     @model_validator(mode="after")
-    def _settle_jump(self) -> Self:
+    def _default_jump(self) -> Self:
         if self.jump_speed is None and self.jump_height is None:
             object.__setattr__(self, "jump_speed", DEFAULT_JUMP_SPEED)
         return self
@@ -133,7 +137,7 @@ class ZoneHandling(Handling):
     """The settings of a controller that a zone replaces. Those that are left out stay the body's own."""
 
     @model_serializer(mode="wrap")
-    def _only_given(self, handler: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # keeps the schema
+    def _dump_set_fields(self, handler: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # keeps the schema
         return {name: value for name, value in handler(self).items() if name in self.model_fields_set}
 
 
@@ -206,13 +210,13 @@ class Body(Shaped):
     """On a trigger: what it replaces in the bodies that it notices and overlaps."""
     surface_velocity: Vector | None = None
     """On an immovable: it carries what stands on it as if it moved at this velocity."""
-    ignore: Annotated[tuple[Id, ...], Field(max_length=MOST_IGNORED, fail_fast=True)] = ()
+    ignore: Annotated[tuple[Id, ...], Field(max_length=MAX_IGNORED, fail_fast=True)] = ()
     """Ids of bodies that it does not notice. They need not exist."""
     data: Annotated[Any, AfterValidator(_plain_json)] = None
     """Any JSON of up to 1,024 bytes, which is kept and never read."""
 
     @model_validator(mode="after")
-    def _settle_defaults(self) -> Self:
+    def _complete_and_check(self) -> Self:
         if self.movability is None:
             object.__setattr__(self, "movability", "immovable" if self.trigger else "movable")
         if self.events is None:
@@ -229,11 +233,12 @@ class Body(Shaped):
 
 
 def takes_inputs(controller: Controller | None) -> bool:
+    """Returns whether a body with this controller is steered by inputs."""
     return controller is not None and controller.patrol is None
 
 
 def merge_fields(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A body's fields with changes laid over them; `controller` merges."""
+    """Returns a body's fields with changes laid over them. A `controller` is merged in the same way."""
     merged = dict(fields)
     for name in ALTERNATIVES.keys() & changes.keys():
         if changes[name] is not None:

@@ -12,12 +12,12 @@ from sweptbox.definitions.bodies import Body
 
 @dataclass(frozen=True, eq=False)
 class Crowd(Sequence[Body]):
-    """Copies of some models, each with an id and a place of its own, and then some other bodies."""
+    """A list of bodies, held as copies of a few models with their own ids and places, and then some other bodies."""
 
     models: Sequence[Body]
     """Each has a position, and a copy. They are in the order of their first copies."""
     kinds: Array
-    """Each copy's place in `models`."""
+    """Each copy's index in `models`."""
     ids: list[str]
     places: Array
     """(copies, 2) The x and y of each copy's position."""
@@ -27,8 +27,9 @@ class Crowd(Sequence[Body]):
         return len(self.ids) + len(self.others)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(number := range(len(self))[index], range):
-            return [self[each] for each in number]
+        number = range(len(self))[index]
+        if isinstance(number, range):
+            return [self[item] for item in number]
         if number >= len(self.ids):
             return self.others[number - len(self.ids)]
         model = self.models[self.kinds[number]]
@@ -38,14 +39,14 @@ class Crowd(Sequence[Body]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
 
-    def where(self, holds: Callable[[Body], Any]) -> Iterator[Body]:
-        """The bodies of which something holds that does not depend on their ids or places."""
-        wanted = np.array([bool(holds(model)) for model in self.models], bool)
+    def where(self, test: Callable[[Body], Any]) -> Iterator[Body]:
+        """Yields the bodies that pass a test, which must not depend on their ids or places."""
+        wanted = np.array([bool(test(model)) for model in self.models], bool)
         yield from map(self.__getitem__, np.flatnonzero(wanted[self.kinds]).tolist())
-        yield from filter(holds, self.others)
+        yield from filter(test, self.others)
 
     def vectors(self, dimensions: int) -> tuple[Array, Array]:
-        """The position and the velocity of each copy."""
+        """Returns the position and the velocity of each copy."""
         still = (0.0,) * dimensions
         both = np.array([(model.position, model.velocity or still) for model in self.models]).reshape(-1, 2, dimensions)
         positions = both[self.kinds, 0]
@@ -53,7 +54,7 @@ class Crowd(Sequence[Body]):
         return positions, both[self.kinds, 1]
 
     def firsts(self) -> list[Body]:
-        """The first copy of each model."""
+        """Returns the first copy of each model."""
         return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]
 
 

@@ -14,7 +14,7 @@ BOX = TypeAdapter[Box](Box)
 
 
 def _rect_or_box(numbers: Any) -> Rect | Box:
-    """Chooses by length, so that a fault is told once, with its place."""
+    """Validates a rect or a box, chosen by length, so that a fault is reported once and with its place."""
     return (BOX if isinstance(numbers, Sized) and len(numbers) > 4 else RECT).validate_python(numbers)
 
 
@@ -42,4 +42,5 @@ class Edits(LevelEdit):
 
     @property
     def edit_count(self) -> int:
+        """How many edits there are, as `max_edits` counts them."""
         return len(self.remove) + len(self.add) + len(self.update) + len(self.erase) + len(self.fill)

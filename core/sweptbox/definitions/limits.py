@@ -8,7 +8,7 @@ from sweptbox.definitions.values import Definition
 from sweptbox.errors import LimitExceeded, SweptboxError
 
 Claim = Callable[[int], None]
-"""Is told how many bytes some work needs so far. It may refuse by raising."""
+"""A callback that is told how many bytes some work needs so far. It may refuse by raising."""
 
 
 def unlimited(size: int) -> None:
@@ -55,9 +55,10 @@ class Limits(Definition):
 
     def check(self, limit: str, amount: float, what: str, error: type[SweptboxError] = LimitExceeded) -> None:
         """Refuses an `amount` of `what` that is over the limit of that name."""
-        if amount > (most := getattr(self, limit)):
+        allowed = getattr(self, limit)
+        if amount > allowed:
             raise error(
-                f"{what}: {amount:,.0f} is over the limit {limit} of {most:,}; ask for less, or raise the limit"
+                f"{what}: {amount:,.0f} is over the limit {limit} of {allowed:,}; ask for less, or raise the limit"
             )
 
 

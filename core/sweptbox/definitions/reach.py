@@ -1,4 +1,4 @@
-"""What a search for routes takes and gives."""
+"""The request and the result of a search for routes."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Sine and logarithm from + - * / alone. The C library's give different bits on different processors."""
+"""Sine, cosine and logarithm from + - * / alone. The C library's give different bits on different processors."""
 
 import math
 
@@ -6,7 +6,7 @@ LOG_OF_TWO = 0.6931471805599453
 
 
 def sine_cosine(degrees: float) -> tuple[float, float]:
-    """The sine and cosine of an angle, exact at right angles."""
+    """Returns the sine and the cosine of an angle, which are exact at right angles."""
     quarters = round(degrees / 90)
     angle = (degrees - 90 * quarters) * (math.pi / 180)
     sine = cosine = 1.0
@@ -20,13 +20,13 @@ def sine_cosine(degrees: float) -> tuple[float, float]:
 
 
 def logarithm(value: float) -> float:
-    """The natural logarithm; minus infinity at zero."""
+    """Returns the natural logarithm, which is minus infinity at zero."""
     if value == 0:
         return -math.inf
     mantissa, exponent = math.frexp(value)
     if mantissa < 0.75:
-        mantissa = 2 * mantissa
-        exponent = exponent - 1
+        mantissa *= 2
+        exponent -= 1
     ratio = (mantissa - 1) / (mantissa + 1)
     total = 0.0
     for odd in range(29, 0, -2):

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from sweptbox.definitions.values import Amount, Definition, Repeats, Vector
 
+DEFAULT_GRAVITY_2D = (0.0, 2400.0)
+
 
 class Settings(Definition):
     """A world's settings. Units are yours; the defaults suit 16-unit tiles and seconds. In 2D, y points down."""
@@ -28,9 +30,10 @@ class Settings(Definition):
     """Passes of separation in each tick."""
 
     @model_validator(mode="after")
-    def _settle_gravity(self) -> Self:
-        default = (0.0, 2400.0) if self.dimensions == 2 else (0.0, 0.0, 0.0)
-        gravity = self.gravity or (default if "gravity" not in self.model_fields_set else (0.0,) * self.dimensions)
+    def _complete_gravity(self) -> Self:
+        gravity = self.gravity or (0.0,) * self.dimensions
+        if self.dimensions == 2 and "gravity" not in self.model_fields_set:
+            gravity = DEFAULT_GRAVITY_2D
         if len(gravity) != self.dimensions:
             raise ValueError(f"gravity has {len(gravity)} numbers, but the world has {self.dimensions} dimensions")
         if sum(part != 0 for part in gravity) > 1:

@@ -93,7 +93,7 @@ class Step(Edits, Watch):
 
     @field_validator("elapsed")
     @classmethod
-    def _one_clock(cls, elapsed: float | None, others: ValidationInfo) -> float | None:
+    def _check_ticks_or_elapsed(cls, elapsed: float | None, others: ValidationInfo) -> float | None:
         if elapsed is not None and others.data.get("ticks") is not None:
             raise ValueError("give ticks or elapsed, not both")
         return elapsed
@@ -110,12 +110,14 @@ def _opens_old_pickles(kind: Kind) -> Kind:
     """Lets a dataclass with slots open a pickle that lacks its later fields."""
 
     def set_state(self: Any, values: list[Any]) -> None:
-        own = fields(self)
-        if len(values) < len(own):  # a subclass's own fields come before those that are keywords only
-            own = tuple(sorted(own, key=lambda each: each.kw_only is True))
-        for place, each in enumerate(own):
-            later = each.default_factory() if callable(each.default_factory) else each.default
-            object.__setattr__(self, each.name, values[place] if place < len(values) else later)
+        declared = fields(self)
+        if len(values) < len(declared):  # a subclass's own fields come before those that are keywords only
+            declared = tuple(sorted(declared, key=lambda member: member.kw_only is True))
+        for member, value in zip(declared, values, strict=False):
+            object.__setattr__(self, member.name, value)
+        for member in declared[len(values) :]:
+            default = member.default_factory() if callable(member.default_factory) else member.default
+            object.__setattr__(self, member.name, default)
 
     kind.__setstate__ = set_state  # type: ignore[attr-defined]
     return kind

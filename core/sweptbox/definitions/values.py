@@ -16,11 +16,11 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
-LARGEST = 1e9
+LARGEST = 1e9  # no number in a request is larger in size
 SMALLEST_SIZE = 1e-6
 EVERY_LAYER = "*"
 LEVEL_LAYER = "level"
-MOST_FIELDS = 100  # more than any model has
+MAX_FIELDS = 100  # more than any model has
 
 
 def _plain_integer(value: Any) -> Any:
@@ -29,6 +29,7 @@ def _plain_integer(value: Any) -> Any:
 
 
 def _plain_flag(value: Any) -> Any:
+    """Lets numpy's booleans through."""
     return bool(value) if type(value) is np.bool_ else value
 
 
@@ -59,13 +60,13 @@ Layers = Annotated[
 def _fail_fast(schema: Any) -> None:
     """Makes every list and map in a pydantic schema stop at its first faulty item."""
     if isinstance(schema, dict):
-        if schema.get("type") in ("list", "dict") or (
-            schema.get("type") == "tuple" and "variadic_item_index" in schema
-        ):
+        is_open_tuple = schema.get("type") == "tuple" and "variadic_item_index" in schema
+        if is_open_tuple or schema.get("type") in ("list", "dict"):
             schema["fail_fast"] = True
         schema = [part for key, part in schema.items() if key not in ("default", "metadata", "serialization")]
-    for part in schema if isinstance(schema, list | tuple) else ():
-        _fail_fast(part)
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _fail_fast(part)
 
 
 class Definition(BaseModel):
@@ -91,15 +92,15 @@ class Definition(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _few_fields(cls, fields: Any) -> Any:
-        if type(fields) is dict and len(fields) > MOST_FIELDS and cls.model_config["extra"] == "forbid":
+    def _refuse_many_fields(cls, fields: Any) -> Any:
+        if type(fields) is dict and len(fields) > MAX_FIELDS and cls.model_config["extra"] == "forbid":
             known = {*cls.model_fields, *(field.alias for field in cls.model_fields.values())}
             unknown = next(str(name)[:80] for name in fields if name not in known)
             raise ValueError(f"{unknown}: unknown field, in an object of {len(fields):,}; check what was sent")
         return fields
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Opens a pickle. One from an earlier release lacks the fields that were added since."""
+        """Opens a pickle. Fields that have been added since it was made get their defaults."""
         fields = type(self).model_fields
         stored = state["__dict__"]
         if len(stored) < len(fields):

@@ -48,7 +48,7 @@ RARE: Saved = {
 
 
 class Packing(NamedTuple):
-    """The types of some saved values."""
+    """The numpy types of some saved values."""
 
     in_record: np.dtype[Any]  # a view of a `BodyRecord` that shows only them
     packed: np.dtype[Any]
@@ -56,7 +56,7 @@ class Packing(NamedTuple):
 
 @cache
 def packing(dimensions: int, rare: bool = False) -> Packing:
-    """The types of the `SAVED` values, or of the `RARE` ones."""
+    """Returns the types of the `SAVED` values, or of the `RARE` ones."""
     record: Any = layout(BodyRecord, dimensions)
     shown = []
     packed = []
@@ -80,17 +80,18 @@ class Checkpoint:
     shortfall: float
     carry: float
     generated: int
+    """These three are as in `Scene`."""
     ids: list[str]
     """By slot, dead ones too."""
     templates: list[Template]
     slots: Array
     """The live bodies' slots, oldest first."""
     kinds: Array
-    """Each live body's place in `templates`."""
+    """Each live body's index in `templates`."""
     values: Array
     """Each live body's `SAVED` values."""
     rare_places: Array
-    """The places in `slots` of the bodies whose `RARE` values are not all zero."""
+    """The indices in `slots` of the bodies whose `RARE` values are not all zero."""
     rare_values: Array
     links: Array
     dropped_bytes: int = 0
@@ -98,6 +99,7 @@ class Checkpoint:
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
+        """Returns a checkpoint of a scene as it is now."""
         templates = list(map(scene.templates.__getitem__, scene.slots.values()))
         keys = list(map(id, templates))
         distinct = dict(zip(keys, templates, strict=True))
@@ -109,7 +111,8 @@ class Checkpoint:
         for first in range(0, len(keys), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
             records = scene.read(scene.order[part])
-            values[part], rare_values[part] = records.view(common.in_record), records.view(rare.in_record)
+            values[part] = records.view(common.in_record)
+            rare_values[part] = records.view(rare.in_record)
         rare_bytes = rare_values.view(np.uint8).reshape(-1, rare_values.itemsize)
         rare_places = np.flatnonzero(rare_bytes.any(axis=1)).astype("<i4")
         return cls(
@@ -138,9 +141,11 @@ class Checkpoint:
         return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
 
     def bytes_beside(self, scene: Scene) -> int:
-        """`nbytes`, and the templates that only it may hold by now, in a scene that has gone on from it."""
+        """Returns `nbytes` plus the templates that a scene which began as this checkpoint may have let go of since."""
         dropped = scene.dropped_bytes - self.dropped_bytes
-        return self.nbytes + (min(dropped, self._template_bytes) if dropped > 0 else 0)
+        if dropped <= 0:
+            return self.nbytes
+        return self.nbytes + min(dropped, self._template_bytes)
 
     @cached_property
     def _template_bytes(self) -> int:
@@ -148,11 +153,11 @@ class Checkpoint:
 
     @cached_property
     def _encoded(self) -> Array:
-        """The bytes of a `BodyRecord` for each template. Only a checkpoint that has been thawed keeps them."""
+        """The bytes of a `BodyRecord` for each template. They are kept once a scene has been made."""
         return encode_all(self.templates, self.settings, self.layers)
 
     def thaw(self) -> Scene:
-        """Makes a new scene that goes on as the one that was frozen."""
+        """Makes a new scene that goes on exactly as the saved one would."""
         scene = Scene(self.settings, self.grid, len(self.ids))
         slots = self.slots.tolist()
         scene.layers = self.layers

@@ -21,16 +21,18 @@ from sweptbox.simulation.templates import NO_EXTRAS, Template, Vector
 
 WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
-VECTORS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
+VECTOR_FIELDS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
 PATH_MODES = {"back": state.BACK, "loop": state.LOOP, "once": state.ONCE}
 
 
 def check_vector(name: str, vector: Any, dimensions: int) -> None:
+    """Refuses a vector with the wrong number of dimensions. What is no tuple passes."""
     if isinstance(vector, tuple) and len(vector) != dimensions:
         raise InvalidInput(f"{name} has {len(vector)} numbers, but the world has {dimensions} dimensions")
 
 
 def check_rotation(name: str, rotation: Rotation, dimensions: int) -> None:
+    """Refuses degrees in 3D, and a quaternion in 2D."""
     if isinstance(rotation, tuple) != (dimensions == 3):
         raise InvalidInput(f"{name} is degrees in 2D and a quaternion [x, y, z, w] in 3D; this is {dimensions}D")
 
@@ -41,11 +43,13 @@ def check_body(body: Body, dimensions: int) -> None:
     owner = f"body {fields['id']!r}: " if fields["id"] else ""
     rotation = fields["rotation"]
     path = fields["path"]
-    for name in VECTORS:
-        if isinstance(vector := fields[name], tuple) and len(vector) != dimensions:
+    for name in VECTOR_FIELDS:
+        vector = fields[name]
+        if isinstance(vector, tuple) and len(vector) != dimensions:  # spares wording the name
             check_vector(owner + name, vector, dimensions)
-    for point in path.points if path else ():
-        check_vector(owner + "a point of path.points", point, dimensions)
+    if path:
+        for point in path.points:
+            check_vector(owner + "a point of path.points", point, dimensions)
     if body.zone:
         check_vector(owner + "zone.acceleration", body.zone.acceleration, dimensions)
         check_vector(owner + "zone.damping", body.zone.damping, dimensions)
@@ -56,7 +60,7 @@ def check_body(body: Body, dimensions: int) -> None:
 
 
 def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
-    """The directions of a rotated shape's own axes."""
+    """Returns the directions of a rotated shape's own axes."""
     if not isinstance(rotation, tuple):
         sine, cosine = sine_cosine(rotation)
         return (cosine, sine), (-sine, cosine)
@@ -69,19 +73,22 @@ def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
         ]
     ) / (x * x + y * y + z * z + w * w)
     # A quarter turn cannot be written exactly as a quaternion.
-    return tuple(map(tuple, (np.round(axes) if np.abs(axes - np.round(axes)).max() < 1e-15 else axes).tolist()))
+    if np.abs(axes - np.round(axes)).max() < 1e-15:
+        axes = np.round(axes)
+    return tuple(map(tuple, axes.tolist()))
 
 
 @cache
 def unrotated(dimensions: int) -> tuple[Vector, ...]:
-    """The axes of a shape that is not rotated."""
+    """Returns the axes of a shape that is not rotated."""
     return tuple(map(tuple, np.eye(dimensions).tolist()))
 
 
 def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotation: Rotation | None = None) -> None:
-    """Makes a box or a sphere of a collider that is an unrotated point."""
+    """Writes a box or a sphere into a `Collider` that has no size or rotation yet."""
     if size is None:
-        collider.radius, collider.extent[:] = radius, (radius,) * len(collider.extent)
+        collider.radius = radius
+        collider.extent[:] = (radius,) * len(collider.extent)
         return
     half = extent = tuple([side / 2 for side in size])
     if rotation:
@@ -97,10 +104,12 @@ def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotat
 
 
 def _decay(damping: float | Vector, dimensions: int) -> Vector:
+    """Returns the logarithm of damping for each axis."""
     return tuple(map(logarithm, damping if isinstance(damping, tuple) else (damping,) * dimensions))
 
 
 def _encode_handling(control: Any, handling: Handling) -> None:
+    """Writes a controller's settings into a `Control`, in which -1 stands for None."""
     control.speed = handling.speed
     control.step_up = handling.step_up
     control.deceleration = handling.deceleration
@@ -116,7 +125,8 @@ def _encode_handling(control: Any, handling: Handling) -> None:
 def _encode_controller(control: Any, controller: Controller) -> None:
     _encode_handling(control, controller)
     control.boosts = controller.boosts
-    if walk := controller.patrol:
+    walk = controller.patrol
+    if walk:
         turns = ("wall", "ledge") if walk.turn_at == "both" else names_in(walk.turn_at)
         control.patrols = True
         control.move[:] = walk.move
@@ -131,9 +141,11 @@ def _stop_count(path: Patrol) -> int:
 
 @cache
 def _blank(dimensions: int) -> Any:
-    """A body's record, with what is the same for all new bodies."""
+    """Returns a `BodyRecord` with what is the same for all new bodies."""
     record = structure(BodyRecord, dimensions)()
-    record.collider.alive, record.collider.axes, record.motion.carrier = True, unrotated(dimensions), state.NOBODY
+    record.collider.alive = True
+    record.collider.axes = unrotated(dimensions)
+    record.motion.carrier = state.NOBODY
     control = record.control
     control.steering = True
     control.since_ground = state.LONG_AGO
@@ -143,7 +155,10 @@ def _blank(dimensions: int) -> Any:
 
 
 def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
-    """The `BodyRecord` of a new body, as a structure that has yet to be placed."""
+    """Returns a new body's `BodyRecord` as a ctypes structure, without its position and velocity.
+
+    The kernels derive the rest when they store it.
+    """
     blank = _blank(settings.dimensions)
     record = type(blank).from_buffer_copy(blank)
     collider = record.collider
@@ -155,7 +170,8 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     collider.trigger = template.trigger
     collider.once = template.once
     collider.reports = template.events
-    collider.layer, collider.mask = layers.bits(template.layer), layers.bits(template.mask)
+    collider.layer = layers.bits(template.layer)
+    collider.mask = layers.bits(template.mask)
     collider.weight = WEIGHTS[template.movability]
 
     dynamics.gravity_scale = template.gravity_scale
@@ -175,7 +191,8 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     if template.extras is not NO_EXTRAS:
         collider.ignores = bool(template.extras.ignore)
         dynamics.ignored_count = len(template.extras.ignore)
-        dynamics.is_zone, dynamics.is_belt = bool(template.extras.zone), any(template.extras.surface_velocity or ())
+        dynamics.is_zone = bool(template.extras.zone)
+        dynamics.is_belt = any(template.extras.surface_velocity or ())
     if template.controller:
         dynamics.controlled = True
         _encode_controller(record.control, template.controller)
@@ -183,7 +200,7 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
 
 
 def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerBits) -> Array:
-    """The same for each template, as an array of plain bytes."""
+    """Returns each template's `BodyRecord`, in an array of plain bytes."""
     encoded = bytearray()
     for template in templates:
         encoded += encode(template, settings, layers)
@@ -198,26 +215,29 @@ def encode_path(path: Patrol, offset: Vector) -> Array:
 
 
 def encode_name(id: str) -> int:
-    """An id as 63 bits of its hash and a last bit of 1, so that kernels can compare it."""
+    """Returns a hash of an id that is never zero, so that kernels can compare ids."""
     return int.from_bytes(hashlib.blake2b(id.encode(), digest_size=8).digest(), "little", signed=True) | 1
 
 
 def _zone_fields(zone: Zone) -> set[str]:
-    """The names among `ZONE_FIELDS` that a zone replaces."""
-    given = {name for name, value in zone if value is not None}
-    if handling := zone.controller:
-        given |= {f"controller.{name}" for name in handling.model_fields_set}
-        given |= set() if handling.jump_speed is None and handling.jump_height is None else {"controller.jump"}
-    return given
+    """Returns the names among `ZONE_FIELDS` that a zone replaces."""
+    replaced = {name for name, value in zone if value is not None}
+    handling = zone.controller
+    if handling:
+        replaced |= {f"controller.{name}" for name in handling.model_fields_set}
+        if handling.jump_speed is not None or handling.jump_height is not None:
+            replaced.add("controller.jump")
+    return replaced
 
 
 def encode_traits(template: Template, dimensions: int, age: int) -> Array:
-    """The `Traits` of a belt or a zone, as an array of one."""
+    """Returns the `Traits` of a belt or a zone, as an array of one."""
     traits = structure(state.Traits, dimensions)()
     traits.surface_velocity[:] = template.extras.surface_velocity or (0.0,) * dimensions
-    if zone := template.extras.zone:
-        given = _zone_fields(zone)
-        traits.given = sum(1 << place for place, name in enumerate(state.ZONE_FIELDS) if name in given)
+    zone = template.extras.zone
+    if zone:
+        replaced = _zone_fields(zone)
+        traits.given = sum(1 << bit for bit, name in enumerate(state.ZONE_FIELDS) if name in replaced)
         traits.age = age
         traits.grab = zone.grab
         traits.gravity_scale = zone.gravity_scale or 0

@@ -10,36 +10,37 @@ from sweptbox.simulation.scene import Scene
 
 
 def check_inputs(
-    scene: Scene, inputs: Mapping[str, Input], revision: Revision | None = None, spent: Container[str] = ()
+    scene: Scene, inputs: Mapping[str, Input], transaction: Revision | None = None, spent: Container[str] = ()
 ) -> None:
-    """Refuses inputs that the scene cannot take once it is revised. Those of the bodies in `spent` are passed over."""
-    for id, pressed in inputs.items():
-        if id not in (revision or scene.slots):
+    """Refuses inputs that the scene cannot take after its edits. Those of the bodies in `spent` are passed over."""
+    for id, input in inputs.items():
+        if id not in (transaction or scene.slots):
             if id in spent:
                 continue
             raise InvalidInput(f"inputs: there is no body {id!r} in this world")
-        controller = revision.controller_of(id) if revision else scene.templates[scene.slots[id]].controller
+        controller = transaction.controller_of(id) if transaction else scene.templates[scene.slots[id]].controller
         if controller is None:
             raise InvalidInput(f"inputs: body {id!r} has no controller; give it one, {{}} for the defaults")
         if controller.patrol:
             raise InvalidInput(f"inputs: body {id!r} patrols by itself; set its controller's patrol to null first")
-        if pressed.move and len(pressed.move) != scene.dimensions:
-            check_vector(f"inputs.{id}.move", pressed.move, scene.dimensions)
+        if input.move and len(input.move) != scene.dimensions:
+            check_vector(f"inputs.{id}.move", input.move, scene.dimensions)
 
 
 def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
-    """Sets the bodies' inputs, and gives each one's slot with its controls as they were.
+    """Sets the bodies' inputs, and returns each one's slot with the bytes of its `Control` from before.
 
     Buttons wait for the next tick. A frozen body misses them.
     """
     before = []
-    for id, pressed in inputs.items():
-        if (slot := scene.slots.get(id)) is None:  # removed earlier in its plan
+    for id, input in inputs.items():
+        slot = scene.slots.get(id)
+        if slot is None:  # removed earlier in its plan
             continue
         control = scene.table.items("controls")[slot]
         before.append((slot, bytes(control)))
-        for field in pressed.model_fields_set:
-            value = getattr(pressed, field)
+        for field in input.model_fields_set:
+            value = getattr(input, field)
             if field == "move":
                 control.steering = value is not None
                 control.move[:] = value or (0.0,) * scene.dimensions

@@ -1,4 +1,4 @@
-"""Layer names as bits."""
+"""Maps the names of collision layers to the bits that kernels test."""
 
 from collections.abc import Collection, Iterable
 
@@ -13,6 +13,7 @@ BUILT_IN = (LEVEL_LAYER, "default", "player", "coin", "goal", "hazard", "ladder"
 
 
 def names_in(layers: Layers) -> tuple[str, ...]:
+    """Returns one name or several as a tuple."""
     return (layers,) if isinstance(layers, str) else layers
 
 
@@ -32,18 +33,19 @@ class LayerBits:
         self.positions = positions or {LEVEL_LAYER: 0}
 
     def bits(self, layers: Layers) -> int:
+        """Returns the bits of one name or of several."""
         if isinstance(layers, str):
-            return (
-                ALL if layers == EVERY_LAYER else 1 << self.positions[layers] if layers in self.positions else UNNAMED
-            )
+            if layers == EVERY_LAYER:
+                return ALL
+            return 1 << self.positions[layers] if layers in self.positions else UNNAMED
         bits = 0
         for name in layers:
             bits |= self.bits(name)
         return bits
 
     def missing(self, uses: Iterable[Layers]) -> list[str]:
-        """The names among these that have no bit yet, each once."""
-        missing: dict[str, None] = {}
+        """Returns the names among these that have no bit yet, each once."""
+        missing: dict[str, None] = {}  # a set that keeps its order
         for layers in uses:
             for name in (layers,) if isinstance(layers, str) else layers:
                 if name not in self.positions and name != EVERY_LAYER:
@@ -51,15 +53,17 @@ class LayerBits:
         return list(missing)
 
     def keeping(self, uses: Iterable[Layers]) -> "LayerBits":
-        """A map with only the names that these use."""
+        """Returns a map with only the names that these use, and the level's."""
         kept = {LEVEL_LAYER, *(name for layers in set(uses) for name in names_in(layers))}
         return LayerBits({name: position for name, position in self.positions.items() if name in kept})
 
     def remembering(self, names: Collection[str]) -> "LayerBits":
-        """A map that also has as many of some other names as it has room for."""
-        return self.adding(self.missing(sorted(names))[: NAMED_BITS - len(self.positions)])
+        """Returns a map that also has as many of some other names as it has room for."""
+        room = NAMED_BITS - len(self.positions)
+        return self.adding(self.missing(sorted(names))[:room])
 
     def adding(self, names: list[str]) -> "LayerBits":
+        """Returns a map that also has these new names, or refuses if there is no room."""
         free = sorted(set(range(NAMED_BITS)) - set(self.positions.values()))
         if len(names) > len(free):
             raise LimitExceeded(

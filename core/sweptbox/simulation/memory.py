@@ -1,4 +1,4 @@
-"""How much memory the kernels need: for the bodies of a world, and for one thread's work."""
+"""Allocates the kernels' arrays: for the bodies of a world, and for one thread's work."""
 
 import math
 from functools import cache
@@ -20,7 +20,7 @@ from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Table
 
-MOST_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
+MAX_LOGGED_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
 SWEPT_AT_ONCE = 128
 FIRST_BUFFER = 64  # events, links and waypoints
 
@@ -32,28 +32,28 @@ def _reserve_index(table: Table, name: str, capacity: int) -> None:
     table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES) + 1)
 
 
-def _entries(table: Table, index: str) -> int:
-    """How many bodies an index has room for."""
+def _index_capacity(table: Table, index: str) -> int:
+    """Returns how many bodies an index has room for."""
     return table.length(f"{index}.slots") - LANES
 
 
 def _grown(length: int, needed: int) -> int:
-    """A length that is enough, and that grows by half at least, so that adding one at a time stays cheap."""
+    """Returns a length that is enough. It grows by half at least, so that adding one at a time stays cheap."""
     return length if needed <= length else max(needed, length * 3 // 2)
 
 
 def capacity_of(worlds: Table) -> int:
-    """How many bodies each world of a table has room for."""
+    """Returns how many bodies each world of a table has room for."""
     return worlds.length("roster")
 
 
 def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
     for name in ("colliders", "motions", "clearances"):
-        worlds.reserve(name, capacity + -capacity % BLOCK)
+        worlds.reserve(name, capacity + -capacity % BLOCK)  # in whole blocks
     for name in ("dynamics", "roster", "entries", "surroundings"):
         worlds.reserve(name, capacity)
-    worlds.reserve("edited", min(capacity, MOST_EDITS))
+    worlds.reserve("edited", min(capacity, MAX_LOGGED_EDITS))
     worlds.reserve("remembered", capacity * REMEMBERED)
     worlds.reserve("controls", 0)
     worlds.records["stale"] = True  # the new clearances have yet to be voided
@@ -68,14 +68,15 @@ def reserve_controls(worlds: Table, count: int) -> None:
 
 def reserve_fixtures(worlds: Table, count: int) -> None:
     """Gives the index of what rests room for this many bodies, and for some unsorted entries."""
-    count += math.isqrt(count) * (count > FEW)
-    if count > _entries(worlds, "fixtures"):
-        _reserve_index(worlds, "fixtures", _grown(_entries(worlds, "fixtures"), count))
+    if count > FEW:
+        count += math.isqrt(count)
+    if count > _index_capacity(worlds, "fixtures"):
+        _reserve_index(worlds, "fixtures", _grown(_index_capacity(worlds, "fixtures"), count))
         worlds.records["stale"] = True  # an index is laid out for the room that it has
 
 
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
-    """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
+    """Allocates working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = Table(Scratch, dimensions)
     per_body = "work", "asked", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
@@ -105,7 +106,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
 
 @cache
 def bytes_per_found(dimensions: int) -> int:
-    """How much a scratch grows for each edge or box that a search may list."""
+    """Returns how much a scratch grows for each edge or box that a search may list."""
     return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
 
 
@@ -116,4 +117,4 @@ def meet_needs(scratch: Table, capacity: int) -> None:
     scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
     scratch.reserve("zoned", _grown(scratch.length("zoned"), needs.zoned))
     scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))
-    _reserve_index(scratch, "nearby.platforms", _grown(_entries(scratch, "nearby.platforms"), needs.platforms))
+    _reserve_index(scratch, "nearby.platforms", _grown(_index_capacity(scratch, "nearby.platforms"), needs.platforms))

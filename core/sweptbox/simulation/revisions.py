@@ -1,4 +1,4 @@
-"""Revisions: the edits of a step or a move, checked together and then applied together."""
+"""Checks all the edits of a step together, and then applies them together."""
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from sweptbox.simulation.bodies import Update, apply_update, check_update, merge
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.level_edits import edited_level
+from sweptbox.simulation.templates import Template
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def naming(place: str) -> Iterator[None]:
 
 
 class Revision:
-    """Making one checks the edits, and changes nothing. After that, `apply` cannot fail.
+    """Edits that happen together or not at all. Making one checks them; after that, `apply` cannot fail.
 
     Edits of the bodies in `spent`, which earlier ticks have removed, are passed over. `claim` is told how much memory
     the edits of the level would add.
@@ -41,9 +42,8 @@ class Revision:
                 self.removed[id] = scene.slots[id]
             elif id not in spent:
                 raise InvalidInput(f"remove[{number}]: there is no body {id!r} in this world")
-        limits.check(
-            "max_bodies", len(scene.slots) - len(self.removed) + len(edits.add), "add (in bodies of the world)"
-        )
+        body_count = len(scene.slots) - len(self.removed) + len(edits.add)
+        limits.check("max_bodies", body_count, "add (in bodies of the world)")
         self.added = self._check_additions(edits.add)
         self.updated: dict[str, Update] = {}
         for id, changes in edits.update.items():
@@ -51,41 +51,50 @@ class Revision:
                 with naming(f"update.{id}"):
                     self._check_update(id, changes)
         replaced = {*self.removed.values(), *(scene.slots[id] for id in self.updated)}
-        self._layers = scene.layers_with([*self.added.values(), *(new for _, new in self.updated.values())], replaced)
+        new_bodies = [*self.added.values(), *(update.body for update in self.updated.values())]
+        self._layers = scene.layers_with(new_bodies, replaced)
         self._level = None
         if edits.erase or edits.fill:
             self._level = edited_level(scene.grid, edits, scene.settings, limits, claim)
             claim(simulation.growth_with(self._level[0]))
 
     def _check_additions(self, bodies: tuple[Body, ...]) -> dict[str, Body]:
-        given: set[str] = set()
+        """Returns the bodies to add by the ids that they will have."""
+        taken: set[str] = set()
         for number, body in enumerate(bodies):
             with naming(f"add[{number}]"):
                 check_body(body, self._scene.dimensions)
-                if body.id in given or (body.id in self._scene.slots and body.id not in self.removed):
+                if body.id in taken or (body.id in self._scene.slots and body.id not in self.removed):
                     raise Conflict(f"id: there is already a body {body.id!r}; choose another id, or leave it out")
-                given |= {body.id} if body.id else set()
+                if body.id:
+                    taken.add(body.id)
         ids, _ = self._scene.choose_ids([body.id for body in bodies], self.removed)
         return dict(zip(ids, bodies, strict=True))
 
     def _check_update(self, id: str, changes: dict[str, object]) -> None:
         if id not in self:
             raise InvalidInput(f"there is no body {id!r} in this world")
-        if old := self.added.get(id):
+        if id in self.added:
+            old = self.added[id]
             new = merged_body(vars(old) | {"id": id}, changes)
             self.added[id] = new.model_copy(update={"id": old.id})
         else:
-            _, new = self.updated[id] = check_update(self._scene, self._scene.slots[id], changes)
+            self.updated[id] = check_update(self._scene, self._scene.slots[id], changes)
+            new = self.updated[id].body
         check_body(new, self._scene.dimensions)
 
     def __contains__(self, id: object) -> bool:
-        """Whether there will be a body of that id."""
+        """Returns whether there will be a body of that id."""
         return id in self.added or (id in self._scene.slots and id not in self.removed)
 
     def controller_of(self, id: str) -> Controller | None:
-        """The controller that a body will have."""
-        body = self.added.get(id) or (self.updated[id][1] if id in self.updated else None)
-        return (body or self._scene.templates[self._scene.slots[id]]).controller
+        """Returns the controller that a body will have."""
+        if id in self.added:
+            return self.added[id].controller
+        if id in self.updated:
+            return self.updated[id].body.controller
+        template: Template = self._scene.templates[self._scene.slots[id]]
+        return template.controller
 
     def apply(self) -> None:
         scene = self._scene
@@ -94,8 +103,8 @@ class Revision:
         scene.layers = self._layers
         if self.added:
             scene.add(list(self.added.values()))
-        for id, change in self.updated.items():
-            apply_update(scene, scene.slots[id], change)
+        for id, update in self.updated.items():
+            apply_update(scene, scene.slots[id], update)
         if self._level:
             scene.set_level(*self._level)
             self._simulation.follow_scene()

@@ -71,16 +71,21 @@ class Template(NamedTuple):
     @property
     def large_bytes(self) -> int:
         """About how much memory it takes if it has models, extras or many layers. Otherwise 0."""
-        layer = self.layer
-        mask = self.mask
-        path = self.path
-        extras = self.extras
-        names = (0 if type(layer) is str else len(layer)) + (0 if type(mask) is str else len(mask))
+        names = 0 if type(self.layer) is str else len(self.layer)
+        if type(self.mask) is not str:
+            names += len(self.mask)
         if names <= FEW_NAMES and self.is_plain:
             return 0
-        models = bool(self.controller) + bool(path) + bool(self.subclassed) + 2 * bool(extras.zone)
-        lists = NAME_BYTES * (names + len(extras.ignore)) + (POINT_BYTES * len(path.points) if path else 0)
-        return TEMPLATE_BYTES + MODEL_BYTES * models + lists + len(extras.data or b"")
+        size = TEMPLATE_BYTES + NAME_BYTES * (names + len(self.extras.ignore)) + len(self.extras.data or b"")
+        if self.controller:
+            size += MODEL_BYTES
+        if self.subclassed:
+            size += MODEL_BYTES
+        if self.extras.zone:
+            size += 2 * MODEL_BYTES  # with its controller's
+        if self.path:
+            size += MODEL_BYTES + POINT_BYTES * len(self.path.points)
+        return size
 
     @property
     def is_extended(self) -> bool:
@@ -90,18 +95,19 @@ class Template(NamedTuple):
         steers = control and (control.deceleration or control.wall_jump or control.patrol)
         return bool(self.extras is not NO_EXTRAS or steers or (path and path.mode != "back"))
 
-    def fields(self, present: Mapping[str, Any]) -> dict[str, Any]:
-        """All of a body's fields, with these laid over them."""
+    def fields(self, live: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns all of a body's fields, with these laid over them."""
         fields = vars(self.subclassed or _BLANK).copy()
         fields.update(zip(BODY_FIELDS, self))  # noqa: B905  # the last three are not a body's
-        fields.update(present)
-        if (extras := self.extras) is not NO_EXTRAS or self.subclassed:
+        fields.update(live)
+        extras = self.extras
+        if extras is not NO_EXTRAS or self.subclassed:
             fields.update(extras._asdict(), data=extras.data and orjson.loads(extras.data))
         return fields
 
-    def to_body(self, present: Mapping[str, Any]) -> Body:
+    def to_body(self, live: Mapping[str, Any]) -> Body:
         """Makes the body again, with these fields set too."""
-        return rebuild(self.subclassed or _BLANK, self.fields(present), {*self.given, *present})
+        return rebuild(self.subclassed or _BLANK, self.fields(live), {*self.given, *live})
 
 
 BODY_FIELDS = Template._fields[:-3]
@@ -111,10 +117,12 @@ _values_of = itemgetter(*BODY_FIELDS)
 
 @lru_cache(256)
 def _shared(names: frozenset[str]) -> frozenset[str]:
+    """Returns an equal set that is already in use, to save memory."""
     return names
 
 
 def template_of(body: Body) -> Template:
+    """Returns the template of a body."""
     given = _shared(frozenset(body.model_fields_set))
     extras = NO_EXTRAS
     if body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
@@ -126,14 +134,14 @@ def template_of(body: Body) -> Template:
 Model = TypeVar("Model", bound=Definition)
 
 
-def rebuild(like: Model, fields: dict[str, Any], given: set[str]) -> Model:
+def rebuild(like: Model, fields: dict[str, Any], fields_set: set[str]) -> Model:
     """Makes a model of the same class from all its fields, unchecked, in a third of the time of `model_copy`."""
     model = object.__new__(type(like))
     BaseModel.__setstate__(
         model,
         {
             "__dict__": fields,
-            "__pydantic_fields_set__": given,
+            "__pydantic_fields_set__": fields_set,
             "__pydantic_extra__": like.__pydantic_extra__ and dict(like.__pydantic_extra__),
             "__pydantic_private__": like.__pydantic_private__ and dict(like.__pydantic_private__),
         },

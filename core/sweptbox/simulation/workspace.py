@@ -14,7 +14,7 @@ LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
 
 
 def is_oversized(length: int, used: int) -> bool:
-    """Whether a buffer is worth shrinking. Growing it again runs a tick twice, so some room is left alone."""
+    """Returns whether a buffer is worth shrinking. Growing it again runs a tick twice, so some room is left alone."""
     return length > max(ITEMS_KEPT, 4 * used)
 
 
@@ -25,20 +25,21 @@ class Workspace:
         self.capacity = capacity
         self.edges = edges
         self.table = new_scratch(dimensions, capacity, edges)
-        self.records, self.log = self.table.records, self.table.record.log
+        self.records = self.table.records
+        self.log = self.table.record.log
 
     @cached_property
     def inquiry(self) -> Inquiry:
         """Room for a few queries. A call that needs more gets its own."""
         return Inquiry(self.table.dimensions, QUESTIONS_KEPT, HITS_KEPT)
 
-    def make_room(self, worlds: Table, most: int) -> None:
-        """Grows the buffers that a tick found too small, unless it needs over `most` more events or links."""
+    def make_room(self, worlds: Table, limit: int) -> None:
+        """Grows the buffers that a tick found too small, unless it needs over `limit` more events or links."""
         meet_needs(self.table, self.capacity)
         log = self.log
-        if max(log.wanted_events - log.event_count, log.link_count) > most:
+        if max(log.wanted_events - log.event_count, log.link_count) > limit:
             raise LimitExceeded(
-                f"one tick gives over {most:,} events or overlaps; narrow the masks of the bodies that report"
+                f"one tick gives over {limit:,} events or overlaps; narrow the masks of the bodies that report"
             )
         for name, count in ("events", log.wanted_events), ("links", log.link_count), ("waypoints", log.waypoint_count):
             if count >= self.table.length(f"log.{name}"):
@@ -54,7 +55,7 @@ class Workspace:
                 self.table.release(f"log.{name}", FIRST_BUFFER + 2 * count)
 
     def take_events(self) -> bytes:
-        """Empties the log, and gives the records of the events that were in it."""
+        """Empties the log, and returns the records of the events that were in it."""
         count = self.log.event_count
         self.log.event_count = 0
         return self.table.memory("log.events", count).tobytes() if count else b""
