@@ -168,9 +168,9 @@ def remove_body(worlds: Span[World], movers: Span[int], slot: int) -> int:
 
 
 @Entry
-def complete_path(worlds: Span[World], slot: int, stops: Span[Stop]) -> int:
-    """Fills in the ends and the distances of a body's path, given the centres of the stops between."""
-    start_path(stops, 0, worlds[0].dynamics[slot])
+def complete_path(stops: Span[Stop], loops: bool) -> int:
+    """Fills in the distances of a path, and the last stop of a loop, given the centres of the other stops."""
+    start_path(stops, 0, len(stops), loops, stops[0].centre)
     return len(stops)
 
 

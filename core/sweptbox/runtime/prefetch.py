@@ -29,7 +29,7 @@ def prefetcher(*names: str) -> Callable[[Span[Any], int], None]:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         stride = WORD_BYTES if span.origin is Columns else CACHE_LINE
-        words = set()
+        words: set[int] = set()
         for start, size in parts:
             offsets = (*range(start, start + size, stride), start + size - 1)
             words.update(offset // WORD_BYTES for offset in offsets)

@@ -12,7 +12,7 @@ from sweptbox.definitions.series import logarithm, sine_cosine
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
-from sweptbox.kernels.edits import BodyRecord
+from sweptbox.kernels.edits import BodyRecord, complete_path
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
@@ -207,10 +207,11 @@ def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerB
     return np.frombuffer(encoded, (np.void, layout(BodyRecord, settings.dimensions).itemsize))
 
 
-def encode_path(path: Patrol, offset: Vector) -> Array:
-    """Returns the stops of a path, with the centres of its points. The kernel `complete_path` fills in the rest."""
+def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
+    """Returns the stops of a path that starts at the position `placed`."""
     stops = np.zeros(_stop_count(path), layout(state.Stop, len(offset)))
-    stops["centre"][1 : 1 + len(path.points)] = np.array(path.points) + offset
+    stops["centre"][: 1 + len(path.points)] = np.array([placed, *path.points]) + offset
+    complete_path[len(offset)](stops, path.mode == "loop")
     return stops
 
 

@@ -20,7 +20,6 @@ from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.edits import (
     BodyRecord,
     add_bodies,
-    complete_path,
     place_bodies,
     read_bodies,
     remove_body,
@@ -421,8 +420,8 @@ class Scene:
 
     def store_path(self, slot: int) -> None:
         """Lays out a body's path from where the body was last put."""
-        stops = encode_path(self.templates[slot].path, self.table.items("dynamics")[slot].offset[:])
-        complete_path[self.dimensions](self.table.records, slot, stops)
+        dynamics = self.table.items("dynamics")[slot]
+        stops = encode_path(self.templates[slot].path, dynamics.placed[:], dynamics.offset[:])
         self.shelves.put(self.table, "stops", slot, stops)
 
     def _renumber_zones(self) -> None:

@@ -134,12 +134,12 @@ def teleport(world: World, slot: int, position: Vector) -> None:
 
 
 @kernel
-def start_path(stops: Span[Stop], first: int, dynamics: Dynamics) -> None:
-    """Makes a body's path, whose stops begin at `first`, start where the body was last put."""
-    last = first + dynamics.path_length - 1
-    stops[first].centre = dynamics.placed + dynamics.offset
-    if dynamics.path_mode == LOOP:
-        stops[last].centre = stops[first].centre
+def start_path(stops: Span[Stop], first: int, count: int, loops: bool, centre: Vector) -> None:
+    """Makes the path of `count` stops from `first` on start at a centre, and measures the distance to each stop."""
+    last = first + count - 1
+    stops[first].centre = centre
+    if loops:
+        stops[last].centre = centre
     for item in range(first, last):
         stops[item + 1].distance = stops[item].distance + length(stops[item + 1].centre - stops[item].centre)
 
@@ -152,7 +152,8 @@ def place(world: World, slot: int, position: Vector) -> None:
         return
     teleport(world, slot, position)
     if dynamics.path_length:
-        start_path(world.stops, dynamics.path_start, dynamics)
+        loops = dynamics.path_mode == LOOP
+        start_path(world.stops, dynamics.path_start, dynamics.path_length, loops, world.colliders[slot].centre)
 
 
 @kernel
