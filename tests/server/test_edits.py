@@ -49,8 +49,8 @@ def test_a_whole_frame_gives_what_a_local_one_gives(client, over_socket):
         assert world.rollout(plans)[0].bodies == local.rollout(plans)[0].bodies
         for twin in world, local:
             twin.checkpoint()
-            each.step(9, erase=[(0, 80, 99, 16)])
-            each.reset()
+            twin.step(9, erase=[(0, 80, 99, 16)])
+            twin.reset()
         assert world.hash() == local.hash() and world.level().edge_count == len(world.level().edges)
     remote.delete()
 
