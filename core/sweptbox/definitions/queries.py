@@ -23,7 +23,7 @@ class Filter(Definition):
     """Look at triggers too."""
 
 
-class Cast(Filter):
+class PathQuery(Filter):
     """A straight path."""
 
     start: Vector = Field(alias="from")
@@ -34,45 +34,45 @@ class Cast(Filter):
     """Give every hit, nearest first, rather than the nearest only."""
 
 
-class Ray(Cast):
+class Ray(PathQuery):
     """What a line meets. One that only grazes a surface misses it."""
 
     type: Literal["ray"] = "ray"
 
 
-class Probe(Shaped):
+class QueryShape(Shaped):
     """The box or sphere of a query."""
 
     rotation: Annotated[Rotation | None, OMIT_NONE] = None
     """About its centre. 2D: degrees, +x toward +y. 3D: a quaternion [x, y, z, w]."""
 
 
-class Sweep(Cast, Probe):
+class Sweep(PathQuery, QueryShape):
     """What a moving box or sphere meets. A hit's `point` is the shape's centre at the impact."""
 
     type: Literal["sweep"] = "sweep"
 
 
-class Located(Filter):
+class PositionQuery(Filter):
     """A place."""
 
     position: Vector
     """Where to look."""
 
 
-class Point(Located):
+class Point(PositionQuery):
     """What a point lies inside."""
 
     type: Literal["point"] = "point"
 
 
-class Overlap(Located, Probe):
+class Overlap(PositionQuery, QueryShape):
     """What a box or sphere overlaps."""
 
     type: Literal["overlap"] = "overlap"
 
 
-class Nearest(Located):
+class Nearest(PositionQuery):
     """The one thing whose surface is nearest."""
 
     type: Literal["nearest"] = "nearest"

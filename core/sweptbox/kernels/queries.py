@@ -3,24 +3,24 @@
 import math
 
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.broad_phase import FEW, build, search, stage
+from sweptbox.kernels.collision.broad_phase import FEW, build_index, search_index, stage_body
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
     closest_point,
     length,
     overlaps,
-    rest_against,
+    snap_to_surface,
     sweep,
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
 from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.collision.level_index import gather_edges
-from sweptbox.kernels.collision.rays import surface_of, trace
+from sweptbox.kernels.collision.rays import hit_surface, trace_rays
 from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
-from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
-from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, Index, World
+from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
+from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
@@ -30,7 +30,7 @@ from sweptbox.runtime.vectors import dot, largest, zero
 CAST, OVERLAP, NEAREST = range(3)
 
 
-class Question(Record):
+class QueryRecord(Record):
     shape: Collider  # of no size for a ray or a point; its centre is where the question starts
     end: Vector
     max_distance: float
@@ -40,7 +40,7 @@ class Question(Record):
     all: bool
 
 
-class Hit(Record):
+class HitRecord(Record):
     point: Vector
     normal: Vector
     fraction: float  # or distance
@@ -49,17 +49,17 @@ class Hit(Record):
     inside: bool
 
 
-class Answers(Record):
-    hits: Span[Hit]
+class HitBuffer(Record):
+    hits: Span[HitRecord]
     count: int  # goes on past the end of `hits`
     first: int  # of the present question's hits
     best: float  # its least fraction, unless it wants all
     end: int  # of the questions to answer now; another thread may lower it
-    spare: Hit  # for sorting
+    spare: HitRecord  # for sorting
 
 
 @inlined
-def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
+def _add_hit(answers: HitBuffer, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
     """Adds a hit, or replaces the question's one hit with a nearer one; of equals, with the lower slot's."""
     place = answers.count if keeps_all else answers.first
     if place < len(answers.hits):
@@ -77,12 +77,12 @@ def _offer(answers: Answers, keeps_all: bool, slot: int, fraction: float, point:
 
 
 @inlined
-def _is_nearer(hit: Hit, other: Hit) -> bool:
+def _is_nearer(hit: HitRecord, other: HitRecord) -> bool:
     return (hit.fraction, not hit.inside, hit.slot) < (other.fraction, not other.inside, other.slot)
 
 
 @inlined
-def _sort_hits(answers: Answers) -> None:
+def _sort_hits(answers: HitBuffer) -> None:
     """Puts the present question's hits nearest first, with a Shell sort."""
     hits = answers.hits
     gap = first_gap(answers.count - answers.first)
@@ -99,30 +99,36 @@ def _sort_hits(answers: Answers) -> None:
 
 @inlined
 def _cast_at_body(
-    world: World, scratch: Scratch, question: Question, answers: Answers, body: Collider, may_seal: bool
+    world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer, body: Collider, may_seal: bool
 ) -> None:
     shape = question.shape
     start = question.shape.centre
     step = question.end - question.shape.centre
     fraction, normal, _ = sweep(shape, start, step, body, world.up)
-    point = start if fraction == INSIDE else rest_against(shape, start + step * fraction, body, normal)
+    point = start if fraction == INSIDE else snap_to_surface(shape, start + step * fraction, body, normal)
     if fraction == MISS and may_seal:
         fraction, normal = find_seam(world, scratch, shape, question.excluded, body, step)
         point = start + step * max(fraction, 0.0)
     if fraction != MISS and (not body.one_way or is_on_top(world, shape, start, step, body, normal)):
-        _offer(answers, question.all, body.slot, fraction, point, normal)
+        _add_hit(answers, question.all, body.slot, fraction, point, normal)
 
 
 @kernel
-def _ask_bodies(
-    world: World, scratch: Scratch, question: Question, answers: Answers, index: Index, centre: Vector, extent: Vector
+def _query_bodies(
+    world: World,
+    scratch: Scratch,
+    question: QueryRecord,
+    answers: HitBuffer,
+    index: BodyIndex,
+    centre: Vector,
+    extent: Vector,
 ) -> None:
     """Puts the question to the bodies in a box that it has not been put to yet."""
     shape = question.shape
     start = question.shape.centre
     size_probe(scratch.probe, start, question.end)
     extent += scratch.probe.extent + tolerance(largest(abs(centre) + extent))
-    for item in range(search(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
+    for item in range(search_index(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
         body = world.colliders[scratch.nearby.found[item]]
         if scratch.asked[body.slot] == scratch.question or not body.active:
             continue
@@ -133,72 +139,72 @@ def _ask_bodies(
         if question.kind == OVERLAP:
             grazes = may_seal and overlaps(scratch.probe, start, body)
             if overlaps(shape, start, body) or (grazes and is_in_seam(world, scratch, shape, question.excluded, body)):
-                _offer(answers, True, body.slot, 0.0, start, zero(start))
+                _add_hit(answers, True, body.slot, 0.0, start, zero(start))
         elif question.kind == NEAREST:
             point = closest_point(body, start)
             if length(point - start) <= question.max_distance:
-                _offer(answers, False, body.slot, length(point - start), point, zero(start))
+                _add_hit(answers, False, body.slot, length(point - start), point, zero(start))
         elif not may_seal or sweep(scratch.probe, start, question.end - start, body, world.up)[0] != MISS:
             _cast_at_body(world, scratch, question, answers, body, may_seal)
 
 
 @inlined
-def _pieces(items: int, step: Vector, size: float) -> int:
+def _piece_count(items: int, step: Vector, size: float) -> int:
     """Into how many boxes to cut a path, so that a long diagonal one does not look at everything."""
     return 1 + int(min(math.sqrt(items) / 4, largest(abs(step)) / (8 * size)))
 
 
 @inlined
-def _offer_ray(world: World, answers: Answers, keeps_all: bool, ray: Ray) -> None:
+def _add_level_hit(world: World, answers: HitBuffer, keeps_all: bool, ray: TracedRay) -> None:
     if ray.fraction == INSIDE:
-        _offer(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
+        _add_hit(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
     elif ray.fraction != MISS:
-        normal, corner, _ = surface_of(world.level, ray)
+        normal, corner, _ = hit_surface(world.level, ray)
         point = ray.start + ray.step * ray.fraction
         point = point - normal * dot(point, normal) + normal * dot(corner, normal)
-        _offer(answers, keeps_all, LEVEL, ray.fraction, point, normal)
+        _add_hit(answers, keeps_all, LEVEL, ray.fraction, point, normal)
 
 
 @inlined
-def _cast_at_level(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+def _cast_at_level(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
     shape = question.shape
     start = question.shape.centre
     step = question.end - question.shape.centre
     if largest(shape.extent) == 0:
         scratch.bundle.rays[0].start = start
         scratch.bundle.rays[0].step = step
-        trace(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
-        _offer_ray(world, answers, question.all, scratch.bundle.rays[0])
+        trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
+        _add_level_hit(world, answers, question.all, scratch.bundle.rays[0])
     elif overlaps_level(world.level, scratch.nearby, shape):
-        _offer(answers, question.all, LEVEL, INSIDE, start, zero(start))
+        _add_hit(answers, question.all, LEVEL, INSIDE, start, zero(start))
     else:
         items = len(world.level.edges) + (len(world.level.trees[0].boxes) if has_boxes(world.level, start) else 0)
-        pieces = _pieces(items, step, largest(shape.extent))
+        pieces = _piece_count(items, step, largest(shape.extent))
         for piece in range(pieces):
             middle = start + step * ((piece + 0.5) / pieces)
             gather_edges(world.level, middle, shape.extent + abs(step) / (2.0 * pieces), scratch.nearby)
             index, fraction, normal = first_impact(world, scratch.nearby, shape, start, step)
             if fraction <= (piece + 1) / pieces:
-                point = rest_against(shape, start + step * fraction, scratch.nearby.solids[index], normal)
-                _offer(answers, question.all, LEVEL, fraction, point, normal)
+                point = snap_to_surface(shape, start + step * fraction, scratch.nearby.solids[index], normal)
+                _add_hit(answers, question.all, LEVEL, fraction, point, normal)
                 return
 
 
 @kernel
-def _cast_at_index(world: World, scratch: Scratch, question: Question, answers: Answers, index: Index) -> None:
+def _cast_at_index(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer, index: BodyIndex) -> None:
     shape = question.shape
     step = question.end - question.shape.centre
     size = largest(shape.extent + index.groups[0].extent)
-    pieces = _pieces(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
+    pieces = _piece_count(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
     for piece in range(pieces):
         if answers.best >= piece / pieces or answers.best == INSIDE:
             centre = shape.centre + step * ((piece + 0.5) / pieces)
             extent = shape.extent + abs(step) / (2.0 * pieces)
-            _ask_bodies(world, scratch, question, answers, index, centre, extent)
+            _query_bodies(world, scratch, question, answers, index, centre, extent)
 
 
 @inlined
-def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+def _cast_at_bodies(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
     if world.fixtures.count:
         _cast_at_index(world, scratch, question, answers, world.fixtures)
     if scratch.pairs.index.count:
@@ -206,17 +212,17 @@ def _cast_at_bodies(world: World, scratch: Scratch, question: Question, answers:
 
 
 @inlined
-def _look_around(world: World, scratch: Scratch, question: Question, answers: Answers) -> None:
+def _query_around(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
     """Answers an overlap or a nearest query. The latter looks in ever larger boxes until it finds something."""
     shape = question.shape
     start = question.shape.centre
     sees_level = shape.mask & LEVEL_BIT != 0
     extent = shape.extent
     if sees_level and overlaps_level(world.level, scratch.nearby, shape):
-        _offer(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
+        _add_hit(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
     while True:
-        _ask_bodies(world, scratch, question, answers, world.fixtures, start, extent)
-        _ask_bodies(world, scratch, question, answers, scratch.pairs.index, start, extent)
+        _query_bodies(world, scratch, question, answers, world.fixtures, start, extent)
+        _query_bodies(world, scratch, question, answers, scratch.pairs.index, start, extent)
         if question.kind == OVERLAP:
             return
         if sees_level:
@@ -224,7 +230,7 @@ def _look_around(world: World, scratch: Scratch, question: Question, answers: An
             for index in range(scratch.nearby.count):
                 point = closest_point(scratch.nearby.solids[index], start)
                 if length(point - start) <= question.max_distance:
-                    _offer(answers, False, LEVEL, length(point - start), point, zero(start))
+                    _add_hit(answers, False, LEVEL, length(point - start), point, zero(start))
         if largest(extent) >= min(answers.best, question.max_distance, 16 * FARTHEST):
             return
         extent = zero(extent) + min(max(4 * largest(extent), 1.0), answers.best, question.max_distance)
@@ -237,13 +243,13 @@ def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]
         if body.layer & mask:
-            count = stage(scratch.staging, count, body, body.centre, body.extent, 0.0)
-    build(scratch.pairs.index, scratch.staging, count, searches * FEW // 4)
+            count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
+    build_index(scratch.pairs.index, scratch.staging, count, searches * FEW // 4)
 
 
 @Entry
 def answer(
-    worlds: Span[World], scratches: Span[Scratch], questions: Span[Question], results: Span[Answers], first: int
+    worlds: Span[World], scratches: Span[Scratch], questions: Span[QueryRecord], results: Span[HitBuffer], first: int
 ) -> int:
     """Answers the questions from `first` until `end` or until `hits` is full, and gives the number of the next.
 
@@ -268,7 +274,7 @@ def answer(
                 _cast_at_level(world, scratch, questions[number], answers)
             _cast_at_bodies(world, scratch, questions[number], answers)
         else:
-            _look_around(world, scratch, questions[number], answers)
+            _query_around(world, scratch, questions[number], answers)
         if answers.count > len(answers.hits):  # `first` is where its hits begin
             return number
         for item in range(answers.first, answers.count):
@@ -284,8 +290,8 @@ def answer(
 def cast_rays(
     worlds: Span[World],
     scratches: Span[Scratch],
-    questions: Span[Question],
-    results: Span[Answers],
+    questions: Span[QueryRecord],
+    results: Span[HitBuffer],
     starts: Span[Vector],
     ends: Span[Vector],
 ) -> int:
@@ -303,7 +309,7 @@ def cast_rays(
             ray.step = ends[first + item] - starts[first + item]
             ray.fraction = MISS
         if question.shape.mask & LEVEL_BIT:
-            trace(world.level, scratch.bundle, scratch.nearby.edges.items, count)
+            trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, count)
         for number in range(first, first + count):
             hit = answers.hits[number]
             end = ends[number]
@@ -313,7 +319,7 @@ def cast_rays(
             scratch.question = scratch.question + 1
             question.shape.centre = starts[number]
             question.end = end
-            _offer_ray(world, answers, False, scratch.bundle.rays[number - first])
+            _add_level_hit(world, answers, False, scratch.bundle.rays[number - first])
             _cast_at_bodies(world, scratch, question, answers)
     return len(starts)
 

@@ -2,21 +2,21 @@
 
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.events import has_room, publish
+from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
-from sweptbox.kernels.motion.integrate import has_escaped
+from sweptbox.kernels.motion.integrate import exceeds_limits
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
-from sweptbox.kernels.stages.cross import uncross
+from sweptbox.kernels.stages.cross import resolve_tunnelling
 from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.move import move_bodies
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
-from sweptbox.kernels.stages.separate import separate
-from sweptbox.kernels.stages.settle import settle
+from sweptbox.kernels.stages.separate import separate_bodies
+from sweptbox.kernels.stages.settle import settle_bodies
 from sweptbox.kernels.stages.stack import fall_onto_supports
-from sweptbox.kernels.stages.triggers import watch_overlaps
+from sweptbox.kernels.stages.triggers import update_overlaps
 from sweptbox.kernels.stages.zones import enter_zones, leave_zones
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
@@ -25,7 +25,7 @@ from sweptbox.runtime.vectors import greater, lesser
 
 
 @inlined
-def _has_memory(world: World, scratch: Scratch) -> bool:
+def _scratch_fits(world: World, scratch: Scratch) -> bool:
     """Whether the scratch is large enough for this world. It notes the lengths that it needs."""
     needs = scratch.needs
     nearby = scratch.nearby
@@ -45,7 +45,7 @@ def _has_memory(world: World, scratch: Scratch) -> bool:
 
 
 @inlined
-def _remember(world: World, scratch: Scratch) -> None:
+def _save_for_undo(world: World, scratch: Scratch) -> None:
     controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
@@ -75,7 +75,7 @@ def _undo(world: World, scratch: Scratch) -> None:
 
 
 @inlined
-def _tidy(world: World, scratch: Scratch) -> None:
+def _finish_tick(world: World, scratch: Scratch) -> None:
     """Freezes the bodies that went too far or too fast, and gets off the carriers that are gone."""
     world.unsettled = False
     for item in range(world.roster_count):
@@ -85,7 +85,7 @@ def _tidy(world: World, scratch: Scratch) -> None:
         offset = world.dynamics[slot].offset
         motion.unsettled = motion.outgrown
         world.unsettled |= motion.outgrown
-        if has_escaped(world, body):
+        if exceeds_limits(world, body):
             body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
             motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
             body.active = False
@@ -105,18 +105,18 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     first_event = log.event_count
     has_platforms = world.roster_count > world.mover_count
     log.wanted_events = log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
-    if not _has_memory(world, scratch):
+    if not _scratch_fits(world, scratch):
         return False
     scratch.escaped = False
     world.fastest_platform = 0.0
     if world.eventful:
-        _remember(world, scratch)
+        _save_for_undo(world, scratch)
 
     if world.has_zones:
         enter_zones(world, scratch)
     if world.unsettled:
         index_platforms(world, platforms, scratch.staging)
-        settle(world, scratch)
+        settle_bodies(world, scratch)
     if world.controlled_count:
         apply_controls(world, dt)
     if has_platforms:
@@ -125,29 +125,29 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
     if world.crowded:
         stage_pairs(world, scratch.pairs, scratch.staging)
         if scratch.pairs.fast:
-            uncross(world, scratch)
+            resolve_tunnelling(world, scratch)
             stage_pairs(world, scratch.pairs, scratch.staging)
         index_pairs(scratch.pairs, scratch.staging, scratch.work)
         if world.gravity != 0:
             fall_onto_supports(world, scratch, dt)
-        separate(world, scratch, dt)
+        separate_bodies(world, scratch, dt)
         if has_platforms:
             find_crushes(world, scratch)
     if world.eventful and log.waypoint_count <= len(log.waypoints):  # otherwise paths are missing, and it runs again
-        watch_overlaps(world, scratch)
+        update_overlaps(world, scratch)
     if world.has_zones:
         leave_zones(world, scratch)
 
-    if world.eventful and not has_room(world, log):
+    if world.eventful and not log_fits(world, log):
         _undo(world, scratch)
         log.wanted_events = log.event_count
         log.event_count = first_event
         return False
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:
-        publish(world, log, scratch.tracks, number, first_event)
+        publish_events(world, log, scratch.tracks, number, first_event)
     if world.unsettled or world.edit_count or scratch.escaped:
-        _tidy(world, scratch)
+        _finish_tick(world, scratch)
     return True
 
 

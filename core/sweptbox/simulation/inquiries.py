@@ -7,29 +7,34 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.queries import Filter
-from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, Answers, Hit, Question
+from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, HitBuffer, HitRecord, QueryRecord
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import address_of, structure, structures, unpacker
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.encoding import check_rotation, check_vector, encode_shape, unrotated
 from sweptbox.simulation.scene import Scene
 
-KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
-VECTORS = (("from", "start"), ("to", "end"), ("position", "position"), ("size", "size"))  # as named, and as stored
+KERNEL_KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
+VECTOR_FIELDS = (
+    ("from", "start"),
+    ("to", "end"),
+    ("position", "position"),
+    ("size", "size"),
+)  # as named, and as stored
 HIT_FIELDS = ("question", "fraction", "inside", "slot", "point", "normal")
 
 
 @cache
-def _blank(dimensions: int) -> Any:
+def _default_query(dimensions: int) -> Any:
     """A ray, with no limit on its distance."""
-    question = structure(Question, dimensions)()
+    question = structure(QueryRecord, dimensions)()
     question.kind, question.shape.axes, question.max_distance = CAST, unrotated(dimensions), math.inf
     return question
 
 
 def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
     """Refuses the fields of a query that is meant for a world of other dimensions."""
-    for name, field in VECTORS:
+    for name, field in VECTOR_FIELDS:
         if field in fields and fields[field] and len(fields[field]) != dimensions:
             check_vector(f"queries[{number}].{name}", fields[field], dimensions)
     if fields.get("rotation") is not None:
@@ -40,12 +45,12 @@ class Inquiry:
     """Room for some questions and hits."""
 
     def __init__(self, dimensions: int, questions: int, hits: int) -> None:
-        self._blank = _blank(dimensions)
-        self._questions = structures(structure(Question, dimensions), questions)()
+        self._blank = _default_query(dimensions)
+        self._questions = structures(structure(QueryRecord, dimensions), questions)()
         self._excluded: dict[int, Array] = {}  # keeps what the questions point to
-        self.questions = np.frombuffer(self._questions, layout(Question, dimensions))
-        self.answers = Table(Answers, dimensions)
-        self.hit_reader = unpacker(Hit, dimensions, HIT_FIELDS)
+        self.questions = np.frombuffer(self._questions, layout(QueryRecord, dimensions))
+        self.answers = Table(HitBuffer, dimensions)
+        self.hit_reader = unpacker(HitRecord, dimensions, HIT_FIELDS)
         self.answers.reserve("hits", hits)
         self.room = hits  # for hits; quicker to read than the table's own length
 
@@ -66,7 +71,7 @@ class Inquiry:
             shape.centre[:], question.end[:], question.all = fields["start"], fields["end"], fields["all"]
         elif "position" in fields:
             shape.centre[:] = question.end[:] = fields["position"]
-            question.kind = KINDS[fields["type"]]
+            question.kind = KERNEL_KINDS[fields["type"]]
             if fields.get("max_distance") is not None:
                 question.max_distance = fields["max_distance"]
         if "size" in fields:

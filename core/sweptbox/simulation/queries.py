@@ -14,7 +14,7 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.inquiries import KINDS, Inquiry
+from sweptbox.simulation.inquiries import KERNEL_KINDS, Inquiry
 
 QUERIES_AT_ONCE = 32
 TURN_SECONDS = 0.01
@@ -84,7 +84,7 @@ class QueryJob:
             self._limits.check("max_results", self._hit_count + count, "queries (in hits)")
         if count > self._room:  # the last query's hits did not fit, so it is asked again
             self._room = 4 * count
-            self._answers = Table(kernels.Answers, scene.dimensions)
+            self._answers = Table(kernels.HitBuffer, scene.dimensions)
             self._answers.reserve("hits", self._room)
             count = record.first
         self._hits += answers.memory("hits", count)
@@ -97,7 +97,7 @@ class QueryJob:
         ids = self._scene.ids
         for number, fraction, inside, slot, point, normal in self._inquiry.hit_reader.each(self._hits):
             body = ids[slot] if slot >= 0 else None
-            kind = KINDS[self._queries[number].type]
+            kind = KERNEL_KINDS[self._queries[number].type]
             if kind == kernels.CAST:
                 hit = Hit(body, fraction, point, normal, inside)
             elif kind == kernels.NEAREST:
@@ -112,7 +112,7 @@ def cast_rays(simulation: Simulation, starts: Array, ends: Array, wanted: Filter
     """The nearest hit of each ray, with the rays shared among threads."""
     scene = simulation.scene
     parts = split(len(starts), threads)
-    hits = np.empty(len(starts), layout(kernels.Hit, scene.dimensions))
+    hits = np.empty(len(starts), layout(kernels.HitRecord, scene.dimensions))
     cast = kernels.cast_rays[scene.dimensions]
     inquiries = [Inquiry(scene.dimensions, 1, 0) for _ in parts]
     calls = []

@@ -18,7 +18,7 @@ from sweptbox.simulation.sensor_setup import ink_of, new_sensor
 from sweptbox.simulation.workspace import Workspace
 
 
-def _run(
+def _run_sensor(
     rows: Rows,
     entry: Callable[..., int],
     arguments: tuple[Any, ...],
@@ -45,7 +45,7 @@ def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) 
     masks = rows.each(rows.origins.bits((request.mask,)))
     question = slots.ravel(), masks.ravel(), steps, int(request.triggers)
     answers = rows.origin, places.ravel(), places.shape[1], hits.fraction.ravel(), hits.body.ravel()
-    _run(rows, sense_rays[rows.dimensions], (*question, *answers))
+    _run_sensor(rows, sense_rays[rows.dimensions], (*question, *answers))
     return hits
 
 
@@ -54,7 +54,7 @@ def fill_grids(rows: Rows, slots: Array, request: GridRequest) -> Array:
         check_layers("layers", layers, rows.origins.layer_names)
     cells = np.zeros((*slots.shape, len(request.layers), *request.shape), np.uint8)
     arguments = slots.ravel(), rows.each(rows.origins.bits(request.layers)).ravel(), cells.ravel()
-    _run(rows, sense_grids[rows.dimensions], arguments, request.shape, request.cell)
+    _run_sensor(rows, sense_grids[rows.dimensions], arguments, request.shape, request.cell)
     return cells
 
 
@@ -66,5 +66,5 @@ def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
     inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)
     pixels = np.empty((*slots.shape, *request.shape, 3), np.uint8)
     arguments = slots.ravel(), rows.origin, inks.ravel(), inks.shape[1], pixels.ravel()
-    _run(rows, sense_pixels[rows.dimensions], arguments, request.shape, request.scale, request.colours)
+    _run_sensor(rows, sense_pixels[rows.dimensions], arguments, request.shape, request.scale, request.colours)
     return pixels

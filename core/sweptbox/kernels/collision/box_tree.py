@@ -27,7 +27,7 @@ def box_at(level: Level, number: int) -> LevelBox:
 
 
 @inlined
-def is_turned(box: LevelBox) -> bool:
+def is_rotated(box: LevelBox) -> bool:
     return dot(box.turn, box.turn) > 0
 
 
@@ -39,22 +39,22 @@ def rotate(turn: Vector, turn_w: float, vector: Vector) -> Vector:
 
 
 @inlined
-def unturned(box: LevelBox, point: Vector) -> Vector:
+def unrotate_point(box: LevelBox, point: Vector) -> Vector:
     """Where a point would be if it and a box were turned back together."""
-    if not is_turned(box):
+    if not is_rotated(box):
         return point
     centre = (box.low + box.high) * 0.5
     return centre + rotate(-box.turn, box.turn_w, point - centre)
 
 
 @inlined
-def gaps_to(box: LevelBox, point: Vector) -> Vector:
-    """How far an `unturned` point is outside a box along each axis; negative between its faces."""
+def gaps_to_box(box: LevelBox, point: Vector) -> Vector:
+    """How far an `unrotate_point` point is outside a box along each axis; negative between its faces."""
     return greater(box.low - point, point - box.high)
 
 
 @kernel
-def _turned_extent(box: LevelBox) -> Vector:
+def _rotated_extent(box: LevelBox) -> Vector:
     half = (box.high - box.low) * 0.5
     extent = zero(box.low)
     for axis in range(len(half)):
@@ -65,16 +65,16 @@ def _turned_extent(box: LevelBox) -> Vector:
 @inlined
 def box_bounds(box: LevelBox) -> tuple[Vector, Vector]:
     """The centre and the half size of a box's bounds."""
-    return (box.low + box.high) * 0.5, _turned_extent(box) if is_turned(box) else (box.high - box.low) * 0.5
+    return (box.low + box.high) * 0.5, _rotated_extent(box) if is_rotated(box) else (box.high - box.low) * 0.5
 
 
 @kernel
-def take_box(box: LevelBox, centre: Vector, extent: Vector, solid: Collider) -> bool:
+def load_box(box: LevelBox, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Says whether a level's box meets another, and if so writes it as a solid."""
     middle, reach = box_bounds(box)
     if largest(abs(middle - centre) - reach - extent) > 0:
         return False
-    solid.centre, solid.extent, solid.half, solid.rotated = middle, reach, (box.high - box.low) * 0.5, is_turned(box)
+    solid.centre, solid.extent, solid.half, solid.rotated = middle, reach, (box.high - box.low) * 0.5, is_rotated(box)
     solid.radius = 0.0
     solid.slot = LEVEL
     solid.weight = IMMOVABLE
@@ -93,7 +93,7 @@ def boxes_of_leaf(tree: Tree, node: int) -> tuple[int, int]:
 
 
 @inlined
-def is_gone(tree: Tree, place: int) -> bool:
+def is_box_removed(tree: Tree, place: int) -> bool:
     """Whether an edit has taken away one of a tree's boxes."""
     return is_among(tree.removed, len(tree.removed), place)
 
@@ -114,7 +114,7 @@ def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], c
                 first, end = boxes_of_leaf(tree, node)
                 for place in range(first, end):
                     middle, reach = box_bounds(tree.boxes[place])
-                    if largest(abs(middle - centre) - reach - extent) <= 0 and not is_gone(tree, place):
+                    if largest(abs(middle - centre) - reach - extent) <= 0 and not is_box_removed(tree, place):
                         met[count] = tree.first + place
                         count = count + 1
             while node & 1:
@@ -124,11 +124,11 @@ def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], c
 
 
 @kernel
-def any_holds(level: Level, met: Span[Int32], first: int, end: int, point: Vector, rounding: float) -> bool:
+def any_box_contains(level: Level, met: Span[Int32], first: int, end: int, point: Vector, rounding: float) -> bool:
     """Whether a point is in or on any of a range of listed boxes, other than one-way ones."""
     for item in range(first, end):
         box = box_at(level, met[item])
-        if not box.one_way and largest(gaps_to(box, unturned(box, point))) <= rounding:
+        if not box.one_way and largest(gaps_to_box(box, unrotate_point(box, point))) <= rounding:
             return True
     return False
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, SIZE_CLASSES, Bounds, Pairs, Staging
-from sweptbox.kernels.data.state import Collider, Group, Index
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, SIZE_CLASSES, PairSearch, StagedBody, Staging
+from sweptbox.kernels.data.state import BodyIndex, Collider, SizeGroup
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -17,8 +17,8 @@ SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
 
 @inlined
-def stage(staging: Staging, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
-    """Lists a body for the next `build`, as a box with round corners, and gives the new count."""
+def stage_body(staging: Staging, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
+    """Lists a body for the next `build_index`, as a box with round corners, and gives the new count."""
     entry = staging.bounds[count]
     entry.centre = centre
     entry.extent = extent
@@ -30,19 +30,19 @@ def stage(staging: Staging, count: int, body: Collider, centre: Vector, extent: 
 
 
 @inlined
-def _size_class(entry: Bounds) -> int:
+def _size_class(entry: StagedBody) -> int:
     """The class of a body's size. Those that ignore their own kind get another, so that searches skip them."""
     exponent = int(np.float64(largest(entry.extent)).view(np.int64) >> 52) - SMALLEST_EXPONENT
     return 2 * min(max(exponent, 0), SIZE_CLASSES // 2 - 1) + (entry.layer & entry.mask != 0)
 
 
 @inlined
-def _cell_along(group: Group, point: Vector, axis: int) -> int:
+def _cell_along(group: SizeGroup, point: Vector, axis: int) -> int:
     return int((point[axis] - group.low[axis]) * group.scale[axis]) if axis < len(point) else 0
 
 
 @inlined
-def _power_above(count: int) -> int:
+def _power_of_two_above(count: int) -> int:
     power = 1
     while power <= count and power < 1 << 20:
         power *= 2
@@ -50,13 +50,13 @@ def _power_above(count: int) -> int:
 
 
 @inlined
-def _choose_grid(group: Group, most_cells: int) -> None:
+def _choose_grid(group: SizeGroup, most_cells: int) -> None:
     """Sizes a group's grid. A search pays for each row but not for each column, so cells are narrow and tall."""
     scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
     group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale * (len(group.extent) - 1))
-    columns = _power_above(_cell_along(group, group.high, 0))
-    rows = _power_above(_cell_along(group, group.high, 1))
-    planes = _power_above(_cell_along(group, group.high, 2))
+    columns = _power_of_two_above(_cell_along(group, group.high, 0))
+    rows = _power_of_two_above(_cell_along(group, group.high, 1))
+    planes = _power_of_two_above(_cell_along(group, group.high, 2))
     while columns * rows * planes > most_cells:
         if planes >= max(columns, rows):
             planes //= 2
@@ -70,7 +70,7 @@ def _choose_grid(group: Group, most_cells: int) -> None:
 
 
 @inlined
-def _empty(group: Group) -> None:
+def _clear_group(group: SizeGroup) -> None:
     group.extent = zero(group.extent)
     group.low, group.high = group.extent + math.inf, group.extent - math.inf
     group.layers = 0
@@ -81,7 +81,7 @@ def _empty(group: Group) -> None:
 
 
 @inlined
-def _take_in(group: Group, entry: Bounds) -> None:
+def _add_to_group(group: SizeGroup, entry: StagedBody) -> None:
     group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
     group.extent = greater(group.extent, entry.extent)
     group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
@@ -89,8 +89,8 @@ def _take_in(group: Group, entry: Bounds) -> None:
 
 
 @inlined
-def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
-    """Groups the staged bodies by size, and leaves each one's group in its `place`."""
+def _form_groups(index: BodyIndex, staging: Staging, sorts: bool) -> None:
+    """Groups the staged bodies by size, and leaves each one's group in its `move_entry`."""
     staged = staging.bounds
     classes = staging.classes
     index.group_count = min(index.count, 1)
@@ -103,22 +103,22 @@ def _form_groups(index: Index, staging: Staging, sorts: bool) -> None:
         for size in range(SIZE_CLASSES):
             classes[size], index.group_count = index.group_count, index.group_count + classes[size]
     for number in range(index.group_count):
-        _empty(index.groups[number])
+        _clear_group(index.groups[number])
     for item in range(index.count):
         entry = staged[item]
         entry.place = classes[_size_class(entry)] if sorts else 0
-        _take_in(index.groups[entry.place], entry)
+        _add_to_group(index.groups[entry.place], entry)
 
 
 @inlined
-def place(index: Index, entry: int, centre: Vector) -> None:
+def move_entry(index: BodyIndex, entry: int, centre: Vector) -> None:
     """Moves an entry. It stays in its cell, so the caller must raise the index's `drift`."""
     for axis in range(len(centre)):
         index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
 
 
 @inlined
-def shape_at(index: Index, entry: int) -> tuple[Vector, Vector]:
+def entry_shape(index: BodyIndex, entry: int) -> tuple[Vector, Vector]:
     """An entry's centre, and its half size without its radius."""
     centre = half = index.groups[0].extent
     column = len(index.slots) - LANES
@@ -129,18 +129,18 @@ def shape_at(index: Index, entry: int) -> tuple[Vector, Vector]:
 
 
 @inlined
-def _store(index: Index, entry: int, body: Bounds) -> None:
+def _store_entry(index: BodyIndex, entry: int, body: StagedBody) -> None:
     index.slots[entry] = body.slot
     index.layers[entry] = body.layer
     index.masks[entry] = body.mask
     index.shapes[entry] = body.radius
-    place(index, entry, body.centre)
+    move_entry(index, entry, body.centre)
     for axis in range(len(body.centre)):
         index.shapes[(2 * axis + 2) * (len(index.slots) - LANES) + entry] = body.extent[axis] - body.radius
 
 
 @kernel
-def build(index: Index, staging: Staging, count: int, searches: int) -> None:
+def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -> None:
     """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
     index.count = count
     index.drift = 0.0
@@ -180,11 +180,11 @@ def build(index: Index, staging: Staging, count: int, searches: int) -> None:
         entry.place = starts[entry.place]
         index.slots[entry.place] = item
     for number in range(count):  # writing the columns in order is much faster than scattering them
-        _store(index, number, staged[index.slots[number]])
+        _store_entry(index, number, staged[index.slots[number]])
 
 
 @inlined
-def withdraw(index: Index, entry: int) -> None:
+def disable_entry(index: BodyIndex, entry: int) -> None:
     """Makes an entry one that no search finds."""
     index.layers[entry] = index.masks[entry] = 0
     for number in range(index.group_count):
@@ -192,7 +192,7 @@ def withdraw(index: Index, entry: int) -> None:
 
 
 @inlined
-def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
+def add_unsorted(index: BodyIndex, entry: int, body: StagedBody) -> int:
     """Adds a body to a last group of one cell, in place of its `entry` if that is there. Gives its entry or -1.
 
     Each search scans that group, so it is full at the square root of the number of sorted entries.
@@ -203,21 +203,21 @@ def add_unsorted(index: Index, entry: int, body: Bounds) -> int:
         if entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count or entry <= FEW:
             return -1
         if unsorted == 0:
-            _empty(index.groups[index.group_count])
+            _clear_group(index.groups[index.group_count])
             index.group_count += 1
         index.count += 1
     group = index.groups[index.group_count - 1]
-    _take_in(group, body)
+    _add_to_group(group, body)
     _choose_grid(group, 1)
     group.first_cell = index.cell_count
     group.end = index.count
     index.starts[index.cell_count + 1] = index.count
-    _store(index, entry, body)
+    _store_entry(index, entry, body)
     return entry
 
 
 @inlined
-def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float, spheres: bool) -> Vector:
+def _shape_gaps(index: BodyIndex, first: int, centre: Vector, half: Vector, radius: float, spheres: bool) -> Vector:
     """Above zero for each entry that is apart from a box with round corners. `spheres` says that all are round."""
     shapes = index.shapes
     column = len(index.slots) - LANES
@@ -232,15 +232,15 @@ def _gaps(index: Index, first: int, centre: Vector, half: Vector, radius: float,
 
 
 @inlined
-def _unconcerned(index: Index, first: int, layer: int, mask: int) -> Vector:
+def _filtered_out(index: BodyIndex, first: int, layer: int, mask: int) -> Vector:
     """Above zero for each entry that neither notices a body nor is noticed by it."""
     return lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer))
 
 
 @inlined
 def _search_group(
-    index: Index,
-    group: Group,
+    index: BodyIndex,
+    group: SizeGroup,
     first: int,
     centre: Vector,
     extent: Vector,
@@ -284,8 +284,8 @@ def _search_group(
                 entry = max(starts[cell], first)
                 end = starts[cell + width]
                 while True:  # once even if there is nothing, which is faster than asking
-                    gaps = _gaps(index, entry, centre, half, radius, spheres)
-                    gaps = gaps if notices_all else greater(gaps, _unconcerned(index, entry, layer, mask))
+                    gaps = _shape_gaps(index, entry, centre, half, radius, spheres)
+                    gaps = gaps if notices_all else greater(gaps, _filtered_out(index, entry, layer, mask))
                     count = keep(gaps, slots, entry, end, found, count)
                     entry = entry + LANES
                     if count >= most:
@@ -296,7 +296,7 @@ def _search_group(
 
 
 @kernel
-def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+def _search_grids(index: BodyIndex, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
     count = 0
     for number in range(index.group_count):
         group = index.groups[number]
@@ -305,10 +305,10 @@ def _search_grids(index: Index, centre: Vector, extent: Vector, layer: int, mask
 
 
 @inlined
-def _search_around(
-    index: Index, entry: int, slack: float, first: int, found: Span[Int32], count: int, most: int
+def _add_neighbours(
+    index: BodyIndex, entry: int, slack: float, first: int, found: Span[Int32], count: int, most: int
 ) -> int:
-    centre, half = shape_at(index, entry)
+    centre, half = entry_shape(index, entry)
     radius = index.shapes[entry]
     layer = index.layers[entry]
     mask = index.masks[entry]
@@ -321,13 +321,13 @@ def _search_around(
 
 
 @kernel
-def search_around(index: Index, entry: int, slack: float, most: int, found: Span[Int32]) -> int:
+def search_neighbours(index: BodyIndex, entry: int, slack: float, most: int, found: Span[Int32]) -> int:
     """Lists up to `most` slots that are within `slack` of an entry and concern it, its own among them."""
-    return _search_around(index, entry, slack, 0, found, 0, most)
+    return _add_neighbours(index, entry, slack, 0, found, 0, most)
 
 
 @kernel
-def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
+def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
     """Pairs the first entries of `visiting` with their neighbours, or with those after them. Gives how many pairs."""
     index = pairs.index
     firsts = pairs.firsts
@@ -335,7 +335,7 @@ def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
     for visit in range(visits):
         entry = pairs.visiting[visit]
         before = count
-        count = _search_around(
+        count = _add_neighbours(
             index, entry, pairs.slack, (entry + 1) * onward, pairs.seconds, count, count + MOST_NEIGHBOURS
         )
         fill(firsts, before, count, index.slots[entry])
@@ -343,12 +343,12 @@ def list_pairs(pairs: Pairs, visits: int, onward: bool) -> int:
 
 
 @inlined
-def search(index: Index, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+def search_index(index: BodyIndex, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
     """Lists the slots that meet a box, and that notice it or are noticed."""
     if index.count > FEW:
         return _search_grids(index, centre, extent, layer, mask, found)
     count = 0
     for entry in range(0, index.count, LANES):
-        gaps = greater(_gaps(index, entry, centre, extent, 0.0, False), _unconcerned(index, entry, layer, mask))
+        gaps = greater(_shape_gaps(index, entry, centre, extent, 0.0, False), _filtered_out(index, entry, layer, mask))
         count = keep(gaps, index.slots, entry, index.count, found, count)
     return count

@@ -6,18 +6,25 @@ They are derived from the state and never stored. A move inside one gives the bi
 import math
 
 from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, box_bounds
-from sweptbox.kernels.collision.broad_phase import search
-from sweptbox.kernels.collision.geometry import rest_against, tolerance
-from sweptbox.kernels.collision.level_index import bounds_of, edge_at
-from sweptbox.kernels.collision.nearby import FIRST_SLOT, FORESIGHT, foresee, is_known, look_around, narrow_surroundings
-from sweptbox.kernels.data.scratch import Move, Nearby
+from sweptbox.kernels.collision.broad_phase import search_index
+from sweptbox.kernels.collision.geometry import snap_to_surface, tolerance
+from sweptbox.kernels.collision.level_index import edge_at, edge_bounds
+from sweptbox.kernels.collision.nearby import (
+    FIRST_SLOT,
+    LOOKAHEAD_TICKS,
+    covers_box,
+    narrow_surroundings,
+    predict_travel,
+    search_surroundings,
+)
+from sweptbox.kernels.data.scratch import MoveState, Nearby
 from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 MARGIN = 64  # tolerances: well over the distance at which two shapes count as touching
-LEAST_FORESIGHT = 0.3  # of the whole; surroundings that hold less are searched again
+LEAST_LOOKAHEAD = 0.3  # of the whole; surroundings that hold less are searched again
 
 
 @inlined
@@ -34,14 +41,14 @@ def margin_in(world: World, known: Surroundings) -> float:
 
 
 @inlined
-def excess(clearance: Clearance, centre: Vector, step: Vector) -> Vector:
+def overshoot(clearance: Clearance, centre: Vector, step: Vector) -> Vector:
     """Above zero along each axis on which a step begins or ends outside. With no room, the least step does."""
     return greater(clearance.low - centre - lesser(step, 0.0), greater(step, 0.0) - (clearance.high - centre))
 
 
 @inlined
-def allows(clearance: Clearance, centre: Vector, step: Vector) -> bool:
-    return largest(excess(clearance, centre, step)) <= 0
+def stays_within(clearance: Clearance, centre: Vector, step: Vector) -> bool:
+    return largest(overshoot(clearance, centre, step)) <= 0
 
 
 @kernel
@@ -50,11 +57,11 @@ def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) 
     centre = (low + high) * 0.5
     extent = (high - low) * 0.5 + body.extent
     extent += MARGIN * tolerance(largest(abs(centre) + extent))
-    return search(nearby.platforms, centre, extent, 0, body.mask, nearby.found) > 0
+    return search_index(nearby.platforms, centre, extent, 0, body.mask, nearby.found) > 0
 
 
 @inlined
-def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, margin: float) -> bool:
+def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Collider, margin: float) -> bool:
     """Narrows a clearance to the stretch of each face that the body touches. False unless all are flat and at rest."""
     clearance = world.clearances[body.slot]
     centre = body.centre
@@ -76,13 +83,13 @@ def _keep_contacts(world: World, nearby: Nearby, move: Move, body: Collider, mar
             if clearance.sink < math.inf and world.dynamics[body.slot].controlled:  # its `ground` is the nearer of them
                 clearance.low = clearance.high = centre
             clearance.sink = margin
-            if largest(abs(rest_against(body, centre, solid, normal) - centre)) > 0:
+            if largest(abs(snap_to_surface(body, centre, solid, normal) - centre)) > 0:
                 return False  # the next fall will put it exactly onto the surface
     return True
 
 
 @inlined
-def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, middle: Vector, reach: Vector) -> bool:
+def _exclude_box(clearance: Clearance, centre: Vector, back: Vector, on: Vector, middle: Vector, reach: Vector) -> bool:
     """Cuts a box out of a clearance, along the axis on which it would be reached last. False if the centre is in it."""
     low = middle - reach
     high = middle + reach
@@ -99,7 +106,9 @@ def _keep_clear(clearance: Clearance, centre: Vector, back: Vector, on: Vector, 
 
 
 @inlined
-def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float) -> int:
+def _exclude_static_shapes(
+    world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float
+) -> int:
     """Cuts the solids and triggers at rest out of a clearance, and counts those that are too near for that."""
     clearance = world.clearances[body.slot]
     centre = body.centre
@@ -113,26 +122,26 @@ def _keep_clear_of_all(world: World, nearby: Nearby, body: Collider, back: Vecto
         if len(centre) == 3 and FIRST_BOX <= known < FIRST_SLOT:
             middle, extent = box_bounds(box_at(world.level, known))
         elif known < FIRST_SLOT:
-            middle, extent = bounds_of(edge_at(world.level, known))
+            middle, extent = edge_bounds(edge_at(world.level, known))
         else:
             middle = world.colliders[known - FIRST_SLOT].centre
             extent = world.colliders[known - FIRST_SLOT].extent
-        near += not _keep_clear(clearance, centre, back, on, middle, extent + reach)
+        near += not _exclude_box(clearance, centre, back, on, middle, extent + reach)
     if world.resting_triggers or body.trigger:
         middle = (clearance.low + clearance.high) * 0.5
         extent = (clearance.high - clearance.low) * 0.5 + reach
-        found = search(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
+        found = search_index(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
         if found > REMEMBERED:  # a smaller clearance would cost less
             narrow_surroundings(world, body.slot)
         for item in range(found):
             other = world.colliders[nearby.found[item]]
             if other.active and (other.trigger or body.trigger):
-                near += not _keep_clear(clearance, centre, back, on, other.centre, other.extent + reach)
+                near += not _exclude_box(clearance, centre, back, on, other.centre, other.extent + reach)
     return near
 
 
 @inlined
-def _can_rest(world: World, move: Move, body: Collider) -> bool:
+def _can_rest(world: World, move: MoveState, body: Collider) -> bool:
     """Whether ground takes a body's fall and does nothing else to it."""
     dynamics = world.dynamics[body.slot]
     if move.response == STOP:
@@ -142,24 +151,26 @@ def _can_rest(world: World, move: Move, body: Collider) -> bool:
 
 
 @kernel
-def find_clearance(world: World, nearby: Nearby, move: Move, body: Collider) -> None:
+def find_clearance(world: World, nearby: Nearby, move: MoveState, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
     known = world.surroundings[body.slot]
     motion = world.motions[body.slot]
     clearance = world.clearances[body.slot]
-    back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
-    share = LEAST_FORESIGHT / 2
-    foreseen = is_known(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
+    back, on = predict_travel(world, body, LOOKAHEAD_TICKS * min(known.scale, 1.0))
+    share = LEAST_LOOKAHEAD / 2
+    foreseen = covers_box(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
     if known.count <= REMEMBERED and not foreseen:
-        look_around(world, nearby, body, body.centre, body.extent)
+        search_surroundings(world, nearby, body, body.centre, body.extent)
     offset = world.dynamics[body.slot].offset
     margin = margin_in(world, known)
     room = known.extent - body.extent - margin
     clearance.low = greater(known.centre - room, offset - (FARTHEST - 1))
     clearance.high = lesser(known.centre + room, offset + (FARTHEST - 1))
     clearance.sink = math.inf
-    found = known.count <= REMEMBERED and not motion.supported and _keep_contacts(world, nearby, move, body, margin)
-    found = found and motion.on_ground == (clearance.sink < math.inf) and allows(clearance, body.centre, zero(offset))
+    found = known.count <= REMEMBERED and not motion.supported and _limit_to_contacts(world, nearby, move, body, margin)
+    found = (
+        found and motion.on_ground == (clearance.sink < math.inf) and stays_within(clearance, body.centre, zero(offset))
+    )
     found = found and (not motion.on_ground or _can_rest(world, move, body))
-    if not (found and _keep_clear_of_all(world, nearby, body, back, on, margin) == move.contacts.count):
+    if not (found and _exclude_static_shapes(world, nearby, body, back, on, margin) == move.contacts.count):
         void_clearance(world, body.slot)

@@ -22,11 +22,11 @@ from sweptbox.kernels.collision.geometry import (
     sweep,
     tolerance,
 )
-from sweptbox.kernels.collision.impacts import advance, up_of
+from sweptbox.kernels.collision.impacts import move_until_impact, up_of
 from sweptbox.kernels.collision.inside import contains
-from sweptbox.kernels.collision.nearby import gather
-from sweptbox.kernels.data.events import CRUSH, is_linked, pack
-from sweptbox.kernels.data.scratch import MOST_PLANES, Exits, Nearby, Plane
+from sweptbox.kernels.collision.nearby import gather_solids
+from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
+from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, Nearby
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -41,19 +41,19 @@ SAME_TANGENT = 0.999  # a cosine
 BODY_BUDGET = 8_000_000
 TICK_BUDGET = 60_000_000  # for all bodies together
 LEAST_BUDGET = 200_000  # for each body after that is spent
-SHAPE_TEST = 16  # a test of two shapes
-GATHERING = 256  # finding a solid, and listing its planes
+SHAPE_TEST_COST = 16  # a test of two shapes
+GATHER_COST = 256  # finding a solid, and listing its planes
 
 
 @kernel
-def gather_firm(world: World, nearby: Nearby, body: Collider, centre: Vector, margin: float) -> None:
+def gather_blocking_solids(world: World, nearby: Nearby, body: Collider, centre: Vector, margin: float) -> None:
     """Gathers the solids that a body may not be inside: all but one-way ones, and bodies that are crushing it."""
-    gather(world, nearby, body, centre, body.extent + margin, NOBODY)
+    gather_solids(world, nearby, body, centre, body.extent + margin, NOBODY)
     kept = 0
     for index in range(nearby.count):
         solid = nearby.solids[index]
         may_crush = solid.slot != LEVEL and (solid.moves or not world.motions[body.slot].outgrown)
-        if not (solid.one_way or (may_crush and is_linked(world, pack(CRUSH, body.slot, solid.slot)))):
+        if not (solid.one_way or (may_crush and is_linked(world, pack_key(CRUSH, body.slot, solid.slot)))):
             nearby.solids[kept] = solid
             kept += 1
     nearby.count = kept
@@ -75,14 +75,14 @@ def is_in_level(world: World, nearby: Nearby, body: Collider, centre: Vector) ->
 
 
 @kernel
-def _fits(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Vector) -> bool:
+def _fits(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
     """Whether a body would be free of the gathered solids, and outside the level."""
     first = min(exits.blocker, nearby.count)
     for place in range(first, first + nearby.count):
         index = place - nearby.count * (place >= nearby.count)
         exits.budget -= 1
         if _bounds_meet(body, centre, nearby.solids[index]):
-            exits.budget -= SHAPE_TEST
+            exits.budget -= SHAPE_TEST_COST
             if overlaps(body, centre, nearby.solids[index]):
                 exits.blocker = index
                 return False
@@ -90,13 +90,13 @@ def _fits(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Ve
 
 
 @inlined
-def is_free(world: World, nearby: Nearby, exits: Exits, body: Collider, centre: Vector) -> bool:
-    gather_firm(world, nearby, body, centre, 0.0)
+def is_free(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
+    gather_blocking_solids(world, nearby, body, centre, 0.0)
     return _fits(world, nearby, exits, body, centre)
 
 
 @kernel
-def is_in_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bool:
+def has_line_of_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bool:
     """Whether a body's centre can go some way without meeting any of the gathered solids."""
     point = nearby.solids[nearby.count]  # the list has room for one more
     point.centre, point.extent, point.half, point.radius, point.rotated = body.centre, zero(way), zero(way), 0.0, False
@@ -109,13 +109,13 @@ def is_in_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bo
 
 
 @inlined
-def _has_nearer_planes(exits: Exits, distance: float) -> bool:
+def _has_nearer_planes(exits: ExitSearch, distance: float) -> bool:
     """Whether the list of planes is full of ones that are no farther than this."""
     return exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= distance
 
 
 @kernel
-def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) -> None:
+def _add_exit_plane(exits: ExitSearch, body: Collider, solid: Collider, normal: Vector) -> None:
     """Adds a way out of a solid, keeping only the nearest distinct ones."""
     distance = -gap_along(body, body.centre, solid, normal)
     rank = max(abs(distance), _gap_between_bounds(body, body.centre, solid))
@@ -140,7 +140,7 @@ def _add_plane(exits: Exits, body: Collider, solid: Collider, normal: Vector) ->
 
 
 @inlined
-def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> None:
+def _list_exit_planes(world: World, nearby: Nearby, exits: ExitSearch, body: Collider) -> None:
     exits.count = 0
     exits.curved = False
     for index in range(nearby.count):
@@ -151,13 +151,13 @@ def _list_planes(world: World, nearby: Nearby, exits: Exits, body: Collider) -> 
         for item in range(2 * axis_count(body, solid)):
             normal = separating_axis(body, solid, item // 2) * (1.0 - 2 * (item % 2))
             if dot(normal, normal) > 0 and (not is_edge(solid) or dot(normal, solid.axes[0]) >= 0):
-                _add_plane(exits, body, solid, normal)
+                _add_exit_plane(exits, body, solid, normal)
         if body.radius + solid.radius > 0:
-            _add_plane(exits, body, solid, penetration(body, body.centre, solid, up_of(world, body))[1])
+            _add_exit_plane(exits, body, solid, penetration(body, body.centre, solid, up_of(world, body))[1])
 
 
 @inlined
-def _meeting(first: Plane, second: Plane) -> Vector:
+def _nearest_common_point(first: ExitPlane, second: ExitPlane) -> Vector:
     """The nearest point of two planes; infinitely far if they are parallel."""
     cosine = dot(first.normal, second.normal)
     if abs(cosine) > PARALLEL:
@@ -167,9 +167,9 @@ def _meeting(first: Plane, second: Plane) -> Vector:
 
 
 @kernel
-def _add_tangent(world: World, exits: Exits, body: Collider, centre: Vector, solid: Collider) -> None:
+def _add_tangent(world: World, exits: ExitSearch, body: Collider, centre: Vector, solid: Collider) -> None:
     """Adds the plane of a curved surface where a way that is tried comes near it."""
-    exits.budget -= SHAPE_TEST + exits.count // 2
+    exits.budget -= SHAPE_TEST_COST + exits.count // 2
     depth, normal = penetration(body, centre, solid, up_of(world, body))
     distance = -gap_along(body, body.centre, solid, normal)
     for item in range(exits.count):
@@ -184,8 +184,8 @@ def _add_tangent(world: World, exits: Exits, body: Collider, centre: Vector, sol
 
 
 @kernel
-def _better(
-    world: World, nearby: Nearby, exits: Exits, body: Collider, way: Vector, best: Vector, limit: float
+def _try_exit(
+    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, way: Vector, best: Vector, limit: float
 ) -> Vector:
     """The shorter of two ways, if the new one frees the body; the more upward of equals."""
     if exits.budget <= 0 or not length(way) <= min(length(best), limit) * NEAR_MISS:
@@ -202,35 +202,35 @@ def _better(
     if not (shorter and length(way) <= limit and _fits(world, nearby, exits, body, body.centre + way)):
         return best
     within = largest(abs(way) - exits.room) <= 0
-    return way if not exits.confined or (within and is_in_sight(world, nearby, body, way)) else best
+    return way if not exits.confined or (within and has_line_of_sight(world, nearby, body, way)) else best
 
 
 @inlined
-def _shortest_way(world: World, nearby: Nearby, exits: Exits, body: Collider, limit: float) -> Vector:
+def _shortest_exit(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, limit: float) -> Vector:
     best = zero(body.centre) + math.inf
     planes = exits.planes
     for one in range(len(planes)):
         first = planes[one]
         if one >= exits.count or exits.budget <= 0 or first.rank > length(best) + 1e-9:
             continue
-        best = _better(world, nearby, exits, body, first.normal * first.distance, best, limit)
+        best = _try_exit(world, nearby, exits, body, first.normal * first.distance, best, limit)
         for two in range(one):
-            way = _meeting(first, planes[two])
-            best = _better(world, nearby, exits, body, way, best, limit)
+            way = _nearest_common_point(first, planes[two])
+            best = _try_exit(world, nearby, exits, body, way, best, limit)
             if len(way) == 3 and one < MOST_CORNER_PLANES and length(way) < length(best):
                 line = cross(first.normal, planes[two].normal)
                 for three in range(two):
                     third = planes[three]
                     if abs(dot(line, third.normal)) > 1e-9:
                         corner = way + line * ((third.distance - dot(way, third.normal)) / dot(line, third.normal))
-                        best = _better(world, nearby, exits, body, corner, best, limit)
+                        best = _try_exit(world, nearby, exits, body, corner, best, limit)
     return best
 
 
 @inlined
-def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
+def _exit_past_all(world: World, nearby: Nearby, body: Collider) -> Vector:
     """The way out of the bounds of all solids: the last resort, for a body that fits nowhere near."""
-    gather_firm(world, nearby, body, body.centre, EVERYWHERE)
+    gather_blocking_solids(world, nearby, body, body.centre, EVERYWHERE)
     ahead = behind = best = zero(body.centre)
     for index in range(nearby.count):
         solid = nearby.solids[index]
@@ -244,7 +244,7 @@ def _way_round_all(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 
 @kernel
-def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
+def _axis_exit(world: World, nearby: Nearby, body: Collider) -> Vector:
     """The shortest way out along an axis, upward on a tie. Deep among solids, no near face is a way out."""
     up = up_of(world, body)
     best = zero(body.centre) + math.inf
@@ -257,7 +257,7 @@ def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
         while tried < distance < length(best) - 1e-9:
             tried = distance
             centre = body.centre + direction * distance
-            gather_firm(world, nearby, body, centre, 0.0)
+            gather_blocking_solids(world, nearby, body, centre, 0.0)
             for index in range(nearby.count):
                 far_side = -gap_along(body, body.centre, nearby.solids[index], direction)
                 if far_side > distance and overlaps(body, centre, nearby.solids[index]):
@@ -269,21 +269,21 @@ def _straight_way(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 
 @inlined
-def _draw_back(world: World, nearby: Nearby, body: Collider, centre: Vector, most: float) -> Vector:
+def _refine_exit(world: World, nearby: Nearby, body: Collider, centre: Vector, most: float) -> Vector:
     """Slides a freed body back toward where it was, by about `most` at most, since planes only bound a curve."""
     distance = length(centre - body.centre)
     home = body.centre if distance <= most else centre + (body.centre - centre) * (most / distance)
-    gather_firm(world, nearby, body, centre, 2 * min(distance, most))
-    for _ in range(min(REFINEMENTS, 1 + 2 * LEAST_BUDGET // (1 + SHAPE_TEST * nearby.count))):
-        centre, normal = advance(world, nearby, body, centre, home - centre)
+    gather_blocking_solids(world, nearby, body, centre, 2 * min(distance, most))
+    for _ in range(min(REFINEMENTS, 1 + 2 * LEAST_BUDGET // (1 + SHAPE_TEST_COST * nearby.count))):
+        centre, normal = move_until_impact(world, nearby, body, centre, home - centre)
         rest = home - centre
-        centre, _ = advance(world, nearby, body, centre, rest - normal * dot(rest, normal))
+        centre, _ = move_until_impact(world, nearby, body, centre, rest - normal * dot(rest, normal))
     return centre
 
 
 @kernel
 def find_exit(
-    world: World, nearby: Nearby, exits: Exits, body: Collider, confined: bool, room: Vector
+    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, confined: bool, room: Vector
 ) -> tuple[bool, Vector]:
     """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
     margin = largest(body.extent)
@@ -295,13 +295,13 @@ def find_exit(
     exits.blocker = 0  # what the search spends must not depend on an earlier one
     straight = way
     if not confined:
-        straight = _straight_way(world, nearby, body)
+        straight = _axis_exit(world, nearby, body)
         farthest = min(farthest, 2 * max(length(straight), margin))
     while length(way) == math.inf and margin < farthest and exits.budget > 0:
-        gather_firm(world, nearby, body, body.centre, margin)
-        _list_planes(world, nearby, exits, body)
-        way = _shortest_way(world, nearby, exits, body, margin)
-        exits.budget -= GATHERING * nearby.count
+        gather_blocking_solids(world, nearby, body, body.centre, margin)
+        _list_exit_planes(world, nearby, exits, body)
+        way = _shortest_exit(world, nearby, exits, body, margin)
+        exits.budget -= GATHER_COST * nearby.count
         margin *= 2
     exits.tick_budget -= granted - exits.budget
     if length(straight) < length(way) - 1e-9:
@@ -309,8 +309,8 @@ def find_exit(
     if length(way) == math.inf:
         if confined:
             return False, body.centre
-        way = _way_round_all(world, nearby, body)
-    centre = _draw_back(world, nearby, body, body.centre + way, margin)
+        way = _exit_past_all(world, nearby, body)
+    centre = _refine_exit(world, nearby, body, body.centre + way, margin)
     if length(centre - body.centre) > length(way) - 1e-9 or not is_free(world, nearby, exits, body, centre):
         centre = body.centre + way
     return True, centre

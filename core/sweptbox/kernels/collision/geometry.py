@@ -2,7 +2,7 @@
 
 import math
 
-from sweptbox.kernels.data.state import DEPTH, LEVEL, Collider
+from sweptbox.kernels.data.state import EDGE_DEPTH, LEVEL, Collider
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
@@ -20,7 +20,7 @@ def tolerance(magnitude: float) -> float:
 
 
 @inlined
-def slack_between(shape: Collider, other: Collider) -> float:
+def tolerance_between(shape: Collider, other: Collider) -> float:
     """The tolerance of a test along any direction."""
     return 4 * tolerance(largest(abs(shape.centre) + shape.extent + abs(other.centre)))
 
@@ -38,7 +38,7 @@ def unit(vector: Vector) -> Vector:
 
 
 @inlined
-def is_aligned(shape: Collider, other: Collider) -> bool:
+def are_axis_aligned(shape: Collider, other: Collider) -> bool:
     """Whether both are unrotated boxes."""
     return not (shape.rotated | other.rotated | (shape.radius + other.radius > 0))
 
@@ -46,7 +46,7 @@ def is_aligned(shape: Collider, other: Collider) -> bool:
 @inlined
 def is_edge(solid: Collider) -> bool:
     """Whether a solid is an edge of the level, which has a front and a back."""
-    return (solid.slot == LEVEL) & ((len(solid.extent) == 2) | (solid.extent[len(solid.extent) - 1] == DEPTH))
+    return (solid.slot == LEVEL) & ((len(solid.extent) == 2) | (solid.extent[len(solid.extent) - 1] == EDGE_DEPTH))
 
 
 @inlined
@@ -80,7 +80,7 @@ def to_world(shape: Collider, local: Vector) -> Vector:
 
 
 @inlined
-def reach(shape: Collider, other: Collider, direction: Vector) -> float:
+def contact_distance(shape: Collider, other: Collider, direction: Vector) -> float:
     """How far apart their centres are along a unit vector when they touch across it."""
     boxes = dot(abs(to_local(shape, direction)), shape.half) + dot(abs(to_local(other, direction)), other.half)
     return boxes + shape.radius + other.radius
@@ -88,13 +88,17 @@ def reach(shape: Collider, other: Collider, direction: Vector) -> float:
 
 @inlined
 def gap_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
-    return dot(origin - other.centre, normal) - reach(shape, other, normal)
+    return dot(origin - other.centre, normal) - contact_distance(shape, other, normal)
 
 
 @inlined
-def rest_against(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> Vector:
+def snap_to_surface(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> Vector:
     """`origin` moved along the normal to touch. Written so that a level surface gives an exact result."""
-    return origin - normal * dot(origin, normal) + normal * (dot(other.centre, normal) + reach(shape, other, normal))
+    return (
+        origin
+        - normal * dot(origin, normal)
+        + normal * (dot(other.centre, normal) + contact_distance(shape, other, normal))
+    )
 
 
 @inlined
@@ -106,7 +110,7 @@ def axis_count(shape: Collider, other: Collider) -> int:
 
 
 @inlined
-def _face(shape: Collider, index: int) -> Vector:
+def _face_normal(shape: Collider, index: int) -> Vector:
     return shape.axes[index] if shape.rotated else with_part(zero(shape.centre), index, 1.0)
 
 
@@ -115,10 +119,10 @@ def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
     """An axis to test: the other's faces, the shape's, and in 3D each pair of edges (zero if parallel)."""
     dimensions = len(shape.centre)
     if index < dimensions:
-        return _face(other, index)
+        return _face_normal(other, index)
     if dimensions == 2 or index < 6:
-        return _face(shape, index - dimensions)
-    axis = cross(_face(shape, index // 3 - 2), _face(other, index % 3))
+        return _face_normal(shape, index - dimensions)
+    axis = cross(_face_normal(shape, index // 3 - 2), _face_normal(other, index % 3))
     size = length(axis)
     return axis / size if size > 1e-9 else zero(axis)
 
@@ -132,7 +136,7 @@ def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vecto
         along = dot(offset, axis)
         if along < 0 or (along == 0 and dot(axis, up) < 0):
             axis = -axis
-        overlap = reach(shape, other, axis) - abs(along)
+        overlap = contact_distance(shape, other, axis) - abs(along)
         if dot(axis, axis) > 0 and overlap < depth + (1e-12 if dot(axis, up) > dot(normal, up) else -1e-12):
             depth = overlap
             normal = axis
@@ -155,17 +159,17 @@ def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) ->
 
 @inlined
 def tolerance_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
-    return tolerance(dot(abs(normal), abs(origin) + abs(other.centre)) + reach(shape, other, normal))
+    return tolerance(dot(abs(normal), abs(origin) + abs(other.centre)) + contact_distance(shape, other, normal))
 
 
 @kernel
 def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
-    depth, normal = penetration(shape, origin, other, _face(shape, 0))
+    depth, normal = penetration(shape, origin, other, _face_normal(shape, 0))
     return depth > tolerance_along(shape, origin, other, normal)
 
 
 @inlined
-def _within_move(fraction: float, slack: float) -> float:
+def _snap_fraction(fraction: float, slack: float) -> float:
     """Snaps a time of impact: touching at the start is exactly 0, and arriving at the end exactly 1."""
     if fraction <= slack:
         return 0.0
@@ -201,7 +205,7 @@ def _sweep_boxes(
                 continue
             along = dot(offset, axis)
             speed = dot(step, axis)
-            width = reach(shape, other, axis)
+            width = contact_distance(shape, other, axis)
             size = dot(abs(axis), magnitude)
             creep = ROUNDING * dot(abs(step), abs(axis))
         side = math.copysign(1.0, along)
@@ -238,7 +242,7 @@ def _sweep_boxes(
                 preference = liking
     if preference < 0:
         return INSIDE, normal, False
-    return (_within_move(impact, slack) if sunk < parted else MISS), normal, corner
+    return (_snap_fraction(impact, slack) if sunk < parted else MISS), normal, corner
 
 
 @kernel
@@ -274,7 +278,7 @@ def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rou
                 if closest - early <= until:
                     normal = nearest - velocity * early
                     normal = normal / length(normal)
-                    return _within_move(max(closest - early, time), -rounding / dot(velocity, normal)), normal
+                    return _snap_fraction(max(closest - early, time), -rounding / dot(velocity, normal)), normal
         time = until
     return MISS, zero(step)
 
@@ -298,7 +302,7 @@ def sweep_inline(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
 ) -> tuple[float, Vector, bool]:
     """`sweep`, for the one caller that is hot enough to be worth the time that inlining it takes to compile."""
-    if not is_aligned(shape, other):
+    if not are_axis_aligned(shape, other):
         return _sweep_unaligned(shape, origin, step, other, up)
     return _sweep_boxes(shape, origin, step, other, up, True)
 

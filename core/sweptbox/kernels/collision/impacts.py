@@ -6,17 +6,17 @@ from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
     ROUNDING,
+    are_axis_aligned,
     gap_along,
-    is_aligned,
     is_edge,
     overlaps,
     penetration,
-    rest_against,
-    slack_between,
+    snap_to_surface,
     sweep_inline,
     to_local,
     tolerance,
     tolerance_along,
+    tolerance_between,
 )
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, World
@@ -40,7 +40,7 @@ def up_of(world: World, body: Collider) -> Vector:
 
 
 @inlined
-def facing(world: World, up: Vector, normal: Vector) -> int:
+def surface_kind(world: World, up: Vector, normal: Vector) -> int:
     """Whether a surface is ground, a wall or a ceiling to a body with this up."""
     rise = dot(normal, up)
     if world.gravity == 0 or abs(rise) < GROUND_COSINE:
@@ -54,13 +54,13 @@ def level_part(world: World, vector: Vector) -> Vector:
 
 
 @inlined
-def shift_of(body: Collider) -> Vector:
+def tick_displacement(body: Collider) -> Vector:
     """How far a body has moved in this tick."""
     return body.centre - body.origin if body.moves else zero(body.centre)
 
 
 @inlined
-def origin_beside(body: Collider, other: Collider) -> Vector:
+def relative_origin(body: Collider, other: Collider) -> Vector:
     """Where a body began the tick, in the frame of another that has moved since."""
     return body.origin + (other.centre - other.origin)
 
@@ -80,8 +80,8 @@ def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid:
         if gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up):
             return True
         # A round or rotated body can be lower than the top and still touch it from above, or stand on its corner.
-        stands = rise >= GROUND_COSINE and gap_along(body, origin, solid, normal) <= slack_between(body, solid)
-        return not is_aligned(body, solid) and (stands or dot(step, world.up) < 0)
+        stands = rise >= GROUND_COSINE and gap_along(body, origin, solid, normal) <= tolerance_between(body, solid)
+        return not are_axis_aligned(body, solid) and (stands or dot(step, world.up) < 0)
     if solid.slot == LEVEL:  # it is only its top
         return True
     # A rotated box's top is the faces that are ground, or else the most level one.
@@ -95,25 +95,27 @@ def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid:
 
 
 @kernel
-def _began_above(body: Collider, solid: Collider, normal: Vector) -> bool:
+def _started_above_one_way(body: Collider, solid: Collider, normal: Vector) -> bool:
     """Whether a body was above a moving one-way solid when the tick began. If not, the solid has only overtaken it."""
-    start = origin_beside(body, solid)
-    if gap_along(body, start, solid, normal) >= -slack_between(body, solid):
+    start = relative_origin(body, solid)
+    if gap_along(body, start, solid, normal) >= -tolerance_between(body, solid):
         return True
     beyond = dot(start - solid.centre, normal) > 0  # and it has come round a corner of the top
-    return beyond and not is_aligned(body, solid) and not overlaps(body, start, solid)
+    return beyond and not are_axis_aligned(body, solid) and not overlaps(body, start, solid)
 
 
 @kernel
-def _from_inside(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider) -> tuple[float, Vector]:
+def _impact_from_inside(
+    world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
+) -> tuple[float, Vector]:
     """Keeps a body from going deeper into what it overlaps. It does pass through a crusher or a one-way solid."""
     depth, normal = penetration(body, origin, solid, world.up)
-    firm = depth <= SHALLOW * slack_between(body, solid) or not (solid.one_way or is_platform(solid))
+    firm = depth <= SHALLOW * tolerance_between(body, solid) or not (solid.one_way or is_platform(solid))
     return (0.0 if firm and dot(step, normal) < -ROUNDING * largest(abs(step)) else MISS), normal
 
 
 @inlined
-def impact_on(
+def sweep_solid(
     world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
 ) -> tuple[float, Vector, bool]:
     """Sweeps against one solid. Gives the fraction or MISS, the normal, and whether it is at a corner."""
@@ -121,10 +123,10 @@ def impact_on(
         return MISS, step, False
     fraction, normal, corner = sweep_inline(body, origin, step, solid, world.up)
     if fraction == INSIDE:
-        fraction, normal = _from_inside(world, body, origin, step, solid)
+        fraction, normal = _impact_from_inside(world, body, origin, step, solid)
     if solid.one_way and fraction != MISS:
         stops = is_on_top(world, body, origin, step, solid, normal)
-        fraction = fraction if stops and (not solid.moves or _began_above(body, solid, normal)) else MISS
+        fraction = fraction if stops and (not solid.moves or _started_above_one_way(body, solid, normal)) else MISS
     return fraction, normal, corner
 
 
@@ -149,7 +151,7 @@ def first_impact(
         solid = nearby.solids[index]
         if largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * ROUNDING) > 0:
             continue
-        fraction, away, corner = impact_on(world, body, origin, step, solid)
+        fraction, away, corner = sweep_solid(world, body, origin, step, solid)
         if fraction == MISS:
             continue
         lead = (soonest - fraction) * largest(abs(step))
@@ -163,17 +165,19 @@ def first_impact(
 
 
 @inlined
-def stop_at(body: Collider, reached: Vector, solid: Collider, normal: Vector, fraction: float) -> Vector:
+def stopping_place(body: Collider, reached: Vector, solid: Collider, normal: Vector, fraction: float) -> Vector:
     """Puts a body exactly onto the surface that it has hit, unless it was inside already."""
-    if fraction == 0 and gap_along(body, reached, solid, normal) < -SHALLOW * slack_between(body, solid):
+    if fraction == 0 and gap_along(body, reached, solid, normal) < -SHALLOW * tolerance_between(body, solid):
         return reached
-    return rest_against(body, reached, solid, normal)
+    return snap_to_surface(body, reached, solid, normal)
 
 
 @kernel
-def advance(world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector) -> tuple[Vector, Vector]:
+def move_until_impact(
+    world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
+) -> tuple[Vector, Vector]:
     """Where a straight move ends, and the normal that ends it early, or zero."""
     index, fraction, normal = first_impact(world, nearby, body, origin, step)
     if index < 0:
         return origin + step, normal
-    return stop_at(body, origin + step * fraction, nearby.solids[index], normal, fraction), normal
+    return stopping_place(body, origin + step * fraction, nearby.solids[index], normal, fraction), normal

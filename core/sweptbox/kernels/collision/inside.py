@@ -1,29 +1,29 @@
 """Tells whether a point or a shape is inside a level's solids."""
 
-from sweptbox.kernels.collision.box_tree import any_holds, has_boxes, list_boxes, rotate
+from sweptbox.kernels.collision.box_tree import any_box_contains, has_boxes, list_boxes, rotate
 from sweptbox.kernels.collision.geometry import overlaps, tolerance
 from sweptbox.kernels.collision.level_index import (
     cell_of,
     edge_at,
     edge_in_place,
+    edge_overhang,
+    edge_tolerance,
     edges_at_point,
     gather_edges,
     list_between,
     load_ends,
     locate,
     members_of,
-    overhang_of,
-    rounding_at,
-    turned,
+    quarter_turn,
 )
 from sweptbox.kernels.data.scratch import Nearby
-from sweptbox.kernels.data.state import FARTHEST, Collider, Edge, Level
+from sweptbox.kernels.data.state import FARTHEST, Collider, Level, LevelEdge
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
-ASIDE = 8.0  # tolerances: how far round a point to look for solid
+SAMPLE_OFFSET = 8.0  # tolerances: how far round a point to look for solid
 ALL_OCTANTS = 0xFF
 
 
@@ -35,18 +35,18 @@ def _in_grid(level: Level, point: Vector) -> bool:
 
 
 @inlined
-def _is_on_edge(edge: Edge, point: Vector) -> bool:
+def _is_on_edge(edge: LevelEdge, point: Vector) -> bool:
     """Whether a point is on an edge that bounds a solid."""
-    rounding = rounding_at(edge, point)
+    rounding = edge_tolerance(edge, point)
     return (
         abs(dot(point - edge.start, edge.normal)) <= rounding
         and not edge.one_way
-        and overhang_of(edge, point) <= rounding
+        and edge_overhang(edge, point) <= rounding
     )
 
 
 @inlined
-def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
+def _cell_corner(level: Level, row: int, column: int, like: Vector) -> Vector:
     return with_part(with_part(like, 0, level.columns.lines[column]), 1, level.rows.lines[row])
 
 
@@ -54,7 +54,7 @@ def _corner(level: Level, row: int, column: int, like: Vector) -> Vector:
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
     """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
     member, end = members_of(level, row, column, column)
-    way = _corner(level, row, column, point) - point
+    way = _cell_corner(level, row, column, point) - point
     x = way[0]
     y = way[1]
     margin = 8 * tolerance(level.reach)
@@ -82,8 +82,8 @@ def _count_crossings(
 
     Gives whether that puts the point in a solid, and whether it is on one of them.
     """
-    corner = _corner(level, row, column, point)
-    across = turned(point - corner)
+    corner = _cell_corner(level, row, column, point)
+    across = quarter_turn(point - corner)
     inside = level.cells[cell_of(level, row, column)].inside
     touches = False
     for item in range(first, end):
@@ -96,7 +96,7 @@ def _count_crossings(
 
 
 @inlined
-def is_inside(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
+def is_inside_edges(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
     """Whether a point is in a solid and not on its surface, given the edges between it and its cell's corner."""
     inside, touches = _count_crossings(level, row, column, point, met, first, end)
     return inside & (not touches)
@@ -113,7 +113,7 @@ def _is_on_surface(level: Level, point: Vector) -> bool:
 
 
 @inlined
-def _is_changed(level: Level, point: Vector, met: Span[Int32]) -> bool:
+def _is_flipped_by_patch(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Whether edits have filled or emptied a point. The added and the removed edges outline where they have."""
     changed = False
     far = with_part(point, 0, 2 * FARTHEST)
@@ -136,11 +136,11 @@ def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
     row = locate(level.rows, point[1])
     count = list_edges_to_corner(level, row, column, point, met, 0)
     inside, touches = _count_crossings(level, row, column, point, met, 0, count)
-    return inside != _is_changed(level, point, met) if patched else inside and not touches
+    return inside != _is_flipped_by_patch(level, point, met) if patched else inside and not touches
 
 
 @kernel
-def _into_octant(point: Vector, turn: Vector, turn_w: float, way: Vector, octant: int) -> Vector:
+def _point_in_octant(point: Vector, turn: Vector, turn_w: float, way: Vector, octant: int) -> Vector:
     for axis in range(len(way)):
         way = with_part(way, axis, way[axis] if octant >> axis & 1 else -way[axis])
     return point + rotate(turn, turn_w, way)
@@ -156,10 +156,12 @@ def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, way:
     solid = 0
     count = list_boxes(level, point, zero(point) + 2 * aside, met, 0)
     for octant in range(8 if count else 0):
-        if any_holds(level, met, 0, count, _into_octant(point, turn, turn_w, way, octant), aside / ASIDE):
+        if any_box_contains(
+            level, met, 0, count, _point_in_octant(point, turn, turn_w, way, octant), aside / SAMPLE_OFFSET
+        ):
             solid |= 1 << octant
     for octant in range(8 if count and len(level.edges) else 0):
-        if _is_within_edges(level, _into_octant(point, turn, turn_w, way, octant), met):
+        if _is_within_edges(level, _point_in_octant(point, turn, turn_w, way, octant), met):
             solid |= 1 << octant
     return solid
 
@@ -168,7 +170,7 @@ def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, way:
 def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Whether a point is in a solid and not on its surface."""
     if has_boxes(level, point):
-        way = zero(point) + ASIDE * tolerance(largest(abs(point)))
+        way = zero(point) + SAMPLE_OFFSET * tolerance(largest(abs(point)))
         if solid_octants(level, point, zero(point), 1.0, way, met) == ALL_OCTANTS:
             return True
     return _is_within_edges(level, point, met)

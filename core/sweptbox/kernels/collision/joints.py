@@ -3,7 +3,7 @@
 Any other body never reaches a joint's hidden faces, since it stays outside the boxes.
 """
 
-from sweptbox.kernels.collision.geometry import is_level_box, overlaps, slack_between
+from sweptbox.kernels.collision.geometry import is_level_box, overlaps, tolerance_between
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import FARTHEST, Collider
 from sweptbox.runtime.jit import inlined, kernel
@@ -12,12 +12,12 @@ from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 
 @inlined
-def _is_plain(solid: Collider) -> bool:
+def _is_plain_box(solid: Collider) -> bool:
     return is_level_box(solid) and not (solid.rotated or solid.one_way)
 
 
 @inlined
-def _face_before(solid: Collider, point: Vector) -> Vector:
+def _facing_normal(solid: Collider, point: Vector) -> Vector:
     """The normal of the face that a point is straight in front of, or zero if there is none."""
     gaps = abs(point - solid.centre) - solid.half
     normal = zero(point)
@@ -30,22 +30,22 @@ def _face_before(solid: Collider, point: Vector) -> Vector:
 
 
 @inlined
-def _plane_of(solid: Collider, normal: Vector) -> float:
+def _plane_offset(solid: Collider, normal: Vector) -> float:
     return dot(solid.centre, normal) + dot(solid.half, abs(normal))
 
 
 @kernel
-def join_entered_faces(nearby: Nearby, body: Collider) -> None:
+def hide_internal_faces(nearby: Nearby, body: Collider) -> None:
     """Where a body has grown through a face, makes that face and those flush with it one endless surface."""
     for index in range(nearby.count):
         entered = nearby.solids[index]
-        normal = _face_before(entered, body.centre)
-        if _is_plain(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered):
+        normal = _facing_normal(entered, body.centre)
+        if _is_plain_box(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered):
             along = abs(normal)
             across = -abs(normal) + 1.0
-            plane = _plane_of(entered, normal)
+            plane = _plane_offset(entered, normal)
             for other in range(nearby.count if largest(entered.half) < FARTHEST else 0):
                 solid = nearby.solids[other]
-                if _is_plain(solid) and abs(_plane_of(solid, normal) - plane) <= slack_between(body, solid):
+                if _is_plain_box(solid) and abs(_plane_offset(solid, normal) - plane) <= tolerance_between(body, solid):
                     solid.centre = solid.centre * along + body.centre * across
                     solid.extent = solid.half = solid.half * along + across * FARTHEST

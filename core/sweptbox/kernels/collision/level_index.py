@@ -1,9 +1,9 @@
 """Searches of a level's edges, and of all its solids."""
 
-from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, take_box
+from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, load_box
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.scratch import EdgeList, Nearby
-from sweptbox.kernels.data.state import DEPTH, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
+from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, EdgeColumns, GridLines, Level, LevelEdge
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -12,7 +12,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, z
 
 
 @inlined
-def locate(ruler: Ruler, coordinate: float) -> int:
+def locate(ruler: GridLines, coordinate: float) -> int:
     """The row or column that holds a coordinate; the first or last for one outside the grid."""
     mark = int(min(max((coordinate - ruler.origin) * ruler.scale, 0.0), ruler.last_mark))
     low = int(ruler.guide[mark])
@@ -38,7 +38,7 @@ def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]
 
 
 @inlined
-def edge_at(level: Level, number: int) -> Edge:
+def edge_at(level: Level, number: int) -> LevelEdge:
     return level.edges[number] if number < len(level.edges) else level.patch.edges[number - len(level.edges)]
 
 
@@ -49,7 +49,7 @@ def is_removed(level: Level, number: int) -> bool:
 
 
 @inlined
-def precedes(level: Level, one: int, other: int) -> bool:
+def edge_precedes(level: Level, one: int, other: int) -> bool:
     """Whether an edge would come before another if the level were loaded as it is now. That order settles ties."""
     return (edge_at(level, one).rank, one) < (edge_at(level, other).rank, other)
 
@@ -83,12 +83,12 @@ def list_between(
 
 
 @inlined
-def flat(vector: Vector) -> Vector:
+def without_z(vector: Vector) -> Vector:
     return with_part(vector, 2, 0.0) if len(vector) > 2 else vector
 
 
 @inlined
-def turned(vector: Vector) -> Vector:
+def quarter_turn(vector: Vector) -> Vector:
     """A quarter turn in the level's plane: from an edge's normal to its direction."""
     return with_part(with_part(zero(vector), 0, -vector[1]), 1, vector[0])
 
@@ -104,7 +104,7 @@ def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], coun
     for item in range(kept, count):
         number = met[item]
         place = item
-        while place > 0 and precedes(level, number, met[place - 1]):
+        while place > 0 and edge_precedes(level, number, met[place - 1]):
             met[place] = met[place - 1]
             place = place - 1
         met[place] = number
@@ -138,22 +138,22 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
 
 
 @inlined
-def bounds_meet(edge: Edge, centre: Vector, extent: Vector) -> bool:
+def edge_bounds_meet(edge: LevelEdge, centre: Vector, extent: Vector) -> bool:
     gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
     return max(gaps[0], gaps[1]) <= 0
 
 
 @inlined
-def bounds_of(edge: Edge) -> tuple[Vector, Vector]:
+def edge_bounds(edge: LevelEdge) -> tuple[Vector, Vector]:
     """The centre and the half size of an edge's bounding box."""
     half = abs(edge.end - edge.start) * 0.5
-    return (edge.start + edge.end) * 0.5, with_part(half, 2, DEPTH) if len(half) > 2 else half
+    return (edge.start + edge.end) * 0.5, with_part(half, 2, EDGE_DEPTH) if len(half) > 2 else half
 
 
 @inlined
-def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bool:
+def load_edge(edge: LevelEdge, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Writes an edge as a solid, and says whether it meets a box."""
-    middle, half = bounds_of(edge)
+    middle, half = edge_bounds(edge)
     solid.centre = middle
     solid.extent = half
     solid.half = half
@@ -164,12 +164,14 @@ def take_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
     solid.one_way = edge.one_way
     solid.moves = False
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
-    meets = bounds_meet(edge, centre, extent)
+    meets = edge_bounds_meet(edge, centre, extent)
     if solid.rotated:
-        solid.half, solid.axes[1] = with_part(with_part(half, 0, 0.0), 1, edge.half_length), turned(edge.normal)
+        solid.half, solid.axes[1] = with_part(with_part(half, 0, 0.0), 1, edge.half_length), quarter_turn(edge.normal)
         if len(half) > 2:
             solid.axes[2] = with_part(zero(half), 2, 1.0)
-        meets &= abs(dot(centre - edge.start, edge.normal)) <= dot(extent, abs(edge.normal)) + rounding_at(edge, centre)
+        meets &= abs(dot(centre - edge.start, edge.normal)) <= dot(extent, abs(edge.normal)) + edge_tolerance(
+            edge, centre
+        )
     return meets
 
 
@@ -179,22 +181,22 @@ def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -
     count = 0
     extent = extent + 4 * tolerance(largest(abs(centre) + extent))
     for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
-        count += take_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
+        count += load_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
     if has_boxes(level, centre):
         for item in range(list_boxes_in_order(level, centre, extent, nearby.edges.items, 0)):
-            count += take_box(box_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
+            count += load_box(box_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
     nearby.count = count
 
 
 @inlined
-def rounding_at(edge: Edge, point: Vector) -> float:
+def edge_tolerance(edge: LevelEdge, point: Vector) -> float:
     return tolerance(dot(abs(edge.normal), abs(point) + abs(edge.start)))
 
 
 @inlined
-def overhang_of(edge: Edge, point: Vector) -> float:
+def edge_overhang(edge: LevelEdge, point: Vector) -> float:
     """How far past the nearer end of an edge a point lies; negative between the ends."""
-    direction = turned(edge.normal)
+    direction = quarter_turn(edge.normal)
     return max(dot(edge.start - point, direction), dot(point - edge.end, direction))
 
 

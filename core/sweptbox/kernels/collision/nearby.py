@@ -1,13 +1,13 @@
 """The solids near one body.
 
-A body remembers those at rest in a box somewhat larger than it needs, so most ticks search nothing. What `gather` gives
-depends only on the box that it is asked for, in content and in order, so the memory changes no result.
+A body remembers those at rest in a box somewhat larger than it needs, so most ticks search nothing.
+The result depends only on the box that it is asked for, in content and in order, so the memory changes no result.
 """
 
-from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, has_boxes, list_boxes_in_order, take_box
-from sweptbox.kernels.collision.broad_phase import search
+from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, has_boxes, list_boxes_in_order, load_box
+from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.collision.level_index import bounds_meet, edge_at, list_edges_in_box, take_edge
+from sweptbox.kernels.collision.level_index import edge_at, edge_bounds_meet, list_edges_in_box, load_edge
 from sweptbox.kernels.data.noticing import ignores
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
@@ -17,8 +17,8 @@ from sweptbox.runtime.prefetch import prefetch
 from sweptbox.runtime.sorting import sort
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
-FORESIGHT = 20.0  # ticks
-ELBOW_ROOM = 2.0  # half sizes of the body
+LOOKAHEAD_TICKS = 20.0  # ticks
+SEARCH_MARGIN = 2.0  # half sizes of the body
 FIRST_SLOT = 1 << 30  # in a list of solids, the bodies are numbered from here, after the level's
 SPARSE = 2
 LARGEST_SCALE = 1024.0
@@ -40,7 +40,7 @@ def narrow_surroundings(world: World, slot: int) -> None:
 
 
 @inlined
-def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
+def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
     """Roughly how far back and how far on along each axis a body will go, if it meets nothing."""
     motion = world.motions[body.slot]
     time = world.dt * ticks
@@ -56,26 +56,28 @@ def foresee(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]
 
 
 @inlined
-def is_known(known: Surroundings, centre: Vector, extent: Vector) -> bool:
+def covers_box(known: Surroundings, centre: Vector, extent: Vector) -> bool:
     return largest(abs(centre - known.centre) + extent - known.extent) <= 0
 
 
 @kernel
-def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
+def search_surroundings(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
     """Searches for the solids at rest round a box, and remembers them if they fit."""
     known = world.surroundings[body.slot]
     met = nearby.edges.items
     count = 0
-    back, on = foresee(world, body, FORESIGHT * min(known.scale, 1.0))
+    back, on = predict_travel(world, body, LOOKAHEAD_TICKS * min(known.scale, 1.0))
     centre = centre + (on - back) * 0.5
-    extent = extent + (on + back) * 0.5 + body.extent * (ELBOW_ROOM * known.scale)
+    extent = extent + (on + back) * 0.5 + body.extent * (SEARCH_MARGIN * known.scale)
     wider = extent + 8 * tolerance(largest(abs(centre) + extent) + world.level.reach)
     if body.mask & LEVEL_BIT:
         count = list_edges_in_box(world.level, centre, wider, nearby.edges)
         if has_boxes(world.level, centre):
             count = list_boxes_in_order(world.level, centre, wider, met, count)
     first = count
-    for item in range(search(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.resting_solids else 0):
+    for item in range(
+        search_index(world.fixtures, centre, wider, 0, body.mask, nearby.found) if world.resting_solids else 0
+    ):
         fixture = world.colliders[nearby.found[item]]
         met[count] = FIRST_SLOT + fixture.slot
         count += fixture.active and not (fixture.trigger or ignores(world, body, fixture))
@@ -93,41 +95,41 @@ def look_around(world: World, nearby: Nearby, body: Collider, centre: Vector, ex
 
 
 @inlined
-def take_body(nearby: Nearby, solid: Collider, ignored: int) -> None:
+def add_nearby_body(nearby: Nearby, solid: Collider, ignored: int) -> None:
     if not solid.trigger and solid.slot != ignored:
         nearby.solids[nearby.count] = solid
         nearby.count += 1
 
 
 @kernel
-def gather(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
+def gather_solids(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, ignored: int) -> None:
     """Lists a body's solids that are in or at a box."""
     known = world.surroundings[body.slot]
     nearby.count = 0
     items = world.remembered
     first = body.slot * REMEMBERED
     count = int(known.count)
-    if not is_known(known, centre, extent):
+    if not covers_box(known, centre, extent):
         items = nearby.edges.items
         first = 0
-        count = look_around(world, nearby, body, centre, extent)
+        count = search_surroundings(world, nearby, body, centre, extent)
     extent += 4 * tolerance(largest(abs(centre) + extent))
     for item in range(first, first + count):
         if len(centre) == 3 and FIRST_BOX <= items[item] < FIRST_SLOT:
-            nearby.count += take_box(box_at(world.level, items[item]), centre, extent, nearby.solids[nearby.count])
+            nearby.count += load_box(box_at(world.level, items[item]), centre, extent, nearby.solids[nearby.count])
         elif items[item] < FIRST_SLOT:
             edge = edge_at(world.level, items[item])
-            if bounds_meet(edge, centre, extent):
-                nearby.count += take_edge(edge, centre, extent, nearby.solids[nearby.count])
+            if edge_bounds_meet(edge, centre, extent):
+                nearby.count += load_edge(edge, centre, extent, nearby.solids[nearby.count])
         else:
             solid = world.colliders[items[item] - FIRST_SLOT]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:
-                take_body(nearby, solid, ignored)
+                add_nearby_body(nearby, solid, ignored)
     if nearby.platforms.count:
-        for item in range(search(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
+        for item in range(search_index(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
             platform = world.colliders[nearby.found[item]]
             if not (platform.due or ignores(world, body, platform)):
-                take_body(nearby, platform, ignored)
+                add_nearby_body(nearby, platform, ignored)
 
 
 @inlined

@@ -3,7 +3,7 @@
 A ray or a point that only grazes a body counts as in it, if there is solid on every side.
 """
 
-from sweptbox.kernels.collision.broad_phase import search
+from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
@@ -17,7 +17,7 @@ from sweptbox.kernels.collision.geometry import (
     unit,
 )
 from sweptbox.kernels.collision.inside import contains
-from sweptbox.kernels.collision.level_index import gather_edges, turned
+from sweptbox.kernels.collision.level_index import gather_edges, quarter_turn
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -38,7 +38,7 @@ def size_probe(probe: Collider, start: Vector, end: Vector) -> None:
 @kernel
 def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], place: Vector) -> bool:
     for index in (world.fixtures, scratch.pairs.index):
-        for item in range(search(index, place, zero(place), 0, point.mask, scratch.neighbours)):
+        for item in range(search_index(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
             firm = body.active and not (body.trigger or body.one_way or is_among(excluded, len(excluded), body.slot))
             if firm and overlaps(point, place, body):
@@ -59,10 +59,10 @@ def is_in_seam(world: World, scratch: Scratch, point: Collider, excluded: Span[I
 
 
 @inlined
-def _across(body: Collider, direction: Vector) -> Vector:
+def _perpendicular(body: Collider, direction: Vector) -> Vector:
     """A unit vector across a ray. In 3D it is the normal of the body's face that the ray most nearly runs along."""
     if len(direction) == 2:
-        return turned(direction)
+        return quarter_turn(direction)
     normal = direction
     for axis in range(len(direction)):
         face = to_world(body, with_part(zero(direction), axis, 1.0))
@@ -71,13 +71,13 @@ def _across(body: Collider, direction: Vector) -> Vector:
 
 
 @kernel
-def _is_pinched(
+def _is_enclosed(
     world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], body: Collider, place: Vector, step: Vector
 ) -> bool:
     """Whether a ray has solid on every side at a place, just before it or just after."""
     size = scratch.probe.half[0]
     direction = unit(step)
-    across = _across(body, direction) * (size * ASIDE)
+    across = _perpendicular(body, direction) * (size * ASIDE)
     along = direction * (size * ALONG)
     beside = cross(across, direction) if len(step) == 3 else zero(step)
     for side in range(2 * len(step) - 2):
@@ -104,11 +104,11 @@ def find_seam(
     if fraction == INSIDE:
         if is_in_seam(world, scratch, point, excluded, body):
             return INSIDE, zero(step)
-        if _is_pinched(world, scratch, point, excluded, body, start + step * ahead, step):
+        if _is_enclosed(world, scratch, point, excluded, body, start + step * ahead, step):
             return 0.0, -unit(step)
     else:
         fraction = gap_along(point, start, body, normal) / -dot(step, normal)
-        if fraction <= 1 and _is_pinched(world, scratch, point, excluded, body, start + step * fraction, step):
+        if fraction <= 1 and _is_enclosed(world, scratch, point, excluded, body, start + step * fraction, step):
             return fraction, normal
     first = MISS
     nearby.count = 0
@@ -123,7 +123,7 @@ def find_seam(
         fraction = gap / -dot(step, face) if dot(step, face) < 0 else MISS
         place = start + step * fraction
         meets = ahead < fraction <= min(first, 1.0) and overlaps(probe, place, body)
-        if meets and _is_pinched(world, scratch, point, excluded, body, place, step):
+        if meets and _is_enclosed(world, scratch, point, excluded, body, place, step):
             first = fraction
             normal = face
     return first, normal

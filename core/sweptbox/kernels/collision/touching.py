@@ -13,7 +13,7 @@ PROJECTIONS = 16
 
 
 @kernel
-def face_toward(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vector, Vector]:
+def support_feature(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vector, Vector]:
     """The part of a shape that is farthest in a direction: its middle, and the half size of its bounds."""
     local = to_local(shape, direction)
     middle = centre + direction * shape.radius
@@ -28,10 +28,10 @@ def face_toward(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vec
 
 
 @kernel
-def touch_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
+def contact_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
     """The middle of where a body at `centre` touches another, across a normal that points at the body."""
-    own, own_extent = face_toward(body, centre, -normal)
-    theirs, their_extent = face_toward(other, other.centre, normal)
+    own, own_extent = support_feature(body, centre, -normal)
+    theirs, their_extent = support_feature(other, other.centre, normal)
     if body.radius + other.radius > 0:
         return own if body.radius > 0 else theirs
     point = (greater(own - own_extent, theirs - their_extent) + lesser(own + own_extent, theirs + their_extent)) * 0.5

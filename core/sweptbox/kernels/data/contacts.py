@@ -30,13 +30,13 @@ def add_contact(contacts: Contacts, normal: Vector, shift: Vector, solid: int) -
 
 
 @inlined
-def without(vector: Vector, normal: Vector) -> Vector:
+def clip_to_plane(vector: Vector, normal: Vector) -> Vector:
     """Drops the part of a vector that goes into a plane."""
     return vector - normal * min(dot(vector, normal), 0.0)
 
 
 @inlined
-def is_open(contacts: Contacts, vector: Vector, rounding: float) -> bool:
+def clears_planes(contacts: Contacts, vector: Vector, rounding: float) -> bool:
     """Whether a vector goes into none of the planes."""
     deepest = 0.0
     for item in range(contacts.count):
@@ -45,22 +45,22 @@ def is_open(contacts: Contacts, vector: Vector, rounding: float) -> bool:
 
 
 @kernel
-def clip(contacts: Contacts, vector: Vector) -> Vector:
+def clip_to_planes(contacts: Contacts, vector: Vector) -> Vector:
     """The nearest vector that goes into none of the planes: itself, a slide along one or along a crease, or zero."""
     planes = contacts.planes
     rounding = NEGLIGIBLE * largest(abs(vector))
     best = zero(vector)
-    if is_open(contacts, vector, 0.0):
+    if clears_planes(contacts, vector, 0.0):
         return vector
     for one in range(contacts.count):
-        along = without(vector, planes[one].normal)
-        if is_open(contacts, along, rounding):
+        along = clip_to_plane(vector, planes[one].normal)
+        if clears_planes(contacts, along, rounding):
             return along if largest(abs(along)) > rounding else best
     for one in range(contacts.count if len(vector) == 3 else 0):
         for two in range(one):
             line = cross(planes[one].normal, planes[two].normal)
             if dot(line, line) > NEGLIGIBLE**2:
                 along = line * (dot(vector, line) / dot(line, line))
-                if dot(along, along) > max(dot(best, best), rounding**2) and is_open(contacts, along, rounding):
+                if dot(along, along) > max(dot(best, best), rounding**2) and clears_planes(contacts, along, rounding):
                     best = along
     return best

@@ -2,7 +2,7 @@
 
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.noticing import notices
-from sweptbox.kernels.data.scratch import Event, EventLog, Track
+from sweptbox.kernels.data.scratch import BodyTrack, Event, EventLog
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -18,7 +18,7 @@ BEFORE_TICK, AFTER_MOVES = -1.0, 2.0  # times; a body's own move runs from 0 to 
 
 
 @inlined
-def pack(kind: int, body: int, other: int) -> int:
+def pack_key(kind: int, body: int, other: int) -> int:
     return (kind << SLOT_BITS | body) << SLOT_BITS | (other - LEVEL)
 
 
@@ -28,16 +28,16 @@ def unpack(key: int) -> tuple[int, int, int]:
 
 
 @inlined
-def tells(world: World, body: Collider, other: Collider) -> bool:
+def reports_on(world: World, body: Collider, other: Collider) -> bool:
     """Whether a body reports what happens between it and another."""
     return body.reports and notices(world, body, other)
 
 
 @kernel
-def emit(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
+def emit_event(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
     if log.event_count < len(log.events):
         event = log.events[log.event_count]
-        event.key = pack(kind, body, other)
+        event.key = pack_key(kind, body, other)
         event.normal = normal
         event.order = log.event_count
         event.time = event.began = time
@@ -46,15 +46,15 @@ def emit(log: EventLog, kind: int, body: int, other: int, time: float, normal: V
 
 @kernel
 def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -> None:
-    emit(log, EXIT, body, other, time, zero(log.events[0].normal))
+    emit_event(log, EXIT, body, other, time, zero(log.events[0].normal))
     if log.event_count <= len(log.events):
         log.events[log.event_count - 1].began = began
 
 
 @kernel
-def emit_touch(log: EventLog, body: int, other: int, time: float, normal: Vector, point: Vector) -> None:
+def emit_one_hit(log: EventLog, body: int, other: int, time: float, normal: Vector, point: Vector) -> None:
     """Tells one body of a hit."""
-    emit(log, HIT, body, other, time, normal)
+    emit_event(log, HIT, body, other, time, normal)
     if log.event_count <= len(log.events):
         log.events[log.event_count - 1].point = point
 
@@ -65,13 +65,13 @@ def emit_hit(
 ) -> None:
     """Tells a body that a solid stopped it, and tells the solid too."""
     if body.reports:
-        emit_touch(log, body.slot, slot, time, normal, point)
-    if slot != LEVEL and tells(world, world.colliders[slot], body):
-        emit_touch(log, slot, body.slot, time, -normal, point)
+        emit_one_hit(log, body.slot, slot, time, normal, point)
+    if slot != LEVEL and reports_on(world, world.colliders[slot], body):
+        emit_one_hit(log, slot, body.slot, time, -normal, point)
 
 
 @kernel
-def link(log: EventLog, key: int, began: float) -> None:
+def add_link(log: EventLog, key: int, began: float) -> None:
     """Remembers a pair for the next tick."""
     if log.link_count < len(log.links):
         entry = log.links[log.link_count]
@@ -95,7 +95,7 @@ def _precedes(one: Event, other: Event) -> bool:
 
 
 @kernel
-def _sort(events: Span[Event], first: int, end: int) -> None:
+def _sort_events(events: Span[Event], first: int, end: int) -> None:
     """Sorts events by time, with a Shell sort. It uses `events[end]` as room."""
     gap = 1
     while gap < (end - first) // 3:
@@ -112,27 +112,27 @@ def _sort(events: Span[Event], first: int, end: int) -> None:
 
 
 @inlined
-def has_room(world: World, log: EventLog) -> bool:
+def log_fits(world: World, log: EventLog) -> bool:
     links_fit = log.link_count < len(log.links) and log.link_count <= len(world.links)
     return links_fit and log.event_count < len(log.events) and log.waypoint_count <= len(log.waypoints)
 
 
 @kernel
-def _is_silenced(world: World, tracks: Span[Track], event: Event) -> bool:
+def _is_silenced(world: World, tracks: Span[BodyTrack], event: Event) -> bool:
     """Whether an event or a link begins with a `once` body that is spent. An `exit` goes with its `enter`."""
     kind, body, other = unpack(event.key)
     if event.began == BEFORE_TICK:
         return False
-    began_with = pack(ENTER if kind == EXIT else kind, body, other)
+    began_with = pack_key(ENTER if kind == EXIT else kind, body, other)
     if not world.colliders[body].alive and (kind == HIT or tracks[body].spent_key != began_with):
         return True
     return kind != CRUSH and other != LEVEL and not world.colliders[other].alive and event.began > tracks[other].spent
 
 
 @inlined
-def publish(world: World, log: EventLog, tracks: Span[Track], number: int, first: int) -> None:
+def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], number: int, first: int) -> None:
     """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
-    _sort(log.events, first, log.event_count)
+    _sort_events(log.events, first, log.event_count)
     kept = first
     last_key = -1
     for item in range(first, log.event_count):
@@ -158,7 +158,7 @@ def publish(world: World, log: EventLog, tracks: Span[Track], number: int, first
         kept += 1
     log.event_count = kept
 
-    _sort(log.links, 0, log.link_count)
+    _sort_events(log.links, 0, log.link_count)
     kept = 0
     for item in range(log.link_count):
         key = log.links[item].key

@@ -5,7 +5,7 @@ from sweptbox.runtime.jit import inlined, kernel
 
 
 @kernel
-def _is_named(world: World, slot: int, other_slot: int) -> bool:
+def _is_on_ignore_list(world: World, slot: int, other_slot: int) -> bool:
     dynamics = world.dynamics[slot]
     named = False
     for item in range(dynamics.ignored_start, dynamics.ignored_start + dynamics.ignored_count):
@@ -16,7 +16,7 @@ def _is_named(world: World, slot: int, other_slot: int) -> bool:
 @inlined
 def ignores(world: World, body: Collider, other: Collider) -> bool:
     """Whether a body's `ignore` names another."""
-    return body.ignores and _is_named(world, body.slot, other.slot)
+    return body.ignores and _is_on_ignore_list(world, body.slot, other.slot)
 
 
 @inlined
@@ -25,6 +25,6 @@ def notices(world: World, body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def are_strangers(world: World, body: Collider, other: Collider) -> bool:
+def ignore_each_other(world: World, body: Collider, other: Collider) -> bool:
     """Whether `ignore` leaves neither noticing the other, of two that an index has paired by their layers."""
     return (body.ignores | other.ignores) and not (notices(world, body, other) or notices(world, other, body))

@@ -1,17 +1,17 @@
 """A queue of bodies, in which each stands at most once."""
 
-from sweptbox.kernels.data.scratch import Queue, Work
+from sweptbox.kernels.data.scratch import SeparationWork, SlotQueue
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Columns
 
 
 @inlined
-def _wrapped(queue: Queue, place: int) -> int:
+def _wrapped(queue: SlotQueue, place: int) -> int:
     return place - len(queue.slots) * (place >= len(queue.slots))
 
 
 @inlined
-def enqueue(queue: Queue, work: Columns[Work], slot: int) -> None:
+def enqueue(queue: SlotQueue, work: Columns[SeparationWork], slot: int) -> None:
     if not work[slot].queued:
         work[slot].queued = True
         queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
@@ -19,7 +19,7 @@ def enqueue(queue: Queue, work: Columns[Work], slot: int) -> None:
 
 
 @inlined
-def dequeue(queue: Queue, work: Columns[Work]) -> int:
+def dequeue(queue: SlotQueue, work: Columns[SeparationWork]) -> int:
     slot = queue.slots[queue.start]
     queue.start, queue.length = _wrapped(queue, queue.start + 1), queue.length - 1
     work[slot].queued = False

@@ -1,7 +1,7 @@
 """Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.data.contacts import Contacts
-from sweptbox.kernels.data.state import Collider, Control, Dynamics, Index, Motion
+from sweptbox.kernels.data.state import BodyIndex, Collider, Control, Dynamics, Motion
 from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128
@@ -13,7 +13,7 @@ SPARE_SOLIDS = MOST_NEIGHBOURS + 2  # for the movers that hold a body up, and fo
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
-class Work(Row):
+class SeparationWork(Row):
     """What separation knows of one body."""
 
     indexed: Vector  # its centre when separation began
@@ -27,7 +27,7 @@ class Work(Row):
     jammed: bool  # its chain of pushes has an overlap so far
 
 
-class Track(Record):
+class BodyTrack(Record):
     """What a tick that can give events knows of one body's way through it."""
 
     saved_centre: Vector  # to undo the tick
@@ -43,7 +43,7 @@ class Track(Record):
     awaits_carry: bool
 
 
-class Zoned(Record):
+class ZoneBackup(Record):
     """A body's own values, while its zones replace them."""
 
     dynamics: Dynamics
@@ -51,7 +51,7 @@ class Zoned(Record):
     slot: int
 
 
-class Move(Record):
+class MoveState(Record):
     """The body that is being moved."""
 
     up: Vector  # its own
@@ -98,10 +98,10 @@ class Nearby(Record):
     count: int
     edges: EdgeList
     found: Span[Int32]  # slots
-    platforms: Index  # moving immovables, over their whole move
+    platforms: BodyIndex  # moving immovables, over their whole move
 
 
-class Bounds(Record):
+class StagedBody(Record):
     """A body on its way into an index."""
 
     centre: Vector
@@ -118,7 +118,7 @@ class Waypoint(Record):
     time: float
 
 
-class Plane(Record):
+class ExitPlane(Record):
     """A way out of a solid: any displacement whose part along `normal` is `distance`."""
 
     normal: Vector
@@ -126,7 +126,7 @@ class Plane(Record):
     rank: float  # no way out through this plane is shorter
 
 
-class Ray(Record):
+class TracedRay(Record):
     start: Vector
     step: Vector
     fraction: float  # of its first hit so far
@@ -168,14 +168,14 @@ class EventLog(Record):
 class Staging(Record):
     """The bodies that the next index is built from."""
 
-    bounds: Span[Bounds]
+    bounds: Span[StagedBody]
     classes: Span[Int32]
 
 
-class Exits(Record):
+class ExitSearch(Record):
     """The ways out of the solids round a buried body."""
 
-    planes: Span[Plane]
+    planes: Span[ExitPlane]
     count: int
     blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
     budget: int  # how many more tests the search may make
@@ -185,14 +185,14 @@ class Exits(Record):
     room: Vector
 
 
-class Bundle(Record):
-    rays: Span[Ray]
+class RayBundle(Record):
+    rays: Span[TracedRay]
     flying: Span[Int32]  # the rays that have rows to go
     doubtful: Span[Int32]  # and those that may start inside
     owners: Span[Int32]  # the ray of each item of the `EdgeList`
 
 
-class Queue(Record):
+class SlotQueue(Record):
     """A ring of slots."""
 
     slots: Span[Int32]
@@ -200,10 +200,10 @@ class Queue(Record):
     length: int
 
 
-class Pairs(Record):
+class PairSearch(Record):
     """The movers that separation works on."""
 
-    index: Index  # outside separation, other searches for moving bodies use it
+    index: BodyIndex  # outside separation, other searches for moving bodies use it
     order: Span[int]  # their slots, in the low bits
     slack: float  # covers the rounding between any two of them
     fast: bool  # one went far enough to cross another
@@ -215,7 +215,7 @@ class Pairs(Record):
     driven: bool  # some body was pushed by a heavier one
 
 
-class Needs(Record):
+class NeededLengths(Record):
     """The lengths that a tick has found too short, of the arrays that many worlds have little use for."""
 
     tracks: int
@@ -228,23 +228,23 @@ class Needs(Record):
 class Scratch(Record):
     """A stage gets all of this, and passes on the parts that each of its routines needs."""
 
-    move: Move
+    move: MoveState
     nearby: Nearby
     log: EventLog
-    pairs: Pairs
+    pairs: PairSearch
     staging: Staging
-    exits: Exits
-    bundle: Bundle
-    queue: Queue
+    exits: ExitSearch
+    bundle: RayBundle
+    queue: SlotQueue
     probe: Collider  # a tiny box that stands for a ray or a point
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast
-    work: Columns[Work]
-    tracks: Span[Track]
+    work: Columns[SeparationWork]
+    tracks: Span[BodyTrack]
     saved_controls: Span[Control]  # in the order of the roster
-    zoned: Span[Zoned]
+    zoned: Span[ZoneBackup]
     zoned_count: int
     asked: Span[int]  # for each slot, the last question that was put to it
     question: int
-    needs: Needs
+    needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed

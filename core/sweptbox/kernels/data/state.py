@@ -10,7 +10,7 @@ SLIDE, STOP, BOUNCE = range(3)
 BACK, LOOP, ONCE = range(3)
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9
-DEPTH = 8 * FARTHEST  # how far an edge reaches along z
+EDGE_DEPTH = 8 * FARTHEST  # how far an edge reaches along z
 REMEMBERED = 12  # solids for each body
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
 ZONE_FIELDS = (
@@ -170,7 +170,7 @@ class Stop(Record):
     distance: float  # from the path's start
 
 
-class Edge(Record):
+class LevelEdge(Record):
     start: Vector
     end: Vector
     normal: Vector
@@ -179,12 +179,12 @@ class Edge(Record):
     one_way: bool
 
 
-class Cell(Record):
+class GridCell(Record):
     first: Int32  # of its edges in the level's `listed`; the next cell's ends them
     inside: bool  # whether its top left corner is in a solid
 
 
-class Ruler(Record):
+class GridLines(Record):
     """The lines of a level's grid along one axis. They follow the geometry, so they are unevenly spaced."""
 
     lines: Span[float]
@@ -201,10 +201,10 @@ class EdgeColumns(Record):
     ends: Span[float]  # four columns: x and y of the start, and of the end
 
 
-class Patch(Record):
+class EdgePatch(Record):
     """How an edited level differs from the one that it shares. Its edges are numbered after that one's."""
 
-    edges: Span[Edge]  # those that were added, and then copies of those that were removed
+    edges: Span[LevelEdge]  # those that were added, and then copies of those that were removed
     listed: EdgeColumns
     added: int
     removed: Span[Int32]  # sorted numbers
@@ -237,17 +237,17 @@ class Tree(Record):
 
 
 class Level(Record):
-    edges: Span[Edge]
-    cells: Span[Cell]  # row by row, and one more
+    edges: Span[LevelEdge]
+    cells: Span[GridCell]  # row by row, and one more
     listed: EdgeColumns  # cell by cell
-    patch: Patch
-    columns: Ruler
-    rows: Ruler
+    patch: EdgePatch
+    columns: GridLines
+    rows: GridLines
     reach: float  # its largest coordinate
     trees: Span[Tree]  # in 3D only
 
 
-class Group(Record):
+class SizeGroup(Record):
     """Bodies of about one size, in a grid that wraps around."""
 
     low: Vector  # the corners of a box round their centres
@@ -266,7 +266,7 @@ class Group(Record):
     end: int  # of its entries
 
 
-class Index(Record):
+class BodyIndex(Record):
     """Its entries are in order of group, smallest bodies first, and then of cell. Each is a box with round corners."""
 
     slots: Span[Int32]
@@ -274,7 +274,7 @@ class Index(Record):
     masks: Span[int]
     shapes: Span[float]  # columns: the radius, then for each axis the centre and the straight half
     starts: Span[Int32]  # each cell's first entry
-    groups: Span[Group]
+    groups: Span[SizeGroup]
     count: int
     sorted_count: int  # the entries after these were added later
     group_count: int
@@ -325,7 +325,7 @@ class World(Record):
     has_zones: bool  # or had
     moving_trigger_count: int  # among the movers
     platform_trigger_count: int  # and among the moving immovables
-    fixtures: Index  # immovables at rest
+    fixtures: BodyIndex  # immovables at rest
     entries: Span[Int32]  # for each slot, its entry there if it has one
     fixture_reach: float  # their largest coordinate, or more
     borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed

@@ -2,17 +2,17 @@
 
 import math
 
-from sweptbox.kernels.collision.geometry import gap_along, length, reach, tolerance, unit
+from sweptbox.kernels.collision.geometry import contact_distance, gap_along, length, tolerance, unit
 from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
     UPRIGHT,
-    advance,
-    facing,
     first_impact,
     level_part,
+    move_until_impact,
+    surface_kind,
 )
-from sweptbox.kernels.data.scratch import Move, Nearby
+from sweptbox.kernels.data.scratch import MoveState, Nearby
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -25,29 +25,29 @@ ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is grou
 
 
 @inlined
-def glance(body: Collider) -> float:
+def probe_distance(body: Collider) -> float:
     """A distance that is small beside a body, and well over rounding."""
     return max(largest(body.extent) / 1024, 16 * tolerance(largest(abs(body.centre))))
 
 
 @inlined
-def step_room(world: World, body: Collider) -> float:
+def assist_margin(world: World, body: Collider) -> float:
     """How far from its path a walker may look for steps and corners."""
     control = world.controls[body.slot]
     stepping = 2 * (control.step_up + body.radius) if control.step_up > 0 else 0.0
-    return control.corner_correction + stepping + glance(body)
+    return control.corner_correction + stepping + probe_distance(body)
 
 
 @kernel
 def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, aside: Vector, up: Vector) -> float:
     """How far along `aside` a body must go to rise past a solid, or infinity. Its centre must be clear already."""
     rounding = tolerance(largest(abs(body.centre)))
-    limit = min(world.controls[body.slot].corner_correction, reach(body, body, aside) / 2) + rounding
+    limit = min(world.controls[body.slot].corner_correction, contact_distance(body, body, aside) / 2) + rounding
     for _ in range(MOST_OBSTACLES):
         distance = max(-gap_along(body, body.centre, solid, aside), 0.0)
         if distance > limit or first_impact(world, nearby, body, body.centre, aside * distance)[1] < 1:
             break
-        index = first_impact(world, nearby, body, body.centre + aside * distance, up * glance(body))[0]
+        index = first_impact(world, nearby, body, body.centre + aside * distance, up * probe_distance(body))[0]
         if index < 0:
             return distance
         solid = nearby.solids[index]
@@ -81,7 +81,7 @@ def _foot_height(body: Collider, centre: Vector, normal: Vector, up: Vector) -> 
 
 @kernel
 def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vector, up: Vector) -> float:
-    normal = first_impact(world, nearby, body, centre, up * -glance(body))[2]
+    normal = first_impact(world, nearby, body, centre, up * -probe_distance(body))[2]
     return _foot_height(body, centre, normal if dot(normal, up) > 0 else up, up)
 
 
@@ -90,11 +90,11 @@ def _land_beyond(
     world: World, nearby: Nearby, body: Collider, up: Vector, lift: float, ahead: Vector
 ) -> tuple[Vector, Vector]:
     """Goes up, ahead and down again. Gives where that ends, and the normal there, or zero if there is no room."""
-    top = advance(world, nearby, body, body.centre, up * lift)[0]
+    top = move_until_impact(world, nearby, body, body.centre, up * lift)[0]
     for _ in range(MOST_OBSTACLES):
         index = first_impact(world, nearby, body, top, ahead)[0]
         if index < 0:
-            return advance(world, nearby, body, top + ahead, up * dot(body.centre - top, up))
+            return move_until_impact(world, nearby, body, top + ahead, up * dot(body.centre - top, up))
         top += up * gap_along(body, top, nearby.solids[index], -up)  # ducks under it
         if dot(top - body.centre, up) <= 0:
             break
@@ -109,9 +109,9 @@ def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up
     lift, toward = highest + body.radius - dot(body.centre, up), -unit(level_part(world, normal))
     run = step_up / GROUND_TANGENT + ROUND_RUN * body.radius
     for probe in range(STEP_PROBES + 1):
-        ahead = toward * (glance(body) + run * probe / STEP_PROBES)
-        landed, below = _land_beyond(world, nearby, body, up, lift + glance(body), ahead)
-        if facing(world, up, below) == GROUND:
+        ahead = toward * (probe_distance(body) + run * probe / STEP_PROBES)
+        landed, below = _land_beyond(world, nearby, body, up, lift + probe_distance(body), ahead)
+        if surface_kind(world, up, below) == GROUND:
             height = dot(landed - body.centre, up)
             return height if height > rounding and _foot_height(body, landed, below, up) <= highest + rounding else 0.0
         if dot(below, up) <= UPRIGHT:
@@ -129,34 +129,38 @@ def _leads_down_to_ground(
         world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
     )
     for probe in range(1, STEP_PROBES + 1):
-        beside = advance(world, nearby, body, centre, away * (glance(body) + run * probe / STEP_PROBES))[0]
-        landed, below = advance(world, nearby, body, beside, up * min(lowest - dot(beside, up), 0.0))
-        if facing(world, up, below) == GROUND:
+        beside = move_until_impact(
+            world, nearby, body, centre, away * (probe_distance(body) + run * probe / STEP_PROBES)
+        )[0]
+        landed, below = move_until_impact(world, nearby, body, beside, up * min(lowest - dot(beside, up), 0.0))
+        if surface_kind(world, up, below) == GROUND:
             return _foot_height(body, landed, below, up) >= lowest
     return False
 
 
 @kernel
 def _step_down(
-    world: World, nearby: Nearby, move: Move, body: Collider, stood: Vector, centre: Vector
+    world: World, nearby: Nearby, move: MoveState, body: Collider, stood: Vector, centre: Vector
 ) -> tuple[bool, Vector]:
     """Lowers a walker onto footing at most a step below where it stood. The face of a step is footing too."""
     up, lowest = move.up, _standing_height(world, nearby, body, stood, move.up) - world.controls[body.slot].step_up
     lowest -= 4 * tolerance(abs(lowest))
-    landed, normal = advance(world, nearby, body, centre, up * -max(dot(centre, up) - lowest, glance(body)))
+    landed, normal = move_until_impact(
+        world, nearby, body, centre, up * -max(dot(centre, up) - lowest, probe_distance(body))
+    )
     if dot(normal, up) <= UPRIGHT or _foot_height(body, landed, normal, up) < lowest:
         return False, centre
-    stands = move.stepped or facing(world, up, normal) == GROUND
+    stands = move.stepped or surface_kind(world, up, normal) == GROUND
     return stands or _leads_down_to_ground(world, nearby, body, landed, normal, lowest, up), landed
 
 
 @inlined
-def _go_down_stairs(world: World, nearby: Nearby, move: Move, body: Collider) -> tuple[bool, Vector]:
+def _go_down_stairs(world: World, nearby: Nearby, move: MoveState, body: Collider) -> tuple[bool, Vector]:
     """Retraces a walker's move a little at a time, since it may have passed several steps."""
     way, centre, found = level_part(world, body.centre - move.start), move.start, True
     pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MOST_STEPS)) + 1
     for _ in range(pieces):
-        ahead, blocker = advance(world, nearby, body, centre, way / float(pieces))
+        ahead, blocker = move_until_impact(world, nearby, body, centre, way / float(pieces))
         found, centre = _step_down(world, nearby, move, body, centre, ahead)
         if not found or dot(blocker, blocker) > 0:
             return False, centre
@@ -164,12 +168,14 @@ def _go_down_stairs(world: World, nearby: Nearby, move: Move, body: Collider) ->
 
 
 @kernel
-def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slope: float) -> bool:
+def snap_to_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slope: float) -> bool:
     """Brings a body that has left the ground back down, by up to `slope` or by steps. Says if it found its footing."""
     found, landed = False, body.centre
     if move.rise + slope > 0:
-        landed, normal = advance(world, nearby, body, body.centre, move.up * -max(move.rise + slope, glance(body)))
-        found = facing(world, move.up, normal) == GROUND
+        landed, normal = move_until_impact(
+            world, nearby, body, body.centre, move.up * -max(move.rise + slope, probe_distance(body))
+        )
+        found = surface_kind(world, move.up, normal) == GROUND
     if not found and move.walks and world.controls[body.slot].step_up > 0:
         found, landed = _step_down(world, nearby, move, body, move.start, body.centre)
         if not found:
@@ -180,7 +186,7 @@ def keep_to_ground(world: World, nearby: Nearby, move: Move, body: Collider, slo
 
 
 @kernel
-def forget_underfoot(world: World, nearby: Nearby, body: Collider) -> bool:
+def remove_one_way_ground(world: World, nearby: Nearby, body: Collider) -> bool:
     """Drops the one-way solids that a body may be standing on from the nearby ones, and says if there were any."""
     kept, sole = 0, dot(body.centre, world.up) - dot(body.extent, abs(world.up))
     for index in range(nearby.count):

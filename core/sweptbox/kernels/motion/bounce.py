@@ -3,9 +3,9 @@
 import math
 
 from sweptbox.kernels.collision.impacts import is_platform
-from sweptbox.kernels.data.scratch import Move
+from sweptbox.kernels.data.scratch import MoveState
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.motion.integrate import accelerate
+from sweptbox.kernels.motion.integrate import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot
@@ -20,7 +20,7 @@ def _speed_toward(world: World, slot: int, solid: Collider, normal: Vector) -> f
 
 @kernel
 def bounce(
-    world: World, move: Move, slot: int, solid: Collider, travelled: Vector, normal: Vector
+    world: World, move: MoveState, slot: int, solid: Collider, travelled: Vector, normal: Vector
 ) -> tuple[bool, float]:
     """Mirrors the velocity, unless the bounce is too weak. Says whether it did, and how far the body then goes.
 
@@ -40,7 +40,7 @@ def bounce(
     at_impact = move.before + (move.after - move.before) * (spent / move.duration if spent > 0 else 0.0)
     move.before = at_impact + normal * (rebound - dot(at_impact, normal))
     move.duration -= spent
-    leaving = dot(accelerate(world, dynamics, move.before, move.acceleration, move.duration), normal)
+    leaving = dot(integrate_velocity(world, dynamics, move.before, move.acceleration, move.duration), normal)
     move.after = move.after - normal * after + normal * leaving
     move.pending -= normal * dot(move.pending, normal)
     away = (rebound + leaving) / 2 * move.duration
@@ -48,7 +48,7 @@ def bounce(
 
 
 @inlined
-def strike(world: World, body: Collider, platform: Collider, normal: Vector) -> None:
+def bounce_off_platform(world: World, body: Collider, platform: Collider, normal: Vector) -> None:
     """Bounces a body off a platform that has run into it."""
     motion, dynamics = world.motions[body.slot], world.dynamics[body.slot]
     closing = dot(world.motions[platform.slot].velocity - motion.velocity, normal)
@@ -58,7 +58,7 @@ def strike(world: World, body: Collider, platform: Collider, normal: Vector) -> 
 
 
 @inlined
-def limit_energy(world: World, move: Move, body: Collider, start: Vector) -> None:
+def limit_energy(world: World, move: MoveState, body: Collider, start: Vector) -> None:
     """Takes away the speed that inexact bounces added: several in a tick, or one between the legs of a move."""
     before = world.motions[body.slot].velocity
     pull = move.acceleration - world.up * (world.gravity * world.dynamics[body.slot].gravity_scale)

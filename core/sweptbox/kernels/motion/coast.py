@@ -1,8 +1,8 @@
 """Coasting: a dense pass that moves the bodies which stay inside their clearances, and so need no sweep."""
 
-from sweptbox.kernels.collision.clearance import excess
+from sweptbox.kernels.collision.clearance import overshoot
 from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Motion, World
-from sweptbox.kernels.motion.integrate import gravity_on, kept_share, own_acceleration, speed_up
+from sweptbox.kernels.motion.integrate import apply_acceleration, damping_factor, gravity_on, own_acceleration
 from sweptbox.runtime.blocks import BLOCK, block_at, has_blocks, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Int32, Span
@@ -15,7 +15,7 @@ def prepare_to_coast(world: World, slot: int) -> None:
     clearance, dynamics = world.clearances[slot], world.dynamics[slot]
     clearance.down, clearance.pull = gravity_on(world, dynamics)
     clearance.acceleration = own_acceleration(world, slot)
-    clearance.kept = kept_share(dynamics, world.dt / max(world.substeps, 1))
+    clearance.kept = damping_factor(dynamics, world.dt / max(world.substeps, 1))
 
 
 @inlined
@@ -29,12 +29,12 @@ def _coast_rows(
     centre, velocity = bodies.centre, motions.velocity
     beyond = zero(centre) + (1.0 if forbidden else 0.0)
     for _ in range(max(world.substeps, 1)):
-        after = speed_up(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
+        after = apply_acceleration(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
         after *= clearances.kept
         step = (velocity + after) * (dt / 2)
         taken = greater(abs(velocity), -step * clearances.down + clearances.sink)  # by the ground, where not above zero
         step, velocity = choose(taken, zero(step), step), choose(taken, zero(step), after)
-        beyond = greater(excess(clearances, centre, step), beyond)
+        beyond = greater(overshoot(clearances, centre, step), beyond)
         centre += step
     beyond = over_axes(greater(abs(velocity) - FARTHEST, beyond))
     if not world.eventful:  # otherwise it is set before platforms move the bodies

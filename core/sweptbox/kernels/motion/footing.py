@@ -3,13 +3,13 @@
 import math
 
 from sweptbox.kernels.collision.geometry import (
+    are_axis_aligned,
     closest_point,
-    is_aligned,
     is_level_box,
     length,
     penetration,
-    slack_between,
     tolerance,
+    tolerance_between,
 )
 from sweptbox.kernels.collision.impacts import (
     CEILING,
@@ -17,14 +17,14 @@ from sweptbox.kernels.collision.impacts import (
     GROUND_COSINE,
     UPRIGHT,
     WALL,
-    facing,
-    impact_on,
     is_platform,
     level_part,
-    shift_of,
+    surface_kind,
+    sweep_solid,
+    tick_displacement,
     up_of,
 )
-from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip
+from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip_to_planes
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.integrate import surface_velocity
@@ -34,10 +34,10 @@ from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 
 @inlined
-def side_bit(world: World, normal: Vector) -> int:
+def direction_bit(world: World, normal: Vector) -> int:
     """One bit for the direction along an axis that a normal is nearest to. Any ground counts as straight up."""
     axis = world.vertical
-    if facing(world, world.up, normal) == WALL:
+    if surface_kind(world, world.up, normal) == WALL:
         strongest = 0.0
         for other in range(len(normal)):
             if abs(normal[other]) > strongest and (other != world.vertical or world.gravity == 0):
@@ -60,18 +60,18 @@ def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collid
     """Adds a solid whose bounds touch a body's, if it would block a move straight at it. A bare corner would not."""
     solid = nearby.solids[index]
     offset, normal = body.centre - solid.centre, zero(body.centre)
-    if is_aligned(body, solid):
+    if are_axis_aligned(body, solid):
         gaps = abs(offset) - solid.extent - body.extent
         for axis in range(len(offset)):
             if gaps[axis] == largest(gaps):
                 normal = with_part(zero(offset), axis, math.copysign(1.0, offset[axis]))
     else:
         normal = penetration(body, body.centre, solid, up_of(world, body))[1]
-    fraction, normal, _ = impact_on(world, body, body.centre, normal * -largest(body.extent), solid)
+    fraction, normal, _ = sweep_solid(world, body, body.centre, normal * -largest(body.extent), solid)
     # One flat surface can be more of a level's boxes than the list would hold.
     repeats = is_level_box(solid) and contacts.count >= MOST_CONTACTS // 2 and _has_plane(nearby, contacts, normal)
     if fraction == 0 and not repeats:
-        add_contact(contacts, normal, shift_of(solid), index)
+        add_contact(contacts, normal, tick_displacement(solid), index)
 
 
 @inlined
@@ -80,7 +80,7 @@ def _is_carried(world: World, support: Collider) -> bool:
 
 
 @inlined
-def note_ground(world: World, slot: int, support: int) -> None:
+def set_ground(world: World, slot: int, support: int) -> None:
     """Tells a controlled body what it stands on: a slot, LEVEL or NOBODY."""
     if world.dynamics[slot].controlled:
         world.controls[slot].ground = max(support + 1, 0)
@@ -105,7 +105,7 @@ def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Coll
         lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
         if lead > rounding:
             carrier, nearest, slowest = support.slot if moves else NOBODY, distance, shift
-            note_ground(world, body.slot, support.slot)
+            set_ground(world, body.slot, support.slot)
         elif lead >= -rounding and (not moves or length(shift - slowest) > rounding):
             carrier = NOBODY
     world.motions[body.slot].carrier = carrier
@@ -117,7 +117,7 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
     matters = False  # which of its supports it stands on
     for item in range(contacts.count):
         contact = contacts.planes[item]
-        solid, surface = nearby.solids[contact.solid], facing(world, up, contact.normal)
+        solid, surface = nearby.solids[contact.solid], surface_kind(world, up, contact.normal)
         motion.on_ground |= surface == GROUND
         matters |= solid.moves or (controlled and solid.slot != LEVEL)
         if solid.weight == IMMOVABLE:
@@ -125,11 +125,14 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
                 world.controls[body.slot].wall_normal = contact.normal + 0.0
             motion.on_wall |= surface == WALL
             motion.on_ceiling |= surface == CEILING
-            motion.blocked |= side_bit(world, contact.normal)
-            if solid.moves and dot(contact.shift, contact.normal) > slack_between(body, solid):
+            motion.blocked |= direction_bit(world, contact.normal)
+            if solid.moves and dot(contact.shift, contact.normal) > tolerance_between(body, solid):
                 motion.pusher = solid.slot
     wedged = (
-        not motion.on_ground and world.gravity != 0 and contacts.count > 1 and largest(abs(clip(contacts, -up))) == 0
+        not motion.on_ground
+        and world.gravity != 0
+        and contacts.count > 1
+        and largest(abs(clip_to_planes(contacts, -up))) == 0
     )
     motion.on_ground |= wedged
     if motion.on_ground and matters:
@@ -137,7 +140,7 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
 
 
 @inlined
-def touch(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+def update_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
     """Lists a body's contacts among the nearby solids, and sets all that follows from them."""
     motion, contacts.count = world.motions[body.slot], 0
     motion.on_ground = motion.on_wall = motion.on_ceiling = False
@@ -146,7 +149,7 @@ def touch(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> N
         world.controls[body.slot].ground, world.controls[body.slot].wall_normal = 0, zero(body.centre)
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= slack_between(body, solid):
+        if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= tolerance_between(body, solid):
             _list_contact(world, nearby, contacts, body, index)
     if contacts.count:
         _read_contacts(world, nearby, contacts, body)

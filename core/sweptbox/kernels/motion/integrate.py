@@ -28,13 +28,15 @@ def gravity_on(world: World, dynamics: Dynamics) -> tuple[Vector, float]:
 
 
 @inlined
-def kept_share(dynamics: Dynamics, dt: float) -> Vector:
+def damping_factor(dynamics: Dynamics, dt: float) -> Vector:
     """How much of a body's velocity its damping leaves after `dt`."""
     return _exponential(dynamics.decay * dt) if dynamics.damped else zero(dynamics.decay) + 1.0
 
 
 @inlined
-def speed_up(world: World, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float) -> Vector:
+def apply_acceleration(
+    world: World, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float
+) -> Vector:
     """The velocity after `dt` without damping, of one body or of a block. `acceleration` is all but gravity."""
     velocity += acceleration * dt
     falling = velocity * down
@@ -42,10 +44,10 @@ def speed_up(world: World, velocity: Vector, acceleration: Vector, down: Vector,
 
 
 @inlined
-def accelerate(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
+def integrate_velocity(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
     """A body's velocity after `dt`. `acceleration` is all but gravity."""
     down, pull = gravity_on(world, dynamics)
-    return speed_up(world, velocity, acceleration, down, pull, dt) * kept_share(dynamics, dt)
+    return apply_acceleration(world, velocity, acceleration, down, pull, dt) * damping_factor(dynamics, dt)
 
 
 @inlined
@@ -61,6 +63,6 @@ def surface_velocity(world: World, slot: int) -> Vector:
 
 
 @inlined
-def has_escaped(world: World, body: Collider) -> bool:
+def exceeds_limits(world: World, body: Collider) -> bool:
     position = body.centre - world.dynamics[body.slot].offset
     return largest(greater(abs(position), abs(world.motions[body.slot].velocity))) > FARTHEST

@@ -2,25 +2,25 @@
 
 import math
 
-from sweptbox.kernels.collision.broad_phase import build, place, search_around, stage
+from sweptbox.kernels.collision.broad_phase import build_index, move_entry, search_neighbours, stage_body
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import (
+    are_axis_aligned,
     gap_along,
     half_thickness,
-    is_aligned,
     penetration,
-    slack_between,
     sweep,
     tolerance,
+    tolerance_between,
 )
-from sweptbox.kernels.collision.impacts import GROUND, facing, origin_beside, up_of
-from sweptbox.kernels.collision.touching import touch_point
-from sweptbox.kernels.data.events import AFTER_MOVES, HIT, emit_touch, is_linked, link, pack, tells
-from sweptbox.kernels.data.noticing import are_strangers, notices
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, Pairs, Scratch, Staging, Work
+from sweptbox.kernels.collision.impacts import GROUND, relative_origin, surface_kind, up_of
+from sweptbox.kernels.collision.touching import contact_point
+from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_one_hit, is_linked, pack_key, reports_on
+from sweptbox.kernels.data.noticing import ignore_each_other, notices
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, PairSearch, Scratch, SeparationWork, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
-from sweptbox.kernels.motion.footing import note_ground
-from sweptbox.kernels.motion.push import jostle
+from sweptbox.kernels.motion.footing import set_ground
+from sweptbox.kernels.motion.push import push_keeping_ground
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Columns, Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, zero
@@ -40,21 +40,21 @@ def is_fast(body: Collider) -> bool:
 
 
 @kernel
-def stage_pairs(world: World, pairs: Pairs, staging: Staging) -> None:
+def stage_pairs(world: World, pairs: PairSearch, staging: Staging) -> None:
     """Lists the movers that take part in separation, and notes whether any is fast."""
     count, fast, farthest = 0, False, zero(world.up)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if is_paired(world, body):
             farthest, fast = greater(farthest, abs(body.centre) + body.extent), fast | is_fast(body)
-            count = stage(staging, count, body, body.centre, body.extent, body.radius)
+            count = stage_body(staging, count, body, body.centre, body.extent, body.radius)
     pairs.index.count, pairs.fast, pairs.slack = count, fast, 8 * tolerance(largest(farthest))
 
 
 @kernel
-def index_pairs(pairs: Pairs, staging: Staging, work: Columns[Work]) -> None:
+def index_pairs(pairs: PairSearch, staging: Staging, work: Columns[SeparationWork]) -> None:
     """Indexes the movers that `stage_pairs` has listed."""
-    build(pairs.index, staging, pairs.index.count, pairs.index.count)
+    build_index(pairs.index, staging, pairs.index.count, pairs.index.count)
     for item in range(pairs.index.count):
         staged = staging.bounds[item]
         own = work[staged.slot]
@@ -62,14 +62,14 @@ def index_pairs(pairs: Pairs, staging: Staging, work: Columns[Work]) -> None:
 
 
 @inlined
-def find_neighbours(pairs: Pairs, entry: int, found: Span[Int32]) -> int:
-    return search_around(pairs.index, entry, pairs.slack, MOST_NEIGHBOURS, found)
+def find_neighbours(pairs: PairSearch, entry: int, found: Span[Int32]) -> int:
+    return search_neighbours(pairs.index, entry, pairs.slack, MOST_NEIGHBOURS, found)
 
 
 @inlined
-def reindex(pairs: Pairs, work: Work, body: Collider) -> None:
+def update_pair_index(pairs: PairSearch, work: SeparationWork, body: Collider) -> None:
     """Brings the index up to date with a body that has been moved."""
-    place(pairs.index, work.entry, body.centre)
+    move_entry(pairs.index, work.entry, body.centre)
     pairs.index.drift = max(pairs.index.drift, largest(abs(body.centre - work.indexed)))
 
 
@@ -80,26 +80,26 @@ def drops_through(world: World, body: Collider, other: Collider) -> bool:
 
 @kernel
 def began_above(world: World, body: Collider, other: Collider) -> bool:
-    gap = gap_along(body, origin_beside(body, other), other, world.up)
-    return not drops_through(world, body, other) and gap >= -slack_between(body, other)
+    gap = gap_along(body, relative_origin(body, other), other, world.up)
+    return not drops_through(world, body, other) and gap >= -tolerance_between(body, other)
 
 
 @kernel
-def _must_wait(pairs: Pairs, body: Collider, other: Collider, normal: Vector) -> bool:
+def _must_wait(pairs: PairSearch, body: Collider, other: Collider, normal: Vector) -> bool:
     """Whether two boxes met across their way apart. A third that is flush with one may yet push the other back out."""
-    gaps = abs(origin_beside(body, other) - other.centre) - body.extent - other.extent
-    waits = largest(gaps - abs(normal) * 1e300) >= -slack_between(body, other)
+    gaps = abs(relative_origin(body, other) - other.centre) - body.extent - other.extent
+    waits = largest(gaps - abs(normal) * 1e300) >= -tolerance_between(body, other)
     pairs.some_wait |= waits
     return waits
 
 
 @inlined
-def contact(world: World, pairs: Pairs, body: Collider, other: Collider) -> tuple[float, Vector]:
+def pair_penetration(world: World, pairs: PairSearch, body: Collider, other: Collider) -> tuple[float, Vector]:
     """How far, and which way, a body must go to be free of another. Negative if they need not part, or not yet."""
-    if are_strangers(world, body, other):
+    if ignore_each_other(world, body, other):
         return -math.inf, world.up
     depth, normal = penetration(body, body.centre, other, world.up)
-    boxes = is_aligned(body, other) and depth > slack_between(body, other)
+    boxes = are_axis_aligned(body, other) and depth > tolerance_between(body, other)
     lands, either = boxes and world.gravity != 0, body.one_way or other.one_way
     if lands or either:
         above = (other.one_way or not either) and began_above(world, body, other)
@@ -113,7 +113,7 @@ def contact(world: World, pairs: Pairs, body: Collider, other: Collider) -> tupl
 
 
 @inlined
-def leans_on(world: World, body: Collider, other: Collider, normal: Vector) -> bool:
+def meets_face_to_face(world: World, body: Collider, other: Collider, normal: Vector) -> bool:
     """Whether two bodies that touch do so face to face, rather than at a corner."""
     return sweep(body, body.centre, normal * -largest(body.extent), other, world.up)[0] <= 0
 
@@ -122,7 +122,7 @@ def leans_on(world: World, body: Collider, other: Collider, normal: Vector) -> b
 def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
     """Pushes a body along a normal, and gives how far it went."""
     before, dynamics = body.centre, world.dynamics[body.slot]
-    jostle(world, scratch.nearby, scratch.move, scratch.log, body, normal * distance)
+    push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, normal * distance)
     if world.eventful:
         scratch.tracks[body.slot].pushed = True
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
@@ -145,11 +145,11 @@ def gives_way_first(world: World, body: Collider, other: Collider) -> bool:
 def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> None:
     """Lets a body stand on another: it falls no faster than that, and rides on whatever that rides on."""
     up = up_of(world, body)
-    if facing(world, up, normal) == GROUND and notices(world, body, support):
+    if surface_kind(world, up, normal) == GROUND and notices(world, body, support):
         motion, below = world.motions[body.slot], world.motions[support.slot]
         if not motion.on_ground:
             motion.carrier = support.slot if below.carrier >= 0 else motion.carrier
-            note_ground(world, body.slot, support.slot)
+            set_ground(world, body.slot, support.slot)
         motion.on_ground = motion.supported = True
         void_clearance(world, body.slot)
         excess = min(dot(below.velocity, up), 0.0) - dot(motion.velocity, up)
@@ -158,24 +158,24 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
 
 
 @kernel
-def report_parting(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
+def report_pair_hit(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
     """Reports a hit, unless the two were in contact after the last tick, or have been placed touching since."""
-    if not tells(world, body, other):
+    if not reports_on(world, body, other):
         return
-    key = pack(HIT, body.slot, other.slot)
-    link(log, key, AFTER_MOVES)
+    key = pack_key(HIT, body.slot, other.slot)
+    add_link(log, key, AFTER_MOVES)
     if world.motions[body.slot].unsettled or world.motions[other.slot].unsettled:
-        depth, _ = penetration(body, origin_beside(body, other), other, world.up)
-        if abs(depth) <= slack_between(body, other):
+        depth, _ = penetration(body, relative_origin(body, other), other, world.up)
+        if abs(depth) <= tolerance_between(body, other):
             return
     if not is_linked(world, key):
-        emit_touch(log, body.slot, other.slot, AFTER_MOVES, normal, touch_point(body, body.centre, other, normal))
+        emit_one_hit(log, body.slot, other.slot, AFTER_MOVES, normal, contact_point(body, body.centre, other, normal))
 
 
 @kernel
-def note_parting(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
+def finish_separation(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
     rest_on(world, body, other, normal)
     rest_on(world, other, body, -normal)
     if world.eventful:
-        report_parting(world, log, body, other, normal)
-        report_parting(world, log, other, body, -normal)
+        report_pair_hit(world, log, body, other, normal)
+        report_pair_hit(world, log, other, body, -normal)

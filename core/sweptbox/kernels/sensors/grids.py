@@ -2,7 +2,7 @@
 
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, World
-from sweptbox.kernels.sensors.painting import FILLED, mount, paint, paint_level
+from sweptbox.kernels.sensors.painting import FILLED, paint_level, paint_shape, place_sensor
 from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry
@@ -35,7 +35,7 @@ def sense_grids(
             continue
         catch_up(world, scratch.staging)
         body = world.colliders[slot]
-        count = list_near(world, body.centre, mount(world, sensor, body), -1, near)
+        count = list_near(world, body.centre, place_sensor(world, sensor, body), -1, near)
         for plane in range(planes):
             mask = masks[number * planes + plane]
             at = (item * planes + plane) * size
@@ -44,5 +44,5 @@ def sense_grids(
             for place in range(count):
                 other = world.colliders[near[place]]
                 if other.layer & mask:
-                    paint(sensor, other, other.centre, cells, at, FILLED, False)
+                    paint_shape(sensor, other, other.centre, cells, at, FILLED, False)
     return end

@@ -18,7 +18,7 @@ BLANK, FILLED = range(2)  # inks
 
 
 @inlined
-def mount(world: World, sensor: Sensor, body: Collider) -> Vector:
+def place_sensor(world: World, sensor: Sensor, body: Collider) -> Vector:
     """Centres a sensor on a body, and gives half the size of all that it looks through.
 
     In 3D it looks along gravity. Without that, it looks along z at a floor plan, and otherwise along the world's down.
@@ -39,7 +39,7 @@ def _cells_between(low: float, high: float, count: int) -> tuple[int, int]:
 
 
 @kernel
-def _part_in_row(sensor: Sensor, shape: Collider, below: float, half_width: float) -> tuple[float, float]:
+def _width_in_row(sensor: Sensor, shape: Collider, below: float, half_width: float) -> tuple[float, float]:
     """How far a round or rotated shape reaches to each side, in a row whose middle is `below` its centre. In cells."""
     if shape.radius > 0:
         gap = max(abs(below) - 0.5, 0.0)
@@ -61,7 +61,9 @@ def _part_in_row(sensor: Sensor, shape: Collider, below: float, half_width: floa
 
 
 @kernel
-def paint(sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at: int, ink: int, under: bool) -> None:
+def paint_shape(
+    sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at: int, ink: int, under: bool
+) -> None:
     """Gives an ink to the cells that a shape at `centre` is in; with `under`, only to those that are blank."""
     offset = (centre - sensor.point.centre) / sensor.cell
     extent = shape.extent / sensor.cell
@@ -73,7 +75,7 @@ def paint(sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at
     left, right = _cells_between(x - half_width, x + half_width, columns)
     for row in range(top, bottom):
         if shape.rotated or shape.radius > 0:
-            low, high = _part_in_row(sensor, shape, row + 0.5 - y, half_width)
+            low, high = _width_in_row(sensor, shape, row + 0.5 - y, half_width)
             left, right = _cells_between(x + low, x + high, columns)
         for place in range(at + row * columns + left, at + row * columns + right):
             cells[place] = cells[place] if under and cells[place] != BLANK else ink
@@ -134,7 +136,7 @@ def paint_level(
     world: World, nearby: Nearby, sensor: Sensor, body: Collider, cells: Span[Byte], at: int, one_way_ink: int
 ) -> None:
     """Fills the cells that the level is in, which must all be blank. In 3D that is the level at the body's height."""
-    extent = mount(world, sensor, body)
+    extent = place_sensor(world, sensor, body)
     if len(extent) > 2:
         extent = with_part(extent, sensor.vertical, body.extent[sensor.vertical] * (1 - 1e-3))
     if len(world.level.edges):
@@ -145,4 +147,4 @@ def paint_level(
         centre = nearby.solids[index].centre
         if is_edge(solid) and not solid.rotated:  # on the line between two cells, it is in the one behind it
             centre = centre - solid.axes[0] * (2 * INSET * sensor.cell)
-        paint(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)
+        paint_shape(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)

@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.level_index import gather_edges
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
-from sweptbox.kernels.sensors.painting import BLANK, mount, paint, paint_level
+from sweptbox.kernels.sensors.painting import BLANK, paint_level, paint_shape, place_sensor
 from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
@@ -18,7 +18,7 @@ ABOVE = 1
 
 
 @inlined
-def _storey(world: World, sensor: Sensor, body: Collider, other: Collider) -> int:
+def _relative_height(world: World, sensor: Sensor, body: Collider, other: Collider) -> int:
     """Whether a solid in 3D is wholly below a body or above it. Anything else is beside it."""
     if len(body.centre) == 2 or other.trigger or other.weight != IMMOVABLE:
         return BESIDE
@@ -35,14 +35,14 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
     axis = sensor.vertical
     half = sensor.columns * sensor.cell / 2
     middle = body.centre - world.up * (body.extent[axis] + half * (1 - 1e-3))
-    gather_edges(world.level, middle, with_part(mount(world, sensor, body), axis, half), scratch.nearby)
+    gather_edges(world.level, middle, with_part(place_sensor(world, sensor, body), axis, half), scratch.nearby)
     for index in range(scratch.nearby.count):
         solid = scratch.nearby.solids[index]
-        paint(sensor, solid, solid.centre, cells, at, FLOOR, True)
+        paint_shape(sensor, solid, solid.centre, cells, at, FLOOR, True)
 
 
 @inlined
-def _colour(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None:
+def _apply_palette(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None:
     """Turns inks into colours. Most rows are the same as the one before."""
     columns = sensor.columns
     palette = sensor.palette
@@ -74,18 +74,18 @@ def draw(
     paint_level(world, scratch.nearby, sensor, body, out, cells, ONE_WAY)
     if len(body.centre) > 2:
         _paint_floor(world, scratch, sensor, body, out, cells)
-    count = list_near(world, body.centre, mount(world, sensor, body), -1, near)
+    count = list_near(world, body.centre, place_sensor(world, sensor, body), -1, near)
     for triggers in (True, False):
         for item in range(count):
             other = world.colliders[near[item]]
             if other.trigger == triggers and other.slot != slot:
-                storey = _storey(world, sensor, body, other)
+                storey = _relative_height(world, sensor, body, other)
                 if storey != ABOVE:
                     ink = FLOOR if storey == BELOW else inks[first + other.slot]
-                    paint(sensor, other, other.centre, out, cells, ink, storey == BELOW)
+                    paint_shape(sensor, other, other.centre, out, cells, ink, storey == BELOW)
     if body.active:
-        paint(sensor, body, body.centre, out, cells, inks[first + slot], False)
-    _colour(sensor, out, cells, at)
+        paint_shape(sensor, body, body.centre, out, cells, inks[first + slot], False)
+    _apply_palette(sensor, out, cells, at)
 
 
 @Entry

@@ -1,11 +1,11 @@
 """Fans of rays from a body. They meet what a ray query would."""
 
-from sweptbox.kernels.collision.broad_phase import build, stage
+from sweptbox.kernels.collision.broad_phase import build_index, stage_body
 from sweptbox.kernels.collision.geometry import MISS, sweep
 from sweptbox.kernels.collision.impacts import is_on_top
-from sweptbox.kernels.collision.rays import trace
+from sweptbox.kernels.collision.rays import trace_rays
 from sweptbox.kernels.collision.seams import find_seam, size_probe
-from sweptbox.kernels.data.scratch import BUNDLE, Ray, Scratch
+from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.kernels.sensors.state import Sensor, list_near
 from sweptbox.kernels.stages.organise import catch_up
@@ -23,8 +23,8 @@ def _meet_seam(world: World, scratch: Scratch, sensor: Sensor, body: Collider, s
         return MISS
     for item in range(world.roster_count):
         other = world.colliders[world.roster[item]]
-        stage(scratch.staging, item, other, other.centre, other.extent, 0.0)
-    build(scratch.pairs.index, scratch.staging, world.roster_count, 0)
+        stage_body(scratch.staging, item, other, other.centre, other.extent, 0.0)
+    build_index(scratch.pairs.index, scratch.staging, world.roster_count, 0)
     return find_seam(world, scratch, sensor.point, sensor.own, body, step)[0]
 
 
@@ -50,7 +50,7 @@ def aim(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
 
 
 @inlined
-def slot_met(ray: Ray) -> int:
+def slot_met(ray: TracedRay) -> int:
     """What a ray met after `cast`: a slot, LEVEL or NOBODY."""
     return ray.first
 
@@ -60,7 +60,7 @@ def cast(world: World, scratch: Scratch, sensor: Sensor, count: int, near_count:
     """Casts the first rays of the bundle at the level, and at the first bodies of `nearby.found`."""
     rays = scratch.bundle.rays
     if sensor.point.mask & LEVEL_BIT:
-        trace(world.level, scratch.bundle, scratch.nearby.edges.items, count)
+        trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, count)
     for number in range(count):
         rays[number].first = NOBODY if rays[number].fraction == MISS else LEVEL
     for item in range(near_count):

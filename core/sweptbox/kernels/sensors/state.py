@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from sweptbox.kernels.collision.broad_phase import search
+from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import kernel
@@ -36,7 +36,7 @@ def list_near(world: World, centre: Vector, extent: Vector, mask: int, near: Spa
     """Lists the slots of the active bodies on some layers that meet a box, in order."""
     count = 0
     extent = extent + 16 * tolerance(largest(abs(centre) + extent))
-    for item in range(search(world.fixtures, centre, extent, 0, mask, near)):
+    for item in range(search_index(world.fixtures, centre, extent, 0, mask, near)):
         near[count] = near[item]
         count += world.colliders[near[item]].active
     for item in range(world.roster_count):

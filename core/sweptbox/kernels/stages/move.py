@@ -4,19 +4,19 @@ from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
-from sweptbox.kernels.collision.joints import join_entered_faces
-from sweptbox.kernels.collision.nearby import gather, prefetch_body
-from sweptbox.kernels.data.contacts import without
-from sweptbox.kernels.data.scratch import EventLog, Move, Nearby, Scratch, Work
+from sweptbox.kernels.collision.joints import hide_internal_faces
+from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
+from sweptbox.kernels.data.contacts import clip_to_plane
+from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby, Scratch, SeparationWork
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
-from sweptbox.kernels.motion.assists import forget_underfoot, keep_to_ground, step_room
+from sweptbox.kernels.motion.assists import assist_margin, remove_one_way_ground, snap_to_ground
 from sweptbox.kernels.motion.bounce import limit_energy
 from sweptbox.kernels.motion.coast import coast, prepare_to_coast
-from sweptbox.kernels.motion.footing import touch
-from sweptbox.kernels.motion.integrate import accelerate, has_escaped, own_acceleration
-from sweptbox.kernels.motion.patrol import is_patrolling, patrol
-from sweptbox.kernels.motion.push import at_least_length
-from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, travel
+from sweptbox.kernels.motion.footing import update_contacts
+from sweptbox.kernels.motion.integrate import exceeds_limits, integrate_velocity, own_acceleration
+from sweptbox.kernels.motion.patrol import is_patrolling, update_patrol
+from sweptbox.kernels.motion.push import manhattan_length
+from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, move_and_slide
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, with_part, zero
 
@@ -24,7 +24,7 @@ SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, an
 
 
 @inlined
-def _gather_for_move(world: World, nearby: Nearby, move: Move, body: Collider, slip: float, dt: float) -> None:
+def _gather_for_move(world: World, nearby: Nearby, move: MoveState, body: Collider, slip: float, dt: float) -> None:
     """Gathers the solids that a move can meet.
 
     Among unrotated boxes at rest a slide stays within the bounds of its path. Anything else can turn it.
@@ -32,31 +32,38 @@ def _gather_for_move(world: World, nearby: Nearby, move: Move, body: Collider, s
     pull = abs(move.acceleration) + abs(world.up * (world.gravity * world.dynamics[body.slot].gravity_scale))
     ahead, spread = move.after * (dt / 2), pull * (dt * dt)
     if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks or slip > 0):
-        gather(world, nearby, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
+        gather_solids(world, nearby, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
         turns = False
         for index in range(nearby.count):
             turns |= nearby.solids[index].rotated | (nearby.solids[index].radius > 0)
         if not turns:
             return
     reach = abs(ahead) * 2.0 + spread
-    level = at_least_length(level_part(world, reach)) + slip
-    margin = at_least_length(reach) + (level * SLOPE_ROOM if move.falls else 0.0)
-    margin += step_room(world, body) if move.walks else 0.0
+    level = manhattan_length(level_part(world, reach)) + slip
+    margin = manhattan_length(reach) + (level * SLOPE_ROOM if move.falls else 0.0)
+    margin += assist_margin(world, body) if move.walks else 0.0
     margin += 2 * world.fastest_platform * dt if move.response == BOUNCE else 0.0
-    gather(world, nearby, body, body.centre, body.extent + margin, NOBODY)
+    gather_solids(world, nearby, body, body.centre, body.extent + margin, NOBODY)
 
 
 @inlined
 def _substep(
-    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, dt: float, share: float
+    world: World,
+    nearby: Nearby,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    work: SeparationWork,
+    dt: float,
+    share: float,
 ) -> None:
     """Accelerates, and moves in one leg or in a leg along each axis, for a `share` of the tick."""
     before = move.after
-    move.after = accelerate(world, world.dynamics[body.slot], before, move.acceleration, dt)
+    move.after = integrate_velocity(world, world.dynamics[body.slot], before, move.acceleration, dt)
     change, move.pending = move.after - before, (before + move.after) * (dt / 2)
     if world.motions[body.slot].supported:
         work.fall -= min(dot(move.pending, move.up), 0.0)
-        move.pending = without(move.pending, move.up)
+        move.pending = clip_to_plane(move.pending, move.up)
     legs = len(change) if world.substeps and not move.slanted else 1
     for leg in range(legs):
         axis = world.vertical if leg == 0 else leg - (leg <= world.vertical)
@@ -67,40 +74,52 @@ def _substep(
         if nearby.count == 0:
             body.centre += step
         else:
-            travel(world, nearby, move, log, body, step)
+            move_and_slide(world, nearby, move, log, body, step)
         move.time = move.end_time
         if world.has_triggers and world.substeps and move.time < 1 - share / (2 * legs):
             mark_waypoint(log, move, body)
 
 
 @kernel
-def _drop_through(world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, dt: float) -> None:
+def _drop_through(world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, dt: float) -> None:
     """Sinks a tick's fall into one-way ground, as fast as that ground was descending, to be below its top for good."""
     pull = world.gravity * world.dynamics[body.slot].gravity_scale * dt
-    if move.grounded and dot(move.after, world.up) == 0 and not body.flipped and forget_underfoot(world, nearby, body):
+    if (
+        move.grounded
+        and dot(move.after, world.up) == 0
+        and not body.flipped
+        and remove_one_way_ground(world, nearby, body)
+    ):
         descent = max(dot(body.origin - body.centre, world.up), 0.0)
         move.after -= world.up * (pull + descent / dt)
         world.controls[body.slot].since_ground, move.contacts.count = LONG_AGO, 0
-        travel(world, nearby, move, log, body, world.up * (-pull * dt / 2))
+        move_and_slide(world, nearby, move, log, body, world.up * (-pull * dt / 2))
 
 
 @inlined
-def _find_footing(world: World, nearby: Nearby, move: Move, body: Collider, slip: float) -> None:
+def _find_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slip: float) -> None:
     """Reads a body's contacts. If its move has only lifted it off the ground, it is first brought back."""
     motion = world.motions[body.slot]
-    touch(world, nearby, move.contacts, body)
+    update_contacts(world, nearby, move.contacts, body)
     if motion.on_ground or not (move.falls and move.grounded) or move.bounced or dot(move.after, move.up) > 0:
         return
     if not (motion.supported and move.rise == 0):
         slip += length(level_part(world, body.centre - move.start)) if move.walks else 0.0
-        if keep_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
-            touch(world, nearby, move.contacts, body)
+        if snap_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
+            update_contacts(world, nearby, move.contacts, body)
             motion.on_ground = True
 
 
 @kernel
 def _move_body(
-    world: World, nearby: Nearby, move: Move, log: EventLog, body: Collider, work: Work, slip: float, dt: float
+    world: World,
+    nearby: Nearby,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    work: SeparationWork,
+    slip: float,
+    dt: float,
 ) -> None:
     """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
@@ -115,17 +134,17 @@ def _move_body(
     motion.supported &= notices_movers and move.falls and dot(move.after, move.up) <= 0
     _gather_for_move(world, nearby, move, body, slip, dt)
     if has_boxes(world.level, start) and motion.outgrown:
-        join_entered_faces(nearby, body)
+        hide_internal_faces(nearby, body)
     for _ in range(steps):
         _substep(world, nearby, move, log, body, work, dt / steps, 1 / steps)
         if move.blocked and move.response == STOP:
             break
     if move.blocked and move.response == BOUNCE and not move.struck:
         limit_energy(world, move, body, start)
-    _find_footing(world, nearby, move, body, slip)
+    _find_ground(world, nearby, move, body, slip)
     if move.walks and world.controls[slot].dropping:
         _drop_through(world, nearby, move, log, body, dt)
-        touch(world, nearby, move.contacts, body)
+        update_contacts(world, nearby, move.contacts, body)
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
     body.centre, motion.velocity = body.centre + 0.0, move.after + 0.0  # adding zero turns -0 into 0, as in `coast`
@@ -140,9 +159,9 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
         track = scratch.tracks[slot]
         track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
-    scratch.escaped |= has_escaped(world, body)
+    scratch.escaped |= exceeds_limits(world, body)
     if is_patrolling(world, slot):  # it must look ahead, so it cannot coast
-        patrol(world, nearby, move, body)
+        update_patrol(world, nearby, move, body)
     elif not world.sweeps_all:
         find_clearance(world, nearby, move, body)
         prepare_to_coast(world, slot)

@@ -5,7 +5,7 @@ After a few edits it amends these, at a cost that does not grow with the number 
 
 import math
 
-from sweptbox.kernels.collision.broad_phase import add_unsorted, build, shape_at, stage, withdraw
+from sweptbox.kernels.collision.broad_phase import add_unsorted, build_index, disable_entry, entry_shape, stage_body
 from sweptbox.kernels.collision.clearance import margin_in, void_clearance
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.scratch import Staging
@@ -18,18 +18,18 @@ PLATFORM_RANK = 1 << 32  # in the roster, moving immovables come after all mover
 
 
 @inlined
-def _is_fixture(body: Collider) -> bool:
+def _is_static(body: Collider) -> bool:
     return body.active and not body.moves
 
 
 @inlined
-def _forget(world: World, slot: int) -> None:
+def _invalidate_body(world: World, slot: int) -> None:
     forget_surroundings(world, slot)
     void_clearance(world, slot)
 
 
 @inlined
-def _count_fixture(world: World, body: Collider) -> None:
+def _count_static_body(world: World, body: Collider) -> None:
     world.resting_solids = min(world.resting_solids + (not body.trigger), world.slot_count)
     world.resting_triggers |= body.trigger
     world.resting_reporters |= body.reports
@@ -38,7 +38,7 @@ def _count_fixture(world: World, body: Collider) -> None:
 
 
 @kernel
-def _count_roster(world: World) -> None:
+def _count_moving_bodies(world: World) -> None:
     world.unsettled = world.crowded = False
     world.mover_layers = world.mover_masks = world.mover_count = world.edit_count = 0
     world.controlled_count = world.moving_trigger_count = world.platform_trigger_count = 0
@@ -80,13 +80,13 @@ def organise(world: World, staging: Staging) -> None:
                 world.roster[world.roster_count] = slot
                 world.roster_count += 1
             else:
-                _count_fixture(world, body)
-                fixtures = stage(staging, fixtures, body, body.centre, body.extent, 0.0)
+                _count_static_body(world, body)
+                fixtures = stage_body(staging, fixtures, body, body.centre, body.extent, 0.0)
     if not world.borrows_fixtures:
-        build(world.fixtures, staging, fixtures, fixtures)
+        build_index(world.fixtures, staging, fixtures, fixtures)
         for item in range(fixtures):
             world.entries[staging.bounds[item].slot] = staging.bounds[item].place
-    _count_roster(world)
+    _count_moving_bodies(world)
 
 
 @inlined
@@ -95,7 +95,7 @@ def _rank(world: World, slot: int) -> int:
 
 
 @inlined
-def _amend_roster(world: World) -> None:
+def _update_moving_slots(world: World) -> None:
     """Takes the edited slots off the roster, and puts those that move back in their places."""
     roster, count = world.roster, 0
     for item in range(world.edit_count):
@@ -111,12 +111,12 @@ def _amend_roster(world: World) -> None:
                 roster[place], place = roster[place - 1], place - 1
             roster[place], count = slot, count + 1
         body.due = False
-        _forget(world, slot)
+        _invalidate_body(world, slot)
     world.roster_count = count
 
 
 @inlined
-def _amend_fixtures(world: World, staging: Staging) -> tuple[Vector, Vector]:
+def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector]:
     """Brings the index up to date, or makes the world stale. Gives the corners of a box round what came or went."""
     index, low, high = world.fixtures, zero(world.up) + math.inf, zero(world.up) - math.inf
     for item in range(world.edit_count):
@@ -127,34 +127,34 @@ def _amend_fixtures(world: World, staging: Staging) -> tuple[Vector, Vector]:
             continue
         if world.entries[body.slot] < index.count and index.slots[world.entries[body.slot]] == body.slot:
             entry = world.entries[body.slot]
-            centre, extent = shape_at(index, entry)
+            centre, extent = entry_shape(index, entry)
             if index.layers[entry] | index.masks[entry]:
                 low, high = lesser(low, centre - extent), greater(high, centre + extent)
-            withdraw(index, entry)
-        if _is_fixture(body):
-            _count_fixture(world, body)
-            stage(staging, 0, body, body.centre, body.extent, 0.0)
+            disable_entry(index, entry)
+        if _is_static(body):
+            _count_static_body(world, body)
+            stage_body(staging, 0, body, body.centre, body.extent, 0.0)
             entry = add_unsorted(index, entry, staging.bounds[0])
             world.entries[body.slot], world.stale = max(entry, 0), world.stale or entry < 0
     return low, high
 
 
 @kernel
-def _amend(world: World, staging: Staging) -> None:
-    low, high = _amend_fixtures(world, staging)
-    _amend_roster(world)
+def _update_indexes(world: World, staging: Staging) -> None:
+    low, high = _update_static_index(world, staging)
+    _update_moving_slots(world)
     for item in range(world.roster_count if largest(low - high) <= 0 else 0):
         known = world.surroundings[world.roster[item]]
         reach = abs(known.extent) + margin_in(world, known)
         if largest(greater(low - known.centre, known.centre - high) - reach) <= 0:
-            _forget(world, world.roster[item])
-    _count_roster(world)
+            _invalidate_body(world, world.roster[item])
+    _count_moving_bodies(world)
 
 
 @inlined
 def catch_up(world: World, staging: Staging) -> None:
     """Catches up with edits."""
     if world.edit_count and not world.stale:
-        _amend(world, staging)
+        _update_indexes(world, staging)
     if world.stale:
         organise(world, staging)

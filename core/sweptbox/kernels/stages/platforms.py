@@ -1,22 +1,28 @@
 """The stage in which immovables move, and carry, push and crush what they meet."""
 
-from sweptbox.kernels.collision.broad_phase import build, search, stage
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
-from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, slack_between, sweep, tolerance
-from sweptbox.kernels.collision.impacts import is_on_top, level_part, origin_beside
-from sweptbox.kernels.collision.touching import touch_point
-from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
+from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, sweep, tolerance, tolerance_between
+from sweptbox.kernels.collision.impacts import is_on_top, level_part, relative_origin
+from sweptbox.kernels.collision.touching import contact_point
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.noticing import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
-from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, Collider, Index, World
-from sweptbox.kernels.motion.bounce import strike
-from sweptbox.kernels.motion.integrate import accelerate, gravity_on, has_escaped, own_acceleration, surface_velocity
-from sweptbox.kernels.motion.push import at_least_length, jostle, push, room_for_push
+from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, BodyIndex, Collider, World
+from sweptbox.kernels.motion.bounce import bounce_off_platform
+from sweptbox.kernels.motion.integrate import (
+    exceeds_limits,
+    gravity_on,
+    integrate_velocity,
+    own_acceleration,
+    surface_velocity,
+)
+from sweptbox.kernels.motion.push import manhattan_length, push, push_keeping_ground, push_margin
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-MOST_SHOVES = 4
+MOST_PUSHES = 4
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
 
 
@@ -46,20 +52,20 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
 
 
 @kernel
-def index_platforms(world: World, index: Index, staging: Staging) -> None:
+def index_platforms(world: World, index: BodyIndex, staging: Staging) -> None:
     """Indexes the moving immovables by the bounds of their moves."""
     count = 0
     for item in range(world.mover_count, world.roster_count):
         platform = world.colliders[world.roster[item]]
         half_move = (platform.centre - platform.origin) * 0.5
-        count = stage(staging, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
-    build(index, staging, count, world.mover_count)
+        count = stage_body(staging, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
+    build_index(index, staging, count, world.mover_count)
 
 
 @kernel
-def _meet(world: World, body: Collider, platform: Collider) -> tuple[float, Vector]:
+def _platform_impact(world: World, body: Collider, platform: Collider) -> tuple[float, Vector]:
     """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
-    start = origin_beside(body, platform)
+    start = relative_origin(body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
     passes = (
         platform.trigger
@@ -70,7 +76,7 @@ def _meet(world: World, body: Collider, platform: Collider) -> tuple[float, Vect
 
 
 @kernel
-def _mark_due(world: World, body: Collider, platforms: Span[Int32], count: int) -> int:
+def _mark_pending_platforms(world: World, body: Collider, platforms: Span[Int32], count: int) -> int:
     """Marks the platforms that have yet to push a body, and gives the place of the soonest, or -1.
 
     They already stand where they end the tick, which may be beyond the body, and must not block it from there.
@@ -78,7 +84,7 @@ def _mark_due(world: World, body: Collider, platforms: Span[Int32], count: int) 
     first, soonest = -1, MISS
     for near in range(count):
         slot = platforms[near]
-        fraction, _ = _meet(world, body, world.colliders[slot])
+        fraction, _ = _platform_impact(world, body, world.colliders[slot])
         world.colliders[slot].due = fraction < 1
         if fraction < soonest or (fraction == soonest and first >= 0 and slot < platforms[first]):
             first, soonest = near, fraction
@@ -86,18 +92,18 @@ def _mark_due(world: World, body: Collider, platforms: Span[Int32], count: int) 
 
 
 @inlined
-def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
+def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
     """Pushes a body out of the way of a platform that reaches it."""
-    start = origin_beside(body, platform)
-    fraction, normal = _meet(world, body, platform)
+    start = relative_origin(body, platform)
+    fraction, normal = _platform_impact(world, body, platform)
     if fraction > 0:
         met = start + (body.centre - start) * fraction  # beside the platform where it ends the tick
-        point = touch_point(body, met, platform, normal) + (body.centre - met)
+        point = contact_point(body, met, platform, normal) + (body.centre - met)
         emit_hit(world, scratch.log, body, platform.slot, 0.0, normal, point)
     if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
-        strike(world, body, platform, normal)
-    direction, rounding = normal, slack_between(body, platform)
-    for _ in range(MOST_SHOVES):
+        bounce_off_platform(world, body, platform, normal)
+    direction, rounding = normal, tolerance_between(body, platform)
+    for _ in range(MOST_PUSHES):
         before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
         if depth <= rounding / 8:
             return
@@ -109,9 +115,9 @@ def _shove(world: World, scratch: Scratch, body: Collider, platform: Collider) -
     if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
         return
     if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
-        emit(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
+        emit_event(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
         if overlaps(body, body.centre, platform):
-            link(scratch.log, pack(CRUSH, body.slot, platform.slot), AFTER_MOVES)
+            add_link(scratch.log, pack_key(CRUSH, body.slot, platform.slot), AFTER_MOVES)
 
 
 @inlined
@@ -122,30 +128,30 @@ def _farthest_move(world: World, slot: int, dt: float) -> Vector:
 
 
 @inlined
-def _carry_and_shove(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     carrier, carry, drift = world.motions[body.slot].carrier, zero(body.centre), zero(body.centre)
     if carrier >= 0:
         carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
         drift = surface_velocity(world, carrier) * dt
-    extent = body.extent + room_for_push(abs(carry) + abs(drift)) + _farthest_move(world, body.slot, dt)
+    extent = body.extent + push_margin(abs(carry) + abs(drift)) + _farthest_move(world, body.slot, dt)
     extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
-    count = search(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
+    count = search_index(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
     if count:
         void_clearance(world, body.slot)
     if carrier >= 0:
-        _mark_due(world, body, scratch.neighbours, count)
+        _mark_pending_platforms(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
         if world.dynamics[carrier].is_belt:
-            _mark_due(world, body, scratch.neighbours, count)
-            jostle(world, scratch.nearby, scratch.move, scratch.log, body, drift)
+            _mark_pending_platforms(world, body, scratch.neighbours, count)
+            push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, drift)
         scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
-        near = _mark_due(world, body, scratch.neighbours, left)
+        near = _mark_pending_platforms(world, body, scratch.neighbours, left)
         if near < 0:
             break
         platform = world.colliders[scratch.neighbours[near]]
         scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
-        _shove(world, scratch, body, platform)
+        _push_out_of_way(world, scratch, body, platform)
     scratch.tracks[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
 
 
@@ -158,10 +164,10 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             platform.centre = _follow_path(world, slot, dt)
             motion.velocity = (platform.centre - platform.origin) / dt
         else:
-            motion.velocity = accelerate(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
+            motion.velocity = integrate_velocity(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
             platform.centre += (before + motion.velocity) * (dt / 2)
-        scratch.escaped |= has_escaped(world, platform)
-        world.fastest_platform = max(world.fastest_platform, at_least_length(motion.velocity))
+        scratch.escaped |= exceeds_limits(world, platform)
+        world.fastest_platform = max(world.fastest_platform, manhattan_length(motion.velocity))
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
     for item in range(world.roster_count):
         track = scratch.tracks[world.roster[item]]
@@ -173,6 +179,6 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             scratch.tracks[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
-            _carry_and_shove(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
+            _carry_and_push(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
     for item in range(world.mover_count):
         scratch.tracks[world.roster[item]].start = world.colliders[world.roster[item]].centre

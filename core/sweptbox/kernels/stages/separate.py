@@ -5,25 +5,25 @@ behind it: first through lightweight bodies from a heavier pusher, and last outw
 """
 
 from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
-from sweptbox.kernels.collision.geometry import slack_between, unit
-from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, facing, level_part, up_of
-from sweptbox.kernels.data.contacts import without
+from sweptbox.kernels.collision.geometry import tolerance_between, unit
+from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, level_part, surface_kind, up_of
+from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.noticing import notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
 from sweptbox.kernels.data.scratch import VISITS, Scratch
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.footing import side_bit
+from sweptbox.kernels.motion.footing import direction_bit
 from sweptbox.kernels.motion.pairs import (
-    contact,
     find_neighbours,
+    finish_separation,
     give_way,
     gives_way_first,
-    leans_on,
-    note_parting,
-    reindex,
+    meets_face_to_face,
+    pair_penetration,
     rest_on,
+    update_pair_index,
 )
-from sweptbox.kernels.motion.patrol import is_patrolling, turn_from
+from sweptbox.kernels.motion.patrol import is_patrolling, turn_at_body
 from sweptbox.kernels.stages.stack import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -39,13 +39,15 @@ _prefetch_response, _prefetch_entry = prefetcher("gravity_scale", "response"), p
 @inlined
 def _displace(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
     moved = give_way(world, scratch, body, normal, distance)
-    reindex(scratch.pairs, scratch.work[body.slot], body)
+    update_pair_index(scratch.pairs, scratch.work[body.slot], body)
     return moved
 
 
 @kernel
-def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth: float, normal: Vector) -> None:
-    rounding = slack_between(body, other) / 4
+def _separate_pair(
+    world: World, scratch: Scratch, body: Collider, other: Collider, depth: float, normal: Vector
+) -> None:
+    rounding = tolerance_between(body, other) / 4
     if not gives_way_first(world, body, other):
         body, other, normal = other, body, -normal
     mutual = notices(world, other, body)
@@ -58,18 +60,18 @@ def _part(world: World, scratch: Scratch, body: Collider, other: Collider, depth
         if equals and depth > rounding:
             _displace(world, scratch, body, normal, depth)
     elif body.weight < other.weight:
-        scratch.work[other.slot].held |= side_bit(world, normal)
+        scratch.work[other.slot].held |= direction_bit(world, normal)
         scratch.pairs.driven = True
     if world.controlled_count > 1 and is_patrolling(world, body.slot) and is_patrolling(world, other.slot):
-        turn_from(world, body, normal)
+        turn_at_body(world, body, normal)
         if mutual:
-            turn_from(world, other, -normal)
+            turn_at_body(world, other, -normal)
     if world.gravity != 0 or world.eventful:
-        note_parting(world, scratch.log, body, other, normal)
+        finish_separation(world, scratch.log, body, other, normal)
 
 
 @inlined
-def _prefetch_parting(world: World, scratch: Scratch, slot: int) -> None:
+def _prefetch_for_separation(world: World, scratch: Scratch, slot: int) -> None:
     """Prefetches what parting a body reads. Neighbours in space are not neighbours in memory."""
     _prefetch_shape(world.colliders, slot)
     _prefetch_room(world.clearances, slot)
@@ -79,47 +81,47 @@ def _prefetch_parting(world: World, scratch: Scratch, slot: int) -> None:
 
 
 @kernel
-def _part_from_neighbours(world: World, scratch: Scratch, count: int, onward: bool) -> None:
+def _separate_from_neighbours(world: World, scratch: Scratch, count: int, onward: bool) -> None:
     """Parts the first entries of `visiting` from their neighbours, or only from those that come after them."""
     pairs = scratch.pairs
     found = list_pairs(pairs, count, onward)
     for item in range(found if onward else 0):
-        _prefetch_parting(world, scratch, pairs.firsts[item])
-        _prefetch_parting(world, scratch, pairs.seconds[item])
+        _prefetch_for_separation(world, scratch, pairs.firsts[item])
+        _prefetch_for_separation(world, scratch, pairs.seconds[item])
     for item in range(found):
         if pairs.firsts[item] != pairs.seconds[item]:
             body, other = world.colliders[pairs.firsts[item]], world.colliders[pairs.seconds[item]]
-            depth, normal = contact(world, pairs, body, other)
-            if depth > slack_between(body, other) / 4:
-                _part(world, scratch, body, other, depth, normal)
+            depth, normal = pair_penetration(world, pairs, body, other)
+            if depth > tolerance_between(body, other) / 4:
+                _separate_pair(world, scratch, body, other, depth, normal)
 
 
 @inlined
 def _stop_against(world: World, body: Collider, normal: Vector) -> None:
     """Takes a body's velocity into a pinned one, as a wall or a ceiling would. Its fall is left to `rest_on`."""
     motion, response, up = world.motions[body.slot], world.dynamics[body.slot].response, up_of(world, body)
-    if facing(world, up, normal) == GROUND or dot(motion.velocity, normal) >= 0:
+    if surface_kind(world, up, normal) == GROUND or dot(motion.velocity, normal) >= 0:
         return
-    turn_from(world, body, normal)
+    turn_at_body(world, body, normal)
     if response == STOP:
         motion.velocity = zero(normal)
     elif response == SLIDE:
         steep = world.gravity != 0 and dot(normal, up) > 0
-        motion.velocity = without(motion.velocity, unit(level_part(world, normal)) if steep else normal)
+        motion.velocity = clip_to_plane(motion.velocity, unit(level_part(world, normal)) if steep else normal)
 
 
 @inlined
-def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from_solids: bool) -> None:
+def _pass_pressure(world: World, scratch: Scratch, body: Collider, other: Collider, from_solids: bool) -> None:
     """Makes `other` yield to a body that cannot, and passes on the direction in which that one is held."""
     work, up = scratch.work[other.slot], up_of(world, other)
-    depth, normal = contact(world, scratch.pairs, other, body)
-    rounding, side = slack_between(body, other) / 4, side_bit(world, normal)
+    depth, normal = pair_penetration(world, scratch.pairs, other, body)
+    rounding, side = tolerance_between(body, other) / 4, direction_bit(world, normal)
     if depth < -rounding or not side & (scratch.work[body.slot].held | world.motions[body.slot].blocked * from_solids):
         return
     pinning = from_solids and notices(world, body, other)
     if depth > rounding / 256:  # so that rounding does not add up along a chain
         squeezed, rise = (
-            side_bit(world, -normal) & (work.held | world.motions[other.slot].blocked) != 0,
+            direction_bit(world, -normal) & (work.held | world.motions[other.slot].blocked) != 0,
             dot(normal, up),
         )
         if pinning:
@@ -128,19 +130,19 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
         climbs = not squeezed if rise >= GROUND_COSINE else squeezed and other.radius > 0 and rise >= 0
         if climbs and from_solids and world.gravity != 0:
             _displace(world, scratch, other, up, depth / max(rise, GROUND_COSINE))
-            side = side_bit(world, up)
+            side = direction_bit(world, up)
         elif squeezed:
             return
         else:
             _displace(world, scratch, other, normal, depth)
-        note_parting(world, scratch.log, other, body, normal)
-    elif work.held & side or not leans_on(world, other, body, normal):
+        finish_separation(world, scratch.log, other, body, normal)
+    elif work.held & side or not meets_face_to_face(world, other, body, normal):
         return
     else:
         rest_on(world, other, body, normal)
         if pinning:
-            if is_patrolling(world, other.slot) and facing(world, up, normal) == WALL:
-                note_parting(world, scratch.log, other, body, normal)  # it turns now, so they will never overlap
+            if is_patrolling(world, other.slot) and surface_kind(world, up, normal) == WALL:
+                finish_separation(world, scratch.log, other, body, normal)  # it turns now, so they will never overlap
             _stop_against(world, other, normal)
     work.held |= side
     if work.visits < MOST_VISITS:
@@ -148,7 +150,7 @@ def _press(world: World, scratch: Scratch, body: Collider, other: Collider, from
 
 
 @kernel
-def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
+def _spread_pressure(world: World, scratch: Scratch, from_solids: bool) -> None:
     queue, queue.length = scratch.queue, 0
     for item in range(scratch.pairs.index.count):
         slot = scratch.staging.bounds[item].slot
@@ -164,11 +166,11 @@ def _spread(world: World, scratch: Scratch, from_solids: bool) -> None:
         for item in range(find_neighbours(scratch.pairs, scratch.work[body.slot].entry, scratch.neighbours)):
             other = world.colliders[scratch.neighbours[item]]
             if notices(world, other, body) and (from_solids or other.weight == LIGHTWEIGHT) and other.slot != body.slot:
-                _press(world, scratch, body, other, from_solids)
+                _pass_pressure(world, scratch, body, other, from_solids)
 
 
 @inlined
-def _resolve(world: World, scratch: Scratch) -> None:
+def _run_passes(world: World, scratch: Scratch) -> None:
     pairs, queue = scratch.pairs, scratch.queue
     queue.start, queue.length, pairs.driven = 0, 0, False
     # In a crowd, searches that do not wait for each other's partings overlap in the processor.
@@ -179,20 +181,20 @@ def _resolve(world: World, scratch: Scratch) -> None:
             for item in range(count):
                 # At first each meets those after it. Then only a body that was pushed can have a new overlap.
                 pairs.visiting[item] = scratch.work[dequeue(queue, scratch.work)].entry if done else entry + item
-            _part_from_neighbours(world, scratch, count, done == 0)
+            _separate_from_neighbours(world, scratch, count, done == 0)
             left, entry = left - count, entry + count
         left = queue.length
     if pairs.driven:
-        _spread(world, scratch, False)
-    _spread(world, scratch, True)
+        _spread_pressure(world, scratch, False)
+    _spread_pressure(world, scratch, True)
 
 
 @kernel
-def separate(world: World, scratch: Scratch, dt: float) -> None:
+def separate_bodies(world: World, scratch: Scratch, dt: float) -> None:
     pairs = scratch.pairs
     for attempt in range(2):
         pairs.may_wait, pairs.some_wait = attempt == 0, False
-        _resolve(world, scratch)
+        _run_passes(world, scratch)
         if not pairs.some_wait:
             break
     if world.gravity != 0:

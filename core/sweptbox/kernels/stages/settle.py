@@ -7,66 +7,79 @@ from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.depenetration import (
     TICK_BUDGET,
     find_exit,
-    gather_firm,
+    gather_blocking_solids,
+    has_line_of_sight,
     is_free,
     is_in_level,
-    is_in_sight,
 )
-from sweptbox.kernels.collision.geometry import length, overlaps, slack_between, unit
-from sweptbox.kernels.collision.impacts import GROUND, GROUND_TANGENT, advance, facing, level_part, up_of
-from sweptbox.kernels.collision.nearby import gather
-from sweptbox.kernels.collision.touching import face_toward, touch_point
-from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit, emit_hit, link, pack
+from sweptbox.kernels.collision.geometry import length, overlaps, tolerance_between, unit
+from sweptbox.kernels.collision.impacts import (
+    GROUND,
+    GROUND_TANGENT,
+    level_part,
+    move_until_impact,
+    surface_kind,
+    up_of,
+)
+from sweptbox.kernels.collision.nearby import gather_solids
+from sweptbox.kernels.collision.touching import contact_point, support_feature
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.noticing import notices
-from sweptbox.kernels.data.scratch import EventLog, Exits, Nearby, Scratch
+from sweptbox.kernels.data.scratch import EventLog, ExitSearch, Nearby, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.motion.footing import note_ground, touch
-from sweptbox.kernels.motion.pairs import contact, find_neighbours, index_pairs, leans_on, stage_pairs
+from sweptbox.kernels.motion.footing import set_ground, update_contacts
+from sweptbox.kernels.motion.pairs import (
+    find_neighbours,
+    index_pairs,
+    meets_face_to_face,
+    pair_penetration,
+    stage_pairs,
+)
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, largest, zero
 
 
 @inlined
-def _keep_feet(world: World, nearby: Nearby, body: Collider) -> None:
+def _keep_feet_on_ground(world: World, nearby: Nearby, body: Collider) -> None:
     """Puts a resized body's feet back on what they stood on, unless that takes its centre through a solid."""
     motion, up = world.motions[body.slot], up_of(world, body)
-    growth, hair = dot(body.extent, abs(up)) - motion.former_sole, 16 * slack_between(body, body)
+    growth, hair = dot(body.extent, abs(up)) - motion.former_sole, 16 * tolerance_between(body, body)
     slope = length(level_part(world, body.extent)) * GROUND_TANGENT  # a new width meets a slope at a new height
-    gather(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
+    gather_solids(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
     kept = body.centre + up * growth
-    landed, normal = advance(world, nearby, body, kept, up * -hair)
+    landed, normal = move_until_impact(world, nearby, body, kept, up * -hair)
     if dot(normal, up) < 1 and motion.on_ground and not motion.supported:
-        landed, normal = advance(world, nearby, body, kept + up * slope, up * (-2 * slope))
-    if facing(world, up, normal) == GROUND or motion.on_ground:
-        way = (landed if facing(world, up, normal) == GROUND else kept) - body.centre
-        gather_firm(world, nearby, body, body.centre, largest(abs(way)))
-        if is_in_sight(world, nearby, body, way):
+        landed, normal = move_until_impact(world, nearby, body, kept + up * slope, up * (-2 * slope))
+    if surface_kind(world, up, normal) == GROUND or motion.on_ground:
+        way = (landed if surface_kind(world, up, normal) == GROUND else kept) - body.centre
+        gather_blocking_solids(world, nearby, body, body.centre, largest(abs(way)))
+        if has_line_of_sight(world, nearby, body, way):
             body.centre += way
 
 
 @inlined
-def _free(world: World, nearby: Nearby, exits: Exits, log: EventLog, body: Collider) -> None:
+def _depenetrate(world: World, nearby: Nearby, exits: ExitSearch, log: EventLog, body: Collider) -> None:
     """Moves a body out of its solids, which are hits. One that has outgrown its room stays, and they crush it."""
     motion, buried = world.motions[body.slot], is_in_level(world, nearby, body, body.centre)
     grew = motion.former_sole != 0 or motion.outgrown
-    confined = grew and not buried and is_in_sight(world, nearby, body, zero(body.centre))
+    confined = grew and not buried and has_line_of_sight(world, nearby, body, zero(body.centre))
     # After the first try it leaves only upward or downward. Sideways it can walk.
     room = body.extent * 2.0 if motion.former_sole != 0 else body.extent * abs(world.up) * 2.0
     found, centre = find_exit(world, nearby, exits, body, confined, room)
     motion.outgrown = not found
     normal, told = unit(centre - body.centre), False
-    gather_firm(world, nearby, body, body.centre, 0.0)
+    gather_blocking_solids(world, nearby, body, body.centre, 0.0)
     for index in range(nearby.count):
         solid = nearby.solids[index]
         if overlaps(body, body.centre, solid) and not (solid.slot == LEVEL and told):
             told |= solid.slot == LEVEL
             if found:
-                emit_hit(world, log, body, solid.slot, 0.0, normal, touch_point(body, centre, solid, normal))
+                emit_hit(world, log, body, solid.slot, 0.0, normal, contact_point(body, centre, solid, normal))
             else:
-                emit(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, normal)
-                link(log, pack(CRUSH, body.slot, solid.slot), AFTER_MOVES)
+                emit_event(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, normal)
+                add_link(log, pack_key(CRUSH, body.slot, solid.slot), AFTER_MOVES)
     if buried and not told:
-        emit_hit(world, log, body, LEVEL, 0.0, normal, face_toward(body, centre, -normal)[0])
+        emit_hit(world, log, body, LEVEL, 0.0, normal, support_feature(body, centre, -normal)[0])
     body.centre = centre
 
 
@@ -83,21 +96,21 @@ def _find_supports(world: World, scratch: Scratch) -> None:
         for item in range(find_neighbours(pairs, entry, scratch.neighbours) if motion.unsettled else 0):
             other = world.colliders[scratch.neighbours[item]]
             if other.slot != body.slot and notices(world, body, other):
-                depth, normal = contact(world, pairs, body, other)
-                touches = abs(depth) <= slack_between(body, other)
+                depth, normal = pair_penetration(world, pairs, body, other)
+                touches = abs(depth) <= tolerance_between(body, other)
                 if (
                     touches
-                    and facing(world, up_of(world, body), normal) == GROUND
-                    and leans_on(world, body, other, normal)
+                    and surface_kind(world, up_of(world, body), normal) == GROUND
+                    and meets_face_to_face(world, body, other, normal)
                 ):
                     if not motion.on_ground:
                         motion.carrier = other.slot
-                        note_ground(world, body.slot, other.slot)
+                        set_ground(world, body.slot, other.slot)
                     motion.on_ground = motion.supported = True
 
 
 @kernel
-def settle(world: World, scratch: Scratch) -> None:
+def settle_bodies(world: World, scratch: Scratch) -> None:
     nearby = scratch.nearby
     scratch.exits.tick_budget = TICK_BUDGET
     for item in range(world.mover_count):
@@ -106,15 +119,15 @@ def settle(world: World, scratch: Scratch) -> None:
         if motion.unsettled:
             void_clearance(world, body.slot)
             if motion.former_sole > 0 and world.gravity * world.dynamics[body.slot].gravity_scale != 0:
-                _keep_feet(world, nearby, body)
+                _keep_feet_on_ground(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):
-                _free(world, nearby, scratch.exits, scratch.log, body)
+                _depenetrate(world, nearby, scratch.exits, scratch.log, body)
             else:
                 motion.outgrown = False
         body.origin = body.centre
         if motion.unsettled:
             motion.supported, motion.former_sole = False, 0.0
-            gather(world, nearby, body, body.centre, body.extent, NOBODY)
-            touch(world, nearby, scratch.move.contacts, body)
+            gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
+            update_contacts(world, nearby, scratch.move.contacts, body)
     if world.crowded and world.gravity != 0:
         _find_supports(world, scratch)

@@ -5,17 +5,17 @@ Each falls against its neighbours as if they were solids, so a heap at rest make
 
 import math
 
-from sweptbox.kernels.collision.broad_phase import search_around
+from sweptbox.kernels.collision.broad_phase import search_neighbours
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
-from sweptbox.kernels.collision.nearby import gather, take_body
+from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
 from sweptbox.kernels.data.noticing import notices
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, Work
+from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, SeparationWork
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
-from sweptbox.kernels.motion.footing import touch
-from sweptbox.kernels.motion.pairs import drops_through, reindex, report_parting
-from sweptbox.kernels.motion.push import room_for_push
-from sweptbox.kernels.motion.slide import begin_move, travel
+from sweptbox.kernels.motion.footing import update_contacts
+from sweptbox.kernels.motion.pairs import drops_through, report_pair_hit, update_pair_index
+from sweptbox.kernels.motion.push import push_margin
+from sweptbox.kernels.motion.slide import begin_move, move_and_slide
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.sorting import sort
 from sweptbox.runtime.vectors import dot, zero
@@ -24,7 +24,7 @@ SLOT_BITS = 31  # of an item of `pairs.order`; its height is above them
 
 
 @inlined
-def _sole(world: World, body: Collider) -> float:
+def _bottom_height(world: World, body: Collider) -> float:
     return dot(body.centre, up_of(world, body)) - dot(body.extent, abs(world.up))
 
 
@@ -36,26 +36,28 @@ def _order_by_height(world: World, scratch: Scratch) -> int:
         body = world.colliders[world.roster[item]]
         if world.motions[body.slot].supported:
             order[count], count = body.slot, count + 1
-            lowest, highest = min(lowest, _sole(world, body)), max(highest, _sole(world, body))
+            lowest, highest = min(lowest, _bottom_height(world, body)), max(highest, _bottom_height(world, body))
     for item in range(count):
-        share = (_sole(world, world.colliders[order[item]]) - lowest) / (highest - lowest + 1e-100)
+        share = (_bottom_height(world, world.colliders[order[item]]) - lowest) / (highest - lowest + 1e-100)
         order[item] |= int(share * 2**31) << SLOT_BITS
     sort(order, 0, count)
     return count
 
 
 @inlined
-def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Work) -> None:
-    nearby, pairs, room = scratch.nearby, scratch.pairs, room_for_push(world.up * work.fall)
-    gather(world, nearby, body, body.centre, body.extent + room, NOBODY)
-    for item in range(search_around(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)):
+def _gather_supports(world: World, scratch: Scratch, body: Collider, work: SeparationWork) -> None:
+    nearby, pairs, room = scratch.nearby, scratch.pairs, push_margin(world.up * work.fall)
+    gather_solids(world, nearby, body, body.centre, body.extent + room, NOBODY)
+    for item in range(
+        search_neighbours(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)
+    ):
         other = world.colliders[scratch.neighbours[item]]
         if (
             notices(world, body, other)
             and (other.one_way or not body.one_way)
             and not drops_through(world, body, other)
         ):
-            take_body(nearby, other, body.slot)
+            add_nearby_body(nearby, other, body.slot)
 
 
 @inlined
@@ -66,9 +68,9 @@ def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     begin_move(world, move, body, True)
     move.response, move.walks, move.time, move.end_time, move.first_event = SLIDE, False, 1.0, 1.0, log.event_count
     move.carry = zero(move.up)
-    travel(world, nearby, move, log, body, move.up * -work.fall)
-    touch(world, nearby, move.contacts, body)
-    reindex(scratch.pairs, work, body)
+    move_and_slide(world, nearby, move, log, body, move.up * -work.fall)
+    update_contacts(world, nearby, move.contacts, body)
+    update_pair_index(scratch.pairs, work, body)
     speed = 0.0 if motion.on_ground else dot(move.start - body.centre, move.up) / dt  # the most that it may keep
     motion.supported = move.leaned
     for item in range(move.contacts.count):
@@ -78,8 +80,8 @@ def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
             motion.supported = True
             speed = max(speed, -dot(world.motions[support.slot].velocity, move.up))
             if world.eventful:
-                report_parting(world, log, body, support, contact.normal)
-                report_parting(world, log, support, body, -contact.normal)
+                report_pair_hit(world, log, body, support, contact.normal)
+                report_pair_hit(world, log, support, body, -contact.normal)
     if move.blocked:
         motion.velocity += move.up * max(-dot(motion.velocity, move.up) - speed, 0.0)
 

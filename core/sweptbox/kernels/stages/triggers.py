@@ -2,9 +2,9 @@
 
 import math
 
-from sweptbox.kernels.collision.broad_phase import build, search, stage
-from sweptbox.kernels.collision.clearance import allows
-from sweptbox.kernels.collision.geometry import overlaps, penetration, slack_between, sweep
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
+from sweptbox.kernels.collision.clearance import stays_within
+from sweptbox.kernels.collision.geometry import overlaps, penetration, sweep, tolerance_between
 from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
@@ -13,17 +13,17 @@ from sweptbox.kernels.data.events import (
     ENTER,
     HIT,
     ZONE,
-    emit,
+    add_link,
+    emit_event,
     emit_exit,
     is_linked,
-    link,
-    pack,
-    tells,
+    pack_key,
+    reports_on,
     unpack,
 )
 from sweptbox.kernels.data.noticing import notices
-from sweptbox.kernels.data.scratch import EventLog, Nearby, Scratch, Track
-from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, Collider, Index, World
+from sweptbox.kernels.data.scratch import BodyTrack, EventLog, Nearby, Scratch
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
 from sweptbox.kernels.stages.zones import is_in_zone
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -31,7 +31,7 @@ from sweptbox.runtime.vectors import greater, lesser, zero
 
 
 @inlined
-def _waypoint_count(tracks: Span[Track], body: Collider) -> int:
+def _waypoint_count(tracks: Span[BodyTrack], body: Collider) -> int:
     """How many corners a body's path has. One that was pushed never really stood where its last moves took it."""
     if body.weight == IMMOVABLE:
         return 0
@@ -40,7 +40,9 @@ def _waypoint_count(tracks: Span[Track], body: Collider) -> int:
 
 
 @kernel
-def _leg(log: EventLog, tracks: Span[Track], body: Collider, number: int) -> tuple[Vector, Vector, float, float]:
+def _path_segment(
+    log: EventLog, tracks: Span[BodyTrack], body: Collider, number: int
+) -> tuple[Vector, Vector, float, float]:
     """A straight part of a body's path: from where to where, and from when to when."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
@@ -55,23 +57,23 @@ def _leg(log: EventLog, tracks: Span[Track], body: Collider, number: int) -> tup
 
 
 @inlined
-def _place(start: Vector, end: Vector, began: float, ended: float, time: float) -> Vector:
+def _position_at(start: Vector, end: Vector, began: float, ended: float, time: float) -> Vector:
     return end if time >= ended else start + (end - start) * ((time - began) / (ended - began))
 
 
 @kernel
 def _overlap_times(
-    world: World, log: EventLog, tracks: Span[Track], body: Collider, other: Collider
+    world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider
 ) -> tuple[float, float]:
     """When in the tick two bodies first and last overlapped; infinite if they never did."""
     first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
-    before = _leg(log, tracks, body, 0)[0] + (other.centre - _leg(log, tracks, other, 0)[0])
+    before = _path_segment(log, tracks, body, 0)[0] + (other.centre - _path_segment(log, tracks, other, 0)[0])
     while own <= _waypoint_count(tracks, body) and theirs <= _waypoint_count(tracks, other):
-        start, end, began, ended = _leg(log, tracks, body, own)
-        other_start, other_end, other_began, other_ended = _leg(log, tracks, other, theirs)
+        start, end, began, ended = _path_segment(log, tracks, body, own)
+        other_start, other_end, other_began, other_ended = _path_segment(log, tracks, other, theirs)
         until = min(ended, other_ended)
-        shift = other.centre - _place(other_start, other_end, other_began, other_ended, until)
-        after = _place(start, end, began, ended, until) + shift
+        shift = other.centre - _position_at(other_start, other_end, other_began, other_ended, until)
+        after = _position_at(start, end, began, ended, until) + shift
         inward, outward = (
             sweep(body, before, after - before, other, world.up)[0],
             sweep(body, after, before - after, other, world.up)[0],
@@ -93,11 +95,11 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track]) -> None:
+def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[BodyTrack]) -> None:
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
         body = world.colliders[slot]
-        if kind == ZONE:  # `_notice` makes these anew
+        if kind == ZONE:  # `_report_overlap` makes these anew
             return
         if other_slot == LEVEL:  # it has outgrown its room
             if (
@@ -106,8 +108,8 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track
                 and body.mask & LEVEL_BIT
                 and overlaps_level(world.level, nearby, body)
             ):
-                link(log, world.links[item], BEFORE_TICK)
-                emit(log, CRUSH, slot, LEVEL, AFTER_MOVES, zero(body.centre))
+                add_link(log, world.links[item], BEFORE_TICK)
+                emit_event(log, CRUSH, slot, LEVEL, AFTER_MOVES, zero(body.centre))
             continue
         other = world.colliders[other_slot]
         holds = body.active and other.active and notices(world, body, other)
@@ -121,36 +123,36 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[Track
                 and not (other.trigger or other.one_way)
             )
         if kind == HIT:
-            lasts = holds and penetration(body, body.centre, other, world.up)[0] >= -slack_between(body, other)
+            lasts = holds and penetration(body, body.centre, other, world.up)[0] >= -tolerance_between(body, other)
         else:
             lasts = holds and overlaps(body, body.centre, other)
         if lasts:
-            link(log, world.links[item], BEFORE_TICK)
+            add_link(log, world.links[item], BEFORE_TICK)
         if lasts and kind == CRUSH:
-            emit(log, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
+            emit_event(log, CRUSH, slot, other_slot, AFTER_MOVES, zero(body.centre))
         if not lasts and kind == ENTER:
             time = max(_overlap_times(world, log, tracks, body, other)[1], BEFORE_TICK) if holds else BEFORE_TICK
             emit_exit(log, slot, other_slot, time, BEFORE_TICK)
 
 
 @kernel
-def _notice(world: World, log: EventLog, tracks: Span[Track], body: Collider, other: Collider) -> None:
+def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> None:
     if world.has_zones and is_in_zone(world, other, body):
-        link(log, pack(ZONE, other.slot, body.slot), AFTER_MOVES)
-    if not tells(world, body, other) or is_linked(world, pack(ENTER, body.slot, other.slot)):
+        add_link(log, pack_key(ZONE, other.slot, body.slot), AFTER_MOVES)
+    if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
         return
     first, last = _overlap_times(world, log, tracks, body, other)
     lasts = overlaps(body, body.centre, other)
     if lasts or first <= 1:
-        emit(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
+        emit_event(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
     if lasts:
-        link(log, pack(ENTER, body.slot, other.slot), min(first, 1.0))
+        add_link(log, pack_key(ENTER, body.slot, other.slot), min(first, 1.0))
     elif first <= 1:
         emit_exit(log, body.slot, other.slot, max(first, last), first)
 
 
 @inlined
-def _swept_bounds(log: EventLog, tracks: Span[Track], body: Collider) -> tuple[Vector, Vector]:
+def _swept_bounds(log: EventLog, tracks: Span[BodyTrack], body: Collider) -> tuple[Vector, Vector]:
     low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
     for number in range(_waypoint_count(tracks, body)):
         centre = log.waypoints[tracks[body.slot].first_waypoint + number].centre
@@ -159,19 +161,19 @@ def _swept_bounds(log: EventLog, tracks: Span[Track], body: Collider) -> tuple[V
 
 
 @kernel
-def _meet(world: World, scratch: Scratch, body: Collider, index: Index) -> None:
+def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIndex) -> None:
     centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
-    for item in range(search(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
+    for item in range(search_index(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
         # Two movable triggers find each other, and one look is enough.
         repeated = other.trigger and other.weight != IMMOVABLE and other.slot <= body.slot
         if other.active and _can_overlap(body, other) and not repeated:
-            _notice(world, scratch.log, scratch.tracks, body, other)
-            _notice(world, scratch.log, scratch.tracks, other, body)
+            _report_overlap(world, scratch.log, scratch.tracks, body, other)
+            _report_overlap(world, scratch.log, scratch.tracks, other, body)
 
 
 @inlined
-def watch_overlaps(world: World, scratch: Scratch) -> None:
+def update_overlaps(world: World, scratch: Scratch) -> None:
     _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
     if not world.has_triggers:
         return
@@ -179,16 +181,16 @@ def watch_overlaps(world: World, scratch: Scratch) -> None:
         for item in range(world.mover_count):
             body = world.colliders[world.roster[item]]
             centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
-            stage(scratch.staging, item, body, centre, extent, 0.0)
-        build(scratch.pairs.index, scratch.staging, world.mover_count, world.moving_trigger_count)
+            stage_body(scratch.staging, item, body, centre, extent, 0.0)
+        build_index(scratch.pairs.index, scratch.staging, world.mover_count, world.moving_trigger_count)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
         straight = _waypoint_count(scratch.tracks, body) == 0
-        if not (straight and allows(world.clearances[body.slot], body.origin, body.centre - body.origin)):
-            _meet(world, scratch, body, world.fixtures)
+        if not (straight and stays_within(world.clearances[body.slot], body.origin, body.centre - body.origin)):
+            _find_overlaps(world, scratch, body, world.fixtures)
         if scratch.nearby.platforms.count:
-            _meet(world, scratch, body, scratch.nearby.platforms)
+            _find_overlaps(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:
-            _meet(world, scratch, body, scratch.pairs.index)
+            _find_overlaps(world, scratch, body, scratch.pairs.index)

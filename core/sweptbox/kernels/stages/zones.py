@@ -27,7 +27,7 @@ def is_in_zone(world: World, body: Collider, zone: Collider) -> bool:
 
 
 @kernel
-def _tune(control: Control, source: Control, given: int) -> None:
+def _copy_controller_fields(control: Control, source: Control, given: int) -> None:
     """Copies some of a controller's settings."""
     control.speed = source.speed if given & SPEED else control.speed
     control.acceleration = source.acceleration if given & THRUST else control.acceleration
@@ -49,7 +49,7 @@ def _traits_of(world: World, item: int) -> Traits:
 
 
 @inlined
-def _grab(world: World, body: Collider, within_reach: bool) -> bool:
+def _update_grab(world: World, body: Collider, within_reach: bool) -> bool:
     """Lets a controlled body take hold of a zone or jump off it, and says whether it has hold."""
     control = world.controls[body.slot]
     control.let_go &= dot(world.motions[body.slot].velocity, up_of(world, body)) > 0
@@ -61,12 +61,12 @@ def _grab(world: World, body: Collider, within_reach: bool) -> bool:
 
 
 @inlined
-def _replace_values(world: World, body: Collider, zones: Span[int], count: int) -> None:
+def _apply_zones(world: World, body: Collider, zones: Span[int], count: int) -> None:
     """Lays the zones over a body from the newest on, so that the oldest wins."""
     dynamics, within_reach = world.dynamics[body.slot], False
     for item in range(count):
         within_reach |= _traits_of(world, zones[item]).grab
-    has_hold = dynamics.controlled and _grab(world, body, within_reach)
+    has_hold = dynamics.controlled and _update_grab(world, body, within_reach)
     for item in range(count - 1, -1, -1):
         zone = _traits_of(world, zones[item])
         given = zone.given if has_hold or not zone.grab else 0
@@ -74,7 +74,7 @@ def _replace_values(world: World, body: Collider, zones: Span[int], count: int) 
         dynamics.acceleration = zone.acceleration if given & ACCELERATION else dynamics.acceleration
         dynamics.decay = zone.decay if given & DAMPING else dynamics.decay
         if dynamics.controlled:
-            _tune(world.controls[body.slot], zone.control, given)
+            _copy_controller_fields(world.controls[body.slot], zone.control, given)
     dynamics.damped, body.flipped = largest(-dynamics.decay) > 0, dynamics.gravity_scale < 0
     if dynamics.controlled and world.controls[body.slot].jump_height >= 0:
         control = world.controls[body.slot]
@@ -99,7 +99,7 @@ def enter_zones(world: World, scratch: Scratch) -> None:
             if own.dynamics.controlled:
                 own.control = world.controls[slot]
             sort(zones, 0, count)
-            _replace_values(world, body, zones, count)
+            _apply_zones(world, body, zones, count)
 
 
 @kernel
@@ -109,5 +109,5 @@ def leave_zones(world: World, scratch: Scratch) -> None:
         own = scratch.zoned[item]
         world.dynamics[own.slot], world.colliders[own.slot].flipped = own.dynamics, own.dynamics.gravity_scale < 0
         if own.dynamics.controlled:
-            _tune(world.controls[own.slot], own.control, EVERY_FIELD)
+            _copy_controller_fields(world.controls[own.slot], own.control, EVERY_FIELD)
         void_clearance(world, own.slot)
