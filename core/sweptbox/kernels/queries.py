@@ -2,6 +2,7 @@
 
 import math
 
+from sweptbox.kernels.collision.body_casts import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.broad_phase import FEW, build_index, search_index, stage_body
 from sweptbox.kernels.collision.geometry import (
@@ -18,7 +19,6 @@ from sweptbox.kernels.collision.impacts import first_impact, is_on_top
 from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.collision.level_index import gather_edges
 from sweptbox.kernels.collision.rays import hit_surface, trace_rays
-from sweptbox.kernels.collision.seams import find_seam, is_in_seam, size_probe
 from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
 from sweptbox.kernels.stages.organise import catch_up

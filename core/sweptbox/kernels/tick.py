@@ -8,15 +8,15 @@ from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
 from sweptbox.kernels.motion.integrate import exceeds_limits
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
-from sweptbox.kernels.stages.cross import resolve_tunnelling
 from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.move import move_bodies
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
-from sweptbox.kernels.stages.separate import separate_bodies
+from sweptbox.kernels.stages.separation import separate_bodies
 from sweptbox.kernels.stages.settle import settle_bodies
-from sweptbox.kernels.stages.stack import fall_onto_supports
+from sweptbox.kernels.stages.stacking import fall_onto_supports
 from sweptbox.kernels.stages.triggers import update_overlaps
+from sweptbox.kernels.stages.tunnelling import resolve_tunnelling
 from sweptbox.kernels.stages.zones import enter_zones, leave_zones
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES

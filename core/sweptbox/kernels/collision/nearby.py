@@ -8,7 +8,7 @@ from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, has_boxes, li
 from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds_meet, list_edges_in_box, load_edge
-from sweptbox.kernels.data.noticing import ignores
+from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel

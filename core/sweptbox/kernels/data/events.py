@@ -1,7 +1,7 @@
 """Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
 
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import BodyTrack, Event, EventLog
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel

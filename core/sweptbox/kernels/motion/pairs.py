@@ -16,10 +16,10 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import GROUND, relative_origin, surface_kind, up_of
 from sweptbox.kernels.collision.touching import contact_point
 from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_one_hit, is_linked, pack_key, reports_on
-from sweptbox.kernels.data.noticing import ignore_each_other, notices
+from sweptbox.kernels.data.filtering import ignore_each_other, notices
 from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, PairSearch, Scratch, SeparationWork, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
-from sweptbox.kernels.motion.footing import set_ground
+from sweptbox.kernels.motion.contact_flags import set_ground
 from sweptbox.kernels.motion.push import push_keeping_ground
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Columns, Int32, Span, Vector

@@ -7,7 +7,7 @@ from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.kernels.motion.assists import snap_to_ground
-from sweptbox.kernels.motion.footing import set_ground, update_contacts
+from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
 from sweptbox.kernels.motion.slide import begin_move, move_and_slide
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector

@@ -4,7 +4,7 @@ from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
-from sweptbox.kernels.collision.joints import hide_internal_faces
+from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby, Scratch, SeparationWork
@@ -12,7 +12,7 @@ from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider
 from sweptbox.kernels.motion.assists import assist_margin, remove_one_way_ground, snap_to_ground
 from sweptbox.kernels.motion.bounce import limit_energy
 from sweptbox.kernels.motion.coast import coast, prepare_to_coast
-from sweptbox.kernels.motion.footing import update_contacts
+from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.integrate import exceeds_limits, integrate_velocity, own_acceleration
 from sweptbox.kernels.motion.patrol import is_patrolling, update_patrol
 from sweptbox.kernels.motion.push import manhattan_length

@@ -6,7 +6,7 @@ from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlap
 from sweptbox.kernels.collision.impacts import is_on_top, level_part, relative_origin
 from sweptbox.kernels.collision.touching import contact_point
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
-from sweptbox.kernels.data.noticing import ignores
+from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, BodyIndex, Collider, World
 from sweptbox.kernels.motion.bounce import bounce_off_platform

@@ -24,10 +24,10 @@ from sweptbox.kernels.collision.impacts import (
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.collision.touching import contact_point, support_feature
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import EventLog, ExitSearch, Nearby, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.motion.footing import set_ground, update_contacts
+from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
 from sweptbox.kernels.motion.pairs import (
     find_neighbours,
     index_pairs,

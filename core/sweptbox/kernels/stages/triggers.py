@@ -21,7 +21,7 @@ from sweptbox.kernels.data.events import (
     reports_on,
     unpack,
 )
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import BodyTrack, EventLog, Nearby, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
 from sweptbox.kernels.stages.zones import is_in_zone

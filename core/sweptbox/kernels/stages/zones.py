@@ -6,7 +6,7 @@ from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK, ZONE, unpack
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, ZONE_FIELDS, Collider, Control, Traits, World
 from sweptbox.runtime.jit import inlined, kernel

@@ -9,10 +9,10 @@ from sweptbox.kernels.collision.broad_phase import search_neighbours
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
 from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, SeparationWork
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
-from sweptbox.kernels.motion.footing import update_contacts
+from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.pairs import drops_through, report_pair_hit, update_pair_index
 from sweptbox.kernels.motion.push import push_margin
 from sweptbox.kernels.motion.slide import begin_move, move_and_slide

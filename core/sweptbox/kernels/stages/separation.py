@@ -8,11 +8,11 @@ from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
 from sweptbox.kernels.collision.geometry import tolerance_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, level_part, surface_kind, up_of
 from sweptbox.kernels.data.contacts import clip_to_plane
-from sweptbox.kernels.data.noticing import notices
+from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.queue import dequeue, enqueue
 from sweptbox.kernels.data.scratch import VISITS, Scratch
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.footing import direction_bit
+from sweptbox.kernels.motion.contact_flags import direction_bit
 from sweptbox.kernels.motion.pairs import (
     find_neighbours,
     finish_separation,
@@ -24,7 +24,7 @@ from sweptbox.kernels.motion.pairs import (
     update_pair_index,
 )
 from sweptbox.kernels.motion.patrol import is_patrolling, turn_at_body
-from sweptbox.kernels.stages.stack import rest_if_wedged
+from sweptbox.kernels.stages.stacking import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.prefetch import prefetcher
