@@ -18,7 +18,7 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import first_impact, is_on_top
 from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.collision.level_index import gather_edges
-from sweptbox.kernels.collision.rays import hit_surface, trace_rays
+from sweptbox.kernels.collision.level_rays import hit_surface, trace_rays
 from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
 from sweptbox.kernels.stages.organise import catch_up

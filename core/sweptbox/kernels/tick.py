@@ -5,7 +5,7 @@ from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
-from sweptbox.kernels.motion.integrate import exceeds_limits
+from sweptbox.kernels.motion.integration import exceeds_limits
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.stages.crush import find_crushes

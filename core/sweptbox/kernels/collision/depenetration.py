@@ -7,7 +7,6 @@ fall back on.
 
 import math
 
-from sweptbox.kernels.collision.box_rays import cast_at_boxes
 from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.geometry import (
     MISS,
@@ -24,6 +23,7 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import move_until_impact, up_of
 from sweptbox.kernels.collision.inside import contains
+from sweptbox.kernels.collision.level_rays import cast_at_boxes
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
 from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, Nearby

@@ -1,7 +1,8 @@
-"""Working memory for one thread. Nothing in it outlives a tick, except the events that wait to be read."""
+"""The working memory of one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.state import BodyIndex, Collider, Control, Dynamics, Motion
+from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128
@@ -248,3 +249,24 @@ class Scratch(Record):
     question: int
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
+
+
+@inlined
+def _wrapped(queue: SlotQueue, place: int) -> int:
+    return place - len(queue.slots) * (place >= len(queue.slots))
+
+
+@inlined
+def enqueue(queue: SlotQueue, work: Columns[SeparationWork], slot: int) -> None:
+    if not work[slot].queued:
+        work[slot].queued = True
+        queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
+        queue.length += 1
+
+
+@inlined
+def dequeue(queue: SlotQueue, work: Columns[SeparationWork]) -> int:
+    slot = queue.slots[queue.start]
+    queue.start, queue.length = _wrapped(queue, queue.start + 1), queue.length - 1
+    work[slot].queued = False
+    return slot

@@ -27,7 +27,7 @@ from sweptbox.kernels.collision.impacts import (
 from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip_to_planes
 from sweptbox.kernels.data.scratch import Nearby
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.motion.integrate import surface_velocity
+from sweptbox.kernels.motion.integration import surface_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero

@@ -6,6 +6,7 @@ from sweptbox.kernels.collision.broad_phase import build_index, move_entry, sear
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import (
     are_axis_aligned,
+    contact_point,
     gap_along,
     half_thickness,
     penetration,
@@ -14,13 +15,12 @@ from sweptbox.kernels.collision.geometry import (
     tolerance_between,
 )
 from sweptbox.kernels.collision.impacts import GROUND, relative_origin, surface_kind, up_of
-from sweptbox.kernels.collision.touching import contact_point
 from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_one_hit, is_linked, pack_key, reports_on
 from sweptbox.kernels.data.filtering import ignore_each_other, notices
 from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, PairSearch, Scratch, SeparationWork, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
 from sweptbox.kernels.motion.contact_flags import set_ground
-from sweptbox.kernels.motion.push import push_keeping_ground
+from sweptbox.kernels.motion.slide import push_keeping_ground
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Columns, Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, zero

@@ -1,12 +1,28 @@
-"""Moves a body through the nearby solids: sweep to an impact, clip against all contacts, and sweep what is left."""
+"""Moves one body through the nearby solids, with its response to each impact: slide, stop or bounce.
 
-from sweptbox.kernels.collision.clearance import void_clearance
-from sweptbox.kernels.collision.geometry import PARALLEL, gap_along, length, penetration, tolerance_between, unit
+`move_and_slide` sweeps to an impact, clips the move against all contacts, and sweeps what is left. A push is a move
+that another body imposes. It goes through the same routine, and leaves the velocity as it is.
+"""
+
+import math
+
+from sweptbox.kernels.collision.clearance import is_near_platform, stays_within, void_clearance
+from sweptbox.kernels.collision.geometry import (
+    PARALLEL,
+    contact_point,
+    gap_along,
+    length,
+    penetration,
+    tolerance_between,
+    unit,
+)
 from sweptbox.kernels.collision.impacts import (
     GROUND,
+    GROUND_TANGENT,
     SHALLOW,
     UPRIGHT,
     first_impact,
+    is_platform,
     level_part,
     move_until_impact,
     relative_origin,
@@ -15,7 +31,7 @@ from sweptbox.kernels.collision.impacts import (
     tick_displacement,
     up_of,
 )
-from sweptbox.kernels.collision.touching import contact_point
+from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.contacts import (
     NEGLIGIBLE,
     Contacts,
@@ -26,12 +42,70 @@ from sweptbox.kernels.data.contacts import (
 )
 from sweptbox.kernels.data.events import HIT, emit_hit, pack_key
 from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby
-from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.assists import slip_past_corner, step_height
-from sweptbox.kernels.motion.bounce import bounce
+from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, NOBODY, SLIDE, STOP, Collider, World
+from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
+from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
+from sweptbox.kernels.motion.integration import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, largest, zero
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
+
+
+@inlined
+def _speed_toward(world: World, slot: int, solid: Collider, normal: Vector) -> float:
+    """A solid's speed along a normal. A rider's velocity is in its carrier's frame already."""
+    moves = is_platform(solid) and world.motions[slot].carrier != solid.slot
+    return dot(world.motions[solid.slot].velocity, normal) if moves else 0.0
+
+
+@kernel
+def bounce(
+    world: World, move: MoveState, slot: int, solid: Collider, travelled: Vector, normal: Vector
+) -> tuple[bool, float]:
+    """Mirrors the velocity, unless the bounce is too weak. Says whether it did, and how far the body then goes.
+
+    Along the normal the motion is an exact parabola, before and after; across it the motion goes on undisturbed.
+    """
+    dynamics = world.dynamics[slot]
+    before, after, distance = dot(move.before, normal), dot(move.after, normal), dot(travelled, normal)
+    gain = (after - before) / move.duration if move.duration > 0 else 0.0
+    speed = math.sqrt(max(before * before + 2 * gain * distance, 0.0))
+    surface = _speed_toward(world, slot, solid, normal)
+    rebound = (speed + surface) * dynamics.restitution
+    pull = dot(world.up * (world.gravity * dynamics.gravity_scale) - move.acceleration, normal)
+    if min(before, after) >= 0 or rebound <= max(pull * world.dt, 0.0):
+        return False, 0.0
+    rebound, move.struck = rebound + surface, move.struck or surface != 0
+    spent = min(max(2 * distance / (before - speed), 0.0), move.duration) if before < speed else 0.0
+    at_impact = move.before + (move.after - move.before) * (spent / move.duration if spent > 0 else 0.0)
+    move.before = at_impact + normal * (rebound - dot(at_impact, normal))
+    move.duration -= spent
+    leaving = dot(integrate_velocity(world, dynamics, move.before, move.acceleration, move.duration), normal)
+    move.after = move.after - normal * after + normal * leaving
+    move.pending -= normal * dot(move.pending, normal)
+    away = (rebound + leaving) / 2 * move.duration
+    return True, max(away, 0.0) if surface < 0 else away  # a solid that recedes has done so for this tick
+
+
+@inlined
+def bounce_off_platform(world: World, body: Collider, platform: Collider, normal: Vector) -> None:
+    """Bounces a body off a platform that has run into it."""
+    motion, dynamics = world.motions[body.slot], world.dynamics[body.slot]
+    closing = dot(world.motions[platform.slot].velocity - motion.velocity, normal)
+    rebound, pull = closing * dynamics.restitution, world.gravity * dynamics.gravity_scale * dot(normal, world.up)
+    if closing > 0 and (pull <= 0 or rebound > pull * world.dt):
+        motion.velocity += normal * (closing + rebound)
+
+
+@inlined
+def limit_energy(world: World, move: MoveState, body: Collider, start: Vector) -> None:
+    """Takes away the speed that inexact bounces added: several in a tick, or one between the legs of a move."""
+    before = world.motions[body.slot].velocity
+    pull = move.acceleration - world.up * (world.gravity * world.dynamics[body.slot].gravity_scale)
+    most = max(dot(before, before) + 2 * dot(pull, body.centre - start), 0.0)
+    if dot(move.after, move.after) > most * (1 + 1e-9):
+        move.after *= math.sqrt(most / dot(move.after, move.after))
+
 
 MOST_IMPACTS = 64
 
@@ -241,3 +315,62 @@ def move_and_slide(
         remaining = clip_to_plane(_slide(world, move, wanted, ground), normal)
         move.after = _slide(world, move, velocity, ground)
         denied, move.lost, move.before = wanted - remaining, velocity - move.after, clip_to_plane(move.before, normal)
+
+
+@inlined
+def manhattan_length(vector: Vector) -> float:
+    """An upper bound on a vector's length that needs no square root."""
+    return dot(abs(vector), zero(vector) + 1.0)
+
+
+@inlined
+def push_margin(displacement: Vector) -> float:
+    """The farthest that a push can take a body, since a slope adds height to it."""
+    return manhattan_length(displacement) * (1 + GROUND_TANGENT)
+
+
+@kernel
+def push(
+    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector, pusher: int
+) -> None:
+    """Slides a body through its solids, other than the pusher."""
+    gather_solids(world, nearby, body, body.centre, body.extent + push_margin(displacement), pusher)
+    begin_move(world, move, body, False)
+    if nearby.count == 0:
+        body.centre += displacement
+    else:
+        move_and_slide(world, nearby, move, log, body, displacement)
+
+
+@kernel
+def _push_among_solids(
+    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector
+) -> None:
+    motion = world.motions[body.slot]
+    stood, carrier = motion.on_ground, motion.carrier
+    ground = world.controls[body.slot].ground - 1 if world.dynamics[body.slot].controlled else NOBODY
+    push(world, nearby, move, log, body, displacement, NOBODY)
+    update_contacts(world, nearby, move.contacts, body)
+    if stood and not motion.on_ground:
+        if motion.supported:
+            motion.on_ground, motion.carrier = True, carrier
+            set_ground(world, body.slot, ground)
+        elif move.falls and dot(displacement, move.up) <= 0:
+            slope = length(level_part(world, body.centre - move.start)) * GROUND_TANGENT
+            if snap_to_ground(world, nearby, move, body, slope):
+                update_contacts(world, nearby, move.contacts, body)
+
+
+@inlined
+def push_keeping_ground(
+    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector
+) -> None:
+    """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
+    start, end = body.centre, body.centre + displacement
+    clear = stays_within(world.clearances[body.slot], start, displacement)
+    if not clear or (
+        nearby.platforms.count and is_near_platform(nearby, body, lesser(start, end), greater(start, end))
+    ):
+        _push_among_solids(world, nearby, move, log, body, displacement)
+        end = body.centre
+    body.centre = end + 0.0

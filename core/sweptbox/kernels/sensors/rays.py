@@ -4,7 +4,7 @@ from sweptbox.kernels.collision.body_casts import find_seam, size_probe
 from sweptbox.kernels.collision.broad_phase import build_index, stage_body
 from sweptbox.kernels.collision.geometry import MISS, sweep
 from sweptbox.kernels.collision.impacts import is_on_top
-from sweptbox.kernels.collision.rays import trace_rays
+from sweptbox.kernels.collision.level_rays import trace_rays
 from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.kernels.sensors.state import Sensor, list_near

@@ -4,7 +4,7 @@ from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import length, unit
 from sweptbox.kernels.collision.impacts import level_part, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
-from sweptbox.kernels.motion.integrate import own_acceleration
+from sweptbox.kernels.motion.integration import own_acceleration
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero

@@ -4,8 +4,7 @@ from sweptbox.kernels.collision.geometry import tolerance_between
 from sweptbox.kernels.collision.impacts import SHALLOW, tick_displacement
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, emit_event
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.queue import dequeue, enqueue
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Scratch, dequeue, enqueue
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.kernels.motion.contact_flags import direction_bit
 from sweptbox.kernels.motion.pairs import find_neighbours, pair_penetration

@@ -9,14 +9,22 @@ from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby, Scratch, SeparationWork
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
-from sweptbox.kernels.motion.assists import assist_margin, remove_one_way_ground, snap_to_ground
-from sweptbox.kernels.motion.bounce import limit_energy
-from sweptbox.kernels.motion.coast import coast, prepare_to_coast
+from sweptbox.kernels.motion.character import (
+    assist_margin,
+    is_patrolling,
+    remove_one_way_ground,
+    snap_to_ground,
+    update_patrol,
+)
 from sweptbox.kernels.motion.contact_flags import update_contacts
-from sweptbox.kernels.motion.integrate import exceeds_limits, integrate_velocity, own_acceleration
-from sweptbox.kernels.motion.patrol import is_patrolling, update_patrol
-from sweptbox.kernels.motion.push import manhattan_length
-from sweptbox.kernels.motion.slide import begin_move, mark_waypoint, move_and_slide
+from sweptbox.kernels.motion.integration import (
+    coast,
+    exceeds_limits,
+    integrate_velocity,
+    own_acceleration,
+    prepare_to_coast,
+)
+from sweptbox.kernels.motion.slide import begin_move, limit_energy, manhattan_length, mark_waypoint, move_and_slide
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, with_part, zero
 

@@ -2,22 +2,29 @@
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
-from sweptbox.kernels.collision.geometry import MISS, gap_along, length, overlaps, sweep, tolerance, tolerance_between
+from sweptbox.kernels.collision.geometry import (
+    MISS,
+    contact_point,
+    gap_along,
+    length,
+    overlaps,
+    sweep,
+    tolerance,
+    tolerance_between,
+)
 from sweptbox.kernels.collision.impacts import is_on_top, level_part, relative_origin
-from sweptbox.kernels.collision.touching import contact_point
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, BodyIndex, Collider, World
-from sweptbox.kernels.motion.bounce import bounce_off_platform
-from sweptbox.kernels.motion.integrate import (
+from sweptbox.kernels.motion.integration import (
     exceeds_limits,
     gravity_on,
     integrate_velocity,
     own_acceleration,
     surface_velocity,
 )
-from sweptbox.kernels.motion.push import manhattan_length, push, push_keeping_ground, push_margin
+from sweptbox.kernels.motion.slide import bounce_off_platform, manhattan_length, push, push_keeping_ground, push_margin
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero

@@ -9,9 +9,9 @@ from sweptbox.kernels.collision.geometry import tolerance_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, level_part, surface_kind, up_of
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.queue import dequeue, enqueue
-from sweptbox.kernels.data.scratch import VISITS, Scratch
+from sweptbox.kernels.data.scratch import VISITS, Scratch, dequeue, enqueue
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
+from sweptbox.kernels.motion.character import is_patrolling, turn_at_body
 from sweptbox.kernels.motion.contact_flags import direction_bit
 from sweptbox.kernels.motion.pairs import (
     find_neighbours,
@@ -23,7 +23,6 @@ from sweptbox.kernels.motion.pairs import (
     rest_on,
     update_pair_index,
 )
-from sweptbox.kernels.motion.patrol import is_patrolling, turn_at_body
 from sweptbox.kernels.stages.stacking import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector

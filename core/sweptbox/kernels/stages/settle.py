@@ -12,7 +12,14 @@ from sweptbox.kernels.collision.depenetration import (
     is_free,
     is_in_level,
 )
-from sweptbox.kernels.collision.geometry import length, overlaps, tolerance_between, unit
+from sweptbox.kernels.collision.geometry import (
+    contact_point,
+    length,
+    overlaps,
+    support_feature,
+    tolerance_between,
+    unit,
+)
 from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
@@ -22,7 +29,6 @@ from sweptbox.kernels.collision.impacts import (
     up_of,
 )
 from sweptbox.kernels.collision.nearby import gather_solids
-from sweptbox.kernels.collision.touching import contact_point, support_feature
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import EventLog, ExitSearch, Nearby, Scratch

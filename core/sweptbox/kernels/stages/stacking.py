@@ -14,8 +14,7 @@ from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, SeparationWo
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
 from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.pairs import drops_through, report_pair_hit, update_pair_index
-from sweptbox.kernels.motion.push import push_margin
-from sweptbox.kernels.motion.slide import begin_move, move_and_slide
+from sweptbox.kernels.motion.slide import begin_move, move_and_slide, push_margin
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.sorting import sort
 from sweptbox.runtime.vectors import dot, zero

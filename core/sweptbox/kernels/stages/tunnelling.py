@@ -14,8 +14,7 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import relative_origin
 from sweptbox.kernels.data.filtering import ignore_each_other, notices
-from sweptbox.kernels.data.queue import dequeue, enqueue
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Scratch, dequeue, enqueue
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.motion.contact_flags import direction_bit
 from sweptbox.kernels.motion.pairs import began_above, finish_separation, give_way, gives_way_first, is_fast, is_paired
