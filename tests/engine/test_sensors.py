@@ -1,7 +1,9 @@
 """A batch's rays, grids and pixels, against the queries of a world."""
 
+import itertools
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -59,6 +61,74 @@ def test_a_ray_does_not_pass_along_the_joint_between_two_bodies():
         {"id": "eye", "radius": 1}, *({"size": (2, 2), "position": (6, y), "movability": "immovable"} for y in (-1, 1))
     )
     assert Batch([world]).cast_rays(["eye"], [(1, 0), (-1, 0)], 10).fraction.tolist() == [[[0.5, np.inf]]]
+
+
+def flush_boxes(seed, dimensions):
+    """Boxes on a lattice beside a floor, some of them one-way, and an eye on the lines between them."""
+    random = np.random.default_rng(seed)
+    world = World(dimensions=dimensions, gravity=(0, 9, 0)[:dimensions])
+    world.load_level(solids=[{"rect": (-8, 6, 16, 4)}])
+    world.add({"id": "eye", "radius": 0.25, "position": (2.0 * random.integers(-2, 3, dimensions)).tolist()})
+    for _ in range(20 if dimensions == 2 else 150):
+        world.add(
+            {
+                "size": [2] * dimensions,
+                "position": (1.0 + 2 * random.integers(-3, 3, dimensions)).tolist(),
+                "movability": ["immovable", "movable"][random.integers(2)],
+                "one_way": random.random() < 0.3,
+            }
+        )
+    return world
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_rays_and_queries_agree_along_seams_and_at_one_way_bodies(dimensions):
+    worlds = [flush_boxes(seed, dimensions) for seed in range(30)]
+    directions = np.array([way for way in itertools.product((-1.0, 0.0, 1.0), repeat=dimensions) if any(way)])
+    steps = directions / np.linalg.norm(directions, axis=1, keepdims=True) * 20
+    hits = Batch(worlds).cast_rays(["eye"], directions, 20)
+    for row, world in enumerate(worlds):
+        start = np.array(world.body("eye").position)
+        names = [*world.ids, None, None]
+        sensed = [names[place] for place in hits.body[row, 0]], hits.fraction[row, 0].tolist()
+        cast = world.cast_rays(np.tile(start, (len(steps), 1)), start + steps, exclude=["eye"])
+        assert sensed == (cast.body, cast.fraction.tolist())
+        results = world.query(
+            *({"type": "ray", "from": start, "to": start + step, "exclude": ["eye"]} for step in steps)
+        )
+        assert sensed[0] == [found[0].body if found else None for found in results]
+        assert sensed[1] == [found[0].fraction if found else np.inf for found in results]
+    along_axes = np.abs(directions).sum(axis=1) == 1
+    assert (hits.body[:, 0, along_axes] >= 0).any()  # such a ray only grazes the boxes, so this is a seam
+
+
+@pytest.mark.parametrize(
+    ("start", "direction", "fraction"),
+    [((0, -6), (0, 1), 0.5), ((0, 6), (0, -1), np.inf), ((-6, 0), (1, 0), np.inf), ((0, 0), (0, 1), np.inf)],
+)
+def test_a_one_way_body_stops_rays_from_above_only(start, direction, fraction):
+    world = World()
+    world.add(
+        {"id": "eye", "radius": 1, "position": start}, {"size": (2, 2), "movability": "immovable", "one_way": True}
+    )
+    assert Batch([world]).cast_rays(["eye"], [direction], 10).fraction.item() == fraction
+    end = np.add(start, np.multiply(direction, 10))
+    assert world.cast_rays([start], [end], exclude=["eye"]).fraction.item() == fraction
+
+
+def test_a_task_s_rays_stop_at_a_seam_and_see_a_one_way_body_from_below():
+    world = World()
+    world.load_level("..........\n.P.......G\n##########", player={"size": (16, 16)})
+    x, y = world.body("player").position
+    world.add(
+        *({"size": (8, 8), "position": (x + 36, y + side), "movability": "immovable"} for side in (-4, 4)),
+        {"size": (16, 4), "position": (x, y - 34), "movability": "immovable", "one_way": True},
+    )
+    envs = gymnasium.make_vec("sweptbox_gym:Sweptbox/Platformer-v0", 1, levels=world, observation="rays")
+    clear, kinds = envs.reset(seed=0)[0][0, 11:].reshape(2, -1)
+    right, up = 0, 24
+    assert (clear[right], kinds[right]) == (0.25, 1)
+    assert (clear[up], kinds[up]) == (0.25, 0.5)
 
 
 @pytest.mark.parametrize(

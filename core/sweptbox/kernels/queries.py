@@ -1,10 +1,16 @@
-"""Rays, sweeps, points, overlaps and nearest."""
+"""Answers the queries of a world: rays, sweeps, points, overlaps and nearest."""
 
 import math
 
-from sweptbox.kernels.collision.body_casts import find_seam, is_in_seam, size_probe
+from sweptbox.kernels.collision.body_casts import (
+    can_form_seam,
+    cast_at_body,
+    index_moving_bodies,
+    is_in_seam,
+    size_probe,
+)
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.broad_phase import FEW, build_index, search_index, stage_body
+from sweptbox.kernels.collision.broad_phase import FEW, search_index
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
@@ -12,68 +18,81 @@ from sweptbox.kernels.collision.geometry import (
     length,
     overlaps,
     snap_to_surface,
-    sweep,
     tolerance,
 )
-from sweptbox.kernels.collision.impacts import first_impact, is_on_top
+from sweptbox.kernels.collision.impacts import first_impact
 from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.collision.level_index import gather_edges
 from sweptbox.kernels.collision.level_rays import hit_surface, trace_rays
-from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
-from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
+from sweptbox.kernels.data.scratch import BUNDLE, Nearby, Scratch, TracedRay
+from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
 from sweptbox.kernels.stages.organise import catch_up
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import first_gap, is_among
 from sweptbox.runtime.vectors import dot, largest, zero
 
-CAST, OVERLAP, NEAREST = range(3)
+CAST, OVERLAP, NEAREST = range(3)  # kinds of query: a ray is a cast of no size, and a point an overlap of no size
 
 
 class QueryRecord(Record):
-    shape: Collider  # of no size for a ray or a point; its centre is where the question starts
+    """One query, as the kernels read it."""
+
+    shape: Collider  # of no size for a ray or a point; its centre is where the query starts
     end: Vector
     max_distance: float
     excluded: Span[Int32]  # sorted slots
     kind: int
-    triggers: bool
-    all: bool
+    triggers: bool  # whether it looks at triggers
+    all: bool  # whether a cast wants every hit, rather than the nearest
 
 
 class HitRecord(Record):
+    """One thing that a query found."""
+
     point: Vector
     normal: Vector
-    fraction: float  # or distance
+    fraction: float  # for a nearest query, the distance
     slot: Int32
-    question: Int32
+    query: Int32  # the query's number
     inside: bool
 
 
 class HitBuffer(Record):
+    """The hits of several queries, one query after another."""
+
     hits: Span[HitRecord]
-    count: int  # goes on past the end of `hits`
-    first: int  # of the present question's hits
-    best: float  # its least fraction, unless it wants all
-    end: int  # of the questions to answer now; another thread may lower it
+    count: int  # goes on past the end of `hits`, to tell the caller how much room is needed
+    first: int  # the place of the present query's first hit
+    best: float  # the present query's least fraction so far, unless it wants all hits
+    end: int  # the number of the query to stop before; another thread may lower it
     spare: HitRecord  # for sorting
 
 
 @inlined
-def _add_hit(answers: HitBuffer, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
-    """Adds a hit, or replaces the question's one hit with a nearer one; of equals, with the lower slot's."""
-    place = answers.count if keeps_all else answers.first
-    if place < len(answers.hits):
-        hit = answers.hits[place]
-        if place < answers.count and (fraction > answers.best or (fraction == answers.best and slot > hit.slot)):
+def _begin_query(scratch: Scratch, buffer: HitBuffer) -> None:
+    buffer.first = buffer.count
+    buffer.best = math.inf
+    scratch.question += 1
+
+
+@inlined
+def _add_hit(buffer: HitBuffer, keeps_all: bool, slot: int, fraction: float, point: Vector, normal: Vector) -> None:
+    """Appends a hit, or without `keeps_all` keeps it only if it is the nearest. On a tie the lower slot wins."""
+    place = buffer.count if keeps_all else buffer.first
+    if place < len(buffer.hits):
+        hit = buffer.hits[place]
+        replaces = place < buffer.count
+        if replaces and (fraction > buffer.best or (fraction == buffer.best and slot > hit.slot)):
             return
         hit.slot = slot
         hit.fraction = max(fraction, 0.0)
         hit.point = point
         hit.normal = normal
         hit.inside = fraction == INSIDE
-    answers.count = place + 1
+    buffer.count = place + 1
     if not keeps_all:
-        answers.best = min(answers.best, fraction)
+        buffer.best = min(buffer.best, fraction)
 
 
 @inlined
@@ -82,225 +101,253 @@ def _is_nearer(hit: HitRecord, other: HitRecord) -> bool:
 
 
 @inlined
-def _sort_hits(answers: HitBuffer) -> None:
-    """Puts the present question's hits nearest first, with a Shell sort."""
-    hits = answers.hits
-    gap = first_gap(answers.count - answers.first)
+def _sort_hits(buffer: HitBuffer) -> None:
+    """Sorts the present query's hits, nearest first, with a Shell sort."""
+    hits = buffer.hits
+    gap = first_gap(buffer.count - buffer.first)
     while gap > 0:
-        for item in range(answers.first + gap, answers.count):
-            answers.spare = hits[item]
+        for item in range(buffer.first + gap, buffer.count):
+            buffer.spare = hits[item]
             place = item
-            while place - gap >= answers.first and _is_nearer(answers.spare, hits[place - gap]):
+            while place - gap >= buffer.first and _is_nearer(buffer.spare, hits[place - gap]):
                 hits[place] = hits[place - gap]
                 place -= gap
-            hits[place] = answers.spare
+            hits[place] = buffer.spare
         gap //= 3
 
 
 @inlined
-def _cast_at_body(
-    world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer, body: Collider, may_seal: bool
-) -> None:
-    shape = question.shape
-    start = question.shape.centre
-    step = question.end - question.shape.centre
-    fraction, normal, _ = sweep(shape, start, step, body, world.up)
-    point = start if fraction == INSIDE else snap_to_surface(shape, start + step * fraction, body, normal)
-    if fraction == MISS and may_seal:
-        fraction, normal = find_seam(world, scratch, shape, question.excluded, body, step)
-        point = start + step * max(fraction, 0.0)
-    if fraction != MISS and (not body.one_way or is_on_top(world, shape, start, step, body, normal)):
-        _add_hit(answers, question.all, body.slot, fraction, point, normal)
+def _test_cast(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer, body: Collider) -> None:
+    shape = query.shape
+    step = query.end - shape.centre
+    fraction, normal, in_seam = cast_at_body(world, scratch, shape, query.excluded, body, step, False, True)
+    if fraction == MISS:
+        return
+    if in_seam:
+        point = shape.centre + step * max(fraction, 0.0)
+    elif fraction == INSIDE:
+        point = shape.centre
+    else:
+        point = snap_to_surface(shape, shape.centre + step * fraction, body, normal)
+    _add_hit(buffer, query.all, body.slot, fraction, point, normal)
+
+
+@inlined
+def _test_overlap(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer, body: Collider) -> None:
+    shape = query.shape
+    found = overlaps(shape, shape.centre, body)
+    if not found and largest(shape.extent) == 0 and can_form_seam(body):
+        is_on_surface = overlaps(scratch.probe, shape.centre, body)
+        found = is_on_surface and is_in_seam(world, scratch, shape, query.excluded, body)
+    if found:
+        _add_hit(buffer, True, body.slot, 0.0, shape.centre, zero(shape.centre))
+
+
+@inlined
+def _test_nearest(query: QueryRecord, buffer: HitBuffer, target: Collider) -> None:
+    point = closest_point(target, query.shape.centre)
+    distance = length(point - query.shape.centre)
+    if distance <= query.max_distance:
+        _add_hit(buffer, False, target.slot, distance, point, zero(point))
 
 
 @kernel
 def _query_bodies(
     world: World,
     scratch: Scratch,
-    question: QueryRecord,
-    answers: HitBuffer,
+    query: QueryRecord,
+    buffer: HitBuffer,
     index: BodyIndex,
     centre: Vector,
     extent: Vector,
 ) -> None:
-    """Puts the question to the bodies in a box that it has not been put to yet."""
-    shape = question.shape
-    start = question.shape.centre
-    size_probe(scratch.probe, start, question.end)
+    """Tests the bodies of an index that are in a box, other than those that this query has tested already."""
+    size_probe(scratch.probe, query.shape.centre, query.end)
     extent += scratch.probe.extent + tolerance(largest(abs(centre) + extent))
-    for item in range(search_index(index, centre, extent, 0, shape.mask, scratch.nearby.found)):
+    for item in range(search_index(index, centre, extent, 0, query.shape.mask, scratch.nearby.found)):
         body = world.colliders[scratch.nearby.found[item]]
         if scratch.asked[body.slot] == scratch.question or not body.active:
             continue
         scratch.asked[body.slot] = scratch.question
-        if (body.trigger and not question.triggers) or is_among(question.excluded, len(question.excluded), body.slot):
+        if (body.trigger and not query.triggers) or is_among(query.excluded, len(query.excluded), body.slot):
             continue
-        may_seal = largest(shape.extent) == 0 and not (body.trigger or body.one_way)
-        if question.kind == OVERLAP:
-            grazes = may_seal and overlaps(scratch.probe, start, body)
-            if overlaps(shape, start, body) or (grazes and is_in_seam(world, scratch, shape, question.excluded, body)):
-                _add_hit(answers, True, body.slot, 0.0, start, zero(start))
-        elif question.kind == NEAREST:
-            point = closest_point(body, start)
-            if length(point - start) <= question.max_distance:
-                _add_hit(answers, False, body.slot, length(point - start), point, zero(start))
-        elif not may_seal or sweep(scratch.probe, start, question.end - start, body, world.up)[0] != MISS:
-            _cast_at_body(world, scratch, question, answers, body, may_seal)
+        if query.kind == OVERLAP:
+            _test_overlap(world, scratch, query, buffer, body)
+        elif query.kind == NEAREST:
+            _test_nearest(query, buffer, body)
+        else:
+            _test_cast(world, scratch, query, buffer, body)
 
 
 @inlined
 def _piece_count(items: int, step: Vector, size: float) -> int:
-    """Into how many boxes to cut a path, so that a long diagonal one does not look at everything."""
+    """Returns into how many pieces to cut a path, so that the bounds of a long diagonal do not take in everything."""
     return 1 + int(min(math.sqrt(items) / 4, largest(abs(step)) / (8 * size)))
 
 
 @inlined
-def _add_level_hit(world: World, answers: HitBuffer, keeps_all: bool, ray: TracedRay) -> None:
-    if ray.fraction == INSIDE:
-        _add_hit(answers, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
-    elif ray.fraction != MISS:
-        normal, corner, _ = hit_surface(world.level, ray)
-        point = ray.start + ray.step * ray.fraction
-        point = point - normal * dot(point, normal) + normal * dot(corner, normal)
-        _add_hit(answers, keeps_all, LEVEL, ray.fraction, point, normal)
+def _piece_bounds(shape: Collider, step: Vector, piece: int, pieces: int) -> tuple[Vector, Vector]:
+    """Returns the centre and the half size of the box that a shape covers on one piece of its path."""
+    centre = shape.centre + step * ((piece + 0.5) / pieces)
+    extent = shape.extent + abs(step) / (2.0 * pieces)
+    return centre, extent
 
 
 @inlined
-def _cast_at_level(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
-    shape = question.shape
-    start = question.shape.centre
-    step = question.end - question.shape.centre
-    if largest(shape.extent) == 0:
-        scratch.bundle.rays[0].start = start
-        scratch.bundle.rays[0].step = step
-        trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
-        _add_level_hit(world, answers, question.all, scratch.bundle.rays[0])
-    elif overlaps_level(world.level, scratch.nearby, shape):
-        _add_hit(answers, question.all, LEVEL, INSIDE, start, zero(start))
-    else:
-        items = len(world.level.edges) + (len(world.level.trees[0].boxes) if has_boxes(world.level, start) else 0)
-        pieces = _piece_count(items, step, largest(shape.extent))
-        for piece in range(pieces):
-            middle = start + step * ((piece + 0.5) / pieces)
-            gather_edges(world.level, middle, shape.extent + abs(step) / (2.0 * pieces), scratch.nearby)
-            index, fraction, normal = first_impact(world, scratch.nearby, shape, start, step)
-            if fraction <= (piece + 1) / pieces:
-                point = snap_to_surface(shape, start + step * fraction, scratch.nearby.solids[index], normal)
-                _add_hit(answers, question.all, LEVEL, fraction, point, normal)
-                return
+def _add_level_hit(world: World, buffer: HitBuffer, keeps_all: bool, ray: TracedRay) -> None:
+    """Adds the hit of a ray that has been traced through the level, if it has one."""
+    if ray.fraction == INSIDE:
+        _add_hit(buffer, keeps_all, LEVEL, INSIDE, ray.start, zero(ray.start))
+    elif ray.fraction != MISS:
+        normal, corner = hit_surface(world.level, ray)
+        point = ray.start + ray.step * ray.fraction
+        point = point - normal * dot(point, normal) + normal * dot(corner, normal)  # exactly on the surface
+        _add_hit(buffer, keeps_all, LEVEL, ray.fraction, point, normal)
+
+
+@inlined
+def _sweep_level(world: World, nearby: Nearby, query: QueryRecord, buffer: HitBuffer) -> None:
+    """Adds the first hit of a box or a sphere on the level."""
+    shape = query.shape
+    start = shape.centre
+    step = query.end - start
+    if overlaps_level(world.level, nearby, shape):
+        _add_hit(buffer, query.all, LEVEL, INSIDE, start, zero(start))
+        return
+    solid_count = len(world.level.edges)
+    if has_boxes(world.level, start):
+        solid_count += len(world.level.trees[0].boxes)
+    pieces = _piece_count(solid_count, step, largest(shape.extent))
+    for piece in range(pieces):
+        centre, extent = _piece_bounds(shape, step, piece, pieces)
+        gather_edges(world.level, centre, extent, nearby)
+        index, fraction, normal = first_impact(world, nearby, shape, start, step)
+        if fraction <= (piece + 1) / pieces:
+            point = snap_to_surface(shape, start + step * fraction, nearby.solids[index], normal)
+            _add_hit(buffer, query.all, LEVEL, fraction, point, normal)
+            return
+
+
+@inlined
+def _cast_at_level(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer) -> None:
+    if largest(query.shape.extent) > 0:
+        _sweep_level(world, scratch.nearby, query, buffer)
+        return
+    ray = scratch.bundle.rays[0]
+    ray.start = query.shape.centre
+    ray.step = query.end - query.shape.centre
+    trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, 1)
+    _add_level_hit(world, buffer, query.all, ray)
 
 
 @kernel
-def _cast_at_index(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer, index: BodyIndex) -> None:
-    shape = question.shape
-    step = question.end - question.shape.centre
-    size = largest(shape.extent + index.groups[0].extent)
-    pieces = _piece_count(index.count, step, size) if index.groups[0].scale[0] > 0 else 1
+def _cast_at_index(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer, index: BodyIndex) -> None:
+    """Casts at the bodies of an index piece by piece, and skips the pieces beyond the nearest hit."""
+    shape = query.shape
+    step = query.end - shape.centre
+    smallest = index.groups[0]
+    pieces = 1
+    if smallest.scale[0] > 0:  # otherwise the index is one cell, which each piece would scan
+        pieces = _piece_count(index.count, step, largest(shape.extent + smallest.extent))
     for piece in range(pieces):
-        if answers.best >= piece / pieces or answers.best == INSIDE:
-            centre = shape.centre + step * ((piece + 0.5) / pieces)
-            extent = shape.extent + abs(step) / (2.0 * pieces)
-            _query_bodies(world, scratch, question, answers, index, centre, extent)
+        if buffer.best >= piece / pieces or buffer.best == INSIDE:
+            centre, extent = _piece_bounds(shape, step, piece, pieces)
+            _query_bodies(world, scratch, query, buffer, index, centre, extent)
 
 
 @inlined
-def _cast_at_bodies(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
+def _cast_at_bodies(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer) -> None:
     if world.fixtures.count:
-        _cast_at_index(world, scratch, question, answers, world.fixtures)
+        _cast_at_index(world, scratch, query, buffer, world.fixtures)
     if scratch.pairs.index.count:
-        _cast_at_index(world, scratch, question, answers, scratch.pairs.index)
+        _cast_at_index(world, scratch, query, buffer, scratch.pairs.index)
 
 
 @inlined
-def _query_around(world: World, scratch: Scratch, question: QueryRecord, answers: HitBuffer) -> None:
+def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer) -> None:
     """Answers an overlap or a nearest query. The latter looks in ever larger boxes until it finds something."""
-    shape = question.shape
-    start = question.shape.centre
-    sees_level = shape.mask & LEVEL_BIT != 0
+    shape = query.shape
+    centre = shape.centre
     extent = shape.extent
+    sees_level = shape.mask & LEVEL_BIT != 0
     if sees_level and overlaps_level(world.level, scratch.nearby, shape):
-        _add_hit(answers, question.kind == OVERLAP, LEVEL, 0.0, start, zero(start))
+        _add_hit(buffer, query.kind == OVERLAP, LEVEL, 0.0, centre, zero(centre))
     while True:
-        _query_bodies(world, scratch, question, answers, world.fixtures, start, extent)
-        _query_bodies(world, scratch, question, answers, scratch.pairs.index, start, extent)
-        if question.kind == OVERLAP:
+        _query_bodies(world, scratch, query, buffer, world.fixtures, centre, extent)
+        _query_bodies(world, scratch, query, buffer, scratch.pairs.index, centre, extent)
+        if query.kind == OVERLAP:
             return
         if sees_level:
-            gather_edges(world.level, start, extent, scratch.nearby)
+            gather_edges(world.level, centre, extent, scratch.nearby)
             for index in range(scratch.nearby.count):
-                point = closest_point(scratch.nearby.solids[index], start)
-                if length(point - start) <= question.max_distance:
-                    _add_hit(answers, False, LEVEL, length(point - start), point, zero(start))
-        if largest(extent) >= min(answers.best, question.max_distance, 16 * FARTHEST):
+                _test_nearest(query, buffer, scratch.nearby.solids[index])
+        limit = min(buffer.best, query.max_distance)
+        if largest(extent) >= min(limit, EVERYWHERE):
             return
-        extent = zero(extent) + min(max(4 * largest(extent), 1.0), answers.best, question.max_distance)
+        larger = max(4 * largest(extent), 1.0)
+        extent = zero(extent) + min(larger, limit)
 
 
 @kernel
-def _prepare(world: World, scratch: Scratch, mask: int, searches: int) -> None:
+def _prepare_indexes(world: World, scratch: Scratch, mask: int, query_count: int) -> None:
+    """Brings the world's indexes up to date, and indexes its moving bodies on the layers of `mask`."""
     catch_up(world, scratch.staging)
-    count = 0
-    for item in range(world.roster_count):
-        body = world.colliders[world.roster[item]]
-        if body.layer & mask:
-            count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
-    build_index(scratch.pairs.index, scratch.staging, count, searches * FEW // 4)
+    index_moving_bodies(world, scratch, mask, query_count * FEW // 4)  # sorting them pays from five queries on
 
 
 @Entry
 def answer(
-    worlds: Span[World], scratches: Span[Scratch], questions: Span[QueryRecord], results: Span[HitBuffer], first: int
+    worlds: Span[World], scratches: Span[Scratch], queries: Span[QueryRecord], buffers: Span[HitBuffer], first: int
 ) -> int:
-    """Answers the questions from `first` until `end` or until `hits` is full, and gives the number of the next.
+    """Answers the queries from `first` until the buffer's `end`, or until it is full. Returns the next one's number.
 
-    Starting at 0 indexes the moving bodies for all of the questions, so later calls need the same scratch, untouched.
+    Starting at 0 indexes the moving bodies for all of the queries, so later calls need the same scratch, untouched.
     """
     world = worlds[0]
     scratch = scratches[0]
-    answers = results[0]
+    buffer = buffers[0]
     if first == 0:
         mask = 0
-        for number in range(len(questions)):
-            mask |= questions[number].shape.mask
-        _prepare(world, scratch, mask, len(questions))
-    for number in range(first, len(questions)):
-        if number >= answers.end:
+        for number in range(len(queries)):
+            mask |= queries[number].shape.mask
+        _prepare_indexes(world, scratch, mask, len(queries))
+    for number in range(first, len(queries)):
+        if number >= buffer.end:
             return number
-        answers.first = answers.count
-        answers.best = math.inf
-        scratch.question = scratch.question + 1
-        if questions[number].kind == CAST:
-            if questions[number].shape.mask & LEVEL_BIT:
-                _cast_at_level(world, scratch, questions[number], answers)
-            _cast_at_bodies(world, scratch, questions[number], answers)
+        query = queries[number]
+        _begin_query(scratch, buffer)
+        if query.kind == CAST:
+            if query.shape.mask & LEVEL_BIT:
+                _cast_at_level(world, scratch, query, buffer)
+            _cast_at_bodies(world, scratch, query, buffer)
         else:
-            _query_around(world, scratch, questions[number], answers)
-        if answers.count > len(answers.hits):  # `first` is where its hits begin
+            _query_around(world, scratch, query, buffer)
+        if buffer.count > len(buffer.hits):  # the caller keeps the hits before `buffer.first`, and asks again
             return number
-        for item in range(answers.first, answers.count):
-            hit = answers.hits[item]
-            hit.question = number
-            hit.point += 0.0  # which turns -0.0 into 0.0
+        for item in range(buffer.first, buffer.count):
+            hit = buffer.hits[item]
+            hit.query = number
+            hit.point += 0.0  # turns -0.0 into 0.0
             hit.normal += 0.0
-        _sort_hits(answers)
-    return len(questions)
+        _sort_hits(buffer)
+    return len(queries)
 
 
 @Entry
 def cast_rays(
     worlds: Span[World],
     scratches: Span[Scratch],
-    questions: Span[QueryRecord],
-    results: Span[HitBuffer],
+    queries: Span[QueryRecord],
+    buffers: Span[HitBuffer],
     starts: Span[Vector],
     ends: Span[Vector],
 ) -> int:
-    """Asks the one question for each ray in turn, and leaves one hit for each."""
+    """Writes the nearest hit of each ray, or a miss, at its place in the buffer. The one query is their filter."""
     world = worlds[0]
     scratch = scratches[0]
-    question = questions[0]
-    answers = results[0]
-    _prepare(world, scratch, question.shape.mask, len(starts))
+    query = queries[0]
+    buffer = buffers[0]
+    _prepare_indexes(world, scratch, query.shape.mask, len(starts))
     for first in range(0, len(starts), BUNDLE):
         count = min(len(starts) - first, BUNDLE)
         for item in range(count):
@@ -308,29 +355,32 @@ def cast_rays(
             ray.start = starts[first + item]
             ray.step = ends[first + item] - starts[first + item]
             ray.fraction = MISS
-        if question.shape.mask & LEVEL_BIT:
+        if query.shape.mask & LEVEL_BIT:
             trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, count)
         for number in range(first, first + count):
-            hit = answers.hits[number]
             end = ends[number]
-            hit.slot, hit.fraction, hit.point, hit.normal, hit.inside = NOBODY, MISS, end, zero(end), False
-            answers.first = answers.count = number
-            answers.best = math.inf
-            scratch.question = scratch.question + 1
-            question.shape.centre = starts[number]
-            question.end = end
-            _add_level_hit(world, answers, False, scratch.bundle.rays[number - first])
-            _cast_at_bodies(world, scratch, question, answers)
+            hit = buffer.hits[number]
+            hit.slot = NOBODY
+            hit.fraction = MISS
+            hit.point = end
+            hit.normal = zero(end)
+            hit.inside = False
+            buffer.count = number
+            _begin_query(scratch, buffer)
+            query.shape.centre = starts[number]
+            query.end = end
+            _add_level_hit(world, buffer, False, scratch.bundle.rays[number - first])
+            _cast_at_bodies(world, scratch, query, buffer)
     return len(starts)
 
 
 @Entry
 def find_buried(worlds: Span[World], scratches: Span[Scratch], buried: Span[bool]) -> int:
-    """Marks the slots of the movers that start inside the level."""
+    """Marks the slots of the active bodies that notice the level and overlap it."""
     world = worlds[0]
+    nearby = scratches[0].nearby
     for slot in range(len(buried)):
         body = world.colliders[slot]
-        buried[slot] = (
-            body.active and body.mask & LEVEL_BIT != 0 and overlaps_level(world.level, scratches[0].nearby, body)
-        )
+        notices_level = body.active and body.mask & LEVEL_BIT != 0
+        buried[slot] = notices_level and overlaps_level(world.level, nearby, body)
     return len(buried)

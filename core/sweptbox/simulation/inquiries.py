@@ -21,7 +21,7 @@ VECTOR_FIELDS = (
     ("position", "position"),
     ("size", "size"),
 )  # as named, and as stored
-HIT_FIELDS = ("question", "fraction", "inside", "slot", "point", "normal")
+HIT_FIELDS = ("query", "fraction", "inside", "slot", "point", "normal")
 
 
 @cache

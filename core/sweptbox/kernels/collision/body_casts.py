@@ -1,21 +1,25 @@
-"""Closes the seams between flush solids to rays and points.
+"""Casts a ray or a shape at one body. Queries and sensors both use `cast_at_body`.
 
-A ray or a point that only grazes a body counts as in it, if there is solid on every side.
+A ray that only grazes a body misses it. But a ray along the seam between two flush solids grazes both, and must not
+pass. So where a tiny box, the probe, hits a body that the ray missed, the places round the ray are tested for solid.
 """
 
-from sweptbox.kernels.collision.broad_phase import search_index
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
     gap_along,
+    inverse_step,
     is_edge,
     length,
     overlaps,
+    slab_fractions,
     sweep,
     to_world,
     tolerance,
     unit,
 )
+from sweptbox.kernels.collision.impacts import is_on_top
 from sweptbox.kernels.collision.inside import contains
 from sweptbox.kernels.collision.level_index import gather_edges, quarter_turn
 from sweptbox.kernels.data.scratch import Scratch
@@ -25,48 +29,69 @@ from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.sorting import is_among
 from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
 
-ASIDE = 32.0  # half sizes of the probe: how far beside a seam to look for solid
-ALONG = 8.0  # and how far before and behind a place on a ray
+SIDE_OFFSET = 32.0  # half sizes of the probe: how far beside a seam to look for solid
+LENGTHWISE_OFFSET = 8.0  # the same, before and behind a place on a ray
+GRAZE_MARGIN = 32.0  # tolerances: well over the half size of the probe
 
 
 @inlined
 def size_probe(probe: Collider, start: Vector, end: Vector) -> None:
-    """Makes a box that meets whatever a ray or a point grazes."""
+    """Makes the probe just large enough to hit whatever a ray or a point grazes."""
     probe.extent = probe.half = zero(start) + 8 * tolerance(largest(greater(abs(start), abs(end))))
 
 
 @kernel
+def index_moving_bodies(world: World, scratch: Scratch, mask: int, searches: int) -> None:
+    """Puts the moving bodies on some layers into `scratch.pairs.index`, laid out for about that many searches."""
+    count = 0
+    for item in range(world.roster_count):
+        body = world.colliders[world.roster[item]]
+        if body.layer & mask:
+            count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
+    build_index(scratch.pairs.index, scratch.staging, count, searches)
+
+
+@inlined
+def can_form_seam(body: Collider) -> bool:
+    """Returns whether a body is solid from every side."""
+    return not (body.trigger or body.one_way)
+
+
+@kernel
 def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], place: Vector) -> bool:
+    """Returns whether a place is strictly inside the level or a solid body, of those that `point`'s mask selects."""
     for index in (world.fixtures, scratch.pairs.index):
         for item in range(search_index(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
-            firm = body.active and not (body.trigger or body.one_way or is_among(excluded, len(excluded), body.slot))
-            if firm and overlaps(point, place, body):
+            counts = body.active and can_form_seam(body) and not is_among(excluded, len(excluded), body.slot)
+            if counts and overlaps(point, place, body):
                 return True
     return point.mask & LEVEL_BIT != 0 and contains(world.level, place, scratch.nearby.edges.items)
 
 
 @kernel
 def is_in_seam(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], body: Collider) -> bool:
-    """Whether a point on a body's surface has solid all round it."""
+    """Returns whether a point on a body's surface has solid all round it. The moving bodies must be indexed."""
     for corner in range(1 << len(point.centre)):
-        way = scratch.probe.half * ASIDE
-        for axis in range(len(way)):
-            way = with_part(way, axis, -way[axis] if corner >> axis & 1 else way[axis])
-        if not _is_in_solid(world, scratch, point, excluded, point.centre + to_world(body, way)):
+        offset = scratch.probe.half * SIDE_OFFSET
+        for axis in range(len(offset)):
+            if corner >> axis & 1:
+                offset = with_part(offset, axis, -offset[axis])
+        if not _is_in_solid(world, scratch, point, excluded, point.centre + to_world(body, offset)):
             return False
     return True
 
 
 @inlined
 def _perpendicular(body: Collider, direction: Vector) -> Vector:
-    """A unit vector across a ray. In 3D it is the normal of the body's face that the ray most nearly runs along."""
+    """Returns a unit vector across a ray. In 3D it is the normal of the face that the ray most nearly runs along."""
     if len(direction) == 2:
         return quarter_turn(direction)
     normal = direction
     for axis in range(len(direction)):
         face = to_world(body, with_part(zero(direction), axis, 1.0))
-        normal = face if abs(dot(face, direction)) < abs(dot(normal, direction)) else normal
+        if abs(dot(face, direction)) < abs(dot(normal, direction)):
+            normal = face
     return unit(normal - direction * dot(normal, direction))
 
 
@@ -74,25 +99,27 @@ def _perpendicular(body: Collider, direction: Vector) -> Vector:
 def _is_enclosed(
     world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], body: Collider, place: Vector, step: Vector
 ) -> bool:
-    """Whether a ray has solid on every side at a place, just before it or just after."""
+    """Returns whether a ray has solid on every side, just before a place or just after it."""
     size = scratch.probe.half[0]
     direction = unit(step)
-    across = _perpendicular(body, direction) * (size * ASIDE)
-    along = direction * (size * ALONG)
+    across = _perpendicular(body, direction) * (size * SIDE_OFFSET)
+    along = direction * (size * LENGTHWISE_OFFSET)
     beside = cross(across, direction) if len(step) == 3 else zero(step)
-    for side in range(2 * len(step) - 2):
-        there = place + across * (1.0 - 2 * (side & 1)) + beside * (1.0 - (side & 2))
-        before = _is_in_solid(world, scratch, point, excluded, there - along)
-        if not (before or _is_in_solid(world, scratch, point, excluded, there + along)):
+    for side in range(2 * len(step) - 2):  # two sides in 2D, and four in 3D
+        across_sign = -1.0 if side & 1 else 1.0
+        beside_sign = -1.0 if side & 2 else 1.0
+        sample = place + across * across_sign + beside * beside_sign
+        solid_before = _is_in_solid(world, scratch, point, excluded, sample - along)
+        if not (solid_before or _is_in_solid(world, scratch, point, excluded, sample + along)):
             return False
     return True
 
 
 @kernel
-def find_seam(
+def _find_seam(
     world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], body: Collider, step: Vector
 ) -> tuple[float, Vector]:
-    """Where a ray that grazes a body enters a seam with it: a fraction, MISS or INSIDE, and the normal.
+    """Returns where a ray that grazes a body enters a seam with it: a fraction, MISS or INSIDE, and the normal.
 
     A seam begins where the body does, or at a corner of the level. One that begins at another body is that body's.
     """
@@ -100,30 +127,84 @@ def find_seam(
     probe = scratch.probe
     nearby = scratch.nearby
     fraction, normal, _ = sweep(probe, start, step, body, world.up)
-    ahead = ASIDE * ASIDE * probe.half[0] / length(step)  # at the start, look clear of the surface that it is on
+    past_start = SIDE_OFFSET * SIDE_OFFSET * probe.half[0] / length(step)  # clear of a surface that the start is on
     if fraction == INSIDE:
         if is_in_seam(world, scratch, point, excluded, body):
             return INSIDE, zero(step)
-        if _is_enclosed(world, scratch, point, excluded, body, start + step * ahead, step):
+        if _is_enclosed(world, scratch, point, excluded, body, start + step * past_start, step):
             return 0.0, -unit(step)
     else:
         fraction = gap_along(point, start, body, normal) / -dot(step, normal)
         if fraction <= 1 and _is_enclosed(world, scratch, point, excluded, body, start + step * fraction, step):
             return fraction, normal
+    if point.mask & LEVEL_BIT == 0:
+        return MISS, normal
+
+    low = greater(lesser(start, start + step), body.centre - body.extent)
+    high = lesser(greater(start, start + step), body.centre + body.extent)
+    gather_edges(world.level, (low + high) * 0.5, abs(high - low) * 0.5 + probe.half, nearby)
     first = MISS
-    nearby.count = 0
-    if point.mask & LEVEL_BIT:
-        low = greater(lesser(start, start + step), body.centre - body.extent)
-        high = lesser(greater(start, start + step), body.centre + body.extent)
-        gather_edges(world.level, (low + high) * 0.5, abs(high - low) * 0.5 + probe.half, nearby)
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        face = solid.axes[0] if is_edge(solid) else sweep(probe, start, step, solid, world.up)[1]
-        gap = dot(start - solid.centre, face) if is_edge(solid) else gap_along(point, start, solid, face)
+        if is_edge(solid):
+            face = solid.axes[0]
+            gap = dot(start - solid.centre, face)
+        else:
+            face = sweep(probe, start, step, solid, world.up)[1]
+            gap = gap_along(point, start, solid, face)
         fraction = gap / -dot(step, face) if dot(step, face) < 0 else MISS
         place = start + step * fraction
-        meets = ahead < fraction <= min(first, 1.0) and overlaps(probe, place, body)
-        if meets and _is_enclosed(world, scratch, point, excluded, body, place, step):
+        is_at_body = past_start < fraction <= min(first, 1.0) and overlaps(probe, place, body)
+        if is_at_body and _is_enclosed(world, scratch, point, excluded, body, place, step):
             first = fraction
             normal = face
     return first, normal
+
+
+@inlined
+def _passes_near(shape: Collider, step: Vector, body: Collider) -> bool:
+    """Returns whether a moving shape's bounds come near enough to a body's to hit it or graze it."""
+    magnitude = largest(abs(shape.centre) + abs(step) + abs(body.centre) + body.extent + shape.extent)
+    extent = body.extent + shape.extent + GRAZE_MARGIN * tolerance(magnitude)
+    offset = body.centre - shape.centre
+    enters, leaves = slab_fractions(offset - extent, offset + extent, inverse_step(step))
+    return max(enters, 0.0) <= min(leaves, 1.0)
+
+
+@kernel
+def cast_at_body(
+    world: World,
+    scratch: Scratch,
+    shape: Collider,
+    excluded: Span[Int32],
+    body: Collider,
+    step: Vector,
+    two_sided: bool,
+    has_index: bool,
+) -> tuple[float, Vector, bool]:
+    """Casts a shape from its centre at one body. A shape of no size is a ray.
+
+    Returns the fraction of `step` at the hit (or MISS, or INSIDE), the normal, and whether the hit is in a seam.
+
+    A one-way body is hit only from above, unless `two_sided` is set. The sorted slots of `excluded` seal no seam.
+    `has_index` says that the caller has run `index_moving_bodies`; otherwise that is done here if a seam needs it.
+    """
+    start = shape.centre
+    if not _passes_near(shape, step, body):
+        return MISS, zero(step), False
+    fraction, normal, _ = sweep(shape, start, step, body, world.up)
+    if fraction != MISS:
+        if body.one_way and not two_sided and not is_on_top(world, shape, start, step, body, normal):
+            return MISS, normal, False
+        return fraction, normal, False
+
+    if largest(shape.extent) > 0 or not can_form_seam(body):
+        return MISS, normal, False
+    size_probe(scratch.probe, start, start + step)
+    grazes = sweep(scratch.probe, start, step, body, world.up)[0] != MISS
+    if not grazes:
+        return MISS, normal, False
+    if not has_index:
+        index_moving_bodies(world, scratch, shape.mask, 0)
+    fraction, normal = _find_seam(world, scratch, shape, excluded, body, step)
+    return fraction, normal, fraction != MISS

@@ -27,12 +27,11 @@ from sweptbox.kernels.collision.level_rays import cast_at_boxes
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
 from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, Nearby
-from sweptbox.kernels.data.state import FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
+from sweptbox.kernels.data.state import EVERYWHERE, FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
-EVERYWHERE = 16 * FARTHEST
 MOST_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve

@@ -8,12 +8,15 @@ import math
 from sweptbox.kernels.data.state import EDGE_DEPTH, LEVEL, Collider
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.vectors import choose, cross, dot, greater, largest, lesser, with_part, zero
 
-MISS = math.inf
-INSIDE = -1.0
+MISS = math.inf  # the fraction of a sweep that hits nothing
+INSIDE = -1.0  # the fraction of a sweep that starts in an overlap
 ROUNDING = 4e-15  # relative
-PARALLEL = 1 - 1e-12  # a cosine
+PARALLEL = 1 - 1e-12  # unit vectors with a greater cosine count as parallel
+FLAT = 1e-9  # unit vectors with a smaller cosine count as perpendicular
+TINY_STEP = 1e-300  # stands for zero, where dividing by zero would lead to NaN
+PROJECTIONS = 16  # rounds of projecting onto two rotated faces in turn, to find a point on both
 
 
 @inlined
@@ -172,6 +175,24 @@ def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
 
 
 @inlined
+def inverse_step(step: Vector) -> Vector:
+    """Returns one over each part of a ray's step, for `slab_fractions`. A part that is zero gives a huge number."""
+    nonzero = choose(abs(step) - TINY_STEP, zero(step) + TINY_STEP, step)
+    return (zero(step) + 1.0) / nonzero
+
+
+@inlined
+def slab_fractions(low: Vector, high: Vector, inverse: Vector) -> tuple[float, float]:
+    """Returns the fractions at which a line enters and leaves a box. It misses if the first is the greater.
+
+    The box's corners are measured from the start of the line.
+    """
+    at_low = low * inverse
+    at_high = high * inverse
+    return largest(lesser(at_low, at_high)), -largest(-greater(at_low, at_high))
+
+
+@inlined
 def _snap_fraction(fraction: float, slack: float) -> float:
     """Snaps a time of impact: touching at the start is exactly 0, and arriving at the end exactly 1."""
     if fraction <= slack:
@@ -325,10 +346,6 @@ def closest_point(shape: Collider, point: Vector) -> Vector:
     if distance <= shape.radius:
         return point
     return point - to_world(shape, (local - core) * (1 - shape.radius / distance))
-
-
-FLAT = 1e-9  # an axis whose cosine with a direction is less lies across it
-PROJECTIONS = 16
 
 
 @kernel

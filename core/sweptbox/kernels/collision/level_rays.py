@@ -25,7 +25,7 @@ from sweptbox.kernels.collision.box_tree import (
     rotate,
     unrotate_point,
 )
-from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, tolerance
+from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, inverse_step, slab_fractions, tolerance
 from sweptbox.kernels.collision.inside import (
     ALL_OCTANTS,
     SAMPLE_OFFSET,
@@ -50,15 +50,14 @@ from sweptbox.kernels.collision.level_index import (
     without_z,
 )
 from sweptbox.kernels.data.scratch import SPARE_EDGES, RayBundle, TracedRay
-from sweptbox.kernels.data.state import EdgeColumns, Level, LevelBox, LevelEdge
+from sweptbox.kernels.data.state import EdgeColumns, Level, LevelBox, LevelEdge, Tree
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.vectors import choose, dot, greater, largest, with_part, zero
 
 FACE_BITS = 2  # a face's number is its box's, and then its axis
 NO_FACE = -1
-STILL = 1e-300  # stands for no speed, where zero would give no number
 NEAR_OCTANTS = (0x55, 0x33, 0x0F)  # for each axis, the octants on the side from which a ray comes
 
 
@@ -68,18 +67,18 @@ def _to_box_frame(box: LevelBox, step: Vector) -> Vector:
 
 
 @kernel
-def _face_surface(level: Level, face: int, step: Vector) -> tuple[Vector, Vector, bool]:
-    """The normal of a face that a ray has hit, a point of it, and whether it is one-way."""
+def _face_surface(level: Level, face: int, step: Vector) -> tuple[Vector, Vector]:
+    """Returns the normal of the face of a box that a ray has hit, and a point of that face."""
     box = box_at(level, face >> FACE_BITS)
     axis = face & ((1 << FACE_BITS) - 1)
-    rises = _to_box_frame(box, step)[axis] > 0
-    normal = with_part(zero(step), axis, 1.0 - 2 * rises)
-    corner = box.low if rises else box.high
+    is_low_face = _to_box_frame(box, step)[axis] > 0
+    normal = with_part(zero(step), axis, -1.0 if is_low_face else 1.0)
+    corner = box.low if is_low_face else box.high
     if is_rotated(box):
         centre = (box.low + box.high) * 0.5
         normal = rotate(box.turn, box.turn_w, normal)
         corner = centre + rotate(box.turn, box.turn_w, corner - centre)
-    return normal, corner, box.one_way
+    return normal, corner
 
 
 @inlined
@@ -147,54 +146,60 @@ def _cast_at_box(
     return first, face, claim
 
 
+@inlined
+def _next_node(tree: Tree, node: int, step: Vector) -> int:
+    """Returns the node that a ray visits after a finished subtree, or 0 at the end. Nearer children come first."""
+    while node > 1 and node & 1 != (step[tree.nodes[node >> 1].axis] < 0):
+        node >>= 1
+    return node ^ 1 if node > 1 else 0
+
+
 @kernel
 def cast_at_boxes(
-    level: Level, start: Vector, step: Vector, limit: float, firm: bool, met: Span[Int32]
+    level: Level, start: Vector, step: Vector, limit: float, skips_one_way: bool, met: Span[Int32]
 ) -> tuple[float, int]:
-    """A ray's first hit before the fraction `limit`, and its face; or else `limit` and NO_FACE.
+    """Returns a ray's first hit on a box before the fraction `limit`, and its face; or else `limit` and NO_FACE.
 
-    With `firm` it passes through one-way boxes. On a tie a face beats a rim, and then the most level surface wins.
+    On a tie a face beats a rim, and then the most horizontal surface wins.
     """
     rounding = tolerance(largest(abs(start) + abs(step)))
     speed = largest(abs(step))
-    pace = (zero(step) + 1.0) / choose(abs(step) - STILL, zero(step) + STILL, step)
-    ahead = start + 2 * SAMPLE_OFFSET * rounding
-    behind = start - 2 * SAMPLE_OFFSET * rounding
+    inverse = inverse_step(step)
+    # Measuring the two corners of a box from these makes it a little larger.
+    low_origin = start + 2 * SAMPLE_OFFSET * rounding
+    high_origin = start - 2 * SAMPLE_OFFSET * rounding
     first = limit
     face = NO_FACE
-    claim = math.inf
+    best_priority = math.inf
     for item in range(len(level.trees)):
         tree = level.trees[item]
         node = 1
         while node:
-            one = (tree.nodes[node].low - ahead) * pace
-            other = (tree.nodes[node].high - behind) * pace
-            if max(largest(lesser(one, other)), 0.0) <= min(-largest(-greater(one, other)), first, 1.0):
+            bounds = tree.nodes[node]
+            enters, leaves = slab_fractions(bounds.low - low_origin, bounds.high - high_origin, inverse)
+            if max(enters, 0.0) <= min(leaves, first, 1.0):
                 if 2 * node < len(tree.nodes):
-                    node = 2 * node + (step[tree.nodes[node].axis] < 0)  # the nearer child first
+                    node = 2 * node + (step[bounds.axis] < 0)  # the nearer child
                     continue
                 begin, end = boxes_of_leaf(tree, node)
                 for place in range(begin, end):
                     box = tree.boxes[place]
-                    one = (box.low - ahead) * pace
-                    other = (box.high - behind) * pace
-                    beside = largest(lesser(one, other)) > -largest(-greater(one, other)) and not is_rotated(box)
-                    if beside or (firm and box.one_way) or is_box_removed(tree, place):
+                    enters, leaves = slab_fractions(box.low - low_origin, box.high - high_origin, inverse)
+                    misses = enters > leaves and not is_rotated(box)
+                    if misses or (skips_one_way and box.one_way) or is_box_removed(tree, place):
                         continue
-                    fraction, axis, liking = _cast_at_box(level, box, start, step, tree.up, met)
+                    fraction, axis, priority = _cast_at_box(level, box, start, step, tree.up, met)
                     if fraction == INSIDE:
                         return INSIDE, NO_FACE
                     lead = (first - fraction) * speed
-                    wins = lead > rounding or (lead >= -rounding and liking > claim)
-                    if abs(lead) <= rounding and liking == claim:
+                    wins = lead > rounding or (lead >= -rounding and priority > best_priority)
+                    if abs(lead) <= rounding and priority == best_priority:
                         wins = box_precedes(box, box_at(level, face >> FACE_BITS))
                     if wins:
                         first = fraction
                         face = (tree.first + place) << FACE_BITS | axis
-                        claim = liking
-            while node > 1 and node & 1 != (step[tree.nodes[node >> 1].axis] < 0):
-                node >>= 1
-            node = node ^ 1 if node > 1 else 0
+                        best_priority = priority
+            node = _next_node(tree, node, step)
     return first, face
 
 
@@ -376,9 +381,9 @@ def trace_rays(level: Level, bundle: RayBundle, met: Span[Int32], count: int) ->
 
 
 @inlined
-def hit_surface(level: Level, ray: TracedRay) -> tuple[Vector, Vector, bool]:
-    """The normal of what a traced ray has hit, a point of its plane, and whether it is one-way."""
+def hit_surface(level: Level, ray: TracedRay) -> tuple[Vector, Vector]:
+    """Returns the normal of the edge or face that a traced ray has hit, and a point of its plane."""
     if has_boxes(level, ray.start) and ray.edge >= FIRST_BOX:
         return _face_surface(level, ray.edge, ray.step)
     edge = edge_at(level, ray.edge)
-    return edge.normal, edge.start, edge.one_way
+    return edge.normal, edge.start

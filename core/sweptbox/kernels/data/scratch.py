@@ -132,6 +132,7 @@ class TracedRay(Record):
     step: Vector
     fraction: float  # of its first hit so far
     edge: Int32  # or the face of a box
+    slot: Int32  # what a sensor's ray has hit
     # Its way through the level's grid
     row: Int32
     last_row: Int32
