@@ -31,13 +31,13 @@ ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is grou
 
 @inlined
 def probe_distance(body: Collider) -> float:
-    """A distance that is small beside a body, and well over rounding."""
+    """Returns a distance that is small beside a body, and well over rounding."""
     return max(largest(body.extent) / 1024, 16 * tolerance(largest(abs(body.centre))))
 
 
 @inlined
 def assist_margin(world: World, body: Collider) -> float:
-    """How far from its path a walker may look for steps and corners."""
+    """Returns how far from its path a walker may look for steps and corners."""
     control = world.controls[body.slot]
     stepping = 2 * (control.step_up + body.radius) if control.step_up > 0 else 0.0
     return control.corner_correction + stepping + probe_distance(body)
@@ -45,7 +45,7 @@ def assist_margin(world: World, body: Collider) -> float:
 
 @kernel
 def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, aside: Vector, up: Vector) -> float:
-    """How far along `aside` a body must go to rise past a solid, or infinity. Its centre must be clear already."""
+    """Returns how far along `aside` a body must go to rise past a solid, or infinity if that is too far."""
     rounding = tolerance(largest(abs(body.centre)))
     limit = min(world.controls[body.slot].corner_correction, contact_distance(body, body, aside) / 2) + rounding
     for _ in range(MOST_OBSTACLES):
@@ -61,7 +61,7 @@ def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, a
 
 @kernel
 def slip_past_corner(world: World, nearby: Nearby, body: Collider, solid: Collider, normal: Vector, up: Vector) -> bool:
-    """Nudges a rising body sideways past what it has clipped overhead, by the least that will do, if it can."""
+    """Nudges a rising body sideways past a corner overhead, by as little as it can. Returns whether it did."""
     least, nudge, dimensions = math.inf, zero(up), len(up)
     for side in range(4 * dimensions + 1):
         # The world's axes, the solid's, and the way that the contact leans.
@@ -80,12 +80,13 @@ def slip_past_corner(world: World, nearby: Nearby, body: Collider, solid: Collid
 
 @inlined
 def _foot_height(body: Collider, centre: Vector, normal: Vector, up: Vector) -> float:
-    """The height at which a body touches what it stands on, less a constant for a box."""
+    """Returns the height at which a body touches what it stands on, less a constant for a box."""
     return dot(centre, up) - body.radius * dot(normal, up)
 
 
 @kernel
 def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vector, up: Vector) -> float:
+    """Returns the `_foot_height` of a body at `centre` on whatever is just under it."""
     normal = first_impact(world, nearby, body, centre, up * -probe_distance(body))[2]
     return _foot_height(body, centre, normal if dot(normal, up) > 0 else up, up)
 
@@ -94,7 +95,7 @@ def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vecto
 def _land_beyond(
     world: World, nearby: Nearby, body: Collider, up: Vector, lift: float, ahead: Vector
 ) -> tuple[Vector, Vector]:
-    """Goes up, ahead and down again. Gives where that ends, and the normal there, or zero if there is no room."""
+    """Tries a move up, ahead and down. Returns where it ends, and the normal there, or zero if it is blocked."""
     top = move_until_impact(world, nearby, body, body.centre, up * lift)[0]
     for _ in range(MOST_OBSTACLES):
         index = first_impact(world, nearby, body, top, ahead)[0]
@@ -108,7 +109,7 @@ def _land_beyond(
 
 @kernel
 def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up: Vector) -> float:
-    """How far a walker must rise to reach ground just beyond the face that it has met, or zero if that is no step."""
+    """Returns how far a walker must rise to reach ground just beyond a face, or zero if that is no step."""
     step_up, rounding = world.controls[body.slot].step_up, 4 * tolerance(largest(abs(body.centre)))
     highest = _standing_height(world, nearby, body, body.centre, up) + step_up
     lift, toward = highest + body.radius - dot(body.centre, up), -unit(level_part(world, normal))
@@ -128,7 +129,7 @@ def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up
 def _leads_down_to_ground(
     world: World, nearby: Nearby, body: Collider, centre: Vector, normal: Vector, lowest: float, up: Vector
 ) -> bool:
-    """Whether a body on a steep face would slide down it to ground no lower than `lowest`."""
+    """Returns whether a body on a steep face would slide down it to ground no lower than `lowest`."""
     away, run = (
         unit(level_part(world, normal)),
         world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
@@ -147,7 +148,10 @@ def _leads_down_to_ground(
 def _step_down(
     world: World, nearby: Nearby, move: MoveState, body: Collider, stood: Vector, centre: Vector
 ) -> tuple[bool, Vector]:
-    """Lowers a walker onto footing at most a step below where it stood. The face of a step is footing too."""
+    """Returns whether a walker has footing at most a step below where it stood, and its centre there.
+
+    The face of a step counts as footing.
+    """
     up, lowest = move.up, _standing_height(world, nearby, body, stood, move.up) - world.controls[body.slot].step_up
     lowest -= 4 * tolerance(abs(lowest))
     landed, normal = move_until_impact(
@@ -161,7 +165,7 @@ def _step_down(
 
 @inlined
 def _go_down_stairs(world: World, nearby: Nearby, move: MoveState, body: Collider) -> tuple[bool, Vector]:
-    """Retraces a walker's move a little at a time, since it may have passed several steps."""
+    """Repeats `_step_down` along a walker's move, since it may have passed several steps in one tick."""
     way, centre, found = level_part(world, body.centre - move.start), move.start, True
     pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MOST_STEPS)) + 1
     for _ in range(pieces):
@@ -174,7 +178,7 @@ def _go_down_stairs(world: World, nearby: Nearby, move: MoveState, body: Collide
 
 @kernel
 def snap_to_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slope: float) -> bool:
-    """Brings a body that has left the ground back down, by up to `slope` or by steps. Says if it found its footing."""
+    """Lowers a body that has left the ground, by up to `slope` or by steps. Returns whether it found ground."""
     found, landed = False, body.centre
     if move.rise + slope > 0:
         landed, normal = move_until_impact(
@@ -192,7 +196,7 @@ def snap_to_ground(world: World, nearby: Nearby, move: MoveState, body: Collider
 
 @kernel
 def remove_one_way_ground(world: World, nearby: Nearby, body: Collider) -> bool:
-    """Drops the one-way solids that a body may be standing on from the nearby ones, and says if there were any."""
+    """Removes the one-way solids under a body from the nearby ones. Returns whether there were any."""
     kept, sole = 0, dot(body.centre, world.up) - dot(body.extent, abs(world.up))
     for index in range(nearby.count):
         solid = nearby.solids[index]
@@ -206,6 +210,7 @@ def remove_one_way_ground(world: World, nearby: Nearby, body: Collider) -> bool:
 
 @inlined
 def _faces_wall(world: World, move: MoveState, way: Vector) -> bool:
+    """Returns whether a body touches a wall in the direction `way`, other than a step that it can take."""
     faces = False
     for item in range(move.contacts.count):
         normal = move.contacts.planes[item].normal
@@ -215,7 +220,7 @@ def _faces_wall(world: World, move: MoveState, way: Vector) -> bool:
 
 @inlined
 def _faces_ledge(world: World, nearby: Nearby, move: MoveState, body: Collider, way: Vector) -> bool:
-    """Whether there would be no ground under a body that stood just in front of this one after its next step."""
+    """Returns whether there would be no ground under a body that stood just in front of this one."""
     control, up, on_slope = world.controls[body.slot], move.up, False
     for item in range(move.contacts.count):
         on_slope |= UPRIGHT < dot(move.contacts.planes[item].normal, up) < 1 - UPRIGHT
@@ -232,11 +237,13 @@ def _faces_ledge(world: World, nearby: Nearby, move: MoveState, body: Collider, 
 
 @inlined
 def is_patrolling(world: World, slot: int) -> bool:
+    """Returns whether a body has a controller that patrols."""
     return world.dynamics[slot].controlled and world.controls[slot].patrols
 
 
 @inlined
 def _reverse_direction(world: World, slot: int, way: Vector) -> None:
+    """Reverses a patrol's held `move`."""
     control, motion = world.controls[slot], world.motions[slot]
     control.move = -control.move + 0.0
     if control.acceleration >= 0:  # or it would skid on
@@ -245,7 +252,7 @@ def _reverse_direction(world: World, slot: int, way: Vector) -> None:
 
 @kernel
 def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
-    """Turns a patrolling body round at a mover that is as good as a wall: another patrol, or one that is pinned."""
+    """Turns a patrolling body round at a mover that counts as a wall: another patrol, or one that is pinned."""
     if is_patrolling(world, body.slot) and world.controls[body.slot].turns_at_walls:
         move = world.controls[body.slot].move
         if surface_kind(world, world.up, normal) == WALL and dot(normal, move) < 0:
@@ -254,7 +261,7 @@ def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
 
 @kernel
 def update_patrol(world: World, nearby: Nearby, move: MoveState, body: Collider) -> None:
-    """Reverses a body's held `move` if it must not go on. `move` must hold its contacts."""
+    """Turns a patrolling body round at a wall or a ledge. `move` must hold its contacts."""
     control, motion = world.controls[body.slot], world.motions[body.slot]
     way = unit(level_part(world, control.move) if move.falls else control.move)
     stands = move.falls and motion.on_ground and not motion.supported and dot(way, way) > 0

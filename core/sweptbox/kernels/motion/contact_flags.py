@@ -1,4 +1,4 @@
-"""Lists the planes that a body touches, and reads its ground, carrier and contact flags from them."""
+"""Finds a body's contacts, and sets its ground, its carrier and its contact flags from them."""
 
 import math
 
@@ -35,7 +35,7 @@ from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 @inlined
 def direction_bit(world: World, normal: Vector) -> int:
-    """One bit for the direction along an axis that a normal is nearest to. Any ground counts as straight up."""
+    """Returns a bit for the axis direction that a normal is nearest to. Any ground counts as straight up."""
     axis = world.vertical
     if surface_kind(world, world.up, normal) == WALL:
         strongest = 0.0
@@ -47,7 +47,7 @@ def direction_bit(world: World, normal: Vector) -> int:
 
 @kernel
 def _has_plane(nearby: Nearby, contacts: Contacts, normal: Vector) -> bool:
-    """Whether a contact with the level has this normal already."""
+    """Returns whether a contact with the level has this normal already."""
     found = False
     for item in range(contacts.count):
         contact = contacts.planes[item]
@@ -76,21 +76,22 @@ def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collid
 
 @inlined
 def _is_carried(world: World, support: Collider) -> bool:
+    """Returns whether a support is a platform, or a mover that rides on one."""
     return is_platform(support) or (support.weight != IMMOVABLE and world.motions[support.slot].carrier >= 0)
 
 
 @inlined
 def set_ground(world: World, slot: int, support: int) -> None:
-    """Tells a controlled body what it stands on: a slot, LEVEL or NOBODY."""
+    """Records what a controlled body stands on: a slot, LEVEL or NOBODY."""
     if world.dynamics[slot].controlled:
         world.controls[slot].ground = max(support + 1, 0)
 
 
 @kernel
 def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Collider, least_rise: float) -> None:
-    """Finds the support under a body's centre or nearest to it, which carries the body if it moves.
+    """Chooses the support under a body's centre or nearest to it, which is its carrier if it moves.
 
-    The slower wins a tie, and equals that move apart carry it nowhere.
+    The slower wins a tie, and two as fast that move apart carry it nowhere.
     """
     up, rounding = up_of(world, body), 4 * tolerance(largest(abs(body.centre) + body.extent))
     foot, carrier, nearest, slowest = body.centre - up * body.extent, NOBODY, math.inf, zero(up)
@@ -113,6 +114,7 @@ def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Coll
 
 @kernel
 def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+    """Sets a body's flags, pusher and support from its list of contacts."""
     motion, up, controlled = world.motions[body.slot], up_of(world, body), world.dynamics[body.slot].controlled
     matters = False  # which of its supports it stands on
     for item in range(contacts.count):
@@ -141,7 +143,7 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
 
 @inlined
 def update_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
-    """Lists a body's contacts among the nearby solids, and sets all that follows from them."""
+    """Lists a body's contacts among the nearby solids, and sets its flags, ground and carrier from them."""
     motion, contacts.count = world.motions[body.slot], 0
     motion.on_ground = motion.on_wall = motion.on_ceiling = False
     motion.carrier, motion.pusher, motion.blocked = NOBODY, NOBODY, 0

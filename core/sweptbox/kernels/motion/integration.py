@@ -13,7 +13,7 @@ from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
 
 @kernel
 def _exponential(power: Vector) -> Vector:
-    """The exponential of powers up to zero, by a series: the C library's differs between processors."""
+    """Returns the exponential of powers up to zero, by a series, since the C library's differs by processor."""
     power, halvings = greater(power, -1024.0), 0
     while largest(-power) > 1 / 16:
         power, halvings = power * 0.5, halvings + 1
@@ -27,14 +27,14 @@ def _exponential(power: Vector) -> Vector:
 
 @inlined
 def gravity_on(world: World, dynamics: Dynamics) -> tuple[Vector, float]:
-    """The direction and the strength of a body's gravity."""
+    """Returns the direction and the strength of a body's gravity."""
     pull = world.gravity * dynamics.gravity_scale
     return -world.up if pull > 0 else world.up, abs(pull)
 
 
 @inlined
 def damping_factor(dynamics: Dynamics, dt: float) -> Vector:
-    """How much of a body's velocity its damping leaves after `dt`."""
+    """Returns the share of a body's velocity that its damping leaves after `dt`."""
     return _exponential(dynamics.decay * dt) if dynamics.damped else zero(dynamics.decay) + 1.0
 
 
@@ -42,7 +42,7 @@ def damping_factor(dynamics: Dynamics, dt: float) -> Vector:
 def apply_acceleration(
     world: World, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float
 ) -> Vector:
-    """The velocity after `dt` without damping, of one body or of a block. `acceleration` is all but gravity."""
+    """Returns a velocity after `dt` of gravity and `acceleration`, for one body or a block of them."""
     velocity += acceleration * dt
     falling = velocity * down
     return velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, world.max_fall_speed))
@@ -50,32 +50,35 @@ def apply_acceleration(
 
 @inlined
 def integrate_velocity(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
-    """A body's velocity after `dt`. `acceleration` is all but gravity."""
+    """Returns a body's velocity after `dt` of gravity, `acceleration` and damping."""
     down, pull = gravity_on(world, dynamics)
     return apply_acceleration(world, velocity, acceleration, down, pull, dt) * damping_factor(dynamics, dt)
 
 
 @inlined
 def own_acceleration(world: World, slot: int) -> Vector:
+    """Returns a body's acceleration other than gravity, with that of its controller."""
     dynamics = world.dynamics[slot]
     return dynamics.acceleration + world.controls[slot].thrust if dynamics.controlled else dynamics.acceleration
 
 
 @inlined
 def surface_velocity(world: World, slot: int) -> Vector:
+    """Returns the velocity of a belt's surface, or zero for any other body."""
     dynamics = world.dynamics[slot]
     return world.traits[dynamics.traits_start].surface_velocity if dynamics.is_belt else zero(world.up)
 
 
 @inlined
 def exceeds_limits(world: World, body: Collider) -> bool:
+    """Returns whether a body's position or velocity is beyond FARTHEST along any axis."""
     position = body.centre - world.dynamics[body.slot].offset
     return largest(greater(abs(position), abs(world.motions[body.slot].velocity))) > FARTHEST
 
 
 @inlined
 def prepare_to_coast(world: World, slot: int) -> None:
-    """Copies what accelerates a body to where the dense pass reads it."""
+    """Copies a body's gravity, acceleration and damping to its clearance, where `coast` reads them."""
     clearance, dynamics = world.clearances[slot], world.dynamics[slot]
     clearance.down, clearance.pull = gravity_on(world, dynamics)
     clearance.acceleration = own_acceleration(world, slot)
@@ -86,9 +89,9 @@ def prepare_to_coast(world: World, slot: int) -> None:
 def _coast_rows(
     world: World, bodies: Collider, motions: Motion, clearances: Clearance, dt: float, forbidden: bool
 ) -> int:
-    """Moves one body, or those of a block, if their clearances allow all their steps of `dt`.
+    """Moves one body, or each of a block, if all its steps of `dt` stay inside its clearance.
 
-    Gives a bit for each that it did not move.
+    Returns a bit for each body that it did not move.
     """
     centre, velocity = bodies.centre, motions.velocity
     beyond = zero(centre) + (1.0 if forbidden else 0.0)
@@ -110,9 +113,9 @@ def _coast_rows(
 
 @inlined
 def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, int]:
-    """Moves the bodies that can coast, from an item of the roster on, and lists the others until `swept` is full.
+    """Moves the movers that can coast, from number `item` on, and lists the others until `swept` is full.
 
-    Gives the item that it reached, and how many it listed.
+    Returns the number that it reached, and how many it listed.
     """
     # Clearances are for whole ticks. And between substeps a path has corners, which triggers that move need to know.
     forbidden = dt != world.dt or (world.substeps > 0 and world.moving_trigger_count + world.platform_trigger_count > 0)

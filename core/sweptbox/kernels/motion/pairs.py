@@ -1,4 +1,4 @@
-"""What happens between two movers: their contact, and how one gives way to the other or rests on it."""
+"""Two movers that meet: their penetration, how one gives way to the other or rests on it, and their hits."""
 
 import math
 
@@ -28,20 +28,20 @@ from sweptbox.runtime.vectors import dot, greater, largest, zero
 
 @inlined
 def is_paired(world: World, body: Collider) -> bool:
-    """Whether a mover notices another, or one notices it."""
+    """Returns whether a mover's layers and mask let it collide with any mover."""
     return not body.trigger and (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
 
 
 @inlined
 def is_fast(body: Collider) -> bool:
-    """Whether a body has moved by at least half its thickness. Of two that cross, at least one has."""
+    """Returns whether a body has moved by at least half its thickness. Of two that cross, at least one has."""
     shift, thickness = body.centre - body.origin, half_thickness(body)
     return dot(shift, shift) >= thickness * thickness
 
 
 @kernel
 def stage_pairs(world: World, pairs: PairSearch, staging: Staging) -> None:
-    """Lists the movers that take part in separation, and notes whether any is fast."""
+    """Lists the movers that can collide with each other for `index_pairs`, and notes whether any is fast."""
     count, fast, farthest = 0, False, zero(world.up)
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
@@ -63,30 +63,36 @@ def index_pairs(pairs: PairSearch, staging: Staging, work: Columns[SeparationWor
 
 @inlined
 def find_neighbours(pairs: PairSearch, entry: int, found: Span[Int32]) -> int:
+    """Lists the slots that may touch an entry of the index of movers. Returns how many."""
     return search_neighbours(pairs.index, entry, pairs.slack, MOST_NEIGHBOURS, found)
 
 
 @inlined
 def update_pair_index(pairs: PairSearch, work: SeparationWork, body: Collider) -> None:
-    """Brings the index up to date with a body that has been moved."""
+    """Brings the index of movers up to date with a body that has been moved."""
     move_entry(pairs.index, work.entry, body.centre)
     pairs.index.drift = max(pairs.index.drift, largest(abs(body.centre - work.indexed)))
 
 
 @inlined
 def drops_through(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether a body is dropping through a one-way body in this tick."""
     return other.one_way and world.dynamics[body.slot].controlled and world.controls[body.slot].dropping
 
 
 @kernel
 def began_above(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether a body began the tick wholly above another, and is not dropping through it."""
     gap = gap_along(body, relative_origin(body, other), other, world.up)
     return not drops_through(world, body, other) and gap >= -tolerance_between(body, other)
 
 
 @kernel
 def _must_wait(pairs: PairSearch, body: Collider, other: Collider, normal: Vector) -> bool:
-    """Whether two boxes met across their way apart. A third that is flush with one may yet push the other back out."""
+    """Returns whether to put off separating two boxes that met along another axis than `normal`.
+
+    A third box that is flush with one of them may yet push the other back out.
+    """
     gaps = abs(relative_origin(body, other) - other.centre) - body.extent - other.extent
     waits = largest(gaps - abs(normal) * 1e300) >= -tolerance_between(body, other)
     pairs.some_wait |= waits
@@ -95,7 +101,7 @@ def _must_wait(pairs: PairSearch, body: Collider, other: Collider, normal: Vecto
 
 @inlined
 def pair_penetration(world: World, pairs: PairSearch, body: Collider, other: Collider) -> tuple[float, Vector]:
-    """How far, and which way, a body must go to be free of another. Negative if they need not part, or not yet."""
+    """Returns how far and which way a body must go to be free of another; negative if not, or not yet."""
     if ignore_each_other(world, body, other):
         return -math.inf, world.up
     depth, normal = penetration(body, body.centre, other, world.up)
@@ -114,13 +120,13 @@ def pair_penetration(world: World, pairs: PairSearch, body: Collider, other: Col
 
 @inlined
 def meets_face_to_face(world: World, body: Collider, other: Collider, normal: Vector) -> bool:
-    """Whether two bodies that touch do so face to face, rather than at a corner."""
+    """Returns whether two bodies that touch do so face to face, rather than at a corner."""
     return sweep(body, body.centre, normal * -largest(body.extent), other, world.up)[0] <= 0
 
 
 @kernel
 def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
-    """Pushes a body along a normal, and gives how far it went."""
+    """Pushes a body along a normal, and bounces it if that is its response. Returns how far it went."""
     before, dynamics = body.centre, world.dynamics[body.slot]
     push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, normal * distance)
     if world.eventful:
@@ -137,13 +143,13 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
 
 @inlined
 def gives_way_first(world: World, body: Collider, other: Collider) -> bool:
-    """Whether a body is the only one of a pair that notices, or else no heavier than the other."""
+    """Returns whether a body is the only one of a pair that notices, or else no heavier than the other."""
     return notices(world, body, other) and (not notices(world, other, body) or body.weight <= other.weight)
 
 
 @inlined
 def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> None:
-    """Lets a body stand on another: it falls no faster than that, and rides on whatever that rides on."""
+    """Lets a body stand on another: it falls no faster than that one, and rides on whatever that rides on."""
     up = up_of(world, body)
     if surface_kind(world, up, normal) == GROUND and notices(world, body, support):
         motion, below = world.motions[body.slot], world.motions[support.slot]
@@ -174,6 +180,7 @@ def report_pair_hit(world: World, log: EventLog, body: Collider, other: Collider
 
 @kernel
 def finish_separation(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
+    """Lets the upper of two separated bodies rest on the lower, and reports their hits."""
     rest_on(world, body, other, normal)
     rest_on(world, other, body, -normal)
     if world.eventful:

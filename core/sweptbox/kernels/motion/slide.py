@@ -53,7 +53,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
 @inlined
 def _speed_toward(world: World, slot: int, solid: Collider, normal: Vector) -> float:
-    """A solid's speed along a normal. A rider's velocity is in its carrier's frame already."""
+    """Returns a solid's speed along a normal; zero for the body's carrier, whose frame it is in already."""
     moves = is_platform(solid) and world.motions[slot].carrier != solid.slot
     return dot(world.motions[solid.slot].velocity, normal) if moves else 0.0
 
@@ -62,9 +62,10 @@ def _speed_toward(world: World, slot: int, solid: Collider, normal: Vector) -> f
 def bounce(
     world: World, move: MoveState, slot: int, solid: Collider, travelled: Vector, normal: Vector
 ) -> tuple[bool, float]:
-    """Mirrors the velocity, unless the bounce is too weak. Says whether it did, and how far the body then goes.
+    """Mirrors a move's velocity in the frame of the solid, unless the bounce is too weak.
 
-    Along the normal the motion is an exact parabola, before and after; across it the motion goes on undisturbed.
+    Returns whether it did, and how far along the normal the body then goes. Along the normal the motion is an exact
+    parabola, before and after; across it the motion goes on undisturbed.
     """
     dynamics = world.dynamics[slot]
     before, after, distance = dot(move.before, normal), dot(move.after, normal), dot(travelled, normal)
@@ -112,7 +113,7 @@ MOST_IMPACTS = 64
 
 @inlined
 def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None:
-    """Sets up a body's own move, or a push."""
+    """Resets `move` for a body's own move, or without `own` for a push."""
     dynamics, nothing = world.dynamics[body.slot], zero(body.centre)
     move.own, move.start, move.up = own, body.centre, up_of(world, body)
     move.response = dynamics.response if own else SLIDE
@@ -128,7 +129,7 @@ def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None
 
 @inlined
 def _follow_ground(world: World, up: Vector, step: Vector, ground: Vector) -> Vector:
-    """Keeps a step's level part, and lifts it onto the ground if it would go below."""
+    """Keeps a step's horizontal part, and lifts it onto the ground if it would go below."""
     if dot(step, ground) >= 0:
         return step
     level = level_part(world, step)
@@ -137,7 +138,7 @@ def _follow_ground(world: World, up: Vector, step: Vector, ground: Vector) -> Ve
 
 @kernel
 def _clip_horizontal(world: World, move: MoveState, vector: Vector, ground: Vector) -> Vector:
-    """Clips the level part of a vector against the lines in which the contacts cut a ground plane."""
+    """Clips the horizontal part of a vector against the lines in which the contacts cut a ground plane."""
     move.limits.count = 0
     for item in range(move.contacts.count):
         normal = move.contacts.planes[item].normal
@@ -148,7 +149,7 @@ def _clip_horizontal(world: World, move: MoveState, vector: Vector, ground: Vect
 
 @kernel
 def _slide(world: World, move: MoveState, vector: Vector, ground: Vector) -> Vector:
-    """What the contacts leave of a step or a velocity. `ground` is zero in the air."""
+    """Clips a step or a velocity against the contacts. `ground` is the ground's normal, or zero in the air."""
     contacts, up, on_ground = move.contacts, move.up, dot(ground, ground) > 0
     if on_ground:
         vector = clip_to_plane(vector, up)
@@ -166,7 +167,7 @@ def _slide(world: World, move: MoveState, vector: Vector, ground: Vector) -> Vec
 
 @kernel
 def _drop_lost_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider, left: float) -> bool:
-    """Drops the contacts that a body has left behind, and says whether all are kept.
+    """Drops the contacts that a body has left behind. Returns True if there were none.
 
     A slide leaves a curved surface at once, so that counts for as long as it is within the distance `left` to go.
     """
@@ -229,7 +230,7 @@ def _report_impact(
 def _try_assists(
     world: World, nearby: Nearby, move: MoveState, body: Collider, solid: Collider, remaining: Vector, normal: Vector
 ) -> tuple[bool, Vector]:
-    """Takes a walker round a corner overhead, or up a step. Says whether it did, and gives the rest of the move."""
+    """Tries to take a walker past a corner overhead, or up a step. Returns whether it did, and the move left."""
     control, up = world.controls[body.slot], move.up
     rising, level = dot(remaining, up), level_part(world, remaining)
     if max(rising, dot(move.after, up)) > 0:
@@ -254,9 +255,10 @@ def _try_assists(
 def move_and_slide(
     world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, remaining: Vector
 ) -> None:
-    """Moves a body, and changes the velocity in `move`. After too many impacts it stays where it is.
+    """Moves a body by `remaining` through the nearby solids, and updates the velocity in `move`.
 
     Each impact clips what the body set out to do, not what the last impact left of it, so it rests in any corner.
+    After too many impacts it stays where it is.
     """
     up, contacts, ground, denied = move.up, move.contacts, zero(remaining), move.lost * move.duration
     for _ in range(MOST_IMPACTS):
@@ -319,13 +321,13 @@ def move_and_slide(
 
 @inlined
 def manhattan_length(vector: Vector) -> float:
-    """An upper bound on a vector's length that needs no square root."""
+    """Returns the sum of a vector's absolute parts: an upper bound on its length, with no square root."""
     return dot(abs(vector), zero(vector) + 1.0)
 
 
 @inlined
 def push_margin(displacement: Vector) -> float:
-    """The farthest that a push can take a body, since a slope adds height to it."""
+    """Returns the farthest that a push can take a body, since a slope adds height to it."""
     return manhattan_length(displacement) * (1 + GROUND_TANGENT)
 
 
@@ -346,6 +348,7 @@ def push(
 def _push_among_solids(
     world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector
 ) -> None:
+    """Does what `push_keeping_ground` does, for a push that needs a sweep."""
     motion = world.motions[body.slot]
     stood, carrier = motion.on_ground, motion.carrier
     ground = world.controls[body.slot].ground - 1 if world.dynamics[body.slot].controlled else NOBODY

@@ -1,1 +1,1 @@
-"""A module for each stage of a tick."""
+"""The stages of a tick, a module for each. `tick.py` calls them in order."""

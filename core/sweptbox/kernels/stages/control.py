@@ -1,4 +1,4 @@
-"""The stage that turns inputs into velocity."""
+"""The control stage: turns the inputs of controllers into velocity."""
 
 from sweptbox.kernels.collision.clearance import void_clearance
 from sweptbox.kernels.collision.geometry import length, unit
@@ -22,6 +22,7 @@ def _brake(velocity: Vector, target: Vector, most: float) -> Vector:
 
 @inlined
 def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: float) -> None:
+    """Applies the `move` input: sets the velocity at once, or with `acceleration` sets this tick's thrust."""
     control.thrust = zero(control.thrust)
     if not control.steering or control.kicked:
         return
@@ -46,7 +47,7 @@ def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: floa
 
 @inlined
 def time_off_ground(control: Control, motion: Motion, up: Vector, holding: bool, dt: float) -> float:
-    """A body's `since_ground` in its next tick. Only walking off earns coyote time."""
+    """Returns a body's `since_ground` in its next tick. Only walking off earns coyote time."""
     if motion.on_ground or holding:
         return 0.0
     return LONG_AGO if dot(motion.velocity, up) > 0 else control.since_ground + dt
@@ -54,12 +55,13 @@ def time_off_ground(control: Control, motion: Motion, up: Vector, holding: bool,
 
 @inlined
 def can_kick(control: Control) -> bool:
-    """Whether a body in the air can jump off a wall."""
+    """Returns whether a body touches a wall and has a wall jump."""
     return control.wall_jump_away >= 0 and largest(abs(control.wall_normal)) > 0
 
 
 @inlined
 def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float) -> None:
+    """Advances the jump timers, and applies a jump, a wall jump, a boost or `cut_jump`."""
     rising, level = dot(motion.velocity, up), level_part(world, motion.velocity)
     control.since_ground = time_off_ground(control, motion, up, control.holding, dt)
     control.since_jump = 0.0 if control.jump else control.since_jump + dt
@@ -83,6 +85,7 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
 
 @inlined
 def apply_controls(world: World, dt: float) -> None:
+    """Applies the inputs of every controlled body, and clears those that last one tick."""
     for item in range(world.roster_count):
         slot = world.roster[item]
         if world.dynamics[slot].controlled:

@@ -1,4 +1,4 @@
-"""The stage that finds chains of bodies which a moving immovable has squeezed against a solid."""
+"""The crush stage: finds the chains of movers that a platform has squeezed against a solid."""
 
 from sweptbox.kernels.collision.geometry import tolerance_between
 from sweptbox.kernels.collision.impacts import SHALLOW, tick_displacement
@@ -16,7 +16,7 @@ BALL_OVERLAP = 0.1  # of the radii: balls that are pushed together overlap by le
 
 @inlined
 def _report_chain(world: World, scratch: Scratch, slot: int, pusher: int) -> None:
-    """Reports each body from the end of a chain back to its pusher."""
+    """Reports a `crush` for each body from the end of a chain back to its pusher."""
     while slot >= 0 and not scratch.work[slot].visits:
         emit_event(scratch.log, CRUSH, slot, pusher, AFTER_MOVES, zero(world.up))
         scratch.work[slot].visits, slot = 1, scratch.work[slot].behind
@@ -24,7 +24,7 @@ def _report_chain(world: World, scratch: Scratch, slot: int, pusher: int) -> Non
 
 @inlined
 def _extend_chain(world: World, scratch: Scratch, body: Collider, other: Collider) -> None:
-    """Adds a body to a chain, if the one before it presses it the way that the pusher goes."""
+    """Adds `other` to a chain if `body` presses it along the pusher's move, and reports a chain that is stuck."""
     pusher, work, motion = scratch.work[body.slot].pusher, scratch.work[other.slot], world.motions[other.slot]
     depth, normal = pair_penetration(world, scratch.pairs, other, body)
     slack = tolerance_between(body, other)
@@ -41,6 +41,7 @@ def _extend_chain(world: World, scratch: Scratch, body: Collider, other: Collide
 
 @kernel
 def find_crushes(world: World, scratch: Scratch) -> None:
+    """Follows the chains of contacts from each body that a platform pushes, and reports those that are stuck."""
     pairs, queue, work = scratch.pairs, scratch.queue, scratch.work
     pairs.may_wait, queue.length = False, 0
     for entry in range(pairs.index.count):

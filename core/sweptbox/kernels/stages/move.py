@@ -1,4 +1,4 @@
-"""The stage in which bodies move themselves."""
+"""The move stage: each mover accelerates, and moves through its solids."""
 
 from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.clearance import find_clearance
@@ -90,7 +90,7 @@ def _substep(
 
 @kernel
 def _drop_through(world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, dt: float) -> None:
-    """Sinks a tick's fall into one-way ground, as fast as that ground was descending, to be below its top for good."""
+    """Starts a body's drop through one-way ground, fast enough to stay below a top that is descending."""
     pull = world.gravity * world.dynamics[body.slot].gravity_scale * dt
     if (
         move.grounded
@@ -106,7 +106,7 @@ def _drop_through(world: World, nearby: Nearby, move: MoveState, log: EventLog, 
 
 @inlined
 def _find_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slip: float) -> None:
-    """Reads a body's contacts. If its move has only lifted it off the ground, it is first brought back."""
+    """Updates a body's contacts. If its move has only lifted it off the ground, it is first snapped back."""
     motion = world.motions[body.slot]
     update_contacts(world, nearby, move.contacts, body)
     if motion.on_ground or not (move.falls and move.grounded) or move.bounced or dot(move.after, move.up) > 0:
@@ -129,7 +129,7 @@ def _move_body(
     slip: float,
     dt: float,
 ) -> None:
-    """The one general routine: integrates a body, sweeps it through its solids, and finds what it then touches."""
+    """Moves a body that cannot coast: integrates it, sweeps it through its solids, and finds its contacts."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
     begin_move(world, move, body, True)
     start = body.centre
@@ -160,6 +160,7 @@ def _move_body(
 
 @inlined
 def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
+    """Calls `_move_body`, records the body's path, and finds its next clearance."""
     nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
     first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
     _move_body(world, nearby, move, log, body, scratch.work[slot], slip, dt)
@@ -177,7 +178,7 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
 
 @inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
-    """Coasts and sweeps by turns, so that a body's columns are still in the cache when it is swept."""
+    """Moves every mover. It coasts and sweeps by turns, so a body is still in the CPU's cache when it is swept."""
     reached, swept = 0, scratch.swept
     while reached < world.mover_count:
         reached, count = coast(world, reached, dt, swept)

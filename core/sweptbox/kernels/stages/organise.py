@@ -1,6 +1,6 @@
-"""Derives what lets a tick skip work: the roster of moving bodies, counts by role, and the index of what rests.
+"""Keeps a world's cache up to date: the moving slots, the counts by role, and the index of static bodies.
 
-After a few edits it amends these, at a cost that does not grow with the number of bodies at rest.
+After a few edits it updates these in place, at a cost that does not grow with the number of static bodies.
 """
 
 import math
@@ -14,7 +14,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
-PLATFORM_RANK = 1 << 32  # in the roster, moving immovables come after all movers
+PLATFORM_RANK = 1 << 32  # among the moving slots, platforms come after all movers
 
 
 @inlined
@@ -24,12 +24,14 @@ def _is_static(body: Collider) -> bool:
 
 @inlined
 def _invalidate_body(world: World, slot: int) -> None:
+    """Forgets a body's surroundings and its clearance."""
     forget_surroundings(world, slot)
     void_clearance(world, slot)
 
 
 @inlined
 def _count_static_body(world: World, body: Collider) -> None:
+    """Adds a static body to the cache's counts and flags."""
     world.resting_solids = min(world.resting_solids + (not body.trigger), world.slot_count)
     world.resting_triggers |= body.trigger
     world.resting_reporters |= body.reports
@@ -39,6 +41,7 @@ def _count_static_body(world: World, body: Collider) -> None:
 
 @kernel
 def _count_moving_bodies(world: World) -> None:
+    """Derives the counts and flags by which a tick skips stages."""
     world.unsettled = world.crowded = False
     world.mover_layers = world.mover_masks = world.mover_count = world.edit_count = 0
     world.controlled_count = world.moving_trigger_count = world.platform_trigger_count = 0
@@ -65,7 +68,7 @@ def _count_moving_bodies(world: World) -> None:
 
 @kernel
 def organise(world: World, staging: Staging) -> None:
-    """Derives everything anew."""
+    """Derives the whole cache anew."""
     world.stale = world.has_zones = world.resting_triggers = world.resting_reporters = False
     fixtures, world.roster_count, world.resting_solids, world.fixture_reach = 0, 0, 0, 0.0
     for slot in range(len(world.clearances)):
@@ -91,12 +94,13 @@ def organise(world: World, staging: Staging) -> None:
 
 @inlined
 def _rank(world: World, slot: int) -> int:
+    """Returns the key by which the moving slots are sorted: movers and then platforms, each by slot."""
     return slot + PLATFORM_RANK * (world.colliders[slot].weight == IMMOVABLE)
 
 
 @inlined
 def _update_moving_slots(world: World) -> None:
-    """Takes the edited slots off the roster, and puts those that move back in their places."""
+    """Takes the edited slots out of the moving slots, and puts those that move back in their places."""
     roster, count = world.roster, 0
     for item in range(world.edit_count):
         world.colliders[world.edited[item]].due = True
@@ -117,7 +121,10 @@ def _update_moving_slots(world: World) -> None:
 
 @inlined
 def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector]:
-    """Brings the index up to date, or makes the world stale. Gives the corners of a box round what came or went."""
+    """Applies the edits to the index of static bodies, or marks the cache stale if they do not fit.
+
+    Returns the corners of a box round the static bodies that came or went.
+    """
     index, low, high = world.fixtures, zero(world.up) + math.inf, zero(world.up) - math.inf
     for item in range(world.edit_count):
         body, entry = world.colliders[world.edited[item]], -1
@@ -141,6 +148,7 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
 
 @kernel
 def _update_indexes(world: World, staging: Staging) -> None:
+    """Applies the edits to the cache, and invalidates what the bodies near them remember."""
     low, high = _update_static_index(world, staging)
     _update_moving_slots(world)
     for item in range(world.roster_count if largest(low - high) <= 0 else 0):
@@ -153,7 +161,7 @@ def _update_indexes(world: World, staging: Staging) -> None:
 
 @inlined
 def catch_up(world: World, staging: Staging) -> None:
-    """Catches up with edits."""
+    """Brings the cache up to date with any edits. Call it before reading the cache."""
     if world.edit_count and not world.stale:
         _update_indexes(world, staging)
     if world.stale:

@@ -1,4 +1,4 @@
-"""The stage in which immovables move, and carry, push and crush what they meet."""
+"""The platform stage: immovables move, and carry, push and crush the movers that they meet."""
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
@@ -35,6 +35,7 @@ LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is
 
 @inlined
 def _follow_path(world: World, slot: int, dt: float) -> Vector:
+    """Advances a platform along its path by `dt`, and returns its new centre."""
     dynamics, motion = world.dynamics[slot], world.motions[slot]
     low, high = int(dynamics.path_start), dynamics.path_start + dynamics.path_length - 1
     total = world.stops[high].distance
@@ -71,7 +72,7 @@ def index_platforms(world: World, index: BodyIndex, staging: Staging) -> None:
 
 @kernel
 def _platform_impact(world: World, body: Collider, platform: Collider) -> tuple[float, Vector]:
-    """When and how a platform's move reaches a body, or MISS. In the platform's frame, it is the body that moves."""
+    """Returns the fraction and the normal at which a platform's move reaches a body, or MISS."""
     start = relative_origin(body, platform)
     fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
     passes = (
@@ -84,7 +85,7 @@ def _platform_impact(world: World, body: Collider, platform: Collider) -> tuple[
 
 @kernel
 def _mark_pending_platforms(world: World, body: Collider, platforms: Span[Int32], count: int) -> int:
-    """Marks the platforms that have yet to push a body, and gives the place of the soonest, or -1.
+    """Marks the platforms that have yet to push a body. Returns the place of the soonest, or -1.
 
     They already stand where they end the tick, which may be beyond the body, and must not block it from there.
     """
@@ -100,7 +101,7 @@ def _mark_pending_platforms(world: World, body: Collider, platforms: Span[Int32]
 
 @inlined
 def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
-    """Pushes a body out of the way of a platform that reaches it."""
+    """Pushes a body out of the way of a platform that reaches it, and reports a `crush` if it is stuck."""
     start = relative_origin(body, platform)
     fraction, normal = _platform_impact(world, body, platform)
     if fraction > 0:
@@ -129,13 +130,14 @@ def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: C
 
 @inlined
 def _farthest_move(world: World, slot: int, dt: float) -> Vector:
-    """How far along each axis a body can go by itself in this tick, if nothing turns it."""
+    """Returns how far along each axis a body can go by itself in this tick, if nothing turns it."""
     down, pull = gravity_on(world, world.dynamics[slot])
     return (abs(world.motions[slot].velocity) + (abs(own_acceleration(world, slot)) + abs(down) * pull) * dt) * dt
 
 
 @inlined
 def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    """Moves a body with its carrier, and then lets each platform that reaches it push it, soonest first."""
     carrier, carry, drift = world.motions[body.slot].carrier, zero(body.centre), zero(body.centre)
     if carrier >= 0:
         carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
@@ -164,6 +166,7 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
 
 @inlined
 def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
+    """Moves every platform, and then the movers that they carry or push."""
     for item in range(world.mover_count, world.roster_count):
         slot = world.roster[item]
         platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity

@@ -1,7 +1,7 @@
-"""The stage that parts overlapping bodies.
+"""The separation stage: pushes overlapping movers apart.
 
-Ordinary passes part them pair by pair. Then pressure spreads along chains of bodies, each yielding wholly to the one
-behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
+Ordinary passes separate them pair by pair. Then pressure spreads along chains of bodies, each yielding wholly to the
+one behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
 """
 
 from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
@@ -31,12 +31,15 @@ from sweptbox.runtime.vectors import dot, zero
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
 _prefetch_shape = prefetcher("centre", "extent", "layer", "mask", "radius", "half", "slot", "one_way")
-_prefetch_room, _prefetch_velocity = prefetcher("low", "high"), prefetcher("velocity")
-_prefetch_response, _prefetch_entry = prefetcher("gravity_scale", "response"), prefetcher("indexed", "entry", "queued")
+_prefetch_room = prefetcher("low", "high")
+_prefetch_velocity = prefetcher("velocity")
+_prefetch_response = prefetcher("gravity_scale", "response")
+_prefetch_entry = prefetcher("indexed", "entry", "queued")
 
 
 @inlined
 def _displace(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
+    """Pushes a body along a normal, and updates the index. Returns how far it went."""
     moved = give_way(world, scratch, body, normal, distance)
     update_pair_index(scratch.pairs, scratch.work[body.slot], body)
     return moved
@@ -46,6 +49,7 @@ def _displace(world: World, scratch: Scratch, body: Collider, normal: Vector, di
 def _separate_pair(
     world: World, scratch: Scratch, body: Collider, other: Collider, depth: float, normal: Vector
 ) -> None:
+    """Pushes two bodies apart by `depth`. What one cannot yield, the other does."""
     rounding = tolerance_between(body, other) / 4
     if not gives_way_first(world, body, other):
         body, other, normal = other, body, -normal
@@ -71,7 +75,7 @@ def _separate_pair(
 
 @inlined
 def _prefetch_for_separation(world: World, scratch: Scratch, slot: int) -> None:
-    """Prefetches what parting a body reads. Neighbours in space are not neighbours in memory."""
+    """Prefetches what separating a body reads. Neighbours in space are not neighbours in memory."""
     _prefetch_shape(world.colliders, slot)
     _prefetch_room(world.clearances, slot)
     _prefetch_velocity(world.motions, slot)
@@ -81,7 +85,7 @@ def _prefetch_for_separation(world: World, scratch: Scratch, slot: int) -> None:
 
 @kernel
 def _separate_from_neighbours(world: World, scratch: Scratch, count: int, onward: bool) -> None:
-    """Parts the first entries of `visiting` from their neighbours, or only from those that come after them."""
+    """Separates the first entries of `visiting` from their neighbours; see `list_pairs`."""
     pairs = scratch.pairs
     found = list_pairs(pairs, count, onward)
     for item in range(found if onward else 0):
@@ -97,7 +101,7 @@ def _separate_from_neighbours(world: World, scratch: Scratch, count: int, onward
 
 @inlined
 def _stop_against(world: World, body: Collider, normal: Vector) -> None:
-    """Takes a body's velocity into a pinned one, as a wall or a ceiling would. Its fall is left to `rest_on`."""
+    """Removes a body's velocity into a pinned one, as a wall would. Its fall is left to `rest_on`."""
     motion, response, up = world.motions[body.slot], world.dynamics[body.slot].response, up_of(world, body)
     if surface_kind(world, up, normal) == GROUND or dot(motion.velocity, normal) >= 0:
         return
@@ -150,6 +154,7 @@ def _pass_pressure(world: World, scratch: Scratch, body: Collider, other: Collid
 
 @kernel
 def _spread_pressure(world: World, scratch: Scratch, from_solids: bool) -> None:
+    """Spreads pressure along chains of bodies: from the solids, or else from heavier pushers."""
     queue, queue.length = scratch.queue, 0
     for item in range(scratch.pairs.index.count):
         slot = scratch.staging.bounds[item].slot
@@ -170,6 +175,7 @@ def _spread_pressure(world: World, scratch: Scratch, from_solids: bool) -> None:
 
 @inlined
 def _run_passes(world: World, scratch: Scratch) -> None:
+    """Runs the world's `iterations` of ordinary passes, and then spreads pressure."""
     pairs, queue = scratch.pairs, scratch.queue
     queue.start, queue.length, pairs.driven = 0, 0, False
     # In a crowd, searches that do not wait for each other's partings overlap in the processor.
@@ -190,6 +196,7 @@ def _run_passes(world: World, scratch: Scratch) -> None:
 
 @kernel
 def separate_bodies(world: World, scratch: Scratch, dt: float) -> None:
+    """Separates all overlapping movers, and lets those that are wedged between others rest."""
     pairs = scratch.pairs
     for attempt in range(2):
         pairs.may_wait, pairs.some_wait = attempt == 0, False

@@ -1,4 +1,4 @@
-"""The stage that frees edited bodies from their solids, and finds what they stand on.
+"""The settle stage: moves edited bodies out of their solids, and finds what they stand on.
 
 Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them.
 """
@@ -65,7 +65,7 @@ def _keep_feet_on_ground(world: World, nearby: Nearby, body: Collider) -> None:
 
 @inlined
 def _depenetrate(world: World, nearby: Nearby, exits: ExitSearch, log: EventLog, body: Collider) -> None:
-    """Moves a body out of its solids, which are hits. One that has outgrown its room stays, and they crush it."""
+    """Moves a body out of its solids, and reports hits. One that has outgrown its room stays, and is crushed."""
     motion, buried = world.motions[body.slot], is_in_level(world, nearby, body, body.centre)
     grew = motion.former_sole != 0 or motion.outgrown
     confined = grew and not buried and has_line_of_sight(world, nearby, body, zero(body.centre))
@@ -117,6 +117,7 @@ def _find_supports(world: World, scratch: Scratch) -> None:
 
 @kernel
 def settle_bodies(world: World, scratch: Scratch) -> None:
+    """Frees each unsettled body from its solids, and updates its contacts."""
     nearby = scratch.nearby
     scratch.exits.tick_budget = TICK_BUDGET
     for item in range(world.mover_count):

@@ -1,4 +1,4 @@
-"""The stage in which bodies that rest on other movers fall, from the bottom up.
+"""The stacking stage: bodies that rest on other movers fall, from the bottom up.
 
 Each falls against its neighbours as if they were solids, so a heap at rest makes no overlaps for separation to undo.
 """
@@ -29,7 +29,7 @@ def _bottom_height(world: World, body: Collider) -> float:
 
 @inlined
 def _order_by_height(world: World, scratch: Scratch) -> int:
-    """Lists the supported bodies, lowest first, and gives their number."""
+    """Lists the supported bodies in `pairs.order`, lowest first. Returns how many."""
     order, count, lowest, highest = scratch.pairs.order, 0, math.inf, -math.inf
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
@@ -45,6 +45,7 @@ def _order_by_height(world: World, scratch: Scratch) -> int:
 
 @inlined
 def _gather_supports(world: World, scratch: Scratch, body: Collider, work: SeparationWork) -> None:
+    """Gathers the solids and the movers that a body can land on."""
     nearby, pairs, room = scratch.nearby, scratch.pairs, push_margin(world.up * work.fall)
     gather_solids(world, nearby, body, body.centre, body.extent + room, NOBODY)
     for item in range(
@@ -61,6 +62,7 @@ def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Separ
 
 @inlined
 def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
+    """Makes the fall that the move stage put off, and limits the body's speed to that of its supports."""
     nearby, move, log = scratch.nearby, scratch.move, scratch.log
     motion, work = world.motions[body.slot], scratch.work[body.slot]
     _gather_supports(world, scratch, body, work)
@@ -87,6 +89,7 @@ def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
 
 @kernel
 def fall_onto_supports(world: World, scratch: Scratch, dt: float) -> None:
+    """Lets each body that rests on other movers fall, lowest first."""
     for item in range(_order_by_height(world, scratch)):
         _fall(world, scratch, world.colliders[scratch.pairs.order[item] & (1 << SLOT_BITS) - 1], dt)
 

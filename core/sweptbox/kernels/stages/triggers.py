@@ -1,4 +1,4 @@
-"""The stage that finds which overlaps began and ended, along the paths that bodies took."""
+"""The trigger stage: finds which overlaps began and ended, along the paths that bodies took in the tick."""
 
 import math
 
@@ -32,7 +32,7 @@ from sweptbox.runtime.vectors import greater, lesser, zero
 
 @inlined
 def _waypoint_count(tracks: Span[BodyTrack], body: Collider) -> int:
-    """How many corners a body's path has. One that was pushed never really stood where its last moves took it."""
+    """Returns how many corners a body's path has. If it was pushed, they end at its last impact."""
     if body.weight == IMMOVABLE:
         return 0
     own = tracks[body.slot]
@@ -43,7 +43,7 @@ def _waypoint_count(tracks: Span[BodyTrack], body: Collider) -> int:
 def _path_segment(
     log: EventLog, tracks: Span[BodyTrack], body: Collider, number: int
 ) -> tuple[Vector, Vector, float, float]:
-    """A straight part of a body's path: from where to where, and from when to when."""
+    """Returns a straight part of a body's path: its start and its end, and their times."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
     start, end, began, ended = body.origin, body.centre, 0.0, 1.0
@@ -65,7 +65,7 @@ def _position_at(start: Vector, end: Vector, began: float, ended: float, time: f
 def _overlap_times(
     world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider
 ) -> tuple[float, float]:
-    """When in the tick two bodies first and last overlapped; infinite if they never did."""
+    """Returns when in the tick two bodies first and last overlapped; infinite if they never did."""
     first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
     before = _path_segment(log, tracks, body, 0)[0] + (other.centre - _path_segment(log, tracks, other, 0)[0])
     while own <= _waypoint_count(tracks, body) and theirs <= _waypoint_count(tracks, other):
@@ -91,11 +91,13 @@ def _overlap_times(
 
 @inlined
 def _can_overlap(body: Collider, other: Collider) -> bool:
+    """Returns whether one of a pair is a trigger, and at most one is immovable."""
     return (body.trigger or other.trigger) and min(body.weight, other.weight) != IMMOVABLE
 
 
 @inlined
 def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[BodyTrack]) -> None:
+    """Keeps the last tick's links that still hold, and reports an `exit` for each overlap that has ended."""
     for item in range(world.link_count):
         kind, slot, other_slot = unpack(world.links[item])
         body = world.colliders[slot]
@@ -137,6 +139,7 @@ def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[BodyT
 
 @kernel
 def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> None:
+    """Reports a body's new overlap with another, if they had one in this tick, and links a body to its zone."""
     if world.has_zones and is_in_zone(world, other, body):
         add_link(log, pack_key(ZONE, other.slot, body.slot), AFTER_MOVES)
     if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
@@ -153,6 +156,7 @@ def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: 
 
 @inlined
 def _swept_bounds(log: EventLog, tracks: Span[BodyTrack], body: Collider) -> tuple[Vector, Vector]:
+    """Returns the centre and the half size of a box round a body's whole path."""
     low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
     for number in range(_waypoint_count(tracks, body)):
         centre = log.waypoints[tracks[body.slot].first_waypoint + number].centre
@@ -162,6 +166,7 @@ def _swept_bounds(log: EventLog, tracks: Span[BodyTrack], body: Collider) -> tup
 
 @kernel
 def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIndex) -> None:
+    """Reports the new overlaps between a body and those of an index."""
     centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
     for item in range(search_index(index, centre, extent, body.layer, body.mask, scratch.neighbours)):
         other = world.colliders[scratch.neighbours[item]]
@@ -174,6 +179,7 @@ def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIn
 
 @inlined
 def update_overlaps(world: World, scratch: Scratch) -> None:
+    """Reports the `enter` and `exit` events of this tick, and records the links for the next."""
     _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
     if not world.has_triggers:
         return

@@ -1,4 +1,4 @@
-"""The stage that sweeps fast movers against each other, and parts them on the side from which they came."""
+"""The tunnelling stage: puts fast movers that passed through each other back on their own sides."""
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_neighbours, stage_body
 from sweptbox.kernels.collision.geometry import (
@@ -28,7 +28,7 @@ MOST_PASSED = 1024  # bodies near the path of one
 
 @inlined
 def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vector]:
-    """When and with what normal two bodies met, if they were fast enough to cross; otherwise MISS."""
+    """Returns the fraction and the normal at which two bodies met, if they were fast enough to cross; or MISS."""
     start = relative_origin(body, other)
     step = body.centre - start
     if dot(step, step) < (half_thickness(body) + half_thickness(other)) ** 2 or ignore_each_other(world, body, other):
@@ -50,7 +50,7 @@ def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vec
 
 @inlined
 def _push_back(world: World, scratch: Scratch, body: Collider, normal: Vector, distance: float) -> float:
-    """Pushes a body back, unless a pinned body has stopped it from that side. Gives how far it went."""
+    """Pushes a body back, unless a pinned body has stopped it from that side. Returns how far it went."""
     if scratch.work[body.slot].held & direction_bit(world, -normal):
         return 0.0
     enqueue(scratch.queue, scratch.work, body.slot)
@@ -59,7 +59,7 @@ def _push_back(world: World, scratch: Scratch, body: Collider, normal: Vector, d
 
 @kernel
 def _undo_crossing(world: World, scratch: Scratch, body: Collider, other: Collider, normal: Vector) -> None:
-    """Parts two bodies along the normal of their impact, in the shares of ordinary separation."""
+    """Separates two bodies along the normal of their impact, in the shares of ordinary separation."""
     if not gives_way_first(world, body, other):
         body, other, normal = other, body, -normal
     depth, rounding = -gap_along(body, body.centre, other, normal), tolerance_between(body, other) / 4
@@ -77,6 +77,7 @@ def _undo_crossing(world: World, scratch: Scratch, body: Collider, other: Collid
 
 @inlined
 def _index_paths(world: World, scratch: Scratch) -> None:
+    """Indexes the movers by the bounds of their whole moves."""
     count, staging = 0, scratch.staging
     for item in range(world.mover_count):
         body = world.colliders[world.roster[item]]
@@ -90,7 +91,7 @@ def _index_paths(world: World, scratch: Scratch) -> None:
 
 @kernel
 def resolve_tunnelling(world: World, scratch: Scratch) -> None:
-    """Turns each fast body back at its first crossing. Whatever that moves is swept again in the next round."""
+    """Pushes each fast body back at its first crossing. What that moves is swept again in the next round."""
     queue, work = scratch.queue, scratch.work
     queue.start = queue.length = 0
     for item in range(world.mover_count):

@@ -1,4 +1,4 @@
-"""The stage in which zones replace the values of the bodies in them, for the length of a tick."""
+"""The zone stage: zones override the properties of the bodies in them, for the length of a tick."""
 
 import math
 
@@ -14,6 +14,7 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.sorting import sort
 from sweptbox.runtime.vectors import dot, largest
 
+# The bits of `Traits.given`
 GRAVITY, DAMPING, ACCELERATION, SPEED, THRUST, BRAKING, JUMP, WALL_JUMP, COYOTE, BUFFER, CORNER, STEP = (
     1 << place for place in range(len(ZONE_FIELDS))
 )
@@ -22,13 +23,14 @@ EVERY_FIELD = -1
 
 @kernel
 def is_in_zone(world: World, body: Collider, zone: Collider) -> bool:
+    """Returns whether a mover overlaps a zone that notices it."""
     affected = body.active and body.weight != IMMOVABLE and zone.active and world.dynamics[zone.slot].is_zone
     return affected and notices(world, zone, body) and overlaps(zone, zone.centre, body)
 
 
 @kernel
 def _copy_controller_fields(control: Control, source: Control, given: int) -> None:
-    """Copies some of a controller's settings."""
+    """Copies the settings of a controller that have a bit in `given`."""
     control.speed = source.speed if given & SPEED else control.speed
     control.acceleration = source.acceleration if given & THRUST else control.acceleration
     control.deceleration = source.deceleration if given & BRAKING else control.deceleration
@@ -44,13 +46,13 @@ def _copy_controller_fields(control: Control, source: Control, given: int) -> No
 
 @inlined
 def _traits_of(world: World, item: int) -> Traits:
-    """Those of the zone whose slot is in the low bits."""
+    """Returns the traits of the zone whose slot is in the low bits of `item`."""
     return world.traits[world.dynamics[item & SLOT_MASK].traits_start]
 
 
 @inlined
 def _update_grab(world: World, body: Collider, within_reach: bool) -> bool:
-    """Lets a controlled body take hold of a zone or jump off it, and says whether it has hold."""
+    """Lets a controlled body take hold of a zone or jump off it. Returns whether it holds on."""
     control = world.controls[body.slot]
     control.let_go &= dot(world.motions[body.slot].velocity, up_of(world, body)) > 0
     reaches = control.steering and dot(control.move, world.up) != 0 and not control.let_go
@@ -62,7 +64,7 @@ def _update_grab(world: World, body: Collider, within_reach: bool) -> bool:
 
 @inlined
 def _apply_zones(world: World, body: Collider, zones: Span[int], count: int) -> None:
-    """Lays the zones over a body from the newest on, so that the oldest wins."""
+    """Overrides a body's properties by those of its zones, from the newest on, so that the oldest wins."""
     dynamics, within_reach = world.dynamics[body.slot], False
     for item in range(count):
         within_reach |= _traits_of(world, zones[item]).grab
@@ -84,7 +86,7 @@ def _apply_zones(world: World, body: Collider, zones: Span[int], count: int) -> 
 
 @kernel
 def enter_zones(world: World, scratch: Scratch) -> None:
-    """Replaces the values of each body that the last tick left in a zone, and keeps its own for `leave_zones`."""
+    """Applies the zones to each body that the last tick left in one, and saves its properties for `leave_zones`."""
     zones, item, scratch.zoned_count = scratch.pairs.order, world.link_count - 1, 0
     while item >= 0 and unpack(world.links[item])[0] == ZONE:  # these links come last, and a body's are together
         slot, count = unpack(world.links[item])[1], 0
@@ -104,7 +106,7 @@ def enter_zones(world: World, scratch: Scratch) -> None:
 
 @kernel
 def leave_zones(world: World, scratch: Scratch) -> None:
-    """Gives the bodies their own values back."""
+    """Restores the bodies' own properties."""
     for item in range(scratch.zoned_count):
         own = scratch.zoned[item]
         world.dynamics[own.slot], world.colliders[own.slot].flipped = own.dynamics, own.dynamics.gravity_scale < 0
