@@ -124,7 +124,7 @@ def test_a_task_s_rays_stop_at_a_seam_and_see_a_one_way_body_from_below():
         *({"size": (8, 8), "position": (x + 36, y + side), "movability": "immovable"} for side in (-4, 4)),
         {"size": (16, 4), "position": (x, y - 34), "movability": "immovable", "one_way": True},
     )
-    envs = gymnasium.make_vec("sweptbox_gym:Sweptbox/Platformer-v0", 1, levels=world, observation="rays")
+    envs = gymnasium.make_vec("sweptbox_gym:Platformer-v0", 1, levels=world, observation="rays")
     clear, kinds = envs.reset(seed=0)[0][0, 11:].reshape(2, -1)
     right, up = 0, 24
     assert (clear[right], kinds[right]) == (0.25, 1)

@@ -1,4 +1,4 @@
-"""Questions about a world, and their answers."""
+"""The queries that a world answers, and their hits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Filter(Definition):
 
 
 class PathQuery(Filter):
-    """A straight path."""
+    """The fields of a query along a straight path."""
 
     start: Vector = Field(alias="from")
     """Where it starts."""
@@ -54,7 +54,7 @@ class Sweep(PathQuery, QueryShape):
 
 
 class PositionQuery(Filter):
-    """A place."""
+    """The fields of a query at one position."""
 
     position: Vector
     """Where to look."""
@@ -105,8 +105,9 @@ class _LazyIds:
         if hits is None:
             return self  # type: ignore[return-value]  # as a property does
         fields = vars(hits)
-        ids: BodyIds = fields["body"]() if callable(fields["body"]) else fields["body"]
-        fields["body"] = ids
+        if callable(fields["body"]):
+            fields["body"] = fields["body"]()
+        ids: BodyIds = fields["body"]
         return ids
 
     def __set__(self, hits: Any, ids: BodyIds | Callable[[], BodyIds]) -> None:

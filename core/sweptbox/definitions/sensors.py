@@ -1,4 +1,4 @@
-"""What the sensors of a batch are asked for, and what its rays give."""
+"""The arguments of a batch's sensors, and the result of its rays."""
 
 from typing import Annotated, NamedTuple
 
@@ -14,18 +14,24 @@ Colour = tuple[Channel, Channel, Channel]
 
 
 class RayRequest(Definition):
+    """The options of `Batch.cast_rays`."""
+
     length: Length
     mask: Layers
     triggers: Flag
 
 
 class GridRequest(Definition):
+    """The options of `Batch.grid`."""
+
     shape: tuple[Side, Side]
     cell: Length
     layers: Annotated[tuple[Layers, ...], Field(min_length=1, max_length=64)]
 
 
 class PixelRequest(Definition):
+    """The options of `Batch.pixels`."""
+
     shape: tuple[Side, Side]
     scale: Length
     colours: Annotated[dict[LayerName, Colour], Field(max_length=128)]

@@ -1,1 +1,4 @@
-"""Compiled code. Nothing here allocates, checks its input, or imports from the rest of the package."""
+"""Compiled code: the tick, queries and sensors. Start at `tick.py`.
+
+Nothing here allocates, checks its input, or imports from the rest of the package other than `runtime`.
+"""

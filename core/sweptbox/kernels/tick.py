@@ -26,43 +26,57 @@ from sweptbox.runtime.vectors import greater, lesser
 
 @inlined
 def _scratch_fits(world: World, scratch: Scratch) -> bool:
-    """Whether the scratch is large enough for this world. It notes the lengths that it needs."""
+    """Writes the lengths that this world needs to `scratch.needs`, and returns whether the scratch has them."""
     needs = scratch.needs
     nearby = scratch.nearby
-    platforms = world.roster_count - world.mover_count
-    needs.tracks = world.slot_count * world.eventful
+    needs.tracks = world.slot_count if world.eventful else 0
     needs.controls = world.controlled_count
-    needs.platforms = platforms
-    needs.solids = len(nearby.edges.seen) + world.resting_solids + platforms + SPARE_SOLIDS
-    fits = needs.tracks <= len(scratch.tracks) and needs.controls <= len(scratch.saved_controls)
-    needs.zoned = min(world.link_count, world.mover_count) * world.has_zones
+    needs.zoned = min(world.link_count, world.mover_count) if world.has_zones else 0
+    needs.platforms = world.roster_count - world.mover_count
+    needs.solids = len(nearby.edges.seen) + world.resting_solids + needs.platforms + SPARE_SOLIDS
     return (
-        fits
+        needs.tracks <= len(scratch.tracks)
+        and needs.controls <= len(scratch.saved_controls)
         and needs.zoned <= len(scratch.zoned)
-        and platforms + LANES <= len(nearby.platforms.slots)
+        and needs.platforms + LANES <= len(nearby.platforms.slots)
         and needs.solids <= len(nearby.solids)
     )
 
 
 @inlined
+def _reset_scratch(scratch: Scratch) -> None:
+    """Clears what the last tick left in the scratch, other than its events."""
+    scratch.log.wanted_events = 0
+    scratch.log.link_count = 0
+    scratch.log.waypoint_count = 0
+    scratch.nearby.platforms.count = 0
+    scratch.nearby.platforms.group_count = 0
+    scratch.escaped = False
+
+
+@inlined
 def _save_for_undo(world: World, scratch: Scratch) -> None:
+    """Saves what a tick can change of the moving bodies, and starts their tracks."""
     controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
         body = world.colliders[slot]
+        centre = body.centre
+        body.origin = centre
         track = scratch.tracks[slot]
-        body.origin = track.saved_centre = body.centre
+        track.saved_centre = centre
         track.saved_motion = world.motions[slot]
         track.pushed = False
         track.waypoint_count = 0
         track.firm_waypoints = 0
         if world.controlled_count and world.dynamics[slot].controlled:
             scratch.saved_controls[controlled] = world.controls[slot]
-            controlled = controlled + 1
+            controlled += 1
 
 
 @inlined
 def _undo(world: World, scratch: Scratch) -> None:
+    """Restores what `_save_for_undo` has saved."""
     controlled = 0
     for item in range(world.roster_count):
         slot = world.roster[item]
@@ -71,12 +85,12 @@ def _undo(world: World, scratch: Scratch) -> None:
         void_clearance(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[controlled]
-            controlled = controlled + 1
+            controlled += 1
 
 
 @inlined
-def _finish_tick(world: World, scratch: Scratch) -> None:
-    """Freezes the bodies that went too far or too fast, and gets off the carriers that are gone."""
+def _finish_tick(world: World) -> None:
+    """Clears the marks of edits, freezes the bodies that passed the limits, and forgets carriers that are gone."""
     world.unsettled = False
     for item in range(world.roster_count):
         slot = world.roster[item]
@@ -96,47 +110,60 @@ def _finish_tick(world: World, scratch: Scratch) -> None:
             motion.carrier = NOBODY
 
 
+@inlined
+def _collide_movers(world: World, scratch: Scratch, dt: float) -> None:
+    """Runs the stages in which movers meet each other."""
+    stage_pairs(world, scratch.pairs, scratch.staging)
+    if scratch.pairs.fast:
+        resolve_tunnelling(world, scratch)
+        stage_pairs(world, scratch.pairs, scratch.staging)
+    index_pairs(scratch.pairs, scratch.staging, scratch.work)
+    if world.gravity != 0:
+        fall_onto_supports(world, scratch, dt)
+    separate_bodies(world, scratch, dt)
+    if world.roster_count > world.mover_count:
+        find_crushes(world, scratch)
+
+
+@inlined
+def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
+    """Runs the stages of a tick in order, and skips those that this world has no use for."""
+    if world.has_zones:
+        enter_zones(world, scratch)
+    if world.unsettled:
+        index_platforms(world, scratch.nearby.platforms, scratch.staging)
+        settle_bodies(world, scratch)
+    if world.controlled_count:
+        apply_controls(world, dt)
+    if world.roster_count > world.mover_count:
+        move_platforms(world, scratch, dt)
+    move_bodies(world, scratch, dt)
+    if world.crowded:
+        _collide_movers(world, scratch, dt)
+    # If the waypoints have overflowed, the paths are incomplete, and the tick will run again.
+    if world.eventful and scratch.log.waypoint_count <= len(scratch.log.waypoints):
+        update_overlaps(world, scratch)
+    if world.has_zones:
+        leave_zones(world, scratch)
+
+
 @kernel
-def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
-    """Runs one tick of the world of that number. If a buffer is too small it changes nothing, and gives False."""
+def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
+    """Runs one tick of a world, whose events are marked with its `row`.
+
+    If a buffer is too small it leaves the world as it was and returns False. The caller makes room and tries again.
+    """
     catch_up(world, scratch.staging)
-    log = scratch.log
-    platforms = scratch.nearby.platforms
-    first_event = log.event_count
-    has_platforms = world.roster_count > world.mover_count
-    log.wanted_events = log.link_count = log.waypoint_count = platforms.count = platforms.group_count = 0
+    _reset_scratch(scratch)
     if not _scratch_fits(world, scratch):
         return False
-    scratch.escaped = False
+    log = scratch.log
+    first_event = log.event_count
     world.fastest_platform = 0.0
     if world.eventful:
         _save_for_undo(world, scratch)
 
-    if world.has_zones:
-        enter_zones(world, scratch)
-    if world.unsettled:
-        index_platforms(world, platforms, scratch.staging)
-        settle_bodies(world, scratch)
-    if world.controlled_count:
-        apply_controls(world, dt)
-    if has_platforms:
-        move_platforms(world, scratch, dt)
-    move_bodies(world, scratch, dt)
-    if world.crowded:
-        stage_pairs(world, scratch.pairs, scratch.staging)
-        if scratch.pairs.fast:
-            resolve_tunnelling(world, scratch)
-            stage_pairs(world, scratch.pairs, scratch.staging)
-        index_pairs(scratch.pairs, scratch.staging, scratch.work)
-        if world.gravity != 0:
-            fall_onto_supports(world, scratch, dt)
-        separate_bodies(world, scratch, dt)
-        if has_platforms:
-            find_crushes(world, scratch)
-    if world.eventful and log.waypoint_count <= len(log.waypoints):  # otherwise paths are missing, and it runs again
-        update_overlaps(world, scratch)
-    if world.has_zones:
-        leave_zones(world, scratch)
+    _run_stages(world, scratch, dt)
 
     if world.eventful and not log_fits(world, log):
         _undo(world, scratch)
@@ -145,9 +172,9 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
         return False
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:
-        publish_events(world, log, scratch.tracks, number, first_event)
+        publish_events(world, log, scratch.tracks, row, first_event)
     if world.unsettled or world.edit_count or scratch.escaped:
-        _finish_tick(world, scratch)
+        _finish_tick(world)
     return True
 
 
@@ -155,15 +182,15 @@ def tick(world: World, scratch: Scratch, number: int, dt: float) -> bool:
 def run_ticks(
     worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, most_events: int
 ) -> int:
-    """Runs each world's `ticks_left`, each a `share` of its `dt`.
+    """Runs the `ticks_left` of the worlds `first` to `end`. Each tick lasts a `share` of the world's `dt`.
 
-    Gives `end`, or the world at which the buffers or `most_events` ran out.
+    Returns `end`, or the row of the world at which the buffers or `most_events` ran out.
     """
     scratch = scratches[0]
-    for number in range(first, end):
-        world = worlds[number]
+    for row in range(first, end):
+        world = worlds[row]
         while world.ticks_left > 0 and not world.stopped:
-            if scratch.log.event_count >= most_events or not tick(world, scratch, number, world.dt * share):
-                return number
+            if scratch.log.event_count >= most_events or not tick(world, scratch, row, world.dt * share):
+                return row
             world.ticks_left -= 1
     return end

@@ -1,4 +1,4 @@
-"""The memory in which questions go to the query kernels, and their hits come back."""
+"""Encodes queries as the records that the kernels read, in memory that can be used again."""
 
 import math
 from functools import cache
@@ -15,25 +15,23 @@ from sweptbox.simulation.encoding import check_rotation, check_vector, encode_sh
 from sweptbox.simulation.scene import Scene
 
 KERNEL_KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
-VECTOR_FIELDS = (
-    ("from", "start"),
-    ("to", "end"),
-    ("position", "position"),
-    ("size", "size"),
-)  # as named, and as stored
+# The name of each vector in a request, and in the model
+VECTOR_FIELDS = (("from", "start"), ("to", "end"), ("position", "position"), ("size", "size"))
 HIT_FIELDS = ("query", "fraction", "inside", "slot", "point", "normal")
 
 
 @cache
 def _default_query(dimensions: int) -> Any:
-    """A ray, with no limit on its distance."""
-    question = structure(QueryRecord, dimensions)()
-    question.kind, question.shape.axes, question.max_distance = CAST, unrotated(dimensions), math.inf
-    return question
+    """Returns the record that every query starts as: a ray, with no limit on its distance."""
+    record = structure(QueryRecord, dimensions)()
+    record.kind = CAST
+    record.shape.axes = unrotated(dimensions)
+    record.max_distance = math.inf
+    return record
 
 
 def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
-    """Refuses the fields of a query that is meant for a world of other dimensions."""
+    """Raises InvalidInput if a query's vectors or rotation do not suit the world's dimensions."""
     for name, field in VECTOR_FIELDS:
         if field in fields and fields[field] and len(fields[field]) != dimensions:
             check_vector(f"queries[{number}].{name}", fields[field], dimensions)
@@ -42,37 +40,41 @@ def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
 
 
 class Inquiry:
-    """Room for some questions and hits."""
+    """The records of some queries, and a buffer for their hits."""
 
-    def __init__(self, dimensions: int, questions: int, hits: int) -> None:
-        self._blank = _default_query(dimensions)
-        self._questions = structures(structure(QueryRecord, dimensions), questions)()
-        self._excluded: dict[int, Array] = {}  # keeps what the questions point to
-        self.questions = np.frombuffer(self._questions, layout(QueryRecord, dimensions))
-        self.answers = Table(HitBuffer, dimensions)
+    def __init__(self, dimensions: int, query_count: int, hit_count: int) -> None:
+        self._default = _default_query(dimensions)
+        self._records = structures(structure(QueryRecord, dimensions), query_count)()
+        self._excluded: dict[int, Array] = {}  # keeps alive the arrays that the records point to
+        self.queries = np.frombuffer(self._records, layout(QueryRecord, dimensions))
+        self.hit_buffer = Table(HitBuffer, dimensions)
+        self.hit_buffer.reserve("hits", hit_count)
+        self.hit_capacity = hit_count  # quicker to read than the table's own length
         self.hit_reader = unpacker(HitRecord, dimensions, HIT_FIELDS)
-        self.answers.reserve("hits", hits)
-        self.room = hits  # for hits; quicker to read than the table's own length
 
-    def pose(self, number: int, query: Filter, scene: Scene) -> None:
-        """Checks a query against the scene, and writes it as the question of that number. A bare filter is a ray."""
-        fields = vars(query)
+    def encode_query(self, number: int, query: Filter, scene: Scene) -> None:
+        """Checks a query against the scene, and writes it to the record of that number. A bare filter is a ray."""
+        fields = vars(query)  # asking a model for an attribute that it lacks is slow
         check_query(number, fields, scene.dimensions)
-        self._questions[number] = self._blank
-        question = self._questions[number]
-        shape = question.shape
-        shape.mask = scene.layers.bits(fields["mask"])
-        question.triggers = fields["triggers"]
-        if exclude := fields["exclude"]:
-            scene.check_ids("exclude", exclude)
-            slots = self._excluded[number] = np.array(sorted([scene.slots[id] for id in exclude]), np.int32)
-            question.excluded = address_of(slots), len(slots)
+        self._records[number] = self._default
+        record = self._records[number]
+        shape = record.shape
+        shape.mask = scene.layers.bits(query.mask)
+        record.triggers = query.triggers
+        if query.exclude:
+            scene.check_ids("exclude", query.exclude)
+            slots = np.array(sorted([scene.slots[id] for id in query.exclude]), np.int32)
+            self._excluded[number] = slots
+            record.excluded = address_of(slots), len(slots)
         if "start" in fields:
-            shape.centre[:], question.end[:], question.all = fields["start"], fields["end"], fields["all"]
+            shape.centre[:] = fields["start"]
+            record.end[:] = fields["end"]
+            record.all = fields["all"]
         elif "position" in fields:
-            shape.centre[:] = question.end[:] = fields["position"]
-            question.kind = KERNEL_KINDS[fields["type"]]
+            shape.centre[:] = fields["position"]
+            record.end[:] = fields["position"]
+            record.kind = KERNEL_KINDS[fields["type"]]
             if fields.get("max_distance") is not None:
-                question.max_distance = fields["max_distance"]
+                record.max_distance = fields["max_distance"]
         if "size" in fields:
             encode_shape(shape, fields["size"], fields["radius"], fields["rotation"])

@@ -1,4 +1,4 @@
-"""Searches of a level's boxes, which are kept in balanced trees of bounds.
+"""Searches the boxes of a 3D level, which are kept in balanced bounding volume hierarchies.
 
 Node 1 is a tree's root, and the children of node n are 2n and 2n + 1, so a search needs no stack.
 """
@@ -6,7 +6,7 @@ Node 1 is a tree's root, and the children of node n are 2n and 2n + 1, so a sear
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, Level, LevelBox, Tree
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.sorting import is_among
+from sweptbox.runtime.sorting import first_gap, is_among
 from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
 FIRST_BOX = 1 << 28  # in a list of solids, a level's boxes are numbered from here and its edges from 0
@@ -14,16 +14,18 @@ FIRST_BOX = 1 << 28  # in a list of solids, a level's boxes are numbered from he
 
 @inlined
 def has_boxes(level: Level, like: Vector) -> bool:
-    """Whether a level has boxes. In 2D this is a constant, so the code that it guards vanishes."""
+    """Returns whether a level has boxes. `like` is any vector: in 2D the result is a constant, and costs nothing."""
     return len(like) == 3 and len(level.trees) > 0
 
 
 @inlined
 def box_at(level: Level, number: int) -> LevelBox:
+    """Returns the box of a number, from whichever tree holds it."""
     place = 0
     while number >= level.trees[place].first + len(level.trees[place].boxes):
         place += 1
-    return level.trees[place].boxes[number - level.trees[place].first]
+    tree = level.trees[place]
+    return tree.boxes[number - tree.first]
 
 
 @inlined
@@ -33,14 +35,14 @@ def is_rotated(box: LevelBox) -> bool:
 
 @kernel
 def rotate(turn: Vector, turn_w: float, vector: Vector) -> Vector:
-    """Turns a vector by a unit quaternion."""
+    """Rotates a vector by a unit quaternion, given as its x, y and z and its w."""
     across = cross(turn, vector) * 2.0
     return vector + across * turn_w + cross(turn, across)
 
 
 @inlined
 def unrotate_point(box: LevelBox, point: Vector) -> Vector:
-    """Where a point would be if it and a box were turned back together."""
+    """Returns where a point would be if it and a box were rotated back together."""
     if not is_rotated(box):
         return point
     centre = (box.low + box.high) * 0.5
@@ -49,7 +51,7 @@ def unrotate_point(box: LevelBox, point: Vector) -> Vector:
 
 @inlined
 def gaps_to_box(box: LevelBox, point: Vector) -> Vector:
-    """How far an `unrotate_point` point is outside a box along each axis; negative between its faces."""
+    """Returns how far a point of `unrotate_point` is outside a box along each axis; negative between its faces."""
     return greater(box.low - point, point - box.high)
 
 
@@ -64,43 +66,49 @@ def _rotated_extent(box: LevelBox) -> Vector:
 
 @inlined
 def box_bounds(box: LevelBox) -> tuple[Vector, Vector]:
-    """The centre and the half size of a box's bounds."""
-    return (box.low + box.high) * 0.5, _rotated_extent(box) if is_rotated(box) else (box.high - box.low) * 0.5
+    """Returns the centre and the half size of a box's bounds."""
+    centre = (box.low + box.high) * 0.5
+    extent = _rotated_extent(box) if is_rotated(box) else (box.high - box.low) * 0.5
+    return centre, extent
 
 
 @kernel
 def load_box(box: LevelBox, centre: Vector, extent: Vector, solid: Collider) -> bool:
-    """Says whether a level's box meets another, and if so writes it as a solid."""
-    middle, reach = box_bounds(box)
-    if largest(abs(middle - centre) - reach - extent) > 0:
+    """Writes a level's box to `solid` if its bounds meet the region given, and returns whether they do."""
+    box_centre, box_extent = box_bounds(box)
+    if largest(abs(box_centre - centre) - box_extent - extent) > 0:
         return False
-    solid.centre, solid.extent, solid.half, solid.rotated = middle, reach, (box.high - box.low) * 0.5, is_rotated(box)
+    solid.centre = box_centre
+    solid.extent = box_extent
+    solid.half = (box.high - box.low) * 0.5
+    solid.rotated = is_rotated(box)
     solid.radius = 0.0
     solid.slot = LEVEL
     solid.weight = IMMOVABLE
     solid.one_way = box.one_way
     solid.moves = False
-    for axis in range(len(middle) if solid.rotated else 0):
-        solid.axes[axis] = rotate(box.turn, box.turn_w, with_part(zero(middle), axis, 1.0))
+    if solid.rotated:
+        for axis in range(len(centre)):
+            solid.axes[axis] = rotate(box.turn, box.turn_w, with_part(zero(centre), axis, 1.0))
     return True
 
 
 @inlined
 def boxes_of_leaf(tree: Tree, node: int) -> tuple[int, int]:
-    """The range of a leaf's boxes. The leaves are the second half of the nodes, and share the boxes evenly."""
+    """Returns the range of a leaf's boxes. The leaves are the second half of the nodes, and share them evenly."""
     leaves = len(tree.nodes) >> 1
     return (node - leaves) * len(tree.boxes) // leaves, (node - leaves + 1) * len(tree.boxes) // leaves
 
 
 @inlined
 def is_box_removed(tree: Tree, place: int) -> bool:
-    """Whether an edit has taken away one of a tree's boxes."""
+    """Returns whether an edit has removed one of a tree's boxes."""
     return is_among(tree.removed, len(tree.removed), place)
 
 
 @kernel
 def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], count: int) -> int:
-    """Adds the level's boxes whose bounds meet a box, in any order, and gives the new count."""
+    """Appends to `met` the level's boxes whose bounds meet a region, in any order. Returns the new count."""
     low = centre - extent
     high = centre + extent
     for item in range(len(level.trees)):
@@ -113,19 +121,20 @@ def list_boxes(level: Level, centre: Vector, extent: Vector, met: Span[Int32], c
                     continue
                 first, end = boxes_of_leaf(tree, node)
                 for place in range(first, end):
-                    middle, reach = box_bounds(tree.boxes[place])
-                    if largest(abs(middle - centre) - reach - extent) <= 0 and not is_box_removed(tree, place):
+                    box_centre, box_extent = box_bounds(tree.boxes[place])
+                    if largest(abs(box_centre - centre) - box_extent - extent) <= 0 and not is_box_removed(tree, place):
                         met[count] = tree.first + place
-                        count = count + 1
-            while node & 1:
+                        count += 1
+            while node & 1:  # up past the second children, which finish their parents
                 node >>= 1
-            node += node > 0
+            if node > 0:
+                node += 1
     return count
 
 
 @kernel
 def any_box_contains(level: Level, met: Span[Int32], first: int, end: int, point: Vector, rounding: float) -> bool:
-    """Whether a point is in or on any of a range of listed boxes, other than one-way ones."""
+    """Returns whether a point is in or on any box of `met[first:end]`, other than one-way ones."""
     for item in range(first, end):
         box = box_at(level, met[item])
         if not box.one_way and largest(gaps_to_box(box, unrotate_point(box, point))) <= rounding:
@@ -135,7 +144,7 @@ def any_box_contains(level: Level, met: Span[Int32], first: int, end: int, point
 
 @kernel
 def box_precedes(one: LevelBox, other: LevelBox) -> bool:
-    """Orders boxes by their geometry alone. That settles ties, so an edited level gives the bits of a loaded one."""
+    """Orders boxes by geometry alone. That settles ties, so an edited level gives the bits of a loaded one."""
     for difference in (one.low - other.low, one.high - other.high, one.turn - other.turn):
         for axis in range(len(difference)):
             if difference[axis] != 0:
@@ -145,18 +154,16 @@ def box_precedes(one: LevelBox, other: LevelBox) -> bool:
 
 @kernel
 def list_boxes_in_order(level: Level, centre: Vector, extent: Vector, met: Span[Int32], first: int) -> int:
-    """The same as `list_boxes`, in the order of `box_precedes`."""
+    """Does what `list_boxes` does, and sorts the new boxes by `box_precedes`."""
     end = list_boxes(level, centre, extent, met, first)
-    gap = 1
-    while gap < (end - first) // 9:
-        gap = 3 * gap + 1
+    gap = first_gap(end - first)
     while gap > 0:
         for item in range(first + gap, end):
             number = met[item]
             place = item
             while place - gap >= first and box_precedes(box_at(level, number), box_at(level, met[place - gap])):
                 met[place] = met[place - gap]
-                place = place - gap
+                place -= gap
             met[place] = number
         gap //= 3
     return end

@@ -1,4 +1,8 @@
-"""The broad phase: bodies sorted into a grid for each size, so that neither their spread nor their sizes cost time."""
+"""The broad phase: builds and searches a `BodyIndex`.
+
+Bodies are sorted into a grid for each size, so that neither their spread nor their sizes cost time. To build an
+index, list its bodies with `stage_body` and then call `build_index`. Searches test eight entries at a time.
+"""
 
 import math
 
@@ -18,7 +22,7 @@ SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
 @inlined
 def stage_body(staging: Staging, count: int, body: Collider, centre: Vector, extent: Vector, radius: float) -> int:
-    """Lists a body for the next `build_index`, as a box with round corners, and gives the new count."""
+    """Lists a body for the next `build_index`, as a box with round corners. Returns the new count."""
     entry = staging.bounds[count]
     entry.centre = centre
     entry.extent = extent
@@ -31,9 +35,11 @@ def stage_body(staging: Staging, count: int, body: Collider, centre: Vector, ext
 
 @inlined
 def _size_class(entry: StagedBody) -> int:
-    """The class of a body's size. Those that ignore their own kind get another, so that searches skip them."""
+    """Returns a body's size class. Bodies that do not notice their own layer get another, so searches can skip them."""
     exponent = int(np.float64(largest(entry.extent)).view(np.int64) >> 52) - SMALLEST_EXPONENT
-    return 2 * min(max(exponent, 0), SIZE_CLASSES // 2 - 1) + (entry.layer & entry.mask != 0)
+    size = min(max(exponent, 0), SIZE_CLASSES // 2 - 1)
+    notices_own_layer = entry.layer & entry.mask != 0
+    return 2 * size + int(notices_own_layer)
 
 
 @inlined
@@ -72,7 +78,8 @@ def _choose_grid(group: SizeGroup, most_cells: int) -> None:
 @inlined
 def _clear_group(group: SizeGroup) -> None:
     group.extent = zero(group.extent)
-    group.low, group.high = group.extent + math.inf, group.extent - math.inf
+    group.low = zero(group.extent) + math.inf
+    group.high = zero(group.extent) - math.inf
     group.layers = 0
     group.masks = 0
     group.count = 0
@@ -82,10 +89,14 @@ def _clear_group(group: SizeGroup) -> None:
 
 @inlined
 def _add_to_group(group: SizeGroup, entry: StagedBody) -> None:
-    group.low, group.high = lesser(group.low, entry.centre), greater(group.high, entry.centre)
+    group.low = lesser(group.low, entry.centre)
+    group.high = greater(group.high, entry.centre)
     group.extent = greater(group.extent, entry.extent)
-    group.layers, group.masks, group.count = group.layers | entry.layer, group.masks | entry.mask, group.count + 1
-    group.shared_layers, group.spheres = group.shared_layers & entry.layer, group.spheres & (entry.radius > 0)
+    group.layers |= entry.layer
+    group.masks |= entry.mask
+    group.count += 1
+    group.shared_layers &= entry.layer
+    group.spheres &= entry.radius > 0
 
 
 @inlined
@@ -101,7 +112,9 @@ def _form_groups(index: BodyIndex, staging: Staging, sorts: bool) -> None:
             classes[_size_class(staged[item])] = 1
         index.group_count = 0
         for size in range(SIZE_CLASSES):
-            classes[size], index.group_count = index.group_count, index.group_count + classes[size]
+            used = classes[size]
+            classes[size] = index.group_count
+            index.group_count += used
     for number in range(index.group_count):
         _clear_group(index.groups[number])
     for item in range(index.count):
@@ -112,15 +125,16 @@ def _form_groups(index: BodyIndex, staging: Staging, sorts: bool) -> None:
 
 @inlined
 def move_entry(index: BodyIndex, entry: int, centre: Vector) -> None:
-    """Moves an entry. It stays in its cell, so the caller must raise the index's `drift`."""
+    """Gives an entry a new centre. It stays in its cell, so the caller must raise the index's `drift`."""
     for axis in range(len(centre)):
         index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
 
 
 @inlined
 def entry_shape(index: BodyIndex, entry: int) -> tuple[Vector, Vector]:
-    """An entry's centre, and its half size without its radius."""
-    centre = half = index.groups[0].extent
+    """Returns an entry's centre, and its half size without its radius."""
+    centre = zero(index.groups[0].extent)
+    half = zero(centre)
     column = len(index.slots) - LANES
     for axis in range(len(centre)):
         centre = with_part(centre, axis, index.shapes[(2 * axis + 1) * column + entry])
@@ -139,9 +153,21 @@ def _store_entry(index: BodyIndex, entry: int, body: StagedBody) -> None:
         index.shapes[(2 * axis + 2) * (len(index.slots) - LANES) + entry] = body.extent[axis] - body.radius
 
 
+@inlined
+def _cell_of(group: SizeGroup, point: Vector) -> int:
+    """Returns the number in the whole index of the cell of a group that holds a point."""
+    column = _cell_along(group, point, 0) & (group.columns - 1)
+    row = _cell_along(group, point, 1) & (group.rows - 1)
+    plane = _cell_along(group, point, 2) & (group.planes - 1)
+    return group.first_cell + (plane * group.rows + row) * group.columns + column
+
+
 @kernel
 def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -> None:
-    """Fills an index with the staged bodies, by a counting sort. Few bodies or few searches get a single cell."""
+    """Fills an index with the first `count` staged bodies, and leaves each one's entry in its `place`.
+
+    `searches` is about how many will follow. Few bodies or few searches get a single cell.
+    """
     index.count = count
     index.drift = 0.0
     sorts = min(count, searches) > FEW
@@ -159,16 +185,13 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
         cells += group.columns * group.rows * group.planes
     index.sorted_count = count
     index.cell_count = cells
+
+    # A counting sort by cell
     for cell in range(cells + 1):
         starts[cell] = 0
     for item in range(count):
         entry = staged[item]
-        group = index.groups[entry.place]
-        plane = _cell_along(group, entry.centre, 2) & (group.planes - 1)
-        row = plane * group.rows + (_cell_along(group, entry.centre, 1) & (group.rows - 1))
-        entry.place = (
-            group.first_cell + row * group.columns + (_cell_along(group, entry.centre, 0) & (group.columns - 1))
-        )
+        entry.place = _cell_of(index.groups[entry.place], entry.centre)
         starts[entry.place] += 1
     total = 0
     for cell in range(cells + 1):
@@ -185,22 +208,25 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
 
 @inlined
 def disable_entry(index: BodyIndex, entry: int) -> None:
-    """Makes an entry one that no search finds."""
-    index.layers[entry] = index.masks[entry] = 0
+    """Hides an entry from all searches."""
+    index.layers[entry] = 0
+    index.masks[entry] = 0
     for number in range(index.group_count):
         index.groups[number].shared_layers = 0
 
 
 @inlined
 def add_unsorted(index: BodyIndex, entry: int, body: StagedBody) -> int:
-    """Adds a body to a last group of one cell, in place of its `entry` if that is there. Gives its entry or -1.
+    """Adds a body to an index that is built, and returns its entry, or -1 if the index must be built again.
 
-    Each search scans that group, so it is full at the square root of the number of sorted entries.
+    It goes into a last group of one cell, in place of its old `entry` if that is in this group. Each search scans the
+    group, so it is full at the square root of the number of sorted entries.
     """
     if entry < index.sorted_count:
         entry = index.count
         unsorted = index.count - index.sorted_count
-        if entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count or entry <= FEW:
+        is_full = entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count
+        if is_full or entry <= FEW:
             return -1
         if unsorted == 0:
             _clear_group(index.groups[index.group_count])
@@ -218,7 +244,7 @@ def add_unsorted(index: BodyIndex, entry: int, body: StagedBody) -> int:
 
 @inlined
 def _shape_gaps(index: BodyIndex, first: int, centre: Vector, half: Vector, radius: float, spheres: bool) -> Vector:
-    """Above zero for each entry that is apart from a box with round corners. `spheres` says that all are round."""
+    """Tests eight entries against a box with round corners. The result is above zero for those that are apart."""
     shapes = index.shapes
     column = len(index.slots) - LANES
     radii = load(shapes, first) + radius
@@ -226,14 +252,16 @@ def _shape_gaps(index: BodyIndex, first: int, centre: Vector, half: Vector, radi
     for axis in range(len(centre)):
         at = (2 * axis + 1) * column + first
         apart = abs(load(shapes, at) - centre[axis]) - half[axis]
-        apart = greater(apart if spheres else apart - load(shapes, at + column), 0.0)
+        if not spheres:
+            apart -= load(shapes, at + column)
+        apart = greater(apart, 0.0)
         gaps += apart * apart
     return gaps
 
 
 @inlined
 def _filtered_out(index: BodyIndex, first: int, layer: int, mask: int) -> Vector:
-    """Above zero for each entry that neither notices a body nor is noticed by it."""
+    """Tests eight entries' layers. The result is above zero where neither notices the other."""
     return lesser(lacking(index.layers, first, mask), lacking(index.masks, first, layer))
 
 
@@ -251,7 +279,10 @@ def _search_group(
     count: int,
     most: int,
 ) -> int:
-    """Adds a group's entries from `first` on that meet a box with round corners. The new count stops at `most`."""
+    """Appends the slots of a group's entries from `first` on that meet a box with round corners.
+
+    Returns the new count, which stops at `most`.
+    """
     drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
     reach = extent + group.extent
     half = extent - radius
@@ -260,7 +291,8 @@ def _search_group(
     reach += min(drift, 2 * largest(group.extent))
     low = greater(centre - reach, group.low)
     high = lesser(centre + reach, group.high)
-    if group.end <= first or (group.layers & mask) | (group.masks & layer) == 0 or largest(low - high) > 0:
+    matching_layers = (group.layers & mask) | (group.masks & layer)
+    if group.end <= first or matching_layers == 0 or largest(low - high) > 0:
         return count
     columns = group.columns
     rows = group.rows
@@ -283,11 +315,12 @@ def _search_group(
                 cell = first_cell + ((plane & (planes - 1)) * rows + (row & (rows - 1))) * columns + column
                 entry = max(starts[cell], first)
                 end = starts[cell + width]
-                while True:  # once even if there is nothing, which is faster than asking
+                while True:  # once even if there is nothing, which is faster than a test
                     gaps = _shape_gaps(index, entry, centre, half, radius, spheres)
-                    gaps = gaps if notices_all else greater(gaps, _filtered_out(index, entry, layer, mask))
+                    if not notices_all:
+                        gaps = greater(gaps, _filtered_out(index, entry, layer, mask))
                     count = keep(gaps, slots, entry, end, found, count)
-                    entry = entry + LANES
+                    entry += LANES
                     if count >= most:
                         return most
                     if entry >= end:
@@ -322,29 +355,34 @@ def _add_neighbours(
 
 @kernel
 def search_neighbours(index: BodyIndex, entry: int, slack: float, most: int, found: Span[Int32]) -> int:
-    """Lists up to `most` slots that are within `slack` of an entry and concern it, its own among them."""
+    """Lists up to `most` slots that are within `slack` of an entry and match it by layer.
+
+    Returns how many. The entry's own slot can be among them.
+    """
     return _add_neighbours(index, entry, slack, 0, found, 0, most)
 
 
 @kernel
 def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
-    """Pairs the first entries of `visiting` with their neighbours, or with those after them. Gives how many pairs."""
+    """Pairs the first `visits` entries of `pairs.visiting` with their neighbours, and returns the number of pairs.
+
+    With `onward` it takes only the neighbours after each entry, so that a pass over all entries finds each pair once.
+    """
     index = pairs.index
     firsts = pairs.firsts
     count = 0
     for visit in range(visits):
         entry = pairs.visiting[visit]
+        first = entry + 1 if onward else 0
         before = count
-        count = _add_neighbours(
-            index, entry, pairs.slack, (entry + 1) * onward, pairs.seconds, count, count + MOST_NEIGHBOURS
-        )
+        count = _add_neighbours(index, entry, pairs.slack, first, pairs.seconds, count, count + MOST_NEIGHBOURS)
         fill(firsts, before, count, index.slots[entry])
     return count
 
 
 @inlined
 def search_index(index: BodyIndex, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
-    """Lists the slots that meet a box, and that notice it or are noticed."""
+    """Lists the slots that meet a box, and are on a layer of `mask` or notice `layer`. Returns how many."""
     if index.count > FEW:
         return _search_grids(index, centre, extent, layer, mask, found)
     count = 0

@@ -1,6 +1,6 @@
-"""Clearances: boxes in which a body can move with no search and no sweep.
+"""Finds clearances: boxes in which a body can move with no search and no sweep.
 
-They are derived from the state and never stored. A move inside one gives the bits that the general routine would.
+They are a cache, and are never saved. A move inside one gives the bits that a swept move would.
 """
 
 import math
@@ -24,36 +24,38 @@ from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 MARGIN = 64  # tolerances: well over the distance at which two shapes count as touching
-LEAST_LOOKAHEAD = 0.3  # of the whole; surroundings that hold less are searched again
+LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel are searched again
 
 
 @inlined
 def void_clearance(world: World, slot: int) -> None:
+    """Takes a body's clearance away, so that its next move is swept."""
     world.clearances[slot].low = zero(world.up) + math.inf
 
 
 @inlined
-def margin_in(world: World, known: Surroundings) -> float:
-    """How far from a solid a body in these surroundings is surely clear of it."""
-    return MARGIN * tolerance(
-        max(world.level.reach, world.fixture_reach) + largest(abs(known.centre) + abs(known.extent))
-    )
+def margin_in(world: World, surroundings: Surroundings) -> float:
+    """Returns the distance from a solid at which a body in these surroundings is surely clear of it."""
+    solid_magnitude = max(world.level.reach, world.fixture_reach)
+    body_magnitude = largest(abs(surroundings.centre) + abs(surroundings.extent))
+    return MARGIN * tolerance(solid_magnitude + body_magnitude)
 
 
 @inlined
 def overshoot(clearance: Clearance, centre: Vector, step: Vector) -> Vector:
-    """Above zero along each axis on which a step begins or ends outside. With no room, the least step does."""
+    """Returns, for each axis, how far outside a clearance a step begins or ends; at most zero if it stays inside."""
     return greater(clearance.low - centre - lesser(step, 0.0), greater(step, 0.0) - (clearance.high - centre))
 
 
 @inlined
 def stays_within(clearance: Clearance, centre: Vector, step: Vector) -> bool:
+    """Returns whether a step from `centre` begins and ends inside a clearance."""
     return largest(overshoot(clearance, centre, step)) <= 0
 
 
 @kernel
 def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) -> bool:
-    """Whether a body with its centre in a box may touch a moving immovable that it notices, at any time in the tick."""
+    """Returns whether a body with its centre in a box may touch a platform at any time in this tick."""
     centre = (low + high) * 0.5
     extent = (high - low) * 0.5 + body.extent
     extent += MARGIN * tolerance(largest(abs(centre) + extent))
@@ -62,7 +64,7 @@ def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) 
 
 @inlined
 def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Collider, margin: float) -> bool:
-    """Narrows a clearance to the stretch of each face that the body touches. False unless all are flat and at rest."""
+    """Narrows a clearance to the faces that the body touches. Returns False unless all are static and axis-aligned."""
     clearance = world.clearances[body.slot]
     centre = body.centre
     # How far beyond the end of a face the centre can be, with the body still flat against it
@@ -70,7 +72,8 @@ def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Coll
     for item in range(move.contacts.count):
         normal = move.contacts.planes[item].normal
         solid = nearby.solids[move.contacts.planes[item].solid]
-        if solid.moves or solid.rotated or solid.radius > 0 or dot(abs(normal), zero(normal) + 1.0) != 1:
+        is_slanted = dot(abs(normal), zero(normal) + 1.0) != 1
+        if solid.moves or solid.rotated or solid.radius > 0 or is_slanted:
             return False
         low = solid.centre - solid.extent - overhang + margin
         high = solid.centre + solid.extent + overhang - margin
@@ -78,9 +81,11 @@ def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Coll
             if normal[axis] != 0:
                 low = with_part(low, axis, centre[axis])
                 high = with_part(high, axis, centre[axis])
-        clearance.low, clearance.high = greater(clearance.low, low), lesser(clearance.high, high)
+        clearance.low = greater(clearance.low, low)
+        clearance.high = lesser(clearance.high, high)
         if move.falls and dot(normal, move.up) > 0:
-            if clearance.sink < math.inf and world.dynamics[body.slot].controlled:  # its `ground` is the nearer of them
+            is_second_ground = clearance.sink < math.inf
+            if is_second_ground and world.dynamics[body.slot].controlled:  # any move may change which is its `ground`
                 clearance.low = clearance.high = centre
             clearance.sink = margin
             if largest(abs(snap_to_surface(body, centre, solid, normal) - centre)) > 0:
@@ -89,88 +94,118 @@ def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Coll
 
 
 @inlined
-def _exclude_box(clearance: Clearance, centre: Vector, back: Vector, on: Vector, middle: Vector, reach: Vector) -> bool:
-    """Cuts a box out of a clearance, along the axis on which it would be reached last. False if the centre is in it."""
-    low = middle - reach
-    high = middle + reach
-    before = (centre - high) * back
-    beyond = (low - centre) * on
-    latest = largest(greater(before, beyond))
+def _exclude_box(
+    clearance: Clearance, centre: Vector, back_pace: Vector, forward_pace: Vector, middle: Vector, extent: Vector
+) -> bool:
+    """Cuts a box out of a clearance, along the axis on which it would be reached last.
+
+    The paces turn a distance along each axis into a time. Returns False if `centre` is in the box.
+    """
+    low = middle - extent
+    high = middle + extent
+    time_back = (centre - high) * back_pace
+    time_forward = (low - centre) * forward_pace
+    latest = largest(greater(time_back, time_forward))
     if latest > 0 and largest(greater(low - clearance.high, clearance.low - high)) < 0:
         for axis in range(len(centre)):
-            if before[axis] == latest:
+            if time_back[axis] == latest:
                 clearance.low = with_part(clearance.low, axis, high[axis])
-            elif beyond[axis] == latest:
+            elif time_forward[axis] == latest:
                 clearance.high = with_part(clearance.high, axis, low[axis])
     return latest > 0
 
 
 @inlined
+def _solid_bounds(world: World, number: int) -> tuple[Vector, Vector]:
+    """Returns the centre and the half size of a remembered solid: an edge, a level's box or a static body."""
+    if len(world.up) == 3 and FIRST_BOX <= number < FIRST_SLOT:
+        return box_bounds(box_at(world.level, number))
+    if number < FIRST_SLOT:
+        return edge_bounds(edge_at(world.level, number))
+    solid = world.colliders[number - FIRST_SLOT]
+    return solid.centre, solid.extent
+
+
+@inlined
 def _exclude_static_shapes(
-    world: World, nearby: Nearby, body: Collider, back: Vector, on: Vector, margin: float
+    world: World, nearby: Nearby, body: Collider, back: Vector, forward: Vector, margin: float
 ) -> int:
-    """Cuts the solids and triggers at rest out of a clearance, and counts those that are too near for that."""
+    """Cuts the static solids and triggers out of a clearance. Returns how many are too near for that."""
     clearance = world.clearances[body.slot]
     centre = body.centre
-    near = 0
-    reach = body.extent + margin
-    one = zero(centre) + 1.0
-    back = one / (back + body.extent)
-    on = one / (on + body.extent)
+    too_near = 0
+    padding = body.extent + margin
+    ones = zero(centre) + 1.0
+    back_pace = ones / (back + body.extent)
+    forward_pace = ones / (forward + body.extent)
     for item in range(world.surroundings[body.slot].count):
-        known = world.remembered[body.slot * REMEMBERED + item]
-        if len(centre) == 3 and FIRST_BOX <= known < FIRST_SLOT:
-            middle, extent = box_bounds(box_at(world.level, known))
-        elif known < FIRST_SLOT:
-            middle, extent = edge_bounds(edge_at(world.level, known))
-        else:
-            middle = world.colliders[known - FIRST_SLOT].centre
-            extent = world.colliders[known - FIRST_SLOT].extent
-        near += not _exclude_box(clearance, centre, back, on, middle, extent + reach)
+        middle, extent = _solid_bounds(world, world.remembered[body.slot * REMEMBERED + item])
+        if not _exclude_box(clearance, centre, back_pace, forward_pace, middle, extent + padding):
+            too_near += 1
     if world.resting_triggers or body.trigger:
         middle = (clearance.low + clearance.high) * 0.5
-        extent = (clearance.high - clearance.low) * 0.5 + reach
+        extent = (clearance.high - clearance.low) * 0.5 + padding
         found = search_index(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
         if found > REMEMBERED:  # a smaller clearance would cost less
             narrow_surroundings(world, body.slot)
         for item in range(found):
             other = world.colliders[nearby.found[item]]
-            if other.active and (other.trigger or body.trigger):
-                near += not _exclude_box(clearance, centre, back, on, other.centre, other.extent + reach)
-    return near
+            if not (other.active and (other.trigger or body.trigger)):
+                continue
+            if not _exclude_box(clearance, centre, back_pace, forward_pace, other.centre, other.extent + padding):
+                too_near += 1
+    return too_near
 
 
 @inlined
 def _can_rest(world: World, move: MoveState, body: Collider) -> bool:
-    """Whether ground takes a body's fall and does nothing else to it."""
+    """Returns whether the ground only stops a body's fall. A `stop` body's clearance shrinks to its centre."""
     dynamics = world.dynamics[body.slot]
     if move.response == STOP:
-        world.clearances[body.slot].low = world.clearances[body.slot].high = body.centre
+        clearance = world.clearances[body.slot]
+        clearance.low = clearance.high = body.centre
         return largest(abs(move.after)) == 0
-    return move.response != BOUNCE or not (dynamics.controlled or largest(abs(dynamics.acceleration)) > 0)
+    if move.response == BOUNCE:
+        return not (dynamics.controlled or largest(abs(dynamics.acceleration)) > 0)
+    return True
+
+
+@inlined
+def _fit_clearance(
+    world: World, nearby: Nearby, move: MoveState, body: Collider, back: Vector, forward: Vector
+) -> bool:
+    """Makes a body's clearance as large as its surroundings and contacts allow. Returns whether it is valid."""
+    surroundings = world.surroundings[body.slot]
+    motion = world.motions[body.slot]
+    clearance = world.clearances[body.slot]
+    offset = world.dynamics[body.slot].offset
+    margin = margin_in(world, surroundings)
+    room = surroundings.extent - body.extent - margin
+    clearance.low = greater(surroundings.centre - room, offset - (FARTHEST - 1))
+    clearance.high = lesser(surroundings.centre + room, offset + (FARTHEST - 1))
+    clearance.sink = math.inf
+    if surroundings.count > REMEMBERED or motion.supported:
+        return False
+    if not _limit_to_contacts(world, nearby, move, body, margin):
+        return False
+    has_flat_ground = clearance.sink < math.inf
+    if motion.on_ground != has_flat_ground or not stays_within(clearance, body.centre, zero(offset)):
+        return False
+    if motion.on_ground and not _can_rest(world, move, body):
+        return False
+    # Only the solids that it touches may be too near to cut out.
+    return _exclude_static_shapes(world, nearby, body, back, forward, margin) == move.contacts.count
 
 
 @kernel
 def find_clearance(world: World, nearby: Nearby, move: MoveState, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
-    known = world.surroundings[body.slot]
-    motion = world.motions[body.slot]
-    clearance = world.clearances[body.slot]
-    back, on = predict_travel(world, body, LOOKAHEAD_TICKS * min(known.scale, 1.0))
+    surroundings = world.surroundings[body.slot]
+    back, forward = predict_travel(world, body, LOOKAHEAD_TICKS * min(surroundings.scale, 1.0))
     share = LEAST_LOOKAHEAD / 2
-    foreseen = covers_box(known, body.centre + (on - back) * share, body.extent + (on + back) * share)
-    if known.count <= REMEMBERED and not foreseen:
+    wanted_centre = body.centre + (forward - back) * share
+    wanted_extent = body.extent + (forward + back) * share
+    if surroundings.count <= REMEMBERED and not covers_box(surroundings, wanted_centre, wanted_extent):
         search_surroundings(world, nearby, body, body.centre, body.extent)
-    offset = world.dynamics[body.slot].offset
-    margin = margin_in(world, known)
-    room = known.extent - body.extent - margin
-    clearance.low = greater(known.centre - room, offset - (FARTHEST - 1))
-    clearance.high = lesser(known.centre + room, offset + (FARTHEST - 1))
-    clearance.sink = math.inf
-    found = known.count <= REMEMBERED and not motion.supported and _limit_to_contacts(world, nearby, move, body, margin)
-    found = (
-        found and motion.on_ground == (clearance.sink < math.inf) and stays_within(clearance, body.centre, zero(offset))
-    )
-    found = found and (not motion.on_ground or _can_rest(world, move, body))
-    if not (found and _exclude_static_shapes(world, nearby, body, back, on, margin) == move.contacts.count):
+    if not _fit_clearance(world, nearby, move, body, back, forward):
         void_clearance(world, body.slot)

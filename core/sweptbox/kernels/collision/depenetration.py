@@ -1,4 +1,4 @@
-"""Moves a body that starts inside its solids out, by the shortest way that frees it from all of them.
+"""Depenetration: finds the shortest displacement, or way, that frees a body from all the solids that it is inside.
 
 Each solid can be left through a few planes. The shortest way out ends on one of them, or where two or three meet.
 Among thousands of solids there are too many such places to try, so the search has a budget, and a way along an axis to
@@ -33,7 +33,7 @@ from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
 MOST_CORNER_PLANES = 32  # that may meet in threes
-REFINEMENTS = 16
+REFINEMENTS = 16  # rounds of sliding back along curved solids
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
 # Budgets are in tests of two bounding boxes, which take a few nanoseconds each.
@@ -52,9 +52,10 @@ def gather_blocking_solids(world: World, nearby: Nearby, body: Collider, centre:
     for index in range(nearby.count):
         solid = nearby.solids[index]
         may_crush = solid.slot != LEVEL and (solid.moves or not world.motions[body.slot].outgrown)
-        if not (solid.one_way or (may_crush and is_linked(world, pack_key(CRUSH, body.slot, solid.slot)))):
-            nearby.solids[kept] = solid
-            kept += 1
+        if solid.one_way or (may_crush and is_linked(world, pack_key(CRUSH, body.slot, solid.slot))):
+            continue
+        nearby.solids[kept] = solid
+        kept += 1
     nearby.count = kept
 
 
@@ -70,15 +71,16 @@ def _bounds_meet(body: Collider, centre: Vector, solid: Collider) -> bool:
 
 @inlined
 def is_in_level(world: World, nearby: Nearby, body: Collider, centre: Vector) -> bool:
+    """Returns whether a body notices the level, and `centre` is inside it."""
     return body.mask & LEVEL_BIT != 0 and contains(world.level, centre, nearby.edges.items)
 
 
 @kernel
 def _fits(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
-    """Whether a body would be free of the gathered solids, and outside the level."""
+    """Returns whether a body at `centre` would be free of the gathered solids, and outside the level."""
     first = min(exits.blocker, nearby.count)
     for place in range(first, first + nearby.count):
-        index = place - nearby.count * (place >= nearby.count)
+        index = place - nearby.count if place >= nearby.count else place
         exits.budget -= 1
         if _bounds_meet(body, centre, nearby.solids[index]):
             exits.budget -= SHAPE_TEST_COST
@@ -90,32 +92,37 @@ def _fits(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centr
 
 @inlined
 def is_free(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
+    """Returns whether a body at `centre` would be free of all its solids."""
     gather_blocking_solids(world, nearby, body, centre, 0.0)
     return _fits(world, nearby, exits, body, centre)
 
 
 @kernel
-def has_line_of_sight(world: World, nearby: Nearby, body: Collider, way: Vector) -> bool:
-    """Whether a body's centre can go some way without meeting any of the gathered solids."""
+def has_line_of_sight(world: World, nearby: Nearby, body: Collider, offset: Vector) -> bool:
+    """Returns whether a body's centre can move by `offset` without meeting any of the gathered solids."""
     point = nearby.solids[nearby.count]  # the list has room for one more
-    point.centre, point.extent, point.half, point.radius, point.rotated = body.centre, zero(way), zero(way), 0.0, False
-    hits = 0
+    point.centre = body.centre
+    point.extent = zero(offset)
+    point.half = zero(offset)
+    point.radius = 0.0
+    point.rotated = False
     for index in range(nearby.count):
-        hits += sweep(point, body.centre, way, nearby.solids[index], world.up)[0] <= 1
-    if has_boxes(world.level, way) and body.mask & LEVEL_BIT:  # a sweep would pass along their seams
-        hits += cast_at_boxes(world.level, body.centre, way, MISS, True, nearby.edges.items)[0] <= 1
-    return hits == 0
+        if sweep(point, body.centre, offset, nearby.solids[index], world.up)[0] <= 1:
+            return False
+    if has_boxes(world.level, offset) and body.mask & LEVEL_BIT:  # a sweep would pass along their seams
+        return cast_at_boxes(world.level, body.centre, offset, MISS, True, nearby.edges.items)[0] > 1
+    return True
 
 
 @inlined
 def _has_nearer_planes(exits: ExitSearch, distance: float) -> bool:
-    """Whether the list of planes is full of ones that are no farther than this."""
+    """Returns whether the list of planes is full of ones that are no farther than this."""
     return exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= distance
 
 
 @kernel
 def _add_exit_plane(exits: ExitSearch, body: Collider, solid: Collider, normal: Vector) -> None:
-    """Adds a way out of a solid, keeping only the nearest distinct ones."""
+    """Inserts a plane into the sorted list, which keeps only the nearest distinct ones."""
     distance = -gap_along(body, body.centre, solid, normal)
     rank = max(abs(distance), _gap_between_bounds(body, body.centre, solid))
     if _has_nearer_planes(exits, rank):
@@ -140,24 +147,28 @@ def _add_exit_plane(exits: ExitSearch, body: Collider, solid: Collider, normal: 
 
 @inlined
 def _list_exit_planes(world: World, nearby: Nearby, exits: ExitSearch, body: Collider) -> None:
+    """Lists the planes through which a body can leave each of the gathered solids."""
     exits.count = 0
     exits.curved = False
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        exits.curved |= body.radius + solid.radius > 0
+        is_curved = body.radius + solid.radius > 0
+        exits.curved |= is_curved
         if _has_nearer_planes(exits, _gap_between_bounds(body, body.centre, solid)):
             continue
-        for item in range(2 * axis_count(body, solid)):
-            normal = separating_axis(body, solid, item // 2) * (1.0 - 2 * (item % 2))
-            if dot(normal, normal) > 0 and (not is_edge(solid) or dot(normal, solid.axes[0]) >= 0):
+        for side in range(2 * axis_count(body, solid)):
+            normal = separating_axis(body, solid, side // 2) * (-1.0 if side % 2 else 1.0)
+            is_back_of_edge = is_edge(solid) and dot(normal, solid.axes[0]) < 0
+            if dot(normal, normal) > 0 and not is_back_of_edge:
                 _add_exit_plane(exits, body, solid, normal)
-        if body.radius + solid.radius > 0:
-            _add_exit_plane(exits, body, solid, penetration(body, body.centre, solid, up_of(world, body))[1])
+        if is_curved:
+            _, normal = penetration(body, body.centre, solid, up_of(world, body))
+            _add_exit_plane(exits, body, solid, normal)
 
 
 @inlined
 def _nearest_common_point(first: ExitPlane, second: ExitPlane) -> Vector:
-    """The nearest point of two planes; infinitely far if they are parallel."""
+    """Returns the shortest way that ends on two planes; an infinite one if they are parallel."""
     cosine = dot(first.normal, second.normal)
     if abs(cosine) > PARALLEL:
         return zero(first.normal) + math.inf
@@ -167,7 +178,7 @@ def _nearest_common_point(first: ExitPlane, second: ExitPlane) -> Vector:
 
 @kernel
 def _add_tangent(world: World, exits: ExitSearch, body: Collider, centre: Vector, solid: Collider) -> None:
-    """Adds the plane of a curved surface where a way that is tried comes near it."""
+    """Adds the tangent plane of a curved contact at `centre`, unless the list has much the same one."""
     exits.budget -= SHAPE_TEST_COST + exits.count // 2
     depth, normal = penetration(body, centre, solid, up_of(world, body))
     distance = -gap_along(body, body.centre, solid, normal)
@@ -182,30 +193,41 @@ def _add_tangent(world: World, exits: ExitSearch, body: Collider, centre: Vector
     exits.count += 1
 
 
-@kernel
-def _try_exit(
-    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, way: Vector, best: Vector, limit: float
-) -> Vector:
-    """The shorter of two ways, if the new one frees the body; the more upward of equals."""
-    if exits.budget <= 0 or not length(way) <= min(length(best), limit) * NEAR_MISS:
-        return best
-    for index in range(nearby.count if exits.curved else 0):
+@inlined
+def _add_tangents(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> None:
+    """Adds a tangent plane for each curved contact that a body would have at `centre`."""
+    for index in range(nearby.count):
         if exits.count == len(exits.planes) or exits.budget <= 0:
             break
         exits.budget -= 1
         solid = nearby.solids[index]
-        if body.radius + solid.radius > 0 and _bounds_meet(body, body.centre + way, solid):
-            _add_tangent(world, exits, body, body.centre + way, solid)
-    saving = length(best) - length(way)
-    shorter = saving > 1e-9 or (saving > -1e-9 and dot(way - best, up_of(world, body)) > 1e-9)
-    if not (shorter and length(way) <= limit and _fits(world, nearby, exits, body, body.centre + way)):
+        if body.radius + solid.radius > 0 and _bounds_meet(body, centre, solid):
+            _add_tangent(world, exits, body, centre, solid)
+
+
+@kernel
+def _try_exit(
+    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, way: Vector, best: Vector, limit: float
+) -> Vector:
+    """Returns `way` if it frees the body and is shorter than `best`, or as short and more upward; otherwise `best`."""
+    is_promising = length(way) <= min(length(best), limit) * NEAR_MISS  # false for NaN too
+    if exits.budget <= 0 or not is_promising:
         return best
-    within = largest(abs(way) - exits.room) <= 0
-    return way if not exits.confined or (within and has_line_of_sight(world, nearby, body, way)) else best
+    if exits.curved:
+        _add_tangents(world, nearby, exits, body, body.centre + way)
+    saving = length(best) - length(way)
+    is_better = saving > 1e-9 or (saving > -1e-9 and dot(way - best, up_of(world, body)) > 1e-9)
+    if not (is_better and length(way) <= limit and _fits(world, nearby, exits, body, body.centre + way)):
+        return best
+    if not exits.confined:
+        return way
+    is_within_room = largest(abs(way) - exits.room) <= 0
+    return way if is_within_room and has_line_of_sight(world, nearby, body, way) else best
 
 
 @inlined
 def _shortest_exit(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, limit: float) -> Vector:
+    """Tries each plane, each two and in 3D each three. Returns the best way up to `limit`, or an infinite one."""
     best = zero(body.centre) + math.inf
     planes = exits.planes
     for one in range(len(planes)):
@@ -228,15 +250,18 @@ def _shortest_exit(world: World, nearby: Nearby, exits: ExitSearch, body: Collid
 
 @inlined
 def _exit_past_all(world: World, nearby: Nearby, body: Collider) -> Vector:
-    """The way out of the bounds of all solids: the last resort, for a body that fits nowhere near."""
+    """Returns the way out of the bounds of all solids: the last resort, for a body that fits nowhere near."""
     gather_blocking_solids(world, nearby, body, body.centre, EVERYWHERE)
-    ahead = behind = best = zero(body.centre)
+    ahead = zero(body.centre)
+    behind = zero(body.centre)
     for index in range(nearby.count):
         solid = nearby.solids[index]
         ahead = greater(ahead, solid.centre - body.centre + solid.extent + body.extent)
         behind = greater(behind, body.centre - solid.centre + solid.extent + body.extent)
+    best = zero(body.centre)
     for axis in range(len(best)):
-        way = with_part(zero(best), axis, ahead[axis] if ahead[axis] < behind[axis] else -behind[axis])
+        distance = ahead[axis] if ahead[axis] < behind[axis] else -behind[axis]
+        way = with_part(zero(best), axis, distance)
         if axis == 0 or length(way) < length(best):
             best = way
     return best
@@ -244,13 +269,13 @@ def _exit_past_all(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 @kernel
 def _axis_exit(world: World, nearby: Nearby, body: Collider) -> Vector:
-    """The shortest way out along an axis, upward on a tie. Deep among solids, no near face is a way out."""
+    """Returns the shortest way out along an axis, upward on a tie. It works deep among solids too."""
     up = up_of(world, body)
     best = zero(body.centre) + math.inf
     dimensions = len(body.centre)
     for side in range(2 * dimensions):
         axis = (world.vertical + side // 2) % dimensions
-        direction = with_part(zero(up), axis, up[world.vertical] * (1.0 - 2 * (side % 2)))
+        direction = with_part(zero(up), axis, up[world.vertical] * (-1.0 if side % 2 else 1.0))
         distance = 0.0
         tried = -1.0
         while tried < distance < length(best) - 1e-9:
@@ -269,11 +294,12 @@ def _axis_exit(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 @inlined
 def _refine_exit(world: World, nearby: Nearby, body: Collider, centre: Vector, most: float) -> Vector:
-    """Slides a freed body back toward where it was, by about `most` at most, since planes only bound a curve."""
+    """Slides a freed body back toward where it was, by up to about `most`, since planes overshoot a curve."""
     distance = length(centre - body.centre)
     home = body.centre if distance <= most else centre + (body.centre - centre) * (most / distance)
     gather_blocking_solids(world, nearby, body, centre, 2 * min(distance, most))
-    for _ in range(min(REFINEMENTS, 1 + 2 * LEAST_BUDGET // (1 + SHAPE_TEST_COST * nearby.count))):
+    affordable_rounds = 1 + 2 * LEAST_BUDGET // (1 + SHAPE_TEST_COST * nearby.count)
+    for _ in range(min(REFINEMENTS, affordable_rounds)):
         centre, normal = move_until_impact(world, nearby, body, centre, home - centre)
         rest = home - centre
         centre, _ = move_until_impact(world, nearby, body, centre, rest - normal * dot(rest, normal))
@@ -284,13 +310,17 @@ def _refine_exit(world: World, nearby: Nearby, body: Collider, centre: Vector, m
 def find_exit(
     world: World, nearby: Nearby, exits: ExitSearch, body: Collider, confined: bool, room: Vector
 ) -> tuple[bool, Vector]:
-    """Finds the nearest centre at which a buried body is free. A `confined` search keeps to `room`, and can fail."""
+    """Returns whether a buried body can be freed, and the nearest centre at which it is free.
+
+    Only a `confined` search can fail. It moves the body by at most `room` along each axis, and through nothing.
+    """
     margin = largest(body.extent)
     way = zero(body.centre) + math.inf
     exits.confined = confined
     exits.room = room
     farthest = 8 * margin if confined else EVERYWHERE
-    exits.budget = granted = min(BODY_BUDGET, max(exits.tick_budget, LEAST_BUDGET))
+    granted = min(BODY_BUDGET, max(exits.tick_budget, LEAST_BUDGET))
+    exits.budget = granted
     exits.blocker = 0  # what the search spends must not depend on an earlier one
     straight = way
     if not confined:

@@ -21,13 +21,13 @@ PROJECTIONS = 16  # rounds of projecting onto two rotated faces in turn, to find
 
 @inlined
 def tolerance(magnitude: float) -> float:
-    """The rounding error at a magnitude. It decides between a hit and a graze, and never moves a body."""
+    """Returns the rounding error at a magnitude. It decides between a hit and a graze, and never moves a body."""
     return 1e-9 + ROUNDING * magnitude
 
 
 @inlined
 def tolerance_between(shape: Collider, other: Collider) -> float:
-    """The tolerance of a test along any direction."""
+    """Returns the tolerance of a test of two shapes, along any direction."""
     return 4 * tolerance(largest(abs(shape.centre) + shape.extent + abs(other.centre)))
 
 
@@ -38,35 +38,40 @@ def length(vector: Vector) -> float:
 
 @inlined
 def unit(vector: Vector) -> Vector:
-    """A vector scaled to length one, or zero if it is too short to have a direction."""
+    """Returns a vector scaled to length one, or zero if it is too short to have a direction."""
     size = length(vector)
     return vector / size if size > 1e-12 else zero(vector)
 
 
 @inlined
 def are_axis_aligned(shape: Collider, other: Collider) -> bool:
-    """Whether both are unrotated boxes."""
+    """Returns whether both shapes are unrotated boxes."""
     return not (shape.rotated | other.rotated | (shape.radius + other.radius > 0))
 
 
 @inlined
 def is_edge(solid: Collider) -> bool:
-    """Whether a solid is an edge of the level, which has a front and a back."""
-    return (solid.slot == LEVEL) & ((len(solid.extent) == 2) | (solid.extent[len(solid.extent) - 1] == EDGE_DEPTH))
+    """Returns whether a solid is an edge of the level, which has a front and a back."""
+    dimensions = len(solid.extent)
+    is_flat = (dimensions == 2) | (solid.extent[dimensions - 1] == EDGE_DEPTH)  # `|` and `&` save branches
+    return (solid.slot == LEVEL) & is_flat
 
 
 @inlined
 def is_level_box(solid: Collider) -> bool:
+    """Returns whether a solid is a box of a 3D level."""
     return (solid.slot == LEVEL) & (not is_edge(solid))
 
 
 @inlined
 def half_thickness(shape: Collider) -> float:
+    """Returns half a shape's size in the direction in which it is thinnest."""
     return shape.radius - largest(-shape.half)
 
 
 @inlined
 def to_local(shape: Collider, vector: Vector) -> Vector:
+    """Returns a vector's parts along a shape's own axes."""
     if not shape.rotated:
         return vector
     local = vector
@@ -77,6 +82,7 @@ def to_local(shape: Collider, vector: Vector) -> Vector:
 
 @inlined
 def to_world(shape: Collider, local: Vector) -> Vector:
+    """Reverses `to_local`."""
     if not shape.rotated:
         return local
     vector = zero(local)
@@ -87,19 +93,20 @@ def to_world(shape: Collider, local: Vector) -> Vector:
 
 @inlined
 def contact_distance(shape: Collider, other: Collider, direction: Vector) -> float:
-    """How far apart their centres are along a unit vector when they touch across it."""
+    """Returns how far apart two shapes' centres are along a unit vector when they touch across it."""
     boxes = dot(abs(to_local(shape, direction)), shape.half) + dot(abs(to_local(other, direction)), other.half)
     return boxes + shape.radius + other.radius
 
 
 @inlined
 def gap_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
+    """Returns the distance between two shapes along a normal; negative if they overlap along it."""
     return dot(origin - other.centre, normal) - contact_distance(shape, other, normal)
 
 
 @inlined
 def snap_to_surface(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> Vector:
-    """`origin` moved along the normal to touch. Written so that a level surface gives an exact result."""
+    """Returns `origin` moved along the normal until the shapes touch. Along an axis the result is exact."""
     return (
         origin
         - normal * dot(origin, normal)
@@ -109,6 +116,7 @@ def snap_to_surface(shape: Collider, origin: Vector, other: Collider, normal: Ve
 
 @inlined
 def axis_count(shape: Collider, other: Collider) -> int:
+    """Returns how many separating axes two boxes have."""
     dimensions = len(shape.centre)
     if not (shape.rotated or other.rotated):
         return dimensions
@@ -122,7 +130,7 @@ def _face_normal(shape: Collider, index: int) -> Vector:
 
 @inlined
 def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
-    """An axis to test: the other's faces, the shape's, and in 3D each pair of edges (zero if parallel)."""
+    """Returns an axis to test: the other's faces, the shape's, then in 3D two edges' cross product, or zero."""
     dimensions = len(shape.centre)
     if index < dimensions:
         return _face_normal(other, index)
@@ -135,6 +143,7 @@ def separating_axis(shape: Collider, other: Collider, index: int) -> Vector:
 
 @kernel
 def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
+    """Returns the least overlap over the separating axes, and that axis."""
     depth = math.inf
     normal = up
     for index in range(axis_count(shape, other)):
@@ -143,7 +152,8 @@ def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vecto
         if along < 0 or (along == 0 and dot(axis, up) < 0):
             axis = -axis
         overlap = contact_distance(shape, other, axis) - abs(along)
-        if dot(axis, axis) > 0 and overlap < depth + (1e-12 if dot(axis, up) > dot(normal, up) else -1e-12):
+        bias = 1e-12 if dot(axis, up) > dot(normal, up) else -1e-12  # the more upward axis wins a tie
+        if dot(axis, axis) > 0 and overlap < depth + bias:
             depth = overlap
             normal = axis
     return depth, normal
@@ -151,7 +161,7 @@ def _shallowest_axis(shape: Collider, offset: Vector, other: Collider, up: Vecto
 
 @inlined
 def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) -> tuple[float, Vector]:
-    """The depth and direction of the shortest way apart; upward on a tie. The depth is negative if they are apart."""
+    """Returns the depth and direction of the shortest way apart; upward on a tie. It is negative for a gap."""
     offset = origin - other.centre
     if shape.radius > 0 or other.radius > 0:
         box = other if shape.radius > 0 else shape
@@ -165,11 +175,13 @@ def penetration(shape: Collider, origin: Vector, other: Collider, up: Vector) ->
 
 @inlined
 def tolerance_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
+    """Returns the tolerance of a test of two shapes along one normal."""
     return tolerance(dot(abs(normal), abs(origin) + abs(other.centre)) + contact_distance(shape, other, normal))
 
 
 @kernel
 def overlaps(shape: Collider, origin: Vector, other: Collider) -> bool:
+    """Returns whether two shapes overlap by more than rounding. Touching is not overlapping."""
     depth, normal = penetration(shape, origin, other, _face_normal(shape, 0))
     return depth > tolerance_along(shape, origin, other, normal)
 
@@ -209,12 +221,13 @@ def _sweep_boxes(
     """Sweeps a box against a box, by separating axes. `aligned` is a constant, so its branches vanish."""
     offset = origin - other.centre
     magnitude = abs(origin) + abs(other.centre) + abs(step)
-    impact = -math.inf
-    slack = 0.0
+    impact = -math.inf  # the latest entry over the axes so far
+    slack = 0.0  # its rounding error
     normal = zero(step)
-    preference = -1.0
+    best_priority = -1.0
     corner = False
-    sunk, parted = 0.0, math.inf  # when the overlap is deeper than rounding, and when it ends
+    sunk = 0.0  # the fraction from which the overlap is deeper than rounding
+    parted = math.inf  # and that at which it ends
     for index in range(len(step) if aligned else axis_count(shape, other)):
         if aligned:
             axis = with_part(zero(step), index, 1.0)
@@ -231,12 +244,12 @@ def _sweep_boxes(
             speed = dot(step, axis)
             width = contact_distance(shape, other, axis)
             size = dot(abs(axis), magnitude)
-            creep = ROUNDING * dot(abs(step), abs(axis))
+            creep = ROUNDING * dot(abs(step), abs(axis))  # a speed that may be only rounding
         side = math.copysign(1.0, along)
         gap = abs(along) - width
         closing = -speed * side
         rounding = tolerance(size + width)
-        if gap < -rounding:
+        if gap < -rounding:  # they overlap along this axis already
             if abs(closing) > creep:
                 parted = min(parted, (width - rounding + along * -math.copysign(1.0, speed)) / abs(closing))
             continue
@@ -249,24 +262,25 @@ def _sweep_boxes(
         sunk = max(sunk, entry + margin)
         # On a tie the solid's own face wins, and then the one that faces along gravity.
         own_face = abs(dot(axis, other.axes[0])) > PARALLEL if is_edge(other) else index < len(step)
-        liking = 2 * own_face + abs(dot(axis, up))
+        priority = abs(dot(axis, up)) + (2.0 if own_face else 0.0)
         if entry > impact + slack:
             impact = entry
             slack = margin
             normal = axis
-            preference = liking
+            best_priority = priority
             corner = False
         elif entry + margin >= impact:
             corner = corner or dot(axis, normal) < PARALLEL
             if entry > impact:
                 impact = entry
                 slack = margin
-            if liking > preference:
+            if priority > best_priority:
                 normal = axis
-                preference = liking
-    if preference < 0:
+                best_priority = priority
+    if best_priority < 0:
         return INSIDE, normal, False
-    return (_snap_fraction(impact, slack) if sunk < parted else MISS), normal, corner
+    fraction = _snap_fraction(impact, slack) if sunk < parted else MISS
+    return fraction, normal, corner
 
 
 @kernel
@@ -302,7 +316,8 @@ def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rou
                 if closest - early <= until:
                     normal = nearest - velocity * early
                     normal = normal / length(normal)
-                    return _snap_fraction(max(closest - early, time), -rounding / dot(velocity, normal)), normal
+                    slack = -rounding / dot(velocity, normal)
+                    return _snap_fraction(max(closest - early, time), slack), normal
         time = until
     return MISS, zero(step)
 
@@ -311,6 +326,7 @@ def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rou
 def _sweep_unaligned(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
 ) -> tuple[float, Vector, bool]:
+    """Does what `sweep` does, for a pair with a sphere or a rotated box."""
     if shape.radius == 0 and other.radius == 0:
         return _sweep_boxes(shape, origin, step, other, up, False)
     box = other if shape.radius > 0 else shape
@@ -318,14 +334,15 @@ def _sweep_unaligned(
     start = to_local(box, origin - other.centre)
     radius = shape.radius + other.radius
     fraction, local = _sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
-    return fraction, to_world(box, local), largest(abs(local)) < 1
+    is_corner = largest(abs(local)) < 1
+    return fraction, to_world(box, local), is_corner
 
 
 @inlined
 def sweep_inline(
     shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector
 ) -> tuple[float, Vector, bool]:
-    """`sweep`, for the one caller that is hot enough to be worth the time that inlining it takes to compile."""
+    """Does what `sweep` does, inlined. That is slow to compile, so only the hottest caller uses it."""
     if not are_axis_aligned(shape, other):
         return _sweep_unaligned(shape, origin, step, other, up)
     return _sweep_boxes(shape, origin, step, other, up, True)
@@ -333,13 +350,16 @@ def sweep_inline(
 
 @kernel
 def sweep(shape: Collider, origin: Vector, step: Vector, other: Collider, up: Vector) -> tuple[float, Vector, bool]:
-    """The fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner."""
+    """Moves a shape by `step` against another that stands still.
+
+    Returns the fraction of `step` at the impact (or MISS, or INSIDE), the normal, and whether it is at a corner.
+    """
     return sweep_inline(shape, origin, step, other, up)
 
 
 @kernel
 def closest_point(shape: Collider, point: Vector) -> Vector:
-    """The point of a shape that is nearest to another; that one itself if it is inside."""
+    """Returns the point of a shape that is nearest to another; that one itself if it is inside."""
     local = to_local(shape, point - shape.centre)
     core = lesser(greater(local, -shape.half), shape.half)
     distance = length(local - core)
@@ -350,7 +370,7 @@ def closest_point(shape: Collider, point: Vector) -> Vector:
 
 @kernel
 def support_feature(shape: Collider, centre: Vector, direction: Vector) -> tuple[Vector, Vector]:
-    """The part of a shape that is farthest in a direction: its middle, and the half size of its bounds."""
+    """Returns the corner, edge or face of a shape that is farthest in a direction: its middle and extent."""
     local = to_local(shape, direction)
     middle = centre + direction * shape.radius
     extent = zero(centre)
@@ -365,13 +385,17 @@ def support_feature(shape: Collider, centre: Vector, direction: Vector) -> tuple
 
 @kernel
 def contact_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
-    """The middle of where a body at `centre` touches another, across a normal that points at the body."""
+    """Returns the middle of where a body at `centre` touches another, across a normal that points at the body."""
     own, own_extent = support_feature(body, centre, -normal)
     theirs, their_extent = support_feature(other, other.centre, normal)
     if body.radius + other.radius > 0:
         return own if body.radius > 0 else theirs
-    point = (greater(own - own_extent, theirs - their_extent) + lesser(own + own_extent, theirs + their_extent)) * 0.5
-    # Turned faces in 3D share less than their bounds do.
-    for _ in range(PROJECTIONS if len(point) == 3 and (body.rotated or other.rotated) else 0):
-        point = closest_point(other, closest_point(body, point + (body.centre - centre)) - (body.centre - centre))
+    low = greater(own - own_extent, theirs - their_extent)
+    high = lesser(own + own_extent, theirs + their_extent)
+    point = (low + high) * 0.5
+    if len(point) == 3 and (body.rotated or other.rotated):  # rotated faces share less than their bounds do
+        shift = body.centre - centre
+        for _ in range(PROJECTIONS):
+            on_body = closest_point(body, point + shift) - shift
+            point = closest_point(other, on_body)
     return point

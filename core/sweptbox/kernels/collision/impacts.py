@@ -1,4 +1,4 @@
-"""Sweeps a body against the nearby solids, and tells ground from walls."""
+"""Sweeps a body against the nearby solids, with the rules of one-way solids, and tells ground from walls."""
 
 import math
 
@@ -24,10 +24,11 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, lesser, zero
 
-GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees
-GROUND_TANGENT = 1.19175359259421
+GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees, the steepest ground
+GROUND_TANGENT = 1.19175359259421  # of the same
 SHALLOW = 100  # tolerances: an overlap this small came from rounding
-UPRIGHT = 1e-9  # a normal that rises less is level
+UPRIGHT = 1e-9  # a surface whose normal rises less is an upright wall
+# The kinds of surface
 CEILING = -1
 WALL = 0
 GROUND = 1
@@ -35,13 +36,13 @@ GROUND = 1
 
 @inlined
 def up_of(world: World, body: Collider) -> Vector:
-    """The direction against a body's own gravity; the world's up if it feels none."""
+    """Returns the direction against a body's own gravity; the world's up if it feels none."""
     return -world.up if body.flipped else world.up
 
 
 @inlined
 def surface_kind(world: World, up: Vector, normal: Vector) -> int:
-    """Whether a surface is ground, a wall or a ceiling to a body with this up."""
+    """Returns whether a surface is GROUND, a WALL or a CEILING to a body with this up."""
     rise = dot(normal, up)
     if world.gravity == 0 or abs(rise) < GROUND_COSINE:
         return WALL
@@ -50,29 +51,31 @@ def surface_kind(world: World, up: Vector, normal: Vector) -> int:
 
 @inlined
 def level_part(world: World, vector: Vector) -> Vector:
+    """Returns a vector without its part along the world's up."""
     return vector - world.up * dot(vector, world.up)
 
 
 @inlined
 def tick_displacement(body: Collider) -> Vector:
-    """How far a body has moved in this tick."""
+    """Returns how far a body has moved in this tick."""
     return body.centre - body.origin if body.moves else zero(body.centre)
 
 
 @inlined
 def relative_origin(body: Collider, other: Collider) -> Vector:
-    """Where a body began the tick, in the frame of another that has moved since."""
+    """Returns where a body began the tick, in the frame of another that has moved since."""
     return body.origin + (other.centre - other.origin)
 
 
 @inlined
 def is_platform(solid: Collider) -> bool:
+    """Returns whether a solid is a moving immovable."""
     return solid.moves & (solid.weight == IMMOVABLE)
 
 
 @kernel
 def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider, normal: Vector) -> bool:
-    """Whether a one-way solid stops a move that meets it with this normal: the contact must come from above its top."""
+    """Returns whether a move meets a one-way solid from above its top, given the normal of the impact."""
     rise = dot(normal, world.up)
     if rise <= UPRIGHT:
         return False
@@ -84,19 +87,19 @@ def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid:
         return not are_axis_aligned(body, solid) and (stands or dot(step, world.up) < 0)
     if solid.slot == LEVEL:  # it is only its top
         return True
-    # A rotated box's top is the faces that are ground, or else the most level one.
+    # A rotated box's top is the faces that are ground, or else the most horizontal one.
     rises = to_local(solid, world.up)
     local = to_local(solid, normal)
     least = min(GROUND_COSINE, largest(abs(rises)))
-    tops = 0
+    is_top = False
     for axis in range(len(normal)):
-        tops += abs(rises[axis]) >= least and local[axis] * rises[axis] > UPRIGHT
-    return tops > 0
+        is_top |= abs(rises[axis]) >= least and local[axis] * rises[axis] > UPRIGHT
+    return is_top
 
 
 @kernel
 def _started_above_one_way(body: Collider, solid: Collider, normal: Vector) -> bool:
-    """Whether a body was above a moving one-way solid when the tick began. If not, the solid has only overtaken it."""
+    """Returns whether a body began the tick above a moving one-way solid, which did not overtake it."""
     start = relative_origin(body, solid)
     if gap_along(body, start, solid, normal) >= -tolerance_between(body, solid):
         return True
@@ -108,17 +111,19 @@ def _started_above_one_way(body: Collider, solid: Collider, normal: Vector) -> b
 def _impact_from_inside(
     world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
 ) -> tuple[float, Vector]:
-    """Keeps a body from going deeper into what it overlaps. It does pass through a crusher or a one-way solid."""
+    """Stops a body from going deeper into what it overlaps, unless that is a platform or a one-way solid."""
     depth, normal = penetration(body, origin, solid, world.up)
-    firm = depth <= SHALLOW * tolerance_between(body, solid) or not (solid.one_way or is_platform(solid))
-    return (0.0 if firm and dot(step, normal) < -ROUNDING * largest(abs(step)) else MISS), normal
+    blocks = depth <= SHALLOW * tolerance_between(body, solid) or not (solid.one_way or is_platform(solid))
+    if blocks and dot(step, normal) < -ROUNDING * largest(abs(step)):
+        return 0.0, normal
+    return MISS, normal
 
 
 @inlined
 def sweep_solid(
     world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
 ) -> tuple[float, Vector, bool]:
-    """Sweeps against one solid. Gives the fraction or MISS, the normal, and whether it is at a corner."""
+    """Sweeps a body against one solid. Returns the fraction or MISS, the normal, and whether it is at a corner."""
     if is_edge(solid) & (dot(step, solid.axes[0]) > 0):
         return MISS, step, False
     fraction, normal, corner = sweep_inline(body, origin, step, solid, world.up)
@@ -126,7 +131,8 @@ def sweep_solid(
         fraction, normal = _impact_from_inside(world, body, origin, step, solid)
     if solid.one_way and fraction != MISS:
         stops = is_on_top(world, body, origin, step, solid, normal)
-        fraction = fraction if stops and (not solid.moves or _started_above_one_way(body, solid, normal)) else MISS
+        if not stops or (solid.moves and not _started_above_one_way(body, solid, normal)):
+            fraction = MISS
     return fraction, normal, corner
 
 
@@ -134,14 +140,14 @@ def sweep_solid(
 def first_impact(
     world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
 ) -> tuple[int, float, Vector]:
-    """Which nearby solid a move meets first, or -1; at what fraction; and the normal.
+    """Returns which nearby solid a move meets first, or -1; at what fraction; and the normal.
 
-    On a tie a face beats a corner, so that flush solids have no joints, and then the most level surface wins.
+    On a tie a face beats a corner, so that flush solids have no seams, and then the most horizontal surface wins.
     """
     first = -1
     soonest = math.inf
     normal = zero(step)
-    preference = 0.0
+    best_priority = 0.0
     middle = origin + step * 0.5
     extent = body.extent + abs(step) * 0.5
     rounding = tolerance(largest(abs(middle) + extent))
@@ -151,22 +157,22 @@ def first_impact(
         solid = nearby.solids[index]
         if largest(abs(solid.centre - middle) - solid.extent - extent - abs(solid.centre) * ROUNDING) > 0:
             continue
-        fraction, away, corner = sweep_solid(world, body, origin, step, solid)
+        fraction, hit_normal, corner = sweep_solid(world, body, origin, step, solid)
         if fraction == MISS:
             continue
         lead = (soonest - fraction) * largest(abs(step))
-        liking = abs(dot(away, world.up)) - 2 * corner
-        if lead > rounding or (lead >= -rounding and liking > preference):
+        priority = abs(dot(hit_normal, world.up)) - (2.0 if corner else 0.0)
+        if lead > rounding or (lead >= -rounding and priority > best_priority):
             first = index
             soonest = fraction
-            normal = away
-            preference = liking
+            normal = hit_normal
+            best_priority = priority
     return first, soonest, normal
 
 
 @inlined
 def stopping_place(body: Collider, reached: Vector, solid: Collider, normal: Vector, fraction: float) -> Vector:
-    """Puts a body exactly onto the surface that it has hit, unless it was inside already."""
+    """Returns a centre exactly on the surface that a body has hit, or `reached` if it was inside already."""
     if fraction == 0 and gap_along(body, reached, solid, normal) < -SHALLOW * tolerance_between(body, solid):
         return reached
     return snap_to_surface(body, reached, solid, normal)
@@ -176,7 +182,7 @@ def stopping_place(body: Collider, reached: Vector, solid: Collider, normal: Vec
 def move_until_impact(
     world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
 ) -> tuple[Vector, Vector]:
-    """Where a straight move ends, and the normal that ends it early, or zero."""
+    """Returns where a straight move would end, and the normal that ends it early, or zero."""
     index, fraction, normal = first_impact(world, nearby, body, origin, step)
     if index < 0:
         return origin + step, normal

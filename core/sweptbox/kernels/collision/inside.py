@@ -1,4 +1,8 @@
-"""Tells whether a point or a shape is inside a level's solids."""
+"""Tests whether a point or a shape is inside a level's solids.
+
+Each cell of the level's grid knows whether its corner is inside. Each edge between that corner and a point flips the
+answer. Arguments named `met` are working memory for lists of edges or boxes.
+"""
 
 from sweptbox.kernels.collision.box_tree import any_box_contains, has_boxes, list_boxes, rotate
 from sweptbox.kernels.collision.geometry import overlaps, tolerance
@@ -36,7 +40,7 @@ def _in_grid(level: Level, point: Vector) -> bool:
 
 @inlined
 def _is_on_edge(edge: LevelEdge, point: Vector) -> bool:
-    """Whether a point is on an edge that bounds a solid."""
+    """Returns whether a point is on an edge that is not one-way."""
     rounding = edge_tolerance(edge, point)
     return (
         abs(dot(point - edge.start, edge.normal)) <= rounding
@@ -51,25 +55,30 @@ def _cell_corner(level: Level, row: int, column: int, like: Vector) -> Vector:
 
 
 @inlined
+def _distance_to_one_side(first: Vector, second: Vector) -> Vector:
+    """Returns how far two signed distances both are to the same side; negative if they are on opposite sides."""
+    return greater(lesser(first, second), -greater(first, second))
+
+
+@inlined
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
-    """Adds the edges that may cross the line from a point to its cell's corner, or touch it. Gives the new count."""
+    """Appends the edges that may cross or touch the line from a point to its cell's corner. Returns the new count."""
     member, end = members_of(level, row, column, column)
-    way = _cell_corner(level, row, column, point) - point
-    x = way[0]
-    y = way[1]
+    to_corner = _cell_corner(level, row, column, point) - point
+    x = to_corner[0]
+    y = to_corner[1]
     margin = 8 * tolerance(level.reach)
-    while True:  # once even if there is nothing, which is faster than asking
+    while True:  # once even if there is nothing, which is faster than a test
         x0, y0, x1, y1 = load_ends(level.listed, member, point)
+        # Two segments cross if each has an end on each side of the other's line.
         start_side = y0 * x - x0 * y
         end_side = y1 * x - x1 * y
-        height = y0 * (x1 - x0) - x0 * (y1 - y0)
-        beside = greater(lesser(start_side, end_side), -greater(start_side, end_side)) - margin * (abs(x) + abs(y))
-        far_height = height + end_side - start_side
-        along = (
-            greater(lesser(height, far_height), -greater(height, far_height)) - (abs(x1 - x0) + abs(y1 - y0)) * margin
-        )
-        count = keep(greater(beside, along), level.listed.members, member, end, met, count)
-        member = member + LANES
+        point_height = y0 * (x1 - x0) - x0 * (y1 - y0)
+        corner_height = point_height + end_side - start_side
+        edge_gap = _distance_to_one_side(start_side, end_side) - margin * (abs(x) + abs(y))
+        line_gap = _distance_to_one_side(point_height, corner_height) - (abs(x1 - x0) + abs(y1 - y0)) * margin
+        count = keep(greater(edge_gap, line_gap), level.listed.members, member, end, met, count)
+        member += LANES
         if member >= end:
             return count
 
@@ -78,9 +87,9 @@ def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met
 def _count_crossings(
     level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int
 ) -> tuple[bool, bool]:
-    """Counts the listed edges between a point and its cell's corner.
+    """Counts the edges of `met[first:end]` that lie between a point and its cell's corner.
 
-    Gives whether that puts the point in a solid, and whether it is on one of them.
+    Returns whether that puts the point in a solid, and whether it is on one of them.
     """
     corner = _cell_corner(level, row, column, point)
     across = quarter_turn(point - corner)
@@ -91,13 +100,14 @@ def _count_crossings(
         height = dot(point - edge.start, edge.normal)
         touches = touches or _is_on_edge(edge, point)
         straddles = (dot(edge.start - corner, across) > 0) != (dot(edge.end - corner, across) > 0)
-        inside ^= straddles & ((height > 0) != (dot(corner - edge.start, edge.normal) > 0)) & (not edge.one_way)
+        separates = (height > 0) != (dot(corner - edge.start, edge.normal) > 0)
+        inside ^= straddles & separates & (not edge.one_way)  # with no branch, which would be as good as random
     return _in_grid(level, point) & inside, touches
 
 
 @inlined
 def is_inside_edges(level: Level, row: int, column: int, point: Vector, met: Span[Int32], first: int, end: int) -> bool:
-    """Whether a point is in a solid and not on its surface, given the edges between it and its cell's corner."""
+    """Returns whether a point is strictly inside, given what `list_edges_to_corner` has listed for it."""
     inside, touches = _count_crossings(level, row, column, point, met, first, end)
     return inside & (not touches)
 
@@ -114,18 +124,20 @@ def _is_on_surface(level: Level, point: Vector) -> bool:
 
 @inlined
 def _is_flipped_by_patch(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    """Whether edits have filled or emptied a point. The added and the removed edges outline where they have."""
+    """Returns whether edits have filled or emptied a point. The patch's edges outline where they have."""
     changed = False
     far = with_part(point, 0, 2 * FARTHEST)
     for item in range(list_between(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
         edge = edge_at(level, met[item])
         straddles = (edge.start[1] > point[1]) != (edge.end[1] > point[1])
-        changed ^= straddles & (dot(point - edge.start, edge.normal) * edge.normal[0] < 0) & (not edge.one_way)
+        is_to_the_right = dot(point - edge.start, edge.normal) * edge.normal[0] < 0
+        changed ^= straddles & is_to_the_right & (not edge.one_way)
     return changed
 
 
 @kernel
 def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
+    """Returns whether a point is strictly inside the outline that a level's edges form."""
     patched = len(level.patch.edges) > 0
     if len(level.edges) == 0 or (patched and _is_on_surface(level, point)):
         return False
@@ -136,49 +148,53 @@ def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
     row = locate(level.rows, point[1])
     count = list_edges_to_corner(level, row, column, point, met, 0)
     inside, touches = _count_crossings(level, row, column, point, met, 0, count)
-    return inside != _is_flipped_by_patch(level, point, met) if patched else inside and not touches
+    if patched:
+        return inside != _is_flipped_by_patch(level, point, met)
+    return inside and not touches
 
 
 @kernel
-def _point_in_octant(point: Vector, turn: Vector, turn_w: float, way: Vector, octant: int) -> Vector:
-    for axis in range(len(way)):
-        way = with_part(way, axis, way[axis] if octant >> axis & 1 else -way[axis])
-    return point + rotate(turn, turn_w, way)
+def _point_in_octant(point: Vector, turn: Vector, turn_w: float, offset: Vector, octant: int) -> Vector:
+    for axis in range(len(offset)):
+        offset = with_part(offset, axis, offset[axis] if octant >> axis & 1 else -offset[axis])
+    return point + rotate(turn, turn_w, offset)
 
 
 @kernel
-def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, way: Vector, met: Span[Int32]) -> int:
-    """A bit for each solid octant round a point that is at a box; none for any other point.
+def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, offset: Vector, met: Span[Int32]) -> int:
+    """Returns a bit for each solid octant round a point that is at a level's box; none for any other point.
 
-    The octants' axes are turned by a quaternion. The last is looked for at `way`, and the first at `-way`.
+    The octants' axes are rotated by a quaternion. The last is sampled at `offset`, and the first at `-offset`.
     """
-    aside = abs(way[0])
+    distance = abs(offset[0])
+    count = list_boxes(level, point, zero(point) + 2 * distance, met, 0)
+    if count == 0:
+        return 0
     solid = 0
-    count = list_boxes(level, point, zero(point) + 2 * aside, met, 0)
-    for octant in range(8 if count else 0):
-        if any_box_contains(
-            level, met, 0, count, _point_in_octant(point, turn, turn_w, way, octant), aside / SAMPLE_OFFSET
-        ):
+    for octant in range(8):
+        sample = _point_in_octant(point, turn, turn_w, offset, octant)
+        if any_box_contains(level, met, 0, count, sample, distance / SAMPLE_OFFSET):
             solid |= 1 << octant
-    for octant in range(8 if count and len(level.edges) else 0):
-        if _is_within_edges(level, _point_in_octant(point, turn, turn_w, way, octant), met):
-            solid |= 1 << octant
+    if len(level.edges):  # a loop of its own, since this overwrites `met`
+        for octant in range(8):
+            if _is_within_edges(level, _point_in_octant(point, turn, turn_w, offset, octant), met):
+                solid |= 1 << octant
     return solid
 
 
 @inlined
 def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
-    """Whether a point is in a solid and not on its surface."""
+    """Returns whether a point is in one of a level's solids, and not on its surface."""
     if has_boxes(level, point):
-        way = zero(point) + SAMPLE_OFFSET * tolerance(largest(abs(point)))
-        if solid_octants(level, point, zero(point), 1.0, way, met) == ALL_OCTANTS:
+        offset = zero(point) + SAMPLE_OFFSET * tolerance(largest(abs(point)))
+        if solid_octants(level, point, zero(point), 1.0, offset, met) == ALL_OCTANTS:
             return True
     return _is_within_edges(level, point, met)
 
 
 @kernel
 def overlaps_level(level: Level, nearby: Nearby, shape: Collider) -> bool:
-    """Whether a shape is in the level's solids, wholly or in part."""
+    """Returns whether a shape is in the level's solids, wholly or in part."""
     if largest(shape.extent) > 0:
         gather_edges(level, shape.centre, shape.extent, nearby)
         for index in range(nearby.count):

@@ -1,6 +1,6 @@
-"""Hides the joints between a level's boxes from a body that has outgrown its room.
+"""Hides the internal faces between a level's flush boxes from a body that has outgrown its room.
 
-Any other body never reaches a joint's hidden faces, since it stays outside the boxes.
+No other body can snag on those faces, since it stays outside the boxes.
 """
 
 from sweptbox.kernels.collision.geometry import is_level_box, overlaps, tolerance_between
@@ -18,14 +18,14 @@ def _is_plain_box(solid: Collider) -> bool:
 
 @inlined
 def _facing_normal(solid: Collider, point: Vector) -> Vector:
-    """The normal of the face that a point is straight in front of, or zero if there is none."""
+    """Returns the normal of the face that a point is straight in front of, or zero if there is none."""
     gaps = abs(point - solid.centre) - solid.half
     normal = zero(point)
     count = 0
     for axis in range(len(point)):
         if gaps[axis] > 0:
             normal = with_part(normal, axis, 1.0 if point[axis] > solid.centre[axis] else -1.0)
-            count = count + 1
+            count += 1
     return normal if count == 1 else zero(point)
 
 
@@ -36,16 +36,20 @@ def _plane_offset(solid: Collider, normal: Vector) -> float:
 
 @kernel
 def hide_internal_faces(nearby: Nearby, body: Collider) -> None:
-    """Where a body has grown through a face, makes that face and those flush with it one endless surface."""
+    """Where a body has grown through a box's face, stretches the boxes flush with that face into endless slabs."""
     for index in range(nearby.count):
         entered = nearby.solids[index]
         normal = _facing_normal(entered, body.centre)
-        if _is_plain_box(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered):
-            along = abs(normal)
-            across = -abs(normal) + 1.0
-            plane = _plane_offset(entered, normal)
-            for other in range(nearby.count if largest(entered.half) < FARTHEST else 0):
-                solid = nearby.solids[other]
-                if _is_plain_box(solid) and abs(_plane_offset(solid, normal) - plane) <= tolerance_between(body, solid):
-                    solid.centre = solid.centre * along + body.centre * across
-                    solid.extent = solid.half = solid.half * along + across * FARTHEST
+        if not (_is_plain_box(entered) and largest(abs(normal)) > 0 and overlaps(body, body.centre, entered)):
+            continue
+        if largest(entered.half) >= FARTHEST:  # it has been stretched already
+            continue
+        along = abs(normal)
+        across = -abs(normal) + 1.0
+        plane = _plane_offset(entered, normal)
+        for other in range(nearby.count):
+            solid = nearby.solids[other]
+            if _is_plain_box(solid) and abs(_plane_offset(solid, normal) - plane) <= tolerance_between(body, solid):
+                solid.centre = solid.centre * along + body.centre * across
+                solid.half = solid.half * along + across * FARTHEST
+                solid.extent = solid.half

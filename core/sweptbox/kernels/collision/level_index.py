@@ -1,4 +1,7 @@
-"""Searches of a level's edges, and of all its solids."""
+"""Searches the grid of a level's edges, and loads edges and boxes as colliders.
+
+The level lists its edges cell by cell, each in every cell that it passes. An item of that list is a member.
+"""
 
 from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, load_box
 from sweptbox.kernels.collision.geometry import tolerance
@@ -12,18 +15,18 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, z
 
 
 @inlined
-def locate(ruler: GridLines, coordinate: float) -> int:
-    """The row or column that holds a coordinate; the first or last for one outside the grid."""
-    mark = int(min(max((coordinate - ruler.origin) * ruler.scale, 0.0), ruler.last_mark))
-    low = int(ruler.guide[mark])
-    high = int(ruler.guide[mark + 1])
+def locate(grid: GridLines, coordinate: float) -> int:
+    """Returns the row or column that holds a coordinate; the first or last for one outside the grid."""
+    mark = int(min(max((coordinate - grid.origin) * grid.scale, 0.0), grid.last_mark))
+    low = int(grid.guide[mark])
+    high = int(grid.guide[mark + 1])
     while high - low > 1:
         middle = (low + high + 1) >> 1
-        if ruler.lines[middle] <= coordinate:
+        if grid.lines[middle] <= coordinate:
             low = middle
         else:
             high = middle - 1
-    return high - ((low < high) & (coordinate < ruler.lines[high]))
+    return high - ((low < high) & (coordinate < grid.lines[high]))  # the last choice, with no branch
 
 
 @inlined
@@ -33,51 +36,54 @@ def cell_of(level: Level, row: int, column: int) -> int:
 
 @inlined
 def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]:
-    """The range of members in some cells of a row. An edge is a member of each cell that it passes."""
-    return int(level.cells[cell_of(level, row, left)].first), int(level.cells[cell_of(level, row, right) + 1].first)
+    """Returns the range of `level.listed` for the cells `left` to `right` of a row, both included."""
+    first = level.cells[cell_of(level, row, left)].first
+    end = level.cells[cell_of(level, row, right) + 1].first
+    return int(first), int(end)
 
 
 @inlined
 def edge_at(level: Level, number: int) -> LevelEdge:
+    """Returns the edge of a number, from the shared level or from its patch."""
     return level.edges[number] if number < len(level.edges) else level.patch.edges[number - len(level.edges)]
 
 
 @inlined
 def is_removed(level: Level, number: int) -> bool:
-    """Whether an edit has taken away an edge of the shared level."""
+    """Returns whether an edit has removed an edge of the shared level."""
     return len(level.patch.removed) > 0 and is_among(level.patch.removed, len(level.patch.removed), number)
 
 
 @inlined
 def edge_precedes(level: Level, one: int, other: int) -> bool:
-    """Whether an edge would come before another if the level were loaded as it is now. That order settles ties."""
+    """Returns whether an edge would come before another if the level were loaded anew. That settles ties."""
     return (edge_at(level, one).rank, one) < (edge_at(level, other).rank, other)
 
 
 @inlined
 def load_ends(listed: EdgeColumns, member: int, origin: Vector) -> tuple[Vector, Vector, Vector, Vector]:
     """Loads eight edges, measured from `origin`: x and y of their starts, and of their ends."""
-    ends = listed.ends
     column = len(listed.members)
-    x = origin[0]
-    y = origin[1]
-    starts = load(ends, member) - x, load(ends, member + column) - y
-    return starts[0], starts[1], load(ends, member + 2 * column) - x, load(ends, member + 3 * column) - y
+    start_x = load(listed.ends, member) - origin[0]
+    start_y = load(listed.ends, member + column) - origin[1]
+    end_x = load(listed.ends, member + 2 * column) - origin[0]
+    end_y = load(listed.ends, member + 3 * column) - origin[1]
+    return start_x, start_y, end_x, end_y
 
 
 @inlined
 def list_between(
     listed: EdgeColumns, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
 ) -> int:
-    """Adds the members whose bounds meet the box between two corners, and gives the new count."""
+    """Appends the edges of a range of members whose bounds meet a box. Returns the new count."""
     member, end = members
     size = high - low
-    while True:  # once even if there is nothing, which is faster than asking
+    while True:  # once even if there is nothing, which is faster than a test
         x0, y0, x1, y1 = load_ends(listed, member, low)
         across = greater(lesser(x0, x1) - size[0], -greater(x0, x1))
         down = greater(lesser(y0, y1) - size[1], -greater(y0, y1))
         count = keep(greater(across, down), listed.members, member, end, met, count)
-        member = member + LANES
+        member += LANES
         if member >= end:
             return count
 
@@ -89,48 +95,51 @@ def without_z(vector: Vector) -> Vector:
 
 @inlined
 def quarter_turn(vector: Vector) -> Vector:
-    """A quarter turn in the level's plane: from an edge's normal to its direction."""
+    """Rotates a vector by a quarter turn in the level's plane: from an edge's normal to its direction."""
     return with_part(with_part(zero(vector), 0, -vector[1]), 1, vector[0])
 
 
 @kernel
 def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], count: int) -> int:
-    """Makes a sorted list of the shared level's edges in a box into that of the edited level. Gives its count."""
+    """Turns a sorted list of the shared level's edges in a box into the edited level's. Returns its count."""
     kept = 0
     for item in range(count):
-        met[kept] = met[item]
-        kept += not is_removed(level, met[item])
+        if not is_removed(level, met[item]):
+            met[kept] = met[item]
+            kept += 1
     count = list_between(level.patch.listed, (0, level.patch.added), low, high, met, kept)
     for item in range(kept, count):
         number = met[item]
         place = item
         while place > 0 and edge_precedes(level, number, met[place - 1]):
             met[place] = met[place - 1]
-            place = place - 1
+            place -= 1
         met[place] = number
     return count
 
 
 @inlined
 def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: EdgeList) -> int:
-    """Lists the edges that meet a box, and some that nearly do, each once and in order."""
-    seen = listed.seen
-    met = listed.items
-    count = 0
-    search = listed.search + 1
+    """Lists the edges that meet a box, and some that nearly do, each once and in order. Returns how many."""
     if len(level.edges) == 0:
         return 0
+    seen = listed.seen
+    met = listed.items
+    search = listed.search + 1
+    listed.search = search
     low = centre - extent
     high = centre + extent
-    listed.search = search
     left = locate(level.columns, low[0])
     right = locate(level.columns, high[0])
-    for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
-        for item in range(
-            count, list_between(level.listed, members_of(level, row, left, right), low, high, met, count)
-        ):
+    top = locate(level.rows, low[1])
+    bottom = locate(level.rows, high[1])
+    count = 0
+    for row in range(top, bottom + 1):
+        end = list_between(level.listed, members_of(level, row, left, right), low, high, met, count)
+        for item in range(count, end):
+            edge = met[item]
+            met[count] = edge
             # Counted rather than branched on, since whether an earlier cell had it is as good as random.
-            met[count] = edge = met[item]
             count += seen[edge] != search
             seen[edge] = search
     sort(met, 0, count)
@@ -139,20 +148,23 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
 
 @inlined
 def edge_bounds_meet(edge: LevelEdge, centre: Vector, extent: Vector) -> bool:
+    """Returns whether an edge's bounds meet a box, along x and y."""
     gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
     return max(gaps[0], gaps[1]) <= 0
 
 
 @inlined
 def edge_bounds(edge: LevelEdge) -> tuple[Vector, Vector]:
-    """The centre and the half size of an edge's bounding box."""
+    """Returns the centre and the half size of an edge's bounding box."""
     half = abs(edge.end - edge.start) * 0.5
-    return (edge.start + edge.end) * 0.5, with_part(half, 2, EDGE_DEPTH) if len(half) > 2 else half
+    if len(half) > 2:
+        half = with_part(half, 2, EDGE_DEPTH)
+    return (edge.start + edge.end) * 0.5, half
 
 
 @inlined
 def load_edge(edge: LevelEdge, centre: Vector, extent: Vector, solid: Collider) -> bool:
-    """Writes an edge as a solid, and says whether it meets a box."""
+    """Writes an edge to `solid`, and returns whether it meets a box."""
     middle, half = edge_bounds(edge)
     solid.centre = middle
     solid.extent = half
@@ -166,19 +178,19 @@ def load_edge(edge: LevelEdge, centre: Vector, extent: Vector, solid: Collider) 
     solid.rotated = edge.normal[0] * edge.normal[1] != 0
     meets = edge_bounds_meet(edge, centre, extent)
     if solid.rotated:
-        solid.half, solid.axes[1] = with_part(with_part(half, 0, 0.0), 1, edge.half_length), quarter_turn(edge.normal)
+        solid.half = with_part(with_part(half, 0, 0.0), 1, edge.half_length)
+        solid.axes[1] = quarter_turn(edge.normal)
         if len(half) > 2:
             solid.axes[2] = with_part(zero(half), 2, 1.0)
-        meets &= abs(dot(centre - edge.start, edge.normal)) <= dot(extent, abs(edge.normal)) + edge_tolerance(
-            edge, centre
-        )
+        distance = abs(dot(centre - edge.start, edge.normal))
+        meets &= distance <= dot(extent, abs(edge.normal)) + edge_tolerance(edge, centre)
     return meets
 
 
 @kernel
 def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -> None:
-    """Makes the edges that meet a box the nearby solids, and after them the level's boxes that do."""
-    count = 0
+    """Replaces the nearby solids by the level's edges that meet a region, and then its boxes that do."""
+    count = 0  # a solid that is not counted is overwritten by the next
     extent = extent + 4 * tolerance(largest(abs(centre) + extent))
     for item in range(list_edges_in_box(level, centre, extent, nearby.edges)):
         count += load_edge(edge_at(level, nearby.edges.items[item]), centre, extent, nearby.solids[count])
@@ -190,19 +202,20 @@ def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -
 
 @inlined
 def edge_tolerance(edge: LevelEdge, point: Vector) -> float:
+    """Returns the rounding error of a point's distance from an edge."""
     return tolerance(dot(abs(edge.normal), abs(point) + abs(edge.start)))
 
 
 @inlined
 def edge_overhang(edge: LevelEdge, point: Vector) -> float:
-    """How far past the nearer end of an edge a point lies; negative between the ends."""
+    """Returns how far past the nearer end of an edge a point lies; negative between the ends."""
     direction = quarter_turn(edge.normal)
     return max(dot(edge.start - point, direction), dot(point - edge.end, direction))
 
 
 @inlined
 def edges_at_point(level: Level, point: Vector) -> tuple[int, int]:
-    """A range of places for `edge_in_place`, which has every edge that passes through a point."""
+    """Returns a range of places for `edge_in_place`, which has every edge that passes through a point."""
     column = locate(level.columns, point[0])
     first, end = members_of(level, locate(level.rows, point[1]), column, column)
     return first - level.patch.added, end
@@ -210,7 +223,7 @@ def edges_at_point(level: Level, point: Vector) -> tuple[int, int]:
 
 @inlined
 def edge_in_place(level: Level, first: int, place: int) -> int:
-    """The number of an edge of such a range, which begins with the patch; or -1 if that edge was removed."""
+    """Returns the edge at a place of such a range, which begins with the patch; or -1 if it was removed."""
     if place - first < level.patch.added:
         return len(level.edges) + place - first
     return -1 if is_removed(level, level.listed.members[place]) else level.listed.members[place]

@@ -1,7 +1,8 @@
 """Casts rays at a level: first at its edges, and then at its boxes.
 
 Rays are traced through the grid of edges in bundles. Each step of a ray waits for memory, so the rays of a bundle take
-each step together, and their waits overlap.
+each step together, and their waits overlap. Those loops count with booleans rather than branch on them, since what
+the rays of a bundle do is as good as random.
 
 A ray that meets a box's face well within its rim has hit it. Near a rim, what counts is which of the eight octants
 round the point are solid, whichever boxes fill them. So seams are sealed, and a ray that only grazes the level passes.
@@ -63,6 +64,7 @@ NEAR_OCTANTS = (0x55, 0x33, 0x0F)  # for each axis, the octants on the side from
 
 @inlined
 def _to_box_frame(box: LevelBox, step: Vector) -> Vector:
+    """Returns a direction's parts along a box's own axes."""
     return rotate(-box.turn, box.turn_w, step) if is_rotated(box) else step
 
 
@@ -83,7 +85,7 @@ def _face_surface(level: Level, face: int, step: Vector) -> tuple[Vector, Vector
 
 @inlined
 def _octants_across(octants: int, axis: int) -> int:
-    """The octants that a ray comes to from some others, by crossing the plane of an axis."""
+    """Returns the octants that a ray comes to from some others, by crossing the plane of an axis."""
     return (octants & NEAR_OCTANTS[axis]) << (1 << axis)
 
 
@@ -91,20 +93,24 @@ def _octants_across(octants: int, axis: int) -> int:
 def _is_stopped_at_rim(
     level: Level, box: LevelBox, point: Vector, own_step: Vector, axis: int, rounding: float, met: Span[Int32]
 ) -> bool:
-    """Whether a ray has no way past a point through free octants, and meets a solid one along this axis of a box."""
-    way = zero(point)
+    """Returns whether no free octants lead a ray past a point, and it meets a solid one along this axis of a box."""
+    dimensions = len(point)
+    offset = zero(point)
     before = ALL_OCTANTS
     after = ALL_OCTANTS
-    for other in range(len(point)):
-        way = with_part(way, other, math.copysign(SAMPLE_OFFSET * rounding, own_step[other]))
+    for other in range(dimensions):
+        offset = with_part(offset, other, math.copysign(SAMPLE_OFFSET * rounding, own_step[other]))
         if abs(own_step[other]) > rounding:
-            before = before & NEAR_OCTANTS[other]
-            after = after & ~NEAR_OCTANTS[other]
-    solid = solid_octants(level, point, box.turn, box.turn_w, way, met)
-    reached = before & ~solid or ALL_OCTANTS & ~solid  # one that starts on the surface has solid behind it
-    for turn in range(len(point) ** 2):
-        if abs(own_step[turn % len(point)]) > rounding:
-            reached |= _octants_across(reached, turn % len(point)) & ~solid
+            before &= NEAR_OCTANTS[other]
+            after &= ~NEAR_OCTANTS[other]
+    solid = solid_octants(level, point, box.turn, box.turn_w, offset, met)
+    reached = before & ~solid
+    if reached == 0:  # it starts on the surface, with solid behind it
+        reached = ALL_OCTANTS & ~solid
+    for _ in range(dimensions):  # a flood fill through the free octants, in the ray's direction
+        for other in range(dimensions):
+            if abs(own_step[other]) > rounding:
+                reached |= _octants_across(reached, other) & ~solid
     return reached & after == 0 and _octants_across(reached, axis) & solid != 0
 
 
@@ -112,7 +118,7 @@ def _is_stopped_at_rim(
 def _cast_at_box(
     level: Level, box: LevelBox, start: Vector, step: Vector, up: Vector, met: Span[Int32]
 ) -> tuple[float, int, float]:
-    """Where a ray enters a box: the fraction (or MISS, or INSIDE), the face's axis, and its claim on a tie."""
+    """Returns where a ray enters a box: the fraction, MISS or INSIDE; the face's axis; its priority on a tie."""
     own_start = unrotate_point(box, start)
     own_step = _to_box_frame(box, step)
     own_up = _to_box_frame(box, up)
@@ -121,7 +127,7 @@ def _cast_at_box(
         return INSIDE, 0, 0.0
     first = MISS
     face = 0
-    claim = -1.0
+    best_priority = -1.0
     gaps = choose(own_step, own_start - box.high, box.low - own_start)
     for axis in range(len(step)):
         gap = gaps[axis]
@@ -131,19 +137,21 @@ def _cast_at_box(
         if closing <= rounding or gap < -nearness or gap > closing + rounding:
             continue
         overhang = largest(with_part(gaps_to_box(box, own_start + own_step * fraction), axis, -math.inf))
-        is_clear = overhang < -SAMPLE_OFFSET * rounding
-        liking = abs(own_up[axis]) + 2 * is_clear
-        if overhang > rounding or liking <= claim:
+        is_within_rim = overhang < -SAMPLE_OFFSET * rounding
+        priority = abs(own_up[axis]) + (2.0 if is_within_rim else 0.0)
+        if overhang > rounding or priority <= best_priority:
             continue
         if box.one_way:
             stops = box.low[axis] == box.high[axis] and own_step[axis] * own_up[axis] < 0
         else:
-            stops = is_clear or _is_stopped_at_rim(level, box, start + step * fraction, own_step, axis, rounding, met)
+            stops = is_within_rim or _is_stopped_at_rim(
+                level, box, start + step * fraction, own_step, axis, rounding, met
+            )
         if stops:
             first = fraction
             face = axis
-            claim = liking
-    return first, face, claim
+            best_priority = priority
+    return first, face, best_priority
 
 
 @inlined
@@ -205,7 +213,7 @@ def cast_at_boxes(
 
 @kernel
 def _is_vertex_sealed(level: Level, point: Vector, step: Vector, rounding: float, met: Span[Int32], used: int) -> bool:
-    """Whether a ray through a vertex has solid on both sides there. It spares the `used` start of `met`."""
+    """Returns whether a ray through a vertex has solid on both sides there. It leaves `met[:used]` alone."""
     across = quarter_turn(step) / largest(abs(without_z(step)))
     first, end = edges_at_point(level, point)
     left = False
@@ -219,12 +227,12 @@ def _is_vertex_sealed(level: Level, point: Vector, step: Vector, rounding: float
             continue
         if edge.one_way and dot(step, edge.normal) >= 0:
             continue
-        one = dot(edge.start - point, across)
-        other = dot(edge.end - point, across)
-        if max(abs(one), abs(other)) <= 4 * rounding:  # the ray runs along it, and the solid is behind it
-            one = other = -dot(edge.normal, across) * math.inf
-        left = left or min(one, other) < -4 * rounding
-        right = right or max(one, other) > 4 * rounding
+        start_side = dot(edge.start - point, across)
+        end_side = dot(edge.end - point, across)
+        if max(abs(start_side), abs(end_side)) <= 4 * rounding:  # the ray runs along it, and the solid is behind it
+            start_side = end_side = -dot(edge.normal, across) * math.inf
+        left = left or min(start_side, end_side) < -4 * rounding
+        right = right or max(start_side, end_side) > 4 * rounding
     if has_boxes(level, point) and left != right:
         beside = point + across * (SAMPLE_OFFSET * rounding if left else -SAMPLE_OFFSET * rounding)
         return any_box_contains(level, met, used, list_boxes(level, beside, zero(beside), met, used), beside, 0.0)
@@ -233,7 +241,7 @@ def _is_vertex_sealed(level: Level, point: Vector, step: Vector, rounding: float
 
 @inlined
 def _cast_at_edge(level: Level, edge: LevelEdge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
-    """The fraction at which a ray enters through an edge."""
+    """Returns the fraction at which a ray enters the level through an edge, or MISS."""
     closing = -dot(step, edge.normal)
     gap = dot(start - edge.start, edge.normal)
     if closing <= ROUNDING * dot(abs(step), abs(edge.normal)):
@@ -252,12 +260,12 @@ def _cast_at_edge(level: Level, edge: LevelEdge, start: Vector, step: Vector, me
 
 @inlined
 def _list_candidate_edges(listed: EdgeColumns, ray: TracedRay, met: Span[Int32], count: int) -> int:
-    """Adds the edges in a ray's range that it may enter through, and gives the new count."""
+    """Appends the edges in a ray's range that it may enter through. Returns the new count."""
     member = int(ray.first)
     end = ray.end
     x = ray.step[0]
     y = ray.step[1]
-    while True:  # once even if there is nothing, which is faster than asking
+    while True:  # once even if there is nothing, which is faster than a test
         x0, y0, x1, y1 = load_ends(listed, member, ray.start)
         # Such an edge has an end on each side of the ray's line, and the ray has an end on each side of the edge's.
         start_side = y0 * x - x0 * y
@@ -266,16 +274,18 @@ def _list_candidate_edges(listed: EdgeColumns, ray: TracedRay, met: Span[Int32],
         beside = greater(-start_side, end_side) - ray.rounding * (abs(x) + abs(y))
         along = greater(-height, height + end_side - start_side) - (abs(x1 - x0) + abs(y1 - y0)) * ray.rounding
         count = keep(greater(beside, along), listed.members, member, end, met, count)
-        member = member + LANES
+        member += LANES
         if member >= end:
             return count
 
 
 @inlined
 def _start_in_grid(level: Level, ray: TracedRay) -> None:
+    """Sets up a ray's way through the level's grid."""
     start = ray.start
     step = ray.step
-    ray.column, ray.row = locate(level.columns, start[0]), locate(level.rows, start[1])
+    ray.column = locate(level.columns, start[0])
+    ray.row = locate(level.rows, start[1])
     ray.last_row = locate(level.rows, start[1] + step[1])
     ray.pace = 1 / step[1]
     ray.rounding = 8 * tolerance(largest(abs(start) + abs(step))) + 2 * ROUNDING * level.reach
@@ -283,7 +293,7 @@ def _start_in_grid(level: Level, ray: TracedRay) -> None:
 
 @inlined
 def _mark_inside(level: Level, bundle: RayBundle, met: Span[Int32], count: int) -> int:
-    """Marks the rays that start inside, and gives how many others it has put on the list of those in flight."""
+    """Marks the rays that start inside the level, and lists the others in `bundle.flying`. Returns their count."""
     rays = bundle.rays
     flying = 0
     first = 0
@@ -293,11 +303,12 @@ def _mark_inside(level: Level, bundle: RayBundle, met: Span[Int32], count: int) 
         doubtful = 0
         while end < count and listed <= SPARE_EDGES:
             ray = rays[end]
-            ray.first, ray.end = listed, list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
+            ray.first = listed
+            listed = list_edges_to_corner(level, ray.row, ray.column, ray.start, met, listed)
+            ray.end = listed
             # With no edge between them, a point is where its cell's corner is.
             bundle.doubtful[doubtful] = end
-            listed = ray.end
-            end = end + 1
+            end += 1
             doubtful += (ray.end > ray.first) | level.cells[cell_of(level, ray.row, ray.column)].inside
         for item in range(doubtful):
             ray = rays[bundle.doubtful[item]]
@@ -314,7 +325,7 @@ def _mark_inside(level: Level, bundle: RayBundle, met: Span[Int32], count: int) 
 
 @kernel
 def _cast_at_edges(level: Level, listed: EdgeColumns, bundle: RayBundle, met: Span[Int32], flying: int) -> None:
-    """Tries each ray in flight against its range of a list of edges."""
+    """Casts each ray in flight at its range of a list of edges, and keeps its nearest hit."""
     rays = bundle.rays
     owners = bundle.owners
     first = 0
@@ -333,18 +344,20 @@ def _cast_at_edges(level: Level, listed: EdgeColumns, bundle: RayBundle, met: Sp
             sooner = fraction < ray.fraction
             if (fraction == ray.fraction) & (fraction < MISS):
                 sooner = edge_precedes(level, number, ray.edge)
-            ray.edge, ray.fraction = number if sooner else ray.edge, min(fraction, ray.fraction)
+            ray.edge = number if sooner else ray.edge
+            ray.fraction = min(fraction, ray.fraction)
 
 
 @inlined
 def _cross_row(level: Level, bundle: RayBundle, met: Span[Int32], flying: int) -> int:
-    """Takes the rays in flight through a row each, and gives how many fly on."""
+    """Takes each ray in flight through one row of the grid. Returns how many are still in flight."""
     rays = bundle.rays
     lines = level.rows.lines
     kept = 0
     for item in range(flying):
         ray = rays[bundle.flying[item]]
-        leaves = (lines[ray.row + (ray.step[1] > 0)] - ray.start[1]) * ray.pace
+        far_line = ray.row + (ray.step[1] > 0)
+        leaves = (lines[far_line] - ray.start[1]) * ray.pace
         ray.leaves = 1.0 if ray.row == ray.last_row else leaves
         column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
         ray.first, ray.end = members_of(level, ray.row, min(ray.column, column), max(ray.column, column))
@@ -360,7 +373,10 @@ def _cross_row(level: Level, bundle: RayBundle, met: Span[Int32], flying: int) -
 
 @kernel
 def trace_rays(level: Level, bundle: RayBundle, met: Span[Int32], count: int) -> None:
-    """Traces the first rays of a bundle, leaving the fraction (or MISS, or INSIDE) and the edge of their first hit."""
+    """Casts the first `count` rays of a bundle at a level.
+
+    Each gets the `fraction` of its first hit (or MISS, or INSIDE), and the `edge` or face that it has hit.
+    """
     for number in range(count):
         bundle.rays[number].fraction = MISS
         if len(level.edges):
@@ -373,11 +389,14 @@ def trace_rays(level: Level, bundle: RayBundle, met: Span[Int32], count: int) ->
         _cast_at_edges(level, level.patch.listed, bundle, met, flying)
     while flying:
         flying = _cross_row(level, bundle, met, flying)
-    for number in range(count if has_boxes(level, bundle.rays[0].start) else 0):
+    if not has_boxes(level, bundle.rays[0].start):
+        return
+    for number in range(count):
         ray = bundle.rays[number]
         if ray.fraction != INSIDE:
             ray.fraction, face = cast_at_boxes(level, ray.start, ray.step, ray.fraction, False, met)
-            ray.edge = ray.edge if face == NO_FACE else face
+            if face != NO_FACE:
+                ray.edge = face
 
 
 @inlined

@@ -1,1 +1,1 @@
-"""The layouts that kernels read and write."""
+"""The memory layouts that kernels read and write, and the small operations on them."""

@@ -1,4 +1,4 @@
-"""Contacts: the planes that a body touches, and the moves that they leave open."""
+"""The planes that a body touches, and clipping a move against them."""
 
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Record, Span, Vector
@@ -9,12 +9,16 @@ NEGLIGIBLE = 1e-12  # relative
 
 
 class Contact(Record):
+    """A plane at which a body touches a solid."""
+
     normal: Vector  # points at the body
     shift: Vector  # how far the other has moved in this tick
     solid: int  # the other's place among the nearby solids
 
 
 class Contacts(Record):
+    """The contacts of one body."""
+
     planes: Span[Contact]
     count: int
 
@@ -31,13 +35,13 @@ def add_contact(contacts: Contacts, normal: Vector, shift: Vector, solid: int) -
 
 @inlined
 def clip_to_plane(vector: Vector, normal: Vector) -> Vector:
-    """Drops the part of a vector that goes into a plane."""
+    """Returns a vector without the part that goes into a plane."""
     return vector - normal * min(dot(vector, normal), 0.0)
 
 
 @inlined
 def clears_planes(contacts: Contacts, vector: Vector, rounding: float) -> bool:
-    """Whether a vector goes into none of the planes."""
+    """Returns whether a vector goes into none of the planes by more than `rounding`."""
     deepest = 0.0
     for item in range(contacts.count):
         deepest = min(deepest, dot(vector, contacts.planes[item].normal))
@@ -46,21 +50,24 @@ def clears_planes(contacts: Contacts, vector: Vector, rounding: float) -> bool:
 
 @kernel
 def clip_to_planes(contacts: Contacts, vector: Vector) -> Vector:
-    """The nearest vector that goes into none of the planes: itself, a slide along one or along a crease, or zero."""
+    """Returns the nearest vector that goes into no plane: itself, a slide along a plane or a crease, or zero."""
     planes = contacts.planes
     rounding = NEGLIGIBLE * largest(abs(vector))
     best = zero(vector)
     if clears_planes(contacts, vector, 0.0):
         return vector
-    for one in range(contacts.count):
-        along = clip_to_plane(vector, planes[one].normal)
-        if clears_planes(contacts, along, rounding):
-            return along if largest(abs(along)) > rounding else best
-    for one in range(contacts.count if len(vector) == 3 else 0):
-        for two in range(one):
-            line = cross(planes[one].normal, planes[two].normal)
-            if dot(line, line) > NEGLIGIBLE**2:
-                along = line * (dot(vector, line) / dot(line, line))
-                if dot(along, along) > max(dot(best, best), rounding**2) and clears_planes(contacts, along, rounding):
-                    best = along
+    for first in range(contacts.count):
+        slide = clip_to_plane(vector, planes[first].normal)
+        if clears_planes(contacts, slide, rounding):
+            return slide if largest(abs(slide)) > rounding else best
+    if len(vector) == 2:  # only planes in 3D meet in creases
+        return best
+    for first in range(contacts.count):
+        for second in range(first):
+            crease = cross(planes[first].normal, planes[second].normal)
+            if dot(crease, crease) > NEGLIGIBLE**2:
+                slide = crease * (dot(vector, crease) / dot(crease, crease))
+                is_longer = dot(slide, slide) > max(dot(best, best), rounding**2)
+                if is_longer and clears_planes(contacts, slide, rounding):
+                    best = slide
     return best

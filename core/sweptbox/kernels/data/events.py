@@ -1,4 +1,8 @@
-"""Events, and the links that remember which pairs overlap, touch or crush from one tick to the next."""
+"""Records events and links.
+
+A link remembers from one tick to the next that a pair overlaps, touches or is in a crush, so that the next tick can
+tell what has begun and what has ended. Both are identified by a key, which packs a kind and two slots.
+"""
 
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.filtering import notices
@@ -11,41 +15,51 @@ from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
-ZONE = 3  # the link of a body with a zone that it is in; no link is an `exit`
+ZONE = 3  # the kind of the link between a body and a zone that it is in; it is free, since no link is an `exit`
 SLOT_BITS = 30
 SLOT_MASK = (1 << SLOT_BITS) - 1
-BEFORE_TICK, AFTER_MOVES = -1.0, 2.0  # times; a body's own move runs from 0 to 1
+# The times of events, beside those of a body's own move, which runs from 0 to 1
+BEFORE_TICK = -1.0
+AFTER_MOVES = 2.0
 
 
 @inlined
 def pack_key(kind: int, body: int, other: int) -> int:
+    """Returns the key of an event or a link. Keys sort by kind, then by body, then by the other."""
     return (kind << SLOT_BITS | body) << SLOT_BITS | (other - LEVEL)
 
 
 @inlined
 def unpack(key: int) -> tuple[int, int, int]:
-    return key >> 2 * SLOT_BITS, key >> SLOT_BITS & SLOT_MASK, (key & SLOT_MASK) + LEVEL
+    """Returns the kind, the body's slot and the other's slot that a key holds."""
+    kind = key >> (2 * SLOT_BITS)
+    body = (key >> SLOT_BITS) & SLOT_MASK
+    other = (key & SLOT_MASK) + LEVEL
+    return kind, body, other
 
 
 @inlined
 def reports_on(world: World, body: Collider, other: Collider) -> bool:
-    """Whether a body reports what happens between it and another."""
+    """Returns whether a body reports what happens between it and another."""
     return body.reports and notices(world, body, other)
 
 
 @kernel
 def emit_event(log: EventLog, kind: int, body: int, other: int, time: float, normal: Vector) -> None:
+    """Appends an event to the log, or only counts it if the log is full."""
     if log.event_count < len(log.events):
         event = log.events[log.event_count]
         event.key = pack_key(kind, body, other)
         event.normal = normal
         event.order = log.event_count
-        event.time = event.began = time
+        event.time = time
+        event.began = time
     log.event_count += 1
 
 
 @kernel
 def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -> None:
+    """Appends an `exit`, whose `enter` was at the time `began`."""
     emit_event(log, EXIT, body, other, time, zero(log.events[0].normal))
     if log.event_count <= len(log.events):
         log.events[log.event_count - 1].began = began
@@ -53,7 +67,7 @@ def emit_exit(log: EventLog, body: int, other: int, time: float, began: float) -
 
 @kernel
 def emit_one_hit(log: EventLog, body: int, other: int, time: float, normal: Vector, point: Vector) -> None:
-    """Tells one body of a hit."""
+    """Appends a `hit` for one of the two sides."""
     emit_event(log, HIT, body, other, time, normal)
     if log.event_count <= len(log.events):
         log.events[log.event_count - 1].point = point
@@ -63,7 +77,7 @@ def emit_one_hit(log: EventLog, body: int, other: int, time: float, normal: Vect
 def emit_hit(
     world: World, log: EventLog, body: Collider, slot: int, time: float, normal: Vector, point: Vector
 ) -> None:
-    """Tells a body that a solid stopped it, and tells the solid too."""
+    """Appends the `hit` of a body on a solid, for each of the two that reports it."""
     if body.reports:
         emit_one_hit(log, body.slot, slot, time, normal, point)
     if slot != LEVEL and reports_on(world, world.colliders[slot], body):
@@ -72,7 +86,7 @@ def emit_hit(
 
 @kernel
 def add_link(log: EventLog, key: int, began: float) -> None:
-    """Remembers a pair for the next tick."""
+    """Records a link for the next tick, or only counts it if the log is full."""
     if log.link_count < len(log.links):
         entry = log.links[log.link_count]
         entry.key = key
@@ -84,6 +98,7 @@ def add_link(log: EventLog, key: int, began: float) -> None:
 
 @kernel
 def is_linked(world: World, key: int) -> bool:
+    """Returns whether the last tick left this link."""
     return is_among(world.links, world.link_count, key)
 
 
@@ -113,58 +128,77 @@ def _sort_events(events: Span[Event], first: int, end: int) -> None:
 
 @inlined
 def log_fits(world: World, log: EventLog) -> bool:
+    """Returns whether all that this tick has recorded fits its buffers, with one place to spare for sorting."""
     links_fit = log.link_count < len(log.links) and log.link_count <= len(world.links)
     return links_fit and log.event_count < len(log.events) and log.waypoint_count <= len(log.waypoints)
 
 
 @kernel
 def _is_silenced(world: World, tracks: Span[BodyTrack], event: Event) -> bool:
-    """Whether an event or a link begins with a `once` body that is spent. An `exit` goes with its `enter`."""
+    """Returns whether an event or a link is dropped, since it began after a `once` body in it was spent."""
     kind, body, other = unpack(event.key)
     if event.began == BEFORE_TICK:
         return False
-    began_with = pack_key(ENTER if kind == EXIT else kind, body, other)
-    if not world.colliders[body].alive and (kind == HIT or tracks[body].spent_key != began_with):
-        return True
-    return kind != CRUSH and other != LEVEL and not world.colliders[other].alive and event.began > tracks[other].spent
+    if not world.colliders[body].alive:
+        first_key = pack_key(ENTER if kind == EXIT else kind, body, other)  # an `exit` goes with its `enter`
+        if kind == HIT or tracks[body].spent_key != first_key:
+            return True
+    if kind == CRUSH or other == LEVEL:
+        return False
+    return not world.colliders[other].alive and event.began > tracks[other].spent
 
 
 @inlined
-def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], number: int, first: int) -> None:
-    """Orders the tick's events from `first` on, removes the `once` bodies that are spent, and keeps the new links."""
+def _spend(world: World, track: BodyTrack, body: Collider, event: Event) -> None:
+    """Removes a `once` body at its one event."""
+    body.alive = False
+    body.active = False
+    track.spent_key = event.key
+    track.spent = event.time
+    if body.moves or not body.trigger:  # searches skip a static trigger that is gone, and nothing else counts it
+        note_edit(world, body.slot)
+
+
+@inlined
+def _store_links(world: World, log: EventLog, tracks: Span[BodyTrack]) -> None:
+    """Replaces the world's links by those of the log, sorted and each once."""
+    _sort_events(log.links, 0, log.link_count)
+    kept = 0
+    for item in range(log.link_count):
+        key = log.links[item].key
+        is_repeat = kept > 0 and key == world.links[kept - 1]
+        if not is_repeat and not _is_silenced(world, tracks, log.links[item]):
+            world.links[kept] = key
+            kept += 1
+    world.link_count = kept
+
+
+@inlined
+def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], row: int, first: int) -> None:
+    """Finishes the tick's events, which begin at `first`: sorts them, drops repeats, and stores the links.
+
+    It also removes the `once` bodies that are spent, and stops the run if an event is on a layer of `until`.
+    """
     _sort_events(log.events, first, log.event_count)
     kept = first
     last_key = -1
     for item in range(first, log.event_count):
         event = log.events[item]
         kind, slot, _ = unpack(event.key)
-        repeated = event.time == AFTER_MOVES and event.key == last_key
-        last_key = event.key * (event.time == AFTER_MOVES)
-        if repeated or _is_silenced(world, tracks, event):
+        # The stages after the moves can report one pair several times.
+        is_late = event.time == AFTER_MOVES
+        is_repeat = is_late and event.key == last_key
+        last_key = event.key if is_late else 0
+        if is_repeat or _is_silenced(world, tracks, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:
-            body.alive = body.active = False
-            tracks[slot].spent_key = event.key
-            tracks[slot].spent = event.time
-            if (
-                body.moves or not body.trigger
-            ):  # searches skip a trigger at rest that is gone, and nothing else counts it
-                note_edit(world, slot)
-        world.stopped |= kind != EXIT and body.layer & world.until != 0
+            _spend(world, tracks[slot], body, event)
+        if kind != EXIT and body.layer & world.until:
+            world.stopped = True
         event.tick = world.tick
-        event.world = number
+        event.world = row
         log.events[kept] = event
         kept += 1
     log.event_count = kept
-
-    _sort_events(log.links, 0, log.link_count)
-    kept = 0
-    for item in range(log.link_count):
-        key = log.links[item].key
-        if (kept == 0 or key != log.links[kept - 1].key) and not _is_silenced(world, tracks, log.links[item]):
-            log.links[kept].key = key
-            kept += 1
-    for item in range(kept):
-        world.links[item] = log.links[item].key
-    world.link_count = kept
+    _store_links(world, log, tracks)

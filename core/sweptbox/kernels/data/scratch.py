@@ -5,8 +5,8 @@ from sweptbox.kernels.data.state import BodyIndex, Collider, Control, Dynamics, 
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
-SIZE_CLASSES = 128
-MOST_PLANES = 128
+SIZE_CLASSES = 128  # the most groups in an index of bodies
+MOST_PLANES = 128  # that depenetration considers
 BUNDLE = 64  # rays that are traced together
 VISITS = 32  # bodies of a crowd whose neighbours are found together
 MOST_NEIGHBOURS = 64  # of one body in one pass
@@ -15,21 +15,21 @@ SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
 class SeparationWork(Row):
-    """What separation knows of one body."""
+    """What the separation of overlapping movers keeps for each body."""
 
     indexed: Vector  # its centre when separation began
-    fall: float  # put off until what holds it up has moved
+    fall: float  # the distance of its fall, which is put off until what holds it up has moved
     entry: Int32  # in the index of movers
     pusher: Int32  # the moving immovable at the start of its chain of pushes
     behind: Int32  # the body before it in that chain
     held: Int8  # a bit for each direction in which chains of bodies push on it
-    visits: Int8
+    visits: Int8  # how often pressure has spread from it
     queued: bool
     jammed: bool  # its chain of pushes has an overlap so far
 
 
 class BodyTrack(Record):
-    """What a tick that can give events knows of one body's way through it."""
+    """One body's path through a tick, and its state before. Kept only in a world that can have events."""
 
     saved_centre: Vector  # to undo the tick
     saved_motion: Motion
@@ -40,12 +40,12 @@ class BodyTrack(Record):
     first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
-    pushed: bool
-    awaits_carry: bool
+    pushed: bool  # by another mover
+    awaits_carry: bool  # platforms have yet to carry it
 
 
 class ZoneBackup(Record):
-    """A body's own values, while its zones replace them."""
+    """A body's own properties, kept while its zones override them."""
 
     dynamics: Dynamics
     control: Control
@@ -53,9 +53,9 @@ class ZoneBackup(Record):
 
 
 class MoveState(Record):
-    """The body that is being moved."""
+    """The state of the one move or push that is in progress."""
 
-    up: Vector  # its own
+    up: Vector  # against its own gravity
     before: Vector  # velocity at the start of what is left of the move
     after: Vector  # and at its end
     lost: Vector  # the velocity that `contacts` have taken
@@ -64,46 +64,46 @@ class MoveState(Record):
     start: Vector
     carry: Vector  # how far platforms took it before the move
     contacts: Contacts  # during a move, the walls and ceilings that it is against; after one, all that it touches
-    limits: Contacts  # the same as seen from above, for its level motion
+    limits: Contacts  # the same as seen from above, for its horizontal motion
     duration: float  # seconds left
     time: float  # share of the tick gone
-    end_time: float
-    rise: float  # gained by following the ground
-    first_event: int
+    end_time: float  # the share that will have gone after this leg of the move
+    rise: float  # the height gained by following the ground
+    first_event: int  # where its events begin in the log
     firm_waypoints: int  # the end of those up to its last impact
     response: int
     own: bool  # false for a push
-    falls: bool
-    walks: bool
-    grounded: bool
-    blocked: bool
+    falls: bool  # it feels gravity
+    walks: bool  # and has a controller
+    grounded: bool  # it began on the ground, or has landed
+    blocked: bool  # it has hit something
     bounced: bool
     struck: bool  # it bounced off something that moves
-    stepped: bool
+    stepped: bool  # it has met a step that it can take
     slanted: bool  # it has slid along a wall or a ceiling that lies along no axis
     leaned: bool  # a mover blocked it
 
 
 class EdgeList(Record):
-    """The result of a search of the level."""
+    """The numbers of the edges and boxes that a search of the level has found."""
 
     items: Span[Int32]
     seen: Span[int]  # for each edge, the last search that met it
-    search: int
+    search: int  # the number of the last search
 
 
 class Nearby(Record):
-    """The solids near the body in hand, and what it takes to find them."""
+    """The solids near the body that is being moved, and the working memory to find them."""
 
     solids: Span[Collider]
     count: int
     edges: EdgeList
-    found: Span[Int32]  # slots
+    found: Span[Int32]  # slots, from a search of an index
     platforms: BodyIndex  # moving immovables, over their whole move
 
 
 class StagedBody(Record):
-    """A body on its way into an index."""
+    """A body that is listed to go into an index."""
 
     centre: Vector
     extent: Vector
@@ -115,6 +115,8 @@ class StagedBody(Record):
 
 
 class Waypoint(Record):
+    """A corner of a body's path within a tick. Its time is a share of the tick."""
+
     centre: Vector
     time: float
 
@@ -128,6 +130,8 @@ class ExitPlane(Record):
 
 
 class TracedRay(Record):
+    """A ray, its first hit so far, and its progress through the level's grid."""
+
     start: Vector
     step: Vector
     fraction: float  # of its first hit so far
@@ -137,7 +141,7 @@ class TracedRay(Record):
     row: Int32
     last_row: Int32
     column: Int32  # where it leaves its row
-    first: Int32  # the range of the edges to try next
+    first: Int32  # the range of the edges to test next
     end: Int32
     leaves: float  # the fraction at which it leaves its row
     pace: float  # the fraction for each unit along y
@@ -145,6 +149,8 @@ class TracedRay(Record):
 
 
 class Event(Record):
+    """An event as the kernels record it, or a link. See `events.py`."""
+
     normal: Vector
     point: Vector  # of a hit
     time: float  # orders the events of a tick
@@ -156,7 +162,10 @@ class Event(Record):
 
 
 class EventLog(Record):
-    """What a tick records. The counts go on past the end of their buffers; the tick is then undone and run again."""
+    """The events, links and waypoints that a tick records.
+
+    The counts go on past the end of their buffers. The tick is then undone, and run again with more room.
+    """
 
     waypoints: Span[Waypoint]
     waypoint_count: int
@@ -164,30 +173,32 @@ class EventLog(Record):
     link_count: int
     events: Span[Event]
     event_count: int
-    wanted_events: int
+    wanted_events: int  # the `event_count` of a tick that was undone
 
 
 class Staging(Record):
     """The bodies that the next index is built from."""
 
     bounds: Span[StagedBody]
-    classes: Span[Int32]
+    classes: Span[Int32]  # the group of each size class
 
 
 class ExitSearch(Record):
-    """The ways out of the solids round a buried body."""
+    """The state of the search for the shortest way out of the solids round a buried body."""
 
     planes: Span[ExitPlane]
     count: int
     blocker: int  # the solid that ruled out the last way, which is likely to rule out the next
     budget: int  # how many more tests the search may make
-    tick_budget: int  # and those of the other bodies in this tick
+    tick_budget: int  # and the searches for all bodies in this tick
     curved: bool  # the body or one of the solids is round
     confined: bool  # a way must be within `room` along each axis, and take the body's centre through nothing
     room: Vector
 
 
 class RayBundle(Record):
+    """Rays that are traced through the level together."""
+
     rays: Span[TracedRay]
     flying: Span[Int32]  # the rays that have rows to go
     doubtful: Span[Int32]  # and those that may start inside
@@ -195,7 +206,7 @@ class RayBundle(Record):
 
 
 class SlotQueue(Record):
-    """A ring of slots."""
+    """A ring buffer of slots, each of which is in it at most once."""
 
     slots: Span[Int32]
     start: int
@@ -203,22 +214,22 @@ class SlotQueue(Record):
 
 
 class PairSearch(Record):
-    """The movers that separation works on."""
+    """The index of the movers that can collide with each other, and the pairs that are found in it."""
 
     index: BodyIndex  # outside separation, other searches for moving bodies use it
-    order: Span[int]  # their slots, in the low bits
+    order: Span[int]  # slots in the low bits, under a key to sort by
     slack: float  # covers the rounding between any two of them
     fast: bool  # one went far enough to cross another
     visiting: Span[Int32]  # the entries whose neighbours are wanted next
     firsts: Span[Int32]  # the slots of the pairs that they are in
     seconds: Span[Int32]
-    may_wait: bool  # contacts at the joints between boxes, until the others are parted
-    some_wait: bool
+    may_wait: bool  # contacts at the seams between boxes may be put off until the others are separated
+    some_wait: bool  # some have been
     driven: bool  # some body was pushed by a heavier one
 
 
 class NeededLengths(Record):
-    """The lengths that a tick has found too short, of the arrays that many worlds have little use for."""
+    """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
     tracks: int
     controls: int
@@ -228,7 +239,7 @@ class NeededLengths(Record):
 
 
 class Scratch(Record):
-    """A stage gets all of this, and passes on the parts that each of its routines needs."""
+    """All working memory of one thread."""
 
     move: MoveState
     nearby: Nearby
@@ -243,22 +254,23 @@ class Scratch(Record):
     swept: Span[Int32]  # slots of the bodies that could not coast
     work: Columns[SeparationWork]
     tracks: Span[BodyTrack]
-    saved_controls: Span[Control]  # in the order of the roster
+    saved_controls: Span[Control]  # to undo the tick; in the order of the moving slots
     zoned: Span[ZoneBackup]
     zoned_count: int
-    asked: Span[int]  # for each slot, the last question that was put to it
-    question: int
+    asked: Span[int]  # for each slot, the number of the last query that tested it
+    question: int  # the number of the present query
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
 
 
 @inlined
 def _wrapped(queue: SlotQueue, place: int) -> int:
-    return place - len(queue.slots) * (place >= len(queue.slots))
+    return place - len(queue.slots) if place >= len(queue.slots) else place
 
 
 @inlined
 def enqueue(queue: SlotQueue, work: Columns[SeparationWork], slot: int) -> None:
+    """Adds a slot to the end of the queue, unless it is in it already."""
     if not work[slot].queued:
         work[slot].queued = True
         queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
@@ -267,7 +279,9 @@ def enqueue(queue: SlotQueue, work: Columns[SeparationWork], slot: int) -> None:
 
 @inlined
 def dequeue(queue: SlotQueue, work: Columns[SeparationWork]) -> int:
+    """Takes the first slot off the queue."""
     slot = queue.slots[queue.start]
-    queue.start, queue.length = _wrapped(queue, queue.start + 1), queue.length - 1
+    queue.start = _wrapped(queue, queue.start + 1)
+    queue.length -= 1
     work[slot].queued = False
     return slot

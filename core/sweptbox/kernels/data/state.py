@@ -1,65 +1,75 @@
-"""The state of a world: columns for what every tick reads of its bodies, and records for the rest, by slot."""
+"""The memory layout of a world: its settings, its bodies, its level, and the caches derived from those.
+
+A body is a slot: the same index into several arrays. What every tick reads of it is in columns, the rest in records.
+A mover is a body that is not immovable. An immovable is a platform if it moves, and otherwise static.
+A body's solids are the level and the immovables, other than triggers, that it notices.
+"""
 
 from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
 
 LEVEL = -1  # the slot that stands for the level
-NOBODY = -2
-LEVEL_BIT = 1
-LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)
-SLIDE, STOP, BOUNCE = range(3)
-BACK, LOOP, ONCE = range(3)
+NOBODY = -2  # and the one that stands for no body
+LEVEL_BIT = 1  # the level's layer
+ALL_LAYERS = -1
+LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)  # `Collider.weight`
+SLIDE, STOP, BOUNCE = range(3)  # `Dynamics.response`
+BACK, LOOP, ONCE = range(3)  # `Dynamics.path_mode`
 LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9  # the limit on each part of a position or a velocity
 EVERYWHERE = 16 * FARTHEST  # the half size of a box that holds everything
 EDGE_DEPTH = 8 * FARTHEST  # how far an edge reaches along z
-REMEMBERED = 12  # solids for each body
+REMEMBERED = 12  # the most solids that a body's `Surroundings` hold
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
+# What a zone can override, in the order of the bits of `Traits.given`
 ZONE_FIELDS = (
-    *("gravity_scale", "damping", "acceleration", "controller.speed", "controller.acceleration"),
-    *("controller.deceleration", "controller.jump", "controller.wall_jump", "controller.coyote_time"),
-    *("controller.jump_buffer", "controller.corner_correction", "controller.step_up"),
+    "gravity_scale",
+    "damping",
+    "acceleration",
+    "controller.speed",
+    "controller.acceleration",
+    "controller.deceleration",
+    "controller.jump",
+    "controller.wall_jump",
+    "controller.coyote_time",
+    "controller.jump_buffer",
+    "controller.corner_correction",
+    "controller.step_up",
 )
-TRANSIENT = {
-    "origin",
-    "due",
-    "pusher",
-    "blocked",
-    "thrust",
-    "dropping",
-    "leaping",
-    "holding",
-}  # derived anew before they are read
+# The fields of a body that are always set before they are read, and so are no part of its state
+TRANSIENT = {"origin", "due", "pusher", "blocked", "thrust", "dropping", "leaping", "holding"}
 
 
 class Collider(Row):
-    """A box or a sphere. A level's edge is a box with no thickness."""
+    """The shape and the filter of a body: a box or a sphere. A level's edge is loaded as a box with no thickness."""
 
     centre: Vector
     extent: Vector  # half the size of the bounding box
-    layer: int  # a bit for each name
-    mask: int
+    layer: int  # a bit for each layer that it is on
+    mask: int  # and for each that it notices
     radius: float  # zero for a box
-    half: Vector  # along its own axes; zero for a sphere
+    half: Vector  # half its size along its own axes; zero for a sphere
     slot: Int32
     weight: Int8  # its movability
-    alive: bool
-    active: bool  # and alive
+    alive: bool  # false for an empty slot
+    active: bool  # alive, and not frozen
     rotated: bool
     one_way: bool
     trigger: bool
-    reports: bool
-    once: bool
-    moves: bool  # false for an immovable at rest
+    reports: bool  # its `events` are on
+    once: bool  # its first `enter` or `hit` removes it
+    moves: bool  # false for a static body
     flipped: bool  # its gravity is the reverse of the world's
-    ignores: bool  # some bodies by name
+    ignores: bool  # it has an `ignore` list
     due: bool  # marks a platform that has yet to push the body in hand, or an edit that has yet to be dealt with
     origin: Vector  # if it moves: its centre when the tick began
     axes: Axes  # read only if it is rotated; but an edge's first is always its normal
 
 
 class Motion(Row):
+    """A body's velocity, and what its contacts were after the last tick."""
+
     velocity: Vector
-    travelled: float  # along its path, there and back
+    travelled: float  # the distance along its path, which counts on during the way back
     former_sole: float  # after a resize: how far below its centre its feet were, or MOVED_TOO; otherwise zero
     carrier: Int32  # the moving immovable that it stands on, or the body between them
     pusher: Int32  # a moving immovable that touches it and has just come toward it
@@ -73,18 +83,20 @@ class Motion(Row):
 
 
 class Dynamics(Record):
+    """A body's other properties: how it accelerates and responds, and where its lists are."""
+
     acceleration: Vector
     decay: Vector  # the logarithm of damping
-    offset: Vector
+    offset: Vector  # from its position to its centre
     placed: Vector  # the position that it was last given
     gravity_scale: float
     restitution: float
     path_speed: float
     name: int  # a hash of its id, if any body may ignore it
-    path_start: Int32
+    path_start: Int32  # in the world's `stops`
     path_length: Int32
-    ignored_start: Int32
-    traits_start: Int32
+    ignored_start: Int32  # in the world's `ignored`
+    traits_start: Int32  # in the world's `traits`
     ignored_count: Int8
     path_mode: Int8
     response: Int8
@@ -95,7 +107,9 @@ class Dynamics(Record):
 
 
 class Control(Record):
-    move: Vector
+    """A controller's settings, its inputs and its timers."""
+
+    move: Vector  # the held input
     thrust: Vector  # this tick's acceleration from steering
     wall_normal: Vector  # zero if it touches no wall
     speed: float
@@ -111,26 +125,26 @@ class Control(Record):
     step_up: float
     since_ground: float  # seconds
     since_jump: float  # seconds since it was pressed, until it is used
-    boosts: Int32
+    boosts: Int32  # how many are left
     ground: Int32  # one more than the slot of the body that it stands on, or zero
-    steering: bool  # false once `move` has let go
+    steering: bool  # false after a `move` of null, which leaves its velocity alone
     jump: bool
     boost: bool
     cut_jump: bool
     drop: bool
-    dropping: bool
+    dropping: bool  # it drops through one-way ground in this tick
     leaping: bool  # it jumps in this tick
-    kicked: bool  # off a wall, and is still rising
-    grabbing: bool  # a zone
-    holding: bool  # it began this tick so
-    let_go: bool  # of a zone by a jump, and is still rising
+    kicked: bool  # it has jumped off a wall, and is still rising
+    grabbing: bool  # it holds on to a zone, such as a ladder
+    holding: bool  # it held on when this tick began
+    let_go: bool  # it has jumped off such a zone, and is still rising
     patrols: bool
     turns_at_walls: bool
     turns_at_ledges: bool
 
 
 class Traits(Record):
-    """What only a belt or a zone has."""
+    """The properties that only a belt or a zone has."""
 
     surface_velocity: Vector
     acceleration: Vector
@@ -143,23 +157,23 @@ class Traits(Record):
 
 
 class Surroundings(Record):
-    """A box whose solids at rest a body remembers."""
+    """A box round a body, for which the world remembers the static solids. See `collision/nearby.py`."""
 
     centre: Vector
     extent: Vector  # not above zero if it remembers nothing
-    count: Int32
-    scale: Float32  # of the next such box; it shrinks where solids are dense
+    count: Int32  # of the solids in the box
+    scale: Float32  # sizes the next such box; it shrinks where solids are dense
 
 
 class Clearance(Row):
-    """A box for a body's centre, in which it meets nothing new that is at rest and its contacts stay as they are."""
+    """A box in which a body's centre can move without meeting anything static, or changing its contacts."""
 
     low: Vector  # infinite if there is none
     high: Vector
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
-    # How it moves there, copied from records into columns
-    pull: float
-    down: Vector
+    # What coasting reads, copied from records into columns
+    pull: float  # the strength of its gravity
+    down: Vector  # and the direction
     acceleration: Vector
     kept: Vector  # the share of its velocity that damping leaves in a step
 
@@ -172,6 +186,8 @@ class Stop(Record):
 
 
 class LevelEdge(Record):
+    """A straight part of the outline of a level's solids. Its normal points out of them."""
+
     start: Vector
     end: Vector
     normal: Vector
@@ -181,6 +197,8 @@ class LevelEdge(Record):
 
 
 class GridCell(Record):
+    """A cell of the grid that indexes a level's edges."""
+
     first: Int32  # of its edges in the level's `listed`; the next cell's ends them
     inside: bool  # whether its top left corner is in a solid
 
@@ -189,7 +207,7 @@ class GridLines(Record):
     """The lines of a level's grid along one axis. They follow the geometry, so they are unevenly spaced."""
 
     lines: Span[float]
-    guide: Span[Int32]  # for evenly spaced marks, the line before each
+    guide: Span[Int32]  # a lookup table: for evenly spaced marks, the line before each
     origin: float  # the first line
     scale: float  # marks per unit
     last_mark: float
@@ -203,16 +221,16 @@ class EdgeColumns(Record):
 
 
 class EdgePatch(Record):
-    """How an edited level differs from the one that it shares. Its edges are numbered after that one's."""
+    """The edges that edits have added to a shared level, and removed from it. They are numbered after its own."""
 
     edges: Span[LevelEdge]  # those that were added, and then copies of those that were removed
     listed: EdgeColumns
-    added: int
-    removed: Span[Int32]  # sorted numbers
+    added: int  # how many
+    removed: Span[Int32]  # the sorted numbers of the shared level's edges that are gone
 
 
 class LevelBox(Record):
-    """A solid of a level with height. A one-way one is only its top, and has no thickness."""
+    """A solid of a 3D level. A one-way one is only its top, and has no thickness."""
 
     low: Vector  # its corners before it is turned about its centre
     high: Vector
@@ -222,13 +240,15 @@ class LevelBox(Record):
 
 
 class Node(Record):
+    """A node of a bounding volume hierarchy."""
+
     low: Vector  # the bounds of its boxes
     high: Vector
     axis: int  # along which its first child comes before its second
 
 
 class Tree(Record):
-    """Some of a level's boxes. An edit adds a small tree, and shares the older ones."""
+    """A bounding volume hierarchy of some of a level's boxes. An edit adds a small tree, and shares the older ones."""
 
     boxes: Span[LevelBox]
     nodes: Span[Node]
@@ -238,28 +258,30 @@ class Tree(Record):
 
 
 class Level(Record):
+    """A level's solids with their indexes: edges in a grid, and in 3D also boxes in trees."""
+
     edges: Span[LevelEdge]
     cells: Span[GridCell]  # row by row, and one more
     listed: EdgeColumns  # cell by cell
     patch: EdgePatch
     columns: GridLines
     rows: GridLines
-    reach: float  # its largest coordinate
+    reach: float  # its largest absolute coordinate
     trees: Span[Tree]  # in 3D only
 
 
 class SizeGroup(Record):
-    """Bodies of about one size, in a grid that wraps around."""
+    """The entries of an index that are of about one size, in a grid that wraps around."""
 
     low: Vector  # the corners of a box round their centres
     high: Vector
     extent: Vector  # the largest
     scale: Vector  # cells per unit
-    layers: int
+    layers: int  # of any entry
     masks: int
     shared_layers: int  # that every entry is on
-    spheres: bool  # all entries are
-    columns: int  # powers of two
+    spheres: bool  # all entries are spheres
+    columns: int  # the counts of cells along x, y and z, which are powers of two
     rows: int
     planes: int
     first_cell: int
@@ -268,7 +290,10 @@ class SizeGroup(Record):
 
 
 class BodyIndex(Record):
-    """Its entries are in order of group, smallest bodies first, and then of cell. Each is a box with round corners."""
+    """A spatial index of bodies, each entered as a box with round corners. See `collision/broad_phase.py`.
+
+    Its entries are in order of group, smallest bodies first, and then of cell.
+    """
 
     slots: Span[Int32]
     layers: Span[int]

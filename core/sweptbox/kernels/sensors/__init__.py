@@ -1,1 +1,1 @@
-"""What a body senses round it: rays, grids and pixels. Batches and the compiled tasks share these."""
+"""Sensors: the rays, grids and pixels round a body. Batches and the compiled tasks share them."""

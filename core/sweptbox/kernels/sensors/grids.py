@@ -1,7 +1,7 @@
 """Grids round a body, with a plane of cells for each set of layers."""
 
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import LEVEL_BIT, World
+from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL_BIT, World
 from sweptbox.kernels.sensors.painting import FILLED, paint_level, paint_shape, place_sensor
 from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
 from sweptbox.kernels.stages.organise import catch_up
@@ -20,24 +20,29 @@ def sense_grids(
     first: int,
     end: int,
 ) -> int:
-    """Each world has the same number of slots and of masks. `cells` must be zeros, as it stays for a missing body."""
+    """Fills a grid for each mask round some bodies of the worlds `first` to `end`.
+
+    `slots` is (worlds, bodies), `masks` (worlds, planes) and `cells` (worlds, bodies, planes, rows, columns), all
+    flattened. `cells` must be zeros, and stays so for a missing body.
+    """
     sensor = sensors[0]
     scratch = scratches[0]
-    near = scratches[0].nearby.found
-    width = len(slots) // len(worlds)
+    near = scratch.nearby.found
+    bodies_per_world = len(slots) // len(worlds)
     planes = len(masks) // len(worlds)
     size = sensor.rows * sensor.columns
-    for item in range(first * width, end * width):
-        number = item // width
+    for item in range(first * bodies_per_world, end * bodies_per_world):
+        row = item // bodies_per_world
         slot = slots[item]
-        world = worlds[number]
+        world = worlds[row]
         if slot < 0 or not world.colliders[slot].alive:
             continue
         catch_up(world, scratch.staging)
         body = world.colliders[slot]
-        count = list_near(world, body.centre, place_sensor(world, sensor, body), -1, near)
+        extent = place_sensor(world, sensor, body)
+        count = list_near(world, body.centre, extent, ALL_LAYERS, near)
         for plane in range(planes):
-            mask = masks[number * planes + plane]
+            mask = masks[row * planes + plane]
             at = (item * planes + plane) * size
             if mask & LEVEL_BIT:
                 paint_level(world, scratch.nearby, sensor, body, cells, at, FILLED)

@@ -13,18 +13,19 @@ from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import largest, with_part, zero
 from sweptbox.runtime.words import copy_run
 
-INSET = 1e-6  # cells
+INSET = 1e-6  # how far into a cell a shape must reach to be in it, in cells
 BLANK, FILLED = range(2)  # inks
 
 
 @inlined
 def place_sensor(world: World, sensor: Sensor, body: Collider) -> Vector:
-    """Centres a sensor on a body, and gives half the size of all that it looks through.
+    """Centres a sensor on a body and chooses its axes. Returns half the size of the space that it sees.
 
     In 3D it looks along gravity. Without that, it looks along z at a floor plan, and otherwise along the world's down.
     """
     flat = len(body.centre) == 2
-    vertical = 2 if flat or (world.gravity == 0 and len(world.level.edges) > 0) else world.vertical
+    is_floor_plan = world.gravity == 0 and len(world.level.edges) > 0
+    vertical = 2 if flat or is_floor_plan else world.vertical
     sensor.point.centre = body.centre
     sensor.vertical = vertical
     sensor.across = 1 if vertical == 0 else 0
@@ -35,12 +36,18 @@ def place_sensor(world: World, sensor: Sensor, body: Collider) -> Vector:
 
 @inlined
 def _cells_between(low: float, high: float, count: int) -> tuple[int, int]:
-    return int(min(max(low + INSET, 0.0), count)), math.ceil(min(max(high - INSET, 0.0), count))
+    """Returns the range of the `count` cells of a row or a column that an interval is in."""
+    first = int(min(max(low + INSET, 0.0), count))
+    end = math.ceil(min(max(high - INSET, 0.0), count))
+    return first, end
 
 
 @kernel
 def _width_in_row(sensor: Sensor, shape: Collider, below: float, half_width: float) -> tuple[float, float]:
-    """How far a round or rotated shape reaches to each side, in a row whose middle is `below` its centre. In cells."""
+    """Returns how far left and right of its centre a round or rotated shape reaches in one row.
+
+    The row's middle is `below` the shape's centre. All lengths are in cells.
+    """
     if shape.radius > 0:
         gap = max(abs(below) - 0.5, 0.0)
         half_width = math.sqrt(max(half_width * half_width - gap * gap, 0.0))
@@ -64,7 +71,7 @@ def _width_in_row(sensor: Sensor, shape: Collider, below: float, half_width: flo
 def paint_shape(
     sensor: Sensor, shape: Collider, centre: Vector, cells: Span[Byte], at: int, ink: int, under: bool
 ) -> None:
-    """Gives an ink to the cells that a shape at `centre` is in; with `under`, only to those that are blank."""
+    """Writes an ink to the cells that a shape at `centre` is in; with `under`, only to those that are blank."""
     offset = (centre - sensor.point.centre) / sensor.cell
     extent = shape.extent / sensor.cell
     columns = sensor.columns
@@ -83,7 +90,11 @@ def paint_shape(
 
 @inlined
 def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
-    """Marks where edges pass between neighbouring cells, along the top row and down the columns, and sums that."""
+    """Fills the inside of a level that is seen along z. `first` is the sample point of the top left cell.
+
+    It marks each cell that has an edge between it and the one before, along the top row and down the columns. A running
+    exclusive or of those marks then says which cells are inside.
+    """
     rows = sensor.rows
     columns = sensor.columns
     cell = sensor.cell
@@ -115,20 +126,23 @@ def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cell
 
 @inlined
 def _fill_inside(level: Level, nearby: Nearby, sensor: Sensor, cells: Span[Byte], at: int) -> None:
-    """Fills the cells whose middles are within the level's edges. Each is tried a little aside, so never on an edge."""
+    """Fills the cells whose middles are within the level's edges."""
     centre = sensor.point.centre
     cell = sensor.cell
-    aside = max(INSET * cell, 64 * tolerance(largest(abs(centre)) + cell * max(sensor.rows, sensor.columns)))
-    first = with_part(centre, sensor.across, centre[sensor.across] - (sensor.columns - 1) * cell / 2 + 0.618 * aside)
-    first = with_part(first, sensor.down, centre[sensor.down] - (sensor.rows - 1) * cell / 2 + aside)
+    # Cells are sampled a little off their middles, and unevenly so, to be on no edge, not even a diagonal.
+    magnitude = largest(abs(centre)) + cell * max(sensor.rows, sensor.columns)
+    aside = max(INSET * cell, 64 * tolerance(magnitude))
+    left = centre[sensor.across] - (sensor.columns - 1) * cell / 2 + 0.618 * aside
+    top = centre[sensor.down] - (sensor.rows - 1) * cell / 2 + aside
+    first = with_part(with_part(centre, sensor.across, left), sensor.down, top)
     if sensor.vertical == 2:
         _fill_plan(level, nearby, sensor, first, cells, at)
         return
     for column in range(sensor.columns):  # the edges run along the columns
-        point = with_part(first, sensor.across, first[sensor.across] + column * cell)
+        point = with_part(first, sensor.across, left + column * cell)
         inside = contains(level, point, nearby.edges.items)
         for row in range(sensor.rows):
-            cells[at + row * sensor.columns + column] = inside
+            cells[at + row * sensor.columns + column] = FILLED if inside else BLANK
 
 
 @kernel
@@ -144,7 +158,7 @@ def paint_level(
     gather_edges(world.level, body.centre, extent, nearby)
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        centre = nearby.solids[index].centre
+        centre = solid.centre
         if is_edge(solid) and not solid.rotated:  # on the line between two cells, it is in the one behind it
             centre = centre - solid.axes[0] * (2 * INSET * sensor.cell)
         paint_shape(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)

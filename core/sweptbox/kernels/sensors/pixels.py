@@ -2,7 +2,7 @@
 
 from sweptbox.kernels.collision.level_index import gather_edges
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
+from sweptbox.kernels.data.state import ALL_LAYERS, IMMOVABLE, Collider, World
 from sweptbox.kernels.sensors.painting import BLANK, paint_level, paint_shape, place_sensor
 from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
 from sweptbox.kernels.stages.organise import catch_up
@@ -11,15 +11,14 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import with_part
 from sweptbox.runtime.words import are_equal, copy_run
 
-ONE_WAY, FLOOR = 2, 3  # inks
-BELOW = -1
-BESIDE = 0
-ABOVE = 1
+ONE_WAY = 2  # two more inks, for pictures
+FLOOR = 3
+BELOW, BESIDE, ABOVE = range(3)
 
 
 @inlined
 def _relative_height(world: World, sensor: Sensor, body: Collider, other: Collider) -> int:
-    """Whether a solid in 3D is wholly below a body or above it. Anything else is beside it."""
+    """Returns whether an immovable solid in 3D is wholly BELOW a body or ABOVE it. Anything else is BESIDE."""
     if len(body.centre) == 2 or other.trigger or other.weight != IMMOVABLE:
         return BESIDE
     axis = sensor.vertical
@@ -43,18 +42,18 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
 
 @inlined
 def _apply_palette(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None:
-    """Turns inks into colours. Most rows are the same as the one before."""
+    """Turns the inks at `cells` into colours at `at`. A row that repeats the one before is copied."""
     columns = sensor.columns
     palette = sensor.palette
     for row in range(sensor.rows):
         first = cells + row * columns
-        to = at + 3 * row * columns
+        target = at + 3 * row * columns
         if row > 0 and are_equal(out, first, first - columns, columns):
-            copy_run(out, to, to - 3 * columns, 3 * columns, False)
+            copy_run(out, target, target - 3 * columns, 3 * columns, False)
             continue
         for column in range(columns):
             colour = palette[out[first + column]]
-            place = to + 3 * column
+            place = target + 3 * column
             out[place] = colour
             out[place + 1] = colour >> 8
             out[place + 2] = colour >> 16
@@ -62,9 +61,19 @@ def _apply_palette(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None
 
 @kernel
 def draw(
-    world: World, scratch: Scratch, sensor: Sensor, slot: int, inks: Span[Byte], first: int, out: Span[Byte], at: int
+    world: World,
+    scratch: Scratch,
+    sensor: Sensor,
+    slot: int,
+    inks: Span[Byte],
+    first_ink: int,
+    out: Span[Byte],
+    at: int,
 ) -> None:
-    """Draws the level, then triggers, other bodies and the body itself. The slots' inks begin at `first`."""
+    """Draws the picture round one body to `out[at:]`: the level, then triggers, other bodies and the body itself.
+
+    A slot's ink is `inks[first_ink + slot]`.
+    """
     size = sensor.rows * sensor.columns
     body = world.colliders[slot]
     near = scratch.nearby.found
@@ -74,17 +83,18 @@ def draw(
     paint_level(world, scratch.nearby, sensor, body, out, cells, ONE_WAY)
     if len(body.centre) > 2:
         _paint_floor(world, scratch, sensor, body, out, cells)
-    count = list_near(world, body.centre, place_sensor(world, sensor, body), -1, near)
+    extent = place_sensor(world, sensor, body)
+    count = list_near(world, body.centre, extent, ALL_LAYERS, near)
     for triggers in (True, False):
         for item in range(count):
             other = world.colliders[near[item]]
             if other.trigger == triggers and other.slot != slot:
-                storey = _relative_height(world, sensor, body, other)
-                if storey != ABOVE:
-                    ink = FLOOR if storey == BELOW else inks[first + other.slot]
-                    paint_shape(sensor, other, other.centre, out, cells, ink, storey == BELOW)
+                height = _relative_height(world, sensor, body, other)
+                if height != ABOVE:
+                    ink = FLOOR if height == BELOW else inks[first_ink + other.slot]
+                    paint_shape(sensor, other, other.centre, out, cells, ink, height == BELOW)
     if body.active:
-        paint_shape(sensor, body, body.centre, out, cells, inks[first + slot], False)
+        paint_shape(sensor, body, body.centre, out, cells, inks[first_ink + slot], False)
     _apply_palette(sensor, out, cells, at)
 
 
@@ -101,18 +111,23 @@ def sense_pixels(
     first: int,
     end: int,
 ) -> int:
-    """Each world has the same number of slots, and `inks` has a row for each origin. A missing body sees black."""
+    """Draws a picture round some bodies of the worlds `first` to `end`. A missing body sees black.
+
+    `slots` is (worlds, bodies), `inks` (start states, ink_count) and `out` (worlds, bodies, rows, columns, 3), all
+    flattened. `origins` gives each world's start state.
+    """
     sensor = sensors[0]
     scratch = scratches[0]
-    width = len(slots) // len(worlds)
+    bodies_per_world = len(slots) // len(worlds)
     size = 3 * sensor.rows * sensor.columns
-    for item in range(first * width, end * width):
-        world = worlds[item // width]
+    for item in range(first * bodies_per_world, end * bodies_per_world):
+        row = item // bodies_per_world
+        world = worlds[row]
         slot = slots[item]
         if slot < 0 or not world.colliders[slot].alive:
             for place in range(item * size, (item + 1) * size):
                 out[place] = 0
         else:
             catch_up(world, scratch.staging)
-            draw(world, scratch, sensor, slot, inks, origins[item // width] * ink_count, out, item * size)
+            draw(world, scratch, sensor, slot, inks, origins[row] * ink_count, out, item * size)
     return end

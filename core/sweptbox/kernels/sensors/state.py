@@ -1,4 +1,4 @@
-"""What a sensor needs besides the world, and the bodies that it can sense."""
+"""The record that all sensors work with, and the search for the bodies in their range."""
 
 from typing import Annotated
 
@@ -16,32 +16,34 @@ Byte = Annotated[int, np.uint8]
 
 
 class Sensor(Record):
-    """One thread's sensor. Its caller gives it a size, and it is then put on one body after another."""
+    """One thread's sensor. Its caller sets its size, and it is then placed on one body after another."""
 
     point: Collider  # of no size, at the body's centre; its mask is the layers that rays meet
-    own: Span[Int32]  # the body's slot
-    two_sided: bool  # rays meet a one-way body from any side
+    own: Span[Int32]  # holds the body's slot, which its rays leave out
+    two_sided: bool  # rays meet a one-way body from any side, as the compiled tasks' observations always have
     rows: int
     columns: int
     cell: float  # the side of a cell or a pixel
     palette: Span[Int32]  # for each ink: red, green and blue, from the lowest byte up
-    # The axes that it lies along, and the one that it looks along in 3D
+    # The axes of a grid's rows and of its columns, and the one that it looks along in 3D
     across: int
     down: int
     vertical: int
 
 
 @kernel
-def list_near(world: World, centre: Vector, extent: Vector, mask: int, near: Span[Int32]) -> int:
-    """Lists the slots of the active bodies on some layers that meet a box, in order."""
+def list_near(world: World, centre: Vector, extent: Vector, mask: int, found: Span[Int32]) -> int:
+    """Lists the sorted slots of the active bodies on some layers whose bounds meet a box. Returns how many."""
     count = 0
     extent = extent + 16 * tolerance(largest(abs(centre) + extent))
-    for item in range(search_index(world.fixtures, centre, extent, 0, mask, near)):
-        near[count] = near[item]
-        count += world.colliders[near[item]].active
+    # Each slot is written, and then counted or not, since a branch would be as good as random.
+    for item in range(search_index(world.fixtures, centre, extent, 0, mask, found)):
+        found[count] = found[item]
+        count += world.colliders[found[item]].active
     for item in range(world.roster_count):
         body = world.colliders[world.roster[item]]
-        near[count] = body.slot
-        count += (largest(abs(body.centre - centre) - body.extent - extent) <= 0) & (body.layer & mask != 0)
-    sort(near, 0, count)
+        meets = largest(abs(body.centre - centre) - body.extent - extent) <= 0
+        found[count] = body.slot
+        count += meets & (body.layer & mask != 0)
+    sort(found, 0, count)
     return count
