@@ -21,7 +21,7 @@ from sweptbox.kernels.collision.level_index import (
     quarter_turn,
 )
 from sweptbox.kernels.data.scratch import Nearby
-from sweptbox.kernels.data.state import FARTHEST, Collider, Level, LevelEdge
+from sweptbox.kernels.data.state import FARTHEST, Collider, Edge, Level
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -39,7 +39,7 @@ def _in_grid(level: Level, point: Vector) -> bool:
 
 
 @inlined
-def _is_on_edge(edge: LevelEdge, point: Vector) -> bool:
+def _is_on_edge(edge: Edge, point: Vector) -> bool:
     """Returns whether a point is on an edge that is not one-way."""
     rounding = edge_tolerance(edge, point)
     return (

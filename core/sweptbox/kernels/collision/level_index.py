@@ -6,7 +6,7 @@ The level lists its edges cell by cell, each in every cell that it passes. An it
 from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, load_box
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.scratch import EdgeList, Nearby
-from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, EdgeColumns, GridLines, Level, LevelEdge
+from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -15,7 +15,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, z
 
 
 @inlined
-def locate(grid: GridLines, coordinate: float) -> int:
+def locate(grid: Ruler, coordinate: float) -> int:
     """Returns the row or column that holds a coordinate; the first or last for one outside the grid."""
     mark = int(min(max((coordinate - grid.origin) * grid.scale, 0.0), grid.last_mark))
     low = int(grid.guide[mark])
@@ -43,7 +43,7 @@ def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]
 
 
 @inlined
-def edge_at(level: Level, number: int) -> LevelEdge:
+def edge_at(level: Level, number: int) -> Edge:
     """Returns the edge of a number, from the shared level or from its patch."""
     return level.edges[number] if number < len(level.edges) else level.patch.edges[number - len(level.edges)]
 
@@ -147,14 +147,14 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
 
 
 @inlined
-def edge_bounds_meet(edge: LevelEdge, centre: Vector, extent: Vector) -> bool:
+def edge_bounds_meet(edge: Edge, centre: Vector, extent: Vector) -> bool:
     """Returns whether an edge's bounds meet a box, along x and y."""
     gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
     return max(gaps[0], gaps[1]) <= 0
 
 
 @inlined
-def edge_bounds(edge: LevelEdge) -> tuple[Vector, Vector]:
+def edge_bounds(edge: Edge) -> tuple[Vector, Vector]:
     """Returns the centre and the half size of an edge's bounding box."""
     half = abs(edge.end - edge.start) * 0.5
     if len(half) > 2:
@@ -163,7 +163,7 @@ def edge_bounds(edge: LevelEdge) -> tuple[Vector, Vector]:
 
 
 @inlined
-def load_edge(edge: LevelEdge, centre: Vector, extent: Vector, solid: Collider) -> bool:
+def load_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Writes an edge to `solid`, and returns whether it meets a box."""
     middle, half = edge_bounds(edge)
     solid.centre = middle
@@ -201,13 +201,13 @@ def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -
 
 
 @inlined
-def edge_tolerance(edge: LevelEdge, point: Vector) -> float:
+def edge_tolerance(edge: Edge, point: Vector) -> float:
     """Returns the rounding error of a point's distance from an edge."""
     return tolerance(dot(abs(edge.normal), abs(point) + abs(edge.start)))
 
 
 @inlined
-def edge_overhang(edge: LevelEdge, point: Vector) -> float:
+def edge_overhang(edge: Edge, point: Vector) -> float:
     """Returns how far past the nearer end of an edge a point lies; negative between the ends."""
     direction = quarter_turn(edge.normal)
     return max(dot(edge.start - point, direction), dot(point - edge.end, direction))

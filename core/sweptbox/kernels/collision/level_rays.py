@@ -51,7 +51,7 @@ from sweptbox.kernels.collision.level_index import (
     without_z,
 )
 from sweptbox.kernels.data.scratch import SPARE_EDGES, RayBundle, TracedRay
-from sweptbox.kernels.data.state import EdgeColumns, Level, LevelBox, LevelEdge, Tree
+from sweptbox.kernels.data.state import Edge, EdgeColumns, Level, LevelBox, Tree
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -240,7 +240,7 @@ def _is_vertex_sealed(level: Level, point: Vector, step: Vector, rounding: float
 
 
 @inlined
-def _cast_at_edge(level: Level, edge: LevelEdge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
+def _cast_at_edge(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
     """Returns the fraction at which a ray enters the level through an edge, or MISS."""
     closing = -dot(step, edge.normal)
     gap = dot(start - edge.start, edge.normal)

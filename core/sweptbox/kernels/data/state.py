@@ -185,7 +185,7 @@ class Stop(Record):
     distance: float  # from the path's start
 
 
-class LevelEdge(Record):
+class Edge(Record):
     """A straight part of the outline of a level's solids. Its normal points out of them."""
 
     start: Vector
@@ -203,7 +203,7 @@ class GridCell(Record):
     inside: bool  # whether its top left corner is in a solid
 
 
-class GridLines(Record):
+class Ruler(Record):
     """The lines of a level's grid along one axis. They follow the geometry, so they are unevenly spaced."""
 
     lines: Span[float]
@@ -223,7 +223,7 @@ class EdgeColumns(Record):
 class EdgePatch(Record):
     """The edges that edits have added to a shared level, and removed from it. They are numbered after its own."""
 
-    edges: Span[LevelEdge]  # those that were added, and then copies of those that were removed
+    edges: Span[Edge]  # those that were added, and then copies of those that were removed
     listed: EdgeColumns
     added: int  # how many
     removed: Span[Int32]  # the sorted numbers of the shared level's edges that are gone
@@ -260,12 +260,12 @@ class Tree(Record):
 class Level(Record):
     """A level's solids with their indexes: edges in a grid, and in 3D also boxes in trees."""
 
-    edges: Span[LevelEdge]
+    edges: Span[Edge]
     cells: Span[GridCell]  # row by row, and one more
     listed: EdgeColumns  # cell by cell
     patch: EdgePatch
-    columns: GridLines
-    rows: GridLines
+    columns: Ruler
+    rows: Ruler
     reach: float  # its largest absolute coordinate
     trees: Span[Tree]  # in 3D only
 
