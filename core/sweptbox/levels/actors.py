@@ -15,7 +15,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Floats, LevelDescription, Point, Spawn
+from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
 
 PLAYER = "player"
 ENEMY = "enemy"
@@ -46,7 +46,7 @@ class Placement(NamedTuple):
     """The bodies of a level, as copies of a few prototypes."""
 
     prototypes: list[Prototype]
-    kinds: list[int]  # for each body, the index of its prototype
+    kinds: Integers  # for each body, the index of its prototype
     corners: Floats  # for each body, the top left of its cell, or else where its spawn is
 
 
@@ -84,52 +84,49 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player, dimensions))
     ids = _assign_ids(prototypes, kinds, {body.id for body in source.bodies if body.id})
     bodies = [prototype.body for prototype in prototypes]
-    kind_array = np.array(kinds, np.int64)
-    places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kind_array]
-    follows_cell = np.array([prototype.in_cell and not prototype.pinned for prototype in prototypes], bool)[kind_array]
+    places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kinds]
+    follows_cell = np.array([prototype.in_cell and not prototype.pinned for prototype in prototypes], bool)[kinds]
     np.add(corners, places, out=places, where=follows_cell[:, None])
     if np.abs(places).max(initial=0) > LARGEST:
         far = np.flatnonzero((np.abs(places) > LARGEST).any(axis=1))
         raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
     others = [_to_3d(body) if dimensions == 3 else body for body in source.bodies]
-    return Crowd(bodies, kind_array, ids, places, others)
+    return Crowd(bodies, kinds, ids, places, others)
 
 
 def _collect_spawns(level: LevelDescription, player: Mapping[str, Any], dimensions: int) -> Placement:
     """Lists the level's own spawns, those of its tiles, and a player if only the overrides place one."""
     prototypes = [_make_prototype(spawn, player, dimensions) for spawn in level.spawns]
-    kinds = list(range(len(prototypes)))
+    kinds: list[Integers] = [np.arange(len(prototypes))]
     corners = [np.array([spawn.at for spawn in level.spawns], float).reshape(-1, 2)]
     for grid in level.grids:
-        counts = [len(stamp.spawns) for stamp in grid.stamps]
-        stamps, cells = grid.find(counts)
-        cell_stamps = stamps.tolist()
-        kinds_by_stamp = {}
-        for stamp in sorted(set(cell_stamps)):
-            kinds_by_stamp[stamp] = range(len(prototypes), len(prototypes) + counts[stamp])
-            prototypes += [
-                _make_prototype(spawn, player, dimensions, in_cell=True) for spawn in grid.stamps[stamp].spawns
-            ]
-        kinds += [kind for stamp in cell_stamps for kind in kinds_by_stamp[stamp]]
-        corners.append(cells.repeat(np.array(counts)[stamps], axis=0))
+        stamps, cells = grid.find([len(stamp.spawns) for stamp in grid.stamps])
+        ranges = [(0, -1)] * len(grid.stamps)  # each stamp's first and last prototype
+        for stamp in sorted(set(stamps.tolist())):
+            spawns = grid.stamps[stamp].spawns
+            ranges[stamp] = (len(prototypes), len(prototypes) + len(spawns) - 1)
+            prototypes += [_make_prototype(spawn, player, dimensions, in_cell=True) for spawn in spawns]
+        cell, kind = expand_ranges(*np.array(ranges)[stamps].T)
+        kinds.append(kind)
+        corners.append(cells[cell])
     if player and not any(prototype.spawn.stem == PLAYER for prototype in prototypes):
         prototype = _make_prototype(Spawn(PLAYER, {}, (0, 0)), player, dimensions)
         if prototype.pinned:
-            kinds.append(len(prototypes))
+            kinds.append(np.array([len(prototypes)]))
             corners.append(np.zeros((1, 2)))
             prototypes.append(prototype)
-    return Placement(prototypes, kinds, np.concatenate(corners))
+    return Placement(prototypes, np.concatenate(kinds), np.concatenate(corners))
 
 
-def _in_reading_order(placed: Placement) -> Placement:
+def _in_reading_order(placement: Placement) -> Placement:
     """Sorts the bodies by `ORDER`, row and column, and then the prototypes by their first bodies."""
-    prototypes, kinds, corners = placed
-    kind_array = np.array(kinds, np.int64)
+    prototypes, kinds, corners = placement
     ranks = np.array([ORDER.get(prototype.spawn.stem, 0) for prototype in prototypes], np.int64)
-    order = np.lexsort((corners[:, 0], corners[:, 1], ranks[kind_array]))
-    kinds = kind_array[order].tolist()
-    renumbered = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
-    return Placement([prototypes[kind] for kind in renumbered], [renumbered[kind] for kind in kinds], corners[order])
+    order = np.lexsort((corners[:, 0], corners[:, 1], ranks[kinds]))
+    kinds = kinds[order]
+    appearing = list(dict.fromkeys(kinds.tolist()))
+    renumbered = np.array(appearing, np.int64).argsort()
+    return Placement([prototypes[kind] for kind in appearing], renumbered[kinds], corners[order])
 
 
 def spawn_body(spawn: Spawn, player: Mapping[str, Any]) -> Body:
@@ -167,21 +164,24 @@ def _free_ids(stem: str, taken: set[str]) -> Iterator[str]:
             yield id
 
 
-def _assign_ids(prototypes: list[Prototype], kinds: list[int], taken: set[str]) -> list[str]:
+def _assign_ids(prototypes: list[Prototype], kinds: Integers, taken: set[str]) -> list[str]:
     """Returns an id for each body. Players and bodies with names of their own choose first; the rest are numbered."""
     stems = [prototype.body.id or prototype.spawn.stem for prototype in prototypes]
     free_by_stem = {stem: _free_ids(stem, taken) for stem in stems}
     free = [free_by_stem[stem] for stem in stems]
     wanted = [prototype.body.id or prototype.spawn.name for prototype in prototypes]
-    players = {kind for kind, prototype in enumerate(prototypes) if prototype.spawn.stem == PLAYER}
+    is_player = [prototype.spawn.stem == PLAYER for prototype in prototypes]
+    chooses_first = np.array([player or bool(id) for player, id in zip(is_player, wanted, strict=True)], bool)
+    kind_list = kinds.tolist()
     ids = [""] * len(kinds)
-    for index, kind in enumerate(kinds):
-        if wanted[kind] and wanted[kind] not in taken and VALID_ID.fullmatch(wanted[kind]):
+    for index in chooses_first[kinds].nonzero()[0].tolist():
+        kind = kind_list[index]
+        if wanted[kind] not in taken and VALID_ID.fullmatch(wanted[kind]):
             taken.add(wanted[kind])
             ids[index] = wanted[kind]
-        elif kind in players:
+        elif is_player[kind]:
             ids[index] = next(free[kind])
-    return [id or next(free[kind]) for id, kind in zip(ids, kinds, strict=True)]
+    return [id or next(free[kind]) for id, kind in zip(ids, kind_list, strict=True)]
 
 
 def _with_depth(vector: Any, depth: float | None = None) -> Any:

@@ -172,5 +172,5 @@ def weighted_count(parts: Iterable[Integers], weights: Sequence[int]) -> int:
 def expand_ranges(first: Integers, last: Integers) -> tuple[Integers, Integers]:
     """Lists every value of some inclusive ranges. Returns the index of each value's range, and the values."""
     counts = last - first + 1
-    ranges = np.repeat(np.arange(len(counts)), counts)
-    return ranges, np.arange(len(ranges)) - (np.cumsum(counts) - counts - first)[ranges]
+    ranges = np.arange(len(counts)).repeat(counts)
+    return ranges, np.arange(len(ranges)) - (counts.cumsum() - counts - first)[ranges]
