@@ -1,19 +1,19 @@
 // Steps a world in real time while the user has the clock, from the keyboard or from a plan.
 
 const LONGEST_STEP_SECONDS = 0.1; // A slow or hidden page slows the game, rather than skipping part of it.
-const MOST_TICKS = 1000;
+const MAX_TICKS = 1000;
 
 export class Driver {
   playback = null;
   #feed;
-  #press;
+  #takeInput;
   #steppedUntil = 0; // The moment that the world has caught up with
   #moving = new Set(); // The bodies whose `move` the server holds on this page's word
 
-  /** `press` gives the input of the feed's player. */
-  constructor(feed, press) {
+  /** `takeInput` gives the input of the feed's player. */
+  constructor(feed, takeInput) {
     this.#feed = feed;
-    this.#press = press;
+    this.#takeInput = takeInput;
   }
 
   startClock() {
@@ -24,7 +24,7 @@ export class Driver {
   async keepTime() {
     const now = performance.now(), tick = this.#feed.settings.dt * 1000;
     this.#steppedUntil = Math.max(this.#steppedUntil, now - Math.max(LONGEST_STEP_SECONDS * 1000, tick));
-    const ticks = Math.min(Math.round((now - this.#steppedUntil) / tick), MOST_TICKS);
+    const ticks = Math.min(Math.round((now - this.#steppedUntil) / tick), MAX_TICKS);
     if (ticks < 1) return;
     this.#steppedUntil += ticks * tick;
     await this.run(ticks);
@@ -32,24 +32,24 @@ export class Driver {
 
   async run(ticks) {
     const { playback } = this, { player } = this.#feed;
-    if (!playback) return this.#step({ ticks, inputs: { ...this.#stops(), ...(player && { [player.id]: this.#press() }) } });
+    if (!playback) return this.#step({ ticks, inputs: { ...this.#stopInputs(), ...(player && { [player.id]: this.#takeInput() }) } });
     while (ticks > 0 && !playback.isOver) {
-      const step = playback.take(ticks);
+      const step = playback.nextStep(ticks);
       await this.#step(step);
       ticks -= step.ticks;
     }
   }
 
   /** Takes back every held `move`, which would otherwise steer the next program's steps. A paused plan keeps its own. */
-  async letGo(options) {
-    const inputs = this.#stops();
+  async releaseInputs(options) {
+    const inputs = this.#stopInputs();
     if (!this.playback && Object.keys(inputs).length) await this.#step({ ticks: 0, inputs }, options);
   }
 
   /** Ends a plan and lets go, even as the page closes. If the world or the server has gone, nothing is held. */
   async abandon() {
     this.playback = null;
-    await this.letGo({ keepalive: true }).catch(() => {});
+    await this.releaseInputs({ keepalive: true }).catch(() => {});
   }
 
   /** For a world that is no longer the one that was driven. */
@@ -58,7 +58,7 @@ export class Driver {
     this.playback = null;
   }
 
-  #stops() {
+  #stopInputs() {
     const { bodies } = this.#feed, ids = [...this.#moving].filter((id) => bodies.get(id)?.controller);
     return Object.fromEntries(ids.map((id) => [id, { move: bodies.get(id).centre.map(() => 0) }]));
   }

@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-export function make(tag, properties, ...children) {
+export function createElement(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
@@ -16,4 +16,4 @@ export function fill(element, data, build) {
   element.replaceChildren(...build(data));
 }
 
-export const write = (id, text) => fill(byId(id), text, () => [text]);
+export const setText = (id, text) => fill(byId(id), text, () => [text]);

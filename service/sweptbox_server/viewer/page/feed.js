@@ -2,15 +2,15 @@
 
 import { call, get } from "./api.js";
 import { upOf } from "./lens.js";
-import { around, between, located, shapeOf, takesInputs } from "./shapes.js";
+import { boundsOf, boxBetween, withShape, shapeOf, takesInputs } from "./shapes.js";
 import { boxesOf } from "./solids.js";
 import { minus, plus } from "./vectors.js";
 
 const EVENTS_KEPT = 50;
 const TRAIL_TICKS = 150;
-const LEAST_BODIES_ACROSS = 6; // So that a lone body does not fill the canvas
-const NEAR = 4; // A body further from the level than this many times its reach has fallen out of it.
-const NEAR_BODIES = 50; // The same for scenery made of bodies, which may be a small part of the world, unless it is below
+const MIN_BODIES_ACROSS = 6; // So that a lone body does not fill the canvas
+const MAX_DISTANCE_FROM_LEVEL = 4; // A body further from the level than this many times its reach has fallen out of it.
+const MAX_DISTANCE_FROM_BODIES = 50; // The same for scenery made of bodies, which may be a small part of the world, unless it is below
 
 export class Feed {
   level = null;
@@ -63,16 +63,16 @@ export class Feed {
   }
 
   /** The box around the level and the bodies near it. */
-  get extent() {
-    const { dimensions } = this.settings, bodies = [...this.bodies.values()], level = levelExtent(this.level, dimensions);
+  get bounds() {
+    const { dimensions } = this.settings, bodies = [...this.bodies.values()], level = levelBounds(this.level, dimensions);
     const scenery = level ? [level] : bodies.filter((body) => body.movability === "immovable" && !body.trigger);
-    const anchor = scenery.length && around(scenery), far = anchor && Math.max(...anchor.half), { up } = this;
-    const isNear = ({ centre, half }) => minus(centre, anchor.centre).every((offset, axis) =>
-      Math.abs(offset) + half[axis] <= far * (level || offset * up[axis] < 0 ? NEAR : NEAR_BODIES));
+    const anchor = scenery.length && boundsOf(scenery), far = anchor && Math.max(...anchor.extent), { up } = this;
+    const isNear = ({ centre, extent }) => minus(centre, anchor.centre).every((offset, axis) =>
+      Math.abs(offset) + extent[axis] <= far * (level || offset * up[axis] < 0 ? MAX_DISTANCE_FROM_LEVEL : MAX_DISTANCE_FROM_BODIES));
     const shown = anchor ? [anchor, ...bodies.filter(isNear)] : bodies;
     if (!shown.length) return shapeOf([320, 180, 0].slice(0, dimensions), [640, 360, 360].slice(0, dimensions));
-    const box = around(shown), least = anchor ? 0 : LEAST_BODIES_ACROSS * 2 * Math.max(...shown[0].half);
-    return shapeOf(box.centre, box.half.map((half) => Math.max(2 * half, least)));
+    const box = boundsOf(shown), least = anchor ? 0 : MIN_BODIES_ACROSS * 2 * Math.max(...shown[0].extent);
+    return shapeOf(box.centre, box.extent.map((extent) => Math.max(2 * extent, least)));
   }
 
   choose(id) {
@@ -93,65 +93,65 @@ export class Feed {
    * Catches up with the server. Gives null if nothing has changed, or else whether the level `isNew`, whether
    * the scene `isRemade` by a level, an edit or its first bodies, and the bodies that were `added`.
    */
-  async look() {
+  async poll() {
     const last = this.#last, query = new URLSearchParams(this.isWorld ? {} : { index: this.index });
     if (last) query.set("known", [last.level_revision, last.bodies_revision]);
     if (last && !this.isGone) query.set("after", last.cursor);
-    const seen = await get(`${this.path}/scene?${query}`, { signal: this.#closing.signal });
-    const isSame = !seen.level && !seen.definitions && seen.tick === last.tick && !seen.events.length && alike(seen.bodies, last.bodies);
+    const reply = await get(`${this.path}/scene?${query}`, { signal: this.#closing.signal });
+    const isSame = !reply.level && !reply.definitions && reply.tick === last.tick && !reply.events.length && isSameJson(reply.bodies, last.bodies);
     if (isSame && !this.isGone) return null;
-    const isNew = this.isGone || (Boolean(seen.level) && !this.#isEdit(seen));
-    if (seen.level) this.edit = isNew ? null : { earlier: this.level, at: performance.now() };
-    if (seen.definitions) this.#definitions = new Map(Object.entries(seen.definitions));
-    if (isNew || seen.tick < last.tick) Object.assign(this, { events: [], missed: 0, trail: [] });
-    Object.assign(this, { level: seen.level ?? this.level, settings: seen.settings, isGone: false });
+    const isNew = this.isGone || (Boolean(reply.level) && !this.#isEdit(reply));
+    if (reply.level) this.edit = isNew ? null : { earlier: this.level, at: performance.now() };
+    if (reply.definitions) this.#definitions = new Map(Object.entries(reply.definitions));
+    if (isNew || reply.tick < last.tick) Object.assign(this, { events: [], missed: 0, trail: [] });
+    Object.assign(this, { level: reply.level ?? this.level, settings: reply.settings, isGone: false });
     const before = this.bodies;
-    this.#take(seen);
+    this.#update(reply);
     const added = [...this.bodies.values()].filter(({ id }) => !before.has(id));
-    return { isNew, isRemade: Boolean(seen.level) || (!before.size && this.bodies.size > 0), added };
+    return { isNew, isRemade: Boolean(reply.level) || (!before.size && this.bodies.size > 0), added };
   }
 
   /** A world that has run on with a level that was read in the same way was edited, rather than given another. */
   #isEdit({ tick, cursor, level, settings }) {
     const last = this.#last, reading = (report) => [report.format, report.solid_from, report.warnings];
     if (!this.isWorld || !last || tick < last.tick || cursor < last.cursor) return false;
-    return alike(settings, this.settings) && (this.level.format === "none" || alike(reading(level), reading(this.level)));
+    return isSameJson(settings, this.settings) && (this.level.format === "none" || isSameJson(reading(level), reading(this.level)));
   }
 
-  #take(seen) {
+  #update(reply) {
     const before = this.bodies;
     this.bodies = new Map();
-    for (const [id, state] of Object.entries(seen.bodies)) {
-      if (this.#definitions.has(id)) this.bodies.set(id, located({ ...this.#definitions.get(id), ...state }));
+    for (const [id, state] of Object.entries(reply.bodies)) {
+      if (this.#definitions.has(id)) this.bodies.set(id, withShape({ ...this.#definitions.get(id), ...state }));
     }
     // A collected coin is gone by now, but its mark belongs where it was.
     const place = ({ point, body }) => point ?? (this.bodies.get(body) ?? before.get(body))?.centre;
-    const fresh = seen.events.slice(-EVENTS_KEPT).map((event) => ({ ...event, at: place(event) }));
+    const fresh = reply.events.slice(-EVENTS_KEPT).map((event) => ({ ...event, at: place(event) }));
     this.events = [...fresh.reverse(), ...this.events].slice(0, EVENTS_KEPT);
-    this.missed += seen.missed;
-    this.trail = this.trail.filter(({ tick }) => tick > seen.tick - TRAIL_TICKS && tick < seen.tick);
+    this.missed += reply.missed;
+    this.trail = this.trail.filter(({ tick }) => tick > reply.tick - TRAIL_TICKS && tick < reply.tick);
     const { chosen } = this;
-    if (chosen) this.trail.push({ tick: seen.tick, at: chosen.centre });
-    this.#last = seen;
+    if (chosen) this.trail.push({ tick: reply.tick, at: chosen.centre });
+    this.#last = reply;
   }
 }
 
-const alike = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-const extents = new WeakMap();
+const isSameJson = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const boundsByLevel = new WeakMap();
 
 /** The box around a level's solids and its bounds, or null if it has neither. */
-function levelExtent(level, dimensions) {
-  if (!extents.has(level)) {
+function levelBounds(level, dimensions) {
+  if (!boundsByLevel.has(level)) {
     const [left, top, width, height] = level.bounds, lifted = (point) => [...point, 0].slice(0, dimensions);
     const corner = level.box_bounds?.slice(0, 3);
-    const point = (centre) => ({ centre: lifted(centre), half: [0, 0, 0] });
+    const point = (centre) => ({ centre: lifted(centre), extent: [0, 0, 0] });
     const hasBounds = width && height && (level.edges.length || (dimensions === 2 && level.format !== "native"));
     const shapes = [
-      ...(hasBounds ? [between(lifted([left, top]), lifted([left + width, top + height]))] : []),
+      ...(hasBounds ? [boxBetween(lifted([left, top]), lifted([left + width, top + height]))] : []),
       ...level.edges.flatMap((edge) => [point(edge.from), point(edge.to)]),
-      ...(level.box_bounds ? [between(corner, plus(corner, level.box_bounds.slice(3)))] : []),
+      ...(level.box_bounds ? [boxBetween(corner, plus(corner, level.box_bounds.slice(3)))] : []),
     ];
-    extents.set(level, shapes.length ? around(shapes) : null);
+    boundsByLevel.set(level, shapes.length ? boundsOf(shapes) : null);
   }
-  return extents.get(level);
+  return boundsByLevel.get(level);
 }

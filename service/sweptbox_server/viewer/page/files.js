@@ -2,33 +2,33 @@
 
 import { byId } from "./elements.js";
 
-const MOST_FILES = 2000;
+const MAX_FILES = 2000;
 // Pictures, sounds and hidden files, which lie beside many maps
 const IGNORED = /(^|\/)\.|\.(png|jpe?g|gif|bmp|webp|svg|ase|aseprite|psd|wav|ogg|mp3|ttf|otf)$/i;
 const baseName = (path) => path.split("/").at(-1);
 
 /** `open` gets a promise of {path, file} entries. */
 export function acceptFiles(open) {
-  const glow = (event, on) => {
+  const highlight = (event, on) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dropping", on);
   };
-  addEventListener("dragover", (event) => glow(event, true));
-  addEventListener("dragleave", (event) => glow(event, false));
+  addEventListener("dragover", (event) => highlight(event, true));
+  addEventListener("dragleave", (event) => highlight(event, false));
   addEventListener("drop", (event) => {
-    glow(event, false);
+    highlight(event, false);
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    if (items.length) open(gather(items.map((item) => [item.getAsFile(), item.webkitGetAsEntry()])));
+    if (items.length) open(listFiles(items.map((item) => [item.getAsFile(), item.webkitGetAsEntry()])));
   });
   byId("choose").onclick = () => byId("files").click();
   byId("files").onchange = ({ target }) => {
-    if (target.files.length) open(gather([...target.files].map((file) => [file])));
+    if (target.files.length) open(listFiles([...target.files].map((file) => [file])));
     target.value = ""; // So that the same file can be chosen again
   };
 }
 
-async function gather(items) {
+async function listFiles(items) {
   const found = [];
   const walk = async (folder) => {
     const reader = folder.createReader();
@@ -36,7 +36,7 @@ async function gather(items) {
       for (const entry of entries.filter(({ name }) => !IGNORED.test(name))) {
         if (entry.isDirectory) await walk(entry);
         else found.push({ path: entry.fullPath.slice(1), file: await new Promise((...settle) => entry.file(...settle)) });
-        if (found.length > MOST_FILES) throw new Error(`That folder holds over ${MOST_FILES} files; drop the map with its companions.`);
+        if (found.length > MAX_FILES) throw new Error(`That folder holds over ${MAX_FILES} files; drop the map with its companions.`);
       }
     }
   };

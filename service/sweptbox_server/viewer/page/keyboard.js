@@ -36,16 +36,16 @@ export class Keyboard {
   }
 
   /** The input of the feed's player for the next step. In 2D, up jumps and down drops unless they can steer. */
-  take({ player, bodies, settings: { gravity } }, lens) {
+  takeInput({ player, bodies, settings: { gravity } }, projection) {
     const isDown = (action) => this.#held.has(action) || this.#pressed.has(action);
     const [across, down] = [isDown("right") - isDown("left"), isDown("down") - isDown("up")];
-    const lifts = (other) => other.active && (other.zone?.grab || other.zone?.gravity_scale === 0) && touches(other, player);
-    const floats = player.gravity_scale === 0 || !gravity.some(Boolean) || [...bodies.values()].some(lifts);
+    const letsFloat = (other) => other.active && (other.zone?.grab || other.zone?.gravity_scale === 0) && touches(other, player);
+    const floats = player.gravity_scale === 0 || !gravity.some(Boolean) || [...bodies.values()].some(letsFloat);
     const isFlat = gravity.length === 2, upJumps = isFlat && gravity[1] !== 0 && !floats;
     const jumps = (actions) => actions.has("jump") || (upJumps && actions.has("up"));
-    const inSpace = ([right, near]) => plus(plus(times(right, across), near, down), lens.up, floats ? isDown("rise") - isDown("sink") : 0);
+    const inSpace = ([right, near]) => plus(plus(times(right, across), near, down), projection.up, floats ? isDown("rise") - isDown("sink") : 0);
     const input = {
-      move: isFlat ? [across, upJumps ? 0 : down] : inSpace(lens.steering),
+      move: isFlat ? [across, upJumps ? 0 : down] : inSpace(projection.steering),
       jump: jumps(this.#pressed),
       cut_jump: jumps(this.#released) && !jumps(this.#pressed),
       boost: this.#pressed.has("boost"),

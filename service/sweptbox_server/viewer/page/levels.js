@@ -2,9 +2,9 @@
 
 import { call, get, readOptions } from "./api.js";
 import * as palette from "./palette.js";
-import { byId, make } from "./elements.js";
+import { byId, createElement } from "./elements.js";
 import { readFiles } from "./files.js";
-import { claim, idFor } from "./owned.js";
+import { markOwned, idFor } from "./owned.js";
 
 const SETTINGS_3D = { dimensions: 3, gravity: [0, -2400, 0] };
 const TOP_DOWN = ["sokoban", "movingai"]; // The formats that want no gravity
@@ -28,7 +28,7 @@ export async function load(name, level, options = {}) {
     if (!error.message.includes("dimensions=3") && options.gravity?.length !== 3) throw error;
     await remake(id, SETTINGS_3D, send);
   }
-  await claim({ id, name, player: options.player });
+  await markOwned({ id, name, player: options.player });
   return id;
 }
 
@@ -60,7 +60,7 @@ export async function loadFiles(entries, line) {
 export async function offerBuiltins(open) {
   const { levels, levels_3d } = await get("levels"), all = Object.entries({ ...levels, ...levels_3d });
   const button = (name, text, ...picture) =>
-    make("button", { onclick: () => open(name, text) }, ...picture, name, ...(name in levels ? [] : [make("small", {}, " 3D")]));
+    createElement("button", { onclick: () => open(name, text) }, ...picture, name, ...(name in levels ? [] : [createElement("small", {}, " 3D")]));
   byId("builtins").replaceChildren(...all.map(([name, text]) => button(name, text)));
   byId("cards").replaceChildren(...all.map(([name, text]) => button(name, text, thumbnail(name in levels ? [text] : JSON.parse(text).storeys))));
 }
@@ -69,13 +69,13 @@ export async function offerBuiltins(open) {
 function thumbnail(texts) {
   const grids = texts.map((text) => (Array.isArray(text) ? text : text.trimEnd().split("\n")));
   const most = (items) => Math.max(...items.map(({ length }) => length)) * CELL;
-  const canvas = make("canvas", { width: most(grids.flat()), height: most(grids) }), pen = canvas.getContext("2d");
+  const canvas = createElement("canvas", { width: most(grids.flat()), height: most(grids) }), context = canvas.getContext("2d");
   grids.forEach((rows, storey) => rows.forEach((row, y) => [...row].forEach((tile, x) => {
     const isRaised = grids.length > 1 && TILES[tile] === palette.SOLID;
-    pen.setTransform(CELL, 0, 0, CELL, x * CELL, y * CELL);
+    context.setTransform(CELL, 0, 0, CELL, x * CELL, y * CELL);
     const lightened = `color-mix(in srgb, ${palette.EDGE} ${(100 * storey) / grids.length}%, ${palette.SOLID})`;
-    pen.fillStyle = isRaised ? lightened : TILES[tile] ?? "transparent";
-    pen.fill(new Path2D((grids.length === 1 && SHAPES[tile]) || "M0 0H1V1H0"));
+    context.fillStyle = isRaised ? lightened : TILES[tile] ?? "transparent";
+    context.fill(new Path2D((grids.length === 1 && SHAPES[tile]) || "M0 0H1V1H0"));
   })));
   return canvas;
 }

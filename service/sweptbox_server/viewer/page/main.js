@@ -11,12 +11,12 @@ import { Session, sleep } from "./session.js";
 
 const LIST_MS = 500;
 // The lists wait for no step, so a server that takes long over them is stuck. A busy page counts no beats.
-const BEAT_MS = 250, MOST_BEATS = 10;
+const BEAT_MS = 250, MAX_BEATS = 10;
 const GIVE_UP_MS = 15000;
 const KINDS = ["worlds", "envs"];
 const session = new Session();
 let lists = { worlds: [], envs: [] };
-let passedOver = new Set(); // What was on the server when the user came to the first screen
+let alreadyListed = new Set(); // What was on the server when the user came to the first screen
 let lastFiles = null;
 let applied = []; // The options that warnings advised for them
 const filesOf = new Map(); // By the id of the world that they made
@@ -32,7 +32,7 @@ function route() {
   document.title = kind ? `${id} · Sweptbox` : "Sweptbox";
   byId("index").value = index;
   byId("controls").disabled = true;
-  passedOver = new Set(wasShowing ? paths() : []);
+  alreadyListed = new Set(wasShowing ? paths() : []);
   if (!kind && wasShowing) showScreen("welcome");
   showLists();
 }
@@ -52,7 +52,7 @@ function showLists() {
 async function refresh() {
   let beats = 0;
   const options = { signal: AbortSignal.timeout(GIVE_UP_MS) };
-  const stuck = setInterval(() => ++beats === MOST_BEATS && report("list", NO_ANSWER), BEAT_MS);
+  const stuck = setInterval(() => ++beats === MAX_BEATS && reportTrouble("list", NO_ANSWER), BEAT_MS);
   try {
     lists = Object.assign({}, ...(await Promise.all(KINDS.map((kind) => get(kind, options)))));
   } finally {
@@ -60,10 +60,10 @@ async function refresh() {
   }
   showTrouble("list", "");
   showLists();
-  if (!byId("cards").children.length) await offerBuiltins((name, text) => attempt(() => play(name, text)));
+  if (!byId("cards").children.length) await offerBuiltins((name, text) => runUserAction(() => play(name, text)));
   if (session.feed || pending) return;
-  passedOver = new Set(paths().filter((path) => passedOver.has(path)));
-  const fresh = paths().find((path) => !passedOver.has(path));
+  alreadyListed = new Set(paths().filter((path) => alreadyListed.has(path)));
+  const fresh = paths().find((path) => !alreadyListed.has(path));
   if (fresh) go(fresh);
   else showScreen("welcome");
 }
@@ -92,21 +92,21 @@ async function open(entries) {
 }
 
 /** What the user asked for: if it is refused, the reason stays up until their next try. */
-async function attempt(action) {
+async function runUserAction(action) {
   showError("");
   document.activeElement.blur(); // Space would press a focused button again.
   pending++;
   try {
     await action();
   } catch (error) {
-    if (error.isOutage) report("list", error.message);
+    if (error.isOutage) reportTrouble("list", error.message);
     else showError(error.message);
   } finally {
     pending--;
   }
 }
 
-function report(loop, trouble) {
+function reportTrouble(loop, trouble) {
   session.pause();
   showTrouble(loop, trouble);
 }
@@ -115,7 +115,7 @@ function report(loop, trouble) {
 async function recover(loop, error) {
   if (!(error instanceof Problem)) console.error(error);
   if (error.status === 401) return askForToken();
-  report(loop, error.message);
+  reportTrouble(loop, error.message);
   await sleep(LIST_MS);
 }
 
@@ -145,26 +145,26 @@ async function remove() {
   go("");
 }
 
-byId("play").onclick = () => attempt(() => session.toggle());
-byId("step").onclick = () => attempt(() => session.stepOnce());
-byId("reset").onclick = () => attempt(() => session.reset());
-byId("delete").onclick = () => attempt(remove);
-byId("place").onclick = () => attempt(() => session.offerPlace());
-byId("search").onclick = () => attempt(() => session.search());
+byId("play").onclick = () => runUserAction(() => session.toggle());
+byId("step").onclick = () => runUserAction(() => session.stepOnce());
+byId("reset").onclick = () => runUserAction(() => session.reset());
+byId("delete").onclick = () => runUserAction(remove);
+byId("place").onclick = () => runUserAction(() => session.offerPlace());
+byId("search").onclick = () => runUserAction(() => session.search());
 byId("dismiss").onclick = () => showError("");
 byId("index").onchange = ({ target }) => target.reportValidity() && go(`${session.feed.path}/${Number(target.value)}`);
 byId("viewing").addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
 byId("reload").onsubmit = (event) => {
   event.preventDefault();
-  attempt(() => open(lastFiles));
+  runUserAction(() => open(lastFiles));
 };
 byId("report").onclick = ({ target }) => {
   if (!target.matches("button")) return;
   byId("options").value = `${byId("options").value} ${target.value}`.trim();
   applied.push(target.value);
-  attempt(() => open(filesOf.get(session.feed.id)));
+  runUserAction(() => open(filesOf.get(session.feed.id)));
 };
-acceptFiles((entries) => attempt(async () => takeFiles(await entries)));
+acceptFiles((entries) => runUserAction(async () => takeFiles(await entries)));
 addEventListener("hashchange", route);
 
 route();

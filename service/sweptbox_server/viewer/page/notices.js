@@ -1,12 +1,12 @@
 // The two banners: a refusal of what the user asked for, and trouble that mends itself.
 
-import { byId, write } from "./elements.js";
+import { byId, setText } from "./elements.js";
 
 const troubles = new Map([["list", ""], ["feed", ""]]);
 
 /** An empty message hides the banner. */
 export function showError(message) {
-  write("error-text", message);
+  setText("error-text", message);
   byId("error").hidden = !message;
 }
 
@@ -14,6 +14,6 @@ export function showError(message) {
 export function showTrouble(loop, message) {
   troubles.set(loop, message);
   const shown = [...troubles.values()].find(Boolean) ?? "";
-  write("trouble", shown);
+  setText("trouble", shown);
   byId("trouble").hidden = !shown;
 }

@@ -4,11 +4,11 @@ const traced = new WeakMap();
 
 /** Paths measured from the level's top left, since a canvas keeps only 32 bits of a coordinate. */
 export function pathsOf(level) {
-  if (!traced.has(level)) traced.set(level, trace(level));
+  if (!traced.has(level)) traced.set(level, tracePaths(level));
   return traced.get(level);
 }
 
-function trace({ bounds: [left, top], edges }) {
+function tracePaths({ bounds: [left, top], edges }) {
   const solid = new Path2D(), oneWay = new Path2D(), corners = [], leaving = new Map();
   for (const edge of edges) {
     if (edge.one_way) {

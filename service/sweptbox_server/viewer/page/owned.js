@@ -3,24 +3,24 @@
 import { get } from "./api.js";
 
 const KEY = `sweptbox-worlds ${location.pathname}`;
-const MOST_KEPT = 200;
+const MAX_KEPT = 200;
 const LONGEST_STEM = 48;
 
-const all = () => JSON.parse(localStorage.getItem(KEY) ?? "[]");
+const ownedWorlds = () => JSON.parse(localStorage.getItem(KEY) ?? "[]");
 const revisionOf = async (id) => (await get(`worlds/${id}/watch?select=`)).level_revision;
 
 /** The `name` and `player` options that a world was loaded with, if this browser loaded it. */
-export const recordOf = ({ id, revision }) => all().find((record) => record.id === id && record.revision === revision);
+export const ownershipOf = ({ id, revision }) => ownedWorlds().find((ownership) => ownership.id === id && ownership.revision === revision);
 
 /** Notes that the world's present level is this browser's. */
-export async function claim({ id, name, player }) {
-  const record = { id, name, player, revision: await revisionOf(id) };
-  localStorage.setItem(KEY, JSON.stringify([record, ...all().filter((other) => other.id !== id)].slice(0, MOST_KEPT)));
+export async function markOwned({ id, name, player }) {
+  const ownership = { id, name, player, revision: await revisionOf(id) };
+  localStorage.setItem(KEY, JSON.stringify([ownership, ...ownedWorlds().filter((other) => other.id !== id)].slice(0, MAX_KEPT)));
 }
 
 /** The id of the world that was made from this name before, or else a free one. */
 export async function idFor(name) {
-  const taken = new Set((await get("worlds")).worlds.map(({ id }) => id)), last = all().find((record) => record.name === name);
+  const taken = new Set((await get("worlds")).worlds.map(({ id }) => id)), last = ownedWorlds().find((ownership) => ownership.name === name);
   if (taken.has(last?.id) && last.revision === (await revisionOf(last.id))) return last.id;
   const stem = stemOf(name);
   let id = stem;

@@ -1,7 +1,7 @@
 // Asks the server what a body can reach, and hands out a found plan tick by tick.
 
 import { call, get } from "./api.js";
-import { claim, recordOf } from "./owned.js";
+import { markOwned, ownershipOf } from "./owned.js";
 
 const AVOIDED = "hazard";
 
@@ -34,11 +34,11 @@ export class Search {
 
   /** Puts the world back where the search began, if it has moved on. */
   async rewind() {
-    const { feed } = this, record = recordOf(feed);
+    const { feed } = this, ownership = ownershipOf(feed);
     if ((await get(`${feed.path}/hash`)).hash === this.#start.hash) return;
     await call("PUT", `${feed.path}/snapshot`, this.#start.snapshot);
-    if (record) await claim(record);
-    await feed.look();
+    if (ownership) await markOwned(ownership);
+    await feed.poll();
     this.revision = feed.revision;
   }
 }
@@ -58,7 +58,7 @@ export class Playback {
   }
 
   /** The fields of the next step, of at most so many ticks. A move's buttons are pressed only in its first part. */
-  take(most) {
+  nextStep(most) {
     const move = this.#moves.shift(), { ticks = 1 } = move;
     if (ticks > most) this.#moves.unshift({ ticks: ticks - most });
     return { ...move, ticks: Math.min(ticks, most) };

@@ -2,33 +2,33 @@
 
 import { plus, times, unit } from "./vectors.js";
 
-const LIGHT = [0.25, 0.85, 0.46]; // Toward it: right, up and near
-const AMBIENT = 0.45; // The share of light that a face in shadow has
-const OUTLINE_WHITE = 0.5; // How far an outline goes from its face's colour to white
-const PLANE_STEPS = 64; // To a pixel; faces nearer to one plane than this have no line between them.
+const TOWARD_LIGHT = [0.25, 0.85, 0.46]; // Toward it: right, up and near
+const SHADOW_BRIGHTNESS = 0.45; // The share of light that a face in shadow has
+const OUTLINE_WHITENESS = 0.5; // How far an outline goes from its face's colour to white
+const PLANES_PER_PIXEL = 64; // To a pixel; faces nearer to one plane than this have no line between them.
 const OFF_HALVES = 0.123; // Keeps round numbers away from where rounding could go either way
 const TIE = 0.002; // Pixels between the depths of unlike faces in one plane, which would otherwise speckle
-const LEAST_AREA = 1e-9; // In pixels; a smaller face is seen edge on.
+const MIN_FACE_AREA = 1e-9; // In pixels; a smaller face is seen edge on.
 // The face that is being painted, in pixels: its middle, the arms from there to two of its sides, and its normal
 const [middle, one, other, normal] = Array.from({ length: 4 }, () => new Float64Array(3));
 
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-const spread = (row, half) => Math.abs(row[0]) * half[0] + Math.abs(row[1]) * half[1] + Math.abs(row[2]) * half[2];
-const brightness = (facing) => AMBIENT + (1.05 - AMBIENT) * Math.max(facing, 0);
+const dot3 = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+const projectedExtent = (row, extent) => Math.abs(row[0]) * extent[0] + Math.abs(row[1]) * extent[1] + Math.abs(row[2]) * extent[2];
+const brightness = (facing) => SHADOW_BRIGHTNESS + (1.05 - SHADOW_BRIGHTNESS) * Math.max(facing, 0);
 
 /** A colour such as "#54aaff" in some light, as the low three bytes of a pixel. */
 function shaded(rgb, light) {
   return Math.min((rgb >> 16) * light, 255) | (Math.min(((rgb >> 8) & 255) * light, 255) << 8) | (Math.min((rgb & 255) * light, 255) << 16);
 }
 
-export class Raster {
+export class Rasteriser {
   canvas = new OffscreenCanvas(1, 1);
   width = 0;
   height = 0;
   used = null; // The [left, top, right, bottom] of what has been painted
 
-  /** Starts a picture. `corner` is where its first pixel lies on the lens's plane, and the depth that counts as 0. */
-  begin({ lens, corner, scale, size: [width, height] }) {
+  /** Starts a picture. `corner` is where its first pixel lies on the projection's plane, and the depth that counts as 0. */
+  begin({ projection, corner, scale, size: [width, height] }) {
     if (width !== this.width || height !== this.height) {
       const count = width * height, image = new ImageData(width, height);
       Object.assign(this.canvas, { width, height });
@@ -42,13 +42,13 @@ export class Raster {
       this.planes.fill(0, ...span);
       this.pixels.fill(0, ...span);
     }
-    const light = lens.project(plus(plus(times(lens.right, LIGHT[0]), lens.up, LIGHT[1]), lens.near, LIGHT[2]));
-    Object.assign(this, { lens, corner, scale, light, rows: lens.rows.map((row) => times(row, scale)), used: [width, height, 0, 0] });
+    const light = projection.project(plus(plus(times(projection.right, TOWARD_LIGHT[0]), projection.up, TOWARD_LIGHT[1]), projection.near, TOWARD_LIGHT[2]));
+    Object.assign(this, { projection, corner, scale, light, rows: projection.viewAxes.map((row) => times(row, scale)), used: [width, height, 0, 0] });
   }
 
   /** A vector of the world in pixels. */
   span(vector) {
-    return this.rows.map((row) => dot(row, vector));
+    return this.rows.map((row) => dot3(row, vector));
   }
 
   /** A point of the world as a column, a row and a depth. */
@@ -65,35 +65,35 @@ export class Raster {
    * Flush faces of one colour and `owner`, a number, have no line between them.
    * A terrain has tens of thousands of boxes, so this makes no arrays.
    */
-  paint({ centre, half, radius, arms, buried }, colour, owner = 0) {
+  paint({ centre, extent, radius, halfAxes, hiddenShares }, colour, owner = 0) {
     const { rows, corner, scale, light } = this, [across, down, inward] = rows, rgb = parseInt(colour.slice(1), 16);
-    const x = dot(across, centre) - corner[0] * scale, y = dot(down, centre) - corner[1] * scale;
-    if (!this.#use(x, y, spread(across, half), spread(down, half))) return;
-    const z = dot(inward, centre) - corner[2] * scale + ((rgb + owner) % 11) * TIE;
-    if (radius) return this.#sphere([x, y, z], radius * scale, rgb, owner);
-    const { up } = this.lens, upAxis = up[0] ? 0 : up[1] ? 1 : 2;
+    const x = dot3(across, centre) - corner[0] * scale, y = dot3(down, centre) - corner[1] * scale;
+    if (!this.#markUsed(x, y, projectedExtent(across, extent), projectedExtent(down, extent))) return;
+    const z = dot3(inward, centre) - corner[2] * scale + ((rgb + owner) % 11) * TIE;
+    if (radius) return this.#paintSphere([x, y, z], radius * scale, rgb, owner);
+    const { up } = this.projection, upAxis = up[0] ? 0 : up[1] ? 1 : 2;
     for (let axis = 0; axis < 3; axis++) {
-      const side = dot(inward, arms[axis]) > 0 ? -1 : 1, share = buried ? buried[2 * axis + (side + 1) / 2] : 0;
+      const side = dot3(inward, halfAxes[axis]) > 0 ? -1 : 1, share = hiddenShares ? hiddenShares[2 * axis + (side + 1) / 2] : 0;
       if (share >= 1) continue;
       const first = (axis + 1) % 3, second = (axis + 2) % 3;
       for (let row = 0; row < 3; row++) {
-        middle[row] = (row ? (row === 1 ? y : z) : x) + side * dot(rows[row], arms[axis]) + share * up[upAxis] * dot(rows[row], arms[upAxis]);
-        one[row] = dot(rows[row], arms[first]) * (first === upAxis ? 1 - share : 1);
-        other[row] = dot(rows[row], arms[second]) * (second === upAxis ? 1 - share : 1);
+        middle[row] = (row ? (row === 1 ? y : z) : x) + side * dot3(rows[row], halfAxes[axis]) + share * up[upAxis] * dot3(rows[row], halfAxes[upAxis]);
+        one[row] = dot3(rows[row], halfAxes[first]) * (first === upAxis ? 1 - share : 1);
+        other[row] = dot3(rows[row], halfAxes[second]) * (second === upAxis ? 1 - share : 1);
       }
       for (let row = 0; row < 3; row++) normal[row] = one[(row + 1) % 3] * other[(row + 2) % 3] - one[(row + 2) % 3] * other[(row + 1) % 3];
-      if (Math.abs(normal[2]) < LEAST_AREA) continue;
-      const size = -Math.sign(normal[2]) * Math.sqrt(dot(normal, normal));
+      if (Math.abs(normal[2]) < MIN_FACE_AREA) continue;
+      const size = -Math.sign(normal[2]) * Math.sqrt(dot3(normal, normal));
       for (let row = 0; row < 3; row++) normal[row] /= size;
-      const plane = Math.round(dot(middle, normal) * PLANE_STEPS + OFF_HALVES) * 4099 + Math.round(normal[0] * 997 + normal[1] * 313 + OFF_HALVES);
-      this.#face(shaded(rgb, brightness(dot(normal, light))), ((plane + owner * 7919 + rgb) << 1) | 1);
+      const plane = Math.round(dot3(middle, normal) * PLANES_PER_PIXEL + OFF_HALVES) * 4099 + Math.round(normal[0] * 997 + normal[1] * 313 + OFF_HALVES);
+      this.#paintFace(shaded(rgb, brightness(dot3(normal, light))), ((plane + owner * 7919 + rgb) << 1) | 1);
     }
   }
 
   /** Paints a plane through a point of the world, wherever `covers(pixel's index, column, row, depth)`. */
   cover(point, direction, colour, covers) {
-    const { width, height, depths } = this, facing = unit(this.span(direction)), level = dot(this.place(point), facing);
-    const pixel = shaded(parseInt(colour.slice(1), 16), brightness(dot(facing, this.light)));
+    const { width, height, depths } = this, facing = unit(this.span(direction)), level = dot3(this.place(point), facing);
+    const pixel = shaded(parseInt(colour.slice(1), 16), brightness(dot3(facing, this.light)));
     this.used = [0, 0, width, height];
     for (let row = 0, at = 0; row < height; row++) {
       for (let column = 0; column < width; column++, at++) {
@@ -109,7 +109,7 @@ export class Raster {
    */
   finish({ strength = 1, tint = [0, 0, 0, 1], behind = null, hiddenAlpha = 255 }) {
     const { width, height, planes, depths, pixels } = this, [left, top, right, bottom] = this.used, [a, b, c, d] = tint;
-    const white = OUTLINE_WHITE * strength, others = behind?.depths;
+    const white = OUTLINE_WHITENESS * strength, others = behind?.depths;
     for (let row = top; row < bottom; row++) {
       const above = row ? width : 0, below = row < height - 1 ? width : 0;
       for (let column = left, at = row * width + left; column < right; column++, at++) {
@@ -126,7 +126,7 @@ export class Raster {
   }
 
   /** Whether a rectangle meets the picture; if so, it counts as used. */
-  #use(x, y, across, down) {
+  #markUsed(x, y, across, down) {
     const left = Math.max(Math.floor(x - across), 0), right = Math.min(Math.ceil(x + across), this.width);
     const top = Math.max(Math.floor(y - down), 0), bottom = Math.min(Math.ceil(y + down), this.height), { used } = this;
     if (left >= right || top >= bottom) return false;
@@ -144,15 +144,15 @@ export class Raster {
   }
 
   /** Paints the face, row by row. Each pair of its sides bounds a row, unless it lies along it. */
-  #face(pixel, plane) {
+  #paintFace(pixel, plane) {
     const { width, depths } = this, x = middle[0], y = middle[1], z = middle[2], down = Math.abs(one[1]) + Math.abs(other[1]);
-    const slant = one[1] ? one[0] / one[1] : 0, half = one[1] ? Math.abs(other[0] - slant * other[1]) : Infinity;
-    const otherSlant = other[1] ? other[0] / other[1] : 0, otherHalf = other[1] ? Math.abs(one[0] - otherSlant * one[1]) : Infinity;
+    const slant = one[1] ? one[0] / one[1] : 0, halfWidth = one[1] ? Math.abs(other[0] - slant * other[1]) : Infinity;
+    const otherSlant = other[1] ? other[0] / other[1] : 0, otherHalfWidth = other[1] ? Math.abs(one[0] - otherSlant * one[1]) : Infinity;
     const perColumn = -normal[0] / normal[2], perRow = -normal[1] / normal[2], last = Math.min(y + down - 0.5, this.height);
     for (let row = Math.max(Math.ceil(y - down - 0.5), 0); row < last; row++) {
       const offset = row + 0.5 - y;
-      const first = Math.max(Math.ceil(x + Math.max(slant * offset - half, otherSlant * offset - otherHalf) - 0.5), 0);
-      const end = Math.min(Math.ceil(x + Math.min(slant * offset + half, otherSlant * offset + otherHalf) - 0.5), width);
+      const first = Math.max(Math.ceil(x + Math.max(slant * offset - halfWidth, otherSlant * offset - otherHalfWidth) - 0.5), 0);
+      const end = Math.min(Math.ceil(x + Math.min(slant * offset + halfWidth, otherSlant * offset + otherHalfWidth) - 0.5), width);
       let depth = z + perRow * offset + perColumn * (first + 0.5 - x);
       for (let at = (row * width + first) | 0, stop = (row * width + end) | 0; at < stop; at++, depth += perColumn) {
         if (depth < depths[at]) this.#set(at, depth, pixel, plane);
@@ -160,7 +160,7 @@ export class Raster {
     }
   }
 
-  #sphere([x, y, z], radius, rgb, owner) {
+  #paintSphere([x, y, z], radius, rgb, owner) {
     const { width, depths } = this, [rightward, downward, inward] = this.light;
     for (let row = Math.max(Math.floor(y - radius), 0); row < Math.min(y + radius, this.height); row++) {
       for (let column = Math.max(Math.floor(x - radius), 0); column < Math.min(x + radius, width); column++) {

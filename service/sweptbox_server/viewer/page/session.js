@@ -6,7 +6,7 @@ import { Driver } from "./driver.js";
 import { byId } from "./elements.js";
 import { Keyboard } from "./keyboard.js";
 import { showError, showTrouble } from "./notices.js";
-import { claim, recordOf } from "./owned.js";
+import { markOwned, ownershipOf } from "./owned.js";
 import { showFeed, showGone, showScreen, showSearch } from "./panels.js";
 import { Playback, Search } from "./plans.js";
 import { placePlayer } from "./players.js";
@@ -22,16 +22,16 @@ export class Session {
   feed = null;
   #mode = "watching"; // or "playing", or "paused"
   #driver = null;
-  #dismissed = []; // The drivers of earlier feeds, which may still hold a move
+  #oldDrivers = []; // The drivers of earlier feeds, which may still hold a move
   #search = null;
-  #chores = []; // What the user asked for. Only `run` changes the world, so replies never overtake each other.
+  #actions = []; // What the user asked for. Only `run` changes the world, so replies never overtake each other.
   #wantsPlayer = false; // Whether the next click places one
   #changedAt = -Infinity;
   #stage = new Stage((pixel) => this.#click(pixel));
   #keyboard = new Keyboard(
     new Map([
       ["p", (repeated) => repeated || this.toggle()],
-      ["n", (repeated) => (repeated && this.#chores.length) || this.stepOnce()],
+      ["n", (repeated) => (repeated && this.#actions.length) || this.stepOnce()],
       ["r", (repeated) => repeated || this.reset()],
       ["v", (repeated) => repeated || this.#stage.nextView()],
       ["c", (repeated) => repeated || this.#stage.toggleCut()],
@@ -51,12 +51,12 @@ export class Session {
   }
 
   open(feed) {
-    if (this.#driver) this.#dismissed.push(this.#driver);
+    if (this.#driver) this.#oldDrivers.push(this.#driver);
     this.feed?.close();
     this.#dropSearch();
     this.feed = feed;
-    this.#driver = feed && new Driver(feed, () => this.#keyboard.take(feed, this.#stage.camera.lens));
-    this.#chores = [];
+    this.#driver = feed && new Driver(feed, () => this.#keyboard.takeInput(feed, this.#stage.camera.projection));
+    this.#actions = [];
     this.#changedAt = -Infinity;
     this.#wantsPlayer = false;
     this.#setMode("watching");
@@ -73,7 +73,7 @@ export class Session {
     this.#setMode("playing");
     this.#driver.startClock();
     this.#keyboard.forgetTaps();
-    this.#chores.push((feed) => feed.player && this.#stage.camera.approach(feed.player));
+    this.#actions.push((feed) => feed.player && this.#stage.camera.approach(feed.player));
   }
 
   pause() {
@@ -83,17 +83,17 @@ export class Session {
   stepOnce() {
     if (!this.#canAct) return;
     this.#setMode("paused");
-    this.#chores.push(() => this.#driver.run(1));
+    this.#actions.push(() => this.#driver.run(1));
   }
 
   reset() {
     if (!this.#canAct) return;
-    this.#chores.push(async (feed) => {
-      const record = recordOf(feed);
+    this.#actions.push(async (feed) => {
+      const ownership = ownershipOf(feed);
       await call("POST", `${feed.path}/reset`);
       this.#driver.forget();
-      if (record) await claim(record); // Undoing an edit makes a new revision.
-      await this.#look(feed, true);
+      if (ownership) await markOwned(ownership); // Undoing an edit makes a new revision.
+      await this.#poll(feed, true);
     });
   }
 
@@ -108,9 +108,9 @@ export class Session {
     this.#dropSearch();
     if (wasSearching) return;
     this.pause();
-    this.#chores.push(async (feed) => {
+    this.#actions.push(async (feed) => {
       await this.#driver.abandon();
-      await this.#look(feed);
+      await this.#poll(feed);
       if (feed.player && !this.#search) this.#finishSearch((this.#search = new Search(feed)));
     });
   }
@@ -132,14 +132,14 @@ export class Session {
   async run(failed) {
     for (;;) {
       await new Promise(requestAnimationFrame);
-      while (this.#dismissed.length) await this.#dismissed.shift().abandon();
+      while (this.#oldDrivers.length) await this.#oldDrivers.shift().abandon();
       const { feed } = this, began = performance.now();
       try {
-        if (feed?.level) await this.#act(feed);
-        if (feed) await this.#look(feed);
+        if (feed?.level) await this.#applyActions(feed);
+        if (feed) await this.#poll(feed);
         showTrouble("feed", "");
       } catch (error) {
-        if (feed === this.feed) await ([404, 422].includes(error.status) ? this.#wait(feed, error) : failed(error));
+        if (feed === this.feed) await ([404, 422].includes(error.status) ? this.#waitForWorld(feed, error) : failed(error));
       }
       const now = performance.now(), isLive = now - this.#changedAt < LIVE_MS;
       if (feed?.edit) this.#stage.redraw();
@@ -150,9 +150,9 @@ export class Session {
     }
   }
 
-  async #act(feed) {
+  async #applyActions(feed) {
     try {
-      while (this.#chores.length && feed === this.feed) await this.#chores.shift()(feed);
+      while (this.#actions.length && feed === this.feed) await this.#actions.shift()(feed);
       if (feed !== this.feed) return;
       const driver = this.#driver;
       if (this.#mode === "playing") await driver.keepTime();
@@ -160,7 +160,7 @@ export class Session {
         driver.playback = null;
         this.pause();
       }
-      if (this.#mode !== "playing") await driver.letGo();
+      if (this.#mode !== "playing") await driver.releaseInputs();
     } catch (error) {
       if (feed !== this.feed) return;
       this.pause();
@@ -171,29 +171,29 @@ export class Session {
   }
 
   /** `isOwnDoing` says that a new level would come from the user's own request. */
-  async #look(feed, isOwnDoing = false) {
-    const wasShown = Boolean(feed.level), news = await feed.look();
-    if (!news || feed !== this.feed) return;
+  async #poll(feed, isOwnDoing = false) {
+    const wasShown = Boolean(feed.level), changes = await feed.poll();
+    if (!changes || feed !== this.feed) return;
     if (wasShown) this.#changedAt = performance.now();
-    if (news.isNew && wasShown && !isOwnDoing) this.#standBack();
+    if (changes.isNew && wasShown && !isOwnDoing) this.#stopDriving();
     if (this.#search && this.#search.revision !== feed.revision) this.#dropSearch();
-    if (news.isNew) showScreen("viewing");
-    this.#stage.show(feed, news);
+    if (changes.isNew) showScreen("viewing");
+    this.#stage.show(feed, changes);
     this.#showPanels();
   }
 
   /** The address stays, so that a world of that id is shown when there is one. */
-  #wait(feed, error) {
+  #waitForWorld(feed, error) {
     feed.isGone = true;
-    this.#standBack();
+    this.#stopDriving();
     showTrouble("feed", "");
     showGone(feed, error);
     return sleep(LONGEST_REST_MS);
   }
 
   /** Whatever world has this id now, the user has not asked to play it. */
-  #standBack() {
-    this.#chores = [];
+  #stopDriving() {
+    this.#actions = [];
     this.#driver.forget();
     this.#dropSearch();
     this.#setMode("watching");
@@ -206,7 +206,7 @@ export class Session {
 
   #playPlan(target) {
     const search = this.#search;
-    this.#chores.push(async (feed) => {
+    this.#actions.push(async (feed) => {
       this.#driver.forget();
       await search.rewind();
       feed.choose(search.body);
@@ -226,11 +226,11 @@ export class Session {
     if (!feed?.level) return;
     if (this.#canAct && this.#placesOnClick()) {
       const point = this.#stage.pointAt(pixel);
-      this.#chores.push(async () => {
+      this.#actions.push(async () => {
         if (feed.player) return; // The second click of a double one
         await placePlayer(feed, point);
         feed.choose(null);
-        await this.#look(feed, true);
+        await this.#poll(feed, true);
       });
       this.#wantsPlayer = false;
     } else {
@@ -241,7 +241,7 @@ export class Session {
 
   /** A click changes another program's world only after the user has pressed the button. */
   #placesOnClick() {
-    return !this.feed.player && (this.#wantsPlayer || Boolean(recordOf(this.feed)));
+    return !this.feed.player && (this.#wantsPlayer || Boolean(ownershipOf(this.feed)));
   }
 
   #showPanels() {

@@ -1,21 +1,21 @@
-// The geometry of bodies and levels. A shape has a `centre`, `arms` from there to the middle of a face on each of its
-// own axes, and `half` the size of the upright box around it.
+// The geometry of bodies and levels. A shape has a `centre`, `halfAxes` from there to the middle of a face on each of its
+// own axes, and `extent` the size of the upright box around it.
 
-import { along, cross, dot, minus, plus, times, unit } from "./vectors.js";
+import { axisVector, cross, dot, minus, plus, times, unit } from "./vectors.js";
 
 export const takesInputs = (body) => Boolean(body.controller) && !body.controller.patrol;
 
 export function shapeOf(centre, size, rotation) {
   if (!rotation && size.length === 3) {
     const [x, y, z] = times(size, 0.5); // The way of nearly every box of a terrain
-    return { centre, arms: [[x, 0, 0], [0, y, 0], [0, 0, z]], half: [x, y, z] };
+    return { centre, halfAxes: [[x, 0, 0], [0, y, 0], [0, 0, z]], extent: [x, y, z] };
   }
-  const arms = size.map((side, axis) => turned(along(axis, size.length, side / 2), rotation));
-  return { centre, arms, half: centre.map((_, axis) => arms.reduce((sum, arm) => sum + Math.abs(arm[axis]), 0)) };
+  const halfAxes = size.map((side, axis) => turned(axisVector(axis, size.length, side / 2), rotation));
+  return { centre, halfAxes, extent: centre.map((_, axis) => halfAxes.reduce((sum, halfAxis) => sum + Math.abs(halfAxis[axis]), 0)) };
 }
 
 /** Adds its shape to a body. */
-export function located(body) {
+export function withShape(body) {
   const centre = body.offset ? plus(body.position, body.offset) : body.position;
   return Object.assign(body, body.size ? shapeOf(centre, body.size, body.rotation) : shapeOf(centre, centre.map(() => 2 * body.radius)));
 }
@@ -31,26 +31,26 @@ function turned(vector, rotation) {
 }
 
 /** How far a shape reaches from its centre along a unit vector. */
-export const reach = ({ radius, arms }, direction) => radius || arms.reduce((sum, arm) => sum + Math.abs(dot(arm, direction)), 0);
+export const extentAlong = ({ radius, halfAxes }, direction) => radius || halfAxes.reduce((sum, halfAxis) => sum + Math.abs(dot(halfAxis, direction)), 0);
 
-export const touches = (one, other) => one.centre.every((value, axis) => Math.abs(value - other.centre[axis]) <= one.half[axis] + other.half[axis]);
+export const touches = (one, other) => one.centre.every((value, axis) => Math.abs(value - other.centre[axis]) <= one.extent[axis] + other.extent[axis]);
 
-export const holds = (outer, inner) =>
-  outer.centre.every((value, axis) => Math.abs(value - inner.centre[axis]) <= outer.half[axis] - inner.half[axis]);
+export const contains = (outer, inner) =>
+  outer.centre.every((value, axis) => Math.abs(value - inner.centre[axis]) <= outer.extent[axis] - inner.extent[axis]);
 
 /** The upright box around some shapes. */
-export function around(shapes) {
+export function boundsOf(shapes) {
   const end = (side, pick) => shapes[0].centre.map((_, axis) =>
-    shapes.reduce((far, { centre, half }) => pick(far, centre[axis] + side * half[axis]), -side * Infinity));
-  return between(end(-1, Math.min), end(1, Math.max));
+    shapes.reduce((far, { centre, extent }) => pick(far, centre[axis] + side * extent[axis]), -side * Infinity));
+  return boxBetween(end(-1, Math.min), end(1, Math.max));
 }
 
-export const between = (low, high) => shapeOf(times(plus(low, high), 0.5), minus(high, low));
+export const boxBetween = (low, high) => shapeOf(times(plus(low, high), 0.5), minus(high, low));
 
 /** The corners in order, from its centre, of the outline of a box whose arms are given in the plane. */
-export function outline(arms) {
+export function outline(halfAxes) {
   // The outline is the sum of the sides: take them in order of angle, out and then back.
-  const sides = arms
+  const sides = halfAxes
     .map(([x, y]) => (y < 0 || (y === 0 && x < 0) ? [-2 * x, -2 * y] : [2 * x, 2 * y]))
     .sort(([x0, y0], [x1, y1]) => Math.atan2(Math.abs(y0), x0) - Math.atan2(Math.abs(y1), x1));
   let corner = sides.reduce((sum, side) => plus(sum, side, -0.5), [0, 0]);
@@ -58,9 +58,9 @@ export function outline(arms) {
 }
 
 /** The edges of a 3D box, each as its two ends. */
-export function edgesOf({ centre, arms }) {
-  return arms.flatMap((arm, axis) => [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(([one, other]) => {
-    const middle = plus(plus(centre, arms[(axis + 1) % 3], one), arms[(axis + 2) % 3], other);
-    return [minus(middle, arm), plus(middle, arm)];
+export function edgesOf({ centre, halfAxes }) {
+  return halfAxes.flatMap((halfAxis, axis) => [[1, 1], [1, -1], [-1, 1], [-1, -1]].map(([one, other]) => {
+    const middle = plus(plus(centre, halfAxes[(axis + 1) % 3], one), halfAxes[(axis + 2) % 3], other);
+    return [minus(middle, halfAxis), plus(middle, halfAxis)];
   }));
 }

@@ -3,9 +3,9 @@
 import { Camera } from "./camera.js";
 import { draw, silhouette } from "./drawing.js";
 import { byId } from "./elements.js";
-import { Lens, VIEWS } from "./lens.js";
-import { holds } from "./shapes.js";
-import { Space } from "./space.js";
+import { Projection, VIEWS } from "./lens.js";
+import { contains } from "./shapes.js";
+import { Renderer3D } from "./space.js";
 import { length } from "./vectors.js";
 
 export class Stage {
@@ -14,7 +14,7 @@ export class Stage {
     clicked: (pixel) => this.#feed && this.#clicked(pixel),
     wantsAll: () => this.fit(),
   });
-  #space = new Space();
+  #renderer3d = new Renderer3D();
   #feed = null;
   #clicked;
   #isStale = false;
@@ -30,13 +30,13 @@ export class Stage {
 
   /** Takes a new moment. The user's view stays for as long as it is of the same world or batch. */
   show(feed, { isRemade, added }) {
-    const { camera } = this, { up } = feed, isOther = feed.path !== this.#feed?.path || String(up) !== String(camera.lens.up);
+    const { camera } = this, { up } = feed, isOther = feed.path !== this.#feed?.path || String(up) !== String(camera.projection.up);
     this.#feed = feed;
     if (isOther) {
       camera.isFitted = true;
-      this.#look(!feed.isFlat ? "angle" : up[2] ? "above" : "side");
+      this.#applyView(!feed.isFlat ? "angle" : up[2] ? "above" : "side");
     }
-    if (isOther || isRemade || added.some((body) => !holds(camera.box, body))) camera.frame(feed.extent);
+    if (isOther || isRemade || added.some((body) => !contains(camera.box, body))) camera.frame(feed.bounds);
     if (feed.chosen) camera.follow(feed.chosen);
     this.#draw();
   }
@@ -49,12 +49,12 @@ export class Stage {
 
   fit() {
     this.camera.isFitted = true;
-    if (this.#feed) this.camera.frame(this.#feed.extent);
+    if (this.#feed) this.camera.frame(this.#feed.bounds);
     this.redraw();
   }
 
   setView(name) {
-    this.#look(name);
+    this.#applyView(name);
     this.redraw();
   }
 
@@ -64,7 +64,7 @@ export class Stage {
   }
 
   toggleCut() {
-    this.#space.isCut = !this.#space.isCut;
+    this.#renderer3d.isCut = !this.#renderer3d.isCut;
     this.redraw();
   }
 
@@ -76,20 +76,20 @@ export class Stage {
 
   /** The smallest body at a pixel. */
   bodyAt(pixel) {
-    const pen = new OffscreenCanvas(1, 1).getContext("2d");
-    const found = [...this.#feed.bodies.values()].filter((body) => pen.isPointInPath(silhouette(this.camera, body), ...pixel));
-    return found.sort((one, other) => length(one.half) - length(other.half))[0];
+    const context = new OffscreenCanvas(1, 1).getContext("2d");
+    const found = [...this.#feed.bodies.values()].filter((body) => context.isPointInPath(silhouette(this.camera, body), ...pixel));
+    return found.sort((one, other) => length(one.extent) - length(other.extent))[0];
   }
 
   /** The point of the world at a pixel. In 3D it is on the scenery, or else as deep as the middle of the world. */
   pointAt(pixel) {
-    const { camera } = this, { lens } = camera, onSurface = lens.up.length === 3 && this.#space.surfaceAt(camera, pixel);
-    return onSurface || lens.unproject([...camera.toPlane(pixel), lens.project(camera.box.centre)[2]]);
+    const { camera } = this, { projection } = camera, onSurface = projection.up.length === 3 && this.#renderer3d.surfaceAt(camera, pixel);
+    return onSurface || projection.unproject([...camera.toPlane(pixel), projection.project(camera.box.centre)[2]]);
   }
 
-  #look(name) {
-    this.camera.look(new Lens(this.#feed.up, VIEWS[name]));
-    this.#space.isCut = name !== "angle";
+  #applyView(name) {
+    this.camera.setProjection(new Projection(this.#feed.up, VIEWS[name]));
+    this.#renderer3d.isCut = name !== "angle";
   }
 
   #draw() {
@@ -98,8 +98,8 @@ export class Stage {
     if (!this.#feed) return;
     byId("views").hidden = this.#feed.settings.dimensions === 2;
     for (const name of Object.keys(VIEWS)) byId(name).ariaPressed = camera.viewName === name;
-    byId("cut").ariaPressed = this.#space.isCut;
+    byId("cut").ariaPressed = this.#renderer3d.isCut;
     byId("follow").ariaPressed = camera.isFollowing;
-    if (camera.size.every(Boolean)) draw(byId("canvas"), camera, this.#feed, this.#space);
+    if (camera.size.every(Boolean)) draw(byId("canvas"), camera, this.#feed, this.#renderer3d);
   }
 }

@@ -7,5 +7,5 @@ export const dot = (one, other) => one.reduce((sum, value, axis) => sum + value 
 export const length = (vector) => Math.hypot(...vector);
 export const unit = (vector) => times(vector, 1 / length(vector));
 export const cross = ([a, b, c], [x, y, z]) => [b * z - c * y, c * x - a * z, a * y - b * x];
-export const along = (axis, dimensions, size = 1) => Array.from({ length: dimensions }, (_, each) => (each === axis ? size : 0));
+export const axisVector = (axis, dimensions, size = 1) => Array.from({ length: dimensions }, (_, index) => (index === axis ? size : 0));
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
