@@ -29,6 +29,7 @@ class Room:
         self.segments = [(tuple(a), tuple(b)) for a, b in np.stack([self.rays.starts, self.rays.ends], 1).tolist()]
 
     def world(self) -> World:
+        """Returns a new world of the room, with its reset point after the first tick."""
         world = World(gravity=(0, self.gravity))
         world.load_level(self.level.text)
         world.add(
@@ -50,7 +51,7 @@ class Room:
 
 
 class Calls(Workload):
-    """Makes one kind of call again and again."""
+    """The base of workloads that make one kind of call again and again."""
 
     unit = "calls"
 
@@ -91,7 +92,7 @@ class SingleRays(Calls):
 
 
 class RoundTrips(Calls):
-    """Calls that end with the world as it began."""
+    """The base of workloads whose calls leave the world as it began."""
 
     count = CALLS // 4
 
@@ -113,6 +114,8 @@ class RoundTrips(Calls):
 
 
 class Updates(RoundTrips):
+    """Changing one field of a body."""
+
     def call(self, number: int) -> None:
         self.world.update("player", gravity_scale=1 + number)
 
@@ -125,11 +128,15 @@ class Additions(RoundTrips):
 
 
 class Clones(RoundTrips):
+    """Cloning the world."""
+
     def call(self, number: int) -> None:
         self.world = self.world.clone()
 
 
 class Restores(RoundTrips):
+    """Restoring a snapshot."""
+
     count = CALLS // 20
 
     def prepare(self) -> None:

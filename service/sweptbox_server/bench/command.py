@@ -1,4 +1,4 @@
-"""The `bench` command."""
+"""The `bench` command: its arguments, and the scenes that it knows."""
 
 import argparse
 import json
@@ -41,7 +41,7 @@ DESCRIPTION = (
 
 
 def within(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
-    """A type for argparse."""
+    """Returns an argparse type for a number between two bounds."""
 
     def number(text: str) -> Any:
         if not least <= kind(text) <= most:
@@ -52,6 +52,7 @@ def within(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """Parses the command line. Without scenes it picks all that can run."""
     parser = argparse.ArgumentParser(prog="bench", description=DESCRIPTION)
     choices = f"any of {', '.join(SCENES)}; with --url, of {', '.join(REMOTE_SCENES)}; all by default"
     parser.add_argument("scenes", nargs="*", metavar="SCENE", help=choices)
@@ -65,10 +66,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     remote.add_argument("--clients", type=within(1, 512), default=16, help="each has a world (default: 16)")
     remote.add_argument("--duration", type=within(0.1, 3600, float), default=5, help="in seconds (default: 5)")
     options = parser.parse_args(arguments)
-    if unknown := set(options.scenes) - set(SCENES if options.url is None else REMOTE_SCENES):
+    known = list(SCENES if options.url is None else REMOTE_SCENES)
+    if unknown := set(options.scenes) - set(known):
         parser.error(f"there is no scene {min(unknown)!r}; give {choices}")
     if not options.scenes:
-        options.scenes = list(SCENES if options.url is None else REMOTE_SCENES)
+        options.scenes = known
         if not find_spec("gymnasium"):
             options.scenes.remove("env")
             print("bench: leaving out env, which needs Gymnasium: pip install gymnasium", file=sys.stderr)
@@ -76,6 +78,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
+    """Times one scene, and returns its entry in the JSON report."""
     if name == "step":
         return load_test(options.url, options.token, options.clients, options.duration)
     workload = SCENES[name]() if options.url is None else RandomPlay(url=options.url, token=options.token)
@@ -85,6 +88,7 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
+    """Returns a scene's row of the table."""
     if "rounds" in result:
         rates = result["rounds"]
         details = f"median of {len(rates)} runs, from {short(min(rates))} to {short(max(rates))}"
@@ -96,7 +100,7 @@ def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Runs the benchmarks. Fails if a scene ends badly or a request does."""
+    """Runs the benchmarks, and returns the exit code: 1 if a scene ends badly or a request fails."""
     options = parse(arguments)
     results = {}
     for name in options.scenes:
@@ -111,4 +115,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(json.dumps({"machine": machine(), "scenes": results}, indent=1))
     else:
         print(table(("scene", "rate", "measured as"), [describe(*item) for item in results.items()]))
-    return int(any(result.get("errors") for result in results.values()))
+    return 1 if any(result.get("errors") for result in results.values()) else 0

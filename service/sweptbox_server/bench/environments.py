@@ -46,7 +46,7 @@ class RandomPlay(Workload):
         require(terminated[:-1].any(), "no episode ended, so no reset was timed")
 
     def digest(self) -> str:
-        """A hash that is equal for two runs that gave the same bits."""
+        """Returns a hash that is equal for two runs that gave the same bits."""
         return hashlib.sha256(np.array(self.history).tobytes() + self.observations.tobytes()).hexdigest()
 
     def close(self) -> None:

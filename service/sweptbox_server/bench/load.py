@@ -32,19 +32,21 @@ class Load:
         self.errors: Counter[str] = Counter()
 
     async def run(self, ids: list[str]) -> list[int]:
-        """How many steps of each world were answered."""
+        """Steps the worlds side by side until the time is up, and returns how many steps of each were answered."""
         deadline = time.perf_counter() + self._seconds
         return await asyncio.gather(*(self._drive(self._request(id), deadline) for id in ids))
 
     def _request(self, id: str) -> bytes:
+        """Returns the bytes of a request to step a world."""
         body = json.dumps(STEP)
         lines = [f"POST {self._address.path}/v1/worlds/{id}/step HTTP/1.1", f"Host: {self._address.netloc}"]
-        lines += [f"Authorization: Bearer {self._token}"] if self._token else []
-        return "\r\n".join(
-            [*lines, "Content-Type: application/json", f"Content-Length: {len(body)}", "", body]
-        ).encode()
+        if self._token:
+            lines.append(f"Authorization: Bearer {self._token}")
+        lines += ["Content-Type: application/json", f"Content-Length: {len(body)}", "", body]
+        return "\r\n".join(lines).encode()
 
     async def _drive(self, request: bytes, deadline: float) -> int:
+        """Sends one request again and again, reconnecting as needed, and returns how often it was answered."""
         answered = 0
         secure = self._address.scheme == "https"
         place = self._address.hostname, self._address.port or (443 if secure else 80)
@@ -66,28 +68,30 @@ class Load:
 
 
 class Refused(Exception):
-    """A reply other than a state."""
+    """The server replied with something other than a state."""
 
 
 async def _read_reply(reader: asyncio.StreamReader) -> bool:
-    """Reads a reply, and says whether the connection stays open; a proxy closes it now and then."""
+    """Reads a reply, and returns whether the connection stays open; a proxy closes it now and then."""
     async with asyncio.timeout(REPLY_SECONDS):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         status = head[9:12].decode("latin-1")
         length = head.partition(b"\ncontent-length:")[2].split(b"\r")[0].strip()
-        if status != "200" or not length.isdigit():
-            raise Refused(f"status {status}" if status != "200" else "no content-length")
+        if status != "200":
+            raise Refused(f"status {status}")
+        if not length.isdigit():
+            raise Refused("no content-length")
         await reader.readexactly(int(length))
         return b"\nconnection: close" not in head
 
 
 def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, Any]:
     """Runs the load test on worlds of its own, and deletes them afterwards."""
-    with Client(url, token=token) as client, ExitStack() as made:
+    with Client(url, token=token) as client, ExitStack() as cleanup:
         worlds = []
         for _ in range(clients):
             worlds.append(client.create_world(level=LEVEL))
-            made.callback(_delete, worlds[-1])
+            cleanup.callback(_delete, worlds[-1])
         load = Load(url, token, seconds)
         began = time.perf_counter()
         answered = asyncio.run(load.run([world.id for world in worlds]))
@@ -95,15 +99,15 @@ def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, A
         require(load.latencies, f"no step was answered: {dict(load.errors)}")
         if not load.errors:  # A step that failed on the way back may have run.
             require([world.state().tick for world in worlds] == answered, "a world's tick differs from its replies")
-    median, slowest = np.percentile(load.latencies, [50, 99]) * 1000
+    p50, p99 = np.percentile(load.latencies, [50, 99]) * 1000
     return {
         "clients": clients,
         "seconds": elapsed,
         "requests": sum(answered),
         "unit": "requests",
         "per_second": sum(answered) / elapsed,
-        "p50_ms": float(median),
-        "p99_ms": float(slowest),
+        "p50_ms": float(p50),
+        "p99_ms": float(p99),
         "errors": load.errors.total(),
         "error_kinds": dict(load.errors),
     }

@@ -11,8 +11,11 @@ from typing import Any
 
 def short(number: float) -> str:
     """Formats a number to three figures: 12.3 M."""
-    size, suffix = (1e6, " M") if number >= 999_500 else (1e3, " k") if number >= 999.5 else (1, "")
-    return f"{number / size:.3g}{suffix}"
+    if number >= 999_500:
+        return f"{number / 1e6:.3g} M"
+    if number >= 999.5:
+        return f"{number / 1e3:.3g} k"
+    return f"{number:.3g}"
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -35,15 +35,16 @@ class Platforms:
 
     @property
     def text(self) -> str:
+        """The level as a character grid."""
         return "\n".join("".join(row) for row in np.where(self.solid, "#", "."))
 
     def scatter(self, count: int, half: float, random: np.random.Generator) -> Array:
-        """Centres for boxes that reach `half` each way, in the open."""
+        """Returns random centres in the open for boxes that reach `half` each way."""
         cells = random.choice(np.argwhere(~self.solid)[:, ::-1], count)
         return np.asarray(cells * TILE + random.uniform(half, TILE - half, (count, 2)))
 
     def blocks(self, points: Array) -> NDArray[np.bool_]:
-        """Which points are in a solid tile, or beyond the border."""
+        """Returns which points are in a solid tile, or beyond the border."""
         columns, rows = np.clip(points // TILE, 0, np.array(self.solid.shape[::-1]) - 1).astype(int).T
         return np.asarray(self.solid[rows, columns])
 
@@ -65,13 +66,14 @@ class Rain:
 
     def check(self, positions: Array, velocities: Array, slack: float = ROUNDING) -> None:
         """Checks the final positions. `slack` is how far a body may sink into a solid."""
-        _require_all(positions, self.positions)
+        _check_all_moved(positions, self.positions)
         corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * (self.size / 2 - slack)
         buried = np.any([self.level.blocks(positions + corner) for corner in corners], axis=0)
         require(not buried.any(), f"{buried.sum()} boxes ended inside the level")
         self.check_motion(velocities)
 
     def check_motion(self, velocities: Array) -> None:
+        """Checks that the boxes were still busy at the end, so that the run timed real work."""
         moving = np.abs(velocities[:, 0]) > 25
         falling = velocities[:, 1] > 25
         require(falling.mean() > 0.1, "hardly any boxes are falling")
@@ -115,11 +117,12 @@ class Crowd:
         self.walls: Array = np.tile(block, (2 * dimensions, 1, 1))
         """The room's walls as boxes: (walls, lower and upper corner, dimensions)."""
         for axis in range(dimensions):
-            self.walls[2 * axis, 1, axis], self.walls[2 * axis + 1, 0, axis] = 0, self.side
+            self.walls[2 * axis, 1, axis] = 0
+            self.walls[2 * axis + 1, 0, axis] = self.side
 
     def check(self, positions: Array, velocities: Array, slack: float = ROUNDING) -> None:
         """Checks the final positions. `slack` is how far a body may sink into a wall."""
-        _require_all(positions, self.positions)
+        _check_all_moved(positions, self.positions)
         escaped = np.abs(positions - self.side / 2).max(axis=1) > self.side / 2 - self.radius + slack
         require(not escaped.any(), f"{escaped.sum()} bodies ended in or beyond a wall")
         # Were there no collisions, three in ten would be this close to another.
@@ -142,15 +145,15 @@ class Rays:
     def check(self, fractions: Array, slack: float = ROUNDING) -> None:
         """Checks the hits. `fractions` is infinite for a miss; `slack` is how far off a hit may be."""
         require(len(fractions) == len(self.starts), "some rays got no answer")
-        wrong = self.differences(fractions[:SAMPLE], self._first_walls(), slack)
+        wrong = self.differences(fractions[:SAMPLE], self._true_fractions(), slack)
         require(not wrong, f"{wrong} of the first {SAMPLE} rays got a wrong answer")
 
     def differences(self, fractions: Array, others: Array, slack: float) -> int:
-        """How many rays have two different answers."""
+        """Returns how many rays have two different answers."""
         return int((~np.isclose(fractions, others, rtol=0, atol=slack / self.length)).sum())
 
-    def _first_walls(self) -> Array:
-        """The true fractions of a sample, by trying every wall."""
+    def _true_fractions(self) -> Array:
+        """Returns the true fractions of a sample, by trying every wall."""
         starts = self.starts[:SAMPLE, None, None]
         ends = self.ends[:SAMPLE, None, None]
         crossings = (self.level.walls - starts) / (ends - starts)  # (rays, walls, corner, axis)
@@ -160,10 +163,12 @@ class Rays:
 
 
 def _directions(count: int, dimensions: int, random: np.random.Generator) -> Array:
+    """Returns random unit vectors."""
     vectors = random.normal(size=(count, dimensions))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
-def _require_all(positions: Array, starts: Array) -> None:
+def _check_all_moved(positions: Array, starts: Array) -> None:
+    """Checks that every body is still there, and that nearly all have moved."""
     require(positions.shape == starts.shape and np.isfinite(positions).all(), "some bodies were lost")
     require((np.abs(positions - starts).max(axis=1) > 1).mean() > 0.9, "many bodies never left their places")

@@ -11,6 +11,7 @@ class InvalidScene(Exception):
 
 
 def require(condition: object, fault: str) -> None:
+    """Raises `InvalidScene` with the message `fault` unless a condition holds."""
     if not condition:
         raise InvalidScene(fault)
 
@@ -28,7 +29,7 @@ class Workload(ABC):
 
     @abstractmethod
     def run(self) -> int:
-        """Does the work, and says how much it was."""
+        """Does the work, and returns how many units it was."""
 
     @abstractmethod
     def check(self) -> None:
@@ -38,7 +39,7 @@ class Workload(ABC):
         """Frees what lives outside this process."""
 
     def rate(self) -> float:
-        """Units per second, over one checked run."""
+        """Runs and checks the work once, and returns the units per second."""
         clock = time.process_time if self.one_core else time.perf_counter
         self.prepare()
         started = clock()
@@ -49,11 +50,11 @@ class Workload(ABC):
 
 
 def take_turns(workloads: Sequence[Workload], rounds: int) -> list[list[float]]:
-    """The rates of each workload. They take turns, so that a slow spell of the machine falls on all of them."""
+    """Returns each workload's rate in each round. They alternate, so a slow spell of the machine falls on all."""
     rates = [[workload.rate() for workload in workloads] for _ in range(1 + rounds)]
     return [list(column) for column in zip(*rates[1:], strict=True)]  # The first round only warms up.
 
 
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    """The median of the ratios of each round, since neighbouring runs share the machine's load."""
+    """Returns the median of the ratios of each round, since neighbouring runs share the machine's load."""
     return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))

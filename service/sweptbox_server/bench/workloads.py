@@ -1,4 +1,4 @@
-"""The scenes in Sweptbox, through its public interface and with its default settings."""
+"""Runs the scenes in Sweptbox, through its public interface and with its default settings."""
 
 from typing import Literal
 
@@ -32,6 +32,7 @@ class Stepping(Workload):
 
 
 def rain(scene: Rain, solver: str = "swept") -> Stepping:
+    """Returns the workload of boxes that fall through a level."""
     world = World(gravity=(0, scene.gravity), max_fall_speed=scene.max_fall_speed, solver=solver)
     world.load_level(scene.level.text)
     response: Literal["bounce", "slide"] = "bounce" if scene.restitution else "slide"
@@ -40,6 +41,7 @@ def rain(scene: Rain, solver: str = "swept") -> Stepping:
 
 
 def crowd(scene: Crowd) -> Stepping:
+    """Returns the workload of spheres that bounce in a room."""
     world = World(dimensions=scene.dimensions, gravity=None)
     for lower, upper in scene.walls:
         world.add(
@@ -49,6 +51,8 @@ def crowd(scene: Crowd) -> Stepping:
 
 
 class Casting(Workload):
+    """Casts all of a scene's rays in one call."""
+
     unit = "rays"
 
     def __init__(self, scene: Rays, threads: int = 1) -> None:

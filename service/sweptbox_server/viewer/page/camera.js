@@ -1,8 +1,62 @@
-// Which part of the world the canvas shows, and the mouse that changes it.
+// From which side a world is seen, which part of it the canvas shows, and the mouse that changes both.
 
-import { Projection, VIEWS } from "./lens.js";
-import { extentAlong, shapeOf } from "./shapes.js";
-import { clamp } from "./vectors.js";
+import { axisVector, clamp, dot, extentAlong, plus, shapeOf, times } from "./geometry.js";
+
+export const VIEWS = { above: { turn: 0, tilt: 90 }, side: { turn: 0, tilt: 0 }, angle: { turn: 30, tilt: 35 } };
+
+/** The unit vector against gravity. Without gravity it is -y, but a flat level in 3D is then a floor plan. */
+export function upOf({ dimensions, gravity }, isFlat) {
+  if (gravity.some(Boolean)) return gravity.map((part) => -Math.sign(part) || 0);
+  return axisVector(dimensions === 3 && isFlat ? 2 : 1, dimensions, -1);
+}
+
+/** Maps a point of the world to x and y on a plane, in the world's units, and a depth. */
+export class Projection {
+  /** `view` is one of VIEWS, in degrees. In 2D there is only one. */
+  constructor(up, view) {
+    this.up = up;
+    this.view = view;
+    if (up.length === 2) {
+      this.viewAxes = [
+        [1, 0],
+        [0, 1],
+        [0, 0],
+      ];
+      return;
+    }
+    // From above, a level reads as its grid does: x to the right, and the other level axis down.
+    [this.right, this.near] = [0, 1, 2].filter((axis) => !up[axis]).map((axis) => axisVector(axis, 3));
+    this.facing = view.tilt ? up : this.near; // The axis from which it looks
+    const [right, near] = turn(this.right, this.near, -view.turn);
+    const [toEye, top] = turn(near, up, view.tilt);
+    this.viewAxes = [right, times(top, -1), times(toEye, -1)];
+  }
+
+  project(point) {
+    return this.viewAxes.map((row) => dot(row, point));
+  }
+
+  unproject(projected) {
+    return this.viewAxes.reduce((point, row, axis) => plus(point, row, projected[axis]), times(this.up, 0));
+  }
+
+  /** The level axes that come nearest to pointing right, and toward the eye. */
+  get steering() {
+    return turn(this.right, this.near, -90 * Math.round(this.view.turn / 90));
+  }
+
+  turnedBy(across, down) {
+    return new Projection(this.up, { turn: this.view.turn - across, tilt: clamp(this.view.tilt + down, 5, 85) });
+  }
+}
+
+/** Turns two axes, the first toward the second. Quarter turns are exact. */
+function turn(one, other, degrees) {
+  const radians = (degrees * Math.PI) / 180;
+  const cosine = Math.round(Math.cos(radians) * 1e15) / 1e15;
+  const sine = Math.round(Math.sin(radians) * 1e15) / 1e15;
+  return [plus(times(one, cosine), other, sine), plus(times(other, cosine), one, -sine)];
+}
 
 const MARGIN = 36; // pixels
 const PLAYABLE_PIXELS = 24; // The least size at which a player can be steered
@@ -10,6 +64,7 @@ const CLICK_PIXELS = 4;
 const SETTLE_MS = 200;
 const DEGREES_PER_PIXEL = 0.4;
 
+/** Pans and zooms over the plane of a projection. */
 export class Camera {
   projection = new Projection([0, -1]);
   centre = [0, 0]; // On the projection's plane
@@ -21,43 +76,29 @@ export class Camera {
   box = shapeOf([0, 0], [1, 1]); // Around all there is to see
   #canvas;
   #followed = null; // The point of the world where the followed body last was
+  #changed;
+  #draggedPixels = 0; // Since a button went down
+  #settleTimer;
 
-  /** `changed` asks for a new picture, `clicked` gets a pixel, and `wantsAll` hears of a double click. */
-  constructor(canvas, { changed, clicked, wantsAll }) {
+  /** `changed` asks for a new picture, `clicked` gets a pixel, and `doubleClicked` gets nothing. */
+  constructor(canvas, { changed, clicked, doubleClicked }) {
     this.#canvas = canvas;
-    let dragged = 0, calmTimer;
-    const markChanging = () => {
-      this.isChanging = true;
-      clearTimeout(calmTimer);
-      calmTimer = setTimeout(() => {
-        this.isChanging = false;
-        changed();
-      }, SETTLE_MS);
-    };
-    const listen = (name, handle) => canvas.addEventListener(name, (event) => handle(event) === false || changed());
-    listen("wheel", (event) => {
-      event.preventDefault();
-      markChanging();
-      const wasFitted = this.isFitted;
-      this.#zoom(Math.exp(-clamp(event.deltaY, -100, 100) / 400), [event.offsetX, event.offsetY]);
-      this.isFollowing = (this.isFollowing || wasFitted) && Boolean(this.#followed) && this.#shows(this.#followed);
-    });
-    listen("pointerdown", (event) => {
+    this.#changed = changed;
+    canvas.addEventListener("wheel", (event) => this.#onWheel(event));
+    canvas.addEventListener("pointerdown", (event) => {
       canvas.setPointerCapture(event.pointerId);
-      dragged = 0;
+      this.#draggedPixels = 0;
     });
-    listen("pointermove", ({ buttons, shiftKey, movementX, movementY }) => {
-      if (!buttons || (dragged += Math.hypot(movementX, movementY)) < CLICK_PIXELS) return false;
-      if ((shiftKey || buttons === 2) && this.projection.up.length === 3) {
-        markChanging();
-        return this.setProjection(this.projection.turnedBy(movementX * DEGREES_PER_PIXEL, movementY * DEGREES_PER_PIXEL));
-      }
-      this.centre = this.toPlane([this.size[0] / 2 - movementX, this.size[1] / 2 - movementY]);
-      this.isFitted = this.isFollowing = false;
+    canvas.addEventListener("pointermove", (event) => this.#onPointerMove(event));
+    canvas.addEventListener("contextmenu", (event) => {
+      if (this.projection.up.length === 3) event.preventDefault(); // The right button turns the view.
     });
-    listen("contextmenu", (event) => this.projection.up.length === 3 && event.preventDefault());
-    listen("click", (event) => dragged < CLICK_PIXELS && clicked([event.offsetX, event.offsetY]));
-    listen("dblclick", wantsAll);
+    canvas.addEventListener("click", (event) => {
+      if (this.#draggedPixels >= CLICK_PIXELS) return;
+      clicked([event.offsetX, event.offsetY]);
+      changed();
+    });
+    canvas.addEventListener("dblclick", () => doubleClicked());
     new ResizeObserver(() => {
       this.size = [canvas.clientWidth, canvas.clientHeight];
       if (this.isFitted) this.fit();
@@ -71,8 +112,8 @@ export class Camera {
   }
 
   toScreen(point) {
-    const seen = this.projection.project(point);
-    return this.centre.map((value, axis) => (seen[axis] - value) * this.scale + this.size[axis] / 2);
+    const projected = this.projection.project(point);
+    return this.centre.map((value, axis) => (projected[axis] - value) * this.scale + this.size[axis] / 2);
   }
 
   toPlane(pixel) {
@@ -81,11 +122,16 @@ export class Camera {
 
   /** Changes the projection. What is in the middle of the canvas, as deep as the followed body, stays there. */
   setProjection(projection) {
-    const isAlike = projection.up.length === this.projection.up.length;
-    const middle = this.projection.unproject([...this.centre, this.projection.project(this.#followed ?? this.box.centre)[2]]);
+    const hasSameDimensions = projection.up.length === this.projection.up.length;
+    const depth = this.projection.project(this.#followed ?? this.box.centre)[2];
+    const middle = this.projection.unproject([...this.centre, depth]);
     this.projection = projection;
-    if (!isAlike) [this.box, this.#followed] = [shapeOf(projection.up, projection.up.map(() => 1)), null];
-    if (this.isFitted || !isAlike) this.fit();
+    if (!hasSameDimensions) {
+      const ones = projection.up.map(() => 1);
+      this.box = shapeOf(projection.up, ones);
+      this.#followed = null;
+    }
+    if (this.isFitted || !hasSameDimensions) this.fit();
     else this.centre = projection.project(middle).slice(0, 2);
   }
 
@@ -98,7 +144,9 @@ export class Camera {
   fit() {
     this.size = [this.#canvas.clientWidth, this.#canvas.clientHeight]; // It may have only just been shown.
     this.centre = this.projection.project(this.box.centre).slice(0, 2);
-    const scales = this.size.map((pixels, axis) => Math.max(pixels - 2 * MARGIN, 1) / (2 * extentAlong(this.box, this.projection.viewAxes[axis])));
+    const scales = this.size.map(
+      (pixels, axis) => Math.max(pixels - 2 * MARGIN, 1) / (2 * extentAlong(this.box, this.projection.viewAxes[axis])),
+    );
     this.scale = clamp(Math.min(...scales), 1e-8, 1e8);
     this.isFitted = true;
     this.isFollowing = false;
@@ -120,13 +168,50 @@ export class Camera {
 
   /** Keeps a body in the middle half of the view, or else no further out than it was. */
   follow({ centre }) {
-    const [now, before] = [centre, this.#followed].map((point) => point && this.projection.project(point));
+    const now = this.projection.project(centre);
+    const before = this.#followed && this.projection.project(this.#followed);
     this.#followed = centre;
     if (!this.isFollowing) return;
     this.centre = this.centre.map((value, axis) => {
-      const maxOffset = this.size[axis] / 4 / this.scale, offset = before ? value - before[axis] : 0;
+      const maxOffset = this.size[axis] / 4 / this.scale;
+      const offset = before ? value - before[axis] : 0;
       return clamp(value, now[axis] + Math.min(offset, -maxOffset), now[axis] + Math.max(offset, maxOffset));
     });
+  }
+
+  #onWheel(event) {
+    event.preventDefault();
+    this.#markChanging();
+    const wasFitted = this.isFitted;
+    this.#zoom(Math.exp(-clamp(event.deltaY, -100, 100) / 400), [event.offsetX, event.offsetY]);
+    this.isFollowing = (this.isFollowing || wasFitted) && Boolean(this.#followed) && this.#shows(this.#followed);
+    this.#changed();
+  }
+
+  /** A drag pans the view, or with Shift or the right button turns a 3D one. */
+  #onPointerMove({ buttons, shiftKey, movementX, movementY }) {
+    if (!buttons) return;
+    this.#draggedPixels += Math.hypot(movementX, movementY);
+    if (this.#draggedPixels < CLICK_PIXELS) return;
+    if ((shiftKey || buttons === 2) && this.projection.up.length === 3) {
+      this.#markChanging();
+      this.setProjection(this.projection.turnedBy(movementX * DEGREES_PER_PIXEL, movementY * DEGREES_PER_PIXEL));
+    } else {
+      this.centre = this.toPlane([this.size[0] / 2 - movementX, this.size[1] / 2 - movementY]);
+      this.isFitted = false;
+      this.isFollowing = false;
+    }
+    this.#changed();
+  }
+
+  /** Sets `isChanging` until the mouse has rested for a moment. */
+  #markChanging() {
+    this.isChanging = true;
+    clearTimeout(this.#settleTimer);
+    this.#settleTimer = setTimeout(() => {
+      this.isChanging = false;
+      this.#changed();
+    }, SETTLE_MS);
   }
 
   #shows(point) {

@@ -1,12 +1,10 @@
 // Draws a feed on the canvas. Sizes are in pixels.
 
-import { colourOf } from "./colours.js";
+import { colourOf, decorationsOf } from "./appearance.js";
+import { isSeeThrough, isStatic } from "./drawing_3d.js";
+import { axisVector, edgesOf, extentAlong, minus, outline, plus, takesInputs, times } from "./geometry.js";
+import { difference, pathsOf } from "./level_shapes.js";
 import * as palette from "./palette.js";
-import { decorationsOf } from "./marks.js";
-import { difference, pathsOf } from "./outlines.js";
-import { edgesOf, outline, extentAlong, takesInputs } from "./shapes.js";
-import { isSeeThrough, isStatic } from "./space.js";
-import { axisVector, minus, plus, times } from "./vectors.js";
 
 export const EDIT_MS = 900; // How long edited tiles stay marked
 const EVENT_TICKS = 60; // How long an event stays marked
@@ -18,47 +16,54 @@ const NAME_PIXELS = 14; // The least width of a left-out object that shows its n
 /** `renderer3d` draws the solid things of a 3D world. */
 export function draw(canvas, camera, feed, renderer3d) {
   [canvas.width, canvas.height] = camera.size.map((pixels) => Math.round(pixels * devicePixelRatio));
-  const context = canvas.getContext("2d"), isFlat = feed.settings.dimensions === 2;
+  const context = canvas.getContext("2d");
+  const is2D = feed.settings.dimensions === 2;
   context.scale(devicePixelRatio, devicePixelRatio);
-  context.lineJoin = context.lineCap = "round";
+  context.lineJoin = "round";
+  context.lineCap = "round";
   context.font = "600 11px system-ui, sans-serif";
   context.textAlign = "center";
   const bodies = [...feed.bodies.values()].sort((one, other) => other.trigger - one.trigger);
-  if (isFlat) {
+  if (is2D) {
     drawLevel(context, camera, feed);
   } else {
     renderer3d.drawScenery(context, camera, feed);
     for (const body of bodies.filter(isStatic)) drawDecorations(context, camera, body, feed.time);
   }
   drawTrail(context, camera, feed.trail);
-  if (!isFlat) renderer3d.drawMoving(context, camera, feed);
+  if (!is2D) renderer3d.drawMoving(context, camera, feed);
   for (const body of bodies) {
-    context.globalAlpha = !isFlat && isSeeThrough(body) ? renderer3d.opacityOf(body) : 1;
-    if (isFlat || isSeeThrough(body)) drawBody(context, camera, body);
-    if (isFlat) drawContacts(context, camera, body);
-    if (isFlat || !isStatic(body)) drawDecorations(context, camera, body, feed.time);
+    context.globalAlpha = !is2D && isSeeThrough(body) ? renderer3d.opacityOf(body) : 1;
+    if (is2D || isSeeThrough(body)) drawBody(context, camera, body);
+    if (is2D) drawContacts(context, camera, body);
+    if (is2D || !isStatic(body)) drawDecorations(context, camera, body, feed.time);
   }
   context.globalAlpha = 1;
   for (const event of feed.events) drawEvent(context, camera, event, (feed.tick - event.tick) / EVENT_TICKS);
-  const players = bodies.filter(takesInputs), named = new Set([feed.chosen, ...(players.length > MAX_NAMED ? [] : players)]);
+  const players = bodies.filter(takesInputs);
+  const named = new Set([feed.chosen, ...(players.length > MAX_NAMED ? [] : players)]);
   for (const body of named) if (body) drawName(context, camera, body);
-  if (!isFlat) drawAxes(context, camera);
+  if (!is2D) drawAxes(context, camera);
 }
 
 /** The outline of a body on the canvas. */
 export function silhouette(camera, body) {
-  const centre = camera.toScreen(body.centre), path = new Path2D();
+  const centre = camera.toScreen(body.centre);
+  const path = new Path2D();
   if (body.radius) {
     path.arc(...centre, body.radius * camera.scale, 0, 2 * Math.PI);
   } else {
-    for (const corner of outline(body.halfAxes.map((halfAxis) => camera.projection.project(halfAxis)))) path.lineTo(...plus(centre, corner, camera.scale));
+    for (const corner of outline(body.halfAxes.map((halfAxis) => camera.projection.project(halfAxis)))) {
+      path.lineTo(...plus(centre, corner, camera.scale));
+    }
     path.closePath();
   }
   return path;
 }
 
 function drawLevel(context, camera, { level, edit }) {
-  const { solid, oneWay, corners } = pathsOf(level), [left, top, width, height] = level.bounds;
+  const { solid, oneWay, corners } = pathsOf(level);
+  const [left, top, width, height] = level.bounds;
   context.save();
   context.translate(...camera.toScreen([left, top]));
   context.scale(camera.scale, camera.scale);
@@ -82,10 +87,12 @@ function drawLevel(context, camera, { level, edit }) {
 }
 
 function drawLeftOut(context, camera, { name, class: kind, rect: [left, top, ...size] }) {
-  const [x, y] = camera.toScreen([left, top]), [width, height] = size.map((side) => Math.max(side * camera.scale, 4));
+  const [x, y] = camera.toScreen([left, top]);
+  const [width, height] = size.map((side) => Math.max(side * camera.scale, 4));
   context.save();
   context.setLineDash([2, 3]);
-  context.strokeStyle = context.fillStyle = palette.LEFT_OUT;
+  context.strokeStyle = palette.LEFT_OUT;
+  context.fillStyle = palette.LEFT_OUT;
   context.lineWidth = 1;
   context.globalAlpha = 0.6;
   context.strokeRect(x, y, width, height);
@@ -104,26 +111,43 @@ function drawTrail(context, camera, trail) {
   context.globalAlpha = 1;
 }
 
+/** Draws a body of a 2D world, or a see-through one of a 3D world. */
 function drawBody(context, camera, body) {
-  const colour = colourOf(body), path = silhouette(camera, body), isDeep = body.centre.length === 3;
-  context.fillStyle = isDeep ? `${colour}6e` : body.trigger ? `${colour}48` : colour;
-  context.fill(path);
-  if (isDeep && !body.radius) stroke(context, `${colour}96`, 1, pathThrough(camera, edgesOf(body)));
-  if (body.on_wall && !isDeep) stroke(context, palette.ON_WALL, 2.5, path);
-  else if (body.trigger || isDeep) stroke(context, colour, isDeep ? 1.5 : 1, path);
+  const colour = colourOf(body);
+  const path = silhouette(camera, body);
+  const is3D = body.centre.length === 3;
+  if (is3D) {
+    context.fillStyle = `${colour}6e`; // The last two digits are the alpha.
+    context.fill(path);
+    if (!body.radius) stroke(context, `${colour}96`, 1, pathThrough(camera, edgesOf(body)));
+    stroke(context, colour, 1.5, path);
+  } else {
+    context.fillStyle = body.trigger ? `${colour}48` : colour;
+    context.fill(path);
+    if (body.on_wall) stroke(context, palette.ON_WALL, 2.5, path);
+    else if (body.trigger) stroke(context, colour, 1, path);
+  }
 }
 
 function drawDecorations(context, camera, body, time) {
   const decorations = decorationsOf(body, camera.projection, time);
-  if (decorations.length) stroke(context, body.zone ? colourOf(body) : palette.CORNER, 1.5, pathThrough(camera, decorations));
+  if (decorations.length) {
+    stroke(context, body.zone ? colourOf(body) : palette.CORNER, 1.5, pathThrough(camera, decorations));
+  }
 }
 
 /** A bar lies along the side that faces the ground or the ceiling. */
 function drawContacts(context, camera, { centre, extent, on_ground, on_ceiling }) {
-  const { up } = camera.projection, axis = up[0] ? 0 : 1, across = axisVector(1 - axis, 2, extent[1 - axis]);
-  for (const [isOn, side, colour] of [[on_ground, -1, palette.ON_GROUND], [on_ceiling, 1, palette.ON_CEILING]]) {
+  const { up } = camera.projection;
+  const axis = up[0] ? 0 : 1;
+  const across = axisVector(1 - axis, 2, extent[1 - axis]);
+  for (const [isOn, side, colour] of [
+    [on_ground, -1, palette.ON_GROUND],
+    [on_ceiling, 1, palette.ON_CEILING],
+  ]) {
     if (!isOn) continue;
-    const middle = plus(centre, up, side * extent[axis]), width = Math.min(4, Math.max(1, (extent[axis] * camera.scale) / 3));
+    const middle = plus(centre, up, side * extent[axis]);
+    const width = Math.min(4, Math.max(1, (extent[axis] * camera.scale) / 3));
     stroke(context, colour, width, pathThrough(camera, [[minus(middle, across), plus(middle, across)]]));
   }
 }
@@ -131,7 +155,9 @@ function drawContacts(context, camera, { centre, extent, on_ground, on_ceiling }
 /** A ring that widens and fades as `age` goes from 0 to 1. */
 function drawEvent(context, camera, { at, type }, age) {
   if (!at || age < 0 || age >= 1) return;
-  const [x, y] = camera.toScreen(at), radius = 10 + 14 * Math.sqrt(age), ring = new Path2D();
+  const [x, y] = camera.toScreen(at);
+  const radius = 10 + 14 * Math.sqrt(age);
+  const ring = new Path2D();
   ring.arc(x, y, radius, 0, 2 * Math.PI);
   context.globalAlpha = 1 - age * age;
   stroke(context, palette.BY_EVENT[type], 1.5, ring);
@@ -141,7 +167,8 @@ function drawEvent(context, camera, { at, type }, age) {
 }
 
 function drawName(context, camera, body) {
-  const [x, y] = camera.toScreen(body.centre), top = y - extentAlong(body, camera.projection.viewAxes[1]) * camera.scale - 8;
+  const [x, y] = camera.toScreen(body.centre);
+  const top = y - extentAlong(body, camera.projection.viewAxes[1]) * camera.scale - 8;
   context.strokeStyle = `${palette.OUTSIDE}a0`;
   context.lineWidth = 3;
   context.strokeText(body.id, x, top);
@@ -153,7 +180,9 @@ function drawName(context, camera, body) {
 function drawAxes(context, { projection, size }) {
   const origin = [size[0] - 46, 46];
   [..."xyz"].forEach((name, axis) => {
-    const direction = projection.project(axisVector(axis, 3)).slice(0, 2), line = new Path2D(), colour = palette.BY_AXIS[name];
+    const direction = projection.project(axisVector(axis, 3)).slice(0, 2);
+    const line = new Path2D();
+    const colour = palette.BY_AXIS[name];
     if (!direction.some(Boolean)) return;
     line.moveTo(...origin);
     line.lineTo(...plus(origin, direction, 24));
@@ -166,7 +195,9 @@ function drawAxes(context, { projection, size }) {
 /** One path of several lines through points of the world. */
 function pathThrough(camera, lines) {
   const path = new Path2D();
-  for (const line of lines) line.forEach((point, index) => path[index ? "lineTo" : "moveTo"](...camera.toScreen(point)));
+  for (const line of lines) {
+    line.forEach((point, index) => path[index ? "lineTo" : "moveTo"](...camera.toScreen(point)));
+  }
   return path;
 }
 

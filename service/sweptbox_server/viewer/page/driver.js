@@ -8,7 +8,7 @@ export class Driver {
   #feed;
   #takeInput;
   #steppedUntil = 0; // The moment that the world has caught up with
-  #moving = new Set(); // The bodies whose `move` the server holds on this page's word
+  #moving = new Set(); // The bodies that still have a `move` which this page gave them
 
   /** `takeInput` gives the input of the feed's player. */
   constructor(feed, takeInput) {
@@ -20,9 +20,10 @@ export class Driver {
     this.#steppedUntil = performance.now();
   }
 
-  /** Rounding gives one tick in every frame when their rates are alike. */
+  /** Runs the ticks that are due. Rounding gives one in every frame when their rates are alike. */
   async keepTime() {
-    const now = performance.now(), tick = this.#feed.settings.dt * 1000;
+    const now = performance.now();
+    const tick = this.#feed.settings.dt * 1000;
     this.#steppedUntil = Math.max(this.#steppedUntil, now - Math.max(LONGEST_STEP_SECONDS * 1000, tick));
     const ticks = Math.min(Math.round((now - this.#steppedUntil) / tick), MAX_TICKS);
     if (ticks < 1) return;
@@ -31,8 +32,13 @@ export class Driver {
   }
 
   async run(ticks) {
-    const { playback } = this, { player } = this.#feed;
-    if (!playback) return this.#step({ ticks, inputs: { ...this.#stopInputs(), ...(player && { [player.id]: this.#takeInput() }) } });
+    const { playback } = this;
+    const { player } = this.#feed;
+    if (!playback) {
+      const inputs = this.#stopInputs();
+      if (player) inputs[player.id] = this.#takeInput();
+      return this.#step({ ticks, inputs });
+    }
     while (ticks > 0 && !playback.isOver) {
       const step = playback.nextStep(ticks);
       await this.#step(step);
@@ -40,7 +46,7 @@ export class Driver {
     }
   }
 
-  /** Takes back every held `move`, which would otherwise steer the next program's steps. A paused plan keeps its own. */
+  /** Takes back every held `move`, which would steer the next program's steps. A paused plan keeps its own. */
   async releaseInputs(options) {
     const inputs = this.#stopInputs();
     if (!this.playback && Object.keys(inputs).length) await this.#step({ ticks: 0, inputs }, options);
@@ -52,14 +58,15 @@ export class Driver {
     await this.releaseInputs({ keepalive: true }).catch(() => {});
   }
 
-  /** For a world that is no longer the one that was driven. */
+  /** Drops the plan and the held moves without telling the server, since its world has been replaced. */
   forget() {
     this.#moving.clear();
     this.playback = null;
   }
 
   #stopInputs() {
-    const { bodies } = this.#feed, ids = [...this.#moving].filter((id) => bodies.get(id)?.controller);
+    const { bodies } = this.#feed;
+    const ids = [...this.#moving].filter((id) => bodies.get(id)?.controller);
     return Object.fromEntries(ids.map((id) => [id, { move: bodies.get(id).centre.map(() => 0) }]));
   }
 

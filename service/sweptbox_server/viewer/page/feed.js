@@ -1,16 +1,16 @@
-// What is known of one world, or of one environment of a batch.
+// The page's copy of one world, or of one environment of a batch, which it keeps up to date by polling the server.
 
 import { call, get } from "./api.js";
-import { upOf } from "./lens.js";
-import { boundsOf, boxBetween, withShape, shapeOf, takesInputs } from "./shapes.js";
-import { boxesOf } from "./solids.js";
-import { minus, plus } from "./vectors.js";
+import { upOf } from "./camera.js";
+import { boundsOf, boxBetween, minus, plus, shapeOf, takesInputs, withShape } from "./geometry.js";
+import { boxesOf } from "./level_shapes.js";
 
 const EVENTS_KEPT = 50;
 const TRAIL_TICKS = 150;
 const MIN_BODIES_ACROSS = 6; // So that a lone body does not fill the canvas
-const MAX_DISTANCE_FROM_LEVEL = 4; // A body further from the level than this many times its reach has fallen out of it.
-const MAX_DISTANCE_FROM_BODIES = 50; // The same for scenery made of bodies, which may be a small part of the world, unless it is below
+// A body that is farther from the scenery than this many times its extent is left out of the frame.
+const MAX_DISTANCE_FROM_LEVEL = 4;
+const MAX_DISTANCE_FROM_BODIES = 50; // Scenery made of bodies may be a small part of the world. Not for one below it.
 
 export class Feed {
   level = null;
@@ -26,8 +26,12 @@ export class Feed {
   #chosenId = null;
   #closing = new AbortController();
 
+  /** `kind` is "worlds" or "envs". `index` picks an environment of a batch. */
   constructor(kind, id, index) {
-    Object.assign(this, { kind, id, index, isWorld: kind === "worlds", path: `${kind}/${id}` });
+    this.id = id;
+    this.index = index;
+    this.isWorld = kind === "worlds";
+    this.path = `${kind}/${id}`;
   }
 
   get tick() {
@@ -64,15 +68,25 @@ export class Feed {
 
   /** The box around the level and the bodies near it. */
   get bounds() {
-    const { dimensions } = this.settings, bodies = [...this.bodies.values()], level = levelBounds(this.level, dimensions);
+    const { dimensions } = this.settings;
+    const bodies = [...this.bodies.values()];
+    const level = levelBounds(this.level, dimensions);
     const scenery = level ? [level] : bodies.filter((body) => body.movability === "immovable" && !body.trigger);
-    const anchor = scenery.length && boundsOf(scenery), far = anchor && Math.max(...anchor.extent), { up } = this;
-    const isNear = ({ centre, extent }) => minus(centre, anchor.centre).every((offset, axis) =>
-      Math.abs(offset) + extent[axis] <= far * (level || offset * up[axis] < 0 ? MAX_DISTANCE_FROM_LEVEL : MAX_DISTANCE_FROM_BODIES));
+    const anchor = scenery.length && boundsOf(scenery);
+    const far = anchor && Math.max(...anchor.extent);
+    const { up } = this;
+    const isNear = ({ centre, extent }) =>
+      minus(centre, anchor.centre).every((offset, axis) => {
+        const isBelow = offset * up[axis] < 0;
+        const maxDistance = level || isBelow ? MAX_DISTANCE_FROM_LEVEL : MAX_DISTANCE_FROM_BODIES;
+        return Math.abs(offset) + extent[axis] <= far * maxDistance;
+      });
     const shown = anchor ? [anchor, ...bodies.filter(isNear)] : bodies;
     if (!shown.length) return shapeOf([320, 180, 0].slice(0, dimensions), [640, 360, 360].slice(0, dimensions));
-    const box = boundsOf(shown), least = anchor ? 0 : MIN_BODIES_ACROSS * 2 * Math.max(...shown[0].extent);
-    return shapeOf(box.centre, box.extent.map((extent) => Math.max(2 * extent, least)));
+    const box = boundsOf(shown);
+    const least = anchor ? 0 : MIN_BODIES_ACROSS * 2 * Math.max(...shown[0].extent);
+    const size = box.extent.map((extent) => Math.max(2 * extent, least));
+    return shapeOf(box.centre, size);
   }
 
   choose(id) {
@@ -80,7 +94,7 @@ export class Feed {
     this.trail = [];
   }
 
-  /** Gives up the look that is under way, which may be waiting behind another client's long step. */
+  /** Gives up the poll that is under way, which may be waiting behind another client's long step. */
   close() {
     this.#closing.abort();
   }
@@ -94,17 +108,29 @@ export class Feed {
    * the scene `isRemade` by a level, an edit or its first bodies, and the bodies that were `added`.
    */
   async poll() {
-    const last = this.#last, query = new URLSearchParams(this.isWorld ? {} : { index: this.index });
+    const last = this.#last;
+    const query = new URLSearchParams(this.isWorld ? {} : { index: this.index });
     if (last) query.set("known", [last.level_revision, last.bodies_revision]);
     if (last && !this.isGone) query.set("after", last.cursor);
     const reply = await get(`${this.path}/scene?${query}`, { signal: this.#closing.signal });
-    const isSame = !reply.level && !reply.definitions && reply.tick === last.tick && !reply.events.length && isSameJson(reply.bodies, last.bodies);
+    const isSame =
+      !reply.level &&
+      !reply.definitions &&
+      reply.tick === last.tick &&
+      !reply.events.length &&
+      isSameJson(reply.bodies, last.bodies);
     if (isSame && !this.isGone) return null;
     const isNew = this.isGone || (Boolean(reply.level) && !this.#isEdit(reply));
     if (reply.level) this.edit = isNew ? null : { earlier: this.level, at: performance.now() };
     if (reply.definitions) this.#definitions = new Map(Object.entries(reply.definitions));
-    if (isNew || reply.tick < last.tick) Object.assign(this, { events: [], missed: 0, trail: [] });
-    Object.assign(this, { level: reply.level ?? this.level, settings: reply.settings, isGone: false });
+    if (isNew || reply.tick < last.tick) {
+      this.events = [];
+      this.missed = 0;
+      this.trail = [];
+    }
+    this.level = reply.level ?? this.level;
+    this.settings = reply.settings;
+    this.isGone = false;
     const before = this.bodies;
     this.#update(reply);
     const added = [...this.bodies.values()].filter(({ id }) => !before.has(id));
@@ -113,9 +139,13 @@ export class Feed {
 
   /** A world that has run on with a level that was read in the same way was edited, rather than given another. */
   #isEdit({ tick, cursor, level, settings }) {
-    const last = this.#last, reading = (report) => [report.format, report.solid_from, report.warnings];
+    const last = this.#last;
+    const reading = (report) => [report.format, report.solid_from, report.warnings];
     if (!this.isWorld || !last || tick < last.tick || cursor < last.cursor) return false;
-    return isSameJson(settings, this.settings) && (this.level.format === "none" || isSameJson(reading(level), reading(this.level)));
+    return (
+      isSameJson(settings, this.settings) &&
+      (this.level.format === "none" || isSameJson(reading(level), reading(this.level)))
+    );
   }
 
   #update(reply) {
@@ -142,7 +172,8 @@ const boundsByLevel = new WeakMap();
 /** The box around a level's solids and its bounds, or null if it has neither. */
 function levelBounds(level, dimensions) {
   if (!boundsByLevel.has(level)) {
-    const [left, top, width, height] = level.bounds, lifted = (point) => [...point, 0].slice(0, dimensions);
+    const [left, top, width, height] = level.bounds;
+    const lifted = (point) => [...point, 0].slice(0, dimensions);
     const corner = level.box_bounds?.slice(0, 3);
     const point = (centre) => ({ centre: lifted(centre), extent: [0, 0, 0] });
     const hasBounds = width && height && (level.edges.length || (dimensions === 2 && level.format !== "native"));

@@ -1,6 +1,6 @@
 // Takes the user's files, dropped or chosen, and turns them into the payload of load-level.
 
-import { byId } from "./elements.js";
+import { byId } from "./dom.js";
 
 const MAX_FILES = 2000;
 // Pictures, sounds and hidden files, which lie beside many maps
@@ -28,15 +28,24 @@ export function acceptFiles(open) {
   };
 }
 
+/** Turns [file, entry] pairs into {path, file} entries, going through any folders. */
 async function listFiles(items) {
   const found = [];
   const walk = async (folder) => {
     const reader = folder.createReader();
-    for (let entries; (entries = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
+    for (;;) {
+      const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+      if (!entries.length) return;
       for (const entry of entries.filter(({ name }) => !IGNORED.test(name))) {
-        if (entry.isDirectory) await walk(entry);
-        else found.push({ path: entry.fullPath.slice(1), file: await new Promise((...settle) => entry.file(...settle)) });
-        if (found.length > MAX_FILES) throw new Error(`That folder holds over ${MAX_FILES} files; drop the map with its companions.`);
+        if (entry.isDirectory) {
+          await walk(entry);
+        } else {
+          const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+          found.push({ path: entry.fullPath.slice(1), file });
+        }
+        if (found.length > MAX_FILES) {
+          throw new Error(`That folder holds over ${MAX_FILES} files; drop the map with its companions.`);
+        }
       }
     }
   };
@@ -51,9 +60,13 @@ async function listFiles(items) {
 
 /** Gives the payload, and the `name` to call it by. One file goes as it is; among several, the server finds the map. */
 export async function readFiles(entries, path) {
-  const contents = await Promise.all(entries.map((entry) => entry.file.arrayBuffer().catch(() => {
-    throw new Error(`${entry.path} has changed or gone since it was chosen; drop it again.`);
-  })));
+  const contents = await Promise.all(
+    entries.map((entry) =>
+      entry.file.arrayBuffer().catch(() => {
+        throw new Error(`${entry.path} has changed or gone since it was chosen; drop it again.`);
+      }),
+    ),
+  );
   if (entries.length === 1) return { name: baseName(entries[0].path), payload: new Blob(contents) };
   const files = entries.map((entry, index) => [entry.path, decode(new Uint8Array(contents[index]))]);
   // The map names its companions, and none of them names it.
@@ -64,5 +77,7 @@ export async function readFiles(entries, path) {
 
 /** UTF-8, or what a byte order mark says. */
 function decode(bytes) {
-  return new TextDecoder({ "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8").decode(bytes);
+  const marks = { "255,254": "utf-16le", "254,255": "utf-16be" };
+  const encoding = marks[bytes.slice(0, 2).join()] ?? "utf-8";
+  return new TextDecoder(encoding).decode(bytes);
 }

@@ -1,17 +1,21 @@
 // Wires the page together. The address says what is shown: #worlds/ID, or #envs/ID/INDEX.
+//
+// Two loops run: the one here refreshes the lists, and `Session.run` follows what is shown. A session polls a `Feed`
+// (the page's copy of a world), steps it through a `Driver` while the user plays, and hands it to the `Stage` (the
+// canvas) and to panels.js (the text).
 
 import { NO_ANSWER, Problem, call, get, hasToken, setToken } from "./api.js";
-import { byId } from "./elements.js";
+import { byId, showError, showTrouble } from "./dom.js";
 import { Feed } from "./feed.js";
 import { acceptFiles } from "./files.js";
 import { load, loadFiles, offerBuiltins } from "./levels.js";
-import { showError, showTrouble } from "./notices.js";
 import { showList, showScreen } from "./panels.js";
 import { Session, sleep } from "./session.js";
 
 const LIST_MS = 500;
 // The lists wait for no step, so a server that takes long over them is stuck. A busy page counts no beats.
-const BEAT_MS = 250, MAX_BEATS = 10;
+const BEAT_MS = 250;
+const MAX_BEATS = 10;
 const GIVE_UP_MS = 15000;
 const KINDS = ["worlds", "envs"];
 const session = new Session();
@@ -91,7 +95,7 @@ async function open(entries) {
   go(`worlds/${id}`);
 }
 
-/** What the user asked for: if it is refused, the reason stays up until their next try. */
+/** Runs what the user asked for. If it is refused, the reason stays up until their next try. */
 async function runUserAction(action) {
   showError("");
   document.activeElement.blur(); // Space would press a focused button again.
@@ -111,7 +115,7 @@ function reportTrouble(loop, trouble) {
   showTrouble(loop, trouble);
 }
 
-/** What one of the page's loops does by itself: it resolves when that is worth trying again. */
+/** Handles an error in one of the page's loops, and resolves when the loop should try again. */
 async function recover(loop, error) {
   if (!(error instanceof Problem)) console.error(error);
   if (error.status === 401) return askForToken();
@@ -171,5 +175,8 @@ route();
 session.run((error) => recover("feed", error));
 for (;;) {
   await new Promise(requestAnimationFrame);
-  await refresh().then(() => sleep(LIST_MS), (error) => recover("list", error));
+  await refresh().then(
+    () => sleep(LIST_MS),
+    (error) => recover("list", error),
+  );
 }

@@ -12,20 +12,30 @@ export class Search {
   #stopping = new AbortController();
 
   constructor(feed) {
-    Object.assign(this, { feed, body: feed.player.id, tick: feed.tick, revision: feed.revision });
+    this.feed = feed;
+    this.body = feed.player.id;
+    this.tick = feed.tick;
+    this.revision = feed.revision;
   }
 
   /** The layers of the triggers that are worth reaching: goals and coins, or else all but hazards and zones. */
   static targetsOf({ bodies }) {
-    const triggers = [...bodies.values()].filter((body) => body.trigger && !body.zone && ![body.layer].flat().includes(AVOIDED));
-    const layers = [...new Set(triggers.flatMap((body) => body.layer))], usual = layers.filter((layer) => ["goal", "coin"].includes(layer));
+    const triggers = [...bodies.values()].filter(
+      (body) => body.trigger && !body.zone && ![body.layer].flat().includes(AVOIDED),
+    );
+    const layers = [...new Set(triggers.flatMap((body) => body.layer))];
+    const usual = layers.filter((layer) => ["goal", "coin"].includes(layer));
     return usual.length ? usual : layers;
   }
 
   async run() {
-    const { path } = this.feed, options = { signal: this.#stopping.signal };
-    this.#start = { hash: (await get(`${path}/hash`, options)).hash, snapshot: await get(`${path}/snapshot`, options) };
-    this.found = await call("POST", `${path}/reach`, { body: this.body, targets: Search.targetsOf(this.feed), avoid: [AVOIDED] }, options);
+    const { path } = this.feed;
+    const options = { signal: this.#stopping.signal };
+    const { hash } = await get(`${path}/hash`, options);
+    const snapshot = await get(`${path}/snapshot`, options);
+    this.#start = { hash, snapshot };
+    const request = { body: this.body, targets: Search.targetsOf(this.feed), avoid: [AVOIDED] };
+    this.found = await call("POST", `${path}/reach`, request, options);
   }
 
   stop() {
@@ -34,7 +44,8 @@ export class Search {
 
   /** Puts the world back where the search began, if it has moved on. */
   async rewind() {
-    const { feed } = this, ownership = ownershipOf(feed);
+    const { feed } = this;
+    const ownership = ownershipOf(feed);
     if ((await get(`${feed.path}/hash`)).hash === this.#start.hash) return;
     await call("PUT", `${feed.path}/snapshot`, this.#start.snapshot);
     if (ownership) await markOwned(ownership);
@@ -59,7 +70,8 @@ export class Playback {
 
   /** The fields of the next step, of at most so many ticks. A move's buttons are pressed only in its first part. */
   nextStep(most) {
-    const move = this.#moves.shift(), { ticks = 1 } = move;
+    const move = this.#moves.shift();
+    const { ticks = 1 } = move;
     if (ticks > most) this.#moves.unshift({ ticks: ticks - most });
     return { ...move, ticks: Math.min(ticks, most) };
   }

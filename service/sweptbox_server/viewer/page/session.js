@@ -1,18 +1,17 @@
 // Follows one feed on the screen, and does to it what the user asks.
 
 import { call } from "./api.js";
+import { byId, showError, showTrouble } from "./dom.js";
 import { EDIT_MS } from "./drawing.js";
 import { Driver } from "./driver.js";
-import { byId } from "./elements.js";
 import { Keyboard } from "./keyboard.js";
-import { showError, showTrouble } from "./notices.js";
+import { placePlayer } from "./levels.js";
 import { markOwned, ownershipOf } from "./owned.js";
 import { showFeed, showGone, showScreen, showSearch } from "./panels.js";
 import { Playback, Search } from "./plans.js";
-import { placePlayer } from "./players.js";
 import { Stage } from "./stage.js";
 
-const IDLE_MS = 100; // Between looks at a world that stands still
+const IDLE_MS = 100; // Between polls of a world that stands still
 const LONGEST_REST_MS = 250;
 const LIVE_MS = 1000; // How long after a change a world still counts as running
 
@@ -111,7 +110,9 @@ export class Session {
     this.#actions.push(async (feed) => {
       await this.#driver.abandon();
       await this.#poll(feed);
-      if (feed.player && !this.#search) this.#finishSearch((this.#search = new Search(feed)));
+      if (!feed.player || this.#search) return;
+      this.#search = new Search(feed);
+      this.#finishSearch(this.#search);
     });
   }
 
@@ -133,19 +134,23 @@ export class Session {
     for (;;) {
       await new Promise(requestAnimationFrame);
       while (this.#oldDrivers.length) await this.#oldDrivers.shift().abandon();
-      const { feed } = this, began = performance.now();
+      const { feed } = this;
+      const began = performance.now();
       try {
         if (feed?.level) await this.#applyActions(feed);
         if (feed) await this.#poll(feed);
         showTrouble("feed", "");
       } catch (error) {
-        if (feed === this.feed) await ([404, 422].includes(error.status) ? this.#waitForWorld(feed, error) : failed(error));
+        if (feed === this.feed) {
+          await ([404, 422].includes(error.status) ? this.#waitForWorld(feed, error) : failed(error));
+        }
       }
-      const now = performance.now(), isLive = now - this.#changedAt < LIVE_MS;
+      const now = performance.now();
+      const isLive = now - this.#changedAt < LIVE_MS;
       if (feed?.edit) this.#stage.redraw();
       if (feed?.edit && now - feed.edit.at > EDIT_MS) feed.edit = null;
       this.#showMode(isLive);
-      // An onlooker leaves the server about as much time as it takes.
+      // While it only watches, the page rests about as long as the poll took, to leave the server time for others.
       if (this.#mode !== "playing") await sleep(Math.max(Math.min(now - began, LONGEST_REST_MS), isLive ? 0 : IDLE_MS));
     }
   }
@@ -172,7 +177,8 @@ export class Session {
 
   /** `isOwnDoing` says that a new level would come from the user's own request. */
   async #poll(feed, isOwnDoing = false) {
-    const wasShown = Boolean(feed.level), changes = await feed.poll();
+    const wasShown = Boolean(feed.level);
+    const changes = await feed.poll();
     if (!changes || feed !== this.feed) return;
     if (wasShown) this.#changedAt = performance.now();
     if (changes.isNew && wasShown && !isOwnDoing) this.#stopDriving();
@@ -191,7 +197,7 @@ export class Session {
     return sleep(LONGEST_REST_MS);
   }
 
-  /** Whatever world has this id now, the user has not asked to play it. */
+  /** Goes back to watching: whatever world has this id now, the user has not asked to play it. */
   #stopDriving() {
     this.#actions = [];
     this.#driver.forget();
@@ -258,7 +264,9 @@ export class Session {
 
   #showMode(isLive) {
     const target = this.#driver?.playback?.target;
-    const text = this.feed?.isGone ? "waiting" : target ? `${this.#mode} · plan to ${target}` : this.#mode;
+    let text = this.#mode;
+    if (this.feed?.isGone) text = "waiting";
+    else if (target) text += ` · plan to ${target}`;
     if (byId("mode").textContent !== text) byId("mode").textContent = text;
     byId("mode").classList.toggle("live", this.#mode === "playing" || (text === "watching" && isLive));
   }

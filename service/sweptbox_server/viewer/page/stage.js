@@ -1,18 +1,16 @@
 // The canvas with its tools: the camera, the views of a 3D world, and what lies under a click.
 
-import { Camera } from "./camera.js";
+import { Camera, Projection, VIEWS } from "./camera.js";
+import { byId } from "./dom.js";
 import { draw, silhouette } from "./drawing.js";
-import { byId } from "./elements.js";
-import { Projection, VIEWS } from "./lens.js";
-import { contains } from "./shapes.js";
-import { Renderer3D } from "./space.js";
-import { length } from "./vectors.js";
+import { Renderer3D } from "./drawing_3d.js";
+import { contains, length } from "./geometry.js";
 
 export class Stage {
   camera = new Camera(byId("canvas"), {
     changed: () => this.redraw(),
     clicked: (pixel) => this.#feed && this.#clicked(pixel),
-    wantsAll: () => this.fit(),
+    doubleClicked: () => this.fit(),
   });
   #renderer3d = new Renderer3D();
   #feed = null;
@@ -28,13 +26,16 @@ export class Stage {
     byId("follow").onclick = () => this.toggleFollowing();
   }
 
-  /** Takes a new moment. The user's view stays for as long as it is of the same world or batch. */
+  /** Draws the feed's latest state. The user's view stays for as long as it is of the same world or batch. */
   show(feed, { isRemade, added }) {
-    const { camera } = this, { up } = feed, isOther = feed.path !== this.#feed?.path || String(up) !== String(camera.projection.up);
+    const { camera } = this;
+    const { up } = feed;
+    const isOther = feed.path !== this.#feed?.path || String(up) !== String(camera.projection.up);
     this.#feed = feed;
     if (isOther) {
       camera.isFitted = true;
-      this.#applyView(!feed.isFlat ? "angle" : up[2] ? "above" : "side");
+      const viewAlongZ = up[2] ? "above" : "side";
+      this.#applyView(feed.isFlat ? viewAlongZ : "angle");
     }
     if (isOther || isRemade || added.some((body) => !contains(camera.box, body))) camera.frame(feed.bounds);
     if (feed.chosen) camera.follow(feed.chosen);
@@ -77,13 +78,17 @@ export class Stage {
   /** The smallest body at a pixel. */
   bodyAt(pixel) {
     const context = new OffscreenCanvas(1, 1).getContext("2d");
-    const found = [...this.#feed.bodies.values()].filter((body) => context.isPointInPath(silhouette(this.camera, body), ...pixel));
+    const found = [...this.#feed.bodies.values()].filter((body) =>
+      context.isPointInPath(silhouette(this.camera, body), ...pixel),
+    );
     return found.sort((one, other) => length(one.extent) - length(other.extent))[0];
   }
 
   /** The point of the world at a pixel. In 3D it is on the scenery, or else as deep as the middle of the world. */
   pointAt(pixel) {
-    const { camera } = this, { projection } = camera, onSurface = projection.up.length === 3 && this.#renderer3d.surfaceAt(camera, pixel);
+    const { camera } = this;
+    const { projection } = camera;
+    const onSurface = projection.up.length === 3 && this.#renderer3d.surfaceAt(camera, pixel);
     return onSurface || projection.unproject([...camera.toPlane(pixel), projection.project(camera.box.centre)[2]]);
   }
 

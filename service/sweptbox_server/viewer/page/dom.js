@@ -1,3 +1,4 @@
+// Builds and updates elements, and shows the two banners.
 // Whatever comes from the server enters the page as text nodes, never as markup.
 
 export const byId = (id) => document.getElementById(id);
@@ -17,3 +18,22 @@ export function fill(element, data, build) {
 }
 
 export const setText = (id, text) => fill(byId(id), text, () => [text]);
+
+const troubles = new Map([
+  ["list", ""],
+  ["feed", ""],
+]);
+
+/** An empty message hides the banner. */
+export function showError(message) {
+  setText("error-text", message);
+  byId("error").hidden = !message;
+}
+
+/** Each of the page's two loops reports its own trouble, and an empty message when that is over. One is shown. */
+export function showTrouble(loop, message) {
+  troubles.set(loop, message);
+  const shown = [...troubles.values()].find(Boolean) ?? "";
+  setText("trouble", shown);
+  byId("trouble").hidden = !shown;
+}
