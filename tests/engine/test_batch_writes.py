@@ -159,13 +159,13 @@ def test_a_reset_can_choose_its_source_and_a_source_can_be_replaced():
     running = batch.world(1).hash()
     batch.replace_source(1, busy)
     assert batch.world(1).hash() == running
-    for each in (batch, pickle.loads(pickle.dumps(batch))):
-        each.reset([True, False, True], source=[1, 99, 0])
-        assert (each.sources.tolist(), each.ids(0), each.ids(1)) == ([1, 1, 0], busy.ids, ["player"])
-        each.step(30)
-        assert [each.world(row).hash() for row in (0, 2)] == [stepped(busy, 30), stepped(small, 30)]
-        each.reset()
-        assert [each.world(row).hash() for row in range(3)] == [busy.hash(), busy.hash(), small.hash()]
+    for twin in (batch, pickle.loads(pickle.dumps(batch))):
+        twin.reset([True, False, True], source=[1, 99, 0])
+        assert (twin.sources.tolist(), twin.ids(0), twin.ids(1)) == ([1, 1, 0], busy.ids, ["player"])
+        twin.step(30)
+        assert [twin.world(row).hash() for row in (0, 2)] == [stepped(busy, 30), stepped(small, 30)]
+        twin.reset()
+        assert [twin.world(row).hash() for row in range(3)] == [busy.hash(), busy.hash(), small.hash()]
     before.reset()
     assert before.world(1).hash() == small.hash()
     for wrong in (3, -1, 0.5):

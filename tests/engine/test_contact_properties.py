@@ -33,7 +33,7 @@ class Cave:
     def __init__(self, random, options, movers):
         self.options = options
         dimensions = options["dimensions"]
-        ledges = [each | {"one_way": True} for each in random_solids(random, 2)]
+        ledges = [solid | {"one_way": True} for solid in random_solids(random, 2)]
         firm = walls(400) + random_solids(random, 8)
         self.rocks = [
             {"position": random_place(random, dimensions), **random_shape(random, dimensions, 48, 0.7)}
@@ -41,7 +41,7 @@ class Cave:
             for _ in range(5)
         ] + LIDS * (dimensions == 3)
         self.level = firm + ledges
-        self.solids = [oracle.solid(each, dimensions) for each in firm] + [oracle.body(each) for each in self.rocks]
+        self.solids = [oracle.solid(solid, dimensions) for solid in firm] + [oracle.body(body) for body in self.rocks]
         self.movers = [
             mover | {"id": f"m{number}", "layer": "mover", "mask": ["level", "default"]}
             for number, mover in enumerate(movers)
@@ -132,7 +132,7 @@ def test_a_mirrored_scene_gives_the_mirrored_result(random):
     for _ in range(4):
         inputs = random_inputs(random, world)
         world.step(5, inputs=inputs)
-        image.step(5, inputs={id: mirrored(each) for id, each in inputs.items()})
+        image.step(5, inputs={id: mirrored(input) for id, input in inputs.items()})
         assert image.positions * [-1, 1, 1][: options["dimensions"]] == near(world.positions, 1e-4)
 
 

@@ -65,8 +65,8 @@ def test_the_oldest_zone_wins_a_field_whatever_its_slot():
     world.remove("gone")
     world.add(everywhere("new", gravity_scale=3, acceleration=(60, 0)), ball("a", [0, 0], 1))
     world.step()
-    for each in world, World.from_snapshot(world.snapshot()):
-        assert after(each).velocity == near((1, 3))
+    for twin in world, World.from_snapshot(world.snapshot()):
+        assert after(twin).velocity == near((1, 3))
     world.update("plain", zone={"gravity_scale": 0})
     before = after(world).velocity[1]
     assert after(world).velocity[1] == before
@@ -179,8 +179,8 @@ def test_a_body_passes_what_it_ignores(other, speed, order):
         ball("b", [20, 0], 5, **other),
     ]
     world = make(*bodies[::order])
-    for each in world, World.from_snapshot(world.snapshot()):
-        state = each.clone().step(30)
+    for twin in world, World.from_snapshot(world.snapshot()):
+        state = twin.clone().step(30)
         assert state.bodies["a"].position == near([speed / 2, 0]) and state.events == []
     assert events(world.step(30, update={"a": {"ignore": []}}))[0][1:] == ("a", "b")
 

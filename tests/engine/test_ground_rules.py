@@ -55,7 +55,7 @@ def test_nothing_passes_through_its_solids_or_is_pushed_into_them(random):
         {"position": random_place(random, dimensions, shift=shift), **random_shape(random, dimensions, 32, 0.5)}
         for _ in range(3)
     ]
-    solids = [oracle.solid(each, dimensions) for each in level] + [oracle.body(rock) for rock in rocks]
+    solids = [oracle.solid(solid, dimensions) for solid in level] + [oracle.body(rock) for rock in rocks]
     movers = [random_mover(random, dimensions, shift) for _ in range(8)]
     movers = [mover for mover in movers if depth_in(oracle.body(mover), solids) <= 0]
     world = make(*movers, *(rock | {"movability": "immovable"} for rock in rocks), solids=level, **options)
@@ -108,7 +108,7 @@ def test_flush_solids_have_no_joints(random):
 def test_a_buried_body_leaves_by_the_shortest_way(random):
     level = random_solids(random, 14)
     rocks = [{"position": random_place(random, 2), **random_shape(random, 2, 40, 0.5)} for _ in range(3)]
-    solids = [oracle.solid(each) for each in level] + [oracle.body(rock) for rock in rocks]
+    solids = [oracle.solid(solid) for solid in level] + [oracle.body(rock) for rock in rocks]
     body = {"id": "a", "position": random.choice(solids).corners[0], **random_shape(random, 2)}
     body["position"] = [part + random_number(random, -8, 8) for part in body["position"]]
     end = after(make(body, *(rock | {"movability": "immovable"} for rock in rocks), solids=level)).position

@@ -34,7 +34,7 @@ def test_a_template_has_every_field_of_a_body_but_its_own_three():
 
 
 def subclasses(kind):
-    return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]
+    return [found for child in kind.__subclasses__() for found in (child, *subclasses(child))]
 
 
 def test_every_default_is_what_validation_would_make_of_it():

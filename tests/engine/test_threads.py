@@ -20,7 +20,7 @@ def test_every_call_runs_at_once_and_results_keep_their_order():
 
 def test_callers_on_many_threads_get_their_own_results():
     def calls(start):
-        return all(run_together(abs, [(-it,), (it + 1,), (-2 - it,)]) == [it, it + 1, it + 2] for it in start)
+        return all(run_together(abs, [(-n,), (n + 1,), (-2 - n,)]) == [n, n + 1, n + 2] for n in start)
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(calls, [range(first, first + 300) for first in range(0, 4000, 1000)]))
