@@ -38,19 +38,19 @@ def test_an_edited_level_is_the_one_that_loading_would_give(random):
     for _ in range(12):
         erase, fill = ([random_box(random, SIDE) for _ in range(random.randrange(3))] for _ in "ef")
         for box in erase + fill:
-            cells[cells_of(box)] = any(box is each for each in fill)
+            cells[cells_of(box)] = any(box is filled for filled in fill)
         report = world.edit_level(erase=erase, fill=[{"box": box} for box in fill])
     loaded = boxed(unit_boxes(cells), gravity=gravity)
     assert (coverage(world, SIDE) == cells).all() and spans(world) == spans(loaded)
     assert report.box_count == loaded.report.box_count == len(world.boxes)
     places = np.array([[random.randint(-2, 18) / 2 for _ in range(3)] for _ in range(60)])
     results = []
-    for each in world, loaded:
-        hits = each.cast_rays(places[:30], places[30:])
+    for version in world, loaded:
+        hits = version.cast_rays(places[:30], places[30:])
         for shape in {"radius": 0.5}, {"size": [1, 1, 1]}:
-            each.add_many(shape | {"mask": "level"}, places[:5], 20 * places[5:10] - 80)
-        each.step(20)
-        results.append((each.hash(), hits.fraction.tolist(), hits.normal.tolist()))
+            version.add_many(shape | {"mask": "level"}, places[:5], 20 * places[5:10] - 80)
+        version.step(20)
+        results.append((version.hash(), hits.fraction.tolist(), hits.normal.tolist()))
     assert results[0] == results[1]
 
 
@@ -70,7 +70,7 @@ def test_boxes_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(
     for _ in range(12):
         erase, fill = ([random_box(random, SIDE) for _ in range(random.randrange(3))] for _ in "ef")
         for box in erase + fill:
-            cells[cells_of(box)] = any(box is each for each in fill)
+            cells[cells_of(box)] = any(box is filled for filled in fill)
         for world in live, restored:
             world.step(erase=list(map(scaled, erase)), fill=[{"box": scaled(box)} for box in fill])
         if random.random() < 0.5:

@@ -56,7 +56,9 @@ def test_a_room_of_many_boxes_acts_as_one_of_six(solver, random):
         one = rough.step(inputs=inputs)
         other = plain.step(inputs=inputs)
         assert one.bodies["a"].position == near(other.bodies["a"].position, 1e-6)
-        assert [getattr(one.bodies["a"], it) for it in FLAGS] == [getattr(other.bodies["a"], it) for it in FLAGS]
+        assert [getattr(one.bodies["a"], flag) for flag in FLAGS] == [
+            getattr(other.bodies["a"], flag) for flag in FLAGS
+        ]
         assert events(one) == events(other)
 
 
@@ -128,8 +130,10 @@ def test_no_body_ends_a_tick_inside_a_box_and_coasting_changes_nothing(random):
     swept = world.clone()
     swept.simulation.scene.table.record.sweeps_all = True
     shapes = [
-        oracle.body({"position": np.add(it["box"][:3], np.divide(it["box"][3:], 2)), "size": it["box"][3:]} | it)
-        for it in solids
+        oracle.body(
+            {"position": np.add(solid["box"][:3], np.divide(solid["box"][3:], 2)), "size": solid["box"][3:]} | solid
+        )
+        for solid in solids
     ]
     for _ in range(6):
         inputs = random_input(random, body)
@@ -149,7 +153,7 @@ def first_seal(cells, start, step):
         [crossings[:, 0] - 1e-5, (crossings[:, 1:] + crossings[:, :-1]) / 2, crossings[:, -1] + 1e-5]
     )
     planes = {(plane - start[axis]) / step[axis] for axis in moving for plane in range(len(cells) + 1)}
-    for fraction in sorted(it for it in planes if 0 < it <= 1):
+    for fraction in sorted(plane for plane in planes if 0 < plane <= 1):
         points = start + offsets[:, None] + step * (fraction + times[:, :, None])
         if padded[tuple(np.floor(points).astype(int).T + 8)].any(axis=0).all():
             return fraction
@@ -162,7 +166,9 @@ def test_rays_along_seams_and_through_corners_agree_with_sampling(random):
     world = boxed(unit_boxes(cells), gravity=random.choice([Y_UP, Z_UP, X_UP]))
     for _ in range(8):
         through = np.array([random.randint(1, 7) / 2 if random.random() < 0.3 else random.randint(1, 3) for _ in "xyz"])
-        step = 6.0 * np.array(random.choice([it for it in itertools.product((-1, -0.5, 0, 0, 1), repeat=3) if 1 in it]))
+        step = 6.0 * np.array(
+            random.choice([way for way in itertools.product((-1, -0.5, 0, 0, 1), repeat=3) if 1 in way])
+        )
         start = through - step
         step = 2 * step
         hit = ray(world, start.tolist(), (start + step).tolist())
@@ -190,7 +196,7 @@ def test_a_point_is_inside_if_all_cells_round_it_are_solid(random):
 def test_rays_and_sweeps_among_rotated_boxes_agree_with_the_oracle(seed):
     random = Random(seed)
     solids = [{"box": [random.uniform(4, 16) for _ in range(6)]} for _ in range(3)]
-    solids = [it | {"rotation": [random.gauss(0, 1) for _ in range(4)]} for it in solids[:2]] + solids[2:]
+    solids = [solid | {"rotation": [random.gauss(0, 1) for _ in range(4)]} for solid in solids[:2]] + solids[2:]
     start = [random.uniform(-30, -20), random.uniform(8, 24), 14]
     end = [60, random.uniform(8, 24), 16]
     shape = random.choice([{}, random_shape(random, 3, 8)])
@@ -199,9 +205,11 @@ def test_rays_and_sweeps_among_rotated_boxes_agree_with_the_oracle(seed):
         oracle.impact(
             oracle.body(shape, start),
             np.subtract(end, start).tolist(),
-            oracle.body({"size": it["box"][3:]} | it, np.add(it["box"][:3], np.divide(it["box"][3:], 2)).tolist()),
+            oracle.body(
+                {"size": solid["box"][3:]} | solid, np.add(solid["box"][:3], np.divide(solid["box"][3:], 2)).tolist()
+            ),
         )
-        for it in solids
+        for solid in solids
     )
     assert (hits[0].fraction if hits else math.inf) == near(expected, 1e-6)
 
@@ -255,9 +263,9 @@ def test_copies_keep_the_boxes():
     copies[-1].restore(world.snapshot())
     batch = Batch([world] * 3)
     batch.step(40)
-    for each in world, *copies:
-        each.step(40)
-        assert (each.hash(), each.report, each.boxes.tobytes()) == (world.hash(), world.report, world.boxes.tobytes())
+    for twin in world, *copies:
+        twin.step(40)
+        assert (twin.hash(), twin.report, twin.boxes.tobytes()) == (world.hash(), world.report, world.boxes.tobytes())
     assert batch.world(2).hash() == world.hash()
     copies[1].reset()
     assert is_solid(copies[1], (20, -4, 8)) and not is_solid(world, (20, -4, 8))

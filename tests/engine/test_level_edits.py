@@ -170,14 +170,14 @@ def test_slopes_that_nearly_meet_are_edited_as_the_oracle_has_it_with_a_restore_
     far = [{"rect": [(50 + 2 * place) * unit, 0, unit, unit]} for place in range(random.choice([0, 100]))]
     live = make(solids=first + far, dimensions=random.choice([2, 2, 3]))
     restored = World.from_snapshot(live.snapshot())
-    history = [(True, oracle.solid(each)) for each in first]
+    history = [(True, oracle.solid(solid)) for solid in first]
     for _ in range(10):
         solids = [decimal_solid(random, unit) for _ in range(random.choice([1, 1, 4]))]
-        erased = [each for each in solids if "rect" in each and random.random() < 0.7]
-        filled = [each for each in solids if each not in erased]
+        erased = [solid for solid in solids if "rect" in solid and random.random() < 0.7]
+        filled = [solid for solid in solids if solid not in erased]
         for world in live, restored:
-            world.edit_level(erase=[each["rect"] for each in erased], fill=filled)
-        history += [(each in filled, oracle.solid(each)) for each in erased + filled]
+            world.edit_level(erase=[solid["rect"] for solid in erased], fill=filled)
+        history += [(solid in filled, oracle.solid(solid)) for solid in erased + filled]
         if random.random() < 0.5:
             restored = World.from_snapshot(restored.snapshot())
         assert live.hash() == restored.hash()
@@ -192,7 +192,7 @@ def test_slopes_that_nearly_meet_are_edited_as_the_oracle_has_it_with_a_restore_
 def test_any_shapes_are_filled_and_erased_as_the_oracle_has_it(random):
     first = random_solids(random, 30)
     world = make(solids=first)
-    history = [(True, oracle.solid(each)) for each in first]
+    history = [(True, oracle.solid(solid)) for solid in first]
     for solid in random_solids(random, 8):
         fills = "polygon" in solid or random.random() < 0.3
         world.edit_level(**{"fill": [solid]} if fills else {"erase": [solid["rect"]]})

@@ -26,7 +26,7 @@ def chunk(name, content=b"", children=b""):
 
 
 def attributes(**pairs):
-    return numbers(len(pairs)) + b"".join(numbers(len(it)) + it.encode() for pair in pairs.items() for it in pair)
+    return numbers(len(pairs)) + b"".join(numbers(len(text)) + text.encode() for pair in pairs.items() for text in pair)
 
 
 def model(size, voxels):

@@ -89,7 +89,7 @@ def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
 
 
 def edited_boxes(
-    grid: Grid,
+    level: Grid,
     plan: Grid,
     report: Report,
     erased: Boxes,
@@ -104,7 +104,7 @@ def edited_boxes(
     """
     corners = corners_of(np.concatenate([erased, filled]))
     corners += 8 * tolerance(corners) * ((-1,), (1,))
-    before = grid if isinstance(grid, BoxedLevelIndex) else BoxedLevelIndex(plan, [], up, 0.0, report)
+    before = level if isinstance(level, BoxedLevelIndex) else BoxedLevelIndex(plan, [], up, 0.0, report)
     old, met, trees = before.extract(corners, limits)
     new = merge_boxes(filled, up, work_limits, _erase_rotated(old, erased, met), erased)
     count = before.box_count - len(old) + len(new)

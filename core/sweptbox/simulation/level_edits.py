@@ -46,19 +46,19 @@ class WorkLimits(Limits):
             self.claim(int(amount) * LEAST_BYTES)
 
 
-def _is_solid(grid: Grid, points: Array) -> Array:
+def _is_solid(level: Grid, points: Array) -> Array:
     """Returns which of (n, 2) points are inside a level's solids."""
-    dimensions = grid.table.dimensions
+    dimensions = level.table.dimensions
     inside = np.empty(len(points), bool)
     whole = np.zeros((len(points), dimensions))
     whole[:, :2] = points
-    find_inside[dimensions](grid.table.records, whole, inside, np.empty(grid.most_found + 2 * LANES, np.int32))
+    find_inside[dimensions](level.table.records, whole, inside, np.empty(level.most_found + 2 * LANES, np.int32))
     return inside
 
 
-def _edges_around(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+def _edges_around(level: Grid, boxes: Array) -> tuple[Array, Array, Array]:
     """Returns `edges_near` some boxes, with a margin that takes in all that `are_near` an outline within them."""
-    return edges_near(grid, boxes + 4 * snap_distance(boxes) * np.array([-1, -1, 1, 1]))
+    return edges_near(level, boxes + 4 * snap_distance(boxes) * np.array([-1, -1, 1, 1]))
 
 
 def _box_of(shape: Shape) -> Box:
@@ -100,10 +100,10 @@ def _regions(shapes: Sequence[Shape], limits: Limits) -> Iterator[Region]:
 
 
 class _FloorPlanEditor:
-    """Edits the flat part of a level, one kind of shape at a time. `grid` is the result so far."""
+    """Edits the flat part of a level, one kind of shape at a time. `level` is the result so far."""
 
-    def __init__(self, grid: Grid, report: Report, limits: Limits, work_limits: Limits) -> None:
-        self.grid = grid
+    def __init__(self, level: Grid, report: Report, limits: Limits, work_limits: Limits) -> None:
+        self.level = level
         self._report = report
         self._limits = limits
         self._work_limits = work_limits
@@ -118,13 +118,13 @@ class _FloorPlanEditor:
 
     def _apply_region(self, region: Region, field: str) -> None:
         fills = field == "fill"
-        numbers, edges, one_way = _edges_around(self.grid, region.boxes())
+        numbers, edges, one_way = _edges_around(self.level, region.boxes())
         is_affected = ~(one_way & fills)
         is_near = is_affected & are_near(edges, region.outline, self._limits, field)
         is_covered = is_affected & ~is_near
         if is_covered.any():
             is_covered[is_covered] = are_within(region, edges[is_covered], self._index)
-        is_solid = partial(_is_solid, self.grid)
+        is_solid = partial(_is_solid, self.level)
         solid, tops = fill_or_erase(
             edges[is_near], one_way[is_near], region, is_solid, self._index, self._work_limits, field, fills=fills
         )
@@ -132,14 +132,14 @@ class _FloorPlanEditor:
 
     def _index(self, outline: Array) -> PointTest:
         """Indexes an outline, and returns the test of whether points are inside it."""
-        return partial(_is_solid, Grid(outline, np.zeros(len(outline), bool), None, self.grid.table.dimensions))
+        return partial(_is_solid, Grid(outline, np.zeros(len(outline), bool), None, self.level.table.dimensions))
 
     def add_tops(self, shapes: Sequence[Shape], up: Sequence[float]) -> None:
         """Fills some one-way shapes, of which only the tops count."""
         outlines = [Region.of_polygon(shape.points).outline for shape in shapes]
         tops = edges_facing(concatenate_edges(outlines), (up[0], up[1])) if shapes else NO_EDGES
         if len(tops):
-            numbers, edges, one_way = _edges_around(self.grid, bounds_of(tops))
+            numbers, edges, one_way = _edges_around(self.level, bounds_of(tops))
             numbers = numbers[one_way]
             edges = edges[one_way]
             is_near = are_near(edges, tops, self._limits, "fill")
@@ -149,16 +149,16 @@ class _FloorPlanEditor:
 
     def finish(self) -> Grid:
         """Returns the edited level. It has the new report even if no edge has changed."""
-        if self.grid.report != dataclasses.replace(self._report, edge_count=self.grid.edge_count):
+        if self.level.report != dataclasses.replace(self._report, edge_count=self.level.edge_count):
             self._replace(np.empty(0, np.int64), NO_EDGES, NO_EDGES, "fill")
-        return self.grid
+        return self.level
 
     def _replace(self, numbers: Array, solid: Array, tops: Array, field: str) -> None:
         edges = concatenate_edges([solid, tops])
         what = f"{field} (in edges of the level)"
-        self._limits.check("max_edges", self.grid.edge_count - len(numbers) + len(edges), what)
+        self._limits.check("max_edges", self.level.edge_count - len(numbers) + len(edges), what)
         self._work_limits.check("max_edges", len(edges) - len(numbers), what)
-        self.grid = replace_edges(self.grid, numbers, edges, np.arange(len(edges)) >= len(solid), self._report)
+        self.level = replace_edges(self.level, numbers, edges, np.arange(len(edges)) >= len(solid), self._report)
 
 
 def _erased_rects(edit: LevelEdit) -> list[Shape]:
@@ -183,7 +183,7 @@ def _check_floor_plan_is_uncut(plan: Grid, edit: LevelEdit, erased: Boxes) -> No
         )
 
 
-def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim) -> tuple[Grid, Array]:
+def edited_level(level: Grid, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim) -> tuple[Grid, Array]:
     """Returns a level as an edit leaves it, and the low and high corners of the boxes in which it may have changed.
 
     `claim` is told, as the work goes on, the least memory that the result will add.
@@ -195,15 +195,15 @@ def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits
     filled_spans = list(map(_box_of, filled_shapes))
     filled = boxes_from_solids(edit.fill, "fill", settings.up, InvalidInput)
     erases_boxes = len(erased_rects) < len(edit.erase)
-    has_boxes = isinstance(grid, BoxedLevelIndex) or len(filled) or erases_boxes
+    has_boxes = isinstance(level, BoxedLevelIndex) or len(filled) or erases_boxes
     erased = erased_boxes(edit, settings.dimensions) if has_boxes else filled[:0]
     box_spans = [(x0, y0, x1, y1) for (x0, y0, _), (x1, y1, _) in corners_of(filled).tolist()] if len(filled) else []
-    report = _widened(grid.report, filled_spans + box_spans)
+    report = _widened(level.report, filled_spans + box_spans)
 
-    editor = _FloorPlanEditor(grid.plan if isinstance(grid, BoxedLevelIndex) else grid, report, limits, work_limits)
+    editor = _FloorPlanEditor(level.plan if isinstance(level, BoxedLevelIndex) else level, report, limits, work_limits)
     editor.apply(erased_rects, "erase")
-    if erases_boxes and editor.grid.edge_count:
-        _check_floor_plan_is_uncut(editor.grid, edit, erased)
+    if erases_boxes and editor.level.edge_count:
+        _check_floor_plan_is_uncut(editor.level, edit, erased)
     editor.apply([shape for shape in filled_shapes if not shape.one_way], "fill")
     editor.add_tops([shape for shape in filled_shapes if shape.one_way], settings.up)
 
@@ -211,6 +211,6 @@ def edited_level(grid: Grid, edit: LevelEdit, settings: Settings, limits: Limits
     corners[:, :, :2] = np.reshape(erased_spans + filled_spans, (-1, 2, 2)) + np.array([[-MARGIN], [MARGIN]])
     if not has_boxes:
         return editor.finish(), corners.reshape(-1, settings.dimensions)
-    report = dataclasses.replace(report, edge_count=editor.grid.edge_count)
-    grid, box_corners = edited_boxes(grid, editor.grid, report, erased, filled, settings.up, limits, work_limits)
-    return grid, np.concatenate([corners, box_corners]).reshape(-1, 3)
+    report = dataclasses.replace(report, edge_count=editor.level.edge_count)
+    level, box_corners = edited_boxes(level, editor.level, report, erased, filled, settings.up, limits, work_limits)
+    return level, np.concatenate([corners, box_corners]).reshape(-1, 3)

@@ -76,21 +76,21 @@ class PatchedLevelIndex(Grid):
         return self.base.memory | {id(self): own}
 
 
-def _base_and_patch(grid: Grid) -> tuple[Grid, PatchArrays]:
+def _base_and_patch(level: Grid) -> tuple[Grid, PatchArrays]:
     """Returns a level's base and its patch, which is empty if it has not been edited."""
-    return (grid.base, grid.patch) if isinstance(grid, PatchedLevelIndex) else (grid, PatchArrays())
+    return (level.base, level.patch) if isinstance(level, PatchedLevelIndex) else (level, PatchArrays())
 
 
-def edges_near(grid: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+def edges_near(level: Grid, boxes: Array) -> tuple[Array, Array, Array]:
     """Returns the numbers, ends and one-way flags of the edges that pass through any of (n, 4) boxes.
 
     It may return other edges too. Which ones depends on how the level is stored, so no result may.
     """
-    base, patch = _base_and_patch(grid)
-    corners = np.zeros((2 * len(boxes), grid.table.dimensions))
+    base, patch = _base_and_patch(level)
+    corners = np.zeros((2 * len(boxes), level.table.dimensions))
     corners[:, :2] = boxes.reshape(-1, 2)
-    met = np.empty(2 * grid.most_found + LANES, np.int32)
-    count = find_edges[grid.table.dimensions](grid.table.records, corners, met)
+    met = np.empty(2 * level.most_found + LANES, np.int32)
+    count = find_edges[level.table.dimensions](level.table.records, corners, met)
     if count == TOO_MANY:
         numbers = np.delete(np.arange(base.edge_count + len(patch.edges)), patch.removed)
     else:
@@ -114,10 +114,10 @@ def _add_to_patch(base: Grid, patch: PatchArrays, edges: Array, one_way: Array) 
     return PatchArrays(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
 
 
-def replace_edges(grid: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
+def replace_edges(level: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
     """Returns a level with new edges in place of those of some numbers. A patch that grows large is indexed anew."""
-    base, patch = _base_and_patch(grid)
-    report = dataclasses.replace(report, edge_count=grid.edge_count - len(numbers) + len(edges))
+    base, patch = _base_and_patch(level)
+    report = dataclasses.replace(report, edge_count=level.edge_count - len(numbers) + len(edges))
     is_shared = numbers < base.edge_count
     kept = np.delete(np.arange(len(patch.edges)), numbers[~is_shared] - base.edge_count)
     removed = np.sort(np.concatenate([patch.removed, numbers[is_shared]]))
