@@ -57,7 +57,7 @@ def test_zones_differ_and_belts_show_their_direction():
     zones = [None, {"grab": True}, {"damping": 0.1}, {"gravity_scale": 2}, {"acceleration": [9, 0]}]
     drawn = [picture(trigger=True, zone=zone) for zone in zones]
     drawn += [picture(surface_velocity=[speed, 0]) for speed in (0, 9, -9)]
-    assert len({it.tobytes() for it in drawn}) == len(drawn)
+    assert len({image.tobytes() for image in drawn}) == len(drawn)
 
 
 def test_edited_tiles_are_drawn_as_they_are_now():

@@ -44,7 +44,9 @@ def ferry(start, end, speed, **fields):
 
 def touched(state, body="player"):
     """The ids that a body touched in a step or a plan."""
-    return {it.other if it.body == body else it.body for it in state.events if body in (it.body, it.other)}
+    return {
+        event.other if event.body == body else event.body for event in state.events if body in (event.body, event.other)
+    }
 
 
 def search(world, targets=("goal", "coin"), **options):
@@ -54,7 +56,9 @@ def search(world, targets=("goal", "coin"), **options):
     found = world.reach("player", targets, ["hazard"], **options)
     assert world.hash() == before
     for id, state in zip(found.reached, world.rollout(list(found.reached.values())), strict=True):
-        assert any({id, "player"} == {it.body, it.other} and it.tick == state.tick for it in state.events), id
+        assert any(
+            {id, "player"} == {event.body, event.other} and event.tick == state.tick for event in state.events
+        ), id
         assert not [other for other in touched(state) if other and bodies[other].layer == "hazard"], id
     return found
 
@@ -120,15 +124,15 @@ def random_play(world, seed, players=100, steps=200):
     ids = np.array(world.ids)
     layers = np.array([body.layer for body in world.bodies().values()])
     moves = np.zeros((players, 1, world.settings.dimensions))
-    hero = world.ids.index("player")
+    agent = world.ids.index("player")
     odds = {"jump": 0.2, "boost": 0.02, "cut_jump": 0.04, "drop": 0.03}
     for _ in range(steps):
         turning = chance.random(players) < 0.25
         moves[turning] = chance.integers(-1, 2, moves[turning].shape)
         pressed = {name: chance.random((players, 1)) < odd for name, odd in odds.items()}
         events = batch.step(int(chance.integers(1, 4)), move=moves, **pressed)
-        met = (events.other == hero) & (events.type == "enter")
+        met = (events.other == agent) & (events.type == "enter")
         hurt = np.isin(np.arange(players), events.world[met & (layers[events.body] == "hazard")])
         coins.update(ids[events.body[met & (layers[events.body] == "coin") & ~hurt[events.world]]].tolist())
-        batch.reset(hurt | (np.abs(batch.velocities[:, hero]).max(axis=1) >= world.settings.max_fall_speed))
+        batch.reset(hurt | (np.abs(batch.velocities[:, agent]).max(axis=1) >= world.settings.max_fall_speed))
     return coins

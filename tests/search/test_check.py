@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from search.search_tools import grid, touched
-from sweptbox import route_map
+from sweptbox.drawing import palette, route_map
 from sweptbox_server.cli.command import main
 
 pytestmark = pytest.mark.slow
@@ -96,9 +96,9 @@ def test_json_is_all_that_is_printed_and_its_plans_can_be_played(check):
 
 def test_the_picture_shows_routes_explored_ground_and_what_was_missed(check):
     check(OPEN)
-    assert {route_map.GOAL_ROUTE, route_map.GROUND, route_map.MISSED} <= colours("level.sweptbox.png")
+    assert {route_map.GOAL_ROUTE, palette.EXPLORED, palette.UNREACHED} <= colours("level.sweptbox.png")
     check(OPEN.replace("#o#", "###"))
-    assert route_map.MISSED not in colours("level.sweptbox.png")
+    assert palette.UNREACHED not in colours("level.sweptbox.png")
 
 
 def test_a_terminal_gets_a_progress_bar(check, monkeypatch):

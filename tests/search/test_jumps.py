@@ -92,7 +92,7 @@ def test_boosts_at_the_top_of_each_jump_climb_the_highest_ledge(boosts):
 def test_the_longest_jump_in_3d_is_found_in_any_direction(heading):
     def islands(distance):
         world = World(dimensions=3, gravity=(0, -20, 0))
-        x, z = (part * distance / sum(it * it for it in heading) ** 0.5 for part in heading)
+        x, z = (part * distance / sum(value * value for value in heading) ** 0.5 for part in heading)
         pillar = {"size": (1, 1, 1), "movability": "immovable"}
         player = {"id": "player", "layer": "player", "size": (1, 2, 1), "controller": {"speed": 6, "jump_speed": 8}}
         world.add({**pillar, "position": (0, -0.5, 0)}, {**player, "position": (0, 1, 0)})

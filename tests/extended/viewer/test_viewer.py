@@ -269,7 +269,7 @@ def test_a_top_down_format_gets_a_world_without_gravity(page, url, client):
     choose(page, {"boxes.xsb": "######\n#@ $.#\n######"})
     expect(page.locator("#report")).to_contain_text("sokoban")
     step_by_key(page, 1)
-    assert [it.id for it in client.worlds()] == ["boxes"]
+    assert [summary.id for summary in client.worlds()] == ["boxes"]
     assert send(url, "GET", "/v1/worlds/boxes").json["settings"]["gravity"] == [0, 0]
 
 

@@ -204,7 +204,7 @@ def test_after_a_reload_a_file_replaces_its_world_in_any_script(page, url, clien
             choose(page, {name: text})
             expect(page.locator("#source")).to_have_text(name)
             expect(page.locator("#report")).to_contain_text(size)
-    assert re.fullmatch(r"Hohle level-\w+ level-\w+", " ".join(sorted(it.id for it in client.worlds())))
+    assert re.fullmatch(r"Hohle level-\w+ level-\w+", " ".join(sorted(summary.id for summary in client.worlds())))
 
 
 @pytest.mark.parametrize("leaving", ["pause", "step", "other world", "other page"])
