@@ -6,17 +6,20 @@ from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser
 
-SCRAMBLER = 2654435761  # 2**32 over the golden ratio: picks pivots that no regular terrain defeats
+HASH_MULTIPLIER = 2654435761  # 2**32 over the golden ratio: picks pivots that no regular terrain defeats
 
 
 @inlined
 def _partition(corners: Span[Vector], order: Span[int], first: int, middle: int, end: int, key: int) -> None:
-    """Reorders a range of bounds so that those before `middle` are no greater in one of their six coordinates."""
+    """Reorders a range of bounds so that those before `middle` are no greater in one of their six coordinates.
+
+    `key` is twice the axis, plus 1 for the high corner.
+    """
     side = key & 1
     axis = key >> 1
     last = end - 1
     while first < last:
-        pivot = corners[2 * (first + (first + last) * SCRAMBLER % (last - first + 1)) + side][axis]
+        pivot = corners[2 * (first + (first + last) * HASH_MULTIPLIER % (last - first + 1)) + side][axis]
         left = first
         right = last
         while left <= right:
@@ -30,15 +33,18 @@ def _partition(corners: Span[Vector], order: Span[int], first: int, middle: int,
                     one = 2 * left + part
                     other = 2 * right + part
                     corners[one], corners[other] = corners[other], corners[one]
-                left = left + 1
-                right = right - 1
+                left += 1
+                right -= 1
         first = left if middle > right else first
         last = right if middle < left else last
 
 
 @inlined
 def _measure(corners: Span[Vector], first: int, end: int, node: Node) -> int:
-    """Gives a node the bounds of a range, and says which coordinate varies most. That sets large boxes apart too."""
+    """Gives a node the bounds of a range, and returns the key of the coordinate that varies most.
+
+    Looking at both corners, rather than at centres, also sets large boxes apart from small ones.
+    """
     low = corners[2 * first]
     high = corners[2 * first + 1]
     last_low = low
@@ -75,5 +81,7 @@ def build_tree(corners: Span[Vector], order: Span[int], nodes: Span[Node]) -> in
 
 @Entry
 def find_boxes(levels: Span[Level], corners: Span[Vector], met: Span[Int32]) -> int:
-    """Lists the boxes whose bounds meet the box between two corners, and gives how many."""
-    return list_boxes(levels[0], (corners[0] + corners[1]) * 0.5, (corners[1] - corners[0]) * 0.5, met, 0)
+    """Lists the boxes whose bounds meet the box between two corners, and returns how many."""
+    centre = (corners[0] + corners[1]) * 0.5
+    extent = (corners[1] - corners[0]) * 0.5
+    return list_boxes(levels[0], centre, extent, met, 0)

@@ -41,15 +41,15 @@ def merge_boxes(
     """
     boxes = np.concatenate([old, erased, filled])
     weights = np.repeat([OLD, ERASED, FILLED], [len(old), len(erased), len(filled)])
-    turned = are_turned(boxes)
+    rotated = are_turned(boxes)
     vertical = int(np.abs(up).argmax())
-    whole = np.unique(boxes[turned].view(f"V{boxes.itemsize}")).view(boxes.dtype)
-    if turned.all():
+    whole = np.unique(boxes[rotated].view(f"V{boxes.itemsize}")).view(boxes.dtype)
+    if rotated.all():
         return whole
     axes = [vertical, *sorted({0, 1, 2} - {vertical})]
-    weights = weights[~turned]
-    one_way = boxes["one_way"][~turned]
-    values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~turned]
+    weights = weights[~rotated]
+    one_way = boxes["one_way"][~rotated]
+    values = np.stack([boxes["low"].T[axes], boxes["high"].T[axes]], axis=1)[:, :, ~rotated]
     values[0] = values[0] if up[vertical] > 0 else -values[0, ::-1]
     dividers, places = zip(*map(weld, values), strict=True)
     ranks = np.vstack([*places, weights]).T

@@ -12,7 +12,7 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import SweptboxError
 from sweptbox.levels.description import Flags, Floats
 
-# The corners are those before the box is turned about its centre. The rotation is a unit quaternion.
+# The corners are those before the box is rotated about its centre. The rotation is a unit quaternion.
 BOX = np.dtype([("low", "<f8", 3), ("high", "<f8", 3), ("rotation", "<f8", 4), ("one_way", "?")])
 Boxes = NDArray[np.void]
 NO_BOXES: Boxes = np.frombuffer(b"", BOX)
@@ -46,13 +46,13 @@ def axes_of(boxes: Boxes) -> Floats:
 def corners_of(boxes: Boxes) -> Floats:
     """Returns the (n, 2, 3) low and high corners of each box's bounds."""
     corners = np.stack([boxes["low"], boxes["high"]], axis=1)
-    turned = np.flatnonzero(are_turned(boxes))
-    if len(turned):
-        low = corners[turned, 0]
-        high = corners[turned, 1]
-        extent = (np.abs(axes_of(boxes[turned])) * (high - low)[:, :, None] / 2).sum(axis=1)
-        corners[turned, 0] = (low + high) / 2 - extent
-        corners[turned, 1] = (low + high) / 2 + extent
+    rotated = np.flatnonzero(are_turned(boxes))
+    if len(rotated):
+        low = corners[rotated, 0]
+        high = corners[rotated, 1]
+        extent = (np.abs(axes_of(boxes[rotated])) * (high - low)[:, :, None] / 2).sum(axis=1)
+        corners[rotated, 0] = (low + high) / 2 - extent
+        corners[rotated, 1] = (low + high) / 2 + extent
     return corners
 
 
@@ -66,8 +66,8 @@ def boxes_from_solids(solids: Sequence[Solid], field: str, up: Sequence[float], 
     chosen = [solids[place] for place in places]
     numbers = np.array([solid.box for solid in chosen])
     boxes = boxes_between(numbers[:, :3], numbers[:, :3] + numbers[:, 3:], [solid.one_way for solid in chosen])
-    if turned := [place for place, solid in enumerate(chosen) if solid.rotation]:
-        boxes[turned] = _rotate(boxes[turned], np.array([chosen[place].rotation for place in turned]))
+    if rotated := [place for place, solid in enumerate(chosen) if solid.rotation]:
+        boxes[rotated] = _rotate(boxes[rotated], np.array([chosen[place].rotation for place in rotated]))
     if boxes["one_way"].any():
         boxes[boxes["one_way"]] = tops_of(boxes[boxes["one_way"]], up)
     beyond = np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)

@@ -36,15 +36,15 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
     return boxes_between(*np.reshape(corners, (-1, 2, 3)).transpose(1, 0, 2))
 
 
-def _overlap(turned: Boxes, low: Array, high: Array) -> Array:
+def _overlap(rotated: Boxes, low: Array, high: Array) -> Array:
     """Returns whether each rotated box reaches into the box between its (n, 3) corners, by separating axes."""
-    bounds = corners_of(turned)
-    own = axes_of(turned)
+    bounds = corners_of(rotated)
+    own = axes_of(rotated)
     slack = 4 * tolerance(np.abs(bounds).max(axis=(1, 2)))[:, None]
     low, high = np.maximum(low, bounds[:, 0] - 1), np.minimum(high, bounds[:, 1] + 1)  # an endless one loses precision
     crossed = [np.cross(own[:, one], np.eye(3)[other]) for one, other in product(range(3), repeat=2)]
     axes = np.concatenate([np.broadcast_to(np.eye(3), own.shape), own, np.stack(crossed, axis=1)], axis=1)
-    reach = np.einsum("nab,nb->na", np.abs(axes @ own.transpose(0, 2, 1)), turned["high"] - turned["low"])
+    reach = np.einsum("nab,nb->na", np.abs(axes @ own.transpose(0, 2, 1)), rotated["high"] - rotated["low"])
     reach += np.einsum("nab,nb->na", np.abs(axes), high - low)
     apart = np.abs(np.einsum("nab,nb->na", axes, bounds.sum(axis=1) - low - high))
     lengths = np.linalg.norm(axes, axis=2)
@@ -56,10 +56,10 @@ def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
 
     `met` has, for each erased box, the places of the old ones that it may meet.
     """
-    is_turned = are_turned(old)
-    if not (is_turned.any() and len(erased)):
+    is_rotated = are_turned(old)
+    if not (is_rotated.any() and len(erased)):
         return old
-    met = [places[is_turned[places]] for places in met[: len(erased)]]
+    met = [places[is_rotated[places]] for places in met[: len(erased)]]
     places = np.concatenate(met)
     numbers = np.repeat(np.arange(len(met)), list(map(len, met)))
     bounds = corners_of(old)
