@@ -179,7 +179,7 @@ class Clearance(Row):
 
 
 class Stop(Record):
-    """A point of a path."""
+    """A point of a platform's path."""
 
     centre: Vector
     distance: float  # from the path's start
