@@ -16,9 +16,8 @@ def random_things(random, count):
         | {"movability": random.choice(["immovable", "movable"])}
         for number in range(count)
     ]
-    things = [(None, oracle.solid(each, dimensions)) for each in level] + [
-        (each["id"], oracle.body(each)) for each in bodies
-    ]
+    things = [(None, oracle.solid(solid, dimensions)) for solid in level]
+    things += [(body["id"], oracle.body(body)) for body in bodies]
     return make(*bodies, solids=level, dimensions=dimensions), things, dimensions
 
 

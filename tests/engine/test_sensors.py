@@ -238,8 +238,8 @@ def test_a_sensor_refuses_only_a_layer_that_no_world_has_had(field):
     for _ in range(4):
         batch.replace_source(1, plain)
         batch.reset()
-    for each in batch, batch.take([0]), pickle.loads(pickle.dumps(batch)):
-        sense(each, "thing")
+    for copy in batch, batch.take([0]), pickle.loads(pickle.dumps(batch)):
+        sense(copy, "thing")
     with pytest.raises(InvalidInput):
         sense(Batch([plain]), "thing")
     plain.update("player", mask=["*", "thing"])
