@@ -1,7 +1,6 @@
 """Many worlds stepped together, with arrays in and out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,48 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.definitions.arrays import numbers, read_only
-from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.batches import BatchStep
+from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
-from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
-from sweptbox.kernels.data.events import HIT
-from sweptbox.kernels.data.scratch import Event
-from sweptbox.kernels.exchange import begin_steps
-from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensing
-from sweptbox.simulation.origins import Origin
-from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
-from sweptbox.simulation.rows import Rows
-from sweptbox.simulation.writes import NOT_GIVEN, OF_CONTROLLER, check_fields, for_rows
-from sweptbox.storage.batches import SavedRows, load_rows, save_rows
+from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
+from sweptbox.simulation.rows import Rows, Sharing
+from sweptbox.simulation.writes import OF_CONTROLLER, check_fields, for_rows
+from sweptbox.storage import migrations
+from sweptbox.storage.batches import load_batch, save_batch
+from sweptbox.storage.envelope import BATCH
 from sweptbox.world import World
 
-TYPES = np.array(EVENT_TYPES)
 READABLE = ("position", "velocity", "active", "alive", "on_ground", "on_wall", "on_ceiling", "can_jump", "boosts")
 
 
-@dataclass(frozen=True)
-class BatchStep:
-    """The events of a step, by world and then in order. `body` and `other` index the bodies axis; the level is -1."""
-
-    world: Array
-    tick: Array
-    type: Array
-    """"enter", "exit", "hit" or "crush"."""
-    body: Array
-    other: Array
-    normal: Array
-    """(events, dimensions) Zero except for a hit."""
-    stopped: Array
-    """(worlds,) Which worlds `until` stopped early."""
-    point: Array = field(default_factory=lambda: np.empty((0, 0)))
-    """(events, dimensions) Where a hit's two bodies touch; zero for any other event."""
-
-
-def _origin_of(world: World) -> Origin:
-    return Origin.of(world.simulation.scene.copy(), world.start, world.limits)
+def start_state_of(world: World) -> SingleStart:
+    """Returns a copy of a world as it is now, for the worlds of a batch to start from."""
+    return SingleStart(WorldParts(world.simulation.scene.copy(), world.start, world.limits))
 
 
 class Batch:
@@ -67,12 +45,13 @@ class Batch:
             raise InvalidInput("the worlds of a batch must have the same dimensions")
         distinct = {id(world): world for world in worlds}
         places = {key: place for place, key in enumerate(distinct)}
-        listed = np.array([places[id(world)] for world in worlds])
-        origins = list(map(_origin_of, distinct.values()))
-        self.rows = Rows.start(origins, listed, np.arange(len(worlds)), listed.copy(), threads)
+        starts = Origins(Origin(start_state_of(world)) for world in distinct.values())
+        start_of_source = np.array([places[id(world)] for world in worlds])
+        self.rows = Rows(starts, start_of_source, np.arange(len(worlds)), start_of_source.copy(), threads)
 
     @classmethod
     def from_rows(cls, rows: Rows) -> Self:
+        """Returns a batch that takes over some running worlds."""
         batch = cls.__new__(cls)
         batch.rows = rows
         return batch
@@ -81,7 +60,7 @@ class Batch:
         return len(self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load, (save_rows(self.rows).model_dump_json(), self.rows.origins.all[0].limits, self.threads)
+        return _unpickle, (save_batch(self.rows), self.rows.origins[0].parts.limits, self.threads)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self.take(np.arange(len(self)))
@@ -127,32 +106,33 @@ class Batch:
         """(worlds,) Each world's place in the list that the batch was made from."""
         return read_only(self.rows.source.copy())
 
-    def _origin(self, index: int) -> Origin:
+    def _start_of(self, index: int) -> Origin:
         if not -len(self) <= index < len(self):
             raise InvalidInput(f"index is {index}, and the batch has {len(self)} worlds")
-        return self.rows.origins.all[int(self.rows.origin[index])]
+        return self.rows.origins[self.rows.origin[index]]
 
     def _slots(self, name: str, ids: Sequence[str]) -> Array:
         return self.rows.each(self.rows.origins.slots_of(name, ids))
 
-    def _chosen(self, name: str, mask: ArrayLike | None) -> Array:
-        """The rows of a mask, or all."""
+    def _rows_of(self, name: str, mask: ArrayLike | None) -> Array:
+        """Returns the rows that a mask chooses, or all rows."""
         if mask is None:
             return np.arange(len(self))
-        is_plain = type(mask) is np.ndarray and mask.dtype == bool and mask.shape == (len(self),)
-        return (np.asarray(mask) if is_plain else numbers(name, mask, (len(self),), bool)).nonzero()[0]
+        if type(mask) is np.ndarray and mask.dtype == bool and mask.shape == (len(self),):  # spares the checks
+            return mask.nonzero()[0]
+        return numbers(name, mask, (len(self),), bool).nonzero()[0]
 
     def ids(self, index: int = 0) -> list[str]:
-        """The bodies of one world, as they were when it began."""
-        return list(self._origin(index).slots)
+        """Returns the ids of one world's bodies, as they were when it began."""
+        return list(self._start_of(index).slots)
 
     def index(self, id: str) -> Array:
-        """(worlds,) A body's place on the bodies axis, or -1 in a world that lacks it."""
+        """Returns (worlds,) places of a body on the bodies axis, with -1 for a world that lacks it."""
         places: Array = self.rows.origins.places[self.rows.origin, self._slots("id", [id])[:, 0]]
         return places
 
     def get(self, ids: str | Sequence[str], field: str = "position") -> Array:
-        """A field of one body as (worlds, ...), or of several as (worlds, ids, ...). Zeros where a world lacks one."""
+        """Returns a field of one body as (worlds, ...), or of several as (worlds, ids, ...); zeros if it is missing."""
         if field not in READABLE:
             raise InvalidInput(f"field: {field!r} is not known; give one of {', '.join(READABLE)}")
         values = self.rows.read(self.rows.origins.slots_of("ids", [ids] if isinstance(ids, str) else ids), field)
@@ -166,19 +146,25 @@ class Batch:
         """
         if isinstance(fields.get("controller"), Mapping):
             fields |= fields.pop("controller")
-        rows = self._chosen("where", where)
+        rows = self._rows_of("where", where)
         slots = self.rows.origins.slots_of("id", [id])[self.rows.origin[rows], 0]
         values = check_fields(fields, rows, len(self), self.rows.dimensions)
-        if needs := [name for name in fields if name in OF_CONTROLLER]:
-            controlled = self.rows.origins.controlled[self.rows.origin[rows], slots]
-            if ((controlled == 0) & (slots >= 0)).any():
-                raise InvalidInput(f"{needs[0]}: the body {id!r} has no controller")
+        has_body = slots >= 0
+        starts = self.rows.origins
+        controller_fields = [name for name in fields if name in OF_CONTROLLER]
+        if controller_fields and (has_body & (starts.controlled[self.rows.origin[rows], slots] == 0)).any():
+            raise InvalidInput(f"{controller_fields[0]}: the body {id!r} has no controller")
+        is_shared = self.rows.sharing is not Sharing.NOTHING
+        if is_shared and (has_body & (starts.immovable[self.rows.origin[rows], slots] == 1)).any():
+            raise InvalidInput(
+                f"the body {id!r} is immovable, and a compiled task fixes those with its level; use set_levels"
+            )
         self.rows.write(rows, slots, values)
 
     def world(self, index: int) -> World:
-        """A copy of one world as it is now."""
-        origin = self._origin(index)
-        return World.from_scene(self.rows.scene_of(index), origin.start, origin.limits)
+        """Returns a copy of one world as it is now."""
+        self._start_of(index)  # refuses a wrong index
+        return World.from_scene(*self.rows.copy_world(index))
 
     def step(
         self,
@@ -192,34 +178,14 @@ class Batch:
         until: Layers | Sequence[str] = (),
     ) -> BatchStep:
         """Runs every world. `move`, which holds, is (worlds, players, dimensions); a button is (worlds, players)."""
-        with validating():
-            step = Step.model_validate({"ticks": ticks, "until": until})
-        rows = self.rows
-        dimensions = self.rows.dimensions
-        players = rows.each(rows.origins.players)
-        untils = rows.each(rows.origins.bits((step.until,)))
-        buttons = [
-            NOT_GIVEN if given is None else numbers(name, given, players.shape, bool).ravel()
-            for name, given in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
-        ]
-        moves = (
-            NOT_GIVEN if move is None else numbers("move", move, (*players.shape, dimensions)).reshape(-1, dimensions)
-        )
-        begin_steps[dimensions](rows.worlds.records, int(ticks), untils.ravel(), players.ravel(), moves, *buttons)
-        rows.simulation.run_ticks()
-
-        events = np.frombuffer(bytearray(rows.simulation.take_events()), layout(Event, dimensions))
-        kinds, *slots = unpack_keys(events["key"])
-        origin = rows.origin[events["world"]]
-        normals, points = (np.where((kinds == HIT)[:, None], events[name], 0.0) for name in ("normal", "point"))
-        bodies, others = rows.origins.places[origin, slots]
-        stopped = rows.worlds.records["stopped"].copy()
-        return BatchStep(events["world"], events["tick"], TYPES[kinds], bodies, others, normals, stopped, points)
+        self.rows.begin_step(ticks, move=move, jump=jump, boost=boost, cut_jump=cut_jump, drop=drop, until=until)
+        self.rows.run_ticks()
+        return self.rows.describe_step(self.rows.take_events())
 
     def touched(self, events: BatchStep, name: str, other: str | None = None) -> Array:
-        """(worlds,) Where the last step had an event, but no `exit`, of one thing with another or with any.
+        """Returns (worlds,) flags of where one thing touched another, or anything, in the last step.
 
-        Each is a body's id or a layer, and either may be the one that reports.
+        Each thing is a body's id or a layer, and either may be the one that reports. An `exit` does not count.
         """
         origin = self.rows.origin[events.world]
         places = np.array([events.body, events.other])
@@ -241,7 +207,10 @@ class Batch:
         mask: Layers | Sequence[str] = EVERY_LAYER,
         triggers: bool = False,
     ) -> BatchRays:
-        """The nearest hit along (rays, dimensions) directions from each body's centre, leaving that body out."""
+        """Casts rays in (rays, dimensions) directions from each body's centre, and returns their nearest hits.
+
+        A ray never hits the body that casts it.
+        """
         with validating():
             request = RayRequest.model_validate({"length": length, "mask": mask, "triggers": triggers})
         fan = numbers("directions", directions, (None, self.rows.dimensions))
@@ -254,7 +223,7 @@ class Batch:
         cell: float = 16,
         layers: Sequence[Layers | Sequence[str]] = (LEVEL_LAYER,),
     ) -> Array:
-        """uint8 (worlds, ids, layers, rows, columns), centred on each body: 1 where any of a layer is in the cell."""
+        """Returns an occupancy grid centred on each body, as uint8 (worlds, ids, layers, rows, columns)."""
         with validating():
             request = GridRequest.model_validate({"shape": shape, "cell": cell, "layers": layers})
         return sensing.fill_grids(self.rows, self._slots("ids", ids), request)
@@ -266,23 +235,19 @@ class Batch:
         scale: float = 4,
         colours: Mapping[str, Colour] | None = None,
     ) -> Array:
-        """uint8 (worlds, ids, rows, columns, 3), centred on each body, at `scale` units to a pixel."""
+        """Returns a picture centred on each body, as uint8 (worlds, ids, rows, columns, 3). A pixel is `scale` wide."""
         with validating():
             request = PixelRequest.model_validate({"shape": shape, "scale": scale, "colours": colours or {}})
         return sensing.draw_pixels(self.rows, self._slots("ids", ids), request)
 
     def take(self, indices: ArrayLike) -> Self:
-        """A new batch of copies of these worlds. An index may repeat, to branch."""
+        """Returns a new batch of copies of these worlds. An index may repeat, to branch."""
         rows = np.asarray(indices)
-        if (
-            rows.ndim != 1
-            or rows.dtype.kind not in "iu"
-            or not rows.size
-            or not 0 <= rows.min() <= rows.max() < len(self)
-        ):
+        is_list = rows.ndim == 1 and rows.dtype.kind in "iu" and rows.size > 0
+        if not (is_list and 0 <= rows.min() <= rows.max() < len(self)):
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
         batch = self.from_rows(self.rows.take(rows))
-        vars(batch).update(vars(self) | vars(batch))  # a subclass may have more
+        batch.__dict__ = vars(self) | vars(batch)  # a subclass may have more attributes
         return batch
 
     def reset(self, mask: ArrayLike | None = None, source: ArrayLike | None = None) -> None:
@@ -290,11 +255,12 @@ class Batch:
 
         `source` chooses others among the worlds that the batch was made from: one for all, or one for every world.
         """
-        rows = self._chosen("mask", mask)
+        rows = self._rows_of("mask", mask)
         if source is not None:
             chosen = for_rows("source", source, rows, len(self), (), np.float64)
             count = len(self.rows.listed)
-            if len(wrong := chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]):
+            wrong = chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]
+            if len(wrong):
                 raise InvalidInput(f"source holds {wrong[0]:g}, and must be whole numbers from 0 to {count - 1}")
             self.rows.source[rows] = chosen
         self.rows.restart(rows)
@@ -305,20 +271,24 @@ class Batch:
             raise InvalidInput(f"index is {index!r}, and must be from 0 to {len(self.rows.listed) - 1}")
         if not isinstance(world, World) or world.settings.dimensions != self.rows.dimensions:
             raise InvalidInput(f"world: give a World with the batch's {self.rows.dimensions} dimensions")
-        self.rows.replace(index, _origin_of(world))
+        if self.rows.sharing is not Sharing.NOTHING:
+            raise InvalidInput("a compiled task prepares its own levels; change them with set_levels")
+        self.rows.replace_source(index, Origin(start_state_of(world)))
 
 
-def _load(saved: str, limits: Limits, threads: int) -> Batch:
-    """Unpickles a batch. Pickles hold this name."""
-    return Batch.from_rows(load_rows(SavedRows.model_validate_json(saved), limits, threads))
+# Pickles name the three functions below.
+
+
+def _unpickle(data: bytes, limits: Limits, threads: int) -> Batch:
+    _, content = BATCH.unwrap(data, LOCAL_LIMITS)
+    return Batch.from_rows(load_batch(content, limits, threads))
+
+
+def _load(content: str, limits: Limits, threads: int) -> Batch:
+    return Batch.from_rows(load_batch(migrations.upgrade_pickled_batch(content), limits, threads))
 
 
 def _rebuild(sources: list[World], worlds: list[World], threads: int) -> Batch:
-    """Unpickles a batch of the first release, from its worlds as they began and as they are."""
-    rows = Batch(sources, threads).rows
-    running = [
-        rows.origins.all[place]._replace(scene=world.simulation.scene)
-        for place, world in zip(rows.origin, worlds, strict=True)
-    ]
-    own = len(rows.origins.all) + np.arange(len(worlds))
-    return Batch.from_rows(Rows.start(rows.origins.all + running, rows.listed, rows.source, own, threads))
+    starts = [start_state_of(world) for world in sources]
+    running = [start_state_of(world) for world in worlds]
+    return Batch.from_rows(migrations.upgrade_pickled_worlds(starts, running, threads))

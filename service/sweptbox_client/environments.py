@@ -13,6 +13,7 @@ from PIL import Image
 from sweptbox.definitions.environments import EnvironmentOptions, Outcome
 from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import NotFound
+from sweptbox.tasks.options import check_actions, read_options, with_levels
 from sweptbox_client.errors import Unreachable
 from sweptbox_client.fields import checked, given
 from sweptbox_client.raw_arrays import pack_array, unpack_array
@@ -24,14 +25,15 @@ class RemoteEnvironments:
 
     def __init__(self, server: Http, described: Mapping[str, Any]) -> None:
         self.id: str = described["id"]
-        self._server, self._path = server, f"/v1/envs/{self.id}"
+        self._server = server
+        self._path = f"/v1/envs/{self.id}"
         self._socket: Socket | None = None
         self._owner: int | None = os.getpid()  # The process that has yet to delete them
         self._adopt(described)
 
     @classmethod
     def create(cls, server: Http, id: str | None, options: Mapping[str, Any]) -> Self:
-        fields = EnvironmentOptions.of(**options).model_dump(exclude_unset=True) | given(id=id and checked(id))
+        fields = read_options(**options).model_dump(exclude_unset=True) | given(id=id and checked(id))
         return cls(server, server.send(Request("create_environments", "POST", "/v1/envs", fields)))
 
     def _adopt(self, described: Mapping[str, Any]) -> None:
@@ -67,7 +69,7 @@ class RemoteEnvironments:
 
     def step(self, actions: ArrayLike) -> Outcome:
         space = self.interface.action_space
-        numbers = space.actions(actions, len(self))
+        numbers = check_actions(space, actions, len(self))
         low = space.low[0]
         high = space.high[0]
         if space.kind == "Discrete" and 0 <= (low or 0) <= (high or 0) <= 255:
@@ -76,7 +78,7 @@ class RemoteEnvironments:
 
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
-        changed = EnvironmentOptions().with_levels(levels, weights).model_dump(exclude_unset=True)
+        changed = with_levels(EnvironmentOptions(), levels, weights).model_dump(exclude_unset=True)
         self._adopt(self._send("set_levels", given(levels=changed.get("levels"), weights=changed.get("level_weights"))))
 
     def look(self) -> Outcome:

@@ -9,22 +9,24 @@ from weakref import WeakValueDictionary
 import numpy as np
 from gymnasium import spaces
 
-from sweptbox.definitions.environments import TIMING, EnvironmentOptions, timing_of
+from sweptbox.definitions.environments import TIMING, EnvironmentOptions
 from sweptbox.definitions.spaces import Space
 from sweptbox.errors import InvalidInput
-from sweptbox_gym.task import Array as Array
-from sweptbox_gym.task import Task
+from sweptbox.tasks.options import describe_space, read_options, read_timing
+from sweptbox.tasks.task import Array as Array
+from sweptbox.tasks.task import Task
 
 if TYPE_CHECKING:
-    from sweptbox.tasks.catalogue import AnyEnvironments
+    from sweptbox.tasks.environments import Environments
     from sweptbox_client.environments import RemoteEnvironments
 
 RENDER_MODES = ["rgb_array", "ansi"]
 WARNINGS_SHOWN = 10
+PLAIN_TYPES = (bool, int, float, str, tuple, type(None))
 _in_use: WeakValueDictionary[int, Task] = WeakValueDictionary()
 
 
-def _space(space: Space) -> spaces.Space[Any]:
+def _gymnasium_space(space: Space) -> spaces.Space[Any]:
     dtype: Any = np.dtype(space.dtype).type
     low, high = (np.broadcast_to(bound, space.shape).astype(dtype) for bound in space.bounds)
     match space.kind:
@@ -37,40 +39,42 @@ def _space(space: Space) -> spaces.Space[Any]:
     return spaces.Box(low, high, space.shape, dtype)
 
 
-def _make_here(task: Task | str, options: EnvironmentOptions, threads: int) -> "AnyEnvironments":
-    from sweptbox.tasks.catalogue import Catalogue
-    from sweptbox.tasks.written import WrittenEnvironments
+def _make_local(task: Task | str, options: EnvironmentOptions, threads: int) -> "Environments":
+    from sweptbox.tasks.environments import Environments  # imports numba
 
     if isinstance(task, str):
-        return Catalogue(threads=threads).make(options)
-    own = deepcopy(task) if id(task) in _in_use else task  # two batches cannot share its arrays
-    _in_use[id(own)] = own
-    return WrittenEnvironments(own, options, threads)
+        return Environments(options, threads)
+    if id(task) in _in_use:  # two batches cannot share its arrays
+        task = deepcopy(task)
+    _in_use[id(task)] = task
+    return Environments(options, threads, task=task)
 
 
 def _check_servable(task: Task) -> None:
     """Refuses a task that has been given what a server's own copy would lack."""
     name = type(task).__name__
-    plain = (bool, int, float, str, tuple, type(None))
     if task.has_arguments:
         raise InvalidInput(f"url: a server makes {name} with no arguments; serve a subclass that has them")
+    if id(task) in _in_use:  # its hooks have set attributes, which cannot be told from its caller's
+        return
     fresh = type(task)()
-    for key, value in vars(task).items() if id(task) not in _in_use else ():  # otherwise its hooks have set some
-        if isinstance(value, plain) and key not in TIMING and repr(value) != repr(getattr(fresh, key, value)):
+    for key, value in vars(task).items():
+        if isinstance(value, PLAIN_TYPES) and key not in TIMING and repr(value) != repr(getattr(fresh, key, value)):
             raise InvalidInput(f"url: a server makes its own {name}, without your {key}; serve a subclass that has it")
 
 
-def _make_there(task: Task | str, options: EnvironmentOptions, url: str, token: str | None) -> "RemoteEnvironments":
+def _make_remote(task: Task | str, options: EnvironmentOptions, url: str, token: str | None) -> "RemoteEnvironments":
     from sweptbox_client import Client
 
     if isinstance(task, Task):
         _check_servable(task)
-        timing = {name: getattr(task, name) for name in TIMING if name in vars(task).keys() - options.model_fields_set}
-        options = options.model_copy(update=timing_of(options.task, timing))
+        own = {name: getattr(task, name) for name in TIMING if name in vars(task).keys() - options.model_fields_set}
+        options = options.model_copy(update=read_timing(options.task, own))
     batch = Client(url, token=token).create_environments(**options.model_dump(exclude_unset=True))
     if isinstance(task, Task):
-        theirs = batch.interface
-        if (theirs.agents, theirs.action_space) != (tuple(task.agents), Space.of("action_space", task.action_space)):
+        served = batch.interface
+        action_space = describe_space("action_space", task.action_space)
+        if served.agents != tuple(task.agents) or served.action_space != action_space:
             batch.close()
             raise InvalidInput(f"url: the server's {options.task} has other agents or actions; restart it with yours")
     return batch
@@ -102,31 +106,37 @@ class Backend:
         if num_envs is not None:
             fields["num_envs"] = num_envs
         self.name = task.removeprefix("sweptbox_gym:") if isinstance(task, str) else type(task).__name__
-        options = EnvironmentOptions.of(task=self.name, **fields)
+        options = read_options(task=self.name, **fields)
         self.render_mode = render_mode
-        self.batch = _make_here(task, options, threads) if url is None else _make_there(task, options, url, token)
+        self.batch = _make_local(task, options, threads) if url is None else _make_remote(task, options, url, token)
         interface = self.batch.interface
         self.autoreset_mode = options.autoreset_mode
-        self.observation_space = _space(interface.observation_space)
-        self.action_space = _space(interface.action_space)
+        self.observation_space = _gymnasium_space(interface.observation_space)
+        self.action_space = _gymnasium_space(interface.action_space)
         frames_per_second = max(round(1 / interface.step_seconds), 1)
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": frames_per_second}
         for warning in self.batch.warnings[:WARNINGS_SHOWN]:
             warnings.warn(warning, stacklevel=3)
 
     def render(self, index: int) -> Any:
+        """Draws one environment as its `render_mode` says."""
         if self.render_mode is None:
             return None
         return self.batch.text(index) if self.render_mode == "ansi" else np.array(self.batch.picture(index))
 
 
-def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
-    if unknown := [name for name in options or () if name not in known]:
-        raise InvalidInput(f"options: {unknown[0]!r} is not known; a reset takes {' and '.join(known)}")
+def check_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
+    """Returns the options of a reset, and refuses any that is not known."""
+    for name in options or ():
+        if name not in known:
+            raise InvalidInput(f"options: {name!r} is not known; a reset takes {' and '.join(known)}")
     return options or {}
 
 
-def info_of(names: Sequence[str], terms: Sequence[float], level: int) -> dict[str, Any]:
-    """The `info` of one environment."""
+def make_info(names: Sequence[str], terms: Sequence[float], level: int) -> dict[str, Any]:
+    """Returns the `info` of one environment."""
     named = dict(zip(names, terms, strict=True))
-    return {"terms": named, "level": level} | ({"is_success": named["goal"] > 0} if "goal" in named else {})
+    info: dict[str, Any] = {"terms": named, "level": level}
+    if "goal" in named:
+        info["is_success"] = named["goal"] > 0
+    return info

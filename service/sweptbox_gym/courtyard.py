@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from sweptbox import Batch, World
-from sweptbox.batch import BatchStep
+from sweptbox.definitions.batches import BatchStep
 from sweptbox.tasks.streams import Streams
-from sweptbox_gym.task import Array, Task
+from sweptbox.tasks.task import Array, Task
 
 SPEED = 6.0
 SIGHT = 6.0

@@ -10,20 +10,21 @@ from pettingzoo import ParallelEnv
 
 from sweptbox.definitions.environments import Outcome
 from sweptbox.errors import Conflict, InvalidInput
-from sweptbox_gym.backend import Array, Backend, info_of
-from sweptbox_gym.task import Task
+from sweptbox.tasks.task import Task
+from sweptbox_gym.backend import Array, Backend, make_info
 
 
 class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
     """All agents play until the episode ends. It takes the options of `make_vec`."""
 
     def __init__(self, task: Task | str, **options: Any) -> None:
-        self._backend = backend = Backend(task=task, num_envs=None, autoreset_mode="disabled", **options)
+        backend = Backend(task=task, num_envs=None, autoreset_mode="disabled", **options)
+        self._backend = backend
         self.batch = backend.batch
         self.render_mode = backend.render_mode
         self.metadata = backend.metadata | {"name": backend.name, "is_parallelizable": True}
         self.possible_agents = list(self.batch.interface.agents)
-        self.agents = list[str]()
+        self.agents: list[str] = []
         # Each agent has its own, so that seeding one leaves the others alone.
         self.action_spaces = {agent: deepcopy(backend.action_space) for agent in self.possible_agents}
         self.observation_spaces = {agent: deepcopy(backend.observation_space) for agent in self.possible_agents}
@@ -40,7 +41,8 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
     def _infos(self, outcome: Outcome) -> dict[str, Any]:
         names = self.batch.interface.terms
         return self._by_agent(
-            info_of(names, *each) for each in zip(outcome.terms.tolist(), outcome.levels.tolist(), strict=True)
+            make_info(names, terms, level)
+            for terms, level in zip(outcome.terms.tolist(), outcome.levels.tolist(), strict=True)
         )
 
     def reset(
@@ -66,8 +68,13 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
         outcome = self.batch.step([actions[agent] for agent in self.agents])
         if outcome.terminated[0] or outcome.truncated[0]:
             self.agents = []
-        numbers = (self._by_agent(np.asarray(array).tolist()) for array in outcome[1:4])
-        return self._by_agent(outcome.observations), *numbers, self._infos(outcome)
+        return (
+            self._by_agent(outcome.observations),
+            self._by_agent(outcome.rewards.tolist()),
+            self._by_agent(outcome.terminated.tolist()),
+            self._by_agent(outcome.truncated.tolist()),
+            self._infos(outcome),
+        )
 
     def render(self) -> Any:
         return self._backend.render(0)

@@ -11,15 +11,16 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from sweptbox.errors import InvalidInput
-from sweptbox_gym.backend import Array, Backend, check_options, info_of
-from sweptbox_gym.task import Task
+from sweptbox.tasks.task import Task
+from sweptbox_gym.backend import Array, Backend, check_reset_options, make_info
 
 
 class SweptboxVecEnv(VecEnv):
     """A `VecEnv` with the options of `make_vec`, except `autoreset_mode`. It keeps a `Monitor`'s statistics."""
 
     def __init__(self, task: Task | str = "Platformer-v0", num_envs: int | None = None, **options: Any) -> None:
-        self._backend = backend = Backend(task=task, num_envs=num_envs, autoreset_mode="same_step", **options)
+        backend = Backend(task=task, num_envs=num_envs, autoreset_mode="same_step", **options)
+        self._backend = backend
         self.batch = backend.batch
         self.render_mode = backend.render_mode
         num_envs = len(backend.batch)
@@ -31,13 +32,13 @@ class SweptboxVecEnv(VecEnv):
 
     def reset(self) -> Array:
         """Restarts with what `seed` and `set_options` were given. If any environment gets a `level`, all must."""
-        levels: list[Any] = [check_options(options, "level").get("level") for options in self._options]
+        levels: list[Any] = [check_reset_options(options, "level").get("level") for options in self._options]
         outcome = self.batch.reset(self._seeds, None if set(levels) == {None} else levels)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = list(
-            map(partial(info_of, self.batch.interface.terms), outcome.terms.tolist(), outcome.levels.tolist())
+            map(partial(make_info, self.batch.interface.terms), outcome.terms.tolist(), outcome.levels.tolist())
         )
         return outcome.observations
 
@@ -53,10 +54,10 @@ class SweptboxVecEnv(VecEnv):
         self._lengths += 1
         cut_short = (outcome.truncated & ~outcome.terminated).tolist()
         for terms, level, truncated in zip(outcome.terms.tolist(), outcome.levels.tolist(), cut_short, strict=True):
-            infos.append(info_of(names, terms, level) | {"TimeLimit.truncated": truncated})
+            infos.append(make_info(names, terms, level) | {"TimeLimit.truncated": truncated})
         finals = zip(np.flatnonzero(ended), outcome.final_observations, outcome.final_levels.tolist(), strict=True)
         for row, observation, level in finals:
-            self.reset_infos[row] = info_of(names, [0.0] * len(names), infos[row]["level"])
+            self.reset_infos[row] = make_info(names, [0.0] * len(names), infos[row]["level"])
             episode = {
                 "r": self._returns[row].item(),
                 "l": self._lengths[row].item(),

@@ -7,8 +7,8 @@ import numpy as np
 
 from sweptbox.definitions.environments import Outcome
 from sweptbox.errors import InvalidInput
-from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_options, info_of
-from sweptbox_gym.task import Task
+from sweptbox.tasks.task import Task
+from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_reset_options, make_info
 
 
 class SweptboxEnv(gymnasium.Env[Array, Any]):
@@ -17,22 +17,23 @@ class SweptboxEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60}  # noqa: RUF012
 
     def __init__(self, task: Task | str = "Platformer-v0", render_mode: str | None = None, **options: Any) -> None:
-        options = ({"max_episode_steps": -1} if isinstance(task, str) else {}) | options
-        self._backend = backend = Backend(
-            task=task, render_mode=render_mode, num_envs=None, autoreset_mode="disabled", **options
-        )
+        if isinstance(task, str):
+            options.setdefault("max_episode_steps", -1)
+        backend = Backend(task=task, render_mode=render_mode, num_envs=None, autoreset_mode="disabled", **options)
+        self._backend = backend
         self.batch = backend.batch
         self.metadata = backend.metadata
         self.render_mode = render_mode
         self.observation_space = backend.observation_space
         self.action_space = backend.action_space
-        if (agents := len(self.batch)) > 1:
+        agents = len(self.batch)
+        if agents > 1:
             self.close()
             raise InvalidInput(f"task: {backend.name} has {agents} agents; use make_vec or parallel_env")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """Starts an episode. `options={"level": n}` chooses the level of this episode and the later ones."""
-        level = check_options(options, "level").get("level")
+        level = check_reset_options(options, "level").get("level")
         outcome = self.batch.reset([seed], None if level is None else [level])
         super().reset(seed=None if seed is None else int(seed))
         return outcome.observations[0], self._info(outcome)
@@ -51,4 +52,4 @@ class SweptboxEnv(gymnasium.Env[Array, Any]):
         self.batch.close()
 
     def _info(self, outcome: Outcome) -> dict[str, Any]:
-        return info_of(self.batch.interface.terms, outcome.terms[0].tolist(), outcome.levels.item())
+        return make_info(self.batch.interface.terms, outcome.terms[0].tolist(), outcome.levels.item())

@@ -4,13 +4,16 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from sweptbox import Batch, World
-from sweptbox.batch import BatchStep
+from sweptbox.definitions.batches import BatchStep
 from sweptbox.tasks.streams import Streams
-from sweptbox_gym.task import Array, Task
+from sweptbox.tasks.task import Array, Task
 
 HALF = np.array([100.0, 60.0])  # of the pitch, whose middle is the origin
-MOUTH, DEPTH = 24.0, 16.0  # half the width of a goal, and its depth
-RUN, KICK, REACH = 60.0, 160.0, 11.0  # two speeds, and the distance from which a kick works
+MOUTH = 24.0  # half the width of a goal
+DEPTH = 16.0  # of a goal
+RUN = 60.0  # a player's speed
+KICK = 160.0  # the speed of a kicked ball
+REACH = 11.0  # the distance from which a kick works
 SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # along x, the way that each agent attacks
 OTHERS = np.array([[1, 0, 3, 2], [2, 2, 0, 0], [3, 3, 1, 1]])  # each agent's mate, and then its two opponents
 SCALES = SIDES / np.array([120, RUN, 120, KICK, 240, 240, 240])[:, None, None]  # blue's turn the pitch round
@@ -21,12 +24,12 @@ def _as_points(vectors: Array) -> Array:
     return vectors.view(np.complex128)[..., 0].T.copy()
 
 
-def _promise(points: Array) -> Array:
-    """(agents, worlds) Grows as an agent nears the ball, and as the ball nears the goal that it attacks."""
+def _potential(points: Array) -> Array:
+    """Returns the (agents, worlds) potential that shapes rewards: agents near the ball, and that near their target."""
     players = points[:4]
     ball = points[4]
-    promise: Array = (0.25 * np.abs(ball - players) + np.abs(ball - SIDES * HALF[0])) / -HALF[0]
-    return promise
+    potential: Array = (0.25 * np.abs(ball - players) + np.abs(ball - SIDES * HALF[0])) / -HALF[0]
+    return potential
 
 
 class Soccer(Task):
@@ -71,24 +74,26 @@ class Soccer(Task):
         places = random.uniform(low, high, (len(batch), 5, 2))
         for number, id in enumerate(self.moving):
             batch.set(id, where=where, position=places[:, number])
-        self.promise[:, where] = _promise(_as_points(places[where]))
+        self.promise[:, where] = _potential(_as_points(places[where]))
 
     def act(self, batch: Batch, actions: Array) -> dict[str, Array]:
         points = _as_points(batch.get(self.moving))
         to_ball = points[4] - points[:4]
         push = (to_ball * ((actions[..., 2].T > 0) & (np.abs(to_ball) < REACH))).sum(axis=0)
-        if (kicked := push != 0).any():
+        kicked = push != 0
+        if kicked.any():
             push[kicked] *= KICK / np.abs(push[kicked])
             batch.set("ball", where=kicked, velocity=push.view(float).reshape(-1, 2))
         moves = np.empty((len(batch), 4, 2))
-        moves[..., 0], moves[..., 1] = actions[..., 0] * SIDES.T, actions[..., 1] * SIDES.T
+        moves[..., 0] = actions[..., 0] * SIDES.T
+        moves[..., 1] = actions[..., 1] * SIDES.T
         return {"move": moves}
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:
         points = _as_points(batch.get(self.moving))
         across = points[4].real
         before = self.promise
-        self.promise = _promise(points)
+        self.promise = _potential(points)
         scored = np.abs(across) > HALF[0] + 3
         goals = SIDES * (scored * np.sign(across))
         return (goals + self.promise - before).T, scored, {"goal": goals.T}
@@ -98,7 +103,10 @@ class Soccer(Task):
         speeds = _as_points(batch.get(self.moving, "velocity"))
         players = points[:4]
         seen = np.empty((7, 4, len(batch)), np.complex64)
-        seen[0], seen[1], seen[2], seen[3] = players, speeds[:4], points[4] - players, speeds[4]
+        seen[0] = players
+        seen[1] = speeds[:4]
+        seen[2] = points[4] - players
+        seen[3] = speeds[4]
         seen[4:] = players[OTHERS] - players
         numbers = seen.view(np.float32)
         numbers *= SCALES.astype(np.float32)

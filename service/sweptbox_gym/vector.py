@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from sweptbox.definitions.environments import Outcome
 from sweptbox.errors import Conflict
-from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_options
+from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_reset_options
 
 MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
 
@@ -25,7 +25,8 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         self, num_envs: int | None = None, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
     ) -> None:
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
-        self._backend = backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
+        backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
+        self._backend = backend
         self.batch = backend.batch
         self.num_envs = len(backend.batch)
         self.render_mode = backend.render_mode
@@ -44,7 +45,7 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
             raise Conflict(
                 f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
             )
-        chosen = check_options(options, "level", "reset_mask")
+        chosen = check_reset_options(options, "level", "reset_mask")
         seeds = seed
         if isinstance(seed, Integral):
             agents = len(self.batch.interface.agents)
@@ -62,7 +63,8 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         outcome = self.batch.step(actions)
         names = self.batch.interface.terms
         finals = _take_finals(names, outcome) if len(outcome.final_levels) else {}
-        return *outcome[:4], _infos(names, outcome.terms, outcome.levels, self._everyone) | finals
+        infos = _infos(names, outcome.terms, outcome.levels, self._everyone) | finals
+        return outcome.observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._backend.render, range(self.num_envs)))

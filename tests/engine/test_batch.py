@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,6 +63,31 @@ def test_a_copy_is_whole(worlds, duplicate):
     for act in (lambda each: each.step(9), Batch.reset):
         act(batch), act(twin)
         assert [twin.world(number).hash() for number in (0, 1)] == [batch.world(number).hash() for number in (0, 1)]
+
+
+def stored(name):
+    return pickle.loads(Path(__file__).with_name(name).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["batch-of-snapshots.pickle", "batch-1.pickle"])
+def test_stored_pickles_open_whole(name):
+    """The first of two players has walked for nine ticks, and taken the coin."""
+    for batch in (stored(name), pickle.loads(pickle.dumps(stored(name)))):
+        assert batch.positions.tolist() == [[[50, 13], [40, 24], [88, 24]], [[8, 13], [40, 24], [88, 24]]]
+        assert batch.get("coin", "alive").tolist() == [False, True]
+        batch.step(3)
+        assert batch.get("player")[:, 0] == near([64, 8])
+        batch.reset()
+        assert (batch.alive.all(), batch.ticks.tolist()) == (True, [0, 0])
+
+
+def test_a_pickle_of_whole_worlds_opens():
+    batch = stored("batch-of-worlds.pickle")
+    before = batch.get("player")[:, 0]
+    assert batch.ticks.tolist() == [29] * 3
+    assert before[0] < before[1] < before[2]
+    batch.reset()
+    assert batch.ticks.tolist() == [22] * 3
 
 
 def test_bad_inputs_move_no_world(worlds):

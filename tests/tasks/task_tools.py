@@ -1,7 +1,8 @@
 import numpy as np
 
-from sweptbox.definitions.environments import TERMS, EnvironmentOptions
+from sweptbox.definitions.environments import TERMS
 from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.options import read_options
 
 ACTION_COUNTS = {"Platformer-v0": 12, "Push-v0": 9}
 TASKS = list(ACTION_COUNTS)
@@ -32,7 +33,7 @@ BUSY = {
 
 
 def make(levels=FEW, threads=1, **options):
-    batch = Environments(EnvironmentOptions.of(levels=levels, **options), threads)
+    batch = Environments(read_options(levels=levels, **options), threads)
     batch.reset(range(len(batch)))
     return batch
 

@@ -5,11 +5,12 @@ import warnings
 import numpy as np
 import pytest
 
-from sweptbox import Conflict, InvalidInput
-from sweptbox.definitions.environments import DEFAULT_REWARDS, TERMS, EnvironmentOptions
+from sweptbox import Conflict, InvalidInput, World
+from sweptbox.definitions.environments import DEFAULT_REWARDS, TERMS
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
 from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.options import read_options
 from tasks.task_tools import (
     BOOST,
     BUSY,
@@ -38,7 +39,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
     seen = set()
     for (action,) in random_actions(task, 600, 1):
         if world is None:
-            world = batch.pool.world(outcome.levels[0]).clone()
+            world = World.from_scene(*batch.batch.rows.origins[outcome.levels[0]].parts).clone()
             _ = seen.add(outcome.levels[0])
         assert batch.world().hash() == world.hash()
         across = (0, -1, 1)[action % 3]
@@ -55,7 +56,9 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
 
 def test_steps_never_write_to_the_shared_levels():
     batch = make([BUSY], num_envs=8, ticks_per_step=3, max_episode_steps=40)
-    arrays = [batch.pool.records, *batch.pool.courses(0)[0].arrays]
+    starts = batch.batch.rows.origins
+    group = starts[0].group
+    arrays = [starts.records, *group.worlds.arrays.values(), group.tile_maps.records, group.tile_maps.cells(0)]
     before = [array.tobytes() for array in arrays]
     play(batch, random_actions("Platformer-v0", 200, 8))
     assert [array.tobytes() for array in arrays] == before
@@ -153,7 +156,7 @@ def test_a_chosen_level_holds_until_another_or_a_seed():
 
 
 def test_unseeded_batches_differ():
-    first, second = (Environments(EnvironmentOptions.of(levels=FEW, num_envs=64)) for _ in range(2))
+    first, second = (Environments(read_options(levels=FEW, num_envs=64)) for _ in range(2))
     assert first.look().levels.tolist() != second.look().levels.tolist()
 
 
@@ -171,7 +174,7 @@ def test_threads_and_slices_change_no_bit(task):
     expected = play(make([BUSY], **options), actions)
     assert play(make([BUSY], threads=3, **options), actions) == expected
     for row, arrays in zip(actions, expected, strict=True):
-        turn = sliced.begin(row)
+        turn = sliced.begin_step(row)
         while not turn.advance(5):
             pass
         assert [array.tobytes() for array in turn.result()] == arrays
@@ -192,7 +195,7 @@ def test_a_step_resumes_exactly_after_its_buffers_grow():
 
 def test_a_tick_of_too_many_overlaps_ends_the_episode_with_an_error():
     swarm = [{"size": [4, 4], "position": [40, 130], "trigger": True, "movability": "movable"}] * 100
-    batch = Environments(EnvironmentOptions.of(levels=[flat("P  G", bodies=swarm)]), limits=Limits(max_results=10))
+    batch = Environments(read_options(levels=[flat("P  G", bodies=swarm)]), limits=Limits(max_results=10))
     with pytest.raises(LimitExceeded, match="overlaps"):
         batch.step([WAIT])
     assert batch.step([WAIT]).terms.sum() == batch.world().tick == 0

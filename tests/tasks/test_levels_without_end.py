@@ -8,9 +8,9 @@ import pytest
 from sweptbox import Batch, InvalidInput, InvalidLevel, World
 from sweptbox.definitions.environments import EnvironmentOptions, Generated
 from sweptbox.definitions.generators import generate
-from sweptbox.storage.envelope import HEADER
-from sweptbox.tasks import pools
+from sweptbox.tasks import compiled_levels
 from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.options import read_options
 from tasks.task_tools import BUSY, RIGHT, TASKS, WAIT, flat, make, play, random_actions
 
 MIXED = {"difficulty": ["easy", "medium", "hard"], "count": 24}
@@ -44,11 +44,11 @@ def scribbles(count, marks):
 def test_levels_that_are_opened_together_play_as_those_opened_alone(task, levels, observation, monkeypatch):
     options = {"task": task, "num_envs": 24, "observation": observation, "ticks_per_step": 3, "max_episode_steps": 25}
     together = make(levels, **options)
-    monkeypatch.setattr(pools, "FEWEST_ALIKE", 10**9)
-    monkeypatch.setattr(pools, "_pools", {})
+    monkeypatch.setattr(compiled_levels, "FEWEST_IN_BULK", 10**9)
+    monkeypatch.setattr(compiled_levels, "_in_use", {})
     alone = make(levels, **options)
     actions = random_actions(task, 60, 24)
-    assert max(len(together.pool.courses(level)[0].records) for level in range(24)) > 1
+    assert max(len(start.group.levels) for start in together.batch.rows.origins) > 1
     assert together.warnings == alone.warnings
     for batch in (together, alone):
         batch.reset(levels=range(24))
@@ -85,7 +85,7 @@ def test_running_episodes_go_on_when_the_levels_change():
     with pytest.raises(InvalidLevel, match=r"levels\[1\]"):
         batch.set_levels([BUSY, "###"])
     batch.set_levels([flat("P    G"), BUSY], weights=[0, 1])
-    assert (batch.level_count, HEADER.unpack_from(batch.snapshot())[1]) == (2, 2)
+    assert batch.level_count == 2
     for each in (Environments.from_snapshot(batch.snapshot()), batch):
         other = pickle.loads(pickle.dumps(twin))
         for row in actions[:9]:
@@ -150,17 +150,14 @@ def test_a_body_that_cannot_do_its_part_gets_a_warning(body, words):
 @pytest.mark.parametrize("wrong", ["tile_size", "dificulty"])
 def test_an_unknown_option_is_blamed_by_its_own_name(wrong):
     with pytest.raises(InvalidInput, match=wrong) as refusal:
-        EnvironmentOptions.of(levels={"count": 5, wrong: 16})
+        read_options(levels={"count": 5, wrong: 16})
     assert "count" not in str(refusal.value)
 
 
 def test_v1_has_defaults_of_its_own_that_options_replace():
-    options = EnvironmentOptions.of(task="Platformer-v1", rewards={"coin": 1}, ticks_per_step=2)
+    options = read_options(task="Platformer-v1", rewards={"coin": 1}, ticks_per_step=2)
     assert (options.rewards["death"], options.rewards["coin"], options.ticks_per_step) == (0, 1, 2)
-    assert (
-        EnvironmentOptions.of(task="Platformer-v1", levels={"split": "test"}).levels.difficulty
-        == options.levels.difficulty
-    )
+    assert read_options(task="Platformer-v1", levels={"split": "test"}).levels.difficulty == options.levels.difficulty
     assert (EnvironmentOptions().rewards, EnvironmentOptions().ticks_per_step) == ({}, 1)
 
 

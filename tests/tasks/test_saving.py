@@ -5,17 +5,20 @@ import json
 import pickle
 import zlib
 from contextlib import nullcontext
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from sweptbox.definitions.environments import DEFAULT_REWARDS
 from sweptbox.errors import InvalidSnapshot
 from sweptbox.kernels.data.events import CRUSH, HIT, SLOT_BITS
+from sweptbox.storage import migrations
+from sweptbox.storage.columns import count_rows, pack_rows, unpack_rows
 from sweptbox.storage.envelope import HEADER
 from sweptbox.tasks.environments import Environments
-from sweptbox.tasks.saving import EPISODE
-from tasks.task_tools import BUSY, FEW, RIGHT, TASKS, hold, make, play, random_actions
+from tasks.task_tools import BUSY, FEW, RIGHT, TASKS, flat, hold, make, play, random_actions
 
 FIXTURE = Path(__file__).with_name("environments-1.snapshot")
 
@@ -43,7 +46,7 @@ def test_a_copy_is_whole_and_independent(duplicate):
     assert play(batch, actions) == play(twin, actions)
 
 
-def test_the_first_format_still_opens():
+def test_format_1_opens_whole():
     """It was saved ten steps into a walk along "P o    o  G", just past the first coin."""
     batch = Environments.from_snapshot(FIXTURE.read_bytes())
     assert batch.world().body("player").position == pytest.approx((8 + 10 * 280 / 60, 125))
@@ -53,34 +56,68 @@ def test_the_first_format_still_opens():
 
 def test_damage_is_refused():
     good = make().snapshot()
-    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\3" + good[9:], make().world().snapshot()):
+    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\4" + good[9:], make().world().snapshot()):
         with pytest.raises(InvalidSnapshot):
             Environments.from_snapshot(bad)
 
 
+def rewritten(snapshot, change):
+    """The snapshot with a change to its JSON, and the right checksum."""
+    saved = json.loads(zlib.decompress(snapshot[HEADER.size :]))
+    change(saved)
+    payload = zlib.compress(json.dumps(saved).encode())
+    return snapshot[:12] + hashlib.sha256(payload).digest() + payload
+
+
 @pytest.mark.parametrize(
-    ("name", "kind", "field", "value"),
+    ("path", "dtype", "value"),
     [
-        *[("episodes", EPISODE, field, -2) for field in ("level", "chosen", "steps", "link_count")],
-        *[("episodes", EPISODE, field, 1000) for field in ("level", "chosen", "link_count")],
-        ("centre", "<f8", ..., np.nan),
-        ("carrier", "<i4", ..., 500),
-        ("alive", "u1", ..., 0),
-        ("links", "<i8", ..., 500),
+        *[(f"episodes.{name}", "<i8", -2) for name in ("level", "chosen", "steps")],
+        *[(f"episodes.{name}", "<i8", 1000) for name in ("level", "chosen")],
+        *[(f"worlds.{name}", "<i8", value) for name in ("starts", "sources") for value in (-1, 1)],
+        ("worlds.clocks", ("<i8", 2), (0, -2)),
+        ("worlds.clocks", ("<i8", 2), (0, 1000)),
+        ("worlds.clocks", ("<i8", 2), (-1, 1)),
+        ("worlds.links", "<i8", 500),
+        ("worlds.columns.centre", ("<f8", 2), np.nan),
+        ("worlds.columns.carrier", "<i4", 500),
+        ("worlds.columns.alive", "u1", 0),
+        ("worlds.columns.moves", "u1", 0),
     ],
 )
-def test_impossible_values_are_refused_though_the_checksum_is_right(name, kind, field, value):
+def test_impossible_values_are_refused_though_the_checksum_is_right(path, dtype, value):
+    def spoil(saved):
+        *parents, name = path.split(".")
+        holder = reduce(dict.get, parents, saved)
+        data = base64.urlsafe_b64decode(holder[name])
+        array = unpack_rows(data, dtype, name, count_rows(data)).copy()
+        assert len(array)
+        array[...] = value
+        holder[name] = base64.urlsafe_b64encode(pack_rows(array)).decode()
+
     batch = make([BUSY])
     batch.step([0])
-    snapshot = batch.snapshot()
-    saved = json.loads(zlib.decompress(snapshot[HEADER.size :]))
-    holder = saved if name in saved else saved["values"]
-    array = np.frombuffer(base64.urlsafe_b64decode(holder[name]), kind).copy()
-    array[field] = value
-    holder[name] = base64.urlsafe_b64encode(array.tobytes()).decode()
-    payload = zlib.compress(json.dumps(saved).encode())
+    Environments.from_snapshot(rewritten(batch.snapshot(), lambda saved: None))
     with pytest.raises(InvalidSnapshot):
-        Environments.from_snapshot(snapshot[:12] + hashlib.sha256(payload).digest() + payload)
+        Environments.from_snapshot(rewritten(batch.snapshot(), spoil))
+
+
+@pytest.mark.parametrize(("field", "value"), [("level", 1000), ("level", -2), ("chosen", 1000), ("link_count", 1000)])
+def test_impossible_values_in_an_older_format_are_refused(field, value):
+    def spoil(saved):
+        episodes = np.frombuffer(base64.urlsafe_b64decode(saved["episodes"]), migrations.COMPILED_EPISODE).copy()
+        episodes[field] = value
+        saved["episodes"] = base64.urlsafe_b64encode(episodes.tobytes()).decode()
+
+    with pytest.raises(InvalidSnapshot):
+        Environments.from_snapshot(rewritten(FIXTURE.read_bytes(), spoil))
+
+
+def test_later_defaults_change_no_snapshot(monkeypatch):
+    snapshots = [FIXTURE.read_bytes(), make([flat("P G")]).snapshot()]
+    monkeypatch.setitem(DEFAULT_REWARDS, "goal", 99)
+    assert make().options.rewards["goal"] == 99
+    assert [Environments.from_snapshot(snapshot).options.rewards["goal"] for snapshot in snapshots] == [1, 1]
 
 
 def test_restore_goes_back_in_place():
@@ -95,7 +132,7 @@ def test_restore_goes_back_in_place():
 @pytest.mark.parametrize(("kind", "opens"), [(CRUSH, True), (HIT, False)])
 def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
     batch = make([BUSY])
-    worlds = batch.simulation.worlds
+    worlds = batch.batch.rows.worlds
     worlds.reserve("links", 1)
     worlds["links"][0, 0] = kind << 2 * SLOT_BITS
     worlds.records["link_count"] = 1
@@ -129,9 +166,9 @@ def test_environments_see_zones_belts_and_patrols_as_a_world_does():
     assert batch.world(0).hash() == world.hash() != batch.world(1).hash()
 
 
-def test_format_2_opens_whole():
-    saved = FIXTURE.with_name("environments-2.snapshot").read_bytes()
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_formats_open_whole(version):
+    saved = FIXTURE.with_name(f"environments-{version}.snapshot").read_bytes()
     actions = random_actions("Platformer-v0", 40, 6, 1)
-    original = played_game(threads=2)
-    assert HEADER.unpack_from(saved)[1] == HEADER.unpack_from(original.snapshot())[1] == 2
-    assert play(Environments.from_snapshot(saved), actions) == play(original, actions)
+    assert HEADER.unpack_from(saved)[1] == version
+    assert play(Environments.from_snapshot(saved), actions) == play(played_game(threads=2), actions)

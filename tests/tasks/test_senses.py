@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sweptbox.definitions.environments import RAY_COUNT
+from sweptbox.tasks.kernels.state import RAY_COUNT
 from tasks.task_tools import BUSY, JUMP, RIGHT, TASKS, WAIT, flat, hold, make, random_actions
 
 MARKS = {0: ".", 1: "#", 0.5: "=", 0.25: "b", -0.25: "o", -0.5: "G", -1: "^"}

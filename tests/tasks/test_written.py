@@ -13,7 +13,6 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from sweptbox import Conflict, InvalidInput, InvalidSnapshot
 from sweptbox.definitions.environments import WRITTEN_IDS
-from sweptbox.storage.envelope import HEADER
 from sweptbox.tasks.streams import Streams
 from sweptbox_gym import SweptboxEnv, make_vec, parallel_env
 from tasks.own_tasks import Race
@@ -104,15 +103,38 @@ def played_race():
 
 
 def test_format_1_opens_whole():
+    """The last of its three worlds has just been won. The numbers are those of the version that saved it."""
     envs = make_vec(Race(), 6)
-    actions = np.random.RandomState(1).randint(-1, 2, (30, 6))
     envs.batch.restore(FIXTURE.read_bytes())
-    assert HEADER.unpack_from(FIXTURE.read_bytes())[:2] == HEADER.unpack_from(envs.batch.snapshot())[:2]
-    np.testing.assert_array_equal(play(envs, actions), play(played_race(), actions))
+    outcome = envs.batch.look()
+    assert outcome.levels.tolist() == [0, 0, 1, 1, 1, 1]
+    assert outcome.observations[:, 0] == pytest.approx([0, 1, 2.8887184, 2, 5.2962575, 4])
+    assert outcome.observations[:, 2].tolist() == [0, 1, 2, 2, 3, 4]
+    envs.batch.restore(envs.batch.snapshot())
+    observations, rewards, *_ = envs.step([1, 1, 0, 1, -1, 0])
+    assert observations[:, 0] == pytest.approx([1.9708819, 2, 2.8887184, 3, 0, 0])
+    assert rewards == pytest.approx([-0.01, -0.02, -0.02, -0.03, 0, 0])
     with pytest.raises(InvalidSnapshot, match="checksum"):
         envs.batch.restore(FIXTURE.read_bytes()[:-1])
     with pytest.raises(InvalidInput, match="Race"):
         make_vec("Soccer-v0").batch.restore(FIXTURE.read_bytes())
+
+
+def test_a_pickle_from_before_the_one_driver_opens_whole():
+    envs = pickle.loads(FIXTURE.with_suffix(".pickle").read_bytes())
+    observations, rewards, terminated, *_ = envs.step([1] * 6)
+    assert observations[:, 0] == pytest.approx([3.9417639, 3, 4.3330774, 4, 1.3466222, 1])
+    assert rewards == pytest.approx([0.98, -0.03, -0.03, -0.04, -0.01, -0.01])
+    assert terminated.tolist() == [True, True, False, False, False, False]
+    envs.batch.restore(envs.batch.snapshot())
+
+
+def test_format_3_and_its_pickle_open_whole():
+    restored = make_vec(Race(), 6)
+    restored.batch.restore(FIXTURE.with_name("task-3.snapshot").read_bytes())
+    actions = np.random.RandomState(1).randint(-1, 2, (30, 6))
+    for envs in (restored, pickle.loads(FIXTURE.with_name("task-3.pickle").read_bytes())):
+        np.testing.assert_array_equal(play(envs, actions), play(played_race(), actions))
 
 
 def test_the_worlds_and_their_weights_can_change():
@@ -231,7 +253,7 @@ def test_what_would_go_wrong_in_silence_is_told():
     envs.batch.restore(make_vec(Race(), 4).batch.snapshot())
     with pytest.raises(Conflict, match="snapshot of 4"):
         envs.reset()
-    envs.batch.task.more = {"laps": np.zeros(2)}
+    envs.batch.task.more = {"laps": object()}
     with pytest.raises(InvalidInput, match=r"Race\.more"):
         envs.batch.snapshot()
 

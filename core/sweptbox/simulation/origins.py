@@ -1,6 +1,11 @@
-"""The worlds that the rows of a batch begin as, with tables of what Python knows of each."""
+"""The library of start states: the worlds that the rows of a batch are copied from when they restart.
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+Start states are stored in groups, each a table with a row for each of them. A `World` is a group of one, and generated
+levels come in groups of hundreds. A library lists start states from any groups, in any order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -12,158 +17,294 @@ from sweptbox.definitions.values import LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.checkpoints import Checkpoint
-from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.layers import LayerBits, names_in
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.templates import Template
 
-MOST_TABLES = 256  # that are kept
+MOST_TABLES = 256  # lookup tables that a library keeps
+
+
+class WorldParts(NamedTuple):
+    """All that a `World` is made of."""
+
+    scene: Scene
+    reset_point: Checkpoint
+    limits: Limits
+
+
+class StartGroup(ABC):
+    """Start states that have the same number of slots, as the rows of one table. They never change."""
+
+    def __init__(self, worlds: Table, layers: LayerBits, most_found: int) -> None:
+        self.worlds = worlds
+        self.layers = layers
+        self.most_found = most_found
+        """The most edges or boxes that one search of any of their levels can list."""
+        self.span_lengths = {name: array.shape[-1] for name, array in worlds.arrays.items()}
+        """The room that a running copy needs in each span."""
+
+    @property
+    @abstractmethod
+    def memory(self) -> dict[object, int]:
+        """The bytes of each thing that it keeps alive. Groups may share some, such as a level."""
+
+    @abstractmethod
+    def templates(self, row: int) -> Sequence[Template | None]:
+        """Returns the template of each slot of one start state, or None for a dead slot."""
+
+    @abstractmethod
+    def slots(self, row: int) -> dict[str, int]:
+        """Returns the slot of each id on the bodies axis."""
+
+    @abstractmethod
+    def parts(self, row: int) -> WorldParts:
+        """Returns one start state as a world, which must not be changed."""
+
+    def players(self, row: int) -> list[int]:
+        """Returns the slots of the players axis."""
+        templates = self.templates(row)
+        bodies = [(slot, templates[slot]) for slot in self.slots(row).values()]
+        return [slot for slot, body in bodies if body and takes_inputs(body.controller)]
+
+
+class SingleStart(StartGroup):
+    """One world as a start state. It takes over the scene."""
+
+    def __init__(
+        self, parts: WorldParts, slots: dict[str, int] | None = None, players: list[int] | None = None
+    ) -> None:
+        """`slots` and `players` are the axes, if those have bodies that are already spent."""
+        scene = parts.scene
+        super().__init__(scene.table, scene.layers, scene.grid.most_found)
+        self._parts = parts
+        self._slots = scene.slots if slots is None else slots
+        self._players = super().players(0) if players is None else players
+
+    @property
+    def memory(self) -> dict[object, int]:
+        scene = self._parts.scene
+        return {self: scene.table.nbytes + scene.python_bytes, scene.grid: scene.grid.nbytes}
+
+    def templates(self, row: int) -> Sequence[Template | None]:
+        return self._parts.scene.templates
+
+    def slots(self, row: int) -> dict[str, int]:
+        return self._slots
+
+    def parts(self, row: int) -> WorldParts:
+        return self._parts
+
+    def players(self, row: int) -> list[int]:
+        return self._players
 
 
 class Origin(NamedTuple):
-    """A scene that never changes, and what else a `World` of it needs."""
+    """One start state: a row of a group."""
 
-    scene: Scene
-    start: Checkpoint
-    limits: Limits
-    slots: dict[str, int]
-    """The bodies axis, which keeps the bodies that ticks remove."""
-    players: list[int]
-    """The slots of the players axis."""
+    group: StartGroup
+    row: int = 0
 
-    @classmethod
-    def of(cls, scene: Scene, start: Checkpoint, limits: Limits) -> Self:
-        players = [slot for slot in scene.slots.values() if takes_inputs(scene.templates[slot].controller)]
-        return cls(scene, start, limits, scene.slots, players)
+    @property
+    def templates(self) -> Sequence[Template | None]:
+        return self.group.templates(self.row)
+
+    @property
+    def slots(self) -> dict[str, int]:
+        return self.group.slots(self.row)
+
+    @property
+    def players(self) -> list[int]:
+        return self.group.players(self.row)
+
+    @property
+    def parts(self) -> WorldParts:
+        return self.group.parts(self.row)
+
+    @property
+    def scene(self) -> Scene:
+        return self.parts.scene
 
 
-Row = Callable[[Origin], Sequence[int]]
+MakeRow = Callable[[Origin], Sequence[int]]
+"""Makes one start state's row of a lookup table."""
 
 
-def _padded(rows: Sequence[Sequence[int]], kind: Any) -> Array:
-    array = np.full((len(rows), max(map(len, rows))), -1).astype(kind)
-    for row, values in zip(array, rows, strict=True):
-        row[: len(values)] = values
-    return array
+def gather_records(starts: Sequence[Origin], records_of: Callable[[Any], Array]) -> Array:
+    """Copies a record for each start state into one array, given the records of each group."""
+    places: dict[StartGroup, list[int]] = {}
+    for place, start in enumerate(starts):
+        places.setdefault(start.group, []).append(place)
+    rows = np.array([start.row for start in starts])
+    gathered = np.empty(len(starts), records_of(starts[0].group).dtype)
+    for group, members in places.items():
+        as_bytes(gathered)[members] = as_bytes(records_of(group))[rows[members]]
+    return gathered
 
 
-def _places(origin: Origin) -> list[int]:
-    places = [-1] * (len(origin.scene.ids) + 1)
-    for place, slot in enumerate(origin.slots.values()):
+def _pad_rows(rows: Sequence[Sequence[int]], dtype: Any) -> Array:
+    table = np.full((len(rows), max(map(len, rows))), -1).astype(dtype)
+    for padded, values in zip(table, rows, strict=True):
+        padded[: len(values)] = values
+    return table
+
+
+def _places_by_slot(start: Origin) -> list[int]:
+    places = [-1] * (len(start.templates) + 1)
+    for place, slot in enumerate(start.slots.values()):
         places[slot] = place
     return places
 
 
 class Origins:
-    """A list of origins. A table has a row for each, padded with -1."""
+    """A numbered list of start states, with their records for the kernels and lookup tables for Python.
 
-    def __init__(self, origins: Sequence[Origin]) -> None:
-        self.all = list(origins)
-        records = [origin.scene.table.records for origin in origins]
-        self.records = np.concatenate(list(map(as_bytes, records))).view(records[0].dtype)
-        """Each one's `World` record."""
-        self.layer_names = frozenset(name for origin in origins for name in origin.scene.layers.positions)
-        """Those that any of them has had."""
-        self._tables: dict[Hashable, tuple[Row, Array]] = {}
+    A lookup table has a row for each start state, padded with -1. It is made when it is first needed.
+    """
+
+    def __init__(self, starts: Iterable[Origin], earlier_layers: Iterable[str] = ()) -> None:
+        """`earlier_layers` are the layer names of start states that have been replaced."""
+        self._starts = list(starts)
+        groups = {start.group for start in self._starts}
+        self._tables: dict[Hashable, tuple[MakeRow, Array]] = {}
+        self._nbytes: int | None = None
+        self.dimensions = self._starts[0].group.worlds.dimensions
+        self.records = gather_records(self._starts, lambda group: group.worlds.records)
+        """The kernels' record of each."""
+        self.layer_names = frozenset(earlier_layers).union(*(group.layers.positions for group in groups))
+        """The names that any of them has had, which sensors may look for."""
+        self.most_found = max(group.most_found for group in groups)
+        self.span_lengths: dict[str, int] = {}
+        """The room that a row needs in each span, to become any of them."""
+        for group in groups:
+            self._make_room_for(group)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, number: int) -> Origin:
+        return self._starts[number]
+
+    def __iter__(self) -> Iterator[Origin]:
+        return iter(self._starts)
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory they take."""
+        if self._nbytes is None:
+            memory: dict[object, int] = {}
+            for group in {start.group for start in self._starts}:
+                memory |= group.memory
+            self._nbytes = self.records.nbytes + sum(memory.values())
+        return self._nbytes
 
     def copy(self) -> Self:
-        twin = copy(self)
-        tables = {key: (row, table.copy()) for key, (row, table) in self._tables.items()}
-        vars(twin).update(
-            all=self.all[:], records=as_bytes(self.records).copy().view(self.records.dtype), _tables=tables
-        )
+        """Returns a library of the same start states, which can be added to by itself."""
+        twin: Self = copy(self)
+        twin._starts = self._starts[:]
+        twin._tables = {key: (make_row, table.copy()) for key, (make_row, table) in self._tables.items()}
+        twin.records = as_bytes(self.records).copy().view(self.records.dtype)
+        twin.span_lengths = self.span_lengths.copy()
         return twin
 
-    def add(self, origin: Origin, *in_use: Array) -> int:
-        """Puts an origin in a place that is not in use, and gives that place."""
-        unused = np.flatnonzero(np.bincount(np.concatenate(in_use), minlength=len(self.all)) == 0)
-        if not len(unused):
-            self._grow(origin)
-            return self.add(origin, *in_use)
-        place = int(unused[0])
-        self.layer_names = self.layer_names.union(origin.scene.layers.positions)
-        self.all[place] = origin
-        as_bytes(self.records)[place] = as_bytes(origin.scene.table.records)[0]
-        for key, (row, table) in list(self._tables.items()):
-            values = row(origin)
-            if len(values) <= table.shape[1]:
-                table[place] = np.array(-1).astype(table.dtype)
-                table[place, : len(values)] = values
-            else:
+    def add(self, start: Origin, in_use: Array) -> int:
+        """Puts a start state in the place of one whose number is not `in_use`, and returns that number."""
+        unused = np.flatnonzero(np.bincount(in_use, minlength=len(self)) == 0)
+        if len(unused):
+            number = int(unused[0])
+            self._replace(number, start)
+        else:
+            number = len(self)
+            self._append(start, 1 + len(self) // 4)  # with spares, so that adding stays cheap
+        self._make_room_for(start.group)
+        self.layer_names = self.layer_names.union(start.group.layers.positions)
+        self.most_found = max(self.most_found, start.group.most_found)
+        self._nbytes = None
+        return number
+
+    def _replace(self, number: int, start: Origin) -> None:
+        self._starts[number] = start
+        as_bytes(self.records)[number] = as_bytes(start.group.worlds.records)[start.row]
+        for key, (make_row, table) in list(self._tables.items()):
+            values = make_row(start)
+            if len(values) > table.shape[1]:
                 del self._tables[key]
-        return place
+                continue
+            table[number] = np.array(-1).astype(table.dtype)
+            table[number, : len(values)] = values
 
-    def _grow(self, filler: Origin) -> None:
-        """Makes spare places, more of them each time, so that adding stays cheap."""
-        vars(self).update(vars(type(self)(self.all + [filler] * (1 + len(self.all) // 4))))
+    def _append(self, start: Origin, copies: int) -> None:
+        self._starts += [start] * copies
+        self.records = gather_records(self._starts, lambda group: group.worlds.records)
+        self._tables = {}
 
-    def table(self, key: Hashable, row: Row, kind: Any = np.int64) -> Array:
-        """The table whose rows `row` makes. It is kept under its key."""
-        if key not in self._tables:
+    def _make_room_for(self, group: StartGroup) -> None:
+        for name, length in group.span_lengths.items():
+            self.span_lengths[name] = max(self.span_lengths.get(name, 0), length)
+
+    def table(self, key: Hashable, make_row: MakeRow, dtype: Any = np.int64) -> Array:
+        """Returns the lookup table that is kept under a key, making it first if there is none."""
+        kept = self._tables.get(key)
+        if kept is None:
             if len(self._tables) >= MOST_TABLES:
                 self._tables.clear()
-            self._tables[key] = row, _padded(list(map(row, self.all)), kind)
-        return self._tables[key][1]
-
-    @property
-    def players(self) -> Array:
-        return self.table("players", lambda origin: origin.players)
-
-    @property
-    def places(self) -> Array:
-        """Each slot's place on the bodies axis. The last column is the level's."""
-        return self.table("places", _places)
-
-    @property
-    def controlled(self) -> Array:
-        """By slot: 0 for a live body with no controller."""
-        return self.table(
-            "controlled", lambda origin: [not body or bool(body.controller) for body in origin.scene.templates]
-        )
+            kept = (make_row, _pad_rows([make_row(start) for start in self._starts], dtype))
+            self._tables[key] = kept
+        return kept[1]
 
     @property
     def slots(self) -> Array:
         """The slots of the bodies axis."""
-        return self.table("slots", lambda origin: list(origin.slots.values()))
+        return self.table("slots", lambda start: list(start.slots.values()))
+
+    @property
+    def players(self) -> Array:
+        """The slots of the players axis."""
+        return self.table("players", lambda start: start.players)
+
+    @property
+    def places(self) -> Array:
+        """Each slot's place on the bodies axis. The last column is the level's."""
+        return self.table("places", _places_by_slot)
+
+    @property
+    def controlled(self) -> Array:
+        """By slot: 0 for a live body with no controller."""
+        return self.table("controlled", lambda start: [not body or bool(body.controller) for body in start.templates])
+
+    @property
+    def immovable(self) -> Array:
+        """By slot: 1 for an immovable body."""
+
+        def make_row(start: Origin) -> list[bool]:
+            return [body is not None and body.movability == "immovable" for body in start.templates]
+
+        return self.table("immovable", make_row, np.int8)
 
     def slots_of(self, field: str, ids: Sequence[str]) -> Array:
-        """The slots of some bodies, each of which must be in one origin at least."""
+        """Returns the slots of some bodies, each of which must be in one start state at least."""
         if not (isinstance(ids, list | tuple) and ids and all(isinstance(id, str) for id in ids)):
             raise InvalidInput(f"{field}: give a list of one or more ids of bodies, not {ids!r}")
-        if (key := ("ids", *ids)) not in self._tables:
-            for id in ids:
-                if not any(id in origin.slots for origin in self.all):
+        wanted = tuple(ids)
+        key = ("ids", wanted)
+        if key not in self._tables:
+            for id in wanted:
+                if not any(id in start.slots for start in self._starts):
                     raise NotFound(f"there is no body {id!r} in any world of this batch")
-        return self.table(key, lambda origin: [origin.slots.get(id, -1) for id in key[1:]])
+        return self.table(key, lambda start: [start.slots.get(id, -1) for id in wanted])
 
     def named(self, name: str) -> Array:
-        """On the bodies axis: 1 for a body that has this id or is on this layer."""
+        """Returns, on the bodies axis, 1 for a body that has this id or is on this layer."""
 
-        def row(origin: Origin) -> list[bool]:
-            bodies = [(id, origin.scene.templates[slot]) for id, slot in origin.slots.items()]
-            return [id == name or bool(body and name in names_in(body.layer)) for id, body in bodies]
+        def make_row(start: Origin) -> list[bool]:
+            templates = start.templates
+            bodies = [(id, templates[slot]) for id, slot in start.slots.items()]
+            return [id == name or (body is not None and name in names_in(body.layer)) for id, body in bodies]
 
-        if ("named", name) not in self._tables and name != LEVEL_LAYER and not any(map(any, map(row, self.all))):
+        key = ("named", name)
+        if key not in self._tables and name != LEVEL_LAYER and not any(any(make_row(start)) for start in self._starts):
             raise NotFound(f"there is no body or layer {name!r} in any world of this batch")
-        return self.table(("named", name), row, np.int8)
+        return self.table(key, make_row, np.int8)
 
     def bits(self, masks: tuple[Layers, ...]) -> Array:
-        """The bits of some sets of layers."""
-        return self.table(("bits", *masks), lambda origin: list(map(origin.scene.layers.bits, masks)))
-
-
-def pass_on_layers(names: Collection[str], origins: Sequence[Origin]) -> None:
-    """Tells new origins the layer names of those that they replace, so that sensors and snapshots still know them."""
-    for origin in origins:
-        origin.scene.layers = origin.scene.layers.remembering(names)
-
-
-def make_room(worlds: Table, origins: Sequence[Origin]) -> None:
-    """Gives every row of a table room to become any of these origins."""
-    lengths: dict[str, int] = {}
-    for origin in origins:
-        for name, array in origin.scene.table.arrays.items():
-            lengths[name] = max(lengths.get(name, 0), array.shape[-1])
-    generation = worlds.generation
-    for name, length in lengths.items():
-        worlds.reserve(name, length)
-    if worlds.generation != generation:
-        worlds.records["stale"] = True  # an index is laid out for the room that it has
+        """Returns the bits of some sets of layers."""
+        return self.table(("bits", masks), lambda start: [start.group.layers.bits(mask) for mask in masks])

@@ -1,46 +1,116 @@
-"""The rows of a batch: which origin each began as, and restarting, reading and writing them."""
+"""The running worlds of a batch, as the rows of one table: restarting, stepping, reading and writing them."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from sweptbox.definitions.arrays import numbers
+from sweptbox.definitions.batches import BatchStep
+from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.definitions.steps import Step
+from sweptbox.definitions.values import Layers
+from sweptbox.errors import validating
+from sweptbox.kernels.data.events import HIT
+from sweptbox.kernels.data.scratch import Event
 from sweptbox.kernels.data.state import World
+from sweptbox.kernels.exchange import begin_steps
 from sweptbox.kernels.rows.readings import read_vectors
-from sweptbox.kernels.rows.restarts import restart_rows
+from sweptbox.kernels.rows.restarts import BatchRecord, copy_worlds, restart_worlds
 from sweptbox.kernels.rows.writes import write_fields
+from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.origins import Origin, Origins, make_room, pass_on_layers
-from sweptbox.simulation.results import read_field
-from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.origins import Origin, Origins, WorldParts
+from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
+from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
 from sweptbox.simulation.writes import adopt_writes
+
+EVENT_TYPE_NAMES = np.array(EVENT_TYPES)
+NO_INPUT = np.empty(0)
+
+
+class Sharing(Enum):
+    """What the rows point at in their start states, besides the level, rather than copy. Sharing is faster."""
+
+    NOTHING = auto()
+    STATIC = auto()
+    """What describes immovable bodies, which therefore cannot be written to."""
+    STATIC_AND_DYNAMICS = auto()
+    """Also the bodies' `dynamics`, until the first write. It does not suit worlds with zones, which change those."""
+
+
+STATIC_SPANS = ("fixtures", "stops", "ignored", "traits")
+SHARED_SPANS = {
+    Sharing.NOTHING: (),
+    Sharing.STATIC: STATIC_SPANS,
+    Sharing.STATIC_AND_DYNAMICS: (*STATIC_SPANS, "dynamics"),
+}
+
+
+def empty_worlds(starts: Origins, sharing: Sharing, count: int) -> Table:
+    """Makes a table whose rows each have room to become any of the start states."""
+    worlds = Table(World, starts.dimensions, count)
+    for name, length in starts.span_lengths.items():
+        if not name.startswith(SHARED_SPANS[sharing]):
+            worlds.reserve(name, length)
+    worlds.reserve("links", 0)
+    if sharing is not Sharing.NOTHING:
+        worlds.records["borrows_fixtures"] = True
+        worlds.interleave()  # such worlds have one or two busy bodies each
+    return worlds
 
 
 class Rows:
-    """Running copies of origins. A source is a numbered place that holds an origin, and can be given another."""
+    """Running copies of start states.
 
-    def __init__(self, origins: Origins, listed: Array, source: Array, origin: Array, worlds: Table, threads: int):
+    A source is a numbered place that holds a start state, and can be given another. A world restarts from its source.
+    """
+
+    def __init__(
+        self,
+        origins: Origins,
+        listed: Array,
+        source: Array,
+        origin: Array,
+        threads: int = 1,
+        sharing: Sharing = Sharing.NOTHING,
+        worlds: Table | None = None,
+    ) -> None:
+        """Each row begins as a copy of its start state, unless the `worlds` are given."""
         self.origins = origins
-        self.worlds = worlds
-        self.dimensions = worlds.dimensions
         self.listed = listed
-        """(sources,) The origin that each holds."""
-        self.source, self.origin = source, origin
-        """(rows,) The source that each row restarts from, and the origin that it began as."""
-        self.use_threads(threads)
+        """(sources,) The start state that each source holds."""
+        self.source = source
+        """(worlds,) The source that each world restarts from."""
+        self.origin = origin
+        """(worlds,) The start state that each world began as."""
+        self.dimensions = origins.dimensions
+        self.threads = threads
+        self.sharing = sharing
+        self.most_growth = UNLIMITED
+        """The most events or overlaps in one tick of one world."""
+        self.claim: Claim = unlimited
+        """Is told how many more bytes the events and overlaps of a step are about to take."""
+        self.record = Table(BatchRecord, self.dimensions)
+        """All of this, for the kernels."""
+        self._use_worlds(worlds or empty_worlds(origins, sharing, len(source)))
+        if worlds is None:
+            copy_worlds[self.dimensions](self.record.records, origins.records, origin)
 
-    @classmethod
-    def start(cls, origins: Sequence[Origin], listed: Array, source: Array, origin: Array, threads: int) -> Self:
-        worlds = Table(World, origins[0].scene.dimensions, len(source))
-        make_room(worlds, origins)
-        rows = cls(Origins(origins), listed, source, origin, worlds, threads)
-        restart_rows[rows.dimensions](worlds.records, np.arange(len(source)), rows.origins.records, origin)
-        return rows
+    def _use_worlds(self, worlds: Table) -> None:
+        self.worlds = worlds
+        self.record.bind("worlds", worlds.records[None])
+        self.record.bind("starts", self.origins.records[None])
+        self.record.bind("start_of_source", self.listed[None])
+        self.record.bind("source_of_world", self.source[None])
+        self.record.bind("start_of_world", self.origin[None])
+        self.record.record.shares_dynamics = self.sharing is Sharing.STATIC_AND_DYNAMICS
+        self.use_threads(self.threads)
 
     def use_threads(self, threads: int) -> None:
-        roomiest = max((origin.scene for origin in self.origins.all), key=lambda scene: scene.grid.most_found)
-        self.simulation = Simulation([roomiest], self.worlds, threads)
+        self.simulation = TickRunner(self.worlds, self.origins.most_found, threads)
         self.threads = threads
 
     def __len__(self) -> int:
@@ -48,55 +118,144 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        """About how much memory the rows and their origins take."""
-        scenes = [origin.scene for origin in self.origins.all]
-        levels = sum(grid.nbytes for grid in {scene.grid for scene in scenes})
-        return self.simulation.nbytes + levels + sum(scene.table.nbytes + scene.python_bytes for scene in scenes)
+        """About how much memory the worlds and their start states take."""
+        return self.simulation.nbytes + self.origins.nbytes
 
     def each(self, table: Array) -> Array:
-        """Turns a table with a row for each origin into one with a row for each running world."""
+        """Turns a table with a row for each start state into one with a row for each running world."""
         return table.take(self.origin, axis=0)
 
     def take(self, rows: Array) -> Self:
-        parts = self.listed.copy(), self.source[rows], self.origin[rows], self.worlds.take(rows)
-        return type(self)(self.origins.copy(), *parts, self.threads)
+        """Returns copies of some rows, which share nothing."""
+        indices = (self.listed.copy(), self.source[rows], self.origin[rows])
+        if self.sharing is Sharing.NOTHING:
+            return type(self)(self.origins.copy(), *indices, self.threads, worlds=self.worlds.take(rows))
+        taken = type(self)(self.origins.copy(), *indices, self.threads)
+        taken.copy_from(self.worlds, rows)
+        return taken
+
+    def copy_from(self, originals: Table, chosen: Array) -> None:
+        """Makes each world a copy of its chosen row of a table of running worlds."""
+        self.worlds.reserve("links", originals.length("links"))
+        copy_worlds[self.dimensions](self.record.records, originals.records, chosen.astype(np.int64))
 
     def restart(self, rows: Array) -> None:
-        self.origin[rows] = chosen = self.listed[self.source[rows]]
-        restart_rows[self.dimensions](self.worlds.records, rows, self.origins.records, chosen)
+        restart_worlds[self.dimensions](self.record.records, rows)
 
-    def replace(self, source: int, origin: Origin) -> None:
-        make_room(self.worlds, [origin])
-        pass_on_layers(self.origins.layer_names, [origin])
-        self.listed[source] = self.origins.add(origin, self.listed, self.origin)
-        if origin.scene.grid.most_found > self.simulation.scene.grid.most_found:
+    def replace_source(self, source: int, start: Origin) -> None:
+        """Gives a source another start state. The worlds that began as the old one go on."""
+        most_found = self.origins.most_found
+        self.listed[source] = self.origins.add(start, np.concatenate([self.listed, self.origin]))
+        self.record.bind("starts", self.origins.records[None])
+        generation = self.worlds.generation
+        for name, length in self.origins.span_lengths.items():
+            self.worlds.reserve(name, length)
+        if self.worlds.generation != generation:
+            self.worlds.records["stale"] = True  # an index is laid out for the room that it has
+        if self.origins.most_found > most_found:
             self.use_threads(self.threads)
 
-    def replace_all(self, origins: Sequence[Origin]) -> None:
-        """Makes these the sources. Running rows go on, and restart from the first unless they are given another."""
-        make_room(self.worlds, origins)
-        pass_on_layers(self.origins.layer_names, origins)
-        running, self.origin = np.unique(self.origin, return_inverse=True)
-        self.origins = Origins([*(self.origins.all[place] for place in running), *origins])
-        self.listed = len(running) + np.arange(len(origins))
-        self.source[:] = 0
-        self.use_threads(self.threads)
+    def begin_step(
+        self,
+        ticks: int = 1,
+        *,
+        move: ArrayLike | None = None,
+        jump: ArrayLike | None = None,
+        boost: ArrayLike | None = None,
+        cut_jump: ArrayLike | None = None,
+        drop: ArrayLike | None = None,
+        until: Layers | Sequence[str] = (),
+    ) -> None:
+        """Checks the arguments of `Batch.step`, and gives each world its ticks and its inputs."""
+        with validating():
+            step = Step.model_validate({"ticks": ticks, "until": until})
+        players = self.each(self.origins.players)
+        until_bits = self.each(self.origins.bits((step.until,)))
+        buttons = [
+            NO_INPUT if pressed is None else numbers(name, pressed, players.shape, bool).ravel()
+            for name, pressed in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
+        ]
+        moves: Array = NO_INPUT
+        if move is not None:
+            moves = numbers("move", move, (*players.shape, self.dimensions)).reshape(-1, self.dimensions)
+        entry = begin_steps[self.dimensions]
+        entry(self.worlds.records, int(ticks), until_bits.ravel(), players.ravel(), moves, *buttons)
+
+    def run_ticks(self, rows: range | None = None) -> None:
+        """Runs the ticks that the worlds have been given: all worlds on all threads, or some on this one."""
+        self.simulation.run_ticks(1.0, self.most_growth, UNLIMITED, rows, self.claim)
+
+    def run(self, kernel: RowKernel, rows: range | None = None) -> None:
+        """Runs another kernel that ticks, in the same way."""
+        self.simulation.run(kernel, rows, self.most_growth, UNLIMITED, self.claim)
+
+    def interrupt(self) -> None:
+        """Ends `run_ticks` after the current tick. It is for another thread to call."""
+        self.worlds.records["ticks_left"] = 0
+        self.worlds.records["stopped"] = True
+
+    def take_events(self) -> Array:
+        """Returns the kernels' records of the events since the last call."""
+        return np.frombuffer(bytearray(self.simulation.take_events()), layout(Event, self.dimensions))
+
+    def describe_step(self, events: Array) -> BatchStep:
+        """Turns the kernels' records of events into what callers see."""
+        kinds, body_slots, other_slots = unpack_keys(events["key"])
+        starts = self.origin[events["world"]]
+        places = self.origins.places
+        is_hit = (kinds == HIT)[:, None]
+        return BatchStep(
+            world=events["world"],
+            tick=events["tick"],
+            type=EVENT_TYPE_NAMES[kinds],
+            body=places[starts, body_slots],
+            other=places[starts, other_slots],
+            normal=np.where(is_hit, events["normal"], 0.0),
+            stopped=self.worlds.records["stopped"].copy(),
+            point=np.where(is_hit, events["point"], 0.0),
+        )
 
     def write(self, rows: Array, slots: Array, fields: Sequence[Array]) -> None:
+        if self.sharing is Sharing.STATIC_AND_DYNAMICS:
+            self._stop_sharing_dynamics()
         write_fields[self.dimensions](self.worlds.records, rows, slots, *fields)
 
+    def _stop_sharing_dynamics(self) -> None:
+        originals = self.worlds
+        self.sharing = Sharing.STATIC
+        self._use_worlds(empty_worlds(self.origins, self.sharing, len(self)))
+        self.copy_from(originals, np.arange(len(self)))
+
     def read(self, slots: Array, field: str) -> Array:
-        """A field of `Reading` as a new (rows, n, ...) array, given n slots for each origin. Padding reads as zeros."""
+        """Returns a field of some bodies as (worlds, n, ...), given n slots for each start state. Padding is zeros."""
         if field not in ("position", "velocity"):
             return read_field(self.worlds, self.each(slots), field).copy()
         vectors = np.empty((len(self), slots.shape[1], self.dimensions))
-        moving = int(field == "velocity")
+        reads_velocity = int(field == "velocity")
         flat = vectors.reshape(-1, self.dimensions)
-        read_vectors[self.dimensions](self.worlds.records, self.origin, slots.ravel(), moving, flat)
+        read_vectors[self.dimensions](self.worlds.records, self.origin, slots.ravel(), reads_velocity, flat)
         return vectors
 
-    def scene_of(self, row: int) -> Scene:
-        """A copy of one row as it is now."""
-        scene = self.simulation.scene_of(row, self.origins.all[self.origin[row]].scene)
-        adopt_writes(scene, self.worlds, row)
-        return scene
+    def copy_world(self, row: int) -> WorldParts:
+        """Returns a copy of one world as it is now."""
+        start = self.origins[self.origin[row]].parts
+        scene = start.scene.copy()
+        count = len(scene.ids)
+        for name in ("colliders", "motions"):
+            scene.table.arrays[name][0, :, :count] = self.worlds.arrays[name][row, :, :count]
+        for field in ("layer", "mask"):  # the group may number its layers in another way than the scene
+            scene["colliders"][field][:count] = start.scene["colliders"][field][:count]
+        controlled = np.flatnonzero(scene["dynamics"]["controlled"])
+        scene["controls"][controlled] = self.worlds["controls"][row, controlled]
+
+        link_count = self.worlds.records["link_count"][row]
+        scene.table.reserve("links", link_count)
+        scene["links"][:link_count] = self.worlds["links"][row, :link_count]
+        scene.table.record.link_count = link_count
+        scene.table.record.tick = self.worlds.records["tick"][row]
+        scene.table.record.stale = True
+
+        scene.forget_dead(scene.order.tolist())
+        if self.sharing is not Sharing.STATIC_AND_DYNAMICS:
+            adopt_writes(scene, self.worlds, row)
+        return start._replace(scene=scene)

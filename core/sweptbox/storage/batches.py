@@ -1,5 +1,9 @@
-"""Saves and loads the rows of a batch, as snapshots of worlds. A loaded row is its own origin until it restarts."""
+"""Saves and loads a batch: its start states as snapshots of worlds, and its running worlds as columns.
 
+A running world differs from its start state only in what ticks and writes change, so that is all that is saved of it.
+"""
+
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
@@ -7,95 +11,278 @@ from pydantic import Field
 
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.limits import Claim, Limits, unlimited
-from sweptbox.definitions.values import Count
-from sweptbox.runtime.tables import Array
-from sweptbox.simulation.checkpoints import FAR, Checkpoint
-from sweptbox.simulation.level_grid import Grid
+from sweptbox.definitions.values import Count, LayerName
+from sweptbox.errors import InvalidSnapshot, validating
+from sweptbox.kernels.data.state import IMMOVABLE
+from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.checkpoints import FAR, RARE, SAVED, Checkpoint
+from sweptbox.simulation.encoding import encode_path
 from sweptbox.simulation.memory import reserve_controls
-from sweptbox.simulation.origins import Origin
+from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.results import read_field
-from sweptbox.simulation.rows import Rows
-from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.rows import Rows, Sharing, empty_worlds
 from sweptbox.storage import snapshots
-from sweptbox.storage.envelope import read_array, require
-from sweptbox.storage.snapshots import Saved
+from sweptbox.storage.columns import pack_rows, unpack_rows
+from sweptbox.storage.envelope import BATCH, Saved, read_array, require
 
 Numbers = Annotated[list[Count], Field(fail_fast=True)]
+LAST_TICK = 2**53
+# (component, field) -> type, least, greatest: what a world's snapshot holds, and what else `Batch.set` changes
+COLUMNS = {
+    **SAVED,
+    **RARE,
+    ("colliders", "alive"): ("u1", 0, 1),
+    ("colliders", "flipped"): ("u1", 0, 1),
+    ("dynamics", "placed"): ("<f8", -FAR, FAR),
+    ("dynamics", "gravity_scale"): ("<f8", -FAR, FAR),
+    ("controls", "speed"): ("<f8", 0, FAR),
+    ("controls", "jump_speed"): ("<f8", 0, FAR),
+    ("controls", "jump_height"): ("<f8", -1, FAR),
+}
 
 
-class SavedOrigin(Saved):
+class SavedStart(Saved):
+    """One start state."""
+
     world: bytes
+    """Its snapshot."""
     slots: Numbers
     """The bodies axis."""
     players: Numbers
+    """The players axis."""
     remains: bytes
-    """float64: the last position, velocity and `on_ground` of each of `slots` that ticks have removed."""
+    """float64: the last position, velocity and `on_ground` of each of `slots` that is already spent."""
 
 
-class SavedRows(Saved):
-    origins: Annotated[list[SavedOrigin], Field(min_length=1, fail_fast=True)]
-    listed: Annotated[Numbers, Field(min_length=1)]
-    """Each source's place in `origins`."""
-    rows: Annotated[list[SavedOrigin], Field(min_length=1, fail_fast=True)]
-    sources: Numbers
-    """For each row."""
+class SavedStarts(Saved):
+    """The start states of a batch."""
+
+    states: Annotated[list[SavedStart], Field(min_length=1, fail_fast=True)]
+    start_of_source: Annotated[Numbers, Field(min_length=1)]
+    layer_names: Annotated[list[LayerName], Field(fail_fast=True)] = Field(default_factory=list)
+    """Those that any start state has had, replaced ones too."""
 
 
-def _save_origin(origin: Origin, scene: Scene) -> SavedOrigin:
-    dead = np.array([slot for slot in origin.slots.values() if not scene.templates[slot]], np.int64)
-    remains = [read_field(scene.table, dead, field) for field in ("position", "velocity", "on_ground")]
-    return SavedOrigin(
-        world=snapshots.save(Checkpoint.of(scene), origin.start),
-        slots=list(origin.slots.values()),
-        players=origin.players,
+class SavedWorlds(Saved):
+    """The running worlds of a batch. All bytes are packed rows."""
+
+    count: Annotated[Count, Field(ge=1)]
+    sources: bytes
+    """int64, for each world."""
+    starts: bytes
+    """int64, for each world: the start state that it began as."""
+    clocks: bytes | None
+    """int64, for each world: its tick and its number of links. With None, these and the links are its start's."""
+    links: bytes
+    """int64, as in a world's snapshot, for one world after another."""
+    columns: dict[str, bytes]
+    """Some of `COLUMNS`, for every slot of every world; of controls, for every controlled body.
+
+    A field that is left out is as in the start state.
+    """
+
+
+class SavedBatch(Saved):
+    starts: SavedStarts
+    worlds: SavedWorlds
+
+
+def starts_in_use(rows: Rows) -> Array:
+    """Returns the sorted numbers of the start states that a source holds or a world began as."""
+    return np.union1d(rows.listed, rows.origin)
+
+
+def _save_start(start: Origin) -> SavedStart:
+    scene, reset_point, _ = start.parts
+    spent = np.array([slot for slot in start.slots.values() if not scene.templates[slot]], np.int64)
+    remains = [read_field(scene.table, spent, field) for field in ("position", "velocity", "on_ground")]
+    return SavedStart(
+        world=snapshots.save(Checkpoint.of(scene), reset_point),
+        slots=list(start.slots.values()),
+        players=start.players,
         remains=np.column_stack(remains).astype("<f8").tobytes(),
     )
 
 
-def save_rows(rows: Rows) -> SavedRows:
-    origins = rows.origins.all
-    used, listed = np.unique(rows.listed, return_inverse=True)
-    return SavedRows(
-        origins=[_save_origin(origins[place], origins[place].scene) for place in used],
-        listed=listed.tolist(),
-        rows=[_save_origin(origins[place], rows.scene_of(row)) for row, place in enumerate(rows.origin)],
-        sources=rows.source.tolist(),
+def save_starts(rows: Rows) -> SavedStarts:
+    """Saves the start states that are in use, in order."""
+    used = starts_in_use(rows)
+    return SavedStarts(
+        states=[_save_start(rows.origins[number]) for number in used],
+        start_of_source=used.searchsorted(rows.listed).tolist(),
+        layer_names=sorted(rows.origins.layer_names),
     )
 
 
-def _load_origin(saved: SavedOrigin, limits: Limits, known: Grid | None) -> Origin:
-    present, start = snapshots.load(saved.world, limits, known)
+def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None) -> SingleStart:
+    """Opens one start state. It shares the level of the `previous` one, if that is the same."""
+    known_level = previous.parts(0).scene.grid if previous else None
+    present, reset_point = snapshots.load(saved.world, limits, known_level)
     scene = present.thaw()
-    dimensions = present.settings.dimensions
+    dimensions = scene.dimensions
+    templates = scene.templates
     require(all(slot < len(scene.ids) for slot in saved.slots) and set(saved.players) <= set(saved.slots), "slots")
     slots = {scene.ids[slot]: slot for slot in saved.slots}
-    bodies = scene.templates
     require(len(slots) == len(saved.slots) and scene.slots.items() <= slots.items(), "slots")
-    require(all(takes_inputs(bodies[slot].controller) for slot in saved.players if bodies[slot]), "players")
+    require(all(takes_inputs(templates[slot].controller) for slot in saved.players if templates[slot]), "players")
     reserve_controls(scene.table, max(saved.players, default=-1) + 1)
-    dead = [slot for slot in saved.slots if not bodies[slot]]
-    remains = read_array(saved.remains, ("<f8", 2 * dimensions + 1), "remains", len(dead))
+
+    spent = [slot for slot in saved.slots if not templates[slot]]
+    remains = read_array(saved.remains, ("<f8", 2 * dimensions + 1), "remains", len(spent))
     require(np.abs(remains) <= FAR, "remains")
-    scene["colliders"]["centre"][dead] = scene["dynamics"]["placed"][dead] = remains[:, :dimensions]
-    scene["motions"]["velocity"][dead], scene["motions"]["on_ground"][dead] = remains[:, dimensions:-1], remains[:, -1]
-    return Origin(scene, start, limits, slots, saved.players)
+    scene["colliders"]["centre"][spent] = remains[:, :dimensions]
+    scene["dynamics"]["placed"][spent] = remains[:, :dimensions]
+    scene["motions"]["velocity"][spent] = remains[:, dimensions:-1]
+    scene["motions"]["on_ground"][spent] = remains[:, -1]
+    return SingleStart(WorldParts(scene, reset_point, limits), slots, saved.players)
 
 
-def load_rows(saved: SavedRows, limits: Limits, threads: int, claim: Claim = unlimited) -> Rows:
-    listed = np.array(saved.listed)
-    sources = np.array(saved.sources, np.int64)
+def load_starts(saved: SavedStarts, limits: Limits, claim: Claim = unlimited) -> tuple[Origins, Array]:
+    """Returns the start states, and the number of the one that each source holds."""
+    require(max(saved.start_of_source) < len(saved.states), "sources")
+    groups: list[SingleStart] = []
+    counted: set[object] = set()
     size = 0
-    require(listed < len(saved.origins), "sources")
-    require(len(sources) == len(saved.rows) and sources.max() < len(listed), "sources")
-    origins: list[Origin] = []
-    homes = [None] * len(saved.origins) + listed[sources].tolist()  # whose level each most likely shares
-    for each, home in zip([*saved.origins, *saved.rows], homes, strict=True):
-        known = None if home is None else origins[home].scene.grid
-        origins.append(_load_origin(each, limits, known))
-        scene = origins[-1].scene
-        size += scene.table.nbytes + scene.python_bytes + scene.grid.nbytes * (scene.grid is not known)
+    for state in saved.states:
+        group = _load_start(state, limits, groups[-1] if groups else None)
+        groups.append(group)
+        size += sum(nbytes for owner, nbytes in group.memory.items() if owner not in counted)
+        counted.update(group.memory)
         claim(size)
-    require(len({origin.scene.dimensions for origin in origins}) == 1, "dimensions")
-    claim(size + len(sources) * max(origin.scene.table.nbytes for origin in origins))
-    own: Array = len(saved.origins) + np.arange(len(sources))
-    return Rows.start(origins, listed, sources, own, threads)
+    require(len({group.worlds.dimensions for group in groups}) == 1, "dimensions")
+    return Origins(map(Origin, groups), saved.layer_names), np.array(saved.start_of_source)
+
+
+def _saved_slots(rows: Rows) -> dict[str, Array]:
+    """Returns, for each component that the worlds own, a (worlds, slots) mask of the items that are saved."""
+    worlds = rows.worlds
+    slot_counts = worlds.records["slot_count"][:, None]
+    owned = [name for name in ("colliders", "motions", "dynamics") if name in worlds.arrays]
+    masks: dict[str, Array] = {name: np.arange(worlds.length(name)) < slot_counts for name in owned}
+
+    numbers, places = np.unique(rows.origin, return_inverse=True)
+    controlled = np.zeros((len(numbers), worlds.length("controls")), bool)
+    for mask, number in zip(controlled, numbers.tolist(), strict=True):
+        group, row = rows.origins[number]
+        count = group.worlds.length("controls")
+        mask[:count] = group.worlds["dynamics"]["controlled"][row, :count]
+        mask[:count] &= group.worlds["colliders"]["alive"][row, :count]
+    masks["controls"] = controlled[places]
+    return masks
+
+
+def _links_in_use(worlds: Table) -> Array:
+    """Returns a (worlds, room for links) mask."""
+    counts: Array = worlds.records["link_count"]
+    return counts[:, None] > np.arange(worlds.length("links"))
+
+
+def save_worlds(rows: Rows, starts: Array, sources: Array) -> SavedWorlds:
+    """Saves the running worlds, as ones that began as these start states and restart from these sources."""
+    worlds = rows.worlds
+    masks = _saved_slots(rows)
+    places = {component: mask.nonzero() for component, mask in masks.items()}
+    columns = {
+        field: pack_rows(worlds[component][field][places[component]].astype(dtype, copy=False))
+        for (component, field), (dtype, _, _) in COLUMNS.items()
+        if component in places
+    }
+    return SavedWorlds(
+        count=len(rows),
+        sources=pack_rows(sources.astype("<i8")),
+        starts=pack_rows(starts.astype("<i8")),
+        clocks=pack_rows(np.column_stack([worlds.records["tick"], worlds.records["link_count"]]).astype("<i8")),
+        links=pack_rows(worlds["links"][_links_in_use(worlds)].astype("<i8")),
+        columns=columns,
+    )
+
+
+def load_worlds(
+    saved: SavedWorlds,
+    starts: Origins,
+    start_of_source: Array,
+    threads: int,
+    sharing: Sharing = Sharing.NOTHING,
+    claim: Claim = unlimited,
+) -> Rows:
+    """Opens the running worlds. Every value is checked before a kernel can see it."""
+    if sharing is Sharing.STATIC_AND_DYNAMICS and "placed" in saved.columns:
+        sharing = Sharing.STATIC
+    size = starts.nbytes + saved.count * empty_worlds(starts, sharing, 1).nbytes
+    claim(size)
+    sources = unpack_rows(saved.sources, "<i8", "sources", saved.count).astype(np.int64)
+    numbers = unpack_rows(saved.starts, "<i8", "levels", saved.count).astype(np.int64)
+    require((sources >= 0) & (sources < len(start_of_source)), "sources")
+    require((numbers >= 0) & (numbers < len(starts)), "levels")
+    rows = Rows(starts, start_of_source, sources, numbers, threads, sharing)
+    _load_columns(saved, rows)
+    if saved.clocks is not None:
+        _load_clocks(saved.clocks, saved.links, rows.worlds, lambda more: claim(size + more))
+    return rows
+
+
+def _load_columns(saved: SavedWorlds, rows: Rows) -> None:
+    worlds = rows.worlds
+    masks = _saved_slots(rows)
+    places = {component: mask.nonzero() for component, mask in masks.items()}
+    began_alive = worlds["colliders"]["alive"].copy()
+    for (component, field), (dtype, least, greatest) in COLUMNS.items():
+        if field in saved.columns:
+            require(component in places, field)
+            column = worlds[component][field]
+            values = unpack_rows(saved.columns[field], (dtype, column.shape[2:]), field, len(places[component][0]))
+            require((values >= least) & (values <= greatest), field)
+            column[places[component]] = values
+
+    slot_counts = worlds.records["slot_count"][:, None]
+    colliders = worlds["colliders"]
+    require((worlds["motions"]["carrier"] < slot_counts)[masks["motions"]], "carrier")
+    require((worlds["controls"]["ground"] <= slot_counts)[masks["controls"]], "ground")
+    require((colliders["active"] <= colliders["alive"]) & (colliders["alive"] <= began_alive), "active")
+    require(colliders["moves"] | (colliders["weight"] == IMMOVABLE) | ~colliders["alive"], "moves")
+    if "stops" in worlds.arrays:
+        _move_paths(rows, zip(*np.nonzero(worlds["dynamics"]["path_length"]), strict=True))
+
+
+def _move_paths(rows: Rows, bodies: Iterable[tuple[int, int]]) -> None:
+    """Makes the path of each row and slot start where its body was last placed."""
+    for row, slot in bodies:
+        start = rows.origins[rows.origin[row]]
+        template = start.templates[slot]
+        dynamics = rows.worlds["dynamics"][row, slot]
+        began_at = start.group.worlds["dynamics"]["placed"][start.row, slot]
+        if template and template.path and (dynamics["placed"] != began_at).any():
+            stops = encode_path(template.path, dynamics["placed"], dynamics["offset"])
+            as_bytes(rows.worlds["stops"])[row, dynamics["path_start"] :][: len(stops)] = as_bytes(stops)
+
+
+def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: Claim) -> None:
+    """Gives the worlds their ticks and their links."""
+    count = len(worlds.records)
+    slot_counts = worlds.records["slot_count"]
+    ticks, link_counts = unpack_rows(clocks, ("<i8", 2), "counts", count).T
+    require((ticks >= 0) & (ticks < LAST_TICK), "counts")
+    # Packed links are as good as distinct, so each takes a byte at least.
+    require((link_counts >= 0) & (link_counts <= len(packed_links)), "links")
+    claim(count * int(link_counts.max()) * worlds.item_type("links").itemsize)
+    links = unpack_rows(packed_links, "<i8", "links", int(link_counts.sum()))
+    owners = np.repeat(np.arange(count), link_counts)
+    snapshots.check_links(links, slot_counts[owners])
+    require((links[1:] > links[:-1]) | (owners[1:] != owners[:-1]), "links")
+    worlds.records["tick"] = ticks
+    worlds.records["link_count"] = link_counts
+    worlds.reserve("links", int(link_counts.max()))
+    worlds["links"][_links_in_use(worlds)] = links
+
+
+def save_batch(rows: Rows) -> bytes:
+    """Returns a whole batch as bytes, for its pickle."""
+    worlds = save_worlds(rows, starts_in_use(rows).searchsorted(rows.origin), rows.source)
+    return BATCH.wrap(SavedBatch(starts=save_starts(rows), worlds=worlds).model_dump_json().encode())
+
+
+def load_batch(content: str | bytes, limits: Limits, threads: int) -> Rows:
+    """Opens the content of what `save_batch` gave."""
+    with validating(InvalidSnapshot):
+        saved = SavedBatch.model_validate_json(content)
+    return load_worlds(saved.worlds, *load_starts(saved.starts, limits), threads)

@@ -13,57 +13,67 @@ from sweptbox.simulation.templates import BODY_FIELDS, Extras, Template
 from sweptbox.storage.envelope import require
 
 COUNT_BYTES = 8
-BLOCK_ROWS = 4096  # are turned at a time, so that they stay in the processor's cache
+BLOCK_ROWS = 4096  # are transposed at a time, so that they stay in the processor's cache
 DEFAULTS = {name: field.default for name, field in Body.model_fields.items()}
 Columns = dict[str, list[Any]]
 
 
 def pack_rows(array: Array) -> bytes:
-    """The number of rows, the first row, a byte for each of its bytes that says if it varies, and those columns."""
+    """Packs an array byte column by byte column, and leaves out the columns that never change.
+
+    It writes the number of rows, the first row, a flag for each of its bytes that varies, and then those columns.
+    """
     if not len(array):
         return b""
     rows = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), -1)
-    varies = rows.min(axis=0) != rows.max(axis=0)
-    columns = np.empty((np.count_nonzero(varies), len(rows)), np.uint8)
+    varies = np.zeros(rows.shape[1], bool)
+    blocks = []
     for first in range(0, len(rows), BLOCK_ROWS):
-        columns[:, first : first + BLOCK_ROWS] = rows[first : first + BLOCK_ROWS].T[varies]
+        block = rows[first : first + BLOCK_ROWS].T.copy()
+        varies |= (block != rows[0, :, None]).any(axis=1)
+        blocks.append(block)
+    columns = np.hstack([block[varies] for block in blocks])
     return b"".join((len(rows).to_bytes(COUNT_BYTES, "little"), rows[0].data, varies.data, columns.tobytes()))
 
 
 def count_rows(data: bytes | memoryview) -> int:
+    """Returns how many rows `pack_rows` packed."""
     return int.from_bytes(data[:COUNT_BYTES], "little")
 
 
-def unpack_rows(data: bytes | memoryview, kind: Any, what: str) -> Array:
-    """Reads what `pack_rows` wrote. Check `count_rows` first, since alike rows take no room."""
-    count = count_rows(data)
-    size = np.dtype(kind).itemsize
+def unpack_rows(data: bytes | memoryview, dtype: Any, what: str, count: int) -> Array:
+    """Reads the `count` rows that `pack_rows` wrote. Alike rows take no room, so check that count against a limit."""
+    require(count_rows(data) == count, what)
+    size = np.dtype(dtype).itemsize
     rows = np.empty((count, size), np.uint8)
     if count:
         content = np.frombuffer(data, np.uint8)[COUNT_BYTES:]
-        varies = np.flatnonzero(content[size : 2 * size])
-        columns = content[2 * size :]
-        require(len(content) == 2 * size + count * len(varies), what)
-        rows[:], columns = content[:size], columns.reshape(len(varies), count)
+        varying = np.flatnonzero(content[size : 2 * size])
+        require(len(content) == 2 * size + count * len(varying), what)
+        columns = content[2 * size :].reshape(len(varying), count)
+        rows[:] = content[:size]
         for first in range(0, count, BLOCK_ROWS):
-            rows[first : first + BLOCK_ROWS, varies] = columns[:, first : first + BLOCK_ROWS].T
-    return np.frombuffer(rows.ravel(), kind)
+            rows[first : first + BLOCK_ROWS, varying] = columns[:, first : first + BLOCK_ROWS].T
+    return np.frombuffer(rows.ravel(), dtype)
 
 
-def _plain(value: Any) -> Any:
-    """A body's `data` stays JSON text, in which 1, 1.0 and true differ."""
-    return value.model_dump() if isinstance(value, BaseModel) else value and value.decode()
+def _to_json(value: BaseModel | bytes | None) -> Any:
+    """Returns a model as a dict. A body's `data` stays JSON text, in which 1, 1.0 and true differ."""
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    return None if value is None else value.decode()
 
 
 def columns_of(templates: Sequence[Template]) -> Columns:
-    """For each field of a body, its value in every template, or just one value if they all agree."""
+    """Returns, for each field of a body, its value in every template, or just one value if they all agree."""
     if not templates:
         return {}
     fields = dict(zip(Template._fields, zip(*templates, strict=True), strict=True))
     extras = dict(zip(Extras._fields, zip(*fields["extras"], strict=True), strict=True))
-    columns = {name: list(fields[name]) for name in BODY_FIELDS} | {name: list(it) for name, it in extras.items()}
+    columns = {name: list(fields[name]) for name in BODY_FIELDS}
+    columns |= {name: list(values) for name, values in extras.items()}
     for name in ("path", "controller", "zone", "data"):
-        columns[name] = list(map(_plain, columns[name]))
+        columns[name] = list(map(_to_json, columns[name]))
     return {name: values[:1] if values.count(values[0]) == len(values) else values for name, values in columns.items()}
 
 

@@ -1,7 +1,7 @@
 """The envelope that every snapshot is wrapped in, and the checks on what comes out of it.
 
-Eight bytes name the kind. Then come the format's version as a little-endian uint32, the SHA-256 of the rest, and
-zlib-compressed content.
+Eight bytes name the kind of snapshot. Then come the format's version as a little-endian uint32, the SHA-256 of the
+rest, and the zlib-compressed content.
 """
 
 import hashlib
@@ -10,8 +10,10 @@ import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import ConfigDict
 
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.values import Definition
 from sweptbox.errors import InvalidSnapshot, TooLarge
 from sweptbox.runtime.tables import Array
 
@@ -19,16 +21,26 @@ HEADER = struct.Struct("<8sI32s")
 BEST_RATIO = 256  # zlib at level 1 shrinks nothing by more, so what inflates further is no snapshot of ours
 
 
+class Saved(Definition):
+    """A part of a snapshot's JSON. Its bytes are written in base64."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
 class Envelope(NamedTuple):
+    """One kind of snapshot."""
+
     magic: bytes
-    newest: int  # format; every one from 1 up to it is read
+    newest: int
+    """The version that is written. Every one from 1 up to it is read."""
     name: str
 
-    def wrap(self, content: str | bytes, version: int = 1) -> bytes:
-        payload = zlib.compress(content.encode() if isinstance(content, str) else content, 1)
-        return HEADER.pack(self.magic, version, hashlib.sha256(payload).digest()) + payload
+    def wrap(self, content: bytes) -> bytes:
+        payload = zlib.compress(content, 1)
+        return HEADER.pack(self.magic, self.newest, hashlib.sha256(payload).digest()) + payload
 
-    def unwrap(self, data: bytes, limits: Limits) -> bytes:
+    def unwrap(self, data: bytes, limits: Limits) -> tuple[int, bytes]:
+        """Checks a snapshot, and returns its version and its content."""
         if len(data) < HEADER.size or not data.startswith(self.magic):
             raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `snapshot` gave, unchanged")
         _, version, checksum = HEADER.unpack_from(data)
@@ -47,21 +59,22 @@ class Envelope(NamedTuple):
         if len(content) > most:
             limit = "max_snapshot_bytes" if most == limits.max_snapshot_bytes else "max_inflated_bytes"
             limits.check(limit, len(content), "bytes in the snapshot", TooLarge)
-        return content
+        return version, content
 
 
-def version_of(data: bytes) -> int:
-    """The format of a snapshot that has been unwrapped."""
-    version: int = HEADER.unpack_from(data)[1]
-    return version
+WORLD = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
+BATCH = Envelope(b"SWEPTBAT", 1, "a pickled batch")
+ENVIRONMENTS = Envelope(b"SWEPTENV", 3, "a snapshot of environments")
 
 
-def require(holds: Any, what: str) -> None:
-    if not (holds is True or np.asarray(holds).all()):
+def require(condition: Any, what: str) -> None:
+    """Refuses a snapshot unless a condition, or every one of an array of them, is true."""
+    if not (condition is True or np.asarray(condition).all()):
         raise InvalidSnapshot(f"the snapshot holds impossible {what}; take a new one")
 
 
-def read_array(data: bytes | memoryview, kind: Any, what: str, count: int | None = None) -> Array:
-    size = np.dtype(kind).itemsize
+def read_array(data: bytes | memoryview, dtype: Any, what: str, count: int | None = None) -> Array:
+    """Views bytes as a read-only array, which must have `count` items if that is given."""
+    size = np.dtype(dtype).itemsize
     require(len(data) % size == 0 and count in (None, len(data) // size), what)
-    return np.frombuffer(data, kind)
+    return np.frombuffer(data, dtype)

@@ -1,24 +1,24 @@
 """Saves and loads snapshots of a world, and hashes its state.
 
-A snapshot holds definitions and the values that ticks change, never the kernels' own layout. In the envelope, format 1
-has a `FirstWorld` as JSON. Format 2 has a `Head` as a line of JSON, and then the arrays that this lists.
+A snapshot holds definitions and the values that ticks change, never the kernels' own layout. Its content is a `Head` as
+a line of JSON, and then the arrays that this lists.
 """
 
 import hashlib
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import compress
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, Definition, Id, LayerName, Tick
+from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
@@ -33,10 +33,10 @@ from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 from sweptbox.simulation.shelves import STARTS
 from sweptbox.simulation.templates import Template, template_of
+from sweptbox.storage import migrations
 from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
-from sweptbox.storage.envelope import Envelope, read_array, require, version_of
+from sweptbox.storage.envelope import WORLD, Saved, read_array, require
 
-ENVELOPE = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
 UNREAD = {"placed", "name", *STARTS.values(), *state.TRANSIENT}  # derived, or written by a tick before it is read
 TIMES = ("tick", "shortfall", "carry", "generated")
 IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
@@ -57,45 +57,22 @@ Arrays = Mapping[str, bytes | memoryview]
 Seconds = Annotated[float, Field(ge=0, le=1e18)]
 
 
-class Saved(Definition):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-
-class Clock(Saved):
-    """What a scene has besides its arrays."""
+class Moment(Saved):
+    """The present of a world, or its reset point, without the arrays."""
 
     tick: Tick
     shortfall: Seconds
     carry: Seconds
     generated: Tick
     layers: dict[LayerName, Annotated[int, Field(ge=0, lt=NAMED_BITS)]]
-
-
-class FirstScene(Clock):
-    ids: list[Id]
-    definitions: list[Body]
-    slots: bytes
-    kinds: bytes
-    values: bytes
-    links: bytes
-
-
-class FirstWorld(Saved):
-    report: Report | None
-    edges: bytes
-    one_way: bytes
-    settings: Settings
-    present: FirstScene
-    start: FirstScene
-
-
-class Moment(Clock):
     report: Report | None
     sizes: dict[ArrayName, Tick]
     """The bytes of each array that follows. The present leaves out empty ones, and the start those that it shares."""
 
 
 class Head(Saved):
+    """The first line of a snapshot's content."""
+
     settings: Settings
     definition_count: Tick
     definitions: Columns
@@ -103,13 +80,17 @@ class Head(Saved):
     start: Moment
 
 
-def _scene_arrays(frozen: Checkpoint, places: Mapping[int, int]) -> dict[str, bytes]:
-    """`places` has the place of each template, by its identity, among the definitions."""
+def _body_arrays(checkpoint: Checkpoint, places: Mapping[int, int]) -> dict[str, bytes]:
+    """Returns the arrays of the bodies. `places` has the place of each template, by identity, among the definitions."""
+    template_places = np.array([places[id(template)] for template in checkpoint.templates], "<i4")
     return {
-        "ids": " ".join([*frozen.ids, ""]).encode(),
-        "kinds": np.array([places[id(template)] for template in frozen.templates], "<i4")[frozen.kinds].tobytes(),
-        "values": pack_rows(frozen.values),
-        **{name: getattr(frozen, name).tobytes() for name in ("slots", "links", "rare_places", "rare_values")},
+        "ids": " ".join([*checkpoint.ids, ""]).encode(),
+        "kinds": template_places[checkpoint.kinds].tobytes(),
+        "values": pack_rows(checkpoint.values),
+        "slots": checkpoint.slots.tobytes(),
+        "links": checkpoint.links.tobytes(),
+        "rare_places": checkpoint.rare_places.tobytes(),
+        "rare_values": checkpoint.rare_values.tobytes(),
     }
 
 
@@ -118,30 +99,34 @@ def _level_arrays(grid: Grid) -> dict[str, bytes]:
     return {"edges": edges, "one_way": grid.one_way.tobytes(), "boxes": grid.boxes.tobytes()}
 
 
-def _moment(frozen: Checkpoint, arrays: Mapping[Any, bytes]) -> Moment:
+def _describe_moment(checkpoint: Checkpoint, arrays: Mapping[Any, bytes]) -> Moment:
     return Moment.model_construct(
-        **{name: getattr(frozen, name) for name in TIMES},
-        layers=frozen.layers.positions,
-        report=frozen.grid.report,
+        **{name: getattr(checkpoint, name) for name in TIMES},
+        layers=checkpoint.layers.positions,
+        report=checkpoint.grid.report,
         sizes={name: len(array) for name, array in arrays.items()},
     )
 
 
 def save(present: Checkpoint, start: Checkpoint) -> bytes:
+    """Returns the snapshot of a world, given its present and its reset point."""
     templates = {id(template): template for template in (*present.templates, *start.templates)}
     places = {key: place for place, key in enumerate(templates)}
-    now = _scene_arrays(present, places) | _level_arrays(present.grid)
-    then = _scene_arrays(start, places) | ({} if start.grid is present.grid else _level_arrays(start.grid))
-    then = {name: array for name, array in then.items() if array != now[name]}
-    now = {name: array for name, array in now.items() if array}
+    present_arrays = _body_arrays(present, places) | _level_arrays(present.grid)
+    start_arrays = _body_arrays(start, places)
+    if start.grid is not present.grid:
+        start_arrays |= _level_arrays(start.grid)
+    start_arrays = {name: array for name, array in start_arrays.items() if array != present_arrays[name]}
+    present_arrays = {name: array for name, array in present_arrays.items() if array}
     head = Head.model_construct(
         settings=present.settings,
         definition_count=len(templates),
         definitions=columns_of(list(templates.values())),
-        present=_moment(present, now),
-        start=_moment(start, then),
+        present=_describe_moment(present, present_arrays),
+        start=_describe_moment(start, start_arrays),
     )
-    return ENVELOPE.wrap(b"".join((head.model_dump_json().encode(), b"\n", *now.values(), *then.values())), 2)
+    parts = (head.model_dump_json().encode(), b"\n", *present_arrays.values(), *start_arrays.values())
+    return WORLD.wrap(b"".join(parts))
 
 
 def check_links(links: Array, slot_count: Array | int) -> None:
@@ -151,143 +136,163 @@ def check_links(links: Array, slot_count: Array | int) -> None:
     require((others != state.LEVEL) | (kinds == CRUSH), "links")
 
 
+class Bounds(NamedTuple):
+    """The range of each number among a body's saved values."""
+
+    as_floats: np.dtype[Any]
+    """The type of those values, with every number widened to a float."""
+    fields: list[str]
+    least: Array
+    greatest: Array
+
+
 @cache
-def _bounds(dimensions: int, rare: bool) -> tuple[np.dtype[Any], list[str], Array, Array]:
-    """Saved values as a row of floats, with the field, the least and the greatest of each."""
+def _bounds(dimensions: int, rare: bool) -> Bounds:
     saved = RARE if rare else SAVED
     packed = packing(dimensions, rare).packed
-    wide = np.dtype([(field, np.float64, packed[field].shape) for _, field in saved])
-    parts = [(field, *limits[1:]) for (_, field), limits in saved.items() for _ in range(wide[field].itemsize // 8)]
-    fields, least, greatest = zip(*parts, strict=True)
-    return wide, list(fields), np.array(least), np.array(greatest)
+    as_floats = np.dtype([(field, np.float64, packed[field].shape) for _, field in saved])
+    numbers = []
+    for (_, field), (_, least, greatest) in saved.items():
+        numbers += [(field, least, greatest)] * math.prod(packed[field].shape)
+    fields, lows, highs = zip(*numbers, strict=True)
+    return Bounds(as_floats, list(fields), np.array(lows), np.array(highs))
 
 
 def _check_values(values: Array, dimensions: int, *, rare: bool) -> None:
-    wide, fields, least, greatest = _bounds(dimensions, rare)
+    bounds = _bounds(dimensions, rare)
     for first in range(0, len(values), RECORDS_AT_ONCE):
-        numbers = values[first : first + RECORDS_AT_ONCE].astype(wide).view(np.float64).reshape(-1, len(fields))
-        possible = ((numbers >= least) & (numbers <= greatest)).all(axis=0)
-        require(possible, f"values of {fields[possible.argmin()]}")
+        widened = values[first : first + RECORDS_AT_ONCE].astype(bounds.as_floats)
+        numbers = widened.view(np.float64).reshape(-1, len(bounds.fields))
+        possible = ((numbers >= bounds.least) & (numbers <= bounds.greatest)).all(axis=0)
+        require(possible, f"values of {bounds.fields[possible.argmin()]}")
 
 
-def _check_counts(bodies: int, slots: int, limits: Limits) -> None:
-    limits.check("max_bodies", bodies, "bodies in the snapshot")
-    limits.check("max_bodies", slots // 2, "half the slots in the snapshot")
-
-
-def _templates(definitions: Iterable[Body], dimensions: int) -> list[Template]:
-    """Alike definitions, of which the first release wrote one for each body, share a template."""
+def _load_templates(head: Head) -> list[Template]:
+    """Checks the definitions of the bodies. Equal ones come to share a template."""
     templates = []
-    shared = dict[Template, Template]()
-    for body in definitions:
-        check_body(body, dimensions)
+    shared: dict[Template, Template] = {}
+    for body in read_definitions(head.definitions, head.definition_count):
+        check_body(body, head.settings.dimensions)
         template = template_of(body)
         templates.append(template if template.large_bytes else shared.setdefault(template, template))
     return templates
 
 
-def _load_scene(
-    clock: Clock, ids: list[str], templates: Sequence[Template], values: Array, arrays: Arrays, **world: Any
+def _load_ids(data: memoryview, limits: Limits) -> list[str]:
+    text = data.tobytes()
+    limits.check("max_bodies", text.count(b" ") // 2, "half the slots in the snapshot")
+    require(IDS.fullmatch(text) is not None, "ids")
+    return text.decode().split()
+
+
+def _load_values(arrays: Arrays, dimensions: int, slot_count: int, limits: Limits) -> tuple[Array, Array, Array]:
+    """Checks and returns the live bodies' values, the places of those with rare values, and the rare values."""
+    count = count_rows(arrays["values"])
+    limits.check("max_bodies", count, "bodies in the snapshot")
+    values = unpack_rows(arrays["values"], packing(dimensions).packed, "bodies", count)
+    _check_values(values, dimensions, rare=False)
+    require(values["carrier"] < slot_count, "carriers")
+
+    rare_places = read_array(arrays["rare_places"], "<i4", "rare values").copy()
+    rare_values = read_array(arrays["rare_values"], packing(dimensions, True).packed, "rare values", len(rare_places))
+    if len(rare_places):
+        _check_values(rare_values, dimensions, rare=True)
+        require((rare_places >= 0) & (rare_places < count) & (rare_values["ground"] <= slot_count), "rare values")
+    return values, rare_places, rare_values.copy()
+
+
+def _load_layers(moment: Moment, templates: Sequence[Template]) -> LayerBits:
+    positions = moment.layers
+    require(positions.get(LEVEL_LAYER) == 0 and len(set(positions.values())) == len(positions), "layers")
+    layers = LayerBits(positions)
+    missing = layers.missing([names for template in templates for names in (template.layer, template.mask)])
+    return layers.adding(missing) if missing else layers
+
+
+def _load_checkpoint(
+    moment: Moment,
+    arrays: Arrays,
+    ids: list[str],
+    templates: Sequence[Template],
+    settings: Settings,
+    grid: Grid,
+    limits: Limits,
 ) -> Checkpoint:
-    """Checks one moment of a world. `world` has its settings and its grid."""
-    dimensions = world["settings"].dimensions
-    require(clock.layers.get(LEVEL_LAYER) == 0 and len(set(clock.layers.values())) == len(clock.layers), "layers")
-    require(clock.carry <= world["settings"].dt, "time")
+    """Checks the bodies and the clock of one moment of a world."""
+    require(moment.carry <= settings.dt, "time")
+    values, rare_places, rare_values = _load_values(arrays, settings.dimensions, len(ids), limits)
     slots = read_array(arrays["slots"], "<i4", "slots", len(values)).copy()
     kinds = read_array(arrays["kinds"], "<i4", "bodies", len(slots))
     require((slots >= 0) & (slots < len(ids)) & (kinds >= 0) & (kinds < len(templates)), "slots")
     require(len(set(map(ids.__getitem__, slots.tolist()))) == len(slots), "ids")
-    _check_values(values, dimensions, rare=False)
-    require(values["carrier"] < len(ids), "carriers")
-    rare_places = read_array(arrays.get("rare_places", b""), "<i4", "rare values").copy()
-    rare_kind = packing(dimensions, True).packed
-    rare_values = read_array(arrays.get("rare_values", b""), rare_kind, "rare values", len(rare_places)).copy()
-    if len(rare_places):
-        _check_values(rare_values, dimensions, rare=True)
-        require((rare_places >= 0) & (rare_places < len(slots)) & (rare_values["ground"] <= len(ids)), "rare values")
 
     is_used = np.bincount(kinds, minlength=len(templates)) > 0
     used = list(compress(templates, is_used.tolist()))
     kinds = (np.cumsum(is_used, dtype="<i4") - 1)[kinds]
-    layers = LayerBits(clock.layers)
-    if missing := layers.missing([use for template in used for use in (template.layer, template.mask)]):
-        layers = layers.adding(missing)
-    immovable = np.array([template.movability == "immovable" for template in used], bool)
-    require(values["moves"] | immovable[kinds], "bodies")
+    is_immovable = np.array([template.movability == "immovable" for template in used], bool)
+    require(values["moves"] | is_immovable[kinds], "bodies")
+
     links = read_array(arrays["links"], "<i8", "links").copy()
     if len(links):
         check_links(links, len(ids))
         require(links[1:] > links[:-1], "links")
-    times = {name: getattr(clock, name) for name in TIMES}
     return Checkpoint(
-        **world,
-        **times,
-        rare_places=rare_places,
-        rare_values=rare_values,
-        layers=layers,
+        settings=settings,
+        grid=grid,
+        **{name: getattr(moment, name) for name in TIMES},
+        layers=_load_layers(moment, used),
         ids=ids,
         templates=used,
         slots=slots,
         kinds=kinds,
         values=values,
+        rare_places=rare_places,
+        rare_values=rare_values,
         links=links,
     )
 
 
-def _load_grid(
-    report: Report | None, edges: Array, arrays: Arrays, settings: Settings, limits: Limits, known: Grid | None
-) -> Grid:
-    boxes = open_boxes(arrays.get("boxes", b""), settings, limits)
-    one_way = read_array(arrays["one_way"], "u1", "edges", len(edges))
-    is_alike = known and (known.table.dimensions, known.report) == (settings.dimensions, report)
-    is_alike = known and is_alike and known.up in (None, settings.up) and known.boxes.tobytes() == boxes.tobytes()
-    if known and is_alike and (known.edges.tobytes(), known.one_way.tobytes()) == (edges.tobytes(), one_way.tobytes()):
+def _load_level(report: Report | None, arrays: Arrays, settings: Settings, limits: Limits, known: Grid | None) -> Grid:
+    """Checks a level and indexes it, unless it is the `known` one."""
+    edge_count = count_rows(arrays["edges"])
+    limits.check("max_edges", edge_count, "edges in the snapshot")
+    edges = unpack_rows(arrays["edges"], ("<f8", 4), "edges", edge_count)
+    one_way = read_array(arrays["one_way"], "u1", "edges", edge_count)
+    boxes = open_boxes(arrays["boxes"], settings, limits)
+    if (
+        known is not None
+        and known.table.dimensions == settings.dimensions
+        and known.report == report
+        and known.up in (None, settings.up)
+        and known.boxes.tobytes() == boxes.tobytes()
+        and known.edges.tobytes() == edges.tobytes()
+        and known.one_way.tobytes() == one_way.tobytes()
+    ):
         return known
     require(np.abs(edges) <= LARGEST, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
-    return with_boxes(
-        Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions), boxes, settings
-    )
+    grid = Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
+    return with_boxes(grid, boxes, settings)
 
 
-def _load_format_1(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
-    saved = FirstWorld.model_validate_json(content)
-    settings = saved.settings
-    edges = read_array(saved.edges, ("<f8", 4), "edges")
-    limits.check("max_edges", len(edges), "edges in the snapshot")
-    grid = _load_grid(saved.report, edges, vars(saved), settings, limits, known)
-    for scene in saved.present, saved.start:
-        _check_counts(len(scene.slots) // 4, len(scene.ids), limits)
-        values = read_array(scene.values, packing(settings.dimensions).packed, "bodies")
-        templates = _templates(scene.definitions, settings.dimensions)
-        yield _load_scene(scene, scene.ids, templates, values, vars(scene), settings=settings, grid=grid)
-
-
-def _load_format_2(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
-    end = content.find(b"\n") + 1
-    head = Head.model_validate_json(content[:end])
-    require(end + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
+def _load_content(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
+    """Yields the present and then the reset point, which keeps whatever arrays it does not replace."""
+    offset = content.find(b"\n") + 1
+    head = Head.model_validate_json(content[:offset])
+    require(offset + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
     limits.check("max_bodies", head.definition_count // 2, "half the definitions in the snapshot")
-    settings = head.settings
+    templates = _load_templates(head)
     arrays = dict.fromkeys(get_args(ArrayName), memoryview(b""))
-    templates = _templates(read_definitions(head.definitions, head.definition_count), settings.dimensions)
     ids: list[str] = []
     for moment in head.present, head.start:
         for name, size in moment.sizes.items():
-            arrays[name] = memoryview(content)[end : end + size]
-            end = end + size
+            arrays[name] = memoryview(content)[offset : offset + size]
+            offset += size
         if "ids" in moment.sizes:
-            _check_counts(0, (text := arrays["ids"].tobytes()).count(b" "), limits)
-            require(IDS.fullmatch(text) is not None, "ids")
-            ids = text.decode().split()
+            ids = _load_ids(arrays["ids"], limits)
         if moment is head.present or moment.sizes.keys() & LEVEL_ARRAYS or moment.report != head.present.report:
-            limits.check("max_edges", count_rows(arrays["edges"]), "edges in the snapshot")
-            grid = _load_grid(
-                moment.report, unpack_rows(arrays["edges"], ("<f8", 4), "edges"), arrays, settings, limits, known
-            )
-        _check_counts(count_rows(arrays["values"]), 0, limits)
-        values = unpack_rows(arrays["values"], packing(settings.dimensions).packed, "bodies")
-        yield _load_scene(moment, ids, templates, values, arrays, settings=settings, grid=grid)
+            grid = _load_level(moment.report, arrays, head.settings, limits, known)
+        yield _load_checkpoint(moment, arrays, ids, templates, head.settings, grid, limits)
 
 
 def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkpoint, Checkpoint]:
@@ -295,10 +300,9 @@ def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkp
 
     If its level is the `known` one, that is not indexed again.
     """
-    content = ENVELOPE.unwrap(data, limits)
     try:
         with validating(), without_collection():
-            present, start = (_load_format_1 if version_of(data) == 1 else _load_format_2)(content, limits, known)
+            present, start = _load_content(migrations.unwrap_world(data, limits), limits, known)
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
     return present, start

@@ -1,52 +1,47 @@
-"""A batch of environments of a compiled task, with arrays in and out."""
+"""The one driver of environments: a task on a `Batch`, with its levels, limits, snapshots and pictures."""
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from sweptbox.definitions.environments import OBSERVATION_SPACES, TERMS, EnvironmentOptions, Outcome, Restarts
+from sweptbox.batch import Batch
+from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome
 from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits, unlimited
-from sweptbox.definitions.spaces import Interface, Space, whole_numbers
+from sweptbox.definitions.spaces import Interface
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
-from sweptbox.kernels.data.state import World as WorldRecord
-from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.driver import Simulation
+from sweptbox.runtime.tables import Array
 from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.origins import Origins
 from sweptbox.simulation.results import name_events
-from sweptbox.simulation.writes import adopt_writes
-from sweptbox.tasks import saving, views
-from sweptbox.tasks.checks import check_index, check_none_over, check_work, random_seeds
+from sweptbox.simulation.rows import Rows, empty_worlds
+from sweptbox.storage import migrations
+from sweptbox.storage.batches import SavedWorlds, load_worlds, save_worlds, starts_in_use
+from sweptbox.storage.envelope import require
+from sweptbox.storage.environments import SavedEnvironments, load_environments, save_environments
+from sweptbox.tasks import rendering
+from sweptbox.tasks.attributes import new_task_like
+from sweptbox.tasks.catalogue import BUILT_IN, Catalogue
 from sweptbox.tasks.compiled import COMPILED_TASKS
-from sweptbox.tasks.courses import BORDER, SHARED
-from sweptbox.tasks.kernels import state
-from sweptbox.tasks.pools import Pool, Source, pool_for
-from sweptbox.tasks.turns import Play, Turn
+from sweptbox.tasks.driven import DrivenTask
+from sweptbox.tasks.episodes import Episodes, cumulative_weights, random_seeds
+from sweptbox.tasks.hooks import Hooks
+from sweptbox.tasks.options import check_actions, with_levels
+from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.task import Task
 from sweptbox.world import World
 
-LINKS_PER_BODY = 16  # allowed beyond an environment's share of `max_results`
-
-
-def _room_for_any(pool: Pool, owns_dynamics: bool) -> Table:
-    """Makes one world with the arrays of its own that the largest course needs."""
-    table = Table(WorldRecord, 2)
-    table.records["borrows_fixtures"] = True
-    for name, array in pool.roomiest.arrays.items():
-        if not name.startswith(SHARED):
-            table.reserve(name, array.shape[-1])
-    for name in ("controls", "dynamics") if owns_dynamics else ("controls",):
-        table.reserve(name, capacity_of(pool.roomiest))
-    table.reserve("links", 0)
-    return table
+LINKS_PER_BODY = 16  # allowed beyond a world's share of `max_results`
+OBSERVATION_COPIES = 5  # in a task, an outcome, the last one that is kept for a retry, and a reply on its way out
+ENVIRONMENT_BYTES = 512  # of an environment's other results, and its episode
 
 
 class Environments:
-    """A batch of environments, which start at random levels.
+    """An environment for each agent of each world of a batch, world by world. They start at random levels.
 
     `threads` changes the speed and nothing else. Use them from one thread at a time.
     """
@@ -57,50 +52,99 @@ class Environments:
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
         claim: Claim = unlimited,
-        retired: Sequence[Source] = (),
+        task: Task | None = None,
+        earlier_layers: Sequence[str] = (),
     ) -> None:
-        if options.task not in COMPILED_TASKS:
-            raise InvalidInput(f"task: {options.task!r} is not one of {', '.join(COMPILED_TASKS)}")
-        self.options = options
-        self.threads = threads
-        self.limits = limits
-        count = options.num_envs
-        self.pool = pool = pool_for(options, limits, claim, retired)
-        self.level_count = pool.level_count
-        self.warnings = list(pool.warnings)
-        starts = pool.records["start"]
-        self.interface = Interface(
-            agents=("player",),
-            action_space=Space(kind="Discrete", shape=(), dtype="int64", low=(0,), high=(len(pool.task.actions) - 1,)),
-            observation_space=(space := OBSERVATION_SPACES[options.observation]),
-            terms=TERMS,
-            step_seconds=starts["dt"][0] * options.ticks_per_step,
-        )
-        self.observation_size = math.prod(space.shape)
-        room = _room_for_any(pool, pool.has_zones or bool(options.vary))
-        self.body_ticks = check_work(count, starts, options.ticks_per_step, limits)
-        """The most work that a step of one environment can be."""
-        self._outcome_bytes = 4 * np.empty(space.shape, space.dtype).nbytes + 256  # with copies on their way out
-        claim(pool.nbytes + count * (room.nbytes + self._outcome_bytes + Table(state.Episode, 2).nbytes))
+        """Without a `task`, the options name a built-in one. Its sensors may also look for the `earlier_layers`."""
+        task = task or BUILT_IN.new_task(options.task)
+        self._set_task(Hooks(task, options) if task else COMPILED_TASKS[options.task](options), options, limits)
+        levels = self._driven.load_levels(self.options, limits, claim)
+        self.warnings = list(levels.warnings)
 
-        worlds = room.take(np.zeros(count, np.int64))
-        worlds.interleave()
-        most_links = limits.max_results // count + LINKS_PER_BODY * capacity_of(room)
-        self.simulation = Simulation([pool.world(0).simulation.scene], worlds, threads, pool.most_found)
-        self.play = Play(options, pool, self.simulation, most_links)
-        self.episodes = self.play.episodes
-        self.reset(random_seeds(count))
+        starts = Origins(levels.starts, earlier_layers) if earlier_layers else levels.starts
+        self._check_size(starts, claim)
+        world_count = self._world_count
+        sources = np.zeros(world_count, np.int64)
+        rows = Rows(starts, np.arange(len(starts)), sources, sources.copy(), threads, self._driven.sharing(starts))
+        self.batch = Batch.from_rows(rows)
+        self._use_rows(rows)
+        self._driven.prepare(self.batch)
+        if not np.isfinite(self.reset(random_seeds(len(self))).observations).all():
+            name = type(self.task).__name__
+            self.warnings.append(f"{name}.observe gave numbers that are not finite; a ray that misses is one.")
+
+    def _set_task(self, driven: DrivenTask, options: EnvironmentOptions, limits: Limits) -> None:
+        self._driven = driven
+        self.options = driven.spell_out(options)
+        self.limits = limits
+        agent_count = len(driven.agents)
+        if len(self) % agent_count:
+            raise InvalidInput(
+                f"num_envs is {len(self)}, and must be a multiple of the {agent_count} agents of a world"
+            )
+        self._world_count = len(self) // agent_count
+        space = driven.observation_space
+        self.observation_size = math.prod(space.shape)
+        observation_bytes = self.observation_size * np.dtype(space.dtype).itemsize
+        self._outcome_bytes = len(self) * (OBSERVATION_COPIES * observation_bytes + ENVIRONMENT_BYTES)
+
+    def _check_size(self, starts: Origins, claim: Claim) -> None:
+        """Refuses start states with which a step could be too long, or the worlds too large."""
+        count = self._world_count
+        self.limits.check("max_ticks", count * self.options.ticks_per_step, "num_envs times ticks_per_step")
+        body_ticks = count * self._most_body_ticks(starts)
+        self.limits.check("max_body_ticks", body_ticks, "body-ticks in one step of all environments")
+        world_bytes = empty_worlds(starts, self._driven.sharing(starts), 1).nbytes
+        claim(starts.nbytes + count * world_bytes + self._outcome_bytes)
+
+    def _most_body_ticks(self, starts: Origins) -> int:
+        records = starts.records
+        return self.options.ticks_per_step * int((records["slot_count"] * np.maximum(records["substeps"], 1)).max())
+
+    def _use_rows(self, rows: Rows) -> None:
+        """Makes these the batch's worlds, with episodes that have yet to be reset or loaded."""
+        driven = self._driven
+        rows.most_growth = self.limits.max_results // len(rows) + LINKS_PER_BODY * capacity_of(rows.worlds)
+        self.batch.rows = rows
+        self.body_ticks = max(self._most_body_ticks(rows.origins), 1)
+        """The most work that a step of one world can be."""
+        self.interface = Interface(
+            agents=driven.agents,
+            action_space=driven.action_space,
+            observation_space=driven.observation_space,
+            terms=driven.terms,
+            step_seconds=rows.origins.records["dt"][rows.listed[0]] * self.options.ticks_per_step,
+        )
+        self._episodes = Episodes(self.batch, driven, self.interface, self.options)
+        self._frame_size: tuple[int, int] | None = None
+        driven.attach(self._episodes)
 
     def __len__(self) -> int:
-        return len(self.episodes)
+        return self.options.num_envs
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_snapshot, (self.snapshot(), self.threads, self.limits)
+    @property
+    def task(self) -> Task:
+        return self._driven.task
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether a step runs no hooks in Python."""
+        return not isinstance(self._driven, Hooks)
+
+    @property
+    def threads(self) -> int:
+        return self.batch.threads
+
+    @property
+    def level_count(self) -> int:
+        return self._episodes.level_count
 
     @property
     def nbytes(self) -> int:
-        """About how much memory they hold."""
-        return self.simulation.nbytes + self.episodes.nbytes + len(self) * self._outcome_bytes + self.pool.nbytes
+        """About how much memory they hold, with the task's own arrays."""
+        return self.batch.rows.nbytes + self._driven.nbytes + self._outcome_bytes
+
+    # Playing
 
     def reset(
         self,
@@ -108,93 +152,171 @@ class Environments:
         levels: ArrayLike | None = None,
         mask: ArrayLike | None = None,
     ) -> Outcome:
-        """Restarts all environments, or those of `mask`. Each argument has an item for every environment.
+        """Restarts all worlds, or those with an agent in `mask`. Each argument has an item for every environment.
 
-        A level holds for all later episodes, until another level or a seed is given; -1 draws one for each episode.
+        A world takes its first agent's seed and level. A level holds for all later episodes, until another level or a
+        seed is given; -1 draws one for each episode.
         """
-        restarts = Restarts.of(len(self), self.level_count, seeds, levels, mask)
-        restarts.apply(self.episodes["random"], self.episodes["chosen"])
-        return Turn(self.play, np.where(restarts.wanted, state.RESTART, state.LOOK)).run()
+        self._episodes.reset(seeds, levels, mask)
+        return self._episodes.look()
 
     def step(self, actions: ArrayLike) -> Outcome:
-        return self.begin(actions).run()
+        """Steps every environment. If any action is refused, none moves."""
+        return self.begin_step(actions).run()
 
-    def begin(self, actions: ArrayLike) -> Turn:
-        """Checks the actions, and moves nothing yet."""
-        checked = whole_numbers("actions", actions, len(self), 0, len(self.pool.task.actions))
+    def begin_step(self, actions: ArrayLike, claim: Claim | None = None) -> StepJob:
+        """Checks the actions, and returns their step, of which nothing has run yet."""
+        checked = check_actions(self._driven.action_space, actions, self.options.num_envs)
         if self.options.autoreset_mode == "disabled":
-            check_none_over(self.episodes["over"], 1)
-        return Turn(self.play, checked)
+            self._episodes.check_none_over()
+        self.batch.rows.claim = unlimited if claim is None else lambda more: claim(self.nbytes + more)
+        return self._driven.begin_step(checked)
 
     def look(self) -> Outcome:
-        """The present observations."""
-        return Turn(self.play, np.full(len(self), state.LOOK)).run()
+        """Returns the present observations."""
+        return self._episodes.look()
 
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = unlimited) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
-        options = self.options.with_levels(levels, weights)
+        options = self._driven.spell_out(with_levels(self.options, levels, weights))
         if levels is None:
-            self.play.weigh(options.level_weights)
+            self._episodes.set_weights(options.level_weights)
             self.options = options
-        else:
-            vars(self).update(
-                vars(self._load(saving.with_levels(options, self.play), self.threads, self.limits, claim))
-            )
+            return
 
-    def world(self, index: int = 0) -> World:
-        """A copy of one environment's world as it is now."""
-        first = self.pool.world(int(self.episodes["level"][check_index(index, len(self))]))
-        scene = self.simulation.scene_of(index, first.simulation.scene)
-        for field in ("layer", "mask"):  # levels that were opened together number their layers in another way
-            scene["colliders"][field][: len(scene.ids)] = first.simulation.scene["colliders"][field][: len(scene.ids)]
-        if self.options.vary:
-            adopt_writes(scene, self.simulation.worlds, index)
-        return World.from_scene(scene, first.start, self.limits)
+        old = self.batch.rows
+        loaded = self._driven.load_levels(options, self.limits, claim)
+        level_count = len(loaded.starts)
+        cumulative_weights(options.level_weights, level_count)  # refuses too many or too few
+        if loaded.starts.dimensions != old.dimensions:
+            raise InvalidInput(f"levels: the worlds must have the batch's {old.dimensions} dimensions")
+        running, places = np.unique(old.origin, return_inverse=True)
+        retired = self._driven.retire([old.origins[number] for number in running], self.limits, claim)
+        starts = Origins([*loaded.starts, *retired], old.origins.layer_names)
+        worlds = save_worlds(old, level_count + places, np.zeros(len(old), np.int64))
+        rows = self._load_worlds(worlds, starts, np.arange(level_count), claim)
 
-    def latest(self, index: int, world: World) -> tuple[int, int, list[Event]]:
-        """For an onlooker with an environment's world: its level, its count of events, and this episode's newest."""
-        episode = self.episodes[index : index + 1]
-        newest = episode["last_event"]
-        events = name_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
-        return int(episode["level"][0]), int(episode["event_count"][0]), events
+        # Nothing is refused from here on.
+        episodes = self._episodes.records
+        attributes = self._driven.save_attributes() if self.is_compiled else {}
+        self.options = options
+        self.warnings = list(loaded.warnings)
+        self._use_rows(rows)
+        self._episodes.records[:] = episodes
+        self._episodes.records["level"] = ANY_LEVEL
+        self._episodes.records["chosen"] = ANY_LEVEL
+        self._driven.restore_attributes(attributes)
 
-    def picture(self, index: int = 0) -> Image:
-        """Draws one environment, at one size for all levels."""
-        return views.picture(self.world(index), self._frame_size)
-
-    @cached_property
-    def _frame_size(self) -> tuple[int, int]:
-        courses = self.pool.records
-        return views.frame_size(
-            (np.column_stack([courses["columns"], courses["rows"]]) - 2 * BORDER) * courses["cell_size"]
+    def _load_worlds(self, saved: SavedWorlds, starts: Origins, start_of_level: Array, claim: Claim) -> Rows:
+        require(saved.count == self._world_count, "worlds")
+        self._check_size(starts, claim)
+        sharing = self._driven.sharing(starts)
+        return load_worlds(
+            saved, starts, start_of_level, self.threads, sharing, lambda size: claim(size + self._outcome_bytes)
         )
 
+    # Looking on
+
+    def _find(self, index: int) -> tuple[int, int]:
+        """Returns the world and the agent of an environment."""
+        if not 0 <= index < len(self):
+            raise InvalidInput(f"index is {index}, and must be from 0 to {len(self) - 1}")
+        return divmod(index, len(self._driven.agents))
+
+    def world(self, index: int = 0) -> World:
+        """Returns a copy of one environment's world as it is now."""
+        row, _ = self._find(index)
+        return self.batch.world(row)
+
+    def latest(self, index: int, world: World) -> tuple[int, int, list[Event]]:
+        """Returns an environment's start state, its count of events, and this episode's newest, given its `world`."""
+        row, _ = self._find(index)
+        episode = self._episodes.records[row : row + 1]
+        newest = episode["last_event"]
+        events = name_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
+        return int(self.batch.rows.origin[row]), int(episode["event_count"][0]), events
+
+    def picture(self, index: int = 0) -> Image:
+        """Draws one environment's world, at one size for all levels."""
+        if self._frame_size is None:
+            self._frame_size = rendering.frame_size(self._driven.level_sizes())
+        return rendering.draw_in_frame(self.world(index), self._frame_size)
+
     def text(self, index: int = 0) -> str:
-        """Shows one environment as text, with a character for each cell."""
-        return views.text(self.world(index), *self.pool.courses(self.episodes["level"][index]))
+        """Draws one environment in characters."""
+        return self._driven.text(*self._find(index))
+
+    # Saving
 
     def snapshot(self) -> bytes:
-        """The options, the levels and every episode, as bytes that every later version opens."""
-        return saving.save(self.options, self.play)
+        """Returns the options, the levels, the worlds and the task's state, as bytes that every later version opens."""
+        rows = self.batch.rows
+        saved = SavedEnvironments(
+            options=self.options,
+            attributes=self._driven.save_attributes(),
+            levels=self._driven.save_levels(rows),
+            worlds=save_worlds(rows, starts_in_use(rows).searchsorted(rows.origin), rows.source),
+            episodes=self._episodes.save(),
+        )
+        return save_environments(saved)
 
     def restore(self, snapshot: bytes) -> None:
-        """Replaces these environments, options included."""
-        vars(self).update(vars(self.from_snapshot(snapshot, self.threads, self.limits)))
+        """Replaces these environments, options included, and their task with a copy."""
+        saved = load_environments(snapshot, self.limits)
+        name = saved.options.task
+        if name != self.options.task and not (self.is_compiled and name in COMPILED_TASKS):
+            raise InvalidInput(f"the snapshot is of the task {name}, and these are of {self.options.task}")
+        task = new_task_like(self.task, self._driven.set_up) if isinstance(self._driven, Hooks) else None
+        restored = self._load(saved, self.threads, self.limits, unlimited, task)
+        self.__dict__ = restored.__dict__  # only now, so that a refusal changes nothing
 
     @classmethod
     def from_snapshot(
-        cls, snapshot: bytes, threads: int = 1, limits: Limits = LOCAL_LIMITS, claim: Claim = unlimited
+        cls,
+        snapshot: bytes,
+        threads: int = 1,
+        limits: Limits = LOCAL_LIMITS,
+        claim: Claim = unlimited,
+        catalogue: Catalogue = BUILT_IN,
     ) -> Self:
-        return cls._load(saving.unwrap(snapshot, limits), threads, limits, claim)
+        """Opens a snapshot of a task that is in the catalogue. Pickles name this method."""
+        saved = load_environments(snapshot, limits)
+        return cls._load(saved, threads, limits, claim, catalogue.new_task(saved.options.task))
 
     @classmethod
-    def _load(cls, saved: saving.SavedBatch, threads: int, limits: Limits, claim: Claim) -> Self:
-        environments = cls(saved.options, threads, limits, claim, saved.retired)
-        environments.episodes["chosen"] = saving.read_episodes(saved, environments.play)["level"]
-        environments.reset()
-        saving.load(saved, environments.play)
-        environments.look()
-        return environments
+    def _load(cls, saved: SavedEnvironments, threads: int, limits: Limits, claim: Claim, task: Task | None) -> Self:
+        """Makes new environments of the saved options, and then gives them the saved state."""
+        earlier_layers = saved.levels.starts.layer_names if saved.levels.starts else ()
+        self = cls(saved.options, threads, limits, claim, task, earlier_layers)
+        starts, start_of_level = self._driven.restore_levels(saved.levels, self.batch.rows, limits, claim)
+        self._use_rows(self._load_worlds(saved.worlds, starts, start_of_level, claim))
+        self._episodes.load(saved.episodes)
+        self._driven.restore_attributes(saved.attributes)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A written task is pickled whole with its batch, so it may hold what no snapshot could."""
+        if not isinstance(self._driven, Hooks):
+            return type(self).from_snapshot, (self.snapshot(), self.threads, self.limits)
+        state = {
+            "task": self.task,
+            "set_up": self._driven.set_up,
+            "options": self.options.model_dump_json(exclude_unset=True),
+            "batch": self.batch,
+            "episodes": self._episodes.save(),
+            "warnings": self.warnings,
+            "limits": self.limits,
+        }
+        return object.__new__, (type(self),), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = migrations.upgrade_pickled_environments(state)
+        options = EnvironmentOptions.model_validate_json(state["options"])
+        self._set_task(Hooks(state["task"], options, state["set_up"]), options, state["limits"])
+        self.warnings = state["warnings"]
+        self.batch = state["batch"]
+        self._use_rows(self.batch.rows)
+        self._episodes.load(state["episodes"])
 
     def close(self) -> None:
         """Does nothing. Environments on a server have this verb, so these do too."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.errors import InvalidInput
-from sweptbox.runtime.tables import Array
-from sweptbox.tasks.kernels.starts import FIRST_MIX, SECOND_MIX, STRIDE
+from sweptbox.tasks.kernels.splitmix import STRIDE, mix, to_fraction
 
+Array = NDArray[Any]
 Size = int | Sequence[int] | None
 
 
@@ -26,6 +26,7 @@ class Streams:
         self._rows = np.flatnonzero(where)
 
     def _shape(self, size: Size, *arguments: ArrayLike) -> tuple[int, ...]:
+        """Returns the shape of a draw, whose first axis is the worlds."""
         count = len(self._states)
         if size is None:
             size = np.broadcast_shapes(*map(np.shape, arguments))
@@ -36,34 +37,36 @@ class Streams:
         return shape
 
     def random(self, size: Size = None) -> Array:
-        """Numbers from 0 and below 1."""
+        """Draws numbers from 0 and below 1."""
         return self.uniform(size=size)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
+        """Draws numbers evenly from `low` and below `high`."""
         shape = self._shape(size, low, high)
+        draws = np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
+        states = self._states[self._rows, None] + STRIDE * draws
+        self._states[self._rows] = states[:, -1]
+        fractions = to_fraction(mix(states[:, 1:])).reshape(len(self._rows), *shape[1:])
+
+        rows = self._rows if shape[0] == len(self._states) else ...
         least = np.asarray(low)
         span = np.subtract(high, low)
-        bits = self._states[self._rows, None] + STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
-        self._states[self._rows] = bits[:, -1]
-        bits = bits[:, 1:]
-        bits = (bits ^ bits >> np.uint64(30)) * FIRST_MIX
-        bits = (bits ^ bits >> np.uint64(27)) * SECOND_MIX
-        shares = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)).reshape(len(self._rows), *shape[1:]) / 2.0**53
-        rows = self._rows if shape[0] == len(self._states) else ...
         if span.ndim == len(shape):  # the bounds differ from world to world
             least = np.broadcast_to(least, shape)[rows]
             span = np.broadcast_to(span, shape)[rows]
         values = np.zeros(shape)
-        values[rows] = least + span * shares
+        values[rows] = least + span * fractions
         return values
 
     def integers(self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None) -> Array:
-        """Whole numbers from `low` and below `high`, or from 0 and below `low`."""
-        low, high = (0, low) if high is None else (low, high)
+        """Draws whole numbers from `low` and below `high`, or from 0 and below `low`."""
+        if high is None:
+            low, high = 0, low
         values: Array = np.add(low, self.uniform(0, np.subtract(high, low), size).astype(np.int64))
         return values
 
     def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Array:
+        """Draws from a normal distribution, by the Box-Muller transform."""
         shape = self._shape(size, loc, scale)
         radius = np.sqrt(-2 * np.log1p(-self.random(shape)))
         angle = math.tau * self.random(shape)
@@ -71,7 +74,7 @@ class Streams:
         return values
 
     def choice(self, a: Any, size: Size = None, p: ArrayLike | None = None) -> Array:
-        """Items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
+        """Draws items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
         items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
         odds = np.cumsum(np.ones(len(items)) if p is None else np.broadcast_to(p, len(items)))
         return items[odds.searchsorted(self.uniform(0, odds[-1], size), "right")]

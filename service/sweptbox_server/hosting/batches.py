@@ -1,19 +1,23 @@
-"""All the environments of a host. A change takes its turn and fits the budget, and an idle batch is freed."""
+"""Hosts batches of environments. A change takes its turn and fits the budget, and an idle batch is freed."""
 
 import dataclasses
+import hashlib
 import logging
 import zlib
 from collections.abc import Callable
 from time import thread_time
 from typing import TypeVar
 
-from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome
 from sweptbox.definitions.limits import Claim
 from sweptbox.errors import Conflict
-from sweptbox.tasks.catalogue import AnyEnvironments, Catalogue
+from sweptbox.tasks.catalogue import Catalogue
+from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.steps import StepJob
 from sweptbox_client.codec import JSON
 from sweptbox_client.raw_arrays import pack_array
 from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.cancellations import Cancellations, Signal
 from sweptbox_server.hosting.registry import Registry, new_id
 from sweptbox_server.hosting.scheduler import Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
@@ -21,39 +25,54 @@ from sweptbox_server.messages.environments import Actions, BatchChange, LevelCha
 from sweptbox_server.options import Options
 
 T = TypeVar("T")
-QUICK_SECONDS = 0.002  # A batch steps on the event loop while its steps take less.
-UNIT_BODY_TICKS = 2**13
+QUICK_SECONDS = 0.002  # of a step, for the next to be expected to be short
+UNIT_BODY_TICKS = 2**12  # in the smallest slice of a step
+MOST_LIGHT_BODY_TICKS = 2**15  # in a step on the event loop, which bounds the stall if it turns slow
 log = logging.getLogger("sweptbox")
 
 
 class HostedBatch:
-    """A hosted batch of environments, with its revision, its size and its last retryable change."""
+    """A batch of environments on a host, with its revision, its size and its last change that can be retried."""
 
-    def __init__(self, id: str, batch: AnyEnvironments, revision: int) -> None:
+    def __init__(self, id: str, environments: Environments, revision: int) -> None:
         self.id = id
-        self.batch = batch
+        self.batch = environments
         self.revision = revision
-        self.size = batch.nbytes
-        self.last: tuple[BatchChange, Outcome] | None = None
-        self.origin: tuple[bytes, int] | None = None
+        self.size = environments.nbytes
+        self.last_change: tuple[BatchChange, Outcome] | None = None
+        self.restored_from: tuple[bytes, int] | None = None
         """The digest of the snapshot that it was restored from, and its revision then."""
-        self.nonce = new_id()  # Of its list of levels
-        self.weight = Weight.ORDINARY  # Of a step
+        self.levels_id = new_id()
+        """Names its present list of levels, for `watch`."""
+        self.was_quick = False
+        """Whether its last step was."""
+
+    @property
+    def step_weight(self) -> Weight:
+        """Where its next step should run. A task's hooks may take any time, so they never run on the event loop."""
+        if not self.was_quick:
+            return Weight.ORDINARY
+        environments = self.batch
+        is_small = (
+            environments.body_ticks <= UNIT_BODY_TICKS
+            and environments.body_ticks * len(environments) <= MOST_LIGHT_BODY_TICKS
+        )
+        return Weight.LIGHT if environments.is_compiled and is_small else Weight.BRIEF
 
     def summary(self) -> Plain:
-        """Its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
-        batch = self.batch
-        options = self.batch.options
-        actions = self.batch.interface.action_space
+        """Returns its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
+        environments = self.batch
+        actions = environments.interface.action_space
+        low, high = actions.bounds
         return {
             "id": self.id,
-            "task": options.task,
-            "num_envs": len(batch),
-            "observation_size": batch.observation_size,
-            "action_count": int(actions.bounds[1] - actions.bounds[0]) + 1 if actions.kind == "Discrete" else 0,
-            "level_count": batch.level_count,
-            **batch.interface.model_dump(),
-            "autoreset_mode": options.autoreset_mode,
+            "task": environments.options.task,
+            "num_envs": len(environments),
+            "observation_size": environments.observation_size,
+            "action_count": int(high - low) + 1 if actions.kind == "Discrete" else 0,
+            "level_count": environments.level_count,
+            **environments.interface.model_dump(),
+            "autoreset_mode": environments.options.autoreset_mode,
             "revision": self.revision,
             "bytes": self.size,
         }
@@ -62,79 +81,117 @@ class HostedBatch:
         return self.summary() | {"warnings": self.batch.warnings}
 
     def sighting(self, index: int, after: int | None) -> Plain:
-        """The reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
+        """Returns the reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
         world = self.batch.world(index)
-        number, cursor, newest = self.batch.latest(index, world)
+        start, cursor, newest = self.batch.latest(index, world)
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
         events = newest if unseen else []
-        now = world.state()
-        level = f"{self.nonce}-{number}"
+        level_revision = f"{self.levels_id}-{start}"
         active = zlib.crc32(world.simulation.scene["colliders"]["active"].tobytes())
-        revisions = {"level_revision": level, "bodies_revision": f"{level}-{len(world)}-{active}"}
-        state = describe_state(self.id, dataclasses.replace(now, events=events))
-        return state | revisions | {"cursor": cursor, "missed": unseen - len(events)}
+        return describe_state(self.id, dataclasses.replace(world.state(), events=events)) | {
+            "level_revision": level_revision,
+            "bodies_revision": f"{level_revision}-{len(world)}-{active}",
+            "cursor": cursor,
+            "missed": unseen - len(events),
+        }
 
-    def describe(self, outcome: Outcome, encoding: str) -> Plain:
+    def describe_outcome(self, outcome: Outcome, encoding: str) -> Plain:
         arrays = {name: pack_array(array, encoding) for name, array in outcome._asdict().items()}
         return {"revision": self.revision, **arrays}
 
 
-class Slices:
-    """A step of a batch as the scheduler's resumable work. One unit of it is several environments."""
+class HostedBatchStep:
+    """A step of environments as the scheduler's work. One unit of it is one world, or several small ones."""
 
-    def __init__(self, batch: AnyEnvironments, request: Actions) -> None:
-        self.turn = batch.begin(request.numbers)
-        self._unit = max(UNIT_BODY_TICKS // batch.body_ticks, 1)
-        self.seconds = 0.0  # Of work, without the waits between slices
+    def __init__(self, environments: Environments, request: Actions, claim: Claim) -> None:
+        self._environments = environments
+        self._request = request
+        self._claim = claim
+        self._worlds_in_unit = max(UNIT_BODY_TICKS // environments.body_ticks, 1)
+        self._cancelled = False
+        self.job: StepJob | None = None
+        """None until the actions have been checked."""
+        self.seconds = 0.0
+        """Of work, without the waits between slices."""
 
     def advance(self, units: int, /) -> bool:
         began = thread_time()
-        finished = self.turn.advance(units * self._unit)
+        if self.job is None:
+            self.job = self._environments.begin_step(self._request.numbers, self._claim)
+        if self._cancelled:
+            self.job.cancel()
+        finished = self.job.advance(units * self._worlds_in_unit)
+        if finished:
+            self.outcome = self.job.result()
         self.seconds += thread_time() - began
         return finished
 
+    def cancel(self) -> None:
+        self._cancelled = True
+        if self.job:
+            self.job.cancel()
+
 
 class Batches:
+    """All the batches of environments of one host."""
+
     def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
-        self.limits = options.limits
+        self._limits = options.limits
         self._budget = budget
         self._scheduler = scheduler
         self._registry: Registry[HostedBatch] = Registry("batch of environments", budget, options.env_idle_seconds)
-        self._steps, self.catalogue = 0, Catalogue(options.task, 1, self.limits)
+        self._cancellations = Cancellations(None)
+        self._catalogue = Catalogue(options.task)
+        self._step_count = 0
 
     def summaries(self) -> list[Plain]:
         return [self._registry.get(id).summary() for id in self._registry]
 
     def status(self) -> dict[str, float]:
         count = sum(len(self._registry.get(id).batch) for id in self._registry)
-        return {"environments": count, "environment_steps_total": self._steps}
+        return {"environments": count, "environment_steps_total": self._step_count}
 
-    async def read(self, id: str, look: Callable[[HostedBatch], T], weight: Weight, *, keep_alive: bool = False) -> T:
+    async def read(self, id: str, reader: Callable[[HostedBatch], T], weight: Weight, *, keep_alive: bool = False) -> T:
+        """Runs a function that changes nothing, in the batch's turn."""
         async with self._registry.turn(id, keep_alive=keep_alive):
-            return await self._scheduler.run(weight, look, self._registry.get(id))
+            return await self._scheduler.run(weight, reader, self._registry.get(id))
 
-    async def install(self, id: str, build: Callable[[Claim], AnyEnvironments], digest: bytes | None = None) -> Plain:
-        """Builds a batch beside the one of that id, if any, and then puts it in its place.
+    async def create(self, id: str, options: EnvironmentOptions) -> Plain:
+        def build(claim: Claim) -> Environments:
+            return Environments(options, 1, self._limits, claim, self._catalogue.new_task(options.task))
 
-        Only one from a snapshot, which has a `digest`, may replace another. The same again changes nothing.
-        """
         async with self._registry.turn(id):
-            if digest is None:
-                self._registry.check_free(id)
-            elif id in self._registry and (old := self._registry.get(id)).origin == (digest, old.revision):
-                return old.details()
-            freed = self._registry.size(id)
-            revision = self._registry.get(id).revision + 1 if id in self._registry else 0
+            self._registry.check_free(id)
+            return (await self._install(id, build)).details()
 
-            def claim(size: int) -> None:
-                self._budget.check(size - freed, "the batch of environments")
+    async def restore(self, id: str, snapshot: bytes) -> Plain:
+        """Replaces a batch, or makes it. The same snapshot twice in a row is restored once."""
 
-            hosted = HostedBatch(id, await self._scheduler.build(Weight.BULKY, build, claim), revision)
-            claim(hosted.size)
-            hosted.origin = (digest, revision) if digest else None
-            self._registry.put(id, hosted, hosted.size)
-            log.info("made the environments %s: %d of %s", id, len(hosted.batch), hosted.batch.options.task)
+        def build(claim: Claim) -> Environments:
+            return Environments.from_snapshot(snapshot, 1, self._limits, claim, self._catalogue)
+
+        digest = hashlib.sha256(snapshot).digest()
+        async with self._registry.turn(id):
+            hosted = self._registry.get(id) if id in self._registry else None
+            if hosted is None or hosted.restored_from != (digest, hosted.revision):
+                hosted = await self._install(id, build)
+                hosted.restored_from = (digest, hosted.revision)
             return hosted.details()
+
+    async def _install(self, id: str, build: Callable[[Claim], Environments]) -> HostedBatch:
+        """Builds a batch beside the one of that id, if any, and then puts it in its place."""
+        freed = self._registry.size(id)
+        revision = self._registry.get(id).revision + 1 if id in self._registry else 0
+
+        def claim(size: int) -> None:
+            self._budget.check(size - freed, "the batch of environments")
+
+        environments = await self._scheduler.build(Weight.BULKY, build, claim)
+        hosted = HostedBatch(id, environments, revision)
+        claim(hosted.size)
+        self._registry.put(id, hosted, hosted.size)
+        log.info("made the environments %s: %d of %s", id, len(environments), environments.options.task)
+        return hosted
 
     async def set_levels(self, id: str, request: LevelChange) -> Plain:
         async with self._registry.turn(id):
@@ -143,60 +200,86 @@ class Batches:
             def claim(size: int) -> None:
                 self._budget.check(size - hosted.size, "the levels")
 
-            await self._scheduler.run(Weight.BULKY, hosted.batch.set_levels, request.levels, request.weights, claim)
-            hosted.revision, hosted.last, hosted.size = hosted.revision + 1, None, hosted.batch.nbytes
-            hosted.nonce = hosted.nonce if request.levels is None else new_id()
-            self._registry.put(id, hosted, hosted.size)
+            set_levels = hosted.batch.set_levels
+            await self._scheduler.run(Weight.BULKY, set_levels, request.levels, request.weights, claim)
+            if request.levels is not None:
+                hosted.levels_id = new_id()
+            self._note_change(hosted, None)
             return hosted.details()
 
     async def look(self, id: str, encoding: str) -> Plain:
         async with self._registry.turn(id):
-            hosted = self._get(id, encoding)
-            return hosted.describe(await self._scheduler.run(hosted.weight, hosted.batch.look), encoding)
+            hosted = self._get_for_outcome(id, encoding)
+            outcome = await self._scheduler.run(hosted.step_weight, hosted.batch.look)
+            return hosted.describe_outcome(outcome, encoding)
 
-    async def change(self, id: str, request: Actions | Restart, encoding: str) -> Plain:
-        async with self._registry.turn(id):
-            hosted = self._get(id, encoding)
-            if request.expect_revision not in (None, hosted.revision):
-                if hosted.last and hosted.last[0] == request:
-                    return hosted.describe(hosted.last[1], encoding)
-                raise Conflict(
-                    f"expect_revision: the environments are at revision {hosted.revision}, not "
-                    f"{request.expect_revision}; another client or process has changed them, so reset them to go on"
-                )
-            if isinstance(request, Actions):
-                outcome = await self._step(hosted, request)
-            else:
-                arguments = request.seeds, request.levels, request.mask
-                outcome = await self._scheduler.run(Weight.ORDINARY, hosted.batch.reset, *arguments)
-            hosted.revision, hosted.last, hosted.size = hosted.revision + 1, (request, outcome), hosted.batch.nbytes
-            self._registry.put(id, hosted, hosted.size)
-            return hosted.describe(outcome, encoding)
+    async def change(self, id: str, request: Actions | Restart, encoding: str, request_weight: Weight) -> Plain:
+        """Steps or resets a batch, unless the request is a repeat of the last one."""
+        with self._cancellations.signal(id) as signal:
+            async with self._registry.turn(id):
+                hosted = self._get_for_outcome(id, encoding)
+                if request.expect_revision not in (None, hosted.revision):
+                    return hosted.describe_outcome(_repeated_outcome(hosted, request), encoding)
+                if isinstance(request, Actions):
+                    outcome = await self._step(hosted, request, signal, request_weight)
+                else:
+                    reset = hosted.batch.reset
+                    outcome = await self._scheduler.run(
+                        Weight.ORDINARY, reset, request.seeds, request.levels, request.mask
+                    )
+                self._note_change(hosted, (request, outcome))
+                return hosted.describe_outcome(outcome, encoding)
+
+    async def _step(self, hosted: HostedBatch, request: Actions, signal: Signal, request_weight: Weight) -> Outcome:
+        weight = Weight.ORDINARY if request_weight is Weight.BULKY else hosted.step_weight
+        with self._budget.reserve(0, "the events and overlaps of this step") as reserve:
+            step = HostedBatchStep(hosted.batch, request, lambda size: reserve(size - hosted.size))
+            signal.add_done_callback(lambda _: step.cancel())  # reaches the first slice too
+            try:
+                await self._scheduler.finish_unless(signal, weight, step)
+            except Exception:
+                if step.job:  # some worlds have moved, so a retry must not run
+                    self._note_change(hosted, None)
+                raise
+        hosted.was_quick = step.seconds < QUICK_SECONDS
+        self._step_count += len(hosted.batch)
+        return step.outcome
+
+    def _note_change(self, hosted: HostedBatch, change: tuple[BatchChange, Outcome] | None) -> None:
+        """Moves a batch on to its next revision, and charges the budget for its new size."""
+        hosted.revision += 1
+        hosted.last_change = change
+        hosted.size = hosted.batch.nbytes
+        self._registry.put(hosted.id, hosted, hosted.size)
+
+    def cancel(self) -> None:
+        """Ends every running or waiting step."""
+        self._cancellations.cancel()
 
     async def delete(self, id: str) -> None:
+        """Ends the batch's steps, and frees it."""
+        self._cancellations.cancel(id)
         async with self._registry.turn(id):
             self._registry.get(id)
             self._registry.drop(id)
             log.info("deleted the environments %s", id)
 
-    def _get(self, id: str, encoding: str) -> HostedBatch:
+    def _get_for_outcome(self, id: str, encoding: str) -> HostedBatch:
+        """Returns a batch, unless its outcome would be too large for a reply in that encoding."""
         hosted = self._registry.get(id)
         if encoding == JSON:
             numbers = len(hosted.batch) * hosted.batch.observation_size
-            self.limits.check("max_results", numbers, "numbers observed in one JSON reply (MessagePack has no limit)")
+            self._limits.check("max_results", numbers, "numbers observed in one JSON reply (MessagePack has no limit)")
         return hosted
 
-    async def _step(self, hosted: HostedBatch, request: Actions) -> Outcome:
-        slices = Slices(hosted.batch, request)
-        try:
-            if hosted.weight is Weight.LIGHT:
-                slices.advance(len(hosted.batch))
-            else:
-                await self._scheduler.finish(hosted.weight, slices)
-        except Exception:  # Some environments have moved, so a retry must not run.
-            hosted.revision = hosted.revision + 1
-            hosted.last = None
-            raise
-        hosted.weight = Weight.LIGHT if slices.seconds < QUICK_SECONDS else Weight.ORDINARY
-        self._steps += len(hosted.batch)
-        return slices.turn.result()
+
+def _repeated_outcome(hosted: HostedBatch, request: BatchChange) -> Outcome:
+    """Returns the outcome of the last change if a request repeats that, and refuses any other from an old revision."""
+    if hosted.last_change:
+        last_request, outcome = hosted.last_change
+        if last_request == request:
+            return outcome
+    raise Conflict(
+        f"expect_revision: the environments are at revision {hosted.revision}, not "
+        f"{request.expect_revision}; another client or process has changed them, so reset them to go on"
+    )

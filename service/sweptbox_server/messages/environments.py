@@ -39,19 +39,24 @@ class RawArray(Definition):
     """Binary in MessagePack, base64 in JSON."""
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if len(self.data) != (size := math.prod(self.shape) * np.dtype(self.dtype).itemsize):
+    def _check_size(self) -> Self:
+        size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
+        if len(self.data) != size:
             raise ValueError(f"data has {len(self.data)} bytes, but its dtype and shape need {size}")
         return self
 
 
 def _form_of(actions: Any) -> str:
+    """Returns which of the three forms some actions are in."""
     if isinstance(actions, dict | RawArray):
         return "raw"
-    return "rows" if isinstance(actions, list | tuple) and actions and isinstance(actions[0], list | tuple) else "list"
+    has_rows = isinstance(actions, list | tuple) and actions and isinstance(actions[0], list | tuple)
+    return "rows" if has_rows else "list"
 
 
 class BatchChange(Definition):
+    """A step or a reset, which can be retried."""
+
     expect_revision: Tick | None = None
     """Run only from this revision. The last change, sent again with it, gets the same reply and does not run twice."""
 
@@ -67,8 +72,10 @@ class Actions(BatchChange):
 
     @property
     def numbers(self) -> Any:
-        given = self.actions
-        return unpack_array(given.dtype, given.shape, given.data) if isinstance(given, RawArray) else given
+        """The actions as an array or as lists."""
+        if isinstance(self.actions, RawArray):
+            return unpack_array(self.actions.dtype, self.actions.shape, self.actions.data)
+        return self.actions
 
 
 class Restart(BatchChange):

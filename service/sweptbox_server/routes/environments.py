@@ -1,8 +1,6 @@
 """The handlers of environments. A handler's name is its `op` on the socket, and its docstring is for OpenAPI."""
 
-import hashlib
 import io
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -31,8 +29,7 @@ router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)
 async def create_environments(context: Context, fields: messages.NewEnvironments) -> Plain:
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
     options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})
-    id = fields.id or new_id()
-    return await context.batches.install(id, partial(context.batches.catalogue.make, options))
+    return await context.batches.create(fields.id or new_id(), options)
 
 
 @router.get("", response_model=messages.BatchList)
@@ -50,13 +47,13 @@ async def describe(context: Context, id: PathId) -> Plain:
 @router.post("/{id}/reset", response_model=BatchOutcome, openapi_extra=example({"seeds": [1, 2]}))
 async def reset(context: Context, id: PathId, fields: messages.Restart) -> Plain:
     """Restart environments. The reply has the observations of all, whether they restarted or not."""
-    return await context.batches.change(id, fields, context.accept)
+    return await context.batches.change(id, fields, context.accept, context.weight)
 
 
 @router.post("/{id}/step", response_model=BatchOutcome, openapi_extra=example({"actions": [2, 5]}))
 async def step(context: Context, id: PathId, fields: messages.Actions) -> Plain:
     """Step every environment. If any action is refused, none moves."""
-    return await context.batches.change(id, fields, context.accept)
+    return await context.batches.change(id, fields, context.accept, context.weight)
 
 
 @router.put("/{id}/levels", response_model=BatchDetails, openapi_extra=example({"levels": {"count": 2, "seed": 1}}))
@@ -74,48 +71,51 @@ async def look(context: Context, id: PathId) -> Plain:
 @router.get("/{id}/snapshot", **download(OCTETS))
 async def snapshot(context: Context, id: PathId) -> bytes:
     """Save a batch. The bytes hold its options, its levels and every episode."""
-    return await context.batches.read(id, lambda it: it.batch.snapshot(), Weight.BULKY, keep_alive=True)
+    return await context.batches.read(id, lambda hosted: hosted.batch.snapshot(), Weight.BULKY, keep_alive=True)
 
 
 @router.put("/{id}/snapshot", response_model=BatchDetails)
 async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
     """Restore a snapshot. It replaces the batch, options too, or makes it if there is none."""
-    load = partial(context.batches.catalogue.load, fields.data)
-    return await context.batches.install(checked(id), load, hashlib.sha256(fields.data).digest())
+    return await context.batches.restore(checked(id), fields.data)
 
 
 @router.get("/{id}/watch", response_model=replies.Sighting)
 async def watch(context: Context, id: PathId, fields: Annotated[messages.MemberSince, Query()]) -> Plain:
-    """Look on at one environment's world. It has the newest event only, and does not keep the batch alive."""
-    return await context.batches.read(id, lambda it: it.sighting(fields.index, fields.after), Weight.ORDINARY)
+    """Watch one environment's world. It has the newest event only, and does not keep the batch alive."""
+    return await context.batches.read(id, lambda hosted: hosted.sighting(fields.index, fields.after), Weight.ORDINARY)
 
 
 @router.get("/{id}/level", response_model=replies.Outline)
 async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
     """Get one environment's present level. This is the report on how it was read, with its merged edges."""
     index = fields.index
-    return await context.batches.read(id, lambda it: views.describe_level(it.batch.world(index)), Weight.ORDINARY)
+    return await context.batches.read(
+        id, lambda hosted: views.describe_level(hosted.batch.world(index)), Weight.ORDINARY
+    )
 
 
 @router.get("/{id}/bodies", response_model=replies.Bodies)
 async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
     """Get one environment's bodies. Each is whole, with its defaults filled in."""
     index = fields.index
-    return await context.batches.read(id, lambda it: views.describe_bodies(it.batch.world(index)), Weight.ORDINARY)
+    return await context.batches.read(
+        id, lambda hosted: views.describe_bodies(hosted.batch.world(index)), Weight.ORDINARY
+    )
 
 
 @router.get("/{id}/image.png", **download("image/png"))
 async def picture(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> bytes:
     """Draw one environment. The picture has one size for all the batch's levels."""
     file = io.BytesIO()
-    await context.batches.read(id, lambda it: it.batch.picture(fields.index).save(file, "PNG"), Weight.BULKY)
+    await context.batches.read(id, lambda hosted: hosted.batch.picture(fields.index).save(file, "PNG"), Weight.BULKY)
     return file.getvalue()
 
 
 @router.get("/{id}/text", response_model=messages.Text)
 async def text(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
     """Draw one environment in characters. There is one for each cell."""
-    return {"text": await context.batches.read(id, lambda it: it.batch.text(fields.index), Weight.BULKY)}
+    return {"text": await context.batches.read(id, lambda hosted: hosted.batch.text(fields.index), Weight.BULKY)}
 
 
 @router.delete("/{id}", status_code=204)

@@ -1,52 +1,89 @@
-"""Starts rows again as copies of other worlds."""
+"""Restarts the worlds of a batch as copies of their start states."""
 
 from typing import Any
 
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, inlined
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import Record, Span
+
+
+class BatchRecord(Record):
+    """The running worlds of a batch, and the start states that they are copied from."""
+
+    worlds: Span[World]
+    starts: Span[World]
+    start_of_source: Span[int]
+    source_of_world: Span[int]
+    start_of_world: Span[int]
+    shares_dynamics: bool  # each world points at its start state's dynamics, and has none of its own
 
 
 @inlined
-def _copy(target: Span[Any], source: Span[Any], count: int) -> None:
+def _copy_items(target: Span[Any], source: Span[Any], count: int) -> None:
     for item in range(count):
         target[item] = source[item]
 
 
 @inlined
-def copy_world(world: World, start: World, with_dynamics: bool) -> None:
-    """Copies the settings and all that ticks change, and shares the level. `organise` derives the rest."""
-    world.up = start.up
-    world.gravity = start.gravity
-    world.max_fall_speed = start.max_fall_speed
-    world.dt = start.dt
-    world.vertical = start.vertical
-    world.substeps = start.substeps
-    world.iterations = start.iterations
-    world.level = start.level
-    world.sweeps_all = start.sweeps_all
+def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
+    """Copies the settings and the state, and marks the caches as stale. The level is always shared."""
+    world.up = original.up
+    world.gravity = original.gravity
+    world.max_fall_speed = original.max_fall_speed
+    world.dt = original.dt
+    world.vertical = original.vertical
+    world.substeps = original.substeps
+    world.iterations = original.iterations
+    world.sweeps_all = original.sweeps_all
+    world.level = original.level
+    world.slot_count = original.slot_count
+    world.tick = original.tick
+    world.link_count = original.link_count
     world.stale = True
     world.stopped = False
-    world.slot_count = start.slot_count
-    world.tick = start.tick
-    world.link_count = start.link_count
-    _copy(world.links, start.links, start.link_count)
-    for slot in range(start.slot_count):
-        world.colliders[slot], world.motions[slot] = start.colliders[slot], start.motions[slot]
-        if with_dynamics:
-            world.dynamics[slot] = start.dynamics[slot]
-        if start.dynamics[slot].controlled:
-            world.controls[slot] = start.controls[slot]
+
+    if world.borrows_fixtures:
+        world.fixtures = original.fixtures
+        world.stops = original.stops
+        world.ignored = original.ignored
+        world.traits = original.traits
+    else:
+        _copy_items(world.stops, original.stops, len(original.stops))
+        _copy_items(world.ignored, original.ignored, len(original.ignored))
+        _copy_items(world.traits, original.traits, len(original.traits))
+    if shares_dynamics:
+        world.dynamics = original.dynamics
+    else:
+        _copy_items(world.dynamics, original.dynamics, original.slot_count)
+
+    _copy_items(world.links, original.links, original.link_count)
+    for slot in range(original.slot_count):
+        world.colliders[slot] = original.colliders[slot]
+        world.motions[slot] = original.motions[slot]
+        if original.dynamics[slot].controlled:
+            world.controls[slot] = original.controls[slot]
+
+
+@inlined
+def restart_world(batch: BatchRecord, row: int) -> None:
+    """Makes one world a copy of the start state that its source holds now."""
+    start = batch.start_of_source[batch.source_of_world[row]]
+    batch.start_of_world[row] = start
+    _copy_world(batch.worlds[row], batch.starts[start], batch.shares_dynamics)
 
 
 @Entry
-def restart_rows(worlds: Span[World], rows: Span[int], starts: Span[World], chosen: Span[int]) -> int:
-    """Makes each of `rows` a copy of its chosen start, for which it must have room."""
+def restart_worlds(batches: Span[BatchRecord], rows: Span[int]) -> int:
+    """Restarts the worlds of some rows."""
     for item in range(len(rows)):
-        world = worlds[rows[item]]
-        start = starts[chosen[item]]
-        copy_world(world, start, True)
-        _copy(world.stops, start.stops, len(start.stops))
-        _copy(world.ignored, start.ignored, len(start.ignored))
-        _copy(world.traits, start.traits, len(start.traits))
+        restart_world(batches[0], rows[item])
     return len(rows)
+
+
+@Entry
+def copy_worlds(batches: Span[BatchRecord], originals: Span[World], chosen: Span[int]) -> int:
+    """Makes every world a copy of its chosen original, for which it must have room."""
+    batch = batches[0]
+    for row in range(len(batch.worlds)):
+        _copy_world(batch.worlds[row], originals[chosen[row]], batch.shares_dynamics)
+    return len(batch.worlds)

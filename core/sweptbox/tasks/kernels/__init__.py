@@ -1,1 +1,1 @@
-"""The compiled part of the tasks. It has a folder of its own because any change in the folder compiles it again."""
+"""The compiled part of the tasks. The kernel cache hashes this folder, so the constants that it uses live here too."""

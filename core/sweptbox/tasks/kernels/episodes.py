@@ -1,147 +1,135 @@
-"""The one compiled call of a step: actions, ticks, rewards, resets and observations."""
+"""How episodes begin and end, for every task. The driver calls the entries, and a fused step calls their parts."""
 
-from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import World
-from sweptbox.kernels.sensors.state import Byte, Sensor
-from sweptbox.kernels.tick import tick
-from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Float32, Span
-from sweptbox.runtime.prefetch import prefetch, prefetcher
-from sweptbox.tasks.kernels.goals import Survey, judge, read_events, reward
-from sweptbox.tasks.kernels.senses import observe
-from sweptbox.tasks.kernels.starts import restart
-from sweptbox.tasks.kernels.state import LOOK, RESTART, SAME_STEP, Call, Episode, Rules, Terms
+import numpy as np
 
-CHUNK = 16  # environments that take each stage together, so that their waits overlap
-Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
-_prefetch_course = prefetcher("origin", "player", "coins", "balls")
+from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.rows.restarts import BatchRecord, restart_world
+from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.layouts import Record, Span
+from sweptbox.tasks.kernels import splitmix
+from sweptbox.tasks.kernels.splitmix import STRIDE
+
+_mix = inlined(splitmix.mix)
+_to_fraction = inlined(splitmix.to_fraction)
 
 
-@inlined
-def _start(survey: Survey, world: World, scratch: Scratch, rules: Rules, episode: Episode) -> None:
-    restart(world, scratch.nearby, rules, episode)
-    course = rules.courses[episode.level]
-    survey(world, course, episode)
-    episode.per_distance = 1 / max(episode.remaining, course.cell_size[0])
+class Episode(Record):
+    """The present episode of one world."""
+
+    level: int  # negative if that has been replaced since
+    steps: int
+    over: bool
+    # These outlive the episode
+    random: int  # the state of the world's own stream, so that its episodes do not depend on its batch
+    chosen: int  # the level that every episode gets, or negative to draw one
+    event_count: int
+    last_event: Event  # for `watch`; its tick is zero unless it is of this episode
 
 
-@inlined
-def _level_shown(rules: Rules, episode: Episode) -> int:
-    return episode.level if episode.level < rules.level_count else -1
+class EpisodeTable(Record):
+    """The episodes of a batch, and the rules that they share."""
 
-
-@inlined
-def _press(world: World, rules: Rules, episode: Episode, action: int, terms: Terms) -> None:
-    control = world.controls[rules.courses[episode.level].player]
-    pressed = rules.actions[action]
-    control.move = pressed.move
-    control.jump = pressed.jump
-    control.boost = pressed.boost
-    control.drop = pressed.drop
-    terms.boost = pressed.boost & (control.boosts > 0)
-    world.ticks_left = rules.ticks_per_step
-    world.stopped = False
-    episode.stepping = True
+    batch: Span[BatchRecord]  # just one
+    episodes: Span[Episode]
+    cumulative_weights: Span[float]  # of the levels; empty if they are all alike
+    max_steps: int
+    resets_in_same_step: bool
+    draws_lone_level: bool  # it takes a number from the stream even if there is only one level
 
 
 @inlined
-def _look_ahead(worlds: Span[World], episodes: Span[Episode], rules: Rules, number: int) -> None:
-    """Prefetches the records two on, and what the next ones point to. The columns come in order by themselves."""
-    prefetch(worlds, number + 2)
-    _prefetch_course(rules.courses, episodes[number + 2].level)
-    world = worlds[number + 1]
-    course = rules.courses[episodes[number + 1].level]
-    prefetch(world.controls, course.player)
-    prefetch(world.dynamics, course.player)
-    prefetch(world.surroundings, course.player)
-    prefetch(world.roster, 0)
-    prefetch(course.targets, 0)
-    prefetch(course.first_coins, 0)
+def _draw_bits(episode: Episode) -> np.uint64:
+    state = np.uint64(episode.random) + STRIDE
+    episode.random = int(np.int64(state))
+    bits: np.uint64 = _mix(state)
+    return bits
+
+
+@kernel
+def draw_between(episode: Episode, low: float, high: float) -> float:
+    """Draws a number evenly from a range, from the episode's stream."""
+    fraction: float = _to_fraction(_draw_bits(episode))
+    return low + (high - low) * fraction
 
 
 @inlined
-def _play(
-    survey: Survey,
-    worlds: Span[World],
-    episodes: Span[Episode],
-    rules: Rules,
-    actions: Span[int],
-    terms: Span[Terms],
-    scratch: Scratch,
-    first: int,
-    end: int,
+def _draw_level(table: EpisodeTable, episode: Episode) -> int:
+    count = len(table.batch[0].start_of_source)
+    if count == 1 and not table.draws_lone_level:
+        return 0
+    weights = table.cumulative_weights
+    if len(weights) == 0:
+        return int(np.int64(_draw_bits(episode) % np.uint64(count)))
+    drawn = draw_between(episode, 0.0, weights[count - 1])
+    low, high = 0, count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if drawn < weights[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@kernel
+def begin_episode(table: EpisodeTable, row: int) -> None:
+    """Gives one world its chosen level or draws one, and restarts it as that."""
+    episode = table.episodes[row]
+    episode.level = _draw_level(table, episode) if episode.chosen < 0 else episode.chosen
+    episode.steps = 0
+    episode.over = False
+    episode.last_event.tick = 0
+    table.batch[0].source_of_world[row] = episode.level
+    restart_world(table.batch[0], row)
+
+
+@inlined
+def count_step(table: EpisodeTable, episode: Episode, terminated: bool) -> bool:
+    """Counts a step of an episode, which is then over if it has terminated. Returns whether it is truncated."""
+    episode.steps += 1
+    truncated = episode.steps >= table.max_steps
+    episode.over = terminated or truncated
+    return truncated
+
+
+@inlined
+def note_event(episode: Episode, event: Event) -> None:
+    episode.last_event = event
+    episode.event_count += 1
+
+
+@Entry
+def begin_episodes(tables: Span[EpisodeTable], where: Span[bool]) -> int:
+    """Begins an episode in each world of a mask."""
+    for row in range(len(where)):
+        if where[row]:
+            begin_episode(tables[0], row)
+    return len(where)
+
+
+@Entry
+def count_steps(
+    tables: Span[EpisodeTable],
+    events: Span[Event],
+    terminated: Span[bool],
+    truncated: Span[bool],
+    restarting: Span[bool],
 ) -> int:
-    """Runs the ticks of some environments' steps, or those that are left of them.
+    """Counts a step of every world, and marks those that are to restart now. Returns how many those are.
 
-    Gives `end`, or the first environment whose step is unfinished because a buffer is too small.
+    A world whose episode was over before the step has no end, and restarts. `truncated` must start as zeros.
     """
-    for _ in range(rules.ticks_per_step):
-        ticked = 0
-        for number in range(first, end):
-            world = worlds[number]
-            episode = episodes[number]
-            if number + 2 < len(worlds):
-                _look_ahead(worlds, episodes, rules, number)
-            if actions[number] < 0 or episode.over:
-                continue
-            if not episode.stepping:
-                _press(world, rules, episode, actions[number], terms[number])
-            if world.ticks_left > 0 and not world.stopped:
-                if not tick(world, scratch, 0, world.dt):
-                    end = number
-                    break
-                world.ticks_left = world.ticks_left - 1
-                ticked = ticked | 1 << (number - first)
-                read_events(scratch.log, rules, rules.courses[episode.level], episode, terms[number])
-        for number in range(first, end):
-            if ticked >> (number - first) & 1:
-                judge(survey, worlds[number], rules.courses[episodes[number].level], episodes[number], terms[number])
-        if not ticked:
-            break
-    return end
-
-
-@inlined
-def run_steps(
-    survey: Survey,
-    call: Call,
-    actions: Span[int],
-    outputs: Outputs,
-    scratch: Scratch,
-    sensor: Sensor,
-    first: int,
-    end: int,
-) -> int:
-    """Rewards, ends and terms must start as zeros. Gives `end`, or the environment at which the buffers ran out."""
-    worlds = call.worlds
-    episodes = call.episodes
-    rules = call.rules
-    observations, pixels, rewards, terminated, truncated, terms, levels = outputs
-    while first < end:
-        wanted = min(first + CHUNK, end)
-        reached = _play(survey, worlds, episodes, rules, actions, terms, scratch, first, wanted)
-        for number in range(first, reached):
-            world = worlds[number]
-            episode = episodes[number]
-            at = number * rules.observation_size
-            if actions[number] == LOOK:
-                survey(world, rules.courses[episode.level], episode)
-            elif actions[number] == RESTART or episode.over:
-                _start(survey, world, scratch, rules, episode)
-            else:
-                episode.steps = episode.steps + 1
-                episode.stepping = False
-                rewards[number] = reward(terms[number], rules.weights)
-                terminated[number] = world.stopped
-                truncated[number] = episode.steps >= rules.max_steps
-                episode.over = terminated[number] or truncated[number]
-                if episode.over and rules.autoreset == SAME_STEP:
-                    observe(world, scratch, sensor, rules, episode, call.final_observations, call.final_pixels, at)
-                    call.final_levels[number] = _level_shown(rules, episode)
-                    _start(survey, world, scratch, rules, episode)
-            observe(world, scratch, sensor, rules, episode, observations, pixels, at)
-            levels[number] = _level_shown(rules, episode)
-        if reached < wanted:
-            return reached
-        first = reached
-    return end
+    table = tables[0]
+    for item in range(len(events)):
+        note_event(table.episodes[events[item].world], events[item])
+    restarts = 0
+    for row in range(len(terminated)):
+        episode = table.episodes[row]
+        if episode.over:
+            terminated[row] = False
+            restarting[row] = True
+        else:
+            truncated[row] = count_step(table, episode, terminated[row])
+            restarting[row] = episode.over and table.resets_in_same_step
+        restarts += restarting[row]
+    return restarts

@@ -6,23 +6,25 @@ from sweptbox.kernels.data.state import World
 from sweptbox.kernels.sensors.state import Byte, Sensor
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Float32, Span
-from sweptbox.tasks.kernels.episodes import run_steps
-from sweptbox.tasks.kernels.goals import to_nearest
-from sweptbox.tasks.kernels.state import Call, Course, Episode, Terms
+from sweptbox.tasks.kernels.fused_step import run_fused_step
+from sweptbox.tasks.kernels.rewards import offset_to_nearest
+from sweptbox.tasks.kernels.state import Progress, TaskRecord, Terms, TileMap
 
 
 @inlined
-def _survey(world: World, course: Course, episode: Episode) -> None:
-    episode.to_target = to_nearest(world, world.colliders[course.player].centre, course.targets, course.balls)
-    episode.remaining, motion, own = length(episode.to_target), world.motions[course.player], episode.own
-    own.first = motion.on_ground
-    own.second = motion.on_ceiling
-    own.third = min(world.controls[course.player].boosts / course.full_boosts, 1.0)
+def _measure(world: World, tile_map: TileMap, progress: Progress) -> None:
+    """What remains is the way to the nearest goal."""
+    player = tile_map.player
+    progress.to_target = offset_to_nearest(world, world.colliders[player].centre, tile_map.targets, tile_map.balls)
+    progress.remaining = length(progress.to_target)
+    progress.features.first = world.motions[player].on_ground
+    progress.features.second = world.motions[player].on_ceiling
+    progress.features.third = min(world.controls[player].boosts / tile_map.full_boosts, 1.0)
 
 
 @Entry
 def run_platformer(
-    calls: Span[Call],
+    tasks: Span[TaskRecord],
     actions: Span[int],
     observations: Span[Float32],
     pixels: Span[Byte],
@@ -36,5 +38,6 @@ def run_platformer(
     first: int,
     end: int,
 ) -> int:
+    """The fused kernel of this task. `run_fused_step` explains its arguments."""
     outputs = observations, pixels, rewards, terminated, truncated, terms, levels
-    return run_steps(_survey, calls[0], actions, outputs, scratches[0], sensors[0], first, end)
+    return run_fused_step(_measure, tasks[0], actions, outputs, scratches[0], sensors[0], first, end)

@@ -1,11 +1,10 @@
-"""What environments hold beside their worlds."""
+"""What a compiled task holds beside its worlds and its episodes."""
 
-from sweptbox.kernels.data.scratch import Event
-from sweptbox.kernels.data.state import World
 from sweptbox.kernels.sensors.state import Byte
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
+from sweptbox.tasks.kernels.episodes import EpisodeTable
 
-# What a thing is to the player. An observation shows it times `SHADE`.
+# The kinds of thing that a player tells apart. An observation shows a kind times `KIND_SCALE`.
 HAZARD = -4
 GOAL = -2
 COIN = -1
@@ -14,10 +13,19 @@ LOOSE = 1
 PARTIAL = 2
 SOLID = 4
 NO_KIND = 127
-SHADE = 0.25
-TILES, RAYS, PIXELS = range(3)
-RESTART, LOOK = -1, -2  # in place of an action
-NEXT_STEP, SAME_STEP, DISABLED = range(3)
+KIND_SCALE = 0.25
+
+TILES, RAYS, PIXELS = range(3)  # the kinds of observation
+STATE_SIZE = 11  # numbers about the player, before the tiles or the rays
+PATCH_COLUMNS = 11  # of the tiles that it sees
+PATCH_ROWS = 9
+RAY_COUNT = 32
+
+# What the fused kernel can be asked to do with a world, in place of an action
+SKIP = -1
+OBSERVE = -2
+SET_UP = -3  # an episode that has just begun
+RESUME = -4  # an episode that has been loaded
 
 
 class Coin(Record):
@@ -28,8 +36,8 @@ class Coin(Record):
     row: Int32
 
 
-class Course(Record):
-    """A prepared level, which any number of environments share."""
+class TileMap(Record):
+    """What never changes in one level, as a grid of kinds, with the parts that its bodies play."""
 
     origin: Vector  # the top left of `cells`
     cell_size: Vector
@@ -40,17 +48,18 @@ class Course(Record):
     player: int  # its slot
     full_speed: float  # what an observation shows as 1
     full_boosts: float
-    cells: Span[Int8]  # the kinds of what never changes, row by row, with a patch of empty cells all round
+    cells: Span[Int8]  # row by row, with a patch of empty cells all round
     coins: Span[Coin]  # by column
     first_coins: Span[Int32]  # of each column, and one more
     kinds: Span[Int8]  # by slot
-    inks: Span[Byte]
+    inks: Span[Byte]  # by slot: its colour's place in the pixel sensor's palette
     targets: Span[Int32]  # slots of the goals or buttons
     balls: Span[Int32]
-    start: World
 
 
 class Action(Record):
+    """The inputs that one discrete action stands for."""
+
     move: Vector
     jump: bool
     boost: bool
@@ -69,61 +78,44 @@ class Terms(Record):
     time: float
 
 
-class Rules(Record):
-    """The same for every environment of a batch."""
-
-    courses: Span[Course]
-    actions: Span[Action]
-    rays: Span[Vector]  # in cells
-    odds: Span[float]  # the running sums of the levels' weights; none if they are all alike
-    weights: Terms
-    level_count: int  # any courses after these were replaced, and are only played to the end
-    observation: int
-    observation_size: int
-    ticks_per_step: int
-    max_steps: int
-    autoreset: int
-    winning_kind: int  # what the player wins by touching
-    gravities: Vector  # the least and the greatest factor, if it `varies`
-    speeds: Vector
-    start_range: float
-    varies: bool
-    owns_dynamics: bool  # zones and variation change them, so each environment has its own
-
-
 class Features(Record):
-    """Three numbers of an observation."""
+    """The three numbers of an observation that each task chooses for itself."""
 
     first: Float32
     second: Float32
     third: Float32
 
 
-class Episode(Record):
-    level: int
-    steps: int
-    stepping: bool  # its step is waiting for larger buffers
-    over: bool
-    # Derived from the world by the task's `survey`
-    solved: bool
-    pressed: Int32  # buttons
+class Progress(Record):
+    """How far one world is from being won. The task's own kernel measures it."""
+
     remaining: float  # the distance still to cover
+    per_distance: float  # one over `remaining` at the start of the episode
     to_target: Vector
-    own: Features
-    per_distance: float  # one over `remaining` at the start
-    # These outlive the episode
-    random: int
-    chosen: int  # the level that every episode gets, or `ANY_LEVEL`
-    event_count: int
-    last_event: Event  # for an onlooker; its tick is zero unless it is of this episode
+    features: Features
+    pressed: Int32  # buttons
+    solved: bool
+    stepping: bool  # its step has begun, and is waiting for larger buffers
 
 
-class Call(Record):
-    """What every step of a batch is given. Its observations and its pixels are the same memory."""
+class TaskRecord(Record):
+    """All that the fused kernel works on, but for a step's actions and results."""
 
-    rules: Rules
-    worlds: Span[World]
-    episodes: Span[Episode]
+    table: Span[EpisodeTable]  # just one
+    progress: Span[Progress]  # by world
+    tile_maps: Span[TileMap]  # by start state
+    actions: Span[Action]
+    rays: Span[Vector]  # in cells
+    weights: Terms
+    observation: int
+    observation_size: int
+    ticks_per_step: int
+    winning_kind: int  # what the player wins by touching
+    gravity_factors: Vector  # the least and the greatest, if it `varies`
+    speed_factors: Vector
+    start_range: float
+    varies: bool
+    cancelled: bool  # another thread sets it
     final_observations: Span[Float32]
-    final_pixels: Span[Byte]
+    final_pixels: Span[Byte]  # the same memory
     final_levels: Span[int]

@@ -1,16 +1,17 @@
-"""The base class of a task of your own."""
+"""The base class of every task."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
-from gymnasium.spaces import Space
 from numpy.typing import NDArray
 
+from sweptbox.definitions.batches import BatchStep
+from sweptbox.tasks.streams import Streams
+
 if TYPE_CHECKING:  # a client of a server needs no engine
-    from sweptbox import Batch, World
-    from sweptbox.batch import BatchStep
-    from sweptbox.tasks.streams import Streams
+    from sweptbox.batch import Batch
+    from sweptbox.world import World
 
 Array = NDArray[Any]
 
@@ -20,8 +21,9 @@ class Task:
 
     agents: Sequence[str] = ("player",)
     """The controlled bodies that actions drive. The spaces are one agent's."""
-    action_space: Space[Any]
-    observation_space: Space[Any]
+    action_space: Any
+    """One of Gymnasium's `Box`, `Discrete`, `MultiDiscrete` and `MultiBinary`, as `observation_space` is."""
+    observation_space: Any
     scripted: Sequence[str] = ()
     """More controlled bodies, whose inputs `act` gives after the agents'."""
     terms: Sequence[str] = ()
@@ -41,23 +43,23 @@ class Task:
         return task
 
     def worlds(self) -> Sequence["World"]:
-        """The worlds that episodes start from. Each episode draws one."""
+        """Returns the worlds that episodes start from. Each episode draws one."""
         raise NotImplementedError(f"{type(self).__name__} needs a method worlds")
 
     def prepare(self, batch: "Batch") -> None:
         """Called once, before the first reset. Make your own arrays here, with a row for each world."""
 
-    def reset(self, batch: "Batch", where: Array, random: "Streams") -> None:
+    def reset(self, batch: "Batch", where: Array, random: Streams) -> None:
         """Varies the new episodes of a (worlds,) mask, which have just been copied from their worlds."""
 
     def act(self, batch: "Batch", actions: Array) -> Mapping[str, Any] | None:
         """Turns (worlds, agents, ...) actions into the keywords of `batch.step`, with inputs in the same order."""
         raise NotImplementedError(f"{type(self).__name__} needs a method act")
 
-    def judge(self, batch: "Batch", events: "BatchStep") -> tuple[Any, ...]:
-        """Gives rewards (worlds, agents) and terminated (worlds,); with `terms`, also a dict of (worlds, agents)."""
+    def judge(self, batch: "Batch", events: BatchStep) -> tuple[Any, ...]:
+        """Returns rewards (worlds, agents) and terminated (worlds,); with `terms`, also a dict of (worlds, agents)."""
         raise NotImplementedError(f"{type(self).__name__} needs a method judge")
 
     def observe(self, batch: "Batch") -> Array:
-        """Gives (worlds, agents, ...), and changes nothing."""
+        """Returns observations as (worlds, agents, ...), and changes nothing."""
         raise NotImplementedError(f"{type(self).__name__} needs a method observe")

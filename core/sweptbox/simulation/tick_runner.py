@@ -1,0 +1,114 @@
+"""Runs kernels over a table of worlds, on one thread or several, and grows their buffers as they need."""
+
+from collections.abc import Callable
+
+from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.kernels.tick import run_ticks
+from sweptbox.runtime.tables import Table
+from sweptbox.runtime.threads import run_together, split
+from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.workspace import Workspace
+
+UNLIMITED = 2**62
+EVENT_COPIES = 3  # of a step's events: in the log, taken out of it, and in the result
+RowKernel = Callable[[Workspace, int, int], int]
+"""Runs the rows from `first` to `end`. Returns `end`, or the row at which it had to stop."""
+ThreadTask = tuple[Workspace, int, int]
+"""The arguments of a `RowKernel` for one thread."""
+
+
+class TickRunner:
+    """A table with a row for each world, and working memory for each thread that runs some of the rows."""
+
+    def __init__(self, worlds: Table, most_found: int, threads: int = 1) -> None:
+        """`most_found` is the most edges or boxes that one search of any row's level can list."""
+        self.worlds = worlds
+        self.most_found = most_found
+        self._rows_by_thread = split(len(worlds.records), threads)
+        self._workspaces: list[Workspace] = []
+        self._tasks: list[ThreadTask] = []
+        self._generation = -1  # of `worlds` when the tasks were made
+
+    @property
+    def nbytes(self) -> int:
+        """How much memory the rows and the threads' work take."""
+        self.workspace()
+        return self.worlds.nbytes + sum([space.table.nbytes for space in self._workspaces])
+
+    def workspace(self) -> Workspace:
+        """Returns working memory for the calling thread, large enough for the rows as they are now."""
+        if self._generation != self.worlds.generation:
+            self._make_tasks()
+        return self._workspaces[0]
+
+    def workspaces(self, count: int) -> list[Workspace]:
+        """Returns working memory for that many threads."""
+        spaces = self._workspaces
+        capacity = capacity_of(self.worlds)
+        if spaces and spaces[0].capacity < capacity:
+            spaces.clear()
+        if spaces:
+            capacity = spaces[0].capacity
+        while len(spaces) < count:
+            spaces.append(Workspace(self.worlds.dimensions, capacity, self.most_found))
+        return spaces[:count]
+
+    def _make_tasks(self) -> None:
+        spaces = self.workspaces(len(self._rows_by_thread))
+        self._tasks = [(space, rows.start, rows.stop) for space, rows in zip(spaces, self._rows_by_thread, strict=True)]
+        self._generation = self.worlds.generation
+
+    def run(
+        self,
+        kernel: RowKernel,
+        rows: range | None = None,
+        most_growth: int = UNLIMITED,
+        most_events: int = UNLIMITED,
+        claim: Claim = unlimited,
+    ) -> None:
+        """Runs a kernel over all rows on all threads, or over `rows` on this one, growing buffers until its ticks fit.
+
+        A thread stops once it has logged `most_events`. A tick that needs room for over `most_growth` events or links
+        is not run, and raises. `claim` is told how many more bytes the buffers are about to take. Growing the rows'
+        own arrays moves them, so it waits until every thread has stopped.
+        """
+        space = self.workspace()
+        tasks = self._tasks if rows is None else [(space, rows.start, rows.stop)]
+        while tasks:
+            reached = run_together(kernel, tasks)
+            unfinished = []
+            for number, (space, _, end) in enumerate(tasks):
+                if reached[number] < end and space.log.event_count < most_events:
+                    self._grow_buffers(space, most_growth, claim)
+                    unfinished.append((space, reached[number], end))
+            tasks = unfinished
+
+    def _grow_buffers(self, space: Workspace, most_growth: int, claim: Claim) -> None:
+        """Claims the memory for twice the events and links that a tick wanted, and then makes that room."""
+        log = space.log
+        if max(log.wanted_events - log.event_count, log.link_count) <= most_growth:  # otherwise it is refused below
+            event_bytes = space.table.item_type("log.events").itemsize
+            link_bytes = event_bytes + len(self.worlds.records) * self.worlds.item_type("links").itemsize
+            claim(2 * (log.wanted_events * event_bytes * EVENT_COPIES + log.link_count * link_bytes))
+        space.make_room(self.worlds, most_growth)
+
+    def run_ticks(
+        self,
+        share: float = 1.0,
+        most_growth: int = UNLIMITED,
+        most_events: int = UNLIMITED,
+        rows: range | None = None,
+        claim: Claim = unlimited,
+    ) -> None:
+        """Runs each row's `ticks_left`, each a `share` of its `dt`."""
+        entry = run_ticks[self.worlds.dimensions]
+        worlds = self.worlds.records
+
+        def kernel(space: Workspace, first: int, end: int) -> int:
+            return entry(worlds, space.records, first, end, share, most_events)
+
+        self.run(kernel, rows, most_growth, most_events, claim)
+
+    def take_events(self) -> bytes:
+        """Empties the threads' logs, and returns the records of their events, by row and then in order."""
+        return b"".join(map(Workspace.take_events, self._workspaces))

@@ -1,0 +1,79 @@
+"""Saves a written task's attributes, so that none that matters is lost.
+
+An attribute is saved if it is made of arrays, numbers, text, collections and random generators. Any other is part of
+the task's set-up, such as a space or a path, which whoever restores the snapshot supplies again. That holds only while
+it stays as it was when the task was handed over, so a snapshot is refused once the hooks have set or changed one.
+"""
+
+import pickle
+from collections.abc import Mapping
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from sweptbox.errors import InvalidInput
+from sweptbox.storage.envelope import require
+from sweptbox.storage.values import Unsavable, decode_value, encode_value
+from sweptbox.tasks.task import Task
+
+SetUp = dict[str, Any]
+"""The pickle of each attribute of a task, or the value itself if it cannot be pickled."""
+CODE = (FunctionType, BuiltinFunctionType, ModuleType, type)
+
+
+def _attributes_of(task: Task) -> dict[str, Any]:
+    """Returns an instance's own attributes, those in `__slots__` too."""
+    state: Any = object.__getstate__(task)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, {})
+    return {**(in_dict or {}), **in_slots}
+
+
+def _freeze(value: Any) -> bytes | None:
+    """Returns a value's pickle, or None if it has none."""
+    try:
+        return pickle.dumps(value)
+    except Exception:  # a class may raise anything to say so
+        return None
+
+
+def record_set_up(task: Task) -> SetUp:
+    """Returns the attributes of a task that is being handed over, before any of its hooks has run."""
+    return {name: _freeze(value) or value for name, value in _attributes_of(task).items()}
+
+
+def new_task_like(task: Task, set_up: SetUp) -> Task:
+    """Returns another task, as this one was when it was handed over."""
+    fresh = type(task).__new__(type(task))
+    for name, recorded in set_up.items():
+        setattr(fresh, name, pickle.loads(recorded) if isinstance(recorded, bytes) else recorded)
+    return fresh
+
+
+def save_attributes(task: Task, set_up: SetUp) -> dict[str, str]:
+    """Returns the encoded value of each attribute that can be saved, and refuses if any other has changed."""
+    saved = {}
+    for name, value in _attributes_of(task).items():
+        try:
+            saved[name] = encode_value(value)
+        except Unsavable as error:
+            if not _is_unchanged(value, set_up.get(name)):
+                raise InvalidInput(
+                    f"{type(task).__name__}.{name} holds a {error}, which a snapshot cannot keep. Keep state in "
+                    "arrays, numbers, text, lists, dicts or random generators, and make anything else in __init__"
+                ) from None
+    return saved
+
+
+def _is_unchanged(value: Any, recorded: Any) -> bool:
+    if isinstance(recorded, bytes):
+        return _freeze(value) == recorded
+    return isinstance(value, CODE) and value is recorded
+
+
+def restore_attributes(task: Task, saved: Mapping[str, str]) -> None:
+    """Gives a task what `save_attributes` gave. A snapshot cannot replace a hook or another method."""
+    for name, text in saved.items():
+        require(not callable(getattr(type(task), name, None)), f"values of {name}")
+        try:
+            setattr(task, name, decode_value(name, text))
+        except AttributeError:  # a property
+            require(False, f"values of {name}")

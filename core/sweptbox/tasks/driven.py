@@ -1,0 +1,88 @@
+"""What the driver needs of a task besides its hooks. `Hooks` gives it to a written task, and a compiled one has it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sweptbox.definitions.environments import EnvironmentOptions
+from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.spaces import Space
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.origins import Origin, Origins
+from sweptbox.simulation.rows import Rows, Sharing
+from sweptbox.storage.environments import SavedLevels
+from sweptbox.tasks.episodes import Episodes
+from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.task import Task
+
+PIXEL_SPACE = Space(kind="Box", shape=(64, 64, 3), dtype="uint8", low=(0,), high=(255,))
+
+
+@dataclass(frozen=True)
+class LevelSet:
+    """The start states of a task, one for each level, with the warnings about them."""
+
+    starts: Origins
+    warnings: Sequence[str]
+
+
+class DrivenTask(Task, ABC):
+    """A task with its options applied, whose hooks give arrays of the right shapes and types."""
+
+    action_space: Space
+    observation_space: Space
+    task: Task
+    """The task as its user knows it."""
+
+    @abstractmethod
+    def spell_out(self, options: EnvironmentOptions) -> EnvironmentOptions:
+        """Returns the options with every default that the task takes written in."""
+
+    @abstractmethod
+    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> LevelSet:
+        """Opens the levels that the options name."""
+
+    def retire(self, starts: Sequence[Origin], limits: Limits, claim: Claim) -> Sequence[Origin]:
+        """Returns start states that running episodes are to finish in, now that their levels have been replaced."""
+        return starts
+
+    def sharing(self, starts: Origins) -> Sharing:
+        """Returns what its worlds can share with these start states."""
+        return Sharing.NOTHING
+
+    @abstractmethod
+    def attach(self, episodes: Episodes) -> None:
+        """Is told of its episodes: at first, and whenever they are replaced."""
+
+    @abstractmethod
+    def begin_step(self, actions: Array) -> StepJob:
+        """Returns the step of these checked actions, of which nothing has run yet."""
+
+    @abstractmethod
+    def level_sizes(self) -> Array:
+        """Returns (n, 2) widths and heights that a picture must have room for."""
+
+    @abstractmethod
+    def text(self, row: int, agent: int) -> str:
+        """Draws one agent's environment in characters."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """About how much memory its own state takes."""
+
+    @abstractmethod
+    def save_levels(self, rows: Rows) -> SavedLevels:
+        """Saves the start states that are in use, as far as the options do not say what they are."""
+
+    @abstractmethod
+    def restore_levels(self, saved: SavedLevels, rows: Rows, limits: Limits, claim: Claim) -> tuple[Origins, Array]:
+        """Returns the saved start states and each level's number among them. `rows` are new ones of the options."""
+
+    @abstractmethod
+    def save_attributes(self) -> dict[str, str]:
+        """Saves its own state, or refuses if some of that cannot be saved."""
+
+    @abstractmethod
+    def restore_attributes(self, saved: Mapping[str, str]) -> None:
+        """Takes on its saved state, once its worlds have been restored."""

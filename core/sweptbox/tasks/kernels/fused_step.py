@@ -1,0 +1,179 @@
+"""The whole step of a compiled task in one call: actions, ticks, rewards, resets and observations."""
+
+from sweptbox.kernels.collision.impacts import first_impact
+from sweptbox.kernels.collision.level_index import gather_edges
+from sweptbox.kernels.data.scratch import Nearby, Scratch
+from sweptbox.kernels.data.state import World
+from sweptbox.kernels.rows.restarts import BatchRecord
+from sweptbox.kernels.rows.writes import place, scale_gravity
+from sweptbox.kernels.sensors.state import Byte, Sensor
+from sweptbox.kernels.tick import tick
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Float32, Span, Vector
+from sweptbox.runtime.prefetch import prefetch, prefetcher
+from sweptbox.runtime.vectors import with_part, zero
+from sweptbox.tasks.kernels.episodes import Episode, begin_episode, count_step, draw_between
+from sweptbox.tasks.kernels.observations import observe
+from sweptbox.tasks.kernels.rewards import Measure, judge_events, judge_positions, weigh_terms
+from sweptbox.tasks.kernels.state import OBSERVE, RESUME, SET_UP, Progress, TaskRecord, Terms, TileMap
+
+CHUNK = 16  # worlds that take each stage together, so that their waits for memory overlap
+Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
+"""Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
+_prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
+
+
+@kernel
+def _randomise(world: World, nearby: Nearby, task: TaskRecord, episode: Episode, player: int) -> None:
+    """Draws what the option `vary` asks for: the gravity, the player's speed, and where it starts."""
+    gravity_factor = draw_between(episode, task.gravity_factors[0], task.gravity_factors[1])
+    for slot in range(world.slot_count):
+        scale_gravity(world, slot, world.dynamics[slot].gravity_scale * gravity_factor)
+    world.controls[player].speed *= draw_between(episode, task.speed_factors[0], task.speed_factors[1])
+
+    body = world.colliders[player]
+    shift: Vector = zero(body.centre)
+    for axis in range(len(shift)):
+        if axis != world.vertical or world.gravity == 0:
+            shift = with_part(shift, axis, draw_between(episode, -task.start_range, task.start_range))
+    gather_edges(world.level, body.centre, body.extent + abs(shift), nearby)
+    fraction = min(max(first_impact(world, nearby, body, body.centre, shift)[1], 0.0), 1.0)
+    place(world, player, body.centre - world.dynamics[player].offset + shift * fraction)
+
+
+@inlined
+def _measure_start(measure: Measure, world: World, tile_map: TileMap, progress: Progress) -> None:
+    measure(world, tile_map, progress)
+    progress.per_distance = 1 / max(progress.remaining, tile_map.cell_size[0])
+    progress.stepping = False
+
+
+@inlined
+def _set_up(measure: Measure, task: TaskRecord, batch: BatchRecord, scratch: Scratch, row: int) -> None:
+    """The task's part of a reset, after the world has restarted."""
+    world = batch.worlds[row]
+    tile_map = task.tile_maps[batch.start_of_world[row]]
+    if task.varies:
+        _randomise(world, scratch.nearby, task, task.table[0].episodes[row], tile_map.player)
+    _measure_start(measure, world, tile_map, task.progress[row])
+
+
+@inlined
+def _act(world: World, task: TaskRecord, player: int, action: int, terms: Terms) -> None:
+    """Gives the player the inputs of an action, and the world its ticks."""
+    control = world.controls[player]
+    inputs = task.actions[action]
+    control.move = inputs.move
+    control.jump = inputs.jump
+    control.boost = inputs.boost
+    control.drop = inputs.drop
+    terms.boost = inputs.boost & (control.boosts > 0)
+    world.ticks_left = task.ticks_per_step
+    world.stopped = False
+
+
+@inlined
+def _prefetch_next(worlds: Span[World], starts: Span[int], tile_maps: Span[TileMap], row: int) -> None:
+    """Prefetches the records two rows on, and what the next row's point to. Columns come in order by themselves."""
+    prefetch(worlds, row + 2)
+    _prefetch_tile_map(tile_maps, starts[row + 2])
+    world = worlds[row + 1]
+    tile_map = tile_maps[starts[row + 1]]
+    prefetch(world.controls, tile_map.player)
+    prefetch(world.dynamics, tile_map.player)
+    prefetch(world.surroundings, tile_map.player)
+    prefetch(world.roster, 0)
+    prefetch(tile_map.targets, 0)
+    prefetch(tile_map.first_coins, 0)
+
+
+@inlined
+def _run_ticks(
+    measure: Measure, task: TaskRecord, actions: Span[int], terms: Span[Terms], scratch: Scratch, first: int, end: int
+) -> int:
+    """Runs the ticks of a chunk's steps, or those that are left of them, and judges each tick.
+
+    Returns `end`, or the first row whose step is unfinished because a buffer is too small.
+    """
+    episodes = task.table[0].episodes
+    worlds = task.table[0].batch[0].worlds
+    starts = task.table[0].batch[0].start_of_world
+    tile_maps = task.tile_maps
+    for _ in range(task.ticks_per_step):
+        ticked = 0  # a bit for each row of the chunk
+        for row in range(first, end):
+            if row + 2 < len(worlds):
+                _prefetch_next(worlds, starts, tile_maps, row)
+            if actions[row] < 0 or episodes[row].over or task.cancelled:
+                continue
+            world = worlds[row]
+            tile_map = tile_maps[starts[row]]
+            if not task.progress[row].stepping:
+                task.progress[row].stepping = True
+                _act(world, task, tile_map.player, actions[row], terms[row])
+            if world.ticks_left > 0 and not world.stopped:
+                if not tick(world, scratch, 0, world.dt):
+                    end = row
+                    break
+                world.ticks_left -= 1
+                ticked |= 1 << (row - first)
+                judge_events(scratch.log, task, tile_map, episodes[row], terms[row])
+        for row in range(first, end):
+            if ticked >> (row - first) & 1:
+                judge_positions(measure, worlds[row], tile_maps[starts[row]], task.progress[row], terms[row])
+        if not ticked:
+            break
+    return end
+
+
+@inlined
+def run_fused_step(
+    measure: Measure,
+    task: TaskRecord,
+    actions: Span[int],
+    outputs: Outputs,
+    scratch: Scratch,
+    sensor: Sensor,
+    first: int,
+    end: int,
+) -> int:
+    """Steps some rows. Returns `end`, or the row at which the buffers ran out.
+
+    Rewards, ends and terms must start as zeros. A negative action is one of the commands of `state.py`.
+    """
+    table = task.table[0]
+    batch = table.batch[0]
+    observations, pixels, rewards, terminated, truncated, terms, levels = outputs
+    while first < end and not task.cancelled:
+        chunk_end = min(first + CHUNK, end)
+        reached = _run_ticks(measure, task, actions, terms, scratch, first, chunk_end)
+        for row in range(first, reached):
+            action = actions[row]
+            episode = table.episodes[row]
+            offset = row * task.observation_size
+            begins = action >= 0 and episode.over
+            if action >= 0 and not episode.over:
+                task.progress[row].stepping = False
+                rewards[row] = weigh_terms(terms[row], task.weights)
+                terminated[row] = batch.worlds[row].stopped
+                truncated[row] = count_step(table, episode, terminated[row])
+                begins = episode.over and table.resets_in_same_step
+                if begins:
+                    observe(task, batch, row, scratch, sensor, task.final_observations, task.final_pixels, offset)
+                    task.final_levels[row] = episode.level
+            if begins:
+                begin_episode(table, row)
+            if begins or action == SET_UP:
+                _set_up(measure, task, batch, scratch, row)
+            start = batch.start_of_world[row]
+            if action == RESUME:
+                _measure_start(measure, batch.starts[start], task.tile_maps[start], task.progress[row])
+            if action in (OBSERVE, RESUME):
+                measure(batch.worlds[row], task.tile_maps[start], task.progress[row])
+            if action >= 0 or action == OBSERVE:
+                observe(task, batch, row, scratch, sensor, observations, pixels, offset)
+                levels[row] = episode.level
+        if reached < chunk_end:
+            return reached
+        first = reached
+    return end

@@ -1,0 +1,143 @@
+"""What the player of a compiled task observes: tiles, rays or pixels."""
+
+import math
+
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.rows.restarts import BatchRecord
+from sweptbox.kernels.sensors.painting import INSET
+from sweptbox.kernels.sensors.pixels import draw
+from sweptbox.kernels.sensors.rays import aim, cast, slot_met
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
+from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import scaled_copier
+from sweptbox.runtime.layouts import Float32, Span, Vector
+from sweptbox.runtime.vectors import greater, largest, lesser, with_part
+from sweptbox.tasks.kernels.rewards import RAY_LENGTH, describe_offset
+from sweptbox.tasks.kernels.state import (
+    EMPTY,
+    KIND_SCALE,
+    PARTIAL,
+    PATCH_COLUMNS,
+    PATCH_ROWS,
+    PIXELS,
+    RAYS,
+    SOLID,
+    STATE_SIZE,
+    TaskRecord,
+    TileMap,
+)
+
+PICTURE_WIDTH = 16.0  # cells across a picture
+_copy_scaled_row = scaled_copier(PATCH_COLUMNS, KIND_SCALE)
+
+
+@inlined
+def _vector(like: Vector, x: float, y: float) -> Vector:
+    """Returns a vector of the type of `like`."""
+    return with_part(with_part(like, 0, x), 1, y)
+
+
+@inlined
+def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Span[Float32], offset: int) -> None:
+    """Writes the patch of cells whose top left is given: the tile map, the coins that are left, and the movers."""
+    cells = tile_map.cells
+    columns = tile_map.columns
+    for row in range(PATCH_ROWS):
+        _copy_scaled_row(cells, (top + row) * columns + left, out, offset + row * PATCH_COLUMNS)
+    for item in range(tile_map.first_coins[left], tile_map.first_coins[left + PATCH_COLUMNS]):
+        coin = tile_map.coins[item]
+        if 0 <= coin.row - top < PATCH_ROWS and world.colliders[coin.slot].active:
+            out[offset + (coin.row - top) * PATCH_COLUMNS + coin.column - left] = tile_map.kinds[coin.slot] * KIND_SCALE
+    for item in range(world.roster_count):
+        slot = world.roster[item]
+        if slot != tile_map.player and tile_map.kinds[slot] != EMPTY:
+            _paint_mover(tile_map, world.colliders[slot], left, top, out, offset)
+
+
+@kernel
+def _paint_mover(tile_map: TileMap, body: Collider, left: int, top: int, out: Span[Float32], offset: int) -> None:
+    """Writes a moving body's kind into the cells of the patch that its bounds cover."""
+    centre = (body.centre - tile_map.origin) / tile_map.cell_size - _vector(body.centre, float(left), float(top))
+    extent = body.extent / tile_map.cell_size - INSET
+    size = _vector(centre, float(PATCH_COLUMNS), float(PATCH_ROWS))
+    low = lesser(greater(centre - extent, 0.0), size)
+    high = lesser(greater(centre + extent, 0.0), size)
+    for row in range(int(low[1]), math.ceil(high[1])):
+        for column in range(int(low[0]), math.ceil(high[0])):
+            out[offset + row * PATCH_COLUMNS + column] = tile_map.kinds[body.slot] * KIND_SCALE
+
+
+@kernel
+def _observe_rays(
+    world: World, scratch: Scratch, sensor: Sensor, task: TaskRecord, tile_map: TileMap, out: Span[Float32], offset: int
+) -> None:
+    """Writes the share of each ray that is clear, and then the kind that each meets."""
+    reach = tile_map.cell_size * RAY_LENGTH
+    near = scratch.nearby.found
+    count = 0
+    sensor.point.centre = world.colliders[tile_map.player].centre
+    sensor.point.mask = -1
+    sensor.own[0] = tile_map.player
+    for item in range(list_near(world, sensor.point.centre, reach, -1, near)):
+        near[count] = near[item]
+        count += tile_map.kinds[near[item]] != EMPTY
+    for number in range(len(task.rays)):
+        aim(scratch, sensor, number, task.rays[number] * reach)
+    cast(world, scratch, sensor, len(task.rays), count)
+    for number in range(len(task.rays)):
+        ray = scratch.bundle.rays[number]
+        if slot_met(ray) == LEVEL:
+            kind = PARTIAL if ray.fraction >= 0 and world.level.edges[ray.edge].one_way else SOLID
+        else:
+            kind = EMPTY if slot_met(ray) == NOBODY else tile_map.kinds[slot_met(ray)]
+        out[offset + number] = min(max(ray.fraction, 0.0), 1.0)
+        out[offset + len(task.rays) + number] = kind * KIND_SCALE
+
+
+@kernel
+def observe(
+    task: TaskRecord,
+    batch: BatchRecord,
+    row: int,
+    scratch: Scratch,
+    sensor: Sensor,
+    out: Span[Float32],
+    pixels: Span[Byte],
+    offset: int,
+) -> None:
+    """Writes one world's observation from `offset` on, to `out` or to `pixels`, which are the same memory."""
+    world = batch.worlds[row]
+    tile_map = task.tile_maps[batch.start_of_world[row]]
+    progress = task.progress[row]
+    catch_up(world, scratch.staging)
+    if task.observation == PIXELS:
+        sensor.cell = largest(tile_map.cell_size) * PICTURE_WIDTH / sensor.columns
+        draw(world, scratch, sensor, tile_map.player, tile_map.inks, 0, pixels, offset)
+        return
+    centre = world.colliders[tile_map.player].centre
+    motion = world.motions[tile_map.player]
+    # Far from the level, the patch stays in the empty border.
+    place = (centre - tile_map.origin) / tile_map.cell_size - _vector(
+        centre, PATCH_COLUMNS // 2 * 1.0, PATCH_ROWS // 2 * 1.0
+    )
+    last = _vector(centre, float(tile_map.columns - PATCH_COLUMNS), float(tile_map.rows - PATCH_ROWS))
+    place = lesser(greater(place, 0.0), last)
+    left = int(place[0])
+    top = int(place[1])
+
+    velocity = lesser(greater(motion.velocity / tile_map.full_speed, -1.0), 1.0)
+    out[offset] = velocity[0]
+    out[offset + 1] = velocity[1]
+    out[offset + 2] = 2 * (place[0] - left) - 1
+    out[offset + 3] = 2 * (place[1] - top) - 1
+    out[offset + 4] = motion.on_wall
+    out[offset + 5], out[offset + 6], out[offset + 7] = describe_offset(tile_map, progress.to_target)
+    out[offset + 8] = progress.features.first
+    out[offset + 9] = progress.features.second
+    out[offset + 10] = progress.features.third
+    if task.observation == RAYS:
+        _observe_rays(world, scratch, sensor, task, tile_map, out, offset + STATE_SIZE)
+    else:
+        _observe_tiles(world, tile_map, left, top, out, offset + STATE_SIZE)

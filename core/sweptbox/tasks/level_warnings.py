@@ -1,0 +1,45 @@
+"""Warnings about bodies that cannot do in an episode what their author will expect."""
+
+from collections.abc import Collection, Mapping
+
+from sweptbox.definitions.bodies import takes_inputs
+from sweptbox.definitions.values import EVERY_LAYER
+from sweptbox.levels.description import listed
+from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.templates import Template
+
+
+def _reports(body: Template, other_id: str, other: Template) -> bool:
+    """Returns whether a body has an event when it meets another."""
+    mask = set(names_in(body.mask))
+    layers = set(names_in(other.layer))
+    notices = bool(mask and layers and (mask & layers or EVERY_LAYER in mask | layers))
+    return body.events and notices and other_id not in body.extras.ignore
+
+
+def warn_of_bodies(
+    bodies: Mapping[str, Template], driven: Collection[str], advice: str, *, either_reports: bool
+) -> list[str]:
+    """Returns warnings of hazards that report none of the `driven` bodies, and of players that are not among those.
+
+    With `either_reports`, it is enough that one of those reports the hazard.
+    """
+
+    def is_reported(hazard_id: str, hazard: Template) -> bool:
+        return any(
+            _reports(hazard, id, bodies[id]) or (either_reports and _reports(bodies[id], hazard_id, hazard))
+            for id in driven
+        )
+
+    others = {id: body for id, body in bodies.items() if id not in driven}
+    harmless = [id for id, body in others.items() if "hazard" in names_in(body.layer) and not is_reported(id, body)]
+    idle = [id for id, body in others.items() if takes_inputs(body.controller)]
+    warnings = []
+    if harmless:
+        warnings.append(
+            "These bodies are on the layer hazard but can never report the player, so they are harmless: "
+            f"{listed(harmless)}. Set events to true, with a mask that has the player's layer."
+        )
+    if idle:
+        warnings.append(f"These players stand idle, since no action drives them: {listed(idle)}. {advice}")
+    return warnings

@@ -1,0 +1,143 @@
+"""Reads the options and the spaces of environments as Python's callers give them. It needs no engine."""
+
+import base64
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel, is_world_level
+from sweptbox.definitions.level_files import level_source
+from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.spaces import Kind, Space
+from sweptbox.errors import InvalidInput, validating
+
+
+def read_options(**options: Any) -> EnvironmentOptions:
+    """Checks options, whose levels may be paths, bytes or worlds."""
+    if "levels" in options:
+        options["levels"] = _read_levels(options["levels"])
+    if isinstance(options.get("level_weights"), np.ndarray):
+        options["level_weights"] = options["level_weights"].tolist()
+    with validating():
+        return EnvironmentOptions(**options)
+
+
+def with_levels(options: EnvironmentOptions, levels: Any, weights: ArrayLike | None) -> EnvironmentOptions:
+    """Returns options with other weights, and with other levels unless those are None."""
+    fields = {name: getattr(options, name) for name in options.model_fields_set}
+    fields["level_weights"] = weights
+    if levels is not None:
+        fields["levels"] = levels
+    return read_options(**fields)
+
+
+def read_timing(task_name: str, timing: Mapping[str, Any]) -> dict[str, Any]:
+    """Checks some of a task's own `TIMING`, in which -1 steps are no limit, as they are in Gymnasium."""
+    try:
+        checked = read_options(**{name: None if value == -1 else value for name, value in timing.items()})
+    except InvalidInput as error:
+        raise InvalidInput(f"{task_name}.{error}") from None
+    return {name: getattr(checked, name) for name in timing}
+
+
+def _read_levels(levels: Any) -> Any:
+    """Returns a generated set as it is, and one level or many as a list."""
+    if _is_one_level(levels):
+        return [_read_level(levels)]
+    if not isinstance(levels, list | tuple):
+        return levels
+    if not levels:
+        raise InvalidInput("levels: give at least one")
+    return [_read_level(level) for level in levels]
+
+
+def _is_one_level(levels: Any) -> bool:
+    if isinstance(levels, Mapping):
+        has_level_fields = not levels.keys().isdisjoint({*LevelSource.model_fields, "world"})
+        return has_level_fields and levels.keys().isdisjoint(Generated.model_fields)
+    if isinstance(levels, tuple) and len(levels) == 2 and isinstance(levels[1], Mapping):
+        return levels[1].keys().isdisjoint({"source", "solids", "world"})  # a level with its options
+    return not isinstance(levels, list | tuple | Generated | None)
+
+
+def _read_level(level: Any) -> Any:
+    if hasattr(level, "snapshot"):
+        return WorldLevel(world=base64.b64encode(level.snapshot()).decode())
+    if is_world_level(level) or isinstance(level, LevelSource):
+        return level
+    if isinstance(level, tuple) and len(level) == 2:
+        return level_source(*level)
+    if isinstance(level, Mapping):
+        for key in ("source", "path"):
+            if isinstance(level.get(key), os.PathLike | bytes):
+                return level_source(level[key], {name: value for name, value in level.items() if name != key})
+    return level_source(level)
+
+
+def describe_space(name: str, space: Any) -> Space:
+    """Returns our description of one of Gymnasium's spaces."""
+    kind: Any = next((base.__name__ for base in type(space).__mro__ if base.__name__ in get_args(Kind)), None)
+    match kind:
+        case "Box":
+            low, high = space.low, space.high
+        case "Discrete":
+            low, high = space.start, space.start + space.n - 1
+        case "MultiDiscrete":
+            low, high = space.start, space.start + space.nvec - 1
+        case "MultiBinary":
+            low, high = 0, 1
+        case _:
+            raise InvalidInput(f"{name} is {space!r}; give a Box, Discrete, MultiDiscrete or MultiBinary")
+    return Space(kind=kind, shape=space.shape, dtype=space.dtype.name, low=_list_bound(low), high=_list_bound(high))
+
+
+def _list_bound(bound: ArrayLike) -> tuple[float | None, ...]:
+    values = np.ravel(bound).tolist()
+    if len(set(values)) == 1:
+        values = values[:1]
+    return tuple(value if math.isfinite(value) else None for value in values)
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Converts anything to an array. Rows of unequal length give one of objects, which callers then refuse."""
+    try:
+        return np.asarray(values)
+    except ValueError:
+        return np.asarray(None)
+
+
+def check_integers(name: str, values: ArrayLike, count: int, least: int, end: int) -> NDArray[np.int64]:
+    """Returns an integer for each environment, from `least` and below `end`."""
+    array = as_array(values)
+    if array.dtype.kind not in "iu" or array.shape != (count,):
+        raise InvalidInput(
+            f"{name} must be {count} whole numbers, one for each environment, not {array.dtype} of shape {array.shape}"
+        )
+    if not least <= int(array.min()) <= int(array.max()) < end:
+        place = int(np.flatnonzero((array < least) | (array >= end))[0])
+        raise InvalidInput(f"{name}[{place}] is {array[place]}, and must be from {least} to {end - 1}")
+    return array.astype(np.int64)
+
+
+def check_actions(space: Space, actions: ArrayLike, count: int) -> NDArray[Any]:
+    """Returns an action for each environment. Continuous ones are clipped, and wrong discrete ones refused."""
+    if space.kind == "Discrete":
+        return check_integers("actions", actions, count, int(space.low[0] or 0), int(space.high[0] or 0) + 1)
+    array = as_array(actions)
+    shape = (count, *space.shape)
+    if array.dtype.kind not in "biuf" or array.shape != shape:
+        raise InvalidInput(f"actions must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}")
+    low, high = space.bounds
+    is_continuous = np.dtype(space.dtype).kind == "f"
+    if is_continuous:
+        wrong = ~np.isfinite(array)
+    else:
+        wrong = (array < low) | (array > high) | (array != np.floor(array.astype(float)))
+    if wrong.any():
+        row = int(np.argwhere(wrong)[0, 0])
+        raise InvalidInput(f"actions[{row}] is {array[row].tolist()}, which is outside the action space")
+    return np.asarray(array.clip(low, high) if is_continuous else array).astype(space.dtype)
