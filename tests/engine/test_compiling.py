@@ -9,6 +9,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from sweptbox.tasks.kernels.charts import chart
 
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import World
@@ -18,7 +19,6 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import reserve_bodies
 from sweptbox.simulation.warm_up import ENTRIES, warm_up
-from sweptbox.tasks.kernels.charts import chart
 from sweptbox.tasks.kernels.platformer import run_platformer
 from sweptbox_server.cli.compiling import entry_points
 

@@ -1,8 +1,9 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import box_index, edge_index, edits, exchange
+from sweptbox.kernels import edits, exchange
 from sweptbox.kernels.queries import answer, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
+from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
 
 ENTRIES = (
     run_ticks,
@@ -20,8 +21,16 @@ ENTRIES = (
     edits.complete_path,
     edits.unsettle_near,
     edits.find_inside,
+    outline.trace_outlines,
+    edge_order.are_sorted,
+    edge_order.write_sort_keys,
+    edge_order.place_edges,
+    edge_index.write_edges,
+    edge_index.choose_lines,
+    edge_index.fill_rulers,
+    edge_index.count_members,
+    edge_index.list_members,
     edge_index.find_edges,
-    edge_index.place_edges,
     box_index.build_tree,
     box_index.find_boxes,
 )
