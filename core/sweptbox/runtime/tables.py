@@ -223,3 +223,11 @@ class Table:
         as_bytes(self.records)[rows] = as_bytes(source.records)[source_rows]
         for name, array in self.arrays.items():
             self.bind(name, array)
+
+
+def point_at(spans: Array, items: Array, counts: Array) -> Array:
+    """Points spans at consecutive runs of items, and returns the items, which the caller must keep alive."""
+    items = np.ascontiguousarray(items)
+    spans["address"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts)
+    spans["length"] = counts
+    return items

@@ -10,7 +10,6 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
 from sweptbox.levels.boxes import NO_BOXES
-from sweptbox.levels.description import expand_ranges
 from sweptbox.levels.kernels.edge_index import (
     TOO_MANY,
     choose_lines,
@@ -21,7 +20,7 @@ from sweptbox.levels.kernels.edge_index import (
 )
 from sweptbox.levels.kernels.edge_order import KEY_LENGTH, are_sorted, write_sort_keys
 from sweptbox.runtime.lanes import LANES
-from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.runtime.tables import Array, Table, as_bytes, point_at
 
 CELLS_PER_EDGE = 0.5
 MOST_MEMBERS_PER_EDGE = 16  # an edge is a member of each cell that it passes through
@@ -31,8 +30,6 @@ LEAST_PATCH = 64  # edges
 OBJECT_BYTES = 512  # of each left-out object in a report
 # How far a grid line is from one vertex to the next, for x and for y. They are odd so that no edge meets a corner.
 LINE_SHARES = (0.41421356237, 0.57721566490)
-
-spread = expand_ranges
 
 
 def sort_order(edges: Array, one_way: Array, dimensions: int) -> Array | slice:
@@ -55,14 +52,6 @@ def sorted_edges(edges: Array, one_way: Array, dimensions: int) -> tuple[Array, 
     edges.setflags(write=False)
     one_way.setflags(write=False)
     return edges, one_way
-
-
-def point_at(spans: Array, items: Array, counts: Array) -> Array:
-    """Points spans at consecutive runs of items, and returns the items, which the caller must keep alive."""
-    items = np.ascontiguousarray(items)
-    spans["address"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts)
-    spans["length"] = counts
-    return items
 
 
 def new_level_table(columns: Array, rows: Array, dimensions: int) -> Table:

@@ -62,11 +62,3 @@ def open_level(source: LevelSource | WorldLevel, settings: dict[str, Any], limit
     world.checkpoint()
     start = dataclasses.replace(world.start, tick=0, shortfall=0.0, carry=0.0, links=world.start.links[:0])
     return World.from_scene(start.thaw(), start, limits)
-
-
-def point_at(spans: Array, items: Array, counts: Array) -> Array:
-    """Points spans at consecutive runs of items, and gives the items, which the caller must keep."""
-    items = np.ascontiguousarray(items)
-    spans["address"] = items.ctypes.data + items.strides[0] * (np.cumsum(counts) - counts)
-    spans["length"] = counts
-    return items

@@ -9,16 +9,16 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.kernels.data.state import Collider
 from sweptbox.kernels.sensors.painting import INSET
+from sweptbox.levels.description import expand_ranges
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Array, Table, point_at
 from sweptbox.simulation.layers import names_in
-from sweptbox.simulation.level_grid import spread
 from sweptbox.simulation.sensor_setup import ink_of
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.tile_maps import fill_tile_maps
-from sweptbox.tasks.openings import Openings, point_at
+from sweptbox.tasks.openings import Openings
 
 BORDER = np.array([state.PATCH_COLUMNS, state.PATCH_ROWS])  # cells on each side of a map
 
@@ -157,8 +157,8 @@ class TileMaps:
         cells_by_level = np.bincount(levels, (last - first + 1).prod(axis=1), 1)
         limits.check("max_bodies", cells_by_level.max(), "cells of `once` bodies")
 
-        bodies, columns = spread(first[:, 0], last[:, 0])
-        parts, rows = spread(first[bodies, 1], last[bodies, 1])
+        bodies, columns = expand_ranges(first[:, 0], last[:, 0])
+        parts, rows = expand_ranges(first[bodies, 1], last[bodies, 1])
         bodies = bodies[parts]
         columns = columns[parts]
         coins = np.empty(len(bodies), self._table.item_type("coins"))
