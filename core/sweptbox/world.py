@@ -167,11 +167,11 @@ class World:
         loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
         grid = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
-        scene = Scene(self.settings, with_boxes(grid, loaded.boxes, self.settings))
+        scene = Scene(self.settings, with_boxes(grid, loaded.boxes, self.settings), len(loaded.bodies))
         scene.add(loaded.bodies)
         simulation = self.simulation.branch(scene)
         report = loaded.report
-        buried = buried_ids(simulation)
+        buried = buried_ids(scene)
         if buried:
             warnings = type(report.warnings)((*report.warnings, _burial_warning(buried, loaded.smaller_player)))
             report = scene.grid.report = dataclasses.replace(report, warnings=warnings)

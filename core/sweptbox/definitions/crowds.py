@@ -55,7 +55,8 @@ class Crowd(Sequence[Body]):
 
     def firsts(self) -> list[Body]:
         """Returns the first copy of each model."""
-        return [self[number] for number in np.unique(self.kinds, return_index=True)[1].tolist()]
+        firsts = np.maximum.accumulate(self.kinds).searchsorted(np.arange(len(self.models)))
+        return [self[number] for number in firsts.tolist()]
 
 
 class Blocks:  # no dataclass, which an encoder would take for plain data

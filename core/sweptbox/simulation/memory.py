@@ -15,13 +15,14 @@ from sweptbox.kernels.data.scratch import (
     VISITS,
     Scratch,
 )
-from sweptbox.kernels.data.state import REMEMBERED
+from sweptbox.kernels.data.state import REMEMBERED, World
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Table
 
 MAX_LOGGED_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
 SWEPT_AT_ONCE = 128
+SMALL_WORLD = 24  # bodies
 FIRST_BUFFER = 64  # events, links and waypoints
 
 
@@ -75,9 +76,35 @@ def reserve_fixtures(worlds: Table, count: int) -> None:
         worlds.records["stale"] = True  # an index is laid out for the room that it has
 
 
+def _allocate_world(dimensions: int, capacity: int) -> Table:
+    table = Table(World, dimensions)
+    reserve_bodies(table, capacity)
+    table.reserve("links", 0)
+    return table
+
+
+_blank_world = cache(_allocate_world)
+
+
+def new_world_table(dimensions: int, capacity: int) -> Table:
+    """Returns a blank world with room for this many bodies. A small one is quicker to copy than to allocate."""
+    return (
+        _blank_world(dimensions, capacity).copy() if capacity <= SMALL_WORLD else _allocate_world(dimensions, capacity)
+    )
+
+
+def new_level_scratch(dimensions: int, capacity: int, edges: int) -> Table:
+    """Allocates only the part of `new_scratch` that a search of a level needs, in a tenth of the time."""
+    table = Table(Scratch, dimensions)
+    table.reserve("nearby.solids", edges + SPARE_SOLIDS)
+    table.reserve("nearby.edges.seen", edges)
+    table.reserve("nearby.edges.items", 2 * edges + capacity + SPARE_EDGES + LANES)
+    return table
+
+
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Allocates working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
-    table = Table(Scratch, dimensions)
+    table = new_level_scratch(dimensions, capacity, edges)
     per_body = "work", "asked", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
@@ -90,9 +117,6 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     lengths |= {
         "swept": SWEPT_AT_ONCE,
         "pairs.visiting": VISITS,
-        "nearby.solids": edges + SPARE_SOLIDS,
-        "nearby.edges.seen": edges,
-        "nearby.edges.items": 2 * edges + capacity + SPARE_EDGES + LANES,
         "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
         "exits.planes": 2 * MOST_PLANES,
         "staging.classes": SIZE_CLASSES,

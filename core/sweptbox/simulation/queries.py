@@ -15,6 +15,8 @@ from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.inquiries import KERNEL_KINDS, Inquiry
+from sweptbox.simulation.memory import new_level_scratch
+from sweptbox.simulation.scene import Scene
 
 QUERIES_AT_ONCE = 32  # between two looks at the clock
 TURN_SECONDS = 0.01  # after which `advance` returns
@@ -140,10 +142,10 @@ def _name_slots(slots: Array, ids: Sequence[str] | Mapping[int, str]) -> list[st
     return [ids[slot] if slot >= 0 else None for slot in slots.tolist()]
 
 
-def buried_ids(simulation: Simulation) -> list[str]:
+def buried_ids(scene: Scene) -> list[str]:
     """Returns the ids of the movers that overlap the level."""
-    scene = simulation.scene
+    scratch = new_level_scratch(scene.dimensions, scene.capacity, scene.grid.most_found)
     buried = np.zeros(len(scene.ids), bool)
-    kernels.find_buried[scene.dimensions](scene.table.records, simulation.workspace().records, buried)
+    kernels.find_buried[scene.dimensions](scene.table.records, scratch.records, buried)
     is_mover = scene["colliders"]["weight"][: len(buried)] != IMMOVABLE
     return [scene.ids[slot] for slot in np.flatnonzero(buried & is_mover)]

@@ -27,11 +27,11 @@ from sweptbox.kernels.edits import (
     update_body,
 )
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
 from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.memory import capacity_of, reserve_bodies, reserve_controls, reserve_fixtures
+from sweptbox.simulation.memory import capacity_of, new_world_table, reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.shelves import Shelves
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
@@ -76,9 +76,7 @@ class Scene:
         self._next_zone_age = 0
         self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
         self._order: Array | None = None
-        self.table = Table(state.World, self.dimensions)
-        reserve_bodies(self.table, max(capacity, 1))
-        self.table.reserve("links", 0)
+        self.table = new_world_table(self.dimensions, max(capacity, 1))
         self._write_settings()
         self._point_at_level(grid)
 
@@ -305,9 +303,9 @@ class Scene:
 
         `kinds` has each body's index in `templates` and `encoded`. `finish` completes the records of each part.
         """
-        controlled_kinds = [kind for kind, template in enumerate(templates) if template.controller]
-        if controlled_kinds:
-            controlled = np.array(slots)[np.isin(kinds, controlled_kinds)]
+        has_controller = [bool(template.controller) for template in templates]
+        if any(has_controller):
+            controlled = np.array(slots)[np.array(has_controller)[kinds]]
             reserve_controls(self.table, int(controlled.max(initial=-1)) + 1)
         earlier_movers = self._mover_slots().copy()  # a later part must leave the saved state of the first as it is
         for first in range(0, len(slots), RECORDS_AT_ONCE):
