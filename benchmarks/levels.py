@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox import World
-from sweptbox.levels import load
+from sweptbox.levels.loading import load_level
 
 Cells = NDArray[np.int64]  # 0 is empty and 1 solid; 2 to 4 are slopes and a slab, where a scene has them
 
@@ -83,7 +83,7 @@ def seconds(action: Callable[[], object], repeats: int) -> float:
 
 def measure(level: dict[str, Any], repeats: int) -> str:
     world = World()
-    compiling = seconds(lambda: load(level, {}, settings=world.settings, limits=world.limits), repeats)
+    compiling = seconds(lambda: load_level(level, {}, settings=world.settings, limits=world.limits), repeats)
     whole = seconds(lambda: world.load_level(level), repeats)
     tracemalloc.start()
     edges = world.load_level(level).edge_count

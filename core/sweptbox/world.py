@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
-from sweptbox import levels
 from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
@@ -20,12 +19,13 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
+from sweptbox.levels.box_index import with_boxes
+from sweptbox.levels.loading import load_level
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
 from sweptbox.simulation.bodies import apply_update, check_update, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.level_boxes import with_boxes
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, state_of
@@ -164,7 +164,7 @@ class World:
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
     ) -> Report:
         """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text, a `Path` its file."""
-        loaded = levels.load(level, options, settings=self.settings, limits=self.limits)
+        loaded = load_level(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
         grid = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
         scene = Scene(self.settings, with_boxes(grid, loaded.boxes, self.settings), len(loaded.bodies))

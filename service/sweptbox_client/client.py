@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.level_files import LevelInput, level_source
+from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
 from sweptbox_client.fields import given, read
 from sweptbox_client.replies import BuiltinLevels, WorldList, WorldSummary

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report, Solid
 from sweptbox.definitions.queries import Hit, Query, RayHits
 from sweptbox.definitions.steps import Input, Move
 from sweptbox.errors import InvalidInput
+from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client import replies
 from sweptbox_client.errors import QueriesCancelled
 from sweptbox_client.fields import checked, given, read

@@ -6,8 +6,8 @@ import gymnasium
 
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.environments import COMPILED_IDS, WRITTEN_IDS, EnvironmentOptions, Generated
-from sweptbox.definitions.generators import generate
 from sweptbox.errors import InvalidInput, validating
+from sweptbox.levels.generators import generate
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Task
 from sweptbox_gym.replay import save_gif

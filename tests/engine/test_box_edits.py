@@ -21,7 +21,7 @@ from boxed_scenes import (
 )
 from scenes import after, for_random_scenes
 from sweptbox import InvalidInput, InvalidSnapshot, LimitExceeded, Limits, World
-from sweptbox.simulation.level_boxes import open_boxes
+from sweptbox.levels.box_index import open_boxes
 
 SIDE = 8
 SLAB = [0, -16, 0, 64, 16, 64]

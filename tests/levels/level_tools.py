@@ -7,11 +7,11 @@ from math import dist
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.levels import load
+from sweptbox.levels.loading import load_level
 
 
 def loaded(level=None, /, *, settings=None, limits=None, **options):
-    return load(level, options, settings=Settings(**settings or {}), limits=Limits(**limits or {}))
+    return load_level(level, options, settings=Settings(**settings or {}), limits=Limits(**limits or {}))
 
 
 def edges(level, one_way=False):

@@ -7,8 +7,8 @@ import pytest
 
 from levels.level_samples import shaped_tile, tile_layer, tmx, zipped
 from levels.level_tools import box, edges, loaded, picture, sides, warned
-from sweptbox.definitions.level_files import level_source
 from sweptbox.errors import InvalidLevel, TooLarge
+from sweptbox.levels.files import level_source
 
 SLAB = sorted(sides(box(0, 8, 16, 8)))
 MAP = tmx(tile_layer("solid", 1), tilesets='<tileset firstgid="1" source="../art/a&amp;b.tsx"/>')

@@ -9,7 +9,7 @@ import pytest
 
 from sweptbox import InvalidInput
 from sweptbox.definitions.environments import Generated
-from sweptbox.definitions.generators import generate
+from sweptbox.levels.generators import generate
 from tasks.task_tools import RIGHT, TASKS, flat, hold, make
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 
 from sweptbox import Batch, InvalidInput, InvalidLevel, World
 from sweptbox.definitions.environments import EnvironmentOptions, Generated
-from sweptbox.definitions.generators import generate
+from sweptbox.levels.generators import generate
 from sweptbox.tasks import compiled_levels
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.options import read_options

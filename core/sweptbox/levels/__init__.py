@@ -1,5 +1,4 @@
-"""Levels: one reader for each format, one plain description, and one compiler from that to edges and bodies."""
+"""Levels: a reader for each format, one description, one compiler from that to edges and boxes, the index, and edits.
 
-from sweptbox.levels.loading import LoadedLevel, load
-
-__all__ = ["LoadedLevel", "load"]
+Start at `loading.py`. The client uses `files.py`, so this file imports nothing.
+"""

@@ -13,9 +13,9 @@ from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
 from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.values import LARGEST
-from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
 from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Floats, LevelDescription, Point, Rect
+from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body
 
 # What places the player in each format.
 PLAYER_MARKERS = {

@@ -11,7 +11,6 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.actors import PLAYER, PLAYER_SIZE, check_body
 from sweptbox.levels.box_merging import merge_boxes
 from sweptbox.levels.boxes import Boxes, boxes_between, boxes_from_solids, corners_of
 from sweptbox.levels.description import (
@@ -24,6 +23,7 @@ from sweptbox.levels.description import (
     bounding_rect,
     quoted,
 )
+from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body
 
 # The fields of a body that hold a vector, by how it gains a third part, and those that hold more fields.
 SIZES = ("size", "damping")

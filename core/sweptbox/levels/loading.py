@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.crowds import Crowd
-from sweptbox.definitions.level_files import LevelInput, level_source
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.levels import advice
-from sweptbox.levels.actors import make_bodies
 from sweptbox.levels.boxes import Boxes, report_with_boxes
 from sweptbox.levels.description import Flags, Floats, LevelDescription, Rect, bounding_rect
+from sweptbox.levels.files import LevelInput, level_source
+from sweptbox.levels.spawns import make_bodies
 
 NEARLY_FULL = 0.9  # of a level's area
 
@@ -41,7 +41,7 @@ class LoadedLevel:
         return self._smaller_player()
 
 
-def load(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
+def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Settings, limits: Limits) -> LoadedLevel:
     """Loads a level. A str is its text, bytes are a file or a zip, and a path is read with its companions."""
     # Imported here so that a world with no level never pays for shapely and the readers.
     from sweptbox.levels.box_compiler import compile_boxes

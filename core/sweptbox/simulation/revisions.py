@@ -7,10 +7,10 @@ from sweptbox.definitions.bodies import Body, Controller
 from sweptbox.definitions.edits import Edits
 from sweptbox.definitions.limits import Claim, Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
+from sweptbox.levels.edits import edited_level
 from sweptbox.simulation.bodies import Update, apply_update, check_update, merged_body
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_body
-from sweptbox.simulation.level_edits import edited_level
 from sweptbox.simulation.templates import Template
 
 

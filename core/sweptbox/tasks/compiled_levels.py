@@ -10,11 +10,11 @@ from pydantic_core import PydanticSerializationError
 
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel
-from sweptbox.definitions.generators import generate
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidLevel, SweptboxError
+from sweptbox.levels.generators import generate
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.origins import Origin, Origins, StartGroup, WorldParts

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel, is_world_level
-from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.spaces import Kind, Space
 from sweptbox.errors import InvalidInput, validating
+from sweptbox.levels.files import level_source
 
 
 def read_options(**options: Any) -> EnvironmentOptions:

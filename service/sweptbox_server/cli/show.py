@@ -9,12 +9,12 @@ from typing import Any
 from PIL.Image import Image
 
 from sweptbox import World
-from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.levels import Report, has_height
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.advice import SEEN_FROM_ABOVE, split_option
 from sweptbox.levels.builtin import SETTINGS_3D, builtin_levels, builtin_levels_3d
+from sweptbox.levels.files import level_source
 from sweptbox.pictures import ViewName, draw
 
 OBJECTS_SHOWN = 10

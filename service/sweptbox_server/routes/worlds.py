@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query
 from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.edits import LevelEdit
-from sweptbox.definitions.level_files import level_source
 from sweptbox.definitions.limits import Claim
 from sweptbox.definitions.reach import Quest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
+from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
 from sweptbox.simulation.runs import Trial
 from sweptbox_client import replies

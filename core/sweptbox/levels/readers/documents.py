@@ -11,11 +11,11 @@ from typing import Annotated, Any, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sweptbox.definitions.level_files import resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
 from sweptbox.levels.description import Integers, LevelDescription, listed, quoted
+from sweptbox.levels.files import resolve_path
 
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 JSON = re.compile(r'\s*+\{\s*+(?:"|\}\s*+\Z)')

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sweptbox.definitions.level_files import NO_OPTIONS, choose_map, lay_over, resolve_path
 from sweptbox.definitions.levels import VOX_SIGNATURE, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, TooLarge, describe
 from sweptbox.levels.description import LevelDescription, Shape, bounding_rect
+from sweptbox.levels.files import NO_OPTIONS, choose_map, lay_over, resolve_path
 from sweptbox.levels.readers import foreign, movingai
 from sweptbox.levels.readers.ascii import read_storeys
 from sweptbox.levels.readers.csv import looks_like_csv

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
-from sweptbox.levels.actors import PLAYER
 from sweptbox.levels.advice import legend_option
 from sweptbox.levels.description import LevelDescription, listed, quoted
 from sweptbox.levels.readers.layers import Layer, LayerElement
@@ -19,6 +18,7 @@ from sweptbox.levels.readers.vocabulary import (
     says_one_way,
     true_properties,
 )
+from sweptbox.levels.spawns import PLAYER
 
 MOST_OBJECTS = 10_000
 MOST_ENTRIES = 50

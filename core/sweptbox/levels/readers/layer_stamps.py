@@ -7,7 +7,6 @@ from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import SMALLEST_SIZE
-from sweptbox.levels.actors import ENEMY, PLAYER, TRIGGERS, kind_fields
 from sweptbox.levels.description import (
     LevelDescription,
     Point,
@@ -25,6 +24,7 @@ from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, lay
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind
 from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, find_players, has_solids
 from sweptbox.levels.readers.vocabulary import body_fields, says_one_way
+from sweptbox.levels.spawns import ENEMY, PLAYER, TRIGGERS, kind_fields
 
 DECIDED_BY_KIND = ("trigger", "layer", "movability", "one_way")  # a property cannot change these of a legend's kind
 

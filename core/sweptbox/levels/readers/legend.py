@@ -10,7 +10,6 @@ from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.actors import PLAYER, VALID_ID, check_body, kind_fields, spawn_body
 from sweptbox.levels.description import (
     Chunk,
     Integers,
@@ -22,6 +21,7 @@ from sweptbox.levels.description import (
     TileGrid,
     quoted,
 )
+from sweptbox.levels.spawns import PLAYER, VALID_ID, check_body, kind_fields, spawn_body
 
 EMPTY_STAMP = Stamp()
 

@@ -9,10 +9,10 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Amount, Flag, Number, Share
 from sweptbox.errors import describe
-from sweptbox.levels.actors import PLAYER
 from sweptbox.levels.description import LevelDescription, Shape, Spawn, quoted
 from sweptbox.levels.readers.documents import Document, EditorModel
 from sweptbox.levels.readers.lua_syntax import Parser
+from sweptbox.levels.spawns import PLAYER
 
 NUMBERED = re.compile(r"_?[0-9]+")
 

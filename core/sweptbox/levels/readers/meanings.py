@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sweptbox.definitions.levels import Tile
-from sweptbox.levels.actors import PLAYER, TRIGGERS
 from sweptbox.levels.description import LevelDescription
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice
 from sweptbox.levels.readers.vocabulary import (
@@ -25,6 +24,7 @@ from sweptbox.levels.readers.vocabulary import (
     says_solid,
     true_properties,
 )
+from sweptbox.levels.spawns import PLAYER, TRIGGERS
 
 
 class LegendEntry(NamedTuple):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.actors import PLAYER, push_fields
 from sweptbox.levels.description import LevelDescription, Spawn, Stamp, quoted
 from sweptbox.levels.readers.ascii import SPACES, character_stamps, set_character_grid
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import stamp_for_kind, tile_size
+from sweptbox.levels.spawns import PLAYER, push_fields
 
 FLOOR = f" -_{SPACES}"
 PLAYERS = "@+pP"

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Kind
-from sweptbox.levels.actors import TRIGGERS
 from sweptbox.levels.description import LevelDescription, quoted
+from sweptbox.levels.spawns import TRIGGERS
 
 Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
 

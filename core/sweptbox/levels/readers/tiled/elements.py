@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from sweptbox.definitions.level_files import PROJECT_SUFFIX, resolve_path
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import LevelDescription, Point, Shape, bounding_rect, quoted
+from sweptbox.levels.files import PROJECT_SUFFIX, resolve_path
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
 from sweptbox.levels.readers.tiled import schema

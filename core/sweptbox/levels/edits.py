@@ -15,6 +15,8 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, LimitExceeded, SweptboxError
 from sweptbox.kernels.edits import find_inside
 from sweptbox.levels import polygons
+from sweptbox.levels.box_edits import edited_boxes, erased_boxes
+from sweptbox.levels.box_index import BoxedLevelIndex
 from sweptbox.levels.boxes import Boxes, boxes_from_solids, corners_of
 from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, fill_or_erase, snap_distance
 from sweptbox.levels.description import LevelDescription, Shape
@@ -23,8 +25,6 @@ from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.box_edits import edited_boxes, erased_boxes
-from sweptbox.simulation.level_boxes import BoxedLevelIndex
 from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.level_patches import edges_near, replace_edges
 

@@ -10,11 +10,11 @@ from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
+from sweptbox.levels.box_index import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.levels.box_merging import merge_boxes
 from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, report_with_boxes
 from sweptbox.levels.edges import tolerance
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.level_boxes import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.simulation.level_grid import Grid
 
 ENDLESS = 2 * LARGEST
