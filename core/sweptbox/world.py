@@ -20,13 +20,13 @@ from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.levels.box_index import with_boxes
+from sweptbox.levels.index import Grid
 from sweptbox.levels.loading import load_level
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
 from sweptbox.simulation.bodies import apply_update, check_update, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, state_of
 from sweptbox.simulation.runs import Run, Trial

@@ -8,9 +8,9 @@ from sweptbox import World
 from sweptbox.kernels.data.state import Level
 from sweptbox.levels import compiler
 from sweptbox.levels.cells import outline_cells
+from sweptbox.levels.index import index_edges, new_level_table, sorted_edges
 from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.level_grid import index_edges, new_level_table, sorted_edges
 
 CHARACTERS = {EMPTY: ".", SOLID: "#", ONE_WAY: "="}
 GRIDS = np.random.default_rng(0).choice(list(CHARACTERS), (20, 7, 9))

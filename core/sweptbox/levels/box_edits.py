@@ -14,8 +14,8 @@ from sweptbox.levels.box_index import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.levels.box_merging import merge_boxes
 from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, report_with_boxes
 from sweptbox.levels.edges import tolerance
+from sweptbox.levels.index import Grid
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.level_grid import Grid
 
 ENDLESS = 2 * LARGEST
 PAIRS_AT_ONCE = 2**13

@@ -19,10 +19,10 @@ from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
 from sweptbox.kernels.data.state import Level, LevelBox, Node
 from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, sorted_boxes
+from sweptbox.levels.index import Grid
 from sweptbox.levels.kernels.box_index import build_tree, find_boxes
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.level_grid import Grid
 
 LEAF = 4  # boxes, at most
 GROWTH = 4  # a tree holds over this many times the boxes of the next

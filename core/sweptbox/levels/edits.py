@@ -21,12 +21,11 @@ from sweptbox.levels.boxes import Boxes, boxes_from_solids, corners_of
 from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, fill_or_erase, snap_distance
 from sweptbox.levels.description import LevelDescription, Shape
 from sweptbox.levels.edges import NO_EDGES, concatenate_edges, edges_facing, merge_edges, tolerance
+from sweptbox.levels.index import Grid, edges_near, replace_edges
 from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.level_grid import Grid
-from sweptbox.simulation.level_patches import edges_near, replace_edges
 
 FEW_SHAPES = 64
 MARGIN = 1e-4  # well over rounding, at any coordinate

@@ -10,11 +10,11 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord
+from sweptbox.levels.index import Grid
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import encode_all
 from sweptbox.simulation.layers import LayerBits
-from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 from sweptbox.simulation.templates import TEMPLATE_BYTES, Template
 

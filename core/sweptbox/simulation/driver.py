@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Self
 
+from sweptbox.levels.index import Grid
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import UNLIMITED as UNLIMITED

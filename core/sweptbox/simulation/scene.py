@@ -26,11 +26,11 @@ from sweptbox.kernels.edits import (
     unsettle_near,
     update_body,
 )
+from sweptbox.levels.index import Grid
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
-from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.memory import capacity_of, new_world_table, reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.shelves import Shelves
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of

@@ -23,12 +23,12 @@ from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
 from sweptbox.levels.box_index import open_boxes, with_boxes
+from sweptbox.levels.index import Grid
 from sweptbox.runtime.garbage import without_collection
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
-from sweptbox.simulation.level_grid import Grid
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 from sweptbox.simulation.shelves import STARTS

@@ -16,11 +16,11 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.errors import SweptboxError
 from sweptbox.kernels.data.state import Level, World
 from sweptbox.levels.cells import is_exact, outline_cells
+from sweptbox.levels.index import LINE_SHARES, index_edges, new_level_table
 from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.levels.readers.ascii import DEFAULT_LEGEND
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.bodies import whole_bodies
-from sweptbox.simulation.level_grid import LINE_SHARES, index_edges, new_level_table
 from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_fixtures
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import NO_EXTRAS
