@@ -20,7 +20,7 @@ from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.levels.box_index import with_boxes
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
@@ -60,7 +60,7 @@ class World:
     def __init__(self, limits: Limits | None = None, **settings: Any) -> None:
         with validating():
             checked = Settings(**settings)
-        scene = Scene(checked, Grid(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
+        scene = Scene(checked, LevelIndex(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
         self.simulation = Simulation([scene])
         self.limits = limits or LOCAL_LIMITS
         self.start = Checkpoint.of(scene)
@@ -91,7 +91,7 @@ class World:
         return True
 
     def __repr__(self) -> str:
-        return f"<World at tick {self.tick}: {len(self)} bodies, {self._scene.grid.edge_count} edges>"
+        return f"<World at tick {self.tick}: {len(self)} bodies, {self._scene.level_index.edge_count} edges>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_snapshot, (self.snapshot(), self.limits)
@@ -122,22 +122,22 @@ class World:
     @property
     def report(self) -> Report | None:
         """What the last `load_level` found. Its `edge_count` and `bounds` follow edits."""
-        return self._scene.grid.report
+        return self._scene.level_index.report
 
     @property
     def edges(self) -> Array:
         """(n, 4) The level's outline as x0, y0, x1, y1. An edge faces (y1 - y0, x0 - x1)."""
-        return self._scene.grid.edges
+        return self._scene.level_index.edges
 
     @property
     def one_way(self) -> Array:
         """(n,) Which of `edges` stop bodies from above only."""
-        return self._scene.grid.one_way
+        return self._scene.level_index.one_way
 
     @property
     def boxes(self) -> Array:
         """(n,) The level's merged boxes in 3D, with the fields `low`, `high`, `rotation` and `one_way`."""
-        return self._scene.grid.boxes
+        return self._scene.level_index.boxes
 
     @property
     def ids(self) -> list[str]:
@@ -157,7 +157,7 @@ class World:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds."""
-        level = sum((self._scene.grid.memory | self.start.grid.memory).values())
+        level = sum((self._scene.level_index.memory | self.start.level_index.memory).values())
         return self.simulation.nbytes + self._scene.python_bytes + self.start.bytes_beside(self._scene) + level
 
     def load_level(
@@ -166,15 +166,15 @@ class World:
         """Replaces the level and all bodies, and goes back to tick 0. A `str` is a level's text, a `Path` its file."""
         loaded = load_level(level, options, settings=self.settings, limits=self.limits)
         self.limits.check("max_bodies", len(loaded.bodies), "bodies")
-        grid = Grid(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
-        scene = Scene(self.settings, with_boxes(grid, loaded.boxes, self.settings), len(loaded.bodies))
+        level_index = LevelIndex(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
+        scene = Scene(self.settings, with_boxes(level_index, loaded.boxes, self.settings), len(loaded.bodies))
         scene.add(loaded.bodies)
         simulation = self.simulation.branch(scene)
         report = loaded.report
         buried = buried_ids(scene)
         if buried:
             warnings = type(report.warnings)((*report.warnings, _burial_warning(buried, loaded.smaller_player)))
-            report = scene.grid.report = dataclasses.replace(report, warnings=warnings)
+            report = scene.level_index.report = dataclasses.replace(report, warnings=warnings)
         self.simulation = simulation
         self.checkpoint()
         return report
@@ -346,7 +346,7 @@ class World:
 
     def restore(self, snapshot: bytes) -> State:
         """Replaces this world with a snapshot, settings included."""
-        present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.grid)
+        present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.level_index)
         self.simulation = self.simulation.branch(present.thaw())
         self.start = start
         return self.state()

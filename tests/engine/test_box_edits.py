@@ -21,7 +21,7 @@ from boxed_scenes import (
 )
 from scenes import after, for_random_scenes
 from sweptbox import InvalidInput, InvalidSnapshot, LimitExceeded, Limits, World
-from sweptbox.levels.box_index import open_boxes
+from sweptbox.levels.box_index import read_boxes
 
 SIDE = 8
 SLAB = [0, -16, 0, 64, 16, 64]
@@ -85,10 +85,10 @@ def test_boxes_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(
 
 def test_an_edit_shares_the_tree_of_a_large_level_and_keeps_few_of_its_own():
     world = boxed([[x, 0, z, 1, 2 + (7 * x + 3 * z) % 11, 1] for x in range(64) for z in range(64)])
-    nodes = world.simulation.scene.grid.trees[0].nodes
+    nodes = world.simulation.scene.level_index.trees[0].nodes
     for place in range(40):
         world.edit_level(erase=[[place, 1, 17 * place % 64, 1, 20, 1]])
-    first, *rest = world.simulation.scene.grid.trees
+    first, *rest = world.simulation.scene.level_index.trees
     assert first.nodes is nodes and len(rest) <= 4 and sum(len(tree.boxes) for tree in rest) <= 9 * 40
 
 
@@ -188,7 +188,7 @@ def test_impossible_boxes_in_a_snapshot_are_refused(field, value):
     boxes[field] = value
     for data in boxes.tobytes(), world.boxes.tobytes()[:-1]:
         with pytest.raises(InvalidSnapshot, match="impossible boxes"):
-            open_boxes(data, world.settings, Limits())
+            read_boxes(data, world.settings, Limits())
 
 
 def test_a_stored_snapshot_with_boxes_opens_whole():

@@ -256,8 +256,8 @@ def test_worlds_share_what_they_have_not_edited():
     world = make(source="\n".join(["# " * 100, " " * 200] * 50))
     twin = world.clone()
     twin.edit_level(erase=[(0, 0, 16, 16)])
-    grid = twin.simulation.scene.grid
-    assert grid.base is world.simulation.scene.grid and grid.table.nbytes < grid.base.table.nbytes / 100
+    grid = twin.simulation.scene.level_index
+    assert grid.base is world.simulation.scene.level_index and grid.table.nbytes < grid.base.table.nbytes / 100
 
 
 @pytest.mark.parametrize(

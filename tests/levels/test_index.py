@@ -57,4 +57,4 @@ def test_shuffled_edges_sort_into_the_order_of_a_loaded_level():
 def test_long_slopes_get_a_coarser_index():
     world = World()
     world.load_level(solids=[{"polygon": [[x, 0], [x + 1, 0], [x + 90_000, 9_000 + x]]} for x in range(0, 600, 2)])
-    assert world.simulation.scene.grid.table.length("listed.members") < 17 * len(world.edges) + 5000
+    assert world.simulation.scene.level_index.table.length("listed.members") < 17 * len(world.edges) + 5000

@@ -28,7 +28,7 @@ PLAYER_MARKERS = {
     "storeys": 'a P or a legend entry "player"',
     "vox": 'a legend entry "player" for a colour',
 }
-SEEN_FROM_ABOVE = ("sokoban", "movingai")
+TOP_DOWN_FORMATS = ("sokoban", "movingai")
 MUCH_SMALLER = 2 / 3  # a marker's size, as a share of the default player's
 MUCH_LARGER = 2
 LARGE_TILE = 48  # the default jump, of 88, does not clear two of these
@@ -106,7 +106,7 @@ def _suit_player(level: LevelDescription, source: LevelSource) -> tuple[str, dic
         return "", {}
     width, height = level.cell or (0, 0)
     marker = level.marker or PLAYER_SIZE
-    if level.format in SEEN_FROM_ABOVE:
+    if level.format in TOP_DOWN_FORMATS:
         return "its paths are one tile wide", {"size": _tidy_numbers(0.625 * width, 0.625 * height)}
     if height >= LARGE_TILE and "controller" not in source.player:
         return "the tiles are large for it and its jump", _large_player(0.5 * width, 0.875 * height)

@@ -21,7 +21,7 @@ from sweptbox.levels.description import (
     Spawn,
     VoxelGrid,
     bounding_rect,
-    quoted,
+    quote,
 )
 from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body
 
@@ -112,7 +112,7 @@ def _check_options(level: LevelDescription, source: LevelSource, settings: Setti
         raise InvalidLevel(f"the columns of the {level.format} format run along x, so gravity must be along y or z")
     for key, tile in source.legend.items():
         if not level.voxels and any(solid.box for solid in tile.solids):
-            raise InvalidLevel(f"legend[{quoted(key)}].solids: only the tiles of storeys and vox files take a box")
+            raise InvalidLevel(f"legend[{quote(key)}].solids: only the tiles of storeys and vox files take a box")
 
 
 def _cells_with(voxels: VoxelGrid, wanted: list[bool]) -> Iterator[tuple[int, Integers]]:
@@ -156,7 +156,7 @@ def _parts_of_tile(voxels: VoxelGrid, number: int, source: LevelSource, axes: Vo
     """Returns a tile's boxes other than the whole cell, measured from its bottom corner."""
     name = voxels.names[number]
     solids = source.legend[name].solids if name in source.legend else ()
-    boxes = boxes_from_solids(solids, f"legend[{quoted(name)}].solids", axes.up, InvalidLevel).copy()
+    boxes = boxes_from_solids(solids, f"legend[{quote(name)}].solids", axes.up, InvalidLevel).copy()
     least = np.minimum(axes.place(0, 0, axes.height), 0)
     boxes["low"] += least
     boxes["high"] += least
@@ -165,7 +165,7 @@ def _parts_of_tile(voxels: VoxelGrid, number: int, source: LevelSource, axes: Vo
         across, down = np.array(shape.points).T
         if len(shape.points) != 4 or len(set(across)) != 2 or len(set(down)) != 2:
             raise InvalidLevel(
-                f"{quoted(name)} is a slope or a polygon, which a level with height cannot have; "
+                f"{quote(name)} is a slope or a polygon, which a level with height cannot have; "
                 "use steps, or list a box with a rotation in solids"
             )
         top = axes.height - down.min()

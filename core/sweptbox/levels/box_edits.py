@@ -12,9 +12,9 @@ from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.box_index import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.levels.box_merging import merge_boxes
-from sweptbox.levels.boxes import Boxes, are_turned, axes_of, boxes_between, corners_of, report_with_boxes
+from sweptbox.levels.boxes import Boxes, are_rotated, axes_of, boxes_between, corners_of, report_with_boxes
 from sweptbox.levels.edges import tolerance
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.tables import Array
 
 ENDLESS = 2 * LARGEST
@@ -56,7 +56,7 @@ def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
 
     `met` has, for each erased box, the places of the old ones that it may meet.
     """
-    is_rotated = are_turned(old)
+    is_rotated = are_rotated(old)
     if not (is_rotated.any() and len(erased)):
         return old
     met = [places[is_rotated[places]] for places in met[: len(erased)]]
@@ -89,15 +89,15 @@ def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
 
 
 def edited_boxes(
-    level: Grid,
-    plan: Grid,
+    level: LevelIndex,
+    plan: LevelIndex,
     report: Report,
     erased: Boxes,
     filled: Boxes,
     up: tuple[float, ...],
     limits: Limits,
     work_limits: Limits,
-) -> tuple[Grid, Array]:
+) -> tuple[LevelIndex, Array]:
     """Returns a level with its boxes edited and a new floor plan, and the (n, 2, 3) corners of where boxes changed.
 
     `limits` are for the whole level, and `work_limits` for the boxes that the edit makes.

@@ -19,7 +19,7 @@ from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
 from sweptbox.kernels.data.state import Level, LevelBox, Node
 from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, sorted_boxes
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.kernels.box_index import build_tree, find_boxes
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, as_bytes
@@ -65,11 +65,11 @@ class TreeArrays(NamedTuple):
         return self._replace(removed=np.insert(self.removed, np.searchsorted(self.removed, places), places))
 
 
-class BoxedLevelIndex(Grid):
+class BoxedLevelIndex(LevelIndex):
     """A level with boxes, and with the edges of a floor plan."""
 
     def __init__(
-        self, plan: Grid, trees: Sequence[TreeArrays], up: tuple[float, ...], reach: float, report: Report | None
+        self, plan: LevelIndex, trees: Sequence[TreeArrays], up: tuple[float, ...], reach: float, report: Report | None
     ) -> None:
         """`reach` is the boxes' largest coordinate, or more."""
         self.plan = plan
@@ -161,14 +161,14 @@ def reach_of(boxes: Boxes) -> float:
     return float(np.abs(corners_of(boxes)).max(initial=0))
 
 
-def with_boxes(plan: Grid, boxes: Boxes, settings: Settings) -> Grid:
+def with_boxes(plan: LevelIndex, boxes: Boxes, settings: Settings) -> LevelIndex:
     """Returns the level of a floor plan and some merged boxes, with the plan's report."""
     return (
         BoxedLevelIndex(plan, [TreeArrays.of(boxes)], settings.up, reach_of(boxes), plan.report) if len(boxes) else plan
     )
 
 
-def open_boxes(data: bytes | memoryview, settings: Settings, limits: Limits) -> Boxes:
+def read_boxes(data: bytes | memoryview, settings: Settings, limits: Limits) -> Boxes:
     """Reads the boxes of a snapshot, and checks them before a kernel can see them."""
     limits.check("max_boxes", len(data) // BOX.itemsize, "boxes in the snapshot")
     boxes = np.frombuffer(data, BOX, len(data) // BOX.itemsize)

@@ -14,7 +14,7 @@ import numpy as np
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import LimitExceeded
-from sweptbox.levels.boxes import NO_BOXES, Boxes, are_turned, boxes_between
+from sweptbox.levels.boxes import NO_BOXES, Boxes, are_rotated, boxes_between
 from sweptbox.levels.description import Integers, expand_ranges
 from sweptbox.levels.edges import weld
 
@@ -41,7 +41,7 @@ def merge_boxes(
     """
     boxes = np.concatenate([old, erased, filled])
     weights = np.repeat([OLD, ERASED, FILLED], [len(old), len(erased), len(filled)])
-    rotated = are_turned(boxes)
+    rotated = are_rotated(boxes)
     vertical = int(np.abs(up).argmax())
     whole = np.unique(boxes[rotated].view(f"V{boxes.itemsize}")).view(boxes.dtype)
     if rotated.all():

@@ -30,7 +30,7 @@ def boxes_between(low: ArrayLike, high: ArrayLike, one_way: ArrayLike = False) -
     return boxes
 
 
-def are_turned(boxes: Boxes) -> Flags:
+def are_rotated(boxes: Boxes) -> Flags:
     """Returns which boxes are rotated."""
     return np.asarray(boxes["rotation"][:, :3].any(axis=1))
 
@@ -46,7 +46,7 @@ def axes_of(boxes: Boxes) -> Floats:
 def corners_of(boxes: Boxes) -> Floats:
     """Returns the (n, 2, 3) low and high corners of each box's bounds."""
     corners = np.stack([boxes["low"], boxes["high"]], axis=1)
-    rotated = np.flatnonzero(are_turned(boxes))
+    rotated = np.flatnonzero(are_rotated(boxes))
     if len(rotated):
         low = corners[rotated, 0]
         high = corners[rotated, 1]
@@ -120,7 +120,7 @@ def sorted_boxes(boxes: Boxes) -> Boxes:
 def as_solids(boxes: Boxes) -> list[dict[str, Any]]:
     """Returns boxes as a level lists them, except that a one-way one has no thickness."""
     solids = [{"box": box} for box in np.hstack([boxes["low"], boxes["high"] - boxes["low"]]).tolist()]
-    for place in np.flatnonzero(are_turned(boxes)).tolist():
+    for place in np.flatnonzero(are_rotated(boxes)).tolist():
         solids[place]["rotation"] = boxes["rotation"][place].tolist()
     for place in np.flatnonzero(boxes["one_way"]).tolist():
         solids[place]["one_way"] = True

@@ -138,10 +138,10 @@ class LevelDescription:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(text.replace("{}", listed(names), 1) if names else text for text, names in self.notes.items())
+        return tuple(text.replace("{}", join_names(names), 1) if names else text for text, names in self.notes.items())
 
 
-def listed(names: Iterable[str]) -> str:
+def join_names(names: Iterable[str]) -> str:
     """Joins names with commas, and only counts those after the first few, so that a message stays readable."""
     rest = iter(names)
     shown = ", ".join(islice(rest, NAMES_SHOWN))
@@ -149,7 +149,7 @@ def listed(names: Iterable[str]) -> str:
     return f"{shown} and {more:,} more" if more else shown
 
 
-def quoted(name: object) -> str:
+def quote(name: object) -> str:
     """Returns a name from a file in quotes, shortened, and with its unprintable characters spelled out."""
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name)[:64])
     return f'"{text}"'

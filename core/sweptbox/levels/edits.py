@@ -21,7 +21,7 @@ from sweptbox.levels.boxes import Boxes, boxes_from_solids, corners_of
 from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, fill_or_erase, snap_distance
 from sweptbox.levels.description import LevelDescription, Shape
 from sweptbox.levels.edges import NO_EDGES, concatenate_edges, edges_facing, merge_edges, tolerance
-from sweptbox.levels.index import Grid, edges_near, replace_edges
+from sweptbox.levels.index import LevelIndex, edges_near, replace_edges
 from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
@@ -45,7 +45,7 @@ class WorkLimits(Limits):
             self.claim(int(amount) * LEAST_BYTES)
 
 
-def _is_solid(level: Grid, points: Array) -> Array:
+def _is_solid(level: LevelIndex, points: Array) -> Array:
     """Returns which of (n, 2) points are inside a level's solids."""
     dimensions = level.table.dimensions
     inside = np.empty(len(points), bool)
@@ -55,7 +55,7 @@ def _is_solid(level: Grid, points: Array) -> Array:
     return inside
 
 
-def _edges_around(level: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+def _edges_around(level: LevelIndex, boxes: Array) -> tuple[Array, Array, Array]:
     """Returns `edges_near` some boxes, with a margin that takes in all that `are_near` an outline within them."""
     return edges_near(level, boxes + 4 * snap_distance(boxes) * np.array([-1, -1, 1, 1]))
 
@@ -101,7 +101,7 @@ def _regions(shapes: Sequence[Shape], limits: Limits) -> Iterator[Region]:
 class _FloorPlanEditor:
     """Edits the flat part of a level, one kind of shape at a time. `level` is the result so far."""
 
-    def __init__(self, level: Grid, report: Report, limits: Limits, work_limits: Limits) -> None:
+    def __init__(self, level: LevelIndex, report: Report, limits: Limits, work_limits: Limits) -> None:
         self.level = level
         self._report = report
         self._limits = limits
@@ -131,7 +131,7 @@ class _FloorPlanEditor:
 
     def _index(self, outline: Array) -> PointTest:
         """Indexes an outline, and returns the test of whether points are inside it."""
-        return partial(_is_solid, Grid(outline, np.zeros(len(outline), bool), None, self.level.table.dimensions))
+        return partial(_is_solid, LevelIndex(outline, np.zeros(len(outline), bool), None, self.level.table.dimensions))
 
     def add_tops(self, shapes: Sequence[Shape], up: Sequence[float]) -> None:
         """Fills some one-way shapes, of which only the tops count."""
@@ -146,7 +146,7 @@ class _FloorPlanEditor:
                 numbers[is_near], NO_EDGES, merge_edges(concatenate_edges([edges[is_near], tops]), cancel=False), "fill"
             )
 
-    def finish(self) -> Grid:
+    def finish(self) -> LevelIndex:
         """Returns the edited level. It has the new report even if no edge has changed."""
         if self.level.report != dataclasses.replace(self._report, edge_count=self.level.edge_count):
             self._replace(np.empty(0, np.int64), NO_EDGES, NO_EDGES, "fill")
@@ -165,7 +165,7 @@ def _erased_rects(edit: LevelEdit) -> list[Shape]:
     return [Shape(Shape.box(*rect).points, label=f"erase[{number}]") for number, rect in rects]
 
 
-def _check_floor_plan_is_uncut(plan: Grid, edit: LevelEdit, erased: Boxes) -> None:
+def _check_floor_plan_is_uncut(plan: LevelIndex, edit: LevelEdit, erased: Boxes) -> None:
     """Refuses to erase a box from a floor plan, which has no end along z."""
     numbers = np.flatnonzero([len(region) == 6 for region in edit.erase])
     low = erased["low"][numbers, :2]
@@ -182,7 +182,9 @@ def _check_floor_plan_is_uncut(plan: Grid, edit: LevelEdit, erased: Boxes) -> No
         )
 
 
-def edited_level(level: Grid, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim) -> tuple[Grid, Array]:
+def edited_level(
+    level: LevelIndex, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim
+) -> tuple[LevelIndex, Array]:
     """Returns a level as an edit leaves it, and the low and high corners of the boxes in which it may have changed.
 
     `claim` is told, as the work goes on, the least memory that the result will add.

@@ -65,10 +65,10 @@ def level_source(
             source = _from_bytes(bytes(level), None, chosen.path, limits)
         else:
             source = LevelSource.model_validate({} if level is None else level)
-    return lay_over(source, chosen) if options else source
+    return apply_options(source, chosen) if options else source
 
 
-def lay_over(source: LevelSource, options: LevelSource) -> LevelSource:
+def apply_options(source: LevelSource, options: LevelSource) -> LevelSource:
     """Returns a level with options applied. They add to its lists and tables, and replace its other fields."""
     changes = {name: getattr(options, name) for name in options.model_fields_set if getattr(options, name) is not None}
     joined = {

@@ -129,7 +129,7 @@ def _index_one_level(edges: Array, one_way: Array, dimensions: int) -> tuple[Tab
         cells //= 4  # long edges in a fine grid would take too much memory
 
 
-class Grid:
+class LevelIndex:
     """A level's edges with their index, as the kernels see them. It never changes, so any number of worlds share it."""
 
     # Only a level with height has boxes.
@@ -169,7 +169,7 @@ class Grid:
     def nbytes(self) -> int:
         return sum(self.memory.values())
 
-    def bytes_beside(self, other: "Grid") -> int:
+    def bytes_beside(self, other: "LevelIndex") -> int:
         """Returns how much memory it holds that another level does not."""
         shared = other.memory
         return sum([size for part, size in self.memory.items() if part not in shared])
@@ -191,16 +191,16 @@ class PatchArrays(NamedTuple):
     """Sorted numbers of the base's edges."""
 
 
-def _patched_edges(base: Grid, patch: PatchArrays) -> tuple[Array, Array]:
+def _patched_edges(base: LevelIndex, patch: PatchArrays) -> tuple[Array, Array]:
     """Returns all edges of a patched level, and which of them are one-way."""
     edges = np.concatenate([np.delete(base.edges, patch.removed, axis=0), patch.edges])
     return edges, np.concatenate([np.delete(base.one_way, patch.removed), patch.one_way])
 
 
-class PatchedLevelIndex(Grid):
+class PatchedLevelIndex(LevelIndex):
     """A level that is another one with some edges added and some removed."""
 
-    def __init__(self, base: Grid, patch: PatchArrays, report: Report | None) -> None:
+    def __init__(self, base: LevelIndex, patch: PatchArrays, report: Report | None) -> None:
         self.base = base
         self.patch = patch
         self.report = report
@@ -240,12 +240,12 @@ class PatchedLevelIndex(Grid):
         return self.base.memory | {id(self): own}
 
 
-def _base_and_patch(level: Grid) -> tuple[Grid, PatchArrays]:
+def _base_and_patch(level: LevelIndex) -> tuple[LevelIndex, PatchArrays]:
     """Returns a level's base and its patch, which is empty if it has not been edited."""
     return (level.base, level.patch) if isinstance(level, PatchedLevelIndex) else (level, PatchArrays())
 
 
-def edges_near(level: Grid, boxes: Array) -> tuple[Array, Array, Array]:
+def edges_near(level: LevelIndex, boxes: Array) -> tuple[Array, Array, Array]:
     """Returns the numbers, ends and one-way flags of the edges that pass through any of (n, 4) boxes.
 
     It may return other edges too. Which ones depends on how the level is stored, so no result may.
@@ -265,7 +265,7 @@ def edges_near(level: Grid, boxes: Array) -> tuple[Array, Array, Array]:
     return numbers, edges, np.concatenate([base.one_way[shared], patch.one_way[added]])
 
 
-def _add_to_patch(base: Grid, patch: PatchArrays, edges: Array, one_way: Array) -> PatchArrays:
+def _add_to_patch(base: LevelIndex, patch: PatchArrays, edges: Array, one_way: Array) -> PatchArrays:
     """Returns a patch with some more edges. One that the base has is no longer removed, rather than added."""
     places = np.empty(len(edges), np.int64)
     place_edges[base.table.dimensions](base.table.records, edges.ravel(), one_way, places)
@@ -278,7 +278,7 @@ def _add_to_patch(base: Grid, patch: PatchArrays, edges: Array, one_way: Array) 
     return PatchArrays(edges[order], one_way[order], np.concatenate([patch.places, places[is_new]])[order], removed)
 
 
-def replace_edges(level: Grid, numbers: Array, edges: Array, one_way: Array, report: Report) -> Grid:
+def replace_edges(level: LevelIndex, numbers: Array, edges: Array, one_way: Array, report: Report) -> LevelIndex:
     """Returns a level with new edges in place of those of some numbers. A patch that grows large is indexed anew."""
     base, patch = _base_and_patch(level)
     report = dataclasses.replace(report, edge_count=level.edge_count - len(numbers) + len(edges))
@@ -293,4 +293,4 @@ def replace_edges(level: Grid, numbers: Array, edges: Array, one_way: Array, rep
     old_edges, old_one_way = _patched_edges(base, patch)
     edges = np.concatenate([old_edges, edges])
     one_way = np.concatenate([old_one_way, one_way])
-    return Grid(edges, one_way, report, base.table.dimensions)
+    return LevelIndex(edges, one_way, report, base.table.dimensions)

@@ -61,7 +61,7 @@ def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Setti
         description.warn(
             "The solids fill over 90% of the level, so they may be a floor or a backdrop: set solid_layers."
         )
-    if description.format in advice.SEEN_FROM_ABOVE and any((settings.gravity or ())[:2]):
+    if description.format in advice.TOP_DOWN_FORMATS and any((settings.gravity or ())[:2]):
         description.warn("This level is seen from above, but its bodies will fall: give the world no gravity.")
     if len(boxes):
         advice.advise_on_player_in_3d(description, source, bodies, boxes, settings.up)

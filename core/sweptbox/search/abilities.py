@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from sweptbox.levels.boxes import are_turned
+from sweptbox.levels.boxes import are_rotated
 from sweptbox.runtime.tables import Array
 from sweptbox.search.classification import BodyColumns, BodyGroups
 from sweptbox.search.kernels.state import (
@@ -102,7 +102,7 @@ def _edge_faces(scene: Scene, axis: int) -> list[Array]:
     """Returns the (n, 2, 3) bounds of the level's edges that face along an axis, and of those that face against it."""
     if axis == 2:  # edges have no end along z
         return [np.empty((0, 2, 3))] * 2
-    edges = scene.grid.edges[~scene.grid.one_way].reshape(-1, 2, 2)
+    edges = scene.level_index.edges[~scene.level_index.one_way].reshape(-1, 2, 2)
     edges = edges[edges[:, 0, axis] == edges[:, 1, axis]]
     faces_along = (edges[:, 1, 1 - axis] > edges[:, 0, 1 - axis]) == (axis == 0)
     corners = np.empty((len(edges), 2, 3))
@@ -113,8 +113,8 @@ def _edge_faces(scene: Scene, axis: int) -> list[Array]:
 
 def _box_faces(scene: Scene, axis: int) -> list[Array]:
     """Like `_edge_faces`, for boxes. The faces in one plane count as one, since a terrain has far more than planes."""
-    boxes = scene.grid.boxes
-    boxes = boxes[~boxes["one_way"] & ~are_turned(boxes)]
+    boxes = scene.level_index.boxes
+    boxes = boxes[~boxes["one_way"] & ~are_rotated(boxes)]
     faces = []
     for side in "high", "low":
         planes, plane_of_box = np.unique(boxes[side][:, axis], return_inverse=True)
@@ -164,11 +164,11 @@ def search_bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
     points = [centres - extents, centres + extents]
     for slot, waypoints in scene.paths.items():
         points += [waypoints["centre"] - bodies.extent[slot], waypoints["centre"] + bodies.extent[slot]]
-    report = scene.grid.report
+    report = scene.level_index.report
     if report and report.box_bounds:
         points.append(np.cumsum(np.reshape(report.box_bounds, (2, 3)), axis=0))
     low = np.vstack(points).min(axis=0)
     high = np.vstack(points).max(axis=0)
-    corners = np.vstack([scene.grid.edges.reshape(-1, 2), low[:2], high[:2]])
+    corners = np.vstack([scene.level_index.edges.reshape(-1, 2), low[:2], high[:2]])
     low[:2], high[:2] = corners.min(axis=0), corners.max(axis=0)
     return low - bodies.extent[groups.agent], high + bodies.extent[groups.agent]

@@ -142,7 +142,7 @@ class Explorer:
         search.climbs = self._abilities.climbs
         search.max_idle_ticks = MAX_IDLE_TICKS
         bodies = BodyColumns(scene)
-        one_way = [scene.grid.one_way, scene.grid.boxes["one_way"], bodies.one_way & bodies.active]
+        one_way = [scene.level_index.one_way, scene.level_index.boxes["one_way"], bodies.one_way & bodies.active]
         search.drops = any(flags.any() for flags in one_way)
 
     def _obstacle_records(self, scene: Scene) -> Array:

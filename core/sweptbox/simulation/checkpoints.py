@@ -10,7 +10,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import encode_all
@@ -74,7 +74,7 @@ class Checkpoint:
     """All that it takes to make a scene again. It never changes, so any number of worlds share one."""
 
     settings: Settings
-    grid: Grid
+    level_index: LevelIndex
     layers: LayerBits
     tick: int
     shortfall: float
@@ -117,7 +117,7 @@ class Checkpoint:
         rare_places = np.flatnonzero(rare_bytes.any(axis=1)).astype("<i4")
         return cls(
             settings=scene.settings,
-            grid=scene.grid,
+            level_index=scene.level_index,
             layers=scene.layers,
             tick=scene.tick,
             shortfall=scene.shortfall,
@@ -158,7 +158,7 @@ class Checkpoint:
 
     def thaw(self) -> Scene:
         """Makes a new scene that goes on exactly as the saved one would."""
-        scene = Scene(self.settings, self.grid, len(self.ids))
+        scene = Scene(self.settings, self.level_index, len(self.ids))
         slots = self.slots.tolist()
         scene.layers = self.layers
         scene.generated = self.generated

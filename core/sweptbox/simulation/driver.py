@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
@@ -17,7 +17,7 @@ class Simulation(TickRunner):
 
     def __init__(self, scenes: Sequence[Scene], worlds: Table | None = None) -> None:
         scene = scenes[0]
-        super().__init__(worlds or scene.table, scene.grid.most_found)
+        super().__init__(worlds or scene.table, scene.level_index.most_found)
         self.scene = scene
         self.version = 0
         """Grows with every change."""
@@ -25,7 +25,7 @@ class Simulation(TickRunner):
     def branch(self, scene: Scene) -> Self:
         """Returns a simulation of another scene with this one's working memory. The two cannot run at the same time."""
         branch: Self = type(self)([scene])
-        fits = scene.dimensions == self.worlds.dimensions and scene.grid.most_found == self.most_found
+        fits = scene.dimensions == self.worlds.dimensions and scene.level_index.most_found == self.most_found
         if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
             branch._workspaces = self._workspaces[:]
         branch.version = self.version + 1
@@ -35,14 +35,14 @@ class Simulation(TickRunner):
         """Catches up with the scene, after that has been given another level or table."""
         self.worlds = self.scene.table
         self._generation = -1
-        if self.scene.grid.most_found > self.most_found:
-            self.most_found = self.scene.grid.most_found
+        if self.scene.level_index.most_found > self.most_found:
+            self.most_found = self.scene.level_index.most_found
             self._workspaces = []
 
-    def growth_with(self, grid: Grid) -> int:
+    def growth_with(self, level_index: LevelIndex) -> int:
         """Returns how much more memory the scene would take with another level, if the present one were kept too."""
-        more_found = max(grid.most_found - self.most_found, 0)
-        return grid.bytes_beside(self.scene.grid) + more_found * bytes_per_found(self.worlds.dimensions)
+        more_found = max(level_index.most_found - self.most_found, 0)
+        return level_index.bytes_beside(self.scene.level_index) + more_found * bytes_per_found(self.worlds.dimensions)
 
     @property
     def growth(self) -> int:

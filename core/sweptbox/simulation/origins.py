@@ -75,7 +75,7 @@ class SingleStart(StartGroup):
     ) -> None:
         """`slots` and `players` are the axes, if those have bodies that are already spent."""
         scene = parts.scene
-        super().__init__(scene.table, scene.layers, scene.grid.most_found)
+        super().__init__(scene.table, scene.layers, scene.level_index.most_found)
         self._parts = parts
         self._slots = scene.slots if slots is None else slots
         self._players = super().players(0) if players is None else players
@@ -83,7 +83,7 @@ class SingleStart(StartGroup):
     @property
     def memory(self) -> dict[object, int]:
         scene = self._parts.scene
-        return {self: scene.table.nbytes + scene.python_bytes, scene.grid: scene.grid.nbytes}
+        return {self: scene.table.nbytes + scene.python_bytes, scene.level_index: scene.level_index.nbytes}
 
     def templates(self, row: int) -> Sequence[Template | None]:
         return self._parts.scene.templates

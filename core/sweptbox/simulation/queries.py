@@ -144,7 +144,7 @@ def _name_slots(slots: Array, ids: Sequence[str] | Mapping[int, str]) -> list[st
 
 def buried_ids(scene: Scene) -> list[str]:
     """Returns the ids of the movers that overlap the level."""
-    scratch = new_level_scratch(scene.dimensions, scene.capacity, scene.grid.most_found)
+    scratch = new_level_scratch(scene.dimensions, scene.capacity, scene.level_index.most_found)
     buried = np.zeros(len(scene.ids), bool)
     kernels.find_buried[scene.dimensions](scene.table.records, scratch.records, buried)
     is_mover = scene["colliders"]["weight"][: len(buried)] != IMMOVABLE

@@ -55,7 +55,7 @@ class Revision:
         self._layers = scene.layers_with(new_bodies, replaced)
         self._level = None
         if edits.erase or edits.fill:
-            self._level = edited_level(scene.grid, edits, scene.settings, limits, claim)
+            self._level = edited_level(scene.level_index, edits, scene.settings, limits, claim)
             claim(simulation.growth_with(self._level[0]))
 
     def _check_additions(self, bodies: tuple[Body, ...]) -> dict[str, Body]:

@@ -26,7 +26,7 @@ from sweptbox.kernels.edits import (
     unsettle_near,
     update_body,
 )
-from sweptbox.levels.index import Grid
+from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
@@ -55,7 +55,7 @@ class Scene:
     An edit either happens whole or raises first, and its cost follows what it changes.
     """
 
-    def __init__(self, settings: Settings, grid: Grid, capacity: int = 1) -> None:
+    def __init__(self, settings: Settings, level_index: LevelIndex, capacity: int = 1) -> None:
         self.settings = settings
         self.dimensions = settings.dimensions
         self.layers = LayerBits()
@@ -78,7 +78,7 @@ class Scene:
         self._order: Array | None = None
         self.table = new_world_table(self.dimensions, max(capacity, 1))
         self._write_settings()
-        self._point_at_level(grid)
+        self._point_at_level(level_index)
 
     def _write_settings(self) -> None:
         settings = self.settings
@@ -92,10 +92,10 @@ class Scene:
         world.substeps = settings.substeps if settings.solver == "axis" else 0
         world.iterations = settings.iterations
 
-    def _point_at_level(self, grid: Grid) -> None:
-        self.grid = grid
+    def _point_at_level(self, level_index: LevelIndex) -> None:
+        self.level_index = level_index
         world = self.table.record
-        world.level = type(world.level).from_buffer_copy(grid.table.record)
+        world.level = type(world.level).from_buffer_copy(level_index.table.record)
 
     def __getitem__(self, component: str) -> Any:
         """Returns a component's records or columns, by slot."""
@@ -361,9 +361,9 @@ class Scene:
         heapq.heappush(self._dead_slots, slot)
         self._set_template(slot, None)
 
-    def set_level(self, grid: Grid, corners: Array) -> None:
+    def set_level(self, level_index: LevelIndex, corners: Array) -> None:
         """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
-        self._point_at_level(grid)
+        self._point_at_level(level_index)
         unsettle_near[self.dimensions](self.table.records, self._mover_slots(), corners)
 
     # What follows from a body's template

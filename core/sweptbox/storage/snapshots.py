@@ -22,8 +22,8 @@ from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
-from sweptbox.levels.box_index import open_boxes, with_boxes
-from sweptbox.levels.index import Grid
+from sweptbox.levels.box_index import read_boxes, with_boxes
+from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.garbage import without_collection
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
@@ -94,16 +94,16 @@ def _body_arrays(checkpoint: Checkpoint, places: Mapping[int, int]) -> dict[str,
     }
 
 
-def _level_arrays(grid: Grid) -> dict[str, bytes]:
-    edges = pack_rows(grid.edges.astype("<f8", copy=False))
-    return {"edges": edges, "one_way": grid.one_way.tobytes(), "boxes": grid.boxes.tobytes()}
+def _level_arrays(level_index: LevelIndex) -> dict[str, bytes]:
+    edges = pack_rows(level_index.edges.astype("<f8", copy=False))
+    return {"edges": edges, "one_way": level_index.one_way.tobytes(), "boxes": level_index.boxes.tobytes()}
 
 
 def _describe_moment(checkpoint: Checkpoint, arrays: Mapping[Any, bytes]) -> Moment:
     return Moment.model_construct(
         **{name: getattr(checkpoint, name) for name in TIMES},
         layers=checkpoint.layers.positions,
-        report=checkpoint.grid.report,
+        report=checkpoint.level_index.report,
         sizes={name: len(array) for name, array in arrays.items()},
     )
 
@@ -112,10 +112,10 @@ def save(present: Checkpoint, start: Checkpoint) -> bytes:
     """Returns the snapshot of a world, given its present and its reset point."""
     templates = {id(template): template for template in (*present.templates, *start.templates)}
     places = {key: place for place, key in enumerate(templates)}
-    present_arrays = _body_arrays(present, places) | _level_arrays(present.grid)
+    present_arrays = _body_arrays(present, places) | _level_arrays(present.level_index)
     start_arrays = _body_arrays(start, places)
-    if start.grid is not present.grid:
-        start_arrays |= _level_arrays(start.grid)
+    if start.level_index is not present.level_index:
+        start_arrays |= _level_arrays(start.level_index)
     start_arrays = {name: array for name, array in start_arrays.items() if array != present_arrays[name]}
     present_arrays = {name: array for name, array in present_arrays.items() if array}
     head = Head.model_construct(
@@ -215,7 +215,7 @@ def _load_checkpoint(
     ids: list[str],
     templates: Sequence[Template],
     settings: Settings,
-    grid: Grid,
+    level_index: LevelIndex,
     limits: Limits,
 ) -> Checkpoint:
     """Checks the bodies and the clock of one moment of a world."""
@@ -238,7 +238,7 @@ def _load_checkpoint(
         require(links[1:] > links[:-1], "links")
     return Checkpoint(
         settings=settings,
-        grid=grid,
+        level_index=level_index,
         **{name: getattr(moment, name) for name in TIMES},
         layers=_load_layers(moment, used),
         ids=ids,
@@ -252,13 +252,15 @@ def _load_checkpoint(
     )
 
 
-def _load_level(report: Report | None, arrays: Arrays, settings: Settings, limits: Limits, known: Grid | None) -> Grid:
+def _load_level(
+    report: Report | None, arrays: Arrays, settings: Settings, limits: Limits, known: LevelIndex | None
+) -> LevelIndex:
     """Checks a level and indexes it, unless it is the `known` one."""
     edge_count = count_rows(arrays["edges"])
     limits.check("max_edges", edge_count, "edges in the snapshot")
     edges = unpack_rows(arrays["edges"], ("<f8", 4), "edges", edge_count)
     one_way = read_array(arrays["one_way"], "u1", "edges", edge_count)
-    boxes = open_boxes(arrays["boxes"], settings, limits)
+    boxes = read_boxes(arrays["boxes"], settings, limits)
     if (
         known is not None
         and known.table.dimensions == settings.dimensions
@@ -271,11 +273,11 @@ def _load_level(report: Report | None, arrays: Arrays, settings: Settings, limit
         return known
     require(np.abs(edges) <= LARGEST, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
-    grid = Grid(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
-    return with_boxes(grid, boxes, settings)
+    level_index = LevelIndex(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
+    return with_boxes(level_index, boxes, settings)
 
 
-def _load_content(content: bytes, limits: Limits, known: Grid | None) -> Iterator[Checkpoint]:
+def _load_content(content: bytes, limits: Limits, known: LevelIndex | None) -> Iterator[Checkpoint]:
     """Yields the present and then the reset point, which keeps whatever arrays it does not replace."""
     offset = content.find(b"\n") + 1
     head = Head.model_validate_json(content[:offset])
@@ -291,11 +293,11 @@ def _load_content(content: bytes, limits: Limits, known: Grid | None) -> Iterato
         if "ids" in moment.sizes:
             ids = _load_ids(arrays["ids"], limits)
         if moment is head.present or moment.sizes.keys() & LEVEL_ARRAYS or moment.report != head.present.report:
-            grid = _load_level(moment.report, arrays, head.settings, limits, known)
-        yield _load_checkpoint(moment, arrays, ids, templates, head.settings, grid, limits)
+            level_index = _load_level(moment.report, arrays, head.settings, limits, known)
+        yield _load_checkpoint(moment, arrays, ids, templates, head.settings, level_index, limits)
 
 
-def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkpoint, Checkpoint]:
+def load(data: bytes, limits: Limits, known: LevelIndex | None = None) -> tuple[Checkpoint, Checkpoint]:
     """Opens a snapshot as the present and the reset point. Every value is checked before a kernel can see it.
 
     If its level is the `known` one, that is not indexed again.
@@ -310,7 +312,7 @@ def load(data: bytes, limits: Limits, known: Grid | None = None) -> tuple[Checkp
 
 def fingerprint(scene: Scene) -> str:
     """Hashes all that a tick can read."""
-    digest = hashlib.sha256(scene.grid.digest + scene.settings.model_dump_json().encode())
+    digest = hashlib.sha256(scene.level_index.digest + scene.settings.model_dump_json().encode())
     digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
     records = scene.read(scene.order)
     for component in COMPONENTS.values():

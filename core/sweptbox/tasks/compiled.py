@@ -14,7 +14,7 @@ from sweptbox.definitions.limits import Claim, Limits
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.spaces import Space
-from sweptbox.levels.files import lay_over
+from sweptbox.levels.files import apply_options
 from sweptbox.levels.readers.sokoban import is_sokoban
 from sweptbox.levels.spawns import push_fields
 from sweptbox.runtime.jit import Entry
@@ -309,7 +309,7 @@ class Push(CompiledTask):
             return level
         fields = push_fields(float(np.min(level.tile_size)))
         legend = {"b": {"body": fields["ball"]}, "x": {"body": fields["button"]}}
-        return lay_over(LevelSource.model_validate({"legend": legend, "player": fields["player"]}), level)
+        return apply_options(LevelSource.model_validate({"legend": legend, "player": fields["player"]}), level)
 
 
 COMPILED_TASKS: dict[str, type[CompiledTask]] = {

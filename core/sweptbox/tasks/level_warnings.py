@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.values import EVERY_LAYER
-from sweptbox.levels.description import listed
+from sweptbox.levels.description import join_names
 from sweptbox.simulation.layers import names_in
 from sweptbox.simulation.templates import Template
 
@@ -38,8 +38,8 @@ def warn_of_bodies(
     if harmless:
         warnings.append(
             "These bodies are on the layer hazard but can never report the player, so they are harmless: "
-            f"{listed(harmless)}. Set events to true, with a mask that has the player's layer."
+            f"{join_names(harmless)}. Set events to true, with a mask that has the player's layer."
         )
     if idle:
-        warnings.append(f"These players stand idle, since no action drives them: {listed(idle)}. {advice}")
+        warnings.append(f"These players stand idle, since no action drives them: {join_names(idle)}. {advice}")
     return warnings

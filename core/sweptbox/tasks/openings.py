@@ -44,9 +44,9 @@ class Openings(NamedTuple):
             bounds=np.array([bounds], float),
             tile_size=source.tile_size if isinstance(source, LevelSource) else WORLD_CELL,
             waypoints=np.vstack([np.empty((0, 2)), *(path["centre"] for path in scene.paths.values())]),
-            most_found=scene.grid.most_found,
-            level_bytes=scene.grid.nbytes + scene.python_bytes + world.start.nbytes,
-            kept=scene.grid,
+            most_found=scene.level_index.most_found,
+            level_bytes=scene.level_index.nbytes + scene.python_bytes + world.start.nbytes,
+            kept=scene.level_index,
         )
 
 

@@ -52,8 +52,8 @@ class Alphabet(NamedTuple):
 
 def _classify_tile(scene: Scene, width: float, height: float) -> int | None:
     """Returns what a character is, from the scene of a level of it alone, or None if it is not plain."""
-    edges = scene.grid.edges.tolist()
-    one_way = scene.grid.one_way.tolist()
+    edges = scene.level_index.edges.tolist()
+    one_way = scene.level_index.one_way.tolist()
     box = [[0, 0, width, 0], [width, height, 0, height], [0, height, 0, 0], [width, 0, width, height]]
     if not scene.templates:
         if not edges:
@@ -94,7 +94,7 @@ def alphabet_of(options: LevelSource, load: Callable[[LevelSource], Scene]) -> A
             bodies += whole_bodies(scene, list(scene.slots.values()))
     if not any(takes_inputs(body.controller) for body in bodies):
         return None
-    samples = Scene(scene.settings, scene.grid)
+    samples = Scene(scene.settings, scene.level_index)
     samples.add([body.model_copy(update={"id": None}) for body in bodies])
     return Alphabet(re.compile(rf"(?! *\n)[{re.escape(plain)}\n]+"), tiles, slots, samples, tile_size)
 
@@ -119,7 +119,7 @@ def _copy_bodies(scene: Scene, kinds: Array, corners: Array) -> Table:
     """Returns a world for each row of (levels, bodies) slots of a scene, with copies of those moved by `corners`."""
     count, slots = kinds.shape
     worlds = Table(World, 2, count)
-    as_bytes(worlds.records)[:] = as_bytes(Scene(scene.settings, scene.grid).table.records)
+    as_bytes(worlds.records)[:] = as_bytes(Scene(scene.settings, scene.level_index).table.records)
     reserve_bodies(worlds, slots)
     reserve_controls(worlds, 1)
     reserve_fixtures(worlds, slots)

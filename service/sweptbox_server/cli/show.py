@@ -12,7 +12,7 @@ from sweptbox import World
 from sweptbox.definitions.levels import Report, has_height
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
-from sweptbox.levels.advice import SEEN_FROM_ABOVE, split_option
+from sweptbox.levels.advice import TOP_DOWN_FORMATS, split_option
 from sweptbox.levels.builtin import SETTINGS_3D, builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.pictures import ViewName, draw
@@ -40,7 +40,7 @@ def open_level(name: str, options: dict[str, Any], limits: Limits) -> tuple[Worl
     if "gravity" in options:
         settings["gravity"] = options["gravity"]
     world = World(limits, **settings)
-    if world.load_level(source).format in SEEN_FROM_ABOVE and "gravity" not in settings:
+    if world.load_level(source).format in TOP_DOWN_FORMATS and "gravity" not in settings:
         world = World(limits, gravity=(0, 0))
         world.load_level(source)
     assert world.report

@@ -86,7 +86,7 @@ class HostedWorld:
     def __init__(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
         self.id = id
         self.world = world
-        self._level_index = world.simulation.scene.grid  # Another object after each edit of the level
+        self._level_index = world.simulation.scene.level_index  # Another object after each edit of the level
         self._level_revision = new_id()
         self._bodies_revision = new_id()
         self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
@@ -140,15 +140,15 @@ class HostedWorld:
         self._measure()
         if redefines_bodies:
             self._bodies_revision = new_id()
-        if world.simulation.scene.grid is not self._level_index:
+        if world.simulation.scene.level_index is not self._level_index:
             self._level_revision = new_id()
-            self._level_index = world.simulation.scene.grid
+            self._level_index = world.simulation.scene.level_index
         self._accept(None)
 
     def accept_unchanged(self, world: World) -> None:
         """Accepts the world after work that left no change. It is the same one, or read back from the state folder."""
         self.world = world
-        self._level_index = world.simulation.scene.grid
+        self._level_index = world.simulation.scene.level_index
         self._measure()
         self._accept(self.cached_step)
 

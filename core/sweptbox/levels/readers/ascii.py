@@ -17,8 +17,8 @@ from sweptbox.levels.description import (
     Stamp,
     VoxelChunk,
     VoxelGrid,
-    listed,
-    quoted,
+    join_names,
+    quote,
 )
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import EMPTY_STAMP, legend_stamps, set_grid, stamp_for_kind, tile_size
@@ -62,8 +62,10 @@ MISREADINGS = {
 
 def character_stamps(document: Document, source: LevelSource, limits: Limits) -> dict[str, Stamp]:
     """Returns the stamps of the `legend` option, whose keys must be single characters."""
-    if wrong := [quoted(key) for key in source.legend if len(key) != 1]:
-        raise InvalidLevel(f"legend: {listed(wrong)} must be one character, since {document.name} is a character grid")
+    if wrong := [quote(key) for key in source.legend if len(key) != 1]:
+        raise InvalidLevel(
+            f"legend: {join_names(wrong)} must be one character, since {document.name} is a character grid"
+        )
     return legend_stamps(source.legend, tile_size(source), limits)
 
 
@@ -88,7 +90,7 @@ def _number_cells(text: str, present: Iterable[str], used: Sequence[str]) -> Int
 
 
 def _describe_solids(characters: Iterable[str]) -> str:
-    return f"The characters that the legend makes solid: {listed(map(quoted, sorted(characters))) or 'none'}."
+    return f"The characters that the legend makes solid: {join_names(map(quote, sorted(characters))) or 'none'}."
 
 
 def set_character_grid(
@@ -136,13 +138,13 @@ def _warn_of_unknown(
     """Warns of the characters that the legend lacks, and suggests entries for them."""
     unknown = [key for key, _ in counts.most_common() if key not in legend]
     level.suggested = _suggest(unknown[:NAMES_SHOWN], counts, rows, legend)
-    names = listed(f"{quoted(key)} x {counts[key]}" for key in unknown)
+    names = join_names(f"{quote(key)} x {counts[key]}" for key in unknown)
     option = legend_option(source, level.suggested)
     level.warn(f"Characters that are not in the legend were left empty: {names}; say what they are, as in {option}")
     for key in sorted(counts):
         if key not in source.legend and key != "#" and legend.get(key, EMPTY_STAMP) != EMPTY_STAMP:
             sentence = "If the level has a legend of its own, give it: the default one read {}."
-            level.warn(sentence, f"{quoted(key)} as {DEFAULT_LEGEND.get(key)}")
+            level.warn(sentence, f"{quote(key)} as {DEFAULT_LEGEND.get(key)}")
     if "$" in unknown and "#" in counts and {"@", "+"}.intersection(unknown):
         level.warn('If this is a Sokoban level, set format to "sokoban".')
 
@@ -191,7 +193,7 @@ def read_storeys(source: LevelSource, limits: Limits) -> LevelDescription:
 
     level.solid_from = _describe_solids(present & solid)
     if unknown := sorted(present - legend.keys()):
-        level.warn("Characters that are not in the legend were left empty: {}.", *map(quoted, unknown))
+        level.warn("Characters that are not in the legend were left empty: {}.", *map(quote, unknown))
     if shifted := [str(number) for number, rows in enumerate(storeys) if len(rows) > 1 and not rows[0]]:
         level.warn("These storeys start with a blank line, which counts as row 0: {}.", *shifted)
     if depth == 1 and len(storeys) > 1:

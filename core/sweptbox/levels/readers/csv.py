@@ -11,7 +11,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import Integers, LevelDescription, Stamp, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, Stamp, join_names, quote
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import legend_stamps, set_grid, stamp_for_kind, tile_size
 
@@ -74,8 +74,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     """Reads a CSV grid."""
     level = LevelDescription("csv")
     size = tile_size(source)
-    if wrong := [quoted(key) for key in source.legend if key and _parse_integer(key) is None]:
-        raise InvalidLevel(f"legend: {listed(wrong)} must be an integer, since {document.name} is read as CSV")
+    if wrong := [quote(key) for key in source.legend if key and _parse_integer(key) is None]:
+        raise InvalidLevel(f"legend: {join_names(wrong)} must be an integer, since {document.name} is read as CSV")
     legend: dict[int | None, Stamp] = {0: Stamp(), None: Stamp(), -1: Stamp()}
     entries = {_parse_integer(key): stamp for key, stamp in legend_stamps(source.legend, size, limits).items()}
     legend |= entries
@@ -126,7 +126,7 @@ def _read_cells(document: Document, numbering: StampNumbers, level: LevelDescrip
         index, column = divmod(int(cells.argmin()), width)
         line = numbers[index - len(rows)]
         number = column + (2 if indexed else 1)
-        problem = f"{quoted(rows[index].split(separator)[column])} in column {number} is not an integer"
+        problem = f"{quote(rows[index].split(separator)[column])} in column {number} is not an integer"
         raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
     if ("0" in numbering or "-1" in numbering) and not all(row.strip(BLANK + separator) for row in rows):
         level.warn("Lines that hold only separators count as empty rows.")

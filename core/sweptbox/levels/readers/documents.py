@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
 from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.description import Integers, LevelDescription, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, join_names, quote
 from sweptbox.levels.files import resolve_path
 
 BINARY = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
@@ -81,14 +81,14 @@ class Document:
             text = text.replace(line_end, "\n")
         document = cls(text, path or "")
         if found := BINARY.search(text):
-            problem = f"{quoted(found[0])} makes this binary data, or UTF-16 that was read as UTF-8"
+            problem = f"{quote(found[0])} makes this binary data, or UTF-16 that was read as UTF-8"
             raise document.error(f"{problem}; send a level file saved as UTF-8", offset=found.start())
         return document
 
     @property
     def name(self) -> str:
         """What to call it in a message."""
-        return quoted(self.path[-64:])[1:-1] if self.path else "the level"
+        return quote(self.path[-64:])[1:-1] if self.path else "the level"
 
     def error(self, problem: str, *, line: int | None = None, offset: int | None = None) -> InvalidLevel:
         """Returns an error that names the file, and the line if that or an offset in the text is given."""
@@ -141,10 +141,10 @@ class Document:
         """Returns the index of the level that the options ask for, among those of this file."""
         index = _level_index(names, source.level or 0)
         if index is None:
-            asked = f"no level {quoted(source.level)}" if source.level else "no level"
-            raise self.error(f"it has {asked}; level takes a name or an index from 0 ({listed(map(quoted, names))})")
+            asked = f"no level {quote(source.level)}" if source.level else "no level"
+            raise self.error(f"it has {asked}; level takes a name or an index from 0 ({join_names(map(quote, names))})")
         if source.level is None and len(names) > 1:
-            level.warn("Only the first level was loaded; choose with the option level among {}.", *map(quoted, names))
+            level.warn("Only the first level was loaded; choose with the option level among {}.", *map(quote, names))
         return index
 
     def find(self, reference: str, source: LevelSource) -> list[str]:
@@ -168,10 +168,10 @@ class Document:
         if len({source.files[name] for name in found}) == 1:
             return Document.of(source.files[found[0]], path)
         if found:
-            problem = f"it needs the file {quoted(path[-64:])}, which could be any of {listed(map(quoted, found))}"
+            problem = f"it needs the file {quote(path[-64:])}, which could be any of {join_names(map(quote, found))}"
             raise self.error(f"{problem}; send it at that path")
-        sent = f" (there is only {listed(map(quoted, source.files))})" if source.files else ""
+        sent = f" (there is only {join_names(map(quote, source.files))})" if source.files else ""
         raise self.error(
-            f"it needs the file {quoted(path[-64:])}, which is missing{sent}; "
+            f"it needs the file {quote(path[-64:])}, which is missing{sent}; "
             "send it at that path in files or in a zip with the map, or load the map by its path"
         )

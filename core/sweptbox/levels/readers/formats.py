@@ -12,7 +12,7 @@ from sweptbox.definitions.levels import VOX_SIGNATURE, LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel, TooLarge, describe
 from sweptbox.levels.description import LevelDescription, Shape, bounding_rect
-from sweptbox.levels.files import NO_OPTIONS, choose_map, lay_over, resolve_path
+from sweptbox.levels.files import NO_OPTIONS, apply_options, choose_map, resolve_path
 from sweptbox.levels.readers import foreign, movingai
 from sweptbox.levels.readers.ascii import read_storeys
 from sweptbox.levels.readers.csv import looks_like_csv
@@ -138,7 +138,7 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
         path = inner.path  # the outer one is this file's own name
     else:
         path = inner.path or outer.path
-    return lay_over(inner, outer.model_copy(update={"source": None, "path": path}))
+    return apply_options(inner, outer.model_copy(update={"source": None, "path": path}))
 
 
 def _add_solids(level: LevelDescription, source: LevelSource, limits: Limits) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import LevelDescription, listed, quoted
+from sweptbox.levels.description import LevelDescription, join_names, quote
 from sweptbox.levels.readers.layers import Layer, LayerElement
 from sweptbox.levels.readers.meanings import Meaning, combined_role, layer_keys, own_keys
 from sweptbox.levels.readers.vocabulary import (
@@ -53,7 +53,7 @@ class LayerReview:
         unused = set(elements)
         entries = self._entries(elements, lambda element, name: self._likely(element, name, has_player), "empty")
         self.level.suggested |= entries
-        places = listed(place for layer in self.layers for place in _describe_left_out(layer, unused))
+        places = join_names(place for layer in self.layers for place in _describe_left_out(layer, unused))
         self._warn(f"These are neither solids, triggers nor the player, and were left out: {places}", entries)
 
     def warn_of_solids(self, solids: Sequence[LayerElement], explicit: bool) -> None:
@@ -69,14 +69,14 @@ class LayerReview:
         strange = {element: names for element, names in strange.items() if names}
         if strange:
             entries = self._entries(strange, lambda element, name: self._unlike(element, name, strange[element]))
-            shown = listed(dict.fromkeys(quoted(name) for names in strange.values() for name in names))
+            shown = join_names(dict.fromkeys(quote(name) for names in strange.values() for name in names))
             self._warn(f"These became plain solids, whatever their names or classes mean: {shown}", entries)
         known = (*BODY_FIELDS, *SOLID_PROPERTIES)
         if ignored := [name for element in solids for name in element.properties if normalise(name) not in known]:
             entries = self._entries(
                 solids, lambda element, name: self._unlike(element, name, true_properties(element.properties))
             )
-            shown = listed(map(quoted, dict.fromkeys(ignored)))
+            shown = join_names(map(quote, dict.fromkeys(ignored)))
             self._warn(
                 f"These properties of solids were ignored, since no field of a body has their name: {shown}", entries
             )
@@ -89,7 +89,7 @@ class LayerReview:
                 sentence = (
                     "These properties are neither true nor false, and were ignored; legend takes their values: {}."
                 )
-                self.level.warn(sentence, f"{quoted(name)} = {quoted(word)}")
+                self.level.warn(sentence, f"{quote(name)} = {quote(word)}")
         for element, meaning in self.meanings.items():
             if meaning.spared and not meaning.trigger:
                 sentence = (
@@ -171,7 +171,7 @@ def _if_equal(found: str | None, wanted: str | None) -> str | None:
 
 
 def _labels(elements: Iterable[LayerElement]) -> str:
-    return listed(dict.fromkeys(element.label for element in elements))
+    return join_names(dict.fromkeys(element.label for element in elements))
 
 
 def _describe_left_out(layer: Layer, unused: set[LayerElement]) -> Iterable[str]:
@@ -179,7 +179,7 @@ def _describe_left_out(layer: Layer, unused: set[LayerElement]) -> Iterable[str]
     for what, elements in ("tiles", layer.tiles), ("objects", layer.objects):
         if left := [element for element in elements if element in unused]:
             own_names = [element.name or element.kind for element in left]
-            names = list(dict.fromkeys(quoted(name) for name in own_names if name))
+            names = list(dict.fromkeys(quote(name) for name in own_names if name))
             shown = [*names[:EXAMPLES], "..."] if len(names) > EXAMPLES else names
             examples = f" ({', '.join(shown)})" if names else ""
             yield f"{'some' if len(left) < len(elements) else 'the'} {what} of {layer.label}{examples}"

@@ -16,8 +16,8 @@ from sweptbox.levels.description import (
     Stamp,
     TileGrid,
     bounding_rect,
-    listed,
-    quoted,
+    join_names,
+    quote,
 )
 from sweptbox.levels.readers.layer_review import LayerReview
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, layer_labels
@@ -90,11 +90,11 @@ def _explain_solids(
     level.advice = "name the layers that hold them in solid_layers"
     level.solid_from = f"{choice.reason}: {layer_labels(choice.layers)}."
     if keys:
-        level.solid_from += f" Solid by the legend: {listed(map(quoted, keys))}."
+        level.solid_from += f" Solid by the legend: {join_names(map(quote, keys))}."
     if others:
         level.solid_from += f" Left out of the solids: {layer_labels(others)}."
     for key in matches.unused:
-        level.warn("These keys of the legend name nothing in this level: {}.", quoted(key))
+        level.warn("These keys of the legend name nothing in this level: {}.", quote(key))
 
 
 def _from_meaning(

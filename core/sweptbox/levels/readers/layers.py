@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, bounding_rect, listed, quoted
+from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, bounding_rect, join_names, quote
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.vocabulary import USUAL_SOLID, Names, collision_words, nearest_role, normalise, role_of
 
@@ -73,7 +73,7 @@ class Layer:
 
     @property
     def label(self) -> str:
-        return quoted(self.path)
+        return quote(self.path)
 
     @cached_property
     def names(self) -> list[Names]:
@@ -124,14 +124,14 @@ def named_layers(layers: Sequence[Layer], names: Sequence[str], document: Docume
     for name in dict.fromkeys(names):
         found = by_name.get(name) or by_group.get(name) or by_any_case.get(name.casefold())
         if not found:
-            raise document.error(f"solid_layers names {quoted(name)}, but its layers are {layer_labels(layers)}")
+            raise document.error(f"solid_layers names {quote(name)}, but its layers are {layer_labels(layers)}")
         chosen.update(found)
     return [layer for layer in layers if layer in chosen]
 
 
 def layer_labels(layers: Sequence[Layer]) -> str:
     """Returns the layers' names for a message."""
-    return listed(layer.label for layer in layers) or "none"
+    return join_names(layer.label for layer in layers) or "none"
 
 
 def no_solids_error(layers: Sequence[Layer], document: Document) -> Exception:

@@ -19,7 +19,7 @@ from sweptbox.levels.description import (
     Spawn,
     Stamp,
     TileGrid,
-    quoted,
+    quote,
 )
 from sweptbox.levels.spawns import PLAYER, VALID_ID, check_body, kind_fields, spawn_body
 
@@ -48,7 +48,7 @@ def shapes_from_solids(solids: Sequence[Solid], field: str, limits: Limits) -> t
 
 def legend_stamps(legend: Mapping[str, Tile], size: Point, limits: Limits) -> dict[str, Stamp]:
     """Returns the stamp of each entry of a legend."""
-    return {key: _stamp(tile, size, f"legend[{quoted(key)}]", limits) for key, tile in legend.items()}
+    return {key: _stamp(tile, size, f"legend[{quote(key)}]", limits) for key, tile in legend.items()}
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Amount, Flag, Number, Share
 from sweptbox.errors import describe
-from sweptbox.levels.description import LevelDescription, Shape, Spawn, quoted
+from sweptbox.levels.description import LevelDescription, Shape, Spawn, quote
 from sweptbox.levels.readers.documents import Document, EditorModel
 from sweptbox.levels.readers.lua_syntax import Parser
 from sweptbox.levels.spawns import PLAYER
@@ -115,7 +115,7 @@ def _entities(document: Document, level: LevelDescription) -> dict[str, Entity]:
                 raise document.error("entities must be a count; assign each entity to _1, _2 and so on", offset=offset)
             declared = value
         elif not NUMBERED.fullmatch(name):
-            level.warn("Assignments that are not entities were ignored: {}.", quoted(name))
+            level.warn("Assignments that are not entities were ignored: {}.", quote(name))
         elif name in entities:
             raise document.error(f"{name[:64]} is assigned twice; number each entity once", offset=offset)
         else:
@@ -144,5 +144,5 @@ def _entity(name: str, table: Any, level: LevelDescription) -> Entity:
         else:
             unknown = [] if component is None or kind == "render" else [kind]
         for field in unknown:
-            level.warn("These components and fields mean nothing here and were ignored: {}.", quoted(field))
+            level.warn("These components and fields mean nothing here and were ignored: {}.", quote(field))
     return entity

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import quoted
+from sweptbox.levels.description import quote
 from sweptbox.levels.readers.documents import Document
 
 TOKEN = re.compile(
@@ -133,10 +133,10 @@ class Parser:
 
     def _expect(self, text: str) -> None:
         if not self._skip(text):
-            raise self._unexpected(quoted(text))
+            raise self._unexpected(quote(text))
 
     def _unexpected(self, wanted: str) -> InvalidLevel:
-        found = quoted(self.token.text) if self.token.text else "the end"
+        found = quote(self.token.text) if self.token.text else "the end"
         problem = f"expected {wanted} but found {found}; Lua is never run, so write only literal values"
         return self.document.error(problem, offset=self.token.offset)
 

@@ -4,7 +4,7 @@ import re
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.description import LevelDescription, Stamp, quoted
+from sweptbox.levels.description import LevelDescription, Stamp, quote
 from sweptbox.levels.readers.ascii import character_stamps, set_character_grid
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import stamp_for_kind, tile_size
@@ -37,7 +37,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
             if len(row) != width:
                 raise document.error(f"this row has {len(row):,} cells, but the width is {width:,}", line=line)
             if strange := set(row) - legend.keys():
-                problem = f"{quoted(min(strange))} is no terrain of a MovingAI map ({PASSABLE}{BLOCKED})"
+                problem = f"{quote(min(strange))} is no terrain of a MovingAI map ({PASSABLE}{BLOCKED})"
                 raise document.error(f'{problem}; give a legend for it, with format "movingai"', line=line)
             rows.append(row)
     if len(rows) != height:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.description import LevelDescription, Spawn, Stamp, quoted
+from sweptbox.levels.description import LevelDescription, Spawn, Stamp, quote
 from sweptbox.levels.readers.ascii import SPACES, character_stamps, set_character_grid
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import stamp_for_kind, tile_size
@@ -112,7 +112,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     legend = _legend(source) | character_stamps(document, source, limits)
     rows = _rows(boards[index], legend, document, limits)
     counts = set_character_grid(rows, legend, level, document, source, limits)
-    level.solid_from = f"The walls of {quoted(titles[index])}."
+    level.solid_from = f"The walls of {quote(titles[index])}."
     players, boxes, targets = (sum(counts[key] for key in keys) for keys in (PLAYERS, BOXES, TARGETS))
     if players > 1 or boxes != targets:
         level.warn(f"A Sokoban level has one player and a target for each box, not {players}, {targets} and {boxes}.")
@@ -129,7 +129,7 @@ def _rows(board: Board, legend: dict[str, Stamp], document: Document, limits: Li
         if expanded is None:
             limits.check("max_cells", limits.max_cells + 1, f"cells or more in {document.name}")
         elif strange := set("".join(expanded)) - legend.keys():
-            problem = f"{quoted(min(strange))} is no square of a Sokoban level (# @ + $ * . and space)"
+            problem = f"{quote(min(strange))} is no square of a Sokoban level (# @ + $ * . and space)"
             raise document.error(f'{problem}; mend it, or set format to "ascii" for a character grid', line=line)
         else:
             rows += expanded

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Kind
-from sweptbox.levels.description import LevelDescription, quoted
+from sweptbox.levels.description import LevelDescription, quote
 from sweptbox.levels.spawns import TRIGGERS
 
 Names = tuple[str, ...]  # of one thing: its name, class, tags and so on
@@ -133,7 +133,7 @@ def body_fields(properties: Mapping[str, Any], level: LevelDescription) -> dict[
                     break
             else:
                 sentence = "These properties were ignored, since a body's field of that name takes no such value: {}."
-                level.warn(sentence, f"{quoted(written)} = {quoted(value)}")
+                level.warn(sentence, f"{quote(written)} = {quote(value)}")
     return fields
 
 

@@ -12,7 +12,7 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, LimitExceeded
-from sweptbox.levels.description import Integers, LevelDescription, Stamp, VoxelChunk, VoxelGrid, listed, quoted
+from sweptbox.levels.description import Integers, LevelDescription, Stamp, VoxelChunk, VoxelGrid, join_names, quote
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind, tile_size
 
@@ -129,7 +129,7 @@ def _node(name: bytes, chunk: ChunkReader) -> SceneNode:
     frame = chunk.attributes() if frames else {}
     shift = [int(part) for part in frame.get("_t", "0 0 0").split()]
     if len(shift) != 3 or max(map(abs, shift)) > LARGEST:
-        raise ValueError(f"{quoted(frame['_t'])} is no translation")
+        raise ValueError(f"{quote(frame['_t'])} is no translation")
     return SceneNode(
         attributes, (child,), None, layer, _rotation(int(frame.get("_r", IDENTITY_CODE))), np.array(shift), frames
     )
@@ -178,7 +178,7 @@ def _instances(scene: VoxFile, level: LevelDescription) -> Iterator[Instance]:
         if node is None or (node.model is not None and not 0 <= node.model < len(scene.models)):
             raise ValueError(f"node {id} of its scene is missing, or its model is")
         if node.attributes.get("_hidden") == "1" or node.layer in scene.hidden_layers:
-            level.warn("Hidden objects were left out: {}.", quoted(node.attributes.get("_name", f"node {id}")))
+            level.warn("Hidden objects were left out: {}.", quote(node.attributes.get("_name", f"node {id}")))
             continue
         if node.frames > 1:
             level.warn("The scene is animated, and its first frame was used.")
@@ -233,8 +233,8 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     """Reads a vox file, in which each colour is a kind of tile."""
     level = LevelDescription("vox", advice="show a model that has voxels of a solid colour")
     size = tile_size(source)
-    if wrong := [quoted(key) for key in source.legend if key not in COLOURS[1:]]:
-        raise InvalidLevel(f"legend: {listed(wrong)} must be a colour's index from 1 to 255, for a vox file")
+    if wrong := [quote(key) for key in source.legend if key not in COLOURS[1:]]:
+        raise InvalidLevel(f"legend: {join_names(wrong)} must be a colour's index from 1 to 255, for a vox file")
     try:
         data = base64.b64decode("".join(document.text.split()), validate=True)
         placements = _choose_models(_parse(data), source, level)

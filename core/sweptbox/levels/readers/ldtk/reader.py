@@ -8,7 +8,7 @@ import numpy as np
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.levels.description import Chunk, Integers, LevelDescription, Point, Shape, listed, quoted
+from sweptbox.levels.description import Chunk, Integers, LevelDescription, Point, Shape, join_names, quote
 from sweptbox.levels.readers.documents import Document, whole_numbers
 from sweptbox.levels.readers.layer_stamps import add_layers
 from sweptbox.levels.readers.layers import (
@@ -73,7 +73,7 @@ def _find_level(
         document = document.companion(record.external, source)
         record = document.check(schema.Level, document.json)
     if record.layers is None:
-        raise document.error(f"the level {quoted(names[index])} has no layerInstances; save it again from LDtk")
+        raise document.error(f"the level {quote(names[index])} has no layerInstances; save it again from LDtk")
     return record, document
 
 
@@ -119,9 +119,9 @@ def _layer(
         if len(values) > MOST_VALUES:
             raise ValueError(f"it has over {MOST_VALUES:,} different values")
     except ValueError as error:
-        raise document.error(f"layer {quoted(entry.identifier)}: {error}; save it again from LDtk") from None
+        raise document.error(f"layer {quote(entry.identifier)}: {error}; save it again from LDtk") from None
     cell = (Shape.box(0, 0, *size),)
-    label = quoted(entry.identifier)
+    label = quote(entry.identifier)
     tiles = []
     for value in values.tolist():
         name, *others = names.get(value) or ("",)
@@ -174,7 +174,7 @@ def _entity(entity: schema.Entity, definition: schema.EntityDefinition | None, o
     properties: dict[str, Any] = {field.identifier: field.value for field in entity.fields}
     name = next((value for key, value in properties.items() if key.lower() == "name" and isinstance(value, str)), "")
     return LayerElement(
-        f"the entity {quoted(entity.identifier)}",
+        f"the entity {quote(entity.identifier)}",
         frame,
         (Shape.box(*frame),),
         name,
@@ -235,7 +235,11 @@ def _choose_solid_values(
     names = {element: element.kind for layer in choice.layers if layer in grids for element in layer.tiles}
     if source.solid_values is None:
         spared = {element for element in names if rules_out_solid(role_of(*element.names))}
-        but = f" (every value but {listed(sorted({quoted(element.names[0]) for element in spared}))})" if spared else ""
+        but = (
+            f" (every value but {join_names(sorted({quote(element.names[0]) for element in spared}))})"
+            if spared
+            else ""
+        )
         return choice._replace(
             reason=choice.reason + but, includes=lambda element: choice.includes(element) and element not in spared
         )
@@ -243,10 +247,12 @@ def _choose_solid_values(
     known |= {(element.number, name) for element, name in names.items()}
     spellings = {spelling for number, name in known for spelling in (str(number), name.casefold()) if spelling}
     wanted = {str(value).casefold(): value for value in source.solid_values}
-    unknown = [quoted(value) for key, value in wanted.items() if key not in spellings]
+    unknown = [quote(value) for key, value in wanted.items() if key not in spellings]
     if names and unknown:
-        values = listed(f"{number} {quoted(name) if name else ''}".strip() for number, name in sorted(known))
-        raise document.error(f"solid_values names {listed(unknown)}, but the values of the solid layers are {values}")
+        values = join_names(f"{number} {quote(name) if name else ''}".strip() for number, name in sorted(known))
+        raise document.error(
+            f"solid_values names {join_names(unknown)}, but the values of the solid layers are {values}"
+        )
     spared = {element for element, name in names.items() if not wanted.keys() & {str(element.number), name.casefold()}}
-    reason = f"{choice.reason} (the values {listed(map(quoted, wanted.values())) or 'none'})"
+    reason = f"{choice.reason} (the values {join_names(map(quote, wanted.values())) or 'none'})"
     return SolidChoice(reason, choice.layers, lambda element: element not in spared, explicit=True)

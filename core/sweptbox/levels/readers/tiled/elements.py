@@ -10,7 +10,7 @@ from typing import Any
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.series import sine_cosine
 from sweptbox.errors import InvalidLevel
-from sweptbox.levels.description import LevelDescription, Point, Shape, bounding_rect, quoted
+from sweptbox.levels.description import LevelDescription, Point, Shape, bounding_rect, quote
 from sweptbox.levels.files import PROJECT_SUFFIX, resolve_path
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
@@ -36,7 +36,7 @@ def class_defaults(document: Document, source: LevelSource, level: LevelDescript
     if not names:
         return {}
     if len(names) > 1:
-        level.warn("Of several projects, the defaults of classes were taken from {}.", quoted(names[0]))
+        level.warn("Of several projects, the defaults of classes were taken from {}.", quote(names[0]))
     try:
         project = Document.of(source.files[names[0]], names[0])
         types = project.check(schema.Project, project.json).types
@@ -123,7 +123,7 @@ class ElementFactory:
             companion = document.companion(sent[0] if sent else entry.source, self.source)
             for name in document.find(entry.source, self.source):
                 if self._paths.setdefault(name, path).casefold() != path.casefold():
-                    both = f"{quoted(self._paths[name])} and {quoted(path)}"
+                    both = f"{quote(self._paths[name])} and {quote(path)}"
                     raise document.error(f"it needs both {both}; send each at its path, as in a zip")
             self._tilesets[path] = Tileset(parse(companion, schema.Tileset), companion)
         return self._tilesets[path]
@@ -172,7 +172,7 @@ class ElementFactory:
                 warnings.append(UNREAD)
             label = f"tile {number}" if number in tileset.tiles else "plain tiles"
             self._tiles[tileset, number] = LayerElement(
-                f"{label} of {quoted(whole.name or tileset.document.name)}",
+                f"{label} of {quote(whole.name or tileset.document.name)}",
                 (0, 0, width, height),
                 shapes if self.source.tile_shapes else (),
                 kind=tile.kind,
@@ -285,7 +285,7 @@ def _drawn(record: schema.Object) -> LayerElement:
     name = record.name or record.kind
     frame = (0, 0, 0, 0) if record.point else (0, 0, width, height)
     return LayerElement(
-        f"object {record.id} {quoted(name)}" if name else f"object {record.id}",
+        f"object {record.id} {quote(name)}" if name else f"object {record.id}",
         bounding_rect(points) if points else frame,
         (Shape(points, one_way, thin),) if points else (),
         record.name,

@@ -10,7 +10,7 @@ import zstandard
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring as defused
 
-from sweptbox.levels.description import Chunk, Integers, quoted
+from sweptbox.levels.description import Chunk, Integers, quote
 from sweptbox.levels.readers.documents import AnyModel, Document, whole_numbers
 from sweptbox.levels.readers.lua_syntax import Parser
 from sweptbox.levels.readers.tiled import schema
@@ -32,7 +32,7 @@ def parse(document: Document, record: type[AnyModel]) -> AnyModel:
         found, content = _from_xml(document)
     if found != expected:
         advice = "load the map, with this as its companion" if expected == "map" else "check the path that names it"
-        raise document.error(f"this is a {quoted(found)} file, not a Tiled {expected}; {advice}")
+        raise document.error(f"this is a {quote(found)} file, not a Tiled {expected}; {advice}")
     return document.check(record, content)
 
 
@@ -136,7 +136,7 @@ ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 def decode_chunk(chunk: schema.Chunk, layer: schema.Layer, document: Document) -> Chunk:
     """Returns a chunk's global tile ids, with their flip bits. Nothing is inflated beyond its declared size."""
-    place = f"layer {quoted(layer.name)}" + ("" if chunk is layer else f", chunk at {chunk.x}, {chunk.y}")
+    place = f"layer {quote(layer.name)}" + ("" if chunk is layer else f", chunk at {chunk.x}, {chunk.y}")
     count = chunk.width * chunk.height
     try:
         ids = _decode_ids(chunk.data, layer, count)
@@ -154,7 +154,7 @@ def decode_chunk(chunk: schema.Chunk, layer: schema.Layer, document: Document) -
 
 def _decode_ids(data: Any, layer: schema.Layer, count: int) -> Integers:
     if layer.encoding not in (None, "", "csv", "base64"):
-        raise ValueError(f"the encoding {quoted(layer.encoding)} is neither csv nor base64")
+        raise ValueError(f"the encoding {quote(layer.encoding)} is neither csv nor base64")
     if not isinstance(data, str):
         return whole_numbers([] if data is None else data)
     if layer.encoding != "base64":
@@ -176,5 +176,5 @@ def _inflate(packed: bytes, compression: str | None, most: int) -> bytes:
         with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as reader:
             return reader.read(most)
     if compression:
-        raise ValueError(f"the compression {quoted(compression)} is not zlib, gzip or zstd")
+        raise ValueError(f"the compression {quote(compression)} is not zlib, gzip or zstd")
     return packed

@@ -8,7 +8,7 @@ import numpy as np
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
-from sweptbox.levels.description import Chunk, LevelDescription, Point, bounding_rect, quoted
+from sweptbox.levels.description import Chunk, LevelDescription, Point, bounding_rect, quote
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layer_stamps import add_layers
 from sweptbox.levels.readers.layers import (
@@ -39,7 +39,7 @@ def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescri
     """Reads an orthogonal map."""
     record = parse(document, schema.Map)
     if record.orientation.lower() != "orthogonal":
-        raise document.error(f"its orientation is {quoted(record.orientation)}; only orthogonal maps are supported")
+        raise document.error(f"its orientation is {quote(record.orientation)}; only orthogonal maps are supported")
     cell = (record.tilewidth, record.tileheight)
     level = LevelDescription("tiled")
     classes = class_defaults(document, source, level)
