@@ -3,10 +3,20 @@
 `movers` is always the sorted slots of the world's bodies that are not immovable.
 """
 
-from sweptbox.kernels.collision.clearance import margin_in, void_clearance
-from sweptbox.kernels.collision.inside import contains
+from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
+from sweptbox.kernels.collision.inside import level_contains
 from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Collider, Control, Dynamics, Level, Motion, Stop, World
+from sweptbox.kernels.data.state import (
+    IMMOVABLE,
+    LONG_AGO,
+    Collider,
+    Control,
+    Dynamics,
+    Level,
+    Motion,
+    PathPoint,
+    World,
+)
 from sweptbox.kernels.rows.writes import (
     TOUCHING,
     clear_contacts,
@@ -168,7 +178,7 @@ def remove_body(worlds: Span[World], movers: Span[int], slot: int) -> int:
 
 
 @Entry
-def complete_path(stops: Span[Stop], loops: bool) -> int:
+def complete_path(stops: Span[PathPoint], loops: bool) -> int:
     """Fills in the distances of a path, and the last stop of a loop, given the centres of the other stops."""
     start_path(stops, 0, len(stops), loops, stops[0].centre)
     return len(stops)
@@ -184,12 +194,12 @@ def unsettle_near(worlds: Span[World], movers: Span[int], corners: Span[Vector])
         # The level's solids have new numbers, so the body must forget those that it remembers.
         surroundings.extent = -abs(surroundings.extent)
         surroundings.count = 0
-        margin = margin_in(world, surroundings)
+        margin = safety_margin(world, surroundings)
         for corner in range(0, len(corners), 2):
             low = corners[corner] - margin
             high = corners[corner + 1] + margin
             if largest(greater(low - surroundings.centre, surroundings.centre - high) + surroundings.extent) <= 0:
-                void_clearance(world, body.slot)
+                invalidate_clearance(world, body.slot)
             if largest(greater(low - body.centre, body.centre - high) - body.extent * TOUCHING) <= 0:
                 world.motions[body.slot].unsettled = True
                 world.unsettled = True
@@ -200,5 +210,5 @@ def unsettle_near(worlds: Span[World], movers: Span[int], corners: Span[Vector])
 def find_inside(levels: Span[Level], points: Span[Vector], inside: Span[bool], met: Span[Int32]) -> int:
     """Marks the points that are in a level's solids. `met` is working memory."""
     for item in range(len(points)):
-        inside[item] = contains(levels[0], points[item], met)
+        inside[item] = level_contains(levels[0], points[item], met)
     return len(points)

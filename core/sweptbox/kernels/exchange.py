@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.rows.readings import position_of
-from sweptbox.kernels.stages.control import MOMENT, can_kick, time_off_ground
+from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 
@@ -34,7 +34,7 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
     ground = control.ground - 1
     reading.ground = ground if ground >= 0 and world.colliders[ground].active else -1
     since_ground = time_off_ground(control, world.motions[body.slot], up_of(world, body), control.grabbing, world.dt)
-    reading.can_jump = body.active and (since_ground <= control.coyote_time + MOMENT or can_kick(control))
+    reading.can_jump = body.active and (since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control))
 
 
 @inlined

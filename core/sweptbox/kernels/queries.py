@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.body_casts import (
     size_probe,
 )
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.broad_phase import FEW, search_index
+from sweptbox.kernels.collision.broad_phase import MOST_SCANNED, search_index
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
@@ -22,11 +22,11 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import first_impact
 from sweptbox.kernels.collision.inside import overlaps_level
-from sweptbox.kernels.collision.level_index import gather_edges
+from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.collision.level_rays import hit_surface, trace_rays
-from sweptbox.kernels.data.scratch import BUNDLE, Nearby, Scratch, TracedRay
+from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE, NearbySolids, Scratch, TracedRay
 from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import first_gap, is_among
@@ -73,7 +73,7 @@ class HitBuffer(Record):
 def _begin_query(scratch: Scratch, buffer: HitBuffer) -> None:
     buffer.first = buffer.count
     buffer.best = math.inf
-    scratch.question += 1
+    scratch.query_number += 1
 
 
 @inlined
@@ -166,9 +166,9 @@ def _query_bodies(
     extent += scratch.probe.extent + tolerance(largest(abs(centre) + extent))
     for item in range(search_index(index, centre, extent, 0, query.shape.mask, scratch.nearby.found)):
         body = world.colliders[scratch.nearby.found[item]]
-        if scratch.asked[body.slot] == scratch.question or not body.active:
+        if scratch.tested_by[body.slot] == scratch.query_number or not body.active:
             continue
-        scratch.asked[body.slot] = scratch.question
+        scratch.tested_by[body.slot] = scratch.query_number
         if (body.trigger and not query.triggers) or is_among(query.excluded, len(query.excluded), body.slot):
             continue
         if query.kind == OVERLAP:
@@ -206,7 +206,7 @@ def _add_level_hit(world: World, buffer: HitBuffer, keeps_all: bool, ray: Traced
 
 
 @inlined
-def _sweep_level(world: World, nearby: Nearby, query: QueryRecord, buffer: HitBuffer) -> None:
+def _sweep_level(world: World, nearby: NearbySolids, query: QueryRecord, buffer: HitBuffer) -> None:
     """Adds the first hit of a box or a sphere on the level."""
     shape = query.shape
     start = shape.centre
@@ -220,7 +220,7 @@ def _sweep_level(world: World, nearby: Nearby, query: QueryRecord, buffer: HitBu
     pieces = _piece_count(solid_count, step, largest(shape.extent))
     for piece in range(pieces):
         centre, extent = _piece_bounds(shape, step, piece, pieces)
-        gather_edges(world.level, centre, extent, nearby)
+        gather_level_solids(world.level, centre, extent, nearby)
         index, fraction, normal = first_impact(world, nearby, shape, start, step)
         if fraction <= (piece + 1) / pieces:
             point = snap_to_surface(shape, start + step * fraction, nearby.solids[index], normal)
@@ -278,7 +278,7 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
         if query.kind == OVERLAP:
             return
         if sees_level:
-            gather_edges(world.level, centre, extent, scratch.nearby)
+            gather_level_solids(world.level, centre, extent, scratch.nearby)
             for index in range(scratch.nearby.count):
                 _test_nearest(query, buffer, scratch.nearby.solids[index])
         limit = min(buffer.best, query.max_distance)
@@ -291,12 +291,12 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
 @kernel
 def _prepare_indexes(world: World, scratch: Scratch, mask: int, query_count: int) -> None:
     """Brings the world's indexes up to date, and indexes its moving bodies on the layers of `mask`."""
-    catch_up(world, scratch.staging)
-    index_moving_bodies(world, scratch, mask, query_count * FEW // 4)  # sorting them pays from five queries on
+    refresh_indexes(world, scratch.staging)
+    index_moving_bodies(world, scratch, mask, query_count * MOST_SCANNED // 4)  # sorting them pays from five queries on
 
 
 @Entry
-def answer(
+def answer_queries(
     worlds: Span[World], scratches: Span[Scratch], queries: Span[QueryRecord], buffers: Span[HitBuffer], first: int
 ) -> int:
     """Answers the queries from `first` until the buffer's `end`, or until it is full. Returns the next one's number.
@@ -348,8 +348,8 @@ def cast_rays(
     query = queries[0]
     buffer = buffers[0]
     _prepare_indexes(world, scratch, query.shape.mask, len(starts))
-    for first in range(0, len(starts), BUNDLE):
-        count = min(len(starts) - first, BUNDLE)
+    for first in range(0, len(starts), RAYS_PER_BUNDLE):
+        count = min(len(starts) - first, RAYS_PER_BUNDLE)
         for item in range(count):
             ray = scratch.bundle.rays[item]
             ray.start = starts[first + item]

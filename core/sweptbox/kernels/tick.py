@@ -1,6 +1,6 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
@@ -10,7 +10,7 @@ from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.move import move_bodies
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.separation import separate_bodies
 from sweptbox.kernels.stages.settle import settle_bodies
@@ -82,7 +82,7 @@ def _undo(world: World, scratch: Scratch) -> None:
         slot = world.roster[item]
         world.colliders[slot].centre = scratch.tracks[slot].saved_centre
         world.motions[slot] = scratch.tracks[slot].saved_motion
-        void_clearance(world, slot)
+        invalidate_clearance(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[controlled]
             controlled += 1
@@ -153,7 +153,7 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
 
     If a buffer is too small it leaves the world as it was and returns False. The caller makes room and tries again.
     """
-    catch_up(world, scratch.staging)
+    refresh_indexes(world, scratch.staging)
     _reset_scratch(scratch)
     if not _scratch_fits(world, scratch):
         return False

@@ -17,7 +17,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
-from sweptbox.kernels.data.state import Level, LevelBox, Node
+from sweptbox.kernels.data.state import Level, LevelBox, TreeNode
 from sweptbox.levels.boxes import BOX, NO_BOXES, Boxes, corners_of, sorted_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.kernels.box_index import build_tree, find_boxes
@@ -43,7 +43,7 @@ class TreeArrays(NamedTuple):
     def of(cls, boxes: Boxes) -> Self:
         """Builds a tree of some boxes."""
         order = np.arange(len(boxes))
-        nodes = np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(Node, 3))
+        nodes = np.zeros(2 << ((len(boxes) - 1) // LEAF).bit_length(), layout(TreeNode, 3))
         build_tree[3](corners_of(boxes).reshape(-1, 3), order, nodes)
         stored = as_bytes(boxes)[order].view(BOX).astype(STORED)
         return cls(stored.view(layout(LevelBox, 3)), nodes, NONE_REMOVED)

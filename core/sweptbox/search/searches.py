@@ -13,7 +13,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Quest, Reach
 from sweptbox.definitions.steps import Input
 from sweptbox.kernels.data.events import EXIT, ZONE
-from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import LEVEL
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
@@ -232,7 +232,7 @@ class Search:
     def _arrived_unharmed(self, scene: Scene, event_records: bytes, target: int) -> bool:
         """Returns whether the agent touched a target in the last tick of a replay, and nothing to avoid in any."""
         agent = self._groups.agent
-        events = np.frombuffer(event_records, layout(Event, scene.dimensions))
+        events = np.frombuffer(event_records, layout(EventRecord, scene.dimensions))
         kinds, bodies, others = unpack_keys(events["key"])
         is_touch = (kinds != EXIT) & ((bodies == agent) | (others == agent))
         touched = np.where(bodies == agent, others, bodies)[is_touch]

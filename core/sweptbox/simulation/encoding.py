@@ -209,7 +209,7 @@ def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerB
 
 def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
     """Returns the stops of a path that starts at the position `placed`."""
-    stops = np.zeros(_stop_count(path), layout(state.Stop, len(offset)))
+    stops = np.zeros(_stop_count(path), layout(state.PathPoint, len(offset)))
     stops["centre"][: 1 + len(path.points)] = np.array([placed, *path.points]) + offset
     complete_path[len(offset)](stops, path.mode == "loop")
     return stops

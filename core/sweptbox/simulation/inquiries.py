@@ -39,7 +39,7 @@ def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
         check_rotation(f"queries[{number}].rotation", fields["rotation"], dimensions)
 
 
-class Inquiry:
+class QueryBuffers:
     """The records of some queries, and a buffer for their hits."""
 
     def __init__(self, dimensions: int, query_count: int, hit_count: int) -> None:

@@ -3,16 +3,16 @@
 import math
 from functools import cache
 
-from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, FEW
+from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, MOST_SCANNED
 from sweptbox.kernels.data.contacts import MOST_CONTACTS
 from sweptbox.kernels.data.scratch import (
-    BUNDLE,
     MOST_NEIGHBOURS,
     MOST_PLANES,
+    RAYS_PER_BUNDLE,
     SIZE_CLASSES,
     SPARE_EDGES,
     SPARE_SOLIDS,
-    VISITS,
+    VISITS_AT_ONCE,
     Scratch,
 )
 from sweptbox.kernels.data.state import REMEMBERED, World
@@ -29,8 +29,8 @@ FIRST_BUFFER = 64  # events, links and waypoints
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
     for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * table.dimensions):
         table.reserve(f"{name}.{column}", count * capacity + LANES)
-    table.reserve(f"{name}.starts", 2 if capacity <= FEW else CELLS_PER_BODY * capacity + 2)
-    table.reserve(f"{name}.groups", 1 if capacity <= FEW else min(capacity, SIZE_CLASSES) + 1)
+    table.reserve(f"{name}.starts", 2 if capacity <= MOST_SCANNED else CELLS_PER_BODY * capacity + 2)
+    table.reserve(f"{name}.groups", 1 if capacity <= MOST_SCANNED else min(capacity, SIZE_CLASSES) + 1)
 
 
 def _index_capacity(table: Table, index: str) -> int:
@@ -58,7 +58,7 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
     worlds.reserve("remembered", capacity * REMEMBERED)
     worlds.reserve("controls", 0)
     worlds.records["stale"] = True  # the new clearances have yet to be voided
-    reserve_fixtures(worlds, 0)
+    reserve_static_index(worlds, 0)
 
 
 def reserve_controls(worlds: Table, count: int) -> None:
@@ -67,9 +67,9 @@ def reserve_controls(worlds: Table, count: int) -> None:
         worlds.reserve("controls", min(_grown(worlds.length("controls"), count), capacity_of(worlds)))
 
 
-def reserve_fixtures(worlds: Table, count: int) -> None:
+def reserve_static_index(worlds: Table, count: int) -> None:
     """Gives the index of what rests room for this many bodies, and for some unsorted entries."""
-    if count > FEW:
+    if count > MOST_SCANNED:
         count += math.isqrt(count)
     if count > _index_capacity(worlds, "fixtures"):
         _reserve_index(worlds, "fixtures", _grown(_index_capacity(worlds, "fixtures"), count))
@@ -105,18 +105,18 @@ def new_level_scratch(dimensions: int, capacity: int, edges: int) -> Table:
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Allocates working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = new_level_scratch(dimensions, capacity, edges)
-    per_body = "work", "asked", "staging.bounds", "pairs.order"
+    per_body = "work", "tested_by", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
     lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
-    lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), BUNDLE)
+    lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
     lengths |= dict.fromkeys(
-        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS) * min(capacity, MOST_NEIGHBOURS) + 2 * LANES
+        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS_AT_ONCE) * min(capacity, MOST_NEIGHBOURS) + 2 * LANES
     )
     lengths |= {
         "swept": SWEPT_AT_ONCE,
-        "pairs.visiting": VISITS,
+        "pairs.visiting": VISITS_AT_ONCE,
         "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
         "exits.planes": 2 * MOST_PLANES,
         "staging.classes": SIZE_CLASSES,

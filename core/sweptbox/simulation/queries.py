@@ -14,7 +14,7 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.inquiries import KERNEL_KINDS, Inquiry
+from sweptbox.simulation.inquiries import KERNEL_KINDS, QueryBuffers
 from sweptbox.simulation.memory import new_level_scratch
 from sweptbox.simulation.scene import Scene
 
@@ -37,9 +37,9 @@ class QueryJob:
         self._deadline: float | None = None  # set by `cancel`
         self._hits = bytearray()  # the kernel's records
         self._hit_count = 0
-        buffers = self._workspace.inquiry
+        buffers = self._workspace.query_buffers
         if self._count > len(buffers.queries):
-            buffers = Inquiry(scene.dimensions, self._count, 2 * self._count + 64)
+            buffers = QueryBuffers(scene.dimensions, self._count, 2 * self._count + 64)
         for number, query in enumerate(queries):
             buffers.encode_query(number, query, scene)
         self._buffers = buffers
@@ -78,7 +78,7 @@ class QueryJob:
                 return True
             record.end = self._answered + 1
         queries = self._buffers.queries[: self._count]
-        self._answered = kernels.answer[scene.dimensions](
+        self._answered = kernels.answer_queries[scene.dimensions](
             scene.table.records, self._workspace.records, queries, hit_buffer.records, self._answered
         )
         count = record.count
@@ -116,7 +116,7 @@ def cast_rays(simulation: Simulation, starts: Array, ends: Array, ray_filter: Fi
     parts = split(len(starts), threads)
     hits = np.empty(len(starts), layout(kernels.HitRecord, scene.dimensions))
     kernel = kernels.cast_rays[scene.dimensions]
-    thread_buffers = [Inquiry(scene.dimensions, 1, 0) for _ in parts]
+    thread_buffers = [QueryBuffers(scene.dimensions, 1, 0) for _ in parts]
     calls = []
     for buffers, workspace, rays in zip(thread_buffers, simulation.workspaces(len(parts)), parts, strict=True):
         part = slice(rays.start, rays.stop)

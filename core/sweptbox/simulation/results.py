@@ -155,7 +155,7 @@ def name_events(scene: Scene, records: Any) -> list[Event]:
     """Turns a buffer of the kernels' event records into events that have the bodies' ids."""
     ids = scene.ids
     events = []
-    for key, tick, normal, point in unpacker(scratch.Event, scene.dimensions, EVENT_FIELDS).each(records):
+    for key, tick, normal, point in unpacker(scratch.EventRecord, scene.dimensions, EVENT_FIELDS).each(records):
         kind, body, other = unpack_keys(key)
         if kind == HIT:  # adding zero clears the sign of -0.0
             normal = tuple([part + 0.0 for part in normal])

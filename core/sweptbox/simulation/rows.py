@@ -14,7 +14,7 @@ from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import validating
 from sweptbox.kernels.data.events import HIT
-from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.exchange import begin_steps
 from sweptbox.kernels.rows.readings import read_vectors
@@ -196,7 +196,7 @@ class Rows:
 
     def take_events(self) -> Array:
         """Returns the kernels' records of the events since the last call."""
-        return np.frombuffer(bytearray(self.simulation.take_events()), layout(Event, self.dimensions))
+        return np.frombuffer(bytearray(self.simulation.take_events()), layout(EventRecord, self.dimensions))
 
     def describe_step(self, events: Array) -> BatchStep:
         """Turns the kernels' records of events into what callers see."""

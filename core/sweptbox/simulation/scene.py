@@ -31,7 +31,13 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
 from sweptbox.simulation.layers import NAMED_BITS, LayerBits
-from sweptbox.simulation.memory import capacity_of, new_world_table, reserve_bodies, reserve_controls, reserve_fixtures
+from sweptbox.simulation.memory import (
+    capacity_of,
+    new_world_table,
+    reserve_bodies,
+    reserve_controls,
+    reserve_static_index,
+)
 from sweptbox.simulation.shelves import Shelves
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
@@ -489,4 +495,4 @@ class Scene:
 
     def _reserve_index(self) -> None:
         """Makes room for every immovable in the index of the bodies at rest."""
-        reserve_fixtures(self.table, len(self.slots) - len(self._movers))
+        reserve_static_index(self.table, len(self.slots) - len(self._movers))

@@ -14,7 +14,7 @@ from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import check_layers
 from sweptbox.simulation.origins import Origin
 from sweptbox.simulation.rows import Rows
-from sweptbox.simulation.sensor_setup import ink_of, new_sensor
+from sweptbox.simulation.sensor_setup import new_sensor, palette_index
 from sweptbox.simulation.workspace import Workspace
 
 
@@ -68,7 +68,7 @@ def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
     """Returns the picture round each body, as (worlds, bodies, rows, columns, 3)."""
 
     def inks_of(origin: Origin) -> list[int]:
-        return [ink_of(template, request.colours) for template in origin.scene.templates]
+        return [palette_index(template, request.colours) for template in origin.scene.templates]
 
     check_layers("colours", tuple(request.colours), rows.origins.layer_names)
     inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)

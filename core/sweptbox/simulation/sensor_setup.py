@@ -50,7 +50,7 @@ def _default_colour(body: Template) -> tuple[int, ...]:
     return BY_ROLE[body.movability]
 
 
-def ink_of(body: Template | None, colours: Mapping[str, Colour]) -> int:
+def palette_index(body: Template | None, colours: Mapping[str, Colour]) -> int:
     """Returns a body's place in the palette. `colours` gives layers their own colours, which come after PALETTE."""
     if body is None:
         return 0

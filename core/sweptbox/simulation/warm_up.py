@@ -1,13 +1,13 @@
 """Compiles the kernels ahead of their first use."""
 
 from sweptbox.kernels import edits, exchange
-from sweptbox.kernels.queries import answer, cast_rays, find_buried
+from sweptbox.kernels.queries import answer_queries, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
 
 ENTRIES = (
     run_ticks,
-    answer,
+    answer_queries,
     cast_rays,
     find_buried,
     exchange.take_readings,

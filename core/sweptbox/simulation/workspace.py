@@ -4,10 +4,10 @@ from functools import cached_property
 
 from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.inquiries import Inquiry
+from sweptbox.simulation.inquiries import QueryBuffers
 from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
 
-QUESTIONS_KEPT = 8
+QUERIES_KEPT = 8
 HITS_KEPT = 64
 ITEMS_KEPT = 4096  # in a buffer, however few are in use
 LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
@@ -29,9 +29,9 @@ class Workspace:
         self.log = self.table.record.log
 
     @cached_property
-    def inquiry(self) -> Inquiry:
+    def query_buffers(self) -> QueryBuffers:
         """Room for a few queries. A call that needs more gets its own."""
-        return Inquiry(self.table.dimensions, QUESTIONS_KEPT, HITS_KEPT)
+        return QueryBuffers(self.table.dimensions, QUERIES_KEPT, HITS_KEPT)
 
     def make_room(self, worlds: Table, limit: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `limit` more events or links."""

@@ -21,7 +21,7 @@ from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.levels.readers.ascii import DEFAULT_LEGEND
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.bodies import whole_bodies
-from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_fixtures
+from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_static_index
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import NO_EXTRAS
 from sweptbox.tasks.openings import Openings
@@ -122,7 +122,7 @@ def _copy_bodies(scene: Scene, kinds: Array, corners: Array) -> Table:
     as_bytes(worlds.records)[:] = as_bytes(Scene(scene.settings, scene.level_index).table.records)
     reserve_bodies(worlds, slots)
     reserve_controls(worlds, 1)
-    reserve_fixtures(worlds, slots)
+    reserve_static_index(worlds, slots)
     for name in ("colliders", "motions"):
         worlds.arrays[name][:, :, :slots] = scene.table.arrays[name][0].T[kinds].swapaxes(1, 2)
     as_bytes(worlds["dynamics"])[:] = as_bytes(scene["dynamics"])[kinds]

@@ -13,7 +13,7 @@ from sweptbox.levels.description import expand_ranges
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, point_at
 from sweptbox.simulation.layers import names_in
-from sweptbox.simulation.sensor_setup import ink_of
+from sweptbox.simulation.sensor_setup import palette_index
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state
@@ -109,7 +109,7 @@ class TileMaps:
         kinds = by_slot([_kind_of(body, roles.target_layer) for body in bodies], np.int8)
         kinds[rows, players] = state.EMPTY
         self._table.bind("kinds", kinds)
-        self._table.bind("inks", by_slot([ink_of(body, {}) for body in bodies], np.uint8))
+        self._table.bind("inks", by_slot([palette_index(body, {}) for body in bodies], np.uint8))
         is_ball = by_slot([body and roles.ball_layer in names_in(body.layer) for body in bodies])
         for name, chosen in ("targets", kinds == state.GOAL), ("balls", is_ball):
             self._set_ragged(name, np.nonzero(chosen)[1], chosen.sum(axis=1))

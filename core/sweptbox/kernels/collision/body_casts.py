@@ -20,8 +20,8 @@ from sweptbox.kernels.collision.geometry import (
     unit,
 )
 from sweptbox.kernels.collision.impacts import is_on_top
-from sweptbox.kernels.collision.inside import contains
-from sweptbox.kernels.collision.level_index import gather_edges, quarter_turn
+from sweptbox.kernels.collision.inside import level_contains
+from sweptbox.kernels.collision.level_index import gather_level_solids, quarter_turn
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -66,7 +66,7 @@ def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span
             counts = body.active and can_form_seam(body) and not is_among(excluded, len(excluded), body.slot)
             if counts and overlaps(point, place, body):
                 return True
-    return point.mask & LEVEL_BIT != 0 and contains(world.level, place, scratch.nearby.edges.items)
+    return point.mask & LEVEL_BIT != 0 and level_contains(world.level, place, scratch.nearby.edges.items)
 
 
 @kernel
@@ -142,7 +142,7 @@ def _find_seam(
 
     low = greater(lesser(start, start + step), body.centre - body.extent)
     high = lesser(greater(start, start + step), body.centre + body.extent)
-    gather_edges(world.level, (low + high) * 0.5, abs(high - low) * 0.5 + probe.half, nearby)
+    gather_level_solids(world.level, (low + high) * 0.5, abs(high - low) * 0.5 + probe.half, nearby)
     first = MISS
     for index in range(nearby.count):
         solid = nearby.solids[index]

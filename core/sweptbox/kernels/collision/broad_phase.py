@@ -15,7 +15,7 @@ from sweptbox.runtime.lanes import LANES, fill, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
-FEW = 24  # scanning this many is faster than sorting them
+MOST_SCANNED = 24  # scanning this many is faster than sorting them
 CELLS_PER_BODY = 4
 SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
@@ -170,7 +170,7 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
     """
     index.count = count
     index.drift = 0.0
-    sorts = min(count, searches) > FEW
+    sorts = min(count, searches) > MOST_SCANNED
     _form_groups(index, staging, sorts)
     staged = staging.bounds
     starts = index.starts
@@ -226,7 +226,7 @@ def add_unsorted(index: BodyIndex, entry: int, body: StagedBody) -> int:
         entry = index.count
         unsorted = index.count - index.sorted_count
         is_full = entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count
-        if is_full or entry <= FEW:
+        if is_full or entry <= MOST_SCANNED:
             return -1
         if unsorted == 0:
             _clear_group(index.groups[index.group_count])
@@ -383,7 +383,7 @@ def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
 @inlined
 def search_index(index: BodyIndex, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
     """Lists the slots that meet a box, and are on a layer of `mask` or notice `layer`. Returns how many."""
-    if index.count > FEW:
+    if index.count > MOST_SCANNED:
         return _search_grids(index, centre, extent, layer, mask, found)
     count = 0
     for entry in range(0, index.count, LANES):

@@ -17,7 +17,7 @@ from sweptbox.kernels.collision.nearby import (
     predict_travel,
     search_surroundings,
 )
-from sweptbox.kernels.data.scratch import MoveState, Nearby
+from sweptbox.kernels.data.scratch import MoveState, NearbySolids
 from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -28,13 +28,13 @@ LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel ar
 
 
 @inlined
-def void_clearance(world: World, slot: int) -> None:
+def invalidate_clearance(world: World, slot: int) -> None:
     """Takes a body's clearance away, so that its next move is swept."""
     world.clearances[slot].low = zero(world.up) + math.inf
 
 
 @inlined
-def margin_in(world: World, surroundings: Surroundings) -> float:
+def safety_margin(world: World, surroundings: Surroundings) -> float:
     """Returns the distance from a solid at which a body in these surroundings is surely clear of it."""
     solid_magnitude = max(world.level.reach, world.fixture_reach)
     body_magnitude = largest(abs(surroundings.centre) + abs(surroundings.extent))
@@ -54,7 +54,7 @@ def stays_within(clearance: Clearance, centre: Vector, step: Vector) -> bool:
 
 
 @kernel
-def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) -> bool:
+def is_near_platform(nearby: NearbySolids, body: Collider, low: Vector, high: Vector) -> bool:
     """Returns whether a body with its centre in a box may touch a platform at any time in this tick."""
     centre = (low + high) * 0.5
     extent = (high - low) * 0.5 + body.extent
@@ -63,7 +63,7 @@ def is_near_platform(nearby: Nearby, body: Collider, low: Vector, high: Vector) 
 
 
 @inlined
-def _limit_to_contacts(world: World, nearby: Nearby, move: MoveState, body: Collider, margin: float) -> bool:
+def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body: Collider, margin: float) -> bool:
     """Narrows a clearance to the faces that the body touches. Returns False unless all are static and axis-aligned."""
     clearance = world.clearances[body.slot]
     centre = body.centre
@@ -128,7 +128,7 @@ def _solid_bounds(world: World, number: int) -> tuple[Vector, Vector]:
 
 @inlined
 def _exclude_static_shapes(
-    world: World, nearby: Nearby, body: Collider, back: Vector, forward: Vector, margin: float
+    world: World, nearby: NearbySolids, body: Collider, back: Vector, forward: Vector, margin: float
 ) -> int:
     """Cuts the static solids and triggers out of a clearance. Returns how many are too near for that."""
     clearance = world.clearances[body.slot]
@@ -172,14 +172,14 @@ def _can_rest(world: World, move: MoveState, body: Collider) -> bool:
 
 @inlined
 def _fit_clearance(
-    world: World, nearby: Nearby, move: MoveState, body: Collider, back: Vector, forward: Vector
+    world: World, nearby: NearbySolids, move: MoveState, body: Collider, back: Vector, forward: Vector
 ) -> bool:
     """Makes a body's clearance as large as its surroundings and contacts allow. Returns whether it is valid."""
     surroundings = world.surroundings[body.slot]
     motion = world.motions[body.slot]
     clearance = world.clearances[body.slot]
     offset = world.dynamics[body.slot].offset
-    margin = margin_in(world, surroundings)
+    margin = safety_margin(world, surroundings)
     room = surroundings.extent - body.extent - margin
     clearance.low = greater(surroundings.centre - room, offset - (FARTHEST - 1))
     clearance.high = lesser(surroundings.centre + room, offset + (FARTHEST - 1))
@@ -198,7 +198,7 @@ def _fit_clearance(
 
 
 @kernel
-def find_clearance(world: World, nearby: Nearby, move: MoveState, body: Collider) -> None:
+def find_clearance(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
     surroundings = world.surroundings[body.slot]
     back, forward = predict_travel(world, body, LOOKAHEAD_TICKS * min(surroundings.scale, 1.0))
@@ -208,4 +208,4 @@ def find_clearance(world: World, nearby: Nearby, move: MoveState, body: Collider
     if surroundings.count <= REMEMBERED and not covers_box(surroundings, wanted_centre, wanted_extent):
         search_surroundings(world, nearby, body, body.centre, body.extent)
     if not _fit_clearance(world, nearby, move, body, back, forward):
-        void_clearance(world, body.slot)
+        invalidate_clearance(world, body.slot)

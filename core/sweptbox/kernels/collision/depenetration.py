@@ -22,11 +22,11 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import move_until_impact, up_of
-from sweptbox.kernels.collision.inside import contains
+from sweptbox.kernels.collision.inside import level_contains
 from sweptbox.kernels.collision.level_rays import cast_at_boxes
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
-from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, Nearby
+from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, NearbySolids
 from sweptbox.kernels.data.state import EVERYWHERE, FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -45,7 +45,7 @@ GATHER_COST = 256  # finding a solid, and listing its planes
 
 
 @kernel
-def gather_blocking_solids(world: World, nearby: Nearby, body: Collider, centre: Vector, margin: float) -> None:
+def gather_blocking_solids(world: World, nearby: NearbySolids, body: Collider, centre: Vector, margin: float) -> None:
     """Gathers the solids that a body may not be inside: all but one-way ones, and bodies that are crushing it."""
     gather_solids(world, nearby, body, centre, body.extent + margin, NOBODY)
     kept = 0
@@ -70,13 +70,13 @@ def _bounds_meet(body: Collider, centre: Vector, solid: Collider) -> bool:
 
 
 @inlined
-def is_in_level(world: World, nearby: Nearby, body: Collider, centre: Vector) -> bool:
+def is_in_level(world: World, nearby: NearbySolids, body: Collider, centre: Vector) -> bool:
     """Returns whether a body notices the level, and `centre` is inside it."""
-    return body.mask & LEVEL_BIT != 0 and contains(world.level, centre, nearby.edges.items)
+    return body.mask & LEVEL_BIT != 0 and level_contains(world.level, centre, nearby.edges.items)
 
 
 @kernel
-def _fits(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
+def _fits(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
     """Returns whether a body at `centre` would be free of the gathered solids, and outside the level."""
     first = min(exits.blocker, nearby.count)
     for place in range(first, first + nearby.count):
@@ -91,14 +91,14 @@ def _fits(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centr
 
 
 @inlined
-def is_free(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
+def is_free(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, centre: Vector) -> bool:
     """Returns whether a body at `centre` would be free of all its solids."""
     gather_blocking_solids(world, nearby, body, centre, 0.0)
     return _fits(world, nearby, exits, body, centre)
 
 
 @kernel
-def has_line_of_sight(world: World, nearby: Nearby, body: Collider, offset: Vector) -> bool:
+def has_line_of_sight(world: World, nearby: NearbySolids, body: Collider, offset: Vector) -> bool:
     """Returns whether a body's centre can move by `offset` without meeting any of the gathered solids."""
     point = nearby.solids[nearby.count]  # the list has room for one more
     point.centre = body.centre
@@ -146,7 +146,7 @@ def _add_exit_plane(exits: ExitSearch, body: Collider, solid: Collider, normal: 
 
 
 @inlined
-def _list_exit_planes(world: World, nearby: Nearby, exits: ExitSearch, body: Collider) -> None:
+def _list_exit_planes(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider) -> None:
     """Lists the planes through which a body can leave each of the gathered solids."""
     exits.count = 0
     exits.curved = False
@@ -194,7 +194,7 @@ def _add_tangent(world: World, exits: ExitSearch, body: Collider, centre: Vector
 
 
 @inlined
-def _add_tangents(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, centre: Vector) -> None:
+def _add_tangents(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, centre: Vector) -> None:
     """Adds a tangent plane for each curved contact that a body would have at `centre`."""
     for index in range(nearby.count):
         if exits.count == len(exits.planes) or exits.budget <= 0:
@@ -207,7 +207,7 @@ def _add_tangents(world: World, nearby: Nearby, exits: ExitSearch, body: Collide
 
 @kernel
 def _try_exit(
-    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, way: Vector, best: Vector, limit: float
+    world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, way: Vector, best: Vector, limit: float
 ) -> Vector:
     """Returns `way` if it frees the body and is shorter than `best`, or as short and more upward; otherwise `best`."""
     is_promising = length(way) <= min(length(best), limit) * NEAR_MISS  # false for NaN too
@@ -226,7 +226,7 @@ def _try_exit(
 
 
 @inlined
-def _shortest_exit(world: World, nearby: Nearby, exits: ExitSearch, body: Collider, limit: float) -> Vector:
+def _shortest_exit(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, limit: float) -> Vector:
     """Tries each plane, each two and in 3D each three. Returns the best way up to `limit`, or an infinite one."""
     best = zero(body.centre) + math.inf
     planes = exits.planes
@@ -249,7 +249,7 @@ def _shortest_exit(world: World, nearby: Nearby, exits: ExitSearch, body: Collid
 
 
 @inlined
-def _exit_past_all(world: World, nearby: Nearby, body: Collider) -> Vector:
+def _exit_past_all(world: World, nearby: NearbySolids, body: Collider) -> Vector:
     """Returns the way out of the bounds of all solids: the last resort, for a body that fits nowhere near."""
     gather_blocking_solids(world, nearby, body, body.centre, EVERYWHERE)
     ahead = zero(body.centre)
@@ -268,7 +268,7 @@ def _exit_past_all(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 
 @kernel
-def _axis_exit(world: World, nearby: Nearby, body: Collider) -> Vector:
+def _axis_exit(world: World, nearby: NearbySolids, body: Collider) -> Vector:
     """Returns the shortest way out along an axis, upward on a tie. It works deep among solids too."""
     up = up_of(world, body)
     best = zero(body.centre) + math.inf
@@ -293,7 +293,7 @@ def _axis_exit(world: World, nearby: Nearby, body: Collider) -> Vector:
 
 
 @inlined
-def _refine_exit(world: World, nearby: Nearby, body: Collider, centre: Vector, most: float) -> Vector:
+def _refine_exit(world: World, nearby: NearbySolids, body: Collider, centre: Vector, most: float) -> Vector:
     """Slides a freed body back toward where it was, by up to about `most`, since planes overshoot a curve."""
     distance = length(centre - body.centre)
     home = body.centre if distance <= most else centre + (body.centre - centre) * (most / distance)
@@ -308,7 +308,7 @@ def _refine_exit(world: World, nearby: Nearby, body: Collider, centre: Vector, m
 
 @kernel
 def find_exit(
-    world: World, nearby: Nearby, exits: ExitSearch, body: Collider, confined: bool, room: Vector
+    world: World, nearby: NearbySolids, exits: ExitSearch, body: Collider, confined: bool, room: Vector
 ) -> tuple[bool, Vector]:
     """Returns whether a buried body can be freed, and the nearest centre at which it is free.
 

@@ -18,7 +18,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance_along,
     tolerance_between,
 )
-from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -50,7 +50,7 @@ def surface_kind(world: World, up: Vector, normal: Vector) -> int:
 
 
 @inlined
-def level_part(world: World, vector: Vector) -> Vector:
+def horizontal(world: World, vector: Vector) -> Vector:
     """Returns a vector without its part along the world's up."""
     return vector - world.up * dot(vector, world.up)
 
@@ -138,7 +138,7 @@ def sweep_solid(
 
 @kernel
 def first_impact(
-    world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
+    world: World, nearby: NearbySolids, body: Collider, origin: Vector, step: Vector
 ) -> tuple[int, float, Vector]:
     """Returns which nearby solid a move meets first, or -1; at what fraction; and the normal.
 
@@ -180,7 +180,7 @@ def stopping_place(body: Collider, reached: Vector, solid: Collider, normal: Vec
 
 @kernel
 def move_until_impact(
-    world: World, nearby: Nearby, body: Collider, origin: Vector, step: Vector
+    world: World, nearby: NearbySolids, body: Collider, origin: Vector, step: Vector
 ) -> tuple[Vector, Vector]:
     """Returns where a straight move would end, and the normal that ends it early, or zero."""
     index, fraction, normal = first_impact(world, nearby, body, origin, step)

@@ -7,21 +7,21 @@ answer. Arguments named `met` are working memory for lists of edges or boxes.
 from sweptbox.kernels.collision.box_tree import any_box_contains, has_boxes, list_boxes, rotate
 from sweptbox.kernels.collision.geometry import overlaps, tolerance
 from sweptbox.kernels.collision.level_index import (
+    cell_along,
     cell_of,
     edge_at,
     edge_in_place,
     edge_overhang,
     edge_tolerance,
     edges_at_point,
-    gather_edges,
-    list_between,
+    gather_level_solids,
+    list_members_in_box,
     load_ends,
-    locate,
-    members_of,
+    member_range,
     quarter_turn,
 )
-from sweptbox.kernels.data.scratch import Nearby
-from sweptbox.kernels.data.state import FARTHEST, Collider, Edge, Level
+from sweptbox.kernels.data.scratch import NearbySolids
+from sweptbox.kernels.data.state import FARTHEST, Collider, Level, LevelEdge
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -39,7 +39,7 @@ def _in_grid(level: Level, point: Vector) -> bool:
 
 
 @inlined
-def _is_on_edge(edge: Edge, point: Vector) -> bool:
+def _is_on_edge(edge: LevelEdge, point: Vector) -> bool:
     """Returns whether a point is on an edge that is not one-way."""
     rounding = edge_tolerance(edge, point)
     return (
@@ -63,7 +63,7 @@ def _distance_to_one_side(first: Vector, second: Vector) -> Vector:
 @inlined
 def list_edges_to_corner(level: Level, row: int, column: int, point: Vector, met: Span[Int32], count: int) -> int:
     """Appends the edges that may cross or touch the line from a point to its cell's corner. Returns the new count."""
-    member, end = members_of(level, row, column, column)
+    member, end = member_range(level, row, column, column)
     to_corner = _cell_corner(level, row, column, point) - point
     x = to_corner[0]
     y = to_corner[1]
@@ -127,7 +127,7 @@ def _is_flipped_by_patch(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Returns whether edits have filled or emptied a point. The patch's edges outline where they have."""
     changed = False
     far = with_part(point, 0, 2 * FARTHEST)
-    for item in range(list_between(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
+    for item in range(list_members_in_box(level.patch.listed, (0, len(level.patch.edges)), point, far, met, 0)):
         edge = edge_at(level, met[item])
         straddles = (edge.start[1] > point[1]) != (edge.end[1] > point[1])
         is_to_the_right = dot(point - edge.start, edge.normal) * edge.normal[0] < 0
@@ -144,8 +144,8 @@ def _is_within_edges(level: Level, point: Vector, met: Span[Int32]) -> bool:
     if patched:  # off any removed edge, where the two counts could disagree, but too little to cross a present one
         point = with_part(point, 0, point[0] + 0.309 * tolerance(abs(point[0])))
         point = with_part(point, 1, point[1] + 0.5 * tolerance(abs(point[1])))
-    column = locate(level.columns, point[0])
-    row = locate(level.rows, point[1])
+    column = cell_along(level.columns, point[0])
+    row = cell_along(level.rows, point[1])
     count = list_edges_to_corner(level, row, column, point, met, 0)
     inside, touches = _count_crossings(level, row, column, point, met, 0, count)
     if patched:
@@ -183,7 +183,7 @@ def solid_octants(level: Level, point: Vector, turn: Vector, turn_w: float, offs
 
 
 @inlined
-def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
+def level_contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
     """Returns whether a point is in one of a level's solids, and not on its surface."""
     if has_boxes(level, point):
         offset = zero(point) + SAMPLE_OFFSET * tolerance(largest(abs(point)))
@@ -193,11 +193,11 @@ def contains(level: Level, point: Vector, met: Span[Int32]) -> bool:
 
 
 @kernel
-def overlaps_level(level: Level, nearby: Nearby, shape: Collider) -> bool:
+def overlaps_level(level: Level, nearby: NearbySolids, shape: Collider) -> bool:
     """Returns whether a shape is in the level's solids, wholly or in part."""
     if largest(shape.extent) > 0:
-        gather_edges(level, shape.centre, shape.extent, nearby)
+        gather_level_solids(level, shape.centre, shape.extent, nearby)
         for index in range(nearby.count):
             if not nearby.solids[index].one_way and overlaps(shape, shape.centre, nearby.solids[index]):
                 return True
-    return contains(level, shape.centre, nearby.edges.items)
+    return level_contains(level, shape.centre, nearby.edges.items)

@@ -4,7 +4,7 @@ No other body can snag on those faces, since it stays outside the boxes.
 """
 
 from sweptbox.kernels.collision.geometry import is_level_box, overlaps, tolerance_between
-from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import FARTHEST, Collider
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -35,7 +35,7 @@ def _plane_offset(solid: Collider, normal: Vector) -> float:
 
 
 @kernel
-def hide_internal_faces(nearby: Nearby, body: Collider) -> None:
+def hide_internal_faces(nearby: NearbySolids, body: Collider) -> None:
     """Where a body has grown through a box's face, stretches the boxes flush with that face into endless slabs."""
     for index in range(nearby.count):
         entered = nearby.solids[index]

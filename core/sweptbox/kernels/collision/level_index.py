@@ -5,8 +5,8 @@ The level lists its edges cell by cell, each in every cell that it passes. An it
 
 from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes_in_order, load_box
 from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.data.scratch import EdgeList, Nearby
-from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, Edge, EdgeColumns, Level, Ruler
+from sweptbox.kernels.data.scratch import EdgeList, NearbySolids
+from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, EdgeColumns, GridLines, Level, LevelEdge
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -15,7 +15,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, z
 
 
 @inlined
-def locate(grid: Ruler, coordinate: float) -> int:
+def cell_along(grid: GridLines, coordinate: float) -> int:
     """Returns the row or column that holds a coordinate; the first or last for one outside the grid."""
     mark = int(min(max((coordinate - grid.origin) * grid.scale, 0.0), grid.last_mark))
     low = int(grid.guide[mark])
@@ -35,7 +35,7 @@ def cell_of(level: Level, row: int, column: int) -> int:
 
 
 @inlined
-def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]:
+def member_range(level: Level, row: int, left: int, right: int) -> tuple[int, int]:
     """Returns the range of `level.listed` for the cells `left` to `right` of a row, both included."""
     first = level.cells[cell_of(level, row, left)].first
     end = level.cells[cell_of(level, row, right) + 1].first
@@ -43,13 +43,13 @@ def members_of(level: Level, row: int, left: int, right: int) -> tuple[int, int]
 
 
 @inlined
-def edge_at(level: Level, number: int) -> Edge:
+def edge_at(level: Level, number: int) -> LevelEdge:
     """Returns the edge of a number, from the shared level or from its patch."""
     return level.edges[number] if number < len(level.edges) else level.patch.edges[number - len(level.edges)]
 
 
 @inlined
-def is_removed(level: Level, number: int) -> bool:
+def is_edge_removed(level: Level, number: int) -> bool:
     """Returns whether an edit has removed an edge of the shared level."""
     return len(level.patch.removed) > 0 and is_among(level.patch.removed, len(level.patch.removed), number)
 
@@ -72,7 +72,7 @@ def load_ends(listed: EdgeColumns, member: int, origin: Vector) -> tuple[Vector,
 
 
 @inlined
-def list_between(
+def list_members_in_box(
     listed: EdgeColumns, members: tuple[int, int], low: Vector, high: Vector, met: Span[Int32], count: int
 ) -> int:
     """Appends the edges of a range of members whose bounds meet a box. Returns the new count."""
@@ -104,10 +104,10 @@ def _apply_patch(level: Level, low: Vector, high: Vector, met: Span[Int32], coun
     """Turns a sorted list of the shared level's edges in a box into the edited level's. Returns its count."""
     kept = 0
     for item in range(count):
-        if not is_removed(level, met[item]):
+        if not is_edge_removed(level, met[item]):
             met[kept] = met[item]
             kept += 1
-    count = list_between(level.patch.listed, (0, level.patch.added), low, high, met, kept)
+    count = list_members_in_box(level.patch.listed, (0, level.patch.added), low, high, met, kept)
     for item in range(kept, count):
         number = met[item]
         place = item
@@ -129,13 +129,13 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
     listed.search = search
     low = centre - extent
     high = centre + extent
-    left = locate(level.columns, low[0])
-    right = locate(level.columns, high[0])
-    top = locate(level.rows, low[1])
-    bottom = locate(level.rows, high[1])
+    left = cell_along(level.columns, low[0])
+    right = cell_along(level.columns, high[0])
+    top = cell_along(level.rows, low[1])
+    bottom = cell_along(level.rows, high[1])
     count = 0
     for row in range(top, bottom + 1):
-        end = list_between(level.listed, members_of(level, row, left, right), low, high, met, count)
+        end = list_members_in_box(level.listed, member_range(level, row, left, right), low, high, met, count)
         for item in range(count, end):
             edge = met[item]
             met[count] = edge
@@ -147,14 +147,14 @@ def list_edges_in_box(level: Level, centre: Vector, extent: Vector, listed: Edge
 
 
 @inlined
-def edge_bounds_meet(edge: Edge, centre: Vector, extent: Vector) -> bool:
+def edge_bounds_meet(edge: LevelEdge, centre: Vector, extent: Vector) -> bool:
     """Returns whether an edge's bounds meet a box, along x and y."""
     gaps = greater(lesser(edge.start, edge.end) - centre, centre - greater(edge.start, edge.end)) - extent
     return max(gaps[0], gaps[1]) <= 0
 
 
 @inlined
-def edge_bounds(edge: Edge) -> tuple[Vector, Vector]:
+def edge_bounds(edge: LevelEdge) -> tuple[Vector, Vector]:
     """Returns the centre and the half size of an edge's bounding box."""
     half = abs(edge.end - edge.start) * 0.5
     if len(half) > 2:
@@ -163,7 +163,7 @@ def edge_bounds(edge: Edge) -> tuple[Vector, Vector]:
 
 
 @inlined
-def load_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bool:
+def load_edge(edge: LevelEdge, centre: Vector, extent: Vector, solid: Collider) -> bool:
     """Writes an edge to `solid`, and returns whether it meets a box."""
     middle, half = edge_bounds(edge)
     solid.centre = middle
@@ -188,7 +188,7 @@ def load_edge(edge: Edge, centre: Vector, extent: Vector, solid: Collider) -> bo
 
 
 @kernel
-def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -> None:
+def gather_level_solids(level: Level, centre: Vector, extent: Vector, nearby: NearbySolids) -> None:
     """Replaces the nearby solids by the level's edges that meet a region, and then its boxes that do."""
     count = 0  # a solid that is not counted is overwritten by the next
     extent = extent + 4 * tolerance(largest(abs(centre) + extent))
@@ -201,13 +201,13 @@ def gather_edges(level: Level, centre: Vector, extent: Vector, nearby: Nearby) -
 
 
 @inlined
-def edge_tolerance(edge: Edge, point: Vector) -> float:
+def edge_tolerance(edge: LevelEdge, point: Vector) -> float:
     """Returns the rounding error of a point's distance from an edge."""
     return tolerance(dot(abs(edge.normal), abs(point) + abs(edge.start)))
 
 
 @inlined
-def edge_overhang(edge: Edge, point: Vector) -> float:
+def edge_overhang(edge: LevelEdge, point: Vector) -> float:
     """Returns how far past the nearer end of an edge a point lies; negative between the ends."""
     direction = quarter_turn(edge.normal)
     return max(dot(edge.start - point, direction), dot(point - edge.end, direction))
@@ -216,8 +216,8 @@ def edge_overhang(edge: Edge, point: Vector) -> float:
 @inlined
 def edges_at_point(level: Level, point: Vector) -> tuple[int, int]:
     """Returns a range of places for `edge_in_place`, which has every edge that passes through a point."""
-    column = locate(level.columns, point[0])
-    first, end = members_of(level, locate(level.rows, point[1]), column, column)
+    column = cell_along(level.columns, point[0])
+    first, end = member_range(level, cell_along(level.rows, point[1]), column, column)
     return first - level.patch.added, end
 
 
@@ -226,4 +226,4 @@ def edge_in_place(level: Level, first: int, place: int) -> int:
     """Returns the edge at a place of such a range, which begins with the patch; or -1 if it was removed."""
     if place - first < level.patch.added:
         return len(level.edges) + place - first
-    return -1 if is_removed(level, level.listed.members[place]) else level.listed.members[place]
+    return -1 if is_edge_removed(level, level.listed.members[place]) else level.listed.members[place]

@@ -30,12 +30,13 @@ from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, inverse_
 from sweptbox.kernels.collision.inside import (
     ALL_OCTANTS,
     SAMPLE_OFFSET,
-    contains,
     is_inside_edges,
+    level_contains,
     list_edges_to_corner,
     solid_octants,
 )
 from sweptbox.kernels.collision.level_index import (
+    cell_along,
     cell_of,
     edge_at,
     edge_in_place,
@@ -43,15 +44,14 @@ from sweptbox.kernels.collision.level_index import (
     edge_precedes,
     edge_tolerance,
     edges_at_point,
-    is_removed,
+    is_edge_removed,
     load_ends,
-    locate,
-    members_of,
+    member_range,
     quarter_turn,
     without_z,
 )
 from sweptbox.kernels.data.scratch import SPARE_EDGES, RayBundle, TracedRay
-from sweptbox.kernels.data.state import Edge, EdgeColumns, Level, LevelBox, Tree
+from sweptbox.kernels.data.state import EdgeColumns, Level, LevelBox, LevelEdge, Tree
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -123,7 +123,7 @@ def _cast_at_box(
     own_step = _to_box_frame(box, step)
     own_up = _to_box_frame(box, up)
     nearness = 2 * SAMPLE_OFFSET * tolerance(largest(abs(start)))  # a start that is any deeper is inside
-    if largest(gaps_to_box(box, own_start)) <= nearness and contains(level, start, met):
+    if largest(gaps_to_box(box, own_start)) <= nearness and level_contains(level, start, met):
         return INSIDE, 0, 0.0
     first = MISS
     face = 0
@@ -240,7 +240,7 @@ def _is_vertex_sealed(level: Level, point: Vector, step: Vector, rounding: float
 
 
 @inlined
-def _cast_at_edge(level: Level, edge: Edge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
+def _cast_at_edge(level: Level, edge: LevelEdge, start: Vector, step: Vector, met: Span[Int32], used: int) -> float:
     """Returns the fraction at which a ray enters the level through an edge, or MISS."""
     closing = -dot(step, edge.normal)
     gap = dot(start - edge.start, edge.normal)
@@ -284,9 +284,9 @@ def _start_in_grid(level: Level, ray: TracedRay) -> None:
     """Sets up a ray's way through the level's grid."""
     start = ray.start
     step = ray.step
-    ray.column = locate(level.columns, start[0])
-    ray.row = locate(level.rows, start[1])
-    ray.last_row = locate(level.rows, start[1] + step[1])
+    ray.column = cell_along(level.columns, start[0])
+    ray.row = cell_along(level.rows, start[1])
+    ray.last_row = cell_along(level.rows, start[1] + step[1])
     ray.pace = 1 / step[1]
     ray.rounding = 8 * tolerance(largest(abs(start) + abs(step))) + 2 * ROUNDING * level.reach
 
@@ -317,7 +317,7 @@ def _mark_inside(level: Level, bundle: RayBundle, met: Span[Int32], count: int) 
         first = end
     for number in range(count):
         if len(level.patch.edges):
-            rays[number].fraction = INSIDE if contains(level, rays[number].start, met) else MISS
+            rays[number].fraction = INSIDE if level_contains(level, rays[number].start, met) else MISS
         bundle.flying[flying] = number
         flying += rays[number].fraction != INSIDE
     return flying
@@ -339,7 +339,7 @@ def _cast_at_edges(level: Level, listed: EdgeColumns, bundle: RayBundle, met: Sp
         for place in range(count):
             ray = rays[owners[place]]
             number = met[place]
-            gone = is_removed(level, number)
+            gone = is_edge_removed(level, number)
             fraction = MISS if gone else _cast_at_edge(level, edge_at(level, number), ray.start, ray.step, met, count)
             sooner = fraction < ray.fraction
             if (fraction == ray.fraction) & (fraction < MISS):
@@ -359,8 +359,8 @@ def _cross_row(level: Level, bundle: RayBundle, met: Span[Int32], flying: int) -
         far_line = ray.row + (ray.step[1] > 0)
         leaves = (lines[far_line] - ray.start[1]) * ray.pace
         ray.leaves = 1.0 if ray.row == ray.last_row else leaves
-        column = locate(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
-        ray.first, ray.end = members_of(level, ray.row, min(ray.column, column), max(ray.column, column))
+        column = cell_along(level.columns, ray.start[0] + ray.step[0] * ray.leaves)
+        ray.first, ray.end = member_range(level, ray.row, min(ray.column, column), max(ray.column, column))
         ray.column = column
     _cast_at_edges(level, level.listed, bundle, met, flying)
     for item in range(flying):

@@ -9,7 +9,7 @@ from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds_meet, list_edges_in_box, load_edge
 from sweptbox.kernels.data.filtering import ignores
-from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -65,7 +65,7 @@ def covers_box(surroundings: Surroundings, centre: Vector, extent: Vector) -> bo
 
 
 @kernel
-def search_surroundings(world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector) -> int:
+def search_surroundings(world: World, nearby: NearbySolids, body: Collider, centre: Vector, extent: Vector) -> int:
     """Lists the static solids round a box in `nearby.edges.items`, and remembers them if they fit.
 
     Returns how many there are.
@@ -102,7 +102,7 @@ def search_surroundings(world: World, nearby: Nearby, body: Collider, centre: Ve
 
 
 @inlined
-def add_nearby_body(nearby: Nearby, solid: Collider, skipped_slot: int) -> None:
+def add_nearby_body(nearby: NearbySolids, solid: Collider, skipped_slot: int) -> None:
     """Appends a body to the nearby solids, unless it is a trigger or the one to skip."""
     if not solid.trigger and solid.slot != skipped_slot:
         nearby.solids[nearby.count] = solid
@@ -111,7 +111,7 @@ def add_nearby_body(nearby: Nearby, solid: Collider, skipped_slot: int) -> None:
 
 @kernel
 def gather_solids(
-    world: World, nearby: Nearby, body: Collider, centre: Vector, extent: Vector, skipped_slot: int
+    world: World, nearby: NearbySolids, body: Collider, centre: Vector, extent: Vector, skipped_slot: int
 ) -> None:
     """Replaces the nearby solids by those of a body that meet or touch a box, other than one to skip."""
     surroundings = world.surroundings[body.slot]

@@ -6,7 +6,7 @@ tell what has begun and what has ended. Both are identified by a key, which pack
 
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import BodyTrack, Event, EventLog
+from sweptbox.kernels.data.scratch import BodyTrack, EventLog, EventRecord
 from sweptbox.kernels.data.state import LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -30,7 +30,7 @@ def pack_key(kind: int, body: int, other: int) -> int:
 
 
 @inlined
-def unpack(key: int) -> tuple[int, int, int]:
+def unpack_key(key: int) -> tuple[int, int, int]:
     """Returns the kind, the body's slot and the other's slot that a key holds."""
     kind = key >> (2 * SLOT_BITS)
     body = (key >> SLOT_BITS) & SLOT_MASK
@@ -103,14 +103,14 @@ def is_linked(world: World, key: int) -> bool:
 
 
 @inlined
-def _precedes(one: Event, other: Event) -> bool:
+def _precedes(one: EventRecord, other: EventRecord) -> bool:
     if one.time != other.time:
         return one.time < other.time
     return one.key < other.key or (one.key == other.key and one.order < other.order)
 
 
 @kernel
-def _sort_events(events: Span[Event], first: int, end: int) -> None:
+def _sort_events(events: Span[EventRecord], first: int, end: int) -> None:
     """Sorts events by time, with a Shell sort. It uses `events[end]` as room."""
     gap = 1
     while gap < (end - first) // 3:
@@ -134,9 +134,9 @@ def log_fits(world: World, log: EventLog) -> bool:
 
 
 @kernel
-def _is_silenced(world: World, tracks: Span[BodyTrack], event: Event) -> bool:
+def _is_silenced(world: World, tracks: Span[BodyTrack], event: EventRecord) -> bool:
     """Returns whether an event or a link is dropped, since it began after a `once` body in it was spent."""
-    kind, body, other = unpack(event.key)
+    kind, body, other = unpack_key(event.key)
     if event.began == BEFORE_TICK:
         return False
     if not world.colliders[body].alive:
@@ -149,7 +149,7 @@ def _is_silenced(world: World, tracks: Span[BodyTrack], event: Event) -> bool:
 
 
 @inlined
-def _spend(world: World, track: BodyTrack, body: Collider, event: Event) -> None:
+def _spend(world: World, track: BodyTrack, body: Collider, event: EventRecord) -> None:
     """Removes a `once` body at its one event."""
     body.alive = False
     body.active = False
@@ -184,7 +184,7 @@ def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], row: in
     last_key = -1
     for item in range(first, log.event_count):
         event = log.events[item]
-        kind, slot, _ = unpack(event.key)
+        kind, slot, _ = unpack_key(event.key)
         # The stages after the moves can report one pair several times.
         is_late = event.time == AFTER_MOVES
         is_repeat = is_late and event.key == last_key

@@ -7,8 +7,8 @@ from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Ve
 
 SIZE_CLASSES = 128  # the most groups in an index of bodies
 MOST_PLANES = 128  # that depenetration considers
-BUNDLE = 64  # rays that are traced together
-VISITS = 32  # bodies of a crowd whose neighbours are found together
+RAYS_PER_BUNDLE = 64  # rays that are traced together
+VISITS_AT_ONCE = 32  # bodies of a crowd whose neighbours are found together
 MOST_NEIGHBOURS = 64  # of one body in one pass
 SPARE_SOLIDS = MOST_NEIGHBOURS + 2  # for the movers that hold a body up, and for shapes to test with
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
@@ -92,7 +92,7 @@ class EdgeList(Record):
     search: int  # the number of the last search
 
 
-class Nearby(Record):
+class NearbySolids(Record):
     """The solids near the body that is being moved, and the working memory to find them."""
 
     solids: Span[Collider]
@@ -148,7 +148,7 @@ class TracedRay(Record):
     rounding: float
 
 
-class Event(Record):
+class EventRecord(Record):
     """An event as the kernels record it, or a link. See `events.py`."""
 
     normal: Vector
@@ -169,9 +169,9 @@ class EventLog(Record):
 
     waypoints: Span[Waypoint]
     waypoint_count: int
-    links: Span[Event]
+    links: Span[EventRecord]
     link_count: int
-    events: Span[Event]
+    events: Span[EventRecord]
     event_count: int
     wanted_events: int  # the `event_count` of a tick that was undone
 
@@ -242,7 +242,7 @@ class Scratch(Record):
     """All working memory of one thread."""
 
     move: MoveState
-    nearby: Nearby
+    nearby: NearbySolids
     log: EventLog
     pairs: PairSearch
     staging: Staging
@@ -257,8 +257,8 @@ class Scratch(Record):
     saved_controls: Span[Control]  # to undo the tick; in the order of the moving slots
     zoned: Span[ZoneBackup]
     zoned_count: int
-    asked: Span[int]  # for each slot, the number of the last query that tested it
-    question: int  # the number of the present query
+    tested_by: Span[int]  # for each slot, the number of the last query that tested it
+    query_number: int  # the number of the present query
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
 

@@ -178,14 +178,14 @@ class Clearance(Row):
     kept: Vector  # the share of its velocity that damping leaves in a step
 
 
-class Stop(Record):
+class PathPoint(Record):
     """A point of a platform's path."""
 
     centre: Vector
     distance: float  # from the path's start
 
 
-class Edge(Record):
+class LevelEdge(Record):
     """A straight part of the outline of a level's solids. Its normal points out of them."""
 
     start: Vector
@@ -203,7 +203,7 @@ class GridCell(Record):
     inside: bool  # whether its top left corner is in a solid
 
 
-class Ruler(Record):
+class GridLines(Record):
     """The lines of a level's grid along one axis. They follow the geometry, so they are unevenly spaced."""
 
     lines: Span[float]
@@ -223,7 +223,7 @@ class EdgeColumns(Record):
 class EdgePatch(Record):
     """The edges that edits have added to a shared level, and removed from it. They are numbered after its own."""
 
-    edges: Span[Edge]  # those that were added, and then copies of those that were removed
+    edges: Span[LevelEdge]  # those that were added, and then copies of those that were removed
     listed: EdgeColumns
     added: int  # how many
     removed: Span[Int32]  # the sorted numbers of the shared level's edges that are gone
@@ -239,7 +239,7 @@ class LevelBox(Record):
     one_way: bool
 
 
-class Node(Record):
+class TreeNode(Record):
     """A node of a bounding volume hierarchy."""
 
     low: Vector  # the bounds of its boxes
@@ -251,7 +251,7 @@ class Tree(Record):
     """A bounding volume hierarchy of some of a level's boxes. An edit adds a small tree, and shares the older ones."""
 
     boxes: Span[LevelBox]
-    nodes: Span[Node]
+    nodes: Span[TreeNode]
     removed: Span[Int32]  # the sorted places of the boxes that edits have taken away
     up: Vector  # the world's
     first: int  # the number of its first box
@@ -260,12 +260,12 @@ class Tree(Record):
 class Level(Record):
     """A level's solids with their indexes: edges in a grid, and in 3D also boxes in trees."""
 
-    edges: Span[Edge]
+    edges: Span[LevelEdge]
     cells: Span[GridCell]  # row by row, and one more
     listed: EdgeColumns  # cell by cell
     patch: EdgePatch
-    columns: Ruler
-    rows: Ruler
+    columns: GridLines
+    rows: GridLines
     reach: float  # its largest absolute coordinate
     trees: Span[Tree]  # in 3D only
 
@@ -324,14 +324,14 @@ class World(Record):
     motions: Columns[Motion]
     dynamics: Span[Dynamics]
     controls: Span[Control]  # as far as the last body with a controller
-    stops: Span[Stop]
+    stops: Span[PathPoint]
     ignored: Span[int]  # names
     traits: Span[Traits]
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush, and of bodies with their zones
     link_count: int
     slot_count: int
     tick: int
-    # Derived from the state by `organise`
+    # Derived from the state by `rebuild_indexes`
     stale: bool  # all of it is out of date
     edited: Span[Int32]  # or only what concerns these slots
     edit_count: int

@@ -12,12 +12,12 @@ from sweptbox.kernels.collision.impacts import (
     UPRIGHT,
     WALL,
     first_impact,
-    level_part,
+    horizontal,
     move_until_impact,
     surface_kind,
 )
 from sweptbox.kernels.collision.nearby import gather_solids
-from sweptbox.kernels.data.scratch import MoveState, Nearby
+from sweptbox.kernels.data.scratch import MoveState, NearbySolids
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -44,7 +44,9 @@ def assist_margin(world: World, body: Collider) -> float:
 
 
 @kernel
-def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, aside: Vector, up: Vector) -> float:
+def _nudge_past(
+    world: World, nearby: NearbySolids, body: Collider, solid: Collider, aside: Vector, up: Vector
+) -> float:
     """Returns how far along `aside` a body must go to rise past a solid, or infinity if that is too far."""
     rounding = tolerance(largest(abs(body.centre)))
     limit = min(world.controls[body.slot].corner_correction, contact_distance(body, body, aside) / 2) + rounding
@@ -60,7 +62,9 @@ def _nudge_past(world: World, nearby: Nearby, body: Collider, solid: Collider, a
 
 
 @kernel
-def slip_past_corner(world: World, nearby: Nearby, body: Collider, solid: Collider, normal: Vector, up: Vector) -> bool:
+def slip_past_corner(
+    world: World, nearby: NearbySolids, body: Collider, solid: Collider, normal: Vector, up: Vector
+) -> bool:
     """Nudges a rising body sideways past a corner overhead, by as little as it can. Returns whether it did."""
     least, nudge, dimensions = math.inf, zero(up), len(up)
     for side in range(4 * dimensions + 1):
@@ -70,7 +74,7 @@ def slip_past_corner(world: World, nearby: Nearby, body: Collider, solid: Collid
             aside = with_part(zero(up), axis, sign)
         elif side < 4 * dimensions:
             aside = solid.axes[axis] * sign if solid.rotated else zero(up)
-        aside = unit(level_part(world, aside))
+        aside = unit(horizontal(world, aside))
         distance = _nudge_past(world, nearby, body, solid, aside, up) if dot(aside, aside) > 0 else math.inf
         if distance < least:
             least, nudge = distance, aside * distance
@@ -85,7 +89,7 @@ def _foot_height(body: Collider, centre: Vector, normal: Vector, up: Vector) -> 
 
 
 @kernel
-def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vector, up: Vector) -> float:
+def _standing_height(world: World, nearby: NearbySolids, body: Collider, centre: Vector, up: Vector) -> float:
     """Returns the `_foot_height` of a body at `centre` on whatever is just under it."""
     normal = first_impact(world, nearby, body, centre, up * -probe_distance(body))[2]
     return _foot_height(body, centre, normal if dot(normal, up) > 0 else up, up)
@@ -93,7 +97,7 @@ def _standing_height(world: World, nearby: Nearby, body: Collider, centre: Vecto
 
 @kernel
 def _land_beyond(
-    world: World, nearby: Nearby, body: Collider, up: Vector, lift: float, ahead: Vector
+    world: World, nearby: NearbySolids, body: Collider, up: Vector, lift: float, ahead: Vector
 ) -> tuple[Vector, Vector]:
     """Tries a move up, ahead and down. Returns where it ends, and the normal there, or zero if it is blocked."""
     top = move_until_impact(world, nearby, body, body.centre, up * lift)[0]
@@ -108,11 +112,11 @@ def _land_beyond(
 
 
 @kernel
-def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up: Vector) -> float:
+def step_height(world: World, nearby: NearbySolids, body: Collider, normal: Vector, up: Vector) -> float:
     """Returns how far a walker must rise to reach ground just beyond a face, or zero if that is no step."""
     step_up, rounding = world.controls[body.slot].step_up, 4 * tolerance(largest(abs(body.centre)))
     highest = _standing_height(world, nearby, body, body.centre, up) + step_up
-    lift, toward = highest + body.radius - dot(body.centre, up), -unit(level_part(world, normal))
+    lift, toward = highest + body.radius - dot(body.centre, up), -unit(horizontal(world, normal))
     run = step_up / GROUND_TANGENT + ROUND_RUN * body.radius
     for probe in range(STEP_PROBES + 1):
         ahead = toward * (probe_distance(body) + run * probe / STEP_PROBES)
@@ -127,11 +131,11 @@ def step_height(world: World, nearby: Nearby, body: Collider, normal: Vector, up
 
 @inlined
 def _leads_down_to_ground(
-    world: World, nearby: Nearby, body: Collider, centre: Vector, normal: Vector, lowest: float, up: Vector
+    world: World, nearby: NearbySolids, body: Collider, centre: Vector, normal: Vector, lowest: float, up: Vector
 ) -> bool:
     """Returns whether a body on a steep face would slide down it to ground no lower than `lowest`."""
     away, run = (
-        unit(level_part(world, normal)),
+        unit(horizontal(world, normal)),
         world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
     )
     for probe in range(1, STEP_PROBES + 1):
@@ -146,7 +150,7 @@ def _leads_down_to_ground(
 
 @kernel
 def _step_down(
-    world: World, nearby: Nearby, move: MoveState, body: Collider, stood: Vector, centre: Vector
+    world: World, nearby: NearbySolids, move: MoveState, body: Collider, stood: Vector, centre: Vector
 ) -> tuple[bool, Vector]:
     """Returns whether a walker has footing at most a step below where it stood, and its centre there.
 
@@ -164,20 +168,20 @@ def _step_down(
 
 
 @inlined
-def _go_down_stairs(world: World, nearby: Nearby, move: MoveState, body: Collider) -> tuple[bool, Vector]:
+def _go_down_stairs(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> tuple[bool, Vector]:
     """Repeats `_step_down` along a walker's move, since it may have passed several steps in one tick."""
-    way, centre, found = level_part(world, body.centre - move.start), move.start, True
+    way, centre, found = horizontal(world, body.centre - move.start), move.start, True
     pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MOST_STEPS)) + 1
     for _ in range(pieces):
         ahead, blocker = move_until_impact(world, nearby, body, centre, way / float(pieces))
         found, centre = _step_down(world, nearby, move, body, centre, ahead)
         if not found or dot(blocker, blocker) > 0:
             return False, centre
-    return True, level_part(world, body.centre) + move.up * dot(centre, move.up)
+    return True, horizontal(world, body.centre) + move.up * dot(centre, move.up)
 
 
 @kernel
-def snap_to_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slope: float) -> bool:
+def snap_to_ground(world: World, nearby: NearbySolids, move: MoveState, body: Collider, slope: float) -> bool:
     """Lowers a body that has left the ground, by up to `slope` or by steps. Returns whether it found ground."""
     found, landed = False, body.centre
     if move.rise + slope > 0:
@@ -190,12 +194,12 @@ def snap_to_ground(world: World, nearby: Nearby, move: MoveState, body: Collider
         if not found:
             found, landed = _go_down_stairs(world, nearby, move, body)
     if found:
-        body.centre, move.after = landed, level_part(world, move.after)
+        body.centre, move.after = landed, horizontal(world, move.after)
     return found
 
 
 @kernel
-def remove_one_way_ground(world: World, nearby: Nearby, body: Collider) -> bool:
+def remove_one_way_ground(world: World, nearby: NearbySolids, body: Collider) -> bool:
     """Removes the one-way solids under a body from the nearby ones. Returns whether there were any."""
     kept, sole = 0, dot(body.centre, world.up) - dot(body.extent, abs(world.up))
     for index in range(nearby.count):
@@ -219,7 +223,7 @@ def _faces_wall(world: World, move: MoveState, way: Vector) -> bool:
 
 
 @inlined
-def _faces_ledge(world: World, nearby: Nearby, move: MoveState, body: Collider, way: Vector) -> bool:
+def _faces_ledge(world: World, nearby: NearbySolids, move: MoveState, body: Collider, way: Vector) -> bool:
     """Returns whether there would be no ground under a body that stood just in front of this one."""
     control, up, on_slope = world.controls[body.slot], move.up, False
     for item in range(move.contacts.count):
@@ -260,10 +264,10 @@ def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
 
 
 @kernel
-def update_patrol(world: World, nearby: Nearby, move: MoveState, body: Collider) -> None:
+def update_patrol(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
     """Turns a patrolling body round at a wall or a ledge. `move` must hold its contacts."""
     control, motion = world.controls[body.slot], world.motions[body.slot]
-    way = unit(level_part(world, control.move) if move.falls else control.move)
+    way = unit(horizontal(world, control.move) if move.falls else control.move)
     stands = move.falls and motion.on_ground and not motion.supported and dot(way, way) > 0
     turns = control.turns_at_walls and _faces_wall(world, move, way)
     if turns or (control.turns_at_ledges and stands and _faces_ledge(world, nearby, move, body, way)):

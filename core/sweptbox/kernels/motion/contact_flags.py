@@ -17,15 +17,15 @@ from sweptbox.kernels.collision.impacts import (
     GROUND_COSINE,
     UPRIGHT,
     WALL,
+    horizontal,
     is_platform,
-    level_part,
     surface_kind,
     sweep_solid,
     tick_displacement,
     up_of,
 )
 from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip_to_planes
-from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.integration import surface_velocity
 from sweptbox.runtime.jit import inlined, kernel
@@ -46,7 +46,7 @@ def direction_bit(world: World, normal: Vector) -> int:
 
 
 @kernel
-def _has_plane(nearby: Nearby, contacts: Contacts, normal: Vector) -> bool:
+def _has_plane(nearby: NearbySolids, contacts: Contacts, normal: Vector) -> bool:
     """Returns whether a contact with the level has this normal already."""
     found = False
     for item in range(contacts.count):
@@ -56,7 +56,7 @@ def _has_plane(nearby: Nearby, contacts: Contacts, normal: Vector) -> bool:
 
 
 @kernel
-def _list_contact(world: World, nearby: Nearby, contacts: Contacts, body: Collider, index: int) -> None:
+def _list_contact(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, index: int) -> None:
     """Adds a solid whose bounds touch a body's, if it would block a move straight at it. A bare corner would not."""
     solid = nearby.solids[index]
     offset, normal = body.centre - solid.centre, zero(body.centre)
@@ -88,7 +88,7 @@ def set_ground(world: World, slot: int, support: int) -> None:
 
 
 @kernel
-def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Collider, least_rise: float) -> None:
+def _choose_support(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, least_rise: float) -> None:
     """Chooses the support under a body's centre or nearest to it, which is its carrier if it moves.
 
     The slower wins a tie, and two as fast that move apart carry it nowhere.
@@ -102,7 +102,7 @@ def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Coll
             continue
         moves = _is_carried(world, support)
         shift = contact.shift + surface_velocity(world, support.slot) * world.dt if moves else zero(up)
-        distance = length(level_part(world, closest_point(support, foot) - foot))
+        distance = length(horizontal(world, closest_point(support, foot) - foot))
         lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
         if lead > rounding:
             carrier, nearest, slowest = support.slot if moves else NOBODY, distance, shift
@@ -113,7 +113,7 @@ def _choose_support(world: World, nearby: Nearby, contacts: Contacts, body: Coll
 
 
 @kernel
-def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+def _read_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
     """Sets a body's flags, pusher and support from its list of contacts."""
     motion, up, controlled = world.motions[body.slot], up_of(world, body), world.dynamics[body.slot].controlled
     matters = False  # which of its supports it stands on
@@ -142,7 +142,7 @@ def _read_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Colli
 
 
 @inlined
-def update_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider) -> None:
+def update_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
     """Lists a body's contacts among the nearby solids, and sets its flags, ground and carrier from them."""
     motion, contacts.count = world.motions[body.slot], 0
     motion.on_ground = motion.on_wall = motion.on_ceiling = False

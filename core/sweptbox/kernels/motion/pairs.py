@@ -3,7 +3,7 @@
 import math
 
 from sweptbox.kernels.collision.broad_phase import build_index, move_entry, search_neighbours, stage_body
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import (
     are_axis_aligned,
     contact_point,
@@ -157,7 +157,7 @@ def rest_on(world: World, body: Collider, support: Collider, normal: Vector) -> 
             motion.carrier = support.slot if below.carrier >= 0 else motion.carrier
             set_ground(world, body.slot, support.slot)
         motion.on_ground = motion.supported = True
-        void_clearance(world, body.slot)
+        invalidate_clearance(world, body.slot)
         excess = min(dot(below.velocity, up), 0.0) - dot(motion.velocity, up)
         if excess > 0 and world.dynamics[body.slot].gravity_scale != 0:
             motion.velocity += up * excess

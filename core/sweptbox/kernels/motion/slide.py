@@ -6,7 +6,7 @@ that another body imposes. It goes through the same routine, and leaves the velo
 
 import math
 
-from sweptbox.kernels.collision.clearance import is_near_platform, stays_within, void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance, is_near_platform, stays_within
 from sweptbox.kernels.collision.geometry import (
     PARALLEL,
     contact_point,
@@ -22,8 +22,8 @@ from sweptbox.kernels.collision.impacts import (
     SHALLOW,
     UPRIGHT,
     first_impact,
+    horizontal,
     is_platform,
-    level_part,
     move_until_impact,
     relative_origin,
     stopping_place,
@@ -41,7 +41,7 @@ from sweptbox.kernels.data.contacts import (
     clip_to_planes,
 )
 from sweptbox.kernels.data.events import HIT, emit_hit, pack_key
-from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby
+from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
 from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, NOBODY, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
 from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
@@ -124,7 +124,7 @@ def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None
     move.rise = move.time = move.end_time = move.duration = 0.0
     move.pending = move.lost = move.before = move.after = nothing
     move.contacts.count = 0
-    void_clearance(world, body.slot)
+    invalidate_clearance(world, body.slot)
 
 
 @inlined
@@ -132,7 +132,7 @@ def _follow_ground(world: World, up: Vector, step: Vector, ground: Vector) -> Ve
     """Keeps a step's horizontal part, and lifts it onto the ground if it would go below."""
     if dot(step, ground) >= 0:
         return step
-    level = level_part(world, step)
+    level = horizontal(world, step)
     return level - up * (dot(level, ground) / dot(up, ground))
 
 
@@ -142,9 +142,9 @@ def _clip_horizontal(world: World, move: MoveState, vector: Vector, ground: Vect
     move.limits.count = 0
     for item in range(move.contacts.count):
         normal = move.contacts.planes[item].normal
-        line = unit(level_part(world, normal - ground * (dot(normal, move.up) / dot(ground, move.up))))
+        line = unit(horizontal(world, normal - ground * (dot(normal, move.up) / dot(ground, move.up))))
         add_contact(move.limits, line, zero(line), item)
-    return clip_to_planes(move.limits, level_part(world, vector))
+    return clip_to_planes(move.limits, horizontal(world, vector))
 
 
 @kernel
@@ -166,7 +166,7 @@ def _slide(world: World, move: MoveState, vector: Vector, ground: Vector) -> Vec
 
 
 @kernel
-def _drop_lost_contacts(world: World, nearby: Nearby, contacts: Contacts, body: Collider, left: float) -> bool:
+def _drop_lost_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, left: float) -> bool:
     """Drops the contacts that a body has left behind. Returns True if there were none.
 
     A slide leaves a curved surface at once, so that counts for as long as it is within the distance `left` to go.
@@ -228,21 +228,27 @@ def _report_impact(
 
 @kernel
 def _try_assists(
-    world: World, nearby: Nearby, move: MoveState, body: Collider, solid: Collider, remaining: Vector, normal: Vector
+    world: World,
+    nearby: NearbySolids,
+    move: MoveState,
+    body: Collider,
+    solid: Collider,
+    remaining: Vector,
+    normal: Vector,
 ) -> tuple[bool, Vector]:
     """Tries to take a walker past a corner overhead, or up a step. Returns whether it did, and the move left."""
     control, up = world.controls[body.slot], move.up
-    rising, level = dot(remaining, up), level_part(world, remaining)
+    rising, level = dot(remaining, up), horizontal(world, remaining)
     if max(rising, dot(move.after, up)) > 0:
         clips = dot(normal, up) < -UPRIGHT and rising >= 0 and control.corner_correction > 0
         if clips and slip_past_corner(world, nearby, body, solid, normal, up):
             # Rising first, so that a sideways move cannot take it back under the corner.
             body.centre = move_until_impact(world, nearby, body, body.centre, up * rising)[0]
             return True, level
-    elif control.step_up > 0 and move.grounded and dot(move.after + move.lost, level_part(world, normal)) < 0:
+    elif control.step_up > 0 and move.grounded and dot(move.after + move.lost, horizontal(world, normal)) < 0:
         height = step_height(world, nearby, body, normal, up)
         if height > 0:
-            move.before, move.after = level_part(world, move.before), level_part(world, move.after)
+            move.before, move.after = horizontal(world, move.before), horizontal(world, move.after)
             move.stepped = True
             # Having only just arrived, it would fall back from the very corner.
             if dot(level + move.pending, normal) < 0:
@@ -253,7 +259,7 @@ def _try_assists(
 
 @kernel
 def move_and_slide(
-    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, remaining: Vector
+    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, remaining: Vector
 ) -> None:
     """Moves a body by `remaining` through the nearby solids, and updates the velocity in `move`.
 
@@ -333,7 +339,13 @@ def push_margin(displacement: Vector) -> float:
 
 @kernel
 def push(
-    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector, pusher: int
+    world: World,
+    nearby: NearbySolids,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    displacement: Vector,
+    pusher: int,
 ) -> None:
     """Slides a body through its solids, other than the pusher."""
     gather_solids(world, nearby, body, body.centre, body.extent + push_margin(displacement), pusher)
@@ -346,7 +358,7 @@ def push(
 
 @kernel
 def _push_among_solids(
-    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector
+    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, displacement: Vector
 ) -> None:
     """Does what `push_keeping_ground` does, for a push that needs a sweep."""
     motion = world.motions[body.slot]
@@ -359,14 +371,14 @@ def _push_among_solids(
             motion.on_ground, motion.carrier = True, carrier
             set_ground(world, body.slot, ground)
         elif move.falls and dot(displacement, move.up) <= 0:
-            slope = length(level_part(world, body.centre - move.start)) * GROUND_TANGENT
+            slope = length(horizontal(world, body.centre - move.start)) * GROUND_TANGENT
             if snap_to_ground(world, nearby, move, body, slope):
                 update_contacts(world, nearby, move.contacts, body)
 
 
 @inlined
 def push_keeping_ground(
-    world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, displacement: Vector
+    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, displacement: Vector
 ) -> None:
     """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
     start, end = body.centre, body.centre + displacement

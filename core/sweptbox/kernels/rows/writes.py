@@ -17,7 +17,7 @@ from sweptbox.kernels.data.state import (
     Collider,
     Dynamics,
     Motion,
-    Stop,
+    PathPoint,
     World,
 )
 from sweptbox.kernels.rows.readings import position_of
@@ -134,7 +134,7 @@ def teleport(world: World, slot: int, position: Vector) -> None:
 
 
 @kernel
-def start_path(stops: Span[Stop], first: int, count: int, loops: bool, centre: Vector) -> None:
+def start_path(stops: Span[PathPoint], first: int, count: int, loops: bool, centre: Vector) -> None:
     """Makes the path of `count` stops from `first` on start at a centre, and measures the distance to each stop."""
     last = first + count - 1
     stops[first].centre = centre

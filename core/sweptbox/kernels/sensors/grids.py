@@ -3,8 +3,8 @@
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL_BIT, World
 from sweptbox.kernels.sensors.painting import FILLED, paint_level, paint_shape, place_sensor
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.layouts import Span
 
@@ -37,10 +37,10 @@ def sense_grids(
         world = worlds[row]
         if slot < 0 or not world.colliders[slot].alive:
             continue
-        catch_up(world, scratch.staging)
+        refresh_indexes(world, scratch.staging)
         body = world.colliders[slot]
         extent = place_sensor(world, sensor, body)
-        count = list_near(world, body.centre, extent, ALL_LAYERS, near)
+        count = list_bodies_in_box(world, body.centre, extent, ALL_LAYERS, near)
         for plane in range(planes):
             mask = masks[row * planes + plane]
             at = (item * planes + plane) * size

@@ -3,9 +3,9 @@
 import math
 
 from sweptbox.kernels.collision.geometry import is_edge, tolerance
-from sweptbox.kernels.collision.inside import contains
-from sweptbox.kernels.collision.level_index import edge_at, gather_edges, list_edges_in_box
-from sweptbox.kernels.data.scratch import Nearby
+from sweptbox.kernels.collision.inside import level_contains
+from sweptbox.kernels.collision.level_index import edge_at, gather_level_solids, list_edges_in_box
+from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import FARTHEST, Collider, Level, World
 from sweptbox.kernels.sensors.state import Byte, Sensor
 from sweptbox.runtime.jit import inlined, kernel
@@ -89,7 +89,7 @@ def paint_shape(
 
 
 @inlined
-def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
+def _fill_plan(level: Level, nearby: NearbySolids, sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
     """Fills the inside of a level that is seen along z. `first` is the sample point of the top left cell.
 
     It marks each cell that has an edge between it and the one before, along the top row and down the columns. A running
@@ -99,7 +99,7 @@ def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cell
     columns = sensor.columns
     cell = sensor.cell
     extent = with_part(with_part(zero(first), 0, columns * cell / 2), 1, rows * cell / 2)
-    cells[at] = contains(level, first, nearby.edges.items)
+    cells[at] = level_contains(level, first, nearby.edges.items)
     for item in range(list_edges_in_box(level, sensor.point.centre, extent, nearby.edges)):
         edge = edge_at(level, nearby.edges.items[item])
         if edge.one_way:
@@ -125,7 +125,7 @@ def _fill_plan(level: Level, nearby: Nearby, sensor: Sensor, first: Vector, cell
 
 
 @inlined
-def _fill_inside(level: Level, nearby: Nearby, sensor: Sensor, cells: Span[Byte], at: int) -> None:
+def _fill_inside(level: Level, nearby: NearbySolids, sensor: Sensor, cells: Span[Byte], at: int) -> None:
     """Fills the cells whose middles are within the level's edges."""
     centre = sensor.point.centre
     cell = sensor.cell
@@ -140,14 +140,14 @@ def _fill_inside(level: Level, nearby: Nearby, sensor: Sensor, cells: Span[Byte]
         return
     for column in range(sensor.columns):  # the edges run along the columns
         point = with_part(first, sensor.across, left + column * cell)
-        inside = contains(level, point, nearby.edges.items)
+        inside = level_contains(level, point, nearby.edges.items)
         for row in range(sensor.rows):
             cells[at + row * sensor.columns + column] = FILLED if inside else BLANK
 
 
 @kernel
 def paint_level(
-    world: World, nearby: Nearby, sensor: Sensor, body: Collider, cells: Span[Byte], at: int, one_way_ink: int
+    world: World, nearby: NearbySolids, sensor: Sensor, body: Collider, cells: Span[Byte], at: int, one_way_ink: int
 ) -> None:
     """Fills the cells that the level is in, which must all be blank. In 3D that is the level at the body's height."""
     extent = place_sensor(world, sensor, body)
@@ -155,7 +155,7 @@ def paint_level(
         extent = with_part(extent, sensor.vertical, body.extent[sensor.vertical] * (1 - 1e-3))
     if len(world.level.edges):
         _fill_inside(world.level, nearby, sensor, cells, at)
-    gather_edges(world.level, body.centre, extent, nearby)
+    gather_level_solids(world.level, body.centre, extent, nearby)
     for index in range(nearby.count):
         solid = nearby.solids[index]
         centre = solid.centre

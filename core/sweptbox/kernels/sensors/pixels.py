@@ -1,11 +1,11 @@
 """Small colour pictures round a body."""
 
-from sweptbox.kernels.collision.level_index import gather_edges
+from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, IMMOVABLE, Collider, World
 from sweptbox.kernels.sensors.painting import BLANK, paint_level, paint_shape, place_sensor
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import with_part
@@ -34,7 +34,7 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
     axis = sensor.vertical
     half = sensor.columns * sensor.cell / 2
     middle = body.centre - world.up * (body.extent[axis] + half * (1 - 1e-3))
-    gather_edges(world.level, middle, with_part(place_sensor(world, sensor, body), axis, half), scratch.nearby)
+    gather_level_solids(world.level, middle, with_part(place_sensor(world, sensor, body), axis, half), scratch.nearby)
     for index in range(scratch.nearby.count):
         solid = scratch.nearby.solids[index]
         paint_shape(sensor, solid, solid.centre, cells, at, FLOOR, True)
@@ -60,7 +60,7 @@ def _apply_palette(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None
 
 
 @kernel
-def draw(
+def draw_picture(
     world: World,
     scratch: Scratch,
     sensor: Sensor,
@@ -84,7 +84,7 @@ def draw(
     if len(body.centre) > 2:
         _paint_floor(world, scratch, sensor, body, out, cells)
     extent = place_sensor(world, sensor, body)
-    count = list_near(world, body.centre, extent, ALL_LAYERS, near)
+    count = list_bodies_in_box(world, body.centre, extent, ALL_LAYERS, near)
     for triggers in (True, False):
         for item in range(count):
             other = world.colliders[near[item]]
@@ -128,6 +128,6 @@ def sense_pixels(
             for place in range(item * size, (item + 1) * size):
                 out[place] = 0
         else:
-            catch_up(world, scratch.staging)
-            draw(world, scratch, sensor, slot, inks, origins[row] * ink_count, out, item * size)
+            refresh_indexes(world, scratch.staging)
+            draw_picture(world, scratch, sensor, slot, inks, origins[row] * ink_count, out, item * size)
     return end

@@ -3,17 +3,17 @@
 from sweptbox.kernels.collision.body_casts import cast_at_body
 from sweptbox.kernels.collision.geometry import MISS
 from sweptbox.kernels.collision.level_rays import trace_rays
-from sweptbox.kernels.data.scratch import BUNDLE, Scratch, TracedRay
+from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import LEVEL, LEVEL_BIT, NOBODY, World
-from sweptbox.kernels.sensors.state import Sensor, list_near
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.sensors.state import Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, zero
 
 
 @inlined
-def aim(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
+def aim_ray(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
     """Sets up one ray of the bundle, from the sensor's centre."""
     ray = scratch.bundle.rays[number]
     start = sensor.point.centre
@@ -23,13 +23,13 @@ def aim(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
 
 
 @inlined
-def slot_met(ray: TracedRay) -> int:
+def hit_slot(ray: TracedRay) -> int:
     """Returns what a ray of a fan has hit: a slot, LEVEL or NOBODY."""
     return ray.slot
 
 
 @kernel
-def cast(world: World, scratch: Scratch, sensor: Sensor, ray_count: int, body_count: int) -> None:
+def cast_fan(world: World, scratch: Scratch, sensor: Sensor, ray_count: int, body_count: int) -> None:
     """Casts the first rays of the bundle at the level, and at the first bodies of `scratch.nearby.found`."""
     rays = scratch.bundle.rays
     point = sensor.point
@@ -59,7 +59,7 @@ def cast(world: World, scratch: Scratch, sensor: Sensor, ray_count: int, body_co
 def _list_targets(world: World, sensor: Sensor, extent: Vector, sees_triggers: bool, found: Span[Int32]) -> int:
     """Lists the bodies that a sensor's rays may hit within a box round it, and returns their count."""
     count = 0
-    for item in range(list_near(world, sensor.point.centre, extent, sensor.point.mask, found)):
+    for item in range(list_bodies_in_box(world, sensor.point.centre, extent, sensor.point.mask, found)):
         slot = found[item]
         if slot != sensor.own[0] and (sees_triggers or not world.colliders[slot].trigger):
             found[count] = slot
@@ -106,16 +106,16 @@ def sense_rays(
                 fractions[at + number] = MISS
                 bodies[at + number] = NOBODY
             continue
-        catch_up(world, scratch.staging)
+        refresh_indexes(world, scratch.staging)
         sensor.point.centre = world.colliders[slot].centre
         sensor.point.mask = masks[row]
         sensor.own[0] = slot
         body_count = _list_targets(world, sensor, extent, triggers != 0, scratch.nearby.found)
-        for done in range(0, len(steps), BUNDLE):
-            ray_count = min(len(steps) - done, BUNDLE)
+        for done in range(0, len(steps), RAYS_PER_BUNDLE):
+            ray_count = min(len(steps) - done, RAYS_PER_BUNDLE)
             for number in range(ray_count):
-                aim(scratch, sensor, number, steps[done + number])
-            cast(world, scratch, sensor, ray_count, body_count)
+                aim_ray(scratch, sensor, number, steps[done + number])
+            cast_fan(world, scratch, sensor, ray_count, body_count)
             for number in range(ray_count):
                 ray = scratch.bundle.rays[number]
                 fractions[at + done + number] = max(ray.fraction, 0.0)

@@ -32,7 +32,7 @@ class Sensor(Record):
 
 
 @kernel
-def list_near(world: World, centre: Vector, extent: Vector, mask: int, found: Span[Int32]) -> int:
+def list_bodies_in_box(world: World, centre: Vector, extent: Vector, mask: int, found: Span[Int32]) -> int:
     """Lists the sorted slots of the active bodies on some layers whose bounds meet a box. Returns how many."""
     count = 0
     extent = extent + 16 * tolerance(largest(abs(centre) + extent))

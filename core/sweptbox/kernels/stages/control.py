@@ -1,15 +1,15 @@
 """The control stage: turns the inputs of controllers into velocity."""
 
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import length, unit
-from sweptbox.kernels.collision.impacts import level_part, up_of
+from sweptbox.kernels.collision.impacts import horizontal, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
 from sweptbox.kernels.motion.integration import own_acceleration
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-MOMENT = 1e-9  # seconds: sums of `dt` are not exact
+TIME_TOLERANCE = 1e-9  # seconds: sums of `dt` are not exact
 
 
 @inlined
@@ -26,10 +26,10 @@ def _steer(world: World, control: Control, motion: Motion, falls: bool, dt: floa
     control.thrust = zero(control.thrust)
     if not control.steering or control.kicked:
         return
-    direction = level_part(world, control.move) if falls else control.move
+    direction = horizontal(world, control.move) if falls else control.move
     if dot(direction, direction) > 1:
         direction = direction / length(direction)
-    steered = level_part(world, motion.velocity) if falls else motion.velocity
+    steered = horizontal(world, motion.velocity) if falls else motion.velocity
     if control.acceleration < 0:
         motion.velocity = motion.velocity - steered + direction * control.speed
         return
@@ -54,7 +54,7 @@ def time_off_ground(control: Control, motion: Motion, up: Vector, holding: bool,
 
 
 @inlined
-def can_kick(control: Control) -> bool:
+def can_wall_jump(control: Control) -> bool:
     """Returns whether a body touches a wall and has a wall jump."""
     return control.wall_jump_away >= 0 and largest(abs(control.wall_normal)) > 0
 
@@ -62,13 +62,13 @@ def can_kick(control: Control) -> bool:
 @inlined
 def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float) -> None:
     """Advances the jump timers, and applies a jump, a wall jump, a boost or `cut_jump`."""
-    rising, level = dot(motion.velocity, up), level_part(world, motion.velocity)
+    rising, level = dot(motion.velocity, up), horizontal(world, motion.velocity)
     control.since_ground = time_off_ground(control, motion, up, control.holding, dt)
     control.since_jump = 0.0 if control.jump else control.since_jump + dt
     # Inputs are as good as random, so they are combined without branches.
-    pressed = control.since_jump <= control.jump_buffer + MOMENT
-    jumps = pressed & (control.since_ground <= control.coyote_time + MOMENT)
-    kicks = can_kick(control) and pressed and not jumps
+    pressed = control.since_jump <= control.jump_buffer + TIME_TOLERANCE
+    jumps = pressed & (control.since_ground <= control.coyote_time + TIME_TOLERANCE)
+    kicks = can_wall_jump(control) and pressed and not jumps
     if control.boost & (control.boosts > 0):
         control.boosts -= 1
         jumps, kicks = True, False
@@ -76,7 +76,7 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
     if jumps or kicks:
         rising, control.since_jump, control.since_ground = control.jump_speed, LONG_AGO, LONG_AGO
     if kicks:
-        away, control.kicked, control.thrust = unit(level_part(world, control.wall_normal)), True, zero(up)
+        away, control.kicked, control.thrust = unit(horizontal(world, control.wall_normal)), True, zero(up)
         rising, level = control.wall_jump_up, level + away * (control.wall_jump_away - dot(level, away))
     if control.cut_jump & (rising > 0):
         rising /= 2
@@ -100,5 +100,5 @@ def apply_controls(world: World, dt: float) -> None:
             _jump(world, control, motion, up, dt)
             control.dropping, world.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
             if control.dropping & motion.on_ground:
-                void_clearance(world, slot)
+                invalidate_clearance(world, slot)
             control.jump = control.boost = control.cut_jump = control.drop = control.holding = False

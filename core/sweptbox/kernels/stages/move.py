@@ -3,11 +3,11 @@
 from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
-from sweptbox.kernels.collision.impacts import GROUND_TANGENT, level_part
+from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
 from sweptbox.kernels.data.contacts import clip_to_plane
-from sweptbox.kernels.data.scratch import EventLog, MoveState, Nearby, Scratch, SeparationWork
+from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids, Scratch, SeparationWork
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
 from sweptbox.kernels.motion.character import (
     assist_margin,
@@ -32,7 +32,9 @@ SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, an
 
 
 @inlined
-def _gather_for_move(world: World, nearby: Nearby, move: MoveState, body: Collider, slip: float, dt: float) -> None:
+def _gather_for_move(
+    world: World, nearby: NearbySolids, move: MoveState, body: Collider, slip: float, dt: float
+) -> None:
     """Gathers the solids that a move can meet.
 
     Among unrotated boxes at rest a slide stays within the bounds of its path. Anything else can turn it.
@@ -47,7 +49,7 @@ def _gather_for_move(world: World, nearby: Nearby, move: MoveState, body: Collid
         if not turns:
             return
     reach = abs(ahead) * 2.0 + spread
-    level = manhattan_length(level_part(world, reach)) + slip
+    level = manhattan_length(horizontal(world, reach)) + slip
     margin = manhattan_length(reach) + (level * SLOPE_ROOM if move.falls else 0.0)
     margin += assist_margin(world, body) if move.walks else 0.0
     margin += 2 * world.fastest_platform * dt if move.response == BOUNCE else 0.0
@@ -57,7 +59,7 @@ def _gather_for_move(world: World, nearby: Nearby, move: MoveState, body: Collid
 @inlined
 def _substep(
     world: World,
-    nearby: Nearby,
+    nearby: NearbySolids,
     move: MoveState,
     log: EventLog,
     body: Collider,
@@ -89,7 +91,9 @@ def _substep(
 
 
 @kernel
-def _drop_through(world: World, nearby: Nearby, move: MoveState, log: EventLog, body: Collider, dt: float) -> None:
+def _drop_through(
+    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, dt: float
+) -> None:
     """Starts a body's drop through one-way ground, fast enough to stay below a top that is descending."""
     pull = world.gravity * world.dynamics[body.slot].gravity_scale * dt
     if (
@@ -105,14 +109,14 @@ def _drop_through(world: World, nearby: Nearby, move: MoveState, log: EventLog, 
 
 
 @inlined
-def _find_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, slip: float) -> None:
+def _find_ground(world: World, nearby: NearbySolids, move: MoveState, body: Collider, slip: float) -> None:
     """Updates a body's contacts. If its move has only lifted it off the ground, it is first snapped back."""
     motion = world.motions[body.slot]
     update_contacts(world, nearby, move.contacts, body)
     if motion.on_ground or not (move.falls and move.grounded) or move.bounced or dot(move.after, move.up) > 0:
         return
     if not (motion.supported and move.rise == 0):
-        slip += length(level_part(world, body.centre - move.start)) if move.walks else 0.0
+        slip += length(horizontal(world, body.centre - move.start)) if move.walks else 0.0
         if snap_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
             update_contacts(world, nearby, move.contacts, body)
             motion.on_ground = True
@@ -121,7 +125,7 @@ def _find_ground(world: World, nearby: Nearby, move: MoveState, body: Collider, 
 @kernel
 def _move_body(
     world: World,
-    nearby: Nearby,
+    nearby: NearbySolids,
     move: MoveState,
     log: EventLog,
     body: Collider,

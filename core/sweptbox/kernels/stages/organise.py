@@ -6,7 +6,7 @@ After a few edits it updates these in place, at a cost that does not grow with t
 import math
 
 from sweptbox.kernels.collision.broad_phase import add_unsorted, build_index, disable_entry, entry_shape, stage_body
-from sweptbox.kernels.collision.clearance import margin_in, void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.scratch import Staging
 from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
@@ -26,7 +26,7 @@ def _is_static(body: Collider) -> bool:
 def _invalidate_body(world: World, slot: int) -> None:
     """Forgets a body's surroundings and its clearance."""
     forget_surroundings(world, slot)
-    void_clearance(world, slot)
+    invalidate_clearance(world, slot)
 
 
 @inlined
@@ -67,12 +67,12 @@ def _count_moving_bodies(world: World) -> None:
 
 
 @kernel
-def organise(world: World, staging: Staging) -> None:
+def rebuild_indexes(world: World, staging: Staging) -> None:
     """Derives the whole cache anew."""
     world.stale = world.has_zones = world.resting_triggers = world.resting_reporters = False
     fixtures, world.roster_count, world.resting_solids, world.fixture_reach = 0, 0, 0, 0.0
     for slot in range(len(world.clearances)):
-        void_clearance(world, slot)
+        invalidate_clearance(world, slot)
     for immovable in (False, True):
         for slot in range(world.slot_count):
             body = world.colliders[slot]
@@ -153,16 +153,16 @@ def _update_indexes(world: World, staging: Staging) -> None:
     _update_moving_slots(world)
     for item in range(world.roster_count if largest(low - high) <= 0 else 0):
         known = world.surroundings[world.roster[item]]
-        reach = abs(known.extent) + margin_in(world, known)
+        reach = abs(known.extent) + safety_margin(world, known)
         if largest(greater(low - known.centre, known.centre - high) - reach) <= 0:
             _invalidate_body(world, world.roster[item])
     _count_moving_bodies(world)
 
 
 @inlined
-def catch_up(world: World, staging: Staging) -> None:
+def refresh_indexes(world: World, staging: Staging) -> None:
     """Brings the cache up to date with any edits. Call it before reading the cache."""
     if world.edit_count and not world.stale:
         _update_indexes(world, staging)
     if world.stale:
-        organise(world, staging)
+        rebuild_indexes(world, staging)

@@ -1,7 +1,7 @@
 """The platform stage: immovables move, and carry, push and crush the movers that they meet."""
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
-from sweptbox.kernels.collision.clearance import MARGIN, void_clearance
+from sweptbox.kernels.collision.clearance import MARGIN, invalidate_clearance
 from sweptbox.kernels.collision.geometry import (
     MISS,
     contact_point,
@@ -12,7 +12,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
     tolerance_between,
 )
-from sweptbox.kernels.collision.impacts import is_on_top, level_part, relative_origin
+from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_origin
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
@@ -146,7 +146,7 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
     extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
     count = search_index(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
     if count:
-        void_clearance(world, body.slot)
+        invalidate_clearance(world, body.slot)
     if carrier >= 0:
         _mark_pending_platforms(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
@@ -161,7 +161,7 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
         platform = world.colliders[scratch.neighbours[near]]
         scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
         _push_out_of_way(world, scratch, body, platform)
-    scratch.tracks[body.slot].slip = length(level_part(world, body.centre - body.origin - carry))
+    scratch.tracks[body.slot].slip = length(horizontal(world, body.centre - body.origin - carry))
 
 
 @inlined

@@ -4,12 +4,12 @@ Ordinary passes separate them pair by pair. Then pressure spreads along chains o
 one behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
 """
 
-from sweptbox.kernels.collision.broad_phase import FEW, list_pairs
+from sweptbox.kernels.collision.broad_phase import MOST_SCANNED, list_pairs
 from sweptbox.kernels.collision.geometry import tolerance_between, unit
-from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, level_part, surface_kind, up_of
+from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, horizontal, surface_kind, up_of
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import VISITS, Scratch, dequeue, enqueue
+from sweptbox.kernels.data.scratch import VISITS_AT_ONCE, Scratch, dequeue, enqueue
 from sweptbox.kernels.data.state import LIGHTWEIGHT, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import is_patrolling, turn_at_body
 from sweptbox.kernels.motion.contact_flags import direction_bit
@@ -110,7 +110,7 @@ def _stop_against(world: World, body: Collider, normal: Vector) -> None:
         motion.velocity = zero(normal)
     elif response == SLIDE:
         steep = world.gravity != 0 and dot(normal, up) > 0
-        motion.velocity = clip_to_plane(motion.velocity, unit(level_part(world, normal)) if steep else normal)
+        motion.velocity = clip_to_plane(motion.velocity, unit(horizontal(world, normal)) if steep else normal)
 
 
 @inlined
@@ -179,7 +179,7 @@ def _run_passes(world: World, scratch: Scratch) -> None:
     pairs, queue = scratch.pairs, scratch.queue
     queue.start, queue.length, pairs.driven = 0, 0, False
     # In a crowd, searches that do not wait for each other's partings overlap in the processor.
-    visits, left, entry = 1 if pairs.index.count <= FEW else VISITS, pairs.index.count, 0
+    visits, left, entry = 1 if pairs.index.count <= MOST_SCANNED else VISITS_AT_ONCE, pairs.index.count, 0
     for done in range(world.iterations):
         while left:
             count = min(left, visits)

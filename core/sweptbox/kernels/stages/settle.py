@@ -3,7 +3,7 @@
 Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them.
 """
 
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.depenetration import (
     TICK_BUDGET,
     find_exit,
@@ -23,7 +23,7 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
-    level_part,
+    horizontal,
     move_until_impact,
     surface_kind,
     up_of,
@@ -31,7 +31,7 @@ from sweptbox.kernels.collision.impacts import (
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import EventLog, ExitSearch, Nearby, Scratch
+from sweptbox.kernels.data.scratch import EventLog, ExitSearch, NearbySolids, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
 from sweptbox.kernels.motion.pairs import (
@@ -46,11 +46,11 @@ from sweptbox.runtime.vectors import dot, largest, zero
 
 
 @inlined
-def _keep_feet_on_ground(world: World, nearby: Nearby, body: Collider) -> None:
+def _keep_feet_on_ground(world: World, nearby: NearbySolids, body: Collider) -> None:
     """Puts a resized body's feet back on what they stood on, unless that takes its centre through a solid."""
     motion, up = world.motions[body.slot], up_of(world, body)
     growth, hair = dot(body.extent, abs(up)) - motion.former_sole, 16 * tolerance_between(body, body)
-    slope = length(level_part(world, body.extent)) * GROUND_TANGENT  # a new width meets a slope at a new height
+    slope = length(horizontal(world, body.extent)) * GROUND_TANGENT  # a new width meets a slope at a new height
     gather_solids(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
     kept = body.centre + up * growth
     landed, normal = move_until_impact(world, nearby, body, kept, up * -hair)
@@ -64,7 +64,7 @@ def _keep_feet_on_ground(world: World, nearby: Nearby, body: Collider) -> None:
 
 
 @inlined
-def _depenetrate(world: World, nearby: Nearby, exits: ExitSearch, log: EventLog, body: Collider) -> None:
+def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: EventLog, body: Collider) -> None:
     """Moves a body out of its solids, and reports hits. One that has outgrown its room stays, and is crushed."""
     motion, buried = world.motions[body.slot], is_in_level(world, nearby, body, body.centre)
     grew = motion.former_sole != 0 or motion.outgrown
@@ -124,7 +124,7 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
         body = world.colliders[world.roster[item]]
         motion = world.motions[body.slot]
         if motion.unsettled:
-            void_clearance(world, body.slot)
+            invalidate_clearance(world, body.slot)
             if motion.former_sole > 0 and world.gravity * world.dynamics[body.slot].gravity_scale != 0:
                 _keep_feet_on_ground(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):

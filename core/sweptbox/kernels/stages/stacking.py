@@ -6,7 +6,7 @@ Each falls against its neighbours as if they were solids, so a heap at rest make
 import math
 
 from sweptbox.kernels.collision.broad_phase import search_neighbours
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
 from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
 from sweptbox.kernels.data.filtering import notices
@@ -103,4 +103,4 @@ def rest_if_wedged(world: World, scratch: Scratch, body: Collider, dt: float) ->
     if tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale != 0:
         motion.on_ground = motion.supported = True
         motion.velocity += up * max(-dot(motion.velocity, up) - max(fell, 0.0) / dt, 0.0)
-        void_clearance(world, body.slot)
+        invalidate_clearance(world, body.slot)

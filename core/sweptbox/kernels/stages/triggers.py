@@ -19,10 +19,10 @@ from sweptbox.kernels.data.events import (
     is_linked,
     pack_key,
     reports_on,
-    unpack,
+    unpack_key,
 )
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import BodyTrack, EventLog, Nearby, Scratch
+from sweptbox.kernels.data.scratch import BodyTrack, EventLog, NearbySolids, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
 from sweptbox.kernels.stages.zones import is_in_zone
 from sweptbox.runtime.jit import inlined, kernel
@@ -96,10 +96,10 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def _renew_links(world: World, nearby: Nearby, log: EventLog, tracks: Span[BodyTrack]) -> None:
+def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span[BodyTrack]) -> None:
     """Keeps the last tick's links that still hold, and reports an `exit` for each overlap that has ended."""
     for item in range(world.link_count):
-        kind, slot, other_slot = unpack(world.links[item])
+        kind, slot, other_slot = unpack_key(world.links[item])
         body = world.colliders[slot]
         if kind == ZONE:  # `_report_overlap` makes these anew
             return

@@ -2,10 +2,10 @@
 
 import math
 
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK, ZONE, unpack
+from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK, ZONE, unpack_key
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, ZONE_FIELDS, Collider, Control, Traits, World
@@ -81,18 +81,18 @@ def _apply_zones(world: World, body: Collider, zones: Span[int], count: int) -> 
     if dynamics.controlled and world.controls[body.slot].jump_height >= 0:
         control = world.controls[body.slot]
         control.jump_speed = math.sqrt(2 * abs(world.gravity * dynamics.gravity_scale) * control.jump_height)
-    void_clearance(world, body.slot)
+    invalidate_clearance(world, body.slot)
 
 
 @kernel
 def enter_zones(world: World, scratch: Scratch) -> None:
     """Applies the zones to each body that the last tick left in one, and saves its properties for `leave_zones`."""
     zones, item, scratch.zoned_count = scratch.pairs.order, world.link_count - 1, 0
-    while item >= 0 and unpack(world.links[item])[0] == ZONE:  # these links come last, and a body's are together
-        slot, count = unpack(world.links[item])[1], 0
+    while item >= 0 and unpack_key(world.links[item])[0] == ZONE:  # these links come last, and a body's are together
+        slot, count = unpack_key(world.links[item])[1], 0
         body = world.colliders[slot]
-        while item >= 0 and unpack(world.links[item])[:2] == (ZONE, slot):
-            zone, item = world.colliders[unpack(world.links[item])[2]], item - 1
+        while item >= 0 and unpack_key(world.links[item])[:2] == (ZONE, slot):
+            zone, item = world.colliders[unpack_key(world.links[item])[2]], item - 1
             if is_in_zone(world, body, zone):
                 zones[count], count = _traits_of(world, zone.slot).age << SLOT_BITS | zone.slot, count + 1
         if count:
@@ -112,4 +112,4 @@ def leave_zones(world: World, scratch: Scratch) -> None:
         world.dynamics[own.slot], world.colliders[own.slot].flipped = own.dynamics, own.dynamics.gravity_scale < 0
         if own.dynamics.controlled:
             _copy_controller_fields(world.controls[own.slot], own.control, EVERY_FIELD)
-        void_clearance(world, own.slot)
+        invalidate_clearance(world, own.slot)

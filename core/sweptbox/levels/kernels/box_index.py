@@ -1,7 +1,7 @@
 """Builds the trees that hold a level's boxes, and searches them for edits."""
 
 from sweptbox.kernels.collision.box_tree import list_boxes
-from sweptbox.kernels.data.state import Level, Node
+from sweptbox.kernels.data.state import Level, TreeNode
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser
@@ -40,7 +40,7 @@ def _partition(corners: Span[Vector], order: Span[int], first: int, middle: int,
 
 
 @inlined
-def _measure(corners: Span[Vector], first: int, end: int, node: Node) -> int:
+def _measure(corners: Span[Vector], first: int, end: int, node: TreeNode) -> int:
     """Gives a node the bounds of a range, and returns the key of the coordinate that varies most.
 
     Looking at both corners, rather than at centres, also sets large boxes apart from small ones.
@@ -64,7 +64,7 @@ def _measure(corners: Span[Vector], first: int, end: int, node: Node) -> int:
 
 
 @Entry
-def build_tree(corners: Span[Vector], order: Span[int], nodes: Span[Node]) -> int:
+def build_tree(corners: Span[Vector], order: Span[int], nodes: Span[TreeNode]) -> int:
     """Fills a tree's nodes from each box's low and high corner, and reorders `order` as the leaves need the boxes."""
     count = len(order)
     width = 1

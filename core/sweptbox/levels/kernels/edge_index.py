@@ -3,8 +3,8 @@
 import math
 
 from sweptbox.kernels.collision.geometry import tolerance
-from sweptbox.kernels.collision.level_index import is_removed, list_between, locate, members_of
-from sweptbox.kernels.data.state import Edge, Level, Ruler
+from sweptbox.kernels.collision.level_index import cell_along, is_edge_removed, list_members_in_box, member_range
+from sweptbox.kernels.data.state import GridLines, Level, LevelEdge
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Int32, Span, Vector
@@ -20,8 +20,8 @@ def _vector(like: Vector, x: float, y: float) -> Vector:
 
 
 @Entry
-def write_edges(ends: Span[float], one_way: Span[bool], edges: Span[Edge]) -> int:
-    """Fills `Edge` records, but for their ranks, from four coordinates each. Returns how many there are."""
+def write_edges(ends: Span[float], one_way: Span[bool], edges: Span[LevelEdge]) -> int:
+    """Fills `LevelEdge` records, but for their ranks, from four coordinates each. Returns how many there are."""
     for number in range(len(edges)):
         edge = edges[number]
         edge.start = _vector(edge.start, ends[4 * number], ends[4 * number + 1])
@@ -65,14 +65,14 @@ def choose_lines(coordinates: Span[float], share: float, lines: Span[float]) -> 
 
 
 @kernel
-def _fill_ruler(ruler: Ruler) -> None:
+def _fill_ruler(ruler: GridLines) -> None:
     lines = ruler.lines
     marks = len(ruler.guide) - 1
     ruler.origin = lines[0]
     ruler.scale = marks / (lines[len(lines) - 1] - lines[0])
     ruler.last_mark = marks - 1
     for line in range(1, len(lines) - 1):
-        # The same arithmetic as in `locate`, so that rounding cannot put a line on the wrong side of a mark.
+        # The same arithmetic as in `cell_along`, so that rounding cannot put a line on the wrong side of a mark.
         ruler.guide[int(min((lines[line] - ruler.origin) * ruler.scale, ruler.last_mark)) + 1] += 1
     for mark in range(marks):
         ruler.guide[mark + 1] += ruler.guide[mark]
@@ -87,13 +87,13 @@ def fill_rulers(levels: Span[Level]) -> int:
 
 
 @inlined
-def _padding(edge: Edge) -> float:
+def _padding(edge: LevelEdge) -> float:
     """Returns how far beyond an edge rounding could put a point of it."""
     return 1e-8 + 1e-13 * (abs(edge.start[0]) + abs(edge.start[1]) + abs(edge.end[0]) + abs(edge.end[1]))
 
 
 @inlined
-def _x_at(edge: Edge, y: float) -> float:
+def _x_at(edge: LevelEdge, y: float) -> float:
     """Returns the x of an edge that is not horizontal at `y`, or at its end that is nearest to that."""
     y0 = edge.start[1]
     y1 = edge.end[1]
@@ -102,14 +102,14 @@ def _x_at(edge: Edge, y: float) -> float:
 
 
 @kernel
-def _rows_of(level: Level, edge: Edge) -> tuple[int, int]:
+def _rows_of(level: Level, edge: LevelEdge) -> tuple[int, int]:
     """Returns the first and the last row that an edge passes through."""
-    top = locate(level.rows, min(edge.start[1], edge.end[1]) - _padding(edge))
-    return top, locate(level.rows, max(edge.start[1], edge.end[1]) + _padding(edge))
+    top = cell_along(level.rows, min(edge.start[1], edge.end[1]) - _padding(edge))
+    return top, cell_along(level.rows, max(edge.start[1], edge.end[1]) + _padding(edge))
 
 
 @kernel
-def _cells_of(level: Level, edge: Edge, row: int) -> tuple[int, int]:
+def _cells_of(level: Level, edge: LevelEdge, row: int) -> tuple[int, int]:
     """Returns the first and the last cell that an edge passes through in one of its rows."""
     padding = _padding(edge)
     x0 = edge.start[0]
@@ -118,7 +118,9 @@ def _cells_of(level: Level, edge: Edge, row: int) -> tuple[int, int]:
         x0 = _x_at(edge, level.rows.lines[row] - padding)
         x1 = _x_at(edge, level.rows.lines[row + 1] + padding)
     first = row * (len(level.columns.lines) - 1)
-    return first + locate(level.columns, min(x0, x1) - padding), first + locate(level.columns, max(x0, x1) + padding)
+    return first + cell_along(level.columns, min(x0, x1) - padding), first + cell_along(
+        level.columns, max(x0, x1) + padding
+    )
 
 
 @Entry
@@ -160,14 +162,14 @@ def _prepend_member(level: Level, cell: int, number: int) -> None:
 
 
 @inlined
-def _flip_crossed_corner(level: Level, edge: Edge, row: int) -> None:
+def _flip_crossed_corner(level: Level, edge: LevelEdge, row: int) -> None:
     """Flips `inside` in the first cell of a row whose corner is past a solid edge that crosses the row's top line."""
     y = level.rows.lines[row]
     if edge.one_way or not min(edge.start[1], edge.end[1]) <= y < max(edge.start[1], edge.end[1]):
         return
     x = _x_at(edge, y)
     width = len(level.columns.lines) - 1
-    column = locate(level.columns, x)
+    column = cell_along(level.columns, x)
     if level.columns.lines[column] < x:
         column += 1
     if column < width:
@@ -212,21 +214,21 @@ def find_edges(levels: Span[Level], corners: Span[Vector], found: Span[Int32]) -
     for box in range(0, len(corners) if len(level.edges) else 0, 2):
         low = corners[box]
         high = corners[box + 1]
-        left = locate(level.columns, low[0])
-        right = locate(level.columns, high[0])
-        for row in range(locate(level.rows, low[1]), locate(level.rows, high[1]) + 1):
-            first, end = members_of(level, row, left, right)
+        left = cell_along(level.columns, low[0])
+        right = cell_along(level.columns, high[0])
+        for row in range(cell_along(level.rows, low[1]), cell_along(level.rows, high[1]) + 1):
+            first, end = member_range(level, row, left, right)
             room -= end - first + 1
             if room < 0:
                 return TOO_MANY
-            count = list_between(level.listed, (first, end), low, high, found, count)
+            count = list_members_in_box(level.listed, (first, end), low, high, found, count)
         if level.patch.added:
             room -= level.patch.added
             if room < 0:
                 return TOO_MANY
-            count = list_between(level.patch.listed, (0, level.patch.added), low, high, found, count)
+            count = list_members_in_box(level.patch.listed, (0, level.patch.added), low, high, found, count)
     kept = 0
     for item in range(count):
         found[kept] = found[item]
-        kept += not is_removed(level, found[item])
+        kept += not is_edge_removed(level, found[item])
     return kept

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sweptbox.kernels.collision.geometry import length
-from sweptbox.kernels.collision.impacts import level_part
+from sweptbox.kernels.collision.impacts import horizontal
 from sweptbox.kernels.data.state import Control, Motion, World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -59,7 +59,7 @@ def has_gravity(world: World, slot: int) -> bool:
 @inlined
 def steered_part(world: World, slot: int, velocity: Vector) -> Vector:
     """Returns the part of a velocity that `move` acts on."""
-    return level_part(world, velocity) if has_gravity(world, slot) else velocity
+    return horizontal(world, velocity) if has_gravity(world, slot) else velocity
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Expands a frontier: chooses the actions to try from each node, and sets up a row of the worlds for each."""
 
-from sweptbox.kernels.collision.impacts import level_part, up_of
+from sweptbox.kernels.collision.impacts import horizontal, up_of
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
@@ -84,7 +84,7 @@ def _is_best_take_off(
     key = hash_combine(key, motion.on_ground + 2 * motion.on_wall)
     position = lesser(greater(agent.centre, search.low - search.margin), search.high + search.margin)
     if has_inertia(world, search.agent, motion, control, node.in_zone):
-        position += level_part(world, motion.velocity) * INERTIA_SECONDS
+        position += horizontal(world, motion.velocity) * INERTIA_SECONDS
     position = (position - search.low) * search.scale  # small enough for a score of 32 bits
     distance = dot(position, search.headings[heading_index].move)
     height = dot(position, up_of(world, world.colliders[search.agent]))

@@ -4,10 +4,10 @@ In this module `first` and `end` are the range of one row's events in the log.
 """
 
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.events import EXIT, HIT, ZONE, unpack
+from sweptbox.kernels.data.events import EXIT, HIT, ZONE, unpack_key
 from sweptbox.kernels.data.scratch import EventLog, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, World
-from sweptbox.kernels.stages.control import MOMENT, can_kick, time_off_ground
+from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import choose, dot, largest, zero
@@ -42,7 +42,7 @@ def _touched_slot(search: SearchState, world: World, log: EventLog, index: int, 
     if index == end:
         ground = world.controls[search.agent].ground
         return ground - 1 if ground > 0 else NOBODY
-    kind, body, other = unpack(log.events[index].key)
+    kind, body, other = unpack_key(log.events[index].key)
     if kind == EXIT:
         return NOBODY
     if body == search.agent:
@@ -59,7 +59,7 @@ def _role_of(search: SearchState, slot: int) -> int:
 def _add_removals(search: SearchState, world: World, log: EventLog, first: int, end: int, head: int) -> int:
     """Adds the consumable bodies that a row's tick has used up to a list of removals, and returns its new head."""
     for index in range(first, end):
-        kind, slot, _ = unpack(log.events[index].key)
+        kind, slot, _ = unpack_key(log.events[index].key)
         if kind <= HIT and _role_of(search, slot) & CONSUMABLE and not world.colliders[slot].alive:
             key = search.removals[head].key if head != NONE else 0
             if _role_of(search, slot) & AFFECTS_MOTION:
@@ -128,11 +128,11 @@ def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> No
     motion = world.motions[agent]
     up = up_of(world, world.colliders[agent])
     since_ground = time_off_ground(control, motion, up, control.grabbing, world.dt)
-    node.can_jump = since_ground <= control.coyote_time + MOMENT or can_kick(control)
+    node.can_jump = since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control)
     node.airborne = has_gravity(world, agent) and not (motion.on_ground or control.grabbing)
     node.in_zone = False
     for index in range(world.link_count):
-        kind, slot, _ = unpack(world.links[index])
+        kind, slot, _ = unpack_key(world.links[index])
         node.in_zone |= kind == ZONE and slot == agent
 
 
@@ -171,7 +171,7 @@ def _prune_row(
     survives = _read_touches(search, world, log, first, end, node, saved_agent(search, new, new.count))
     _read_agent_flags(search, world, node)
     # A node that owns no cell gets no further wall jump, or a chain of them would never end.
-    could_jump = parent.can_jump and (parent.owned_cells != 0 or not can_kick(old_agent.control))
+    could_jump = parent.can_jump and (parent.owned_cells != 0 or not can_wall_jump(old_agent.control))
     if could_jump and not attempt.changed and not (survives and node.can_jump):
         add_last_moment_jump(search, old, attempt.node)
     if not survives or _is_out_of_bounds(search, world):

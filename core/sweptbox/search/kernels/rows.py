@@ -1,6 +1,6 @@
 """Copies a node's state into a row of the worlds that run the ticks, and back out."""
 
-from sweptbox.kernels.collision.clearance import void_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World
@@ -31,7 +31,7 @@ def _load_body(world: World, slot: int, saved: SavedBody) -> None:
     _set_presence(world, slot, saved.alive, saved.active)
     world.colliders[slot].centre = saved.centre
     world.motions[slot] = saved.motion
-    void_clearance(world, slot)
+    invalidate_clearance(world, slot)
     if world.dynamics[slot].controlled:
         world.controls[slot] = saved.control
     if saved.motion.unsettled:
@@ -66,7 +66,7 @@ def _load_obstacles(search: SearchState, world: World, background: World) -> Non
         if takes_part:
             world.colliders[slot].centre = body.centre
             world.motions[slot] = motion
-            void_clearance(world, slot)
+            invalidate_clearance(world, slot)
             if world.dynamics[slot].controlled:
                 world.controls[slot] = background.controls[slot]
             if motion.unsettled:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import Event
+from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.rows.restarts import BatchRecord, restart_world
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Record, Span
@@ -23,7 +23,7 @@ class Episode(Record):
     random: int  # the state of the world's own stream, so that its episodes do not depend on its batch
     chosen: int  # the level that every episode gets, or negative to draw one
     event_count: int
-    last_event: Event  # for `watch`; its tick is zero unless it is of this episode
+    last_event: EventRecord  # for `watch`; its tick is zero unless it is of this episode
 
 
 class EpisodeTable(Record):
@@ -93,7 +93,7 @@ def count_step(table: EpisodeTable, episode: Episode, terminated: bool) -> bool:
 
 
 @inlined
-def note_event(episode: Episode, event: Event) -> None:
+def note_event(episode: Episode, event: EventRecord) -> None:
     episode.last_event = event
     episode.event_count += 1
 
@@ -110,7 +110,7 @@ def begin_episodes(tables: Span[EpisodeTable], where: Span[bool]) -> int:
 @Entry
 def count_steps(
     tables: Span[EpisodeTable],
-    events: Span[Event],
+    events: Span[EventRecord],
     terminated: Span[bool],
     truncated: Span[bool],
     restarting: Span[bool],

@@ -1,8 +1,8 @@
 """The whole step of a compiled task in one call: actions, ticks, rewards, resets and observations."""
 
 from sweptbox.kernels.collision.impacts import first_impact
-from sweptbox.kernels.collision.level_index import gather_edges
-from sweptbox.kernels.data.scratch import Nearby, Scratch
+from sweptbox.kernels.collision.level_index import gather_level_solids
+from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.rows.restarts import BatchRecord
 from sweptbox.kernels.rows.writes import place, scale_gravity
@@ -24,7 +24,7 @@ _prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
 
 @kernel
-def _randomise(world: World, nearby: Nearby, task: TaskRecord, episode: Episode, player: int) -> None:
+def _randomise(world: World, nearby: NearbySolids, task: TaskRecord, episode: Episode, player: int) -> None:
     """Draws what the option `vary` asks for: the gravity, the player's speed, and where it starts."""
     gravity_factor = draw_between(episode, task.gravity_factors[0], task.gravity_factors[1])
     for slot in range(world.slot_count):
@@ -36,7 +36,7 @@ def _randomise(world: World, nearby: Nearby, task: TaskRecord, episode: Episode,
     for axis in range(len(shift)):
         if axis != world.vertical or world.gravity == 0:
             shift = with_part(shift, axis, draw_between(episode, -task.start_range, task.start_range))
-    gather_edges(world.level, body.centre, body.extent + abs(shift), nearby)
+    gather_level_solids(world.level, body.centre, body.extent + abs(shift), nearby)
     fraction = min(max(first_impact(world, nearby, body, body.centre, shift)[1], 0.0), 1.0)
     place(world, player, body.centre - world.dynamics[player].offset + shift * fraction)
 

@@ -6,10 +6,10 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.rows.restarts import BatchRecord
 from sweptbox.kernels.sensors.painting import INSET
-from sweptbox.kernels.sensors.pixels import draw
-from sweptbox.kernels.sensors.rays import aim, cast, slot_met
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_near
-from sweptbox.kernels.stages.organise import catch_up
+from sweptbox.kernels.sensors.pixels import draw_picture
+from sweptbox.kernels.sensors.rays import aim_ray, cast_fan, hit_slot
+from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
@@ -80,18 +80,18 @@ def _observe_rays(
     sensor.point.centre = world.colliders[tile_map.player].centre
     sensor.point.mask = -1
     sensor.own[0] = tile_map.player
-    for item in range(list_near(world, sensor.point.centre, reach, -1, near)):
+    for item in range(list_bodies_in_box(world, sensor.point.centre, reach, -1, near)):
         near[count] = near[item]
         count += tile_map.kinds[near[item]] != EMPTY
     for number in range(len(task.rays)):
-        aim(scratch, sensor, number, task.rays[number] * reach)
-    cast(world, scratch, sensor, len(task.rays), count)
+        aim_ray(scratch, sensor, number, task.rays[number] * reach)
+    cast_fan(world, scratch, sensor, len(task.rays), count)
     for number in range(len(task.rays)):
         ray = scratch.bundle.rays[number]
-        if slot_met(ray) == LEVEL:
+        if hit_slot(ray) == LEVEL:
             kind = PARTIAL if ray.fraction >= 0 and world.level.edges[ray.edge].one_way else SOLID
         else:
-            kind = EMPTY if slot_met(ray) == NOBODY else tile_map.kinds[slot_met(ray)]
+            kind = EMPTY if hit_slot(ray) == NOBODY else tile_map.kinds[hit_slot(ray)]
         out[offset + number] = min(max(ray.fraction, 0.0), 1.0)
         out[offset + len(task.rays) + number] = kind * KIND_SCALE
 
@@ -111,10 +111,10 @@ def observe(
     world = batch.worlds[row]
     tile_map = task.tile_maps[batch.start_of_world[row]]
     progress = task.progress[row]
-    catch_up(world, scratch.staging)
+    refresh_indexes(world, scratch.staging)
     if task.observation == PIXELS:
         sensor.cell = largest(tile_map.cell_size) * PICTURE_WIDTH / sensor.columns
-        draw(world, scratch, sensor, tile_map.player, tile_map.inks, 0, pixels, offset)
+        draw_picture(world, scratch, sensor, tile_map.player, tile_map.inks, 0, pixels, offset)
         return
     centre = world.colliders[tile_map.player].centre
     motion = world.motions[tile_map.player]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from sweptbox.kernels.collision.geometry import length, overlaps
-from sweptbox.kernels.data.events import CRUSH, EXIT, unpack
+from sweptbox.kernels.data.events import CRUSH, EXIT, unpack_key
 from sweptbox.kernels.data.scratch import EventLog
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -62,7 +62,7 @@ def judge_events(log: EventLog, task: TaskRecord, tile_map: TileMap, episode: Ep
     lost = False
     for item in range(log.event_count):
         note_event(episode, log.events[item])
-        event_type, body, other = unpack(log.events[item].key)
+        event_type, body, other = unpack_key(log.events[item].key)
         if event_type == CRUSH:
             lost |= body == tile_map.player and not won
         elif event_type != EXIT and other == tile_map.player:

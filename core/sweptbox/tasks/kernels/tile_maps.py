@@ -3,12 +3,12 @@
 import math
 
 from sweptbox.kernels.collision.geometry import overlaps
-from sweptbox.kernels.collision.inside import contains, overlaps_level
-from sweptbox.kernels.collision.level_index import gather_edges
-from sweptbox.kernels.data.scratch import Nearby, Scratch
+from sweptbox.kernels.collision.inside import level_contains, overlaps_level
+from sweptbox.kernels.collision.level_index import gather_level_solids
+from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, Collider, World
 from sweptbox.kernels.sensors.painting import INSET
-from sweptbox.kernels.stages.organise import organise
+from sweptbox.kernels.stages.organise import rebuild_indexes
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import with_part, zero
@@ -16,7 +16,7 @@ from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, PATCH_COLUMNS, PATCH_RO
 
 
 @inlined
-def _paint_level(tile_map: TileMap, world: World, nearby: Nearby, cell: Collider) -> None:
+def _paint_level(tile_map: TileMap, world: World, nearby: NearbySolids, cell: Collider) -> None:
     """Writes the level's kind into each cell. A cell is partial where an edge crosses it, or a one-way edge tops it."""
     level = world.level
     nudge = world.up * tile_map.cell_size * (2 * INSET)
@@ -25,8 +25,8 @@ def _paint_level(tile_map: TileMap, world: World, nearby: Nearby, cell: Collider
     for row in range(PATCH_ROWS, tile_map.rows - PATCH_ROWS):
         for column in range(PATCH_COLUMNS, tile_map.columns - PATCH_COLUMNS):
             centre = tile_map.origin + with_part(with_part(nudge, 0, column + 0.5), 1, row + 0.5) * tile_map.cell_size
-            kind = SOLID if contains(level, centre, nearby.edges.items) else EMPTY
-            gather_edges(level, centre, cell.extent + abs(nudge), nearby)
+            kind = SOLID if level_contains(level, centre, nearby.edges.items) else EMPTY
+            gather_level_solids(level, centre, cell.extent + abs(nudge), nearby)
             for index in range(nearby.count):
                 edge = nearby.solids[index]
                 if overlaps(cell, centre + nudge if edge.one_way else centre, edge):
@@ -53,7 +53,7 @@ def fill_tile_maps(
     for number in range(len(tile_maps)):
         tile_map = tile_maps[number]
         world = starts[number]
-        organise(world, scratch.staging)  # builds the index that its running copies share
+        rebuild_indexes(world, scratch.staging)  # builds the index that its running copies share
         _paint_level(tile_map, world, scratch.nearby, shapes[0])
         for slot in range(world.slot_count):
             body = world.colliders[slot]
