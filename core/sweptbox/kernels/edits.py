@@ -4,7 +4,7 @@
 """
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
-from sweptbox.kernels.collision.inside import level_contains
+from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import (
     IMMOVABLE,

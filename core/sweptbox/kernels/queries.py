@@ -11,6 +11,7 @@ from sweptbox.kernels.collision.body_casts import (
 )
 from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.broad_phase import MOST_SCANNED, search_index
+from sweptbox.kernels.collision.containment import overlaps_level
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
@@ -21,12 +22,11 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import first_impact
-from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.collision.level_rays import hit_surface, trace_rays
 from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE, NearbySolids, Scratch, TracedRay
 from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, LEVEL_BIT, NOBODY, BodyIndex, Collider, World
-from sweptbox.kernels.stages.organise import refresh_indexes
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.sorting import first_gap, is_among

@@ -9,8 +9,8 @@ from sweptbox.kernels.motion.integration import exceeds_limits
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.stages.crush import find_crushes
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.kernels.stages.move import move_bodies
-from sweptbox.kernels.stages.organise import refresh_indexes
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.separation import separate_bodies
 from sweptbox.kernels.stages.settle import settle_bodies

@@ -14,8 +14,8 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_together, split
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.inquiries import KERNEL_KINDS, QueryBuffers
 from sweptbox.simulation.memory import new_level_scratch
+from sweptbox.simulation.query_buffers import KERNEL_KINDS, QueryBuffers
 from sweptbox.simulation.scene import Scene
 
 QUERIES_AT_ONCE = 32  # between two looks at the clock

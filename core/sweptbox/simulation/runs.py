@@ -12,8 +12,8 @@ from sweptbox.errors import Conflict, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.inputs import check_inputs, press
-from sweptbox.simulation.inquiries import check_query
 from sweptbox.simulation.queries import QueryJob
+from sweptbox.simulation.query_buffers import check_query
 from sweptbox.simulation.results import StopReason, all_readings, chosen_ids, name_events, state_of
 from sweptbox.simulation.revisions import Revision, naming
 from sweptbox.simulation.scene import Scene

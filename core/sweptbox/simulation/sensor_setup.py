@@ -8,7 +8,7 @@ import numpy as np
 
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.sensors import Colour
-from sweptbox.kernels.sensors.state import Sensor
+from sweptbox.kernels.sensors.sensor import Sensor
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.layers import names_in
 from sweptbox.simulation.templates import Template

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.inquiries import QueryBuffers
 from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
+from sweptbox.simulation.query_buffers import QueryBuffers
 
 QUERIES_KEPT = 8
 HITS_KEPT = 64

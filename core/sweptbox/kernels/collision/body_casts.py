@@ -5,6 +5,7 @@ pass. So where a tiny box, the probe, hits a body that the ray missed, the place
 """
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
+from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
     MISS,
@@ -20,7 +21,6 @@ from sweptbox.kernels.collision.geometry import (
     unit,
 )
 from sweptbox.kernels.collision.impacts import is_on_top
-from sweptbox.kernels.collision.inside import level_contains
 from sweptbox.kernels.collision.level_index import gather_level_solids, quarter_turn
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World

@@ -8,6 +8,7 @@ fall back on.
 import math
 
 from sweptbox.kernels.collision.box_tree import has_boxes
+from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.collision.geometry import (
     MISS,
     PARALLEL,
@@ -22,7 +23,6 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.collision.impacts import move_until_impact, up_of
-from sweptbox.kernels.collision.inside import level_contains
 from sweptbox.kernels.collision.level_rays import cast_at_boxes
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key

@@ -26,8 +26,7 @@ from sweptbox.kernels.collision.box_tree import (
     rotate,
     unrotate_point,
 )
-from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, inverse_step, slab_fractions, tolerance
-from sweptbox.kernels.collision.inside import (
+from sweptbox.kernels.collision.containment import (
     ALL_OCTANTS,
     SAMPLE_OFFSET,
     is_inside_edges,
@@ -35,6 +34,7 @@ from sweptbox.kernels.collision.inside import (
     list_edges_to_corner,
     solid_octants,
 )
+from sweptbox.kernels.collision.geometry import INSIDE, MISS, ROUNDING, inverse_step, slab_fractions, tolerance
 from sweptbox.kernels.collision.level_index import (
     cell_along,
     cell_of,

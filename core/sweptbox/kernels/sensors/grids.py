@@ -3,8 +3,8 @@
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL_BIT, World
 from sweptbox.kernels.sensors.painting import FILLED, paint_level, paint_shape, place_sensor
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
-from sweptbox.kernels.stages.organise import refresh_indexes
+from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.layouts import Span
 

@@ -2,12 +2,12 @@
 
 import math
 
+from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.collision.geometry import is_edge, tolerance
-from sweptbox.kernels.collision.inside import level_contains
 from sweptbox.kernels.collision.level_index import edge_at, gather_level_solids, list_edges_in_box
 from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import FARTHEST, Collider, Level, World
-from sweptbox.kernels.sensors.state import Byte, Sensor
+from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import largest, with_part, zero

@@ -4,8 +4,8 @@ from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, IMMOVABLE, Collider, World
 from sweptbox.kernels.sensors.painting import BLANK, paint_level, paint_shape, place_sensor
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
-from sweptbox.kernels.stages.organise import refresh_indexes
+from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import with_part

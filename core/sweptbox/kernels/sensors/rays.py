@@ -5,8 +5,8 @@ from sweptbox.kernels.collision.geometry import MISS
 from sweptbox.kernels.collision.level_rays import trace_rays
 from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE, Scratch, TracedRay
 from sweptbox.kernels.data.state import LEVEL, LEVEL_BIT, NOBODY, World
-from sweptbox.kernels.sensors.state import Sensor, list_bodies_in_box
-from sweptbox.kernels.stages.organise import refresh_indexes
+from sweptbox.kernels.sensors.sensor import Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, zero

@@ -4,8 +4,8 @@ import math
 
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import stays_within
+from sweptbox.kernels.collision.containment import overlaps_level
 from sweptbox.kernels.collision.geometry import overlaps, penetration, sweep, tolerance_between
-from sweptbox.kernels.collision.inside import overlaps_level
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     BEFORE_TICK,

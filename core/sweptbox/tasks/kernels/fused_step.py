@@ -6,7 +6,7 @@ from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.rows.restarts import BatchRecord
 from sweptbox.kernels.rows.writes import place, scale_gravity
-from sweptbox.kernels.sensors.state import Byte, Sensor
+from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector

@@ -8,8 +8,8 @@ from sweptbox.kernels.rows.restarts import BatchRecord
 from sweptbox.kernels.sensors.painting import INSET
 from sweptbox.kernels.sensors.pixels import draw_picture
 from sweptbox.kernels.sensors.rays import aim_ray, cast_fan, hit_slot
-from sweptbox.kernels.sensors.state import Byte, Sensor, list_bodies_in_box
-from sweptbox.kernels.stages.organise import refresh_indexes
+from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector

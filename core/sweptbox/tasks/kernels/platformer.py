@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import World
-from sweptbox.kernels.sensors.state import Byte, Sensor
+from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Float32, Span
 from sweptbox.tasks.kernels.fused_step import run_fused_step

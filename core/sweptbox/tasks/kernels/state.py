@@ -1,6 +1,6 @@
 """What a compiled task holds beside its worlds and its episodes."""
 
-from sweptbox.kernels.sensors.state import Byte
+from sweptbox.kernels.sensors.sensor import Byte
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 from sweptbox.tasks.kernels.episodes import EpisodeTable
 
