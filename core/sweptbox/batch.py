@@ -14,7 +14,7 @@ from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRe
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation import sensing
+from sweptbox.simulation import sensors
 from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.rows import Rows, Sharing
 from sweptbox.simulation.writes import OF_CONTROLLER, check_fields, for_rows
@@ -214,7 +214,7 @@ class Batch:
         with validating():
             request = RayRequest.model_validate({"length": length, "mask": mask, "triggers": triggers})
         fan = numbers("directions", directions, (None, self.rows.dimensions))
-        return sensing.cast_rays(self.rows, self._slots("ids", ids), fan, request)
+        return sensors.cast_rays(self.rows, self._slots("ids", ids), fan, request)
 
     def grid(
         self,
@@ -226,7 +226,7 @@ class Batch:
         """Returns an occupancy grid centred on each body, as uint8 (worlds, ids, layers, rows, columns)."""
         with validating():
             request = GridRequest.model_validate({"shape": shape, "cell": cell, "layers": layers})
-        return sensing.fill_grids(self.rows, self._slots("ids", ids), request)
+        return sensors.fill_grids(self.rows, self._slots("ids", ids), request)
 
     def pixels(
         self,
@@ -238,7 +238,7 @@ class Batch:
         """Returns a picture centred on each body, as uint8 (worlds, ids, rows, columns, 3). A pixel is `scale` wide."""
         with validating():
             request = PixelRequest.model_validate({"shape": shape, "scale": scale, "colours": colours or {}})
-        return sensing.draw_pixels(self.rows, self._slots("ids", ids), request)
+        return sensors.draw_pixels(self.rows, self._slots("ids", ids), request)
 
     def take(self, indices: ArrayLike) -> Self:
         """Returns a new batch of copies of these worlds. An index may repeat, to branch."""

@@ -22,7 +22,7 @@ from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.checkpoints import FAR
 from sweptbox.simulation.origins import Origin, Origins, gather_records
 from sweptbox.simulation.rows import Rows, Sharing
-from sweptbox.simulation.sensor_setup import new_sensor
+from sweptbox.simulation.sensors import new_sensor
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.storage.batches import starts_in_use
 from sweptbox.storage.envelope import require

@@ -7,7 +7,7 @@ from PIL import Image
 
 from sweptbox.pictures import OUTSIDE, draw
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.sensor_setup import BY_LAYER, SCENERY
+from sweptbox.simulation.sensors import BY_LAYER, SCENERY
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.tile_maps import BORDER, TileMaps, cells_under
 from sweptbox.world import World

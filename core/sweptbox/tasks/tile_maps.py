@@ -8,12 +8,12 @@ from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.kernels.data.state import Collider
-from sweptbox.kernels.sensors.painting import INSET
+from sweptbox.kernels.sensors.raster import INSET
 from sweptbox.levels.description import expand_ranges
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, point_at
 from sweptbox.simulation.layers import names_in
-from sweptbox.simulation.sensor_setup import palette_index
+from sweptbox.simulation.sensors import palette_index
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state

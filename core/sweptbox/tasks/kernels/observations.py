@@ -5,8 +5,7 @@ import math
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.rows.restarts import BatchRecord
-from sweptbox.kernels.sensors.painting import INSET
-from sweptbox.kernels.sensors.pixels import draw_picture
+from sweptbox.kernels.sensors.raster import INSET, draw_picture
 from sweptbox.kernels.sensors.rays import aim_ray, cast_fan, hit_slot
 from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes

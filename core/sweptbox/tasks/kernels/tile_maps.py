@@ -7,7 +7,7 @@ from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, Collider, World
-from sweptbox.kernels.sensors.painting import INSET
+from sweptbox.kernels.sensors.raster import INSET
 from sweptbox.kernels.stages.indexes import rebuild_indexes
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Span
