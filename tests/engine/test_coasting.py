@@ -60,7 +60,7 @@ def random_edit(random, world):
 def test_coasting_changes_no_bit(scene, random):
     coasting = scene(random)
     sweeping = coasting.clone()
-    table_of(sweeping).records["sweeps_all"] = True
+    table_of(sweeping).records["settings"]["sweeps_all"] = True
     for _ in range(12):
         ticks = random.choice([1, 5, 30])
         inputs = random_inputs(random, coasting)
@@ -90,7 +90,7 @@ def test_what_is_amended_after_edits_equals_what_is_derived_anew(random):
         for world in (amended, anew):
             world.update(id, **changes)
             world.remove(id) if removes else world.add(added)
-        table_of(anew).records["stale"] = True
+        table_of(anew).records["cache"]["stale"] = True
         assert amended.query(ray) == anew.query(ray)
         assert amended.step(3).events == anew.step(3).events and amended.hash() == anew.hash()
 
@@ -103,7 +103,7 @@ def test_bodies_coast_in_the_air_and_on_flat_ground_among_triggers(solver, shape
     body = {"position": [0, -height], "velocity": [60, 0], **shape, **fields}
     world = make(body, coin, solids=[GROUND], g=900, solver=solver)
     world.step(30)
-    clearance = table_of(world)["clearances"]
+    clearance = table_of(world)["cache.clearances"]
     assert (clearance["low"][0, 0] <= world.positions[0]).all() and (
         world.positions[0] <= clearance["high"][0, 0]
     ).all()

@@ -128,7 +128,7 @@ def test_no_body_ends_a_tick_inside_a_box_and_coasting_changes_nothing(random):
     body = random_body(random)
     world = boxed(room(SIDE) + solids, body, solver=random.choice(["swept", "axis"]))
     swept = world.clone()
-    swept.simulation.scene.table.record.sweeps_all = True
+    swept.simulation.scene.table.record.settings.sweeps_all = True
     shapes = [
         oracle.body(
             {"position": np.add(solid["box"][:3], np.divide(solid["box"][3:], 2)), "size": solid["box"][3:]} | solid

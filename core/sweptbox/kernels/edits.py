@@ -147,7 +147,7 @@ def update_body(
     if record.collider.weight == IMMOVABLE:
         motion.former_sole = 0.0
     elif resized and motion.former_sole == 0:
-        motion.former_sole = body.extent[world.vertical]
+        motion.former_sole = body.extent[world.settings.vertical]
     record.motion = motion
     record.collider.centre = body.centre
     record.dynamics.placed = dynamics.placed
@@ -190,7 +190,7 @@ def unsettle_near(worlds: Span[World], movers: Span[int], corners: Span[Vector])
     world = worlds[0]
     for item in range(len(movers)):
         body = world.colliders[movers[item]]
-        surroundings = world.surroundings[movers[item]]
+        surroundings = world.cache.surroundings[movers[item]]
         # The level's solids have new numbers, so the body must forget those that it remembers.
         surroundings.extent = -abs(surroundings.extent)
         surroundings.count = 0
@@ -202,7 +202,7 @@ def unsettle_near(worlds: Span[World], movers: Span[int], corners: Span[Vector])
                 invalidate_clearance(world, body.slot)
             if largest(greater(low - body.centre, body.centre - high) - body.extent * TOUCHING) <= 0:
                 world.motions[body.slot].unsettled = True
-                world.unsettled = True
+                world.cache.has_unsettled = True
     return len(movers)
 
 

@@ -33,7 +33,9 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
     reading.wall_normal = control.wall_normal
     ground = control.ground - 1
     reading.ground = ground if ground >= 0 and world.colliders[ground].active else -1
-    since_ground = time_off_ground(control, world.motions[body.slot], up_of(world, body), control.grabbing, world.dt)
+    since_ground = time_off_ground(
+        control, world.motions[body.slot], up_of(world, body), control.grabbing, world.settings.dt
+    )
     reading.can_jump = body.active and (since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control))
 
 
@@ -99,9 +101,9 @@ def begin_steps(
     width = len(players) // len(worlds)
     for number in range(len(worlds)):
         world = worlds[number]
-        world.ticks_left = ticks
-        world.until = untils[number]
-        world.stopped = False
+        world.run.ticks_left = ticks
+        world.run.until = untils[number]
+        world.run.stopped = False
         for item in range(number * width, (number + 1) * width):
             if players[item] < 0:
                 continue

@@ -257,8 +257,8 @@ def _cast_at_index(world: World, scratch: Scratch, query: QueryRecord, buffer: H
 
 @inlined
 def _cast_at_bodies(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer) -> None:
-    if world.fixtures.count:
-        _cast_at_index(world, scratch, query, buffer, world.fixtures)
+    if world.cache.static_index.count:
+        _cast_at_index(world, scratch, query, buffer, world.cache.static_index)
     if scratch.pairs.index.count:
         _cast_at_index(world, scratch, query, buffer, scratch.pairs.index)
 
@@ -273,7 +273,7 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
     if sees_level and overlaps_level(world.level, scratch.nearby, shape):
         _add_hit(buffer, query.kind == OVERLAP, LEVEL, 0.0, centre, zero(centre))
     while True:
-        _query_bodies(world, scratch, query, buffer, world.fixtures, centre, extent)
+        _query_bodies(world, scratch, query, buffer, world.cache.static_index, centre, extent)
         _query_bodies(world, scratch, query, buffer, scratch.pairs.index, centre, extent)
         if query.kind == OVERLAP:
             return

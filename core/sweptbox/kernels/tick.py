@@ -29,11 +29,11 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     """Writes the lengths that this world needs to `scratch.needs`, and returns whether the scratch has them."""
     needs = scratch.needs
     nearby = scratch.nearby
-    needs.tracks = world.slot_count if world.eventful else 0
-    needs.controls = world.controlled_count
-    needs.zoned = min(world.link_count, world.mover_count) if world.has_zones else 0
-    needs.platforms = world.roster_count - world.mover_count
-    needs.solids = len(nearby.edges.seen) + world.resting_solids + needs.platforms + SPARE_SOLIDS
+    needs.tracks = world.slot_count if world.cache.has_events else 0
+    needs.controls = world.cache.controlled_count
+    needs.zoned = min(world.link_count, world.cache.mover_count) if world.cache.has_zones else 0
+    needs.platforms = world.cache.moving_count - world.cache.mover_count
+    needs.solids = len(nearby.edges.seen) + world.cache.static_solid_count + needs.platforms + SPARE_SOLIDS
     return (
         needs.tracks <= len(scratch.tracks)
         and needs.controls <= len(scratch.saved_controls)
@@ -58,8 +58,8 @@ def _reset_scratch(scratch: Scratch) -> None:
 def _save_for_undo(world: World, scratch: Scratch) -> None:
     """Saves what a tick can change of the moving bodies, and starts their tracks."""
     controlled = 0
-    for item in range(world.roster_count):
-        slot = world.roster[item]
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         body = world.colliders[slot]
         centre = body.centre
         body.origin = centre
@@ -69,7 +69,7 @@ def _save_for_undo(world: World, scratch: Scratch) -> None:
         track.pushed = False
         track.waypoint_count = 0
         track.firm_waypoints = 0
-        if world.controlled_count and world.dynamics[slot].controlled:
+        if world.cache.controlled_count and world.dynamics[slot].controlled:
             scratch.saved_controls[controlled] = world.controls[slot]
             controlled += 1
 
@@ -78,8 +78,8 @@ def _save_for_undo(world: World, scratch: Scratch) -> None:
 def _undo(world: World, scratch: Scratch) -> None:
     """Restores what `_save_for_undo` has saved."""
     controlled = 0
-    for item in range(world.roster_count):
-        slot = world.roster[item]
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         world.colliders[slot].centre = scratch.tracks[slot].saved_centre
         world.motions[slot] = scratch.tracks[slot].saved_motion
         invalidate_clearance(world, slot)
@@ -91,21 +91,21 @@ def _undo(world: World, scratch: Scratch) -> None:
 @inlined
 def _finish_tick(world: World) -> None:
     """Clears the marks of edits, freezes the bodies that passed the limits, and forgets carriers that are gone."""
-    world.unsettled = False
-    for item in range(world.roster_count):
-        slot = world.roster[item]
+    world.cache.has_unsettled = False
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         body = world.colliders[slot]
         motion = world.motions[slot]
         offset = world.dynamics[slot].offset
         motion.unsettled = motion.outgrown
-        world.unsettled |= motion.outgrown
+        world.cache.has_unsettled |= motion.outgrown
         if exceeds_limits(world, body):
             body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
             motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
             body.active = False
             note_edit(world, slot)
-    for item in range(world.mover_count):
-        motion = world.motions[world.roster[item]]
+    for item in range(world.cache.mover_count):
+        motion = world.motions[world.cache.moving_slots[item]]
         if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
             motion.carrier = NOBODY
 
@@ -118,32 +118,32 @@ def _collide_movers(world: World, scratch: Scratch, dt: float) -> None:
         resolve_tunnelling(world, scratch)
         stage_pairs(world, scratch.pairs, scratch.staging)
     index_pairs(scratch.pairs, scratch.staging, scratch.work)
-    if world.gravity != 0:
+    if world.settings.gravity != 0:
         fall_onto_supports(world, scratch, dt)
     separate_bodies(world, scratch, dt)
-    if world.roster_count > world.mover_count:
+    if world.cache.moving_count > world.cache.mover_count:
         find_crushes(world, scratch)
 
 
 @inlined
 def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     """Runs the stages of a tick in order, and skips those that this world has no use for."""
-    if world.has_zones:
+    if world.cache.has_zones:
         enter_zones(world, scratch)
-    if world.unsettled:
+    if world.cache.has_unsettled:
         index_platforms(world, scratch.nearby.platforms, scratch.staging)
         settle_bodies(world, scratch)
-    if world.controlled_count:
+    if world.cache.controlled_count:
         apply_controls(world, dt)
-    if world.roster_count > world.mover_count:
+    if world.cache.moving_count > world.cache.mover_count:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
-    if world.crowded:
+    if world.cache.has_pairs:
         _collide_movers(world, scratch, dt)
     # If the waypoints have overflowed, the paths are incomplete, and the tick will run again.
-    if world.eventful and scratch.log.waypoint_count <= len(scratch.log.waypoints):
+    if world.cache.has_events and scratch.log.waypoint_count <= len(scratch.log.waypoints):
         update_overlaps(world, scratch)
-    if world.has_zones:
+    if world.cache.has_zones:
         leave_zones(world, scratch)
 
 
@@ -159,13 +159,13 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
         return False
     log = scratch.log
     first_event = log.event_count
-    world.fastest_platform = 0.0
-    if world.eventful:
+    world.run.fastest_platform = 0.0
+    if world.cache.has_events:
         _save_for_undo(world, scratch)
 
     _run_stages(world, scratch, dt)
 
-    if world.eventful and not log_fits(world, log):
+    if world.cache.has_events and not log_fits(world, log):
         _undo(world, scratch)
         log.wanted_events = log.event_count
         log.event_count = first_event
@@ -173,7 +173,7 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
     world.tick += 1
     if log.event_count > first_event or log.link_count or world.link_count:
         publish_events(world, log, scratch.tracks, row, first_event)
-    if world.unsettled or world.edit_count or scratch.escaped:
+    if world.cache.has_unsettled or world.cache.edit_count or scratch.escaped:
         _finish_tick(world)
     return True
 
@@ -189,8 +189,8 @@ def run_ticks(
     scratch = scratches[0]
     for row in range(first, end):
         world = worlds[row]
-        while world.ticks_left > 0 and not world.stopped:
-            if scratch.log.event_count >= most_events or not tick(world, scratch, row, world.dt * share):
+        while world.run.ticks_left > 0 and not world.run.stopped:
+            if scratch.log.event_count >= most_events or not tick(world, scratch, row, world.settings.dt * share):
                 return row
-            world.ticks_left -= 1
+            world.run.ticks_left -= 1
     return end

@@ -74,8 +74,8 @@ def estimate_abilities(scene: Scene, slot: int) -> Abilities:
     world = scene.table.record
     control = scene["controls"][slot]
     size = 2 * BodyColumns(scene).extent[slot]
-    gravity = abs(world.gravity * scene["dynamics"][slot]["gravity_scale"])
-    is_vertical = np.abs(world.up[:]) > 0
+    gravity = abs(world.settings.gravity * scene["dynamics"][slot]["gravity_scale"])
+    is_vertical = np.abs(world.settings.up[:]) > 0
     falls_along = is_vertical & (gravity > 0)
     speed = float(control["speed"])
     jump_speed = float(max(control["jump_speed"], control["wall_jump_up"]))
@@ -156,7 +156,9 @@ def search_bounds(scene: Scene, groups: BodyGroups) -> tuple[Array, Array]:
     """Returns the low and high corner of all places where the agent can touch a target, a zone or any ground."""
     bodies = BodyColumns(scene)
     roles = groups.roles[1:]
-    falling = bodies.movable & (scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.gravity != 0)
+    falling = bodies.movable & (
+        scene["dynamics"]["gravity_scale"][: len(roles)] * scene.table.record.settings.gravity != 0
+    )
     counted = bodies.active & ((roles & TARGET != 0) | bodies.zone | ~(bodies.trigger | falling))
     counted[groups.agent] = True
     centres = bodies.centre[counted]

@@ -103,7 +103,7 @@ def classify_bodies(scene: Scene, request: Quest) -> BodyGroups:
     bodies.reports |= watched
     if avoids_level or (watched & may_miss_agent).any():
         bodies.reports[agent_slot] = True
-    scene.table.record.stale = True
+    scene.table.record.cache.stale = True
 
     moving = bodies.active & bodies.moves & ~agent
     resting = bodies.active & ~bodies.moves
@@ -149,8 +149,8 @@ def trial_scene(scene: Scene, groups: BodyGroups) -> Scene:
     were_active = bodies.active[groups.tracked]
     bodies.active &= ~bodies.moves
     bodies.active[groups.tracked] = were_active
-    copy.table.record.sweeps_all = True  # no coasting, since a row gets another node's state in each round
-    copy.table.record.until = 0
+    copy.table.record.settings.sweeps_all = True  # no coasting, since a row gets another node's state in each round
+    copy.table.record.run.until = 0
     return copy
 
 

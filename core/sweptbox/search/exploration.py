@@ -72,11 +72,11 @@ def run_in_slices(simulation: Simulation, ticks: int, max_events: int) -> Iterat
     """Runs one world for some ticks, a few at a time. Yields how many each time, with the records of their events."""
     world = simulation.worlds.record
     while ticks:
-        count = min(ticks, 1 + BODY_TICKS_PER_SLICE // (1 + world.roster_count))
+        count = min(ticks, 1 + BODY_TICKS_PER_SLICE // (1 + world.cache.moving_count))
         ticks -= count
-        world.ticks_left = count
-        world.until = 0
-        world.stopped = False
+        world.run.ticks_left = count
+        world.run.until = 0
+        world.run.stopped = False
         simulation.run_ticks(most_growth=max_events)
         yield count, simulation.take_events()
 
@@ -100,7 +100,7 @@ class Explorer:
         self._frontiers = [Table(Frontier, scene.dimensions) for _ in range(2)]
         self._table = Table(SearchState, scene.dimensions)
         self._search = self._table.record
-        self.headings = list_headings(scene.dimensions, scene.table.record.vertical)
+        self.headings = list_headings(scene.dimensions, scene.table.record.settings.vertical)
         self._max_attempts = 2 * self._row_count + len(self.headings) * BUTTON_COUNT
         self.explored: Array = np.empty(0)
         """The segments of the pass that had the most."""

@@ -63,7 +63,7 @@ def _isolate_with_solids(scene: Scene, slot: int) -> Simulation:
     is_kept[slot] = True
     colliders["active"] &= is_kept
     colliders["once"] = False
-    copy.table.record.stale = True
+    copy.table.record.cache.stale = True
     return Simulation([copy])
 
 
@@ -109,8 +109,8 @@ def _check_fit(scene: Scene, id: str) -> None:
         return
     simulation = _isolate_with_solids(scene, slot)
     world = simulation.scene.table.record
-    world.ticks_left = 1
-    world.stopped = False
+    world.run.ticks_left = 1
+    world.run.stopped = False
     simulation.run_ticks(INSTANT)
     shift = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
     if shift.any() and _is_misplaced(scene, slot, simulation, shift):

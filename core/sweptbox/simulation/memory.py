@@ -45,19 +45,19 @@ def _grown(length: int, needed: int) -> int:
 
 def capacity_of(worlds: Table) -> int:
     """Returns how many bodies each world of a table has room for."""
-    return worlds.length("roster")
+    return worlds.length("cache.moving_slots")
 
 
 def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
-    for name in ("colliders", "motions", "clearances"):
+    for name in ("colliders", "motions", "cache.clearances"):
         worlds.reserve(name, capacity + -capacity % BLOCK)  # in whole blocks
-    for name in ("dynamics", "roster", "entries", "surroundings"):
+    for name in ("dynamics", "cache.moving_slots", "cache.static_entries", "cache.surroundings"):
         worlds.reserve(name, capacity)
-    worlds.reserve("edited", min(capacity, MAX_LOGGED_EDITS))
-    worlds.reserve("remembered", capacity * REMEMBERED)
+    worlds.reserve("cache.edited_slots", min(capacity, MAX_LOGGED_EDITS))
+    worlds.reserve("cache.remembered", capacity * REMEMBERED)
     worlds.reserve("controls", 0)
-    worlds.records["stale"] = True  # the new clearances have yet to be voided
+    worlds.records["cache"]["stale"] = True  # the new clearances have yet to be voided
     reserve_static_index(worlds, 0)
 
 
@@ -71,9 +71,9 @@ def reserve_static_index(worlds: Table, count: int) -> None:
     """Gives the index of what rests room for this many bodies, and for some unsorted entries."""
     if count > MOST_SCANNED:
         count += math.isqrt(count)
-    if count > _index_capacity(worlds, "fixtures"):
-        _reserve_index(worlds, "fixtures", _grown(_index_capacity(worlds, "fixtures"), count))
-        worlds.records["stale"] = True  # an index is laid out for the room that it has
+    if count > _index_capacity(worlds, "cache.static_index"):
+        _reserve_index(worlds, "cache.static_index", _grown(_index_capacity(worlds, "cache.static_index"), count))
+        worlds.records["cache"]["stale"] = True  # an index is laid out for the room that it has
 
 
 def _allocate_world(dimensions: int, capacity: int) -> Table:

@@ -41,7 +41,7 @@ class Sharing(Enum):
     """Also the bodies' `dynamics`, until the first write. It does not suit worlds with zones, which change those."""
 
 
-STATIC_SPANS = ("fixtures", "stops", "ignored", "traits")
+STATIC_SPANS = ("cache.static_index", "stops", "ignored", "traits")
 SHARED_SPANS = {
     Sharing.NOTHING: (),
     Sharing.STATIC: STATIC_SPANS,
@@ -57,7 +57,7 @@ def empty_worlds(starts: Origins, sharing: Sharing, count: int) -> Table:
             worlds.reserve(name, length)
     worlds.reserve("links", 0)
     if sharing is not Sharing.NOTHING:
-        worlds.records["borrows_fixtures"] = True
+        worlds.records["cache"]["shares_static_index"] = True
         worlds.interleave()  # such worlds have one or two busy bodies each
     return worlds
 
@@ -151,7 +151,7 @@ class Rows:
         for name, length in self.origins.span_lengths.items():
             self.worlds.reserve(name, length)
         if self.worlds.generation != generation:
-            self.worlds.records["stale"] = True  # an index is laid out for the room that it has
+            self.worlds.records["cache"]["stale"] = True  # an index is laid out for the room that it has
         if self.origins.most_found > most_found:
             self.use_threads(self.threads)
 
@@ -191,8 +191,8 @@ class Rows:
 
     def interrupt(self) -> None:
         """Ends `run_ticks` after the current tick. It is for another thread to call."""
-        self.worlds.records["ticks_left"] = 0
-        self.worlds.records["stopped"] = True
+        self.worlds.records["run"]["ticks_left"] = 0
+        self.worlds.records["run"]["stopped"] = True
 
     def take_events(self) -> Array:
         """Returns the kernels' records of the events since the last call."""
@@ -211,7 +211,7 @@ class Rows:
             body=places[starts, body_slots],
             other=places[starts, other_slots],
             normal=np.where(is_hit, events["normal"], 0.0),
-            stopped=self.worlds.records["stopped"].copy(),
+            stopped=self.worlds.records["run"]["stopped"].copy(),
             point=np.where(is_hit, events["point"], 0.0),
         )
 
@@ -253,7 +253,7 @@ class Rows:
         scene["links"][:link_count] = self.worlds["links"][row, :link_count]
         scene.table.record.link_count = link_count
         scene.table.record.tick = self.worlds.records["tick"][row]
-        scene.table.record.stale = True
+        scene.table.record.cache.stale = True
 
         scene.forget_dead(scene.order.tolist())
         if self.sharing is not Sharing.STATIC_AND_DYNAMICS:

@@ -27,7 +27,7 @@ REPORTED_BYTES = 600  # of a body in a reply
 def _check_work(scene: Scene, limits: Limits, field: str, ticks: int, added: int) -> None:
     """Refuses more ticks, or more bodies times ticks, than the limits allow."""
     bodies = (len(scene.slots) + added) or 1
-    work = ticks * bodies * (scene.table.record.substeps or 1)
+    work = ticks * bodies * (scene.table.record.settings.substeps or 1)
     if ticks > limits.max_ticks or work > limits.max_body_ticks:  # spares wording the messages
         limits.check("max_ticks", ticks, f"{field} (in ticks)")
         limits.check("max_body_ticks", work, f"{field} (in bodies times ticks, counting substeps)")
@@ -60,21 +60,21 @@ class Recorder:
         self._until = until = options.until
         self._select = select = options.select
         self._readings_before = all_readings(self.scene) if type(select) is Choice and select.changed else None
-        self.scene.table.record.until = self.scene.layers.bits(until) if until else 0
+        self.scene.table.record.run.until = self.scene.layers.bits(until) if until else 0
 
     def apply_edits(self, transaction: Revision) -> None:
         transaction.apply()
         self.added += transaction.added
         self.removed += transaction.removed
         self._updated += tuple(transaction.updated)
-        self.scene.table.record.until = self.scene.layers.bits(self._until)  # there may be new layers
+        self.scene.table.record.run.until = self.scene.layers.bits(self._until)  # there may be new layers
 
     def run(self, ticks: int, share: float = 1.0) -> None:
         """Runs ticks, each a `share` of `dt`, unless `until` or the limit on events stops it first."""
         simulation = self.simulation
         world = self.scene.table.record
-        world.ticks_left = ticks
-        world.stopped = False
+        world.run.ticks_left = ticks
+        world.run.stopped = False
         limit = self._max_events
         tick_limit = EVENTS_IN_A_TICK * (limit if limit > LEAST_EVENT_LIMIT else LEAST_EVENT_LIMIT)
         try:
@@ -82,12 +82,12 @@ class Recorder:
         finally:
             if simulation.workspace().log.event_count:
                 self._collect_events()
-        if world.stopped:
+        if world.run.stopped:
             self.stopped = "until"
 
     def interrupt(self) -> None:
         """Ends the present `run` after its current tick. It is for another thread to call."""
-        self.scene.table.record.ticks_left = 0
+        self.scene.table.record.run.ticks_left = 0
 
     def _collect_events(self) -> None:
         scene = self.scene

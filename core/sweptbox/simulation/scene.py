@@ -90,13 +90,13 @@ class Scene:
         settings = self.settings
         up = settings.up
         world = self.table.record
-        world.up = up
-        world.vertical = [part != 0 for part in up].index(True)
-        world.gravity = max(map(abs, settings.gravity or (0.0,)))
-        world.dt = settings.dt
-        world.max_fall_speed = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
-        world.substeps = settings.substeps if settings.solver == "axis" else 0
-        world.iterations = settings.iterations
+        world.settings.up = up
+        world.settings.vertical = [part != 0 for part in up].index(True)
+        world.settings.gravity = max(map(abs, settings.gravity or (0.0,)))
+        world.settings.dt = settings.dt
+        world.settings.max_fall_speed = math.inf if settings.max_fall_speed is None else settings.max_fall_speed
+        world.settings.substeps = settings.substeps if settings.solver == "axis" else 0
+        world.settings.iterations = settings.iterations
 
     def _point_at_level(self, level_index: LevelIndex) -> None:
         self.level_index = level_index

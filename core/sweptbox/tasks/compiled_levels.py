@@ -33,7 +33,15 @@ LEVELS_AT_ONCE = 2048  # between two checks of the limits
 FEWEST_IN_BULK = 16  # levels with the same options, for which it pays to open them together
 DEFINITION_BYTES = 900  # of a level's definition, without its text
 WORLDS_KEPT = 16  # that were opened for a picture or a copy
-UNREAD_SPANS = ("roster", "entries", "edited", "clearances", "surroundings", "remembered")  # of a start state
+# Of a start state.
+UNREAD_SPANS = (
+    "cache.moving_slots",
+    "cache.static_entries",
+    "cache.edited_slots",
+    "cache.clearances",
+    "cache.surroundings",
+    "cache.remembered",
+)
 
 
 class CompiledLevels(StartGroup):

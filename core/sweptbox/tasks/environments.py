@@ -99,7 +99,9 @@ class Environments:
 
     def _most_body_ticks(self, starts: Origins) -> int:
         records = starts.records
-        return self.options.ticks_per_step * int((records["slot_count"] * np.maximum(records["substeps"], 1)).max())
+        return self.options.ticks_per_step * int(
+            (records["slot_count"] * np.maximum(records["settings"]["substeps"], 1)).max()
+        )
 
     def _use_rows(self, rows: Rows) -> None:
         """Makes these the batch's worlds, with episodes that have yet to be reset or loaded."""
@@ -113,7 +115,7 @@ class Environments:
             action_space=driven.action_space,
             observation_space=driven.observation_space,
             terms=driven.terms,
-            step_seconds=rows.origins.records["dt"][rows.listed[0]] * self.options.ticks_per_step,
+            step_seconds=rows.origins.records["settings"]["dt"][rows.listed[0]] * self.options.ticks_per_step,
         )
         self._episodes = Episodes(self.batch, driven, self.interface, self.options)
         self._frame_size: tuple[int, int] | None = None

@@ -143,7 +143,7 @@ class TileMaps:
 
         # Under gravity a player is lost only by falling out. Without it, it is lost beyond any side.
         margin = extents[np.arange(len(records)), records["player"]]
-        up = levels.worlds.records["up"] * levels.worlds.records["gravity"][:, None]
+        up = levels.worlds.records["settings"]["up"] * levels.worlds.records["settings"]["gravity"][:, None]
         is_weightless = ~up.any(axis=1, keepdims=True)
         records["low"] = np.where((up > 0) | is_weightless, low - margin, -np.inf)
         records["high"] = np.where((up < 0) | is_weightless, high + margin, np.inf)

@@ -44,8 +44,8 @@ def size_probe(probe: Collider, start: Vector, end: Vector) -> None:
 def index_moving_bodies(world: World, scratch: Scratch, mask: int, searches: int) -> None:
     """Puts the moving bodies on some layers into `scratch.pairs.index`, laid out for about that many searches."""
     count = 0
-    for item in range(world.roster_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.moving_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         if body.layer & mask:
             count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
     build_index(scratch.pairs.index, scratch.staging, count, searches)
@@ -60,7 +60,7 @@ def can_form_seam(body: Collider) -> bool:
 @kernel
 def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], place: Vector) -> bool:
     """Returns whether a place is strictly inside the level or a solid body, of those that `point`'s mask selects."""
-    for index in (world.fixtures, scratch.pairs.index):
+    for index in (world.cache.static_index, scratch.pairs.index):
         for item in range(search_index(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
             counts = body.active and can_form_seam(body) and not is_among(excluded, len(excluded), body.slot)
@@ -126,7 +126,7 @@ def _find_seam(
     start = point.centre
     probe = scratch.probe
     nearby = scratch.nearby
-    fraction, normal, _ = sweep(probe, start, step, body, world.up)
+    fraction, normal, _ = sweep(probe, start, step, body, world.settings.up)
     past_start = SIDE_OFFSET * SIDE_OFFSET * probe.half[0] / length(step)  # clear of a surface that the start is on
     if fraction == INSIDE:
         if is_in_seam(world, scratch, point, excluded, body):
@@ -150,7 +150,7 @@ def _find_seam(
             face = solid.axes[0]
             gap = dot(start - solid.centre, face)
         else:
-            face = sweep(probe, start, step, solid, world.up)[1]
+            face = sweep(probe, start, step, solid, world.settings.up)[1]
             gap = gap_along(point, start, solid, face)
         fraction = gap / -dot(step, face) if dot(step, face) < 0 else MISS
         place = start + step * fraction
@@ -192,7 +192,7 @@ def cast_at_body(
     start = shape.centre
     if not _passes_near(shape, step, body):
         return MISS, zero(step), False
-    fraction, normal, _ = sweep(shape, start, step, body, world.up)
+    fraction, normal, _ = sweep(shape, start, step, body, world.settings.up)
     if fraction != MISS:
         if body.one_way and not two_sided and not is_on_top(world, shape, start, step, body, normal):
             return MISS, normal, False
@@ -201,7 +201,7 @@ def cast_at_body(
     if largest(shape.extent) > 0 or not can_form_seam(body):
         return MISS, normal, False
     size_probe(scratch.probe, start, start + step)
-    grazes = sweep(scratch.probe, start, step, body, world.up)[0] != MISS
+    grazes = sweep(scratch.probe, start, step, body, world.settings.up)[0] != MISS
     if not grazes:
         return MISS, normal, False
     if not has_index:

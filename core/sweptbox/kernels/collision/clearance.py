@@ -30,13 +30,13 @@ LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel ar
 @inlined
 def invalidate_clearance(world: World, slot: int) -> None:
     """Takes a body's clearance away, so that its next move is swept."""
-    world.clearances[slot].low = zero(world.up) + math.inf
+    world.cache.clearances[slot].low = zero(world.settings.up) + math.inf
 
 
 @inlined
 def safety_margin(world: World, surroundings: Surroundings) -> float:
     """Returns the distance from a solid at which a body in these surroundings is surely clear of it."""
-    solid_magnitude = max(world.level.reach, world.fixture_reach)
+    solid_magnitude = max(world.level.reach, world.cache.static_reach)
     body_magnitude = largest(abs(surroundings.centre) + abs(surroundings.extent))
     return MARGIN * tolerance(solid_magnitude + body_magnitude)
 
@@ -65,7 +65,7 @@ def is_near_platform(nearby: NearbySolids, body: Collider, low: Vector, high: Ve
 @inlined
 def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body: Collider, margin: float) -> bool:
     """Narrows a clearance to the faces that the body touches. Returns False unless all are static and axis-aligned."""
-    clearance = world.clearances[body.slot]
+    clearance = world.cache.clearances[body.slot]
     centre = body.centre
     # How far beyond the end of a face the centre can be, with the body still flat against it
     overhang = -body.extent if body.rotated else body.half
@@ -118,7 +118,7 @@ def _exclude_box(
 @inlined
 def _solid_bounds(world: World, number: int) -> tuple[Vector, Vector]:
     """Returns the centre and the half size of a remembered solid: an edge, a level's box or a static body."""
-    if len(world.up) == 3 and FIRST_BOX <= number < FIRST_SLOT:
+    if len(world.settings.up) == 3 and FIRST_BOX <= number < FIRST_SLOT:
         return box_bounds(box_at(world.level, number))
     if number < FIRST_SLOT:
         return edge_bounds(edge_at(world.level, number))
@@ -131,21 +131,21 @@ def _exclude_static_shapes(
     world: World, nearby: NearbySolids, body: Collider, back: Vector, forward: Vector, margin: float
 ) -> int:
     """Cuts the static solids and triggers out of a clearance. Returns how many are too near for that."""
-    clearance = world.clearances[body.slot]
+    clearance = world.cache.clearances[body.slot]
     centre = body.centre
     too_near = 0
     padding = body.extent + margin
     ones = zero(centre) + 1.0
     back_pace = ones / (back + body.extent)
     forward_pace = ones / (forward + body.extent)
-    for item in range(world.surroundings[body.slot].count):
-        middle, extent = _solid_bounds(world, world.remembered[body.slot * REMEMBERED + item])
+    for item in range(world.cache.surroundings[body.slot].count):
+        middle, extent = _solid_bounds(world, world.cache.remembered[body.slot * REMEMBERED + item])
         if not _exclude_box(clearance, centre, back_pace, forward_pace, middle, extent + padding):
             too_near += 1
-    if world.resting_triggers or body.trigger:
+    if world.cache.has_static_triggers or body.trigger:
         middle = (clearance.low + clearance.high) * 0.5
         extent = (clearance.high - clearance.low) * 0.5 + padding
-        found = search_index(world.fixtures, middle, extent, body.layer, body.mask, nearby.found)
+        found = search_index(world.cache.static_index, middle, extent, body.layer, body.mask, nearby.found)
         if found > REMEMBERED:  # a smaller clearance would cost less
             narrow_surroundings(world, body.slot)
         for item in range(found):
@@ -162,7 +162,7 @@ def _can_rest(world: World, move: MoveState, body: Collider) -> bool:
     """Returns whether the ground only stops a body's fall. A `stop` body's clearance shrinks to its centre."""
     dynamics = world.dynamics[body.slot]
     if move.response == STOP:
-        clearance = world.clearances[body.slot]
+        clearance = world.cache.clearances[body.slot]
         clearance.low = clearance.high = body.centre
         return largest(abs(move.after)) == 0
     if move.response == BOUNCE:
@@ -175,9 +175,9 @@ def _fit_clearance(
     world: World, nearby: NearbySolids, move: MoveState, body: Collider, back: Vector, forward: Vector
 ) -> bool:
     """Makes a body's clearance as large as its surroundings and contacts allow. Returns whether it is valid."""
-    surroundings = world.surroundings[body.slot]
+    surroundings = world.cache.surroundings[body.slot]
     motion = world.motions[body.slot]
-    clearance = world.clearances[body.slot]
+    clearance = world.cache.clearances[body.slot]
     offset = world.dynamics[body.slot].offset
     margin = safety_margin(world, surroundings)
     room = surroundings.extent - body.extent - margin
@@ -200,7 +200,7 @@ def _fit_clearance(
 @kernel
 def find_clearance(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
-    surroundings = world.surroundings[body.slot]
+    surroundings = world.cache.surroundings[body.slot]
     back, forward = predict_travel(world, body, LOOKAHEAD_TICKS * min(surroundings.scale, 1.0))
     share = LEAST_LOOKAHEAD / 2
     wanted_centre = body.centre + (forward - back) * share

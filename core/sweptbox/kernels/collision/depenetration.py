@@ -107,7 +107,7 @@ def has_line_of_sight(world: World, nearby: NearbySolids, body: Collider, offset
     point.radius = 0.0
     point.rotated = False
     for index in range(nearby.count):
-        if sweep(point, body.centre, offset, nearby.solids[index], world.up)[0] <= 1:
+        if sweep(point, body.centre, offset, nearby.solids[index], world.settings.up)[0] <= 1:
             return False
     if has_boxes(world.level, offset) and body.mask & LEVEL_BIT:  # a sweep would pass along their seams
         return cast_at_boxes(world.level, body.centre, offset, MISS, True, nearby.edges.items)[0] > 1
@@ -274,8 +274,8 @@ def _axis_exit(world: World, nearby: NearbySolids, body: Collider) -> Vector:
     best = zero(body.centre) + math.inf
     dimensions = len(body.centre)
     for side in range(2 * dimensions):
-        axis = (world.vertical + side // 2) % dimensions
-        direction = with_part(zero(up), axis, up[world.vertical] * (-1.0 if side % 2 else 1.0))
+        axis = (world.settings.vertical + side // 2) % dimensions
+        direction = with_part(zero(up), axis, up[world.settings.vertical] * (-1.0 if side % 2 else 1.0))
         distance = 0.0
         tried = -1.0
         while tried < distance < length(best) - 1e-9:

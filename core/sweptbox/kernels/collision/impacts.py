@@ -37,14 +37,14 @@ GROUND = 1
 @inlined
 def up_of(world: World, body: Collider) -> Vector:
     """Returns the direction against a body's own gravity; the world's up if it feels none."""
-    return -world.up if body.flipped else world.up
+    return -world.settings.up if body.flipped else world.settings.up
 
 
 @inlined
 def surface_kind(world: World, up: Vector, normal: Vector) -> int:
     """Returns whether a surface is GROUND, a WALL or a CEILING to a body with this up."""
     rise = dot(normal, up)
-    if world.gravity == 0 or abs(rise) < GROUND_COSINE:
+    if world.settings.gravity == 0 or abs(rise) < GROUND_COSINE:
         return WALL
     return GROUND if rise > 0 else CEILING
 
@@ -52,7 +52,7 @@ def surface_kind(world: World, up: Vector, normal: Vector) -> int:
 @inlined
 def horizontal(world: World, vector: Vector) -> Vector:
     """Returns a vector without its part along the world's up."""
-    return vector - world.up * dot(vector, world.up)
+    return vector - world.settings.up * dot(vector, world.settings.up)
 
 
 @inlined
@@ -76,19 +76,21 @@ def is_platform(solid: Collider) -> bool:
 @kernel
 def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider, normal: Vector) -> bool:
     """Returns whether a move meets a one-way solid from above its top, given the normal of the impact."""
-    rise = dot(normal, world.up)
+    rise = dot(normal, world.settings.up)
     if rise <= UPRIGHT:
         return False
     if not solid.rotated:
-        if gap_along(body, origin, solid, world.up) >= -tolerance_along(body, origin, solid, world.up):
+        if gap_along(body, origin, solid, world.settings.up) >= -tolerance_along(
+            body, origin, solid, world.settings.up
+        ):
             return True
         # A round or rotated body can be lower than the top and still touch it from above, or stand on its corner.
         stands = rise >= GROUND_COSINE and gap_along(body, origin, solid, normal) <= tolerance_between(body, solid)
-        return not are_axis_aligned(body, solid) and (stands or dot(step, world.up) < 0)
+        return not are_axis_aligned(body, solid) and (stands or dot(step, world.settings.up) < 0)
     if solid.slot == LEVEL:  # it is only its top
         return True
     # A rotated box's top is the faces that are ground, or else the most horizontal one.
-    rises = to_local(solid, world.up)
+    rises = to_local(solid, world.settings.up)
     local = to_local(solid, normal)
     least = min(GROUND_COSINE, largest(abs(rises)))
     is_top = False
@@ -112,7 +114,7 @@ def _impact_from_inside(
     world: World, body: Collider, origin: Vector, step: Vector, solid: Collider
 ) -> tuple[float, Vector]:
     """Stops a body from going deeper into what it overlaps, unless that is a platform or a one-way solid."""
-    depth, normal = penetration(body, origin, solid, world.up)
+    depth, normal = penetration(body, origin, solid, world.settings.up)
     blocks = depth <= SHALLOW * tolerance_between(body, solid) or not (solid.one_way or is_platform(solid))
     if blocks and dot(step, normal) < -ROUNDING * largest(abs(step)):
         return 0.0, normal
@@ -126,7 +128,7 @@ def sweep_solid(
     """Sweeps a body against one solid. Returns the fraction or MISS, the normal, and whether it is at a corner."""
     if is_edge(solid) & (dot(step, solid.axes[0]) > 0):
         return MISS, step, False
-    fraction, normal, corner = sweep_inline(body, origin, step, solid, world.up)
+    fraction, normal, corner = sweep_inline(body, origin, step, solid, world.settings.up)
     if fraction == INSIDE:
         fraction, normal = _impact_from_inside(world, body, origin, step, solid)
     if solid.one_way and fraction != MISS:
@@ -161,7 +163,7 @@ def first_impact(
         if fraction == MISS:
             continue
         lead = (soonest - fraction) * largest(abs(step))
-        priority = abs(dot(hit_normal, world.up)) - (2.0 if corner else 0.0)
+        priority = abs(dot(hit_normal, world.settings.up)) - (2.0 if corner else 0.0)
         if lead > rounding or (lead >= -rounding and priority > best_priority):
             first = index
             soonest = fraction

@@ -27,7 +27,7 @@ LARGEST_SCALE = 1024.0
 @inlined
 def forget_surroundings(world: World, slot: int) -> None:
     """Empties a body's surroundings, so that its next move searches again."""
-    surroundings = world.surroundings[slot]
+    surroundings = world.cache.surroundings[slot]
     surroundings.extent = zero(surroundings.extent) - 1.0
     surroundings.count = 0
     surroundings.scale = 1.0
@@ -36,7 +36,7 @@ def forget_surroundings(world: World, slot: int) -> None:
 @inlined
 def narrow_surroundings(world: World, slot: int) -> None:
     """Makes the next search round a body a smaller one."""
-    surroundings = world.surroundings[slot]
+    surroundings = world.cache.surroundings[slot]
     surroundings.scale = max(min(surroundings.scale, 1.0) / 4, 1 / LARGEST_SCALE)
 
 
@@ -44,15 +44,15 @@ def narrow_surroundings(world: World, slot: int) -> None:
 def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, Vector]:
     """Returns roughly how far back and how far forward along each axis a body will go, if it meets nothing."""
     motion = world.motions[body.slot]
-    time = world.dt * ticks
-    pull = 0.0 if motion.on_ground else world.gravity * world.dynamics[body.slot].gravity_scale
+    time = world.settings.dt * ticks
+    pull = 0.0 if motion.on_ground else world.settings.gravity * world.dynamics[body.slot].gravity_scale
     drift = motion.velocity * time
-    drop = world.up * (-pull * time * time / 2)
+    drop = world.settings.up * (-pull * time * time / 2)
     halfway = drift * 0.5 + drop * 0.25
     whole = drift + drop
     steering = zero(drift)
     if world.dynamics[body.slot].controlled:  # it may turn at any time
-        steering = (-abs(world.up) + 1.0) * (world.controls[body.slot].speed * time)
+        steering = (-abs(world.settings.up) + 1.0) * (world.controls[body.slot].speed * time)
     back = greater(-lesser(halfway, whole), steering)
     forward = greater(greater(halfway, whole), steering)
     return back, forward
@@ -70,7 +70,7 @@ def search_surroundings(world: World, nearby: NearbySolids, body: Collider, cent
 
     Returns how many there are.
     """
-    surroundings = world.surroundings[body.slot]
+    surroundings = world.cache.surroundings[body.slot]
     met = nearby.edges.items
     count = 0
     back, forward = predict_travel(world, body, LOOKAHEAD_TICKS * min(surroundings.scale, 1.0))
@@ -82,8 +82,8 @@ def search_surroundings(world: World, nearby: NearbySolids, body: Collider, cent
         if has_boxes(world.level, centre):
             count = list_boxes_in_order(world.level, centre, wider, met, count)
     first = count
-    if world.resting_solids:
-        for item in range(search_index(world.fixtures, centre, wider, 0, body.mask, nearby.found)):
+    if world.cache.static_solid_count:
+        for item in range(search_index(world.cache.static_index, centre, wider, 0, body.mask, nearby.found)):
             other = world.colliders[nearby.found[item]]
             if other.active and not (other.trigger or ignores(world, body, other)):
                 met[count] = FIRST_SLOT + other.slot
@@ -97,7 +97,7 @@ def search_surroundings(world: World, nearby: NearbySolids, body: Collider, cent
     elif count <= SPARSE:
         surroundings.scale = min(2 * surroundings.scale, LARGEST_SCALE)
     for item in range(min(count, REMEMBERED)):
-        world.remembered[body.slot * REMEMBERED + item] = met[item]
+        world.cache.remembered[body.slot * REMEMBERED + item] = met[item]
     return count
 
 
@@ -114,9 +114,9 @@ def gather_solids(
     world: World, nearby: NearbySolids, body: Collider, centre: Vector, extent: Vector, skipped_slot: int
 ) -> None:
     """Replaces the nearby solids by those of a body that meet or touch a box, other than one to skip."""
-    surroundings = world.surroundings[body.slot]
+    surroundings = world.cache.surroundings[body.slot]
     nearby.count = 0
-    numbers = world.remembered
+    numbers = world.cache.remembered
     first = body.slot * REMEMBERED
     count = int(surroundings.count)
     if not covers_box(surroundings, centre, extent):
@@ -148,5 +148,5 @@ def prefetch_body(world: World, slot: int) -> None:
     prefetch(world.colliders, slot)
     prefetch(world.motions, slot)
     prefetch(world.dynamics, slot)
-    prefetch(world.surroundings, slot)
-    prefetch(world.remembered, slot * REMEMBERED)
+    prefetch(world.cache.surroundings, slot)
+    prefetch(world.cache.remembered, slot * REMEMBERED)

@@ -7,8 +7,8 @@ from sweptbox.runtime.jit import inlined
 @inlined
 def note_edit(world: World, slot: int) -> None:
     """Logs that a slot's body has changed, come or gone. When the log is full, the next tick derives all anew."""
-    if world.edit_count < len(world.edited):
-        world.edited[world.edit_count] = slot
-        world.edit_count += 1
+    if world.cache.edit_count < len(world.cache.edited_slots):
+        world.cache.edited_slots[world.cache.edit_count] = slot
+        world.cache.edit_count += 1
     else:
-        world.stale = True
+        world.cache.stale = True

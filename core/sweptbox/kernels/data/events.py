@@ -194,8 +194,8 @@ def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], row: in
         body = world.colliders[slot]
         if body.once and kind <= HIT:
             _spend(world, tracks[slot], body, event)
-        if kind != EXIT and body.layer & world.until:
-            world.stopped = True
+        if kind != EXIT and body.layer & world.run.until:
+            world.run.stopped = True
         event.tick = world.tick
         event.world = row
         log.events[kept] = event

@@ -308,58 +308,85 @@ class BodyIndex(Record):
     drift: float  # the farthest that an entry has moved since it was sorted
 
 
-class World(Record):
-    # Settings
+class WorldSettings(Record):
+    """What stays the same for a world's whole life."""
+
     up: Vector
-    gravity: float  # against `up`
+    gravity: float  # its strength, against `up`
     max_fall_speed: float
     dt: float
     vertical: int  # the axis of `up`
     substeps: int  # zero for the swept solver
     iterations: int
     sweeps_all: bool  # no body coasts, which changes only the speed
-    # State
+
+
+class WorldCache(Record):
+    """What is derived from a world's state to make it fast. It is never saved, and no result depends on it.
+
+    Call `refresh_indexes` in `kernels/stages/indexes.py` before reading it.
+    """
+
+    # What is out of date
+    stale: bool  # all of it
+    edited_slots: Span[Int32]  # or only what concerns these
+    edit_count: int
+    # Which stages a tick needs
+    has_unsettled: bool  # an edited mover may be inside its solids
+    has_events: bool  # a tick can give events, so it keeps tracks and can be undone
+    has_pairs: bool  # some movers notice each other
+    has_triggers: bool
+    has_zones: bool  # or had
+    # The active bodies that move
+    moving_slots: Span[Int32]  # the movers, and then the platforms
+    mover_count: int
+    moving_count: int  # of movers and platforms together
+    controlled_count: int
+    mover_trigger_count: int
+    platform_trigger_count: int
+    mover_layers: int  # of any mover that is not a trigger
+    mover_masks: int
+    # The static bodies
+    static_solid_count: int  # these three may still count some that are gone
+    has_static_triggers: bool
+    has_static_reporters: bool
+    static_index: BodyIndex
+    static_entries: Span[Int32]  # for each slot, its entry in that index if it has one
+    static_reach: float  # their largest absolute coordinate, or more
+    shares_static_index: bool  # with its start state, so the index includes bodies that ticks have removed
+    # For each slot
+    clearances: Columns[Clearance]
+    surroundings: Span[Surroundings]
+    remembered: Span[Int32]  # REMEMBERED numbers for each: the solids in its surroundings
+
+
+class WorldRun(Record):
+    """The run of ticks that is in progress."""
+
+    ticks_left: int
+    until: int  # layers: an event of a body on one of them ends the run
+    stopped: bool  # that has happened
+    fastest_platform: float  # an upper bound on the platforms' speeds in this tick
+
+
+class World(Record):
+    """One world. The fields between `settings` and `cache` are its state: what edits and ticks change."""
+
+    settings: WorldSettings
     level: Level
+    # The bodies, by slot
     colliders: Columns[Collider]
     motions: Columns[Motion]
     dynamics: Span[Dynamics]
     controls: Span[Control]  # as far as the last body with a controller
+    # Lists that a body's `Dynamics` point into
     stops: Span[PathPoint]
-    ignored: Span[int]  # names
+    ignored: Span[int]  # hashes of ids
     traits: Span[Traits]
+    # What lasts from one tick to the next besides
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush, and of bodies with their zones
     link_count: int
     slot_count: int
     tick: int
-    # Derived from the state by `rebuild_indexes`
-    stale: bool  # all of it is out of date
-    edited: Span[Int32]  # or only what concerns these slots
-    edit_count: int
-    unsettled: bool
-    eventful: bool  # a tick can give events
-    crowded: bool  # some movers notice each other
-    mover_layers: int
-    mover_masks: int
-    roster: Span[Int32]  # slots of the movers, and then of the moving immovables
-    mover_count: int
-    roster_count: int
-    controlled_count: int
-    resting_solids: int  # these three may still count immovables at rest that are gone
-    resting_triggers: bool
-    resting_reporters: bool
-    has_triggers: bool
-    has_zones: bool  # or had
-    moving_trigger_count: int  # among the movers
-    platform_trigger_count: int  # and among the moving immovables
-    fixtures: BodyIndex  # immovables at rest
-    entries: Span[Int32]  # for each slot, its entry there if it has one
-    fixture_reach: float  # their largest coordinate, or more
-    borrows_fixtures: bool  # from the world that it began as, so they include those that ticks have removed
-    clearances: Columns[Clearance]
-    surroundings: Span[Surroundings]
-    remembered: Span[Int32]
-    # The present run
-    ticks_left: int
-    until: int
-    stopped: bool
-    fastest_platform: float  # an upper bound on their speeds in this tick
+    cache: WorldCache
+    run: WorldRun

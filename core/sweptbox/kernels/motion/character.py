@@ -201,10 +201,10 @@ def snap_to_ground(world: World, nearby: NearbySolids, move: MoveState, body: Co
 @kernel
 def remove_one_way_ground(world: World, nearby: NearbySolids, body: Collider) -> bool:
     """Removes the one-way solids under a body from the nearby ones. Returns whether there were any."""
-    kept, sole = 0, dot(body.centre, world.up) - dot(body.extent, abs(world.up))
+    kept, sole = 0, dot(body.centre, world.settings.up) - dot(body.extent, abs(world.settings.up))
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        top = dot(solid.centre, world.up) + dot(solid.extent, abs(world.up))
+        top = dot(solid.centre, world.settings.up) + dot(solid.extent, abs(world.settings.up))
         if not solid.one_way or top < sole - 4 * tolerance(abs(sole)):
             nearby.solids[kept] = solid
             kept += 1
@@ -228,7 +228,8 @@ def _faces_ledge(world: World, nearby: NearbySolids, move: MoveState, body: Coll
     control, up, on_slope = world.controls[body.slot], move.up, False
     for item in range(move.contacts.count):
         on_slope |= UPRIGHT < dot(move.contacts.planes[item].normal, up) < 1 - UPRIGHT
-    ahead = contact_distance(body, body, way) - body.radius + control.speed * world.dt  # a ball stands on its middle
+    # A ball stands on its middle.
+    ahead = contact_distance(body, body, way) - body.radius + control.speed * world.settings.dt
     step, slope = control.step_up + probe_distance(body), ahead * GROUND_TANGENT
     gather_solids(world, nearby, body, body.centre, body.extent + (ahead + step + slope), NOBODY)
     beyond, blocker = move_until_impact(world, nearby, body, body.centre, way * ahead)
@@ -259,7 +260,7 @@ def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
     """Turns a patrolling body round at a mover that counts as a wall: another patrol, or one that is pinned."""
     if is_patrolling(world, body.slot) and world.controls[body.slot].turns_at_walls:
         move = world.controls[body.slot].move
-        if surface_kind(world, world.up, normal) == WALL and dot(normal, move) < 0:
+        if surface_kind(world, world.settings.up, normal) == WALL and dot(normal, move) < 0:
             _reverse_direction(world, body.slot, unit(move))
 
 

@@ -36,11 +36,11 @@ from sweptbox.runtime.vectors import dot, largest, with_part, zero
 @inlined
 def direction_bit(world: World, normal: Vector) -> int:
     """Returns a bit for the axis direction that a normal is nearest to. Any ground counts as straight up."""
-    axis = world.vertical
-    if surface_kind(world, world.up, normal) == WALL:
+    axis = world.settings.vertical
+    if surface_kind(world, world.settings.up, normal) == WALL:
         strongest = 0.0
         for other in range(len(normal)):
-            if abs(normal[other]) > strongest and (other != world.vertical or world.gravity == 0):
+            if abs(normal[other]) > strongest and (other != world.settings.vertical or world.settings.gravity == 0):
                 axis, strongest = other, abs(normal[other])
     return 1 << (2 * axis + (normal[axis] < 0))
 
@@ -101,7 +101,7 @@ def _choose_support(world: World, nearby: NearbySolids, contacts: Contacts, body
         if dot(contact.normal, up) < least_rise:
             continue
         moves = _is_carried(world, support)
-        shift = contact.shift + surface_velocity(world, support.slot) * world.dt if moves else zero(up)
+        shift = contact.shift + surface_velocity(world, support.slot) * world.settings.dt if moves else zero(up)
         distance = length(horizontal(world, closest_point(support, foot) - foot))
         lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
         if lead > rounding:
@@ -132,7 +132,7 @@ def _read_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body:
                 motion.pusher = solid.slot
     wedged = (
         not motion.on_ground
-        and world.gravity != 0
+        and world.settings.gravity != 0
         and contacts.count > 1
         and largest(abs(clip_to_planes(contacts, -up))) == 0
     )

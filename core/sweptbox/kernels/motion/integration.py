@@ -28,8 +28,8 @@ def _exponential(power: Vector) -> Vector:
 @inlined
 def gravity_on(world: World, dynamics: Dynamics) -> tuple[Vector, float]:
     """Returns the direction and the strength of a body's gravity."""
-    pull = world.gravity * dynamics.gravity_scale
-    return -world.up if pull > 0 else world.up, abs(pull)
+    pull = world.settings.gravity * dynamics.gravity_scale
+    return -world.settings.up if pull > 0 else world.settings.up, abs(pull)
 
 
 @inlined
@@ -45,7 +45,9 @@ def apply_acceleration(
     """Returns a velocity after `dt` of gravity and `acceleration`, for one body or a block of them."""
     velocity += acceleration * dt
     falling = velocity * down
-    return velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, world.max_fall_speed))
+    return (
+        velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, world.settings.max_fall_speed))
+    )
 
 
 @inlined
@@ -66,7 +68,7 @@ def own_acceleration(world: World, slot: int) -> Vector:
 def surface_velocity(world: World, slot: int) -> Vector:
     """Returns the velocity of a belt's surface, or zero for any other body."""
     dynamics = world.dynamics[slot]
-    return world.traits[dynamics.traits_start].surface_velocity if dynamics.is_belt else zero(world.up)
+    return world.traits[dynamics.traits_start].surface_velocity if dynamics.is_belt else zero(world.settings.up)
 
 
 @inlined
@@ -79,10 +81,10 @@ def exceeds_limits(world: World, body: Collider) -> bool:
 @inlined
 def prepare_to_coast(world: World, slot: int) -> None:
     """Copies a body's gravity, acceleration and damping to its clearance, where `coast` reads them."""
-    clearance, dynamics = world.clearances[slot], world.dynamics[slot]
+    clearance, dynamics = world.cache.clearances[slot], world.dynamics[slot]
     clearance.down, clearance.pull = gravity_on(world, dynamics)
     clearance.acceleration = own_acceleration(world, slot)
-    clearance.kept = damping_factor(dynamics, world.dt / max(world.substeps, 1))
+    clearance.kept = damping_factor(dynamics, world.settings.dt / max(world.settings.substeps, 1))
 
 
 @inlined
@@ -95,7 +97,7 @@ def _coast_rows(
     """
     centre, velocity = bodies.centre, motions.velocity
     beyond = zero(centre) + (1.0 if forbidden else 0.0)
-    for _ in range(max(world.substeps, 1)):
+    for _ in range(max(world.settings.substeps, 1)):
         after = apply_acceleration(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
         after *= clearances.kept
         step = (velocity + after) * (dt / 2)
@@ -104,7 +106,7 @@ def _coast_rows(
         beyond = greater(overshoot(clearances, centre, step), beyond)
         centre += step
     beyond = over_axes(greater(abs(velocity) - FARTHEST, beyond))
-    if not world.eventful:  # otherwise it is set before platforms move the bodies
+    if not world.cache.has_events:  # otherwise it is set before platforms move the bodies
         bodies.origin = bodies.centre
     bodies.centre = choose(beyond, centre + 0.0, bodies.centre)
     motions.velocity = choose(beyond, velocity + 0.0, motions.velocity)
@@ -118,18 +120,25 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, 
     Returns the number that it reached, and how many it listed.
     """
     # Clearances are for whole ticks. And between substeps a path has corners, which triggers that move need to know.
-    forbidden = dt != world.dt or (world.substeps > 0 and world.moving_trigger_count + world.platform_trigger_count > 0)
-    roster, end, count, dt = world.roster, world.mover_count, 0, dt / world.substeps if world.substeps else dt
-    colliders, motions, clearances = world.colliders, world.motions, world.clearances
+    forbidden = dt != world.settings.dt or (
+        world.settings.substeps > 0 and world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0
+    )
+    moving_slots, end, count, dt = (
+        world.cache.moving_slots,
+        world.cache.mover_count,
+        0,
+        dt / world.settings.substeps if world.settings.substeps else dt,
+    )
+    colliders, motions, clearances = world.colliders, world.motions, world.cache.clearances
     while item < end and count + BLOCK <= len(swept):
-        first, after = roster[item] & -BLOCK, (roster[item] & -BLOCK) + BLOCK
-        if item + 1 < end and roster[item + 1] < after and has_blocks(colliders):
+        first, after = moving_slots[item] & -BLOCK, (moving_slots[item] & -BLOCK) + BLOCK
+        if item + 1 < end and moving_slots[item + 1] < after and has_blocks(colliders):
             blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
             failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
         else:  # wide loads of what has just been written to one row would stall
-            first, after = roster[item], roster[item] + 1
+            first, after = moving_slots[item], moving_slots[item] + 1
             failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
-        while item < end and roster[item] < after:
-            swept[count] = roster[item]
-            count, item = count + (failed >> (roster[item] - first) & 1), item + 1
+        while item < end and moving_slots[item] < after:
+            swept[count] = moving_slots[item]
+            count, item = count + (failed >> (moving_slots[item] - first) & 1), item + 1
     return item, count

@@ -29,7 +29,7 @@ from sweptbox.runtime.vectors import dot, greater, largest, zero
 @inlined
 def is_paired(world: World, body: Collider) -> bool:
     """Returns whether a mover's layers and mask let it collide with any mover."""
-    return not body.trigger and (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
+    return not body.trigger and (body.mask & world.cache.mover_layers) | (body.layer & world.cache.mover_masks) != 0
 
 
 @inlined
@@ -42,9 +42,9 @@ def is_fast(body: Collider) -> bool:
 @kernel
 def stage_pairs(world: World, pairs: PairSearch, staging: Staging) -> None:
     """Lists the movers that can collide with each other for `index_pairs`, and notes whether any is fast."""
-    count, fast, farthest = 0, False, zero(world.up)
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+    count, fast, farthest = 0, False, zero(world.settings.up)
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         if is_paired(world, body):
             farthest, fast = greater(farthest, abs(body.centre) + body.extent), fast | is_fast(body)
             count = stage_body(staging, count, body, body.centre, body.extent, body.radius)
@@ -83,7 +83,7 @@ def drops_through(world: World, body: Collider, other: Collider) -> bool:
 @kernel
 def began_above(world: World, body: Collider, other: Collider) -> bool:
     """Returns whether a body began the tick wholly above another, and is not dropping through it."""
-    gap = gap_along(body, relative_origin(body, other), other, world.up)
+    gap = gap_along(body, relative_origin(body, other), other, world.settings.up)
     return not drops_through(world, body, other) and gap >= -tolerance_between(body, other)
 
 
@@ -103,15 +103,15 @@ def _must_wait(pairs: PairSearch, body: Collider, other: Collider, normal: Vecto
 def pair_penetration(world: World, pairs: PairSearch, body: Collider, other: Collider) -> tuple[float, Vector]:
     """Returns how far and which way a body must go to be free of another; negative if not, or not yet."""
     if ignore_each_other(world, body, other):
-        return -math.inf, world.up
-    depth, normal = penetration(body, body.centre, other, world.up)
+        return -math.inf, world.settings.up
+    depth, normal = penetration(body, body.centre, other, world.settings.up)
     boxes = are_axis_aligned(body, other) and depth > tolerance_between(body, other)
-    lands, either = boxes and world.gravity != 0, body.one_way or other.one_way
+    lands, either = boxes and world.settings.gravity != 0, body.one_way or other.one_way
     if lands or either:
         above = (other.one_way or not either) and began_above(world, body, other)
         below = not above and (body.one_way or not either) and began_above(world, other, body)
         if lands and (above or below):
-            normal = world.up if above else -world.up
+            normal = world.settings.up if above else -world.settings.up
             depth = -gap_along(body, body.centre, other, normal)
         elif either and not (above or below):
             return -math.inf, normal
@@ -121,7 +121,7 @@ def pair_penetration(world: World, pairs: PairSearch, body: Collider, other: Col
 @inlined
 def meets_face_to_face(world: World, body: Collider, other: Collider, normal: Vector) -> bool:
     """Returns whether two bodies that touch do so face to face, rather than at a corner."""
-    return sweep(body, body.centre, normal * -largest(body.extent), other, world.up)[0] <= 0
+    return sweep(body, body.centre, normal * -largest(body.extent), other, world.settings.up)[0] <= 0
 
 
 @kernel
@@ -129,15 +129,15 @@ def give_way(world: World, scratch: Scratch, body: Collider, normal: Vector, dis
     """Pushes a body along a normal, and bounces it if that is its response. Returns how far it went."""
     before, dynamics = body.centre, world.dynamics[body.slot]
     push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, normal * distance)
-    if world.eventful:
+    if world.cache.has_events:
         scratch.tracks[body.slot].pushed = True
     moved, motion = dot(body.centre - before, normal), world.motions[body.slot]
     if dynamics.response == BOUNCE and moved > 0:
         closing = -dot(motion.velocity, normal)
-        pull = max(world.gravity * dynamics.gravity_scale * dot(normal, world.up), 0.0)
+        pull = max(world.settings.gravity * dynamics.gravity_scale * dot(normal, world.settings.up), 0.0)
         rebound = math.sqrt(max(closing * closing - 2 * pull * moved, 0.0))  # it pays for the height that it was given
         rebound *= dynamics.restitution if closing > 0 else 1.0
-        motion.velocity += normal * (closing + (rebound if rebound > pull * world.dt else 0.0))
+        motion.velocity += normal * (closing + (rebound if rebound > pull * world.settings.dt else 0.0))
     return moved
 
 
@@ -171,7 +171,7 @@ def report_pair_hit(world: World, log: EventLog, body: Collider, other: Collider
     key = pack_key(HIT, body.slot, other.slot)
     add_link(log, key, AFTER_MOVES)
     if world.motions[body.slot].unsettled or world.motions[other.slot].unsettled:
-        depth, _ = penetration(body, relative_origin(body, other), other, world.up)
+        depth, _ = penetration(body, relative_origin(body, other), other, world.settings.up)
         if abs(depth) <= tolerance_between(body, other):
             return
     if not is_linked(world, key):
@@ -183,6 +183,6 @@ def finish_separation(world: World, log: EventLog, body: Collider, other: Collid
     """Lets the upper of two separated bodies rest on the lower, and reports their hits."""
     rest_on(world, body, other, normal)
     rest_on(world, other, body, -normal)
-    if world.eventful:
+    if world.cache.has_events:
         report_pair_hit(world, log, body, other, normal)
         report_pair_hit(world, log, other, body, -normal)

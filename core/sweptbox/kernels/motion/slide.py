@@ -73,8 +73,8 @@ def bounce(
     speed = math.sqrt(max(before * before + 2 * gain * distance, 0.0))
     surface = _speed_toward(world, slot, solid, normal)
     rebound = (speed + surface) * dynamics.restitution
-    pull = dot(world.up * (world.gravity * dynamics.gravity_scale) - move.acceleration, normal)
-    if min(before, after) >= 0 or rebound <= max(pull * world.dt, 0.0):
+    pull = dot(world.settings.up * (world.settings.gravity * dynamics.gravity_scale) - move.acceleration, normal)
+    if min(before, after) >= 0 or rebound <= max(pull * world.settings.dt, 0.0):
         return False, 0.0
     rebound, move.struck = rebound + surface, move.struck or surface != 0
     spent = min(max(2 * distance / (before - speed), 0.0), move.duration) if before < speed else 0.0
@@ -93,8 +93,11 @@ def bounce_off_platform(world: World, body: Collider, platform: Collider, normal
     """Bounces a body off a platform that has run into it."""
     motion, dynamics = world.motions[body.slot], world.dynamics[body.slot]
     closing = dot(world.motions[platform.slot].velocity - motion.velocity, normal)
-    rebound, pull = closing * dynamics.restitution, world.gravity * dynamics.gravity_scale * dot(normal, world.up)
-    if closing > 0 and (pull <= 0 or rebound > pull * world.dt):
+    rebound, pull = (
+        closing * dynamics.restitution,
+        world.settings.gravity * dynamics.gravity_scale * dot(normal, world.settings.up),
+    )
+    if closing > 0 and (pull <= 0 or rebound > pull * world.settings.dt):
         motion.velocity += normal * (closing + rebound)
 
 
@@ -102,7 +105,7 @@ def bounce_off_platform(world: World, body: Collider, platform: Collider, normal
 def limit_energy(world: World, move: MoveState, body: Collider, start: Vector) -> None:
     """Takes away the speed that inexact bounces added: several in a tick, or one between the legs of a move."""
     before = world.motions[body.slot].velocity
-    pull = move.acceleration - world.up * (world.gravity * world.dynamics[body.slot].gravity_scale)
+    pull = move.acceleration - world.settings.up * (world.settings.gravity * world.dynamics[body.slot].gravity_scale)
     most = max(dot(before, before) + 2 * dot(pull, body.centre - start), 0.0)
     if dot(move.after, move.after) > most * (1 + 1e-9):
         move.after *= math.sqrt(most / dot(move.after, move.after))
@@ -117,7 +120,7 @@ def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None
     dynamics, nothing = world.dynamics[body.slot], zero(body.centre)
     move.own, move.start, move.up = own, body.centre, up_of(world, body)
     move.response = dynamics.response if own else SLIDE
-    move.falls = world.gravity * dynamics.gravity_scale != 0
+    move.falls = world.settings.gravity * dynamics.gravity_scale != 0
     move.walks = own and move.falls and dynamics.controlled
     move.grounded = world.motions[body.slot].on_ground
     move.blocked = move.bounced = move.struck = move.stepped = move.leaned = move.slanted = False
@@ -175,7 +178,7 @@ def _drop_lost_contacts(world: World, nearby: NearbySolids, contacts: Contacts, 
     for item in range(contacts.count):
         solid = nearby.solids[contacts.planes[item].solid]
         slack = tolerance_between(body, solid) + (left if body.radius + solid.radius > 0 else 0.0)
-        if penetration(body, body.centre, solid, world.up)[0] >= -slack:
+        if penetration(body, body.centre, solid, world.settings.up)[0] >= -slack:
             contacts.planes[kept] = contacts.planes[item]
             kept += 1
     whole, contacts.count = kept == contacts.count, kept
@@ -289,8 +292,8 @@ def move_and_slide(
                 contacts.count = 0
                 continue
         move.blocked, move.leaned = True, move.leaned or solid.weight != IMMOVABLE
-        if move.own and world.eventful and solid.weight == IMMOVABLE:
-            if fraction > 0 and world.has_triggers:
+        if move.own and world.cache.has_events and solid.weight == IMMOVABLE:
+            if fraction > 0 and world.cache.has_triggers:
                 mark_waypoint(log, move, body)
                 move.firm_waypoints = log.waypoint_count
             if body.reports or solid.slot >= 0:
@@ -382,7 +385,7 @@ def push_keeping_ground(
 ) -> None:
     """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
     start, end = body.centre, body.centre + displacement
-    clear = stays_within(world.clearances[body.slot], start, displacement)
+    clear = stays_within(world.cache.clearances[body.slot], start, displacement)
     if not clear or (
         nearby.platforms.count and is_near_platform(nearby, body, lesser(start, end), greater(start, end))
     ):

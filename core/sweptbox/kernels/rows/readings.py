@@ -22,7 +22,7 @@ def read_vectors(worlds: Span[World], origins: Span[int], slots: Span[int], movi
         first = origins[number] * width
         for column in range(width):
             slot = slots[first + column]
-            vector = zero(world.up)
+            vector = zero(world.settings.up)
             if slot >= 0 and moving:
                 vector = world.motions[slot].velocity + 0.0
             elif slot >= 0:

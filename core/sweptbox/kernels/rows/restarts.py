@@ -27,23 +27,16 @@ def _copy_items(target: Span[Any], source: Span[Any], count: int) -> None:
 @inlined
 def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
     """Copies the settings and the state, and marks the caches as stale. The level is always shared."""
-    world.up = original.up
-    world.gravity = original.gravity
-    world.max_fall_speed = original.max_fall_speed
-    world.dt = original.dt
-    world.vertical = original.vertical
-    world.substeps = original.substeps
-    world.iterations = original.iterations
-    world.sweeps_all = original.sweeps_all
+    world.settings = original.settings
     world.level = original.level
     world.slot_count = original.slot_count
     world.tick = original.tick
     world.link_count = original.link_count
-    world.stale = True
-    world.stopped = False
+    world.cache.stale = True
+    world.run.stopped = False
 
-    if world.borrows_fixtures:
-        world.fixtures = original.fixtures
+    if world.cache.shares_static_index:
+        world.cache.static_index = original.cache.static_index
         world.stops = original.stops
         world.ignored = original.ignored
         world.traits = original.traits

@@ -36,7 +36,7 @@ def is_solid(body: Collider, active: bool) -> bool:
 
 @inlined
 def _can_carry(world: World, body: Collider) -> bool:
-    return body.active and not body.trigger and world.gravity != 0
+    return body.active and not body.trigger and world.settings.gravity != 0
 
 
 @inlined
@@ -63,8 +63,8 @@ def _unsettle_if_affected(world: World, slot: int, written: Collider, solid: boo
 def _log_once(world: World, slot: int) -> None:
     """Logs an edit unless the slot is logged already, so that writing to one body again and again fills no log."""
     logged = False
-    for item in range(world.edit_count):
-        logged |= world.edited[item] == slot
+    for item in range(world.cache.edit_count):
+        logged |= world.cache.edited_slots[item] == slot
     if not logged:
         note_edit(world, slot)
 
@@ -77,12 +77,12 @@ def disturb(world: World, slot: int, becomes_solid: bool) -> None:
     _log_once(world, slot)
     if not (solid or _can_carry(world, body)):
         return
-    if world.stale:  # there is no list of movers until the next tick, which visits every slot too
+    if world.cache.stale:  # there is no list of movers until the next tick, which visits every slot too
         for other in range(world.slot_count):
             _unsettle_if_affected(world, other, body, solid)
     else:  # a mover that is not listed yet has been marked by its own write
-        for item in range(world.mover_count):
-            _unsettle_if_affected(world, world.roster[item], body, solid)
+        for item in range(world.cache.mover_count):
+            _unsettle_if_affected(world, world.cache.moving_slots[item], body, solid)
 
 
 @kernel
@@ -165,7 +165,7 @@ def scale_gravity(world: World, slot: int, scale: float) -> None:
     body.flipped = dynamics.gravity_scale < 0
     if dynamics.controlled and world.controls[slot].jump_height >= 0:
         control = world.controls[slot]
-        control.jump_speed = math.sqrt(2 * abs(world.gravity * scale) * control.jump_height)
+        control.jump_speed = math.sqrt(2 * abs(world.settings.gravity * scale) * control.jump_height)
 
 
 @Entry

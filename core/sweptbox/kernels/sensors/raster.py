@@ -30,8 +30,8 @@ def place_sensor(world: World, sensor: Sensor, body: Collider) -> Vector:
     In 3D it looks along gravity. Without that, it looks along z at a floor plan, and otherwise along the world's down.
     """
     flat = len(body.centre) == 2
-    is_floor_plan = world.gravity == 0 and len(world.level.edges) > 0
-    vertical = 2 if flat or is_floor_plan else world.vertical
+    is_floor_plan = world.settings.gravity == 0 and len(world.level.edges) > 0
+    vertical = 2 if flat or is_floor_plan else world.settings.vertical
     sensor.point.centre = body.centre
     sensor.vertical = vertical
     sensor.across = 1 if vertical == 0 else 0
@@ -220,7 +220,7 @@ def _relative_height(world: World, sensor: Sensor, body: Collider, other: Collid
     if len(body.centre) == 2 or other.trigger or other.weight != IMMOVABLE:
         return BESIDE
     axis = sensor.vertical
-    height = (other.centre[axis] - body.centre[axis]) * (-1.0 if world.up[axis] < 0 else 1.0)
+    height = (other.centre[axis] - body.centre[axis]) * (-1.0 if world.settings.up[axis] < 0 else 1.0)
     if abs(height) < other.extent[axis] + body.extent[axis] * (1 - 1e-3):
         return BESIDE
     return ABOVE if height > 0 else BELOW
@@ -231,7 +231,7 @@ def _paint_floor(world: World, scratch: Scratch, sensor: Sensor, body: Collider,
     """Paints the level that lies under a body in 3D, as far down as the picture is wide."""
     axis = sensor.vertical
     half = sensor.columns * sensor.cell / 2
-    middle = body.centre - world.up * (body.extent[axis] + half * (1 - 1e-3))
+    middle = body.centre - world.settings.up * (body.extent[axis] + half * (1 - 1e-3))
     gather_level_solids(world.level, middle, with_part(place_sensor(world, sensor, body), axis, half), scratch.nearby)
     for index in range(scratch.nearby.count):
         solid = scratch.nearby.solids[index]

@@ -37,11 +37,11 @@ def list_bodies_in_box(world: World, centre: Vector, extent: Vector, mask: int, 
     count = 0
     extent = extent + 16 * tolerance(largest(abs(centre) + extent))
     # Each slot is written, and then counted or not, since a branch would be as good as random.
-    for item in range(search_index(world.fixtures, centre, extent, 0, mask, found)):
+    for item in range(search_index(world.cache.static_index, centre, extent, 0, mask, found)):
         found[count] = found[item]
         count += world.colliders[found[item]].active
-    for item in range(world.roster_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.moving_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         meets = largest(abs(body.centre - centre) - body.extent - extent) <= 0
         found[count] = body.slot
         count += meets & (body.layer & mask != 0)

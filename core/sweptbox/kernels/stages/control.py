@@ -86,11 +86,14 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
 @inlined
 def apply_controls(world: World, dt: float) -> None:
     """Applies the inputs of every controlled body, and clears those that last one tick."""
-    for item in range(world.roster_count):
-        slot = world.roster[item]
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         if world.dynamics[slot].controlled:
             control, motion = world.controls[slot], world.motions[slot]
-            falls, up = world.gravity * world.dynamics[slot].gravity_scale != 0, up_of(world, world.colliders[slot])
+            falls, up = (
+                world.settings.gravity * world.dynamics[slot].gravity_scale != 0,
+                up_of(world, world.colliders[slot]),
+            )
             if control.kicked | control.grabbing | control.let_go:
                 rises = dot(motion.velocity, up) > 0
                 control.kicked &= falls & rises
@@ -98,7 +101,7 @@ def apply_controls(world: World, dt: float) -> None:
                 control.let_go &= rises | control.holding
             _steer(world, control, motion, falls, dt)
             _jump(world, control, motion, up, dt)
-            control.dropping, world.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
+            control.dropping, world.cache.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
             if control.dropping & motion.on_ground:
                 invalidate_clearance(world, slot)
             control.jump = control.boost = control.cut_jump = control.drop = control.holding = False

@@ -18,7 +18,7 @@ BALL_OVERLAP = 0.1  # of the radii: balls that are pushed together overlap by le
 def _report_chain(world: World, scratch: Scratch, slot: int, pusher: int) -> None:
     """Reports a `crush` for each body from the end of a chain back to its pusher."""
     while slot >= 0 and not scratch.work[slot].visits:
-        emit_event(scratch.log, CRUSH, slot, pusher, AFTER_MOVES, zero(world.up))
+        emit_event(scratch.log, CRUSH, slot, pusher, AFTER_MOVES, zero(world.settings.up))
         scratch.work[slot].visits, slot = 1, scratch.work[slot].behind
 
 

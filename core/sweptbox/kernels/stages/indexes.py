@@ -32,46 +32,55 @@ def _invalidate_body(world: World, slot: int) -> None:
 @inlined
 def _count_static_body(world: World, body: Collider) -> None:
     """Adds a static body to the cache's counts and flags."""
-    world.resting_solids = min(world.resting_solids + (not body.trigger), world.slot_count)
-    world.resting_triggers |= body.trigger
-    world.resting_reporters |= body.reports
-    world.has_zones |= body.trigger and world.dynamics[body.slot].is_zone
-    world.fixture_reach = max(world.fixture_reach, largest(abs(body.centre) + body.extent))
+    world.cache.static_solid_count = min(world.cache.static_solid_count + (not body.trigger), world.slot_count)
+    world.cache.has_static_triggers |= body.trigger
+    world.cache.has_static_reporters |= body.reports
+    world.cache.has_zones |= body.trigger and world.dynamics[body.slot].is_zone
+    world.cache.static_reach = max(world.cache.static_reach, largest(abs(body.centre) + body.extent))
 
 
 @kernel
 def _count_moving_bodies(world: World) -> None:
     """Derives the counts and flags by which a tick skips stages."""
-    world.unsettled = world.crowded = False
-    world.mover_layers = world.mover_masks = world.mover_count = world.edit_count = 0
-    world.controlled_count = world.moving_trigger_count = world.platform_trigger_count = 0
-    world.eventful = world.resting_reporters or world.link_count > 0
-    for item in range(world.roster_count):
-        body, motion = world.colliders[world.roster[item]], world.motions[world.roster[item]]
-        world.controlled_count += world.dynamics[body.slot].controlled
-        world.eventful |= (
+    world.cache.has_unsettled = world.cache.has_pairs = False
+    world.cache.mover_layers = world.cache.mover_masks = world.cache.mover_count = world.cache.edit_count = 0
+    world.cache.controlled_count = world.cache.mover_trigger_count = world.cache.platform_trigger_count = 0
+    world.cache.has_events = world.cache.has_static_reporters or world.link_count > 0
+    for item in range(world.cache.moving_count):
+        body, motion = world.colliders[world.cache.moving_slots[item]], world.motions[world.cache.moving_slots[item]]
+        world.cache.controlled_count += world.dynamics[body.slot].controlled
+        world.cache.has_events |= (
             body.reports or body.weight == IMMOVABLE or motion.former_sole != 0 or motion.outgrown
         )  # all but the first may crush
-        world.has_zones |= world.dynamics[body.slot].is_zone
+        world.cache.has_zones |= world.dynamics[body.slot].is_zone
         if body.weight == IMMOVABLE:
-            world.platform_trigger_count += body.trigger
+            world.cache.platform_trigger_count += body.trigger
             continue
-        world.mover_count += 1
-        world.unsettled |= motion.unsettled
-        world.moving_trigger_count += body.trigger
+        world.cache.mover_count += 1
+        world.cache.has_unsettled |= motion.unsettled
+        world.cache.mover_trigger_count += body.trigger
         if not body.trigger:
-            world.crowded |= (body.mask & world.mover_layers) | (body.layer & world.mover_masks) != 0
-            world.mover_layers, world.mover_masks = world.mover_layers | body.layer, world.mover_masks | body.mask
-    world.eventful |= world.has_zones
-    world.has_triggers = world.resting_triggers or world.moving_trigger_count + world.platform_trigger_count > 0
+            world.cache.has_pairs |= (body.mask & world.cache.mover_layers) | (
+                body.layer & world.cache.mover_masks
+            ) != 0
+            world.cache.mover_layers, world.cache.mover_masks = (
+                world.cache.mover_layers | body.layer,
+                world.cache.mover_masks | body.mask,
+            )
+    world.cache.has_events |= world.cache.has_zones
+    world.cache.has_triggers = (
+        world.cache.has_static_triggers or world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0
+    )
 
 
 @kernel
 def rebuild_indexes(world: World, staging: Staging) -> None:
     """Derives the whole cache anew."""
-    world.stale = world.has_zones = world.resting_triggers = world.resting_reporters = False
-    fixtures, world.roster_count, world.resting_solids, world.fixture_reach = 0, 0, 0, 0.0
-    for slot in range(len(world.clearances)):
+    world.cache.stale = world.cache.has_zones = world.cache.has_static_triggers = world.cache.has_static_reporters = (
+        False
+    )
+    static_count, world.cache.moving_count, world.cache.static_solid_count, world.cache.static_reach = 0, 0, 0, 0.0
+    for slot in range(len(world.cache.clearances)):
         invalidate_clearance(world, slot)
     for immovable in (False, True):
         for slot in range(world.slot_count):
@@ -80,15 +89,15 @@ def rebuild_indexes(world: World, staging: Staging) -> None:
                 continue
             if body.moves:
                 forget_surroundings(world, slot)
-                world.roster[world.roster_count] = slot
-                world.roster_count += 1
+                world.cache.moving_slots[world.cache.moving_count] = slot
+                world.cache.moving_count += 1
             else:
                 _count_static_body(world, body)
-                fixtures = stage_body(staging, fixtures, body, body.centre, body.extent, 0.0)
-    if not world.borrows_fixtures:
-        build_index(world.fixtures, staging, fixtures, fixtures)
-        for item in range(fixtures):
-            world.entries[staging.bounds[item].slot] = staging.bounds[item].place
+                static_count = stage_body(staging, static_count, body, body.centre, body.extent, 0.0)
+    if not world.cache.shares_static_index:
+        build_index(world.cache.static_index, staging, static_count, static_count)
+        for item in range(static_count):
+            world.cache.static_entries[staging.bounds[item].slot] = staging.bounds[item].place
     _count_moving_bodies(world)
 
 
@@ -101,22 +110,22 @@ def _rank(world: World, slot: int) -> int:
 @inlined
 def _update_moving_slots(world: World) -> None:
     """Takes the edited slots out of the moving slots, and puts those that move back in their places."""
-    roster, count = world.roster, 0
-    for item in range(world.edit_count):
-        world.colliders[world.edited[item]].due = True
-    for item in range(world.roster_count):
-        roster[count] = roster[item]
-        count += not world.colliders[roster[item]].due
-    for item in range(world.edit_count):
-        slot, place = world.edited[item], count
+    moving_slots, count = world.cache.moving_slots, 0
+    for item in range(world.cache.edit_count):
+        world.colliders[world.cache.edited_slots[item]].due = True
+    for item in range(world.cache.moving_count):
+        moving_slots[count] = moving_slots[item]
+        count += not world.colliders[moving_slots[item]].due
+    for item in range(world.cache.edit_count):
+        slot, place = world.cache.edited_slots[item], count
         body = world.colliders[slot]
         if body.due and body.active and body.moves:
-            while place > 0 and _rank(world, roster[place - 1]) > _rank(world, slot):
-                roster[place], place = roster[place - 1], place - 1
-            roster[place], count = slot, count + 1
+            while place > 0 and _rank(world, moving_slots[place - 1]) > _rank(world, slot):
+                moving_slots[place], place = moving_slots[place - 1], place - 1
+            moving_slots[place], count = slot, count + 1
         body.due = False
         _invalidate_body(world, slot)
-    world.roster_count = count
+    world.cache.moving_count = count
 
 
 @inlined
@@ -125,15 +134,18 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
 
     Returns the corners of a box round the static bodies that came or went.
     """
-    index, low, high = world.fixtures, zero(world.up) + math.inf, zero(world.up) - math.inf
-    for item in range(world.edit_count):
-        body, entry = world.colliders[world.edited[item]], -1
+    index, low, high = world.cache.static_index, zero(world.settings.up) + math.inf, zero(world.settings.up) - math.inf
+    for item in range(world.cache.edit_count):
+        body, entry = world.colliders[world.cache.edited_slots[item]], -1
         if not body.moves:
             low, high = lesser(low, body.centre - body.extent), greater(high, body.centre + body.extent)
-        if world.borrows_fixtures:  # so it is only ticks that edit, and they only remove
+        if world.cache.shares_static_index:  # so it is only ticks that edit, and they only remove
             continue
-        if world.entries[body.slot] < index.count and index.slots[world.entries[body.slot]] == body.slot:
-            entry = world.entries[body.slot]
+        if (
+            world.cache.static_entries[body.slot] < index.count
+            and index.slots[world.cache.static_entries[body.slot]] == body.slot
+        ):
+            entry = world.cache.static_entries[body.slot]
             centre, extent = entry_shape(index, entry)
             if index.layers[entry] | index.masks[entry]:
                 low, high = lesser(low, centre - extent), greater(high, centre + extent)
@@ -142,7 +154,7 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
             _count_static_body(world, body)
             stage_body(staging, 0, body, body.centre, body.extent, 0.0)
             entry = add_unsorted(index, entry, staging.bounds[0])
-            world.entries[body.slot], world.stale = max(entry, 0), world.stale or entry < 0
+            world.cache.static_entries[body.slot], world.cache.stale = max(entry, 0), world.cache.stale or entry < 0
     return low, high
 
 
@@ -151,18 +163,18 @@ def _update_indexes(world: World, staging: Staging) -> None:
     """Applies the edits to the cache, and invalidates what the bodies near them remember."""
     low, high = _update_static_index(world, staging)
     _update_moving_slots(world)
-    for item in range(world.roster_count if largest(low - high) <= 0 else 0):
-        known = world.surroundings[world.roster[item]]
+    for item in range(world.cache.moving_count if largest(low - high) <= 0 else 0):
+        known = world.cache.surroundings[world.cache.moving_slots[item]]
         reach = abs(known.extent) + safety_margin(world, known)
         if largest(greater(low - known.centre, known.centre - high) - reach) <= 0:
-            _invalidate_body(world, world.roster[item])
+            _invalidate_body(world, world.cache.moving_slots[item])
     _count_moving_bodies(world)
 
 
 @inlined
 def refresh_indexes(world: World, staging: Staging) -> None:
     """Brings the cache up to date with any edits. Call it before reading the cache."""
-    if world.edit_count and not world.stale:
+    if world.cache.edit_count and not world.cache.stale:
         _update_indexes(world, staging)
-    if world.stale:
+    if world.cache.stale:
         rebuild_indexes(world, staging)

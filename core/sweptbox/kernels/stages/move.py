@@ -39,7 +39,9 @@ def _gather_for_move(
 
     Among unrotated boxes at rest a slide stays within the bounds of its path. Anything else can turn it.
     """
-    pull = abs(move.acceleration) + abs(world.up * (world.gravity * world.dynamics[body.slot].gravity_scale))
+    pull = abs(move.acceleration) + abs(
+        world.settings.up * (world.settings.gravity * world.dynamics[body.slot].gravity_scale)
+    )
     ahead, spread = move.after * (dt / 2), pull * (dt * dt)
     if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks or slip > 0):
         gather_solids(world, nearby, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
@@ -52,7 +54,7 @@ def _gather_for_move(
     level = manhattan_length(horizontal(world, reach)) + slip
     margin = manhattan_length(reach) + (level * SLOPE_ROOM if move.falls else 0.0)
     margin += assist_margin(world, body) if move.walks else 0.0
-    margin += 2 * world.fastest_platform * dt if move.response == BOUNCE else 0.0
+    margin += 2 * world.run.fastest_platform * dt if move.response == BOUNCE else 0.0
     gather_solids(world, nearby, body, body.centre, body.extent + margin, NOBODY)
 
 
@@ -74,9 +76,9 @@ def _substep(
     if world.motions[body.slot].supported:
         work.fall -= min(dot(move.pending, move.up), 0.0)
         move.pending = clip_to_plane(move.pending, move.up)
-    legs = len(change) if world.substeps and not move.slanted else 1
+    legs = len(change) if world.settings.substeps and not move.slanted else 1
     for leg in range(legs):
-        axis = world.vertical if leg == 0 else leg - (leg <= world.vertical)
+        axis = world.settings.vertical if leg == 0 else leg - (leg <= world.settings.vertical)
         step = move.pending if legs == 1 else with_part(zero(change), axis, move.pending[axis])
         move.pending -= step
         move.before = before if leg == 0 else move.after - change
@@ -86,7 +88,7 @@ def _substep(
         else:
             move_and_slide(world, nearby, move, log, body, step)
         move.time = move.end_time
-        if world.has_triggers and world.substeps and move.time < 1 - share / (2 * legs):
+        if world.cache.has_triggers and world.settings.substeps and move.time < 1 - share / (2 * legs):
             mark_waypoint(log, move, body)
 
 
@@ -95,17 +97,17 @@ def _drop_through(
     world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, dt: float
 ) -> None:
     """Starts a body's drop through one-way ground, fast enough to stay below a top that is descending."""
-    pull = world.gravity * world.dynamics[body.slot].gravity_scale * dt
+    pull = world.settings.gravity * world.dynamics[body.slot].gravity_scale * dt
     if (
         move.grounded
-        and dot(move.after, world.up) == 0
+        and dot(move.after, world.settings.up) == 0
         and not body.flipped
         and remove_one_way_ground(world, nearby, body)
     ):
-        descent = max(dot(body.origin - body.centre, world.up), 0.0)
-        move.after -= world.up * (pull + descent / dt)
+        descent = max(dot(body.origin - body.centre, world.settings.up), 0.0)
+        move.after -= world.settings.up * (pull + descent / dt)
         world.controls[body.slot].since_ground, move.contacts.count = LONG_AGO, 0
-        move_and_slide(world, nearby, move, log, body, world.up * (-pull * dt / 2))
+        move_and_slide(world, nearby, move, log, body, world.settings.up * (-pull * dt / 2))
 
 
 @inlined
@@ -134,7 +136,7 @@ def _move_body(
     dt: float,
 ) -> None:
     """Moves a body that cannot coast: integrates it, sweeps it through its solids, and finds its contacts."""
-    slot, motion, steps = body.slot, world.motions[body.slot], max(world.substeps, 1)
+    slot, motion, steps = body.slot, world.motions[body.slot], max(world.settings.substeps, 1)
     begin_move(world, move, body, True)
     start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
@@ -142,7 +144,7 @@ def _move_body(
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
     # What movers hold up falls last, onto where they then are.
-    notices_movers = world.crowded and body.mask & world.mover_layers != 0
+    notices_movers = world.cache.has_pairs and body.mask & world.cache.mover_layers != 0
     motion.supported &= notices_movers and move.falls and dot(move.after, move.up) <= 0
     _gather_for_move(world, nearby, move, body, slip, dt)
     if has_boxes(world.level, start) and motion.outgrown:
@@ -168,14 +170,14 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
     nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
     first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
     _move_body(world, nearby, move, log, body, scratch.work[slot], slip, dt)
-    if world.eventful:
+    if world.cache.has_events:
         track = scratch.tracks[slot]
         track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
     scratch.escaped |= exceeds_limits(world, body)
     if is_patrolling(world, slot):  # it must look ahead, so it cannot coast
         update_patrol(world, nearby, move, body)
-    elif not world.sweeps_all:
+    elif not world.settings.sweeps_all:
         find_clearance(world, nearby, move, body)
         prepare_to_coast(world, slot)
 
@@ -184,7 +186,7 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every mover. It coasts and sweeps by turns, so a body is still in the CPU's cache when it is swept."""
     reached, swept = 0, scratch.swept
-    while reached < world.mover_count:
+    while reached < world.cache.mover_count:
         reached, count = coast(world, reached, dt, swept)
         for item in range(count):
             if item + 2 < count:

@@ -63,18 +63,18 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
 def index_platforms(world: World, index: BodyIndex, staging: Staging) -> None:
     """Indexes the moving immovables by the bounds of their moves."""
     count = 0
-    for item in range(world.mover_count, world.roster_count):
-        platform = world.colliders[world.roster[item]]
+    for item in range(world.cache.mover_count, world.cache.moving_count):
+        platform = world.colliders[world.cache.moving_slots[item]]
         half_move = (platform.centre - platform.origin) * 0.5
         count = stage_body(staging, count, platform, platform.centre - half_move, platform.extent + abs(half_move), 0.0)
-    build_index(index, staging, count, world.mover_count)
+    build_index(index, staging, count, world.cache.mover_count)
 
 
 @kernel
 def _platform_impact(world: World, body: Collider, platform: Collider) -> tuple[float, Vector]:
     """Returns the fraction and the normal at which a platform's move reaches a body, or MISS."""
     start = relative_origin(body, platform)
-    fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.up)
+    fraction, normal, _ = sweep(body, start, body.centre - start, platform, world.settings.up)
     passes = (
         platform.trigger
         or ignores(world, body, platform)
@@ -122,7 +122,7 @@ def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: C
         direction = moved / dot(moved, normal)  # on along the slanted surface that turned it aside
     if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
         return
-    if sweep(body, start, body.centre - start, platform, world.up)[0] < 1:
+    if sweep(body, start, body.centre - start, platform, world.settings.up)[0] < 1:
         emit_event(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
         if overlaps(body, body.centre, platform):
             add_link(scratch.log, pack_key(CRUSH, body.slot, platform.slot), AFTER_MOVES)
@@ -167,8 +167,8 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
 @inlined
 def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every platform, and then the movers that they carry or push."""
-    for item in range(world.mover_count, world.roster_count):
-        slot = world.roster[item]
+    for item in range(world.cache.mover_count, world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity
         if world.dynamics[slot].path_length:
             platform.centre = _follow_path(world, slot, dt)
@@ -177,18 +177,21 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             motion.velocity = integrate_velocity(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
             platform.centre += (before + motion.velocity) * (dt / 2)
         scratch.escaped |= exceeds_limits(world, platform)
-        world.fastest_platform = max(world.fastest_platform, manhattan_length(motion.velocity))
+        world.run.fastest_platform = max(world.run.fastest_platform, manhattan_length(motion.velocity))
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
-    for item in range(world.roster_count):
-        track = scratch.tracks[world.roster[item]]
-        track.start, track.awaits_carry = world.colliders[world.roster[item]].centre, item < world.mover_count
-    for item in range(world.mover_count):
+    for item in range(world.cache.moving_count):
+        track = scratch.tracks[world.cache.moving_slots[item]]
+        track.start, track.awaits_carry = (
+            world.colliders[world.cache.moving_slots[item]].centre,
+            item < world.cache.mover_count,
+        )
+    for item in range(world.cache.mover_count):
         # A stack is carried from the bottom up, each body as far as the one under it went.
-        slot, height = world.roster[item], 0
+        slot, height = world.cache.moving_slots[item], 0
         while slot >= 0 and scratch.tracks[slot].awaits_carry:
             scratch.tracks[slot].awaits_carry, scratch.queue.slots[height] = False, slot
             slot, height = world.motions[slot].carrier, height + 1
         for place in range(height - 1, -1, -1):
             _carry_and_push(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
-    for item in range(world.mover_count):
-        scratch.tracks[world.roster[item]].start = world.colliders[world.roster[item]].centre
+    for item in range(world.cache.mover_count):
+        scratch.tracks[world.cache.moving_slots[item]].start = world.colliders[world.cache.moving_slots[item]].centre

@@ -65,11 +65,11 @@ def _separate_pair(
     elif body.weight < other.weight:
         scratch.work[other.slot].held |= direction_bit(world, normal)
         scratch.pairs.driven = True
-    if world.controlled_count > 1 and is_patrolling(world, body.slot) and is_patrolling(world, other.slot):
+    if world.cache.controlled_count > 1 and is_patrolling(world, body.slot) and is_patrolling(world, other.slot):
         turn_at_body(world, body, normal)
         if mutual:
             turn_at_body(world, other, -normal)
-    if world.gravity != 0 or world.eventful:
+    if world.settings.gravity != 0 or world.cache.has_events:
         finish_separation(world, scratch.log, body, other, normal)
 
 
@@ -77,7 +77,7 @@ def _separate_pair(
 def _prefetch_for_separation(world: World, scratch: Scratch, slot: int) -> None:
     """Prefetches what separating a body reads. Neighbours in space are not neighbours in memory."""
     _prefetch_shape(world.colliders, slot)
-    _prefetch_room(world.clearances, slot)
+    _prefetch_room(world.cache.clearances, slot)
     _prefetch_velocity(world.motions, slot)
     _prefetch_response(world.dynamics, slot)
     _prefetch_entry(scratch.work, slot)
@@ -109,7 +109,7 @@ def _stop_against(world: World, body: Collider, normal: Vector) -> None:
     if response == STOP:
         motion.velocity = zero(normal)
     elif response == SLIDE:
-        steep = world.gravity != 0 and dot(normal, up) > 0
+        steep = world.settings.gravity != 0 and dot(normal, up) > 0
         motion.velocity = clip_to_plane(motion.velocity, unit(horizontal(world, normal)) if steep else normal)
 
 
@@ -131,7 +131,7 @@ def _pass_pressure(world: World, scratch: Scratch, body: Collider, other: Collid
             _stop_against(world, other, normal)
         # In a heap, yielding sideways makes new overlaps, and yielding upward ends them. Even a level row must buckle.
         climbs = not squeezed if rise >= GROUND_COSINE else squeezed and other.radius > 0 and rise >= 0
-        if climbs and from_solids and world.gravity != 0:
+        if climbs and from_solids and world.settings.gravity != 0:
             _displace(world, scratch, other, up, depth / max(rise, GROUND_COSINE))
             side = direction_bit(world, up)
         elif squeezed:
@@ -180,7 +180,7 @@ def _run_passes(world: World, scratch: Scratch) -> None:
     queue.start, queue.length, pairs.driven = 0, 0, False
     # In a crowd, searches that do not wait for each other's partings overlap in the processor.
     visits, left, entry = 1 if pairs.index.count <= MOST_SCANNED else VISITS_AT_ONCE, pairs.index.count, 0
-    for done in range(world.iterations):
+    for done in range(world.settings.iterations):
         while left:
             count = min(left, visits)
             for item in range(count):
@@ -203,6 +203,6 @@ def separate_bodies(world: World, scratch: Scratch, dt: float) -> None:
         _run_passes(world, scratch)
         if not pairs.some_wait:
             break
-    if world.gravity != 0:
+    if world.settings.gravity != 0:
         for item in range(pairs.index.count):
             rest_if_wedged(world, scratch, world.colliders[scratch.staging.bounds[item].slot], dt)

@@ -70,7 +70,7 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
     grew = motion.former_sole != 0 or motion.outgrown
     confined = grew and not buried and has_line_of_sight(world, nearby, body, zero(body.centre))
     # After the first try it leaves only upward or downward. Sideways it can walk.
-    room = body.extent * 2.0 if motion.former_sole != 0 else body.extent * abs(world.up) * 2.0
+    room = body.extent * 2.0 if motion.former_sole != 0 else body.extent * abs(world.settings.up) * 2.0
     found, centre = find_exit(world, nearby, exits, body, confined, room)
     motion.outgrown = not found
     normal, told = unit(centre - body.centre), False
@@ -120,12 +120,12 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
     """Frees each unsettled body from its solids, and updates its contacts."""
     nearby = scratch.nearby
     scratch.exits.tick_budget = TICK_BUDGET
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         motion = world.motions[body.slot]
         if motion.unsettled:
             invalidate_clearance(world, body.slot)
-            if motion.former_sole > 0 and world.gravity * world.dynamics[body.slot].gravity_scale != 0:
+            if motion.former_sole > 0 and world.settings.gravity * world.dynamics[body.slot].gravity_scale != 0:
                 _keep_feet_on_ground(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):
                 _depenetrate(world, nearby, scratch.exits, scratch.log, body)
@@ -136,5 +136,5 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
             motion.supported, motion.former_sole = False, 0.0
             gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
             update_contacts(world, nearby, scratch.move.contacts, body)
-    if world.crowded and world.gravity != 0:
+    if world.cache.has_pairs and world.settings.gravity != 0:
         _find_supports(world, scratch)

@@ -24,15 +24,15 @@ SLOT_BITS = 31  # of an item of `pairs.order`; its height is above them
 
 @inlined
 def _bottom_height(world: World, body: Collider) -> float:
-    return dot(body.centre, up_of(world, body)) - dot(body.extent, abs(world.up))
+    return dot(body.centre, up_of(world, body)) - dot(body.extent, abs(world.settings.up))
 
 
 @inlined
 def _order_by_height(world: World, scratch: Scratch) -> int:
     """Lists the supported bodies in `pairs.order`, lowest first. Returns how many."""
     order, count, lowest, highest = scratch.pairs.order, 0, math.inf, -math.inf
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         if world.motions[body.slot].supported:
             order[count], count = body.slot, count + 1
             lowest, highest = min(lowest, _bottom_height(world, body)), max(highest, _bottom_height(world, body))
@@ -46,7 +46,7 @@ def _order_by_height(world: World, scratch: Scratch) -> int:
 @inlined
 def _gather_supports(world: World, scratch: Scratch, body: Collider, work: SeparationWork) -> None:
     """Gathers the solids and the movers that a body can land on."""
-    nearby, pairs, room = scratch.nearby, scratch.pairs, push_margin(world.up * work.fall)
+    nearby, pairs, room = scratch.nearby, scratch.pairs, push_margin(world.settings.up * work.fall)
     gather_solids(world, nearby, body, body.centre, body.extent + room, NOBODY)
     for item in range(
         search_neighbours(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)
@@ -80,7 +80,7 @@ def _fall(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
         if support.weight != IMMOVABLE and dot(contact.normal, move.up) > UPRIGHT:
             motion.supported = True
             speed = max(speed, -dot(world.motions[support.slot].velocity, move.up))
-            if world.eventful:
+            if world.cache.has_events:
                 report_pair_hit(world, log, body, support, contact.normal)
                 report_pair_hit(world, log, support, body, -contact.normal)
     if move.blocked:
@@ -98,7 +98,7 @@ def fall_onto_supports(world: World, scratch: Scratch, dt: float) -> None:
 def rest_if_wedged(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     """Lets a body rest between steep contacts, if they undid as much of its fall as the steepest ground would."""
     motion, up = world.motions[body.slot], up_of(world, body)
-    start = scratch.tracks[body.slot].start if world.roster_count > world.mover_count else body.origin
+    start = scratch.tracks[body.slot].start if world.cache.moving_count > world.cache.mover_count else body.origin
     tried, fell = dot(start - scratch.work[body.slot].indexed, up), dot(start - body.centre, up)
     if tried > 0 and fell < tried * (1 - GROUND_COSINE**2) and world.dynamics[body.slot].gravity_scale != 0:
         motion.on_ground = motion.supported = True

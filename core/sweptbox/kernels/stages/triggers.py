@@ -75,8 +75,8 @@ def _overlap_times(
         shift = other.centre - _position_at(other_start, other_end, other_began, other_ended, until)
         after = _position_at(start, end, began, ended, until) + shift
         inward, outward = (
-            sweep(body, before, after - before, other, world.up)[0],
-            sweep(body, after, before - after, other, world.up)[0],
+            sweep(body, before, after - before, other, world.settings.up)[0],
+            sweep(body, after, before - after, other, world.settings.up)[0],
         )
         if inward < 1 and outward < 1:
             first = min(first, time + (until - time) * max(inward, 0.0))
@@ -125,7 +125,9 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
                 and not (other.trigger or other.one_way)
             )
         if kind == HIT:
-            lasts = holds and penetration(body, body.centre, other, world.up)[0] >= -tolerance_between(body, other)
+            lasts = holds and penetration(body, body.centre, other, world.settings.up)[0] >= -tolerance_between(
+                body, other
+            )
         else:
             lasts = holds and overlaps(body, body.centre, other)
         if lasts:
@@ -140,7 +142,7 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
 @kernel
 def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> None:
     """Reports a body's new overlap with another, if they had one in this tick, and links a body to its zone."""
-    if world.has_zones and is_in_zone(world, other, body):
+    if world.cache.has_zones and is_in_zone(world, other, body):
         add_link(log, pack_key(ZONE, other.slot, body.slot), AFTER_MOVES)
     if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
         return
@@ -181,21 +183,21 @@ def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIn
 def update_overlaps(world: World, scratch: Scratch) -> None:
     """Reports the `enter` and `exit` events of this tick, and records the links for the next."""
     _renew_links(world, scratch.nearby, scratch.log, scratch.tracks)
-    if not world.has_triggers:
+    if not world.cache.has_triggers:
         return
-    if world.moving_trigger_count:
-        for item in range(world.mover_count):
-            body = world.colliders[world.roster[item]]
+    if world.cache.mover_trigger_count:
+        for item in range(world.cache.mover_count):
+            body = world.colliders[world.cache.moving_slots[item]]
             centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
             stage_body(scratch.staging, item, body, centre, extent, 0.0)
-        build_index(scratch.pairs.index, scratch.staging, world.mover_count, world.moving_trigger_count)
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+        build_index(scratch.pairs.index, scratch.staging, world.cache.mover_count, world.cache.mover_trigger_count)
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
             return  # the tick will be run again, if it is not too large
         straight = _waypoint_count(scratch.tracks, body) == 0
-        if not (straight and stays_within(world.clearances[body.slot], body.origin, body.centre - body.origin)):
-            _find_overlaps(world, scratch, body, world.fixtures)
+        if not (straight and stays_within(world.cache.clearances[body.slot], body.origin, body.centre - body.origin)):
+            _find_overlaps(world, scratch, body, world.cache.static_index)
         if scratch.nearby.platforms.count:
             _find_overlaps(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:

@@ -33,9 +33,9 @@ def _crossing(world: World, body: Collider, other: Collider) -> tuple[float, Vec
     step = body.centre - start
     if dot(step, step) < (half_thickness(body) + half_thickness(other)) ** 2 or ignore_each_other(world, body, other):
         return MISS, step
-    fraction, normal, _ = sweep(body, start, step, other, world.up)
+    fraction, normal, _ = sweep(body, start, step, other, world.settings.up)
     if fraction == INSIDE:
-        fraction, normal = 0.0, penetration(body, start, other, world.up)[1]
+        fraction, normal = 0.0, penetration(body, start, other, world.settings.up)[1]
         if dot(start - other.centre, normal) <= tolerance_between(body, other):  # neither came from any side
             return MISS, normal
     closing = -dot(step, normal)
@@ -79,8 +79,8 @@ def _undo_crossing(world: World, scratch: Scratch, body: Collider, other: Collid
 def _index_paths(world: World, scratch: Scratch) -> None:
     """Indexes the movers by the bounds of their whole moves."""
     count, staging = 0, scratch.staging
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         if is_paired(world, body):
             half = (body.centre - body.origin) * 0.5
             count = stage_body(staging, count, body, body.centre - half, body.extent + abs(half), 0.0)
@@ -94,8 +94,8 @@ def resolve_tunnelling(world: World, scratch: Scratch) -> None:
     """Pushes each fast body back at its first crossing. What that moves is swept again in the next round."""
     queue, work = scratch.queue, scratch.work
     queue.start = queue.length = 0
-    for item in range(world.mover_count):
-        body = world.colliders[world.roster[item]]
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
         work[body.slot].held, work[body.slot].queued = 0, False
         if is_paired(world, body) and is_fast(body):
             enqueue(queue, work, body.slot)
@@ -105,7 +105,7 @@ def resolve_tunnelling(world: World, scratch: Scratch) -> None:
         _index_paths(world, scratch)
         for _ in range(queue.length):
             body = world.colliders[dequeue(queue, work)]
-            first, soonest, normal = -1, MISS, world.up
+            first, soonest, normal = -1, MISS, world.settings.up
             for item in range(
                 search_neighbours(scratch.pairs.index, work[body.slot].entry, 0.0, MOST_PASSED, scratch.neighbours)
             ):

@@ -55,7 +55,7 @@ def _update_grab(world: World, body: Collider, within_reach: bool) -> bool:
     """Lets a controlled body take hold of a zone or jump off it. Returns whether it holds on."""
     control = world.controls[body.slot]
     control.let_go &= dot(world.motions[body.slot].velocity, up_of(world, body)) > 0
-    reaches = control.steering and dot(control.move, world.up) != 0 and not control.let_go
+    reaches = control.steering and dot(control.move, world.settings.up) != 0 and not control.let_go
     control.holding = within_reach and (control.grabbing or reaches)
     jumps = control.holding and (control.jump or (control.boost and control.boosts > 0))
     control.grabbing, control.let_go = control.holding and not jumps, control.let_go or jumps
@@ -80,7 +80,7 @@ def _apply_zones(world: World, body: Collider, zones: Span[int], count: int) -> 
     dynamics.damped, body.flipped = largest(-dynamics.decay) > 0, dynamics.gravity_scale < 0
     if dynamics.controlled and world.controls[body.slot].jump_height >= 0:
         control = world.controls[body.slot]
-        control.jump_speed = math.sqrt(2 * abs(world.gravity * dynamics.gravity_scale) * control.jump_height)
+        control.jump_speed = math.sqrt(2 * abs(world.settings.gravity * dynamics.gravity_scale) * control.jump_height)
     invalidate_clearance(world, body.slot)
 
 

@@ -53,7 +53,7 @@ def offset_from_bounds(search: SearchState, centre: Vector) -> Vector:
 
 @inlined
 def has_gravity(world: World, slot: int) -> bool:
-    return world.gravity * world.dynamics[slot].gravity_scale != 0
+    return world.settings.gravity * world.dynamics[slot].gravity_scale != 0
 
 
 @inlined

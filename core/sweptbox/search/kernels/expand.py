@@ -107,7 +107,7 @@ def _bisect_passages(search: SearchState, low: int, high: int, coordinate: float
 def _try_passages(search: SearchState, world: World, node: SearchNode, agent: SavedBody, heading_index: int) -> None:
     """Queues a nudge that lines the agent up with a passage, if there is one within a stride along the heading."""
     move = search.headings[heading_index].move
-    stride = agent.control.speed * world.dt
+    stride = agent.control.speed * world.settings.dt
     if dot(move, move) != 1:  # not along an axis
         return
     axis = 0
@@ -242,5 +242,5 @@ def expand(
         world = worlds[row]
         load_node(search, frontier, attempt.node, world, row, backgrounds[0])
         _apply_action(search, world, attempt)
-        world.ticks_left = 1
+        world.run.ticks_left = 1
     return count

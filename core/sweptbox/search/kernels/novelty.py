@@ -85,7 +85,7 @@ def _locate(search: SearchState, world: World, slot: int, cells: BodyCells) -> N
     """Writes the cells of a body other than the agent, from its position, direction and progress along its path."""
     body = world.colliders[slot]
     motion = world.motions[slot]
-    zeros = zero(world.up)
+    zeros = zero(world.settings.up)
     backward_or_still = choose(motion.velocity + STILL_SPEED, zeros - 1.0, zeros)
     signs = choose(motion.velocity - STILL_SPEED, backward_or_still, zeros + 1.0)
     key = hash_vector(hash_combine(slot, body.active), signs)
@@ -128,9 +128,9 @@ def _timing_matters(search: SearchState, world: World, low: Vector, high: Vector
     gap = greater(low - obstacle.high, 0.0) - greater(obstacle.low - high, 0.0)
     if has_gravity(world, agent):  # the farther it falls, the farther it drifts
         up = up_of(world, world.colliders[agent])
-        gravity = abs(world.gravity * world.dynamics[agent].gravity_scale)
+        gravity = abs(world.settings.gravity * world.dynamics[agent].gravity_scale)
         drop = max(dot(gap, up), 0.0)
-        seconds = max(math.sqrt(2 * drop / gravity), drop / max(world.max_fall_speed, STILL_SPEED))
+        seconds = max(math.sqrt(2 * drop / gravity), drop / max(world.settings.max_fall_speed, STILL_SPEED))
         gap = gap - up * drop
         reach = reach + (-abs(up) + 1.0) * (world.controls[agent].speed * seconds)
     return search.loads_all_obstacles or largest(abs(gap) - reach) <= 0

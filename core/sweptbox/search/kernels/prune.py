@@ -116,7 +116,7 @@ def _button_did_nothing(search: SearchState, world: World, attempt: Attempt, old
     body = world.colliders[search.agent]
     if button == DROP:
         stayed_on_ground = world.motions[search.agent].on_ground and old_agent.motion.on_ground
-        return stayed_on_ground and dot(body.centre - old_agent.centre, world.up) == 0
+        return stayed_on_ground and dot(body.centre - old_agent.centre, world.settings.up) == 0
     return button in (JUMP, HOP) and world.controls[search.agent].since_jump == 0
 
 
@@ -127,7 +127,7 @@ def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> No
     control = world.controls[agent]
     motion = world.motions[agent]
     up = up_of(world, world.colliders[agent])
-    since_ground = time_off_ground(control, motion, up, control.grabbing, world.dt)
+    since_ground = time_off_ground(control, motion, up, control.grabbing, world.settings.dt)
     node.can_jump = since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control)
     node.airborne = has_gravity(world, agent) and not (motion.on_ground or control.grabbing)
     node.in_zone = False

@@ -50,7 +50,7 @@ def _set_consumables(search: SearchState, world: World, removal: int, present: b
 def _load_obstacles(search: SearchState, world: World, background: World) -> None:
     """Copies the dynamic obstacles near the agent from the background. The others stay inactive, and cost nothing."""
     agent = world.colliders[search.agent]
-    seconds = TICKS_AHEAD * world.dt
+    seconds = TICKS_AHEAD * world.settings.dt
     reach = agent.extent * 3.0 + (abs(world.motions[search.agent].velocity) + search.top_speed) * seconds
     for index in range(len(search.dynamic_obstacles)):
         obstacle = search.dynamic_obstacles[index]
@@ -89,10 +89,10 @@ def load_node(
         _set_consumables(search, world, search.row_removals[row], True)
         _set_consumables(search, world, node.removals, False)
         search.row_removals[row] = node.removals
-    world.surroundings[agent] = node.surroundings
+    world.cache.surroundings[agent] = node.surroundings
     world.link_count = node.link_count
     for index in range(REMEMBERED):
-        world.remembered[agent * REMEMBERED + index] = frontier.remembered[node_index * REMEMBERED + index]
+        world.cache.remembered[agent * REMEMBERED + index] = frontier.remembered[node_index * REMEMBERED + index]
     for index in range(node.link_count):
         world.links[index] = frontier.links[node.first_link + index]
     _load_obstacles(search, world, background)
@@ -117,11 +117,11 @@ def store_node(search: SearchState, world: World, frontier: Frontier, has_new_re
             saved.control = world.controls[slot]
     if has_new_removals:  # a solid that the agent remembers may be gone
         forget_surroundings(world, agent)
-    node.surroundings = world.surroundings[agent]
+    node.surroundings = world.cache.surroundings[agent]
     node.first_link = frontier.link_count
     node.link_count = world.link_count
     for index in range(REMEMBERED):
-        frontier.remembered[node_index * REMEMBERED + index] = world.remembered[agent * REMEMBERED + index]
+        frontier.remembered[node_index * REMEMBERED + index] = world.cache.remembered[agent * REMEMBERED + index]
     for index in range(world.link_count):
         frontier.links[frontier.link_count + index] = world.links[index]
     frontier.count += 1

@@ -34,7 +34,7 @@ def _randomise(world: World, nearby: NearbySolids, task: TaskRecord, episode: Ep
     body = world.colliders[player]
     shift: Vector = zero(body.centre)
     for axis in range(len(shift)):
-        if axis != world.vertical or world.gravity == 0:
+        if axis != world.settings.vertical or world.settings.gravity == 0:
             shift = with_part(shift, axis, draw_between(episode, -task.start_range, task.start_range))
     gather_level_solids(world.level, body.centre, body.extent + abs(shift), nearby)
     fraction = min(max(first_impact(world, nearby, body, body.centre, shift)[1], 0.0), 1.0)
@@ -68,8 +68,8 @@ def _act(world: World, task: TaskRecord, player: int, action: int, terms: Terms)
     control.boost = inputs.boost
     control.drop = inputs.drop
     terms.boost = inputs.boost & (control.boosts > 0)
-    world.ticks_left = task.ticks_per_step
-    world.stopped = False
+    world.run.ticks_left = task.ticks_per_step
+    world.run.stopped = False
 
 
 @inlined
@@ -81,8 +81,8 @@ def _prefetch_next(worlds: Span[World], starts: Span[int], tile_maps: Span[TileM
     tile_map = tile_maps[starts[row + 1]]
     prefetch(world.controls, tile_map.player)
     prefetch(world.dynamics, tile_map.player)
-    prefetch(world.surroundings, tile_map.player)
-    prefetch(world.roster, 0)
+    prefetch(world.cache.surroundings, tile_map.player)
+    prefetch(world.cache.moving_slots, 0)
     prefetch(tile_map.targets, 0)
     prefetch(tile_map.first_coins, 0)
 
@@ -111,11 +111,11 @@ def _run_ticks(
             if not task.progress[row].stepping:
                 task.progress[row].stepping = True
                 _act(world, task, tile_map.player, actions[row], terms[row])
-            if world.ticks_left > 0 and not world.stopped:
-                if not tick(world, scratch, 0, world.dt):
+            if world.run.ticks_left > 0 and not world.run.stopped:
+                if not tick(world, scratch, 0, world.settings.dt):
                     end = row
                     break
-                world.ticks_left -= 1
+                world.run.ticks_left -= 1
                 ticked |= 1 << (row - first)
                 judge_events(scratch.log, task, tile_map, episodes[row], terms[row])
         for row in range(first, end):
@@ -155,7 +155,7 @@ def run_fused_step(
             if action >= 0 and not episode.over:
                 task.progress[row].stepping = False
                 rewards[row] = weigh_terms(terms[row], task.weights)
-                terminated[row] = batch.worlds[row].stopped
+                terminated[row] = batch.worlds[row].run.stopped
                 truncated[row] = count_step(table, episode, terminated[row])
                 begins = episode.over and table.resets_in_same_step
                 if begins:

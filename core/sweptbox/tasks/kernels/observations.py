@@ -49,8 +49,8 @@ def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Sp
         coin = tile_map.coins[item]
         if 0 <= coin.row - top < PATCH_ROWS and world.colliders[coin.slot].active:
             out[offset + (coin.row - top) * PATCH_COLUMNS + coin.column - left] = tile_map.kinds[coin.slot] * KIND_SCALE
-    for item in range(world.roster_count):
-        slot = world.roster[item]
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
         if slot != tile_map.player and tile_map.kinds[slot] != EMPTY:
             _paint_mover(tile_map, world.colliders[slot], left, top, out, offset)
 

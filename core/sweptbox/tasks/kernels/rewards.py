@@ -83,7 +83,7 @@ def judge_positions(measure: Measure, world: World, tile_map: TileMap, progress:
     measure(world, tile_map, progress)
     terms.progress += (remaining_before - progress.remaining) * progress.per_distance
     terms.button += progress.pressed - pressed_before
-    terms.time += world.dt
+    terms.time += world.settings.dt
 
     player = world.colliders[tile_map.player]
     is_outside = largest(greater(tile_map.low - player.centre, player.centre - tile_map.high)) > 0
@@ -92,7 +92,7 @@ def judge_positions(measure: Measure, world: World, tile_map: TileMap, progress:
     lost |= (is_outside or not player.active) and not won
     terms.goal = won
     terms.death = lost
-    world.stopped = won or lost
+    world.run.stopped = won or lost
 
 
 @inlined

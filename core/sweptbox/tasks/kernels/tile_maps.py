@@ -19,7 +19,7 @@ from sweptbox.tasks.kernels.state import EMPTY, PARTIAL, PATCH_COLUMNS, PATCH_RO
 def _paint_level(tile_map: TileMap, world: World, nearby: NearbySolids, cell: Collider) -> None:
     """Writes the level's kind into each cell. A cell is partial where an edge crosses it, or a one-way edge tops it."""
     level = world.level
-    nudge = world.up * tile_map.cell_size * (2 * INSET)
+    nudge = world.settings.up * tile_map.cell_size * (2 * INSET)
     cell.half = cell.extent = tile_map.cell_size * (0.5 - INSET)
     cell.axes[0], cell.axes[1] = with_part(zero(nudge), 0, 1.0), with_part(zero(nudge), 1, 1.0)
     for row in range(PATCH_ROWS, tile_map.rows - PATCH_ROWS):
