@@ -8,7 +8,7 @@ import pytest
 
 from sweptbox.drawing import palette
 from sweptbox_server.cli.command import parse_arguments, read_level_options
-from sweptbox_server.messages.query_strings import LevelOptions, convert_texts, read_query
+from sweptbox_server.messages.text_options import LevelOptions, convert_texts, read_query
 
 CASES = [
     ([("tile_size", "32"), ("tile-shapes", "False")], {"tile_size": 32, "tile_shapes": False}),

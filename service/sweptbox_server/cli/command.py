@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDic
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Quest
 from sweptbox.errors import InvalidInput, SweptboxError, validating
-from sweptbox_server.messages.query_strings import LevelOptions, convert_texts, group_texts, split_list
+from sweptbox_server.messages.text_options import LevelOptions, convert_texts, group_texts, split_list
 from sweptbox_server.options import Options, is_loopback
 
 FAILED = 1

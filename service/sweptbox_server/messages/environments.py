@@ -12,7 +12,7 @@ from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
 from sweptbox_client.raw_arrays import unpack_array
 from sweptbox_server.messages.files import Bytes
-from sweptbox_server.messages.query_strings import QueryModel
+from sweptbox_server.messages.text_options import QueryModel
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 Kind = Literal[

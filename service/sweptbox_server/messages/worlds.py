@@ -12,7 +12,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Definition, Id, Tick
 from sweptbox.pictures import ViewName
 from sweptbox_server.messages.files import Bytes
-from sweptbox_server.messages.query_strings import QueryModel
+from sweptbox_server.messages.text_options import QueryModel
 
 
 def documented_as(shown_type: Any) -> BeforeValidator:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from sweptbox_client.codec import JSON, PROBLEM, encode
 from sweptbox_client.replies import Problem
-from sweptbox_server.messages.query_strings import Schema, alternatives
+from sweptbox_server.messages.text_options import Schema, alternatives
 
 DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
 

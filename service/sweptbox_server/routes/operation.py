@@ -21,7 +21,7 @@ from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.messages.files import SnapshotUpload
 from sweptbox_server.messages.prevalidation import prevalidate
-from sweptbox_server.messages.query_strings import Texts, convert_texts
+from sweptbox_server.messages.text_options import Texts, convert_texts
 from sweptbox_server.routes.openapi import describe_route
 from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate_encodings, receive_payload
 from sweptbox_server.routes.problems import (

@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from sweptbox.drawing import palette
 from sweptbox.errors import InvalidInput
-from sweptbox_server.messages.query_strings import LevelOptions, convert_texts, read_line
+from sweptbox_server.messages.text_options import LevelOptions, convert_texts, read_line
 
 # Not guessed: some systems' tables call a script plain text, and browsers then refuse it.
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
