@@ -63,3 +63,12 @@ def test_the_page_s_colours_are_those_of_the_palette(server):
     player = "#" + bytes(palette.PLAYER).hex()
     assert f'export const PLAYER = "{player}";' in server.send("GET", "/viewer/palette.js").content.decode()
     assert f"--player: {player};" in server.send("GET", "/viewer/palette.css").content.decode()
+
+
+def test_load_level_takes_gravity_and_dotted_names(server):
+    path = "/v1/worlds/text-options"
+    reply = server.send("POST", f"{path}/load-level?gravity=0,0&player.position=8,-40", b"####")
+    assert reply.json["bodies"]["player"]["position"] == [8, -40]
+    assert server.send("POST", f"{path}/load-level?gravity=1,1", b"####").status == 422
+    assert server.send("GET", path).json["settings"]["gravity"] == [0, 0]
+    server.send("DELETE", path)

@@ -42,10 +42,6 @@ class LevelUpload(LevelSource):
     data: SkipJsonSchema[Bytes | None] = None
 
 
-class LevelOptions(QueryModel, LevelSource):
-    """The options of a level file, in the query string."""
-
-
 class NewBodies(Definition):
     """Bodies to add."""
 

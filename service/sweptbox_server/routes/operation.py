@@ -10,7 +10,7 @@ from typing import Any, cast
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import Headers, QueryParams
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
 from sweptbox.definitions.limits import Limits
@@ -21,7 +21,7 @@ from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.messages.files import SnapshotUpload
 from sweptbox_server.messages.prevalidation import prevalidate
-from sweptbox_server.messages.text_options import Texts, convert_texts
+from sweptbox_server.messages.text_options import Texts, convert_texts, read_query
 from sweptbox_server.routes.openapi import describe_route
 from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate_encodings, receive_payload
 from sweptbox_server.routes.problems import (
@@ -164,7 +164,7 @@ class Operation(APIRoute):
         A client may send a field in either, so each is moved to where the handler declares it.
         """
         content = self._decode_payload(payload, encoding)
-        texts = _split(query) if query else {}
+        texts = read_query(query) if query else {}
         if texts and (not isinstance(content, dict) or texts.keys() & content.keys()):
             raise InvalidInput(f"{', '.join(texts)}: give each field once, in the query string or in an object")
         if texts and not self.dependant.query_params:
@@ -174,13 +174,6 @@ class Operation(APIRoute):
             _validate(self.request_model, content)
             texts |= {name: Texts([encode(value, JSON).decode()]) for name, value in content.items()}
         return content, texts
-
-
-def _split(query: bytes) -> dict[str, Texts]:
-    texts: dict[str, Texts] = {}
-    for name, text in QueryParams(query.decode(errors="replace")).multi_items():
-        texts.setdefault(name, Texts()).append(text)
-    return texts
 
 
 def _validate(model: type[BaseModel], content: Any) -> BaseModel:

@@ -24,10 +24,10 @@ from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
+from sweptbox_server.messages.text_options import LevelOptions
 from sweptbox_server.messages.worlds import (
     ImageParameters,
     LevelFile,
-    LevelOptions,
     NewWorld,
     NewWorldId,
     OneOrManyBodies,
@@ -117,10 +117,14 @@ async def load_level(
     query string; or send the level object.
     """
     limits = context.worlds.limits
-    chosen = {name: getattr(part, name) for part in (fields, options) for name in part.model_fields_set - {"data"}}
+    chosen = {
+        name: getattr(part, name) for part in (fields, options) for name in part.model_fields_set - {"data", "gravity"}
+    }
 
     def build(old_world: World | None) -> World:
         settings = {} if old_world is None else _settings_fields(old_world.settings)
+        if options.gravity is not None:
+            settings["gravity"] = options.gravity
         world = World(limits, **settings)
         world.load_level(level_source(fields.data, chosen, limits))
         return world

@@ -296,3 +296,12 @@ def test_teams_have_the_colours_that_they_have_in_pictures(page, url, client):
     show(page, url, world)
     wait_for(lambda: patch(page, PLAYER), 60)
     assert colours_at(page, (192, 64), *(body.position for body in bodies)) == list(map(colour_of, bodies))
+
+
+@pytest.mark.parametrize("gravity", [[0, 0], [0, 900, 0]])
+def test_the_box_of_options_sets_gravity(page, url, client, gravity):
+    page.goto(url)
+    page.get_by_label("Level options").fill("--gravity " + ",".join(map(str, gravity)))
+    choose(page, {"maze.txt": ROOM})
+    expect(page.locator("#title")).to_have_text("maze")
+    assert send(url, "GET", "/v1/worlds/maze").json["settings"]["gravity"] == gravity
