@@ -4,7 +4,6 @@ from typing import get_args
 
 from PIL import Image
 
-from sweptbox.drawing.palette import OUTSIDE
 from sweptbox.drawing.picture_2d import draw_2d
 from sweptbox.drawing.picture_3d import draw_3d
 from sweptbox.drawing.rasteriser import ViewName
@@ -12,7 +11,7 @@ from sweptbox.drawing.shapes import Sketch
 from sweptbox.errors import InvalidInput
 from sweptbox.world import World
 
-__all__ = ["OUTSIDE", "Sketch", "ViewName", "draw", "sketch"]
+__all__ = ["Sketch", "ViewName", "draw", "sketch"]
 
 MAX_SUPERSAMPLED_SIDE = 2048  # pixels; up to here a picture is drawn at twice its size and reduced
 

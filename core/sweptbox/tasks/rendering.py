@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image
 
-from sweptbox.pictures import OUTSIDE, draw
+from sweptbox.drawing.palette import OUTSIDE
+from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.sensors import BY_LAYER, SCENERY
 from sweptbox.tasks.kernels import state
