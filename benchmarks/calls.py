@@ -12,8 +12,7 @@ import pymunk
 from sweptbox import World
 from sweptbox_server.bench import calls
 from sweptbox_server.bench.command import within
-from sweptbox_server.bench.report import table
-from sweptbox_server.bench.timing import Workload, median_ratio, require, take_turns
+from sweptbox_server.bench.timing import Workload, median_ratio, require, table, take_turns
 
 DT = 1 / 60
 LEVEL, OTHERS = 1, 2  # pymunk's category bits

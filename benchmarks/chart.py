@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sweptbox_server.bench.report import short
+from sweptbox_server.bench.timing import short
 
 OURS = "#1f7ae0"
 THEIRS = "#b4bcc8"

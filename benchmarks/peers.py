@@ -18,11 +18,9 @@ from chart import draw
 from twins import SameBits
 
 from sweptbox_server.bench.command import SCENES, within
-from sweptbox_server.bench.environments import RandomPlay
-from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
-from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
-from sweptbox_server.bench.workloads import Casting
+from sweptbox_server.bench.timing import Workload, machine, median_ratio, short, table, take_turns
+from sweptbox_server.bench.workloads import Casting, RandomPlay
 
 
 class Row(NamedTuple):

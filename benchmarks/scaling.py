@@ -14,11 +14,10 @@ import numpy as np
 from sweptbox import Batch, World
 from sweptbox_server.bench import workloads
 from sweptbox_server.bench.command import within
-from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import LEVEL
-from sweptbox_server.bench.report import machine, table
 from sweptbox_server.bench.scenes import TICKS, TILE, Crowd, Platforms, Rain, Rays
-from sweptbox_server.bench.timing import Workload, median_ratio, require, take_turns
+from sweptbox_server.bench.timing import Workload, machine, median_ratio, require, table, take_turns
+from sweptbox_server.bench.workloads import RandomPlay
 
 TARGET = 1.5
 

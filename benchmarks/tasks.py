@@ -15,8 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from sweptbox_gym import generate_levels, make_vec
-from sweptbox_server.bench.report import short, table
-from sweptbox_server.bench.timing import Workload, median_ratio, require, take_turns
+from sweptbox_server.bench.timing import Workload, median_ratio, require, short, table, take_turns
 
 WORLDS = 1024
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "key_and_door.py"))

@@ -4,8 +4,8 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
-from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.timing import require
+from sweptbox_server.bench.workloads import RandomPlay
 
 
 class SameBits(RandomPlay):

@@ -12,11 +12,10 @@ from typing import Any
 
 from sweptbox.errors import SweptboxError
 from sweptbox_server.bench import calls, workloads
-from sweptbox_server.bench.environments import RandomPlay
 from sweptbox_server.bench.load import load_test
-from sweptbox_server.bench.report import machine, short, table
 from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
-from sweptbox_server.bench.timing import InvalidScene, Workload, take_turns
+from sweptbox_server.bench.timing import InvalidScene, Workload, machine, short, table, take_turns
+from sweptbox_server.bench.workloads import RandomPlay
 
 SCENES: dict[str, Callable[[], Workload]] = {
     "rain": lambda: workloads.rain(Rain()),

@@ -1,10 +1,14 @@
-"""Runs the scenes in Sweptbox, through its public interface and with its default settings."""
+"""Runs the scenes, and environments, through Sweptbox's public interface and with its default settings."""
 
-from typing import Literal
+import hashlib
+from typing import Any, Literal
+
+import numpy as np
 
 from sweptbox import Body, World
-from sweptbox_server.bench.scenes import TICKS, Crowd, Rain, Rays
-from sweptbox_server.bench.timing import Workload
+from sweptbox.errors import SweptboxError
+from sweptbox_server.bench.scenes import SEED, TICKS, Crowd, Rain, Rays
+from sweptbox_server.bench.timing import Workload, require
 
 
 class Stepping(Workload):
@@ -69,3 +73,47 @@ class Casting(Workload):
 
     def check(self) -> None:
         self.scene.check(self.fractions)
+
+
+PLATFORMER = "sweptbox_gym:Platformer-v0"
+STEPS = 400
+
+
+class RandomPlay(Workload):
+    """Steps environments with actions that are drawn beforehand. Episodes end and restart inside the timed part."""
+
+    unit = "steps"
+
+    def __init__(self, id: str = PLATFORMER, count: int = 1024, **options: Any) -> None:
+        try:
+            import gymnasium
+        except ImportError:
+            raise SweptboxError("it needs Gymnasium: pip install gymnasium") from None
+        self.envs = gymnasium.make_vec(id, count, vectorization_mode="vector_entry_point", **options)
+        self.one_core = not options.get("url") and options.get("threads", 1) == 1
+        self.envs.action_space.seed(SEED)
+        self.actions = [self.envs.action_space.sample() for _ in range(STEPS)]
+
+    def prepare(self) -> None:
+        self.first, _ = self.envs.reset(seed=SEED)
+
+    def run(self) -> int:
+        self.history = []
+        for actions in self.actions:
+            self.observations, rewards, terminated, _, _ = self.envs.step(actions)
+            self.history.append((rewards, terminated))
+        return STEPS * self.envs.num_envs
+
+    def check(self) -> None:
+        rewards, terminated = np.array(self.history).swapaxes(0, 1)
+        require(self.observations in self.envs.observation_space, "an observation is outside its space")
+        require(np.isfinite(rewards).all(), "a reward is not finite")
+        require((self.observations != self.first).any(axis=1).mean() > 0.8, "many environments never moved")
+        require(terminated[:-1].any(), "no episode ended, so no reset was timed")
+
+    def digest(self) -> str:
+        """Returns a hash that is equal for two runs that gave the same bits."""
+        return hashlib.sha256(np.array(self.history).tobytes() + self.observations.tobytes()).hexdigest()
+
+    def close(self) -> None:
+        self.envs.close()
