@@ -11,8 +11,8 @@ import pymunk
 
 from sweptbox import World
 from sweptbox_server.bench import calls
-from sweptbox_server.bench.command import within
-from sweptbox_server.bench.timing import Workload, median_ratio, require, table, take_turns
+from sweptbox_server.bench.command import bounded_number
+from sweptbox_server.bench.timing import Workload, format_table, measure_interleaved, median_ratio, require
 
 DT = 1 / 60
 LEVEL, OTHERS = 1, 2  # pymunk's category bits
@@ -27,7 +27,7 @@ class PymunkCalls(Workload):
     unit = "calls"
 
     def __init__(self) -> None:
-        self.room = calls.Room()
+        self.room = calls.CallScene()
 
     def prepare(self) -> None:
         room = self.room
@@ -130,14 +130,14 @@ def microseconds(rates: list[float]) -> str:
 
 
 def compare(title: str, ours: Workload, peer: str, theirs: Workload, rounds: int) -> list[str]:
-    rates, peers_rates = take_turns([ours, theirs], rounds)
+    rates, peers_rates = measure_interleaved([ours, theirs], rounds)
     ratio = median_ratio(rates, peers_rates)
     return [title, microseconds(rates), f"{peer}: {microseconds(peers_rates)}", f"{ratio:.2f}x"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=within(1, 1000), default=15, help="timed turns (default: %(default)s)")
+    parser.add_argument("--rounds", type=bounded_number(1, 1000), default=15, help="timed turns (default: %(default)s)")
     rounds = parser.parse_args().rounds
     rows = [
         compare("Step with an input, read the position", calls.Steps(), "pymunk", PymunkSteps(), rounds),
@@ -149,11 +149,11 @@ def main() -> None:
         "clone": calls.Clones,
         "restore": calls.Restores,
     }
-    for title, rates in zip(edits, take_turns([make() for make in edits.values()], rounds), strict=True):
+    for title, rates in zip(edits, measure_interleaved([make() for make in edits.values()], rounds), strict=True):
         rows.append([title, microseconds(rates), "", ""])
     for title, make in ("Collect a coin", Collecting), ("Update, remove and add a coin", Editing):
         rows.append(compare(f"{title} beside {MANY:,}", make(MANY), f"beside {FEW:,}", make(FEW), rounds))
-    print(table(("call", "Sweptbox", "beside", "speed ratio"), rows))
+    print(format_table(("call", "Sweptbox", "beside", "speed ratio"), rows))
 
 
 if __name__ == "__main__":

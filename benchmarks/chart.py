@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sweptbox_server.bench.timing import short
+from sweptbox_server.bench.timing import format_number
 
 OURS = "#1f7ae0"
 THEIRS = "#b4bcc8"
@@ -20,7 +20,7 @@ def draw(results: list[dict[str, Any]], path: Path) -> None:
         longest = max(result["ours"], result["theirs"])
         for side, name, colour, shift in (("ours", "Sweptbox", OURS, -0.19), ("theirs", result["peer"], THEIRS, 0.19)):
             bars = axes.barh(place + shift, result[side] / longest, 0.34, color=colour)
-            axes.bar_label(bars, [f"{short(result[side])}  {name}"], padding=5, fontsize=9, color=INK)
+            axes.bar_label(bars, [f"{format_number(result[side])}  {name}"], padding=5, fontsize=9, color=INK)
         axes.text(1.75, place, f"{result['ratio']:.3g}x", ha="right", va="center", size=12, weight="bold", color=INK)
     axes.set_yticks(range(len(results)), [f"{result['title']}\n{result['unit']}/s" for result in results], color=INK)
     axes.set(xticks=[], xlim=(0, 1.75), ylim=(len(results) - 0.5, -0.5), frame_on=False)

@@ -17,10 +17,17 @@ import served
 from chart import draw
 from twins import SameBits
 
-from sweptbox_server.bench.command import SCENES, within
-from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
-from sweptbox_server.bench.timing import Workload, machine, median_ratio, short, table, take_turns
-from sweptbox_server.bench.workloads import Casting, RandomPlay
+from sweptbox_server.bench.command import SCENES, bounded_number
+from sweptbox_server.bench.scenes import BounceScene, CrowdScene, RainScene, RayScene
+from sweptbox_server.bench.timing import (
+    Workload,
+    describe_machine,
+    format_number,
+    format_table,
+    measure_interleaved,
+    median_ratio,
+)
+from sweptbox_server.bench.workloads import RandomPlay, RayCasting
 
 
 class Row(NamedTuple):
@@ -33,15 +40,15 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), 30),
-    "rain-axis": Row("Rain, axis solver", SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(Rain()), None),
-    "bounce": Row("Bounce", SCENES["bounce"], "Box2D v3", lambda: rivals.Box2dRain(Bounce()), 20),
-    "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(Crowd()), 5),
+    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(RainScene()), 30),
+    "rain-axis": Row("Rain, axis solver", SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(RainScene()), None),
+    "bounce": Row("Bounce", SCENES["bounce"], "Box2D v3", lambda: rivals.Box2dRain(BounceScene()), 20),
+    "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(CrowdScene()), 5),
     "crowd-3d": Row(
-        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(Crowd(2000, dimensions=3)), 12
+        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(CrowdScene(2000, dimensions=3)), 12
     ),
-    "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(Rays()), 8),
-    "rays-threads": Row("Rays on two threads", lambda: Casting(Rays(), 2), "one thread", SCENES["rays"], 1.6),
+    "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(RayScene()), 8),
+    "rays-threads": Row("Rays on two threads", lambda: RayCasting(RayScene(), 2), "one thread", SCENES["rays"], 1.6),
     "env": Row("Platformer-v0", RandomPlay, "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1"), 0.7),
     "env-threads": Row(
         "Platformer-v0 on two threads", lambda: SameBits(8192, threads=2), "one thread", lambda: SameBits(8192), 1.6
@@ -56,7 +63,7 @@ def compare(name: str, rounds: int) -> dict[str, Any]:
     print(f"{name} ...", file=sys.stderr)
     with ExitStack() as stack:
         pair = [stack.enter_context(closing(make())) for make in (row.ours, row.theirs)]
-        ours, theirs = take_turns(pair, rounds)
+        ours, theirs = measure_interleaved(pair, rounds)
     return {
         "row": name,
         "title": row.title,
@@ -73,7 +80,10 @@ def compare(name: str, rounds: int) -> dict[str, Any]:
 def describe(result: dict[str, Any]) -> list[str]:
     target = result["target"]
     verdict = "" if target is None else f"{target:g}x, {'met' if result['ratio'] >= target else 'missed'}"
-    rates = f"{short(result['ours'])} {result['unit']}/s", f"{result['peer']}: {short(result['theirs'])}"
+    rates = (
+        f"{format_number(result['ours'])} {result['unit']}/s",
+        f"{result['peer']}: {format_number(result['theirs'])}",
+    )
     return [result["title"], *rates, f"{result['ratio']:.2f}x", verdict]
 
 
@@ -81,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument(
-        "--rounds", type=within(1, 1000), default=7, help="timed turns for each side (default: %(default)s)"
+        "--rounds", type=bounded_number(1, 1000), default=7, help="timed turns for each side (default: %(default)s)"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the medians here, as PNG or SVG")
@@ -89,9 +99,9 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
     results = [compare(name, options.rounds) for name in options.rows or ROWS]
-    print(table(("workload", "Sweptbox", "beside", "ratio", "target"), [describe(result) for result in results]))
+    print(format_table(("workload", "Sweptbox", "beside", "ratio", "target"), [describe(result) for result in results]))
     if options.json:
-        hardware = machine("pyb2d3", "pymunk", "rapier3d", "gymnasium", "fastapi", "uvicorn")
+        hardware = describe_machine("pyb2d3", "pymunk", "rapier3d", "gymnasium", "fastapi", "uvicorn")
         options.json.write_text(json.dumps({"machine": hardware, "rows": results}, indent=1) + "\n")
     if options.chart:
         draw(results, options.chart)

@@ -10,9 +10,9 @@ import pyb2d3 as box2d  # type: ignore[import-untyped]
 import pymunk
 import rapier3d as rapier
 
-from sweptbox_server.bench.scenes import TICKS, TILE, Array, Crowd, Platforms, Rain, Rays
+from sweptbox_server.bench.scenes import TICKS, TILE, Array, CrowdScene, Platforms, RainScene, RayScene
 from sweptbox_server.bench.timing import Workload, require
-from sweptbox_server.bench.workloads import Casting
+from sweptbox_server.bench.workloads import RayCasting
 
 DT = 1 / 60
 LEVEL, DROPS = 1, 2  # Box2D's category bits
@@ -22,7 +22,7 @@ class RigidBodies(Workload):
     """Their contacts are springy, so a body may end partly in a wall, as long as its centre is outside."""
 
     unit = "body-steps"
-    scene: Rain | Crowd
+    scene: RainScene | CrowdScene
     slack = 3.99
 
     @abstractmethod
@@ -70,10 +70,10 @@ def box2d_shape(category: int, mask: int, restitution: float = 0) -> box2d.Shape
 class Box2dRain(RigidBodies):
     """One substep. Continuous collision stays on: without it the boxes fall through the platforms."""
 
-    scene: Rain
+    scene: RainScene
     metre = 8.0 * TILE  # Its margins are in metres, and wide ones spare it many updates of its tree.
 
-    def __init__(self, scene: Rain) -> None:
+    def __init__(self, scene: RainScene) -> None:
         self.scene = scene
 
     def build(self) -> None:
@@ -110,9 +110,9 @@ class Box2dRain(RigidBodies):
 class PymunkCrowd(RigidBodies):
     """One iteration, and a spatial hash."""
 
-    scene: Crowd
+    scene: CrowdScene
 
-    def __init__(self, scene: Crowd) -> None:
+    def __init__(self, scene: CrowdScene) -> None:
         self.scene = scene
 
     def build(self) -> None:
@@ -143,10 +143,10 @@ class PymunkCrowd(RigidBodies):
 class RapierCrowd(RigidBodies):
     """One thread and one solver iteration. No continuous collision, and no predicting or keeping of contacts."""
 
-    scene: Crowd
+    scene: CrowdScene
     metre = 4.0  # Its margins are in metres, and narrow ones give it fewer pairs.
 
-    def __init__(self, scene: Crowd) -> None:
+    def __init__(self, scene: CrowdScene) -> None:
         self.scene = scene
 
     def build(self) -> None:
@@ -184,13 +184,13 @@ class Box2dRays(Workload):
     metre = TILE
     slack = 0.05  # It works in 32 bits, which shows on a ray that meets a face at a shallow angle.
 
-    def __init__(self, scene: Rays) -> None:
+    def __init__(self, scene: RayScene) -> None:
         self.scene, self.world = scene, box2d_level(scene.level, self.metre)
         self.world.step(DT, 1)
         self.origins = [box2d.Vec2(*start) for start in scene.starts / self.metre]
         self.spans = [box2d.Vec2(*span) for span in (scene.ends - scene.starts) / self.metre]
         self.filters = [box2d.make_query_filter(category_bits=DROPS, mask_bits=LEVEL)] * len(self.origins)
-        self.ours = Casting(scene)
+        self.ours = RayCasting(scene)
         self.ours.run()
 
     def run(self) -> int:

@@ -13,10 +13,17 @@ import numpy as np
 
 from sweptbox import Batch, World
 from sweptbox_server.bench import workloads
-from sweptbox_server.bench.command import within
+from sweptbox_server.bench.command import bounded_number
 from sweptbox_server.bench.load import LEVEL
-from sweptbox_server.bench.scenes import TICKS, TILE, Crowd, Platforms, Rain, Rays
-from sweptbox_server.bench.timing import Workload, machine, median_ratio, require, table, take_turns
+from sweptbox_server.bench.scenes import TICKS, TILE, CrowdScene, Platforms, RainScene, RayScene
+from sweptbox_server.bench.timing import (
+    Workload,
+    describe_machine,
+    format_table,
+    measure_interleaved,
+    median_ratio,
+    require,
+)
 from sweptbox_server.bench.workloads import RandomPlay
 
 TARGET = 1.5
@@ -110,7 +117,7 @@ class Loading(Workload):
         return self.level.solid.size
 
     def check(self) -> None:
-        rays = Rays(1000, self.level)
+        rays = RayScene(1000, self.level)
         rays.check(self.world.cast_rays(rays.starts, rays.ends).fraction)
 
 
@@ -126,13 +133,13 @@ def _level(tiles: int) -> Platforms:
 
 
 ROWS = {
-    "rain": Row("bodies", 5000, lambda count: workloads.rain(Rain(count))),
-    "crowd": Row("bodies", 5000, lambda count: workloads.crowd(Crowd(count))),
-    "crowd-3d": Row("bodies", 2000, lambda count: workloads.crowd(Crowd(count, dimensions=3))),
+    "rain": Row("bodies", 5000, lambda count: workloads.rain(RainScene(count))),
+    "crowd": Row("bodies", 5000, lambda count: workloads.crowd(CrowdScene(count))),
+    "crowd-3d": Row("bodies", 2000, lambda count: workloads.crowd(CrowdScene(count, dimensions=3))),
     "batch": Row("worlds", 1024, Worlds),
     "env": Row("environments", 1024, lambda count: RandomPlay(count=count)),
-    "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(Rain(level=_level(tiles)))),
-    "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.Casting(Rays(level=_level(tiles)))),
+    "rain-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.rain(RainScene(level=_level(tiles)))),
+    "rays-tiles": Row("tiles", 256 * 64, lambda tiles: workloads.RayCasting(RayScene(level=_level(tiles)))),
     "edit-tiles": Row("tiles", 256 * 64, lambda tiles: Digging(_level(tiles))),
     "edit-shafts": Row("shelves", 2400, Shafts),
     "load-tiles": Row("tiles", 2048 * 64, lambda tiles: Loading(_level(tiles))),
@@ -158,7 +165,7 @@ def scale(name: str, rounds: int) -> dict[str, Any]:
     row = ROWS[name]
     sizes = row.small, 10 * row.small
     pair = [row.make(size) for size in sizes]
-    small, large = take_turns(pair, rounds)
+    small, large = measure_interleaved(pair, rounds)
     less, more = (held_bytes(row, size) for size in sizes)
     return {
         "row": name,
@@ -184,15 +191,17 @@ def describe(result: dict[str, Any]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
-    parser.add_argument("--rounds", type=within(1, 1000), default=5, help="timed turns for each size (default: 5)")
+    parser.add_argument(
+        "--rounds", type=bounded_number(1, 1000), default=5, help="timed turns for each size (default: 5)"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
     results = [scale(name, options.rounds) for name in options.rows or ROWS]
-    print(table(("workload", "size", "time", "growth", "memory for one more"), list(map(describe, results))))
+    print(format_table(("workload", "size", "time", "growth", "memory for one more"), list(map(describe, results))))
     if options.json:
-        options.json.write_text(json.dumps({"machine": machine(), "rows": results}, indent=1) + "\n")
+        options.json.write_text(json.dumps({"machine": describe_machine(), "rows": results}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from sweptbox_gym import generate_levels, make_vec
-from sweptbox_server.bench.timing import Workload, median_ratio, require, short, table, take_turns
+from sweptbox_server.bench.timing import (
+    Workload,
+    format_number,
+    format_table,
+    measure_interleaved,
+    median_ratio,
+    require,
+)
 
 WORLDS = 1024
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "key_and_door.py"))
@@ -151,10 +158,10 @@ def main():
     for name in options.rows or list(ROWS)[:-1]:
         ours, peer, theirs = ROWS[name]
         with closing(ours()) as one, closing(theirs()) as other:
-            rates = take_turns([one, other], options.rounds)
-        medians = [short(statistics.median(each)) for each in rates]
+            rates = measure_interleaved([one, other], options.rounds)
+        medians = [format_number(statistics.median(each)) for each in rates]
         lines.append([name, f"{medians[0]} {one.unit}/s", f"{peer}: {medians[1]}", f"{median_ratio(*rates):.2f}x"])
-    print(table(("workload", "Sweptbox", "beside", "ratio"), lines))
+    print(format_table(("workload", "Sweptbox", "beside", "ratio"), lines))
 
 
 if __name__ == "__main__":

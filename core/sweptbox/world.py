@@ -14,7 +14,7 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
-from sweptbox.definitions.reach import Quest, Reach
+from sweptbox.definitions.reach import Reach, ReachRequest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
@@ -294,7 +294,7 @@ class World:
         """
         fields = {"body": body, "targets": targets, "avoid": avoid, "max_states": max_states, "resolution": resolution}
         with validating():
-            search = Search(self.simulation, self.limits, Quest.model_validate(fields))
+            search = Search(self.simulation, self.limits, ReachRequest.model_validate(fields))
         while not search.advance(BODY_TICKS_PER_SLICE):
             pass
         return search.result()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sweptbox_server.bench import workloads
-from sweptbox_server.bench.scenes import Bounce, Crowd, Platforms, Rain, Rays
+from sweptbox_server.bench.scenes import BounceScene, CrowdScene, Platforms, RainScene, RayScene
 from sweptbox_server.bench.timing import InvalidScene
 
 
@@ -25,14 +25,14 @@ def test_the_level_is_closed_and_has_200_platforms():
 
 @pytest.mark.parametrize(("count", "dimensions", "volume"), [(5000, 2, math.pi * 16), (2000, 3, math.pi * 256 / 3)])
 def test_a_crowd_fills_three_tenths_of_its_room_and_starts_apart(count, dimensions, volume):
-    crowd = Crowd(count, dimensions)
+    crowd = CrowdScene(count, dimensions)
     assert count * volume / crowd.side**dimensions == pytest.approx(0.3)
     assert all((np.linalg.norm(crowd.positions - one, axis=1) < 8).sum() == 1 for one in crowd.positions[:100])
 
 
 @pytest.mark.parametrize("solver", ["swept", "axis"])
 def test_rain_must_end_outside_the_level_and_on_the_move(solver):
-    scene, positions, velocities = ended(workloads.rain(Rain(500), solver))
+    scene, positions, velocities = ended(workloads.rain(RainScene(500), solver))
     for faulty_positions, faulty_velocities, fault in [
         (positions + np.array([0, 0.01]), velocities, "inside the level"),
         (positions + np.array([0, 5000]), velocities, "inside the level"),
@@ -46,7 +46,7 @@ def test_rain_must_end_outside_the_level_and_on_the_move(solver):
 
 
 def test_bouncing_boxes_must_end_on_the_move():
-    scene, positions, velocities = ended(workloads.rain(Bounce(500)))
+    scene, positions, velocities = ended(workloads.rain(BounceScene(500)))
     for faulty, fault in [(abs(velocities), "rising"), (velocities * (np.arange(500) > 50)[:, None], "rest")]:
         with pytest.raises(InvalidScene, match=fault):
             scene.check(positions, faulty)
@@ -54,7 +54,7 @@ def test_bouncing_boxes_must_end_on_the_move():
 
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_a_crowd_must_end_in_its_room_apart_and_on_the_move(dimensions):
-    scene, positions, velocities = ended(workloads.crowd(Crowd(1000, dimensions)))
+    scene, positions, velocities = ended(workloads.crowd(CrowdScene(1000, dimensions)))
     ghosts = np.random.default_rng(0).uniform(scene.radius, scene.side - scene.radius, positions.shape)
     for faulty_positions, faulty_velocities, fault in [
         (positions + 2, velocities, "wall"),
@@ -66,7 +66,7 @@ def test_a_crowd_must_end_in_its_room_apart_and_on_the_move(dimensions):
 
 
 def test_rays_must_get_the_true_answers():
-    casting = workloads.Casting(Rays(1000))
+    casting = workloads.RayCasting(RayScene(1000))
     casting.rate()
     assert 0.3 < np.isfinite(casting.fractions).mean() < 0.9
     for faulty in (casting.fractions + 1e-6, np.full(1000, np.inf), casting.fractions[:-1]):
@@ -75,5 +75,5 @@ def test_rays_must_get_the_true_answers():
 
 
 def test_every_run_does_the_same_work():
-    workload = workloads.rain(Rain(500))
+    workload = workloads.rain(RainScene(500))
     assert np.array_equal(ended(workload)[1], ended(workload)[1])

@@ -1,4 +1,4 @@
-from sweptbox_server.bench.timing import Workload, median_ratio, take_turns
+from sweptbox_server.bench.timing import Workload, measure_interleaved, median_ratio
 
 
 class Noted(Workload):
@@ -16,7 +16,7 @@ class Noted(Workload):
 
 def test_workloads_take_turns_and_every_run_is_checked():
     notes = []
-    rates = take_turns([Noted("a", notes), Noted("b", notes)], rounds=2)
+    rates = measure_interleaved([Noted("a", notes), Noted("b", notes)], rounds=2)
     assert "".join(notes) == "a?b?" * 3
     assert [len(column) for column in rates] == [2, 2]
 

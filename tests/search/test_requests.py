@@ -5,7 +5,7 @@ import pytest
 
 from search.search_tools import COIN, FLOOR, HAZARD, built, finishes, goal, grid, search, touched, walker
 from sweptbox import InvalidInput, LimitExceeded, Limits, World
-from sweptbox.definitions.reach import Quest
+from sweptbox.definitions.reach import ReachRequest
 from sweptbox.search.searches import Search
 
 ROOM = """
@@ -36,7 +36,7 @@ def test_it_looks_for_goals_and_coins_and_avoids_nothing_by_default():
 def test_the_same_request_finds_the_same_plans_however_it_is_sliced():
     world = grid(ROOM)
     world.add(walker(200, position=(200, 89)))
-    sliced = Search(world.simulation, world.limits, Quest(avoid="hazard"))
+    sliced = Search(world.simulation, world.limits, ReachRequest(avoid="hazard"))
     slices = sum(1 for _ in iter(lambda: sliced.advance(1), True))
     assert slices > 100 and sliced.result() == world.reach(avoid="hazard")
 
@@ -52,7 +52,7 @@ def test_it_starts_from_the_world_as_it_is():
 def test_a_search_is_not_disturbed_by_what_becomes_of_its_world():
     world = grid(ROOM)
     expected = world.reach()
-    running = Search(world.simulation, world.limits, Quest())
+    running = Search(world.simulation, world.limits, ReachRequest())
     running.advance(100)
     world.step(30, remove=["goal"], erase=[(0, 0, 400, 400)])
     assert running.advance(10**9) and running.result() == expected
@@ -60,7 +60,7 @@ def test_a_search_is_not_disturbed_by_what_becomes_of_its_world():
 
 def test_a_cancelled_search_keeps_what_it_has_found():
     world = grid(ROOM)
-    running = Search(world.simulation, world.limits, Quest())
+    running = Search(world.simulation, world.limits, ReachRequest())
     while not running.reached:
         running.advance(1)
     running.cancel()
@@ -80,7 +80,7 @@ def test_memory_stays_within_what_max_states_allows(crates):
     world = grid(ROOM)
     world.add_many({"size": (4, 4)}, [(60 + 4.5 * number, 94) for number in range(crates)] or [(400, 0)])
     world.reach(max_states=100)  # loads the kernels
-    running = Search(world.simulation, world.limits, Quest(max_states=100_000 // (1 + crates), resolution=0.1))
+    running = Search(world.simulation, world.limits, ReachRequest(max_states=100_000 // (1 + crates), resolution=0.1))
     tracemalloc.start()
     try:
         running.advance(10**9)
@@ -95,7 +95,7 @@ def test_the_default_size_fits_the_limit_and_the_memory_given():
     assert world.reach().states == 300
     with pytest.raises(LimitExceeded, match="max_states: 301 is over the limit max_states of 300"):
         world.reach(max_states=301)
-    assert Search(world.simulation, Limits(), Quest(), most_bytes=50_000_000).nbytes <= 50_000_000
+    assert Search(world.simulation, Limits(), ReachRequest(), most_bytes=50_000_000).nbytes <= 50_000_000
 
 
 def test_the_plans_of_a_reply_are_limited():

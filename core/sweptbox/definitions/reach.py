@@ -11,7 +11,7 @@ DEFAULT_STATES = 2_000_000
 Plan = list[dict[str, Any]]
 
 
-class Quest(Definition):
+class ReachRequest(Definition):
     """Asks which bodies a controlled body can touch, and how."""
 
     body: Id = "player"

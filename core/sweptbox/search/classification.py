@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.reach import Quest
+from sweptbox.definitions.reach import ReachRequest
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT
 from sweptbox.runtime.tables import Array
 from sweptbox.search.kernels.state import AFFECTS_MOTION, AVOIDED, CONSUMABLE, TARGET
@@ -85,7 +85,7 @@ class BodyGroups:
         return [self.agent, *self.pushables]
 
 
-def classify_bodies(scene: Scene, request: Quest) -> BodyGroups:
+def classify_bodies(scene: Scene, request: ReachRequest) -> BodyGroups:
     """Groups the bodies, and changes the scene so that every touch that matters gives an event.
 
     The events change nothing of how things move.

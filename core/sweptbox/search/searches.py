@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Quest, Reach
+from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Reach, ReachRequest
 from sweptbox.definitions.steps import Input
 from sweptbox.kernels.data.events import EXIT, ZONE
 from sweptbox.kernels.data.scratch import EventRecord
@@ -57,7 +57,9 @@ class Search:
     `max_states`, it gets no more than fit in `most_bytes`.
     """
 
-    def __init__(self, simulation: Simulation, limits: Limits, request: Quest, most_bytes: int = UNLIMITED) -> None:
+    def __init__(
+        self, simulation: Simulation, limits: Limits, request: ReachRequest, most_bytes: int = UNLIMITED
+    ) -> None:
         check_request(simulation.scene, request, limits)
         self._scene = simulation.scene.copy()
         self._limits = limits

@@ -6,7 +6,7 @@ import numpy as np
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Filter
-from sweptbox.definitions.reach import Quest
+from sweptbox.definitions.reach import ReachRequest
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array
@@ -20,7 +20,7 @@ SAMPLES = 17  # along each axis of the body
 INSET = 0.999  # keeps the outermost samples off a floor that the body only touches
 
 
-def check_request(scene: Scene, request: Quest, limits: Limits) -> None:
+def check_request(scene: Scene, request: ReachRequest, limits: Limits) -> None:
     """Refuses a request that is over the limit, names an unknown layer, or has an agent that cannot be searched."""
     limits.check("max_states", request.max_states or 0, "max_states")
     _check_steerable(scene, request.body)

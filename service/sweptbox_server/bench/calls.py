@@ -5,13 +5,13 @@ from abc import abstractmethod
 import numpy as np
 
 from sweptbox import World
-from sweptbox_server.bench.scenes import ROUNDING, SEED, Platforms, Rays
+from sweptbox_server.bench.scenes import ROUNDING, SEED, Platforms, RayScene
 from sweptbox_server.bench.timing import Workload, require
 
 CALLS = 2000
 
 
-class Room:
+class CallScene:
     """A small level with coins, and a player who runs to and fro."""
 
     size = 8.0
@@ -25,7 +25,7 @@ class Room:
         self.start, *self.coins = map(tuple, self.level.scatter(10, self.size / 2, random).tolist())
         self.sides = [1.0 if tick // 30 % 2 else -1.0 for tick in range(CALLS)]
         """Which way the player runs in each tick."""
-        self.rays = Rays(CALLS, self.level)
+        self.rays = RayScene(CALLS, self.level)
         self.segments = [(tuple(a), tuple(b)) for a, b in np.stack([self.rays.starts, self.rays.ends], 1).tolist()]
 
     def world(self) -> World:
@@ -56,7 +56,7 @@ class Calls(Workload):
     unit = "calls"
 
     def __init__(self) -> None:
-        self.room = Room()
+        self.room = CallScene()
         self.world = self.room.world()
 
     def prepare(self) -> None:

@@ -13,17 +13,24 @@ from typing import Any
 from sweptbox.errors import SweptboxError
 from sweptbox_server.bench import calls, workloads
 from sweptbox_server.bench.load import load_test
-from sweptbox_server.bench.scenes import Bounce, Crowd, Rain, Rays
-from sweptbox_server.bench.timing import InvalidScene, Workload, machine, short, table, take_turns
+from sweptbox_server.bench.scenes import BounceScene, CrowdScene, RainScene, RayScene
+from sweptbox_server.bench.timing import (
+    InvalidScene,
+    Workload,
+    describe_machine,
+    format_number,
+    format_table,
+    measure_interleaved,
+)
 from sweptbox_server.bench.workloads import RandomPlay
 
 SCENES: dict[str, Callable[[], Workload]] = {
-    "rain": lambda: workloads.rain(Rain()),
-    "rain-axis": lambda: workloads.rain(Rain(), solver="axis"),
-    "bounce": lambda: workloads.rain(Bounce()),
-    "crowd": lambda: workloads.crowd(Crowd()),
-    "crowd-3d": lambda: workloads.crowd(Crowd(2000, dimensions=3)),
-    "rays": lambda: workloads.Casting(Rays()),
+    "rain": lambda: workloads.rain(RainScene()),
+    "rain-axis": lambda: workloads.rain(RainScene(), solver="axis"),
+    "bounce": lambda: workloads.rain(BounceScene()),
+    "crowd": lambda: workloads.crowd(CrowdScene()),
+    "crowd-3d": lambda: workloads.crowd(CrowdScene(2000, dimensions=3)),
+    "rays": lambda: workloads.RayCasting(RayScene()),
     "env": RandomPlay,
     "call-step": calls.Steps,
     "call-ray": calls.SingleRays,
@@ -39,7 +46,7 @@ DESCRIPTION = (
 )
 
 
-def within(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
+def bounded_number(least: float, most: float, kind: type = int) -> Callable[[str], Any]:
     """Returns an argparse type for a number between two bounds."""
 
     def number(text: str) -> Any:
@@ -55,15 +62,15 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=DESCRIPTION)
     choices = f"any of {', '.join(SCENES)}; with --url, of {', '.join(REMOTE_SCENES)}; all by default"
     parser.add_argument("scenes", nargs="*", metavar="SCENE", help=choices)
-    parser.add_argument("--rounds", type=within(1, 1000), default=5, help="timed runs of a scene (default: 5)")
+    parser.add_argument("--rounds", type=bounded_number(1, 1000), default=5, help="timed runs of a scene (default: 5)")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     remote = parser.add_argument_group("load test")
     remote.add_argument("--url", help="the address of your server, such as http://127.0.0.1:8000")
     remote.add_argument(
         "--token", type=str.strip, default=os.environ.get("SWEPTBOX_TOKEN", ""), help="default: $SWEPTBOX_TOKEN"
     )
-    remote.add_argument("--clients", type=within(1, 512), default=16, help="each has a world (default: 16)")
-    remote.add_argument("--duration", type=within(0.1, 3600, float), default=5, help="in seconds (default: 5)")
+    remote.add_argument("--clients", type=bounded_number(1, 512), default=16, help="each has a world (default: 16)")
+    remote.add_argument("--duration", type=bounded_number(0.1, 3600, float), default=5, help="in seconds (default: 5)")
     options = parser.parse_args(arguments)
     known = list(SCENES if options.url is None else REMOTE_SCENES)
     if unknown := set(options.scenes) - set(known):
@@ -82,7 +89,7 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, Any]:
         return load_test(options.url, options.token, options.clients, options.duration)
     workload = SCENES[name]() if options.url is None else RandomPlay(url=options.url, token=options.token)
     with closing(workload):
-        (rates,) = take_turns([workload], options.rounds)
+        (rates,) = measure_interleaved([workload], options.rounds)
     return {"unit": workload.unit, "per_second": statistics.median(rates), "rounds": rates}
 
 
@@ -90,12 +97,12 @@ def describe(name: str, result: dict[str, Any]) -> tuple[str, str, str]:
     """Returns a scene's row of the table."""
     if "rounds" in result:
         rates = result["rounds"]
-        details = f"median of {len(rates)} runs, from {short(min(rates))} to {short(max(rates))}"
+        details = f"median of {len(rates)} runs, from {format_number(min(rates))} to {format_number(max(rates))}"
     else:
         details = "{clients} clients, {seconds:.1f} s: p50 {p50_ms:.2f} ms, p99 {p99_ms:.2f} ms, {errors} errors"
         kinds = "".join(f"; {kind}: {count}" for kind, count in result["error_kinds"].items())
         details = details.format_map(result) + kinds
-    return name, f"{short(result['per_second'])} {result['unit']}/s", details
+    return name, f"{format_number(result['per_second'])} {result['unit']}/s", details
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -111,7 +118,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             return 130
     if options.json:
-        print(json.dumps({"machine": machine(), "scenes": results}, indent=1))
+        print(json.dumps({"machine": describe_machine(), "scenes": results}, indent=1))
     else:
-        print(table(("scene", "rate", "measured as"), [describe(*item) for item in results.items()]))
+        print(format_table(("scene", "rate", "measured as"), [describe(*item) for item in results.items()]))
     return 1 if any(result.get("errors") for result in results.values()) else 0

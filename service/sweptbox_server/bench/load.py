@@ -21,7 +21,7 @@ REPLY_SECONDS = 10
 PAUSE_SECONDS = 0.1  # After a failure, so that a server in trouble is not flooded.
 
 
-class Load:
+class LoadGenerator:
     """Sends steps as raw HTTP, because a general client costs more per request than the server does."""
 
     def __init__(self, url: str, token: str, seconds: float) -> None:
@@ -92,7 +92,7 @@ def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, A
         for _ in range(clients):
             worlds.append(client.create_world(level=LEVEL))
             cleanup.callback(_delete, worlds[-1])
-        load = Load(url, token, seconds)
+        load = LoadGenerator(url, token, seconds)
         began = time.perf_counter()
         answered = asyncio.run(load.run([world.id for world in worlds]))
         elapsed = time.perf_counter() - began

@@ -49,7 +49,7 @@ class Platforms:
         return np.asarray(self.solid[rows, columns])
 
 
-class Rain:
+class RainScene:
     """Boxes that ignore each other, falling through the platforms and sliding along them."""
 
     size = 8.0
@@ -81,7 +81,7 @@ class Rain:
         require((moving | falling).mean() > 0.8, "many boxes have come to rest")
 
 
-class Bounce(Rain):
+class BounceScene(RainScene):
     """The same boxes, thrown in every direction and losing nothing in a bounce, so that none comes to rest."""
 
     speed = 200.0
@@ -96,7 +96,7 @@ class Bounce(Rain):
         require((np.abs(velocities).max(axis=1) > 25).mean() > 0.95, "many boxes have come to rest")
 
 
-class Crowd:
+class CrowdScene:
     """Bouncing circles or spheres, without gravity, that fill 30% of a square or cubic room."""
 
     radius = 4.0
@@ -131,7 +131,7 @@ class Crowd:
         require(np.linalg.norm(velocities, axis=1).mean() > self.speed / 2, "the crowd has slowed to a crawl")
 
 
-class Rays:
+class RayScene:
     """Rays 300 long in every direction, from open places among the platforms."""
 
     length = 300.0

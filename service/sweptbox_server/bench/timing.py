@@ -55,7 +55,7 @@ class Workload(ABC):
         return count / max(seconds, 1e-9)
 
 
-def take_turns(workloads: Sequence[Workload], rounds: int) -> list[list[float]]:
+def measure_interleaved(workloads: Sequence[Workload], rounds: int) -> list[list[float]]:
     """Returns each workload's rate in each round. They alternate, so a slow spell of the machine falls on all."""
     rates = [[workload.rate() for workload in workloads] for _ in range(1 + rounds)]
     return [list(column) for column in zip(*rates[1:], strict=True)]  # The first round only warms up.
@@ -66,7 +66,7 @@ def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
     return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
 
 
-def short(number: float) -> str:
+def format_number(number: float) -> str:
     """Formats a number to three figures: 12.3 M."""
     if number >= 999_500:
         return f"{number / 1e6:.3g} M"
@@ -75,14 +75,14 @@ def short(number: float) -> str:
     return f"{number:.3g}"
 
 
-def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def format_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Formats rows as a Markdown table that also lines up in a terminal."""
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     lines = [heading, ["-" * width for width in widths], *rows]
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
-def machine(*packages: str) -> dict[str, Any]:
+def describe_machine(*packages: str) -> dict[str, Any]:
     """Describes the machine that the figures were measured on."""
     versions = {"python": platform.python_version()}
     for package in ("sweptbox", "numba", "numpy", *packages):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sweptbox import Body, World
 from sweptbox.errors import SweptboxError
-from sweptbox_server.bench.scenes import SEED, TICKS, Crowd, Rain, Rays
+from sweptbox_server.bench.scenes import SEED, TICKS, CrowdScene, RainScene, RayScene
 from sweptbox_server.bench.timing import Workload, require
 
 
@@ -16,7 +16,7 @@ class Stepping(Workload):
 
     unit = "body-steps"
 
-    def __init__(self, scene: Rain | Crowd, world: World, body: Body) -> None:
+    def __init__(self, scene: RainScene | CrowdScene, world: World, body: Body) -> None:
         self.scene = scene
         self.world = world
         world.add_many(body, scene.positions, scene.velocities)
@@ -35,7 +35,7 @@ class Stepping(Workload):
         self.scene.check(self.world.positions[-count:], self.world.velocities[-count:])
 
 
-def rain(scene: Rain, solver: str = "swept") -> Stepping:
+def rain(scene: RainScene, solver: str = "swept") -> Stepping:
     """Returns the workload of boxes that fall through a level."""
     world = World(gravity=(0, scene.gravity), max_fall_speed=scene.max_fall_speed, solver=solver)
     world.load_level(scene.level.text)
@@ -44,7 +44,7 @@ def rain(scene: Rain, solver: str = "swept") -> Stepping:
     return Stepping(scene, world, body)
 
 
-def crowd(scene: Crowd) -> Stepping:
+def crowd(scene: CrowdScene) -> Stepping:
     """Returns the workload of spheres that bounce in a room."""
     world = World(dimensions=scene.dimensions, gravity=None)
     for lower, upper in scene.walls:
@@ -54,12 +54,12 @@ def crowd(scene: Crowd) -> Stepping:
     return Stepping(scene, world, Body(radius=scene.radius, response="bounce"))
 
 
-class Casting(Workload):
+class RayCasting(Workload):
     """Casts all of a scene's rays in one call."""
 
     unit = "rays"
 
-    def __init__(self, scene: Rays, threads: int = 1) -> None:
+    def __init__(self, scene: RayScene, threads: int = 1) -> None:
         self.scene = scene
         self.world = World()
         self.threads = threads

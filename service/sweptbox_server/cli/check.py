@@ -9,7 +9,7 @@ from tqdm import tqdm
 from sweptbox import World
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.levels import Report
-from sweptbox.definitions.reach import Plan, Quest, Reach
+from sweptbox.definitions.reach import Plan, Reach, ReachRequest
 from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
 from sweptbox.errors import InvalidLevel
 from sweptbox.pictures import ViewName, sketch
@@ -36,7 +36,7 @@ class CheckOptions(NamedTuple):
     view: ViewName | None
 
 
-def check(world: World, report: Report, request: Quest, options: CheckOptions) -> int:
+def check(world: World, report: Report, request: ReachRequest, options: CheckOptions) -> int:
     """Searches a level, prints and draws the result, and returns the exit code."""
     if not options.as_json:
         print_report(world, report)
@@ -70,7 +70,7 @@ def _find_player(world: World) -> str:
     )
 
 
-def _find_goals(world: World, request: Quest, targets: list[str]) -> list[str]:
+def _find_goals(world: World, request: ReachRequest, targets: list[str]) -> list[str]:
     """Returns the targets of which one must be reached: those on the layer "goal", or all if that is not sought."""
     layers = names_in(request.targets)
     goals = [id for id in targets if GOAL not in layers or GOAL in names_in(world.body(id).layer)]

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDict
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.reach import DEFAULT_STATES, Quest
+from sweptbox.definitions.reach import DEFAULT_STATES, ReachRequest
 from sweptbox.errors import InvalidInput, SweptboxError, validating
 from sweptbox_server.messages.text_options import LevelOptions, convert_texts, group_texts, split_list
 from sweptbox_server.options import Options, is_loopback
@@ -126,7 +126,7 @@ def _add_search_options(command: argparse.ArgumentParser) -> None:
     add("--targets", metavar="LAYERS", type=split_list, help="what to find a way to; by default goal,coin")
     add("--avoid", metavar="LAYERS", type=split_list, default=["hazard"], help="what not to touch; by default hazard")
     add("--max-states", metavar="COUNT", type=int, help=f"when to give up; by default {DEFAULT_STATES}")
-    add("--resolution", metavar="UNITS", type=float, help=Quest.model_fields["resolution"].description)
+    add("--resolution", metavar="UNITS", type=float, help=ReachRequest.model_fields["resolution"].description)
 
 
 def read_level_options(flags: argparse.Namespace) -> dict[str, Any]:
@@ -173,9 +173,11 @@ def _show(flags: argparse.Namespace) -> None:
 
 
 def _check(flags: argparse.Namespace) -> int:
-    fields = {name: value for name, value in vars(flags).items() if name in Quest.model_fields and value is not None}
+    fields = {
+        name: value for name, value in vars(flags).items() if name in ReachRequest.model_fields and value is not None
+    }
     with validating():
-        request = Quest(**fields)
+        request = ReachRequest(**fields)
     from sweptbox_server.cli.check import CheckOptions, check
     from sweptbox_server.cli.show import open_level
 

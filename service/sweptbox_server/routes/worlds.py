@@ -8,7 +8,7 @@ from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.limits import Claim
-from sweptbox.definitions.reach import Quest
+from sweptbox.definitions.reach import ReachRequest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
@@ -238,7 +238,7 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
 
 
 @router.post("/{id}/reach", openapi_extra=example(EXAMPLE_REACH))
-async def reach(context: Context, id: PathId, fields: Quest) -> replies.ReachReply:
+async def reach(context: Context, id: PathId, fields: ReachRequest) -> replies.ReachReply:
     """Search for plans that take a body to its targets. The world stays as it is."""
 
     def begin(world: World, _: Claim) -> Search:
