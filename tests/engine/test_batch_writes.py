@@ -90,7 +90,6 @@ def test_a_write_costs_the_same_beside_many_coins(id):
     assert seconds_to_set(200_000, id) < 3 * seconds_to_set(10, id)
 
 
-@pytest.mark.xfail(strict=True, reason="a row has nowhere to keep it yet")
 def test_an_immovable_keeps_the_gravity_scale_that_it_is_given():
     world = busy_world()
     batch = Batch([world])

@@ -23,7 +23,7 @@ from sweptbox.kernels.rows.writes import (
     disturb_among,
     finish_write,
     is_solid,
-    scale_gravity,
+    set_gravity_scale,
     start_path,
     teleport,
 )
@@ -78,7 +78,7 @@ def _store(world: World, slot: int, record: BodyRecord) -> None:
     world.dynamics[slot] = record.dynamics
     if record.dynamics.controlled:
         world.controls[slot] = record.control
-    scale_gravity(world, slot, record.dynamics.gravity_scale)
+    set_gravity_scale(world, slot, record.dynamics.gravity_scale)
 
 
 @Entry

@@ -87,9 +87,11 @@ def adopt_writes(scene: Scene, worlds: Table, row: int) -> None:
         if scene.templates[slot].path:
             scene.store_path(slot)
 
-    for slot in _live_among(scene, written["gravity_scale"] != own["gravity_scale"]):
-        _change_template(scene, slot, "gravity_scale", float(written["gravity_scale"][slot]))
-    own["gravity_scale"] = written["gravity_scale"]
+    # An immovable has only the first of these. A task that varies gravity changes only the second.
+    for field in ("defined_gravity_scale", "gravity_scale"):
+        for slot in _live_among(scene, written[field] != own[field]):
+            _change_template(scene, slot, "gravity_scale", float(written[field][slot]))
+        own[field] = written[field]
 
     for slot in _live_among(scene, own["controlled"]):
         controller = scene.templates[slot].controller

@@ -35,6 +35,7 @@ COLUMNS = {
     ("colliders", "flipped"): ("u1", 0, 1),
     ("dynamics", "placed"): ("<f8", -FAR, FAR),
     ("dynamics", "gravity_scale"): ("<f8", -FAR, FAR),
+    ("dynamics", "defined_gravity_scale"): ("<f8", -FAR, FAR),
     ("controls", "speed"): ("<f8", 0, FAR),
     ("controls", "jump_speed"): ("<f8", 0, FAR),
     ("controls", "jump_height"): ("<f8", -1, FAR),

@@ -37,7 +37,13 @@ from sweptbox.storage import migrations
 from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
 from sweptbox.storage.envelope import WORLD, Saved, read_array, require
 
-UNREAD = {"placed", "name", *STARTS.values(), *state.TRANSIENT}  # derived, or written by a tick before it is read
+UNREAD = {
+    "placed",
+    "name",
+    "defined_gravity_scale",
+    *STARTS.values(),
+    *state.TRANSIENT,
+}  # derived, or written by a tick before it is read
 TIMES = ("tick", "shortfall", "carry", "generated")
 IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
 ArrayName = Literal[

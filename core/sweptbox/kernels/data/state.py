@@ -90,6 +90,7 @@ class Dynamics(Record):
     offset: Vector  # from its position to its centre
     placed: Vector  # the position that it was last given
     gravity_scale: float
+    defined_gravity_scale: float  # as it was last written, which an immovable keeps but does not feel
     restitution: float
     path_speed: float
     name: int  # a hash of its id, if any body may ignore it

@@ -157,7 +157,7 @@ def place(world: World, slot: int, position: Vector) -> None:
 
 
 @kernel
-def scale_gravity(world: World, slot: int, scale: float) -> None:
+def apply_gravity_scale(world: World, slot: int, scale: float) -> None:
     """Sets how strongly gravity pulls a body; an immovable feels none. A jump given by its height keeps that height."""
     body = world.colliders[slot]
     dynamics = world.dynamics[slot]
@@ -166,6 +166,13 @@ def scale_gravity(world: World, slot: int, scale: float) -> None:
     if dynamics.controlled and world.controls[slot].jump_height >= 0:
         control = world.controls[slot]
         control.jump_speed = math.sqrt(2 * abs(world.settings.gravity * scale) * control.jump_height)
+
+
+@inlined
+def set_gravity_scale(world: World, slot: int, scale: float) -> None:
+    """Sets a body's `gravity_scale`: what its definition says, and what it feels."""
+    world.dynamics[slot].defined_gravity_scale = scale
+    apply_gravity_scale(world, slot, scale)
 
 
 @Entry
@@ -197,7 +204,7 @@ def write_fields(
         if len(velocities):
             motion.velocity = velocities[item]
         if len(gravity_scales):
-            scale_gravity(world, slot, gravity_scales[item])
+            set_gravity_scale(world, slot, gravity_scales[item])
         if len(speeds):
             world.controls[slot].speed = speeds[item]
         if len(jump_speeds):

@@ -5,7 +5,7 @@ from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.rows.restarts import BatchRecord
-from sweptbox.kernels.rows.writes import place, scale_gravity
+from sweptbox.kernels.rows.writes import apply_gravity_scale, place
 from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.jit import inlined, kernel
@@ -28,7 +28,7 @@ def _randomise(world: World, nearby: NearbySolids, task: TaskRecord, episode: Ep
     """Draws what the option `vary` asks for: the gravity, the player's speed, and where it starts."""
     gravity_factor = draw_between(episode, task.gravity_factors[0], task.gravity_factors[1])
     for slot in range(world.slot_count):
-        scale_gravity(world, slot, world.dynamics[slot].gravity_scale * gravity_factor)
+        apply_gravity_scale(world, slot, world.dynamics[slot].gravity_scale * gravity_factor)
     world.controls[player].speed *= draw_between(episode, task.speed_factors[0], task.speed_factors[1])
 
     body = world.colliders[player]
