@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchem
 from typing_extensions import TypedDict
 
 from sweptbox.definitions.bodies import Body, Rotation
-from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, omitted_if, one_message
+from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, one_message
 
 Item = TypeVar("Item")
 Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
@@ -101,7 +101,7 @@ class LevelSource(Definition):
 
     source: StrictStr | None = None
     """The text of a level file, in one of the formats that `format` lists. A vox file goes in base64."""
-    storeys: Annotated[Many[Storey], omitted_if(())] = ()
+    storeys: Many[Storey] = ()
     """In 3D, in place of `source`: character grids from the bottom up, each a tile thick, as text or lists of rows."""
     format: Format | None = None
     """The format of `source`. Found from the content by default."""
@@ -154,9 +154,9 @@ class Report:
     warnings: tuple[str, ...]
     """Whatever was guessed, approximated or left out."""
     _: KW_ONLY
-    objects: Annotated[tuple[LeftOut, ...], omitted_if(())] = field(default=(), hash=False)
+    objects: tuple[LeftOut, ...] = field(default=(), hash=False)
     """The editor's objects that were left out, each with its box as [left, top, width, height]."""
-    box_count: Annotated[int, omitted_if(0)] = 0
+    box_count: int = 0
     """In 3D, how many boxes are left once they are merged."""
-    box_bounds: Annotated[Annotated[tuple[float, ...], SIX_NUMBERS] | None, OMIT_NONE] = None
+    box_bounds: Annotated[tuple[float, ...], SIX_NUMBERS] | None = None
     """[x, y, z, width, height, depth] round the boxes, if there have been any."""

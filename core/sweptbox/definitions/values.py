@@ -109,12 +109,7 @@ class Definition(BaseModel):
         super().__setstate__(state)
 
 
-def omitted_if(default: Any) -> Any:
-    """Marks a field that dumps leave out while it holds `default`."""
-    return Field(exclude_if=lambda value: value == default)
-
-
-OMIT_NONE = omitted_if(None)
+OMIT_NONE: Any = Field(exclude_if=lambda value: value is None)
 """Marks a field that only some kinds of a thing have, such as the normal of an event. Dumps of the others lack it."""
 
 

@@ -57,11 +57,6 @@ class LayerBits:
         kept = {LEVEL_LAYER, *(name for layers in set(uses) for name in names_in(layers))}
         return LayerBits({name: position for name, position in self.positions.items() if name in kept})
 
-    def remembering(self, names: Collection[str]) -> "LayerBits":
-        """Returns a map that also has as many of some other names as it has room for."""
-        room = NAMED_BITS - len(self.positions)
-        return self.adding(self.missing(sorted(names))[:room])
-
     def adding(self, names: list[str]) -> "LayerBits":
         """Returns a map that also has these new names, or refuses if there is no room."""
         free = sorted(set(range(NAMED_BITS)) - set(self.positions.values()))

@@ -87,14 +87,6 @@ class Template(NamedTuple):
             size += MODEL_BYTES + POINT_BYTES * len(self.path.points)
         return size
 
-    @property
-    def is_extended(self) -> bool:
-        """Whether it uses a field that snapshots of format 1 cannot hold."""
-        control = self.controller
-        path = self.path
-        steers = control and (control.deceleration or control.wall_jump or control.patrol)
-        return bool(self.extras is not NO_EXTRAS or steers or (path and path.mode != "back"))
-
     def fields(self, live: Mapping[str, Any]) -> dict[str, Any]:
         """Returns all of a body's fields, with these laid over them."""
         fields = vars(self.subclassed or _BLANK).copy()
