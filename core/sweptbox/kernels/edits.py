@@ -5,7 +5,6 @@
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
 from sweptbox.kernels.collision.containment import level_contains
-from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import (
     IMMOVABLE,
     LONG_AGO,
@@ -16,8 +15,9 @@ from sweptbox.kernels.data.state import (
     Motion,
     PathPoint,
     World,
+    note_edit,
 )
-from sweptbox.kernels.rows.writes import (
+from sweptbox.kernels.writes import (
     TOUCHING,
     clear_contacts,
     disturb_among,

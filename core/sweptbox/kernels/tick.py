@@ -1,10 +1,9 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
-from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
-from sweptbox.kernels.data.state import FARTHEST, NOBODY, World
+from sweptbox.kernels.data.state import FARTHEST, NOBODY, World, note_edit
 from sweptbox.kernels.motion.integration import exceeds_limits
 from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
 from sweptbox.kernels.stages.control import apply_controls

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, validating
-from sweptbox.kernels.exchange import Reading
+from sweptbox.kernels.step_io import Reading
 from sweptbox.runtime.structures import unpacker
 from sweptbox.simulation.encoding import encode
 from sweptbox.simulation.results import readings_of

@@ -15,7 +15,7 @@ from sweptbox.definitions.values import EVERY_LAYER
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.kernels.exchange import UNCONTROLLED, Reading, take_all_readings, take_readings
+from sweptbox.kernels.step_io import UNCONTROLLED, Reading, take_all_readings, take_readings
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table

@@ -16,10 +16,9 @@ from sweptbox.errors import validating
 from sweptbox.kernels.data.events import HIT
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import World
-from sweptbox.kernels.exchange import begin_steps
-from sweptbox.kernels.rows.readings import read_vectors
-from sweptbox.kernels.rows.restarts import BatchRecord, copy_worlds, restart_worlds
-from sweptbox.kernels.rows.writes import write_fields
+from sweptbox.kernels.restarts import BatchRecord, copy_worlds, restart_worlds
+from sweptbox.kernels.step_io import begin_steps, read_vectors
+from sweptbox.kernels.writes import write_fields
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.origins import Origin, Origins, WorldParts

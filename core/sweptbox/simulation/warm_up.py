@@ -1,6 +1,6 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import edits, exchange
+from sweptbox.kernels import edits, step_io
 from sweptbox.kernels.queries import answer_queries, cast_rays, find_buried
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
@@ -10,9 +10,9 @@ ENTRIES = (
     answer_queries,
     cast_rays,
     find_buried,
-    exchange.take_readings,
-    exchange.take_all_readings,
-    exchange.begin_steps,
+    step_io.take_readings,
+    step_io.take_all_readings,
+    step_io.begin_steps,
     edits.place_bodies,
     edits.read_bodies,
     edits.add_bodies,

@@ -4,10 +4,9 @@ A link remembers from one tick to the next that a pair overlaps, touches or is i
 tell what has begun and what has ended. Both are identified by a key, which packs a kind and two slots.
 """
 
-from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import BodyTrack, EventLog, EventRecord
-from sweptbox.kernels.data.state import LEVEL, Collider, World
+from sweptbox.kernels.data.state import LEVEL, Collider, World, note_edit
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.sorting import is_among

@@ -5,6 +5,7 @@ A mover is a body that is not immovable. An immovable is a platform if it moves,
 A body's solids are the level and the immovables, other than triggers, that it notices.
 """
 
+from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
 
 LEVEL = -1  # the slot that stands for the level
@@ -391,3 +392,13 @@ class World(Record):
     tick: int
     cache: WorldCache
     run: WorldRun
+
+
+@inlined
+def note_edit(world: World, slot: int) -> None:
+    """Logs that a slot's body has changed, come or gone. When the log is full, the next tick derives all anew."""
+    if world.cache.edit_count < len(world.cache.edited_slots):
+        world.cache.edited_slots[world.cache.edit_count] = slot
+        world.cache.edit_count += 1
+    else:
+        world.cache.stale = True

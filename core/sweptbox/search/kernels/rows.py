@@ -2,8 +2,7 @@
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.nearby import forget_surroundings
-from sweptbox.kernels.data.edit_log import note_edit
-from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World
+from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World, note_edit
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import largest
 from sweptbox.search.kernels.state import NONE, Frontier, SavedBody, SearchNode, SearchState

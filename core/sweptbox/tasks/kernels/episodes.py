@@ -3,7 +3,7 @@
 import numpy as np
 
 from sweptbox.kernels.data.scratch import EventRecord
-from sweptbox.kernels.rows.restarts import BatchRecord, restart_world
+from sweptbox.kernels.restarts import BatchRecord, restart_world
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Record, Span
 from sweptbox.tasks.kernels import splitmix

@@ -4,10 +4,10 @@ from sweptbox.kernels.collision.impacts import first_impact
 from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import World
-from sweptbox.kernels.rows.restarts import BatchRecord
-from sweptbox.kernels.rows.writes import apply_gravity_scale, place
+from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.tick import tick
+from sweptbox.kernels.writes import apply_gravity_scale, place
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
 from sweptbox.runtime.prefetch import prefetch, prefetcher

@@ -4,7 +4,7 @@ import math
 
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.rows.restarts import BatchRecord
+from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.raster import INSET, draw_picture
 from sweptbox.kernels.sensors.rays import aim_ray, cast_fan, hit_slot
 from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box

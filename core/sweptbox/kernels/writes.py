@@ -7,7 +7,6 @@ follow from them. `Batch.set` goes through `write_fields`, and `World.update` th
 import math
 
 from sweptbox.kernels.collision.geometry import length
-from sweptbox.kernels.data.edit_log import note_edit
 from sweptbox.kernels.data.state import (
     IMMOVABLE,
     LONG_AGO,
@@ -19,13 +18,20 @@ from sweptbox.kernels.data.state import (
     Motion,
     PathPoint,
     World,
+    note_edit,
 )
-from sweptbox.kernels.rows.readings import position_of
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.vectors import largest, zero
+from sweptbox.runtime.vectors import choose, largest, zero
 
 TOUCHING = 1.001  # of the distance at which two bounds meet, to cover rounding
+
+
+@inlined
+def position_of(body: Collider, dynamics: Dynamics) -> Vector:
+    """Returns a body's position. One that has not moved returns exactly what it was given, whatever its offset."""
+    moved = abs(dynamics.placed + dynamics.offset - body.centre)
+    return choose(moved, dynamics.placed, body.centre - dynamics.offset) + 0.0  # adding zero clears the sign of -0.0
 
 
 @inlined

@@ -2,10 +2,11 @@
 
 from sweptbox.kernels.collision.impacts import up_of
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.rows.readings import position_of
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
+from sweptbox.kernels.writes import position_of
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import zero
 
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
 
@@ -116,4 +117,22 @@ def begin_steps(
                 control.boost |= len(boosts) > 0 and boosts[item]
                 control.cut_jump |= len(cuts) > 0 and cuts[item]
                 control.drop |= len(drops) > 0 and drops[item]
+    return len(worlds)
+
+
+@Entry
+def read_vectors(worlds: Span[World], origins: Span[int], slots: Span[int], moving: int, out: Span[Vector]) -> int:
+    """Reads the positions, or with `moving` the velocities, of each world's row of `slots`. Padding reads as zeros."""
+    width = len(out) // len(worlds)
+    for number in range(len(worlds)):
+        world = worlds[number]
+        first = origins[number] * width
+        for column in range(width):
+            slot = slots[first + column]
+            vector = zero(world.settings.up)
+            if slot >= 0 and moving:
+                vector = world.motions[slot].velocity + 0.0
+            elif slot >= 0:
+                vector = position_of(world.colliders[slot], world.dynamics[slot])
+            out[number * width + column] = vector
     return len(worlds)

@@ -1,1 +1,0 @@
-"""Changes to the rows of a batch between ticks: restarts and writes."""
