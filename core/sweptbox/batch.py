@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.arrays import numbers, read_only
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
@@ -15,6 +14,7 @@ from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
+from sweptbox.simulation.arrays import numbers, read_only
 from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.rows import Rows, Sharing
 from sweptbox.simulation.writes import OF_CONTROLLER, check_fields, for_rows

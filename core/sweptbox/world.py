@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
-from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
@@ -24,6 +23,7 @@ from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
+from sweptbox.simulation.arrays import numbers
 from sweptbox.simulation.bodies import apply_update, check_update, whole_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation

@@ -10,7 +10,7 @@ import orjson
 from pydantic import BaseModel
 from pydantic_core import from_json, to_jsonable_python
 
-from sweptbox.definitions.crowds import Blocks
+from sweptbox.definitions.values import Blocks
 from sweptbox.errors import InvalidInput
 from sweptbox_client.errors import Unreadable
 

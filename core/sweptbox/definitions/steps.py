@@ -1,13 +1,13 @@
-"""The requests of steps and rollouts, and the states that they return."""
+"""The requests of edits, steps and rollouts, and the states that they return."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Discriminator, Field, Tag, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, ValidationInfo, field_validator
 
-from sweptbox.definitions.edits import Edits
-from sweptbox.definitions.levels import Many
+from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.levels import Box, Many, Rect, Solid
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.values import (
     EVERY_LAYER,
@@ -24,6 +24,41 @@ from sweptbox.definitions.values import (
 from sweptbox.errors import LIST_TAG, OBJECT_TAG
 
 Kind = TypeVar("Kind", bound=type)
+RECT = TypeAdapter[Rect](Rect)
+BOX = TypeAdapter[Box](Box)
+
+
+def _rect_or_box(numbers: Any) -> Rect | Box:
+    """Validates a rect or a box, chosen by length, so that a fault is reported once and with its place."""
+    return (BOX if isinstance(numbers, Sized) and len(numbers) > 4 else RECT).validate_python(numbers)
+
+
+Region = Annotated[Rect | Box, BeforeValidator(_rect_or_box)]
+
+
+class LevelEdit(Definition):
+    """Changes to a level. It is erased first, and then filled."""
+
+    erase: Many[Region] = ()
+    """Rects [left, top, width, height] to cut out of the level. In 3D, also boxes as a solid gives them."""
+    fill: Many[Solid] = ()
+    """Solids to join to the level."""
+
+
+class Edits(LevelEdit):
+    """Changes that happen together or not at all, in the order remove, add, update, erase, fill."""
+
+    remove: Many[Id] = ()
+    """Ids of bodies to remove."""
+    add: Many[Body] = ()
+    """Bodies to add."""
+    update: dict[Id, dict[str, Any]] = Field(default_factory=dict)
+    """For each id, the fields to change."""
+
+    @property
+    def edit_count(self) -> int:
+        """How many edits there are, as `max_edits` counts them."""
+        return len(self.remove) + len(self.add) + len(self.update) + len(self.erase) + len(self.fill)
 
 
 class Input(Definition):

@@ -1,9 +1,11 @@
 """The kinds of value that definitions are made of."""
 
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -40,6 +42,7 @@ def one_message(message: str) -> GetPydanticSchema:
     )
 
 
+Array = NDArray[Any]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]
 Amount = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=LARGEST)]
 Length = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=SMALLEST_SIZE, le=LARGEST)]
@@ -124,3 +127,15 @@ class Shaped(Definition):
     def model_post_init(self, context: Any) -> None:
         if (self.size is None) == (self.radius is None):
             raise ValueError("give exactly one of size (a box) and radius (a sphere)")
+
+
+class Blocks:  # no dataclass, which an encoder would take for plain data
+    """A map or a list of plain data that is too large to be made at once. An encoder asks for it a part at a time.
+
+    A part with only one item may have more `Blocks` in that: as the item itself, or as a field of it.
+    """
+
+    def __init__(self, count: int, parts: Callable[[], Iterator[Any]], is_list: bool = False) -> None:
+        self.count = count
+        self.parts = parts
+        self.is_list = is_list

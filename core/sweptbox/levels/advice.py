@@ -10,9 +10,9 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
-from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.values import LARGEST
+from sweptbox.levels.body_copies import Crowd
 from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Floats, LevelDescription, Point, Rect
 from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.steps import LevelEdit
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.box_index import BoxedLevelIndex, add_to_trees, reach_of

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LeftOut
-from sweptbox.definitions.series import sine_cosine
+from sweptbox.runtime.portable_math import sine_cosine
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import shapely
 
-from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Claim, Limits
 from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.steps import LevelEdit
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput, LimitExceeded, SweptboxError
 from sweptbox.kernels.edits import find_inside

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.levels import advice
+from sweptbox.levels.body_copies import Crowd
 from sweptbox.levels.boxes import Boxes, report_with_boxes
 from sweptbox.levels.description import Flags, Floats, LevelDescription, Rect, bounding_rect
 from sweptbox.levels.files import LevelInput, level_source

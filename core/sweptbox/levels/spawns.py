@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import ValidationError
 
 from sweptbox.definitions.bodies import Body, merge_fields
-from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidLevel, describe
+from sweptbox.levels.body_copies import Crowd
 from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
+from sweptbox.runtime.portable_math import sine_cosine
 
 PLAYER = "player"
 ENEMY = "enemy"

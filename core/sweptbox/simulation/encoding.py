@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from sweptbox.definitions.bodies import Body, Controller, Handling, Patrol, Rotation, Zone
-from sweptbox.definitions.series import logarithm, sine_cosine
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord, complete_path
 from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.portable_math import logarithm, sine_cosine
 from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits, names_in

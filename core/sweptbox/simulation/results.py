@@ -8,10 +8,9 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from sweptbox.definitions.crowds import Blocks
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import BodyState, Choice, Event, State
-from sweptbox.definitions.values import EVERY_LAYER
+from sweptbox.definitions.values import EVERY_LAYER, Blocks
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from sweptbox.definitions.bodies import Body, Controller
-from sweptbox.definitions.edits import Edits
 from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.steps import Edits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox.levels.edits import edited_level
 from sweptbox.simulation.bodies import Update, apply_update, check_update, merged_body

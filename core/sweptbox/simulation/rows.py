@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.limits import Claim, unlimited
 from sweptbox.definitions.steps import Step
@@ -21,6 +20,7 @@ from sweptbox.kernels.step_io import begin_steps, read_vectors
 from sweptbox.kernels.writes import write_fields
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.arrays import numbers
 from sweptbox.simulation.origins import Origin, Origins, WorldParts
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner

@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.crowds import Crowd
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
@@ -26,6 +25,7 @@ from sweptbox.kernels.edits import (
     unsettle_near,
     update_body,
 )
+from sweptbox.levels.body_copies import Crowd
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.arrays import numbers
 from sweptbox.definitions.bodies import Controller
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.arrays import numbers
 from sweptbox.simulation.scene import Scene
 
 # The fields that a batch can set, with their types, in the order of the arguments of the kernel `write_fields`

@@ -11,13 +11,13 @@ from sweptbox.batch import Batch
 from sweptbox.definitions.environments import DEFAULT_REWARDS, TERMS, EnvironmentOptions, Generated, Outcome, Variation
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Claim, Limits
-from sweptbox.definitions.series import sine_cosine
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.spaces import Space
 from sweptbox.levels.files import apply_options
 from sweptbox.levels.readers.sokoban import is_sokoban
 from sweptbox.levels.spawns import push_fields
 from sweptbox.runtime.jit import Entry
+from sweptbox.runtime.portable_math import sine_cosine
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.checkpoints import FAR
 from sweptbox.simulation.origins import Origin, Origins, gather_records

@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from sweptbox import World
-from sweptbox.definitions.crowds import Blocks
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import Event, State
+from sweptbox.definitions.values import Blocks
 from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 from sweptbox.runtime.tables import Array

@@ -6,11 +6,10 @@ from fastapi import APIRouter, Query
 
 from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.edits import LevelEdit
 from sweptbox.definitions.limits import Claim
 from sweptbox.definitions.reach import ReachRequest
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Rollout, Step
+from sweptbox.definitions.steps import LevelEdit, Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search

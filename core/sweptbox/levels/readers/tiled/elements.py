@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.series import sine_cosine
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import LevelDescription, Point, Shape, bounding_rect, quote
 from sweptbox.levels.files import PROJECT_SUFFIX, resolve_path
@@ -17,6 +16,7 @@ from sweptbox.levels.readers.layers import LayerElement
 from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.parsing import parse
 from sweptbox.levels.readers.vocabulary import normalise, parse_bool, says_solid
+from sweptbox.runtime.portable_math import sine_cosine
 
 Classes = dict[str, dict[str, Any]]
 

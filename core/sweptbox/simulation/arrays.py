@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from sweptbox.definitions.values import LARGEST
 from sweptbox.errors import InvalidInput
-
-Array = NDArray[Any]
+from sweptbox.runtime.tables import Array
 
 
 def numbers(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:

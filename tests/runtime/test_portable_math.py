@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from sweptbox.definitions.series import logarithm, sine_cosine
+from sweptbox.runtime.portable_math import logarithm, sine_cosine
 
 
 @pytest.mark.parametrize(("degrees", "expected"), [(0, (0, 1)), (90, (1, 0)), (-180, (0, -1)), (990, (-1, 0))])

@@ -1,4 +1,4 @@
-"""Forms in which many bodies are passed on without an object for each."""
+"""Holds the many alike bodies of a level, such as its coins, without an object for each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sweptbox.definitions.arrays import Array
 from sweptbox.definitions.bodies import Body
+from sweptbox.runtime.tables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +57,3 @@ class Crowd(Sequence[Body]):
         """Returns the first copy of each model."""
         firsts = np.maximum.accumulate(self.kinds).searchsorted(np.arange(len(self.models)))
         return [self[number] for number in firsts.tolist()]
-
-
-class Blocks:  # no dataclass, which an encoder would take for plain data
-    """A map or a list of plain data that is too large to be made at once. An encoder asks for it a part at a time.
-
-    A part with only one item may have more `Blocks` in that: as the item itself, or as a field of it.
-    """
-
-    def __init__(self, count: int, parts: Callable[[], Iterator[Any]], is_list: bool = False) -> None:
-        self.count = count
-        self.parts = parts
-        self.is_list = is_list
