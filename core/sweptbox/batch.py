@@ -15,9 +15,9 @@ from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
 from sweptbox.simulation.arrays import numbers, read_only
+from sweptbox.simulation.bodies import OF_CONTROLLER, check_fields, for_rows
 from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.rows import Rows, Sharing
-from sweptbox.simulation.writes import OF_CONTROLLER, check_fields, for_rows
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import load_batch, save_batch
 from sweptbox.storage.envelope import BATCH

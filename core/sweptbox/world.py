@@ -29,8 +29,8 @@ from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, state_of
-from sweptbox.simulation.runs import Run, Trial
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.steps import Run, Trial
 from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]

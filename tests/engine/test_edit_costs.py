@@ -7,7 +7,7 @@ import pytest
 
 from sweptbox import LimitExceeded, Limits, World
 from sweptbox.definitions.steps import Step
-from sweptbox.simulation.runs import Run
+from sweptbox.simulation.steps import Run
 
 pytestmark = pytest.mark.slow
 

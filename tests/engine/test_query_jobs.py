@@ -7,7 +7,7 @@ from sweptbox import LimitExceeded, Limits
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation import queries
 from sweptbox.simulation.queries import QueryJob
-from sweptbox.simulation.runs import Run
+from sweptbox.simulation.steps import Run
 
 EVERYTHING = {"type": "overlap", "position": (0, 0), "radius": 999}
 

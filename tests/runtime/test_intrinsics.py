@@ -9,12 +9,12 @@ import itertools
 import numpy as np
 import pytest
 
-from sweptbox.runtime import blocks, lanes, vectors, words
+from sweptbox.runtime import blocks, lanes, spans, vectors
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
-from sweptbox.runtime.prefetch import prefetch, prefetcher
+from sweptbox.runtime.spans import prefetch, prefetcher
 from sweptbox.runtime.tables import Table
 
 AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.1, 5e-324, -1e300, np.inf, -np.inf, np.nan]
@@ -131,12 +131,12 @@ def test_a_scaled_copier_writes_its_run_and_nothing_else():
 
 @Entry
 def are_equal(span: Span[Int8], one: int, other: int, count: int) -> int:
-    return words.are_equal(span, one, other, count)
+    return spans.are_equal(span, one, other, count)
 
 
 @Entry
 def copy_run(span: Span[Int8], target: int, source: int, count: int, toggles: bool) -> int:
-    words.copy_run(span, target, source, count, toggles)
+    spans.copy_run(span, target, source, count, toggles)
     return 0
 
 

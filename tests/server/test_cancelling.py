@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from servers import crowd, refused, running, serving, wait_for
 from sweptbox import World
 from sweptbox.definitions.steps import Step
-from sweptbox.simulation.runs import Run
+from sweptbox.simulation.steps import Run
 from sweptbox_client import Client
 from sweptbox_server.storage.database import Database
 

@@ -29,7 +29,7 @@ from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, LEVEL_BIT, NOBODY, Bo
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.sorting import first_gap, is_among
+from sweptbox.runtime.spans import first_gap, is_among
 from sweptbox.runtime.vectors import dot, largest, zero
 
 CAST, OVERLAP, NEAREST = range(3)  # kinds of query: a ray is a cast of no size, and a point an overlap of no size

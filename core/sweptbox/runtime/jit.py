@@ -4,9 +4,11 @@ numba would optimise a function again in each of its callers. Here inner kernels
 is optimised once, as a whole.
 """
 
+import gc
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import update_wrapper
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -19,7 +21,6 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from sweptbox.runtime.caching import CodeCache, cache_folder
-from sweptbox.runtime.garbage import without_collection
 from sweptbox.runtime.records import compiled_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -161,3 +162,15 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
 
     def on_end(self, event: Any) -> None:
         """There is nothing to add."""
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pauses the collector for work that makes many objects, all of which it would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -32,10 +32,9 @@ from sweptbox.search.exploration import (
 from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
 from sweptbox.search.validation import check_request
 from sweptbox.simulation.driver import UNLIMITED, Simulation
-from sweptbox.simulation.inputs import press
 from sweptbox.simulation.results import unpack_keys
-from sweptbox.simulation.runs import EVENTS_IN_A_TICK
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.steps import EVENTS_IN_A_TICK, press
 
 # Resolutions, as multiples of the agent's least side
 COARSEST_RESOLUTION = 2.0

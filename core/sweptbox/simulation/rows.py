@@ -21,10 +21,10 @@ from sweptbox.kernels.writes import write_fields
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.arrays import numbers
+from sweptbox.simulation.bodies import adopt_writes
 from sweptbox.simulation.origins import Origin, Origins, WorldParts
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
-from sweptbox.simulation.writes import adopt_writes
 
 EVENT_TYPE_NAMES = np.array(EVENT_TYPES)
 NO_INPUT = np.empty(0)

@@ -24,7 +24,7 @@ from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
-from sweptbox.runtime.garbage import without_collection
+from sweptbox.runtime.jit import without_collection
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits

@@ -10,7 +10,7 @@ from sweptbox.definitions.limits import Claim
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.queries import QueryJob
-from sweptbox.simulation.runs import Run
+from sweptbox.simulation.steps import Run
 from sweptbox_server.hosting.hosted_world import CachedStep
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 

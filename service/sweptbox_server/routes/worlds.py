@@ -13,7 +13,7 @@ from sweptbox.definitions.steps import LevelEdit, Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
-from sweptbox.simulation.runs import Trial
+from sweptbox.simulation.steps import Trial
 from sweptbox_client import replies
 from sweptbox_client.codec import encode, encode_reply
 from sweptbox_client.fields import checked

@@ -26,7 +26,7 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.sorting import is_among
+from sweptbox.runtime.spans import is_among
 from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
 
 SIDE_OFFSET = 32.0  # half sizes of the probe: how far beside a seam to look for solid

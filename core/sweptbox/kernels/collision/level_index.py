@@ -10,7 +10,7 @@ from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, 
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.sorting import is_among, sort
+from sweptbox.runtime.spans import is_among, sort
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 

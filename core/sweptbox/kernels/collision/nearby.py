@@ -13,8 +13,7 @@ from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.prefetch import prefetch
-from sweptbox.runtime.sorting import sort
+from sweptbox.runtime.spans import prefetch, sort
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
 
 LOOKAHEAD_TICKS = 20.0  # how much of its predicted travel a body's surroundings cover

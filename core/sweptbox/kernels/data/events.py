@@ -9,7 +9,7 @@ from sweptbox.kernels.data.scratch import BodyTrack, EventLog, EventRecord
 from sweptbox.kernels.data.state import LEVEL, Collider, World, note_edit
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.sorting import is_among
+from sweptbox.runtime.spans import is_among
 from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.

@@ -15,8 +15,8 @@ from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
+from sweptbox.runtime.spans import are_equal, copy_run
 from sweptbox.runtime.vectors import largest, with_part, zero
-from sweptbox.runtime.words import are_equal, copy_run
 
 INSET = 1e-6  # how far into a cell a shape must reach to be in it, in cells
 BLANK, FILLED, ONE_WAY, FLOOR = range(4)  # inks; a grid has only the first two

@@ -9,7 +9,7 @@ from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.sorting import sort
+from sweptbox.runtime.spans import sort
 from sweptbox.runtime.vectors import largest
 
 Byte = Annotated[int, np.uint8]

@@ -26,7 +26,7 @@ from sweptbox.kernels.motion.pairs import (
 from sweptbox.kernels.stages.stacking import rest_if_wedged
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.prefetch import prefetcher
+from sweptbox.runtime.spans import prefetcher
 from sweptbox.runtime.vectors import dot, zero
 
 MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more

@@ -16,7 +16,7 @@ from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.pairs import drops_through, report_pair_hit, update_pair_index
 from sweptbox.kernels.motion.slide import begin_move, move_and_slide, push_margin
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.sorting import sort
+from sweptbox.runtime.spans import sort
 from sweptbox.runtime.vectors import dot, zero
 
 SLOT_BITS = 31  # of an item of `pairs.order`; its height is above them

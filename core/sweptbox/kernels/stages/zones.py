@@ -11,7 +11,7 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, ZONE_FIELDS, Collider, Control, Traits, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span
-from sweptbox.runtime.sorting import sort
+from sweptbox.runtime.spans import sort
 from sweptbox.runtime.vectors import dot, largest
 
 # The bits of `Traits.given`

@@ -10,7 +10,7 @@ from sweptbox.kernels.tick import tick
 from sweptbox.kernels.writes import apply_gravity_scale, place
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
-from sweptbox.runtime.prefetch import prefetch, prefetcher
+from sweptbox.runtime.spans import prefetch, prefetcher
 from sweptbox.runtime.vectors import with_part, zero
 from sweptbox.tasks.kernels.episodes import Episode, begin_episode, count_step, draw_between
 from sweptbox.tasks.kernels.observations import observe

@@ -1,17 +1,17 @@
 """Steps and rollouts, as jobs that can be run a slice at a time and cancelled from another thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
 from sweptbox.definitions.limits import Claim, Limits, unlimited
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Choice, Event, Move, Rollout, State, Step, Watch
-from sweptbox.errors import Conflict, LimitExceeded
+from sweptbox.definitions.steps import Choice, Event, Input, Move, Rollout, State, Step, Watch
+from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
-from sweptbox.simulation.inputs import check_inputs, press
+from sweptbox.simulation.encoding import check_vector
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.query_buffers import check_query
 from sweptbox.simulation.results import StopReason, all_readings, chosen_ids, name_events, state_of
@@ -22,6 +22,46 @@ TICK_TOLERANCE = 1e-6  # of `dt`: a remainder this close to a whole tick is that
 EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is not run
 LEAST_EVENT_LIMIT = 2**16  # stands for a lower limit on a reply in that rule
 REPORTED_BYTES = 600  # of a body in a reply
+
+
+def check_inputs(
+    scene: Scene, inputs: Mapping[str, Input], transaction: Revision | None = None, spent: Container[str] = ()
+) -> None:
+    """Refuses inputs that the scene cannot take after its edits. Those of the bodies in `spent` are passed over."""
+    for id, input in inputs.items():
+        if id not in (transaction or scene.slots):
+            if id in spent:
+                continue
+            raise InvalidInput(f"inputs: there is no body {id!r} in this world")
+        controller = transaction.controller_of(id) if transaction else scene.templates[scene.slots[id]].controller
+        if controller is None:
+            raise InvalidInput(f"inputs: body {id!r} has no controller; give it one, {{}} for the defaults")
+        if controller.patrol:
+            raise InvalidInput(f"inputs: body {id!r} patrols by itself; set its controller's patrol to null first")
+        if input.move and len(input.move) != scene.dimensions:
+            check_vector(f"inputs.{id}.move", input.move, scene.dimensions)
+
+
+def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
+    """Sets the bodies' inputs, and returns each one's slot with the bytes of its `Control` from before.
+
+    Buttons wait for the next tick. A frozen body misses them.
+    """
+    before = []
+    for id, input in inputs.items():
+        slot = scene.slots.get(id)
+        if slot is None:  # removed earlier in its plan
+            continue
+        control = scene.table.items("controls")[slot]
+        before.append((slot, bytes(control)))
+        for field in input.model_fields_set:
+            value = getattr(input, field)
+            if field == "move":
+                control.steering = value is not None
+                control.move[:] = value or (0.0,) * scene.dimensions
+            elif value and scene["colliders"]["active"][slot]:
+                setattr(control, field, True)
+    return before
 
 
 def _check_work(scene: Scene, limits: Limits, field: str, ticks: int, added: int) -> None:
