@@ -14,8 +14,8 @@ from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
-from sweptbox.simulation.arrays import numbers, read_only
-from sweptbox.simulation.bodies import OF_CONTROLLER, check_fields, for_rows
+from sweptbox.simulation.arrays import check_array, read_only
+from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_for_rows
 from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.rows import Rows, Sharing
 from sweptbox.storage import migrations
@@ -120,7 +120,7 @@ class Batch:
             return np.arange(len(self))
         if type(mask) is np.ndarray and mask.dtype == bool and mask.shape == (len(self),):  # spares the checks
             return mask.nonzero()[0]
-        return numbers(name, mask, (len(self),), bool).nonzero()[0]
+        return check_array(name, mask, (len(self),), bool).nonzero()[0]
 
     def ids(self, index: int = 0) -> list[str]:
         """Returns the ids of one world's bodies, as they were when it began."""
@@ -148,10 +148,10 @@ class Batch:
             fields |= fields.pop("controller")
         rows = self._rows_of("where", where)
         slots = self.rows.origins.slots_of("id", [id])[self.rows.origin[rows], 0]
-        values = check_fields(fields, rows, len(self), self.rows.dimensions)
+        values = check_writes(fields, rows, len(self), self.rows.dimensions)
         has_body = slots >= 0
         starts = self.rows.origins
-        controller_fields = [name for name in fields if name in OF_CONTROLLER]
+        controller_fields = [name for name in fields if name in CONTROLLER_FIELDS]
         if controller_fields and (has_body & (starts.controlled[self.rows.origin[rows], slots] == 0)).any():
             raise InvalidInput(f"{controller_fields[0]}: the body {id!r} has no controller")
         is_shared = self.rows.sharing is not Sharing.NOTHING
@@ -213,7 +213,7 @@ class Batch:
         """
         with validating():
             request = RayRequest.model_validate({"length": length, "mask": mask, "triggers": triggers})
-        fan = numbers("directions", directions, (None, self.rows.dimensions))
+        fan = check_array("directions", directions, (None, self.rows.dimensions))
         return sensors.cast_rays(self.rows, self._slots("ids", ids), fan, request)
 
     def grid(
@@ -257,7 +257,7 @@ class Batch:
         """
         rows = self._rows_of("mask", mask)
         if source is not None:
-            chosen = for_rows("source", source, rows, len(self), (), np.float64)
+            chosen = values_for_rows("source", source, rows, len(self), (), np.float64)
             count = len(self.rows.listed)
             wrong = chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]
             if len(wrong):

@@ -82,7 +82,7 @@ def describe_problem(problem: Mapping[str, Any], within: Sequence[str | int] = (
     return f"{place}: {message}" if place else message
 
 
-def describe(error: ValidationError, within: Sequence[str | int] = ()) -> str:
+def describe_error(error: ValidationError, within: Sequence[str | int] = ()) -> str:
     """Words the first few problems of a failed validation. `within` is the place of what was validated."""
     problems = error.errors(include_url=False, include_input=False)
     # pydantic does not count a faulty item, and then calls its list too short as well.
@@ -106,7 +106,7 @@ class _Validating(ContextDecorator):
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is not None and isinstance(error, ValidationError):
-            raise self._kind(describe(error)) from None
+            raise self._kind(describe_error(error)) from None
 
 
 _validating: Callable[..., _Validating] = cache(_Validating)

@@ -15,7 +15,7 @@ from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.reach import Reach, ReachRequest
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Input, Move, Rollout, State, Step
+from sweptbox.definitions.steps import Input, PlanPart, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound, validating
 from sweptbox.levels.box_index import with_boxes
@@ -23,14 +23,14 @@ from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
-from sweptbox.simulation.arrays import numbers
-from sweptbox.simulation.bodies import apply_update, check_update, whole_bodies
+from sweptbox.simulation.arrays import check_array
+from sweptbox.simulation.bodies import apply_update, check_update, current_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
-from sweptbox.simulation.results import read_field, state_of
+from sweptbox.simulation.results import read_field, read_state
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.steps import Run, Trial
+from sweptbox.simulation.steps import RolloutJob, StepJob
 from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]
@@ -63,7 +63,7 @@ class World:
         scene = Scene(checked, LevelIndex(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
         self.simulation = Simulation([scene])
         self.limits = limits or LOCAL_LIMITS
-        self.start = Checkpoint.of(scene)
+        self.start = Checkpoint.from_scene(scene)
         """The point that `reset` goes back to. It never changes, so copies share it."""
 
     @classmethod
@@ -147,12 +147,12 @@ class World:
     @property
     def positions(self) -> Array:
         """(n, dimensions) A read-only copy, in the order of `ids`."""
-        return read_field(self._scene.table, self._scene.order, "position")
+        return read_field(self._scene.table, self._scene.live_slots, "position")
 
     @property
     def velocities(self) -> Array:
         """(n, dimensions) A read-only copy, in the order of `ids`."""
-        return read_field(self._scene.table, self._scene.order, "velocity")
+        return read_field(self._scene.table, self._scene.live_slots, "velocity")
 
     @property
     def nbytes(self) -> int:
@@ -199,10 +199,10 @@ class World:
             checked = Body.model_validate(body)
         if checked.id is not None:
             raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
-        position_array = numbers("positions", positions, (None, self.settings.dimensions))
+        position_array = check_array("positions", positions, (None, self.settings.dimensions))
         if velocities is None:
             velocities = np.tile(checked.velocity or np.zeros(position_array.shape[1]), (len(position_array), 1))
-        velocity_array = numbers("velocities", velocities, position_array.shape)
+        velocity_array = check_array("velocities", velocities, position_array.shape)
         self.limits.check("max_bodies", len(self) + len(position_array), "bodies")
         ids = self._scene.add_copies(checked, position_array, velocity_array)
         self.simulation.version += 1
@@ -210,11 +210,11 @@ class World:
 
     def body(self, id: str) -> Body:
         """Returns the whole body as it is now."""
-        return whole_bodies(self._scene, [self._slot(id)])[0]
+        return current_bodies(self._scene, [self._slot(id)])[0]
 
     def bodies(self) -> dict[str, Body]:
         """Returns every whole body by its id, oldest first."""
-        return dict(zip(self._scene.slots, whole_bodies(self._scene, list(self._scene.slots.values())), strict=True))
+        return dict(zip(self._scene.slots, current_bodies(self._scene, list(self._scene.slots.values())), strict=True))
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body, and returns the whole of it. A `controller` is merged into the old one."""
@@ -231,7 +231,7 @@ class World:
     def state(self, select: Sequence[str] | None = None) -> State:
         """Returns the present state of all bodies, or of those in `select`, without a step."""
         self._scene.check_ids("select", select or ())
-        return state_of(self._scene, select, None, [], [], [], [])
+        return read_state(self._scene, select, None, [], [], [], [])
 
     def step(
         self,
@@ -259,14 +259,14 @@ class World:
             fields |= {name: value for name, value in more.items() if value is not None}
         with validating():
             step = _validate_step(fields)
-        job = Run(self.simulation, self.limits, step)
+        job = StepJob(self.simulation, self.limits, step)
         while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(self.simulation.scene.slots))):
             pass
         return job.result()
 
     def rollout(
         self,
-        plans: Sequence[Sequence[Move | Fields]],
+        plans: Sequence[Sequence[PlanPart | Fields]],
         *,
         until: Layers | Sequence[str] = (),
         select: Sequence[str] | Fields | None = None,
@@ -274,7 +274,7 @@ class World:
         """Runs each plan, a list of `{ticks, inputs}` with any edits, on a copy. A state has all events of its plan."""
         with validating():
             rollout = Rollout.model_validate({"plans": plans, "until": until, "select": select})
-            job = Trial(self.simulation, self.limits, rollout)
+            job = RolloutJob(self.simulation, self.limits, rollout)
         while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(self))):
             pass
         return job.result()
@@ -320,20 +320,20 @@ class World:
         threads: int = 1,
     ) -> RayHits:
         """Returns the nearest hit of each ray between two (n, dimensions) arrays."""
-        origins = numbers("starts", starts, (None, self.settings.dimensions))
+        origins = check_array("starts", starts, (None, self.settings.dimensions))
         with validating():
             wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
-        targets = numbers("ends", ends, origins.shape)
+        targets = check_array("ends", ends, origins.shape)
         return cast_rays(self.simulation, origins, targets, wanted, threads)
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
-        self.start = Checkpoint.of(self._scene)
+        self.start = Checkpoint.from_scene(self._scene)
         self.simulation.version += 1
 
     def reset(self) -> State:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        self.simulation = self.simulation.branch(self.start.thaw())
+        self.simulation = self.simulation.branch(self.start.to_scene())
         return self.state()
 
     def clone(self) -> Self:
@@ -342,12 +342,12 @@ class World:
 
     def snapshot(self) -> bytes:
         """Returns the whole world, reset point included, as bytes that every later version opens."""
-        return snapshots.save(Checkpoint.of(self._scene), self.start)
+        return snapshots.save(Checkpoint.from_scene(self._scene), self.start)
 
     def restore(self, snapshot: bytes) -> State:
         """Replaces this world with a snapshot, settings included."""
         present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.level_index)
-        self.simulation = self.simulation.branch(present.thaw())
+        self.simulation = self.simulation.branch(present.to_scene())
         self.start = start
         return self.state()
 
@@ -355,7 +355,7 @@ class World:
     def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
         """Makes a new world from a snapshot."""
         present, start = snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS)
-        return cls.from_scene(present.thaw(), start, limits)
+        return cls.from_scene(present.to_scene(), start, limits)
 
     def hash(self) -> str:
         """Returns a hash of the state, which is equal for two worlds that will go on alike."""

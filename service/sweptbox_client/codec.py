@@ -10,7 +10,7 @@ import orjson
 from pydantic import BaseModel
 from pydantic_core import from_json, to_jsonable_python
 
-from sweptbox.definitions.values import Blocks
+from sweptbox.definitions.values import Chunks
 from sweptbox.errors import InvalidInput
 from sweptbox_client.errors import Unreadable
 
@@ -40,7 +40,7 @@ def _simplify(value: Any) -> Any:
         return vars(value)  # As orjson does by itself
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    if isinstance(value, Blocks):
+    if isinstance(value, Chunks):
         if value.is_list:
             return [item for part in value.parts() for item in part]
         return {key: item for part in value.parts() for key, item in part.items()}
@@ -52,67 +52,67 @@ def _simplify(value: Any) -> Any:
 
 
 def encode_reply(reply: Any, encoding: str) -> bytes:
-    """Encodes a reply. A pydantic model gives all its fields, and a field in `Blocks` is written a part at a time."""
-    if has_blocks(reply):
+    """Encodes a reply. A pydantic model gives all its fields, and a field in `Chunks` is written a part at a time."""
+    if has_chunks(reply):
         file = io.BytesIO()
-        write_blocks = _write_messagepack_blocks if encoding == MESSAGEPACK else _write_json_blocks
-        write_blocks(file, as_blocks(reply))
+        write_chunks = _write_messagepack_chunks if encoding == MESSAGEPACK else _write_json_chunks
+        write_chunks(file, as_chunks(reply))
         return file.getvalue()
     if type(reply) is not dict and isinstance(reply, BaseModel):  # The first test spares most replies the slow second.
         reply = reply.model_dump()
     return encode(reply, encoding)
 
 
-def has_blocks(value: Any) -> bool:
-    """Returns whether a value is a dict with a field that is in `Blocks`."""
-    return type(value) is dict and Blocks in map(type, value.values())
+def has_chunks(value: Any) -> bool:
+    """Returns whether a value is a dict with a field that is in `Chunks`."""
+    return type(value) is dict and Chunks in map(type, value.values())
 
 
-def as_blocks(fields: dict[str, Any]) -> Blocks:
-    """Returns a dict as `Blocks` of one field each."""
-    return Blocks(len(fields), lambda: ({name: field} for name, field in fields.items()))
+def as_chunks(fields: dict[str, Any]) -> Chunks:
+    """Returns a dict as `Chunks` of one field each."""
+    return Chunks(len(fields), lambda: ({name: field} for name, field in fields.items()))
 
 
-def _nested_blocks(part: Any) -> Blocks | None:
-    """Returns the `Blocks` that the only item of a part is, or holds. Returns None if the part is plain data."""
+def _nested_chunks(part: Any) -> Chunks | None:
+    """Returns the `Chunks` that the only item of a part is, or holds. Returns None if the part is plain data."""
     if len(part) != 1:
         return None
     (item,) = part.values() if isinstance(part, dict) else part
-    if type(item) is Blocks:
+    if type(item) is Chunks:
         return item
-    return as_blocks(item) if has_blocks(item) else None
+    return as_chunks(item) if has_chunks(item) else None
 
 
-def _write_json_blocks(file: io.BytesIO, blocks: Blocks) -> None:
-    file.write(b"[" if blocks.is_list else b"{")
-    for number, part in enumerate(blocks.parts()):
+def _write_json_chunks(file: io.BytesIO, chunks: Chunks) -> None:
+    file.write(b"[" if chunks.is_list else b"{")
+    for number, part in enumerate(chunks.parts()):
         if number > 0:
             file.write(b",")
-        nested = _nested_blocks(part)
+        nested = _nested_chunks(part)
         if nested is None:
             file.write(encode(part, JSON)[1:-1])  # Its items, without its own brackets
             continue
-        if not blocks.is_list:
+        if not chunks.is_list:
             (key,) = part
             file.write(encode(key, JSON) + b":")
-        _write_json_blocks(file, nested)
-    file.write(b"]" if blocks.is_list else b"}")
+        _write_json_chunks(file, nested)
+    file.write(b"]" if chunks.is_list else b"}")
 
 
-def _write_messagepack_blocks(file: io.BytesIO, blocks: Blocks) -> None:
+def _write_messagepack_chunks(file: io.BytesIO, chunks: Chunks) -> None:
     packer = msgpack.Packer()
-    pack_header = packer.pack_array_header if blocks.is_list else packer.pack_map_header
-    file.write(pack_header(blocks.count))
-    for part in blocks.parts():
-        nested = _nested_blocks(part)
+    pack_header = packer.pack_array_header if chunks.is_list else packer.pack_map_header
+    file.write(pack_header(chunks.count))
+    for part in chunks.parts():
+        nested = _nested_chunks(part)
         if nested is None:
             header_size = len(pack_header(len(part)))
             file.write(encode(part, MESSAGEPACK)[header_size:])  # Its items, without its own header
             continue
-        if not blocks.is_list:
+        if not chunks.is_list:
             (key,) = part
             file.write(encode(key, MESSAGEPACK))
-        _write_messagepack_blocks(file, nested)
+        _write_messagepack_chunks(file, nested)
 
 
 def wrap_socket_reply(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report, Solid
 from sweptbox.definitions.queries import Hit, Query, RayHits
-from sweptbox.definitions.steps import Input, Move
+from sweptbox.definitions.steps import Input, PlanPart
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client import replies
@@ -118,7 +118,7 @@ class RemoteWorld:
 
     def rollout(
         self,
-        plans: Sequence[Sequence[Move | Mapping[str, Any]]],
+        plans: Sequence[Sequence[PlanPart | Mapping[str, Any]]],
         *,
         until: Names | None = None,
         select: Names | Fields | None = None,

@@ -7,7 +7,7 @@ import pytest
 
 from sweptbox import LimitExceeded, Limits, World
 from sweptbox.definitions.steps import Step
-from sweptbox.simulation.steps import Run
+from sweptbox.simulation.steps import StepJob
 
 pytestmark = pytest.mark.slow
 
@@ -92,5 +92,5 @@ def test_the_claims_of_an_edit_end_at_what_it_adds(make, erase):
     world = make()
     claims = []
     before = world.nbytes
-    Run(world.simulation, world.limits, Step(ticks=0, erase=erase), claims.append).advance(1)
+    StepJob(world.simulation, world.limits, Step(ticks=0, erase=erase), claims.append).advance(1)
     assert max(claims) == claims[-1] == world.nbytes - before

@@ -7,7 +7,7 @@ from sweptbox import LimitExceeded, Limits
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation import queries
 from sweptbox.simulation.queries import QueryJob
-from sweptbox.simulation.steps import Run
+from sweptbox.simulation.steps import StepJob
 
 EVERYTHING = {"type": "overlap", "position": (0, 0), "radius": 999}
 
@@ -35,7 +35,7 @@ def test_slices_give_what_single_queries_give(random):
 def test_a_cancelled_step_answers_queries_until_its_grace_is_over(monkeypatch, grace, answered):
     monkeypatch.setattr(queries, "GRACE_SECONDS", grace)
     world = make({"radius": 1})
-    run = Run(world.simulation, world.limits, Step(ticks=1, queries=[EVERYTHING] * 10))
+    run = StepJob(world.simulation, world.limits, Step(ticks=1, queries=[EVERYTHING] * 10))
     assert not run.advance(1) and not run.advance(2)
     run.cancel()
     while not run.advance(100):
@@ -46,7 +46,7 @@ def test_a_cancelled_step_answers_queries_until_its_grace_is_over(monkeypatch, g
 def test_too_many_hits_in_a_later_slice_undo_the_whole_step():
     world = make({"radius": 1, "velocity": (1, 0)}, limits=Limits(max_results=5))
     before = world.hash()
-    run = Run(world.simulation, world.limits, Step(ticks=1, queries=[EVERYTHING] * 10))
+    run = StepJob(world.simulation, world.limits, Step(ticks=1, queries=[EVERYTHING] * 10))
     with pytest.raises(LimitExceeded, match="max_results"):
         while not run.advance(1):
             pass

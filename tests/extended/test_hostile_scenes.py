@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from servers import serving
-from sweptbox.definitions.values import SMALLEST_SIZE
+from sweptbox.definitions.values import MIN_SIZE
 from sweptbox_client import Client
 
 MORE_MEMORY = 2 * 2**30
@@ -61,9 +61,7 @@ def sunken_movers(world, state):
     movers = [body for id, body in bodies.items() if body.movability != "immovable" and body.active]
     sample = [body for body in movers[:: 1 + len(movers) // SAMPLE] if body.id not in crushed]
     cores = [
-        {"radius": max(body.radius * CORE, SMALLEST_SIZE)}
-        if body.radius
-        else {"size": [side * CORE for side in body.size]}
+        {"radius": max(body.radius * CORE, MIN_SIZE)} if body.radius else {"size": [side * CORE for side in body.size]}
         for body in sample
     ]
     asked = [{"type": "overlap", "position": body.position, **core} for body, core in zip(sample, cores, strict=True)]

@@ -131,12 +131,12 @@ def test_a_scaled_copier_writes_its_run_and_nothing_else():
 
 @Entry
 def are_equal(span: Span[Int8], one: int, other: int, count: int) -> int:
-    return spans.are_equal(span, one, other, count)
+    return spans.bytes_equal(span, one, other, count)
 
 
 @Entry
 def copy_run(span: Span[Int8], target: int, source: int, count: int, toggles: bool) -> int:
-    spans.copy_run(span, target, source, count, toggles)
+    spans.copy_bytes(span, target, source, count, toggles)
     return 0
 
 

@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from servers import crowd, refused, running, serving, wait_for
 from sweptbox import World
 from sweptbox.definitions.steps import Step
-from sweptbox.simulation.steps import Run
+from sweptbox.simulation.steps import StepJob
 from sweptbox_client import Client
 from sweptbox_server.storage.database import Database
 
@@ -76,7 +76,7 @@ def test_a_cancel_with_nothing_to_end_leaves_later_steps_alone(server, room):
 
 def test_a_cancel_reaches_into_a_slice():
     world = heap_after(1)
-    run = Run(world.simulation, world.limits, Step(**ENDLESS))
+    run = StepJob(world.simulation, world.limits, Step(**ENDLESS))
     with ThreadPoolExecutor(1) as pool:
         over = pool.submit(run.advance, ENDLESS["ticks"])
         wait_for(lambda: world.tick > 2)

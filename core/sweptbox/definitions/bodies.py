@@ -10,17 +10,17 @@ from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model
 from sweptbox.definitions.values import (
     EVERY_LAYER,
     OMIT_NONE,
-    Amount,
     Count,
     Definition,
     Flag,
+    Fraction,
     Id,
     Layers,
+    NonNegative,
     Number,
     Shaped,
-    Share,
     Vector,
-    one_message,
+    single_error,
 )
 
 DEFAULT_JUMP_SPEED = 650.0
@@ -39,19 +39,19 @@ def _check_rotation(rotation: Any) -> Any:
 
 Rotation = Annotated[
     Number | tuple[Number, Number, Number, Number],
-    one_message("give degrees in 2D, or a quaternion [x, y, z, w] in 3D"),
+    single_error("give degrees in 2D, or a quaternion [x, y, z, w] in 3D"),
     AfterValidator(_check_rotation),
 ]
 Damping = Annotated[
-    Share | Annotated[tuple[Share, ...], Field(min_length=2, max_length=3)],
-    one_message("give a number from 0 to 1, or one for each axis"),
+    Fraction | Annotated[tuple[Fraction, ...], Field(min_length=2, max_length=3)],
+    single_error("give a number from 0 to 1, or one for each axis"),
 ]
 
 
 Turn = Literal["wall", "ledge"]
 Turns = Annotated[
     Turn | Literal["both"] | Annotated[tuple[Turn, ...], Field(max_length=2)],
-    one_message('give "wall", "ledge", "both", or a list of the first two'),
+    single_error('give "wall", "ledge", "both", or a list of the first two'),
 ]
 
 
@@ -90,25 +90,25 @@ class Walk(Definition):
 class Handling(Definition):
     """How a controlled body answers its inputs."""
 
-    speed: Amount = 280.0
+    speed: NonNegative = 280.0
     """Units per second at a full `move`."""
-    acceleration: Amount | None = None
+    acceleration: NonNegative | None = None
     """Units per second squared at a full `move`. Null for instant starts and stops."""
-    jump_speed: Amount | None = None
+    jump_speed: NonNegative | None = None
     """Upward speed of a jump: 650, unless `jump_height` is given."""
-    jump_height: Amount | None = None
+    jump_height: NonNegative | None = None
     """How high a jump rises, instead of `jump_speed`."""
-    coyote_time: Amount = 0.1
+    coyote_time: NonNegative = 0.1
     """Seconds after walking off the ground in which a jump still works."""
-    jump_buffer: Amount = 0.1
+    jump_buffer: NonNegative = 0.1
     """Seconds for which a jump pressed too early is remembered."""
-    corner_correction: Amount = 4.0
+    corner_correction: NonNegative = 4.0
     """A rising body that clips a ceiling's corner by no more than this is nudged past it."""
-    step_up: Amount = 0.0
+    step_up: NonNegative = 0.0
     """A walking body climbs a ledge no higher than this."""
-    deceleration: Amount = 0.0
+    deceleration: NonNegative = 0.0
     """With an `acceleration`: units per second squared by which it brakes toward `move * speed`."""
-    wall_jump: tuple[Amount, Amount] | None = None
+    wall_jump: tuple[NonNegative, NonNegative] | None = None
     """[away, up] speeds of a `jump` against a wall in the air."""
 
     @model_validator(mode="after")
@@ -157,7 +157,7 @@ class Patrol(Definition):
 
     points: Annotated[tuple[Vector, ...], Field(min_length=1, max_length=10_000)]
     """Positions in world coordinates."""
-    speed: Amount
+    speed: NonNegative
     """Units per second."""
     mode: Literal["back", "loop", "once"] = "back"
     """At the last point it goes back the same way, goes straight to where it began, or stays."""
@@ -200,7 +200,7 @@ class Body(Shaped):
     """Removed after its first `enter` or `hit`."""
     response: Literal["slide", "stop", "bounce"] = "slide"
     """What it does when it meets a solid."""
-    restitution: Share = 1.0
+    restitution: Fraction = 1.0
     """The share of speed along the normal that a bounce keeps."""
     path: Patrol | None = None
     """A route for an immovable to follow."""

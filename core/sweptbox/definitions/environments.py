@@ -18,7 +18,7 @@ from pydantic import (
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import Amount, Count, Definition, Length, Number, Repeats, one_message
+from sweptbox.definitions.values import Count, Definition, Length, NonNegative, Number, RepeatCount, single_error
 from sweptbox.errors import LIST_TAG, OBJECT_TAG
 
 Term = Literal["goal", "progress", "coin", "button", "death", "boost", "time"]
@@ -59,7 +59,7 @@ class Generated(Definition):
 
     difficulty: Annotated[
         Difficulty | Annotated[tuple[Difficulty, ...], Field(min_length=1, max_length=100)],
-        one_message("give 'easy', 'medium' or 'hard', or a list of these"),
+        single_error("give 'easy', 'medium' or 'hard', or a list of these"),
     ] = "easy"
     """Harder levels are larger, and have more in the way. The levels take those of a list in turn."""
     split: Literal["train", "test"] = "train"
@@ -107,8 +107,8 @@ Levels = Annotated[
     | Annotated[tuple[Level, ...], Field(min_length=1, max_length=MOST_LEVELS), Tag("list")],
     Discriminator(lambda levels: "list" if isinstance(levels, list | tuple) else "generated"),
 ]
-Weights = Annotated[tuple[Amount, ...], Field(min_length=1, max_length=MOST_LEVELS)]
-Factor = Annotated[Amount, Field(le=1000)]
+Weights = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=MOST_LEVELS)]
+Factor = Annotated[NonNegative, Field(le=1000)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_check_range)]
 
 
@@ -119,7 +119,7 @@ class Variation(Definition):
     """[least, greatest] factor on the gravity that bodies feel."""
     speed: Factors = (1.0, 1.0)
     """[least, greatest] factor on the player's `speed`."""
-    start: Amount = 0.0
+    start: NonNegative = 0.0
     """How far the player may start from its place, along each level axis. The level's walls stop it."""
 
 
@@ -142,7 +142,7 @@ class EnvironmentOptions(Definition):
     """How the player sees its surroundings."""
     cell_size: Length | None = None
     """The side of a cell of the observation. By default each level's `tile_size`."""
-    ticks_per_step: Repeats = 1
+    ticks_per_step: RepeatCount = 1
     """How long an action lasts, unless the episode ends first."""
     max_episode_steps: Annotated[Count, Field(ge=1)] | None = 1000
     """An episode is truncated at this step. Null for never."""

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchem
 from typing_extensions import TypedDict
 
 from sweptbox.definitions.bodies import Body, Rotation
-from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, one_message
+from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Length, Number, single_error
 
 Item = TypeVar("Item")
 Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]  # a million errors would take gigabytes to describe
@@ -91,9 +91,9 @@ Legend = dict[
     Annotated[StrictStr, BeforeValidator(_text_key)],
     Annotated[Tile, BeforeValidator(_expand_kind, json_schema_input_type=Kind | Tile)],
 ]
-TileSize = Annotated[Length | tuple[Length, Length], one_message("give a size of at least 1e-6, or [width, height]")]
-LevelChoice = Annotated[Count | StrictStr, one_message("give a level's name, or its index from 0")]
-GridValue = Annotated[StrictInt | StrictStr, one_message("give an IntGrid value's number or name")]
+TileSize = Annotated[Length | tuple[Length, Length], single_error("give a size of at least 1e-6, or [width, height]")]
+LevelChoice = Annotated[Count | StrictStr, single_error("give a level's name, or its index from 0")]
+GridValue = Annotated[StrictInt | StrictStr, single_error("give an IntGrid value's number or name")]
 
 
 class LevelSource(Definition):

@@ -7,12 +7,12 @@ from pydantic import PositiveInt
 from sweptbox.definitions.values import Definition
 from sweptbox.errors import LimitExceeded, SweptboxError
 
-Claim = Callable[[int], None]
+MemoryClaim = Callable[[int], None]
 """A callback that is told how many bytes some work needs so far. It may refuse by raising."""
 
 
 def unlimited(size: int) -> None:
-    """The `Claim` of a caller that has no memory budget."""
+    """The `MemoryClaim` of a caller that has no memory budget."""
 
 
 class Limits(Definition):

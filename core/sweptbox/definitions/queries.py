@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from sweptbox.definitions.bodies import Rotation
-from sweptbox.definitions.values import EVERY_LAYER, OMIT_NONE, Amount, Definition, Flag, Id, Layers, Shaped, Vector
+from sweptbox.definitions.values import (
+    EVERY_LAYER,
+    OMIT_NONE,
+    Definition,
+    Flag,
+    Id,
+    Layers,
+    NonNegative,
+    Shaped,
+    Vector,
+)
 
 
 class Filter(Definition):
@@ -76,7 +86,7 @@ class Nearest(PositionQuery):
     """The one thing whose surface is nearest."""
 
     type: Literal["nearest"] = "nearest"
-    max_distance: Amount | None = None
+    max_distance: NonNegative | None = None
     """Look no further than this."""
 
 

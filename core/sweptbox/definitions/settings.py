@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sweptbox.definitions.values import Amount, Definition, Repeats, Vector
+from sweptbox.definitions.values import Definition, NonNegative, RepeatCount, Vector
 
 DEFAULT_GRAVITY_2D = (0.0, 2400.0)
 
@@ -20,13 +20,13 @@ class Settings(Definition):
     """What becomes of `elapsed` time short of a whole tick: carried to the next step, or run as a shorter tick."""
     gravity: Vector | None = None
     """Units per second squared, along one axis. By default [0, 2400] in 2D and none in 3D."""
-    max_fall_speed: Amount | None = 1200.0
+    max_fall_speed: NonNegative | None = 1200.0
     """Gravity speeds no body past this, in units per second. Null for no cap."""
     solver: Literal["swept", "axis"] = "swept"
     """Sweep each tick's whole move, or one axis at a time in `substeps`."""
-    substeps: Repeats = 8
+    substeps: RepeatCount = 8
     """How many parts the axis solver splits a tick into."""
-    iterations: Repeats = 4
+    iterations: RepeatCount = 4
     """Passes of separation in each tick."""
 
     @model_validator(mode="after")

@@ -12,12 +12,12 @@ from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.values import (
     EVERY_LAYER,
     OMIT_NONE,
-    Amount,
     Count,
     Definition,
     Flag,
     Id,
     Layers,
+    NonNegative,
     Tick,
     Vector,
 )
@@ -76,7 +76,7 @@ class Input(Definition):
     """Fall through the one-way solid underfoot."""
 
 
-class Move(Edits):
+class PlanPart(Edits):
     """Edits, and then some ticks with the same inputs: one part of a plan."""
 
     ticks: Count = 1
@@ -85,7 +85,7 @@ class Move(Edits):
     """Inputs by the id of a controlled body."""
 
 
-class Choice(Definition):
+class BodySelector(Definition):
     """Picks the bodies to report by what they are. A body must meet both conditions."""
 
     layers: Layers = EVERY_LAYER
@@ -95,15 +95,16 @@ class Choice(Definition):
 
 
 def _kind_of_selection(value: Any) -> str:
-    return OBJECT_TAG if isinstance(value, Mapping | Choice) else LIST_TAG
+    return OBJECT_TAG if isinstance(value, Mapping | BodySelector) else LIST_TAG
 
 
 Selection = Annotated[
-    Annotated[tuple[Id, ...], Tag(LIST_TAG)] | Annotated[Choice, Tag(OBJECT_TAG)], Discriminator(_kind_of_selection)
+    Annotated[tuple[Id, ...], Tag(LIST_TAG)] | Annotated[BodySelector, Tag(OBJECT_TAG)],
+    Discriminator(_kind_of_selection),
 ]
 
 
-class Watch(Definition):
+class RunOptions(Definition):
     """When a run ends early, and what it reports."""
 
     until: Layers = ()
@@ -112,12 +113,12 @@ class Watch(Definition):
     """The bodies to report, as ids or as `{layers, changed}`; all by default."""
 
 
-class Step(Edits, Watch):
+class Step(Edits, RunOptions):
     """Edits a world, runs it forward, and asks about it."""
 
     ticks: Count | None = None
     """How many ticks to run: 1, unless `elapsed` is given."""
-    elapsed: Amount | None = None
+    elapsed: NonNegative | None = None
     """Seconds to run, instead of `ticks`."""
     inputs: dict[Id, Input] = Field(default_factory=dict)
     """Inputs by the id of a controlled body."""
@@ -134,10 +135,10 @@ class Step(Edits, Watch):
         return elapsed
 
 
-class Rollout(Watch):
+class Rollout(RunOptions):
     """Tries plans, each on its own copy of a world."""
 
-    plans: tuple[tuple[Move, ...], ...]
+    plans: tuple[tuple[PlanPart, ...], ...]
     """Each plan is a list of `{ticks, inputs}`, which may also hold the edits of a step."""
 
 

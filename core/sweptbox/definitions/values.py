@@ -18,8 +18,8 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
-LARGEST = 1e9  # no number in a request is larger in size
-SMALLEST_SIZE = 1e-6
+MAX_MAGNITUDE = 1e9  # no number in a request is larger in size
+MIN_SIZE = 1e-6
 EVERY_LAYER = "*"
 LEVEL_LAYER = "level"
 MAX_FIELDS = 100  # more than any model has
@@ -35,7 +35,7 @@ def _plain_flag(value: Any) -> Any:
     return bool(value) if type(value) is np.bool_ else value
 
 
-def one_message(message: str) -> GetPydanticSchema:
+def single_error(message: str) -> GetPydanticSchema:
     """Makes a union fail with one message, rather than one for each of its members."""
     return GetPydanticSchema(
         lambda source, handler: {**handler(source), "custom_error_type": "invalid", "custom_error_message": message}
@@ -43,20 +43,20 @@ def one_message(message: str) -> GetPydanticSchema:
 
 
 Array = NDArray[Any]
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]
-Amount = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=LARGEST)]
-Length = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=SMALLEST_SIZE, le=LARGEST)]
-Share = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
-Count = Annotated[int, Field(strict=True, ge=0, le=int(LARGEST)), BeforeValidator(_plain_integer)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=MAX_MAGNITUDE)]
+Length = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=MIN_SIZE, le=MAX_MAGNITUDE)]
+Fraction = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
+Count = Annotated[int, Field(strict=True, ge=0, le=int(MAX_MAGNITUDE)), BeforeValidator(_plain_integer)]
 Tick = Annotated[int, Field(strict=True, ge=0, lt=2**53), BeforeValidator(_plain_integer)]
-Repeats = Annotated[int, Field(strict=True, ge=1, le=64), BeforeValidator(_plain_integer)]
+RepeatCount = Annotated[int, Field(strict=True, ge=1, le=64), BeforeValidator(_plain_integer)]
 Flag = Annotated[bool, Strict(), BeforeValidator(_plain_flag)]
 Vector = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 Size = Annotated[tuple[Length, ...], Field(min_length=2, max_length=3)]
 Id = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 LayerName = Annotated[str, Field(strict=True, min_length=1, max_length=64)]
 Layers = Annotated[
-    LayerName | tuple[LayerName, ...], one_message("give a layer's name of 1 to 64 characters, or a list of them")
+    LayerName | tuple[LayerName, ...], single_error("give a layer's name of 1 to 64 characters, or a list of them")
 ]
 
 
@@ -129,10 +129,10 @@ class Shaped(Definition):
             raise ValueError("give exactly one of size (a box) and radius (a sphere)")
 
 
-class Blocks:  # no dataclass, which an encoder would take for plain data
+class Chunks:  # no dataclass, which an encoder would take for plain data
     """A map or a list of plain data that is too large to be made at once. An encoder asks for it a part at a time.
 
-    A part with only one item may have more `Blocks` in that: as the item itself, or as a field of it.
+    A part with only one item may have more `Chunks` in that: as the item itself, or as a field of it.
     """
 
     def __init__(self, count: int, parts: Callable[[], Iterator[Any]], is_list: bool = False) -> None:

@@ -10,7 +10,7 @@ from sweptbox.definitions.reach import Plan, Reach
 from sweptbox.drawing.palette import BY_LAYER, EXPLORED, OUTSIDE, PLAYER, UNREACHED
 from sweptbox.drawing.shapes import Sketch
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.layers import as_names
 from sweptbox.world import World
 
 VISITED = (*PLAYER, 60)  # wherever the agent's centre has been
@@ -50,7 +50,7 @@ def draw_routes(sketch: Sketch, world: World, agent_id: str, result: Reach, expl
         _draw_dots(canvas, pixels(explored["centre"]), VISITED, level.size, 2)
         _draw_dots(canvas, pixels(feet), EXPLORED, level.size, 3)
 
-    goals = {id for id in result.reached if "goal" in names_in(world.body(id).layer)}
+    goals = {id for id in result.reached if "goal" in as_names(world.body(id).layer)}
     goals_first = sorted(result.reached, key=lambda id: id not in goals)
     for id in reversed(goals_first[:MAX_ROUTES]):  # so that they end up on top
         line = pixels(trace_plan(world, agent, result.reached[id])).ravel().tolist()

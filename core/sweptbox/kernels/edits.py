@@ -42,7 +42,7 @@ class BodyRecord(Record):
 
 
 @Entry
-def place_bodies(records: Span[BodyRecord]) -> int:
+def complete_records(records: Span[BodyRecord]) -> int:
     """Completes the records of new bodies, once they have their `placed` position and their velocity."""
     for item in range(len(records)):
         record = records[item]

@@ -29,7 +29,7 @@ from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, LEVEL_BIT, NOBODY, Bo
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.spans import first_gap, is_among
+from sweptbox.runtime.spans import first_gap, is_in_sorted
 from sweptbox.runtime.vectors import dot, largest, zero
 
 CAST, OVERLAP, NEAREST = range(3)  # kinds of query: a ray is a cast of no size, and a point an overlap of no size
@@ -169,7 +169,7 @@ def _query_bodies(
         if scratch.tested_by[body.slot] == scratch.query_number or not body.active:
             continue
         scratch.tested_by[body.slot] = scratch.query_number
-        if (body.trigger and not query.triggers) or is_among(query.excluded, len(query.excluded), body.slot):
+        if (body.trigger and not query.triggers) or is_in_sorted(query.excluded, len(query.excluded), body.slot):
             continue
         if query.kind == OVERLAP:
             _test_overlap(world, scratch, query, buffer, body)

@@ -11,7 +11,7 @@ from sweptbox.runtime.vectors import zero
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
 
 
-class Reading(Record):
+class BodyReading(Record):
     """A body as callers see it."""
 
     position: Vector
@@ -28,7 +28,7 @@ class Reading(Record):
 
 
 @inlined
-def _read_control(world: World, body: Collider, reading: Reading) -> None:
+def _read_control(world: World, body: Collider, reading: BodyReading) -> None:
     control = world.controls[body.slot]
     reading.boosts = control.boosts
     reading.wall_normal = control.wall_normal
@@ -41,7 +41,7 @@ def _read_control(world: World, body: Collider, reading: Reading) -> None:
 
 
 @inlined
-def _read(world: World, slot: int, reading: Reading) -> bool:
+def _read(world: World, slot: int, reading: BodyReading) -> bool:
     """Reads a body, and returns whether it stands on another body."""
     body = world.colliders[slot]
     motion = world.motions[slot]
@@ -60,7 +60,7 @@ def _read(world: World, slot: int, reading: Reading) -> bool:
 
 
 @Entry
-def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]) -> int:
+def take_readings(worlds: Span[World], slots: Span[int], readings: Span[BodyReading]) -> int:
     """Reads the same number of slots of each world, and returns how many of them stand on another body.
 
     A negative slot is padding, and its reading is left as it is.
@@ -75,7 +75,7 @@ def take_readings(worlds: Span[World], slots: Span[int], readings: Span[Reading]
 
 
 @Entry
-def take_all_readings(worlds: Span[World], readings: Span[Reading]) -> int:
+def take_all_readings(worlds: Span[World], readings: Span[BodyReading]) -> int:
     """Reads every slot of one world, and returns how many of them stand on another body."""
     standing = 0
     for slot in range(len(readings)):

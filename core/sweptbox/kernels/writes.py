@@ -151,7 +151,7 @@ def start_path(stops: Span[PathPoint], first: int, count: int, loops: bool, cent
 
 
 @kernel
-def place(world: World, slot: int, position: Vector) -> None:
+def set_position(world: World, slot: int, position: Vector) -> None:
     """Sets a body's position, and starts its path there. The position that it has already changes nothing."""
     dynamics = world.dynamics[slot]
     if largest(abs(position - position_of(world.colliders[slot], dynamics))) == 0:
@@ -206,7 +206,7 @@ def write_fields(
         disturb(world, slot, is_solid(body, active))
         body.active = active
         if len(positions):
-            place(world, slot, positions[item])
+            set_position(world, slot, positions[item])
         if len(velocities):
             motion.velocity = velocities[item]
         if len(gravity_scales):

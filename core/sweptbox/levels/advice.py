@@ -11,8 +11,8 @@ from pydantic_core import to_jsonable_python
 
 from sweptbox.definitions.bodies import Body, merge_fields, takes_inputs
 from sweptbox.definitions.levels import LevelSource, Tile
-from sweptbox.definitions.values import LARGEST
-from sweptbox.levels.body_copies import Crowd
+from sweptbox.definitions.values import MAX_MAGNITUDE
+from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.boxes import Boxes, corners_of
 from sweptbox.levels.description import Floats, LevelDescription, Point, Rect
 from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body
@@ -60,7 +60,9 @@ def split_option(warning: str) -> tuple[str, str, Any] | None:
     return None
 
 
-def advise_on_player(level: LevelDescription, source: LevelSource, bodies: Crowd, edges: Floats, bounds: Rect) -> None:
+def advise_on_player(
+    level: LevelDescription, source: LevelSource, bodies: BodyCopies, edges: Floats, bounds: Rect
+) -> None:
     """Warns if there is no player, or if the default one does not suit the level."""
     reason, changes = _suit_player(level, source)
     if _has_player(bodies):
@@ -78,7 +80,7 @@ def advise_on_player(level: LevelDescription, source: LevelSource, bodies: Crowd
 
 
 def advise_on_player_in_3d(
-    level: LevelDescription, source: LevelSource, bodies: Crowd, boxes: Boxes, up: tuple[float, ...]
+    level: LevelDescription, source: LevelSource, bodies: BodyCopies, boxes: Boxes, up: tuple[float, ...]
 ) -> None:
     """Warns if a level with boxes has no player, and offers a place on its highest, where there is always room."""
     if not _has_player(bodies):
@@ -91,7 +93,7 @@ def advise_on_player_in_3d(
         )
 
 
-def _has_player(bodies: Crowd) -> bool:
+def _has_player(bodies: BodyCopies) -> bool:
     return any(takes_inputs(body.controller) for body in (*bodies.models, *bodies.others))
 
 
@@ -125,7 +127,7 @@ def _has_shape(source: LevelSource) -> bool:
 
 def _large_player(width: float, height: float) -> dict[str, Any]:
     """Returns the fields of a large player, which runs and jumps about as many of its heights as most games' do."""
-    speed, jump_height = _tidy_numbers(*(round(min(heights * height, LARGEST)) for heights in (7, 3.5)))
+    speed, jump_height = _tidy_numbers(*(round(min(heights * height, MAX_MAGNITUDE)) for heights in (7, 3.5)))
     return {"size": _tidy_numbers(width, height), "controller": {"speed": speed, "jump_height": jump_height}}
 
 
@@ -145,7 +147,7 @@ def _place_player(
     level: LevelDescription,
     source: LevelSource,
     changes: dict[str, Any],
-    bodies: Crowd,
+    bodies: BodyCopies,
     edges: Floats,
     bounds: Rect,
 ) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sweptbox.runtime.tables import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd(Sequence[Body]):
+class BodyCopies(Sequence[Body]):
     """A list of bodies, held as copies of a few models with their own ids and places, and then some other bodies."""
 
     models: Sequence[Body]

@@ -9,7 +9,7 @@ from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.box_merging import merge_boxes
 from sweptbox.levels.boxes import Boxes, boxes_between, boxes_from_solids, corners_of
@@ -89,7 +89,7 @@ def compile_boxes(
         axes = VoxelAxes(settings.up, *level.voxels.size)
         corners.append(axes.corner(np.array([(0, 0, 0), level.voxels.counts])))
         boxes = np.concatenate([boxes, *_boxes_of_tiles(level.voxels, source, axes, limits, len(boxes))])
-        if max(np.abs(corners[-1]).max(), np.abs(corners_of(boxes)).max(initial=0)) > LARGEST:
+        if max(np.abs(corners[-1]).max(), np.abs(corners_of(boxes)).max(initial=0)) > MAX_MAGNITUDE:
             raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
         level.spawns += _spawns_of_tiles(level.voxels, source, axes, limits)
     points = np.concatenate(corners)[:, :2]

@@ -8,7 +8,7 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import LevelEdit
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.box_index import BoxedLevelIndex, add_to_trees, reach_of
 from sweptbox.levels.box_merging import merge_boxes
@@ -17,7 +17,7 @@ from sweptbox.levels.edges import tolerance
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.tables import Array
 
-ENDLESS = 2 * LARGEST
+ENDLESS = 2 * MAX_MAGNITUDE
 PAIRS_AT_ONCE = 2**13
 
 
@@ -30,7 +30,7 @@ def erased_boxes(edit: LevelEdit, dimensions: int) -> Boxes:
         low = region[: len(region) // 2]
         size = region[len(region) // 2 :]
         high = [start + length for start, length in zip(low, size, strict=True)]
-        if max(high) > LARGEST:
+        if max(high) > MAX_MAGNITUDE:
             raise InvalidInput(f"erase[{number}] reaches beyond 1e9; move it nearer to the origin")
         corners.append(((*low, -ENDLESS)[:3], (*high, ENDLESS)[:3]))
     return boxes_between(*np.reshape(corners, (-1, 2, 3)).transpose(1, 0, 2))

@@ -14,7 +14,7 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidSnapshot, LimitExceeded
 from sweptbox.kernels.collision.box_tree import FIRST_BOX
 from sweptbox.kernels.data.state import Level, LevelBox, TreeNode
@@ -176,7 +176,7 @@ def read_boxes(data: bytes | memoryview, settings: Settings, limits: Limits) -> 
     if not (
         boxes.nbytes == len(data)
         and (settings.dimensions == 3 or not data)
-        and (np.abs(numbers) <= 2 * LARGEST).all()
+        and (np.abs(numbers) <= 2 * MAX_MAGNITUDE).all()
         and (boxes["one_way"].view(np.uint8) <= 1).all()
         and (boxes["low"] <= boxes["high"]).all()
         and (np.abs((boxes["rotation"] ** 2).sum(axis=1) - 1) < 1e-9).all()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.levels import Report, Solid
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import SweptboxError
 from sweptbox.levels.description import Flags, Floats
 
@@ -70,7 +70,7 @@ def boxes_from_solids(solids: Sequence[Solid], field: str, up: Sequence[float], 
         boxes[rotated] = _rotate(boxes[rotated], np.array([chosen[place].rotation for place in rotated]))
     if boxes["one_way"].any():
         boxes[boxes["one_way"]] = tops_of(boxes[boxes["one_way"]], up)
-    beyond = np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > LARGEST)
+    beyond = np.flatnonzero(np.abs(corners_of(boxes)).max(axis=(1, 2)) > MAX_MAGNITUDE)
     if len(beyond):
         raise error(f"{field}[{places[beyond[0]]}].box reaches beyond 1e9; move it nearer to the origin")
     return boxes

@@ -12,7 +12,7 @@ import shapely
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels import polygons
 from sweptbox.levels.cells import Lattice, is_exact, outline_cells, place_polygons, to_world
@@ -38,7 +38,7 @@ def compile_edges(level: LevelDescription, settings: Settings, limits: Limits) -
         chunk = grid.chunks[0]
         edges, one_way, _ = outline_cells(tiles[chunk.cells][None], settings.dimensions, limits)
         edges = to_world(edges, chunk, grid.size, grid.origin)
-    if np.abs(edges).max(initial=0) > LARGEST:
+    if np.abs(edges).max(initial=0) > MAX_MAGNITUDE:
         raise InvalidLevel("the level reaches beyond 1e9; use a smaller tile_size, or move it nearer to the origin")
     return edges, one_way
 

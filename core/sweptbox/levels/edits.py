@@ -8,10 +8,10 @@ import numpy as np
 import shapely
 
 from sweptbox.definitions.levels import Report
-from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import LevelEdit
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput, LimitExceeded, SweptboxError
 from sweptbox.kernels.edits import find_inside
 from sweptbox.levels import polygons
@@ -37,7 +37,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 class WorkLimits(Limits):
     """Limits for work that counts the edges or boxes which it makes. Their memory is claimed as they are counted."""
 
-    claim: Claim
+    claim: MemoryClaim
 
     def check(self, limit: str, amount: float, what: str, error: type[SweptboxError] = LimitExceeded) -> None:
         super().check(limit, amount, what, error)
@@ -62,7 +62,7 @@ def _edges_around(level: LevelIndex, boxes: Array) -> tuple[Array, Array, Array]
 
 def _box_of(shape: Shape) -> Box:
     xs, ys = zip(*shape.points, strict=True)
-    if max(map(abs, xs + ys)) > LARGEST:
+    if max(map(abs, xs + ys)) > MAX_MAGNITUDE:
         raise InvalidInput(f"{shape.label} reaches beyond 1e9; move it nearer to the origin")
     return min(xs), min(ys), max(xs), max(ys)
 
@@ -183,7 +183,7 @@ def _check_floor_plan_is_uncut(plan: LevelIndex, edit: LevelEdit, erased: Boxes)
 
 
 def edited_level(
-    level: LevelIndex, edit: LevelEdit, settings: Settings, limits: Limits, claim: Claim
+    level: LevelIndex, edit: LevelEdit, settings: Settings, limits: Limits, claim: MemoryClaim
 ) -> tuple[LevelIndex, Array]:
     """Returns a level as an edit leaves it, and the low and high corners of the boxes in which it may have changed.
 

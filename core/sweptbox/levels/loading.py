@@ -11,7 +11,7 @@ from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
 from sweptbox.levels import advice
-from sweptbox.levels.body_copies import Crowd
+from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.boxes import Boxes, report_with_boxes
 from sweptbox.levels.description import Flags, Floats, LevelDescription, Rect, bounding_rect
 from sweptbox.levels.files import LevelInput, level_source
@@ -30,7 +30,7 @@ class LoadedLevel:
     """(n,)."""
     boxes: Boxes
     """The merged boxes of a level with height."""
-    bodies: Crowd
+    bodies: BodyCopies
     """The level's own, with ids, and then those of the `bodies` option as they were given."""
     report: Report
     _smaller_player: Callable[[], str]
@@ -79,7 +79,7 @@ def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Setti
     return LoadedLevel(edges, one_way, boxes, bodies, report_with_boxes(report, boxes), smaller_player)
 
 
-def _bounds(level: LevelDescription, bodies: Crowd) -> Rect:
+def _bounds(level: LevelDescription, bodies: BodyCopies) -> Rect:
     """Returns the extent that the file declares, or the box around the solids, or else that around the bodies."""
     if level.frame:
         left, top, width, height = level.frame

@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import Flags, Floats, LevelDescription, Shape
 from sweptbox.levels.edges import NO_EDGES, both_ways, check_unmerged, concatenate_edges, edges_facing, tolerance, weld
@@ -38,7 +38,7 @@ def from_shapes(shapes: Sequence[Shape], level: LevelDescription, limits: Limits
     owners = np.repeat(np.arange(len(shapes)), [len(outline) for outline in outlines])
     check_unmerged(len(owners), limits)
     points = np.array([point for outline in outlines for point in outline], float)
-    beyond = owners[~(np.abs(points) <= LARGEST).all(axis=1)]
+    beyond = owners[~(np.abs(points) <= MAX_MAGNITUDE).all(axis=1)]
     if len(beyond):
         raise InvalidLevel(f"{shapes[beyond[0]].label} reaches beyond 1e9; move it nearer to the origin")
     points = _welded(points)

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from sweptbox.definitions.bodies import Body, merge_fields
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import LARGEST
-from sweptbox.errors import InvalidLevel, describe
-from sweptbox.levels.body_copies import Crowd
+from sweptbox.definitions.values import MAX_MAGNITUDE
+from sweptbox.errors import InvalidLevel, describe_error
+from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
 from sweptbox.runtime.portable_math import sine_cosine
 
@@ -55,7 +55,7 @@ def kind_fields(kind: str, tile: Point) -> dict[str, Any]:
     if kind in ZONES:
         return {"trigger": True, "layer": kind, "mask": PLAYER, "zone": ZONES[kind]}
     if kind == ENEMY:
-        controller = {"speed": min(ENEMY_SPEED * tile[0], LARGEST), "patrol": {"move": (-1, 0)}}
+        controller = {"speed": min(ENEMY_SPEED * tile[0], MAX_MAGNITUDE), "patrol": {"move": (-1, 0)}}
         return {"layer": "hazard", "mask": ("level", "default", PLAYER), "events": True, "controller": controller}
     return dict(TRIGGERS.get(kind, {}))
 
@@ -74,10 +74,10 @@ def check_body(fields: Mapping[str, Any], label: str) -> Body:
     try:
         return Body.model_validate(fields)
     except ValidationError as error:
-        raise InvalidLevel(f"{label}: {describe(error)}") from None
+        raise InvalidLevel(f"{label}: {describe_error(error)}") from None
 
 
-def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, limits: Limits) -> Crowd:
+def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, limits: Limits) -> BodyCopies:
     """Returns the players, the level's other bodies, and then those of `source.bodies`."""
     count = sum(grid.total([len(stamp.spawns) for stamp in grid.stamps]) for grid in level.grids)
     limits.check("max_bodies", count + len(level.spawns) + len(source.bodies), "bodies in the level")
@@ -87,11 +87,11 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kinds]
     follows_cell = np.array([prototype.in_cell and not prototype.pinned for prototype in prototypes], bool)[kinds]
     np.add(corners, places, out=places, where=follows_cell[:, None])
-    if np.abs(places).max(initial=0) > LARGEST:
-        far = np.flatnonzero((np.abs(places) > LARGEST).any(axis=1))
+    if np.abs(places).max(initial=0) > MAX_MAGNITUDE:
+        far = np.flatnonzero((np.abs(places) > MAX_MAGNITUDE).any(axis=1))
         raise InvalidLevel(f"the body {ids[far[0]]} is beyond 1e9; move it nearer to the origin")
     others = [_to_3d(body) if dimensions == 3 else body for body in source.bodies]
-    return Crowd(bodies, kinds, ids, places, others)
+    return BodyCopies(bodies, kinds, ids, places, others)
 
 
 def _collect_spawns(level: LevelDescription, player: Mapping[str, Any], dimensions: int) -> Placement:

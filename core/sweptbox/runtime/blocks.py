@@ -13,7 +13,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, lower_setattr_generic, register_model
 
 from sweptbox.runtime.layouts import WORD_BYTES, Columns, Item, Vector, fields
-from sweptbox.runtime.records import WORD, PairModel, Place, RowType, item_place
+from sweptbox.runtime.numba_types import WORD, PairModel, Place, RowType, item_place
 from sweptbox.runtime.vectors import VectorType
 
 BLOCK = 4  # rows; a column's length must be a multiple of it

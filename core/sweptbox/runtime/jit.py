@@ -21,7 +21,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from sweptbox.runtime.caching import CodeCache, cache_folder
-from sweptbox.runtime.records import compiled_type
+from sweptbox.runtime.numba_types import compiled_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -141,7 +141,7 @@ class Entry:
         with global_compiler_lock:
             folder = cache_folder(Path(inspect.getfile(self.function)).parent)
             self.dispatcher._cache = CodeCache(self.function, folder)  # noqa: SLF001
-            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), without_collection():
+            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), pause_gc():
                 return cast(Callable[..., int], self.dispatcher.compile(signature))
 
 
@@ -165,7 +165,7 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def pause_gc() -> Iterator[None]:
     """Pauses the collector for work that makes many objects, all of which it would scan again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

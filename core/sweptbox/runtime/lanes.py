@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Span, Vector
-from sweptbox.runtime.records import WORD, item_place
+from sweptbox.runtime.numba_types import WORD, item_place
 from sweptbox.runtime.vectors import VectorType
 
 LANES = 8

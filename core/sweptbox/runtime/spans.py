@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, Span, layout
-from sweptbox.runtime.records import WORD, item_place
+from sweptbox.runtime.numba_types import WORD, item_place
 
 
 @inlined
@@ -41,7 +41,7 @@ def sort(numbers: Span[Any], first: int, end: int) -> None:
 
 
 @inlined
-def is_among(numbers: Span[Any], count: int, number: int) -> bool:
+def is_in_sorted(numbers: Span[Any], count: int, number: int) -> bool:
     """Returns whether a number is among the first `count` of some sorted ones."""
     low = 0
     high = count
@@ -78,7 +78,7 @@ _store_word: Callable[[Span[Any], int, int], None] = intrinsic(
 
 
 @inlined
-def are_equal(span: Span[Any], one: int, other: int, count: int) -> bool:
+def bytes_equal(span: Span[Any], one: int, other: int, count: int) -> bool:
     """Returns whether two runs of `count` bytes in a span are equal."""
     difference = 0
     whole = count & -WORD_BYTES
@@ -90,7 +90,7 @@ def are_equal(span: Span[Any], one: int, other: int, count: int) -> bool:
 
 
 @inlined
-def copy_run(span: Span[Any], target: int, source: int, count: int, toggles: bool) -> None:
+def copy_bytes(span: Span[Any], target: int, source: int, count: int, toggles: bool) -> None:
     """Copies a run of bytes onto one that it does not overlap. With `toggles`, it XORs it into that one instead."""
     whole = count & -WORD_BYTES
     for item in range(0, whole, WORD_BYTES):

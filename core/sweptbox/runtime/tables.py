@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self, get_args, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
+from sweptbox.runtime.ctypes_views import address_of, array_ctype, record_ctype
 from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, fields, layout
-from sweptbox.runtime.structures import address_of, structure, structures
 
 Array = NDArray[Any]
 ALIASING_WORDS = 128  # columns whose length is a multiple of this compete for the same few lines of the cache
@@ -85,7 +85,7 @@ def _span(kind: Any, dimensions: int, name: str) -> _SpanField:
         kind = fields(kind)[part]
     item = get_args(kind)[0]
     is_columns = get_origin(kind) is Columns
-    return _SpanField(layout(item, dimensions), is_columns, offset // WORD_BYTES, structure(item, dimensions))
+    return _SpanField(layout(item, dimensions), is_columns, offset // WORD_BYTES, record_ctype(item, dimensions))
 
 
 class Table:
@@ -102,7 +102,7 @@ class Table:
         self._width = dtype.itemsize // WORD_BYTES
         self._words = np.zeros(count * self._width, np.int64)
         self.records: Array = np.ndarray(count, dtype, self._words)
-        self.record: Any = structure(kind, dimensions).from_buffer(self._words) if count else None
+        self.record: Any = record_ctype(kind, dimensions).from_buffer(self._words) if count else None
         """The first record, with its fields as attributes."""
         self.arrays: dict[str, Array] = {}
         self._bound: dict[str, tuple[_SpanField, memoryview | bytearray]] = {}  # with each array's memory as flat bytes
@@ -134,7 +134,7 @@ class Table:
         if items is None:
             span, memory = self._bound[name]
             count = len(memory) // span.item.itemsize
-            items = self._views[name] = structures(span.structure, count).from_buffer(memory)
+            items = self._views[name] = array_ctype(span.structure, count).from_buffer(memory)
         return items
 
     def memory(self, name: str, count: int) -> memoryview:

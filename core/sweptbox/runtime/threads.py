@@ -13,7 +13,7 @@ from sweptbox.errors import InvalidInput
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.layouts import Span
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 BEGUN, DONE = range(2)  # a helper's counts of calls
 POLLS = 500  # about a third of a millisecond
 GRACE = 6  # polls that let the caller reach its own kernel, and so release the GIL
@@ -90,14 +90,14 @@ if hasattr(os, "register_at_fork"):
 
 def split(count: int, threads: int) -> list[range]:
     """Splits a count into even ranges, one for each thread; at least one."""
-    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
-        raise InvalidInput(f"threads must be a whole number from 1 to {MOST_THREADS}")
+    if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
+        raise InvalidInput(f"threads must be a whole number from 1 to {MAX_THREADS}")
     parts = max(min(threads, count), 1)
     bounds = [count * part // parts for part in range(parts + 1)]
     return [range(start, end) for start, end in pairwise(bounds)]
 
 
-def run_together(function: Callable[..., int], calls: Sequence[Sequence[Any]]) -> list[int]:
+def run_in_parallel(function: Callable[..., int], calls: Sequence[Sequence[Any]]) -> list[int]:
     """Calls a function with each list of arguments at once, the first on this thread.
 
     No call is still running when this returns or raises.

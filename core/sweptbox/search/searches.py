@@ -34,7 +34,7 @@ from sweptbox.search.validation import check_request
 from sweptbox.simulation.driver import UNLIMITED, Simulation
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.steps import EVENTS_IN_A_TICK, press
+from sweptbox.simulation.steps import TICK_EVENT_FACTOR, set_inputs
 
 # Resolutions, as multiples of the agent's least side
 COARSEST_RESOLUTION = 2.0
@@ -66,7 +66,7 @@ class Search:
         self._groups = classify_bodies(self._scene, request)
         self._abilities = estimate_abilities(self._scene, self._groups.agent)
         self._replay_simulation = Simulation([self._scene])
-        self._max_events = EVENTS_IN_A_TICK * max(limits.max_results, 2**16)
+        self._max_events = TICK_EVENT_FACTOR * max(limits.max_results, 2**16)
 
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._groups) + OTHER_COPIES) * self._scene.table.nbytes
         affordable_states = max((most_bytes - fixed_bytes) // BYTES_PER_STATE, 1)
@@ -218,7 +218,7 @@ class Search:
         for held in route.actions:
             inputs = action_to_input(explorer.headings, held.action, held.move_scale)
             plan.append({"ticks": held.ticks, "inputs": {id: inputs}})
-            press(scene, {id: Input.model_validate(inputs)})
+            set_inputs(scene, {id: Input.model_validate(inputs)})
             for count, events in run_in_slices(self._replay_simulation, held.ticks, self._max_events):
                 event_records.append(events)
                 yield count

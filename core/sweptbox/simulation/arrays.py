@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
 
 
-def numbers(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
+def check_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
     """Returns a contiguous array of finite numbers within the limit, or refuses. None in `shape` is any length."""
     try:
         array = np.asarray(value)
@@ -24,8 +24,8 @@ def numbers(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: A
     if not fits:
         wanted = ", ".join("n" if size is None else str(size) for size in shape)
         raise InvalidInput(f"{name} has the shape {array.shape}, and needs ({wanted})")
-    if array.size and not -LARGEST <= float(array.min()) <= float(array.max()) <= LARGEST:
-        raise InvalidInput(f"{name} must be finite, and at most {LARGEST:g} in size")
+    if array.size and not -MAX_MAGNITUDE <= float(array.min()) <= float(array.max()) <= MAX_MAGNITUDE:
+        raise InvalidInput(f"{name} must be finite, and at most {MAX_MAGNITUDE:g} in size")
     return np.ascontiguousarray(array, dtype)
 
 

@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
 from sweptbox.definitions.bodies import Body, Controller, merge_fields
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput, validating
-from sweptbox.kernels.step_io import Reading
-from sweptbox.runtime.structures import unpacker
+from sweptbox.kernels.step_io import BodyReading
+from sweptbox.runtime.ctypes_views import unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import numbers
-from sweptbox.simulation.encoding import encode
-from sweptbox.simulation.results import readings_of
+from sweptbox.simulation.arrays import check_array
+from sweptbox.simulation.encoding import encode_template
+from sweptbox.simulation.results import read_slots
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template, Vector, rebuild
 
@@ -22,7 +22,7 @@ Fields = dict[str, Any]
 LIVE_READINGS = ("position", "velocity", "active", "boosts")
 _validate_body = TypeAdapter(Body).validator.validate_python
 # The fields that a batch can set, with their types, in the order of the arguments of the kernel `write_fields`
-KINDS = {
+WRITABLE_FIELDS = {
     "active": bool,
     "position": np.float64,
     "velocity": np.float64,
@@ -31,8 +31,8 @@ KINDS = {
     "jump_speed": np.float64,
     "boosts": np.int64,
 }
-OF_CONTROLLER = ("speed", "jump_speed", "boosts")
-NOT_GIVEN = np.empty(0)
+CONTROLLER_FIELDS = ("speed", "jump_speed", "boosts")
+NO_VALUES = np.empty(0)
 
 
 class Update(NamedTuple):
@@ -46,8 +46,8 @@ class Update(NamedTuple):
 
 def _live_fields(id: str, template: Template, position: Vector, velocity: Vector, active: bool, boosts: int) -> Fields:
     """Returns the fields of a body that its template does not hold, or holds out of date."""
-    if max(position) > LARGEST or min(position) < -LARGEST:
-        position = tuple(np.clip(position, -LARGEST, LARGEST).tolist())
+    if max(position) > MAX_MAGNITUDE or min(position) < -MAX_MAGNITUDE:
+        position = tuple(np.clip(position, -MAX_MAGNITUDE, MAX_MAGNITUDE).tolist())
     origin = (0.0,) * len(position)
     fields: Fields = {
         "id": id,
@@ -67,11 +67,11 @@ def _live_fields(id: str, template: Template, position: Vector, velocity: Vector
 
 
 def _live_readings(scene: Scene, slots: list[int]) -> Iterator[Any]:
-    readings = readings_of(scene.table, np.array(slots, np.int64))
-    return unpacker(Reading, scene.dimensions, LIVE_READINGS).each(readings)
+    readings = read_slots(scene.table, np.array(slots, np.int64))
+    return unpacker(BodyReading, scene.dimensions, LIVE_READINGS).each(readings)
 
 
-def whole_bodies(scene: Scene, slots: list[int]) -> list[Body]:
+def current_bodies(scene: Scene, slots: list[int]) -> list[Body]:
     """Returns the definitions of some bodies as they are now."""
     bodies = []
     for slot, reading in zip(slots, _live_readings(scene, slots), strict=True):
@@ -119,7 +119,7 @@ def apply_update(scene: Scene, slot: int, update: Update) -> Body:
     origin = (0.0,) * scene.dimensions
     position = body.position or origin
     velocity = body.velocity or origin
-    record = encode(new, scene.settings, scene.layers)
+    record = encode_template(new, scene.settings, scene.layers)
     record.dynamics.placed[:] = position
     record.motion.velocity[:] = velocity
     scene.update(
@@ -131,39 +131,39 @@ def apply_update(scene: Scene, slot: int, update: Update) -> Body:
         redirected=_patrol_direction(new) != _patrol_direction(old),
     )
     after = _live_fields(scene.ids[slot], new, position, velocity, new.active, record.control.boosts)
-    return rebuild(body, vars(body) | after, {*new.given, *after})
+    return rebuild(body, vars(body) | after, {*new.fields_set, *after})
 
 
-def for_rows(name: str, value: Any, rows: Array, count: int, shape: tuple[int, ...], dtype: Any) -> Array:
+def values_for_rows(name: str, value: Any, rows: Array, count: int, shape: tuple[int, ...], dtype: Any) -> Array:
     """Returns a checked value of `shape` for each of `rows`, given one for all or one for each of `count` rows.
 
     The values of other rows may be anything.
     """
     try:
         array = np.asarray(value)
-    except ValueError:  # its rows differ in length, and `numbers` words the refusal
-        return numbers(name, value, (count, *shape), dtype)
+    except ValueError:  # its rows differ in length, and `check_array` words the refusal
+        return check_array(name, value, (count, *shape), dtype)
     if array.shape == (count, *shape):
-        return numbers(name, array.take(rows, axis=0), (len(rows), *shape), dtype)
+        return check_array(name, array.take(rows, axis=0), (len(rows), *shape), dtype)
     values = np.empty((len(rows), *shape), dtype)
-    values[:] = numbers(name, array, shape if array.ndim <= len(shape) else (count, *shape), dtype)
+    values[:] = check_array(name, array, shape if array.ndim <= len(shape) else (count, *shape), dtype)
     return values
 
 
-def check_fields(fields: Mapping[str, Any], rows: Array, count: int, dimensions: int) -> list[Array]:
+def check_writes(fields: Mapping[str, Any], rows: Array, count: int, dimensions: int) -> list[Array]:
     """Returns an array for each field that a batch can set: a value for each of `rows`, or none if it is not given."""
     for name in fields:
-        if name not in KINDS:
-            raise InvalidInput(f"{name}: a batch cannot set this; it sets {', '.join(KINDS)}")
-    arrays = dict.fromkeys(KINDS, NOT_GIVEN)
+        if name not in WRITABLE_FIELDS:
+            raise InvalidInput(f"{name}: a batch cannot set this; it sets {', '.join(WRITABLE_FIELDS)}")
+    arrays = dict.fromkeys(WRITABLE_FIELDS, NO_VALUES)
     for name, value in fields.items():
         shape = (dimensions,) if name in ("position", "velocity") else ()
-        values = for_rows(name, value, rows, count, shape, bool if name == "active" else np.float64)
-        if name in OF_CONTROLLER and (values < 0).any():
+        values = values_for_rows(name, value, rows, count, shape, bool if name == "active" else np.float64)
+        if name in CONTROLLER_FIELDS and (values < 0).any():
             raise InvalidInput(f"{name} must not be negative")
         if name == "boosts" and (values % 1).any():
             raise InvalidInput("boosts must be whole numbers")
-        arrays[name] = values.astype(KINDS[name], copy=False)
+        arrays[name] = values.astype(WRITABLE_FIELDS[name], copy=False)
     return list(arrays.values())
 
 
@@ -178,7 +178,7 @@ def _controller_changes(controller: Controller, control: Any) -> dict[str, Any]:
 
 def _change_template(scene: Scene, slot: int, field: str, value: Any) -> None:
     template = scene.templates[slot]
-    scene.templates[slot] = template._replace(**{field: value}, given=template.given | {field})
+    scene.templates[slot] = template._replace(**{field: value}, fields_set=template.fields_set | {field})
 
 
 def _live_among(scene: Scene, mask: Array) -> list[int]:

@@ -7,41 +7,41 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.encoding import encode_all
+from sweptbox.simulation.encoding import encode_templates
 from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
 from sweptbox.simulation.templates import TEMPLATE_BYTES, Template
 
-FAR = 1e15  # no position, speed or path reaches this
+MAX_SAVED = 1e15  # no position, speed or path reaches this
 # Each span of a world that has an item for every body, and its part of a `BodyRecord`.
 COMPONENTS = {"colliders": "collider", "motions": "motion", "dynamics": "dynamics", "controls": "control"}
 Saved = dict[tuple[str, str], tuple[str, float, float]]  # (component, field) -> type, least, greatest
 # A body's saved values. Snapshots pack them in this order.
 SAVED: Saved = {
-    ("colliders", "centre"): ("<f8", -FAR, FAR),
-    ("dynamics", "placed"): ("<f8", -LARGEST, LARGEST),
-    ("motions", "velocity"): ("<f8", -FAR, FAR),
-    ("motions", "travelled"): ("<f8", 0, FAR),
-    ("motions", "carrier"): ("<i4", state.NOBODY, LARGEST),
-    ("controls", "move"): ("<f8", -LARGEST, LARGEST),
+    ("colliders", "centre"): ("<f8", -MAX_SAVED, MAX_SAVED),
+    ("dynamics", "placed"): ("<f8", -MAX_MAGNITUDE, MAX_MAGNITUDE),
+    ("motions", "velocity"): ("<f8", -MAX_SAVED, MAX_SAVED),
+    ("motions", "travelled"): ("<f8", 0, MAX_SAVED),
+    ("motions", "carrier"): ("<i4", state.NOBODY, MAX_MAGNITUDE),
+    ("controls", "move"): ("<f8", -MAX_MAGNITUDE, MAX_MAGNITUDE),
     ("controls", "since_ground"): ("<f8", 0, state.LONG_AGO),
     ("controls", "since_jump"): ("<f8", 0, state.LONG_AGO),
-    ("controls", "boosts"): ("<i4", 0, LARGEST),
+    ("controls", "boosts"): ("<i4", 0, MAX_MAGNITUDE),
     **{("colliders", name): ("u1", 0, 1) for name in ("active", "moves")},
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
 # Values that most bodies hold as zeros. Format 1 lacks them.
 RARE: Saved = {
-    ("motions", "former_sole"): ("<f8", state.MOVED_TOO, FAR),
+    ("motions", "former_sole"): ("<f8", state.MOVED_TOO, MAX_SAVED),
     ("controls", "wall_normal"): ("<f8", -2, 2),
-    ("controls", "ground"): ("<i4", 0, LARGEST),
+    ("controls", "ground"): ("<i4", 0, MAX_MAGNITUDE),
     ("motions", "outgrown"): ("u1", 0, 1),
     **{("controls", name): ("u1", 0, 1) for name in ("kicked", "grabbing", "let_go")},
 }
@@ -98,7 +98,7 @@ class Checkpoint:
     """The scene's at that moment."""
 
     @classmethod
-    def of(cls, scene: Scene) -> Self:
+    def from_scene(cls, scene: Scene) -> Self:
         """Returns a checkpoint of a scene as it is now."""
         templates = list(map(scene.templates.__getitem__, scene.slots.values()))
         keys = list(map(id, templates))
@@ -110,7 +110,7 @@ class Checkpoint:
         rare_values = np.empty(len(keys), rare.packed)
         for first in range(0, len(keys), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
-            records = scene.read(scene.order[part])
+            records = scene.read(scene.live_slots[part])
             values[part] = records.view(common.in_record)
             rare_values[part] = records.view(rare.in_record)
         rare_bytes = rare_values.view(np.uint8).reshape(-1, rare_values.itemsize)
@@ -125,7 +125,7 @@ class Checkpoint:
             generated=scene.generated,
             ids=scene.ids[:],
             templates=list(distinct.values()),
-            slots=scene.order.astype("<i4"),
+            slots=scene.live_slots.astype("<i4"),
             kinds=np.fromiter(map(places.__getitem__, keys), "<i4", len(keys)),
             values=values,
             rare_places=rare_places,
@@ -154,9 +154,9 @@ class Checkpoint:
     @cached_property
     def _encoded(self) -> Array:
         """The bytes of a `BodyRecord` for each template. They are kept once a scene has been made."""
-        return encode_all(self.templates, self.settings, self.layers)
+        return encode_templates(self.templates, self.settings, self.layers)
 
-    def thaw(self) -> Scene:
+    def to_scene(self) -> Scene:
         """Makes a new scene that goes on exactly as the saved one would."""
         scene = Scene(self.settings, self.level_index, len(self.ids))
         slots = self.slots.tolist()

@@ -12,14 +12,14 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord, complete_path
+from sweptbox.runtime.ctypes_views import record_ctype
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.portable_math import logarithm, sine_cosine
-from sweptbox.runtime.structures import structure
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.layers import LayerBits, names_in
+from sweptbox.simulation.layers import LayerBits, as_names
 from sweptbox.simulation.templates import NO_EXTRAS, Template, Vector
 
-WEIGHTS = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
+MOVABILITIES = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "immovable": state.IMMOVABLE}
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
 VECTOR_FIELDS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
 PATH_MODES = {"back": state.BACK, "loop": state.LOOP, "once": state.ONCE}
@@ -59,7 +59,7 @@ def check_body(body: Body, dimensions: int) -> None:
         check_rotation(owner + "rotation", rotation, dimensions)
 
 
-def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
+def rotation_axes(rotation: Rotation) -> tuple[Vector, ...]:
     """Returns the directions of a rotated shape's own axes."""
     if not isinstance(rotation, tuple):
         sine, cosine = sine_cosine(rotation)
@@ -79,7 +79,7 @@ def axes_of(rotation: Rotation) -> tuple[Vector, ...]:
 
 
 @cache
-def unrotated(dimensions: int) -> tuple[Vector, ...]:
+def identity_axes(dimensions: int) -> tuple[Vector, ...]:
     """Returns the axes of a shape that is not rotated."""
     return tuple(map(tuple, np.eye(dimensions).tolist()))
 
@@ -92,7 +92,7 @@ def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotat
         return
     half = extent = tuple([side / 2 for side in size])
     if rotation:
-        axes = axes_of(rotation)
+        axes = rotation_axes(rotation)
         extent = tuple(np.cumsum(np.abs(axes) * np.array(half)[:, None], axis=0)[-1])  # summed in a fixed order
         if np.count_nonzero(axes) > len(size):
             collider.rotated = True
@@ -127,7 +127,7 @@ def _encode_controller(control: Any, controller: Controller) -> None:
     control.boosts = controller.boosts
     walk = controller.patrol
     if walk:
-        turns = ("wall", "ledge") if walk.turn_at == "both" else names_in(walk.turn_at)
+        turns = ("wall", "ledge") if walk.turn_at == "both" else as_names(walk.turn_at)
         control.patrols = True
         control.move[:] = walk.move
         control.turns_at_walls = "wall" in turns
@@ -142,9 +142,9 @@ def _stop_count(path: Patrol) -> int:
 @cache
 def _blank(dimensions: int) -> Any:
     """Returns a `BodyRecord` with what is the same for all new bodies."""
-    record = structure(BodyRecord, dimensions)()
+    record = record_ctype(BodyRecord, dimensions)()
     record.collider.alive = True
-    record.collider.axes = unrotated(dimensions)
+    record.collider.axes = identity_axes(dimensions)
     record.motion.carrier = state.NOBODY
     control = record.control
     control.steering = True
@@ -154,7 +154,7 @@ def _blank(dimensions: int) -> Any:
     return record
 
 
-def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
+def encode_template(template: Template, settings: Settings, layers: LayerBits) -> Any:
     """Returns a new body's `BodyRecord` as a ctypes structure, without its position and velocity.
 
     The kernels derive the rest when they store it.
@@ -172,7 +172,7 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     collider.reports = template.events
     collider.layer = layers.bits(template.layer)
     collider.mask = layers.bits(template.mask)
-    collider.weight = WEIGHTS[template.movability]
+    collider.weight = MOVABILITIES[template.movability]
 
     dynamics.gravity_scale = template.gravity_scale
     dynamics.restitution = template.restitution
@@ -199,11 +199,11 @@ def encode(template: Template, settings: Settings, layers: LayerBits) -> Any:
     return record
 
 
-def encode_all(templates: Sequence[Template], settings: Settings, layers: LayerBits) -> Array:
+def encode_templates(templates: Sequence[Template], settings: Settings, layers: LayerBits) -> Array:
     """Returns each template's `BodyRecord`, in an array of plain bytes."""
     encoded = bytearray()
     for template in templates:
-        encoded += encode(template, settings, layers)
+        encoded += encode_template(template, settings, layers)
     return np.frombuffer(encoded, (np.void, layout(BodyRecord, settings.dimensions).itemsize))
 
 
@@ -215,7 +215,7 @@ def encode_path(path: Patrol, placed: Vector, offset: Vector) -> Array:
     return stops
 
 
-def encode_name(id: str) -> int:
+def hash_id(id: str) -> int:
     """Returns a hash of an id that is never zero, so that kernels can compare ids."""
     return int.from_bytes(hashlib.blake2b(id.encode(), digest_size=8).digest(), "little", signed=True) | 1
 
@@ -233,7 +233,7 @@ def _zone_fields(zone: Zone) -> set[str]:
 
 def encode_traits(template: Template, dimensions: int, age: int) -> Array:
     """Returns the `Traits` of a belt or a zone, as an array of one."""
-    traits = structure(state.Traits, dimensions)()
+    traits = record_ctype(state.Traits, dimensions)()
     traits.surface_velocity[:] = template.extras.surface_velocity or (0.0,) * dimensions
     zone = template.extras.zone
     if zone:

@@ -23,7 +23,7 @@ from sweptbox.runtime.tables import Table
 MAX_LOGGED_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
 SWEPT_AT_ONCE = 128
 SMALL_WORLD = 24  # bodies
-FIRST_BUFFER = 64  # events, links and waypoints
+INITIAL_LOG_LENGTH = 64  # events, links and waypoints
 
 
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
@@ -108,7 +108,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     per_body = "work", "tested_by", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
-    lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), FIRST_BUFFER)
+    lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), INITIAL_LOG_LENGTH)
     lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
     lengths |= dict.fromkeys(
@@ -134,7 +134,7 @@ def bytes_per_found(dimensions: int) -> int:
     return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
 
 
-def meet_needs(scratch: Table, capacity: int) -> None:
+def grow_scratch(scratch: Table, capacity: int) -> None:
     """Lengthens the arrays of a scratch that a tick has found too short."""
     needs = scratch.record.needs
     scratch.reserve("tracks", capacity if needs.tracks else 0)

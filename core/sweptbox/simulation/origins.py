@@ -17,7 +17,7 @@ from sweptbox.definitions.values import LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, NotFound
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.checkpoints import Checkpoint
-from sweptbox.simulation.layers import LayerBits, names_in
+from sweptbox.simulation.layers import LayerBits, as_names
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template
 
@@ -298,7 +298,7 @@ class Origins:
         def make_row(start: Origin) -> list[bool]:
             templates = start.templates
             bodies = [(id, templates[slot]) for id, slot in start.slots.items()]
-            return [id == name or (body is not None and name in names_in(body.layer)) for id, body in bodies]
+            return [id == name or (body is not None and name in as_names(body.layer)) for id, body in bodies]
 
         key = ("named", name)
         if key not in self._tables and name != LEVEL_LAYER and not any(any(make_row(start)) for start in self._starts):

@@ -12,7 +12,7 @@ from sweptbox.kernels import queries as kernels
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.runtime.threads import run_together, split
+from sweptbox.runtime.threads import run_in_parallel, split
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.memory import new_level_scratch
 from sweptbox.simulation.query_buffers import KERNEL_KINDS, QueryBuffers
@@ -126,7 +126,7 @@ def cast_rays(simulation: Simulation, starts: Array, ends: Array, ray_filter: Fi
         calls.append((*records, starts[part], ends[part]))
     if len(calls) > 1:  # a call with no rays refreshes the world's indexes, so that the threads only read them
         kernel(*records, starts[:0], ends[:0])
-    run_together(kernel, calls)
+    run_in_parallel(kernel, calls)
 
     # Ids are looked up when they are first read, so copy them as they are now: all, or those hit if that is less work.
     slots = hits["slot"]

@@ -8,10 +8,10 @@ import numpy as np
 
 from sweptbox.definitions.queries import Filter
 from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, HitBuffer, HitRecord, QueryRecord
+from sweptbox.runtime.ctypes_views import address_of, array_ctype, record_ctype, unpacker
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.structures import address_of, structure, structures, unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.encoding import check_rotation, check_vector, encode_shape, unrotated
+from sweptbox.simulation.encoding import check_rotation, check_vector, encode_shape, identity_axes
 from sweptbox.simulation.scene import Scene
 
 KERNEL_KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
@@ -23,9 +23,9 @@ HIT_FIELDS = ("query", "fraction", "inside", "slot", "point", "normal")
 @cache
 def _default_query(dimensions: int) -> Any:
     """Returns the record that every query starts as: a ray, with no limit on its distance."""
-    record = structure(QueryRecord, dimensions)()
+    record = record_ctype(QueryRecord, dimensions)()
     record.kind = CAST
-    record.shape.axes = unrotated(dimensions)
+    record.shape.axes = identity_axes(dimensions)
     record.max_distance = math.inf
     return record
 
@@ -44,7 +44,7 @@ class QueryBuffers:
 
     def __init__(self, dimensions: int, query_count: int, hit_count: int) -> None:
         self._default = _default_query(dimensions)
-        self._records = structures(structure(QueryRecord, dimensions), query_count)()
+        self._records = array_ctype(record_ctype(QueryRecord, dimensions), query_count)()
         self._excluded: dict[int, Array] = {}  # keeps alive the arrays that the records point to
         self.queries = np.frombuffer(self._records, layout(QueryRecord, dimensions))
         self.hit_buffer = Table(HitBuffer, dimensions)

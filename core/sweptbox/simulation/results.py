@@ -9,14 +9,14 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from sweptbox.definitions.queries import Hit
-from sweptbox.definitions.steps import BodyState, Choice, Event, State
-from sweptbox.definitions.values import EVERY_LAYER, Blocks
+from sweptbox.definitions.steps import BodySelector, BodyState, Event, State
+from sweptbox.definitions.values import EVERY_LAYER, Chunks
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.kernels.step_io import UNCONTROLLED, Reading, take_all_readings, take_readings
+from sweptbox.kernels.step_io import UNCONTROLLED, BodyReading, take_all_readings, take_readings
+from sweptbox.runtime.ctypes_views import Unpacker, unpacker
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.structures import Unpacker, unpacker
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, IdMap, Scene
 
@@ -47,21 +47,21 @@ new_event = _fast_constructor(Event)
 
 @cache
 def _reader(dimensions: int) -> Unpacker:
-    """Returns what reads the fields of a `BodyState`, in their order, from a `Reading`."""
-    return unpacker(Reading, dimensions, tuple(field.name for field in dataclasses.fields(BodyState)))
+    """Returns what reads the fields of a `BodyState`, in their order, from a `BodyReading`."""
+    return unpacker(BodyReading, dimensions, tuple(field.name for field in dataclasses.fields(BodyState)))
 
 
-def readings_of(worlds: Table, slots: Array) -> Array:
-    """Returns a `Reading`, as a row of bytes, for each of a flat array of slots. Padding reads as zeros."""
+def read_slots(worlds: Table, slots: Array) -> Array:
+    """Returns a `BodyReading`, as a row of bytes, for each of a flat array of slots. Padding reads as zeros."""
     readings = np.zeros((len(slots), _reader(worlds.dimensions).size), np.uint8)
     take_readings[worlds.dimensions](worlds.records, slots, readings)
     return readings
 
 
 def read_field(worlds: Table, slots: Array, field: str) -> Array:
-    """Returns one field of `Reading` for (slots,) of one world or (worlds, slots) of many, as a read-only array."""
-    readings = readings_of(worlds, slots.ravel())
-    values: Array = np.ndarray(slots.shape, layout(Reading, worlds.dimensions), readings)[field].copy()
+    """Returns one field of `BodyReading` for (slots,) of one world or (worlds, slots) of many, as a read-only array."""
+    readings = read_slots(worlds, slots.ravel())
+    values: Array = np.ndarray(slots.shape, layout(BodyReading, worlds.dimensions), readings)[field].copy()
     values.flags.writeable = False
     return values
 
@@ -87,7 +87,7 @@ class BodyStates(Mapping[str, BodyState]):
             standing = take_readings[dimensions](scene.table.records, np.array(slots, np.int64), self._readings)
         self._ground_ids: dict[int, str] = {}  # the ids of the slots that are stood on, which later bodies may take
         if standing:
-            readings = self._readings.view(layout(Reading, dimensions))[:, 0]
+            readings = self._readings.view(layout(BodyReading, dimensions))[:, 0]
             grounds = readings["ground"][readings["boosts"] != UNCONTROLLED].tolist()
             self._ground_ids = {slot: scene.ids[slot] for slot in grounds if slot >= 0}
 
@@ -110,17 +110,17 @@ class BodyStates(Mapping[str, BodyState]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def plain(self) -> dict[str, dict[str, Any]] | Blocks:
+    def plain(self) -> dict[str, dict[str, Any]] | Chunks:
         """Returns all of them as JSON data, which comes in chunks if they are many."""
         rows = self._id_map.rows
         if len(rows) > RECORDS_AT_ONCE:
-            return Blocks(len(rows), self._blocks)
+            return Chunks(len(rows), self._chunks)
         return self._describe(rows.items())
 
-    def _blocks(self) -> Iterator[dict[str, Any]]:
+    def _chunks(self) -> Iterator[dict[str, Any]]:
         rows = iter(self._id_map.rows.items())
-        while block := self._describe(islice(rows, BODIES_PER_CHUNK)):
-            yield block
+        while chunk := self._describe(islice(rows, BODIES_PER_CHUNK)):
+            yield chunk
 
     def _describe(self, rows: Iterable[tuple[str, int]]) -> dict[str, dict[str, Any]]:
         read = _reader(self._dimensions).one
@@ -150,7 +150,7 @@ def unpack_keys(keys: Any) -> tuple[Any, Any, Any]:
     return keys >> 2 * SLOT_BITS, keys >> SLOT_BITS & SLOT_MASK, (keys & SLOT_MASK) + LEVEL
 
 
-def name_events(scene: Scene, records: Any) -> list[Event]:
+def decode_events(scene: Scene, records: Any) -> list[Event]:
     """Turns a buffer of the kernels' event records into events that have the bodies' ids."""
     ids = scene.ids
     events = []
@@ -166,19 +166,19 @@ def name_events(scene: Scene, records: Any) -> list[Event]:
     return events
 
 
-def all_readings(scene: Scene) -> Array:
-    """Returns a `Reading` for each slot as a row of bytes, which is equal for equal states."""
+def read_all_slots(scene: Scene) -> Array:
+    """Returns a `BodyReading` for each slot as a row of bytes, which is equal for equal states."""
     readings = np.zeros((len(scene.ids), _reader(scene.dimensions).size), np.uint8)
     take_all_readings[scene.dimensions](scene.table.records, readings)
     return readings
 
 
-def chosen_ids(scene: Scene, wanted: Choice, before: Array | None, edited: Iterable[str]) -> list[str]:
-    """Returns the ids that pass a filter, oldest first. `before` is `all_readings` from before the step's edits."""
-    slots = scene.order
+def select_ids(scene: Scene, wanted: BodySelector, before: Array | None, edited: Iterable[str]) -> list[str]:
+    """Returns the ids that pass a filter, oldest first. `before` is `read_all_slots` from before the step's edits."""
+    slots = scene.live_slots
     if before is not None:
         changed = np.ones(len(scene.ids), bool)
-        after = all_readings(scene)[: len(before)]
+        after = read_all_slots(scene)[: len(before)]
         changed[: len(before)] = (after.view(np.int64) != before.view(np.int64)).any(axis=1)
         changed[[scene.slots[id] for id in edited if id in scene.slots]] = True
         slots = slots[changed[slots]]
@@ -187,7 +187,7 @@ def chosen_ids(scene: Scene, wanted: Choice, before: Array | None, edited: Itera
     return [scene.ids[slot] for slot in slots.tolist()]
 
 
-def state_of(
+def read_state(
     scene: Scene,
     select: Sequence[str] | None,
     stopped: StopReason | None,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.definitions.batches import BatchStep
-from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import validating
@@ -20,7 +20,7 @@ from sweptbox.kernels.step_io import begin_steps, read_vectors
 from sweptbox.kernels.writes import write_fields
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import numbers
+from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import adopt_writes
 from sweptbox.simulation.origins import Origin, Origins, WorldParts
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
@@ -90,7 +90,7 @@ class Rows:
         self.sharing = sharing
         self.most_growth = UNLIMITED
         """The most events or overlaps in one tick of one world."""
-        self.claim: Claim = unlimited
+        self.claim: MemoryClaim = unlimited
         """Is told how many more bytes the events and overlaps of a step are about to take."""
         self.record = Table(BatchRecord, self.dimensions)
         """All of this, for the kernels."""
@@ -171,12 +171,12 @@ class Rows:
         players = self.each(self.origins.players)
         until_bits = self.each(self.origins.bits((step.until,)))
         buttons = [
-            NO_INPUT if pressed is None else numbers(name, pressed, players.shape, bool).ravel()
+            NO_INPUT if pressed is None else check_array(name, pressed, players.shape, bool).ravel()
             for name, pressed in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
         ]
         moves: Array = NO_INPUT
         if move is not None:
-            moves = numbers("move", move, (*players.shape, self.dimensions)).reshape(-1, self.dimensions)
+            moves = check_array("move", move, (*players.shape, self.dimensions)).reshape(-1, self.dimensions)
         entry = begin_steps[self.dimensions]
         entry(self.worlds.records, int(ticks), until_bits.ravel(), players.ravel(), moves, *buttons)
 
@@ -254,7 +254,7 @@ class Rows:
         scene.table.record.tick = self.worlds.records["tick"][row]
         scene.table.record.cache.stale = True
 
-        scene.forget_dead(scene.order.tolist())
+        scene.forget_dead(scene.live_slots.tolist())
         if self.sharing is not Sharing.STATIC_AND_DYNAMICS:
             adopt_writes(scene, self.worlds, row)
         return start._replace(scene=scene)

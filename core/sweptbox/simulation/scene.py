@@ -19,18 +19,25 @@ from sweptbox.kernels.data.events import SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.edits import (
     BodyRecord,
     add_bodies,
-    place_bodies,
+    complete_records,
     read_bodies,
     remove_body,
     unsettle_near,
     update_body,
 )
-from sweptbox.levels.body_copies import Crowd
+from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.encoding import check_body, encode, encode_all, encode_name, encode_path, encode_traits
-from sweptbox.simulation.layers import NAMED_BITS, LayerBits
+from sweptbox.simulation.encoding import (
+    check_body,
+    encode_path,
+    encode_template,
+    encode_templates,
+    encode_traits,
+    hash_id,
+)
+from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
 from sweptbox.simulation.memory import (
     capacity_of,
     new_world_table,
@@ -38,7 +45,7 @@ from sweptbox.simulation.memory import (
     reserve_controls,
     reserve_static_index,
 )
-from sweptbox.simulation.shelves import Shelves
+from sweptbox.simulation.ragged_arrays import RaggedArrays
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
@@ -69,7 +76,7 @@ class Scene:
         self.id_map = IdMap(self.slots)  # `slots` for results to keep; they are copied only if they change meanwhile
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
-        self.shelves = Shelves()
+        self.ragged = RaggedArrays()
         self.generated = 0  # the number in the last generated id
         self.shortfall = 0.0  # seconds by which short ticks fell short of `dt`
         self.carry = 0.0  # seconds of `elapsed` not yet run
@@ -81,7 +88,7 @@ class Scene:
         self._recent_templates: dict[Template, Template] = {}
         self._next_zone_age = 0
         self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
-        self._order: Array | None = None
+        self._live_slots: Array | None = None
         self.table = new_world_table(self.dimensions, max(capacity, 1))
         self._write_settings()
         self._point_at_level(level_index)
@@ -125,14 +132,14 @@ class Scene:
     @property
     def paths(self) -> dict[int, Array]:
         """The stops of each slot that has a path."""
-        return self.shelves.runs["stops"]
+        return self.ragged.lists["stops"]
 
     @property
-    def order(self) -> Array:
+    def live_slots(self) -> Array:
         """The slots of the live bodies, oldest first."""
-        if self._order is None:
-            self._order = np.fromiter(self.slots.values(), np.int64, len(self.slots))
-        return self._order
+        if self._live_slots is None:
+            self._live_slots = np.fromiter(self.slots.values(), np.int64, len(self.slots))
+        return self._live_slots
 
     @property
     def python_bytes(self) -> int:
@@ -149,7 +156,7 @@ class Scene:
         twin.id_map = IdMap(twin.slots)
         twin.ids = self.ids[:]
         twin.templates = self.templates[:]
-        twin.shelves = self.shelves.copy()
+        twin.ragged = self.ragged.copy()
         twin._dead_slots = self._dead_slots[:]
         twin._movers = self._movers[:]
         twin._recent_templates = {}
@@ -208,7 +215,7 @@ class Scene:
         missing = layers.missing(uses)
         if not missing:
             return layers
-        if len(layers.positions) + len(missing) > NAMED_BITS:
+        if len(layers.positions) + len(missing) > MAX_LAYERS:
             staying = [self.templates[slot] for slot in self.slots.values() if slot not in replacing]
             layers = layers.keeping([*uses, *(body.layer for body in staying), *(body.mask for body in staying)])
         return layers.adding(missing)
@@ -238,8 +245,8 @@ class Scene:
 
     def add(self, bodies: Sequence[Body]) -> list[str]:
         """Adds bodies, and returns their ids."""
-        if type(bodies) is Crowd:
-            return self._add_crowd(bodies)
+        if type(bodies) is BodyCopies:
+            return self._add_body_copies(bodies)
         if not bodies:
             return []
         ids, generated = self.choose_ids([body.id for body in bodies])
@@ -262,12 +269,12 @@ class Scene:
         for body, template in zip(bodies, templates, strict=True):
             record = encoded.get(id(template))
             if record is None:
-                record = encoded[id(template)] = encode(template, self.settings, self.layers)
+                record = encoded[id(template)] = encode_template(template, self.settings, self.layers)
             record.dynamics.placed[:] = body.position or origin
             record.motion.velocity[:] = body.velocity or origin
             memory += record
         records = np.frombuffer(memory, layout(BodyRecord, self.dimensions))
-        place_bodies[self.dimensions](records)
+        complete_records[self.dimensions](records)
         return records
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
@@ -278,12 +285,12 @@ class Scene:
         self._add_many(ids, templates, np.zeros(len(ids), np.int32), positions, velocities)
         return ids
 
-    def _add_crowd(self, crowd: Crowd) -> list[str]:
+    def _add_body_copies(self, copies: BodyCopies) -> list[str]:
         """Adds a level's bodies to a scene that has none. If this raises, the scene must be thrown away."""
-        templates = self.admit(crowd.firsts())
-        self._reserve(len(crowd))
-        self._add_many(crowd.ids, templates, crowd.kinds, *crowd.vectors(self.dimensions))
-        return crowd.ids + self.add(crowd.others)
+        templates = self.admit(copies.firsts())
+        self._reserve(len(copies))
+        self._add_many(copies.ids, templates, copies.kinds, *copies.vectors(self.dimensions))
+        return copies.ids + self.add(copies.others)
 
     def _add_many(
         self, ids: list[str], templates: list[Template], kinds: Array, positions: Array, velocities: Array
@@ -291,9 +298,9 @@ class Scene:
         def place(records: Array, part: slice) -> None:
             records["dynamics"]["placed"] = positions[part]
             records["motion"]["velocity"] = velocities[part]
-            place_bodies[self.dimensions](records)
+            complete_records[self.dimensions](records)
 
-        encoded = encode_all(templates, self.settings, self.layers)
+        encoded = encode_templates(templates, self.settings, self.layers)
         self.store_many(self._take_slots(len(ids)), ids, templates, encoded, kinds, place)
 
     def store_many(
@@ -397,9 +404,9 @@ class Scene:
                 self._movers.append(slot)
 
         was_zone = old and old.extras.zone
-        age = self.shelves.runs["traits"][slot]["age"][0] if was_zone else self._next_zone_age
+        age = self.ragged.lists["traits"][slot]["age"][0] if was_zone else self._next_zone_age
         if old and (old.path or old.extras is not NO_EXTRAS):
-            self.shelves.clear(slot)
+            self.ragged.clear(slot)
         if new and (self._has_ignores or new.path or new.extras is not NO_EXTRAS):
             self._store_extras(slot, new, age)
         if old and new and new.extras.zone and not was_zone:  # it is older than the zones that were added after it
@@ -411,22 +418,22 @@ class Scene:
         if template.path:
             self.store_path(slot)
         if extras.zone or extras.surface_velocity:
-            self.shelves.put(self.table, "traits", slot, encode_traits(template, self.dimensions, zone_age))
+            self.ragged.put(self.table, "traits", slot, encode_traits(template, self.dimensions, zone_age))
             self._next_zone_age += 1
         if extras.ignore:
-            self.shelves.put(self.table, "ignored", slot, np.array(list(map(encode_name, extras.ignore)), np.int64))
+            self.ragged.put(self.table, "ignored", slot, np.array(list(map(hash_id, extras.ignore)), np.int64))
             self._has_ignores = True
         if self._has_ignores:
             dynamics = self.table.items("dynamics")
             for id in (self.ids[slot], *extras.ignore):
                 if id in self.slots:
-                    dynamics[self.slots[id]].name = encode_name(id)
+                    dynamics[self.slots[id]].name = hash_id(id)
 
     def store_path(self, slot: int) -> None:
         """Lays out a body's path from where the body was last put."""
         dynamics = self.table.items("dynamics")[slot]
         stops = encode_path(self.templates[slot].path, dynamics.placed[:], dynamics.offset[:])
-        self.shelves.put(self.table, "stops", slot, stops)
+        self.ragged.put(self.table, "stops", slot, stops)
 
     def _renumber_zones(self) -> None:
         """Gives all zones new ages, in the order in which their bodies were added."""
@@ -480,7 +487,7 @@ class Scene:
         """Returns `slots` ready to be changed, after copying them if a result still holds them."""
         shared = weakref.ref(self.id_map)
         self.id_map = IdMap(self.slots)
-        self._order = None
+        self._live_slots = None
         if shared():
             self.slots = self.id_map.rows = self.slots.copy()
         return self.slots

@@ -17,7 +17,7 @@ from sweptbox.kernels.sensors.raster import sense_grids, sense_pixels
 from sweptbox.kernels.sensors.rays import sense_rays
 from sweptbox.kernels.sensors.sensor import Sensor
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.layers import check_layers, names_in
+from sweptbox.simulation.layers import as_names, check_layers
 from sweptbox.simulation.origins import Origin
 from sweptbox.simulation.rows import Rows
 from sweptbox.simulation.templates import Template
@@ -45,7 +45,7 @@ PALETTE = [*SCENERY, *BY_ROLE.values(), *BY_LAYER.values(), *HUES]
 
 def _default_colour(body: Template) -> tuple[int, ...]:
     """Returns a body's colour: by its layers if it has any of its own, and otherwise by its role."""
-    layers = [layer for layer in names_in(body.layer) if layer not in ("default", "level", "*")]
+    layers = [layer for layer in as_names(body.layer) if layer not in ("default", "level", "*")]
     for layer in layers:
         if layer in BY_LAYER:
             return BY_LAYER[layer]
@@ -65,7 +65,7 @@ def palette_index(body: Template | None, colours: Mapping[str, Colour]) -> int:
     if body is None:
         return 0
     for place, layer in enumerate(colours):
-        if layer in names_in(body.layer):
+        if layer in as_names(body.layer):
             return len(PALETTE) + place
     return PALETTE.index(_default_colour(body))
 

@@ -4,28 +4,28 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from sweptbox.definitions.limits import Claim, Limits, unlimited
+from sweptbox.definitions.limits import Limits, MemoryClaim, unlimited
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Choice, Event, Input, Move, Rollout, State, Step, Watch
+from sweptbox.definitions.steps import BodySelector, Event, Input, PlanPart, Rollout, RunOptions, State, Step
 from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
 from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_vector
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.query_buffers import check_query
-from sweptbox.simulation.results import StopReason, all_readings, chosen_ids, name_events, state_of
-from sweptbox.simulation.revisions import Revision, naming
+from sweptbox.simulation.results import StopReason, decode_events, read_all_slots, read_state, select_ids
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.transactions import EditTransaction, prefix_errors
 
 TICK_TOLERANCE = 1e-6  # of `dt`: a remainder this close to a whole tick is that tick
-EVENTS_IN_A_TICK = 4  # times the limit on a reply: a tick that needs more is not run
+TICK_EVENT_FACTOR = 4  # times the limit on a reply: a tick that needs more is not run
 LEAST_EVENT_LIMIT = 2**16  # stands for a lower limit on a reply in that rule
 REPORTED_BYTES = 600  # of a body in a reply
 
 
 def check_inputs(
-    scene: Scene, inputs: Mapping[str, Input], transaction: Revision | None = None, spent: Container[str] = ()
+    scene: Scene, inputs: Mapping[str, Input], transaction: EditTransaction | None = None, spent: Container[str] = ()
 ) -> None:
     """Refuses inputs that the scene cannot take after its edits. Those of the bodies in `spent` are passed over."""
     for id, input in inputs.items():
@@ -42,7 +42,7 @@ def check_inputs(
             check_vector(f"inputs.{id}.move", input.move, scene.dimensions)
 
 
-def press(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
+def set_inputs(scene: Scene, inputs: Mapping[str, Input]) -> list[tuple[int, bytes]]:
     """Sets the bodies' inputs, and returns each one's slot with the bytes of its `Control` from before.
 
     Buttons wait for the next tick. A frozen body misses them.
@@ -87,7 +87,7 @@ def _divide_time(seconds: float, settings: Settings) -> tuple[int, float, float]
 class Recorder:
     """Edits one scene and runs its ticks, and collects what happens for a `State`."""
 
-    def __init__(self, simulation: Simulation, options: Watch, max_events: int) -> None:
+    def __init__(self, simulation: Simulation, options: RunOptions, max_events: int) -> None:
         self.simulation = simulation
         self.scene = simulation.scene
         self.events: list[Event] = []
@@ -99,10 +99,10 @@ class Recorder:
         self._updated: tuple[str, ...] = ()
         self._until = until = options.until
         self._select = select = options.select
-        self._readings_before = all_readings(self.scene) if type(select) is Choice and select.changed else None
+        self._readings_before = read_all_slots(self.scene) if type(select) is BodySelector and select.changed else None
         self.scene.table.record.run.until = self.scene.layers.bits(until) if until else 0
 
-    def apply_edits(self, transaction: Revision) -> None:
+    def apply_edits(self, transaction: EditTransaction) -> None:
         transaction.apply()
         self.added += transaction.added
         self.removed += transaction.removed
@@ -116,7 +116,7 @@ class Recorder:
         world.run.ticks_left = ticks
         world.run.stopped = False
         limit = self._max_events
-        tick_limit = EVENTS_IN_A_TICK * (limit if limit > LEAST_EVENT_LIMIT else LEAST_EVENT_LIMIT)
+        tick_limit = TICK_EVENT_FACTOR * (limit if limit > LEAST_EVENT_LIMIT else LEAST_EVENT_LIMIT)
         try:
             simulation.run_ticks(share, tick_limit, limit - len(self.events))
         finally:
@@ -131,7 +131,7 @@ class Recorder:
 
     def _collect_events(self) -> None:
         scene = self.scene
-        events = name_events(scene, self.simulation.take_events())
+        events = decode_events(scene, self.simulation.take_events())
         self.events += events
         self.stopped = "events" if len(self.events) >= self._max_events else None
         # A tick removes a body only with an event of its own.
@@ -140,15 +140,15 @@ class Recorder:
 
     def result(self) -> State:
         select: Any = self._select
-        if type(select) is Choice:  # a model's `isinstance` takes a third of a microsecond
-            select = chosen_ids(self.scene, select, self._readings_before, (*self.added, *self._updated))
-        return state_of(self.scene, select, self.stopped, self.events, self.added, self.removed, self.results)
+        if type(select) is BodySelector:  # a model's `isinstance` takes a third of a microsecond
+            select = select_ids(self.scene, select, self._readings_before, (*self.added, *self._updated))
+        return read_state(self.scene, select, self.stopped, self.events, self.added, self.removed, self.results)
 
 
-class Run(Recorder):
+class StepJob(Recorder):
     """One step of a world. Making it checks the request; the first `advance` begins to change the world."""
 
-    def __init__(self, simulation: Simulation, limits: Limits, step: Step, claim: Claim = unlimited) -> None:
+    def __init__(self, simulation: Simulation, limits: Limits, step: Step, claim: MemoryClaim = unlimited) -> None:
         scene = simulation.scene
         self._step = step
         self._limits = limits
@@ -156,7 +156,7 @@ class Run(Recorder):
         if step.expect_tick not in (None, self._first_tick):
             raise Conflict(f"expect_tick is {step.expect_tick}, but the world is at tick {scene.tick}")
         has_edits = step.update or step.add or step.remove or step.erase or step.fill
-        self._transaction = Revision(simulation, limits, step, claim) if has_edits else None
+        self._transaction = EditTransaction(simulation, limits, step, claim) if has_edits else None
         check_inputs(scene, step.inputs, self._transaction)
         if isinstance(step.select, tuple):
             scene.check_ids("select", step.select, self._transaction)
@@ -228,7 +228,7 @@ class Run(Recorder):
         if self._controls_before is None:
             if self._transaction:
                 self.apply_edits(self._transaction)
-            self._controls_before = press(scene, self._step.inputs)
+            self._controls_before = set_inputs(scene, self._step.inputs)
         try:
             self._whole_ticks_left -= ticks
             self.run(0 if self._cancelling else ticks)
@@ -294,10 +294,12 @@ def _check_rollout(scene: Scene, limits: Limits, rollout: Rollout) -> int:
     return reported
 
 
-class Trial:
+class RolloutJob:
     """A rollout: each plan runs on its own copy, and the world never changes."""
 
-    def __init__(self, simulation: Simulation, limits: Limits, rollout: Rollout, claim: Claim = unlimited) -> None:
+    def __init__(
+        self, simulation: Simulation, limits: Limits, rollout: Rollout, claim: MemoryClaim = unlimited
+    ) -> None:
         self.reported = _check_rollout(simulation.scene, limits, rollout)
         """The most bodies that the results can hold."""
         self.nbytes = self.reported * REPORTED_BYTES
@@ -345,16 +347,16 @@ class Trial:
             if recorder.stopped or not self._cancelling:
                 self.completed += 1
 
-    def _run_plan(self, recorder: Recorder, number: int, plan: Sequence[Move]) -> Iterator[None]:
+    def _run_plan(self, recorder: Recorder, number: int, plan: Sequence[PlanPart]) -> Iterator[None]:
         edited = False
         for index, part in enumerate(plan):
             edited = edited or part.edit_count > 0
             if edited:
-                with naming(f"plans[{number}][{index}]"):
+                with prefix_errors(f"plans[{number}][{index}]"):
                     self._check_and_edit(recorder, part)
                 if self._budget <= 0:
                     yield
-            press(recorder.scene, part.inputs)
+            set_inputs(recorder.scene, part.inputs)
             ticks_left = part.ticks
             while ticks_left and not (recorder.stopped or self._cancelling):
                 if self._budget <= 0:
@@ -367,11 +369,11 @@ class Trial:
             if recorder.stopped or self._cancelling:
                 return
 
-    def _check_and_edit(self, recorder: Recorder, part: Move) -> None:
+    def _check_and_edit(self, recorder: Recorder, part: PlanPart) -> None:
         """Checks a part of a plan against the plan's copy as that is now, and makes its edits."""
         transaction = None
         if part.edit_count:
-            transaction = Revision(recorder.simulation, self._limits, part, self._claim, recorder.removed)
+            transaction = EditTransaction(recorder.simulation, self._limits, part, self._claim, recorder.removed)
         check_inputs(recorder.scene, part.inputs, transaction, recorder.removed)
         if transaction:
             recorder.apply_edits(transaction)

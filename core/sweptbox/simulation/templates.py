@@ -58,7 +58,7 @@ class Template(NamedTuple):
     path: Patrol | None
     controller: Controller | None
     extras: Extras
-    given: frozenset[str]
+    fields_set: frozenset[str]
     """The names of the fields that were set."""
     subclassed: Body | None
     """The body itself, if it is of a subclass, which may have more fields."""
@@ -99,7 +99,7 @@ class Template(NamedTuple):
 
     def to_body(self, live: Mapping[str, Any]) -> Body:
         """Makes the body again, with these fields set too."""
-        return rebuild(self.subclassed or _BLANK, self.fields(live), {*self.given, *live})
+        return rebuild(self.subclassed or _BLANK, self.fields(live), {*self.fields_set, *live})
 
 
 BODY_FIELDS = Template._fields[:-3]
@@ -115,12 +115,12 @@ def _shared(names: frozenset[str]) -> frozenset[str]:
 
 def template_of(body: Body) -> Template:
     """Returns the template of a body."""
-    given = _shared(frozenset(body.model_fields_set))
+    fields_set = _shared(frozenset(body.model_fields_set))
     extras = NO_EXTRAS
     if body.zone or body.ignore or body.data is not None or any(body.surface_velocity or ()):
         data = None if body.data is None else bytes(memoryview(orjson.dumps(body.data)))  # without its spare room
         extras = Extras(body.zone, body.surface_velocity, body.ignore, data)
-    return Template._make((*_values_of(vars(body)), extras, given, None if type(body) is Body else body))
+    return Template._make((*_values_of(vars(body)), extras, fields_set, None if type(body) is Body else body))
 
 
 Model = TypeVar("Model", bound=Definition)

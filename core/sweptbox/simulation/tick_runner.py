@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Table
-from sweptbox.runtime.threads import run_together, split
+from sweptbox.runtime.threads import run_in_parallel, split
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.workspace import Workspace
 
@@ -64,7 +64,7 @@ class TickRunner:
         rows: range | None = None,
         most_growth: int = UNLIMITED,
         most_events: int = UNLIMITED,
-        claim: Claim = unlimited,
+        claim: MemoryClaim = unlimited,
     ) -> None:
         """Runs a kernel over all rows on all threads, or over `rows` on this one, growing buffers until its ticks fit.
 
@@ -75,7 +75,7 @@ class TickRunner:
         space = self.workspace()
         tasks = self._tasks if rows is None else [(space, rows.start, rows.stop)]
         while tasks:
-            reached = run_together(kernel, tasks)
+            reached = run_in_parallel(kernel, tasks)
             unfinished = []
             for number, (space, _, end) in enumerate(tasks):
                 if reached[number] < end and space.log.event_count < most_events:
@@ -83,7 +83,7 @@ class TickRunner:
                     unfinished.append((space, reached[number], end))
             tasks = unfinished
 
-    def _grow_buffers(self, space: Workspace, most_growth: int, claim: Claim) -> None:
+    def _grow_buffers(self, space: Workspace, most_growth: int, claim: MemoryClaim) -> None:
         """Claims the memory for twice the events and links that a tick wanted, and then makes that room."""
         log = space.log
         if max(log.wanted_events - log.event_count, log.link_count) <= most_growth:  # otherwise it is refused below
@@ -98,7 +98,7 @@ class TickRunner:
         most_growth: int = UNLIMITED,
         most_events: int = UNLIMITED,
         rows: range | None = None,
-        claim: Claim = unlimited,
+        claim: MemoryClaim = unlimited,
     ) -> None:
         """Runs each row's `ticks_left`, each a `share` of its `dt`."""
         entry = run_ticks[self.worlds.dimensions]

@@ -13,7 +13,7 @@ ENTRIES = (
     step_io.take_readings,
     step_io.take_all_readings,
     step_io.begin_steps,
-    edits.place_bodies,
+    edits.complete_records,
     edits.read_bodies,
     edits.add_bodies,
     edits.update_body,

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.memory import FIRST_BUFFER, meet_needs, new_scratch
+from sweptbox.simulation.memory import INITIAL_LOG_LENGTH, grow_scratch, new_scratch
 from sweptbox.simulation.query_buffers import QueryBuffers
 
 QUERIES_KEPT = 8
@@ -35,7 +35,7 @@ class Workspace:
 
     def make_room(self, worlds: Table, limit: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `limit` more events or links."""
-        meet_needs(self.table, self.capacity)
+        grow_scratch(self.table, self.capacity)
         log = self.log
         if max(log.wanted_events - log.event_count, log.link_count) > limit:
             raise LimitExceeded(
@@ -52,7 +52,7 @@ class Workspace:
         links = self.log.link_count if self.log.link_count <= LINKS_KEPT else 0
         for name, count in ("events", 0), ("links", links), ("waypoints", self.log.waypoint_count):
             if is_oversized(self.table.length(f"log.{name}"), count):
-                self.table.release(f"log.{name}", FIRST_BUFFER + 2 * count)
+                self.table.release(f"log.{name}", INITIAL_LOG_LENGTH + 2 * count)
 
     def take_events(self) -> bytes:
         """Empties the log, and returns the records of the events that were in it."""

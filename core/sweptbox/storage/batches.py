@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from sweptbox.definitions.bodies import takes_inputs
-from sweptbox.definitions.limits import Claim, Limits, unlimited
+from sweptbox.definitions.limits import Limits, MemoryClaim, unlimited
 from sweptbox.definitions.values import Count, LayerName
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.checkpoints import FAR, RARE, SAVED, Checkpoint
+from sweptbox.simulation.checkpoints import MAX_SAVED, RARE, SAVED, Checkpoint
 from sweptbox.simulation.encoding import encode_path
 from sweptbox.simulation.memory import reserve_controls
 from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
@@ -33,12 +33,12 @@ COLUMNS = {
     **RARE,
     ("colliders", "alive"): ("u1", 0, 1),
     ("colliders", "flipped"): ("u1", 0, 1),
-    ("dynamics", "placed"): ("<f8", -FAR, FAR),
-    ("dynamics", "gravity_scale"): ("<f8", -FAR, FAR),
-    ("dynamics", "defined_gravity_scale"): ("<f8", -FAR, FAR),
-    ("controls", "speed"): ("<f8", 0, FAR),
-    ("controls", "jump_speed"): ("<f8", 0, FAR),
-    ("controls", "jump_height"): ("<f8", -1, FAR),
+    ("dynamics", "placed"): ("<f8", -MAX_SAVED, MAX_SAVED),
+    ("dynamics", "gravity_scale"): ("<f8", -MAX_SAVED, MAX_SAVED),
+    ("dynamics", "defined_gravity_scale"): ("<f8", -MAX_SAVED, MAX_SAVED),
+    ("controls", "speed"): ("<f8", 0, MAX_SAVED),
+    ("controls", "jump_speed"): ("<f8", 0, MAX_SAVED),
+    ("controls", "jump_height"): ("<f8", -1, MAX_SAVED),
 }
 
 
@@ -98,7 +98,7 @@ def _save_start(start: Origin) -> SavedStart:
     spent = np.array([slot for slot in start.slots.values() if not scene.templates[slot]], np.int64)
     remains = [read_field(scene.table, spent, field) for field in ("position", "velocity", "on_ground")]
     return SavedStart(
-        world=snapshots.save(Checkpoint.of(scene), reset_point),
+        world=snapshots.save(Checkpoint.from_scene(scene), reset_point),
         slots=list(start.slots.values()),
         players=start.players,
         remains=np.column_stack(remains).astype("<f8").tobytes(),
@@ -119,7 +119,7 @@ def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None)
     """Opens one start state. It shares the level of the `previous` one, if that is the same."""
     known_level = previous.parts(0).scene.level_index if previous else None
     present, reset_point = snapshots.load(saved.world, limits, known_level)
-    scene = present.thaw()
+    scene = present.to_scene()
     dimensions = scene.dimensions
     templates = scene.templates
     require(all(slot < len(scene.ids) for slot in saved.slots) and set(saved.players) <= set(saved.slots), "slots")
@@ -130,7 +130,7 @@ def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None)
 
     spent = [slot for slot in saved.slots if not templates[slot]]
     remains = read_array(saved.remains, ("<f8", 2 * dimensions + 1), "remains", len(spent))
-    require(np.abs(remains) <= FAR, "remains")
+    require(np.abs(remains) <= MAX_SAVED, "remains")
     scene["colliders"]["centre"][spent] = remains[:, :dimensions]
     scene["dynamics"]["placed"][spent] = remains[:, :dimensions]
     scene["motions"]["velocity"][spent] = remains[:, dimensions:-1]
@@ -138,7 +138,7 @@ def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None)
     return SingleStart(WorldParts(scene, reset_point, limits), slots, saved.players)
 
 
-def load_starts(saved: SavedStarts, limits: Limits, claim: Claim = unlimited) -> tuple[Origins, Array]:
+def load_starts(saved: SavedStarts, limits: Limits, claim: MemoryClaim = unlimited) -> tuple[Origins, Array]:
     """Returns the start states, and the number of the one that each source holds."""
     require(max(saved.start_of_source) < len(saved.states), "sources")
     groups: list[SingleStart] = []
@@ -204,7 +204,7 @@ def load_worlds(
     start_of_source: Array,
     threads: int,
     sharing: Sharing = Sharing.NOTHING,
-    claim: Claim = unlimited,
+    claim: MemoryClaim = unlimited,
 ) -> Rows:
     """Opens the running worlds. Every value is checked before a kernel can see it."""
     if sharing is Sharing.STATIC_AND_DYNAMICS and "placed" in saved.columns:
@@ -257,7 +257,7 @@ def _move_paths(rows: Rows, bodies: Iterable[tuple[int, int]]) -> None:
             as_bytes(rows.worlds["stops"])[row, dynamics["path_start"] :][: len(stops)] = as_bytes(stops)
 
 
-def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: Claim) -> None:
+def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: MemoryClaim) -> None:
     """Gives the worlds their ticks and their links."""
     count = len(worlds.records)
     slot_counts = worlds.records["slot_count"]

@@ -18,20 +18,20 @@ from pydantic import Field
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import LARGEST, LEVEL_LAYER, LayerName, Tick
+from sweptbox.definitions.values import LEVEL_LAYER, MAX_MAGNITUDE, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, ZONE
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
-from sweptbox.runtime.jit import without_collection
+from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits
-from sweptbox.simulation.layers import NAMED_BITS, LayerBits
+from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
+from sweptbox.simulation.ragged_arrays import START_FIELDS
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
-from sweptbox.simulation.shelves import STARTS
 from sweptbox.simulation.templates import Template, template_of
 from sweptbox.storage import migrations
 from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
@@ -41,7 +41,7 @@ UNREAD = {
     "placed",
     "name",
     "defined_gravity_scale",
-    *STARTS.values(),
+    *START_FIELDS.values(),
     *state.TRANSIENT,
 }  # derived, or written by a tick before it is read
 TIMES = ("tick", "shortfall", "carry", "generated")
@@ -70,7 +70,7 @@ class Moment(Saved):
     shortfall: Seconds
     carry: Seconds
     generated: Tick
-    layers: dict[LayerName, Annotated[int, Field(ge=0, lt=NAMED_BITS)]]
+    layers: dict[LayerName, Annotated[int, Field(ge=0, lt=MAX_LAYERS)]]
     report: Report | None
     sizes: dict[ArrayName, Tick]
     """The bytes of each array that follows. The present leaves out empty ones, and the start those that it shares."""
@@ -277,7 +277,7 @@ def _load_level(
         and known.one_way.tobytes() == one_way.tobytes()
     ):
         return known
-    require(np.abs(edges) <= LARGEST, "edges")
+    require(np.abs(edges) <= MAX_MAGNITUDE, "edges")
     require(np.abs(edges[:, :2] - edges[:, 2:]).sum(axis=1) > 1e-100, "edges")
     level_index = LevelIndex(edges.astype(np.float64), one_way.astype(bool), report, settings.dimensions)
     return with_boxes(level_index, boxes, settings)
@@ -309,7 +309,7 @@ def load(data: bytes, limits: Limits, known: LevelIndex | None = None) -> tuple[
     If its level is the `known` one, that is not indexed again.
     """
     try:
-        with validating(), without_collection():
+        with validating(), pause_gc():
             present, start = _load_content(migrations.unwrap_world(data, limits), limits, known)
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
@@ -320,16 +320,16 @@ def fingerprint(scene: Scene) -> str:
     """Hashes all that a tick can read."""
     digest = hashlib.sha256(scene.level_index.digest + scene.settings.model_dump_json().encode())
     digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
-    records = scene.read(scene.order)
+    records = scene.read(scene.live_slots)
     for component in COMPONENTS.values():
         rows = records[component]
         for field in sorted(set(rows.dtype.names or ()) - UNREAD):
             digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
     for _, stops in sorted(scene.paths.items()):
         digest.update(stops["centre"].tobytes())
-    for _, names in sorted(scene.shelves.runs["ignored"].items()):
+    for _, names in sorted(scene.ragged.lists["ignored"].items()):
         digest.update(names.tobytes())
-    for slot in sorted(scene.shelves.runs["traits"]):  # without their ages, which follow from the order of the ids
+    for slot in sorted(scene.ragged.lists["traits"]):  # without their ages, which follow from the order of the ids
         digest.update(encode_traits(scene.templates[slot], scene.dimensions, 0).tobytes())
     digest.update(scene.links.tobytes())
     return digest.hexdigest()[:32]

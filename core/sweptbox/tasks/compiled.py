@@ -10,7 +10,7 @@ import numpy as np
 from sweptbox.batch import Batch
 from sweptbox.definitions.environments import DEFAULT_REWARDS, TERMS, EnvironmentOptions, Generated, Outcome, Variation
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.spaces import Space
 from sweptbox.levels.files import apply_options
@@ -19,7 +19,7 @@ from sweptbox.levels.spawns import push_fields
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.portable_math import sine_cosine
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.checkpoints import FAR
+from sweptbox.simulation.checkpoints import MAX_SAVED
 from sweptbox.simulation.origins import Origin, Origins, gather_records
 from sweptbox.simulation.rows import Rows, Sharing
 from sweptbox.simulation.sensors import new_sensor
@@ -109,11 +109,11 @@ class CompiledTask(DrivenTask):
             self._options.settings, self._options.cell_size, self.roles, self.with_defaults, has_own_settings, limits
         )
 
-    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> LevelSet:
+    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: MemoryClaim) -> LevelSet:
         self._level_set = load_shared(self._loader(limits), options, limits, claim)  # shared while it is held
         return self._level_set
 
-    def retire(self, starts: Sequence[Origin], limits: Limits, claim: Claim) -> Sequence[Origin]:
+    def retire(self, starts: Sequence[Origin], limits: Limits, claim: MemoryClaim) -> Sequence[Origin]:
         """Opens the levels anew, since their groups would keep many others in memory."""
         return list(self._loader(limits).load(_levels_of(starts), claim).starts)
 
@@ -198,7 +198,9 @@ class CompiledTask(DrivenTask):
         retired = starts_in_use(rows)[len(rows.listed) :]
         return SavedLevels(retired=tuple(_levels_of(rows.origins[number] for number in retired)))
 
-    def restore_levels(self, saved: SavedLevels, rows: Rows, limits: Limits, claim: Claim) -> tuple[Origins, Array]:
+    def restore_levels(
+        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
+    ) -> tuple[Origins, Array]:
         if not saved.retired:
             return rows.origins, rows.listed
         retired = self._loader(limits).load(saved.retired, lambda size: claim(rows.origins.nbytes + size))
@@ -215,7 +217,7 @@ class CompiledTask(DrivenTask):
             values = decode_value(name, text)
             require(name in SAVED_PROGRESS and type(values) is np.ndarray, name)
             require(values.shape == progress.shape and values.dtype == progress.dtype[name], name)
-            require((values >= 0) & (values <= FAR), name)
+            require((values >= 0) & (values <= MAX_SAVED), name)
             progress[name] = values
 
 

@@ -11,7 +11,7 @@ from pydantic_core import PydanticSerializationError
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Limits, MemoryClaim
 from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.levels.generators import generate
@@ -110,7 +110,7 @@ class LevelLoader:
         self._cell_count = 0
         self._reopened: dict[int, World] = {}  # by the identity of the level
 
-    def load(self, levels: Iterable[Level], claim: Claim) -> LevelSet:
+    def load(self, levels: Iterable[Level], claim: MemoryClaim) -> LevelSet:
         """Opens the levels. It can be called only once."""
         for _, alike in groupby(levels, _options_of):
             alphabet = None
@@ -143,7 +143,7 @@ class LevelLoader:
         alphabet = alphabet_of(options, lambda probe: open_level(probe, self._settings, self._limits).simulation.scene)
         return alphabet if alphabet and not _warn_of_bodies(alphabet.scene) else None
 
-    def _add_alike(self, levels: Sequence[Level], alphabet: Alphabet | None, claim: Claim) -> None:
+    def _add_alike(self, levels: Sequence[Level], alphabet: Alphabet | None, claim: MemoryClaim) -> None:
         """Opens what it can of some levels together. The others go one by one, as does any that needs a warning."""
         first = len(self._starts)
         if alphabet:
@@ -159,7 +159,7 @@ class LevelLoader:
                 except SweptboxError as error:
                     raise type(error)(f"levels[{number}]: {error}") from None
 
-    def _add_one(self, number: int, level: Level, claim: Claim) -> None:
+    def _add_one(self, number: int, level: Level, claim: MemoryClaim) -> None:
         world = self._open(level)
         scene = world.simulation.scene
         warnings = []
@@ -182,7 +182,9 @@ class LevelLoader:
         self._starts[number] = Origin(group)
         self._warnings += [f"levels[{number}]: {warning}" for warning in warnings]
 
-    def _make_group(self, levels: Sequence[Level], opened: Openings, layers: LayerBits, claim: Claim) -> CompiledLevels:
+    def _make_group(
+        self, levels: Sequence[Level], opened: Openings, layers: LayerBits, claim: MemoryClaim
+    ) -> CompiledLevels:
         self._limits.check("max_bodies", opened.kinds.shape[1], "bodies in a level")
         tile_maps = TileMaps(opened, self._roles, self._cell_size, self._limits)
         self._cell_count += int(tile_maps.records["cells"]["length"].sum())
@@ -219,7 +221,7 @@ def _warn_of_bodies(scene: Scene) -> list[str]:
 _in_use: WeakValueDictionary[bytes, LevelSet] = WeakValueDictionary()
 
 
-def load_shared(loader: LevelLoader, options: EnvironmentOptions, limits: Limits, claim: Claim) -> LevelSet:
+def load_shared(loader: LevelLoader, options: EnvironmentOptions, limits: Limits, claim: MemoryClaim) -> LevelSet:
     """Opens the levels of the options, unless another batch has the same ones. They never change."""
     try:
         described = options.model_dump_json(include=LEVEL_OPTIONS, exclude_unset=True) + limits.model_dump_json()

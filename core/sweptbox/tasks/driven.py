@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sweptbox.definitions.environments import EnvironmentOptions
-from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.spaces import Space
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.origins import Origin, Origins
@@ -39,10 +39,10 @@ class DrivenTask(Task, ABC):
         """Returns the options with every default that the task takes written in."""
 
     @abstractmethod
-    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> LevelSet:
+    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: MemoryClaim) -> LevelSet:
         """Opens the levels that the options name."""
 
-    def retire(self, starts: Sequence[Origin], limits: Limits, claim: Claim) -> Sequence[Origin]:
+    def retire(self, starts: Sequence[Origin], limits: Limits, claim: MemoryClaim) -> Sequence[Origin]:
         """Returns start states that running episodes are to finish in, now that their levels have been replaced."""
         return starts
 
@@ -76,7 +76,9 @@ class DrivenTask(Task, ABC):
         """Saves the start states that are in use, as far as the options do not say what they are."""
 
     @abstractmethod
-    def restore_levels(self, saved: SavedLevels, rows: Rows, limits: Limits, claim: Claim) -> tuple[Origins, Array]:
+    def restore_levels(
+        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
+    ) -> tuple[Origins, Array]:
         """Returns the saved start states and each level's number among them. `rows` are new ones of the options."""
 
     @abstractmethod

@@ -10,14 +10,14 @@ from PIL.Image import Image
 
 from sweptbox.batch import Batch
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome
-from sweptbox.definitions.limits import LOCAL_LIMITS, Claim, Limits, unlimited
+from sweptbox.definitions.limits import LOCAL_LIMITS, Limits, MemoryClaim, unlimited
 from sweptbox.definitions.spaces import Interface
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.origins import Origins
-from sweptbox.simulation.results import name_events
+from sweptbox.simulation.results import decode_events
 from sweptbox.simulation.rows import Rows, empty_worlds
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import SavedWorlds, load_worlds, save_worlds, starts_in_use
@@ -51,7 +51,7 @@ class Environments:
         options: EnvironmentOptions,
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
-        claim: Claim = unlimited,
+        claim: MemoryClaim = unlimited,
         task: Task | None = None,
         earlier_layers: Sequence[str] = (),
     ) -> None:
@@ -88,7 +88,7 @@ class Environments:
         observation_bytes = self.observation_size * np.dtype(space.dtype).itemsize
         self._outcome_bytes = len(self) * (OBSERVATION_COPIES * observation_bytes + ENVIRONMENT_BYTES)
 
-    def _check_size(self, starts: Origins, claim: Claim) -> None:
+    def _check_size(self, starts: Origins, claim: MemoryClaim) -> None:
         """Refuses start states with which a step could be too long, or the worlds too large."""
         count = self._world_count
         self.limits.check("max_ticks", count * self.options.ticks_per_step, "num_envs times ticks_per_step")
@@ -166,7 +166,7 @@ class Environments:
         """Steps every environment. If any action is refused, none moves."""
         return self.begin_step(actions).run()
 
-    def begin_step(self, actions: ArrayLike, claim: Claim | None = None) -> StepJob:
+    def begin_step(self, actions: ArrayLike, claim: MemoryClaim | None = None) -> StepJob:
         """Checks the actions, and returns their step, of which nothing has run yet."""
         checked = check_actions(self._driven.action_space, actions, self.options.num_envs)
         if self.options.autoreset_mode == "disabled":
@@ -178,7 +178,7 @@ class Environments:
         """Returns the present observations."""
         return self._episodes.look()
 
-    def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: Claim = unlimited) -> None:
+    def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: MemoryClaim = unlimited) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
         options = self._driven.spell_out(with_levels(self.options, levels, weights))
         if levels is None:
@@ -209,7 +209,7 @@ class Environments:
         self._episodes.records["chosen"] = ANY_LEVEL
         self._driven.restore_attributes(attributes)
 
-    def _load_worlds(self, saved: SavedWorlds, starts: Origins, start_of_level: Array, claim: Claim) -> Rows:
+    def _load_worlds(self, saved: SavedWorlds, starts: Origins, start_of_level: Array, claim: MemoryClaim) -> Rows:
         require(saved.count == self._world_count, "worlds")
         self._check_size(starts, claim)
         sharing = self._driven.sharing(starts)
@@ -235,7 +235,7 @@ class Environments:
         row, _ = self._find(index)
         episode = self._episodes.records[row : row + 1]
         newest = episode["last_event"]
-        events = name_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
+        events = decode_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
         return int(self.batch.rows.origin[row]), int(episode["event_count"][0]), events
 
     def picture(self, index: int = 0) -> Image:
@@ -278,7 +278,7 @@ class Environments:
         snapshot: bytes,
         threads: int = 1,
         limits: Limits = LOCAL_LIMITS,
-        claim: Claim = unlimited,
+        claim: MemoryClaim = unlimited,
         catalogue: Catalogue = BUILT_IN,
     ) -> Self:
         """Opens a snapshot of a task that is in the catalogue. Pickles name this method."""
@@ -286,7 +286,9 @@ class Environments:
         return cls._load(saved, threads, limits, claim, catalogue.new_task(saved.options.task))
 
     @classmethod
-    def _load(cls, saved: SavedEnvironments, threads: int, limits: Limits, claim: Claim, task: Task | None) -> Self:
+    def _load(
+        cls, saved: SavedEnvironments, threads: int, limits: Limits, claim: MemoryClaim, task: Task | None
+    ) -> Self:
         """Makes new environments of the saved options, and then gives them the saved state."""
         earlier_layers = saved.levels.starts.layer_names if saved.levels.starts else ()
         self = cls(saved.options, threads, limits, claim, task, earlier_layers)

@@ -12,7 +12,7 @@ from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Out
 from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import numbers
+from sweptbox.simulation.arrays import check_array
 from sweptbox.storage.columns import pack_rows, unpack_rows
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import EPISODE_COLUMNS
@@ -69,7 +69,7 @@ class Episodes:
         """Checks the arguments of `Environments.reset`, and restarts the worlds that they ask for."""
         count = len(self.records) * self._agent_count
         first_agents = slice(None, None, self._agent_count)
-        wanted = np.ones(count, bool) if mask is None else numbers("mask", mask, (count,), bool)
+        wanted = np.ones(count, bool) if mask is None else check_array("mask", mask, (count,), bool)
         if seeds is None:
             seeds = [None] * count
         seeds = list(seeds) if np.iterable(seeds) else []

@@ -8,7 +8,7 @@ import numpy as np
 from sweptbox.batch import Batch, start_state_of
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.environments import TIMING, EnvironmentOptions, Outcome, WorldLevel
-from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.errors import InvalidInput, InvalidSnapshot
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
@@ -96,7 +96,7 @@ class Hooks(DrivenTask):
             raise InvalidInput(f"{self._name}.worlds gave {given!r:.80}, and must give a list of one or more Worlds")
         return worlds
 
-    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: Claim) -> LevelSet:
+    def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: MemoryClaim) -> LevelSet:
         if "levels" in options.model_fields_set:
             label = "levels"
             worlds = self._open_worlds(options, limits)
@@ -241,7 +241,9 @@ class Hooks(DrivenTask):
     def save_levels(self, rows: Rows) -> SavedLevels:
         return SavedLevels(starts=save_starts(rows))
 
-    def restore_levels(self, saved: SavedLevels, rows: Rows, limits: Limits, claim: Claim) -> tuple[Origins, Array]:
+    def restore_levels(
+        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
+    ) -> tuple[Origins, Array]:
         if saved.starts is None:
             raise InvalidSnapshot(f"the snapshot holds no worlds for {self._name}; take a new one")
         starts, start_of_level = load_starts(saved.starts, limits, claim)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.values import EVERY_LAYER
 from sweptbox.levels.description import join_names
-from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.layers import as_names
 from sweptbox.simulation.templates import Template
 
 
 def _reports(body: Template, other_id: str, other: Template) -> bool:
     """Returns whether a body has an event when it meets another."""
-    mask = set(names_in(body.mask))
-    layers = set(names_in(other.layer))
+    mask = set(as_names(body.mask))
+    layers = set(as_names(other.layer))
     notices = bool(mask and layers and (mask & layers or EVERY_LAYER in mask | layers))
     return body.events and notices and other_id not in body.extras.ignore
 
@@ -32,7 +32,7 @@ def warn_of_bodies(
         )
 
     others = {id: body for id, body in bodies.items() if id not in driven}
-    harmless = [id for id, body in others.items() if "hazard" in names_in(body.layer) and not is_reported(id, body)]
+    harmless = [id for id, body in others.items() if "hazard" in as_names(body.layer) and not is_reported(id, body)]
     idle = [id for id, body in others.items() if takes_inputs(body.controller)]
     warnings = []
     if harmless:

@@ -61,4 +61,4 @@ def open_level(source: LevelSource | WorldLevel, settings: dict[str, Any], limit
         raise InvalidLevel("it is a 3D world, and the compiled tasks are 2D; write a Task for it")
     world.checkpoint()
     start = dataclasses.replace(world.start, tick=0, shortfall=0.0, carry=0.0, links=world.start.links[:0])
-    return World.from_scene(start.thaw(), start, limits)
+    return World.from_scene(start.to_scene(), start, limits)

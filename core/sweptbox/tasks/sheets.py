@@ -20,7 +20,7 @@ from sweptbox.levels.index import LINE_SHARES, index_edges, new_level_table
 from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.levels.readers.ascii import DEFAULT_LEGEND
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.bodies import whole_bodies
+from sweptbox.simulation.bodies import current_bodies
 from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_static_index
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import NO_EXTRAS
@@ -91,7 +91,7 @@ def alphabet_of(options: LevelSource, load: Callable[[LevelSource], Scene]) -> A
             plain += character
             tiles[ord(character)] = tile
             slots[ord(character)] = len(bodies)
-            bodies += whole_bodies(scene, list(scene.slots.values()))
+            bodies += current_bodies(scene, list(scene.slots.values()))
     if not any(takes_inputs(body.controller) for body in bodies):
         return None
     samples = Scene(scene.settings, scene.level_index)

@@ -12,7 +12,7 @@ from sweptbox.kernels.sensors.raster import INSET
 from sweptbox.levels.description import expand_ranges
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table, point_at
-from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.layers import as_names
 from sweptbox.simulation.sensors import palette_index
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
@@ -36,7 +36,7 @@ def _kind_of(body: Template | None, target_layer: str) -> int:
     """Returns what a body is to the player."""
     if body is None:
         return state.EMPTY
-    layers = names_in(body.layer)
+    layers = as_names(body.layer)
     for layer, kind in (("hazard", state.HAZARD), (target_layer, state.GOAL), ("coin", state.COIN)):
         if layer in layers:
             return kind
@@ -110,7 +110,7 @@ class TileMaps:
         kinds[rows, players] = state.EMPTY
         self._table.bind("kinds", kinds)
         self._table.bind("inks", by_slot([palette_index(body, {}) for body in bodies], np.uint8))
-        is_ball = by_slot([body and roles.ball_layer in names_in(body.layer) for body in bodies])
+        is_ball = by_slot([body and roles.ball_layer in as_names(body.layer) for body in bodies])
         for name, chosen in ("targets", kinds == state.GOAL), ("balls", is_ball):
             self._set_ragged(name, np.nonzero(chosen)[1], chosen.sum(axis=1))
 

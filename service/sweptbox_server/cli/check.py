@@ -14,7 +14,7 @@ from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
 from sweptbox.errors import InvalidLevel
 from sweptbox.pictures import ViewName, sketch
 from sweptbox.search.searches import Search
-from sweptbox.simulation.layers import names_in
+from sweptbox.simulation.layers import as_names
 from sweptbox_server.cli.show import print_line, print_report, save_picture
 
 # Exit codes
@@ -72,8 +72,8 @@ def _find_player(world: World) -> str:
 
 def _find_goals(world: World, request: ReachRequest, targets: list[str]) -> list[str]:
     """Returns the targets of which one must be reached: those on the layer "goal", or all if that is not sought."""
-    layers = names_in(request.targets)
-    goals = [id for id in targets if GOAL not in layers or GOAL in names_in(world.body(id).layer)]
+    layers = as_names(request.targets)
+    goals = [id for id in targets if GOAL not in layers or GOAL in as_names(world.body(id).layer)]
     if not goals and GOAL in layers:
         raise InvalidLevel(
             f"the level has no body on the layer {GOAL}; place a goal with G, name one with "

@@ -9,7 +9,7 @@ from time import thread_time
 from typing import TypeVar
 
 from sweptbox.definitions.environments import EnvironmentOptions, Outcome
-from sweptbox.definitions.limits import Claim
+from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.errors import Conflict
 from sweptbox.tasks.catalogue import Catalogue
 from sweptbox.tasks.environments import Environments
@@ -103,7 +103,7 @@ class HostedBatch:
 class HostedBatchStep:
     """A step of environments as the scheduler's work. One unit of it is one world, or several small ones."""
 
-    def __init__(self, environments: Environments, request: Actions, claim: Claim) -> None:
+    def __init__(self, environments: Environments, request: Actions, claim: MemoryClaim) -> None:
         self._environments = environments
         self._request = request
         self._claim = claim
@@ -157,7 +157,7 @@ class Batches:
             return await self._scheduler.run(weight, reader, self._registry.get(id))
 
     async def create(self, id: str, options: EnvironmentOptions) -> Plain:
-        def build(claim: Claim) -> Environments:
+        def build(claim: MemoryClaim) -> Environments:
             return Environments(options, 1, self._limits, claim, self._catalogue.new_task(options.task))
 
         async with self._registry.turn(id):
@@ -167,7 +167,7 @@ class Batches:
     async def restore(self, id: str, snapshot: bytes) -> Plain:
         """Replaces a batch, or makes it. The same snapshot twice in a row is restored once."""
 
-        def build(claim: Claim) -> Environments:
+        def build(claim: MemoryClaim) -> Environments:
             return Environments.from_snapshot(snapshot, 1, self._limits, claim, self._catalogue)
 
         digest = hashlib.sha256(snapshot).digest()
@@ -178,7 +178,7 @@ class Batches:
                 hosted.restored_from = (digest, hosted.revision)
             return hosted.details()
 
-    async def _install(self, id: str, build: Callable[[Claim], Environments]) -> HostedBatch:
+    async def _install(self, id: str, build: Callable[[MemoryClaim], Environments]) -> HostedBatch:
         """Builds a batch beside the one of that id, if any, and then puts it in its place."""
         freed = self._registry.size(id)
         revision = self._registry.get(id).revision + 1 if id in self._registry else 0

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sweptbox.definitions.limits import Claim
+from sweptbox.definitions.limits import MemoryClaim
 from sweptbox_client.errors import QuotaExceeded
 
 
@@ -36,10 +36,10 @@ class Budget:
             self.used += size
 
     @contextmanager
-    def reserve(self, size: int, what: str) -> Iterator[Claim]:
+    def reserve(self, size: int, what: str) -> Iterator[MemoryClaim]:
         """Reserves bytes for the length of the block, so that other requests cannot take them.
 
-        It gives a `Claim`: a function with which work that learns its size as it goes raises the reservation.
+        It gives a `MemoryClaim`: a function with which work that learns its size as it goes raises the reservation.
         """
         reserved = 0
 

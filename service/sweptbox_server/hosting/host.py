@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 
-from sweptbox_client.codec import encode_reply, has_blocks
+from sweptbox_client.codec import encode_reply, has_chunks
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
@@ -106,7 +106,7 @@ class Host:
             reply = await handler(context, **arguments)
             if isinstance(reply, bytes):
                 return reply
-            if has_blocks(reply):
+            if has_chunks(reply):
                 return await self.scheduler.run(Weight.ORDINARY, encode_reply, reply, accept)
             return encode_reply(reply, accept)
         finally:

@@ -6,11 +6,11 @@ A job includes checking the request and making the reply, so that a short one ch
 from time import perf_counter
 
 from sweptbox import World
-from sweptbox.definitions.limits import Claim
+from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.simulation.queries import QueryJob
-from sweptbox.simulation.steps import Run
+from sweptbox.simulation.steps import StepJob
 from sweptbox_server.hosting.hosted_world import CachedStep
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
@@ -20,12 +20,12 @@ CANCELLED = {"cancelled": True}
 class TimedStep:
     """A step of a hosted world. Once it has finished, it has its `reply` and the `seconds` that it took."""
 
-    def __init__(self, id: str, world: World, step: Step, claim: Claim) -> None:
+    def __init__(self, id: str, world: World, step: Step, claim: MemoryClaim) -> None:
         self._id = id
         self._world = world
         self._step = step
         self._claim = claim
-        self._run: Run | None = None
+        self._run: StepJob | None = None
         self.reply: Plain = {}
         self.cached_step: CachedStep | None = None
         self.cancelled = False
@@ -34,7 +34,7 @@ class TimedStep:
     def advance(self, max_ticks: int) -> bool:
         began = perf_counter()
         if not self._run:
-            self._run = Run(self._world.simulation, self._world.limits, self._step, self._claim)
+            self._run = StepJob(self._world.simulation, self._world.limits, self._step, self._claim)
             self._world.simulation.untrim()
         finished = self._run.advance(max_ticks)
         if finished:

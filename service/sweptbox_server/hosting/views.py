@@ -15,12 +15,12 @@ from sweptbox import World
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import Event, State
-from sweptbox.definitions.values import Blocks
+from sweptbox.definitions.values import Chunks
 from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.bodies import whole_bodies
-from sweptbox_client.codec import as_blocks
+from sweptbox.simulation.bodies import current_bodies
+from sweptbox_client.codec import as_chunks
 
 Plain = dict[str, Any]
 ITEMS_PER_BLOCK = 2048  # Edges, boxes, bodies or hits
@@ -82,8 +82,8 @@ def describe_level(world: World) -> Plain:
     edges = world.edges
     one_way = world.one_way
     data = describe_report(world)
-    data["edges"] = _in_blocks(np.arange(len(edges)), lambda indices: _describe_edges(edges[indices], one_way[indices]))
-    data["boxes"] = _in_blocks(world.boxes, _describe_boxes) if len(world.boxes) else []
+    data["edges"] = _in_chunks(np.arange(len(edges)), lambda indices: _describe_edges(edges[indices], one_way[indices]))
+    data["boxes"] = _in_chunks(world.boxes, _describe_boxes) if len(world.boxes) else []
     return data
 
 
@@ -112,32 +112,32 @@ def describe_bodies(world: World) -> Plain:
     scene = world.simulation.scene
 
     def describe(slots: list[int]) -> Plain:
-        return {str(body.id): body.model_dump() for body in whole_bodies(scene, slots)}
+        return {str(body.id): body.model_dump() for body in current_bodies(scene, slots)}
 
-    return {"bodies": _in_blocks(list(scene.slots.values()), describe, is_list=False)}
+    return {"bodies": _in_chunks(list(scene.slots.values()), describe, is_list=False)}
 
 
 def describe_scene(world: World, watched: Plain, known_revisions: Container[str]) -> Plain:
     """Returns the data of a `SceneReply`, from that of a reply to `watch` of the same world."""
     data = watched | {"settings": world.settings.model_dump()}
     if watched["level_revision"] not in known_revisions:
-        data["level"] = as_blocks(describe_level(world))
+        data["level"] = as_chunks(describe_level(world))
     if watched["bodies_revision"] not in known_revisions:
         data["definitions"] = describe_bodies(world)["bodies"]
     return data
 
 
 def describe_results(results: list[list[Hit]]) -> Any:
-    """Returns the data of a `QueryResult` for each query, as a list or in `Blocks`."""
+    """Returns the data of a `QueryResult` for each query, as a list or in `Chunks`."""
     max_hits = max(map(len, results), default=0)
     if max_hits < ITEMS_PER_BLOCK:
-        return _in_blocks(results, _describe_short_results, per_block=ITEMS_PER_BLOCK // (1 + max_hits))
+        return _in_chunks(results, _describe_short_results, per_chunk=ITEMS_PER_BLOCK // (1 + max_hits))
 
     def one_result_at_a_time() -> Iterator[list[Plain]]:
         for hits in results:
-            yield [{"hits": _in_blocks(hits, _describe_hits)}]
+            yield [{"hits": _in_chunks(hits, _describe_hits)}]
 
-    return Blocks(len(results), one_result_at_a_time, is_list=True)
+    return Chunks(len(results), one_result_at_a_time, is_list=True)
 
 
 def _describe_short_results(results: list[list[Hit]]) -> list[Plain]:
@@ -158,21 +158,21 @@ def _describe_hit(hit: Hit) -> Plain:
     return data
 
 
-def _in_blocks(
-    items: Any, describe: Callable[[Any], Any], *, is_list: bool = True, per_block: int = ITEMS_PER_BLOCK
+def _in_chunks(
+    items: Any, describe: Callable[[Any], Any], *, is_list: bool = True, per_chunk: int = ITEMS_PER_BLOCK
 ) -> Any:
-    """Returns what `describe` makes of a sequence, or if that is long, `Blocks` that describe a slice at a time.
+    """Returns what `describe` makes of a sequence, or if that is long, `Chunks` that describe a slice at a time.
 
     Making and encoding millions of objects in one go would take gigabytes, and keep every other thread waiting.
     """
-    if len(items) <= per_block:
+    if len(items) <= per_chunk:
         return describe(items)
 
-    def blocks() -> Iterator[Any]:
-        for start in range(0, len(items), per_block):
-            yield describe(items[start : start + per_block])
+    def chunks() -> Iterator[Any]:
+        for start in range(0, len(items), per_chunk):
+            yield describe(items[start : start + per_chunk])
 
-    return Blocks(len(items), blocks, is_list)
+    return Chunks(len(items), chunks, is_list)
 
 
 def draw_png(world: World, view: ViewName | None = None) -> bytes:

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
 from sweptbox import World
-from sweptbox.definitions.limits import Claim, unlimited
+from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
@@ -30,7 +30,7 @@ from sweptbox_server.storage.database import REMEDY
 from sweptbox_server.storage.journal import WorldChange
 
 COMPACTIONS_AT_ONCE = 2  # Each snapshot takes memory while it is written.
-NO_RESERVATION: nullcontext[Claim] = nullcontext(unlimited)
+NO_RESERVATION: nullcontext[MemoryClaim] = nullcontext(unlimited)
 log = logging.getLogger("sweptbox")
 
 
@@ -141,7 +141,7 @@ class HostedWorlds:
     async def look_ahead(
         self,
         id: str,
-        begin: Callable[[World, Claim], LookaheadT],
+        begin: Callable[[World, MemoryClaim], LookaheadT],
         describe: Callable[[LookaheadT, bool], T],
         memory_label: str,
     ) -> T:
@@ -306,7 +306,7 @@ class HostedWorlds:
         cached_step: CachedStep | None,
         change: WorldChange | None,
         seconds: float,
-        claim: Claim,
+        claim: MemoryClaim,
     ) -> None:
         """Stores a change that has been made to `world`. Refuses it if that is a copy that has outgrown the budget."""
         if world is not hosted.world:

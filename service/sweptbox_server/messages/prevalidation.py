@@ -11,7 +11,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidInput, describe, describe_place
+from sweptbox.errors import InvalidInput, describe_error, describe_place
 
 Place = tuple[str | int, ...]  # Where something is in a request, such as ("bodies", 3, "radius")
 # In a list or map of more items, each is taken to be a small part of the request, and is validated in one go.
@@ -92,7 +92,7 @@ def _validate(annotation: Any, content: Any, place: Place) -> None:
     try:
         _adapter(annotation).validate_python(content)
     except ValidationError as error:
-        raise InvalidInput(describe(error, place)) from None
+        raise InvalidInput(describe_error(error, place)) from None
 
 
 def _union_members(annotation: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from sweptbox.errors import InvalidInput, SweptboxError, describe
+from sweptbox.errors import InvalidInput, SweptboxError, describe_error
 from sweptbox_client.codec import JSON, PROBLEM, encode
 from sweptbox_client.errors import QuotaExceeded, Unavailable, to_problem
 
@@ -47,7 +47,7 @@ def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
 
 def invalid_input(error: ValidationError) -> InvalidInput:
     """Converts a failed validation to our error, with a hint if the payload was a bare value."""
-    message = describe(error)
+    message = describe_error(error)
     if error.error_count() == 1:
         (problem,) = error.errors()
         if not problem["loc"] and not isinstance(problem["input"], dict | list):

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Query
 
 from sweptbox import Report, World
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.limits import Claim
+from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.definitions.reach import ReachRequest
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import LevelEdit, Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
-from sweptbox.simulation.steps import Trial
+from sweptbox.simulation.steps import RolloutJob
 from sweptbox_client import replies
 from sweptbox_client.codec import encode, encode_reply
 from sweptbox_client.fields import checked
@@ -222,10 +222,10 @@ async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
 async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     """Try plans. Each runs on its own copy of the world, which stays as it is."""
 
-    def begin(world: World, claim: Claim) -> Trial:
-        return Trial(world.simulation, world.limits, fields, claim)
+    def begin(world: World, claim: MemoryClaim) -> RolloutJob:
+        return RolloutJob(world.simulation, world.limits, fields, claim)
 
-    def describe(job: Trial, cancelled: bool) -> Plain:
+    def describe(job: RolloutJob, cancelled: bool) -> Plain:
         results = [
             views.describe_state(id, outcome, cancelled=number >= job.completed)
             for number, outcome in enumerate(job.result())
@@ -240,7 +240,7 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
 async def reach(context: Context, id: PathId, fields: ReachRequest) -> replies.ReachReply:
     """Search for plans that take a body to its targets. The world stays as it is."""
 
-    def begin(world: World, _: Claim) -> Search:
+    def begin(world: World, _: MemoryClaim) -> Search:
         return Search(world.simulation, world.limits, fields, most_bytes=context.worlds.free_bytes)
 
     def describe(search: Search, cancelled: bool) -> replies.ReachReply:

@@ -26,7 +26,7 @@ from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import LEVEL_BIT, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.spans import is_among
+from sweptbox.runtime.spans import is_in_sorted
 from sweptbox.runtime.vectors import cross, dot, greater, largest, lesser, with_part, zero
 
 SIDE_OFFSET = 32.0  # half sizes of the probe: how far beside a seam to look for solid
@@ -63,7 +63,7 @@ def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span
     for index in (world.cache.static_index, scratch.pairs.index):
         for item in range(search_index(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
-            counts = body.active and can_form_seam(body) and not is_among(excluded, len(excluded), body.slot)
+            counts = body.active and can_form_seam(body) and not is_in_sorted(excluded, len(excluded), body.slot)
             if counts and overlaps(point, place, body):
                 return True
     return point.mask & LEVEL_BIT != 0 and level_contains(world.level, place, scratch.nearby.edges.items)

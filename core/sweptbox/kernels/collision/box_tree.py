@@ -6,7 +6,7 @@ Node 1 is a tree's root, and the children of node n are 2n and 2n + 1, so a sear
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, Level, LevelBox, Tree
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.spans import first_gap, is_among
+from sweptbox.runtime.spans import first_gap, is_in_sorted
 from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
 FIRST_BOX = 1 << 28  # in a list of solids, a level's boxes are numbered from here and its edges from 0
@@ -103,7 +103,7 @@ def boxes_of_leaf(tree: Tree, node: int) -> tuple[int, int]:
 @inlined
 def is_box_removed(tree: Tree, place: int) -> bool:
     """Returns whether an edit has removed one of a tree's boxes."""
-    return is_among(tree.removed, len(tree.removed), place)
+    return is_in_sorted(tree.removed, len(tree.removed), place)
 
 
 @kernel

@@ -10,7 +10,7 @@ from sweptbox.kernels.data.state import EDGE_DEPTH, IMMOVABLE, LEVEL, Collider, 
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.spans import is_among, sort
+from sweptbox.runtime.spans import is_in_sorted, sort
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 
@@ -51,7 +51,7 @@ def edge_at(level: Level, number: int) -> LevelEdge:
 @inlined
 def is_edge_removed(level: Level, number: int) -> bool:
     """Returns whether an edit has removed an edge of the shared level."""
-    return len(level.patch.removed) > 0 and is_among(level.patch.removed, len(level.patch.removed), number)
+    return len(level.patch.removed) > 0 and is_in_sorted(level.patch.removed, len(level.patch.removed), number)
 
 
 @inlined

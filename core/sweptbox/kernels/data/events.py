@@ -9,7 +9,7 @@ from sweptbox.kernels.data.scratch import BodyTrack, EventLog, EventRecord
 from sweptbox.kernels.data.state import LEVEL, Collider, World, note_edit
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.spans import is_among
+from sweptbox.runtime.spans import is_in_sorted
 from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
@@ -98,7 +98,7 @@ def add_link(log: EventLog, key: int, began: float) -> None:
 @kernel
 def is_linked(world: World, key: int) -> bool:
     """Returns whether the last tick left this link."""
-    return is_among(world.links, world.link_count, key)
+    return is_in_sorted(world.links, world.link_count, key)
 
 
 @inlined

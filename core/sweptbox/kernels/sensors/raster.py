@@ -15,7 +15,7 @@ from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.spans import are_equal, copy_run
+from sweptbox.runtime.spans import bytes_equal, copy_bytes
 from sweptbox.runtime.vectors import largest, with_part, zero
 
 INSET = 1e-6  # how far into a cell a shape must reach to be in it, in cells
@@ -127,7 +127,7 @@ def _fill_plan(level: Level, nearby: NearbySolids, sensor: Sensor, first: Vector
     for place in range(at + 1, at + columns):
         cells[place] ^= cells[place - 1]
     for row in range(1, rows):
-        copy_run(cells, at + row * columns, at + (row - 1) * columns, columns, True)
+        copy_bytes(cells, at + row * columns, at + (row - 1) * columns, columns, True)
 
 
 @inlined
@@ -246,8 +246,8 @@ def _apply_palette(sensor: Sensor, out: Span[Byte], cells: int, at: int) -> None
     for row in range(sensor.rows):
         first = cells + row * columns
         target = at + 3 * row * columns
-        if row > 0 and are_equal(out, first, first - columns, columns):
-            copy_run(out, target, target - 3 * columns, 3 * columns, False)
+        if row > 0 and bytes_equal(out, first, first - columns, columns):
+            copy_bytes(out, target, target - 3 * columns, 3 * columns, False)
             continue
         for column in range(columns):
             colour = palette[out[first + column]]

@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.values import LARGEST, SMALLEST_SIZE
-from sweptbox.errors import InvalidLevel, describe
+from sweptbox.definitions.values import MAX_MAGNITUDE, MIN_SIZE
+from sweptbox.errors import InvalidLevel, describe_error
 from sweptbox.levels.description import Integers, LevelDescription, join_names, quote
 from sweptbox.levels.files import resolve_path
 
@@ -30,11 +30,11 @@ SHORTEST_XML = 19
 RECORD_TAGS = ("<layer", "<imagelayer", "<group", "<object", "<tileset", "<chunk")
 FEW_RECORDS = 10_000
 
-Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-Extent = Annotated[float, Field(ge=0, le=LARGEST)]
-Side = Annotated[float, Field(ge=SMALLEST_SIZE, le=LARGEST)]
-Integer = Annotated[int, Field(ge=-LARGEST, le=LARGEST)]
-Natural = Annotated[int, Field(ge=0, le=LARGEST)]
+Coordinate = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+Extent = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
+Side = Annotated[float, Field(ge=MIN_SIZE, le=MAX_MAGNITUDE)]
+Integer = Annotated[int, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+Natural = Annotated[int, Field(ge=0, le=MAX_MAGNITUDE)]
 
 
 def whole_numbers(items: Any) -> Integers:
@@ -135,7 +135,7 @@ class Document:
         try:
             return kind.model_validate(content)
         except ValidationError as error:
-            raise self.error(f"{describe(error)}; save it again from its editor") from None
+            raise self.error(f"{describe_error(error)}; save it again from its editor") from None
 
     def choose_level(self, names: list[str], source: LevelSource, level: LevelDescription) -> int:
         """Returns the index of the level that the options ask for, among those of this file."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from sweptbox.definitions.levels import VOX_SIGNATURE, LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidLevel, TooLarge, describe
+from sweptbox.errors import InvalidLevel, TooLarge, describe_error
 from sweptbox.levels.description import LevelDescription, Shape, bounding_rect
 from sweptbox.levels.files import NO_OPTIONS, apply_options, choose_map, resolve_path
 from sweptbox.levels.readers import foreign, movingai
@@ -131,7 +131,7 @@ def _unwrap(document: Document, outer: LevelSource) -> LevelSource:
     try:
         inner = LevelSource.model_validate(document.json)
     except ValidationError as error:
-        raise document.error(describe(error)) from None
+        raise document.error(describe_error(error)) from None
     if inner.source is None and outer.path and resolve_path(outer.path) in map(resolve_path, inner.files):
         path: str | None = outer.path
     elif inner.source is None and (not inner.files or (outer.path or "").lower().endswith(".json")):

@@ -6,7 +6,7 @@ from typing import Any
 from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import SMALLEST_SIZE
+from sweptbox.definitions.values import MIN_SIZE
 from sweptbox.levels.description import (
     LevelDescription,
     Point,
@@ -163,7 +163,7 @@ def _place_shapes(element: LayerElement, shapes: Sequence[Shape], level: LevelDe
 def _with_size(rect: Rect, layer: Layer) -> Rect:
     """Returns a rect that has some size. A point gets that of a tile."""
     left, top, width, height = rect
-    across, down = (max(width, SMALLEST_SIZE), max(height, SMALLEST_SIZE)) if width or height else layer.size
+    across, down = (max(width, MIN_SIZE), max(height, MIN_SIZE)) if width or height else layer.size
     return left + (width - across) / 2, top + (height - down) / 2, across, down
 
 

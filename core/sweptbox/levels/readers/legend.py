@@ -8,7 +8,7 @@ import shapely
 from sweptbox.definitions.bodies import merge_fields
 from sweptbox.definitions.levels import Kind, LevelSource, Solid, Tile
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel
 from sweptbox.levels.description import (
     Chunk,
@@ -89,7 +89,7 @@ def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
 def set_grid(level: LevelDescription, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:
     """Makes one grid of cells at the origin the whole level."""
     level.frame = (0, 0, cells.shape[1] * size[0], cells.shape[0] * size[1])
-    if max(level.frame) > LARGEST:
+    if max(level.frame) > MAX_MAGNITUDE:
         raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
     level.cell = size
     level.grids.append(TileGrid((0, 0), size, [Chunk(0, 0, cells)], stamps))

@@ -7,8 +7,8 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, Validatio
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import Amount, Flag, Number, Share
-from sweptbox.errors import describe
+from sweptbox.definitions.values import Flag, Fraction, NonNegative, Number
+from sweptbox.errors import describe_error
 from sweptbox.levels.description import LevelDescription, Shape, Spawn, quote
 from sweptbox.levels.readers.documents import Document, EditorModel
 from sweptbox.levels.readers.lua_syntax import Parser
@@ -38,7 +38,7 @@ class Component(EditorModel):
 
 
 class Transform(Component):
-    box: Annotated[tuple[Number, Number, Amount, Amount], _as_tuple("l", "t", "w", "h")]
+    box: Annotated[tuple[Number, Number, NonNegative, NonNegative], _as_tuple("l", "t", "w", "h")]
     rotation: Number = 0
 
 
@@ -49,13 +49,13 @@ class Collision(Component):
 class Rigid(Component):
     vel: Pair = (0, 0)
     acc: Pair = (0, 0)
-    friction: Annotated[Share | tuple[Share, Share], _as_tuple("x", "y")] = 1
+    friction: Annotated[Fraction | tuple[Fraction, Fraction], _as_tuple("x", "y")] = 1
 
 
 class Movement(Component):
-    speed: Amount | None = None
-    acceleration: Amount | None = Field(None, alias="run_acceleration")
-    jump_height: Amount | None = None
+    speed: NonNegative | None = None
+    acceleration: NonNegative | None = Field(None, alias="run_acceleration")
+    jump_height: NonNegative | None = None
 
 
 class Entity(Component):
@@ -122,7 +122,7 @@ def _entities(document: Document, level: LevelDescription) -> dict[str, Entity]:
             try:
                 entities[name] = _entity(name[:64], value, level)
             except ValueError as error:
-                problem = describe(error) if isinstance(error, ValidationError) else error
+                problem = describe_error(error) if isinstance(error, ValidationError) else error
                 raise document.error(f"{name[:64]}: {problem}", offset=offset) from None
     if declared is not None and declared != len(entities):
         level.warn(f"The count in entities is not the {len(entities):,} that are there; the file may be cut short.")

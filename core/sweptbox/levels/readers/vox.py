@@ -10,7 +10,7 @@ import numpy as np
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.values import LARGEST
+from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, LimitExceeded
 from sweptbox.levels.description import Integers, LevelDescription, Stamp, VoxelChunk, VoxelGrid, join_names, quote
 from sweptbox.levels.readers.documents import Document
@@ -128,7 +128,7 @@ def _node(name: bytes, chunk: ChunkReader) -> SceneNode:
     frames = chunk.count()
     frame = chunk.attributes() if frames else {}
     shift = [int(part) for part in frame.get("_t", "0 0 0").split()]
-    if len(shift) != 3 or max(map(abs, shift)) > LARGEST:
+    if len(shift) != 3 or max(map(abs, shift)) > MAX_MAGNITUDE:
         raise ValueError(f"{quote(frame['_t'])} is no translation")
     return SceneNode(
         attributes, (child,), None, layer, _rotation(int(frame.get("_r", IDENTITY_CODE))), np.array(shift), frames

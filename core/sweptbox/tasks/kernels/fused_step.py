@@ -7,7 +7,7 @@ from sweptbox.kernels.data.state import World
 from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.tick import tick
-from sweptbox.kernels.writes import apply_gravity_scale, place
+from sweptbox.kernels.writes import apply_gravity_scale, set_position
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
 from sweptbox.runtime.spans import prefetch, prefetcher
@@ -38,7 +38,7 @@ def _randomise(world: World, nearby: NearbySolids, task: TaskRecord, episode: Ep
             shift = with_part(shift, axis, draw_between(episode, -task.start_range, task.start_range))
     gather_level_solids(world.level, body.centre, body.extent + abs(shift), nearby)
     fraction = min(max(first_impact(world, nearby, body, body.centre, shift)[1], 0.0), 1.0)
-    place(world, player, body.centre - world.dynamics[player].offset + shift * fraction)
+    set_position(world, player, body.centre - world.dynamics[player].offset + shift * fraction)
 
 
 @inlined

@@ -16,13 +16,13 @@ _first_byte = ctypes.c_char.from_buffer
 
 
 @cache
-def structure(kind: Any, dimensions: int) -> Any:
+def record_ctype(kind: Any, dimensions: int) -> Any:
     """Returns the ctypes class of a record. A vector field takes a tuple, or more quickly `[:] =`."""
     return np.ctypeslib.as_ctypes_type(layout(kind, dimensions))
 
 
 @lru_cache(64)
-def structures(item: Any, count: int) -> Any:
+def array_ctype(item: Any, count: int) -> Any:
     """Returns the ctypes class of an array. ctypes forgets one that is not in use, and is slow to make it again."""
     return item * count
 

@@ -5,30 +5,30 @@ from typing import Self
 from sweptbox.runtime.tables import Array, Table, as_bytes
 
 # Each such span, and the field of `Dynamics` that says where a body's items start in it
-STARTS = {"stops": "path_start", "ignored": "ignored_start", "traits": "traits_start"}
+START_FIELDS = {"stops": "path_start", "ignored": "ignored_start", "traits": "traits_start"}
 
 
-class Shelves:
+class RaggedArrays:
     """Keeps the bodies' lists for one world, and lays them out end to end in its table."""
 
     def __init__(self) -> None:
-        self.runs: dict[str, dict[int, Array]] = {name: {} for name in STARTS}  # by span, and then by slot
-        self._used = dict.fromkeys(STARTS, 0)  # items of each span, counting those of lists that were replaced
+        self.lists: dict[str, dict[int, Array]] = {name: {} for name in START_FIELDS}  # by span, and then by slot
+        self._used = dict.fromkeys(START_FIELDS, 0)  # items of each span, counting those of lists that were replaced
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
-        twin.runs = {name: lists.copy() for name, lists in self.runs.items()}
+        twin.lists = {name: lists.copy() for name, lists in self.lists.items()}
         twin._used = self._used.copy()
         return twin
 
     def clear(self, slot: int) -> None:
         """Drops all lists of a body."""
-        for lists in self.runs.values():
+        for lists in self.lists.values():
             lists.pop(slot, None)
 
     def put(self, table: Table, name: str, slot: int, items: Array) -> None:
         """Appends a body's list to a span. When that is full, it lays out all lists afresh, with room to spare."""
-        lists = self.runs[name]
+        lists = self.lists[name]
         lists[slot] = items
         if self._used[name] + len(items) <= table.length(name):
             self._append(table, name, slot)
@@ -39,9 +39,9 @@ class Shelves:
             self._append(table, name, owner)
 
     def _append(self, table: Table, name: str, slot: int) -> None:
-        items = self.runs[name][slot]
+        items = self.lists[name][slot]
         start = self._used[name]
         end = start + len(items)
         as_bytes(table.first(name))[start:end] = as_bytes(items)
-        setattr(table.items("dynamics")[slot], STARTS[name], start)
+        setattr(table.items("dynamics")[slot], START_FIELDS[name], start)
         self._used[name] = end

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from sweptbox.definitions.bodies import Body, Controller
-from sweptbox.definitions.limits import Claim, Limits
+from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.steps import Edits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox.levels.edits import edited_level
@@ -15,7 +15,7 @@ from sweptbox.simulation.templates import Template
 
 
 @contextmanager
-def naming(place: str) -> Iterator[None]:
+def prefix_errors(place: str) -> Iterator[None]:
     """Puts the place in a request before the message of any refusal."""
     try:
         yield
@@ -23,7 +23,7 @@ def naming(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-class Revision:
+class EditTransaction:
     """Edits that happen together or not at all. Making one checks them; after that, `apply` cannot fail.
 
     Edits of the bodies in `spent`, which earlier ticks have removed, are passed over. `claim` is told how much memory
@@ -31,7 +31,7 @@ class Revision:
     """
 
     def __init__(
-        self, simulation: Simulation, limits: Limits, edits: Edits, claim: Claim, spent: Container[str] = ()
+        self, simulation: Simulation, limits: Limits, edits: Edits, claim: MemoryClaim, spent: Container[str] = ()
     ) -> None:
         self._simulation = simulation
         self._scene = scene = simulation.scene
@@ -48,7 +48,7 @@ class Revision:
         self.updated: dict[str, Update] = {}
         for id, changes in edits.update.items():
             if id in self or id not in spent:
-                with naming(f"update.{id}"):
+                with prefix_errors(f"update.{id}"):
                     self._check_update(id, changes)
         replaced = {*self.removed.values(), *(scene.slots[id] for id in self.updated)}
         new_bodies = [*self.added.values(), *(update.body for update in self.updated.values())]
@@ -62,7 +62,7 @@ class Revision:
         """Returns the bodies to add by the ids that they will have."""
         taken: set[str] = set()
         for number, body in enumerate(bodies):
-            with naming(f"add[{number}]"):
+            with prefix_errors(f"add[{number}]"):
                 check_body(body, self._scene.dimensions)
                 if body.id in taken or (body.id in self._scene.slots and body.id not in self.removed):
                     raise Conflict(f"id: there is already a body {body.id!r}; choose another id, or leave it out")
