@@ -15,7 +15,7 @@ from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import NotFound
 from sweptbox.tasks.options import check_actions, read_options, with_levels
 from sweptbox_client.errors import Unreachable
-from sweptbox_client.fields import checked, given
+from sweptbox_client.fields import checked, given, read
 from sweptbox_client.raw_arrays import pack_array, unpack_array
 from sweptbox_client.transports import Http, Request, Socket
 
@@ -40,7 +40,7 @@ class RemoteEnvironments:
         self.warnings: list[str] = described["warnings"]
         self.level_count: int = described["level_count"]
         self._count: int = described["num_envs"]
-        self.interface = Interface(**{name: described[name] for name in Interface.model_fields})
+        self.interface = read(Interface, described)
         self._revision: int = described["revision"]
 
     def __len__(self) -> int:
@@ -135,5 +135,9 @@ class RemoteEnvironments:
         self._socket = None
 
 
+def _array(fields: Mapping[str, Any]) -> NDArray[Any]:
+    return unpack_array(fields["dtype"], fields["shape"], fields["data"])
+
+
 def _outcome(reply: Mapping[str, Any]) -> Outcome:
-    return Outcome(*(unpack_array(**reply[name]) for name in Outcome._fields))
+    return Outcome(*(_array(reply[name]) for name in Outcome._fields))

@@ -138,6 +138,18 @@ def test_unknown_fields_of_a_reply_are_passed_over_at_every_depth(client, world,
         world.body("nobody")
 
 
+def test_environments_pass_over_unknown_fields_too(client, monkeypatch):
+    def play():
+        with client.create_environments(num_envs=2, levels=[ROOM]) as environments:
+            environments.reset(seeds=[1, 2])
+            return environments.interface, environments.step([1, 2]).observations.tolist()
+
+    expected = play()
+    decode = transports.decode
+    monkeypatch.setattr(transports, "decode", lambda *arguments: with_unknown_fields(decode(*arguments)))
+    assert play() == expected
+
+
 def test_a_path_brings_its_companions(world, tmp_path):
     (tmp_path / "tiles.tsx").write_text('<tileset tilewidth="8" tileheight="8" tilecount="1"/>')
     (tmp_path / "map.tmx").write_text(

@@ -14,8 +14,6 @@ from sweptbox.simulation.steps import StepJob
 from sweptbox_server.hosting.hosted_world import CachedStep
 from sweptbox_server.hosting.views import Plain, describe_results, describe_state
 
-CANCELLED = {"cancelled": True}
-
 
 class TimedStep:
     """A step of a hosted world. Once it has finished, it has its `reply` and the `seconds` that it took."""

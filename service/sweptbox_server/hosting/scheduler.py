@@ -46,15 +46,11 @@ def weigh(size: int) -> Weight:
     return Weight.BULKY
 
 
-class Resumable(Protocol):
-    """A job that can be run a slice at a time. Its units of work are its own: ticks, queries or environments."""
+class Job(Protocol):
+    """Work that can be run a slice at a time, and ended early. Its units are its own: ticks, queries or worlds."""
 
     def advance(self, max_units: int, /) -> bool:
         """Does at most that many units, and returns whether the job has finished."""
-
-
-class Cancellable(Resumable, Protocol):
-    """A job that can be ended early."""
 
     def cancel(self) -> None:
         """Makes the job finish after the current tick, or a moment more of queries. Any thread may call it."""
@@ -89,17 +85,7 @@ class Scheduler:
             return function(*arguments)
         return await _run_in_thread(self._setup_pools, cost, function, *arguments)
 
-    async def finish(self, cost: Weight, job: Resumable) -> None:
-        """Runs a job to its end, in slices that queue behind those of other jobs.
-
-        It gets a head start before it has to queue, so that a short job never waits for long ones.
-        """
-        units = await self.run(min(cost, Weight.ORDINARY), _run_head_start, job)
-        seconds = 0.0
-        while units:
-            units, seconds = await asyncio.wrap_future(self._queue_slice(job, units, seconds))
-
-    async def finish_unless(self, signal: asyncio.Future[None], cost: Weight, job: Cancellable) -> bool:
+    async def finish_unless(self, signal: asyncio.Future[None], cost: Weight, job: Job) -> bool:
         """Runs a job to its end, in slices that queue behind those of other jobs. Returns whether it was cancelled.
 
         It gets a head start before it has to queue, so that a short job never waits for long ones. After that it is
@@ -129,7 +115,7 @@ class Scheduler:
             units = await self.run(Weight.ORDINARY, _run_slice, job, units)
         return cancelled
 
-    def _queue_slice(self, job: Resumable, units: int, last_seconds: float) -> Future[tuple[int, float]]:
+    def _queue_slice(self, job: Job, units: int, last_seconds: float) -> Future[tuple[int, float]]:
         """Queues a slice. The future gives the units of the next one, and the seconds that this one took."""
         pool = self._slow_slice_pool if last_seconds > SLOW_SLICE_SECONDS else self._slice_pool
         return pool.submit(timed, _run_slice, job, units)
@@ -166,7 +152,7 @@ async def _run_in_thread(
     return await asyncio.wrap_future(future)
 
 
-def _run_slice(job: Resumable, units: int, target_seconds: float = SLICE_SECONDS) -> int:
+def _run_slice(job: Job, units: int, target_seconds: float = SLICE_SECONDS) -> int:
     """Runs some units of a job. Returns how many more would take `target_seconds`, or 0 if the job has finished."""
     began = perf_counter()
     if job.advance(units):
@@ -175,7 +161,7 @@ def _run_slice(job: Resumable, units: int, target_seconds: float = SLICE_SECONDS
     return max(1, min(fitting, units * SLICE_GROWTH, MAX_SLICE_UNITS))
 
 
-def _run_head_start(job: Resumable) -> int:
+def _run_head_start(job: Job) -> int:
     """Runs growing slices for about a millisecond. Returns the units of the next, or 0 if the job has finished."""
     deadline = perf_counter() + HEAD_START_SECONDS
     units = _run_slice(job, 1, HEAD_START_SECONDS)

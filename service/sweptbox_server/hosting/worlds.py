@@ -23,7 +23,7 @@ from sweptbox_server.hosting.hosted_world import WORLD_BYTES, CachedStep, Hosted
 from sweptbox_server.hosting.jobs import HostedQueries, TimedStep
 from sweptbox_server.hosting.persistence import REPLAY_ERRORS, Persistence
 from sweptbox_server.hosting.registry import Registry
-from sweptbox_server.hosting.scheduler import Cancellable, Scheduler, Weight
+from sweptbox_server.hosting.scheduler import Job, Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_world
 from sweptbox_server.options import Options
 from sweptbox_server.storage.database import REMEDY
@@ -34,7 +34,7 @@ NO_RESERVATION: nullcontext[MemoryClaim] = nullcontext(unlimited)
 log = logging.getLogger("sweptbox")
 
 
-class Lookahead(Cancellable, Protocol):
+class Lookahead(Job, Protocol):
     """Long work that plays copies of a world, and leaves the world as it is: a rollout or a search."""
 
     @property
