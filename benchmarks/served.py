@@ -17,7 +17,7 @@ from twins import SameBits
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
-from sweptbox_client.replies import WorldState
+from sweptbox_client.wire.replies import WorldState
 from sweptbox_server.bench.load import LEVEL, STEP
 from sweptbox_server.bench.timing import Workload, require
 from sweptbox_server.routes.parameters import PathId

@@ -7,9 +7,8 @@ from typing import Any, Self
 from sweptbox.definitions.bodies import Body
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
-from sweptbox_client.fields import given, read
-from sweptbox_client.replies import BuiltinLevels, WorldList, WorldSummary
-from sweptbox_client.transports import Http, Request
+from sweptbox_client.transports import Http, Request, given
+from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldSummary, read
 from sweptbox_client.world import RemoteWorld
 
 

@@ -15,9 +15,9 @@ from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import NotFound
 from sweptbox.tasks.options import check_actions, read_options, with_levels
 from sweptbox_client.errors import Unreachable
-from sweptbox_client.fields import checked, given, read
-from sweptbox_client.raw_arrays import pack_array, unpack_array
-from sweptbox_client.transports import Http, Request, Socket
+from sweptbox_client.transports import Http, Request, Socket, given
+from sweptbox_client.wire.codec import checked, pack_array, unpack_array
+from sweptbox_client.wire.replies import read
 
 
 class RemoteEnvironments:

@@ -17,8 +17,9 @@ from websockets.protocol import State
 from websockets.sync.client import connect
 
 from sweptbox.errors import InvalidInput, SweptboxError
-from sweptbox_client.codec import JSON, MESSAGEPACK, PROBLEM, decode, encode
-from sweptbox_client.errors import Unreachable, Unreadable, from_problem
+from sweptbox_client.errors import Unreachable
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, PROBLEM, decode, encode
+from sweptbox_client.wire.errors import Unreadable, from_problem
 
 IDLE_CONNECTIONS = 256  # More threads than this may share a client, but some then connect anew.
 IDLE_SECONDS = 0.5  # Less than any server or proxy leaves a connection open.
@@ -219,3 +220,8 @@ class Socket:
                 raise _not_sweptbox(self._url, "a message")
             if reply["ref"] in (reference, None):
                 return reply
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """Returns the fields that are not None, so that the server's defaults apply to the others."""
+    return {name: value for name, value in fields.items() if value is not None}

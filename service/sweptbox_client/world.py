@@ -13,11 +13,11 @@ from sweptbox.definitions.queries import Hit, Query, RayHits
 from sweptbox.definitions.steps import Input, PlanPart
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.files import LevelInput, level_source
-from sweptbox_client import replies
 from sweptbox_client.errors import QueriesCancelled
-from sweptbox_client.fields import checked, given, read
-from sweptbox_client.replies import Outline, Sighting, WorldDetails, WorldState
-from sweptbox_client.transports import Http, Request, Socket, Transport
+from sweptbox_client.transports import Http, Request, Socket, Transport, given
+from sweptbox_client.wire import replies
+from sweptbox_client.wire.codec import checked
+from sweptbox_client.wire.replies import Outline, Sighting, WorldDetails, WorldState, read
 
 Floats = NDArray[np.float64]
 Names = Sequence[str]

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from sweptbox.errors import NotFound
-from sweptbox_client.errors import MethodNotAllowed
+from sweptbox_client.wire.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import AccessGuard, RootPath, route_path
 from sweptbox_server.options import Options

@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweptbox.errors import SweptboxError
-from sweptbox_client.errors import Forbidden, Unauthorized
+from sweptbox_client.wire.errors import Forbidden, Unauthorized
 from sweptbox_server.options import Options, is_loopback
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Metrics

@@ -10,8 +10,8 @@ from unittest.mock import AsyncMock, Mock, patch
 import pytest
 
 import sweptbox_server.cli.serve  # noqa: F401 (loaded first, so that restoring `sys.modules` drops only the actor)
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode
 from sweptbox_client.errors import Unavailable
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode
 from sweptbox_server.routes import worlds
 from sweptbox_server.storage.database import Database
 

@@ -12,8 +12,8 @@ from servers import ROOM, refused, serving
 from sweptbox import LimitExceeded
 from sweptbox.definitions.steps import Rollout, Step
 from sweptbox_client import Client
-from sweptbox_client.codec import MESSAGEPACK, decode, encode
 from sweptbox_client.errors import StorageFailed
+from sweptbox_client.wire.codec import MESSAGEPACK, decode, encode
 from sweptbox_server.hosting.host import Host
 from sweptbox_server.messages.worlds import NewWorld, WatchParameters
 from sweptbox_server.options import Options

@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from servers import refused, serving
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode, encode
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode, encode
 from sweptbox_server.app import ROUTERS
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.routes.operation import Operation

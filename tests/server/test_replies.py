@@ -8,8 +8,8 @@ import pytest
 from pydantic import BaseModel
 
 from server.checked_server import OPERATIONS, check_replies_of, check_reply
-from sweptbox_client.codec import JSON, MESSAGEPACK, encode
-from sweptbox_client.replies import WorldState
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode
+from sweptbox_client.wire.replies import WorldState
 from sweptbox_server.routes import environments, worlds
 
 

@@ -12,8 +12,8 @@ from servers import ROOM, refused, running, serving, wait_for
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
-from sweptbox_client.codec import JSON, MESSAGEPACK, encode, encode_reply
 from sweptbox_client.errors import QueriesCancelled, QuotaExceeded
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, encode_reply
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.hosted_world import HostedWorld

@@ -11,8 +11,8 @@ import ray
 from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_list, _internal_kv_put
 
 from sweptbox.errors import SweptboxError
-from sweptbox_client.codec import encode
-from sweptbox_client.errors import Lost, Unavailable
+from sweptbox_client.wire.codec import encode
+from sweptbox_client.wire.errors import Lost, Unavailable
 from sweptbox_server.cluster.placement import actor_folder, check_folder
 from sweptbox_server.hosting.host import Context, Handler, Host
 from sweptbox_server.hosting.process import prepare_process

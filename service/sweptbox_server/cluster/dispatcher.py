@@ -13,8 +13,8 @@ from ray.exceptions import ActorDiedError, RayError, RayTaskError
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
-from sweptbox_client.codec import JSON, decode, encode
-from sweptbox_client.errors import Unavailable, WorkerDied
+from sweptbox_client.wire.codec import JSON, decode, encode
+from sweptbox_client.wire.errors import Unavailable, WorkerDied
 from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
 from sweptbox_server.cluster.joining import LOCAL
 from sweptbox_server.cluster.placement import actor_index, new_id_for_actor

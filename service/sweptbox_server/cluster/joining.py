@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from sweptbox_client.errors import Unavailable
+from sweptbox_client.wire.errors import Unavailable
 from sweptbox_server.options import is_loopback
 
 LOCAL = "local"

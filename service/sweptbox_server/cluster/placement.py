@@ -3,7 +3,7 @@
 from hashlib import blake2b
 from pathlib import Path
 
-from sweptbox_client.errors import StorageFailed
+from sweptbox_client.wire.errors import StorageFailed
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.storage.database import FILE_NAME
 

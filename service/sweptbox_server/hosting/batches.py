@@ -14,8 +14,7 @@ from sweptbox.errors import Conflict
 from sweptbox.tasks.catalogue import Catalogue
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.steps import StepJob
-from sweptbox_client.codec import JSON
-from sweptbox_client.raw_arrays import pack_array
+from sweptbox_client.wire.codec import JSON, pack_array
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations, Signal
 from sweptbox_server.hosting.registry import Registry, new_id

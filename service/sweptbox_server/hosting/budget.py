@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sweptbox.definitions.limits import MemoryClaim
-from sweptbox_client.errors import QuotaExceeded
+from sweptbox_client.wire.errors import QuotaExceeded
 
 
 class Budget:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 
-from sweptbox_client.codec import encode_reply, has_chunks
+from sweptbox_client.wire.codec import encode_reply, has_chunks
 from sweptbox_server.hosting.batches import Batches
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh

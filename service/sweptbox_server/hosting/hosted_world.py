@@ -10,8 +10,8 @@ import orjson
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, validating
-from sweptbox_client.codec import JSON, encode, encode_reply
-from sweptbox_client.replies import WorldSummary
+from sweptbox_client.wire.codec import JSON, encode, encode_reply
+from sweptbox_client.wire.replies import WorldSummary
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_state

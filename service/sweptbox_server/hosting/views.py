@@ -20,7 +20,7 @@ from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.bodies import current_bodies
-from sweptbox_client.codec import as_chunks
+from sweptbox_client.wire.codec import as_chunks
 
 Plain = dict[str, Any]
 ITEMS_PER_BLOCK = 2048  # Edges, boxes, bodies or hits

@@ -15,8 +15,8 @@ from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.queries import Query
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
-from sweptbox_client.errors import StorageFailed
-from sweptbox_client.replies import WorldSummary
+from sweptbox_client.wire.errors import StorageFailed
+from sweptbox_client.wire.replies import WorldSummary
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.cancellations import Cancellations
 from sweptbox_server.hosting.hosted_world import WORLD_BYTES, CachedStep, HostedWorld

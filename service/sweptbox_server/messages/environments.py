@@ -10,7 +10,7 @@ from pydantic import Discriminator, Field, StrictFloat, StrictInt, Tag, model_va
 from sweptbox.definitions.environments import EnvironmentOptions, Levels, Weights
 from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
-from sweptbox_client.raw_arrays import unpack_array
+from sweptbox_client.wire.codec import unpack_array
 from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.text_options import QueryModel
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from sweptbox.definitions.environments import EnvironmentOptions
-from sweptbox_client import replies
-from sweptbox_client.fields import checked
+from sweptbox_client.wire import replies
+from sweptbox_client.wire.codec import checked
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context

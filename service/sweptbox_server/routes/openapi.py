@@ -8,8 +8,8 @@ from fastapi.routing import APIRoute
 from fastapi.utils import deep_dict_update
 from pydantic import BaseModel, TypeAdapter
 
-from sweptbox_client.codec import JSON, PROBLEM, encode
-from sweptbox_client.replies import Problem
+from sweptbox_client.wire.codec import JSON, PROBLEM, encode
+from sweptbox_client.wire.replies import Problem
 from sweptbox_server.messages.text_options import Schema, alternatives
 
 DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.

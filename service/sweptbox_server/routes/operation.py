@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Definition
 from sweptbox.errors import InvalidInput
-from sweptbox_client.codec import JSON, encode
+from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.messages.files import SnapshotUpload

@@ -9,8 +9,8 @@ from starlette.requests import Request
 
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, decode, decode_large
-from sweptbox_client.errors import Unreadable
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode, decode_large
+from sweptbox_client.wire.errors import Unreadable
 from sweptbox_server.hosting.scheduler import Weight, weigh
 
 MULTIPART_FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from sweptbox.errors import InvalidInput, SweptboxError, describe_error
-from sweptbox_client.codec import JSON, PROBLEM, encode
-from sweptbox_client.errors import QuotaExceeded, Unavailable, to_problem
+from sweptbox_client.wire.codec import JSON, PROBLEM, encode
+from sweptbox_client.wire.errors import QuotaExceeded, Unavailable, to_problem
 
 NO_SNIFFING = {"x-content-type-options": "nosniff"}
 log = logging.getLogger("sweptbox")

@@ -9,8 +9,8 @@ from pydantic import Field, StrictStr
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import OMIT_NONE, Tick
-from sweptbox_client.codec import encode_reply
-from sweptbox_client.replies import Outline, Sighting
+from sweptbox_client.wire.codec import encode_reply
+from sweptbox_client.wire.replies import Outline, Sighting
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld

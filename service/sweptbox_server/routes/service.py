@@ -22,7 +22,7 @@ from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamil
 from starlette.requests import HTTPConnection
 
 from sweptbox.definitions.limits import Limits
-from sweptbox_client.errors import Unavailable
+from sweptbox_client.wire.errors import Unavailable
 from sweptbox_server.hosting.host import Runner
 from sweptbox_server.routes.openapi import error_responses
 from sweptbox_server.routes.problems import problem_response, stopping_response

@@ -10,8 +10,8 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
-from sweptbox_client.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
-from sweptbox_client.errors import to_problem
+from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
+from sweptbox_client.wire.errors import to_problem
 from sweptbox_server.hosting.scheduler import weigh
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message

@@ -14,9 +14,8 @@ from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
 from sweptbox.simulation.steps import RolloutJob
-from sweptbox_client import replies
-from sweptbox_client.codec import encode, encode_reply
-from sweptbox_client.fields import checked
+from sweptbox_client.wire import replies
+from sweptbox_client.wire.codec import checked, encode, encode_reply
 from sweptbox_server.hosting import views
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sweptbox_client.errors import StorageFailed
+from sweptbox_client.wire.errors import StorageFailed
 from sweptbox_server.storage import schema
 from sweptbox_server.storage.integrity import Audit, CommitMark
 from sweptbox_server.storage.migrations import upgrade_database

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
-from sweptbox_client.codec import JSON, decode, encode
+from sweptbox_client.wire.codec import JSON, decode, encode
 from sweptbox_server.storage.migrations import upgrade_change
 
 NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))

@@ -1,9 +1,11 @@
 """The models of the server's replies, beyond the definitions of the core. The OpenAPI document is made from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Report
@@ -190,3 +192,13 @@ class Outline(Report):
 
     edges: list[LevelEdge]
     boxes: tuple[LevelBox, ...]
+
+
+T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def read(model: type[T], reply: Any) -> T:
+    """Converts a decoded reply to its model. Fields that the model does not know are passed over, at every depth."""
+    return cast(T, _adapter(model).validate_python(reply, extra="ignore"))

@@ -1,18 +1,21 @@
-"""Encodes and decodes messages, in the two encodings of the wire: JSON and MessagePack."""
+"""Encodes and decodes messages, and the arrays and ids in them, in the two encodings: JSON and MessagePack."""
 
 import base64
 import io
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import msgpack
+import numpy as np
 import orjson
-from pydantic import BaseModel
+from numpy.typing import NDArray
+from pydantic import BaseModel, TypeAdapter
 from pydantic_core import from_json, to_jsonable_python
 
-from sweptbox.definitions.values import Chunks
-from sweptbox.errors import InvalidInput
-from sweptbox_client.errors import Unreadable
+from sweptbox.definitions.values import Chunks, Id
+from sweptbox.errors import InvalidInput, validating
+from sweptbox_client.wire.errors import Unreadable
 
 JSON = "application/json"
 MESSAGEPACK = "application/msgpack"
@@ -153,3 +156,34 @@ def decode_large(data: bytes | str, encoding: str) -> Any:
         return container
 
     return decode(data, encoding, list_hook=count, object_hook=count)
+
+
+def pack_array(array: NDArray[Any], encoding: str = MESSAGEPACK) -> Any:
+    """Returns an array in its form on the wire. The bytes are not copied until the message is encoded.
+
+    That is nested lists in JSON, and `{dtype, shape, data}` with raw little-endian bytes in MessagePack.
+    """
+    if encoding != MESSAGEPACK:
+        return array
+    raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+    return {"dtype": _dtype_name(array.dtype), "shape": array.shape, "data": raw.ravel().view(np.uint8).data}
+
+
+def unpack_array(dtype: str, shape: tuple[int, ...], data: bytes) -> NDArray[Any]:
+    """Returns a new, writable array from the fields that `pack_array` gives for MessagePack."""
+    return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).reshape(shape).astype(dtype)
+
+
+@cache  # numpy works the name out afresh each time, in Python.
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name
+
+
+_ID_ADAPTER = TypeAdapter(dict[str, Id])  # In a dict, so that an error's message names the field
+
+
+def checked(id: str) -> str:
+    """Returns an id, or raises if it is invalid. In a path or a log, a slash or a line break would mean something."""
+    with validating():
+        _ID_ADAPTER.validate_python({"id": id})
+    return id
