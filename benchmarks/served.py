@@ -20,7 +20,7 @@ from sweptbox_client import Client
 from sweptbox_client.wire.replies import WorldState
 from sweptbox_server.bench.load import LEVEL, STEP
 from sweptbox_server.bench.timing import Workload, require
-from sweptbox_server.routes.parameters import PathId
+from sweptbox_server.routes.openapi import PathId
 
 # With the options by which `sweptbox serve` spares uvicorn work.
 OPTIONS = ("--app-dir", str(Path(__file__).parent), "--log-level", "warning")

@@ -17,8 +17,7 @@ import uvicorn
 from sweptbox_server.app import create_app
 from sweptbox_server.cluster.joining import joined
 from sweptbox_server.cluster.placement import check_folder
-from sweptbox_server.hosting.host import Host, Runner
-from sweptbox_server.hosting.process import prepare_process
+from sweptbox_server.hosting.host import Host, Runner, prepare_process
 from sweptbox_server.options import Options, is_loopback
 from sweptbox_server.routes.service import Service
 

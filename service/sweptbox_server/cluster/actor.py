@@ -14,8 +14,7 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.wire.codec import encode
 from sweptbox_client.wire.errors import Lost, Unavailable
 from sweptbox_server.cluster.placement import actor_folder, check_folder
-from sweptbox_server.hosting.host import Context, Handler, Host
-from sweptbox_server.hosting.process import prepare_process
+from sweptbox_server.hosting.host import Context, Handler, Host, prepare_process
 from sweptbox_server.hosting.scheduler import Weight, weigh
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.options import Options, half_the_memory

@@ -16,9 +16,8 @@ from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.steps import StepJob
 from sweptbox_client.wire.codec import JSON, pack_array
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.cancellations import Cancellations, Signal
 from sweptbox_server.hosting.registry import Registry, new_id
-from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.hosting.scheduler import Cancellations, Scheduler, Signal, Weight
 from sweptbox_server.hosting.views import Plain, describe_state
 from sweptbox_server.messages.environments import Actions, BatchChange, LevelChange, Restart
 from sweptbox_server.options import Options

@@ -1,7 +1,14 @@
-"""The host: it holds one process's worlds and environments, and runs handlers on them."""
+"""The host, which holds one process's worlds and environments and runs handlers on them, and that process's set-up."""
 
 import asyncio
+import ctypes
+import logging
+import platform
+import sys
+import threading
+import time
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from sweptbox_client.wire.codec import encode_reply, has_chunks
@@ -15,6 +22,10 @@ from sweptbox_server.options import Options
 # None, or bytes: a file, or a reply that it has encoded itself.
 Handler = Callable[..., Awaitable[Any]]
 POLL_SECONDS = 0.02
+
+SWITCH_SECONDS = 0.0005  # How long the event loop waits for a thread that is running Python; the default is 5 ms.
+M_ARENA_MAX = -8  # Of glibc's `mallopt`
+TRIM_SECONDS = 1
 
 
 class Context(NamedTuple):
@@ -111,3 +122,23 @@ class Host:
             return encode_reply(reply, accept)
         finally:
             self._running -= 1
+
+
+def prepare_process(options: Options) -> None:
+    """Sets up logging, thread switching, the allocator and the import path in a process that serves requests."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("sweptbox").setLevel(options.log_level.upper())
+    sys.setswitchinterval(SWITCH_SECONDS)
+    if platform.libc_ver()[0] == "glibc":  # It keeps what each thread has freed, which no budget counts.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_ARENA_MAX, 1)
+        threading.Thread(target=_return_freed_memory, args=(libc,), name="trimmer", daemon=True).start()
+    if options.task:  # As `python -m` would, so that a task's module may lie in the current folder.
+        sys.path.insert(0, str(Path.cwd()))
+
+
+def _return_freed_memory(libc: ctypes.CDLL) -> None:
+    """Keeps handing freed memory back to the system."""
+    while True:
+        time.sleep(TRIM_SECONDS)
+        libc.malloc_trim(ctypes.c_size_t(0))

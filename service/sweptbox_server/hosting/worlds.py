@@ -18,12 +18,11 @@ from sweptbox.errors import SweptboxError
 from sweptbox_client.wire.errors import StorageFailed
 from sweptbox_client.wire.replies import WorldSummary
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.cancellations import Cancellations
 from sweptbox_server.hosting.hosted_world import WORLD_BYTES, CachedStep, HostedWorld
 from sweptbox_server.hosting.jobs import HostedQueries, TimedStep
 from sweptbox_server.hosting.persistence import REPLAY_ERRORS, Persistence
 from sweptbox_server.hosting.registry import Registry
-from sweptbox_server.hosting.scheduler import Job, Scheduler, Weight
+from sweptbox_server.hosting.scheduler import Cancellations, Job, Scheduler, Weight
 from sweptbox_server.hosting.views import Plain, describe_world
 from sweptbox_server.options import Options
 from sweptbox_server.storage.database import REMEDY

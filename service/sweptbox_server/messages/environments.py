@@ -11,8 +11,8 @@ from sweptbox.definitions.environments import EnvironmentOptions, Levels, Weight
 from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
 from sweptbox_client.wire.codec import unpack_array
-from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.text_options import QueryModel
+from sweptbox_server.messages.worlds import Bytes
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 Kind = Literal[

@@ -1,5 +1,6 @@
-"""The requests of worlds, beyond the definitions of the core."""
+"""The requests of worlds, beyond the definitions of the core, and the files that requests carry."""
 
+import base64
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, RootModel, model_validator
@@ -11,8 +12,23 @@ from sweptbox.definitions.queries import Query
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Definition, Id, Tick
 from sweptbox.pictures import ViewName
-from sweptbox_server.messages.files import Bytes
 from sweptbox_server.messages.text_options import QueryModel
+
+
+def _from_base64(value: Any) -> Any:
+    try:
+        return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("give bytes: binary in MessagePack, or base64 text in JSON") from None
+
+
+Bytes = Annotated[bytes, BeforeValidator(_from_base64)]
+
+
+class SnapshotUpload(Definition):
+    """The bytes of a snapshot."""
+
+    data: Bytes
 
 
 def documented_as(shown_type: Any) -> BeforeValidator:

@@ -16,16 +16,20 @@ from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain
 from sweptbox_server.messages import environments as messages
 from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, Member
-from sweptbox_server.routes import examples
-from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.openapi import OCTETS, PathId, SnapshotFile, download, example
 from sweptbox_server.routes.operation import Operation
-from sweptbox_server.routes.parameters import OCTETS, PathId, SnapshotFile, download
 from sweptbox_server.routes.sockets import add_socket
 
 router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)
+EXAMPLE_ENVIRONMENTS = {
+    "id": "demo",
+    "task": "Platformer-v0",
+    "num_envs": 2,
+    "levels": {"difficulty": "easy", "count": 10},
+}
 
 
-@router.post("", response_model=BatchDetails, status_code=201, openapi_extra=example(examples.ENVIRONMENTS))
+@router.post("", response_model=BatchDetails, status_code=201, openapi_extra=example(EXAMPLE_ENVIRONMENTS))
 async def create_environments(context: Context, fields: messages.NewEnvironments) -> Plain:
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
     options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})

@@ -1,16 +1,19 @@
-"""What the OpenAPI document says beyond the handlers' signatures."""
+"""What the OpenAPI document says beyond the handlers' signatures, and the parameters that handlers share."""
 
 import inspect
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Body, Path, Response
 from fastapi.routing import APIRoute
 from fastapi.utils import deep_dict_update
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, WithJsonSchema
 
+from sweptbox.definitions.values import Id
 from sweptbox_client.wire.codec import JSON, PROBLEM, encode
 from sweptbox_client.wire.replies import Problem
 from sweptbox_server.messages.text_options import Schema, alternatives
+from sweptbox_server.messages.worlds import SnapshotUpload
 
 DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
 
@@ -35,6 +38,13 @@ ERROR_DESCRIPTIONS = {
     503: "The server cannot do this now; it may be unable to store the change.",
 }
 FILE = {"type": "string", "format": "binary"}
+
+OCTETS = "application/octet-stream"
+# A malformed id names nothing, so it gets 404 rather than 422.
+AnyId = Annotated[str, WithJsonSchema(TypeAdapter(Id).json_schema())]
+PathId = Annotated[AnyId, Path(description="Its id.", openapi_examples={"demo": {"value": "demo"}})]
+BodyId = Annotated[AnyId, Path(description="The id of a body.", openapi_examples={"player": {"value": "player"}})]
+SnapshotFile = Annotated[SnapshotUpload, WithJsonSchema(FILE), Body(media_type=OCTETS)]
 
 
 def installed_version() -> str:
@@ -106,3 +116,11 @@ def _holds_objects(schema: Schema) -> bool:
         elif member.get("type") == "object" or "$ref" in member:
             return True
     return False
+
+
+def download(media_type: str) -> dict[str, Any]:
+    """Returns the options of a route whose reply is a file."""
+    return {
+        "response_class": type("FileReply", (Response,), {"media_type": media_type}),
+        "responses": {200: {"description": "The file.", "content": {media_type: {"schema": FILE}}}},
+    }

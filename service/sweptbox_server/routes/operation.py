@@ -19,9 +19,9 @@ from sweptbox.errors import InvalidInput
 from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Weight, weigh
-from sweptbox_server.messages.files import SnapshotUpload
 from sweptbox_server.messages.prevalidation import prevalidate
 from sweptbox_server.messages.text_options import Texts, convert_texts, read_query
+from sweptbox_server.messages.worlds import SnapshotUpload
 from sweptbox_server.routes.openapi import describe_route
 from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate_encodings, receive_payload
 from sweptbox_server.routes.problems import (

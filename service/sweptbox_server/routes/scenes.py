@@ -18,8 +18,8 @@ from sweptbox_server.hosting.scheduler import Weight
 from sweptbox_server.hosting.views import Plain, describe_scene
 from sweptbox_server.messages.environments import Member
 from sweptbox_server.messages.text_options import QueryModel
+from sweptbox_server.routes.openapi import PathId
 from sweptbox_server.routes.operation import Operation
-from sweptbox_server.routes.parameters import PathId
 
 
 class SceneParameters(QueryModel):

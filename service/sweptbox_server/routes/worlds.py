@@ -34,9 +34,8 @@ from sweptbox_server.messages.worlds import (
     StateParameters,
     WatchParameters,
 )
-from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.openapi import OCTETS, BodyId, PathId, SnapshotFile, download, example
 from sweptbox_server.routes.operation import Operation
-from sweptbox_server.routes.parameters import OCTETS, BodyId, PathId, SnapshotFile, download
 from sweptbox_server.routes.sockets import add_socket
 from sweptbox_server.storage.journal import WorldChange
 
