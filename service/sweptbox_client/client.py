@@ -7,8 +7,8 @@ from typing import Any, Self
 from sweptbox.definitions.bodies import Body
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
-from sweptbox_client.transports import Http, Request, given
-from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldSummary, read
+from sweptbox_client.transports import ApiCall, HttpTransport, omit_none
+from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldSummary, read_reply
 from sweptbox_client.world import RemoteWorld
 
 
@@ -23,7 +23,7 @@ class Client:
     ) -> None:
         if token is None:
             token = os.environ.get("SWEPTBOX_TOKEN", "").strip()
-        self._server = Http(url, token, timeout)
+        self._server = HttpTransport(url, token, timeout)
 
     def create_world(
         self,
@@ -35,8 +35,8 @@ class Client:
     ) -> RemoteWorld:
         """Makes a world, which lives until it is deleted. The id is generated if left out."""
         source = None if level is None else level_source(level)
-        fields = given(id=id, level=source, bodies=bodies) | settings
-        reply = self._server.send(Request("create_world", "POST", "/v1/worlds", fields))
+        fields = omit_none(id=id, level=source, bodies=bodies) | settings
+        reply = self._server.send(ApiCall("create_world", "POST", "/v1/worlds", fields))
         return self.world(reply["id"])
 
     def world(self, id: str) -> RemoteWorld:
@@ -45,7 +45,7 @@ class Client:
 
     def worlds(self) -> list[WorldSummary]:
         """Returns a summary of every world on the server."""
-        return read(WorldList, self._server.send(Request("worlds", "GET", "/v1/worlds"))).worlds
+        return read_reply(WorldList, self._server.send(ApiCall("worlds", "GET", "/v1/worlds"))).worlds
 
     def create_environments(self, id: str | None = None, **options: Any) -> RemoteEnvironments:
         """Makes a batch of environments with the fields of `EnvironmentOptions`. Closing it deletes it."""
@@ -53,7 +53,7 @@ class Client:
 
     def levels(self) -> dict[str, str]:
         """Returns the text of each built-in 2D level, by name."""
-        return read(BuiltinLevels, self._server.send(Request("levels", "GET", "/v1/levels"))).levels
+        return read_reply(BuiltinLevels, self._server.send(ApiCall("levels", "GET", "/v1/levels"))).levels
 
     def close(self) -> None:
         """Closes the idle connections. The worlds stay."""

@@ -15,32 +15,32 @@ from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import NotFound
 from sweptbox.tasks.options import check_actions, read_options, with_levels
 from sweptbox_client.errors import Unreachable
-from sweptbox_client.transports import Http, Request, Socket, given
-from sweptbox_client.wire.codec import checked, pack_array, unpack_array
-from sweptbox_client.wire.replies import read
+from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, omit_none
+from sweptbox_client.wire.codec import pack_array, unpack_array, validate_id
+from sweptbox_client.wire.replies import read_reply
 
 
 class RemoteEnvironments:
     """Environments on a server, used over its socket, with the verbs and the bits of a local `Environments`."""
 
-    def __init__(self, server: Http, described: Mapping[str, Any]) -> None:
+    def __init__(self, server: HttpTransport, described: Mapping[str, Any]) -> None:
         self.id: str = described["id"]
         self._server = server
         self._path = f"/v1/envs/{self.id}"
-        self._socket: Socket | None = None
+        self._socket: SocketTransport | None = None
         self._owner: int | None = os.getpid()  # The process that has yet to delete them
         self._adopt(described)
 
     @classmethod
-    def create(cls, server: Http, id: str | None, options: Mapping[str, Any]) -> Self:
-        fields = read_options(**options).model_dump(exclude_unset=True) | given(id=id and checked(id))
-        return cls(server, server.send(Request("create_environments", "POST", "/v1/envs", fields)))
+    def create(cls, server: HttpTransport, id: str | None, options: Mapping[str, Any]) -> Self:
+        fields = read_options(**options).model_dump(exclude_unset=True) | omit_none(id=id and validate_id(id))
+        return cls(server, server.send(ApiCall("create_environments", "POST", "/v1/envs", fields)))
 
     def _adopt(self, described: Mapping[str, Any]) -> None:
         self.warnings: list[str] = described["warnings"]
         self.level_count: int = described["level_count"]
         self._count: int = described["num_envs"]
-        self.interface = read(Interface, described)
+        self.interface = read_reply(Interface, described)
         self._revision: int = described["revision"]
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class RemoteEnvironments:
         mask: ArrayLike | None = None,
     ) -> Outcome:
         """Restarts all environments, or those of `mask`. Each argument has an item for every environment."""
-        fields = given(seeds=None if seeds is None else list(seeds), levels=levels, mask=mask)
+        fields = omit_none(seeds=None if seeds is None else list(seeds), levels=levels, mask=mask)
         # An interrupted step may or may not have run, and a reset is how to go on from there.
         self._revision = self._send("describe", {})["revision"]
         return self._change("reset", fields)
@@ -79,7 +79,9 @@ class RemoteEnvironments:
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
         changed = with_levels(EnvironmentOptions(), levels, weights).model_dump(exclude_unset=True)
-        self._adopt(self._send("set_levels", given(levels=changed.get("levels"), weights=changed.get("level_weights"))))
+        self._adopt(
+            self._send("set_levels", omit_none(levels=changed.get("levels"), weights=changed.get("level_weights")))
+        )
 
     def look(self) -> Outcome:
         """The present observations."""
@@ -96,7 +98,7 @@ class RemoteEnvironments:
 
     def restore(self, snapshot: bytes) -> None:
         """Replaces these environments, options included."""
-        request = Request("restore", "PUT", f"{self._path}/snapshot", {"data": snapshot})  # a socket takes less
+        request = ApiCall("restore", "PUT", f"{self._path}/snapshot", {"data": snapshot})  # a socket takes less
         try:
             self._adopt(self._server.send(request))
         except Unreachable:  # The server does not restore the same bytes twice in a row.
@@ -111,7 +113,7 @@ class RemoteEnvironments:
         if self._owner == os.getpid():
             self._owner = None
             with suppress(NotFound, Unreachable):
-                self._server.send(Request("delete", "DELETE", self._path))
+                self._server.send(ApiCall("delete", "DELETE", self._path))
         self._server.close()
 
     def _change(self, operation: str, fields: Mapping[str, Any]) -> Outcome:
@@ -121,12 +123,12 @@ class RemoteEnvironments:
 
     def _send(self, operation: str, fields: Mapping[str, Any]) -> Any:
         """Sends a message, and once more on a new connection. A change names its revision, so it cannot run twice."""
-        request = Request(operation, "", self._path, fields)
+        request = ApiCall(operation, "", self._path, fields)
         if self._socket:
             with suppress(Unreachable):
                 return self._socket.send(request)
             self._hang_up()
-        self._socket = Socket(self._server, f"{self._path}/socket")
+        self._socket = SocketTransport(self._server, f"{self._path}/socket")
         return self._socket.send(request)
 
     def _hang_up(self) -> None:

@@ -27,7 +27,7 @@ FILE_TYPES = {"snapshot": "application/octet-stream", "image": "image/png"}  # B
 READ_ONLY_POSTS = {"query", "rollout", "reach"}  # These operations change nothing, although they are posted.
 
 
-class Request(NamedTuple):
+class ApiCall(NamedTuple):
     """One call of an operation. HTTP uses its `method` and `path`, and a socket the name of its `operation`."""
 
     operation: str
@@ -45,7 +45,7 @@ class Request(NamedTuple):
 class Transport(Protocol):
     """A way to reach a server."""
 
-    def send(self, request: Request) -> Any:
+    def send(self, request: ApiCall) -> Any:
         """Sends a request, and returns the decoded reply or raises the server's error. No change is made twice."""
 
     def close(self) -> None:
@@ -88,7 +88,7 @@ class _ExpiringTlsConnection(_ExpiringConnection, HTTPSConnection):
     """The same over TLS."""
 
 
-class Http:
+class HttpTransport:
     """Sends requests over a pool of open connections. Threads may share it, and a forked child gets its own."""
 
     def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
@@ -113,7 +113,7 @@ class Http:
             self._pools = {os.getpid(): pool}
         return pool
 
-    def send(self, request: Request) -> Any:
+    def send(self, request: ApiCall) -> Any:
         try:
             response = self._exchange(request)
         except urllib3.exceptions.HTTPError as error:
@@ -128,7 +128,7 @@ class Http:
                 return response.data if file_type else decode(response.data, MESSAGEPACK)
         raise _error_of_reply(status, media_type, response.data, self.url)
 
-    def _exchange(self, request: Request) -> urllib3.BaseHTTPResponse:
+    def _exchange(self, request: ApiCall) -> urllib3.BaseHTTPResponse:
         """Sends a request. One that is safe to repeat goes once more if a connection that had been idle is closed."""
         path = self._root_path + request.path
         body = None
@@ -150,10 +150,10 @@ class Http:
         self._pools = {}  # A pool closes its connections once no thread is using it.
 
 
-class Socket:
+class SocketTransport:
     """Sends requests over the WebSocket at `path` of a server. It connects anew after a fork or a hang-up."""
 
-    def __init__(self, server: Http, path: str) -> None:
+    def __init__(self, server: HttpTransport, path: str) -> None:
         self._server = server
         self._url = "ws" + server.url[len("http") :] + path  # And so "wss" for "https"
         self._references = itertools.count()
@@ -183,7 +183,7 @@ class Socket:
         except (OSError, WebSocketException) as error:
             raise Unreachable(f"no socket at {self._url} ({error}); is `sweptbox serve` running there?") from error
 
-    def send(self, request: Request) -> Any:
+    def send(self, request: ApiCall) -> Any:
         message = {**request.fields, "op": request.operation, "ref": next(self._references)}
         if request.body_id is not None:
             message["id"] = request.body_id
@@ -222,6 +222,6 @@ class Socket:
                 return reply
 
 
-def given(**fields: Any) -> dict[str, Any]:
+def omit_none(**fields: Any) -> dict[str, Any]:
     """Returns the fields that are not None, so that the server's defaults apply to the others."""
     return {name: value for name, value in fields.items() if value is not None}

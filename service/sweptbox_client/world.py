@@ -14,10 +14,10 @@ from sweptbox.definitions.steps import Input, PlanPart
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.errors import QueriesCancelled
-from sweptbox_client.transports import Http, Request, Socket, Transport, given
+from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, Transport, omit_none
 from sweptbox_client.wire import replies
-from sweptbox_client.wire.codec import checked
-from sweptbox_client.wire.replies import Outline, Sighting, WorldDetails, WorldState, read
+from sweptbox_client.wire.codec import validate_id
+from sweptbox_client.wire.replies import LevelReply, WatchReply, WorldDetails, WorldState, read_reply
 
 Floats = NDArray[np.float64]
 Names = Sequence[str]
@@ -27,8 +27,8 @@ Fields = Mapping[str, Any]
 class RemoteWorld:
     """A world on a server, which a `Client` gives. Each method or property is one request."""
 
-    def __init__(self, server: Http, id: str, transport: Transport | None = None) -> None:
-        self.id = checked(id)
+    def __init__(self, server: HttpTransport, id: str, transport: Transport | None = None) -> None:
+        self.id = validate_id(id)
         self._server = server
         self._transport = transport or server
         self._path = f"/v1/worlds/{id}"
@@ -39,7 +39,7 @@ class RemoteWorld:
     @contextmanager
     def connect(self) -> Iterator["RemoteWorld"]:
         """Gives the same world over a socket, which is faster for many small calls."""
-        with closing(Socket(self._server, self._path + "/socket")) as socket:
+        with closing(SocketTransport(self._server, self._path + "/socket")) as socket:
             yield RemoteWorld(self._server, self.id, socket)
 
     @property
@@ -70,15 +70,15 @@ class RemoteWorld:
             fields = {"data": level, **options}
         else:
             fields = level_source(level, options).model_dump(exclude_unset=True)
-        return read(Report, self._send("load_level", "POST", "/load-level", fields)["level"])
+        return read_reply(Report, self._send("load_level", "POST", "/load-level", fields)["level"])
 
-    def level(self) -> Outline:
+    def level(self) -> LevelReply:
         """Returns the report on the level, with its edges and boxes."""
-        return read(Outline, self._send("level", "GET", "/level"))
+        return read_reply(LevelReply, self._send("level", "GET", "/level"))
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report:
         """Cuts rects out of the level, and then joins solids to it. Returns the new report."""
-        return read(Report, self._send("edit_level", "PATCH", "/level", {"erase": erase, "fill": fill}))
+        return read_reply(Report, self._send("edit_level", "PATCH", "/level", {"erase": erase, "fill": fill}))
 
     def step(
         self,
@@ -100,7 +100,7 @@ class RemoteWorld:
 
         With `expect_tick`, it is safe to send again.
         """
-        fields = given(
+        fields = omit_none(
             ticks=ticks,
             elapsed=elapsed,
             inputs=inputs,
@@ -114,7 +114,7 @@ class RemoteWorld:
             fill=fill,
             queries=None if queries is None else _dump_queries(queries),
         )
-        return read(WorldState, self._send("step", "POST", "/step", fields))
+        return read_reply(WorldState, self._send("step", "POST", "/step", fields))
 
     def rollout(
         self,
@@ -124,8 +124,8 @@ class RemoteWorld:
         select: Names | Fields | None = None,
     ) -> list[WorldState]:
         """Runs each plan on its own copy of the world."""
-        reply = self._send("rollout", "POST", "/rollout", given(plans=plans, until=until, select=select))
-        return read(replies.RolloutReply, reply).results
+        reply = self._send("rollout", "POST", "/rollout", omit_none(plans=plans, until=until, select=select))
+        return read_reply(replies.RolloutReply, reply).results
 
     def reach(
         self,
@@ -137,17 +137,19 @@ class RemoteWorld:
         resolution: float | None = None,
     ) -> replies.ReachReply:
         """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`."""
-        fields = given(body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution)
-        return read(replies.ReachReply, self._send("reach", "POST", "/reach", fields))
+        fields = omit_none(body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution)
+        return read_reply(replies.ReachReply, self._send("reach", "POST", "/reach", fields))
 
     def cancel(self) -> int:
         """Ends the world's running and waiting steps, queries, rollouts and searches early, and counts them."""
-        request = Request("cancel", "POST", self._path + "/cancel")  # over HTTP, since a socket is busy with the step
-        return read(replies.CancelReply, self._server.send(request)).count
+        request = ApiCall("cancel", "POST", self._path + "/cancel")  # over HTTP, since a socket is busy with the step
+        return read_reply(replies.CancelReply, self._server.send(request)).count
 
     def query(self, *queries: Query | Mapping[str, Any]) -> list[list[Hit]]:
         """Returns the hits of each query. It raises `QueriesCancelled` rather than return only some."""
-        reply = read(replies.QueryReply, self._send("query", "POST", "/query", {"queries": _dump_queries(queries)}))
+        reply = read_reply(
+            replies.QueryReply, self._send("query", "POST", "/query", {"queries": _dump_queries(queries)})
+        )
         if reply.cancelled:
             raise QueriesCancelled(
                 f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
@@ -166,15 +168,15 @@ class RemoteWorld:
 
     def state(self, select: Names | None = None) -> WorldDetails:
         """Returns the state, with `hash` and `settings`."""
-        return read(WorldDetails, self._send("state", "GET", "", given(select=select)))
+        return read_reply(WorldDetails, self._send("state", "GET", "", omit_none(select=select)))
 
     def hash(self) -> str:
         """Returns a hash of all that a tick can read."""
-        return read(replies.HashReply, self._send("hash", "GET", "/hash")).hash
+        return read_reply(replies.HashReply, self._send("hash", "GET", "/hash")).hash
 
-    def watch(self, after: int | None = None, select: Names | None = None) -> Sighting:
+    def watch(self, after: int | None = None, select: Names | None = None) -> WatchReply:
         """Returns the state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
-        return read(Sighting, self._send("watch", "GET", "/watch", given(after=after, select=select)))
+        return read_reply(WatchReply, self._send("watch", "GET", "/watch", omit_none(after=after, select=select)))
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
@@ -182,11 +184,11 @@ class RemoteWorld:
 
     def reset(self) -> WorldState:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        return read(WorldState, self._send("reset", "POST", "/reset"))
+        return read_reply(WorldState, self._send("reset", "POST", "/reset"))
 
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
         """Adds all of the bodies or none, and returns their ids."""
-        return read(replies.AddReply, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
+        return read_reply(replies.AddReply, self._send("add", "POST", "/bodies", {"bodies": bodies})).ids
 
     def add_many(
         self, body: Body | Mapping[str, Any], positions: ArrayLike, velocities: ArrayLike | None = None
@@ -195,20 +197,20 @@ class RemoteWorld:
         fields = body.model_dump(exclude_unset=True) if isinstance(body, Body) else body
         if fields.get("id") is not None:
             raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
-        placements = _zip_columns(**given(position=positions, velocity=velocities))
+        placements = _zip_columns(**omit_none(position=positions, velocity=velocities))
         return self.add(*({**fields, **placement} for placement in placements))
 
     def bodies(self) -> dict[str, Body]:
         """Returns the full definition of every body, by id."""
-        return read(replies.Bodies, self._send("bodies", "GET", "/bodies")).bodies
+        return read_reply(replies.BodiesReply, self._send("bodies", "GET", "/bodies")).bodies
 
     def body(self, id: str) -> Body:
         """Returns the full definition of one body."""
-        return read(Body, self._send("body", "GET", "/bodies", body_id=id))
+        return read_reply(Body, self._send("body", "GET", "/bodies", body_id=id))
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body; `controller` merges."""
-        return read(Body, self._send("update", "PATCH", "/bodies", changes, body_id=id))
+        return read_reply(Body, self._send("update", "PATCH", "/bodies", changes, body_id=id))
 
     def remove(self, id: str) -> None:
         """Removes a body."""
@@ -220,12 +222,14 @@ class RemoteWorld:
 
     def restore(self, data: bytes) -> WorldState:
         """Replaces this world with a snapshot, or makes it from one."""
-        request = Request("restore", "PUT", self._path + "/snapshot", {"data": data})
-        return read(WorldState, self._server.send(request))  # over HTTP, since it may exceed a socket's message limit
+        request = ApiCall("restore", "PUT", self._path + "/snapshot", {"data": data})
+        return read_reply(
+            WorldState, self._server.send(request)
+        )  # over HTTP, since it may exceed a socket's message limit
 
     def clone(self, id: str | None = None) -> "RemoteWorld":
         """Makes an independent copy on the same server."""
-        reply = self._send("clone", "POST", "/clone", given(id=id))
+        reply = self._send("clone", "POST", "/clone", omit_none(id=id))
         return RemoteWorld(self._server, reply["id"])
 
     def image(self) -> bytes:
@@ -242,8 +246,8 @@ class RemoteWorld:
         """Sends a request to a route under this world's path, and returns the decoded reply."""
         path = self._path + route
         if body_id is not None:
-            path += "/" + checked(body_id)
-        return self._transport.send(Request(operation, method, path, fields or {}, body_id))
+            path += "/" + validate_id(body_id)
+        return self._transport.send(ApiCall(operation, method, path, fields or {}, body_id))
 
 
 def _dump_queries(queries: Sequence[Query | Fields]) -> list[Any]:

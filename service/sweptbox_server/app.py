@@ -12,7 +12,7 @@ from sweptbox.errors import NotFound
 from sweptbox_client.wire.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import AccessGuard, RootPath, route_path
-from sweptbox_server.options import Options
+from sweptbox_server.options import ServerOptions
 from sweptbox_server.routes import environments, openapi, scenes, worlds
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Service, monitoring_router
@@ -27,7 +27,7 @@ ROUTERS = (
 )
 
 
-def create_app(service: Service, options: Options) -> FastAPI:
+def create_app(service: Service, options: ServerOptions) -> FastAPI:
     """Returns the application, with every route and the middleware that the options call for."""
     app = FastAPIOffline(
         title="Sweptbox",

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sweptbox.errors import SweptboxError
 from sweptbox_client.wire.errors import Forbidden, Unauthorized
-from sweptbox_server.options import Options, is_loopback
+from sweptbox_server.options import ServerOptions, is_loopback
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Metrics
 from sweptbox_server.routes.sockets import BEARER
@@ -52,7 +52,7 @@ class RootPath:
 class AccessGuard:
     """Refuses requests from other web origins, and those under /v1 that lack the token. It passes HEAD on as GET."""
 
-    def __init__(self, app: ASGIApp, options: Options, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, options: ServerOptions, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
         self._is_loopback = is_loopback(options.host)

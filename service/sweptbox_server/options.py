@@ -33,7 +33,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def half_the_memory() -> int:
+def default_memory_budget() -> int:
     """Returns half the bytes of memory of the machine or the container, whichever has less."""
     sizes = [psutil.virtual_memory().total]
     for path in CONTAINER_LIMITS:
@@ -42,7 +42,7 @@ def half_the_memory() -> int:
     return min(sizes) // 2
 
 
-class Options(Limits):
+class ServerOptions(Limits):
     """The limits of the core, and what only a server needs."""
 
     model_config = ConfigDict(validate_default=True)
@@ -65,7 +65,7 @@ class Options(Limits):
     """Web origins whose pages may use the server, such as http://localhost:5173, separated by commas; * for all."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """One of debug (every request), info, warning and error."""
-    max_memory_bytes: PositiveInt = Field(default_factory=half_the_memory)
+    max_memory_bytes: PositiveInt = Field(default_factory=default_memory_budget)
     """Bytes for all worlds and environments together; by default half the machine's or the container's."""
     env_idle_seconds: Annotated[float, Field(gt=0, le=1e9)] = 3600
     """An environment that nobody uses for this long is freed. Worlds never are."""

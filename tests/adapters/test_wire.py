@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 
 from servers import refused, serving, wait_for
 from sweptbox_client import Client, Conflict, InvalidInput, NotFound, Unauthorized, Unreachable
-from sweptbox_client.transports import Socket
+from sweptbox_client.transports import SocketTransport
 from tasks.task_tools import FEW, RIGHT, flat, make, play, random_actions
 
 pytestmark = pytest.mark.slow
@@ -219,14 +219,14 @@ def test_the_client_never_runs_a_step_twice_when_its_reply_is_lost(client, fault
     actions = random_actions("Platformer-v0", 8, 3)
     with client.create_environments(**OPTIONS) as remote:
         remote.reset(range(3))
-        really_send = Socket.send
+        really_send = SocketTransport.send
 
         def lose_reply(socket, request):
             really_send(socket, request)
-            monkeypatch.setattr(Socket, "send", really_send)
+            monkeypatch.setattr(SocketTransport, "send", really_send)
             raise fault
 
-        monkeypatch.setattr(Socket, "send", lose_reply)
+        monkeypatch.setattr(SocketTransport, "send", lose_reply)
         if fault is KeyboardInterrupt:
             with pytest.raises(KeyboardInterrupt):
                 remote.step(actions[0])

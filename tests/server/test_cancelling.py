@@ -93,7 +93,7 @@ def test_max_step_seconds_cancels_steps_and_rollouts():
         assert world.rollout([[{"ticks": 900_000}]], select=[])[0].cancelled
 
 
-def test_a_stop_cancels_steps_drops_idle_clients_and_folds_journals(tmp_path):
+def test_a_stop_cancels_steps_drops_idle_clients_and_compacts_journals(tmp_path):
     with serving("--state-dir", tmp_path) as server, busy(server, "a", ("step", ENDLESS)) as (future,):
         server.send("POST", "/v1/worlds", crowd(2000) | {"id": "b"})
         server.send("POST", "/v1/worlds/b/step", {"select": []})

@@ -52,7 +52,7 @@ def test_the_budget_is_half_of_a_containers_memory(monkeypatch, tmp_path):
     (tmp_path / "none").write_text("max\n")
     (tmp_path / "some").write_text("1000000\n")
     monkeypatch.setattr(options, "CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "some", tmp_path / "missing"])
-    assert options.Options().max_memory_bytes == 500_000
+    assert options.ServerOptions().max_memory_bytes == 500_000
 
 
 def test_a_port_in_use_is_reported(server_url):

@@ -16,7 +16,7 @@ from sweptbox_client.errors import StorageFailed
 from sweptbox_client.wire.codec import MESSAGEPACK, decode, encode
 from sweptbox_server.hosting.host import Host
 from sweptbox_server.messages.worlds import NewWorld, WatchParameters
-from sweptbox_server.options import Options
+from sweptbox_server.options import ServerOptions
 from sweptbox_server.routes import worlds
 from sweptbox_server.storage.database import Database
 
@@ -45,7 +45,7 @@ def run():
 
 def start(run, **options):
     """A host in this process, and a function that calls its handlers on the world "a"."""
-    host = Host(Options(**options))
+    host = Host(ServerOptions(**options))
     run(host.start())
 
     def call(handler, model=None, **fields):

@@ -14,7 +14,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode, encode
 from sweptbox_server.app import ROUTERS
-from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
 
@@ -48,13 +48,13 @@ def long_values(schema, definitions, seen):
             yield from (tag | {name: value} for value in long_values(part, definitions, seen))
 
 
-def cost(operation, payload, weight, encoding=JSON):
+def cost(operation, payload, cost, encoding=JSON):
     """The most memory that reading a message takes, in multiples of its size, and the refusal if there is one."""
     error = None
     tracemalloc.start()
     try:
         operation.validate_message(
-            decode_message(payload, encoding), weight, Limits(max_edits=COUNT, max_ticks=10 * COUNT)
+            decode_message(payload, encoding), cost, Limits(max_edits=COUNT, max_ticks=10 * COUNT)
         )
     except InvalidInput as refusal:
         error = str(refusal)
@@ -69,7 +69,7 @@ def test_every_list_and_map_of_every_operation(name):
     schema = OPERATIONS[name].request_model.model_json_schema()
     for value in long_values(schema, schema.get("$defs", {}), set()):
         payload = encode(value, JSON)
-        multiple, error = cost(OPERATIONS[name], payload, Weight.ORDINARY)
+        multiple, error = cost(OPERATIONS[name], payload, Cost.ORDINARY)
         assert multiple < MULTIPLE and len(error or "") < 3000, payload[:200]
 
 
@@ -88,7 +88,7 @@ def test_every_list_and_map_of_every_operation(name):
     ],
 )
 def test_good_items_beside_a_fault_are_not_kept(name, fields, named, encoding):
-    multiple, error = cost(OPERATIONS[name], encode(fields, encoding), Weight.BULKY, encoding)
+    multiple, error = cost(OPERATIONS[name], encode(fields, encoding), Cost.BULKY, encoding)
     assert named in error and multiple < MULTIPLE
 
 

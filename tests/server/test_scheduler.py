@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from sweptbox_server.hosting.scheduler import Scheduler, Weight
+from sweptbox_server.hosting.scheduler import Cost, Scheduler
 
 
 class Work:
@@ -28,8 +28,8 @@ def finish(*jobs):
     scheduler = Scheduler()
     ended = []
 
-    async def one(weight, work):
-        await scheduler.finish_unless(asyncio.Future(), weight, work)
+    async def one(cost, work):
+        await scheduler.run_job(asyncio.Future(), cost, work)
         ended.append(work)
 
     async def every():
@@ -41,22 +41,22 @@ def finish(*jobs):
 
 
 def test_light_work_that_turns_out_long_leaves_the_loop_in_short_slices():
-    (work,) = finish((Weight.LIGHT, Work(40, 0.002)))
+    (work,) = finish((Cost.LIGHT, Work(40, 0.002)))
     assert sum(ticks for ticks, on_loop in work.slices if on_loop) <= 1
     assert max(ticks for ticks, _ in work.slices) <= 5
     assert sum(ticks for ticks, _ in work.slices) == 40
 
 
-@pytest.mark.parametrize("weight", [Weight.BRIEF, Weight.ORDINARY])
-def test_other_work_never_runs_on_the_loop(weight):
-    (work,) = finish((weight, Work(1, 0)))
+@pytest.mark.parametrize("cost", [Cost.BRIEF, Cost.ORDINARY])
+def test_other_work_never_runs_on_the_loop(cost):
+    (work,) = finish((cost, Work(1, 0)))
     assert work.slices == [(1, False)]
 
 
 def test_short_work_passes_more_long_work_than_there_are_threads(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     short = Work(2, 0)
-    assert finish(*[(Weight.ORDINARY, Work(10, 0.01)) for _ in range(4)], (Weight.ORDINARY, short))[0] is short
+    assert finish(*[(Cost.ORDINARY, Work(10, 0.01)) for _ in range(4)], (Cost.ORDINARY, short))[0] is short
 
 
 class Stuck:
@@ -73,14 +73,11 @@ def test_busy_worlds_keep_no_other_from_being_made_or_stepped():
     async def scenario():
         scheduler = Scheduler()
         stuck = Stuck()
-        busy = [
-            asyncio.create_task(scheduler.finish_unless(asyncio.Future(), weight, stuck))
-            for weight in [*Weight][1:] * 20
-        ]
+        busy = [asyncio.create_task(scheduler.run_job(asyncio.Future(), cost, stuck)) for cost in [*Cost][1:] * 20]
         await asyncio.sleep(0)
-        for weight in Weight:
-            assert await scheduler.build(weight, str, 1) == await scheduler.run(weight, str, 1) == "1"
-            await scheduler.finish_unless(asyncio.Future(), weight, Work(100, 0.0001))
+        for cost in Cost:
+            assert await scheduler.run_setup(cost, str, 1) == await scheduler.run(cost, str, 1) == "1"
+            await scheduler.run_job(asyncio.Future(), cost, Work(100, 0.0001))
         assert not any(task.done() for task in busy)
         stuck.released.set()
         await asyncio.gather(*busy)

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from servers import crowd, serving, wait_for
 from sweptbox_server.cli.serve import announce
-from sweptbox_server.options import Options
+from sweptbox_server.options import ServerOptions
 
 pytestmark = pytest.mark.slow
 
@@ -31,7 +31,7 @@ def test_the_first_line_says_where_worlds_live(server):
 )
 def test_a_wide_address_without_a_token_is_warned_of(caplog, options, warned):
     with caplog.at_level(logging.WARNING):
-        announce(Options(**options), 8000)
+        announce(ServerOptions(**options), 8000)
     assert ("SWEPTBOX_TOKEN" in caplog.text) == warned
 
 

@@ -14,10 +14,10 @@ from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
 from sweptbox_client.errors import QueriesCancelled, QuotaExceeded
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, encode_reply
-from sweptbox_server.hosting import views
+from sweptbox_server.hosting import reply_data
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.hosted_world import HostedWorld
-from sweptbox_server.hosting.scheduler import Weight
+from sweptbox_server.hosting.scheduler import Cost
 
 pytestmark = pytest.mark.slow
 
@@ -74,22 +74,22 @@ def test_claims_of_several_threads_never_add_up_to_more_than_the_budget():
 
 
 @pytest.mark.parametrize(
-    ("level", "step", "weight"),
+    ("level", "step", "cost"),
     [
-        (ROOM, {"ticks": 60, "queries": [SLOW_SWEEP]}, Weight.LIGHT),
-        (ROOM, {"erase": [[0, 0, 1, 1]]}, Weight.BRIEF),
-        (ROOM, {"add": [{"radius": 1}]}, Weight.BRIEF),
-        (NOISE, {}, Weight.BRIEF),
+        (ROOM, {"ticks": 60, "queries": [SLOW_SWEEP]}, Cost.LIGHT),
+        (ROOM, {"erase": [[0, 0, 1, 1]]}, Cost.BRIEF),
+        (ROOM, {"add": [{"radius": 1}]}, Cost.BRIEF),
+        (NOISE, {}, Cost.BRIEF),
     ],
     ids=["small", "erase", "add", "large level"],
 )
-def test_only_steps_that_are_known_to_be_short_are_light(level, step, weight):
+def test_only_steps_that_are_known_to_be_short_are_light(level, step, cost):
     world = World()
     world.load_level(level)
     hosted = HostedWorld("a", world)
-    assert hosted.cost_of_step(Step()) is Weight.ORDINARY
+    assert hosted.cost_of_step(Step()) is Cost.ORDINARY
     hosted.accept_step([], None, ticks=1, seconds=1e-5)
-    assert hosted.cost_of_step(Step(**step)) is weight
+    assert hosted.cost_of_step(Step(**step)) is cost
 
 
 @pytest.mark.parametrize("route", ["query", "step"])
@@ -120,19 +120,22 @@ def test_queries_end_at_the_time_limit_and_the_client_gives_no_part_for_the_whol
 @pytest.mark.parametrize(("encoding", "decode"), [(JSON, json.loads), (MESSAGEPACK, msgpack.unpackb)])
 def test_a_reply_that_is_written_in_parts_is_the_whole_reply(encoding, decode):
     world = World(dimensions=3)
-    boxes = [{"box": [-2 * place, -9, 0, 1, 1, 1]} for place in range(views.ITEMS_PER_BLOCK + 1)]
+    boxes = [{"box": [-2 * place, -9, 0, 1, 1, 1]} for place in range(reply_data.ITEMS_PER_BLOCK + 1)]
     world.load_level(NOISE[:9000].replace(".", "o"), solids=boxes)
     everything = {"type": "overlap", "position": (0, 0, 0), "radius": 1e5, "triggers": True}
     point = {"type": "point", "position": (8, 8, 0)}
-    scene = views.describe_scene(world, {"level_revision": "a", "bodies_revision": "b"}, ())
+    scene = reply_data.describe_scene(world, {"level_revision": "a", "bodies_revision": "b"}, ())
     results = [world.query(point, everything, point), world.query(*[point] * 3000)]
-    replies = [scene, *({"tick": 0, "results": views.describe_results(hits_by_query)} for hits_by_query in results)]
+    replies = [
+        scene,
+        *({"tick": 0, "results": reply_data.describe_results(hits_by_query)} for hits_by_query in results),
+    ]
     for reply in replies:
         assert encode_reply(reply, encoding) == encode(reply, encoding)
     scene, *answers = (decode(encode_reply(reply, encoding)) for reply in replies)
     assert [[*edge["from"], *edge["to"]] for edge in scene["level"]["edges"]] == world.edges.tolist()
     assert list(scene["definitions"]) == world.ids and len(scene["level"]["boxes"]) == len(boxes)
-    assert min(len(world.edges), len(world)) > views.ITEMS_PER_BLOCK
+    assert min(len(world.edges), len(world)) > reply_data.ITEMS_PER_BLOCK
     for answer, hits_by_query in zip(answers, results, strict=True):
         found = [[hit["body"] for hit in result["hits"]] for result in answer["results"]]
         assert found == [[hit.body for hit in hits] for hits in hits_by_query]

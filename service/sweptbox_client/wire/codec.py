@@ -182,7 +182,7 @@ def _dtype_name(dtype: np.dtype[Any]) -> str:
 _ID_ADAPTER = TypeAdapter(dict[str, Id])  # In a dict, so that an error's message names the field
 
 
-def checked(id: str) -> str:
+def validate_id(id: str) -> str:
     """Returns an id, or raises if it is invalid. In a path or a log, a slash or a line break would mean something."""
     with validating():
         _ID_ADAPTER.validate_python({"id": id})

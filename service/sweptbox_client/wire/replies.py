@@ -70,7 +70,7 @@ class WorldDetails(WorldState):
 
 
 @dataclass(frozen=True)
-class Sighting(WorldState):
+class WatchReply(WorldState):
     """A world's state with its recent events, whoever stepped it.
 
     Pass `cursor` as the next `after`. `missed` counts events that are no longer kept. A revision changes when the
@@ -117,7 +117,7 @@ class HashReply:
 
 
 @dataclass(frozen=True)
-class Bodies:
+class BodiesReply:
     """The full definition of every body, by id, oldest first."""
 
     bodies: dict[str, Body]
@@ -187,7 +187,7 @@ class LevelBox:
 
 
 @dataclass(frozen=True)
-class Outline(Report):
+class LevelReply(Report):
     """The report on a level, with its merged edges and 3D boxes. The format is "none" in a world without a level."""
 
     edges: list[LevelEdge]
@@ -199,6 +199,6 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def read(model: type[T], reply: Any) -> T:
+def read_reply(model: type[T], reply: Any) -> T:
     """Converts a decoded reply to its model. Fields that the model does not know are passed over, at every depth."""
     return cast(T, _adapter(model).validate_python(reply, extra="ignore"))

@@ -14,7 +14,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, ReachRequest
 from sweptbox.errors import InvalidInput, SweptboxError, validating
 from sweptbox_server.messages.text_options import LevelOptions, convert_texts, group_texts, split_list
-from sweptbox_server.options import Options, is_loopback
+from sweptbox_server.options import ServerOptions, is_loopback
 
 FAILED = 1
 BAD_INPUT = 2
@@ -28,7 +28,7 @@ SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://")
 DOTTED_FLAG = re.compile(r"--[\w-]+\.[^=]+")  # such as --player.position
 
 
-class Configuration(BaseSettings, Options):
+class Configuration(BaseSettings, ServerOptions):
     """The options as the command reads them: a flag, or else a variable that is not empty, or else the default."""
 
     model_config = SettingsConfigDict(
@@ -85,7 +85,7 @@ def parser(dotted_flags: Iterable[str] = ()) -> argparse.ArgumentParser:
 
 
 def _add_server_options(command: argparse.ArgumentParser) -> None:
-    """Adds a flag for each field of `Options`, with the limits in a group of their own."""
+    """Adds a flag for each field of `ServerOptions`, with the limits in a group of their own."""
     limits = command.add_argument_group("limits")
 
     def add_option(_: argparse.ArgumentParser, *flags: str, dest: str, **details: Any) -> None:
@@ -134,16 +134,16 @@ def read_level_options(flags: argparse.Namespace) -> dict[str, Any]:
     return convert_texts(group_texts(flags.level_texts or ()), LevelOptions)
 
 
-def read_options(flags: argparse.Namespace | None = None) -> Options:
+def read_options(flags: argparse.Namespace | None = None) -> ServerOptions:
     """Returns the server's options: the environment's variables, and over them the parsed flags of `serve`."""
     values = flags.source(parsed_args=flags)() if flags else {}
     if SERVICE_LINK.match(os.environ.get("SWEPTBOX_PORT", "")):
-        values.setdefault("port", Options.model_fields["port"].default)
+        values.setdefault("port", ServerOptions.model_fields["port"].default)
     with validating():
         return Configuration(**values)
 
 
-def check_access(options: Options) -> None:
+def check_access(options: ServerOptions) -> None:
     """Refuses options that would leave the server open to a network by oversight."""
     if not (is_loopback(options.host) or options.token or options.no_token):
         raise InvalidInput(

@@ -18,7 +18,7 @@ from sweptbox_server.app import create_app
 from sweptbox_server.cluster.joining import joined
 from sweptbox_server.cluster.placement import check_folder
 from sweptbox_server.hosting.host import Host, Runner, prepare_process
-from sweptbox_server.options import Options, is_loopback
+from sweptbox_server.options import ServerOptions, is_loopback
 from sweptbox_server.routes.service import Service
 
 KEEP_ALIVE_SECONDS = 120  # Longer than most clients and proxies keep an idle connection.
@@ -36,7 +36,7 @@ class Server(uvicorn.Server):
     It listens at once. Requests wait, and the health check says so, until the runner has started.
     """
 
-    def __init__(self, options: Options, runner: Runner) -> None:
+    def __init__(self, options: ServerOptions, runner: Runner) -> None:
         self._options = options
         self._service = Service(runner, options.limits)
         self.failure: Exception | None = None
@@ -81,7 +81,7 @@ class Server(uvicorn.Server):
         log.info("stopping, once the running requests have finished")
         runner = self._service.runner
         began = self._stop_began or monotonic()
-        folding = asyncio.create_task(runner.fold_journals())  # Now, since a client may use up most of the time.
+        compacting = asyncio.create_task(runner.compact_journals())  # Now, since a client may use up most of the time.
         draining = asyncio.create_task(self._drain(sockets))
         while not draining.done():
             share_spent = (monotonic() - began) / self._options.stop_seconds
@@ -95,7 +95,7 @@ class Server(uvicorn.Server):
             connection.transport.abort()
         self._starting.cancel()
         if not self.force_exit:
-            await asyncio.gather(folding, runner.cancel_running())
+            await asyncio.gather(compacting, runner.cancel_running())
             await runner.stop()
             await draining
 
@@ -104,7 +104,7 @@ class Server(uvicorn.Server):
         for listener in self.servers:
             listener.close()
         # Uvicorn waits for HTTP requests, but would close the sockets before their replies.
-        while self._service.answering and not self.force_exit:
+        while self._service.unanswered_messages and not self.force_exit:
             await asyncio.sleep(POLL_SECONDS)
         await super().shutdown(sockets)
 
@@ -126,7 +126,7 @@ def _exit_now() -> None:
     os._exit(0)
 
 
-def announce(options: Options, port: int) -> None:
+def announce(options: ServerOptions, port: int) -> None:
     """Prints the start-up line, and warns if the server is open to a network."""
     host = options.host
     folder = options.state_dir
@@ -138,7 +138,7 @@ def announce(options: Options, port: int) -> None:
 
 
 @contextmanager
-def open_runner(options: Options) -> Iterator[Runner]:
+def open_runner(options: ServerOptions) -> Iterator[Runner]:
     """Yields what runs the handlers: a host in this process, or a dispatcher to hosts in a Ray cluster."""
     if not options.ray:
         if options.state_dir:
@@ -151,7 +151,7 @@ def open_runner(options: Options) -> Iterator[Runner]:
         yield Dispatcher(options)
 
 
-def serve(options: Options) -> None:
+def serve(options: ServerOptions) -> None:
     """Serves until a signal stops it. Raises what kept the runner from starting, if anything did."""
     prepare_process(options)
     with open_runner(options) as runner:

@@ -15,9 +15,9 @@ from sweptbox_client.wire.codec import encode
 from sweptbox_client.wire.errors import Lost, Unavailable
 from sweptbox_server.cluster.placement import actor_folder, check_folder
 from sweptbox_server.hosting.host import Context, Handler, Host, prepare_process
-from sweptbox_server.hosting.scheduler import Weight, weigh
-from sweptbox_server.hosting.views import Plain
-from sweptbox_server.options import Options, half_the_memory
+from sweptbox_server.hosting.reply_data import ReplyData
+from sweptbox_server.hosting.scheduler import Cost, cost_of_size
+from sweptbox_server.options import ServerOptions, default_memory_budget
 from sweptbox_server.routes import environments, scenes, worlds
 from sweptbox_server.storage.database import FolderInUse
 from sweptbox_server.storage.journal import open_trusted_snapshot
@@ -53,9 +53,9 @@ class Ledger:
         self.lost.discard(id)
 
 
-async def receive_clone(context: Context, id: str, snapshot: bytes) -> Plain:
+async def receive_clone(context: Context, id: str, snapshot: bytes) -> ReplyData:
     """Finishes a clone whose original lives on another actor. It is a handler without a route."""
-    copy = await context.scheduler.run(Weight.BULKY, open_trusted_snapshot, snapshot, context.worlds.limits)
+    copy = await context.scheduler.run(Cost.BULKY, open_trusted_snapshot, snapshot, context.worlds.limits)
     return await context.worlds.add_clone(id, copy)
 
 
@@ -97,9 +97,9 @@ class HostActor:
         lost = sum(len(ledger.lost) for ledger in self._ledgers.values())
         return await self._host.status() | {"lost": lost}
 
-    async def fold_journals(self) -> None:
+    async def compact_journals(self) -> None:
         if not await self._why_not_serving():
-            await self._host.fold_journals()
+            await self._host.compact_journals()
 
     async def stop(self) -> None:
         if not await self._why_not_serving():
@@ -109,7 +109,7 @@ class HostActor:
         """Runs a handler on pickled arguments. A refusal is returned, since Ray would wrap it as a fault."""
         if failure := await self._why_not_serving():
             return Unavailable(f"Ray actor {self._index} could not start: {failure}")
-        arguments = await self._host.scheduler.build(weigh(size), pickle.loads, pickled)
+        arguments = await self._host.scheduler.run_setup(cost_of_size(size), pickle.loads, pickled)
         is_for_environments = handler.__module__ == environments.__name__ or handler is scenes.environment_scene
         id = arguments.get("id")
         ledger = self._ledgers["envs" if is_for_environments else "worlds"]
@@ -151,7 +151,7 @@ class HostActor:
         log.info("actor %d of %d is ready, in process %d", self._index, options.ray_actors, os.getpid())
         return None
 
-    async def _open_host(self, options: Options) -> Host:
+    async def _open_host(self, options: ServerOptions) -> Host:
         """Makes the host. After a death it waits for the folder's lock, which the dead process may hold for a while."""
         while True:
             try:
@@ -165,9 +165,9 @@ class HostActor:
                 self._has_tried.set()
             await asyncio.sleep(RETRY_SECONDS)
 
-    def _own_options(self) -> Options:
+    def _own_options(self) -> ServerOptions:
         """Returns the options, with this actor's folder and its share of the budget."""
-        options = Options(**self._settings)
+        options = ServerOptions(**self._settings)
         count = options.ray_actors
         folder = options.state_dir
         if folder:
@@ -176,7 +176,7 @@ class HostActor:
         if "max_memory_bytes" in self._settings:
             share = options.max_memory_bytes // count
         else:
-            share = half_the_memory() // self._actors_per_node
+            share = default_memory_budget() // self._actors_per_node
         return options.model_copy(update={"state_dir": folder, "max_memory_bytes": share})
 
     def _forget_idle_batches(self) -> None:

@@ -20,8 +20,8 @@ from sweptbox_server.cluster.joining import LOCAL
 from sweptbox_server.cluster.placement import actor_index, new_id_for_actor
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.hosting.scheduler import Scheduler, weigh
-from sweptbox_server.options import Options
+from sweptbox_server.hosting.scheduler import Scheduler, cost_of_size
+from sweptbox_server.options import ServerOptions
 from sweptbox_server.routes import environments, worlds
 
 STATUS_SECONDS = 2
@@ -42,7 +42,7 @@ ACTOR_OPTIONS = {
 log = logging.getLogger("sweptbox")
 
 
-def shared_settings(options: Options) -> dict[str, Any]:
+def shared_settings(options: ServerOptions) -> dict[str, Any]:
     """Returns the options that the actors are made with, on which every gateway must agree."""
     names = {*Limits.model_fields, "ray_actors", "env_idle_seconds", "max_step_seconds", "task"}
     names |= options.model_fields_set & {"max_memory_bytes"}
@@ -54,7 +54,7 @@ def shared_settings(options: Options) -> dict[str, Any]:
 class Dispatcher:
     """The `Runner` of a gateway: a server that keeps no world, and passes requests on to hosts in Ray actors."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ServerOptions) -> None:
         self._options = options
         self._actor_count = options.ray_actors
         self.scheduler = Scheduler()
@@ -79,9 +79,9 @@ class Dispatcher:
             raise Unavailable(next(filter(None, failures)))
         self._ready.set()
 
-    async def fold_journals(self) -> None:
+    async def compact_journals(self) -> None:
         if self._options.ray == LOCAL and self._ready.is_set():
-            await asyncio.gather(*(actor.fold_journals.remote() for actor in self._actors), return_exceptions=True)
+            await asyncio.gather(*(actor.compact_journals.remote() for actor in self._actors), return_exceptions=True)
 
     async def cancel_running(self) -> None:
         """Cancels the long work of the worlds that this gateway is waiting for."""
@@ -162,7 +162,7 @@ class Dispatcher:
         """Runs a handler on one actor. Returns its encoded reply, or raises its error."""
         try:
             # Ray would pickle them on the event loop, however large they are.
-            pickled = await self.scheduler.build(weigh(size), pickle.dumps, arguments)
+            pickled = await self.scheduler.run_setup(cost_of_size(size), pickle.dumps, arguments)
         except (RecursionError, pickle.PicklingError):
             raise InvalidInput("the message is nested too deeply") from None
         try:

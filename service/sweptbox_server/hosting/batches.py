@@ -17,10 +17,10 @@ from sweptbox.tasks.steps import StepJob
 from sweptbox_client.wire.codec import JSON, pack_array
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
-from sweptbox_server.hosting.scheduler import Cancellations, Scheduler, Signal, Weight
-from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.hosting.reply_data import ReplyData, describe_state
+from sweptbox_server.hosting.scheduler import Cancellations, CancelSignal, Cost, Scheduler
 from sweptbox_server.messages.environments import Actions, BatchChange, LevelChange, Restart
-from sweptbox_server.options import Options
+from sweptbox_server.options import ServerOptions
 
 T = TypeVar("T")
 QUICK_SECONDS = 0.002  # of a step, for the next to be expected to be short
@@ -46,19 +46,19 @@ class HostedBatch:
         """Whether its last step was."""
 
     @property
-    def step_weight(self) -> Weight:
+    def step_cost(self) -> Cost:
         """Where its next step should run. A task's hooks may take any time, so they never run on the event loop."""
         if not self.was_quick:
-            return Weight.ORDINARY
+            return Cost.ORDINARY
         environments = self.batch
         is_small = (
             environments.body_ticks <= UNIT_BODY_TICKS
             and environments.body_ticks * len(environments) <= MOST_LIGHT_BODY_TICKS
         )
-        return Weight.LIGHT if environments.is_compiled and is_small else Weight.BRIEF
+        return Cost.LIGHT if environments.is_compiled and is_small else Cost.BRIEF
 
-    def summary(self) -> Plain:
-        """Returns its line in the list of batches. It reads nothing that a step changes, so it needs no turn."""
+    def summary(self) -> ReplyData:
+        """Returns its line in the list of batches. It reads nothing that a step changes, so it needs no lock."""
         environments = self.batch
         actions = environments.interface.action_space
         low, high = actions.bounds
@@ -75,10 +75,10 @@ class HostedBatch:
             "bytes": self.size,
         }
 
-    def details(self) -> Plain:
+    def details(self) -> ReplyData:
         return self.summary() | {"warnings": self.batch.warnings}
 
-    def sighting(self, index: int, after: int | None) -> Plain:
+    def sighting(self, index: int, after: int | None) -> ReplyData:
         """Returns the reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
         world = self.batch.world(index)
         start, cursor, newest = self.batch.latest(index, world)
@@ -93,7 +93,7 @@ class HostedBatch:
             "missed": unseen - len(events),
         }
 
-    def describe_outcome(self, outcome: Outcome, encoding: str) -> Plain:
+    def describe_outcome(self, outcome: Outcome, encoding: str) -> ReplyData:
         arrays = {name: pack_array(array, encoding) for name, array in outcome._asdict().items()}
         return {"revision": self.revision, **arrays}
 
@@ -130,10 +130,10 @@ class HostedBatchStep:
             self.job.cancel()
 
 
-class Batches:
+class HostedBatches:
     """All the batches of environments of one host."""
 
-    def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
+    def __init__(self, options: ServerOptions, budget: Budget, scheduler: Scheduler) -> None:
         self._limits = options.limits
         self._budget = budget
         self._scheduler = scheduler
@@ -142,34 +142,34 @@ class Batches:
         self._catalogue = Catalogue(options.task)
         self._step_count = 0
 
-    def summaries(self) -> list[Plain]:
+    def summaries(self) -> list[ReplyData]:
         return [self._registry.get(id).summary() for id in self._registry]
 
     def status(self) -> dict[str, float]:
         count = sum(len(self._registry.get(id).batch) for id in self._registry)
         return {"environments": count, "environment_steps_total": self._step_count}
 
-    async def read(self, id: str, reader: Callable[[HostedBatch], T], weight: Weight, *, keep_alive: bool = False) -> T:
-        """Runs a function that changes nothing, in the batch's turn."""
-        async with self._registry.turn(id, keep_alive=keep_alive):
-            return await self._scheduler.run(weight, reader, self._registry.get(id))
+    async def read(self, id: str, reader: Callable[[HostedBatch], T], cost: Cost, *, keep_alive: bool = False) -> T:
+        """Runs a function that changes nothing, holding the batch's lock."""
+        async with self._registry.lock(id, keep_alive=keep_alive):
+            return await self._scheduler.run(cost, reader, self._registry.get(id))
 
-    async def create(self, id: str, options: EnvironmentOptions) -> Plain:
+    async def create(self, id: str, options: EnvironmentOptions) -> ReplyData:
         def build(claim: MemoryClaim) -> Environments:
             return Environments(options, 1, self._limits, claim, self._catalogue.new_task(options.task))
 
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             self._registry.check_free(id)
             return (await self._install(id, build)).details()
 
-    async def restore(self, id: str, snapshot: bytes) -> Plain:
+    async def restore(self, id: str, snapshot: bytes) -> ReplyData:
         """Replaces a batch, or makes it. The same snapshot twice in a row is restored once."""
 
         def build(claim: MemoryClaim) -> Environments:
             return Environments.from_snapshot(snapshot, 1, self._limits, claim, self._catalogue)
 
         digest = hashlib.sha256(snapshot).digest()
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             hosted = self._registry.get(id) if id in self._registry else None
             if hosted is None or hosted.restored_from != (digest, hosted.revision):
                 hosted = await self._install(id, build)
@@ -184,57 +184,57 @@ class Batches:
         def claim(size: int) -> None:
             self._budget.check(size - freed, "the batch of environments")
 
-        environments = await self._scheduler.build(Weight.BULKY, build, claim)
+        environments = await self._scheduler.run_setup(Cost.BULKY, build, claim)
         hosted = HostedBatch(id, environments, revision)
         claim(hosted.size)
         self._registry.put(id, hosted, hosted.size)
         log.info("made the environments %s: %d of %s", id, len(environments), environments.options.task)
         return hosted
 
-    async def set_levels(self, id: str, request: LevelChange) -> Plain:
-        async with self._registry.turn(id):
+    async def set_levels(self, id: str, request: LevelChange) -> ReplyData:
+        async with self._registry.lock(id):
             hosted = self._registry.get(id)
 
             def claim(size: int) -> None:
                 self._budget.check(size - hosted.size, "the levels")
 
             set_levels = hosted.batch.set_levels
-            await self._scheduler.run(Weight.BULKY, set_levels, request.levels, request.weights, claim)
+            await self._scheduler.run(Cost.BULKY, set_levels, request.levels, request.weights, claim)
             if request.levels is not None:
                 hosted.levels_id = new_id()
             self._note_change(hosted, None)
             return hosted.details()
 
-    async def look(self, id: str, encoding: str) -> Plain:
-        async with self._registry.turn(id):
+    async def look(self, id: str, encoding: str) -> ReplyData:
+        async with self._registry.lock(id):
             hosted = self._get_for_outcome(id, encoding)
-            outcome = await self._scheduler.run(hosted.step_weight, hosted.batch.look)
+            outcome = await self._scheduler.run(hosted.step_cost, hosted.batch.look)
             return hosted.describe_outcome(outcome, encoding)
 
-    async def change(self, id: str, request: Actions | Restart, encoding: str, request_weight: Weight) -> Plain:
+    async def change(self, id: str, request: Actions | Restart, encoding: str, request_cost: Cost) -> ReplyData:
         """Steps or resets a batch, unless the request is a repeat of the last one."""
-        with self._cancellations.signal(id) as signal:
-            async with self._registry.turn(id):
+        with self._cancellations.track(id) as signal:
+            async with self._registry.lock(id):
                 hosted = self._get_for_outcome(id, encoding)
                 if request.expect_revision not in (None, hosted.revision):
                     return hosted.describe_outcome(_repeated_outcome(hosted, request), encoding)
                 if isinstance(request, Actions):
-                    outcome = await self._step(hosted, request, signal, request_weight)
+                    outcome = await self._step(hosted, request, signal, request_cost)
                 else:
                     reset = hosted.batch.reset
                     outcome = await self._scheduler.run(
-                        Weight.ORDINARY, reset, request.seeds, request.levels, request.mask
+                        Cost.ORDINARY, reset, request.seeds, request.levels, request.mask
                     )
                 self._note_change(hosted, (request, outcome))
                 return hosted.describe_outcome(outcome, encoding)
 
-    async def _step(self, hosted: HostedBatch, request: Actions, signal: Signal, request_weight: Weight) -> Outcome:
-        weight = Weight.ORDINARY if request_weight is Weight.BULKY else hosted.step_weight
+    async def _step(self, hosted: HostedBatch, request: Actions, signal: CancelSignal, request_cost: Cost) -> Outcome:
+        cost = Cost.ORDINARY if request_cost is Cost.BULKY else hosted.step_cost
         with self._budget.reserve(0, "the events and overlaps of this step") as reserve:
             step = HostedBatchStep(hosted.batch, request, lambda size: reserve(size - hosted.size))
             signal.add_done_callback(lambda _: step.cancel())  # reaches the first slice too
             try:
-                await self._scheduler.finish_unless(signal, weight, step)
+                await self._scheduler.run_job(signal, cost, step)
             except Exception:
                 if step.job:  # some worlds have moved, so a retry must not run
                     self._note_change(hosted, None)
@@ -257,9 +257,9 @@ class Batches:
     async def delete(self, id: str) -> None:
         """Ends the batch's steps, and frees it."""
         self._cancellations.cancel(id)
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             self._registry.get(id)
-            self._registry.drop(id)
+            self._registry.remove(id)
             log.info("deleted the environments %s", id)
 
     def _get_for_outcome(self, id: str, encoding: str) -> HostedBatch:

@@ -12,22 +12,22 @@ class Budget:
     """Counts the bytes in use against a limit. Any thread may use it."""
 
     def __init__(self, limit: int) -> None:
-        self.most = limit
+        self.limit = limit
         self.used = 0
         self._lock = threading.RLock()
 
     @property
-    def room(self) -> int:
+    def free_bytes(self) -> int:
         """The bytes that are left."""
-        return max(self.most - self.used, 0)
+        return max(self.limit - self.used, 0)
 
     def check(self, size: int, what: str, reserved: int = 0) -> None:
         """Raises `QuotaExceeded`, naming `what`, unless `size` bytes fit. Some may be `reserved` already."""
-        available = self.room + reserved
+        available = self.free_bytes + reserved
         if size > available:
             raise QuotaExceeded(
                 f"{what} needs at least {size:,} bytes, but {available:,} are left of the limit max_memory_bytes of "
-                f"{self.most:,}; delete worlds or environments, ask for less, or raise the limit"
+                f"{self.limit:,}; delete worlds or environments, ask for less, or raise the limit"
             )
 
     def charge(self, size: int) -> None:

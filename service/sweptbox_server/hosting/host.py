@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from sweptbox_client.wire.codec import encode_reply, has_chunks
-from sweptbox_server.hosting.batches import Batches
+from sweptbox_server.hosting.batches import HostedBatches
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.scheduler import Scheduler, Weight, weigh
+from sweptbox_server.hosting.scheduler import Cost, Scheduler, cost_of_size
 from sweptbox_server.hosting.worlds import HostedWorlds
-from sweptbox_server.options import Options
+from sweptbox_server.options import ServerOptions
 
 # A handler takes a `Context` and validated arguments. It returns its reply's model, or plain data of that shape, or
 # None, or bytes: a file, or a reply that it has encoded itself.
@@ -32,15 +32,15 @@ class Context(NamedTuple):
     """What a handler gets besides its arguments: the parts of its host, and two facts about the request."""
 
     worlds: HostedWorlds
-    batches: Batches
+    batches: HostedBatches
     scheduler: Scheduler
     size: int  # Bytes in the request
     accept: str  # The encoding of the reply
 
     @property
-    def weight(self) -> Weight:
+    def cost(self) -> Cost:
         """The cost of work that grows with the request."""
-        return weigh(self.size)
+        return cost_of_size(self.size)
 
 
 class Runner(Protocol):
@@ -57,7 +57,7 @@ class Runner(Protocol):
     async def status(self) -> dict[str, float]:
         """Returns the figures for the health check and the metrics."""
 
-    async def fold_journals(self) -> None:
+    async def compact_journals(self) -> None:
         """Replaces each stored world's journal by a snapshot, ahead of a stop."""
 
     async def cancel_running(self) -> None:
@@ -70,29 +70,29 @@ class Runner(Protocol):
 class Host:
     """The `Runner` that holds worlds and environments itself, on one event loop."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ServerOptions) -> None:
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
         self.worlds = HostedWorlds(options, self.budget, self.scheduler)
-        self.batches = Batches(options, self.budget, self.scheduler)
+        self.batches = HostedBatches(options, self.budget, self.scheduler)
         self._ready = asyncio.Event()
         self._running = 0  # Handlers that have begun and not ended
 
     async def start(self) -> None:
         """Loads or compiles the 2D kernels, and brings back the stored worlds."""
-        await self.scheduler.warm(2)
+        await self.scheduler.load_kernels(2)
         await self.worlds.recover()
         self._ready.set()
 
-    async def fold_journals(self) -> None:
-        await self.worlds.fold_journals()
+    async def compact_journals(self) -> None:
+        await self.worlds.compact_journals()
 
     async def cancel_running(self) -> None:
         self.worlds.cancel()
 
     async def stop(self) -> None:
         await self.cancel_running()
-        await self.fold_journals()
+        await self.compact_journals()
         while self._running:
             await self.cancel_running()
             await asyncio.sleep(POLL_SECONDS)
@@ -104,7 +104,7 @@ class Host:
             "ready": self._ready.is_set(),
             "calls_running": self._running,
             "memory_used_bytes": self.budget.used,
-            "memory_budget_bytes": self.budget.most,
+            "memory_budget_bytes": self.budget.limit,
             **self.worlds.status(),
             **self.batches.status(),
         }
@@ -118,13 +118,13 @@ class Host:
             if isinstance(reply, bytes):
                 return reply
             if has_chunks(reply):
-                return await self.scheduler.run(Weight.ORDINARY, encode_reply, reply, accept)
+                return await self.scheduler.run(Cost.ORDINARY, encode_reply, reply, accept)
             return encode_reply(reply, accept)
         finally:
             self._running -= 1
 
 
-def prepare_process(options: Options) -> None:
+def prepare_process(options: ServerOptions) -> None:
     """Sets up logging, thread switching, the allocator and the import path in a process that serves requests."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sweptbox").setLevel(options.log_level.upper())

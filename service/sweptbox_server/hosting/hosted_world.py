@@ -13,8 +13,8 @@ from sweptbox.errors import Conflict, validating
 from sweptbox_client.wire.codec import JSON, encode, encode_reply
 from sweptbox_client.wire.replies import WorldSummary
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.views import Plain, describe_state
+from sweptbox_server.hosting.reply_data import ReplyData, describe_state
+from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.storage.migrations import upgrade_reply
 
 EVENTS_KEPT = 256
@@ -42,7 +42,7 @@ class CachedStep(NamedTuple):
     is_compressed: bool
 
     @classmethod
-    def of(cls, step: Step, reply: Plain) -> Self:
+    def of(cls, step: Step, reply: ReplyData) -> Self:
         text = b"[%b,%b]" % (encode(step, JSON), encode_reply(reply, JSON))
         is_large = len(text) >= COMPRESSED_FROM_BYTES
         return cls(step.expect_tick, zlib.compress(text, 1) if is_large else text, is_large)
@@ -58,9 +58,9 @@ class CachedStep(NamedTuple):
         """Returns `[step, reply]`."""
         return zlib.decompress(self.content) if self.is_compressed else self.content
 
-    def reply_to(self, step: Step) -> Plain | None:
+    def reply_to(self, step: Step) -> ReplyData | None:
         """Returns the cached reply if `step` is the same request, and otherwise None."""
-        step_and_reply: list[Plain] = orjson.loads(self.to_json())
+        step_and_reply: list[ReplyData] = orjson.loads(self.to_json())
         fields, reply = step_and_reply
         cached = Step.model_validate(fields)
         sent = Step.model_validate(orjson.loads(encode(step, JSON)))  # Through JSON, as the cached one has been
@@ -89,7 +89,7 @@ class HostedWorld:
         self._level_index = world.simulation.scene.level_index  # Another object after each edit of the level
         self._level_revision = new_id()
         self._bodies_revision = new_id()
-        self._events: deque[Plain] = deque(maxlen=EVENTS_KEPT)
+        self._events: deque[ReplyData] = deque(maxlen=EVENTS_KEPT)
         self._event_count = 0  # With those that are no longer kept
         self._ticks_are_quick = False
         self._measure()
@@ -101,25 +101,25 @@ class HostedWorld:
         return self.world.version != self._accepted_version
 
     @property
-    def cost(self) -> Weight:
+    def cost(self) -> Cost:
         """The cost of reading the world, or of editing its bodies."""
         solids = self._level_index.edge_count + self._level_index.box_count
         if self.body_count <= LIGHT_BODIES and solids <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES:
-            return Weight.LIGHT
-        return Weight.ORDINARY
+            return Cost.LIGHT
+        return Cost.ORDINARY
 
-    def cost_of_step(self, step: Step) -> Weight:
+    def cost_of_step(self, step: Step) -> Cost:
         """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
 
         Those prove nothing about a step with edits, which may bury every body, or about one in a large level.
         """
         if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
-            return Weight.ORDINARY
+            return Cost.ORDINARY
         if step.edit_count:
-            return Weight.BRIEF
-        return min(self.cost, Weight.BRIEF)
+            return Cost.BRIEF
+        return min(self.cost, Cost.BRIEF)
 
-    def accept_step(self, events: list[Plain], cached_step: CachedStep | None, ticks: int, seconds: float) -> None:
+    def accept_step(self, events: list[ReplyData], cached_step: CachedStep | None, ticks: int, seconds: float) -> None:
         """Accepts a step that ran `ticks` in `seconds`, and keeps its events for `watch`."""
         if ticks:
             self._ticks_are_quick = seconds < QUICK_TICK_SECONDS * ticks
@@ -156,7 +156,7 @@ class HostedWorld:
         """Returns its line in the list of worlds. That is as of the last accepted change, so it needs no lock."""
         return WorldSummary(self.id, self._accepted_tick, self.world.settings.dimensions, self.body_count, self.size)
 
-    def watch(self, after: int | None, select: tuple[str, ...] | None) -> Plain:
+    def watch(self, after: int | None, select: tuple[str, ...] | None) -> ReplyData:
         """Returns the data of the reply to `watch`: the state, with the events since the cursor `after`."""
         kept = len(self._events)
         # A cursor from before the level was replaced may lie ahead. Like none at all, it gives every kept event.

@@ -12,10 +12,10 @@ from sweptbox.definitions.steps import Step
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.steps import StepJob
 from sweptbox_server.hosting.hosted_world import CachedStep
-from sweptbox_server.hosting.views import Plain, describe_results, describe_state
+from sweptbox_server.hosting.reply_data import ReplyData, describe_results, describe_state
 
 
-class TimedStep:
+class HostedStep:
     """A step of a hosted world. Once it has finished, it has its `reply` and the `seconds` that it took."""
 
     def __init__(self, id: str, world: World, step: Step, claim: MemoryClaim) -> None:
@@ -24,7 +24,7 @@ class TimedStep:
         self._step = step
         self._claim = claim
         self._run: StepJob | None = None
-        self.reply: Plain = {}
+        self.reply: ReplyData = {}
         self.cached_step: CachedStep | None = None
         self.cancelled = False
         self.seconds = 0.0  # Of work, without the waits between slices
@@ -55,7 +55,7 @@ class HostedQueries:
         self._world = world
         self._queries = queries
         self._job: QueryJob | None = None
-        self.reply: Plain = {}
+        self.reply: ReplyData = {}
 
     def advance(self, max_queries: int) -> bool:
         if not self._job:

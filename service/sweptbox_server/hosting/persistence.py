@@ -17,8 +17,8 @@ from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox.runtime.caching import PACKAGE, sources_digest
 from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld
-from sweptbox_server.hosting.scheduler import Scheduler, Weight, timed
-from sweptbox_server.hosting.views import describe_state
+from sweptbox_server.hosting.reply_data import describe_state
+from sweptbox_server.hosting.scheduler import Cost, Scheduler, timed
 from sweptbox_server.storage.database import Database
 from sweptbox_server.storage.journal import WorldChange, decode_change, encode_change, open_trusted_snapshot
 from sweptbox_server.storage.schema import StoredWorld
@@ -68,7 +68,7 @@ class Persistence:
         if journal or Limits.model_validate_json(stored.limits) != self._limits:
             self.needs_snapshot.add(id)
         self._seconds_left[id] = 0  # So the next change writes a snapshot, with the limits that now hold.
-        hosted, lost = await self._scheduler.run(Weight.BULKY, self._replay, id, stored, journal, salvage)
+        hosted, lost = await self._scheduler.run(Cost.BULKY, self._replay, id, stored, journal, salvage)
         if lost:
             log.warning("salvaged the world %s without its last %d changes, which cannot be replayed", id, lost)
             await self.back_up()
@@ -80,7 +80,7 @@ class Persistence:
 
     async def save_snapshot(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
         """Stores the whole world, and empties its journal."""
-        stored, packing_seconds = await self._scheduler.run(Weight.ORDINARY, timed, self._pack, world, cached_step)
+        stored, packing_seconds = await self._scheduler.run(Cost.ORDINARY, timed, self._pack, world, cached_step)
         _, writing_seconds = await self._in_thread(timed, self._database.save, id, stored)
         self._seconds_left[id] = (packing_seconds + writing_seconds) * REPLAY_PER_SNAPSHOT
         self.needs_snapshot.discard(id)

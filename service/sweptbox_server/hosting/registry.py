@@ -29,7 +29,7 @@ class _SharedLock:
 
 
 class Registry(Generic[T]):
-    """Items by id. Use it from the event loop only, and `put` or `drop` an id only while holding its lock.
+    """Items by id. Use it from the event loop only, and `put` or `remove` an id only while holding its lock.
 
     `noun` is what messages call an item. With `idle_seconds`, one that nobody has used for that long is freed.
     """
@@ -53,7 +53,7 @@ class Registry(Generic[T]):
         return id in self._items
 
     @asynccontextmanager
-    async def turn(self, id: str, *, keep_alive: bool = True) -> AsyncIterator[None]:
+    async def lock(self, id: str, *, keep_alive: bool = True) -> AsyncIterator[None]:
         """Holds the lock of an id, which need not exist. Requests get it in order of arrival.
 
         Unless `keep_alive` is false, as for a viewer, the item's idle time starts again afterwards.
@@ -94,7 +94,7 @@ class Registry(Generic[T]):
         self._items[id] = item
         self._sizes[id] = size
 
-    def drop(self, id: str) -> None:
+    def remove(self, id: str) -> None:
         """Removes an item, and gives its bytes back to the budget."""
         del self._items[id]
         self._budget.charge(-self._sizes.pop(id))
@@ -110,5 +110,5 @@ class Registry(Generic[T]):
         """Frees an idle item. One that is in use stays, and gets a new timer when its lock is released."""
         del self._timers[id]
         if id not in self._locks:
-            self.drop(id)
+            self.remove(id)
             log.info("freed the idle %s %s", self._noun, id)

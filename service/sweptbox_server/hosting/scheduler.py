@@ -27,10 +27,10 @@ SLICE_GROWTH = 8  # A slice has at most this many times the units of the one bef
 MAX_SLICE_UNITS = 4096  # Bounds a slice in which the ticks suddenly get slow.
 MAX_HEAD_START_UNITS = 32  # The same in a head start, which may be on the event loop and is not cancelled.
 
-Signal = asyncio.Future[None]  # Done once the job is to end
+CancelSignal = asyncio.Future[None]  # Done once the job is to end
 
 
-class Weight(IntEnum):
+class Cost(IntEnum):
     """How much work a call is expected to be, which decides where it runs."""
 
     LIGHT = 0  # On the event loop: handing it to a thread would cost as much as the work.
@@ -39,13 +39,13 @@ class Weight(IntEnum):
     BULKY = 3  # In one of two threads, which bounds the memory that such work takes at once.
 
 
-def weigh(size: int) -> Weight:
+def cost_of_size(size: int) -> Cost:
     """Returns the cost of work that grows with a request of `size` bytes."""
     if size <= LIGHT_BYTES:
-        return Weight.LIGHT
+        return Cost.LIGHT
     if size <= BULKY_BYTES:
-        return Weight.ORDINARY
-    return Weight.BULKY
+        return Cost.ORDINARY
+    return Cost.BULKY
 
 
 class Job(Protocol):
@@ -63,40 +63,40 @@ class Scheduler:
 
     def __init__(self) -> None:
         self._pools = {
-            Weight.ORDINARY: ThreadPoolExecutor(MAX_THREADS, "ordinary"),
-            Weight.BULKY: ThreadPoolExecutor(2, "bulky"),
+            Cost.ORDINARY: ThreadPoolExecutor(MAX_THREADS, "ordinary"),
+            Cost.BULKY: ThreadPoolExecutor(2, "bulky"),
         }
         self._setup_pools = {
-            Weight.ORDINARY: ThreadPoolExecutor(16, "setup"),
-            Weight.BULKY: ThreadPoolExecutor(2, "bulky-setup"),
+            Cost.ORDINARY: ThreadPoolExecutor(16, "setup"),
+            Cost.BULKY: ThreadPoolExecutor(2, "bulky-setup"),
         }
         cores = max(os.cpu_count() or 1, 2)
         self._slice_pool = ThreadPoolExecutor(cores, "slices")
         self._slow_slice_pool = ThreadPoolExecutor(cores, "slow-slices")
         self._compilations: dict[int, asyncio.Future[None]] = {}  # By the number of dimensions
 
-    async def run(self, cost: Weight, function: Callable[..., T], *arguments: Any) -> T:
+    async def run(self, cost: Cost, function: Callable[..., T], *arguments: Any) -> T:
         """Calls a function where its cost says, and returns its result."""
-        if cost is Weight.LIGHT:
+        if cost is Cost.LIGHT:
             return function(*arguments)
         return await _run_in_thread(self._pools, cost, function, *arguments)
 
-    async def build(self, cost: Weight, function: Callable[..., T], *arguments: Any) -> T:
+    async def run_setup(self, cost: Cost, function: Callable[..., T], *arguments: Any) -> T:
         """Calls a function that reads a request or makes a world. Such work has threads that no busy world can take."""
-        if cost is Weight.LIGHT:
+        if cost is Cost.LIGHT:
             return function(*arguments)
         return await _run_in_thread(self._setup_pools, cost, function, *arguments)
 
-    async def finish_unless(self, signal: asyncio.Future[None], cost: Weight, job: Job) -> bool:
+    async def run_job(self, signal: asyncio.Future[None], cost: Cost, job: Job) -> bool:
         """Runs a job to its end, in slices that queue behind those of other jobs. Returns whether it was cancelled.
 
         It gets a head start before it has to queue, so that a short job never waits for long ones. After that it is
-        cancelled as soon as `signal` is done.
+        cancelled as soon as `track` is done.
         """
-        if cost is Weight.LIGHT:
+        if cost is Cost.LIGHT:
             units = _run_head_start(job)
         else:
-            units = await _run_in_thread(self._pools, min(cost, Weight.ORDINARY), _run_head_start, job)
+            units = await _run_in_thread(self._pools, min(cost, Cost.ORDINARY), _run_head_start, job)
 
         cancelled = False
         seconds = 0.0
@@ -114,7 +114,7 @@ class Scheduler:
         while units:  # All that is left of a cancelled job is its reply, which need not queue behind other jobs.
             cancelled = True
             job.cancel()
-            units = await self.run(Weight.ORDINARY, _run_slice, job, units)
+            units = await self.run(Cost.ORDINARY, _run_slice, job, units)
         return cancelled
 
     def _queue_slice(self, job: Job, units: int, last_seconds: float) -> Future[tuple[int, float]]:
@@ -122,7 +122,7 @@ class Scheduler:
         pool = self._slow_slice_pool if last_seconds > SLOW_SLICE_SECONDS else self._slice_pool
         return pool.submit(timed, _run_slice, job, units)
 
-    async def warm(self, dimensions: int) -> None:
+    async def load_kernels(self, dimensions: int) -> None:
         """Waits until the kernels are loaded or compiled. That takes a daemon thread, which holds up no exit."""
         if dimensions not in self._compilations:
             outcome: Future[None] = Future()
@@ -144,11 +144,11 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
 
 async def _run_in_thread(
-    pools: Mapping[Weight, ThreadPoolExecutor], cost: Weight, function: Callable[..., T], *arguments: Any
+    pools: Mapping[Cost, ThreadPoolExecutor], cost: Cost, function: Callable[..., T], *arguments: Any
 ) -> T:
     """Runs work that is not light in the pool for its cost."""
-    future = pools[max(cost, Weight.ORDINARY)].submit(function, *arguments)
-    if cost is Weight.BRIEF:
+    future = pools[max(cost, Cost.ORDINARY)].submit(function, *arguments)
+    if cost is Cost.BRIEF:
         with suppress(TimeoutError):
             return future.result(BRIEF_SECONDS)
     return await asyncio.wrap_future(future)
@@ -188,12 +188,12 @@ class Cancellations:
 
     def __init__(self, max_seconds: float | None) -> None:
         self._max_seconds = max_seconds
-        self._ids: dict[Signal, str] = {}
+        self._ids: dict[CancelSignal, str] = {}
 
     @contextmanager
-    def signal(self, id: str) -> Iterator[Signal]:
+    def track(self, id: str) -> Iterator[CancelSignal]:
         """Gives a new signal, which `cancel` reaches for the length of the block."""
-        signal: Signal = asyncio.get_running_loop().create_future()
+        signal: CancelSignal = asyncio.get_running_loop().create_future()
         self._ids[signal] = id
         try:
             yield signal
@@ -201,7 +201,7 @@ class Cancellations:
             del self._ids[signal]
 
     @contextmanager
-    def time_limit(self, signal: Signal) -> Iterator[None]:
+    def time_limit(self, signal: CancelSignal) -> Iterator[None]:
         """Sets the signal if the block takes longer than any job may."""
         if self._max_seconds is None:
             yield
@@ -220,6 +220,6 @@ class Cancellations:
         return len(signals)
 
 
-def _set_signal(signal: Signal) -> None:
+def _set_signal(signal: CancelSignal) -> None:
     if not signal.done():
         signal.set_result(None)

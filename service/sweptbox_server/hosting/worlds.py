@@ -19,12 +19,12 @@ from sweptbox_client.wire.errors import StorageFailed
 from sweptbox_client.wire.replies import WorldSummary
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.hosted_world import WORLD_BYTES, CachedStep, HostedWorld
-from sweptbox_server.hosting.jobs import HostedQueries, TimedStep
+from sweptbox_server.hosting.jobs import HostedQueries, HostedStep
 from sweptbox_server.hosting.persistence import REPLAY_ERRORS, Persistence
 from sweptbox_server.hosting.registry import Registry
-from sweptbox_server.hosting.scheduler import Cancellations, Job, Scheduler, Weight
-from sweptbox_server.hosting.views import Plain, describe_world
-from sweptbox_server.options import Options
+from sweptbox_server.hosting.reply_data import ReplyData, describe_world
+from sweptbox_server.hosting.scheduler import Cancellations, Cost, Job, Scheduler
+from sweptbox_server.options import ServerOptions
 from sweptbox_server.storage.database import REMEDY
 from sweptbox_server.storage.journal import WorldChange
 
@@ -48,7 +48,7 @@ LookaheadT = TypeVar("LookaheadT", bound=Lookahead)
 class HostedWorlds:
     """The worlds of a host, by id. Use it from the event loop only."""
 
-    def __init__(self, options: Options, budget: Budget, scheduler: Scheduler) -> None:
+    def __init__(self, options: ServerOptions, budget: Budget, scheduler: Scheduler) -> None:
         self.limits = options.limits
         self._budget = budget
         self._scheduler = scheduler
@@ -64,7 +64,7 @@ class HostedWorlds:
     @property
     def free_bytes(self) -> int:
         """What is left of the memory budget."""
-        return self._budget.room
+        return self._budget.free_bytes
 
     def summaries(self) -> list[WorldSummary]:
         """Returns a line for each world, without waiting for any."""
@@ -75,9 +75,9 @@ class HostedWorlds:
         bodies = sum(self._registry.get(id).body_count for id in self._registry)
         return {"worlds": len(self._registry), "bodies": bodies, "ticks_total": self._total_ticks}
 
-    async def read(self, id: str, reader: Callable[[HostedWorld], T], cost: Weight = Weight.LIGHT) -> T:
+    async def read(self, id: str, reader: Callable[[HostedWorld], T], cost: Cost = Cost.LIGHT) -> T:
         """Returns what `reader` makes of a world, which nothing changes meanwhile."""
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             hosted = await self._get(id)
             return await self._scheduler.run(max(cost, hosted.cost), reader, hosted)
 
@@ -85,20 +85,20 @@ class HostedWorlds:
         self,
         id: str,
         step: Step,
-        cost: Weight = Weight.LIGHT,
+        cost: Cost = Cost.LIGHT,
         growth_bytes: int = 0,
-        describe: Callable[[World], Plain] | None = None,
-    ) -> Plain:
+        describe: Callable[[World], ReplyData] | None = None,
+    ) -> ReplyData:
         """Runs a step. Returns the data of its state, or else what `describe` makes of the world afterwards.
 
         Its edits of bodies add at most `growth_bytes`. Those of the level claim their memory as they are worked out.
         """
-        with self._cancellations.signal(id) as signal:
-            async with self._registry.turn(id):
+        with self._cancellations.track(id) as signal:
+            async with self._registry.lock(id):
                 hosted = await self._get(id)
                 cached = hosted.cached_step
                 if cached and cached.expect_tick == step.expect_tick:
-                    reply = await self._scheduler.run(Weight.ORDINARY, cached.reply_to, step)
+                    reply = await self._scheduler.run(Cost.ORDINARY, cached.reply_to, step)
                     if reply is not None:
                         return reply
 
@@ -108,9 +108,9 @@ class HostedWorlds:
                 has_edits = step.edit_count > 0
                 reservation = self._budget.reserve(0, "the change") if has_edits else NO_RESERVATION
                 with reservation as claim:
-                    job = TimedStep(id, world, step, claim)
+                    job = HostedStep(id, world, step, claim)
                     with self._keep_world_if_refused(hosted), self._cancellations.time_limit(signal):
-                        await self._scheduler.finish_unless(signal, cost, job)
+                        await self._scheduler.run_job(signal, cost, job)
                     if has_edits or self._persistence:
                         change = WorldChange("step", (), step.model_dump(exclude_unset=True))
                         replayable = None if job.cancelled else change
@@ -126,15 +126,15 @@ class HostedWorlds:
                     return await self._scheduler.run(hosted.cost, describe, world)
                 return job.reply
 
-    async def query(self, id: str, queries: tuple[Query, ...], cost: Weight) -> Plain:
+    async def query(self, id: str, queries: tuple[Query, ...], cost: Cost) -> ReplyData:
         """Answers queries: all of them, or the first ones if they are cancelled."""
-        with self._cancellations.signal(id) as signal:
-            async with self._registry.turn(id):
+        with self._cancellations.track(id) as signal:
+            async with self._registry.lock(id):
                 hosted = await self._get(id)
                 job = HostedQueries(hosted.world, queries)
-                cost = max(cost, min(hosted.cost, Weight.BRIEF))  # A few queries are quick in a large world too.
+                cost = max(cost, min(hosted.cost, Cost.BRIEF))  # A few queries are quick in a large world too.
                 with self._cancellations.time_limit(signal):
-                    await self._scheduler.finish_unless(signal, cost, job)
+                    await self._scheduler.run_job(signal, cost, job)
                 return job.reply
 
     async def look_ahead(
@@ -149,18 +149,18 @@ class HostedWorlds:
         `begin` makes the job, and gets a claim for the levels that the job edits. `memory_label` names the job's
         own memory in the refusal, if the budget does not have that.
         """
-        with self._cancellations.signal(id) as signal:
-            async with self._registry.turn(id):
+        with self._cancellations.track(id) as signal:
+            async with self._registry.lock(id):
                 hosted = await self._get(id)
                 with (
                     self._keep_world_if_refused(hosted),
                     self._cancellations.time_limit(signal),
                     self._budget.reserve(0, "the edited level") as claim,
                 ):
-                    job = await self._scheduler.run(Weight.ORDINARY, begin, hosted.world, claim)
+                    job = await self._scheduler.run(Cost.ORDINARY, begin, hosted.world, claim)
                     with self._budget.reserve(job.nbytes, memory_label):
-                        cancelled = await self._scheduler.finish_unless(signal, Weight.ORDINARY, job)
-                        reply = await self._scheduler.run(Weight.ORDINARY, describe, job, cancelled)
+                        cancelled = await self._scheduler.run_job(signal, Cost.ORDINARY, job)
+                        reply = await self._scheduler.run(Cost.ORDINARY, describe, job, cancelled)
                 self._accept_unchanged(hosted, hosted.world)  # The copies have used its buffers.
                 return reply
 
@@ -171,10 +171,10 @@ class HostedWorlds:
         return self._cancellations.cancel(id)
 
     async def edit(
-        self, id: str, change: WorldChange, describe: Callable[[World, Any], T], cost: Weight, growth_bytes: int = 0
+        self, id: str, change: WorldChange, describe: Callable[[World, Any], T], cost: Cost, growth_bytes: int = 0
     ) -> T:
         """Applies a change that adds at most `growth_bytes`. Returns what `describe` makes of the world and result."""
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             hosted = await self._get(id)
             began = perf_counter()
             cost = max(cost, hosted.cost)
@@ -190,25 +190,27 @@ class HostedWorlds:
         self,
         id: str,
         build: Callable[[World | None], World],
-        describe: Callable[[str, World], Plain],
-        cost: Weight,
+        describe: Callable[[str, World], ReplyData],
+        cost: Cost,
         *,
         replace: bool,
-    ) -> Plain:
+    ) -> ReplyData:
         """Builds a world, and hosts it under an id. Returns what `describe` makes of the id and the new world.
 
         With `replace` the id may be taken: `build` then gets the old world, which stays until the new one is stored.
         """
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             began = perf_counter()
             if not replace:
                 self._registry.check_free(id)
             old_world = self._registry.get(id).world if id in self._registry else None
             if old_world is None:
                 self._budget.check(WORLD_BYTES, "a new world")
-            hosted = await self._scheduler.build(max(cost, Weight.ORDINARY), lambda: HostedWorld(id, build(old_world)))
+            hosted = await self._scheduler.run_setup(
+                max(cost, Cost.ORDINARY), lambda: HostedWorld(id, build(old_world))
+            )
             with self._budget.reserve(hosted.size - self._registry.size(id), "the world"):
-                await self._scheduler.warm(hosted.world.settings.dimensions)
+                await self._scheduler.load_kernels(hosted.world.settings.dimensions)
                 reply = await self._scheduler.run(hosted.cost, describe, id, hosted.world)
                 if self._persistence:
                     await self._persistence.save_snapshot(id, hosted.world)
@@ -223,18 +225,18 @@ class HostedWorlds:
             )
             return reply
 
-    async def add_clone(self, id: str, clone: World) -> Plain:
+    async def add_clone(self, id: str, clone: World) -> ReplyData:
         """Hosts a copy of another world under a new id, and returns the data of its state."""
-        return await self.install(id, lambda _: clone, describe_world, Weight.LIGHT, replace=False)
+        return await self.install(id, lambda _: clone, describe_world, Cost.LIGHT, replace=False)
 
     async def delete(self, id: str) -> None:
         """Cancels a world's long work, and deletes the world."""
         self._cancellations.cancel(id)
-        async with self._registry.turn(id):
+        async with self._registry.lock(id):
             self._registry.get(id)  # Raises if there is none.
             if self._persistence:
                 await self._persistence.delete(id)
-            self._registry.drop(id)
+            self._registry.remove(id)
             log.info("deleted the world %s", id)
 
     async def recover(self) -> None:
@@ -254,18 +256,18 @@ class HostedWorlds:
                 await self._persistence.back_up()
                 await self._persistence.delete(id)
                 continue
-            await self._scheduler.warm(hosted.world.settings.dimensions)
+            await self._scheduler.load_kernels(hosted.world.settings.dimensions)
             self._registry.put(id, hosted, hosted.size)
-        await self.fold_journals()
+        await self.compact_journals()
         log.info("brought back %d stored worlds", len(self._registry))
 
     async def close(self) -> None:
         """Closes the state folder, leaving no journal in it."""
         if self._persistence:
-            await self.fold_journals()
+            await self.compact_journals()
             await self._persistence.close()
 
-    async def fold_journals(self) -> None:
+    async def compact_journals(self) -> None:
         """Replaces each journal by a snapshot, since a later version would replay it by its own physics."""
         if self._persistence:
             compactions = [self._compact_journal(self._persistence, id) for id in self._persistence.needs_snapshot]
@@ -273,7 +275,7 @@ class HostedWorlds:
 
     async def _compact_journal(self, persistence: Persistence, id: str) -> None:
         with suppress(StorageFailed):  # The journal still holds everything.
-            async with self._registry.turn(id), self._compactions:
+            async with self._registry.lock(id), self._compactions:
                 if id in self._registry and id in persistence.needs_snapshot:
                     hosted = await self._get(id)
                     await persistence.save_snapshot(id, hosted.world, hosted.cached_step)
@@ -291,10 +293,10 @@ class HostedWorlds:
             self._registry.put(id, hosted, hosted.size)
         return hosted
 
-    async def _world_to_edit(self, hosted: HostedWorld, cost: Weight, growth_bytes: int) -> World:
+    async def _world_to_edit(self, hosted: HostedWorld, cost: Cost, growth_bytes: int) -> World:
         """Returns the world itself, or a copy on which to try the edit if its result might not fit the budget."""
         # A world's arrays may double when they grow.
-        if growth_bytes > 0 and 2 * (hosted.world.nbytes + growth_bytes) > self._budget.room:
+        if growth_bytes > 0 and 2 * (hosted.world.nbytes + growth_bytes) > self._budget.free_bytes:
             return await self._scheduler.run(cost, hosted.world.clone)
         return hosted.world
 

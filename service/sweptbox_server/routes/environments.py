@@ -7,13 +7,13 @@ from fastapi import APIRouter, Query
 
 from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox_client.wire import replies
-from sweptbox_client.wire.codec import checked
-from sweptbox_server.hosting import views
+from sweptbox_client.wire.codec import validate_id
+from sweptbox_server.hosting import reply_data
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.views import Plain
+from sweptbox_server.hosting.reply_data import ReplyData
+from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.messages import environments as messages
 from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, Member
 from sweptbox_server.routes.openapi import OCTETS, PathId, SnapshotFile, download, example
@@ -30,44 +30,44 @@ EXAMPLE_ENVIRONMENTS = {
 
 
 @router.post("", response_model=BatchDetails, status_code=201, openapi_extra=example(EXAMPLE_ENVIRONMENTS))
-async def create_environments(context: Context, fields: messages.NewEnvironments) -> Plain:
+async def create_environments(context: Context, fields: messages.NewEnvironments) -> ReplyData:
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
     options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})
     return await context.batches.create(fields.id or new_id(), options)
 
 
 @router.get("", response_model=messages.BatchList)
-async def environments(context: Context) -> Plain:
+async def environments(context: Context) -> ReplyData:
     """List the batches of environments. It never waits for a running step."""
     return {"envs": context.batches.summaries()}
 
 
 @router.get("/{id}", response_model=BatchDetails)
-async def describe(context: Context, id: PathId) -> Plain:
+async def describe(context: Context, id: PathId) -> ReplyData:
     """Describe a batch. This gives the sizes of its observations and actions, and its revision."""
-    return await context.batches.read(id, HostedBatch.details, Weight.LIGHT)
+    return await context.batches.read(id, HostedBatch.details, Cost.LIGHT)
 
 
 @router.post("/{id}/reset", response_model=BatchOutcome, openapi_extra=example({"seeds": [1, 2]}))
-async def reset(context: Context, id: PathId, fields: messages.Restart) -> Plain:
+async def reset(context: Context, id: PathId, fields: messages.Restart) -> ReplyData:
     """Restart environments. The reply has the observations of all, whether they restarted or not."""
-    return await context.batches.change(id, fields, context.accept, context.weight)
+    return await context.batches.change(id, fields, context.accept, context.cost)
 
 
 @router.post("/{id}/step", response_model=BatchOutcome, openapi_extra=example({"actions": [2, 5]}))
-async def step(context: Context, id: PathId, fields: messages.Actions) -> Plain:
+async def step(context: Context, id: PathId, fields: messages.Actions) -> ReplyData:
     """Step every environment. If any action is refused, none moves."""
-    return await context.batches.change(id, fields, context.accept, context.weight)
+    return await context.batches.change(id, fields, context.accept, context.cost)
 
 
 @router.put("/{id}/levels", response_model=BatchDetails, openapi_extra=example({"levels": {"count": 2, "seed": 1}}))
-async def set_levels(context: Context, id: PathId, fields: messages.LevelChange) -> Plain:
+async def set_levels(context: Context, id: PathId, fields: messages.LevelChange) -> ReplyData:
     """Change the levels that later episodes draw from, or their weights. Running episodes go on."""
     return await context.batches.set_levels(id, fields)
 
 
 @router.get("/{id}/look", response_model=BatchOutcome)
-async def look(context: Context, id: PathId) -> Plain:
+async def look(context: Context, id: PathId) -> ReplyData:
     """Get the present observations. Nothing moves, and the rewards are zero."""
     return await context.batches.look(id, context.accept)
 
@@ -75,36 +75,36 @@ async def look(context: Context, id: PathId) -> Plain:
 @router.get("/{id}/snapshot", **download(OCTETS))
 async def snapshot(context: Context, id: PathId) -> bytes:
     """Save a batch. The bytes hold its options, its levels and every episode."""
-    return await context.batches.read(id, lambda hosted: hosted.batch.snapshot(), Weight.BULKY, keep_alive=True)
+    return await context.batches.read(id, lambda hosted: hosted.batch.snapshot(), Cost.BULKY, keep_alive=True)
 
 
 @router.put("/{id}/snapshot", response_model=BatchDetails)
-async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
+async def restore(context: Context, id: PathId, fields: SnapshotFile) -> ReplyData:
     """Restore a snapshot. It replaces the batch, options too, or makes it if there is none."""
-    return await context.batches.restore(checked(id), fields.data)
+    return await context.batches.restore(validate_id(id), fields.data)
 
 
-@router.get("/{id}/watch", response_model=replies.Sighting)
-async def watch(context: Context, id: PathId, fields: Annotated[messages.MemberSince, Query()]) -> Plain:
+@router.get("/{id}/watch", response_model=replies.WatchReply)
+async def watch(context: Context, id: PathId, fields: Annotated[messages.MemberSince, Query()]) -> ReplyData:
     """Watch one environment's world. It has the newest event only, and does not keep the batch alive."""
-    return await context.batches.read(id, lambda hosted: hosted.sighting(fields.index, fields.after), Weight.ORDINARY)
+    return await context.batches.read(id, lambda hosted: hosted.sighting(fields.index, fields.after), Cost.ORDINARY)
 
 
-@router.get("/{id}/level", response_model=replies.Outline)
-async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+@router.get("/{id}/level", response_model=replies.LevelReply)
+async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
     """Get one environment's present level. This is the report on how it was read, with its merged edges."""
     index = fields.index
     return await context.batches.read(
-        id, lambda hosted: views.describe_level(hosted.batch.world(index)), Weight.ORDINARY
+        id, lambda hosted: reply_data.describe_level(hosted.batch.world(index)), Cost.ORDINARY
     )
 
 
-@router.get("/{id}/bodies", response_model=replies.Bodies)
-async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+@router.get("/{id}/bodies", response_model=replies.BodiesReply)
+async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
     """Get one environment's bodies. Each is whole, with its defaults filled in."""
     index = fields.index
     return await context.batches.read(
-        id, lambda hosted: views.describe_bodies(hosted.batch.world(index)), Weight.ORDINARY
+        id, lambda hosted: reply_data.describe_bodies(hosted.batch.world(index)), Cost.ORDINARY
     )
 
 
@@ -112,14 +112,14 @@ async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()
 async def picture(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> bytes:
     """Draw one environment. The picture has one size for all the batch's levels."""
     file = io.BytesIO()
-    await context.batches.read(id, lambda hosted: hosted.batch.picture(fields.index).save(file, "PNG"), Weight.BULKY)
+    await context.batches.read(id, lambda hosted: hosted.batch.picture(fields.index).save(file, "PNG"), Cost.BULKY)
     return file.getvalue()
 
 
 @router.get("/{id}/text", response_model=messages.Text)
-async def text(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> Plain:
+async def text(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
     """Draw one environment in characters. There is one for each cell."""
-    return {"text": await context.batches.read(id, lambda hosted: hosted.batch.text(fields.index), Weight.BULKY)}
+    return {"text": await context.batches.read(id, lambda hosted: hosted.batch.text(fields.index), Cost.BULKY)}
 
 
 @router.delete("/{id}", status_code=204)

@@ -18,7 +18,7 @@ from sweptbox.definitions.values import Definition
 from sweptbox.errors import InvalidInput
 from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
-from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 from sweptbox_server.messages.prevalidation import prevalidate
 from sweptbox_server.messages.text_options import Texts, convert_texts, read_query
 from sweptbox_server.messages.worlds import SnapshotUpload
@@ -103,7 +103,7 @@ class Operation(APIRoute):
 
         return respond
 
-    def validate_message(self, fields: dict[str, Any], cost: Weight, limits: Limits) -> dict[str, BaseModel]:
+    def validate_message(self, fields: dict[str, Any], cost: Cost, limits: Limits) -> dict[str, BaseModel]:
         """Returns the handler's arguments for the fields of a socket's message, which all go to its first model."""
         validated = self._validate_fields(fields, cost, limits)
         return {name: validated if model is self.request_model else model() for name, model in self._models.items()}
@@ -145,16 +145,18 @@ class Operation(APIRoute):
         query = request.scope["query_string"]
         encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
-        cost = weigh(decoded.size)
+        cost = cost_of_size(decoded.size)
         scheduler = service.runner.scheduler
-        decoded.content, decoded.texts = await scheduler.build(cost, self._decode_request, payload, query, encoding)
+        decoded.content, decoded.texts = await scheduler.run_setup(cost, self._decode_request, payload, query, encoding)
         # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
-        if self.body_field and cost is not Weight.LIGHT:
-            decoded.content = await scheduler.build(cost, self._validate_fields, decoded.content, cost, service.limits)
+        if self.body_field and cost is not Cost.LIGHT:
+            decoded.content = await scheduler.run_setup(
+                cost, self._validate_fields, decoded.content, cost, service.limits
+            )
         return decoded
 
-    def _validate_fields(self, content: Any, cost: Weight, limits: Limits) -> BaseModel:
-        if cost is Weight.BULKY:
+    def _validate_fields(self, content: Any, cost: Cost, limits: Limits) -> BaseModel:
+        if cost is Cost.BULKY:
             prevalidate(self.request_model, content, limits)
         return _validate(self.request_model, content)
 

@@ -11,7 +11,7 @@ from sweptbox.definitions.limits import Limits
 from sweptbox.errors import TooLarge
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode, decode_large
 from sweptbox_client.wire.errors import Unreadable
-from sweptbox_server.hosting.scheduler import Weight, weigh
+from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 
 MULTIPART_FORM = re.compile(rb"--[^\r\n]{1,70}\r\nContent-Disposition: form-data", re.IGNORECASE)
 MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
@@ -47,7 +47,7 @@ async def receive_payload(request: Request, limits: Limits, *, takes_snapshot: b
 
 def decode_message(data: bytes | str, encoding: str) -> Any:
     """Decodes a payload or a socket's message, with a bound on its memory if it is large."""
-    if weigh(len(data)) is Weight.BULKY:
+    if cost_of_size(len(data)) is Cost.BULKY:
         return decode_large(data, encoding)
     return decode(data, encoding)
 

@@ -10,12 +10,12 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import OMIT_NONE, Tick
 from sweptbox_client.wire.codec import encode_reply
-from sweptbox_client.wire.replies import Outline, Sighting
+from sweptbox_client.wire.replies import LevelReply, WatchReply
 from sweptbox_server.hosting.batches import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld
-from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.views import Plain, describe_scene
+from sweptbox_server.hosting.reply_data import ReplyData, describe_scene
+from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.messages.environments import Member
 from sweptbox_server.messages.text_options import QueryModel
 from sweptbox_server.routes.openapi import PathId
@@ -36,14 +36,14 @@ class EnvironmentSceneParameters(SceneParameters, Member):
 
 
 @dataclass(frozen=True)
-class SceneReply(Sighting):
+class SceneReply(WatchReply):
     """All that it takes to draw one moment.
 
     `level` is left out if `level_revision` is known, and `definitions`, the whole bodies, if `bodies_revision` is.
     """
 
     settings: Settings
-    level: Annotated[Outline | None, OMIT_NONE] = None
+    level: Annotated[LevelReply | None, OMIT_NONE] = None
     definitions: Annotated[dict[str, Body] | None, OMIT_NONE] = None
 
 
@@ -59,17 +59,17 @@ async def world_scene(context: Context, id: PathId, fields: Annotated[SceneParam
         scene = describe_scene(hosted.world, hosted.watch(fields.after, None), fields.known)
         return encode_reply(scene, context.accept)  # Here, since its bodies are read as they are encoded.
 
-    return await context.worlds.read(id, reader, Weight.ORDINARY)
+    return await context.worlds.read(id, reader, Cost.ORDINARY)
 
 
 @environments_router.get("/{id}/scene", response_model=SceneReply)
 async def environment_scene(
     context: Context, id: PathId, fields: Annotated[EnvironmentSceneParameters, Query()]
-) -> Plain:
+) -> ReplyData:
     """Get all that it takes to draw one environment. This is `watch` with the settings, level and bodies."""
 
-    def reader(hosted: HostedBatch) -> Plain:
+    def reader(hosted: HostedBatch) -> ReplyData:
         watched = hosted.sighting(fields.index, fields.after)
         return describe_scene(hosted.batch.world(fields.index), watched, fields.known)
 
-    return await context.batches.read(id, reader, Weight.ORDINARY)
+    return await context.batches.read(id, reader, Cost.ORDINARY)

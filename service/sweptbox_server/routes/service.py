@@ -91,7 +91,7 @@ class Service:
     limits: Limits
     metrics: Metrics = field(default_factory=Metrics)
     closing: bool = False  # The server has been told to stop, and takes no new request.
-    answering: int = 0  # Socket messages that are still owed a reply
+    unanswered_messages: int = 0  # Socket messages that are still owed a reply
 
 
 def service_of(connection: HTTPConnection) -> Service:

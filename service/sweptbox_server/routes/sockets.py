@@ -12,7 +12,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
 from sweptbox_client.wire.errors import to_problem
-from sweptbox_server.hosting.scheduler import weigh
+from sweptbox_server.hosting.scheduler import cost_of_size
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
 from sweptbox_server.routes.problems import report_failure
@@ -42,7 +42,7 @@ def add_socket(router: APIRouter) -> None:
                 if service.closing:
                     await socket.close(SERVICE_RESTART)
                     return
-                service.answering += 1
+                service.unanswered_messages += 1
                 try:
                     if message.get("text") is not None:
                         reply = await _answer(service, operations, id, message["text"], JSON)
@@ -51,7 +51,7 @@ def add_socket(router: APIRouter) -> None:
                         reply = await _answer(service, operations, id, message["bytes"], MESSAGEPACK)
                         await socket.send_bytes(reply)
                 finally:
-                    service.answering -= 1
+                    service.unanswered_messages -= 1
                 await asyncio.sleep(0)  # A client that sends without waiting must not keep the loop to itself.
 
 
@@ -61,10 +61,10 @@ async def _answer(
     """Decodes and validates one message, runs its handler, and returns the encoded reply, which may be an error."""
     reference = encode(None, encoding)
     size = len(frame)
-    cost = weigh(size)
+    cost = cost_of_size(size)
     scheduler = service.runner.scheduler
     try:
-        fields = await scheduler.build(cost, decode_message, frame, encoding)
+        fields = await scheduler.run_setup(cost, decode_message, frame, encoding)
         if not isinstance(fields, dict):
             raise InvalidInput('a message is an object, such as {"op": "step", "ref": 1}')
         reference = encode(fields.pop("ref", None), encoding)
@@ -75,7 +75,7 @@ async def _answer(
 
     began = perf_counter()
     try:
-        arguments = await scheduler.build(cost, operation.validate_message, fields, cost, service.limits)
+        arguments = await scheduler.run_setup(cost, operation.validate_message, fields, cost, service.limits)
         content = await service.runner.run(operation.handler, path_parameters | arguments, size, encoding)
     except Exception as error:
         problem = to_problem(report_failure(error, operation.unique_id, id))

@@ -15,13 +15,13 @@ from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
 from sweptbox.simulation.steps import RolloutJob
 from sweptbox_client.wire import replies
-from sweptbox_client.wire.codec import checked, encode, encode_reply
-from sweptbox_server.hosting import views
+from sweptbox_client.wire.codec import encode, encode_reply, validate_id
+from sweptbox_server.hosting import reply_data
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.registry import new_id
-from sweptbox_server.hosting.scheduler import Weight
-from sweptbox_server.hosting.views import Plain
+from sweptbox_server.hosting.reply_data import ReplyData
+from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.messages.text_options import LevelOptions
 from sweptbox_server.messages.worlds import (
     ImageParameters,
@@ -62,7 +62,7 @@ EXAMPLE_REACH = {"body": "player", "targets": ["goal", "coin"], "avoid": ["hazar
 
 
 @router.post("", response_model=replies.LoadedState, status_code=201, openapi_extra=example(EXAMPLE_WORLD))
-async def create_world(context: Context, fields: NewWorld) -> Plain:
+async def create_world(context: Context, fields: NewWorld) -> ReplyData:
     """Make a world. It is refused with 409 if the id is taken."""
 
     def build(_: World | None) -> World:
@@ -74,8 +74,8 @@ async def create_world(context: Context, fields: NewWorld) -> Plain:
         return world
 
     id = fields.id or new_id()
-    await context.scheduler.warm(fields.dimensions)
-    return await context.worlds.install(id, build, views.describe_loaded_world, context.weight, replace=False)
+    await context.scheduler.load_kernels(fields.dimensions)
+    return await context.worlds.install(id, build, reply_data.describe_loaded_world, context.cost, replace=False)
 
 
 @router.get("")
@@ -85,7 +85,7 @@ async def worlds(context: Context) -> replies.WorldList:
 
 
 @router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(EXAMPLE_STEP))
-async def step(context: Context, id: PathId, fields: Step) -> Plain:
+async def step(context: Context, id: PathId, fields: Step) -> ReplyData:
     """Run a world forward. Its edits happen first, all or none, and its queries are answered last.
 
     With `expect_tick` it runs only from that tick, and is safe to send again.
@@ -93,13 +93,13 @@ async def step(context: Context, id: PathId, fields: Step) -> Plain:
     if not (fields.edit_count or fields.queries):
         return await context.worlds.step(id, fields)
     growth_bytes = _growth_bytes(context, len(fields.add)) if fields.add or fields.update else 0
-    return await context.worlds.step(id, fields, context.weight, growth_bytes)
+    return await context.worlds.step(id, fields, context.cost, growth_bytes)
 
 
 @router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(EXAMPLE_QUERIES))
-async def query(context: Context, id: PathId, fields: QueryRequest) -> Plain:
+async def query(context: Context, id: PathId, fields: QueryRequest) -> ReplyData:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
-    return await context.worlds.query(id, fields.queries, context.weight)
+    return await context.worlds.query(id, fields.queries, context.cost)
 
 
 @router.post(
@@ -107,7 +107,7 @@ async def query(context: Context, id: PathId, fields: QueryRequest) -> Plain:
 )
 async def load_level(
     context: Context, id: PathId, fields: LevelFile, options: Annotated[LevelOptions, Query()]
-) -> Plain:
+) -> ReplyData:
     """Load a level. It replaces the level and all bodies, goes back to tick 0, and makes the world if there is none.
 
     Send a level file as it is or a zip of a map and its companions, whatever the Content-Type, with options in the
@@ -126,26 +126,28 @@ async def load_level(
         world.load_level(level_source(fields.data, chosen, limits))
         return world
 
-    return await context.worlds.install(checked(id), build, views.describe_loaded_world, context.weight, replace=True)
+    return await context.worlds.install(
+        validate_id(id), build, reply_data.describe_loaded_world, context.cost, replace=True
+    )
 
 
-@router.get("/{id}/level", response_model=replies.Outline)
-async def level(context: Context, id: PathId) -> Plain:
+@router.get("/{id}/level", response_model=replies.LevelReply)
+async def level(context: Context, id: PathId) -> ReplyData:
     """Get the level. This is the report on how it was read, with its merged edges."""
-    return await context.worlds.read(id, lambda hosted: views.describe_level(hosted.world), Weight.ORDINARY)
+    return await context.worlds.read(id, lambda hosted: reply_data.describe_level(hosted.world), Cost.ORDINARY)
 
 
 @router.patch("/{id}/level", response_model=Report, openapi_extra=example(EXAMPLE_LEVEL_EDIT))
-async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> Plain:
+async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> ReplyData:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
     edits = Step.model_construct(ticks=0, select=(), erase=fields.erase, fill=fields.fill)
-    return await context.worlds.step(id, edits, context.weight, describe=views.describe_report)
+    return await context.worlds.step(id, edits, context.cost, describe=reply_data.describe_report)
 
 
 @router.get("/{id}", response_model=replies.WorldDetails)
-async def state(context: Context, id: PathId, fields: Annotated[StateParameters, Query()]) -> Plain:
+async def state(context: Context, id: PathId, fields: Annotated[StateParameters, Query()]) -> ReplyData:
     """Get a world's state. It comes with the hash and the settings."""
-    return await context.worlds.read(id, lambda hosted: views.describe_details(id, hosted.world, fields.select))
+    return await context.worlds.read(id, lambda hosted: reply_data.describe_details(id, hosted.world, fields.select))
 
 
 @router.get("/{id}/hash")
@@ -154,26 +156,26 @@ async def hash(context: Context, id: PathId) -> replies.HashReply:
     return await context.worlds.read(id, lambda hosted: replies.HashReply(hosted.world.hash()))
 
 
-@router.get("/{id}/watch", response_model=replies.Sighting)
-async def watch(context: Context, id: PathId, fields: Annotated[WatchParameters, Query()]) -> Plain:
+@router.get("/{id}/watch", response_model=replies.WatchReply)
+async def watch(context: Context, id: PathId, fields: Annotated[WatchParameters, Query()]) -> ReplyData:
     """Look on while another client steps. The last 256 events are kept."""
     return await context.worlds.read(id, lambda hosted: hosted.watch(fields.after, fields.select))
 
 
 @router.post("/{id}/reset", response_model=replies.WorldState)
-async def reset(context: Context, id: PathId) -> Plain:
+async def reset(context: Context, id: PathId) -> ReplyData:
     """Reset a world. It goes back to just after its creation, the last load-level or the last checkpoint."""
     change = WorldChange("reset")
-    return await context.worlds.edit(id, change, lambda world, _: views.describe_world(id, world), Weight.ORDINARY)
+    return await context.worlds.edit(id, change, lambda world, _: reply_data.describe_world(id, world), Cost.ORDINARY)
 
 
 @router.post("/{id}/checkpoint", response_model=replies.WorldState)
-async def checkpoint(context: Context, id: PathId) -> Plain:
+async def checkpoint(context: Context, id: PathId) -> ReplyData:
     """Set a checkpoint. It makes the present the point that a reset goes back to."""
     change = WorldChange("checkpoint")
     # It grows by less than the world's own size, which is allowed for on top of any growth at all.
     return await context.worlds.edit(
-        id, change, lambda world, _: views.describe_world(id, world), Weight.ORDINARY, growth_bytes=1
+        id, change, lambda world, _: reply_data.describe_world(id, world), Cost.ORDINARY, growth_bytes=1
     )
 
 
@@ -182,17 +184,19 @@ async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> replies.
     """Add bodies. Send one or a list; if any is refused, none is added."""
     change = WorldChange("add", fields.bodies)
     growth_bytes = _growth_bytes(context, len(fields.bodies))
-    return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), context.weight, growth_bytes)
+    return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), context.cost, growth_bytes)
 
 
-@router.get("/{id}/bodies", response_model=replies.Bodies)
+@router.get("/{id}/bodies", response_model=replies.BodiesReply)
 async def bodies(context: Context, id: PathId) -> bytes:
     """Get every body. Each is whole, with its defaults filled in."""
 
     def reader(hosted: HostedWorld) -> bytes:
-        return encode_reply(views.describe_bodies(hosted.world), context.accept)  # They are read as they are encoded.
+        return encode_reply(
+            reply_data.describe_bodies(hosted.world), context.accept
+        )  # They are read as they are encoded.
 
-    return await context.worlds.read(id, reader, Weight.ORDINARY)
+    return await context.worlds.read(id, reader, Cost.ORDINARY)
 
 
 @router.get("/{id}/bodies/{body_id}")
@@ -206,14 +210,14 @@ async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialB
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
     change = WorldChange("update", [body_id], fields.root)
     growth_bytes = _growth_bytes(context, new_bodies=0)
-    updated: Body = await context.worlds.edit(id, change, lambda _, result: result, context.weight, growth_bytes)
+    updated: Body = await context.worlds.edit(id, change, lambda _, result: result, context.cost, growth_bytes)
     return updated
 
 
 @router.delete("/{id}/bodies/{body_id}", status_code=204)
 async def remove(context: Context, id: PathId, body_id: BodyId) -> None:
     """Remove a body. Triggers that it was in report `exit` with the next tick."""
-    await context.worlds.edit(id, WorldChange("remove", [body_id]), lambda *_: None, Weight.LIGHT)
+    await context.worlds.edit(id, WorldChange("remove", [body_id]), lambda *_: None, Cost.LIGHT)
 
 
 @router.post("/{id}/rollout", response_model=replies.RolloutReply, openapi_extra=example(EXAMPLE_ROLLOUT))
@@ -223,15 +227,15 @@ async def rollout(context: Context, id: PathId, fields: Rollout) -> bytes:
     def begin(world: World, claim: MemoryClaim) -> RolloutJob:
         return RolloutJob(world.simulation, world.limits, fields, claim)
 
-    def describe(job: RolloutJob, cancelled: bool) -> Plain:
+    def describe(job: RolloutJob, cancelled: bool) -> ReplyData:
         results = [
-            views.describe_state(id, outcome, cancelled=number >= job.completed)
+            reply_data.describe_state(id, outcome, cancelled=number >= job.completed)
             for number, outcome in enumerate(job.result())
         ]
         return {"results": results, "cancelled": cancelled}
 
     reply = await context.worlds.look_ahead(id, begin, describe, "the reply (`select` fewer bodies)")
-    return await context.scheduler.run(Weight.ORDINARY, encode, reply, context.accept)
+    return await context.scheduler.run(Cost.ORDINARY, encode, reply, context.accept)
 
 
 @router.post("/{id}/reach", openapi_extra=example(EXAMPLE_REACH))
@@ -257,7 +261,7 @@ async def cancel(context: Context, id: PathId) -> replies.CancelReply:
 
 
 @router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
-async def clone(context: Context, id: PathId, fields: NewWorldId) -> Plain:
+async def clone(context: Context, id: PathId, fields: NewWorldId) -> ReplyData:
     """Copy a world. The copy is independent, and has the same hash."""
     copy = await context.worlds.read(id, lambda hosted: hosted.world.clone())
     return await context.worlds.add_clone(fields.id or new_id(), copy)
@@ -266,23 +270,23 @@ async def clone(context: Context, id: PathId, fields: NewWorldId) -> Plain:
 @router.get("/{id}/snapshot", **download(OCTETS))
 async def snapshot(context: Context, id: PathId) -> bytes:
     """Save a world. The bytes hold everything, and every later version opens them."""
-    return await context.worlds.read(id, lambda hosted: hosted.world.snapshot(), Weight.ORDINARY)
+    return await context.worlds.read(id, lambda hosted: hosted.world.snapshot(), Cost.ORDINARY)
 
 
 @router.put("/{id}/snapshot", response_model=replies.WorldState)
-async def restore(context: Context, id: PathId, fields: SnapshotFile) -> Plain:
+async def restore(context: Context, id: PathId, fields: SnapshotFile) -> ReplyData:
     """Restore a snapshot. It replaces the world, settings too, or makes the world if there is none."""
 
     def build(_: World | None) -> World:
         return World.from_snapshot(fields.data, context.worlds.limits)
 
-    return await context.worlds.install(checked(id), build, views.describe_world, context.weight, replace=True)
+    return await context.worlds.install(validate_id(id), build, reply_data.describe_world, context.cost, replace=True)
 
 
 @router.get("/{id}/image.png", **download("image/png"))
 async def image(context: Context, id: PathId, fields: Annotated[ImageParameters, Query()]) -> bytes:
     """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
-    return await context.worlds.read(id, lambda hosted: views.draw_png(hosted.world, fields.view), Weight.BULKY)
+    return await context.worlds.read(id, lambda hosted: reply_data.draw_png(hosted.world, fields.view), Cost.BULKY)
 
 
 @router.delete("/{id}", status_code=204)

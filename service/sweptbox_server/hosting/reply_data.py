@@ -22,13 +22,13 @@ from sweptbox.runtime.tables import Array
 from sweptbox.simulation.bodies import current_bodies
 from sweptbox_client.wire.codec import as_chunks
 
-Plain = dict[str, Any]
+ReplyData = dict[str, Any]
 ITEMS_PER_BLOCK = 2048  # Edges, boxes, bodies or hits
 NO_LEVEL = Report(format="none", bounds=(0, 0, 0, 0), edge_count=0, solid_from="no level is loaded", warnings=())
 _REPORT_ADAPTER = TypeAdapter(Report)
 
 
-def describe_state(id: str, state: State, *, cancelled: bool = False) -> Plain:
+def describe_state(id: str, state: State, *, cancelled: bool = False) -> ReplyData:
     """Returns the data of a `WorldState`."""
     return {
         "id": id,
@@ -45,20 +45,20 @@ def describe_state(id: str, state: State, *, cancelled: bool = False) -> Plain:
     }
 
 
-def _describe_event(event: Event) -> Plain:
-    data: Plain = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
+def _describe_event(event: Event) -> ReplyData:
+    data: ReplyData = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
         data["normal"] = event.normal
         data["point"] = event.point
     return data
 
 
-def describe_world(id: str, world: World) -> Plain:
+def describe_world(id: str, world: World) -> ReplyData:
     """Returns the data of the `WorldState` of a world as it is now, with all its bodies."""
     return describe_state(id, world.state())
 
 
-def describe_loaded_world(id: str, world: World) -> Plain:
+def describe_loaded_world(id: str, world: World) -> ReplyData:
     """Returns the data of a `LoadedState`. It has the level's report, so that no warning goes unseen."""
     data = describe_world(id, world)
     if world.report:
@@ -66,19 +66,19 @@ def describe_loaded_world(id: str, world: World) -> Plain:
     return data
 
 
-def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> Plain:
+def describe_details(id: str, world: World, select: tuple[str, ...] | None) -> ReplyData:
     """Returns the data of a `WorldDetails`."""
     return describe_state(id, world.state(select)) | {"hash": world.hash(), "settings": world.settings.model_dump()}
 
 
-def describe_report(world: World) -> Plain:
+def describe_report(world: World) -> ReplyData:
     """Returns the data of the `Report` on a world's level."""
-    data: Plain = _REPORT_ADAPTER.dump_python(world.report or NO_LEVEL)
+    data: ReplyData = _REPORT_ADAPTER.dump_python(world.report or NO_LEVEL)
     return data
 
 
-def describe_level(world: World) -> Plain:
-    """Returns the data of an `Outline`."""
+def describe_level(world: World) -> ReplyData:
+    """Returns the data of a `LevelReply`."""
     edges = world.edges
     one_way = world.one_way
     data = describe_report(world)
@@ -87,7 +87,7 @@ def describe_level(world: World) -> Plain:
     return data
 
 
-def _describe_edges(edges: Array, one_way: Array) -> list[Plain]:
+def _describe_edges(edges: Array, one_way: Array) -> list[ReplyData]:
     starts = edges[:, :2]
     ends = edges[:, 2:]
     spans = ends - starts
@@ -100,24 +100,24 @@ def _describe_edges(edges: Array, one_way: Array) -> list[Plain]:
     ]
 
 
-def _describe_boxes(boxes: Array) -> list[Plain]:
+def _describe_boxes(boxes: Array) -> list[ReplyData]:
     return [
         {"box": solid["box"], "rotation": solid.get("rotation"), "one_way": solid.get("one_way", False)}
         for solid in as_solids(boxes)
     ]
 
 
-def describe_bodies(world: World) -> Plain:
-    """Returns the data of a `Bodies`. Many are read only as they are encoded, so keep the world locked until then."""
+def describe_bodies(world: World) -> ReplyData:
+    """Returns the data of a `BodiesReply`. Many are read only as they are encoded, so keep the lock until then."""
     scene = world.simulation.scene
 
-    def describe(slots: list[int]) -> Plain:
+    def describe(slots: list[int]) -> ReplyData:
         return {str(body.id): body.model_dump() for body in current_bodies(scene, slots)}
 
     return {"bodies": _in_chunks(list(scene.slots.values()), describe, is_list=False)}
 
 
-def describe_scene(world: World, watched: Plain, known_revisions: Container[str]) -> Plain:
+def describe_scene(world: World, watched: ReplyData, known_revisions: Container[str]) -> ReplyData:
     """Returns the data of a `SceneReply`, from that of a reply to `watch` of the same world."""
     data = watched | {"settings": world.settings.model_dump()}
     if watched["level_revision"] not in known_revisions:
@@ -133,24 +133,24 @@ def describe_results(results: list[list[Hit]]) -> Any:
     if max_hits < ITEMS_PER_BLOCK:
         return _in_chunks(results, _describe_short_results, per_chunk=ITEMS_PER_BLOCK // (1 + max_hits))
 
-    def one_result_at_a_time() -> Iterator[list[Plain]]:
+    def one_result_at_a_time() -> Iterator[list[ReplyData]]:
         for hits in results:
             yield [{"hits": _in_chunks(hits, _describe_hits)}]
 
     return Chunks(len(results), one_result_at_a_time, is_list=True)
 
 
-def _describe_short_results(results: list[list[Hit]]) -> list[Plain]:
+def _describe_short_results(results: list[list[Hit]]) -> list[ReplyData]:
     return [{"hits": _describe_hits(hits)} for hits in results]
 
 
-def _describe_hits(hits: list[Hit]) -> list[Plain]:
+def _describe_hits(hits: list[Hit]) -> list[ReplyData]:
     return [_describe_hit(hit) for hit in hits]
 
 
-def _describe_hit(hit: Hit) -> Plain:
+def _describe_hit(hit: Hit) -> ReplyData:
     """Leaves out the fields that the type of query does not fill. A `body` of None is the level, and stays."""
-    data: Plain = {"body": hit.body}
+    data: ReplyData = {"body": hit.body}
     for name in Hit.__slots__:
         value = getattr(hit, name)
         if value is not None:
