@@ -61,7 +61,7 @@ class World:
         with validating():
             checked = Settings(**settings)
         scene = Scene(checked, LevelIndex(np.zeros((0, 4)), np.zeros(0, bool), None, checked.dimensions))
-        self.simulation = Simulation([scene])
+        self.simulation = Simulation(scene)
         self.limits = limits or LOCAL_LIMITS
         self.start = Checkpoint.from_scene(scene)
         """The point that `reset` goes back to. It never changes, so copies share it."""
@@ -70,7 +70,7 @@ class World:
     def from_scene(cls, scene: Scene, start: Checkpoint, limits: Limits | None = None) -> Self:
         """Makes a world that takes over a scene."""
         world = cls.__new__(cls)
-        world.simulation = Simulation([scene])
+        world.simulation = Simulation(scene)
         world.start = start
         world.limits = limits or LOCAL_LIMITS
         return world

@@ -9,7 +9,6 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from sweptbox.tasks.kernels.charts import chart
 
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import World
@@ -19,7 +18,9 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import reserve_bodies
 from sweptbox.simulation.warm_up import ENTRIES, warm_up
+from sweptbox.tasks.kernels.episodes import count_steps
 from sweptbox.tasks.kernels.platformer import run_platformer
+from sweptbox.tasks.kernels.tile_maps import fill_tile_maps
 from sweptbox_server.cli.compiling import entry_points
 
 pytestmark = pytest.mark.slow
@@ -119,7 +120,12 @@ def test_a_read_only_cache_is_read_and_need_not_be_filled(folder, monkeypatch):
 
 def test_the_compile_command_knows_every_entry_point():
     listed = set(entry_points())
-    assert listed >= {(run_platformer, 2), (chart, 2), *((entry, count) for entry in ENTRIES for count in (2, 3))}
+    assert listed >= {
+        (run_platformer, 2),
+        (fill_tile_maps, 2),
+        (count_steps, 3),
+        *((entry, count) for entry in ENTRIES for count in (2, 3)),
+    }
 
 
 def test_the_definitions_import_without_numba():

@@ -31,6 +31,7 @@ def hashes(batch):
 @pytest.mark.parametrize("levels", [[BUSY], GENERATED], ids=["own", "generated"])
 def test_a_compiled_task_s_batch_reads_senses_and_copies_as_any_does(levels):
     envs = make(levels, num_envs=5, ticks_per_step=4)
+    assert [envs.batch.ids(index) for index in range(5)] == [envs.world(index).ids for index in range(5)]
     play(envs, random_actions("Platformer-v0", 20, 5))
     ours = envs.batch
     plain = Batch([envs.world(index) for index in range(5)])
@@ -43,7 +44,6 @@ def test_a_compiled_task_s_batch_reads_senses_and_copies_as_any_does(levels):
         lambda batch: batch.pixels(["player"]),
     ):
         np.testing.assert_array_equal(sense(ours), sense(plain))
-    assert set(plain.ids(3)) <= set(ours.ids(3))
 
     twins = [ours.take(range(5)), copy.deepcopy(ours), pickle.loads(pickle.dumps(ours))]
     for batch in (ours, plain, *twins):

@@ -20,7 +20,7 @@ from sweptbox.kernels.data.state import (
 from sweptbox.kernels.writes import (
     TOUCHING,
     clear_contacts,
-    disturb_among,
+    disturb,
     finish_write,
     is_solid,
     set_gravity_scale,
@@ -89,7 +89,7 @@ def add_bodies(worlds: Span[World], movers: Span[int], slots: Span[int], records
     for item in range(len(slots)):
         body = records[item].collider
         if is_solid(body, body.active) and not disturbed:  # one solid disturbs every mover, so once is enough
-            disturb_among(world, slots[item], True, movers)
+            disturb(world, slots[item], True, movers, 0, len(movers))
             disturbed = True
         else:
             note_edit(world, slots[item])
@@ -141,7 +141,7 @@ def update_body(
     dynamics = world.dynamics[slot]
     position = record.dynamics.placed
     changes_movability = record.collider.weight != body.weight
-    disturb_among(world, slot, is_solid(record.collider, record.collider.active), movers)
+    disturb(world, slot, is_solid(record.collider, record.collider.active), movers, 0, len(movers))
 
     motion.velocity = record.motion.velocity
     if record.collider.weight == IMMOVABLE:
@@ -168,7 +168,7 @@ def update_body(
 @Entry
 def remove_body(worlds: Span[World], movers: Span[int], slot: int) -> int:
     world = worlds[0]
-    disturb_among(world, slot, False, movers)
+    disturb(world, slot, False, movers, 0, len(movers))
     world.colliders[slot].alive = False
     world.colliders[slot].active = False
     for other in range(len(world.controls)):  # another body may take the slot before the next tick

@@ -76,30 +76,18 @@ def _log_once(world: World, slot: int) -> None:
 
 
 @kernel
-def disturb(world: World, slot: int, becomes_solid: bool) -> None:
-    """Begins a write: logs it, and marks the movers that the next tick must check against their solids again."""
-    body = world.colliders[slot]
-    solid = becomes_solid or is_solid(body, body.active)
-    _log_once(world, slot)
-    if not (solid or _can_carry(world, body)):
-        return
-    if world.cache.stale:  # there is no list of movers until the next tick, which visits every slot too
-        for other in range(world.slot_count):
-            _unsettle_if_affected(world, other, body, solid)
-    else:  # a mover that is not listed yet has been marked by its own write
-        for item in range(world.cache.mover_count):
-            _unsettle_if_affected(world, world.cache.moving_slots[item], body, solid)
+def disturb(world: World, slot: int, becomes_solid: bool, movers: Span[int], first: int, end: int) -> None:
+    """Begins a write: logs it, and marks the movers that the next tick must check against their solids again.
 
-
-@kernel
-def disturb_among(world: World, slot: int, becomes_solid: bool, movers: Span[int]) -> None:
-    """Does what `disturb` does for a caller that keeps its own list of movers, and so never visits every slot."""
+    The items of `movers` from `first` to `end` are the slots of the world's movers, and any negative padding.
+    """
     body = world.colliders[slot]
     solid = becomes_solid or is_solid(body, body.active)
     _log_once(world, slot)
     if solid or _can_carry(world, body):
-        for item in range(len(movers)):
-            _unsettle_if_affected(world, movers[item], body, solid)
+        for item in range(first, end):
+            if movers[item] >= 0:
+                _unsettle_if_affected(world, movers[item], body, solid)
 
 
 @inlined
@@ -186,6 +174,9 @@ def write_fields(
     worlds: Span[World],
     rows: Span[int],
     slots: Span[int],
+    starts: Span[int],
+    movers: Span[int],
+    mover_count: int,
     actives: Span[bool],
     positions: Span[Vector],
     velocities: Span[Vector],
@@ -194,7 +185,10 @@ def write_fields(
     jump_speeds: Span[float],
     boosts: Span[int],
 ) -> int:
-    """Writes to one slot in each of `rows`, unless it is negative or dead. A field has a value for each, or none."""
+    """Writes to one slot in each of `rows`, unless it is negative or dead. A field has a value for each, or none.
+
+    `starts` has each world's start state, and `movers` has `mover_count` slots for each start state.
+    """
     for item in range(len(rows)):
         world = worlds[rows[item]]
         slot = slots[item]
@@ -203,7 +197,8 @@ def write_fields(
         body = world.colliders[slot]
         motion = world.motions[slot]
         active = actives[item] if len(actives) else body.active
-        disturb(world, slot, is_solid(body, active))
+        first_mover = starts[rows[item]] * mover_count
+        disturb(world, slot, is_solid(body, active), movers, first_mover, first_mover + mover_count)
         body.active = active
         if len(positions):
             set_position(world, slot, positions[item])

@@ -155,7 +155,7 @@ def _make_prototype(spawn: Spawn, player: Mapping[str, Any], dimensions: int, in
     return Prototype(spawn, _to_3d(body) if dimensions == 3 else body, _is_pinned(spawn, player), in_cell)
 
 
-def _free_ids(stem: str, taken: set[str]) -> Iterator[str]:
+def free_ids(stem: str, taken: set[str]) -> Iterator[str]:
     """Yields those of `stem`, `stem_2` and so on that are not taken, and takes them."""
     for number in itertools.count(1 if VALID_ID.fullmatch(stem) else 2):
         id = stem if number == 1 else f"{stem[:LONGEST_STEM]}_{number}"
@@ -167,7 +167,7 @@ def _free_ids(stem: str, taken: set[str]) -> Iterator[str]:
 def _assign_ids(prototypes: list[Prototype], kinds: Integers, taken: set[str]) -> list[str]:
     """Returns an id for each body. Players and bodies with names of their own choose first; the rest are numbered."""
     stems = [prototype.body.id or prototype.spawn.stem for prototype in prototypes]
-    free_by_stem = {stem: _free_ids(stem, taken) for stem in stems}
+    free_by_stem = {stem: free_ids(stem, taken) for stem in stems}
     free = [free_by_stem[stem] for stem in stems]
     wanted = [prototype.body.id or prototype.spawn.name for prototype in prototypes]
     is_player = [prototype.spawn.stem == PLAYER for prototype in prototypes]

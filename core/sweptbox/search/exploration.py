@@ -15,8 +15,9 @@ from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
 from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
-from sweptbox.simulation.driver import UNLIMITED, Simulation
+from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.tick_runner import UNLIMITED, TickRunner
 from sweptbox.simulation.workspace import Workspace
 
 BYTES_PER_STATE = 160
@@ -95,8 +96,10 @@ class Explorer:
         self._row_count = row_count(scene, groups)
         self._trial_scene = trial_scene(scene, groups)
         self._first_background = background_scene(scene, groups)
-        self._rows = Simulation([self._trial_scene], self._trial_scene.table.take([0] * self._row_count))
-        self._background = Simulation([self._first_background.copy()])
+        self._rows = TickRunner(
+            self._trial_scene.table.take([0] * self._row_count), self._trial_scene.level_index.most_found
+        )
+        self._background = Simulation(self._first_background.copy())
         self._frontiers = [Table(Frontier, scene.dimensions) for _ in range(2)]
         self._table = Table(SearchState, scene.dimensions)
         self._search = self._table.record

@@ -31,10 +31,11 @@ from sweptbox.search.exploration import (
 )
 from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
 from sweptbox.search.validation import check_request
-from sweptbox.simulation.driver import UNLIMITED, Simulation
+from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.steps import TICK_EVENT_FACTOR, set_inputs
+from sweptbox.simulation.tick_runner import UNLIMITED
 
 # Resolutions, as multiples of the agent's least side
 COARSEST_RESOLUTION = 2.0
@@ -65,7 +66,7 @@ class Search:
         self._request = request
         self._groups = classify_bodies(self._scene, request)
         self._abilities = estimate_abilities(self._scene, self._groups.agent)
-        self._replay_simulation = Simulation([self._scene])
+        self._replay_simulation = Simulation(self._scene)
         self._max_events = TICK_EVENT_FACTOR * max(limits.max_results, 2**16)
 
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._groups) + OTHER_COPIES) * self._scene.table.nbytes

@@ -64,7 +64,7 @@ def _isolate_with_solids(scene: Scene, slot: int) -> Simulation:
     colliders["active"] &= is_kept
     colliders["once"] = False
     copy.table.record.cache.stale = True
-    return Simulation([copy])
+    return Simulation(copy)
 
 
 def _any_in_narrow_gap(simulation: Simulation, solids: Filter, points: Array, size: Array) -> bool:

@@ -1,13 +1,10 @@
 """The simulation of one world: its scene, which ticks run in place, and the working memory for those."""
 
-from collections.abc import Sequence
 from typing import Self
 
 from sweptbox.levels.index import LevelIndex
-from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.tick_runner import UNLIMITED as UNLIMITED
 from sweptbox.simulation.tick_runner import TickRunner
 from sweptbox.simulation.workspace import LINKS_KEPT, is_oversized
 
@@ -15,16 +12,15 @@ from sweptbox.simulation.workspace import LINKS_KEPT, is_oversized
 class Simulation(TickRunner):
     """Runs the ticks of one scene, whose table has a single row."""
 
-    def __init__(self, scenes: Sequence[Scene], worlds: Table | None = None) -> None:
-        scene = scenes[0]
-        super().__init__(worlds or scene.table, scene.level_index.most_found)
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene.table, scene.level_index.most_found)
         self.scene = scene
         self.version = 0
         """Grows with every change."""
 
     def branch(self, scene: Scene) -> Self:
         """Returns a simulation of another scene with this one's working memory. The two cannot run at the same time."""
-        branch: Self = type(self)([scene])
+        branch: Self = type(self)(scene)
         fits = scene.dimensions == self.worlds.dimensions and scene.level_index.most_found == self.most_found
         if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
             branch._workspaces = self._workspaces[:]

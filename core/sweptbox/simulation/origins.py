@@ -120,10 +120,6 @@ class Origin(NamedTuple):
     def parts(self) -> WorldParts:
         return self.group.parts(self.row)
 
-    @property
-    def scene(self) -> Scene:
-        return self.parts.scene
-
 
 MakeRow = Callable[[Origin], Sequence[int]]
 """Makes one start state's row of a lookup table."""
@@ -270,6 +266,15 @@ class Origins:
     def controlled(self) -> Array:
         """By slot: 0 for a live body with no controller."""
         return self.table("controlled", lambda start: [not body or bool(body.controller) for body in start.templates])
+
+    @property
+    def movers(self) -> Array:
+        """The slots of the bodies that are not immovable."""
+
+        def make_row(start: Origin) -> list[int]:
+            return [slot for slot, body in enumerate(start.templates) if body and body.movability != "immovable"]
+
+        return self.table("movers", make_row)
 
     @property
     def immovable(self) -> Array:

@@ -215,9 +215,12 @@ class Rows:
         )
 
     def write(self, rows: Array, slots: Array, fields: Sequence[Array]) -> None:
+        """Writes checked fields to one slot in each of some rows."""
         if self.sharing is Sharing.STATIC_AND_DYNAMICS:
             self._stop_sharing_dynamics()
-        write_fields[self.dimensions](self.worlds.records, rows, slots, *fields)
+        movers = self.origins.movers
+        entry = write_fields[self.dimensions]
+        entry(self.worlds.records, rows, slots, self.origin, movers.ravel(), movers.shape[1], *fields)
 
     def _stop_sharing_dynamics(self) -> None:
         originals = self.worlds

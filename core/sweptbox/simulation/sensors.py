@@ -133,7 +133,7 @@ def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
     """Returns the picture round each body, as (worlds, bodies, rows, columns, 3)."""
 
     def inks_of(origin: Origin) -> list[int]:
-        return [palette_index(template, request.colours) for template in origin.scene.templates]
+        return [palette_index(template, request.colours) for template in origin.templates]
 
     check_layers("colours", tuple(request.colours), rows.origins.layer_names)
     inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)

@@ -16,7 +16,6 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.levels.generators import generate
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.origins import Origin, Origins, StartGroup, WorldParts
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template
@@ -54,11 +53,10 @@ class CompiledLevels(StartGroup):
         self,
         levels: Sequence[Level],
         opened: Openings,
-        layers: LayerBits,
         tile_maps: TileMaps,
         loader: "LevelLoader",
     ) -> None:
-        super().__init__(opened.worlds, layers, opened.most_found)
+        super().__init__(opened.worlds, opened.layers, opened.most_found)
         for name in UNREAD_SPANS:
             self.worlds.release(name, 0)
         self.levels = levels
@@ -78,7 +76,7 @@ class CompiledLevels(StartGroup):
         return [self._opened.templates[kind] for kind in self._opened.kinds[row].tolist()]
 
     def slots(self, row: int) -> dict[str, int]:
-        return self.parts(row).scene.slots
+        return self._opened.slots_of(row)
 
     def parts(self, row: int) -> WorldParts:
         world = self._loader.reopen(self.levels[row])
@@ -149,7 +147,7 @@ class LevelLoader:
         if alphabet:
             texts = [getattr(level, "source", "") for level in levels]
             for places, opened in open_plain(alphabet, texts):
-                group = self._make_group([levels[place] for place in places], opened, alphabet.scene.layers, claim)
+                group = self._make_group([levels[place] for place in places], opened, claim)
                 for row in np.flatnonzero(self._is_playable(group) & ~group.tile_maps.buried).tolist():
                     self._starts[first + places[row]] = Origin(group, row)
         for number, level in enumerate(levels, first):
@@ -169,7 +167,7 @@ class LevelLoader:
         elif world.report:
             warnings += world.report.warnings
         try:
-            group = self._make_group([level], Openings.of(world, level), scene.layers, claim)
+            group = self._make_group([level], Openings.from_world(world, level), claim)
         except InvalidLevel as error:
             raise InvalidLevel(" ".join([f"{error}.", *warnings])) from None
         warnings += _warn_of_bodies(scene)
@@ -182,15 +180,13 @@ class LevelLoader:
         self._starts[number] = Origin(group)
         self._warnings += [f"levels[{number}]: {warning}" for warning in warnings]
 
-    def _make_group(
-        self, levels: Sequence[Level], opened: Openings, layers: LayerBits, claim: MemoryClaim
-    ) -> CompiledLevels:
+    def _make_group(self, levels: Sequence[Level], opened: Openings, claim: MemoryClaim) -> CompiledLevels:
         self._limits.check("max_bodies", opened.kinds.shape[1], "bodies in a level")
         tile_maps = TileMaps(opened, self._roles, self._cell_size, self._limits)
         self._cell_count += int(tile_maps.records["cells"]["length"].sum())
         if self._limits != LOCAL_LIMITS:  # in your own process, only each level is limited
             self._limits.check("max_cells", self._cell_count, "cells to observe, in all the levels")
-        group = CompiledLevels(levels, opened, layers, tile_maps, self)
+        group = CompiledLevels(levels, opened, tile_maps, self)
         self._nbytes += group.nbytes
         claim(self._nbytes)
         return group

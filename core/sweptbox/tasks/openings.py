@@ -1,6 +1,7 @@
-"""Openings: the worlds in which episodes begin, as rows of a table."""
+"""The levels of a compiled task as they come from the level compiler, before their tile maps are made."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidLevel
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.layers import LayerBits
 from sweptbox.simulation.templates import Template
 from sweptbox.world import World
 
-WORLD_CELL = 16.0  # for a world, which has no tile size
+WORLD_TILE_SIZE = 16.0  # for a world, which has no tile size
 
 
 class Openings(NamedTuple):
@@ -23,6 +25,9 @@ class Openings(NamedTuple):
     templates: list[Template | None]
     kinds: Array
     """(levels, slots) Each body's place in `templates`."""
+    slots_of: Callable[[int], dict[str, int]]
+    """Returns the slot of each id, in one of the levels."""
+    layers: LayerBits
     bounds: Array
     """(levels, 4) Left, top, width and height."""
     tile_size: float | tuple[float, float]
@@ -30,28 +35,33 @@ class Openings(NamedTuple):
     """(n, 2) Of their paths."""
     most_found: int
     level_bytes: int
-    kept: Any
+    level_memory: Any
     """Whatever owns the memory of their levels."""
 
     @classmethod
-    def of(cls, world: World, source: LevelSource | WorldLevel) -> Self:
+    def from_world(cls, world: World, source: LevelSource | WorldLevel) -> Self:
+        """Returns one level, which takes over the world's table."""
         scene = world.simulation.scene
-        bounds = world.report.bounds if world.report else (*world.positions[:1].ravel(), 0, 0, 0, 0)[:4]
+        slots = scene.slots
+        first_position = world.positions[0] if len(world) else (0, 0)
+        bounds = world.report.bounds if world.report else (*first_position, 0, 0)
         return cls(
             worlds=scene.table,
             templates=scene.templates,
             kinds=np.arange(len(scene.ids))[None],
+            slots_of=lambda _: slots,
+            layers=scene.layers,
             bounds=np.array([bounds], float),
-            tile_size=source.tile_size if isinstance(source, LevelSource) else WORLD_CELL,
+            tile_size=source.tile_size if isinstance(source, LevelSource) else WORLD_TILE_SIZE,
             waypoints=np.vstack([np.empty((0, 2)), *(path["centre"] for path in scene.paths.values())]),
             most_found=scene.level_index.most_found,
             level_bytes=scene.level_index.nbytes + scene.python_bytes + world.start.nbytes,
-            kept=scene.level_index,
+            level_memory=scene.level_index,
         )
 
 
 def open_level(source: LevelSource | WorldLevel, settings: dict[str, Any], limits: Limits) -> World:
-    """A level's world at tick 0. One that was given as a world keeps its own settings."""
+    """Returns a level's world at tick 0. One that was given as a world keeps its own settings."""
     if isinstance(source, LevelSource):
         world = World(limits, **settings)
         world.load_level(source)

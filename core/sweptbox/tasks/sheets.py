@@ -19,6 +19,7 @@ from sweptbox.levels.cells import is_exact, outline_cells
 from sweptbox.levels.index import LINE_SHARES, index_edges, new_level_table
 from sweptbox.levels.kernels.outline import EMPTY, ONE_WAY, SOLID
 from sweptbox.levels.readers.ascii import DEFAULT_LEGEND
+from sweptbox.levels.spawns import free_ids
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.bodies import current_bodies
 from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_static_index
@@ -31,6 +32,7 @@ PLAYER = ONE_WAY + 1
 BODY = ONE_WAY + 2
 PLAIN_OPTIONS = {"source", "tile_size", "legend", "player"}
 LETTER = re.compile("[A-Za-z]")
+NUMBERED = re.compile(r".*_\d+")
 ASCII_CODES = 128
 TILES_PER_CELL = 8  # along a side of a cell of the index
 LARGEST_SIDE = 512  # tiles
@@ -47,6 +49,8 @@ class Alphabet(NamedTuple):
     """By character code: the slot of its body in `scene`."""
     scene: Scene
     """A body for each character that has one, placed as in the top left tile."""
+    ids: list[str]
+    """By slot in `scene`: the id of the first such body in a level. Later ones are numbered."""
     tile_size: Array
 
 
@@ -94,9 +98,12 @@ def alphabet_of(options: LevelSource, load: Callable[[LevelSource], Scene]) -> A
             bodies += current_bodies(scene, list(scene.slots.values()))
     if not any(takes_inputs(body.controller) for body in bodies):
         return None
+    ids = [body.id or "" for body in bodies]
+    if len(set(ids)) < len(ids) or any(NUMBERED.fullmatch(id) for id in ids):  # their numbering could interleave
+        return None
     samples = Scene(scene.settings, scene.level_index)
     samples.add([body.model_copy(update={"id": None}) for body in bodies])
-    return Alphabet(re.compile(rf"(?! *\n)[{re.escape(plain)}\n]+"), tiles, slots, samples, tile_size)
+    return Alphabet(re.compile(rf"(?! *\n)[{re.escape(plain)}\n]+"), tiles, slots, samples, ids, tile_size)
 
 
 def _index_levels(levels: Array, tiles: Array, tile_size: Array) -> tuple[Table, int]:
@@ -146,12 +153,27 @@ def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> Openings:
     worlds = _copy_bodies(scene, kinds, corners)
 
     records = Table(Level, 2, count).records
-    kept, most_found = _index_levels(records, tiles, alphabet.tile_size)
+    level_memory, most_found = _index_levels(records, tiles, alphabet.tile_size)
     worlds.records["level"] = records
-    bounds = np.hstack([np.zeros((count, 2)), shapes[:, ::-1] * alphabet.tile_size])
-    size = tuple(alphabet.tile_size)
-    level_bytes = kept.nbytes
-    return Openings(worlds, scene.templates, kinds, bounds, size, np.empty((0, 2)), most_found, level_bytes, kept)
+    return Openings(
+        worlds=worlds,
+        templates=scene.templates,
+        kinds=kinds,
+        slots_of=lambda row: _name_bodies(alphabet, kinds[row]),
+        layers=scene.layers,
+        bounds=np.hstack([np.zeros((count, 2)), shapes[:, ::-1] * alphabet.tile_size]),
+        tile_size=tuple(alphabet.tile_size),
+        waypoints=np.empty((0, 2)),
+        most_found=most_found,
+        level_bytes=level_memory.nbytes,
+        level_memory=level_memory,
+    )
+
+
+def _name_bodies(alphabet: Alphabet, kinds: Array) -> dict[str, int]:
+    """Returns the slot of each id in one level, whose bodies are copies of these slots of the alphabet's scene."""
+    free = [free_ids(id, set()) for id in alphabet.ids]
+    return {next(free[kind]): slot for slot, kind in enumerate(kinds.tolist())}
 
 
 def open_plain(alphabet: Alphabet, texts: Sequence[str]) -> Iterator[tuple[list[int], Openings]]:

@@ -8,7 +8,7 @@ import sweptbox
 from sweptbox.runtime.jit import Entry
 
 # Kernels elsewhere, such as those of the compiled tasks, run in 2D only.
-PACKAGES_IN_2D_AND_3D = ("sweptbox.kernels.", "sweptbox.search.")
+PACKAGES_IN_2D_AND_3D = ("sweptbox.kernels.", "sweptbox.levels.", "sweptbox.search.", "sweptbox.tasks.kernels.episodes")
 
 
 def entry_points() -> Iterator[tuple[Entry, int]]:

@@ -89,6 +89,7 @@ class Host:
 
     async def cancel_running(self) -> None:
         self.worlds.cancel()
+        self.batches.cancel()
 
     async def stop(self) -> None:
         await self.cancel_running()

@@ -60,24 +60,27 @@ async function listFiles(items) {
 
 /** Gives the payload, and the `name` to call it by. One file goes as it is; among several, the server finds the map. */
 export async function readFiles(entries, path) {
-  const contents = await Promise.all(
-    entries.map((entry) =>
-      entry.file.arrayBuffer().catch(() => {
-        throw new Error(`${entry.path} has changed or gone since it was chosen; drop it again.`);
-      }),
-    ),
-  );
-  if (entries.length === 1) return { name: baseName(entries[0].path), payload: new Blob(contents) };
-  const files = entries.map((entry, index) => [entry.path, decode(new Uint8Array(contents[index]))]);
+  const read = (entry, reader) =>
+    reader(entry.file).catch(() => {
+      throw new Error(`${entry.path} has changed or gone since it was chosen; drop it again.`);
+    });
+  if (entries.length === 1) {
+    const bytes = await read(entries[0], (file) => file.arrayBuffer());
+    return { name: baseName(entries[0].path), payload: new Blob([bytes]) };
+  }
+  const files = await Promise.all(entries.map(async (entry) => [entry.path, await read(entry, readText)]));
   // The map names its companions, and none of them names it.
   const mentions = (text) => files.filter(([other]) => text.includes(baseName(other))).length;
   const [[likeliest]] = files.map(([name, text]) => [name, mentions(text)]).sort((one, other) => other[1] - one[1]);
   return { name: baseName(path ?? likeliest), payload: { files: Object.fromEntries(files) } };
 }
 
-/** UTF-8, or what a byte order mark says. */
-function decode(bytes) {
-  const marks = { "255,254": "utf-16le", "254,255": "utf-16be" };
-  const encoding = marks[bytes.slice(0, 2).join()] ?? "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
+/** Reads a file as UTF-8 or, unlike `file.text()`, as UTF-16 if it has that byte order mark. */
+function readText(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = reject;
+    reader.readAsText(file);
+  });
 }
