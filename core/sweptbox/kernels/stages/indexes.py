@@ -42,44 +42,45 @@ def _count_static_body(world: World, body: Collider) -> None:
 @kernel
 def _count_moving_bodies(world: World) -> None:
     """Derives the counts and flags by which a tick skips stages."""
-    world.cache.has_unsettled = world.cache.has_pairs = False
-    world.cache.mover_layers = world.cache.mover_masks = world.cache.mover_count = world.cache.edit_count = 0
-    world.cache.controlled_count = world.cache.mover_trigger_count = world.cache.platform_trigger_count = 0
-    world.cache.has_events = world.cache.has_static_reporters or world.link_count > 0
-    for item in range(world.cache.moving_count):
-        body, motion = world.colliders[world.cache.moving_slots[item]], world.motions[world.cache.moving_slots[item]]
-        world.cache.controlled_count += world.dynamics[body.slot].controlled
-        world.cache.has_events |= (
-            body.reports or body.weight == IMMOVABLE or motion.former_sole != 0 or motion.outgrown
-        )  # all but the first may crush
-        world.cache.has_zones |= world.dynamics[body.slot].is_zone
+    cache = world.cache
+    cache.edit_count = 0
+    cache.has_unsettled = cache.has_pairs = False
+    cache.mover_layers = cache.mover_masks = 0
+    cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
+    cache.has_events = cache.has_static_reporters or world.link_count > 0
+    for item in range(cache.moving_count):
+        slot = cache.moving_slots[item]
+        body = world.colliders[slot]
+        motion = world.motions[slot]
+        cache.controlled_count += world.dynamics[slot].controlled
+        cache.has_zones |= world.dynamics[slot].is_zone
+        may_crush = body.weight == IMMOVABLE or motion.former_sole != 0 or motion.outgrown
+        cache.has_events |= body.reports or may_crush
         if body.weight == IMMOVABLE:
-            world.cache.platform_trigger_count += body.trigger
+            cache.platform_trigger_count += body.trigger
             continue
-        world.cache.mover_count += 1
-        world.cache.has_unsettled |= motion.unsettled
-        world.cache.mover_trigger_count += body.trigger
+        cache.mover_count += 1
+        cache.has_unsettled |= motion.unsettled
+        cache.mover_trigger_count += body.trigger
         if not body.trigger:
-            world.cache.has_pairs |= (body.mask & world.cache.mover_layers) | (
-                body.layer & world.cache.mover_masks
-            ) != 0
-            world.cache.mover_layers, world.cache.mover_masks = (
-                world.cache.mover_layers | body.layer,
-                world.cache.mover_masks | body.mask,
-            )
-    world.cache.has_events |= world.cache.has_zones
-    world.cache.has_triggers = (
-        world.cache.has_static_triggers or world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0
-    )
+            cache.has_pairs |= (body.mask & cache.mover_layers) | (body.layer & cache.mover_masks) != 0
+            cache.mover_layers |= body.layer
+            cache.mover_masks |= body.mask
+    cache.has_events |= cache.has_zones
+    cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
 
 
 @kernel
 def rebuild_indexes(world: World, staging: Staging) -> None:
     """Derives the whole cache anew."""
-    world.cache.stale = world.cache.has_zones = world.cache.has_static_triggers = world.cache.has_static_reporters = (
-        False
-    )
-    static_count, world.cache.moving_count, world.cache.static_solid_count, world.cache.static_reach = 0, 0, 0, 0.0
+    world.cache.stale = False
+    world.cache.has_zones = False
+    world.cache.has_static_triggers = False
+    world.cache.has_static_reporters = False
+    static_count = 0
+    world.cache.moving_count = 0
+    world.cache.static_solid_count = 0
+    world.cache.static_reach = 0.0
     for slot in range(len(world.cache.clearances)):
         invalidate_clearance(world, slot)
     for immovable in (False, True):
@@ -110,19 +111,23 @@ def _rank(world: World, slot: int) -> int:
 @inlined
 def _update_moving_slots(world: World) -> None:
     """Takes the edited slots out of the moving slots, and puts those that move back in their places."""
-    moving_slots, count = world.cache.moving_slots, 0
+    moving_slots = world.cache.moving_slots
+    count = 0
     for item in range(world.cache.edit_count):
         world.colliders[world.cache.edited_slots[item]].due = True
     for item in range(world.cache.moving_count):
         moving_slots[count] = moving_slots[item]
         count += not world.colliders[moving_slots[item]].due
     for item in range(world.cache.edit_count):
-        slot, place = world.cache.edited_slots[item], count
+        slot = world.cache.edited_slots[item]
+        place = count
         body = world.colliders[slot]
         if body.due and body.active and body.moves:
             while place > 0 and _rank(world, moving_slots[place - 1]) > _rank(world, slot):
-                moving_slots[place], place = moving_slots[place - 1], place - 1
-            moving_slots[place], count = slot, count + 1
+                moving_slots[place] = moving_slots[place - 1]
+                place = place - 1
+            moving_slots[place] = slot
+            count = count + 1
         body.due = False
         _invalidate_body(world, slot)
     world.cache.moving_count = count
@@ -134,11 +139,15 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
 
     Returns the corners of a box round the static bodies that came or went.
     """
-    index, low, high = world.cache.static_index, zero(world.settings.up) + math.inf, zero(world.settings.up) - math.inf
+    index = world.cache.static_index
+    low = zero(world.settings.up) + math.inf
+    high = zero(world.settings.up) - math.inf
     for item in range(world.cache.edit_count):
-        body, entry = world.colliders[world.cache.edited_slots[item]], -1
+        body = world.colliders[world.cache.edited_slots[item]]
+        entry = -1
         if not body.moves:
-            low, high = lesser(low, body.centre - body.extent), greater(high, body.centre + body.extent)
+            low = lesser(low, body.centre - body.extent)
+            high = greater(high, body.centre + body.extent)
         if world.cache.shares_static_index:  # so it is only ticks that edit, and they only remove
             continue
         if (
@@ -148,7 +157,8 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
             entry = world.cache.static_entries[body.slot]
             centre, extent = entry_shape(index, entry)
             if index.layers[entry] | index.masks[entry]:
-                low, high = lesser(low, centre - extent), greater(high, centre + extent)
+                low = lesser(low, centre - extent)
+                high = greater(high, centre + extent)
             disable_entry(index, entry)
         if _is_static(body):
             _count_static_body(world, body)
