@@ -15,9 +15,9 @@ from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
 from sweptbox.simulation.arrays import check_array, read_only
+from sweptbox.simulation.batch_simulation import Rows, Sharing
 from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_for_rows
-from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
-from sweptbox.simulation.rows import Rows, Sharing
+from sweptbox.simulation.start_states import Origin, Origins, SingleStart, WorldParts
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import load_batch, save_batch
 from sweptbox.storage.envelope import BATCH

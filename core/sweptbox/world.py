@@ -26,11 +26,11 @@ from sweptbox.search.searches import Search
 from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import apply_update, check_update, current_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
 from sweptbox.simulation.results import read_field, read_state
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.steps import RolloutJob, StepJob
+from sweptbox.simulation.world_simulation import Simulation
 from sweptbox.storage import snapshots
 
 Fields = Mapping[str, Any]

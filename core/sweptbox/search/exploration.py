@@ -15,10 +15,10 @@ from sweptbox.search.kernels.expand import expand
 from sweptbox.search.kernels.novelty import track_obstacles
 from sweptbox.search.kernels.prune import add_root, prune
 from sweptbox.search.kernels.state import BUTTON_COUNT, NONE, WANTED, Frontier, SearchState
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import UNLIMITED, TickRunner
 from sweptbox.simulation.workspace import Workspace
+from sweptbox.simulation.world_simulation import Simulation
 
 BYTES_PER_STATE = 160
 SPARE_BYTES = 16 * 2**20

@@ -31,11 +31,11 @@ from sweptbox.search.exploration import (
 )
 from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
 from sweptbox.search.validation import check_request
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.results import unpack_keys
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.steps import TICK_EVENT_FACTOR, set_inputs
 from sweptbox.simulation.tick_runner import UNLIMITED
+from sweptbox.simulation.world_simulation import Simulation
 
 # Resolutions, as multiples of the agent's least side
 COARSEST_RESOLUTION = 2.0

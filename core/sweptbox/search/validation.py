@@ -10,10 +10,10 @@ from sweptbox.definitions.reach import ReachRequest
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.layers import check_layers
 from sweptbox.simulation.queries import cast_rays
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.world_simulation import Simulation
 
 INSTANT = 1e-9  # of a tick: enough to free a body, and too little to move it
 SAMPLES = 17  # along each axis of the body

@@ -13,10 +13,10 @@ from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.runtime.threads import run_in_parallel, split
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.memory import new_level_scratch
 from sweptbox.simulation.query_buffers import KERNEL_KINDS, QueryBuffers
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.world_simulation import Simulation
 
 QUERIES_AT_ONCE = 32  # between two looks at the clock
 TURN_SECONDS = 0.01  # after which `advance` returns

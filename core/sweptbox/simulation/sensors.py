@@ -17,9 +17,9 @@ from sweptbox.kernels.sensors.raster import sense_grids, sense_pixels
 from sweptbox.kernels.sensors.rays import sense_rays
 from sweptbox.kernels.sensors.sensor import Sensor
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.batch_simulation import Rows
 from sweptbox.simulation.layers import as_names, check_layers
-from sweptbox.simulation.origins import Origin
-from sweptbox.simulation.rows import Rows
+from sweptbox.simulation.start_states import Origin
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 

@@ -10,13 +10,13 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import BodySelector, Event, Input, PlanPart, Rollout, RunOptions, State, Step
 from sweptbox.errors import Conflict, InvalidInput, LimitExceeded
 from sweptbox.runtime.tables import as_bytes
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_vector
 from sweptbox.simulation.queries import QueryJob
 from sweptbox.simulation.query_buffers import check_query
 from sweptbox.simulation.results import StopReason, decode_events, read_all_slots, read_state, select_ids
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.transactions import EditTransaction, prefix_errors
+from sweptbox.simulation.world_simulation import Simulation
 
 TICK_TOLERANCE = 1e-6  # of `dt`: a remainder this close to a whole tick is that tick
 TICK_EVENT_FACTOR = 4  # times the limit on a reply: a tick that needs more is not run

@@ -9,9 +9,9 @@ from sweptbox.definitions.steps import Edits
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox.levels.edits import edited_level
 from sweptbox.simulation.bodies import Update, apply_update, check_update, merged_body
-from sweptbox.simulation.driver import Simulation
 from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.templates import Template
+from sweptbox.simulation.world_simulation import Simulation
 
 
 @contextmanager

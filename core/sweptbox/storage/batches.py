@@ -15,12 +15,12 @@ from sweptbox.definitions.values import Count, LayerName
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array, Table, as_bytes
+from sweptbox.simulation.batch_simulation import Rows, Sharing, empty_worlds
 from sweptbox.simulation.checkpoints import MAX_SAVED, RARE, SAVED, Checkpoint
 from sweptbox.simulation.encoding import encode_path
 from sweptbox.simulation.memory import reserve_controls
-from sweptbox.simulation.origins import Origin, Origins, SingleStart, WorldParts
 from sweptbox.simulation.results import read_field
-from sweptbox.simulation.rows import Rows, Sharing, empty_worlds
+from sweptbox.simulation.start_states import Origin, Origins, SingleStart, WorldParts
 from sweptbox.storage import snapshots
 from sweptbox.storage.columns import pack_rows, unpack_rows
 from sweptbox.storage.envelope import BATCH, Saved, read_array, require

@@ -18,9 +18,9 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Count, Id
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.batch_simulation import Rows
 from sweptbox.simulation.checkpoints import packing
-from sweptbox.simulation.origins import Origin, Origins, SingleStart
-from sweptbox.simulation.rows import Rows
+from sweptbox.simulation.start_states import Origin, Origins, SingleStart
 from sweptbox.simulation.templates import template_of
 from sweptbox.storage.columns import columns_of, pack_rows
 from sweptbox.storage.envelope import ENVIRONMENTS, WORLD, Envelope, Saved, read_array, require

@@ -19,10 +19,10 @@ from sweptbox.levels.spawns import push_fields
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.portable_math import sine_cosine
 from sweptbox.runtime.tables import Array, Table
+from sweptbox.simulation.batch_simulation import Rows, Sharing
 from sweptbox.simulation.checkpoints import MAX_SAVED
-from sweptbox.simulation.origins import Origin, Origins, gather_records
-from sweptbox.simulation.rows import Rows, Sharing
 from sweptbox.simulation.sensors import new_sensor
+from sweptbox.simulation.start_states import Origin, Origins, gather_records
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.storage.batches import starts_in_use
 from sweptbox.storage.envelope import require

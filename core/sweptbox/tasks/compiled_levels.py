@@ -16,13 +16,13 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.levels.generators import generate
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.origins import Origin, Origins, StartGroup, WorldParts
 from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.start_states import Origin, Origins, StartGroup, WorldParts
 from sweptbox.simulation.templates import Template
+from sweptbox.tasks.bulk_grids import Alphabet, alphabet_of, open_plain
 from sweptbox.tasks.driven import LevelSet
 from sweptbox.tasks.level_warnings import warn_of_bodies
-from sweptbox.tasks.openings import Openings, open_level
-from sweptbox.tasks.sheets import Alphabet, alphabet_of, open_plain
+from sweptbox.tasks.opened_levels import Openings, open_level
 from sweptbox.tasks.tile_maps import Roles, TileMaps
 from sweptbox.world import World
 

@@ -8,8 +8,8 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.spaces import Space
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.origins import Origin, Origins
-from sweptbox.simulation.rows import Rows, Sharing
+from sweptbox.simulation.batch_simulation import Rows, Sharing
+from sweptbox.simulation.start_states import Origin, Origins
 from sweptbox.storage.environments import SavedLevels
 from sweptbox.tasks.episodes import Episodes
 from sweptbox.tasks.steps import StepJob

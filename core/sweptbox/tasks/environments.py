@@ -15,10 +15,10 @@ from sweptbox.definitions.spaces import Interface
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
+from sweptbox.simulation.batch_simulation import Rows, empty_worlds
 from sweptbox.simulation.memory import capacity_of
-from sweptbox.simulation.origins import Origins
 from sweptbox.simulation.results import decode_events
-from sweptbox.simulation.rows import Rows, empty_worlds
+from sweptbox.simulation.start_states import Origins
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import SavedWorlds, load_worlds, save_worlds, starts_in_use
 from sweptbox.storage.envelope import require

@@ -12,8 +12,8 @@ from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.errors import InvalidInput, InvalidSnapshot
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.origins import Origin, Origins
-from sweptbox.simulation.rows import Rows
+from sweptbox.simulation.batch_simulation import Rows
+from sweptbox.simulation.start_states import Origin, Origins
 from sweptbox.storage.batches import load_starts, save_starts
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedLevels

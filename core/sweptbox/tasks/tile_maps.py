@@ -18,7 +18,7 @@ from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.tile_maps import fill_tile_maps
-from sweptbox.tasks.openings import Openings
+from sweptbox.tasks.opened_levels import Openings
 
 BORDER = np.array([state.PATCH_COLUMNS, state.PATCH_ROWS])  # cells on each side of a map
 

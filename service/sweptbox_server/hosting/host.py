@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from sweptbox_client.wire.codec import encode_reply, has_chunks
-from sweptbox_server.hosting.batches import HostedBatches
 from sweptbox_server.hosting.budget import Budget
+from sweptbox_server.hosting.environments import HostedBatches
 from sweptbox_server.hosting.scheduler import Cost, Scheduler, cost_of_size
 from sweptbox_server.hosting.worlds import HostedWorlds
 from sweptbox_server.options import ServerOptions

@@ -9,7 +9,7 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox_client.wire import replies
 from sweptbox_client.wire.codec import validate_id
 from sweptbox_server.hosting import reply_data
-from sweptbox_server.hosting.batches import HostedBatch
+from sweptbox_server.hosting.environments import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.reply_data import ReplyData

@@ -11,7 +11,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import OMIT_NONE, Tick
 from sweptbox_client.wire.codec import encode_reply
 from sweptbox_client.wire.replies import LevelReply, WatchReply
-from sweptbox_server.hosting.batches import HostedBatch
+from sweptbox_server.hosting.environments import HostedBatch
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.reply_data import ReplyData, describe_scene

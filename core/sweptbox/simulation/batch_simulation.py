@@ -22,8 +22,8 @@ from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import adopt_writes
-from sweptbox.simulation.origins import Origin, Origins, WorldParts
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
+from sweptbox.simulation.start_states import Origin, Origins, WorldParts
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
 
 EVENT_TYPE_NAMES = np.array(EVENT_TYPES)

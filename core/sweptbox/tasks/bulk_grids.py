@@ -25,7 +25,7 @@ from sweptbox.simulation.bodies import current_bodies
 from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_static_index
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import NO_EXTRAS
-from sweptbox.tasks.openings import Openings
+from sweptbox.tasks.opened_levels import Openings
 
 # What a tile can be, beside the contents that `outline_cells` knows. It takes these for empty.
 PLAYER = ONE_WAY + 1
