@@ -132,7 +132,7 @@ class Preparing(Workload):
         require(self.batch.level_count == self.count and not self.batch.warnings, "a level was not prepared")
 
     def close(self):
-        print(f"{self.count:,} levels take {self.batch.batch.rows.origins.nbytes / self.count / 1000:.0f} kB each")
+        print(f"{self.count:,} levels take {self.batch.batch.simulation.starts.nbytes / self.count / 1000:.0f} kB each")
 
 
 ROWS = {

@@ -15,9 +15,9 @@ from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
 from sweptbox.simulation.arrays import check_array, read_only
-from sweptbox.simulation.batch_simulation import Rows, Sharing
+from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
 from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_for_rows
-from sweptbox.simulation.start_states import Origin, Origins, SingleStart, WorldParts
+from sweptbox.simulation.start_states import SingleStart, StartState, StartStates, WorldParts
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import load_batch, save_batch
 from sweptbox.storage.envelope import BATCH
@@ -45,36 +45,38 @@ class Batch:
             raise InvalidInput("the worlds of a batch must have the same dimensions")
         distinct = {id(world): world for world in worlds}
         places = {key: place for place, key in enumerate(distinct)}
-        starts = Origins(Origin(start_state_of(world)) for world in distinct.values())
+        starts = StartStates(StartState(start_state_of(world)) for world in distinct.values())
         start_of_source = np.array([places[id(world)] for world in worlds])
-        self.rows = Rows(starts, start_of_source, np.arange(len(worlds)), start_of_source.copy(), threads)
+        self.simulation = BatchSimulation(
+            starts, start_of_source, np.arange(len(worlds)), start_of_source.copy(), threads
+        )
 
     @classmethod
-    def from_rows(cls, rows: Rows) -> Self:
+    def from_simulation(cls, simulation: BatchSimulation) -> Self:
         """Returns a batch that takes over some running worlds."""
         batch = cls.__new__(cls)
-        batch.rows = rows
+        batch.simulation = simulation
         return batch
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.simulation)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (save_batch(self.rows), self.rows.origins[0].parts.limits, self.threads)
+        return _unpickle, (save_batch(self.simulation), self.simulation.starts[0].parts.limits, self.threads)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self.take(np.arange(len(self)))
 
     @property
     def threads(self) -> int:
-        return self.rows.threads
+        return self.simulation.threads
 
     @threads.setter
     def threads(self, threads: int) -> None:
-        self.rows.use_threads(threads)
+        self.simulation.use_threads(threads)
 
     def _read(self, field: str) -> Array:
-        return read_only(self.rows.read(self.rows.origins.slots, field))
+        return read_only(self.simulation.read(self.simulation.starts.slots, field))
 
     @property
     def positions(self) -> Array:
@@ -99,20 +101,20 @@ class Batch:
     @property
     def ticks(self) -> Array:
         """(worlds,) The tick that each world is at."""
-        return read_only(self.rows.worlds.records["tick"].copy())
+        return read_only(self.simulation.worlds.records["tick"].copy())
 
     @property
     def sources(self) -> Array:
         """(worlds,) Each world's place in the list that the batch was made from."""
-        return read_only(self.rows.source.copy())
+        return read_only(self.simulation.source_of_world.copy())
 
-    def _start_of(self, index: int) -> Origin:
+    def _start_of(self, index: int) -> StartState:
         if not -len(self) <= index < len(self):
             raise InvalidInput(f"index is {index}, and the batch has {len(self)} worlds")
-        return self.rows.origins[self.rows.origin[index]]
+        return self.simulation.starts[self.simulation.start_of_world[index]]
 
     def _slots(self, name: str, ids: Sequence[str]) -> Array:
-        return self.rows.each(self.rows.origins.slots_of(name, ids))
+        return self.simulation.for_each_world(self.simulation.starts.slots_of(name, ids))
 
     def _rows_of(self, name: str, mask: ArrayLike | None) -> Array:
         """Returns the rows that a mask chooses, or all rows."""
@@ -128,14 +130,16 @@ class Batch:
 
     def index(self, id: str) -> Array:
         """Returns (worlds,) places of a body on the bodies axis, with -1 for a world that lacks it."""
-        places: Array = self.rows.origins.places[self.rows.origin, self._slots("id", [id])[:, 0]]
+        places: Array = self.simulation.starts.places[self.simulation.start_of_world, self._slots("id", [id])[:, 0]]
         return places
 
     def get(self, ids: str | Sequence[str], field: str = "position") -> Array:
         """Returns a field of one body as (worlds, ...), or of several as (worlds, ids, ...); zeros if it is missing."""
         if field not in READABLE:
             raise InvalidInput(f"field: {field!r} is not known; give one of {', '.join(READABLE)}")
-        values = self.rows.read(self.rows.origins.slots_of("ids", [ids] if isinstance(ids, str) else ids), field)
+        values = self.simulation.read(
+            self.simulation.starts.slots_of("ids", [ids] if isinstance(ids, str) else ids), field
+        )
         return values[:, 0] if isinstance(ids, str) else values
 
     def set(self, id: str, /, where: ArrayLike | None = None, **fields: Any) -> None:
@@ -147,24 +151,27 @@ class Batch:
         if isinstance(fields.get("controller"), Mapping):
             fields |= fields.pop("controller")
         rows = self._rows_of("where", where)
-        slots = self.rows.origins.slots_of("id", [id])[self.rows.origin[rows], 0]
-        values = check_writes(fields, rows, len(self), self.rows.dimensions)
+        slots = self.simulation.starts.slots_of("id", [id])[self.simulation.start_of_world[rows], 0]
+        values = check_writes(fields, rows, len(self), self.simulation.dimensions)
         has_body = slots >= 0
-        starts = self.rows.origins
+        starts = self.simulation.starts
         controller_fields = [name for name in fields if name in CONTROLLER_FIELDS]
-        if controller_fields and (has_body & (starts.controlled[self.rows.origin[rows], slots] == 0)).any():
+        if (
+            controller_fields
+            and (has_body & (starts.controlled[self.simulation.start_of_world[rows], slots] == 0)).any()
+        ):
             raise InvalidInput(f"{controller_fields[0]}: the body {id!r} has no controller")
-        is_shared = self.rows.sharing is not Sharing.NOTHING
-        if is_shared and (has_body & (starts.immovable[self.rows.origin[rows], slots] == 1)).any():
+        is_shared = self.simulation.sharing is not Sharing.NOTHING
+        if is_shared and (has_body & (starts.immovable[self.simulation.start_of_world[rows], slots] == 1)).any():
             raise InvalidInput(
                 f"the body {id!r} is immovable, and a compiled task fixes those with its level; use set_levels"
             )
-        self.rows.write(rows, slots, values)
+        self.simulation.write(rows, slots, values)
 
     def world(self, index: int) -> World:
         """Returns a copy of one world as it is now."""
         self._start_of(index)  # refuses a wrong index
-        return World.from_scene(*self.rows.copy_world(index))
+        return World.from_scene(*self.simulation.copy_world(index))
 
     def step(
         self,
@@ -178,20 +185,20 @@ class Batch:
         until: Layers | Sequence[str] = (),
     ) -> BatchStep:
         """Runs every world. `move`, which holds, is (worlds, players, dimensions); a button is (worlds, players)."""
-        self.rows.begin_step(ticks, move=move, jump=jump, boost=boost, cut_jump=cut_jump, drop=drop, until=until)
-        self.rows.run_ticks()
-        return self.rows.describe_step(self.rows.take_events())
+        self.simulation.begin_step(ticks, move=move, jump=jump, boost=boost, cut_jump=cut_jump, drop=drop, until=until)
+        self.simulation.run_ticks()
+        return self.simulation.describe_step(self.simulation.take_events())
 
     def touched(self, events: BatchStep, name: str, other: str | None = None) -> Array:
         """Returns (worlds,) flags of where one thing touched another, or anything, in the last step.
 
         Each thing is a body's id or a layer, and either may be the one that reports. An `exit` does not count.
         """
-        origin = self.rows.origin[events.world]
+        origin = self.simulation.start_of_world[events.world]
         places = np.array([events.body, events.other])
 
         def is_named(name: str) -> Array:
-            return np.where(places < 0, name == LEVEL_LAYER, self.rows.origins.named(name)[origin, places] == 1)
+            return np.where(places < 0, name == LEVEL_LAYER, self.simulation.starts.named(name)[origin, places] == 1)
 
         found = is_named(name) if other is None else is_named(name) & is_named(other)[::-1]
         worlds = np.zeros(len(self), bool)
@@ -213,8 +220,8 @@ class Batch:
         """
         with validating():
             request = RayRequest.model_validate({"length": length, "mask": mask, "triggers": triggers})
-        fan = check_array("directions", directions, (None, self.rows.dimensions))
-        return sensors.cast_rays(self.rows, self._slots("ids", ids), fan, request)
+        fan = check_array("directions", directions, (None, self.simulation.dimensions))
+        return sensors.cast_rays(self.simulation, self._slots("ids", ids), fan, request)
 
     def grid(
         self,
@@ -226,7 +233,7 @@ class Batch:
         """Returns an occupancy grid centred on each body, as uint8 (worlds, ids, layers, rows, columns)."""
         with validating():
             request = GridRequest.model_validate({"shape": shape, "cell": cell, "layers": layers})
-        return sensors.fill_grids(self.rows, self._slots("ids", ids), request)
+        return sensors.fill_grids(self.simulation, self._slots("ids", ids), request)
 
     def pixels(
         self,
@@ -238,7 +245,7 @@ class Batch:
         """Returns a picture centred on each body, as uint8 (worlds, ids, rows, columns, 3). A pixel is `scale` wide."""
         with validating():
             request = PixelRequest.model_validate({"shape": shape, "scale": scale, "colours": colours or {}})
-        return sensors.draw_pixels(self.rows, self._slots("ids", ids), request)
+        return sensors.draw_pixels(self.simulation, self._slots("ids", ids), request)
 
     def take(self, indices: ArrayLike) -> Self:
         """Returns a new batch of copies of these worlds. An index may repeat, to branch."""
@@ -246,7 +253,7 @@ class Batch:
         is_list = rows.ndim == 1 and rows.dtype.kind in "iu" and rows.size > 0
         if not (is_list and 0 <= rows.min() <= rows.max() < len(self)):
             raise InvalidInput(f"indices must be a list of one or more whole numbers from 0 to {len(self) - 1}")
-        batch = self.from_rows(self.rows.take(rows))
+        batch = self.from_simulation(self.simulation.take(rows))
         batch.__dict__ = vars(self) | vars(batch)  # a subclass may have more attributes
         return batch
 
@@ -258,22 +265,22 @@ class Batch:
         rows = self._rows_of("mask", mask)
         if source is not None:
             chosen = values_for_rows("source", source, rows, len(self), (), np.float64)
-            count = len(self.rows.listed)
+            count = len(self.simulation.start_of_source)
             wrong = chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]
             if len(wrong):
                 raise InvalidInput(f"source holds {wrong[0]:g}, and must be whole numbers from 0 to {count - 1}")
-            self.rows.source[rows] = chosen
-        self.rows.restart(rows)
+            self.simulation.source_of_world[rows] = chosen
+        self.simulation.restart(rows)
 
     def replace_source(self, index: int, world: World) -> None:
         """Replaces one of the worlds that the batch was made from, for later resets. Its running copies go on."""
-        if not (isinstance(index, Integral) and 0 <= index < len(self.rows.listed)):
-            raise InvalidInput(f"index is {index!r}, and must be from 0 to {len(self.rows.listed) - 1}")
-        if not isinstance(world, World) or world.settings.dimensions != self.rows.dimensions:
-            raise InvalidInput(f"world: give a World with the batch's {self.rows.dimensions} dimensions")
-        if self.rows.sharing is not Sharing.NOTHING:
+        if not (isinstance(index, Integral) and 0 <= index < len(self.simulation.start_of_source)):
+            raise InvalidInput(f"index is {index!r}, and must be from 0 to {len(self.simulation.start_of_source) - 1}")
+        if not isinstance(world, World) or world.settings.dimensions != self.simulation.dimensions:
+            raise InvalidInput(f"world: give a World with the batch's {self.simulation.dimensions} dimensions")
+        if self.simulation.sharing is not Sharing.NOTHING:
             raise InvalidInput("a compiled task prepares its own levels; change them with set_levels")
-        self.rows.replace_source(index, Origin(start_state_of(world)))
+        self.simulation.replace_source(index, StartState(start_state_of(world)))
 
 
 # Pickles name the three functions below.
@@ -281,14 +288,14 @@ class Batch:
 
 def _unpickle(data: bytes, limits: Limits, threads: int) -> Batch:
     _, content = BATCH.unwrap(data, LOCAL_LIMITS)
-    return Batch.from_rows(load_batch(content, limits, threads))
+    return Batch.from_simulation(load_batch(content, limits, threads))
 
 
 def _load(content: str, limits: Limits, threads: int) -> Batch:
-    return Batch.from_rows(load_batch(migrations.upgrade_pickled_batch(content), limits, threads))
+    return Batch.from_simulation(load_batch(migrations.upgrade_pickled_batch(content), limits, threads))
 
 
 def _rebuild(sources: list[World], worlds: list[World], threads: int) -> Batch:
     starts = [start_state_of(world) for world in sources]
     running = [start_state_of(world) for world in worlds]
-    return Batch.from_rows(migrations.upgrade_pickled_worlds(starts, running, threads))
+    return Batch.from_simulation(migrations.upgrade_pickled_worlds(starts, running, threads))

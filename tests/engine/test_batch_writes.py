@@ -186,7 +186,7 @@ def test_replaced_sources_do_not_pile_up():
     for turn in range(40):
         batch.replace_source(turn % 4, world)
         batch.reset()
-    assert len(batch.rows.origins) < 10
+    assert len(batch.simulation.starts) < 10
 
 
 def test_touched_finds_events_by_id_or_by_layer():

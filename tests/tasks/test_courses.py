@@ -85,7 +85,7 @@ def test_a_level_without_a_goal_plays_with_a_warning():
 
 def test_batches_share_their_levels_only_if_they_are_the_same():
     first = make([flat("P G")])
-    assert make([flat("P G")], num_envs=3, ticks_per_step=2).batch.rows.origins is first.batch.rows.origins
+    assert make([flat("P G")], num_envs=3, ticks_per_step=2).batch.simulation.starts is first.batch.simulation.starts
     assert make([flat("P G")], settings={"dt": 0.1}).world().settings.dt == 0.1
 
 

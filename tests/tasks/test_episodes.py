@@ -39,7 +39,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
     seen = set()
     for (action,) in random_actions(task, 600, 1):
         if world is None:
-            world = World.from_scene(*batch.batch.rows.origins[outcome.levels[0]].parts).clone()
+            world = World.from_scene(*batch.batch.simulation.starts[outcome.levels[0]].parts).clone()
             _ = seen.add(outcome.levels[0])
         assert batch.world().hash() == world.hash()
         across = (0, -1, 1)[action % 3]
@@ -56,7 +56,7 @@ def test_episodes_are_what_a_plain_world_does_with_the_same_inputs(task, solver)
 
 def test_steps_never_write_to_the_shared_levels():
     batch = make([BUSY], num_envs=8, ticks_per_step=3, max_episode_steps=40)
-    starts = batch.batch.rows.origins
+    starts = batch.batch.simulation.starts
     group = starts[0].group
     arrays = [starts.records, *group.worlds.arrays.values(), group.tile_maps.records, group.tile_maps.cells(0)]
     before = [array.tobytes() for array in arrays]

@@ -48,7 +48,7 @@ def test_levels_that_are_opened_together_play_as_those_opened_alone(task, levels
     monkeypatch.setattr(compiled_levels, "_in_use", {})
     alone = make(levels, **options)
     actions = random_actions(task, 60, 24)
-    assert max(len(start.group.levels) for start in together.batch.rows.origins) > 1
+    assert max(len(start.group.levels) for start in together.batch.simulation.starts) > 1
     assert together.warnings == alone.warnings
     for batch in (together, alone):
         batch.reset(levels=range(24))

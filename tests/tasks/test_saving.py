@@ -132,7 +132,7 @@ def test_restore_goes_back_in_place():
 @pytest.mark.parametrize(("kind", "opens"), [(CRUSH, True), (HIT, False)])
 def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
     batch = make([BUSY])
-    worlds = batch.batch.rows.worlds
+    worlds = batch.batch.simulation.worlds
     worlds.reserve("links", 1)
     worlds["links"][0, 0] = kind << 2 * SLOT_BITS
     worlds.records["link_count"] = 1

@@ -95,19 +95,19 @@ def _check_range(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
-Level = Annotated[
+TaskLevel = Annotated[
     Annotated[
         LevelSource, BeforeValidator(_text_as_object, json_schema_input_type=StrictStr | LevelSource), Tag(LIST_TAG)
     ]
     | Annotated[WorldLevel, Tag(OBJECT_TAG)],
     Discriminator(lambda level: OBJECT_TAG if is_world_level(level) else LIST_TAG),
 ]
-Levels = Annotated[
+TaskLevels = Annotated[
     Annotated[Generated, Tag("generated")]
-    | Annotated[tuple[Level, ...], Field(min_length=1, max_length=MOST_LEVELS), Tag("list")],
+    | Annotated[tuple[TaskLevel, ...], Field(min_length=1, max_length=MOST_LEVELS), Tag("list")],
     Discriminator(lambda levels: "list" if isinstance(levels, list | tuple) else "generated"),
 ]
-Weights = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=MOST_LEVELS)]
+LevelWeights = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=MOST_LEVELS)]
 Factor = Annotated[NonNegative, Field(le=1000)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_check_range)]
 
@@ -130,9 +130,9 @@ class EnvironmentOptions(Definition):
     """A built-in id, or the name of a task that the server was started with."""
     num_envs: Annotated[Count, Field(ge=1, le=2**20)] = 1
     """How many environments step together. Each agent of a world counts as one."""
-    levels: Levels = Generated()
+    levels: TaskLevels = Generated()
     """A set of generated levels, or a list of your own: each the text of a file, or a level object."""
-    level_weights: Weights | None = None
+    level_weights: LevelWeights | None = None
     """How often each level is drawn, beside the others. All alike by default."""
     vary: Variation | None = None
     """What differs from one episode to the next."""

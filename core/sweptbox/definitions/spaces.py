@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from sweptbox.definitions.values import Definition
 
-Kind = Literal["Box", "Discrete", "MultiDiscrete", "MultiBinary"]
+SpaceKind = Literal["Box", "Discrete", "MultiDiscrete", "MultiBinary"]
 
 
 class Space(Definition):
     """An array's shape, type and bounds."""
 
-    kind: Kind
+    kind: SpaceKind
     """Gymnasium's name for it."""
     shape: tuple[int, ...]
     dtype: str

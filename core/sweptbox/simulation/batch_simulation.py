@@ -23,7 +23,7 @@ from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import adopt_writes
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
-from sweptbox.simulation.start_states import Origin, Origins, WorldParts
+from sweptbox.simulation.start_states import StartState, StartStates, WorldParts
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
 
 EVENT_TYPE_NAMES = np.array(EVENT_TYPES)
@@ -48,7 +48,7 @@ SHARED_SPANS = {
 }
 
 
-def empty_worlds(starts: Origins, sharing: Sharing, count: int) -> Table:
+def empty_worlds(starts: StartStates, sharing: Sharing, count: int) -> Table:
     """Makes a table whose rows each have room to become any of the start states."""
     worlds = Table(World, starts.dimensions, count)
     for name, length in starts.span_lengths.items():
@@ -61,7 +61,7 @@ def empty_worlds(starts: Origins, sharing: Sharing, count: int) -> Table:
     return worlds
 
 
-class Rows:
+class BatchSimulation:
     """Running copies of start states.
 
     A source is a numbered place that holds a start state, and can be given another. A world restarts from its source.
@@ -69,23 +69,23 @@ class Rows:
 
     def __init__(
         self,
-        origins: Origins,
-        listed: Array,
-        source: Array,
-        origin: Array,
+        starts: StartStates,
+        start_of_source: Array,
+        source_of_world: Array,
+        start_of_world: Array,
         threads: int = 1,
         sharing: Sharing = Sharing.NOTHING,
         worlds: Table | None = None,
     ) -> None:
         """Each row begins as a copy of its start state, unless the `worlds` are given."""
-        self.origins = origins
-        self.listed = listed
+        self.starts = starts
+        self.start_of_source = start_of_source
         """(sources,) The start state that each source holds."""
-        self.source = source
+        self.source_of_world = source_of_world
         """(worlds,) The source that each world restarts from."""
-        self.origin = origin
+        self.start_of_world = start_of_world
         """(worlds,) The start state that each world began as."""
-        self.dimensions = origins.dimensions
+        self.dimensions = starts.dimensions
         self.threads = threads
         self.sharing = sharing
         self.most_growth = UNLIMITED
@@ -94,42 +94,42 @@ class Rows:
         """Is told how many more bytes the events and overlaps of a step are about to take."""
         self.record = Table(BatchRecord, self.dimensions)
         """All of this, for the kernels."""
-        self._use_worlds(worlds or empty_worlds(origins, sharing, len(source)))
+        self._use_worlds(worlds or empty_worlds(starts, sharing, len(source_of_world)))
         if worlds is None:
-            copy_worlds[self.dimensions](self.record.records, origins.records, origin)
+            copy_worlds[self.dimensions](self.record.records, starts.records, start_of_world)
 
     def _use_worlds(self, worlds: Table) -> None:
         self.worlds = worlds
         self.record.bind("worlds", worlds.records[None])
-        self.record.bind("starts", self.origins.records[None])
-        self.record.bind("start_of_source", self.listed[None])
-        self.record.bind("source_of_world", self.source[None])
-        self.record.bind("start_of_world", self.origin[None])
+        self.record.bind("starts", self.starts.records[None])
+        self.record.bind("start_of_source", self.start_of_source[None])
+        self.record.bind("source_of_world", self.source_of_world[None])
+        self.record.bind("start_of_world", self.start_of_world[None])
         self.record.record.shares_dynamics = self.sharing is Sharing.STATIC_AND_DYNAMICS
         self.use_threads(self.threads)
 
     def use_threads(self, threads: int) -> None:
-        self.simulation = TickRunner(self.worlds, self.origins.most_found, threads)
+        self.runner = TickRunner(self.worlds, self.starts.most_found, threads)
         self.threads = threads
 
     def __len__(self) -> int:
-        return len(self.source)
+        return len(self.source_of_world)
 
     @property
     def nbytes(self) -> int:
         """About how much memory the worlds and their start states take."""
-        return self.simulation.nbytes + self.origins.nbytes
+        return self.runner.nbytes + self.starts.nbytes
 
-    def each(self, table: Array) -> Array:
+    def for_each_world(self, table: Array) -> Array:
         """Turns a table with a row for each start state into one with a row for each running world."""
-        return table.take(self.origin, axis=0)
+        return table.take(self.start_of_world, axis=0)
 
     def take(self, rows: Array) -> Self:
         """Returns copies of some rows, which share nothing."""
-        indices = (self.listed.copy(), self.source[rows], self.origin[rows])
+        indices = (self.start_of_source.copy(), self.source_of_world[rows], self.start_of_world[rows])
         if self.sharing is Sharing.NOTHING:
-            return type(self)(self.origins.copy(), *indices, self.threads, worlds=self.worlds.take(rows))
-        taken = type(self)(self.origins.copy(), *indices, self.threads)
+            return type(self)(self.starts.copy(), *indices, self.threads, worlds=self.worlds.take(rows))
+        taken = type(self)(self.starts.copy(), *indices, self.threads)
         taken.copy_from(self.worlds, rows)
         return taken
 
@@ -141,17 +141,19 @@ class Rows:
     def restart(self, rows: Array) -> None:
         restart_worlds[self.dimensions](self.record.records, rows)
 
-    def replace_source(self, source: int, start: Origin) -> None:
+    def replace_source(self, source: int, start: StartState) -> None:
         """Gives a source another start state. The worlds that began as the old one go on."""
-        most_found = self.origins.most_found
-        self.listed[source] = self.origins.add(start, np.concatenate([self.listed, self.origin]))
-        self.record.bind("starts", self.origins.records[None])
+        most_found = self.starts.most_found
+        self.start_of_source[source] = self.starts.add(
+            start, np.concatenate([self.start_of_source, self.start_of_world])
+        )
+        self.record.bind("starts", self.starts.records[None])
         generation = self.worlds.generation
-        for name, length in self.origins.span_lengths.items():
+        for name, length in self.starts.span_lengths.items():
             self.worlds.reserve(name, length)
         if self.worlds.generation != generation:
             self.worlds.records["cache"]["stale"] = True  # an index is laid out for the room that it has
-        if self.origins.most_found > most_found:
+        if self.starts.most_found > most_found:
             self.use_threads(self.threads)
 
     def begin_step(
@@ -168,8 +170,8 @@ class Rows:
         """Checks the arguments of `Batch.step`, and gives each world its ticks and its inputs."""
         with validating():
             step = Step.model_validate({"ticks": ticks, "until": until})
-        players = self.each(self.origins.players)
-        until_bits = self.each(self.origins.bits((step.until,)))
+        players = self.for_each_world(self.starts.players)
+        until_bits = self.for_each_world(self.starts.bits((step.until,)))
         buttons = [
             NO_INPUT if pressed is None else check_array(name, pressed, players.shape, bool).ravel()
             for name, pressed in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
@@ -182,11 +184,11 @@ class Rows:
 
     def run_ticks(self, rows: range | None = None) -> None:
         """Runs the ticks that the worlds have been given: all worlds on all threads, or some on this one."""
-        self.simulation.run_ticks(1.0, self.most_growth, UNLIMITED, rows, self.claim)
+        self.runner.run_ticks(1.0, self.most_growth, UNLIMITED, rows, self.claim)
 
     def run(self, kernel: RowKernel, rows: range | None = None) -> None:
         """Runs another kernel that ticks, in the same way."""
-        self.simulation.run(kernel, rows, self.most_growth, UNLIMITED, self.claim)
+        self.runner.run(kernel, rows, self.most_growth, UNLIMITED, self.claim)
 
     def interrupt(self) -> None:
         """Ends `run_ticks` after the current tick. It is for another thread to call."""
@@ -195,13 +197,13 @@ class Rows:
 
     def take_events(self) -> Array:
         """Returns the kernels' records of the events since the last call."""
-        return np.frombuffer(bytearray(self.simulation.take_events()), layout(EventRecord, self.dimensions))
+        return np.frombuffer(bytearray(self.runner.take_events()), layout(EventRecord, self.dimensions))
 
     def describe_step(self, events: Array) -> BatchStep:
         """Turns the kernels' records of events into what callers see."""
         kinds, body_slots, other_slots = unpack_keys(events["key"])
-        starts = self.origin[events["world"]]
-        places = self.origins.places
+        starts = self.start_of_world[events["world"]]
+        places = self.starts.places
         is_hit = (kinds == HIT)[:, None]
         return BatchStep(
             world=events["world"],
@@ -218,29 +220,29 @@ class Rows:
         """Writes checked fields to one slot in each of some rows."""
         if self.sharing is Sharing.STATIC_AND_DYNAMICS:
             self._stop_sharing_dynamics()
-        movers = self.origins.movers
+        movers = self.starts.movers
         entry = write_fields[self.dimensions]
-        entry(self.worlds.records, rows, slots, self.origin, movers.ravel(), movers.shape[1], *fields)
+        entry(self.worlds.records, rows, slots, self.start_of_world, movers.ravel(), movers.shape[1], *fields)
 
     def _stop_sharing_dynamics(self) -> None:
         originals = self.worlds
         self.sharing = Sharing.STATIC
-        self._use_worlds(empty_worlds(self.origins, self.sharing, len(self)))
+        self._use_worlds(empty_worlds(self.starts, self.sharing, len(self)))
         self.copy_from(originals, np.arange(len(self)))
 
     def read(self, slots: Array, field: str) -> Array:
         """Returns a field of some bodies as (worlds, n, ...), given n slots for each start state. Padding is zeros."""
         if field not in ("position", "velocity"):
-            return read_field(self.worlds, self.each(slots), field).copy()
+            return read_field(self.worlds, self.for_each_world(slots), field).copy()
         vectors = np.empty((len(self), slots.shape[1], self.dimensions))
         reads_velocity = int(field == "velocity")
         flat = vectors.reshape(-1, self.dimensions)
-        read_vectors[self.dimensions](self.worlds.records, self.origin, slots.ravel(), reads_velocity, flat)
+        read_vectors[self.dimensions](self.worlds.records, self.start_of_world, slots.ravel(), reads_velocity, flat)
         return vectors
 
     def copy_world(self, row: int) -> WorldParts:
         """Returns a copy of one world as it is now."""
-        start = self.origins[self.origin[row]].parts
+        start = self.starts[self.start_of_world[row]].parts
         scene = start.scene.copy()
         count = len(scene.ids)
         for name in ("colliders", "motions"):

@@ -17,9 +17,9 @@ from sweptbox.kernels.sensors.raster import sense_grids, sense_pixels
 from sweptbox.kernels.sensors.rays import sense_rays
 from sweptbox.kernels.sensors.sensor import Sensor
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.batch_simulation import Rows
+from sweptbox.simulation.batch_simulation import BatchSimulation
 from sweptbox.simulation.layers import as_names, check_layers
-from sweptbox.simulation.start_states import Origin
+from sweptbox.simulation.start_states import StartState
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 
@@ -84,7 +84,7 @@ def new_sensor(dimensions: int, shape: tuple[int, int], cell: float, colours: Ma
 
 
 def _run_sensor(
-    rows: Rows,
+    simulation: BatchSimulation,
     entry: Callable[..., int],
     arguments: tuple[Any, ...],
     shape: tuple[int, int] = (1, 1),
@@ -94,50 +94,52 @@ def _run_sensor(
     """Calls a sensor's kernel for all worlds, with a sensor record for each thread."""
 
     def run_range(workspace: Workspace, first: int, end: int) -> int:
-        sensor = new_sensor(rows.dimensions, shape, cell, colours or {})
-        return entry(rows.worlds.records, *arguments, sensor.records, workspace.records, first, end)
+        sensor = new_sensor(simulation.dimensions, shape, cell, colours or {})
+        return entry(simulation.worlds.records, *arguments, sensor.records, workspace.records, first, end)
 
-    rows.simulation.run(run_range)
+    simulation.runner.run(run_range)
 
 
-def cast_rays(rows: Rows, slots: Array, directions: Array, request: RayRequest) -> BatchRays:
+def cast_rays(simulation: BatchSimulation, slots: Array, directions: Array, request: RayRequest) -> BatchRays:
     """Returns what a ray in each direction meets, from each body."""
-    check_layers("mask", request.mask, rows.origins.layer_names)
+    check_layers("mask", request.mask, simulation.starts.layer_names)
     lengths = np.sqrt((directions * directions).sum(axis=1, keepdims=True))
     if not lengths.all():
         raise InvalidInput(f"directions[{lengths.argmin()}] is zero, and points nowhere")
     lengths[np.abs(lengths - 1) < 1e-12] = 1  # so that a unit vector keeps its bits
     steps = directions / lengths * request.length
     shape = (*slots.shape, len(steps))
-    places = rows.origins.places
+    places = simulation.starts.places
     hits = BatchRays(np.empty(shape), np.empty(shape, np.int64))
-    masks = rows.each(rows.origins.bits((request.mask,)))
+    masks = simulation.for_each_world(simulation.starts.bits((request.mask,)))
     inputs = slots.ravel(), masks.ravel(), steps, int(request.triggers)
-    outputs = rows.origin, places.ravel(), places.shape[1], hits.fraction.ravel(), hits.body.ravel()
-    _run_sensor(rows, sense_rays[rows.dimensions], (*inputs, *outputs))
+    outputs = simulation.start_of_world, places.ravel(), places.shape[1], hits.fraction.ravel(), hits.body.ravel()
+    _run_sensor(simulation, sense_rays[simulation.dimensions], (*inputs, *outputs))
     return hits
 
 
-def fill_grids(rows: Rows, slots: Array, request: GridRequest) -> Array:
+def fill_grids(simulation: BatchSimulation, slots: Array, request: GridRequest) -> Array:
     """Returns the grids round each body, as (worlds, bodies, layers, rows, columns)."""
     for layers in request.layers:
-        check_layers("layers", layers, rows.origins.layer_names)
+        check_layers("layers", layers, simulation.starts.layer_names)
     cells = np.zeros((*slots.shape, len(request.layers), *request.shape), np.uint8)
-    masks = rows.each(rows.origins.bits(request.layers))
+    masks = simulation.for_each_world(simulation.starts.bits(request.layers))
     arguments = slots.ravel(), masks.ravel(), cells.ravel()
-    _run_sensor(rows, sense_grids[rows.dimensions], arguments, request.shape, request.cell)
+    _run_sensor(simulation, sense_grids[simulation.dimensions], arguments, request.shape, request.cell)
     return cells
 
 
-def draw_pixels(rows: Rows, slots: Array, request: PixelRequest) -> Array:
+def draw_pixels(simulation: BatchSimulation, slots: Array, request: PixelRequest) -> Array:
     """Returns the picture round each body, as (worlds, bodies, rows, columns, 3)."""
 
-    def inks_of(origin: Origin) -> list[int]:
-        return [palette_index(template, request.colours) for template in origin.templates]
+    def inks_of(start: StartState) -> list[int]:
+        return [palette_index(template, request.colours) for template in start.templates]
 
-    check_layers("colours", tuple(request.colours), rows.origins.layer_names)
-    inks = rows.origins.table(("inks", *request.colours), inks_of, np.uint8)
+    check_layers("colours", tuple(request.colours), simulation.starts.layer_names)
+    inks = simulation.starts.table(("inks", *request.colours), inks_of, np.uint8)
     pixels = np.empty((*slots.shape, *request.shape, 3), np.uint8)
-    arguments = slots.ravel(), rows.origin, inks.ravel(), inks.shape[1], pixels.ravel()
-    _run_sensor(rows, sense_pixels[rows.dimensions], arguments, request.shape, request.scale, request.colours)
+    arguments = slots.ravel(), simulation.start_of_world, inks.ravel(), inks.shape[1], pixels.ravel()
+    _run_sensor(
+        simulation, sense_pixels[simulation.dimensions], arguments, request.shape, request.scale, request.colours
+    )
     return pixels

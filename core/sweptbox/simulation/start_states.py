@@ -98,7 +98,7 @@ class SingleStart(StartGroup):
         return self._players
 
 
-class Origin(NamedTuple):
+class StartState(NamedTuple):
     """One start state: a row of a group."""
 
     group: StartGroup
@@ -121,11 +121,11 @@ class Origin(NamedTuple):
         return self.group.parts(self.row)
 
 
-MakeRow = Callable[[Origin], Sequence[int]]
+MakeRow = Callable[[StartState], Sequence[int]]
 """Makes one start state's row of a lookup table."""
 
 
-def gather_records(starts: Sequence[Origin], records_of: Callable[[Any], Array]) -> Array:
+def gather_records(starts: Sequence[StartState], records_of: Callable[[Any], Array]) -> Array:
     """Copies a record for each start state into one array, given the records of each group."""
     places: dict[StartGroup, list[int]] = {}
     for place, start in enumerate(starts):
@@ -144,20 +144,20 @@ def _pad_rows(rows: Sequence[Sequence[int]], dtype: Any) -> Array:
     return table
 
 
-def _places_by_slot(start: Origin) -> list[int]:
+def _places_by_slot(start: StartState) -> list[int]:
     places = [-1] * (len(start.templates) + 1)
     for place, slot in enumerate(start.slots.values()):
         places[slot] = place
     return places
 
 
-class Origins:
+class StartStates:
     """A numbered list of start states, with their records for the kernels and lookup tables for Python.
 
     A lookup table has a row for each start state, padded with -1. It is made when it is first needed.
     """
 
-    def __init__(self, starts: Iterable[Origin], earlier_layers: Iterable[str] = ()) -> None:
+    def __init__(self, starts: Iterable[StartState], earlier_layers: Iterable[str] = ()) -> None:
         """`earlier_layers` are the layer names of start states that have been replaced."""
         self._starts = list(starts)
         groups = {start.group for start in self._starts}
@@ -177,10 +177,10 @@ class Origins:
     def __len__(self) -> int:
         return len(self._starts)
 
-    def __getitem__(self, number: int) -> Origin:
+    def __getitem__(self, number: int) -> StartState:
         return self._starts[number]
 
-    def __iter__(self) -> Iterator[Origin]:
+    def __iter__(self) -> Iterator[StartState]:
         return iter(self._starts)
 
     @property
@@ -202,7 +202,7 @@ class Origins:
         twin.span_lengths = self.span_lengths.copy()
         return twin
 
-    def add(self, start: Origin, in_use: Array) -> int:
+    def add(self, start: StartState, in_use: Array) -> int:
         """Puts a start state in the place of one whose number is not `in_use`, and returns that number."""
         unused = np.flatnonzero(np.bincount(in_use, minlength=len(self)) == 0)
         if len(unused):
@@ -217,7 +217,7 @@ class Origins:
         self._nbytes = None
         return number
 
-    def _replace(self, number: int, start: Origin) -> None:
+    def _replace(self, number: int, start: StartState) -> None:
         self._starts[number] = start
         as_bytes(self.records)[number] = as_bytes(start.group.worlds.records)[start.row]
         for key, (make_row, table) in list(self._tables.items()):
@@ -228,7 +228,7 @@ class Origins:
             table[number] = np.array(-1).astype(table.dtype)
             table[number, : len(values)] = values
 
-    def _append(self, start: Origin, copies: int) -> None:
+    def _append(self, start: StartState, copies: int) -> None:
         self._starts += [start] * copies
         self.records = gather_records(self._starts, lambda group: group.worlds.records)
         self._tables = {}
@@ -271,7 +271,7 @@ class Origins:
     def movers(self) -> Array:
         """The slots of the bodies that are not immovable."""
 
-        def make_row(start: Origin) -> list[int]:
+        def make_row(start: StartState) -> list[int]:
             return [slot for slot, body in enumerate(start.templates) if body and body.movability != "immovable"]
 
         return self.table("movers", make_row)
@@ -280,7 +280,7 @@ class Origins:
     def immovable(self) -> Array:
         """By slot: 1 for an immovable body."""
 
-        def make_row(start: Origin) -> list[bool]:
+        def make_row(start: StartState) -> list[bool]:
             return [body is not None and body.movability == "immovable" for body in start.templates]
 
         return self.table("immovable", make_row, np.int8)
@@ -300,7 +300,7 @@ class Origins:
     def named(self, name: str) -> Array:
         """Returns, on the bodies axis, 1 for a body that has this id or is on this layer."""
 
-        def make_row(start: Origin) -> list[bool]:
+        def make_row(start: StartState) -> list[bool]:
             templates = start.templates
             bodies = [(id, templates[slot]) for id, slot in start.slots.items()]
             return [id == name or (body is not None and name in as_names(body.layer)) for id, body in bodies]

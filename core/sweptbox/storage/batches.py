@@ -15,12 +15,12 @@ from sweptbox.definitions.values import Count, LayerName
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array, Table, as_bytes
-from sweptbox.simulation.batch_simulation import Rows, Sharing, empty_worlds
+from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing, empty_worlds
 from sweptbox.simulation.checkpoints import MAX_SAVED, RARE, SAVED, Checkpoint
 from sweptbox.simulation.encoding import encode_path
 from sweptbox.simulation.memory import reserve_controls
 from sweptbox.simulation.results import read_field
-from sweptbox.simulation.start_states import Origin, Origins, SingleStart, WorldParts
+from sweptbox.simulation.start_states import SingleStart, StartState, StartStates, WorldParts
 from sweptbox.storage import snapshots
 from sweptbox.storage.columns import pack_rows, unpack_rows
 from sweptbox.storage.envelope import BATCH, Saved, read_array, require
@@ -88,12 +88,12 @@ class SavedBatch(Saved):
     worlds: SavedWorlds
 
 
-def starts_in_use(rows: Rows) -> Array:
+def starts_in_use(simulation: BatchSimulation) -> Array:
     """Returns the sorted numbers of the start states that a source holds or a world began as."""
-    return np.union1d(rows.listed, rows.origin)
+    return np.union1d(simulation.start_of_source, simulation.start_of_world)
 
 
-def _save_start(start: Origin) -> SavedStart:
+def _save_start(start: StartState) -> SavedStart:
     scene, reset_point, _ = start.parts
     spent = np.array([slot for slot in start.slots.values() if not scene.templates[slot]], np.int64)
     remains = [read_field(scene.table, spent, field) for field in ("position", "velocity", "on_ground")]
@@ -105,13 +105,13 @@ def _save_start(start: Origin) -> SavedStart:
     )
 
 
-def save_starts(rows: Rows) -> SavedStarts:
+def save_starts(simulation: BatchSimulation) -> SavedStarts:
     """Saves the start states that are in use, in order."""
-    used = starts_in_use(rows)
+    used = starts_in_use(simulation)
     return SavedStarts(
-        states=[_save_start(rows.origins[number]) for number in used],
-        start_of_source=used.searchsorted(rows.listed).tolist(),
-        layer_names=sorted(rows.origins.layer_names),
+        states=[_save_start(simulation.starts[number]) for number in used],
+        start_of_source=used.searchsorted(simulation.start_of_source).tolist(),
+        layer_names=sorted(simulation.starts.layer_names),
     )
 
 
@@ -138,7 +138,7 @@ def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None)
     return SingleStart(WorldParts(scene, reset_point, limits), slots, saved.players)
 
 
-def load_starts(saved: SavedStarts, limits: Limits, claim: MemoryClaim = unlimited) -> tuple[Origins, Array]:
+def load_starts(saved: SavedStarts, limits: Limits, claim: MemoryClaim = unlimited) -> tuple[StartStates, Array]:
     """Returns the start states, and the number of the one that each source holds."""
     require(max(saved.start_of_source) < len(saved.states), "sources")
     groups: list[SingleStart] = []
@@ -151,20 +151,20 @@ def load_starts(saved: SavedStarts, limits: Limits, claim: MemoryClaim = unlimit
         counted.update(group.memory)
         claim(size)
     require(len({group.worlds.dimensions for group in groups}) == 1, "dimensions")
-    return Origins(map(Origin, groups), saved.layer_names), np.array(saved.start_of_source)
+    return StartStates(map(StartState, groups), saved.layer_names), np.array(saved.start_of_source)
 
 
-def _saved_slots(rows: Rows) -> dict[str, Array]:
+def _saved_slots(simulation: BatchSimulation) -> dict[str, Array]:
     """Returns, for each component that the worlds own, a (worlds, slots) mask of the items that are saved."""
-    worlds = rows.worlds
+    worlds = simulation.worlds
     slot_counts = worlds.records["slot_count"][:, None]
     owned = [name for name in ("colliders", "motions", "dynamics") if name in worlds.arrays]
     masks: dict[str, Array] = {name: np.arange(worlds.length(name)) < slot_counts for name in owned}
 
-    numbers, places = np.unique(rows.origin, return_inverse=True)
+    numbers, places = np.unique(simulation.start_of_world, return_inverse=True)
     controlled = np.zeros((len(numbers), worlds.length("controls")), bool)
     for mask, number in zip(controlled, numbers.tolist(), strict=True):
-        group, row = rows.origins[number]
+        group, row = simulation.starts[number]
         count = group.worlds.length("controls")
         mask[:count] = group.worlds["dynamics"]["controlled"][row, :count]
         mask[:count] &= group.worlds["colliders"]["alive"][row, :count]
@@ -178,10 +178,10 @@ def _links_in_use(worlds: Table) -> Array:
     return counts[:, None] > np.arange(worlds.length("links"))
 
 
-def save_worlds(rows: Rows, starts: Array, sources: Array) -> SavedWorlds:
+def save_worlds(simulation: BatchSimulation, starts: Array, sources: Array) -> SavedWorlds:
     """Saves the running worlds, as ones that began as these start states and restart from these sources."""
-    worlds = rows.worlds
-    masks = _saved_slots(rows)
+    worlds = simulation.worlds
+    masks = _saved_slots(simulation)
     places = {component: mask.nonzero() for component, mask in masks.items()}
     columns = {
         field: pack_rows(worlds[component][field][places[component]].astype(dtype, copy=False))
@@ -189,7 +189,7 @@ def save_worlds(rows: Rows, starts: Array, sources: Array) -> SavedWorlds:
         if component in places
     }
     return SavedWorlds(
-        count=len(rows),
+        count=len(simulation),
         sources=pack_rows(sources.astype("<i8")),
         starts=pack_rows(starts.astype("<i8")),
         clocks=pack_rows(np.column_stack([worlds.records["tick"], worlds.records["link_count"]]).astype("<i8")),
@@ -200,12 +200,12 @@ def save_worlds(rows: Rows, starts: Array, sources: Array) -> SavedWorlds:
 
 def load_worlds(
     saved: SavedWorlds,
-    starts: Origins,
+    starts: StartStates,
     start_of_source: Array,
     threads: int,
     sharing: Sharing = Sharing.NOTHING,
     claim: MemoryClaim = unlimited,
-) -> Rows:
+) -> BatchSimulation:
     """Opens the running worlds. Every value is checked before a kernel can see it."""
     if sharing is Sharing.STATIC_AND_DYNAMICS and "placed" in saved.columns:
         sharing = Sharing.STATIC
@@ -215,16 +215,16 @@ def load_worlds(
     numbers = unpack_rows(saved.starts, "<i8", "levels", saved.count).astype(np.int64)
     require((sources >= 0) & (sources < len(start_of_source)), "sources")
     require((numbers >= 0) & (numbers < len(starts)), "levels")
-    rows = Rows(starts, start_of_source, sources, numbers, threads, sharing)
-    _load_columns(saved, rows)
+    simulation = BatchSimulation(starts, start_of_source, sources, numbers, threads, sharing)
+    _load_columns(saved, simulation)
     if saved.clocks is not None:
-        _load_clocks(saved.clocks, saved.links, rows.worlds, lambda more: claim(size + more))
-    return rows
+        _load_clocks(saved.clocks, saved.links, simulation.worlds, lambda more: claim(size + more))
+    return simulation
 
 
-def _load_columns(saved: SavedWorlds, rows: Rows) -> None:
-    worlds = rows.worlds
-    masks = _saved_slots(rows)
+def _load_columns(saved: SavedWorlds, simulation: BatchSimulation) -> None:
+    worlds = simulation.worlds
+    masks = _saved_slots(simulation)
     places = {component: mask.nonzero() for component, mask in masks.items()}
     began_alive = worlds["colliders"]["alive"].copy()
     for (component, field), (dtype, least, greatest) in COLUMNS.items():
@@ -242,19 +242,19 @@ def _load_columns(saved: SavedWorlds, rows: Rows) -> None:
     require((colliders["active"] <= colliders["alive"]) & (colliders["alive"] <= began_alive), "active")
     require(colliders["moves"] | (colliders["weight"] == IMMOVABLE) | ~colliders["alive"], "moves")
     if "stops" in worlds.arrays:
-        _move_paths(rows, zip(*np.nonzero(worlds["dynamics"]["path_length"]), strict=True))
+        _move_paths(simulation, zip(*np.nonzero(worlds["dynamics"]["path_length"]), strict=True))
 
 
-def _move_paths(rows: Rows, bodies: Iterable[tuple[int, int]]) -> None:
+def _move_paths(simulation: BatchSimulation, bodies: Iterable[tuple[int, int]]) -> None:
     """Makes the path of each row and slot start where its body was last placed."""
     for row, slot in bodies:
-        start = rows.origins[rows.origin[row]]
+        start = simulation.starts[simulation.start_of_world[row]]
         template = start.templates[slot]
-        dynamics = rows.worlds["dynamics"][row, slot]
+        dynamics = simulation.worlds["dynamics"][row, slot]
         began_at = start.group.worlds["dynamics"]["placed"][start.row, slot]
         if template and template.path and (dynamics["placed"] != began_at).any():
             stops = encode_path(template.path, dynamics["placed"], dynamics["offset"])
-            as_bytes(rows.worlds["stops"])[row, dynamics["path_start"] :][: len(stops)] = as_bytes(stops)
+            as_bytes(simulation.worlds["stops"])[row, dynamics["path_start"] :][: len(stops)] = as_bytes(stops)
 
 
 def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: MemoryClaim) -> None:
@@ -276,13 +276,15 @@ def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: Memor
     worlds["links"][_links_in_use(worlds)] = links
 
 
-def save_batch(rows: Rows) -> bytes:
+def save_batch(simulation: BatchSimulation) -> bytes:
     """Returns a whole batch as bytes, for its pickle."""
-    worlds = save_worlds(rows, starts_in_use(rows).searchsorted(rows.origin), rows.source)
-    return BATCH.wrap(SavedBatch(starts=save_starts(rows), worlds=worlds).model_dump_json().encode())
+    worlds = save_worlds(
+        simulation, starts_in_use(simulation).searchsorted(simulation.start_of_world), simulation.source_of_world
+    )
+    return BATCH.wrap(SavedBatch(starts=save_starts(simulation), worlds=worlds).model_dump_json().encode())
 
 
-def load_batch(content: str | bytes, limits: Limits, threads: int) -> Rows:
+def load_batch(content: str | bytes, limits: Limits, threads: int) -> BatchSimulation:
     """Opens the content of what `save_batch` gave."""
     with validating(InvalidSnapshot):
         saved = SavedBatch.model_validate_json(content)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sweptbox.definitions.environments import MOST_LEVELS, EnvironmentOptions, Level
+from sweptbox.definitions.environments import MOST_LEVELS, EnvironmentOptions, TaskLevel
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.storage import migrations
@@ -19,7 +19,7 @@ class SavedLevels(Saved):
 
     starts: SavedStarts | None = None
     """For a written task: all of them, since its `worlds` may give others each time."""
-    retired: Annotated[tuple[Level, ...], Field(max_length=MOST_LEVELS)] = ()
+    retired: Annotated[tuple[TaskLevel, ...], Field(max_length=MOST_LEVELS)] = ()
     """For a compiled task: the levels that were replaced while episodes ran in them. They come after the others."""
 
 

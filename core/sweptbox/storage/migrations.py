@@ -18,9 +18,9 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Count, Id
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.batch_simulation import Rows
+from sweptbox.simulation.batch_simulation import BatchSimulation
 from sweptbox.simulation.checkpoints import packing
-from sweptbox.simulation.start_states import Origin, Origins, SingleStart
+from sweptbox.simulation.start_states import SingleStart, StartState, StartStates
 from sweptbox.simulation.templates import template_of
 from sweptbox.storage.columns import columns_of, pack_rows
 from sweptbox.storage.envelope import ENVIRONMENTS, WORLD, Envelope, Saved, read_array, require
@@ -121,13 +121,13 @@ class Batch0(Saved):
 
 def _upgrade_batch_0(batch: Batch0) -> dict[str, Any]:
     """Each running world becomes a start state of its own, which it leaves when it restarts."""
-    count = len(batch.rows)
+    count = len(batch.simulation)
     return {
-        "starts": {"states": batch.origins + batch.rows, "start_of_source": batch.listed},
+        "starts": {"states": batch.starts + batch.simulation, "start_of_source": batch.listed},
         "worlds": {
             "count": count,
             "sources": _pack_numbers(batch.sources),
-            "starts": _pack_numbers(len(batch.origins) + np.arange(count)),
+            "starts": _pack_numbers(len(batch.starts) + np.arange(count)),
             "clocks": None,
             "links": b"",
             "columns": {},
@@ -140,14 +140,18 @@ def upgrade_pickled_batch(content: str) -> bytes:
     return _to_json(_upgrade_batch_0(Batch0.model_validate_json(content)))
 
 
-def upgrade_pickled_worlds(sources: Sequence[SingleStart], running: Sequence[SingleStart], threads: int) -> Rows:
+def upgrade_pickled_worlds(
+    sources: Sequence[SingleStart], running: Sequence[SingleStart], threads: int
+) -> BatchSimulation:
     """Makes a batch of a pickle of `sweptbox.batch._rebuild`, which has each world as it began and as it is."""
     resumed = [
         SingleStart(world.parts(0), source.slots(0), source.players(0))
         for source, world in zip(sources, running, strict=True)
     ]
     numbers = np.arange(len(sources))
-    return Rows(Origins(map(Origin, [*sources, *resumed])), numbers, numbers.copy(), len(sources) + numbers, threads)
+    return BatchSimulation(
+        StartStates(map(StartState, [*sources, *resumed])), numbers, numbers.copy(), len(sources) + numbers, threads
+    )
 
 
 # Environments

@@ -25,7 +25,7 @@ from sweptbox.simulation.bodies import current_bodies
 from sweptbox.simulation.memory import reserve_bodies, reserve_controls, reserve_static_index
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import NO_EXTRAS
-from sweptbox.tasks.opened_levels import Openings
+from sweptbox.tasks.opened_levels import OpenedLevels
 
 # What a tile can be, beside the contents that `outline_cells` knows. It takes these for empty.
 PLAYER = ONE_WAY + 1
@@ -73,7 +73,7 @@ def _classify_tile(scene: Scene, width: float, height: float) -> int | None:
     return PLAYER if scene.ids == ["player"] else None
 
 
-def alphabet_of(options: LevelSource, load: Callable[[LevelSource], Scene]) -> Alphabet | None:
+def read_alphabet(options: LevelSource, load: Callable[[LevelSource], Scene]) -> Alphabet | None:
     """Loads each character as a level of its own under some options. Returns None if those allow no plain grid."""
     redefines_blanks = options.legend.keys() & set(" .")
     if options.model_fields_set - PLAIN_OPTIONS or "position" in options.player or redefines_blanks:
@@ -141,7 +141,7 @@ def _copy_bodies(scene: Scene, kinds: Array, corners: Array) -> Table:
     return worlds
 
 
-def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> Openings:
+def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> OpenedLevels:
     """Opens grids that have the same number of bodies, from their padded (levels, rows, columns) characters."""
     count = len(codes)
     tiles = alphabet.tiles[codes]
@@ -155,7 +155,7 @@ def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> Openings:
     records = Table(Level, 2, count).records
     level_memory, most_found = _index_levels(records, tiles, alphabet.tile_size)
     worlds.records["level"] = records
-    return Openings(
+    return OpenedLevels(
         worlds=worlds,
         templates=scene.templates,
         kinds=kinds,
@@ -176,7 +176,7 @@ def _name_bodies(alphabet: Alphabet, kinds: Array) -> dict[str, int]:
     return {next(free[kind]): slot for slot, kind in enumerate(kinds.tolist())}
 
 
-def open_plain(alphabet: Alphabet, texts: Sequence[str]) -> Iterator[tuple[list[int], Openings]]:
+def open_plain_grids(alphabet: Alphabet, texts: Sequence[str]) -> Iterator[tuple[list[int], OpenedLevels]]:
     """Opens the texts that are plain and have one player and some solid. Yields each group with its texts' indices."""
     groups: dict[tuple[int, ...], list[tuple[int, list[str]]]] = defaultdict(list)
     characters = [list(map(chr, np.flatnonzero(alphabet.tiles == tile))) for tile in (SOLID, PLAYER, BODY)]

@@ -19,23 +19,23 @@ from sweptbox.levels.spawns import push_fields
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.portable_math import sine_cosine
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.batch_simulation import Rows, Sharing
+from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
 from sweptbox.simulation.checkpoints import MAX_SAVED
 from sweptbox.simulation.sensors import new_sensor
-from sweptbox.simulation.start_states import Origin, Origins, gather_records
+from sweptbox.simulation.start_states import StartState, StartStates, gather_records
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.storage.batches import starts_in_use
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedLevels
 from sweptbox.storage.values import decode_value, encode_value
-from sweptbox.tasks.compiled_levels import CompiledLevels, Level, LevelLoader, load_shared
+from sweptbox.tasks.compiled_levels import CompiledLevels, LevelDefinition, LevelLoader, load_shared
 from sweptbox.tasks.driven import PIXEL_SPACE, DrivenTask, LevelSet
 from sweptbox.tasks.episodes import Episodes
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.platformer import run_platformer
 from sweptbox.tasks.kernels.push import run_push
 from sweptbox.tasks.rendering import tile_map_text
-from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.tile_maps import BORDER, Roles
 
@@ -49,7 +49,7 @@ SAVED_PROGRESS = ("remaining", "per_distance", "pressed")
 RAY_DIRECTIONS = [sine_cosine(360 * ray / state.RAY_COUNT)[::-1] for ray in range(state.RAY_COUNT)]
 
 
-def _group_of(start: Origin) -> CompiledLevels:
+def _group_of(start: StartState) -> CompiledLevels:
     return cast(CompiledLevels, start.group)
 
 
@@ -113,11 +113,11 @@ class CompiledTask(DrivenTask):
         self._level_set = load_shared(self._loader(limits), options, limits, claim)  # shared while it is held
         return self._level_set
 
-    def retire(self, starts: Sequence[Origin], limits: Limits, claim: MemoryClaim) -> Sequence[Origin]:
+    def retire(self, starts: Sequence[StartState], limits: Limits, claim: MemoryClaim) -> Sequence[StartState]:
         """Opens the levels anew, since their groups would keep many others in memory."""
         return list(self._loader(limits).load(_levels_of(starts), claim).starts)
 
-    def sharing(self, starts: Origins) -> Sharing:
+    def sharing(self, starts: StartStates) -> Sharing:
         changes_dynamics = self._options.vary or any(_group_of(start).has_zones for start in starts)
         return Sharing.STATIC if changes_dynamics else Sharing.STATIC_AND_DYNAMICS
 
@@ -132,7 +132,7 @@ class CompiledTask(DrivenTask):
         table = Table(state.TaskRecord, 2)
         table.bind("table", episodes.table.records[None])
         table.reserve("progress", count)
-        table.bind("tile_maps", gather_records(list(episodes.batch.rows.origins), _tile_map_records)[None])
+        table.bind("tile_maps", gather_records(list(episodes.batch.simulation.starts), _tile_map_records)[None])
         table.pack("actions", [self.actions])
         table.pack("rays", [RAY_DIRECTIONS])
 
@@ -159,7 +159,7 @@ class CompiledTask(DrivenTask):
         self.table = table
         self._command(np.full(count, state.RESUME))
 
-    def begin_step(self, actions: Array) -> StepJob:
+    def begin_step(self, actions: Array) -> EnvironmentStep:
         return FusedStep(self._episodes, actions, self)
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
@@ -185,7 +185,7 @@ class CompiledTask(DrivenTask):
 
     def text(self, row: int, agent: int) -> str:
         batch = self._episodes.batch
-        start = batch.rows.origins[batch.rows.origin[row]]
+        start = batch.simulation.starts[batch.simulation.start_of_world[row]]
         return tile_map_text(batch.world(row), _group_of(start).tile_maps, start.row)
 
     # Saving
@@ -194,17 +194,17 @@ class CompiledTask(DrivenTask):
     def nbytes(self) -> int:
         return self.table.arrays["progress"].nbytes + self.table.arrays["tile_maps"].nbytes
 
-    def save_levels(self, rows: Rows) -> SavedLevels:
-        retired = starts_in_use(rows)[len(rows.listed) :]
-        return SavedLevels(retired=tuple(_levels_of(rows.origins[number] for number in retired)))
+    def save_levels(self, simulation: BatchSimulation) -> SavedLevels:
+        retired = starts_in_use(simulation)[len(simulation.start_of_source) :]
+        return SavedLevels(retired=tuple(_levels_of(simulation.starts[number] for number in retired)))
 
     def restore_levels(
-        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
-    ) -> tuple[Origins, Array]:
+        self, saved: SavedLevels, simulation: BatchSimulation, limits: Limits, claim: MemoryClaim
+    ) -> tuple[StartStates, Array]:
         if not saved.retired:
-            return rows.origins, rows.listed
-        retired = self._loader(limits).load(saved.retired, lambda size: claim(rows.origins.nbytes + size))
-        return Origins([*rows.origins, *retired.starts]), rows.listed
+            return simulation.starts, simulation.start_of_source
+        retired = self._loader(limits).load(saved.retired, lambda size: claim(simulation.starts.nbytes + size))
+        return StartStates([*simulation.starts, *retired.starts]), simulation.start_of_source
 
     def save_attributes(self) -> dict[str, str]:
         progress = self.table.first("progress")
@@ -221,7 +221,7 @@ class CompiledTask(DrivenTask):
             progress[name] = values
 
 
-def _levels_of(starts: Iterable[Origin]) -> list[Level]:
+def _levels_of(starts: Iterable[StartState]) -> list[LevelDefinition]:
     return [_group_of(start).levels[start.row] for start in starts]
 
 
@@ -229,7 +229,7 @@ def _tile_map_records(group: CompiledLevels) -> Array:
     return group.tile_maps.records
 
 
-class FusedStep(StepJob):
+class FusedStep(EnvironmentStep):
     """A step that a compiled task's kernel does whole."""
 
     def __init__(self, episodes: Episodes, actions: Array, task: CompiledTask) -> None:
@@ -248,7 +248,7 @@ class FusedStep(StepJob):
         self._levels = np.empty(count, np.int64)
 
     def _run_rows(self, rows: range | None) -> None:
-        self._episodes.batch.rows.run(self._run_kernel, rows)
+        self._episodes.batch.simulation.run(self._run_kernel, rows)
 
     def _run_kernel(self, space: Workspace, first: int, end: int) -> int:
         observations = self._observations.ravel()

@@ -17,16 +17,16 @@ from sweptbox.errors import InvalidLevel, SweptboxError
 from sweptbox.levels.generators import generate
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.start_states import Origin, Origins, StartGroup, WorldParts
+from sweptbox.simulation.start_states import StartGroup, StartState, StartStates, WorldParts
 from sweptbox.simulation.templates import Template
-from sweptbox.tasks.bulk_grids import Alphabet, alphabet_of, open_plain
+from sweptbox.tasks.bulk_grids import Alphabet, open_plain_grids, read_alphabet
 from sweptbox.tasks.driven import LevelSet
 from sweptbox.tasks.level_warnings import warn_of_bodies
-from sweptbox.tasks.opened_levels import Openings, open_level
+from sweptbox.tasks.opened_levels import OpenedLevels, open_level
 from sweptbox.tasks.tile_maps import Roles, TileMaps
 from sweptbox.world import World
 
-Level = LevelSource | WorldLevel
+LevelDefinition = LevelSource | WorldLevel
 LEVEL_OPTIONS = {"task", "levels", "cell_size", "settings"}  # all that the start states depend on
 LEVELS_AT_ONCE = 2048  # between two checks of the limits
 FEWEST_IN_BULK = 16  # levels with the same options, for which it pays to open them together
@@ -51,8 +51,8 @@ class CompiledLevels(StartGroup):
 
     def __init__(
         self,
-        levels: Sequence[Level],
-        opened: Openings,
+        levels: Sequence[LevelDefinition],
+        opened: OpenedLevels,
         tile_maps: TileMaps,
         loader: "LevelLoader",
     ) -> None:
@@ -102,13 +102,13 @@ class LevelLoader:
         self._with_defaults = with_defaults
         self._has_own_settings = has_own_settings
         self._limits = limits
-        self._starts: dict[int, Origin] = {}
+        self._starts: dict[int, StartState] = {}
         self._warnings: list[str] = []
         self._nbytes = 0
         self._cell_count = 0
         self._reopened: dict[int, World] = {}  # by the identity of the level
 
-    def load(self, levels: Iterable[Level], claim: MemoryClaim) -> LevelSet:
+    def load(self, levels: Iterable[LevelDefinition], claim: MemoryClaim) -> LevelSet:
         """Opens the levels. It can be called only once."""
         for _, alike in groupby(levels, _options_of):
             alphabet = None
@@ -118,9 +118,9 @@ class LevelLoader:
                 self._add_alike(chunk, alphabet, claim)
         starts = [self._starts[number] for number in range(len(self._starts))]
         self._starts = {}
-        return LevelSet(Origins(starts), self._warnings)
+        return LevelSet(StartStates(starts), self._warnings)
 
-    def reopen(self, level: Level) -> World:
+    def reopen(self, level: LevelDefinition) -> World:
         """Returns the world of a level that a group holds. It is kept for a while, and must not be changed."""
         world = self._reopened.get(id(level))
         if world is None:
@@ -130,7 +130,7 @@ class LevelLoader:
             self._reopened[id(level)] = world
         return world
 
-    def _open(self, level: Level) -> World:
+    def _open(self, level: LevelDefinition) -> World:
         if isinstance(level, LevelSource):
             level = self._with_defaults(level)
         return open_level(level, self._settings, self._limits)
@@ -138,18 +138,20 @@ class LevelLoader:
     def _read_alphabet(self, level: LevelSource) -> Alphabet | None:
         """Returns what each character stands for under a level's options, if levels can be opened in bulk with it."""
         options = self._with_defaults(level.model_copy(update={"source": "#"}))
-        alphabet = alphabet_of(options, lambda probe: open_level(probe, self._settings, self._limits).simulation.scene)
+        alphabet = read_alphabet(
+            options, lambda probe: open_level(probe, self._settings, self._limits).simulation.scene
+        )
         return alphabet if alphabet and not _warn_of_bodies(alphabet.scene) else None
 
-    def _add_alike(self, levels: Sequence[Level], alphabet: Alphabet | None, claim: MemoryClaim) -> None:
+    def _add_alike(self, levels: Sequence[LevelDefinition], alphabet: Alphabet | None, claim: MemoryClaim) -> None:
         """Opens what it can of some levels together. The others go one by one, as does any that needs a warning."""
         first = len(self._starts)
         if alphabet:
             texts = [getattr(level, "source", "") for level in levels]
-            for places, opened in open_plain(alphabet, texts):
+            for places, opened in open_plain_grids(alphabet, texts):
                 group = self._make_group([levels[place] for place in places], opened, claim)
                 for row in np.flatnonzero(self._is_playable(group) & ~group.tile_maps.buried).tolist():
-                    self._starts[first + places[row]] = Origin(group, row)
+                    self._starts[first + places[row]] = StartState(group, row)
         for number, level in enumerate(levels, first):
             if number not in self._starts:
                 try:
@@ -157,7 +159,7 @@ class LevelLoader:
                 except SweptboxError as error:
                     raise type(error)(f"levels[{number}]: {error}") from None
 
-    def _add_one(self, number: int, level: Level, claim: MemoryClaim) -> None:
+    def _add_one(self, number: int, level: LevelDefinition, claim: MemoryClaim) -> None:
         world = self._open(level)
         scene = world.simulation.scene
         warnings = []
@@ -167,7 +169,7 @@ class LevelLoader:
         elif world.report:
             warnings += world.report.warnings
         try:
-            group = self._make_group([level], Openings.from_world(world, level), claim)
+            group = self._make_group([level], OpenedLevels.from_world(world, level), claim)
         except InvalidLevel as error:
             raise InvalidLevel(" ".join([f"{error}.", *warnings])) from None
         warnings += _warn_of_bodies(scene)
@@ -177,10 +179,12 @@ class LevelLoader:
                     'Push-v0 needs bodies on the layers "ball" and "button": b and x in a character grid'
                 )
             warnings.append('The level has no goal: place one with G, or put a trigger on the layer "goal".')
-        self._starts[number] = Origin(group)
+        self._starts[number] = StartState(group)
         self._warnings += [f"levels[{number}]: {warning}" for warning in warnings]
 
-    def _make_group(self, levels: Sequence[Level], opened: Openings, claim: MemoryClaim) -> CompiledLevels:
+    def _make_group(
+        self, levels: Sequence[LevelDefinition], opened: OpenedLevels, claim: MemoryClaim
+    ) -> CompiledLevels:
         self._limits.check("max_bodies", opened.kinds.shape[1], "bodies in a level")
         tile_maps = TileMaps(opened, self._roles, self._cell_size, self._limits)
         self._cell_count += int(tile_maps.records["cells"]["length"].sum())
@@ -200,7 +204,7 @@ class LevelLoader:
         return playable
 
 
-def _options_of(level: Level) -> object:
+def _options_of(level: LevelDefinition) -> object:
     """Returns a key that is equal for levels that differ only in their text."""
     if isinstance(level, WorldLevel) or level.source is None:
         return object()

@@ -8,11 +8,11 @@ from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.spaces import Space
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.batch_simulation import Rows, Sharing
-from sweptbox.simulation.start_states import Origin, Origins
+from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
+from sweptbox.simulation.start_states import StartState, StartStates
 from sweptbox.storage.environments import SavedLevels
 from sweptbox.tasks.episodes import Episodes
-from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.task import Task
 
 PIXEL_SPACE = Space(kind="Box", shape=(64, 64, 3), dtype="uint8", low=(0,), high=(255,))
@@ -22,7 +22,7 @@ PIXEL_SPACE = Space(kind="Box", shape=(64, 64, 3), dtype="uint8", low=(0,), high
 class LevelSet:
     """The start states of a task, one for each level, with the warnings about them."""
 
-    starts: Origins
+    starts: StartStates
     warnings: Sequence[str]
 
 
@@ -42,11 +42,11 @@ class DrivenTask(Task, ABC):
     def load_levels(self, options: EnvironmentOptions, limits: Limits, claim: MemoryClaim) -> LevelSet:
         """Opens the levels that the options name."""
 
-    def retire(self, starts: Sequence[Origin], limits: Limits, claim: MemoryClaim) -> Sequence[Origin]:
+    def retire(self, starts: Sequence[StartState], limits: Limits, claim: MemoryClaim) -> Sequence[StartState]:
         """Returns start states that running episodes are to finish in, now that their levels have been replaced."""
         return starts
 
-    def sharing(self, starts: Origins) -> Sharing:
+    def sharing(self, starts: StartStates) -> Sharing:
         """Returns what its worlds can share with these start states."""
         return Sharing.NOTHING
 
@@ -55,7 +55,7 @@ class DrivenTask(Task, ABC):
         """Is told of its episodes: at first, and whenever they are replaced."""
 
     @abstractmethod
-    def begin_step(self, actions: Array) -> StepJob:
+    def begin_step(self, actions: Array) -> EnvironmentStep:
         """Returns the step of these checked actions, of which nothing has run yet."""
 
     @abstractmethod
@@ -72,14 +72,14 @@ class DrivenTask(Task, ABC):
         """About how much memory its own state takes."""
 
     @abstractmethod
-    def save_levels(self, rows: Rows) -> SavedLevels:
+    def save_levels(self, simulation: BatchSimulation) -> SavedLevels:
         """Saves the start states that are in use, as far as the options do not say what they are."""
 
     @abstractmethod
     def restore_levels(
-        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
-    ) -> tuple[Origins, Array]:
-        """Returns the saved start states and each level's number among them. `rows` are new ones of the options."""
+        self, saved: SavedLevels, simulation: BatchSimulation, limits: Limits, claim: MemoryClaim
+    ) -> tuple[StartStates, Array]:
+        """Returns the saved start states and each level's number among them. `simulation` is a new one."""
 
     @abstractmethod
     def save_attributes(self) -> dict[str, str]:

@@ -15,10 +15,10 @@ from sweptbox.definitions.spaces import Interface
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.batch_simulation import Rows, empty_worlds
+from sweptbox.simulation.batch_simulation import BatchSimulation, empty_worlds
 from sweptbox.simulation.memory import capacity_of
 from sweptbox.simulation.results import decode_events
-from sweptbox.simulation.start_states import Origins
+from sweptbox.simulation.start_states import StartStates
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import SavedWorlds, load_worlds, save_worlds, starts_in_use
 from sweptbox.storage.envelope import require
@@ -31,7 +31,7 @@ from sweptbox.tasks.driven import DrivenTask
 from sweptbox.tasks.episodes import Episodes, cumulative_weights, random_seeds
 from sweptbox.tasks.hooks import Hooks
 from sweptbox.tasks.options import check_actions, with_levels
-from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.task import Task
 from sweptbox.world import World
 
@@ -61,13 +61,15 @@ class Environments:
         levels = self._driven.load_levels(self.options, limits, claim)
         self.warnings = list(levels.warnings)
 
-        starts = Origins(levels.starts, earlier_layers) if earlier_layers else levels.starts
+        starts = StartStates(levels.starts, earlier_layers) if earlier_layers else levels.starts
         self._check_size(starts, claim)
         world_count = self._world_count
         sources = np.zeros(world_count, np.int64)
-        rows = Rows(starts, np.arange(len(starts)), sources, sources.copy(), threads, self._driven.sharing(starts))
-        self.batch = Batch.from_rows(rows)
-        self._use_rows(rows)
+        simulation = BatchSimulation(
+            starts, np.arange(len(starts)), sources, sources.copy(), threads, self._driven.sharing(starts)
+        )
+        self.batch = Batch.from_simulation(simulation)
+        self._use_simulation(simulation)
         self._driven.prepare(self.batch)
         if not np.isfinite(self.reset(random_seeds(len(self))).observations).all():
             name = type(self.task).__name__
@@ -88,7 +90,7 @@ class Environments:
         observation_bytes = self.observation_size * np.dtype(space.dtype).itemsize
         self._outcome_bytes = len(self) * (OBSERVATION_COPIES * observation_bytes + ENVIRONMENT_BYTES)
 
-    def _check_size(self, starts: Origins, claim: MemoryClaim) -> None:
+    def _check_size(self, starts: StartStates, claim: MemoryClaim) -> None:
         """Refuses start states with which a step could be too long, or the worlds too large."""
         count = self._world_count
         self.limits.check("max_ticks", count * self.options.ticks_per_step, "num_envs times ticks_per_step")
@@ -97,25 +99,28 @@ class Environments:
         world_bytes = empty_worlds(starts, self._driven.sharing(starts), 1).nbytes
         claim(starts.nbytes + count * world_bytes + self._outcome_bytes)
 
-    def _most_body_ticks(self, starts: Origins) -> int:
+    def _most_body_ticks(self, starts: StartStates) -> int:
         records = starts.records
         return self.options.ticks_per_step * int(
             (records["slot_count"] * np.maximum(records["settings"]["substeps"], 1)).max()
         )
 
-    def _use_rows(self, rows: Rows) -> None:
+    def _use_simulation(self, simulation: BatchSimulation) -> None:
         """Makes these the batch's worlds, with episodes that have yet to be reset or loaded."""
         driven = self._driven
-        rows.most_growth = self.limits.max_results // len(rows) + LINKS_PER_BODY * capacity_of(rows.worlds)
-        self.batch.rows = rows
-        self.body_ticks = max(self._most_body_ticks(rows.origins), 1)
+        simulation.most_growth = self.limits.max_results // len(simulation) + LINKS_PER_BODY * capacity_of(
+            simulation.worlds
+        )
+        self.batch.simulation = simulation
+        self.body_ticks = max(self._most_body_ticks(simulation.starts), 1)
         """The most work that a step of one world can be."""
         self.interface = Interface(
             agents=driven.agents,
             action_space=driven.action_space,
             observation_space=driven.observation_space,
             terms=driven.terms,
-            step_seconds=rows.origins.records["settings"]["dt"][rows.listed[0]] * self.options.ticks_per_step,
+            step_seconds=simulation.starts.records["settings"]["dt"][simulation.start_of_source[0]]
+            * self.options.ticks_per_step,
         )
         self._episodes = Episodes(self.batch, driven, self.interface, self.options)
         self._frame_size: tuple[int, int] | None = None
@@ -144,7 +149,7 @@ class Environments:
     @property
     def nbytes(self) -> int:
         """About how much memory they hold, with the task's own arrays."""
-        return self.batch.rows.nbytes + self._driven.nbytes + self._outcome_bytes
+        return self.batch.simulation.nbytes + self._driven.nbytes + self._outcome_bytes
 
     # Playing
 
@@ -166,12 +171,12 @@ class Environments:
         """Steps every environment. If any action is refused, none moves."""
         return self.begin_step(actions).run()
 
-    def begin_step(self, actions: ArrayLike, claim: MemoryClaim | None = None) -> StepJob:
+    def begin_step(self, actions: ArrayLike, claim: MemoryClaim | None = None) -> EnvironmentStep:
         """Checks the actions, and returns their step, of which nothing has run yet."""
         checked = check_actions(self._driven.action_space, actions, self.options.num_envs)
         if self.options.autoreset_mode == "disabled":
             self._episodes.check_none_over()
-        self.batch.rows.claim = unlimited if claim is None else lambda more: claim(self.nbytes + more)
+        self.batch.simulation.claim = unlimited if claim is None else lambda more: claim(self.nbytes + more)
         return self._driven.begin_step(checked)
 
     def look(self) -> Outcome:
@@ -186,30 +191,32 @@ class Environments:
             self.options = options
             return
 
-        old = self.batch.rows
+        old = self.batch.simulation
         loaded = self._driven.load_levels(options, self.limits, claim)
         level_count = len(loaded.starts)
         cumulative_weights(options.level_weights, level_count)  # refuses too many or too few
         if loaded.starts.dimensions != old.dimensions:
             raise InvalidInput(f"levels: the worlds must have the batch's {old.dimensions} dimensions")
-        running, places = np.unique(old.origin, return_inverse=True)
-        retired = self._driven.retire([old.origins[number] for number in running], self.limits, claim)
-        starts = Origins([*loaded.starts, *retired], old.origins.layer_names)
+        running, places = np.unique(old.start_of_world, return_inverse=True)
+        retired = self._driven.retire([old.starts[number] for number in running], self.limits, claim)
+        starts = StartStates([*loaded.starts, *retired], old.starts.layer_names)
         worlds = save_worlds(old, level_count + places, np.zeros(len(old), np.int64))
-        rows = self._load_worlds(worlds, starts, np.arange(level_count), claim)
+        simulation = self._load_worlds(worlds, starts, np.arange(level_count), claim)
 
         # Nothing is refused from here on.
         episodes = self._episodes.records
         attributes = self._driven.save_attributes() if self.is_compiled else {}
         self.options = options
         self.warnings = list(loaded.warnings)
-        self._use_rows(rows)
+        self._use_simulation(simulation)
         self._episodes.records[:] = episodes
         self._episodes.records["level"] = ANY_LEVEL
         self._episodes.records["chosen"] = ANY_LEVEL
         self._driven.restore_attributes(attributes)
 
-    def _load_worlds(self, saved: SavedWorlds, starts: Origins, start_of_level: Array, claim: MemoryClaim) -> Rows:
+    def _load_worlds(
+        self, saved: SavedWorlds, starts: StartStates, start_of_level: Array, claim: MemoryClaim
+    ) -> BatchSimulation:
         require(saved.count == self._world_count, "worlds")
         self._check_size(starts, claim)
         sharing = self._driven.sharing(starts)
@@ -236,7 +243,7 @@ class Environments:
         episode = self._episodes.records[row : row + 1]
         newest = episode["last_event"]
         events = decode_events(world.simulation.scene, newest.tobytes()) if newest["tick"][0] else []
-        return int(self.batch.rows.origin[row]), int(episode["event_count"][0]), events
+        return int(self.batch.simulation.start_of_world[row]), int(episode["event_count"][0]), events
 
     def picture(self, index: int = 0) -> Image:
         """Draws one environment's world, at one size for all levels."""
@@ -252,12 +259,16 @@ class Environments:
 
     def snapshot(self) -> bytes:
         """Returns the options, the levels, the worlds and the task's state, as bytes that every later version opens."""
-        rows = self.batch.rows
+        simulation = self.batch.simulation
         saved = SavedEnvironments(
             options=self.options,
             attributes=self._driven.save_attributes(),
-            levels=self._driven.save_levels(rows),
-            worlds=save_worlds(rows, starts_in_use(rows).searchsorted(rows.origin), rows.source),
+            levels=self._driven.save_levels(simulation),
+            worlds=save_worlds(
+                simulation,
+                starts_in_use(simulation).searchsorted(simulation.start_of_world),
+                simulation.source_of_world,
+            ),
             episodes=self._episodes.save(),
         )
         return save_environments(saved)
@@ -292,8 +303,8 @@ class Environments:
         """Makes new environments of the saved options, and then gives them the saved state."""
         earlier_layers = saved.levels.starts.layer_names if saved.levels.starts else ()
         self = cls(saved.options, threads, limits, claim, task, earlier_layers)
-        starts, start_of_level = self._driven.restore_levels(saved.levels, self.batch.rows, limits, claim)
-        self._use_rows(self._load_worlds(saved.worlds, starts, start_of_level, claim))
+        starts, start_of_level = self._driven.restore_levels(saved.levels, self.batch.simulation, limits, claim)
+        self._use_simulation(self._load_worlds(saved.worlds, starts, start_of_level, claim))
         self._episodes.load(saved.episodes)
         self._driven.restore_attributes(saved.attributes)
         return self
@@ -319,7 +330,7 @@ class Environments:
         self._set_task(Hooks(state["task"], options, state["set_up"]), options, state["limits"])
         self.warnings = state["warnings"]
         self.batch = state["batch"]
-        self._use_rows(self.batch.rows)
+        self._use_simulation(self.batch.simulation)
         self._episodes.load(state["episodes"])
 
     def close(self) -> None:

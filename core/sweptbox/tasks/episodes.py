@@ -44,11 +44,11 @@ class Episodes:
         self.interface = interface
         self._task = task
         self._agent_count = len(interface.agents)
-        self._dimensions = batch.rows.dimensions
+        self._dimensions = batch.simulation.dimensions
         self.records = Table(Episode, self._dimensions, len(batch)).records
         """The kernels' `Episode` of each world."""
         self.table = Table(EpisodeTable, self._dimensions)
-        self.table.bind("batch", batch.rows.record.records[None])
+        self.table.bind("batch", batch.simulation.record.records[None])
         self.table.bind("episodes", self.records[None])
         self.table.record.max_steps = options.max_episode_steps or NO_STEP_LIMIT
         self.table.record.resets_in_same_step = options.autoreset_mode == "same_step"
@@ -56,7 +56,7 @@ class Episodes:
 
     @property
     def level_count(self) -> int:
-        return len(self.batch.rows.listed)
+        return len(self.batch.simulation.start_of_source)
 
     def set_weights(self, weights: Sequence[float] | None) -> None:
         self.table.bind("cumulative_weights", cumulative_weights(weights, self.level_count)[None])

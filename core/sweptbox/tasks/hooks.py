@@ -12,8 +12,8 @@ from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.errors import InvalidInput, InvalidSnapshot
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.batch_simulation import Rows
-from sweptbox.simulation.start_states import Origin, Origins
+from sweptbox.simulation.batch_simulation import BatchSimulation
+from sweptbox.simulation.start_states import StartState, StartStates
 from sweptbox.storage.batches import load_starts, save_starts
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedLevels
@@ -23,7 +23,7 @@ from sweptbox.tasks.episodes import Episodes
 from sweptbox.tasks.level_warnings import warn_of_bodies
 from sweptbox.tasks.options import as_array, describe_space, read_timing
 from sweptbox.tasks.rendering import pixel_text
-from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Task
 from sweptbox.world import World
@@ -107,14 +107,14 @@ class Hooks(DrivenTask):
         warnings = []
         size = 0
         for number, world in enumerate(worlds):
-            start = Origin(start_state_of(world))
+            start = StartState(start_state_of(world))
             starts.append(start)
             size += sum(start.group.memory.values())
             claim(size)
             if world.settings.dimensions != starts[0].group.worlds.dimensions:
                 raise InvalidInput(f"{label}: the worlds must have the same dimensions")
             warnings += self._check_start(start, f"{label}[{number}]")
-        return LevelSet(Origins(starts), warnings)
+        return LevelSet(StartStates(starts), warnings)
 
     def _open_worlds(self, options: EnvironmentOptions, limits: Limits) -> Iterator[World]:
         levels = options.levels if isinstance(options.levels, tuple) else [options.levels]
@@ -123,7 +123,7 @@ class Hooks(DrivenTask):
                 raise InvalidInput(f"levels: {options.task} takes only Worlds, in place of its own")
             yield World.from_snapshot(level.data, limits)
 
-    def _check_start(self, start: Origin, label: str) -> list[str]:
+    def _check_start(self, start: StartState, label: str) -> list[str]:
         """Refuses a start state that lacks an agent, and returns the warnings about it."""
         for id in self._driven:
             if start.slots.get(id) not in start.players:
@@ -147,7 +147,7 @@ class Hooks(DrivenTask):
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
         self.task.reset(batch, where, random)
 
-    def begin_step(self, actions: Array) -> StepJob:
+    def begin_step(self, actions: Array) -> EnvironmentStep:
         return HookStep(self._episodes, actions, self)
 
     def act(self, batch: Batch, actions: Array) -> dict[str, Any]:
@@ -161,27 +161,27 @@ class Hooks(DrivenTask):
             if name not in STEP_KEYWORDS:
                 raise InvalidInput(f"{self._name}.act gave the keyword {name!r}, {expected}")
             if name in INPUTS and value is not None:
-                keywords[name] = self._to_players_axis(batch.rows, name, value)
+                keywords[name] = self._to_players_axis(batch.simulation, name, value)
         return keywords
 
-    def _to_players_axis(self, rows: Rows, name: str, given: Any) -> Array:
+    def _to_players_axis(self, simulation: BatchSimulation, name: str, given: Any) -> Array:
         """Moves an input from the axis of the agents to the batch's players axis."""
         axes = "worlds, agents and scripted" if self.scripted else "worlds, agents"
         vector: tuple[int, ...] = ()
         if name == "move":
             axes += ", dimensions"
-            vector = (rows.dimensions,)
+            vector = (simulation.dimensions,)
         driven = self._driven
-        values = self._check_array("act", name, given, (len(rows), len(driven), *vector), f"({axes})")
+        values = self._check_array("act", name, given, (len(simulation), len(driven), *vector), f"({axes})")
 
-        places = rows.origins.table(
+        places = simulation.starts.table(
             ("driven", driven), lambda start: [start.players.index(start.slots[id]) for id in driven]
         )
-        width = rows.origins.players.shape[1]
+        width = simulation.starts.players.shape[1]
         if width == len(driven) and (places == np.arange(width)).all():
             return values
-        inputs = np.zeros((len(rows), width, *vector), values.dtype)
-        inputs[np.arange(len(rows))[:, None], rows.each(places)] = values
+        inputs = np.zeros((len(simulation), width, *vector), values.dtype)
+        inputs[np.arange(len(simulation))[:, None], simulation.for_each_world(places)] = values
         return inputs
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, Array]:
@@ -225,8 +225,8 @@ class Hooks(DrivenTask):
         return batch.pixels(self.agents, shape, self.task.view / shape[1], self.task.colours)
 
     def level_sizes(self) -> Array:
-        rows = self._episodes.batch.rows
-        scene, reset_point, _ = rows.origins[rows.listed[0]].parts
+        simulation = self._episodes.batch.simulation
+        scene, reset_point, _ = simulation.starts[simulation.start_of_source[0]].parts
         return np.array([draw(World.from_scene(scene.copy(), reset_point), longest=320).size])
 
     def text(self, row: int, agent: int) -> str:
@@ -238,16 +238,16 @@ class Hooks(DrivenTask):
     def nbytes(self) -> int:
         return sum(value.nbytes for value in vars(self.task).values() if isinstance(value, np.ndarray))
 
-    def save_levels(self, rows: Rows) -> SavedLevels:
-        return SavedLevels(starts=save_starts(rows))
+    def save_levels(self, simulation: BatchSimulation) -> SavedLevels:
+        return SavedLevels(starts=save_starts(simulation))
 
     def restore_levels(
-        self, saved: SavedLevels, rows: Rows, limits: Limits, claim: MemoryClaim
-    ) -> tuple[Origins, Array]:
+        self, saved: SavedLevels, simulation: BatchSimulation, limits: Limits, claim: MemoryClaim
+    ) -> tuple[StartStates, Array]:
         if saved.starts is None:
             raise InvalidSnapshot(f"the snapshot holds no worlds for {self._name}; take a new one")
         starts, start_of_level = load_starts(saved.starts, limits, claim)
-        require(starts.dimensions == rows.dimensions, "dimensions")
+        require(starts.dimensions == simulation.dimensions, "dimensions")
         for start in starts:
             self._check_start(start, "a world of the snapshot")
         return starts, start_of_level
@@ -259,7 +259,7 @@ class Hooks(DrivenTask):
         restore_attributes(self.task, saved)
 
 
-class HookStep(StepJob):
+class HookStep(EnvironmentStep):
     """A step that calls `act`, runs the ticks, and calls `judge`, `reset` and `observe`."""
 
     def __init__(self, episodes: Episodes, actions: Array, hooks: Hooks) -> None:
@@ -271,20 +271,20 @@ class HookStep(StepJob):
         by_world = self._actions.reshape(len(self._batch), len(self._hooks.agents), *self._actions.shape[1:])
         keywords = self._hooks.act(self._batch, by_world)
         try:
-            self._batch.rows.begin_step(**keywords)
+            self._batch.simulation.begin_step(**keywords)
         except InvalidInput as error:
             raise type(error)(f"{type(self._hooks.task).__name__}.act: {error}") from None
 
     def _run_rows(self, rows: range | None) -> None:
-        self._batch.rows.run_ticks(rows)
+        self._batch.simulation.run_ticks(rows)
 
     def _interrupt(self) -> None:
-        self._batch.rows.interrupt()
+        self._batch.simulation.interrupt()
 
     def _finish(self) -> Outcome:
         episodes = self._episodes
-        events = self._batch.rows.take_events()
-        rewards, terminated, terms = self._hooks.judge(self._batch, self._batch.rows.describe_step(events))
+        events = self._batch.simulation.take_events()
+        rewards, terminated, terms = self._hooks.judge(self._batch, self._batch.simulation.describe_step(events))
         was_over = episodes.records["over"].nonzero()[0]  # these worlds stepped with the others, but it does not count
         rewards[was_over] = 0
         terms[was_over] = 0

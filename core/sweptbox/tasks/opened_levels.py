@@ -18,7 +18,7 @@ from sweptbox.world import World
 WORLD_TILE_SIZE = 16.0  # for a world, which has no tile size
 
 
-class Openings(NamedTuple):
+class OpenedLevels(NamedTuple):
     """Some levels at tick 0, all with the same number of slots."""
 
     worlds: Table

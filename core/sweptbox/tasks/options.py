@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel, is_world_level
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.spaces import Kind, Space
+from sweptbox.definitions.spaces import Space, SpaceKind
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.levels.files import level_source
 
@@ -80,7 +80,7 @@ def _read_level(level: Any) -> Any:
 
 def describe_space(name: str, space: Any) -> Space:
     """Returns our description of one of Gymnasium's spaces."""
-    kind: Any = next((base.__name__ for base in type(space).__mro__ if base.__name__ in get_args(Kind)), None)
+    kind: Any = next((base.__name__ for base in type(space).__mro__ if base.__name__ in get_args(SpaceKind)), None)
     match kind:
         case "Box":
             low, high = space.low, space.high

@@ -8,7 +8,7 @@ from sweptbox.runtime.tables import Array
 from sweptbox.tasks.episodes import Episodes
 
 
-class StepJob(ABC):
+class EnvironmentStep(ABC):
     """A step with checked actions. If it fails or is cancelled half way, every episode is over."""
 
     def __init__(self, episodes: Episodes, actions: Array) -> None:
@@ -75,4 +75,4 @@ class StepJob(ABC):
 
     def _abandon(self) -> None:
         self._episodes.records["over"] = True
-        self._episodes.batch.rows.take_events()  # or the next step would report them
+        self._episodes.batch.simulation.take_events()  # or the next step would report them

@@ -18,7 +18,7 @@ from sweptbox.simulation.templates import Template
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.tasks.kernels import state
 from sweptbox.tasks.kernels.tile_maps import fill_tile_maps
-from sweptbox.tasks.opened_levels import Openings
+from sweptbox.tasks.opened_levels import OpenedLevels
 
 BORDER = np.array([state.PATCH_COLUMNS, state.PATCH_ROWS])  # cells on each side of a map
 
@@ -57,7 +57,7 @@ def cells_under(tile_map: Any, centres: Array, extents: Array) -> tuple[Array, A
 class TileMaps:
     """The kernels' record of each of some levels' tile maps, and the memory that those point to."""
 
-    def __init__(self, levels: Openings, roles: Roles, cell_size: float | None, limits: Limits) -> None:
+    def __init__(self, levels: OpenedLevels, roles: Roles, cell_size: float | None, limits: Limits) -> None:
         level_count, self._slot_count = levels.kinds.shape
         self._table = Table(state.TileMap, 2, level_count)
         self._ragged: dict[str, Array] = {}
@@ -89,7 +89,7 @@ class TileMaps:
         items = items.astype(self._table.item_type(name), copy=False)
         self._ragged[name] = point_at(self.records[name], items, counts)
 
-    def _classify_bodies(self, levels: Openings, roles: Roles) -> None:
+    def _classify_bodies(self, levels: OpenedLevels, roles: Roles) -> None:
         """Finds the player, the targets and the balls, and gives every body its kind and its colour."""
 
         def by_slot(values: list[Any], dtype: Any = bool) -> Array:
@@ -119,7 +119,7 @@ class TileMaps:
         self.records["full_speed"] = np.where(speeds, speeds, 1)
         self.records["full_boosts"] = np.maximum(controls["boosts"], 1)
 
-    def _lay_out_cells(self, levels: Openings, cell_size: Array, limits: Limits) -> None:
+    def _lay_out_cells(self, levels: OpenedLevels, cell_size: Array, limits: Limits) -> None:
         """Lays out cells that line up with a level's top left, and cover its bodies and their paths too."""
         records = self.records
         colliders = levels.worlds["colliders"]

@@ -182,7 +182,7 @@ class HostActor:
     def _forget_idle_batches(self) -> None:
         """Drops from the ledger the batches that the host has freed as idle."""
         ledger = self._ledgers["envs"]
-        for id in ledger.held - {batch["id"] for batch in self._host.batches.summaries()}:
+        for id in ledger.held - {batch["id"] for batch in self._host.environments.summaries()}:
             ledger.remove(id)
 
     def _lost_error(self, id: str) -> Lost:

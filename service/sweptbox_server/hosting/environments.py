@@ -13,7 +13,7 @@ from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.errors import Conflict
 from sweptbox.tasks.catalogue import Catalogue
 from sweptbox.tasks.environments import Environments
-from sweptbox.tasks.steps import StepJob
+from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox_client.wire.codec import JSON, pack_array
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
@@ -29,12 +29,12 @@ MOST_LIGHT_BODY_TICKS = 2**15  # in a step on the event loop, which bounds the s
 log = logging.getLogger("sweptbox")
 
 
-class HostedBatch:
+class HostedEnvironments:
     """A batch of environments on a host, with its revision, its size and its last change that can be retried."""
 
     def __init__(self, id: str, environments: Environments, revision: int) -> None:
         self.id = id
-        self.batch = environments
+        self.environments = environments
         self.revision = revision
         self.size = environments.nbytes
         self.last_change: tuple[BatchChange, Outcome] | None = None
@@ -50,7 +50,7 @@ class HostedBatch:
         """Where its next step should run. A task's hooks may take any time, so they never run on the event loop."""
         if not self.was_quick:
             return Cost.ORDINARY
-        environments = self.batch
+        environments = self.environments
         is_small = (
             environments.body_ticks <= UNIT_BODY_TICKS
             and environments.body_ticks * len(environments) <= MOST_LIGHT_BODY_TICKS
@@ -59,7 +59,7 @@ class HostedBatch:
 
     def summary(self) -> ReplyData:
         """Returns its line in the list of batches. It reads nothing that a step changes, so it needs no lock."""
-        environments = self.batch
+        environments = self.environments
         actions = environments.interface.action_space
         low, high = actions.bounds
         return {
@@ -76,12 +76,12 @@ class HostedBatch:
         }
 
     def details(self) -> ReplyData:
-        return self.summary() | {"warnings": self.batch.warnings}
+        return self.summary() | {"warnings": self.environments.warnings}
 
-    def sighting(self, index: int, after: int | None) -> ReplyData:
+    def watch(self, index: int, after: int | None) -> ReplyData:
         """Returns the reply to `watch`, shaped like a world's. Only the newest event of an episode is kept."""
-        world = self.batch.world(index)
-        start, cursor, newest = self.batch.latest(index, world)
+        world = self.environments.world(index)
+        start, cursor, newest = self.environments.latest(index, world)
         unseen = cursor - after if after is not None and after <= cursor else min(cursor, 1)
         events = newest if unseen else []
         level_revision = f"{self.levels_id}-{start}"
@@ -98,7 +98,7 @@ class HostedBatch:
         return {"revision": self.revision, **arrays}
 
 
-class HostedBatchStep:
+class HostedEnvironmentStep:
     """A step of environments as the scheduler's work. One unit of it is one world, or several small ones."""
 
     def __init__(self, environments: Environments, request: Actions, claim: MemoryClaim) -> None:
@@ -107,7 +107,7 @@ class HostedBatchStep:
         self._claim = claim
         self._worlds_in_unit = max(UNIT_BODY_TICKS // environments.body_ticks, 1)
         self._cancelled = False
-        self.job: StepJob | None = None
+        self.job: EnvironmentStep | None = None
         """None until the actions have been checked."""
         self.seconds = 0.0
         """Of work, without the waits between slices."""
@@ -130,14 +130,16 @@ class HostedBatchStep:
             self.job.cancel()
 
 
-class HostedBatches:
+class EnvironmentHost:
     """All the batches of environments of one host."""
 
     def __init__(self, options: ServerOptions, budget: Budget, scheduler: Scheduler) -> None:
         self._limits = options.limits
         self._budget = budget
         self._scheduler = scheduler
-        self._registry: Registry[HostedBatch] = Registry("batch of environments", budget, options.env_idle_seconds)
+        self._registry: Registry[HostedEnvironments] = Registry(
+            "batch of environments", budget, options.env_idle_seconds
+        )
         self._cancellations = Cancellations(None)
         self._catalogue = Catalogue(options.task)
         self._step_count = 0
@@ -146,10 +148,12 @@ class HostedBatches:
         return [self._registry.get(id).summary() for id in self._registry]
 
     def status(self) -> dict[str, float]:
-        count = sum(len(self._registry.get(id).batch) for id in self._registry)
+        count = sum(len(self._registry.get(id).environments) for id in self._registry)
         return {"environments": count, "environment_steps_total": self._step_count}
 
-    async def read(self, id: str, reader: Callable[[HostedBatch], T], cost: Cost, *, keep_alive: bool = False) -> T:
+    async def read(
+        self, id: str, reader: Callable[[HostedEnvironments], T], cost: Cost, *, keep_alive: bool = False
+    ) -> T:
         """Runs a function that changes nothing, holding the batch's lock."""
         async with self._registry.lock(id, keep_alive=keep_alive):
             return await self._scheduler.run(cost, reader, self._registry.get(id))
@@ -176,7 +180,7 @@ class HostedBatches:
                 hosted.restored_from = (digest, hosted.revision)
             return hosted.details()
 
-    async def _install(self, id: str, build: Callable[[MemoryClaim], Environments]) -> HostedBatch:
+    async def _install(self, id: str, build: Callable[[MemoryClaim], Environments]) -> HostedEnvironments:
         """Builds a batch beside the one of that id, if any, and then puts it in its place."""
         freed = self._registry.size(id)
         revision = self._registry.get(id).revision + 1 if id in self._registry else 0
@@ -185,7 +189,7 @@ class HostedBatches:
             self._budget.check(size - freed, "the batch of environments")
 
         environments = await self._scheduler.run_setup(Cost.BULKY, build, claim)
-        hosted = HostedBatch(id, environments, revision)
+        hosted = HostedEnvironments(id, environments, revision)
         claim(hosted.size)
         self._registry.put(id, hosted, hosted.size)
         log.info("made the environments %s: %d of %s", id, len(environments), environments.options.task)
@@ -198,7 +202,7 @@ class HostedBatches:
             def claim(size: int) -> None:
                 self._budget.check(size - hosted.size, "the levels")
 
-            set_levels = hosted.batch.set_levels
+            set_levels = hosted.environments.set_levels
             await self._scheduler.run(Cost.BULKY, set_levels, request.levels, request.weights, claim)
             if request.levels is not None:
                 hosted.levels_id = new_id()
@@ -208,7 +212,7 @@ class HostedBatches:
     async def look(self, id: str, encoding: str) -> ReplyData:
         async with self._registry.lock(id):
             hosted = self._get_for_outcome(id, encoding)
-            outcome = await self._scheduler.run(hosted.step_cost, hosted.batch.look)
+            outcome = await self._scheduler.run(hosted.step_cost, hosted.environments.look)
             return hosted.describe_outcome(outcome, encoding)
 
     async def change(self, id: str, request: Actions | Restart, encoding: str, request_cost: Cost) -> ReplyData:
@@ -221,17 +225,19 @@ class HostedBatches:
                 if isinstance(request, Actions):
                     outcome = await self._step(hosted, request, signal, request_cost)
                 else:
-                    reset = hosted.batch.reset
+                    reset = hosted.environments.reset
                     outcome = await self._scheduler.run(
                         Cost.ORDINARY, reset, request.seeds, request.levels, request.mask
                     )
                 self._note_change(hosted, (request, outcome))
                 return hosted.describe_outcome(outcome, encoding)
 
-    async def _step(self, hosted: HostedBatch, request: Actions, signal: CancelSignal, request_cost: Cost) -> Outcome:
+    async def _step(
+        self, hosted: HostedEnvironments, request: Actions, signal: CancelSignal, request_cost: Cost
+    ) -> Outcome:
         cost = Cost.ORDINARY if request_cost is Cost.BULKY else hosted.step_cost
         with self._budget.reserve(0, "the events and overlaps of this step") as reserve:
-            step = HostedBatchStep(hosted.batch, request, lambda size: reserve(size - hosted.size))
+            step = HostedEnvironmentStep(hosted.environments, request, lambda size: reserve(size - hosted.size))
             signal.add_done_callback(lambda _: step.cancel())  # reaches the first slice too
             try:
                 await self._scheduler.run_job(signal, cost, step)
@@ -240,14 +246,14 @@ class HostedBatches:
                     self._note_change(hosted, None)
                 raise
         hosted.was_quick = step.seconds < QUICK_SECONDS
-        self._step_count += len(hosted.batch)
+        self._step_count += len(hosted.environments)
         return step.outcome
 
-    def _note_change(self, hosted: HostedBatch, change: tuple[BatchChange, Outcome] | None) -> None:
+    def _note_change(self, hosted: HostedEnvironments, change: tuple[BatchChange, Outcome] | None) -> None:
         """Moves a batch on to its next revision, and charges the budget for its new size."""
         hosted.revision += 1
         hosted.last_change = change
-        hosted.size = hosted.batch.nbytes
+        hosted.size = hosted.environments.nbytes
         self._registry.put(hosted.id, hosted, hosted.size)
 
     def cancel(self) -> None:
@@ -262,16 +268,16 @@ class HostedBatches:
             self._registry.remove(id)
             log.info("deleted the environments %s", id)
 
-    def _get_for_outcome(self, id: str, encoding: str) -> HostedBatch:
+    def _get_for_outcome(self, id: str, encoding: str) -> HostedEnvironments:
         """Returns a batch, unless its outcome would be too large for a reply in that encoding."""
         hosted = self._registry.get(id)
         if encoding == JSON:
-            numbers = len(hosted.batch) * hosted.batch.observation_size
+            numbers = len(hosted.environments) * hosted.environments.observation_size
             self._limits.check("max_results", numbers, "numbers observed in one JSON reply (MessagePack has no limit)")
         return hosted
 
 
-def _repeated_outcome(hosted: HostedBatch, request: BatchChange) -> Outcome:
+def _repeated_outcome(hosted: HostedEnvironments, request: BatchChange) -> Outcome:
     """Returns the outcome of the last change if a request repeats that, and refuses any other from an old revision."""
     if hosted.last_change:
         last_request, outcome = hosted.last_change

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 from sweptbox_client.wire.codec import encode_reply, has_chunks
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.environments import HostedBatches
+from sweptbox_server.hosting.environments import EnvironmentHost
 from sweptbox_server.hosting.scheduler import Cost, Scheduler, cost_of_size
 from sweptbox_server.hosting.worlds import HostedWorlds
 from sweptbox_server.options import ServerOptions
@@ -32,7 +32,7 @@ class Context(NamedTuple):
     """What a handler gets besides its arguments: the parts of its host, and two facts about the request."""
 
     worlds: HostedWorlds
-    batches: HostedBatches
+    environments: EnvironmentHost
     scheduler: Scheduler
     size: int  # Bytes in the request
     accept: str  # The encoding of the reply
@@ -74,7 +74,7 @@ class Host:
         self.budget = Budget(options.max_memory_bytes)
         self.scheduler = Scheduler()
         self.worlds = HostedWorlds(options, self.budget, self.scheduler)
-        self.batches = HostedBatches(options, self.budget, self.scheduler)
+        self.environments = EnvironmentHost(options, self.budget, self.scheduler)
         self._ready = asyncio.Event()
         self._running = 0  # Handlers that have begun and not ended
 
@@ -89,7 +89,7 @@ class Host:
 
     async def cancel_running(self) -> None:
         self.worlds.cancel()
-        self.batches.cancel()
+        self.environments.cancel()
 
     async def stop(self) -> None:
         await self.cancel_running()
@@ -107,14 +107,14 @@ class Host:
             "memory_used_bytes": self.budget.used,
             "memory_budget_bytes": self.budget.limit,
             **self.worlds.status(),
-            **self.batches.status(),
+            **self.environments.status(),
         }
 
     async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         await self._ready.wait()
         self._running += 1
         try:
-            context = Context(self.worlds, self.batches, self.scheduler, size, accept)
+            context = Context(self.worlds, self.environments, self.scheduler, size, accept)
             reply = await handler(context, **arguments)
             if isinstance(reply, bytes):
                 return reply

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
 
-from sweptbox.definitions.environments import EnvironmentOptions, Levels, Weights
+from sweptbox.definitions.environments import EnvironmentOptions, LevelWeights, TaskLevels
 from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
 from sweptbox_client.wire.codec import unpack_array
@@ -15,7 +15,7 @@ from sweptbox_server.messages.text_options import QueryModel
 from sweptbox_server.messages.worlds import Bytes
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-Kind = Literal[
+Dtype = Literal[
     "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
 ]
 Numbers = tuple[StrictInt | StrictFloat, ...]
@@ -31,7 +31,7 @@ class NewEnvironments(EnvironmentOptions):
 class RawArray(Definition):
     """Numbers as little-endian bytes, row by row."""
 
-    dtype: Kind
+    dtype: Dtype
     """The type of each."""
     shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)]
     """How many environments there are, and then the shape of an action."""
@@ -92,9 +92,9 @@ class Restart(BatchChange):
 class LevelChange(Definition):
     """What later episodes draw from. Running episodes go on."""
 
-    levels: Levels | None = None
+    levels: TaskLevels | None = None
     """As when a batch is made. They stay as they are if left out."""
-    weights: Weights | None = None
+    weights: LevelWeights | None = None
     """How often each level is drawn. All alike if left out."""
 
 

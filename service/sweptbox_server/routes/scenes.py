@@ -11,7 +11,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import OMIT_NONE, Tick
 from sweptbox_client.wire.codec import encode_reply
 from sweptbox_client.wire.replies import LevelReply, WatchReply
-from sweptbox_server.hosting.environments import HostedBatch
+from sweptbox_server.hosting.environments import HostedEnvironments
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.reply_data import ReplyData, describe_scene
@@ -68,8 +68,8 @@ async def environment_scene(
 ) -> ReplyData:
     """Get all that it takes to draw one environment. This is `watch` with the settings, level and bodies."""
 
-    def reader(hosted: HostedBatch) -> ReplyData:
-        watched = hosted.sighting(fields.index, fields.after)
-        return describe_scene(hosted.batch.world(fields.index), watched, fields.known)
+    def reader(hosted: HostedEnvironments) -> ReplyData:
+        watched = hosted.watch(fields.index, fields.after)
+        return describe_scene(hosted.environments.world(fields.index), watched, fields.known)
 
-    return await context.batches.read(id, reader, Cost.ORDINARY)
+    return await context.environments.read(id, reader, Cost.ORDINARY)
