@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.batches import BatchStep
+from sweptbox.definitions.batches import BatchRays, BatchStep, Colour, GridRequest, PixelRequest, RayRequest
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
-from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from sweptbox.definitions.batches import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
 from sweptbox.definitions.bodies import takes_inputs
-from sweptbox.definitions.sensors import BatchRays, Colour, GridRequest, PixelRequest, RayRequest
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.sensors.raster import sense_grids, sense_pixels
 from sweptbox.kernels.sensors.rays import sense_rays
