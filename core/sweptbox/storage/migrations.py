@@ -121,13 +121,13 @@ class Batch0(Saved):
 
 def _upgrade_batch_0(batch: Batch0) -> dict[str, Any]:
     """Each running world becomes a start state of its own, which it leaves when it restarts."""
-    count = len(batch.simulation)
+    count = len(batch.rows)
     return {
-        "starts": {"states": batch.starts + batch.simulation, "start_of_source": batch.listed},
+        "starts": {"states": batch.origins + batch.rows, "start_of_source": batch.listed},
         "worlds": {
             "count": count,
             "sources": _pack_numbers(batch.sources),
-            "starts": _pack_numbers(len(batch.starts) + np.arange(count)),
+            "starts": _pack_numbers(len(batch.origins) + np.arange(count)),
             "clocks": None,
             "links": b"",
             "columns": {},
