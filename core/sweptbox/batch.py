@@ -46,9 +46,8 @@ class Batch:
         places = {key: place for place, key in enumerate(distinct)}
         starts = StartStates(StartState(start_state_of(world)) for world in distinct.values())
         start_of_source = np.array([places[id(world)] for world in worlds])
-        self.simulation = BatchSimulation(
-            starts, start_of_source, np.arange(len(worlds)), start_of_source.copy(), threads
-        )
+        sources = np.arange(len(worlds))
+        self.simulation = BatchSimulation(starts, start_of_source, sources, start_of_source.copy(), threads)
 
     @classmethod
     def from_simulation(cls, simulation: BatchSimulation) -> Self:
@@ -136,9 +135,8 @@ class Batch:
         """Returns a field of one body as (worlds, ...), or of several as (worlds, ids, ...); zeros if it is missing."""
         if field not in READABLE:
             raise InvalidInput(f"field: {field!r} is not known; give one of {', '.join(READABLE)}")
-        values = self.simulation.read(
-            self.simulation.starts.slots_of("ids", [ids] if isinstance(ids, str) else ids), field
-        )
+        slots = self.simulation.starts.slots_of("ids", [ids] if isinstance(ids, str) else ids)
+        values = self.simulation.read(slots, field)
         return values[:, 0] if isinstance(ids, str) else values
 
     def set(self, id: str, /, where: ArrayLike | None = None, **fields: Any) -> None:
@@ -149,23 +147,21 @@ class Batch:
         """
         if isinstance(fields.get("controller"), Mapping):
             fields |= fields.pop("controller")
+        simulation = self.simulation
+        library = simulation.starts
         rows = self._rows_of("where", where)
-        slots = self.simulation.starts.slots_of("id", [id])[self.simulation.start_of_world[rows], 0]
-        values = check_writes(fields, rows, len(self), self.simulation.dimensions)
-        has_body = slots >= 0
-        starts = self.simulation.starts
+        starts = simulation.start_of_world[rows]
+        slots = library.slots_of("id", [id])[starts, 0]
+        values = check_writes(fields, rows, len(self), simulation.dimensions)
+
         controller_fields = [name for name in fields if name in CONTROLLER_FIELDS]
-        if (
-            controller_fields
-            and (has_body & (starts.controlled[self.simulation.start_of_world[rows], slots] == 0)).any()
-        ):
+        if controller_fields and (library.controlled[starts, slots] == 0)[slots >= 0].any():
             raise InvalidInput(f"{controller_fields[0]}: the body {id!r} has no controller")
-        is_shared = self.simulation.sharing is not Sharing.NOTHING
-        if is_shared and (has_body & (starts.immovable[self.simulation.start_of_world[rows], slots] == 1)).any():
+        if simulation.sharing is not Sharing.NOTHING and (library.immovable[starts, slots] == 1)[slots >= 0].any():
             raise InvalidInput(
                 f"the body {id!r} is immovable, and a compiled task fixes those with its level; use set_levels"
             )
-        self.simulation.write(rows, slots, values)
+        simulation.write(rows, slots, values)
 
     def world(self, index: int) -> World:
         """Returns a copy of one world as it is now."""
@@ -193,11 +189,11 @@ class Batch:
 
         Each thing is a body's id or a layer, and either may be the one that reports. An `exit` does not count.
         """
-        origin = self.simulation.start_of_world[events.world]
+        starts = self.simulation.start_of_world[events.world]
         places = np.array([events.body, events.other])
 
         def is_named(name: str) -> Array:
-            return np.where(places < 0, name == LEVEL_LAYER, self.simulation.starts.named(name)[origin, places] == 1)
+            return np.where(places < 0, name == LEVEL_LAYER, self.simulation.starts.named(name)[starts, places] == 1)
 
         found = is_named(name) if other is None else is_named(name) & is_named(other)[::-1]
         worlds = np.zeros(len(self), bool)

@@ -21,7 +21,8 @@ def save_gif(frames: Iterable[Array], path: str | os.PathLike[str], fps: float =
     for number, frame in enumerate(frames):
         if getattr(frame, "ndim", 0) != 3:
             raise InvalidInput(f'frames[{number}] is not a picture; make the environment with render_mode="rgb_array"')
-        start, end = end, 10 * round(100 * (number + 1) / fps)  # a GIF counts hundredths of a second
+        start = end
+        end = 10 * round(100 * (number + 1) / fps)  # a GIF counts hundredths of a second
         if not images or start - starts[-1] >= SHORTEST_FRAME:
             starts.append(start)
             images.append(Image.fromarray(frame).quantize(64))

@@ -136,7 +136,7 @@ def test_a_step_claims_its_events_before_it_makes_room_for_them():
     envs = race(4, levels=[dusty_world()])
     claims = []
     before = envs.nbytes
-    envs.begin_step([0] * 4, claims.append).run()
+    assert envs.begin_step([0] * 4).advance(2, lambda more: claims.append(envs.nbytes + more))
     assert 4 * before < envs.nbytes <= max(claims)
 
 

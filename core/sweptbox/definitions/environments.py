@@ -50,7 +50,7 @@ WRITTEN_IDS = {
 }
 TIMING = ("ticks_per_step", "max_episode_steps")
 ANY_LEVEL = -1  # as a chosen level: draw one. As an episode's level: it has been replaced.
-MOST_LEVELS = 1_000_000
+MAX_LEVELS = 1_000_000
 Difficulty = Literal["easy", "medium", "hard"]
 
 
@@ -64,7 +64,7 @@ class Generated(Definition):
     """Harder levels are larger, and have more in the way. The levels take those of a list in turn."""
     split: Literal["train", "test"] = "train"
     """No test level is a train level, whatever the seeds."""
-    count: Annotated[Count, Field(ge=1, le=MOST_LEVELS)] = 200
+    count: Annotated[Count, Field(ge=1, le=MAX_LEVELS)] = 200
     """How many different levels."""
     seed: Count = 0
     """Another seed gives another set."""
@@ -104,10 +104,10 @@ TaskLevel = Annotated[
 ]
 TaskLevels = Annotated[
     Annotated[Generated, Tag("generated")]
-    | Annotated[tuple[TaskLevel, ...], Field(min_length=1, max_length=MOST_LEVELS), Tag("list")],
+    | Annotated[tuple[TaskLevel, ...], Field(min_length=1, max_length=MAX_LEVELS), Tag("list")],
     Discriminator(lambda levels: "list" if isinstance(levels, list | tuple) else "generated"),
 ]
-LevelWeights = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=MOST_LEVELS)]
+LevelWeights = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=MAX_LEVELS)]
 Factor = Annotated[NonNegative, Field(le=1000)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_check_range)]
 

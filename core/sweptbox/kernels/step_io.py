@@ -121,12 +121,12 @@ def begin_steps(
 
 
 @Entry
-def read_vectors(worlds: Span[World], origins: Span[int], slots: Span[int], moving: int, out: Span[Vector]) -> int:
+def read_vectors(worlds: Span[World], starts: Span[int], slots: Span[int], moving: int, out: Span[Vector]) -> int:
     """Reads the positions, or with `moving` the velocities, of each world's row of `slots`. Padding reads as zeros."""
     width = len(out) // len(worlds)
     for number in range(len(worlds)):
         world = worlds[number]
-        first = origins[number] * width
+        first = starts[number] * width
         for column in range(width):
             slot = slots[first + column]
             vector = zero(world.settings.up)

@@ -144,9 +144,8 @@ class BatchSimulation:
     def replace_source(self, source: int, start: StartState) -> None:
         """Gives a source another start state. The worlds that began as the old one go on."""
         most_found = self.starts.most_found
-        self.start_of_source[source] = self.starts.add(
-            start, np.concatenate([self.start_of_source, self.start_of_world])
-        )
+        in_use = np.concatenate([self.start_of_source, self.start_of_world])
+        self.start_of_source[source] = self.starts.add(start, in_use)
         self.record.bind("starts", self.starts.records[None])
         generation = self.worlds.generation
         for name, length in self.starts.span_lengths.items():

@@ -84,6 +84,8 @@ class SavedWorlds(Saved):
 
 
 class SavedBatch(Saved):
+    """What the pickle of a batch holds."""
+
     starts: SavedStarts
     worlds: SavedWorlds
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sweptbox.definitions.environments import MOST_LEVELS, EnvironmentOptions, TaskLevel
+from sweptbox.definitions.environments import MAX_LEVELS, EnvironmentOptions, TaskLevel
 from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.storage import migrations
@@ -19,11 +19,13 @@ class SavedLevels(Saved):
 
     starts: SavedStarts | None = None
     """For a written task: all of them, since its `worlds` may give others each time."""
-    retired: Annotated[tuple[TaskLevel, ...], Field(max_length=MOST_LEVELS)] = ()
+    retired: Annotated[tuple[TaskLevel, ...], Field(max_length=MAX_LEVELS)] = ()
     """For a compiled task: the levels that were replaced while episodes ran in them. They come after the others."""
 
 
 class SavedEnvironments(Saved):
+    """The content of a snapshot of environments."""
+
     options: EnvironmentOptions
     """With their defaults spelt out, so that later defaults cannot change them."""
     levels: SavedLevels

@@ -42,6 +42,8 @@ def _pack_numbers(numbers: Any) -> bytes:
 
 
 class WorldMoment1(Saved):
+    """The present or the reset point of a `World1`."""
+
     tick: JsonValue
     shortfall: JsonValue
     carry: JsonValue
@@ -104,6 +106,8 @@ def _upgrade_world_1(world: World1) -> bytes:
 
 
 class BatchWorld0(Saved):
+    """One world of a `Batch0`."""
+
     world: bytes
     slots: Numbers
     players: Numbers
@@ -204,6 +208,8 @@ class Compiled2(Saved):
 
 
 class Attribute1(Saved):
+    """An array or a number that was an attribute of a `Written1`'s task."""
+
     kind: Literal["array", "number"]
     dtype: Annotated[str, Field(pattern=r"^(\|[biu]1|<[iuf][248])$")]
     shape: Annotated[tuple[Count, ...], Field(max_length=8)]

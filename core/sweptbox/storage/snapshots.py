@@ -37,13 +37,8 @@ from sweptbox.storage import migrations
 from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
 from sweptbox.storage.envelope import WORLD, Saved, read_array, require
 
-UNREAD = {
-    "placed",
-    "name",
-    "defined_gravity_scale",
-    *START_FIELDS.values(),
-    *state.TRANSIENT,
-}  # derived, or written by a tick before it is read
+# The fields that the hash leaves out: they are derived, or a tick writes them before it reads them.
+UNHASHED = {"placed", "name", "defined_gravity_scale", *START_FIELDS.values(), *state.TRANSIENT}
 TIMES = ("tick", "shortfall", "carry", "generated")
 IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
 ArrayName = Literal[
@@ -323,7 +318,7 @@ def fingerprint(scene: Scene) -> str:
     records = scene.read(scene.live_slots)
     for component in COMPONENTS.values():
         rows = records[component]
-        for field in sorted(set(rows.dtype.names or ()) - UNREAD):
+        for field in sorted(set(rows.dtype.names or ()) - UNHASHED):
             digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
     for _, stops in sorted(scene.paths.items()):
         digest.update(stops["centre"].tobytes())

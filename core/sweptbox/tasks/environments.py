@@ -171,12 +171,11 @@ class Environments:
         """Steps every environment. If any action is refused, none moves."""
         return self.begin_step(actions).run()
 
-    def begin_step(self, actions: ArrayLike, claim: MemoryClaim | None = None) -> EnvironmentStep:
+    def begin_step(self, actions: ArrayLike) -> EnvironmentStep:
         """Checks the actions, and returns their step, of which nothing has run yet."""
         checked = check_actions(self._driven.action_space, actions, self.options.num_envs)
         if self.options.autoreset_mode == "disabled":
             self._episodes.check_none_over()
-        self.batch.simulation.claim = unlimited if claim is None else lambda more: claim(self.nbytes + more)
         return self._driven.begin_step(checked)
 
     def look(self) -> Outcome:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.errors import Conflict
 from sweptbox.runtime.tables import Array
 from sweptbox.tasks.episodes import Episodes
@@ -43,11 +44,16 @@ class EnvironmentStep(ABC):
             self._abandon()
             raise
 
-    def advance(self, world_count: int) -> bool:
-        """Runs that many more worlds on this thread. Returns True once the step has its `result`."""
+    def advance(self, world_count: int, claim: MemoryClaim = unlimited) -> bool:
+        """Runs that many more worlds on this thread. Returns True once the step has its `result`.
+
+        `claim` is told how many more bytes the step's events and overlaps are about to take.
+        """
+        simulation = self._episodes.batch.simulation
         total = len(self._episodes.records)
         rows = range(self._next_row, min(self._next_row + world_count, total))
         self._next_row = rows.stop
+        simulation.claim = claim
         try:
             if rows.start == 0:
                 self._begin()
@@ -59,6 +65,8 @@ class EnvironmentStep(ABC):
         except BaseException:
             self._abandon()
             raise
+        finally:
+            simulation.claim = unlimited
         return rows.stop == total
 
     def result(self) -> Outcome:

@@ -115,10 +115,10 @@ class HostedEnvironmentStep:
     def advance(self, units: int, /) -> bool:
         began = thread_time()
         if self.job is None:
-            self.job = self._environments.begin_step(self._request.numbers, self._claim)
+            self.job = self._environments.begin_step(self._request.numbers)
         if self._cancelled:
             self.job.cancel()
-        finished = self.job.advance(units * self._worlds_in_unit)
+        finished = self.job.advance(units * self._worlds_in_unit, self._claim)
         if finished:
             self.outcome = self.job.result()
         self.seconds += thread_time() - began
@@ -237,7 +237,12 @@ class EnvironmentHost:
     ) -> Outcome:
         cost = Cost.ORDINARY if request_cost is Cost.BULKY else hosted.step_cost
         with self._budget.reserve(0, "the events and overlaps of this step") as reserve:
-            step = HostedEnvironmentStep(hosted.environments, request, lambda size: reserve(size - hosted.size))
+
+            def claim(more: int) -> None:
+                grown = hosted.environments.nbytes - hosted.size
+                reserve(grown + more)
+
+            step = HostedEnvironmentStep(hosted.environments, request, claim)
             signal.add_done_callback(lambda _: step.cancel())  # reaches the first slice too
             try:
                 await self._scheduler.run_job(signal, cost, step)

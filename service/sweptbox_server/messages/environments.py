@@ -98,14 +98,16 @@ class LevelChange(Definition):
     """How often each level is drawn. All alike if left out."""
 
 
-class Member(QueryModel):
+class EnvironmentIndex(QueryModel):
     """Picks one environment of a batch."""
 
     index: Count = 0
     """Which environment of the batch."""
 
 
-class MemberSince(Member):
+class EnvironmentWatch(EnvironmentIndex):
+    """Picks one environment of a batch, and the events of it that are new."""
+
     after: Tick | None = None
     """The `cursor` of the last look, for the events since."""
 

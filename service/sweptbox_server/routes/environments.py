@@ -15,7 +15,7 @@ from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.reply_data import ReplyData
 from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.messages import environments as messages
-from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, Member
+from sweptbox_server.messages.environments import BatchDetails, BatchOutcome, EnvironmentIndex
 from sweptbox_server.routes.openapi import OCTETS, PathId, SnapshotFile, download, example
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.sockets import add_socket
@@ -87,13 +87,13 @@ async def restore(context: Context, id: PathId, fields: SnapshotFile) -> ReplyDa
 
 
 @router.get("/{id}/watch", response_model=replies.WatchReply)
-async def watch(context: Context, id: PathId, fields: Annotated[messages.MemberSince, Query()]) -> ReplyData:
+async def watch(context: Context, id: PathId, fields: Annotated[messages.EnvironmentWatch, Query()]) -> ReplyData:
     """Watch one environment's world. It has the newest event only, and does not keep the batch alive."""
     return await context.environments.read(id, lambda hosted: hosted.watch(fields.index, fields.after), Cost.ORDINARY)
 
 
 @router.get("/{id}/level", response_model=replies.LevelReply)
-async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
+async def level(context: Context, id: PathId, fields: Annotated[EnvironmentIndex, Query()]) -> ReplyData:
     """Get one environment's present level. This is the report on how it was read, with its merged edges."""
     index = fields.index
     return await context.environments.read(
@@ -102,7 +102,7 @@ async def level(context: Context, id: PathId, fields: Annotated[Member, Query()]
 
 
 @router.get("/{id}/bodies", response_model=replies.BodiesReply)
-async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
+async def bodies(context: Context, id: PathId, fields: Annotated[EnvironmentIndex, Query()]) -> ReplyData:
     """Get one environment's bodies. Each is whole, with its defaults filled in."""
     index = fields.index
     return await context.environments.read(
@@ -111,7 +111,7 @@ async def bodies(context: Context, id: PathId, fields: Annotated[Member, Query()
 
 
 @router.get("/{id}/image.png", **download("image/png"))
-async def picture(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> bytes:
+async def picture(context: Context, id: PathId, fields: Annotated[EnvironmentIndex, Query()]) -> bytes:
     """Draw one environment. The picture has one size for all the batch's levels."""
     file = io.BytesIO()
     await context.environments.read(
@@ -121,7 +121,7 @@ async def picture(context: Context, id: PathId, fields: Annotated[Member, Query(
 
 
 @router.get("/{id}/text", response_model=messages.Text)
-async def text(context: Context, id: PathId, fields: Annotated[Member, Query()]) -> ReplyData:
+async def text(context: Context, id: PathId, fields: Annotated[EnvironmentIndex, Query()]) -> ReplyData:
     """Draw one environment in characters. There is one for each cell."""
     return {
         "text": await context.environments.read(id, lambda hosted: hosted.environments.text(fields.index), Cost.BULKY)

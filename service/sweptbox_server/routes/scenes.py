@@ -16,7 +16,7 @@ from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.hosted_world import HostedWorld
 from sweptbox_server.hosting.reply_data import ReplyData, describe_scene
 from sweptbox_server.hosting.scheduler import Cost
-from sweptbox_server.messages.environments import Member
+from sweptbox_server.messages.environments import EnvironmentIndex
 from sweptbox_server.messages.text_options import QueryModel
 from sweptbox_server.routes.openapi import PathId
 from sweptbox_server.routes.operation import Operation
@@ -31,7 +31,7 @@ class SceneParameters(QueryModel):
     """Revisions of levels and bodies that need not be sent again, separated by commas."""
 
 
-class EnvironmentSceneParameters(SceneParameters, Member):
+class EnvironmentSceneParameters(SceneParameters, EnvironmentIndex):
     """What a viewer has already of one environment."""
 
 

@@ -300,7 +300,7 @@ def draw_picture(
 def sense_pixels(
     worlds: Span[World],
     slots: Span[int],
-    origins: Span[int],
+    starts: Span[int],
     inks: Span[Byte],
     ink_count: int,
     out: Span[Byte],
@@ -312,7 +312,7 @@ def sense_pixels(
     """Draws a picture round some bodies of the worlds `first` to `end`. A missing body sees black.
 
     `slots` is (worlds, bodies), `inks` (start states, ink_count) and `out` (worlds, bodies, rows, columns, 3), all
-    flattened. `origins` gives each world's start state.
+    flattened. `starts` gives each world's start state.
     """
     sensor = sensors[0]
     scratch = scratches[0]
@@ -327,5 +327,5 @@ def sense_pixels(
                 out[place] = 0
         else:
             refresh_indexes(world, scratch.staging)
-            draw_picture(world, scratch, sensor, slot, inks, origins[row] * ink_count, out, item * size)
+            draw_picture(world, scratch, sensor, slot, inks, starts[row] * ink_count, out, item * size)
     return end

@@ -74,7 +74,7 @@ def sense_rays(
     masks: Span[int],
     steps: Span[Vector],
     triggers: int,
-    origins: Span[int],
+    starts: Span[int],
     places: Span[int],
     place_count: int,
     fractions: Span[float],
@@ -88,7 +88,7 @@ def sense_rays(
 
     `slots` is (worlds, bodies), and the results `fractions` and `bodies` are (worlds, bodies, steps), all flattened.
     `places` is (start states, place_count), and maps a slot that was hit to the number that `bodies` gets.
-    `origins` gives each world's start state.
+    `starts` gives each world's start state.
     """
     sensor = sensors[0]
     scratch = scratches[0]
@@ -119,5 +119,5 @@ def sense_rays(
             for number in range(ray_count):
                 ray = scratch.bundle.rays[number]
                 fractions[at + done + number] = max(ray.fraction, 0.0)
-                bodies[at + done + number] = ray.slot if ray.slot < 0 else places[origins[row] * place_count + ray.slot]
+                bodies[at + done + number] = ray.slot if ray.slot < 0 else places[starts[row] * place_count + ray.slot]
     return end

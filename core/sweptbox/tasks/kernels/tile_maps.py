@@ -21,7 +21,8 @@ def _paint_level(tile_map: TileMap, world: World, nearby: NearbySolids, cell: Co
     level = world.level
     nudge = world.settings.up * tile_map.cell_size * (2 * INSET)
     cell.half = cell.extent = tile_map.cell_size * (0.5 - INSET)
-    cell.axes[0], cell.axes[1] = with_part(zero(nudge), 0, 1.0), with_part(zero(nudge), 1, 1.0)
+    cell.axes[0] = with_part(zero(nudge), 0, 1.0)
+    cell.axes[1] = with_part(zero(nudge), 1, 1.0)
     for row in range(PATCH_ROWS, tile_map.rows - PATCH_ROWS):
         for column in range(PATCH_COLUMNS, tile_map.columns - PATCH_COLUMNS):
             centre = tile_map.origin + with_part(with_part(nudge, 0, column + 0.5), 1, row + 0.5) * tile_map.cell_size

@@ -107,10 +107,10 @@ class Level(EditorModel):
     layers: Many[Layer] | None = Field(None, alias="layerInstances")
 
 
-class World(EditorModel):
+class ProjectWorld(EditorModel):
     levels: Many[dict[str, Any]] = ()  # only the one that is loaded is checked
 
 
-class Project(World):
-    worlds: Many[World] | None = None
+class Project(ProjectWorld):
+    worlds: Many[ProjectWorld] | None = None
     defs: Definitions | None = None

@@ -135,7 +135,7 @@ class ElementFactory:
         path = resolve_path(record.template, palette.document.path)
         if path not in self._templates:
             companion = palette.document.companion(record.template, self.source)
-            template = parse(companion, schema.Template)
+            template = parse(companion, schema.ObjectTemplate)
             tilesets = [template.tileset] if template.tileset else []
             self._templates[path] = template.object, self.palette(tilesets, companion)
         base, base_palette = self._templates[path]

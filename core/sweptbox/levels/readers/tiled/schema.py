@@ -124,7 +124,7 @@ class Tileset(EditorModel):
         return fields
 
 
-class Template(EditorModel):
+class ObjectTemplate(EditorModel):
     tileset: Tileset | None = None
     object: Object
 
