@@ -24,7 +24,7 @@ from sweptbox import World
 from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client, RemoteWorld
 
-MOST_GROWTH = 1.05  # From the second fifth of the run to the last
+MAX_GROWTH = 1.05  # From the second fifth of the run to the last
 TILE = 16
 LONG_TICKS = 100_000  # Of a step that is cancelled, and within the limits for 10,000 bodies
 
@@ -186,7 +186,7 @@ def main() -> int:
         print(f"{name:24}{count:,}")
     print(f"{'server MiB, by fifths':24}{' '.join(f'{size:.1f}' for size in fifths)}")
     faults = sum(counts[name] for name in ("errors", "hashes that differ", "replies that differ", "worlds left"))
-    return int(faults > 0 or fifths[-1] > fifths[1] * MOST_GROWTH)
+    return int(faults > 0 or fifths[-1] > fifths[1] * MAX_GROWTH)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from sweptbox.levels.builtin import SETTINGS_3D
 
 SIDES = (256, 810)  # columns; the second has ten times as many
 TILE = 16
-MOST_STOREYS = 32
+MAX_STOREYS = 32
 VOX_SIDE = 256
 BODIES = 1000
 TICKS = 120
@@ -42,7 +42,7 @@ def as_boxes(heights: Heights) -> dict[str, Any]:
 
 
 def as_storeys(heights: Heights) -> dict[str, Any]:
-    grids = (np.where(storey < heights.T, b"#", b".") for storey in range(MOST_STOREYS))
+    grids = (np.where(storey < heights.T, b"#", b".") for storey in range(MAX_STOREYS))
     return {"storeys": [b"\n".join(row.tobytes() for row in grid).decode() for grid in grids]}
 
 
@@ -55,8 +55,8 @@ def as_vox(heights: Heights) -> bytes:
     corners = list(product(range(0, len(heights), VOX_SIDE), repeat=2))
     chunks = chunk(b"nGRP", 0, 0, len(corners), *range(1, 2 * len(corners), 2))
     for number, (x, y) in enumerate(corners):
-        voxels = np.argwhere(np.arange(MOST_STOREYS) < heights[x : x + VOX_SIDE, y : y + VOX_SIDE, None])
-        chunks += chunk(b"SIZE", VOX_SIDE, VOX_SIDE, MOST_STOREYS)
+        voxels = np.argwhere(np.arange(MAX_STOREYS) < heights[x : x + VOX_SIDE, y : y + VOX_SIDE, None])
+        chunks += chunk(b"SIZE", VOX_SIDE, VOX_SIDE, MAX_STOREYS)
         chunks += chunk(b"XYZI", len(voxels), rest=np.insert(voxels, 3, 1, axis=1).astype(np.uint8).tobytes())
         shift = b"_t" + struct.pack("<i", len(text := f"{x} {y} 0")) + text.encode()
         chunks += chunk(b"nTRN", 2 * number + 1, 0, 2 * number + 2, -1, 0, 1, 1, 2, rest=shift)
@@ -85,7 +85,7 @@ def measure(side: int) -> dict[str, str]:
         figures[f"load {name}"] = f"{best(lambda load=load: load):.2f} s"  # type: ignore[misc]
     figures["merged boxes"] = f"{len(world.boxes):,}"
     figures["memory"] = f"{world.nbytes / 2**20:.0f} MB"
-    places = random.uniform(0.1, 0.9, (RAYS, 3)) * (FIELD * TILE, 0, FIELD * TILE) + (0, (MOST_STOREYS + 2) * TILE, 0)
+    places = random.uniform(0.1, 0.9, (RAYS, 3)) * (FIELD * TILE, 0, FIELD * TILE) + (0, (MAX_STOREYS + 2) * TILE, 0)
 
     def rain() -> Callable[[], object]:
         copy = world.clone()

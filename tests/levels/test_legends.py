@@ -127,7 +127,7 @@ def test_the_report_lists_the_objects_left_out_and_survives_saving():
 
 
 def test_the_list_of_objects_has_a_limit(monkeypatch):
-    monkeypatch.setattr(layer_review, "MOST_OBJECTS", 2)
+    monkeypatch.setattr(layer_review, "MAX_OBJECTS", 2)
     level = loaded(tmx(FLOOR, object_layer("Stuff", THING * 3)))
     assert len(level.report.objects) == 2 and warned(level, "only 2 of the 3")
 

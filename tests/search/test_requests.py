@@ -95,7 +95,7 @@ def test_the_default_size_fits_the_limit_and_the_memory_given():
     assert world.reach().states == 300
     with pytest.raises(LimitExceeded, match="max_states: 301 is over the limit max_states of 300"):
         world.reach(max_states=301)
-    assert Search(world.simulation, Limits(), ReachRequest(), most_bytes=50_000_000).nbytes <= 50_000_000
+    assert Search(world.simulation, Limits(), ReachRequest(), max_bytes=50_000_000).nbytes <= 50_000_000
 
 
 def test_the_plans_of_a_reply_are_limited():

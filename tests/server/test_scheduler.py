@@ -15,8 +15,8 @@ class Work:
         self.seconds_per_tick = seconds_per_tick
         self.slices = []
 
-    def advance(self, most_ticks):
-        ticks = min(most_ticks, self.left)
+    def advance(self, max_ticks):
+        ticks = min(max_ticks, self.left)
         time.sleep(ticks * self.seconds_per_tick)
         self.slices.append((ticks, threading.current_thread() is threading.main_thread()))
         self.left -= ticks
@@ -65,7 +65,7 @@ class Stuck:
     def __init__(self):
         self.released = threading.Event()
 
-    def advance(self, most_ticks):
+    def advance(self, max_ticks):
         return self.released.wait(120)
 
 

@@ -40,7 +40,7 @@ def pushing_cost(player, balls, buttons):
     return (gaps + 200).sum(axis=1, where=~placed) + walk / 4, placed.all(axis=1)
 
 
-def search(world, most_steps=300):
+def search(world, max_steps=300):
     """A list of actions that wins, or None."""
     layers = np.array([body.layer for body in world.bodies().values()])
     player = np.flatnonzero(layers == "player")[0]
@@ -51,7 +51,7 @@ def search(world, most_steps=300):
     batch = Batch([world])
     plans = np.zeros((1, 0), int)
     seen = set()
-    for _ in range(most_steps):
+    for _ in range(max_steps):
         parents = np.repeat(np.arange(len(batch)), len(ACTIONS))
         actions = np.tile(ACTIONS, len(batch))
         batch = batch.take(parents)

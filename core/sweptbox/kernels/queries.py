@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.body_casts import (
     size_probe,
 )
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.broad_phase import MOST_SCANNED, search_index
+from sweptbox.kernels.collision.broad_phase import MAX_SCANNED, search_index
 from sweptbox.kernels.collision.containment import overlaps_level
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
@@ -292,7 +292,7 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
 def _prepare_indexes(world: World, scratch: Scratch, mask: int, query_count: int) -> None:
     """Brings the world's indexes up to date, and indexes its moving bodies on the layers of `mask`."""
     refresh_indexes(world, scratch.staging)
-    index_moving_bodies(world, scratch, mask, query_count * MOST_SCANNED // 4)  # sorting them pays from five queries on
+    index_moving_bodies(world, scratch, mask, query_count * MAX_SCANNED // 4)  # sorting them pays from five queries on
 
 
 @Entry

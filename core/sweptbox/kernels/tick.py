@@ -179,17 +179,17 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
 
 @Entry
 def run_ticks(
-    worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, most_events: int
+    worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, max_events: int
 ) -> int:
     """Runs the `ticks_left` of the worlds `first` to `end`. Each tick lasts a `share` of the world's `dt`.
 
-    Returns `end`, or the row of the world at which the buffers or `most_events` ran out.
+    Returns `end`, or the row of the world at which the buffers or `max_events` ran out.
     """
     scratch = scratches[0]
     for row in range(first, end):
         world = worlds[row]
         while world.run.ticks_left > 0 and not world.run.stopped:
-            if scratch.log.event_count >= most_events or not tick(world, scratch, row, world.settings.dt * share):
+            if scratch.log.event_count >= max_events or not tick(world, scratch, row, world.settings.dt * share):
                 return row
             world.run.ticks_left -= 1
     return end

@@ -81,7 +81,7 @@ class BoxedLevelIndex(LevelIndex):
         self.box_count = sum([tree.box_count for tree in trees])
         # Rounded up, so that few edits need new working memory.
         step = max(LEAST_ROOM, 2 ** self.box_count.bit_length() // 8)
-        self.most_found = plan.most_found + (self.box_count // step + 1) * step
+        self.max_found = plan.max_found + (self.box_count // step + 1) * step
         self.table = Table(Level, 3)
         as_bytes(self.table.records)[:] = as_bytes(plan.table.records)
         self.table.record.reach = max(self.table.record.reach, reach)

@@ -119,7 +119,7 @@ class _Merger:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._most_pieces = WORK_PER_BOX * max(limits.max_boxes, 2**17)
+        self._max_pieces = WORK_PER_BOX * max(limits.max_boxes, 2**17)
         self._pieces = 0
         self._done = 0.0  # the share of the work
 
@@ -136,9 +136,9 @@ class _Merger:
             return merged
         self._pieces += pieces
         self._done += share
-        if self._pieces > max(self._most_pieces * min(MARGIN * self._done, 1), SAMPLE):
+        if self._pieces > max(self._max_pieces * min(MARGIN * self._done, 1), SAMPLE):
             raise LimitExceeded(
-                f"the boxes cross each other so often that merging them takes over {self._most_pieces:,} pieces; "
+                f"the boxes cross each other so often that merging them takes over {self._max_pieces:,} pieces; "
                 "use fewer long ones, or raise the limit max_boxes"
             )
         columns = _cut(_cut(ranks, ACROSS, *across), ALONG, dividers, first.repeat(across[2]), counts.repeat(across[2]))

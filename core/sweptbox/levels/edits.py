@@ -51,7 +51,7 @@ def _is_solid(level: LevelIndex, points: Array) -> Array:
     inside = np.empty(len(points), bool)
     whole = np.zeros((len(points), dimensions))
     whole[:, :2] = points
-    find_inside[dimensions](level.table.records, whole, inside, np.empty(level.most_found + 2 * LANES, np.int32))
+    find_inside[dimensions](level.table.records, whole, inside, np.empty(level.max_found + 2 * LANES, np.int32))
     return inside
 
 

@@ -16,7 +16,7 @@ TILE = 32  # the default player jumps 2.75 of these up and 5 across, so a patch 
 ROWS = 10
 HIGHEST_GROUND = 5
 BOOSTS = 2
-MOST_REPEATS = 2000  # layouts in a row that are of no use, after which there are taken to be no more
+MAX_REPEATS = 2000  # layouts in a row that are of no use, after which there are taken to be no more
 TEST_SHARE = 4  # one level in this many belongs to the test set
 
 
@@ -71,7 +71,7 @@ def _distinct_levels(draw: Callable[[Random, str], str], difficulty: str, wanted
             layouts.add(layout)
             last = attempt
             yield text
-        elif attempt - last > MOST_REPEATS:
+        elif attempt - last > MAX_REPEATS:
             raise InvalidInput(
                 f"levels.count: there are only about {len(layouts):,} {difficulty} {wanted.split} levels"
             )

@@ -30,7 +30,7 @@ from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Array, Table, as_bytes, point_at
 
 CELLS_PER_EDGE = 0.5
-MOST_MEMBERS_PER_EDGE = 16  # an edge is a member of each cell that it passes through
+MAX_MEMBERS_PER_EDGE = 16  # an edge is a member of each cell that it passes through
 SPARE_MEMBERS = 4096
 MARKS_PER_LINE = 16  # in a ruler's guide
 LEAST_PATCH = 64  # edges
@@ -73,14 +73,14 @@ def new_level_table(columns: Array, rows: Array, dimensions: int) -> Table:
 
 
 def index_edges(
-    table: Table, levels: Array, edges: Array, one_way: Array, counts: Array, most_members: int = sys.maxsize
+    table: Table, levels: Array, edges: Array, one_way: Array, counts: Array, max_members: int = sys.maxsize
 ) -> int:
     """Fills `Level` records with their edges and the lists of their cells.
 
     `table` comes from `new_level_table`, and owns the memory. `levels` is its own record, or any number of others,
     which then share its grid lines. Each level takes as many of the sorted edges as `counts` says.
 
-    Returns the most edges that one search can list, or `TOO_MANY` if the lists would hold over `most_members`.
+    Returns the most edges that one search can list, or `TOO_MANY` if the lists would hold over `max_members`.
     """
     is_shared = levels is not table.records
 
@@ -99,7 +99,7 @@ def index_edges(
     cell_count = (table.length("columns.lines") - 1) * (table.length("rows.lines") - 1)
     allocate("cells", np.array([cell_count + 1] * len(levels)))
     members = np.empty(len(levels), np.int64)
-    if count_members[table.dimensions](levels, most_members, members) == TOO_MANY:
+    if count_members[table.dimensions](levels, max_members, members) == TOO_MANY:
         return TOO_MANY
     members += LANES  # a search loads whole lanes, past the end of a list too
     allocate("listed.members", members)
@@ -116,16 +116,16 @@ def _index_one_level(edges: Array, one_way: Array, dimensions: int) -> tuple[Tab
     """Indexes a level on grid lines that follow its vertices. Returns its table, and what `index_edges` does."""
     xs = np.unique(edges[:, 0::2])
     ys = np.unique(edges[:, 1::2])
-    most_members = MOST_MEMBERS_PER_EDGE * len(edges) + SPARE_MEMBERS
+    max_members = MAX_MEMBERS_PER_EDGE * len(edges) + SPARE_MEMBERS
     cells = int(CELLS_PER_EDGE * len(edges))
     while True:
         width = max(1, min(len(xs), round(math.sqrt(cells * len(xs) / len(ys)))))
         columns = _grid_lines(xs, width, LINE_SHARES[0], dimensions)
         rows = _grid_lines(ys, max(1, cells // width), LINE_SHARES[1], dimensions)
         table = new_level_table(columns, rows, dimensions)
-        most_found = index_edges(table, table.records, edges, one_way, np.array([len(edges)]), most_members)
-        if most_found != TOO_MANY:
-            return table, most_found
+        max_found = index_edges(table, table.records, edges, one_way, np.array([len(edges)]), max_members)
+        if max_found != TOO_MANY:
+            return table, max_found
         cells //= 4  # long edges in a fine grid would take too much memory
 
 
@@ -141,13 +141,13 @@ class LevelIndex:
         self._outline = sorted_edges(edges, one_way, dimensions)
         self.report = report
         self.edge_count = len(edges)
-        self.most_patched = min(len(edges) // 2, LEAST_PATCH + 2 * math.isqrt(len(edges)))
+        self.max_patched = min(len(edges) // 2, LEAST_PATCH + 2 * math.isqrt(len(edges)))
         """How many added and removed edges a patch may hold. Every search scans them."""
-        self.most_found = self.most_patched
+        self.max_found = self.max_patched
         """How many edges one search can list, with any patch."""
         if len(edges):
-            self.table, most_found = _index_one_level(*self._outline, dimensions)
-            self.most_found += most_found
+            self.table, max_found = _index_one_level(*self._outline, dimensions)
+            self.max_found += max_found
         else:
             self.table = Table(Level, dimensions)
 
@@ -205,7 +205,7 @@ class PatchedLevelIndex(LevelIndex):
         self.patch = patch
         self.report = report
         self.edge_count = base.edge_count + len(patch.edges) - len(patch.removed)
-        self.most_found = base.most_found
+        self.max_found = base.max_found
         self.table = Table(Level, base.table.dimensions)
         as_bytes(self.table.records)[:] = as_bytes(base.table.records)
         if len(patch.edges) or len(patch.removed):
@@ -253,7 +253,7 @@ def edges_near(level: LevelIndex, boxes: Array) -> tuple[Array, Array, Array]:
     base, patch = _base_and_patch(level)
     corners = np.zeros((2 * len(boxes), level.table.dimensions))
     corners[:, :2] = boxes.reshape(-1, 2)
-    met = np.empty(2 * level.most_found + LANES, np.int32)
+    met = np.empty(2 * level.max_found + LANES, np.int32)
     count = find_edges[level.table.dimensions](level.table.records, corners, met)
     if count == TOO_MANY:
         numbers = np.delete(np.arange(base.edge_count + len(patch.edges)), patch.removed)
@@ -286,9 +286,9 @@ def replace_edges(level: LevelIndex, numbers: Array, edges: Array, one_way: Arra
     kept = np.delete(np.arange(len(patch.edges)), numbers[~is_shared] - base.edge_count)
     removed = np.sort(np.concatenate([patch.removed, numbers[is_shared]]))
     patch = PatchArrays(patch.edges[kept], patch.one_way[kept], patch.places[kept], removed)
-    if len(edges) <= base.most_patched:
+    if len(edges) <= base.max_patched:
         whole = _add_to_patch(base, patch, edges, one_way)
-        if len(whole.edges) + len(whole.removed) <= base.most_patched:
+        if len(whole.edges) + len(whole.removed) <= base.max_patched:
             return PatchedLevelIndex(base, whole, report)
     old_edges, old_one_way = _patched_edges(base, patch)
     edges = np.concatenate([old_edges, edges])

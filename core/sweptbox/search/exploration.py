@@ -78,7 +78,7 @@ def run_in_slices(simulation: Simulation, ticks: int, max_events: int) -> Iterat
         world.run.ticks_left = count
         world.run.until = 0
         world.run.stopped = False
-        simulation.run_ticks(most_growth=max_events)
+        simulation.run_ticks(max_growth=max_events)
         yield count, simulation.take_events()
 
 
@@ -97,7 +97,7 @@ class Explorer:
         self._trial_scene = trial_scene(scene, groups)
         self._first_background = background_scene(scene, groups)
         self._rows = TickRunner(
-            self._trial_scene.table.take([0] * self._row_count), self._trial_scene.level_index.most_found
+            self._trial_scene.table.take([0] * self._row_count), self._trial_scene.level_index.max_found
         )
         self._background = Simulation(self._first_background.copy())
         self._frontiers = [Table(Frontier, scene.dimensions) for _ in range(2)]

@@ -54,11 +54,11 @@ class Search:
     """A job that answers one request of `reach`: call `advance` until it returns True, and then `result`.
 
     Making it checks the request and copies the world, which is not looked at again. If the request has no
-    `max_states`, it gets no more than fit in `most_bytes`.
+    `max_states`, it gets no more than fit in `max_bytes`.
     """
 
     def __init__(
-        self, simulation: Simulation, limits: Limits, request: ReachRequest, most_bytes: int = UNLIMITED
+        self, simulation: Simulation, limits: Limits, request: ReachRequest, max_bytes: int = UNLIMITED
     ) -> None:
         check_request(simulation.scene, request, limits)
         self._scene = simulation.scene.copy()
@@ -70,7 +70,7 @@ class Search:
         self._max_events = TICK_EVENT_FACTOR * max(limits.max_results, 2**16)
 
         fixed_bytes = SPARE_BYTES + (row_count(self._scene, self._groups) + OTHER_COPIES) * self._scene.table.nbytes
-        affordable_states = max((most_bytes - fixed_bytes) // BYTES_PER_STATE, 1)
+        affordable_states = max((max_bytes - fixed_bytes) // BYTES_PER_STATE, 1)
         self.max_states = request.max_states or min(DEFAULT_STATES, limits.max_states, affordable_states)
         self.nbytes = fixed_bytes + BYTES_PER_STATE * self.max_states
         """The most memory that it takes."""

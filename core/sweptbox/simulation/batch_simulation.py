@@ -88,7 +88,7 @@ class BatchSimulation:
         self.dimensions = starts.dimensions
         self.threads = threads
         self.sharing = sharing
-        self.most_growth = UNLIMITED
+        self.max_growth = UNLIMITED
         """The most events or overlaps in one tick of one world."""
         self.claim: MemoryClaim = unlimited
         """Is told how many more bytes the events and overlaps of a step are about to take."""
@@ -109,7 +109,7 @@ class BatchSimulation:
         self.use_threads(self.threads)
 
     def use_threads(self, threads: int) -> None:
-        self.runner = TickRunner(self.worlds, self.starts.most_found, threads)
+        self.runner = TickRunner(self.worlds, self.starts.max_found, threads)
         self.threads = threads
 
     def __len__(self) -> int:
@@ -143,7 +143,7 @@ class BatchSimulation:
 
     def replace_source(self, source: int, start: StartState) -> None:
         """Gives a source another start state. The worlds that began as the old one go on."""
-        most_found = self.starts.most_found
+        max_found = self.starts.max_found
         in_use = np.concatenate([self.start_of_source, self.start_of_world])
         self.start_of_source[source] = self.starts.add(start, in_use)
         self.record.bind("starts", self.starts.records[None])
@@ -152,7 +152,7 @@ class BatchSimulation:
             self.worlds.reserve(name, length)
         if self.worlds.generation != generation:
             self.worlds.records["cache"]["stale"] = True  # an index is laid out for the room that it has
-        if self.starts.most_found > most_found:
+        if self.starts.max_found > max_found:
             self.use_threads(self.threads)
 
     def begin_step(
@@ -183,11 +183,11 @@ class BatchSimulation:
 
     def run_ticks(self, rows: range | None = None) -> None:
         """Runs the ticks that the worlds have been given: all worlds on all threads, or some on this one."""
-        self.runner.run_ticks(1.0, self.most_growth, UNLIMITED, rows, self.claim)
+        self.runner.run_ticks(1.0, self.max_growth, UNLIMITED, rows, self.claim)
 
     def run(self, kernel: RowKernel, rows: range | None = None) -> None:
         """Runs another kernel that ticks, in the same way."""
-        self.runner.run(kernel, rows, self.most_growth, UNLIMITED, self.claim)
+        self.runner.run(kernel, rows, self.max_growth, UNLIMITED, self.claim)
 
     def interrupt(self) -> None:
         """Ends `run_ticks` after the current tick. It is for another thread to call."""

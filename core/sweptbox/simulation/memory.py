@@ -3,11 +3,11 @@
 import math
 from functools import cache
 
-from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, MOST_SCANNED
-from sweptbox.kernels.data.contacts import MOST_CONTACTS
+from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, MAX_SCANNED
+from sweptbox.kernels.data.contacts import MAX_CONTACTS
 from sweptbox.kernels.data.scratch import (
-    MOST_NEIGHBOURS,
-    MOST_PLANES,
+    MAX_NEIGHBOURS,
+    MAX_PLANES,
     RAYS_PER_BUNDLE,
     SIZE_CLASSES,
     SPARE_EDGES,
@@ -29,8 +29,8 @@ INITIAL_LOG_LENGTH = 64  # events, links and waypoints
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
     for column, count in ("slots", 1), ("layers", 1), ("masks", 1), ("shapes", 1 + 2 * table.dimensions):
         table.reserve(f"{name}.{column}", count * capacity + LANES)
-    table.reserve(f"{name}.starts", 2 if capacity <= MOST_SCANNED else CELLS_PER_BODY * capacity + 2)
-    table.reserve(f"{name}.groups", 1 if capacity <= MOST_SCANNED else min(capacity, SIZE_CLASSES) + 1)
+    table.reserve(f"{name}.starts", 2 if capacity <= MAX_SCANNED else CELLS_PER_BODY * capacity + 2)
+    table.reserve(f"{name}.groups", 1 if capacity <= MAX_SCANNED else min(capacity, SIZE_CLASSES) + 1)
 
 
 def _index_capacity(table: Table, index: str) -> int:
@@ -69,7 +69,7 @@ def reserve_controls(worlds: Table, count: int) -> None:
 
 def reserve_static_index(worlds: Table, count: int) -> None:
     """Gives the index of what rests room for this many bodies, and for some unsorted entries."""
-    if count > MOST_SCANNED:
+    if count > MAX_SCANNED:
         count += math.isqrt(count)
     if count > _index_capacity(worlds, "cache.static_index"):
         _reserve_index(worlds, "cache.static_index", _grown(_index_capacity(worlds, "cache.static_index"), count))
@@ -109,16 +109,16 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), INITIAL_LOG_LENGTH)
-    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MOST_CONTACTS)
+    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MAX_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
     lengths |= dict.fromkeys(
-        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS_AT_ONCE) * min(capacity, MOST_NEIGHBOURS) + 2 * LANES
+        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS_AT_ONCE) * min(capacity, MAX_NEIGHBOURS) + 2 * LANES
     )
     lengths |= {
         "swept": SWEPT_AT_ONCE,
         "pairs.visiting": VISITS_AT_ONCE,
         "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
-        "exits.planes": 2 * MOST_PLANES,
+        "exits.planes": 2 * MAX_PLANES,
         "staging.classes": SIZE_CLASSES,
     }
     for name, length in lengths.items():

@@ -57,9 +57,9 @@ class QueryJob:
             self._deadline = monotonic() + GRACE_SECONDS
         self._hit_buffer.record.end = 0
 
-    def advance(self, most_queries: int) -> bool:
+    def advance(self, max_queries: int) -> bool:
         """Answers at most that many queries, or fewer if they are slow. Returns True when the job is over."""
-        end = self._answered + most_queries
+        end = self._answered + max_queries
         turn_ends = monotonic() + TURN_SECONDS
         while not self.answer(min(self._answered + QUERIES_AT_ONCE, end)):
             if self._answered == end or monotonic() > turn_ends:
@@ -144,7 +144,7 @@ def _name_slots(slots: Array, ids: Sequence[str] | Mapping[int, str]) -> list[st
 
 def buried_ids(scene: Scene) -> list[str]:
     """Returns the ids of the movers that overlap the level."""
-    scratch = new_level_scratch(scene.dimensions, scene.capacity, scene.level_index.most_found)
+    scratch = new_level_scratch(scene.dimensions, scene.capacity, scene.level_index.max_found)
     buried = np.zeros(len(scene.ids), bool)
     kernels.find_buried[scene.dimensions](scene.table.records, scratch.records, buried)
     is_mover = scene["colliders"]["weight"][: len(buried)] != IMMOVABLE

@@ -21,7 +21,7 @@ from sweptbox.simulation.layers import LayerBits, as_names
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template
 
-MOST_TABLES = 256  # lookup tables that a library keeps
+MAX_TABLES = 256  # lookup tables that a library keeps
 
 
 class WorldParts(NamedTuple):
@@ -35,10 +35,10 @@ class WorldParts(NamedTuple):
 class StartGroup(ABC):
     """Start states that have the same number of slots, as the rows of one table. They never change."""
 
-    def __init__(self, worlds: Table, layers: LayerBits, most_found: int) -> None:
+    def __init__(self, worlds: Table, layers: LayerBits, max_found: int) -> None:
         self.worlds = worlds
         self.layers = layers
-        self.most_found = most_found
+        self.max_found = max_found
         """The most edges or boxes that one search of any of their levels can list."""
         self.span_lengths = {name: array.shape[-1] for name, array in worlds.arrays.items()}
         """The room that a running copy needs in each span."""
@@ -75,7 +75,7 @@ class SingleStart(StartGroup):
     ) -> None:
         """`slots` and `players` are the axes, if those have bodies that are already spent."""
         scene = parts.scene
-        super().__init__(scene.table, scene.layers, scene.level_index.most_found)
+        super().__init__(scene.table, scene.layers, scene.level_index.max_found)
         self._parts = parts
         self._slots = scene.slots if slots is None else slots
         self._players = super().players(0) if players is None else players
@@ -168,7 +168,7 @@ class StartStates:
         """The kernels' record of each."""
         self.layer_names = frozenset(earlier_layers).union(*(group.layers.positions for group in groups))
         """The names that any of them has had, which sensors may look for."""
-        self.most_found = max(group.most_found for group in groups)
+        self.max_found = max(group.max_found for group in groups)
         self.span_lengths: dict[str, int] = {}
         """The room that a row needs in each span, to become any of them."""
         for group in groups:
@@ -213,7 +213,7 @@ class StartStates:
             self._append(start, 1 + len(self) // 4)  # with spares, so that adding stays cheap
         self._make_room_for(start.group)
         self.layer_names = self.layer_names.union(start.group.layers.positions)
-        self.most_found = max(self.most_found, start.group.most_found)
+        self.max_found = max(self.max_found, start.group.max_found)
         self._nbytes = None
         return number
 
@@ -241,7 +241,7 @@ class StartStates:
         """Returns the lookup table that is kept under a key, making it first if there is none."""
         kept = self._tables.get(key)
         if kept is None:
-            if len(self._tables) >= MOST_TABLES:
+            if len(self._tables) >= MAX_TABLES:
                 self._tables.clear()
             kept = (make_row, _pad_rows([make_row(start) for start in self._starts], dtype))
             self._tables[key] = kept

@@ -20,10 +20,10 @@ ThreadTask = tuple[Workspace, int, int]
 class TickRunner:
     """A table with a row for each world, and working memory for each thread that runs some of the rows."""
 
-    def __init__(self, worlds: Table, most_found: int, threads: int = 1) -> None:
-        """`most_found` is the most edges or boxes that one search of any row's level can list."""
+    def __init__(self, worlds: Table, max_found: int, threads: int = 1) -> None:
+        """`max_found` is the most edges or boxes that one search of any row's level can list."""
         self.worlds = worlds
-        self.most_found = most_found
+        self.max_found = max_found
         self._rows_by_thread = split(len(worlds.records), threads)
         self._workspaces: list[Workspace] = []
         self._tasks: list[ThreadTask] = []
@@ -50,7 +50,7 @@ class TickRunner:
         if spaces:
             capacity = spaces[0].capacity
         while len(spaces) < count:
-            spaces.append(Workspace(self.worlds.dimensions, capacity, self.most_found))
+            spaces.append(Workspace(self.worlds.dimensions, capacity, self.max_found))
         return spaces[:count]
 
     def _make_tasks(self) -> None:
@@ -62,13 +62,13 @@ class TickRunner:
         self,
         kernel: RowKernel,
         rows: range | None = None,
-        most_growth: int = UNLIMITED,
-        most_events: int = UNLIMITED,
+        max_growth: int = UNLIMITED,
+        max_events: int = UNLIMITED,
         claim: MemoryClaim = unlimited,
     ) -> None:
         """Runs a kernel over all rows on all threads, or over `rows` on this one, growing buffers until its ticks fit.
 
-        A thread stops once it has logged `most_events`. A tick that needs room for over `most_growth` events or links
+        A thread stops once it has logged `max_events`. A tick that needs room for over `max_growth` events or links
         is not run, and raises. `claim` is told how many more bytes the buffers are about to take. Growing the rows'
         own arrays moves them, so it waits until every thread has stopped.
         """
@@ -78,25 +78,25 @@ class TickRunner:
             reached = run_in_parallel(kernel, tasks)
             unfinished = []
             for number, (space, _, end) in enumerate(tasks):
-                if reached[number] < end and space.log.event_count < most_events:
-                    self._grow_buffers(space, most_growth, claim)
+                if reached[number] < end and space.log.event_count < max_events:
+                    self._grow_buffers(space, max_growth, claim)
                     unfinished.append((space, reached[number], end))
             tasks = unfinished
 
-    def _grow_buffers(self, space: Workspace, most_growth: int, claim: MemoryClaim) -> None:
+    def _grow_buffers(self, space: Workspace, max_growth: int, claim: MemoryClaim) -> None:
         """Claims the memory for twice the events and links that a tick wanted, and then makes that room."""
         log = space.log
-        if max(log.wanted_events - log.event_count, log.link_count) <= most_growth:  # otherwise it is refused below
+        if max(log.wanted_events - log.event_count, log.link_count) <= max_growth:  # otherwise it is refused below
             event_bytes = space.table.item_type("log.events").itemsize
             link_bytes = event_bytes + len(self.worlds.records) * self.worlds.item_type("links").itemsize
             claim(2 * (log.wanted_events * event_bytes * EVENT_COPIES + log.link_count * link_bytes))
-        space.make_room(self.worlds, most_growth)
+        space.make_room(self.worlds, max_growth)
 
     def run_ticks(
         self,
         share: float = 1.0,
-        most_growth: int = UNLIMITED,
-        most_events: int = UNLIMITED,
+        max_growth: int = UNLIMITED,
+        max_events: int = UNLIMITED,
         rows: range | None = None,
         claim: MemoryClaim = unlimited,
     ) -> None:
@@ -105,9 +105,9 @@ class TickRunner:
         worlds = self.worlds.records
 
         def kernel(space: Workspace, first: int, end: int) -> int:
-            return entry(worlds, space.records, first, end, share, most_events)
+            return entry(worlds, space.records, first, end, share, max_events)
 
-        self.run(kernel, rows, most_growth, most_events, claim)
+        self.run(kernel, rows, max_growth, max_events, claim)
 
     def take_events(self) -> bytes:
         """Empties the threads' logs, and returns the records of their events, by row and then in order."""

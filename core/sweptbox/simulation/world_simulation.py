@@ -13,7 +13,7 @@ class Simulation(TickRunner):
     """Runs the ticks of one scene, whose table has a single row."""
 
     def __init__(self, scene: Scene) -> None:
-        super().__init__(scene.table, scene.level_index.most_found)
+        super().__init__(scene.table, scene.level_index.max_found)
         self.scene = scene
         self.version = 0
         """Grows with every change."""
@@ -21,7 +21,7 @@ class Simulation(TickRunner):
     def branch(self, scene: Scene) -> Self:
         """Returns a simulation of another scene with this one's working memory. The two cannot run at the same time."""
         branch: Self = type(self)(scene)
-        fits = scene.dimensions == self.worlds.dimensions and scene.level_index.most_found == self.most_found
+        fits = scene.dimensions == self.worlds.dimensions and scene.level_index.max_found == self.max_found
         if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
             branch._workspaces = self._workspaces[:]
         branch.version = self.version + 1
@@ -31,13 +31,13 @@ class Simulation(TickRunner):
         """Catches up with the scene, after that has been given another level or table."""
         self.worlds = self.scene.table
         self._generation = -1
-        if self.scene.level_index.most_found > self.most_found:
-            self.most_found = self.scene.level_index.most_found
+        if self.scene.level_index.max_found > self.max_found:
+            self.max_found = self.scene.level_index.max_found
             self._workspaces = []
 
     def growth_with(self, level_index: LevelIndex) -> int:
         """Returns how much more memory the scene would take with another level, if the present one were kept too."""
-        more_found = max(level_index.most_found - self.most_found, 0)
+        more_found = max(level_index.max_found - self.max_found, 0)
         return level_index.bytes_beside(self.scene.level_index) + more_found * bytes_per_found(self.worlds.dimensions)
 
     @property

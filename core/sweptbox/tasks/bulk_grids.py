@@ -153,7 +153,7 @@ def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> OpenedLevels
     worlds = _copy_bodies(scene, kinds, corners)
 
     records = Table(Level, 2, count).records
-    level_memory, most_found = _index_levels(records, tiles, alphabet.tile_size)
+    level_memory, max_found = _index_levels(records, tiles, alphabet.tile_size)
     worlds.records["level"] = records
     return OpenedLevels(
         worlds=worlds,
@@ -164,7 +164,7 @@ def _open_group(alphabet: Alphabet, codes: Array, shapes: Array) -> OpenedLevels
         bounds=np.hstack([np.zeros((count, 2)), shapes[:, ::-1] * alphabet.tile_size]),
         tile_size=tuple(alphabet.tile_size),
         waypoints=np.empty((0, 2)),
-        most_found=most_found,
+        max_found=max_found,
         level_bytes=level_memory.nbytes,
         level_memory=level_memory,
     )

@@ -56,7 +56,7 @@ class CompiledLevels(StartGroup):
         tile_maps: TileMaps,
         loader: "LevelLoader",
     ) -> None:
-        super().__init__(opened.worlds, opened.layers, opened.most_found)
+        super().__init__(opened.worlds, opened.layers, opened.max_found)
         for name in UNREAD_SPANS:
             self.worlds.release(name, 0)
         self.levels = levels

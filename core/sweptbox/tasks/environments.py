@@ -94,12 +94,12 @@ class Environments:
         """Refuses start states with which a step could be too long, or the worlds too large."""
         count = self._world_count
         self.limits.check("max_ticks", count * self.options.ticks_per_step, "num_envs times ticks_per_step")
-        body_ticks = count * self._most_body_ticks(starts)
+        body_ticks = count * self._max_body_ticks(starts)
         self.limits.check("max_body_ticks", body_ticks, "body-ticks in one step of all environments")
         world_bytes = empty_worlds(starts, self._driven.sharing(starts), 1).nbytes
         claim(starts.nbytes + count * world_bytes + self._outcome_bytes)
 
-    def _most_body_ticks(self, starts: StartStates) -> int:
+    def _max_body_ticks(self, starts: StartStates) -> int:
         records = starts.records
         return self.options.ticks_per_step * int(
             (records["slot_count"] * np.maximum(records["settings"]["substeps"], 1)).max()
@@ -108,11 +108,11 @@ class Environments:
     def _use_simulation(self, simulation: BatchSimulation) -> None:
         """Makes these the batch's worlds, with episodes that have yet to be reset or loaded."""
         driven = self._driven
-        simulation.most_growth = self.limits.max_results // len(simulation) + LINKS_PER_BODY * capacity_of(
+        simulation.max_growth = self.limits.max_results // len(simulation) + LINKS_PER_BODY * capacity_of(
             simulation.worlds
         )
         self.batch.simulation = simulation
-        self.body_ticks = max(self._most_body_ticks(simulation.starts), 1)
+        self.body_ticks = max(self._max_body_ticks(simulation.starts), 1)
         """The most work that a step of one world can be."""
         self.interface = Interface(
             agents=driven.agents,

@@ -33,7 +33,7 @@ class OpenedLevels(NamedTuple):
     tile_size: float | tuple[float, float]
     waypoints: Array
     """(n, 2) Of their paths."""
-    most_found: int
+    max_found: int
     level_bytes: int
     level_memory: Any
     """Whatever owns the memory of their levels."""
@@ -54,7 +54,7 @@ class OpenedLevels(NamedTuple):
             bounds=np.array([bounds], float),
             tile_size=source.tile_size if isinstance(source, LevelSource) else WORLD_TILE_SIZE,
             waypoints=np.vstack([np.empty((0, 2)), *(path["centre"] for path in scene.paths.values())]),
-            most_found=scene.level_index.most_found,
+            max_found=scene.level_index.max_found,
             level_bytes=scene.level_index.nbytes + scene.python_bytes + world.start.nbytes,
             level_memory=scene.level_index,
         )

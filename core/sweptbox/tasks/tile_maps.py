@@ -67,7 +67,7 @@ class TileMaps:
         self._list_coins(levels.worlds["colliders"], limits)
         self.buried = np.zeros(level_count, bool)
         """Which levels have a mover that starts inside their solids."""
-        scratch = Workspace(2, self._slot_count, levels.most_found).table
+        scratch = Workspace(2, self._slot_count, levels.max_found).table
         cell_shape = np.zeros(1, layout(Collider, 2))
         fill_tile_maps[2](self.records, levels.worlds.records, scratch.records, cell_shape, self.buried)
         self.nbytes = self._table.nbytes + sum(array.nbytes for array in self._ragged.values())

@@ -25,7 +25,7 @@ from sweptbox_server.options import ServerOptions
 T = TypeVar("T")
 QUICK_SECONDS = 0.002  # of a step, for the next to be expected to be short
 UNIT_BODY_TICKS = 2**12  # in the smallest slice of a step
-MOST_LIGHT_BODY_TICKS = 2**15  # in a step on the event loop, which bounds the stall if it turns slow
+MAX_LIGHT_BODY_TICKS = 2**15  # in a step on the event loop, which bounds the stall if it turns slow
 log = logging.getLogger("sweptbox")
 
 
@@ -53,7 +53,7 @@ class HostedEnvironments:
         environments = self.environments
         is_small = (
             environments.body_ticks <= UNIT_BODY_TICKS
-            and environments.body_ticks * len(environments) <= MOST_LIGHT_BODY_TICKS
+            and environments.body_ticks * len(environments) <= MAX_LIGHT_BODY_TICKS
         )
         return Cost.LIGHT if environments.is_compiled and is_small else Cost.BRIEF
 

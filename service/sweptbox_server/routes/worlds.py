@@ -243,7 +243,7 @@ async def reach(context: Context, id: PathId, fields: ReachRequest) -> replies.R
     """Search for plans that take a body to its targets. The world stays as it is."""
 
     def begin(world: World, _: MemoryClaim) -> Search:
-        return Search(world.simulation, world.limits, fields, most_bytes=context.worlds.free_bytes)
+        return Search(world.simulation, world.limits, fields, max_bytes=context.worlds.free_bytes)
 
     def describe(search: Search, cancelled: bool) -> replies.ReachReply:
         return replies.ReachReply(**vars(search.result()), cancelled=cancelled)

@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, SIZE_CLASSES, PairSearch, StagedBody, Staging
+from sweptbox.kernels.data.scratch import MAX_NEIGHBOURS, SIZE_CLASSES, PairSearch, StagedBody, Staging
 from sweptbox.kernels.data.state import BodyIndex, Collider, SizeGroup
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, fill, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
-MOST_SCANNED = 24  # scanning this many is faster than sorting them
+MAX_SCANNED = 24  # scanning this many is faster than sorting them
 CELLS_PER_BODY = 4
 SMALLEST_EXPONENT = 1023 - 24  # of a float64 just below the smallest size
 
@@ -56,14 +56,14 @@ def _power_of_two_above(count: int) -> int:
 
 
 @inlined
-def _choose_grid(group: SizeGroup, most_cells: int) -> None:
+def _choose_grid(group: SizeGroup, max_cells: int) -> None:
     """Sizes a group's grid. A search pays for each row but not for each column, so cells are narrow and tall."""
-    scale = 0.25 / largest(group.extent) if most_cells > 1 else 0.0
+    scale = 0.25 / largest(group.extent) if max_cells > 1 else 0.0
     group.scale = with_part(zero(group.extent) + scale, 0, 2 * scale * (len(group.extent) - 1))
     columns = _power_of_two_above(_cell_along(group, group.high, 0))
     rows = _power_of_two_above(_cell_along(group, group.high, 1))
     planes = _power_of_two_above(_cell_along(group, group.high, 2))
-    while columns * rows * planes > most_cells:
+    while columns * rows * planes > max_cells:
         if planes >= max(columns, rows):
             planes //= 2
         elif rows >= columns:
@@ -170,7 +170,7 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
     """
     index.count = count
     index.drift = 0.0
-    sorts = min(count, searches) > MOST_SCANNED
+    sorts = min(count, searches) > MAX_SCANNED
     _form_groups(index, staging, sorts)
     staged = staging.bounds
     starts = index.starts
@@ -226,7 +226,7 @@ def add_unsorted(index: BodyIndex, entry: int, body: StagedBody) -> int:
         entry = index.count
         unsorted = index.count - index.sorted_count
         is_full = entry == len(index.slots) - LANES or unsorted * unsorted >= index.sorted_count
-        if is_full or entry <= MOST_SCANNED:
+        if is_full or entry <= MAX_SCANNED:
             return -1
         if unsorted == 0:
             _clear_group(index.groups[index.group_count])
@@ -375,7 +375,7 @@ def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
         entry = pairs.visiting[visit]
         first = entry + 1 if onward else 0
         before = count
-        count = _add_neighbours(index, entry, pairs.slack, first, pairs.seconds, count, count + MOST_NEIGHBOURS)
+        count = _add_neighbours(index, entry, pairs.slack, first, pairs.seconds, count, count + MAX_NEIGHBOURS)
         fill(firsts, before, count, index.slots[entry])
     return count
 
@@ -383,7 +383,7 @@ def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
 @inlined
 def search_index(index: BodyIndex, centre: Vector, extent: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
     """Lists the slots that meet a box, and are on a layer of `mask` or notice `layer`. Returns how many."""
-    if index.count > MOST_SCANNED:
+    if index.count > MAX_SCANNED:
         return _search_grids(index, centre, extent, layer, mask, found)
     count = 0
     for entry in range(0, index.count, LANES):

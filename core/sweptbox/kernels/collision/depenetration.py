@@ -26,13 +26,13 @@ from sweptbox.kernels.collision.impacts import move_until_impact, up_of
 from sweptbox.kernels.collision.level_rays import cast_at_boxes
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
-from sweptbox.kernels.data.scratch import MOST_PLANES, ExitPlane, ExitSearch, NearbySolids
+from sweptbox.kernels.data.scratch import MAX_PLANES, ExitPlane, ExitSearch, NearbySolids
 from sweptbox.kernels.data.state import EVERYWHERE, FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import cross, dot, greater, largest, with_part, zero
 
-MOST_CORNER_PLANES = 32  # that may meet in threes
+MAX_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16  # rounds of sliding back along curved solids
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
@@ -117,7 +117,7 @@ def has_line_of_sight(world: World, nearby: NearbySolids, body: Collider, offset
 @inlined
 def _has_nearer_planes(exits: ExitSearch, distance: float) -> bool:
     """Returns whether the list of planes is full of ones that are no farther than this."""
-    return exits.count == MOST_PLANES and exits.planes[MOST_PLANES - 1].rank <= distance
+    return exits.count == MAX_PLANES and exits.planes[MAX_PLANES - 1].rank <= distance
 
 
 @kernel
@@ -129,7 +129,7 @@ def _add_exit_plane(exits: ExitSearch, body: Collider, solid: Collider, normal: 
         return
     planes = exits.planes
     count = exits.count
-    place = min(count, MOST_PLANES - 1)
+    place = min(count, MAX_PLANES - 1)
     for item in range(count):
         plane = planes[item]
         if dot(plane.normal, normal) > PARALLEL and abs(plane.distance - distance) <= tolerance(abs(distance)) / 4:
@@ -238,7 +238,7 @@ def _shortest_exit(world: World, nearby: NearbySolids, exits: ExitSearch, body: 
         for two in range(one):
             way = _nearest_common_point(first, planes[two])
             best = _try_exit(world, nearby, exits, body, way, best, limit)
-            if len(way) == 3 and one < MOST_CORNER_PLANES and length(way) < length(best):
+            if len(way) == 3 and one < MAX_CORNER_PLANES and length(way) < length(best):
                 line = cross(first.normal, planes[two].normal)
                 for three in range(two):
                     third = planes[three]

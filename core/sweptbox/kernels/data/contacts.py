@@ -4,7 +4,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Record, Span, Vector
 from sweptbox.runtime.vectors import cross, dot, largest, zero
 
-MOST_CONTACTS = 16
+MAX_CONTACTS = 16
 NEGLIGIBLE = 1e-12  # relative
 
 
@@ -26,7 +26,7 @@ class Contacts(Record):
 @inlined
 def add_contact(contacts: Contacts, normal: Vector, shift: Vector, solid: int) -> None:
     """Adds a plane. In a full list it replaces the newest."""
-    contacts.count = min(contacts.count + 1, MOST_CONTACTS)
+    contacts.count = min(contacts.count + 1, MAX_CONTACTS)
     contact = contacts.planes[contacts.count - 1]
     contact.normal = normal
     contact.shift = shift

@@ -6,11 +6,11 @@ from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128  # the most groups in an index of bodies
-MOST_PLANES = 128  # that depenetration considers
+MAX_PLANES = 128  # that depenetration considers
 RAYS_PER_BUNDLE = 64  # rays that are traced together
 VISITS_AT_ONCE = 32  # bodies of a crowd whose neighbours are found together
-MOST_NEIGHBOURS = 64  # of one body in one pass
-SPARE_SOLIDS = MOST_NEIGHBOURS + 2  # for the movers that hold a body up, and for shapes to test with
+MAX_NEIGHBOURS = 64  # of one body in one pass
+SPARE_SOLIDS = MAX_NEIGHBOURS + 2  # for the movers that hold a body up, and for shapes to test with
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 

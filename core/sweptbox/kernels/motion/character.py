@@ -23,8 +23,8 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
-MOST_OBSTACLES = 4  # in one detour
-MOST_STEPS = 32  # half steps down in one tick
+MAX_OBSTACLES = 4  # in one detour
+MAX_STEPS = 32  # half steps down in one tick
 STEP_PROBES = 8  # places beyond a leaning face at which to look for ground
 ROUND_RUN = 0.25  # radii: how far a ball goes over a corner before that is ground, 1 - sin(50 degrees) or more
 
@@ -50,7 +50,7 @@ def _nudge_past(
     """Returns how far along `aside` a body must go to rise past a solid, or infinity if that is too far."""
     rounding = tolerance(largest(abs(body.centre)))
     limit = min(world.controls[body.slot].corner_correction, contact_distance(body, body, aside) / 2) + rounding
-    for _ in range(MOST_OBSTACLES):
+    for _ in range(MAX_OBSTACLES):
         distance = max(-gap_along(body, body.centre, solid, aside), 0.0)
         if distance > limit or first_impact(world, nearby, body, body.centre, aside * distance)[1] < 1:
             break
@@ -101,7 +101,7 @@ def _land_beyond(
 ) -> tuple[Vector, Vector]:
     """Tries a move up, ahead and down. Returns where it ends, and the normal there, or zero if it is blocked."""
     top = move_until_impact(world, nearby, body, body.centre, up * lift)[0]
-    for _ in range(MOST_OBSTACLES):
+    for _ in range(MAX_OBSTACLES):
         index = first_impact(world, nearby, body, top, ahead)[0]
         if index < 0:
             return move_until_impact(world, nearby, body, top + ahead, up * dot(body.centre - top, up))
@@ -171,7 +171,7 @@ def _step_down(
 def _go_down_stairs(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> tuple[bool, Vector]:
     """Repeats `_step_down` along a walker's move, since it may have passed several steps in one tick."""
     way, centre, found = horizontal(world, body.centre - move.start), move.start, True
-    pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MOST_STEPS)) + 1
+    pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MAX_STEPS)) + 1
     for _ in range(pieces):
         ahead, blocker = move_until_impact(world, nearby, body, centre, way / float(pieces))
         found, centre = _step_down(world, nearby, move, body, centre, ahead)

@@ -24,7 +24,7 @@ from sweptbox.kernels.collision.impacts import (
     tick_displacement,
     up_of,
 )
-from sweptbox.kernels.data.contacts import MOST_CONTACTS, Contacts, add_contact, clip_to_planes
+from sweptbox.kernels.data.contacts import MAX_CONTACTS, Contacts, add_contact, clip_to_planes
 from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.integration import surface_velocity
@@ -69,7 +69,7 @@ def _list_contact(world: World, nearby: NearbySolids, contacts: Contacts, body: 
         normal = penetration(body, body.centre, solid, up_of(world, body))[1]
     fraction, normal, _ = sweep_solid(world, body, body.centre, normal * -largest(body.extent), solid)
     # One flat surface can be more of a level's boxes than the list would hold.
-    repeats = is_level_box(solid) and contacts.count >= MOST_CONTACTS // 2 and _has_plane(nearby, contacts, normal)
+    repeats = is_level_box(solid) and contacts.count >= MAX_CONTACTS // 2 and _has_plane(nearby, contacts, normal)
     if fraction == 0 and not repeats:
         add_contact(contacts, normal, tick_displacement(solid), index)
 

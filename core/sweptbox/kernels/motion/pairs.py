@@ -17,7 +17,7 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import GROUND, relative_origin, surface_kind, up_of
 from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_one_hit, is_linked, pack_key, reports_on
 from sweptbox.kernels.data.filtering import ignore_each_other, notices
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, EventLog, PairSearch, Scratch, SeparationWork, Staging
+from sweptbox.kernels.data.scratch import MAX_NEIGHBOURS, EventLog, PairSearch, Scratch, SeparationWork, Staging
 from sweptbox.kernels.data.state import BOUNCE, Collider, World
 from sweptbox.kernels.motion.contact_flags import set_ground
 from sweptbox.kernels.motion.slide import push_keeping_ground
@@ -64,7 +64,7 @@ def index_pairs(pairs: PairSearch, staging: Staging, work: Columns[SeparationWor
 @inlined
 def find_neighbours(pairs: PairSearch, entry: int, found: Span[Int32]) -> int:
     """Lists the slots that may touch an entry of the index of movers. Returns how many."""
-    return search_neighbours(pairs.index, entry, pairs.slack, MOST_NEIGHBOURS, found)
+    return search_neighbours(pairs.index, entry, pairs.slack, MAX_NEIGHBOURS, found)
 
 
 @inlined

@@ -111,7 +111,7 @@ def limit_energy(world: World, move: MoveState, body: Collider, start: Vector) -
         move.after *= math.sqrt(most / dot(move.after, move.after))
 
 
-MOST_IMPACTS = 64
+MAX_IMPACTS = 64
 
 
 @inlined
@@ -270,7 +270,7 @@ def move_and_slide(
     After too many impacts it stays where it is.
     """
     up, contacts, ground, denied = move.up, move.contacts, zero(remaining), move.lost * move.duration
-    for _ in range(MOST_IMPACTS):
+    for _ in range(MAX_IMPACTS):
         path = _follow_ground(world, up, remaining, ground)
         if largest(abs(path)) == 0:
             return

@@ -29,7 +29,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-MOST_PUSHES = 4
+MAX_PUSHES = 4
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
 
 
@@ -111,7 +111,7 @@ def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: C
     if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
         bounce_off_platform(world, body, platform, normal)
     direction, rounding = normal, tolerance_between(body, platform)
-    for _ in range(MOST_PUSHES):
+    for _ in range(MAX_PUSHES):
         before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
         if depth <= rounding / 8:
             return

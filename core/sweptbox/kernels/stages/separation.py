@@ -4,7 +4,7 @@ Ordinary passes separate them pair by pair. Then pressure spreads along chains o
 one behind it: first through lightweight bodies from a heavier pusher, and last outward from the solids.
 """
 
-from sweptbox.kernels.collision.broad_phase import MOST_SCANNED, list_pairs
+from sweptbox.kernels.collision.broad_phase import MAX_SCANNED, list_pairs
 from sweptbox.kernels.collision.geometry import tolerance_between, unit
 from sweptbox.kernels.collision.impacts import GROUND, GROUND_COSINE, WALL, horizontal, surface_kind, up_of
 from sweptbox.kernels.data.contacts import clip_to_plane
@@ -29,7 +29,7 @@ from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.spans import prefetcher
 from sweptbox.runtime.vectors import dot, zero
 
-MOST_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
+MAX_VISITS = 16  # for each body in one spread; only a squeeze with no room needs more
 _prefetch_shape = prefetcher("centre", "extent", "layer", "mask", "radius", "half", "slot", "one_way")
 _prefetch_room = prefetcher("low", "high")
 _prefetch_velocity = prefetcher("velocity")
@@ -148,7 +148,7 @@ def _pass_pressure(world: World, scratch: Scratch, body: Collider, other: Collid
                 finish_separation(world, scratch.log, other, body, normal)  # it turns now, so they will never overlap
             _stop_against(world, other, normal)
     work.held |= side
-    if work.visits < MOST_VISITS:
+    if work.visits < MAX_VISITS:
         enqueue(scratch.queue, scratch.work, other.slot)
 
 
@@ -179,7 +179,7 @@ def _run_passes(world: World, scratch: Scratch) -> None:
     pairs, queue = scratch.pairs, scratch.queue
     queue.start, queue.length, pairs.driven = 0, 0, False
     # In a crowd, searches that do not wait for each other's partings overlap in the processor.
-    visits, left, entry = 1 if pairs.index.count <= MOST_SCANNED else VISITS_AT_ONCE, pairs.index.count, 0
+    visits, left, entry = 1 if pairs.index.count <= MAX_SCANNED else VISITS_AT_ONCE, pairs.index.count, 0
     for done in range(world.settings.iterations):
         while left:
             count = min(left, visits)

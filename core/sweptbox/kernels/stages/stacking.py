@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.impacts import GROUND_COSINE, UPRIGHT, up_of
 from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
 from sweptbox.kernels.data.filtering import notices
-from sweptbox.kernels.data.scratch import MOST_NEIGHBOURS, Scratch, SeparationWork
+from sweptbox.kernels.data.scratch import MAX_NEIGHBOURS, Scratch, SeparationWork
 from sweptbox.kernels.data.state import IMMOVABLE, NOBODY, SLIDE, Collider, World
 from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.pairs import drops_through, report_pair_hit, update_pair_index
@@ -49,7 +49,7 @@ def _gather_supports(world: World, scratch: Scratch, body: Collider, work: Separ
     nearby, pairs, room = scratch.nearby, scratch.pairs, push_margin(world.settings.up * work.fall)
     gather_solids(world, nearby, body, body.centre, body.extent + room, NOBODY)
     for item in range(
-        search_neighbours(pairs.index, work.entry, room + pairs.slack, MOST_NEIGHBOURS, scratch.neighbours)
+        search_neighbours(pairs.index, work.entry, room + pairs.slack, MAX_NEIGHBOURS, scratch.neighbours)
     ):
         other = world.colliders[scratch.neighbours[item]]
         if (

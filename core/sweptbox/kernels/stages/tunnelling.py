@@ -22,8 +22,8 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot
 
-MOST_ROUNDS = 64
-MOST_PASSED = 1024  # bodies near the path of one
+MAX_ROUNDS = 64
+MAX_PASSED = 1024  # bodies near the path of one
 
 
 @inlined
@@ -99,7 +99,7 @@ def resolve_tunnelling(world: World, scratch: Scratch) -> None:
         work[body.slot].held, work[body.slot].queued = 0, False
         if is_paired(world, body) and is_fast(body):
             enqueue(queue, work, body.slot)
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         if queue.length == 0:
             return
         _index_paths(world, scratch)
@@ -107,7 +107,7 @@ def resolve_tunnelling(world: World, scratch: Scratch) -> None:
             body = world.colliders[dequeue(queue, work)]
             first, soonest, normal = -1, MISS, world.settings.up
             for item in range(
-                search_neighbours(scratch.pairs.index, work[body.slot].entry, 0.0, MOST_PASSED, scratch.neighbours)
+                search_neighbours(scratch.pairs.index, work[body.slot].entry, 0.0, MAX_PASSED, scratch.neighbours)
             ):
                 fraction, away = _crossing(world, body, world.colliders[scratch.neighbours[item]])
                 if fraction < soonest:

@@ -180,7 +180,7 @@ def _flip_crossed_corner(level: Level, edge: LevelEdge, row: int) -> None:
 @Entry
 def list_members(levels: Span[Level]) -> int:
     """Completes levels after `count_members`, and returns the most edges that one search of any of them can list."""
-    most_found = 0
+    max_found = 0
     for index in range(len(levels)):
         level = levels[index]
         for number in range(len(level.edges) - 1, -1, -1):  # backward, so that each list ends up in order
@@ -198,8 +198,8 @@ def list_members(levels: Span[Level]) -> int:
             # A corner is in a solid if an odd number of edges cross its line to the left of it.
             for cell in range(first + 1, first + width):
                 level.cells[cell].inside ^= level.cells[cell - 1].inside
-            most_found = max(most_found, len(level.edges), level.cells[first + width].first - level.cells[first].first)
-    return most_found
+            max_found = max(max_found, len(level.edges), level.cells[first + width].first - level.cells[first].first)
+    return max_found
 
 
 @Entry

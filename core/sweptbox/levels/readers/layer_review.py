@@ -20,8 +20,8 @@ from sweptbox.levels.readers.vocabulary import (
 )
 from sweptbox.levels.spawns import PLAYER
 
-MOST_OBJECTS = 10_000
-MOST_ENTRIES = 50
+MAX_OBJECTS = 10_000
+MAX_ENTRIES = 50
 LONGEST_NAME = 200
 EXAMPLES = 5
 
@@ -45,9 +45,9 @@ class LayerReview:
     def warn_of_left_out(self, elements: Sequence[LayerElement], has_player: bool) -> None:
         """Warns of elements that became nothing, and lists the objects among them in the report."""
         objects = [element for element in elements if element.is_object]
-        self.level.objects += [self._describe(element) for element in objects[:MOST_OBJECTS]]
-        if len(objects) > MOST_OBJECTS:
-            self.level.warn(f"The report lists only {MOST_OBJECTS:,} of the {len(objects):,} objects left out.")
+        self.level.objects += [self._describe(element) for element in objects[:MAX_OBJECTS]]
+        if len(objects) > MAX_OBJECTS:
+            self.level.warn(f"The report lists only {MAX_OBJECTS:,} of the {len(objects):,} objects left out.")
         if not elements:
             return
         unused = set(elements)
@@ -163,7 +163,7 @@ class LayerReview:
             usable = [key for key in keys if len(key) <= LONGEST_NAME and kinds.get(key.casefold()) == {kind}]
             if usable:
                 entries[usable[0]] = kind
-        return dict(sorted(entries.items(), key=lambda entry: entry[1] == "empty")[:MOST_ENTRIES])
+        return dict(sorted(entries.items(), key=lambda entry: entry[1] == "empty")[:MAX_ENTRIES])
 
 
 def _if_equal(found: str | None, wanted: str | None) -> str | None:

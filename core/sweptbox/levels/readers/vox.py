@@ -17,8 +17,8 @@ from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind, tile_size
 
 COLOURS = ["", *map(str, range(1, 256))]  # as keys of the legend; 0 is no voxel
-MOST_CHUNKS = 100_000
-MOST_NODES = 30_000  # counting one as often as the scene uses it
+MAX_CHUNKS = 100_000
+MAX_NODES = 30_000  # counting one as often as the scene uses it
 IDENTITY_CODE = 0b0000100
 
 
@@ -47,7 +47,7 @@ class ChunkReader:
     def count(self) -> int:
         """Reads the length of a list."""
         count = self.number()
-        if not 0 <= count <= MOST_NODES:
+        if not 0 <= count <= MAX_NODES:
             raise ValueError(f"it has a list of {count:,} items")
         return count
 
@@ -97,14 +97,14 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, ChunkReader]]:
     own, children = file.numbers(2)
     file.take(own)
     main = ChunkReader(file.take(children))
-    for _ in range(MOST_CHUNKS):
+    for _ in range(MAX_CHUNKS):
         if not main.rest:
             return
         name = bytes(main.take(4))
         own, children = main.numbers(2)
         yield name, ChunkReader(main.take(own))
         main.take(children)
-    raise LimitExceeded(f"the vox file has over {MOST_CHUNKS:,} chunks; join some of its models")
+    raise LimitExceeded(f"the vox file has over {MAX_CHUNKS:,} chunks; join some of its models")
 
 
 def _rotation(code: int) -> Integers:
@@ -170,7 +170,7 @@ def _instances(scene: VoxFile, level: LevelDescription) -> Iterator[Instance]:
     """Yields each model that the scene shows."""
     root = SceneNode({})
     waiting = [(0, root.turn, root.shift)]
-    for count in range(MOST_NODES + 1):
+    for count in range(MAX_NODES + 1):
         if not waiting:
             return
         id, turn, shift = waiting.pop()
@@ -184,12 +184,12 @@ def _instances(scene: VoxFile, level: LevelDescription) -> Iterator[Instance]:
             level.warn("The scene is animated, and its first frame was used.")
         if node.model is not None:
             yield Instance(scene.models[node.model], turn, shift)
-        if count + len(waiting) + len(node.children) > MOST_NODES:
+        if count + len(waiting) + len(node.children) > MAX_NODES:
             break
         shift = shift + turn @ node.shift
         turn = turn @ node.turn
         waiting += [(child, turn, shift) for child in node.children]
-    raise LimitExceeded(f"the vox file's scene has over {MOST_NODES:,} nodes, or contains itself; join some models")
+    raise LimitExceeded(f"the vox file's scene has over {MAX_NODES:,} nodes, or contains itself; join some models")
 
 
 def _choose_models(scene: VoxFile, source: LevelSource, level: LevelDescription) -> list[Instance]:

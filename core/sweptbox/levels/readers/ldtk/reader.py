@@ -26,7 +26,7 @@ from sweptbox.levels.readers.vocabulary import SOLID, Names, role_of, rules_out_
 
 SOLID_NAME = re.compile("colli|wall|solid", re.IGNORECASE)
 GUESS = "No layer is named as solid, so one was guessed: see solid_from, and set solid_layers if it is wrong."
-MOST_VALUES = 10_000  # far more than anyone defines in the editor
+MAX_VALUES = 10_000  # far more than anyone defines in the editor
 
 Values = dict[int, Names]  # for each of an IntGrid's values, its name and its group's
 Tags = dict[int | None, Names]  # for each tile of a tileset
@@ -116,8 +116,8 @@ def _layer(
         cells, names = (_int_grid_cells(entry), names) if is_grid else _tile_cells(entry, tags, document)
         chunks = [Chunk(0, 0, cells.reshape(entry.rows, entry.columns))]
         values = distinct_values(chunks)
-        if len(values) > MOST_VALUES:
-            raise ValueError(f"it has over {MOST_VALUES:,} different values")
+        if len(values) > MAX_VALUES:
+            raise ValueError(f"it has over {MAX_VALUES:,} different values")
     except ValueError as error:
         raise document.error(f"layer {quote(entry.identifier)}: {error}; save it again from LDtk") from None
     cell = (Shape.box(0, 0, *size),)
