@@ -66,10 +66,10 @@ def test_a_forked_child_starts_its_own_threads():
     script = """
 import os, signal
 from sweptbox.runtime.threads import run_in_parallel
-run_together(abs, [(1,), (2,)])
+run_in_parallel(abs, [(1,), (2,)])
 if child := os.fork():
     raise SystemExit(os.waitpid(child, 0)[1] != 0)
 signal.alarm(60)
-os._exit(run_together(abs, [(-1,), (-2,)]) != [1, 2])
+os._exit(run_in_parallel(abs, [(-1,), (-2,)]) != [1, 2])
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True, timeout=120)

@@ -17,12 +17,13 @@ from sweptbox.levels.readers.tiled import schema
 
 XML_LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 XML_LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
+FILE_TYPES: dict[type, str] = {schema.Map: "map", schema.Tileset: "tileset", schema.ObjectTemplate: "template"}
 
 
 def parse(document: Document, record: type[AnyModel]) -> AnyModel:
     """Parses a map, a tileset or a template, whichever `record` is the model of."""
     document.refuse_empty_records()
-    expected = record.__name__.lower()
+    expected = FILE_TYPES[record]
     if document.is_json:
         content = document.json
         found = content.get("type", "tileset" if "tilecount" in content else expected)
