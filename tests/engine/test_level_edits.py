@@ -1,6 +1,7 @@
 """An edited level is what loading that geometry would have given."""
 
 import itertools
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -131,8 +132,8 @@ def test_tiles_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(
     assert len(live.edges) == len(world_of(tiles, grid=grid).edges)  # so there are no joints
 
 
-@for_random_scenes
-def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
+def make_near_misses(random):
+    """Erases rects that have been rounded to float32, among fills that have not."""
     tiles = random_tiles(random)
     grid = Tiles(0.05)
     world = world_of(tiles, grid=grid)
@@ -141,6 +142,16 @@ def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
         world.edit_level(erase=np.float32(edit["erase"]).tolist(), fill=edit["fill"])
     assert_has_tiles(World.from_snapshot(world.snapshot()), tiles, grid)
     assert_closed(world, 4)
+
+
+@for_random_scenes
+def test_edits_that_nearly_meet_the_level_keep_it_whole(random):
+    make_near_misses(random)
+
+
+@pytest.mark.parametrize("seed", [857, 900])
+def test_edits_that_nearly_line_up_with_a_far_part_of_the_level_keep_it_whole(seed):
+    make_near_misses(Random(seed))
 
 
 def test_a_tile_that_is_erased_in_single_precision_leaves_no_sliver():

@@ -32,6 +32,7 @@ LEAST_SNAP = 2.5e-7  # far more than the kernels' tolerance, and a quarter of th
 PAIRS_PER_EDGE = 4  # times `max_edges`: the most tests of one edge against another
 FEW_TESTS = 2**18  # of a point against an edge: more take longer than indexing the edges
 PointTest = Callable[[Floats], Flags]  # which of (n, 2) points are in something
+CoordinateFinder = Callable[[int, Floats, float], Floats]  # the level's, along an axis, within a distance of some
 Indexer = Callable[[Floats], PointTest]  # makes one for the inside of an outline
 
 
@@ -92,14 +93,33 @@ def are_near(edges: Floats, outline: Floats, limits: Limits, label: str) -> Flag
     return is_near
 
 
-def _snap_to_edges(region: Region, edges: Floats, distance: float) -> Region:
-    """Returns a region whose coordinates are those of some edges wherever they nearly were."""
-    coordinates = np.sort(edges.reshape(-1, 2), axis=0).T
-    halfway = (coordinates[:, :-1] + coordinates[:, 1:]) / 2
+def _snap_values(values: Floats, targets: Floats, distance: float) -> Floats:
+    """Returns each value as the nearest of some sorted targets, if that is within a distance."""
+    if not len(targets):
+        return values
+    nearest = targets[((targets[:-1] + targets[1:]) / 2).searchsorted(values)]
+    return np.where(np.abs(nearest - values) <= distance, nearest, values)
+
+
+def _snap_to_level(region: Region, find_coordinates: CoordinateFinder, distance: float) -> Region:
+    """Returns a region in which coordinates that were nearly the level's, or nearly each other, are equal.
+
+    Those of the whole level count, however far away. Two that differ by about the kernels' tolerance would later be
+    taken for one in some places and for two in others, which opens the outline.
+    """
+    targets = []
+    for axis in (0, 1):
+        own = np.unique(region.outline[:, axis::2])
+        of_level = find_coordinates(axis, own, distance)
+        own = _snap_values(own, of_level, distance)
+        is_apart = np.concatenate([[True], own[1:] - own[:-1] > distance])
+        targets.append((of_level, own[is_apart]))
 
     def snapped(points: Floats) -> Floats:
-        nearest = np.array([coordinates[axis][halfway[axis].searchsorted(points[:, axis])] for axis in (0, 1)]).T
-        return np.where(np.abs(nearest - points) <= distance, nearest, points)
+        moved = np.empty_like(points)
+        for axis, (of_level, own) in enumerate(targets):
+            moved[:, axis] = _snap_values(_snap_values(points[:, axis], own, distance), of_level, distance)
+        return moved
 
     outline = snapped(region.outline.reshape(-1, 2)).reshape(-1, 4)
     if (np.abs(outline - region.outline) < tolerance(outline) / 4).all():  # too little to change what it holds
@@ -197,6 +217,7 @@ def fill_or_erase(
     one_way: Flags,
     region: Region,
     is_solid: PointTest,
+    find_coordinates: CoordinateFinder,
     index: Indexer,
     limits: Limits,
     label: str,
@@ -209,7 +230,7 @@ def fill_or_erase(
     are in the level as it was.
     """
     distance = snap_distance(region.outline)
-    region = _snap_to_edges(region, edges, distance) if len(edges) else region
+    region = _snap_to_level(region, find_coordinates, distance)
     outline = region.outline
     pieces, owners = split_edges(
         concatenate_edges([edges, outline]), _find_cuts(edges, outline, distance, limits, label)

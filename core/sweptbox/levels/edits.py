@@ -21,7 +21,7 @@ from sweptbox.levels.boxes import Boxes, boxes_from_solids, corners_of
 from sweptbox.levels.cutting import PointTest, Region, are_near, are_within, fill_or_erase, snap_distance
 from sweptbox.levels.description import LevelDescription, Shape
 from sweptbox.levels.edges import NO_EDGES, concatenate_edges, edges_facing, merge_edges, tolerance
-from sweptbox.levels.index import LevelIndex, edges_near, replace_edges
+from sweptbox.levels.index import LevelIndex, coordinates_near, edges_near, replace_edges
 from sweptbox.levels.readers.legend import shapes_from_solids
 from sweptbox.levels.splitting import bounds_of, lines_of
 from sweptbox.runtime.lanes import LANES
@@ -124,8 +124,17 @@ class _FloorPlanEditor:
         if is_covered.any():
             is_covered[is_covered] = are_within(region, edges[is_covered], self._index)
         is_solid = partial(_is_solid, self.level)
+        find_coordinates = partial(coordinates_near, self.level)
         solid, tops = fill_or_erase(
-            edges[is_near], one_way[is_near], region, is_solid, self._index, self._work_limits, field, fills=fills
+            edges[is_near],
+            one_way[is_near],
+            region,
+            is_solid,
+            find_coordinates,
+            self._index,
+            self._work_limits,
+            field,
+            fills=fills,
         )
         self._replace(numbers[is_near | is_covered], solid, tops, field)
 

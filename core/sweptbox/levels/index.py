@@ -15,6 +15,7 @@ import numpy as np
 from sweptbox.definitions.levels import Report
 from sweptbox.kernels.data.state import Level
 from sweptbox.levels.boxes import NO_BOXES
+from sweptbox.levels.description import expand_ranges
 from sweptbox.levels.edges import NO_EDGES
 from sweptbox.levels.kernels.edge_index import (
     TOO_MANY,
@@ -175,6 +176,11 @@ class LevelIndex:
         return sum([size for part, size in self.memory.items() if part not in shared])
 
     @cached_property
+    def coordinate_counts(self) -> list[tuple[Array, Array]]:
+        """For x and for y: the sorted coordinates of the edges' ends, and how many ends have each."""
+        return [np.unique(self.edges[:, axis::2], return_counts=True) for axis in (0, 1)]
+
+    @cached_property
     def digest(self) -> bytes:
         """A hash of its geometry."""
         return hashlib.sha256(self.edges.tobytes() + self.one_way.tobytes()).digest()
@@ -263,6 +269,19 @@ def edges_near(level: LevelIndex, boxes: Array) -> tuple[Array, Array, Array]:
     added = numbers[len(shared) :] - base.edge_count
     edges = np.concatenate([base.edges[shared], patch.edges[added]])
     return numbers, edges, np.concatenate([base.one_way[shared], patch.one_way[added]])
+
+
+def coordinates_near(level: LevelIndex, axis: int, values: Array, distance: float) -> Array:
+    """Returns the sorted coordinates of a level's vertices along an axis: at least those near any of some values."""
+    base, patch = _base_and_patch(level)
+    coordinates, counts = base.coordinate_counts[axis]
+    _, places = expand_ranges(
+        coordinates.searchsorted(values - distance), coordinates.searchsorted(values + distance, "right") - 1
+    )
+    found = coordinates[places]
+    removed = np.sort(base.edges[patch.removed, axis::2], axis=None)
+    remains = counts[places] > removed.searchsorted(found, "right") - removed.searchsorted(found)
+    return np.sort(np.concatenate([found[remains], patch.edges[:, axis::2].ravel()]))
 
 
 def _add_to_patch(base: LevelIndex, patch: PatchArrays, edges: Array, one_way: Array) -> PatchArrays:
