@@ -1,14 +1,39 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from servers import ROOM, serving
 from sweptbox.simulation.warm_up import warm_up
 from sweptbox_client import Client
 
+MAX_WORKERS = 4
+COMPILE = "from sweptbox_server.cli.compiling import entry_points; [entry[n] for entry, n in entry_points() if n == {}]"
+
+
+def is_plain_run(config):
+    return config.args_source == config.ArgsSource.TESTPATHS and not config.option.markexpr
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """A plain `pytest` compiles the 2D and the 3D kernels side by side, and then shares its tests among processes."""
+    is_worker = hasattr(config, "workerinput")
+    runs_tests = not (config.option.help or config.option.collectonly or config.option.usepdb)
+    if is_plain_run(config) and runs_tests and not is_worker and config.option.numprocesses is None:
+        compilers = [subprocess.Popen([sys.executable, "-c", COMPILE.format(dimensions)]) for dimensions in (2, 3)]
+        for compiler in compilers:
+            compiler.wait()
+        config.option.numprocesses = min(os.cpu_count() or 1, MAX_WORKERS)
+        config.option.dist = "loadfile"
+    return (yield)
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Leaves the slow tests out of a plain `pytest`, so that it takes only a few minutes from a cold cache."""
-    if config.args_source == config.ArgsSource.TESTPATHS and not config.option.markexpr:
+    """A plain `pytest` leaves out the tests that are marked slow."""
+    if is_plain_run(config):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
