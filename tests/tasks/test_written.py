@@ -20,6 +20,10 @@ from tasks.own_tasks import Race
 FIXTURE = Path(__file__).with_name("task-1.snapshot")
 
 
+def task_name(task):
+    return task if isinstance(task, str) else type(task).__name__
+
+
 def actions_for(envs, steps, seed=0):
     envs.action_space.seed(seed)
     return [envs.action_space.sample() for _ in range(steps // 3) for _ in range(3)]
@@ -70,7 +74,7 @@ def test_the_autoreset_modes(mode):
 
 
 @pytest.mark.parametrize("mode", ["next_step", "same_step"])
-@pytest.mark.parametrize("task", [Race(), *WRITTEN_IDS], ids=str)
+@pytest.mark.parametrize("task", [Race(), *WRITTEN_IDS], ids=task_name)
 def test_a_world_s_episodes_depend_on_neither_its_batch_nor_the_threads(task, mode):
     options = {"autoreset_mode": mode, "max_episode_steps": 15}
     alone = started(task, None, 12, **options)
@@ -81,7 +85,7 @@ def test_a_world_s_episodes_depend_on_neither_its_batch_nor_the_threads(task, mo
     np.testing.assert_array_equal(play(many, actions)[:, rows], play(alone, actions[:, rows]))
 
 
-@pytest.mark.parametrize("task", [Race(), *WRITTEN_IDS], ids=str)
+@pytest.mark.parametrize("task", [Race(), *WRITTEN_IDS], ids=task_name)
 def test_copies_and_snapshots_go_on_alike(task):
     envs = started(task, 8, max_episode_steps=14)
     other = started(task, 4, 5)
@@ -271,7 +275,7 @@ def test_streams_draw_as_numpy_does_for_the_worlds_that_start():
     assert ((states == np.arange(4000)) == ~where).all()
 
 
-@pytest.mark.parametrize("task", [Race(), "Platformer-v0", *WRITTEN_IDS], ids=str)
+@pytest.mark.parametrize("task", [Race(), "Platformer-v0", *WRITTEN_IDS], ids=task_name)
 def test_pettingzoo_s_own_tests(task):
     parallel_api_test(parallel_env(task, max_episode_steps=30), num_cycles=100)
     parallel_seed_test(lambda: parallel_env(task), num_cycles=50)
