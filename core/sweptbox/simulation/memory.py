@@ -83,14 +83,18 @@ def _allocate_world(dimensions: int, capacity: int) -> Table:
     return table
 
 
-_blank_world = cache(_allocate_world)
+@cache
+def _blank_small_world(dimensions: int, capacity: int) -> Table:
+    table = _allocate_world(dimensions, capacity)
+    reserve_static_index(table, capacity - 1)  # as a rule, all but the player rest
+    return table
 
 
 def new_world_table(dimensions: int, capacity: int) -> Table:
     """Returns a blank world with room for this many bodies. A small one is quicker to copy than to allocate."""
-    return (
-        _blank_world(dimensions, capacity).copy() if capacity <= SMALL_WORLD else _allocate_world(dimensions, capacity)
-    )
+    if capacity <= SMALL_WORLD:
+        return _blank_small_world(dimensions, capacity).copy()
+    return _allocate_world(dimensions, capacity)
 
 
 def new_level_scratch(dimensions: int, capacity: int, edges: int) -> Table:

@@ -1,6 +1,7 @@
 """Runs the scenes, and environments, through Sweptbox's public interface and with its default settings."""
 
 import hashlib
+import warnings
 from typing import Any, Literal
 
 import numpy as np
@@ -89,7 +90,8 @@ class RandomPlay(Workload):
             import gymnasium
         except ImportError:
             raise SweptboxError("it needs Gymnasium: pip install gymnasium") from None
-        self.envs = gymnasium.make_vec(id, count, vectorization_mode="vector_entry_point", **options)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # that the id has a later version
+            self.envs = gymnasium.make_vec(id, count, vectorization_mode="vector_entry_point", **options)
         self.one_core = not options.get("url") and options.get("threads", 1) == 1
         self.envs.action_space.seed(SEED)
         self.actions = [self.envs.action_space.sample() for _ in range(STEPS)]
