@@ -41,6 +41,7 @@ def test_check_env(task, observation, place):
         check_env(env.unwrapped, skip_render_check=bool(place))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("task", TASKS)
 def test_the_native_batch_equals_a_sync_vector_env(task, mode, place):

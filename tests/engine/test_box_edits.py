@@ -54,6 +54,7 @@ def test_an_edited_level_is_the_one_that_loading_would_give(random):
     assert results[0] == results[1]
 
 
+@pytest.mark.slow
 @for_random_scenes
 def test_boxes_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(random):
     size, origin = random.choice([(0.1, 0), (0.3048, -1.2), (0.05, 1000.15), (1 / 3, 0), (2**0.5, -7)])

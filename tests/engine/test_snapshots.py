@@ -39,6 +39,7 @@ def rewrapped(snapshot, change):
     return snapshot[:12] + hashlib.sha256(payload).digest() + payload
 
 
+@pytest.mark.slow
 @for_random_scenes
 def test_rolling_back_and_replaying_every_tick_with_edits_between(random):
     world = busy_world(random)

@@ -49,6 +49,7 @@ def test_edges_outline_the_union(rows, loose, scale):
     assert_outlines(loaded("\n".join(rows), **options), solids, points, step=1e-7 * scale)
 
 
+@pytest.mark.slow
 @seeded
 @given(grids, st.lists(rects | triangles, max_size=4))
 def test_small_blocks_and_small_unions_give_the_same_outline(rows, loose):

@@ -156,6 +156,7 @@ def test_a_damaged_file_is_refused(data, message):
         load(data)
 
 
+@pytest.mark.slow
 def test_any_cut_or_changed_byte_gives_a_level_or_a_refusal():
     data = vox(model((3, 2, 4), BENT), ROOT, group(1, 2), transform(2, 3, _r="105", _t="0 0 2"), shape(3, 0))
     for place in range(5, len(data) - 1020):
