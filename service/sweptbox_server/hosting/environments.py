@@ -25,7 +25,7 @@ from sweptbox_server.options import ServerOptions
 T = TypeVar("T")
 QUICK_SECONDS = 0.002  # of a step, for the next to be expected to be short
 UNIT_BODY_TICKS = 2**12  # in the smallest slice of a step
-MAX_LIGHT_BODY_TICKS = 2**15  # in a step on the event loop, which bounds the stall if it turns slow
+MAX_LIGHT_BODY_TICKS = 2**14  # in a step on the event loop, which bounds the stall if it turns slow
 log = logging.getLogger("sweptbox")
 
 
@@ -51,10 +51,7 @@ class HostedEnvironments:
         if not self.was_quick:
             return Cost.ORDINARY
         environments = self.environments
-        is_small = (
-            environments.body_ticks <= UNIT_BODY_TICKS
-            and environments.body_ticks * len(environments) <= MAX_LIGHT_BODY_TICKS
-        )
+        is_small = environments.body_ticks * len(environments) <= MAX_LIGHT_BODY_TICKS
         return Cost.LIGHT if environments.is_compiled and is_small else Cost.BRIEF
 
     def summary(self) -> ReplyData:
@@ -101,11 +98,12 @@ class HostedEnvironments:
 class HostedEnvironmentStep:
     """A step of environments as the scheduler's work. One unit of it is one world, or several small ones."""
 
-    def __init__(self, environments: Environments, request: Actions, claim: MemoryClaim) -> None:
+    def __init__(self, environments: Environments, request: Actions, claim: MemoryClaim, cost: Cost) -> None:
         self._environments = environments
         self._request = request
         self._claim = claim
-        self._worlds_in_unit = max(UNIT_BODY_TICKS // environments.body_ticks, 1)
+        unit = MAX_LIGHT_BODY_TICKS if cost is Cost.LIGHT else UNIT_BODY_TICKS  # so a light step is one slice
+        self._worlds_in_unit = max(unit // environments.body_ticks, 1)
         self._cancelled = False
         self.job: EnvironmentStep | None = None
         """None until the actions have been checked."""
@@ -242,7 +240,7 @@ class EnvironmentHost:
                 grown = hosted.environments.nbytes - hosted.size
                 reserve(grown + more)
 
-            step = HostedEnvironmentStep(hosted.environments, request, claim)
+            step = HostedEnvironmentStep(hosted.environments, request, claim, cost)
             signal.add_done_callback(lambda _: step.cancel())  # reaches the first slice too
             try:
                 await self._scheduler.run_job(signal, cost, step)
