@@ -257,6 +257,8 @@ class Batch:
 
         `source` chooses others among the worlds that the batch was made from: one for all, or one for every world.
         """
+        if self.simulation.sharing is not Sharing.NOTHING:
+            raise InvalidInput("a compiled task restarts its own worlds; reset its environments")
         rows = self._rows_of("mask", mask)
         if source is not None:
             chosen = values_for_rows("source", source, rows, len(self), (), np.float64)

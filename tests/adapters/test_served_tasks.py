@@ -1,7 +1,9 @@
 """Written tasks, pixels and curricula on a server."""
 
+import base64
 import runpy
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -102,3 +104,31 @@ def test_a_server_does_not_start_with_a_wrong_task(path, words):
 
 def test_the_example_is_short():
     assert len(EXAMPLE.read_text().splitlines()) < 60
+
+
+def with_bodies(*groups):
+    """A world of `Race` with 1,000 copies of each of some bodies, all at one place."""
+    world = Race().worlds()[0]
+    for body in groups:
+        world.add_many(body, np.full((1000, 2), 50.0))
+    return {"world": base64.b64encode(world.snapshot()).decode()}
+
+
+def test_a_long_step_holds_up_nobody_and_ends_when_its_environments_are_deleted(host):
+    options = {"id": "long", "task": "Race", "num_envs": 400, "ticks_per_step": 64}
+    assert host.send("POST", "/v1/envs", options | {"levels": [with_bodies({"radius": 1})]}).status == 201
+    with ThreadPoolExecutor(1) as pool:
+        step = pool.submit(host.send, "POST", "/v1/envs/long/step", {"actions": [0] * 400})
+        assert not wait([step], 1).done
+        assert host.send("GET", "/health").status == 200
+        assert host.send("DELETE", "/v1/envs/long").status == 204
+        assert (step.result().status, "cancelled" in step.result().json["detail"]) == (409, True)
+
+
+def test_a_step_whose_events_do_not_fit_the_budget_is_refused(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(TESTS), prepend=":")
+    level = with_bodies({"radius": 1, "trigger": True, "mask": "dust"}, {"radius": 1, "layer": "dust", "mask": []})
+    with serving("--task", "tasks.own_tasks:Race", "--max-memory-bytes", "50MiB") as small:
+        small.send("POST", "/v1/envs", {"id": "dusty", "task": "Race", "levels": [level]})
+        assert small.send("POST", "/v1/envs/dusty/step", {"actions": [0, 0]}).status == 429
+        assert small.send("GET", "/v1/envs/dusty").json["bytes"] < 50 * 2**20

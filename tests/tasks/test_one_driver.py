@@ -13,7 +13,7 @@ import pytest
 from gymnasium.spaces import Discrete
 
 from sweptbox import Batch, Conflict, InvalidInput, InvalidSnapshot, LimitExceeded, Limits, World
-from sweptbox.storage.values import decode_value, encode_value
+from sweptbox.storage.values import decode_values, encode_values
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.options import read_options
 from sweptbox_gym import Task, make_vec
@@ -71,6 +71,8 @@ def test_what_a_compiled_task_has_prepared_cannot_be_changed_behind_it():
         batch.set("goal", position=(0, 0))
     with pytest.raises(InvalidInput, match="set_levels"):
         batch.replace_source(0, World())
+    with pytest.raises(InvalidInput, match="reset its environments"):
+        batch.reset()
     free = batch.take([0])
     free.set("goal", position=(0, 0))
     assert (free.get("goal").tolist(), batch.get("goal").any()) == ([[0, 0]], True)
@@ -157,13 +159,14 @@ class Keeping(Race):
     def prepare(self, batch):
         super().prepare(batch)
         self.scores = [0] * len(batch)
-        self.seen = {("laps", 1): np.zeros(2), "names": {"hare"}}
+        self.laps = np.zeros(2)
+        self.seen = {("laps", 1): self.laps, "names": {"hare"}}
         self.recent = deque([0.0], 3)
         self.generators = (np.random.default_rng(1), np.random.RandomState(2), random.Random(3))
 
     def judge(self, batch, events):
         self.scores = [score + 1 for score in self.scores]
-        self.seen["laps", 1] += 1
+        self.laps += 1 + self.generators[0].spawn(1)[0].random()
         self.recent.append(sum(generator.random() for generator in self.generators))
         self.late = getattr(self, "late", 0) + 1
         return super().judge(batch, events)
@@ -191,7 +194,7 @@ def test_a_snapshot_keeps_lists_dicts_and_generators(steps):
     ids=ascii,
 )
 def test_a_saved_value_comes_back_with_its_type(value):
-    assert repr(decode_value("x", encode_value(value))) == repr(value)
+    assert repr(decode_values(encode_values({"x": value}))["x"]) == repr(value)
 
 
 @pytest.mark.parametrize(
@@ -204,13 +207,14 @@ def test_a_saved_value_comes_back_with_its_type(value):
         lambda task: setattr(task, "home", Path("elsewhere")),
         lambda task: setattr(task, "scale", abs),
         lambda task: task.action_space.sample(),
+        lambda task: setattr(task, "first_column", task.effort[:, 0]),
     ],
 )
 def test_state_that_a_snapshot_cannot_keep_is_refused(change):
     envs = race(task=Keeping())
     saved = envs.snapshot()
     change(envs.task)
-    with pytest.raises(InvalidInput, match=r"Keeping\.\w+ holds a .* cannot keep"):
+    with pytest.raises(InvalidInput, match=r"Keeping(\.\w+)? holds .* cannot keep"):
         envs.snapshot()
     envs.restore(saved)
     assert envs.snapshot() == saved
@@ -224,7 +228,7 @@ def test_state_that_a_snapshot_cannot_keep_is_refused(change):
         {"effort": '{"array":["|O",[1],{"bytes":"AAAAAAAAAAA="}]}'},
         {"effort": '{"eval":"1"}'},
         {"effort": "[" * 100_000},
-        {"effort": encode_value(np.random.RandomState(0)).replace('["pos",624]', '["pos",-99999]')},
+        {"effort": encode_values({"": np.random.RandomState(0)})[""].replace('["pos",624]', '["pos",-99999]')},
     ],
     ids=["hook", "class", "objects", "unknown", "deep", "position"],
 )

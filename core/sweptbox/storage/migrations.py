@@ -24,7 +24,7 @@ from sweptbox.simulation.start_states import SingleStart, StartState, StartState
 from sweptbox.simulation.templates import template_of
 from sweptbox.storage.columns import columns_of, pack_rows
 from sweptbox.storage.envelope import ENVIRONMENTS, WORLD, Envelope, Saved, read_array, require
-from sweptbox.storage.values import encode_value
+from sweptbox.storage.values import encode_values
 
 Json = dict[str, JsonValue]
 Numbers = Annotated[list[Count], Field(fail_fast=True)]
@@ -262,7 +262,7 @@ def _upgrade_compiled_2(saved: Compiled2) -> dict[str, Any]:
     values = dict(saved.values)
     attributes = {}
     if "per_distance" in values:
-        attributes["per_distance"] = encode_value(read_array(values.pop("per_distance"), "<f8", "distances"))
+        attributes["per_distance"] = read_array(values.pop("per_distance"), "<f8", "distances")
     return {
         "options": options,
         "levels": {"retired": saved.retired},
@@ -278,24 +278,25 @@ def _upgrade_compiled_2(saved: Compiled2) -> dict[str, Any]:
             },
         },
         "episodes": _episode_columns(episodes),
-        "attributes": attributes,
+        "attributes": encode_values(attributes),
     }
 
 
-def _upgrade_attribute_1(name: str, saved: Attribute1) -> str:
+def _upgrade_attribute_1(name: str, saved: Attribute1) -> Any:
     array = read_array(saved.data, saved.dtype, f"values of {name}", math.prod(saved.shape)).reshape(saved.shape)
     require(saved.kind == "array" or not saved.shape, f"values of {name}")
-    return encode_value(array if saved.kind == "array" else array.item())
+    return array.copy() if saved.kind == "array" else array.item()
 
 
 def _upgrade_written_1(saved: Written1) -> dict[str, Any]:
     batch = _upgrade_batch_0(saved.rows)
+    attributes = {name: _upgrade_attribute_1(name, value) for name, value in saved.attributes.items()}
     return {
         "options": {"autoreset_mode": DEFAULTS["autoreset_mode"], **saved.options},  # the task's class has the others
         "levels": {"starts": batch["starts"]},
         "worlds": batch["worlds"],
         "episodes": _episode_columns(read_array(saved.episodes, WRITTEN_EPISODE, "episodes")),
-        "attributes": {name: _upgrade_attribute_1(name, value) for name, value in saved.attributes.items()},
+        "attributes": encode_values(attributes),
     }
 
 

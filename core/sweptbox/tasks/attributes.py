@@ -12,7 +12,7 @@ from typing import Any
 
 from sweptbox.errors import InvalidInput
 from sweptbox.storage.envelope import require
-from sweptbox.storage.values import Unsavable, decode_value, encode_value
+from sweptbox.storage.values import Unsavable, check_savable, decode_values, encode_values
 from sweptbox.tasks.task import Task
 
 SetUp = dict[str, Any]
@@ -50,17 +50,23 @@ def new_task_like(task: Task, set_up: SetUp) -> Task:
 
 def save_attributes(task: Task, set_up: SetUp) -> dict[str, str]:
     """Returns the encoded value of each attribute that can be saved, and refuses if any other has changed."""
-    saved = {}
+    savable = {}
     for name, value in _attributes_of(task).items():
         try:
-            saved[name] = encode_value(value)
+            check_savable(value)
+            savable[name] = value
         except Unsavable as error:
             if not _is_unchanged(value, set_up.get(name)):
                 raise InvalidInput(
-                    f"{type(task).__name__}.{name} holds a {error}, which a snapshot cannot keep. Keep state in "
-                    "arrays, numbers, text, lists, dicts or random generators, and make anything else in __init__"
+                    f"{type(task).__name__}.{name} holds {error}, which a snapshot cannot keep. Keep state in numbers, "
+                    "text, random generators, and plain arrays, lists and dicts; make anything else in __init__"
                 ) from None
-    return saved
+    try:
+        return encode_values(savable)
+    except Unsavable as error:
+        raise InvalidInput(
+            f"{type(task).__name__} holds {error}, which a snapshot cannot keep. Keep a copy, or no view"
+        ) from None
 
 
 def _is_unchanged(value: Any, recorded: Any) -> bool:
@@ -71,9 +77,9 @@ def _is_unchanged(value: Any, recorded: Any) -> bool:
 
 def restore_attributes(task: Task, saved: Mapping[str, str]) -> None:
     """Gives a task what `save_attributes` gave. A snapshot cannot replace a hook or another method."""
-    for name, text in saved.items():
+    for name, value in decode_values(saved).items():
         require(not callable(getattr(type(task), name, None)), f"values of {name}")
         try:
-            setattr(task, name, decode_value(name, text))
+            setattr(task, name, value)
         except AttributeError:  # a property
             require(False, f"values of {name}")

@@ -27,7 +27,7 @@ from sweptbox.simulation.workspace import Workspace
 from sweptbox.storage.batches import starts_in_use
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedLevels
-from sweptbox.storage.values import decode_value, encode_value
+from sweptbox.storage.values import decode_values, encode_values
 from sweptbox.tasks.compiled_levels import CompiledLevels, LevelDefinition, LevelLoader, load_shared
 from sweptbox.tasks.driven import PIXEL_SPACE, DrivenTask, LevelSet
 from sweptbox.tasks.episodes import Episodes
@@ -208,13 +208,12 @@ class CompiledTask(DrivenTask):
 
     def save_attributes(self) -> dict[str, str]:
         progress = self.table.first("progress")
-        return {name: encode_value(progress[name]) for name in SAVED_PROGRESS}
+        return encode_values({name: progress[name].copy() for name in SAVED_PROGRESS})
 
     def restore_attributes(self, saved: Mapping[str, str]) -> None:
         """What is left out stays as `attach` has worked it out from the worlds."""
         progress = self.table.first("progress")
-        for name, text in saved.items():
-            values = decode_value(name, text)
+        for name, values in decode_values(saved).items():
             require(name in SAVED_PROGRESS and type(values) is np.ndarray, name)
             require(values.shape == progress.shape and values.dtype == progress.dtype[name], name)
             require((values >= 0) & (values <= MAX_SAVED), name)

@@ -1,4 +1,7 @@
-"""What the driver needs of a task besides its hooks. `Hooks` gives it to a written task, and a compiled one has it."""
+"""The interface through which `Environments` drives a task.
+
+`Hooks` adapts a written task to it, and `CompiledTask` implements it directly.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -56,6 +56,7 @@ class EnvironmentStep(ABC):
         simulation.claim = claim
         try:
             if rows.start == 0:
+                self._check_not_cancelled()
                 self._begin()
             self._check_not_cancelled()
             self._run_rows(rows)
