@@ -56,18 +56,18 @@ class Environments:
         earlier_layers: Sequence[str] = (),
     ) -> None:
         """Without a `task`, the options name a built-in one. Its sensors may also look for the `earlier_layers`."""
-        task = task or BUILT_IN.new_task(options.task)
-        self._set_task(Hooks(task, options) if task else COMPILED_TASKS[options.task](options), options, limits)
+        if task is None:
+            task = BUILT_IN.new_task(options.task)
+        driven = COMPILED_TASKS[options.task](options) if task is None else Hooks(task, options)
+        self._set_task(driven, options, limits)
         levels = self._driven.load_levels(self.options, limits, claim)
         self.warnings = list(levels.warnings)
 
         starts = StartStates(levels.starts, earlier_layers) if earlier_layers else levels.starts
         self._check_size(starts, claim)
-        world_count = self._world_count
-        sources = np.zeros(world_count, np.int64)
-        simulation = BatchSimulation(
-            starts, np.arange(len(starts)), sources, sources.copy(), threads, self._driven.sharing(starts)
-        )
+        sources = np.zeros(self._world_count, np.int64)
+        sharing = driven.sharing(starts)
+        simulation = BatchSimulation(starts, np.arange(len(starts)), sources, sources.copy(), threads, sharing)
         self.batch = Batch.from_simulation(simulation)
         self._use_simulation(simulation)
         self._driven.prepare(self.batch)
@@ -100,17 +100,15 @@ class Environments:
         claim(starts.nbytes + count * world_bytes + self._outcome_bytes)
 
     def _max_body_ticks(self, starts: StartStates) -> int:
-        records = starts.records
-        return self.options.ticks_per_step * int(
-            (records["slot_count"] * np.maximum(records["settings"]["substeps"], 1)).max()
-        )
+        substeps = np.maximum(starts.records["settings"]["substeps"], 1)
+        return self.options.ticks_per_step * int((starts.records["slot_count"] * substeps).max())
 
     def _use_simulation(self, simulation: BatchSimulation) -> None:
         """Makes these the batch's worlds, with episodes that have yet to be reset or loaded."""
         driven = self._driven
-        simulation.max_growth = self.limits.max_results // len(simulation) + LINKS_PER_BODY * capacity_of(
-            simulation.worlds
-        )
+        share_of_results = self.limits.max_results // len(simulation)
+        simulation.max_growth = share_of_results + LINKS_PER_BODY * capacity_of(simulation.worlds)
+        dt = simulation.starts.records["settings"]["dt"][simulation.start_of_source[0]]
         self.batch.simulation = simulation
         self.body_ticks = max(self._max_body_ticks(simulation.starts), 1)
         """The most work that a step of one world can be."""
@@ -119,8 +117,7 @@ class Environments:
             action_space=driven.action_space,
             observation_space=driven.observation_space,
             terms=driven.terms,
-            step_seconds=simulation.starts.records["settings"]["dt"][simulation.start_of_source[0]]
-            * self.options.ticks_per_step,
+            step_seconds=dt * self.options.ticks_per_step,
         )
         self._episodes = Episodes(self.batch, driven, self.interface, self.options)
         self._frame_size: tuple[int, int] | None = None
