@@ -80,6 +80,7 @@ def _allocate_world(dimensions: int, capacity: int) -> Table:
     table = Table(World, dimensions)
     reserve_bodies(table, capacity)
     table.reserve("links", 0)
+    table.reserve("pushes", 0)
     return table
 
 

@@ -158,6 +158,14 @@ class Traits(Record):
     grab: bool
 
 
+class Push(Record):
+    """How far two movers had to be pushed apart in the last tick. The next tick's solver starts from that."""
+
+    body: Int32  # their slots
+    other: Int32
+    distance: float
+
+
 class Surroundings(Record):
     """A box round a body, for which the world remembers the static solids. See `collision/nearby.py`."""
 
@@ -388,6 +396,8 @@ class World(Record):
     # What lasts from one tick to the next besides
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush, and of bodies with their zones
     link_count: int
+    pushes: Span[Push]  # in the order in which the solver listed them
+    push_count: int
     slot_count: int
     tick: int
     cache: WorldCache
