@@ -1,21 +1,19 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.contacts.warm_start import store_pushes
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
+from sweptbox.kernels.data.solver import fits_lists
 from sweptbox.kernels.data.state import FARTHEST, NOBODY, World, note_edit
 from sweptbox.kernels.motion.integration import exceeds_limits
-from sweptbox.kernels.motion.pairs import index_pairs, stage_pairs
+from sweptbox.kernels.stages.contacts import resolve_contacts
 from sweptbox.kernels.stages.control import apply_controls
-from sweptbox.kernels.stages.crush import find_crushes
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.kernels.stages.move import move_bodies
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
-from sweptbox.kernels.stages.separation import separate_bodies
 from sweptbox.kernels.stages.settle import settle_bodies
-from sweptbox.kernels.stages.stacking import fall_onto_supports
 from sweptbox.kernels.stages.triggers import update_overlaps
-from sweptbox.kernels.stages.tunnelling import resolve_tunnelling
 from sweptbox.kernels.stages.zones import enter_zones, leave_zones
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
@@ -29,13 +27,17 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     needs = scratch.needs
     nearby = scratch.nearby
     needs.tracks = world.slot_count if world.cache.has_events else 0
+    needs.motions = world.cache.moving_count if world.cache.has_events else 0
     needs.controls = world.cache.controlled_count
     needs.zoned = min(world.link_count, world.cache.mover_count) if world.cache.has_zones else 0
+    needs.movers = world.cache.mover_count + 1 if world.cache.has_pairs else 0
     needs.platforms = world.cache.moving_count - world.cache.mover_count
     needs.solids = len(nearby.edges.seen) + world.cache.static_solid_count + needs.platforms + SPARE_SOLIDS
     return (
         needs.tracks <= len(scratch.tracks)
+        and needs.motions <= len(scratch.saved_motions)
         and needs.controls <= len(scratch.saved_controls)
+        and needs.movers <= len(scratch.solver.bodies)
         and needs.zoned <= len(scratch.zoned)
         and needs.platforms + LANES <= len(nearby.platforms.slots)
         and needs.solids <= len(nearby.solids)
@@ -51,36 +53,42 @@ def _reset_scratch(scratch: Scratch) -> None:
     scratch.nearby.platforms.count = 0
     scratch.nearby.platforms.group_count = 0
     scratch.escaped = False
+    scratch.solver.pair_count = scratch.solver.plane_count = scratch.solver.push_count = (
+        scratch.solver.strips.box_count
+    ) = 0
+    scratch.solver.missed_sleeper = False
 
 
 @inlined
 def _save_for_undo(world: World, scratch: Scratch) -> None:
     """Saves what a tick can change of the moving bodies, and starts their tracks."""
-    controlled = 0
+    slots = world.cache.moving_slots
+    colliders = world.colliders
+    motions = world.motions
+    saved_motions = scratch.saved_motions
+    tracks = scratch.tracks
     for item in range(world.cache.moving_count):
-        slot = world.cache.moving_slots[item]
-        body = world.colliders[slot]
-        centre = body.centre
-        body.origin = centre
-        track = scratch.tracks[slot]
-        track.saved_centre = centre
-        track.saved_motion = world.motions[slot]
-        track.pushed = False
-        track.waypoint_count = 0
-        track.firm_waypoints = 0
-        if world.cache.controlled_count and world.dynamics[slot].controlled:
-            scratch.saved_controls[controlled] = world.controls[slot]
+        slot = slots[item]
+        colliders[slot].origin = saved_motions[item].centre = colliders[slot].centre
+        saved_motions[item].motion = motions[slot]
+        tracks[slot].pushed = False
+        tracks[slot].waypoint_count = tracks[slot].firm_waypoints = 0
+    controlled = 0
+    for item in range(world.cache.moving_count if world.cache.controlled_count else 0):
+        if world.dynamics[slots[item]].controlled:
+            scratch.saved_controls[controlled] = world.controls[slots[item]]
             controlled += 1
 
 
 @inlined
 def _undo(world: World, scratch: Scratch) -> None:
     """Restores what `_save_for_undo` has saved."""
+    world.cache.may_sleep = False
     controlled = 0
     for item in range(world.cache.moving_count):
         slot = world.cache.moving_slots[item]
-        world.colliders[slot].centre = scratch.tracks[slot].saved_centre
-        world.motions[slot] = scratch.tracks[slot].saved_motion
+        world.colliders[slot].centre = scratch.saved_motions[item].centre
+        world.motions[slot] = scratch.saved_motions[item].motion
         invalidate_clearance(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[controlled]
@@ -102,26 +110,12 @@ def _finish_tick(world: World) -> None:
             body.centre = lesser(greater(body.centre, offset - FARTHEST), offset + FARTHEST)
             motion.velocity = lesser(greater(motion.velocity, -FARTHEST), FARTHEST)
             body.active = False
+            world.cache.may_sleep = False
             note_edit(world, slot)
     for item in range(world.cache.mover_count):
         motion = world.motions[world.cache.moving_slots[item]]
         if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
             motion.carrier = NOBODY
-
-
-@inlined
-def _collide_movers(world: World, scratch: Scratch, dt: float) -> None:
-    """Runs the stages in which movers meet each other."""
-    stage_pairs(world, scratch.pairs, scratch.staging)
-    if scratch.pairs.fast:
-        resolve_tunnelling(world, scratch)
-        stage_pairs(world, scratch.pairs, scratch.staging)
-    index_pairs(scratch.pairs, scratch.staging, scratch.work)
-    if world.settings.gravity != 0:
-        fall_onto_supports(world, scratch, dt)
-    separate_bodies(world, scratch, dt)
-    if world.cache.moving_count > world.cache.mover_count:
-        find_crushes(world, scratch)
 
 
 @inlined
@@ -137,10 +131,11 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     if world.cache.moving_count > world.cache.mover_count:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)
-    if world.cache.has_pairs:
-        _collide_movers(world, scratch, dt)
     # If the waypoints have overflowed, the paths are incomplete, and the tick will run again.
-    if world.cache.has_events and scratch.log.waypoint_count <= len(scratch.log.waypoints):
+    has_paths = scratch.log.waypoint_count <= len(scratch.log.waypoints)
+    if world.cache.has_pairs and has_paths:
+        resolve_contacts(world, scratch, dt)
+    if world.cache.has_events and has_paths:
         update_overlaps(world, scratch)
     if world.cache.has_zones:
         leave_zones(world, scratch)
@@ -164,12 +159,16 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
 
     _run_stages(world, scratch, dt)
 
-    if world.cache.has_events and not log_fits(world, log):
+    solver = scratch.solver
+    is_solved = fits_lists(solver) and solver.push_count <= len(world.pushes) and not solver.missed_sleeper
+    if world.cache.has_events and not (is_solved and log_fits(world, log)):
         _undo(world, scratch)
         log.wanted_events = log.event_count
         log.event_count = first_event
         return False
     world.tick += 1
+    if world.push_count or solver.push_count:
+        store_pushes(world, solver)
     if log.event_count > first_event or log.link_count or world.link_count:
         publish_events(world, log, scratch.tracks, row, first_event)
     if world.cache.has_unsettled or world.cache.edit_count or scratch.escaped:

@@ -6,15 +6,14 @@ from functools import cache
 from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, MAX_SCANNED
 from sweptbox.kernels.data.contacts import MAX_CONTACTS
 from sweptbox.kernels.data.scratch import (
-    MAX_NEIGHBOURS,
     MAX_PLANES,
     RAYS_PER_BUNDLE,
     SIZE_CLASSES,
     SPARE_EDGES,
     SPARE_SOLIDS,
-    VISITS_AT_ONCE,
     Scratch,
 )
+from sweptbox.kernels.data.solver import DIGIT_BITS
 from sweptbox.kernels.data.state import REMEMBERED, World
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
@@ -110,18 +109,14 @@ def new_level_scratch(dimensions: int, capacity: int, edges: int) -> Table:
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Allocates working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = new_level_scratch(dimensions, capacity, edges)
-    per_body = "work", "tested_by", "staging.bounds", "pairs.order"
+    per_body = "solver.entry_of_slot", "tested_by", "staging.bounds", "pairs.order"
     lengths = dict.fromkeys(per_body, capacity)
     lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), INITIAL_LOG_LENGTH)
-    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes"), MAX_CONTACTS)
+    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes", "solver.limits.planes"), MAX_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
-    lengths |= dict.fromkeys(
-        ("pairs.firsts", "pairs.seconds"), min(capacity, VISITS_AT_ONCE) * min(capacity, MAX_NEIGHBOURS) + 2 * LANES
-    )
     lengths |= {
         "swept": SWEPT_AT_ONCE,
-        "pairs.visiting": VISITS_AT_ONCE,
         "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
         "exits.planes": 2 * MAX_PLANES,
         "staging.classes": SIZE_CLASSES,
@@ -139,10 +134,29 @@ def bytes_per_found(dimensions: int) -> int:
     return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
 
 
+def _grow_solver(scratch: Table, bodies: int) -> None:
+    """Gives the contact solver room for this many bodies, and for the boxes, pairs and planes that it has counted."""
+    lists = (f"{name}.entries" for name in ("walled", "struck", "active", "strays", "queue"))
+    for name in ("bodies", "details", "bounds", "arrivals", "islands", "visiting", "stack", *lists):
+        scratch.reserve(f"solver.{name}", bodies)
+    scratch.reserve("solver.holds", 2 * scratch.dimensions * bodies)
+    scratch.reserve("solver.strips.starts", bodies + 1)
+    scratch.reserve("solver.strips.digits", (1 << DIGIT_BITS) + 1 if bodies > MAX_SCANNED else 0)
+    solver = scratch.record.solver
+    counts = {"strips.boxes": solver.strips.box_count, "pairs": solver.pair_count, "planes": solver.plane_count}
+    for name, count in counts.items():
+        if max(count, bodies) > scratch.length(f"solver.{name}"):
+            scratch.reserve(f"solver.{name}", 2 * max(count, bodies))
+    scratch.reserve("solver.constraints", scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
+
+
 def grow_scratch(scratch: Table, capacity: int) -> None:
     """Lengthens the arrays of a scratch that a tick has found too short."""
     needs = scratch.record.needs
     scratch.reserve("tracks", capacity if needs.tracks else 0)
+    if needs.movers:
+        _grow_solver(scratch, _grown(scratch.length("solver.bodies"), needs.movers))
+    scratch.reserve("saved_motions", _grown(scratch.length("saved_motions"), needs.motions))
     scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
     scratch.reserve("zoned", _grown(scratch.length("zoned"), needs.zoned))
     scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))

@@ -46,6 +46,9 @@ class Workspace:
                 self.table.reserve(f"log.{name}", 2 * count)
         if log.link_count > worlds.length("links"):
             worlds.reserve("links", 2 * log.link_count)
+        push_count = self.table.record.solver.push_count
+        if push_count > worlds.length("pushes"):
+            worlds.reserve("pushes", 2 * push_count)
 
     def trim(self) -> None:
         """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from sweptbox.kernels.data.scratch import MAX_NEIGHBOURS, SIZE_CLASSES, PairSearch, StagedBody, Staging
+from sweptbox.kernels.data.scratch import SIZE_CLASSES, StagedBody, Staging
 from sweptbox.kernels.data.state import BodyIndex, Collider, SizeGroup
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.lanes import LANES, fill, keep, lacking, load
+from sweptbox.runtime.lanes import LANES, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
@@ -96,12 +96,12 @@ def _add_to_group(group: SizeGroup, entry: StagedBody) -> None:
     group.masks |= entry.mask
     group.count += 1
     group.shared_layers &= entry.layer
-    group.spheres &= entry.radius > 0
+    group.spheres &= largest(entry.extent) == entry.radius
 
 
 @inlined
 def _form_groups(index: BodyIndex, staging: Staging, sorts: bool) -> None:
-    """Groups the staged bodies by size, and leaves each one's group in its `move_entry`."""
+    """Groups the staged bodies by size, and leaves each one's group in its `place`."""
     staged = staging.bounds
     classes = staging.classes
     index.group_count = min(index.count, 1)
@@ -124,13 +124,6 @@ def _form_groups(index: BodyIndex, staging: Staging, sorts: bool) -> None:
 
 
 @inlined
-def move_entry(index: BodyIndex, entry: int, centre: Vector) -> None:
-    """Gives an entry a new centre. It stays in its cell, so the caller must raise the index's `drift`."""
-    for axis in range(len(centre)):
-        index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = centre[axis]
-
-
-@inlined
 def entry_shape(index: BodyIndex, entry: int) -> tuple[Vector, Vector]:
     """Returns an entry's centre, and its half size without its radius."""
     centre = zero(index.groups[0].extent)
@@ -148,8 +141,8 @@ def _store_entry(index: BodyIndex, entry: int, body: StagedBody) -> None:
     index.layers[entry] = body.layer
     index.masks[entry] = body.mask
     index.shapes[entry] = body.radius
-    move_entry(index, entry, body.centre)
     for axis in range(len(body.centre)):
+        index.shapes[(2 * axis + 1) * (len(index.slots) - LANES) + entry] = body.centre[axis]
         index.shapes[(2 * axis + 2) * (len(index.slots) - LANES) + entry] = body.extent[axis] - body.radius
 
 
@@ -169,7 +162,6 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
     `searches` is about how many will follow. Few bodies or few searches get a single cell.
     """
     index.count = count
-    index.drift = 0.0
     sorts = min(count, searches) > MAX_SCANNED
     _form_groups(index, staging, sorts)
     staged = staging.bounds
@@ -283,12 +275,10 @@ def _search_group(
 
     Returns the new count, which stops at `most`.
     """
-    drift = index.drift if first == 0 else 0.0  # a search from an entry on belongs to a pass that visits them all
     reach = extent + group.extent
     half = extent - radius
     slots = index.slots
     starts = index.starts
-    reach += min(drift, 2 * largest(group.extent))
     low = greater(centre - reach, group.low)
     high = lesser(centre + reach, group.high)
     matching_layers = (group.layers & mask) | (group.masks & layer)
@@ -337,46 +327,21 @@ def _search_grids(index: BodyIndex, centre: Vector, extent: Vector, layer: int, 
     return count
 
 
-@inlined
-def _add_neighbours(
-    index: BodyIndex, entry: int, slack: float, first: int, found: Span[Int32], count: int, most: int
-) -> int:
+@kernel
+def search_around(index: BodyIndex, entry: int, first: int, slack: float, most: int, found: Span[Int32]) -> int:
+    """Lists up to `most` slots that are within `slack` of an entry and match it by layer. Returns how many.
+
+    It looks only at the entries from `first` on. The entry's own slot can be among them.
+    """
     centre, half = entry_shape(index, entry)
     radius = index.shapes[entry]
+    extent = half + (radius + slack)
     layer = index.layers[entry]
     mask = index.masks[entry]
+    count = 0
     for number in range(index.group_count):
         group = index.groups[number]
-        count = _search_group(
-            index, group, first, centre, half + (radius + slack), radius, layer, mask, found, count, most
-        )
-    return count
-
-
-@kernel
-def search_neighbours(index: BodyIndex, entry: int, slack: float, most: int, found: Span[Int32]) -> int:
-    """Lists up to `most` slots that are within `slack` of an entry and match it by layer.
-
-    Returns how many. The entry's own slot can be among them.
-    """
-    return _add_neighbours(index, entry, slack, 0, found, 0, most)
-
-
-@kernel
-def list_pairs(pairs: PairSearch, visits: int, onward: bool) -> int:
-    """Pairs the first `visits` entries of `pairs.visiting` with their neighbours, and returns the number of pairs.
-
-    With `onward` it takes only the neighbours after each entry, so that a pass over all entries finds each pair once.
-    """
-    index = pairs.index
-    firsts = pairs.firsts
-    count = 0
-    for visit in range(visits):
-        entry = pairs.visiting[visit]
-        first = entry + 1 if onward else 0
-        before = count
-        count = _add_neighbours(index, entry, pairs.slack, first, pairs.seconds, count, count + MAX_NEIGHBOURS)
-        fill(firsts, before, count, index.slots[entry])
+        count = _search_group(index, group, first, centre, extent, radius, layer, mask, found, count, most)
     return count
 
 

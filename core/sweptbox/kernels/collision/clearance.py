@@ -7,7 +7,7 @@ import math
 
 from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, box_bounds
 from sweptbox.kernels.collision.broad_phase import search_index
-from sweptbox.kernels.collision.geometry import snap_to_surface, tolerance
+from sweptbox.kernels.collision.geometry import TINY_STEP, snap_to_surface, tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds
 from sweptbox.kernels.collision.nearby import (
     FIRST_SLOT,
@@ -18,7 +18,17 @@ from sweptbox.kernels.collision.nearby import (
     search_surroundings,
 )
 from sweptbox.kernels.data.scratch import MoveState, NearbySolids
-from sweptbox.kernels.data.state import BOUNCE, FARTHEST, REMEMBERED, STOP, Clearance, Collider, Surroundings, World
+from sweptbox.kernels.data.state import (
+    AWAKE,
+    BOUNCE,
+    FARTHEST,
+    REMEMBERED,
+    STOP,
+    Clearance,
+    Collider,
+    Surroundings,
+    World,
+)
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
@@ -31,6 +41,12 @@ LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel ar
 def invalidate_clearance(world: World, slot: int) -> None:
     """Takes a body's clearance away, so that its next move is swept."""
     world.cache.clearances[slot].low = zero(world.settings.up) + math.inf
+
+
+@inlined
+def wake(world: World, slot: int) -> None:
+    """Has the contact stage look at a body in this tick, although it may not move."""
+    world.cache.clearances[slot].island = AWAKE
 
 
 @inlined
@@ -158,14 +174,14 @@ def _exclude_static_shapes(
 
 
 @inlined
-def _can_rest(world: World, move: MoveState, body: Collider) -> bool:
+def _can_rest(world: World, body: Collider) -> bool:
     """Returns whether the ground only stops a body's fall. A `stop` body's clearance shrinks to its centre."""
     dynamics = world.dynamics[body.slot]
-    if move.response == STOP:
+    if dynamics.response == STOP:
         clearance = world.cache.clearances[body.slot]
         clearance.low = clearance.high = body.centre
-        return largest(abs(move.after)) == 0
-    if move.response == BOUNCE:
+        return largest(abs(world.motions[body.slot].velocity)) == 0
+    if dynamics.response == BOUNCE:
         return not (dynamics.controlled or largest(abs(dynamics.acceleration)) > 0)
     return True
 
@@ -184,15 +200,17 @@ def _fit_clearance(
     clearance.low = greater(surroundings.centre - room, offset - (FARTHEST - 1))
     clearance.high = lesser(surroundings.centre + room, offset + (FARTHEST - 1))
     clearance.sink = math.inf
-    if surroundings.count > REMEMBERED or motion.supported:
+    if surroundings.count > REMEMBERED:
         return False
     if not _limit_to_contacts(world, nearby, move, body, margin):
         return False
     has_flat_ground = clearance.sink < math.inf
-    if motion.on_ground != has_flat_ground or not stays_within(clearance, body.centre, zero(offset)):
+    if motion.on_solid != has_flat_ground or not stays_within(clearance, body.centre, zero(offset)):
         return False
-    if motion.on_ground and not _can_rest(world, move, body):
+    if motion.on_solid and not _can_rest(world, body):
         return False
+    if motion.supported and move.falls:  # the contact stage makes its fall, if there is any to make
+        clearance.sink = TINY_STEP
     # Only the solids that it touches may be too near to cut out.
     return _exclude_static_shapes(world, nearby, body, back, forward, margin) == move.contacts.count
 

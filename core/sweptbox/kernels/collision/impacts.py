@@ -73,6 +73,12 @@ def is_platform(solid: Collider) -> bool:
     return solid.moves & (solid.weight == IMMOVABLE)
 
 
+@inlined
+def is_advancing(body: Collider, solid: Collider, normal: Vector) -> bool:
+    """Returns whether a solid that touches a body has come toward it in this tick."""
+    return dot(tick_displacement(solid), normal) > tolerance_between(body, solid)
+
+
 @kernel
 def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider, normal: Vector) -> bool:
     """Returns whether a move meets a one-way solid from above its top, given the normal of the impact."""

@@ -15,6 +15,7 @@ from sweptbox.runtime.vectors import zero
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
 ZONE = 3  # the kind of the link between a body and a zone that it is in; it is free, since no link is an `exit`
+CANCELLED = -1  # in place of a key
 SLOT_BITS = 30
 SLOT_MASK = (1 << SLOT_BITS) - 1
 # The times of events, beside those of a body's own move, which runs from 0 to 1
@@ -81,6 +82,13 @@ def emit_hit(
         emit_one_hit(log, body.slot, slot, time, normal, point)
     if slot != LEVEL and reports_on(world, world.colliders[slot], body):
         emit_one_hit(log, slot, body.slot, time, -normal, point)
+
+
+@inlined
+def cancel_events(log: EventLog, first: int, end: int) -> None:
+    """Marks some events of the log as never having happened."""
+    for item in range(first, min(end, len(log.events))):
+        log.events[item].key = CANCELLED
 
 
 @kernel
@@ -156,6 +164,7 @@ def _spend(world: World, track: BodyTrack, body: Collider, event: EventRecord) -
     track.spent = event.time
     if body.moves or not body.trigger:  # searches skip a static trigger that is gone, and nothing else counts it
         note_edit(world, body.slot)
+    world.cache.may_sleep &= body.trigger
 
 
 @inlined
@@ -188,7 +197,7 @@ def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], row: in
         is_late = event.time == AFTER_MOVES
         is_repeat = is_late and event.key == last_key
         last_key = event.key if is_late else 0
-        if is_repeat or _is_silenced(world, tracks, event):
+        if is_repeat or event.key == CANCELLED or _is_silenced(world, tracks, event):
             continue
         body = world.colliders[slot]
         if body.once and kind <= HIT:

@@ -26,6 +26,7 @@ def notices(world: World, body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def ignore_each_other(world: World, body: Collider, other: Collider) -> bool:
-    """Returns whether `ignore` leaves neither body noticing the other, given that their layers match."""
-    return (body.ignores | other.ignores) and not (notices(world, body, other) or notices(world, other, body))
+def meets_movers(world: World, body: Collider) -> bool:
+    """Returns whether a mover's layers and mask let it collide with any mover, or it has just stood on one."""
+    matches = (body.mask & world.cache.mover_layers) | (body.layer & world.cache.mover_masks) != 0
+    return (matches and not body.trigger) or world.motions[body.slot].supported

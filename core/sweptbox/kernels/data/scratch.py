@@ -1,38 +1,27 @@
 """The working memory of one thread. Nothing in it outlives a tick, except the events that wait to be read."""
 
 from sweptbox.kernels.data.contacts import Contacts
+from sweptbox.kernels.data.solver import MAX_NEIGHBOURS, Solver
 from sweptbox.kernels.data.state import BodyIndex, Collider, Control, Dynamics, Motion
-from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Columns, Int8, Int32, Record, Row, Span, Vector
+from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 
 SIZE_CLASSES = 128  # the most groups in an index of bodies
 MAX_PLANES = 128  # that depenetration considers
 RAYS_PER_BUNDLE = 64  # rays that are traced together
-VISITS_AT_ONCE = 32  # bodies of a crowd whose neighbours are found together
-MAX_NEIGHBOURS = 64  # of one body in one pass
 SPARE_SOLIDS = MAX_NEIGHBOURS + 2  # for the movers that hold a body up, and for shapes to test with
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
-class SeparationWork(Row):
-    """What the separation of overlapping movers keeps for each body."""
+class SavedMotion(Record):
+    """What it takes to undo a tick of one body."""
 
-    indexed: Vector  # its centre when separation began
-    fall: float  # the distance of its fall, which is put off until what holds it up has moved
-    entry: Int32  # in the index of movers
-    pusher: Int32  # the moving immovable at the start of its chain of pushes
-    behind: Int32  # the body before it in that chain
-    held: Int8  # a bit for each direction in which chains of bodies push on it
-    visits: Int8  # how often pressure has spread from it
-    queued: bool
-    jammed: bool  # its chain of pushes has an overlap so far
+    centre: Vector
+    motion: Motion
 
 
 class BodyTrack(Record):
-    """One body's path through a tick, and its state before. Kept only in a world that can have events."""
+    """One body's path through a tick. Kept only in a world that can have events."""
 
-    saved_centre: Vector  # to undo the tick
-    saved_motion: Motion
     start: Vector  # its centre after platforms have moved it
     slip: float  # how far they have moved it over its ground
     spent: float  # the time of a `once` body's one event
@@ -40,6 +29,7 @@ class BodyTrack(Record):
     first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
+    end_event: Int32  # where the events of its own move end in the log
     pushed: bool  # by another mover
     awaits_carry: bool  # platforms have yet to carry it
 
@@ -81,7 +71,6 @@ class MoveState(Record):
     struck: bool  # it bounced off something that moves
     stepped: bool  # it has met a step that it can take
     slanted: bool  # it has slid along a wall or a ceiling that lies along no axis
-    leaned: bool  # a mover blocked it
 
 
 class EdgeList(Record):
@@ -117,8 +106,13 @@ class StagedBody(Record):
 class Waypoint(Record):
     """A corner of a body's path within a tick. Its time is a share of the tick."""
 
-    centre: Vector
+    centre: Vector  # as if platforms carried it evenly through the tick
     time: float
+    # What it takes to undo an impact here
+    normal: Vector  # zero if there is none
+    position: Vector
+    velocity: Vector
+    first_event: int
 
 
 class ExitPlane(Record):
@@ -209,8 +203,6 @@ class SlotQueue(Record):
     """A ring buffer of slots, each of which is in it at most once."""
 
     slots: Span[Int32]
-    start: int
-    length: int
 
 
 class PairSearch(Record):
@@ -218,24 +210,18 @@ class PairSearch(Record):
 
     index: BodyIndex  # outside separation, other searches for moving bodies use it
     order: Span[int]  # slots in the low bits, under a key to sort by
-    slack: float  # covers the rounding between any two of them
-    fast: bool  # one went far enough to cross another
-    visiting: Span[Int32]  # the entries whose neighbours are wanted next
-    firsts: Span[Int32]  # the slots of the pairs that they are in
-    seconds: Span[Int32]
-    may_wait: bool  # contacts at the seams between boxes may be put off until the others are separated
-    some_wait: bool  # some have been
-    driven: bool  # some body was pushed by a heavier one
 
 
 class NeededLengths(Record):
     """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
     tracks: int
+    motions: int
     controls: int
     platforms: int
     solids: int
     zoned: int
+    movers: int  # that the solver may have to list
 
 
 class Scratch(Record):
@@ -252,36 +238,13 @@ class Scratch(Record):
     probe: Collider  # a tiny box that stands for a ray or a point
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast
-    work: Columns[SeparationWork]
+    solver: Solver
     tracks: Span[BodyTrack]
-    saved_controls: Span[Control]  # to undo the tick; in the order of the moving slots
+    saved_motions: Span[SavedMotion]  # to undo the tick; in the order of the moving slots
+    saved_controls: Span[Control]
     zoned: Span[ZoneBackup]
     zoned_count: int
     tested_by: Span[int]  # for each slot, the number of the last query that tested it
     query_number: int  # the number of the present query
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
-
-
-@inlined
-def _wrapped(queue: SlotQueue, place: int) -> int:
-    return place - len(queue.slots) if place >= len(queue.slots) else place
-
-
-@inlined
-def enqueue(queue: SlotQueue, work: Columns[SeparationWork], slot: int) -> None:
-    """Adds a slot to the end of the queue, unless it is in it already."""
-    if not work[slot].queued:
-        work[slot].queued = True
-        queue.slots[_wrapped(queue, queue.start + queue.length)] = slot
-        queue.length += 1
-
-
-@inlined
-def dequeue(queue: SlotQueue, work: Columns[SeparationWork]) -> int:
-    """Takes the first slot off the queue."""
-    slot = queue.slots[queue.start]
-    queue.start = _wrapped(queue, queue.start + 1)
-    queue.length -= 1
-    work[slot].queued = False
-    return slot

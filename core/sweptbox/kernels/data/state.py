@@ -10,6 +10,7 @@ from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record
 
 LEVEL = -1  # the slot that stands for the level
 NOBODY = -2  # and the one that stands for no body
+AWAKE = 0  # in place of an island
 LEVEL_BIT = 1  # the level's layer
 ALL_LAYERS = -1
 LIGHTWEIGHT, MOVABLE, IMMOVABLE = range(3)  # `Collider.weight`
@@ -37,7 +38,7 @@ ZONE_FIELDS = (
     "controller.step_up",
 )
 # The fields of a body that are always set before they are read, and so are no part of its state
-TRANSIENT = {"origin", "due", "pusher", "blocked", "thrust", "dropping", "leaping", "holding"}
+TRANSIENT = {"origin", "due", "blocked", "irregular", "on_solid", "thrust", "dropping", "leaping", "holding"}
 
 
 class Collider(Row):
@@ -73,8 +74,9 @@ class Motion(Row):
     travelled: float  # the distance along its path, which counts on during the way back
     former_sole: float  # after a resize: how far below its centre its feet were, or MOVED_TOO; otherwise zero
     carrier: Int32  # the moving immovable that it stands on, or the body between them
-    pusher: Int32  # a moving immovable that touches it and has just come toward it
-    blocked: Int8  # a bit for each direction in which solids push on it
+    blocked: Int8  # a bit for each axis direction in which a solid's face pushes on it
+    irregular: bool  # it also touches a solid that moves, or at a slant
+    on_solid: bool  # solids alone hold it up
     on_ground: bool
     on_wall: bool
     on_ceiling: bool
@@ -181,6 +183,7 @@ class Clearance(Row):
     low: Vector  # infinite if there is none
     high: Vector
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
+    island: Int32  # AWAKE, or one more than the slot that stands for its sleeping island; see `contacts/sleep.py`
     # What coasting reads, copied from records into columns
     pull: float  # the strength of its gravity
     down: Vector  # and the direction
@@ -315,7 +318,6 @@ class BodyIndex(Record):
     sorted_count: int  # the entries after these were added later
     group_count: int
     cell_count: int  # of the sorted entries
-    drift: float  # the farthest that an entry has moved since it was sorted
 
 
 class WorldSettings(Record):
@@ -328,7 +330,7 @@ class WorldSettings(Record):
     vertical: int  # the axis of `up`
     substeps: int  # zero for the swept solver
     iterations: int
-    sweeps_all: bool  # no body coasts, which changes only the speed
+    sweeps_all: bool  # no body coasts or sleeps, which changes only the speed
 
 
 class WorldCache(Record):
@@ -345,6 +347,8 @@ class WorldCache(Record):
     has_unsettled: bool  # an edited mover may be inside its solids
     has_events: bool  # a tick can give events, so it keeps tracks and can be undone
     has_pairs: bool  # some movers notice each other
+    has_uneven_pairs: bool  # and they may differ in movability, or in whether they notice
+    may_sleep: bool  # false wakes every body for one tick
     has_triggers: bool
     has_zones: bool  # or had
     # The active bodies that move
@@ -356,6 +360,7 @@ class WorldCache(Record):
     platform_trigger_count: int
     mover_layers: int  # of any mover that is not a trigger
     mover_masks: int
+    typical_size: float  # of a mover
     # The static bodies
     static_solid_count: int  # these three may still count some that are gone
     has_static_triggers: bool

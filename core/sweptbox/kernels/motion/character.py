@@ -15,12 +15,14 @@ from sweptbox.kernels.collision.impacts import (
     horizontal,
     move_until_impact,
     surface_kind,
+    up_of,
 )
-from sweptbox.kernels.collision.nearby import gather_solids
+from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
+from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.scratch import MoveState, NearbySolids
 from sweptbox.kernels.data.state import NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 MAX_OBSTACLES = 4  # in one detour
@@ -223,19 +225,38 @@ def _faces_wall(world: World, move: MoveState, way: Vector) -> bool:
 
 
 @inlined
-def _faces_ledge(world: World, nearby: NearbySolids, move: MoveState, body: Collider, way: Vector) -> bool:
+def _patrol_way(world: World, body: Collider) -> Vector:
+    """Returns the direction in which a patrol walks."""
+    move = world.controls[body.slot].move
+    return unit(horizontal(world, move) if world.settings.gravity * world.dynamics[body.slot].gravity_scale else move)
+
+
+@inlined
+def _look_ahead(world: World, body: Collider, way: Vector) -> float:
+    """Returns how far in front of itself a patrol looks for ground. A ball stands on its middle."""
+    return contact_distance(body, body, way) - body.radius + world.controls[body.slot].speed * world.settings.dt
+
+
+@kernel
+def ledge_search_extent(world: World, body: Collider) -> Vector:
+    """Returns the half size of a box round a patrol that holds all the ground that it looks for."""
+    ahead = _look_ahead(world, body, _patrol_way(world, body))
+    return body.extent + (ahead + (world.controls[body.slot].step_up + probe_distance(body)) + ahead * GROUND_TANGENT)
+
+
+@inlined
+def _faces_ledge(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, way: Vector) -> bool:
     """Returns whether there would be no ground under a body that stood just in front of this one."""
-    control, up, on_slope = world.controls[body.slot], move.up, False
-    for item in range(move.contacts.count):
-        on_slope |= UPRIGHT < dot(move.contacts.planes[item].normal, up) < 1 - UPRIGHT
-    # A ball stands on its middle.
-    ahead = contact_distance(body, body, way) - body.radius + control.speed * world.settings.dt
-    step, slope = control.step_up + probe_distance(body), ahead * GROUND_TANGENT
-    gather_solids(world, nearby, body, body.centre, body.extent + (ahead + step + slope), NOBODY)
+    up = up_of(world, body)
+    on_slope = False
+    for item in range(contacts.count):
+        on_slope |= UPRIGHT < dot(contacts.planes[item].normal, up) < 1 - UPRIGHT
+    ahead = _look_ahead(world, body, way)
+    step = world.controls[body.slot].step_up + probe_distance(body)
     beyond, blocker = move_until_impact(world, nearby, body, body.centre, way * ahead)
     if dot(blocker, blocker) > 0:
         return False
-    landed, below = move_until_impact(world, nearby, body, beyond, up * -(step + slope))
+    landed, below = move_until_impact(world, nearby, body, beyond, up * -(step + ahead * GROUND_TANGENT))
     sloping = on_slope or dot(below, up) < 1 - UPRIGHT
     return surface_kind(world, up, below) != GROUND or (dot(beyond - landed, up) > step and not sloping)
 
@@ -265,11 +286,27 @@ def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
 
 
 @kernel
-def update_patrol(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
-    """Turns a patrolling body round at a wall or a ledge. `move` must hold its contacts."""
-    control, motion = world.controls[body.slot], world.motions[body.slot]
-    way = unit(horizontal(world, control.move) if move.falls else control.move)
-    stands = move.falls and motion.on_ground and not motion.supported and dot(way, way) > 0
-    turns = control.turns_at_walls and _faces_wall(world, move, way)
-    if turns or (control.turns_at_ledges and stands and _faces_ledge(world, nearby, move, body, way)):
+def turn_at_ledge(
+    world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, movers: Span[Int32], count: int
+) -> None:
+    """Turns a patrol round if its ground ends: its solids, and the first `count` slots of `movers`."""
+    way = _patrol_way(world, body)
+    falls = world.dynamics[body.slot].gravity_scale != 0
+    if not (world.controls[body.slot].turns_at_ledges and falls and dot(way, way) > 0):
+        return
+    gather_solids(world, nearby, body, body.centre, ledge_search_extent(world, body), NOBODY)
+    for item in range(count):
+        add_nearby_body(nearby, world.colliders[movers[item]], body.slot)
+    if _faces_ledge(world, nearby, contacts, body, way):
         _reverse_direction(world, body.slot, way)
+
+
+@kernel
+def update_patrol(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
+    """Turns a patrol round at a wall, or at the end of its solid ground. `move` must hold its contacts."""
+    motion = world.motions[body.slot]
+    way = _patrol_way(world, body)
+    if world.controls[body.slot].turns_at_walls and _faces_wall(world, move, way):
+        _reverse_direction(world, body.slot, way)
+    elif motion.on_ground and not motion.supported:
+        turn_at_ledge(world, nearby, move.contacts, body, nearby.found, 0)

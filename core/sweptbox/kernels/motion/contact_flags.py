@@ -1,4 +1,4 @@
-"""Finds a body's contacts, and sets its ground, its carrier and its contact flags from them."""
+"""Finds a body's contacts, and sets its flags from them. Nothing else decides what a body stands on."""
 
 import math
 
@@ -24,25 +24,30 @@ from sweptbox.kernels.collision.impacts import (
     tick_displacement,
     up_of,
 )
+from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
 from sweptbox.kernels.data.contacts import MAX_CONTACTS, Contacts, add_contact, clip_to_planes
 from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.integration import surface_velocity
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
 
 @inlined
-def direction_bit(world: World, normal: Vector) -> int:
-    """Returns a bit for the axis direction that a normal is nearest to. Any ground counts as straight up."""
-    axis = world.settings.vertical
-    if surface_kind(world, world.settings.up, normal) == WALL:
-        strongest = 0.0
-        for other in range(len(normal)):
-            if abs(normal[other]) > strongest and (other != world.settings.vertical or world.settings.gravity == 0):
-                axis, strongest = other, abs(normal[other])
-    return 1 << (2 * axis + (normal[axis] < 0))
+def blocking_normal(side: int, like: Vector) -> Vector:
+    """Returns the normal that a bit of `Motion.blocked` stands for."""
+    return with_part(zero(like), side // 2, -1.0 if side % 2 else 1.0)
+
+
+@inlined
+def side_of(normal: Vector) -> int:
+    """Returns the number of the bit of `Motion.blocked` whose normal is nearest to this one."""
+    side = 0
+    for axis in range(len(normal)):
+        if abs(normal[axis]) == largest(abs(normal)):
+            side = 2 * axis + (normal[axis] < 0)
+    return side
 
 
 @kernel
@@ -75,16 +80,21 @@ def _list_contact(world: World, nearby: NearbySolids, contacts: Contacts, body: 
 
 
 @inlined
-def _is_carried(world: World, support: Collider) -> bool:
-    """Returns whether a support is a platform, or a mover that rides on one."""
-    return is_platform(support) or (support.weight != IMMOVABLE and world.motions[support.slot].carrier >= 0)
+def list_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, first: int) -> None:
+    """Adds a body's contacts with the nearby solids from number `first` on."""
+    for index in range(first, nearby.count):
+        solid = nearby.solids[index]
+        if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= tolerance_between(body, solid):
+            _list_contact(world, nearby, contacts, body, index)
 
 
 @inlined
-def set_ground(world: World, slot: int, support: int) -> None:
-    """Records what a controlled body stands on: a slot, LEVEL or NOBODY."""
-    if world.dynamics[slot].controlled:
-        world.controls[slot].ground = max(support + 1, 0)
+def _is_carried(world: World, support: Collider) -> bool:
+    """Returns whether a support is a platform, or a mover that rides on one. One that was just edited may."""
+    if support.weight == IMMOVABLE:
+        return is_platform(support)
+    motion = world.motions[support.slot]
+    return motion.carrier >= 0 or (motion.unsettled and world.cache.moving_count > world.cache.mover_count)
 
 
 @kernel
@@ -93,8 +103,12 @@ def _choose_support(world: World, nearby: NearbySolids, contacts: Contacts, body
 
     The slower wins a tie, and two as fast that move apart carry it nowhere.
     """
-    up, rounding = up_of(world, body), 4 * tolerance(largest(abs(body.centre) + body.extent))
-    foot, carrier, nearest, slowest = body.centre - up * body.extent, NOBODY, math.inf, zero(up)
+    up = up_of(world, body)
+    rounding = 4 * tolerance(largest(abs(body.centre) + body.extent))
+    foot = body.centre - up * body.extent
+    carrier = NOBODY
+    nearest = math.inf
+    slowest = zero(up)
     for item in range(contacts.count):
         contact = contacts.planes[item]
         support = nearby.solids[contact.solid]
@@ -105,53 +119,105 @@ def _choose_support(world: World, nearby: NearbySolids, contacts: Contacts, body
         distance = length(horizontal(world, closest_point(support, foot) - foot))
         lead = nearest - distance if abs(nearest - distance) > rounding else length(slowest) - length(shift)
         if lead > rounding:
-            carrier, nearest, slowest = support.slot if moves else NOBODY, distance, shift
-            set_ground(world, body.slot, support.slot)
+            carrier = support.slot if moves else NOBODY
+            nearest = distance
+            slowest = shift
+            if world.dynamics[body.slot].controlled:
+                world.controls[body.slot].ground = support.slot + 1
         elif lead >= -rounding and (not moves or length(shift - slowest) > rounding):
             carrier = NOBODY
     world.motions[body.slot].carrier = carrier
 
 
+@inlined
+def _is_wedged(world: World, contacts: Contacts, up: Vector) -> bool:
+    """Returns whether some contacts together block a fall wholly."""
+    return world.settings.gravity != 0 and contacts.count > 1 and largest(abs(clip_to_planes(contacts, -up))) == 0
+
+
 @kernel
-def _read_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
-    """Sets a body's flags, pusher and support from its list of contacts."""
-    motion, up, controlled = world.motions[body.slot], up_of(world, body), world.dynamics[body.slot].controlled
-    matters = False  # which of its supports it stands on
+def _read_solid_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
+    """Sets the flags that say which kinds of solid surface a body touches."""
+    motion = world.motions[body.slot]
+    up = up_of(world, body)
     for item in range(contacts.count):
-        contact = contacts.planes[item]
-        solid, surface = nearby.solids[contact.solid], surface_kind(world, up, contact.normal)
-        motion.on_ground |= surface == GROUND
-        matters |= solid.moves or (controlled and solid.slot != LEVEL)
-        if solid.weight == IMMOVABLE:
-            if controlled and surface == WALL and not motion.on_wall:
-                world.controls[body.slot].wall_normal = contact.normal + 0.0
-            motion.on_wall |= surface == WALL
-            motion.on_ceiling |= surface == CEILING
-            motion.blocked |= direction_bit(world, contact.normal)
-            if solid.moves and dot(contact.shift, contact.normal) > tolerance_between(body, solid):
-                motion.pusher = solid.slot
-    wedged = (
-        not motion.on_ground
-        and world.settings.gravity != 0
-        and contacts.count > 1
-        and largest(abs(clip_to_planes(contacts, -up))) == 0
-    )
-    motion.on_ground |= wedged
-    if motion.on_ground and matters:
-        _choose_support(world, nearby, contacts, body, UPRIGHT if wedged else GROUND_COSINE)
+        normal = contacts.planes[item].normal
+        surface = surface_kind(world, up, normal)
+        if surface == WALL and not motion.on_wall and world.dynamics[body.slot].controlled:
+            world.controls[body.slot].wall_normal = normal + 0.0
+        motion.on_solid |= surface == GROUND
+        motion.on_wall |= surface == WALL
+        motion.on_ceiling |= surface == CEILING
+        is_slanted = dot(abs(normal), zero(normal) + 1.0) != 1
+        motion.irregular |= is_slanted or nearby.solids[contacts.planes[item].solid].moves
+        for axis in range(len(normal)):
+            motion.blocked |= (abs(normal[axis]) == 1) << (2 * axis + (normal[axis] < 0))
+    motion.on_solid = motion.on_solid or _is_wedged(world, contacts, up)
+
+
+@kernel
+def _find_carrier(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
+    """Chooses among the supports of a body on the ground, if it makes any difference."""
+    is_controlled = world.dynamics[body.slot].controlled
+    matters = False
+    highest_rise = 0.0
+    for item in range(contacts.count):
+        support = nearby.solids[contacts.planes[item].solid]
+        matters |= support.moves or (is_controlled and support.slot != LEVEL)
+        highest_rise = max(highest_rise, dot(contacts.planes[item].normal, up_of(world, body)))
+    if matters:
+        _choose_support(world, nearby, contacts, body, GROUND_COSINE if highest_rise >= GROUND_COSINE else UPRIGHT)
 
 
 @inlined
-def update_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
-    """Lists a body's contacts among the nearby solids, and sets its flags, ground and carrier from them."""
-    motion, contacts.count = world.motions[body.slot], 0
-    motion.on_ground = motion.on_wall = motion.on_ceiling = False
-    motion.carrier, motion.pusher, motion.blocked = NOBODY, NOBODY, 0
+def _set_ground(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, has_footing: bool) -> None:
+    """Sets whether a body is on the ground, what it stands on, and what carries it."""
+    motion = world.motions[body.slot]
+    motion.on_ground = motion.on_solid | motion.supported | has_footing
+    motion.carrier = NOBODY
     if world.dynamics[body.slot].controlled:
-        world.controls[body.slot].ground, world.controls[body.slot].wall_normal = 0, zero(body.centre)
-    for index in range(nearby.count):
-        solid = nearby.solids[index]
-        if largest(abs(solid.centre - body.centre) - solid.extent - body.extent) <= tolerance_between(body, solid):
-            _list_contact(world, nearby, contacts, body, index)
+        world.controls[body.slot].ground = 0
+    if motion.on_solid | motion.supported:
+        _find_carrier(world, nearby, contacts, body)
+
+
+@kernel
+def update_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, has_footing: bool) -> None:
+    """Lists a body's contacts among the nearby solids, and sets its flags from them.
+
+    A body that stands on movers keeps its ground until `update_supports`. `has_footing` says that it is on a step.
+    """
+    motion = world.motions[body.slot]
+    motion.on_solid = motion.on_wall = motion.on_ceiling = motion.irregular = False
+    motion.blocked = 0
+    if world.dynamics[body.slot].controlled:
+        world.controls[body.slot].wall_normal = zero(body.centre)
+    contacts.count = 0
+    list_contacts(world, nearby, contacts, body, 0)
     if contacts.count:
-        _read_contacts(world, nearby, contacts, body)
+        _read_solid_contacts(world, nearby, contacts, body)
+    if not motion.supported:
+        _set_ground(world, nearby, contacts, body, has_footing)
+
+
+@kernel
+def update_supports(
+    world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, movers: Span[Int32], count: int
+) -> None:
+    """Finds all that a body stands on, among its solids and the first `count` slots of `movers`."""
+    motion = world.motions[body.slot]
+    up = up_of(world, body)
+    has_footing = motion.on_ground and not (motion.on_solid or motion.supported)
+    motion.supported = False
+    gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
+    update_contacts(world, nearby, contacts, body, has_footing)
+    first_mover = nearby.count
+    first_contact = contacts.count
+    for item in range(count):
+        add_nearby_body(nearby, world.colliders[movers[item]], body.slot)
+    list_contacts(world, nearby, contacts, body, first_mover)
+    for item in range(first_contact, contacts.count):
+        motion.supported |= surface_kind(world, up, contacts.planes[item].normal) == GROUND
+    motion.supported = motion.supported or (not motion.on_solid and _is_wedged(world, contacts, up))
+    if motion.supported:
+        _set_ground(world, nearby, contacts, body, has_footing)

@@ -42,9 +42,9 @@ from sweptbox.kernels.data.contacts import (
 )
 from sweptbox.kernels.data.events import HIT, emit_hit, pack_key
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
-from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, NOBODY, SLIDE, STOP, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
-from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
+from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.integration import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -123,7 +123,7 @@ def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None
     move.falls = world.settings.gravity * dynamics.gravity_scale != 0
     move.walks = own and move.falls and dynamics.controlled
     move.grounded = world.motions[body.slot].on_ground
-    move.blocked = move.bounced = move.struck = move.stepped = move.leaned = move.slanted = False
+    move.blocked = move.bounced = move.struck = move.stepped = move.slanted = False
     move.rise = move.time = move.end_time = move.duration = 0.0
     move.pending = move.lost = move.before = move.after = nothing
     move.contacts.count = 0
@@ -196,12 +196,16 @@ def _replace_contact(contacts: Contacts, solid: Collider, index: int, normal: Ve
 
 
 @kernel
-def mark_waypoint(log: EventLog, move: MoveState, body: Collider) -> None:
-    """Records a corner of a body's path, for the triggers."""
+def mark_waypoint(log: EventLog, move: MoveState, body: Collider, normal: Vector) -> None:
+    """Records a corner of a body's path, with the normal of its impact there, or zero."""
     if log.waypoint_count < len(log.waypoints):
         waypoint = log.waypoints[log.waypoint_count]
-        # A carry is spread over the tick, like the carrier's own move.
-        waypoint.centre, waypoint.time = body.centre - move.carry * (1 - move.time), move.time
+        waypoint.centre = body.centre - move.carry * (1 - move.time)
+        waypoint.time = move.time
+        waypoint.normal = normal
+        waypoint.position = body.centre
+        waypoint.velocity = move.after
+        waypoint.first_event = log.event_count
     log.waypoint_count += 1
 
 
@@ -291,10 +295,10 @@ def move_and_slide(
                 ground = denied = move.lost = zero(ground)
                 contacts.count = 0
                 continue
-        move.blocked, move.leaned = True, move.leaned or solid.weight != IMMOVABLE
-        if move.own and world.cache.has_events and solid.weight == IMMOVABLE:
-            if fraction > 0 and world.cache.has_triggers:
-                mark_waypoint(log, move, body)
+        move.blocked = True
+        if move.own and world.cache.has_events:
+            if fraction > 0 and (world.cache.has_triggers or world.cache.has_pairs):
+                mark_waypoint(log, move, body, normal)
                 move.firm_waypoints = log.waypoint_count
             if body.reports or solid.slot >= 0:
                 _report_impact(world, log, move, body, solid, normal)
@@ -361,34 +365,43 @@ def push(
 
 @kernel
 def _push_among_solids(
-    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, displacement: Vector
+    world: World,
+    nearby: NearbySolids,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    displacement: Vector,
+    pusher: int,
 ) -> None:
     """Does what `push_keeping_ground` does, for a push that needs a sweep."""
     motion = world.motions[body.slot]
-    stood, carrier = motion.on_ground, motion.carrier
-    ground = world.controls[body.slot].ground - 1 if world.dynamics[body.slot].controlled else NOBODY
-    push(world, nearby, move, log, body, displacement, NOBODY)
-    update_contacts(world, nearby, move.contacts, body)
-    if stood and not motion.on_ground:
-        if motion.supported:
-            motion.on_ground, motion.carrier = True, carrier
-            set_ground(world, body.slot, ground)
-        elif move.falls and dot(displacement, move.up) <= 0:
-            slope = length(horizontal(world, body.centre - move.start)) * GROUND_TANGENT
-            if snap_to_ground(world, nearby, move, body, slope):
-                update_contacts(world, nearby, move.contacts, body)
+    stood = motion.on_ground
+    push(world, nearby, move, log, body, displacement, pusher)
+    update_contacts(world, nearby, move.contacts, body, False)
+    if stood and not motion.on_ground and move.falls and dot(displacement, move.up) <= 0:
+        slope = length(horizontal(world, body.centre - move.start)) * GROUND_TANGENT
+        if snap_to_ground(world, nearby, move, body, slope):
+            update_contacts(world, nearby, move.contacts, body, False)
 
 
 @inlined
 def push_keeping_ground(
-    world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, displacement: Vector
-) -> None:
-    """Pushes a body after its own move, keeping it on its ground and its contacts up to date."""
-    start, end = body.centre, body.centre + displacement
-    clear = stays_within(world.cache.clearances[body.slot], start, displacement)
-    if not clear or (
-        nearby.platforms.count and is_near_platform(nearby, body, lesser(start, end), greater(start, end))
-    ):
-        _push_among_solids(world, nearby, move, log, body, displacement)
+    world: World,
+    nearby: NearbySolids,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    displacement: Vector,
+    pusher: int,
+) -> bool:
+    """Pushes a body, keeping it on its ground and its contacts up to date. Returns whether that took a sweep."""
+    start = body.centre
+    end = start + displacement
+    is_clear = stays_within(world.cache.clearances[body.slot], start, displacement)
+    if is_clear and nearby.platforms.count:
+        is_clear = not is_near_platform(nearby, body, lesser(start, end), greater(start, end))
+    if not is_clear:
+        _push_among_solids(world, nearby, move, log, body, displacement, pusher)
         end = body.centre
     body.centre = end + 0.0
+    return not is_clear

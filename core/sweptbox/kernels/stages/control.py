@@ -1,6 +1,6 @@
 """The control stage: turns the inputs of controllers into velocity."""
 
-from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance, wake
 from sweptbox.kernels.collision.geometry import length, unit
 from sweptbox.kernels.collision.impacts import horizontal, up_of
 from sweptbox.kernels.data.state import LONG_AGO, Control, Motion, World
@@ -104,4 +104,5 @@ def apply_controls(world: World, dt: float) -> None:
             control.dropping, world.cache.clearances[slot].acceleration = control.drop, own_acceleration(world, slot)
             if control.dropping & motion.on_ground:
                 invalidate_clearance(world, slot)
+                wake(world, slot)
             control.jump = control.boost = control.cut_jump = control.drop = control.holding = False

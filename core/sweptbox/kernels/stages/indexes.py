@@ -44,7 +44,8 @@ def _count_moving_bodies(world: World) -> None:
     """Derives the counts and flags by which a tick skips stages."""
     cache = world.cache
     cache.edit_count = 0
-    cache.has_unsettled = cache.has_pairs = False
+    cache.has_unsettled = cache.has_pairs = cache.has_uneven_pairs = False
+    root_sizes = 0.0  # a sum of square roots, so that one huge body counts for little
     cache.mover_layers = cache.mover_masks = 0
     cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
     cache.has_events = cache.has_static_reporters or world.link_count > 0
@@ -61,12 +62,18 @@ def _count_moving_bodies(world: World) -> None:
             continue
         cache.mover_count += 1
         cache.has_unsettled |= motion.unsettled
+        cache.has_pairs |= motion.supported  # it has yet to find that its support is gone
         cache.mover_trigger_count += body.trigger
+        root_sizes += math.sqrt(2 * largest(body.extent))
+        first = world.colliders[cache.moving_slots[0]]
+        is_like_first = body.weight == first.weight and body.layer == first.layer and body.mask == first.mask
+        cache.has_uneven_pairs |= body.ignores or not is_like_first
         if not body.trigger:
             cache.has_pairs |= (body.mask & cache.mover_layers) | (body.layer & cache.mover_masks) != 0
             cache.mover_layers |= body.layer
             cache.mover_masks |= body.mask
-    cache.has_events |= cache.has_zones
+    cache.typical_size = (root_sizes / max(cache.mover_count, 1)) ** 2
+    cache.has_events |= cache.has_zones or cache.has_pairs
     cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
 
 
@@ -74,6 +81,7 @@ def _count_moving_bodies(world: World) -> None:
 def rebuild_indexes(world: World, staging: Staging) -> None:
     """Derives the whole cache anew."""
     world.cache.stale = False
+    world.cache.may_sleep = False
     world.cache.has_zones = False
     world.cache.has_static_triggers = False
     world.cache.has_static_reporters = False

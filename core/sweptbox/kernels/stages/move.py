@@ -6,8 +6,7 @@ from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
-from sweptbox.kernels.data.contacts import clip_to_plane
-from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids, Scratch, SeparationWork
+from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids, Scratch
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
 from sweptbox.kernels.motion.character import (
     assist_margin,
@@ -65,17 +64,17 @@ def _substep(
     move: MoveState,
     log: EventLog,
     body: Collider,
-    work: SeparationWork,
     dt: float,
     share: float,
 ) -> None:
     """Accelerates, and moves in one leg or in a leg along each axis, for a `share` of the tick."""
     before = move.after
     move.after = integrate_velocity(world, world.dynamics[body.slot], before, move.acceleration, dt)
-    change, move.pending = move.after - before, (before + move.after) * (dt / 2)
-    if world.motions[body.slot].supported:
-        work.fall -= min(dot(move.pending, move.up), 0.0)
-        move.pending = clip_to_plane(move.pending, move.up)
+    rests = world.motions[body.slot].supported and move.falls and dot(before, move.up) == 0
+    if rests and dot(move.after, move.up) < 0:  # the contact stage makes its fall, onto where its supports then are
+        move.after = horizontal(world, move.after)
+    change = move.after - before
+    move.pending = (before + move.after) * (dt / 2)
     legs = len(change) if world.settings.substeps and not move.slanted else 1
     for leg in range(legs):
         axis = world.settings.vertical if leg == 0 else leg - (leg <= world.settings.vertical)
@@ -89,7 +88,7 @@ def _substep(
             move_and_slide(world, nearby, move, log, body, step)
         move.time = move.end_time
         if world.cache.has_triggers and world.settings.substeps and move.time < 1 - share / (2 * legs):
-            mark_waypoint(log, move, body)
+            mark_waypoint(log, move, body, zero(step))
 
 
 @kernel
@@ -114,14 +113,12 @@ def _drop_through(
 def _find_ground(world: World, nearby: NearbySolids, move: MoveState, body: Collider, slip: float) -> None:
     """Updates a body's contacts. If its move has only lifted it off the ground, it is first snapped back."""
     motion = world.motions[body.slot]
-    update_contacts(world, nearby, move.contacts, body)
+    update_contacts(world, nearby, move.contacts, body, False)
     if motion.on_ground or not (move.falls and move.grounded) or move.bounced or dot(move.after, move.up) > 0:
         return
-    if not (motion.supported and move.rise == 0):
-        slip += length(horizontal(world, body.centre - move.start)) if move.walks else 0.0
-        if snap_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
-            update_contacts(world, nearby, move.contacts, body)
-            motion.on_ground = True
+    slip += length(horizontal(world, body.centre - move.start)) if move.walks else 0.0
+    if snap_to_ground(world, nearby, move, body, slip * GROUND_TANGENT):
+        update_contacts(world, nearby, move.contacts, body, True)
 
 
 @kernel
@@ -131,7 +128,6 @@ def _move_body(
     move: MoveState,
     log: EventLog,
     body: Collider,
-    work: SeparationWork,
     slip: float,
     dt: float,
 ) -> None:
@@ -140,17 +136,15 @@ def _move_body(
     begin_move(world, move, body, True)
     start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
-    move.carry, work.fall, rides = body.centre - body.origin, 0.0, motion.carrier >= 0
+    move.carry = body.centre - body.origin
+    rides = motion.carrier >= 0
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
     move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
-    # What movers hold up falls last, onto where they then are.
-    notices_movers = world.cache.has_pairs and body.mask & world.cache.mover_layers != 0
-    motion.supported &= notices_movers and move.falls and dot(move.after, move.up) <= 0
     _gather_for_move(world, nearby, move, body, slip, dt)
     if has_boxes(world.level, start) and motion.outgrown:
         hide_internal_faces(nearby, body)
     for _ in range(steps):
-        _substep(world, nearby, move, log, body, work, dt / steps, 1 / steps)
+        _substep(world, nearby, move, log, body, dt / steps, 1 / steps)
         if move.blocked and move.response == STOP:
             break
     if move.blocked and move.response == BOUNCE and not move.struck:
@@ -158,7 +152,7 @@ def _move_body(
     _find_ground(world, nearby, move, body, slip)
     if move.walks and world.controls[slot].dropping:
         _drop_through(world, nearby, move, log, body, dt)
-        update_contacts(world, nearby, move.contacts, body)
+        update_contacts(world, nearby, move.contacts, body, False)
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
     body.centre, motion.velocity = body.centre + 0.0, move.after + 0.0  # adding zero turns -0 into 0, as in `coast`
@@ -169,11 +163,12 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
     """Calls `_move_body`, records the body's path, and finds its next clearance."""
     nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
     first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
-    _move_body(world, nearby, move, log, body, scratch.work[slot], slip, dt)
+    _move_body(world, nearby, move, log, body, slip, dt)
     if world.cache.has_events:
         track = scratch.tracks[slot]
         track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
+        track.end_event = log.event_count
     scratch.escaped |= exceeds_limits(world, body)
     if is_patrolling(world, slot):  # it must look ahead, so it cannot coast
         update_patrol(world, nearby, move, body)

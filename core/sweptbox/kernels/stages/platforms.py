@@ -16,7 +16,7 @@ from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_o
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
-from sweptbox.kernels.data.state import BOUNCE, LOOP, ONCE, BodyIndex, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, LOOP, NOBODY, ONCE, BodyIndex, Collider, World
 from sweptbox.kernels.motion.integration import (
     exceeds_limits,
     gravity_on,
@@ -152,7 +152,7 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
         if world.dynamics[carrier].is_belt:
             _mark_pending_platforms(world, body, scratch.neighbours, count)
-            push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, drift)
+            push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, drift, NOBODY)
         scratch.tracks[body.slot].start = body.centre
     for left in range(count, 0, -1):
         near = _mark_pending_platforms(world, body, scratch.neighbours, left)

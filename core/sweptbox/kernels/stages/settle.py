@@ -29,18 +29,11 @@ from sweptbox.kernels.collision.impacts import (
     up_of,
 )
 from sweptbox.kernels.collision.nearby import gather_solids
+from sweptbox.kernels.contacts.supports import find_supports_of_edited
 from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
-from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import EventLog, ExitSearch, NearbySolids, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
-from sweptbox.kernels.motion.contact_flags import set_ground, update_contacts
-from sweptbox.kernels.motion.pairs import (
-    find_neighbours,
-    index_pairs,
-    meets_face_to_face,
-    pair_penetration,
-    stage_pairs,
-)
+from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, largest, zero
 
@@ -89,32 +82,6 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
     body.centre = centre
 
 
-@inlined
-def _find_supports(world: World, scratch: Scratch) -> None:
-    """Finds the movers that edited bodies stand on, so that one placed on a crate can jump and ride at once."""
-    pairs = scratch.pairs
-    stage_pairs(world, pairs, scratch.staging)
-    index_pairs(pairs, scratch.staging, scratch.work)
-    pairs.may_wait = False
-    for entry in range(pairs.index.count):
-        body = world.colliders[pairs.index.slots[entry]]
-        motion = world.motions[body.slot]
-        for item in range(find_neighbours(pairs, entry, scratch.neighbours) if motion.unsettled else 0):
-            other = world.colliders[scratch.neighbours[item]]
-            if other.slot != body.slot and notices(world, body, other):
-                depth, normal = pair_penetration(world, pairs, body, other)
-                touches = abs(depth) <= tolerance_between(body, other)
-                if (
-                    touches
-                    and surface_kind(world, up_of(world, body), normal) == GROUND
-                    and meets_face_to_face(world, body, other, normal)
-                ):
-                    if not motion.on_ground:
-                        motion.carrier = other.slot
-                        set_ground(world, body.slot, other.slot)
-                    motion.on_ground = motion.supported = True
-
-
 @kernel
 def settle_bodies(world: World, scratch: Scratch) -> None:
     """Frees each unsettled body from its solids, and updates its contacts."""
@@ -135,6 +102,6 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
         if motion.unsettled:
             motion.supported, motion.former_sole = False, 0.0
             gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
-            update_contacts(world, nearby, scratch.move.contacts, body)
+            update_contacts(world, nearby, scratch.move.contacts, body, False)
     if world.cache.has_pairs and world.settings.gravity != 0:
-        _find_supports(world, scratch)
+        find_supports_of_edited(world, scratch)

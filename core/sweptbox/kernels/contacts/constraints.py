@@ -1,0 +1,147 @@
+"""Parts the pairs in their shares, by passes of projected Gauss-Seidel over a list of linear constraints.
+
+The passes know positions and directions, and nothing else. They have no branch that depends on the bodies.
+"""
+
+from sweptbox.kernels.contacts.holds import firmness_against, is_stack, pass_hold, push_direction, share_of
+from sweptbox.kernels.contacts.sides import APART
+from sweptbox.kernels.data.solver import (
+    ADVANCING,
+    END,
+    UNYIELDING,
+    Solver,
+    activate_if,
+    enqueue,
+    noise_at,
+    touching_gap,
+)
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import dot, zero
+
+
+@kernel
+def hold_lighter_bodies(solver: Solver) -> None:
+    """Gives a hold to each body that is touched by a heavier one, or by one that does not notice it."""
+    for number in range(solver.pair_count):
+        pair = solver.pairs[number]
+        body = solver.bodies[pair.first]
+        other = solver.bodies[pair.second]
+        is_uneven = (body.weight != other.weight) | (pair.first_notices != pair.second_notices)
+        if is_uneven & (pair.depth >= -touching_gap(body.position)):
+            pass_hold(solver, pair, push_direction(solver, pair)[0], body.weight, other.weight)
+
+
+@inlined
+def _list_plane_constraints(solver: Solver) -> int:
+    """Begins the list with the planes that are not ground. Returns how many."""
+    solids = solver.body_count
+    solver.bodies[solids].position = zero(solver.up)
+    count = 0
+    for item in range(solver.walled.count):
+        entry = solver.walled.entries[item]
+        if solver.bodies[entry].first_pair == END:
+            continue
+        details = solver.details[entry]
+        for number in range(details.first_plane, details.first_plane + details.plane_count):
+            plane = solver.planes[number]
+            constraint = solver.constraints[count]
+            constraint.first = entry
+            constraint.second = solids
+            constraint.pair = END
+            constraint.direction = plane.direction
+            constraint.distance = dot(solver.arrivals[entry], plane.direction)
+            constraint.push = 0.0
+            constraint.share = 1.0
+            count += dot(plane.direction, details.slope) == dot(plane.direction - plane.normal, solver.up) == 0
+    return count
+
+
+@kernel
+def list_constraints(solver: Solver) -> int:
+    """Lists the constraints of planes and then of pairs, which take over any remembered pushes.
+
+    Returns how many are of planes. Stacks, pairs with no sides and pairs with no room are left to the visits.
+    """
+    bodies = solver.bodies
+    plane_count = count = _list_plane_constraints(solver)
+    for number in range(solver.pair_count):
+        pair = solver.pairs[number]
+        constraint = solver.constraints[count]
+        constraint.push = pair.push
+        pair.push = 0.0
+        if (pair.depth == APART) | pair.buried | (solver.has_gravity and is_stack(solver, pair)):
+            continue
+        direction, gain = push_direction(solver, pair)
+        firmness = firmness_against(solver, pair.first, direction)
+        other_firmness = firmness_against(solver, pair.second, -direction)
+        constraint.first = pair.first
+        constraint.second = pair.second
+        constraint.pair = number
+        constraint.direction = direction
+        constraint.distance = dot(bodies[pair.first].position - bodies[pair.second].position, direction)
+        constraint.distance += pair.depth / gain
+        constraint.share = share_of(pair, firmness, other_firmness)
+        pair.shared = (max(firmness, other_firmness) < UNYIELDING) & pair.first_notices & pair.second_notices
+        constraint.push *= pair.shared
+        count += (firmness if constraint.share > 0 else other_firmness) < ADVANCING
+    solver.constraint_count = count
+    return plane_count
+
+
+@inlined
+def relax_constraints(solver: Solver, first: int, end: int, stride: int) -> None:
+    """Corrects the push of each of some constraints in turn. A push may shrink again, but never pulls."""
+    bodies = solver.bodies
+    constraints = solver.constraints
+    for number in range(first, end, stride):
+        constraint = constraints[number]
+        body = bodies[constraint.first]
+        other = bodies[constraint.second]
+        position = body.position
+        other_position = other.position
+        direction = constraint.direction
+        change = max(constraint.distance - dot(position - other_position, direction), -constraint.push)
+        constraint.push += change
+        body.position = position + direction * (change * constraint.share)
+        other.position = other_position + direction * (change * (constraint.share - 1))
+
+
+@inlined
+def _record_pushes(solver: Solver, plane_count: int) -> None:
+    """Gives the pairs the pushes of their constraints, and marks the bodies that those have moved."""
+    solver.clock += 1
+    for number in range(plane_count, solver.constraint_count):
+        constraint = solver.constraints[number]
+        pair = solver.pairs[constraint.pair]
+        body = solver.bodies[constraint.first]
+        other = solver.bodies[constraint.second]
+        has_pushed = constraint.push > noise_at(body.position)
+        pair.push = constraint.push * has_pushed
+        pair.passes = solver.iterations * has_pushed
+        pair.first_yielded = has_pushed & (constraint.share > 0)
+        pair.second_yielded = has_pushed & (constraint.share < 1)
+        body.changed_at = max(body.changed_at, solver.clock * has_pushed)
+        other.changed_at = max(other.changed_at, solver.clock * has_pushed)
+        body.presses = min(body.presses + has_pushed, 2)
+        other.presses = min(other.presses + has_pushed, 2)
+        if has_pushed & (not pair.shared):  # one of them may have run into something pinned
+            activate_if(solver, constraint.first, True)
+            activate_if(solver, constraint.second, True)
+
+
+@kernel
+def solve_constraints(solver: Solver, plane_count: int) -> None:
+    """Runs the passes, and has the solver visit the bodies that they have pushed along their solids."""
+    for half_pass in range(2 * PASSES_PER_ITERATION * solver.iterations):
+        # Neighbours in the list often share a body, and the processor would have to wait for each.
+        relax_constraints(solver, half_pass % 2, solver.constraint_count, 2)
+    _record_pushes(solver, plane_count)
+    for item in range(solver.walled.count):
+        entry = solver.walled.entries[item]
+        body = solver.bodies[entry]
+        if body.changed_at == solver.clock:
+            body.position -= solver.up * dot(body.position - solver.arrivals[entry], solver.details[entry].slope)
+            enqueue(solver, entry)
+
+
+PASSES_PER_ITERATION = 2

@@ -1,0 +1,183 @@
+"""Lets a mover fall against its neighbours as if they were solids.
+
+A fall pushes nothing. So weight is not passed down a heap, and a heap comes to a stop exactly.
+"""
+
+from sweptbox.kernels.collision.geometry import INSIDE, MISS
+from sweptbox.kernels.collision.impacts import GROUND_COSINE
+from sweptbox.kernels.contacts.bodies import need_details
+from sweptbox.kernels.contacts.sides import overlap_at, reach_along, sweep_pair
+from sweptbox.kernels.data.contacts import add_contact, clip_to_planes
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.solver import (
+    END,
+    Solver,
+    SolverBody,
+    is_stale,
+    next_pair,
+    noise_at,
+    normal_at,
+    notices_other,
+    other_entry,
+    own_up,
+    place_body,
+    touching_gap,
+)
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot, largest, zero
+
+MAX_SLIDES = 5  # in one fall; three planes stop any
+
+
+@inlined
+def _can_stop_fall(solver: Solver, entry: int, other: int, up: Vector) -> bool:
+    """Returns whether a neighbour is in the way of a body's fall, rather than falling with it or onto it."""
+    body = solver.bodies[entry]
+    fallen = -dot(solver.details[other].fall, up)
+    falls_as_far = fallen >= solver.details[entry].wanted_fall - noise_at(body.position)
+    return not (fallen > 0 and (falls_as_far or dot(solver.bodies[other].start - body.start, up) > 0))
+
+
+@inlined
+def _resting_pair(solver: Solver, entry: int, up: Vector) -> int:
+    """Clears the marks of a body's last fall. Returns a pair that is known to allow it no fall at all, or END."""
+    body = solver.bodies[entry]
+    resting = END
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = solver.bodies[other_entry(pair, entry)]
+        if pair.stopped == entry:
+            pair.stopped = END
+        touches = (pair.depth >= -touching_gap(body.position)) & (not is_stale(pair, body, other))
+        if touches & (dot(normal_at(pair, entry), up) >= GROUND_COSINE) & notices_other(pair, entry):
+            resting = number
+        number = next_pair(pair, entry)
+    return resting if largest(abs(solver.details[entry].fall)) == 0 else END
+
+
+@inlined
+def _is_near_step(body: SolverBody, other: SolverBody, centre: Vector, step: Vector) -> bool:
+    """Returns whether the bounds of a body's step meet another's."""
+    gaps = abs(centre - other.position + step * 0.5) - abs(step) * 0.5 - body.half - other.half
+    return body.rotated | other.rotated | (largest(gaps) < body.radius + other.radius + touching_gap(centre))
+
+
+@inlined
+def _sweep_neighbour(
+    world: World, body: SolverBody, other: SolverBody, centre: Vector, step: Vector
+) -> tuple[float, Vector]:
+    """Sweeps a body against another. If they overlap already, it may only go no deeper."""
+    fraction, normal = sweep_pair(world, body, other, centre - other.position, step)
+    if fraction == INSIDE:
+        normal = overlap_at(world, body, other, centre - other.position)[1]
+        fraction = 0.0 if dot(step, normal) < -noise_at(centre) else MISS
+    return fraction, normal
+
+
+@inlined
+def _first_obstacle(
+    world: World, scratch: Scratch, entry: int, centre: Vector, step: Vector, up: Vector
+) -> tuple[float, Vector, int]:
+    """Returns the fraction and the normal at which a step is first blocked, and the pair; END for a solid."""
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    soonest = MISS
+    normal = up
+    blocker = END
+    for item in range(details.first_plane, details.first_plane + details.plane_count):
+        plane = solver.planes[item]
+        closing = -dot(step, plane.normal)
+        gap = max(dot(centre, plane.normal) - plane.offset, 0.0)
+        if closing > gap + noise_at(centre) and gap / closing < soonest:
+            soonest = gap / closing
+            normal = plane.normal
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = other_entry(pair, entry)
+        if (
+            (pair.stopped != entry)
+            & notices_other(pair, entry)
+            & _is_near_step(body, solver.bodies[other], centre, step)
+        ):
+            fraction, away = _sweep_neighbour(world, body, solver.bodies[other], centre, step)
+            if fraction < soonest or (fraction == soonest < MISS and dot(away, up) > dot(normal, up)):
+                need_details(world, scratch, other)
+                if _can_stop_fall(solver, entry, other, up):
+                    soonest = fraction
+                    normal = away
+                    blocker = number
+        number = next_pair(pair, entry)
+    return soonest, normal, blocker
+
+
+@inlined
+def _speed_of(solver: Solver, entry: int, up: Vector) -> float:
+    """Returns how fast a body goes against another's up."""
+    return solver.details[entry].fall_speed * dot(own_up(solver, solver.bodies[entry]), up)
+
+
+@kernel
+def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float:
+    """Makes a body's fall anew from its top, sliding down steep faces. Returns the speed that it may keep."""
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    limits = solver.limits
+    limits.count = 0
+    top = body.position - details.fall
+    centre = top
+    wanted = up * -details.wanted_fall
+    step = wanted
+    speed = 0.0  # of the fastest neighbour that it meets
+    details.landed = False
+    for _ in range(MAX_SLIDES):
+        fraction, normal, blocker = _first_obstacle(world, scratch, entry, centre, step, up)
+        if fraction == MISS:
+            centre += step
+            break
+        centre += step * fraction
+        if blocker != END:
+            solver.pairs[blocker].stopped = entry
+            other = other_entry(solver.pairs[blocker], entry)
+            speed = max(speed, _speed_of(solver, other, up))
+            if fraction > 0:  # exactly onto its surface
+                support = solver.bodies[other]
+                surface = dot(support.position, normal) + reach_along(world, body, support, normal)
+                centre = centre - normal * dot(centre, normal) + normal * surface
+        add_contact(limits, normal, zero(normal), blocker)
+        wanted *= 1 - fraction
+        step = zero(up) if dot(normal, up) >= GROUND_COSINE else clip_to_planes(limits, wanted)
+        if largest(abs(step)) == 0:
+            details.landed = fraction < 1 or dot(normal, up) >= GROUND_COSINE
+            break
+    if largest(abs(centre - body.position)) > noise_at(centre):
+        details.fall = centre - top
+        place_body(solver, entry, centre)
+    if limits.count == 0:
+        return details.free_speed
+    return speed if details.landed else max(speed, dot(top - centre, up) / solver.dt)
+
+
+@inlined
+def fall(world: World, scratch: Scratch, entry: int) -> bool:
+    """Gives a body as much of its fall as its neighbours now leave room for. Returns whether its speed has changed."""
+    solver = scratch.solver
+    details = solver.details[entry]
+    up = own_up(solver, solver.bodies[entry])
+    resting = _resting_pair(solver, entry, up)
+    if resting == END:
+        speed = _sweep_fall(world, scratch, entry, up)
+    else:
+        support = other_entry(solver.pairs[resting], entry)
+        need_details(world, scratch, support)
+        speed = max(_speed_of(solver, support, up), 0.0)
+        solver.pairs[resting].stopped = entry
+        details.landed = True
+    before = details.fall_speed
+    details.fall_speed = min(speed, details.free_speed)
+    return details.fall_speed != before

@@ -1,0 +1,214 @@
+"""Lists the pairs of movers that can meet in this tick, and adds to them when a body is pushed far from its path."""
+
+from sweptbox.kernels.collision.geometry import gap_along, tolerance_between
+from sweptbox.kernels.collision.impacts import relative_origin
+from sweptbox.kernels.contacts.bodies import MARGIN_SHARE, need_details, padded_extent
+from sweptbox.kernels.contacts.sides import APART, measure_pair
+from sweptbox.kernels.contacts.strips import filters_match, meet_in_strip, search_strips, strip_count
+from sweptbox.kernels.data.filtering import notices
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.solver import (
+    END,
+    MAX_NEIGHBOURS,
+    Bounds,
+    Pair,
+    Solver,
+    append_if,
+    enqueue,
+    next_pair,
+    other_entry,
+    thickness,
+)
+from sweptbox.kernels.data.state import Collider, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import greater, largest, lesser, zero
+
+MAX_BURIED = 8  # pairs that one search gives a body in a dense clump, which so takes several ticks to spread
+
+
+@inlined
+def _began_above(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether a body began the tick wholly above a one-way body, and is not dropping through it."""
+    drops = world.dynamics[body.slot].controlled and world.controls[body.slot].dropping
+    gap = gap_along(body, relative_origin(body, other), other, world.settings.up)
+    return other.one_way and not drops and gap >= -tolerance_between(body, other)
+
+
+@kernel
+def is_blocked_by(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether a mover notices another, and the rules of one-way bodies let the two meet in this tick."""
+    if not notices(world, body, other):
+        return False
+    return not (body.one_way or other.one_way) or _began_above(world, body, other) or _began_above(world, other, body)
+
+
+@inlined
+def _begin_pair(world: World, solver: Solver, pair: Pair) -> bool:
+    """Fills in a pair that has only its entries. Returns whether either of its bodies notices the other."""
+    bounds = solver.bounds[pair.first]
+    other_bounds = solver.bounds[pair.second]
+    pair.measured_at = pair.stopped = END
+    pair.passes = 0
+    pair.buried = pair.shared = pair.first_yielded = pair.second_yielded = False
+    pair.normal = zero(solver.up)
+    pair.depth = APART
+    pair.push = 0.0
+    pair.first_notices = bounds.mask & other_bounds.layer != 0
+    pair.second_notices = other_bounds.mask & bounds.layer != 0
+    if solver.has_filters:
+        shape = world.colliders[solver.bodies[pair.first].slot]
+        other_shape = world.colliders[solver.bodies[pair.second].slot]
+        pair.first_notices = is_blocked_by(world, shape, other_shape)
+        pair.second_notices = is_blocked_by(world, other_shape, shape)
+    return pair.first_notices | pair.second_notices
+
+
+@inlined
+def _link_pair(solver: Solver, number: int) -> None:
+    """Puts a pair into the lists of its two bodies."""
+    pair = solver.pairs[number]
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    pair.after_first = body.first_pair
+    pair.after_second = other.first_pair
+    body.first_pair = other.first_pair = number
+
+
+@kernel
+def _try_pair(world: World, solver: Solver, first: int, second: int, only_if_met: bool) -> bool:
+    """Appends a pair, not yet linked, unless its bodies cannot meet. Returns whether they began inside each other."""
+    if solver.pair_count >= len(solver.pairs):
+        solver.pair_count += 1
+        return True  # ends the search soon, since the tick will be run again
+    pair = solver.pairs[solver.pair_count]
+    pair.first = first
+    pair.second = second
+    if not _begin_pair(world, solver, pair):
+        return False
+    margin = MARGIN_SHARE * min(thickness(solver.bodies[first]), thickness(solver.bodies[second]))
+    solver.pair_count += measure_pair(world, solver, pair)[0] >= -margin or not only_if_met
+    return pair.buried
+
+
+@kernel
+def _pair_in_crowd(world: World, scratch: Scratch, strip: int, place: int) -> None:
+    """Pairs a box that has a great many neighbours in a strip with those after it that its body really meets."""
+    strips = scratch.solver.strips
+    box = strips.boxes[place]
+    buried = 0
+    for later in range(place + 1, strips.starts[strip + 1]):
+        other = strips.boxes[later]
+        if other.low[0] > box.high[0] + strips.quantum:
+            return
+        if meet_in_strip(strips, strip, box.low, box.high, other) and filters_match(other, box.layer, box.mask):
+            buried += _try_pair(world, scratch.solver, box.entry, other.entry, True)
+        if buried == MAX_BURIED:
+            need_details(world, scratch, box.entry)
+            scratch.solver.details[box.entry].clumped = True
+            return
+
+
+@inlined
+def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
+    """Appends the entries of each two boxes that meet in a strip, as a pair."""
+    solver = scratch.solver
+    strips = solver.strips
+    boxes = strips.boxes
+    pairs = solver.pairs
+    end = strips.starts[strip + 1]
+    for place in range(strips.starts[strip], end - 1):
+        box = boxes[place]
+        low = box.low
+        high = box.high
+        last_x = high[0] + strips.quantum
+        count = solver.pair_count
+        most = min(count + MAX_NEIGHBOURS, len(pairs))
+        later = place + 1
+        while later < end and boxes[later].low[0] <= last_x and count < most:
+            other = boxes[later]
+            if not filters_match(other, box.layer, box.mask):
+                later = other.next_kind
+                continue
+            pairs[count].first = box.entry
+            pairs[count].second = other.entry
+            count += meet_in_strip(strips, strip, low, high, other)
+            later += 1
+        if count < most:
+            solver.pair_count = count
+        else:
+            _pair_in_crowd(world, scratch, strip, place)
+
+
+@kernel
+def list_pairs(world: World, scratch: Scratch) -> None:
+    """Lists a pair for each two bodies whose paths come near each other, or only counts them if there is no room."""
+    solver = scratch.solver
+    for strip in range(strip_count(solver.strips)):
+        _sweep_strip(world, scratch, strip)
+    if solver.pair_count >= len(solver.pairs):  # a full list may have changed how a crowd was paired
+        solver.pair_count += 1
+        return
+    pairs = solver.pairs
+    count = 0
+    for number in range(solver.pair_count):
+        pair = pairs[count]
+        pair.first = pairs[number].first
+        pair.second = pairs[number].second
+        if _begin_pair(world, solver, pair):
+            _link_pair(solver, count)
+            count += 1
+    solver.pair_count = count
+
+
+@inlined
+def has_strayed(bounds: Bounds, shape: Collider) -> bool:
+    """Returns whether a body has been pushed out of the bounds by which its pairs were found."""
+    return largest(greater(bounds.low - shape.centre, shape.centre - bounds.high) + shape.extent) > 0
+
+
+@kernel
+def widen_bounds(world: World, scratch: Scratch, entry: int) -> None:
+    """Widens a stray's bounds to hold it again, and lists it for `pair_strays`."""
+    solver = scratch.solver
+    need_details(world, scratch, entry)
+    details = solver.details[entry]
+    bounds = solver.bounds[entry]
+    shape = world.colliders[solver.bodies[entry].slot]
+    low = lesser(bounds.low, shape.centre - padded_extent(shape))
+    high = greater(bounds.high, shape.centre + padded_extent(shape))
+    details.excess += largest(greater(bounds.low - low, high - bounds.high))
+    bounds.low = low
+    bounds.high = high
+    append_if(solver.strays, entry, not (details.strayed or details.clumped))
+    details.strayed = True
+
+
+@kernel
+def pair_strays(world: World, scratch: Scratch) -> None:
+    """Lists the pairs that widened bounds have made possible, and has the solver visit them."""
+    solver = scratch.solver
+    for item in range(solver.strays.count):
+        entry = solver.strays.entries[item]
+        bounds = solver.bounds[entry]
+        scratch.query_number += 1
+        scratch.tested_by[entry] = scratch.query_number
+        number = solver.bodies[entry].first_pair
+        while number != END:
+            scratch.tested_by[other_entry(solver.pairs[number], entry)] = scratch.query_number
+            number = next_pair(solver.pairs[number], entry)
+        # The strips have the old bounds. Of two strays, the one that has gone farther finds the other like this.
+        excess = solver.details[entry].excess
+        found = scratch.neighbours
+        count = search_strips(
+            solver.strips, bounds.low - excess, bounds.high + excess, bounds.layer, bounds.mask, found
+        )
+        before = solver.pair_count
+        buried = 0
+        for near in range(count):
+            other = solver.bounds[found[near]]
+            is_new = scratch.tested_by[other.entry] != scratch.query_number and buried < MAX_BURIED
+            if is_new and largest(greater(bounds.low - other.high, other.low - bounds.high)) <= 0:
+                buried += _try_pair(world, solver, entry, other.entry, count > MAX_NEIGHBOURS)
+        for number in range(before, min(solver.pair_count, len(solver.pairs))):
+            _link_pair(solver, number)
+            enqueue(solver, entry)

@@ -1,0 +1,89 @@
+"""Moves the bodies in the world to where the solver has them, through their solids."""
+
+from sweptbox.kernels.collision.clearance import find_clearance, stays_within
+from sweptbox.kernels.collision.impacts import horizontal
+from sweptbox.kernels.contacts.bodies import list_planes, need_details
+from sweptbox.kernels.contacts.holds import spread_planes
+from sweptbox.kernels.contacts.pairs import has_strayed, widen_bounds
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.solver import Solver, noise_at, own_up, place_body, touching_gap
+from sweptbox.kernels.data.state import NOBODY, World
+from sweptbox.kernels.motion.character import is_patrolling
+from sweptbox.kernels.motion.integration import exceeds_limits, prepare_to_coast
+from sweptbox.kernels.motion.slide import push_keeping_ground
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import choose, dot, largest
+
+
+@inlined
+def _is_on_its_ground(solver: Solver, entry: int) -> bool:
+    """Returns whether the solver has left a body on one of the planes of its ground."""
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    is_on_ground = False
+    for item in range(details.first_plane, details.first_plane + details.plane_count):
+        plane = solver.planes[item]
+        touches = abs(dot(body.position, plane.normal) - plane.offset) <= touching_gap(body.position)
+        is_on_ground |= touches and dot(plane.direction, own_up(solver, body)) == 1
+    return is_on_ground
+
+
+@kernel
+def _push_among_solids(world: World, scratch: Scratch, entry: int, target: Vector) -> None:
+    """Sweeps a body toward a target. If solids turn it aside or it meets new ones, it gets their planes and a visit."""
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    shape = world.colliders[body.slot]
+    motion = world.motions[body.slot]
+    blocked = motion.blocked
+    displacement = target - shape.centre
+    crusher = NOBODY
+    if body.irregular:
+        crusher = solver.details[entry].crusher
+        if _is_on_its_ground(solver, entry):  # the push follows the real ground by itself
+            displacement = horizontal(world, displacement)
+    unhindered = shape.centre + displacement
+    is_swept = push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, shape, displacement, crusher)
+    if not body.irregular and largest(abs(shape.centre - unhindered)) == 0:
+        shape.centre = target  # the sum may have rounded
+    scratch.escaped |= exceeds_limits(world, shape)
+    if is_swept and not (world.settings.sweeps_all or is_patrolling(world, body.slot)):
+        find_clearance(world, scratch.nearby, scratch.move, shape)
+        prepare_to_coast(world, body.slot)
+    if largest(abs(shape.centre - target)) > touching_gap(target) or motion.blocked & ~blocked:
+        need_details(world, scratch, entry)
+        list_planes(world, scratch, entry)
+        spread_planes(solver, entry)
+        place_body(solver, entry, shape.centre)
+
+
+@kernel
+def apply_positions(world: World, scratch: Scratch, since: int) -> bool:
+    """Moves each body that has changed after the time `since` of the solver's clock. Returns whether any strayed."""
+    solver = scratch.solver
+    bodies = solver.bodies
+    moved = solver.visiting
+    count = 0
+    for entry in range(solver.body_count):
+        moved[count] = entry
+        count += bodies[entry].changed_at > since
+    colliders = world.colliders
+    has_platforms = scratch.nearby.platforms.count > 0
+    has_strays = False
+    for item in range(count):
+        body = bodies[moved[item]]
+        shape = colliders[body.slot]
+        centre = shape.centre
+        target = choose(abs(body.position - centre) - noise_at(centre), centre, body.position) + 0.0
+        scratch.tracks[body.slot].pushed = True
+        is_clear = stays_within(world.cache.clearances[body.slot], centre, target - centre)
+        if is_clear & (not (has_platforms | body.irregular)):
+            shape.centre = target
+        elif largest(abs(target - centre)) > 0:
+            _push_among_solids(world, scratch, moved[item], target)
+        body.position = shape.centre
+        if has_strayed(solver.bounds[moved[item]], shape):
+            widen_bounds(world, scratch, moved[item])
+            has_strays = True
+    return has_strays

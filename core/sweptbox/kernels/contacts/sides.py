@@ -1,0 +1,194 @@
+"""The narrow phase of two movers: how deep they overlap, on the side from which they came.
+
+An offset is the first body's centre as seen from the second's. A normal points at the first.
+"""
+
+import math
+
+from sweptbox.kernels.collision.geometry import INSIDE, MISS, contact_distance, length, penetration, sweep
+from sweptbox.kernels.data.solver import END, Pair, Solver, SolverBody, is_stale, noise_at, thickness, touching_gap
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, with_part, zero
+
+APART = -math.inf  # the depth of two bodies that do not meet
+SAME_SIDE = 0.9  # a cosine
+SLOP_SHARE = 0.01  # of half the thinner body, and of the radii: the overlap that a group may leave to the next tick
+CURVE_SHARE = 0.03  # of the radii: how far behind a tangent the surface may have curved away
+PROBE_SHARE = 0.25  # of the thinner body
+TIE = 1e-12
+SIDE_CHANGES = 8  # passes after the world's `iterations`; from then on a pair's side is final
+
+
+@kernel
+def tie_breaker(world: World, body: SolverBody, other: SolverBody) -> Vector:
+    """Returns a direction that is as good as random, and always the same for the same two slots."""
+    direction = zero(world.settings.up)
+    mixed = body.slot * 40503 + other.slot * 9973 + 1
+    for axis in range(len(direction)):
+        mixed = (mixed % 65521 + 7919) ** 2 % 1048573
+        direction = with_part(direction, axis, mixed % 1024 - 511.5)
+    return direction / length(direction)
+
+
+@kernel
+def _rotated_overlap(world: World, body: SolverBody, other: SolverBody, offset: Vector) -> tuple[float, Vector]:
+    shape = world.colliders[other.slot]
+    return penetration(world.colliders[body.slot], shape.centre + offset, shape, world.settings.up)
+
+
+@inlined
+def _nearest_face(gaps: Vector, offset: Vector, up: Vector) -> Vector:
+    """Returns the normal along the axis with the widest gap; the vertical one on a tie."""
+    gaps += abs(up) * TIE
+    widest = gaps[0]
+    normal = with_part(zero(up), 0, 1.0)
+    for axis in range(1, len(up)):
+        normal = choose(zero(up) + (gaps[axis] - widest), normal, with_part(zero(up), axis, 1.0))
+        widest = max(widest, gaps[axis])
+    return choose(-offset, normal, -normal) + 0.0
+
+
+@inlined
+def overlap_at(world: World, body: SolverBody, other: SolverBody, offset: Vector) -> tuple[float, Vector]:
+    """Returns the depth and direction of the shortest way apart. The depth is negative for a gap."""
+    if body.rotated | other.rotated:
+        return _rotated_overlap(world, body, other, offset)
+    half = body.half + other.half
+    radius = body.radius + other.radius
+    if radius > 0:
+        outside = offset - lesser(greater(offset, -half), half)
+        distance = length(outside)
+        if distance > 0:
+            return radius - distance, outside / distance
+    gaps = abs(offset) - half
+    return radius - largest(gaps), _nearest_face(gaps, offset, world.settings.up)
+
+
+@inlined
+def is_bare_corner(body: SolverBody, other: SolverBody, offset: Vector, normal: Vector) -> bool:
+    """Returns whether two unrotated boxes share no face across a normal."""
+    if body.rotated | other.rotated | (body.radius + other.radius > 0):
+        return False
+    half = body.half + other.half
+    return largest(abs(offset) * (-abs(normal) + 1.0) - half) >= -touching_gap(body.position)
+
+
+@inlined
+def reach_along(world: World, body: SolverBody, other: SolverBody, normal: Vector) -> float:
+    """Returns how far apart two bodies' centres are along a normal when they touch across it."""
+    return contact_distance(world.colliders[body.slot], world.colliders[other.slot], normal)
+
+
+@kernel
+def sweep_pair(world: World, body: SolverBody, other: SolverBody, offset: Vector, step: Vector) -> tuple[float, Vector]:
+    """Returns the fraction of a step at which a body hits another (or MISS, or INSIDE), and the normal."""
+    shape = world.colliders[other.slot]
+    fraction, normal, _ = sweep(world.colliders[body.slot], shape.centre + offset, step, shape, world.settings.up)
+    return fraction, normal
+
+
+@inlined
+def slop_between(body: SolverBody, other: SolverBody) -> float:
+    """Returns how much overlap two bodies may be left with, once their shares have had all their passes."""
+    return SLOP_SHARE * (min(thickness(body), thickness(other)) + body.radius + other.radius)
+
+
+@inlined
+def _allowance(body: SolverBody, other: SolverBody) -> float:
+    """Returns how far behind a plane a body may have begun, and still have come from in front of it."""
+    return 2 * slop_between(body, other) + CURVE_SHARE * (body.radius + other.radius)
+
+
+@kernel
+def _part_buried(world: World, pair: Pair, body: SolverBody, other: SolverBody) -> tuple[float, Vector]:
+    """Returns the shortest way apart of two bodies that have no sides. Two that began at one point get any."""
+    offset = body.position - other.position
+    is_tie = largest(abs(body.start - other.start)) == 0 and pair.passes == 0
+    if not (is_tie or largest(abs(offset)) == 0):
+        return overlap_at(world, body, other, offset)
+    _, normal = overlap_at(world, body, other, tie_breaker(world, body, other) * slop_between(body, other))
+    depth = reach_along(world, body, other, normal) - dot(offset, normal)
+    return min(depth, overlap_at(world, body, other, offset)[0]), normal
+
+
+@kernel
+def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBody, end: Vector) -> tuple[float, Vector]:
+    """Does what `measure_pair` does, by sweeping from where the two began to the offset `end`."""
+    start = body.start - other.start
+    depth, normal = overlap_at(world, body, other, start)
+    is_fast = length(end - start) >= thickness(body) + thickness(other) and largest(abs(start)) > 0
+    if depth > _allowance(body, other) and not is_fast:
+        pair.buried = True
+        return _part_buried(world, pair, body, other)
+    start += normal * max(depth, 0.0)
+    fraction, hit_normal = sweep_pair(world, body, other, start, end - start)
+    if fraction == MISS:
+        return APART, normal
+    if fraction != INSIDE:
+        normal = hit_normal
+    return reach_along(world, body, other, normal) - dot(body.position - other.position, normal), normal
+
+
+@inlined
+def _measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBody) -> tuple[float, Vector, bool]:
+    """Measures a pair by the shortest way apart. Returns also whether that is surely on the side that it came from."""
+    offset = body.position - other.position
+    # Far along its own push the two may have crossed, so only a little of that is undone.
+    probe = offset - pair.normal * min(pair.push, PROBE_SHARE * min(thickness(body), thickness(other)))
+    depth, normal = overlap_at(world, body, other, probe)
+    came_from_there = depth + dot(probe - (body.start - other.start), normal) <= _allowance(body, other)
+    is_pushed = pair.push > 0
+    is_sure = (is_pushed & (dot(normal, pair.normal) > SAME_SIDE)) | ((not is_pushed) & came_from_there)
+    depth += dot(probe - offset, normal)
+    return APART if is_bare_corner(body, other, probe, normal) else depth, normal, is_sure & (not pair.buried)
+
+
+@kernel
+def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vector]:
+    """Returns how deep a pair overlaps on the side from which it came, or APART, and the normal of that side.
+
+    The side is that on which the two would meet without this pair's own push, but with all others. So a body that a
+    third one has turned aside does not catch on the joint between two flush ones.
+    """
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    if pair.buried:
+        return _part_buried(world, pair, body, other)
+    depth, normal, is_sure = _measure_quickly(world, pair, body, other)
+    if is_sure and (depth != APART or pair.push == 0):
+        return depth, normal
+    offset = body.position - other.position
+    if pair.push > 0 and pair.passes > solver.iterations + SIDE_CHANGES:
+        return reach_along(world, body, other, pair.normal) - dot(offset, pair.normal), pair.normal
+    return _sweep_for_side(world, pair, body, other, offset - pair.normal * pair.push)
+
+
+@kernel
+def measure_stale_pairs(world: World, solver: Solver) -> bool:
+    """Measures each pair whose bodies have moved, and returns whether any of those overlaps.
+
+    One whose push turns out to be on the wrong side is marked as never measured.
+    """
+    bodies = solver.bodies
+    pairs = solver.pairs
+    clock = solver.clock
+    has_overlap = False
+    for number in range(solver.pair_count):
+        pair = pairs[number]
+        body = bodies[pair.first]
+        other = bodies[pair.second]
+        if not is_stale(pair, body, other):
+            continue
+        depth, normal, is_sure = _measure_quickly(world, pair, body, other)
+        if not is_sure or ((depth == APART) & (pair.push > 0)):
+            depth, normal = measure_pair(world, solver, pair)
+            if pair.push > 0 and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE):
+                pair.measured_at = END
+                continue
+        pair.depth = depth
+        pair.normal = normal
+        pair.measured_at = clock
+        has_overlap |= depth > noise_at(body.position)
+    return has_overlap

@@ -1,0 +1,183 @@
+"""The broad phase of movers: sweep and prune along x, within strips.
+
+A body's box goes into each strip that it meets, so bodies of any size and speed share one structure. The strips are
+laid out from all movers, asleep or not, so two boxes are in the same order whichever others are left out.
+"""
+
+import math
+
+from sweptbox.kernels.collision.broad_phase import MAX_SCANNED
+from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, Strips
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.vectors import greater, largest
+
+STRIP_SIZES = 4.0  # the width of a strip, in sizes of a typical body
+POSITIVE = 2.0**44  # added before rounding toward zero, so that it rounds down
+
+
+@inlined
+def _lay_out(world: World, strips: Strips, travel: float) -> None:
+    """Sizes the strips for a world whose movers have gone this far in all. A few movers share one, unsorted."""
+    count = world.cache.mover_count
+    dimensions = len(world.settings.up)
+    size = world.cache.typical_size + travel / count
+    across = 1
+    while count > MAX_SCANNED and across ** (dimensions - 1) * 8 <= count:
+        across *= 2
+    strips.row_mask = across - 1
+    strips.plane_mask = across - 1 if dimensions == 3 else 0
+    strips.scale = 1 / (STRIP_SIZES * size)
+    strips.quantum = size / 4 if count > MAX_SCANNED else math.inf
+
+
+@inlined
+def _band(strips: Strips, point: Vector, axis: int) -> int:
+    return int(point[axis] * strips.scale + POSITIVE) if axis < len(point) else 0
+
+
+@inlined
+def _strip_number(strips: Strips, row: int, plane: int) -> int:
+    return (plane & strips.plane_mask) * (strips.row_mask + 1) + (row & strips.row_mask)
+
+
+@inlined
+def strip_count(strips: Strips) -> int:
+    return (strips.row_mask + 1) * (strips.plane_mask + 1)
+
+
+@inlined
+def _bands(strips: Strips, low: Vector, high: Vector) -> tuple[int, int, int, int]:
+    """Returns the range of the rows and that of the planes that a box meets, with no strip twice."""
+    row = _band(strips, low, 1)
+    plane = _band(strips, low, 2)
+    end_row = min(_band(strips, high, 1), row + strips.row_mask) + 1
+    end_plane = min(_band(strips, high, 2), plane + strips.plane_mask) + 1 if len(low) == 3 else 1
+    return row, end_row, plane, end_plane
+
+
+@inlined
+def meet_in_strip(strips: Strips, strip: int, low: Vector, high: Vector, box: Bounds) -> bool:
+    """Returns whether two boxes meet, and their overlap begins in this strip. So each two meet in only one."""
+    corner = greater(low, box.low)
+    begins_here = _strip_number(strips, _band(strips, corner, 1), _band(strips, corner, 2)) == strip
+    return begins_here & (largest(greater(low - box.high, box.low - high)) <= 0)
+
+
+@inlined
+def _sort_along_x(solver: Solver) -> Span[Int32]:
+    """Returns the entries in the order of their boxes' least x, by a radix sort."""
+    bounds = solver.bounds
+    digits = solver.strips.digits
+    count = solver.body_count
+    pace = 1 / solver.strips.quantum
+    order = solver.visiting
+    spare = solver.stack
+    least = math.inf
+    greatest = -math.inf
+    for entry in range(count):
+        order[entry] = entry
+        least = min(least, bounds[entry].low[0])
+        greatest = max(greatest, bounds[entry].low[0])
+    origin = int(least * pace + POSITIVE)
+    span = int(greatest * pace + POSITIVE) - origin
+    shift = 0
+    while span >> shift > 0:
+        mask = (1 << DIGIT_BITS) - 1
+        used = min(span >> shift, mask) + 1
+        for digit in range(used + 1):
+            digits[digit] = 0
+        for entry in range(count):
+            digits[((int(bounds[entry].low[0] * pace + POSITIVE) - origin) >> shift & mask) + 1] += 1
+        for digit in range(used):
+            digits[digit + 1] += digits[digit]
+        for item in range(count):
+            digit = (int(bounds[order[item]].low[0] * pace + POSITIVE) - origin) >> shift & mask
+            spare[digits[digit]] = order[item]
+            digits[digit] += 1
+        order, spare = spare, order
+        shift += DIGIT_BITS
+    return order
+
+
+@inlined
+def _link_strip(boxes: Span[Bounds], first: int, end: int) -> None:
+    """Sets the `reach` and the `next_kind` of the boxes of one strip."""
+    reach = -math.inf
+    run = first  # where the boxes that are like this one begin
+    for place in range(first, end):
+        box = boxes[place]
+        reach = max(reach, box.high[0])
+        box.reach = reach
+        box.next_kind = end
+        if (box.layer != boxes[run].layer) | (box.mask != boxes[run].mask):
+            for alike in range(run, place):
+                boxes[alike].next_kind = place
+            run = place
+
+
+@kernel
+def fill_strips(world: World, solver: Solver, travel: float) -> None:
+    """Sorts the bodies' bounds into strips, or only counts them if there is no room."""
+    strips = solver.strips
+    _lay_out(world, strips, travel)
+    bounds = solver.bounds
+    starts = strips.starts
+    boxes = strips.boxes
+    for strip in range(strip_count(strips) + 1):
+        starts[strip] = 0
+    for entry in range(solver.body_count):
+        first_row, end_row, first_plane, end_plane = _bands(strips, bounds[entry].low, bounds[entry].high)
+        for plane in range(first_plane, end_plane):
+            for row in range(first_row, end_row):
+                starts[_strip_number(strips, row, plane)] += 1
+    total = 0
+    for strip in range(strip_count(strips) + 1):
+        total += starts[strip]
+        starts[strip] = total
+    strips.box_count = total
+    if total > len(boxes) or total == 0:
+        return
+    order = _sort_along_x(solver)
+    for item in range(solver.body_count - 1, -1, -1):
+        box = bounds[order[item]]
+        first_row, end_row, first_plane, end_plane = _bands(strips, box.low, box.high)
+        for plane in range(first_plane, end_plane):
+            for row in range(first_row, end_row):
+                strip = _strip_number(strips, row, plane)
+                starts[strip] -= 1
+                boxes[starts[strip]] = box
+    for strip in range(strip_count(strips)):
+        _link_strip(boxes, starts[strip], starts[strip + 1])
+
+
+@inlined
+def filters_match(box: Bounds, layer: int, mask: int) -> bool:
+    return (box.mask & layer) | (box.layer & mask) != 0
+
+
+@kernel
+def search_strips(strips: Strips, low: Vector, high: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+    """Lists the entries whose boxes meet a box, and that are on a layer of `mask` or notice `layer`."""
+    boxes = strips.boxes
+    count = 0
+    first_row, end_row, first_plane, end_plane = _bands(strips, low, high)
+    for plane in range(first_plane, end_plane):
+        for row in range(first_row, end_row):
+            strip = _strip_number(strips, row, plane)
+            place = strips.starts[strip]
+            end = beyond = strips.starts[strip + 1]
+            while place < beyond:  # a binary search for the first box that can reach this one
+                middle = (place + beyond) >> 1
+                if boxes[middle].reach < low[0]:
+                    place = middle + 1
+                else:
+                    beyond = middle
+            while place < end and boxes[place].low[0] <= high[0] + strips.quantum:
+                found[count] = boxes[place].entry
+                count += meet_in_strip(strips, strip, low, high, boxes[place]) & filters_match(
+                    boxes[place], layer, mask
+                )
+                place += 1
+    return count

@@ -1,0 +1,169 @@
+"""Finishes what the passes over the constraints leave, by visiting the bodies that change until none does.
+
+A visit lets a body fall, keeps it out of its planes, and measures its pairs anew. A body gives way wholly to a firmer
+one. Two that have had their passes and still overlap give up some of the way that they have come in this tick. That
+always ends, and so bodies stay apart and in order however slowly their shares converge.
+"""
+
+from sweptbox.kernels.contacts.bodies import need_details
+from sweptbox.kernels.contacts.falls import fall
+from sweptbox.kernels.contacts.holds import firmness_against, is_stack, pass_hold, push_direction, share_of
+from sweptbox.kernels.contacts.sides import APART, SAME_SIDE, measure_pair, overlap_at, slop_between
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.solver import (
+    ADVANCING,
+    END,
+    STATIC,
+    UNYIELDING,
+    Pair,
+    Solver,
+    activate_if,
+    enqueue,
+    is_stale,
+    next_pair,
+    noise_at,
+    other_entry,
+    own_up,
+    push_body,
+)
+from sweptbox.kernels.data.state import NOBODY, World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.vectors import dot
+
+MAX_VISITS = 64  # of one body; only a squeeze with no room uses them up
+CLASS_PASSES = 16  # more for a heavier body to clear its way, before a jam of lighter ones stops it
+MAX_PASSES = 127  # that a pair counts
+
+
+@kernel
+def _part(solver: Solver, pair: Pair, displacement: Vector, share: float) -> None:
+    """Pushes a pair's bodies apart by a displacement, of which the first goes a share."""
+    if share > 0:
+        push_body(solver, pair.first, displacement * share)
+        pair.first_yielded = True
+    if share < 1:
+        push_body(solver, pair.second, displacement * (share - 1))
+        pair.second_yielded = True
+
+
+@inlined
+def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: float) -> None:
+    """Takes away the overlap that a pair has gained in this tick, from each as far as it has come toward the other."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    depth = pair.depth
+    if pair.buried:
+        depth -= overlap_at(world, body, other, body.start - other.start)[0]
+    advance = max(dot(body.start - body.position, direction), 0.0)
+    both = advance + max(dot(other.position - other.start, direction), 0.0)
+    distance = min(depth / gain, both)
+    if depth > slop_between(body, other) and distance > noise_at(body.position):
+        _part(solver, pair, direction * distance, advance / both)
+
+
+@kernel
+def _push_apart(world: World, solver: Solver, pair: Pair) -> None:
+    """Corrects the push of a pair that overlaps, or that has been pushed too far."""
+    solver.bodies[pair.first].still = solver.bodies[pair.second].still = False
+    direction, gain = push_direction(solver, pair)
+    firmness = firmness_against(solver, pair.first, direction)
+    other_firmness = firmness_against(solver, pair.second, -direction)
+    is_mutual = pair.first_notices & pair.second_notices
+    if not is_mutual and (firmness if pair.first_notices else other_firmness) > UNYIELDING:
+        return
+    is_forced = not is_mutual or (firmness != other_firmness and max(firmness, other_firmness) >= UNYIELDING)
+    pair.shared &= not is_forced
+    pair.passes = min(pair.passes + 1, MAX_PASSES)
+    if not is_forced and pair.passes > solver.iterations + (CLASS_PASSES if firmness != other_firmness else 0):
+        if is_stack(solver, pair):  # with no room above, it is their way sideways that must be undone
+            direction = pair.normal
+            gain = 1.0
+        _retreat(world, solver, pair, direction, gain)
+        return
+    change = max(pair.depth / gain, -pair.push)
+    pair.push += change
+    _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
+    if max(firmness, other_firmness) > UNYIELDING or not is_stack(solver, pair):
+        pass_hold(solver, pair, direction, firmness, other_firmness)
+
+
+@inlined
+def _relax(world: World, solver: Solver, pair: Pair, may_push: bool) -> None:
+    """Measures a pair anew, and pushes its bodies apart if they overlap."""
+    depth, normal = measure_pair(world, solver, pair)
+    if pair.push > 0 and not pair.buried and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE):
+        share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
+        _part(solver, pair, push_direction(solver, pair)[0] * -pair.push, share)  # they did not meet on that side
+        pair.push = 0.0
+        pair.passes = min(pair.passes + 1, MAX_PASSES)
+        pair.depth = APART
+        return
+    pair.depth = depth
+    pair.normal = normal
+    pair.measured_at = solver.clock
+    if may_push and max(depth, min(-depth, pair.push)) > noise_at(solver.bodies[pair.first].position):
+        _push_apart(world, solver, pair)
+
+
+@inlined
+def _leave_planes(solver: Solver, entry: int) -> None:
+    """Pushes a body back out of its solids, other than a platform against which something firmer holds it."""
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    details.crusher = NOBODY
+    for item in range(details.first_plane, details.first_plane + details.plane_count):
+        plane = solver.planes[item]
+        depth = plane.offset - dot(body.position, plane.normal)
+        if depth <= noise_at(body.position):
+            continue
+        if plane.firmness < STATIC and firmness_against(solver, entry, plane.direction) > plane.firmness:
+            details.crusher = plane.firmness - ADVANCING
+        else:
+            gain = dot(plane.direction - solver.up * dot(plane.direction, details.slope), plane.normal)
+            push_body(solver, entry, plane.direction * (depth / gain))
+
+
+@inlined
+def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
+    """Brings a body's planes, its fall and its pairs up to date."""
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    activate_if(solver, entry, True)
+    _leave_planes(solver, entry)
+    has_slowed = details.wanted_fall > 0 and fall(world, scratch, entry)
+    has_changed = has_slowed or body.changed_at != details.visited_at
+    details.visited_at = body.changed_at
+    body.queued = False
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = solver.bodies[other_entry(pair, entry)]
+        may_fall = solver.has_gravity & (not other.on_solid)
+        if has_changed & may_fall & (dot(other.start - body.start, own_up(solver, other)) > 0):
+            enqueue(solver, other_entry(pair, entry))
+        # An overlap may be only that of a fall which has yet to be stopped.
+        if is_stale(pair, body, other) & (not (may_fall & other.queued)):
+            _relax(world, solver, pair, may_push)
+        number = next_pair(pair, entry)
+
+
+@kernel
+def visit_bodies(world: World, scratch: Scratch, may_push: bool) -> None:
+    """Visits the bodies in the queue, and those that this changes. Without `may_push`, they only fall."""
+    solver = scratch.solver
+    while solver.queue.count:
+        # Each pass runs against the order of the last, so a push goes along a whole row whichever way it points.
+        count = solver.queue.count
+        for item in range(count):
+            solver.visiting[item] = solver.queue.entries[count - 1 - item]
+        solver.queue.count = 0
+        for item in range(count):
+            entry = solver.visiting[item]
+            need_details(world, scratch, entry)
+            solver.details[entry].visits += 1
+            if solver.details[entry].visits <= MAX_VISITS:
+                _visit(world, scratch, entry, may_push)
+            else:
+                solver.bodies[entry].queued = False

@@ -1,0 +1,109 @@
+"""Warm starting: a pair begins with the push that it needed in the last tick.
+
+So pressure that lasts is passed through a row or a swarm of any size in few passes. The pushes of each island, a group
+of bodies that they join, are scaled by the factor that suits this tick best. An island that is no longer pressed
+therefore does not spring apart.
+"""
+
+from sweptbox.kernels.contacts.constraints import relax_constraints
+from sweptbox.kernels.data.solver import END, Constraint, Pair, Solver, island_of, next_pair, other_entry
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.vectors import dot
+
+MAX_SCALE = 1.5  # pushes that have yet to converge are too small, but have the right proportions
+
+
+@kernel
+def recall_pushes(world: World, solver: Solver) -> None:
+    """Gives each pair the push that the world remembers for it."""
+    for item in range(world.push_count):
+        push = world.pushes[item]
+        entry = solver.entry_of_slot[push.body]
+        is_listed = entry < solver.body_count and solver.bodies[entry].slot == push.body
+        number = solver.bodies[entry].first_pair if is_listed else END
+        while number != END:
+            pair = solver.pairs[number]
+            if solver.bodies[other_entry(pair, entry)].slot == push.other:
+                pair.push = push.distance
+                break
+            number = next_pair(pair, entry)
+
+
+@inlined
+def _depth(solver: Solver, constraint: Constraint) -> float:
+    offset = solver.bodies[constraint.first].position - solver.bodies[constraint.second].position
+    return constraint.distance - dot(offset, constraint.direction)
+
+
+@inlined
+def _apply_push(solver: Solver, constraint: Constraint, push: float) -> None:
+    solver.bodies[constraint.first].position += constraint.direction * (push * constraint.share)
+    solver.bodies[constraint.second].position += constraint.direction * (push * (constraint.share - 1))
+
+
+@kernel
+def warm_start(solver: Solver, plane_count: int) -> None:
+    """Applies the pushes that the constraints begin with, each island's scaled to leave the least overlap."""
+    constraints = solver.constraints
+    islands = solver.islands
+    count = 0
+    for number in range(plane_count, solver.constraint_count):
+        constraints[count].warm = number
+        count += constraints[number].push > 0
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        for entry in (constraint.first, constraint.second):
+            islands[entry].parent = entry
+            islands[entry].needed = islands[entry].left = 0.0
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        islands[island_of(islands, constraint.second)].parent = island_of(islands, constraint.first)
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        constraint.island = island_of(islands, constraint.first)
+        islands[constraint.island].needed += constraint.push * _depth(solver, constraint)
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        _apply_push(solver, constraint, constraint.push)
+    relax_constraints(solver, 0, plane_count, 1)
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        islands[constraint.island].left += constraint.push * _depth(solver, constraint)
+    for item in range(count):
+        constraint = constraints[constraints[item].warm]
+        island = islands[constraint.island]
+        offered = island.needed - island.left
+        scale = min(island.needed / offered, MAX_SCALE) if min(island.needed, offered) > 0 else 0.0
+        _apply_push(solver, constraint, constraint.push * (scale - 1))
+        constraint.push *= scale
+
+
+@inlined
+def _is_worth_keeping(solver: Solver, pair: Pair) -> bool:
+    """Returns whether a pair has a push that takes many passes to find. Pinned chains and lone pairs take one."""
+    is_in_group = max(solver.bodies[pair.first].presses, solver.bodies[pair.second].presses) > 1
+    return (pair.push > 0) & pair.shared & is_in_group
+
+
+@kernel
+def choose_pushes(solver: Solver) -> None:
+    """Lists the pairs whose pushes are to be remembered, in the `warm` of the first constraints, and counts them."""
+    count = 0
+    for number in range(solver.constraint_count):
+        pair = solver.constraints[number].pair
+        solver.constraints[count].warm = pair
+        count += pair != END and _is_worth_keeping(solver, solver.pairs[pair])
+    solver.push_count = count
+
+
+@kernel
+def store_pushes(world: World, solver: Solver) -> None:
+    """Replaces the world's remembered pushes by the chosen ones."""
+    world.push_count = solver.push_count
+    for item in range(solver.push_count):
+        pair = solver.pairs[solver.constraints[item].warm]
+        push = world.pushes[item]
+        push.body = solver.bodies[pair.first].slot
+        push.other = solver.bodies[pair.second].slot
+        push.distance = pair.push

@@ -1,0 +1,299 @@
+"""The lists on which the contacts between movers are solved. They last for one tick.
+
+A body is known by its entry, which is its place in the lists. What every pass reads of it is in a small record, so that
+all bodies fit the processor's cache. The rest is in its `BodyDetails`, which only the bodies that need them get.
+"""
+
+from sweptbox.kernels.data.contacts import Contacts
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import dot, largest
+
+END = -1  # of a body's list of pairs
+MAX_NEIGHBOURS = 64  # a body with more gets pairs only with those that it really meets
+DIGIT_BITS = 11  # of the radix sort
+# How firmly something stands, above LIGHTWEIGHT and MOVABLE. Of two that press on each other, the less firm gives way.
+UNYIELDING = 2  # a mover that does not notice the other, or is pressed onto the movers that it rests on
+ADVANCING = 3  # plus its slot: a platform that comes toward the body, and would crush it
+STATIC = 2**31 - 1  # any other solid
+TOUCH = 4e-9  # the gap up to which two bodies touch, besides their noise
+LEAST_NOISE = 2e-11  # small enough not to add up to a visible gap along a chain
+RELATIVE_NOISE = 4e-15
+
+
+class SolverBody(Record):
+    """A mover as every pass sees it."""
+
+    position: Vector  # its centre so far
+    start: Vector  # its centre when the tick began
+    half: Vector
+    radius: float
+    first_pair: Int32
+    changed_at: Int32  # the solver's `clock` when it last moved
+    slot: Int32
+    weight: Int8
+    held: Int8  # a bit for each side on which it has a hold; see `contacts/holds.py`
+    presses: Int8  # how many constraints push it, up to two
+    rotated: bool
+    flipped: bool
+    on_solid: bool
+    supported: bool  # it stood on movers when the tick began
+    irregular: bool  # as in `Motion`
+    responds: bool  # any touch may change its velocity, its ground or its events
+    stands: bool  # it touches a mover that is ground to it
+    still: bool  # it has not moved by itself, and nothing has acted on it
+    detailed: bool  # its details are loaded
+    active: bool  # it is in the list of that name
+    queued: bool
+
+
+class BodyDetails(Record):
+    """What is needed of a mover to visit it."""
+
+    slope: Vector  # how far it sinks for each unit that it is pushed along its ground
+    fall: Vector  # the part of its displacement that is due to falling, with any slide
+    wanted_fall: float  # a distance
+    free_speed: float  # downward, if nothing blocks its fall
+    fall_speed: float  # and as things stand
+    excess: float  # how far its bounds have been widened
+    first_plane: Int32
+    plane_count: Int32
+    visits: Int32
+    crusher: Int32  # the platform into which it is squeezed, or NOBODY
+    visited_at: Int32  # its `changed_at` when its neighbours last learned of it
+    landed: bool  # its fall is wholly blocked
+    strayed: bool  # it has left the bounds by which it was sorted
+    clumped: bool  # it began inside more bodies than it has pairs with
+
+
+class Bounds(Record):
+    """A box round all that a mover may cover in this tick, with its filter."""
+
+    low: Vector
+    high: Vector
+    layer: int
+    mask: int
+    entry: Int32
+    next_kind: Int32  # in a strip: the next place that has another layer or mask
+    reach: float  # in a strip: the greatest x of any box up to this one
+
+
+class Strips(Record):
+    """The bounds of the movers, sorted along x within strips that wrap around. See `contacts/strips.py`."""
+
+    scale: float  # strips per unit
+    quantum: float  # boxes that begin within this distance along x may be in any order
+    row_mask: int  # one less than the number of strips along y
+    plane_mask: int  # and along z
+    boxes: Span[Bounds]  # strip by strip
+    box_count: int
+    starts: Span[Int32]  # each strip's first box, and one more
+    digits: Span[Int32]  # the counts of the radix sort
+
+
+class Pair(Record):
+    """Two movers that can meet in this tick."""
+
+    first: Int32  # their entries
+    second: Int32
+    after_first: Int32  # the next pair in the list of each
+    after_second: Int32
+    normal: Vector  # points at the first
+    depth: float  # of their overlap; negative for a gap
+    push: float  # the sum of its pushes
+    measured_at: Int32  # the solver's `clock`
+    stopped: Int32  # the entry whose fall it blocks, or END
+    passes: Int8  # how often it has pushed
+    first_notices: bool
+    second_notices: bool
+    buried: bool  # they began the tick overlapping, so neither came from any side
+    first_yielded: bool
+    second_yielded: bool
+    shared: bool  # it has a constraint that nothing pins
+
+
+class Constraint(Record):
+    """A pair or a plane as a linear rule: along `direction`, the first body is at least `distance` from the second."""
+
+    direction: Vector
+    distance: float
+    push: float
+    share: float  # of a push, for the first
+    first: Int32
+    second: Int32
+    pair: Int32  # END for a plane
+    island: Int32  # while it is warm started
+    warm: Int32  # item of a list of those that have a push to start from, or to remember
+
+
+class Plane(Record):
+    """The face of a solid that a body touches."""
+
+    normal: Vector
+    direction: Vector  # in which it pushes
+    offset: float  # of the body's centre along the normal
+    firmness: Int32
+
+
+class Island(Record):
+    """A body's place in a union-find forest, and at a root the sums over its island."""
+
+    parent: Int32
+    calm: bool  # all its bodies are still
+    needed: float  # the overlap that the remembered pushes meet, each weighted by its push
+    left: float  # and how much of it they leave
+
+
+class EntryList(Record):
+    """Some entries. There is room for every body and one more, so that an entry can be added with no branch."""
+
+    entries: Span[Int32]
+    count: int
+
+
+class Solver(Record):
+    """The lists of one tick. A count goes on past the end of its list; the tick is then run again with more room."""
+
+    up: Vector  # the world's
+    has_gravity: bool
+    has_filters: bool  # some body is one-way, or has an `ignore` list
+    missed_sleeper: bool  # a body has been pushed up to one that was left asleep
+    dt: float
+    iterations: int
+    clock: int  # counts changes
+    # By entry
+    bodies: Span[SolverBody]  # and after them one that stands for all solids
+    body_count: int
+    details: Span[BodyDetails]
+    bounds: Span[Bounds]
+    arrivals: Span[Vector]  # each body's centre after its own move
+    holds: Span[Int32]  # a firmness for each side of each body
+    islands: Span[Island]
+    entry_of_slot: Span[Int32]  # stale for a slot that is not listed
+    # Between bodies
+    strips: Strips
+    pairs: Span[Pair]
+    pair_count: int
+    planes: Span[Plane]
+    plane_count: int
+    constraints: Span[Constraint]  # has room for all pairs and planes
+    constraint_count: int
+    push_count: int  # of the pairs that the next tick starts from
+    # Some of the bodies
+    walled: EntryList  # those that solids may pin
+    struck: EntryList  # those that hit a solid in their own move
+    active: EntryList  # those whose contacts are to be read
+    strays: EntryList
+    queue: EntryList  # those to visit in the next pass
+    visiting: Span[Int32]  # and in this one
+    stack: Span[Int32]
+    limits: Contacts  # the planes against which a fall is clipped
+
+
+@inlined
+def fits_lists(solver: Solver) -> bool:
+    """Returns whether all boxes, pairs and planes so far have had room."""
+    has_boxes = solver.strips.box_count <= len(solver.strips.boxes)
+    return has_boxes and solver.pair_count <= len(solver.pairs) and solver.plane_count <= len(solver.planes)
+
+
+@inlined
+def append_if(entries: EntryList, entry: int, condition: bool) -> None:
+    entries.entries[entries.count] = entry
+    entries.count += condition
+
+
+@inlined
+def next_pair(pair: Pair, entry: int) -> int:
+    """Returns the number of the pair after this one in the list of one of its bodies, or END."""
+    return pair.after_first if pair.first == entry else pair.after_second
+
+
+@inlined
+def other_entry(pair: Pair, entry: int) -> int:
+    return pair.first + pair.second - entry
+
+
+@inlined
+def normal_at(pair: Pair, entry: int) -> Vector:
+    """Returns a pair's normal, turned to point at one of its bodies."""
+    return pair.normal * (2.0 * (pair.first == entry) - 1.0)
+
+
+@inlined
+def notices_other(pair: Pair, entry: int) -> bool:
+    return pair.first_notices if pair.first == entry else pair.second_notices
+
+
+@inlined
+def thickness(body: SolverBody) -> float:
+    """Returns half a body's size where it is thinnest."""
+    return body.radius - largest(-body.half)
+
+
+@inlined
+def noise_at(position: Vector) -> float:
+    """Returns the rounding error of a position. A smaller push is not made."""
+    return LEAST_NOISE + RELATIVE_NOISE * largest(abs(position))
+
+
+@inlined
+def touching_gap(position: Vector) -> float:
+    """Returns the widest gap at which two bodies near a position count as touching."""
+    return TOUCH + 8 * noise_at(position)
+
+
+@inlined
+def is_stale(pair: Pair, body: SolverBody, other: SolverBody) -> bool:
+    """Returns whether either of a pair's bodies has moved since it was measured."""
+    return max(body.changed_at, other.changed_at) > pair.measured_at
+
+
+@inlined
+def own_up(solver: Solver, body: SolverBody) -> Vector:
+    """Returns the direction against a body's own gravity."""
+    return solver.up * (1.0 - 2.0 * body.flipped)
+
+
+@inlined
+def activate_if(solver: Solver, entry: int, condition: bool) -> None:
+    """Lists a body among those whose contacts are to be read."""
+    body = solver.bodies[entry]
+    append_if(solver.active, entry, condition & (not body.active))
+    body.active |= condition
+
+
+@inlined
+def enqueue(solver: Solver, entry: int) -> None:
+    """Has the solver visit a body, unless it is about to."""
+    body = solver.bodies[entry]
+    append_if(solver.queue, entry, not body.queued)
+    body.queued = True
+
+
+@inlined
+def place_body(solver: Solver, entry: int, position: Vector) -> None:
+    """Gives a body a new position, which makes its pairs stale, and has the solver visit it."""
+    body = solver.bodies[entry]
+    body.position = position
+    solver.clock += 1
+    body.changed_at = solver.clock
+    enqueue(solver, entry)
+
+
+@inlined
+def push_body(solver: Solver, entry: int, displacement: Vector) -> None:
+    """Moves a body, and lets it follow the slope that it stands on."""
+    body = solver.bodies[entry]
+    if body.irregular:
+        displacement -= solver.up * dot(displacement, solver.details[entry].slope)
+    place_body(solver, entry, body.position + displacement)
+
+
+@inlined
+def island_of(islands: Span[Island], entry: int) -> int:
+    """Returns the root of a body's island, and shortens the way there."""
+    while islands[entry].parent != entry:
+        islands[entry].parent = islands[islands[entry].parent].parent
+        entry = islands[entry].parent
+    return entry
