@@ -18,7 +18,20 @@ from chart import draw
 from twins import SameBits
 
 from sweptbox_server.bench.command import SCENES, bounded_number
-from sweptbox_server.bench.scenes import BounceScene, CrowdScene, RainScene, RayScene
+from sweptbox_server.bench.scenes import (
+    BallHeapScene,
+    BallScene,
+    BounceScene,
+    CrateScene,
+    CrowdScene,
+    FallingScene,
+    HeapScene,
+    LiftScene,
+    LoneScene,
+    RainScene,
+    RayScene,
+    SliderScene,
+)
 from sweptbox_server.bench.timing import (
     Workload,
     describe_machine,
@@ -27,7 +40,7 @@ from sweptbox_server.bench.timing import (
     measure_interleaved,
     median_ratio,
 )
-from sweptbox_server.bench.workloads import RandomPlay, RayCasting
+from sweptbox_server.bench.workloads import RandomPlay, RayCasting, rain
 
 
 class Row(NamedTuple):
@@ -39,13 +52,29 @@ class Row(NamedTuple):
     """The ratio that we aim for."""
 
 
+def beside_box2d(
+    title: str, name: str, scene: Callable[[], FallingScene], settings: rivals.Box2dSettings, target: float | None
+) -> Row:
+    """Returns the row that sets the `bench` scene `name` beside `scene` in Box2D."""
+    return Row(title, SCENES[name], "Box2D v3", lambda: rivals.Box2dRain(scene(), settings), target)
+
+
 ROWS = {
-    "rain": Row("Rain", SCENES["rain"], "Box2D v3", lambda: rivals.Box2dRain(RainScene()), 30),
-    "rain-axis": Row("Rain, axis solver", SCENES["rain-axis"], "Box2D v3", lambda: rivals.Box2dRain(RainScene()), None),
-    "bounce": Row("Bounce", SCENES["bounce"], "Box2D v3", lambda: rivals.Box2dRain(BounceScene()), 20),
+    "crates": beside_box2d("Crates", "crates", CrateScene, rivals.CRATES, 5),
+    "balls": beside_box2d("Balls", "balls", BallScene, rivals.BALLS, 4),
+    "box-heap": beside_box2d("Heap of boxes", "box-heap", HeapScene, rivals.HEAP, 10),
+    "ball-heap": beside_box2d("Heap of balls", "ball-heap", BallHeapScene, rivals.HEAP, 4),
+    "rest": Row("Heap at rest", SCENES["rest"], "our own lone boxes", lambda: rain(LoneScene()), 2),
+    "lifts": Row("Lifts", SCENES["lifts"], "Box2D v3", lambda: rivals.Box2dLifts(LiftScene(), rivals.LONE), 12),
+    "patrols": Row(
+        "Patrols", SCENES["patrols"], "Box2D v3, only sliding", lambda: rivals.Box2dRain(SliderScene(), rivals.LONE), 12
+    ),
+    "rain": beside_box2d("Rain, bodies ignore each other", "rain", RainScene, rivals.RAIN, 30),
+    "rain-axis": beside_box2d("The same rain, axis solver", "rain-axis", RainScene, rivals.RAIN, None),
+    "bounce": beside_box2d("Bounce", "bounce", BounceScene, rivals.RAIN, 20),
     "crowd": Row("Crowd, 2D", SCENES["crowd"], "pymunk", lambda: rivals.PymunkCrowd(CrowdScene()), 5),
     "crowd-3d": Row(
-        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(CrowdScene(2000, dimensions=3)), 12
+        "Crowd, 3D", SCENES["crowd-3d"], "Rapier", lambda: rivals.RapierCrowd(CrowdScene(2000, dimensions=3)), 10
     ),
     "rays": Row("Rays", SCENES["rays"], "Box2D v3 from Python", lambda: rivals.Box2dRays(RayScene()), 8),
     "rays-threads": Row("Rays on two threads", lambda: RayCasting(RayScene(), 2), "one thread", SCENES["rays"], 1.6),

@@ -23,7 +23,18 @@ def test_json_has_every_scene_and_the_machine(capsys):
     assert main(["--json", "--rounds", "1"]) == 0
     report = json.loads(capsys.readouterr().out)
     calls = [f"call-{name}" for name in ("step", "ray", "update", "add", "clone", "restore")]
-    assert list(report["scenes"]) == ["rain", "rain-axis", "bounce", "crowd", "crowd-3d", "rays", "env", *calls]
+    bodies = ["crates", "balls", "box-heap", "ball-heap", "rest", "lifts", "patrols"]
+    assert list(report["scenes"]) == [
+        *bodies,
+        "rain",
+        "rain-axis",
+        "bounce",
+        "crowd",
+        "crowd-3d",
+        "rays",
+        "env",
+        *calls,
+    ]
     assert all(scene["rounds"] == [scene["per_second"]] for scene in report["scenes"].values())
     assert "numba" in report["machine"]["versions"]
 

@@ -6,8 +6,24 @@ import numpy as np
 import pytest
 
 from sweptbox_server.bench import workloads
-from sweptbox_server.bench.scenes import BounceScene, CrowdScene, Platforms, RainScene, RayScene
+from sweptbox_server.bench.scenes import (
+    BallHeapScene,
+    BallScene,
+    BounceScene,
+    CrateScene,
+    CrowdScene,
+    HeapScene,
+    LiftScene,
+    LoneScene,
+    PatrolScene,
+    Platforms,
+    RainScene,
+    RayScene,
+    RestScene,
+)
 from sweptbox_server.bench.timing import InvalidScene
+
+SMALL = Platforms(64, 32)
 
 
 def ended(workload):
@@ -63,6 +79,64 @@ def test_a_crowd_must_end_in_its_room_apart_and_on_the_move(dimensions):
     ]:
         with pytest.raises(InvalidScene, match=fault):
             scene.check(faulty_positions, faulty_velocities)
+
+
+@pytest.mark.parametrize("kind", [CrateScene, BallScene])
+def test_bodies_that_meet_must_end_apart_and_outside_the_level(kind):
+    scene, positions, velocities = ended(workloads.rain(kind(200, SMALL)))
+    _, ghosts, _ = ended(workloads.rain(LoneScene(200, SMALL)))
+    for faulty_positions, faulty_velocities, fault in [
+        (ghosts, velocities, "overlap"),
+        (positions + np.array([0, 0.01]), velocities, "inside the level"),
+        (positions, velocities + np.array([0, 100]), "not landed"),
+        (positions, velocities * (0, 1), "sliding"),
+    ]:
+        with pytest.raises(InvalidScene, match=fault):
+            scene.check(faulty_positions, faulty_velocities)
+
+
+@pytest.mark.parametrize("kind", [HeapScene, BallHeapScene])
+def test_a_heap_must_end_settled_in_its_pit(kind):
+    scene, positions, velocities = ended(workloads.heap(kind(200)))
+    squashed = positions * (1, 0.8) - (0, 1)
+    for faulty_positions, faulty_velocities, fault in [
+        (positions + np.array([0, 0.01]), velocities, "wall"),
+        (squashed, velocities, "overlap"),
+        (scene.positions - (0, 2), velocities, "lie on nothing"),
+        (positions, velocities + 30, "not settled"),
+    ]:
+        with pytest.raises(InvalidScene, match=fault):
+            scene.check(faulty_positions, faulty_velocities)
+
+
+def test_a_heap_at_rest_must_stay_still_while_it_is_timed():
+    scene = RestScene(200)
+    workloads.heap(scene).rate()
+    scene.lead_in = 1
+    with pytest.raises(InvalidScene, match="not at rest"):
+        workloads.heap(scene).rate()
+
+
+def test_riders_must_go_with_their_lifts():
+    scene, positions, velocities = ended(workloads.lifts(LiftScene(150, SMALL)))
+    assert len(scene.lifts) == 10
+    positions[0, 0] = scene.positions[0, 0]
+    with pytest.raises(InvalidScene, match="1 riders"):
+        scene.check(positions, velocities)
+
+
+def test_patrols_must_end_walking_both_ways():
+    scene, positions, velocities = ended(workloads.patrols(PatrolScene(200, SMALL)))
+    for faulty, fault in [(velocities / 2, "not walking"), (abs(velocities), "turn round")]:
+        with pytest.raises(InvalidScene, match=fault):
+            scene.check(positions, faulty)
+
+
+def test_the_lead_in_does_not_pass_for_the_work():
+    workload = workloads.patrols(PatrolScene(200, SMALL))
+    workload.prepare()
+    with pytest.raises(InvalidScene, match="stood still"):
+        workload.check()
 
 
 def test_rays_must_get_the_true_answers():

@@ -1,5 +1,5 @@
 """The `bench` command: fixed scenes that time the engine, and a load test of a running service.
 
-`scenes.py` describes each scene apart from any engine. `workloads.py` and `calls.py` run them in Sweptbox, `timing.py`
+`scenes/` describes each scene apart from any engine. `workloads.py` and `calls.py` run them in Sweptbox, `timing.py`
 times and reports, and `load.py` is the load test.
 """

@@ -13,7 +13,19 @@ from typing import Any
 from sweptbox.errors import SweptboxError
 from sweptbox_server.bench import calls, workloads
 from sweptbox_server.bench.load import load_test
-from sweptbox_server.bench.scenes import BounceScene, CrowdScene, RainScene, RayScene
+from sweptbox_server.bench.scenes import (
+    BallHeapScene,
+    BallScene,
+    BounceScene,
+    CrateScene,
+    CrowdScene,
+    HeapScene,
+    LiftScene,
+    PatrolScene,
+    RainScene,
+    RayScene,
+    RestScene,
+)
 from sweptbox_server.bench.timing import (
     InvalidScene,
     Workload,
@@ -25,6 +37,13 @@ from sweptbox_server.bench.timing import (
 from sweptbox_server.bench.workloads import RandomPlay
 
 SCENES: dict[str, Callable[[], Workload]] = {
+    "crates": lambda: workloads.rain(CrateScene()),
+    "balls": lambda: workloads.rain(BallScene()),
+    "box-heap": lambda: workloads.heap(HeapScene()),
+    "ball-heap": lambda: workloads.heap(BallHeapScene()),
+    "rest": lambda: workloads.heap(RestScene()),
+    "lifts": lambda: workloads.lifts(LiftScene()),
+    "patrols": lambda: workloads.patrols(PatrolScene()),
     "rain": lambda: workloads.rain(RainScene()),
     "rain-axis": lambda: workloads.rain(RainScene(), solver="axis"),
     "bounce": lambda: workloads.rain(BounceScene()),
@@ -41,7 +60,8 @@ SCENES: dict[str, Callable[[], Workload]] = {
 }
 REMOTE_SCENES = ("step", "env")
 DESCRIPTION = (
-    "Times the engine on one core. With --url it loads a running service instead: "
+    "Times the engine on one core. Bodies collide with each other in crates, balls, the heaps, rest and the crowds; "
+    "in lifts, patrols, the rains and bounce they ignore each other. With --url it loads a running service instead: "
     "`step` with many clients' JSON steps, and `env` with one trainer's socket."
 )
 

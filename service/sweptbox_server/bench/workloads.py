@@ -8,7 +8,17 @@ import numpy as np
 
 from sweptbox import Body, World
 from sweptbox.errors import SweptboxError
-from sweptbox_server.bench.scenes import SEED, TICKS, CrowdScene, RainScene, RayScene
+from sweptbox_server.bench.scenes import (
+    SEED,
+    BodyScene,
+    CrowdScene,
+    FallingScene,
+    HeapScene,
+    LiftScene,
+    PatrolScene,
+    RainScene,
+    RayScene,
+)
 from sweptbox_server.bench.timing import Workload, require
 
 
@@ -17,32 +27,68 @@ class Stepping(Workload):
 
     unit = "body-steps"
 
-    def __init__(self, scene: RainScene | CrowdScene, world: World, body: Body) -> None:
+    def __init__(self, scene: BodyScene, world: World, body: Body) -> None:
         self.scene = scene
         self.world = world
+        self.rows = slice(len(world), None)  # Walls and lifts, where there are such bodies, come first.
         world.add_many(body, scene.positions, scene.velocities)
         world.checkpoint()
 
     def prepare(self) -> None:
         self.world.reset()
-        self.world.step(select=())  # Any engine builds its indexes in the first tick.
+        self.world.step(self.scene.lead_in, select=())
+        self.before = self.world.positions[self.rows].copy()
 
     def run(self) -> int:
-        self.world.step(TICKS, select=())
-        return TICKS * len(self.scene.positions)
+        self.world.step(self.scene.ticks, select=())
+        return self.scene.ticks * len(self.scene.positions)
 
     def check(self) -> None:
-        count = len(self.scene.positions)  # Walls, where they are bodies, come first.
-        self.scene.check(self.world.positions[-count:], self.world.velocities[-count:])
+        positions = self.world.positions[self.rows]
+        self.scene.check(positions, self.world.velocities[self.rows])
+        self.scene.check_progress(self.before, positions)
 
 
 def rain(scene: RainScene, solver: str = "swept") -> Stepping:
-    """Returns the workload of boxes that fall through a level."""
+    """Returns the workload of bodies that fall through a level."""
+    return Stepping(scene, _level_world(scene, solver), _falling_body(scene))
+
+
+def heap(scene: HeapScene) -> Stepping:
+    """Returns the workload of bodies that pile up in a pit."""
+    world = World(gravity=(0, scene.gravity), max_fall_speed=scene.max_fall_speed)
+    world.load_level(solids=[{"rect": [*lower, *(upper - lower)]} for lower, upper in scene.walls])
+    return Stepping(scene, world, _falling_body(scene))
+
+
+def lifts(scene: LiftScene) -> Stepping:
+    """Returns the workload of boxes that fall among moving platforms."""
+    world = _level_world(scene)
+    lift = Body(size=scene.lift_size, layer="lift", movability="immovable")
+    world.add_many(lift, scene.lifts, np.tile(scene.lift_velocity, (len(scene.lifts), 1)))
+    return Stepping(scene, world, _falling_body(scene, mask=["level", "lift"]))
+
+
+def patrols(scene: PatrolScene) -> Stepping:
+    """Returns the workload of boxes that walk to and fro."""
+    controller = {"speed": scene.speed, "patrol": {"move": (1, 0)}}
+    return Stepping(scene, _level_world(scene), _falling_body(scene, controller=controller))
+
+
+def _level_world(scene: RainScene, solver: str = "swept") -> World:
+    """Returns a world with the scene's gravity and level."""
     world = World(gravity=(0, scene.gravity), max_fall_speed=scene.max_fall_speed, solver=solver)
     world.load_level(scene.level.text)
+    return world
+
+
+def _falling_body(scene: FallingScene, **fields: Any) -> Body:
+    """Returns the scene's body, with any further `fields`. Bodies that meet keep the default mask."""
+    shape: dict[str, Any] = {"radius": scene.size / 2} if scene.balls else {"size": (scene.size, scene.size)}
+    if not scene.meet:
+        fields.setdefault("mask", "level")
     response: Literal["bounce", "slide"] = "bounce" if scene.restitution else "slide"
-    body = Body(size=(scene.size, scene.size), mask="level", response=response, restitution=scene.restitution)
-    return Stepping(scene, world, body)
+    return Body(**shape, **fields, response=response, restitution=scene.restitution)
 
 
 def crowd(scene: CrowdScene) -> Stepping:
