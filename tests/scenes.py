@@ -2,11 +2,13 @@
 
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sweptbox import World
+from sweptbox.simulation.checkpoints import PUSH
 
 GROUND = [-1000, 0, 4000, 16]
 ROOM = 160
@@ -53,6 +55,15 @@ def trace(world, ticks, body="a", **inputs):
 
 def events(state, *types):
     return [(event.type, event.body, event.other) for event in state.events if not types or event.type in types]
+
+
+def pushes_of(world):
+    return world.simulation.scene.pushes.tolist()
+
+
+def write_pushes(world, pushes):
+    """Gives a world pushes by hand, each a slot, another slot and a distance."""
+    world.simulation.scene.set_pushes(np.array(pushes, PUSH))
 
 
 def random_number(random, low, high, grid=4):

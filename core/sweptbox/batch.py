@@ -19,7 +19,6 @@ from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_f
 from sweptbox.simulation.start_states import SingleStart, StartState, StartStates, WorldParts
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import load_batch, save_batch
-from sweptbox.storage.envelope import BATCH
 from sweptbox.world import World
 
 READABLE = ("position", "velocity", "active", "alive", "on_ground", "on_wall", "on_ceiling", "can_jump", "boosts")
@@ -284,8 +283,7 @@ class Batch:
 
 
 def _unpickle(data: bytes, limits: Limits, threads: int) -> Batch:
-    _, content = BATCH.unwrap(data, LOCAL_LIMITS)
-    return Batch.from_simulation(load_batch(content, limits, threads))
+    return Batch.from_simulation(load_batch(migrations.unwrap_batch(data, LOCAL_LIMITS), limits, threads))
 
 
 def _load(content: str, limits: Limits, threads: int) -> Batch:

@@ -48,14 +48,45 @@ def open_world(random):
     return make(*bodies, solids=solids, **options)
 
 
+def random_zone(random, dimensions):
+    values = [
+        {"gravity_scale": random.choice([0, 0.3, -1])},
+        {"damping": 0.2},
+        {"acceleration": [random.choice([0, 200, -200]) for _ in range(dimensions)]},
+        {"controller": {"speed": 60, "step_up": 4}},
+        {"gravity_scale": 0, "grab": True},
+    ]
+    return random.choice(values) | random.choice(values)
+
+
+def zoned_world(random):
+    """An open world with zones of all sizes. In half of them nothing else moves, and no movers meet."""
+    world = open_world(random)
+    dimensions = world.settings.dimensions
+    shift = world.edges.min() + 400
+    kinds = [{}, {}, {}, {"once": True}, {"movability": "movable", "mask": ["level", "loner"]}]
+    if random.random() < 0.5:
+        for id, body in world.bodies().items():
+            world.update(id, path=None, velocity=body.velocity if not body.path else None, layer="loner", mask="level")
+    else:
+        kinds.append({"path": {"points": [random_place(random, dimensions, shift=shift)], "speed": 60}})
+    for _ in range(random.choice([1, 5])):
+        fields = {"position": random_place(random, dimensions, shift=shift), "events": random.random() < 0.5}
+        fields |= random_shape(random, dimensions, random.choice([60, 300])) | random.choice(kinds)
+        world.add(fields | {"trigger": True, "zone": random_zone(random, dimensions)})
+    return world
+
+
 def random_edit(random, world):
     dimensions = world.settings.dimensions
     id = random.choice(world.ids)
     moved = np.add(world.body(id).position, [random_number(random, -20, 20) for _ in range(dimensions)]).tolist()
+    if world.body(id).zone and random.random() < 0.5:
+        return id, {"zone": random_zone(random, dimensions), "events": random.random() < 0.5}
     return id, random.choice([{"position": moved}, {"active": False}, {"active": True}, {"mask": "level"}, {}])
 
 
-@pytest.mark.parametrize("scene", [open_world, busy_world])
+@pytest.mark.parametrize("scene", [open_world, busy_world, zoned_world])
 @for_random_scenes
 def test_coasting_changes_no_bit(scene, random):
     coasting = scene(random)
@@ -107,3 +138,17 @@ def test_bodies_coast_in_the_air_and_on_flat_ground_among_triggers(solver, shape
     assert (clearance["low"][0, 0] <= world.positions[0]).all() and (
         world.positions[0] <= clearance["high"][0, 0]
     ).all()
+
+
+@pytest.mark.parametrize("shape", [{"size": [900, 900]}, {"radius": 450}, {"size": [900, 900], "rotation": 30}])
+@pytest.mark.parametrize("events", [False, True])
+@pytest.mark.parametrize("height", [10, 300])
+def test_bodies_coast_in_a_zone_until_it_changes(solver, shape, events, height):
+    water = {"id": "water", "trigger": True, "events": events, "zone": {"gravity_scale": 0.3}, **shape}
+    world = make(box("a", -4, -height, 8, 8, velocity=[60, 0]), water, solids=[GROUND], g=900, solver=solver)
+    world.step(30)
+    clearance = table_of(world)["cache.clearances"]
+    assert (clearance["low"][0, 0] <= world.positions[0]).all()
+    assert (world.positions[0] <= clearance["high"][0, 0]).all()
+    state = world.step(update={"water": {"zone": {"acceleration": [60, 0]}}})
+    assert state.bodies["a"].velocity[0] == pytest.approx(61)

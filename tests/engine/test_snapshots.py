@@ -118,7 +118,7 @@ def test_what_inflates_further_than_any_snapshot_keeps_to_the_lower_limit(world)
     ("place", "sole", "ground"), [(2, 4, 0), (-1, 4, 0), (0, -2, 0), (0, float("nan"), 0), (0, 0, 3)]
 )
 def test_impossible_rare_values_are_refused(place, sole, ground):
-    packed = {"rare_places": struct.pack("<i", place), "rare_values": struct.pack("<dddi4x", sole, 0, 0, ground)}
+    packed = {"rare_places": struct.pack("<i", place), "rare_values": struct.pack("<dddi36x", sole, 0, 0, ground)}
     with pytest.raises(InvalidSnapshot, match=r"rare values|former_sole"):
         World.from_snapshot(rewrapped(just_resized().snapshot(), lambda _, arrays: arrays.update(packed)))
 
@@ -164,7 +164,7 @@ def test_a_rollout_equals_real_steps_and_stops_when_told(world):
     ("damage", "named"),
     [
         (lambda data: data[:-1], "checksum"),
-        (lambda data: data[:8] + b"\3" + data[9:], "format 3"),
+        (lambda data: data[:8] + b"\4" + data[9:], "format 4"),
         (lambda data: b"hello", "not a Sweptbox snapshot"),
         (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=b"player ")), "slots"),
         (lambda data: rewrapped(data, lambda _, arrays: arrays.update(ids=arrays["ids"].replace(b"_", b"<"))), "ids"),

@@ -2,7 +2,9 @@
 
 import pytest
 
+from scenes import write_pushes
 from search.search_tools import FLOOR, GOAL, WALLS, built, ferry, finishes, goal, walker
+from sweptbox.search import exploration
 
 
 @pytest.mark.parametrize("speed", [8, 60, 200])
@@ -73,3 +75,21 @@ def test_it_breaks_bricks_and_goes_through():
 def test_a_floor_that_breaks_is_there_for_every_line_of_play():
     step = {"size": (30, 10), "position": (200, 5), "movability": "immovable", "once": True}
     assert finishes(built([[0, 0, 40, 16], [370, 0, 40, 400]], step, goal(400, -8)))
+
+
+def test_each_tick_of_a_search_begins_with_the_pushes_of_its_node(monkeypatch):
+    world = built([FLOOR, *WALLS], {"size": (12, 12), "position": (300, -6)}, goal(100, -8))
+    pushes = [(1, 0, 0.5), (0, 1, 0.25)]
+    write_pushes(world, pushes)
+    expand = exploration.expand[2]
+    counts = []
+
+    def expand_into_spoilt_rows(searches, frontiers, worlds, backgrounds):
+        worlds["push_count"] = 0
+        count = expand(searches, frontiers, worlds, backgrounds)
+        counts.append(worlds["push_count"][:count].tolist())
+        return count
+
+    monkeypatch.setattr(exploration, "expand", {2: expand_into_spoilt_rows})
+    assert finishes(world)
+    assert set(counts[0]) == {len(pushes)}

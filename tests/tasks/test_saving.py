@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from scenes import pushes_of, write_pushes
 from sweptbox.definitions.environments import DEFAULT_REWARDS
 from sweptbox.errors import InvalidSnapshot
 from sweptbox.kernels.data.events import CRUSH, HIT, SLOT_BITS
+from sweptbox.kernels.data.state import LONG_AGO
 from sweptbox.storage import migrations
 from sweptbox.storage.columns import count_rows, pack_rows, unpack_rows
 from sweptbox.storage.envelope import HEADER
@@ -56,7 +58,7 @@ def test_format_1_opens_whole():
 
 def test_damage_is_refused():
     good = make().snapshot()
-    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\4" + good[9:], make().world().snapshot()):
+    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\5" + good[9:], make().world().snapshot()):
         with pytest.raises(InvalidSnapshot):
             Environments.from_snapshot(bad)
 
@@ -166,9 +168,63 @@ def test_environments_see_zones_belts_and_patrols_as_a_world_does():
     assert batch.world(0).hash() == world.hash() != batch.world(1).hash()
 
 
+def game_as_it_was_saved():
+    """The third player began its episode in water, which then acted only from the second tick on."""
+    batch = played_game(threads=2)
+    worlds = batch.batch.simulation.worlds
+    player = (2, batch.world(2).simulation.scene.slots["player"])
+    worlds["colliders"]["centre"][player] = (30.512273511964388, -34.1018786835156)
+    worlds["motions"]["velocity"][player] = (97.35326020510388, -160.3773893906992)
+    worlds["controls"]["kicked"][player] = True
+    worlds["controls"]["since_jump"][player] = LONG_AGO
+    worlds.records["cache"]["stale"] = True
+    batch.look()  # measures the way that is left
+    return batch
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_later_formats_open_whole(version):
     saved = FIXTURE.with_name(f"environments-{version}.snapshot").read_bytes()
     actions = random_actions("Platformer-v0", 40, 6, 1)
     assert HEADER.unpack_from(saved)[1] == version
-    assert play(Environments.from_snapshot(saved), actions) == play(played_game(threads=2), actions)
+    assert play(Environments.from_snapshot(saved), actions) == play(game_as_it_was_saved(), actions)
+
+
+LEVEL_PUSHES = [(2, 0, 0.5), (0, 1, 0.25)]
+LATER_PUSHES = [(1, 2, 3.0), (2, 0, 1.0), (0, 1, 2.0)]
+
+
+def windy_game():
+    """Environments with all that format 4 adds: players that drift, and pushes in a level and in a running world."""
+    wind = {"size": [400, 400], "trigger": True, "zone": {"acceleration": [100, 0], "damping": [0.2, 1]}}
+    level = make([flat("P    o          G", bodies=[wind])]).world(0)
+    write_pushes(level, LEVEL_PUSHES)
+    batch = make([level], num_envs=3, ticks_per_step=4, max_episode_steps=25)
+    assert pushes_of(batch.world(2)) == LEVEL_PUSHES
+    play(batch, random_actions("Platformer-v0", 4, 3))
+    worlds = batch.batch.simulation.worlds
+    worlds.reserve("pushes", 3)
+    worlds["pushes"][1, :3] = LATER_PUSHES
+    worlds.records["push_count"] = (0, 3, 0)
+    return batch
+
+
+def test_format_4_opens_whole():
+    """The fixture is `windy_game().snapshot()`."""
+    saved = FIXTURE.with_name("environments-4.snapshot").read_bytes()
+    actions = random_actions("Platformer-v0", 40, 3, 1)
+    assert HEADER.unpack_from(saved)[1] == 4
+    for snapshot in saved, windy_game().snapshot():
+        batch = Environments.from_snapshot(snapshot)
+        assert [pushes_of(batch.world(row)) for row in range(3)] == [[], LATER_PUSHES, []]
+        assert play(batch, actions) == play(windy_game(), actions)
+        batch.reset(range(3))
+        assert pushes_of(batch.world(1)) == LEVEL_PUSHES
+
+
+@pytest.mark.parametrize("counts", [(0, 2, 0), (0, 4, 0), (-1, 3, 1), (0, 3), (2**62, 2**62, 3)])
+def test_counts_that_do_not_fit_the_pushes_are_refused(counts):
+    packed = base64.urlsafe_b64encode(pack_rows(np.array(counts, "<i8"))).decode()
+    snapshot = rewritten(windy_game().snapshot(), lambda saved: saved["worlds"].update(push_counts=packed))
+    with pytest.raises(InvalidSnapshot, match="pushes"):
+        Environments.from_snapshot(snapshot)

@@ -102,6 +102,8 @@ def _copy_contacts(old: Control, new: Control) -> None:
     new.since_ground = old.since_ground
     new.ground = old.ground
     new.wall_normal = old.wall_normal
+    new.drift = old.drift
+    new.free_velocity = old.free_velocity
 
 
 @inlined

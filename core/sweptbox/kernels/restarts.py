@@ -32,6 +32,7 @@ def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
     world.slot_count = original.slot_count
     world.tick = original.tick
     world.link_count = original.link_count
+    world.push_count = original.push_count
     world.cache.stale = True
     world.run.stopped = False
 
@@ -50,6 +51,7 @@ def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
         _copy_items(world.dynamics, original.dynamics, original.slot_count)
 
     _copy_items(world.links, original.links, original.link_count)
+    _copy_items(world.pushes, original.pushes, original.push_count)
     for slot in range(original.slot_count):
         world.colliders[slot] = original.colliders[slot]
         world.motions[slot] = original.motions[slot]

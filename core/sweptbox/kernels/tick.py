@@ -14,7 +14,7 @@ from sweptbox.kernels.stages.move import move_bodies
 from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.settle import settle_bodies
 from sweptbox.kernels.stages.triggers import update_overlaps
-from sweptbox.kernels.stages.zones import enter_zones, leave_zones
+from sweptbox.kernels.stages.zones import enter_zones, hold_ladders, leave_zones
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Span
@@ -29,7 +29,7 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     needs.tracks = world.slot_count if world.cache.has_events else 0
     needs.motions = world.cache.moving_count if world.cache.has_events else 0
     needs.controls = world.cache.controlled_count
-    needs.zoned = min(world.link_count, world.cache.mover_count) if world.cache.has_zones else 0
+    needs.zoned = world.cache.mover_count if world.cache.has_zones else 0
     needs.movers = world.cache.mover_count + 1 if world.cache.has_pairs else 0
     needs.platforms = world.cache.moving_count - world.cache.mover_count
     needs.solids = len(nearby.edges.seen) + world.cache.static_solid_count + needs.platforms + SPARE_SOLIDS
@@ -128,6 +128,8 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
         settle_bodies(world, scratch)
     if world.cache.controlled_count:
         apply_controls(world, dt)
+        if world.cache.has_zones:
+            hold_ladders(world, scratch, dt)
     if world.cache.moving_count > world.cache.mover_count:
         move_platforms(world, scratch, dt)
     move_bodies(world, scratch, dt)

@@ -205,7 +205,7 @@ class Explorer:
             rows_done = tick_rows(space, 0, count)
             if rows_done < count:  # a buffer overflowed
                 self._rows.run(tick_rows, range(rows_done, count), self._max_events)
-                rounds_left = self._make_room()  # there may be more links and events now
+                rounds_left = self._make_room()  # there may be more links, pushes and events now
             waiting = prune_kernel(searches, old.records, new.records, worlds, backgrounds, space.records)
             rounds_left -= 1
             while search.arrival_count:
@@ -216,6 +216,7 @@ class Explorer:
                 old, new = new, old
                 new.record.count = 0
                 new.record.link_count = 0
+                new.record.push_count = 0
                 search.next_node = 0
                 search.tick += 1
                 if has_obstacles:
@@ -255,6 +256,7 @@ class Explorer:
         for frontier in self._frontiers:
             frontier.record.count = 0
             frontier.record.link_count = 0
+            frontier.record.push_count = 0
         self._make_room()
         add_root[self._dimensions](table.records, self._frontiers[0].records, self._trial_scene.table.records)
 
@@ -309,11 +311,14 @@ class Explorer:
         nodes = max(frontier.record.count for frontier in self._frontiers) + new_nodes + 1
         links = max(frontier.record.link_count for frontier in self._frontiers)
         links += new_nodes * self._rows.worlds.length("links")
+        pushes = max(frontier.record.push_count for frontier in self._frontiers)
+        pushes += new_nodes * self._rows.worlds.length("pushes")
         for frontier in self._frontiers:
             self._grow(frontier, "nodes", nodes)
             self._grow(frontier, "bodies", nodes * body_count)
             self._grow(frontier, "remembered", nodes * REMEMBERED)
             self._grow(frontier, "links", links)
+            self._grow(frontier, "pushes", pushes)
         return rounds
 
     def _grow(self, table: Table, name: str, length: int) -> None:

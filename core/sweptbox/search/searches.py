@@ -12,7 +12,7 @@ import numpy as np
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Reach, ReachRequest
 from sweptbox.definitions.steps import Input
-from sweptbox.kernels.data.events import EXIT, ZONE
+from sweptbox.kernels.data.events import EXIT
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import LEVEL
 from sweptbox.runtime.layouts import layout
@@ -141,9 +141,9 @@ class Search:
 
     def _add_touching_targets(self) -> None:
         """Gives an empty plan to each target that the agent touches already, and has found no way to touch anew."""
-        kinds, bodies, others = unpack_keys(self._scene.links)
+        _, bodies, others = unpack_keys(self._scene.links)
         agent = self._groups.agent
-        is_touch = (kinds != ZONE) & ((bodies == agent) | (others == agent))
+        is_touch = (bodies == agent) | (others == agent)
         for slot in np.where(bodies == agent, others, bodies)[is_touch]:
             if self._groups.roles[slot - LEVEL] & TARGET:
                 self.reached.setdefault(self._scene.ids[slot], [])

@@ -55,6 +55,7 @@ def empty_worlds(starts: StartStates, sharing: Sharing, count: int) -> Table:
         if not name.startswith(SHARED_SPANS[sharing]):
             worlds.reserve(name, length)
     worlds.reserve("links", 0)
+    worlds.reserve("pushes", 0)
     if sharing is not Sharing.NOTHING:
         worlds.records["cache"]["shares_static_index"] = True
         worlds.interleave()  # such worlds have one or two busy bodies each
@@ -136,6 +137,7 @@ class BatchSimulation:
     def copy_from(self, originals: Table, chosen: Array) -> None:
         """Makes each world a copy of its chosen row of a table of running worlds."""
         self.worlds.reserve("links", originals.length("links"))
+        self.worlds.reserve("pushes", originals.length("pushes"))
         copy_worlds[self.dimensions](self.record.records, originals.records, chosen.astype(np.int64))
 
     def restart(self, rows: Array) -> None:
@@ -255,6 +257,7 @@ class BatchSimulation:
         scene.table.reserve("links", link_count)
         scene["links"][:link_count] = self.worlds["links"][row, :link_count]
         scene.table.record.link_count = link_count
+        scene.set_pushes(self.worlds["pushes"][row, : self.worlds.records["push_count"][row]])
         scene.table.record.tick = self.worlds.records["tick"][row]
         scene.table.record.cache.stale = True
 

@@ -37,14 +37,16 @@ SAVED: Saved = {
     **{("motions", name): ("u1", 0, 1) for name in ("on_ground", "on_wall", "on_ceiling", "supported", "unsettled")},
     **{("controls", name): ("u1", 0, 1) for name in ("steering", "jump", "boost", "cut_jump", "drop")},
 }
-# Values that most bodies hold as zeros. Format 1 lacks them.
+# Values that most bodies hold as zeros. Format 1 lacks them, and format 2 those from `drift` on.
 RARE: Saved = {
     ("motions", "former_sole"): ("<f8", state.MOVED_TOO, MAX_SAVED),
     ("controls", "wall_normal"): ("<f8", -2, 2),
     ("controls", "ground"): ("<i4", 0, MAX_MAGNITUDE),
     ("motions", "outgrown"): ("u1", 0, 1),
     **{("controls", name): ("u1", 0, 1) for name in ("kicked", "grabbing", "let_go")},
+    **{("controls", name): ("<f8", -MAX_SAVED, MAX_SAVED) for name in ("drift", "free_velocity")},
 }
+PUSH = np.dtype([("body", "<i4"), ("other", "<i4"), ("distance", "<f8")])  # as snapshots pack it
 
 
 class Packing(NamedTuple):
@@ -94,6 +96,7 @@ class Checkpoint:
     """The indices in `slots` of the bodies whose `RARE` values are not all zero."""
     rare_values: Array
     links: Array
+    pushes: Array
     dropped_bytes: int = 0
     """The scene's at that moment."""
 
@@ -131,6 +134,7 @@ class Checkpoint:
             rare_places=rare_places,
             rare_values=rare_values[rare_places],
             links=scene.links.astype("<i8"),
+            pushes=scene.pushes.astype(PUSH),
             dropped_bytes=scene.dropped_bytes,
         )
 
@@ -172,6 +176,8 @@ class Checkpoint:
         scene.table.reserve("links", len(self.links))
         scene["links"][:] = self.links
         scene.table.record.link_count = len(self.links)
+        if len(self.pushes):
+            scene.set_pushes(self.pushes)
         scene.table.record.tick = self.tick
         return scene
 

@@ -130,6 +130,17 @@ class Scene:
         return self.table.arrays["links"][0, : self.table.record.link_count]
 
     @property
+    def pushes(self) -> Array:
+        """How far pairs of movers were pushed apart in the last tick, in the solver's order."""
+        return self.table.arrays["pushes"][0, : self.table.record.push_count]
+
+    def set_pushes(self, pushes: Array) -> None:
+        """Replaces the pushes, making room for them."""
+        self.table.reserve("pushes", len(pushes))
+        self.table.record.push_count = len(pushes)
+        self.pushes[:] = pushes
+
+    @property
     def paths(self) -> dict[int, Array]:
         """The stops of each slot that has a path."""
         return self.ragged.lists["stops"]

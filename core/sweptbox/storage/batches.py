@@ -16,7 +16,7 @@ from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array, Table, as_bytes
 from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing, empty_worlds
-from sweptbox.simulation.checkpoints import MAX_SAVED, RARE, SAVED, Checkpoint
+from sweptbox.simulation.checkpoints import MAX_SAVED, PUSH, RARE, SAVED, Checkpoint
 from sweptbox.simulation.encoding import encode_path
 from sweptbox.simulation.memory import reserve_controls
 from sweptbox.simulation.results import read_field
@@ -65,7 +65,7 @@ class SavedStarts(Saved):
 
 
 class SavedWorlds(Saved):
-    """The running worlds of a batch. All bytes are packed rows."""
+    """The running worlds of a batch. All bytes but `pushes` are packed rows."""
 
     count: Annotated[Count, Field(ge=1)]
     sources: bytes
@@ -76,6 +76,10 @@ class SavedWorlds(Saved):
     """int64, for each world: its tick and its number of links. With None, these and the links are its start's."""
     links: bytes
     """int64, as in a world's snapshot, for one world after another."""
+    push_counts: bytes | None
+    """int64, for each world. With None, the pushes are its start's."""
+    pushes: bytes
+    """As in a world's snapshot, for one world after another."""
     columns: dict[str, bytes]
     """Some of `COLUMNS`, for every slot of every world; of controls, for every controlled body.
 
@@ -174,10 +178,10 @@ def _saved_slots(simulation: BatchSimulation) -> dict[str, Array]:
     return masks
 
 
-def _links_in_use(worlds: Table) -> Array:
-    """Returns a (worlds, room for links) mask."""
-    counts: Array = worlds.records["link_count"]
-    return counts[:, None] > np.arange(worlds.length("links"))
+def _in_use(worlds: Table, span: str, count_field: str) -> Array:
+    """Returns a (worlds, room) mask of the items of a span that are within each world's count."""
+    counts: Array = worlds.records[count_field]
+    return counts[:, None] > np.arange(worlds.length(span))
 
 
 def save_worlds(simulation: BatchSimulation, starts: Array, sources: Array) -> SavedWorlds:
@@ -195,7 +199,9 @@ def save_worlds(simulation: BatchSimulation, starts: Array, sources: Array) -> S
         sources=pack_rows(sources.astype("<i8")),
         starts=pack_rows(starts.astype("<i8")),
         clocks=pack_rows(np.column_stack([worlds.records["tick"], worlds.records["link_count"]]).astype("<i8")),
-        links=pack_rows(worlds["links"][_links_in_use(worlds)].astype("<i8")),
+        links=pack_rows(worlds["links"][_in_use(worlds, "links", "link_count")].astype("<i8")),
+        push_counts=pack_rows(worlds.records["push_count"].astype("<i8")),
+        pushes=worlds["pushes"][_in_use(worlds, "pushes", "push_count")].astype(PUSH).tobytes(),
         columns=columns,
     )
 
@@ -221,6 +227,9 @@ def load_worlds(
     _load_columns(saved, simulation)
     if saved.clocks is not None:
         _load_clocks(saved.clocks, saved.links, simulation.worlds, lambda more: claim(size + more))
+    if saved.push_counts is not None:
+        size += simulation.worlds["links"].nbytes
+        _load_pushes(saved.push_counts, saved.pushes, simulation.worlds, lambda more: claim(size + more))
     return simulation
 
 
@@ -275,7 +284,21 @@ def _load_clocks(clocks: bytes, packed_links: bytes, worlds: Table, claim: Memor
     worlds.records["tick"] = ticks
     worlds.records["link_count"] = link_counts
     worlds.reserve("links", int(link_counts.max()))
-    worlds["links"][_links_in_use(worlds)] = links
+    worlds["links"][_in_use(worlds, "links", "link_count")] = links
+
+
+def _load_pushes(packed_counts: bytes, data: bytes, worlds: Table, claim: MemoryClaim) -> None:
+    """Gives the worlds their pushes."""
+    count = len(worlds.records)
+    pushes = read_array(data, PUSH, "pushes")
+    counts = unpack_rows(packed_counts, "<i8", "pushes", count)
+    require((counts >= 0) & (counts <= len(pushes)), "pushes")
+    require(counts.sum() == len(pushes), "pushes")
+    snapshots.check_pushes(pushes, np.repeat(worlds.records["slot_count"], counts))
+    claim(count * int(counts.max()) * PUSH.itemsize)
+    worlds.reserve("pushes", int(counts.max()))
+    worlds.records["push_count"] = counts
+    worlds["pushes"][_in_use(worlds, "pushes", "push_count")] = pushes
 
 
 def save_batch(simulation: BatchSimulation) -> bytes:

@@ -62,9 +62,9 @@ class Envelope(NamedTuple):
         return version, content
 
 
-WORLD = Envelope(b"SWEPTBOX", 2, "a Sweptbox snapshot")
-BATCH = Envelope(b"SWEPTBAT", 1, "a pickled batch")
-ENVIRONMENTS = Envelope(b"SWEPTENV", 3, "a snapshot of environments")
+WORLD = Envelope(b"SWEPTBOX", 3, "a Sweptbox snapshot")
+BATCH = Envelope(b"SWEPTBAT", 2, "a pickled batch")
+ENVIRONMENTS = Envelope(b"SWEPTENV", 4, "a snapshot of environments")
 
 
 def require(condition: Any, what: str) -> None:

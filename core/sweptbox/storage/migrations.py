@@ -1,8 +1,9 @@
-"""The only reader of older formats. Each function turns what users stored into the newest format.
+"""The only reader of older formats. It turns what users stored into the newest format, a version at a time.
 
 Nothing here is trusted: the reader of the newest format checks what comes out.
-It reads version 1 of a world's snapshot, versions 1 and 2 of a compiled task's, version 1 of a written task's, and the
-pickles of batches and of written tasks from before those had versions. A committed fixture stands for each.
+It reads versions 1 and 2 of a world's snapshot, version 1 of a batch's pickle, versions 1 to 3 of a snapshot of
+environments, version 1 of a written task's, and the pickles of batches and of written tasks from before those had
+versions. A committed fixture stands for each.
 """
 
 import math
@@ -11,23 +12,32 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic_core
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Count, Id
+from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.batch_simulation import BatchSimulation
 from sweptbox.simulation.checkpoints import packing
 from sweptbox.simulation.start_states import SingleStart, StartState, StartStates
 from sweptbox.simulation.templates import template_of
-from sweptbox.storage.columns import columns_of, pack_rows
-from sweptbox.storage.envelope import ENVIRONMENTS, WORLD, Envelope, Saved, read_array, require
+from sweptbox.storage.columns import columns_of, count_rows, pack_rows, unpack_rows
+from sweptbox.storage.envelope import BATCH, ENVIRONMENTS, WORLD, Envelope, Saved, read_array, require
 from sweptbox.storage.values import encode_values
 
 Json = dict[str, JsonValue]
 Numbers = Annotated[list[Count], Field(fail_fast=True)]
+ZONE_LINK = 3  # the kind, in the bits from 60 up, of the links that older formats had from a body to each of its zones
+MAX_WORLDS = 2**20  # of a snapshot of environments
+
+
+class Partial(Saved):
+    """The fields that an upgrade reads of some JSON. The others pass through it."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 def _to_json(content: Any) -> bytes:
@@ -68,10 +78,26 @@ class World1(Saved):
     start: WorldMoment1
 
 
+class WorldMoment2(Partial):
+    """The present or the reset point of a `WorldHead2`."""
+
+    sizes: dict[str, Annotated[int, Field(ge=0)]]
+
+
+class WorldHead2(Partial):
+    """The first line of version 2 of a world, which has links to zones, and neither pushes nor drift."""
+
+    settings: Json
+    present: WorldMoment2
+    start: WorldMoment2
+
+
 def unwrap_world(data: bytes, limits: Limits) -> bytes:
     """Returns the content of a world's snapshot, in the newest format."""
     version, content = WORLD.unwrap(data, limits)
-    return _upgrade_world_1(World1.model_validate_json(content)) if version == 1 else content
+    if version == 1:
+        content = _upgrade_world_1(World1.model_validate_json(content))
+    return _upgrade_world_2(content) if version <= 2 else content
 
 
 def _upgrade_world_1(world: World1) -> bytes:
@@ -102,7 +128,78 @@ def _upgrade_world_1(world: World1) -> bytes:
     return b"".join((_to_json(head), b"\n", *all_arrays))
 
 
+def _upgrade_array_2(name: str, data: memoryview, dimensions: int) -> bytes | memoryview:
+    if name == "links":
+        links = read_array(data, "<i8", "links")
+        return links.compress(links >> 60 != ZONE_LINK).tobytes()
+    if name == "rare_values":
+        rows = read_array(data, ("u1", (16 + 8 * dimensions,)), "rare values")
+        return np.pad(rows, ((0, 0), (0, 16 * dimensions))).tobytes()  # two vectors of zeros
+    return data
+
+
+def _upgrade_world_2(content: bytes) -> bytes:
+    offset = content.find(b"\n") + 1
+    head = WorldHead2.model_validate_json(content[:offset])
+    require(offset + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
+    dimensions = 3 if head.settings.get("dimensions") == 3 else 2
+    arrays = []
+    for moment in head.present, head.start:
+        for name, size in moment.sizes.items():
+            arrays.append(_upgrade_array_2(name, memoryview(content)[offset : offset + size], dimensions))
+            moment.sizes[name] = len(arrays[-1])
+            offset += size
+    return b"".join((head.model_dump_json().encode(), b"\n", *arrays))
+
+
 # Batches
+
+
+class RunningWorlds1(Partial):
+    """The running worlds in version 1 of a batch and version 3 of environments: with links to zones, and no pushes."""
+
+    count: Count
+    clocks: bytes | None
+    links: bytes
+
+
+class Batch1(Partial):
+    """Version 1 of a batch, or version 3 of environments. The snapshots of worlds inside have their own versions."""
+
+    worlds: RunningWorlds1
+
+
+def _drop_zone_links(worlds: RunningWorlds1, packed_clocks: bytes) -> dict[str, bytes]:
+    """Returns the `clocks` and the `links` of running worlds without their links to zones."""
+    link_count = count_rows(worlds.links)
+    # Each packed link takes a byte at least, unless all are alike, and then no world has two.
+    require(link_count <= max(len(worlds.links), worlds.count), "links")
+    links = unpack_rows(worlds.links, "<i8", "links", link_count)
+    clocks = unpack_rows(packed_clocks, ("<i8", 2), "counts", worlds.count).copy()
+    counts = clocks[:, 1]
+    require((counts >= 0) & (counts <= link_count), "links")
+    require(counts.sum() == link_count, "links")
+    is_kept = links >> 60 != ZONE_LINK
+    owners = np.repeat(np.arange(worlds.count), counts)
+    clocks[:, 1] = np.bincount(owners[is_kept], minlength=worlds.count)
+    return {"clocks": _pack_numbers(clocks), "links": _pack_numbers(links[is_kept])}
+
+
+def _upgrade_batch_1(content: bytes, max_worlds: float = math.inf) -> bytes:
+    batch = Batch1.model_validate_json(content)
+    require(batch.worlds.count <= max_worlds, "counts")
+    worlds = dict(batch.worlds) | {"push_counts": None, "pushes": b""}
+    if batch.worlds.clocks is not None:
+        worlds |= _drop_zone_links(batch.worlds, batch.worlds.clocks)
+        worlds["push_counts"] = _pack_numbers(np.zeros(batch.worlds.count))
+    return _to_json(dict(batch) | {"worlds": worlds})
+
+
+def unwrap_batch(data: bytes, limits: Limits) -> bytes:
+    """Returns the content of a batch's pickle, in the newest format."""
+    version, content = BATCH.unwrap(data, limits)
+    with validating(InvalidSnapshot):
+        return _upgrade_batch_1(content) if version == 1 else content
 
 
 class BatchWorld0(Saved):
@@ -141,7 +238,7 @@ def _upgrade_batch_0(batch: Batch0) -> dict[str, Any]:
 
 def upgrade_pickled_batch(content: str) -> bytes:
     """Turns the JSON in a pickle of `sweptbox.batch._load` into the content of a batch."""
-    return _to_json(_upgrade_batch_0(Batch0.model_validate_json(content)))
+    return _upgrade_batch_1(_to_json(_upgrade_batch_0(Batch0.model_validate_json(content))))
 
 
 def upgrade_pickled_worlds(
@@ -228,9 +325,12 @@ class Written1(Saved):
 def unwrap_environments(data: bytes, limits: Limits) -> bytes:
     """Returns the content of a snapshot of environments, in the newest format."""
     if data.startswith(TASK.magic):
-        return _to_json(_upgrade_written_1(Written1.model_validate_json(TASK.unwrap(data, limits)[1])))
+        written = Written1.model_validate_json(TASK.unwrap(data, limits)[1])
+        return _upgrade_batch_1(_to_json(_upgrade_written_1(written)), MAX_WORLDS)
     version, content = ENVIRONMENTS.unwrap(data, limits)
-    return _to_json(_upgrade_compiled_2(Compiled2.model_validate_json(content))) if version < 3 else content
+    if version <= 2:
+        content = _to_json(_upgrade_compiled_2(Compiled2.model_validate_json(content)))
+    return _upgrade_batch_1(content, MAX_WORLDS) if version <= 3 else content
 
 
 def _episode_columns(episodes: Array) -> dict[str, bytes]:

@@ -21,12 +21,12 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LEVEL_LAYER, MAX_MAGNITUDE, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
-from sweptbox.kernels.data.events import CRUSH, ZONE
+from sweptbox.kernels.data.events import CRUSH
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.checkpoints import COMPONENTS, RARE, SAVED, Checkpoint, packing
+from sweptbox.simulation.checkpoints import COMPONENTS, MAX_SAVED, PUSH, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body, encode_traits
 from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
 from sweptbox.simulation.ragged_arrays import START_FIELDS
@@ -39,6 +39,8 @@ from sweptbox.storage.envelope import WORLD, Saved, read_array, require
 
 # The fields that the hash leaves out: they are derived, or a tick writes them before it reads them.
 UNHASHED = {"placed", "name", "defined_gravity_scale", *START_FIELDS.values(), *state.TRANSIENT}
+# And those that it covers only if some are not zero
+SELDOM_HASHED = {"drift", "free_velocity"}
 TIMES = ("tick", "shortfall", "carry", "generated")
 IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
 ArrayName = Literal[
@@ -47,6 +49,7 @@ ArrayName = Literal[
     "kinds",  # int32: each live body's place among the definitions
     "values",  # packed rows: each live body's `SAVED` values
     "links",  # int64: kind << 60 | slot << 30 | other slot + 1
+    "pushes",  # for each, int32 of its two slots and float64 of its distance
     "rare_places",  # int32: the places in `slots` of the bodies whose `RARE` values are not all zero
     "rare_values",
     "edges",  # packed rows of float64: x0, y0, x1, y1
@@ -90,6 +93,7 @@ def _body_arrays(checkpoint: Checkpoint, places: Mapping[int, int]) -> dict[str,
         "values": pack_rows(checkpoint.values),
         "slots": checkpoint.slots.tobytes(),
         "links": checkpoint.links.tobytes(),
+        "pushes": checkpoint.pushes.tobytes(),
         "rare_places": checkpoint.rare_places.tobytes(),
         "rare_values": checkpoint.rare_values.tobytes(),
     }
@@ -133,8 +137,16 @@ def save(present: Checkpoint, start: Checkpoint) -> bytes:
 def check_links(links: Array, slot_count: Array | int) -> None:
     """Refuses links of no known kind, or to slots that do not exist. Only a crush can be with the level."""
     kinds, bodies, others = unpack_keys(links)
-    require((kinds >= 0) & (kinds <= ZONE) & (np.maximum(bodies, others) < slot_count), "links")
+    require((kinds >= 0) & (kinds <= CRUSH) & (np.maximum(bodies, others) < slot_count), "links")
     require((others != state.LEVEL) | (kinds == CRUSH), "links")
+
+
+def check_pushes(pushes: Array, slot_count: Array | int) -> None:
+    """Refuses pushes that are not between two slots that exist, or whose distance is not finite and positive."""
+    for slots in pushes["body"], pushes["other"]:
+        require((slots >= 0) & (slots < slot_count), "pushes")
+    require(pushes["body"] != pushes["other"], "pushes")
+    require((pushes["distance"] > 0) & (pushes["distance"] <= MAX_SAVED), "pushes")
 
 
 class Bounds(NamedTuple):
@@ -237,6 +249,9 @@ def _load_checkpoint(
     if len(links):
         check_links(links, len(ids))
         require(links[1:] > links[:-1], "links")
+    pushes = read_array(arrays["pushes"], PUSH, "pushes").copy()
+    if len(pushes):
+        check_pushes(pushes, len(ids))
     return Checkpoint(
         settings=settings,
         level_index=level_index,
@@ -250,6 +265,7 @@ def _load_checkpoint(
         rare_places=rare_places,
         rare_values=rare_values,
         links=links,
+        pushes=pushes,
     )
 
 
@@ -319,6 +335,8 @@ def fingerprint(scene: Scene) -> str:
     for component in COMPONENTS.values():
         rows = records[component]
         for field in sorted(set(rows.dtype.names or ()) - UNHASHED):
+            if field in SELDOM_HASHED and not rows[field].any():
+                continue
             digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
     for _, stops in sorted(scene.paths.items()):
         digest.update(stops["centre"].tobytes())
@@ -327,4 +345,6 @@ def fingerprint(scene: Scene) -> str:
     for slot in sorted(scene.ragged.lists["traits"]):  # without their ages, which follow from the order of the ids
         digest.update(encode_traits(scene.templates[slot], scene.dimensions, 0).tobytes())
     digest.update(scene.links.tobytes())
+    if len(scene.pushes):
+        digest.update(b"pushes" + scene.pushes.tobytes())
     return digest.hexdigest()[:32]

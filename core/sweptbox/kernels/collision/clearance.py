@@ -7,7 +7,7 @@ import math
 
 from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, box_bounds
 from sweptbox.kernels.collision.broad_phase import search_index
-from sweptbox.kernels.collision.geometry import TINY_STEP, snap_to_surface, tolerance
+from sweptbox.kernels.collision.geometry import TINY_STEP, penetration, snap_to_surface, tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds
 from sweptbox.kernels.collision.nearby import (
     FIRST_SLOT,
@@ -17,6 +17,7 @@ from sweptbox.kernels.collision.nearby import (
     predict_travel,
     search_surroundings,
 )
+from sweptbox.kernels.data.events import ENTER, is_linked, pack_key, reports_on
 from sweptbox.kernels.data.scratch import MoveState, NearbySolids
 from sweptbox.kernels.data.state import (
     AWAKE,
@@ -143,6 +144,29 @@ def _solid_bounds(world: World, number: int) -> tuple[Vector, Vector]:
 
 
 @inlined
+def _owes_enter(world: World, body: Collider, other: Collider) -> bool:
+    """Returns whether a body has yet to report that it overlaps another."""
+    return reports_on(world, body, other) and not is_linked(world, pack_key(ENTER, body.slot, other.slot))
+
+
+@kernel
+def _avoid_zone_border(world: World, body: Collider, zone: Collider, margin: float) -> bool:
+    """Narrows a clearance so that the body is in a zone all over it, or nowhere. Returns whether it could."""
+    if zone.once or _owes_enter(world, body, zone) or _owes_enter(world, zone, body):
+        return False
+    clearance = world.cache.clearances[body.slot]
+    middle = zone.centre
+    room = zone.half + (zero(middle) if body.rotated else body.half) - margin
+    if zone.rotated or largest(abs(body.centre - middle) - room) >= 0:
+        depth = penetration(body, body.centre, zone, world.settings.up)[0]
+        middle = body.centre
+        room = zero(middle) + (abs(depth) - margin) / math.sqrt(len(middle))
+    clearance.low = greater(clearance.low, middle - room)
+    clearance.high = lesser(clearance.high, middle + room)
+    return largest(-room) < 0
+
+
+@inlined
 def _exclude_static_shapes(
     world: World, nearby: NearbySolids, body: Collider, back: Vector, forward: Vector, margin: float
 ) -> int:
@@ -169,7 +193,9 @@ def _exclude_static_shapes(
             if not (other.active and (other.trigger or body.trigger)):
                 continue
             if not _exclude_box(clearance, centre, back_pace, forward_pace, other.centre, other.extent + padding):
-                too_near += 1
+                is_zone = world.cache.has_zones and world.dynamics[other.slot].is_zone
+                if not (is_zone and _avoid_zone_border(world, body, other, margin)):
+                    too_near += 1
     return too_near
 
 
@@ -200,6 +226,7 @@ def _fit_clearance(
     clearance.low = greater(surroundings.centre - room, offset - (FARTHEST - 1))
     clearance.high = lesser(surroundings.centre + room, offset + (FARTHEST - 1))
     clearance.sink = math.inf
+    clearance.zones_known = False
     if surroundings.count > REMEMBERED:
         return False
     if not _limit_to_contacts(world, nearby, move, body, margin):

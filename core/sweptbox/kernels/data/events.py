@@ -14,7 +14,6 @@ from sweptbox.runtime.vectors import zero
 
 # Events at the same moment come in this order. A link has the kind of the event that began it.
 ENTER, HIT, CRUSH, EXIT = range(4)
-ZONE = 3  # the kind of the link between a body and a zone that it is in; it is free, since no link is an `exit`
 CANCELLED = -1  # in place of a key
 SLOT_BITS = 30
 SLOT_MASK = (1 << SLOT_BITS) - 1
@@ -119,6 +118,11 @@ def _precedes(one: EventRecord, other: EventRecord) -> bool:
 @kernel
 def _sort_events(events: Span[EventRecord], first: int, end: int) -> None:
     """Sorts events by time, with a Shell sort. It uses `events[end]` as room."""
+    in_order = first + 1
+    while in_order < end and _precedes(events[in_order - 1], events[in_order]):
+        in_order += 1
+    if in_order >= end:  # as links are, in a tick that adds none
+        return
     gap = 1
     while gap < (end - first) // 3:
         gap = 3 * gap + 1

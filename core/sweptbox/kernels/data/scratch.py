@@ -35,11 +35,13 @@ class BodyTrack(Record):
 
 
 class ZoneBackup(Record):
-    """A body's own properties, kept while its zones override them."""
+    """A body's own properties, kept while its zones override them, and its hold on a ladder."""
 
     dynamics: Dynamics
     control: Control
     slot: int
+    ladder: int  # the slot of the one that it held when the tick began, or NOBODY
+    headroom: float  # how far it can climb before the top
 
 
 class MoveState(Record):

@@ -116,6 +116,8 @@ class Control(Record):
     move: Vector  # the held input
     thrust: Vector  # this tick's acceleration from steering
     wall_normal: Vector  # zero if it touches no wall
+    drift: Vector  # the part of its velocity that the body's `acceleration` has given it, and steering leaves alone
+    free_velocity: Vector  # while it drifts: what its velocity would be if nothing had stopped it in the last tick
     speed: float
     acceleration: float  # negative for instant
     deceleration: float
@@ -189,6 +191,11 @@ class Clearance(Row):
     down: Vector  # and the direction
     acceleration: Vector
     kept: Vector  # the share of its velocity that damping leaves in a step
+    # One more than the slot of the zone that gave the body each value when it last looked, or zero for its own value
+    gravity_zone: Int32
+    acceleration_zone: Int32
+    damping_zone: Int32
+    zones_known: bool  # those hold for the whole box
 
 
 class PathPoint(Record):
@@ -358,6 +365,7 @@ class WorldCache(Record):
     controlled_count: int
     mover_trigger_count: int
     platform_trigger_count: int
+    moving_zone_count: int
     mover_layers: int  # of any mover that is not a trigger
     mover_masks: int
     typical_size: float  # of a mover
@@ -399,7 +407,7 @@ class World(Record):
     ignored: Span[int]  # hashes of ids
     traits: Span[Traits]
     # What lasts from one tick to the next besides
-    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush, and of bodies with their zones
+    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
     link_count: int
     pushes: Span[Push]  # in the order in which the solver listed them
     push_count: int

@@ -24,6 +24,7 @@ from sweptbox.kernels.motion.integration import (
     prepare_to_coast,
 )
 from sweptbox.kernels.motion.slide import begin_move, limit_energy, manhattan_length, mark_waypoint, move_and_slide
+from sweptbox.kernels.stages.zones import apply_deferred_zones
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, with_part, zero
 
@@ -163,6 +164,8 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
     """Calls `_move_body`, records the body's path, and finds its next clearance."""
     nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
     first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
+    if world.cache.has_zones:
+        apply_deferred_zones(world, scratch, slot)
     _move_body(world, nearby, move, log, body, slip, dt)
     if world.cache.has_events:
         track = scratch.tracks[slot]

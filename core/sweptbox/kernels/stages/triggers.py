@@ -12,7 +12,6 @@ from sweptbox.kernels.data.events import (
     CRUSH,
     ENTER,
     HIT,
-    ZONE,
     add_link,
     emit_event,
     emit_exit,
@@ -24,7 +23,7 @@ from sweptbox.kernels.data.events import (
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import BodyTrack, EventLog, NearbySolids, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
-from sweptbox.kernels.stages.zones import is_in_zone
+from sweptbox.kernels.stages.zones import has_coasted_in
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import greater, lesser, zero
@@ -101,8 +100,6 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
     for item in range(world.link_count):
         kind, slot, other_slot = unpack_key(world.links[item])
         body = world.colliders[slot]
-        if kind == ZONE:  # `_report_overlap` makes these anew
-            return
         if other_slot == LEVEL:  # it has outgrown its room
             if (
                 body.active
@@ -114,6 +111,9 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
                 emit_event(log, CRUSH, slot, LEVEL, AFTER_MOVES, zero(body.centre))
             continue
         other = world.colliders[other_slot]
+        if world.cache.has_zones and kind == ENTER and has_coasted_in(world, other, body):
+            add_link(log, world.links[item], BEFORE_TICK)
+            continue
         holds = body.active and other.active and notices(world, body, other)
         if kind == ENTER:
             holds = holds and body.reports and _can_overlap(body, other)
@@ -141,9 +141,7 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
 
 @kernel
 def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> None:
-    """Reports a body's new overlap with another, if they had one in this tick, and links a body to its zone."""
-    if world.cache.has_zones and is_in_zone(world, other, body):
-        add_link(log, pack_key(ZONE, other.slot, body.slot), AFTER_MOVES)
+    """Reports a body's new overlap with another, if they had one in this tick."""
     if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
         return
     first, last = _overlap_times(world, log, tracks, body, other)

@@ -4,10 +4,11 @@ In this module `first` and `end` are the range of one row's events in the log.
 """
 
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.events import EXIT, HIT, ZONE, unpack_key
+from sweptbox.kernels.data.events import EXIT, HIT, unpack_key
 from sweptbox.kernels.data.scratch import EventLog, Scratch
 from sweptbox.kernels.data.state import LEVEL, NOBODY, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
+from sweptbox.kernels.stages.zones import is_in_any_zone
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import choose, dot, largest, zero
@@ -122,7 +123,7 @@ def _button_did_nothing(search: SearchState, world: World, attempt: Attempt, old
 
 @inlined
 def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> None:
-    """Sets a node's `can_jump`, `airborne` and `in_zone` from the state of a row."""
+    """Sets a node's `can_jump` and `airborne` from the state of a row."""
     agent = search.agent
     control = world.controls[agent]
     motion = world.motions[agent]
@@ -130,10 +131,6 @@ def _read_agent_flags(search: SearchState, world: World, node: SearchNode) -> No
     since_ground = time_off_ground(control, motion, up, control.grabbing, world.settings.dt)
     node.can_jump = since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control)
     node.airborne = has_gravity(world, agent) and not (motion.on_ground or control.grabbing)
-    node.in_zone = False
-    for index in range(world.link_count):
-        kind, slot, _ = unpack_key(world.links[index])
-        node.in_zone |= kind == ZONE and slot == agent
 
 
 @inlined
@@ -141,7 +138,7 @@ def _prune_row(
     search: SearchState,
     world: World,
     background: World,
-    log: EventLog,
+    scratch: Scratch,
     first: int,
     end: int,
     row: int,
@@ -149,6 +146,7 @@ def _prune_row(
     new: Frontier,
 ) -> None:
     """Builds the node that a row's attempt leads to, just past the end of `new`, and adds it if it is worth keeping."""
+    log = scratch.log
     attempt = search.attempts[row]
     button = attempt.action % BUTTON_COUNT
     parent = old.nodes[attempt.node]
@@ -170,6 +168,7 @@ def _prune_row(
 
     survives = _read_touches(search, world, log, first, end, node, saved_agent(search, new, new.count))
     _read_agent_flags(search, world, node)
+    node.in_zone = world.cache.has_zones and is_in_any_zone(world, world.colliders[search.agent], scratch.neighbours)
     # A node that owns no cell gets no further wall jump, or a chain of them would never end.
     could_jump = parent.can_jump and (parent.owned_cells != 0 or not can_wall_jump(old_agent.control))
     if could_jump and not attempt.changed and not (survives and node.can_jump):
@@ -209,7 +208,7 @@ def prune(
         first = end
         while end < log.event_count and log.events[end].world == row:
             end += 1
-        _prune_row(search, worlds[row], backgrounds[0], log, first, end, row, old, new_frontiers[0])
+        _prune_row(search, worlds[row], backgrounds[0], scratches[0], first, end, row, old, new_frontiers[0])
     log.event_count = 0
     search.attempt_count -= count
     for index in range(search.attempt_count):
@@ -225,6 +224,7 @@ def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Spa
     world = worlds[0]
     frontier.count = 0
     frontier.link_count = 0
+    frontier.push_count = 0
     node = frontier.nodes[0]
     keys = node.keys
     keys.own = keys.foothold = keys.coarse = keys.coarsest = keys.layout = 0
@@ -238,5 +238,6 @@ def add_root(searches: Span[SearchState], frontiers: Span[Frontier], worlds: Spa
     _read_agent_flags(search, world, node)
     node.follows_jump = True
     node.can_jump = True  # its first tick may find that it stands on something
+    node.in_zone = search.climbs  # or that it is at a ladder
     store_node(search, world, frontier, True)
     return frontier.count

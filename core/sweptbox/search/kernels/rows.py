@@ -90,10 +90,13 @@ def load_node(
         search.row_removals[row] = node.removals
     world.cache.surroundings[agent] = node.surroundings
     world.link_count = node.link_count
+    world.push_count = node.push_count
     for index in range(REMEMBERED):
         world.cache.remembered[agent * REMEMBERED + index] = frontier.remembered[node_index * REMEMBERED + index]
     for index in range(node.link_count):
         world.links[index] = frontier.links[node.first_link + index]
+    for index in range(node.push_count):
+        world.pushes[index] = frontier.pushes[node.first_push + index]
     _load_obstacles(search, world, background)
 
 
@@ -119,9 +122,14 @@ def store_node(search: SearchState, world: World, frontier: Frontier, has_new_re
     node.surroundings = world.cache.surroundings[agent]
     node.first_link = frontier.link_count
     node.link_count = world.link_count
+    node.first_push = frontier.push_count
+    node.push_count = world.push_count
     for index in range(REMEMBERED):
         frontier.remembered[node_index * REMEMBERED + index] = world.cache.remembered[agent * REMEMBERED + index]
     for index in range(world.link_count):
         frontier.links[frontier.link_count + index] = world.links[index]
+    for index in range(world.push_count):
+        frontier.pushes[frontier.push_count + index] = world.pushes[index]
     frontier.count += 1
     frontier.link_count += world.link_count
+    frontier.push_count += world.push_count

@@ -1,6 +1,6 @@
 """The data of a search. The package's docstring, in `sweptbox/search/__init__.py`, explains the terms."""
 
-from sweptbox.kernels.data.state import Control, Motion, Surroundings
+from sweptbox.kernels.data.state import Control, Motion, Push, Surroundings
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 
 NONE = -1  # in place of an index
@@ -85,7 +85,7 @@ class CellKeys(Record):
 
 
 class SearchNode(Record):
-    """The state after one sequence of inputs. Its bodies and links are in the arrays of its `Frontier`."""
+    """The state after one sequence of inputs. Its bodies, links and pushes are in the arrays of its `Frontier`."""
 
     keys: CellKeys
     surroundings: Surroundings  # the agent's
@@ -99,6 +99,8 @@ class SearchNode(Record):
     removals: Int32  # the head of its list of `Removal`s
     first_link: Int32
     link_count: Int32
+    first_push: Int32
+    push_count: Int32
     follows_jump: bool  # it is kept until it lands, even if it owns no cell
     can_jump: bool
     in_zone: bool
@@ -112,8 +114,10 @@ class Frontier(Record):
     bodies: Span[SavedBody]  # for each node, one for each of `SearchState.tracked`
     remembered: Span[Int32]  # for each node, the solids of its surroundings
     links: Span[int]
+    pushes: Span[Push]
     count: int
     link_count: int
+    push_count: int
 
 
 class Attempt(Record):
