@@ -3,7 +3,14 @@
 The passes know positions and directions, and nothing else. They have no branch that depends on the bodies.
 """
 
-from sweptbox.kernels.contacts.holds import firmness_against, is_stack, pass_hold, push_direction, share_of
+from sweptbox.kernels.contacts.holds import (
+    distance_to_part,
+    firmness_against,
+    is_stack,
+    pass_hold,
+    push_direction,
+    share_of,
+)
 from sweptbox.kernels.contacts.sides import APART
 from sweptbox.kernels.data.solver import (
     ADVANCING,
@@ -17,6 +24,8 @@ from sweptbox.kernels.data.solver import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, zero
+
+PASSES_PER_ITERATION = 2
 
 
 @kernel
@@ -33,7 +42,7 @@ def hold_lighter_bodies(solver: Solver) -> None:
 
 @inlined
 def _list_plane_constraints(solver: Solver) -> int:
-    """Begins the list with the planes that are not ground. Returns how many."""
+    """Begins the list with the planes. Returns how many."""
     solids = solver.body_count
     solver.bodies[solids].position = zero(solver.up)
     count = 0
@@ -52,7 +61,7 @@ def _list_plane_constraints(solver: Solver) -> int:
             constraint.distance = dot(solver.arrivals[entry], plane.direction)
             constraint.push = 0.0
             constraint.share = 1.0
-            count += dot(plane.direction, details.slope) == dot(plane.direction - plane.normal, solver.up) == 0
+            count += dot(plane.direction - plane.normal, solver.up) == 0  # others are left to the visits
     return count
 
 
@@ -79,7 +88,7 @@ def list_constraints(solver: Solver) -> int:
         constraint.pair = number
         constraint.direction = direction
         constraint.distance = dot(bodies[pair.first].position - bodies[pair.second].position, direction)
-        constraint.distance += pair.depth / gain
+        constraint.distance += distance_to_part(solver, pair, gain)
         constraint.share = share_of(pair, firmness, other_firmness)
         pair.shared = (max(firmness, other_firmness) < UNYIELDING) & pair.first_notices & pair.second_notices
         constraint.push *= pair.shared
@@ -142,6 +151,3 @@ def solve_constraints(solver: Solver, plane_count: int) -> None:
         if body.changed_at == solver.clock:
             body.position -= solver.up * dot(body.position - solver.arrivals[entry], solver.details[entry].slope)
             enqueue(solver, entry)
-
-
-PASSES_PER_ITERATION = 2

@@ -5,6 +5,8 @@ So a chain of any length is pinned by the wall at its end, and a row of lightwei
 Sides are numbered as the bits of `Motion.blocked` are.
 """
 
+import math
+
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
 from sweptbox.kernels.data.solver import (
@@ -180,3 +182,18 @@ def push_direction(solver: Solver, pair: Pair) -> tuple[Vector, float]:
     if (body.on_solid | body.supported) & (other.on_solid | other.supported):
         return along_ground(solver, pair.normal, (_slope_of(solver, pair.first) + _slope_of(solver, pair.second)) * 0.5)
     return pair.normal, 1.0
+
+
+@inlined
+def distance_to_part(solver: Solver, pair: Pair, gain: float) -> float:
+    """Returns the push with this gain that makes a pair just touch. Round a curve it is less than depth over gain."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    radius = body.radius + other.radius
+    if gain == 1 or radius == 0:
+        return pair.depth / gain
+    along = (radius - pair.depth) * gain
+    square = along * along + pair.depth * (2 * radius - pair.depth)
+    if pair.depth >= radius or square <= 0 or body.irregular or other.irregular:
+        return pair.depth / gain
+    return math.sqrt(square) - along

@@ -3,7 +3,7 @@
 from sweptbox.kernels.collision.geometry import gap_along, tolerance_between
 from sweptbox.kernels.collision.impacts import relative_origin
 from sweptbox.kernels.contacts.bodies import MARGIN_SHARE, need_details, padded_extent
-from sweptbox.kernels.contacts.sides import APART, measure_pair
+from sweptbox.kernels.contacts.sides import APART, measure_pair, measure_unpushed
 from sweptbox.kernels.contacts.strips import filters_match, meet_in_strip, search_strips, strip_count
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import Scratch
@@ -16,12 +16,13 @@ from sweptbox.kernels.data.solver import (
     append_if,
     enqueue,
     next_pair,
+    noise_at,
     other_entry,
     thickness,
 )
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import greater, largest, lesser, zero
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
 MAX_BURIED = 8  # pairs that one search gives a body in a dense clump, which so takes several ticks to spread
 
@@ -139,6 +140,28 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
             _pair_in_crowd(world, scratch, strip, place)
 
 
+@inlined
+def _measure_first(world: World, solver: Solver, pair: Pair) -> float:
+    """Measures a new pair, and has the solver visit a body that has fallen into the other. Returns their overlap."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    depth, normal, is_sure = measure_unpushed(world, body, other)
+    if not is_sure:
+        depth, normal = measure_pair(world, solver, pair)
+    pair.depth = depth
+    pair.normal = normal
+    pair.measured_at = 0
+    depth -= noise_at(body.position)
+    if solver.has_gravity:
+        rise = dot(normal, solver.up)
+        if (depth > 0) & (rise != 0):
+            for entry, lift in ((pair.first, rise), (pair.second, -rise)):
+                upper = solver.bodies[entry]
+                if lift * dot(upper.start - upper.position, solver.up) > 0 and not upper.on_solid:
+                    enqueue(solver, entry)
+    return depth
+
+
 @kernel
 def list_pairs(world: World, scratch: Scratch) -> None:
     """Lists a pair for each two bodies whose paths come near each other, or only counts them if there is no room."""
@@ -150,14 +173,17 @@ def list_pairs(world: World, scratch: Scratch) -> None:
         return
     pairs = solver.pairs
     count = 0
+    deepest = 0.0
     for number in range(solver.pair_count):
         pair = pairs[count]
         pair.first = pairs[number].first
         pair.second = pairs[number].second
         if _begin_pair(world, solver, pair):
             _link_pair(solver, count)
+            deepest = max(deepest, _measure_first(world, solver, pair))
             count += 1
     solver.pair_count = count
+    solver.has_overlap = deepest > 0
 
 
 @inlined

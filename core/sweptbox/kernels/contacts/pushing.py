@@ -1,6 +1,6 @@
 """Moves the bodies in the world to where the solver has them, through their solids."""
 
-from sweptbox.kernels.collision.clearance import find_clearance, stays_within
+from sweptbox.kernels.collision.clearance import stays_within
 from sweptbox.kernels.collision.impacts import horizontal
 from sweptbox.kernels.contacts.bodies import list_planes, need_details
 from sweptbox.kernels.contacts.holds import spread_planes
@@ -8,8 +8,8 @@ from sweptbox.kernels.contacts.pairs import has_strayed, widen_bounds
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import Solver, noise_at, own_up, place_body, touching_gap
 from sweptbox.kernels.data.state import NOBODY, World
-from sweptbox.kernels.motion.character import is_patrolling
-from sweptbox.kernels.motion.integration import exceeds_limits, prepare_to_coast
+from sweptbox.kernels.motion.coasting import renew_clearance
+from sweptbox.kernels.motion.integration import exceeds_limits
 from sweptbox.kernels.motion.slide import push_keeping_ground
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -48,9 +48,8 @@ def _push_among_solids(world: World, scratch: Scratch, entry: int, target: Vecto
     if not body.irregular and largest(abs(shape.centre - unhindered)) == 0:
         shape.centre = target  # the sum may have rounded
     scratch.escaped |= exceeds_limits(world, shape)
-    if is_swept and not (world.settings.sweeps_all or is_patrolling(world, body.slot)):
-        find_clearance(world, scratch.nearby, scratch.move, shape)
-        prepare_to_coast(world, body.slot)
+    if is_swept:
+        renew_clearance(world, scratch.nearby, scratch.move, shape)
     if largest(abs(shape.centre - target)) > touching_gap(target) or motion.blocked & ~blocked:
         need_details(world, scratch, entry)
         list_planes(world, scratch, entry)

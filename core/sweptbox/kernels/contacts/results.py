@@ -167,6 +167,7 @@ def _find_supports(world: World, scratch: Scratch, body: SolverBody, count: int)
         invalidate_clearance(world, body.slot)
     body.still &= motion.supported == was_supported and motion.carrier == carrier
     if motion.supported and is_patrolling(world, body.slot):
+        body.still = False
         _patrol_on_movers(world, scratch, shape)
 
 

@@ -6,7 +6,7 @@ An offset is the first body's centre as seen from the second's. A normal points 
 import math
 
 from sweptbox.kernels.collision.geometry import INSIDE, MISS, contact_distance, length, penetration, sweep
-from sweptbox.kernels.data.solver import END, Pair, Solver, SolverBody, is_stale, noise_at, thickness, touching_gap
+from sweptbox.kernels.data.solver import Pair, Solver, SolverBody, thickness, touching_gap
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -132,17 +132,27 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
 
 
 @inlined
-def _measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBody) -> tuple[float, Vector, bool]:
-    """Measures a pair by the shortest way apart. Returns also whether that is surely on the side that it came from."""
+def measure_unpushed(world: World, body: SolverBody, other: SolverBody) -> tuple[float, Vector, bool]:
+    """Measures two bodies by the shortest way apart. Returns also whether that is on the side that they came from."""
+    offset = body.position - other.position
+    depth, normal = overlap_at(world, body, other, offset)
+    is_sure = depth + dot(offset - (body.start - other.start), normal) <= _allowance(body, other)
+    return APART if is_bare_corner(body, other, offset, normal) else depth, normal, is_sure
+
+
+@inlined
+def measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBody) -> tuple[float, Vector, bool]:
+    """Does what `measure_unpushed` does, for any pair. One that has been pushed must keep the side that it has."""
     offset = body.position - other.position
     # Far along its own push the two may have crossed, so only a little of that is undone.
     probe = offset - pair.normal * min(pair.push, PROBE_SHARE * min(thickness(body), thickness(other)))
     depth, normal = overlap_at(world, body, other, probe)
+    is_corner = is_bare_corner(body, other, probe, normal)
     came_from_there = depth + dot(probe - (body.start - other.start), normal) <= _allowance(body, other)
+    keeps_side = (dot(normal, pair.normal) > SAME_SIDE) & (not is_corner)
     is_pushed = pair.push > 0
-    is_sure = (is_pushed & (dot(normal, pair.normal) > SAME_SIDE)) | ((not is_pushed) & came_from_there)
-    depth += dot(probe - offset, normal)
-    return APART if is_bare_corner(body, other, probe, normal) else depth, normal, is_sure & (not pair.buried)
+    is_sure = ((is_pushed & keeps_side) | ((not is_pushed) & came_from_there)) & (not pair.buried)
+    return APART if is_corner else depth + dot(probe - offset, normal), normal, is_sure
 
 
 @kernel
@@ -156,8 +166,8 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
     other = solver.bodies[pair.second]
     if pair.buried:
         return _part_buried(world, pair, body, other)
-    depth, normal, is_sure = _measure_quickly(world, pair, body, other)
-    if is_sure and (depth != APART or pair.push == 0):
+    depth, normal, is_sure = measure_quickly(world, pair, body, other)
+    if is_sure:
         return depth, normal
     offset = body.position - other.position
     if pair.push > 0 and pair.passes > solver.iterations + SIDE_CHANGES:
@@ -165,30 +175,7 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
     return _sweep_for_side(world, pair, body, other, offset - pair.normal * pair.push)
 
 
-@kernel
-def measure_stale_pairs(world: World, solver: Solver) -> bool:
-    """Measures each pair whose bodies have moved, and returns whether any of those overlaps.
-
-    One whose push turns out to be on the wrong side is marked as never measured.
-    """
-    bodies = solver.bodies
-    pairs = solver.pairs
-    clock = solver.clock
-    has_overlap = False
-    for number in range(solver.pair_count):
-        pair = pairs[number]
-        body = bodies[pair.first]
-        other = bodies[pair.second]
-        if not is_stale(pair, body, other):
-            continue
-        depth, normal, is_sure = _measure_quickly(world, pair, body, other)
-        if not is_sure or ((depth == APART) & (pair.push > 0)):
-            depth, normal = measure_pair(world, solver, pair)
-            if pair.push > 0 and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE):
-                pair.measured_at = END
-                continue
-        pair.depth = depth
-        pair.normal = normal
-        pair.measured_at = clock
-        has_overlap |= depth > noise_at(body.position)
-    return has_overlap
+@inlined
+def has_changed_side(pair: Pair, depth: float, normal: Vector) -> bool:
+    """Returns whether a new measure shows that a pair has been pushed on a side on which it does not meet."""
+    return pair.push > 0 and not pair.buried and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE)

@@ -7,8 +7,15 @@ always ends, and so bodies stay apart and in order however slowly their shares c
 
 from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.falls import fall
-from sweptbox.kernels.contacts.holds import firmness_against, is_stack, pass_hold, push_direction, share_of
-from sweptbox.kernels.contacts.sides import APART, SAME_SIDE, measure_pair, overlap_at, slop_between
+from sweptbox.kernels.contacts.holds import (
+    distance_to_part,
+    firmness_against,
+    is_stack,
+    pass_hold,
+    push_direction,
+    share_of,
+)
+from sweptbox.kernels.contacts.sides import APART, has_changed_side, measure_pair, overlap_at, slop_between
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
     ADVANCING,
@@ -81,7 +88,7 @@ def _push_apart(world: World, solver: Solver, pair: Pair) -> None:
             gain = 1.0
         _retreat(world, solver, pair, direction, gain)
         return
-    change = max(pair.depth / gain, -pair.push)
+    change = max(distance_to_part(solver, pair, gain), -pair.push)
     pair.push += change
     _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
     if max(firmness, other_firmness) > UNYIELDING or not is_stack(solver, pair):
@@ -92,7 +99,7 @@ def _push_apart(world: World, solver: Solver, pair: Pair) -> None:
 def _relax(world: World, solver: Solver, pair: Pair, may_push: bool) -> None:
     """Measures a pair anew, and pushes its bodies apart if they overlap."""
     depth, normal = measure_pair(world, solver, pair)
-    if pair.push > 0 and not pair.buried and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE):
+    if has_changed_side(pair, depth, normal):
         share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
         _part(solver, pair, push_direction(solver, pair)[0] * -pair.push, share)  # they did not meet on that side
         pair.push = 0.0

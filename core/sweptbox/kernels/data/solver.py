@@ -157,6 +157,7 @@ class Solver(Record):
     up: Vector  # the world's
     has_gravity: bool
     has_filters: bool  # some body is one-way, or has an `ignore` list
+    has_overlap: bool  # after their own moves
     missed_sleeper: bool  # a body has been pushed up to one that was left asleep
     dt: float
     iterations: int

@@ -5,6 +5,7 @@ A walker is a body that has a controller and feels gravity.
 
 import math
 
+from sweptbox.kernels.collision.clearance import invalidate_clearance, stays_within
 from sweptbox.kernels.collision.geometry import contact_distance, gap_along, length, tolerance, unit
 from sweptbox.kernels.collision.impacts import (
     GROUND,
@@ -20,10 +21,10 @@ from sweptbox.kernels.collision.impacts import (
 from sweptbox.kernels.collision.nearby import add_nearby_body, gather_solids
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.scratch import MoveState, NearbySolids
-from sweptbox.kernels.data.state import NOBODY, Collider, World
+from sweptbox.kernels.data.state import EVERYWHERE, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, largest, with_part, zero
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
 
 MAX_OBSTACLES = 4  # in one detour
 MAX_STEPS = 32  # half steps down in one tick
@@ -270,8 +271,10 @@ def is_patrolling(world: World, slot: int) -> bool:
 @inlined
 def _reverse_direction(world: World, slot: int, way: Vector) -> None:
     """Reverses a patrol's held `move`."""
-    control, motion = world.controls[slot], world.motions[slot]
+    control = world.controls[slot]
+    motion = world.motions[slot]
     control.move = -control.move + 0.0
+    invalidate_clearance(world, slot)
     if control.acceleration >= 0:  # or it would skid on
         motion.velocity -= way * max(dot(motion.velocity, way), 0.0)
 
@@ -294,6 +297,7 @@ def turn_at_ledge(
     falls = world.dynamics[body.slot].gravity_scale != 0
     if not (world.controls[body.slot].turns_at_ledges and falls and dot(way, way) > 0):
         return
+    invalidate_clearance(world, body.slot)  # its surroundings may be new
     gather_solids(world, nearby, body, body.centre, ledge_search_extent(world, body), NOBODY)
     for item in range(count):
         add_nearby_body(nearby, world.colliders[movers[item]], body.slot)
@@ -302,11 +306,30 @@ def turn_at_ledge(
 
 
 @kernel
+def limit_clearance_to_beat(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
+    """Narrows a patrol's clearance to where it has no cause to turn. `move` must hold its contacts."""
+    motion = world.motions[body.slot]
+    clearance = world.cache.clearances[body.slot]
+    way = _patrol_way(world, body)
+    ahead = way * _look_ahead(world, body, way)
+    if motion.on_wall or motion.irregular or body.rotated:
+        invalidate_clearance(world, body.slot)
+    for item in range(move.contacts.count if world.controls[body.slot].turns_at_ledges else 0):
+        if dot(move.contacts.planes[item].normal, up_of(world, body)) > 0:
+            ground = nearby.solids[move.contacts.planes[item].solid]
+            # The place that it tries must be over this face. Across the face, any height will do.
+            room = ground.extent + body.half - probe_distance(body) + abs(world.settings.up) * EVERYWHERE
+            clearance.low = greater(clearance.low, ground.centre - room - ahead)
+            clearance.high = lesser(clearance.high, ground.centre + room - ahead)
+
+
+@kernel
 def update_patrol(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
     """Turns a patrol round at a wall, or at the end of its solid ground. `move` must hold its contacts."""
     motion = world.motions[body.slot]
     way = _patrol_way(world, body)
+    is_clear = stays_within(world.cache.clearances[body.slot], body.centre, zero(way))
     if world.controls[body.slot].turns_at_walls and _faces_wall(world, move, way):
         _reverse_direction(world, body.slot, way)
-    elif motion.on_ground and not motion.supported:
+    elif motion.on_ground and not (motion.supported or is_clear):
         turn_at_ledge(world, nearby, move.contacts, body, nearby.found, 0)

@@ -12,15 +12,26 @@ from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
 from sweptbox.kernels.contacts.results import read_results
 from sweptbox.kernels.contacts.shielding import take_back_shielded_impacts
-from sweptbox.kernels.contacts.sides import measure_stale_pairs, slop_between
+from sweptbox.kernels.contacts.sides import has_changed_side, measure_pair, measure_quickly, slop_between
 from sweptbox.kernels.contacts.sleep import fall_asleep, wake_islands_near, wake_moved
 from sweptbox.kernels.contacts.visits import visit_bodies
 from sweptbox.kernels.contacts.warm_start import choose_pushes, recall_pushes, warm_start
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.solver import END, Solver, activate_if, enqueue, fits_lists, noise_at, own_up, touching_gap
+from sweptbox.kernels.data.solver import (
+    END,
+    Pair,
+    Solver,
+    SolverBody,
+    activate_if,
+    enqueue,
+    fits_lists,
+    is_stale,
+    noise_at,
+    touching_gap,
+)
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import dot
+from sweptbox.runtime.vectors import dot, zero
 
 MAX_ROUNDS = 64  # of visits; each finds at least one more solid or neighbour
 
@@ -36,23 +47,14 @@ def _reset_solver(world: World, solver: Solver, dt: float) -> None:
 
 
 @inlined
-def _correct_own_moves(world: World, scratch: Scratch) -> bool:
-    """Takes back the impacts and the falls that movers were in the way of. Returns whether any pair overlapped."""
+def _correct_own_moves(world: World, scratch: Scratch) -> None:
+    """Takes back the impacts and the falls that movers were in the way of."""
     solver = scratch.solver
     for item in range(solver.struck.count):
         if solver.bodies[solver.struck.entries[item]].first_pair != END:
             take_back_shielded_impacts(world, scratch, solver.struck.entries[item])
-    has_overlap = measure_stale_pairs(world, solver)
-    for number in range(solver.pair_count if solver.has_gravity and has_overlap else 0):
-        pair = solver.pairs[number]
-        rise = dot(pair.normal, own_up(solver, solver.bodies[pair.first]))
-        upper = pair.first if rise > 0 else pair.second
-        body = solver.bodies[upper]
-        has_fallen = dot(body.start - body.position, own_up(solver, body)) != 0
-        if (pair.depth > noise_at(body.position)) & (rise != 0) & has_fallen & (not body.on_solid):
-            enqueue(solver, upper)
+    solver.has_overlap |= solver.queue.count > 0
     visit_bodies(world, scratch, False)
-    return has_overlap
 
 
 @inlined
@@ -70,29 +72,45 @@ def _part_in_shares(world: World, scratch: Scratch) -> None:
     if world.push_count:
         warm_start(solver, plane_count)
     solve_constraints(solver, plane_count)
-    measure_stale_pairs(world, solver)
 
 
 @inlined
-def _queue_unfinished(solver: Solver) -> None:
+def _measure_again(world: World, solver: Solver, pair: Pair, body: SolverBody, other: SolverBody) -> bool:
+    """Measures a stale pair. Returns False, and leaves it stale, if its push turns out to be on the wrong side."""
+    depth, normal, is_sure = measure_quickly(world, pair, body, other)
+    if not is_sure:
+        depth, normal = measure_pair(world, solver, pair)
+        if has_changed_side(pair, depth, normal):
+            return False
+    pair.depth = depth
+    pair.normal = normal
+    pair.measured_at = solver.clock
+    return True
+
+
+@kernel
+def _queue_unfinished(world: World, solver: Solver) -> None:
     """Has the solver visit the bodies that still overlap, or that have lost or gained a mover to stand on."""
     bodies = solver.bodies
+    pairs = solver.pairs
+    up = solver.up if solver.has_gravity else zero(solver.up)
     for number in range(solver.pair_count):
-        pair = solver.pairs[number]
+        pair = pairs[number]
         body = bodies[pair.first]
         other = bodies[pair.second]
-        touches = (pair.depth >= -touching_gap(body.position)) | (pair.push > 0)
-        if solver.has_gravity:
-            body.stands |= touches & pair.first_notices & (dot(pair.normal, own_up(solver, body)) >= GROUND_COSINE)
-            other.stands |= touches & pair.second_notices & (dot(pair.normal, own_up(solver, other)) <= -GROUND_COSINE)
+        is_measured = not is_stale(pair, body, other) or _measure_again(world, solver, pair, body, other)
+        is_pushed = pair.push > 0
+        touches = (pair.depth >= -touching_gap(body.position)) | is_pushed
+        rise = dot(pair.normal, up) * touches
+        body.stands |= pair.first_notices & (rise * (1 - 2 * body.flipped) >= GROUND_COSINE)
+        other.stands |= pair.second_notices & (rise * (2 * other.flipped - 1) >= GROUND_COSINE)
         if body.responds | other.responds:
             activate_if(solver, pair.first, touches & body.responds)
             activate_if(solver, pair.second, touches & other.responds)
-        allowed = noise_at(body.position) + slop_between(body, other) * (pair.shared & (pair.push > 0))
-        if (pair.depth > allowed) | (pair.measured_at == END):
+        allowed = noise_at(body.position) + slop_between(body, other) * (pair.shared & is_pushed)
+        if (pair.depth > allowed) | (not is_measured):
             pair.measured_at = END
-            enqueue(solver, pair.first)
-            enqueue(solver, pair.second)
+            enqueue(solver, pair.first if rise >= 0 else pair.second)
     for entry in range(solver.body_count if solver.has_gravity else 0):
         if bodies[entry].stands != bodies[entry].supported:
             enqueue(solver, entry)
@@ -103,14 +121,13 @@ def _solve(world: World, scratch: Scratch) -> None:
     """Parts the listed pairs, and moves the bodies in the world."""
     solver = scratch.solver
     for item in range(solver.walled.count):
-        if (
-            solver.bodies[solver.walled.entries[item]].irregular
-            or solver.bodies[solver.walled.entries[item]].first_pair != END
-        ):
+        body = solver.bodies[solver.walled.entries[item]]
+        if body.irregular or body.first_pair != END:
             need_details(world, scratch, solver.walled.entries[item])
-    if _correct_own_moves(world, scratch) and fits_lists(solver):
+    _correct_own_moves(world, scratch)
+    if solver.has_overlap and fits_lists(solver):
         _part_in_shares(world, scratch)
-    _queue_unfinished(solver)
+    _queue_unfinished(world, solver)
     applied_at = 0
     for _ in range(MAX_ROUNDS):
         visit_bodies(world, scratch, True)
@@ -153,9 +170,8 @@ def resolve_contacts(world: World, scratch: Scratch, dt: float) -> None:
     if not fits_lists(solver):
         return
     _solve(world, scratch)
-    solver.missed_sleeper = (
-        asleep > 0 and solver.strays.count > 0 and wake_islands_near(world, scratch, _farthest_stray(solver))
-    )
+    if asleep and solver.strays.count:
+        solver.missed_sleeper = wake_islands_near(world, scratch, _farthest_stray(solver))
     if solver.missed_sleeper or not fits_lists(solver):
         return
     read_results(world, scratch)

@@ -1,7 +1,6 @@
 """The move stage: each mover accelerates, and moves through its solids."""
 
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.clearance import find_clearance
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
@@ -15,13 +14,13 @@ from sweptbox.kernels.motion.character import (
     snap_to_ground,
     update_patrol,
 )
+from sweptbox.kernels.motion.coasting import renew_clearance
 from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.integration import (
     coast,
     exceeds_limits,
     integrate_velocity,
     own_acceleration,
-    prepare_to_coast,
 )
 from sweptbox.kernels.motion.slide import begin_move, limit_energy, manhattan_length, mark_waypoint, move_and_slide
 from sweptbox.kernels.stages.zones import apply_deferred_zones
@@ -173,11 +172,9 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
         track.firm_waypoints = move.firm_waypoints - first
         track.end_event = log.event_count
     scratch.escaped |= exceeds_limits(world, body)
-    if is_patrolling(world, slot):  # it must look ahead, so it cannot coast
+    renew_clearance(world, nearby, move, body)
+    if is_patrolling(world, slot):
         update_patrol(world, nearby, move, body)
-    elif not world.settings.sweeps_all:
-        find_clearance(world, nearby, move, body)
-        prepare_to_coast(world, slot)
 
 
 @inlined

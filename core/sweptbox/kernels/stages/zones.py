@@ -358,6 +358,8 @@ def _find_zones(world: World, scratch: Scratch, body: Collider) -> None:
     control = world.controls[slot]
     own = _back_up(world, scratch, slot)
     own.control = control
+    if control.patrols:  # how far it looks ahead goes by its speed
+        invalidate_clearance(world, slot)
     _update_grab(world, scratch, body, own, count)
     _choose_zones(world, body, zones, count, own.ladder if control.grabbing else NOBODY)
     _override_dynamics(world, slot)
@@ -421,3 +423,5 @@ def leave_zones(world: World, scratch: Scratch) -> None:
         world.colliders[own.slot].flipped = dynamics.gravity_scale < 0
         if dynamics.controlled:
             _copy_controller_fields(world.controls[own.slot], own.control, EVERY_FIELD)
+            if own.control.patrols:
+                invalidate_clearance(world, own.slot)

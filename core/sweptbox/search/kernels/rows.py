@@ -90,6 +90,7 @@ def load_node(
         search.row_removals[row] = node.removals
     world.cache.surroundings[agent] = node.surroundings
     world.link_count = node.link_count
+    world.cache.may_sleep = False
     world.push_count = node.push_count
     for index in range(REMEMBERED):
         world.cache.remembered[agent * REMEMBERED + index] = frontier.remembered[node_index * REMEMBERED + index]
