@@ -46,7 +46,7 @@ def _burial_warning(ids: list[str], smaller_player: str | None) -> str:
     """Words the warning for bodies that start inside solids. `smaller_player` is the option that would fit one."""
     names = ", ".join(ids[:NAMES_SHOWN]) + (", ..." if len(ids) > NAMES_SHOWN else "")
     warning = (
-        f"These bodies start inside solids, and the first tick moves them out: {names}. "
+        f"These bodies start inside solids, and the first tick moves them out or crushes them: {names}. "
         "Give them more room, or a smaller size (player.size for the player)."
     )
     if "player" in ids and smaller_player:

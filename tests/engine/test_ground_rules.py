@@ -9,7 +9,6 @@ from random import Random
 import oracle
 from scenes import (
     ROOM,
-    after,
     busy_world,
     for_random_scenes,
     make,
@@ -111,13 +110,26 @@ def test_a_buried_body_leaves_by_the_shortest_way(random):
     solids = [oracle.solid(solid) for solid in level] + [oracle.body(rock) for rock in rocks]
     body = {"id": "a", "position": random.choice(solids).corners[0], **random_shape(random, 2)}
     body["position"] = [part + random_number(random, -8, 8) for part in body["position"]]
-    end = after(make(body, *(rock | {"movability": "immovable"} for rock in rocks), solids=level)).position
+    state = make(body, *(rock | {"movability": "immovable"} for rock in rocks), solids=level).step()
+    start = body["position"]
+    end = state.bodies["a"].position
     shape = oracle.body(body)
-    distance = math.dist(end, body["position"])
+    distance = math.dist(end, start)
+    in_the_open = depth_in(oracle.body({"position": start, "radius": TOUCH}), solids) < 1.5 * TOUCH
+    if state.events:
+        assert in_the_open and distance == 0 and {event.type for event in state.events} == {"crush"}
+        return
     assert depth_in(oracle.body(body, end), solids) < TOUCH
     close = [solid for solid in solids if oracle.depth(shape, solid) > -distance]
     for degrees, share in itertools.product(range(0, 360, 5), (0.5, 0.99)) if distance else ():
-        assert depth_in(shape.moved(oracle.rotate((distance, 0), degrees), share), close) > 0
+        way = oracle.rotate((distance, 0), degrees)
+        if depth_in(shape.moved(way, share), close) <= 0:  # a shorter way must take its centre through a solid
+            line = {
+                "position": oracle.add(start, way, share / 2),
+                "size": [distance * share, TOUCH],
+                "rotation": degrees,
+            }
+            assert in_the_open and depth_in(oracle.body(line), close) > TOUCH
 
 
 @for_random_scenes

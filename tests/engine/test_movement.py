@@ -135,9 +135,10 @@ def test_a_level_is_extruded_without_end_in_3d(solver):
     assert after(world).position == near([4, 4, 1e8 + 10], 1e-6)
 
 
-def test_a_body_that_fits_nowhere_near_still_gets_out():
+def test_a_buried_body_that_fits_nowhere_near_still_gets_out():
     sieve = "\n".join(("#." if row % 2 else "..") * 100 for row in range(200))
-    world = make(box("a", 1500, 1400, 40, 40), source=sieve)
+    assert after(make(box("a", 1500, 1400, 40, 40), source=sieve)).position == (1520, 1420)  # its centre is in the open
+    world = make(box("a", 1492, 1412, 40, 40), source=sieve)
     assert world.query({"type": "overlap", "position": after(world).position, "size": [40, 40], "mask": "level"}) == [
         []
     ]

@@ -32,7 +32,7 @@ def test_a_player_that_would_be_put_on_the_roof_is_refused_with_its_size_and_pla
         lambda: grid(LOW_ROOM, {"gravity": (0, 0)}),
         lambda: grid(LOW_ROOM, {"dimensions": 3}),
         lambda: built([FLOOR], CEILING, goal(300, -50), at=(200, -19)),
-        lambda: built(THIN_WALLS, goal(-40, 100), at=(3, 46)),  # the room is large enough, but not its corner
+        lambda: built(THIN_WALLS, goal(-40, 100), at=(-1, 46)),  # the room is large enough, but it starts in the wall
         lambda: built([[0, 0, 400, 400]], goal(300, -8), at=(200, 200)),
     ],
 )
@@ -49,6 +49,10 @@ def test_so_is_one_that_has_been_running_until_an_edit_lowers_its_ceiling(edit):
     for each in world, World.from_snapshot(world.snapshot()):
         with pytest.raises(InvalidInput, match="does not fit"):
             each.reach()
+
+
+def test_a_body_in_the_corner_of_a_room_that_is_large_enough_is_searched_in_it():
+    assert built(THIN_WALLS, goal(-40, 100), at=(3, 46)).reach().unreached == ["goal"]
 
 
 def test_so_is_one_in_a_room_of_boxes():

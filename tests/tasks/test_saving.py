@@ -14,7 +14,7 @@ import pytest
 from scenes import pushes_of, write_pushes
 from sweptbox.definitions.environments import DEFAULT_REWARDS
 from sweptbox.errors import InvalidSnapshot
-from sweptbox.kernels.data.events import CRUSH, HIT, SLOT_BITS
+from sweptbox.kernels.data.events import CRUSH, ENTER, HIT, SLOT_BITS
 from sweptbox.kernels.data.state import LONG_AGO
 from sweptbox.storage import migrations
 from sweptbox.storage.columns import count_rows, pack_rows, unpack_rows
@@ -131,8 +131,8 @@ def test_restore_goes_back_in_place():
     assert play(batch, actions) == expected
 
 
-@pytest.mark.parametrize(("kind", "opens"), [(CRUSH, True), (HIT, False)])
-def test_only_a_crush_may_be_linked_to_the_level(kind, opens):
+@pytest.mark.parametrize(("kind", "opens"), [(CRUSH, True), (HIT, True), (ENTER, False)])
+def test_only_a_crush_or_a_hit_may_be_linked_to_the_level(kind, opens):
     batch = make([BUSY])
     worlds = batch.batch.simulation.worlds
     worlds.reserve("links", 1)

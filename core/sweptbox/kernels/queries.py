@@ -259,8 +259,8 @@ def _cast_at_index(world: World, scratch: Scratch, query: QueryRecord, buffer: H
 def _cast_at_bodies(world: World, scratch: Scratch, query: QueryRecord, buffer: HitBuffer) -> None:
     if world.cache.static_index.count:
         _cast_at_index(world, scratch, query, buffer, world.cache.static_index)
-    if scratch.pairs.index.count:
-        _cast_at_index(world, scratch, query, buffer, scratch.pairs.index)
+    if scratch.moving_index.count:
+        _cast_at_index(world, scratch, query, buffer, scratch.moving_index)
 
 
 @inlined
@@ -274,7 +274,7 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
         _add_hit(buffer, query.kind == OVERLAP, LEVEL, 0.0, centre, zero(centre))
     while True:
         _query_bodies(world, scratch, query, buffer, world.cache.static_index, centre, extent)
-        _query_bodies(world, scratch, query, buffer, scratch.pairs.index, centre, extent)
+        _query_bodies(world, scratch, query, buffer, scratch.moving_index, centre, extent)
         if query.kind == OVERLAP:
             return
         if sees_level:

@@ -116,6 +116,7 @@ def _finish_tick(world: World) -> None:
         motion = world.motions[world.cache.moving_slots[item]]
         if motion.carrier >= 0 and not world.colliders[motion.carrier].active:
             motion.carrier = NOBODY
+            invalidate_clearance(world, world.cache.moving_slots[item])
 
 
 @inlined

@@ -99,10 +99,10 @@ def _format_numbers(values: Array | tuple[float, ...], separator: str) -> str:
 
 
 def _check_fit(scene: Scene, id: str) -> None:
-    """Refuses a body that is wholly inside solids, or that the first tick would take out of its room through them.
+    """Refuses a body that is wholly inside solids, or that the first tick would crush or take out of its room.
 
-    The first tick moves a body out of its solids by the shortest way. For one that is too large for its room, that way
-    leads through the ceiling or a wall, and a route from there says nothing of the level.
+    The first tick moves a body whose centre is in a solid out by the shortest way. That may lead through the ceiling
+    or a wall, and a route from there says nothing of the level.
     """
     slot = scene.slots[id]
     if not scene["motions"]["unsettled"][slot]:  # only an edit can put a body inside its solids
@@ -113,13 +113,17 @@ def _check_fit(scene: Scene, id: str) -> None:
     world.run.stopped = False
     simulation.run_ticks(INSTANT)
     shift = simulation.scene["colliders"]["origin"][slot] - scene["colliders"]["centre"][slot]
-    if shift.any() and _is_misplaced(scene, slot, simulation, shift):
-        body = scene.templates[slot]
-        size = f"size {_format_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
-        position = scene["colliders"]["centre"][slot] - scene["dynamics"]["offset"][slot]
-        start = _format_numbers(position, ", ")
-        end = _format_numbers(position + shift, ", ")
-        raise InvalidInput(
-            f"body: {id!r}, of {size}, does not fit at {start}, and the first tick would take it "
-            f"through solids to {end}; make it smaller, or give it more room"
-        )
+    was_resized = scene["motions"]["outgrown"][slot] or scene["motions"]["former_sole"][slot] != 0
+    position = scene["colliders"]["centre"][slot] - scene["dynamics"]["offset"][slot]
+    if simulation.scene["motions"]["outgrown"][slot] and not was_resized:
+        outcome = "crush it"
+    elif shift.any() and _is_misplaced(scene, slot, simulation, shift):
+        outcome = f"take it through solids to {_format_numbers(position + shift, ', ')}"
+    else:
+        return
+    body = scene.templates[slot]
+    size = f"size {_format_numbers(body.size, ' by ')}" if body.size else f"radius {body.radius:g}"
+    raise InvalidInput(
+        f"body: {id!r}, of {size}, does not fit at {_format_numbers(position, ', ')}, and the first tick would "
+        f"{outcome}; make it smaller, or give it more room"
+    )

@@ -109,11 +109,11 @@ def new_level_scratch(dimensions: int, capacity: int, edges: int) -> Table:
 def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     """Allocates working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
     table = new_level_scratch(dimensions, capacity, edges)
-    per_body = "solver.entry_of_slot", "tested_by", "staging.bounds", "pairs.order"
+    per_body = "solver.entry_of_slot", "tested_by", "staging.bounds", "zone_order"
     lengths = dict.fromkeys(per_body, capacity)
-    lengths |= dict.fromkeys(("nearby.found", "neighbours", "queue.slots"), capacity + LANES)
+    lengths |= dict.fromkeys(("nearby.found", "neighbours", "affected", "stack"), capacity + LANES)
     lengths |= dict.fromkeys(("log.events", "log.links", "log.waypoints"), INITIAL_LOG_LENGTH)
-    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes", "solver.limits.planes"), MAX_CONTACTS)
+    lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes", "move.surfaces.planes"), MAX_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
     lengths |= {
         "swept": SWEPT_AT_ONCE,
@@ -123,7 +123,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     }
     for name, length in lengths.items():
         table.reserve(name, length)
-    _reserve_index(table, "pairs.index", capacity)
+    _reserve_index(table, "moving_index", capacity)
     _reserve_index(table, "nearby.platforms", 0)
     return table
 
@@ -139,6 +139,7 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
     lists = (f"{name}.entries" for name in ("walled", "struck", "active", "strays", "queue"))
     for name in ("bodies", "details", "bounds", "arrivals", "islands", "visiting", "stack", *lists):
         scratch.reserve(f"solver.{name}", bodies)
+    scratch.reserve("solver.limits.planes", MAX_CONTACTS)
     scratch.reserve("solver.holds", 2 * scratch.dimensions * bodies)
     scratch.reserve("solver.strips.starts", bodies + 1)
     scratch.reserve("solver.strips.digits", (1 << DIGIT_BITS) + 1 if bodies > MAX_SCANNED else 0)

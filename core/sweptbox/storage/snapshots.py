@@ -21,7 +21,7 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import LEVEL_LAYER, MAX_MAGNITUDE, LayerName, Tick
 from sweptbox.errors import InvalidInput, InvalidSnapshot, validating
 from sweptbox.kernels.data import state
-from sweptbox.kernels.data.events import CRUSH
+from sweptbox.kernels.data.events import CRUSH, HIT
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.jit import pause_gc
@@ -135,10 +135,10 @@ def save(present: Checkpoint, start: Checkpoint) -> bytes:
 
 
 def check_links(links: Array, slot_count: Array | int) -> None:
-    """Refuses links of no known kind, or to slots that do not exist. Only a crush can be with the level."""
+    """Refuses links of no known kind, or to slots that do not exist. Only a hit or a crush can be with the level."""
     kinds, bodies, others = unpack_keys(links)
     require((kinds >= 0) & (kinds <= CRUSH) & (np.maximum(bodies, others) < slot_count), "links")
-    require((others != state.LEVEL) | (kinds == CRUSH), "links")
+    require((others != state.LEVEL) | (kinds == HIT) | (kinds == CRUSH), "links")
 
 
 def check_pushes(pushes: Array, slot_count: Array | int) -> None:

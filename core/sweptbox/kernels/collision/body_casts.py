@@ -42,13 +42,13 @@ def size_probe(probe: Collider, start: Vector, end: Vector) -> None:
 
 @kernel
 def index_moving_bodies(world: World, scratch: Scratch, mask: int, searches: int) -> None:
-    """Puts the moving bodies on some layers into `scratch.pairs.index`, laid out for about that many searches."""
+    """Puts the moving bodies on some layers into `scratch.moving_index`, laid out for about that many searches."""
     count = 0
     for item in range(world.cache.moving_count):
         body = world.colliders[world.cache.moving_slots[item]]
         if body.layer & mask:
             count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
-    build_index(scratch.pairs.index, scratch.staging, count, searches)
+    build_index(scratch.moving_index, scratch.staging, count, searches)
 
 
 @inlined
@@ -60,7 +60,7 @@ def can_form_seam(body: Collider) -> bool:
 @kernel
 def _is_in_solid(world: World, scratch: Scratch, point: Collider, excluded: Span[Int32], place: Vector) -> bool:
     """Returns whether a place is strictly inside the level or a solid body, of those that `point`'s mask selects."""
-    for index in (world.cache.static_index, scratch.pairs.index):
+    for index in (world.cache.static_index, scratch.moving_index):
         for item in range(search_index(index, place, zero(place), 0, point.mask, scratch.neighbours)):
             body = world.colliders[scratch.neighbours[item]]
             counts = body.active and can_form_seam(body) and not is_in_sorted(excluded, len(excluded), body.slot)

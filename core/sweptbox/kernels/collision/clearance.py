@@ -42,6 +42,7 @@ LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel ar
 def invalidate_clearance(world: World, slot: int) -> None:
     """Takes a body's clearance away, so that its next move is swept."""
     world.cache.clearances[slot].low = zero(world.settings.up) + math.inf
+    world.cache.clearances[slot].platform_gap = 0.0
 
 
 @inlined
@@ -80,6 +81,14 @@ def is_near_platform(nearby: NearbySolids, body: Collider, low: Vector, high: Ve
 
 
 @inlined
+def _rides_on(world: World, move: MoveState, body: Collider, solid: Collider, normal: Vector) -> bool:
+    """Returns whether a body touches nothing but the top of its carrier."""
+    motion = world.motions[body.slot]
+    is_alone = move.contacts.count == 1 and not (motion.supported or body.rotated)
+    return is_alone and move.falls and motion.carrier == solid.slot and dot(normal, move.up) > 0
+
+
+@inlined
 def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body: Collider, margin: float) -> bool:
     """Narrows a clearance to the faces that the body touches. Returns False unless all are static and axis-aligned."""
     clearance = world.cache.clearances[body.slot]
@@ -90,8 +99,13 @@ def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body
         normal = move.contacts.planes[item].normal
         solid = nearby.solids[move.contacts.planes[item].solid]
         is_slanted = dot(abs(normal), zero(normal) + 1.0) != 1
-        if solid.moves or solid.rotated or solid.radius > 0 or is_slanted:
+        if solid.rotated or solid.radius > 0 or is_slanted:
             return False
+        if solid.moves:  # the platform stage sees to it that a rider stays on
+            if not _rides_on(world, move, body, solid, normal):
+                return False
+            clearance.sink = margin
+            continue
         low = solid.centre - solid.extent - overhang + margin
         high = solid.centre + solid.extent + overhang - margin
         for axis in range(len(normal)):
@@ -239,7 +253,8 @@ def _fit_clearance(
     if motion.supported and move.falls:  # the contact stage makes its fall, if there is any to make
         clearance.sink = TINY_STEP
     # Only the solids that it touches may be too near to cut out.
-    return _exclude_static_shapes(world, nearby, body, back, forward, margin) == move.contacts.count
+    static_contacts = 0 if motion.irregular else move.contacts.count
+    return _exclude_static_shapes(world, nearby, body, back, forward, margin) == static_contacts
 
 
 @kernel

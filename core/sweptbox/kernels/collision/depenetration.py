@@ -7,10 +7,9 @@ fall back on.
 
 import math
 
-from sweptbox.kernels.collision.box_tree import has_boxes
 from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.collision.geometry import (
-    MISS,
+    FLAT,
     PARALLEL,
     axis_count,
     gap_along,
@@ -21,12 +20,13 @@ from sweptbox.kernels.collision.geometry import (
     separating_axis,
     sweep,
     tolerance,
+    tolerance_between,
+    unit,
 )
-from sweptbox.kernels.collision.impacts import move_until_impact, up_of
-from sweptbox.kernels.collision.level_rays import cast_at_boxes
+from sweptbox.kernels.collision.impacts import move_until_impact, separation, up_of
 from sweptbox.kernels.collision.nearby import gather_solids
-from sweptbox.kernels.data.events import CRUSH, is_linked, pack_key
-from sweptbox.kernels.data.scratch import MAX_PLANES, ExitPlane, ExitSearch, NearbySolids
+from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, is_linked, pack_key
+from sweptbox.kernels.data.scratch import MAX_PLANES, EventLog, ExitPlane, ExitSearch, NearbySolids
 from sweptbox.kernels.data.state import EVERYWHERE, FARTHEST, LEVEL, LEVEL_BIT, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -36,6 +36,8 @@ MAX_CORNER_PLANES = 32  # that may meet in threes
 REFINEMENTS = 16  # rounds of sliding back along curved solids
 NEAR_MISS = 1.5  # a way this much longer than the best may lead to a shorter one round a curve
 SAME_TANGENT = 0.999  # a cosine
+SKEW = 0.37  # makes an offset differ from axis to axis, so that it lies along no diagonal seam
+WEDGE_REACH = 8.0  # half sizes of a body: the longest way out of a wedge
 # Budgets are in tests of two bounding boxes, which take a few nanoseconds each.
 BODY_BUDGET = 8_000_000
 TICK_BUDGET = 60_000_000  # for all bodies together
@@ -99,19 +101,62 @@ def is_free(world: World, nearby: NearbySolids, exits: ExitSearch, body: Collide
 
 @kernel
 def has_line_of_sight(world: World, nearby: NearbySolids, body: Collider, offset: Vector) -> bool:
-    """Returns whether a body's centre can move by `offset` without meeting any of the gathered solids."""
+    """Returns whether a body's centre can move by `offset` without meeting any of the gathered solids.
+
+    It tries lines a hair to each side, since one through the centre itself could pass along a seam.
+    """
     point = nearby.solids[nearby.count]  # the list has room for one more
     point.centre = body.centre
     point.extent = zero(offset)
     point.half = zero(offset)
     point.radius = 0.0
     point.rotated = False
+    hair = 16 * tolerance_between(body, body)
     for index in range(nearby.count):
-        if sweep(point, body.centre, offset, nearby.solids[index], world.settings.up)[0] <= 1:
+        hair = max(hair, 16 * tolerance_between(body, nearby.solids[index]))
+    offset += unit(offset) * (4 * hair)  # so that a line which ends on a surface meets it
+    for corner in range(1 << len(offset)):
+        start = body.centre
+        for axis in range(len(offset)):
+            aside = hair * (1 + SKEW * axis)
+            start = with_part(start, axis, start[axis] + (aside if corner >> axis & 1 else -aside))
+        index = 0
+        while index < nearby.count and sweep(point, start, offset, nearby.solids[index], world.settings.up)[0] > 1:
+            index += 1
+        if index == nearby.count and not is_in_level(world, nearby, body, start):
+            return True
+    return False
+
+
+@kernel
+def is_direct_exit(world: World, nearby: NearbySolids, body: Collider, way: Vector, room: Vector) -> bool:
+    """Returns whether a way out takes a body's centre through nothing, and does not drag the body along a solid.
+
+    One that is longer than `room` along an axis must lead out of all that the body is in, as from a wedge.
+    """
+    if largest(abs(way) - room) > tolerance_between(body, body):
+        if length(way) > WEDGE_REACH * largest(body.extent):
             return False
-    if has_boxes(world.level, offset) and body.mask & LEVEL_BIT:  # a sweep would pass along their seams
-        return cast_at_boxes(world.level, body.centre, offset, MISS, True, nearby.edges.items)[0] > 1
-    return True
+        gather_blocking_solids(world, nearby, body, body.centre, 0.0)
+        for index in range(nearby.count):
+            gap, normal = separation(world, body, body.centre, nearby.solids[index])
+            if gap < 0 and dot(way, normal) <= FLAT * length(way):
+                return False
+    gather_blocking_solids(world, nearby, body, body.centre, largest(abs(way)))
+    return has_line_of_sight(world, nearby, body, way)
+
+
+@kernel
+def report_crushes(world: World, nearby: NearbySolids, log: EventLog, body: Collider) -> None:
+    """Reports a `crush` by each solid that a body is in, and links the two."""
+    gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
+    told = NOBODY
+    for index in range(nearby.count):
+        solid = nearby.solids[index]
+        if solid.slot != told and not solid.one_way and overlaps(body, body.centre, solid):
+            told = solid.slot
+            emit_event(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, zero(body.centre))
+            add_link(log, pack_key(CRUSH, body.slot, solid.slot), AFTER_MOVES)
 
 
 @inlined

@@ -16,6 +16,8 @@ ROUNDING = 4e-15  # relative
 PARALLEL = 1 - 1e-12  # unit vectors with a greater cosine count as parallel
 FLAT = 1e-9  # unit vectors with a smaller cosine count as perpendicular
 TINY_STEP = 1e-300  # stands for zero, where dividing by zero would lead to NaN
+HAIR = 1e-6  # of a body's size: how wide a line of contact counts as
+LARGER = 1 + 1e-7  # areas in a smaller ratio count as equal
 PROJECTIONS = 16  # rounds of projecting onto two rotated faces in turn, to find a point on both
 
 
@@ -102,6 +104,13 @@ def contact_distance(shape: Collider, other: Collider, direction: Vector) -> flo
 def gap_along(shape: Collider, origin: Vector, other: Collider, normal: Vector) -> float:
     """Returns the distance between two shapes along a normal; negative if they overlap along it."""
     return dot(origin - other.centre, normal) - contact_distance(shape, other, normal)
+
+
+@kernel
+def setback(shape: Collider, solid: Collider, other: Collider, normal: Vector) -> float:
+    """Returns how much farther a solid is from a shape than another is, along a normal; zero if they are flush."""
+    distance = gap_along(shape, shape.centre, solid, normal) - gap_along(shape, shape.centre, other, normal)
+    return 0.0 if abs(distance) <= tolerance_between(shape, solid) + tolerance_between(shape, other) else distance
 
 
 @inlined
@@ -384,14 +393,38 @@ def support_feature(shape: Collider, centre: Vector, direction: Vector) -> tuple
 
 
 @kernel
-def contact_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
-    """Returns the middle of where a body at `centre` touches another, across a normal that points at the body."""
+def contact_bounds(body: Collider, centre: Vector, other: Collider, normal: Vector) -> tuple[Vector, Vector]:
+    """Returns the corners of a box round where a body at `centre` touches another across a normal."""
     own, own_extent = support_feature(body, centre, -normal)
     theirs, their_extent = support_feature(other, other.centre, normal)
     if body.radius + other.radius > 0:
-        return own if body.radius > 0 else theirs
+        point = own if body.radius > 0 else theirs
+        return point, point
     low = greater(own - own_extent, theirs - their_extent)
     high = lesser(own + own_extent, theirs + their_extent)
+    return low, high
+
+
+@kernel
+def contact_area(body: Collider, centre: Vector, other: Collider, normal: Vector) -> float:
+    """Returns the area in which a body at `centre` touches another across a normal; in 2D, the length."""
+    low, high = contact_bounds(body, centre, other, normal)
+    size = greater(high - low, 0.0) + HAIR * largest(body.extent)  # so that of two lines the longer has more
+    area = 0.0
+    for axis in range(len(size)):
+        shadow = abs(normal[axis])
+        for across in range(len(size)):
+            shadow *= 1.0 if across == axis else size[across]
+        area += shadow
+    return area
+
+
+@kernel
+def contact_point(body: Collider, centre: Vector, other: Collider, normal: Vector) -> Vector:
+    """Returns the middle of where a body at `centre` touches another, across a normal that points at the body."""
+    low, high = contact_bounds(body, centre, other, normal)
+    if body.radius + other.radius > 0:
+        return low
     point = (low + high) * 0.5
     if len(point) == 3 and (body.rotated or other.rotated):  # rotated faces share less than their bounds do
         shift = body.centre - centre

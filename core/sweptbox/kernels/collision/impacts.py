@@ -80,6 +80,13 @@ def is_advancing(body: Collider, solid: Collider, normal: Vector) -> bool:
 
 
 @kernel
+def separation(world: World, body: Collider, centre: Vector, solid: Collider) -> tuple[float, Vector]:
+    """Returns the gap between a body at `centre` and a solid, which is zero if they touch, and the normal across it."""
+    depth, normal = penetration(body, centre, solid, world.settings.up)
+    return 0.0 if abs(depth) <= tolerance_between(body, solid) else -depth, normal
+
+
+@kernel
 def is_on_top(world: World, body: Collider, origin: Vector, step: Vector, solid: Collider, normal: Vector) -> bool:
     """Returns whether a move meets a one-way solid from above its top, given the normal of the impact."""
     rise = dot(normal, world.settings.up)

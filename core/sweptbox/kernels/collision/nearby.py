@@ -46,6 +46,8 @@ def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, 
     time = world.settings.dt * ticks
     pull = 0.0 if motion.on_ground else world.settings.gravity * world.dynamics[body.slot].gravity_scale
     drift = motion.velocity * time
+    if motion.carrier >= 0:
+        drift += world.motions[motion.carrier].velocity * time
     drop = world.settings.up * (-pull * time * time / 2)
     halfway = drift * 0.5 + drop * 0.25
     whole = drift + drop

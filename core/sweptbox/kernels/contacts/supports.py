@@ -36,7 +36,7 @@ def find_supports_of_edited(world: World, scratch: Scratch) -> None:
             edited += world.motions[body.slot].unsettled
     if edited == 0:
         return
-    index = scratch.pairs.index
+    index = scratch.moving_index
     build_index(index, scratch.staging, count, edited)
     for item in range(count):
         staged = scratch.staging.bounds[item]

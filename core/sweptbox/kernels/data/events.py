@@ -19,6 +19,7 @@ SLOT_BITS = 30
 SLOT_MASK = (1 << SLOT_BITS) - 1
 # The times of events, beside those of a body's own move, which runs from 0 to 1
 BEFORE_TICK = -1.0
+JUST_AFTER = 1e-300  # puts the events at the start of a tick in order
 AFTER_MOVES = 2.0
 
 
@@ -106,6 +107,26 @@ def add_link(log: EventLog, key: int, began: float) -> None:
 def is_linked(world: World, key: int) -> bool:
     """Returns whether the last tick left this link."""
     return is_in_sorted(world.links, world.link_count, key)
+
+
+@kernel
+def _has_crush_link(world: World, slot: int) -> bool:
+    least = pack_key(CRUSH, slot, LEVEL)
+    low = 0
+    high = world.link_count
+    while low < high:
+        middle = (low + high) >> 1
+        if world.links[middle] < least:
+            low = middle + 1
+        else:
+            high = middle
+    return low < world.link_count and world.links[low] <= least + SLOT_MASK
+
+
+@inlined
+def is_crushed(world: World, slot: int) -> bool:
+    """Returns whether a body began this tick inside its solids, with no way out."""
+    return world.cache.has_events and (world.motions[slot].outgrown or _has_crush_link(world, slot))
 
 
 @inlined

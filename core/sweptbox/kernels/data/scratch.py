@@ -48,8 +48,8 @@ class MoveState(Record):
     """The state of the one move or push that is in progress."""
 
     up: Vector  # against its own gravity
-    before: Vector  # velocity at the start of what is left of the move
-    after: Vector  # and at its end
+    after: Vector  # velocity at the end of the move
+    gain: Vector  # and its mean rate of change on the way there, for a bounce
     lost: Vector  # the velocity that `contacts` have taken
     acceleration: Vector  # other than gravity
     pending: Vector  # displacement along the axes still to come
@@ -57,12 +57,12 @@ class MoveState(Record):
     carry: Vector  # how far platforms took it before the move
     contacts: Contacts  # during a move, the walls and ceilings that it is against; after one, all that it touches
     limits: Contacts  # the same as seen from above, for its horizontal motion
-    duration: float  # seconds left
+    surfaces: Contacts  # all that it has met since its last bounce, if hits can be reported
+    duration: float  # seconds
     time: float  # share of the tick gone
     end_time: float  # the share that will have gone after this leg of the move
     rise: float  # the height gained by following the ground
-    first_event: int  # where its events begin in the log
-    firm_waypoints: int  # the end of those up to its last impact
+    firm_waypoints: int  # the end in the log of its waypoints up to its last impact
     response: int
     own: bool  # false for a push
     falls: bool  # it feels gravity
@@ -70,7 +70,6 @@ class MoveState(Record):
     grounded: bool  # it began on the ground, or has landed
     blocked: bool  # it has hit something
     bounced: bool
-    struck: bool  # it bounced off something that moves
     stepped: bool  # it has met a step that it can take
     slanted: bool  # it has slid along a wall or a ceiling that lies along no axis
 
@@ -201,19 +200,6 @@ class RayBundle(Record):
     owners: Span[Int32]  # the ray of each item of the `EdgeList`
 
 
-class SlotQueue(Record):
-    """A ring buffer of slots, each of which is in it at most once."""
-
-    slots: Span[Int32]
-
-
-class PairSearch(Record):
-    """The index of the movers that can collide with each other, and the pairs that are found in it."""
-
-    index: BodyIndex  # outside separation, other searches for moving bodies use it
-    order: Span[int]  # slots in the low bits, under a key to sort by
-
-
 class NeededLengths(Record):
     """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
@@ -232,11 +218,13 @@ class Scratch(Record):
     move: MoveState
     nearby: NearbySolids
     log: EventLog
-    pairs: PairSearch
+    moving_index: BodyIndex  # of whichever moving bodies a stage or a query looks for
     staging: Staging
     exits: ExitSearch
     bundle: RayBundle
-    queue: SlotQueue
+    affected: Span[Int32]  # slots of the movers that platforms may carry or push
+    stack: Span[Int32]  # and of some that stand on each other
+    zone_order: Span[int]  # the slots of one body's zones, each under its age
     probe: Collider  # a tiny box that stands for a ray or a point
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast

@@ -81,7 +81,7 @@ class Motion(Row):
     on_wall: bool
     on_ceiling: bool
     supported: bool  # other movers hold it up, wholly or in part
-    outgrown: bool  # a resize has left it inside its solids
+    outgrown: bool  # an edit has left it inside its solids, with no way out
     unsettled: bool  # edited, so it may be inside its solids
 
 
@@ -185,6 +185,8 @@ class Clearance(Row):
     low: Vector  # infinite if there is none
     high: Vector
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
+    searched_at: Vector  # its centre when it last looked for platforms
+    platform_gap: float  # how far from there they still are, other than its carrier; see `motion/riding.py`
     island: Int32  # AWAKE, or one more than the slot that stands for its sleeping island; see `contacts/sleep.py`
     # What coasting reads, copied from records into columns
     pull: float  # the strength of its gravity
@@ -353,6 +355,7 @@ class WorldCache(Record):
     # Which stages a tick needs
     has_unsettled: bool  # an edited mover may be inside its solids
     has_events: bool  # a tick can give events, so it keeps tracks and can be undone
+    always_has_events: bool  # even with no links and no unsettled mover
     has_pairs: bool  # some movers notice each other
     has_uneven_pairs: bool  # and they may differ in movability, or in whether they notice
     may_sleep: bool  # false wakes every body for one tick

@@ -1,6 +1,7 @@
 """Prepares a body that has just been swept to coast from there."""
 
 from sweptbox.kernels.collision.clearance import find_clearance
+from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import MoveState, NearbySolids
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.motion.character import is_patrolling, limit_clearance_to_beat
@@ -11,7 +12,7 @@ from sweptbox.runtime.jit import inlined
 @inlined
 def renew_clearance(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> None:
     """Gives a body a clearance if it can have one. `move` must hold its contacts."""
-    if world.settings.sweeps_all:
+    if world.settings.sweeps_all or is_crushed(world, body.slot):
         return
     find_clearance(world, nearby, move, body)
     prepare_to_coast(world, body.slot)

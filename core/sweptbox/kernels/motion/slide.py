@@ -9,8 +9,6 @@ import math
 from sweptbox.kernels.collision.clearance import invalidate_clearance, is_near_platform, stays_within
 from sweptbox.kernels.collision.geometry import (
     PARALLEL,
-    contact_point,
-    gap_along,
     length,
     penetration,
     tolerance_between,
@@ -19,18 +17,17 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
-    SHALLOW,
     UPRIGHT,
     first_impact,
     horizontal,
     is_platform,
     move_until_impact,
-    relative_origin,
     stopping_place,
     surface_kind,
     tick_displacement,
     up_of,
 )
+from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.contacts import (
     NEGLIGIBLE,
@@ -40,15 +37,19 @@ from sweptbox.kernels.data.contacts import (
     clip_to_plane,
     clip_to_planes,
 )
-from sweptbox.kernels.data.events import HIT, emit_hit, pack_key
+from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
-from sweptbox.kernels.data.state import BOUNCE, SLIDE, STOP, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, LEVEL, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
 from sweptbox.kernels.motion.contact_flags import update_contacts
+from sweptbox.kernels.motion.hits import report_impact
 from sweptbox.kernels.motion.integration import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
+
+MAX_IMPACTS = 64
+BRIEF = 1e-6  # of a move: in less time a change of velocity is mostly rounding
 
 
 @inlined
@@ -60,32 +61,58 @@ def _speed_toward(world: World, slot: int, solid: Collider, normal: Vector) -> f
 
 @kernel
 def bounce(
-    world: World, move: MoveState, slot: int, solid: Collider, travelled: Vector, normal: Vector
+    world: World, move: MoveState, slot: int, solid: Collider, overshoot: float, normal: Vector
 ) -> tuple[bool, float]:
     """Mirrors a move's velocity in the frame of the solid, unless the bounce is too weak.
 
-    Returns whether it did, and how far along the normal the body then goes. Along the normal the motion is an exact
-    parabola, before and after; across it the motion goes on undisturbed.
+    Returns whether it did, and how far along the normal the body then goes. The impact is found by going back along
+    the parabola from where the move would end, `overshoot` behind the surface. That end always has the energy that
+    the body should have, which the points of the straight sweep do not. Across the normal the motion is undisturbed.
     """
     dynamics = world.dynamics[slot]
-    before, after, distance = dot(move.before, normal), dot(move.after, normal), dot(travelled, normal)
-    gain = (after - before) / move.duration if move.duration > 0 else 0.0
-    speed = math.sqrt(max(before * before + 2 * gain * distance, 0.0))
+    after = dot(move.after, normal)
+    gain = dot(move.gain, normal)
+    speed = math.sqrt(max(after * after + 2 * gain * overshoot, 0.0))
     surface = _speed_toward(world, slot, solid, normal)
     rebound = (speed + surface) * dynamics.restitution
     pull = dot(world.settings.up * (world.settings.gravity * dynamics.gravity_scale) - move.acceleration, normal)
-    if min(before, after) >= 0 or rebound <= max(pull * world.settings.dt, 0.0):
+    if after >= speed or rebound <= max(pull * world.settings.dt, 0.0):
         return False, 0.0
-    rebound, move.struck = rebound + surface, move.struck or surface != 0
-    spent = min(max(2 * distance / (before - speed), 0.0), move.duration) if before < speed else 0.0
-    at_impact = move.before + (move.after - move.before) * (spent / move.duration if spent > 0 else 0.0)
-    move.before = at_impact + normal * (rebound - dot(at_impact, normal))
-    move.duration -= spent
-    leaving = dot(integrate_velocity(world, dynamics, move.before, move.acceleration, move.duration), normal)
+    rebound += surface
+    time_left = min(2 * overshoot / (speed - after), move.duration)
+    velocity = move.after - move.gain * time_left
+    velocity += normal * (rebound - dot(velocity, normal))
+    leaving = dot(integrate_velocity(world, dynamics, velocity, move.acceleration, time_left), normal)
     move.after = move.after - normal * after + normal * leaving
-    move.pending -= normal * dot(move.pending, normal)
-    away = (rebound + leaving) / 2 * move.duration
+    if time_left > BRIEF * move.duration:
+        move.gain += normal * ((leaving - rebound) / time_left - gain)
+    away = (rebound + leaving) / 2 * time_left
     return True, max(away, 0.0) if surface < 0 else away  # a solid that recedes has done so for this tick
+
+
+@kernel
+def _pay_for_climb(move: MoveState, squared_speed: float, path: Vector) -> float:
+    """Makes a bouncing body pay for the height that a slide along `path` gives it. Returns the share it can afford.
+
+    `squared_speed` is what its energy allows where it is now.
+    """
+    cost = -2 * dot(move.gain, path + move.pending)
+    wanted = dot(move.after, move.after)
+    rounding = NEGLIGIBLE * (wanted + abs(cost) + dot(move.gain, move.gain) * move.duration**2)
+    budget = max(squared_speed, 0.0)
+    if wanted + cost <= budget + rounding:
+        return 1.0
+    if cost > budget:
+        move.after = zero(path)
+        return budget / cost
+    move.after *= math.sqrt((budget - cost) / wanted)
+    return 1.0
+
+
+@inlined
+def _squared_speed(move: MoveState, path: Vector) -> float:
+    """Returns the square of the speed that a bouncing body's energy gives it, with `path` left of its leg."""
+    return dot(move.after, move.after) - 2 * dot(move.gain, path + move.pending)
 
 
 @inlined
@@ -102,31 +129,20 @@ def bounce_off_platform(world: World, body: Collider, platform: Collider, normal
 
 
 @inlined
-def limit_energy(world: World, move: MoveState, body: Collider, start: Vector) -> None:
-    """Takes away the speed that inexact bounces added: several in a tick, or one between the legs of a move."""
-    before = world.motions[body.slot].velocity
-    pull = move.acceleration - world.settings.up * (world.settings.gravity * world.dynamics[body.slot].gravity_scale)
-    most = max(dot(before, before) + 2 * dot(pull, body.centre - start), 0.0)
-    if dot(move.after, move.after) > most * (1 + 1e-9):
-        move.after *= math.sqrt(most / dot(move.after, move.after))
-
-
-MAX_IMPACTS = 64
-
-
-@inlined
 def begin_move(world: World, move: MoveState, body: Collider, own: bool) -> None:
     """Resets `move` for a body's own move, or without `own` for a push."""
-    dynamics, nothing = world.dynamics[body.slot], zero(body.centre)
-    move.own, move.start, move.up = own, body.centre, up_of(world, body)
+    dynamics = world.dynamics[body.slot]
+    move.own = own
+    move.start = body.centre
+    move.up = up_of(world, body)
     move.response = dynamics.response if own else SLIDE
     move.falls = world.settings.gravity * dynamics.gravity_scale != 0
     move.walks = own and move.falls and dynamics.controlled
     move.grounded = world.motions[body.slot].on_ground
-    move.blocked = move.bounced = move.struck = move.stepped = move.slanted = False
+    move.blocked = move.bounced = move.stepped = move.slanted = False
     move.rise = move.time = move.end_time = move.duration = 0.0
-    move.pending = move.lost = move.before = move.after = nothing
-    move.contacts.count = 0
+    move.pending = move.lost = move.gain = move.after = zero(body.centre)
+    move.contacts.count = move.surfaces.count = 0
     invalidate_clearance(world, body.slot)
 
 
@@ -210,30 +226,6 @@ def mark_waypoint(log: EventLog, move: MoveState, body: Collider, normal: Vector
 
 
 @kernel
-def _report_impact(
-    world: World, log: EventLog, move: MoveState, body: Collider, solid: Collider, normal: Vector
-) -> None:
-    """Reports an impact as a hit, unless the body was already against this surface."""
-    began = relative_origin(body, solid) if solid.moves and not move.bounced else move.start
-    gap = min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, began, solid, normal)))
-    slack = tolerance_between(body, solid)
-    fired_at = body.once and dot(world.motions[body.slot].velocity, normal) < 0  # or it would never be spent
-    if (gap <= slack and not fired_at) or gap_along(body, body.centre, solid, normal) < -SHALLOW * slack:
-        return
-    for item in range(move.first_event, min(log.event_count, len(log.events))):
-        event = log.events[item]
-        if event.key == pack_key(HIT, body.slot, solid.slot) and dot(event.normal, normal) > PARALLEL:
-            return
-        if (
-            solid.slot >= 0
-            and event.key == pack_key(HIT, solid.slot, body.slot)
-            and dot(event.normal, normal) < -PARALLEL
-        ):
-            return
-    emit_hit(world, log, body, solid.slot, move.time, normal, contact_point(body, body.centre, solid, normal))
-
-
-@kernel
 def _try_assists(
     world: World,
     nearby: NearbySolids,
@@ -244,8 +236,10 @@ def _try_assists(
     normal: Vector,
 ) -> tuple[bool, Vector]:
     """Tries to take a walker past a corner overhead, or up a step. Returns whether it did, and the move left."""
-    control, up = world.controls[body.slot], move.up
-    rising, level = dot(remaining, up), horizontal(world, remaining)
+    control = world.controls[body.slot]
+    up = move.up
+    rising = dot(remaining, up)
+    level = horizontal(world, remaining)
     if max(rising, dot(move.after, up)) > 0:
         clips = dot(normal, up) < -UPRIGHT and rising >= 0 and control.corner_correction > 0
         if clips and slip_past_corner(world, nearby, body, solid, normal, up):
@@ -255,13 +249,26 @@ def _try_assists(
     elif control.step_up > 0 and move.grounded and dot(move.after + move.lost, horizontal(world, normal)) < 0:
         height = step_height(world, nearby, body, normal, up)
         if height > 0:
-            move.before, move.after = horizontal(world, move.before), horizontal(world, move.after)
+            move.after = horizontal(world, move.after)
             move.stepped = True
             # Having only just arrived, it would fall back from the very corner.
             if dot(level + move.pending, normal) < 0:
-                body.centre, move.rise = body.centre + up * height, move.rise + height
+                body.centre += up * height
+                move.rise += height
             return True, level
     return False, remaining
+
+
+@inlined
+def _join_legs(move: MoveState, remaining: Vector) -> Vector:
+    """Returns what is left of a leg together with the legs still to come, which it replaces.
+
+    What follows an impact on a slant is along no one axis.
+    """
+    remaining += move.pending
+    move.pending = zero(remaining)
+    move.slanted = True
+    return remaining
 
 
 @kernel
@@ -273,7 +280,10 @@ def move_and_slide(
     Each impact clips what the body set out to do, not what the last impact left of it, so it rests in any corner.
     After too many impacts it stays where it is.
     """
-    up, contacts, ground, denied = move.up, move.contacts, zero(remaining), move.lost * move.duration
+    up = move.up
+    contacts = move.contacts
+    ground = zero(remaining)
+    denied = move.lost * move.duration
     for _ in range(MAX_IMPACTS):
         path = _follow_ground(world, up, remaining, ground)
         if largest(abs(path)) == 0:
@@ -285,9 +295,11 @@ def move_and_slide(
         if index < 0:
             body.centre += path
             return
-        solid, surface = nearby.solids[index], surface_kind(world, up, normal)
+        solid = nearby.solids[index]
+        surface = surface_kind(world, up, normal)
         body.centre = stopping_place(body, body.centre + path * fraction, solid, normal, fraction)
-        remaining, denied = remaining * (1 - fraction), denied * (1 - fraction)
+        remaining *= 1 - fraction
+        denied *= 1 - fraction
         move.time += (move.end_time - move.time) * fraction
         if move.walks and surface != GROUND:
             helped, remaining = _try_assists(world, nearby, move, body, solid, remaining, normal)
@@ -300,36 +312,52 @@ def move_and_slide(
             if fraction > 0 and (world.cache.has_triggers or world.cache.has_pairs):
                 mark_waypoint(log, move, body, normal)
                 move.firm_waypoints = log.waypoint_count
-            if body.reports or solid.slot >= 0:
-                _report_impact(world, log, move, body, solid, normal)
+            if body.reports or nearby.solids[nearby.count - 1].slot != LEVEL:  # bodies are listed last
+                report_impact(world, nearby, move, log, body, index, normal)
         if move.response == STOP:
             move.after = move.pending = zero(remaining)
             return
         if contacts.count and not _drop_lost_contacts(world, nearby, contacts, body, length(remaining + denied)):
             denied = move.lost = zero(denied)
-        # Between opposite walls with no room there is nowhere to bounce to.
-        if move.response == BOUNCE and (fraction > 0 or clears_planes(contacts, normal, PARALLEL)):
-            bounced, away = bounce(world, move, body.slot, solid, path * fraction, normal)
-            if bounced:
-                remaining += normal * (away - dot(remaining, normal))
-                move.bounced, move.start, move.first_event = True, body.centre, log.event_count
-                ground = denied = move.lost = zero(ground)
-                contacts.count = 0
-                add_contact(contacts, normal, tick_displacement(solid), index)
-                continue
+        squared_speed = 0.0
+        if move.response == BOUNCE:
+            remaining = path * (1 - fraction)
+            squared_speed = _squared_speed(move, remaining)
+            if largest(abs(normal)) < 1 and largest(abs(move.pending)) > 0:
+                remaining = _join_legs(move, remaining)
+                if dot(remaining, normal) > 0:  # only the one leg went into it
+                    continue
+            # Between opposite walls with no room there is nowhere to bounce to.
+            if fraction > 0 or clears_planes(contacts, normal, PARALLEL):
+                bounced, away = bounce(world, move, body.slot, solid, max(-dot(remaining, normal), 0.0), normal)
+                if bounced:
+                    remaining += normal * (away - dot(remaining, normal))
+                    move.bounced = True
+                    move.start = body.centre
+                    ground = denied = move.lost = zero(ground)
+                    contacts.count = move.surfaces.count = 0
+                    add_contact(contacts, normal, tick_displacement(solid), index)
+                    continue
         if move.falls and surface == GROUND:
-            ground, move.grounded = normal, True
-            move.before, move.after, normal = clip_to_plane(move.before, up), clip_to_plane(move.after, up), up
-            if contacts.count == 0:
-                continue
+            ground = normal
+            normal = up
+            move.grounded = True
+            move.after = clip_to_plane(move.after, up)
         else:
             _replace_contact(contacts, solid, index, normal)
-        if largest(abs(normal)) < 1:  # a slide along a slant is along no one axis, so it takes in the other legs
-            remaining, move.pending, move.slanted = remaining + move.pending, zero(remaining), True
-        wanted, velocity = remaining + denied, move.after + move.lost
-        remaining = clip_to_plane(_slide(world, move, wanted, ground), normal)
-        move.after = _slide(world, move, velocity, ground)
-        denied, move.lost, move.before = wanted - remaining, velocity - move.after, clip_to_plane(move.before, normal)
+        if contacts.count:
+            if largest(abs(normal)) < 1:
+                remaining = _join_legs(move, remaining)
+            wanted = remaining + denied
+            velocity = move.after + move.lost
+            remaining = clip_to_plane(_slide(world, move, wanted, ground), normal)
+            move.after = _slide(world, move, velocity, ground)
+            denied = wanted - remaining
+            move.lost = velocity - move.after
+        if move.response == BOUNCE and not move.walks:  # a walker follows the ground at full speed
+            remaining *= _pay_for_climb(move, squared_speed, _follow_ground(world, up, remaining, ground))
+    if move.response == BOUNCE:
+        _pay_for_climb(move, _squared_speed(move, remaining), zero(remaining))
 
 
 @inlined
@@ -359,8 +387,27 @@ def push(
     begin_move(world, move, body, False)
     if nearby.count == 0:
         body.centre += displacement
-    else:
-        move_and_slide(world, nearby, move, log, body, displacement)
+        return
+    if is_crushed(world, body.slot):
+        hide_internal_faces(world, nearby, body)
+    move_and_slide(world, nearby, move, log, body, displacement)
+
+
+@kernel
+def squeeze(
+    world: World,
+    nearby: NearbySolids,
+    move: MoveState,
+    log: EventLog,
+    body: Collider,
+    displacement: Vector,
+    pusher: int,
+) -> None:
+    """Does what `push` does, but the body slides down ground as it would along any other surface."""
+    gather_solids(world, nearby, body, body.centre, body.extent + manhattan_length(displacement), pusher)
+    begin_move(world, move, body, False)
+    move.falls = False
+    move_and_slide(world, nearby, move, log, body, displacement)
 
 
 @kernel

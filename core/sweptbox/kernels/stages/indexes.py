@@ -49,15 +49,15 @@ def _count_moving_bodies(world: World) -> None:
     cache.mover_layers = cache.mover_masks = 0
     cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
     cache.moving_zone_count = 0
-    cache.has_events = cache.has_static_reporters or world.link_count > 0
+    cache.always_has_events = cache.has_static_reporters
     for item in range(cache.moving_count):
         slot = cache.moving_slots[item]
         body = world.colliders[slot]
         motion = world.motions[slot]
         cache.controlled_count += world.dynamics[slot].controlled
         cache.moving_zone_count += world.dynamics[slot].is_zone
-        may_crush = body.weight == IMMOVABLE or motion.former_sole != 0 or motion.outgrown
-        cache.has_events |= body.reports or may_crush
+        may_crush = body.weight == IMMOVABLE
+        cache.always_has_events |= body.reports or may_crush
         if body.weight == IMMOVABLE:
             cache.platform_trigger_count += body.trigger
             continue
@@ -74,7 +74,7 @@ def _count_moving_bodies(world: World) -> None:
             cache.mover_layers |= body.layer
             cache.mover_masks |= body.mask
     cache.typical_size = (root_sizes / max(cache.mover_count, 1)) ** 2
-    cache.has_events |= cache.has_pairs
+    cache.always_has_events |= cache.has_pairs
     cache.has_zones |= cache.moving_zone_count > 0
     cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
 
@@ -198,3 +198,5 @@ def refresh_indexes(world: World, staging: Staging) -> None:
         _update_indexes(world, staging)
     if world.cache.stale:
         rebuild_indexes(world, staging)
+    # An unsettled mover may turn out to be crushed.
+    world.cache.has_events = world.cache.always_has_events or world.cache.has_unsettled or world.link_count > 0

@@ -1,10 +1,11 @@
 """The move stage: each mover accelerates, and moves through its solids."""
 
-from sweptbox.kernels.collision.box_tree import has_boxes
+from sweptbox.kernels.collision.depenetration import report_crushes
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
+from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids, Scratch
 from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
 from sweptbox.kernels.motion.character import (
@@ -16,13 +17,14 @@ from sweptbox.kernels.motion.character import (
 )
 from sweptbox.kernels.motion.coasting import renew_clearance
 from sweptbox.kernels.motion.contact_flags import update_contacts
+from sweptbox.kernels.motion.hits import link_slides
 from sweptbox.kernels.motion.integration import (
     coast,
     exceeds_limits,
     integrate_velocity,
     own_acceleration,
 )
-from sweptbox.kernels.motion.slide import begin_move, limit_energy, manhattan_length, mark_waypoint, move_and_slide
+from sweptbox.kernels.motion.slide import begin_move, manhattan_length, mark_waypoint, move_and_slide
 from sweptbox.kernels.stages.zones import apply_deferred_zones
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, with_part, zero
@@ -73,14 +75,14 @@ def _substep(
     rests = world.motions[body.slot].supported and move.falls and dot(before, move.up) == 0
     if rests and dot(move.after, move.up) < 0:  # the contact stage makes its fall, onto where its supports then are
         move.after = horizontal(world, move.after)
-    change = move.after - before
     move.pending = (before + move.after) * (dt / 2)
-    legs = len(change) if world.settings.substeps and not move.slanted else 1
+    if move.response == BOUNCE:
+        move.gain = (move.after - before) / dt
+    legs = len(before) if world.settings.substeps and not move.slanted else 1
     for leg in range(legs):
         axis = world.settings.vertical if leg == 0 else leg - (leg <= world.settings.vertical)
-        step = move.pending if legs == 1 else with_part(zero(change), axis, move.pending[axis])
+        step = move.pending if legs == 1 else with_part(zero(before), axis, move.pending[axis])
         move.pending -= step
-        move.before = before if leg == 0 else move.after - change
         move.duration, move.end_time = dt, move.end_time + share / legs
         if nearby.count == 0:
             body.centre += step
@@ -105,7 +107,8 @@ def _drop_through(
     ):
         descent = max(dot(body.origin - body.centre, world.settings.up), 0.0)
         move.after -= world.settings.up * (pull + descent / dt)
-        world.controls[body.slot].since_ground, move.contacts.count = LONG_AGO, 0
+        world.controls[body.slot].since_ground = LONG_AGO
+        move.contacts.count = move.surfaces.count = 0
         move_and_slide(world, nearby, move, log, body, world.settings.up * (-pull * dt / 2))
 
 
@@ -134,22 +137,21 @@ def _move_body(
     """Moves a body that cannot coast: integrates it, sweeps it through its solids, and finds its contacts."""
     slot, motion, steps = body.slot, world.motions[body.slot], max(world.settings.substeps, 1)
     begin_move(world, move, body, True)
-    start = body.centre
     move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
     move.carry = body.centre - body.origin
     rides = motion.carrier >= 0
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
-    move.first_event, move.firm_waypoints = log.event_count, log.waypoint_count
+    move.firm_waypoints = log.waypoint_count
     _gather_for_move(world, nearby, move, body, slip, dt)
-    if has_boxes(world.level, start) and motion.outgrown:
-        hide_internal_faces(nearby, body)
+    if is_crushed(world, slot):
+        hide_internal_faces(world, nearby, body)
     for _ in range(steps):
         _substep(world, nearby, move, log, body, dt / steps, 1 / steps)
         if move.blocked and move.response == STOP:
             break
-    if move.blocked and move.response == BOUNCE and not move.struck:
-        limit_energy(world, move, body, start)
     _find_ground(world, nearby, move, body, slip)
+    if move.surfaces.count:
+        link_slides(world, nearby, move, log, body)
     if move.walks and world.controls[slot].dropping:
         _drop_through(world, nearby, move, log, body, dt)
         update_contacts(world, nearby, move.contacts, body, False)
@@ -172,6 +174,8 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
         track.firm_waypoints = move.firm_waypoints - first
         track.end_event = log.event_count
     scratch.escaped |= exceeds_limits(world, body)
+    if is_crushed(world, slot):  # it may have passed a joint
+        report_crushes(world, nearby, log, body)
     renew_clearance(world, nearby, move, body)
     if is_patrolling(world, slot):
         update_patrol(world, nearby, move, body)

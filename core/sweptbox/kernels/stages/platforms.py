@@ -1,22 +1,36 @@
 """The platform stage: immovables move, and carry, push and crush the movers that they meet."""
 
+import math
+
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
-from sweptbox.kernels.collision.clearance import MARGIN, invalidate_clearance
+from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import (
+    LARGER,
     MISS,
+    contact_area,
     contact_point,
     gap_along,
     length,
     overlaps,
     sweep,
-    tolerance,
     tolerance_between,
 )
-from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_origin
-from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
+from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_origin, separation, tick_displacement
+from sweptbox.kernels.data.events import (
+    AFTER_MOVES,
+    CRUSH,
+    HIT,
+    JUST_AFTER,
+    add_link,
+    emit_event,
+    emit_hit,
+    is_linked,
+    pack_key,
+)
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import Scratch, Staging
 from sweptbox.kernels.data.state import BOUNCE, LOOP, NOBODY, ONCE, BodyIndex, Collider, World
+from sweptbox.kernels.motion.hits import is_reported
 from sweptbox.kernels.motion.integration import (
     exceeds_limits,
     gravity_on,
@@ -24,12 +38,24 @@ from sweptbox.kernels.motion.integration import (
     own_acceleration,
     surface_velocity,
 )
-from sweptbox.kernels.motion.slide import bounce_off_platform, manhattan_length, push, push_keeping_ground, push_margin
+from sweptbox.kernels.motion.riding import coasting_reach, is_far_from_platforms, note_platforms_near, ride, seat
+from sweptbox.kernels.motion.slide import (
+    bounce_off_platform,
+    manhattan_length,
+    push,
+    push_keeping_ground,
+    push_margin,
+    squeeze,
+)
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-MAX_PUSHES = 4
+SEARCH_SIZES = 8.0  # half sizes of a body: how far beyond its reach it looks for platforms
+MAX_PUSHES = 64
+FIRST_STRIDE = 1 / 16  # of a ball's radius
+STRIDE_GROWTH = 1.5
+AT_ONCE = 1e-12  # of a tick
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
 
 
@@ -84,45 +110,109 @@ def _platform_impact(world: World, body: Collider, platform: Collider) -> tuple[
 
 
 @kernel
+def _impact_area(world: World, body: Collider, platform: Collider) -> float:
+    """Returns the area in which a platform's move reaches a body."""
+    fraction, normal = _platform_impact(world, body, platform)
+    start = relative_origin(body, platform)
+    return contact_area(body, start + (body.centre - start) * fraction, platform, normal)
+
+
+@kernel
+def _pushes_first(world: World, body: Collider, platform: Collider, other: Collider) -> bool:
+    """Returns whether a platform comes before another that reaches a body at once: by area, and then by slot."""
+    area = _impact_area(world, body, platform)
+    other_area = _impact_area(world, body, other)
+    return area > other_area * LARGER or (other_area <= area * LARGER and platform.slot < other.slot)
+
+
+@kernel
 def _mark_pending_platforms(world: World, body: Collider, platforms: Span[Int32], count: int) -> int:
     """Marks the platforms that have yet to push a body. Returns the place of the soonest, or -1.
 
     They already stand where they end the tick, which may be beyond the body, and must not block it from there.
     """
-    first, soonest = -1, MISS
+    first = -1
+    soonest = MISS
     for near in range(count):
-        slot = platforms[near]
-        fraction, _ = _platform_impact(world, body, world.colliders[slot])
-        world.colliders[slot].due = fraction < 1
-        if fraction < soonest or (fraction == soonest and first >= 0 and slot < platforms[first]):
-            first, soonest = near, fraction
+        platform = world.colliders[platforms[near]]
+        fraction, _ = _platform_impact(world, body, platform)
+        platform.due = fraction < 1
+        is_sooner = fraction < soonest
+        if abs(fraction - soonest) <= AT_ONCE:
+            is_sooner = _pushes_first(world, body, platform, world.colliders[platforms[first]])
+        if is_sooner:
+            first = near
+            soonest = fraction
     return first
 
 
+@kernel
+def _has_slipped_past(world: World, body: Collider, platform: Collider, normal: Vector) -> bool:
+    """Returns whether a body is clear of a platform's whole move, round the curve at which the two met."""
+    if body.radius + platform.radius == 0 or dot(separation(world, body, body.centre, platform)[1], normal) <= 0:
+        return False
+    shift = tick_displacement(platform)
+    return sweep(body, body.centre, shift, platform, world.settings.up)[0] == MISS
+
+
+@kernel
+def _find_way_out(world: World, scratch: Scratch, body: Collider, platform: Collider, normal: Vector) -> bool:
+    """Pushes a body ahead of a platform, and along whatever turns it aside. Returns whether it got clear."""
+    rounding = tolerance_between(body, platform)
+    direction = normal
+    is_turned = False
+    ground_holds = True
+    # A tangent soon leaves a curve, so a ball that is turned aside begins with short pushes.
+    stride = FIRST_STRIDE * body.radius if body.radius > 0 else math.inf
+    for _ in range(MAX_PUSHES):
+        before = body.centre
+        depth = -gap_along(body, before, platform, normal)
+        if depth <= rounding / 8:
+            return True
+        step = direction * depth
+        is_short = is_turned and length(step) > stride
+        if is_short:
+            step *= stride / length(step)
+            stride *= STRIDE_GROWTH
+        if ground_holds:
+            push(world, scratch.nearby, scratch.move, scratch.log, body, step, platform.slot)
+        else:
+            squeeze(world, scratch.nearby, scratch.move, scratch.log, body, step, platform.slot)
+        if (scratch.move.blocked or is_turned) and _has_slipped_past(world, body, platform, normal):
+            return True
+        moved = body.centre - before
+        progress = dot(moved, normal)
+        if progress > LEAST_PROGRESS * max(length(moved), LEAST_PROGRESS**2 * length(step)):
+            is_turned = not is_short
+            direction = moved / progress if is_turned else normal
+            continue
+        if not is_turned:
+            if not (ground_holds and scratch.move.falls) or platform.one_way:
+                break
+            ground_holds = False
+        is_turned = False
+        direction = normal
+    return gap_along(body, body.centre, platform, normal) >= -rounding
+
+
 @inlined
-def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: Collider) -> None:
+def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: Collider, time: float) -> None:
     """Pushes a body out of the way of a platform that reaches it, and reports a `crush` if it is stuck."""
     start = relative_origin(body, platform)
     fraction, normal = _platform_impact(world, body, platform)
-    if fraction > 0:
+    key = pack_key(HIT, body.slot, platform.slot)
+    if fraction > 0 and not is_linked(world, key):
         met = start + (body.centre - start) * fraction  # beside the platform where it ends the tick
         point = contact_point(body, met, platform, normal) + (body.centre - met)
-        emit_hit(world, scratch.log, body, platform.slot, 0.0, normal, point)
+        emit_hit(world, scratch.log, body, platform.slot, time, normal, point)
+    velocity = world.motions[body.slot].velocity
     if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
         bounce_off_platform(world, body, platform, normal)
-    direction, rounding = normal, tolerance_between(body, platform)
-    for _ in range(MAX_PUSHES):
-        before, depth = body.centre, -gap_along(body, body.centre, platform, normal)
-        if depth <= rounding / 8:
-            return
-        push(world, scratch.nearby, scratch.move, scratch.log, body, direction * depth, platform.slot)
-        moved = body.centre - before
-        if dot(moved, normal) <= LEAST_PROGRESS * length(moved):
-            break
-        direction = moved / dot(moved, normal)  # on along the slanted surface that turned it aside
-    if platform.one_way or gap_along(body, body.centre, platform, normal) >= -rounding:
-        return
-    if sweep(body, start, body.centre - start, platform, world.settings.up)[0] < 1:
+    if _find_way_out(world, scratch, body, platform, normal):
+        slides = largest(abs(world.motions[body.slot].velocity - velocity)) == 0
+        if slides and is_reported(world, body, platform) and separation(world, body, body.centre, platform)[0] > 0:
+            add_link(scratch.log, key, AFTER_MOVES)
+    elif not platform.one_way and sweep(body, start, body.centre - start, platform, world.settings.up)[0] < 1:
         emit_event(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
         if overlaps(body, body.centre, platform):
             add_link(scratch.log, pack_key(CRUSH, body.slot, platform.slot), AFTER_MOVES)
@@ -136,20 +226,39 @@ def _farthest_move(world: World, slot: int, dt: float) -> Vector:
 
 
 @inlined
+def _try_to_ride(world: World, scratch: Scratch, body: Collider, dt: float) -> bool:
+    """Carries a body that no other platform is near, if that needs no sweep. Returns whether it did."""
+    motion = world.motions[body.slot]
+    carrier = world.colliders[motion.carrier]
+    if not ride(world, body, carrier, coasting_reach(world.cache.clearances[body.slot], motion, dt), dt):
+        return False
+    track = scratch.tracks[body.slot]
+    track.start = body.centre
+    track.slip = length(horizontal(world, body.centre - body.origin - tick_displacement(carrier)))
+    return True
+
+
+@kernel
 def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -> None:
     """Moves a body with its carrier, and then lets each platform that reaches it push it, soonest first."""
-    carrier, carry, drift = world.motions[body.slot].carrier, zero(body.centre), zero(body.centre)
+    carrier = world.motions[body.slot].carrier
+    carry = drift = zero(body.centre)
     if carrier >= 0:
         carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
         drift = surface_velocity(world, carrier) * dt
-    extent = body.extent + push_margin(abs(carry) + abs(drift)) + _farthest_move(world, body.slot, dt)
-    extent += MARGIN * tolerance(largest(abs(body.centre) + extent))
-    count = search_index(scratch.nearby.platforms, body.centre, extent, 0, body.mask, scratch.neighbours)
-    if count:
-        invalidate_clearance(world, body.slot)
+    reach = push_margin(abs(carry) + abs(drift)) + largest(_farthest_move(world, body.slot, dt))
+    searched = reach + SEARCH_SIZES * largest(body.extent)
+    count = search_index(
+        scratch.nearby.platforms, body.centre, body.extent + searched, 0, body.mask, scratch.neighbours
+    )
+    is_clear = note_platforms_near(world, body, scratch.neighbours, count, searched) > reach
+    if is_clear and (carrier < 0 or _try_to_ride(world, scratch, body, dt)):
+        return
+    invalidate_clearance(world, body.slot)
     if carrier >= 0:
         _mark_pending_platforms(world, body, scratch.neighbours, count)
         push(world, scratch.nearby, scratch.move, scratch.log, body, carry, carrier)
+        seat(world, body, world.colliders[carrier])
         if world.dynamics[carrier].is_belt:
             _mark_pending_platforms(world, body, scratch.neighbours, count)
             push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, body, drift, NOBODY)
@@ -159,17 +268,21 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
         if near < 0:
             break
         platform = world.colliders[scratch.neighbours[near]]
-        scratch.neighbours[near], platform.due = scratch.neighbours[left - 1], False
-        _push_out_of_way(world, scratch, body, platform)
+        scratch.neighbours[near] = scratch.neighbours[left - 1]
+        platform.due = False
+        _push_out_of_way(world, scratch, body, platform, (count - left) * JUST_AFTER)
     scratch.tracks[body.slot].slip = length(horizontal(world, body.centre - body.origin - carry))
 
 
 @inlined
-def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
-    """Moves every platform, and then the movers that they carry or push."""
+def _advance_platforms(world: World, scratch: Scratch, dt: float) -> float:
+    """Moves every platform. Returns the farthest that any has gone along an axis."""
+    farthest = 0.0
     for item in range(world.cache.mover_count, world.cache.moving_count):
         slot = world.cache.moving_slots[item]
-        platform, motion, before = world.colliders[slot], world.motions[slot], world.motions[slot].velocity
+        platform = world.colliders[slot]
+        motion = world.motions[slot]
+        before = motion.velocity
         if world.dynamics[slot].path_length:
             platform.centre = _follow_path(world, slot, dt)
             motion.velocity = (platform.centre - platform.origin) / dt
@@ -177,21 +290,68 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
             motion.velocity = integrate_velocity(world, world.dynamics[slot], before, own_acceleration(world, slot), dt)
             platform.centre += (before + motion.velocity) * (dt / 2)
         scratch.escaped |= exceeds_limits(world, platform)
+        scratch.tracks[slot].start = platform.centre
+        scratch.tracks[slot].awaits_carry = False
         world.run.fastest_platform = max(world.run.fastest_platform, manhattan_length(motion.velocity))
+        farthest = max(farthest, largest(abs(platform.centre - platform.origin)))
+    return farthest
+
+
+@inlined
+def _list_affected(world: World, scratch: Scratch, platform_step: float, dt: float) -> int:
+    """Lists in `scratch.affected` the movers that are carried, or that a platform may be near. Returns how many."""
+    slots = world.cache.moving_slots
+    colliders = world.colliders
+    motions = world.motions
+    clearances = world.cache.clearances
+    tracks = scratch.tracks
+    affected = scratch.affected
+    count = 0
+    for item in range(world.cache.mover_count):
+        slot = slots[item]
+        clearance = clearances[slot]
+        centre = colliders[slot].centre
+        clearance.platform_gap -= platform_step
+        is_far = is_far_from_platforms(clearance, centre, coasting_reach(clearance, motions[slot], dt))
+        is_affected = (motions[slot].carrier >= 0) | (not is_far)
+        track = tracks[slot]
+        track.start = centre
+        track.slip = 0.0
+        track.awaits_carry = is_affected
+        affected[count] = slot
+        count += is_affected
+    return count
+
+
+@inlined
+def _rides_alone(world: World, scratch: Scratch, body: Collider, dt: float) -> bool:
+    """Carries a body that is known to be far from other platforms, if that needs no sweep. Returns whether it did."""
+    motion = world.motions[body.slot]
+    clearance = world.cache.clearances[body.slot]
+    if motion.carrier < 0:
+        return False
+    reach = coasting_reach(clearance, motion, dt) + push_margin(tick_displacement(world.colliders[motion.carrier]))
+    return is_far_from_platforms(clearance, body.centre, reach) and _try_to_ride(world, scratch, body, dt)
+
+
+@inlined
+def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
+    """Moves every platform, and then the movers that they carry or push."""
+    platform_step = _advance_platforms(world, scratch, dt)
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
-    for item in range(world.cache.moving_count):
-        track = scratch.tracks[world.cache.moving_slots[item]]
-        track.start, track.awaits_carry = (
-            world.colliders[world.cache.moving_slots[item]].centre,
-            item < world.cache.mover_count,
-        )
-    for item in range(world.cache.mover_count):
+    count = _list_affected(world, scratch, platform_step, dt)
+    for item in range(count):
         # A stack is carried from the bottom up, each body as far as the one under it went.
-        slot, height = world.cache.moving_slots[item], 0
+        slot = scratch.affected[item]
+        height = 0
         while slot >= 0 and scratch.tracks[slot].awaits_carry:
-            scratch.tracks[slot].awaits_carry, scratch.queue.slots[height] = False, slot
-            slot, height = world.motions[slot].carrier, height + 1
+            scratch.tracks[slot].awaits_carry = False
+            scratch.stack[height] = slot
+            slot = world.motions[slot].carrier
+            height += 1
         for place in range(height - 1, -1, -1):
-            _carry_and_push(world, scratch, world.colliders[scratch.queue.slots[place]], dt)
-    for item in range(world.cache.mover_count):
-        scratch.tracks[world.cache.moving_slots[item]].start = world.colliders[world.cache.moving_slots[item]].centre
+            body = world.colliders[scratch.stack[place]]
+            if not _rides_alone(world, scratch, body, dt):
+                _carry_and_push(world, scratch, body, dt)
+    for item in range(count):
+        scratch.tracks[scratch.affected[item]].start = world.colliders[scratch.affected[item]].centre

@@ -9,8 +9,10 @@ from sweptbox.kernels.collision.depenetration import (
     find_exit,
     gather_blocking_solids,
     has_line_of_sight,
+    is_direct_exit,
     is_free,
     is_in_level,
+    report_crushes,
 )
 from sweptbox.kernels.collision.geometry import (
     contact_point,
@@ -30,11 +32,13 @@ from sweptbox.kernels.collision.impacts import (
 )
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.supports import find_supports_of_edited
-from sweptbox.kernels.data.events import AFTER_MOVES, CRUSH, add_link, emit_event, emit_hit, pack_key
+from sweptbox.kernels.data.events import JUST_AFTER, emit_hit
 from sweptbox.kernels.data.scratch import EventLog, ExitSearch, NearbySolids, Scratch
-from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.data.state import EVERYWHERE, LEVEL, NOBODY, Collider, World
 from sweptbox.kernels.motion.contact_flags import update_contacts
+from sweptbox.kernels.motion.hits import widest_contact
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
 
@@ -56,30 +60,61 @@ def _keep_feet_on_ground(world: World, nearby: NearbySolids, body: Collider) -> 
             body.centre += way
 
 
-@inlined
-def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: EventLog, body: Collider) -> None:
-    """Moves a body out of its solids, and reports hits. One that has outgrown its room stays, and is crushed."""
-    motion, buried = world.motions[body.slot], is_in_level(world, nearby, body, body.centre)
-    grew = motion.former_sole != 0 or motion.outgrown
-    confined = grew and not buried and has_line_of_sight(world, nearby, body, zero(body.centre))
-    # After the first try it leaves only upward or downward. Sideways it can walk.
-    room = body.extent * 2.0 if motion.former_sole != 0 else body.extent * abs(world.settings.up) * 2.0
-    found, centre = find_exit(world, nearby, exits, body, confined, room)
-    motion.outgrown = not found
-    normal, told = unit(centre - body.centre), False
+@kernel
+def _report_exit(
+    world: World, nearby: NearbySolids, log: EventLog, body: Collider, start: Vector, buried: bool
+) -> None:
+    """Reports a hit on each solid that a body has been moved out of, beginning with the one that it touches most."""
+    normal = unit(body.centre - start)
     gather_blocking_solids(world, nearby, body, body.centre, 0.0)
+    widest = widest_contact(world, nearby, body, normal, False)[0]
+    first = nearby.solids[widest].slot if widest >= 0 else NOBODY
+    on_level, level_point = widest_contact(world, nearby, body, normal, True)
+    if on_level < 0:
+        level_point = support_feature(body, body.centre, -normal)[0]
+    gather_blocking_solids(world, nearby, body, start, 0.0)
+    was_in_level = buried
     for index in range(nearby.count):
         solid = nearby.solids[index]
-        if overlaps(body, body.centre, solid) and not (solid.slot == LEVEL and told):
-            told |= solid.slot == LEVEL
-            if found:
-                emit_hit(world, log, body, solid.slot, 0.0, normal, contact_point(body, centre, solid, normal))
-            else:
-                emit_event(log, CRUSH, body.slot, solid.slot, AFTER_MOVES, normal)
-                add_link(log, pack_key(CRUSH, body.slot, solid.slot), AFTER_MOVES)
-    if buried and not told:
-        emit_hit(world, log, body, LEVEL, 0.0, normal, support_feature(body, centre, -normal)[0])
+        if not overlaps(body, start, solid):
+            continue
+        if solid.slot == LEVEL:
+            was_in_level = True
+        else:
+            time = 0.0 if solid.slot == first else JUST_AFTER
+            emit_hit(world, log, body, solid.slot, time, normal, contact_point(body, body.centre, solid, normal))
+    if was_in_level:
+        emit_hit(world, log, body, LEVEL, 0.0 if first == LEVEL else JUST_AFTER, normal, level_point)
+
+
+@kernel
+def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: EventLog, body: Collider) -> None:
+    """Moves a body out of its solids. One whose centre is in the open and that has no way out stays, and is crushed."""
+    motion = world.motions[body.slot]
+    start = body.centre
+    buried = is_in_level(world, nearby, body, start)
+    in_the_open = not buried and has_line_of_sight(world, nearby, body, zero(start))
+    room = body.extent * 2.0
+    if motion.outgrown and motion.former_sole == 0:  # after the first try, only up or down; sideways it can walk
+        room *= abs(world.settings.up)
+    was_placed = not motion.outgrown and motion.former_sole == 0
+    found = False
+    centre = start
+    if was_placed or not in_the_open:
+        centre = find_exit(world, nearby, exits, body, False, room)[1]
+        found = not in_the_open or is_direct_exit(world, nearby, body, centre - start, room)
+    if not found:
+        found, centre = find_exit(world, nearby, exits, body, True, room)
+    if was_placed and not found:  # the way out of a wedge can be longer
+        found, centre = find_exit(world, nearby, exits, body, True, zero(room) + EVERYWHERE)
+        found = found and is_direct_exit(world, nearby, body, centre - start, room)
+    motion.outgrown = not found
+    if not found:
+        report_crushes(world, nearby, log, body)
+        return
     body.centre = centre
+    if world.cache.always_has_events:
+        _report_exit(world, nearby, log, body, start, buried)
 
 
 @kernel

@@ -23,6 +23,7 @@ from sweptbox.kernels.data.events import (
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import BodyTrack, EventLog, NearbySolids, Scratch
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, LEVEL_BIT, BodyIndex, Collider, World
+from sweptbox.kernels.motion.hits import is_still_sliding
 from sweptbox.kernels.stages.zones import has_coasted_in
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -100,6 +101,10 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
     for item in range(world.link_count):
         kind, slot, other_slot = unpack_key(world.links[item])
         body = world.colliders[slot]
+        if kind == HIT and (other_slot == LEVEL or world.colliders[other_slot].weight == IMMOVABLE):
+            if body.active and body.weight != IMMOVABLE and is_still_sliding(world, nearby, body, other_slot):
+                add_link(log, world.links[item], BEFORE_TICK)
+            continue
         if other_slot == LEVEL:  # it has outgrown its room
             if (
                 body.active
@@ -188,7 +193,7 @@ def update_overlaps(world: World, scratch: Scratch) -> None:
             body = world.colliders[world.cache.moving_slots[item]]
             centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
             stage_body(scratch.staging, item, body, centre, extent, 0.0)
-        build_index(scratch.pairs.index, scratch.staging, world.cache.mover_count, world.cache.mover_trigger_count)
+        build_index(scratch.moving_index, scratch.staging, world.cache.mover_count, world.cache.mover_trigger_count)
     for item in range(world.cache.mover_count):
         body = world.colliders[world.cache.moving_slots[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
@@ -196,7 +201,7 @@ def update_overlaps(world: World, scratch: Scratch) -> None:
         straight = _waypoint_count(scratch.tracks, body) == 0
         if not (straight and stays_within(world.cache.clearances[body.slot], body.origin, body.centre - body.origin)):
             _find_overlaps(world, scratch, body, world.cache.static_index)
-        if scratch.nearby.platforms.count:
+        if scratch.nearby.platforms.count and (body.trigger or world.cache.platform_trigger_count):
             _find_overlaps(world, scratch, body, scratch.nearby.platforms)
         if body.trigger:
-            _find_overlaps(world, scratch, body, scratch.pairs.index)
+            _find_overlaps(world, scratch, body, scratch.moving_index)

@@ -88,7 +88,7 @@ def _index_moving_zones(world: World, scratch: Scratch) -> None:
         zone = world.colliders[world.cache.moving_slots[item]]
         if world.dynamics[zone.slot].is_zone:
             count = stage_body(scratch.staging, count, zone, zone.centre, zone.extent, 0.0)
-    build_index(scratch.pairs.index, scratch.staging, count, world.cache.mover_count)
+    build_index(scratch.moving_index, scratch.staging, count, world.cache.mover_count)
 
 
 @kernel
@@ -97,7 +97,7 @@ def _list_zones(world: World, scratch: Scratch, body: Collider, index: BodyIndex
     for item in range(search_index(index, body.centre, extent, body.layer, 0, scratch.neighbours)):
         zone = world.colliders[scratch.neighbours[item]]
         if _can_affect(world, zone, body):
-            scratch.pairs.order[count] = _traits_of(world, zone.slot).age << SLOT_BITS | zone.slot
+            scratch.zone_order[count] = _traits_of(world, zone.slot).age << SLOT_BITS | zone.slot
             count += 1
     return count
 
@@ -105,7 +105,8 @@ def _list_zones(world: World, scratch: Scratch, body: Collider, index: BodyIndex
 @inlined
 def _is_near_moving_zone(world: World, scratch: Scratch, body: Collider) -> bool:
     return (
-        world.cache.moving_zone_count > 0 and _list_zones(world, scratch, body, scratch.pairs.index, body.extent, 0) > 0
+        world.cache.moving_zone_count > 0
+        and _list_zones(world, scratch, body, scratch.moving_index, body.extent, 0) > 0
     )
 
 
@@ -177,7 +178,7 @@ def _find_ladder(world: World, scratch: Scratch, body: Collider, count: int) -> 
     highest = NOBODY
     top = -math.inf
     for item in range(count - 1, -1, -1):
-        ladder = world.colliders[scratch.pairs.order[item] & SLOT_MASK]
+        ladder = world.colliders[scratch.zone_order[item] & SLOT_MASK]
         if _traits_of(world, ladder.slot).grab:
             height = _height_to_top(world, body, ladder)
             if overlaps(ladder, ladder.centre, body):
@@ -342,13 +343,13 @@ def _find_zones(world: World, scratch: Scratch, body: Collider) -> None:
     """Finds and chooses a body's zones. A controlled one has them applied too."""
     slot = body.slot
     dynamics = world.dynamics[slot]
-    zones = scratch.pairs.order
+    zones = scratch.zone_order
     extent = body.extent
     if dynamics.controlled and world.controls[slot].grabbing:
         extent += abs(world.settings.up) * _climbing_reach(world, body)
     count = _list_zones(world, scratch, body, world.cache.static_index, extent, 0)
     if world.cache.moving_zone_count:
-        count = _list_zones(world, scratch, body, scratch.pairs.index, extent, count)
+        count = _list_zones(world, scratch, body, scratch.moving_index, extent, count)
     sort(zones, 0, count)
     world.cache.clearances[slot].zones_known = not dynamics.controlled  # a controller's inputs decide what it holds
     if not (dynamics.controlled and count):
