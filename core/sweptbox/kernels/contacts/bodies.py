@@ -66,7 +66,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         centre = shape.centre
         origin = shape.origin
         body = solver.bodies[entry]
-        body.position = solver.arrivals[entry] = centre
+        body.position = solver.bounds[entry].arrival = centre
         body.start = origin
         body.half = shape.half
         body.radius = shape.radius
@@ -89,7 +89,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         bounds.high = greater(origin, centre) + padded_extent(shape)
         bounds.layer = shape.layer * (not shape.trigger)
         bounds.mask = shape.mask * (not shape.trigger)
-        bounds.entry = solver.entry_of_slot[slot] = entry
+        solver.entry_of_slot[slot] = entry
         append_if(solver.walled, entry, motion.irregular | (motion.blocked & ~floor != 0))
         append_if(solver.struck, entry, scratch.tracks[slot].firm_waypoints > 0)
         has_filters |= shape.one_way | shape.ignores
@@ -117,7 +117,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
         return
     has_platforms = world.cache.moving_count > world.cache.mover_count
     carried_to = scratch.tracks[body.slot].start if has_platforms else body.start
-    details.wanted_fall = max(dot(carried_to - solver.arrivals[entry], up), 0.0)
+    details.wanted_fall = max(dot(carried_to - solver.bounds[entry].arrival, up), 0.0)
     details.fall = up * -details.wanted_fall
     if body.supported and details.wanted_fall == 0 and details.free_speed == 0:
         acceleration = own_acceleration(world, body.slot)

@@ -11,7 +11,7 @@ from sweptbox.kernels.contacts.holds import (
     push_direction,
     share_of,
 )
-from sweptbox.kernels.contacts.sides import APART
+from sweptbox.kernels.contacts.sides import APART, slop_between
 from sweptbox.kernels.data.solver import (
     ADVANCING,
     END,
@@ -24,8 +24,6 @@ from sweptbox.kernels.data.solver import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.vectors import dot, zero
-
-PASSES_PER_ITERATION = 2
 
 
 @kernel
@@ -58,10 +56,30 @@ def _list_plane_constraints(solver: Solver) -> int:
             constraint.second = solids
             constraint.pair = END
             constraint.direction = plane.direction
-            constraint.distance = dot(solver.arrivals[entry], plane.direction)
+            constraint.distance = dot(solver.bounds[entry].arrival, plane.direction)
             constraint.push = 0.0
             constraint.share = 1.0
             count += dot(plane.direction - plane.normal, solver.up) == 0  # others are left to the visits
+    return count
+
+
+@inlined
+def _choose_pairs(solver: Solver) -> int:
+    """Lists the pairs that touch, or did when the tick began, in the `warm` of the first constraints."""
+    bodies = solver.bodies
+    pairs = solver.pairs
+    constraints = solver.constraints
+    count = 0
+    for number in range(solver.pair_count):
+        pair = pairs[number]
+        body = bodies[pair.first]
+        other = bodies[pair.second]
+        opening = max(dot(body.position - body.start - other.position + other.start, pair.normal), 0.0)
+        is_near = (pair.depth + opening >= -slop_between(body, other)) | ((pair.push > 0) & (pair.depth != APART))
+        is_chosen = is_near & (not pair.buried) & (not (solver.has_gravity and is_stack(solver, pair)))
+        pair.push *= is_chosen
+        constraints[count].warm = number
+        count += is_chosen
     return count
 
 
@@ -73,13 +91,12 @@ def list_constraints(solver: Solver) -> int:
     """
     bodies = solver.bodies
     plane_count = count = _list_plane_constraints(solver)
-    for number in range(solver.pair_count):
+    for item in range(_choose_pairs(solver)):
+        number = solver.constraints[item].warm
         pair = solver.pairs[number]
         constraint = solver.constraints[count]
         constraint.push = pair.push
         pair.push = 0.0
-        if (pair.depth == APART) | pair.buried | (solver.has_gravity and is_stack(solver, pair)):
-            continue
         direction, gain = push_direction(solver, pair)
         firmness = firmness_against(solver, pair.first, direction)
         other_firmness = firmness_against(solver, pair.second, -direction)
@@ -140,14 +157,14 @@ def _record_pushes(solver: Solver, plane_count: int) -> None:
 
 @kernel
 def solve_constraints(solver: Solver, plane_count: int) -> None:
-    """Runs the passes, and has the solver visit the bodies that they have pushed along their solids."""
-    for half_pass in range(2 * PASSES_PER_ITERATION * solver.iterations):
-        # Neighbours in the list often share a body, and the processor would have to wait for each.
-        relax_constraints(solver, half_pass % 2, solver.constraint_count, 2)
+    """Runs the passes, each there and back, and has the solver visit the bodies that they have pushed along their solids."""
+    for _ in range(solver.iterations):
+        relax_constraints(solver, 0, solver.constraint_count, 1)
+        relax_constraints(solver, solver.constraint_count - 1, -1, -1)
     _record_pushes(solver, plane_count)
     for item in range(solver.walled.count):
         entry = solver.walled.entries[item]
         body = solver.bodies[entry]
         if body.changed_at == solver.clock:
-            body.position -= solver.up * dot(body.position - solver.arrivals[entry], solver.details[entry].slope)
+            body.position -= solver.up * dot(body.position - solver.bounds[entry].arrival, solver.details[entry].slope)
             enqueue(solver, entry)

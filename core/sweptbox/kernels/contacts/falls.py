@@ -26,7 +26,7 @@ from sweptbox.kernels.data.solver import (
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, largest, zero
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
 MAX_SLIDES = 5  # in one fall; three planes stop any
 
@@ -60,9 +60,16 @@ def _resting_pair(solver: Solver, entry: int, up: Vector) -> int:
 
 @inlined
 def _is_near_step(body: SolverBody, other: SolverBody, centre: Vector, step: Vector) -> bool:
-    """Returns whether the bounds of a body's step meet another's."""
-    gaps = abs(centre - other.position + step * 0.5) - abs(step) * 0.5 - body.half - other.half
-    return body.rotated | other.rotated | (largest(gaps) < body.radius + other.radius + touching_gap(centre))
+    """Returns whether a body's step may reach another: their bounds meet, and it does not lead away."""
+    offset = centre - other.position
+    half = body.half + other.half
+    gaps = abs(offset + step * 0.5) - abs(step) * 0.5 - half
+    outside = offset - lesser(greater(offset, -half), half)
+    radius = body.radius + other.radius + touching_gap(centre)
+    # Along the line between their nearest points, the squared distance falls by no more than this.
+    closing = -2 * dot(outside, step)
+    may_reach = ((closing > 0) | (dot(outside, outside) == 0)) & (dot(outside, outside) - closing < radius * radius)
+    return body.rotated | other.rotated | ((largest(gaps) < radius) & may_reach)
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Lists the pairs of movers that can meet in this tick, and adds to them when a body is pushed far from its path."""
 
+import math
+
 from sweptbox.kernels.collision.geometry import gap_along, tolerance_between
 from sweptbox.kernels.collision.impacts import relative_origin
 from sweptbox.kernels.contacts.bodies import MARGIN_SHARE, need_details, padded_extent
@@ -53,6 +55,7 @@ def _begin_pair(world: World, solver: Solver, pair: Pair) -> bool:
     pair.buried = pair.shared = pair.first_yielded = pair.second_yielded = False
     pair.normal = zero(solver.up)
     pair.depth = APART
+    pair.clearing = math.inf
     pair.push = 0.0
     pair.first_notices = bounds.mask & other_bounds.layer != 0
     pair.second_notices = other_bounds.mask & bounds.layer != 0
@@ -96,12 +99,14 @@ def _pair_in_crowd(world: World, scratch: Scratch, strip: int, place: int) -> No
     """Pairs a box that has a great many neighbours in a strip with those after it that its body really meets."""
     strips = scratch.solver.strips
     box = strips.boxes[place]
+    bounds = scratch.solver.bounds[box.entry]
     buried = 0
     for later in range(place + 1, strips.starts[strip + 1]):
         other = strips.boxes[later]
         if other.low[0] > box.high[0] + strips.quantum:
             return
-        if meet_in_strip(strips, strip, box.low, box.high, other) and filters_match(other, box.layer, box.mask):
+        meets = meet_in_strip(strips, strip, box.low, box.high, box.row, box.plane, other)
+        if meets and filters_match(scratch.solver.bounds[other.entry], bounds.layer, bounds.mask):
             buried += _try_pair(world, scratch.solver, box.entry, other.entry, True)
         if buried == MAX_BURIED:
             need_details(world, scratch, box.entry)
@@ -116,23 +121,28 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
     strips = solver.strips
     boxes = strips.boxes
     pairs = solver.pairs
+    has_kinds = world.cache.has_uneven_pairs
     end = strips.starts[strip + 1]
     for place in range(strips.starts[strip], end - 1):
         box = boxes[place]
         low = box.low
         high = box.high
+        row = box.row
+        plane = box.plane
+        entry = box.entry
+        bounds = solver.bounds[entry]
         last_x = high[0] + strips.quantum
         count = solver.pair_count
         most = min(count + MAX_NEIGHBOURS, len(pairs))
         later = place + 1
         while later < end and boxes[later].low[0] <= last_x and count < most:
             other = boxes[later]
-            if not filters_match(other, box.layer, box.mask):
+            if has_kinds and not filters_match(solver.bounds[other.entry], bounds.layer, bounds.mask):
                 later = other.next_kind
                 continue
-            pairs[count].first = box.entry
+            pairs[count].first = entry
             pairs[count].second = other.entry
-            count += meet_in_strip(strips, strip, low, high, other)
+            count += meet_in_strip(strips, strip, low, high, row, plane, other)
             later += 1
         if count < most:
             solver.pair_count = count
@@ -151,6 +161,8 @@ def _measure_first(world: World, solver: Solver, pair: Pair) -> float:
     pair.depth = depth
     pair.normal = normal
     pair.measured_at = 0
+    is_apart = is_sure & (depth < 0) & (depth != APART)
+    pair.clearing = depth + dot(body.position - other.position, normal) if is_apart else math.inf
     depth -= noise_at(body.position)
     if solver.has_gravity:
         rise = dot(normal, solver.up)
@@ -225,16 +237,14 @@ def pair_strays(world: World, scratch: Scratch) -> None:
         # The strips have the old bounds. Of two strays, the one that has gone farther finds the other like this.
         excess = solver.details[entry].excess
         found = scratch.neighbours
-        count = search_strips(
-            solver.strips, bounds.low - excess, bounds.high + excess, bounds.layer, bounds.mask, found
-        )
+        count = search_strips(solver, bounds.low - excess, bounds.high + excess, bounds.layer, bounds.mask, found)
         before = solver.pair_count
         buried = 0
         for near in range(count):
             other = solver.bounds[found[near]]
-            is_new = scratch.tested_by[other.entry] != scratch.query_number and buried < MAX_BURIED
+            is_new = scratch.tested_by[found[near]] != scratch.query_number and buried < MAX_BURIED
             if is_new and largest(greater(bounds.low - other.high, other.low - bounds.high)) <= 0:
-                buried += _try_pair(world, solver, entry, other.entry, count > MAX_NEIGHBOURS)
+                buried += _try_pair(world, solver, entry, found[near], count > MAX_NEIGHBOURS)
         for number in range(before, min(solver.pair_count, len(solver.pairs))):
             _link_pair(solver, number)
             enqueue(solver, entry)

@@ -115,7 +115,7 @@ def _respond(world: World, scratch: Scratch, entry: int, pair: Pair) -> bool:
         turn_at_body(world, shape, normal)
     has_yielded = pair.stopped == entry or (pair.first_yielded if pair.first == entry else pair.second_yielded)
     bounces = has_yielded and world.dynamics[body.slot].response == BOUNCE
-    return bounces and _bounce(world, body, body.position - solver.arrivals[entry], normal)
+    return bounces and _bounce(world, body, body.position - solver.bounds[entry].arrival, normal)
 
 
 @inlined
@@ -177,9 +177,7 @@ def _patrol_on_movers(world: World, scratch: Scratch, body: Collider) -> None:
     found = scratch.neighbours
     count = 0
     extent = ledge_search_extent(world, body)
-    for item in range(
-        search_strips(scratch.solver.strips, body.centre - extent, body.centre + extent, 0, body.mask, found)
-    ):
+    for item in range(search_strips(scratch.solver, body.centre - extent, body.centre + extent, 0, body.mask, found)):
         slot = scratch.solver.bodies[found[item]].slot
         if slot != body.slot and count < MAX_NEIGHBOURS and is_blocked_by(world, body, world.colliders[slot]):
             found[count] = slot

@@ -44,7 +44,7 @@ def _rewind(world: World, scratch: Scratch, entry: int, impact: Waypoint) -> Non
     shape = world.colliders[body.slot]
     cancel_events(scratch.log, impact.first_event, scratch.tracks[body.slot].end_event)
     rest = shape.centre - impact.position
-    shape.centre = scratch.solver.arrivals[entry] = impact.position
+    shape.centre = scratch.solver.bounds[entry].arrival = impact.position
     world.motions[body.slot].velocity = impact.velocity
     invalidate_clearance(world, body.slot)
     gather_solids(world, scratch.nearby, shape, shape.centre, shape.extent, NOBODY)

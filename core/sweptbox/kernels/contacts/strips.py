@@ -7,13 +7,13 @@ laid out from all movers, asleep or not, so two boxes are in the same order whic
 import math
 
 from sweptbox.kernels.collision.broad_phase import MAX_SCANNED
-from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, Strips
+from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, StripBox, Strips
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest
 
-STRIP_SIZES = 4.0  # the width of a strip, in sizes of a typical body
+STRIP_SIZES = 3.0  # the width of a strip, in sizes of a typical body
 POSITIVE = 2.0**44  # added before rounding toward zero, so that it rounds down
 
 
@@ -58,10 +58,9 @@ def _bands(strips: Strips, low: Vector, high: Vector) -> tuple[int, int, int, in
 
 
 @inlined
-def meet_in_strip(strips: Strips, strip: int, low: Vector, high: Vector, box: Bounds) -> bool:
+def meet_in_strip(strips: Strips, strip: int, low: Vector, high: Vector, row: int, plane: int, box: StripBox) -> bool:
     """Returns whether two boxes meet, and their overlap begins in this strip. So each two meet in only one."""
-    corner = greater(low, box.low)
-    begins_here = _strip_number(strips, _band(strips, corner, 1), _band(strips, corner, 2)) == strip
+    begins_here = _strip_number(strips, max(row, box.row), max(plane, box.plane) if len(low) == 3 else 0) == strip
     return begins_here & (largest(greater(low - box.high, box.low - high)) <= 0)
 
 
@@ -102,19 +101,18 @@ def _sort_along_x(solver: Solver) -> Span[Int32]:
 
 
 @inlined
-def _link_strip(boxes: Span[Bounds], first: int, end: int) -> None:
-    """Sets the `reach` and the `next_kind` of the boxes of one strip."""
+def _link_strip(solver: Solver, first: int, end: int, has_kinds: bool) -> None:
+    """Sets the `reach` of the boxes of one strip, and their `next_kind` if they can differ."""
+    boxes = solver.strips.boxes
     reach = -math.inf
-    run = first  # where the boxes that are like this one begin
     for place in range(first, end):
-        box = boxes[place]
-        reach = max(reach, box.high[0])
-        box.reach = reach
-        box.next_kind = end
-        if (box.layer != boxes[run].layer) | (box.mask != boxes[run].mask):
-            for alike in range(run, place):
-                boxes[alike].next_kind = place
-            run = place
+        reach = max(reach, boxes[place].high[0])
+        boxes[place].reach = reach
+    for place in range(end - 2, first - 1 if has_kinds else end, -1):
+        bounds = solver.bounds[boxes[place].entry]
+        following = solver.bounds[boxes[place + 1].entry]
+        is_alike = (bounds.layer == following.layer) & (bounds.mask == following.mask)
+        boxes[place].next_kind = min(boxes[place + 1].next_kind, end) if is_alike else place + 1
 
 
 @kernel
@@ -141,25 +139,32 @@ def fill_strips(world: World, solver: Solver, travel: float) -> None:
         return
     order = _sort_along_x(solver)
     for item in range(solver.body_count - 1, -1, -1):
-        box = bounds[order[item]]
-        first_row, end_row, first_plane, end_plane = _bands(strips, box.low, box.high)
+        entry = order[item]
+        first_row, end_row, first_plane, end_plane = _bands(strips, bounds[entry].low, bounds[entry].high)
         for plane in range(first_plane, end_plane):
             for row in range(first_row, end_row):
                 strip = _strip_number(strips, row, plane)
                 starts[strip] -= 1
-                boxes[starts[strip]] = box
+                box = boxes[starts[strip]]
+                box.low = bounds[entry].low
+                box.high = bounds[entry].high
+                box.row = first_row
+                box.plane = first_plane
+                box.entry = entry
+                box.next_kind = total
     for strip in range(strip_count(strips)):
-        _link_strip(boxes, starts[strip], starts[strip + 1])
+        _link_strip(solver, starts[strip], starts[strip + 1], world.cache.has_uneven_pairs)
 
 
 @inlined
-def filters_match(box: Bounds, layer: int, mask: int) -> bool:
-    return (box.mask & layer) | (box.layer & mask) != 0
+def filters_match(bounds: Bounds, layer: int, mask: int) -> bool:
+    return (bounds.mask & layer) | (bounds.layer & mask) != 0
 
 
 @kernel
-def search_strips(strips: Strips, low: Vector, high: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
+def search_strips(solver: Solver, low: Vector, high: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
     """Lists the entries whose boxes meet a box, and that are on a layer of `mask` or notice `layer`."""
+    strips = solver.strips
     boxes = strips.boxes
     count = 0
     first_row, end_row, first_plane, end_plane = _bands(strips, low, high)
@@ -176,8 +181,7 @@ def search_strips(strips: Strips, low: Vector, high: Vector, layer: int, mask: i
                     beyond = middle
             while place < end and boxes[place].low[0] <= high[0] + strips.quantum:
                 found[count] = boxes[place].entry
-                count += meet_in_strip(strips, strip, low, high, boxes[place]) & filters_match(
-                    boxes[place], layer, mask
-                )
+                meets = meet_in_strip(strips, strip, low, high, first_row, first_plane, boxes[place])
+                count += meets and filters_match(solver.bounds[boxes[place].entry], layer, mask)
                 place += 1
     return count

@@ -5,6 +5,8 @@ one. Two that have had their passes and still overlap give up some of the way th
 always ends, and so bodies stay apart and in order however slowly their shares converge.
 """
 
+import math
+
 from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.falls import fall
 from sweptbox.kernels.contacts.holds import (
@@ -108,6 +110,7 @@ def _relax(world: World, solver: Solver, pair: Pair, may_push: bool) -> None:
         return
     pair.depth = depth
     pair.normal = normal
+    pair.clearing = math.inf
     pair.measured_at = solver.clock
     if may_push and max(depth, min(-depth, pair.push)) > noise_at(solver.bodies[pair.first].position):
         _push_apart(world, solver, pair)

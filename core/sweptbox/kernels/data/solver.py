@@ -73,9 +73,19 @@ class Bounds(Record):
     high: Vector
     layer: int
     mask: int
+    arrival: Vector  # its centre after its own move
+
+
+class StripBox(Record):
+    """A mover's bounds in one strip."""
+
+    low: Vector
+    high: Vector
+    row: int  # the first that it meets, before they wrap around
+    plane: int
+    reach: float  # the greatest x of any box of the strip up to this one
     entry: Int32
-    next_kind: Int32  # in a strip: the next place that has another layer or mask
-    reach: float  # in a strip: the greatest x of any box up to this one
+    next_kind: Int32  # the next place in the strip that has another layer or mask
 
 
 class Strips(Record):
@@ -85,7 +95,7 @@ class Strips(Record):
     quantum: float  # boxes that begin within this distance along x may be in any order
     row_mask: int  # one less than the number of strips along y
     plane_mask: int  # and along z
-    boxes: Span[Bounds]  # strip by strip
+    boxes: Span[StripBox]  # strip by strip
     box_count: int
     starts: Span[Int32]  # each strip's first box, and one more
     digits: Span[Int32]  # the counts of the radix sort
@@ -100,6 +110,7 @@ class Pair(Record):
     after_second: Int32
     normal: Vector  # points at the first
     depth: float  # of their overlap; negative for a gap
+    clearing: float  # the offset along the normal beyond which they were apart when first measured, or infinity
     push: float  # the sum of its pushes
     measured_at: Int32  # the solver's `clock`
     stopped: Int32  # the entry whose fall it blocks, or END
@@ -167,7 +178,6 @@ class Solver(Record):
     body_count: int
     details: Span[BodyDetails]
     bounds: Span[Bounds]
-    arrivals: Span[Vector]  # each body's centre after its own move
     holds: Span[Int32]  # a firmness for each side of each body
     islands: Span[Island]
     entry_of_slot: Span[Int32]  # stale for a slot that is not listed

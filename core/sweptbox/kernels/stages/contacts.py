@@ -98,8 +98,14 @@ def _queue_unfinished(world: World, solver: Solver) -> None:
         pair = pairs[number]
         body = bodies[pair.first]
         other = bodies[pair.second]
-        is_measured = not is_stale(pair, body, other) or _measure_again(world, solver, pair, body, other)
         is_pushed = pair.push > 0
+        gap = dot(body.position - other.position, pair.normal) - pair.clearing
+        if (gap > touching_gap(body.position)) & (not is_pushed):
+            continue
+        has_moved = is_stale(pair, body, other)
+        is_measured = not has_moved or _measure_again(world, solver, pair, body, other)
+        if (pair.stopped != END) & has_moved:  # its fall may go on from where it is now
+            enqueue(solver, pair.stopped)
         touches = (pair.depth >= -touching_gap(body.position)) | is_pushed
         rise = dot(pair.normal, up) * touches
         body.stands |= pair.first_notices & (rise * (1 - 2 * body.flipped) >= GROUND_COSINE)

@@ -68,7 +68,7 @@ def _count_moving_bodies(world: World) -> None:
         root_sizes += math.sqrt(2 * largest(body.extent))
         first = world.colliders[cache.moving_slots[0]]
         is_like_first = body.weight == first.weight and body.layer == first.layer and body.mask == first.mask
-        cache.has_uneven_pairs |= body.ignores or not is_like_first
+        cache.has_uneven_pairs |= body.ignores or body.trigger or not is_like_first
         if not body.trigger:
             cache.has_pairs |= (body.mask & cache.mover_layers) | (body.layer & cache.mover_masks) != 0
             cache.mover_layers |= body.layer
