@@ -1,6 +1,6 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
-from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.clearance import invalidate_caches, invalidate_clearance
 from sweptbox.kernels.contacts.warm_start import store_pushes
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
@@ -89,7 +89,7 @@ def _undo(world: World, scratch: Scratch) -> None:
         slot = world.cache.moving_slots[item]
         world.colliders[slot].centre = scratch.saved_motions[item].centre
         world.motions[slot] = scratch.saved_motions[item].motion
-        invalidate_clearance(world, slot)
+        invalidate_caches(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[controlled]
             controlled += 1

@@ -15,7 +15,12 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from llvmlite.binding import Linkage
+from llvmlite.binding import (
+    Linkage,
+    create_new_function_pass_manager,
+    create_pass_builder,
+    create_pipeline_tuning_options,
+)
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -27,6 +32,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime (`_nrt`) there is no reference counting, and no way to allocate.
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# numba's passes for closures, whole arrays and `with`, none of which a kernel has
+NEEDLESS_PASSES = {"inline_closure_likes", "nopython_rewrites", "inline_overloads", "inline_inlinables", "with_lifting"}
 
 
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
@@ -36,6 +43,16 @@ class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
         self.callees = self._linking_libraries[:]
         self._linking_libraries.clear()
         super().finalize()
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only shrinks the code, so that there is less to copy and link."""
+        module.data_layout = self._codegen._data_layout  # noqa: SLF001
+        for function in module.functions:
+            if not function.is_declaration:
+                passes = create_new_function_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
+                passes.run(function, create_pass_builder(self._codegen._tm, create_pipeline_tuning_options()))  # noqa: SLF001
 
     def _verify_declare_only_symbols(self) -> None:
         """Left to the entry point."""
@@ -52,10 +69,34 @@ class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
         super()._finalize_final_module()
 
 
+class _RememberingTypes:
+    """numba's typing context, but it types each call of a built-in function or operator only once."""
+
+    signatures: dict[Any, Any] = {}  # noqa: RUF012
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or isinstance(function, numba.types.Dispatcher):
+            return self._context.resolve_function_type(function, arguments, keywords)
+        key = function, tuple(arguments)
+        if key not in self.signatures:
+            self.signatures[key] = self._context.resolve_function_type(function, arguments, keywords)
+        return self.signatures[key]
+
+
 class _InnerCompiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        return super().define_pipelines()
+        self.state.typingctx = _RememberingTypes(self.state.typingctx)
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [entry for entry in pipeline.passes if entry[0].name() not in NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _Whole(JITCodeLibrary):  # type: ignore[misc]

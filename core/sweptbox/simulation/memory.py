@@ -136,7 +136,7 @@ def bytes_per_found(dimensions: int) -> int:
 
 def _grow_solver(scratch: Table, bodies: int) -> None:
     """Gives the contact solver room for this many bodies, and for the boxes, pairs and planes that it has counted."""
-    lists = (f"{name}.entries" for name in ("walled", "struck", "active", "strays", "queue"))
+    lists = (f"{name}.entries" for name in ("walled", "struck", "active", "strays", "stuck", "queue"))
     for name in ("bodies", "details", "bounds", "islands", "visiting", "stack", *lists):
         scratch.reserve(f"solver.{name}", bodies)
     scratch.reserve("solver.limits.planes", MAX_CONTACTS)

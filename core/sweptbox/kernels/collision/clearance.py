@@ -42,6 +42,12 @@ LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel ar
 def invalidate_clearance(world: World, slot: int) -> None:
     """Takes a body's clearance away, so that its next move is swept."""
     world.cache.clearances[slot].low = zero(world.settings.up) + math.inf
+
+
+@inlined
+def invalidate_caches(world: World, slot: int) -> None:
+    """Takes a body's clearance away, and has it look for platforms again. Use it when those may have jumped."""
+    invalidate_clearance(world, slot)
     world.cache.clearances[slot].platform_gap = 0.0
 
 

@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds_meet, list_edges_in_box, load_edge
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import NearbySolids
-from sweptbox.kernels.data.state import LEVEL_BIT, REMEMBERED, Collider, Surroundings, World
+from sweptbox.kernels.data.state import LEVEL_BIT, NOBODY, REMEMBERED, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.spans import prefetch, sort
@@ -110,6 +110,13 @@ def add_nearby_body(nearby: NearbySolids, solid: Collider, skipped_slot: int) ->
         nearby.count += 1
 
 
+@inlined
+def is_far_from_platforms(clearance: Clearance, centre: Vector, reach: Vector, carrier: int) -> bool:
+    """Returns whether a body that goes at most `reach` from `centre` is sure to meet no platform but this carrier."""
+    is_far = largest(abs(centre - clearance.searched_at) + reach) < clearance.platform_gap
+    return is_far & (clearance.carried_by == carrier)
+
+
 @kernel
 def gather_solids(
     world: World, nearby: NearbySolids, body: Collider, centre: Vector, extent: Vector, skipped_slot: int
@@ -136,7 +143,9 @@ def gather_solids(
             solid = world.colliders[numbers[item] - FIRST_SLOT]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:
                 add_nearby_body(nearby, solid, skipped_slot)
-    if nearby.platforms.count:
+    if nearby.platforms.count and not is_far_from_platforms(
+        world.cache.clearances[body.slot], centre, extent - body.extent, NOBODY
+    ):
         for item in range(search_index(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
             platform = world.colliders[nearby.found[item]]
             if not (platform.due or ignores(world, body, platform)):

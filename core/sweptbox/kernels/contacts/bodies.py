@@ -102,6 +102,13 @@ def load_bodies(world: World, scratch: Scratch) -> None:
     fill_strips(world, solver, travel)
 
 
+@inlined
+def carried_start(world: World, scratch: Scratch, entry: int) -> Vector:
+    """Returns where a body began its own move, after any platforms had moved it."""
+    body = scratch.solver.bodies[entry]
+    return scratch.tracks[body.slot].start if world.cache.moving_count > world.cache.mover_count else body.start
+
+
 @kernel
 def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> None:
     """Sets how far a body falls in this tick. One that rested on movers has left its fall to the solver."""
@@ -115,9 +122,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
     details.landed = False
     if not (may_fall and solver.has_gravity and world.dynamics[body.slot].gravity_scale != 0):
         return
-    has_platforms = world.cache.moving_count > world.cache.mover_count
-    carried_to = scratch.tracks[body.slot].start if has_platforms else body.start
-    details.wanted_fall = max(dot(carried_to - solver.bounds[entry].arrival, up), 0.0)
+    details.wanted_fall = max(dot(carried_start(world, scratch, entry) - solver.bounds[entry].arrival, up), 0.0)
     details.fall = up * -details.wanted_fall
     if body.supported and details.wanted_fall == 0 and details.free_speed == 0:
         acceleration = own_acceleration(world, body.slot)
@@ -200,7 +205,8 @@ def _load_details(world: World, scratch: Scratch, entry: int) -> None:
     details.visits = details.visited_at = 0
     details.crusher = NOBODY
     details.excess = 0.0
-    details.strayed = details.clumped = False
+    details.halts = 0
+    details.strayed = details.stuck = details.clumped = False
     load_fall(world, scratch, entry, not scratch.solver.bodies[entry].on_solid)
     list_planes(world, scratch, entry)
 

@@ -4,6 +4,7 @@ The passes know positions and directions, and nothing else. They have no branch 
 """
 
 from sweptbox.kernels.contacts.holds import (
+    HEAD_ON,
     distance_to_part,
     firmness_against,
     is_stack,
@@ -23,7 +24,7 @@ from sweptbox.kernels.data.solver import (
     touching_gap,
 )
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot, largest, zero
 
 
 @kernel
@@ -34,8 +35,9 @@ def hold_lighter_bodies(solver: Solver) -> None:
         body = solver.bodies[pair.first]
         other = solver.bodies[pair.second]
         is_uneven = (body.weight != other.weight) | (pair.first_notices != pair.second_notices)
-        if is_uneven & (pair.depth >= -touching_gap(body.position)):
-            pass_hold(solver, pair, push_direction(solver, pair)[0], body.weight, other.weight)
+        is_head_on = largest(abs(pair.normal)) > HEAD_ON
+        if is_uneven & is_head_on & (pair.depth >= -touching_gap(body.position)):
+            pass_hold(solver, pair, pair.normal, body.weight, other.weight)
 
 
 @inlined
@@ -157,7 +159,7 @@ def _record_pushes(solver: Solver, plane_count: int) -> None:
 
 @kernel
 def solve_constraints(solver: Solver, plane_count: int) -> None:
-    """Runs the passes, each there and back, and has the solver visit the bodies that they have pushed along their solids."""
+    """Runs the passes, each there and back, and has the solver visit the bodies that they have pushed along solids."""
     for _ in range(solver.iterations):
         relax_constraints(solver, 0, solver.constraint_count, 1)
         relax_constraints(solver, solver.constraint_count - 1, -1, -1)

@@ -9,7 +9,9 @@ import math
 
 from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.falls import fall
+from sweptbox.kernels.contacts.halting import note_stuck
 from sweptbox.kernels.contacts.holds import (
+    HEAD_ON,
     distance_to_part,
     firmness_against,
     is_stack,
@@ -17,7 +19,16 @@ from sweptbox.kernels.contacts.holds import (
     push_direction,
     share_of,
 )
-from sweptbox.kernels.contacts.sides import APART, has_changed_side, measure_pair, overlap_at, slop_between
+from sweptbox.kernels.contacts.sides import (
+    APART,
+    SAME_SIDE,
+    has_changed_side,
+    measure_pair,
+    overlap_at,
+    reach_along,
+    slop_between,
+    tie_breaker,
+)
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
     ADVANCING,
@@ -34,14 +45,15 @@ from sweptbox.kernels.data.solver import (
     other_entry,
     own_up,
     push_body,
+    touching_gap,
 )
 from sweptbox.kernels.data.state import NOBODY, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot
+from sweptbox.runtime.vectors import dot, largest, with_part, zero
 
-MAX_VISITS = 64  # of one body; only a squeeze with no room uses them up
-CLASS_PASSES = 16  # more for a heavier body to clear its way, before a jam of lighter ones stops it
+MAX_VISITS = 32  # of one body, before it is left to `halting.py`
+UNEVEN_PASSES = 8  # more for the firmer of two to clear its way, before a jam beyond the other stops it
 MAX_PASSES = 127  # that a pair counts
 
 
@@ -57,23 +69,48 @@ def _part(solver: Solver, pair: Pair, displacement: Vector, share: float) -> Non
 
 
 @inlined
-def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: float) -> None:
+def _retreat(world: World, scratch: Scratch, pair: Pair, direction: Vector, gain: float) -> None:
     """Takes away the overlap that a pair has gained in this tick, from each as far as it has come toward the other."""
+    solver = scratch.solver
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
     depth = pair.depth
     if pair.buried:
         depth -= overlap_at(world, body, other, body.start - other.start)[0]
+    if depth <= slop_between(body, other):
+        return
     advance = max(dot(body.start - body.position, direction), 0.0)
     both = advance + max(dot(other.position - other.start, direction), 0.0)
     distance = min(depth / gain, both)
-    if depth > slop_between(body, other) and distance > noise_at(body.position):
+    if distance > noise_at(body.position):
         _part(solver, pair, direction * distance, advance / both)
+    elif not pair.buried:
+        note_stuck(world, scratch, pair.first)
 
 
 @kernel
-def _push_apart(world: World, solver: Solver, pair: Pair) -> None:
+def _squeeze_out(world: World, solver: Solver, pair: Pair) -> None:
+    """Parts two bodies along another axis, if they have no room along their normal and one has room along that."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    offset = body.position - other.position
+    leaning = offset + tie_breaker(world, body, other) * slop_between(body, other)
+    for axis in range(len(offset)):
+        aside = with_part(zero(offset), axis, math.copysign(1.0, leaning[axis]))
+        firmness = firmness_against(solver, pair.first, aside)
+        other_firmness = firmness_against(solver, pair.second, -aside)
+        if abs(pair.normal[axis]) < SAME_SIDE and min(firmness, other_firmness) < STATIC:
+            distance = reach_along(world, body, other, aside) - dot(offset, aside)
+            if body.radius * other.radius > 0:  # a little is enough to tilt their normal
+                distance = min(distance, pair.depth)
+            _part(solver, pair, aside * distance, share_of(pair, firmness, other_firmness))
+            return
+
+
+@kernel
+def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
     """Corrects the push of a pair that overlaps, or that has been pushed too far."""
+    solver = scratch.solver
     solver.bodies[pair.first].still = solver.bodies[pair.second].still = False
     direction, gain = push_direction(solver, pair)
     firmness = firmness_against(solver, pair.first, direction)
@@ -81,29 +118,35 @@ def _push_apart(world: World, solver: Solver, pair: Pair) -> None:
     is_mutual = pair.first_notices & pair.second_notices
     if not is_mutual and (firmness if pair.first_notices else other_firmness) > UNYIELDING:
         return
-    is_forced = not is_mutual or (firmness != other_firmness and max(firmness, other_firmness) >= UNYIELDING)
-    pair.shared &= not is_forced
     pair.passes = min(pair.passes + 1, MAX_PASSES)
-    if not is_forced and pair.passes > solver.iterations + (CLASS_PASSES if firmness != other_firmness else 0):
+    if pair.buried and pair.passes == 1 and pair.depth > 0 and firmness == other_firmness == STATIC:
+        _squeeze_out(world, solver, pair)
+        return
+    has_platform = ADVANCING <= firmness < STATIC or ADVANCING <= other_firmness < STATIC
+    is_forced = not is_mutual or (has_platform and firmness != other_firmness)
+    pair.shared &= max(firmness, other_firmness) < UNYIELDING
+    if not is_forced and pair.passes > solver.iterations + (UNEVEN_PASSES if firmness != other_firmness else 0):
         if is_stack(solver, pair):  # with no room above, it is their way sideways that must be undone
             direction = pair.normal
             gain = 1.0
-        _retreat(world, solver, pair, direction, gain)
+        _retreat(world, scratch, pair, direction, gain)
         return
     change = max(distance_to_part(solver, pair, gain), -pair.push)
     pair.push += change
     _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
-    if max(firmness, other_firmness) > UNYIELDING or not is_stack(solver, pair):
+    is_lifted = max(firmness, other_firmness) == UNYIELDING and is_stack(solver, pair)
+    if has_platform or (largest(abs(direction)) > HEAD_ON and not is_lifted):
         pass_hold(solver, pair, direction, firmness, other_firmness)
 
 
 @inlined
-def _relax(world: World, solver: Solver, pair: Pair, may_push: bool) -> None:
-    """Measures a pair anew, and pushes its bodies apart if they overlap."""
+def _relax(world: World, scratch: Scratch, pair: Pair, may_push: bool) -> None:
+    """Measures a pair anew, and pushes its bodies apart if they overlap. If it may not, an overlap stays stale."""
+    solver = scratch.solver
     depth, normal = measure_pair(world, solver, pair)
     if has_changed_side(pair, depth, normal):
         share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
-        _part(solver, pair, push_direction(solver, pair)[0] * -pair.push, share)  # they did not meet on that side
+        _part(solver, pair, push_direction(solver, pair)[0] * -pair.push, share)
         pair.push = 0.0
         pair.passes = min(pair.passes + 1, MAX_PASSES)
         pair.depth = APART
@@ -111,9 +154,10 @@ def _relax(world: World, solver: Solver, pair: Pair, may_push: bool) -> None:
     pair.depth = depth
     pair.normal = normal
     pair.clearing = math.inf
-    pair.measured_at = solver.clock
-    if may_push and max(depth, min(-depth, pair.push)) > noise_at(solver.bodies[pair.first].position):
-        _push_apart(world, solver, pair)
+    is_off = max(depth, min(-depth, pair.push)) > noise_at(solver.bodies[pair.first].position)
+    pair.measured_at = END if is_off and not may_push else solver.clock
+    if is_off and may_push:
+        _push_apart(world, scratch, pair)
 
 
 @inlined
@@ -151,11 +195,13 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
         pair = solver.pairs[number]
         other = solver.bodies[other_entry(pair, entry)]
         may_fall = solver.has_gravity & (not other.on_solid)
-        if has_changed & may_fall & (dot(other.start - body.start, own_up(solver, other)) > 0):
-            enqueue(solver, other_entry(pair, entry))
+        is_above = has_changed & may_fall & (dot(other.start - body.start, own_up(solver, other)) > 0)
+        touched = (pair.depth >= -touching_gap(body.position)) | (pair.stopped != END)
         # An overlap may be only that of a fall which has yet to be stopped.
         if is_stale(pair, body, other) & (not (may_fall & other.queued)):
-            _relax(world, solver, pair, may_push)
+            _relax(world, scratch, pair, may_push & (not is_above))
+        if is_above & (touched | (pair.depth > 0) | (pair.measured_at == END)):
+            enqueue(solver, other_entry(pair, entry))
         number = next_pair(pair, entry)
 
 
@@ -177,3 +223,4 @@ def visit_bodies(world: World, scratch: Scratch, may_push: bool) -> None:
                 _visit(world, scratch, entry, may_push)
             else:
                 solver.bodies[entry].queued = False
+                note_stuck(world, scratch, entry)

@@ -63,6 +63,8 @@ class BodyDetails(Record):
     visited_at: Int32  # its `changed_at` when its neighbours last learned of it
     landed: bool  # its fall is wholly blocked
     strayed: bool  # it has left the bounds by which it was sorted
+    stuck: bool
+    halts: Int8  # how often it has been taken back along its way
     clumped: bool  # it began inside more bodies than it has pairs with
 
 
@@ -195,6 +197,7 @@ class Solver(Record):
     struck: EntryList  # those that hit a solid in their own move
     active: EntryList  # those whose contacts are to be read
     strays: EntryList
+    stuck: EntryList  # those that the visits have failed to part from all others
     queue: EntryList  # those to visit in the next pass
     visiting: Span[Int32]  # and in this one
     stack: Span[Int32]

@@ -19,12 +19,6 @@ def coasting_reach(clearance: Clearance, motion: Motion, dt: float) -> Vector:
 
 
 @inlined
-def is_far_from_platforms(clearance: Clearance, centre: Vector, reach: Vector) -> bool:
-    """Returns whether a body that goes at most `reach` is sure to meet no platform but its carrier."""
-    return largest(abs(centre - clearance.searched_at) + reach) < clearance.platform_gap
-
-
-@inlined
 def note_platforms_near(world: World, body: Collider, platforms: Span[Int32], count: int, searched: float) -> float:
     """Records and returns how far a body is from the moves of some platforms, other than its carrier's.
 
@@ -40,6 +34,7 @@ def note_platforms_near(world: World, body: Collider, platforms: Span[Int32], co
     gap -= MARGIN * tolerance(largest(abs(body.centre) + body.extent) + searched)
     world.cache.clearances[body.slot].searched_at = body.centre
     world.cache.clearances[body.slot].platform_gap = gap
+    world.cache.clearances[body.slot].carried_by = world.motions[body.slot].carrier
     return gap
 
 

@@ -7,6 +7,7 @@ body's new position takes it to a solid or a neighbour that the lists lack does 
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
 from sweptbox.kernels.contacts.bodies import load_bodies, need_details
 from sweptbox.kernels.contacts.constraints import hold_lighter_bodies, list_constraints, solve_constraints
+from sweptbox.kernels.contacts.halting import halt_bodies
 from sweptbox.kernels.contacts.holds import spread_planes
 from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
@@ -43,7 +44,7 @@ def _reset_solver(world: World, solver: Solver, dt: float) -> None:
     solver.dt = dt
     solver.iterations = world.settings.iterations
     solver.clock = solver.constraint_count = 0
-    solver.active.count = solver.strays.count = solver.queue.count = 0
+    solver.active.count = solver.strays.count = solver.stuck.count = solver.queue.count = 0
 
 
 @inlined
@@ -135,12 +136,20 @@ def _solve(world: World, scratch: Scratch) -> None:
         _part_in_shares(world, scratch)
     _queue_unfinished(world, solver)
     applied_at = 0
-    for _ in range(MAX_ROUNDS):
-        visit_bodies(world, scratch, True)
+    is_halting = False
+    for round in range(2 * MAX_ROUNDS):
+        if is_halting:
+            halt_bodies(world, scratch)
+        else:
+            visit_bodies(world, scratch, True)
         since = applied_at
         applied_at = solver.clock
         if applied_at > since and apply_positions(world, scratch, since):
             pair_strays(world, scratch)
+        if not is_halting and (solver.queue.count == 0 or round == MAX_ROUNDS):
+            is_halting = True
+            for item in range(solver.stuck.count):
+                enqueue(solver, solver.stuck.entries[item])
         if solver.queue.count == 0 or not fits_lists(solver):
             break
 

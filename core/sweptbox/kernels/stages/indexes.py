@@ -6,7 +6,7 @@ After a few edits it updates these in place, at a cost that does not grow with t
 import math
 
 from sweptbox.kernels.collision.broad_phase import add_unsorted, build_index, disable_entry, entry_shape, stage_body
-from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
+from sweptbox.kernels.collision.clearance import invalidate_caches, safety_margin
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.scratch import Staging
 from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
@@ -26,7 +26,7 @@ def _is_static(body: Collider) -> bool:
 def _invalidate_body(world: World, slot: int) -> None:
     """Forgets a body's surroundings and its clearance."""
     forget_surroundings(world, slot)
-    invalidate_clearance(world, slot)
+    invalidate_caches(world, slot)
 
 
 @inlined
@@ -92,7 +92,7 @@ def rebuild_indexes(world: World, staging: Staging) -> None:
     world.cache.static_solid_count = 0
     world.cache.static_reach = 0.0
     for slot in range(len(world.cache.clearances)):
-        invalidate_clearance(world, slot)
+        invalidate_caches(world, slot)
     for immovable in (False, True):
         for slot in range(world.slot_count):
             body = world.colliders[slot]

@@ -16,6 +16,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance_between,
 )
 from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_origin, separation, tick_displacement
+from sweptbox.kernels.collision.nearby import is_far_from_platforms
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     CRUSH,
@@ -38,7 +39,7 @@ from sweptbox.kernels.motion.integration import (
     own_acceleration,
     surface_velocity,
 )
-from sweptbox.kernels.motion.riding import coasting_reach, is_far_from_platforms, note_platforms_near, ride, seat
+from sweptbox.kernels.motion.riding import coasting_reach, note_platforms_near, ride, seat
 from sweptbox.kernels.motion.slide import (
     bounce_off_platform,
     manhattan_length,
@@ -312,7 +313,7 @@ def _list_affected(world: World, scratch: Scratch, platform_step: float, dt: flo
         clearance = clearances[slot]
         centre = colliders[slot].centre
         clearance.platform_gap -= platform_step
-        is_far = is_far_from_platforms(clearance, centre, coasting_reach(clearance, motions[slot], dt))
+        is_far = is_far_from_platforms(clearance, centre, coasting_reach(clearance, motions[slot], dt), NOBODY)
         is_affected = (motions[slot].carrier >= 0) | (not is_far)
         track = tracks[slot]
         track.start = centre
@@ -331,7 +332,8 @@ def _rides_alone(world: World, scratch: Scratch, body: Collider, dt: float) -> b
     if motion.carrier < 0:
         return False
     reach = coasting_reach(clearance, motion, dt) + push_margin(tick_displacement(world.colliders[motion.carrier]))
-    return is_far_from_platforms(clearance, body.centre, reach) and _try_to_ride(world, scratch, body, dt)
+    is_far = is_far_from_platforms(clearance, body.centre, reach, motion.carrier)
+    return is_far and _try_to_ride(world, scratch, body, dt)
 
 
 @inlined

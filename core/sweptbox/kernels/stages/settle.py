@@ -3,7 +3,7 @@
 Sweeps keep a body out of its solids, so only one that an edit concerns can be inside them.
 """
 
-from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.clearance import invalidate_caches
 from sweptbox.kernels.collision.depenetration import (
     TICK_BUDGET,
     find_exit,
@@ -126,7 +126,7 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
         body = world.colliders[world.cache.moving_slots[item]]
         motion = world.motions[body.slot]
         if motion.unsettled:
-            invalidate_clearance(world, body.slot)
+            invalidate_caches(world, body.slot)
             if motion.former_sole > 0 and world.settings.gravity * world.dynamics[body.slot].gravity_scale != 0:
                 _keep_feet_on_ground(world, nearby, body)
             if not is_free(world, nearby, scratch.exits, body, body.centre):

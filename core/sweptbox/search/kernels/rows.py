@@ -1,6 +1,6 @@
 """Copies a node's state into a row of the worlds that run the ticks, and back out."""
 
-from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.clearance import invalidate_caches
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.state import NOBODY, REMEMBERED, World, note_edit
 from sweptbox.runtime.jit import inlined, kernel
@@ -30,7 +30,7 @@ def _load_body(world: World, slot: int, saved: SavedBody) -> None:
     _set_presence(world, slot, saved.alive, saved.active)
     world.colliders[slot].centre = saved.centre
     world.motions[slot] = saved.motion
-    invalidate_clearance(world, slot)
+    invalidate_caches(world, slot)
     if world.dynamics[slot].controlled:
         world.controls[slot] = saved.control
     if saved.motion.unsettled:
@@ -65,7 +65,7 @@ def _load_obstacles(search: SearchState, world: World, background: World) -> Non
         if takes_part:
             world.colliders[slot].centre = body.centre
             world.motions[slot] = motion
-            invalidate_clearance(world, slot)
+            invalidate_caches(world, slot)
             if world.dynamics[slot].controlled:
                 world.controls[slot] = background.controls[slot]
             if motion.unsettled:

@@ -1,0 +1,246 @@
+"""The rules between movers: they keep their sides, stay apart, and shield what is behind them."""
+
+import math
+from random import Random
+
+import numpy as np
+import pytest
+
+import oracle
+from scenes import events, for_random_scenes, near
+from sweptbox import World
+
+FIXED = {"movability": "immovable"}
+
+
+class Stage:
+    """Builds one scene in 2D or in 3D, of boxes or of spheres. It is given in 2D, with y down."""
+
+    def __init__(self, solver, dimensions, is_round):
+        self.solver = solver
+        self.dimensions = dimensions
+        self.is_round = is_round
+
+    def vector(self, x, y):
+        return [x, y, 0][: self.dimensions]
+
+    def box(self, id, x, y, width, height, **fields):
+        return {"id": id, "position": self.vector(x, y), "size": [width, height, 40][: self.dimensions], **fields}
+
+    def body(self, id, x, y, size=16, velocity=(0, 0), **fields):
+        shape = {"radius": size / 2} if self.is_round else {"size": [size] * self.dimensions}
+        return {"id": id, "position": self.vector(x, y), "velocity": self.vector(*velocity), **shape, **fields}
+
+    def world(self, *bodies, solids=(), g=0, **options):
+        world = World(dimensions=self.dimensions, solver=self.solver, gravity=self.vector(0, g), **options)
+        if solids:
+            world.load_level(solids=[each if isinstance(each, dict) else {"rect": each} for each in solids])
+        world.add(*bodies)
+        return world
+
+    def walk(self, way=1):
+        return {"a": {"move": self.vector(way, 0)}}
+
+    def closest(self, world):
+        offsets = world.positions[:, None] - world.positions
+        distances = np.linalg.norm(offsets, ord=2 if self.is_round else np.inf, axis=2)
+        return distances[np.triu_indices(len(distances), 1)].min()
+
+
+@pytest.fixture(params=["2d-boxes", "2d-spheres", "3d-boxes", "3d-spheres"])
+def stage(request, solver):
+    return Stage(solver, int(request.param[0]), request.param.endswith("spheres"))
+
+
+FLOOR = [-9000, 0, 18_000, 50]
+
+
+def largest_move(world, ticks):
+    places = [(world.step(select=()), world.positions)[1] for _ in range(ticks)]
+    return np.abs(np.diff(places, axis=0)).max()
+
+
+@pytest.mark.parametrize("speed", [280, 600, 5000])
+@pytest.mark.parametrize("height", [2, 8])
+def test_a_walker_pushes_a_low_crate_at_any_speed(stage, speed, height):
+    walker = stage.body("a", -40, -8, controller={"speed": speed})
+    world = stage.world(walker, stage.box("crate", 0, -height / 2, 24, height), solids=[FLOOR], g=2400)
+    for _ in range(30):
+        pusher, crate = world.step(inputs=stage.walk()).bodies.values()
+        assert pusher.position[0] < crate.position[0] - 12 and pusher.position[1] == near(-8) and pusher.on_ground
+    assert crate.position[0] > 40
+
+
+@pytest.mark.parametrize("degrees", [10, 27, 45, 49])
+@pytest.mark.parametrize("crate_is_alike", [False, True])
+def test_a_walker_stays_behind_what_it_pushes_up_a_slope(stage, degrees, crate_is_alike):
+    top = -900 * math.tan(math.radians(degrees))
+    hill = {"polygon": [[-200, 0], [0, 0], [900, top], [900, 50], [-200, 50]]}
+    crate = stage.body("crate", -40, -16, 32) if crate_is_alike else stage.box("crate", -40, -16, 32, 32)
+    world = stage.world(stage.body("a", -80, -8, controller={"speed": 100}), crate, solids=[hill], g=2400)
+    world.step(100, inputs=stage.walk())
+    for _ in range(100):
+        pusher, pushed = world.step().bodies.values()
+        assert pusher.on_ground and pushed.on_ground
+    assert 50 < pusher.position[0] < pushed.position[0]
+
+
+@pytest.mark.parametrize("count", [3, 40, 300])
+@pytest.mark.parametrize("speed", [900, 60_000])
+@pytest.mark.parametrize("movability", ["movable", "lightweight"])
+def test_a_shot_into_a_spaced_row_keeps_every_body_in_order(stage, count, speed, movability):
+    row = [stage.body(None, 20 * number, 0, movability=movability) for number in range(count)]
+    world = stage.world(stage.body("a", -30, 0, velocity=(speed, 0)), *row, solids=[[20 * count + 50, -50, 9, 100]])
+    for _ in range(12):
+        world.step(select=())
+        assert np.diff(world.positions[:, 0]).min() > 15.6
+
+
+def test_a_shot_past_a_crowd_stops_at_what_it_notices(stage):
+    world = stage.world(stage.body("a", 0, 0, 2, (240_000, 240_000)), stage.body("crate", 3500, 3500, 40))
+    along = 20 + np.arange(1100) / 1100 * 3000
+    world.add_many({"radius": 0.5, "mask": []}, [stage.vector(x, x + 8) for x in along])
+    bodies = world.step().bodies
+    assert max(np.subtract(bodies["crate"].position, bodies["a"].position)) > 10
+
+
+@pytest.mark.parametrize("speed", [600, 1200, 9000])
+@pytest.mark.parametrize("gap", [0, 3])
+def test_a_crate_shields_what_is_behind_it(stage, speed, gap):
+    shot = stage.body("a", 5, 0, 8, (speed, 0), response="bounce")
+    brick = stage.box("brick", 108, 0, 16, 60, once=True, **FIXED)
+    coin = stage.box("coin", 99.5, 30, 1, 1, trigger=True, once=True)
+    world = stage.world(brick, stage.box("crate", 96 - gap, 0, 8, 38), shot, coin)
+    state = world.step(math.ceil(100 / speed * 60))
+    assert state.removed == [] and state.bodies["a"].velocity[0] == near(-speed)
+
+
+def test_a_body_that_lands_on_a_thin_crate_does_not_hit_the_floor(stage):
+    faller = stage.body("a", 0, -30, velocity=(0, 1200), events=True)
+    state = stage.world(faller, stage.box("crate", 0, -1, 40, 2), solids=[FLOOR], g=2400).step(9)
+    assert events(state) == [("hit", "a", "crate")] and state.bodies["a"].position[1] == near(-10)
+
+
+@pytest.mark.parametrize("count", [6, 20, 120])
+def test_a_pressed_row_keeps_its_spacing_on_every_tick_and_stays_when_let_go(stage, count):
+    row = [stage.body(None, 16 * n, 0, velocity=(120 if 2 * n < count else -120, 0)) for n in range(count)]
+    world = stage.world(*row)
+    for _ in range(120):
+        world.step(select=())
+        assert np.diff(world.positions[:, 0]).min() > (15.6 if stage.is_round else 15.84)
+    assert world.positions[:, 0].mean() == near(8 * (count - 1), 2)
+    before = world.positions
+    world.step(30, update={id: {"velocity": stage.vector(0, 0)} for id in world.ids})
+    assert np.abs(world.positions - before).max() <= 0.04 * count
+
+
+@pytest.mark.parametrize("count", [2, 9])
+def test_a_pushed_row_goes_at_its_share_of_the_speed(stage, count):
+    row = [stage.body(None, 16 * (number + 1), -8) for number in range(count)]
+    world = stage.world(stage.body("a", 0, -8, controller={"speed": 120}), *row, solids=[FLOOR], g=2400)
+    world.step(60, inputs=stage.walk())
+    before = world.positions
+    world.step(60)
+    assert (world.positions - before)[:, 0] == near(np.full(count + 1, 120 / (count + 1)), 0.01)
+
+
+@pytest.mark.parametrize("has_wall", [False, True])
+def test_a_swarm_that_chases_one_point_stays_apart(stage, has_wall):
+    random = np.random.default_rng(0)
+    world = stage.world(solids=[[20, -900, 50, 1800]] if has_wall else [])
+    cells = np.argwhere(np.ones((15, 14) if stage.dimensions == 2 else (6, 6, 6)))
+    world.add_many(stage.body(None, 0, 0, 8, controller={"speed": 100}), -12 * cells + random.uniform(0, 3, cells.shape))
+    target = stage.vector(40 * has_wall, 0)
+    for tick in range(200):
+        ways = target - world.positions
+        ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
+        world.step(inputs={id: {"move": way} for id, way in zip(world.ids, ways.tolist(), strict=True)}, select=())
+        assert stage.closest(world) > 7.2, tick
+    assert np.linalg.norm(world.positions - target, axis=1).mean() < 80
+
+
+@pytest.mark.parametrize(("count", "g", "width"), [(20, 0, 200), (100, 0, 300), (20, 2400, 200), (30, 2400, 90)])
+def test_bodies_made_at_one_point_spread_and_come_to_rest(stage, count, g, width):
+    sides = [[side, -900, 10, 1800] for side in (-width / 2 - 10, width / 2)]
+    world = stage.world(solids=[*sides, [-900, 150, 1800, 9], [-900, -159, 1800, 9]], g=g)
+    world.add_many(stage.body(None, 0, 0), np.zeros((count, stage.dimensions)))
+    world.step(600, select=())
+    assert stage.closest(world) > 15.5 and largest_move(world, 5) < 0.01
+
+
+@pytest.mark.parametrize("crates", [1, 3])
+def test_a_body_under_a_press_stays_on_top_of_its_crates(stage, crates):
+    stack = [stage.box(f"c{number}", 0, -12 - 24 * number, 40, 24) for number in range(crates)]
+    top = -24 * crates
+    press = stage.box("press", 0, top - 30, 80, 10, velocity=stage.vector(0, 90), **FIXED)
+    world = stage.world(stage.body("a", 0, top - 8), *stack, press, solids=[FLOOR], g=2400)
+    before = world.positions[:-1]
+    state = world.step(12)
+    assert world.positions[:-1] == near(before)
+    assert {body for _, body, _ in events(state, "crush")} == {"a", *(crate["id"] for crate in stack)}
+
+
+def test_a_stack_that_a_lift_squeezes_against_the_roof_stays_apart(stage):
+    lift = stage.box("lift", 0, 5, 80, 10, velocity=stage.vector(0, -60), **FIXED)
+    world = stage.world(stage.body("a", 0, -8), stage.body("b", 0, -24), lift, solids=[[-99, -60, 198, 20]], g=2400)
+    state = world.step(9)
+    assert world.positions[:2, 1] == near(np.array([-16, -32])) and ("crush", "a", "lift") in events(state)
+
+
+def test_a_body_between_two_rams_stays_out_of_its_neighbour(stage):
+    rams = [stage.box(f"ram{s}", 30 * s, 0, 20, 60, velocity=stage.vector(-60 * s, 0), **FIXED) for s in (-1, 1)]
+    world = stage.world(stage.body("a", -8, 0), stage.body("b", 8, 0), *rams)
+    state = world.step(7)
+    assert state.bodies["b"].position[0] - state.bodies["a"].position[0] == near(16) and events(state, "crush")
+
+
+def test_a_walker_stops_at_a_lightweight_in_a_corner(stage):
+    ball = {"id": "ball", "radius": 4, "position": stage.vector(-4, -4), "movability": "lightweight"}
+    walker = stage.body("a", -40, -40, controller={"speed": 100}) | {"size": None, "radius": 4}
+    world = stage.world(walker, ball, solids=[FLOOR, [0, -99, 9, 99]])
+    state = world.step(40, inputs={"a": {"move": stage.vector(1, 1)}})
+    assert math.dist(state.bodies["a"].position, state.bodies["ball"].position) == near(8, 1e-6)
+    assert state.bodies["a"].velocity == near(stage.vector(0, 0), 1e-6)
+
+
+@pytest.mark.parametrize("speed", [30, 200])
+def test_a_patrol_turns_at_the_end_of_a_row_of_crates(stage, speed):
+    crates = [stage.box(None, 32 * number, -16, 32, 32) for number in (-1, 0, 1)]
+    patrol = stage.body("a", 0, -38, 12, controller={"speed": speed, "patrol": {"move": stage.vector(1, 0)}})
+    world = stage.world(patrol, *crates, solids=[FLOOR], g=2400)
+    path = np.array([world.step().bodies["a"].position for _ in range(400)])
+    assert path[:, 1] == near(np.full(400, -38)) and path[:, 0].min() < -30 and path[:, 0].max() > 30
+
+
+def test_sliding_round_a_mover_is_one_hit(stage):
+    walker = stage.body("a", -100, -20, controller={"speed": 100}, events=True)
+    world = stage.world(walker, {"id": "pillar", "radius": 60, "position": stage.vector(0, 0), "mask": []})
+    assert events(world.step(150, inputs=stage.walk())) == [("hit", "a", "pillar")]
+
+
+def scattered_world(random):
+    """Movers that begin apart in a closed room, and all notice each other."""
+    stage = Stage(random.choice(["swept", "axis"]), random.choice([2, 3]), False)
+    cells = random.sample([(x, y) for x in range(8) for y in range(8)], random.choice([5, 20, 50]))
+    top_speed = random.choice([60, 600, 6000])
+    shapes = random.choice([[False], [True], [False, True]])
+    bodies = []
+    for number, (x, y) in enumerate(cells):
+        stage.is_round = random.choice(shapes)
+        velocity = random.uniform(-top_speed, top_speed), random.uniform(-top_speed, top_speed)
+        fields = {"movability": random.choice(["movable", "movable", "lightweight"])}
+        fields["response"] = random.choice(["slide", "slide", "bounce"])
+        bodies.append(stage.body(f"m{number}", 20 * x + 10, 20 * y + 10, random.uniform(8, 18), velocity, **fields))
+    room = [[-50, -50, 260, 50], [-50, 160, 260, 50], [-50, 0, 50, 160], [160, 0, 50, 160]]
+    return stage.world(*bodies, solids=room, g=random.choice([0, 2400])), bodies
+
+
+@for_random_scenes
+def test_movers_that_begin_apart_stay_apart(random):
+    world, bodies = scattered_world(random)
+    for _ in range(8):
+        world.step(random.choice([1, 10]), select=())
+        positions = world.positions
+        for one, other in np.argwhere(np.triu(np.abs(positions[:, None] - positions).max(axis=2) < 18, 1)):
+            shapes = [oracle.body(bodies[number], positions[number].tolist()) for number in (one, other)]
+            assert oracle.depth(*shapes) < 0.8
