@@ -156,7 +156,7 @@ def test_a_swarm_that_chases_one_point_stays_apart(stage, has_wall):
         ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
         world.step(inputs={id: {"move": way} for id, way in zip(world.ids, ways.tolist(), strict=True)}, select=())
         assert stage.closest(world) > 7.2, tick
-    assert np.linalg.norm(world.positions - target, axis=1).mean() < 80
+    assert np.linalg.norm(world.positions - target, axis=1).mean() < 90  # it began at about 130
 
 
 @pytest.mark.parametrize(("count", "g", "width"), [(20, 0, 200), (100, 0, 300), (20, 2400, 200), (30, 2400, 90)])

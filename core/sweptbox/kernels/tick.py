@@ -151,6 +151,10 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
     If a buffer is too small it leaves the world as it was and returns False. The caller makes room and tries again.
     """
     refresh_indexes(world, scratch.staging)
+    cache = world.cache
+    if cache.at_rest and cache.may_sleep and not cache.has_unsettled and dt == world.settings.dt:
+        world.tick += 1
+        return True
     _reset_scratch(scratch)
     if not _scratch_fits(world, scratch):
         return False
@@ -170,6 +174,8 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
         log.event_count = first_event
         return False
     world.tick += 1
+    is_quiet = log.event_count == first_event and log.link_count == world.link_count
+    cache.at_rest = cache.all_asleep and is_quiet and cache.controlled_count + cache.moving_count == cache.mover_count
     if world.push_count or solver.push_count:
         store_pushes(world, solver)
     if log.event_count > first_event or log.link_count or world.link_count:

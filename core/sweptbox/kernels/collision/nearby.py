@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds_meet, list_edges_in_box, load_edge
 from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import NearbySolids
-from sweptbox.kernels.data.state import LEVEL_BIT, NOBODY, REMEMBERED, Clearance, Collider, Surroundings, World
+from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, REMEMBERED, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.spans import prefetch, sort
@@ -117,6 +117,12 @@ def is_far_from_platforms(clearance: Clearance, centre: Vector, reach: Vector, c
     return is_far & (clearance.carried_by == carrier)
 
 
+@inlined
+def _is_solid_platform(body: Collider, other: Collider) -> bool:
+    """Returns whether a body's carrier is a platform that it notices, rather than a mover or one that is gone."""
+    return other.active and other.moves and other.weight == IMMOVABLE and body.mask & other.layer != 0
+
+
 @kernel
 def gather_solids(
     world: World, nearby: NearbySolids, body: Collider, centre: Vector, extent: Vector, skipped_slot: int
@@ -143,13 +149,18 @@ def gather_solids(
             solid = world.colliders[numbers[item] - FIRST_SLOT]
             if largest(abs(solid.centre - centre) - solid.extent - extent) <= 0:
                 add_nearby_body(nearby, solid, skipped_slot)
-    if nearby.platforms.count and not is_far_from_platforms(
-        world.cache.clearances[body.slot], centre, extent - body.extent, NOBODY
-    ):
-        for item in range(search_index(nearby.platforms, centre, extent, 0, body.mask, nearby.found)):
-            platform = world.colliders[nearby.found[item]]
-            if not (platform.due or ignores(world, body, platform)):
-                add_nearby_body(nearby, platform, skipped_slot)
+    if nearby.platforms.count == 0:
+        return
+    clearance = world.cache.clearances[body.slot]
+    if is_far_from_platforms(clearance, centre, extent - body.extent, clearance.carried_by):
+        nearby.found[0] = clearance.carried_by
+        count = int(clearance.carried_by >= 0 and _is_solid_platform(body, world.colliders[clearance.carried_by]))
+    else:
+        count = search_index(nearby.platforms, centre, extent, 0, body.mask, nearby.found)
+    for item in range(count):
+        platform = world.colliders[nearby.found[item]]
+        if not (platform.due or ignores(world, body, platform)):
+            add_nearby_body(nearby, platform, skipped_slot)
 
 
 @inlined

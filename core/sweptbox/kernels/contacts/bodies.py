@@ -206,7 +206,7 @@ def _load_details(world: World, scratch: Scratch, entry: int) -> None:
     details.crusher = NOBODY
     details.excess = 0.0
     details.halts = 0
-    details.strayed = details.stuck = details.clumped = False
+    details.strayed = details.stuck = details.spreads = details.clumped = False
     load_fall(world, scratch, entry, not scratch.solver.bodies[entry].on_solid)
     list_planes(world, scratch, entry)
 

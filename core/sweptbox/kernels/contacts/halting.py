@@ -29,7 +29,6 @@ def note_stuck(world: World, scratch: Scratch, entry: int) -> None:
 def _go_back(world: World, scratch: Scratch, entry: int, way: Vector, share: float) -> None:
     """Takes a share off the way that a body has come."""
     body = scratch.solver.bodies[entry]
-    need_details(world, scratch, entry)
     details = scratch.solver.details[entry]
     if largest(abs(way)) > noise_at(body.position):
         details.halts = min(details.halts + 1, PARTIAL_HALTS + 1)
@@ -42,18 +41,26 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
     solver = scratch.solver
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
+    push = pair.push
+    pair.push = 0.0  # so that it is measured along the bodies' whole ways
     pair.depth, pair.normal = measure_pair(world, solver, pair)
+    pair.push = push
     pair.measured_at = solver.clock
     if pair.depth <= slop_between(body, other) or pair.buried or pair.first_notices != pair.second_notices:
+        return
+    need_details(world, scratch, pair.first)
+    need_details(world, scratch, pair.second)
+    if solver.details[pair.first].spreads or solver.details[pair.second].spreads:
         return
     way = body.position - carried_start(world, scratch, pair.first)
     other_way = other.position - carried_start(world, scratch, pair.second)
     advance = max(-dot(way, pair.normal), 0.0)
     other_advance = max(dot(other_way, pair.normal), 0.0)
-    share = min(pair.depth / (advance + other_advance), 1.0)
-    if advance > 0:
+    is_enough = advance + other_advance >= pair.depth  # it is not, if they have come round each other
+    share = pair.depth / (advance + other_advance) if is_enough else 0.5
+    if advance > 0 or not is_enough:
         _go_back(world, scratch, pair.first, way, share)
-    if other_advance > 0:
+    if other_advance > 0 or not is_enough:
         _go_back(world, scratch, pair.second, other_way, share)
 
 
@@ -69,6 +76,6 @@ def halt_bodies(world: World, scratch: Scratch) -> None:
         number = body.first_pair
         while number != END:
             pair = solver.pairs[number]
-            if pair.depth > 0 or is_stale(pair, body, solver.bodies[other_entry(pair, entry)]):
+            if pair.depth > 0 or pair.push > 0 or is_stale(pair, body, solver.bodies[other_entry(pair, entry)]):
                 _halt_pair(world, scratch, pair)
             number = next_pair(pair, entry)

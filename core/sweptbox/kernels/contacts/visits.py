@@ -69,23 +69,38 @@ def _part(solver: Solver, pair: Pair, displacement: Vector, share: float) -> Non
 
 
 @inlined
-def _retreat(world: World, scratch: Scratch, pair: Pair, direction: Vector, gain: float) -> None:
-    """Takes away the overlap that a pair has gained in this tick, from each as far as it has come toward the other."""
-    solver = scratch.solver
+def _advance_of(solver: Solver, entry: int, toward: Vector) -> float:
+    """Returns how far a body has come in a direction, and may be taken back."""
+    body = solver.bodies[entry]
+    advance = dot(body.position - body.start, toward)
+    if solver.details[entry].spreads:
+        advance = min(advance, dot(solver.bounds[entry].arrival - body.start, toward))
+    return max(advance, 0.0)
+
+
+@inlined
+def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: float) -> bool:
+    """Takes the overlap that a pair has gained in this tick from each, as far as it has come toward the other.
+
+    Returns False if that does nothing for an overlap that is too deep to be left.
+    """
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
+    if pair.depth <= slop_between(body, other):
+        return True
+    if is_stack(solver, pair):  # with no room above, it is their way sideways that must be undone
+        direction = pair.normal
+        gain = 1.0
     depth = pair.depth
     if pair.buried:
         depth -= overlap_at(world, body, other, body.start - other.start)[0]
-    if depth <= slop_between(body, other):
-        return
-    advance = max(dot(body.start - body.position, direction), 0.0)
-    both = advance + max(dot(other.position - other.start, direction), 0.0)
+    advance = _advance_of(solver, pair.first, -direction)
+    both = advance + _advance_of(solver, pair.second, direction)
     distance = min(depth / gain, both)
-    if distance > noise_at(body.position):
-        _part(solver, pair, direction * distance, advance / both)
-    elif not pair.buried:
-        note_stuck(world, scratch, pair.first)
+    if distance <= noise_at(body.position):
+        return False
+    _part(solver, pair, direction * distance, advance / both)
+    return True
 
 
 @kernel
@@ -112,6 +127,10 @@ def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
     """Corrects the push of a pair that overlaps, or that has been pushed too far."""
     solver = scratch.solver
     solver.bodies[pair.first].still = solver.bodies[pair.second].still = False
+    need_details(world, scratch, pair.first)
+    need_details(world, scratch, pair.second)
+    spreads = pair.buried or solver.details[pair.first].spreads or solver.details[pair.second].spreads
+    solver.details[pair.first].spreads = solver.details[pair.second].spreads = spreads
     direction, gain = push_direction(solver, pair)
     firmness = firmness_against(solver, pair.first, direction)
     other_firmness = firmness_against(solver, pair.second, -direction)
@@ -126,11 +145,11 @@ def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
     is_forced = not is_mutual or (has_platform and firmness != other_firmness)
     pair.shared &= max(firmness, other_firmness) < UNYIELDING
     if not is_forced and pair.passes > solver.iterations + (UNEVEN_PASSES if firmness != other_firmness else 0):
-        if is_stack(solver, pair):  # with no room above, it is their way sideways that must be undone
-            direction = pair.normal
-            gain = 1.0
-        _retreat(world, scratch, pair, direction, gain)
-        return
+        if _retreat(world, solver, pair, direction, gain):
+            return
+        if not spreads:
+            note_stuck(world, scratch, pair.first)
+            return
     change = max(distance_to_part(solver, pair, gain), -pair.push)
     pair.push += change
     _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
@@ -154,7 +173,9 @@ def _relax(world: World, scratch: Scratch, pair: Pair, may_push: bool) -> None:
     pair.depth = depth
     pair.normal = normal
     pair.clearing = math.inf
-    is_off = max(depth, min(-depth, pair.push)) > noise_at(solver.bodies[pair.first].position)
+    noise = noise_at(solver.bodies[pair.first].position)
+    # A body that has been lifted too far comes down again by falling.
+    is_off = depth > noise or (min(-depth, pair.push) > noise and not is_stack(solver, pair))
     pair.measured_at = END if is_off and not may_push else solver.clock
     if is_off and may_push:
         _push_apart(world, scratch, pair)

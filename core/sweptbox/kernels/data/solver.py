@@ -64,6 +64,7 @@ class BodyDetails(Record):
     landed: bool  # its fall is wholly blocked
     strayed: bool  # it has left the bounds by which it was sorted
     stuck: bool
+    spreads: bool  # it is pushed by bodies that began inside each other, and that is not to be taken back
     halts: Int8  # how often it has been taken back along its way
     clumped: bool  # it began inside more bodies than it has pairs with
 

@@ -359,6 +359,8 @@ class WorldCache(Record):
     always_has_events: bool  # even with no links and no unsettled mover
     has_pairs: bool  # some movers notice each other
     has_uneven_pairs: bool  # and they may differ in movability, or in whether they notice
+    all_asleep: bool  # every mover was, in the last tick
+    at_rest: bool  # and nothing else happened in it, so the next will change nothing either
     may_sleep: bool  # false wakes every body for one tick
     has_triggers: bool
     has_zones: bool  # or had

@@ -12,7 +12,7 @@ from sweptbox.kernels.contacts.holds import spread_planes
 from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
 from sweptbox.kernels.contacts.results import read_results
-from sweptbox.kernels.contacts.shielding import take_back_shielded_impacts
+from sweptbox.kernels.contacts.shielding import take_back_shielded_moves
 from sweptbox.kernels.contacts.sides import has_changed_side, measure_pair, measure_quickly, slop_between
 from sweptbox.kernels.contacts.sleep import fall_asleep, wake_islands_near, wake_moved
 from sweptbox.kernels.contacts.visits import visit_bodies
@@ -53,7 +53,7 @@ def _correct_own_moves(world: World, scratch: Scratch) -> None:
     solver = scratch.solver
     for item in range(solver.struck.count):
         if solver.bodies[solver.struck.entries[item]].first_pair != END:
-            take_back_shielded_impacts(world, scratch, solver.struck.entries[item])
+            take_back_shielded_moves(world, scratch, solver.struck.entries[item])
     solver.has_overlap |= solver.queue.count > 0
     visit_bodies(world, scratch, False)
 
@@ -172,6 +172,7 @@ def resolve_contacts(world: World, scratch: Scratch, dt: float) -> None:
     is_whole_tick = dt == world.settings.dt
     awake, asleep = wake_moved(world, not (world.cache.may_sleep and is_whole_tick))
     world.cache.may_sleep = True
+    world.cache.all_asleep = asleep == world.cache.mover_count
     if awake == 0:
         return
     if 0 < asleep < awake:  # it is quicker to solve them than to test them

@@ -52,7 +52,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-SEARCH_SIZES = 8.0  # half sizes of a body: how far beyond its reach it looks for platforms
+SEARCH_SIZES = 12.0  # half sizes of a body: how far beyond its reach it looks for platforms
 MAX_PUSHES = 64
 FIRST_STRIDE = 1 / 16  # of a ball's radius
 STRIDE_GROWTH = 1.5
