@@ -134,6 +134,27 @@ def bytes_per_found(dimensions: int) -> int:
     return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
 
 
+def _wanted_solver_lists(scratch: Table, bodies: int) -> dict[str, int]:
+    """Returns a new length for each of the solver's lists of boxes, pairs and planes that is too short."""
+    solver = scratch.record.solver
+    counts = {"strips.boxes": solver.strips.box_count, "pairs": solver.pair_count, "planes": solver.plane_count}
+    counts = {f"solver.{name}": max(count, bodies) for name, count in counts.items()}
+    return {name: 2 * count for name, count in counts.items() if count > scratch.length(name)}
+
+
+def solver_growth(scratch: Table) -> int:
+    """Returns about how many bytes `grow_scratch` will allocate for those lists, and for their constraints."""
+    wanted = _wanted_solver_lists(scratch, scratch.record.needs.movers)
+    constraint_bytes = scratch.item_type("solver.constraints").itemsize
+    return sum([length * (scratch.item_type(name).itemsize + constraint_bytes) for name, length in wanted.items()])
+
+
+def release_pairs(scratch: Table) -> None:
+    """Gives back the solver's list of pairs. The next tick that needs one makes it anew."""
+    scratch.release("solver.pairs", 0)
+    scratch.release("solver.constraints", scratch.length("solver.planes") + 1)
+
+
 def _grow_solver(scratch: Table, bodies: int) -> None:
     """Gives the contact solver room for this many bodies, and for the boxes, pairs and planes that it has counted."""
     lists = (f"{name}.entries" for name in ("walled", "struck", "active", "strays", "stuck", "queue"))
@@ -143,11 +164,8 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
     scratch.reserve("solver.holds", 2 * scratch.dimensions * bodies)
     scratch.reserve("solver.strips.starts", bodies + 1)
     scratch.reserve("solver.strips.digits", (1 << DIGIT_BITS) + 1 if bodies > MAX_SCANNED else 0)
-    solver = scratch.record.solver
-    counts = {"strips.boxes": solver.strips.box_count, "pairs": solver.pair_count, "planes": solver.plane_count}
-    for name, count in counts.items():
-        if max(count, bodies) > scratch.length(f"solver.{name}"):
-            scratch.reserve(f"solver.{name}", 2 * max(count, bodies))
+    for name, length in _wanted_solver_lists(scratch, bodies).items():
+        scratch.reserve(name, length)
     scratch.reserve("solver.constraints", scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
 
 

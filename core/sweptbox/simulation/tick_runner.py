@@ -6,7 +6,7 @@ from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Table
 from sweptbox.runtime.threads import run_in_parallel, split
-from sweptbox.simulation.memory import capacity_of
+from sweptbox.simulation.memory import capacity_of, solver_growth
 from sweptbox.simulation.workspace import Workspace
 
 UNLIMITED = 2**62
@@ -84,12 +84,15 @@ class TickRunner:
             tasks = unfinished
 
     def _grow_buffers(self, space: Workspace, max_growth: int, claim: MemoryClaim) -> None:
-        """Claims the memory for twice the events and links that a tick wanted, and then makes that room."""
+        """Claims the memory for twice the events, links and contacts that a tick wanted, and then makes that room."""
         log = space.log
         if max(log.wanted_events - log.event_count, log.link_count) <= max_growth:  # otherwise it is refused below
             event_bytes = space.table.item_type("log.events").itemsize
             link_bytes = event_bytes + len(self.worlds.records) * self.worlds.item_type("links").itemsize
-            claim(2 * (log.wanted_events * event_bytes * EVENT_COPIES + log.link_count * link_bytes))
+            claim(
+                2 * (log.wanted_events * event_bytes * EVENT_COPIES + log.link_count * link_bytes)
+                + solver_growth(space.table)
+            )
         space.make_room(self.worlds, max_growth)
 
     def run_ticks(

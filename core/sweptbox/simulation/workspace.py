@@ -3,13 +3,15 @@
 from functools import cached_property
 
 from sweptbox.errors import LimitExceeded
+from sweptbox.kernels.data.solver import MAX_NEIGHBOURS
 from sweptbox.runtime.tables import Table
-from sweptbox.simulation.memory import INITIAL_LOG_LENGTH, grow_scratch, new_scratch
+from sweptbox.simulation.memory import INITIAL_LOG_LENGTH, grow_scratch, new_scratch, release_pairs
 from sweptbox.simulation.query_buffers import QueryBuffers
 
 QUERIES_KEPT = 8
 HITS_KEPT = 64
 ITEMS_KEPT = 4096  # in a buffer, however few are in use
+PAIRS_KEPT = 2  # for each body
 LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
 
 
@@ -35,6 +37,11 @@ class Workspace:
 
     def make_room(self, worlds: Table, limit: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `limit` more events or links."""
+        solver = self.table.record.solver
+        if solver.pair_count > limit + MAX_NEIGHBOURS * solver.body_count:
+            raise LimitExceeded(
+                f"in one tick, over {solver.pair_count - 1:,} pairs of bodies meet; narrow their masks, or slow them"
+            )
         grow_scratch(self.table, self.capacity)
         log = self.log
         if max(log.wanted_events - log.event_count, log.link_count) > limit:
@@ -46,9 +53,8 @@ class Workspace:
                 self.table.reserve(f"log.{name}", 2 * count)
         if log.link_count > worlds.length("links"):
             worlds.reserve("links", 2 * log.link_count)
-        push_count = self.table.record.solver.push_count
-        if push_count > worlds.length("pushes"):
-            worlds.reserve("pushes", 2 * push_count)
+        if solver.push_count > worlds.length("pushes"):
+            worlds.reserve("pushes", 2 * solver.push_count)
 
     def trim(self) -> None:
         """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""
@@ -56,6 +62,10 @@ class Workspace:
         for name, count in ("events", 0), ("links", links), ("waypoints", self.log.waypoint_count):
             if is_oversized(self.table.length(f"log.{name}"), count):
                 self.table.release(f"log.{name}", INITIAL_LOG_LENGTH + 2 * count)
+        if is_oversized(
+            self.table.length("solver.pairs"), PAIRS_KEPT * self.capacity + self.table.record.solver.pair_count
+        ):
+            release_pairs(self.table)
 
     def take_events(self) -> bytes:
         """Empties the log, and returns the records of the events that were in it."""

@@ -293,10 +293,11 @@ def _sweep_boxes(
 
 
 @kernel
-def _sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rounding: float) -> tuple[float, Vector]:
+def sweep_rounded(start: Vector, step: Vector, half: Vector, radius: float, rounding: float) -> tuple[float, Vector]:
     """Sweeps a point against a rounded box. Between crossings of the box's planes the distance is a quadratic."""
     core = max(radius - rounding, radius / 2)
-    if length(start - lesser(greater(start, -half), half)) < core:
+    outside = start - lesser(greater(start, -half), half)
+    if dot(outside, outside) < core * core:
         return INSIDE, zero(step)
     time = 0.0
     while time <= 1:
@@ -342,7 +343,7 @@ def _sweep_unaligned(
     rounding = tolerance(largest(abs(origin) + abs(other.centre) + abs(step)))
     start = to_local(box, origin - other.centre)
     radius = shape.radius + other.radius
-    fraction, local = _sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
+    fraction, local = sweep_rounded(start, to_local(box, step), box.half, radius, rounding)
     is_corner = largest(abs(local)) < 1
     return fraction, to_world(box, local), is_corner
 

@@ -4,7 +4,7 @@ from sweptbox.kernels.collision.geometry import half_thickness
 from sweptbox.kernels.collision.impacts import GROUND, UPRIGHT, horizontal, is_advancing, surface_kind
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.holds import along_ground
-from sweptbox.kernels.contacts.strips import fill_strips
+from sweptbox.kernels.contacts.strips import MARGIN_SHARE, fill_strips
 from sweptbox.kernels.data.filtering import meets_movers
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import ADVANCING, END, STATIC, Solver, append_if, own_up
@@ -14,8 +14,6 @@ from sweptbox.kernels.motion.integration import integrate_velocity, own_accelera
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
-
-MARGIN_SHARE = 0.25  # of a body's thickness: how far from its path it can be pushed with no new search
 
 
 @inlined
@@ -70,6 +68,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         body.start = origin
         body.half = shape.half
         body.radius = shape.radius
+        body.thickness = half_thickness(shape)
         body.first_pair = END
         body.changed_at = body.held = body.presses = 0
         body.slot = slot

@@ -5,7 +5,7 @@ their own sides. It is for pile-ups at high speed, in which pushes lead to more 
 """
 
 from sweptbox.kernels.contacts.bodies import carried_start, need_details
-from sweptbox.kernels.contacts.sides import measure_pair, slop_between
+from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import END, Pair, append_if, is_stale, next_pair, noise_at, other_entry, place_body
 from sweptbox.kernels.data.state import World
@@ -43,7 +43,8 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
     other = solver.bodies[pair.second]
     push = pair.push
     pair.push = 0.0  # so that it is measured along the bodies' whole ways
-    pair.depth, pair.normal = measure_pair(world, solver, pair)
+    depth, normal = measure_pair(world, solver, pair)
+    record_measure(pair, body, other, depth, normal)
     pair.push = push
     pair.measured_at = solver.clock
     if pair.depth <= slop_between(body, other) or pair.buried or pair.first_notices != pair.second_notices:

@@ -4,9 +4,17 @@ import math
 
 from sweptbox.kernels.collision.geometry import gap_along, tolerance_between
 from sweptbox.kernels.collision.impacts import relative_origin
-from sweptbox.kernels.contacts.bodies import MARGIN_SHARE, need_details, padded_extent
-from sweptbox.kernels.contacts.sides import APART, measure_pair, measure_unpushed
-from sweptbox.kernels.contacts.strips import filters_match, meet_in_strip, search_strips, strip_count
+from sweptbox.kernels.contacts.bodies import need_details, padded_extent
+from sweptbox.kernels.contacts.sides import APART, measure_pair, measure_unpushed, record_measure
+from sweptbox.kernels.contacts.strips import (
+    MARGIN_SHARE,
+    box_gaps,
+    corner_radius,
+    filters_match,
+    meet_in_strip,
+    search_strips,
+    strip_count,
+)
 from sweptbox.kernels.data.filtering import notices
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
@@ -15,12 +23,12 @@ from sweptbox.kernels.data.solver import (
     Bounds,
     Pair,
     Solver,
+    SolverBody,
     append_if,
     enqueue,
     next_pair,
     noise_at,
     other_entry,
-    thickness,
 )
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
@@ -89,34 +97,39 @@ def _try_pair(world: World, solver: Solver, first: int, second: int, only_if_met
     pair.second = second
     if not _begin_pair(world, solver, pair):
         return False
-    margin = MARGIN_SHARE * min(thickness(solver.bodies[first]), thickness(solver.bodies[second]))
+    margin = MARGIN_SHARE * min(solver.bodies[first].thickness, solver.bodies[second].thickness)
     solver.pair_count += measure_pair(world, solver, pair)[0] >= -margin or not only_if_met
     return pair.buried
 
 
 @kernel
 def _pair_in_crowd(world: World, scratch: Scratch, strip: int, place: int) -> None:
-    """Pairs a box that has a great many neighbours in a strip with those after it that its body really meets."""
-    strips = scratch.solver.strips
+    """Does what `_sweep_strip` does for a box with a great many neighbours, but only for those that its body meets."""
+    solver = scratch.solver
+    strips = solver.strips
     box = strips.boxes[place]
-    bounds = scratch.solver.bounds[box.entry]
+    bounds = solver.bounds[box.entry]
     buried = 0
     for later in range(place + 1, strips.starts[strip + 1]):
         other = strips.boxes[later]
         if other.low[0] > box.high[0] + strips.quantum:
             return
-        meets = meet_in_strip(strips, strip, box.low, box.high, box.row, box.plane, other)
-        if meets and filters_match(scratch.solver.bounds[other.entry], bounds.layer, bounds.mask):
-            buried += _try_pair(world, scratch.solver, box.entry, other.entry, True)
+        count = solver.pair_count
+        is_near = meet_in_strip(strips, strip, box, other)
+        if is_near and filters_match(solver.bounds[other.entry], bounds.layer, bounds.mask):
+            buried += _try_pair(world, solver, box.entry, other.entry, True)
+        if count < solver.pair_count <= len(solver.pairs):
+            solver.pairs[count].first = place
+            solver.pairs[count].second = later
         if buried == MAX_BURIED:
             need_details(world, scratch, box.entry)
-            scratch.solver.details[box.entry].clumped = True
+            solver.details[box.entry].clumped = True
             return
 
 
 @inlined
 def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
-    """Appends the entries of each two boxes that meet in a strip, as a pair."""
+    """Appends a pair for each two boxes that overlap in a strip. It holds their places, and nothing else yet."""
     solver = scratch.solver
     strips = solver.strips
     boxes = strips.boxes
@@ -124,13 +137,9 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
     has_kinds = world.cache.has_uneven_pairs
     end = strips.starts[strip + 1]
     for place in range(strips.starts[strip], end - 1):
-        box = boxes[place]
-        low = box.low
-        high = box.high
-        row = box.row
-        plane = box.plane
-        entry = box.entry
-        bounds = solver.bounds[entry]
+        low = boxes[place].low
+        high = boxes[place].high
+        bounds = solver.bounds[boxes[place].entry]
         last_x = high[0] + strips.quantum
         count = solver.pair_count
         most = min(count + MAX_NEIGHBOURS, len(pairs))
@@ -140,14 +149,29 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
             if has_kinds and not filters_match(solver.bounds[other.entry], bounds.layer, bounds.mask):
                 later = other.next_kind
                 continue
-            pairs[count].first = entry
-            pairs[count].second = other.entry
-            count += meet_in_strip(strips, strip, low, high, row, plane, other)
+            pairs[count].first = place
+            pairs[count].second = later
+            count += largest(box_gaps(low, high, other)) <= 0
             later += 1
         if count < most:
             solver.pair_count = count
         else:
             _pair_in_crowd(world, scratch, strip, place)
+
+
+@inlined
+def _keep_meeting(solver: Solver, strip: int, first: int) -> None:
+    """Keeps those of a strip's pairs, from number `first` on, whose boxes really meet. It gives them their entries."""
+    pairs = solver.pairs
+    boxes = solver.strips.boxes
+    count = first
+    for number in range(first, solver.pair_count):
+        box = boxes[pairs[number].first]
+        other = boxes[pairs[number].second]
+        pairs[count].first = box.entry
+        pairs[count].second = other.entry
+        count += meet_in_strip(solver.strips, strip, box, other)
+    solver.pair_count = count
 
 
 @inlined
@@ -158,11 +182,8 @@ def _measure_first(world: World, solver: Solver, pair: Pair) -> float:
     depth, normal, is_sure = measure_unpushed(world, body, other)
     if not is_sure:
         depth, normal = measure_pair(world, solver, pair)
-    pair.depth = depth
-    pair.normal = normal
+    record_measure(pair, body, other, depth, normal)
     pair.measured_at = 0
-    is_apart = is_sure & (depth < 0) & (depth != APART)
-    pair.clearing = depth + dot(body.position - other.position, normal) if is_apart else math.inf
     depth -= noise_at(body.position)
     if solver.has_gravity:
         rise = dot(normal, solver.up)
@@ -179,10 +200,12 @@ def list_pairs(world: World, scratch: Scratch) -> None:
     """Lists a pair for each two bodies whose paths come near each other, or only counts them if there is no room."""
     solver = scratch.solver
     for strip in range(strip_count(solver.strips)):
+        first = solver.pair_count
         _sweep_strip(world, scratch, strip)
-    if solver.pair_count >= len(solver.pairs):  # a full list may have changed how a crowd was paired
-        solver.pair_count += 1
-        return
+        if solver.pair_count >= len(solver.pairs):  # a full list may have changed how a crowd was paired
+            solver.pair_count += 1
+            return
+        _keep_meeting(solver, strip, first)
     pairs = solver.pairs
     count = 0
     deepest = 0.0
@@ -199,9 +222,11 @@ def list_pairs(world: World, scratch: Scratch) -> None:
 
 
 @inlined
-def has_strayed(bounds: Bounds, shape: Collider) -> bool:
+def has_strayed(body: SolverBody, bounds: Bounds, shape: Collider) -> bool:
     """Returns whether a body has been pushed out of the bounds by which its pairs were found."""
-    return largest(greater(bounds.low - shape.centre, shape.centre - bounds.high) + shape.extent) > 0
+    room = corner_radius(body) - body.radius  # round the box of its centre's path
+    beyond = greater(greater(bounds.low - shape.centre, shape.centre - bounds.high) + shape.extent + room, 0.0)
+    return dot(beyond, beyond) > room * room
 
 
 @kernel
@@ -237,7 +262,8 @@ def pair_strays(world: World, scratch: Scratch) -> None:
         # The strips have the old bounds. Of two strays, the one that has gone farther finds the other like this.
         excess = solver.details[entry].excess
         found = scratch.neighbours
-        count = search_strips(solver, bounds.low - excess, bounds.high + excess, bounds.layer, bounds.mask, found)
+        most = MAX_NEIGHBOURS if solver.details[entry].spreads else solver.body_count
+        count = search_strips(solver, bounds.low - excess, bounds.high + excess, bounds.layer, bounds.mask, most, found)
         before = solver.pair_count
         buried = 0
         for near in range(count):

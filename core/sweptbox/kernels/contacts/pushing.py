@@ -82,7 +82,7 @@ def apply_positions(world: World, scratch: Scratch, since: int) -> bool:
         elif largest(abs(target - centre)) > 0:
             _push_among_solids(world, scratch, moved[item], target)
         body.position = shape.centre
-        if has_strayed(solver.bounds[moved[item]], shape):
+        if has_strayed(body, solver.bounds[moved[item]], shape):
             widen_bounds(world, scratch, moved[item])
             has_strays = True
     return has_strays

@@ -177,7 +177,9 @@ def _patrol_on_movers(world: World, scratch: Scratch, body: Collider) -> None:
     found = scratch.neighbours
     count = 0
     extent = ledge_search_extent(world, body)
-    for item in range(search_strips(scratch.solver, body.centre - extent, body.centre + extent, 0, body.mask, found)):
+    low = body.centre - extent
+    high = body.centre + extent
+    for item in range(search_strips(scratch.solver, low, high, 0, body.mask, scratch.solver.body_count, found)):
         slot = scratch.solver.bodies[found[item]].slot
         if slot != body.slot and count < MAX_NEIGHBOURS and is_blocked_by(world, body, world.colliders[slot]):
             found[count] = slot

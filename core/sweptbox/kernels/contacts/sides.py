@@ -5,8 +5,17 @@ An offset is the first body's centre as seen from the second's. A normal points 
 
 import math
 
-from sweptbox.kernels.collision.geometry import INSIDE, MISS, contact_distance, length, penetration, sweep
-from sweptbox.kernels.data.solver import Pair, Solver, SolverBody, thickness, touching_gap
+from sweptbox.kernels.collision.geometry import (
+    INSIDE,
+    MISS,
+    contact_distance,
+    length,
+    penetration,
+    sweep,
+    sweep_rounded,
+    tolerance,
+)
+from sweptbox.kernels.data.solver import Pair, Solver, SolverBody, touching_gap
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -78,12 +87,17 @@ def is_bare_corner(body: SolverBody, other: SolverBody, offset: Vector, normal: 
 @inlined
 def reach_along(world: World, body: SolverBody, other: SolverBody, normal: Vector) -> float:
     """Returns how far apart two bodies' centres are along a normal when they touch across it."""
+    if not (body.rotated | other.rotated):
+        return dot(abs(normal), body.half + other.half) + (body.radius + other.radius)
     return contact_distance(world.colliders[body.slot], world.colliders[other.slot], normal)
 
 
 @kernel
 def sweep_pair(world: World, body: SolverBody, other: SolverBody, offset: Vector, step: Vector) -> tuple[float, Vector]:
     """Returns the fraction of a step at which a body hits another (or MISS, or INSIDE), and the normal."""
+    radius = body.radius + other.radius
+    if radius > 0 and not (body.rotated | other.rotated):
+        return sweep_rounded(offset, step, body.half + other.half, radius, tolerance(2 * largest(abs(body.position))))
     shape = world.colliders[other.slot]
     fraction, normal, _ = sweep(world.colliders[body.slot], shape.centre + offset, step, shape, world.settings.up)
     return fraction, normal
@@ -92,7 +106,7 @@ def sweep_pair(world: World, body: SolverBody, other: SolverBody, offset: Vector
 @inlined
 def slop_between(body: SolverBody, other: SolverBody) -> float:
     """Returns how much overlap two bodies may be left with, once their shares have had all their passes."""
-    return SLOP_SHARE * (min(thickness(body), thickness(other)) + body.radius + other.radius)
+    return SLOP_SHARE * (min(body.thickness, other.thickness) + body.radius + other.radius)
 
 
 @inlined
@@ -118,7 +132,7 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
     """Does what `measure_pair` does, by sweeping from where the two began to the offset `end`."""
     start = body.start - other.start
     depth, normal = overlap_at(world, body, other, start)
-    is_fast = length(end - start) >= thickness(body) + thickness(other) and largest(abs(start)) > 0
+    is_fast = length(end - start) >= body.thickness + other.thickness and largest(abs(start)) > 0
     if depth > _allowance(body, other) and not is_fast:
         pair.buried = True
         return _part_buried(world, pair, body, other)
@@ -145,7 +159,7 @@ def measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBod
     """Does what `measure_unpushed` does, for any pair. One that has been pushed must keep the side that it has."""
     offset = body.position - other.position
     # Far along its own push the two may have crossed, so only a little of that is undone.
-    probe = offset - pair.normal * min(pair.push, PROBE_SHARE * min(thickness(body), thickness(other)))
+    probe = offset - pair.normal * min(pair.push, PROBE_SHARE * min(body.thickness, other.thickness))
     depth, normal = overlap_at(world, body, other, probe)
     is_corner = is_bare_corner(body, other, probe, normal)
     came_from_there = depth + dot(probe - (body.start - other.start), normal) <= _allowance(body, other)
@@ -179,3 +193,19 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
 def has_changed_side(pair: Pair, depth: float, normal: Vector) -> bool:
     """Returns whether a new measure shows that a pair has been pushed on a side on which it does not meet."""
     return pair.push > 0 and not pair.buried and (depth == APART or dot(normal, pair.normal) <= SAME_SIDE)
+
+
+@inlined
+def record_measure(pair: Pair, body: SolverBody, other: SolverBody, depth: float, normal: Vector) -> None:
+    """Stores a pair's depth and normal. If there is a gap, it notes the plane between the two."""
+    pair.depth = depth
+    pair.normal = normal
+    has_gap = (depth < -touching_gap(body.position)) & (depth != APART) & (not pair.buried)
+    pair.clearing = depth + dot(body.position - other.position, normal) if has_gap else math.inf
+
+
+@inlined
+def is_still_apart(pair: Pair, body: SolverBody, other: SolverBody) -> bool:
+    """Returns whether the plane that was noted between two bodies still has a gap on each side."""
+    gap = dot(body.position - other.position, pair.normal) - pair.clearing
+    return (gap > touching_gap(body.position)) & (pair.push == 0)

@@ -44,7 +44,7 @@ def wake_islands_near(world: World, scratch: Scratch, slack: float) -> bool:
             continue
         low = shape.centre - padded_extent(shape) - slack
         high = shape.centre + padded_extent(shape) + slack
-        if search_strips(scratch.solver, low, high, shape.layer, shape.mask, scratch.neighbours):
+        if search_strips(scratch.solver, low, high, shape.layer, shape.mask, 1, scratch.neighbours):
             scratch.tested_by[island - 1] = scratch.query_number
             has_woken = True
     for item in range(world.cache.mover_count if has_woken else 0):

@@ -7,14 +7,21 @@ laid out from all movers, asleep or not, so two boxes are in the same order whic
 import math
 
 from sweptbox.kernels.collision.broad_phase import MAX_SCANNED
-from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, StripBox, Strips
+from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, SolverBody, StripBox, Strips
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import greater, largest
+from sweptbox.runtime.vectors import dot, greater, largest
 
-STRIP_SIZES = 3.0  # the width of a strip, in sizes of a typical body
+MARGIN_SHARE = 0.25  # of a body's thickness: how far from its path it can be pushed with no new search
+STRIP_SIZES = 6.0  # over the number of dimensions: the width of a strip, in sizes of a typical body
 POSITIVE = 2.0**44  # added before rounding toward zero, so that it rounds down
+
+
+@inlined
+def corner_radius(body: SolverBody) -> float:
+    """Returns the radius of the corners of a body's bounds."""
+    return body.radius * (1 + MARGIN_SHARE)
 
 
 @inlined
@@ -28,8 +35,8 @@ def _lay_out(world: World, strips: Strips, travel: float) -> None:
         across *= 2
     strips.row_mask = across - 1
     strips.plane_mask = across - 1 if dimensions == 3 else 0
-    strips.scale = 1 / (STRIP_SIZES * size)
-    strips.quantum = size / 4 if count > MAX_SCANNED else math.inf
+    strips.scale = dimensions / (STRIP_SIZES * size)
+    strips.quantum = size / (4 * (dimensions - 1) ** 2) if count > MAX_SCANNED else math.inf
 
 
 @inlined
@@ -58,10 +65,24 @@ def _bands(strips: Strips, low: Vector, high: Vector) -> tuple[int, int, int, in
 
 
 @inlined
-def meet_in_strip(strips: Strips, strip: int, low: Vector, high: Vector, row: int, plane: int, box: StripBox) -> bool:
-    """Returns whether two boxes meet, and their overlap begins in this strip. So each two meet in only one."""
-    begins_here = _strip_number(strips, max(row, box.row), max(plane, box.plane) if len(low) == 3 else 0) == strip
-    return begins_here & (largest(greater(low - box.high, box.low - high)) <= 0)
+def box_gaps(low: Vector, high: Vector, box: StripBox) -> Vector:
+    """Returns the gap between two boxes along each axis; negative where they overlap."""
+    return greater(low - box.high, box.low - high)
+
+
+@inlined
+def begins_in_strip(strips: Strips, strip: int, low: Vector, box: StripBox) -> bool:
+    """Returns whether the overlap of two boxes begins in this strip. They may share several, but that is in one."""
+    corner = greater(low, box.low)
+    return _strip_number(strips, _band(strips, corner, 1), _band(strips, corner, 2)) == strip
+
+
+@inlined
+def meet_in_strip(strips: Strips, strip: int, box: StripBox, other: StripBox) -> bool:
+    """Returns whether two boxes meet in spite of their round corners, and this is the strip to say so."""
+    corners = box.corner + other.corner
+    outside = greater(box_gaps(box.low, box.high, other) + corners, 0.0)
+    return (dot(outside, outside) <= corners * corners) & begins_in_strip(strips, strip, box.low, other)
 
 
 @inlined
@@ -148,8 +169,7 @@ def fill_strips(world: World, solver: Solver, travel: float) -> None:
                 box = boxes[starts[strip]]
                 box.low = bounds[entry].low
                 box.high = bounds[entry].high
-                box.row = first_row
-                box.plane = first_plane
+                box.corner = corner_radius(solver.bodies[entry])
                 box.entry = entry
                 box.next_kind = total
     for strip in range(strip_count(strips)):
@@ -162,8 +182,10 @@ def filters_match(bounds: Bounds, layer: int, mask: int) -> bool:
 
 
 @kernel
-def search_strips(solver: Solver, low: Vector, high: Vector, layer: int, mask: int, found: Span[Int32]) -> int:
-    """Lists the entries whose boxes meet a box, and that are on a layer of `mask` or notice `layer`."""
+def search_strips(
+    solver: Solver, low: Vector, high: Vector, layer: int, mask: int, most: int, found: Span[Int32]
+) -> int:
+    """Lists up to `most` entries whose boxes meet a box, and that are on a layer of `mask` or notice `layer`."""
     strips = solver.strips
     boxes = strips.boxes
     count = 0
@@ -179,9 +201,10 @@ def search_strips(solver: Solver, low: Vector, high: Vector, layer: int, mask: i
                     place = middle + 1
                 else:
                     beyond = middle
-            while place < end and boxes[place].low[0] <= high[0] + strips.quantum:
+            while place < end and count < most and boxes[place].low[0] <= high[0] + strips.quantum:
                 found[count] = boxes[place].entry
-                meets = meet_in_strip(strips, strip, low, high, first_row, first_plane, boxes[place])
-                count += meets and filters_match(solver.bounds[boxes[place].entry], layer, mask)
+                box = boxes[place]
+                meets = largest(box_gaps(low, high, box)) <= 0 and begins_in_strip(strips, strip, low, box)
+                count += meets and filters_match(solver.bounds[box.entry], layer, mask)
                 place += 1
     return count

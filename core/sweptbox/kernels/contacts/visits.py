@@ -23,9 +23,11 @@ from sweptbox.kernels.contacts.sides import (
     APART,
     SAME_SIDE,
     has_changed_side,
+    is_still_apart,
     measure_pair,
     overlap_at,
     reach_along,
+    record_measure,
     slop_between,
     tie_breaker,
 )
@@ -145,11 +147,9 @@ def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
     is_forced = not is_mutual or (has_platform and firmness != other_firmness)
     pair.shared &= max(firmness, other_firmness) < UNYIELDING
     if not is_forced and pair.passes > solver.iterations + (UNEVEN_PASSES if firmness != other_firmness else 0):
-        if _retreat(world, solver, pair, direction, gain):
-            return
-        if not spreads:
+        if not (_retreat(world, solver, pair, direction, gain) or spreads):
             note_stuck(world, scratch, pair.first)
-            return
+        return
     change = max(distance_to_part(solver, pair, gain), -pair.push)
     pair.push += change
     _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
@@ -170,9 +170,7 @@ def _relax(world: World, scratch: Scratch, pair: Pair, may_push: bool) -> None:
         pair.passes = min(pair.passes + 1, MAX_PASSES)
         pair.depth = APART
         return
-    pair.depth = depth
-    pair.normal = normal
-    pair.clearing = math.inf
+    record_measure(pair, solver.bodies[pair.first], solver.bodies[pair.second], depth, normal)
     noise = noise_at(solver.bodies[pair.first].position)
     # A body that has been lifted too far comes down again by falling.
     is_off = depth > noise or (min(-depth, pair.push) > noise and not is_stack(solver, pair))
@@ -219,7 +217,8 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
         is_above = has_changed & may_fall & (dot(other.start - body.start, own_up(solver, other)) > 0)
         touched = (pair.depth >= -touching_gap(body.position)) | (pair.stopped != END)
         # An overlap may be only that of a fall which has yet to be stopped.
-        if is_stale(pair, body, other) & (not (may_fall & other.queued)):
+        is_apart = is_still_apart(pair, solver.bodies[pair.first], solver.bodies[pair.second])
+        if is_stale(pair, body, other) & (not (is_apart | (may_fall & other.queued))):
             _relax(world, scratch, pair, may_push & (not is_above))
         if is_above & (touched | (pair.depth > 0) | (pair.measured_at == END)):
             enqueue(solver, other_entry(pair, entry))

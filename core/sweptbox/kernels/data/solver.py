@@ -6,7 +6,7 @@ all bodies fit the processor's cache. The rest is in its `BodyDetails`, which on
 
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
+from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
 from sweptbox.runtime.vectors import dot, largest
 
 END = -1  # of a body's list of pairs
@@ -31,6 +31,7 @@ class SolverBody(Record):
     first_pair: Int32
     changed_at: Int32  # the solver's `clock` when it last moved
     slot: Int32
+    thickness: Float32  # half its size where it is thinnest
     weight: Int8
     held: Int8  # a bit for each side on which it has a hold; see `contacts/holds.py`
     presses: Int8  # how many constraints push it, up to two
@@ -84,8 +85,7 @@ class StripBox(Record):
 
     low: Vector
     high: Vector
-    row: int  # the first that it meets, before they wrap around
-    plane: int
+    corner: float  # the radius of its corners
     reach: float  # the greatest x of any box of the strip up to this one
     entry: Int32
     next_kind: Int32  # the next place in the strip that has another layer or mask
@@ -113,7 +113,7 @@ class Pair(Record):
     after_second: Int32
     normal: Vector  # points at the first
     depth: float  # of their overlap; negative for a gap
-    clearing: float  # the offset along the normal beyond which they were apart when first measured, or infinity
+    clearing: float  # the offset along the normal beyond which they are apart, if they were when measured; or infinity
     push: float  # the sum of its pushes
     measured_at: Int32  # the solver's `clock`
     stopped: Int32  # the entry whose fall it blocks, or END
@@ -238,12 +238,6 @@ def normal_at(pair: Pair, entry: int) -> Vector:
 @inlined
 def notices_other(pair: Pair, entry: int) -> bool:
     return pair.first_notices if pair.first == entry else pair.second_notices
-
-
-@inlined
-def thickness(body: SolverBody) -> float:
-    """Returns half a body's size where it is thinnest."""
-    return body.radius - largest(-body.half)
 
 
 @inlined

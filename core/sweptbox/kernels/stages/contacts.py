@@ -13,7 +13,14 @@ from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
 from sweptbox.kernels.contacts.results import read_results
 from sweptbox.kernels.contacts.shielding import take_back_shielded_moves
-from sweptbox.kernels.contacts.sides import has_changed_side, measure_pair, measure_quickly, slop_between
+from sweptbox.kernels.contacts.sides import (
+    has_changed_side,
+    is_still_apart,
+    measure_pair,
+    measure_quickly,
+    record_measure,
+    slop_between,
+)
 from sweptbox.kernels.contacts.sleep import fall_asleep, wake_islands_near, wake_moved
 from sweptbox.kernels.contacts.visits import visit_bodies
 from sweptbox.kernels.contacts.warm_start import choose_pushes, recall_pushes, warm_start
@@ -83,8 +90,7 @@ def _measure_again(world: World, solver: Solver, pair: Pair, body: SolverBody, o
         depth, normal = measure_pair(world, solver, pair)
         if has_changed_side(pair, depth, normal):
             return False
-    pair.depth = depth
-    pair.normal = normal
+    record_measure(pair, body, other, depth, normal)
     pair.measured_at = solver.clock
     return True
 
@@ -99,10 +105,9 @@ def _queue_unfinished(world: World, solver: Solver) -> None:
         pair = pairs[number]
         body = bodies[pair.first]
         other = bodies[pair.second]
-        is_pushed = pair.push > 0
-        gap = dot(body.position - other.position, pair.normal) - pair.clearing
-        if (gap > touching_gap(body.position)) & (not is_pushed):
+        if is_still_apart(pair, body, other):
             continue
+        is_pushed = pair.push > 0
         has_moved = is_stale(pair, body, other)
         is_measured = not has_moved or _measure_again(world, solver, pair, body, other)
         if (pair.stopped != END) & has_moved:  # its fall may go on from where it is now

@@ -182,6 +182,24 @@ def _find_overlaps(world: World, scratch: Scratch, body: Collider, index: BodyIn
             _report_overlap(world, scratch.log, scratch.tracks, other, body)
 
 
+@kernel
+def _index_for_movable_triggers(world: World, scratch: Scratch) -> None:
+    """Indexes the paths of the movers that some movable trigger notices, or that notice one."""
+    layers = 0
+    masks = 0
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
+        layers |= body.layer * body.trigger
+        masks |= body.mask * body.trigger
+    count = 0
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
+        if (body.layer & masks) | (body.mask & layers):
+            centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
+            count = stage_body(scratch.staging, count, body, centre, extent, 0.0)
+    build_index(scratch.moving_index, scratch.staging, count, world.cache.mover_trigger_count)
+
+
 @inlined
 def update_overlaps(world: World, scratch: Scratch) -> None:
     """Reports the `enter` and `exit` events of this tick, and records the links for the next."""
@@ -189,11 +207,7 @@ def update_overlaps(world: World, scratch: Scratch) -> None:
     if not world.cache.has_triggers:
         return
     if world.cache.mover_trigger_count:
-        for item in range(world.cache.mover_count):
-            body = world.colliders[world.cache.moving_slots[item]]
-            centre, extent = _swept_bounds(scratch.log, scratch.tracks, body)
-            stage_body(scratch.staging, item, body, centre, extent, 0.0)
-        build_index(scratch.moving_index, scratch.staging, world.cache.mover_count, world.cache.mover_trigger_count)
+        _index_for_movable_triggers(world, scratch)
     for item in range(world.cache.mover_count):
         body = world.colliders[world.cache.moving_slots[item]]
         if scratch.log.event_count + scratch.log.link_count > 4 * (len(scratch.log.events) + len(scratch.log.links)):
