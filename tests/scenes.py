@@ -148,7 +148,7 @@ def random_inputs(random, world):
             **{button: random.random() < 0.2 for button in ("jump", "boost", "cut_jump", "drop")},
         }
         for id, body in world.bodies().items()
-        if body.controller and random.random() < 0.3
+        if body.controller and not body.controller.patrol and random.random() < 0.3
     }
 
 

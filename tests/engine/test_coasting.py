@@ -1,4 +1,4 @@
-"""What is derived to save time changes no bit: clearances, and the indexes that edits amend."""
+"""What is derived to save time changes no bit: clearances, sleep, and the indexes that edits amend."""
 
 import numpy as np
 import pytest
@@ -86,9 +86,36 @@ def random_edit(random, world):
     return id, random.choice([{"position": moved}, {"active": False}, {"active": True}, {"mask": "level"}, {}])
 
 
-@pytest.mark.parametrize("scene", [open_world, busy_world, zoned_world])
+def heap_world(random):
+    """Heaps that fall asleep, with walkers, patrols and lifts that come to disturb them."""
+    options = random_settings(random) | {"dt": 1 / 60}
+    dimensions = options["dimensions"]
+    options["gravity"] = [0, 2400, 0][:dimensions]
+    kinds = [{"radius": 4}, {"size": [8] * dimensions}, {"size": [6] * dimensions}]
+    shapes = random.sample(kinds, random.randint(1, 2))
+    bodies = []
+    for left in random.sample(range(10, 150, 35), 3):
+        for number in range(random.choice([3, 16])):
+            position = [left + number % 2 * 9 + random_number(random, -1, 1, 1), 155 - number // 2 * 9, 0][:dimensions]
+            fields = {"position": position, "events": random.random() < 0.2, "once": random.random() < 0.02}
+            bodies.append(fields | random.choice(shapes))
+    patrol = {"speed": random.choice([20, 200]), "patrol": {"move": [1, 0, 0][:dimensions]}}
+    path = {"points": [random_place(random, dimensions)], "speed": random.choice([20, 100])}
+    visitors = [
+        {"controller": {"speed": 100}},
+        {"controller": patrol},
+        {"controller": patrol, "mask": "level", "layer": "loner"},
+        {"movability": "immovable", "size": [40, 4, 40][:dimensions], "path": path},
+    ]
+    for visitor in random.sample(visitors, random.randint(0, 3)):
+        position = [random_number(random, 20, 140), random_number(random, 10, 60), 0][:dimensions]
+        bodies.append({"position": position, "size": [8] * dimensions} | visitor)
+    return make(*bodies, solids=[*walls(400), [30, 70, 60, 4]], **options)
+
+
+@pytest.mark.parametrize("scene", [open_world, busy_world, zoned_world, heap_world])
 @for_random_scenes
-def test_coasting_changes_no_bit(scene, random):
+def test_coasting_and_sleeping_change_no_bit(scene, random):
     coasting = scene(random)
     sweeping = coasting.clone()
     table_of(sweeping).records["settings"]["sweeps_all"] = True
@@ -152,3 +179,26 @@ def test_bodies_coast_in_a_zone_until_it_changes(solver, shape, events, height):
     assert (world.positions[0] <= clearance["high"][0, 0]).all()
     state = world.step(update={"water": {"zone": {"acceleration": [60, 0]}}})
     assert state.bodies["a"].velocity[0] == pytest.approx(61)
+
+
+@pytest.mark.parametrize("shape", [{"size": [8, 8]}, {"radius": 4}])
+def test_a_heap_sleeps_until_something_comes_near_it(solver, shape):
+    world = make(solids=[GROUND], g=900, solver=solver)
+    world.add_many(shape, [(left + n % 5 * 9 + n / 40, -5 - n // 5 * 9) for left in (0, 300) for n in range(30)])
+    world.step(120)
+    asleep = table_of(world)["cache.clearances"]["island"][0, :60] > 0
+    assert asleep.all() and table_of(world).record.cache.at_rest
+    world.add(box("a", -40, -8, 8, 8, velocity=[60, 0]))
+    world.step(40)
+    asleep = table_of(world)["cache.clearances"]["island"][0, :60] > 0
+    assert asleep[30:].all() and not asleep[0] and world.positions[0, 0] > 0
+
+
+def test_riders_and_patrols_coast(solver):
+    lift = box("lift", -50, -100, 100, 8, velocity=[30, -20], movability="immovable")
+    patrol = box("b", 200, -8, 8, 8, controller={"speed": 40, "patrol": {"move": [1, 0]}})
+    world = make(box("a", 0, -108, 8, 8), patrol, lift, solids=[GROUND], g=900, solver=solver)
+    world.step(30)
+    clearance = table_of(world)["cache.clearances"]
+    assert (clearance["low"][0, :2] <= world.positions[:2]).all()
+    assert (world.positions[:2] <= clearance["high"][0, :2]).all()

@@ -1,7 +1,6 @@
 """The rules between movers: they keep their sides, stay apart, and shield what is behind them."""
 
 import math
-from random import Random
 
 import numpy as np
 import pytest
@@ -149,7 +148,8 @@ def test_a_swarm_that_chases_one_point_stays_apart(stage, has_wall):
     random = np.random.default_rng(0)
     world = stage.world(solids=[[20, -900, 50, 1800]] if has_wall else [])
     cells = np.argwhere(np.ones((15, 14) if stage.dimensions == 2 else (6, 6, 6)))
-    world.add_many(stage.body(None, 0, 0, 8, controller={"speed": 100}), -12 * cells + random.uniform(0, 3, cells.shape))
+    places = random.uniform(0, 3, cells.shape) - 12 * cells
+    world.add_many(stage.body(None, 0, 0, 8, controller={"speed": 100}), places)
     target = stage.vector(40 * has_wall, 0)
     for tick in range(200):
         ways = target - world.positions
@@ -244,3 +244,18 @@ def test_movers_that_begin_apart_stay_apart(random):
         for one, other in np.argwhere(np.triu(np.abs(positions[:, None] - positions).max(axis=2) < 18, 1)):
             shapes = [oracle.body(bodies[number], positions[number].tolist()) for number in (one, other)]
             assert oracle.depth(*shapes) < 0.8
+
+
+def test_a_snapshot_holds_the_pushes_of_a_pressed_row(stage):
+    row = [stage.body(None, 16 * n, 0, velocity=(120 if n < 7 else -60, 0)) for n in range(30)]
+    world = stage.world(*row)
+    world.step(5)
+    twin = World.from_snapshot(world.snapshot())
+    assert twin.simulation.scene.table.record.push_count > 20
+    assert twin.step(5) == world.step(5) and twin.hash() == world.hash()
+
+
+def test_a_fast_ball_meets_a_crate_on_its_way_back_from_a_wall(stage):
+    shot = stage.body("a", 0, 0, 4, (6000, 6000), response="bounce")
+    world = stage.world(shot, stage.box("crate", 25, 75, 20, 20, mask=[]), solids=[[50, -99, 9, 999]])
+    assert world.step(2).bodies["a"].position[1] == near(63)

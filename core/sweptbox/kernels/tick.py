@@ -26,8 +26,8 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     """Writes the lengths that this world needs to `scratch.needs`, and returns whether the scratch has them."""
     needs = scratch.needs
     nearby = scratch.nearby
-    needs.tracks = world.slot_count if world.cache.has_events else 0
-    needs.motions = world.cache.moving_count if world.cache.has_events else 0
+    needs.tracks = world.slot_count if world.cache.keeps_tracks else 0
+    needs.motions = world.cache.moving_count if world.cache.keeps_tracks else 0
     needs.controls = world.cache.controlled_count
     needs.zoned = world.cache.mover_count if world.cache.has_zones else 0
     needs.movers = world.cache.mover_count + 1 if world.cache.has_pairs else 0
@@ -138,7 +138,7 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     has_paths = scratch.log.waypoint_count <= len(scratch.log.waypoints)
     if world.cache.has_pairs and has_paths:
         resolve_contacts(world, scratch, dt)
-    if world.cache.has_events and has_paths:
+    if world.cache.keeps_tracks and has_paths:
         update_overlaps(world, scratch)
     if world.cache.has_zones:
         leave_zones(world, scratch)
@@ -161,14 +161,14 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
     log = scratch.log
     first_event = log.event_count
     world.run.fastest_platform = 0.0
-    if world.cache.has_events:
+    if world.cache.keeps_tracks:
         _save_for_undo(world, scratch)
 
     _run_stages(world, scratch, dt)
 
     solver = scratch.solver
     is_solved = fits_lists(solver) and solver.push_count <= len(world.pushes) and not solver.missed_sleeper
-    if world.cache.has_events and not (is_solved and log_fits(world, log)):
+    if world.cache.keeps_tracks and not (is_solved and log_fits(world, log)):
         _undo(world, scratch)
         log.wanted_events = log.event_count
         log.event_count = first_event

@@ -152,7 +152,8 @@ def solver_growth(scratch: Table) -> int:
 def release_pairs(scratch: Table) -> None:
     """Gives back the solver's list of pairs. The next tick that needs one makes it anew."""
     scratch.release("solver.pairs", 0)
-    scratch.release("solver.constraints", scratch.length("solver.planes") + 1)
+    for name in ("solver.constraints", "solver.chosen"):
+        scratch.release(name, scratch.length("solver.planes") + 1)
 
 
 def _grow_solver(scratch: Table, bodies: int) -> None:
@@ -166,7 +167,8 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
     scratch.reserve("solver.strips.digits", (1 << DIGIT_BITS) + 1 if bodies > MAX_SCANNED else 0)
     for name, length in _wanted_solver_lists(scratch, bodies).items():
         scratch.reserve(name, length)
-    scratch.reserve("solver.constraints", scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
+    for name in ("solver.constraints", "solver.chosen"):
+        scratch.reserve(name, scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
 
 
 def grow_scratch(scratch: Table, capacity: int) -> None:

@@ -70,7 +70,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         body.radius = shape.radius
         body.thickness = half_thickness(shape)
         body.first_pair = END
-        body.changed_at = body.held = body.presses = 0
+        body.changed_at = body.held = body.constraints = 0
         body.slot = slot
         body.weight = shape.weight
         body.rotated = shape.rotated
@@ -80,7 +80,8 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         body.irregular = motion.irregular
         dynamics = world.dynamics[slot]
         may_ride = has_platforms & motion.supported
-        body.responds = shape.reports | dynamics.controlled | (dynamics.response == BOUNCE) | may_ride
+        body.bounces = dynamics.response == BOUNCE
+        body.responds = shape.reports | dynamics.controlled | body.bounces | may_ride
         body.still = is_still(shape, motion)
         body.stands = body.detailed = body.active = body.queued = False
         bounds = solver.bounds[entry]

@@ -17,13 +17,16 @@ from sweptbox.kernels.data.solver import (
     ADVANCING,
     END,
     UNYIELDING,
+    Constraint,
     Solver,
+    SolverBody,
     activate_if,
     enqueue,
     noise_at,
     touching_gap,
 )
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.vectors import dot, largest, zero
 
 
@@ -45,6 +48,7 @@ def _list_plane_constraints(solver: Solver) -> int:
     """Begins the list with the planes. Returns how many."""
     solids = solver.body_count
     solver.bodies[solids].position = zero(solver.up)
+    solver.bodies[solids].constraints = 2
     count = 0
     for item in range(solver.walled.count):
         entry = solver.walled.entries[item]
@@ -67,10 +71,10 @@ def _list_plane_constraints(solver: Solver) -> int:
 
 @inlined
 def _choose_pairs(solver: Solver) -> int:
-    """Lists the pairs that touch, or did when the tick began, in the `warm` of the first constraints."""
+    """Lists the pairs that touch, or did when the tick began, in `solver.chosen`. Returns how many."""
     bodies = solver.bodies
     pairs = solver.pairs
-    constraints = solver.constraints
+    chosen = solver.chosen
     count = 0
     for number in range(solver.pair_count):
         pair = pairs[number]
@@ -80,7 +84,7 @@ def _choose_pairs(solver: Solver) -> int:
         is_near = (pair.depth + opening >= -slop_between(body, other)) | ((pair.push > 0) & (pair.depth != APART))
         is_chosen = is_near & (not pair.buried) & (not (solver.has_gravity and is_stack(solver, pair)))
         pair.push *= is_chosen
-        constraints[count].warm = number
+        chosen[count] = number
         count += is_chosen
     return count
 
@@ -94,7 +98,7 @@ def list_constraints(solver: Solver) -> int:
     bodies = solver.bodies
     plane_count = count = _list_plane_constraints(solver)
     for item in range(_choose_pairs(solver)):
-        number = solver.constraints[item].warm
+        number = solver.chosen[item]
         pair = solver.pairs[number]
         constraint = solver.constraints[count]
         constraint.push = pair.push
@@ -113,25 +117,48 @@ def list_constraints(solver: Solver) -> int:
         constraint.push *= pair.shared
         count += (firmness if constraint.share > 0 else other_firmness) < ADVANCING
     solver.constraint_count = count
+    for number in range(count):
+        for entry in (solver.constraints[number].first, solver.constraints[number].second):
+            bodies[entry].constraints = min(bodies[entry].constraints + 1, 2)
     return plane_count
 
 
 @inlined
-def relax_constraints(solver: Solver, first: int, end: int, stride: int) -> None:
-    """Corrects the push of each of some constraints in turn. A push may shrink again, but never pulls."""
+def is_in_group(body: SolverBody, other: SolverBody) -> bool:
+    """Returns whether either body of a constraint has another."""
+    return max(body.constraints, other.constraints) > 1
+
+
+@inlined
+def relax_constraint(bodies: Span[SolverBody], constraint: Constraint) -> None:
+    """Corrects a constraint's push. A push may shrink again, but never pulls."""
+    body = bodies[constraint.first]
+    other = bodies[constraint.second]
+    position = body.position
+    other_position = other.position
+    direction = constraint.direction
+    change = max(constraint.distance - dot(position - other_position, direction), -constraint.push)
+    constraint.push += change
+    body.position = position + direction * (change * constraint.share)
+    other.position = other_position + direction * (change * (constraint.share - 1))
+
+
+@inlined
+def _run_passes(solver: Solver) -> None:
+    """Relaxes the constraints there and back, for each of the `iterations`. A lone pair needs only one pass."""
     bodies = solver.bodies
     constraints = solver.constraints
-    for number in range(first, end, stride):
-        constraint = constraints[number]
-        body = bodies[constraint.first]
-        other = bodies[constraint.second]
-        position = body.position
-        other_position = other.position
-        direction = constraint.direction
-        change = max(constraint.distance - dot(position - other_position, direction), -constraint.push)
-        constraint.push += change
-        body.position = position + direction * (change * constraint.share)
-        other.position = other_position + direction * (change * (constraint.share - 1))
+    grouped = solver.chosen
+    count = 0
+    for number in range(solver.constraint_count):
+        relax_constraint(bodies, constraints[number])
+        grouped[count] = number
+        count += is_in_group(bodies[constraints[number].first], bodies[constraints[number].second])
+    for done in range(solver.iterations):
+        for item in range(count if done else 0):
+            relax_constraint(bodies, constraints[grouped[item]])
+        for item in range(count - 1, -1, -1):
+            relax_constraint(bodies, constraints[grouped[item]])
 
 
 @inlined
@@ -150,8 +177,6 @@ def _record_pushes(solver: Solver, plane_count: int) -> None:
         pair.second_yielded = has_pushed & (constraint.share < 1)
         body.changed_at = max(body.changed_at, solver.clock * has_pushed)
         other.changed_at = max(other.changed_at, solver.clock * has_pushed)
-        body.presses = min(body.presses + has_pushed, 2)
-        other.presses = min(other.presses + has_pushed, 2)
         if has_pushed & (not pair.shared):  # one of them may have run into something pinned
             activate_if(solver, constraint.first, True)
             activate_if(solver, constraint.second, True)
@@ -159,10 +184,8 @@ def _record_pushes(solver: Solver, plane_count: int) -> None:
 
 @kernel
 def solve_constraints(solver: Solver, plane_count: int) -> None:
-    """Runs the passes, each there and back, and has the solver visit the bodies that they have pushed along solids."""
-    for _ in range(solver.iterations):
-        relax_constraints(solver, 0, solver.constraint_count, 1)
-        relax_constraints(solver, solver.constraint_count - 1, -1, -1)
+    """Runs the passes, and has the solver visit the bodies that they have pushed along solids."""
+    _run_passes(solver)
     _record_pushes(solver, plane_count)
     for item in range(solver.walled.count):
         entry = solver.walled.entries[item]

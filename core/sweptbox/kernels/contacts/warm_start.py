@@ -5,7 +5,7 @@ of bodies that they join, are scaled by the factor that suits this tick best. An
 therefore does not spring apart.
 """
 
-from sweptbox.kernels.contacts.constraints import relax_constraints
+from sweptbox.kernels.contacts.constraints import is_in_group, relax_constraint
 from sweptbox.kernels.data.solver import END, Constraint, Pair, Solver, island_of, next_pair, other_entry
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
@@ -47,31 +47,33 @@ def warm_start(solver: Solver, plane_count: int) -> None:
     """Applies the pushes that the constraints begin with, each island's scaled to leave the least overlap."""
     constraints = solver.constraints
     islands = solver.islands
+    warm = solver.chosen
     count = 0
     for number in range(plane_count, solver.constraint_count):
-        constraints[count].warm = number
+        warm[count] = number
         count += constraints[number].push > 0
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         for entry in (constraint.first, constraint.second):
             islands[entry].parent = entry
             islands[entry].needed = islands[entry].left = 0.0
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         islands[island_of(islands, constraint.second)].parent = island_of(islands, constraint.first)
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         constraint.island = island_of(islands, constraint.first)
         islands[constraint.island].needed += constraint.push * _depth(solver, constraint)
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         _apply_push(solver, constraint, constraint.push)
-    relax_constraints(solver, 0, plane_count, 1)
+    for number in range(plane_count):
+        relax_constraint(solver.bodies, constraints[number])
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         islands[constraint.island].left += constraint.push * _depth(solver, constraint)
     for item in range(count):
-        constraint = constraints[constraints[item].warm]
+        constraint = constraints[warm[item]]
         island = islands[constraint.island]
         offered = island.needed - island.left
         scale = min(island.needed / offered, MAX_SCALE) if min(island.needed, offered) > 0 else 0.0
@@ -81,18 +83,19 @@ def warm_start(solver: Solver, plane_count: int) -> None:
 
 @inlined
 def _is_worth_keeping(solver: Solver, pair: Pair) -> bool:
-    """Returns whether a pair has a push that takes many passes to find. Pinned chains and lone pairs take one."""
-    is_in_group = max(solver.bodies[pair.first].presses, solver.bodies[pair.second].presses) > 1
-    return (pair.push > 0) & pair.shared & is_in_group
+    """Returns whether a pair has a push that may last, and takes many passes to find. A lone pair takes one."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    return (pair.push > 0) & pair.shared & is_in_group(body, other) & (not (body.bounces & other.bounces))
 
 
 @kernel
 def choose_pushes(solver: Solver) -> None:
-    """Lists the pairs whose pushes are to be remembered, in the `warm` of the first constraints, and counts them."""
+    """Lists the pairs whose pushes are to be remembered, in `solver.chosen`, and counts them."""
     count = 0
     for number in range(solver.constraint_count):
         pair = solver.constraints[number].pair
-        solver.constraints[count].warm = pair
+        solver.chosen[count] = pair
         count += pair != END and _is_worth_keeping(solver, solver.pairs[pair])
     solver.push_count = count
 
@@ -102,7 +105,7 @@ def store_pushes(world: World, solver: Solver) -> None:
     """Replaces the world's remembered pushes by the chosen ones."""
     world.push_count = solver.push_count
     for item in range(solver.push_count):
-        pair = solver.pairs[solver.constraints[item].warm]
+        pair = solver.pairs[solver.chosen[item]]
         push = world.pushes[item]
         push.body = solver.bodies[pair.first].slot
         push.other = solver.bodies[pair.second].slot

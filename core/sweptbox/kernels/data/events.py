@@ -126,7 +126,7 @@ def _has_crush_link(world: World, slot: int) -> bool:
 @inlined
 def is_crushed(world: World, slot: int) -> bool:
     """Returns whether a body began this tick inside its solids, with no way out."""
-    return world.cache.has_events and (world.motions[slot].outgrown or _has_crush_link(world, slot))
+    return world.cache.keeps_tracks and (world.motions[slot].outgrown or _has_crush_link(world, slot))
 
 
 @inlined

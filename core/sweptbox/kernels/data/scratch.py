@@ -20,7 +20,7 @@ class SavedMotion(Record):
 
 
 class BodyTrack(Record):
-    """One body's path through a tick. Kept only in a world that can have events."""
+    """One body's path through a tick. Kept only in a world that `keeps_tracks`."""
 
     start: Vector  # its centre after platforms have moved it
     slip: float  # how far they have moved it over its ground

@@ -34,13 +34,14 @@ class SolverBody(Record):
     thickness: Float32  # half its size where it is thinnest
     weight: Int8
     held: Int8  # a bit for each side on which it has a hold; see `contacts/holds.py`
-    presses: Int8  # how many constraints push it, up to two
+    constraints: Int8  # how many it is in, up to two
     rotated: bool
     flipped: bool
     on_solid: bool
     supported: bool  # it stood on movers when the tick began
     irregular: bool  # as in `Motion`
     responds: bool  # any touch may change its velocity, its ground or its events
+    bounces: bool
     stands: bool  # it touches a mover that is ground to it
     still: bool  # it has not moved by itself, and nothing has acted on it
     detailed: bool  # its details are loaded
@@ -137,7 +138,6 @@ class Constraint(Record):
     second: Int32
     pair: Int32  # END for a plane
     island: Int32  # while it is warm started
-    warm: Int32  # item of a list of those that have a push to start from, or to remember
 
 
 class Plane(Record):
@@ -192,6 +192,7 @@ class Solver(Record):
     plane_count: int
     constraints: Span[Constraint]  # has room for all pairs and planes
     constraint_count: int
+    chosen: Span[Int32]  # the numbers of some pairs or constraints
     push_count: int  # of the pairs that the next tick starts from
     # Some of the bodies
     walled: EntryList  # those that solids may pin

@@ -355,8 +355,8 @@ class WorldCache(Record):
     edit_count: int
     # Which stages a tick needs
     has_unsettled: bool  # an edited mover may be inside its solids
-    has_events: bool  # a tick can give events, so it keeps tracks and can be undone
-    always_has_events: bool  # even with no links and no unsettled mover
+    keeps_tracks: bool  # a tick can give events or fill the solver's lists, so it records paths and can be undone
+    always_keeps_tracks: bool  # even with no links and no unsettled mover
     has_pairs: bool  # some movers notice each other
     has_uneven_pairs: bool  # and they may differ in movability, or in whether they notice
     all_asleep: bool  # every mover was, in the last tick

@@ -69,10 +69,14 @@ def slip_past_corner(
     world: World, nearby: NearbySolids, body: Collider, solid: Collider, normal: Vector, up: Vector
 ) -> bool:
     """Nudges a rising body sideways past a corner overhead, by as little as it can. Returns whether it did."""
-    least, nudge, dimensions = math.inf, zero(up), len(up)
+    least = math.inf
+    nudge = zero(up)
+    dimensions = len(up)
     for side in range(4 * dimensions + 1):
         # The world's axes, the solid's, and the way that the contact leans.
-        aside, axis, sign = normal, side // 2 % dimensions, 1.0 - 2 * (side % 2)
+        aside = normal
+        axis = side // 2 % dimensions
+        sign = 1.0 - 2 * (side % 2)
         if side < 2 * dimensions:
             aside = with_part(zero(up), axis, sign)
         elif side < 4 * dimensions:
@@ -80,7 +84,8 @@ def slip_past_corner(
         aside = unit(horizontal(world, aside))
         distance = _nudge_past(world, nearby, body, solid, aside, up) if dot(aside, aside) > 0 else math.inf
         if distance < least:
-            least, nudge = distance, aside * distance
+            least = distance
+            nudge = aside * distance
     body.centre += nudge
     return least < math.inf
 
@@ -117,9 +122,11 @@ def _land_beyond(
 @kernel
 def step_height(world: World, nearby: NearbySolids, body: Collider, normal: Vector, up: Vector) -> float:
     """Returns how far a walker must rise to reach ground just beyond a face, or zero if that is no step."""
-    step_up, rounding = world.controls[body.slot].step_up, 4 * tolerance(largest(abs(body.centre)))
+    step_up = world.controls[body.slot].step_up
+    rounding = 4 * tolerance(largest(abs(body.centre)))
     highest = _standing_height(world, nearby, body, body.centre, up) + step_up
-    lift, toward = highest + body.radius - dot(body.centre, up), -unit(horizontal(world, normal))
+    lift = highest + body.radius - dot(body.centre, up)
+    toward = -unit(horizontal(world, normal))
     run = step_up / GROUND_TANGENT + ROUND_RUN * body.radius
     for probe in range(STEP_PROBES + 1):
         ahead = toward * (probe_distance(body) + run * probe / STEP_PROBES)
@@ -137,10 +144,8 @@ def _leads_down_to_ground(
     world: World, nearby: NearbySolids, body: Collider, centre: Vector, normal: Vector, lowest: float, up: Vector
 ) -> bool:
     """Returns whether a body on a steep face would slide down it to ground no lower than `lowest`."""
-    away, run = (
-        unit(horizontal(world, normal)),
-        world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius,
-    )
+    away = unit(horizontal(world, normal))
+    run = world.controls[body.slot].step_up / GROUND_TANGENT + ROUND_RUN * body.radius
     for probe in range(1, STEP_PROBES + 1):
         beside = move_until_impact(
             world, nearby, body, centre, away * (probe_distance(body) + run * probe / STEP_PROBES)
@@ -159,7 +164,8 @@ def _step_down(
 
     The face of a step counts as footing.
     """
-    up, lowest = move.up, _standing_height(world, nearby, body, stood, move.up) - world.controls[body.slot].step_up
+    up = move.up
+    lowest = _standing_height(world, nearby, body, stood, move.up) - world.controls[body.slot].step_up
     lowest -= 4 * tolerance(abs(lowest))
     landed, normal = move_until_impact(
         world, nearby, body, centre, up * -max(dot(centre, up) - lowest, probe_distance(body))
@@ -173,7 +179,9 @@ def _step_down(
 @inlined
 def _go_down_stairs(world: World, nearby: NearbySolids, move: MoveState, body: Collider) -> tuple[bool, Vector]:
     """Repeats `_step_down` along a walker's move, since it may have passed several steps in one tick."""
-    way, centre, found = horizontal(world, body.centre - move.start), move.start, True
+    way = horizontal(world, body.centre - move.start)
+    centre = move.start
+    found = True
     pieces = int(min(2 * length(way) / world.controls[body.slot].step_up, MAX_STEPS)) + 1
     for _ in range(pieces):
         ahead, blocker = move_until_impact(world, nearby, body, centre, way / float(pieces))
@@ -186,7 +194,8 @@ def _go_down_stairs(world: World, nearby: NearbySolids, move: MoveState, body: C
 @kernel
 def snap_to_ground(world: World, nearby: NearbySolids, move: MoveState, body: Collider, slope: float) -> bool:
     """Lowers a body that has left the ground, by up to `slope` or by steps. Returns whether it found ground."""
-    found, landed = False, body.centre
+    found = False
+    landed = body.centre
     if move.rise + slope > 0:
         landed, normal = move_until_impact(
             world, nearby, body, body.centre, move.up * -max(move.rise + slope, probe_distance(body))
@@ -197,21 +206,24 @@ def snap_to_ground(world: World, nearby: NearbySolids, move: MoveState, body: Co
         if not found:
             found, landed = _go_down_stairs(world, nearby, move, body)
     if found:
-        body.centre, move.after = landed, horizontal(world, move.after)
+        body.centre = landed
+        move.after = horizontal(world, move.after)
     return found
 
 
 @kernel
 def remove_one_way_ground(world: World, nearby: NearbySolids, body: Collider) -> bool:
     """Removes the one-way solids under a body from the nearby ones. Returns whether there were any."""
-    kept, sole = 0, dot(body.centre, world.settings.up) - dot(body.extent, abs(world.settings.up))
+    kept = 0
+    sole = dot(body.centre, world.settings.up) - dot(body.extent, abs(world.settings.up))
     for index in range(nearby.count):
         solid = nearby.solids[index]
         top = dot(solid.centre, world.settings.up) + dot(solid.extent, abs(world.settings.up))
         if not solid.one_way or top < sole - 4 * tolerance(abs(sole)):
             nearby.solids[kept] = solid
             kept += 1
-    found, nearby.count = kept < nearby.count, kept
+    found = kept < nearby.count
+    nearby.count = kept
     return found
 
 

@@ -64,7 +64,8 @@ def _has_plane(nearby: NearbySolids, contacts: Contacts, normal: Vector) -> bool
 def _list_contact(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, index: int) -> None:
     """Adds a solid whose bounds touch a body's, if it would block a move straight at it. A bare corner would not."""
     solid = nearby.solids[index]
-    offset, normal = body.centre - solid.centre, zero(body.centre)
+    offset = body.centre - solid.centre
+    normal = zero(body.centre)
     if are_axis_aligned(body, solid):
         gaps = abs(offset) - solid.extent - body.extent
         for axis in range(len(offset)):

@@ -14,9 +14,11 @@ from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
 @kernel
 def _exponential(power: Vector) -> Vector:
     """Returns the exponential of powers up to zero, by a series, since the C library's differs by processor."""
-    power, halvings = greater(power, -1024.0), 0
+    power = greater(power, -1024.0)
+    halvings = 0
     while largest(-power) > 1 / 16:
-        power, halvings = power * 0.5, halvings + 1
+        power = power * 0.5
+        halvings = halvings + 1
     result = zero(power) + 1.0
     for term in range(9, 0, -1):
         result = result * power * (1 / term) + 1.0
@@ -81,7 +83,8 @@ def exceeds_limits(world: World, body: Collider) -> bool:
 @inlined
 def prepare_to_coast(world: World, slot: int) -> None:
     """Copies a body's gravity, acceleration and damping to its clearance, where `coast` reads them."""
-    clearance, dynamics = world.cache.clearances[slot], world.dynamics[slot]
+    clearance = world.cache.clearances[slot]
+    dynamics = world.dynamics[slot]
     clearance.down, clearance.pull = gravity_on(world, dynamics)
     clearance.acceleration = own_acceleration(world, slot)
     clearance.kept = damping_factor(dynamics, world.settings.dt / max(world.settings.substeps, 1))
@@ -95,18 +98,20 @@ def _coast_rows(
 
     Returns a bit for each body that it did not move.
     """
-    centre, velocity = bodies.centre, motions.velocity
+    centre = bodies.centre
+    velocity = motions.velocity
     beyond = zero(centre) + (1.0 if forbidden else 0.0)
     for _ in range(max(world.settings.substeps, 1)):
         after = apply_acceleration(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
         after *= clearances.kept
         step = (velocity + after) * (dt / 2)
         taken = greater(abs(velocity), -step * clearances.down + clearances.sink)  # by the ground, where not above zero
-        step, velocity = choose(taken, zero(step), step), choose(taken, zero(step), after)
+        step = choose(taken, zero(step), step)
+        velocity = choose(taken, zero(step), after)
         beyond = greater(overshoot(clearances, centre, step), beyond)
         centre += step
     beyond = over_axes(greater(abs(velocity) - FARTHEST, beyond))
-    if not world.cache.has_events:  # otherwise it is set before platforms move the bodies
+    if not world.cache.keeps_tracks:  # otherwise it is set before platforms move the bodies
         bodies.origin = bodies.centre
     bodies.centre = choose(beyond, centre + 0.0, bodies.centre)
     motions.velocity = choose(beyond, velocity + 0.0, motions.velocity)
@@ -123,22 +128,25 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, 
     forbidden = dt != world.settings.dt or (
         world.settings.substeps > 0 and world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0
     )
-    moving_slots, end, count, dt = (
-        world.cache.moving_slots,
-        world.cache.mover_count,
-        0,
-        dt / world.settings.substeps if world.settings.substeps else dt,
-    )
-    colliders, motions, clearances = world.colliders, world.motions, world.cache.clearances
+    moving_slots = world.cache.moving_slots
+    end = world.cache.mover_count
+    count = 0
+    dt = dt / world.settings.substeps if world.settings.substeps else dt
+    colliders = world.colliders
+    motions = world.motions
+    clearances = world.cache.clearances
     while item < end and count + BLOCK <= len(swept):
-        first, after = moving_slots[item] & -BLOCK, (moving_slots[item] & -BLOCK) + BLOCK
+        first = moving_slots[item] & -BLOCK
+        after = (moving_slots[item] & -BLOCK) + BLOCK
         if item + 1 < end and moving_slots[item + 1] < after and has_blocks(colliders):
             blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
             failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
         else:  # wide loads of what has just been written to one row would stall
-            first, after = moving_slots[item], moving_slots[item] + 1
+            first = moving_slots[item]
+            after = moving_slots[item] + 1
             failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
         while item < end and moving_slots[item] < after:
             swept[count] = moving_slots[item]
-            count, item = count + (failed >> (moving_slots[item] - first) & 1), item + 1
+            count = count + (failed >> (moving_slots[item] - first) & 1)
+            item = item + 1
     return item, count

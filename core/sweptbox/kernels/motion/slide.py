@@ -118,12 +118,11 @@ def _squared_speed(move: MoveState, path: Vector) -> float:
 @inlined
 def bounce_off_platform(world: World, body: Collider, platform: Collider, normal: Vector) -> None:
     """Bounces a body off a platform that has run into it."""
-    motion, dynamics = world.motions[body.slot], world.dynamics[body.slot]
+    motion = world.motions[body.slot]
+    dynamics = world.dynamics[body.slot]
     closing = dot(world.motions[platform.slot].velocity - motion.velocity, normal)
-    rebound, pull = (
-        closing * dynamics.restitution,
-        world.settings.gravity * dynamics.gravity_scale * dot(normal, world.settings.up),
-    )
+    rebound = closing * dynamics.restitution
+    pull = world.settings.gravity * dynamics.gravity_scale * dot(normal, world.settings.up)
     if closing > 0 and (pull <= 0 or rebound > pull * world.settings.dt):
         motion.velocity += normal * (closing + rebound)
 
@@ -169,7 +168,9 @@ def _clip_horizontal(world: World, move: MoveState, vector: Vector, ground: Vect
 @kernel
 def _slide(world: World, move: MoveState, vector: Vector, ground: Vector) -> Vector:
     """Clips a step or a velocity against the contacts. `ground` is the ground's normal, or zero in the air."""
-    contacts, up, on_ground = move.contacts, move.up, dot(ground, ground) > 0
+    contacts = move.contacts
+    up = move.up
+    on_ground = dot(ground, ground) > 0
     if on_ground:
         vector = clip_to_plane(vector, up)
     if move.walks and not clears_planes(
@@ -197,7 +198,8 @@ def _drop_lost_contacts(world: World, nearby: NearbySolids, contacts: Contacts, 
         if penetration(body, body.centre, solid, world.settings.up)[0] >= -slack:
             contacts.planes[kept] = contacts.planes[item]
             kept += 1
-    whole, contacts.count = kept == contacts.count, kept
+    whole = kept == contacts.count
+    contacts.count = kept
     return whole
 
 
@@ -308,7 +310,7 @@ def move_and_slide(
                 contacts.count = 0
                 continue
         move.blocked = True
-        if move.own and world.cache.has_events:
+        if move.own and world.cache.keeps_tracks:
             if fraction > 0 and (world.cache.has_triggers or world.cache.has_pairs):
                 mark_waypoint(log, move, body, normal)
                 move.firm_waypoints = log.waypoint_count

@@ -50,7 +50,7 @@ def _count_moving_bodies(world: World) -> None:
     cache.mover_layers = cache.mover_masks = 0
     cache.mover_count = cache.controlled_count = cache.mover_trigger_count = cache.platform_trigger_count = 0
     cache.moving_zone_count = 0
-    cache.always_has_events = cache.has_static_reporters
+    cache.always_keeps_tracks = cache.has_static_reporters
     for item in range(cache.moving_count):
         slot = cache.moving_slots[item]
         body = world.colliders[slot]
@@ -58,7 +58,7 @@ def _count_moving_bodies(world: World) -> None:
         cache.controlled_count += world.dynamics[slot].controlled
         cache.moving_zone_count += world.dynamics[slot].is_zone
         may_crush = body.weight == IMMOVABLE
-        cache.always_has_events |= body.reports or may_crush
+        cache.always_keeps_tracks |= body.reports or may_crush
         if body.weight == IMMOVABLE:
             cache.platform_trigger_count += body.trigger
             continue
@@ -75,7 +75,7 @@ def _count_moving_bodies(world: World) -> None:
             cache.mover_layers |= body.layer
             cache.mover_masks |= body.mask
     cache.typical_size = (root_sizes / max(cache.mover_count, 1)) ** 2
-    cache.always_has_events |= cache.has_pairs
+    cache.always_keeps_tracks |= cache.has_pairs
     cache.has_zones |= cache.moving_zone_count > 0
     cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
 
@@ -175,7 +175,8 @@ def _update_static_index(world: World, staging: Staging) -> tuple[Vector, Vector
             _count_static_body(world, body)
             stage_body(staging, 0, body, body.centre, body.extent, 0.0)
             entry = add_unsorted(index, entry, staging.bounds[0])
-            world.cache.static_entries[body.slot], world.cache.stale = max(entry, 0), world.cache.stale or entry < 0
+            world.cache.static_entries[body.slot] = max(entry, 0)
+            world.cache.stale |= entry < 0
     return low, high
 
 
@@ -200,4 +201,4 @@ def refresh_indexes(world: World, staging: Staging) -> None:
     if world.cache.stale:
         rebuild_indexes(world, staging)
     # An unsettled mover may turn out to be crushed.
-    world.cache.has_events = world.cache.always_has_events or world.cache.has_unsettled or world.link_count > 0
+    world.cache.keeps_tracks = world.cache.always_keeps_tracks or world.cache.has_unsettled or world.link_count > 0

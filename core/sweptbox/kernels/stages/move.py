@@ -43,7 +43,8 @@ def _gather_for_move(
     pull = abs(move.acceleration) + abs(
         world.settings.up * (world.settings.gravity * world.dynamics[body.slot].gravity_scale)
     )
-    ahead, spread = move.after * (dt / 2), pull * (dt * dt)
+    ahead = move.after * (dt / 2)
+    spread = pull * (dt * dt)
     if not (move.response == BOUNCE or body.rotated or body.radius > 0 or move.walks or slip > 0):
         gather_solids(world, nearby, body, body.centre + ahead, body.extent + abs(ahead) + spread, NOBODY)
         turns = False
@@ -83,7 +84,8 @@ def _substep(
         axis = world.settings.vertical if leg == 0 else leg - (leg <= world.settings.vertical)
         step = move.pending if legs == 1 else with_part(zero(before), axis, move.pending[axis])
         move.pending -= step
-        move.duration, move.end_time = dt, move.end_time + share / legs
+        move.duration = dt
+        move.end_time += share / legs
         if nearby.count == 0:
             body.centre += step
         else:
@@ -135,9 +137,12 @@ def _move_body(
     dt: float,
 ) -> None:
     """Moves a body that cannot coast: integrates it, sweeps it through its solids, and finds its contacts."""
-    slot, motion, steps = body.slot, world.motions[body.slot], max(world.settings.substeps, 1)
+    slot = body.slot
+    motion = world.motions[body.slot]
+    steps = max(world.settings.substeps, 1)
     begin_move(world, move, body, True)
-    move.after, move.acceleration = motion.velocity, own_acceleration(world, slot)
+    move.after = motion.velocity
+    move.acceleration = own_acceleration(world, slot)
     move.carry = body.centre - body.origin
     rides = motion.carrier >= 0
     move.grounded &= dot(move.after, move.up) <= 0  # or a jump that a low ceiling ends would be snapped back
@@ -157,20 +162,26 @@ def _move_body(
         update_contacts(world, nearby, move.contacts, body, False)
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
         move.after += move.up * (max(dot(move.carry, move.up), 0.0) / dt)  # for this tick, the carry has given it
-    body.centre, motion.velocity = body.centre + 0.0, move.after + 0.0  # adding zero turns -0 into 0, as in `coast`
+    body.centre += 0.0  # adding zero turns -0 into 0, as in `coast`
+    motion.velocity = move.after + 0.0
 
 
 @inlined
 def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
     """Calls `_move_body`, records the body's path, and finds its next clearance."""
-    nearby, move, log, body = scratch.nearby, scratch.move, scratch.log, world.colliders[slot]
-    first, slip = log.waypoint_count, scratch.tracks[slot].slip if nearby.platforms.count else 0.0
+    nearby = scratch.nearby
+    move = scratch.move
+    log = scratch.log
+    body = world.colliders[slot]
+    first = log.waypoint_count
+    slip = scratch.tracks[slot].slip if nearby.platforms.count else 0.0
     if world.cache.has_zones:
         apply_deferred_zones(world, scratch, slot)
     _move_body(world, nearby, move, log, body, slip, dt)
-    if world.cache.has_events:
+    if world.cache.keeps_tracks:
         track = scratch.tracks[slot]
-        track.first_waypoint, track.waypoint_count = first, log.waypoint_count - first
+        track.first_waypoint = first
+        track.waypoint_count = log.waypoint_count - first
         track.firm_waypoints = move.firm_waypoints - first
         track.end_event = log.event_count
     scratch.escaped |= exceeds_limits(world, body)
@@ -184,7 +195,8 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
 @inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every mover. It coasts and sweeps by turns, so a body is still in the CPU's cache when it is swept."""
-    reached, swept = 0, scratch.swept
+    reached = 0
+    swept = scratch.swept
     while reached < world.cache.mover_count:
         reached, count = coast(world, reached, dt, swept)
         for item in range(count):

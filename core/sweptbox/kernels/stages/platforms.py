@@ -63,8 +63,10 @@ LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is
 @inlined
 def _follow_path(world: World, slot: int, dt: float) -> Vector:
     """Advances a platform along its path by `dt`, and returns its new centre."""
-    dynamics, motion = world.dynamics[slot], world.motions[slot]
-    low, high = int(dynamics.path_start), dynamics.path_start + dynamics.path_length - 1
+    dynamics = world.dynamics[slot]
+    motion = world.motions[slot]
+    low = int(dynamics.path_start)
+    high = dynamics.path_start + dynamics.path_length - 1
     total = world.stops[high].distance
     if total == 0:
         return world.stops[low].centre
@@ -80,7 +82,8 @@ def _follow_path(world: World, slot: int, dt: float) -> Vector:
             low = middle
         else:
             high = middle
-    start, end = world.stops[low], world.stops[high]
+    start = world.stops[low]
+    end = world.stops[high]
     if distance >= end.distance:
         return end.centre
     return start.centre + (end.centre - start.centre) * ((distance - start.distance) / (end.distance - start.distance))

@@ -45,8 +45,10 @@ from sweptbox.runtime.vectors import dot, largest, zero
 @inlined
 def _keep_feet_on_ground(world: World, nearby: NearbySolids, body: Collider) -> None:
     """Puts a resized body's feet back on what they stood on, unless that takes its centre through a solid."""
-    motion, up = world.motions[body.slot], up_of(world, body)
-    growth, hair = dot(body.extent, abs(up)) - motion.former_sole, 16 * tolerance_between(body, body)
+    motion = world.motions[body.slot]
+    up = up_of(world, body)
+    growth = dot(body.extent, abs(up)) - motion.former_sole
+    hair = 16 * tolerance_between(body, body)
     slope = length(horizontal(world, body.extent)) * GROUND_TANGENT  # a new width meets a slope at a new height
     gather_solids(world, nearby, body, body.centre, body.extent + (abs(growth) + slope + hair), NOBODY)
     kept = body.centre + up * growth
@@ -113,7 +115,7 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
         report_crushes(world, nearby, log, body)
         return
     body.centre = centre
-    if world.cache.always_has_events:
+    if world.cache.always_keeps_tracks:
         _report_exit(world, nearby, log, body, start, buried)
 
 
@@ -135,7 +137,8 @@ def settle_bodies(world: World, scratch: Scratch) -> None:
                 motion.outgrown = False
         body.origin = body.centre
         if motion.unsettled:
-            motion.supported, motion.former_sole = False, 0.0
+            motion.supported = False
+            motion.former_sole = 0.0
             gather_solids(world, nearby, body, body.centre, body.extent, NOBODY)
             update_contacts(world, nearby, scratch.move.contacts, body, False)
     if world.cache.has_pairs and world.settings.gravity != 0:

@@ -46,13 +46,18 @@ def _path_segment(
     """Returns a straight part of a body's path: its start and its end, and their times."""
     if not body.moves:
         return body.centre, body.centre, 0.0, 1.0
-    start, end, began, ended = body.origin, body.centre, 0.0, 1.0
+    start = body.origin
+    end = body.centre
+    began = 0.0
+    ended = 1.0
     if number > 0:
         waypoint = log.waypoints[tracks[body.slot].first_waypoint + number - 1]
-        start, began = waypoint.centre, waypoint.time
+        start = waypoint.centre
+        began = waypoint.time
     if number < _waypoint_count(tracks, body):
         waypoint = log.waypoints[tracks[body.slot].first_waypoint + number]
-        end, ended = waypoint.centre, waypoint.time
+        end = waypoint.centre
+        ended = waypoint.time
     return start, end, began, ended
 
 
@@ -66,7 +71,11 @@ def _overlap_times(
     world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider
 ) -> tuple[float, float]:
     """Returns when in the tick two bodies first and last overlapped; infinite if they never did."""
-    first, last, time, own, theirs = math.inf, -math.inf, 0.0, 0, 0
+    first = math.inf
+    last = -math.inf
+    time = 0.0
+    own = 0
+    theirs = 0
     before = _path_segment(log, tracks, body, 0)[0] + (other.centre - _path_segment(log, tracks, other, 0)[0])
     while own <= _waypoint_count(tracks, body) and theirs <= _waypoint_count(tracks, other):
         start, end, began, ended = _path_segment(log, tracks, body, own)
@@ -74,14 +83,13 @@ def _overlap_times(
         until = min(ended, other_ended)
         shift = other.centre - _position_at(other_start, other_end, other_began, other_ended, until)
         after = _position_at(start, end, began, ended, until) + shift
-        inward, outward = (
-            sweep(body, before, after - before, other, world.settings.up)[0],
-            sweep(body, after, before - after, other, world.settings.up)[0],
-        )
+        inward = sweep(body, before, after - before, other, world.settings.up)[0]
+        outward = sweep(body, after, before - after, other, world.settings.up)[0]
         if inward < 1 and outward < 1:
             first = min(first, time + (until - time) * max(inward, 0.0))
             last = until - (until - time) * max(outward, 0.0)
-        before, time = after, until
+        before = after
+        time = until
         if ended <= other_ended and (own < _waypoint_count(tracks, body) or ended < other_ended):
             own += 1
         else:
@@ -162,10 +170,12 @@ def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: 
 @inlined
 def _swept_bounds(log: EventLog, tracks: Span[BodyTrack], body: Collider) -> tuple[Vector, Vector]:
     """Returns the centre and the half size of a box round a body's whole path."""
-    low, high = lesser(body.origin, body.centre), greater(body.origin, body.centre)
+    low = lesser(body.origin, body.centre)
+    high = greater(body.origin, body.centre)
     for number in range(_waypoint_count(tracks, body)):
         centre = log.waypoints[tracks[body.slot].first_waypoint + number].centre
-        low, high = lesser(low, centre), greater(high, centre)
+        low = lesser(low, centre)
+        high = greater(high, centre)
     return (low + high) * 0.5, (high - low) * 0.5 + body.extent
 
 
