@@ -115,7 +115,7 @@ def test_a_world_keeps_no_tracks_once_its_bodies_are_settled():
     world = make(solids=[GROUND], g=G)
     world.add_many({"size": (8, 8), "mask": "level"}, [(10 * number, -20) for number in range(100)])
     world.step(2)
-    assert not world.simulation.scene.table.record.cache.has_events
+    assert not world.simulation.scene.table.record.cache.keeps_tracks
 
 
 @pytest.mark.parametrize("shape", [TALL, ROUND])

@@ -259,3 +259,28 @@ def test_a_fast_ball_meets_a_crate_on_its_way_back_from_a_wall(stage):
     shot = stage.body("a", 0, 0, 4, (6000, 6000), response="bounce")
     world = stage.world(shot, stage.box("crate", 25, 75, 20, 20, mask=[]), solids=[[50, -99, 9, 999]])
     assert world.step(2).bodies["a"].position[1] == near(63)
+
+
+def test_a_stack_that_is_pushed_downhill_stays_together(stage):
+    hill = {"polygon": [[-900, -450], [900, 450], [-900, 450]]}
+    crates = [stage.box(f"c{n}", 0, -130 - 16 * n, 400 - 100 * n, 16, events=True) for n in range(3)]
+    world = stage.world(*crates, solids=[hill], g=2400)
+    world.step(40)
+    world.update("c0", controller={"speed": 50})
+    for _ in range(20):
+        state = world.step(inputs={"c0": {"move": stage.vector(1, 0)}})
+        assert all(body.on_ground for body in state.bodies.values()) and state.events == []
+
+
+def test_walking_over_flush_crates_and_off_them_is_no_hit(stage):
+    crates = [stage.box(None, 16 * number, -8, 16, 16) for number in range(4)]
+    walker = stage.box("a", 0, -24, 14, 16, controller={"speed": 140}, events=True)
+    world = stage.world(walker, *crates, solids=[FLOOR], g=2400)
+    assert events(world.step(50, inputs=stage.walk())) == [("hit", "a", None)]
+
+
+def test_walking_against_a_belt_into_a_wall_is_no_hit(stage):
+    belt = stage.box("belt", 100, 4, 200, 8, surface_velocity=stage.vector(40, 0), **FIXED)
+    walker = stage.body("a", 8, -8, controller={}, events=True)
+    world = stage.world(belt, walker, solids=[[-9, -99, 9, 99]], g=2400)
+    assert events(world.step(30, inputs=stage.walk(-1))) == []

@@ -117,7 +117,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
     details = solver.details[entry]
     up = own_up(solver, body)
     details.fall_speed = details.free_speed = -dot(world.motions[body.slot].velocity, up)
-    details.wanted_fall = 0.0
+    details.wanted_fall = details.resting_fall = 0.0
     details.fall = zero(up)
     details.landed = False
     if not (may_fall and solver.has_gravity and world.dynamics[body.slot].gravity_scale != 0):
@@ -126,9 +126,15 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
     details.fall = up * -details.wanted_fall
     if body.supported and details.wanted_fall == 0 and details.free_speed == 0:
         acceleration = own_acceleration(world, body.slot)
-        velocity = integrate_velocity(world, world.dynamics[body.slot], zero(up), acceleration, solver.dt)
+        steps = max(world.settings.substeps, 1)
+        step = solver.dt / steps
+        velocity = zero(up)
+        for _ in range(steps):
+            before = velocity
+            velocity = integrate_velocity(world, world.dynamics[body.slot], before, acceleration, step)
+            details.resting_fall += max(-dot(before + velocity, up), 0.0) * (step / 2)
         details.free_speed = max(-dot(velocity, up), 0.0)
-        details.wanted_fall = details.free_speed * solver.dt / 2
+        details.wanted_fall = details.resting_fall
 
 
 @kernel

@@ -6,7 +6,7 @@ A fall pushes nothing. So weight is not passed down a heap, and a heap comes to 
 from sweptbox.kernels.collision.geometry import INSIDE, MISS
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
 from sweptbox.kernels.contacts.bodies import need_details
-from sweptbox.kernels.contacts.sides import overlap_at, reach_along, sweep_pair
+from sweptbox.kernels.contacts.sides import overlap_at, reach_along, slop_between, sweep_pair
 from sweptbox.kernels.data.contacts import add_contact, clip_to_planes
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
@@ -56,6 +56,25 @@ def _resting_pair(solver: Solver, entry: int, up: Vector) -> int:
             resting = number
         number = next_pair(pair, entry)
     return resting if largest(abs(solver.details[entry].fall)) == 0 else END
+
+
+@inlined
+def _descent_of_supports(solver: Solver, entry: int, up: Vector) -> float:
+    """Returns how far the grounded movers that a body began on have gone down since, beside any carry of its own."""
+    body = solver.bodies[entry]
+    descent = 0.0
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = solver.bodies[other_entry(pair, entry)]
+        normal = normal_at(pair, entry)
+        opening = dot(body.position - body.start - other.position + other.start, normal)
+        began_on = (dot(normal, up) >= GROUND_COSINE) & (pair.depth + opening >= -slop_between(body, other))
+        is_falling = other.detailed and solver.details[other_entry(pair, entry)].fall_speed > 0
+        if began_on & (other.on_solid | other.supported) & (not is_falling):
+            descent = max(descent, dot(other.start - other.position, up))
+        number = next_pair(pair, entry)
+    return max(descent - dot(body.start - solver.bounds[entry].arrival, up), 0.0)
 
 
 @inlined
@@ -178,6 +197,9 @@ def fall(world: World, scratch: Scratch, entry: int) -> bool:
     up = own_up(solver, solver.bodies[entry])
     resting = _resting_pair(solver, entry, up)
     if resting == END:
+        if details.resting_fall > 0:  # it stays on what goes downhill
+            followed = details.resting_fall + _descent_of_supports(solver, entry, up)
+            details.wanted_fall = max(details.wanted_fall, followed)
         speed = _sweep_fall(world, scratch, entry, up)
     else:
         support = other_entry(solver.pairs[resting], entry)

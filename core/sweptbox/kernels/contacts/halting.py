@@ -4,6 +4,7 @@ They were apart where they began the tick, and no body goes forward again, so th
 their own sides. It is for pile-ups at high speed, in which pushes lead to more overlaps than they take away.
 """
 
+from sweptbox.kernels.collision.impacts import tick_displacement
 from sweptbox.kernels.contacts.bodies import carried_start, need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
@@ -23,6 +24,16 @@ def note_stuck(world: World, scratch: Scratch, entry: int) -> None:
     details = scratch.solver.details[entry]
     append_if(scratch.solver.stuck, entry, not details.stuck)
     details.stuck = True
+
+
+@inlined
+def _last_resort(world: World, scratch: Scratch, entry: int) -> Vector:
+    """Returns how far back a body can be taken. It must stay with a platform, but can slip on a belt."""
+    body = scratch.solver.bodies[entry]
+    carrier = world.motions[body.slot].carrier
+    if carrier >= 0 and world.dynamics[carrier].is_belt:
+        return body.start + tick_displacement(world.colliders[carrier])
+    return carried_start(world, scratch, entry)
 
 
 @kernel
@@ -53,8 +64,8 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
     need_details(world, scratch, pair.second)
     if solver.details[pair.first].spreads or solver.details[pair.second].spreads:
         return
-    way = body.position - carried_start(world, scratch, pair.first)
-    other_way = other.position - carried_start(world, scratch, pair.second)
+    way = body.position - _last_resort(world, scratch, pair.first)
+    other_way = other.position - _last_resort(world, scratch, pair.second)
     advance = max(-dot(way, pair.normal), 0.0)
     other_advance = max(dot(other_way, pair.normal), 0.0)
     is_enough = advance + other_advance >= pair.depth  # it is not, if they have come round each other

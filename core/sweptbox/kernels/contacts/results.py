@@ -3,7 +3,14 @@
 import math
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
-from sweptbox.kernels.collision.geometry import contact_point, overlaps, penetration, tolerance_between, unit
+from sweptbox.kernels.collision.geometry import (
+    contact_point,
+    gap_along,
+    half_thickness,
+    overlaps,
+    tolerance_between,
+    unit,
+)
 from sweptbox.kernels.collision.impacts import GROUND, horizontal, relative_origin, surface_kind
 from sweptbox.kernels.contacts.holds import firmness_against, hold_on, push_direction
 from sweptbox.kernels.contacts.pairs import is_blocked_by
@@ -42,19 +49,20 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, zero
 
+FLUSH_SHARE = 0.02  # of half the thinner body: an overlap this small is a contact that has lasted
+
 
 @kernel
-def _report_hit(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector) -> None:
-    """Reports a hit, unless the two were in contact after the last tick, or have been placed touching since."""
-    if not reports_on(world, body, other):
+def _report_hit(world: World, log: EventLog, body: Collider, other: Collider, normal: Vector, has_acted: bool) -> None:
+    """Reports a contact as a hit, unless the two were in contact after the last tick, or began flush across it."""
+    gap = gap_along(body, relative_origin(body, other), other, normal)
+    has_arrived = gap > tolerance_between(body, other)
+    if not (reports_on(world, body, other) and (has_arrived or has_acted)):
         return
     key = pack_key(HIT, body.slot, other.slot)
     add_link(log, key, AFTER_MOVES)
-    if world.motions[body.slot].unsettled or world.motions[other.slot].unsettled:
-        depth, _ = penetration(body, relative_origin(body, other), other, world.settings.up)
-        if abs(depth) <= tolerance_between(body, other):
-            return
-    if not is_linked(world, key):
+    was_buried = gap < -FLUSH_SHARE * min(half_thickness(body), half_thickness(other))
+    if (has_arrived or was_buried) and not is_linked(world, key):
         emit_one_hit(log, body.slot, other.slot, AFTER_MOVES, normal, contact_point(body, body.centre, other, normal))
 
 
@@ -107,10 +115,11 @@ def _respond(world: World, scratch: Scratch, entry: int, pair: Pair) -> bool:
         if is_mutual and firmness_against(solver, other_entry(pair, entry), -direction) >= ADVANCING:
             _stop_against(world, body, direction, own_up(solver, body))
     is_pushed = pair.push > 0
-    if not (is_pushed or pair.stopped != END):
-        return False
+    has_acted = is_pushed or pair.stopped != END
     if shape.reports:
-        _report_hit(world, scratch.log, shape, world.colliders[other.slot], normal)
+        _report_hit(world, scratch.log, shape, world.colliders[other.slot], normal, has_acted)
+    if not has_acted:
+        return False
     if is_pushed and world.cache.controlled_count > 1 and is_patrolling(world, other.slot):
         turn_at_body(world, shape, normal)
     has_yielded = pair.stopped == entry or (pair.first_yielded if pair.first == entry else pair.second_yielded)

@@ -4,7 +4,7 @@ from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.impacts import surface_kind
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.bodies import list_planes, load_fall, need_details
-from sweptbox.kernels.contacts.sides import slop_between, sweep_pair
+from sweptbox.kernels.contacts.sides import is_fast, slop_between, sweep_pair
 from sweptbox.kernels.data.events import cancel_events
 from sweptbox.kernels.data.scratch import Scratch, Waypoint
 from sweptbox.kernels.data.solver import END, Solver, next_pair, notices_other, other_entry, place_body
@@ -32,10 +32,11 @@ def _mover_in_way(
         other = solver.bodies[other_entry(pair, entry)]
         way = other.position - other.start
         offset = start - (other.start + way * began)
-        fraction, normal = sweep_pair(world, body, other, offset, end - (other.start + way * ended) - offset)
+        step = end - (other.start + way * ended) - offset
+        fraction, normal = sweep_pair(world, body, other, offset, step)
         if 0 <= fraction < 1 and notices_other(pair, entry):
             is_alike = surface_kind(world, solver.up, normal) == surface_kind(world, solver.up, behind)
-            is_missed = began > 0 and pair.depth < -slop_between(body, other)
+            is_missed = began > 0 and pair.depth < -slop_between(body, other) and is_fast(body, other, step)
             if is_missed or (is_alike and dot(normal, behind) > IN_BETWEEN):
                 return number
         number = next_pair(pair, entry)

@@ -127,13 +127,26 @@ def _part_buried(world: World, pair: Pair, body: SolverBody, other: SolverBody) 
     return min(depth, overlap_at(world, body, other, offset)[0]), normal
 
 
+@inlined
+def is_fast(body: SolverBody, other: SolverBody, step: Vector) -> bool:
+    """Returns whether one body goes far enough, as seen from another, to get past its middle."""
+    return length(step) >= body.thickness + other.thickness
+
+
+@inlined
+def _has_rounded_corner(body: SolverBody, other: SolverBody, met: Vector, depth: float, normal: Vector) -> bool:
+    """Returns whether two bodies have slid off the face across which they met, given how they overlap now."""
+    met_on_face = largest(abs(met)) == 1 and largest(body.half + other.half) > 0
+    return depth <= 0 or (met_on_face and depth < body.radius + other.radius and 0 <= dot(met, normal) < 1)
+
+
 @kernel
 def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBody, end: Vector) -> tuple[float, Vector]:
     """Does what `measure_pair` does, by sweeping from where the two began to the offset `end`."""
     start = body.start - other.start
     depth, normal = overlap_at(world, body, other, start)
-    is_fast = length(end - start) >= body.thickness + other.thickness and largest(abs(start)) > 0
-    if depth > _allowance(body, other) and not is_fast:
+    may_cross = is_fast(body, other, end - start) and largest(abs(start)) > 0
+    if depth > _allowance(body, other) and not may_cross:
         pair.buried = True
         return _part_buried(world, pair, body, other)
     start += normal * max(depth, 0.0)
@@ -142,6 +155,9 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
         return APART, normal
     if fraction != INSIDE:
         normal = hit_normal
+    end_depth, end_normal = overlap_at(world, body, other, end)
+    if not may_cross and _has_rounded_corner(body, other, normal, end_depth, end_normal):
+        return end_depth + dot(end - (body.position - other.position), end_normal), end_normal
     return reach_along(world, body, other, normal) - dot(body.position - other.position, normal), normal
 
 

@@ -55,6 +55,7 @@ class BodyDetails(Record):
     slope: Vector  # how far it sinks for each unit that it is pushed along its ground
     fall: Vector  # the part of its displacement that is due to falling, with any slide
     wanted_fall: float  # a distance
+    resting_fall: float  # the same if it rested on movers, without what they have gone down; otherwise zero
     free_speed: float  # downward, if nothing blocks its fall
     fall_speed: float  # and as things stand
     excess: float  # how far its bounds have been widened

@@ -21,7 +21,7 @@ from sweptbox.kernels.collision.geometry import (
     sweep,
     tolerance_between,
 )
-from sweptbox.kernels.collision.impacts import SHALLOW, is_on_top, relative_origin, separation
+from sweptbox.kernels.collision.impacts import SHALLOW, is_on_top, relative_origin, separation, tick_displacement
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.contacts import add_contact
 from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_hit, is_linked, pack_key, reports_on
@@ -179,7 +179,7 @@ def report_impact(
         return
     if _note_surface(nearby, move, body, index, normal):
         return
-    start = relative_origin(body, solid) if solid.moves and not move.bounced else move.start
+    start = move.start if move.bounced else body.origin + tick_displacement(solid)
     fired_at = body.once and dot(world.motions[body.slot].velocity, normal) < 0  # or it would never be spent
     if not fired_at:
         if min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, start, solid, normal))) <= slack:
