@@ -143,6 +143,7 @@ def test_a_pushed_row_goes_at_its_share_of_the_speed(stage, count):
     assert (world.positions - before)[:, 0] == near(np.full(count + 1, 120 / (count + 1)), 0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_wall", [False, True])
 def test_a_swarm_that_chases_one_point_stays_apart(stage, has_wall):
     random = np.random.default_rng(0)

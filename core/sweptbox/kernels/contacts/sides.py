@@ -156,7 +156,7 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
     if fraction != INSIDE:
         normal = hit_normal
     end_depth, end_normal = overlap_at(world, body, other, end)
-    if not may_cross and _has_rounded_corner(body, other, normal, end_depth, end_normal):
+    if pair.passes == 0 and not may_cross and _has_rounded_corner(body, other, normal, end_depth, end_normal):
         return end_depth + dot(end - (body.position - other.position), end_normal), end_normal
     return reach_along(world, body, other, normal) - dot(body.position - other.position, normal), normal
 
