@@ -9,6 +9,7 @@ from scenes import (
     busy_world,
     for_random_scenes,
     make,
+    near,
     random_inputs,
     random_mover,
     random_number,
@@ -113,7 +114,9 @@ def heap_world(random):
     return make(*bodies, solids=[*walls(400), [30, 70, 60, 4]], **options)
 
 
-@pytest.mark.parametrize("scene", [open_world, busy_world, zoned_world, heap_world])
+@pytest.mark.parametrize(
+    "scene", [open_world, busy_world, pytest.param(zoned_world, marks=pytest.mark.slow), heap_world]
+)
 @for_random_scenes
 def test_coasting_and_sleeping_change_no_bit(scene, random):
     coasting = scene(random)
@@ -202,3 +205,11 @@ def test_riders_and_patrols_coast(solver):
     clearance = table_of(world)["cache.clearances"]
     assert (clearance["low"][0, :2] <= world.positions[:2]).all()
     assert (world.positions[:2] <= clearance["high"][0, :2]).all()
+
+
+def test_a_patrol_sees_the_sleeping_crates_ahead_of_it():
+    crates = [box(None, 11 * number, -8, 8, 8) for number in range(30)]
+    patrol = box("a", 0, -16, 8, 8, controller={"speed": 60, "patrol": {"move": [1, 0]}})
+    world = make(patrol, *crates, solids=[GROUND], g=900)
+    world.step(200)
+    assert world.positions[0] == near([204, -12], 1e-6)

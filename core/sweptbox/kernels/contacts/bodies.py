@@ -9,6 +9,7 @@ from sweptbox.kernels.data.filtering import meets_movers
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import ADVANCING, END, STATIC, Solver, append_if, own_up
 from sweptbox.kernels.data.state import AWAKE, BOUNCE, NOBODY, Collider, Motion, World
+from sweptbox.kernels.motion.character import is_patrolling, ledge_search_extent
 from sweptbox.kernels.motion.contact_flags import blocking_normal, list_contacts, side_of
 from sweptbox.kernels.motion.integration import integrate_velocity, own_acceleration
 from sweptbox.runtime.jit import inlined, kernel
@@ -87,6 +88,9 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         bounds = solver.bounds[entry]
         bounds.low = lesser(origin, centre) - padded_extent(shape)
         bounds.high = greater(origin, centre) + padded_extent(shape)
+        if motion.supported and is_patrolling(world, slot):  # it must have a pair with the ground that it looks for
+            bounds.low = lesser(bounds.low, centre - ledge_search_extent(world, shape))
+            bounds.high = greater(bounds.high, centre + ledge_search_extent(world, shape))
         bounds.layer = shape.layer * (not shape.trigger)
         bounds.mask = shape.mask * (not shape.trigger)
         solver.entry_of_slot[slot] = entry

@@ -13,8 +13,6 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import GROUND, horizontal, relative_origin, surface_kind
 from sweptbox.kernels.contacts.holds import firmness_against, hold_on, push_direction
-from sweptbox.kernels.contacts.pairs import is_blocked_by
-from sweptbox.kernels.contacts.strips import search_strips
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
@@ -43,7 +41,7 @@ from sweptbox.kernels.data.solver import (
     touching_gap,
 )
 from sweptbox.kernels.data.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.character import is_patrolling, ledge_search_extent, turn_at_body, turn_at_ledge
+from sweptbox.kernels.motion.character import is_patrolling, turn_at_body, turn_at_ledge
 from sweptbox.kernels.motion.contact_flags import side_of, update_supports
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -161,12 +159,13 @@ def _read_body(world: World, scratch: Scratch, entry: int) -> None:
         if was_resting or speed > details.fall_speed:
             motion.velocity = horizontal(world, motion.velocity) - up * details.fall_speed + 0.0
     if stands != motion.supported or (stands and (rides or world.dynamics[body.slot].controlled)):
-        _find_supports(world, scratch, body, count)
+        _find_supports(world, scratch, entry, count)
 
 
 @kernel
-def _find_supports(world: World, scratch: Scratch, body: SolverBody, count: int) -> None:
+def _find_supports(world: World, scratch: Scratch, entry: int, count: int) -> None:
     """Updates a body's ground, given the slots in `scratch.neighbours` of the movers that it touches."""
+    body = scratch.solver.bodies[entry]
     shape = world.colliders[body.slot]
     motion = world.motions[body.slot]
     was_supported = motion.supported
@@ -175,25 +174,24 @@ def _find_supports(world: World, scratch: Scratch, body: SolverBody, count: int)
     if motion.supported != was_supported:
         invalidate_clearance(world, body.slot)
     body.still &= motion.supported == was_supported and motion.carrier == carrier
-    if motion.supported and is_patrolling(world, body.slot):
+    if motion.supported and body.supported and is_patrolling(world, body.slot):
         body.still = False
-        _patrol_on_movers(world, scratch, shape)
+        _patrol_on_movers(world, scratch, entry)
 
 
 @kernel
-def _patrol_on_movers(world: World, scratch: Scratch, body: Collider) -> None:
-    """Turns a patrol round at the end of the movers that it stands on."""
-    found = scratch.neighbours
+def _patrol_on_movers(world: World, scratch: Scratch, entry: int) -> None:
+    """Turns a patrol round at the end of the movers that it stands on. Its bounds reach as far as it looks."""
+    solver = scratch.solver
     count = 0
-    extent = ledge_search_extent(world, body)
-    low = body.centre - extent
-    high = body.centre + extent
-    for item in range(search_strips(scratch.solver, low, high, 0, body.mask, scratch.solver.body_count, found)):
-        slot = scratch.solver.bodies[found[item]].slot
-        if slot != body.slot and count < MAX_NEIGHBOURS and is_blocked_by(world, body, world.colliders[slot]):
-            found[count] = slot
-            count += 1
-    turn_at_ledge(world, scratch.nearby, scratch.move.contacts, body, found, count)
+    number = solver.bodies[entry].first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        scratch.neighbours[count] = solver.bodies[other_entry(pair, entry)].slot
+        count = min(count + notices_other(pair, entry), MAX_NEIGHBOURS)
+        number = next_pair(pair, entry)
+    shape = world.colliders[solver.bodies[entry].slot]
+    turn_at_ledge(world, scratch.nearby, scratch.move.contacts, shape, scratch.neighbours, count)
 
 
 @kernel
