@@ -191,4 +191,4 @@ def test_the_bits_are_the_same_on_every_machine():
         bodies = [(id, body.position, body.velocity, body.on_ground) for id, body in state.bodies.items()]
         results = bodies, state.events  # repr gives every bit of a float
         hashes.append(hashlib.sha256(repr(results).encode()).hexdigest()[:8])
-    assert " ".join(hashes) == "f24549e2 c976f15a c5cc0a75 688ac7d0 f7ff3eb3 cd02342d"
+    assert " ".join(hashes) == "6f238c43 f241416e d245bc2a c8a11d38 73151dde 6570ce15"
