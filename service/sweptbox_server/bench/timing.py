@@ -68,6 +68,8 @@ def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
 
 def format_number(number: float) -> str:
     """Formats a number to three figures: 12.3 M."""
+    if number >= 999_500_000:
+        return f"{number / 1e9:.3g} G"
     if number >= 999_500:
         return f"{number / 1e6:.3g} M"
     if number >= 999.5:
