@@ -235,6 +235,14 @@ def test_a_body_falls_when_its_floor_is_erased_and_is_moved_out_when_it_is_fille
     assert (body.position, body.on_ground) == (near([5, -11]), True)
 
 
+def test_a_sleeping_body_falls_when_a_fill_moves_its_support_away():
+    world = make(box("post", 0, -40, 4, 40), box("lid", 0, -44, 4, 4), solids=[GROUND], g=2400)
+    world.step(10)
+    world.step(fill=[{"rect": (-20, -30, 30, 30)}])
+    bodies = world.step(30).bodies
+    assert (bodies["post"].position, bodies["lid"].position) == (near([12, -20]), near([2, -32]))
+
+
 def test_a_mended_floor_has_no_joints():
     world = make(ball("a", [0, -4], 4, velocity=[240, 0]), solids=[GROUND], g=2400)
     whole = world.edges.tolist()

@@ -115,6 +115,7 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
         report_crushes(world, nearby, log, body)
         return
     body.centre = centre
+    world.cache.may_sleep = False  # what rested on it is not near where it now begins the tick
     if world.cache.always_keeps_tracks:
         _report_exit(world, nearby, log, body, start, buried)
 
