@@ -2,9 +2,14 @@
 
 A record is one pointer. A row is a pointer to its first word and the distance between its words: 8 bytes in a span,
 and the length of a column in a struct of arrays. So `body.centre` means the same in both.
+
+Each field is an alias set of its own, and so are the items of all spans of one number type. LLVM is told so, and can
+then keep a value in a register across a store to something else. A kernel must not use one memory as two types.
 """
 
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, get_args, get_origin
 
@@ -112,12 +117,15 @@ class RecordFields(AttributeTemplate):  # type: ignore[misc]
 class Place:
     """A value's place in memory, which emits its loads and stores. Its words are `stride` bytes apart, or adjacent."""
 
-    def __init__(self, context: Any, builder: Any, kind: Any, address: Any, stride: Any = None) -> None:
+    def __init__(
+        self, context: Any, builder: Any, kind: Any, address: Any, stride: Any = None, alias_set: str = ""
+    ) -> None:
         self.context = context
         self.builder = builder
         self.kind = kind
         self.address = address
         self.stride = stride
+        self.alias_set = alias_set
 
     @classmethod
     def of(cls, context: Any, builder: Any, kind: Any, value: Any) -> "Place":
@@ -134,13 +142,36 @@ class Place:
         word, byte = divmod(layout(self.kind.kind, self.kind.dimensions).fields[name][1], WORD_BYTES)  # type: ignore[index]
         kind = compiled_type(fields(self.kind.kind)[name], self.kind.dimensions)
         address = self.builder.gep(self.word(WORD(word)), [WORD(byte)], True)
-        return Place(self.context, self.builder, kind, address, self.stride)
+        return Place(self.context, self.builder, kind, address, self.stride, f"{self.kind}.{name}")
 
     def pointers(self, count: int, item: Any) -> list[Any]:
         """Emits pointers of the LLVM type `item` to its first `count` words."""
         return [self.builder.bitcast(self.word(WORD(word)), item.as_pointer()) for word in range(count)]
 
     def load(self) -> Any:
+        with self._tagging():
+            return self._load()
+
+    def store(self, value: Any, value_type: Any) -> None:
+        value = self.context.cast(self.builder, value, value_type, self.kind)
+        with self._tagging():
+            self._store(value)
+
+    @contextmanager
+    def _tagging(self) -> Iterator[None]:
+        """Marks the loads and stores that are emitted meanwhile with this place's alias set."""
+        instructions = self.builder.block.instructions
+        first = len(instructions)
+        yield
+        if isinstance(self.kind, RecordType):  # a copy of a whole record meets all its fields
+            return
+        module = self.builder.module
+        kind = module.add_metadata([self.alias_set, module.add_metadata(["sweptbox"]), WORD(0)])
+        for instruction in instructions[first:]:
+            if isinstance(instruction, ir.LoadInstr | ir.StoreInstr):
+                instruction.set_metadata("tbaa", module.add_metadata([kind, kind, WORD(0)]))
+
+    def _load(self) -> Any:
         builder = self.builder
         kind = self.kind
         if type(kind) is RecordType:
@@ -151,10 +182,9 @@ class Place:
             return join(builder, [builder.load(part) for part in self.pointers(kind.dimensions, ir.DoubleType())])
         return self.context.unpack_value(builder, kind, self.pointers(1, self.context.get_data_type(kind))[0], 1)
 
-    def store(self, value: Any, value_type: Any) -> None:
+    def _store(self, value: Any) -> None:
         builder = self.builder
         kind = self.kind
-        value = self.context.cast(builder, value, value_type, kind)
         if isinstance(kind, RowType):
             count = layout(kind.kind, kind.dimensions).itemsize // WORD_BYTES
             words = [builder.load(word) for word in self.of(self.context, builder, kind, value).pointers(count, WORD)]
@@ -187,7 +217,8 @@ def item_place(context: Any, builder: Any, kind: SpanType, span: Any, index: Any
     else:
         step = WORD(kind.item_size)
         stride = None
-    return Place(context, builder, kind.item, builder.gep(address, [builder.mul(index, step)], True), stride)
+    address = builder.gep(address, [builder.mul(index, step)], True)
+    return Place(context, builder, kind.item, address, stride, str(kind.item))
 
 
 def _item(context: Any, builder: Any, signature: Any, values: Any) -> Place:
