@@ -176,6 +176,7 @@ class Results(Record):
     clamped: Vector
     cross: Vector
     chosen: Vector
+    at_largest: Vector
     replaced: Vector
     largest: float
     dot: float
@@ -207,6 +208,7 @@ def calculate(ones: Span[Vector], others: Span[Vector], scalars: Span[float], ca
         out.clamped = vectors.lesser(vectors.greater(one, -number), number)
         out.cross = vectors.cross(one, other)
         out.chosen = vectors.choose(one, other, -other)
+        out.at_largest = vectors.at_largest(one, other)
         out.replaced = vectors.with_part(one, item % len(one), number)
         out.largest = vectors.largest(one)
         out.dot = vectors.dot(one, other)
@@ -228,6 +230,7 @@ def test_vectors_give_the_bits_of_plain_arithmetic(random, dimensions):
     table.reserve("results", count)
     calculate[dimensions](one, other, number.ravel(), table.records)
     is_chosen_axis = np.arange(count)[:, None] % dimensions == np.arange(dimensions)
+    is_first_largest = one.argmax(axis=1)[:, None] == np.arange(dimensions)  # or the first NaN, with which none wins
     with np.errstate(all="ignore"):
         expected = {
             "sum": one + other,
@@ -243,6 +246,7 @@ def test_vectors_give_the_bits_of_plain_arithmetic(random, dimensions):
             "greater": greater(one, other),
             "clamped": lesser(greater(one, -number), number),
             "chosen": np.where(one <= 0, other, -other),
+            "at_largest": np.where(is_first_largest & ~np.isnan(one), other, 0.0),
             "replaced": np.where(is_chosen_axis, number, one),
             "largest": fold(greater, one),
             "dot": fold(np.add, one * other),

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Float32, Int8, Int32, Span, Vector
 from sweptbox.runtime.numba_types import WORD, item_place
-from sweptbox.runtime.vectors import VectorType
+from sweptbox.runtime.vectors import VectorType, join, parts
 
 LANES = 8
 NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
@@ -47,18 +47,24 @@ def _lacking(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.select(none, NUMBERS([1.0] * LANES), NUMBERS(None))
 
 
+def _orders(module: Any) -> Any:
+    """Emits a table that has, for each mask of lanes, the numbers of those lanes and then the others."""
+    row = ir.VectorType(ir.IntType(8), LANES)
+    rows = [row(sorted(range(LANES), key=lambda lane: not mask >> lane & 1)) for mask in range(1 << LANES)]
+    return cgutils.global_constant(module, "lane_orders", ir.ArrayType(row, len(rows))(rows))
+
+
 def _keep(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     gaps, items, first, end, found, count = values
     left = _spread(builder, builder.trunc(builder.sub(end, first), INDICES.element))
     in_list = builder.icmp_signed("<", INDICES(list(range(LANES))), left)
     chosen = builder.and_(in_list, builder.fcmp_ordered("<=", gaps, NUMBERS(None)))
     offered = builder.load(_pointer(context, builder, signature.args[1], items, first, INDICES), align=1)
-    kind = ir.FunctionType(INDICES, [INDICES, chosen.type, INDICES])
-    compress = cgutils.get_or_insert_function(builder.module, kind, f"llvm.experimental.vector.compress.v{LANES}i32")
-    target = _pointer(context, builder, signature.args[4], found, count, INDICES)
-    # The lanes after the chosen ones stay undefined. LLVM 22 gives wrong items on ARM with SVE if they have a value.
-    builder.store(builder.call(compress, [offered, chosen, INDICES(ir.Undefined)]), target, align=1)
-    return builder.add(count, builder.ctpop(builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), WORD)))
+    mask = builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), WORD)
+    order = builder.zext(builder.load(builder.gep(_orders(builder.module), [WORD(0), mask])), INDICES)
+    kept = join(builder, [builder.extract_element(offered, lane) for lane in parts(builder, order)])
+    builder.store(kept, _pointer(context, builder, signature.args[4], found, count, INDICES), align=1)
+    return builder.add(count, builder.ctpop(mask))
 
 
 def _fill(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -41,7 +41,7 @@ def parts(builder: Any, vector: Any) -> list[Any]:
 
 def join(builder: Any, numbers: list[Any]) -> Any:
     """Emits a vector of some numbers."""
-    vector = ir.VectorType(ir.DoubleType(), len(numbers))(None)
+    vector = ir.VectorType(numbers[0].type, len(numbers))(None)
     for axis, part in enumerate(numbers):
         vector = builder.insert_element(vector, part, ir.IntType(32)(axis))
     return vector
@@ -82,6 +82,18 @@ def _cross(builder: Any, one: Any, other: Any) -> Any:
         return join(builder, numbers[by:] + numbers[:by])
 
     return builder.fsub(builder.fmul(turned(one, 1), turned(other, 2)), builder.fmul(turned(one, 2), turned(other, 1)))
+
+
+def _at_largest(builder: Any, keys: Any, values: Any) -> Any:
+    count = keys.type.count
+    wins = ir.VectorType(ir.IntType(1), count)([1] * count)
+    for shift in range(1, count):
+        axes = [(axis + shift) % count for axis in range(count)]
+        rivals = builder.shuffle_vector(keys, keys, ir.VectorType(ir.IntType(32), count)(axes))
+        wins_ties = wins.type([int(axis < rival) for axis, rival in enumerate(axes)])
+        ties = builder.and_(builder.fcmp_ordered("==", keys, rivals), wins_ties)
+        wins = builder.and_(wins, builder.or_(builder.fcmp_ordered(">", keys, rivals), ties))
+    return builder.select(wins, values, values.type(None))
 
 
 def _operator(function: Any, emit: Emit, *operands: Any, result: Any = None) -> None:
@@ -150,6 +162,9 @@ choose: Callable[[Vector, Vector, Vector], Vector] = _function(
     lambda builder, gaps, one, other: builder.select(builder.fcmp_ordered("<=", gaps, gaps.type(None)), one, other)
 )
 """Returns the parts of `one` where `gaps` is at most zero, and those of `other` elsewhere."""
+
+at_largest: Callable[[Vector, Vector], Vector] = _function(_at_largest)
+"""Returns the part of `values` on the first axis where `keys` is greatest, and zeros elsewhere."""
 
 with_part: Callable[[Vector, int, float], Vector] = _function(
     lambda builder, vector, axis, value: builder.insert_element(vector, value, axis)
