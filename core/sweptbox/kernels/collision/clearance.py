@@ -187,36 +187,38 @@ def _avoid_zone_border(world: World, body: Collider, zone: Collider, margin: flo
 
 
 @inlined
-def _exclude_static_shapes(
-    world: World, nearby: NearbySolids, body: Collider, back: Vector, forward: Vector, margin: float
-) -> int:
-    """Cuts the static solids and triggers out of a clearance. Returns how many are too near for that."""
+def _exclude_solids(world: World, body: Collider, back_pace: Vector, forward_pace: Vector, margin: float) -> int:
+    """Cuts the static solids out of a clearance. Returns how many are too near for that."""
     clearance = world.cache.clearances[body.slot]
-    centre = body.centre
     too_near = 0
-    padding = body.extent + margin
-    ones = zero(centre) + 1.0
-    back_pace = ones / (back + body.extent)
-    forward_pace = ones / (forward + body.extent)
     for item in range(world.cache.surroundings[body.slot].count):
         middle, extent = _solid_bounds(world, world.cache.remembered[body.slot * REMEMBERED + item])
-        if not _exclude_box(clearance, centre, back_pace, forward_pace, middle, extent + padding):
-            too_near += 1
-    if world.cache.has_static_triggers or body.trigger:
-        middle = (clearance.low + clearance.high) * 0.5
-        extent = (clearance.high - clearance.low) * 0.5 + padding
-        found = search_index(world.cache.static_index, middle, extent, body.layer, body.mask, nearby.found)
-        if found > REMEMBERED:  # a smaller clearance would cost less
-            narrow_surroundings(world, body.slot)
-        for item in range(found):
-            other = world.colliders[nearby.found[item]]
-            if not (other.active and (other.trigger or body.trigger)):
-                continue
-            if not _exclude_box(clearance, centre, back_pace, forward_pace, other.centre, other.extent + padding):
-                is_zone = world.cache.has_zones and world.dynamics[other.slot].is_zone
-                if not (is_zone and _avoid_zone_border(world, body, other, margin)):
-                    too_near += 1
+        padded = extent + (body.extent + margin)
+        too_near += not _exclude_box(clearance, body.centre, back_pace, forward_pace, middle, padded)
     return too_near
+
+
+@inlined
+def _exclude_triggers(
+    world: World, nearby: NearbySolids, body: Collider, back_pace: Vector, forward_pace: Vector, margin: float
+) -> bool:
+    """Cuts the static bodies that a body could enter out of its clearance. Returns whether it could."""
+    clearance = world.cache.clearances[body.slot]
+    padding = body.extent + margin
+    middle = (clearance.low + clearance.high) * 0.5
+    extent = (clearance.high - clearance.low) * 0.5 + padding
+    found = search_index(world.cache.static_index, middle, extent, body.layer, body.mask, nearby.found)
+    if found > REMEMBERED:  # a smaller clearance would cost less
+        narrow_surroundings(world, body.slot)
+    for item in range(found):
+        other = world.colliders[nearby.found[item]]
+        if not (other.active and (other.trigger or body.trigger)):
+            continue
+        if not _exclude_box(clearance, body.centre, back_pace, forward_pace, other.centre, other.extent + padding):
+            is_zone = world.cache.has_zones and world.dynamics[other.slot].is_zone
+            if not (is_zone and _avoid_zone_border(world, body, other, margin)):
+                return False
+    return True
 
 
 @inlined
@@ -258,9 +260,13 @@ def _fit_clearance(
         return False
     if motion.supported and move.falls:  # the contact stage makes its fall, if there is any to make
         clearance.sink = TINY_STEP
-    # Only the solids that it touches may be too near to cut out.
+    back_pace = (zero(back) + 1.0) / (back + body.extent)
+    forward_pace = (zero(back) + 1.0) / (forward + body.extent)
     static_contacts = 0 if motion.irregular else move.contacts.count
-    return _exclude_static_shapes(world, nearby, body, back, forward, margin) == static_contacts
+    if _exclude_solids(world, body, back_pace, forward_pace, margin) != static_contacts:
+        clearance.low = clearance.high = body.centre  # a solid that it does not touch is near, but it may stay put
+    has_triggers = world.cache.has_static_triggers or body.trigger
+    return not has_triggers or _exclude_triggers(world, nearby, body, back_pace, forward_pace, margin)
 
 
 @kernel
