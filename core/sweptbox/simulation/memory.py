@@ -13,7 +13,7 @@ from sweptbox.kernels.data.scratch import (
     SPARE_SOLIDS,
     Scratch,
 )
-from sweptbox.kernels.data.solver import DIGIT_BITS
+from sweptbox.kernels.data.solver import DIGIT_BITS, MAX_WAVES
 from sweptbox.kernels.data.state import REMEMBERED, World
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
@@ -152,7 +152,7 @@ def solver_growth(scratch: Table) -> int:
 def release_pairs(scratch: Table) -> None:
     """Gives back the solver's list of pairs. The next tick that needs one makes it anew."""
     scratch.release("solver.pairs", 0)
-    for name in ("solver.constraints", "solver.chosen"):
+    for name in ("solver.constraints", "solver.chosen", "solver.ordered"):
         scratch.release(name, scratch.length("solver.planes") + 1)
 
 
@@ -162,12 +162,13 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
     for name in ("bodies", "details", "bounds", "islands", "visiting", "stack", *lists):
         scratch.reserve(f"solver.{name}", bodies)
     scratch.reserve("solver.limits.planes", MAX_CONTACTS)
+    scratch.reserve("solver.wave_starts", MAX_WAVES + 1)
     scratch.reserve("solver.holds", 2 * scratch.dimensions * bodies)
     scratch.reserve("solver.strips.starts", bodies + 1)
     scratch.reserve("solver.strips.digits", (1 << DIGIT_BITS) + 1 if bodies > MAX_SCANNED else 0)
     for name, length in _wanted_solver_lists(scratch, bodies).items():
         scratch.reserve(name, length)
-    for name in ("solver.constraints", "solver.chosen"):
+    for name in ("solver.constraints", "solver.chosen", "solver.ordered"):
         scratch.reserve(name, scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
 
 

@@ -71,7 +71,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         body.radius = shape.radius
         body.thickness = half_thickness(shape)
         body.first_pair = END
-        body.changed_at = body.held = body.constraints = 0
+        body.changed_at = body.held = body.constraints = body.wave = 0
         body.slot = slot
         body.weight = shape.weight
         body.rotated = shape.rotated
@@ -124,6 +124,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
     details.wanted_fall = details.resting_fall = 0.0
     details.fall = zero(up)
     details.landed = False
+    details.support = END
     if not (may_fall and solver.has_gravity and world.dynamics[body.slot].gravity_scale != 0):
         return
     details.wanted_fall = max(dot(carried_start(world, scratch, entry) - solver.bounds[entry].arrival, up), 0.0)

@@ -49,6 +49,7 @@ def _list_plane_constraints(solver: Solver) -> int:
     solids = solver.body_count
     solver.bodies[solids].position = zero(solver.up)
     solver.bodies[solids].constraints = 2
+    solver.bodies[solids].wave = 0
     count = 0
     for item in range(solver.walled.count):
         entry = solver.walled.entries[item]
@@ -139,8 +140,35 @@ def relax_constraint(bodies: Span[SolverBody], constraint: Constraint) -> None:
     direction = constraint.direction
     change = max(constraint.distance - dot(position - other_position, direction), -constraint.push)
     constraint.push += change
-    body.position = position + direction * (change * constraint.share)
-    other.position = other_position + direction * (change * (constraint.share - 1))
+    body.position = position + direction * constraint.share * change
+    other.position = other_position + direction * (constraint.share - 1) * change
+
+
+@inlined
+def _sort_by_wave(solver: Solver, count: int) -> None:
+    """Copies the first `count` chosen constraints to `solver.ordered`, in an order that the processor can overlap.
+
+    Along a row, each constraint waits for the last. So they are taken in waves: first those that wait for none, then
+    those that wait only for these, and so on. Two that share a body keep their order, so the result is the same.
+    """
+    starts = solver.wave_starts
+    waves = min(count, len(starts) - 1)
+    for wave in range(waves + 1):
+        starts[wave] = 0
+    for item in range(count):
+        constraint = solver.constraints[solver.chosen[item]]
+        body = solver.bodies[constraint.first]
+        other = solver.bodies[constraint.second]
+        constraint.wave = max(body.wave, other.wave)
+        body.wave = min(constraint.wave + 1, waves - 1)
+        other.wave = body.wave * (constraint.pair != END)
+        starts[constraint.wave + 1] += 1
+    for wave in range(waves):
+        starts[wave + 1] += starts[wave]
+    for item in range(count):
+        wave = solver.constraints[solver.chosen[item]].wave
+        solver.ordered[starts[wave]] = solver.chosen[item]
+        starts[wave] += 1
 
 
 @inlined
@@ -148,12 +176,13 @@ def _run_passes(solver: Solver) -> None:
     """Relaxes the constraints there and back, for each of the `iterations`. A lone pair needs only one pass."""
     bodies = solver.bodies
     constraints = solver.constraints
-    grouped = solver.chosen
     count = 0
     for number in range(solver.constraint_count):
         relax_constraint(bodies, constraints[number])
-        grouped[count] = number
+        solver.chosen[count] = number
         count += is_in_group(bodies[constraints[number].first], bodies[constraints[number].second])
+    _sort_by_wave(solver, count)
+    grouped = solver.ordered
     for done in range(solver.iterations):
         for item in range(count if done else 0):
             relax_constraint(bodies, constraints[grouped[item]])

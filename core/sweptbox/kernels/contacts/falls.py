@@ -161,6 +161,7 @@ def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float
     step = wanted
     speed = 0.0  # of the fastest neighbour that it meets
     details.landed = False
+    details.support = END
     for _ in range(MAX_SLIDES):
         fraction, normal, blocker = _first_obstacle(world, scratch, entry, centre, step, up)
         if fraction == MISS:
@@ -180,6 +181,7 @@ def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float
         step = zero(up) if dot(normal, up) >= GROUND_COSINE else clip_to_planes(limits, wanted)
         if largest(abs(step)) == 0:
             details.landed = fraction < 1 or dot(normal, up) >= GROUND_COSINE
+            details.support = blocker if largest(abs(centre - top)) == 0 else END
             break
     if largest(abs(centre - body.position)) > noise_at(centre):
         details.fall = centre - top
@@ -207,6 +209,7 @@ def fall(world: World, scratch: Scratch, entry: int) -> bool:
         speed = max(_speed_of(solver, support, up), 0.0)
         solver.pairs[resting].stopped = entry
         details.landed = True
+        details.support = resting
     before = details.fall_speed
     details.fall_speed = min(speed, details.free_speed)
     return details.fall_speed != before

@@ -22,7 +22,7 @@ from sweptbox.kernels.data.solver import (
 )
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.vectors import dot, zero
+from sweptbox.runtime.vectors import dot
 
 
 @inlined
@@ -38,34 +38,39 @@ def _measure_again(world: World, solver: Solver, pair: Pair, body: SolverBody, o
     return True
 
 
+@inlined
+def _check_pair(world: World, solver: Solver, pair: Pair) -> None:
+    """Brings a pair up to date, and queues or activates its bodies as that calls for."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    is_pushed = pair.push > 0
+    has_moved = is_stale(pair, body, other)
+    is_measured = not has_moved or _measure_again(world, solver, pair, body, other)
+    if (pair.stopped != END) & has_moved:  # its fall may go on from where it is now
+        enqueue(solver, pair.stopped)
+    touches = (pair.depth >= -touching_gap(body.position)) | is_pushed
+    rise = dot(pair.normal, solver.up) if solver.has_gravity else 0.0
+    if solver.has_gravity:
+        is_above = rise >= GROUND_COSINE
+        is_below = rise <= -GROUND_COSINE
+        body.stands |= touches & pair.first_notices & (is_below if body.flipped else is_above)
+        other.stands |= touches & pair.second_notices & (is_above if other.flipped else is_below)
+    if body.responds | other.responds:
+        activate_if(solver, pair.first, touches & body.responds)
+        activate_if(solver, pair.second, touches & other.responds)
+    allowed = noise_at(body.position) + slop_between(body, other) * (pair.shared & is_pushed)
+    pair.is_off = (pair.depth > allowed) | (not is_measured)
+    if pair.is_off:
+        enqueue(solver, pair.first if rise >= 0 or not touches else pair.second)
+
+
 @kernel
 def queue_leftovers(world: World, solver: Solver) -> None:
     """Has the solver visit the bodies that still overlap, or that have lost or gained a mover to stand on."""
-    bodies = solver.bodies
-    pairs = solver.pairs
-    up = solver.up if solver.has_gravity else zero(solver.up)
     for number in range(solver.pair_count):
-        pair = pairs[number]
-        body = bodies[pair.first]
-        other = bodies[pair.second]
-        if is_still_apart(pair, body, other):
-            continue
-        is_pushed = pair.push > 0
-        has_moved = is_stale(pair, body, other)
-        is_measured = not has_moved or _measure_again(world, solver, pair, body, other)
-        if (pair.stopped != END) & has_moved:  # its fall may go on from where it is now
-            enqueue(solver, pair.stopped)
-        touches = (pair.depth >= -touching_gap(body.position)) | is_pushed
-        rise = dot(pair.normal, up) * touches
-        body.stands |= pair.first_notices & (rise * (1 - 2 * body.flipped) >= GROUND_COSINE)
-        other.stands |= pair.second_notices & (rise * (2 * other.flipped - 1) >= GROUND_COSINE)
-        if body.responds | other.responds:
-            activate_if(solver, pair.first, touches & body.responds)
-            activate_if(solver, pair.second, touches & other.responds)
-        allowed = noise_at(body.position) + slop_between(body, other) * (pair.shared & is_pushed)
-        if (pair.depth > allowed) | (not is_measured):
-            pair.measured_at = END
-            enqueue(solver, pair.first if rise >= 0 else pair.second)
+        pair = solver.pairs[number]
+        if not is_still_apart(pair, solver.bodies[pair.first], solver.bodies[pair.second]):
+            _check_pair(world, solver, pair)
     for entry in range(solver.body_count if solver.has_gravity else 0):
-        if bodies[entry].stands != bodies[entry].supported:
+        if solver.bodies[entry].stands != solver.bodies[entry].supported:
             enqueue(solver, entry)

@@ -1,7 +1,5 @@
 """Lists the pairs of movers that can meet in this tick, and adds to them when a body is pushed far from its path."""
 
-import math
-
 from sweptbox.kernels.collision.geometry import gap_along, tolerance_between
 from sweptbox.kernels.collision.impacts import relative_origin
 from sweptbox.kernels.contacts.bodies import need_details, padded_extent
@@ -32,6 +30,7 @@ from sweptbox.kernels.data.solver import (
 )
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
 MAX_BURIED = 8  # pairs that one search gives a body in a dense clump, which so takes several ticks to spread
@@ -56,17 +55,16 @@ def is_blocked_by(world: World, body: Collider, other: Collider) -> bool:
 @inlined
 def _begin_pair(world: World, solver: Solver, pair: Pair) -> bool:
     """Fills in a pair that has only its entries. Returns whether either of its bodies notices the other."""
-    bounds = solver.bounds[pair.first]
-    other_bounds = solver.bounds[pair.second]
     pair.measured_at = pair.stopped = END
     pair.passes = 0
-    pair.buried = pair.shared = pair.first_yielded = pair.second_yielded = False
+    pair.is_off = pair.has_gap = pair.buried = pair.shared = pair.first_yielded = pair.second_yielded = False
+    pair.first_notices = pair.second_notices = True
     pair.normal = zero(solver.up)
     pair.depth = APART
-    pair.clearing = math.inf
     pair.push = 0.0
-    pair.first_notices = bounds.mask & other_bounds.layer != 0
-    pair.second_notices = other_bounds.mask & bounds.layer != 0
+    if world.cache.has_uneven_pairs:
+        pair.first_notices = solver.bounds[pair.first].mask & solver.bounds[pair.second].layer != 0
+        pair.second_notices = solver.bounds[pair.second].mask & solver.bounds[pair.first].layer != 0
     if solver.has_filters:
         shape = world.colliders[solver.bodies[pair.first].slot]
         other_shape = world.colliders[solver.bodies[pair.second].slot]
@@ -175,8 +173,8 @@ def _keep_meeting(solver: Solver, strip: int, first: int) -> None:
 
 
 @inlined
-def _measure_first(world: World, solver: Solver, pair: Pair) -> float:
-    """Measures a new pair, and has the solver visit a body that has fallen into the other. Returns their overlap."""
+def _measure_first(world: World, solver: Solver, pair: Pair) -> None:
+    """Measures a new pair."""
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
     depth, normal, is_sure = measure_unpushed(world, body, other)
@@ -184,15 +182,14 @@ def _measure_first(world: World, solver: Solver, pair: Pair) -> float:
         depth, normal = measure_pair(world, solver, pair)
     record_measure(pair, body, other, depth, normal)
     pair.measured_at = 0
-    depth -= noise_at(body.position)
-    if solver.has_gravity:
-        rise = dot(normal, solver.up)
-        if (depth > 0) & (rise != 0):
-            for entry, lift in ((pair.first, rise), (pair.second, -rise)):
-                upper = solver.bodies[entry]
-                if lift * dot(upper.start - upper.position, solver.up) > 0 and not upper.on_solid:
-                    enqueue(solver, entry)
-    return depth
+
+
+@inlined
+def _queue_if_fallen(solver: Solver, entry: int, normal: Vector) -> None:
+    """Has the solver visit a body that overlaps another across a normal, if it has fallen toward that."""
+    body = solver.bodies[entry]
+    if dot(normal, solver.up) * dot(body.start - body.position, solver.up) > 0 and not body.on_solid:
+        enqueue(solver, entry)
 
 
 @kernel
@@ -208,17 +205,27 @@ def list_pairs(world: World, scratch: Scratch) -> None:
         _keep_meeting(solver, strip, first)
     pairs = solver.pairs
     count = 0
-    deepest = 0.0
+    has_overlap = False
+    fallen = solver.chosen  # the pairs that overlap, and not only sideways
+    fallen_count = 0
     for number in range(solver.pair_count):
         pair = pairs[count]
         pair.first = pairs[number].first
         pair.second = pairs[number].second
         if _begin_pair(world, solver, pair):
             _link_pair(solver, count)
-            deepest = max(deepest, _measure_first(world, solver, pair))
+            _measure_first(world, solver, pair)
+            overlaps = pair.depth > noise_at(solver.bodies[pair.first].position)
+            has_overlap |= overlaps
+            fallen[fallen_count] = count
+            fallen_count += overlaps & (dot(pair.normal, solver.up) != 0)
             count += 1
     solver.pair_count = count
-    solver.has_overlap = deepest > 0
+    solver.has_overlap = has_overlap
+    for item in range(fallen_count if solver.has_gravity else 0):
+        pair = pairs[fallen[item]]
+        _queue_if_fallen(solver, pair.first, pair.normal)
+        _queue_if_fallen(solver, pair.second, -pair.normal)
 
 
 @inlined

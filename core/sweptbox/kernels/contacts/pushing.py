@@ -64,7 +64,8 @@ def apply_positions(world: World, scratch: Scratch, since: int) -> bool:
     bodies = solver.bodies
     moved = solver.visiting
     count = 0
-    for entry in range(solver.body_count):
+    for item in range(solver.active.count if since else solver.body_count):  # only the passes move inactive ones
+        entry = solver.active.entries[item] if since else item
         moved[count] = entry
         count += bodies[entry].changed_at > since
     colliders = world.colliders

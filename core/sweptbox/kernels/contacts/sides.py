@@ -19,14 +19,14 @@ from sweptbox.kernels.data.solver import Pair, Solver, SolverBody, touching_gap
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.vectors import at_largest, choose, dot, greater, largest, lesser, with_part, zero
 
 APART = -math.inf  # the depth of two bodies that do not meet
 SAME_SIDE = 0.9  # a cosine
 SLOP_SHARE = 0.01  # of half the thinner body, and of the radii: the overlap that a group may leave to the next tick
 CURVE_SHARE = 0.03  # of the radii: how far behind a tangent the surface may have curved away
 PROBE_SHARE = 0.25  # of the thinner body
-TIE = 1e-12
+TIE = 1e-12  # gaps that differ by less count as equal
 SIDE_CHANGES = 8  # passes after the world's `iterations`; from then on a pair's side is final
 
 
@@ -50,13 +50,8 @@ def _rotated_overlap(world: World, body: SolverBody, other: SolverBody, offset: 
 @inlined
 def _nearest_face(gaps: Vector, offset: Vector, up: Vector) -> Vector:
     """Returns the normal along the axis with the widest gap; the vertical one on a tie."""
-    gaps += abs(up) * TIE
-    widest = gaps[0]
-    normal = with_part(zero(up), 0, 1.0)
-    for axis in range(1, len(up)):
-        normal = choose(zero(up) + (gaps[axis] - widest), normal, with_part(zero(up), axis, 1.0))
-        widest = max(widest, gaps[axis])
-    return choose(-offset, normal, -normal) + 0.0
+    ones = zero(up) + 1.0
+    return at_largest(gaps + abs(up) * TIE, choose(-offset, ones, -ones))
 
 
 @inlined
@@ -174,8 +169,9 @@ def measure_unpushed(world: World, body: SolverBody, other: SolverBody) -> tuple
 def measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBody) -> tuple[float, Vector, bool]:
     """Does what `measure_unpushed` does, for any pair. One that has been pushed must keep the side that it has."""
     offset = body.position - other.position
-    # Far along its own push the two may have crossed, so only a little of that is undone.
-    probe = offset - pair.normal * min(pair.push, PROBE_SHARE * min(body.thickness, other.thickness))
+    # Far along its own push the two may have crossed, so only a little is undone. Spheres have no faces to confuse.
+    undone = min(pair.push, PROBE_SHARE * min(body.thickness, other.thickness), largest(body.half + other.half))
+    probe = offset - pair.normal * undone
     depth, normal = overlap_at(world, body, other, probe)
     is_corner = is_bare_corner(body, other, probe, normal)
     came_from_there = depth + dot(probe - (body.start - other.start), normal) <= _allowance(body, other)
@@ -213,15 +209,15 @@ def has_changed_side(pair: Pair, depth: float, normal: Vector) -> bool:
 
 @inlined
 def record_measure(pair: Pair, body: SolverBody, other: SolverBody, depth: float, normal: Vector) -> None:
-    """Stores a pair's depth and normal. If there is a gap, it notes the plane between the two."""
+    """Stores a pair's depth and normal, and the plane between the two."""
     pair.depth = depth
     pair.normal = normal
-    has_gap = (depth < -touching_gap(body.position)) & (depth != APART) & (not pair.buried)
-    pair.clearing = depth + dot(body.position - other.position, normal) if has_gap else math.inf
+    pair.has_gap = (depth < -touching_gap(body.position)) & (depth != APART) & (not pair.buried)
+    pair.clearing = depth + dot(body.position - other.position, normal)
 
 
 @inlined
 def is_still_apart(pair: Pair, body: SolverBody, other: SolverBody) -> bool:
     """Returns whether the plane that was noted between two bodies still has a gap on each side."""
     gap = dot(body.position - other.position, pair.normal) - pair.clearing
-    return (gap > touching_gap(body.position)) & (pair.push == 0)
+    return pair.has_gap & (gap > touching_gap(body.position)) & (pair.push == 0)

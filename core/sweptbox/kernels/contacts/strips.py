@@ -11,10 +11,12 @@ from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, SolverBody,
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import dot, greater, largest
 
 MARGIN_SHARE = 0.25  # of a body's thickness: how far from its path it can be pushed with no new search
 STRIP_SIZES = 6.0  # over the number of dimensions: the width of a strip, in sizes of a typical body
+PREFETCHED = 6  # bodies ahead
 POSITIVE = 2.0**44  # added before rounding toward zero, so that it rounds down
 
 
@@ -161,6 +163,8 @@ def fill_strips(world: World, solver: Solver, travel: float) -> None:
     order = _sort_along_x(solver)
     for item in range(solver.body_count - 1, -1, -1):
         entry = order[item]
+        prefetch(bounds, order[max(item - PREFETCHED, 0)])
+        prefetch(solver.bodies, order[max(item - PREFETCHED, 0)])
         first_row, end_row, first_plane, end_plane = _bands(strips, bounds[entry].low, bounds[entry].high)
         for plane in range(first_plane, end_plane):
             for row in range(first_row, end_row):

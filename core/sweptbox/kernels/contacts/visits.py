@@ -158,10 +158,11 @@ def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
         pass_hold(solver, pair, direction, firmness, other_firmness)
 
 
-@inlined
-def _relax(world: World, scratch: Scratch, pair: Pair, may_push: bool) -> None:
-    """Measures a pair anew, and pushes its bodies apart if they overlap. If it may not, an overlap stays stale."""
-    solver = scratch.solver
+@kernel
+def _refresh(world: World, solver: Solver, pair: Pair) -> None:
+    """Measures a stale pair, and notes whether it needs a push. A push on the wrong side is taken back."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
     depth, normal = measure_pair(world, solver, pair)
     if has_changed_side(pair, depth, normal):
         share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
@@ -169,14 +170,13 @@ def _relax(world: World, scratch: Scratch, pair: Pair, may_push: bool) -> None:
         pair.push = 0.0
         pair.passes = min(pair.passes + 1, MAX_PASSES)
         pair.depth = APART
+        pair.is_off = False
         return
-    record_measure(pair, solver.bodies[pair.first], solver.bodies[pair.second], depth, normal)
-    noise = noise_at(solver.bodies[pair.first].position)
+    record_measure(pair, body, other, depth, normal)
+    pair.measured_at = solver.clock
+    noise = noise_at(body.position)
     # A body that has been lifted too far comes down again by falling.
-    is_off = depth > noise or (min(-depth, pair.push) > noise and not is_stack(solver, pair))
-    pair.measured_at = END if is_off and not may_push else solver.clock
-    if is_off and may_push:
-        _push_apart(world, scratch, pair)
+    pair.is_off = depth > noise or (min(-depth, pair.push) > noise and not is_stack(solver, pair))
 
 
 @inlined
@@ -205,6 +205,10 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
     details = solver.details[entry]
     activate_if(solver, entry, True)
     _leave_planes(solver, entry)
+    if details.support != END:  # if it is still on that, its fall needs no sweep
+        pair = solver.pairs[details.support]
+        if is_stale(pair, body, solver.bodies[other_entry(pair, entry)]):
+            _refresh(world, solver, pair)
     has_slowed = details.wanted_fall > 0 and fall(world, scratch, entry)
     has_changed = has_slowed or body.changed_at != details.visited_at
     details.visited_at = body.changed_at
@@ -218,9 +222,13 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
         touched = (pair.depth >= -touching_gap(body.position)) | (pair.stopped != END)
         # An overlap may be only that of a fall which has yet to be stopped.
         is_apart = is_still_apart(pair, solver.bodies[pair.first], solver.bodies[pair.second])
-        if is_stale(pair, body, other) & (not (is_apart | (may_fall & other.queued))):
-            _relax(world, scratch, pair, may_push & (not is_above))
-        if is_above & (touched | (pair.depth > 0) | (pair.measured_at == END)):
+        waits = may_fall & other.queued
+        if is_stale(pair, body, other) & (not (is_apart | waits)):
+            _refresh(world, solver, pair)
+        if pair.is_off & may_push & (not (is_above | waits)):
+            pair.is_off = False
+            _push_apart(world, scratch, pair)
+        if is_above & (touched | (pair.depth > 0) | pair.is_off):
             enqueue(solver, other_entry(pair, entry))
         number = next_pair(pair, entry)
 

@@ -11,6 +11,7 @@ from sweptbox.runtime.vectors import dot, largest
 
 END = -1  # of a body's list of pairs
 MAX_NEIGHBOURS = 64  # a body with more gets pairs only with those that it really meets
+MAX_WAVES = 127  # the last takes all constraints that are left
 DIGIT_BITS = 11  # of the radix sort
 # How firmly something stands, above LIGHTWEIGHT and MOVABLE. Of two that press on each other, the less firm gives way.
 UNYIELDING = 2  # a mover that does not notice the other, or is pressed onto the movers that it rests on
@@ -35,6 +36,7 @@ class SolverBody(Record):
     weight: Int8
     held: Int8  # a bit for each side on which it has a hold; see `contacts/holds.py`
     constraints: Int8  # how many it is in, up to two
+    wave: Int8  # the first in which another constraint may move it; see `contacts/constraints.py`
     rotated: bool
     flipped: bool
     on_solid: bool
@@ -63,6 +65,7 @@ class BodyDetails(Record):
     plane_count: Int32
     visits: Int32
     crusher: Int32  # the platform into which it is squeezed, or NOBODY
+    support: Int32  # the pair on which it has landed, or END
     visited_at: Int32  # its `changed_at` when its neighbours last learned of it
     landed: bool  # its fall is wholly blocked
     strayed: bool  # it has left the bounds by which it was sorted
@@ -115,13 +118,15 @@ class Pair(Record):
     after_second: Int32
     normal: Vector  # points at the first
     depth: float  # of their overlap; negative for a gap
-    clearing: float  # the offset along the normal beyond which they are apart, if they were when measured; or infinity
+    clearing: float  # the offset along the normal beyond which they are apart
     push: float  # the sum of its pushes
     measured_at: Int32  # the solver's `clock`
     stopped: Int32  # the entry whose fall it blocks, or END
     passes: Int8  # how often it has pushed
     first_notices: bool
     second_notices: bool
+    is_off: bool  # it needs a push that it has yet to get
+    has_gap: bool  # when it was measured
     buried: bool  # they began the tick overlapping, so neither came from any side
     first_yielded: bool
     second_yielded: bool
@@ -138,6 +143,7 @@ class Constraint(Record):
     first: Int32
     second: Int32
     pair: Int32  # END for a plane
+    wave: Int8  # those of one wave share no body
     island: Int32  # while it is warm started
 
 
@@ -194,6 +200,8 @@ class Solver(Record):
     constraints: Span[Constraint]  # has room for all pairs and planes
     constraint_count: int
     chosen: Span[Int32]  # the numbers of some pairs or constraints
+    ordered: Span[Int32]  # and those of the constraints, in the order of the passes
+    wave_starts: Span[Int32]  # the counts for that order
     push_count: int  # of the pairs that the next tick starts from
     # Some of the bodies
     walled: EntryList  # those that solids may pin
@@ -289,6 +297,7 @@ def place_body(solver: Solver, entry: int, position: Vector) -> None:
     body.position = position
     solver.clock += 1
     body.changed_at = solver.clock
+    activate_if(solver, entry, True)
     enqueue(solver, entry)
 
 
