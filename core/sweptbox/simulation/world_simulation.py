@@ -51,6 +51,10 @@ class Simulation(TickRunner):
         if is_oversized(self.worlds.length("links"), len(links)):
             self.worlds.release("links", 2 * len(links))
             self.scene.links[:] = links
+        pushes = self.scene.pushes
+        if is_oversized(self.worlds.length("pushes"), len(pushes)):
+            self.worlds.release("pushes", 2 * len(pushes))
+            self.scene.pushes[:] = pushes
         self.workspace().log.link_count = len(links)  # a refused tick, or one of a copy, may have left another count
         self.workspace().trim()
 

@@ -8,7 +8,17 @@ from sweptbox.kernels.collision.impacts import tick_displacement
 from sweptbox.kernels.contacts.bodies import carried_start, need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.solver import END, Pair, append_if, is_stale, next_pair, noise_at, other_entry, place_body
+from sweptbox.kernels.data.solver import (
+    END,
+    Pair,
+    append_if,
+    is_stale,
+    next_pair,
+    noise_at,
+    other_entry,
+    own_up,
+    place_body,
+)
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -37,11 +47,13 @@ def _last_resort(world: World, scratch: Scratch, entry: int) -> Vector:
 
 
 @kernel
-def _go_back(world: World, scratch: Scratch, entry: int, way: Vector, share: float) -> None:
-    """Takes a share off the way that a body has come."""
+def _go_back(world: World, scratch: Scratch, entry: int, way: Vector, share: float, normal: Vector) -> None:
+    """Takes a share off the way that a body has come toward another. If that one is below it, its fall is over."""
     body = scratch.solver.bodies[entry]
     details = scratch.solver.details[entry]
     if largest(abs(way)) > noise_at(body.position):
+        if dot(normal, own_up(scratch.solver, body)) > 0:
+            details.fall_speed = min(details.fall_speed, 0.0)
         details.halts = min(details.halts + 1, PARTIAL_HALTS + 1)
         place_body(scratch.solver, entry, body.position - way * (share if details.halts <= PARTIAL_HALTS else 1.0))
 
@@ -71,9 +83,9 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
     is_enough = advance + other_advance >= pair.depth  # it is not, if they have come round each other
     share = pair.depth / (advance + other_advance) if is_enough else 0.5
     if advance > 0 or not is_enough:
-        _go_back(world, scratch, pair.first, way, share)
+        _go_back(world, scratch, pair.first, way, share, pair.normal)
     if other_advance > 0 or not is_enough:
-        _go_back(world, scratch, pair.second, other_way, share)
+        _go_back(world, scratch, pair.second, other_way, share, -pair.normal)
 
 
 @kernel

@@ -21,6 +21,7 @@ SLOT_MASK = (1 << SLOT_BITS) - 1
 BEFORE_TICK = -1.0
 JUST_AFTER = 1e-300  # puts the events at the start of a tick in order
 AFTER_MOVES = 2.0
+IF_PUSHED = 3.0  # for the link of a body to a solid that it has met: it is kept only if movers then push the body
 
 
 @inlined
@@ -198,10 +199,11 @@ def _store_links(world: World, log: EventLog, tracks: Span[BodyTrack]) -> None:
     _sort_events(log.links, 0, log.link_count)
     kept = 0
     for item in range(log.link_count):
-        key = log.links[item].key
-        is_repeat = kept > 0 and key == world.links[kept - 1]
-        if not is_repeat and not _is_silenced(world, tracks, log.links[item]):
-            world.links[kept] = key
+        link = log.links[item]
+        is_repeat = kept > 0 and link.key == world.links[kept - 1]
+        is_needed = link.began != IF_PUSHED or tracks[unpack_key(link.key)[1]].pushed
+        if is_needed and not is_repeat and not _is_silenced(world, tracks, link):
+            world.links[kept] = link.key
             kept += 1
     world.link_count = kept
 

@@ -1,7 +1,7 @@
 """Reports the hits of a mover on its solids: which contacts are new, whom they are with, and where.
 
 A slide leaves a convex surface along a tangent, and the next move meets it again. That is one contact, which a link
-carries over the ticks that end with the two a little apart.
+carries over the ticks that end with the two a little apart. So is a contact from which other movers push a body back.
 """
 
 import math
@@ -24,9 +24,18 @@ from sweptbox.kernels.collision.geometry import (
 from sweptbox.kernels.collision.impacts import SHALLOW, is_on_top, relative_origin, separation, tick_displacement
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.data.contacts import add_contact
-from sweptbox.kernels.data.events import AFTER_MOVES, HIT, add_link, emit_hit, is_linked, pack_key, reports_on
+from sweptbox.kernels.data.events import (
+    AFTER_MOVES,
+    HIT,
+    IF_PUSHED,
+    add_link,
+    emit_hit,
+    is_linked,
+    pack_key,
+    reports_on,
+)
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
-from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, IMMOVABLE, LEVEL, NOBODY, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
@@ -184,7 +193,10 @@ def report_impact(
     if not fired_at:
         if min(abs(gap_along(body, move.start, solid, normal)), abs(gap_along(body, start, solid, normal))) <= slack:
             return
-        if not move.bounced and _was_on_surface(world, nearby, log, body, start, solid, normal):
+        is_lasting = not move.bounced and _was_on_surface(world, nearby, log, body, start, solid, normal)
+        if world.cache.has_pairs and move.response != BOUNCE and is_reported(world, body, solid):
+            add_link(log, pack_key(HIT, body.slot, solid.slot), IF_PUSHED)
+        if is_lasting:
             return
     widest, point = widest_contact(world, nearby, body, normal, False)
     if widest < 0:

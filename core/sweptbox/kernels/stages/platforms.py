@@ -214,7 +214,7 @@ def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: C
         bounce_off_platform(world, body, platform, normal)
     if _find_way_out(world, scratch, body, platform, normal):
         slides = largest(abs(world.motions[body.slot].velocity - velocity)) == 0
-        if slides and is_reported(world, body, platform) and separation(world, body, body.centre, platform)[0] > 0:
+        if slides and is_reported(world, body, platform):  # its own move may yet take it a little ahead
             add_link(scratch.log, key, AFTER_MOVES)
     elif not platform.one_way and sweep(body, start, body.centre - start, platform, world.settings.up)[0] < 1:
         emit_event(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
