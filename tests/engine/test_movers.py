@@ -285,3 +285,22 @@ def test_walking_against_a_belt_into_a_wall_is_no_hit(stage):
     walker = stage.body("a", 8, -8, controller={}, events=True)
     world = stage.world(belt, walker, solids=[[-9, -99, 9, 99]], g=2400)
     assert events(world.step(30, inputs=stage.walk(-1))) == []
+
+
+@pytest.mark.parametrize("crate_count", [0, 3])
+def test_a_ram_hits_a_slower_walker_once(stage, crate_count):
+    ram = stage.box("ram", -40, -20, 40, 40, velocity=stage.vector(80, 0), **FIXED)
+    walker = stage.body("a", 0, -8, controller={"speed": 280 if crate_count else 50}, events=True)
+    crates = [stage.box(None, 16 + 16 * number, -8, 16, 16) for number in range(crate_count)]
+    world = stage.world(ram, walker, *crates, solids=[FLOOR], g=2400)
+    assert events(world.step(200, inputs=stage.walk())).count(("hit", "a", "ram")) == 1
+
+
+def test_a_ball_that_is_wedged_at_the_end_of_a_belt_stays_quiet(solver):
+    stage = Stage(solver, 2, is_round=True)
+    belt = stage.box("belt", 100, -1, 100, 6, surface_velocity=(-80, 0), **FIXED)
+    balls = [stage.body("a", 10, -10, 20), stage.body("b", 28, -8), stage.body("c", 70, -12, events=True)]
+    world = stage.world(belt, *balls, solids=[FLOOR, [-9, -99, 9, 99]], g=2400)
+    world.step(200)
+    states = [world.step() for _ in range(10)]
+    assert all(state.events == [] and state.bodies["c"].velocity[1] == 0 for state in states)

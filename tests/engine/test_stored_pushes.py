@@ -119,3 +119,11 @@ def test_version_2_of_a_pickled_batch_opens_whole():
         assert hashes(batch) == hashes(original)
         act(batch)
         act(original)
+
+
+def test_trimming_gives_back_the_room_of_a_burst_and_keeps_the_pushes():
+    world = windy_world()
+    write_pushes(world, EARLIER * 50_000)
+    write_pushes(world, PUSHES)
+    world.simulation.trim()
+    assert world.simulation.worlds.length("pushes") < 100 and pushes_of(world) == PUSHES
