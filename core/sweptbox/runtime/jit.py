@@ -9,14 +9,13 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import update_wrapper
-from graphlib import TopologicalSorter
+from functools import cache, update_wrapper
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from llvmlite.binding import (
-    Linkage,
     create_new_function_pass_manager,
     create_pass_builder,
     create_pipeline_tuning_options,
@@ -24,6 +23,7 @@ from llvmlite.binding import (
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from sweptbox.runtime.caching import CodeCache, cache_folder
 from sweptbox.runtime.numba_types import compiled_type
@@ -32,17 +32,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime (`_nrt`) there is no reference counting, and no way to allocate.
 FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-# numba's passes for closures, whole arrays and `with`, none of which a kernel has
-NEEDLESS_PASSES = {"inline_closure_likes", "nopython_rewrites", "inline_overloads", "inline_inlinables", "with_lifting"}
+# numba's passes for closures, whole arrays, `with` and the release of references, none of which a kernel has
+NEEDLESS_PASSES = {
+    "inline_closure_likes",
+    "nopython_rewrites",
+    "inline_overloads",
+    "inline_inlinables",
+    "with_lifting",
+    "ir_legalization",
+}
+LINKED_TOGETHER = 24  # about the square root of the number of kernels in a tick
 
 
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
     """An inner kernel's code, which is left for its entry point to link, optimise and assemble."""
 
+    # It is never loaded, so there is no address at which numba could store its Python environment.
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
     def finalize(self) -> None:
-        self.callees = self._linking_libraries[:]
-        self._linking_libraries.clear()
-        super().finalize()
+        self.callees = self._linking_libraries
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
 
     def _optimize_functions(self, module: Any) -> None:
         """Only shrinks the code, so that there is less to copy and link."""
@@ -53,20 +66,6 @@ class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
                 passes.add_sroa_pass()
                 passes.add_simplify_cfg_pass()
                 passes.run(function, create_pass_builder(self._codegen._tm, create_pipeline_tuning_options()))  # noqa: SLF001
-
-    def _verify_declare_only_symbols(self) -> None:
-        """Left to the entry point."""
-
-    def _optimize_final_module(self) -> None:
-        """Left to the entry point."""
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # keeps a copy for the callers
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_final_module()
 
 
 class _RememberingTypes:
@@ -89,9 +88,17 @@ class _RememberingTypes:
         return self.signatures[key]
 
 
+@cache
+def _size_of(llvm_type: Any) -> int:
+    """Returns the size of an LLVM type in bytes. numba asks for that of every variable, and parses a module for it."""
+    return int(cpu_target.target_context.get_abi_sizeof(llvm_type))
+
+
 class _InnerCompiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
+        gc.collect(0)  # frees what the last kernel left, which halves the memory
         self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.targetctx.get_abi_sizeof = _size_of
         self.state.typingctx = _RememberingTypes(self.state.typingctx)
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [entry for entry in pipeline.passes if entry[0].name() not in NEEDLESS_PASSES]
@@ -102,21 +109,30 @@ class _InnerCompiler(Compiler):  # type: ignore[misc]
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
     """An entry point's code. It tells LLVM that it sees every call of the inner kernels, so it may simplify them."""
 
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
-        callees = {}
+        self._own_names = {function.name for function in self._final_module.functions if not function.is_declaration}
+        libraries: dict[Any, None] = {}
         waiting = self._linking_libraries[:]
         while waiting:
             library = waiting.pop()
-            if library not in callees:
-                callees[library] = getattr(library, "callees", [])
-                waiting += callees[library]
-        # Callers come first, since the linker drops a function that nothing calls yet.
-        self._linking_libraries[:] = reversed(list(TopologicalSorter(callees).static_order()))
+            if library not in libraries:
+                libraries[library] = None
+                waiting += getattr(library, "callees", [])
+        # The linker scans all that a module has so far, so the kernels go in by groups.
+        kernels = [library._final_module for library in libraries if isinstance(library, _LinkOnly)]  # noqa: SLF001
+        for first in range(0, len(kernels), LINKED_TOGETHER):
+            group = kernels[first].clone()
+            for module in kernels[first + 1 : first + LINKED_TOGETHER]:
+                group.link_in(module, preserve=True)
+            self._final_module.link_in(group)
+        self._linking_libraries = [library for library in libraries if not isinstance(library, _LinkOnly)]
         super().finalize()
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
+            if not (function.is_declaration or function.name in self._own_names):
                 function.linkage = "internal"
         super()._optimize_final_module()
 
@@ -198,7 +214,7 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
         if self.dimensions not in self.announced:
             self.announced.add(self.dimensions)
             print(
-                f"sweptbox: compiling the {self.dimensions}D kernels; this takes up to a minute, once", file=sys.stderr
+                f"sweptbox: compiling the {self.dimensions}D kernels; this takes about a minute, once", file=sys.stderr
             )
 
     def on_end(self, event: Any) -> None:

@@ -122,7 +122,7 @@ async def health(request: Request) -> Health | Response:
     status = await service.runner.status()
     if status["ready"]:
         return Health("ready")
-    return problem_response(Unavailable("the server is starting; its first start compiles for up to a minute"))
+    return problem_response(Unavailable("the server is starting; its first start compiles for about a minute"))
 
 
 @monitoring_router.get("/metrics", include_in_schema=False)
