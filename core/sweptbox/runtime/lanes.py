@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Float32, Int8, Int32, Span, Vector
-from sweptbox.runtime.numba_types import WORD, item_place
+from sweptbox.runtime.layouts import Columns, Float32, Int8, Int32, Span, Vector
+from sweptbox.runtime.numba_types import WORD, compiled_type, item_place
 from sweptbox.runtime.vectors import VectorType, join, parts
 
 LANES = 8
@@ -104,6 +104,18 @@ def fill(items: Span[Int32], first: int, end: int, value: int) -> None:
     while first + LANES < end:
         first += LANES
         _fill_lanes(items, first, value)
+
+
+def column_getter(name: str, kind: type) -> Callable[[Columns[Any], int], Span[Any]]:
+    """Makes `column(columns, axis)`, which gives a field of 8-byte numbers, or one axis of a vector, as a span."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        columns, axis = values
+        start = item_place(context, builder, signature.args[0], columns, WORD(0)).field(name).word(axis)
+        return cgutils.make_anonymous_struct(builder, [start, builder.extract_value(columns, 1)])
+
+    span = compiled_type(Span[kind], 2)  # type: ignore[valid-type]
+    return intrinsic(lambda _, columns, axis: (span(columns, _INTEGER), emit))  # type: ignore[no-any-return]
 
 
 def scaled_copier(count: int, scale: float) -> Callable[[Span[Int8], int, Span[Float32], int], None]:

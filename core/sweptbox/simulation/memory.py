@@ -137,7 +137,8 @@ def bytes_per_found(dimensions: int) -> int:
 def _wanted_solver_lists(scratch: Table, bodies: int) -> dict[str, int]:
     """Returns a new length for each of the solver's lists of boxes, pairs and planes that is too short."""
     solver = scratch.record.solver
-    counts = {"strips.boxes": solver.strips.box_count, "pairs": solver.pair_count, "planes": solver.plane_count}
+    counts = dict.fromkeys(("strips.boxes", "strips.entries"), solver.strips.box_count)
+    counts |= {"pairs": solver.pair_count, "planes": solver.plane_count}
     counts = {f"solver.{name}": max(count, bodies) for name, count in counts.items()}
     return {name: 2 * count for name, count in counts.items() if count > scratch.length(name)}
 
@@ -153,7 +154,7 @@ def release_pairs(scratch: Table) -> None:
     """Gives back the solver's list of pairs. The next tick that needs one makes it anew."""
     scratch.release("solver.pairs", 0)
     for name in ("solver.constraints", "solver.chosen", "solver.ordered"):
-        scratch.release(name, scratch.length("solver.planes") + 1)
+        scratch.release(name, scratch.length("solver.planes") + LANES)
 
 
 def _grow_solver(scratch: Table, bodies: int) -> None:
@@ -169,7 +170,7 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
     for name, length in _wanted_solver_lists(scratch, bodies).items():
         scratch.reserve(name, length)
     for name in ("solver.constraints", "solver.chosen", "solver.ordered"):
-        scratch.reserve(name, scratch.length("solver.pairs") + scratch.length("solver.planes") + 1)
+        scratch.reserve(name, scratch.length("solver.pairs") + scratch.length("solver.planes") + LANES)
 
 
 def grow_scratch(scratch: Table, capacity: int) -> None:

@@ -6,9 +6,9 @@ from sweptbox.kernels.contacts.bodies import need_details, padded_extent
 from sweptbox.kernels.contacts.sides import APART, measure_pair, measure_unpushed, record_measure
 from sweptbox.kernels.contacts.strips import (
     MARGIN_SHARE,
-    box_gaps,
     corner_radius,
     filters_match,
+    keep_overlapping,
     meet_in_strip,
     search_strips,
     strip_count,
@@ -30,6 +30,7 @@ from sweptbox.kernels.data.solver import (
 )
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES, fill
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
@@ -105,52 +106,47 @@ def _pair_in_crowd(world: World, scratch: Scratch, strip: int, place: int) -> No
     """Does what `_sweep_strip` does for a box with a great many neighbours, but only for those that its body meets."""
     solver = scratch.solver
     strips = solver.strips
-    box = strips.boxes[place]
-    bounds = solver.bounds[box.entry]
+    entry = strips.entries[place]
+    bounds = solver.bounds[entry]
     buried = 0
     for later in range(place + 1, strips.starts[strip + 1]):
-        other = strips.boxes[later]
-        if other.low[0] > box.high[0] + strips.quantum:
+        other = strips.entries[later]
+        if strips.boxes[later].low[0] > bounds.high[0] + strips.quantum:
             return
         count = solver.pair_count
-        is_near = meet_in_strip(strips, strip, box, other)
-        if is_near and filters_match(solver.bounds[other.entry], bounds.layer, bounds.mask):
-            buried += _try_pair(world, solver, box.entry, other.entry, True)
+        if filters_match(solver.bounds[other], bounds.layer, bounds.mask) and meet_in_strip(solver, strip, entry, other):
+            buried += _try_pair(world, solver, entry, other, True)
         if count < solver.pair_count <= len(solver.pairs):
-            solver.pairs[count].first = place
-            solver.pairs[count].second = later
+            solver.chosen[count] = entry
+            solver.ordered[count] = other
         if buried == MAX_BURIED:
-            need_details(world, scratch, box.entry)
-            solver.details[box.entry].clumped = True
+            need_details(world, scratch, entry)
+            solver.details[entry].clumped = True
             return
 
 
 @inlined
 def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
-    """Appends a pair for each two boxes that overlap in a strip. It holds their places, and nothing else yet."""
+    """Counts a pair for each two boxes that overlap in a strip. It lists their entries in `chosen` and `ordered`."""
     solver = scratch.solver
     strips = solver.strips
     boxes = strips.boxes
-    pairs = solver.pairs
     has_kinds = world.cache.has_uneven_pairs
     end = strips.starts[strip + 1]
     for place in range(strips.starts[strip], end - 1):
-        low = boxes[place].low
-        high = boxes[place].high
-        bounds = solver.bounds[boxes[place].entry]
-        last_x = high[0] + strips.quantum
+        box = boxes[place]
+        last_x = box.high[0] + strips.quantum
         count = solver.pair_count
-        most = min(count + MAX_NEIGHBOURS, len(pairs))
+        most = min(count + MAX_NEIGHBOURS, len(solver.pairs))
         later = place + 1
-        while later < end and boxes[later].low[0] <= last_x and count < most:
-            other = boxes[later]
-            if has_kinds and not filters_match(solver.bounds[other.entry], bounds.layer, bounds.mask):
-                later = other.next_kind
-                continue
-            pairs[count].first = place
-            pairs[count].second = later
-            count += largest(box_gaps(low, high, other)) <= 0
-            later += 1
+        while count < most:
+            fill(solver.chosen, count, count, strips.entries[place])
+            count = keep_overlapping(strips, box, later, end, has_kinds, solver.ordered, count)
+            later += LANES
+            if (later >= end) | (boxes[min(later, end)].low[0] > last_x):
+                break
+            if has_kinds and not filters_match(solver.bounds[strips.entries[later]], box.layer, box.mask):
+                later = boxes[later].next_kind
         if count < most:
             solver.pair_count = count
         else:
@@ -159,16 +155,12 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
 
 @inlined
 def _keep_meeting(solver: Solver, strip: int, first: int) -> None:
-    """Keeps those of a strip's pairs, from number `first` on, whose boxes really meet. It gives them their entries."""
-    pairs = solver.pairs
-    boxes = solver.strips.boxes
+    """Keeps those of a strip's pairs, from number `first` on, whose bounds really meet."""
     count = first
     for number in range(first, solver.pair_count):
-        box = boxes[pairs[number].first]
-        other = boxes[pairs[number].second]
-        pairs[count].first = box.entry
-        pairs[count].second = other.entry
-        count += meet_in_strip(solver.strips, strip, box, other)
+        entry = solver.chosen[count] = solver.chosen[number]
+        other = solver.ordered[count] = solver.ordered[number]
+        count += meet_in_strip(solver, strip, entry, other)
     solver.pair_count = count
 
 
@@ -210,8 +202,8 @@ def list_pairs(world: World, scratch: Scratch) -> None:
     fallen_count = 0
     for number in range(solver.pair_count):
         pair = pairs[count]
-        pair.first = pairs[number].first
-        pair.second = pairs[number].second
+        pair.first = solver.chosen[number]
+        pair.second = solver.ordered[number]
         if _begin_pair(world, solver, pair):
             _link_pair(solver, count)
             _measure_first(world, solver, pair)

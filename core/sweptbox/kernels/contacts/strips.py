@@ -10,14 +10,18 @@ from sweptbox.kernels.collision.broad_phase import MAX_SCANNED
 from sweptbox.kernels.data.solver import DIGIT_BITS, Bounds, Solver, SolverBody, StripBox, Strips
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES, column_getter, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.spans import prefetch
-from sweptbox.runtime.vectors import dot, greater, largest
+from sweptbox.runtime.vectors import dot, greater, largest, lesser
 
 MARGIN_SHARE = 0.25  # of a body's thickness: how far from its path it can be pushed with no new search
 STRIP_SIZES = 6.0  # over the number of dimensions: the width of a strip, in sizes of a typical body
-PREFETCHED = 6  # bodies ahead
 POSITIVE = 2.0**44  # added before rounding toward zero, so that it rounds down
+
+_lows = column_getter("low", float)
+_highs = column_getter("high", float)
+_layers = column_getter("layer", int)
+_masks = column_getter("mask", int)
 
 
 @inlined
@@ -67,24 +71,42 @@ def _bands(strips: Strips, low: Vector, high: Vector) -> tuple[int, int, int, in
 
 
 @inlined
-def box_gaps(low: Vector, high: Vector, box: StripBox) -> Vector:
+def _box_gaps(low: Vector, high: Vector, other_low: Vector, other_high: Vector) -> Vector:
     """Returns the gap between two boxes along each axis; negative where they overlap."""
-    return greater(low - box.high, box.low - high)
+    return greater(low - other_high, other_low - high)
 
 
 @inlined
-def begins_in_strip(strips: Strips, strip: int, low: Vector, box: StripBox) -> bool:
+def _begins_in_strip(strips: Strips, strip: int, low: Vector, other_low: Vector) -> bool:
     """Returns whether the overlap of two boxes begins in this strip. They may share several, but that is in one."""
-    corner = greater(low, box.low)
+    corner = greater(low, other_low)
     return _strip_number(strips, _band(strips, corner, 1), _band(strips, corner, 2)) == strip
 
 
 @inlined
-def meet_in_strip(strips: Strips, strip: int, box: StripBox, other: StripBox) -> bool:
-    """Returns whether two boxes meet in spite of their round corners, and this is the strip to say so."""
-    corners = box.corner + other.corner
-    outside = greater(box_gaps(box.low, box.high, other) + corners, 0.0)
-    return (dot(outside, outside) <= corners * corners) & begins_in_strip(strips, strip, box.low, other)
+def meet_in_strip(solver: Solver, strip: int, entry: int, other_entry: int) -> bool:
+    """Returns whether two bodies' bounds meet in spite of their round corners, and this is the strip to say so."""
+    bounds = solver.bounds[entry]
+    other = solver.bounds[other_entry]
+    corners = corner_radius(solver.bodies[entry]) + corner_radius(solver.bodies[other_entry])
+    outside = greater(_box_gaps(bounds.low, bounds.high, other.low, other.high) + corners, 0.0)
+    return (dot(outside, outside) <= corners * corners) & _begins_in_strip(solver.strips, strip, bounds.low, other.low)
+
+
+@inlined
+def keep_overlapping(
+    strips: Strips, box: StripBox, first: int, end: int, has_kinds: bool, found: Span[Int32], count: int
+) -> int:
+    """Adds to `found` the entries of up to `LANES` boxes, from `first` on, that a box can meet. Returns the count."""
+    boxes = strips.boxes
+    gaps = greater(load(_lows(boxes, 0), first) - box.high[0], -load(_highs(boxes, 0), first) + box.low[0])
+    for axis in range(1, len(box.low)):
+        gaps = greater(gaps, load(_lows(boxes, axis), first) - box.high[axis])
+        gaps = greater(gaps, -load(_highs(boxes, axis), first) + box.low[axis])
+    if has_kinds:
+        is_ignored = lesser(lacking(_layers(boxes, 0), first, box.mask), lacking(_masks(boxes, 0), first, box.layer))
+        gaps = greater(gaps, is_ignored)
+    return keep(gaps, strips.entries, first, end, found, count)
 
 
 @inlined
@@ -124,18 +146,48 @@ def _sort_along_x(solver: Solver) -> Span[Int32]:
 
 
 @inlined
-def _link_strip(solver: Solver, first: int, end: int, has_kinds: bool) -> None:
-    """Sets the `reach` of the boxes of one strip, and their `next_kind` if they can differ."""
-    boxes = solver.strips.boxes
+def _copy_bounds(solver: Solver, first: int, end: int) -> None:
+    """Gives the boxes of one strip their bodies' bounds, and their `reach`."""
     reach = -math.inf
     for place in range(first, end):
-        reach = max(reach, boxes[place].high[0])
-        boxes[place].reach = reach
-    for place in range(end - 2, first - 1 if has_kinds else end, -1):
-        bounds = solver.bounds[boxes[place].entry]
-        following = solver.bounds[boxes[place + 1].entry]
-        is_alike = (bounds.layer == following.layer) & (bounds.mask == following.mask)
-        boxes[place].next_kind = min(boxes[place + 1].next_kind, end) if is_alike else place + 1
+        box = solver.strips.boxes[place]
+        bounds = solver.bounds[solver.strips.entries[place]]
+        reach = max(reach, bounds.high[0])
+        box.low = bounds.low
+        box.high = bounds.high
+        box.reach = reach
+
+
+@inlined
+def _copy_filters(solver: Solver, first: int, end: int) -> None:
+    """Gives the boxes of one strip their bodies' filters, and their `next_kind`."""
+    boxes = solver.strips.boxes
+    next_kind = end
+    for place in range(end - 1, first - 1, -1):
+        bounds = solver.bounds[solver.strips.entries[place]]
+        is_alike = (bounds.layer == boxes[place + 1].layer) & (bounds.mask == boxes[place + 1].mask)
+        next_kind = next_kind if is_alike else place + 1
+        boxes[place].layer = bounds.layer
+        boxes[place].mask = bounds.mask
+        boxes[place].next_kind = next_kind
+
+
+@inlined
+def _tally_boxes(strips: Strips, bounds: Bounds, entry: int, places: bool) -> None:
+    """Counts a body in each strip that it meets, or `places` it there, before those that have their places.
+
+    It looks at two bands even if the body is in one, so that its loops nearly always take the same course.
+    """
+    first_row, end_row, first_plane, end_plane = _bands(strips, bounds.low, bounds.high)
+    for plane in range(first_plane, max(end_plane, first_plane + len(bounds.low) - 1)):
+        for row in range(first_row, max(end_row, first_row + 2)):
+            strip = _strip_number(strips, row, plane)
+            is_met = (row < end_row) & (plane < end_plane)
+            if places:
+                strips.starts[strip] -= is_met
+                strips.entries[max(strips.starts[strip], (strips.box_count - 1) * (not is_met))] = entry
+            else:
+                strips.starts[strip] += is_met
 
 
 @kernel
@@ -143,41 +195,25 @@ def fill_strips(world: World, solver: Solver, travel: float) -> None:
     """Sorts the bodies' bounds into strips, or only counts them if there is no room."""
     strips = solver.strips
     _lay_out(world, strips, travel)
-    bounds = solver.bounds
     starts = strips.starts
-    boxes = strips.boxes
     for strip in range(strip_count(strips) + 1):
         starts[strip] = 0
     for entry in range(solver.body_count):
-        first_row, end_row, first_plane, end_plane = _bands(strips, bounds[entry].low, bounds[entry].high)
-        for plane in range(first_plane, end_plane):
-            for row in range(first_row, end_row):
-                starts[_strip_number(strips, row, plane)] += 1
+        _tally_boxes(strips, solver.bounds[entry], entry, False)
     total = 0
     for strip in range(strip_count(strips) + 1):
         total += starts[strip]
         starts[strip] = total
-    strips.box_count = total
-    if total > len(boxes) or total == 0:
+    strips.box_count = total + LANES
+    if strips.box_count > len(strips.entries) or total == 0:
         return
     order = _sort_along_x(solver)
     for item in range(solver.body_count - 1, -1, -1):
-        entry = order[item]
-        prefetch(bounds, order[max(item - PREFETCHED, 0)])
-        prefetch(solver.bodies, order[max(item - PREFETCHED, 0)])
-        first_row, end_row, first_plane, end_plane = _bands(strips, bounds[entry].low, bounds[entry].high)
-        for plane in range(first_plane, end_plane):
-            for row in range(first_row, end_row):
-                strip = _strip_number(strips, row, plane)
-                starts[strip] -= 1
-                box = boxes[starts[strip]]
-                box.low = bounds[entry].low
-                box.high = bounds[entry].high
-                box.corner = corner_radius(solver.bodies[entry])
-                box.entry = entry
-                box.next_kind = total
+        _tally_boxes(strips, solver.bounds[order[item]], order[item], True)
     for strip in range(strip_count(strips)):
-        _link_strip(solver, starts[strip], starts[strip + 1], world.cache.has_uneven_pairs)
+        _copy_bounds(solver, starts[strip], starts[strip + 1])
+        if world.cache.has_uneven_pairs:
+            _copy_filters(solver, starts[strip], starts[strip + 1])
 
 
 @inlined
@@ -206,9 +242,10 @@ def search_strips(
                 else:
                     beyond = middle
             while place < end and count < most and boxes[place].low[0] <= high[0] + strips.quantum:
-                found[count] = boxes[place].entry
                 box = boxes[place]
-                meets = largest(box_gaps(low, high, box)) <= 0 and begins_in_strip(strips, strip, low, box)
-                count += meets and filters_match(solver.bounds[box.entry], layer, mask)
+                found[count] = strips.entries[place]
+                overlaps = largest(_box_gaps(low, high, box.low, box.high)) <= 0
+                meets = overlaps and _begins_in_strip(strips, strip, low, box.low)
+                count += meets and filters_match(solver.bounds[found[count]], layer, mask)
                 place += 1
     return count

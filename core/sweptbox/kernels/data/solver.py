@@ -6,7 +6,7 @@ all bodies fit the processor's cache. The rest is in its `BodyDetails`, which on
 
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.layouts import Float32, Int8, Int32, Record, Span, Vector
+from sweptbox.runtime.layouts import Columns, Float32, Int8, Int32, Record, Row, Span, Vector
 from sweptbox.runtime.vectors import dot, largest
 
 END = -1  # of a body's list of pairs
@@ -85,14 +85,15 @@ class Bounds(Record):
     arrival: Vector  # its centre after its own move
 
 
-class StripBox(Record):
+class StripBox(Row):
     """A mover's bounds in one strip."""
 
     low: Vector
     high: Vector
-    corner: float  # the radius of its corners
     reach: float  # the greatest x of any box of the strip up to this one
-    entry: Int32
+    # Set only where the movers' filters differ
+    layer: int
+    mask: int
     next_kind: Int32  # the next place in the strip that has another layer or mask
 
 
@@ -103,8 +104,9 @@ class Strips(Record):
     quantum: float  # boxes that begin within this distance along x may be in any order
     row_mask: int  # one less than the number of strips along y
     plane_mask: int  # and along z
-    boxes: Span[StripBox]  # strip by strip
-    box_count: int
+    boxes: Columns[StripBox]  # strip by strip
+    entries: Span[Int32]  # of their bodies
+    box_count: int  # with `LANES` spare ones
     starts: Span[Int32]  # each strip's first box, and one more
     digits: Span[Int32]  # the counts of the radix sort
 
@@ -218,7 +220,7 @@ class Solver(Record):
 @inlined
 def fits_lists(solver: Solver) -> bool:
     """Returns whether all boxes, pairs and planes so far have had room."""
-    has_boxes = solver.strips.box_count <= len(solver.strips.boxes)
+    has_boxes = solver.strips.box_count <= len(solver.strips.entries)
     return has_boxes and solver.pair_count <= len(solver.pairs) and solver.plane_count <= len(solver.planes)
 
 
