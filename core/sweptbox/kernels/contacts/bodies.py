@@ -7,7 +7,7 @@ from sweptbox.kernels.contacts.holds import along_ground
 from sweptbox.kernels.contacts.strips import MARGIN_SHARE, fill_strips
 from sweptbox.kernels.data.filtering import meets_movers
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.solver import ADVANCING, END, STATIC, Solver, append_if, own_up
+from sweptbox.kernels.data.solver import ADVANCING, END, STATIC, Solver, append_if, noise_at, own_up
 from sweptbox.kernels.data.state import AWAKE, BOUNCE, NOBODY, Collider, Motion, World
 from sweptbox.kernels.motion.character import is_patrolling, ledge_search_extent
 from sweptbox.kernels.motion.contact_flags import blocking_normal, list_contacts, side_of
@@ -69,6 +69,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         body.start = origin
         body.half = shape.half
         body.radius = shape.radius
+        body.noise = noise_at(centre)
         body.thickness = half_thickness(shape)
         body.first_pair = END
         body.changed_at = body.held = body.constraints = body.wave = 0

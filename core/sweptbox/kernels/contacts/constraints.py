@@ -22,7 +22,6 @@ from sweptbox.kernels.data.solver import (
     SolverBody,
     activate_if,
     enqueue,
-    noise_at,
     touching_gap,
 )
 from sweptbox.runtime.jit import inlined, kernel
@@ -39,7 +38,7 @@ def hold_lighter_bodies(solver: Solver) -> None:
         other = solver.bodies[pair.second]
         is_uneven = (body.weight != other.weight) | (pair.first_notices != pair.second_notices)
         is_head_on = largest(abs(pair.normal)) > HEAD_ON
-        if is_uneven & is_head_on & (pair.depth >= -touching_gap(body.position)):
+        if is_uneven & is_head_on & (pair.depth >= -touching_gap(body)):
             pass_hold(solver, pair, pair.normal, body.weight, other.weight)
 
 
@@ -199,7 +198,7 @@ def _record_pushes(solver: Solver, plane_count: int) -> None:
         pair = solver.pairs[constraint.pair]
         body = solver.bodies[constraint.first]
         other = solver.bodies[constraint.second]
-        has_pushed = constraint.push > noise_at(body.position)
+        has_pushed = constraint.push > body.noise
         pair.push = constraint.push * has_pushed
         pair.passes = solver.iterations * has_pushed
         pair.first_yielded = has_pushed & (constraint.share > 0)

@@ -15,7 +15,6 @@ from sweptbox.kernels.data.solver import (
     SolverBody,
     is_stale,
     next_pair,
-    noise_at,
     normal_at,
     notices_other,
     other_entry,
@@ -32,11 +31,15 @@ MAX_SLIDES = 5  # in one fall; three planes stop any
 
 
 @inlined
-def _can_stop_fall(solver: Solver, entry: int, other: int, up: Vector) -> bool:
+def _can_stop_fall(world: World, scratch: Scratch, entry: int, other: int, up: Vector) -> bool:
     """Returns whether a neighbour is in the way of a body's fall, rather than falling with it or onto it."""
+    solver = scratch.solver
+    if solver.bodies[other].on_solid:
+        return True
+    need_details(world, scratch, other)
     body = solver.bodies[entry]
     fallen = -dot(solver.details[other].fall, up)
-    falls_as_far = fallen >= solver.details[entry].wanted_fall - noise_at(body.position)
+    falls_as_far = fallen >= solver.details[entry].wanted_fall - body.noise
     return not (fallen > 0 and (falls_as_far or dot(solver.bodies[other].start - body.start, up) > 0))
 
 
@@ -51,7 +54,7 @@ def _resting_pair(solver: Solver, entry: int, up: Vector) -> int:
         other = solver.bodies[other_entry(pair, entry)]
         if pair.stopped == entry:
             pair.stopped = END
-        touches = (pair.depth >= -touching_gap(body.position)) & (not is_stale(pair, body, other))
+        touches = (pair.depth >= -touching_gap(body)) & (not is_stale(pair, body, other))
         if touches & (dot(normal_at(pair, entry), up) >= GROUND_COSINE) & notices_other(pair, entry):
             resting = number
         number = next_pair(pair, entry)
@@ -84,7 +87,7 @@ def _is_near_step(body: SolverBody, other: SolverBody, centre: Vector, step: Vec
     half = body.half + other.half
     gaps = abs(offset + step * 0.5) - abs(step) * 0.5 - half
     outside = offset - lesser(greater(offset, -half), half)
-    radius = body.radius + other.radius + touching_gap(centre)
+    radius = body.radius + other.radius + touching_gap(body)
     # Along the line between their nearest points, the squared distance falls by no more than this.
     closing = -2 * dot(outside, step)
     may_reach = ((closing > 0) | (dot(outside, outside) == 0)) & (dot(outside, outside) - closing < radius * radius)
@@ -99,7 +102,7 @@ def _sweep_neighbour(
     fraction, normal = sweep_pair(world, body, other, centre - other.position, step)
     if fraction == INSIDE:
         normal = overlap_at(world, body, other, centre - other.position)[1]
-        fraction = 0.0 if dot(step, normal) < -noise_at(centre) else MISS
+        fraction = 0.0 if dot(step, normal) < -body.noise else MISS
     return fraction, normal
 
 
@@ -118,7 +121,7 @@ def _first_obstacle(
         plane = solver.planes[item]
         closing = -dot(step, plane.normal)
         gap = max(dot(centre, plane.normal) - plane.offset, 0.0)
-        if closing > gap + noise_at(centre) and gap / closing < soonest:
+        if closing > gap + body.noise and gap / closing < soonest:
             soonest = gap / closing
             normal = plane.normal
     number = body.first_pair
@@ -131,20 +134,24 @@ def _first_obstacle(
             & _is_near_step(body, solver.bodies[other], centre, step)
         ):
             fraction, away = _sweep_neighbour(world, body, solver.bodies[other], centre, step)
-            if fraction < soonest or (fraction == soonest < MISS and dot(away, up) > dot(normal, up)):
-                need_details(world, scratch, other)
-                if _can_stop_fall(solver, entry, other, up):
-                    soonest = fraction
-                    normal = away
-                    blocker = number
+            is_first = fraction < soonest or (fraction == soonest < MISS and dot(away, up) > dot(normal, up))
+            if is_first and _can_stop_fall(world, scratch, entry, other, up):
+                soonest = fraction
+                normal = away
+                blocker = number
         number = next_pair(pair, entry)
     return soonest, normal, blocker
 
 
 @inlined
-def _speed_of(solver: Solver, entry: int, up: Vector) -> float:
+def _speed_of(world: World, scratch: Scratch, entry: int, up: Vector) -> float:
     """Returns how fast a body goes against another's up."""
-    return solver.details[entry].fall_speed * dot(own_up(solver, solver.bodies[entry]), up)
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    if body.on_solid and not body.irregular:
+        return 0.0
+    need_details(world, scratch, entry)
+    return solver.details[entry].fall_speed * dot(own_up(solver, body), up)
 
 
 @kernel
@@ -171,7 +178,7 @@ def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float
         if blocker != END:
             solver.pairs[blocker].stopped = entry
             other = other_entry(solver.pairs[blocker], entry)
-            speed = max(speed, _speed_of(solver, other, up))
+            speed = max(speed, _speed_of(world, scratch, other, up))
             if fraction > 0:  # exactly onto its surface
                 support = solver.bodies[other]
                 surface = dot(support.position, normal) + reach_along(world, body, support, normal)
@@ -183,7 +190,7 @@ def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float
             details.landed = fraction < 1 or dot(normal, up) >= GROUND_COSINE
             details.support = blocker if largest(abs(centre - top)) == 0 else END
             break
-    if largest(abs(centre - body.position)) > noise_at(centre):
+    if largest(abs(centre - body.position)) > body.noise:
         details.fall = centre - top
         place_body(solver, entry, centre)
     if limits.count == 0:
@@ -205,8 +212,7 @@ def fall(world: World, scratch: Scratch, entry: int) -> bool:
         speed = _sweep_fall(world, scratch, entry, up)
     else:
         support = other_entry(solver.pairs[resting], entry)
-        need_details(world, scratch, support)
-        speed = max(_speed_of(solver, support, up), 0.0)
+        speed = max(_speed_of(world, scratch, support, up), 0.0)
         solver.pairs[resting].stopped = entry
         details.landed = True
         details.support = resting

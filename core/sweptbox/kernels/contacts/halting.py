@@ -14,7 +14,6 @@ from sweptbox.kernels.data.solver import (
     append_if,
     is_stale,
     next_pair,
-    noise_at,
     other_entry,
     own_up,
     place_body,
@@ -51,7 +50,7 @@ def _go_back(world: World, scratch: Scratch, entry: int, way: Vector, share: flo
     """Takes a share off the way that a body has come toward another. If that one is below it, its fall is over."""
     body = scratch.solver.bodies[entry]
     details = scratch.solver.details[entry]
-    if largest(abs(way)) > noise_at(body.position):
+    if largest(abs(way)) > body.noise:
         if dot(normal, own_up(scratch.solver, body)) > 0:
             details.fall_speed = min(details.fall_speed, 0.0)
         details.halts = min(details.halts + 1, PARTIAL_HALTS + 1)

@@ -62,7 +62,7 @@ def spread_hold(solver: Solver, entry: int, side: int, firmness: int) -> None:
     while count:
         count -= 1
         entry = stack[count]
-        gap = touching_gap(solver.bodies[entry].position)
+        gap = touching_gap(solver.bodies[entry])
         number = solver.bodies[entry].first_pair
         while number != END:
             pair = solver.pairs[number]

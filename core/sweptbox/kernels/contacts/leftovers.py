@@ -17,7 +17,6 @@ from sweptbox.kernels.data.solver import (
     activate_if,
     enqueue,
     is_stale,
-    noise_at,
     touching_gap,
 )
 from sweptbox.kernels.data.state import World
@@ -48,7 +47,7 @@ def _check_pair(world: World, solver: Solver, pair: Pair) -> None:
     is_measured = not has_moved or _measure_again(world, solver, pair, body, other)
     if (pair.stopped != END) & has_moved:  # its fall may go on from where it is now
         enqueue(solver, pair.stopped)
-    touches = (pair.depth >= -touching_gap(body.position)) | is_pushed
+    touches = (pair.depth >= -touching_gap(body)) | is_pushed
     rise = dot(pair.normal, solver.up) if solver.has_gravity else 0.0
     if solver.has_gravity:
         is_above = rise >= GROUND_COSINE
@@ -58,7 +57,7 @@ def _check_pair(world: World, solver: Solver, pair: Pair) -> None:
     if body.responds | other.responds:
         activate_if(solver, pair.first, touches & body.responds)
         activate_if(solver, pair.second, touches & other.responds)
-    allowed = noise_at(body.position) + slop_between(body, other) * (pair.shared & is_pushed)
+    allowed = body.noise + slop_between(body, other) * (pair.shared & is_pushed)
     pair.is_off = (pair.depth > allowed) | (not is_measured)
     if pair.is_off:
         enqueue(solver, pair.first if rise >= 0 or not touches else pair.second)

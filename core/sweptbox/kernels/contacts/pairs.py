@@ -25,7 +25,6 @@ from sweptbox.kernels.data.solver import (
     append_if,
     enqueue,
     next_pair,
-    noise_at,
     other_entry,
 )
 from sweptbox.kernels.data.state import Collider, World
@@ -114,7 +113,8 @@ def _pair_in_crowd(world: World, scratch: Scratch, strip: int, place: int) -> No
         if strips.boxes[later].low[0] > bounds.high[0] + strips.quantum:
             return
         count = solver.pair_count
-        if filters_match(solver.bounds[other], bounds.layer, bounds.mask) and meet_in_strip(solver, strip, entry, other):
+        is_near = meet_in_strip(solver, strip, entry, other)
+        if is_near and filters_match(solver.bounds[other], bounds.layer, bounds.mask):
             buried += _try_pair(world, solver, entry, other, True)
         if count < solver.pair_count <= len(solver.pairs):
             solver.chosen[count] = entry
@@ -207,7 +207,7 @@ def list_pairs(world: World, scratch: Scratch) -> None:
         if _begin_pair(world, solver, pair):
             _link_pair(solver, count)
             _measure_first(world, solver, pair)
-            overlaps = pair.depth > noise_at(solver.bodies[pair.first].position)
+            overlaps = pair.depth > solver.bodies[pair.first].noise
             has_overlap |= overlaps
             fallen[fallen_count] = count
             fallen_count += overlaps & (dot(pair.normal, solver.up) != 0)

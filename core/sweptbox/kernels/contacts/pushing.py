@@ -6,7 +6,7 @@ from sweptbox.kernels.contacts.bodies import list_planes, need_details
 from sweptbox.kernels.contacts.holds import spread_planes
 from sweptbox.kernels.contacts.pairs import has_strayed, widen_bounds
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.solver import Solver, noise_at, own_up, place_body, touching_gap
+from sweptbox.kernels.data.solver import Solver, own_up, place_body, touching_gap
 from sweptbox.kernels.data.state import NOBODY, World
 from sweptbox.kernels.motion.coasting import renew_clearance
 from sweptbox.kernels.motion.integration import exceeds_limits
@@ -24,7 +24,7 @@ def _is_on_its_ground(solver: Solver, entry: int) -> bool:
     is_on_ground = False
     for item in range(details.first_plane, details.first_plane + details.plane_count):
         plane = solver.planes[item]
-        touches = abs(dot(body.position, plane.normal) - plane.offset) <= touching_gap(body.position)
+        touches = abs(dot(body.position, plane.normal) - plane.offset) <= touching_gap(body)
         is_on_ground |= touches and dot(plane.direction, own_up(solver, body)) == 1
     return is_on_ground
 
@@ -50,7 +50,7 @@ def _push_among_solids(world: World, scratch: Scratch, entry: int, target: Vecto
     scratch.escaped |= exceeds_limits(world, shape)
     if is_swept:
         renew_clearance(world, scratch.nearby, scratch.move, shape)
-    if largest(abs(shape.centre - target)) > touching_gap(target) or motion.blocked & ~blocked:
+    if largest(abs(shape.centre - target)) > touching_gap(body) or motion.blocked & ~blocked:
         need_details(world, scratch, entry)
         list_planes(world, scratch, entry)
         spread_planes(solver, entry)
@@ -75,7 +75,7 @@ def apply_positions(world: World, scratch: Scratch, since: int) -> bool:
         body = bodies[moved[item]]
         shape = colliders[body.slot]
         centre = shape.centre
-        target = choose(abs(body.position - centre) - noise_at(centre), centre, body.position) + 0.0
+        target = choose(abs(body.position - centre) - body.noise, centre, body.position) + 0.0
         scratch.tracks[body.slot].pushed = True
         is_clear = stays_within(world.cache.clearances[body.slot], centre, target - centre)
         if is_clear & (not (has_platforms | body.irregular)):

@@ -40,7 +40,7 @@ from sweptbox.kernels.data.solver import (
     own_up,
     touching_gap,
 )
-from sweptbox.kernels.data.state import BOUNCE, NOBODY, SLIDE, STOP, Collider, World
+from sweptbox.kernels.data.state import NOBODY, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import is_patrolling, turn_at_body, turn_at_ledge
 from sweptbox.kernels.motion.contact_flags import side_of, update_supports
 from sweptbox.runtime.jit import inlined, kernel
@@ -121,8 +121,7 @@ def _respond(world: World, scratch: Scratch, entry: int, pair: Pair) -> bool:
     if is_pushed and world.cache.controlled_count > 1 and is_patrolling(world, other.slot):
         turn_at_body(world, shape, normal)
     has_yielded = pair.stopped == entry or (pair.first_yielded if pair.first == entry else pair.second_yielded)
-    bounces = has_yielded and world.dynamics[body.slot].response == BOUNCE
-    return bounces and _bounce(world, body, body.position - solver.bounds[entry].arrival, normal)
+    return (body.bounces & has_yielded) and _bounce(world, body, body.position - solver.bounds[entry].arrival, normal)
 
 
 @inlined
@@ -141,7 +140,7 @@ def _read_body(world: World, scratch: Scratch, entry: int) -> None:
     while number != END:
         pair = solver.pairs[number]
         other = solver.bodies[other_entry(pair, entry)]
-        touches = pair.depth >= -touching_gap(body.position)
+        touches = pair.depth >= -touching_gap(body)
         if (touches | (pair.push > 0) | (pair.stopped != END)) and notices_other(pair, entry):
             bounced |= _respond(world, scratch, entry, pair)
             is_ground = surface_kind(world, up, normal_at(pair, entry)) == GROUND

@@ -76,7 +76,7 @@ def is_bare_corner(body: SolverBody, other: SolverBody, offset: Vector, normal: 
     if body.rotated | other.rotated | (body.radius + other.radius > 0):
         return False
     half = body.half + other.half
-    return largest(abs(offset) * (-abs(normal) + 1.0) - half) >= -touching_gap(body.position)
+    return largest(abs(offset) * (-abs(normal) + 1.0) - half) >= -touching_gap(body)
 
 
 @inlined
@@ -212,7 +212,7 @@ def record_measure(pair: Pair, body: SolverBody, other: SolverBody, depth: float
     """Stores a pair's depth and normal, and the plane between the two."""
     pair.depth = depth
     pair.normal = normal
-    pair.has_gap = (depth < -touching_gap(body.position)) & (depth != APART) & (not pair.buried)
+    pair.has_gap = (depth < -touching_gap(body)) & (depth != APART) & (not pair.buried)
     pair.clearing = depth + dot(body.position - other.position, normal)
 
 
@@ -220,4 +220,4 @@ def record_measure(pair: Pair, body: SolverBody, other: SolverBody, depth: float
 def is_still_apart(pair: Pair, body: SolverBody, other: SolverBody) -> bool:
     """Returns whether the plane that was noted between two bodies still has a gap on each side."""
     gap = dot(body.position - other.position, pair.normal) - pair.clearing
-    return pair.has_gap & (gap > touching_gap(body.position)) & (pair.push == 0)
+    return pair.has_gap & (gap > touching_gap(body)) & (pair.push == 0)

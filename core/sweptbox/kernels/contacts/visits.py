@@ -43,7 +43,6 @@ from sweptbox.kernels.data.solver import (
     enqueue,
     is_stale,
     next_pair,
-    noise_at,
     other_entry,
     own_up,
     push_body,
@@ -99,7 +98,7 @@ def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: 
     advance = _advance_of(solver, pair.first, -direction)
     both = advance + _advance_of(solver, pair.second, direction)
     distance = min(depth / gain, both)
-    if distance <= noise_at(body.position):
+    if distance <= body.noise:
         return False
     _part(solver, pair, direction * distance, advance / both)
     return True
@@ -174,7 +173,7 @@ def _refresh(world: World, solver: Solver, pair: Pair) -> None:
         return
     record_measure(pair, body, other, depth, normal)
     pair.measured_at = solver.clock
-    noise = noise_at(body.position)
+    noise = body.noise
     # A body that has been lifted too far comes down again by falling.
     pair.is_off = depth > noise or (min(-depth, pair.push) > noise and not is_stack(solver, pair))
 
@@ -188,7 +187,7 @@ def _leave_planes(solver: Solver, entry: int) -> None:
     for item in range(details.first_plane, details.first_plane + details.plane_count):
         plane = solver.planes[item]
         depth = plane.offset - dot(body.position, plane.normal)
-        if depth <= noise_at(body.position):
+        if depth <= body.noise:
             continue
         if plane.firmness < STATIC and firmness_against(solver, entry, plane.direction) > plane.firmness:
             details.crusher = plane.firmness - ADVANCING
@@ -219,7 +218,7 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
         other = solver.bodies[other_entry(pair, entry)]
         may_fall = solver.has_gravity & (not other.on_solid)
         is_above = has_changed & may_fall & (dot(other.start - body.start, own_up(solver, other)) > 0)
-        touched = (pair.depth >= -touching_gap(body.position)) | (pair.stopped != END)
+        touched = (pair.depth >= -touching_gap(body)) | (pair.stopped != END)
         # An overlap may be only that of a fall which has yet to be stopped.
         is_apart = is_still_apart(pair, solver.bodies[pair.first], solver.bodies[pair.second])
         waits = may_fall & other.queued

@@ -29,6 +29,7 @@ class SolverBody(Record):
     start: Vector  # its centre when the tick began
     half: Vector
     radius: float
+    noise: float  # the rounding error of its position; a smaller push is not made
     first_pair: Int32
     changed_at: Int32  # the solver's `clock` when it last moved
     slot: Int32
@@ -254,14 +255,14 @@ def notices_other(pair: Pair, entry: int) -> bool:
 
 @inlined
 def noise_at(position: Vector) -> float:
-    """Returns the rounding error of a position. A smaller push is not made."""
+    """Returns the rounding error of a position."""
     return LEAST_NOISE + RELATIVE_NOISE * largest(abs(position))
 
 
 @inlined
-def touching_gap(position: Vector) -> float:
-    """Returns the widest gap at which two bodies near a position count as touching."""
-    return TOUCH + 8 * noise_at(position)
+def touching_gap(body: SolverBody) -> float:
+    """Returns the widest gap at which a body counts as touching another."""
+    return TOUCH + 8 * body.noise
 
 
 @inlined
@@ -297,6 +298,7 @@ def place_body(solver: Solver, entry: int, position: Vector) -> None:
     """Gives a body a new position, which makes its pairs stale, and has the solver visit it."""
     body = solver.bodies[entry]
     body.position = position
+    body.noise = noise_at(position)
     solver.clock += 1
     body.changed_at = solver.clock
     activate_if(solver, entry, True)

@@ -88,11 +88,19 @@ class Motion(Row):
 class Dynamics(Record):
     """A body's other properties: how it accelerates and responds, and where its lists are."""
 
-    acceleration: Vector
-    decay: Vector  # the logarithm of damping
-    offset: Vector  # from its position to its centre
-    placed: Vector  # the position that it was last given
+    # What a tick reads of most bodies comes first, so that it shares a cache line.
+    response: Int8
+    controlled: bool
+    damped: bool
+    is_zone: bool
+    is_belt: bool
+    ignored_count: Int8
+    path_mode: Int8
     gravity_scale: float
+    acceleration: Vector
+    offset: Vector  # from its position to its centre
+    decay: Vector  # the logarithm of damping
+    placed: Vector  # the position that it was last given
     defined_gravity_scale: float  # as it was last written, which an immovable keeps but does not feel
     restitution: float
     path_speed: float
@@ -101,13 +109,6 @@ class Dynamics(Record):
     path_length: Int32
     ignored_start: Int32  # in the world's `ignored`
     traits_start: Int32  # in the world's `traits`
-    ignored_count: Int8
-    path_mode: Int8
-    response: Int8
-    is_zone: bool
-    is_belt: bool
-    damped: bool
-    controlled: bool
 
 
 class Control(Record):
