@@ -1,7 +1,9 @@
 """The last resort: takes the bodies that nothing else has parted back along their way, until they are apart.
 
-They were apart where they began the tick, and no body goes forward again, so this ends with all of them apart and on
-their own sides. It is for pile-ups at high speed, in which pushes lead to more overlaps than they take away.
+It is for pile-ups in which pushes lead to more overlaps than they take away. A body goes back at most to its refuge,
+which is where it began the tick or where platforms have put it. Two that overlap even there take the same way from
+their starts, at which they were apart. So a jam that a platform drives moves as one piece, and if
+that piece has nowhere to go, the platform crushes the body that it touches.
 """
 
 from sweptbox.kernels.collision.impacts import tick_displacement
@@ -9,14 +11,19 @@ from sweptbox.kernels.contacts.bodies import carried_start, need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
+    ADVANCING,
     END,
+    STATIC,
+    BodyDetails,
     Pair,
+    Solver,
     append_if,
     is_stale,
     next_pair,
     other_entry,
     own_up,
     place_body,
+    touching_gap,
 )
 from sweptbox.kernels.data.state import World
 from sweptbox.runtime.jit import inlined, kernel
@@ -24,6 +31,8 @@ from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest
 
 PARTIAL_HALTS = 6  # after these, a body goes all the way back
+JAM_HALTS = 16  # after these, a platform that keeps it from its refuge crushes it
+MAX_HALTS = 64  # after these, it keeps its refuge
 
 
 @kernel
@@ -35,26 +44,55 @@ def note_stuck(world: World, scratch: Scratch, entry: int) -> None:
     details.stuck = True
 
 
-@inlined
-def _last_resort(world: World, scratch: Scratch, entry: int) -> Vector:
-    """Returns how far back a body can be taken. It must stay with a platform, but can slip on a belt."""
+@kernel
+def _way_from_refuge(world: World, scratch: Scratch, entry: int) -> Vector:
+    """Returns how far a body is from its refuge. At first that is on its platform, but it can slip on a belt."""
     body = scratch.solver.bodies[entry]
-    carrier = world.motions[body.slot].carrier
-    if carrier >= 0 and world.dynamics[carrier].is_belt:
-        return body.start + tick_displacement(world.colliders[carrier])
-    return carried_start(world, scratch, entry)
+    details = scratch.solver.details[entry]
+    if details.halts == 0:
+        carrier = world.motions[body.slot].carrier
+        details.refuge = carried_start(world, scratch, entry) - body.start
+        if carrier >= 0 and world.dynamics[carrier].is_belt:
+            details.refuge = tick_displacement(world.colliders[carrier])
+        details.refuge_rank = entry + 1 if largest(abs(details.refuge)) > 0 else 0
+    return body.position - (body.start + details.refuge)
 
 
 @kernel
-def _go_back(world: World, scratch: Scratch, entry: int, way: Vector, share: float, normal: Vector) -> None:
+def _go_back(solver: Solver, entry: int, way: Vector, share: float, normal: Vector) -> None:
     """Takes a share off the way that a body has come toward another. If that one is below it, its fall is over."""
-    body = scratch.solver.bodies[entry]
-    details = scratch.solver.details[entry]
+    body = solver.bodies[entry]
+    details = solver.details[entry]
     if largest(abs(way)) > body.noise:
-        if dot(normal, own_up(scratch.solver, body)) > 0:
+        if dot(normal, own_up(solver, body)) > 0:
             details.fall_speed = min(details.fall_speed, 0.0)
-        details.halts = min(details.halts + 1, PARTIAL_HALTS + 1)
-        place_body(scratch.solver, entry, body.position - way * (share if details.halts <= PARTIAL_HALTS else 1.0))
+        details.halts = min(details.halts + 1, MAX_HALTS)
+        place_body(solver, entry, body.position - way * (share if details.halts <= PARTIAL_HALTS else 1.0))
+
+
+@inlined
+def _yield_to_jam(solver: Solver, entry: int, target: Vector) -> None:
+    """Lets a body sink into any platform that comes toward it, and is in its way to a target."""
+    details = solver.details[entry]
+    for item in range(details.first_plane, details.first_plane + details.plane_count):
+        plane = solver.planes[item]
+        if plane.firmness < STATIC and plane.offset - dot(target, plane.normal) > touching_gap(solver.bodies[entry]):
+            details.crusher = plane.firmness - ADVANCING
+
+
+@kernel
+def _share_refuge(solver: Solver, entry: int, leader: BodyDetails) -> None:
+    """Sends a body the way from its start that another has taken."""
+    details = solver.details[entry]
+    if details.halts == MAX_HALTS:
+        return
+    target = solver.bodies[entry].start + leader.refuge
+    if details.halts >= JAM_HALTS:
+        _yield_to_jam(solver, entry, target)
+    details.halts = max(details.halts, PARTIAL_HALTS) + 1
+    details.refuge = leader.refuge
+    details.refuge_rank = leader.refuge_rank
+    place_body(solver, entry, target)
 
 
 @inlined
@@ -73,24 +111,45 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
         return
     need_details(world, scratch, pair.first)
     need_details(world, scratch, pair.second)
-    if solver.details[pair.first].spreads or solver.details[pair.second].spreads:
+    details = solver.details[pair.first]
+    other_details = solver.details[pair.second]
+    if details.spreads or other_details.spreads:
         return
-    way = body.position - _last_resort(world, scratch, pair.first)
-    other_way = other.position - _last_resort(world, scratch, pair.second)
+    way = _way_from_refuge(world, scratch, pair.first)
+    other_way = _way_from_refuge(world, scratch, pair.second)
+    if largest(abs(way)) <= body.noise and largest(abs(other_way)) <= other.noise:
+        if details.refuge_rank < other_details.refuge_rank:
+            _share_refuge(solver, pair.first, other_details)
+        elif details.refuge_rank > other_details.refuge_rank:
+            _share_refuge(solver, pair.second, details)
+        return
     advance = max(-dot(way, pair.normal), 0.0)
     other_advance = max(dot(other_way, pair.normal), 0.0)
     is_enough = advance + other_advance >= pair.depth  # it is not, if they have come round each other
     share = pair.depth / (advance + other_advance) if is_enough else 0.5
     if advance > 0 or not is_enough:
-        _go_back(world, scratch, pair.first, way, share, pair.normal)
+        _go_back(solver, pair.first, way, share, pair.normal)
     if other_advance > 0 or not is_enough:
-        _go_back(world, scratch, pair.second, other_way, share, -pair.normal)
+        _go_back(solver, pair.second, other_way, share, -pair.normal)
+
+
+@inlined
+def _move_blocked_refuge(solver: Solver, entry: int) -> None:
+    """If solids have kept a body from its refuge, makes the place where they stopped it its refuge."""
+    body = solver.bodies[entry]
+    details = solver.details[entry]
+    was_sent = body.detailed and details.halts > PARTIAL_HALTS
+    if was_sent and largest(abs(body.position - body.start - details.refuge)) > touching_gap(body):
+        details.refuge = body.position - body.start
+        details.refuge_rank = solver.body_count + body.changed_at  # above all earlier ones
 
 
 @kernel
 def halt_bodies(world: World, scratch: Scratch) -> None:
     """Halts the bodies in the queue where they overlap others, and those that this backs them into."""
     solver = scratch.solver
+    for item in range(solver.queue.count):
+        _move_blocked_refuge(solver, solver.queue.entries[item])
     while solver.queue.count:
         solver.queue.count -= 1
         entry = solver.queue.entries[solver.queue.count]

@@ -38,11 +38,9 @@ def _push_among_solids(world: World, scratch: Scratch, entry: int, target: Vecto
     motion = world.motions[body.slot]
     blocked = motion.blocked
     displacement = target - shape.centre
-    crusher = NOBODY
-    if body.irregular:
-        crusher = solver.details[entry].crusher
-        if _is_on_its_ground(solver, entry):  # the push follows the real ground by itself
-            displacement = horizontal(world, displacement)
+    crusher = solver.details[entry].crusher if body.detailed else NOBODY
+    if body.irregular and _is_on_its_ground(solver, entry):  # the push follows the real ground by itself
+        displacement = horizontal(world, displacement)
     unhindered = shape.centre + displacement
     is_swept = push_keeping_ground(world, scratch.nearby, scratch.move, scratch.log, shape, displacement, crusher)
     if not body.irregular and largest(abs(shape.centre - unhindered)) == 0:

@@ -57,6 +57,7 @@ class BodyDetails(Record):
 
     slope: Vector  # how far it sinks for each unit that it is pushed along its ground
     fall: Vector  # the part of its displacement that is due to falling, with any slide
+    refuge: Vector  # how far from its start it ends if it is halted altogether; see `contacts/halting.py`
     wanted_fall: float  # a distance
     resting_fall: float  # the same if it rested on movers, without what they have gone down; otherwise zero
     free_speed: float  # downward, if nothing blocks its fall
@@ -68,6 +69,7 @@ class BodyDetails(Record):
     crusher: Int32  # the platform into which it is squeezed, or NOBODY
     support: Int32  # the pair on which it has landed, or END
     visited_at: Int32  # its `changed_at` when its neighbours last learned of it
+    refuge_rank: Int32  # of two refuges, the one with the higher rank is shared
     landed: bool  # its fall is wholly blocked
     strayed: bool  # it has left the bounds by which it was sorted
     stuck: bool
