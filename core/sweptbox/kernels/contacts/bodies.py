@@ -144,7 +144,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
 
 
 @kernel
-def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmness: int) -> None:
+def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmness: int, platform: int) -> None:
     """Appends a plane to a body's, or only counts it if the list is full. Ground pushes straight up."""
     solver.plane_count += 1
     if solver.plane_count > len(solver.planes):
@@ -154,6 +154,7 @@ def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmnes
     plane.normal = plane.direction = normal
     plane.offset = dot(world.colliders[body.slot].centre, normal)
     plane.firmness = firmness
+    plane.platform = platform
     solver.details[entry].plane_count += 1
     if surface_kind(world, own_up(solver, body), normal) == GROUND:
         plane.direction = own_up(solver, body)
@@ -175,9 +176,8 @@ def _list_irregular_planes(world: World, scratch: Scratch, entry: int) -> None:
         normal = contacts.planes[item].normal
         solid = scratch.nearby.solids[contacts.planes[item].solid]
         body.still &= not solid.moves
-        _add_plane(
-            world, solver, entry, normal, ADVANCING + solid.slot if is_advancing(shape, solid, normal) else STATIC
-        )
+        firmness = ADVANCING + solid.slot if is_advancing(shape, solid, normal) else STATIC
+        _add_plane(world, solver, entry, normal, firmness, solid.slot if solid.moves else NOBODY)
         if surface_kind(world, up, normal) == GROUND:
             slope = horizontal(world, normal) / dot(normal, solver.up)
             if dot(slope, slope) > dot(details.slope, details.slope):
@@ -206,7 +206,7 @@ def list_planes(world: World, scratch: Scratch, entry: int) -> None:
     side = 0
     while motion.blocked >> side:
         if motion.blocked >> side & 1:
-            _add_plane(world, solver, entry, blocking_normal(side, body.position), STATIC)
+            _add_plane(world, solver, entry, blocking_normal(side, body.position), STATIC, NOBODY)
         side += 1
 
 

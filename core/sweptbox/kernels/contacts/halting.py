@@ -11,9 +11,7 @@ from sweptbox.kernels.contacts.bodies import carried_start, need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
-    ADVANCING,
     END,
-    STATIC,
     BodyDetails,
     Pair,
     Solver,
@@ -25,14 +23,15 @@ from sweptbox.kernels.data.solver import (
     place_body,
     touching_gap,
 )
-from sweptbox.kernels.data.state import World
+from sweptbox.kernels.data.state import NOBODY, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, largest
+from sweptbox.runtime.vectors import dot, largest, zero
 
 PARTIAL_HALTS = 6  # after these, a body goes all the way back
-JAM_HALTS = 16  # after these, a platform that keeps it from its refuge crushes it
-MAX_HALTS = 64  # after these, it keeps its refuge
+JAM_HALTS = 24  # after these, it is taken to have nowhere to go
+MAX_HALTS = 32  # after these, it keeps its refuge
+JAMMED = 2**31 - 1  # the rank of the refuge of such a body, which is its start
 
 
 @kernel
@@ -71,13 +70,16 @@ def _go_back(solver: Solver, entry: int, way: Vector, share: float, normal: Vect
 
 
 @inlined
-def _yield_to_jam(solver: Solver, entry: int, target: Vector) -> None:
-    """Lets a body sink into any platform that comes toward it, and is in its way to a target."""
+def _jam(solver: Solver, entry: int) -> None:
+    """Makes a body's start its refuge, and lets it sink into any platform that is in its way there."""
+    body = solver.bodies[entry]
     details = solver.details[entry]
+    details.refuge = zero(body.start)
+    details.refuge_rank = JAMMED
     for item in range(details.first_plane, details.first_plane + details.plane_count):
         plane = solver.planes[item]
-        if plane.firmness < STATIC and plane.offset - dot(target, plane.normal) > touching_gap(solver.bodies[entry]):
-            details.crusher = plane.firmness - ADVANCING
+        if plane.platform != NOBODY and plane.offset - dot(body.start, plane.normal) > touching_gap(body):
+            details.crusher = plane.platform
 
 
 @kernel
@@ -86,13 +88,12 @@ def _share_refuge(solver: Solver, entry: int, leader: BodyDetails) -> None:
     details = solver.details[entry]
     if details.halts == MAX_HALTS:
         return
-    target = solver.bodies[entry].start + leader.refuge
-    if details.halts >= JAM_HALTS:
-        _yield_to_jam(solver, entry, target)
     details.halts = max(details.halts, PARTIAL_HALTS) + 1
     details.refuge = leader.refuge
     details.refuge_rank = leader.refuge_rank
-    place_body(solver, entry, target)
+    if details.halts > JAM_HALTS or leader.refuge_rank == JAMMED:
+        _jam(solver, entry)
+    place_body(solver, entry, solver.bodies[entry].start + details.refuge)
 
 
 @inlined

@@ -180,7 +180,12 @@ def push_direction(solver: Solver, pair: Pair) -> tuple[Vector, float]:
     if is_stack(solver, pair):
         return solver.up if rise > 0 else -solver.up, abs(rise)
     if (body.on_solid | body.supported) & (other.on_solid | other.supported):
-        return along_ground(solver, pair.normal, (_slope_of(solver, pair.first) + _slope_of(solver, pair.second)) * 0.5)
+        slope = _slope_of(solver, pair.first)
+        other_slope = _slope_of(solver, pair.second)
+        direction, gain = along_ground(solver, pair.normal, (slope + other_slope) * 0.5)
+        least_gain = gain - abs(dot(slope - other_slope, direction) * rise) / 2  # if only one of them moves
+        if least_gain >= LEAST_GAIN:
+            return direction, gain
     return pair.normal, 1.0
 
 

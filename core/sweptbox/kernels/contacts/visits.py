@@ -80,14 +80,15 @@ def _advance_of(solver: Solver, entry: int, toward: Vector) -> float:
 
 
 @inlined
-def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: float) -> bool:
+def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: float, share: float) -> bool:
     """Takes the overlap that a pair has gained in this tick from each, as far as it has come toward the other.
 
     Returns False if that does nothing for an overlap that is too deep to be left.
     """
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
-    if pair.depth <= slop_between(body, other):
+    slop = slop_between(body, other)
+    if pair.depth <= slop:
         return True
     if is_stack(solver, pair):  # with no room above, it is their way sideways that must be undone
         direction = pair.normal
@@ -98,9 +99,12 @@ def _retreat(world: World, solver: Solver, pair: Pair, direction: Vector, gain: 
     advance = _advance_of(solver, pair.first, -direction)
     both = advance + _advance_of(solver, pair.second, direction)
     distance = min(depth / gain, both)
-    if distance <= body.noise:
+    if distance > body.noise:
+        _part(solver, pair, direction * distance, advance / both)
+    elif pair.depth < 2 * slop and not pair.buried:  # they began with all their slop, and have slid round a curve
+        _part(solver, pair, direction * (slop / 2 / gain), share)
+    else:
         return False
-    _part(solver, pair, direction * distance, advance / both)
     return True
 
 
@@ -145,16 +149,31 @@ def _push_apart(world: World, scratch: Scratch, pair: Pair) -> None:
     has_platform = ADVANCING <= firmness < STATIC or ADVANCING <= other_firmness < STATIC
     is_forced = not is_mutual or (has_platform and firmness != other_firmness)
     pair.shared &= max(firmness, other_firmness) < UNYIELDING
+    share = share_of(pair, firmness, other_firmness)
     if not is_forced and pair.passes > solver.iterations + (UNEVEN_PASSES if firmness != other_firmness else 0):
-        if not (_retreat(world, solver, pair, direction, gain) or spreads):
+        if not (_retreat(world, solver, pair, direction, gain, share) or spreads):
             note_stuck(world, scratch, pair.first)
         return
     change = max(distance_to_part(solver, pair, gain), -pair.push)
     pair.push += change
-    _part(solver, pair, direction * change, share_of(pair, firmness, other_firmness))
+    _part(solver, pair, direction * change, share)
     is_lifted = max(firmness, other_firmness) == UNYIELDING and is_stack(solver, pair)
     if has_platform or (largest(abs(direction)) > HEAD_ON and not is_lifted):
         pass_hold(solver, pair, direction, firmness, other_firmness)
+
+
+@inlined
+def _take_back_push(solver: Solver, pair: Pair) -> None:
+    """Undoes a pair's push, as far as it has had an effect. In a jam, other pushes have undone most of it already."""
+    body = solver.bodies[pair.first]
+    other = solver.bodies[pair.second]
+    direction = push_direction(solver, pair)[0]
+    arrival = solver.bounds[pair.first].arrival - solver.bounds[pair.second].arrival
+    parted = max(dot(body.position - other.position - arrival, direction), 0.0)
+    closed = max(dot(body.start - other.start - arrival, direction), 0.0)  # by their own moves
+    share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
+    _part(solver, pair, direction * -min(pair.push, parted + closed), share)
+    pair.push = 0.0
 
 
 @kernel
@@ -164,9 +183,7 @@ def _refresh(world: World, solver: Solver, pair: Pair) -> None:
     other = solver.bodies[pair.second]
     depth, normal = measure_pair(world, solver, pair)
     if has_changed_side(pair, depth, normal):
-        share = 0.5 + 0.5 * (int(pair.first_yielded) - int(pair.second_yielded))
-        _part(solver, pair, push_direction(solver, pair)[0] * -pair.push, share)
-        pair.push = 0.0
+        _take_back_push(solver, pair)
         pair.passes = min(pair.passes + 1, MAX_PASSES)
         pair.depth = APART
         pair.is_off = False
@@ -190,7 +207,7 @@ def _leave_planes(solver: Solver, entry: int) -> None:
         if depth <= body.noise:
             continue
         if plane.firmness < STATIC and firmness_against(solver, entry, plane.direction) > plane.firmness:
-            details.crusher = plane.firmness - ADVANCING
+            details.crusher = plane.platform
         else:
             gain = dot(plane.direction - solver.up * dot(plane.direction, details.slope), plane.normal)
             push_body(solver, entry, plane.direction * (depth / gain))

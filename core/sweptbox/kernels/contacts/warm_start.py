@@ -56,14 +56,18 @@ def warm_start(solver: Solver, plane_count: int) -> None:
         constraint = constraints[warm[item]]
         for entry in (constraint.first, constraint.second):
             islands[entry].parent = entry
-            islands[entry].needed = islands[entry].left = 0.0
+            islands[entry].size = 0
+            islands[entry].overlap = islands[entry].needed = islands[entry].left = 0.0
     for item in range(count):
         constraint = constraints[warm[item]]
         islands[island_of(islands, constraint.second)].parent = island_of(islands, constraint.first)
     for item in range(count):
         constraint = constraints[warm[item]]
         constraint.island = island_of(islands, constraint.first)
-        islands[constraint.island].needed += constraint.push * _depth(solver, constraint)
+        island = islands[constraint.island]
+        island.size += 1
+        island.overlap += max(_depth(solver, constraint), 0.0)
+        island.needed += constraint.push * _depth(solver, constraint)
     for item in range(count):
         constraint = constraints[warm[item]]
         _apply_push(solver, constraint, constraint.push)
@@ -77,8 +81,10 @@ def warm_start(solver: Solver, plane_count: int) -> None:
         island = islands[constraint.island]
         offered = island.needed - island.left
         scale = min(island.needed / offered, MAX_SCALE) if min(island.needed, offered) > 0 else 0.0
-        _apply_push(solver, constraint, constraint.push * (scale - 1))
-        constraint.push *= scale
+        # A row needs less than this. In a jam, pushes cancel each other, and would grow from tick to tick.
+        push = min(constraint.push * scale, island.overlap * (island.size + 1))
+        _apply_push(solver, constraint, push - constraint.push)
+        constraint.push = push
 
 
 @inlined

@@ -159,6 +159,7 @@ class Plane(Record):
     direction: Vector  # in which it pushes
     offset: float  # of the body's centre along the normal
     firmness: Int32
+    platform: Int32  # its slot, or NOBODY if the solid does not move
 
 
 class Island(Record):
@@ -166,6 +167,8 @@ class Island(Record):
 
     parent: Int32
     calm: bool  # all its bodies are still
+    size: Int32  # its number of remembered pushes
+    overlap: float  # of their pairs, in all
     needed: float  # the overlap that the remembered pushes meet, each weighted by its push
     left: float  # and how much of it they leave
 

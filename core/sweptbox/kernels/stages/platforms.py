@@ -1,7 +1,5 @@
 """The platform stage: immovables move, and carry, push and crush the movers that they meet."""
 
-import math
-
 from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import (
@@ -10,6 +8,7 @@ from sweptbox.kernels.collision.geometry import (
     contact_area,
     contact_point,
     gap_along,
+    half_thickness,
     length,
     overlaps,
     sweep,
@@ -54,7 +53,7 @@ from sweptbox.runtime.vectors import dot, largest, zero
 
 SEARCH_SIZES = 12.0  # half sizes of a body: how far beyond its reach it looks for platforms
 MAX_PUSHES = 64
-FIRST_STRIDE = 1 / 16  # of a ball's radius
+FIRST_STRIDE = 1 / 16  # of half a body's thickness
 STRIDE_GROWTH = 1.5
 AT_ONCE = 1e-12  # of a tick
 LEAST_PROGRESS = 0.01  # a push that gains less than this share of its length is blocked
@@ -166,8 +165,8 @@ def _find_way_out(world: World, scratch: Scratch, body: Collider, platform: Coll
     direction = normal
     is_turned = False
     ground_holds = True
-    # A tangent soon leaves a curve, so a ball that is turned aside begins with short pushes.
-    stride = FIRST_STRIDE * body.radius if body.radius > 0 else math.inf
+    # A tangent soon leaves a curve, and a slope ends, so a body that is turned aside begins with short pushes.
+    stride = FIRST_STRIDE * half_thickness(body)
     for _ in range(MAX_PUSHES):
         before = body.centre
         depth = -gap_along(body, before, platform, normal)
