@@ -31,7 +31,7 @@ from sweptbox.runtime.vectors import dot, largest, zero
 
 LEAST_SLIP = 0.1  # a body that could follow less than this share of a push is pinned
 HEAD_ON = (1 - LEAST_SLIP**2) ** 0.5  # the cosine at which one plane leaves it that share
-LEAST_GAIN = 0.05  # below this, a push along the ground does too little to part two bodies
+LEAST_GAIN = 0.25  # below this, a push along the ground does too little to part two bodies
 
 
 @inlined
