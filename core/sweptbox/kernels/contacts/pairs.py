@@ -147,7 +147,7 @@ def _sweep_strip(world: World, scratch: Scratch, strip: int) -> None:
                 break
             if has_kinds and not filters_match(solver.bounds[strips.entries[later]], box.layer, box.mask):
                 later = boxes[later].next_kind
-        if count < most:
+        if count < solver.pair_count + MAX_NEIGHBOURS:  # a full list is no reason to pair them as a crowd
             solver.pair_count = count
         else:
             _pair_in_crowd(world, scratch, strip, place)
@@ -191,7 +191,7 @@ def list_pairs(world: World, scratch: Scratch) -> None:
     for strip in range(strip_count(solver.strips)):
         first = solver.pair_count
         _sweep_strip(world, scratch, strip)
-        if solver.pair_count >= len(solver.pairs):  # a full list may have changed how a crowd was paired
+        if solver.pair_count >= len(solver.pairs):  # some may not have been counted
             solver.pair_count += 1
             return
         _keep_meeting(solver, strip, first)

@@ -197,8 +197,13 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
         return depth, normal
     offset = body.position - other.position
     if pair.push > 0 and pair.passes > solver.iterations + SIDE_CHANGES:
-        return reach_along(world, body, other, pair.normal) - dot(offset, pair.normal), pair.normal
-    return _sweep_for_side(world, pair, body, other, offset - pair.normal * pair.push)
+        normal = pair.normal
+        depth = reach_along(world, body, other, normal) - dot(offset, normal)
+    else:
+        depth, normal = _sweep_for_side(world, pair, body, other, offset - pair.normal * pair.push)
+    # The plane of a side has no end, but the body behind it has.
+    is_in_front = min(pair.push, depth, dot(offset, normal)) > 0
+    return 0.0 if is_in_front and overlap_at(world, body, other, offset)[0] < 0 else depth, normal
 
 
 @inlined
