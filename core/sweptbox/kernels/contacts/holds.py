@@ -31,7 +31,8 @@ from sweptbox.runtime.vectors import dot, largest, zero
 
 LEAST_SLIP = 0.1  # a body that could follow less than this share of a push is pinned
 HEAD_ON = (1 - LEAST_SLIP**2) ** 0.5  # the cosine at which one plane leaves it that share
-LEAST_GAIN = 0.25  # below this, a push along the ground does too little to part two bodies
+LEAST_GAIN = 0.05  # below this, a push along the ground does too little to part two bodies
+LEAST_CURVE_GAIN = 0.25  # and round a curve, where it would shoot a ball away
 
 
 @inlined
@@ -183,8 +184,8 @@ def push_direction(solver: Solver, pair: Pair) -> tuple[Vector, float]:
         slope = _slope_of(solver, pair.first)
         other_slope = _slope_of(solver, pair.second)
         direction, gain = along_ground(solver, pair.normal, (slope + other_slope) * 0.5)
-        least_gain = gain - abs(dot(slope - other_slope, direction) * rise) / 2  # if only one of them moves
-        if least_gain >= LEAST_GAIN:
+        upper_gain = gain - dot(slope - other_slope, direction) * abs(rise) / 2  # if only the upper one moves
+        if upper_gain >= (LEAST_GAIN if abs(rise) == 1 else LEAST_CURVE_GAIN):
             return direction, gain
     return pair.normal, 1.0
 
