@@ -74,6 +74,16 @@ def test_a_crate_that_goes_up_a_ramp_lifts_one_that_overhangs_it(solver):
     assert bodies["lower"].position == near((218, -13.25)) and bodies["upper"].position == near((218, -31.25))
 
 
+def test_a_ball_that_a_ram_pushes_up_a_ramp_lifts_one_on_the_corner_of_the_ram(solver):
+    ram = box("ram", 180, -20, 30, 20, velocity=[300, 0], **FIXED)
+    balls = ball("lower", [218, -8.881], 8, movability="lightweight"), ball("upper", [216.78, -27.35], 10)
+    world = make(*balls, ram, solids=[FLOOR, RAMP], g=900, solver=solver)
+    for _ in range(3):
+        before = world.positions
+        world.step()
+        assert np.abs(world.positions - before).max() < 20
+
+
 def test_a_crate_that_a_lift_presses_off_a_ramp_stays_at_its_foot(solver):
     lift = box("lift", 100, -21.5, 140, 10, velocity=[0, 300], **FIXED)
     ramp = {"polygon": [[220, 0], [300, 0], [300, -20]]}

@@ -47,8 +47,10 @@ LINKED_TOGETHER = 24  # about the square root of the number of kernels in a tick
 class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
     """An inner kernel's code, which is left for its entry point to link, optimise and assemble."""
 
-    # It is never loaded, so there is no address at which numba could store its Python environment.
-    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+    @property
+    def codegen(self) -> Any:
+        """Stands in for the loader. The kernel's Python environment, which `print` needs, waits for its entry point."""
+        return SimpleNamespace(set_env=lambda *environment: setattr(self, "environment", environment))
 
     def finalize(self) -> None:
         self.callees = self._linking_libraries
@@ -121,7 +123,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
                 libraries[library] = None
                 waiting += getattr(library, "callees", [])
         # The linker scans all that a module has so far, so the kernels go in by groups.
-        kernels = [library._final_module for library in libraries if isinstance(library, _LinkOnly)]  # noqa: SLF001
+        inner = [library for library in libraries if isinstance(library, _LinkOnly)]
+        kernels = [library._final_module for library in inner]  # noqa: SLF001
         for first in range(0, len(kernels), LINKED_TOGETHER):
             group = kernels[first].clone()
             for module in kernels[first + 1 : first + LINKED_TOGETHER]:
@@ -129,6 +132,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
             self._final_module.link_in(group)
         self._linking_libraries = [library for library in libraries if not isinstance(library, _LinkOnly)]
         super().finalize()
+        for library in inner:
+            self.codegen.set_env(*library.environment)
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:

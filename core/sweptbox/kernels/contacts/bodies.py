@@ -144,7 +144,7 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
 
 
 @kernel
-def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmness: int, platform: int) -> None:
+def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmness: int) -> None:
     """Appends a plane to a body's, or only counts it if the list is full. Ground pushes straight up."""
     solver.plane_count += 1
     if solver.plane_count > len(solver.planes):
@@ -154,7 +154,6 @@ def _add_plane(world: World, solver: Solver, entry: int, normal: Vector, firmnes
     plane.normal = plane.direction = normal
     plane.offset = dot(world.colliders[body.slot].centre, normal)
     plane.firmness = firmness
-    plane.platform = platform
     solver.details[entry].plane_count += 1
     if surface_kind(world, own_up(solver, body), normal) == GROUND:
         plane.direction = own_up(solver, body)
@@ -177,7 +176,7 @@ def _list_irregular_planes(world: World, scratch: Scratch, entry: int) -> None:
         solid = scratch.nearby.solids[contacts.planes[item].solid]
         body.still &= not solid.moves
         firmness = ADVANCING + solid.slot if is_advancing(shape, solid, normal) else STATIC
-        _add_plane(world, solver, entry, normal, firmness, solid.slot if solid.moves else NOBODY)
+        _add_plane(world, solver, entry, normal, firmness)
         if surface_kind(world, up, normal) == GROUND:
             slope = horizontal(world, normal) / dot(normal, solver.up)
             if dot(slope, slope) > dot(details.slope, details.slope):
@@ -206,7 +205,7 @@ def list_planes(world: World, scratch: Scratch, entry: int) -> None:
     side = 0
     while motion.blocked >> side:
         if motion.blocked >> side & 1:
-            _add_plane(world, solver, entry, blocking_normal(side, body.position), STATIC, NOBODY)
+            _add_plane(world, solver, entry, blocking_normal(side, body.position), STATIC)
         side += 1
 
 

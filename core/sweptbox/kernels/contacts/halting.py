@@ -6,7 +6,9 @@ their starts, at which they were apart. So a jam that a platform drives moves as
 that piece has nowhere to go, the platform crushes the body that it touches.
 """
 
+from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.collision.impacts import tick_displacement
+from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.bodies import carried_start, need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
 from sweptbox.kernels.data.scratch import Scratch
@@ -70,21 +72,25 @@ def _go_back(solver: Solver, entry: int, way: Vector, share: float, normal: Vect
 
 
 @inlined
-def _jam(solver: Solver, entry: int) -> None:
-    """Makes a body's start its refuge, and lets it sink into any platform that is in its way there."""
-    body = solver.bodies[entry]
-    details = solver.details[entry]
+def _jam(world: World, scratch: Scratch, entry: int) -> None:
+    """Makes a body's start its refuge, and lets it sink into a platform that is in its way there."""
+    body = scratch.solver.bodies[entry]
+    details = scratch.solver.details[entry]
     details.refuge = zero(body.start)
     details.refuge_rank = JAMMED
-    for item in range(details.first_plane, details.first_plane + details.plane_count):
-        plane = solver.planes[item]
-        if plane.platform != NOBODY and plane.offset - dot(body.start, plane.normal) > touching_gap(body):
-            details.crusher = plane.platform
+    shape = world.colliders[body.slot]
+    gather_solids(world, scratch.nearby, shape, body.start, shape.extent, NOBODY)
+    for index in range(scratch.nearby.count):
+        solid = scratch.nearby.solids[index]
+        is_in_way = overlaps(shape, body.start, solid) and not overlaps(shape, shape.centre, solid)
+        if is_in_way and solid.moves and not solid.one_way:
+            details.crusher = solid.slot
 
 
 @kernel
-def _share_refuge(solver: Solver, entry: int, leader: BodyDetails) -> None:
+def _share_refuge(world: World, scratch: Scratch, entry: int, leader: BodyDetails) -> None:
     """Sends a body the way from its start that another has taken."""
+    solver = scratch.solver
     details = solver.details[entry]
     if details.halts == MAX_HALTS:
         return
@@ -92,7 +98,7 @@ def _share_refuge(solver: Solver, entry: int, leader: BodyDetails) -> None:
     details.refuge = leader.refuge
     details.refuge_rank = leader.refuge_rank
     if details.halts > JAM_HALTS or leader.refuge_rank == JAMMED:
-        _jam(solver, entry)
+        _jam(world, scratch, entry)
     place_body(solver, entry, solver.bodies[entry].start + details.refuge)
 
 
@@ -120,9 +126,9 @@ def _halt_pair(world: World, scratch: Scratch, pair: Pair) -> None:
     other_way = _way_from_refuge(world, scratch, pair.second)
     if largest(abs(way)) <= body.noise and largest(abs(other_way)) <= other.noise:
         if details.refuge_rank < other_details.refuge_rank:
-            _share_refuge(solver, pair.first, other_details)
+            _share_refuge(world, scratch, pair.first, other_details)
         elif details.refuge_rank > other_details.refuge_rank:
-            _share_refuge(solver, pair.second, details)
+            _share_refuge(world, scratch, pair.second, details)
         return
     advance = max(-dot(way, pair.normal), 0.0)
     other_advance = max(dot(other_way, pair.normal), 0.0)

@@ -9,6 +9,7 @@ import math
 
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
+from sweptbox.kernels.data.contacts import NEGLIGIBLE
 from sweptbox.kernels.data.solver import (
     ADVANCING,
     END,
@@ -184,8 +185,10 @@ def push_direction(solver: Solver, pair: Pair) -> tuple[Vector, float]:
         slope = _slope_of(solver, pair.first)
         other_slope = _slope_of(solver, pair.second)
         direction, gain = along_ground(solver, pair.normal, (slope + other_slope) * 0.5)
-        upper_gain = gain - dot(slope - other_slope, direction) * abs(rise) / 2  # if only the upper one moves
-        if upper_gain >= (LEAST_GAIN if abs(rise) == 1 else LEAST_CURVE_GAIN):
+        # On two slopes, a push gains more or less as the upper body takes it or the lower.
+        spread = dot(slope - other_slope, direction) * abs(rise) / 2
+        least = LEAST_GAIN if abs(rise) == 1 else LEAST_CURVE_GAIN
+        if gain - spread >= least and gain + spread >= -NEGLIGIBLE:
             return direction, gain
     return pair.normal, 1.0
 

@@ -207,7 +207,7 @@ def _leave_planes(solver: Solver, entry: int) -> None:
         if depth <= body.noise:
             continue
         if plane.firmness < STATIC and firmness_against(solver, entry, plane.direction) > plane.firmness:
-            details.crusher = plane.platform
+            details.crusher = plane.firmness - ADVANCING
         else:
             gain = dot(plane.direction - solver.up * dot(plane.direction, details.slope), plane.normal)
             push_body(solver, entry, plane.direction * (depth / gain))

@@ -159,7 +159,6 @@ class Plane(Record):
     direction: Vector  # in which it pushes
     offset: float  # of the body's centre along the normal
     firmness: Int32
-    platform: Int32  # its slot, or NOBODY if the solid does not move
 
 
 class Island(Record):
