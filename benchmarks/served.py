@@ -47,7 +47,8 @@ def _reply() -> WorldState:
     world = World()
     world.load_level(LEVEL)
     state = world.step(**STEP)
-    return WorldState(state.tick, state.time, state.alpha, state.stopped, dict(state.bodies), state.events, "world")
+    fields = state.tick, state.time, state.alpha, state.stopped, dict(state.bodies), state.events
+    return WorldState(*fields, id="world", results=[], cancelled=False)
 
 
 class SocketPlay(SameBits):
