@@ -49,9 +49,11 @@ from sweptbox.kernels.motion.slide import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import dot, largest, zero
 
 SEARCH_SIZES = 12.0  # half sizes of a body: how far beyond its reach it looks for platforms
+PREFETCHED = 4  # bodies ahead, within the spare places of their list
 MAX_PUSHES = 64
 FIRST_STRIDE = 1 / 16  # of half a body's thickness
 STRIDE_GROWTH = 1.5
@@ -345,6 +347,7 @@ def move_platforms(world: World, scratch: Scratch, dt: float) -> None:
     index_platforms(world, scratch.nearby.platforms, scratch.staging)
     count = _list_affected(world, scratch, platform_step, dt)
     for item in range(count):
+        prefetch(world.dynamics, scratch.affected[item + PREFETCHED])
         # A stack is carried from the bottom up, each body as far as the one under it went.
         slot = scratch.affected[item]
         height = 0
