@@ -311,6 +311,26 @@ def swarm(random, dimensions, count, worlds=1):
     return table
 
 
+velocities_of = lanes.column_getter("velocity", float)
+
+
+@Entry
+def copy_column(swarms: Span[Swarm], axis: int, out: Span[float]) -> int:
+    column = velocities_of(swarms[0].columns, axis)
+    for item in range(len(column)):
+        out[item] = column[item]
+    return len(column)
+
+
+@in_2d_and_3d
+def test_a_column_is_one_axis_of_a_field(random, dimensions):
+    table = swarm(random, dimensions, 9)
+    out = np.empty(9)
+    for axis in range(dimensions):
+        assert copy_column[dimensions](table.records, axis, out) == 9
+        assert_same(out, table["columns"]["velocity"][0, :, axis])
+
+
 prefetch_some = prefetcher("velocity", "flag")
 
 

@@ -107,7 +107,10 @@ def fill(items: Span[Int32], first: int, end: int, value: int) -> None:
 
 
 def column_getter(name: str, kind: type) -> Callable[[Columns[Any], int], Span[Any]]:
-    """Makes `column(columns, axis)`, which gives a field of 8-byte numbers, or one axis of a vector, as a span."""
+    """Makes `column(columns, axis)`, which gives a field of 8-byte numbers, or one axis of a vector, as a span.
+
+    The columns must not be interleaved with those of other worlds.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         columns, axis = values
