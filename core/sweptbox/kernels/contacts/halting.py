@@ -2,8 +2,8 @@
 
 It is for pile-ups in which pushes lead to more overlaps than they take away. A body goes back at most to its refuge,
 which is where it began the tick or where platforms have put it. Two that overlap even there take the same way from
-their starts, at which they were apart. So a jam that a platform drives moves as one piece, and if
-that piece has nowhere to go, the platform crushes the body that it touches.
+their starts, at which they were apart. So a jam that a platform drives moves as one piece. If that piece has
+nowhere to go, the platform crushes the body that it touches.
 """
 
 from sweptbox.kernels.collision.geometry import overlaps
