@@ -211,11 +211,12 @@ def _push_out_of_way(world: World, scratch: Scratch, body: Collider, platform: C
         point = contact_point(body, met, platform, normal) + (body.centre - met)
         emit_hit(world, scratch.log, body, platform.slot, time, normal, point)
     velocity = world.motions[body.slot].velocity
-    if world.dynamics[body.slot].response == BOUNCE and world.motions[body.slot].carrier != platform.slot:
+    is_carrier = world.motions[body.slot].carrier == platform.slot  # its push is only a rounding error of the carry
+    if world.dynamics[body.slot].response == BOUNCE and not is_carrier:
         bounce_off_platform(world, body, platform, normal)
     if _find_way_out(world, scratch, body, platform, normal):
         slides = largest(abs(world.motions[body.slot].velocity - velocity)) == 0
-        if slides and is_reported(world, body, platform):  # its own move may yet take it a little ahead
+        if slides and not is_carrier and is_reported(world, body, platform):  # its own move may yet take it ahead
             add_link(scratch.log, key, AFTER_MOVES)
     elif not platform.one_way and sweep(body, start, body.centre - start, platform, world.settings.up)[0] < 1:
         emit_event(scratch.log, CRUSH, body.slot, platform.slot, AFTER_MOVES, normal)
