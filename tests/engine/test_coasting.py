@@ -1,5 +1,7 @@
 """What is derived to save time changes no bit: clearances, sleep, and the indexes that edits amend."""
 
+from random import Random
+
 import numpy as np
 import pytest
 
@@ -114,11 +116,7 @@ def heap_world(random):
     return make(*bodies, solids=[*walls(400), [30, 70, 60, 4]], **options)
 
 
-@pytest.mark.parametrize(
-    "scene", [open_world, busy_world, pytest.param(zoned_world, marks=pytest.mark.slow), heap_world]
-)
-@for_random_scenes
-def test_coasting_and_sleeping_change_no_bit(scene, random):
+def assert_coasting_equals_sweeping(scene, random):
     coasting = scene(random)
     sweeping = coasting.clone()
     table_of(sweeping).records["settings"]["sweeps_all"] = True
@@ -131,6 +129,19 @@ def test_coasting_and_sleeping_change_no_bit(scene, random):
             id, changes = random_edit(random, coasting)
             coasting.update(id, **changes)
             sweeping.update(id, **changes)
+
+
+@pytest.mark.parametrize(
+    "scene", [open_world, busy_world, pytest.param(zoned_world, marks=pytest.mark.slow), heap_world]
+)
+@for_random_scenes
+def test_coasting_and_sleeping_change_no_bit(scene, random):
+    assert_coasting_equals_sweeping(scene, random)
+
+
+@pytest.mark.parametrize("seed", [427, 2588], ids=["a rider leaves no link", "noise in a still group pushes nothing"])
+def test_coasting_and_sleeping_change_no_bit_in_rare_scenes(seed):
+    assert_coasting_equals_sweeping(busy_world, Random(seed))
 
 
 @for_random_scenes

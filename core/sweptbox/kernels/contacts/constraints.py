@@ -111,7 +111,9 @@ def list_constraints(solver: Solver) -> int:
         constraint.pair = number
         constraint.direction = direction
         constraint.distance = dot(bodies[pair.first].position - bodies[pair.second].position, direction)
-        constraint.distance += distance_to_part(solver, pair, gain)
+        # Noise alone starts no passes, so it must do nothing where an overlap elsewhere has started them.
+        is_noise = (pair.depth > 0) & (pair.depth <= bodies[pair.first].noise)
+        constraint.distance += distance_to_part(solver, pair, gain) * (not is_noise)
         constraint.share = share_of(pair, firmness, other_firmness)
         pair.shared = (max(firmness, other_firmness) < UNYIELDING) & pair.first_notices & pair.second_notices
         constraint.push *= pair.shared
