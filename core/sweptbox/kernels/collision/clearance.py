@@ -32,7 +32,7 @@ from sweptbox.kernels.data.state import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, greater, largest, lesser, with_part, zero
+from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, with_part, zero
 
 MARGIN = 64  # tolerances: well over the distance at which two shapes count as touching
 LEAST_LOOKAHEAD = 0.3  # surroundings that cover less of the predicted travel are searched again
@@ -48,7 +48,7 @@ def invalidate_clearance(world: World, slot: int) -> None:
 def invalidate_caches(world: World, slot: int) -> None:
     """Takes a body's clearance away, and has it look for platforms again. Use it when those may have jumped."""
     invalidate_clearance(world, slot)
-    world.cache.clearances[slot].platform_gap = 0.0
+    world.cache.clearances[slot].free_extent = zero(world.settings.up)
 
 
 @inlined
@@ -131,25 +131,38 @@ def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body
 
 
 @inlined
+def pace_of(travel: Vector, body: Collider) -> Vector:
+    """Returns what turns a distance along each axis into a time, given a body's predicted travel that way."""
+    return (zero(travel) + 1.0) / (travel + body.extent)
+
+
+@inlined
+def cut_out_box(
+    low: Vector, high: Vector, centre: Vector, back_pace: Vector, forward_pace: Vector, middle: Vector, extent: Vector
+) -> tuple[Vector, Vector, bool]:
+    """Cuts an obstacle's box out of the room from `low` to `high`, along the axis on which it would be reached last.
+
+    Returns the new corners, and whether `centre` is outside the obstacle. If it is not, nothing is cut.
+    """
+    box_low = middle - extent
+    box_high = middle + extent
+    time_back = (centre - box_high) * back_pace
+    time_forward = (box_low - centre) * forward_pace
+    latest = largest(greater(time_back, time_forward))
+    is_in_room = largest(greater(box_low - high, low - box_high)) < 0
+    cut_at = latest if (latest > 0) & is_in_room else math.inf
+    return choose(-time_back + cut_at, box_high, low), choose(-time_forward + cut_at, box_low, high), latest > 0
+
+
+@inlined
 def _exclude_box(
     clearance: Clearance, centre: Vector, back_pace: Vector, forward_pace: Vector, middle: Vector, extent: Vector
 ) -> bool:
-    """Cuts a box out of a clearance, along the axis on which it would be reached last.
-
-    The paces turn a distance along each axis into a time. Returns False if `centre` is in the box.
-    """
-    low = middle - extent
-    high = middle + extent
-    time_back = (centre - high) * back_pace
-    time_forward = (low - centre) * forward_pace
-    latest = largest(greater(time_back, time_forward))
-    if latest > 0 and largest(greater(low - clearance.high, clearance.low - high)) < 0:
-        for axis in range(len(centre)):
-            if time_back[axis] == latest:
-                clearance.low = with_part(clearance.low, axis, high[axis])
-            elif time_forward[axis] == latest:
-                clearance.high = with_part(clearance.high, axis, low[axis])
-    return latest > 0
+    """Cuts a box out of a clearance. Returns False if `centre` is in the box."""
+    low, high, is_outside = cut_out_box(clearance.low, clearance.high, centre, back_pace, forward_pace, middle, extent)
+    clearance.low = low
+    clearance.high = high
+    return is_outside
 
 
 @inlined
@@ -260,8 +273,8 @@ def _fit_clearance(
         return False
     if motion.supported and move.falls:  # the contact stage makes its fall, if there is any to make
         clearance.sink = TINY_STEP
-    back_pace = (zero(back) + 1.0) / (back + body.extent)
-    forward_pace = (zero(back) + 1.0) / (forward + body.extent)
+    back_pace = pace_of(back, body)
+    forward_pace = pace_of(forward, body)
     static_contacts = 0 if motion.irregular else move.contacts.count
     if _exclude_solids(world, body, back_pace, forward_pace, margin) != static_contacts:
         clearance.low = clearance.high = body.centre  # a solid that it does not touch is near, but it may stay put

@@ -111,9 +111,15 @@ def add_nearby_body(nearby: NearbySolids, solid: Collider, skipped_slot: int) ->
 
 
 @inlined
+def beyond_free_box(clearance: Clearance, centre: Vector, reach: Vector) -> Vector:
+    """Returns, for each axis, how far a body may leave the box in which it meets no platform; negative if it cannot."""
+    return abs(centre - clearance.free_centre) + reach - clearance.free_extent
+
+
+@inlined
 def is_far_from_platforms(clearance: Clearance, centre: Vector, reach: Vector, carrier: int) -> bool:
     """Returns whether a body that goes at most `reach` from `centre` is sure to meet no platform but this carrier."""
-    is_far = largest(abs(centre - clearance.searched_at) + reach) < clearance.platform_gap
+    is_far = largest(beyond_free_box(clearance, centre, reach)) < 0
     return is_far & (clearance.carried_by == carrier)
 
 

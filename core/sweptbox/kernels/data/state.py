@@ -186,9 +186,10 @@ class Clearance(Row):
     low: Vector  # infinite if there is none
     high: Vector
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
-    searched_at: Vector  # its centre when it last looked for platforms
-    platform_gap: float  # how far from there they still are, other than its carrier; see `motion/riding.py`
-    carried_by: Int32  # its carrier then
+    # A box in which its centre is clear of all platforms but its carrier. See `motion/riding.py`.
+    free_centre: Vector
+    free_extent: Vector  # shrinks as they move
+    carried_by: Int32  # its carrier when that box was found
     island: Int32  # AWAKE, or one more than the slot that stands for its sleeping island; see `contacts/sleep.py`
     # What coasting reads, copied from records into columns
     pull: float  # the strength of its gravity

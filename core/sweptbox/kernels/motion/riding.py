@@ -3,13 +3,18 @@
 Like coasting, this is a cache. It gives the bits that the search and the sweeps would.
 """
 
-from sweptbox.kernels.collision.clearance import MARGIN, stays_within
+from sweptbox.kernels.collision.broad_phase import search_index
+from sweptbox.kernels.collision.clearance import MARGIN, cut_out_box, pace_of, stays_within
 from sweptbox.kernels.collision.geometry import gap_along, snap_to_surface, tolerance, tolerance_between
 from sweptbox.kernels.collision.impacts import is_platform, tick_displacement, up_of
-from sweptbox.kernels.data.state import EVERYWHERE, Clearance, Collider, Motion, World
+from sweptbox.kernels.collision.nearby import predict_travel
+from sweptbox.kernels.data.state import EVERYWHERE, BodyIndex, Clearance, Collider, Motion, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, largest
+
+SEARCH_TICKS = 10.0  # how much of its predicted travel a body's search for platforms covers
+SEARCH_SIZES = 12.0  # and how much more on each side, in half sizes of the body
 
 
 @inlined
@@ -19,23 +24,35 @@ def coasting_reach(clearance: Clearance, motion: Motion, dt: float) -> Vector:
 
 
 @inlined
-def note_platforms_near(world: World, body: Collider, platforms: Span[Int32], count: int, searched: float) -> float:
-    """Records and returns how far a body is from the moves of some platforms, other than its carrier's.
+def search_platforms(world: World, platforms: BodyIndex, body: Collider, reach: float, found: Span[Int32]) -> int:
+    """Lists the platforms round a body and along its predicted travel. Returns how many.
 
-    They must be all that are within the distance `searched` of it.
+    It also notes a box in which the body is clear of their moves, other than its carrier's. `reach` is how far it may
+    go in this tick.
     """
-    gap = searched
+    back, forward = predict_travel(world, body, SEARCH_TICKS)
+    room = reach + SEARCH_SIZES * largest(body.extent)
+    low = body.centre - back - room
+    high = body.centre + forward + room
+    padding = body.extent + MARGIN * tolerance(largest(abs(low) + abs(high) + body.extent))
+    count = search_index(platforms, (low + high) * 0.5, (high - low) * 0.5 + padding, 0, body.mask, found)
+    carrier = world.motions[body.slot].carrier
+    back_pace = pace_of(back, body)
+    forward_pace = pace_of(forward, body)
+    is_clear = True
     for item in range(count):
-        platform = world.colliders[platforms[item]]
-        half_move = tick_displacement(platform) * 0.5
-        gaps = abs(platform.centre - half_move - body.centre) - abs(half_move) - platform.extent - body.extent
-        if not (platform.trigger or platform.slot == world.motions[body.slot].carrier):
-            gap = min(gap, largest(gaps))
-    gap -= MARGIN * tolerance(largest(abs(body.centre) + body.extent) + searched)
-    world.cache.clearances[body.slot].searched_at = body.centre
-    world.cache.clearances[body.slot].platform_gap = gap
-    world.cache.clearances[body.slot].carried_by = world.motions[body.slot].carrier
-    return gap
+        platform = world.colliders[found[item]]
+        if not (platform.trigger or platform.slot == carrier):
+            half_move = tick_displacement(platform) * 0.5
+            middle = platform.centre - half_move
+            extent = platform.extent + abs(half_move) + padding
+            low, high, is_outside = cut_out_box(low, high, body.centre, back_pace, forward_pace, middle, extent)
+            is_clear &= is_outside
+    clearance = world.cache.clearances[body.slot]
+    clearance.free_centre = (low + high) * 0.5
+    clearance.free_extent = (high - low) * (0.5 if is_clear else 0.0)
+    clearance.carried_by = carrier
+    return count
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The platform stage: immovables move, and carry, push and crush the movers that they meet."""
 
-from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
+from sweptbox.kernels.collision.broad_phase import build_index, stage_body
 from sweptbox.kernels.collision.clearance import invalidate_clearance
 from sweptbox.kernels.collision.geometry import (
     LARGER,
@@ -38,7 +38,7 @@ from sweptbox.kernels.motion.integration import (
     own_acceleration,
     surface_velocity,
 )
-from sweptbox.kernels.motion.riding import coasting_reach, note_platforms_near, ride, seat
+from sweptbox.kernels.motion.riding import coasting_reach, ride, search_platforms, seat
 from sweptbox.kernels.motion.slide import (
     bounce_off_platform,
     manhattan_length,
@@ -52,7 +52,6 @@ from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import dot, largest, zero
 
-SEARCH_SIZES = 12.0  # half sizes of a body: how far beyond its reach it looks for platforms
 PREFETCHED = 4  # bodies ahead, within the spare places of their list
 MAX_PUSHES = 64
 FIRST_STRIDE = 1 / 16  # of half a body's thickness
@@ -252,12 +251,9 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
     if carrier >= 0:
         carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
         drift = surface_velocity(world, carrier) * dt
-    reach = push_margin(abs(carry) + abs(drift)) + largest(_farthest_move(world, body.slot, dt))
-    searched = reach + SEARCH_SIZES * largest(body.extent)
-    count = search_index(
-        scratch.nearby.platforms, body.centre, body.extent + searched, 0, body.mask, scratch.neighbours
-    )
-    is_clear = note_platforms_near(world, body, scratch.neighbours, count, searched) > reach
+    reach = _farthest_move(world, body.slot, dt) + push_margin(abs(carry) + abs(drift))
+    count = search_platforms(world, scratch.nearby.platforms, body, largest(reach), scratch.neighbours)
+    is_clear = is_far_from_platforms(world.cache.clearances[body.slot], body.centre, reach, carrier)
     if is_clear and (carrier < 0 or _try_to_ride(world, scratch, body, dt)):
         return
     invalidate_clearance(world, body.slot)
@@ -317,7 +313,7 @@ def _list_affected(world: World, scratch: Scratch, platform_step: float, dt: flo
         slot = slots[item]
         clearance = clearances[slot]
         centre = colliders[slot].centre
-        clearance.platform_gap -= platform_step
+        clearance.free_extent -= platform_step
         is_far = is_far_from_platforms(clearance, centre, coasting_reach(clearance, motions[slot], dt), NOBODY)
         is_affected = (motions[slot].carrier >= 0) | (not is_far)
         track = tracks[slot]
