@@ -3,9 +3,9 @@
 from sweptbox.kernels.collision.clearance import invalidate_caches, invalidate_clearance
 from sweptbox.kernels.contacts.warm_start import store_pushes
 from sweptbox.kernels.data.events import log_fits, publish_events
-from sweptbox.kernels.data.scratch import SPARE_SOLIDS, Scratch
+from sweptbox.kernels.data.scratch import SPARE_SOLIDS, SavedPlace, Scratch
 from sweptbox.kernels.data.solver import fits_lists
-from sweptbox.kernels.data.state import FARTHEST, NOBODY, World, note_edit
+from sweptbox.kernels.data.state import FARTHEST, NOBODY, Collider, Motion, World, next_rows, note_edit
 from sweptbox.kernels.motion.integration import exceeds_limits
 from sweptbox.kernels.stages.contacts import resolve_contacts
 from sweptbox.kernels.stages.control import apply_controls
@@ -15,6 +15,7 @@ from sweptbox.kernels.stages.platforms import index_platforms, move_platforms
 from sweptbox.kernels.stages.settle import settle_bodies
 from sweptbox.kernels.stages.triggers import update_overlaps
 from sweptbox.kernels.stages.zones import enter_zones, hold_ladders, leave_zones
+from sweptbox.runtime.blocks import BLOCK, block_at, copy_rows
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Span
@@ -27,7 +28,6 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     needs = scratch.needs
     nearby = scratch.nearby
     needs.tracks = world.slot_count if world.cache.keeps_tracks else 0
-    needs.motions = world.cache.moving_count if world.cache.keeps_tracks else 0
     needs.controls = world.cache.controlled_count
     needs.zoned = world.cache.mover_count if world.cache.has_zones else 0
     needs.movers = world.cache.mover_count + 1 if world.cache.has_pairs else 0
@@ -35,7 +35,6 @@ def _scratch_fits(world: World, scratch: Scratch) -> bool:
     needs.solids = len(nearby.edges.seen) + world.cache.static_solid_count + needs.platforms + SPARE_SOLIDS
     return (
         needs.tracks <= len(scratch.tracks)
-        and needs.motions <= len(scratch.saved_motions)
         and needs.controls <= len(scratch.saved_controls)
         and needs.movers <= len(scratch.solver.bodies)
         and needs.zoned <= len(scratch.zoned)
@@ -60,19 +59,41 @@ def _reset_scratch(scratch: Scratch) -> None:
 
 
 @inlined
-def _save_for_undo(world: World, scratch: Scratch) -> None:
-    """Saves what a tick can change of the moving bodies, and starts their tracks."""
+def _save_rows(bodies: Collider, motions: Motion, saved_places: SavedPlace, saved_motions: Motion) -> None:
+    """Saves one body, or each of a block."""
+    bodies.origin = saved_places.centre = bodies.centre
+    copy_rows(saved_motions, motions)
+
+
+@inlined
+def _save_bodies(world: World, scratch: Scratch, item: int, end: int) -> None:
+    """Saves the movers or the platforms, and starts their tracks."""
     slots = world.cache.moving_slots
     colliders = world.colliders
     motions = world.motions
-    saved_motions = scratch.saved_motions
+    places = scratch.saved_places
+    saved = scratch.saved_motions
     tracks = scratch.tracks
-    for item in range(world.cache.moving_count):
-        slot = slots[item]
-        colliders[slot].origin = saved_motions[item].centre = colliders[slot].centre
-        saved_motions[item].motion = motions[slot]
-        tracks[slot].pushed = False
-        tracks[slot].waypoint_count = tracks[slot].firm_waypoints = 0
+    while item < end:
+        first, rows = next_rows(world, item, end)
+        if rows == BLOCK:
+            blocks = block_at(colliders, first), block_at(motions, first)
+            _save_rows(blocks[0], blocks[1], block_at(places, first), block_at(saved, first))
+        else:
+            _save_rows(colliders[first], motions[first], places[first], saved[first])
+        while item < end and slots[item] < first + rows:
+            track = tracks[slots[item]]
+            track.pushed = track.affected = track.awaits_carry = False
+            track.waypoint_count = track.firm_waypoints = 0
+            item += 1
+
+
+@inlined
+def _save_for_undo(world: World, scratch: Scratch) -> None:
+    """Saves what a tick can change of the moving bodies, and starts their tracks."""
+    slots = world.cache.moving_slots
+    _save_bodies(world, scratch, 0, world.cache.mover_count)
+    _save_bodies(world, scratch, world.cache.mover_count, world.cache.moving_count)
     controlled = 0
     for item in range(world.cache.moving_count if world.cache.controlled_count else 0):
         if world.dynamics[slots[item]].controlled:
@@ -87,8 +108,8 @@ def _undo(world: World, scratch: Scratch) -> None:
     controlled = 0
     for item in range(world.cache.moving_count):
         slot = world.cache.moving_slots[item]
-        world.colliders[slot].centre = scratch.saved_motions[item].centre
-        world.motions[slot] = scratch.saved_motions[item].motion
+        world.colliders[slot].centre = scratch.saved_places[slot].centre
+        world.motions[slot] = scratch.saved_motions[slot]
         invalidate_caches(world, slot)
         if world.dynamics[slot].controlled:
             world.controls[slot] = scratch.saved_controls[controlled]

@@ -12,7 +12,7 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, lower_setattr_generic, register_model
 
-from sweptbox.runtime.layouts import WORD_BYTES, Columns, Item, Vector, fields
+from sweptbox.runtime.layouts import WORD_BYTES, Columns, Item, Vector, fields, layout
 from sweptbox.runtime.numba_types import WORD, PairModel, Place, RowType, item_place
 from sweptbox.runtime.vectors import VectorType
 
@@ -78,6 +78,16 @@ def _block_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return item_place(context, builder, signature.args[0], *values).load()
 
 
+def _copy_rows(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    kind = signature.args[0]
+    row = kind.row if isinstance(kind, BlockType) else kind
+    run = RUN if isinstance(kind, BlockType) else RUN.element
+    count = layout(row.kind, row.dimensions).itemsize // WORD_BYTES
+    targets, sources = (Place.of(context, builder, row, value).pointers(count, run) for value in values)
+    for target, source in zip(targets, sources, strict=True):
+        builder.store(builder.load(source, align=1), target, align=1)
+
+
 def _has_blocks(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.icmp_signed("==", builder.extract_value(values[0], 2), WORD(WORD_BYTES))
 
@@ -111,6 +121,9 @@ block_at: Callable[[Columns[Item], int], Item] = intrinsic(
     lambda _, columns, first: (BlockType(columns.item)(columns, types.int64), _block_at)
 )
 """The rows from `first` on. It has their fields of type `Vector` and `float`."""
+
+copy_rows: Callable[[Item, Item], None] = intrinsic(lambda _, target, source: (types.none(target, target), _copy_rows))
+"""Copies every field of the second row, or block, to the first."""
 
 over_axes: Callable[[Vector], Vector] = intrinsic(lambda _, wide: (wide(wide), _over_axes))
 """Each row's largest part, repeated for each axis."""

@@ -176,10 +176,10 @@ def _grow_solver(scratch: Table, bodies: int) -> None:
 def grow_scratch(scratch: Table, capacity: int) -> None:
     """Lengthens the arrays of a scratch that a tick has found too short."""
     needs = scratch.record.needs
-    scratch.reserve("tracks", capacity if needs.tracks else 0)
+    for name in ("tracks", "saved_places", "saved_motions"):
+        scratch.reserve(name, capacity + -capacity % BLOCK if needs.tracks else 0)
     if needs.movers:
         _grow_solver(scratch, _grown(scratch.length("solver.bodies"), needs.movers))
-    scratch.reserve("saved_motions", _grown(scratch.length("saved_motions"), needs.motions))
     scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
     scratch.reserve("zoned", _grown(scratch.length("zoned"), needs.zoned))
     scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))

@@ -48,7 +48,7 @@ def invalidate_clearance(world: World, slot: int) -> None:
 def invalidate_caches(world: World, slot: int) -> None:
     """Takes a body's clearance away, and has it look for platforms again. Use it when those may have jumped."""
     invalidate_clearance(world, slot)
-    world.cache.clearances[slot].free_extent = zero(world.settings.up)
+    world.cache.clearances[slot].free_extent = zero(world.settings.up) - 1.0
 
 
 @inlined

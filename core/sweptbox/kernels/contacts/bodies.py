@@ -6,7 +6,7 @@ from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.holds import along_ground
 from sweptbox.kernels.contacts.strips import MARGIN_SHARE, fill_strips
 from sweptbox.kernels.data.filtering import meets_movers
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Scratch, carried_centre
 from sweptbox.kernels.data.solver import ADVANCING, END, STATIC, Solver, append_if, noise_at, own_up
 from sweptbox.kernels.data.state import AWAKE, BOUNCE, NOBODY, Collider, Motion, World
 from sweptbox.kernels.motion.character import is_patrolling, ledge_search_extent
@@ -107,13 +107,6 @@ def load_bodies(world: World, scratch: Scratch) -> None:
     fill_strips(world, solver, travel)
 
 
-@inlined
-def carried_start(world: World, scratch: Scratch, entry: int) -> Vector:
-    """Returns where a body began its own move, after any platforms had moved it."""
-    body = scratch.solver.bodies[entry]
-    return scratch.tracks[body.slot].start if world.cache.moving_count > world.cache.mover_count else body.start
-
-
 @kernel
 def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> None:
     """Sets how far a body falls in this tick. One that rested on movers has left its fall to the solver."""
@@ -128,7 +121,8 @@ def load_fall(world: World, scratch: Scratch, entry: int, may_fall: bool) -> Non
     details.support = END
     if not (may_fall and solver.has_gravity and world.dynamics[body.slot].gravity_scale != 0):
         return
-    details.wanted_fall = max(dot(carried_start(world, scratch, entry) - solver.bounds[entry].arrival, up), 0.0)
+    start = carried_centre(scratch, world.colliders[body.slot])
+    details.wanted_fall = max(dot(start - solver.bounds[entry].arrival, up), 0.0)
     details.fall = up * -details.wanted_fall
     if body.supported and details.wanted_fall == 0 and details.free_speed == 0:
         acceleration = own_acceleration(world, body.slot)

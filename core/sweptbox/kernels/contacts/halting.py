@@ -9,9 +9,9 @@ nowhere to go, the platform crushes the body that it touches.
 from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.collision.impacts import tick_displacement
 from sweptbox.kernels.collision.nearby import gather_solids
-from sweptbox.kernels.contacts.bodies import carried_start, need_details
+from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.sides import measure_pair, record_measure, slop_between
-from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.scratch import Scratch, carried_centre
 from sweptbox.kernels.data.solver import (
     END,
     BodyDetails,
@@ -52,7 +52,7 @@ def _way_from_refuge(world: World, scratch: Scratch, entry: int) -> Vector:
     details = scratch.solver.details[entry]
     if details.halts == 0:
         carrier = world.motions[body.slot].carrier
-        details.refuge = carried_start(world, scratch, entry) - body.start
+        details.refuge = carried_centre(scratch, world.colliders[body.slot]) - body.start
         if carrier >= 0 and world.dynamics[carrier].is_belt:
             details.refuge = tick_displacement(world.colliders[carrier])
         details.refuge_rank = entry + 1 if largest(abs(details.refuge)) > 0 else 0

@@ -3,7 +3,8 @@
 from sweptbox.kernels.data.contacts import Contacts
 from sweptbox.kernels.data.solver import MAX_NEIGHBOURS, Solver
 from sweptbox.kernels.data.state import BodyIndex, Collider, Control, Dynamics, Motion
-from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.layouts import Columns, Int32, Record, Row, Span, Vector
 
 SIZE_CLASSES = 128  # the most groups in an index of bodies
 MAX_PLANES = 128  # that depenetration considers
@@ -12,26 +13,26 @@ SPARE_SOLIDS = MAX_NEIGHBOURS + 2  # for the movers that hold a body up, and for
 SPARE_EDGES = 256  # what an `EdgeList` can hold besides what one search lists
 
 
-class SavedMotion(Record):
-    """What it takes to undo a tick of one body."""
+class SavedPlace(Row):
+    """Where a body was before a tick."""
 
     centre: Vector
-    motion: Motion
 
 
-class BodyTrack(Record):
+class BodyTrack(Row):
     """One body's path through a tick. Kept only in a world that `keeps_tracks`."""
 
-    start: Vector  # its centre after platforms have moved it
-    slip: float  # how far they have moved it over its ground
+    start: Vector  # if it is `affected`: its centre after platforms have moved it
+    slip: float  # and how far they have moved it over its ground
     spent: float  # the time of a `once` body's one event
     spent_key: int  # and that event
-    first_waypoint: Int32
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
+    first_waypoint: Int32
     end_event: Int32  # where the events of its own move end in the log
     pushed: bool  # by another mover
-    awaits_carry: bool  # platforms have yet to carry it
+    affected: bool  # the platform stage has looked at it
+    awaits_carry: bool  # or has yet to
 
 
 class ZoneBackup(Record):
@@ -204,7 +205,6 @@ class NeededLengths(Record):
     """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
     tracks: int
-    motions: int
     controls: int
     platforms: int
     solids: int
@@ -229,12 +229,21 @@ class Scratch(Record):
     neighbours: Span[Int32]  # slots, from a search for other bodies
     swept: Span[Int32]  # slots of the bodies that could not coast
     solver: Solver
-    tracks: Span[BodyTrack]
-    saved_motions: Span[SavedMotion]  # to undo the tick; in the order of the moving slots
-    saved_controls: Span[Control]
+    tracks: Columns[BodyTrack]
+    # To undo the tick
+    saved_places: Columns[SavedPlace]  # by slot
+    saved_motions: Columns[Motion]
+    saved_controls: Span[Control]  # in the order of the moving slots
     zoned: Span[ZoneBackup]
     zoned_count: int
     tested_by: Span[int]  # for each slot, the number of the last query that tested it
     query_number: int  # the number of the present query
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
+
+
+@inlined
+def carried_centre(scratch: Scratch, body: Collider) -> Vector:
+    """Returns where a moving body is, or was, after the platform stage."""
+    track = scratch.tracks[body.slot]
+    return track.start if track.affected else body.origin

@@ -5,6 +5,7 @@ A mover is a body that is not immovable. An immovable is a platform if it moves,
 A body's solids are the level and the immovables, other than triggers, that it notices.
 """
 
+from sweptbox.runtime.blocks import BLOCK, has_blocks
 from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Axes, Columns, Float32, Int8, Int32, Record, Row, Span, Vector
 
@@ -188,7 +189,7 @@ class Clearance(Row):
     sink: float  # the least fall in a step that its ground surely takes; infinite in the air
     # A box in which its centre is clear of all platforms but its carrier. See `motion/riding.py`.
     free_centre: Vector
-    free_extent: Vector  # shrinks as they move
+    free_extent: Vector  # shrinks as they move; negative if there is no such box
     carried_by: Int32  # its carrier when that box was found
     island: Int32  # AWAKE, or one more than the slot that stands for its sleeping island; see `contacts/sleep.py`
     # What coasting reads, copied from records into columns
@@ -423,6 +424,20 @@ class World(Record):
     tick: int
     cache: WorldCache
     run: WorldRun
+
+
+@inlined
+def next_rows(world: World, item: int, end: int) -> tuple[int, int]:
+    """Returns the first slot and the number of the rows in which to work on a moving body: its block, or its row alone.
+
+    `item` and `end` count through the movers, or through the platforms. A body that is alone in its block gets one row,
+    since wide loads of what has just been written to one row would stall.
+    """
+    slots = world.cache.moving_slots
+    first = slots[item] & -BLOCK
+    if item + 1 < end and slots[item + 1] < first + BLOCK and has_blocks(world.colliders):
+        return first, BLOCK
+    return int(slots[item]), 1
 
 
 @inlined

@@ -4,8 +4,8 @@ A body coasts when its whole move stays inside its clearance, so that it needs n
 """
 
 from sweptbox.kernels.collision.clearance import overshoot
-from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Dynamics, Motion, World
-from sweptbox.runtime.blocks import BLOCK, block_at, has_blocks, over_axes, positive_rows
+from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Dynamics, Motion, World, next_rows
+from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
@@ -136,16 +136,13 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, 
     motions = world.motions
     clearances = world.cache.clearances
     while item < end and count + BLOCK <= len(swept):
-        first = moving_slots[item] & -BLOCK
-        after = (moving_slots[item] & -BLOCK) + BLOCK
-        if item + 1 < end and moving_slots[item + 1] < after and has_blocks(colliders):
+        first, rows = next_rows(world, item, end)
+        if rows == BLOCK:
             blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
             failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
-        else:  # wide loads of what has just been written to one row would stall
-            first = moving_slots[item]
-            after = moving_slots[item] + 1
+        else:
             failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
-        while item < end and moving_slots[item] < after:
+        while item < end and moving_slots[item] < first + rows:
             swept[count] = moving_slots[item]
             count = count + (failed >> (moving_slots[item] - first) & 1)
             item = item + 1

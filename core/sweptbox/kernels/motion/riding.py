@@ -50,7 +50,7 @@ def search_platforms(world: World, platforms: BodyIndex, body: Collider, reach: 
             is_clear &= is_outside
     clearance = world.cache.clearances[body.slot]
     clearance.free_centre = (low + high) * 0.5
-    clearance.free_extent = (high - low) * (0.5 if is_clear else 0.0)
+    clearance.free_extent = (high - low) * 0.5 if is_clear else -padding
     clearance.carried_by = carrier
     return count
 

@@ -174,7 +174,7 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
     log = scratch.log
     body = world.colliders[slot]
     first = log.waypoint_count
-    slip = scratch.tracks[slot].slip if nearby.platforms.count else 0.0
+    slip = scratch.tracks[slot].slip if nearby.platforms.count and scratch.tracks[slot].affected else 0.0
     if world.cache.has_zones:
         apply_deferred_zones(world, scratch, slot)
     _move_body(world, nearby, move, log, body, slip, dt)

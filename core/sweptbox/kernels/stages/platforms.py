@@ -15,7 +15,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance_between,
 )
 from sweptbox.kernels.collision.impacts import horizontal, is_on_top, relative_origin, separation, tick_displacement
-from sweptbox.kernels.collision.nearby import is_far_from_platforms
+from sweptbox.kernels.collision.nearby import beyond_free_box, is_far_from_platforms
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
     CRUSH,
@@ -28,8 +28,19 @@ from sweptbox.kernels.data.events import (
     pack_key,
 )
 from sweptbox.kernels.data.filtering import ignores
-from sweptbox.kernels.data.scratch import Scratch, Staging
-from sweptbox.kernels.data.state import BOUNCE, LOOP, NOBODY, ONCE, BodyIndex, Collider, World
+from sweptbox.kernels.data.scratch import Scratch, Staging, carried_centre
+from sweptbox.kernels.data.state import (
+    BOUNCE,
+    LOOP,
+    NOBODY,
+    ONCE,
+    BodyIndex,
+    Clearance,
+    Collider,
+    Motion,
+    World,
+    next_rows,
+)
 from sweptbox.kernels.motion.hits import is_reported
 from sweptbox.kernels.motion.integration import (
     exceeds_limits,
@@ -47,6 +58,7 @@ from sweptbox.kernels.motion.slide import (
     push_margin,
     squeeze,
 )
+from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.spans import prefetch
@@ -249,7 +261,7 @@ def _carry_and_push(world: World, scratch: Scratch, body: Collider, dt: float) -
     carrier = world.motions[body.slot].carrier
     carry = drift = zero(body.centre)
     if carrier >= 0:
-        carry = scratch.tracks[carrier].start - world.colliders[carrier].origin
+        carry = carried_centre(scratch, world.colliders[carrier]) - world.colliders[carrier].origin
         drift = surface_velocity(world, carrier) * dt
     reach = _farthest_move(world, body.slot, dt) + push_margin(abs(carry) + abs(drift))
     count = search_platforms(world, scratch.nearby.platforms, body, largest(reach), scratch.neighbours)
@@ -293,10 +305,20 @@ def _advance_platforms(world: World, scratch: Scratch, dt: float) -> float:
             platform.centre += (before + motion.velocity) * (dt / 2)
         scratch.escaped |= exceeds_limits(world, platform)
         scratch.tracks[slot].start = platform.centre
-        scratch.tracks[slot].awaits_carry = False
+        scratch.tracks[slot].affected = True
         world.run.fastest_platform = max(world.run.fastest_platform, manhattan_length(motion.velocity))
         farthest = max(farthest, largest(abs(platform.centre - platform.origin)))
     return farthest
+
+
+@inlined
+def _near_platform_rows(
+    bodies: Collider, motions: Motion, clearances: Clearance, platform_step: float, dt: float
+) -> int:
+    """Shrinks the free box of one body, or of each of a block. Returns a bit for each that may leave it."""
+    clearances.free_extent -= platform_step
+    beyond = beyond_free_box(clearances, bodies.centre, coasting_reach(clearances, motions, dt))
+    return positive_rows(over_axes(beyond))
 
 
 @inlined
@@ -306,22 +328,27 @@ def _list_affected(world: World, scratch: Scratch, platform_step: float, dt: flo
     colliders = world.colliders
     motions = world.motions
     clearances = world.cache.clearances
-    tracks = scratch.tracks
     affected = scratch.affected
+    end = world.cache.mover_count
     count = 0
-    for item in range(world.cache.mover_count):
-        slot = slots[item]
-        clearance = clearances[slot]
-        centre = colliders[slot].centre
-        clearance.free_extent -= platform_step
-        is_far = is_far_from_platforms(clearance, centre, coasting_reach(clearance, motions[slot], dt), NOBODY)
-        is_affected = (motions[slot].carrier >= 0) | (not is_far)
-        track = tracks[slot]
-        track.start = centre
+    item = 0
+    while item < end:
+        first, rows = next_rows(world, item, end)
+        if rows == BLOCK:
+            blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
+            near = _near_platform_rows(blocks[0], blocks[1], blocks[2], platform_step, dt)
+        else:
+            near = _near_platform_rows(colliders[first], motions[first], clearances[first], platform_step, dt)
+        while item < end and slots[item] < first + rows:
+            slot = slots[item]
+            affected[count] = slot
+            count += (near >> (slot - first) & 1) | (max(motions[slot].carrier, clearances[slot].carried_by) >= 0)
+            item += 1
+    for item in range(count):
+        track = scratch.tracks[affected[item]]
+        track.start = colliders[affected[item]].centre
         track.slip = 0.0
-        track.awaits_carry = is_affected
-        affected[count] = slot
-        count += is_affected
+        track.affected = track.awaits_carry = True
     return count
 
 
