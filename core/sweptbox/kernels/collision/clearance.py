@@ -88,15 +88,21 @@ def is_near_platform(nearby: NearbySolids, body: Collider, low: Vector, high: Ve
 
 @inlined
 def _rides_on(world: World, move: MoveState, body: Collider, solid: Collider, normal: Vector) -> bool:
-    """Returns whether a body touches nothing but the top of its carrier."""
+    """Returns whether a contact is with the top of a body's carrier, and nothing else holds the body up."""
     motion = world.motions[body.slot]
-    is_alone = move.contacts.count == 1 and not (motion.supported or body.rotated)
+    grounds = 0
+    for item in range(move.contacts.count):
+        grounds += dot(move.contacts.planes[item].normal, move.up) > 0
+    is_alone = grounds == 1 and not (motion.supported or body.rotated)
     return is_alone and move.falls and motion.carrier == solid.slot and dot(normal, move.up) > 0
 
 
 @inlined
 def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body: Collider, margin: float) -> bool:
-    """Narrows a clearance to the faces that the body touches. Returns False unless all are static and axis-aligned."""
+    """Narrows a clearance to the faces that the body touches.
+
+    Returns False unless all are axis-aligned, and static or the top of its carrier.
+    """
     clearance = world.cache.clearances[body.slot]
     centre = body.centre
     # How far beyond the end of a face the centre can be, with the body still flat against it
@@ -120,13 +126,15 @@ def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body
                 high = with_part(high, axis, centre[axis])
         clearance.low = greater(clearance.low, low)
         clearance.high = lesser(clearance.high, high)
-        if move.falls and dot(normal, move.up) > 0:
+        is_ground = move.falls and dot(normal, move.up) > 0
+        is_off_surface = largest(abs(snap_to_surface(body, centre, solid, normal) - centre)) > 0
+        if is_off_surface and (is_ground or world.motions[body.slot].irregular):
+            return False  # the next fall or carry will put it exactly onto the surface
+        if is_ground:
             is_second_ground = clearance.sink < math.inf
             if is_second_ground and world.dynamics[body.slot].controlled:  # any move may change which is its `ground`
                 clearance.low = clearance.high = centre
             clearance.sink = margin
-            if largest(abs(snap_to_surface(body, centre, solid, normal) - centre)) > 0:
-                return False  # the next fall will put it exactly onto the surface
     return True
 
 
@@ -275,7 +283,7 @@ def _fit_clearance(
         clearance.sink = TINY_STEP
     back_pace = pace_of(back, body)
     forward_pace = pace_of(forward, body)
-    static_contacts = 0 if motion.irregular else move.contacts.count
+    static_contacts = move.contacts.count - motion.irregular  # all but its carrier
     if _exclude_solids(world, body, back_pace, forward_pace, margin) != static_contacts:
         clearance.low = clearance.high = body.centre  # a solid that it does not touch is near, but it may stay put
     has_triggers = world.cache.has_static_triggers or body.trigger

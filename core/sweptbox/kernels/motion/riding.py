@@ -11,7 +11,7 @@ from sweptbox.kernels.collision.nearby import predict_travel
 from sweptbox.kernels.data.state import EVERYWHERE, BodyIndex, Clearance, Collider, Motion, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, largest
+from sweptbox.runtime.vectors import dot, largest, with_part
 
 SEARCH_TICKS = 10.0  # how much of its predicted travel a body's search for platforms covers
 SEARCH_SIZES = 12.0  # and how much more on each side, in half sizes of the body
@@ -64,6 +64,16 @@ def seat(world: World, body: Collider, carrier: Collider) -> None:
         body.centre = snap_to_surface(body, body.centre, carrier, up)
 
 
+@inlined
+def _along_walls(motion: Motion, clearance: Clearance, carry: Vector) -> Vector:
+    """Returns a carry without the parts that the walls which a body touches surely take."""
+    for axis in range(len(carry)):
+        is_blocked = motion.blocked >> (2 * axis + (carry[axis] > 0)) & 1
+        if is_blocked and clearance.down[axis] == 0 and abs(carry[axis]) > clearance.sink:
+            carry = with_part(carry, axis, 0.0)
+    return carry
+
+
 @kernel
 def ride(world: World, body: Collider, carrier: Collider, reach: Vector, dt: float) -> bool:
     """Carries a body with no sweep, if it can go on coasting on its carrier's top. Returns whether it did.
@@ -78,7 +88,7 @@ def ride(world: World, body: Collider, carrier: Collider, reach: Vector, dt: flo
     step = dt / max(world.settings.substeps, 1)
     fall = (clearance.pull + dot(clearance.acceleration, down)) * dot(clearance.kept, abs(down)) * (step * step / 2)
     stays_down = dot(motion.velocity, down) == 0 and fall > 2 * clearance.sink
-    carry = tick_displacement(carrier)
+    carry = _along_walls(motion, clearance, tick_displacement(carrier))
     overhang = abs(body.centre + carry - carrier.centre) + reach - carrier.extent - body.half - abs(down) * EVERYWHERE
     if not (stays_down and largest(overhang) < -clearance.sink and stays_within(clearance, body.centre, carry)):
         return False
