@@ -116,6 +116,25 @@ def heap_world(random):
     return make(*bodies, solids=[*walls(400), [30, 70, 60, 4]], **options)
 
 
+def lift_world(random):
+    """Bodies among many slow lifts, which carry them into walls and along those."""
+    options = random_settings(random) | {"dt": 1 / 60}
+    dimensions = options["dimensions"]
+    options["gravity"] = [0, 2400, 0][:dimensions]
+    bodies = []
+    for _ in range(random.choice([3, 30])):
+        place = random_place(random, dimensions)
+        velocity = [random.choice([0, 1e-8, 12, -12, 60, -60]) for _ in range(dimensions)]
+        size = [40, 4, 40][:dimensions]
+        bodies.append({"position": place, "size": size, "velocity": velocity, "movability": "immovable"})
+        rider = random.choice([{"radius": 4}, {"size": [8] * dimensions}])
+        rider |= random.choice([{}, {"controller": {"speed": 40}}, {"response": "bounce"}, {"events": True}])
+        rider |= {"position": [place[0], place[1] - 6, *place[2:]], "layer": "rider"}
+        bodies.append(rider | random.choice([{}, {"mask": ["level", "default"]}]))
+    pillars = [[random_number(random, 0, 160), random_number(random, 0, 160), 8, 40] for _ in range(5)]
+    return make(*bodies, solids=[*walls(400), *pillars], **options)
+
+
 def assert_coasting_equals_sweeping(scene, random):
     coasting = scene(random)
     sweeping = coasting.clone()
@@ -132,7 +151,7 @@ def assert_coasting_equals_sweeping(scene, random):
 
 
 @pytest.mark.parametrize(
-    "scene", [open_world, busy_world, pytest.param(zoned_world, marks=pytest.mark.slow), heap_world]
+    "scene", [open_world, busy_world, pytest.param(zoned_world, marks=pytest.mark.slow), heap_world, lift_world]
 )
 @for_random_scenes
 def test_coasting_and_sleeping_change_no_bit(scene, random):
@@ -216,6 +235,14 @@ def test_riders_and_patrols_coast(solver):
     clearance = table_of(world)["cache.clearances"]
     assert (clearance["low"][0, :2] <= world.positions[:2]).all()
     assert (world.positions[:2] <= clearance["high"][0, :2]).all()
+
+
+def test_a_rider_coasts_while_its_lift_holds_it_against_a_wall(solver):
+    lift = box("lift", -50, -100, 100, 8, velocity=[30, -20], movability="immovable")
+    world = make(box("a", 0, -108, 8, 8), lift, solids=[[10, -200, 8, 200]], g=900, solver=solver)
+    assert world.step(30).bodies["a"].position == near([6, -114])
+    clearance = table_of(world)["cache.clearances"]
+    assert clearance["low"][0, 0, 0] == clearance["high"][0, 0, 0] == 6
 
 
 def test_a_patrol_sees_the_sleeping_crates_ahead_of_it():

@@ -84,6 +84,57 @@ def test_a_walker_stays_behind_what_it_pushes_up_a_slope(stage, degrees, crate_i
     assert 50 < pusher.position[0] < pushed.position[0]
 
 
+def assert_walker_stays_behind(stage, degrees, shape, **options):
+    """Walks into a small body on a slope, which rises for positive `degrees`."""
+    rise = math.tan(math.radians(degrees))
+    slope = {"polygon": [[-200, 200 * rise], [900, -900 * rise], [900, 2000], [-200, 2000]]}
+    small = {"id": "small", "position": stage.vector(40, -40 * rise - 20), **shape}
+    world = stage.world(stage.body("a", 0, -20, controller={}), small, solids=[slope], g=2400, **options)
+    world.step(30)
+    height = world.positions[0, 1]
+    for _ in range(30):
+        pusher, pushed = world.step(inputs=stage.walk()).bodies.values()
+        assert pusher.position[0] < pushed.position[0]
+        assert pusher.position[1] + pusher.position[0] * rise == near(height, 1e-6)
+    assert pushed.position[0] > 60
+
+
+@pytest.mark.parametrize(("degrees", "dt"), [(30, 1 / 30), (45, 1 / 60)])
+@pytest.mark.parametrize("size", [2, 6])
+def test_a_walker_does_not_pass_over_a_small_body_uphill(stage, degrees, dt, size):
+    assert_walker_stays_behind(stage, degrees, {"size": [size] * stage.dimensions}, dt=dt)
+    assert_walker_stays_behind(stage, degrees, {"radius": size / 2}, dt=dt)
+
+
+@pytest.mark.parametrize("dt", [1 / 30, 1 / 60])
+def test_a_walker_does_not_climb_what_it_pushes_downhill(stage, dt):
+    assert_walker_stays_behind(stage, -12, {"size": [16, 4, 16][: stage.dimensions]}, dt=dt)
+    assert_walker_stays_behind(stage, -45, {"radius": 8}, dt=dt)
+
+
+@pytest.mark.parametrize("step_up", [0, 8])
+def test_a_walker_crosses_a_shallow_pit_on_the_crates_that_fill_it(stage, step_up):
+    crates = [stage.box(None, 8 + 16 * number, 2, 16, 4) for number in range(4)]
+    walker = stage.body("a", -30, -8, controller={"step_up": step_up})
+    world = stage.world(walker, *crates, solids=[[-99, 0, 99, 50], [0, 4, 64, 46], [64, 0, 99, 50]], g=2400)
+    for _ in range(30):
+        body = world.step(inputs=stage.walk()).bodies["a"]
+        assert body.position[1] == near(-8) and body.on_ground
+    assert body.position[0] == near(110)
+
+
+@pytest.mark.parametrize("speed", [280, 600, 1500, 3000])
+@pytest.mark.parametrize("dt", [1 / 30, 1 / 60])
+def test_a_body_falls_freely_down_a_wall_of_crates_that_it_presses_on(stage, speed, dt):
+    crates = [stage.box(None, 24, -8 - 16 * number, 16, 16) for number in range(12)]
+    walker = stage.body("a", 8, -169, controller={"speed": speed})
+    world = stage.world(walker, *crates, solids=[FLOOR, [32, -400, 50, 400]], g=2400, dt=dt)
+    for tick in range(1, round(0.3 / dt) + 1):
+        body = world.step(inputs=stage.walk()).bodies["a"]
+        assert body.position == near(stage.vector(8, -169 + 1200 * (tick * dt) ** 2), 1e-6)
+        assert body.velocity[1] == near(2400 * tick * dt, 1e-6)
+
+
 @pytest.mark.parametrize("count", [3, 40, 300])
 @pytest.mark.parametrize("speed", [900, 60_000])
 @pytest.mark.parametrize("movability", ["movable", "lightweight"])
@@ -112,6 +163,18 @@ def test_a_crate_shields_what_is_behind_it(stage, speed, gap):
     world = stage.world(brick, stage.box("crate", 96 - gap, 0, 8, 38), shot, coin)
     state = world.step(math.ceil(100 / speed * 60))
     assert state.removed == [] and state.bodies["a"].velocity[0] == near(-speed)
+
+
+@pytest.mark.parametrize("speed", [280, 600, 3000])
+@pytest.mark.parametrize("gap", [1, 6])
+@pytest.mark.parametrize("movability", ["movable", "lightweight"])
+def test_a_plank_shields_a_mover_from_the_hit_of_what_pushes_it(stage, speed, gap, movability):
+    walker = stage.body("a", 0, -8, controller={"speed": speed}, events=True)
+    plank = stage.box("plank", 9, -20, 2, 40, movability=movability)
+    victim = stage.body("victim", 18 + gap, -8, events=True)
+    state = stage.world(walker, plank, victim, solids=[FLOOR], g=2400, dt=1 / 30).step(10, inputs=stage.walk())
+    assert {other for _, _, other in events(state)} == {"plank"}
+    assert ("hit", "victim", "plank") in events(state)
 
 
 def test_a_body_that_lands_on_a_thin_crate_does_not_hit_the_floor(stage):
@@ -211,6 +274,24 @@ def test_a_patrol_turns_at_the_end_of_a_row_of_crates(stage, speed):
     world = stage.world(patrol, *crates, solids=[FLOOR], g=2400)
     path = np.array([world.step().bodies["a"].position for _ in range(400)])
     assert path[:, 1] == near(np.full(400, -38)) and path[:, 0].min() < -30 and path[:, 0].max() > 30
+
+
+@pytest.mark.parametrize("dt", [1 / 10, 1 / 30])
+def test_patrols_that_meet_at_a_ledge_do_not_walk_off_it(stage, dt):
+    patrols = [
+        stage.body(None, x, -6, 12, controller={"speed": speed / 30 / dt, "patrol": {"move": stage.vector(way, 0)}})
+        for x, speed, way in [(-20, 300, 1), (30, 180, -1), (5, 450, -1)]
+    ]
+    world = stage.world(*patrols, solids=[[-60, 0, 120, 50]], g=2400, dt=dt)
+    for _ in range(200):
+        world.step(select=())
+        assert world.positions[:, 1] == near([-6] * 3)
+
+
+def test_a_fast_patrol_between_a_wall_and_a_drop_stays_on_its_ledge(stage):
+    patrol = stage.body("a", 6, -6, 12, controller={"speed": 900, "patrol": {"move": stage.vector(-1, 0)}})
+    world = stage.world(patrol, solids=[[0, 0, 14, 50], [-50, -50, 50, 100]], g=2400)
+    assert world.step(30).bodies["a"].position == near(stage.vector(6, -6))
 
 
 def test_sliding_round_a_mover_is_one_hit(stage):

@@ -402,6 +402,26 @@ def test_a_block_is_its_rows_side_by_side(random, dimensions):
     assert by_block.tolist() == (by_row.reshape(-1, BLOCK) << np.arange(BLOCK)).sum(axis=1).tolist()
 
 
+@Entry
+def copy_block_and_row(swarms: Span[Swarm]) -> int:
+    columns = swarms[0].columns
+    blocks.copy_rows(blocks.block_at(columns, 0), blocks.block_at(columns, 2 * BLOCK))
+    blocks.copy_rows(columns[BLOCK], columns[3 * BLOCK])
+    return 0
+
+
+@in_2d_and_3d
+def test_copying_rows_copies_all_their_fields_and_no_other_row(random, dimensions):
+    table = swarm(random, dimensions, 4 * BLOCK)
+    columns = table.first("columns")
+    sources = np.arange(4 * BLOCK)
+    sources[: BLOCK + 1] += 2 * BLOCK
+    expected = {name: columns[name][sources] for name in columns.dtype.names}
+    copy_block_and_row[dimensions](table.records)
+    for name, values in expected.items():
+        assert_same(columns[name], values)
+
+
 def test_interleaved_worlds_have_no_blocks(random):
     table = swarm(random, 2, BLOCK, worlds=2)
     table.interleave()

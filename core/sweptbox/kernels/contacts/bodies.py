@@ -54,6 +54,7 @@ def load_bodies(world: World, scratch: Scratch) -> None:
     floor = 1 << side_of(solver.up) if solver.has_gravity and not has_platforms else 0
     solver.walled.count = solver.struck.count = 0
     has_filters = False
+    spheres = 0
     travel = 0.0
     entry = 0
     for item in range(world.cache.mover_count):
@@ -98,10 +99,12 @@ def load_bodies(world: World, scratch: Scratch) -> None:
         append_if(solver.walled, entry, motion.irregular | (motion.blocked & ~floor != 0))
         append_if(solver.struck, entry, scratch.tracks[slot].firm_waypoints > 0)
         has_filters |= shape.one_way | shape.ignores
+        spheres += shape.radius > 0
         travel += largest(abs(centre - origin))
         entry += 1
     solver.body_count = entry
     solver.has_filters = has_filters
+    solver.has_both_shapes = 0 < spheres < entry
     for item in range(solver.struck.count):
         _bound_impacts(world, scratch, solver.struck.entries[item])
     fill_strips(world, solver, travel)

@@ -128,11 +128,8 @@ def _first_obstacle(
     while number != END:
         pair = solver.pairs[number]
         other = other_entry(pair, entry)
-        if (
-            (pair.stopped != entry)
-            & notices_other(pair, entry)
-            & _is_near_step(body, solver.bodies[other], centre, step)
-        ):
+        may_block = (pair.stopped != entry) & notices_other(pair, entry) & (not pair.flush)
+        if may_block & _is_near_step(body, solver.bodies[other], centre, step):
             fraction, away = _sweep_neighbour(world, body, solver.bodies[other], centre, step)
             is_first = fraction < soonest or (fraction == soonest < MISS and dot(away, up) > dot(normal, up))
             if is_first and _can_stop_fall(world, scratch, entry, other, up):

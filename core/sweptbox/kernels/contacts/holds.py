@@ -188,7 +188,7 @@ def push_direction(solver: Solver, pair: Pair) -> tuple[Vector, float]:
         # On two slopes, a push gains more or less as the upper body takes it or the lower.
         spread = dot(slope - other_slope, direction) * abs(rise) / 2
         least = LEAST_GAIN if abs(rise) == 1 else LEAST_CURVE_GAIN
-        if gain - spread >= least and gain + spread >= -NEGLIGIBLE:
+        if gain - spread >= least and gain + spread >= (least if abs(rise) == 1 else -NEGLIGIBLE):
             return direction, gain
     return pair.normal, 1.0
 

@@ -13,6 +13,7 @@ from sweptbox.kernels.collision.geometry import (
 )
 from sweptbox.kernels.collision.impacts import GROUND, horizontal, relative_origin, surface_kind
 from sweptbox.kernels.contacts.holds import firmness_against, hold_on, push_direction
+from sweptbox.kernels.contacts.shielding import is_shielded
 from sweptbox.kernels.data.contacts import clip_to_plane
 from sweptbox.kernels.data.events import (
     AFTER_MOVES,
@@ -41,7 +42,7 @@ from sweptbox.kernels.data.solver import (
     touching_gap,
 )
 from sweptbox.kernels.data.state import NOBODY, SLIDE, STOP, Collider, World
-from sweptbox.kernels.motion.character import is_patrolling, turn_at_body, turn_at_ledge
+from sweptbox.kernels.motion.character import is_patrolling, keep_off_ledge, turn_at_body, turn_at_ledge
 from sweptbox.kernels.motion.contact_flags import side_of, update_supports
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -141,7 +142,8 @@ def _read_body(world: World, scratch: Scratch, entry: int) -> None:
         pair = solver.pairs[number]
         other = solver.bodies[other_entry(pair, entry)]
         touches = pair.depth >= -touching_gap(body)
-        if (touches | (pair.push > 0) | (pair.stopped != END)) and notices_other(pair, entry):
+        has_met = touches or pair.stopped != END or (pair.push > 0 and not is_shielded(solver, entry, pair))
+        if has_met and notices_other(pair, entry):
             bounced |= _respond(world, scratch, entry, pair)
             is_ground = surface_kind(world, up, normal_at(pair, entry)) == GROUND
             if (touches and is_ground) or (pair.stopped == entry and details.landed):
@@ -159,6 +161,8 @@ def _read_body(world: World, scratch: Scratch, entry: int) -> None:
             motion.velocity = horizontal(world, motion.velocity) - up * details.fall_speed + 0.0
     if stands != motion.supported or (stands and (rides or world.dynamics[body.slot].controlled)):
         _find_supports(world, scratch, entry, count)
+    if count and body.responds and is_patrolling(world, body.slot):  # it may have been pushed or turned
+        keep_off_ledge(world, scratch.nearby, world.colliders[body.slot])
 
 
 @kernel

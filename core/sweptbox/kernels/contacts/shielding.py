@@ -1,14 +1,24 @@
-"""Takes back the part of a body's own move that a mover was in the way of. So a crate shields what is behind it."""
+"""Lets a crate shield what is behind it, from the own move of a body and from its hits."""
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
-from sweptbox.kernels.collision.impacts import surface_kind
+from sweptbox.kernels.collision.impacts import GROUND, surface_kind, up_of
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.bodies import list_planes, load_fall, need_details
-from sweptbox.kernels.contacts.sides import is_fast, slop_between, sweep_pair
+from sweptbox.kernels.contacts.sides import SAME_SIDE, is_fast, slop_between, sweep_pair
 from sweptbox.kernels.data.events import cancel_events
 from sweptbox.kernels.data.scratch import Scratch, Waypoint
-from sweptbox.kernels.data.solver import END, Solver, next_pair, notices_other, other_entry, place_body
-from sweptbox.kernels.data.state import NOBODY, World
+from sweptbox.kernels.data.solver import (
+    END,
+    Pair,
+    Solver,
+    next_pair,
+    normal_at,
+    notices_other,
+    other_entry,
+    place_body,
+    touching_gap,
+)
+from sweptbox.kernels.data.state import NOBODY, STOP, World
 from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
@@ -26,6 +36,7 @@ def _mover_in_way(
     It counts if the solid with the normal `behind` is behind it, or if the straight line of the whole move misses it.
     """
     body = solver.bodies[entry]
+    is_new_surface = abs(dot(body.start - end, behind)) > touching_gap(body)  # substeps hop down one slope
     number = body.first_pair
     while number != END:
         pair = solver.pairs[number]
@@ -37,7 +48,7 @@ def _mover_in_way(
         if 0 <= fraction < 1 and notices_other(pair, entry):
             is_alike = surface_kind(world, solver.up, normal) == surface_kind(world, solver.up, behind)
             is_missed = began > 0 and pair.depth < -slop_between(body, other) and is_fast(body, other, step)
-            if is_missed or (is_alike and dot(normal, behind) > IN_BETWEEN):
+            if is_missed or (is_new_surface and is_alike and dot(normal, behind) > IN_BETWEEN):
                 return number
         number = next_pair(pair, entry)
     return END
@@ -62,11 +73,22 @@ def _rewind(world: World, scratch: Scratch, entry: int, centre: Vector, velocity
 
 
 @inlined
+def _velocity_without(world: World, slot: int, impact: Waypoint) -> Vector:
+    """Returns a body's velocity without an impact: as it was then, with what later substeps added along the solid."""
+    if world.settings.substeps == 0 or world.dynamics[slot].response == STOP:
+        return impact.velocity
+    up = up_of(world, world.colliders[slot])
+    blocked = up if surface_kind(world, up, impact.normal) == GROUND else impact.normal
+    gained = world.motions[slot].velocity - impact.velocity
+    return impact.velocity + (gained - blocked * dot(gained, blocked))
+
+
+@inlined
 def _undo_impact(world: World, scratch: Scratch, entry: int, impact: Waypoint) -> None:
     """Puts a body back to just before an impact. Of the rest of its move it keeps what goes along the solid."""
     body = scratch.solver.bodies[entry]
     rest = body.position - impact.position
-    _rewind(world, scratch, entry, impact.position, impact.velocity, impact.first_event)
+    _rewind(world, scratch, entry, impact.position, _velocity_without(world, body.slot, impact), impact.first_event)
     body.position += rest - impact.normal * dot(rest, impact.normal)
     body.on_solid = False  # it has yet to be seen whether it gets that far
     load_fall(world, scratch, entry, True)
@@ -105,3 +127,22 @@ def take_back_shielded_moves(world: World, scratch: Scratch, entry: int) -> None
     if _mover_in_way(world, solver, entry, corner, body.position, began, 1.0, zero(corner)) != END:
         _rewind(world, scratch, entry, resume_at, world.motions[body.slot].velocity, track.end_event)
         track.waypoint_count = kept
+
+
+@kernel
+def is_shielded(solver: Solver, entry: int, pair: Pair) -> bool:
+    """Returns whether the gap of a pair has room for a third body that is nearer to one of the two, on that side.
+
+    A fast body overlaps all of a row at first, so the passes may leave it a push on one that it has never reached.
+    """
+    body = solver.bodies[entry]
+    normal = normal_at(pair, entry)
+    number = body.first_pair
+    while number != END:
+        nearer = solver.pairs[number]
+        shield = solver.bodies[other_entry(nearer, entry)]
+        fits = 2 * (shield.thickness - 2 * slop_between(body, shield)) <= -pair.depth
+        if fits and nearer.depth > pair.depth and dot(normal_at(nearer, entry), normal) > SAME_SIDE:
+            return True
+        number = next_pair(nearer, entry)
+    return False

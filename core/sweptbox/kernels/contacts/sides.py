@@ -129,8 +129,16 @@ def is_fast(body: SolverBody, other: SolverBody, step: Vector) -> bool:
 
 
 @inlined
-def _has_rounded_corner(body: SolverBody, other: SolverBody, met: Vector, depth: float, normal: Vector) -> bool:
-    """Returns whether two bodies have slid off the face across which they met, given how they overlap now."""
+def _has_rounded_corner(
+    world: World, body: SolverBody, other: SolverBody, met: Vector, depth: float, normal: Vector
+) -> bool:
+    """Returns whether two bodies have slid off the face across which they met, given how they overlap now.
+
+    Two on the ground cannot have passed over each other: a push along the ground takes one up or down with the other.
+    """
+    are_grounded = (body.on_solid | body.supported) & (other.on_solid | other.supported)
+    if are_grounded and dot(met, world.settings.up) == 0 and dot(normal, world.settings.up) != 0:
+        return False
     met_on_face = largest(abs(met)) == 1 and largest(body.half + other.half) > 0
     return depth <= 0 or (met_on_face and depth < body.radius + other.radius and 0 <= dot(met, normal) < 1)
 
@@ -151,9 +159,18 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
     if fraction != INSIDE:
         normal = hit_normal
     end_depth, end_normal = overlap_at(world, body, other, end)
-    if pair.passes == 0 and not may_cross and _has_rounded_corner(body, other, normal, end_depth, end_normal):
+    if pair.passes == 0 and not may_cross and _has_rounded_corner(world, body, other, normal, end_depth, end_normal):
         return end_depth + dot(end - (body.position - other.position), end_normal), end_normal
     return reach_along(world, body, other, normal) - dot(body.position - other.position, normal), normal
+
+
+@inlined
+def _came_from(world: World, body: SolverBody, other: SolverBody, offset: Vector, depth: float, normal: Vector) -> bool:
+    """Returns whether two bodies that are this deep at an offset surely came from the side of a normal."""
+    follow_slope = (body.irregular | other.irregular) and body.on_solid and other.on_solid
+    if follow_slope and abs(dot(normal, world.settings.up)) == 1:  # they may have met side by side on the way
+        return False
+    return depth + dot(offset - (body.start - other.start), normal) <= _allowance(body, other)
 
 
 @inlined
@@ -161,7 +178,7 @@ def measure_unpushed(world: World, body: SolverBody, other: SolverBody) -> tuple
     """Measures two bodies by the shortest way apart. Returns also whether that is on the side that they came from."""
     offset = body.position - other.position
     depth, normal = overlap_at(world, body, other, offset)
-    is_sure = depth + dot(offset - (body.start - other.start), normal) <= _allowance(body, other)
+    is_sure = _came_from(world, body, other, offset, depth, normal)
     return APART if is_bare_corner(body, other, offset, normal) else depth, normal, is_sure
 
 
@@ -174,10 +191,10 @@ def measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBod
     probe = offset - pair.normal * undone
     depth, normal = overlap_at(world, body, other, probe)
     is_corner = is_bare_corner(body, other, probe, normal)
-    came_from_there = depth + dot(probe - (body.start - other.start), normal) <= _allowance(body, other)
+    came_from_there = _came_from(world, body, other, probe, depth, normal)
     keeps_side = (dot(normal, pair.normal) > SAME_SIDE) & (not is_corner)
     is_pushed = pair.push > 0
-    is_sure = ((is_pushed & keeps_side) | ((not is_pushed) & came_from_there)) & (not pair.buried)
+    is_sure = ((is_pushed & keeps_side) | ((not is_pushed) & came_from_there)) & (not (pair.buried | pair.flush))
     return APART if is_corner else depth + dot(probe - offset, normal), normal, is_sure
 
 
@@ -196,6 +213,8 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
     if is_sure:
         return depth, normal
     offset = body.position - other.position
+    if pair.flush:
+        return reach_along(world, body, other, pair.normal) - dot(offset, pair.normal), pair.normal
     if pair.push > 0 and pair.passes > solver.iterations + SIDE_CHANGES:
         normal = pair.normal
         depth = reach_along(world, body, other, normal) - dot(offset, normal)

@@ -133,6 +133,7 @@ class Pair(Record):
     is_off: bool  # it needs a push that it has yet to get
     has_gap: bool  # when it was measured
     buried: bool  # they began the tick overlapping, so neither came from any side
+    flush: bool  # its normal is that of a wall of flush boxes, and is final; see `contacts/joints.py`
     first_yielded: bool
     second_yielded: bool
     shared: bool  # it has a constraint that nothing pins
@@ -185,6 +186,7 @@ class Solver(Record):
     up: Vector  # the world's
     has_gravity: bool
     has_filters: bool  # some body is one-way, or has an `ignore` list
+    has_both_shapes: bool  # boxes and spheres
     has_overlap: bool  # after their own moves
     missed_sleeper: bool  # a body has been pushed up to one that was left asleep
     dt: float

@@ -257,14 +257,10 @@ def ledge_search_extent(world: World, body: Collider) -> Vector:
     return body.extent + (ahead + (world.controls[body.slot].step_up + probe_distance(body)) + ahead * GROUND_TANGENT)
 
 
-@inlined
-def _faces_ledge(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, way: Vector) -> bool:
-    """Returns whether there would be no ground under a body that stood just in front of this one."""
+@kernel
+def _faces_ledge(world: World, nearby: NearbySolids, body: Collider, way: Vector, ahead: float, on_slope: bool) -> bool:
+    """Returns whether a body would have no ground among the nearby solids, this far `ahead`."""
     up = up_of(world, body)
-    on_slope = False
-    for item in range(contacts.count):
-        on_slope |= UPRIGHT < dot(contacts.planes[item].normal, up) < 1 - UPRIGHT
-    ahead = _look_ahead(world, body, way)
     step = world.controls[body.slot].step_up + probe_distance(body)
     beyond, blocker = move_until_impact(world, nearby, body, body.centre, way * ahead)
     if dot(blocker, blocker) > 0:
@@ -300,20 +296,46 @@ def turn_at_body(world: World, body: Collider, normal: Vector) -> None:
             _reverse_direction(world, body.slot, unit(move))
 
 
+@inlined
+def _gather_for_ledge(world: World, nearby: NearbySolids, body: Collider, way: Vector) -> bool:
+    """Returns whether a patrol minds ledges, and if so gathers the solids among which it looks for ground."""
+    falls = world.dynamics[body.slot].gravity_scale != 0
+    if not (world.controls[body.slot].turns_at_ledges and falls and dot(way, way) > 0):
+        return False
+    invalidate_clearance(world, body.slot)  # its surroundings may be new
+    gather_solids(world, nearby, body, body.centre, ledge_search_extent(world, body), NOBODY)
+    return True
+
+
+@kernel
+def keep_off_ledge(world: World, nearby: NearbySolids, body: Collider) -> None:
+    """Turns a patrol round if its very next step would take it off its solid ground.
+
+    That can be when an obstacle has turned it, or a mover has pushed it, after it looked ahead.
+    """
+    motion = world.motions[body.slot]
+    way = _patrol_way(world, body)
+    step = world.controls[body.slot].speed * world.settings.dt
+    if not (motion.on_solid and not motion.supported and _gather_for_ledge(world, nearby, body, way)):
+        return
+    if _faces_ledge(world, nearby, body, way, step, motion.irregular):
+        _reverse_direction(world, body.slot, way)
+
+
 @kernel
 def turn_at_ledge(
     world: World, nearby: NearbySolids, contacts: Contacts, body: Collider, movers: Span[Int32], count: int
 ) -> None:
     """Turns a patrol round if its ground ends: its solids, and the first `count` slots of `movers`."""
     way = _patrol_way(world, body)
-    falls = world.dynamics[body.slot].gravity_scale != 0
-    if not (world.controls[body.slot].turns_at_ledges and falls and dot(way, way) > 0):
+    if not _gather_for_ledge(world, nearby, body, way):
         return
-    invalidate_clearance(world, body.slot)  # its surroundings may be new
-    gather_solids(world, nearby, body, body.centre, ledge_search_extent(world, body), NOBODY)
     for item in range(count):
         add_nearby_body(nearby, world.colliders[movers[item]], body.slot)
-    if _faces_ledge(world, nearby, contacts, body, way):
+    on_slope = False
+    for item in range(contacts.count):
+        on_slope |= UPRIGHT < dot(contacts.planes[item].normal, up_of(world, body)) < 1 - UPRIGHT
+    if _faces_ledge(world, nearby, body, way, _look_ahead(world, body, way), on_slope):
         _reverse_direction(world, body.slot, way)
 
 
@@ -343,5 +365,6 @@ def update_patrol(world: World, nearby: NearbySolids, move: MoveState, body: Col
     is_clear = stays_within(world.cache.clearances[body.slot], body.centre, zero(way))
     if world.controls[body.slot].turns_at_walls and _faces_wall(world, move, way):
         _reverse_direction(world, body.slot, way)
+        keep_off_ledge(world, nearby, body)
     elif motion.on_ground and not (motion.supported or is_clear):
         turn_at_ledge(world, nearby, move.contacts, body, nearby.found, 0)

@@ -218,7 +218,9 @@ def update_supports(
         add_nearby_body(nearby, world.colliders[movers[item]], body.slot)
     list_contacts(world, nearby, contacts, body, first_mover)
     for item in range(first_contact, contacts.count):
-        motion.supported |= surface_kind(world, up, contacts.planes[item].normal) == GROUND
+        normal = contacts.planes[item].normal
+        # One that is on solid ground and leans on a curve is pushing that along, and must keep to its ground.
+        motion.supported |= surface_kind(world, up, normal) == GROUND and (dot(normal, up) == 1 or not motion.on_solid)
     motion.supported = motion.supported or (not motion.on_solid and _is_wedged(world, contacts, up))
     if motion.supported:
         _set_ground(world, nearby, contacts, body, has_footing)

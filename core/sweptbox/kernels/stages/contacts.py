@@ -8,6 +8,7 @@ from sweptbox.kernels.contacts.bodies import load_bodies, need_details
 from sweptbox.kernels.contacts.constraints import hold_lighter_bodies, list_constraints, solve_constraints
 from sweptbox.kernels.contacts.halting import halt_bodies
 from sweptbox.kernels.contacts.holds import spread_planes
+from sweptbox.kernels.contacts.joints import hide_joints
 from sweptbox.kernels.contacts.leftovers import queue_leftovers
 from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
@@ -98,6 +99,8 @@ def _solve(world: World, scratch: Scratch) -> None:
         body = solver.bodies[solver.walled.entries[item]]
         if body.irregular or body.first_pair != END:
             need_details(world, scratch, solver.walled.entries[item])
+    if solver.has_both_shapes:
+        hide_joints(world, solver)
     _correct_own_moves(world, scratch)
     if solver.has_overlap and fits_lists(solver):
         _part_in_shares(world, scratch)
