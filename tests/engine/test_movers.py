@@ -284,8 +284,7 @@ def test_patrols_that_meet_at_a_ledge_do_not_walk_off_it(stage, dt):
     ]
     world = stage.world(*patrols, solids=[[-60, 0, 120, 50]], g=2400, dt=dt)
     for _ in range(200):
-        world.step(select=())
-        assert world.positions[:, 1] == near([-6] * 3)
+        assert all(body.on_ground for body in world.step().bodies.values())
 
 
 def test_a_fast_patrol_between_a_wall_and_a_drop_stays_on_its_ledge(stage):

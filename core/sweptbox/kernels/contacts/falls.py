@@ -128,7 +128,7 @@ def _first_obstacle(
     while number != END:
         pair = solver.pairs[number]
         other = other_entry(pair, entry)
-        may_block = (pair.stopped != entry) & notices_other(pair, entry) & (not pair.flush)
+        may_block = (pair.stopped != entry) & notices_other(pair, entry) & (not pair.is_fixed)
         if may_block & _is_near_step(body, solver.bodies[other], centre, step):
             fraction, away = _sweep_neighbour(world, body, solver.bodies[other], centre, step)
             is_first = fraction < soonest or (fraction == soonest < MISS and dot(away, up) > dot(normal, up))

@@ -23,7 +23,7 @@ def _met_wall(world: World, solver: Solver, entry: int, pair: Pair) -> Vector:
     """Returns the normal of the face at which a sphere has met the other body of a pair; zero unless that is a wall."""
     sphere = solver.bodies[entry]
     box = solver.bodies[other_entry(pair, entry)]
-    if pair.flush:
+    if pair.is_fixed:
         return normal_at(pair, entry)
     start = sphere.start - box.start
     if pair.buried or not _is_plain_box(box):
@@ -48,12 +48,12 @@ def _fix_side(world: World, solver: Solver, pair: Pair, entry: int, normal: Vect
     """Gives a pair that overlaps a normal, which points at `entry`, for the whole tick. Returns whether that is new."""
     body = solver.bodies[pair.first]
     other = solver.bodies[pair.second]
-    if pair.flush or pair.buried or pair.depth <= body.noise:
+    if pair.is_fixed or pair.buried or pair.depth <= body.noise:
         return False
     normal = normal if pair.first == entry else -normal
     depth = reach_along(world, body, other, normal) - dot(body.position - other.position, normal)
     record_measure(pair, body, other, depth, normal)
-    pair.flush = True
+    pair.is_fixed = True
     return True
 
 

@@ -57,7 +57,7 @@ def _begin_pair(world: World, solver: Solver, pair: Pair) -> bool:
     """Fills in a pair that has only its entries. Returns whether either of its bodies notices the other."""
     pair.measured_at = pair.stopped = END
     pair.passes = 0
-    pair.is_off = pair.has_gap = pair.buried = pair.flush = False
+    pair.is_off = pair.has_gap = pair.buried = pair.is_fixed = False
     pair.shared = pair.first_yielded = pair.second_yielded = False
     pair.first_notices = pair.second_notices = True
     pair.normal = zero(solver.up)

@@ -34,6 +34,7 @@ from sweptbox.kernels.data.solver import (
     Pair,
     Solver,
     SolverBody,
+    activate_if,
     next_pair,
     normal_at,
     notices_other,
@@ -145,6 +146,7 @@ def _read_body(world: World, scratch: Scratch, entry: int) -> None:
         has_met = touches or pair.stopped != END or (pair.push > 0 and not is_shielded(solver, entry, pair))
         if has_met and notices_other(pair, entry):
             bounced |= _respond(world, scratch, entry, pair)
+            activate_if(solver, other_entry(pair, entry), other.responds)  # it may have been met without moving
             is_ground = surface_kind(world, up, normal_at(pair, entry)) == GROUND
             if (touches and is_ground) or (pair.stopped == entry and details.landed):
                 stands = True
@@ -231,8 +233,10 @@ def _report_crush(world: World, solver: Solver, log: EventLog, entry: int) -> No
 def read_results(world: World, scratch: Scratch) -> None:
     """Reads the final contacts of every body for which they can make a difference."""
     solver = scratch.solver
-    for item in range(solver.active.count):
+    item = 0
+    while item < solver.active.count:
         entry = solver.active.entries[item]
+        item += 1
         _read_body(world, scratch, entry)
         if solver.bodies[entry].detailed and solver.details[entry].crusher != NOBODY:
             _report_crush(world, solver, scratch.log, entry)

@@ -16,7 +16,7 @@ from sweptbox.kernels.collision.geometry import (
     tolerance,
 )
 from sweptbox.kernels.data.solver import Pair, Solver, SolverBody, touching_gap
-from sweptbox.kernels.data.state import World
+from sweptbox.kernels.data.state import EVERYWHERE, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import at_largest, choose, dot, greater, largest, lesser, with_part, zero
@@ -143,6 +143,26 @@ def _has_rounded_corner(
     return depth <= 0 or (met_on_face and depth < body.radius + other.radius and 0 <= dot(met, normal) < 1)
 
 
+@inlined
+def _are_boxes_on_slope(body: SolverBody, other: SolverBody) -> bool:
+    """Returns whether two unrotated boxes stand on solids, of which one may be slanted."""
+    are_boxes = body.radius + other.radius == 0 and not (body.rotated | other.rotated)
+    return (body.irregular | other.irregular) and body.on_solid and other.on_solid and are_boxes
+
+
+@inlined
+def _side_at_corners(world: World, body: SolverBody, other: SolverBody, offset: Vector) -> Vector:
+    """Returns the level normal of two boxes that touch only where the top of one is level with the other's bottom.
+
+    Returns zero if they touch in any other way.
+    """
+    up = world.settings.up
+    gaps = abs(offset) - body.half - other.half
+    if dot(gaps, abs(up)) < -touching_gap(body) or not is_bare_corner(body, other, offset, up):
+        return zero(up)
+    return _nearest_face(gaps - abs(up) * EVERYWHERE, offset, up)
+
+
 @kernel
 def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBody, end: Vector) -> tuple[float, Vector]:
     """Does what `measure_pair` does, by sweeping from where the two began to the offset `end`."""
@@ -158,17 +178,22 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
         return APART, normal
     if fraction != INSIDE:
         normal = hit_normal
+    if _are_boxes_on_slope(body, other) and pair.push == 0:  # equal ones on 45 degrees meet corner to corner
+        side = _side_at_corners(world, body, other, start + (end - start) * max(fraction, 0.0))
+        if dot(side, side) > 0:
+            pair.is_fixed = True
+            pair.normal = normal = side
     end_depth, end_normal = overlap_at(world, body, other, end)
-    if pair.passes == 0 and not may_cross and _has_rounded_corner(world, body, other, normal, end_depth, end_normal):
+    may_slip = pair.passes == 0 and not (may_cross or pair.is_fixed)
+    if may_slip and _has_rounded_corner(world, body, other, normal, end_depth, end_normal):
         return end_depth + dot(end - (body.position - other.position), end_normal), end_normal
     return reach_along(world, body, other, normal) - dot(body.position - other.position, normal), normal
 
 
 @inlined
-def _came_from(world: World, body: SolverBody, other: SolverBody, offset: Vector, depth: float, normal: Vector) -> bool:
+def _came_from(body: SolverBody, other: SolverBody, offset: Vector, depth: float, normal: Vector) -> bool:
     """Returns whether two bodies that are this deep at an offset surely came from the side of a normal."""
-    follow_slope = (body.irregular | other.irregular) and body.on_solid and other.on_solid
-    if follow_slope and abs(dot(normal, world.settings.up)) == 1:  # they may have met side by side on the way
+    if _are_boxes_on_slope(body, other) and depth > body.noise:  # one that ends above may have met the other's side
         return False
     return depth + dot(offset - (body.start - other.start), normal) <= _allowance(body, other)
 
@@ -178,7 +203,7 @@ def measure_unpushed(world: World, body: SolverBody, other: SolverBody) -> tuple
     """Measures two bodies by the shortest way apart. Returns also whether that is on the side that they came from."""
     offset = body.position - other.position
     depth, normal = overlap_at(world, body, other, offset)
-    is_sure = _came_from(world, body, other, offset, depth, normal)
+    is_sure = _came_from(body, other, offset, depth, normal)
     return APART if is_bare_corner(body, other, offset, normal) else depth, normal, is_sure
 
 
@@ -191,10 +216,10 @@ def measure_quickly(world: World, pair: Pair, body: SolverBody, other: SolverBod
     probe = offset - pair.normal * undone
     depth, normal = overlap_at(world, body, other, probe)
     is_corner = is_bare_corner(body, other, probe, normal)
-    came_from_there = _came_from(world, body, other, probe, depth, normal)
+    came_from_there = _came_from(body, other, probe, depth, normal)
     keeps_side = (dot(normal, pair.normal) > SAME_SIDE) & (not is_corner)
     is_pushed = pair.push > 0
-    is_sure = ((is_pushed & keeps_side) | ((not is_pushed) & came_from_there)) & (not (pair.buried | pair.flush))
+    is_sure = ((is_pushed & keeps_side) | ((not is_pushed) & came_from_there)) & (not (pair.buried | pair.is_fixed))
     return APART if is_corner else depth + dot(probe - offset, normal), normal, is_sure
 
 
@@ -213,7 +238,7 @@ def measure_pair(world: World, solver: Solver, pair: Pair) -> tuple[float, Vecto
     if is_sure:
         return depth, normal
     offset = body.position - other.position
-    if pair.flush:
+    if pair.is_fixed:
         return reach_along(world, body, other, pair.normal) - dot(offset, pair.normal), pair.normal
     if pair.push > 0 and pair.passes > solver.iterations + SIDE_CHANGES:
         normal = pair.normal

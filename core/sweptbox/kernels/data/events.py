@@ -168,7 +168,7 @@ def log_fits(world: World, log: EventLog) -> bool:
 
 @kernel
 def _is_silenced(world: World, tracks: Span[BodyTrack], event: EventRecord) -> bool:
-    """Returns whether an event or a link is dropped, since it began after a `once` body in it was spent."""
+    """Returns whether an event or a link is dropped, since a `once` body in it was spent on another first."""
     kind, body, other = unpack_key(event.key)
     if event.began == BEFORE_TICK:
         return False
@@ -178,19 +178,45 @@ def _is_silenced(world: World, tracks: Span[BodyTrack], event: EventRecord) -> b
             return True
     if kind == CRUSH or other == LEVEL:
         return False
-    return not world.colliders[other].alive and event.began > tracks[other].spent
+    if world.colliders[other].alive or event.began < tracks[other].spent:
+        return False
+    is_victim = unpack_key(tracks[other].spent_key)[2] == body
+    is_rival = not is_victim and reports_on(world, world.colliders[other], world.colliders[body])
+    return event.began > tracks[other].spent or is_rival
 
 
-@inlined
-def _spend(world: World, track: BodyTrack, body: Collider, event: EventRecord) -> None:
-    """Removes a `once` body at its one event."""
+@kernel
+def _spend(world: World, log: EventLog, tracks: Span[BodyTrack], item: int) -> None:
+    """Removes a `once` body at its one event, which is at this place in the log."""
+    event = log.events[item]
+    body = world.colliders[unpack_key(event.key)[1]]
+    track = tracks[body.slot]
     body.alive = False
     body.active = False
     track.spent_key = event.key
     track.spent = event.time
+    track.spent_item = item
     if body.moves or not body.trigger:  # searches skip a static trigger that is gone, and nothing else counts it
         note_edit(world, body.slot)
     world.cache.may_sleep &= body.trigger
+
+
+@kernel
+def _spend_other(world: World, log: EventLog, tracks: Span[BodyTrack], item: int) -> None:
+    """Spends the other body of an event, if its own report of that moment is still to come. So it has one victim."""
+    event = log.events[item]
+    kind, slot, other = unpack_key(event.key)
+    key = pack_key(kind, other, slot)
+    low = item + 1
+    high = log.event_count
+    while low < high:
+        middle = (low + high) >> 1
+        if log.events[middle].time == event.time and log.events[middle].key < key:
+            low = middle + 1
+        else:
+            high = middle
+    if low < log.event_count and log.events[low].time == event.time and log.events[low].key == key:
+        _spend(world, log, tracks, low)
 
 
 @inlined
@@ -219,16 +245,21 @@ def publish_events(world: World, log: EventLog, tracks: Span[BodyTrack], row: in
     last_key = -1
     for item in range(first, log.event_count):
         event = log.events[item]
-        kind, slot, _ = unpack_key(event.key)
+        kind, slot, other = unpack_key(event.key)
         # The stages after the moves can report one pair several times.
         is_late = event.time == AFTER_MOVES
         is_repeat = is_late and event.key == last_key
         last_key = event.key if is_late else 0
-        if is_repeat or event.key == CANCELLED or _is_silenced(world, tracks, event):
+        if is_repeat or event.key == CANCELLED:
             continue
         body = world.colliders[slot]
-        if body.once and kind <= HIT:
-            _spend(world, tracks[slot], body, event)
+        is_awaited = not body.alive and tracks[slot].spent_item == item
+        if not is_awaited and _is_silenced(world, tracks, event):
+            continue
+        if body.once and body.alive and kind <= HIT:
+            _spend(world, log, tracks, item)
+        if kind <= HIT and other != LEVEL and world.colliders[other].once and world.colliders[other].alive:
+            _spend_other(world, log, tracks, item)
         if kind != EXIT and body.layer & world.run.until:
             world.run.stopped = True
         event.tick = world.tick

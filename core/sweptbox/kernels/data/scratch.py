@@ -25,7 +25,8 @@ class BodyTrack(Row):
     start: Vector  # if it is `affected`: its centre after platforms have moved it
     slip: float  # and how far they have moved it over its ground
     spent: float  # the time of a `once` body's one event
-    spent_key: int  # and that event
+    spent_key: int  # that event
+    spent_item: int  # and its place in the sorted log
     waypoint_count: Int32
     firm_waypoints: Int32  # those up to its last impact
     first_waypoint: Int32
@@ -63,6 +64,7 @@ class MoveState(Record):
     time: float  # share of the tick gone
     end_time: float  # the share that will have gone after this leg of the move
     rise: float  # the height gained by following the ground
+    substeps_left: int  # after this one
     firm_waypoints: int  # the end in the log of its waypoints up to its last impact
     response: int
     own: bool  # false for a push
@@ -114,6 +116,8 @@ class Waypoint(Record):
     normal: Vector  # zero if there is none
     position: Vector
     velocity: Vector
+    rest: Vector  # of its substep, or of the whole move
+    substeps_left: int
     first_event: int
 
 

@@ -133,7 +133,7 @@ class Pair(Record):
     is_off: bool  # it needs a push that it has yet to get
     has_gap: bool  # when it was measured
     buried: bool  # they began the tick overlapping, so neither came from any side
-    flush: bool  # its normal is that of a wall of flush boxes, and is final; see `contacts/joints.py`
+    is_fixed: bool  # its normal is level and final: that of a wall of flush boxes, or of two corners on a slope
     first_yielded: bool
     second_yielded: bool
     shared: bool  # it has a constraint that nothing pins

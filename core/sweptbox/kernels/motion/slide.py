@@ -41,7 +41,7 @@ from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
 from sweptbox.kernels.data.state import BOUNCE, LEVEL, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
-from sweptbox.kernels.motion.contact_flags import update_contacts
+from sweptbox.kernels.motion.contact_flags import side_of, update_contacts
 from sweptbox.kernels.motion.hits import report_impact
 from sweptbox.kernels.motion.integration import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
@@ -214,8 +214,8 @@ def _replace_contact(contacts: Contacts, solid: Collider, index: int, normal: Ve
 
 
 @kernel
-def mark_waypoint(log: EventLog, move: MoveState, body: Collider, normal: Vector) -> None:
-    """Records a corner of a body's path, with the normal of its impact there, or zero."""
+def mark_waypoint(log: EventLog, move: MoveState, body: Collider, normal: Vector, remaining: Vector) -> None:
+    """Records a corner of a body's path, with the normal of its impact there, or zero, and what is left of the leg."""
     if log.waypoint_count < len(log.waypoints):
         waypoint = log.waypoints[log.waypoint_count]
         waypoint.centre = body.centre - move.carry * (1 - move.time)
@@ -223,6 +223,8 @@ def mark_waypoint(log: EventLog, move: MoveState, body: Collider, normal: Vector
         waypoint.normal = normal
         waypoint.position = body.centre
         waypoint.velocity = move.after
+        waypoint.rest = remaining + move.pending
+        waypoint.substeps_left = move.substeps_left
         waypoint.first_event = log.event_count
     log.waypoint_count += 1
 
@@ -273,6 +275,13 @@ def _join_legs(move: MoveState, remaining: Vector) -> Vector:
     return remaining
 
 
+@inlined
+def _began_against(world: World, body: Collider, normal: Vector) -> bool:
+    """Returns whether a body may have touched a solid with this normal when its move began."""
+    motion = world.motions[body.slot]
+    return motion.irregular or motion.blocked >> side_of(normal) & 1 != 0
+
+
 @kernel
 def move_and_slide(
     world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, remaining: Vector
@@ -311,8 +320,9 @@ def move_and_slide(
                 continue
         move.blocked = True
         if move.own and world.cache.keeps_tracks:
-            if fraction > 0 and (world.cache.has_triggers or world.cache.has_pairs):
-                mark_waypoint(log, move, body, normal)
+            is_new = fraction > 0 or (world.cache.has_pairs and not _began_against(world, body, normal))
+            if is_new and (world.cache.has_triggers or world.cache.has_pairs):
+                mark_waypoint(log, move, body, normal, remaining)
                 move.firm_waypoints = log.waypoint_count
             if body.reports or nearby.solids[nearby.count - 1].slot != LEVEL:  # bodies are listed last
                 report_impact(world, nearby, move, log, body, index, normal)

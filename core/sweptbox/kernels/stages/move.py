@@ -92,7 +92,7 @@ def _substep(
             move_and_slide(world, nearby, move, log, body, step)
         move.time = move.end_time
         if world.cache.has_triggers and world.settings.substeps and move.time < 1 - share / (2 * legs):
-            mark_waypoint(log, move, body, zero(step))
+            mark_waypoint(log, move, body, zero(step), zero(step))
 
 
 @kernel
@@ -150,7 +150,8 @@ def _move_body(
     _gather_for_move(world, nearby, move, body, slip, dt)
     if is_crushed(world, slot):
         hide_internal_faces(world, nearby, body)
-    for _ in range(steps):
+    for done in range(steps):
+        move.substeps_left = steps - 1 - done
         _substep(world, nearby, move, log, body, dt / steps, 1 / steps)
         if move.blocked and move.response == STOP:
             break

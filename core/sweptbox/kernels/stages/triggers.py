@@ -157,7 +157,9 @@ def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: 
     """Reports a body's new overlap with another, if they had one in this tick."""
     if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
         return
-    first, last = _overlap_times(world, log, tracks, body, other)
+    # Both bodies must get the same times to the bit, or one would seem to have met the other later.
+    lower, higher = (body, other) if body.slot < other.slot else (other, body)
+    first, last = _overlap_times(world, log, tracks, lower, higher)
     lasts = overlaps(body, body.centre, other)
     if lasts or first <= 1:
         emit_event(log, ENTER, body.slot, other.slot, min(first, 1.0), zero(body.centre))
