@@ -112,15 +112,49 @@ def test_a_walker_does_not_climb_what_it_pushes_downhill(stage, dt):
     assert_walker_stays_behind(stage, -45, {"radius": 8}, dt=dt)
 
 
+@pytest.mark.parametrize("rise", [1, -1])
+def test_a_walker_pushes_its_like_over_45_degrees(stage, rise):
+    hill = {"polygon": [[-200, 0], [100, 0], [200, -100 * rise], [900, -100 * rise], [900, 200], [-200, 200]]}
+    world = stage.world(stage.body("a", 0, -8, controller={}), stage.body("crate", 40, -8), solids=[hill], g=2400)
+    pusher, pushed = world.step(150, inputs=stage.walk()).bodies.values()
+    assert pusher.position[0] > 300
+    assert np.subtract(pushed.position, pusher.position) == near(stage.vector(16, 0), 1e-6)
+
+
+@pytest.mark.parametrize("start", [62.1, 60, 56.8])
+@pytest.mark.parametrize("acceleration", [None, 1000])
+def test_a_body_slides_past_crates_that_are_flush_with_a_wall(stage, start, acceleration):
+    def path(**fields):
+        crates = [stage.box(None, 108 + 16 * number, 8, 16, 16, **fields) for number in range(4)]
+        walker = stage.body("a", start, -8, velocity=(224, 0), controller={"acceleration": acceleration})
+        world = stage.world(walker, *crates, solids=[[-500, 0, 600, 99], [164, 0, 600, 99], [100, 16, 64, 50]])
+        return np.array(
+            [world.step(inputs={"a": {"move": stage.vector(0.8, 0.6)}}).bodies["a"].position for _ in range(40)]
+        )
+
+    assert path() == near(path(**FIXED), 1 if stage.is_round else 1e-6)  # a sphere rolls a little round each corner
+
+
+def test_a_jump_along_a_doorway_that_crates_plug_has_its_whole_height(stage):
+    crates = [stage.box(None, 8, -8 - 16 * number, 16, 16) for number in range(2)]
+    walker = stage.body("a", -8, -8, controller={"corner_correction": 0})
+    world = stage.world(walker, *crates, solids=[FLOOR, [0, -200, 16, 168], [16, -200, 50, 200]], g=2400)
+    world.step(3)
+    world.step(inputs={"a": {"jump": True, "move": stage.vector(1, 0)}})
+    assert min(world.step().bodies["a"].position[1] for _ in range(30)) == near(-8 - 88, 0.1)
+
+
+@pytest.mark.parametrize("has_crate", [False, True])
 @pytest.mark.parametrize("step_up", [0, 8])
-def test_a_walker_crosses_a_shallow_pit_on_the_crates_that_fill_it(stage, step_up):
+def test_a_walker_crosses_a_shallow_pit_on_the_crates_that_fill_it(stage, step_up, has_crate):
     crates = [stage.box(None, 8 + 16 * number, 2, 16, 4) for number in range(4)]
+    crates += [stage.box(None, -14, -8, 16, 16)] if has_crate else []
     walker = stage.body("a", -30, -8, controller={"step_up": step_up})
     world = stage.world(walker, *crates, solids=[[-99, 0, 99, 50], [0, 4, 64, 46], [64, 0, 99, 50]], g=2400)
     for _ in range(30):
         body = world.step(inputs=stage.walk()).bodies["a"]
         assert body.position[1] == near(-8) and body.on_ground
-    assert body.position[0] == near(110)
+    assert body.position[0] == near(40 if has_crate else 110, 1e-6)
 
 
 @pytest.mark.parametrize("speed", [280, 600, 1500, 3000])
@@ -175,6 +209,27 @@ def test_a_plank_shields_a_mover_from_the_hit_of_what_pushes_it(stage, speed, ga
     state = stage.world(walker, plank, victim, solids=[FLOOR], g=2400, dt=1 / 30).step(10, inputs=stage.walk())
     assert {other for _, _, other in events(state)} == {"plank"}
     assert ("hit", "victim", "plank") in events(state)
+
+
+@pytest.mark.parametrize("trigger", [False, True])
+@pytest.mark.parametrize("bullet_first", [False, True])
+@pytest.mark.parametrize("speed", [300, 900, 5000])
+def test_a_bullet_that_meets_two_movers_at_once_has_one_victim(stage, trigger, bullet_first, speed):
+    bullet = stage.body("a", 0.3, 0, 4, (speed, 0), once=True, trigger=trigger, movability="movable", layer="bullet")
+    targets = [stage.box(id, 100, y, 16, 16, once=True, mask="bullet") for id, y in (("high", -8), ("low", 8))]
+    state = stage.world(*([bullet, *targets] if bullet_first else [*targets, bullet])).step(30)
+    (victim,) = set(state.removed) - {"a"}
+    assert {(body, other) for _, body, other in events(state)} == {("a", victim), (victim, "a")}
+
+
+@pytest.mark.parametrize("gap", [0.25, 0.5, 2])
+def test_a_crate_at_a_wall_reports_the_row_that_is_pushed_into_it(stage, gap):
+    crates = [stage.body(str(number), 100 + (16 + gap) * number, -8, events=True) for number in range(3)]
+    walker = stage.body("a", 0, -8, controller={})
+    state = stage.world(walker, *crates, solids=[FLOOR, [140 + 2 * gap, -99, 50, 99]], g=2400).step(
+        60, inputs=stage.walk()
+    )
+    assert sorted(body + other for _, body, other in events(state) if other) == ["01", "0a", "10", "12", "21"]
 
 
 def test_a_body_that_lands_on_a_thin_crate_does_not_hit_the_floor(stage):

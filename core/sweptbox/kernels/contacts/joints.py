@@ -1,16 +1,43 @@
-"""Hides the joints between flush boxes from a sphere that presses on them.
+"""Hides the joints of flush crates from a body that presses on them.
 
-A sphere's own move takes it into the wall, where it would meet the next box at a corner, and be lifted or slowed by that.
-So each box that is flush with a face which the sphere has met is parted from it across that face too.
+A body's own move takes it into the crates. There it can catch on a solid that is flush with them, and that is undone.
+A sphere would also meet the next crate at a corner, and be lifted or slowed by that. So each box that is flush with a
+face which the sphere has met is parted from it across that face too.
 """
 
-from sweptbox.kernels.collision.geometry import MISS
-from sweptbox.kernels.contacts.sides import overlap_at, reach_along, record_measure, slop_between, sweep_pair
-from sweptbox.kernels.data.solver import END, Pair, Solver, SolverBody, next_pair, normal_at, other_entry
-from sweptbox.kernels.data.state import World
+from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.geometry import MISS, PARALLEL
+from sweptbox.kernels.collision.impacts import move_until_impact, up_of
+from sweptbox.kernels.collision.nearby import gather_solids
+from sweptbox.kernels.contacts.bodies import load_fall
+from sweptbox.kernels.contacts.rewinding import rewind_move, unhindered_end
+from sweptbox.kernels.contacts.sides import (
+    overlap_at,
+    reach_along,
+    record_measure,
+    slop_between,
+    sweep_pair,
+)
+from sweptbox.kernels.data.contacts import clip_to_plane
+from sweptbox.kernels.data.scratch import Scratch, Waypoint, carried_centre
+from sweptbox.kernels.data.solver import (
+    END,
+    Pair,
+    Solver,
+    SolverBody,
+    next_pair,
+    normal_at,
+    notices_other,
+    other_entry,
+    own_up,
+    touching_gap,
+)
+from sweptbox.kernels.data.state import NOBODY, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
+
+PROBE_SHARE = 1e-3  # of what an impact leaves of a move
 
 
 @inlined
@@ -100,3 +127,79 @@ def hide_joints(world: World, solver: Solver) -> None:
             while number != END:
                 has_grown |= _extend_wall(world, solver, entry, solver.pairs[number])
                 number = next_pair(solver.pairs[number], entry)
+
+
+@inlined
+def _first_mover_met(world: World, solver: Solver, entry: int, impact: Waypoint) -> tuple[float, Vector]:
+    """Returns the fraction of the way to its first impact at which a body meets a mover, or MISS, and the normal."""
+    body = solver.bodies[entry]
+    soonest = MISS
+    met = zero(impact.normal)
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = solver.bodies[other_entry(pair, entry)]
+        step = impact.centre - body.start - (other.position - other.start) * impact.time
+        # At an exact corner the impact comes before any way is made, so the sweep goes a little farther.
+        fraction, normal = sweep_pair(world, body, other, body.start - other.start, step + impact.rest * PROBE_SHARE)
+        if 0 <= fraction < min(soonest, 1.0) and notices_other(pair, entry):
+            soonest = fraction
+            met = normal
+        number = next_pair(pair, entry)
+    return soonest, met
+
+
+@kernel
+def slide_past_joint(world: World, scratch: Scratch, entry: int, impact: Waypoint) -> bool:
+    """Undoes a body's first impact if it has come only from going into a mover. Returns whether it did.
+
+    So a body that slides along crates does not catch on a solid that is flush with them.
+    """
+    solver = scratch.solver
+    fraction, normal = _first_mover_met(world, solver, entry, impact)
+    if fraction == MISS or largest(abs(normal)) < 1 or abs(dot(normal, impact.normal)) > PARALLEL:
+        return False
+    body = solver.bodies[entry]
+    shape = world.colliders[body.slot]
+    start = carried_centre(scratch, shape)
+    end, velocity = unhindered_end(world, solver, entry, impact)
+    approach = (impact.position - start + impact.rest * PROBE_SHARE) * fraction
+    slide = clip_to_plane(end - start - approach, normal)
+    gather_solids(world, scratch.nearby, shape, start, shape.extent + abs(approach) + abs(slide), NOBODY)
+    centre = move_until_impact(world, scratch.nearby, shape, start, approach)[0]
+    centre = move_until_impact(world, scratch.nearby, shape, centre, slide)[0]
+    if dot(centre - impact.position, impact.normal) >= -touching_gap(body):
+        invalidate_clearance(world, body.slot)  # its surroundings may be new
+        return False
+    rewind_move(world, scratch, entry, centre, velocity, impact.first_event)
+    motion = world.motions[body.slot]
+    if motion.on_solid:
+        motion.velocity = clip_to_plane(velocity, up_of(world, shape))
+    load_fall(world, scratch, entry, not motion.on_solid)
+    return True
+
+
+@kernel
+def take_back_descent(world: World, scratch: Scratch, entry: int) -> None:
+    """Puts a sphere that has rolled off its ground's edge, into the level top of a crate, onto that top."""
+    solver = scratch.solver
+    body = solver.bodies[entry]
+    shape = world.colliders[body.slot]
+    up = own_up(solver, body)
+    descent = dot(carried_centre(scratch, shape) - body.position, up)
+    lift = 0.0
+    number = body.first_pair
+    while number != END:
+        pair = solver.pairs[number]
+        other = solver.bodies[other_entry(pair, entry)]
+        depth, normal = overlap_at(world, body, other, body.position - other.position)
+        is_level = dot(normal, up) == 1 and not other.irregular
+        if is_level and depth <= descent + touching_gap(body) and notices_other(pair, entry):
+            lift = max(lift, depth)
+        number = next_pair(pair, entry)
+    if lift > body.noise:
+        gather_solids(world, scratch.nearby, shape, shape.centre, shape.extent + lift, NOBODY)
+        centre = move_until_impact(world, scratch.nearby, shape, shape.centre, up * lift)[0]
+        rewind_move(
+            world, scratch, entry, centre, world.motions[body.slot].velocity, scratch.tracks[body.slot].end_event
+        )

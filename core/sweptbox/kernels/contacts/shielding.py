@@ -1,14 +1,10 @@
 """Lets a crate shield what is behind it, from the own move of a body and from its hits."""
 
-from sweptbox.kernels.collision.clearance import invalidate_clearance
-from sweptbox.kernels.collision.geometry import MISS
-from sweptbox.kernels.collision.impacts import GROUND, move_until_impact, surface_kind, up_of
-from sweptbox.kernels.collision.nearby import gather_solids
-from sweptbox.kernels.contacts.bodies import list_planes, load_fall, need_details
+from sweptbox.kernels.collision.impacts import surface_kind
+from sweptbox.kernels.contacts.joints import slide_past_joint
+from sweptbox.kernels.contacts.rewinding import rewind_move, undo_impact
 from sweptbox.kernels.contacts.sides import SAME_SIDE, is_fast, slop_between, sweep_pair
-from sweptbox.kernels.data.contacts import clip_to_plane
-from sweptbox.kernels.data.events import cancel_events
-from sweptbox.kernels.data.scratch import Scratch, Waypoint, carried_centre
+from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.solver import (
     END,
     Pair,
@@ -17,18 +13,14 @@ from sweptbox.kernels.data.solver import (
     normal_at,
     notices_other,
     other_entry,
-    place_body,
     touching_gap,
 )
-from sweptbox.kernels.data.state import NOBODY, STOP, World
-from sweptbox.kernels.motion.contact_flags import update_contacts
-from sweptbox.kernels.motion.integration import integrate_velocity, own_acceleration
-from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.kernels.data.state import World
+from sweptbox.runtime.jit import kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
 IN_BETWEEN = 0.5  # a cosine: a mover that is met at a wider angle to the solid is only brushed
-PROBE_SHARE = 1e-3  # of what an impact leaves of a move
 
 
 @kernel
@@ -59,117 +51,6 @@ def _mover_in_way(
 
 
 @kernel
-def _rewind(world: World, scratch: Scratch, entry: int, centre: Vector, velocity: Vector, first_event: int) -> None:
-    """Puts a body back to an earlier point of its own move, and cancels its events from `first_event` on."""
-    solver = scratch.solver
-    body = solver.bodies[entry]
-    shape = world.colliders[body.slot]
-    cancel_events(scratch.log, first_event, scratch.tracks[body.slot].end_event)
-    shape.centre = solver.bounds[entry].arrival = centre
-    world.motions[body.slot].velocity = velocity
-    invalidate_clearance(world, body.slot)
-    gather_solids(world, scratch.nearby, shape, centre, shape.extent, NOBODY)
-    update_contacts(world, scratch.nearby, scratch.move.contacts, shape, False)
-    need_details(world, scratch, entry)
-    list_planes(world, scratch, entry)
-    load_fall(world, scratch, entry, False)
-    place_body(solver, entry, centre)
-
-
-@inlined
-def _velocity_without(world: World, slot: int, impact: Waypoint) -> Vector:
-    """Returns a body's velocity without an impact: as it was then, with what later substeps added along the solid."""
-    if world.settings.substeps == 0 or world.dynamics[slot].response == STOP:
-        return impact.velocity
-    up = up_of(world, world.colliders[slot])
-    blocked = up if surface_kind(world, up, impact.normal) == GROUND else impact.normal
-    gained = world.motions[slot].velocity - impact.velocity
-    return impact.velocity + (gained - blocked * dot(gained, blocked))
-
-
-@inlined
-def _undo_impact(world: World, scratch: Scratch, entry: int, impact: Waypoint) -> None:
-    """Puts a body back to just before an impact. Of the rest of its move it keeps what goes along the solid."""
-    body = scratch.solver.bodies[entry]
-    rest = body.position - impact.position
-    _rewind(world, scratch, entry, impact.position, _velocity_without(world, body.slot, impact), impact.first_event)
-    body.position += rest - impact.normal * dot(rest, impact.normal)
-    body.on_solid = False  # it has yet to be seen whether it gets that far
-    load_fall(world, scratch, entry, True)
-
-
-@inlined
-def _first_mover_met(world: World, solver: Solver, entry: int, impact: Waypoint) -> tuple[float, Vector]:
-    """Returns the fraction of the way to its first impact at which a body meets a mover, or MISS, and the normal."""
-    body = solver.bodies[entry]
-    soonest = MISS
-    met = zero(impact.normal)
-    number = body.first_pair
-    while number != END:
-        pair = solver.pairs[number]
-        other = solver.bodies[other_entry(pair, entry)]
-        step = impact.centre - body.start - (other.position - other.start) * impact.time
-        # At an exact corner the impact comes before any way is made, so the sweep goes a little farther.
-        fraction, normal = sweep_pair(world, body, other, body.start - other.start, step + impact.rest * PROBE_SHARE)
-        if 0 <= fraction < min(soonest, 1.0) and notices_other(pair, entry):
-            soonest = fraction
-            met = normal
-        number = next_pair(pair, entry)
-    return soonest, met
-
-
-@inlined
-def _unhindered(world: World, solver: Solver, entry: int, impact: Waypoint) -> tuple[Vector, Vector]:
-    """Returns the centre and the velocity with which a body would have ended its own move, but for an impact."""
-    body = solver.bodies[entry]
-    centre = impact.position + impact.rest
-    velocity = impact.velocity
-    step = solver.dt / max(world.settings.substeps, 1)
-    for _ in range(impact.substeps_left):
-        before = velocity
-        velocity = integrate_velocity(
-            world, world.dynamics[body.slot], before, own_acceleration(world, body.slot), step
-        )
-        centre += (before + velocity) * (step / 2)
-    normal = impact.normal
-    own_velocity = world.motions[body.slot].velocity
-    return (
-        body.position + normal * dot(centre - body.position, normal),
-        own_velocity + normal * dot(velocity - own_velocity, normal),
-    )
-
-
-@kernel
-def _slide_past_joint(world: World, scratch: Scratch, entry: int, impact: Waypoint) -> bool:
-    """Undoes a body's first impact if it has come only from going into a mover. Returns whether it did.
-
-    So a body that slides along crates does not catch on a solid that is flush with them.
-    """
-    solver = scratch.solver
-    fraction, normal = _first_mover_met(world, solver, entry, impact)
-    if fraction == MISS or abs(dot(normal, impact.normal)) > IN_BETWEEN:
-        return False
-    body = solver.bodies[entry]
-    shape = world.colliders[body.slot]
-    start = carried_centre(scratch, shape)
-    end, velocity = _unhindered(world, solver, entry, impact)
-    approach = (impact.position - start + impact.rest * PROBE_SHARE) * fraction
-    slide = clip_to_plane(end - start - approach, normal)
-    gather_solids(world, scratch.nearby, shape, start, shape.extent + abs(approach) + abs(slide), NOBODY)
-    centre = move_until_impact(world, scratch.nearby, shape, start, approach)[0]
-    centre = move_until_impact(world, scratch.nearby, shape, centre, slide)[0]
-    if dot(centre - impact.position, impact.normal) >= -touching_gap(body):
-        invalidate_clearance(world, body.slot)  # its surroundings may be new
-        return False
-    _rewind(world, scratch, entry, centre, velocity, impact.first_event)
-    motion = world.motions[body.slot]
-    if motion.on_solid:
-        motion.velocity = clip_to_plane(velocity, up_of(world, shape))
-    load_fall(world, scratch, entry, not motion.on_solid)
-    return True
-
-
-@kernel
 def take_back_shielded_moves(world: World, scratch: Scratch, entry: int) -> None:
     """Rewinds a body's own move to the first leg in which it meets a mover, unless the straight line does as well.
 
@@ -187,23 +68,23 @@ def take_back_shielded_moves(world: World, scratch: Scratch, entry: int) -> None
         impact = scratch.log.waypoints[track.first_waypoint + number]
         if largest(abs(impact.normal)) == 0:
             continue
+        if kept == 0 and slide_past_joint(world, scratch, entry, impact):
+            track.firm_waypoints = track.waypoint_count = 0
+            return
         blocker = _mover_in_way(world, solver, entry, corner, impact.centre, began, impact.time, impact.normal)
         if blocker != END:
             if kept:
-                _rewind(world, scratch, entry, resume_at, impact.velocity, impact.first_event)
+                rewind_move(world, scratch, entry, resume_at, impact.velocity, impact.first_event)
             else:
-                _undo_impact(world, scratch, entry, impact)
+                undo_impact(world, scratch, entry, impact)
             track.firm_waypoints = track.waypoint_count = kept
-            return
-        if kept == 0 and _slide_past_joint(world, scratch, entry, impact):
-            track.firm_waypoints = track.waypoint_count = 0
             return
         corner = impact.centre
         resume_at = impact.position
         began = impact.time
         kept = number + 1
     if _mover_in_way(world, solver, entry, corner, body.position, began, 1.0, zero(corner)) != END:
-        _rewind(world, scratch, entry, resume_at, world.motions[body.slot].velocity, track.end_event)
+        rewind_move(world, scratch, entry, resume_at, world.motions[body.slot].velocity, track.end_event)
         track.waypoint_count = kept
 
 

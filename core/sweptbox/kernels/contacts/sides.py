@@ -144,10 +144,9 @@ def _has_rounded_corner(
 
 
 @inlined
-def _are_boxes_on_slope(body: SolverBody, other: SolverBody) -> bool:
-    """Returns whether two unrotated boxes stand on solids, of which one may be slanted."""
-    are_boxes = body.radius + other.radius == 0 and not (body.rotated | other.rotated)
-    return (body.irregular | other.irregular) and body.on_solid and other.on_solid and are_boxes
+def _are_on_slope(body: SolverBody, other: SolverBody) -> bool:
+    """Returns whether two bodies stand on solids, of which one may be slanted."""
+    return (body.irregular | other.irregular) and body.on_solid and other.on_solid
 
 
 @inlined
@@ -178,7 +177,7 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
         return APART, normal
     if fraction != INSIDE:
         normal = hit_normal
-    if _are_boxes_on_slope(body, other) and pair.push == 0:  # equal ones on 45 degrees meet corner to corner
+    if _are_on_slope(body, other) and pair.push == 0:  # equal boxes on 45 degrees meet corner to corner
         side = _side_at_corners(world, body, other, start + (end - start) * max(fraction, 0.0))
         if dot(side, side) > 0:
             pair.is_fixed = True
@@ -193,8 +192,8 @@ def _sweep_for_side(world: World, pair: Pair, body: SolverBody, other: SolverBod
 @inlined
 def _came_from(body: SolverBody, other: SolverBody, offset: Vector, depth: float, normal: Vector) -> bool:
     """Returns whether two bodies that are this deep at an offset surely came from the side of a normal."""
-    if _are_boxes_on_slope(body, other) and depth > body.noise:  # one that ends above may have met the other's side
-        return False
+    if _are_on_slope(body, other) and depth > body.noise and largest(abs(normal)) == 1:
+        return False  # one that ends across a face may have met the other at another
     return depth + dot(offset - (body.start - other.start), normal) <= _allowance(body, other)
 
 

@@ -18,6 +18,7 @@ from sweptbox.kernels.collision.impacts import (
     GROUND,
     GROUND_TANGENT,
     UPRIGHT,
+    WALL,
     first_impact,
     horizontal,
     is_platform,
@@ -41,7 +42,7 @@ from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids
 from sweptbox.kernels.data.state import BOUNCE, LEVEL, SLIDE, STOP, Collider, World
 from sweptbox.kernels.motion.character import slip_past_corner, snap_to_ground, step_height
-from sweptbox.kernels.motion.contact_flags import side_of, update_contacts
+from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.hits import report_impact
 from sweptbox.kernels.motion.integration import integrate_velocity
 from sweptbox.runtime.jit import inlined, kernel
@@ -276,10 +277,12 @@ def _join_legs(move: MoveState, remaining: Vector) -> Vector:
 
 
 @inlined
-def _began_against(world: World, body: Collider, normal: Vector) -> bool:
-    """Returns whether a body may have touched a solid with this normal when its move began."""
+def _began_against(world: World, body: Collider, surface: int) -> bool:
+    """Returns whether a body touched this kind of surface when its move began."""
     motion = world.motions[body.slot]
-    return motion.irregular or motion.blocked >> side_of(normal) & 1 != 0
+    if surface == GROUND:
+        return motion.on_ground
+    return motion.on_wall if surface == WALL else motion.on_ceiling
 
 
 @kernel
@@ -320,7 +323,7 @@ def move_and_slide(
                 continue
         move.blocked = True
         if move.own and world.cache.keeps_tracks:
-            is_new = fraction > 0 or (world.cache.has_pairs and not _began_against(world, body, normal))
+            is_new = fraction > 0 or (world.cache.has_pairs and not _began_against(world, body, surface))
             if is_new and (world.cache.has_triggers or world.cache.has_pairs):
                 mark_waypoint(log, move, body, normal, remaining)
                 move.firm_waypoints = log.waypoint_count

@@ -8,7 +8,7 @@ from sweptbox.kernels.contacts.bodies import load_bodies, need_details
 from sweptbox.kernels.contacts.constraints import hold_lighter_bodies, list_constraints, solve_constraints
 from sweptbox.kernels.contacts.halting import halt_bodies
 from sweptbox.kernels.contacts.holds import spread_planes
-from sweptbox.kernels.contacts.joints import hide_joints
+from sweptbox.kernels.contacts.joints import hide_joints, take_back_descent
 from sweptbox.kernels.contacts.leftovers import queue_leftovers
 from sweptbox.kernels.contacts.pairs import list_pairs, pair_strays
 from sweptbox.kernels.contacts.pushing import apply_positions
@@ -47,6 +47,10 @@ def _correct_own_moves(world: World, scratch: Scratch) -> None:
     for item in range(solver.struck.count):
         if solver.bodies[solver.struck.entries[item]].first_pair != END:
             take_back_shielded_moves(world, scratch, solver.struck.entries[item])
+    for item in range(solver.walled.count):
+        body = solver.bodies[solver.walled.entries[item]]
+        if body.irregular and body.on_solid and body.radius > 0:
+            take_back_descent(world, scratch, solver.walled.entries[item])
     solver.has_overlap |= solver.queue.count > 0
     visit_bodies(world, scratch, False)
 
