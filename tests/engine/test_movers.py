@@ -112,6 +112,18 @@ def test_a_walker_does_not_climb_what_it_pushes_downhill(stage, dt):
     assert_walker_stays_behind(stage, -45, {"radius": 8}, dt=dt)
 
 
+def test_a_walker_going_downhill_slips_under_a_body_on_a_shelf_that_it_only_clips(stage):
+    def path(layer):
+        hill = {"polygon": [[-200, 0], [0, 0], [200, 200], [-200, 200]]}
+        shelf = stage.box("shelf", 60, 20, 80, 2, layer="shelf", **FIXED)
+        walker = stage.body("a", -20, -8, controller={"speed": 240}, mask=["level", "crate"])
+        crate = stage.box("crate", 53.5, 15, 8, 8, mask="shelf", layer=layer)
+        world = stage.world(walker, crate, shelf, solids=[hill], g=2400)
+        return np.array([world.step(inputs=stage.walk()).bodies["a"].position for _ in range(30)])
+
+    assert path("crate") == near(path("unnoticed"))
+
+
 @pytest.mark.parametrize("rise", [1, -1])
 def test_a_walker_pushes_its_like_over_45_degrees(stage, rise):
     hill = {"polygon": [[-200, 0], [100, 0], [200, -100 * rise], [900, -100 * rise], [900, 200], [-200, 200]]}

@@ -134,10 +134,13 @@ def _has_rounded_corner(
 ) -> bool:
     """Returns whether two bodies have slid off the face across which they met, given how they overlap now.
 
-    Two on the ground cannot have passed over each other: a push along the ground takes one up or down with the other.
+    Two on one ground cannot have passed over each other: a push along the ground takes one up or down with the other.
     """
+    rise = dot(normal, world.settings.up)
+    upper = body if rise > 0 else other
     are_grounded = (body.on_solid | body.supported) & (other.on_solid | other.supported)
-    if are_grounded and dot(met, world.settings.up) == 0 and dot(normal, world.settings.up) != 0:
+    has_own_floor = upper.on_solid and not upper.irregular  # a level one, which the lower body is beneath
+    if are_grounded and not has_own_floor and dot(met, world.settings.up) == 0 and rise != 0:
         return False
     met_on_face = largest(abs(met)) == 1 and largest(body.half + other.half) > 0
     return depth <= 0 or (met_on_face and depth < body.radius + other.radius and 0 <= dot(met, normal) < 1)
