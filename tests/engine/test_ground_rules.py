@@ -103,6 +103,13 @@ def test_flush_solids_have_no_joints(random):
     assert paths[0][-1].position[0] == near(240, TOUCH)
 
 
+def test_the_shortest_way_out_may_be_longer_than_a_flat_body_is_high():
+    world = make(
+        {"id": "a", "position": (156, 16), "size": (16, 4)}, solids=[{"polygon": [[157, 12], [181, 20], [157, 20]]}]
+    )
+    assert world.step().bodies["a"].position == near((156, 10))
+
+
 @for_random_scenes
 def test_a_buried_body_leaves_by_the_shortest_way(random):
     level = random_solids(random, 14)

@@ -107,9 +107,10 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
         found = not in_the_open or is_direct_exit(world, nearby, body, centre - start, room)
     if not found:
         found, centre = find_exit(world, nearby, exits, body, True, room)
-    if was_placed and not found:  # the way out of a wedge can be longer
-        found, centre = find_exit(world, nearby, exits, body, True, zero(room) + EVERYWHERE)
-        found = found and is_direct_exit(world, nearby, body, centre - start, room)
+        if was_placed:  # its room limits whether it leaves, but not which way; and the way out of a wedge is longer
+            has_way, nearest = find_exit(world, nearby, exits, body, True, zero(room) + EVERYWHERE)
+            if has_way and (found or is_direct_exit(world, nearby, body, nearest - start, room)):
+                found, centre = True, nearest
     motion.outgrown = not found
     if not found:
         report_crushes(world, nearby, log, body)
