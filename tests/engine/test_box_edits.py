@@ -54,6 +54,17 @@ def test_an_edited_level_is_the_one_that_loading_would_give(random):
     assert results[0] == results[1]
 
 
+@pytest.mark.parametrize("error", [-1e-15, 1e-15])
+def test_a_body_follows_a_floor_that_a_distant_edit_moves_by_a_rounding_error(error):
+    live = boxed([[0, 0, 0, 640, 2**0.5, 1]], gravity=Y_UP)
+    live.add({"radius": 0.25, "position": [1, 2, 0.5]})
+    live.step(30)
+    restored = World.from_snapshot(live.snapshot())
+    for world in live, restored:
+        world.step(3, fill=[{"box": [640, 0, 0, 1, 2**0.5 + error, 1]}])
+    assert live.hash() == restored.hash()
+
+
 @pytest.mark.slow
 @for_random_scenes
 def test_boxes_of_any_size_stay_as_they_were_edited_with_a_restore_at_any_point(random):

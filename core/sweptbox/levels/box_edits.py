@@ -88,6 +88,16 @@ def _erase_rotated(old: Boxes, erased: Boxes, met: list[Array]) -> Boxes:
     return old[~is_gone]
 
 
+def _shifted(old: Boxes, new: Boxes) -> Array:
+    """Returns the (n, 2, 3) corners of the old boxes whose faces merging may have moved by a rounding error."""
+    corners = corners_of(old)
+    slack = 8 * tolerance(corners)
+    merged = np.sort(corners_of(new), axis=None)
+    is_just_below = merged.searchsorted(corners - slack) < merged.searchsorted(corners)
+    is_just_above = merged.searchsorted(corners, "right") < merged.searchsorted(corners + slack, "right")
+    return corners[(is_just_below | is_just_above).any(axis=(1, 2))]
+
+
 def edited_boxes(
     level: LevelIndex,
     plan: LevelIndex,
@@ -107,7 +117,8 @@ def edited_boxes(
     before = level if isinstance(level, BoxedLevelIndex) else BoxedLevelIndex(plan, [], up, 0.0, report)
     old, met, trees = before.extract(corners, limits)
     new = merge_boxes(filled, up, work_limits, _erase_rotated(old, erased, met), erased)
+    changed = np.concatenate([corners, _shifted(old, new)])
     count = before.box_count - len(old) + len(new)
     limits.check("max_boxes", count, "erase and fill (in boxes of the level)")
     report = dataclasses.replace(report_with_boxes(report, filled), box_count=count)
-    return BoxedLevelIndex(plan, add_to_trees(trees, new), up, max(before.reach, reach_of(filled)), report), corners
+    return BoxedLevelIndex(plan, add_to_trees(trees, new), up, max(before.reach, reach_of(filled)), report), changed
