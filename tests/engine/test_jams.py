@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from engine.test_movers import FIXED, FLOOR, Stage
-from scenes import ball, box, events, for_random_scenes, make, near, pushes_of
+from scenes import ball, box, busy_world, events, for_random_scenes, make, near, pushes_of, random_inputs
 from sweptbox import World
 
 PIT = [FLOOR, [-50, -600, 50, 600], [300, -600, 50, 600]]
@@ -55,6 +55,16 @@ def test_a_ball_that_a_ram_wedges_under_a_corner_stops_the_crate_behind_it(solve
     state = world.step()
     assert state.bodies["b"].position[0] - state.bodies["crate"].position[0] > 15.8
     assert ("crush", "crate", "ram") in events(state)
+
+
+def test_a_body_that_a_jam_keeps_inside_a_platform_reports_the_crush():
+    random = Random(4805018313496222)  # a pile-up that takes several rounds to part
+    world = busy_world(random)
+    for ticks in 5, 5, 5, 3:
+        state = world.step(ticks, inputs=random_inputs(random, world))
+    bodies = world.bodies()
+    depth = oracle.depth(*(oracle.body(bodies[id].model_dump()) for id in ("body_5", "body_32")))
+    assert (depth > 1e-6) == (("crush", "body_5", "body_32") in events(state))
 
 
 def test_the_remembered_pushes_of_a_jam_do_not_grow():

@@ -7,6 +7,7 @@ always ends, and so bodies stay apart and in order however slowly their shares c
 
 import math
 
+from sweptbox.kernels.collision.geometry import overlaps
 from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.falls import fall
 from sweptbox.kernels.contacts.halting import note_stuck
@@ -196,11 +197,13 @@ def _refresh(world: World, solver: Solver, pair: Pair) -> None:
 
 
 @inlined
-def _leave_planes(solver: Solver, entry: int) -> None:
+def _leave_planes(world: World, solver: Solver, entry: int) -> None:
     """Pushes a body back out of its solids, other than a platform against which something firmer holds it."""
     body = solver.bodies[entry]
     details = solver.details[entry]
-    details.crusher = NOBODY
+    shape = world.colliders[body.slot]
+    if details.crusher != NOBODY and not overlaps(shape, shape.centre, world.colliders[details.crusher]):
+        details.crusher = NOBODY  # but if an earlier round has moved it into that one, its planes no longer show so
     for item in range(details.first_plane, details.first_plane + details.plane_count):
         plane = solver.planes[item]
         depth = plane.offset - dot(body.position, plane.normal)
@@ -220,7 +223,7 @@ def _visit(world: World, scratch: Scratch, entry: int, may_push: bool) -> None:
     body = solver.bodies[entry]
     details = solver.details[entry]
     activate_if(solver, entry, True)
-    _leave_planes(solver, entry)
+    _leave_planes(world, solver, entry)
     if details.support != END:  # if it is still on that, its fall needs no sweep
         pair = solver.pairs[details.support]
         if is_stale(pair, body, solver.bodies[other_entry(pair, entry)]):
