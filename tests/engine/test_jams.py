@@ -64,7 +64,8 @@ def test_a_body_that_a_jam_keeps_inside_a_platform_reports_the_crush():
         state = world.step(ticks, inputs=random_inputs(random, world))
     bodies = world.bodies()
     depth = oracle.depth(*(oracle.body(bodies[id].model_dump()) for id in ("body_5", "body_32")))
-    assert (depth > 1e-6) == (("crush", "body_5", "body_32") in events(state))
+    assert depth > 1e-6
+    assert ("crush", "body_5", "body_32") in events(state)
 
 
 def test_the_remembered_pushes_of_a_jam_do_not_grow():

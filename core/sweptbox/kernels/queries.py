@@ -18,6 +18,7 @@ from sweptbox.kernels.collision.geometry import (
     closest_point,
     length,
     overlaps,
+    perpendicular_part,
     snap_to_surface,
     tolerance,
 )
@@ -201,7 +202,7 @@ def _add_level_hit(world: World, buffer: HitBuffer, keeps_all: bool, ray: Traced
     elif ray.fraction != MISS:
         normal, corner = hit_surface(world.level, ray)
         point = ray.start + ray.step * ray.fraction
-        point = point - normal * dot(point, normal) + normal * dot(corner, normal)  # exactly on the surface
+        point = perpendicular_part(point, normal) + normal * dot(corner, normal)  # exactly on the surface
         _add_hit(buffer, keeps_all, LEVEL, ray.fraction, point, normal)
 
 

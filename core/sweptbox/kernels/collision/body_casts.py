@@ -14,6 +14,7 @@ from sweptbox.kernels.collision.geometry import (
     is_edge,
     length,
     overlaps,
+    perpendicular_part,
     slab_fractions,
     sweep,
     to_world,
@@ -92,7 +93,7 @@ def _perpendicular(body: Collider, direction: Vector) -> Vector:
         face = to_world(body, with_part(zero(direction), axis, 1.0))
         if abs(dot(face, direction)) < abs(dot(normal, direction)):
             normal = face
-    return unit(normal - direction * dot(normal, direction))
+    return unit(perpendicular_part(normal, direction))
 
 
 @kernel

@@ -17,6 +17,7 @@ from sweptbox.kernels.collision.geometry import (
     length,
     overlaps,
     penetration,
+    perpendicular_part,
     separating_axis,
     sweep,
     tolerance,
@@ -347,7 +348,7 @@ def _refine_exit(world: World, nearby: NearbySolids, body: Collider, centre: Vec
     for _ in range(min(REFINEMENTS, affordable_rounds)):
         centre, normal = move_until_impact(world, nearby, body, centre, home - centre)
         rest = home - centre
-        centre, _ = move_until_impact(world, nearby, body, centre, rest - normal * dot(rest, normal))
+        centre, _ = move_until_impact(world, nearby, body, centre, perpendicular_part(rest, normal))
     return centre
 
 

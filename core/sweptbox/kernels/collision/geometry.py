@@ -46,6 +46,12 @@ def unit(vector: Vector) -> Vector:
 
 
 @inlined
+def perpendicular_part(vector: Vector, direction: Vector) -> Vector:
+    """Returns a vector without its part along a unit direction."""
+    return vector - direction * dot(vector, direction)
+
+
+@inlined
 def are_axis_aligned(shape: Collider, other: Collider) -> bool:
     """Returns whether both shapes are unrotated boxes."""
     return not (shape.rotated | other.rotated | (shape.radius + other.radius > 0))

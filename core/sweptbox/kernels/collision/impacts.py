@@ -11,6 +11,7 @@ from sweptbox.kernels.collision.geometry import (
     is_edge,
     overlaps,
     penetration,
+    perpendicular_part,
     snap_to_surface,
     sweep_inline,
     to_local,
@@ -52,7 +53,7 @@ def surface_kind(world: World, up: Vector, normal: Vector) -> int:
 @inlined
 def horizontal(world: World, vector: Vector) -> Vector:
     """Returns a vector without its part along the world's up."""
-    return vector - world.settings.up * dot(vector, world.settings.up)
+    return perpendicular_part(vector, world.settings.up)
 
 
 @inlined

@@ -3,7 +3,7 @@
 A fall pushes nothing. So weight is not passed down a heap, and a heap comes to a stop exactly.
 """
 
-from sweptbox.kernels.collision.geometry import INSIDE, MISS
+from sweptbox.kernels.collision.geometry import INSIDE, MISS, perpendicular_part
 from sweptbox.kernels.collision.impacts import GROUND_COSINE
 from sweptbox.kernels.contacts.bodies import need_details
 from sweptbox.kernels.contacts.sides import overlap_at, reach_along, slop_between, sweep_pair
@@ -179,7 +179,7 @@ def _sweep_fall(world: World, scratch: Scratch, entry: int, up: Vector) -> float
             if fraction > 0:  # exactly onto its surface
                 support = solver.bodies[other]
                 surface = dot(support.position, normal) + reach_along(world, body, support, normal)
-                centre = centre - normal * dot(centre, normal) + normal * surface
+                centre = perpendicular_part(centre, normal) + normal * surface
         add_contact(limits, normal, zero(normal), blocker)
         wanted *= 1 - fraction
         step = zero(up) if dot(normal, up) >= GROUND_COSINE else clip_to_planes(limits, wanted)

@@ -37,7 +37,7 @@ from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import dot, largest, zero
 
-PROBE_SHARE = 1e-3  # of what an impact leaves of a move
+OVERRUN_SHARE = 1e-3  # of the rest of a move: how far a sweep goes on past an impact
 
 
 @inlined
@@ -141,7 +141,7 @@ def _first_mover_met(world: World, solver: Solver, entry: int, impact: Waypoint)
         other = solver.bodies[other_entry(pair, entry)]
         step = impact.centre - body.start - (other.position - other.start) * impact.time
         # At an exact corner the impact comes before any way is made, so the sweep goes a little farther.
-        fraction, normal = sweep_pair(world, body, other, body.start - other.start, step + impact.rest * PROBE_SHARE)
+        fraction, normal = sweep_pair(world, body, other, body.start - other.start, step + impact.rest * OVERRUN_SHARE)
         if 0 <= fraction < min(soonest, 1.0) and notices_other(pair, entry):
             soonest = fraction
             met = normal
@@ -163,7 +163,7 @@ def slide_past_joint(world: World, scratch: Scratch, entry: int, impact: Waypoin
     shape = world.colliders[body.slot]
     start = carried_centre(scratch, shape)
     end, velocity = unhindered_end(world, solver, entry, impact)
-    approach = (impact.position - start + impact.rest * PROBE_SHARE) * fraction
+    approach = (impact.position - start + impact.rest * OVERRUN_SHARE) * fraction
     slide = clip_to_plane(end - start - approach, normal)
     gather_solids(world, scratch.nearby, shape, start, shape.extent + abs(approach) + abs(slide), NOBODY)
     centre = move_until_impact(world, scratch.nearby, shape, start, approach)[0]
@@ -200,6 +200,5 @@ def take_back_descent(world: World, scratch: Scratch, entry: int) -> None:
     if lift > body.noise:
         gather_solids(world, scratch.nearby, shape, shape.centre, shape.extent + lift, NOBODY)
         centre = move_until_impact(world, scratch.nearby, shape, shape.centre, up * lift)[0]
-        rewind_move(
-            world, scratch, entry, centre, world.motions[body.slot].velocity, scratch.tracks[body.slot].end_event
-        )
+        velocity = world.motions[body.slot].velocity
+        rewind_move(world, scratch, entry, centre, velocity, scratch.tracks[body.slot].end_event)

@@ -1,15 +1,13 @@
 """Takes back a part of a body's own move, which it made as if there were no other movers."""
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance
+from sweptbox.kernels.collision.geometry import perpendicular_part
 from sweptbox.kernels.collision.impacts import GROUND, surface_kind, up_of
 from sweptbox.kernels.collision.nearby import gather_solids
 from sweptbox.kernels.contacts.bodies import list_planes, load_fall, need_details
 from sweptbox.kernels.data.events import cancel_events
 from sweptbox.kernels.data.scratch import Scratch, Waypoint
-from sweptbox.kernels.data.solver import (
-    Solver,
-    place_body,
-)
+from sweptbox.kernels.data.solver import Solver, place_body
 from sweptbox.kernels.data.state import NOBODY, STOP, World
 from sweptbox.kernels.motion.contact_flags import update_contacts
 from sweptbox.kernels.motion.integration import integrate_velocity, own_acceleration
@@ -50,7 +48,7 @@ def _velocity_without(world: World, slot: int, impact: Waypoint) -> Vector:
         return impact.velocity
     blocked = _blocked_direction(world, slot, impact)
     gained = world.motions[slot].velocity - impact.velocity
-    return impact.velocity + (gained - blocked * dot(gained, blocked))
+    return impact.velocity + perpendicular_part(gained, blocked)
 
 
 @inlined
@@ -59,7 +57,7 @@ def undo_impact(world: World, scratch: Scratch, entry: int, impact: Waypoint) ->
     body = scratch.solver.bodies[entry]
     rest = body.position - impact.position
     rewind_move(world, scratch, entry, impact.position, _velocity_without(world, body.slot, impact), impact.first_event)
-    body.position += rest - impact.normal * dot(rest, impact.normal)
+    body.position += perpendicular_part(rest, impact.normal)
     body.on_solid = False  # it has yet to be seen whether it gets that far
     load_fall(world, scratch, entry, True)
 

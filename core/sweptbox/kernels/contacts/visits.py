@@ -202,8 +202,9 @@ def _leave_planes(world: World, solver: Solver, entry: int) -> None:
     body = solver.bodies[entry]
     details = solver.details[entry]
     shape = world.colliders[body.slot]
+    # Once a body has been moved into its crusher, its planes no longer show the crush, so it must be remembered.
     if details.crusher != NOBODY and not overlaps(shape, shape.centre, world.colliders[details.crusher]):
-        details.crusher = NOBODY  # but if an earlier round has moved it into that one, its planes no longer show so
+        details.crusher = NOBODY
     for item in range(details.first_plane, details.first_plane + details.plane_count):
         plane = solver.planes[item]
         depth = plane.offset - dot(body.position, plane.normal)

@@ -107,7 +107,8 @@ def _depenetrate(world: World, nearby: NearbySolids, exits: ExitSearch, log: Eve
         found = not in_the_open or is_direct_exit(world, nearby, body, centre - start, room)
     if not found:
         found, centre = find_exit(world, nearby, exits, body, True, room)
-        if was_placed:  # its room limits whether it leaves, but not which way; and the way out of a wedge is longer
+        if was_placed:
+            # The shortest way may go beyond the room. A body takes it if it can leave anyway, or if it is in a wedge.
             has_way, nearest = find_exit(world, nearby, exits, body, True, zero(room) + EVERYWHERE)
             if has_way and (found or is_direct_exit(world, nearby, body, nearest - start, room)):
                 found, centre = True, nearest
