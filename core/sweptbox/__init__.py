@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sweptbox.definitions.bodies import Body, Controller, Patrol, Zone
+from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit, RayHits
 from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import BodyState, Event, Input, State
+from sweptbox.definitions.steps import BodyState, Event, State
 from sweptbox.errors import (
     Conflict,
     InvalidInput,
@@ -23,6 +24,7 @@ from sweptbox.errors import (
 
 if TYPE_CHECKING:
     from sweptbox.batch import Batch
+    from sweptbox.replay import Replay
     from sweptbox.world import World
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "Patrol",
     "RayHits",
     "Reach",
+    "Replay",
     "Report",
     "Settings",
     "State",
@@ -55,6 +58,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Loads the engine on first use, so that the client can share the definitions without importing numba."""
-    if name in ("Batch", "World"):
+    if name in ("Batch", "Replay", "World"):
         return getattr(import_module(f"sweptbox.{name.lower()}"), name)
     raise AttributeError(f"module 'sweptbox' has no attribute {name!r}")

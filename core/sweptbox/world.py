@@ -3,21 +3,23 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.inputs import Input, no_inputs, pack_inputs
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
-from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
+from sweptbox.definitions.limits import LOCAL_LIMITS, Limits, MemoryClaim, unlimited
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.reach import Reach, ReachRequest
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import Input, PlanPart, Rollout, State, Step
+from sweptbox.definitions.steps import PlanPart, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
-from sweptbox.errors import InvalidInput, NotFound, validating
+from sweptbox.errors import Conflict, InvalidInput, NotFound, describe_error, validating
 from sweptbox.levels.box_index import with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
@@ -26,12 +28,18 @@ from sweptbox.search.searches import Search
 from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import apply_update, check_update, current_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
-from sweptbox.simulation.queries import QueryJob, buried_ids, cast_rays
-from sweptbox.simulation.results import read_field, read_state
+from sweptbox.simulation.hashing import fingerprint
+from sweptbox.simulation.queries import QueryJob, buried_ids
+from sweptbox.simulation.rays import cast_rays
+from sweptbox.simulation.results import read_field
+from sweptbox.simulation.rollouts import RolloutJob
+from sweptbox.simulation.runs import read_state
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.steps import RolloutJob, StepJob
+from sweptbox.simulation.steps import StepJob, step_once
 from sweptbox.simulation.world_simulation import Simulation
 from sweptbox.storage import snapshots
+from sweptbox.storage.journal import WorldChange
+from sweptbox.storage.recordings import RecordedStep, Recording
 
 Fields = Mapping[str, Any]
 # pydantic's own methods add a good part of a microsecond to these.
@@ -40,6 +48,7 @@ _validate_bodies = TypeAdapter(Many[Body]).validator.validate_python
 _validate_queries = TypeAdapter(Many[Query]).validator.validate_python
 BODY_TICKS_PER_SLICE = 2_000_000  # between chances for Ctrl-C
 NAMES_SHOWN = 5
+NOT_RECORDED = nullcontext()
 
 
 def _burial_warning(ids: list[str], smaller_player: str | None) -> str:
@@ -65,6 +74,8 @@ class World:
         self.limits = limits or LOCAL_LIMITS
         self.start = Checkpoint.from_scene(scene)
         """The point that `reset` goes back to. It never changes, so copies share it."""
+        self.recording: Recording | None = None
+        """What `record` has begun."""
 
     @classmethod
     def from_scene(cls, scene: Scene, start: Checkpoint, limits: Limits | None = None) -> Self:
@@ -72,6 +83,7 @@ class World:
         world = cls.__new__(cls)
         world.simulation = Simulation(scene)
         world.start = start
+        world.recording = None
         world.limits = limits or LOCAL_LIMITS
         return world
 
@@ -83,6 +95,17 @@ class World:
         if id not in self._scene.slots:
             raise NotFound(f"there is no body {id!r} in this world")
         return self._scene.slots[id]
+
+    def _recorded(self, change: WorldChange) -> AbstractContextManager[None]:
+        """Returns a block in which to make a change that has been checked, so that any recording gets it."""
+        return self.recording.change(change, self.limits) if self.recording else NOT_RECORDED
+
+    def _replace(self, scene: Scene, start: Checkpoint) -> None:
+        """Takes on another scene and reset point. A recording gets them as a snapshot."""
+        snapshot = snapshots.save(Checkpoint.from_scene(scene), start) if self.recording else b""
+        with self._recorded(WorldChange("restore", [snapshot])):
+            self.simulation = self.simulation.branch(scene)
+            self.start = start
 
     def __len__(self) -> int:
         return len(self._scene.slots)
@@ -158,7 +181,9 @@ class World:
     def nbytes(self) -> int:
         """About how much memory it holds."""
         level = sum((self._scene.level_index.memory | self.start.level_index.memory).values())
-        return self.simulation.nbytes + self._scene.python_bytes + self.start.bytes_beside(self._scene) + level
+        recording = self.recording.nbytes if self.recording else 0
+        bodies = self._scene.python_bytes + self.start.bytes_beside(self._scene)
+        return self.simulation.nbytes + bodies + level + recording
 
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any
@@ -169,14 +194,12 @@ class World:
         level_index = LevelIndex(loaded.edges, loaded.one_way, loaded.report, self.settings.dimensions)
         scene = Scene(self.settings, with_boxes(level_index, loaded.boxes, self.settings), len(loaded.bodies))
         scene.add(loaded.bodies)
-        simulation = self.simulation.branch(scene)
         report = loaded.report
         buried = buried_ids(scene)
         if buried:
             warnings = type(report.warnings)((*report.warnings, _burial_warning(buried, loaded.smaller_player)))
             report = scene.level_index.report = dataclasses.replace(report, warnings=warnings)
-        self.simulation = simulation
-        self.checkpoint()
+        self._replace(scene, Checkpoint.from_scene(scene))
         return report
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report | None:
@@ -189,7 +212,8 @@ class World:
         self.limits.check("max_bodies", len(self) + len(bodies), "bodies")
         with validating():
             checked = _validate_bodies(bodies)
-        ids = self._scene.add(checked)
+        with self._recorded(WorldChange("add", checked)):
+            ids = self._scene.add(checked)
         self.simulation.version += 1
         return ids
 
@@ -204,7 +228,8 @@ class World:
             velocities = np.tile(checked.velocity or np.zeros(position_array.shape[1]), (len(position_array), 1))
         velocity_array = check_array("velocities", velocities, position_array.shape)
         self.limits.check("max_bodies", len(self) + len(position_array), "bodies")
-        ids = self._scene.add_copies(checked, position_array, velocity_array)
+        with self._recorded(WorldChange("add_many", (checked, position_array, velocity_array))):
+            ids = self._scene.add_copies(checked, position_array, velocity_array)
         self.simulation.version += 1
         return ids
 
@@ -219,19 +244,23 @@ class World:
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body, and returns the whole of it. A `controller` is merged into the old one."""
         slot = self._slot(id)
-        body = apply_update(self._scene, slot, check_update(self._scene, slot, changes))
+        update = check_update(self._scene, slot, changes)
+        with self._recorded(WorldChange("update", [id], changes)):
+            body = apply_update(self._scene, slot, update)
         self.simulation.version += 1
         return body
 
     def remove(self, id: str) -> None:
         """Removes a body. What it overlapped gets an `exit` on the next tick."""
-        self._scene.remove(self._slot(id))
+        slot = self._slot(id)
+        with self._recorded(WorldChange("remove", [id])):
+            self._scene.remove(slot)
         self.simulation.version += 1
 
     def state(self, select: Sequence[str] | None = None) -> State:
         """Returns the present state of all bodies, or of those in `select`, without a step."""
         self._scene.check_ids("select", select or ())
-        return read_state(self._scene, select, None, [], [], [], [])
+        return read_state(self._scene, select)
 
     def step(
         self,
@@ -248,21 +277,50 @@ class World:
         erase: Sequence[Sequence[float]] | None = None,
         fill: Sequence[Solid | Fields] | None = None,
         queries: Sequence[Query | Fields] | None = None,
+        missing: Literal["refuse", "skip"] = "refuse",
+        hash: bool = False,
     ) -> State:
-        """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries."""
-        fields: dict[str, Any] = {"ticks": ticks, "inputs": inputs or {}, "select": select}
+        """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries.
+
+        With `missing="skip"`, whatever concerns a body that is gone is passed over. `hash` puts the hash in the state.
+        """
         # Fields that have their defaults are left out, which makes validation quicker.
-        if not (elapsed is None and expect_tick is None and isinstance(until, tuple) and not until):
+        fields: dict[str, Any] = {}
+        if not (ticks is None and select is None):
+            fields["ticks"] = ticks
+            fields["select"] = select
+        if not (elapsed is None and expect_tick is None and type(until) is tuple and not until):
             fields.update(elapsed=elapsed, until=until, expect_tick=expect_tick)
+        if not (missing == "refuse" and hash is False):
+            fields.update(missing=missing, hash=hash)
         if not (remove is None and add is None and update is None and erase is None and fill is None and not queries):
             more = {"remove": remove, "add": add, "update": update, "erase": erase, "fill": fill, "queries": queries}
-            fields |= {name: value for name, value in more.items() if value is not None}
+            for name, value in more.items():
+                if value is not None:
+                    fields[name] = value
+        if not (fields or self.recording):
+            try:
+                packed = pack_inputs(inputs) if inputs else no_inputs()
+            except ValidationError as error:
+                raise InvalidInput(describe_error(error, ["inputs"])) from None
+            return step_once(self.simulation, self.limits, packed)
+        fields["inputs"] = inputs or {}
         with validating():
             step = _validate_step(fields)
-        job = StepJob(self.simulation, self.limits, step)
-        while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(self.simulation.scene.slots))):
-            pass
+        job = self.begin_step(step)
+        try:
+            while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(job.scene.slots))):
+                pass
+        except KeyboardInterrupt:  # a recording must have the ticks that ran
+            self._replace(self._scene, self.start)
+            raise
         return job.result()
+
+    def begin_step(self, step: Step, claim: MemoryClaim = unlimited) -> StepJob:
+        """Checks a step, and returns it as a job. Nothing else may use the world until that is over."""
+        if self.recording:
+            return RecordedStep(self.simulation, self.limits, step, claim, self.recording)
+        return StepJob(self.simulation, self.limits, step, claim)
 
     def rollout(
         self,
@@ -320,43 +378,66 @@ class World:
         threads: int = 1,
     ) -> RayHits:
         """Returns the nearest hit of each ray between two (n, dimensions) arrays."""
-        origins = check_array("starts", starts, (None, self.settings.dimensions))
         with validating():
             wanted = Filter.model_validate({"mask": mask, "exclude": exclude, "triggers": triggers})
-        targets = check_array("ends", ends, origins.shape)
-        return cast_rays(self.simulation, origins, targets, wanted, threads)
+        return cast_rays(self.simulation, starts, ends, wanted, threads)
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
-        self.start = Checkpoint.from_scene(self._scene)
+        with self._recorded(WorldChange("checkpoint")):
+            self.start = Checkpoint.from_scene(self._scene)
         self.simulation.version += 1
 
     def reset(self) -> State:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        self.simulation = self.simulation.branch(self.start.to_scene())
+        with self._recorded(WorldChange("reset")):
+            self.simulation = self.simulation.branch(self.start.to_scene())
         return self.state()
 
     def clone(self) -> Self:
         """Returns an independent copy."""
-        return self.from_scene(self._scene.copy(), self.start, self.limits)
+        twin = self.from_scene(self._scene.copy(), self.start, self.limits)
+        twin.recording = self.recording and self.recording.copy()
+        return twin
 
     def snapshot(self) -> bytes:
-        """Returns the whole world, reset point included, as bytes that every later version opens."""
-        return snapshots.save(Checkpoint.from_scene(self._scene), self.start)
+        """Returns the whole world, with its reset point and any recording, as bytes that every later version opens."""
+        recording = self.recording.to_bytes() if self.recording else b""
+        return snapshots.save(Checkpoint.from_scene(self._scene), self.start, recording)
 
     def restore(self, snapshot: bytes) -> State:
-        """Replaces this world with a snapshot, settings included."""
-        present, start = snapshots.load(bytes(snapshot), self.limits, self._scene.level_index)
-        self.simulation = self.simulation.branch(present.to_scene())
-        self.start = start
+        """Replaces this world with a snapshot, settings included. A world that is recording goes on with its own."""
+        saved = snapshots.load(bytes(snapshot), self.limits, self._scene.level_index)
+        recording = self.recording or Recording.from_bytes(saved.recording)
+        self._replace(saved.present.to_scene(), saved.start)
+        self.recording = recording
         return self.state()
 
     @classmethod
     def from_snapshot(cls, snapshot: bytes, limits: Limits | None = None) -> Self:
         """Makes a new world from a snapshot."""
-        present, start = snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS)
-        return cls.from_scene(present.to_scene(), start, limits)
+        saved = snapshots.load(bytes(snapshot), limits or LOCAL_LIMITS)
+        world = cls.from_scene(saved.present.to_scene(), saved.start, limits)
+        world.recording = Recording.from_bytes(saved.recording)
+        return world
 
     def hash(self) -> str:
         """Returns a hash of the state, which is equal for two worlds that will go on alike."""
-        return snapshots.fingerprint(self._scene)
+        return fingerprint(self._scene)
+
+    def record(self) -> None:
+        """Starts to record every change, afresh from the present."""
+        start = snapshots.save(Checkpoint.from_scene(self._scene), self.start)
+        self.recording = Recording.begin(start, self.limits)
+        self.simulation.version += 1
+
+    def stop_recording(self) -> None:
+        """Throws away the recording, if there is one."""
+        self.recording = None
+        self.simulation.version += 1
+
+    def replay(self) -> bytes:
+        """Returns all that has been recorded, as bytes for `Replay`. The recording goes on."""
+        if not self.recording:
+            raise Conflict("this world is not recording; call `record` before the changes that the replay is to hold")
+        return self.recording.to_replay(self.hash())

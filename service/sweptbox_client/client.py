@@ -1,15 +1,19 @@
 """The connection to one server."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
 from typing import Any, Self
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.errors import InvalidInput, SweptboxError
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
-from sweptbox_client.transports import ApiCall, HttpTransport, omit_none
-from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldSummary, read_reply
-from sweptbox_client.world import RemoteWorld
+from sweptbox_client.transports import STEP_PATH, ApiCall, HttpTransport, SocketTransport, Transport, omit_none
+from sweptbox_client.wire.errors import from_problem
+from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldState, WorldSummary, read_reply
+from sweptbox_client.world import RemoteWorld, step_request
 
 
 class Client:
@@ -24,6 +28,31 @@ class Client:
         if token is None:
             token = os.environ.get("SWEPTBOX_TOKEN", "").strip()
         self._server = HttpTransport(url, token, timeout)
+        self._transport: Transport = self._server
+
+    @contextmanager
+    def connect(self) -> Iterator[Self]:
+        """Gives the same client, but with `step` going over a socket, which is faster for many small calls."""
+        connected = copy(self)
+        with closing(SocketTransport(self._server, "/v1/socket")) as socket:
+            connected._transport = socket  # noqa: SLF001
+            yield connected
+
+    def step(self, steps: Mapping[str, Mapping[str, Any]]) -> dict[str, WorldState | SweptboxError]:
+        """Steps many worlds in one request. For each world's id, give the keywords of its `step`.
+
+        Returns each one's state, or else the error that refused its step. That is not raised, since the others ran.
+        """
+        worlds = {}
+        for id, fields in steps.items():
+            if not isinstance(fields, Mapping):
+                raise InvalidInput(f"{id}: give the fields of its step as a dict, such as {{'ticks': 2}}")
+            worlds[id] = step_request(**fields)
+        reply = self._transport.send(ApiCall("step", "POST", STEP_PATH, {"worlds": worlds}))
+        return {
+            id: from_problem(result["error"]) if "error" in result else read_reply(WorldState, result)
+            for id, result in reply["results"].items()
+        }
 
     def create_world(
         self,

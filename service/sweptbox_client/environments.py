@@ -16,7 +16,7 @@ from sweptbox.errors import NotFound
 from sweptbox.tasks.options import check_actions, read_options, with_levels
 from sweptbox_client.errors import Unreachable
 from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, omit_none
-from sweptbox_client.wire.codec import pack_array, unpack_array, validate_id
+from sweptbox_client.wire.codec import pack_array, read_array, validate_id
 from sweptbox_client.wire.replies import read_reply
 
 
@@ -137,9 +137,5 @@ class RemoteEnvironments:
         self._socket = None
 
 
-def _array(fields: Mapping[str, Any]) -> NDArray[Any]:
-    return unpack_array(fields["dtype"], fields["shape"], fields["data"])
-
-
 def _outcome(reply: Mapping[str, Any]) -> Outcome:
-    return Outcome(*(_array(reply[name]) for name in Outcome._fields))
+    return Outcome(*(read_array(reply[name]) for name in Outcome._fields))

@@ -23,8 +23,10 @@ from sweptbox_client.wire.errors import Unreadable, from_problem
 
 IDLE_CONNECTIONS = 256  # More threads than this may share a client, but some then connect anew.
 IDLE_SECONDS = 0.5  # Less than any server or proxy leaves a connection open.
-FILE_TYPES = {"snapshot": "application/octet-stream", "image": "image/png"}  # By operation
-READ_ONLY_POSTS = {"query", "rollout", "reach"}  # These operations change nothing, although they are posted.
+OCTETS = "application/octet-stream"
+FILE_TYPES = {"snapshot": OCTETS, "replay": OCTETS, "image": "image/png"}  # By operation
+STEP_PATH = "/v1/step"
+READ_ONLY_POSTS = {"query", "cast_rays", "rollout", "reach"}  # These change nothing, although they are posted.
 
 
 class ApiCall(NamedTuple):
@@ -39,6 +41,8 @@ class ApiCall(NamedTuple):
     @property
     def is_repeatable(self) -> bool:
         """Whether sending it twice has the same effect as sending it once."""
+        if self.path == STEP_PATH:
+            return all(step.get("expect_tick") is not None for step in self.fields["worlds"].values())
         return self.method == "GET" or self.operation in READ_ONLY_POSTS or "expect_tick" in self.fields
 
 

@@ -1,27 +1,30 @@
 """A world on a server, with the methods of a local `World`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report, Solid
-from sweptbox.definitions.queries import Hit, Query, RayHits
-from sweptbox.definitions.steps import Input, PlanPart
+from sweptbox.definitions.queries import Hit, Query, RayHits, name_bodies
+from sweptbox.definitions.steps import PlanPart
 from sweptbox.errors import InvalidInput
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.errors import QueriesCancelled
 from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, Transport, omit_none
 from sweptbox_client.wire import replies
-from sweptbox_client.wire.codec import validate_id
+from sweptbox_client.wire.codec import pack_array, read_array, validate_id
 from sweptbox_client.wire.replies import LevelReply, WatchReply, WorldDetails, WorldState, read_reply
 
 Floats = NDArray[np.float64]
 Names = Sequence[str]
 Fields = Mapping[str, Any]
+RAY_ARRAYS = ("fraction", "point", "normal", "inside", "body")
 
 
 class RemoteWorld:
@@ -45,24 +48,27 @@ class RemoteWorld:
     @property
     def tick(self) -> int:
         """How many ticks have run."""
-        return self.state([]).tick
+        return int(self._send("watch", "GET", "/watch", {"select": []})["tick"])
 
     @property
     def ids(self) -> list[str]:
         """The ids of the bodies, oldest first."""
-        return list(self.state().bodies)
+        return list(self._send("positions", "GET", "/positions")["ids"])
 
     @property
     def positions(self) -> Floats:
         """The bodies' positions as (n, dimensions), in the order of `ids`."""
-        state = self.state()
-        return _stack((body.position for body in state.bodies.values()), state.settings.dimensions)
+        return self._vectors("positions")
 
     @property
     def velocities(self) -> Floats:
         """The bodies' velocities as (n, dimensions), in the order of `ids`."""
-        state = self.state()
-        return _stack((body.velocity for body in state.bodies.values()), state.settings.dimensions)
+        return self._vectors("velocities")
+
+    def _vectors(self, name: str) -> Floats:
+        vectors = read_array(self._send(name, "GET", f"/{name}", {"ids": False})[name])
+        vectors.flags.writeable = False  # since writing would change nothing on the server
+        return vectors
 
     def load_level(self, level: LevelInput = None, /, **options: Any) -> Report:
         """Replaces the level and all bodies. Takes text, the bytes of a file or zip, a path, or a level object."""
@@ -95,12 +101,14 @@ class RemoteWorld:
         erase: Sequence[Sequence[float]] | None = None,
         fill: Sequence[Solid | Fields] | None = None,
         queries: Sequence[Query | Fields] | None = None,
+        missing: Literal["refuse", "skip"] | None = None,
+        hash: bool | None = None,
     ) -> WorldState:
         """Makes all of the edits or none, runs `ticks` (1 by default) or `elapsed` seconds, and answers the queries.
 
         With `expect_tick`, it is safe to send again.
         """
-        fields = omit_none(
+        fields = step_request(
             ticks=ticks,
             elapsed=elapsed,
             inputs=inputs,
@@ -112,7 +120,9 @@ class RemoteWorld:
             update=update,
             erase=erase,
             fill=fill,
-            queries=None if queries is None else _dump_queries(queries),
+            queries=queries,
+            missing=missing,
+            hash=hash,
         )
         return read_reply(WorldState, self._send("step", "POST", "/step", fields))
 
@@ -151,10 +161,7 @@ class RemoteWorld:
             replies.QueryReply, self._send("query", "POST", "/query", {"queries": _dump_queries(queries)})
         )
         if reply.cancelled:
-            raise QueriesCancelled(
-                f"the queries were cancelled, or ran out of the server's --max-step-seconds, after "
-                f"{len(reply.results):,} of {len(queries):,}; ask fewer at a time"
-            )
+            raise _cancelled(len(reply.results), len(queries))
         return [result.hits for result in reply.results]
 
     def cast_rays(self, starts: ArrayLike, ends: ArrayLike, **filters: Any) -> RayHits:
@@ -162,9 +169,12 @@ class RemoteWorld:
 
         The filters are `mask`, `exclude` and `triggers`.
         """
-        segments = _zip_columns(**{"from": starts, "to": ends})
-        rays = [{"type": "ray", **filters, **segment} for segment in segments]
-        return _as_ray_hits(self.query(*rays), np.asarray(ends, float))
+        arrays = _pack_vectors(starts=starts, ends=ends)
+        reply = self._send("cast_rays", "POST", "/cast-rays", arrays | filters)
+        fraction, point, normal, inside, places = (read_array(reply[name]) for name in RAY_ARRAYS)
+        if reply["cancelled"]:
+            raise _cancelled(len(fraction), arrays["starts"]["shape"][0])
+        return RayHits(fraction, point, normal, inside, partial(name_bodies, places, reply["ids"]))
 
     def state(self, select: Names | None = None) -> WorldDetails:
         """Returns the state, with `hash` and `settings`."""
@@ -194,11 +204,8 @@ class RemoteWorld:
         self, body: Body | Mapping[str, Any], positions: ArrayLike, velocities: ArrayLike | None = None
     ) -> list[str]:
         """Adds a copy of a body at each of (n, dimensions) positions, and returns their generated ids."""
-        fields = body.model_dump(exclude_unset=True) if isinstance(body, Body) else body
-        if fields.get("id") is not None:
-            raise InvalidInput("id: the copies of add_many get generated ids; leave it out")
-        placements = _zip_columns(**omit_none(position=positions, velocity=velocities))
-        return self.add(*({**fields, **placement} for placement in placements))
+        arrays = _pack_vectors(**omit_none(positions=positions, velocities=velocities))
+        return read_reply(replies.AddReply, self._send("add_many", "POST", "/add-many", {"body": body, **arrays})).ids
 
     def bodies(self) -> dict[str, Body]:
         """Returns the full definition of every body, by id."""
@@ -226,6 +233,27 @@ class RemoteWorld:
         return read_reply(
             WorldState, self._server.send(request)
         )  # over HTTP, since it may exceed a socket's message limit
+
+    def record(self) -> None:
+        """Starts to record every change, afresh from the present."""
+        self._send("record", "POST", "/record")
+
+    def stop_recording(self) -> None:
+        """Throws away the recording, if there is one."""
+        self._send("stop_recording", "DELETE", "/record")
+
+    def replay(self) -> bytes:
+        """Returns all that has been recorded, as bytes for `sweptbox.Replay`. The recording goes on."""
+        return bytes(self._send("replay", "GET", "/replay"))
+
+    def open_replay(self, data: bytes) -> replies.ReplayState:
+        """Replaces this world with the start of a replay, or makes it from that. `seek` then plays it."""
+        request = ApiCall("open_replay", "PUT", self._path + "/replay", {"data": data})  # over HTTP, as for `restore`
+        return read_reply(replies.ReplayState, self._server.send(request))
+
+    def seek(self, step: int) -> replies.ReplayState:
+        """Makes the world what it was after that many steps of its replay."""
+        return read_reply(replies.ReplayState, self._send("seek", "POST", "/seek", {"step": step}))
 
     def clone(self, id: str | None = None) -> "RemoteWorld":
         """Makes an independent copy on the same server."""
@@ -255,35 +283,28 @@ def _dump_queries(queries: Sequence[Query | Fields]) -> list[Any]:
     return [query.model_dump() if hasattr(query, "model_dump") else query for query in queries]
 
 
-def _zip_columns(**columns: ArrayLike) -> list[dict[str, Any]]:
-    """Returns the fields of each of n items, from an (n, dimensions) array for each field."""
-    try:
-        lists = [np.asarray(column, float).tolist() for column in columns.values()]
-        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
-    except (TypeError, ValueError):
-        raise InvalidInput(f"{' and '.join(columns)}: give arrays of the same shape, (n, dimensions)") from None
+def step_request(**fields: Any) -> dict[str, Any]:
+    """Returns the fields of a step as they are sent. Those that are None are left to the server's defaults."""
+    request = omit_none(**fields)
+    if "queries" in request:
+        request["queries"] = _dump_queries(request["queries"])
+    return request
 
 
-def _stack(vectors: Iterable[Any], dimensions: int) -> Floats:
-    """Stacks vectors as (n, dimensions), read-only because writing would change nothing on the server."""
-    array = np.array(list(vectors), float).reshape(-1, dimensions)
-    array.flags.writeable = False
-    return array
+def _pack_vectors(**arrays: ArrayLike) -> dict[str, Any]:
+    """Returns (n, dimensions) arrays in their form on the wire."""
+    packed = {}
+    for name, array in arrays.items():
+        try:
+            numbers = np.asarray(array, float)
+        except (TypeError, ValueError) as error:
+            raise InvalidInput(f"{name} must be an array of numbers, of the shape (n, dimensions): {error}") from None
+        packed[name] = pack_array(numbers) if numbers.shape != (0,) else []
+    return packed
 
 
-def _as_ray_hits(results: Sequence[Sequence[Hit]], ends: Floats) -> RayHits:
-    """Gathers the results of ray queries into arrays."""
-    nearest = []
-    for hits, end in zip(results, ends, strict=True):
-        if hits:
-            nearest.append(hits[0])
-        else:
-            nearest.append(Hit(body=None, fraction=np.inf, point=end, normal=end * 0, inside=False))
-    dimensions = ends.shape[-1]
-    return RayHits(
-        np.array([hit.fraction for hit in nearest], float),
-        _stack((hit.point for hit in nearest), dimensions),
-        _stack((hit.normal for hit in nearest), dimensions),
-        np.array([hit.inside for hit in nearest], bool),
-        [hit.body for hit in nearest],
+def _cancelled(answered: int, asked: int) -> QueriesCancelled:
+    return QueriesCancelled(
+        f"the queries were cancelled, or ran out of the server's --max-step-seconds, after {answered:,} of {asked:,}; "
+        "ask fewer at a time"
     )

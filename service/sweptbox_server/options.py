@@ -15,7 +15,9 @@ from sweptbox.definitions.limits import Limits
 CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/\s]+")
 ROOT_PATH = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*")
-RESERVED_PATH = re.compile(r"/(v1(/(worlds|envs|levels)(/.*)?)?|docs(/.*)?|viewer|health|metrics|openapi\.json)")
+RESERVED_PATH = re.compile(
+    r"/(v1(/(worlds|envs|levels|step|socket)(/.*)?)?|docs(/.*)?|viewer|health|metrics|openapi\.json)"
+)
 TASK = re.compile(r"[\w.]+:[\w.]+")
 
 

@@ -24,6 +24,8 @@ class Limits(Definition):
     """Bodies times ticks in one step or rollout, counting substeps."""
     max_plans: PositiveInt = 10_000
     """Plans in one rollout."""
+    max_worlds: PositiveInt = 10_000
+    """Worlds that one request steps."""
     max_states: PositiveInt = 10_000_000
     """States in one search."""
     max_results: PositiveInt = 1_000_000
@@ -34,6 +36,8 @@ class Limits(Definition):
     """Bytes in one upload, once it is inflated."""
     max_snapshot_bytes: PositiveInt | None = None
     """Bytes in a snapshot, sent or inflated, where the last two allow fewer. On a server, the memory budget."""
+    max_replay_bytes: PositiveInt = 256 * 2**20
+    """Bytes in a recording or a replay, once it is inflated."""
     max_files: PositiveInt = 10_000
     """Files in one upload."""
     max_cells: PositiveInt = 64_000_000
@@ -74,4 +78,5 @@ LOCAL_LIMITS = Limits(
     max_bodies=2**28,
     max_upload_bytes=2**31,
     max_inflated_bytes=2**32,
+    max_replay_bytes=2**32,
 )

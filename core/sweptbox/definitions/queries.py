@@ -1,6 +1,6 @@
 """The queries that a world answers, and their hits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -106,6 +106,11 @@ class Hit:
 
 
 BodyIds = list[str | None]
+
+
+def name_bodies(places: NDArray[Any], ids: Sequence[str] | Mapping[int, str]) -> BodyIds:
+    """Returns the id at each place, or None for a negative one."""
+    return [ids[place] if place >= 0 else None for place in places.tolist()]
 
 
 class _LazyIds:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Discriminator, Field, Tag, TypeAdapter, ValidationInfo, field_validator
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.inputs import Input as Input  # pickles name it here
+from sweptbox.definitions.inputs import PackedInputs, no_inputs
 from sweptbox.definitions.levels import Box, Many, Rect, Solid
 from sweptbox.definitions.queries import Hit, Query
 from sweptbox.definitions.values import (
@@ -19,13 +21,13 @@ from sweptbox.definitions.values import (
     Layers,
     NonNegative,
     Tick,
-    Vector,
 )
 from sweptbox.errors import LIST_TAG, OBJECT_TAG
 
 Kind = TypeVar("Kind", bound=type)
 RECT = TypeAdapter[Rect](Rect)
 BOX = TypeAdapter[Box](Box)
+NAMED_ONLY = ("skipped", "hash")  # fields of a state that no pickle has without their names
 
 
 def _rect_or_box(numbers: Any) -> Rect | Box:
@@ -61,27 +63,12 @@ class Edits(LevelEdit):
         return len(self.remove) + len(self.add) + len(self.update) + len(self.erase) + len(self.fill)
 
 
-class Input(Definition):
-    """What a controlled body is told. `move` holds until it is sent again; the others act once, on the first tick."""
-
-    move: Vector | None = None
-    """A direction, clamped to length 1. Null lets go, for knockback and dashes; left out, the last one holds."""
-    jump: Flag = False
-    """Jump, from the ground."""
-    boost: Flag = False
-    """Jump from anywhere, spending one of the body's boosts."""
-    cut_jump: Flag = False
-    """Halve upward speed: the button let go early."""
-    drop: Flag = False
-    """Fall through the one-way solid underfoot."""
-
-
 class PlanPart(Edits):
     """Edits, and then some ticks with the same inputs: one part of a plan."""
 
     ticks: Count = 1
     """How many ticks to run."""
-    inputs: dict[Id, Input] = Field(default_factory=dict)
+    inputs: PackedInputs = Field(default_factory=no_inputs)
     """Inputs by the id of a controlled body."""
 
 
@@ -120,12 +107,16 @@ class Step(Edits, RunOptions):
     """How many ticks to run: 1, unless `elapsed` is given."""
     elapsed: NonNegative | None = None
     """Seconds to run, instead of `ticks`."""
-    inputs: dict[Id, Input] = Field(default_factory=dict)
+    inputs: PackedInputs = Field(default_factory=no_inputs)
     """Inputs by the id of a controlled body."""
     expect_tick: Tick | None = None
     """Run only if the world is at this tick. An exact repeat of the last step gets the same reply again."""
     queries: Many[Query] = ()
     """Questions to answer after the last tick."""
+    missing: Literal["refuse", "skip"] = "refuse"
+    """With "skip", whatever concerns a body that is gone is passed over, and the state lists its id as `skipped`."""
+    hash: Flag = False
+    """Give the world's `hash` in the state."""
 
     @field_validator("elapsed")
     @classmethod
@@ -142,19 +133,32 @@ class Rollout(RunOptions):
     """Each plan is a list of `{ticks, inputs}`, which may also hold the edits of a step."""
 
 
+def _names_in_old_pickle(kind: type, count: int) -> list[str]:
+    """Returns the fields that a pickle holds if it has only their values, which are `count` in all."""
+    names = []
+    for base in reversed(kind.__mro__):
+        own = vars(base).get("__annotations__", ())
+        names += [name for name in own if name not in names and not (base is State and name in NAMED_ONLY)]
+    if count < len(names):  # a subclass's own fields came before those that are keywords only
+        keywords_only = {member.name for member in fields(kind) if member.kw_only}
+        names.sort(key=keywords_only.__contains__)
+    return names[:count]
+
+
 def _opens_old_pickles(kind: Kind) -> Kind:
     """Lets a dataclass with slots open a pickle that lacks its later fields."""
 
-    def set_state(self: Any, values: list[Any]) -> None:
-        declared = fields(self)
-        if len(values) < len(declared):  # a subclass's own fields come before those that are keywords only
-            declared = tuple(sorted(declared, key=lambda member: member.kw_only is True))
-        for member, value in zip(declared, values, strict=False):
-            object.__setattr__(self, member.name, value)
-        for member in declared[len(values) :]:
-            default = member.default_factory() if callable(member.default_factory) else member.default
-            object.__setattr__(self, member.name, default)
+    def get_state(self: Any) -> dict[str, Any]:
+        return {member.name: getattr(self, member.name) for member in fields(self)}
 
+    def set_state(self: Any, stored: dict[str, Any] | list[Any]) -> None:
+        if isinstance(stored, list):
+            stored = dict(zip(_names_in_old_pickle(type(self), len(stored)), stored, strict=True))
+        for member in fields(self):
+            default = member.default_factory() if callable(member.default_factory) else member.default
+            object.__setattr__(self, member.name, stored.get(member.name, default))
+
+    kind.__getstate__ = get_state  # type: ignore[method-assign, assignment]
     kind.__setstate__ = set_state  # type: ignore[attr-defined]
     return kind
 
@@ -201,6 +205,7 @@ class State:
     """A world after a step. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
 
     `added` and `removed` are the ids that came and went in the step, and `results` the hits of each of its queries.
+    `skipped` has the ids that `missing: "skip"` passed over, and `hash` is there if the step asked for it.
     """
 
     tick: int
@@ -212,3 +217,5 @@ class State:
     added: list[str] = field(default_factory=list, kw_only=True)
     removed: list[str] = field(default_factory=list, kw_only=True)
     results: list[list[Hit]] = field(default_factory=list, kw_only=True)
+    skipped: list[str] = field(default_factory=list, kw_only=True)
+    hash: Annotated[str | None, OMIT_NONE] = field(default=None, kw_only=True)

@@ -13,10 +13,9 @@ from pydantic import (
     Field,
     GetCoreSchemaHandler,
     GetPydanticSchema,
-    Strict,
     model_validator,
 )
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, core_schema
 
 MAX_MAGNITUDE = 1e9  # no number in a request is larger in size
 MIN_SIZE = 1e-6
@@ -30,9 +29,12 @@ def _plain_integer(value: Any) -> Any:
     return value if isinstance(value, int) or not isinstance(value, Integral) else int(value)
 
 
-def _plain_flag(value: Any) -> Any:
-    """Lets numpy's booleans through."""
-    return bool(value) if type(value) is np.bool_ else value
+def _flag_schema(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    """Takes Python's booleans, which needs no call back into Python, and numpy's."""
+    plain = core_schema.bool_schema(strict=True)
+    of_numpy = core_schema.no_info_after_validator_function(bool, core_schema.is_instance_schema(np.bool_))
+    either = core_schema.union_schema([plain, of_numpy], mode="left_to_right", custom_error_type="bool_type")
+    return core_schema.json_or_python_schema(plain, either, serialization=core_schema.simple_ser_schema("bool"))
 
 
 def single_error(message: str) -> GetPydanticSchema:
@@ -50,7 +52,7 @@ Fraction = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=0, le=int(MAX_MAGNITUDE)), BeforeValidator(_plain_integer)]
 Tick = Annotated[int, Field(strict=True, ge=0, lt=2**53), BeforeValidator(_plain_integer)]
 RepeatCount = Annotated[int, Field(strict=True, ge=1, le=64), BeforeValidator(_plain_integer)]
-Flag = Annotated[bool, Strict(), BeforeValidator(_plain_flag)]
+Flag = Annotated[bool, GetPydanticSchema(_flag_schema)]
 Vector = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 Size = Annotated[tuple[Length, ...], Field(min_length=2, max_length=3)]
 Id = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z0-9_-]{1,64}$")]

@@ -10,7 +10,7 @@ from sweptbox.kernels.collision.body_casts import (
     size_probe,
 )
 from sweptbox.kernels.collision.box_tree import has_boxes
-from sweptbox.kernels.collision.broad_phase import MAX_SCANNED, search_index
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
 from sweptbox.kernels.collision.containment import overlaps_level
 from sweptbox.kernels.collision.geometry import (
     INSIDE,
@@ -31,9 +31,11 @@ from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.spans import first_gap, is_in_sorted
-from sweptbox.runtime.vectors import dot, largest, zero
+from sweptbox.runtime.vectors import dot, greater, largest, lesser, zero
 
 CAST, OVERLAP, NEAREST = range(3)  # kinds of query: a ray is a cast of no size, and a point an overlap of no size
+SCANNED_QUERIES = 8  # scanning the moving bodies for this many takes about as long as sorting them
+SEAM_MARGIN = 2.0**14  # tolerances: further than the test for a seam looks from its ray
 
 
 class QueryRecord(Record):
@@ -289,16 +291,51 @@ def _query_around(world: World, scratch: Scratch, query: QueryRecord, buffer: Hi
         extent = zero(extent) + min(larger, limit)
 
 
+@inlined
+def _index_bodies_within(world: World, scratch: Scratch, mask: int, low: Vector, high: Vector) -> None:
+    """Lists, unsorted, the moving bodies on some layers that are near enough to a box to concern a query in it."""
+    margin = SEAM_MARGIN * tolerance(largest(greater(abs(low), abs(high))))
+    count = 0
+    for item in range(world.cache.moving_count):
+        body = world.colliders[world.cache.moving_slots[item]]
+        gap = largest(greater(low - body.centre, body.centre - high) - body.extent)
+        if gap <= margin and body.layer & mask:
+            count = stage_body(scratch.staging, count, body, body.centre, body.extent, 0.0)
+    build_index(scratch.moving_index, scratch.staging, count, 0)
+
+
 @kernel
-def _prepare_indexes(world: World, scratch: Scratch, mask: int, query_count: int) -> None:
-    """Brings the world's indexes up to date, and indexes its moving bodies on the layers of `mask`."""
+def _prepare_indexes(
+    world: World, scratch: Scratch, version: int, mask: int, query_count: int, low: Vector, high: Vector
+) -> None:
+    """Gets the indexes ready for some queries on the layers of `mask`. If they are few, they lie in the given box.
+
+    The first few queries of a version of the world only scan its moving bodies. After those the bodies are sorted, and
+    that index is kept until the version changes, or something else uses its memory.
+    """
     refresh_indexes(world, scratch.staging)
-    index_moving_bodies(world, scratch, mask, query_count * MAX_SCANNED // 4)  # sorting them pays from five queries on
+    index = scratch.moving_index
+    if scratch.queried_version != version:
+        scratch.queried_version = version
+        scratch.queries_of_version = 0
+        index.kept_layers = 0
+    scratch.queries_of_version += query_count
+    if scratch.queries_of_version <= SCANNED_QUERIES:
+        _index_bodies_within(world, scratch, mask, low, high)
+    elif index.kept_layers == 0 or mask & ~index.kept_layers:
+        layers = mask | index.kept_layers
+        index_moving_bodies(world, scratch, layers, world.cache.moving_count)
+        index.kept_layers = layers
 
 
 @Entry
 def answer_queries(
-    worlds: Span[World], scratches: Span[Scratch], queries: Span[QueryRecord], buffers: Span[HitBuffer], first: int
+    worlds: Span[World],
+    scratches: Span[Scratch],
+    version: int,
+    queries: Span[QueryRecord],
+    buffers: Span[HitBuffer],
+    first: int,
 ) -> int:
     """Answers the queries from `first` until the buffer's `end`, or until it is full. Returns the next one's number.
 
@@ -309,9 +346,15 @@ def answer_queries(
     buffer = buffers[0]
     if first == 0:
         mask = 0
+        low = zero(world.settings.up) + EVERYWHERE
+        high = -low
         for number in range(len(queries)):
-            mask |= queries[number].shape.mask
-        _prepare_indexes(world, scratch, mask, len(queries))
+            query = queries[number]
+            mask |= query.shape.mask
+            reach = query.shape.extent + (min(query.max_distance, EVERYWHERE) if query.kind == NEAREST else 0.0)
+            low = lesser(low, lesser(query.shape.centre, query.end) - reach)
+            high = greater(high, greater(query.shape.centre, query.end) + reach)
+        _prepare_indexes(world, scratch, version, mask, len(queries), low, high)
     for number in range(first, len(queries)):
         if number >= buffer.end:
             return number
@@ -338,17 +381,24 @@ def answer_queries(
 def cast_rays(
     worlds: Span[World],
     scratches: Span[Scratch],
+    version: int,
     queries: Span[QueryRecord],
     buffers: Span[HitBuffer],
+    hits: Span[HitRecord],
     starts: Span[Vector],
     ends: Span[Vector],
 ) -> int:
-    """Writes the nearest hit of each ray, or a miss, at its place in the buffer. The one query is their filter."""
+    """Writes the nearest hit of each ray, or a miss, at its place in `hits`. The one query is their filter."""
     world = worlds[0]
     scratch = scratches[0]
     query = queries[0]
     buffer = buffers[0]
-    _prepare_indexes(world, scratch, query.shape.mask, len(starts))
+    low = zero(world.settings.up) + EVERYWHERE
+    high = -low
+    for number in range(min(len(starts), SCANNED_QUERIES)):
+        low = lesser(low, lesser(starts[number], ends[number]))
+        high = greater(high, greater(starts[number], ends[number]))
+    _prepare_indexes(world, scratch, version, query.shape.mask, len(starts), low, high)
     for first in range(0, len(starts), RAYS_PER_BUNDLE):
         count = min(len(starts) - first, RAYS_PER_BUNDLE)
         for item in range(count):
@@ -360,18 +410,19 @@ def cast_rays(
             trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, count)
         for number in range(first, first + count):
             end = ends[number]
-            hit = buffer.hits[number]
+            hit = buffer.hits[0]
             hit.slot = NOBODY
             hit.fraction = MISS
             hit.point = end
             hit.normal = zero(end)
             hit.inside = False
-            buffer.count = number
+            buffer.count = 0
             _begin_query(scratch, buffer)
             query.shape.centre = starts[number]
             query.end = end
             _add_level_hit(world, buffer, False, scratch.bundle.rays[number - first])
             _cast_at_bodies(world, scratch, query, buffer)
+            hits[number] = hit
     return len(starts)
 
 

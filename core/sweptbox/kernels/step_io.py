@@ -1,14 +1,20 @@
 """The entry points through which a step gets its inputs, and reports its bodies."""
 
+import numpy as np
+
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.state import Collider, World
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import Collider, Control, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
+from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.kernels.writes import position_of
 from sweptbox.runtime.jit import Entry, inlined
-from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.vectors import zero
+from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import largest, zero
 
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
+MOVE, JUMP, BOOST, CUT_JUMP, DROP, LET_GO = (1 << bit for bit in range(6))  # the bits of `PackedInputs.actions`
+MIXER = 0x2545F4914F6CDD1D  # odd, with bits that look random
 
 
 class BodyReading(Record):
@@ -20,6 +26,7 @@ class BodyReading(Record):
     boosts: Int32
     ground: Int32  # a slot, or negative for the level or the air
     can_jump: bool
+    has_wall_normal: bool
     on_ground: bool
     on_wall: bool
     on_ceiling: bool
@@ -32,6 +39,7 @@ def _read_control(world: World, body: Collider, reading: BodyReading) -> None:
     control = world.controls[body.slot]
     reading.boosts = control.boosts
     reading.wall_normal = control.wall_normal
+    reading.has_wall_normal = largest(abs(control.wall_normal)) > 0
     ground = control.ground - 1
     reading.ground = ground if ground >= 0 and world.colliders[ground].active else -1
     since_ground = time_off_ground(
@@ -49,6 +57,7 @@ def _read(world: World, slot: int, reading: BodyReading) -> bool:
     reading.position = position_of(body, dynamics)
     reading.velocity = motion.velocity + 0.0  # adding zero clears the sign of -0.0
     reading.boosts = UNCONTROLLED
+    reading.ground = -1
     if dynamics.controlled:
         _read_control(world, body, reading)
     reading.on_ground = motion.on_ground
@@ -56,7 +65,7 @@ def _read(world: World, slot: int, reading: BodyReading) -> bool:
     reading.on_ceiling = motion.on_ceiling
     reading.alive = body.alive
     reading.active = body.active
-    return dynamics.controlled and reading.ground >= 0
+    return reading.ground >= 0
 
 
 @Entry
@@ -81,6 +90,83 @@ def take_all_readings(worlds: Span[World], readings: Span[BodyReading]) -> int:
     for slot in range(len(readings)):
         standing += _read(worlds[0], slot, readings[slot])
     return standing
+
+
+@inlined
+def _press(control: Control, jump: bool, boost: bool, cut_jump: bool, drop: bool) -> None:
+    """Presses buttons, which wait for the next tick."""
+    control.jump |= jump
+    control.boost |= boost
+    control.cut_jump |= cut_jump
+    control.drop |= drop
+
+
+@Entry
+def write_inputs(
+    worlds: Span[World], slots: Span[int], actions: Span[Int8], moves: Span[Vector], saved: Span[Control]
+) -> int:
+    """Gives bodies of one world their inputs, and saves their controls from before. A frozen body misses buttons.
+
+    `moves` has an item for each action with the bit MOVE. An input whose slot is negative is passed over.
+    """
+    world = worlds[0]
+    move_count = 0
+    for item in range(len(slots)):
+        action = actions[item]
+        move_count += action & MOVE
+        if slots[item] < 0:
+            continue
+        control = world.controls[slots[item]]
+        saved[item] = control
+        if action & MOVE:
+            control.move = moves[move_count - 1]
+            control.steering = True
+        elif action & LET_GO:
+            control.move = zero(control.move)
+            control.steering = False
+        if world.colliders[slots[item]].active:
+            _press(control, action & JUMP != 0, action & BOOST != 0, action & CUT_JUMP != 0, action & DROP != 0)
+    return len(slots)
+
+
+@Entry
+def undo_inputs(worlds: Span[World], slots: Span[int], saved: Span[Control]) -> int:
+    """Puts back the controls that `write_inputs` has saved."""
+    for item in range(len(slots)):
+        if slots[item] >= 0:
+            worlds[0].controls[slots[item]] = saved[item]
+    return len(slots)
+
+
+@inlined
+def _mix(checksum: int, value: int) -> int:
+    mixed = (checksum ^ value) * MIXER
+    return mixed ^ (mixed >> 32 & 0xFFFFFFFF)
+
+
+@inlined
+def _mix_vector(checksum: int, vector: Vector) -> int:
+    for axis in range(len(vector)):
+        checksum = _mix(checksum, int(np.float64(vector[axis] + 0.0).view(np.int64)))
+    return checksum
+
+
+@Entry
+def checksum_motion(worlds: Span[World], scratches: Span[Scratch]) -> int:
+    """Returns a checksum of where a world's moving bodies are, how fast they go, and what they touch.
+
+    Replays store it, so its rule must never change. The order of the bodies does not matter to it.
+    """
+    world = worlds[0]
+    refresh_indexes(world, scratches[0].staging)
+    total = 0
+    for item in range(world.cache.moving_count):
+        slot = world.cache.moving_slots[item]
+        motion = world.motions[slot]
+        checksum = _mix(MIXER, 8 * slot + 4 * motion.on_ground + 2 * motion.on_wall + motion.on_ceiling)
+        checksum = _mix_vector(checksum, world.colliders[slot].centre)
+        total ^= _mix_vector(checksum, motion.velocity)
+    return total
 
 
 @Entry
@@ -113,10 +199,11 @@ def begin_steps(
                 control.move = moves[item]
                 control.steering = True
             if world.colliders[players[item]].active:
-                control.jump |= len(jumps) > 0 and jumps[item]
-                control.boost |= len(boosts) > 0 and boosts[item]
-                control.cut_jump |= len(cuts) > 0 and cuts[item]
-                control.drop |= len(drops) > 0 and drops[item]
+                jump = len(jumps) > 0 and jumps[item]
+                boost = len(boosts) > 0 and boosts[item]
+                cut_jump = len(cuts) > 0 and cuts[item]
+                drop = len(drops) > 0 and drops[item]
+                _press(control, jump, boost, cut_jump, drop)
     return len(worlds)
 
 

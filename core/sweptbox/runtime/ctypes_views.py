@@ -3,7 +3,7 @@
 import ctypes
 import math
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
@@ -32,30 +32,40 @@ def address_of(memory: Any) -> int:
     return ctypes.addressof(_first_byte(memory)) if len(memory) else 0
 
 
+def field_struct(dtype: np.dtype[Any], names: Sequence[str]) -> struct.Struct:
+    """Returns a struct of the size of a record, with the numbers of some of its fields. Name those in their order."""
+    codes = "="
+    offset = 0
+    for name in names:
+        kind, start = _find_field(dtype, name)
+        code = "q" if kind.base == np.int64 else "Q" if kind.base == np.uint64 else kind.base.char
+        codes += f"{start - offset}x{math.prod(kind.shape)}{code}"  # x skips a byte
+        offset = start + kind.itemsize
+    return struct.Struct(f"{codes}{dtype.itemsize - offset}x")
+
+
+def _find_field(dtype: Any, name: str) -> tuple[Any, int]:
+    """Returns the type and the offset of a field, which may be named by a dotted path."""
+    offset = 0
+    for part in name.split("."):
+        dtype, start = dtype.fields[part]
+        offset += start
+    return dtype, offset
+
+
 class Unpacker:
     """Reads two or more fields of records in a buffer, in the order of `names`. A vector comes as a tuple."""
 
     def __init__(self, dtype: np.dtype[Any], names: tuple[str, ...]) -> None:
-        stored: Any = dtype.fields
-        codes = "="
+        in_order = sorted(names, key=lambda name: _find_field(dtype, name)[1])
         places: dict[str, int | slice] = {}
-        offset = 0
         count = 0
-        for name in sorted(names, key=lambda name: stored[name][1]):
-            kind, start = stored[name]
-            parts = math.prod(kind.shape)
-            code = "q" if kind.base == np.int64 else kind.base.char
-            codes += f"{start - offset}x{parts}{code}"  # x skips a byte
-            places[name] = slice(count, count + parts) if kind.shape else count
-            offset = start + kind.itemsize
-            count += parts
-        self.size = dtype.itemsize
-        self._struct = struct.Struct(f"{codes}{self.size - offset}x")
+        for name in in_order:
+            shape = dtype[name].shape
+            places[name] = slice(count, count + math.prod(shape)) if shape else count
+            count += math.prod(shape)
+        self._struct = field_struct(dtype, in_order)
         self._pick: Callable[[Any], Any] = itemgetter(*(places[name] for name in names))
-
-    def one(self, buffer: Any, index: int) -> Any:
-        """Returns the fields of one record."""
-        return self._pick(self._struct.unpack_from(buffer, index * self.size))
 
     def each(self, buffer: Any) -> Iterator[Any]:
         """Yields the fields of every record."""

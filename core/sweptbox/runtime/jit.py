@@ -6,7 +6,6 @@ is optimised once, as a whole.
 
 import gc
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, update_wrapper
@@ -27,6 +26,7 @@ from numba.core.registry import cpu_target
 
 from sweptbox.runtime.caching import CodeCache, cache_folder
 from sweptbox.runtime.numba_types import compiled_type
+from sweptbox.runtime.progress import showing_progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -159,6 +159,7 @@ class Kernel:
         self._resolve = self.dispatcher.get_call_template
         self.dispatcher.get_call_template = self._resolve_widened
         self._numba_type_ = numba.typeof(self.dispatcher)
+        self.compiled_for: set[int] = set()  # numbers of dimensions
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise TypeError(f"{self.dispatcher.__name__} is an inner kernel; from Python, call it through an Entry")
@@ -181,21 +182,20 @@ def inlined(function: Function) -> Function:
     return cast(Function, Kernel(function, inline=True))
 
 
-class Entry:
+class Entry(dict[int, Callable[..., int]]):
     """A kernel that Python calls as `entry[dimensions](...)`, with contiguous arrays of exactly its spans' types.
 
-    It is compiled, or loaded from the cache, on its first use in each number of dimensions.
+    The bytes of such an array will do as well. It is compiled, or loaded from the cache, on its first use in each
+    number of dimensions.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.dispatcher = numba.njit(**FLAGS, pipeline_class=_EntryCompiler, forceinline=False)(function)
-        self.compiled: dict[int, Callable[..., int]] = {}
 
-    def __getitem__(self, dimensions: int) -> Callable[..., int]:
-        if dimensions not in self.compiled:
-            self.compiled[dimensions] = self._compile(dimensions)
-        return self.compiled[dimensions]
+    def __missing__(self, dimensions: int) -> Callable[..., int]:
+        compiled = self[dimensions] = self._compile(dimensions)
+        return compiled
 
     def _compile(self, dimensions: int) -> Callable[..., int]:
         parameters = inspect.signature(self.function).parameters.values()
@@ -203,27 +203,23 @@ class Entry:
         with global_compiler_lock:
             folder = cache_folder(Path(inspect.getfile(self.function)).parent)
             self.dispatcher._cache = CodeCache(self.function, folder)  # noqa: SLF001
-            with numba.core.event.install_listener("numba:compile", _Announcer(dimensions)), pause_gc():
+            with showing_progress(self.function.__name__, dimensions, self._kernels_to_compile), pause_gc():
                 return cast(Callable[..., int], self.dispatcher.compile(signature))
 
-
-class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
-    """Says once, on standard error, that kernels are being compiled."""
-
-    announced: set[int] = set()  # noqa: RUF012
-
-    def __init__(self, dimensions: int) -> None:
-        self.dimensions = dimensions
-
-    def on_start(self, event: Any) -> None:
-        if self.dimensions not in self.announced:
-            self.announced.add(self.dimensions)
-            print(
-                f"sweptbox: compiling the {self.dimensions}D kernels; this takes about a minute, once", file=sys.stderr
-            )
-
-    def on_end(self, event: Any) -> None:
-        """There is nothing to add."""
+    def _kernels_to_compile(self, dimensions: int) -> set[Any]:
+        """Returns the dispatchers of the kernels that compiling it will compile, and notes them as done."""
+        found: set[Kernel] = set()
+        callers = [self.function]
+        while callers:
+            caller = callers.pop()
+            for name in caller.__code__.co_names:
+                callee = caller.__globals__.get(name)
+                if isinstance(callee, Kernel) and callee not in found and dimensions not in callee.compiled_for:
+                    found.add(callee)
+                    callers.append(callee.dispatcher.py_func)
+        for callee in found:
+            callee.compiled_for.add(dimensions)
+        return {callee.dispatcher for callee in found}
 
 
 @contextmanager

@@ -33,6 +33,7 @@ from sweptbox.runtime.layouts import WORD_BYTES, Axes, Columns, Row, Span, Vecto
 from sweptbox.runtime.vectors import VectorType, join, parts
 
 WORD = ir.IntType(64)
+BUFFER_HEAD = ir.LiteralStructType([cgutils.voidptr_t, cgutils.voidptr_t, WORD])  # of a Py_buffer: address, owner, size
 
 
 class RecordType(types.Type):  # type: ignore[misc]
@@ -242,14 +243,28 @@ def _write_item(context: Any, builder: Any, signature: Any, values: Any) -> None
     _item(context, builder, signature, values).store(values[2], signature.args[2])
 
 
-def _from_array(kind: SpanType, array: Any, boxing: Any) -> Any:
-    """Unboxes an entry point's span: a contiguous array, of one or two axes, whose first axis counts the items."""
-    context = boxing.context
+def _unbox_span(kind: SpanType, memory: Any, boxing: Any) -> Any:
+    """Unboxes an entry point's span, from a contiguous array or from plain bytes, which are quicker to make.
+
+    An array has one or two axes, and the first counts the items.
+    """
     builder = boxing.builder
-    view = cgutils.create_struct_proxy(types.Array(types.uint8, 2, "C"))(context, builder)
-    failed = boxing.pyapi.numba_array_adaptor(array, builder.bitcast(view._getpointer(), cgutils.voidptr_t))
-    span = cgutils.make_anonymous_struct(builder, [view.data, builder.extract_value(view.shape, 0)])
-    return NativeValue(span, is_error=cgutils.is_not_null(builder, failed))
+    python = boxing.pyapi
+    view = cgutils.create_struct_proxy(types.Array(types.uint8, 2, "C"))(boxing.context, builder)
+    status = python.numba_array_adaptor(memory, builder.bitcast(view._getpointer(), cgutils.voidptr_t))
+    address = cgutils.alloca_once_value(builder, view.data)
+    length = cgutils.alloca_once_value(builder, builder.extract_value(view.shape, 0))
+    failed = cgutils.alloca_once_value(builder, cgutils.false_bit)
+    with builder.if_then(cgutils.is_not_null(builder, status)):  # it is no array
+        buffer = python.alloca_buffer()
+        builder.store(cgutils.is_not_null(builder, python.get_buffer(memory, buffer)), failed)
+        with builder.if_then(builder.not_(builder.load(failed))):
+            head = builder.load(builder.bitcast(buffer, BUFFER_HEAD.as_pointer()))
+            builder.store(builder.extract_value(head, 0), address)
+            builder.store(builder.sdiv(builder.extract_value(head, 2), WORD(kind.item_size)), length)
+            python.release_buffer(buffer)  # the caller holds the memory for the length of the call
+    span = cgutils.make_anonymous_struct(builder, [builder.load(address), builder.load(length)])
+    return NativeValue(span, is_error=builder.load(failed))
 
 
 def _if_span(span: Any, result: Any = None) -> Any:
@@ -267,4 +282,4 @@ type_callable(operator.setitem)(lambda context: lambda span, index, value: _if_s
 lower_builtin(operator.setitem, SpanType, types.Integer, types.Any)(_write_item)
 type_callable(len)(lambda context: lambda span: _if_span(span, types.int64))
 lower_builtin(len, SpanType)(lambda context, builder, signature, values: builder.extract_value(values[0], 1))
-unbox(SpanType)(_from_array)
+unbox(SpanType)(_unbox_span)

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from sweptbox.definitions.inputs import pack_inputs
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, Plan, Reach, ReachRequest
-from sweptbox.definitions.steps import Input
 from sweptbox.kernels.data.events import EXIT
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import LEVEL
@@ -31,9 +31,10 @@ from sweptbox.search.exploration import (
 )
 from sweptbox.search.kernels.state import AVOIDED, PAIR_EACH, PAIR_NEARBY, TARGET, UNPAIRED
 from sweptbox.search.validation import check_request
+from sweptbox.simulation.inputs import set_inputs
 from sweptbox.simulation.results import unpack_keys
+from sweptbox.simulation.runs import TICK_EVENT_FACTOR
 from sweptbox.simulation.scene import Scene
-from sweptbox.simulation.steps import TICK_EVENT_FACTOR, set_inputs
 from sweptbox.simulation.tick_runner import UNLIMITED
 from sweptbox.simulation.world_simulation import Simulation
 
@@ -219,7 +220,7 @@ class Search:
         for held in route.actions:
             inputs = action_to_input(explorer.headings, held.action, held.move_scale)
             plan.append({"ticks": held.ticks, "inputs": {id: inputs}})
-            set_inputs(scene, {id: Input.model_validate(inputs)})
+            set_inputs(scene, pack_inputs({id: inputs}))
             for count, events in run_in_slices(self._replay_simulation, held.ticks, self._max_events):
                 event_records.append(events)
                 yield count

@@ -11,7 +11,7 @@ from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import check_layers
-from sweptbox.simulation.queries import cast_rays
+from sweptbox.simulation.rays import cast_rays
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.world_simulation import Simulation
 

@@ -18,6 +18,8 @@ def check_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtyp
             raise ValueError(f"it holds {array.dtype.name}")
     except ValueError as error:
         raise InvalidInput(f"{name} must be an array of numbers: {error}") from None
+    if array.shape == (0,) and len(shape) == 2 and shape[0] in (None, 0):  # an empty list has no rows to show a shape
+        array = array.reshape(0, shape[1] or 0)
     fits = array.ndim == len(shape) and all(
         size in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
     )

@@ -1,20 +1,18 @@
 """Runs a world's queries in the kernels, and reads their hits."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from time import monotonic
 
 import numpy as np
 
 from sweptbox.definitions.limits import Limits
-from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
+from sweptbox.definitions.queries import Hit, Query
 from sweptbox.kernels import queries as kernels
 from sweptbox.kernels.data.state import IMMOVABLE
-from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.tables import Array, Table
-from sweptbox.runtime.threads import run_in_parallel, split
+from sweptbox.runtime.tables import Table
 from sweptbox.simulation.memory import new_level_scratch
 from sweptbox.simulation.query_buffers import KERNEL_KINDS, QueryBuffers
+from sweptbox.simulation.results import new_hit
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.world_simulation import Simulation
 
@@ -29,6 +27,7 @@ class QueryJob:
     def __init__(self, simulation: Simulation, queries: Sequence[Query], limits: Limits) -> None:
         scene = simulation.scene
         self._scene = scene
+        self._version = simulation.version
         self._workspace = simulation.workspace()
         self._queries = queries
         self._count = len(queries)
@@ -79,7 +78,7 @@ class QueryJob:
             record.end = self._answered + 1
         queries = self._buffers.queries[: self._count]
         self._answered = kernels.answer_queries[scene.dimensions](
-            scene.table.records, self._workspace.records, queries, hit_buffer.records, self._answered
+            scene.table.records, self._workspace.records, self._version, queries, hit_buffer.records, self._answered
         )
         count = record.count
         if self._hit_count + count > self._limits.max_results:
@@ -101,45 +100,13 @@ class QueryJob:
             body = ids[slot] if slot >= 0 else None
             kind = KERNEL_KINDS[self._queries[number].type]
             if kind == kernels.CAST:
-                hit = Hit(body, fraction, point, normal, inside)
+                hit = new_hit(body, fraction, point, normal, inside, None)
             elif kind == kernels.NEAREST:
-                hit = Hit(body, point=point, distance=fraction)
+                hit = new_hit(body, None, point, None, None, fraction)
             else:
-                hit = Hit(body)
+                hit = new_hit(body, None, None, None, None, None)
             results[number].append(hit)
         return results
-
-
-def cast_rays(simulation: Simulation, starts: Array, ends: Array, ray_filter: Filter, threads: int) -> RayHits:
-    """Returns the nearest hit of each ray, with the rays shared among threads."""
-    scene = simulation.scene
-    parts = split(len(starts), threads)
-    hits = np.empty(len(starts), layout(kernels.HitRecord, scene.dimensions))
-    kernel = kernels.cast_rays[scene.dimensions]
-    thread_buffers = [QueryBuffers(scene.dimensions, 1, 0) for _ in parts]
-    calls = []
-    for buffers, workspace, rays in zip(thread_buffers, simulation.workspaces(len(parts)), parts, strict=True):
-        part = slice(rays.start, rays.stop)
-        buffers.encode_query(0, ray_filter, scene)
-        buffers.hit_buffer.bind("hits", hits[None, part])
-        records = scene.table.records, workspace.records, buffers.queries, buffers.hit_buffer.records
-        calls.append((*records, starts[part], ends[part]))
-    if len(calls) > 1:  # a call with no rays refreshes the world's indexes, so that the threads only read them
-        kernel(*records, starts[:0], ends[:0])
-    run_in_parallel(kernel, calls)
-
-    # Ids are looked up when they are first read, so copy them as they are now: all, or those hit if that is less work.
-    slots = hits["slot"]
-    ids: Sequence[str] | Mapping[int, str]
-    if len(scene.ids) <= len(slots):
-        ids = scene.ids[:]
-    else:
-        ids = {slot: scene.ids[slot] for slot in slots.tolist() if slot >= 0}
-    return RayHits(hits["fraction"], hits["point"], hits["normal"], hits["inside"], partial(_name_slots, slots, ids))
-
-
-def _name_slots(slots: Array, ids: Sequence[str] | Mapping[int, str]) -> list[str | None]:
-    return [ids[slot] if slot >= 0 else None for slot in slots.tolist()]
 
 
 def buried_ids(scene: Scene) -> list[str]:

@@ -1,6 +1,8 @@
 """Encodes queries as the records that the kernels read, in memory that can be used again."""
 
 import math
+import struct
+from array import array
 from functools import cache
 from typing import Any
 
@@ -8,26 +10,23 @@ import numpy as np
 
 from sweptbox.definitions.queries import Filter
 from sweptbox.kernels.queries import CAST, NEAREST, OVERLAP, HitBuffer, HitRecord, QueryRecord
-from sweptbox.runtime.ctypes_views import address_of, array_ctype, record_ctype, unpacker
+from sweptbox.runtime.ctypes_views import array_ctype, field_struct, record_ctype, unpacker
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.tables import Array, Table
+from sweptbox.runtime.tables import Table
 from sweptbox.simulation.encoding import check_rotation, check_vector, encode_shape, identity_axes
 from sweptbox.simulation.scene import Scene
 
 KERNEL_KINDS = {"ray": CAST, "sweep": CAST, "point": OVERLAP, "overlap": OVERLAP, "nearest": NEAREST}
 # The name of each vector in a request, and in the model
 VECTOR_FIELDS = (("from", "start"), ("to", "end"), ("position", "position"), ("size", "size"))
+COMMON_FIELDS = ("shape.centre", "shape.mask", "shape.axes", "end", "max_distance", "kind", "triggers", "all")
 HIT_FIELDS = ("query", "fraction", "inside", "slot", "point", "normal")
 
 
 @cache
-def _default_query(dimensions: int) -> Any:
-    """Returns the record that every query starts as: a ray, with no limit on its distance."""
-    record = record_ctype(QueryRecord, dimensions)()
-    record.kind = CAST
-    record.shape.axes = identity_axes(dimensions)
-    record.max_distance = math.inf
-    return record
+def _query_struct(dimensions: int) -> struct.Struct:
+    """Returns what writes the fields that every query has, and clears the others."""
+    return field_struct(layout(QueryRecord, dimensions), COMMON_FIELDS)
 
 
 def check_query(number: int, fields: dict[str, Any], dimensions: int) -> None:
@@ -43,9 +42,11 @@ class QueryBuffers:
     """The records of some queries, and a buffer for their hits."""
 
     def __init__(self, dimensions: int, query_count: int, hit_count: int) -> None:
-        self._default = _default_query(dimensions)
+        self._struct = _query_struct(dimensions)
+        self._origin = (0.0,) * dimensions
+        self._axes = sum(identity_axes(dimensions), ())
         self._records = array_ctype(record_ctype(QueryRecord, dimensions), query_count)()
-        self._excluded: dict[int, Array] = {}  # keeps alive the arrays that the records point to
+        self._excluded: dict[int, array[int]] = {}  # keeps alive the arrays that the records point to
         self.queries = np.frombuffer(self._records, layout(QueryRecord, dimensions))
         self.hit_buffer = Table(HitBuffer, dimensions)
         self.hit_buffer.reserve("hits", hit_count)
@@ -54,27 +55,28 @@ class QueryBuffers:
 
     def encode_query(self, number: int, query: Filter, scene: Scene) -> None:
         """Checks a query against the scene, and writes it to the record of that number. A bare filter is a ray."""
-        fields = vars(query)  # asking a model for an attribute that it lacks is slow
-        check_query(number, fields, scene.dimensions)
-        self._records[number] = self._default
-        record = self._records[number]
-        shape = record.shape
-        shape.mask = scene.layers.bits(query.mask)
-        record.triggers = query.triggers
-        if query.exclude:
-            scene.check_ids("exclude", query.exclude)
-            slots = np.array(sorted([scene.slots[id] for id in query.exclude]), np.int32)
-            self._excluded[number] = slots
-            record.excluded = address_of(slots), len(slots)
-        if "start" in fields:
-            shape.centre[:] = fields["start"]
-            record.end[:] = fields["end"]
-            record.all = fields["all"]
-        elif "position" in fields:
-            shape.centre[:] = fields["position"]
-            record.end[:] = fields["position"]
-            record.kind = KERNEL_KINDS[fields["type"]]
-            if fields.get("max_distance") is not None:
-                record.max_distance = fields["max_distance"]
-        if "size" in fields:
-            encode_shape(shape, fields["size"], fields["radius"], fields["rotation"])
+        fields = vars(query)  # a model's attributes are slow to read
+        start = fields.get("start") or fields.get("position") or self._origin
+        end = fields.get("end", start)
+        has_shape = "size" in fields
+        if has_shape or not len(start) == len(end) == scene.dimensions:
+            check_query(number, fields, scene.dimensions)
+        max_distance = fields.get("max_distance")
+        self._struct.pack_into(
+            self._records,
+            number * self._struct.size,
+            *start,
+            scene.layers.bits(fields["mask"]),
+            *self._axes,
+            *end,
+            math.inf if max_distance is None else max_distance,
+            KERNEL_KINDS[fields.get("type", "ray")],
+            fields["triggers"],
+            fields.get("all", False),
+        )
+        if fields["exclude"]:
+            scene.check_ids("exclude", fields["exclude"])
+            slots = self._excluded[number] = array("i", sorted([scene.slots[id] for id in fields["exclude"]]))
+            self._records[number].excluded = slots.buffer_info()
+        if has_shape:
+            encode_shape(self._records[number].shape, fields["size"], fields["radius"], fields["rotation"])

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.values import Layers
 from sweptbox.errors import Conflict, InvalidInput
@@ -49,6 +49,8 @@ from sweptbox.simulation.ragged_arrays import RaggedArrays
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
 RECENT_TEMPLATES = 32  # that later bodies can share
+RECENT_RECORDS = 6  # of those, that are kept encoded
+NO_RECORD = (None, None, None)
 SLOT_BYTES = 200  # of Python's objects: an id with its entries
 RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
 
@@ -71,9 +73,12 @@ class Scene:
     def __init__(self, settings: Settings, level_index: LevelIndex, capacity: int = 1) -> None:
         self.settings = settings
         self.dimensions = settings.dimensions
+        self.dt = settings.dt  # a model's fields are slow to read
+        self.substeps = settings.substeps if settings.solver == "axis" else 1
         self.layers = LayerBits()
         self.slots: dict[str, int] = {}  # of live bodies, oldest first
         self.id_map = IdMap(self.slots)  # `slots` for results to keep; they are copied only if they change meanwhile
+        self.players: dict[str, int] = {}  # the slots of the live bodies that take inputs
         self.ids: list[str] = []  # by slot; a removed body keeps its id for its last `exit`
         self.templates: list[Any] = []  # by slot: a `Template`, or None for a dead one
         self.ragged = RaggedArrays()
@@ -86,6 +91,8 @@ class Scene:
         self._dead_slots: list[int] = []  # a heap
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
         self._recent_templates: dict[Template, Template] = {}
+        self._recent_records: dict[int, tuple[Template, LayerBits, Any]] = {}  # by the identity of the template
+        self._indexable = 0  # immovables that the index of the bodies at rest is known to have room for
         self._next_zone_age = 0
         self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
         self._live_slots: Array | None = None
@@ -165,12 +172,14 @@ class Scene:
         twin.table = self.table.copy()
         twin.slots = self.slots.copy()
         twin.id_map = IdMap(twin.slots)
+        twin.players = self.players.copy()
         twin.ids = self.ids[:]
         twin.templates = self.templates[:]
         twin.ragged = self.ragged.copy()
         twin._dead_slots = self._dead_slots[:]
         twin._movers = self._movers[:]
         twin._recent_templates = {}
+        twin._recent_records = {}
         return twin
 
     def become(self, other: "Scene") -> None:
@@ -239,10 +248,11 @@ class Scene:
         for body in bodies:
             check_body(body, self.dimensions)
         self.layers = self.layers_with(bodies, replacing)
-        return [self._share(template_of(body)) for body in bodies]
+        return [self.template_for(body) for body in bodies]
 
-    def _share(self, template: Template) -> Template:
-        """Returns an equal template that a recent body has, or else this one."""
+    def template_for(self, body: Body) -> Template:
+        """Returns the template of a body, which it shares with any recent one that is alike."""
+        template = template_of(body)
         if template.large_bytes:
             return template
         if len(self._recent_templates) > RECENT_TEMPLATES:
@@ -261,32 +271,43 @@ class Scene:
         if not bodies:
             return []
         ids, generated = self.choose_ids([body.id for body in bodies])
-        templates = self.admit(bodies)
+        self.add_admitted(ids, bodies, self.admit(bodies))
         self.generated = generated
-        records = self._encode_bodies(bodies, templates)
-        slots = self._take_slots(len(ids))
-        controlled = [slot for slot, template in zip(slots, templates, strict=True) if template.controller]
-        if controlled:
-            reserve_controls(self.table, max(controlled) + 1)
-        add_bodies[self.dimensions](self.table.records, self._mover_slots(), np.array(slots, np.int64), records)
-        self._register(slots, ids, templates)
-        self._reserve_index()
         return ids
 
-    def _encode_bodies(self, bodies: Sequence[Body], templates: Sequence[Template]) -> Array:
-        memory = bytearray()
+    def add_admitted(self, ids: list[str], bodies: Iterable[Body], templates: Sequence[Template]) -> None:
+        """Adds bodies that have passed the checks, under ids that are free."""
+        records = self._encode_bodies(bodies, templates)
+        slots = self._take_slots(len(ids))
+        for slot, template in zip(slots, templates, strict=True):
+            if template.controller:
+                reserve_controls(self.table, slot + 1)
+        add_bodies[self.dimensions](self.table.records, self._movers, array("q", slots), records)
+        self._register(slots, ids, templates)
+        self._reserve_index()
+
+    def _encode_bodies(self, bodies: Iterable[Body], templates: Sequence[Template]) -> bytearray:
+        """Returns a `BodyRecord` for each."""
+        records = bytearray()
         origin = (0.0,) * self.dimensions
-        encoded: dict[int, Any] = {}  # by the identity of the template
         for body, template in zip(bodies, templates, strict=True):
-            record = encoded.get(id(template))
-            if record is None:
-                record = encoded[id(template)] = encode_template(template, self.settings, self.layers)
+            record = self._record_of(template)
             record.dynamics.placed[:] = body.position or origin
             record.motion.velocity[:] = body.velocity or origin
-            memory += record
-        records = np.frombuffer(memory, layout(BodyRecord, self.dimensions))
+            records += record
         complete_records[self.dimensions](records)
         return records
+
+    def _record_of(self, template: Template) -> Any:
+        """Returns a template's `BodyRecord`, which later calls may give again. Only its vectors may be written."""
+        known, layers, record = self._recent_records.get(id(template), NO_RECORD)
+        if known is not template or layers is not self.layers:
+            if len(self._recent_records) > RECENT_RECORDS:
+                self._recent_records.clear()
+            record = encode_template(template, self.settings, self.layers)
+            if not template.large_bytes:  # which no other body shares
+                self._recent_records[id(template)] = template, self.layers, record
+        return record
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         """Adds a copy of a body at each position, and returns their generated ids."""
@@ -331,7 +352,7 @@ class Scene:
         if any(has_controller):
             controlled = np.array(slots)[np.array(has_controller)[kinds]]
             reserve_controls(self.table, int(controlled.max(initial=-1)) + 1)
-        earlier_movers = self._mover_slots().copy()  # a later part must leave the saved state of the first as it is
+        earlier_movers = self._movers[:]  # a later part must leave the saved state of the first as it is
         for first in range(0, len(slots), RECORDS_AT_ONCE):
             part = slice(first, first + RECORDS_AT_ONCE)
             records = encoded[kinds[part]].view(layout(BodyRecord, self.dimensions))
@@ -361,13 +382,13 @@ class Scene:
         """Gives a body an admitted template, and that template's record. The kernel `update_body` has the rules."""
         if template.controller:
             reserve_controls(self.table, slot + 1)
-        records = np.frombuffer(record, layout(BodyRecord, self.dimensions))
-        update_body[self.dimensions](self.table.records, self._mover_slots(), slot, records, moved, resized, redirected)
+        records = bytearray(record)
+        update_body[self.dimensions](self.table.records, self._movers, slot, records, moved, resized, redirected)
         self._set_template(slot, template)
         self._reserve_index()
 
     def remove(self, slot: int) -> None:
-        remove_body[self.dimensions](self.table.records, self._mover_slots(), slot)
+        remove_body[self.dimensions](self.table.records, self._movers, slot)
         self._forget(slot)
 
     def forget_dead(self, slots: Iterable[int]) -> list[str]:
@@ -388,12 +409,12 @@ class Scene:
     def set_level(self, level_index: LevelIndex, corners: Array) -> None:
         """Takes on an edited level, which differs only within some boxes, each a low and a high corner."""
         self._point_at_level(level_index)
-        unsettle_near[self.dimensions](self.table.records, self._mover_slots(), corners)
+        unsettle_near[self.dimensions](self.table.records, self._movers, corners)
 
     # What follows from a body's template
 
     def _set_template(self, slot: int, new: Template | None) -> None:
-        """Gives a slot its template, and keeps the counts of bytes, the movers and the ragged arrays in step."""
+        """Gives a slot its template, and keeps the counts of bytes, the lists and the ragged arrays in step."""
         old = self.templates[slot]
         self.templates[slot] = new
         if old is not new:
@@ -403,6 +424,11 @@ class Scene:
                 self.dropped_bytes += old_bytes or TEMPLATE_BYTES
             if new:
                 self.large_bytes += new.large_bytes
+
+        if new and takes_inputs(new.controller):
+            self.players[self.ids[slot]] = slot
+        elif old and old.controller:
+            self.players.pop(self.ids[slot], None)
 
         was_mover = old is not None and old.movability != "immovable"
         is_mover = new is not None and new.movability != "immovable"
@@ -473,7 +499,7 @@ class Scene:
     def _take_dead_slots(self, count: int) -> list[int]:
         """Returns up to `count` of the lowest dead slots, except those whose bodies still owe an `exit`."""
         linked = set()
-        for key in self.links.tolist():
+        for key in self.links.tolist() if self.table.record.link_count else ():
             linked.add(key >> SLOT_BITS & SLOT_MASK)
             linked.add((key & SLOT_MASK) + state.LEVEL)
         free: list[int] = []
@@ -503,14 +529,13 @@ class Scene:
             self.slots = self.id_map.rows = self.slots.copy()
         return self.slots
 
-    def _mover_slots(self) -> Array:
-        """Returns a view of `_movers`, which cannot change until that view is gone."""
-        return np.frombuffer(self._movers, np.int64)
-
     def _reserve(self, count: int) -> None:
         if count > self.capacity:
             reserve_bodies(self.table, max(count, self.capacity * 3 // 2))
 
     def _reserve_index(self) -> None:
         """Makes room for every immovable in the index of the bodies at rest."""
-        reserve_static_index(self.table, len(self.slots) - len(self._movers))
+        count = len(self.slots) - len(self._movers)
+        if count > self._indexable:
+            reserve_static_index(self.table, count)
+            self._indexable = count

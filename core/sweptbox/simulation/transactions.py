@@ -1,7 +1,6 @@
 """Checks all the edits of a step together, and then applies them together."""
 
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from sweptbox.definitions.bodies import Body, Controller
 from sweptbox.definitions.limits import Limits, MemoryClaim
@@ -13,26 +12,27 @@ from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.templates import Template
 from sweptbox.simulation.world_simulation import Simulation
 
+Skip = Callable[[str], bool]
+"""Is told the id of a body that is gone, and returns whether to pass over what concerns it, rather than refuse."""
 
-@contextmanager
-def prefix_errors(place: str) -> Iterator[None]:
-    """Puts the place in a request before the message of any refusal."""
-    try:
-        yield
-    except SweptboxError as error:
-        raise type(error)(f"{place}: {error}") from None
+
+def never_skip(id: str) -> bool:
+    """The `Skip` of a request that may name only bodies which are there."""
+    return False
+
+
+def placed(error: SweptboxError, place: str) -> SweptboxError:
+    """Returns a refusal with the place in the request before its message."""
+    return type(error)(f"{place}: {error}")
 
 
 class EditTransaction:
     """Edits that happen together or not at all. Making one checks them; after that, `apply` cannot fail.
 
-    Edits of the bodies in `spent`, which earlier ticks have removed, are passed over. `claim` is told how much memory
-    the edits of the level would add.
+    `claim` is told how much memory the edits of the level would add.
     """
 
-    def __init__(
-        self, simulation: Simulation, limits: Limits, edits: Edits, claim: MemoryClaim, spent: Container[str] = ()
-    ) -> None:
+    def __init__(self, simulation: Simulation, limits: Limits, edits: Edits, claim: MemoryClaim, skip: Skip) -> None:
         self._simulation = simulation
         self._scene = scene = simulation.scene
         limits.check("max_edits", edits.edit_count, "edits")
@@ -40,19 +40,25 @@ class EditTransaction:
         for number, id in enumerate(edits.remove):
             if id in scene.slots and id not in self.removed:
                 self.removed[id] = scene.slots[id]
-            elif id not in spent:
+            elif not skip(id):
                 raise InvalidInput(f"remove[{number}]: there is no body {id!r} in this world")
         body_count = len(scene.slots) - len(self.removed) + len(edits.add)
         limits.check("max_bodies", body_count, "add (in bodies of the world)")
-        self.added = self._check_additions(edits.add)
+        self._generated = scene.generated
+        self.added = self._check_additions(edits.add) if edits.add else {}
         self.updated: dict[str, Update] = {}
+        new_bodies: list[Body] = []
+        replaced = set(self.removed.values())
         for id, changes in edits.update.items():
-            if id in self or id not in spent:
-                with prefix_errors(f"update.{id}"):
+            if id in self or not skip(id):
+                try:
                     self._check_update(id, changes)
-        replaced = {*self.removed.values(), *(scene.slots[id] for id in self.updated)}
-        new_bodies = [*self.added.values(), *(update.body for update in self.updated.values())]
-        self._layers = scene.layers_with(new_bodies, replaced)
+                except SweptboxError as error:
+                    raise placed(error, f"update.{id}") from None
+        for id, update in self.updated.items():
+            new_bodies.append(update.body)
+            replaced.add(scene.slots[id])
+        self._layers = scene.layers_with([*self.added.values(), *new_bodies], replaced)
         self._level = None
         if edits.erase or edits.fill:
             self._level = edited_level(scene.level_index, edits, scene.settings, limits, claim)
@@ -60,15 +66,21 @@ class EditTransaction:
 
     def _check_additions(self, bodies: tuple[Body, ...]) -> dict[str, Body]:
         """Returns the bodies to add by the ids that they will have."""
+        scene = self._scene
+        wanted = []
         taken: set[str] = set()
         for number, body in enumerate(bodies):
-            with prefix_errors(f"add[{number}]"):
-                check_body(body, self._scene.dimensions)
-                if body.id in taken or (body.id in self._scene.slots and body.id not in self.removed):
-                    raise Conflict(f"id: there is already a body {body.id!r}; choose another id, or leave it out")
-                if body.id:
-                    taken.add(body.id)
-        ids, _ = self._scene.choose_ids([body.id for body in bodies], self.removed)
+            id = body.id
+            try:
+                check_body(body, scene.dimensions)
+                if id in taken or (id in scene.slots and id not in self.removed):
+                    raise Conflict(f"id: there is already a body {id!r}; choose another id, or leave it out")
+            except SweptboxError as error:
+                raise placed(error, f"add[{number}]") from None
+            wanted.append(id)
+            if id:
+                taken.add(id)
+        ids, self._generated = scene.choose_ids(wanted, self.removed)
         return dict(zip(ids, bodies, strict=True))
 
     def _check_update(self, id: str, changes: dict[str, object]) -> None:
@@ -102,7 +114,9 @@ class EditTransaction:
             scene.remove(slot)
         scene.layers = self._layers
         if self.added:
-            scene.add(list(self.added.values()))
+            bodies = self.added.values()
+            scene.add_admitted(list(self.added), bodies, [scene.template_for(body) for body in bodies])
+            scene.generated = self._generated
         for id, update in self.updated.items():
             apply_update(scene, scene.slots[id], update)
         if self._level:

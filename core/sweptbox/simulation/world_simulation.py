@@ -2,11 +2,12 @@
 
 from typing import Self
 
+from sweptbox.kernels.tick import run_ticks
 from sweptbox.levels.index import LevelIndex
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import TickRunner
-from sweptbox.simulation.workspace import LINKS_KEPT, is_oversized
+from sweptbox.simulation.workspace import LINKS_KEPT, Workspace, is_oversized
 
 
 class Simulation(TickRunner):
@@ -15,11 +16,16 @@ class Simulation(TickRunner):
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene.table, scene.level_index.max_found)
         self.scene = scene
+        self.world_run = scene.table.record.run
+        """The kernels' `WorldRun`."""
         self.version = 0
-        """Grows with every change."""
+        """Grows with every change. Queries keep their index of the moving bodies for as long as it stays the same."""
 
     def branch(self, scene: Scene) -> Self:
-        """Returns a simulation of another scene with this one's working memory. The two cannot run at the same time."""
+        """Returns a simulation of another scene with this one's working memory. The two cannot run at the same time.
+
+        Either it replaces this one, or it is never queried: their versions would be mistaken for each other.
+        """
         branch: Self = type(self)(scene)
         fits = scene.dimensions == self.worlds.dimensions and scene.level_index.max_found == self.max_found
         if fits and capacity_of(self.worlds) <= 2 * scene.capacity:
@@ -27,9 +33,16 @@ class Simulation(TickRunner):
         branch.version = self.version + 1
         return branch
 
+    def try_ticks(self, workspace: Workspace, share: float, max_events: int) -> bool:
+        """Runs the ticks that the buffers have room for as they are. Returns whether none is left for `run_ticks`."""
+        worlds = self.worlds
+        return run_ticks[worlds.dimensions](worlds.records, workspace.records, 0, 1, share, max_events) == 1
+
     def follow_scene(self) -> None:
         """Catches up with the scene, after that has been given another level or table."""
         self.worlds = self.scene.table
+        self.world_run = self.worlds.record.run
+        self.version += 1
         self._generation = -1
         if self.scene.level_index.max_found > self.max_found:
             self.max_found = self.scene.level_index.max_found

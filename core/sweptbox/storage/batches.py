@@ -124,7 +124,7 @@ def save_starts(simulation: BatchSimulation) -> SavedStarts:
 def _load_start(saved: SavedStart, limits: Limits, previous: SingleStart | None) -> SingleStart:
     """Opens one start state. It shares the level of the `previous` one, if that is the same."""
     known_level = previous.parts(0).scene.level_index if previous else None
-    present, reset_point = snapshots.load(saved.world, limits, known_level)
+    present, reset_point, _ = snapshots.load(saved.world, limits, known_level)
     scene = present.to_scene()
     dimensions = scene.dimensions
     templates = scene.templates

@@ -34,6 +34,8 @@ class Envelope(NamedTuple):
     newest: int
     """The version that is written. Every one from 1 up to it is read."""
     name: str
+    noun: str = "snapshot"
+    """What messages call it, which is also the method that gives it."""
 
     def wrap(self, content: bytes) -> bytes:
         payload = zlib.compress(content, 1)
@@ -42,28 +44,30 @@ class Envelope(NamedTuple):
     def unwrap(self, data: bytes, limits: Limits) -> tuple[int, bytes]:
         """Checks a snapshot, and returns its version and its content."""
         if len(data) < HEADER.size or not data.startswith(self.magic):
-            raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `snapshot` gave, unchanged")
+            raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `{self.noun}` gave, unchanged")
         _, version, checksum = HEADER.unpack_from(data)
         if not 1 <= version <= self.newest:
             raise InvalidSnapshot(
-                f"the snapshot is in format {version}, and this Sweptbox reads up to format {self.newest}; upgrade it"
+                f"the {self.noun} is in format {version}, and this Sweptbox reads up to format {self.newest}; "
+                "upgrade it"
             )
         payload = memoryview(data)[HEADER.size :]
         if hashlib.sha256(payload).digest() != checksum:
-            raise InvalidSnapshot("the snapshot is damaged or cut short: its checksum does not match")
+            raise InvalidSnapshot(f"the {self.noun} is damaged or cut short: its checksum does not match")
         most = max(limits.max_inflated_bytes, min(limits.max_snapshot_bytes or 0, BEST_RATIO * len(payload)))
         try:
             content = zlib.decompressobj().decompress(payload, most + 1)
         except zlib.error as error:
-            raise InvalidSnapshot(f"the snapshot is damaged: {error}") from None
+            raise InvalidSnapshot(f"the {self.noun} is damaged: {error}") from None
         if len(content) > most:
             limit = "max_snapshot_bytes" if most == limits.max_snapshot_bytes else "max_inflated_bytes"
-            limits.check(limit, len(content), "bytes in the snapshot", TooLarge)
+            limits.check(limit, len(content), f"bytes in the {self.noun}", TooLarge)
         return version, content
 
 
-WORLD = Envelope(b"SWEPTBOX", 3, "a Sweptbox snapshot")
+WORLD = Envelope(b"SWEPTBOX", 4, "a Sweptbox snapshot")
 BATCH = Envelope(b"SWEPTBAT", 2, "a pickled batch")
+REPLAY = Envelope(b"SWEPTREP", 1, "a Sweptbox replay", "replay")
 ENVIRONMENTS = Envelope(b"SWEPTENV", 4, "a snapshot of environments")
 
 

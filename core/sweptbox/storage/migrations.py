@@ -1,7 +1,7 @@
 """The only reader of older formats. It turns what users stored into the newest format, a version at a time.
 
 Nothing here is trusted: the reader of the newest format checks what comes out.
-It reads versions 1 and 2 of a world's snapshot, version 1 of a batch's pickle, versions 1 to 3 of a snapshot of
+It reads versions 1 to 3 of a world's snapshot, version 1 of a batch's pickle, versions 1 to 3 of a snapshot of
 environments, version 1 of a written task's, and the pickles of batches and of written tasks from before those had
 versions. A committed fixture stands for each.
 """
@@ -93,7 +93,7 @@ class WorldHead2(Partial):
 
 
 def unwrap_world(data: bytes, limits: Limits) -> bytes:
-    """Returns the content of a world's snapshot, in the newest format."""
+    """Returns the content of a world's snapshot, in the newest format. Format 3 is that without a recording."""
     version, content = WORLD.unwrap(data, limits)
     if version == 1:
         content = _upgrade_world_1(World1.model_validate_json(content))

@@ -1,13 +1,12 @@
-"""Saves and loads snapshots of a world, and hashes its state.
+"""Saves and loads snapshots of a world.
 
 A snapshot holds definitions and the values that ticks change, never the kernels' own layout. Its content is a `Head` as
-a line of JSON, and then the arrays that this lists.
+a line of JSON, then the arrays that this lists, and last the world's recording if it has one.
 """
 
-import hashlib
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import compress
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -26,21 +25,16 @@ from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation.checkpoints import COMPONENTS, MAX_SAVED, PUSH, RARE, SAVED, Checkpoint, packing
-from sweptbox.simulation.encoding import check_body, encode_traits
+from sweptbox.simulation.checkpoints import MAX_SAVED, PUSH, RARE, SAVED, Checkpoint, packing
+from sweptbox.simulation.encoding import check_body
 from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
-from sweptbox.simulation.ragged_arrays import START_FIELDS
 from sweptbox.simulation.results import unpack_keys
-from sweptbox.simulation.scene import RECORDS_AT_ONCE, Scene
+from sweptbox.simulation.scene import RECORDS_AT_ONCE
 from sweptbox.simulation.templates import Template, template_of
 from sweptbox.storage import migrations
 from sweptbox.storage.columns import Columns, columns_of, count_rows, pack_rows, read_definitions, unpack_rows
 from sweptbox.storage.envelope import WORLD, Saved, read_array, require
 
-# The fields that the hash leaves out: they are derived, or a tick writes them before it reads them.
-UNHASHED = {"placed", "name", "defined_gravity_scale", *START_FIELDS.values(), *state.TRANSIENT}
-# And those that it covers only if some are not zero
-SELDOM_HASHED = {"drift", "free_velocity"}
 TIMES = ("tick", "shortfall", "carry", "generated")
 IDS = re.compile(rb"(?:[A-Za-z0-9_-]{1,64} )*+")
 ArrayName = Literal[
@@ -82,6 +76,7 @@ class Head(Saved):
     definitions: Columns
     present: Moment
     start: Moment
+    recording_size: Tick = 0
 
 
 def _body_arrays(checkpoint: Checkpoint, places: Mapping[int, int]) -> dict[str, bytes]:
@@ -113,8 +108,8 @@ def _describe_moment(checkpoint: Checkpoint, arrays: Mapping[Any, bytes]) -> Mom
     )
 
 
-def save(present: Checkpoint, start: Checkpoint) -> bytes:
-    """Returns the snapshot of a world, given its present and its reset point."""
+def save(present: Checkpoint, start: Checkpoint, recording: bytes = b"") -> bytes:
+    """Returns the snapshot of a world, given its present, its reset point and the bytes of any recording."""
     templates = {id(template): template for template in (*present.templates, *start.templates)}
     places = {key: place for place, key in enumerate(templates)}
     present_arrays = _body_arrays(present, places) | _level_arrays(present.level_index)
@@ -129,8 +124,9 @@ def save(present: Checkpoint, start: Checkpoint) -> bytes:
         definitions=columns_of(list(templates.values())),
         present=_describe_moment(present, present_arrays),
         start=_describe_moment(start, start_arrays),
+        recording_size=len(recording),
     )
-    parts = (head.model_dump_json().encode(), b"\n", *present_arrays.values(), *start_arrays.values())
+    parts = (head.model_dump_json().encode(), b"\n", *present_arrays.values(), *start_arrays.values(), recording)
     return WORLD.wrap(b"".join(parts))
 
 
@@ -147,6 +143,15 @@ def check_pushes(pushes: Array, slot_count: Array | int) -> None:
         require((slots >= 0) & (slots < slot_count), "pushes")
     require(pushes["body"] != pushes["other"], "pushes")
     require((pushes["distance"] > 0) & (pushes["distance"] <= MAX_SAVED), "pushes")
+
+
+class SavedWorld(NamedTuple):
+    """What a snapshot holds."""
+
+    present: Checkpoint
+    start: Checkpoint
+    recording: bytes
+    """Empty if the world was not recording."""
 
 
 class Bounds(NamedTuple):
@@ -294,15 +299,17 @@ def _load_level(
     return with_boxes(level_index, boxes, settings)
 
 
-def _load_content(content: bytes, limits: Limits, known: LevelIndex | None) -> Iterator[Checkpoint]:
-    """Yields the present and then the reset point, which keeps whatever arrays it does not replace."""
+def _load_content(content: bytes, limits: Limits, known: LevelIndex | None) -> SavedWorld:
+    """Reads the present and then the reset point, which keeps whatever arrays it does not replace."""
     offset = content.find(b"\n") + 1
     head = Head.model_validate_json(content[:offset])
-    require(offset + sum(head.present.sizes.values()) + sum(head.start.sizes.values()) == len(content), "sizes")
+    array_bytes = sum(head.present.sizes.values()) + sum(head.start.sizes.values())
+    require(offset + array_bytes + head.recording_size == len(content), "sizes")
     limits.check("max_bodies", head.definition_count // 2, "half the definitions in the snapshot")
     templates = _load_templates(head)
     arrays = dict.fromkeys(get_args(ArrayName), memoryview(b""))
     ids: list[str] = []
+    checkpoints = []
     for moment in head.present, head.start:
         for name, size in moment.sizes.items():
             arrays[name] = memoryview(content)[offset : offset + size]
@@ -311,40 +318,18 @@ def _load_content(content: bytes, limits: Limits, known: LevelIndex | None) -> I
             ids = _load_ids(arrays["ids"], limits)
         if moment is head.present or moment.sizes.keys() & LEVEL_ARRAYS or moment.report != head.present.report:
             level_index = _load_level(moment.report, arrays, head.settings, limits, known)
-        yield _load_checkpoint(moment, arrays, ids, templates, head.settings, level_index, limits)
+        checkpoints.append(_load_checkpoint(moment, arrays, ids, templates, head.settings, level_index, limits))
+    present, start = checkpoints
+    return SavedWorld(present, start, content[offset:])
 
 
-def load(data: bytes, limits: Limits, known: LevelIndex | None = None) -> tuple[Checkpoint, Checkpoint]:
-    """Opens a snapshot as the present and the reset point. Every value is checked before a kernel can see it.
+def load(data: bytes, limits: Limits, known: LevelIndex | None = None) -> SavedWorld:
+    """Opens a snapshot. Every value is checked before a kernel can see it.
 
     If its level is the `known` one, that is not indexed again.
     """
     try:
         with validating(), pause_gc():
-            present, start = _load_content(migrations.unwrap_world(data, limits), limits, known)
+            return _load_content(migrations.unwrap_world(data, limits), limits, known)
     except InvalidInput as error:
         raise InvalidSnapshot(str(error)) from None
-    return present, start
-
-
-def fingerprint(scene: Scene) -> str:
-    """Hashes all that a tick can read."""
-    digest = hashlib.sha256(scene.level_index.digest + scene.settings.model_dump_json().encode())
-    digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
-    records = scene.read(scene.live_slots)
-    for component in COMPONENTS.values():
-        rows = records[component]
-        for field in sorted(set(rows.dtype.names or ()) - UNHASHED):
-            if field in SELDOM_HASHED and not rows[field].any():
-                continue
-            digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
-    for _, stops in sorted(scene.paths.items()):
-        digest.update(stops["centre"].tobytes())
-    for _, names in sorted(scene.ragged.lists["ignored"].items()):
-        digest.update(names.tobytes())
-    for slot in sorted(scene.ragged.lists["traits"]):  # without their ages, which follow from the order of the ids
-        digest.update(encode_traits(scene.templates[slot], scene.dimensions, 0).tobytes())
-    digest.update(scene.links.tobytes())
-    if len(scene.pushes):
-        digest.update(b"pushes" + scene.pushes.tobytes())
-    return digest.hexdigest()[:32]

@@ -1,6 +1,5 @@
 """Encodes and decodes messages, and the arrays and ids in them, in the two encodings: JSON and MessagePack."""
 
-import base64
 import io
 from collections.abc import Mapping
 from functools import cache
@@ -11,8 +10,9 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, TypeAdapter
-from pydantic_core import from_json, to_jsonable_python
+from pydantic_core import from_json
 
+from sweptbox.definitions.plain_data import as_plain_data
 from sweptbox.definitions.values import Chunks, Id
 from sweptbox.errors import InvalidInput, validating
 from sweptbox_client.wire.errors import Unreadable
@@ -28,30 +28,11 @@ def encode(value: Any, encoding: str) -> bytes:
     """Encodes a value. A pydantic model gives only the fields that were set, and bytes become base64 text in JSON."""
     try:
         if encoding == MESSAGEPACK:
-            packed: bytes = msgpack.packb(value, default=_simplify)
+            packed: bytes = msgpack.packb(value, default=as_plain_data)
             return packed
-        return orjson.dumps(value, default=_simplify)
+        return orjson.dumps(value, default=as_plain_data)
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(f"a value cannot be written as {encoding}: {error}") from None
-
-
-def _simplify(value: Any) -> Any:
-    """Returns what stands on the wire for a value that the encoding has no type for."""
-    if isinstance(value, BaseModel):
-        return value.model_dump(exclude_unset=True)
-    if hasattr(value, "__dataclass_fields__") and hasattr(value, "__dict__"):
-        return vars(value)  # As orjson does by itself
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, Chunks):
-        if value.is_list:
-            return [item for part in value.parts() for item in part]
-        return {key: item for part in value.parts() for key, item in part.items()}
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist"):  # numpy's arrays and numbers
-        return value.tolist()
-    return to_jsonable_python(value)
 
 
 def encode_reply(reply: Any, encoding: str) -> bytes:
@@ -118,6 +99,15 @@ def _write_messagepack_chunks(file: io.BytesIO, chunks: Chunks) -> None:
         _write_messagepack_chunks(file, nested)
 
 
+def join_map(parts: Mapping[str, bytes], encoding: str) -> bytes:
+    """Builds a map from its keys, and from values that are already encoded."""
+    if encoding == MESSAGEPACK:
+        packer = msgpack.Packer()
+        items = [packer.pack(key) + content for key, content in parts.items()]
+        return b"".join((packer.pack_map_header(len(parts)), *items))
+    return b"{%b}" % b",".join([b"%b:%b" % (orjson.dumps(key), content) for key, content in parts.items()])
+
+
 def wrap_socket_reply(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:
     """Builds `{"ref": reference, key: content}` from parts that are already encoded."""
     if encoding == MESSAGEPACK:
@@ -167,6 +157,11 @@ def pack_array(array: NDArray[Any], encoding: str = MESSAGEPACK) -> Any:
         return array
     raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
     return {"dtype": _dtype_name(array.dtype), "shape": array.shape, "data": raw.ravel().view(np.uint8).data}
+
+
+def read_array(fields: Mapping[str, Any]) -> NDArray[Any]:
+    """Returns the array of a reply in MessagePack."""
+    return unpack_array(fields["dtype"], fields["shape"], fields["data"])
 
 
 def unpack_array(dtype: str, shape: tuple[int, ...], data: bytes) -> NDArray[Any]:

@@ -46,6 +46,7 @@ class WorldState(State):
     """A world's state. `time` is in seconds; `alpha` is the carried share of a tick, for interpolation.
 
     `added` and `removed` are the ids that came and went in a step, and `results` the answers to its queries.
+    `skipped` has the ids that `missing: "skip"` passed over, and `hash` is there if the step asked for it.
     `cancelled` is true if a step or plan was ended early, and `results` may then lack the later queries.
     """
 
@@ -65,7 +66,7 @@ class LoadedState(WorldState):
 class WorldDetails(WorldState):
     """A world's state, with its settings and a hash of all that a tick can read."""
 
-    hash: str
+    hash: str = field(kw_only=True)
     settings: Settings
 
 
@@ -81,6 +82,77 @@ class WatchReply(WorldState):
     missed: int
     level_revision: str
     bodies_revision: str
+
+
+@dataclass(frozen=True)
+class ReplayState(WorldState):
+    """A world's state after `step` of the `step_count` steps of the replay that it plays.
+
+    `same_physics` says whether the server's own build recorded that. `difference` tells where it has been found to go
+    otherwise than it was recorded; it cannot be played beyond there.
+    """
+
+    step: int
+    step_count: int
+    same_physics: bool
+    difference: str | None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why one world did not step."""
+
+    error: Problem
+
+
+@dataclass(frozen=True)
+class StepsReply:
+    """For each world, its state or why it did not step."""
+
+    results: dict[str, WorldState | Refusal]
+
+
+@dataclass(frozen=True)
+class RecordReply:
+    """The tick at which the recording begins."""
+
+    tick: int
+
+
+@dataclass(frozen=True)
+class RaysReply:
+    """The nearest hit of each ray. In MessagePack each array is `{dtype, shape, data}`, with raw little-endian bytes.
+
+    `fraction` is infinite for a miss, which JSON writes as null. `body` is a place in `ids`, or -1 for the level or a
+    miss. If `cancelled` is true, the later rays are missing.
+    """
+
+    tick: int
+    fraction: list[float | None]
+    point: list[list[float]]
+    normal: list[list[float]]
+    inside: list[bool]
+    body: list[int]
+    ids: list[str]
+    cancelled: bool
+
+
+@dataclass(frozen=True)
+class PositionsReply:
+    """A row for each body, oldest first. In MessagePack the array is `{dtype, shape, data}`."""
+
+    tick: int
+    positions: list[list[float]]
+    ids: Annotated[list[str] | None, OMIT_NONE] = None
+
+
+@dataclass(frozen=True)
+class VelocitiesReply:
+    """A row for each body, oldest first. In MessagePack the array is `{dtype, shape, data}`."""
+
+    tick: int
+    velocities: list[list[float]]
+    ids: Annotated[list[str] | None, OMIT_NONE] = None
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,18 @@ from typing import Any
 import ray
 from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_list, _internal_kv_put
 
+from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox_client.wire.codec import encode
 from sweptbox_client.wire.errors import Lost, Unavailable
 from sweptbox_server.cluster.placement import actor_folder, check_folder
 from sweptbox_server.hosting.host import Context, Handler, Host, prepare_process
+from sweptbox_server.hosting.persistence import open_trusted_snapshot
 from sweptbox_server.hosting.reply_data import ReplyData
 from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 from sweptbox_server.options import ServerOptions, default_memory_budget
-from sweptbox_server.routes import environments, scenes, worlds
+from sweptbox_server.routes import environments, scenes, steps, worlds
 from sweptbox_server.storage.database import FolderInUse
-from sweptbox_server.storage.journal import open_trusted_snapshot
 
 NAMESPACE = b"sweptbox"
 RETRY_SECONDS = 2
@@ -59,10 +60,15 @@ async def receive_clone(context: Context, id: str, snapshot: bytes) -> ReplyData
     return await context.worlds.add_clone(id, copy)
 
 
+async def step_own_worlds(context: Context, own: dict[str, Step | SweptboxError]) -> bytes:
+    """Runs one actor's share of a step of many worlds, and pickles their replies. It is a handler without a route."""
+    return pickle.dumps(await steps.step_worlds(context, own))
+
+
 # The handlers that change the ledger. These take the new id from `fields.id`:
 CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}
 # These bring everything about what they make, so they may take a lost id. `load_level` would use default settings.
-RESTORING: set[Handler] = {worlds.restore, environments.restore, receive_clone}
+RESTORING: set[Handler] = {worlds.restore, worlds.open_replay, environments.restore, receive_clone}
 DELETING: set[Handler] = {worlds.delete, environments.delete}
 
 
@@ -118,6 +124,8 @@ class HostActor:
                 return self._lost_error(id)
             ledger.remove(id)
             return encode(None, accept)
+        if handler is step_own_worlds:
+            arguments["own"] |= {lost: self._lost_error(lost) for lost in ledger.lost & arguments["own"].keys()}
         try:
             content = await self._host.run(handler, arguments, size, accept)
         except SweptboxError as error:

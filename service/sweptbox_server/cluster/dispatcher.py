@@ -12,21 +12,24 @@ import ray
 from ray.exceptions import ActorDiedError, RayError, RayTaskError
 
 from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
 from sweptbox_client.wire.codec import JSON, decode, encode
 from sweptbox_client.wire.errors import Unavailable, WorkerDied
-from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone
+from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone, step_own_worlds
 from sweptbox_server.cluster.joining import LOCAL
 from sweptbox_server.cluster.placement import actor_index, new_id_for_actor
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Scheduler, cost_of_size
+from sweptbox_server.messages.steps import ManySteps
 from sweptbox_server.options import ServerOptions
-from sweptbox_server.routes import environments, worlds
+from sweptbox_server.routes import environments, steps, worlds
+from sweptbox_server.routes.problems import report_failure
 
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
-CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.rollout, worlds.reach}
+CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.cast_rays, worlds.seek, worlds.rollout, worlds.reach}
 # The actors take these from the gateway that makes them, and other gateways may differ.
 PER_GATEWAY_OPTIONS = {"log_level", "salvage"}
 ACTOR_OPTIONS = {
@@ -109,6 +112,8 @@ class Dispatcher:
             return await self._list(handler, accept)
         if handler in CREATING:
             return await self._create(handler, arguments, size, accept)
+        if handler is steps.step:
+            return await self._step_many(arguments["fields"], size, accept)
         id = arguments.get("id", "")
         cancellable = Counter([id] if handler in CANCELLABLE else [])
         self._cancellable_calls += cancellable
@@ -189,6 +194,33 @@ class Dispatcher:
         parts = [decode(reply, accept) for reply in replies]
         (name,) = parts[0]  # Such a reply has one field, which is the list.
         return encode({name: [item for part in parts for item in part[name]]}, accept)
+
+    async def _step_many(self, fields: ManySteps, size: int, accept: str) -> bytes:
+        """Gives each actor the steps of its own worlds in one call, and joins the replies."""
+        self._options.check("max_worlds", len(fields.worlds), "worlds")
+        shares: dict[int, dict[str, Step | SweptboxError]] = {}
+        for id, step in fields.steps.items():
+            shares.setdefault(actor_index(id, self._actor_count), {})[id] = step
+        cancellable = Counter(fields.worlds.keys())
+        self._cancellable_calls += cancellable
+        try:
+            parts = await asyncio.gather(*(self._step_share(index, own, size, accept) for index, own in shares.items()))
+        finally:
+            self._cancellable_calls -= cancellable
+        results = {id: content for part in parts for id, content in part.items()}
+        return steps.join_results({id: results[id] for id in fields.worlds}, accept)
+
+    async def _step_share(
+        self, index: int, own: dict[str, Step | SweptboxError], size: int, accept: str
+    ) -> dict[str, bytes]:
+        """Returns the replies of one actor's worlds. If it fails, they all have that error, and the others go on."""
+        try:
+            results: dict[str, bytes] = pickle.loads(
+                await self._send(index, step_own_worlds, {"own": own}, size, accept)
+            )
+        except Exception as error:
+            return dict.fromkeys(own, steps.encode_refusal(report_failure(error, "steps.step", ""), accept))
+        return results
 
     async def _create(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
         """Runs a handler that makes something. The new id picks the actor, so it is chosen here.

@@ -41,18 +41,35 @@ class Budget:
 
         It gives a `MemoryClaim`: a function with which work that learns its size as it goes raises the reservation.
         """
-        reserved = 0
-
-        def claim(needed: int) -> None:
-            nonlocal reserved
-            with self._lock:
-                if needed > reserved:
-                    self.check(needed, what, reserved)
-                    self.charge(needed - reserved)
-                    reserved = needed
-
-        claim(size)
+        reservation = Reservation(self, what)
+        reservation.claim(size)
         try:
-            yield claim
+            yield reservation.claim
         finally:
-            self.charge(-reserved)
+            reservation.release()
+
+    def raise_reservation(self, reserved: int, needed: int, what: str) -> None:
+        """Checks and charges at one go, so that no other thread takes the same bytes."""
+        with self._lock:
+            self.check(needed, what, reserved)
+            self.charge(needed - reserved)
+
+
+class Reservation:
+    """Bytes of a budget that are set aside for some work, which `what` names in a refusal."""
+
+    def __init__(self, budget: Budget, what: str) -> None:
+        self._budget = budget
+        self._what = what
+        self._size = 0
+
+    def claim(self, needed: int) -> None:
+        """Raises it to that many bytes, or refuses. This is a `MemoryClaim`."""
+        if needed > self._size:
+            self._budget.raise_reservation(self._size, needed, self._what)
+            self._size = needed
+
+    def release(self) -> None:
+        if self._size:
+            self._budget.charge(-self._size)
+            self._size = 0

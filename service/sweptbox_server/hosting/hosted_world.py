@@ -2,22 +2,27 @@
 
 import zlib
 from collections import deque
+from collections.abc import Mapping
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import orjson
 
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, validating
-from sweptbox_client.wire.codec import JSON, encode, encode_reply
+from sweptbox.simulation.scene import Scene
+from sweptbox.storage.journal import step_fields
+from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_client.wire.replies import WorldSummary
+from sweptbox_server.hosting.playback import HostedPlayback
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.reply_data import ReplyData, describe_state
 from sweptbox_server.hosting.scheduler import Cost
 from sweptbox_server.storage.migrations import upgrade_reply
 
 EVENTS_KEPT = 256
+STATE_FIELDS = {"position", "velocity"}  # The fields of a body that every state reports
 COMPRESSED_FROM_BYTES = 64 * 1024
 
 # A world within all of these is small enough to be used on the event loop.
@@ -25,9 +30,11 @@ LIGHT_BODIES = 128
 LIGHT_SOLIDS = 10_000  # Edges and boxes
 LIGHT_WORLD_BYTES = 8 * 2**20
 QUICK_TICK_SECONDS = 0.001
+LIGHT_EDITS = 8  # Bodies that a light step adds or updates
 
 # What Python's own objects take, beside the world's arrays.
 WORLD_BYTES = 40 * 1024
+TRIMMED_FROM_BYTES = 256 * 1024  # A smaller world has no buffer that is worth shrinking.
 ITEM_BYTES = 600  # For each kept event, and each warning or object in the level's report
 
 
@@ -42,8 +49,8 @@ class CachedStep(NamedTuple):
     is_compressed: bool
 
     @classmethod
-    def of(cls, step: Step, reply: ReplyData) -> Self:
-        text = b"[%b,%b]" % (encode(step, JSON), encode_reply(reply, JSON))
+    def of(cls, step: Step, reply_json: bytes) -> Self:
+        text = b"[%b,%b]" % (encode(step_fields(step), JSON), reply_json)
         is_large = len(text) >= COMPRESSED_FROM_BYTES
         return cls(step.expect_tick, zlib.compress(text, 1) if is_large else text, is_large)
 
@@ -52,7 +59,7 @@ class CachedStep(NamedTuple):
         """Reads what `to_json` gave, from a state folder."""
         step, reply = orjson.loads(text)
         with validating():
-            return cls.of(Step.model_validate(step), upgrade_reply(reply))
+            return cls.of(Step.model_validate(step), encode(upgrade_reply(reply), JSON))
 
     def to_json(self) -> bytes:
         """Returns `[step, reply]`."""
@@ -63,8 +70,8 @@ class CachedStep(NamedTuple):
         step_and_reply: list[ReplyData] = orjson.loads(self.to_json())
         fields, reply = step_and_reply
         cached = Step.model_validate(fields)
-        sent = Step.model_validate(orjson.loads(encode(step, JSON)))  # Through JSON, as the cached one has been
-        if sent != cached or _ids_given_a_move(sent) != _ids_given_a_move(cached):
+        sent = Step.model_validate(orjson.loads(encode(step_fields(step), JSON)))  # Through JSON, as that has been
+        if sent != cached:
             return None
         if step.elapsed and reply["tick"] == step.expect_tick:
             raise Conflict(
@@ -75,17 +82,36 @@ class CachedStep(NamedTuple):
         return reply
 
 
-def _ids_given_a_move(step: Step) -> set[str]:
-    """A `move` of null lets go, whereas one that is left out holds, although the two inputs compare as equal."""
-    return {id for id, body_input in step.inputs.items() if "move" in body_input.model_fields_set}
+def changes_definition(changes: Mapping[str, Any]) -> bool:
+    """Returns whether an update changes more of a body than a state reports, so that a viewer must fetch it again."""
+    return not changes.keys() <= STATE_FIELDS
+
+
+def _may_bury_bodies(step: Step, scene: Scene) -> bool:
+    """Returns whether a step's edits may put a solid where bodies are, or many bodies in one place."""
+    if step.erase or step.fill or len(step.add) + len(step.update) > LIGHT_EDITS:
+        return True
+    for body in step.add:
+        if body.movability == "immovable" and not body.trigger:
+            return True
+    for id, changes in step.update.items():
+        template = scene.templates[scene.slots[id]] if id in scene.slots else None
+        is_solid = template and template.movability == "immovable" and not template.trigger
+        if is_solid or "movability" in changes or "trigger" in changes:
+            return True
+    return False
 
 
 class HostedWorld:
     """A world on a host. Whoever changes the world calls one of the `accept_` methods once the change is stored."""
 
-    def __init__(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
+    def __init__(
+        self, id: str, world: World, cached_step: CachedStep | None = None, playback: HostedPlayback | None = None
+    ) -> None:
         self.id = id
         self.world = world
+        self.playback = playback
+        """The replay that it was last opened from."""
         self._level_index = world.simulation.scene.level_index  # Another object after each edit of the level
         self._level_revision = new_id()
         self._bodies_revision = new_id()
@@ -103,21 +129,18 @@ class HostedWorld:
     @property
     def cost(self) -> Cost:
         """The cost of reading the world, or of editing its bodies."""
-        solids = self._level_index.edge_count + self._level_index.box_count
-        if self.body_count <= LIGHT_BODIES and solids <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES:
-            return Cost.LIGHT
-        return Cost.ORDINARY
+        return self._cost
 
     def cost_of_step(self, step: Step) -> Cost:
         """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
 
-        Those prove nothing about a step with edits, which may bury every body, or about one in a large level.
+        Those prove nothing about a step whose edits may bury every body, or about one in a large level.
         """
         if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
             return Cost.ORDINARY
-        if step.edit_count:
+        if self._cost is not Cost.LIGHT or _may_bury_bodies(step, self.world.simulation.scene):
             return Cost.BRIEF
-        return min(self.cost, Cost.BRIEF)
+        return Cost.LIGHT
 
     def accept_step(self, events: list[ReplyData], cached_step: CachedStep | None, ticks: int, seconds: float) -> None:
         """Accepts a step that ran `ticks` in `seconds`, and keeps its events for `watch`."""
@@ -126,7 +149,8 @@ class HostedWorld:
         if events:
             self._events.extend(events[-EVENTS_KEPT:])
             self._event_count += len(events)
-        if events or self.world.simulation.growth != self._measured_growth:
+        may_shrink = events and self._world_bytes > TRIMMED_FROM_BYTES
+        if may_shrink or self.world.simulation.growth != self._measured_growth:
             self._measure()
         self._accept(cached_step)
 
@@ -176,8 +200,11 @@ class HostedWorld:
         self.world.simulation.trim()
         report = self.world.report
         report_items = len(report.objects) + len(report.warnings) if report else 0
-        self._world_bytes = self.world.nbytes + ITEM_BYTES * report_items
+        self._world_bytes = self.world.nbytes - self._recording_bytes() + ITEM_BYTES * report_items
         self._measured_growth = self.world.simulation.growth
+
+    def _recording_bytes(self) -> int:
+        return self.world.recording.nbytes if self.world.recording else 0
 
     def _accept(self, cached_step: CachedStep | None) -> None:
         self.cached_step = cached_step
@@ -185,5 +212,11 @@ class HostedWorld:
         self._accepted_tick: int = self.world.tick
         self.body_count = len(self.world)
         self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * len(self._events)  # In the memory budget
+        self.size += self._recording_bytes()
         if cached_step:
             self.size += len(cached_step.content)
+        if self.playback:
+            self.size += self.playback.nbytes
+        solids = self._level_index.edge_count + self._level_index.box_count
+        is_small = self.body_count <= LIGHT_BODIES and solids <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES
+        self._cost = Cost.LIGHT if is_small else Cost.ORDINARY

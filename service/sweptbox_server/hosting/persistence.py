@@ -6,37 +6,46 @@ once replaying that would take much longer than writing the snapshot.
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sweptbox import World
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
-from sweptbox.runtime.caching import PACKAGE, sources_digest
+from sweptbox.storage.journal import physics_digest, read_change
+from sweptbox_client.wire.codec import JSON, decode, encode_reply
 from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld
 from sweptbox_server.hosting.reply_data import describe_state
 from sweptbox_server.hosting.scheduler import Cost, Scheduler, timed
-from sweptbox_server.storage.database import Database
-from sweptbox_server.storage.journal import WorldChange, decode_change, encode_change, open_trusted_snapshot
+from sweptbox_server.storage.database import Database, Write
+from sweptbox_server.storage.migrations import upgrade_change
 from sweptbox_server.storage.schema import StoredWorld
 
 T = TypeVar("T")
 REPLAY_PER_SNAPSHOT = 20  # Seconds of changes that a journal may hold, for each second that a snapshot takes
 REPLAY_ERRORS = (SweptboxError, ValueError)  # What a snapshot or a change raises if it cannot be brought back
+NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, 2**53))
 NO_CACHED_STEP = b"null"
 log = logging.getLogger("sweptbox")
 
 
-def engine_digest() -> bytes:
-    """Returns a hash of the code that replays a journal.
+class MadeChange(NamedTuple):
+    """A change to be stored, with the world and its cached step as the change left them."""
 
-    It covers the whole core, so it does not matter in which folder a rule of physics lives. A change that has no
-    effect on worlds then costs at most a warning, and only after a server has been killed.
-    """
-    return sources_digest(PACKAGE).encode()
+    world: World
+    cached_step: CachedStep | None
+    entry: bytes | None  # For the journal, or None if no call would repeat the change
+    seconds: float  # That it took
+
+
+def open_trusted_snapshot(snapshot: bytes, limits: Limits) -> World:
+    """Opens a snapshot that a host has accepted before. No limit refuses it, and `limits` apply from now on."""
+    world = World.from_snapshot(snapshot, NO_LIMITS)
+    world.limits = limits
+    return world
 
 
 class Persistence:
@@ -46,7 +55,7 @@ class Persistence:
         self._database = Database(folder, salvage=salvage)
         self._limits = limits
         self._scheduler = scheduler
-        self._engine_digest = engine_digest()
+        self._physics = physics_digest().encode()
         self._thread = ThreadPoolExecutor(1, "store")
         self._seconds_left: dict[str, float] = {}  # Of changes that each world's journal may still take
         self.needs_snapshot: set[str] = set()  # The ids of worlds that have a journal, or were stored with other limits
@@ -58,7 +67,7 @@ class Persistence:
     async def load(self, id: str, *, salvage: bool = False) -> HostedWorld:
         """Rebuilds a stored world. With `salvage`, its journal ends before a change that cannot be replayed."""
         stored, journal = await self._in_thread(self._database.load, id)
-        if journal and stored.physics != self._engine_digest:
+        if journal and stored.physics != self._physics:
             log.warning(
                 "the world %s is replayed from a journal of %d changes that other physics wrote, so it may differ from "
                 "what clients saw; stop a server cleanly before an upgrade",
@@ -80,27 +89,29 @@ class Persistence:
 
     async def save_snapshot(self, id: str, world: World, cached_step: CachedStep | None = None) -> None:
         """Stores the whole world, and empties its journal."""
-        stored, packing_seconds = await self._scheduler.run(Cost.ORDINARY, timed, self._pack, world, cached_step)
-        _, writing_seconds = await self._in_thread(timed, self._database.save, id, stored)
-        self._seconds_left[id] = (packing_seconds + writing_seconds) * REPLAY_PER_SNAPSHOT
-        self.needs_snapshot.discard(id)
+        await self.save_changes({id: MadeChange(world, cached_step, None, 0.0)})
 
-    async def save_change(
-        self, id: str, world: World, cached_step: CachedStep | None, change: WorldChange | None, seconds: float
-    ) -> None:
-        """Stores a change that took `seconds`: in the journal, or as a snapshot if that has grown too long.
-
-        `world` and `cached_step` are as the change left them. `change` is None if no call would repeat it.
-        """
-        if change is None or seconds >= self._seconds_left.get(id, 0):
-            await self.save_snapshot(id, world, cached_step)
-            return
-        await self._in_thread(self._database.append, id, encode_change(change))
-        self._seconds_left[id] -= seconds
-        self.needs_snapshot.add(id)
+    async def save_changes(self, changes: Mapping[str, MadeChange]) -> None:
+        """Stores a change of each of some worlds, with one sync: in its journal, or as a snapshot if that is long."""
+        writes: dict[str, Write] = {}
+        for id, change in changes.items():
+            if change.entry is not None and change.seconds < self._seconds_left.get(id, 0):
+                writes[id] = change.entry
+        whole = {id: change for id, change in changes.items() if id not in writes}
+        packed = await self._scheduler.run(Cost.ORDINARY, self._pack_all, whole) if whole else {}
+        writes.update((id, stored) for id, (stored, _) in packed.items())
+        _, writing_seconds = await self._in_thread(timed, self._database.write, writes)
+        for id, change in changes.items():
+            if id in packed:
+                _, packing_seconds = packed[id]
+                self._seconds_left[id] = (packing_seconds + writing_seconds / len(writes)) * REPLAY_PER_SNAPSHOT
+                self.needs_snapshot.discard(id)
+            else:
+                self._seconds_left[id] -= change.seconds
+                self.needs_snapshot.add(id)
 
     async def delete(self, id: str) -> None:
-        await self._in_thread(self._database.delete, id)
+        await self._in_thread(self._database.write, {id: None})
         self._seconds_left.pop(id, None)
         self.needs_snapshot.discard(id)
 
@@ -111,12 +122,16 @@ class Persistence:
     async def _in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
 
+    def _pack_all(self, changes: Mapping[str, MadeChange]) -> dict[str, tuple[StoredWorld, float]]:
+        """Returns each world's row, with the seconds that it took to make."""
+        return {id: timed(self._pack, change.world, change.cached_step) for id, change in changes.items()}
+
     def _pack(self, world: World, cached_step: CachedStep | None) -> StoredWorld:
         return StoredWorld(
             limits=self._limits.model_dump_json().encode(),
             retry=cached_step.to_json() if cached_step else NO_CACHED_STEP,
             snapshot=world.snapshot(),
-            physics=self._engine_digest,
+            physics=self._physics,
         )
 
     def _replay(self, id: str, stored: StoredWorld, journal: list[bytes], salvage: bool) -> tuple[HostedWorld, int]:
@@ -127,12 +142,12 @@ class Persistence:
         left = len(journal)
         try:
             for entry in journal:
-                change = decode_change(entry)
+                change = read_change(upgrade_change(decode(entry, JSON)))
                 result = change.apply(world)
                 cached_step = None
                 left -= 1
                 if left == 0 and change.keywords.get("expect_tick") is not None:
-                    cached_step = CachedStep.of(Step(**change.keywords), describe_state(id, result))
+                    cached_step = CachedStep.of(Step(**change.keywords), encode_reply(describe_state(id, result), JSON))
         except REPLAY_ERRORS:
             if not salvage:
                 raise

@@ -3,29 +3,22 @@
 import asyncio
 import logging
 import secrets
+from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from sweptbox.errors import Conflict, NotFound
 from sweptbox_server.hosting.budget import Budget
 
 T = TypeVar("T")
+Turn = asyncio.Future[None]  # Done once a waiting request holds the lock
 log = logging.getLogger("sweptbox")
 
 
 def new_id() -> str:
     """Returns a random id."""
     return secrets.token_hex(8)
-
-
-@dataclass
-class _SharedLock:
-    """The lock of one id. It is kept only while a request holds it or waits for it."""
-
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    users: int = 0
 
 
 class Registry(Generic[T]):
@@ -40,7 +33,7 @@ class Registry(Generic[T]):
         self._idle_seconds = idle_seconds
         self._items: dict[str, T] = {}
         self._sizes: dict[str, int] = {}
-        self._locks: dict[str, _SharedLock] = {}
+        self._locks: dict[str, deque[Turn]] = {}  # Those that are held, each with the requests that wait for it
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     def __len__(self) -> int:
@@ -58,19 +51,42 @@ class Registry(Generic[T]):
 
         Unless `keep_alive` is false, as for a viewer, the item's idle time starts again afterwards.
         """
-        if id not in self._locks:
-            self._locks[id] = _SharedLock()
-        shared = self._locks[id]
-        shared.users += 1
+        turn = self.request_lock(id)
+        if turn:
+            await self.wait_for_lock(id, turn)
         try:
-            async with shared.lock:
-                yield
+            yield
         finally:
-            shared.users -= 1
-            if not shared.users:
-                del self._locks[id]
-            if self._idle_seconds and id in self._items and (keep_alive or id not in self._timers):
-                self._expire_after(id, self._idle_seconds)
+            self.release_lock(id, keep_alive=keep_alive)
+
+    def request_lock(self, id: str) -> Turn | None:
+        """Takes a lock that is free and returns None, or else joins its queue. Pass that turn to `wait_for_lock`."""
+        if id not in self._locks:
+            self._locks[id] = deque()
+            return None
+        turn: Turn = asyncio.get_running_loop().create_future()
+        self._locks[id].append(turn)
+        return turn
+
+    async def wait_for_lock(self, id: str, turn: Turn) -> None:
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # The lock had just been handed over.
+                self.release_lock(id)
+            raise
+
+    def release_lock(self, id: str, *, keep_alive: bool = True) -> None:
+        """Hands a lock on to the request that has waited longest."""
+        waiting = self._locks[id]
+        while waiting and waiting[0].cancelled():
+            waiting.popleft()
+        if waiting:
+            waiting.popleft().set_result(None)
+        else:
+            del self._locks[id]
+        if self._idle_seconds and id in self._items and (keep_alive or id not in self._timers):
+            self._expire_after(id, self._idle_seconds)
 
     def get(self, id: str) -> T:
         """Returns an item, or raises `NotFound`."""
@@ -90,7 +106,9 @@ class Registry(Generic[T]):
 
     def put(self, id: str, item: T, size: int) -> None:
         """Stores an item, and charges the budget unchecked: check it before work that cannot be undone."""
-        self._budget.charge(size - self.size(id))
+        growth = size - self._sizes.get(id, 0)
+        if growth:
+            self._budget.charge(growth)
         self._items[id] = item
         self._sizes[id] = size
 

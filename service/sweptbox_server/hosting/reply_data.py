@@ -20,7 +20,7 @@ from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.bodies import current_bodies
-from sweptbox_client.wire.codec import as_chunks
+from sweptbox_client.wire.codec import as_chunks, pack_array
 
 ReplyData = dict[str, Any]
 ITEMS_PER_BLOCK = 2048  # Edges, boxes, bodies or hits
@@ -30,22 +30,26 @@ _REPORT_ADAPTER = TypeAdapter(Report)
 
 def describe_state(id: str, state: State, *, cancelled: bool = False) -> ReplyData:
     """Returns the data of a `WorldState`."""
-    return {
+    data = {
         "id": id,
         "tick": state.tick,
         "time": state.time,
         "alpha": state.alpha,
         "stopped": state.stopped,
         "bodies": state.bodies.plain(),  # type: ignore[attr-defined]
-        "events": [_describe_event(event) for event in state.events],
+        "events": list(map(describe_event, state.events)) if state.events else [],
         "added": state.added,
         "removed": state.removed,
         "results": describe_results(state.results) if state.results else [],
+        "skipped": state.skipped,
         "cancelled": cancelled,
     }
+    if state.hash:
+        data["hash"] = state.hash
+    return data
 
 
-def _describe_event(event: Event) -> ReplyData:
+def describe_event(event: Event) -> ReplyData:
     data: ReplyData = {"type": event.type, "tick": event.tick, "body": event.body, "other": event.other}
     if event.normal is not None:
         data["normal"] = event.normal
@@ -150,11 +154,38 @@ def _describe_hits(hits: list[Hit]) -> list[ReplyData]:
 
 def _describe_hit(hit: Hit) -> ReplyData:
     """Leaves out the fields that the type of query does not fill. A `body` of None is the level, and stays."""
-    data: ReplyData = {"body": hit.body}
-    for name in Hit.__slots__:
-        value = getattr(hit, name)
-        if value is not None:
-            data[name] = value
+    if hit.fraction is not None:
+        return {
+            "body": hit.body,
+            "fraction": hit.fraction,
+            "point": hit.point,
+            "normal": hit.normal,
+            "inside": hit.inside,
+        }
+    if hit.distance is not None:
+        return {"body": hit.body, "point": hit.point, "distance": hit.distance}
+    return {"body": hit.body}
+
+
+def describe_rays(world: World, hits: Array, encoding: str) -> ReplyData:
+    """Returns the data of a `RaysReply`, other than `cancelled`, from the kernel's records."""
+    slots = hits["slot"]
+    is_hit = np.zeros(len(world.simulation.scene.ids) + 2, bool)  # The last two stand for the level and for a miss.
+    is_hit[slots] = True
+    hit_slots = np.flatnonzero(is_hit[:-2])
+    places = np.full(len(is_hit), -1, np.int32)
+    places[hit_slots] = np.arange(len(hit_slots))
+    arrays = {name: hits[name] for name in ("fraction", "point", "normal", "inside")} | {"body": places[slots]}
+    packed = {name: pack_array(array, encoding) for name, array in arrays.items()}
+    ids = world.simulation.scene.ids
+    return {"tick": world.tick, **packed, "ids": [ids[slot] for slot in hit_slots.tolist()]}
+
+
+def describe_vectors(world: World, name: str, with_ids: bool, encoding: str) -> ReplyData:
+    """Returns the data of a `PositionsReply` or a `VelocitiesReply`. `name` is the world's property."""
+    data = {"tick": world.tick, name: pack_array(getattr(world, name), encoding)}
+    if with_ids:
+        data["ids"] = world.ids
     return data
 
 

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -91,17 +91,44 @@ class Scheduler:
         """Runs a job to its end, in slices that queue behind those of other jobs. Returns whether it was cancelled.
 
         It gets a head start before it has to queue, so that a short job never waits for long ones. After that it is
-        cancelled as soon as `track` is done.
+        cancelled as soon as `signal` is done.
         """
         if cost is Cost.LIGHT:
             units = _run_head_start(job)
         else:
             units = await _run_in_thread(self._pools, min(cost, Cost.ORDINARY), _run_head_start, job)
+        return await self.finish_job(signal, job, units) if units else False
 
+    async def start_light_jobs(self, jobs: Sequence[Job]) -> list[int]:
+        """Gives each job its head start on the event loop, which gets a turn after each millisecond.
+
+        Returns the units of each one's next slice, or 0 if it has finished.
+        """
+        units: list[int] = []
+        _run_head_starts(jobs, units, HEAD_START_SECONDS)
+        while len(units) < len(jobs):
+            await asyncio.sleep(0)
+            _run_head_starts(jobs, units, HEAD_START_SECONDS)
+        return units
+
+    async def start_jobs(self, cost: Cost, jobs: Sequence[Job]) -> list[int]:
+        """Does the same in a thread. After one slice they queue behind other jobs, as if they were one."""
+        units: list[int] = []
+        await _run_in_thread(self._pools, min(cost, Cost.ORDINARY), _run_head_starts, jobs, units, SLICE_SECONDS)
+        while len(units) < len(jobs):
+            await asyncio.wrap_future(self._slice_pool.submit(_run_head_starts, jobs, units, SLICE_SECONDS))
+        return units
+
+    async def finish_job(self, signal: CancelSignal, job: Job, units: int, share: float = 1.0) -> bool:
+        """Runs what is left of a job after its head start. Returns whether it was cancelled.
+
+        The jobs of one request each get a `share` of the time of a slice, so that together they take one turn.
+        """
+        slice_seconds = max(SLICE_SECONDS * share, HEAD_START_SECONDS)
         cancelled = False
         seconds = 0.0
         while units and not signal.done():
-            queued = self._queue_slice(job, units, seconds)
+            queued = self._queue_slice(job, units, seconds, slice_seconds)
             outcome = asyncio.wrap_future(queued)
             await asyncio.wait((outcome, signal), return_when=asyncio.FIRST_COMPLETED)
             if signal.done() and not queued.done():
@@ -117,10 +144,10 @@ class Scheduler:
             units = await self.run(Cost.ORDINARY, _run_slice, job, units)
         return cancelled
 
-    def _queue_slice(self, job: Job, units: int, last_seconds: float) -> Future[tuple[int, float]]:
+    def _queue_slice(self, job: Job, units: int, last_seconds: float, seconds: float) -> Future[tuple[int, float]]:
         """Queues a slice. The future gives the units of the next one, and the seconds that this one took."""
         pool = self._slow_slice_pool if last_seconds > SLOW_SLICE_SECONDS else self._slice_pool
-        return pool.submit(timed, _run_slice, job, units)
+        return pool.submit(timed, _run_slice, job, units, seconds)
 
     async def load_kernels(self, dimensions: int) -> None:
         """Waits until the kernels are loaded or compiled. That takes a daemon thread, which holds up no exit."""
@@ -172,6 +199,15 @@ def _run_head_start(job: Job) -> int:
     return units
 
 
+def _run_head_starts(jobs: Sequence[Job], units: list[int], seconds: float) -> None:
+    """Goes on giving jobs their head starts for about that long, and appends the units of each one's next slice."""
+    deadline = perf_counter() + seconds
+    for number in range(len(units), len(jobs)):
+        units.append(_run_head_start(jobs[number]))
+        if perf_counter() > deadline:
+            return
+
+
 def _compile(dimensions: int, outcome: Future[None]) -> None:
     try:
         warm_up(dimensions)
@@ -193,12 +229,20 @@ class Cancellations:
     @contextmanager
     def track(self, id: str) -> Iterator[CancelSignal]:
         """Gives a new signal, which `cancel` reaches for the length of the block."""
-        signal: CancelSignal = asyncio.get_running_loop().create_future()
-        self._ids[signal] = id
+        signal = self.begin(id)
         try:
             yield signal
         finally:
-            del self._ids[signal]
+            self.end(signal)
+
+    def begin(self, id: str) -> CancelSignal:
+        """Returns a new signal, which `cancel` reaches until `end`."""
+        signal: CancelSignal = asyncio.Future()
+        self._ids[signal] = id
+        return signal
+
+    def end(self, signal: CancelSignal) -> None:
+        del self._ids[signal]
 
     @contextmanager
     def time_limit(self, signal: CancelSignal) -> Iterator[None]:

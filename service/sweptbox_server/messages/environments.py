@@ -1,24 +1,17 @@
 """The requests and replies of environments."""
 
-import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-import numpy as np
-from pydantic import Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
+from pydantic import Field, StrictInt
 
 from sweptbox.definitions.environments import EnvironmentOptions, LevelWeights, TaskLevels
 from sweptbox.definitions.spaces import Space
 from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
-from sweptbox_client.wire.codec import unpack_array
+from sweptbox_server.messages.arrays import AnyArray, numbers_of
 from sweptbox_server.messages.text_options import QueryModel
-from sweptbox_server.messages.worlds import Bytes
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-Dtype = Literal[
-    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
-]
-Numbers = tuple[StrictInt | StrictFloat, ...]
 
 
 class NewEnvironments(EnvironmentOptions):
@@ -26,32 +19,6 @@ class NewEnvironments(EnvironmentOptions):
 
     id: Id | None = None
     """Generated if left out."""
-
-
-class RawArray(Definition):
-    """Numbers as little-endian bytes, row by row."""
-
-    dtype: Dtype
-    """The type of each."""
-    shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)]
-    """How many environments there are, and then the shape of an action."""
-    data: Bytes
-    """Binary in MessagePack, base64 in JSON."""
-
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
-        size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
-        if len(self.data) != size:
-            raise ValueError(f"data has {len(self.data)} bytes, but its dtype and shape need {size}")
-        return self
-
-
-def _form_of(actions: Any) -> str:
-    """Returns which of the three forms some actions are in."""
-    if isinstance(actions, dict | RawArray):
-        return "raw"
-    has_rows = isinstance(actions, list | tuple) and actions and isinstance(actions[0], list | tuple)
-    return "rows" if has_rows else "list"
 
 
 class BatchChange(Definition):
@@ -64,18 +31,13 @@ class BatchChange(Definition):
 class Actions(BatchChange):
     """One step of every environment."""
 
-    actions: Annotated[
-        Annotated[Numbers, Tag("list")] | Annotated[tuple[Numbers, ...], Tag("rows")] | Annotated[RawArray, Tag("raw")],
-        Discriminator(_form_of),
-    ]
+    actions: AnyArray
     """One for each environment, within `action_space`: a number, or a list of them."""
 
     @property
     def numbers(self) -> Any:
         """The actions as an array or as lists."""
-        if isinstance(self.actions, RawArray):
-            return unpack_array(self.actions.dtype, self.actions.shape, self.actions.data)
-        return self.actions
+        return numbers_of(self.actions)
 
 
 class Restart(BatchChange):

@@ -26,6 +26,10 @@ LENGTH_LIMITS = {
     "erase": "max_edits",
     "fill": "max_edits",
     "queries": "max_queries",
+    "starts": "max_queries",
+    "ends": "max_queries",
+    "positions": "max_bodies",
+    "velocities": "max_bodies",
     "plans": "max_plans",
     "polygon": "max_polygon_points",
 }

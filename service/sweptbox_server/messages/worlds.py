@@ -1,6 +1,5 @@
 """The requests of worlds, beyond the definitions of the core, and the files that requests carry."""
 
-import base64
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, RootModel, model_validator
@@ -8,25 +7,16 @@ from pydantic.json_schema import SkipJsonSchema
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.queries import Query
+from sweptbox.definitions.queries import Filter, Query
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.values import Definition, Id, Tick
+from sweptbox.definitions.values import Definition, Flag, Id, Tick
 from sweptbox.pictures import ViewName
+from sweptbox_server.messages.arrays import AnyArray, Bytes
 from sweptbox_server.messages.text_options import QueryModel
 
 
-def _from_base64(value: Any) -> Any:
-    try:
-        return base64.b64decode(value, validate=True) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("give bytes: binary in MessagePack, or base64 text in JSON") from None
-
-
-Bytes = Annotated[bytes, BeforeValidator(_from_base64)]
-
-
 class SnapshotUpload(Definition):
-    """The bytes of a snapshot."""
+    """The bytes of a snapshot or a replay."""
 
     data: Bytes
 
@@ -86,6 +76,40 @@ class QueryRequest(Definition):
 
     queries: tuple[Query, ...]
     """Each has a `type`: ray, sweep, point, overlap or nearest."""
+
+
+class Rays(Filter):
+    """Many rays with one filter."""
+
+    starts: AnyArray
+    """A row for each ray."""
+    ends: AnyArray
+    """A row for each ray."""
+
+
+class Copies(Definition):
+    """Copies of one body, which get generated ids."""
+
+    body: Body
+    """What each is like."""
+    positions: AnyArray
+    """A row for each copy."""
+    velocities: AnyArray | None = None
+    """A row for each copy; by default the body's."""
+
+
+class ArrayParameters(QueryModel):
+    """Picks what comes with an array of the bodies."""
+
+    ids: Flag = True
+    """Also list the id of each row."""
+
+
+class Seek(Definition):
+    """A place in a replay."""
+
+    step: Tick
+    """How many of its steps have been played there. A larger number than it has means its end."""
 
 
 class StateParameters(QueryModel):

@@ -134,4 +134,4 @@ async def delete(context: Context, id: PathId) -> None:
     await context.environments.delete(id)
 
 
-add_socket(router)
+add_socket(router, "/{id}/socket")

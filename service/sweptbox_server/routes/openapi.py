@@ -20,9 +20,11 @@ DESCRIPTION = """Levels, moving boxes and spheres, and questions about them.
 Unknown fields are refused, and a refused request changes nothing. A payload is read as JSON whatever its Content-Type,
 unless that is `application/msgpack`. Each world also has a WebSocket at `/v1/worlds/{id}/socket`, which takes
 `{op, ref, ...fields}` and gives `{ref, result}` or `{ref, error}`; `op` is the last part of an operation's id here.
+The one at `/v1/socket` takes the operations that have no id in their path, such as the `step` of many worlds.
 """
 TAGS = {
     "worlds": "Levels and bodies, stepped and queried. A world lives until it is deleted.",
+    "steps": "Many worlds in one request, as a game server or a tournament steps its rooms.",
     "levels": "Levels to start with.",
     "envs": "Batches of environments for learning agents. They are never stored, and an idle one is freed.",
 }
@@ -31,7 +33,7 @@ ERROR_DESCRIPTIONS = {
     401: "The token is missing or wrong.",
     403: "The request comes from a web origin that is not allowed.",
     404: "Something named in the path does not exist.",
-    409: "An id is taken, or the expected tick is not the present one.",
+    409: "An id is taken, the expected tick is not the present one, or the world has no recording or replay.",
     413: "The upload is too large.",
     422: "The content is invalid, or over a limit.",
     429: "The server's memory budget is spent.",

@@ -20,6 +20,7 @@ from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 from sweptbox_server.messages.prevalidation import prevalidate
+from sweptbox_server.messages.steps import ManySteps, prevalidate_steps
 from sweptbox_server.messages.text_options import Texts, convert_texts, read_query
 from sweptbox_server.messages.worlds import SnapshotUpload
 from sweptbox_server.routes.openapi import describe_route
@@ -156,7 +157,9 @@ class Operation(APIRoute):
         return decoded
 
     def _validate_fields(self, content: Any, cost: Cost, limits: Limits) -> BaseModel:
-        if cost is Cost.BULKY:
+        if cost is Cost.BULKY and self.request_model is ManySteps:
+            prevalidate_steps(content, limits)
+        elif cost is Cost.BULKY:
             prevalidate(self.request_model, content, limits)
         return _validate(self.request_model, content)
 

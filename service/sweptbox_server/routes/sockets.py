@@ -1,13 +1,14 @@
-"""The WebSocket of a world or a batch: `{op, ref, ...fields}` in, `{ref, result}` or `{ref, error}` out."""
+"""The WebSocket of a world, a batch or the server: `{op, ref, ...fields}` in, `{ref, result}` or `{ref, error}` out."""
 
 import asyncio
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from starlette.routing import BaseRoute
 
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
@@ -23,16 +24,19 @@ BEARER = "bearer"
 SERVICE_RESTART = 1012  # A WebSocket close code
 
 
-def add_socket(router: APIRouter) -> None:
-    """Serves at `/{id}/socket` every operation of the router that has an id in its path."""
+def add_socket(router: APIRouter, path: str, routes: Iterable[BaseRoute] | None = None) -> None:
+    """Serves at a path the operations of some routes, by default the router's: those with an id if the path has one."""
     operations = {
-        route.name: route for route in router.routes if isinstance(route, Operation) and "id" in route.param_convertors
+        route.name: route
+        for route in routes or router.routes
+        if isinstance(route, Operation) and ("id" in route.param_convertors) == ("{id}" in path)
     }
 
-    @router.websocket("/{id}/socket")
-    async def serve_socket(socket: WebSocket, id: str) -> None:
+    @router.websocket(path)
+    async def serve_socket(socket: WebSocket) -> None:
         """Answers messages in order: text with JSON, and binary with MessagePack."""
         service = service_of(socket)
+        id = socket.path_params.get("id", "")
         with suppress(OSError, WebSocketDisconnect), service.metrics.sockets.track_inprogress():
             await socket.accept(BEARER if BEARER in socket.scope["subprotocols"] else None)
             while True:
@@ -95,6 +99,8 @@ def _pop_route(
     if not isinstance(name, str) or name not in operations:
         raise InvalidInput(f"op: {reprlib.repr(name)} is not known; give one of {', '.join(operations)}")
     operation = operations[name]
+    if not id:
+        return operation, {}
     if "body_id" not in operation.param_convertors:
         return operation, {"id": id}
     body_id = fields.pop("id", None)

@@ -13,17 +13,24 @@ from sweptbox.definitions.steps import LevelEdit, Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
-from sweptbox.simulation.steps import RolloutJob
+from sweptbox.simulation.rollouts import RolloutJob
+from sweptbox.storage.journal import WorldChange
 from sweptbox_client.wire import replies
 from sweptbox_client.wire.codec import encode, encode_reply, validate_id
 from sweptbox_server.hosting import reply_data
 from sweptbox_server.hosting.host import Context
-from sweptbox_server.hosting.hosted_world import HostedWorld
+from sweptbox_server.hosting.hosted_world import LIGHT_BODIES, HostedWorld
+from sweptbox_server.hosting.jobs import HostedQueries, HostedRays
+from sweptbox_server.hosting.playback import HostedPlayback
 from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.reply_data import ReplyData
 from sweptbox_server.hosting.scheduler import Cost
+from sweptbox_server.hosting.stepping import StepRequest
+from sweptbox_server.messages.arrays import numbers_of
 from sweptbox_server.messages.text_options import LevelOptions
 from sweptbox_server.messages.worlds import (
+    ArrayParameters,
+    Copies,
     ImageParameters,
     LevelFile,
     NewWorld,
@@ -31,13 +38,14 @@ from sweptbox_server.messages.worlds import (
     OneOrManyBodies,
     PartialBody,
     QueryRequest,
+    Rays,
+    Seek,
     StateParameters,
     WatchParameters,
 )
 from sweptbox_server.routes.openapi import OCTETS, BodyId, PathId, SnapshotFile, download, example
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.sockets import add_socket
-from sweptbox_server.storage.journal import WorldChange
 
 router = APIRouter(prefix="/v1/worlds", tags=["worlds"], route_class=Operation)
 levels_router = APIRouter(prefix="/v1/levels", tags=["levels"], route_class=Operation)
@@ -51,6 +59,8 @@ EXAMPLE_LEVEL = {"source": "##########\n#        #\n#        #\n#     o  #\n# P 
 EXAMPLE_WORLD = {"id": "demo", "gravity": [0, 2400], "level": EXAMPLE_LEVEL}
 EXAMPLE_STEP = {"ticks": 30, "inputs": {"player": {"move": [1, 0], "jump": True}}}
 EXAMPLE_QUERIES = {"queries": [{"type": "ray", "from": [40, 40], "to": [40, 400], "mask": "level"}]}
+EXAMPLE_RAYS = {"starts": [[40, 40], [40, 40]], "ends": [[40, 400], [60, 40]], "mask": "level"}
+EXAMPLE_COPIES = {"body": {"radius": 2}, "positions": [[60, 30], [70, 30]]}
 EXAMPLE_LEVEL_EDIT = {"erase": [[32, 64, 16, 16]], "fill": [{"rect": [64, 48, 32, 16]}]}
 EXAMPLE_BODY = {"radius": 4, "position": [80, 30], "velocity": [120, 0], "response": "bounce"}
 EXAMPLE_UPDATE = {"position": [40, 40], "controller": {"boosts": 2}}
@@ -85,21 +95,27 @@ async def worlds(context: Context) -> replies.WorldList:
 
 
 @router.post("/{id}/step", response_model=replies.WorldState, openapi_extra=example(EXAMPLE_STEP))
-async def step(context: Context, id: PathId, fields: Step) -> ReplyData:
+async def step(context: Context, id: PathId, fields: Step) -> bytes:
     """Run a world forward. Its edits happen first, all or none, and its queries are answered last.
 
     With `expect_tick` it runs only from that tick, and is safe to send again.
     """
-    if not (fields.edit_count or fields.queries):
-        return await context.worlds.step(id, fields)
-    growth_bytes = _growth_bytes(context, len(fields.add)) if fields.add or fields.update else 0
-    return await context.worlds.step(id, fields, context.cost, growth_bytes)
+    request = StepRequest(context.worlds, context.accept, growth_bytes(context, len(fields.add)))
+    return await request.step_one(id, fields, context.cost if fields.edit_count or fields.queries else Cost.LIGHT)
 
 
 @router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(EXAMPLE_QUERIES))
-async def query(context: Context, id: PathId, fields: QueryRequest) -> ReplyData:
+async def query(context: Context, id: PathId, fields: QueryRequest) -> bytes:
     """Ask what rays, sweeps, points and shapes meet. Queries never change the world."""
-    return await context.worlds.query(id, fields.queries, context.cost)
+    return await context.worlds.query(
+        id, lambda world: HostedQueries(world, fields.queries, context.accept), context.cost
+    )
+
+
+@router.post("/{id}/cast-rays", response_model=replies.RaysReply, openapi_extra=example(EXAMPLE_RAYS))
+async def cast_rays(context: Context, id: PathId, fields: Rays) -> bytes:
+    """Cast many rays. They come and go as arrays, which takes a small part of the time of as many queries."""
+    return await context.worlds.query(id, lambda world: HostedRays(world, fields, context.accept), context.cost)
 
 
 @router.post(
@@ -138,16 +154,29 @@ async def level(context: Context, id: PathId) -> ReplyData:
 
 
 @router.patch("/{id}/level", response_model=Report, openapi_extra=example(EXAMPLE_LEVEL_EDIT))
-async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> ReplyData:
+async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> bytes:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
     edits = Step.model_construct(ticks=0, select=(), erase=fields.erase, fill=fields.fill)
-    return await context.worlds.step(id, edits, context.cost, describe=reply_data.describe_report)
+    request = StepRequest(context.worlds, context.accept, 0, reply_data.describe_report)
+    return await request.step_one(id, edits, context.cost)
 
 
 @router.get("/{id}", response_model=replies.WorldDetails)
 async def state(context: Context, id: PathId, fields: Annotated[StateParameters, Query()]) -> ReplyData:
     """Get a world's state. It comes with the hash and the settings."""
     return await context.worlds.read(id, lambda hosted: reply_data.describe_details(id, hosted.world, fields.select))
+
+
+@router.get("/{id}/positions", response_model=replies.PositionsReply)
+async def positions(context: Context, id: PathId, fields: Annotated[ArrayParameters, Query()]) -> bytes:
+    """Get every body's position. They come as one array."""
+    return await _read_vectors(context, id, "positions", fields)
+
+
+@router.get("/{id}/velocities", response_model=replies.VelocitiesReply)
+async def velocities(context: Context, id: PathId, fields: Annotated[ArrayParameters, Query()]) -> bytes:
+    """Get every body's velocity. They come as one array."""
+    return await _read_vectors(context, id, "velocities", fields)
 
 
 @router.get("/{id}/hash")
@@ -183,8 +212,19 @@ async def checkpoint(context: Context, id: PathId) -> ReplyData:
 async def add(context: Context, id: PathId, fields: OneOrManyBodies) -> replies.AddReply:
     """Add bodies. Send one or a list; if any is refused, none is added."""
     change = WorldChange("add", fields.bodies)
-    growth_bytes = _growth_bytes(context, len(fields.bodies))
-    return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), context.cost, growth_bytes)
+    growth = growth_bytes(context, len(fields.bodies))
+    return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), context.cost, growth)
+
+
+@router.post("/{id}/add-many", status_code=201, openapi_extra=example(EXAMPLE_COPIES))
+async def add_many(context: Context, id: PathId, fields: Copies) -> replies.AddReply:
+    """Add copies of a body. Their positions and velocities come as arrays."""
+    positions = numbers_of(fields.positions)
+    velocities = None if fields.velocities is None else numbers_of(fields.velocities)
+    change = WorldChange("add_many", (fields.body, positions, velocities))
+    growth = growth_bytes(context, len(positions))
+    cost = context.cost if len(positions) <= LIGHT_BODIES else max(context.cost, Cost.ORDINARY)
+    return await context.worlds.edit(id, change, lambda _, ids: replies.AddReply(ids), cost, growth)
 
 
 @router.get("/{id}/bodies", response_model=replies.BodiesReply)
@@ -209,8 +249,8 @@ async def body(context: Context, id: PathId, body_id: BodyId) -> Body:
 async def update(context: Context, id: PathId, body_id: BodyId, fields: PartialBody) -> Body:
     """Change a body. Fields that are left out stay as they are, and `controller` merges."""
     change = WorldChange("update", [body_id], fields.root)
-    growth_bytes = _growth_bytes(context, new_bodies=0)
-    updated: Body = await context.worlds.edit(id, change, lambda _, result: result, context.cost, growth_bytes)
+    growth = growth_bytes(context, new_bodies=0)
+    updated: Body = await context.worlds.edit(id, change, lambda _, result: result, context.cost, growth)
     return updated
 
 
@@ -283,6 +323,46 @@ async def restore(context: Context, id: PathId, fields: SnapshotFile) -> ReplyDa
     return await context.worlds.install(validate_id(id), build, reply_data.describe_world, context.cost, replace=True)
 
 
+@router.post("/{id}/record")
+async def record(context: Context, id: PathId) -> replies.RecordReply:
+    """Start to record a world. The recording begins afresh from the present, and holds every later change."""
+
+    def describe(world: World, _: None) -> replies.RecordReply:
+        return replies.RecordReply(world.tick)
+
+    # It grows by less than the world's own size, as for a checkpoint.
+    return await context.worlds.edit(id, WorldChange("record"), describe, Cost.ORDINARY, growth_bytes=1)
+
+
+@router.delete("/{id}/record", status_code=204)
+async def stop_recording(context: Context, id: PathId) -> None:
+    """Stop recording a world. What was recorded is thrown away, so fetch the replay first."""
+    await context.worlds.edit(id, WorldChange("stop_recording"), lambda *_: None, Cost.LIGHT)
+
+
+@router.get("/{id}/replay", **download(OCTETS))
+async def replay(context: Context, id: PathId) -> bytes:
+    """Get what a world has recorded. It is refused with 409 if the world is not recording. The recording goes on."""
+    return await context.worlds.read(id, lambda hosted: hosted.world.replay(), Cost.ORDINARY)
+
+
+@router.put("/{id}/replay", response_model=replies.ReplayState)
+async def open_replay(context: Context, id: PathId, fields: SnapshotFile) -> ReplyData:
+    """Open a replay. Its start replaces the world, or makes it if there is none, and `seek` then plays it."""
+    id = validate_id(id)
+    playback = await context.scheduler.run_setup(Cost.BULKY, HostedPlayback, fields.data, context.worlds.limits)
+    start = playback.replay.world
+    return await context.worlds.install(
+        id, lambda _: start.clone(), playback.describe, context.cost, replace=True, playback=playback
+    )
+
+
+@router.post("/{id}/seek", response_model=replies.ReplayState, openapi_extra=example({"step": 1}))
+async def seek(context: Context, id: PathId, fields: Seek) -> ReplyData:
+    """Go to a step of the replay that was opened. The world becomes what it was after that many steps."""
+    return await context.worlds.seek(id, fields.step)
+
+
 @router.get("/{id}/image.png", **download("image/png"))
 async def image(context: Context, id: PathId, fields: Annotated[ImageParameters, Query()]) -> bytes:
     """Draw a world. The picture shows the solids, their merged edges, the triggers and the bodies."""
@@ -295,7 +375,7 @@ async def delete(context: Context, id: PathId) -> None:
     await context.worlds.delete(id)
 
 
-add_socket(router)
+add_socket(router, "/{id}/socket")
 
 
 @levels_router.get("")
@@ -309,6 +389,13 @@ def _settings_fields(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=set(Settings.model_fields))
 
 
-def _growth_bytes(context: Context, new_bodies: int) -> int:
+async def _read_vectors(context: Context, id: str, name: str, fields: ArrayParameters) -> bytes:
+    def reader(hosted: HostedWorld) -> bytes:
+        return encode_reply(reply_data.describe_vectors(hosted.world, name, fields.ids, context.accept), context.accept)
+
+    return await context.worlds.read(id, reader)
+
+
+def growth_bytes(context: Context, new_bodies: int) -> int:
     """Returns the most memory by which a request that adds or updates bodies can make a world grow."""
     return new_bodies * BODY_BYTES + context.size * GROWTH_PER_BYTE

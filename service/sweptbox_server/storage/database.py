@@ -4,7 +4,7 @@ import logging
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -24,6 +24,8 @@ PRAGMAS = (
     "fullfsync = ON",  # For macOS, whose ordinary sync leaves the data in the drive's cache
     "journal_size_limit = 16777216",
 )
+Write = StoredWorld | bytes | None
+"""A whole world, which empties its journal; or an entry for its journal; or None, which deletes it."""
 log = logging.getLogger("sweptbox")
 
 
@@ -71,30 +73,44 @@ class Database:
             raise StorageFailed(f"the stored world {id!r} has been damaged; {REMEDY}")
         return history.world, history.changes
 
-    def save(self, id: str, world: StoredWorld) -> None:
-        """Stores or replaces a world, and empties its journal."""
-        checksum = schema.world_checksum(id, world)
-        with self._commit(id, checksum) as connection:
-            connection.execute("DELETE FROM changes WHERE world = ?", (id,))
-            connection.execute(
-                "INSERT INTO worlds VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-                "SET limits = excluded.limits, retry = excluded.retry, snapshot = excluded.snapshot, "
-                "physics = excluded.physics, checksum = excluded.checksum",
-                (id, *world, checksum),
-            )
+    def write(self, writes: Mapping[str, Write]) -> None:
+        """Makes a write for each of some worlds, all in one transaction, which takes one sync."""
+        checksums = {}
+        total_checksum = self._total_checksum
+        with self._transaction() as connection:
+            for id, write in writes.items():
+                checksums[id] = self._write_rows(connection, id, write)
+                total_checksum ^= self._last_checksums.get(id, 0) ^ checksums[id]
+            commit_count = self._commit_count + len(writes)
+            connection.execute("UPDATE progress SET commits = ?, checksum = ?", (commit_count, total_checksum))
+        self._total_checksum = total_checksum
+        self._last_checksums.update(checksums)
+        self._last_commits.update((id, number) for number, id in enumerate(writes, self._commit_count + 1))
+        self._commit_count = commit_count
+        self._mark.append(writes.keys(), self._last_commits)
+        for id, write in writes.items():
+            if write is None:
+                del self._last_checksums[id]
+                del self._last_commits[id]
 
-    def append(self, id: str, change: bytes) -> None:
-        """Adds an entry to a world's journal."""
-        checksum = schema.change_checksum(self._last_checksums[id], change)
-        with self._commit(id, checksum) as connection:
-            connection.execute("INSERT INTO changes (world, change, checksum) VALUES (?, ?, ?)", (id, change, checksum))
-
-    def delete(self, id: str) -> None:
-        with self._commit(id, 0) as connection:
-            connection.execute("DELETE FROM changes WHERE world = ?", (id,))
+    def _write_rows(self, connection: sqlite3.Connection, id: str, write: Write) -> int:
+        """Makes one world's write, and returns its last checksum."""
+        if isinstance(write, bytes):
+            checksum = schema.change_checksum(self._last_checksums[id], write)
+            connection.execute("INSERT INTO changes (world, change, checksum) VALUES (?, ?, ?)", (id, write, checksum))
+            return checksum
+        connection.execute("DELETE FROM changes WHERE world = ?", (id,))
+        if write is None:
             connection.execute("DELETE FROM worlds WHERE id = ?", (id,))
-        del self._last_checksums[id]
-        del self._last_commits[id]
+            return 0
+        checksum = schema.world_checksum(id, write)
+        connection.execute(
+            "INSERT INTO worlds VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET limits = excluded.limits, retry = excluded.retry, snapshot = excluded.snapshot, "
+            "physics = excluded.physics, checksum = excluded.checksum",
+            (id, *write, checksum),
+        )
+        return checksum
 
     def back_up(self) -> None:
         """Copies the database to a subfolder. Call it before a salvage drops something."""
@@ -105,20 +121,6 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
-
-    @contextmanager
-    def _commit(self, id: str, checksum: int) -> Iterator[sqlite3.Connection]:
-        """Runs the block in a transaction after which this is the world's last checksum, and notes it in the mark."""
-        total_checksum = self._total_checksum ^ self._last_checksums.get(id, 0) ^ checksum
-        number = self._commit_count + 1
-        with self._transaction() as connection:
-            yield connection
-            connection.execute("UPDATE progress SET commits = ?, checksum = ?", (number, total_checksum))
-        self._total_checksum = total_checksum
-        self._commit_count = number
-        self._last_checksums[id] = checksum
-        self._last_commits[id] = number
-        self._mark.append(id, self._last_commits)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -204,9 +206,9 @@ class Database:
             with closing(Database(new_folder)) as salvaged:
                 for id in audit.last_checksums:
                     if history := schema.read_history(self._connection, id):
-                        salvaged.save(id, history.world)
+                        salvaged.write({id: history.world})
                         for change in history.changes:
-                            salvaged.append(id, change)
+                            salvaged.write({id: change})
             self._close_keeping_log()
             backup_folder = self._make_backup_folder()
             for path in (self._path, self._log_path, self._mark.path):

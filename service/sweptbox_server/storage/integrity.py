@@ -7,7 +7,7 @@ how far that had got. It is written after each commit and never synced, so it ma
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
 from operator import xor
@@ -46,15 +46,15 @@ class CommitMark:
         unfinished.replace(self.path)
         self._lines_left = SPARE_LINES + len(last_commits)
 
-    def append(self, id: str, last_commits: dict[str, int]) -> None:
-        """Notes the last commit of one world, given those of all. On a full disk it does nothing, and the mark lags."""
+    def append(self, ids: Collection[str], last_commits: dict[str, int]) -> None:
+        """Notes the last commit of some worlds, given those of all. On a full disk it does nothing, and lags."""
         with suppress(OSError):
             if self._lines_left <= 0:
                 self.write(last_commits)
                 return
             with self.path.open("ab") as file:
-                file.write(_mark_line(last_commits[id], id))
-            self._lines_left -= 1
+                file.write(b"".join([_mark_line(last_commits[id], id) for id in ids]))
+            self._lines_left -= len(ids)
 
 
 def _mark_line(number: int, id: str) -> bytes:

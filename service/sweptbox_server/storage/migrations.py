@@ -62,5 +62,5 @@ def upgrade_change(entry: Any) -> Any:
 
 def upgrade_reply(reply: dict[str, Any]) -> dict[str, Any]:
     """Returns the stored reply of a step, with the fields of a state that older servers did not send."""
-    defaults = {"added": [], "removed": [], "results": [], "cancelled": False}
+    defaults = {"added": [], "removed": [], "results": [], "skipped": [], "cancelled": False}
     return reply | {name: value for name, value in defaults.items() if name not in reply}

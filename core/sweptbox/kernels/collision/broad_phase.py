@@ -162,6 +162,7 @@ def build_index(index: BodyIndex, staging: Staging, count: int, searches: int) -
     `searches` is about how many will follow. Few bodies or few searches get a single cell.
     """
     index.count = count
+    index.kept_layers = 0
     sorts = min(count, searches) > MAX_SCANNED
     _form_groups(index, staging, sorts)
     staged = staging.bounds

@@ -242,6 +242,8 @@ class Scratch(Record):
     zoned_count: int
     tested_by: Span[int]  # for each slot, the number of the last query that tested it
     query_number: int  # the number of the present query
+    queried_version: int  # of the world that was last queried
+    queries_of_version: int  # how many that version has had
     needs: NeededLengths
     escaped: bool  # some body passed the limit on position or speed
 

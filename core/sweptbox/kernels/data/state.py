@@ -331,6 +331,7 @@ class BodyIndex(Record):
     sorted_count: int  # the entries after these were added later
     group_count: int
     cell_count: int  # of the sorted entries
+    kept_layers: int  # if queries built it to be used again: it has every moving body on these
 
 
 class WorldSettings(Record):

@@ -1,0 +1,106 @@
+"""What a step and a rollout's plan share: editing one scene, running its ticks, and collecting what happens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.queries import Hit
+from sweptbox.definitions.steps import BodySelector, Event, RunOptions, State
+from sweptbox.runtime.tables import Array
+from sweptbox.simulation.body_states import BodyStates
+from sweptbox.simulation.results import StopReason, decode_events, new_state, read_all_slots, select_ids
+from sweptbox.simulation.scene import Scene
+from sweptbox.simulation.transactions import EditTransaction
+from sweptbox.simulation.workspace import Workspace
+from sweptbox.simulation.world_simulation import Simulation
+
+TICK_EVENT_FACTOR = 4  # times the limit on a reply: a tick that needs more is not run
+LEAST_EVENT_LIMIT = 2**16  # stands for a lower limit on a reply in that rule
+
+
+def check_work(scene: Scene, limits: Limits, field: str, ticks: int, added: int) -> None:
+    """Refuses more ticks, or more bodies times ticks, than the limits allow."""
+    bodies = (len(scene.slots) + added) or 1
+    work = ticks * bodies * scene.substeps
+    if ticks > limits.max_ticks or work > limits.max_body_ticks:  # spares wording the messages
+        limits.check("max_ticks", ticks, f"{field} (in ticks)")
+        limits.check("max_body_ticks", work, f"{field} (in bodies times ticks, counting substeps)")
+
+
+def read_state(scene: Scene, select: Sequence[str] | None, run: "Run | None" = None) -> State:
+    """Returns the scene's state as it is now, with what happened in the run that led to it."""
+    tick = scene.table.record.tick
+    time = tick * scene.dt - scene.shortfall
+    alpha = scene.carry / scene.dt
+    bodies = BodyStates(scene, select)
+    if run is None:
+        return new_state(tick, time, alpha, None, bodies, [], [], [], [], [], None)
+    return new_state(
+        tick, time, alpha, run.stopped, bodies, run.events, run.added, run.removed, run.results, run.skipped, run.hash
+    )
+
+
+class Run:
+    """Edits one scene and runs its ticks, and collects what happens for a `State`."""
+
+    def __init__(self, simulation: Simulation, options: RunOptions, max_events: int) -> None:
+        self.simulation = simulation
+        self.scene = simulation.scene
+        self.events: list[Event] = []
+        self.added: list[str] = []
+        self.removed: list[str] = []
+        self.results: list[list[Hit]] = []
+        self.skipped: list[str] = []
+        self.stopped: StopReason | None = None
+        self.hash: str | None = None
+        self._updated: tuple[str, ...] = ()
+        self._readings_before: Array | None = None
+        self._max_events = max_events
+        self._until = options.until
+        self._select = select = options.select
+        if type(select) is BodySelector and select.changed:  # a model's `isinstance` takes a third of a microsecond
+            self._readings_before = read_all_slots(self.scene)
+
+    def apply_edits(self, transaction: EditTransaction) -> None:
+        transaction.apply()
+        self.added += transaction.added
+        self.removed += transaction.removed
+        self._updated += tuple(transaction.updated)
+
+    def run_ticks(self, ticks: int, share: float = 1.0) -> None:
+        """Runs ticks, each a `share` of `dt`, unless `until` or the limit on events stops it first."""
+        simulation = self.simulation
+        run = simulation.world_run
+        run.ticks_left = ticks
+        run.until = self.scene.layers.bits(self._until) if self._until else 0
+        run.stopped = False
+        limit = self._max_events
+        workspace = simulation.workspace()
+        try:
+            if not simulation.try_ticks(workspace, share, limit - len(self.events)):
+                tick_limit = TICK_EVENT_FACTOR * max(limit, LEAST_EVENT_LIMIT)
+                simulation.run_ticks(share, tick_limit, limit - len(self.events))
+        finally:
+            if workspace.log.event_count:
+                self._collect_events(workspace)
+        if run.stopped:
+            self.stopped = "until"
+
+    def interrupt(self) -> None:
+        """Ends the present `run_ticks` after its current tick. It is for another thread to call."""
+        self.simulation.world_run.ticks_left = 0
+
+    def _collect_events(self, workspace: Workspace) -> None:
+        scene = self.scene
+        events = decode_events(scene, workspace.take_events())
+        self.events += events
+        self.stopped = "events" if len(self.events) >= self._max_events else None
+        # A tick removes a body only with an event of its own.
+        reporters = [scene.slots[event.body] for event in events if event.type in ("enter", "hit")]
+        self.removed += scene.forget_dead(reporters)
+
+    def result(self) -> State:
+        select: Any = self._select
+        if type(select) is BodySelector:
+            select = select_ids(self.scene, select, self._readings_before, (*self.added, *self._updated))
+        return read_state(self.scene, select, self)

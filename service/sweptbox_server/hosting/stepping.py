@@ -1,0 +1,271 @@
+"""Runs the steps of a request, which may be for one world or for many.
+
+Those whose worlds are free run one after another, and are stored with one sync. One that has to wait for its world, or
+that turns out to be long, goes on by itself, so that it keeps no other world locked.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from time import perf_counter
+
+from sweptbox import World
+from sweptbox.definitions.steps import Step
+from sweptbox.errors import LimitExceeded, SweptboxError
+from sweptbox.simulation.steps import StepJob
+from sweptbox.storage.journal import WorldChange, encode_change
+from sweptbox_client.wire.codec import JSON, encode_reply
+from sweptbox_server.hosting.budget import Reservation
+from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld, changes_definition
+from sweptbox_server.hosting.persistence import MadeChange
+from sweptbox_server.hosting.registry import Turn
+from sweptbox_server.hosting.reply_data import ReplyData, describe_state
+from sweptbox_server.hosting.scheduler import Cost
+from sweptbox_server.hosting.worlds import HostedWorlds
+
+
+class StepRequest:
+    """What the steps of one request share.
+
+    `growth_bytes` is the most that their edits of bodies add. Those of the level claim their memory as they are worked
+    out. `describe` gives a reply other than the world's state. A step's `cost` is that of its own edits and queries.
+    """
+
+    def __init__(
+        self, worlds: HostedWorlds, accept: str, growth_bytes: int, describe: Callable[[World], ReplyData] | None = None
+    ) -> None:
+        self.worlds = worlds
+        self.accept = accept
+        self.growth_bytes = growth_bytes
+        self.describe = describe
+        self.result_count = 0
+        """The events and hits of all its steps so far."""
+
+    async def step_one(self, id: str, step: Step, cost: Cost) -> bytes:
+        """Runs one step, and returns its encoded reply."""
+        job = HostedStep(self, id, step, cost)
+        turn = self.worlds.registry.request_lock(id)
+        await (self._wait_and_run(job, turn) if turn else self._run([job]))
+        if job.error:
+            raise job.take_error()
+        return job.reply
+
+    async def step_many(self, steps: Sequence[tuple[str, Step, Cost]]) -> dict[str, bytes | Exception]:
+        """Runs a step of each of many worlds, and returns its encoded reply or its error."""
+        jobs = [HostedStep(self, *each) for each in steps]
+        free = []
+        waiting = []
+        for job in jobs:  # With no pause, so that each world gets its requests in order of arrival
+            turn = self.worlds.registry.request_lock(job.id)
+            if turn:
+                waiting.append(asyncio.create_task(self._wait_and_run(job, turn, 1 / len(jobs))))
+            else:
+                free.append(job)
+        await asyncio.gather(self._run(free), *waiting)
+        return {job.id: job.take_error() if job.error else job.reply for job in jobs}
+
+    async def _wait_and_run(self, job: "HostedStep", turn: Turn, share: float = 1.0) -> None:
+        try:
+            await self.worlds.registry.wait_for_lock(job.id, turn)
+        except asyncio.CancelledError:
+            self.worlds.cancellations.end(job.signal)
+            raise
+        await self._run([job], share)
+
+    async def _run(self, jobs: list["HostedStep"], share: float = 1.0) -> None:
+        """Runs steps whose worlds are locked, and lets go of each world as soon as its step is stored."""
+        worlds = self.worlds
+        try:
+            light: list[HostedStep] = []
+            heavy: list[HostedStep] = []
+            for job in jobs:
+                try:
+                    job.prepare(await worlds.get(job.id))
+                except SweptboxError as error:
+                    job.error = error
+                else:
+                    (light if job.cost is Cost.LIGHT else heavy).append(job)
+            units = await worlds.scheduler.start_light_jobs(light)
+            if heavy:
+                cost = heavy[0].cost if len(jobs) == 1 else Cost.ORDINARY
+                units += await worlds.scheduler.start_jobs(cost, heavy)
+            if any(units):
+                long = {job: count for job, count in zip(light + heavy, units, strict=True) if count}
+                rest = [self._finish_long(job, count, share / len(long)) for job, count in long.items()]
+                await asyncio.gather(self._end([job for job in jobs if job not in long]), *rest)
+            else:
+                await self._end(jobs)
+        finally:
+            for job in jobs:
+                job.release()
+
+    async def _finish_long(self, job: "HostedStep", units: int, share: float) -> None:
+        with self.worlds.cancellations.time_limit(job.signal):
+            await self.worlds.scheduler.finish_job(job.signal, job, units, share)
+        await self._end([job])
+
+    async def _end(self, jobs: list["HostedStep"]) -> None:
+        """Stores the changes of steps that are over, accepts them, and lets go of their worlds."""
+        if self.worlds.persistence:
+            changes = {job.id: job.change for job in jobs if job.change}
+            try:
+                if changes:
+                    await self.worlds.persistence.save_changes(changes)
+            except SweptboxError as error:  # The worlds are read back when they are next used.
+                for job in jobs:
+                    job.fail_to_store(error)
+        for job in jobs:
+            job.accept()
+            job.release()
+
+
+class HostedStep:
+    """One world's step as the scheduler's work. When it is over it has a `reply` or an `error`; it never raises.
+
+    It includes checking the step and encoding the reply, so that a short one changes threads once at most.
+    """
+
+    def __init__(self, request: StepRequest, id: str, step: Step, cost: Cost) -> None:
+        self._request = request
+        self._step = step
+        self._has_edits = step.edit_count > 0
+        self._reservation = Reservation(request.worlds.budget, "the change")
+        self._hosted: HostedWorld | None = None
+        self._world: World | None = None  # The hosted one, or a copy on which the step is tried
+        self._is_tried_on_copy = False
+        self._may_be_retry = False
+        self._run: StepJob | None = None
+        self._events: list[ReplyData] = []
+        self._result_count = 0
+        self._seconds = 0.0  # Of work, without the waits between slices
+        self._is_released = False
+        self.id = id
+        self.cost = cost
+        self.signal = request.worlds.cancellations.begin(id)
+        self.change: MadeChange | None = None
+        """Once it has run. It has a journal's entry only if there is a state folder."""
+        self.reply = b""
+        self.error: Exception | None = None
+
+    def prepare(self, hosted: HostedWorld) -> None:
+        """Decides where it runs, and whether on a copy. Call it on the event loop, once the world is locked."""
+        worlds = self._request.worlds
+        step = self._step
+        cached = hosted.cached_step
+        self._hosted = hosted
+        if cached and cached.expect_tick == step.expect_tick:
+            self._may_be_retry = True
+            self.cost = Cost.ORDINARY
+        if self._has_edits and (step.add or step.update):
+            self._is_tried_on_copy = worlds.may_outgrow_budget(hosted, self._request.growth_bytes)
+        self.cost = max(self.cost, hosted.cost_of_step(step))
+
+    def advance(self, max_ticks: int) -> bool:
+        began = perf_counter()
+        try:
+            run = self._run or self._begin()
+            if run is None:
+                return True
+            is_over = run.advance(max_ticks)
+            if run.events or run.results:
+                self._count_results(run, is_over)
+            if is_over:
+                self._reply(run, began)
+        except Exception as error:
+            self.error = error
+            return True
+        self._seconds += perf_counter() - began
+        return is_over
+
+    def cancel(self) -> None:
+        if self._run:
+            self._run.cancel()
+
+    def _begin(self) -> StepJob | None:
+        """Checks the step and returns its job, or else answers a retry."""
+        request = self._request
+        hosted = self._hosted
+        assert hosted
+        if self._may_be_retry and hosted.cached_step:
+            reply = hosted.cached_step.reply_to(self._step)
+            if reply is not None:
+                self.reply = encode_reply(reply, request.accept)
+                return None
+        if request.result_count and request.result_count >= request.worlds.limits.max_results:
+            raise LimitExceeded(
+                f"the other steps of this request have reached the limit max_results of "
+                f"{request.worlds.limits.max_results:,} events and hits; send this one again"
+            )
+        request.worlds.check_recording(hosted)
+        world = self._world = hosted.world.clone() if self._is_tried_on_copy else hosted.world
+        self._run = world.begin_step(self._step, self._reservation.claim)
+        world.simulation.untrim()
+        return self._run
+
+    def _count_results(self, run: StepJob, is_over: bool) -> None:
+        """Adds its events and hits to the request's, and ends it early if the other steps have filled the reply."""
+        request = self._request
+        count = len(run.events) + sum(map(len, run.results))
+        request.result_count += count - self._result_count
+        self._result_count = count
+        if not is_over and request.result_count - count >= request.worlds.limits.max_results:
+            run.cancel()
+
+    def _reply(self, run: StepJob, began: float) -> None:
+        """Encodes the reply, and makes ready what is to be stored."""
+        request = self._request
+        world = self._world
+        step = self._step
+        assert world
+        assert self._hosted
+        if self._is_tried_on_copy:
+            self._reservation.claim(world.nbytes - self._hosted.world.nbytes)
+        state = describe_state(self.id, run.result(), cancelled=run.cancelled)
+        self._events = state["events"]
+        self.reply = encode_reply(request.describe(world) if request.describe else state, request.accept)
+        cached_step = None
+        if step.expect_tick is not None:
+            cached_step = CachedStep.of(step, self.reply if request.accept == JSON else encode_reply(state, JSON))
+        entry = None
+        if request.worlds.persistence and not state["cancelled"]:
+            entry = encode_change(WorldChange.of_step(step))
+        self.change = MadeChange(world, cached_step, entry, self._seconds + perf_counter() - began)
+
+    def fail_to_store(self, error: SweptboxError) -> None:
+        if self.change:
+            self.change = None
+            self._hosted = None
+            self.error = type(error)(*error.args)
+
+    def accept(self) -> None:
+        """Makes a stored change the hosted world's. If the core refused the step, that has undone itself."""
+        worlds = self._request.worlds
+        hosted = self._hosted
+        if hosted and self.change and self._run:
+            world, cached_step, _, seconds = self.change
+            step = self._step
+            if self._has_edits:
+                redefines = bool(step.add) or any(map(changes_definition, step.update.values()))
+                hosted.accept_edit(world, redefines_bodies=redefines)
+            ticks = self._run.ticks_run
+            hosted.accept_step(self._events, cached_step, ticks, seconds)
+            worlds.registry.put(self.id, hosted, hosted.size)  # While reserved, or a thread could claim its growth.
+            worlds.total_ticks += ticks
+        elif hosted and isinstance(self.error, SweptboxError):
+            worlds.accept_unchanged(hosted, hosted.world)
+
+    def release(self) -> None:
+        """Lets go of the world, and of all that it holds besides its reply."""
+        if not self._is_released:
+            self._is_released = True
+            worlds = self._request.worlds
+            self._reservation.release()
+            worlds.cancellations.end(self.signal)
+            worlds.registry.release_lock(self.id)
+            self._run = self._world = self.change = None
+
+    def take_error(self) -> Exception:
+        """Returns its error and forgets it, since that refers back to it through its traceback."""
+        error = self.error
+        assert error
+        self.error = None
+        return error

@@ -1,0 +1,63 @@
+"""Bytes and arrays of numbers, as requests carry them."""
+
+import base64
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
+
+from sweptbox.definitions.values import Count, Definition
+from sweptbox_client.wire.codec import unpack_array
+
+Dtype = Literal[
+    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
+]
+Numbers = tuple[StrictInt | StrictFloat, ...]
+
+
+def _from_base64(value: Any) -> Any:
+    try:
+        return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("give bytes: binary in MessagePack, or base64 text in JSON") from None
+
+
+Bytes = Annotated[bytes, BeforeValidator(_from_base64)]
+
+
+class RawArray(Definition):
+    """Numbers as little-endian bytes, row by row."""
+
+    dtype: Dtype
+    """The type of each."""
+    shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)]
+    """How many rows there are, and then the shape of one."""
+    data: Bytes
+    """Binary in MessagePack, base64 in JSON."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        size = math.prod(self.shape) * np.dtype(self.dtype).itemsize
+        if len(self.data) != size:
+            raise ValueError(f"data has {len(self.data)} bytes, but its dtype and shape need {size}")
+        return self
+
+
+def _form_of(array: Any) -> str:
+    """Returns which of the three forms an array is in."""
+    if isinstance(array, dict | RawArray):
+        return "raw"
+    has_rows = isinstance(array, list | tuple) and array and isinstance(array[0], list | tuple)
+    return "rows" if has_rows else "list"
+
+
+AnyArray = Annotated[
+    Annotated[Numbers, Tag("list")] | Annotated[tuple[Numbers, ...], Tag("rows")] | Annotated[RawArray, Tag("raw")],
+    Discriminator(_form_of),
+]
+
+
+def numbers_of(array: AnyArray) -> Any:
+    """Returns a request's array as numpy's, or as lists."""
+    return unpack_array(array.dtype, array.shape, array.data) if isinstance(array, RawArray) else array

@@ -1,0 +1,63 @@
+"""The handler that steps many worlds in one request, and the socket that belongs to no world."""
+
+from collections.abc import Mapping
+
+from fastapi import APIRouter
+
+from sweptbox.definitions.steps import Step
+from sweptbox.errors import SweptboxError
+from sweptbox_client.wire import replies
+from sweptbox_client.wire.codec import encode, join_map
+from sweptbox_client.wire.errors import to_problem
+from sweptbox_server.hosting.host import Context
+from sweptbox_server.hosting.scheduler import Cost
+from sweptbox_server.hosting.stepping import StepRequest
+from sweptbox_server.messages.steps import ManySteps
+from sweptbox_server.routes import worlds
+from sweptbox_server.routes.openapi import example
+from sweptbox_server.routes.operation import Operation
+from sweptbox_server.routes.problems import report_failure
+from sweptbox_server.routes.sockets import add_socket
+
+router = APIRouter(prefix="/v1", tags=["steps"], route_class=Operation)
+LIGHT_ITEMS = 32  # Edits and queries in one step, which are about as many as fit in a light request
+
+
+@router.post(
+    "/step", response_model=replies.StepsReply, openapi_extra=example({"worlds": {"demo": worlds.EXAMPLE_STEP}})
+)
+async def step(context: Context, fields: ManySteps) -> bytes:
+    """Run many worlds forward. Each has a whole step of its own, and one that is refused leaves the others stepping."""
+    context.worlds.limits.check("max_worlds", len(fields.worlds), "worlds")
+    return join_results(await step_worlds(context, fields.steps), context.accept)
+
+
+add_socket(router, "/socket", [*router.routes, *worlds.router.routes, *worlds.levels_router.routes])
+
+
+async def step_worlds(context: Context, steps: Mapping[str, Step | SweptboxError]) -> dict[str, bytes]:
+    """Returns each world's part of the reply, encoded."""
+    outcomes: dict[str, object] = dict(steps)  # So that the reply has the order of the request
+    valid = [(id, step, _cost(step)) for id, step in steps.items() if type(step) is Step]
+    growth = worlds.growth_bytes(context, sum([len(step.add) for _, step, _ in valid]))
+    outcomes |= await StepRequest(context.worlds, context.accept, growth).step_many(valid)
+    results = {}
+    for id, outcome in outcomes.items():
+        if isinstance(outcome, Exception):
+            outcome = encode_refusal(report_failure(outcome, "steps.step", id), context.accept)
+        assert isinstance(outcome, bytes)
+        results[id] = outcome
+    return results
+
+
+def encode_refusal(error: SweptboxError, encoding: str) -> bytes:
+    return encode({"error": to_problem(error)}, encoding)
+
+
+def join_results(results: Mapping[str, bytes], encoding: str) -> bytes:
+    """Returns a `StepsReply`, from each world's part."""
+    return join_map({"results": join_map(results, encoding)}, encoding)
+
+
+def _cost(step: Step) -> Cost:
+    return Cost.LIGHT if step.edit_count + len(step.queries) <= LIGHT_ITEMS else Cost.ORDINARY
