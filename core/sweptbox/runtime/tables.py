@@ -109,6 +109,8 @@ class Table:
         self._views: dict[tuple[str, bool] | str, Any] = {}
         self.generation = 0
         """Grows whenever a span gets other memory."""
+        self._nbytes = 0
+        self._counted_generation = -1
 
     def __getitem__(self, name: str) -> Any:
         """Returns a span's array, or its `ColumnArrays`. Either gives a field as (records, length, ...)."""
@@ -147,7 +149,10 @@ class Table:
 
     @property
     def nbytes(self) -> int:
-        return self.records.nbytes + sum([array.nbytes for array in self.arrays.values()])
+        if self._counted_generation != self.generation:
+            self._nbytes = self.records.nbytes + sum([array.nbytes for array in self.arrays.values()])
+            self._counted_generation = self.generation
+        return self._nbytes
 
     def item_type(self, name: str) -> np.dtype[Any]:
         return _span(self.kind, self.dimensions, name).item

@@ -141,7 +141,12 @@ class Checkpoint:
     @property
     def nbytes(self) -> int:
         """About how much memory it holds besides what it shares with its scene."""
-        arrays = [value for value in list(vars(self).values()) if isinstance(value, np.ndarray)]
+        encoded = self._encoded.nbytes if "_encoded" in vars(self) else 0
+        return self._saved_bytes + encoded
+
+    @cached_property
+    def _saved_bytes(self) -> int:
+        arrays = self.slots, self.kinds, self.values, self.rare_places, self.rare_values, self.links, self.pushes
         return sum([array.nbytes for array in arrays]) + 8 * (len(self.ids) + len(self.templates))
 
     def bytes_beside(self, scene: Scene) -> int:

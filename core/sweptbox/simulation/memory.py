@@ -22,6 +22,7 @@ from sweptbox.runtime.tables import Table
 MAX_LOGGED_EDITS = 64  # between two ticks; after more, it is as quick to derive everything anew
 SWEPT_AT_ONCE = 128
 SMALL_WORLD = 24  # bodies
+LEAST_GROWTH = 16  # items; allocating a world's arrays anew takes as long as thirty of its ticks
 INITIAL_LOG_LENGTH = 64  # events, links and waypoints
 
 
@@ -37,9 +38,11 @@ def _index_capacity(table: Table, index: str) -> int:
     return table.length(f"{index}.slots") - LANES
 
 
-def _grown(length: int, needed: int) -> int:
+def grown(length: int, needed: int) -> int:
     """Returns a length that is enough. It grows by half at least, so that adding one at a time stays cheap."""
-    return length if needed <= length else max(needed, length * 3 // 2)
+    if needed <= length:
+        return length
+    return max(needed, length + max(length // 2, LEAST_GROWTH)) if length else needed
 
 
 def capacity_of(worlds: Table) -> int:
@@ -63,7 +66,7 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
 def reserve_controls(worlds: Table, count: int) -> None:
     """Gives this many slots room for a controller."""
     if count > worlds.length("controls"):
-        worlds.reserve("controls", min(_grown(worlds.length("controls"), count), capacity_of(worlds)))
+        worlds.reserve("controls", min(grown(worlds.length("controls"), count), capacity_of(worlds)))
 
 
 def reserve_static_index(worlds: Table, count: int) -> None:
@@ -71,7 +74,7 @@ def reserve_static_index(worlds: Table, count: int) -> None:
     if count > MAX_SCANNED:
         count += math.isqrt(count)
     if count > _index_capacity(worlds, "cache.static_index"):
-        _reserve_index(worlds, "cache.static_index", _grown(_index_capacity(worlds, "cache.static_index"), count))
+        _reserve_index(worlds, "cache.static_index", grown(_index_capacity(worlds, "cache.static_index"), count))
         worlds.records["cache"]["stale"] = True  # an index is laid out for the room that it has
 
 
@@ -179,8 +182,8 @@ def grow_scratch(scratch: Table, capacity: int) -> None:
     for name in ("tracks", "saved_places", "saved_motions"):
         scratch.reserve(name, capacity + -capacity % BLOCK if needs.tracks else 0)
     if needs.movers:
-        _grow_solver(scratch, _grown(scratch.length("solver.bodies"), needs.movers))
-    scratch.reserve("saved_controls", _grown(scratch.length("saved_controls"), needs.controls))
-    scratch.reserve("zoned", _grown(scratch.length("zoned"), needs.zoned))
-    scratch.reserve("nearby.solids", _grown(scratch.length("nearby.solids"), needs.solids))
-    _reserve_index(scratch, "nearby.platforms", _grown(_index_capacity(scratch, "nearby.platforms"), needs.platforms))
+        _grow_solver(scratch, grown(scratch.length("solver.bodies"), needs.movers))
+    scratch.reserve("saved_controls", grown(scratch.length("saved_controls"), needs.controls))
+    scratch.reserve("zoned", grown(scratch.length("zoned"), needs.zoned))
+    scratch.reserve("nearby.solids", grown(scratch.length("nearby.solids"), needs.solids))
+    _reserve_index(scratch, "nearby.platforms", grown(_index_capacity(scratch, "nearby.platforms"), needs.platforms))

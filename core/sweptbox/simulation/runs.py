@@ -75,14 +75,15 @@ class Run:
         run.until = self.scene.layers.bits(self._until) if self._until else 0
         run.stopped = False
         limit = self._max_events
-        workspace = simulation.workspace()
+        tick_limit = TICK_EVENT_FACTOR * (limit if limit > LEAST_EVENT_LIMIT else LEAST_EVENT_LIMIT)
+        workspace = simulation.borrow_workspace()
         try:
-            if not simulation.try_ticks(workspace, share, limit - len(self.events)):
-                tick_limit = TICK_EVENT_FACTOR * max(limit, LEAST_EVENT_LIMIT)
-                simulation.run_ticks(share, tick_limit, limit - len(self.events))
+            simulation.run_world(workspace, share, tick_limit, limit - len(self.events))
         finally:
             if workspace.log.event_count:
                 self._collect_events(workspace)
+            if workspace.pool is not None:
+                workspace.pool.append(workspace)
         if run.stopped:
             self.stopped = "until"
 

@@ -40,6 +40,7 @@ from sweptbox.simulation.encoding import (
 from sweptbox.simulation.layers import MAX_LAYERS, LayerBits
 from sweptbox.simulation.memory import (
     capacity_of,
+    grown,
     new_world_table,
     reserve_bodies,
     reserve_controls,
@@ -97,6 +98,7 @@ class Scene:
         self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
         self._live_slots: Array | None = None
         self.table = new_world_table(self.dimensions, max(capacity, 1))
+        self.capacity = capacity_of(self.table)  # how many slots the table has room for
         self._write_settings()
         self._point_at_level(level_index)
 
@@ -125,11 +127,6 @@ class Scene:
     def tick(self) -> int:
         tick: int = self.table.record.tick
         return tick
-
-    @property
-    def capacity(self) -> int:
-        """How many slots the table has room for."""
-        return capacity_of(self.table)
 
     @property
     def links(self) -> Array:
@@ -531,7 +528,8 @@ class Scene:
 
     def _reserve(self, count: int) -> None:
         if count > self.capacity:
-            reserve_bodies(self.table, max(count, self.capacity * 3 // 2))
+            reserve_bodies(self.table, grown(self.capacity, count))
+            self.capacity = capacity_of(self.table)
 
     def _reserve_index(self) -> None:
         """Makes room for every immovable in the index of the bodies at rest."""

@@ -11,6 +11,7 @@ from sweptbox.simulation.query_buffers import QueryBuffers
 QUERIES_KEPT = 8
 HITS_KEPT = 64
 ITEMS_KEPT = 4096  # in a buffer, however few are in use
+POOLED_BYTES = 4 * 2**20  # a shared one that a burst has made larger is not kept
 PAIRS_KEPT = 2  # for each body
 LINKS_KEPT = 16_384  # of a tick; room for more is made anew for each step
 
@@ -23,7 +24,9 @@ def is_oversized(length: int, used: int) -> bool:
 class Workspace:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
 
-    def __init__(self, dimensions: int, capacity: int, edges: int) -> None:
+    def __init__(self, dimensions: int, capacity: int, edges: int, pool: "list[Workspace] | None" = None) -> None:
+        self.pool = pool
+        """Where it waits between uses, if worlds share it."""
         self.capacity = capacity
         self.edges = edges
         self.table = new_scratch(dimensions, capacity, edges)
@@ -55,6 +58,8 @@ class Workspace:
             worlds.reserve("links", 2 * log.link_count)
         if solver.push_count > worlds.length("pushes"):
             worlds.reserve("pushes", 2 * solver.push_count)
+        if self.table.nbytes > POOLED_BYTES:
+            self.pool = None
 
     def trim(self) -> None:
         """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""

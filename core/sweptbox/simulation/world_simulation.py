@@ -2,12 +2,17 @@
 
 from typing import Self
 
+from sweptbox.definitions.limits import unlimited
 from sweptbox.kernels.tick import run_ticks
 from sweptbox.levels.index import LevelIndex
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import TickRunner
 from sweptbox.simulation.workspace import LINKS_KEPT, Workspace, is_oversized
+
+SHARED_BODIES = 128  # the most that a world which shares working memory has room for
+SHARED_EDGES = 2048
+_shared_workspaces: dict[int, list[Workspace]] = {2: [], 3: []}  # those that no thread is using, by dimensions
 
 
 class Simulation(TickRunner):
@@ -33,10 +38,27 @@ class Simulation(TickRunner):
         branch.version = self.version + 1
         return branch
 
-    def try_ticks(self, workspace: Workspace, share: float, max_events: int) -> bool:
-        """Runs the ticks that the buffers have room for as they are. Returns whether none is left for `run_ticks`."""
+    def borrow_workspace(self) -> Workspace:
+        """Returns working memory for some ticks. If it has a `pool`, put it back there afterwards, with its log empty.
+
+        Small worlds share theirs, so a new one allocates nothing, and hundreds of them do not crowd the cache.
+        """
+        if self.scene.capacity > SHARED_BODIES or self.max_found > SHARED_EDGES:
+            return self.workspace()
+        pool = _shared_workspaces[self.worlds.dimensions]
+        try:
+            return pool.pop()
+        except IndexError:
+            return Workspace(self.worlds.dimensions, SHARED_BODIES, SHARED_EDGES, pool)
+
+    def run_world(self, workspace: Workspace, share: float, max_growth: int, max_events: int) -> None:
+        """Does what `run_ticks` does, with the given working memory."""
         worlds = self.worlds
-        return run_ticks[worlds.dimensions](worlds.records, workspace.records, 0, 1, share, max_events) == 1
+        entry = run_ticks[worlds.dimensions]
+        while not entry(worlds.records, workspace.records, 0, 1, share, max_events):
+            if workspace.log.event_count >= max_events:
+                return
+            self._grow_buffers(workspace, max_growth, unlimited)
 
     def follow_scene(self) -> None:
         """Catches up with the scene, after that has been given another level or table."""

@@ -99,13 +99,21 @@ def _write_messagepack_chunks(file: io.BytesIO, chunks: Chunks) -> None:
         _write_messagepack_chunks(file, nested)
 
 
-def join_map(parts: Mapping[str, bytes], encoding: str) -> bytes:
-    """Builds a map from its keys, and from values that are already encoded."""
+def join_results(results: Mapping[str, bytes], encoding: str) -> bytes:
+    """Builds `{"results": results}` from values that are already encoded."""
     if encoding == MESSAGEPACK:
         packer = msgpack.Packer()
-        items = [packer.pack(key) + content for key, content in parts.items()]
-        return b"".join((packer.pack_map_header(len(parts)), *items))
-    return b"{%b}" % b",".join([b"%b:%b" % (orjson.dumps(key), content) for key, content in parts.items()])
+        parts = [b"\x81\xa7results", packer.pack_map_header(len(results))]
+        for key, content in results.items():
+            parts += packer.pack(key), content
+        return b"".join(parts)
+    parts = [b'{"results":{']
+    for key, content in results.items():
+        parts += orjson.dumps(key), b":", content, b","
+    if results:
+        parts.pop()
+    parts.append(b"}}")
+    return b"".join(parts)
 
 
 def wrap_socket_reply(reference: bytes, key: str, content: bytes, encoding: str) -> bytes:

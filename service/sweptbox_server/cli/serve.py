@@ -13,6 +13,7 @@ from time import monotonic
 from types import FrameType
 
 import uvicorn
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from sweptbox_server.app import create_app
 from sweptbox_server.cluster.joining import joined
@@ -28,6 +29,21 @@ DROP_AT = 0.7
 EXIT_AT = 0.95
 POLL_SECONDS = 0.02
 log = logging.getLogger("sweptbox")
+
+
+class SocketProtocol(WebSocketsSansIOProtocol):
+    """Uvicorn's WebSockets, except that reading pauses only once a message has to wait behind another.
+
+    Uvicorn pauses and resumes for every message, which takes a sixth of the time of a small step.
+    """
+
+    def send_receive_event_to_app(self) -> None:
+        if self.read_paused or not self.queue.empty():
+            super().send_receive_event_to_app()
+            return
+        self.read_paused = True  # so that it takes reading to be paused already
+        super().send_receive_event_to_app()
+        self.read_paused = False
 
 
 class Server(uvicorn.Server):
@@ -47,6 +63,7 @@ class Server(uvicorn.Server):
             port=options.port,
             workers=1,
             loop="asyncio",  # Uvloop accepts one connection in each pass, so busy clients keep new ones out.
+            ws=SocketProtocol,
             lifespan="off",
             log_config=None,
             log_level="warning",

@@ -14,7 +14,7 @@ from ray.exceptions import ActorDiedError, RayError, RayTaskError
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, InvalidInput, SweptboxError
-from sweptbox_client.wire.codec import JSON, decode, encode
+from sweptbox_client.wire.codec import JSON, decode, encode, join_results
 from sweptbox_client.wire.errors import Unavailable, WorkerDied
 from sweptbox_server.cluster.actor import CREATING, HostActor, receive_clone, step_own_worlds
 from sweptbox_server.cluster.joining import LOCAL
@@ -208,7 +208,7 @@ class Dispatcher:
         finally:
             self._cancellable_calls -= cancellable
         results = {id: content for part in parts for id, content in part.items()}
-        return steps.join_results({id: results[id] for id in fields.worlds}, accept)
+        return join_results({id: results[id] for id in fields.worlds}, accept)
 
     async def _step_share(
         self, index: int, own: dict[str, Step | SweptboxError], size: int, accept: str

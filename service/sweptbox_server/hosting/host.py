@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import platform
 import sys
@@ -24,8 +25,11 @@ Handler = Callable[..., Awaitable[Any]]
 POLL_SECONDS = 0.02
 
 SWITCH_SECONDS = 0.0005  # How long the event loop waits for a thread that is running Python; the default is 5 ms.
-M_ARENA_MAX = -8  # Of glibc's `mallopt`
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # Of glibc's `mallopt`
+MAPPED_FROM_BYTES = 4 * 2**20  # asyncio allocates 256 kB for each read, and mapping that takes longer than a step.
+YOUNG_OBJECTS = 20_000  # Between two collections. At the default of 700, they would scan each large request many times.
 TRIM_SECONDS = 1
+log = logging.getLogger("sweptbox")
 
 
 class Context(NamedTuple):
@@ -111,7 +115,9 @@ class Host:
         }
 
     async def run(self, handler: Handler, arguments: dict[str, Any], size: int, accept: str) -> bytes:
-        await self._ready.wait()
+        if not self._ready.is_set():
+            log.info("a request is waiting until the kernels and the stored worlds are ready")
+            await self._ready.wait()
         self._running += 1
         try:
             context = Context(self.worlds, self.environments, self.scheduler, size, accept)
@@ -126,13 +132,16 @@ class Host:
 
 
 def prepare_process(options: ServerOptions) -> None:
-    """Sets up logging, thread switching, the allocator and the import path in a process that serves requests."""
+    """Sets up logging, threads, memory and the import path in a process that serves requests."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sweptbox").setLevel(options.log_level.upper())
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(YOUNG_OBJECTS)
     if platform.libc_ver()[0] == "glibc":  # It keeps what each thread has freed, which no budget counts.
         libc = ctypes.CDLL(None)
         libc.mallopt(M_ARENA_MAX, 1)
+        libc.mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES)
+        libc.mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_FROM_BYTES)
         threading.Thread(target=_return_freed_memory, args=(libc,), name="trimmer", daemon=True).start()
     if options.task:  # As `python -m` would, so that a task's module may lie in the current folder.
         sys.path.insert(0, str(Path.cwd()))

@@ -124,12 +124,12 @@ class HostedWorld:
     @property
     def has_unaccepted_change(self) -> bool:
         """Whether the world holds a change that failed before it was accepted."""
-        return self.world.version != self._accepted_version
+        return self.world.simulation.version != self._accepted_version
 
     @property
     def cost(self) -> Cost:
         """The cost of reading the world, or of editing its bodies."""
-        return self._cost
+        return Cost.LIGHT if self._is_compact and self.body_count <= LIGHT_BODIES else Cost.ORDINARY
 
     def cost_of_step(self, step: Step) -> Cost:
         """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
@@ -138,7 +138,7 @@ class HostedWorld:
         """
         if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
             return Cost.ORDINARY
-        if self._cost is not Cost.LIGHT or _may_bury_bodies(step, self.world.simulation.scene):
+        if not self._is_compact or _may_bury_bodies(step, self.world.simulation.scene):
             return Cost.BRIEF
         return Cost.LIGHT
 
@@ -197,26 +197,28 @@ class HostedWorld:
 
     def _measure(self) -> None:
         """Shrinks the world's buffers, and counts its bytes again."""
-        self.world.simulation.trim()
+        simulation = self.world.simulation
+        if simulation.nbytes > TRIMMED_FROM_BYTES:
+            simulation.trim()
         report = self.world.report
         report_items = len(report.objects) + len(report.warnings) if report else 0
-        self._world_bytes = self.world.nbytes - self._recording_bytes() + ITEM_BYTES * report_items
-        self._measured_growth = self.world.simulation.growth
-
-    def _recording_bytes(self) -> int:
-        return self.world.recording.nbytes if self.world.recording else 0
+        recording = self.world.recording.nbytes if self.world.recording else 0  # It grows between measurements.
+        self._world_bytes = self.world.nbytes - recording + ITEM_BYTES * report_items
+        level = simulation.scene.level_index
+        self._is_compact = level.edge_count + level.box_count <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES
+        self._measured_growth = simulation.growth
 
     def _accept(self, cached_step: CachedStep | None) -> None:
+        world = self.world
+        scene = world.simulation.scene
         self.cached_step = cached_step
-        self._accepted_version = self.world.version
-        self._accepted_tick: int = self.world.tick
-        self.body_count = len(self.world)
+        self._accepted_version = world.simulation.version
+        self._accepted_tick: int = scene.tick
+        self.body_count = len(scene.slots)
         self.size = self._world_bytes + WORLD_BYTES + ITEM_BYTES * len(self._events)  # In the memory budget
-        self.size += self._recording_bytes()
         if cached_step:
             self.size += len(cached_step.content)
+        if world.recording:
+            self.size += world.recording.nbytes
         if self.playback:
             self.size += self.playback.nbytes
-        solids = self._level_index.edge_count + self._level_index.box_count
-        is_small = self.body_count <= LIGHT_BODIES and solids <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES
-        self._cost = Cost.LIGHT if is_small else Cost.ORDINARY

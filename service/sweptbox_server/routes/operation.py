@@ -118,7 +118,8 @@ class Operation(APIRoute):
             level = logging.INFO
         else:
             level = logging.DEBUG
-        log.log(level, "%s of %r: %d in %.1f ms", self.unique_id, id[:80], status, seconds * 1000)
+        if log.isEnabledFor(level):
+            log.log(level, "%s of %r: %d in %.1f ms", self.unique_id, id[:80], status, seconds * 1000)
 
     def _make_endpoint(self) -> Callable[..., Awaitable[Response]]:
         """Returns the handler as FastAPI sees it: with the request in place of the context, and giving a `Response`."""
@@ -183,6 +184,7 @@ class Operation(APIRoute):
 
 def _validate(model: type[BaseModel], content: Any) -> BaseModel:
     try:
-        return model.model_validate(content)
+        validated: BaseModel = model.__pydantic_validator__.validate_python(content)
     except ValidationError as error:
         raise invalid_input(error) from None
+    return validated

@@ -3,22 +3,24 @@
 Those need no token, and answer while the server is starting.
 """
 
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import accumulate
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
-    Counter,
     Gauge,
-    Histogram,
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
 from starlette.requests import HTTPConnection
 
 from sweptbox.definitions.limits import Limits
@@ -27,7 +29,7 @@ from sweptbox_server.hosting.host import Runner
 from sweptbox_server.routes.openapi import error_responses
 from sweptbox_server.routes.problems import problem_response, stopping_response
 
-BUCKETS = (0.0002, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)  # Seconds
+BUCKETS = (0.0002, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, math.inf)  # Seconds
 # What a host's status holds. A name that ends in _total is a counter.
 STATUS_METRICS = {
     "ready": "1 once the kernels are ready and the stored worlds are back.",
@@ -54,20 +56,16 @@ class Metrics:
         self._registry = registry
         self._status: Mapping[str, float] = {}
         self.sockets = Gauge("sweptbox_sockets", "Open sockets.", registry=registry)
-        requests = Counter("sweptbox_requests", "Requests and messages.", ["operation", "status"], registry=registry)
-        seconds = Histogram(
-            "sweptbox_request_seconds", "Time to a reply.", ["operation"], buckets=BUCKETS, registry=registry
-        )
-        # Finding the series for some labels takes longer than counting in it.
-        self._requests = cache(requests.labels)
-        self._seconds = cache(seconds.labels)
+        # prometheus_client's own counters take locks, which would cost a small step a tenth of its time.
+        self._replies: Counter[tuple[str, int, int]] = Counter()  # By operation, status and bucket
+        self._seconds: defaultdict[str, float] = defaultdict(float)  # By operation
         ProcessCollector(registry=registry)
         registry.register(self)
 
     def count(self, operation: str, status: int, seconds: float) -> None:
-        """Counts one reply."""
-        self._requests(operation, status).inc()
-        self._seconds(operation).observe(seconds)
+        """Counts one reply. Call it from the event loop only."""
+        self._replies[operation, status, bisect_left(BUCKETS, seconds)] += 1
+        self._seconds[operation] += seconds
 
     def render(self, status: Mapping[str, float]) -> bytes:
         """Returns the text of all metrics, with the figures of a runner's status."""
@@ -75,12 +73,27 @@ class Metrics:
         return generate_latest(self._registry)
 
     def collect(self) -> list[Metric]:
-        """Returns the last status as metrics. The registry calls it while it renders."""
-        families: list[Metric] = []
+        """Returns the replies and the last status as metrics. The registry calls it while it renders."""
+        families = self._reply_metrics()
         for name, value in self._status.items():
             family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             families.append(family(f"sweptbox_{name}", STATUS_METRICS[name], float(value)))
         return families
+
+    def _reply_metrics(self) -> list[Metric]:
+        by_status: Counter[tuple[str, str]] = Counter()
+        by_bucket = {operation: [0] * len(BUCKETS) for operation in self._seconds}
+        for (operation, status, bucket), count in self._replies.items():
+            by_status[operation, str(status)] += count
+            by_bucket[operation][bucket] += count
+        requests = CounterMetricFamily("sweptbox_requests", "Requests and messages.", labels=["operation", "status"])
+        for labels, count in by_status.items():
+            requests.add_metric(labels, count)
+        seconds = HistogramMetricFamily("sweptbox_request_seconds", "Time to a reply.", labels=["operation"])
+        for operation, counts in by_bucket.items():
+            buckets = zip(map(floatToGoString, BUCKETS), accumulate(counts), strict=True)
+            seconds.add_metric([operation], list(buckets), self._seconds[operation])
+        return [requests, seconds]
 
 
 @dataclass

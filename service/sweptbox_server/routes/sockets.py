@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute
 from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
 from sweptbox_client.wire.errors import to_problem
-from sweptbox_server.hosting.scheduler import cost_of_size
+from sweptbox_server.hosting.scheduler import HEAD_START_SECONDS, cost_of_size
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
 from sweptbox_server.routes.problems import report_failure
@@ -21,6 +21,7 @@ from sweptbox_server.routes.service import Service, service_of
 
 # A page cannot set a socket's headers, so it offers the subprotocols "bearer" and the token.
 BEARER = "bearer"
+NO_REFERENCE = {encoding: encode(None, encoding) for encoding in (JSON, MESSAGEPACK)}
 SERVICE_RESTART = 1012  # A WebSocket close code
 
 
@@ -39,6 +40,7 @@ def add_socket(router: APIRouter, path: str, routes: Iterable[BaseRoute] | None 
         id = socket.path_params.get("id", "")
         with suppress(OSError, WebSocketDisconnect), service.metrics.sockets.track_inprogress():
             await socket.accept(BEARER if BEARER in socket.scope["subprotocols"] else None)
+            busy_seconds = 0.0
             while True:
                 message = await socket.receive()
                 if message["type"] != "websocket.receive":
@@ -46,6 +48,7 @@ def add_socket(router: APIRouter, path: str, routes: Iterable[BaseRoute] | None 
                 if service.closing:
                     await socket.close(SERVICE_RESTART)
                     return
+                began = perf_counter()
                 service.unanswered_messages += 1
                 try:
                     if message.get("text") is not None:
@@ -56,14 +59,17 @@ def add_socket(router: APIRouter, path: str, routes: Iterable[BaseRoute] | None 
                         await socket.send_bytes(reply)
                 finally:
                     service.unanswered_messages -= 1
-                await asyncio.sleep(0)  # A client that sends without waiting must not keep the loop to itself.
+                busy_seconds += perf_counter() - began
+                if busy_seconds > HEAD_START_SECONDS:  # A client that sends without waiting must not keep the loop.
+                    busy_seconds = 0.0
+                    await asyncio.sleep(0)
 
 
 async def _answer(
     service: Service, operations: Mapping[str, Operation], id: str, frame: str | bytes, encoding: str
 ) -> bytes:
     """Decodes and validates one message, runs its handler, and returns the encoded reply, which may be an error."""
-    reference = encode(None, encoding)
+    reference = NO_REFERENCE[encoding]
     size = len(frame)
     cost = cost_of_size(size)
     scheduler = service.runner.scheduler

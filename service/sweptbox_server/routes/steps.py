@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import SweptboxError
 from sweptbox_client.wire import replies
-from sweptbox_client.wire.codec import encode, join_map
+from sweptbox_client.wire.codec import encode, join_results
 from sweptbox_client.wire.errors import to_problem
 from sweptbox_server.hosting.host import Context
 from sweptbox_server.hosting.scheduler import Cost
@@ -52,11 +52,6 @@ async def step_worlds(context: Context, steps: Mapping[str, Step | SweptboxError
 
 def encode_refusal(error: SweptboxError, encoding: str) -> bytes:
     return encode({"error": to_problem(error)}, encoding)
-
-
-def join_results(results: Mapping[str, bytes], encoding: str) -> bytes:
-    """Returns a `StepsReply`, from each world's part."""
-    return join_map({"results": join_map(results, encoding)}, encoding)
 
 
 def _cost(step: Step) -> Cost:
