@@ -4,6 +4,7 @@ from typing import get_args
 
 from PIL import Image
 
+from sweptbox.definitions.values import Array
 from sweptbox.drawing.picture_2d import draw_2d
 from sweptbox.drawing.picture_3d import draw_3d
 from sweptbox.drawing.rasteriser import ViewName
@@ -25,12 +26,15 @@ def draw(world: World, *, longest: int = 1280, view: ViewName | None = None) -> 
     return sketch(world, longest=longest, view=view).image
 
 
-def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None) -> Sketch:
-    """Returns the picture that `draw` gives, with a function from points of the world to its pixels."""
+def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None, bounds: Array | None = None) -> Sketch:
+    """Returns the picture that `draw` gives, with a function from points of the world to its pixels.
+
+    With the `bounds` of an earlier sketch, it shows the same part of the world.
+    """
     if view not in (None, *get_args(ViewName)):
         raise InvalidInput(f"view: {view!r} is not known; give above, side or angle")
     longest = max(1, min(longest, world.limits.max_picture_pixels))
     supersampling = 2 if longest <= MAX_SUPERSAMPLED_SIDE else 1
     if world.settings.dimensions == 3:
-        return draw_3d(world, longest, supersampling, view)
-    return draw_2d(world, longest, supersampling)
+        return draw_3d(world, longest, supersampling, view, bounds)
+    return draw_2d(world, longest, supersampling, bounds)

@@ -73,7 +73,7 @@ class Replay:
         playback = self.playback()
         self.world = playback.world
         while not playback.is_over:
-            state = playback.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(playback.world)))
+            state = playback.advance()
             if state:
                 yield state
 
@@ -94,6 +94,7 @@ class Playback:
     def __init__(self, world: World, lines: list[bytes], same_physics: bool, final_hash: str | None) -> None:
         self.world = world
         self.steps_played = 0
+        self.ticks_played = 0
         self.is_over = False
         self._lines = lines
         self._same_physics = same_physics
@@ -107,7 +108,7 @@ class Playback:
         twin.world = self.world.clone()
         return twin
 
-    def advance(self, max_ticks: int) -> State | None:
+    def advance(self, max_ticks: int | None = None) -> State | None:
         """Makes the next change, or runs at most that many ticks of it. Returns the state if that ends a step."""
         if not self._running and self._next_line == len(self._lines):
             self._finish()
@@ -117,7 +118,10 @@ class Playback:
         if not self._running:
             return None
         job, outcome = self._running
-        if not job.advance(max_ticks):
+        ticks_before = job.ticks_run
+        has_ended = job.advance(max_ticks or 1 + BODY_TICKS_PER_SLICE // (1 + len(self.world)))
+        self.ticks_played += job.ticks_run - ticks_before
+        if not has_ended:
             return None
         self._running = None
         number = self.steps_played + 1

@@ -6,11 +6,11 @@ import gymnasium
 
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.environments import COMPILED_IDS, WRITTEN_IDS, EnvironmentOptions, Generated
+from sweptbox.drawing.gif import save_gif
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.levels.generators import generate
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Task
-from sweptbox_gym.replay import save_gif
 from sweptbox_gym.single import SweptboxEnv
 from sweptbox_gym.vector import SweptboxVectorEnv
 

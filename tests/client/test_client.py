@@ -170,7 +170,7 @@ def test_numpy_values_are_numbers(world):
         (InvalidInput, "elapsed", lambda world: world.step(elapsed=float("nan"))),
         (InvalidInput, "cannot be written", lambda world: world.step(10**30)),
         (InvalidInput, "id", lambda world: world.remove("../..")),
-        (InvalidInput, "same shape", lambda world: world.cast_rays([[0, 0]], [])),
+        (InvalidInput, r"ends has the shape .* needs \(1, 2\)", lambda world: world.cast_rays([[0, 0]], [])),
         (LimitExceeded, "max_ticks", lambda world: world.step(10**8)),
         (InvalidLevel, "binary", lambda world: world.load_level(b"\x89PNG\r\n\x1a\n\0\0\0\r")),
         (Conflict, "expect_tick", lambda world: world.step(expect_tick=5)),

@@ -114,7 +114,8 @@ def test_a_ball_that_is_squeezed_out_of_a_row_on_a_ramp_stays_near_it(solver):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_no_result_depends_on_how_long_the_list_of_pairs_has_grown(seed):
+def test_no_result_depends_on_how_long_the_list_of_pairs_has_grown(seed, monkeypatch):
+    monkeypatch.setattr("sweptbox.simulation.world_simulation.SHARED_BODIES", 0)
     random = Random(seed)
     stage = Stage("swept", 2, False)
     bodies = [body | {"acceleration": [random.uniform(-900, 900), 0]} for body in falling_mix(random, stage)]

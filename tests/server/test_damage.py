@@ -28,10 +28,10 @@ WHOLE = {"a": (SAVED, CHANGES), "b": (SAVED, [])}
 
 def fill(store):
     for id in "a", "gone", "b":
-        store.save(id, SAVED)
-    store.delete("gone")
+        store.write({id: SAVED})
+    store.write({"gone": None})
     for change in CHANGES:
-        store.append("a", change)
+        store.write({"a": change})
 
 
 @pytest.fixture
@@ -142,8 +142,8 @@ def test_a_mark_may_lag_or_be_missing_and_stays_short(stopped, monkeypatch):
     monkeypatch.setattr(integrity, "SPARE_LINES", 3)
     with closing(Database(stopped)) as store:
         for change in CHANGES:
-            store.append("b", change)
-        store.delete("b")
+            store.write({"b": change})
+        store.write({"b": None})
     assert (stopped / integrity.MARK_FILE_NAME).read_bytes().count(b"\n") <= 7
     (stopped / integrity.MARK_FILE_NAME).write_bytes(lagging)
     assert contents(stopped) == {"a": WHOLE["a"]}
@@ -192,8 +192,8 @@ def test_a_journal_of_other_physics_is_logged_and_what_cannot_be_replayed_is_sal
     shutil.copy(FIRST_VERSION, tmp_path)
     with closing(Database(tmp_path)) as store:
         ids = store.ids()
-        store.append("room", b'["remove", ["nobody"], {}]')
-        store.save("unreadable", SAVED)
+        store.write({"room": b'["remove", ["nobody"], {}]'})
+        store.write({"unreadable": SAVED})
     with serving("--state-dir", tmp_path, "--salvage") as server, Client(server.url) as client:
         assert [world.id for world in client.worlds()] == ids
         assert "the world room is replayed from a journal" in server.log and "without its last 1 changes" in server.log

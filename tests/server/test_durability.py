@@ -265,8 +265,8 @@ def test_a_journal_s_edit_level_and_a_stored_reply_of_an_older_server_are_read(t
     with closing(Database(tmp_path)) as store:
         old = store.load("room")[0]
         store.save("retried", old)  # Without the journal, so that its stored reply is that of the last step
-        store.save("edited", old._replace(snapshot=local.snapshot()))
-        store.append("edited", b'["edit_level", [], {"erase": [[0, 0, 8, 8]]}]')
+        store.write({"edited": old._replace(snapshot=local.snapshot())})
+        store.write({"edited": b'["edit_level", [], {"erase": [[0, 0, 8, 8]]}]'})
     local.edit_level(erase=[[0, 0, 8, 8]])
     step, reply = json.loads(old.retry)
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:

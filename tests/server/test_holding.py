@@ -123,8 +123,7 @@ def test_a_step_that_fails_leaves_revisions_events_and_the_last_reply(run, tmp_p
         raise StorageFailed("the disk is full")
 
     with monkeypatch.context() as patch, pytest.raises(StorageFailed if failure == "not stored" else LimitExceeded):
-        for writing in ("save", "append"):
-            patch.setattr(Database, writing, full_disk)
+        patch.setattr(Database, "write", full_disk)
         call(worlds.step, Step, ticks=30, erase=[[0, 0, 16, 16]], queries=[] if failure == "not stored" else queries)
     assert before["events"] and call(worlds.watch, WatchParameters) == before
     assert call(worlds.step, Step, **step) == reply

@@ -21,7 +21,9 @@ def operations(document):
 
 def test_everything_is_described(document):
     described = [operation for *_, operation in operations(document)]
-    assert all(path.startswith(("/v1/worlds", "/v1/envs", "/v1/levels", "/health")) for path in document["paths"])
+    assert all(
+        path.startswith(("/v1/worlds", "/v1/step", "/v1/envs", "/v1/levels", "/health")) for path in document["paths"]
+    )
     assert {operation["operationId"] for operation in described} == {*OPERATIONS, "health"}
     for operation in described:
         assert operation["summary"], operation["operationId"]
@@ -58,6 +60,9 @@ def test_every_operation_works_on_the_example_of_its_tag(server, document, tag, 
         server.send("DELETE", f"{root}/demo")  # The manual's curl calls leave one on the shared server, too.
         if creation and operation is not creation:
             assert server.send("POST", root, example_payload(creation)).status == 201
+        if path.endswith(("/replay", "/seek")):
+            server.send("POST", f"{root}/demo/record")
+            server.send("PUT", f"{root}/demo/replay", server.send("GET", f"{root}/demo/replay").content)
         for parameter in operation["parameters"]:
             if parameter["in"] == "path":
                 (shown,) = parameter["examples"].values()

@@ -74,6 +74,8 @@ def pack_inputs(inputs: Any) -> PackedInputs:
     """
     packed = _pack(inputs, is_checked=False) if type(inputs) is dict else None
     if packed is None:
+        if isinstance(inputs, PackedInputs):
+            return inputs
         if not isinstance(inputs, Mapping):
             validate_inputs(inputs)
         plain = {}

@@ -36,12 +36,14 @@ class Viewport(NamedTuple):
         return ((points.reshape(-1, 2) - self.corner) * self.scale).reshape(points.shape)
 
 
-def draw_2d(world: World, longest: int, supersampling: int) -> Sketch:
+def draw_2d(world: World, longest: int, supersampling: int, bounds: Floats | None) -> Sketch:
     """Draws a 2D world, `longest` pixels along its longer side."""
     # Triggers go underneath, and controlled bodies on top.
     bodies = sorted(world.bodies().values(), key=lambda body: (not body.trigger, body.controller is not None))
     outlines = [_outline(body) for body in bodies]
-    viewport = _fit_viewport(_bounds_to_show(world, outlines), longest, supersampling)
+    if bounds is None:
+        bounds = _bounds_to_show(world, outlines)
+    viewport = _fit_viewport(bounds, longest, supersampling)
     image = Image.new("RGB", viewport.size, OUTSIDE if world.report else EMPTY)
     canvas = ImageDraw.Draw(image, "RGBA")
     if world.report:
@@ -62,7 +64,7 @@ def draw_2d(world: World, longest: int, supersampling: int) -> Sketch:
     def pixels(points: Floats) -> Floats:
         return viewport.pixels(np.asarray(points)[:, :2]) / supersampling
 
-    return Sketch(image.reduce(supersampling), pixels)
+    return Sketch(image.reduce(supersampling), pixels, bounds)
 
 
 def _outline(body: Body) -> Floats:

@@ -33,7 +33,7 @@ FULL_OUTLINE_SIZE = 24  # line widths; smaller boxes get fainter outlines, which
 BOX_EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
 
 
-def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | None) -> Sketch:
+def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | None, bounds: Floats | None) -> Sketch:
     """Draws a 3D world, `longest` pixels along its longer side."""
     bodies = list(world.bodies().values())
     shapes = Shapes.from_bodies(bodies, 3)
@@ -42,7 +42,8 @@ def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | Non
     moving = shapes.take(~is_static & ~is_see_through)
 
     up, view = _choose_view(world, view)
-    bounds = _bounds_to_show(world, shapes, is_static)
+    if bounds is None:
+        bounds = _bounds_to_show(world, shapes, is_static)
     projection, size = _fit_projection(Projection.for_view(up, view), bounds, longest)
     facing = projection.world_axes[2] if view == "side" else up  # the axis toward the eye
 
@@ -79,7 +80,7 @@ def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | Non
     for body in compress(bodies, ~is_static):
         draw_decorations(canvas, body, up, facing, fine.pixels, line_width + 1)
     resampling = Image.Resampling.BOX if factor == supersampling else Image.Resampling.BICUBIC
-    return Sketch(image.resize(size, resampling), projection.pixels)
+    return Sketch(image.resize(size, resampling), projection.pixels, bounds)
 
 
 def _whole_pixels(length: float) -> int:

@@ -94,6 +94,10 @@ class BodyStates(Mapping[str, BodyState]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles it as a plain dict, which does not depend on the kernels' layout."""
+        return dict, (dict(self),)
+
     def plain(self) -> dict[str, dict[str, Any]] | Chunks:
         """Returns all of them as plain data, which comes in chunks if they are many."""
         rows = self._id_map.rows

@@ -23,6 +23,8 @@ EXIT_CODES = (
     "It exits with 0 if a goal is reached, 1 if nothing was left to try, 2 for bad input and 3 if it ran out of states."
     " States are merged, so 1 is strong evidence and not proof."
 )
+REPLAY_CODES = "It exits with 0 if the replay runs as recorded, 1 if it differs and 2 for bad input."
+VIEWS = ("above", "side", "angle")
 # Kubernetes sets SWEPTBOX_PORT like this in every pod beside a service that is named sweptbox.
 SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://")
 DOTTED_FLAG = re.compile(r"--[\w-]+\.[^=]+")  # such as --player.position
@@ -80,6 +82,14 @@ def parser(dotted_flags: Iterable[str] = ()) -> argparse.ArgumentParser:
     _add_level_options(check, dotted_flags)
     _add_search_options(check)
 
+    replay = commands.add_parser(
+        "replay", help="play a replay, and say whether it runs as recorded", epilog=REPLAY_CODES
+    )
+    replay.set_defaults(run=_replay, error_code=BAD_INPUT)
+    replay.add_argument("file", type=Path, metavar="FILE", help="the bytes that a world's `replay` gave")
+    replay.add_argument("--gif", type=Path, metavar="OUT", help="draw it as an animated GIF")
+    replay.add_argument("--view", choices=VIEWS, help="of a 3D world; by default at an angle")
+
     commands.add_parser("compile", help="compile every kernel ahead of its use").set_defaults(run=_compile)
     return root
 
@@ -101,7 +111,7 @@ def _add_server_options(command: argparse.ArgumentParser) -> None:
 def _add_level_options(command: argparse.ArgumentParser, dotted_flags: Iterable[str]) -> None:
     command.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
     command.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
-    command.add_argument("--view", choices=["above", "side", "angle"], help="of a 3D level; by default at an angle")
+    command.add_argument("--view", choices=VIEWS, help="of a 3D level; by default at an angle")
     description = "Give lists with commas, and objects as JSON or by dotted names, such as --player.size 8,8."
     group = command.add_argument_group("level options", description)
 
@@ -184,6 +194,12 @@ def _check(flags: argparse.Namespace) -> int:
     world, report = open_level(flags.file, read_level_options(flags), read_options().limits)
     options = CheckOptions(every_target=flags.all, as_json=flags.json, output=_picture_path(flags), view=flags.view)
     return check(world, report, request, options)
+
+
+def _replay(flags: argparse.Namespace) -> int:
+    from sweptbox_server.cli.replay import play
+
+    return 0 if play(flags.file, read_options().limits, flags.gif, flags.view) else FAILED
 
 
 def _compile(flags: argparse.Namespace) -> None:

@@ -109,9 +109,9 @@ class SeekJob:
         while max_units > 0:
             if cursor.is_over or (cursor.steps_played == self.step and not goes_to_end):
                 return True
-            tick = cursor.world.tick
+            ticks_before = cursor.ticks_played
             state = cursor.advance(max_units)
-            max_units -= max(cursor.world.tick - tick, 1)
+            max_units -= max(cursor.ticks_played - ticks_before, 1)
             if state and cursor.steps_played > playback.step:
                 self.events = [*self.events, *state.events[-EVENTS_KEPT:]][-EVENTS_KEPT:]
             if state and cursor.steps_played == len(playback.keyframes) * playback.interval:

@@ -1,12 +1,12 @@
-"""Saves rendered frames as a replay."""
+"""Saves frames as an animated GIF."""
 
 import os
 from collections.abc import Iterable
 
 from PIL import Image
 
+from sweptbox.definitions.values import Array
 from sweptbox.errors import InvalidInput
-from sweptbox_gym.backend import Array
 
 SHORTEST_FRAME = 20  # milliseconds: browsers slow a GIF with shorter ones right down
 
