@@ -5,14 +5,14 @@ from typing import get_args
 from PIL import Image
 
 from sweptbox.definitions.values import Array
-from sweptbox.drawing.picture_2d import draw_2d
-from sweptbox.drawing.picture_3d import draw_3d
+from sweptbox.drawing.picture_2d import bounds_2d, draw_2d
+from sweptbox.drawing.picture_3d import bounds_3d, draw_3d
 from sweptbox.drawing.rasteriser import ViewName
 from sweptbox.drawing.shapes import Sketch
 from sweptbox.errors import InvalidInput
 from sweptbox.world import World
 
-__all__ = ["Sketch", "ViewName", "draw", "sketch"]
+__all__ = ["Sketch", "ViewName", "default_bounds", "draw", "sketch"]
 
 MAX_SUPERSAMPLED_SIDE = 2048  # pixels; up to here a picture is drawn at twice its size and reduced
 
@@ -29,7 +29,7 @@ def draw(world: World, *, longest: int = 1280, view: ViewName | None = None) -> 
 def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None, bounds: Array | None = None) -> Sketch:
     """Returns the picture that `draw` gives, with a function from points of the world to its pixels.
 
-    With the `bounds` of an earlier sketch, it shows the same part of the world.
+    `bounds` holds the camera still: it is what `default_bounds` gave at some earlier moment.
     """
     if view not in (None, *get_args(ViewName)):
         raise InvalidInput(f"view: {view!r} is not known; give above, side or angle")
@@ -38,3 +38,8 @@ def sketch(world: World, *, longest: int = 1280, view: ViewName | None = None, b
     if world.settings.dimensions == 3:
         return draw_3d(world, longest, supersampling, view, bounds)
     return draw_2d(world, longest, supersampling, bounds)
+
+
+def default_bounds(world: World) -> Array:
+    """Returns the low and high corner of what a picture shows: the level, and the bodies near it."""
+    return bounds_3d(world) if world.settings.dimensions == 3 else bounds_2d(world)

@@ -264,7 +264,7 @@ def test_a_journal_s_edit_level_and_a_stored_reply_of_an_older_server_are_read(t
     local.load_level(ROOM)
     with closing(Database(tmp_path)) as store:
         old = store.load("room")[0]
-        store.save("retried", old)  # Without the journal, so that its stored reply is that of the last step
+        store.write({"retried": old})  # Without the journal, so that its stored reply is that of the last step
         store.write({"edited": old._replace(snapshot=local.snapshot())})
         store.write({"edited": b'["edit_level", [], {"erase": [[0, 0, 8, 8]]}]'})
     local.edit_level(erase=[[0, 0, 8, 8]])

@@ -78,10 +78,11 @@ def test_claims_of_several_threads_never_add_up_to_more_than_the_budget():
     [
         (ROOM, {"ticks": 60, "queries": [SLOW_SWEEP]}, Cost.LIGHT),
         (ROOM, {"erase": [[0, 0, 1, 1]]}, Cost.BRIEF),
-        (ROOM, {"add": [{"radius": 1}]}, Cost.BRIEF),
+        (ROOM, {"add": [{"radius": 1}]}, Cost.LIGHT),
+        (ROOM, {"add": [{"radius": 1}] * 9}, Cost.BRIEF),
         (NOISE, {}, Cost.BRIEF),
     ],
-    ids=["small", "erase", "add", "large level"],
+    ids=["small", "erase", "add", "add many", "large level"],
 )
 def test_only_steps_that_are_known_to_be_short_are_light(level, step, cost):
     world = World()

@@ -64,7 +64,7 @@ def draw_2d(world: World, longest: int, supersampling: int, bounds: Floats | Non
     def pixels(points: Floats) -> Floats:
         return viewport.pixels(np.asarray(points)[:, :2]) / supersampling
 
-    return Sketch(image.reduce(supersampling), pixels, bounds)
+    return Sketch(image.reduce(supersampling), pixels)
 
 
 def _outline(body: Body) -> Floats:
@@ -78,6 +78,11 @@ def _outline(body: Body) -> Floats:
         corners = UNIT_SQUARE * body.size[:2]
     outline: Floats = corners + centre
     return outline
+
+
+def bounds_2d(world: World) -> Floats:
+    """Returns the low and high corner of what a picture shows by default."""
+    return _bounds_to_show(world, [_outline(body) for body in world.bodies().values()])
 
 
 def _bounds_to_show(world: World, outlines: Sequence[Floats]) -> Floats:

@@ -37,8 +37,7 @@ def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | Non
     """Draws a 3D world, `longest` pixels along its longer side."""
     bodies = list(world.bodies().values())
     shapes = Shapes.from_bodies(bodies, 3)
-    is_see_through = np.array([body.trigger or not body.active for body in bodies], bool)
-    is_static = np.array([body.movability == "immovable" and not body.path for body in bodies], bool) & ~is_see_through
+    is_see_through, is_static = _classify(bodies)
     moving = shapes.take(~is_static & ~is_see_through)
 
     up, view = _choose_view(world, view)
@@ -80,7 +79,7 @@ def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | Non
     for body in compress(bodies, ~is_static):
         draw_decorations(canvas, body, up, facing, fine.pixels, line_width + 1)
     resampling = Image.Resampling.BOX if factor == supersampling else Image.Resampling.BICUBIC
-    return Sketch(image.resize(size, resampling), projection.pixels, bounds)
+    return Sketch(image.resize(size, resampling), projection.pixels)
 
 
 def _whole_pixels(length: float) -> int:
@@ -96,6 +95,19 @@ def _choose_view(world: World, view: ViewName | None) -> tuple[Floats, ViewName]
     if not any(world.settings.gravity or ()):
         up = np.array((0, 0, -1.0))
     return up, view or ("above" if up[2] else "side")
+
+
+def _classify(bodies: list[Body]) -> tuple[Flags, Flags]:
+    """Returns which bodies can be seen through, and which of the others are scenery."""
+    is_see_through = np.array([body.trigger or not body.active for body in bodies], bool)
+    is_static = np.array([body.movability == "immovable" and not body.path for body in bodies], bool) & ~is_see_through
+    return is_see_through, is_static
+
+
+def bounds_3d(world: World) -> Floats:
+    """Returns the low and high corner of what a picture shows by default."""
+    bodies = list(world.bodies().values())
+    return _bounds_to_show(world, Shapes.from_bodies(bodies, 3), _classify(bodies)[1])
 
 
 def _bounds_to_show(world: World, bodies: Shapes, is_static: Flags) -> Floats:

@@ -23,8 +23,6 @@ class Sketch(NamedTuple):
     image: Image.Image
     pixels: Callable[[Floats], Floats]
     """Maps (n, dimensions) points of the world to (n, 2) pixels of the image."""
-    bounds: Floats
-    """The low and high corner of what it shows."""
 
 
 class Shapes(NamedTuple):

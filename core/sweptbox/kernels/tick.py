@@ -1,6 +1,7 @@
 """A tick, and the entry point that runs ticks for a range of worlds."""
 
 from sweptbox.kernels.collision.clearance import invalidate_caches, invalidate_clearance
+from sweptbox.kernels.collision.depenetration import is_free
 from sweptbox.kernels.contacts.warm_start import store_pushes
 from sweptbox.kernels.data.events import log_fits, publish_events
 from sweptbox.kernels.data.scratch import SPARE_SOLIDS, SavedPlace, Scratch
@@ -222,3 +223,19 @@ def run_ticks(
                 return row
             world.run.ticks_left -= 1
     return end
+
+
+@Entry
+def may_have_buried(worlds: Span[World], scratches: Span[Scratch]) -> int:
+    """Returns whether a world's next tick may have to move a body out of its solids, which can take many ticks' time."""
+    world = worlds[0]
+    scratch = scratches[0]
+    refresh_indexes(world, scratch.staging)
+    if not _scratch_fits(world, scratch):
+        return True
+    index_platforms(world, scratch.nearby.platforms, scratch.staging)
+    for item in range(world.cache.mover_count):
+        body = world.colliders[world.cache.moving_slots[item]]
+        if world.motions[body.slot].unsettled and not is_free(world, scratch.nearby, scratch.exits, body, body.centre):
+            return True
+    return False

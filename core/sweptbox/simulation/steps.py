@@ -150,6 +150,15 @@ class StepJob(Run):
         if self._query_job:
             self._query_job.cancel()
 
+    def begin(self) -> None:
+        """Makes the edits and sets the inputs. The first `advance` does that, unless it has been done."""
+        self._has_begun = True
+        self.simulation.version += 1
+        if self._transaction:
+            self.apply_edits(self._transaction)
+        if self._inputs.given:
+            self._saved_controls = set_inputs(self.scene, self._inputs)
+
     def advance(self, budget: int) -> bool:
         """Runs at most that many ticks or queries, and returns True when the step is over."""
         if self._query_job:
@@ -172,11 +181,7 @@ class StepJob(Run):
         ticks = budget if budget < self._whole_ticks_left else self._whole_ticks_left
         self.simulation.version += 1
         if not self._has_begun:
-            self._has_begun = True
-            if self._transaction:
-                self.apply_edits(self._transaction)
-            if self._inputs.given:
-                self._saved_controls = set_inputs(scene, self._inputs)
+            self.begin()
         try:
             self._whole_ticks_left -= ticks
             self.run_ticks(0 if self._cancelling else ticks)

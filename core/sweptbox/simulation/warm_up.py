@@ -2,11 +2,12 @@
 
 from sweptbox.kernels import edits, step_io
 from sweptbox.kernels.queries import answer_queries, cast_rays, find_buried
-from sweptbox.kernels.tick import run_ticks
+from sweptbox.kernels.tick import may_have_buried, run_ticks
 from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
 
 ENTRIES = (
     run_ticks,
+    may_have_buried,
     answer_queries,
     cast_rays,
     find_buried,

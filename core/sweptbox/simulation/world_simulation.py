@@ -3,7 +3,7 @@
 from typing import Self
 
 from sweptbox.definitions.limits import unlimited
-from sweptbox.kernels.tick import run_ticks
+from sweptbox.kernels.tick import may_have_buried, run_ticks
 from sweptbox.levels.index import LevelIndex
 from sweptbox.simulation.memory import bytes_per_found, capacity_of
 from sweptbox.simulation.scene import Scene
@@ -59,6 +59,14 @@ class Simulation(TickRunner):
             if workspace.log.event_count >= max_events:
                 return
             self._grow_buffers(workspace, max_growth, unlimited)
+
+    def may_have_buried(self) -> bool:
+        """Returns whether an edit may have left a body inside its solids, which makes the next tick slow."""
+        workspace = self.borrow_workspace()
+        is_doubtful = may_have_buried[self.worlds.dimensions](self.worlds.records, workspace.records)
+        if workspace.pool is not None:
+            workspace.pool.append(workspace)
+        return bool(is_doubtful)
 
     def follow_scene(self) -> None:
         """Catches up with the scene, after that has been given another level or table."""

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from PIL import ImageOps
 from tqdm import tqdm
 
-from sweptbox import Replay
+from sweptbox import Replay, World
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import Array
 from sweptbox.drawing.gif import save_gif
 from sweptbox.drawing.palette import OUTSIDE
 from sweptbox.errors import Conflict, InvalidInput
-from sweptbox.pictures import ViewName, sketch
+from sweptbox.pictures import ViewName, default_bounds, sketch
 from sweptbox_server.cli.show import print_line
 
 FRAME_SECONDS = 1 / 30
@@ -62,20 +61,26 @@ def _draw(replay: Replay, ticks: int, path: Path, view: ViewName | None) -> None
 def _frames(replay: Replay, ticks_per_frame: int, view: ViewName | None) -> Iterator[Array]:
     """Yields pictures of one size, up to the end or the first difference. The camera stays still within a level."""
     playback = replay.playback()
-    picture = sketch(playback.world, longest=FRAME_PIXELS, view=view)
-    size = picture.image.size
-    yield np.asarray(picture.image)
-    while not playback.is_over:
-        world = playback.world
-        level_before = world.report and (world.report.bounds, world.settings.dimensions)
+    world = playback.world
+    bounds = default_bounds(world)
+    image = sketch(world, longest=FRAME_PIXELS, view=view).image
+    size = image.size
+    yield np.asarray(image)
+    has_differed = False
+    while not (playback.is_over or has_differed):
+        level_before = _level_extent(world)
         next_frame = playback.ticks_played + ticks_per_frame
-        has_differed = True
-        with suppress(Conflict):
+        try:
             while playback.ticks_played < next_frame and not playback.is_over:
                 playback.advance(next_frame - playback.ticks_played)
-            has_differed = False
-        is_same_level = world.report and level_before == (world.report.bounds, world.settings.dimensions)
-        picture = sketch(world, longest=FRAME_PIXELS, view=view, bounds=picture.bounds if is_same_level else None)
-        yield np.asarray(ImageOps.pad(picture.image, size, color=OUTSIDE))
-        if has_differed:
-            return
+        except Conflict:
+            has_differed = True
+        if level_before is None or level_before != _level_extent(world):
+            bounds = default_bounds(world)
+        image = sketch(world, longest=FRAME_PIXELS, view=view, bounds=bounds).image
+        yield np.asarray(ImageOps.pad(image, size, color=OUTSIDE))
+
+
+def _level_extent(world: World) -> tuple[object, ...] | None:
+    report = world.report
+    return (world.settings.dimensions, report.bounds, report.box_bounds) if report else None

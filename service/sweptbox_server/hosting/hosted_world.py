@@ -11,7 +11,6 @@ import orjson
 from sweptbox import World
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, validating
-from sweptbox.simulation.scene import Scene
 from sweptbox.storage.journal import step_fields
 from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_client.wire.replies import WorldSummary
@@ -87,21 +86,6 @@ def changes_definition(changes: Mapping[str, Any]) -> bool:
     return not changes.keys() <= STATE_FIELDS
 
 
-def _may_bury_bodies(step: Step, scene: Scene) -> bool:
-    """Returns whether a step's edits may put a solid where bodies are, or many bodies in one place."""
-    if step.erase or step.fill or len(step.add) + len(step.update) > LIGHT_EDITS:
-        return True
-    for body in step.add:
-        if body.movability == "immovable" and not body.trigger:
-            return True
-    for id, changes in step.update.items():
-        template = scene.templates[scene.slots[id]] if id in scene.slots else None
-        is_solid = template and template.movability == "immovable" and not template.trigger
-        if is_solid or "movability" in changes or "trigger" in changes:
-            return True
-    return False
-
-
 class HostedWorld:
     """A world on a host. Whoever changes the world calls one of the `accept_` methods once the change is stored."""
 
@@ -134,11 +118,11 @@ class HostedWorld:
     def cost_of_step(self, step: Step) -> Cost:
         """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
 
-        Those prove nothing about a step whose edits may bury every body, or about one in a large level.
+        Those prove nothing about a step with many edits or one of the level, or about one in a large level.
         """
         if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
             return Cost.ORDINARY
-        if not self._is_compact or _may_bury_bodies(step, self.world.simulation.scene):
+        if not self._is_compact or step.erase or step.fill or len(step.add) + len(step.update) > LIGHT_EDITS:
             return Cost.BRIEF
         return Cost.LIGHT
 

@@ -58,6 +58,10 @@ class Job(Protocol):
         """Makes the job finish after the current tick, or a moment more of queries. Any thread may call it."""
 
 
+class NotQuick(Exception):
+    """A job raises this in its head start if its next unit may be slow. It then goes on in slices, in a thread."""
+
+
 class Scheduler:
     """The threads of a process, and the rules for which work gets which."""
 
@@ -193,7 +197,10 @@ def _run_slice(job: Job, units: int, target_seconds: float = SLICE_SECONDS) -> i
 def _run_head_start(job: Job) -> int:
     """Runs growing slices for about a millisecond. Returns the units of the next, or 0 if the job has finished."""
     deadline = perf_counter() + HEAD_START_SECONDS
-    units = _run_slice(job, 1, HEAD_START_SECONDS)
+    try:
+        units = _run_slice(job, 1, HEAD_START_SECONDS)
+    except NotQuick:
+        return 1
     while units and perf_counter() < deadline:
         units = _run_slice(job, min(units, MAX_HEAD_START_UNITS), HEAD_START_SECONDS)
     return units

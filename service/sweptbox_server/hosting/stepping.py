@@ -19,7 +19,7 @@ from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld, change
 from sweptbox_server.hosting.persistence import MadeChange
 from sweptbox_server.hosting.registry import Turn
 from sweptbox_server.hosting.reply_data import ReplyData, describe_state
-from sweptbox_server.hosting.scheduler import Cost
+from sweptbox_server.hosting.scheduler import Cost, NotQuick
 from sweptbox_server.hosting.worlds import HostedWorlds
 
 
@@ -119,7 +119,7 @@ class StepRequest:
 
 
 class HostedStep:
-    """One world's step as the scheduler's work. When it is over it has a `reply` or an `error`; it never raises.
+    """One world's step as the scheduler's work. When it is over it has a `reply` or an `error`.
 
     It includes checking the step and encoding the reply, so that a short one changes threads once at most.
     """
@@ -170,6 +170,8 @@ class HostedStep:
                 self._count_results(run, is_over)
             if is_over:
                 self._reply(run, began)
+        except NotQuick:
+            raise
         except Exception as error:
             self.error = error
             return True
@@ -199,6 +201,10 @@ class HostedStep:
         world = self._world = hosted.world.clone() if self._is_tried_on_copy else hosted.world
         self._run = world.begin_step(self._step, self._reservation.claim)
         world.simulation.untrim()
+        if self._has_edits and self.cost is Cost.LIGHT:
+            self._run.begin()
+            if world.simulation.may_have_buried():
+                raise NotQuick
         return self._run
 
     def _count_results(self, run: StepJob, is_over: bool) -> None:
