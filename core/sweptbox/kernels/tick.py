@@ -227,7 +227,7 @@ def run_ticks(
 
 @Entry
 def may_have_buried(worlds: Span[World], scratches: Span[Scratch]) -> int:
-    """Returns whether a world's next tick may have to move a body out of its solids, which can take many ticks' time."""
+    """Returns whether a world's next tick may have to move a body out of its solids, which is slow."""
     world = worlds[0]
     scratch = scratches[0]
     refresh_indexes(world, scratch.staging)
