@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 
 def printed(capsys, example, *arguments):
     with mock.patch("sys.argv", [example, *arguments]):
-        runpy.run_path(str(ROOT / "examples" / example))
+        runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
     return capsys.readouterr().out.splitlines()
 
 
@@ -38,6 +38,15 @@ def test_the_game_is_played_to_its_end_here_and_over_http(capsys, server_url):
     lines = printed(capsys, "game.py")
     assert [line.split()[-1] for line in lines] == ["belt", "7", "water", "dashed", "ladder", "guard"]
     assert printed(capsys, "game.py", server_url) == lines
+
+
+def test_the_game_server_keeps_its_players_up_to_date_and_replays_its_match(capsys, server_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    *views, replayed = printed(capsys, "game_server.py", server_url)
+    for line, name in zip(views, ["idle", "late"], strict=True):
+        found = re.fullmatch(rf"{name} agrees with the server, after (\d+) bodies in 300 ticks", line)
+        assert found and int(found[1]) < 300  # of five or so in each tick
+    assert replayed == "match.replay runs as recorded; coins: {'early': 2, 'late': 2}"
 
 
 def blocks(page, language):

@@ -51,3 +51,49 @@ def test_too_many_hits_in_a_later_slice_undo_the_whole_step():
         while not run.advance(1):
             pass
     assert world.hash() == before
+
+
+def random_query(random, dimensions):
+    start = random_place(random, dimensions)
+    end = [part + random.uniform(-40, 40) for part in start]
+    shape = random.choice([{"radius": 9}, {"size": [14] * dimensions}])
+    fields = random.choice(
+        [
+            {"type": "ray", "from": start, "to": end, "all": True},
+            {"type": "sweep", "from": start, "to": end, **shape},
+            {"type": "overlap", "position": start, **shape},
+            {"type": "point", "position": start},
+            {"type": "nearest", "position": start, "max_distance": random.choice([None, 20])},
+        ]
+    )
+    return fields | {"mask": random.choice(["*", "level", "default", "other"]), "triggers": random.random() < 0.5}
+
+
+@for_random_scenes
+def test_the_index_that_queries_keep_follows_every_change(random):
+    world = busy_world(random)
+    dimensions = world.settings.dimensions
+    places = [random_place(random, dimensions) for _ in range(140)]  # too many to share working memory
+    ids = world.add_many({"radius": 6, "layer": "other", "mask": [], "velocity": [90] * dimensions}, places)
+    world.checkpoint()
+    snapshot = world.snapshot()
+    changes = [
+        lambda: world.step(3),
+        lambda: world.step(),
+        lambda: world.update(random.choice(ids), position=random_place(random, dimensions)),
+        lambda: world.add({"radius": 30, "position": random_place(random, dimensions), "mask": []}),
+        lambda: world.rollout([[{"ticks": 5}]]),
+        lambda: world.restore(snapshot),
+        world.reset,
+    ]
+    for _ in range(8):
+        asked = [random_query(random, dimensions) for _ in range(20)]
+        assert [world.query(query)[0] for query in asked] == world.clone().query(*asked)
+        random.choice(changes)()
+
+
+def test_a_ray_along_a_seam_of_movers_is_stopped_before_and_after_they_are_indexed():
+    world = make(*({"id": f"b{n}", "size": (10, 10), "position": (50, 10 * n - 5)} for n in range(40)))
+    for _ in range(20):
+        (hits,) = world.query({"type": "ray", "from": (0, 100), "to": (99, 100)})
+        assert [hit.point for hit in hits] == [(45, 100)]

@@ -16,6 +16,7 @@ import pytest
 from websockets.sync.client import connect
 
 from servers import COMMAND, ROOM, crowd, environment, refused, serving, wait_for
+from sweptbox import Replay
 from sweptbox_client import Client
 from sweptbox_gym import make_vec
 from sweptbox_server.cluster.placement import actor_index, new_id_for_actor
@@ -105,6 +106,19 @@ def hash_of(server, path):
     return server.send("GET", path).json["hash"]
 
 
+def test_a_step_of_many_worlds_goes_on_without_those_of_a_dead_actor():
+    with local_ray() as server, Client(server.url) as client:
+        kept, lost = (client.world(make(server, index).rpartition("/")[2]) for index in (0, 1))
+        kept.record()
+        with restarting(server, 1):
+            results = client.step({lost.id: {}, kept.id: {}})
+        assert results[kept.id].tick == 1 and results[lost.id].code in ("worker_died", "lost")
+        results = client.step({lost.id: {}, kept.id: {}})
+        assert results[kept.id].tick == 2 and results[lost.id].code == "lost"
+        assert lost.open_replay(kept.replay()).step_count == 2 == lost.seek(2).tick
+        assert len(Replay(kept.clone(new_id_for_actor(1, 2)).replay())) == 2
+
+
 def test_replies_equal_those_of_a_single_process(gateway):
     a, b, c, d = (new_id_for_actor(index, 2) for index in (0, 1, 1, 0))
     requests = [
@@ -122,6 +136,14 @@ def test_replies_equal_those_of_a_single_process(gateway):
         ("POST", f"/v1/worlds/{a}/clone", {"id": c}),
         ("POST", f"/v1/worlds/{c}/step", {"ticks": 500_001}),
         *[("POST", f"/v1/worlds/{id}/step", {"ticks": 50}) for id in (a, b, c)],
+        ("POST", f"/v1/worlds/{c}/record"),
+        ("POST", "/v1/step", {"worlds": {c: RUN | {"hash": True}, a: {"remove": ["x"], "missing": "skip"}, d: {}}}),
+        ("POST", "/v1/step", {"worlds": {b: {"tiks": 1}, a: {"ticks": 500_001}, c: {}}}),
+        ("POST", "/v1/step", {"worlds": {}}),
+        ("POST", f"/v1/worlds/{c}/add-many", {"body": {"radius": 1}, "positions": [[30, 30]]}),
+        ("POST", f"/v1/worlds/{c}/cast-rays", {"starts": [[30, 20]], "ends": [[30, 99]]}),
+        ("GET", f"/v1/worlds/{c}/positions"),
+        ("GET", f"/v1/worlds/{c}/replay"),
         *[("GET", f"/v1/worlds/{id}") for id in (a, b, c, d)],
         ("POST", f"/v1/worlds/{c}/reset"),
         ("POST", f"/v1/worlds/{d}/load-level", ROOM.encode()),

@@ -35,7 +35,7 @@ class QueryJob:
         self._answered = 0
         self._deadline: float | None = None  # set by `cancel`
         self._hits = bytearray()  # the kernel's records
-        self._hit_count = 0
+        self.hit_count = 0
         buffers = self._workspace.query_buffers
         if self._count > len(buffers.queries):
             buffers = QueryBuffers(scene.dimensions, self._count, 2 * self._count + 64)
@@ -81,15 +81,15 @@ class QueryJob:
             scene.table.records, self._workspace.records, self._version, queries, hit_buffer.records, self._answered
         )
         count = record.count
-        if self._hit_count + count > self._limits.max_results:
-            self._limits.check("max_results", self._hit_count + count, "queries (in hits)")
+        if self.hit_count + count > self._limits.max_results:
+            self._limits.check("max_results", self.hit_count + count, "queries (in hits)")
         if count > self._hit_capacity:  # the last query's hits did not fit, so it is asked again
             self._hit_capacity = 4 * count
             self._hit_buffer = Table(kernels.HitBuffer, scene.dimensions)
             self._hit_buffer.reserve("hits", self._hit_capacity)
             count = record.first
         self._hits += hit_buffer.memory("hits", count)
-        self._hit_count += count
+        self.hit_count += count
         return self._answered == self._count
 
     def result(self) -> list[list[Hit]]:

@@ -122,6 +122,11 @@ class StepJob(Run):
         return self.scene.tick - self._first_tick
 
     @property
+    def result_count(self) -> int:
+        """How many events and hits it has so far."""
+        return len(self.events) + (self._query_job.hit_count if self._query_job else 0)
+
+    @property
     def cancelled(self) -> bool:
         """Whether `cancel` has kept some of its ticks from running, or some of its queries from being answered."""
         return self._lost_ticks or bool(self._query_job and self._query_job.cancelled)

@@ -166,7 +166,7 @@ class HostedStep:
             if run is None:
                 return True
             is_over = run.advance(max_ticks)
-            if run.events or run.results:
+            if run.result_count:
                 self._count_results(run, is_over)
             if is_over:
                 self._reply(run, began)
@@ -210,7 +210,7 @@ class HostedStep:
     def _count_results(self, run: StepJob, is_over: bool) -> None:
         """Adds its events and hits to the request's, and ends it early if the other steps have filled the reply."""
         request = self._request
-        count = len(run.events) + sum(map(len, run.results))
+        count = run.result_count
         request.result_count += count - self._result_count
         self._result_count = count
         if not is_over and request.result_count - count >= request.worlds.limits.max_results:
