@@ -94,6 +94,12 @@ export class Feed {
     this.trail = [];
   }
 
+  forgetPast() {
+    this.events = [];
+    this.missed = 0;
+    this.trail = [];
+  }
+
   /** Gives up the poll that is under way, which may be waiting behind another client's long step. */
   close() {
     this.#closing.abort();
@@ -123,11 +129,7 @@ export class Feed {
     const isNew = this.isGone || (Boolean(reply.level) && !this.#isEdit(reply));
     if (reply.level) this.edit = isNew ? null : { earlier: this.level, at: performance.now() };
     if (reply.definitions) this.#definitions = new Map(Object.entries(reply.definitions));
-    if (isNew || reply.tick < last.tick) {
-      this.events = [];
-      this.missed = 0;
-      this.trail = [];
-    }
+    if (isNew || reply.tick < last.tick) this.forgetPast();
     this.level = reply.level ?? this.level;
     this.settings = reply.settings;
     this.isGone = false;

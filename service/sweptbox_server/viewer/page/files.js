@@ -1,4 +1,4 @@
-// Takes the user's files, dropped or chosen, and turns them into the payload of load-level.
+// Takes the user's files, dropped or chosen, and turns them into the payload of a request.
 
 import { byId } from "./dom.js";
 

@@ -28,8 +28,8 @@ export class Keyboard {
     addEventListener("keydown", (event) => {
       const action = isDriving() && ACTIONS[event.code];
       const command = commands.get(event.key?.toLowerCase());
-      const isForPage =
-        event.target.matches("input, textarea") || (event.code === "Space" && event.target.matches("button"));
+      const isTyped = event.target.matches("input:not([type=range]), textarea");
+      const isForPage = isTyped || (event.code === "Space" && event.target.matches("button"));
       if (!(action || command) || isForPage || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       if (!action) return command(event.repeat);

@@ -1,8 +1,8 @@
 // Wires the page together. The address says what is shown: #worlds/ID, or #envs/ID/INDEX.
 //
 // Two loops run: the one here refreshes the lists, and `Session.run` follows what is shown. A session polls a `Feed`
-// (the page's copy of a world), steps it through a `Driver` while the user plays, and hands it to the `Stage` (the
-// canvas) and to panels.js (the text).
+// (the page's copy of a world), steps it through a `Driver` while the user plays, or through a `ReplayPlayer` if it is
+// a replay, and hands it to the `Stage` (the canvas) and to panels.js (the text).
 
 import { NO_ANSWER, Problem, call, get, hasToken, setToken } from "./api.js";
 import { byId, showError, showTrouble } from "./dom.js";
@@ -10,6 +10,7 @@ import { Feed } from "./feed.js";
 import { acceptFiles } from "./files.js";
 import { load, loadFiles, offerBuiltins } from "./levels.js";
 import { showList, showScreen } from "./panels.js";
+import { areReplays, openReplay } from "./replays.js";
 import { Session, sleep } from "./session.js";
 
 const LIST_MS = 500;
@@ -77,8 +78,14 @@ async function play(name, text) {
   session.play();
 }
 
+async function takeFiles(entries) {
+  if (!(await areReplays(entries))) return takeLevel(entries);
+  go(`worlds/${await openReplay(entries)}`);
+  session.play();
+}
+
 /** What was advised for one level does not carry over to another. */
-function takeFiles(entries) {
+function takeLevel(entries) {
   const names = (files) => String(files?.map(({ path }) => path));
   if (names(entries) !== names(lastFiles)) {
     byId("options").value = applied.reduce((line, option) => line.replace(option, ""), byId("options").value).trim();
@@ -150,6 +157,8 @@ async function remove() {
 }
 
 byId("play").onclick = () => runUserAction(() => session.toggle());
+byId("back").onclick = () => runUserAction(() => session.stepBack());
+byId("scrub").oninput = ({ target }) => session.scrub(target.valueAsNumber);
 byId("step").onclick = () => runUserAction(() => session.stepOnce());
 byId("reset").onclick = () => runUserAction(() => session.reset());
 byId("delete").onclick = () => runUserAction(remove);

@@ -1,4 +1,4 @@
-// The worlds that this browser made from levels. Only those are ever replaced, and only until another program does so.
+// The worlds that this browser made from files. Only those are ever replaced, and only until another program does so.
 
 import { get } from "./api.js";
 
@@ -9,17 +9,18 @@ const LONGEST_STEM = 48;
 const ownedWorlds = () => JSON.parse(localStorage.getItem(KEY) ?? "[]");
 const revisionOf = async (id) => (await get(`worlds/${id}/watch?select=`)).level_revision;
 
-/** The `name` and `player` options that a world was loaded with, if this browser loaded it. */
+/** The `name` and `player` options that a world was loaded with, or its place in a `replay`, if it is ours. */
 export const ownershipOf = ({ id, revision }) =>
   ownedWorlds().find((ownership) => ownership.id === id && ownership.revision === revision);
 
 /** Notes that the world's present level is this browser's. */
-export async function markOwned({ id, name, player }) {
-  const ownership = { id, name, player, revision: await revisionOf(id) };
-  localStorage.setItem(
-    KEY,
-    JSON.stringify([ownership, ...ownedWorlds().filter((other) => other.id !== id)].slice(0, MAX_KEPT)),
-  );
+export async function markOwned({ id, name, player, replay }) {
+  storeOwnership({ id, name, player, replay, revision: await revisionOf(id) });
+}
+
+export function storeOwnership(ownership) {
+  const others = ownedWorlds().filter(({ id }) => id !== ownership.id);
+  localStorage.setItem(KEY, JSON.stringify([ownership, ...others].slice(0, MAX_KEPT)));
 }
 
 /** The id of the world that was made from this name before, or else a free one. */

@@ -8,11 +8,16 @@ import { Search, ticksOf } from "./plans.js";
 const MAX_LISTED = 200;
 const MAX_NAMED = 12;
 const SCREENS = ["login", "welcome", "waiting", "viewing"];
+const OTHER_PHYSICS = "Other physics recorded this replay: another version or build of Sweptbox. It may run otherwise.";
+const LOST_REPLAY =
+  "This world no longer plays the replay: the server has restarted, or a program has changed the level. " +
+  "Drop the file again.";
 const formatCount = (number) => number.toLocaleString("en");
 const counted = (count, one, many) => `${formatCount(count)} ${count === 1 ? one : many}`;
 const formatIds = (ids) =>
   ids.slice(0, MAX_NAMED).join(", ") +
   (ids.length > MAX_NAMED ? ` and ${formatCount(ids.length - MAX_NAMED)} more` : "");
+const asSentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const formatVector = (parts) => parts.map((part) => Number(part.toFixed(2))).join(", ");
 const definitionItems = (fields) =>
   Object.entries(fields).flatMap(([name, text]) => [createElement("dt", {}, name), createElement("dd", {}, text)]);
@@ -40,8 +45,9 @@ export function showList(kind, all, feed) {
 }
 
 /** `isPlacing` says that a click would place a player. */
-export function showFeed(feed, isPlacing) {
+export function showFeed(feed, isPlacing, isReplay) {
   const { isWorld, player, level, bodies } = feed;
+  const isPlayable = isWorld && !isReplay;
   const name = ownershipOf(feed)?.name ?? "";
   const isEmpty = !bodies.size && !level.edges.length && !level.boxes?.length;
   setText("title", feed.id);
@@ -51,18 +57,39 @@ export function showFeed(feed, isPlacing) {
   byId("controls").hidden = !isWorld;
   byId("controls").disabled = false;
   byId("member").hidden = isWorld;
-  byId("keys").hidden = !isWorld || !player;
+  byId("replay-keys").hidden = !isReplay;
+  byId("keys").hidden = !isPlayable || !player;
   byId("keys").dataset.dimensions = feed.settings.dimensions;
-  byId("plans").hidden = !isWorld || !player || !Search.targetsOf(feed).length;
+  byId("plans").hidden = !isPlayable || !player || !Search.targetsOf(feed).length;
   byId("stage").classList.toggle("placing", isPlacing);
-  byId("hint").hidden = !isWorld || Boolean(player);
+  byId("hint").hidden = !isPlayable || Boolean(player);
   byId("place").hidden = isPlacing;
   if (isPlacing) setText("hint-text", "There is no player yet. Click where it should start.");
   else if (isEmpty) setText("hint-text", "This world is empty. Bodies appear here as they are added.");
   else setText("hint-text", "This world has no player.");
   showBody(feed.chosen);
   showEvents(feed);
-  showReport(level, name.includes("."), Boolean(player));
+  showReport(level, name.includes(".") && !isReplay, Boolean(player));
+}
+
+/** `replay` is a `ReplayPlayer` or null. `isLost` says that the world had one. */
+export function showReplay(replay, isLost) {
+  const place = replay?.place;
+  const notes = [
+    ...(isLost ? [LOST_REPLAY] : []),
+    ...(place && !place.same_physics ? [OTHER_PHYSICS] : []),
+    ...(place?.difference ? [`${asSentence(place.difference)} It cannot be played beyond there.`] : []),
+  ];
+  fill(byId("replay-notes"), notes, () => notes.map((note) => createElement("p", { className: "warning" }, note)));
+  byId("back").hidden = !replay;
+  byId("timeline").hidden = !replay;
+  if (!replay) return;
+  const label = (step) => `step ${formatCount(step)} of ${formatCount(place.step_count)}`;
+  byId("scrub").max = place.step_count;
+  byId("scrub").value = replay.step;
+  byId("scrub").ariaValueText = label(replay.step);
+  setText("progress", label(place.step));
+  byId("progress").style.width = `${label(place.step_count).length}ch`; // So that the slider keeps its length
 }
 
 /** The last picture of a world stays, with nothing to act on it. */
@@ -75,7 +102,7 @@ export function showGone(feed, error) {
   byId("viewing").classList.add("gone");
   byId("controls").disabled = true;
   byId("hint").hidden = false;
-  for (const id of ["place", "keys", "plans"]) byId(id).hidden = true;
+  for (const id of ["place", "keys", "replay-keys", "timeline", "plans"]) byId(id).hidden = true;
 }
 
 /** `play` gets the id of a reached body. */

@@ -7,8 +7,9 @@ import { Driver } from "./driver.js";
 import { Keyboard } from "./keyboard.js";
 import { placePlayer } from "./levels.js";
 import { markOwned, ownershipOf } from "./owned.js";
-import { showFeed, showGone, showScreen, showSearch } from "./panels.js";
+import { showFeed, showGone, showReplay, showScreen, showSearch } from "./panels.js";
 import { Playback, Search } from "./plans.js";
+import { ReplayPlayer } from "./replays.js";
 import { Stage } from "./stage.js";
 
 const IDLE_MS = 100; // Between polls of a world that stands still
@@ -21,7 +22,9 @@ export class Session {
   feed = null;
   #mode = "watching"; // or "playing", or "paused"
   #driver = null;
-  #oldDrivers = []; // The drivers of earlier feeds, which may still hold a move
+  #replay = null; // While the world plays one, this moves it in place of the driver.
+  #hasLostReplay = false;
+  #oldDrivers = []; // The drivers and replay players of earlier feeds, which may have something left to settle
   #search = null;
   #actions = []; // What the user asked for. Only `run` changes the world, so replies never overtake each other.
   #wantsPlayer = false; // Whether the next click places one
@@ -31,12 +34,13 @@ export class Session {
     new Map([
       ["p", (repeated) => repeated || this.toggle()],
       ["n", (repeated) => (repeated && this.#actions.length) || this.stepOnce()],
+      ["b", () => this.stepBack()],
       ["r", (repeated) => repeated || this.reset()],
       ["v", (repeated) => repeated || this.#stage.nextView()],
       ["c", (repeated) => repeated || this.#stage.toggleCut()],
       ["f", (repeated) => repeated || this.#stage.toggleFollowing()],
     ]),
-    () => this.#canAct,
+    () => this.#canAct && !this.#replay,
   );
 
   constructor() {
@@ -51,10 +55,13 @@ export class Session {
 
   open(feed) {
     if (this.#driver) this.#oldDrivers.push(this.#driver);
+    if (this.#replay) this.#oldDrivers.push(this.#replay);
     this.feed?.close();
     this.#dropSearch();
     this.feed = feed;
     this.#driver = feed && new Driver(feed, () => this.#keyboard.takeInput(feed, this.#stage.camera.projection));
+    this.#replay = null;
+    this.#hasLostReplay = false;
     this.#actions = [];
     this.#changedAt = -Infinity;
     this.#wantsPlayer = false;
@@ -71,6 +78,8 @@ export class Session {
   play() {
     this.#setMode("playing");
     this.#driver.startClock();
+    this.#replay?.startClock();
+    if (this.#replay?.isOver) this.#replay.goTo(0);
     this.#keyboard.forgetTaps();
     this.#actions.push((feed) => feed.player && this.#stage.camera.approach(feed.player));
   }
@@ -81,12 +90,26 @@ export class Session {
 
   stepOnce() {
     if (!this.#canAct) return;
+    if (this.#replay) return this.scrub(this.#replay.step + 1);
     this.#setMode("paused");
     this.#actions.push(() => this.#driver.run(1));
   }
 
+  stepBack() {
+    if (this.#replay) this.scrub(this.#replay.step - 1);
+  }
+
+  /** Pauses a replay at a step. */
+  scrub(step) {
+    if (!this.#canAct || !this.#replay) return;
+    this.#setMode("paused");
+    this.#replay.goTo(step);
+    this.#showReplay();
+  }
+
   reset() {
     if (!this.#canAct) return;
+    if (this.#replay) return this.#replay.goTo(0);
     this.#actions.push(async (feed) => {
       const ownership = ownershipOf(feed);
       await call("POST", `${feed.path}/reset`);
@@ -138,7 +161,7 @@ export class Session {
       const began = performance.now();
       try {
         if (feed?.level) await this.#applyActions(feed);
-        if (feed) await this.#poll(feed);
+        if (feed) await this.#poll(feed, this.#replay?.hasMoved);
         showTrouble("feed", "");
       } catch (error) {
         if (feed === this.feed) {
@@ -159,6 +182,7 @@ export class Session {
     try {
       while (this.#actions.length && feed === this.feed) await this.#actions.shift()(feed);
       if (feed !== this.feed) return;
+      if (this.#replay) return await this.#moveReplay(this.#replay);
       const driver = this.#driver;
       if (this.#mode === "playing") await driver.keepTime();
       if (driver.playback?.isOver) {
@@ -175,11 +199,35 @@ export class Session {
     }
   }
 
+  async #moveReplay(replay) {
+    await replay.catchUp();
+    if (replay === this.#replay && this.#mode === "playing") await replay.keepTime();
+    if (replay === this.#replay && replay.isOver) this.pause();
+  }
+
+  /** A world plays a replay for as long as it is the one that this browser opened the replay in. */
+  #followReplay(feed) {
+    this.#replay?.acceptPoll();
+    const ownership = ownershipOf(feed);
+    if (ownership?.replay) {
+      this.#replay ??= new ReplayPlayer(feed, ownership);
+      this.#hasLostReplay = false;
+    } else if (this.#replay) {
+      this.#replay = null;
+      this.#hasLostReplay = true;
+      this.#stopDriving();
+      this.#showPanels();
+    }
+    this.#showReplay();
+  }
+
   /** `isOwnDoing` says that a new level would come from the user's own request. */
   async #poll(feed, isOwnDoing = false) {
     const wasShown = Boolean(feed.level);
     const changes = await feed.poll();
-    if (!changes || feed !== this.feed) return;
+    if (feed !== this.feed) return;
+    this.#followReplay(feed);
+    if (!changes) return;
     if (wasShown) this.#changedAt = performance.now();
     if (changes.isNew && wasShown && !isOwnDoing) this.#stopDriving();
     if (this.#search && this.#search.revision !== feed.revision) this.#dropSearch();
@@ -208,6 +256,7 @@ export class Session {
   #leave() {
     this.pause();
     this.#driver?.abandon();
+    this.#replay?.abandon();
   }
 
   #playPlan(target) {
@@ -247,13 +296,18 @@ export class Session {
 
   /** A click changes another program's world only after the user has pressed the button. */
   #placesOnClick() {
+    if (this.#replay) return false;
     return !this.feed.player && (this.#wantsPlayer || Boolean(ownershipOf(this.feed)));
   }
 
   #showPanels() {
     if (!this.feed?.level || this.feed.isGone) return;
-    showFeed(this.feed, this.feed.isWorld && this.#placesOnClick());
+    showFeed(this.feed, this.feed.isWorld && this.#placesOnClick(), Boolean(this.#replay));
     showSearch(this.#search, (target) => this.#playPlan(target));
+  }
+
+  #showReplay() {
+    showReplay(this.#replay, this.#hasLostReplay);
   }
 
   #setMode(mode) {
