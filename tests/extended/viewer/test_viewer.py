@@ -96,7 +96,7 @@ def test_it_follows_one_environment_of_a_batch_from_level_to_level(page, url, cl
 def test_play_pause_step_and_reset(page, url, client):
     world = client.create_world(level=ROOM)
     show(page, url, world)
-    page.get_by_role("button", name="Play").click()
+    page.get_by_role("button", name="Play", exact=True).click()
     page.keyboard.down("ArrowRight")
     expect(page.locator("#on_wall")).to_have_class("on")
     page.keyboard.up("ArrowRight")

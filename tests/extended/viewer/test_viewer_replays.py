@@ -202,6 +202,16 @@ def test_it_stays_the_pages_own_through_new_levels_and_a_reload(page, url, clien
     assert ids(client) == ["match"]
 
 
+def test_a_replay_of_no_steps_shows_its_edits(page, url, client):
+    world = recording()
+    world.update("player", position=(100, 40))
+    page.goto(url)
+    drop(page, {"still.replay": world.replay()})
+    expect(page.locator("#body")).to_contain_text("position100, 40")
+    expect(page.locator("#mode")).to_have_text("paused")
+    expect_place(page, 0, 0, 0)
+
+
 def test_it_never_replaces_another_programs_world(page, url, client):
     open_paused(page, url, walk(30))
     theirs = client.world("match")
@@ -233,6 +243,7 @@ def test_it_stops_at_a_difference_and_names_its_tick(page, url, client):
     page.goto(url)
     drop(page, {"old.replay": from_other_physics(world.replay(), b"0.75", b"0.25")})
     expect(page.locator("#replay-notes")).to_contain_text("The replay differs at tick 7")
+    expect(page.locator("#replay-notes")).to_contain_text("recorded by other physics")
     expect(page.locator("#mode")).to_have_text("paused")
     expect_place(page, 6, 10, 6)
     slider(page).fill("2")

@@ -77,7 +77,7 @@ export function showReplay(replay, isLost) {
   const place = replay?.place;
   const notes = [
     ...(isLost ? [LOST_REPLAY] : []),
-    ...(place && !place.same_physics ? [OTHER_PHYSICS] : []),
+    ...(place && !place.same_physics && !place.difference ? [OTHER_PHYSICS] : []), // A difference says so itself.
     ...(place?.difference ? [`${asSentence(place.difference)} It cannot be played beyond there.`] : []),
   ];
   fill(byId("replay-notes"), notes, () => notes.map((note) => createElement("p", { className: "warning" }, note)));

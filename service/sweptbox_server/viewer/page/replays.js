@@ -27,7 +27,8 @@ export async function openReplay(entries) {
   const id = await idFor(name);
   try {
     const reply = await call("PUT", `worlds/${id}/replay`, payload);
-    await markOwned({ id, name, replay: placeOf(reply, 0) });
+    const start = { ...placeOf(reply, 0), isEnd: false }; // Even a replay of no steps may hold edits.
+    await markOwned({ id, name, replay: start });
   } catch (error) {
     error.message = `${name} did not open: ${error.message}`;
     throw error;

@@ -256,7 +256,6 @@ export class Session {
   #leave() {
     this.pause();
     this.#driver?.abandon();
-    this.#replay?.abandon();
   }
 
   #playPlan(target) {
