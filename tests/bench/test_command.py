@@ -34,6 +34,9 @@ def test_json_has_every_scene_and_the_machine(capsys):
         "rays",
         "env",
         *calls,
+        "players",
+        "sight",
+        "room",
     ]
     assert all(scene["rounds"] == [scene["per_second"]] for scene in report["scenes"].values())
     assert "numba" in report["machine"]["versions"]

@@ -5,19 +5,18 @@ import json
 import time
 from array import array
 from collections import Counter
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from sweptbox.errors import SweptboxError
-from sweptbox_client import Client, RemoteWorld
+from sweptbox_server.bench.connections import REPLY_SECONDS
+from sweptbox_server.bench.own_worlds import OwnWorlds
 from sweptbox_server.bench.timing import require
 
 LEVEL = "####################\n" + "#                  #\n" * 7 + "# P   o   o   o  G #\n####################\n"
 STEP = {"ticks": 1, "inputs": {"player": {"move": [1, 0], "jump": True}}}
-REPLY_SECONDS = 10
 PAUSE_SECONDS = 0.1  # After a failure, so that a server in trouble is not flooded.
 
 
@@ -87,11 +86,8 @@ async def _read_reply(reader: asyncio.StreamReader) -> bool:
 
 def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, Any]:
     """Runs the load test on worlds of its own, and deletes them afterwards."""
-    with Client(url, token=token) as client, ExitStack() as cleanup:
-        worlds = []
-        for _ in range(clients):
-            worlds.append(client.create_world(level=LEVEL))
-            cleanup.callback(_delete, worlds[-1])
+    with closing(OwnWorlds(url, token)) as own:
+        worlds = [own.create(level=LEVEL) for _ in range(clients)]
         load = LoadGenerator(url, token, seconds)
         began = time.perf_counter()
         answered = asyncio.run(load.run([world.id for world in worlds]))
@@ -111,9 +107,3 @@ def load_test(url: str, token: str, clients: int, seconds: float) -> dict[str, A
         "errors": load.errors.total(),
         "error_kinds": dict(load.errors),
     }
-
-
-def _delete(world: RemoteWorld) -> None:
-    """Deletes a world if it can: the figures still matter when the server has gone down under the load."""
-    with suppress(SweptboxError):
-        world.delete()

@@ -44,13 +44,16 @@ class Workload(ABC):
     def close(self) -> None:  # noqa: B027
         """Frees what lives outside this process."""
 
+    def clock(self) -> float:
+        """Returns the seconds on the clock that times the work."""
+        return time.process_time() if self.one_core else time.perf_counter()
+
     def rate(self) -> float:
         """Runs and checks the work once, and returns the units per second."""
-        clock = time.process_time if self.one_core else time.perf_counter
         self.prepare()
-        started = clock()
+        started = self.clock()
         count = self.run()
-        seconds = clock() - started
+        seconds = self.clock() - started
         self.check()
         return count / max(seconds, 1e-9)
 

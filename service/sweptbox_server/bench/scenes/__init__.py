@@ -7,8 +7,11 @@ from sweptbox_server.bench.scenes.heaps import BallHeapScene, HeapScene, RestSce
 from sweptbox_server.bench.scenes.level import Platforms
 from sweptbox_server.bench.scenes.lifts import LiftScene
 from sweptbox_server.bench.scenes.patrols import PatrolScene, SliderScene
+from sweptbox_server.bench.scenes.players import PlayersScene
 from sweptbox_server.bench.scenes.rain import BounceScene, RainScene
 from sweptbox_server.bench.scenes.rays import RayScene
+from sweptbox_server.bench.scenes.room import Frame, RoomScene
+from sweptbox_server.bench.scenes.sight import SightScene
 
 __all__ = [
     "DT",
@@ -24,13 +27,17 @@ __all__ = [
     "CrateScene",
     "CrowdScene",
     "FallingScene",
+    "Frame",
     "HeapScene",
     "LiftScene",
     "LoneScene",
     "PatrolScene",
     "Platforms",
+    "PlayersScene",
     "RainScene",
     "RayScene",
     "RestScene",
+    "RoomScene",
+    "SightScene",
     "SliderScene",
 ]
