@@ -1,17 +1,24 @@
-"""Single calls beside pymunk, and beside many coins: python benchmarks/calls.py [--rounds N]
+"""What a caller pays, beside other engines and beside many coins: python benchmarks/calls.py [ROW ...] [--rounds N]
 
-Needs the `bench` extra.
+Needs the `bench` extra. The last three rows start a server on loopback, and count its processor time alone.
 """
 
 import argparse
 import statistics
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pymunk
+from game_rivals import Box2dPlayers, PymunkJsonRoom, PymunkRoom, PymunkSight
+from served import ServerTime
 
 from sweptbox import World
-from sweptbox_server.bench import calls
+from sweptbox_server.bench import calls, games, remote
 from sweptbox_server.bench.command import bounded_number
+from sweptbox_server.bench.scenes import SightScene
 from sweptbox_server.bench.timing import Workload, format_table, measure_interleaved, median_ratio, require
 
 DT = 1 / 60
@@ -125,35 +132,72 @@ class Editing(BesideCoins):
         require(len(hits) == COLLECTED, "some coins are not where they were put")
 
 
+def local_volleys() -> games.Volleys:
+    """Returns the workload of 10,000 rays at once in process."""
+    scene = SightScene(games.MANY_RAYS)
+    return games.Volleys(scene, games.sight_world(scene, World))
+
+
+class Row(NamedTuple):
+    title: str
+    ours: Callable[[], Workload]
+    peer: str = ""
+    theirs: Callable[[], Workload] | None = None
+
+
+def beside_few(title: str, make: Callable[[int], Workload]) -> Row:
+    """Returns the row that sets a call beside many coins against the same beside few."""
+    return Row(f"{title} beside {MANY:,}", partial(make, MANY), f"beside {FEW:,}", partial(make, FEW))
+
+
+def served(title: str, make: Callable[[remote.Target], Workload], peer: str, theirs: Callable[[], Workload]) -> Row:
+    """Returns the row that sets a server's processor time beside work in process."""
+    return Row(f"Server's time: {title}", partial(ServerTime, make), peer, theirs)
+
+
+ROWS = {
+    "step": Row("Step with an input, read the position", calls.Steps, "pymunk", PymunkSteps),
+    "ray": Row("One ray through query", calls.SingleRays, "pymunk", PymunkRays),
+    "update": Row("update", calls.Updates),
+    "add": Row("add and remove", calls.Additions),
+    "clone": Row("clone", calls.Clones),
+    "restore": Row("restore", calls.Restores),
+    "collect": beside_few("Collect a coin", Collecting),
+    "edit": beside_few("Update, remove and add a coin", Editing),
+    "players": Row("Step with 1,000 inputs, read 1,000 positions", games.Players, "Box2D v3", Box2dPlayers),
+    "sight": Row("One ray among 3,000 movers", games.Sight, "pymunk", PymunkSight),
+    "room": Row("A room's tick", games.Room, "pymunk", PymunkRoom),
+    "room-socket": served("a room's tick over its socket", remote.SocketRoom, "pymunk with json", PymunkJsonRoom),
+    "rooms": served("a room's tick, 100 to a request", remote.ManyRooms, "pymunk with json", PymunkJsonRoom),
+    "cast-rays": served("a ray, 10,000 to a request", remote.client_volleys, "our own in process", local_volleys),
+}
+
+
 def microseconds(rates: list[float]) -> str:
-    return f"{1e6 / statistics.median(rates):.1f} us"
+    time = 1e6 / statistics.median(rates)
+    return f"{time:.1f} us" if time >= 1 else f"{time:.2f} us"
 
 
-def compare(title: str, ours: Workload, peer: str, theirs: Workload, rounds: int) -> list[str]:
-    rates, peers_rates = measure_interleaved([ours, theirs], rounds)
-    ratio = median_ratio(rates, peers_rates)
-    return [title, microseconds(rates), f"{peer}: {microseconds(peers_rates)}", f"{ratio:.2f}x"]
+def measure(row: Row, rounds: int) -> list[str]:
+    """Times a row's two sides in turns, and returns its cells."""
+    with ExitStack() as stack:
+        sides = [stack.enter_context(closing(make())) for make in (row.ours, row.theirs) if make]
+        rates = measure_interleaved(sides, rounds)
+    if row.theirs is None:
+        return [row.title, microseconds(rates[0]), "", ""]
+    ours, theirs = rates
+    return [row.title, microseconds(ours), f"{row.peer}: {microseconds(theirs)}", f"{median_ratio(ours, theirs):.2f}x"]
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--rounds", type=bounded_number(1, 1000), default=15, help="timed turns (default: %(default)s)")
-    rounds = parser.parse_args().rounds
-    rows = [
-        compare("Step with an input, read the position", calls.Steps(), "pymunk", PymunkSteps(), rounds),
-        compare("One ray through query", calls.SingleRays(), "pymunk", PymunkRays(), rounds),
-    ]
-    edits = {
-        "update": calls.Updates,
-        "add and remove": calls.Additions,
-        "clone": calls.Clones,
-        "restore": calls.Restores,
-    }
-    for title, rates in zip(edits, measure_interleaved([make() for make in edits.values()], rounds), strict=True):
-        rows.append([title, microseconds(rates), "", ""])
-    for title, make in ("Collect a coin", Collecting), ("Update, remove and add a coin", Editing):
-        rows.append(compare(f"{title} beside {MANY:,}", make(MANY), f"beside {FEW:,}", make(FEW), rounds))
-    print(format_table(("call", "Sweptbox", "beside", "speed ratio"), rows))
+    options = parser.parse_args(arguments)
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)!r}; choose from {', '.join(ROWS)}")
+    rows = [[name, *measure(ROWS[name], options.rounds)] for name in options.rows or ROWS]
+    print(format_table(("row", "call", "Sweptbox", "beside", "speed ratio"), rows))
 
 
 if __name__ == "__main__":

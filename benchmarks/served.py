@@ -1,15 +1,18 @@
 """Workloads that need a server. Each starts its own on loopback, and ends it."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
+import psutil
 from fastapi import FastAPI
 from launching import SWEPTBOX, serving
 from twins import SameBits
@@ -19,6 +22,8 @@ from sweptbox.definitions.steps import Step
 from sweptbox_client import Client
 from sweptbox_client.wire.replies import WorldState
 from sweptbox_server.bench.load import LEVEL, STEP
+from sweptbox_server.bench.own_worlds import OwnWorlds
+from sweptbox_server.bench.remote import Target
 from sweptbox_server.bench.timing import Workload, require
 from sweptbox_server.routes.openapi import PathId
 
@@ -60,6 +65,36 @@ class SocketPlay(SameBits):
     def close(self) -> None:
         with self.stack:
             super().close()
+
+
+class ServerTime(Workload):
+    """A workload of `bench --url`, timed by the processor time of the server alone."""
+
+    def __init__(self, make: Callable[[Target], Workload]) -> None:
+        with ExitStack() as stack:
+            server = stack.enter_context(serving(*SWEPTBOX))
+            worlds = stack.enter_context(closing(OwnWorlds(server.url, "")))
+            self.work = stack.enter_context(closing(make(Target(server.url, "", worlds, seconds=math.inf))))
+            self.unit = self.work.unit
+            self.process = psutil.Process(server.process_id)
+            self.stack = stack.pop_all()
+
+    def clock(self) -> float:
+        """Returns the server's processor seconds, which the system counts in hundredths."""
+        times = self.process.cpu_times()
+        return times.user + times.system
+
+    def prepare(self) -> None:
+        self.work.prepare()
+
+    def run(self) -> int:
+        return self.work.run()
+
+    def check(self) -> None:
+        self.work.check()
+
+    def close(self) -> None:
+        self.stack.close()
 
 
 class Wrk(Workload):
