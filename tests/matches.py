@@ -28,6 +28,7 @@ def make_every_change(world):
     world.add_many({"radius": 1}, [])
     world.update("player", position=np.array([50.5, 40]), controller=Controller(speed=np.float64(90)))
     states.append(world.step(9, queries=[Ray(start=(40, 20), end=(40, 200))], until="coin", hash=True))
+    world.edit_level(erase=[(0, 16, 16, 16)])
     world.checkpoint()
     world.remove("pet")
     states.append(world.step(0, erase=[(48, 80, 16, 16)], fill=[{"rect": (96, 48, 16, 8), "one_way": True}], select=()))

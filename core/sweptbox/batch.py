@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sweptbox.definitions.arrays import check_array, read_only
 from sweptbox.definitions.batches import BatchRays, BatchStep, Colour, GridRequest, PixelRequest, RayRequest
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation import sensors
-from sweptbox.simulation.arrays import check_array, read_only
 from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
 from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_for_rows
 from sweptbox.simulation.start_states import SingleStart, StartState, StartStates, WorldParts

@@ -10,11 +10,13 @@ from pydantic import ValidationError
 # The tags of a union's members. No request names them, so messages leave them out.
 LIST_TAG = "<list>"
 OBJECT_TAG = "<object>"
+ROWS_TAG = "<rows>"
 PLAIN_MESSAGES = {
     "extra_forbidden": "unknown field; check its spelling",
     "unexpected_keyword_argument": "unknown field; check its spelling",
     "tuple_type": "give a list here",
     "model_type": "give an object here",
+    "model_attributes_type": "give an object here",
     "union_tag_not_found": "give it a type",
 }
 PROBLEMS_SHOWN = 5
@@ -71,7 +73,7 @@ class Conflict(SweptboxError):
 
 def describe_place(parts: Sequence[str | int]) -> str:
     """Words a place in a request, as in `bodies[1].radius`."""
-    named = [part for part in parts if part not in (LIST_TAG, OBJECT_TAG)]
+    named = [part for part in parts if part not in (LIST_TAG, OBJECT_TAG, ROWS_TAG)]
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in named).lstrip(".")
 
 

@@ -1,7 +1,9 @@
 """Plays what a world has recorded, and checks that it goes as it did."""
 
+import os
 from collections.abc import Iterator
 from copy import copy
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -43,15 +45,18 @@ def _read_line(number: int, line: bytes) -> RecordedChange:
 
 
 class Replay:
-    """The bytes of `World.replay`, checked and ready to play. Its length is its number of steps.
+    """The bytes of `World.replay`, or a file of them, ready to play. Its length is its number of steps.
 
     Iterating plays it from the start, and yields the `State` of each step. That raises `Conflict` at the first step
     that ends otherwise than it was recorded.
     """
 
-    def __init__(self, data: bytes, limits: Limits | None = None) -> None:
+    def __init__(self, data: bytes | os.PathLike[str], limits: Limits | None = None) -> None:
+        if isinstance(data, str):
+            raise InvalidInput("give a replay's bytes, or its file as a Path")
+        content = Path(data).read_bytes() if isinstance(data, os.PathLike) else bytes(data)
         limits = limits or LOCAL_LIMITS
-        recording = Recording.from_replay(bytes(data), limits)
+        recording = Recording.from_replay(content, limits)
         self.same_physics = recording.physics == physics_digest()
         """Whether this very build of Sweptbox recorded it. Another may give other bits."""
         self._final_hash = recording.final_hash
@@ -95,6 +100,7 @@ class Playback:
         self.world = world
         self.steps_played = 0
         self.ticks_played = 0
+        self.seconds_played = 0.0
         self.is_over = False
         self._lines = lines
         self._same_physics = same_physics
@@ -119,8 +125,10 @@ class Playback:
             return None
         job, outcome = self._running
         ticks_before = job.ticks_run
+        time_before = job.scene.time
         has_ended = job.advance(max_ticks or 1 + BODY_TICKS_PER_SLICE // (1 + len(self.world)))
         self.ticks_played += job.ticks_run - ticks_before
+        self.seconds_played += job.scene.time - time_before
         if not has_ended:
             return None
         self._running = None

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.inputs import Input, no_inputs, pack_inputs
 from sweptbox.definitions.levels import LevelSource, Many, Report, Solid
@@ -17,15 +18,15 @@ from sweptbox.definitions.limits import LOCAL_LIMITS, Limits, MemoryClaim, unlim
 from sweptbox.definitions.queries import Filter, Hit, Query, RayHits
 from sweptbox.definitions.reach import Reach, ReachRequest
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import PlanPart, Rollout, State, Step
+from sweptbox.definitions.steps import LevelEditStep, PlanPart, Rollout, State, Step
 from sweptbox.definitions.values import EVERY_LAYER, Layers
 from sweptbox.errors import Conflict, InvalidInput, NotFound, describe_error, validating
 from sweptbox.levels.box_index import with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
+from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
-from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import apply_update, check_update, current_bodies
 from sweptbox.simulation.checkpoints import Checkpoint
 from sweptbox.simulation.hashing import fingerprint
@@ -204,7 +205,11 @@ class World:
 
     def edit_level(self, erase: Sequence[Sequence[float]] = (), fill: Sequence[Solid | Fields] = ()) -> Report | None:
         """Cuts rects or boxes out of the level, and then joins solids to it. Returns the new `report`."""
-        self.step(0, erase=erase, fill=fill, select=())
+        with validating():
+            step = LevelEditStep.model_validate(
+                {"erase": () if erase is None else erase, "fill": () if fill is None else fill}
+            )
+        self.begin_step(step).advance(1)
         return self.report
 
     def add(self, *bodies: Body | Fields) -> list[str]:
@@ -239,7 +244,9 @@ class World:
 
     def bodies(self) -> dict[str, Body]:
         """Returns every whole body by its id, oldest first."""
-        return dict(zip(self._scene.slots, current_bodies(self._scene, list(self._scene.slots.values())), strict=True))
+        with pause_gc():
+            bodies = current_bodies(self._scene, list(self._scene.slots.values()))
+        return dict(zip(self._scene.slots, bodies, strict=True))
 
     def update(self, id: str, /, **changes: Any) -> Body:
         """Changes any fields of a body, and returns the whole of it. A `controller` is merged into the old one."""

@@ -11,9 +11,22 @@ from sweptbox.errors import InvalidInput, SweptboxError
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
 from sweptbox_client.transports import STEP_PATH, ApiCall, HttpTransport, SocketTransport, Transport, omit_none
-from sweptbox_client.wire.errors import from_problem
-from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldState, WorldSummary, read_reply
+from sweptbox_client.wire.codec import MESSAGEPACK, decode, encode
+from sweptbox_client.wire.errors import Unreadable, from_problem
+from sweptbox_client.wire.replies import BuiltinLevels, WorldList, WorldState, WorldSummary, read_reply, read_state
 from sweptbox_client.world import RemoteWorld, step_request
+
+
+def _fault_in_encoding(fields: Mapping[str, Any]) -> SweptboxError | None:
+    """Returns why a step could not be sent or read, naming its field, or None if it could."""
+    for name, value in fields.items():
+        try:
+            decode(encode(value, MESSAGEPACK), MESSAGEPACK)
+        except Unreadable:
+            return InvalidInput(f"{name}: the keys of a dict must be text")
+        except InvalidInput as error:
+            return InvalidInput(f"{name}: {error}")
+    return None
 
 
 class Client:
@@ -43,14 +56,22 @@ class Client:
 
         Returns each one's state, or else the error that refused its step. That is not raised, since the others ran.
         """
-        worlds = {}
-        for id, fields in steps.items():
-            if not isinstance(fields, Mapping):
-                raise InvalidInput(f"{id}: give the fields of its step as a dict, such as {{'ticks': 2}}")
-            worlds[id] = step_request(**fields)
+        if not isinstance(steps, Mapping) or not all(isinstance(fields, Mapping) for fields in steps.values()):
+            raise InvalidInput("give a dict of fields for each world's id, such as {'room': {'ticks': 2}}")
+        worlds = {id: step_request(**fields) for id, fields in steps.items()}
+        try:
+            return self._step(worlds)
+        except (InvalidInput, Unreadable):  # Nothing has run. A value that MessagePack cannot carry spoils it all.
+            faults = {id: fault for id, fields in worlds.items() if (fault := _fault_in_encoding(fields))}
+            if not faults:
+                raise
+        results = self._step({id: fields for id, fields in worlds.items() if id not in faults}) | faults
+        return {id: results[id] for id in worlds}
+
+    def _step(self, worlds: dict[str, dict[str, Any]]) -> dict[str, WorldState | SweptboxError]:
         reply = self._transport.send(ApiCall("step", "POST", STEP_PATH, {"worlds": worlds}))
         return {
-            id: from_problem(result["error"]) if "error" in result else read_reply(WorldState, result)
+            id: from_problem(result["error"]) if "error" in result else read_state(WorldState, result)
             for id, result in reply["results"].items()
         }
 

@@ -1,25 +1,27 @@
 """A world on a server, with the methods of a local `World`."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report, Solid
 from sweptbox.definitions.queries import Hit, Query, RayHits, name_bodies
 from sweptbox.definitions.steps import PlanPart
-from sweptbox.errors import InvalidInput
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.errors import QueriesCancelled
 from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, Transport, omit_none
 from sweptbox_client.wire import replies
 from sweptbox_client.wire.codec import pack_array, read_array, validate_id
-from sweptbox_client.wire.replies import LevelReply, WatchReply, WorldDetails, WorldState, read_reply
+from sweptbox_client.wire.replies import LevelReply, WatchReply, WorldDetails, WorldState, read_reply, read_state
 
 Floats = NDArray[np.float64]
 Names = Sequence[str]
@@ -124,7 +126,7 @@ class RemoteWorld:
             missing=missing,
             hash=hash,
         )
-        return read_reply(WorldState, self._send("step", "POST", "/step", fields))
+        return read_state(WorldState, self._send("step", "POST", "/step", fields))
 
     def rollout(
         self,
@@ -135,7 +137,7 @@ class RemoteWorld:
     ) -> list[WorldState]:
         """Runs each plan on its own copy of the world."""
         reply = self._send("rollout", "POST", "/rollout", omit_none(plans=plans, until=until, select=select))
-        return read_reply(replies.RolloutReply, reply).results
+        return [read_state(WorldState, state) for state in reply["results"]]
 
     def reach(
         self,
@@ -178,7 +180,7 @@ class RemoteWorld:
 
     def state(self, select: Names | None = None) -> WorldDetails:
         """Returns the state, with `hash` and `settings`."""
-        return read_reply(WorldDetails, self._send("state", "GET", "", omit_none(select=select)))
+        return read_state(WorldDetails, self._send("state", "GET", "", omit_none(select=select)))
 
     def hash(self) -> str:
         """Returns a hash of all that a tick can read."""
@@ -186,15 +188,15 @@ class RemoteWorld:
 
     def watch(self, after: int | None = None, select: Names | None = None) -> WatchReply:
         """Returns the state, with the events since the `cursor` of an earlier call, whoever stepped the world."""
-        return read_reply(WatchReply, self._send("watch", "GET", "/watch", omit_none(after=after, select=select)))
+        return read_state(WatchReply, self._send("watch", "GET", "/watch", omit_none(after=after, select=select)))
 
     def checkpoint(self) -> None:
         """Makes the present the point that `reset` goes back to."""
-        self._send("checkpoint", "POST", "/checkpoint")
+        self._send("checkpoint", "POST", "/checkpoint", {"select": []})
 
     def reset(self) -> WorldState:
         """Goes back to just after creation, the last `load_level` or the last `checkpoint`."""
-        return read_reply(WorldState, self._send("reset", "POST", "/reset"))
+        return read_state(WorldState, self._send("reset", "POST", "/reset"))
 
     def add(self, *bodies: Body | Mapping[str, Any]) -> list[str]:
         """Adds all of the bodies or none, and returns their ids."""
@@ -230,7 +232,7 @@ class RemoteWorld:
     def restore(self, data: bytes) -> WorldState:
         """Replaces this world with a snapshot, or makes it from one."""
         request = ApiCall("restore", "PUT", self._path + "/snapshot", {"data": data})
-        return read_reply(
+        return read_state(
             WorldState, self._server.send(request)
         )  # over HTTP, since it may exceed a socket's message limit
 
@@ -246,18 +248,19 @@ class RemoteWorld:
         """Returns all that has been recorded, as bytes for `sweptbox.Replay`. The recording goes on."""
         return bytes(self._send("replay", "GET", "/replay"))
 
-    def open_replay(self, data: bytes) -> replies.ReplayState:
+    def open_replay(self, data: bytes | os.PathLike[str]) -> replies.ReplayState:
         """Replaces this world with the start of a replay, or makes it from that. `seek` then plays it."""
-        request = ApiCall("open_replay", "PUT", self._path + "/replay", {"data": data})  # over HTTP, as for `restore`
-        return read_reply(replies.ReplayState, self._server.send(request))
+        fields = {"data": Path(data).read_bytes() if isinstance(data, os.PathLike) else data}
+        request = ApiCall("open_replay", "PUT", self._path + "/replay", fields)  # over HTTP, as for `restore`
+        return read_state(replies.ReplayState, self._server.send(request))
 
     def seek(self, step: int) -> replies.ReplayState:
         """Makes the world what it was after that many steps of its replay."""
-        return read_reply(replies.ReplayState, self._send("seek", "POST", "/seek", {"step": step}))
+        return read_state(replies.ReplayState, self._send("seek", "POST", "/seek", {"step": step}))
 
     def clone(self, id: str | None = None) -> "RemoteWorld":
         """Makes an independent copy on the same server."""
-        reply = self._send("clone", "POST", "/clone", omit_none(id=id))
+        reply = self._send("clone", "POST", "/clone", omit_none(id=id, select=[]))
         return RemoteWorld(self._server, reply["id"])
 
     def image(self) -> bytes:
@@ -295,11 +298,8 @@ def _pack_vectors(**arrays: ArrayLike) -> dict[str, Any]:
     """Returns (n, dimensions) arrays in their form on the wire."""
     packed = {}
     for name, array in arrays.items():
-        try:
-            numbers = np.asarray(array, float)
-        except (TypeError, ValueError) as error:
-            raise InvalidInput(f"{name} must be an array of numbers, of the shape (n, dimensions): {error}") from None
-        packed[name] = pack_array(numbers) if numbers.shape != (0,) else []
+        numbers = check_array(name, array, (None, None))
+        packed[name] = pack_array(numbers) if numbers.shape[1] else []
     return packed
 
 

@@ -178,7 +178,10 @@ def test_a_replay_says_when_other_physics_recorded_it():
     ("damage", "message"),
     [
         (lambda data: b"", "not a Sweptbox replay"),
-        (lambda data: room().snapshot(), "not a Sweptbox replay; send the bytes that `replay` gave"),
+        (
+            lambda data: room().snapshot(),
+            "this is a Sweptbox snapshot, and not a Sweptbox replay; send the bytes that `replay` gave",
+        ),
         (lambda data: data[:-1], "damaged or cut short"),
         (lambda data: data[:8] + b"\2" + data[9:], "format 2.*upgrade"),
         (lambda data: REPLAY.wrap(b""), "sizes"),
@@ -214,7 +217,7 @@ def test_a_full_recording_refuses_changes_and_loses_nothing():
 def test_the_stored_replay_and_the_stored_recording_play():
     """If other physics makes these differ, the files stay as they are, and only their opening can be checked."""
     folder = Path(__file__).parent
-    replay = Replay((folder / "format_1.replay").read_bytes())
+    replay = Replay(folder / "format_1.replay")
     ticks = [state.tick for state in replay]
     assert ticks[:8] == [1, 7, 16, 16, 36, 21, 12, 4] and ticks[8:] == list(range(5, 1005))
     world = World.from_snapshot((folder / "format_4.snapshot").read_bytes())

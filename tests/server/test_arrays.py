@@ -55,7 +55,7 @@ def test_json_takes_lists_or_raw_bytes_and_gives_lists(server, room):
         ("cast-rays", {"starts": [[0, 0]], "ends": [[0, 0, 0]]}, "ends has the shape (1, 3)"),
         ("cast-rays", {"starts": [[0, 0], [0]], "ends": [[0, 0]]}, "starts must be an array"),
         ("cast-rays", {"starts": [[0, 1e99]], "ends": [[0, 0]]}, "starts must be finite"),
-        ("cast-rays", {"starts": [[0, "x"]] * 999, "ends": []}, "starts.rows[0][1]"),
+        ("cast-rays", {"starts": [[0, "x"]] * 999, "ends": []}, "starts[0][1]: give a number"),
         ("cast-rays", {"starts": [[0, 0]], "ends": [[1, 1]], "exclude": ["ghost"]}, "no body 'ghost'"),
         ("cast-rays", {"starts": [[0, 0]] * 100_001, "ends": []}, "max_queries"),
         ("cast-rays", {"starts": {"dtype": "int8", "shape": [9, 2], "data": ""}, "ends": []}, "need 18"),

@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from websockets.sync.client import connect
@@ -77,6 +78,14 @@ def test_a_refusal_leaves_its_world_as_it_was_and_the_others_stepping(client, ro
             assert type(results[room.id]) is kind and message in str(results[room.id])
             assert room.hash() == local_room().hash()
         assert type(results["no such/world"]) is NotFound and results[good.id].tick == count - 3
+
+
+def test_a_value_that_cannot_be_sent_refuses_only_its_own_world(client, rooms):
+    faults = [{"inputs": {5: {}}}, {"ticks": 10**30}, {"add": [{"radius": 1, "data": "\ud83d"}]}]
+    with client.connect() as connected:
+        for tick, (caller, fields) in enumerate(product((client, connected), faults), 1):
+            bad, good = caller.step({rooms[0].id: fields, rooms[1].id: {}}).values()
+            assert type(bad) is InvalidInput and str(bad).startswith(*fields) and good.tick == tick
 
 
 def test_the_socket_takes_the_same_request(server, room):

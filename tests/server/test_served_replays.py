@@ -2,6 +2,7 @@
 
 import subprocess
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -103,6 +104,24 @@ def test_seeking_gives_the_world_after_any_step(world):
         world.step(3)  # which the next seek undoes
 
 
+@pytest.mark.slow
+def test_seeking_leaves_most_of_a_small_budget_and_a_refused_seek_takes_none_of_it():
+    local = room()
+    local.add_many({"radius": 1, "mask": []}, np.zeros((400, 2)))
+    for _ in range(1100):
+        local.step(select=())
+    local.add_many({"radius": 1, "mask": []}, np.zeros((20_000, 2)))
+    with serving("--max-memory-bytes", "8MB") as server, Client(server.url) as client:
+        world = client.world("a")
+        world.open_replay(local.replay())
+        opened = client.worlds()[0].bytes
+        with pytest.raises(QuotaExceeded):
+            world.seek(1100)
+        assert client.worlds()[0].bytes <= opened and world.tick == 0
+        assert world.seek(1099).seconds_played == pytest.approx(1099 / 60)
+        assert client.worlds()[0].bytes < 4_000_000
+
+
 def test_seeking_stops_before_a_difference_and_tells_it(world):
     assert not world.open_replay(with_other_physics(rewritten(short_match(), b"0.25", b"0.5"))).same_physics
     for _ in range(2):
@@ -137,12 +156,15 @@ def test_the_command_says_how_a_replay_runs(tmp_path, capsys, make, code, said):
     assert (tmp_path / "match.gif").exists() == (code != 2)
 
 
-@pytest.mark.parametrize("dimensions", [2, 3])
-def test_the_gif_plays_at_the_true_speed(tmp_path, dimensions):
-    world = World(dimensions=dimensions, gravity=None)
-    world.load_level(ROOM)
+@pytest.mark.parametrize(("dimensions", "level", "steps"), [(2, ROOM, 1), (3, ROOM, 1), (2, ROOM, 250), (2, None, 1)])
+def test_the_gif_plays_at_the_true_speed_and_shows_the_motion(tmp_path, dimensions, level, steps):
+    world = World(dimensions=dimensions, gravity=None, timestep="semi-fixed")
+    if level:
+        world.load_level(level)
+    world.add({"radius": 4, "position": (30, 30, 0)[:dimensions], "velocity": (90, 0, 0)[:dimensions]})
     world.record()
-    world.step(60, inputs={"player": {"move": (0.3, 0, 0)[:dimensions]}})
+    for _ in range(steps):
+        world.step(elapsed=1 / steps)
     (tmp_path / "match").write_bytes(world.replay())
     command = [*COMMAND, "replay", "match", "--gif", "match.gif"]
     subprocess.run(command, cwd=tmp_path, env=environment(), check=True, timeout=300)

@@ -275,3 +275,14 @@ def test_a_short_frame_that_completes_a_tick_can_be_retried(server, room):
     server.send("POST", room + "/step", {"elapsed": 0.01})
     first, again = (server.send("POST", room + "/step", {"elapsed": 0.01, "expect_tick": 0}).json for _ in range(2))
     assert first == again and first["tick"] == 1
+
+
+@pytest.mark.parametrize("route", ["reset", "checkpoint", "clone"])
+def test_the_reply_to_a_change_reports_only_the_selected_bodies_that_are_there(server, room, route):
+    for reply in (
+        server.send("POST", f"{room}/{route}", {"select": ["player", "gone"]}),
+        server.send("POST", f"{room}/{route}?select=player,gone"),
+    ):
+        assert list(reply.json["bodies"]) == ["player"]
+        if route == "clone":
+            server.send("DELETE", "/v1/worlds/" + reply.json["id"])

@@ -126,6 +126,13 @@ class Step(Edits, RunOptions):
         return elapsed
 
 
+class LevelEditStep(Step):
+    """The step of no ticks by which `edit_level` is done. A journal holds it as that call."""
+
+    ticks: Count | None = 0
+    select: Selection | None = ()
+
+
 class Rollout(RunOptions):
     """Tries plans, each on its own copy of a world."""
 

@@ -1,12 +1,8 @@
 """The entry points through which a step gets its inputs, and reports its bodies."""
 
-import numpy as np
-
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, Control, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
-from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.kernels.writes import position_of
 from sweptbox.runtime.jit import Entry, inlined
 from sweptbox.runtime.layouts import Int8, Int32, Record, Span, Vector
@@ -14,7 +10,6 @@ from sweptbox.runtime.vectors import largest, zero
 
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
 MOVE, JUMP, BOOST, CUT_JUMP, DROP, LET_GO = (1 << bit for bit in range(6))  # the bits of `PackedInputs.actions`
-MIXER = 0x2545F4914F6CDD1D  # odd, with bits that look random
 
 
 class BodyReading(Record):
@@ -136,37 +131,6 @@ def undo_inputs(worlds: Span[World], slots: Span[int], saved: Span[Control]) -> 
         if slots[item] >= 0:
             worlds[0].controls[slots[item]] = saved[item]
     return len(slots)
-
-
-@inlined
-def _mix(checksum: int, value: int) -> int:
-    mixed = (checksum ^ value) * MIXER
-    return mixed ^ (mixed >> 32 & 0xFFFFFFFF)
-
-
-@inlined
-def _mix_vector(checksum: int, vector: Vector) -> int:
-    for axis in range(len(vector)):
-        checksum = _mix(checksum, int(np.float64(vector[axis] + 0.0).view(np.int64)))
-    return checksum
-
-
-@Entry
-def checksum_motion(worlds: Span[World], scratches: Span[Scratch]) -> int:
-    """Returns a checksum of where a world's moving bodies are, how fast they go, and what they touch.
-
-    Replays store it, so its rule must never change. The order of the bodies does not matter to it.
-    """
-    world = worlds[0]
-    refresh_indexes(world, scratches[0].staging)
-    total = 0
-    for item in range(world.cache.moving_count):
-        slot = world.cache.moving_slots[item]
-        motion = world.motions[slot]
-        checksum = _mix(MIXER, 8 * slot + 4 * motion.on_ground + 2 * motion.on_wall + motion.on_ceiling)
-        checksum = _mix_vector(checksum, world.colliders[slot].centre)
-        total ^= _mix_vector(checksum, motion.velocity)
-    return total
 
 
 @Entry

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.steps import Step
@@ -20,7 +21,6 @@ from sweptbox.kernels.step_io import begin_steps, read_vectors
 from sweptbox.kernels.writes import write_fields
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.bodies import adopt_writes
 from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
 from sweptbox.simulation.start_states import StartState, StartStates, WorldParts

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.bodies import Body, Controller, merge_fields
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput, validating
 from sweptbox.kernels.step_io import BodyReading
 from sweptbox.runtime.ctypes_views import unpacker
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.encoding import encode_template
 from sweptbox.simulation.results import read_slots
 from sweptbox.simulation.scene import Scene

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from sweptbox.definitions.frozen import unfrozen_twin
 from sweptbox.definitions.steps import BodyState
 from sweptbox.definitions.values import Chunks
 from sweptbox.kernels.step_io import UNCONTROLLED, BodyReading, take_all_readings, take_readings
 from sweptbox.runtime.ctypes_views import field_struct
 from sweptbox.runtime.layouts import layout
-from sweptbox.simulation.results import unfrozen_twin
 from sweptbox.simulation.scene import RECORDS_AT_ONCE, IdMap, Scene
 
 BODIES_PER_CHUNK = 128  # whose objects are gone again before they can start a garbage collection

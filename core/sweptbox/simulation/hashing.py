@@ -1,8 +1,16 @@
 """Hashes the state of a scene."""
 
 import hashlib
+from functools import cache
+from typing import Any
 
+import numpy as np
+
+from sweptbox.kernels.checksums import PackedField, pack_by_field
 from sweptbox.kernels.data import state
+from sweptbox.kernels.edits import BodyRecord
+from sweptbox.runtime.layouts import WORD_BYTES, layout
+from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import COMPONENTS
 from sweptbox.simulation.encoding import encode_traits
 from sweptbox.simulation.ragged_arrays import START_FIELDS
@@ -10,21 +18,40 @@ from sweptbox.simulation.scene import Scene
 
 # The fields that the hash leaves out: they are derived, or a tick writes them before it reads them.
 UNHASHED = {"placed", "name", "defined_gravity_scale", *START_FIELDS.values(), *state.TRANSIENT}
-# And those that it covers only if some are not zero
-SELDOM_HASHED = {"drift", "free_velocity"}
+# And those of a control that it covers only if some are not zero
+SELDOM_HASHED = ("drift", "free_velocity")
+
+
+@cache
+def _hashed_fields(dimensions: int, left_out: tuple[str, ...]) -> tuple[Array, int]:
+    """Returns a `PackedField` for each field of a `BodyRecord` that is hashed, and how many bytes those have."""
+    record: Any = layout(BodyRecord, dimensions)
+    fields = []
+    for component in COMPONENTS.values():
+        part, start = record.fields[component]
+        for name in sorted(set(part.names) - UNHASHED - set(left_out)):
+            kind, offset = part.fields[name]
+            fields.append((start + offset, kind.itemsize, kind.base == np.float64))
+    return np.array(fields, layout(PackedField, dimensions)), sum(size for _, size, _ in fields)
+
+
+def _hashed_bytes(scene: Scene) -> bytearray:
+    """Returns the hashed fields of the live bodies, one field after another."""
+    records = scene.read(scene.live_slots)
+    controls = records["control"]
+    left_out = tuple([name for name in SELDOM_HASHED if not np.count_nonzero(controls[name])])
+    fields, size = _hashed_fields(scene.dimensions, left_out)
+    packed = bytearray(size * len(records))
+    words = np.ndarray(records.nbytes // WORD_BYTES, np.int64, records)
+    pack_by_field[scene.dimensions](words, len(records), fields, packed)
+    return packed
 
 
 def fingerprint(scene: Scene) -> str:
     """Hashes all that a tick can read."""
     digest = hashlib.sha256(scene.level_index.digest + scene.settings.model_dump_json().encode())
     digest.update(repr((scene.tick, scene.shortfall, scene.carry, list(scene.slots))).encode())
-    records = scene.read(scene.live_slots)
-    for component in COMPONENTS.values():
-        rows = records[component]
-        for field in sorted(set(rows.dtype.names or ()) - UNHASHED):
-            if field in SELDOM_HASHED and not rows[field].any():
-                continue
-            digest.update((rows[field] + rows[field].dtype.type(0)).tobytes())  # -0.0 becomes 0.0
+    digest.update(_hashed_bytes(scene))
     for _, stops in sorted(scene.paths.items()):
         digest.update(stops["centre"].tobytes())
     for _, names in sorted(scene.ragged.lists["ignored"].items()):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.queries import Filter, RayHits, name_bodies
 from sweptbox.kernels import queries as kernels
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array
 from sweptbox.runtime.threads import run_in_parallel, split
-from sweptbox.simulation.arrays import check_array
 from sweptbox.simulation.queries import GRACE_SECONDS
 from sweptbox.simulation.workspace import Workspace
 from sweptbox.simulation.world_simulation import Simulation

@@ -1,50 +1,31 @@
 """Reads the kernels' records of bodies and events, for the `State` of a reply."""
 
-import dataclasses
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal
 
 import numpy as np
 
+from sweptbox.definitions.frozen import fast_constructor
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import BodySelector, Event, State
 from sweptbox.definitions.values import EVERY_LAYER
 from sweptbox.kernels.data import scratch
 from sweptbox.kernels.data.events import HIT, SLOT_BITS, SLOT_MASK
 from sweptbox.kernels.data.state import LEVEL
-from sweptbox.kernels.step_io import BodyReading, take_all_readings, take_readings
+from sweptbox.kernels.step_io import BodyReading, take_readings
 from sweptbox.runtime.ctypes_views import unpacker
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.scene import Scene
 
-Result = TypeVar("Result")
 StopReason = Literal["until", "events"]
 EVENT_FIELDS = ("key", "tick", "normal", "point")
 EVENT_TYPES: tuple[Literal["enter", "hit", "crush", "exit"], ...] = ("enter", "hit", "crush", "exit")
 
 
-def unfrozen_twin(frozen: Any) -> type:
-    """Returns a class with the slots of a frozen dataclass. Its objects can be filled, and then given that class."""
-    return type(frozen.__name__, (), {"__slots__": frozen.__slots__})
-
-
-def _fast_constructor(frozen: type[Result]) -> Callable[..., Result]:
-    """Returns a function that makes a frozen dataclass with slots from all its fields, in a third of the usual time.
-
-    Like the class's own `__init__`, it is generated.
-    """
-    names = [field.name for field in dataclasses.fields(frozen)]  # type: ignore[arg-type]
-    scope: dict[str, Any] = {"frozen": frozen, "twin": unfrozen_twin(frozen)}
-    lines = ["made = twin()", *(f"made.{name} = {name}" for name in names), "made.__class__ = frozen", "return made"]
-    exec(f"def new({', '.join(names)}): {'; '.join(lines)}", scope)
-    constructor: Callable[..., Result] = scope["new"]
-    return constructor
-
-
-new_state = _fast_constructor(State)
-new_event = _fast_constructor(Event)
-new_hit = _fast_constructor(Hit)
+new_state = fast_constructor(State)
+new_event = fast_constructor(Event)
+new_hit = fast_constructor(Hit)
 
 
 def read_slots(worlds: Table, slots: Array) -> Array:
@@ -83,21 +64,29 @@ def decode_events(scene: Scene, records: Any) -> list[Event]:
     return events
 
 
-def read_all_slots(scene: Scene) -> Array:
-    """Returns a `BodyReading` for each slot as a row of bytes, which is equal for equal states."""
-    readings = np.zeros((len(scene.ids), layout(BodyReading, scene.dimensions).itemsize), np.uint8)
-    take_all_readings[scene.dimensions](scene.table.records, readings)
-    return readings
+class MovingBodies:
+    """The readings of a scene's moving bodies at one moment. Only an edit can give any other body a new state."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._slots = np.flatnonzero(scene["colliders"]["moves"][: len(scene.ids)])
+        self._readings = read_slots(scene.table, self._slots).view(np.int64)
+
+    def changed_slots(self, scene: Scene) -> Array:
+        """Returns the slots of those that have another state now."""
+        readings = read_slots(scene.table, self._slots).view(np.int64)
+        changed: Array = self._slots[(readings != self._readings).any(axis=1)]
+        return changed
 
 
-def select_ids(scene: Scene, wanted: BodySelector, before: Array | None, edited: Iterable[str]) -> list[str]:
-    """Returns the ids that pass a filter, oldest first. `before` is `read_all_slots` from before the step's edits."""
+def select_ids(scene: Scene, wanted: BodySelector, before: MovingBodies | None, edited: Iterable[str]) -> list[str]:
+    """Returns the ids that pass a filter, oldest first. For `changed`, `before` is from before the step's edits."""
     slots = scene.live_slots
     if before is not None:
-        changed = np.ones(len(scene.ids), bool)
-        after = read_all_slots(scene)[: len(before)]
-        changed[: len(before)] = (after.view(np.int64) != before.view(np.int64)).any(axis=1)
-        changed[[scene.slots[id] for id in edited if id in scene.slots]] = True
+        changed = np.zeros(len(scene.ids), bool)
+        changed[before.changed_slots(scene)] = True
+        for id in edited:
+            if id in scene.slots:
+                changed[scene.slots[id]] = True
         slots = slots[changed[slots]]
     if wanted.layers != EVERY_LAYER:
         slots = slots[scene["colliders"]["layer"][slots] & scene.layers.bits(wanted.layers) != 0]

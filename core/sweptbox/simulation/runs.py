@@ -6,9 +6,8 @@ from typing import Any
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.steps import BodySelector, Event, RunOptions, State
-from sweptbox.runtime.tables import Array
 from sweptbox.simulation.body_states import BodyStates
-from sweptbox.simulation.results import StopReason, decode_events, new_state, read_all_slots, select_ids
+from sweptbox.simulation.results import MovingBodies, StopReason, decode_events, new_state, select_ids
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.transactions import EditTransaction
 from sweptbox.simulation.workspace import Workspace
@@ -54,12 +53,12 @@ class Run:
         self.stopped: StopReason | None = None
         self.hash: str | None = None
         self._updated: tuple[str, ...] = ()
-        self._readings_before: Array | None = None
+        self._before: MovingBodies | None = None
         self._max_events = max_events
         self._until = options.until
         self._select = select = options.select
         if type(select) is BodySelector and select.changed:  # a model's `isinstance` takes a third of a microsecond
-            self._readings_before = read_all_slots(self.scene)
+            self._before = MovingBodies(self.scene)
 
     def apply_edits(self, transaction: EditTransaction) -> None:
         transaction.apply()
@@ -103,5 +102,5 @@ class Run:
     def result(self) -> State:
         select: Any = self._select
         if type(select) is BodySelector:
-            select = select_ids(self.scene, select, self._readings_before, (*self.added, *self._updated))
+            select = select_ids(self.scene, select, self._before, (*self.added, *self._updated))
         return read_state(self.scene, select, self)

@@ -129,6 +129,11 @@ class Scene:
         return tick
 
     @property
+    def time(self) -> float:
+        """Seconds simulated."""
+        return self.tick * self.dt - self.shortfall
+
+    @property
     def links(self) -> Array:
         """The sorted keys of the pairs that overlap, touch or crush."""
         return self.table.arrays["links"][0, : self.table.record.link_count]
@@ -361,15 +366,18 @@ class Scene:
     def _register(self, slots: Sequence[int], ids: Sequence[str], templates: Sequence[Template]) -> None:
         """Notes the ids and the templates of bodies that have just been stored."""
         self._own_slots().update(zip(ids, slots, strict=True))
-        simple = None  # the last template, if its bodies need no more than these two entries, as a level's coins do
+        simple = None  # the last template, if its bodies need nothing of `_set_template` but a place among the movers
+        is_mover = False
         for slot, id, template in zip(slots, ids, templates, strict=True):
             self.ids[slot] = id
-            if template is simple:
+            if template is simple and not (is_mover and slot < self._movers[-1]):
                 self.templates[slot] = template
+                if is_mover:
+                    self._movers.append(slot)
                 continue
             self._set_template(slot, template)
-            is_simple = template.movability == "immovable" and not (self._has_ignores or template.large_bytes)
-            simple = template if is_simple else None
+            simple = None if self._has_ignores or template.large_bytes else template
+            is_mover = template.movability != "immovable"
 
     # Changing and removing
 

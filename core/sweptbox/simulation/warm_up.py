@@ -1,6 +1,6 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import edits, step_io
+from sweptbox.kernels import checksums, edits, step_io
 from sweptbox.kernels.queries import answer_queries, cast_rays, find_buried
 from sweptbox.kernels.tick import may_have_buried, run_ticks
 from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
@@ -15,7 +15,8 @@ ENTRIES = (
     step_io.take_all_readings,
     step_io.write_inputs,
     step_io.undo_inputs,
-    step_io.checksum_motion,
+    checksums.checksum_motion,
+    checksums.pack_by_field,
     step_io.begin_steps,
     edits.complete_records,
     edits.read_bodies,

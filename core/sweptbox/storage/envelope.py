@@ -44,16 +44,20 @@ class Envelope(NamedTuple):
     def unwrap(self, data: bytes, limits: Limits) -> tuple[int, bytes]:
         """Checks a snapshot, and returns its version and its content."""
         if len(data) < HEADER.size or not data.startswith(self.magic):
-            raise InvalidSnapshot(f"this is not {self.name}; send the bytes that `{self.noun}` gave, unchanged")
+            other = next(
+                (f"{kind.name}, and " for kind in (WORLD, REPLAY) if kind is not self and data.startswith(kind.magic)),
+                "",
+            )
+            raise InvalidSnapshot(f"this is {other}not {self.name}; send the bytes that `{self.noun}` gave, unchanged")
         _, version, checksum = HEADER.unpack_from(data)
+        payload = memoryview(data)[HEADER.size :]
+        if hashlib.sha256(payload).digest() != checksum:
+            raise InvalidSnapshot(f"the {self.noun} is damaged or cut short: its checksum does not match")
         if not 1 <= version <= self.newest:
             raise InvalidSnapshot(
                 f"the {self.noun} is in format {version}, and this Sweptbox reads up to format {self.newest}; "
                 "upgrade it"
             )
-        payload = memoryview(data)[HEADER.size :]
-        if hashlib.sha256(payload).digest() != checksum:
-            raise InvalidSnapshot(f"the {self.noun} is damaged or cut short: its checksum does not match")
         most = max(limits.max_inflated_bytes, min(limits.max_snapshot_bytes or 0, BEST_RATIO * len(payload)))
         try:
             content = zlib.decompressobj().decompress(payload, most + 1)

@@ -13,13 +13,23 @@ from pydantic import Base64Bytes, TypeAdapter
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.levels import Many
 from sweptbox.definitions.plain_data import as_plain_data
-from sweptbox.definitions.steps import Step
+from sweptbox.definitions.steps import LevelEdit, LevelEditStep, Step
 from sweptbox.definitions.values import Id, Vector
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.caching import PACKAGE, sources_digest
 
 Method = Literal[
-    "step", "reset", "checkpoint", "add", "add_many", "update", "remove", "restore", "record", "stop_recording"
+    "step",
+    "edit_level",
+    "reset",
+    "checkpoint",
+    "add",
+    "add_many",
+    "update",
+    "remove",
+    "restore",
+    "record",
+    "stop_recording",
 ]
 _validate_entry = TypeAdapter(tuple[Method, list[Any], dict[str, Any]]).validator.validate_python
 _NO_ARGUMENTS: TypeAdapter[Any] = TypeAdapter(tuple[()])
@@ -53,7 +63,7 @@ class WorldChange(NamedTuple):
 
     @classmethod
     def of_step(cls, step: Step) -> Self:
-        return cls("step", (), step_fields(step))
+        return cls("edit_level" if type(step) is LevelEditStep else "step", (), step_fields(step))
 
     def apply(self, world: Any) -> Any:
         """Makes the call on a `World`, and returns its result."""
@@ -87,6 +97,8 @@ def encode_change(change: WorldChange) -> bytes:
 def read_change(entry: Any) -> WorldChange:
     """Returns the change that a decoded entry stands for, or raises a `ValueError`. A world checks its keywords."""
     method, arguments, keywords = _validate_entry(entry)
-    if keywords and method not in ("step", "update"):
+    if method == "edit_level":
+        LevelEdit.model_validate(keywords)
+    elif keywords and method not in ("step", "update"):
         raise ValueError(f"{method} takes no keywords")
     return WorldChange(method, _ARGUMENTS.get(method, _NO_ARGUMENTS).validate_python(arguments), keywords)

@@ -15,10 +15,10 @@ import orjson
 from pydantic import Field
 
 from sweptbox.definitions.limits import Limits, MemoryClaim
-from sweptbox.definitions.steps import Step
+from sweptbox.definitions.steps import LevelEditStep, Step
 from sweptbox.definitions.values import Tick
 from sweptbox.errors import InvalidSnapshot, LimitExceeded, TooLarge, validating
-from sweptbox.kernels.step_io import checksum_motion
+from sweptbox.kernels.checksums import checksum_motion
 from sweptbox.simulation.steps import StepJob
 from sweptbox.simulation.world_simulation import Simulation
 from sweptbox.storage.envelope import REPLAY, Saved, require
@@ -188,6 +188,9 @@ class RecordedStep(StepJob):
         if not super().advance(budget):
             return False
         entry = self._entry
+        if type(self._step) is LevelEditStep:
+            self._recording.append(entry, None)
+            return True
         if len(self.results) < len(self._step.queries):  # the others were cancelled
             answered = self._step.model_copy(update={"queries": self._step.queries[: len(self.results)]})
             entry = encode_change(WorldChange.of_step(answered))

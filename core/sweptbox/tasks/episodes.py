@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.batch import Batch
+from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome
 from sweptbox.definitions.spaces import Interface
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.runtime.tables import Array, Table
-from sweptbox.simulation.arrays import check_array
 from sweptbox.storage.columns import pack_rows, unpack_rows
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import EPISODE_COLUMNS

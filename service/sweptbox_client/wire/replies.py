@@ -8,11 +8,12 @@ from typing import Annotated, Any, TypeVar, cast
 from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.frozen import fast_constructor
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.queries import Hit
 from sweptbox.definitions.reach import Reach
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import State
+from sweptbox.definitions.steps import BodyState, State
 from sweptbox.definitions.values import OMIT_NONE
 
 
@@ -88,12 +89,14 @@ class WatchReply(WorldState):
 class ReplayState(WorldState):
     """A world's state after `step` of the `step_count` steps of the replay that it plays.
 
-    `same_physics` says whether the server's own build recorded that. `difference` tells where it has been found to go
-    otherwise than it was recorded; it cannot be played beyond there.
+    `seconds_played` is the time that those steps ran, whatever they did to `time`. `same_physics` says whether the
+    server's own build recorded it. `difference` tells where it has been found to go otherwise than it was recorded; it
+    cannot be played beyond there.
     """
 
     step: int
     step_count: int
+    seconds_played: float
     same_physics: bool
     difference: str | None
 
@@ -274,3 +277,28 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 def read_reply(model: type[T], reply: Any) -> T:
     """Converts a decoded reply to its model. Fields that the model does not know are passed over, at every depth."""
     return cast(T, _adapter(model).validate_python(reply, extra="ignore"))
+
+
+StateT = TypeVar("StateT", bound=WorldState)
+_new_body_state = fast_constructor(BodyState)
+
+
+def read_state(model: type[StateT], reply: dict[str, Any]) -> StateT:
+    """Does the same for a state. Its bodies are made directly, which takes a tenth of the time of validating them."""
+    bodies = {}
+    for id, body in reply["bodies"].items():
+        normal = body.get("wall_normal")
+        bodies[id] = _new_body_state(
+            tuple(body["position"]),
+            tuple(body["velocity"]),
+            body["on_ground"],
+            body["on_wall"],
+            body["on_ceiling"],
+            body.get("boosts"),
+            body.get("can_jump"),
+            normal and tuple(normal),
+            body.get("ground"),
+        )
+    state = read_reply(model, reply | {"bodies": {}})
+    object.__setattr__(state, "bodies", bodies)
+    return state

@@ -54,10 +54,10 @@ class Ledger:
         self.lost.discard(id)
 
 
-async def receive_clone(context: Context, id: str, snapshot: bytes) -> ReplyData:
+async def receive_clone(context: Context, id: str, snapshot: bytes, select: tuple[str, ...] | None) -> ReplyData:
     """Finishes a clone whose original lives on another actor. It is a handler without a route."""
     copy = await context.scheduler.run(Cost.BULKY, open_trusted_snapshot, snapshot, context.worlds.limits)
-    return await context.worlds.add_clone(id, copy)
+    return await context.worlds.add_clone(id, copy, select)
 
 
 async def step_own_worlds(context: Context, own: dict[str, Step | SweptboxError]) -> bytes:

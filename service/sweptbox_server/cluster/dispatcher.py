@@ -240,4 +240,5 @@ class Dispatcher:
             named = arguments | {"fields": fields.model_copy(update={"id": id})}
             return await self._send(index, handler, named, size, accept)
         snapshot = await self._send(original_index, worlds.snapshot, {"id": arguments["id"]}, 0, accept)
-        return await self._send(index, receive_clone, {"id": id, "snapshot": snapshot}, len(snapshot), accept)
+        clone = {"id": id, "snapshot": snapshot, "select": fields.select}
+        return await self._send(index, receive_clone, clone, len(snapshot), accept)

@@ -21,7 +21,6 @@ from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld
 from sweptbox_server.hosting.reply_data import describe_state
 from sweptbox_server.hosting.scheduler import Cost, Scheduler, timed
 from sweptbox_server.storage.database import Database, Write
-from sweptbox_server.storage.migrations import upgrade_change
 from sweptbox_server.storage.schema import StoredWorld
 
 T = TypeVar("T")
@@ -142,7 +141,7 @@ class Persistence:
         left = len(journal)
         try:
             for entry in journal:
-                change = read_change(upgrade_change(decode(entry, JSON)))
+                change = read_change(decode(entry, JSON))
                 result = change.apply(world)
                 cached_step = None
                 left -= 1

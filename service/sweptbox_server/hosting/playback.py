@@ -7,6 +7,7 @@ from sweptbox.replay import Playback
 from sweptbox_server.hosting.reply_data import ReplyData, describe_world
 
 MAX_KEYFRAMES = 16
+KEYFRAME_SHARE = 0.125  # Of the free memory budget, that they may take
 LEAST_INTERVAL = 64  # Steps between two keyframes
 EVENTS_KEPT = 256  # Of a seek: its last
 
@@ -31,6 +32,7 @@ class HostedPlayback:
         self.replay = Replay(data, limits)
         self.step = 0
         """After which the hosted world was last put."""
+        self.seconds_played = 0.0
         self.difference: str | None = None
         self.last_step = len(self.replay)
         """That can be reached: the end, or the one before the difference."""
@@ -46,14 +48,17 @@ class HostedPlayback:
         cursor = self.cursor.world.nbytes if self.cursor else 0
         return self._fixed_bytes + cursor + sum(map(_own_bytes, self.keyframes))
 
-    def seek(self, step: int, claim: MemoryClaim) -> "SeekJob":
-        return SeekJob(self, step, claim)
+    def forget_copies(self) -> None:
+        """Gives back the memory that seeking has taken."""
+        del self.keyframes[1:]
+        self.cursor = None
 
-    def describe(self, id: str, world: World) -> ReplyData:
+    def describe(self, id: str, world: World, select: tuple[str, ...] | None = None) -> ReplyData:
         """Returns the data of a `ReplayState`."""
-        return describe_world(id, world) | {
+        return describe_world(id, world, select) | {
             "step": self.step,
             "step_count": len(self.replay),
+            "seconds_played": self.seconds_played,
             "same_physics": self.replay.same_physics,
             "difference": self.difference,
         }
@@ -62,16 +67,18 @@ class HostedPlayback:
 class SeekJob:
     """Plays a replay up to a step, from the nearest place before. Unless it is cancelled, it then has a `world`."""
 
-    def __init__(self, playback: HostedPlayback, step: int, claim: MemoryClaim) -> None:
+    def __init__(self, playback: HostedPlayback, step: int, claim: MemoryClaim, free_bytes: int) -> None:
+        self._keyframe_bytes = free_bytes * KEYFRAME_SHARE
         self._playback = playback
         self._claim = claim
         self._bytes_before = playback.nbytes
         self._cursor: Playback | None = None
         self._is_cancelled = False
         self.step = min(step, playback.last_step)
+        self.seconds_played = 0.0
         self.world: World | None = None
         self.events: list[Event] = []
-        """The last of those since the step that the world was at, if this seek goes on from there."""
+        """The last of those of the steps that it has played beyond the one that the world was at."""
 
     def _start(self) -> Playback:
         """Returns the nearest place before the step. The last seek's is given up, since this one may not end well."""
@@ -100,6 +107,7 @@ class SeekJob:
         if has_arrived:
             self._claim(playback.nbytes + cursor.world.nbytes - self._bytes_before)
             playback.cursor = cursor
+            self.seconds_played = cursor.seconds_played
             self.world = cursor.world.clone()
         return has_arrived
 
@@ -114,7 +122,8 @@ class SeekJob:
             max_units -= max(cursor.ticks_played - ticks_before, 1)
             if state and cursor.steps_played > playback.step:
                 self.events = [*self.events, *state.events[-EVENTS_KEPT:]][-EVENTS_KEPT:]
-            if state and cursor.steps_played == len(playback.keyframes) * playback.interval:
+            is_due = state and cursor.steps_played == len(playback.keyframes) * playback.interval
+            if is_due and sum(map(_own_bytes, [*playback.keyframes, cursor])) <= self._keyframe_bytes:
                 self._claim(playback.nbytes + _own_bytes(cursor) - self._bytes_before)
                 playback.keyframes.append(cursor.copy())
         return False

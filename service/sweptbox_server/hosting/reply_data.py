@@ -20,6 +20,7 @@ from sweptbox.levels.boxes import as_solids
 from sweptbox.pictures import ViewName, draw
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.bodies import current_bodies
+from sweptbox.simulation.runs import read_state
 from sweptbox_client.wire.codec import as_chunks, pack_array
 
 ReplyData = dict[str, Any]
@@ -57,9 +58,9 @@ def describe_event(event: Event) -> ReplyData:
     return data
 
 
-def describe_world(id: str, world: World) -> ReplyData:
-    """Returns the data of the `WorldState` of a world as it is now, with all its bodies."""
-    return describe_state(id, world.state())
+def describe_world(id: str, world: World, select: tuple[str, ...] | None = None) -> ReplyData:
+    """Returns the data of the `WorldState` of a world as it is now: with all its bodies, or those of `select`."""
+    return describe_state(id, read_state(world.simulation.scene, select))
 
 
 def describe_loaded_world(id: str, world: World) -> ReplyData:

@@ -16,6 +16,7 @@ from sweptbox.simulation.warm_up import warm_up
 T = TypeVar("T")
 
 LIGHT_BYTES = 2048  # The largest request that is light
+BRIEF_BYTES = 16 * 1024
 BULKY_BYTES = 256 * 1024  # Larger requests are bulky.
 BRIEF_SECONDS = 0.002  # How long the event loop waits for brief work
 MAX_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
@@ -43,6 +44,8 @@ def cost_of_size(size: int) -> Cost:
     """Returns the cost of work that grows with a request of `size` bytes."""
     if size <= LIGHT_BYTES:
         return Cost.LIGHT
+    if size <= BRIEF_BYTES:
+        return Cost.BRIEF
     if size <= BULKY_BYTES:
         return Cost.ORDINARY
     return Cost.BULKY

@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
@@ -21,10 +22,10 @@ from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.hosted_world import WORLD_BYTES, HostedWorld, changes_definition
 from sweptbox_server.hosting.jobs import HostedQueries, HostedRays
 from sweptbox_server.hosting.persistence import REPLAY_ERRORS, MadeChange, Persistence
-from sweptbox_server.hosting.playback import HostedPlayback, have_same_bodies
+from sweptbox_server.hosting.playback import HostedPlayback, SeekJob, have_same_bodies
 from sweptbox_server.hosting.registry import Registry
 from sweptbox_server.hosting.reply_data import ReplyData, describe_event, describe_world
-from sweptbox_server.hosting.scheduler import Cancellations, Cost, Job, Scheduler
+from sweptbox_server.hosting.scheduler import Cancellations, CancelSignal, Cost, Job, Scheduler
 from sweptbox_server.options import ServerOptions
 from sweptbox_server.storage.database import REMEDY
 
@@ -167,7 +168,7 @@ class HostedWorlds:
             await self._accept_edit(hosted, MadeChange(world, None, entry, perf_counter() - began), _redefines(change))
             return reply
 
-    async def seek(self, id: str, step: int) -> ReplyData:
+    async def seek(self, id: str, step: int, select: tuple[str, ...] | None) -> ReplyData:
         """Makes a world as its replay has it after that many steps. Returns the data of a `ReplayState`."""
         with self.cancellations.track(id) as signal:
             async with self.registry.lock(id):
@@ -176,19 +177,27 @@ class HostedWorlds:
                 if not playback:
                     raise Conflict("this world plays no replay; PUT one to its path /replay, which a restart forgets")
                 try:
-                    with self.cancellations.time_limit(signal), self.budget.reserve(0, "the replay") as claim:
-                        job = playback.seek(step, claim)
-                        await self.scheduler.run_job(signal, Cost.ORDINARY, job)
-                    if job.world is not None:
-                        world = await self.scheduler.run(Cost.ORDINARY, _keep_recording, hosted.world, job.world)
-                        is_redefined = not have_same_bodies(hosted.world, world)
-                        await self._accept_edit(hosted, MadeChange(world, None, None, 0.0), is_redefined)
-                        playback.step = job.step
-                        hosted.accept_step(list(map(describe_event, job.events)), None, 0, 0.0)
+                    job = await self._seek(hosted, playback, step, signal)
+                except SweptboxError:
+                    playback.forget_copies()
+                    raise
                 finally:
                     self.accept_unchanged(hosted, hosted.world)  # The playback has changed its size.
-                data = await self.scheduler.run(hosted.cost, playback.describe, id, hosted.world)
+                data = await self.scheduler.run(hosted.cost, playback.describe, id, hosted.world, select)
                 return data | {"events": list(map(describe_event, job.events)), "cancelled": job.world is None}
+
+    async def _seek(self, hosted: HostedWorld, playback: HostedPlayback, step: int, signal: CancelSignal) -> SeekJob:
+        with self.cancellations.time_limit(signal), self.budget.reserve(0, "the replay") as claim:
+            job = SeekJob(playback, step, claim, self.budget.free_bytes)
+            await self.scheduler.run_job(signal, Cost.ORDINARY, job)
+        if job.world is not None:
+            world = await self.scheduler.run(Cost.ORDINARY, _keep_recording, hosted.world, job.world)
+            is_redefined = not have_same_bodies(hosted.world, world)
+            await self._accept_edit(hosted, MadeChange(world, None, None, 0.0), is_redefined)
+            playback.step = job.step
+            playback.seconds_played = job.seconds_played
+            hosted.accept_step(list(map(describe_event, job.events)), None, 0, 0.0)
+        return job
 
     async def install(
         self,
@@ -232,9 +241,11 @@ class HostedWorlds:
             )
             return reply
 
-    async def add_clone(self, id: str, clone: World) -> ReplyData:
+    async def add_clone(self, id: str, clone: World, select: tuple[str, ...] | None) -> ReplyData:
         """Hosts a copy of another world under a new id, and returns the data of its state."""
-        return await self.install(id, lambda _: clone, describe_world, Cost.LIGHT, replace=False)
+        return await self.install(
+            id, lambda _: clone, partial(describe_world, select=select), Cost.LIGHT, replace=False
+        )
 
     async def delete(self, id: str) -> None:
         """Cancels a world's long work, and deletes the world."""

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
 
-from sweptbox.definitions.values import Count, Definition
+from sweptbox.definitions.values import Count, Definition, single_error
+from sweptbox.errors import LIST_TAG, OBJECT_TAG, ROWS_TAG
 from sweptbox_client.wire.codec import unpack_array
 
 Dtype = Literal[
     "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
 ]
-Numbers = tuple[StrictInt | StrictFloat, ...]
+Numbers = tuple[Annotated[StrictInt | StrictFloat, single_error("give a number")], ...]
 
 
 def _from_base64(value: Any) -> Any:
@@ -47,13 +48,15 @@ class RawArray(Definition):
 def _form_of(array: Any) -> str:
     """Returns which of the three forms an array is in."""
     if isinstance(array, dict | RawArray):
-        return "raw"
+        return OBJECT_TAG
     has_rows = isinstance(array, list | tuple) and array and isinstance(array[0], list | tuple)
-    return "rows" if has_rows else "list"
+    return ROWS_TAG if has_rows else LIST_TAG
 
 
 AnyArray = Annotated[
-    Annotated[Numbers, Tag("list")] | Annotated[tuple[Numbers, ...], Tag("rows")] | Annotated[RawArray, Tag("raw")],
+    Annotated[Numbers, Tag(LIST_TAG)]
+    | Annotated[tuple[Numbers, ...], Tag(ROWS_TAG)]
+    | Annotated[RawArray, Tag(OBJECT_TAG)],
     Discriminator(_form_of),
 ]
 

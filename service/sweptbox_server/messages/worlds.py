@@ -33,6 +33,21 @@ class NewWorldId(Definition):
     """1 to 64 of A-Z a-z 0-9 _ -. Generated if left out."""
 
 
+class Reported(Definition):
+    """Picks the bodies that the reply to a change reports."""
+
+    select: tuple[Id, ...] | None = None
+    """The bodies to report, if they are there; all by default."""
+
+
+class ReplyParameters(Reported, QueryModel):
+    """Picks the bodies that the reply to a change reports."""
+
+
+class NewClone(Reported, NewWorldId):
+    """The id of a copy."""
+
+
 class NewWorld(Settings, NewWorldId):
     """A world's settings, and what it starts with."""
 
@@ -105,7 +120,7 @@ class ArrayParameters(QueryModel):
     """Also list the id of each row."""
 
 
-class Seek(Definition):
+class Seek(Reported):
     """A place in a replay."""
 
     step: Tick

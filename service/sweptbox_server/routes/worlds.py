@@ -9,7 +9,7 @@ from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.limits import MemoryClaim
 from sweptbox.definitions.reach import ReachRequest
 from sweptbox.definitions.settings import Settings
-from sweptbox.definitions.steps import LevelEdit, Rollout, Step
+from sweptbox.definitions.steps import LevelEdit, LevelEditStep, Rollout, Step
 from sweptbox.levels.builtin import builtin_levels, builtin_levels_3d
 from sweptbox.levels.files import level_source
 from sweptbox.search.searches import Search
@@ -33,12 +33,13 @@ from sweptbox_server.messages.worlds import (
     Copies,
     ImageParameters,
     LevelFile,
+    NewClone,
     NewWorld,
-    NewWorldId,
     OneOrManyBodies,
     PartialBody,
     QueryRequest,
     Rays,
+    ReplyParameters,
     Seek,
     StateParameters,
     WatchParameters,
@@ -156,7 +157,7 @@ async def level(context: Context, id: PathId) -> ReplyData:
 @router.patch("/{id}/level", response_model=Report, openapi_extra=example(EXAMPLE_LEVEL_EDIT))
 async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> bytes:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
-    edits = Step.model_construct(ticks=0, select=(), erase=fields.erase, fill=fields.fill)
+    edits = LevelEditStep.model_construct(erase=fields.erase, fill=fields.fill)
     request = StepRequest(context.worlds, context.accept, 0, reply_data.describe_report)
     return await request.step_one(id, edits, context.cost)
 
@@ -192,19 +193,21 @@ async def watch(context: Context, id: PathId, fields: Annotated[WatchParameters,
 
 
 @router.post("/{id}/reset", response_model=replies.WorldState)
-async def reset(context: Context, id: PathId) -> ReplyData:
+async def reset(context: Context, id: PathId, fields: Annotated[ReplyParameters, Query()]) -> ReplyData:
     """Reset a world. It goes back to just after its creation, the last load-level or the last checkpoint."""
     change = WorldChange("reset")
-    return await context.worlds.edit(id, change, lambda world, _: reply_data.describe_world(id, world), Cost.ORDINARY)
+    return await context.worlds.edit(
+        id, change, lambda world, _: reply_data.describe_world(id, world, fields.select), Cost.ORDINARY
+    )
 
 
 @router.post("/{id}/checkpoint", response_model=replies.WorldState)
-async def checkpoint(context: Context, id: PathId) -> ReplyData:
+async def checkpoint(context: Context, id: PathId, fields: Annotated[ReplyParameters, Query()]) -> ReplyData:
     """Set a checkpoint. It makes the present the point that a reset goes back to."""
     change = WorldChange("checkpoint")
     # It grows by less than the world's own size, which is allowed for on top of any growth at all.
     return await context.worlds.edit(
-        id, change, lambda world, _: reply_data.describe_world(id, world), Cost.ORDINARY, growth_bytes=1
+        id, change, lambda world, _: reply_data.describe_world(id, world, fields.select), Cost.ORDINARY, growth_bytes=1
     )
 
 
@@ -301,10 +304,10 @@ async def cancel(context: Context, id: PathId) -> replies.CancelReply:
 
 
 @router.post("/{id}/clone", response_model=replies.WorldState, status_code=201, openapi_extra=example({}))
-async def clone(context: Context, id: PathId, fields: NewWorldId) -> ReplyData:
+async def clone(context: Context, id: PathId, fields: NewClone) -> ReplyData:
     """Copy a world. The copy is independent, and has the same hash."""
     copy = await context.worlds.read(id, lambda hosted: hosted.world.clone())
-    return await context.worlds.add_clone(fields.id or new_id(), copy)
+    return await context.worlds.add_clone(fields.id or new_id(), copy, fields.select)
 
 
 @router.get("/{id}/snapshot", **download(OCTETS))
@@ -360,7 +363,7 @@ async def open_replay(context: Context, id: PathId, fields: SnapshotFile) -> Rep
 @router.post("/{id}/seek", response_model=replies.ReplayState, openapi_extra=example({"step": 1}))
 async def seek(context: Context, id: PathId, fields: Seek) -> ReplyData:
     """Go to a step of the replay that was opened. The world becomes what it was after that many steps."""
-    return await context.worlds.seek(id, fields.step)
+    return await context.worlds.seek(id, fields.step, fields.select)
 
 
 @router.get("/{id}/image.png", **download("image/png"))

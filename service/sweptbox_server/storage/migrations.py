@@ -3,7 +3,6 @@
 | Stored | How it differs | Converted by |
 |---|---|---|
 | A database of version 1 | It has no checksums, and no digest of the engine | `upgrade_database`, in place |
-| A journal | It may hold calls of `edit_level`, which is now stored as a step | `upgrade_change`, when it is read |
 | The reply kept for a retry | It may lack fields that replies have now | `upgrade_reply`, when it is read |
 
 The snapshots inside are the core's, and `sweptbox.storage` reads their older formats.
@@ -50,14 +49,6 @@ def _add_checksums(connection: sqlite3.Connection, id: str) -> int:
         checksum = change_checksum(checksum, change)
         connection.execute("UPDATE changes SET checksum = ? WHERE number = ?", (checksum, number))
     return checksum
-
-
-def upgrade_change(entry: Any) -> Any:
-    """Returns a decoded journal entry, `[method, arguments, keywords]`, as it would be written now."""
-    match entry:
-        case ["edit_level", [], dict(edits)]:
-            return ["step", [], {"ticks": 0, "select": [], **edits}]
-    return entry
 
 
 def upgrade_reply(reply: dict[str, Any]) -> dict[str, Any]:

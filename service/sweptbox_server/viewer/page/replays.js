@@ -6,7 +6,6 @@ import { idFor, markOwned, ownershipOf, storeOwnership } from "./owned.js";
 
 const MAGIC = "SWEPTREP";
 const MAX_LAG_MS = 250; // A slow page slows the replay, rather than skipping much of it.
-const LONGEST_WAIT_MS = 10_000; // A restored snapshot can turn the time forward by hours.
 const FRAME_MS = 16;
 
 /** A file that cannot be read counts as a level, whose loader says so. */
@@ -37,9 +36,9 @@ export async function openReplay(entries) {
 }
 
 /** What the page keeps of the reply to a seek for the step `asked`. */
-function placeOf({ step, step_count, time, same_physics, difference }, asked) {
+function placeOf({ step, step_count, seconds_played, same_physics, difference }, asked) {
   const isBlocked = Boolean(difference) && step < asked;
-  return { step, step_count, time, same_physics, difference, isEnd: step === step_count || isBlocked };
+  return { step, step_count, seconds_played, same_physics, difference, isEnd: step === step_count || isBlocked };
 }
 
 /** The server tells a replay's place only to whoever seeks, so that is kept with the ownership, through reloads. */
@@ -101,9 +100,7 @@ export class ReplayPlayer {
       const steps = Math.max(Math.round((now - this.#playedUntil) / expectedMs), 1);
       const before = this.place;
       await this.#seek(before.step + steps);
-      const passedMs = (this.place.time - before.time) * 1000;
-      const wasTurnedBack = passedMs < 0;
-      const playedMs = wasTurnedBack ? steps * expectedMs : Math.min(passedMs, LONGEST_WAIT_MS);
+      const playedMs = (this.place.seconds_played - before.seconds_played) * 1000;
       this.#playedUntil += playedMs;
       this.#stepMs = playedMs / steps;
     }
@@ -128,7 +125,7 @@ export class ReplayPlayer {
   async #seek(step) {
     let reply;
     try {
-      reply = await call("POST", `${this.#feed.path}/seek`, { step });
+      reply = await call("POST", `${this.#feed.path}/seek`, { step, select: [] });
     } catch (error) {
       if (error.status === 409) return this.#giveUp();
       throw error;

@@ -5,19 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.values import MAX_MAGNITUDE
+from sweptbox.definitions.values import MAX_MAGNITUDE, Array
 from sweptbox.errors import InvalidInput
-from sweptbox.runtime.tables import Array
 
 
 def check_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
     """Returns a contiguous array of finite numbers within the limit, or refuses. None in `shape` is any length."""
     try:
         array = np.asarray(value)
-        if array.dtype.kind not in "biuf":
-            raise ValueError(f"it holds {array.dtype.name}")
-    except ValueError as error:
-        raise InvalidInput(f"{name} must be an array of numbers: {error}") from None
+    except ValueError:
+        raise InvalidInput(f"{name} must be an array of numbers: its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        raise InvalidInput(f"{name} must be an array of numbers: it holds {array.dtype.name}")
     if array.shape == (0,) and len(shape) == 2 and shape[0] in (None, 0):  # an empty list has no rows to show a shape
         array = array.reshape(0, shape[1] or 0)
     fits = array.ndim == len(shape) and all(
