@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
+from sweptbox.collector import pause_gc
 from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.inputs import Input, no_inputs, pack_inputs
@@ -24,7 +25,6 @@ from sweptbox.errors import Conflict, InvalidInput, NotFound, describe_error, va
 from sweptbox.levels.box_index import with_boxes
 from sweptbox.levels.index import LevelIndex
 from sweptbox.levels.loading import load_level
-from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
 from sweptbox.search.searches import Search
 from sweptbox.simulation.bodies import apply_update, check_update, current_bodies

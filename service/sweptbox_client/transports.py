@@ -16,6 +16,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.protocol import State
 from websockets.sync.client import connect
 
+from sweptbox.collector import pause_gc
 from sweptbox.errors import InvalidInput, SweptboxError
 from sweptbox_client.errors import Unreachable
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, PROBLEM, decode, encode
@@ -128,7 +129,7 @@ class HttpTransport:
             return None
         file_type = FILE_TYPES.get(request.operation)
         if status in (200, 201) and media_type == (file_type or MESSAGEPACK):
-            with suppress(Unreadable):
+            with suppress(Unreadable), pause_gc():
                 return response.data if file_type else decode(response.data, MESSAGEPACK)
         raise _error_of_reply(status, media_type, response.data, self.url)
 
@@ -218,8 +219,9 @@ class SocketTransport:
         """Returns the reply with this `ref`, skipping late replies to calls that timed out or were interrupted."""
         while True:
             reply = None
-            with suppress(Unreadable):
-                reply = decode(self._connection.recv(self._server.timeout), MESSAGEPACK)
+            frame = self._connection.recv(self._server.timeout)
+            with suppress(Unreadable), pause_gc():
+                reply = decode(frame, MESSAGEPACK)
             if not isinstance(reply, dict) or "ref" not in reply or not ("result" in reply or "error" in reply):
                 raise _not_sweptbox(self._url, "a message")
             if reply["ref"] in (reference, None):

@@ -6,8 +6,7 @@ is optimised once, as a whole.
 
 import gc
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, update_wrapper
 from pathlib import Path
 from types import SimpleNamespace
@@ -24,6 +23,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
+from sweptbox.collector import pause_gc
 from sweptbox.runtime.caching import CodeCache, cache_folder
 from sweptbox.runtime.numba_types import compiled_type
 from sweptbox.runtime.progress import showing_progress
@@ -220,15 +220,3 @@ class Entry(dict[int, Callable[..., int]]):
         for callee in found:
             callee.compiled_for.add(dimensions)
         return {callee.dispatcher for callee in found}
-
-
-@contextmanager
-def pause_gc() -> Iterator[None]:
-    """Pauses the collector for work that makes many objects, all of which it would scan again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 import numpy as np
 from pydantic import Field
 
+from sweptbox.collector import pause_gc
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.settings import Settings
@@ -23,7 +24,6 @@ from sweptbox.kernels.data import state
 from sweptbox.kernels.data.events import CRUSH, HIT
 from sweptbox.levels.box_index import read_boxes, with_boxes
 from sweptbox.levels.index import LevelIndex
-from sweptbox.runtime.jit import pause_gc
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.checkpoints import MAX_SAVED, PUSH, RARE, SAVED, Checkpoint, packing
 from sweptbox.simulation.encoding import check_body

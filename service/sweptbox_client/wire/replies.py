@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
+from sweptbox.collector import pause_gc
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.frozen import fast_constructor
 from sweptbox.definitions.levels import Report
@@ -274,6 +275,7 @@ T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+@pause_gc()
 def read_reply(model: type[T], reply: Any) -> T:
     """Converts a decoded reply to its model. Fields that the model does not know are passed over, at every depth."""
     return cast(T, _adapter(model).validate_python(reply, extra="ignore"))
@@ -283,6 +285,7 @@ StateT = TypeVar("StateT", bound=WorldState)
 _new_body_state = fast_constructor(BodyState)
 
 
+@pause_gc()
 def read_state(model: type[StateT], reply: dict[str, Any]) -> StateT:
     """Does the same for a state. Its bodies are made directly, which takes a tenth of the time of validating them."""
     bodies = {}
