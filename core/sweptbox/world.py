@@ -183,8 +183,13 @@ class World:
         """About how much memory it holds."""
         level = sum((self._scene.level_index.memory | self.start.level_index.memory).values())
         recording = self.recording.nbytes if self.recording else 0
-        bodies = self._scene.python_bytes + self.start.bytes_beside(self._scene)
-        return self.simulation.nbytes + bodies + level + recording
+        return self.simulation.nbytes + self.body_bytes + level + recording
+
+    @property
+    def body_bytes(self) -> int:
+        """The part of `nbytes` that an edit of bodies can change without making any array grow."""
+        scene = self.simulation.scene
+        return scene.python_bytes + self.start.bytes_beside(scene)
 
     def load_level(
         self, level: str | bytes | os.PathLike[str] | Fields | LevelSource | None = None, /, **options: Any

@@ -16,7 +16,7 @@ from sweptbox_client.errors import QueriesCancelled, QuotaExceeded
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, encode_reply
 from sweptbox_server.hosting import reply_data
 from sweptbox_server.hosting.budget import Budget
-from sweptbox_server.hosting.hosted_world import HostedWorld
+from sweptbox_server.hosting.hosted_world import HostedWorld, cost_of_fields
 from sweptbox_server.hosting.scheduler import Cost
 
 pytestmark = pytest.mark.slow
@@ -81,16 +81,17 @@ def test_claims_of_several_threads_never_add_up_to_more_than_the_budget():
         (ROOM, {"add": [{"radius": 1}]}, Cost.LIGHT),
         (ROOM, {"add": [{"radius": 1}] * 9}, Cost.BRIEF),
         (NOISE, {}, Cost.BRIEF),
+        (ROOM, {"inputs": {f"gone{n}": {} for n in range(999)}, "missing": "skip"}, Cost.BRIEF),
     ],
-    ids=["small", "erase", "add", "add many", "large level"],
+    ids=["small", "erase", "add", "add many", "large level", "many ids"],
 )
 def test_only_steps_that_are_known_to_be_short_are_light(level, step, cost):
     world = World()
     world.load_level(level)
     hosted = HostedWorld("a", world)
-    assert hosted.cost_of_step(Step()) is Cost.ORDINARY
+    assert hosted.cost_of_step(Cost.LIGHT) is Cost.ORDINARY
     hosted.accept_step([], None, ticks=1, seconds=1e-5)
-    assert hosted.cost_of_step(Step(**step)) is cost
+    assert hosted.cost_of_step(cost_of_fields(Step(**step), Cost.LIGHT)) is cost
 
 
 @pytest.mark.parametrize("route", ["query", "step"])

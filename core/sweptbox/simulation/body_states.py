@@ -112,21 +112,32 @@ class BodyStates(Mapping[str, BodyState]):
 
     def _describe(self, rows: Iterable[tuple[str, int]]) -> dict[str, dict[str, Any]]:
         reader = self._reader
+        read_position = reader.position
+        read_velocity = reader.velocity
+        read_contacts = reader.contacts
         readings = self._readings
         bodies = {}
         for id, row in rows:
             offset = row * reader.size
-            boosts, ground, can_jump, has_normal, on_ground, on_wall, on_ceiling = reader.contacts(readings, offset)
-            body = bodies[id] = {
-                "position": reader.position(readings, offset),
-                "velocity": reader.velocity(readings, offset),
-                "on_ground": on_ground,
-                "on_wall": on_wall,
-                "on_ceiling": on_ceiling,
-            }
-            if boosts != UNCONTROLLED:
-                body["boosts"] = boosts
-                body["can_jump"] = can_jump
-                body["wall_normal"] = reader.wall_normal(readings, offset) if has_normal else None
-                body["ground"] = self._ground_ids[ground] if ground >= 0 else None
+            boosts, ground, can_jump, has_normal, on_ground, on_wall, on_ceiling = read_contacts(readings, offset)
+            if boosts == UNCONTROLLED:  # each dict is made whole, since adding to one would allocate it again
+                bodies[id] = {
+                    "position": read_position(readings, offset),
+                    "velocity": read_velocity(readings, offset),
+                    "on_ground": on_ground,
+                    "on_wall": on_wall,
+                    "on_ceiling": on_ceiling,
+                }
+            else:
+                bodies[id] = {
+                    "position": read_position(readings, offset),
+                    "velocity": read_velocity(readings, offset),
+                    "on_ground": on_ground,
+                    "on_wall": on_wall,
+                    "on_ceiling": on_ceiling,
+                    "boosts": boosts,
+                    "can_jump": can_jump,
+                    "wall_normal": reader.wall_normal(readings, offset) if has_normal else None,
+                    "ground": self._ground_ids[ground] if ground >= 0 else None,
+                }
         return bodies

@@ -1,7 +1,7 @@
 """Allocates the kernels' arrays: for the bodies of a world, and for one thread's work."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 from sweptbox.kernels.collision.broad_phase import CELLS_PER_BODY, MAX_SCANNED
 from sweptbox.kernels.data.contacts import MAX_CONTACTS
@@ -131,10 +131,16 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     return table
 
 
+@lru_cache(512)
+def scratch_bytes(dimensions: int, capacity: int) -> int:
+    """Returns how much memory a new scratch takes, besides that for the edges or boxes that a search may list."""
+    return new_scratch(dimensions, capacity, 0).nbytes
+
+
 @cache
 def bytes_per_found(dimensions: int) -> int:
     """Returns how much a scratch grows for each edge or box that a search may list."""
-    return new_scratch(dimensions, 1, 1).nbytes - new_scratch(dimensions, 1, 0).nbytes
+    return new_scratch(dimensions, 1, 1).nbytes - scratch_bytes(dimensions, 1)
 
 
 def _wanted_solver_lists(scratch: Table, bodies: int) -> dict[str, int]:

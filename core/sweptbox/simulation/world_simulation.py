@@ -5,7 +5,7 @@ from typing import Self
 from sweptbox.definitions.limits import unlimited
 from sweptbox.kernels.tick import may_have_buried, run_ticks
 from sweptbox.levels.index import LevelIndex
-from sweptbox.simulation.memory import bytes_per_found, capacity_of
+from sweptbox.simulation.memory import bytes_per_found, capacity_of, scratch_bytes
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.tick_runner import TickRunner
 from sweptbox.simulation.workspace import LINKS_KEPT, Workspace, is_oversized
@@ -37,6 +37,15 @@ class Simulation(TickRunner):
             branch._workspaces = self._workspaces[:]
         branch.version = self.version + 1
         return branch
+
+    @property
+    def nbytes(self) -> int:
+        """How much memory the world and its work take. A small one's own scratch counts before a query has made it."""
+        if self._workspaces or self.scene.capacity > SHARED_BODIES:
+            return super().nbytes
+        dimensions = self.worlds.dimensions
+        scratch = scratch_bytes(dimensions, self.scene.capacity) + self.max_found * bytes_per_found(dimensions)
+        return self.worlds.nbytes + scratch
 
     def borrow_workspace(self) -> Workspace:
         """Returns working memory for some ticks. If it has a `pool`, put it back there afterwards, with its log empty.
@@ -86,7 +95,7 @@ class Simulation(TickRunner):
     @property
     def growth(self) -> int:
         """A number that changes whenever a buffer does."""
-        return self.worlds.generation + self.workspace().table.generation
+        return self.worlds.generation + (self._workspaces[0].table.generation if self._workspaces else 0)
 
     def trim(self) -> None:
         """Gives back the memory that a burst of events or overlaps took."""

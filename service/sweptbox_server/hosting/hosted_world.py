@@ -30,6 +30,8 @@ LIGHT_SOLIDS = 10_000  # Edges and boxes
 LIGHT_WORLD_BYTES = 8 * 2**20
 QUICK_TICK_SECONDS = 0.001
 LIGHT_EDITS = 8  # Bodies that a light step adds or updates
+LIGHT_QUERIES = 64
+LIGHT_IDS = 512  # In its inputs, its removals and its selection
 
 # What Python's own objects take, beside the world's arrays.
 WORLD_BYTES = 40 * 1024
@@ -81,6 +83,15 @@ class CachedStep(NamedTuple):
         return reply
 
 
+def cost_of_fields(step: Step, edit_cost: Cost) -> Cost:
+    """Returns what a step costs besides its ticks. `edit_cost` is the least for one with edits or queries."""
+    ids = len(step.inputs.given) + len(step.remove) + (len(step.select) if type(step.select) is tuple else 0)
+    bodies = len(step.add) + len(step.update)
+    if step.erase or step.fill or bodies > LIGHT_EDITS or ids > LIGHT_IDS or len(step.queries) > LIGHT_QUERIES:
+        return max(edit_cost, Cost.BRIEF)
+    return edit_cost if bodies or step.queries else Cost.LIGHT
+
+
 def changes_definition(changes: Mapping[str, Any]) -> bool:
     """Returns whether an update changes more of a body than a state reports, so that a viewer must fetch it again."""
     return not changes.keys() <= STATE_FIELDS
@@ -98,10 +109,13 @@ class HostedWorld:
         """The replay that it was last opened from."""
         self._level_index = world.simulation.scene.level_index  # Another object after each edit of the level
         self._level_revision = new_id()
-        self._bodies_revision = new_id()
+        self._first_revision = new_id()
+        self._redefinitions = 0  # With that, the revision of the bodies
         self._events: deque[ReplyData] = deque(maxlen=EVENTS_KEPT)
         self._event_count = 0  # With those that are no longer kept
         self._ticks_are_quick = False
+        self._body_bytes = 0
+        self._is_compact = False
         self._measure()
         self._accept(cached_step)
 
@@ -115,16 +129,14 @@ class HostedWorld:
         """The cost of reading the world, or of editing its bodies."""
         return Cost.LIGHT if self._is_compact and self.body_count <= LIGHT_BODIES else Cost.ORDINARY
 
-    def cost_of_step(self, step: Step) -> Cost:
-        """Returns the cost of a step. Even a few bodies can be slow, so it is light only if the last ticks were quick.
+    def cost_of_step(self, field_cost: Cost) -> Cost:
+        """Returns the cost of a step, given that of its fields.
 
-        Those prove nothing about a step with many edits or one of the level, or about one in a large level.
+        Even a few bodies can be slow, so it is light only if the last ticks were quick, and the level is small.
         """
         if not self._ticks_are_quick or self.body_count > LIGHT_BODIES:
-            return Cost.ORDINARY
-        if not self._is_compact or step.erase or step.fill or len(step.add) + len(step.update) > LIGHT_EDITS:
-            return Cost.BRIEF
-        return Cost.LIGHT
+            return max(field_cost, Cost.ORDINARY)
+        return field_cost if self._is_compact else max(field_cost, Cost.BRIEF)
 
     def accept_step(self, events: list[ReplyData], cached_step: CachedStep | None, ticks: int, seconds: float) -> None:
         """Accepts a step that ran `ticks` in `seconds`, and keeps its events for `watch`."""
@@ -138,6 +150,16 @@ class HostedWorld:
             self._measure()
         self._accept(cached_step)
 
+    def note_edited_bodies(self, *, redefines_bodies: bool) -> None:
+        """Notes that the step which is about to be accepted has edited bodies. It is quicker than `accept_edit`."""
+        body_bytes = self.world.body_bytes
+        self._world_bytes += body_bytes - self._body_bytes
+        self._body_bytes = body_bytes
+        self._is_compact = self._is_compact and self._world_bytes <= LIGHT_WORLD_BYTES
+        self._ticks_are_quick = False
+        if redefines_bodies:
+            self._redefinitions += 1
+
     def accept_edit(self, world: World, *, redefines_bodies: bool) -> None:
         """Accepts an edit. `world` is the same one, or the copy on which the edit was tried.
 
@@ -147,7 +169,7 @@ class HostedWorld:
         self._ticks_are_quick = False
         self._measure()
         if redefines_bodies:
-            self._bodies_revision = new_id()
+            self._redefinitions += 1
         if world.simulation.scene.level_index is not self._level_index:
             self._level_revision = new_id()
             self._level_index = world.simulation.scene.level_index
@@ -176,7 +198,7 @@ class HostedWorld:
             "cursor": self._event_count,
             "missed": max(unseen - kept, 0),
             "level_revision": self._level_revision,
-            "bodies_revision": self._bodies_revision,
+            "bodies_revision": f"{self._first_revision}-{self._redefinitions}",
         }
 
     def _measure(self) -> None:
@@ -188,6 +210,7 @@ class HostedWorld:
         report_items = len(report.objects) + len(report.warnings) if report else 0
         recording = self.world.recording.nbytes if self.world.recording else 0  # It grows between measurements.
         self._world_bytes = self.world.nbytes - recording + ITEM_BYTES * report_items
+        self._body_bytes = self.world.body_bytes
         level = simulation.scene.level_index
         self._is_compact = level.edge_count + level.box_count <= LIGHT_SOLIDS and self._world_bytes <= LIGHT_WORLD_BYTES
         self._measured_growth = simulation.growth

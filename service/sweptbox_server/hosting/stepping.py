@@ -5,17 +5,18 @@ that turns out to be long, goes on by itself, so that it keeps no other world lo
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from time import perf_counter
 
 from sweptbox import World
+from sweptbox.definitions.limits import unlimited
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import LimitExceeded, SweptboxError
 from sweptbox.simulation.steps import StepJob
 from sweptbox.storage.journal import WorldChange, encode_change
 from sweptbox_client.wire.codec import JSON, encode_reply
 from sweptbox_server.hosting.budget import Reservation
-from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld, changes_definition
+from sweptbox_server.hosting.hosted_world import CachedStep, HostedWorld, changes_definition, cost_of_fields
 from sweptbox_server.hosting.persistence import MadeChange
 from sweptbox_server.hosting.registry import Turn
 from sweptbox_server.hosting.reply_data import ReplyData, describe_state
@@ -26,32 +27,39 @@ from sweptbox_server.hosting.worlds import HostedWorlds
 class StepRequest:
     """What the steps of one request share.
 
-    `growth_bytes` is the most that their edits of bodies add. Those of the level claim their memory as they are worked
-    out. `describe` gives a reply other than the world's state. A step's `cost` is that of its own edits and queries.
+    `edit_cost` is the least that a step with edits or queries costs, since those can be large. `growth_bytes` is the
+    most that the edits of bodies add; those of the level claim their memory as they are worked out. `describe` gives a
+    reply other than the world's state.
     """
 
     def __init__(
-        self, worlds: HostedWorlds, accept: str, growth_bytes: int, describe: Callable[[World], ReplyData] | None = None
+        self,
+        worlds: HostedWorlds,
+        accept: str,
+        edit_cost: Cost,
+        growth_bytes: int,
+        describe: Callable[[World], ReplyData] | None = None,
     ) -> None:
         self.worlds = worlds
         self.accept = accept
+        self.edit_cost = edit_cost
         self.growth_bytes = growth_bytes
         self.describe = describe
         self.result_count = 0
         """The events and hits of all its steps so far."""
 
-    async def step_one(self, id: str, step: Step, cost: Cost) -> bytes:
+    async def step_one(self, id: str, step: Step) -> bytes:
         """Runs one step, and returns its encoded reply."""
-        job = HostedStep(self, id, step, cost)
+        job = HostedStep(self, id, step)
         turn = self.worlds.registry.request_lock(id)
         await (self._wait_and_run(job, turn) if turn else self._run([job]))
         if job.error:
             raise job.take_error()
         return job.reply
 
-    async def step_many(self, steps: Sequence[tuple[str, Step, Cost]]) -> dict[str, bytes | Exception]:
+    async def step_many(self, steps: Mapping[str, Step]) -> dict[str, bytes | Exception]:
         """Runs a step of each of many worlds, and returns its encoded reply or its error."""
-        jobs = [HostedStep(self, *each) for each in steps]
+        jobs = [HostedStep(self, id, step) for id, step in steps.items()]
         free = []
         waiting = []
         for job in jobs:  # With no pause, so that each world gets its requests in order of arrival
@@ -124,11 +132,11 @@ class HostedStep:
     It includes checking the step and encoding the reply, so that a short one changes threads once at most.
     """
 
-    def __init__(self, request: StepRequest, id: str, step: Step, cost: Cost) -> None:
+    def __init__(self, request: StepRequest, id: str, step: Step) -> None:
         self._request = request
         self._step = step
         self._has_edits = bool(step.add or step.update or step.remove or step.erase or step.fill)
-        self._reservation = Reservation(request.worlds.budget, "the change")
+        self._reservation = Reservation(request.worlds.budget, "the change") if self._has_edits else None
         self._hosted: HostedWorld | None = None
         self._world: World | None = None  # The hosted one, or a copy on which the step is tried
         self._is_tried_on_copy = False
@@ -139,7 +147,7 @@ class HostedStep:
         self._seconds = 0.0  # Of work, without the waits between slices
         self._is_released = False
         self.id = id
-        self.cost = cost
+        self.cost = cost_of_fields(step, request.edit_cost)
         self.signal = request.worlds.cancellations.begin(id)
         self.change: MadeChange | None = None
         """Once it has run. It has a journal's entry only if there is a state folder."""
@@ -157,7 +165,7 @@ class HostedStep:
             self.cost = Cost.ORDINARY
         if self._has_edits and (step.add or step.update):
             self._is_tried_on_copy = worlds.may_outgrow_budget(hosted, self._request.growth_bytes)
-        self.cost = max(self.cost, hosted.cost_of_step(step))
+        self.cost = hosted.cost_of_step(self.cost)
 
     def advance(self, max_ticks: int) -> bool:
         began = perf_counter()
@@ -166,7 +174,7 @@ class HostedStep:
             if run is None:
                 return True
             is_over = run.advance(max_ticks)
-            if run.result_count:
+            if run.events or self._step.queries:
                 self._count_results(run, is_over)
             if is_over:
                 self._reply(run, began)
@@ -199,7 +207,7 @@ class HostedStep:
             )
         request.worlds.check_recording(hosted)
         world = self._world = hosted.world.clone() if self._is_tried_on_copy else hosted.world
-        self._run = world.begin_step(self._step, self._reservation.claim)
+        self._run = world.begin_step(self._step, self._reservation.claim if self._reservation else unlimited)
         world.simulation.untrim()
         if self._has_edits and self.cost is Cost.LIGHT:
             self._run.begin()
@@ -223,7 +231,7 @@ class HostedStep:
         step = self._step
         assert world
         assert self._hosted
-        if self._is_tried_on_copy:
+        if self._reservation and self._is_tried_on_copy:
             self._reservation.claim(world.nbytes - self._hosted.world.nbytes)
         state = describe_state(self.id, run.result(), cancelled=run.cancelled)
         self._events = state["events"]
@@ -251,7 +259,10 @@ class HostedStep:
             step = self._step
             if self._has_edits:
                 redefines = bool(step.add) or any(map(changes_definition, step.update.values()))
-                hosted.accept_edit(world, redefines_bodies=redefines)
+                if step.erase or step.fill or self._is_tried_on_copy:
+                    hosted.accept_edit(world, redefines_bodies=redefines)
+                else:
+                    hosted.note_edited_bodies(redefines_bodies=redefines)
             ticks = self._run.ticks_run
             hosted.accept_step(self._events, cached_step, ticks, seconds)
             worlds.registry.put(self.id, hosted, hosted.size)  # While reserved, or a thread could claim its growth.
@@ -264,7 +275,8 @@ class HostedStep:
         if not self._is_released:
             self._is_released = True
             worlds = self._request.worlds
-            self._reservation.release()
+            if self._reservation:
+                self._reservation.release()
             worlds.cancellations.end(self.signal)
             worlds.registry.release_lock(self.id)
             self._run = self._world = self.change = None

@@ -148,13 +148,14 @@ class Operation(APIRoute):
         encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
         cost = cost_of_size(decoded.size)
-        scheduler = service.runner.scheduler
-        decoded.content, decoded.texts = await scheduler.run_setup(cost, self._decode_request, payload, query, encoding)
-        # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
-        if self.body_field and cost is not Cost.LIGHT:
-            decoded.content = await scheduler.run_setup(
-                cost, self._validate_fields, decoded.content, cost, service.limits
-            )
+
+        def decode() -> None:
+            decoded.content, decoded.texts = self._decode_request(payload, query, encoding)
+            # FastAPI validates on the event loop, where a large payload would hold up everyone. It takes a ready model.
+            if self.body_field and cost is not Cost.LIGHT:
+                decoded.content = self._validate_fields(decoded.content, cost, service.limits)
+
+        await service.runner.scheduler.run_setup(cost, decode)
         return decoded
 
     def _validate_fields(self, content: Any, cost: Cost, limits: Limits) -> BaseModel:

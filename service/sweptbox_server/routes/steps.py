@@ -20,7 +20,6 @@ from sweptbox_server.routes.problems import report_failure
 from sweptbox_server.routes.sockets import add_socket
 
 router = APIRouter(prefix="/v1", tags=["steps"], route_class=Operation)
-LIGHT_ITEMS = 32  # Edits and queries in one step, which are about as many as fit in a light request
 
 
 @router.post(
@@ -37,22 +36,19 @@ add_socket(router, "/socket", [*router.routes, *worlds.router.routes, *worlds.le
 
 async def step_worlds(context: Context, steps: Mapping[str, Step | SweptboxError]) -> dict[str, bytes]:
     """Returns each world's part of the reply, encoded."""
-    outcomes: dict[str, object] = dict(steps)  # So that the reply has the order of the request
-    valid = [(id, step, _cost(step)) for id, step in steps.items() if type(step) is Step]
-    growth = worlds.growth_bytes(context, sum([len(step.add) for _, step, _ in valid]))
-    outcomes |= await StepRequest(context.worlds, context.accept, growth).step_many(valid)
+    valid = {id: step for id, step in steps.items() if type(step) is Step}
+    growth = worlds.growth_bytes(context, sum([len(step.add) for step in valid.values()]))
+    edit_cost = Cost.ORDINARY if context.cost is Cost.BULKY else Cost.LIGHT  # A step's own size is not known.
+    outcomes = await StepRequest(context.worlds, context.accept, edit_cost, growth).step_many(valid)
     results = {}
-    for id, outcome in outcomes.items():
-        if isinstance(outcome, Exception):
-            outcome = encode_refusal(report_failure(outcome, "steps.step", id), context.accept)
-        assert isinstance(outcome, bytes)
-        results[id] = outcome
+    for id, step in steps.items():
+        outcome = outcomes.get(id, step)
+        if isinstance(outcome, bytes):
+            results[id] = outcome
+        elif isinstance(outcome, Exception):
+            results[id] = encode_refusal(report_failure(outcome, "steps.step", id), context.accept)
     return results
 
 
 def encode_refusal(error: SweptboxError, encoding: str) -> bytes:
     return encode({"error": to_problem(error)}, encoding)
-
-
-def _cost(step: Step) -> Cost:
-    return Cost.LIGHT if step.edit_count + len(step.queries) <= LIGHT_ITEMS else Cost.ORDINARY

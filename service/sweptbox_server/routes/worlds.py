@@ -101,8 +101,8 @@ async def step(context: Context, id: PathId, fields: Step) -> bytes:
 
     With `expect_tick` it runs only from that tick, and is safe to send again.
     """
-    request = StepRequest(context.worlds, context.accept, growth_bytes(context, len(fields.add)))
-    return await request.step_one(id, fields, context.cost if fields.edit_count or fields.queries else Cost.LIGHT)
+    request = StepRequest(context.worlds, context.accept, context.cost, growth_bytes(context, len(fields.add)))
+    return await request.step_one(id, fields)
 
 
 @router.post("/{id}/query", response_model=replies.QueryReply, openapi_extra=example(EXAMPLE_QUERIES))
@@ -158,8 +158,8 @@ async def level(context: Context, id: PathId) -> ReplyData:
 async def edit_level(context: Context, id: PathId, fields: LevelEdit) -> bytes:
     """Edit the level. Rects are cut out of it, and then solids are joined to it. Bodies and the tick stay."""
     edits = LevelEditStep.model_construct(erase=fields.erase, fill=fields.fill)
-    request = StepRequest(context.worlds, context.accept, 0, reply_data.describe_report)
-    return await request.step_one(id, edits, context.cost)
+    request = StepRequest(context.worlds, context.accept, context.cost, 0, reply_data.describe_report)
+    return await request.step_one(id, edits)
 
 
 @router.get("/{id}", response_model=replies.WorldDetails)
