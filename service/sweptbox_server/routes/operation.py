@@ -20,11 +20,18 @@ from sweptbox_client.wire.codec import JSON, encode
 from sweptbox_server.hosting.host import Handler
 from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 from sweptbox_server.messages.prevalidation import prevalidate
-from sweptbox_server.messages.steps import ManySteps, prevalidate_steps
+from sweptbox_server.messages.steps import ManySteps
 from sweptbox_server.messages.text_options import Texts, convert_texts, read_query
 from sweptbox_server.messages.worlds import SnapshotUpload
+from sweptbox_server.routes.large_steps import validate_each_step
 from sweptbox_server.routes.openapi import describe_route
-from sweptbox_server.routes.payloads import decode_fields, decode_upload, negotiate_encodings, receive_payload
+from sweptbox_server.routes.payloads import (
+    cost_of_decoding,
+    decode_fields,
+    decode_upload,
+    negotiate_encodings,
+    receive_payload,
+)
 from sweptbox_server.routes.problems import (
     NO_SNIFFING,
     invalid_input,
@@ -104,9 +111,12 @@ class Operation(APIRoute):
 
         return respond
 
-    def validate_message(self, fields: dict[str, Any], cost: Cost, limits: Limits) -> dict[str, BaseModel]:
+    async def validate_message(self, fields: dict[str, Any], cost: Cost, service: Service) -> dict[str, BaseModel]:
         """Returns the handler's arguments for the fields of a socket's message, which all go to its first model."""
-        validated = self._validate_fields(fields, cost, limits)
+        if cost is Cost.LIGHT:
+            validated = _validate(self.request_model, fields)
+        else:
+            validated = await self._validate_large(fields, cost, service)
         return {name: validated if model is self.request_model else model() for name, model in self._models.items()}
 
     def log_reply(self, service: Service, id: str, status: int, seconds: float) -> None:
@@ -148,20 +158,24 @@ class Operation(APIRoute):
         encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
         cost = cost_of_size(decoded.size)
-
-        def decode() -> None:
-            decoded.content, decoded.texts = self._decode_request(payload, query, encoding)
-            # FastAPI validates on the event loop, where a large payload would hold up everyone. It takes a ready model.
-            if self.body_field and cost is not Cost.LIGHT:
-                decoded.content = self._validate_fields(decoded.content, cost, service.limits)
-
-        await service.runner.scheduler.run_setup(cost, decode)
+        decoding_cost = cost_of_decoding(cost) if self.body_field and not query else cost
+        decoded.content, decoded.texts = await service.runner.scheduler.run_setup(
+            decoding_cost, self._decode_request, payload, query, encoding
+        )
+        # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
+        if self.body_field and cost is not Cost.LIGHT:
+            decoded.content = await self._validate_large(decoded.content, cost, service)
         return decoded
 
+    async def _validate_large(self, content: Any, cost: Cost, service: Service) -> BaseModel:
+        """Validates a request that is not light, without holding up the event loop."""
+        if self.request_model is ManySteps:
+            await validate_each_step(content, cost, service.limits, service.runner.scheduler)
+            return _validate(ManySteps, content)
+        return await service.runner.scheduler.run_setup(cost, self._validate_fields, content, cost, service.limits)
+
     def _validate_fields(self, content: Any, cost: Cost, limits: Limits) -> BaseModel:
-        if cost is Cost.BULKY and self.request_model is ManySteps:
-            prevalidate_steps(content, limits)
-        elif cost is Cost.BULKY:
+        if cost is Cost.BULKY:
             prevalidate(self.request_model, content, limits)
         return _validate(self.request_model, content)
 

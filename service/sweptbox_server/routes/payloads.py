@@ -45,6 +45,14 @@ async def receive_payload(request: Request, limits: Limits, *, takes_snapshot: b
     return payload.getvalue()
 
 
+def cost_of_decoding(cost: Cost) -> Cost:
+    """Returns the cost of decoding a request, given that of its size.
+
+    A decoder holds the interpreter's lock throughout, so a thread would free nobody. It only bounds bulky ones' memory.
+    """
+    return cost if cost is Cost.BULKY else Cost.LIGHT
+
+
 def decode_message(data: bytes | str, encoding: str) -> Any:
     """Decodes a payload or a socket's message, with a bound on its memory if it is large."""
     if cost_of_size(len(data)) is Cost.BULKY:

@@ -10,13 +10,12 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.routing import BaseRoute
 
-from sweptbox.definitions.limits import Limits
-from sweptbox.errors import InvalidInput, TooLarge
+from sweptbox.errors import InvalidInput, SweptboxError, TooLarge
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, encode, wrap_socket_reply
 from sweptbox_client.wire.errors import to_problem
-from sweptbox_server.hosting.scheduler import HEAD_START_SECONDS, Cost, cost_of_size
+from sweptbox_server.hosting.scheduler import HEAD_START_SECONDS, cost_of_size
 from sweptbox_server.routes.operation import Operation
-from sweptbox_server.routes.payloads import decode_message
+from sweptbox_server.routes.payloads import cost_of_decoding, decode_message
 from sweptbox_server.routes.problems import report_failure
 from sweptbox_server.routes.service import Service, service_of
 
@@ -66,51 +65,36 @@ def add_socket(router: APIRouter, path: str, routes: Iterable[BaseRoute] | None 
                     await asyncio.sleep(0)
 
 
-class _Message:
-    """One message of a socket, as far as it has been read."""
-
-    def __init__(self, encoding: str) -> None:
-        self.encoding = encoding
-        self.reference = NO_REFERENCE[encoding]
-        self.operation: Operation | None = None
-
-    def read(
-        self, frame: str | bytes, operations: Mapping[str, Operation], id: str, cost: Cost, limits: Limits
-    ) -> tuple[Operation, dict[str, Any]]:
-        """Decodes and validates it, and returns its operation with the arguments of that one's handler."""
-        fields = decode_message(frame, self.encoding)
-        if not isinstance(fields, dict):
-            raise InvalidInput('a message is an object, such as {"op": "step", "ref": 1}')
-        if "ref" in fields:
-            self.reference = encode(fields.pop("ref"), self.encoding)
-        limits.check("max_upload_bytes", len(frame), "bytes in the message", TooLarge)
-        self.operation, path_parameters = _pop_route(operations, id, fields)
-        return self.operation, path_parameters | self.operation.validate_message(fields, cost, limits)
-
-
 async def _answer(
     service: Service, operations: Mapping[str, Operation], id: str, frame: str | bytes, encoding: str
 ) -> bytes:
-    """Reads one message, runs its handler, and returns the encoded reply, which may be an error."""
-    began = perf_counter()
-    message = _Message(encoding)
-    cost = cost_of_size(len(frame))
-    runner = service.runner
+    """Decodes and validates one message, runs its handler, and returns the encoded reply, which may be an error."""
+    reference = NO_REFERENCE[encoding]
+    size = len(frame)
+    cost = cost_of_size(size)
     try:
-        operation, arguments = await runner.scheduler.run_setup(
-            cost, message.read, frame, operations, id, cost, service.limits
-        )
-        content = await runner.run(operation.handler, arguments, len(frame), encoding)
+        fields = await service.runner.scheduler.run_setup(cost_of_decoding(cost), decode_message, frame, encoding)
+        if not isinstance(fields, dict):
+            raise InvalidInput('a message is an object, such as {"op": "step", "ref": 1}')
+        if "ref" in fields:
+            reference = encode(fields.pop("ref"), encoding)
+        service.limits.check("max_upload_bytes", size, "bytes in the message", TooLarge)
+        operation, path_parameters = _pop_route(operations, id, fields)
+    except SweptboxError as error:
+        return wrap_socket_reply(reference, "error", encode(to_problem(error), encoding), encoding)
+
+    began = perf_counter()
+    try:
+        arguments = await operation.validate_message(fields, cost, service)
+        content = await service.runner.run(operation.handler, path_parameters | arguments, size, encoding)
     except Exception as error:
-        failed = message.operation
-        problem = to_problem(report_failure(error, failed.unique_id if failed else "a message", id))
-        if failed:
-            failed.log_reply(service, id, problem["status"], perf_counter() - began)
-        return wrap_socket_reply(message.reference, "error", encode(problem, encoding), encoding)
+        problem = to_problem(report_failure(error, operation.unique_id, id))
+        operation.log_reply(service, id, problem["status"], perf_counter() - began)
+        return wrap_socket_reply(reference, "error", encode(problem, encoding), encoding)
     operation.log_reply(service, id, operation.status_code or 200, perf_counter() - began)
     if operation.file_type:  # Unlike other replies, a file comes as it is.
         content = encode(content, encoding)
-    return wrap_socket_reply(message.reference, "result", content, encoding)
+    return wrap_socket_reply(reference, "result", content, encoding)
 
 
 def _pop_route(
