@@ -271,7 +271,7 @@ def test_a_journal_s_edit_level_and_a_stored_reply_of_an_older_server_are_read(t
     step, reply = json.loads(old.retry)
     with serving("--state-dir", tmp_path) as server, Client(server.url) as client:
         assert client.world("edited").hash() == local.hash()
-        later_fields = {"added": [], "removed": [], "results": [], "cancelled": False}
+        later_fields = {"added": [], "removed": [], "results": [], "skipped": [], "cancelled": False}
         assert server.send("POST", "/v1/worlds/retried/step", step).json == reply | later_fields
 
 

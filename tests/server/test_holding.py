@@ -15,7 +15,7 @@ from sweptbox_client import Client
 from sweptbox_client.errors import StorageFailed
 from sweptbox_client.wire.codec import MESSAGEPACK, decode, encode
 from sweptbox_server.hosting.host import Host
-from sweptbox_server.messages.worlds import NewWorld, WatchParameters
+from sweptbox_server.messages.worlds import NewWorld, ReplyParameters, WatchParameters
 from sweptbox_server.options import ServerOptions
 from sweptbox_server.routes import worlds
 from sweptbox_server.storage.database import Database
@@ -88,7 +88,7 @@ def test_bodies_are_counted_while_the_world_or_its_reset_point_holds_them(hosted
     for change in [
         lambda: call(worlds.step, Step, expect_tick=0),
         lambda: call(worlds.step, Step, remove=list(call(worlds.watch, WatchParameters)["bodies"])),
-        lambda: call(worlds.checkpoint),
+        lambda: call(worlds.checkpoint, ReplyParameters),
     ]:
         change()
         counted, held = measure()

@@ -1,5 +1,6 @@
 """A refusal takes no more memory than a small multiple of the request, whichever list or map of it is long."""
 
+import asyncio
 import json
 import sys
 import tracemalloc
@@ -10,13 +11,15 @@ import pytest
 from websockets.sync.client import connect
 
 from servers import refused, serving
-from sweptbox.definitions.limits import Limits
 from sweptbox.errors import InvalidInput
 from sweptbox_client.wire.codec import JSON, MESSAGEPACK, decode, encode
 from sweptbox_server.app import ROUTERS
+from sweptbox_server.hosting.host import Host
 from sweptbox_server.hosting.scheduler import Cost
+from sweptbox_server.options import ServerOptions
 from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.payloads import decode_message
+from sweptbox_server.routes.service import Service
 
 pytestmark = pytest.mark.slow
 
@@ -51,16 +54,22 @@ def long_values(schema, definitions, seen):
 def cost(operation, payload, cost, encoding=JSON):
     """The most memory that reading a message takes, in multiples of its size, and the refusal if there is one."""
     error = None
+    options = ServerOptions(max_edits=COUNT, max_ticks=10 * COUNT)
+    service = Service(Host(options), options.limits)
+    runner = asyncio.Runner()
+    runner.run(service.runner.scheduler.run_setup(cost, int))  # starts the loop and the thread
     tracemalloc.start()
     try:
-        operation.validate_message(
-            decode_message(payload, encoding), cost, Limits(max_edits=COUNT, max_ticks=10 * COUNT)
-        )
+        arguments = runner.run(operation.validate_message(decode_message(payload, encoding), cost, service))
+        for step in getattr(arguments.get("fields"), "worlds", {}).values():
+            error = str(step) if isinstance(step, InvalidInput) else error
     except InvalidInput as refusal:
         error = str(refusal)
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        service.runner.scheduler.close()
+        runner.close()
     return peak / len(payload), error
 
 
@@ -79,6 +88,8 @@ def test_every_list_and_map_of_every_operation(name):
     [
         ("worlds.add", {"bodies": [{"radius": 1}] * 30_000 + [{"radius": 0}]}, "bodies[30000].radius"),
         ("worlds.step", {"add": [{"radius": 1}] * 30_000}, "max_edits"),
+        ("steps.step", {"worlds": {"a": {}, "b": {"add": [{"radius": 1}] * 30_000}}}, "max_edits"),
+        ("steps.step", {"worlds": {"a": {"inputs": {f"{n}": {} for n in range(50_000)} | {"z": 1}}}}, "inputs.z"),
         ("worlds.rollout", {"plans": [[{}] * 300_000]}, "max_ticks"),
         ("worlds.rollout", {"plans": [[{"ticks": 1}] * 99] * 400 + [[{"ticks": -1}]]}, "plans[400][0].ticks"),
         ("worlds.create_world", {"level": {"bodies": [{"radius": 1}] * 30_000 + [{}]}}, "level.bodies[30000]"),

@@ -13,6 +13,7 @@ from sweptbox.definitions.values import MAX_MAGNITUDE, Definition, Flag, Id, Vec
 
 MOVE, JUMP, BOOST, CUT_JUMP, DROP, LET_GO = (1 << bit for bit in range(6))  # as `kernels/step_io.py` reads them
 BUTTONS = {"jump": JUMP, "boost": BOOST, "cut_jump": CUT_JUMP, "drop": DROP}
+FIELDS = ("move", *BUTTONS)
 PLAIN_VECTORS = frozenset((tuple, list))
 PLAIN_NUMBERS = frozenset((int, float, np.float64, np.float32, np.int64))
 
@@ -78,11 +79,12 @@ def pack_inputs(inputs: Any) -> PackedInputs:
             return inputs
         if not isinstance(inputs, Mapping):
             validate_inputs(inputs)
-        plain = {}
+        converted = {}
         for id, fields in inputs.items():  # one at a time, so that a fault among a million costs no more than they do
-            (checked,) = validate_inputs({id: fields}).values()
-            plain[id] = checked.model_dump(include={"move", *BUTTONS}, exclude_unset=True)
-        packed = _pack(plain, is_checked=True)
+            if type(fields) is not dict or _pack({id: fields}, is_checked=False) is None:
+                (checked,) = validate_inputs({id: fields}).values()
+                converted[id] = {name: getattr(checked, name) for name in FIELDS if name in checked.model_fields_set}
+        packed = _pack({**inputs, **converted}, is_checked=True)
         assert packed is not None
     return packed
 
