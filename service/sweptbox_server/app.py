@@ -13,13 +13,14 @@ from sweptbox_client.wire.errors import MethodNotAllowed
 from sweptbox_server import viewer
 from sweptbox_server.middleware import AccessGuard, RootPath, route_path
 from sweptbox_server.options import ServerOptions
-from sweptbox_server.routes import environments, openapi, scenes, steps, worlds
+from sweptbox_server.routes import environments, openapi, replays, scenes, steps, worlds
 from sweptbox_server.routes.problems import problem_response
 from sweptbox_server.routes.service import Service, monitoring_router
 
 ROUTERS = (
     worlds.router,
     steps.router,
+    replays.router,
     scenes.worlds_router,
     worlds.levels_router,
     environments.router,

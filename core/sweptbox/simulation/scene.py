@@ -32,7 +32,6 @@ from sweptbox.runtime.tables import Array
 from sweptbox.simulation.encoding import (
     check_body,
     encode_path,
-    encode_template,
     encode_templates,
     encode_traits,
     hash_id,
@@ -47,11 +46,9 @@ from sweptbox.simulation.memory import (
     reserve_static_index,
 )
 from sweptbox.simulation.ragged_arrays import RaggedArrays
+from sweptbox.simulation.recent_templates import RecentTemplates
 from sweptbox.simulation.templates import NO_EXTRAS, TEMPLATE_BYTES, Template, template_of
 
-RECENT_TEMPLATES = 32  # that later bodies can share
-RECENT_RECORDS = 6  # of those, that are kept encoded
-NO_RECORD = (None, None, None)
 SLOT_BYTES = 200  # of Python's objects: an id with its entries
 RECORDS_AT_ONCE = 8192  # bounds the memory in which bodies come and go
 
@@ -91,8 +88,7 @@ class Scene:
         self.dropped_bytes = 0  # of the templates that its bodies have given up
         self._dead_slots: list[int] = []  # a heap
         self._movers = array("q")  # the sorted slots of the live bodies that are not immovable
-        self._recent_templates: dict[Template, Template] = {}
-        self._recent_records: dict[int, tuple[Template, LayerBits, Any]] = {}  # by the identity of the template
+        self._recent = RecentTemplates()
         self._indexable = 0  # immovables that the index of the bodies at rest is known to have room for
         self._next_zone_age = 0
         self._has_ignores = False  # some body has had an `ignore`, so the kernels need hashes of ids
@@ -180,8 +176,7 @@ class Scene:
         twin.ragged = self.ragged.copy()
         twin._dead_slots = self._dead_slots[:]
         twin._movers = self._movers[:]
-        twin._recent_templates = {}
-        twin._recent_records = {}
+        twin._recent = RecentTemplates()
         return twin
 
     def become(self, other: "Scene") -> None:
@@ -257,9 +252,7 @@ class Scene:
         template = template_of(body)
         if template.large_bytes:
             return template
-        if len(self._recent_templates) > RECENT_TEMPLATES:
-            self._recent_templates.clear()
-        shared = self._recent_templates.setdefault(template, template)
+        shared = self._recent.share(template)
         if shared is template:
             self.template_count += 1
         return shared
@@ -293,23 +286,12 @@ class Scene:
         records = bytearray()
         origin = (0.0,) * self.dimensions
         for body, template in zip(bodies, templates, strict=True):
-            record = self._record_of(template)
+            record = self._recent.record_of(template, self.settings, self.layers)
             record.dynamics.placed[:] = body.position or origin
             record.motion.velocity[:] = body.velocity or origin
             records += record
         complete_records[self.dimensions](records)
         return records
-
-    def _record_of(self, template: Template) -> Any:
-        """Returns a template's `BodyRecord`, which later calls may give again. Only its vectors may be written."""
-        known, layers, record = self._recent_records.get(id(template), NO_RECORD)
-        if known is not template or layers is not self.layers:
-            if len(self._recent_records) > RECENT_RECORDS:
-                self._recent_records.clear()
-            record = encode_template(template, self.settings, self.layers)
-            if not template.large_bytes:  # which no other body shares
-                self._recent_records[id(template)] = template, self.layers, record
-        return record
 
     def add_copies(self, body: Body, positions: Array, velocities: Array) -> list[str]:
         """Adds a copy of a body at each position, and returns their generated ids."""

@@ -20,7 +20,7 @@ from sweptbox_server.hosting.persistence import open_trusted_snapshot
 from sweptbox_server.hosting.reply_data import ReplyData
 from sweptbox_server.hosting.scheduler import Cost, cost_of_size
 from sweptbox_server.options import ServerOptions, default_memory_budget
-from sweptbox_server.routes import environments, scenes, steps, worlds
+from sweptbox_server.routes import environments, replays, scenes, steps, worlds
 from sweptbox_server.storage.database import FolderInUse
 
 NAMESPACE = b"sweptbox"
@@ -68,7 +68,7 @@ async def step_own_worlds(context: Context, own: dict[str, Step | SweptboxError]
 # The handlers that change the ledger. These take the new id from `fields.id`:
 CREATING: set[Handler] = {worlds.create_world, worlds.clone, environments.create_environments}
 # These bring everything about what they make, so they may take a lost id. `load_level` would use default settings.
-RESTORING: set[Handler] = {worlds.restore, worlds.open_replay, environments.restore, receive_clone}
+RESTORING: set[Handler] = {worlds.restore, replays.open_replay, environments.restore, receive_clone}
 DELETING: set[Handler] = {worlds.delete, environments.delete}
 
 

@@ -24,12 +24,12 @@ from sweptbox_server.hosting.registry import new_id
 from sweptbox_server.hosting.scheduler import Scheduler, cost_of_size
 from sweptbox_server.messages.steps import ManySteps
 from sweptbox_server.options import ServerOptions
-from sweptbox_server.routes import environments, steps, worlds
+from sweptbox_server.routes import environments, replays, steps, worlds
 from sweptbox_server.routes.problems import report_failure
 
 STATUS_SECONDS = 2
 LISTINGS: set[Handler] = {worlds.worlds, environments.environments}
-CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.cast_rays, worlds.seek, worlds.rollout, worlds.reach}
+CANCELLABLE: set[Handler] = {worlds.step, worlds.query, worlds.cast_rays, replays.seek, worlds.rollout, worlds.reach}
 # The actors take these from the gateway that makes them, and other gateways may differ.
 PER_GATEWAY_OPTIONS = {"log_level", "salvage"}
 ACTOR_OPTIONS = {

@@ -135,7 +135,7 @@ def test_buttons_and_keys_step_both_ways_and_start_again(page, url, client):
     expect_place(page, 10, 10, 300)
     with page.expect_request("**/seek") as restart:
         page.keyboard.press("p")
-    assert restart.value.post_data_json == {"step": 0}
+    assert restart.value.post_data_json == {"step": 0, "select": []}
     expect(page.locator("#mode")).to_have_text("playing")
 
 
@@ -155,7 +155,7 @@ def test_a_fast_drag_has_one_seek_under_way_and_the_last_place_wins(page, url, c
     assert len(held) == 1
     with page.expect_request("**/seek") as second:
         held[0].continue_()
-    assert second.value.post_data_json == {"step": step}
+    assert second.value.post_data_json == {"step": step, "select": []}
     expect(slider(page)).to_have_value(str(step))
     page.unroute("**/seek")
     expect_place(page, step, 1200, step)
