@@ -310,15 +310,13 @@ class World:
             for name, value in more.items():
                 if value is not None:
                     fields[name] = value
-        if not (fields or self.recording):
-            try:
-                packed = pack_inputs(inputs) if inputs else no_inputs()
-            except ValidationError as error:
-                raise InvalidInput(describe_error(error, ["inputs"])) from None
-            return step_once(self.simulation, self.limits, packed)
-        fields["inputs"] = inputs or {}
-        with validating():
+        try:
+            if not (fields or self.recording):
+                return step_once(self.simulation, self.limits, pack_inputs(inputs) if inputs else no_inputs())
+            fields["inputs"] = inputs or {}
             step = _validate_step(fields)
+        except ValidationError as error:
+            raise InvalidInput(describe_error(error, [] if fields else ["inputs"])) from None
         job = self.begin_step(step)
         try:
             while not job.advance(1 + BODY_TICKS_PER_SLICE // (1 + len(job.scene.slots))):
@@ -372,8 +370,10 @@ class World:
     def query(self, *queries: Query | Fields) -> list[list[Hit]]:
         """Returns the hits of each query."""
         self.limits.check("max_queries", len(queries), "queries")
-        with validating():
+        try:
             checked = _validate_queries(queries)
+        except ValidationError as error:  # `validating` would add a twentieth to a single ray
+            raise InvalidInput(describe_error(error)) from None
         job = QueryJob(self.simulation, checked, self.limits)
         while not job.answer(len(checked)):
             pass

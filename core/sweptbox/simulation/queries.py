@@ -88,8 +88,9 @@ class QueryJob:
             self._hit_buffer = Table(kernels.HitBuffer, scene.dimensions)
             self._hit_buffer.reserve("hits", self._hit_capacity)
             count = record.first
-        self._hits += hit_buffer.memory("hits", count)
-        self.hit_count += count
+        if count:
+            self._hits += hit_buffer.memory("hits", count)
+            self.hit_count += count
         return self._answered == self._count
 
     def result(self) -> list[list[Hit]]:

@@ -22,6 +22,7 @@ BRIEF_SECONDS = 0.002  # How long the event loop waits for brief work
 MAX_THREADS = 1024  # A world uses one at a time, and they are started only when all others are busy.
 
 HEAD_START_SECONDS = 0.001  # How long a job runs before it has to queue
+THREAD_HEAD_START_SECONDS = 0.005  # The same if the event loop does not wait for it. Changing threads takes 0.2 ms.
 SLICE_SECONDS = 0.01
 SLOW_SLICE_SECONDS = 0.05  # Slices that take longer, as single ticks can, have a queue of their own.
 SLICE_GROWTH = 8  # A slice has at most this many times the units of the one before.
@@ -103,7 +104,8 @@ class Scheduler:
         if cost is Cost.LIGHT:
             units = _run_head_start(job)
         else:
-            units = await _run_in_thread(self._pools, min(cost, Cost.ORDINARY), _run_head_start, job)
+            seconds = HEAD_START_SECONDS if cost is Cost.BRIEF else THREAD_HEAD_START_SECONDS
+            units = await _run_in_thread(self._pools, min(cost, Cost.ORDINARY), _run_head_start, job, seconds)
         return await self.finish_job(signal, job, units) if units else False
 
     async def start_light_jobs(self, jobs: Sequence[Job]) -> list[int]:
@@ -197,9 +199,9 @@ def _run_slice(job: Job, units: int, target_seconds: float = SLICE_SECONDS) -> i
     return max(1, min(fitting, units * SLICE_GROWTH, MAX_SLICE_UNITS))
 
 
-def _run_head_start(job: Job) -> int:
-    """Runs growing slices for about a millisecond. Returns the units of the next, or 0 if the job has finished."""
-    deadline = perf_counter() + HEAD_START_SECONDS
+def _run_head_start(job: Job, seconds: float = HEAD_START_SECONDS) -> int:
+    """Runs growing slices for about that long. Returns the units of the next, or 0 if the job has finished."""
+    deadline = perf_counter() + seconds
     try:
         units = _run_slice(job, 1, HEAD_START_SECONDS)
     except NotQuick:

@@ -158,12 +158,18 @@ class Operation(APIRoute):
         encoding, decoded.accept = negotiate_encodings(request)
         decoded.size = len(payload) + len(query)
         cost = cost_of_size(decoded.size)
-        decoding_cost = cost_of_decoding(cost) if self.body_field and not query else cost
-        decoded.content, decoded.texts = await service.runner.scheduler.run_setup(
-            decoding_cost, self._decode_request, payload, query, encoding
-        )
+        scheduler = service.runner.scheduler
         # FastAPI validates on the event loop, where a large payload would hold up everyone. It accepts a ready model.
-        if self.body_field and cost is not Cost.LIGHT:
+        validates = self.body_field is not None and cost is not Cost.LIGHT
+        by_step = validates and self.request_model is ManySteps
+
+        def read() -> None:
+            decoded.content, decoded.texts = self._decode_request(payload, query, encoding)
+            if validates and not by_step:
+                decoded.content = self._validate_fields(decoded.content, cost, service.limits)
+
+        await scheduler.run_setup(cost_of_decoding(cost) if by_step and not query else cost, read)
+        if by_step:
             decoded.content = await self._validate_large(decoded.content, cost, service)
         return decoded
 
