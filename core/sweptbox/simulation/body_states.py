@@ -1,7 +1,7 @@
 """The `bodies` of a `State`: a copy of the kernels' readings, of which objects are made only when they are read."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from itertools import islice
 from typing import Any
 
@@ -17,22 +17,19 @@ from sweptbox.simulation.scene import RECORDS_AT_ONCE, IdMap, Scene
 
 BODIES_PER_CHUNK = 128  # whose objects are gone again before they can start a garbage collection
 CONTACT_FIELDS = ("boosts", "ground", "can_jump", "has_wall_normal", "on_ground", "on_wall", "on_ceiling")
+Read = Callable[[bytearray, int], tuple[Any, ...]]  # takes a buffer and an offset
 UnfrozenState: Any = unfrozen_twin(BodyState)
 
 
-class _Reader:
-    """Functions that each read a part of the `BodyReading` at some offset of a buffer, as a tuple."""
-
-    def __init__(self, dimensions: int) -> None:
-        reading = layout(BodyReading, dimensions)
-        self.size = reading.itemsize
-        self.position = field_struct(reading, ["position"]).unpack_from
-        self.velocity = field_struct(reading, ["velocity"]).unpack_from
-        self.wall_normal = field_struct(reading, ["wall_normal"]).unpack_from
-        self.contacts = field_struct(reading, CONTACT_FIELDS).unpack_from
+def _reader(dimensions: int) -> tuple[int, Read, Read, Read, Read]:
+    """Returns the size of a `BodyReading`, and what reads its position, its velocity, its contacts and its normal."""
+    reading = layout(BodyReading, dimensions)
+    parts = ["position"], ["velocity"], CONTACT_FIELDS, ["wall_normal"]
+    position, velocity, contacts, normal = (field_struct(reading, names).unpack_from for names in parts)
+    return reading.itemsize, position, velocity, contacts, normal
 
 
-READERS = {dimensions: _Reader(dimensions) for dimensions in (2, 3)}
+READERS = {dimensions: _reader(dimensions) for dimensions in (2, 3)}
 
 
 class BodyStates(Mapping[str, BodyState]):
@@ -41,7 +38,7 @@ class BodyStates(Mapping[str, BodyState]):
     def __init__(self, scene: Scene, select: Sequence[str] | None) -> None:
         dimensions = scene.dimensions
         self._reader = READERS[dimensions]
-        size = self._reader.size
+        size = self._reader[0]
         if select is None:
             self._id_map = scene.id_map
             self._readings = bytearray(len(scene.ids) * size)
@@ -62,13 +59,13 @@ class BodyStates(Mapping[str, BodyState]):
             self._ground_ids = {slot: scene.ids[slot] for slot in grounds[grounds >= 0].tolist()}
 
     def __getitem__(self, id: str) -> BodyState:
-        reader = self._reader
+        size, read_position, read_velocity, read_contacts, read_normal = self._reader
         readings = self._readings
-        offset = self._id_map.rows[id] * reader.size
+        offset = self._id_map.rows[id] * size
         body = UnfrozenState()
-        body.position = reader.position(readings, offset)
-        body.velocity = reader.velocity(readings, offset)
-        boosts, ground, can_jump, has_normal, body.on_ground, body.on_wall, body.on_ceiling = reader.contacts(
+        body.position = read_position(readings, offset)
+        body.velocity = read_velocity(readings, offset)
+        boosts, ground, can_jump, has_normal, body.on_ground, body.on_wall, body.on_ceiling = read_contacts(
             readings, offset
         )
         if boosts == UNCONTROLLED:
@@ -76,7 +73,7 @@ class BodyStates(Mapping[str, BodyState]):
         else:
             body.boosts = boosts
             body.can_jump = can_jump
-            body.wall_normal = reader.wall_normal(readings, offset) if has_normal else None
+            body.wall_normal = read_normal(readings, offset) if has_normal else None
             body.ground = self._ground_ids[ground] if ground >= 0 else None
         body.__class__ = BodyState
         return body  # type: ignore[no-any-return]
@@ -87,6 +84,14 @@ class BodyStates(Mapping[str, BodyState]):
     def __iter__(self) -> Iterator[str]:
         id_map = self._id_map  # held to the end, so that the scene leaves its rows alone
         yield from id_map.rows
+
+    def values(self) -> ValuesView[BodyState]:
+        return _Values(self)
+
+    def states(self) -> Iterator[BodyState]:
+        """Yields the values, with one generator less than `Mapping` takes."""
+        for id in self._id_map.rows:
+            yield self[id]
 
     def __len__(self) -> int:
         return len(self._id_map.rows)
@@ -111,14 +116,11 @@ class BodyStates(Mapping[str, BodyState]):
             yield chunk
 
     def _describe(self, rows: Iterable[tuple[str, int]]) -> dict[str, dict[str, Any]]:
-        reader = self._reader
-        read_position = reader.position
-        read_velocity = reader.velocity
-        read_contacts = reader.contacts
+        size, read_position, read_velocity, read_contacts, read_normal = self._reader
         readings = self._readings
         bodies = {}
         for id, row in rows:
-            offset = row * reader.size
+            offset = row * size
             boosts, ground, can_jump, has_normal, on_ground, on_wall, on_ceiling = read_contacts(readings, offset)
             if boosts == UNCONTROLLED:  # each dict is made whole, since adding to one would allocate it again
                 bodies[id] = {
@@ -137,7 +139,14 @@ class BodyStates(Mapping[str, BodyState]):
                     "on_ceiling": on_ceiling,
                     "boosts": boosts,
                     "can_jump": can_jump,
-                    "wall_normal": reader.wall_normal(readings, offset) if has_normal else None,
+                    "wall_normal": read_normal(readings, offset) if has_normal else None,
                     "ground": self._ground_ids[ground] if ground >= 0 else None,
                 }
         return bodies
+
+
+class _Values(ValuesView[BodyState]):
+    _mapping: BodyStates
+
+    def __iter__(self) -> Iterator[BodyState]:
+        return self._mapping.states()
