@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,24 @@ find_buried[2]
 assert "find_buried" in code and "NRT_" not in code
 """
     subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"SWEPTBOX_CACHE_DIR": str(tmp_path)})
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_compiling_shows_its_progress_on_a_terminal_only(tmp_path, is_terminal):
+    script = f"""
+import sys
+sys.stderr.isatty = lambda: {is_terminal}
+from sweptbox.kernels.queries import find_buried
+find_buried[2]
+"""
+    variables = os.environ | {"SWEPTBOX_CACHE_DIR": str(tmp_path)}
+    cold, cached = (
+        subprocess.run([sys.executable, "-c", script], check=True, env=variables, capture_output=True).stderr
+        for _ in range(2)
+    )
+    percentages = {int(number) for number in re.findall(rb"find_buried +(\d+)%", cold)}
+    assert b"compiling the 2D kernels" in cold and not cached
+    assert (len(percentages) > 1 and max(percentages) <= 100) if is_terminal else not percentages
 
 
 def test_calling_an_inner_kernel_from_python_raises():

@@ -184,7 +184,7 @@ def test_a_replay_says_when_other_physics_recorded_it():
         ),
         (lambda data: data[:-1], "damaged or cut short"),
         (lambda data: data[:8] + b"\2" + data[9:], "format 2.*upgrade"),
-        (lambda data: REPLAY.wrap(b""), "sizes"),
+        (lambda data: REPLAY.wrap(b""), "empty"),
         (lambda data: REPLAY.wrap(b"{}\n"), "physics"),
         (lambda data: rewritten(data, b'"start_size":', b'"start_size":99'), "sizes"),
         (lambda data: rewritten(data, b"SWEPTBOX", b"SWEPTBOY"), "not a Sweptbox snapshot"),

@@ -160,8 +160,8 @@ class Recording:
     def from_replay(cls, data: bytes, limits: Limits) -> Self:
         _, content = REPLAY.unwrap(data, limits)
         recording = cls.from_bytes(content)
-        require(recording is not None, "sizes")
-        assert recording
+        if recording is None:
+            raise InvalidSnapshot("the replay is empty")
         return recording
 
 

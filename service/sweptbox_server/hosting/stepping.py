@@ -88,7 +88,7 @@ class StepRequest:
             for job in jobs:
                 try:
                     job.prepare(await worlds.get(job.id))
-                except SweptboxError as error:
+                except Exception as error:
                     job.error = error
                 else:
                     (light if job.cost is Cost.LIGHT else heavy).append(job)
@@ -118,7 +118,7 @@ class StepRequest:
             try:
                 if changes:
                     await self.worlds.persistence.save_changes(changes)
-            except SweptboxError as error:  # The worlds are read back when they are next used.
+            except Exception as error:  # The worlds are read back when they are next used.
                 for job in jobs:
                     job.fail_to_store(error)
         for job in jobs:
@@ -200,7 +200,7 @@ class HostedStep:
             if reply is not None:
                 self.reply = encode_reply(reply, request.accept)
                 return None
-        if request.result_count and request.result_count >= request.worlds.limits.max_results:
+        if request.result_count >= request.worlds.limits.max_results:
             raise LimitExceeded(
                 f"the other steps of this request have reached the limit max_results of "
                 f"{request.worlds.limits.max_results:,} events and hits; send this one again"
@@ -244,11 +244,12 @@ class HostedStep:
             entry = encode_change(WorldChange.of_step(step))
         self.change = MadeChange(world, cached_step, entry, self._seconds + perf_counter() - began)
 
-    def fail_to_store(self, error: SweptboxError) -> None:
+    def fail_to_store(self, error: Exception) -> None:
+        """Leaves its change unaccepted, if it has made one."""
         if self.change:
             self.change = None
             self._hosted = None
-            self.error = type(error)(*error.args)
+            self.error = error
 
     def accept(self) -> None:
         """Makes a stored change the hosted world's. If the core refused the step, that has undone itself."""
