@@ -89,7 +89,7 @@ def test_every_list_and_map_of_every_operation(name):
         ("worlds.add", {"bodies": [{"radius": 1}] * 30_000 + [{"radius": 0}]}, "bodies[30000].radius"),
         ("worlds.step", {"add": [{"radius": 1}] * 30_000}, "max_edits"),
         ("steps.step", {"worlds": {"a": {}, "b": {"add": [{"radius": 1}] * 30_000}}}, "max_edits"),
-        ("steps.step", {"worlds": {"a": {"inputs": {f"{n}": {} for n in range(50_000)} | {"z": 1}}}}, "inputs.z"),
+        ("steps.step", {"worlds": {"a": {"inputs": {f"body_{n}": {} for n in range(50_000)} | {"z": 1}}}}, "inputs.z"),
         ("worlds.rollout", {"plans": [[{}] * 300_000]}, "max_ticks"),
         ("worlds.rollout", {"plans": [[{"ticks": 1}] * 99] * 400 + [[{"ticks": -1}]]}, "plans[400][0].ticks"),
         ("worlds.create_world", {"level": {"bodies": [{"radius": 1}] * 30_000 + [{}]}}, "level.bodies[30000]"),

@@ -193,6 +193,10 @@ class Entry(dict[int, Callable[..., int]]):
         self.function = function
         self.dispatcher = numba.njit(**FLAGS, pipeline_class=_EntryCompiler, forceinline=False)(function)
 
+    __hash__ = object.__hash__  # type: ignore[assignment]  # it is a dict only so that looking up is quick
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
+
     def __missing__(self, dimensions: int) -> Callable[..., int]:
         compiled = self[dimensions] = self._compile(dimensions)
         return compiled
