@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from numba.core.event import Listener, install_listener
-from tqdm import tqdm
 
 REDRAW_SECONDS = 0.5
 OPTIMISING_SHARE = 0.5  # LLVM's work on the whole, which reports nothing, beside that on the kernels one by one
@@ -23,30 +22,34 @@ class _Progress(Listener):  # type: ignore[misc]
         self._dimensions = dimensions
         self._list_kernels = list_kernels
         self._waiting: set[Any] = set()
-        self._bar: tqdm[Any] | None = None
+        self._has_started = False
+        self._bar: Any = None
         self._finished = threading.Event()
 
     def on_start(self, event: Any) -> None:
-        if self._bar is not None:
+        if self._has_started:
             return
+        self._has_started = True
         dimensions = self._dimensions
         if dimensions not in _announced:
             _announced.add(dimensions)
             print(f"sweptbox: compiling the {dimensions}D kernels; this takes about a minute, once", file=sys.stderr)
-        self._waiting = self._list_kernels(dimensions)
-        total = 1 + len(self._waiting) * (1 + OPTIMISING_SHARE)
-        self._bar = tqdm(desc=self._name, total=total, bar_format=BAR, leave=False, disable=None)
-        if not self._bar.disable:
-            threading.Thread(target=self._keep_clock_going, args=(self._bar,), name="progress", daemon=True).start()
+        if sys.stderr and sys.stderr.isatty():
+            from tqdm import tqdm  # only here, since the kernels need nothing else of it
+
+            self._waiting = self._list_kernels(dimensions)
+            total = 1 + len(self._waiting) * (1 + OPTIMISING_SHARE)
+            self._bar = tqdm(desc=self._name, total=total, bar_format=BAR, leave=False)
+            threading.Thread(target=self._keep_clock_going, name="progress", daemon=True).start()
 
     def on_end(self, event: Any) -> None:
-        if self._bar is not None and event.data["dispatcher"] in self._waiting:
+        if event.data["dispatcher"] in self._waiting:
             self._waiting.remove(event.data["dispatcher"])
             self._bar.update()
 
-    def _keep_clock_going(self, bar: "tqdm[Any]") -> None:
+    def _keep_clock_going(self) -> None:
         while not self._finished.wait(REDRAW_SECONDS):
-            bar.refresh()
+            self._bar.refresh()
 
     def close(self) -> None:
         self._finished.set()
