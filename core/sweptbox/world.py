@@ -141,7 +141,7 @@ class World:
     @property
     def time(self) -> float:
         """Seconds simulated."""
-        return self.state(()).time
+        return self._scene.time
 
     @property
     def report(self) -> Report | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sweptbox.definitions.arrays import check_array
+from sweptbox.definitions.arrays import check_array, read_only
 from sweptbox.definitions.bodies import Body
 from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report, Solid
@@ -69,8 +69,7 @@ class RemoteWorld:
 
     def _vectors(self, name: str) -> Floats:
         vectors = read_array(self._send(name, "GET", f"/{name}", {"ids": False})[name])
-        vectors.flags.writeable = False  # since writing would change nothing on the server
-        return vectors
+        return read_only(vectors)  # since writing would change nothing on the server
 
     def load_level(self, level: LevelInput = None, /, **options: Any) -> Report:
         """Replaces the level and all bodies. Takes text, the bytes of a file or zip, a path, or a level object."""

@@ -81,8 +81,7 @@ class Run:
         finally:
             if workspace.log.event_count:
                 self._collect_events(workspace)
-            if workspace.pool is not None:
-                workspace.pool.append(workspace)
+            workspace.put_back()
         if run.stopped:
             self.stopped = "until"
 

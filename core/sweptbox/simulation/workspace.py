@@ -25,8 +25,7 @@ class Workspace:
     """Working memory for worlds of up to `capacity` bodies, in which a search lists up to `edges` edges."""
 
     def __init__(self, dimensions: int, capacity: int, edges: int, pool: "list[Workspace] | None" = None) -> None:
-        self.pool = pool
-        """Where it waits between uses, if worlds share it."""
+        self._pool = pool  # where it waits between uses, if worlds share it
         self.capacity = capacity
         self.edges = edges
         self.table = new_scratch(dimensions, capacity, edges)
@@ -37,6 +36,11 @@ class Workspace:
     def query_buffers(self) -> QueryBuffers:
         """Room for a few queries. A call that needs more gets its own."""
         return QueryBuffers(self.table.dimensions, QUERIES_KEPT, HITS_KEPT)
+
+    def put_back(self) -> None:
+        """Ends a use of it. One that worlds share goes back to its pool, so its log must be empty."""
+        if self._pool is not None:
+            self._pool.append(self)
 
     def make_room(self, worlds: Table, limit: int) -> None:
         """Grows the buffers that a tick found too small, unless it needs over `limit` more events or links."""
@@ -59,7 +63,7 @@ class Workspace:
         if solver.push_count > worlds.length("pushes"):
             worlds.reserve("pushes", 2 * solver.push_count)
         if self.table.nbytes > POOLED_BYTES:
-            self.pool = None
+            self._pool = None
 
     def trim(self) -> None:
         """Shrinks the buffers that a burst has left far longer than the last tick needed. The log must be empty."""

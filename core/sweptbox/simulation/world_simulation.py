@@ -48,7 +48,7 @@ class Simulation(TickRunner):
         return self.worlds.nbytes + scratch
 
     def borrow_workspace(self) -> Workspace:
-        """Returns working memory for some ticks. If it has a `pool`, put it back there afterwards, with its log empty.
+        """Returns working memory for some ticks. Call its `put_back` afterwards.
 
         Small worlds share theirs, so a new one allocates nothing, and hundreds of them do not crowd the cache.
         """
@@ -73,8 +73,7 @@ class Simulation(TickRunner):
         """Returns whether an edit may have left a body inside its solids, which makes the next tick slow."""
         workspace = self.borrow_workspace()
         is_doubtful = may_have_buried[self.worlds.dimensions](self.worlds.records, workspace.records)
-        if workspace.pool is not None:
-            workspace.pool.append(workspace)
+        workspace.put_back()
         return bool(is_doubtful)
 
     def follow_scene(self) -> None:

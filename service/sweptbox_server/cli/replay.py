@@ -16,6 +16,7 @@ from sweptbox.drawing.gif import save_gif
 from sweptbox.drawing.palette import OUTSIDE
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.pictures import ViewName, default_bounds, sketch
+from sweptbox.replay import OTHER_PHYSICS
 from sweptbox_server.cli.show import print_line
 
 Place = tuple[object, ...]
@@ -35,7 +36,7 @@ def play(path: Path, limits: Limits, gif: Path | None, view: ViewName | None) ->
         raise InvalidInput(f"{path} cannot be read ({error.strerror})") from None
     print_line("steps", f"{len(replay):,}, from tick {replay.world.tick}")
     if not replay.same_physics:
-        print_line("warning", "it was recorded by other physics: another version or build of Sweptbox")
+        print_line("warning", OTHER_PHYSICS)
     playback = replay.playback()
     difference = None
     try:

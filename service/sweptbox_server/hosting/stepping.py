@@ -135,7 +135,7 @@ class HostedStep:
     def __init__(self, request: StepRequest, id: str, step: Step) -> None:
         self._request = request
         self._step = step
-        self._has_edits = bool(step.add or step.update or step.remove or step.erase or step.fill)
+        self._has_edits = step.edit_count > 0
         self._reservation = Reservation(request.worlds.budget, "the change") if self._has_edits else None
         self._hosted: HostedWorld | None = None
         self._world: World | None = None  # The hosted one, or a copy on which the step is tried

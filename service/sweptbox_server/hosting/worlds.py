@@ -101,8 +101,7 @@ class HostedWorlds:
 
     async def query(self, id: str, begin: Callable[[World], HostedQueries | HostedRays], cost: Cost) -> bytes:
         """Answers the queries or rays of the job that `begin` makes: all, or the first ones if they are cancelled."""
-        signal = self.cancellations.begin(id)
-        try:
+        with self.cancellations.track(id) as signal:
             async with self.registry.lock(id):
                 hosted = await self.get(id)
                 job = begin(hosted.world)
@@ -110,8 +109,6 @@ class HostedWorlds:
                 with self.cancellations.time_limit(signal):
                     await self.scheduler.run_job(signal, cost, job)
                 return job.reply
-        finally:
-            self.cancellations.end(signal)
 
     async def look_ahead(
         self,
