@@ -3,26 +3,24 @@
 import math
 
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import LEVEL, NOBODY, Collider, World
+from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.raster import INSET, draw_picture
-from sweptbox.kernels.sensors.rays import aim_ray, cast_fan, hit_slot
-from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part
-from sweptbox.tasks.kernels.rewards import RAY_LENGTH, describe_offset
+from sweptbox.tasks.kernels.ray_observations import observe_rays
+from sweptbox.tasks.kernels.rewards import describe_offset
 from sweptbox.tasks.kernels.state import (
     EMPTY,
     KIND_SCALE,
-    PARTIAL,
     PATCH_COLUMNS,
     PATCH_ROWS,
     PIXELS,
     RAYS,
-    SOLID,
     STATE_SIZE,
     TaskRecord,
     TileMap,
@@ -69,33 +67,6 @@ def _paint_mover(tile_map: TileMap, body: Collider, left: int, top: int, out: Sp
 
 
 @kernel
-def _observe_rays(
-    world: World, scratch: Scratch, sensor: Sensor, task: TaskRecord, tile_map: TileMap, out: Span[Float32], offset: int
-) -> None:
-    """Writes the share of each ray that is clear, and then the kind that each meets."""
-    reach = tile_map.cell_size * RAY_LENGTH
-    near = scratch.nearby.found
-    count = 0
-    sensor.point.centre = world.colliders[tile_map.player].centre
-    sensor.point.mask = -1
-    sensor.own[0] = tile_map.player
-    for item in range(list_bodies_in_box(world, sensor.point.centre, reach, -1, near)):
-        near[count] = near[item]
-        count += tile_map.kinds[near[item]] != EMPTY
-    for number in range(len(task.rays)):
-        aim_ray(scratch, sensor, number, task.rays[number] * reach)
-    cast_fan(world, scratch, sensor, len(task.rays), count)
-    for number in range(len(task.rays)):
-        ray = scratch.bundle.rays[number]
-        if hit_slot(ray) == LEVEL:
-            kind = PARTIAL if ray.fraction >= 0 and world.level.edges[ray.edge].one_way else SOLID
-        else:
-            kind = EMPTY if hit_slot(ray) == NOBODY else tile_map.kinds[hit_slot(ray)]
-        out[offset + number] = min(max(ray.fraction, 0.0), 1.0)
-        out[offset + len(task.rays) + number] = kind * KIND_SCALE
-
-
-@kernel
 def observe(
     task: TaskRecord,
     batch: BatchRecord,
@@ -137,6 +108,6 @@ def observe(
     out[offset + 9] = progress.features.second
     out[offset + 10] = progress.features.third
     if task.observation == RAYS:
-        _observe_rays(world, scratch, sensor, task, tile_map, out, offset + STATE_SIZE)
+        observe_rays(world, scratch, sensor, task, tile_map, out, offset + STATE_SIZE)
     else:
         _observe_tiles(world, tile_map, left, top, out, offset + STATE_SIZE)
