@@ -11,6 +11,7 @@ from pydantic import ValidationError
 LIST_TAG = "<list>"
 OBJECT_TAG = "<object>"
 ROWS_TAG = "<rows>"
+TREE_TAG = "<tree>"
 PLAIN_MESSAGES = {
     "extra_forbidden": "unknown field; check its spelling",
     "unexpected_keyword_argument": "unknown field; check its spelling",
@@ -33,6 +34,10 @@ class InvalidInput(SweptboxError, ValueError):
     """A value is out of range, of the wrong type, or makes no sense in this world."""
 
     code = "invalid_input"
+
+
+class UnknownOption(InvalidInput, TypeError):
+    """A keyword is not known. It is a `TypeError` too, as in any call, since trainers probe for options that way."""
 
 
 class InvalidLevel(InvalidInput):
@@ -73,7 +78,7 @@ class Conflict(SweptboxError):
 
 def describe_place(parts: Sequence[str | int]) -> str:
     """Words a place in a request, as in `bodies[1].radius`."""
-    named = [part for part in parts if part not in (LIST_TAG, OBJECT_TAG, ROWS_TAG)]
+    named = [part for part in parts if part not in (LIST_TAG, OBJECT_TAG, ROWS_TAG, TREE_TAG)]
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in named).lstrip(".")
 
 

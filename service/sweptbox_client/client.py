@@ -7,6 +7,7 @@ from copy import copy
 from typing import Any, Self
 
 from sweptbox.definitions.bodies import Body
+from sweptbox.definitions.environments import TaskFingerprint
 from sweptbox.errors import InvalidInput, SweptboxError
 from sweptbox.levels.files import LevelInput, level_source
 from sweptbox_client.environments import RemoteEnvironments
@@ -97,9 +98,14 @@ class Client:
         """Returns a summary of every world on the server."""
         return read_reply(WorldList, self._server.send(ApiCall("worlds", "GET", "/v1/worlds"))).worlds
 
-    def create_environments(self, id: str | None = None, **options: Any) -> RemoteEnvironments:
-        """Makes a batch of environments with the fields of `EnvironmentOptions`. Closing it deletes it."""
-        return RemoteEnvironments.create(self._server, id, options)
+    def create_environments(
+        self, id: str | None = None, *, fingerprint: TaskFingerprint | None = None, **options: Any
+    ) -> RemoteEnvironments:
+        """Makes a batch of environments with the fields of `EnvironmentOptions`. Closing it deletes it.
+
+        With a `fingerprint`, the server refuses if its written task has another.
+        """
+        return RemoteEnvironments.create(self._server, id, options, fingerprint)
 
     def levels(self) -> dict[str, str]:
         """Returns the text of each built-in 2D level, by name."""

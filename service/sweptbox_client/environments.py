@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from sweptbox.definitions.environments import EnvironmentOptions, Outcome
-from sweptbox.definitions.spaces import Interface
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome, TaskFingerprint
+from sweptbox.definitions.spaces import Interface, Space, Tree
 from sweptbox.errors import NotFound
-from sweptbox.tasks.options import check_actions, read_options, with_levels
+from sweptbox.tasks.options import check_seeds, read_options, with_levels
+from sweptbox.tasks.spaces import check_actions, check_has_state
+from sweptbox.tasks.trees import map_space
 from sweptbox_client.errors import Unreachable
 from sweptbox_client.transports import ApiCall, HttpTransport, SocketTransport, omit_none
-from sweptbox_client.wire.codec import pack_array, read_array, validate_id
+from sweptbox_client.wire.codec import pack_array, read_tree, validate_id
 from sweptbox_client.wire.replies import read_reply
 
 
@@ -32,8 +34,11 @@ class RemoteEnvironments:
         self._adopt(described)
 
     @classmethod
-    def create(cls, server: HttpTransport, id: str | None, options: Mapping[str, Any]) -> Self:
-        fields = read_options(**options).model_dump(exclude_unset=True) | omit_none(id=id and validate_id(id))
+    def create(
+        cls, server: HttpTransport, id: str | None, options: Mapping[str, Any], fingerprint: TaskFingerprint | None
+    ) -> Self:
+        fields = read_options(**options).model_dump(exclude_unset=True)
+        fields |= omit_none(id=id and validate_id(id), fingerprint=fingerprint)
         return cls(server, server.send(ApiCall("create_environments", "POST", "/v1/envs", fields)))
 
     def _adopt(self, described: Mapping[str, Any]) -> None:
@@ -62,19 +67,18 @@ class RemoteEnvironments:
         mask: ArrayLike | None = None,
     ) -> Outcome:
         """Restarts all environments, or those of `mask`. Each argument has an item for every environment."""
-        fields = omit_none(seeds=None if seeds is None else list(seeds), levels=levels, mask=mask)
+        fields = omit_none(levels=levels, mask=mask)
+        if seeds is not None:
+            fields["seeds"] = [_pack_seed(seed) for seed in check_seeds(seeds, len(self))]
         # An interrupted step may or may not have run, and a reset is how to go on from there.
         self._revision = self._send("describe", {})["revision"]
         return self._change("reset", fields)
 
-    def step(self, actions: ArrayLike) -> Outcome:
-        space = self.interface.action_space
-        numbers = check_actions(space, actions, len(self))
-        low = space.low[0]
-        high = space.high[0]
-        if space.kind == "Discrete" and 0 <= (low or 0) <= (high or 0) <= 255:
-            numbers = numbers.astype(np.uint8)
-        return self._change("step", {"actions": pack_array(numbers)})
+    def step(self, actions: Tree) -> Outcome:
+        interface = self.interface
+        checked = check_actions(interface, actions, len(self) // len(interface.agents))
+        packed = map_space(_pack_actions, interface.action_space, checked, interface.members, "actions")
+        return self._change("step", {"actions": packed})
 
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
@@ -86,6 +90,11 @@ class RemoteEnvironments:
     def look(self) -> Outcome:
         """The present observations."""
         return _outcome(self._send("look", {}))
+
+    def state(self) -> Tree:
+        """Returns the task's global state, with a row for each world."""
+        check_has_state(self.interface)
+        return read_tree(self._send("state", {})["states"])
 
     def picture(self, index: int = 0) -> Image.Image:
         return Image.open(io.BytesIO(self._send("picture", {"index": index})))
@@ -137,5 +146,15 @@ class RemoteEnvironments:
         self._socket = None
 
 
+def _pack_seed(seed: int | None) -> int | str | None:
+    """Returns a seed as it is, or as text if it is too large for MessagePack."""
+    return hex(seed) if seed is not None and seed >= 2**64 else seed
+
+
+def _pack_actions(space: Space, actions: NDArray[Any], members: int, name: str) -> Any:
+    fits_a_byte = space.kind == "Discrete" and 0 <= (space.low[0] or 0) <= (space.high[0] or 0) <= 255
+    return pack_array(actions.astype(np.uint8) if fits_a_byte else actions)
+
+
 def _outcome(reply: Mapping[str, Any]) -> Outcome:
-    return Outcome(*(read_array(reply[name]) for name in Outcome._fields))
+    return Outcome(**{name: read_tree(reply[name]) for name in Outcome._fields if name in reply})

@@ -1,6 +1,6 @@
 """Gymnasium environments, in process or on a server. Importing this registers them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import gymnasium
 
@@ -15,7 +15,7 @@ from sweptbox_gym.single import SweptboxEnv
 from sweptbox_gym.vector import SweptboxVectorEnv
 
 if TYPE_CHECKING:
-    from sweptbox_gym.parallel import SweptboxParallelEnv
+    from sweptbox_gym.parallel import SweptboxParallelEnv, SweptboxParallelVectorEnv
 
 __all__ = [
     "BatchStep",
@@ -35,11 +35,17 @@ def make_vec(task: Task | str, num_envs: int | None = None, **options: Any) -> S
     return SweptboxVectorEnv(num_envs, task=task, **options)
 
 
-def parallel_env(task: Task | str, **options: Any) -> "SweptboxParallelEnv":
-    """Returns a PettingZoo `ParallelEnv` of a task or an id."""
-    from sweptbox_gym.parallel import SweptboxParallelEnv  # PettingZoo is optional
+@overload
+def parallel_env(task: Task | str, num_worlds: None = None, **options: Any) -> "SweptboxParallelEnv": ...
+@overload
+def parallel_env(task: Task | str, num_worlds: int, **options: Any) -> "SweptboxParallelVectorEnv": ...
+def parallel_env(task: Task | str, num_worlds: int | None = None, **options: Any) -> Any:
+    """Returns a PettingZoo `ParallelEnv` of a task or an id. With `num_worlds`, arrays have a row for each world."""
+    from sweptbox_gym.parallel import SweptboxParallelEnv, SweptboxParallelVectorEnv  # PettingZoo is optional
 
-    return SweptboxParallelEnv(task, **options)
+    if num_worlds is None:
+        return SweptboxParallelEnv(task, **options)
+    return SweptboxParallelVectorEnv(task, num_worlds, **options)
 
 
 def generate_levels(task: str = "Platformer-v1", **fields: Any) -> list[dict[str, Any]]:

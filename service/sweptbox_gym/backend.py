@@ -1,83 +1,23 @@
 """What the adapters share: a batch of environments here or on a server, its spaces, and its renderings."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
-from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space
 
-from sweptbox.definitions.environments import TIMING, EnvironmentOptions
-from sweptbox.definitions.spaces import Space
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import InvalidInput
-from sweptbox.tasks.options import describe_space, read_options, read_timing
-from sweptbox.tasks.task import Array as Array
-from sweptbox.tasks.task import Task
-
-if TYPE_CHECKING:
-    from sweptbox.tasks.environments import Environments
-    from sweptbox_client.environments import RemoteEnvironments
+from sweptbox.tasks.options import read_options
+from sweptbox.tasks.task import Array, Task
+from sweptbox.tasks.trees import named_leaves
+from sweptbox_gym.hand_over import make_local, make_remote
+from sweptbox_gym.spaces import gymnasium_space
 
 RENDER_MODES = ["rgb_array", "ansi"]
 WARNINGS_SHOWN = 10
-PLAIN_TYPES = (bool, int, float, str, tuple, type(None))
-_in_use: WeakValueDictionary[int, Task] = WeakValueDictionary()
-
-
-def _gymnasium_space(space: Space) -> spaces.Space[Any]:
-    dtype: Any = np.dtype(space.dtype).type
-    low, high = (np.broadcast_to(bound, space.shape).astype(dtype) for bound in space.bounds)
-    match space.kind:
-        case "Discrete":
-            return spaces.Discrete(int(high - low) + 1, start=int(low))
-        case "MultiDiscrete":
-            return spaces.MultiDiscrete(high - low + 1, dtype, start=low)
-        case "MultiBinary":
-            return spaces.MultiBinary(space.shape[0] if len(space.shape) == 1 else space.shape)
-    return spaces.Box(low, high, space.shape, dtype)
-
-
-def _make_local(task: Task | str, options: EnvironmentOptions, threads: int) -> "Environments":
-    from sweptbox.tasks.environments import Environments  # imports numba
-
-    if isinstance(task, str):
-        return Environments(options, threads)
-    if id(task) in _in_use:  # two batches cannot share its arrays
-        task = deepcopy(task)
-    _in_use[id(task)] = task
-    return Environments(options, threads, task=task)
-
-
-def _check_servable(task: Task) -> None:
-    """Refuses a task that has been given what a server's own copy would lack."""
-    name = type(task).__name__
-    if task.has_arguments:
-        raise InvalidInput(f"url: a server makes {name} with no arguments; serve a subclass that has them")
-    if id(task) in _in_use:  # its hooks have set attributes, which cannot be told from its caller's
-        return
-    fresh = type(task)()
-    for key, value in vars(task).items():
-        if isinstance(value, PLAIN_TYPES) and key not in TIMING and repr(value) != repr(getattr(fresh, key, value)):
-            raise InvalidInput(f"url: a server makes its own {name}, without your {key}; serve a subclass that has it")
-
-
-def _make_remote(task: Task | str, options: EnvironmentOptions, url: str, token: str | None) -> "RemoteEnvironments":
-    from sweptbox_client import Client
-
-    if isinstance(task, Task):
-        _check_servable(task)
-        own = {name: getattr(task, name) for name in TIMING if name in vars(task).keys() - options.model_fields_set}
-        options = options.model_copy(update=read_timing(options.task, own))
-    batch = Client(url, token=token).create_environments(**options.model_dump(exclude_unset=True))
-    if isinstance(task, Task):
-        served = batch.interface
-        action_space = describe_space("action_space", task.action_space)
-        if served.agents != tuple(task.agents) or served.action_space != action_space:
-            batch.close()
-            raise InvalidInput(f"url: the server's {options.task} has other agents or actions; restart it with yours")
-    return batch
 
 
 class Backend:
@@ -97,6 +37,8 @@ class Backend:
     ) -> None:
         if not isinstance(task, Task | str):
             raise InvalidInput(f"task is {task!r:.80}; give an id, or an instance of a subclass of Task")
+        if isinstance(task, Task) and "arguments" in fields:
+            raise InvalidInput("arguments: these are for a task that is given by name; pass yours to its constructor")
         if render_mode not in (None, *RENDER_MODES):
             raise InvalidInput(f"render_mode: {render_mode!r} is not known; give one of {', '.join(RENDER_MODES)}")
         if url is not None and threads != 1:
@@ -108,21 +50,57 @@ class Backend:
         self.name = task.removeprefix("sweptbox_gym:") if isinstance(task, str) else type(task).__name__
         options = read_options(task=self.name, **fields)
         self.render_mode = render_mode
-        self.batch = _make_local(task, options, threads) if url is None else _make_remote(task, options, url, token)
+        self.batch = make_local(task, options, threads) if url is None else make_remote(task, options, url, token)
         interface = self.batch.interface
         self.autoreset_mode = options.autoreset_mode
-        self.observation_space = _gymnasium_space(interface.observation_space)
-        self.action_space = _gymnasium_space(interface.action_space)
+        self.observation_space = gymnasium_space(interface.observation_space)
+        self.action_space = gymnasium_space(interface.action_space, interface.action_mask_space is not None)
         frames_per_second = max(round(1 / interface.step_seconds), 1)
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": frames_per_second}
         for warning in self.batch.warnings[:WARNINGS_SHOWN]:
             warnings.warn(warning, stacklevel=3)
+
+    def refuse_teams(self) -> None:
+        """Closes the batch and raises if its agents have different spaces, which only PettingZoo's API allows."""
+        teams = self.batch.interface.teams
+        if teams:
+            self.batch.close()
+            raise InvalidInput(f"task: {self.name} has the teams {', '.join(teams)}; use parallel_env")
+
+    @property
+    def agent_count(self) -> int:
+        """Of each world."""
+        return len(self.batch.interface.agents)
+
+    @property
+    def world_count(self) -> int:
+        return len(self.batch) // self.agent_count
+
+    def state_space(self) -> Space[Any] | None:
+        """Returns a new space of one world's state, if the task has one."""
+        space = self.batch.interface.state_space
+        return None if space is None else gymnasium_space(space)
+
+    def count_up(self, seed: Integral | int) -> list[int]:
+        """Returns a seed for each environment: `seed + w` for those of the world `w`."""
+        agent_count = self.agent_count
+        return [int(seed) + row // agent_count for row in range(len(self.batch))]
+
+    def flat_masks(self, masks: Tree) -> Array:
+        """Returns an outcome's masks as one array of flags with a row for each environment, for MaskablePPO."""
+        if masks is None:
+            raise InvalidInput(f"{self.name} masks no actions; give it a method action_mask")
+        return np.concatenate([mask for _, mask in named_leaves(masks)], axis=1).astype(bool)
 
     def render(self, index: int) -> Any:
         """Draws one environment as its `render_mode` says."""
         if self.render_mode is None:
             return None
         return self.batch.text(index) if self.render_mode == "ansi" else np.array(self.batch.picture(index))
+
+    def render_worlds(self) -> list[Any]:
+        """Draws each world once."""
+        return [self.render(index) for index in range(0, len(self.batch), self.agent_count)]
 
 
 def check_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
@@ -131,12 +109,3 @@ def check_reset_options(options: Mapping[str, Any] | None, *known: str) -> Mappi
         if name not in known:
             raise InvalidInput(f"options: {name!r} is not known; a reset takes {' and '.join(known)}")
     return options or {}
-
-
-def make_info(names: Sequence[str], terms: Sequence[float], level: int) -> dict[str, Any]:
-    """Returns the `info` of one environment."""
-    named = dict(zip(names, terms, strict=True))
-    info: dict[str, Any] = {"terms": named, "level": level}
-    if "goal" in named:
-        info["is_success"] = named["goal"] > 0
-    return info

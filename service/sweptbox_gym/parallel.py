@@ -1,33 +1,48 @@
-"""One world of a task, for PettingZoo's parallel API."""
+"""A task for PettingZoo's parallel API: one world, or many with a row for each in every array."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Space
+from gymnasium.vector.utils import batch_space
 from pettingzoo import ParallelEnv
 
+from sweptbox.definitions import spaces
 from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import Conflict, InvalidInput
-from sweptbox.tasks.task import Task
-from sweptbox_gym.backend import Array, Backend, make_info
+from sweptbox.tasks.options import as_array
+from sweptbox.tasks.spaces import idle_action
+from sweptbox.tasks.task import Array, Task
+from sweptbox.tasks.trees import map_space, map_tree, take_rows
+from sweptbox_gym.backend import Backend
+from sweptbox_gym.infos import FlatInfo, make_info, more_infos, pad_worlds, split_finals
 
 
-class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """All agents play until the episode ends. It takes the options of `make_vec`."""
+class _AgentsByName(ParallelEnv):  # type: ignore[misc]
+    """Turns between a batch's rows, which go world by world, and dicts with (worlds, ...) arrays for each agent."""
 
-    def __init__(self, task: Task | str, **options: Any) -> None:
-        backend = Backend(task=task, num_envs=None, autoreset_mode="disabled", **options)
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self.batch = backend.batch
         self.render_mode = backend.render_mode
         self.metadata = backend.metadata | {"name": backend.name, "is_parallelizable": True}
         self.possible_agents = list(self.batch.interface.agents)
         self.agents: list[str] = []
-        # Each agent has its own, so that seeding one leaves the others alone.
-        self.action_spaces = {agent: deepcopy(backend.action_space) for agent in self.possible_agents}
-        self.observation_spaces = {agent: deepcopy(backend.observation_space) for agent in self.possible_agents}
+        self.action_spaces = self._spaces_by_agent(backend.action_space)
+        self.observation_spaces = self._spaces_by_agent(backend.observation_space)
+        if (state_space := backend.state_space()) is not None:
+            self.state_space = state_space
+
+    @property
+    def teams(self) -> dict[str, list[str]]:
+        """The members of each team. Unless the task has several, there is one named "agents"."""
+        interface = self.batch.interface
+        teams = interface.teams or {"agents": interface.agents}
+        return {team: list(members) for team, members in teams.items()}
 
     def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
@@ -35,49 +50,209 @@ class SweptboxParallelEnv(ParallelEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
 
-    def _by_agent(self, values: Any) -> dict[str, Any]:
-        return dict(zip(self.possible_agents, values, strict=True))
+    def close(self) -> None:
+        self.batch.close()
 
-    def _infos(self, outcome: Outcome) -> dict[str, Any]:
-        names = self.batch.interface.terms
-        return self._by_agent(
-            make_info(names, terms, level)
-            for terms, level in zip(outcome.terms.tolist(), outcome.levels.tolist(), strict=True)
-        )
+    def _by_team(self, tree: Tree) -> Tree:
+        return tree if self.batch.interface.teams else {"agents": tree}
+
+    def _spaces_by_agent(self, space: Space[Any]) -> dict[str, Space[Any]]:
+        """Gives each agent its own, so that seeding one leaves the others alone."""
+        by_team = self._by_team(space)
+        return {agent: deepcopy(by_team[team]) for team, members in self.teams.items() for agent in members}
+
+    def _split(self, rows: Tree, agents: Sequence[str] = ()) -> dict[str, Tree]:
+        """Returns each agent's (worlds, ...) part of a tree with rows for some agents, or by default for all."""
+        agents = agents or self.possible_agents
+        return {agent: take_rows(rows, slice(place, None, len(agents))) for place, agent in enumerate(agents)}
+
+    def _split_teams(self, tree: Tree) -> dict[str, Tree]:
+        """Does the same for observations or masks, of which each team has its own. Some teams may have no masks."""
+        teams = self.teams
+        by_agent: dict[str, Tree] = {}
+        for team, rows in self._by_team(tree).items():
+            by_agent |= self._split(rows, teams[team])
+        return by_agent
+
+    def _infos(self, outcome: Outcome, restarts: bool = False) -> dict[str, dict[str, Tree]]:
+        interface = self.batch.interface
+        common = make_info(interface.terms, outcome.terms.T, outcome.levels)
+        infos = self._split(common | more_infos(interface, outcome, restarts))
+        if outcome.action_masks is not None:
+            for agent, mask in self._split_teams(outcome.action_masks).items():
+                infos[agent]["action_mask"] = mask
+        return infos
+
+    def _terminations(self, outcome: Outcome) -> Array:
+        """Returns which agents are terminated, though their world may go on."""
+        return outcome.terminated if outcome.alive is None else outcome.terminated | ~outcome.alive
+
+    def _join(self, actions: Mapping[str, Tree], worlds: tuple[int, ...]) -> Tree:
+        """Turns each agent's actions into the batch's rows. An agent that has none gets idle ones."""
+
+        def check(space: spaces.Space, given: Any, members: int, name: str) -> Array:
+            array = as_array(given)
+            if array.shape != (*worlds, *space.shape):
+                raise InvalidInput(f"{name} has the shape {array.shape}, and needs {(*worlds, *space.shape)}")
+            return array.reshape(-1, *space.shape)
+
+        def interleave(*arrays: Array) -> Array:
+            return np.stack(arrays, axis=1).reshape(-1, *arrays[0].shape[1:])
+
+        interface = self.batch.interface
+        whole: Any = interface.action_space
+        rows = {}
+        for team, members in self.teams.items():
+            space = whole.spaces[team] if interface.teams else whole
+            given = [actions[agent] if agent in actions else idle_action(space) for agent in members]
+            named = zip(members, given, strict=True)
+            rows[team] = map_tree(
+                interleave, *(map_space(check, space, one, 1, f"actions[{id!r}]") for id, one in named)
+            )
+        return rows if interface.teams else rows["agents"]
+
+    def _check_agents(self, actions: Any) -> None:
+        if not self.agents:
+            raise Conflict("no episode is running; call reset first")
+        if not isinstance(actions, Mapping) or not set(self.agents) <= actions.keys() <= set(self.possible_agents):
+            raise InvalidInput(f"actions: give a dict with one for each of {', '.join(self.agents)}")
+
+
+class SweptboxParallelEnv(_AgentsByName):
+    """One world, with the options of `make_vec`. An agent that is terminated leaves `agents`."""
+
+    def __init__(self, task: Task | str, **options: Any) -> None:
+        super().__init__(Backend(task=task, num_envs=None, autoreset_mode="disabled", **options))
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[dict[str, Array], dict[str, Any]]:
+    ) -> tuple[dict[str, Tree], dict[str, Any]]:
         """Starts an episode. It reads the option `level`, and PettingZoo requires that it pass over any other."""
         level = (options or {}).get("level")
         count = len(self.possible_agents)
         outcome = self.batch.reset([seed] * count, None if level is None else [level] * count)
         self.agents = self.possible_agents[:]
-        return self._by_agent(outcome.observations), self._infos(outcome)
+        return self._seen_by_playing(outcome)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        if not self.agents:
-            raise Conflict("no episode is running; call reset first")
-        if not isinstance(actions, Mapping) or actions.keys() != set(self.agents):
-            raise InvalidInput(f"actions: give a dict with one for each of {', '.join(self.agents)}")
-        for agent, space in self.action_spaces.items():
-            if np.shape(actions[agent]) != space.shape:
-                raise InvalidInput(
-                    f"actions[{agent!r}] has the shape {np.shape(actions[agent])}, and needs {space.shape}"
-                )
-        outcome = self.batch.step([actions[agent] for agent in self.agents])
-        if outcome.terminated[0] or outcome.truncated[0]:
-            self.agents = []
+        """Steps the world. It passes over the actions of agents that have left."""
+        self._check_agents(actions)
+        outcome = self.batch.step(self._join({agent: actions[agent] for agent in self.agents}, ()))
+        observations, infos = self._seen_by_playing(outcome)
+        rewards = self._of_playing(outcome.rewards)
+        terminations = self._of_playing(self._terminations(outcome))
+        truncations = self._of_playing(outcome.truncated)
+        self.agents = [agent for agent in self.agents if not (terminations[agent] or truncations[agent])]
+        return observations, rewards, terminations, truncations, infos
+
+    def _of_playing(self, rows: Array) -> dict[str, Any]:
+        by_agent = dict(zip(self.possible_agents, rows.tolist(), strict=True))
+        return {agent: by_agent[agent] for agent in self.agents}
+
+    def _seen_by_playing(self, outcome: Outcome) -> tuple[dict[str, Tree], dict[str, Any]]:
+        """Returns the observations and the infos of the agents that were playing."""
+        observations = self._split_teams(outcome.observations)
+        infos = self._infos(outcome)
         return (
-            self._by_agent(outcome.observations),
-            self._by_agent(outcome.rewards.tolist()),
-            self._by_agent(outcome.terminated.tolist()),
-            self._by_agent(outcome.truncated.tolist()),
-            self._infos(outcome),
+            {agent: take_rows(observations[agent], 0) for agent in self.agents},
+            {agent: FlatInfo.of(map_tree(_only_row, infos[agent])) for agent in self.agents},
         )
+
+    def state(self) -> Tree:
+        """Returns the task's global state."""
+        _check_has_state(self)
+        return take_rows(self.batch.state(), 0)
 
     def render(self) -> Any:
         return self._backend.render(0)
 
-    def close(self) -> None:
-        self.batch.close()
+
+class SweptboxParallelVectorEnv(_AgentsByName):
+    """Many worlds, which are the first axis of every array and space. A world restarts in the step that ends it."""
+
+    def __init__(self, task: Task | str, num_worlds: int, **options: Any) -> None:
+        super().__init__(
+            Backend(task=task, num_envs=None, num_worlds=num_worlds, autoreset_mode="same_step", **options)
+        )
+        count = self._backend.world_count
+        self.num_worlds = count
+        self.single_action_spaces = self.action_spaces
+        self.single_observation_spaces = self.observation_spaces
+        self.action_spaces = {agent: batch_space(one, count) for agent, one in self.action_spaces.items()}
+        self.observation_spaces = {agent: batch_space(one, count) for agent, one in self.observation_spaces.items()}
+        if hasattr(self, "state_space"):
+            self.single_state_space = self.state_space
+            self.state_space = batch_space(self.state_space, count)
+
+    def single_action_space(self, agent: str) -> Space[Any]:
+        """Returns an agent's space in one world."""
+        return self.single_action_spaces[agent]
+
+    def single_observation_space(self, agent: str) -> Space[Any]:
+        """Returns an agent's space in one world."""
+        return self.single_observation_spaces[agent]
+
+    def reset(
+        self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Tree], dict[str, Any]]:
+        """Restarts every world. One seed counts up, world by world; the option `level` is one for all, or one each."""
+        level = (options or {}).get("level")
+        seeds = self._backend.count_up(seed) if isinstance(seed, Integral) else self._for_each_agent("seed", seed)
+        levels = self._for_each_agent("level", [level] * self.num_worlds if isinstance(level, Integral) else level)
+        outcome = self.batch.reset(seeds, levels)
+        self.agents = self.possible_agents[:]
+        return self._split_teams(outcome.observations), self._infos(outcome)
+
+    def _for_each_agent(self, name: str, values: Any) -> list[Any] | None:
+        if values is None:
+            return None
+        if as_array(values).shape != (self.num_worlds,):
+            raise InvalidInput(f"{name}: give a whole number, or one for each of the {self.num_worlds} worlds")
+        return [value for value in values for _ in self.possible_agents]
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Steps every world. If some end, an agent's `info` has what it saw last in them, and zeros for others."""
+        self._check_agents(actions)
+        outcome = self.batch.step(self._join(actions, (self.num_worlds,)))
+        finals = self._take_finals(outcome) if len(outcome.final_levels) else {}
+        infos = self._infos(outcome, restarts=True)
+        for agent, final in finals.items():
+            infos[agent] |= final
+        return (
+            self._split_teams(outcome.observations),
+            self._split(outcome.rewards),
+            self._split(self._terminations(outcome)),
+            self._split(outcome.truncated),
+            infos,
+        )
+
+    def _take_finals(self, outcome: Outcome) -> dict[str, dict[str, Tree]]:
+        """Moves what belongs to the ended episodes out of the outcome, and returns it by agent."""
+        ended = (outcome.terminated | outcome.truncated)[:: len(self.possible_agents)]
+        observations = self._split_teams(pad_worlds(outcome.final_observations, ended))
+        infos = self._infos(split_finals(self.batch.interface, outcome))
+        states = {} if outcome.final_states is None else {"final_state": pad_worlds(outcome.final_states, ended)}
+        finals = {}
+        for agent in self.possible_agents:
+            final = {"final_obs": observations[agent], "final_info": infos[agent], **states}
+            finals[agent] = final | {f"_{name}": ended.copy() for name in final}
+        return finals
+
+    def state(self) -> Tree:
+        """Returns the task's global state, with a row for each world."""
+        _check_has_state(self)
+        return self.batch.state()
+
+    def render(self) -> list[Any]:
+        """Returns a frame for each world."""
+        return self._backend.render_worlds()
+
+
+def _only_row(array: Array) -> Any:
+    """Returns the row of a lone world: a plain number, or an array."""
+    return array.item() if array.ndim == 1 else array[0]
+
+
+def _check_has_state(env: _AgentsByName) -> None:
+    if not hasattr(env, "state_space"):  # PettingZoo's wrappers look for this kind of error
+        raise NotImplementedError(f"{env.metadata['name']} has no state; give it a state_space and a method state")

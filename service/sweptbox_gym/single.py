@@ -6,44 +6,60 @@ import gymnasium
 import numpy as np
 
 from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import InvalidInput
-from sweptbox.tasks.task import Task
-from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_reset_options, make_info
+from sweptbox.tasks.task import Array, Task
+from sweptbox.tasks.trees import map_tree, take_rows
+from sweptbox_gym.backend import RENDER_MODES, Backend, check_reset_options
+from sweptbox_gym.infos import make_info, more_infos
 
 
-class SweptboxEnv(gymnasium.Env[Array, Any]):
+class SweptboxEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment. Of an id, it never truncates by itself: `gymnasium.make` wraps it in a `TimeLimit`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60}  # noqa: RUF012
+    _masks: Tree = None  # of the last outcome
 
     def __init__(self, task: Task | str = "Platformer-v0", render_mode: str | None = None, **options: Any) -> None:
         if isinstance(task, str):
             options.setdefault("max_episode_steps", -1)
         backend = Backend(task=task, render_mode=render_mode, num_envs=None, autoreset_mode="disabled", **options)
+        backend.refuse_teams()
         self._backend = backend
         self.batch = backend.batch
         self.metadata = backend.metadata
         self.render_mode = render_mode
         self.observation_space = backend.observation_space
         self.action_space = backend.action_space
+        if (state_space := backend.state_space()) is not None:
+            self.state_space = state_space
         agents = len(self.batch)
         if agents > 1:
             self.close()
             raise InvalidInput(f"task: {backend.name} has {agents} agents; use make_vec or parallel_env")
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Tree, dict[str, Any]]:
         """Starts an episode. `options={"level": n}` chooses the level of this episode and the later ones."""
         level = check_reset_options(options, "level").get("level")
         outcome = self.batch.reset([seed], None if level is None else [level])
         super().reset(seed=None if seed is None else int(seed))
-        return outcome.observations[0], self._info(outcome)
+        return take_rows(outcome.observations, 0), self._info(outcome)
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        outcome = self.batch.step(np.array([action]))
+    def step(self, action: Any) -> tuple[Tree, float, bool, bool, dict[str, Any]]:
+        outcome = self.batch.step(map_tree(lambda part: [part], action))
         reward = outcome.rewards.item()
         terminated = outcome.terminated.item()
         truncated = outcome.truncated.item()
-        return outcome.observations[0], reward, terminated, truncated, self._info(outcome)
+        return take_rows(outcome.observations, 0), reward, terminated, truncated, self._info(outcome)
+
+    def action_masks(self) -> Array:
+        """Returns which actions the last reset or step has allowed. MaskablePPO calls it."""
+        masks = self.batch.look().action_masks if self._masks is None else self._masks
+        return self._backend.flat_masks(masks)[0, :]
+
+    def state(self) -> Tree:
+        """Returns the task's global state."""
+        return take_rows(self.batch.state(), 0)
 
     def render(self) -> Any:
         return self._backend.render(0)
@@ -52,4 +68,8 @@ class SweptboxEnv(gymnasium.Env[Array, Any]):
         self.batch.close()
 
     def _info(self, outcome: Outcome) -> dict[str, Any]:
-        return make_info(self.batch.interface.terms, outcome.terms[0].tolist(), outcome.levels.item())
+        """Returns an outcome's `info`, and keeps its masks."""
+        interface = self.batch.interface
+        self._masks = map_tree(np.copy, outcome.action_masks)
+        info = make_info(interface.terms, outcome.terms[0].tolist(), outcome.levels.item())
+        return info | take_rows(more_infos(interface, outcome), 0)  # type: ignore[no-any-return]

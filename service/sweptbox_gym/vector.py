@@ -10,13 +10,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sweptbox.definitions.environments import Outcome
+from sweptbox.definitions.spaces import Interface, Tree
 from sweptbox.errors import Conflict
-from sweptbox_gym.backend import RENDER_MODES, Array, Backend, check_reset_options
+from sweptbox.tasks.task import Array
+from sweptbox.tasks.trees import take_rows
+from sweptbox_gym.backend import RENDER_MODES, Backend, check_reset_options
+from sweptbox_gym.infos import more_infos, split_finals
 
 MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
 
 
-class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
+class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
     """Gives what a `SyncVectorEnv` of single environments gives, with all worlds stepped in one call."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -26,6 +30,7 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> None:
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
         backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
+        backend.refuse_teams()
         self._backend = backend
         self.batch = backend.batch
         self.num_envs = len(backend.batch)
@@ -35,21 +40,26 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_action_space = backend.action_space
         self.observation_space = batch_space(backend.observation_space, self.num_envs)
         self.action_space = batch_space(backend.action_space, self.num_envs)
+        if (state_space := backend.state_space()) is not None:
+            self.single_state_space = state_space
+            self.state_space = batch_space(state_space, backend.world_count)
         self._everyone = np.ones(self.num_envs, bool)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """As in `metadata`. Gymnasium's own vector environments have it here too, where TorchRL reads it."""
+        return AutoresetMode(self.metadata["autoreset_mode"])
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Tree, dict[str, Any]]:
         """Restarts environments. One seed counts up, world by world; the option `level` is one for all, or one each."""
         if len(self.batch) != self.num_envs:
             raise Conflict(
                 f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
             )
         chosen = check_reset_options(options, "level", "reset_mask")
-        seeds = seed
-        if isinstance(seed, Integral):
-            agents = len(self.batch.interface.agents)
-            seeds = [int(seed) + row // agents for row in range(self.num_envs)]
+        seeds = self._backend.count_up(seed) if isinstance(seed, Integral) else seed
         level = chosen.get("level")
         mask = chosen.get("reset_mask")
         levels = [level] * self.num_envs if isinstance(level, Integral) else level
@@ -57,17 +67,28 @@ class SweptboxVectorEnv(VectorEnv[Array, Array, Array]):
         if isinstance(seed, Integral):
             super().reset(seed=int(seed))
         mask = self._everyone if mask is None else np.asarray(mask, bool)
-        return outcome.observations, _infos(self.batch.interface.terms, outcome.terms, outcome.levels * mask, mask)
+        outcome = outcome._replace(levels=outcome.levels * mask)
+        return outcome.observations, _infos(self.batch.interface, outcome, mask)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Tree) -> tuple[Tree, Array, Array, Array, dict[str, Any]]:
         outcome = self.batch.step(actions)
-        names = self.batch.interface.terms
-        finals = _take_finals(names, outcome) if len(outcome.final_levels) else {}
-        infos = _infos(names, outcome.terms, outcome.levels, self._everyone) | finals
+        interface = self.batch.interface
+        if len(outcome.final_levels):
+            finals = _take_finals(interface, outcome)
+            infos = _infos(interface, outcome, self._everyone, restarts=True) | finals
+        else:
+            infos = _infos(interface, outcome, self._everyone)
         return outcome.observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
+    def state(self) -> Tree:
+        """Returns the task's global state, with a row for each world."""
+        return self.batch.state()
+
     def render(self) -> tuple[Any, ...]:
-        return tuple(map(self._backend.render, range(self.num_envs)))
+        """Returns a frame for each environment, as Gymnasium's wrappers need. The agents of a world share a picture."""
+        if self.render_mode == "ansi":  # which is centred on each agent
+            return tuple(map(self._backend.render, range(self.num_envs)))
+        return tuple(frame for frame in self._backend.render_worlds() for _ in range(self._backend.agent_count))
 
     def close_extras(self, **keywords: Any) -> None:
         if hasattr(self, "batch"):  # Gymnasium 1.2 also closes one whose options were refused
@@ -79,28 +100,43 @@ def _with_masks(names: tuple[str, ...]) -> tuple[str, ...]:
     return *names, *(f"_{name}" for name in names)
 
 
-def _infos(names: tuple[str, ...], terms: Array, levels: Array, mask: Array) -> dict[str, Any]:
+def _infos(interface: Interface, outcome: Outcome, mask: Array, restarts: bool = False) -> dict[str, Any]:
     """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
+    names = interface.terms
     has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(names), axis=0)
-    named = dict(zip(_with_masks(names), (*terms.T, *has_term), strict=True))
-    infos = {"terms": named, "_terms": has_terms, "level": levels, "_level": has_level}
+    named = dict(zip(_with_masks(names), (*outcome.terms.T, *has_term), strict=True))
+    infos = {"terms": named, "_terms": has_terms, "level": outcome.levels, "_level": has_level}
     if "goal" in named:
         infos["is_success"] = named["goal"] > 0
         infos["_is_success"] = has_success
-    return infos
+    more = more_infos(interface, outcome, restarts)
+    return infos | _add_masks(more, mask) if more else infos
 
 
-def _take_finals(names: tuple[str, ...], outcome: Outcome) -> dict[str, Any]:
+def _add_masks(infos: dict[str, Tree], mask: Array) -> dict[str, Tree]:
+    masked = {}
+    for name, value in infos.items():
+        masked[name] = _add_masks(value, mask) if isinstance(value, dict) else value
+        masked[f"_{name}"] = mask.copy()
+    return masked
+
+
+def _take_finals(interface: Interface, outcome: Outcome) -> dict[str, Any]:
     """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
     ended = outcome.terminated | outcome.truncated
-    rows = np.flatnonzero(ended)
-    observations = np.full(len(ended), None)
-    terms = np.zeros(outcome.terms.shape)
-    levels = np.zeros_like(outcome.levels)
-    terms[rows] = outcome.terms[rows]
-    levels[rows] = outcome.final_levels
-    outcome.terms[rows] = 0
-    for row, observation in zip(rows.tolist(), outcome.final_observations, strict=True):
-        observations[row] = observation
-    final_info = _infos(names, terms, levels, ended)
-    return {"final_obs": observations, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
+    final = split_finals(interface, outcome)
+    finals = {"final_obs": _objects(outcome.final_observations, ended), "final_info": _infos(interface, final, ended)}
+    if outcome.final_states is not None:
+        world_of_row = np.arange(len(outcome.final_levels)) // len(interface.agents)
+        finals["final_state"] = _objects(take_rows(outcome.final_states, world_of_row), ended)
+    return finals | {f"_{name}": ended.copy() for name in finals}
+
+
+def _objects(rows: Tree, where: Array) -> Array:
+    """Returns an array of objects, with the rows of a tree where a mask is true and None elsewhere."""
+    objects = np.full(len(where), None)
+    places = where.nonzero()[0].tolist()
+    items = [take_rows(rows, number) for number in range(len(places))] if isinstance(rows, dict) else rows
+    for place, item in zip(places, items, strict=True):
+        objects[place] = item
+    return objects

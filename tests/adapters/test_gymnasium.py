@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 
 from sweptbox import InvalidInput
 from sweptbox_gym import save_gif
-from tasks.task_tools import FEW, RIGHT, TASKS, flat, random_actions
+from tasks.task_tools import FEW, RIGHT, TASKS, assert_same, flat, random_actions
 
 PLATFORMER = "sweptbox_gym:Platformer-v0"
 
@@ -19,18 +19,6 @@ PLATFORMER = "sweptbox_gym:Platformer-v0"
 @pytest.fixture(params=["local", "remote"])
 def place(request):
     return {"url": request.getfixturevalue("server_url")} if request.param == "remote" else {}
-
-
-def assert_same(ours, theirs):
-    if isinstance(theirs, dict | tuple):
-        assert type(ours) is type(theirs)
-        assert len(ours) == len(theirs)
-        for key in theirs if isinstance(theirs, dict) else range(len(theirs)):
-            assert_same(ours[key], theirs[key])
-    elif getattr(theirs, "dtype", None) == np.dtype(object):
-        assert_same(tuple(ours), tuple(theirs))
-    else:
-        np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
 @pytest.mark.parametrize("observation", ["tiles", "rays"])

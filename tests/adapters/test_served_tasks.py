@@ -3,6 +3,7 @@
 import base64
 import runpy
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import pytest
 
 from servers import COMMAND, environment, serving
 from sweptbox import InvalidInput
-from sweptbox_gym import generate_levels, make_vec
-from tasks.own_tasks import Race
+from sweptbox.tasks.trees import map_tree
+from sweptbox_gym import generate_levels, make_vec, parallel_env
+from tasks.own_tasks import Forage, Hunt, Race
+from tasks.task_tools import assert_same, play_parallel
 from tasks.test_written import actions_for, play, started
 
 pytestmark = pytest.mark.slow
@@ -20,6 +23,7 @@ pytestmark = pytest.mark.slow
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "key_and_door.py"
 KeyAndDoor = runpy.run_path(str(EXAMPLE))["KeyAndDoor"]
+SERVED = ["tasks.own_tasks:Race", "tasks.own_tasks:Hunt", "tasks.own_tasks:Forage", "key_and_door:KeyAndDoor"]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +31,7 @@ def host():
     with pytest.MonkeyPatch.context() as patch:
         for folder in (TESTS, EXAMPLE.parent):
             patch.setenv("PYTHONPATH", str(folder), prepend=":")
-        with serving("--task", "tasks.own_tasks:Race", "--task", "key_and_door:KeyAndDoor") as running:
+        with serving(*(word for path in SERVED for word in ("--task", path))) as running:
             yield running
 
 
@@ -72,19 +76,118 @@ def test_continuous_actions_in_json(host):
     assert "(4, 3)" in host.send("POST", "/v1/envs/pitch/step", {"actions": [1] * 4}).json["detail"]
 
 
-def test_a_request_cannot_name_code_or_give_it_arguments(host):
+def test_a_request_cannot_name_code(host):
     with pytest.raises(InvalidInput, match=r"is not known.*Race.*--task"):
         make_vec("tasks.own_tasks:Race", url=host.url)
-    with pytest.raises(InvalidInput, match="no arguments"):
-        make_vec(type("Race", (Race,), {"__init__": lambda self, laps: None})(3), url=host.url)
+
+
+def test_a_task_s_own_timing_goes_along_and_any_other_change_is_refused(host, monkeypatch):
     changed = Race()
     changed.max_episode_steps = 1
     assert make_vec(changed, url=host.url).step([0, 0])[3].all()
     changed.view = 3
     with pytest.raises(InvalidInput, match="without your view"):
         make_vec(changed, url=host.url)
-    with pytest.raises(InvalidInput, match="other agents"):
+    with pytest.raises(InvalidInput, match="differs from yours"):
         make_vec(type("Race", (Race,), {"agents": ("hare",)})(), url=host.url)
+    monkeypatch.setattr(Race, "agents", ("hare",))
+    with pytest.raises(InvalidInput, match=r"differs from yours in Race\.agents\. Restart"):
+        make_vec(Race(), url=host.url)
+
+
+@pytest.mark.parametrize("num_worlds", [None, 5])
+def test_teams_play_alike_on_a_server_and_its_snapshots_keep_the_arguments(host, num_worlds):
+    here, there = (parallel_env(Hunt(0.3, (2, 1)), num_worlds, url=url) for url in (None, host.url))
+    assert (here.action_spaces, here.observation_spaces) == (there.action_spaces, there.observation_spaces)
+    assert here.state_space == there.state_space
+    assert_same(play_parallel(there, 40, seed=2**70), play_parallel(here, 40, seed=2**70))
+
+    other = parallel_env("Hunt", num_worlds, url=host.url, arguments={"risk": 0})
+    play_parallel(here, 3, seed=1)
+    other.batch.restore(here.batch.snapshot())
+    other.agents = here.agents[:]
+    assert_same(play_parallel(other, 20), play_parallel(here, 20))
+    last = len(here.batch) - 1
+    assert host.send("GET", f"/v1/envs/{other.batch.id}/scene?index={last}").json["tick"] == here.batch.world(last).tick
+
+
+def test_dict_spaces_play_alike_in_a_vector_environment_on_a_server(host):
+    here, there = (started(Forage(), 6, autoreset_mode="same_step", url=url) for url in (None, host.url))
+    for actions in actions_for(here, 30):
+        assert_same((there.step(actions), there.state()), (here.step(actions), here.state()))
+
+
+def test_trees_and_large_seeds_in_json(host):
+    options = {"id": "hunt", "task": "Hunt", "num_worlds": 2, "arguments": {"risk": 0.9}, "autoreset_mode": "same_step"}
+    described = host.send("POST", "/v1/envs", options).json
+    assert (described["teams"], described["num_envs"]) == ({"wolves": ["wolf"], "sheep": ["ewe", "ram"]}, 6)
+    assert described["action_space"]["spaces"]["sheep"]["kind"] == "Discrete"
+    here = parallel_env(Hunt(0.9), 2).batch
+    here.reset([2**80] * 3 + [2**63] * 3)
+    host.send("POST", "/v1/envs/hunt/reset", {"seeds": [str(2**80)] * 3 + [2**63] * 3})
+    actions = {"wolves": [[1, 0], [2, 1]], "sheep": [0, 1, 2, 0]}
+    for revision in range(2, 12):
+        expected = map_tree(np.ndarray.tolist, here.step(actions).present())
+        assert host.send("POST", "/v1/envs/hunt/step", {"actions": actions}).json == expected | {"revision": revision}
+    assert host.send("GET", "/v1/envs/hunt/state").json["states"] == map_tree(np.ndarray.tolist, here.state())
+    for path, body, words in (
+        ("step", {"actions": {"wolves": [[1, 0], [2, 1]]}}, "['wolves', 'sheep']"),
+        ("step", {"actions": actions | {"sheep": [0, 1, 2, 3]}}, "actions['sheep'][3] is 3"),
+        ("step", {"actions": actions | {"sheep": ["left"]}}, "actions.sheep[0]"),
+        ("reset", {"seeds": ["-1"] * 6}, "seeds[0]"),
+    ):
+        refusal = host.send("POST", f"/v1/envs/hunt/{path}", body)
+        assert (refusal.status, words in refusal.json["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "words"),
+    [
+        (Hunt(np.ones(2)), {}, "go to the server as JSON"),
+        (Hunt(), {"arguments": {"risk": 1}}, "pass yours to its constructor"),
+        ("Hunt", {"arguments": {"luck": 1}}, "making Hunt raised TypeError.*luck"),
+        ("Race", {"arguments": {"laps": 1}}, "Race takes none"),
+        ("Push-v0", {"arguments": {"laps": 1}}, "only a written task"),
+    ],
+)
+def test_arguments_that_a_server_cannot_use_are_refused(host, task, options, words):
+    with pytest.raises(InvalidInput, match=words):
+        parallel_env(task, url=host.url, **options)
+
+
+def test_a_task_that_has_run_here_can_be_served_unless_it_has_been_changed(host):
+    task = Hunt(0.5)
+    play_parallel(parallel_env(task), 5, seed=0)
+    parallel_env(task, url=host.url).close()
+    task.risk = 0.25
+    with pytest.raises(InvalidInput, match="without your risk"):
+        parallel_env(task, url=host.url)
+
+
+def run_script(folder, source):
+    (folder / "script.py").write_text(source)
+    subprocess.run([sys.executable, folder / "script.py"], env=environment(), timeout=120, check=True)
+
+
+def test_the_same_task_is_served_to_a_script_in_another_folder(host, tmp_path):
+    main = f"from sweptbox_gym import parallel_env\nparallel_env(Hunt(), 2, url={host.url!r}).reset(seed=0)"
+    run_script(tmp_path, (TESTS / "tasks" / "own_tasks.py").read_text() + main)
+
+
+def test_comparing_tasks_and_playing_teams_need_no_numba(host, tmp_path):
+    source = f"""
+import sys, pytest, sweptbox, sweptbox_gym
+
+class Hunt(sweptbox_gym.Task):
+    def worlds(self):
+        return [sweptbox.World()]
+
+with pytest.raises(sweptbox.InvalidInput, match="differs"):
+    sweptbox_gym.parallel_env(Hunt(), url={host.url!r})
+sweptbox_gym.parallel_env("Hunt", 2, url={host.url!r}).reset(seed=0)
+assert "numba" not in sys.modules
+"""
+    run_script(tmp_path, source)
 
 
 @pytest.mark.parametrize(

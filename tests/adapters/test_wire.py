@@ -39,7 +39,7 @@ def test_the_socket_gives_the_local_numbers_as_raw_arrays(server, send):
             socket.send(msgpack.packb({"op": "step", "ref": ref, "actions": raw}))
             reply = msgpack.unpackb(socket.recv(60))
             assert (reply["ref"], reply["result"]["revision"]) == (ref, ref + 2)
-            for name, expected in local.step(actions)._asdict().items():
+            for name, expected in local.step(actions).present().items():
                 array = reply["result"][name]
                 numbers = [number for (number,) in struct.iter_unpack("<" + CODES[array["dtype"]], array["data"])]
                 assert (array["shape"], numbers) == (list(expected.shape), expected.ravel().tolist())
@@ -48,7 +48,7 @@ def test_the_socket_gives_the_local_numbers_as_raw_arrays(server, send):
 def test_json_gives_the_local_numbers_as_lists(send):
     local = make(**OPTIONS)
     for actions in random_actions("Platformer-v0", 12, 3).tolist():
-        expected = {name: array.tolist() for name, array in local.step(actions)._asdict().items()}
+        expected = {name: array.tolist() for name, array in local.step(actions).present().items()}
         reply = send("POST", "/step", {"actions": actions}).json
         assert reply == expected | {"revision": reply["revision"]}
 

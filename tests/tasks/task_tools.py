@@ -3,6 +3,7 @@ import numpy as np
 from sweptbox.definitions.environments import TERMS
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.options import read_options
+from sweptbox.tasks.trees import named_leaves
 
 ACTION_COUNTS = {"Platformer-v0": 12, "Push-v0": 9}
 TASKS = list(ACTION_COUNTS)
@@ -48,9 +49,13 @@ def random_actions(task, steps, count, seed=0):
     return np.random.default_rng(seed).integers(ACTION_COUNTS[task], size=(steps // 4, count)).repeat(4, axis=0)
 
 
+def bytes_of(outcome):
+    return [array.tobytes() for _, array in named_leaves(outcome.present())]
+
+
 def play(batch, actions):
     """The bytes of everything that the steps give."""
-    return [[array.tobytes() for array in batch.step(row)] for row in actions]
+    return [bytes_of(batch.step(row)) for row in actions]
 
 
 def hold(batch, action, most=300):
@@ -62,3 +67,27 @@ def hold(batch, action, most=300):
         if outcome.terminated[0] or outcome.truncated[0]:
             break
     return outcome, dict(zip(TERMS, total.tolist(), strict=True))
+
+
+def assert_same(ours, theirs):
+    if isinstance(theirs, dict | tuple | list):
+        assert type(ours) is type(theirs)
+        assert len(ours) == len(theirs)
+        for key in theirs if isinstance(theirs, dict) else range(len(theirs)):
+            assert_same(ours[key], theirs[key])
+    elif getattr(theirs, "dtype", None) == np.dtype(object):
+        assert_same(tuple(ours), tuple(theirs))
+    else:
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def play_parallel(env, steps, seed=None):
+    """All that a PettingZoo environment gives under fixed random actions. With a seed, it is reset first."""
+    given = [] if seed is None else [env.reset(seed=seed)]
+    for number, agent in enumerate(env.possible_agents):
+        env.action_space(agent).seed(number)
+    for _ in range(steps):
+        if not env.agents:
+            given.append(env.reset())
+        given.append((env.step({agent: env.action_space(agent).sample() for agent in env.agents}), env.state()))
+    return given

@@ -21,6 +21,7 @@ from tasks.task_tools import (
     RIGHT,
     TASKS,
     WAIT,
+    bytes_of,
     flat,
     hold,
     make,
@@ -177,7 +178,7 @@ def test_threads_and_slices_change_no_bit(task):
         turn = sliced.begin_step(row)
         while not turn.advance(5):
             pass
-        assert [array.tobytes() for array in turn.result()] == arrays
+        assert bytes_of(turn.result()) == arrays
 
 
 def heap(count):
@@ -190,7 +191,7 @@ def test_a_step_resumes_exactly_after_its_buffers_grow():
     first = batch.step([RIGHT, RIGHT + BOOST, RIGHT])
     assert first.terms[0, TERMS.index("coin")] == 300
     batch.reset()
-    assert [array.tobytes() for array in first] == play(batch, [[RIGHT, RIGHT + BOOST, RIGHT]])[0]
+    assert bytes_of(first) == play(batch, [[RIGHT, RIGHT + BOOST, RIGHT]])[0]
 
 
 def test_a_tick_of_too_many_overlaps_ends_the_episode_with_an_error():

@@ -18,7 +18,7 @@ from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.options import read_options
 from sweptbox_gym import Task, make_vec
 from tasks.own_tasks import Race
-from tasks.task_tools import BUSY, RIGHT, WAIT, flat, make, play, random_actions
+from tasks.task_tools import BUSY, RIGHT, WAIT, bytes_of, flat, make, play, random_actions
 from tasks.test_saving import rewritten
 
 GENERATED = {"difficulty": "hard", "count": 20}  # enough to be opened in bulk
@@ -92,7 +92,7 @@ def test_slices_change_no_bit_of_a_written_task():
     for row, expected in zip(actions, play(race(autoreset_mode="same_step"), actions), strict=True):
         job = sliced.begin_step(row)
         assert [job.advance(2) for _ in range(3)] == [False, False, True]
-        assert [array.tobytes() for array in job.result()] == expected
+        assert bytes_of(job.result()) == expected
 
 
 @pytest.mark.parametrize("make_envs", [lambda: make(num_envs=10), race], ids=["compiled", "written"])

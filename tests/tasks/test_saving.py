@@ -58,7 +58,7 @@ def test_format_1_opens_whole():
 
 def test_damage_is_refused():
     good = make().snapshot()
-    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\5" + good[9:], make().world().snapshot()):
+    for bad in (b"", good[:-1], good[:60] + b"?" + good[61:], good[:8] + b"\6" + good[9:], make().world().snapshot()):
         with pytest.raises(InvalidSnapshot):
             Environments.from_snapshot(bad)
 

@@ -1,6 +1,7 @@
 """Environments as they are asked for, and what a reset or a step gives."""
 
 import base64
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -11,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    JsonValue,
     StrictStr,
     Tag,
     model_validator,
@@ -18,8 +20,9 @@ from pydantic import (
 
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.settings import Settings
+from sweptbox.definitions.spaces import Tree
 from sweptbox.definitions.values import Count, Definition, Length, NonNegative, Number, RepeatCount, single_error
-from sweptbox.errors import LIST_TAG, OBJECT_TAG
+from sweptbox.errors import LIST_TAG, OBJECT_TAG, InvalidInput
 
 Term = Literal["goal", "progress", "coin", "button", "death", "boost", "time"]
 TERMS: tuple[Term, ...] = ("goal", "progress", "coin", "button", "death", "boost", "time")
@@ -51,6 +54,7 @@ WRITTEN_IDS = {
 TIMING = ("ticks_per_step", "max_episode_steps")
 ANY_LEVEL = -1  # as a chosen level: draw one. As an episode's level: it has been replaced.
 MAX_LEVELS = 1_000_000
+MAX_ENVS = 2**20
 Difficulty = Literal["easy", "medium", "hard"]
 
 
@@ -112,6 +116,14 @@ Factor = Annotated[NonNegative, Field(le=1000)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_check_range)]
 
 
+def _check_finite(arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    json.dumps(arguments, allow_nan=False)  # MessagePack can bring what a snapshot's JSON cannot keep
+    return arguments
+
+
+Arguments = Annotated[dict[str, JsonValue], AfterValidator(_check_finite)]
+
+
 class Variation(Definition):
     """What each episode draws anew, evenly from a range."""
 
@@ -128,8 +140,12 @@ class EnvironmentOptions(Definition):
 
     task: Annotated[StrictStr, Field(max_length=200)] = "Platformer-v0"
     """A built-in id, or the name of a task that the server was started with."""
-    num_envs: Annotated[Count, Field(ge=1, le=2**20)] = 1
+    arguments: Arguments | None = Field(default_factory=dict)
+    """Of a written task's constructor, by name. `{"$tuple": [...]}` is a tuple. Null if JSON cannot hold them."""
+    num_envs: Annotated[Count, Field(ge=1, le=MAX_ENVS)] = 1
     """How many environments step together. Each agent of a world counts as one."""
+    num_worlds: Annotated[Count, Field(ge=1, le=MAX_ENVS)] | None = None
+    """In place of `num_envs`: how many worlds, each with an environment for every agent."""
     levels: TaskLevels = Generated()
     """A set of generated levels, or a list of your own: each the text of a file, or a level object."""
     level_weights: LevelWeights | None = None
@@ -170,15 +186,58 @@ class EnvironmentOptions(Definition):
     def _fits_its_task(self) -> Self:
         if self.settings.dimensions != 2:
             raise ValueError("settings.dimensions: the compiled tasks are 2D")
+        if self.arguments and self.task in COMPILED_IDS:
+            raise ValueError(f"arguments: only a written task takes these; {self.task} has options")
         if self.level_weights and not any(self.level_weights):
             raise ValueError("level_weights: at least one must be above zero")
         return self
 
+    def count_worlds(self, agent_count: int) -> int:
+        """Returns how many worlds these options ask for: one unless they say."""
+        if "num_envs" not in self.model_fields_set:
+            count = self.num_worlds or 1
+            if count * agent_count > MAX_ENVS:
+                raise InvalidInput(f"num_worlds is {count}, and a batch has at most {MAX_ENVS:,} agents in all")
+            return count
+        count, remainder = divmod(self.num_envs, agent_count)
+        if remainder:
+            raise InvalidInput(
+                f"num_envs is {self.num_envs}, and must be a multiple of the {agent_count} agents of a world"
+            )
+        if self.num_worlds not in (None, count):
+            raise InvalidInput(f"num_worlds is {self.num_worlds}, and num_envs makes {count}; give only one of them")
+        return count
+
+
+class Fingerprint(Definition):
+    """Digests of the parts of a written task's class, or of one instance, by name."""
+
+    python: StrictStr
+    """The version of Python that compiled it."""
+    attributes: dict[str, StrictStr]
+    """Of its attributes and methods."""
+    constants: dict[str, StrictStr]
+    """Of the constants, functions and classes that those use."""
+    code: dict[str, StrictStr]
+    """Of each function's instructions. They are compared if both sides have the same Python."""
+    source: dict[str, StrictStr]
+    """Of each function's text. They are compared otherwise."""
+
+
+class TaskFingerprint(Definition):
+    """Digests of the caller's task. A server refuses to run its own if that has others."""
+
+    of_class: Fingerprint
+    of_instance: Fingerprint
+
 
 class Outcome(NamedTuple):
-    """What a reset or a step gives. The arrays are new, and have a row for each environment unless they say not."""
+    """What a reset or a step gives. The arrays are new, and have a row for each environment unless they say not.
 
-    observations: NDArray[Any]
+    Observations, masks and states are trees, as their spaces are. A field that the task has no use for is None.
+    """
+
+    observations: NDArray[Any] | Tree
     rewards: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
@@ -186,7 +245,22 @@ class Outcome(NamedTuple):
     """A column for each of the task's terms."""
     levels: NDArray[np.int64]
     """Which level each observation is of; -1 for one that has been replaced since its episode began."""
-    final_observations: NDArray[Any]
+    final_observations: Tree
     """With same-step resets, a row for each episode that has just ended, in order. Otherwise empty."""
     final_levels: NDArray[np.int64]
     """Likewise."""
+    action_masks: Tree = None
+    infos: Tree = None
+    """What the task's `info` gave."""
+    alive: NDArray[np.bool_] | None = None
+    """Which agents have not been terminated. None until the task has judged its agents one by one."""
+    final_action_masks: Tree = None
+    """As `final_observations`, but None if there are none."""
+    final_infos: Tree = None
+    """Likewise."""
+    final_states: Tree = None
+    """Likewise, with a row for each world that has just ended."""
+
+    def present(self) -> dict[str, Tree]:
+        """Returns the fields that are not None, by name."""
+        return {name: tree for name, tree in zip(self._fields, self, strict=True) if tree is not None}

@@ -72,7 +72,7 @@ class Envelope(NamedTuple):
 WORLD = Envelope(b"SWEPTBOX", 4, "a Sweptbox snapshot")
 BATCH = Envelope(b"SWEPTBAT", 2, "a pickled batch")
 REPLAY = Envelope(b"SWEPTREP", 1, "a Sweptbox replay", "replay")
-ENVIRONMENTS = Envelope(b"SWEPTENV", 4, "a snapshot of environments")
+ENVIRONMENTS = Envelope(b"SWEPTENV", 5, "a snapshot of environments")
 
 
 def require(condition: Any, what: str) -> None:

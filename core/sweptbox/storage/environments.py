@@ -31,7 +31,7 @@ class SavedEnvironments(Saved):
     levels: SavedLevels
     worlds: SavedWorlds
     episodes: dict[str, bytes]
-    """Packed rows of int64, for each of `EPISODE_COLUMNS`."""
+    """Packed int64: each world's `EPISODE_COLUMNS` and "key", and each agent's "alive" if they end one by one."""
     attributes: dict[Annotated[str, Field(pattern=r"^_?[^\W_]\w*$")], str]
     """The task's own state, as `storage.values` encodes it."""
 

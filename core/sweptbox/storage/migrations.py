@@ -1,7 +1,7 @@
 """The only reader of older formats. It turns what users stored into the newest format, a version at a time.
 
 Nothing here is trusted: the reader of the newest format checks what comes out.
-It reads versions 1 to 3 of a world's snapshot, version 1 of a batch's pickle, versions 1 to 3 of a snapshot of
+It reads versions 1 to 3 of a world's snapshot, version 1 of a batch's pickle, versions 1 to 4 of a snapshot of
 environments, version 1 of a written task's, and the pickles of batches and of written tasks from before those had
 versions. A committed fixture stands for each.
 """
@@ -322,15 +322,32 @@ class Written1(Saved):
     attributes: dict[str, Attribute1]
 
 
+class Environments4(Partial):
+    """Version 4 of environments, whose tasks drew random numbers only in `reset`."""
+
+    episodes: dict[str, bytes]
+
+
 def unwrap_environments(data: bytes, limits: Limits) -> bytes:
     """Returns the content of a snapshot of environments, in the newest format."""
     if data.startswith(TASK.magic):
         written = Written1.model_validate_json(TASK.unwrap(data, limits)[1])
-        return _upgrade_batch_1(_to_json(_upgrade_written_1(written)), MAX_WORLDS)
-    version, content = ENVIRONMENTS.unwrap(data, limits)
+        version, content = 3, _to_json(_upgrade_written_1(written))
+    else:
+        version, content = ENVIRONMENTS.unwrap(data, limits)
     if version <= 2:
         content = _to_json(_upgrade_compiled_2(Compiled2.model_validate_json(content)))
-    return _upgrade_batch_1(content, MAX_WORLDS) if version <= 3 else content
+    if version <= 3:
+        content = _upgrade_batch_1(content, MAX_WORLDS)
+    if version <= 4:
+        saved = Environments4.model_validate_json(content)
+        content = _to_json(saved.model_copy(update={"episodes": _with_keys(saved.episodes)}))
+    return content
+
+
+def _with_keys(episodes: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Gives episodes from before version 5 the keys of the draws in their steps."""
+    return {"key": episodes.get("random", b""), **episodes}
 
 
 def _episode_columns(episodes: Array) -> dict[str, bytes]:
@@ -403,11 +420,11 @@ def _upgrade_written_1(saved: Written1) -> dict[str, Any]:
 def upgrade_pickled_environments(state: dict[str, Any]) -> dict[str, Any]:
     """Returns the state of pickled `Environments`, which may be that of a `tasks.written.WrittenEnvironments`."""
     if "hooks" not in state:
-        return state
+        return state | {"episodes": _with_keys(state["episodes"])}
     return {
         "task": state["hooks"].task,
         "set_up": None,
         "options": state["options"].model_dump_json(exclude_unset=True),
-        "episodes": _episode_columns(state["episodes"]),
+        "episodes": _with_keys(_episode_columns(state["episodes"])),
         **{name: state[name] for name in ("batch", "warnings", "limits")},
     }

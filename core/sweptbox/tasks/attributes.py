@@ -13,18 +13,26 @@ from typing import Any
 from sweptbox.errors import InvalidInput
 from sweptbox.storage.envelope import require
 from sweptbox.storage.values import Unsavable, check_savable, decode_values, encode_values
-from sweptbox.tasks.task import Task
+from sweptbox.tasks.streams import Streams
+from sweptbox.tasks.task import OPTIONAL_HOOKS, Task, own_attributes
 
 SetUp = dict[str, Any]
 """The pickle of each attribute of a task, or the value itself if it cannot be pickled."""
 CODE = (FunctionType, BuiltinFunctionType, ModuleType, type)
 
 
+def give_streams(task: Task) -> Streams:
+    """Returns the one `Streams` of a task, and makes that its `random` unless it has something else of that name."""
+    kept = (value for value in own_attributes(task).values() if isinstance(value, Streams))  # in a copy or a pickle
+    streams = next(kept, None) or Streams()
+    if not hasattr(task, "random"):
+        task.random = streams
+    return streams
+
+
 def _attributes_of(task: Task) -> dict[str, Any]:
-    """Returns an instance's own attributes, those in `__slots__` too."""
-    state: Any = object.__getstate__(task)
-    in_dict, in_slots = state if isinstance(state, tuple) else (state, {})
-    return {**(in_dict or {}), **in_slots}
+    """Returns a task's own attributes, except its streams, whose state is saved with the episodes."""
+    return {name: value for name, value in own_attributes(task).items() if not isinstance(value, Streams)}
 
 
 def _freeze(value: Any) -> bytes | None:
@@ -78,7 +86,9 @@ def _is_unchanged(value: Any, recorded: Any) -> bool:
 def restore_attributes(task: Task, saved: Mapping[str, str]) -> None:
     """Gives a task what `save_attributes` gave. A snapshot cannot replace a hook or another method."""
     for name, value in decode_values(saved).items():
-        require(not callable(getattr(type(task), name, None)), f"values of {name}")
+        method = getattr(type(task), name, None)
+        is_unused_hook = name in OPTIONAL_HOOKS and method is getattr(Task, name)
+        require(is_unused_hook or not callable(method), f"values of {name}")
         try:
             setattr(task, name, value)
         except AttributeError:  # a property

@@ -6,16 +6,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sweptbox.definitions.environments import EnvironmentOptions
 from sweptbox.definitions.limits import Limits, MemoryClaim
-from sweptbox.definitions.spaces import Space
+from sweptbox.definitions.spaces import AnySpace, Space, Tree
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
 from sweptbox.simulation.start_states import StartState, StartStates
 from sweptbox.storage.environments import SavedLevels
 from sweptbox.tasks.episodes import Episodes
 from sweptbox.tasks.steps import EnvironmentStep
+from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Task
 
 PIXEL_SPACE = Space(kind="Box", shape=(64, 64, 3), dtype="uint8", low=(0,), high=(255,))
@@ -30,12 +32,25 @@ class LevelSet:
 
 
 class DrivenTask(Task, ABC):
-    """A task with its options applied, whose hooks give arrays of the right shapes and types."""
+    """A task with its options applied, whose hooks give arrays of the right types, with a row for each agent."""
 
-    action_space: Space
-    observation_space: Space
+    agents: Sequence[str]
+    teams: Mapping[str, Sequence[str]] | None = None
+    """The members of each team, if there are several."""
+    action_mask_space: AnySpace | None = None
+    """Like the other spaces, it is our own description."""
     task: Task
     """The task as its user knows it."""
+
+    @cached_property
+    def streams(self) -> Streams:
+        """What its hooks draw from."""
+        return Streams()
+
+    @property
+    def info_size(self) -> int:
+        """How many numbers its `info` gives for all environments."""
+        return 0
 
     @abstractmethod
     def spell_out(self, options: EnvironmentOptions) -> EnvironmentOptions:
@@ -58,7 +73,7 @@ class DrivenTask(Task, ABC):
         """Is told of its episodes: at first, and whenever they are replaced."""
 
     @abstractmethod
-    def begin_step(self, actions: Array) -> EnvironmentStep:
+    def begin_step(self, actions: Tree) -> EnvironmentStep:
         """Returns the step of these checked actions, of which nothing has run yet."""
 
     @abstractmethod

@@ -1,6 +1,5 @@
 """The one driver of environments: a task on a `Batch`, with its levels, limits, snapshots and pictures."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,9 +8,9 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from sweptbox.batch import Batch
-from sweptbox.definitions.environments import ANY_LEVEL, EnvironmentOptions, Outcome
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits, MemoryClaim, unlimited
-from sweptbox.definitions.spaces import Interface
+from sweptbox.definitions.spaces import Interface, Tree
 from sweptbox.definitions.steps import Event
 from sweptbox.errors import InvalidInput
 from sweptbox.runtime.tables import Array
@@ -25,18 +24,21 @@ from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedEnvironments, load_environments, save_environments
 from sweptbox.tasks import rendering
 from sweptbox.tasks.attributes import new_task_like
-from sweptbox.tasks.catalogue import BUILT_IN, Catalogue
+from sweptbox.tasks.catalogue import BUILT_IN, Catalogue, make_task
 from sweptbox.tasks.compiled import COMPILED_TASKS
 from sweptbox.tasks.driven import DrivenTask
 from sweptbox.tasks.episodes import Episodes, cumulative_weights, random_seeds
 from sweptbox.tasks.hooks import Hooks
-from sweptbox.tasks.options import check_actions, with_levels
+from sweptbox.tasks.options import with_levels
+from sweptbox.tasks.spaces import check_actions, check_has_state, count_bytes, count_numbers
 from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.task import Task
+from sweptbox.tasks.trees import named_leaves
 from sweptbox.world import World
 
 LINKS_PER_BODY = 16  # allowed beyond a world's share of `max_results`
 OBSERVATION_COPIES = 5  # in a task, an outcome, the last one that is kept for a retry, and a reply on its way out
+INFO_BYTES = 8  # of a number, at most
 ENVIRONMENT_BYTES = 512  # of an environment's other results, and its episode
 
 
@@ -57,7 +59,7 @@ class Environments:
     ) -> None:
         """Without a `task`, the options name a built-in one. Its sensors may also look for the `earlier_layers`."""
         if task is None:
-            task = BUILT_IN.new_task(options.task)
+            task = BUILT_IN.new_task(options)
         driven = COMPILED_TASKS[options.task](options) if task is None else Hooks(task, options)
         self._set_task(driven, options, limits)
         levels = self._driven.load_levels(self.options, limits, claim)
@@ -71,24 +73,31 @@ class Environments:
         self.batch = Batch.from_simulation(simulation)
         self._use_simulation(simulation)
         self._driven.prepare(self.batch)
-        if not np.isfinite(self.reset(random_seeds(len(self))).observations).all():
+        observations = self.reset(random_seeds(len(self))).observations
+        if not all(np.isfinite(array).all() for _, array in named_leaves(observations)):
             name = type(self.task).__name__
             self.warnings.append(f"{name}.observe gave numbers that are not finite; a ray that misses is one.")
 
     def _set_task(self, driven: DrivenTask, options: EnvironmentOptions, limits: Limits) -> None:
         self._driven = driven
-        self.options = driven.spell_out(options)
-        self.limits = limits
         agent_count = len(driven.agents)
-        if len(self) % agent_count:
-            raise InvalidInput(
-                f"num_envs is {len(self)}, and must be a multiple of the {agent_count} agents of a world"
-            )
-        self._world_count = len(self) // agent_count
-        space = driven.observation_space
-        self.observation_size = math.prod(space.shape)
-        observation_bytes = self.observation_size * np.dtype(space.dtype).itemsize
-        self._outcome_bytes = len(self) * (OBSERVATION_COPIES * observation_bytes + ENVIRONMENT_BYTES)
+        self._world_count = options.count_worlds(agent_count)
+        self.options = driven.spell_out(options.model_copy(update={"num_envs": self._world_count * agent_count}))
+        self.limits = limits
+        members = {team: len(agents) for team, agents in driven.teams.items()} if driven.teams else agent_count
+        parts = [(driven.observation_space, members), (driven.action_mask_space, members), (driven.state_space, 1)]
+        self._numbers_seen = self._world_count * sum(count_numbers(*part) for part in parts)
+        self._bytes_seen = self._world_count * sum(count_bytes(*part) for part in parts)
+
+    @property
+    def outcome_size(self) -> int:
+        """How many numbers the observations, masks, infos and states of all environments are."""
+        return self._numbers_seen + self._driven.info_size
+
+    @property
+    def _outcome_bytes(self) -> int:
+        bytes_seen = self._bytes_seen + INFO_BYTES * self._driven.info_size
+        return OBSERVATION_COPIES * bytes_seen + len(self) * ENVIRONMENT_BYTES
 
     def _check_size(self, starts: StartStates, claim: MemoryClaim) -> None:
         """Refuses start states with which a step could be too long, or the worlds too large."""
@@ -118,8 +127,11 @@ class Environments:
             observation_space=driven.observation_space,
             terms=driven.terms,
             step_seconds=dt * self.options.ticks_per_step,
+            teams=driven.teams,
+            action_mask_space=driven.action_mask_space,
+            state_space=driven.state_space,
         )
-        self._episodes = Episodes(self.batch, driven, self.interface, self.options)
+        self._episodes = Episodes(self.batch, driven, self.interface, self.options, driven.streams)
         self._frame_size: tuple[int, int] | None = None
         driven.attach(self._episodes)
 
@@ -164,13 +176,13 @@ class Environments:
         self._episodes.reset(seeds, levels, mask)
         return self._episodes.look()
 
-    def step(self, actions: ArrayLike) -> Outcome:
+    def step(self, actions: Tree) -> Outcome:
         """Steps every environment. If any action is refused, none moves."""
         return self.begin_step(actions).run()
 
-    def begin_step(self, actions: ArrayLike) -> EnvironmentStep:
+    def begin_step(self, actions: Tree) -> EnvironmentStep:
         """Checks the actions, and returns their step, of which nothing has run yet."""
-        checked = check_actions(self._driven.action_space, actions, self.options.num_envs)
+        checked = check_actions(self.interface, actions, self._world_count)
         if self.options.autoreset_mode == "disabled":
             self._episodes.check_none_over()
         return self._driven.begin_step(checked)
@@ -178,6 +190,11 @@ class Environments:
     def look(self) -> Outcome:
         """Returns the present observations."""
         return self._episodes.look()
+
+    def state(self) -> Tree:
+        """Returns the task's global state, with a row for each world."""
+        check_has_state(self.interface)
+        return self._driven.state(self.batch)
 
     def set_levels(self, levels: Any = None, weights: ArrayLike | None = None, claim: MemoryClaim = unlimited) -> None:
         """Changes the levels that later episodes draw from, or only their weights. Running episodes go on."""
@@ -200,14 +217,12 @@ class Environments:
         simulation = self._load_worlds(worlds, starts, np.arange(level_count), claim)
 
         # Nothing is refused from here on.
-        episodes = self._episodes.records
+        episodes = self._episodes
         attributes = self._driven.save_attributes() if self.is_compiled else {}
         self.options = options
         self.warnings = list(loaded.warnings)
         self._use_simulation(simulation)
-        self._episodes.records[:] = episodes
-        self._episodes.records["level"] = ANY_LEVEL
-        self._episodes.records["chosen"] = ANY_LEVEL
+        self._episodes.continue_from(episodes)
         self._driven.restore_attributes(attributes)
 
     def _load_worlds(
@@ -275,9 +290,17 @@ class Environments:
         name = saved.options.task
         if name != self.options.task and not (self.is_compiled and name in COMPILED_TASKS):
             raise InvalidInput(f"the snapshot is of the task {name}, and these are of {self.options.task}")
-        task = new_task_like(self.task, self._driven.set_up) if isinstance(self._driven, Hooks) else None
-        restored = self._load(saved, self.threads, self.limits, unlimited, task)
+        restored = self._load(saved, self.threads, self.limits, unlimited, self._new_task(saved.options))
         self.__dict__ = restored.__dict__  # only now, so that a refusal changes nothing
+
+    def _new_task(self, saved: EnvironmentOptions) -> Task | None:
+        """Returns a written task as it was handed over, or as the arguments in a snapshot make it if those differ."""
+        if not isinstance(self._driven, Hooks):
+            return None
+        has_arguments = "arguments" in saved.model_fields_set and saved.arguments is not None
+        if has_arguments and saved.arguments != self.options.arguments:
+            return make_task(type(self.task), saved.arguments)
+        return new_task_like(self.task, self._driven.set_up)
 
     @classmethod
     def from_snapshot(
@@ -290,7 +313,7 @@ class Environments:
     ) -> Self:
         """Opens a snapshot of a task that is in the catalogue. Pickles name this method."""
         saved = load_environments(snapshot, limits)
-        return cls._load(saved, threads, limits, claim, catalogue.new_task(saved.options.task))
+        return cls._load(saved, threads, limits, claim, catalogue.new_task(saved.options))
 
     @classmethod
     def _load(

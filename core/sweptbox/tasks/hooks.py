@@ -1,5 +1,7 @@
-"""Drives a task that is written in Python: calls its hooks, and checks what they give."""
+"""Drives a task that is written in Python: opens its worlds, calls its hooks, and saves its attributes."""
 
+import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -7,8 +9,9 @@ import numpy as np
 
 from sweptbox.batch import Batch, start_state_of
 from sweptbox.definitions.batches import BatchStep
-from sweptbox.definitions.environments import TIMING, EnvironmentOptions, Outcome, WorldLevel
+from sweptbox.definitions.environments import TIMING, EnvironmentOptions, WorldLevel
 from sweptbox.definitions.limits import Limits, MemoryClaim
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import InvalidInput, InvalidSnapshot
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
@@ -17,31 +20,28 @@ from sweptbox.simulation.start_states import StartState, StartStates
 from sweptbox.storage.batches import load_starts, save_starts
 from sweptbox.storage.envelope import require
 from sweptbox.storage.environments import SavedLevels
-from sweptbox.tasks.attributes import SetUp, record_set_up, restore_attributes, save_attributes
+from sweptbox.tasks.attributes import SetUp, give_streams, record_set_up, restore_attributes, save_attributes
+from sweptbox.tasks.declarations import Declarations
 from sweptbox.tasks.driven import PIXEL_SPACE, DrivenTask, LevelSet
 from sweptbox.tasks.episodes import Episodes
+from sweptbox.tasks.hook_checks import HookChecks
+from sweptbox.tasks.hook_step import HookStep
 from sweptbox.tasks.level_warnings import warn_of_bodies
-from sweptbox.tasks.options import as_array, describe_space, read_timing
+from sweptbox.tasks.options import read_timing
 from sweptbox.tasks.rendering import pixel_text
+from sweptbox.tasks.spaces import idle_action
 from sweptbox.tasks.steps import EnvironmentStep
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Task
+from sweptbox.tasks.trees import map_tree, named_leaves
 from sweptbox.world import World
 
 INPUTS = ("move", "jump", "boost", "cut_jump", "drop")
 STEP_KEYWORDS = (*INPUTS, "ticks", "until")
+EXPECTED_OF_ACT = f"and must give a dict with some of {', '.join(STEP_KEYWORDS)}"
+PIXEL_SHAPE = PIXEL_SPACE.shape[:2]
 COMPILED_OPTIONS = ("rewards", "cell_size", "settings", "vary")
 TEXT_SHAPE = (31, 41)  # rows and columns
-
-
-def _check_names(task: Task, attribute: str) -> tuple[str, ...]:
-    names = getattr(task, attribute)
-    is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
-    if not is_list or len(set(names)) < len(names):
-        raise InvalidInput(
-            f'{type(task).__name__}.{attribute} is {names!r}; give a tuple of different names, as ("player",)'
-        )
-    return tuple(names)
 
 
 def _check_options(options: EnvironmentOptions) -> None:
@@ -58,33 +58,32 @@ class Hooks(DrivenTask):
     def __init__(self, task: Task, options: EnvironmentOptions, set_up: SetUp | None = None) -> None:
         self.task = task
         self.set_up = record_set_up(task) if set_up is None else set_up
-        self._name = type(task).__name__
-        self.agents = _check_names(task, "agents")
-        self.terms = _check_names(task, "terms")
-        self.scripted = _check_names(task, "scripted")
+        self.streams = give_streams(task)
+        self._observes_pixels = options.observation == "pixels"
+        declared = Declarations(task, PIXEL_SPACE if self._observes_pixels else None)
+        self._declared = declared
+        self._name = declared.name
+        self.agents = declared.agents
+        self.teams = declared.teams if len(declared.teams) > 1 else None
+        self.terms = declared.terms
+        self.scripted = declared.scripted
         self._driven = (*self.agents, *self.scripted)
-        if not self.agents:
-            raise InvalidInput(f"{self._name}.agents is empty; name the bodies that actions drive")
+        self.action_space = declared.for_trainers(declared.action_space)
+        self.observation_space = declared.for_trainers(declared.observation_space)
+        self.action_mask_space = declared.for_trainers(declared.action_mask_space)
+        self.state_space = declared.state_space
 
         timing = read_timing(self._name, {name: getattr(task, name) for name in TIMING})
         timing |= options.model_dump(include=options.model_fields_set & set(TIMING))
         self.ticks_per_step = timing["ticks_per_step"]
         self.max_episode_steps = timing["max_episode_steps"]
-
-        self.action_space = describe_space(f"{self._name}.action_space", getattr(task, "action_space", None))
-        self._observes_pixels = options.observation == "pixels"
-        if self._observes_pixels:
-            self.observation_space = PIXEL_SPACE
-        else:
-            space = getattr(task, "observation_space", None)
-            self.observation_space = describe_space(f"{self._name}.observation_space", space)
         _check_options(options)
+        self._checks = HookChecks(declared, options.count_worlds(len(self.agents)))
 
     def spell_out(self, options: EnvironmentOptions) -> EnvironmentOptions:
         fields: dict[str, Any] = {name: getattr(self, name) for name in TIMING}
         fields["autoreset_mode"] = options.autoreset_mode
-        if "num_envs" not in options.model_fields_set:
-            fields["num_envs"] = len(self.agents)
+        fields["arguments"] = json.loads(self.task.constructor_json or "null")
         return options.model_copy(update=fields)
 
     # Levels
@@ -142,37 +141,65 @@ class Hooks(DrivenTask):
         self._episodes = episodes
 
     def prepare(self, batch: Batch) -> None:
-        self.task.prepare(batch)
+        rows = np.arange(len(batch))
+        self.streams.open_for_step("prepare", rows, np.zeros_like(rows))  # no world has a seed yet
+        try:
+            self.task.prepare(batch)
+        finally:
+            self.streams.close()
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
         self.task.reset(batch, where, random)
 
-    def begin_step(self, actions: Array) -> EnvironmentStep:
-        return HookStep(self._episodes, actions, self)
+    def begin_step(self, actions: Tree) -> EnvironmentStep:
+        return HookStep(self._episodes, actions, self, self._name)
 
-    def act(self, batch: Batch, actions: Array) -> dict[str, Any]:
-        """Returns the keywords of `batch.step`, with the inputs on the batch's players axis."""
-        given = self.task.act(batch, actions)
-        expected = f"and must give a dict with some of {', '.join(STEP_KEYWORDS)}"
-        if not isinstance(given, Mapping | None):
-            raise InvalidInput(f"{self._name}.act gave a {type(given).__name__}, {expected}")
+    def _call(self, hook: str, *arguments: Any) -> Any:
+        """Calls a hook of the task, in which it may draw random numbers."""
+        self._episodes.open_streams(hook)
+        try:
+            return getattr(self.task, hook)(*arguments)
+        finally:
+            self.streams.close()
+
+    def act(self, batch: Batch, actions: Tree) -> dict[str, Any]:
+        """Turns actions with a row for each agent into the keywords of `batch.step`, on the batch's players axis."""
+        count = len(batch)
+        by_world = map_tree(lambda rows: rows.reshape(count, -1, *rows.shape[1:]), self._declared.for_hooks(actions))
+        if self._episodes.alive is not None:
+            self._idle_terminated(by_world, ~self._episodes.alive)
+        given = self._call("act", batch, by_world)
+        if given is not None and not isinstance(given, Mapping):
+            raise InvalidInput(f"{self._name}.act gave a {type(given).__name__}, {EXPECTED_OF_ACT}")
         keywords = {"ticks": self.ticks_per_step, **(given or {})}
         for name, value in keywords.items():
             if name not in STEP_KEYWORDS:
-                raise InvalidInput(f"{self._name}.act gave the keyword {name!r}, {expected}")
+                raise InvalidInput(f"{self._name}.act gave the keyword {name!r}, {EXPECTED_OF_ACT}")
             if name in INPUTS and value is not None:
                 keywords[name] = self._to_players_axis(batch.simulation, name, value)
         return keywords
 
+    def _idle_terminated(self, actions: Tree, is_terminated: Array) -> None:
+        """Overwrites the actions of terminated agents, so that what a trainer sends for them changes nothing."""
+        declared = self._declared
+        idle = idle_action(declared.action_space)
+        parts = [(actions[team], idle[team], declared.columns_of(team)) for team in declared.teams]
+        for arrays, values, columns in parts or [(actions, idle, slice(None))]:
+            for (_, array), (_, value) in zip(named_leaves(arrays), named_leaves(values), strict=True):
+                array[is_terminated[:, columns]] = value
+
     def _to_players_axis(self, simulation: BatchSimulation, name: str, given: Any) -> Array:
-        """Moves an input from the axis of the agents to the batch's players axis."""
+        """Moves an input from the axis of the agents to the batch's players axis. Terminated agents have none."""
         axes = "worlds, agents and scripted" if self.scripted else "worlds, agents"
         vector: tuple[int, ...] = ()
         if name == "move":
             axes += ", dimensions"
             vector = (simulation.dimensions,)
         driven = self._driven
-        values = self._check_array("act", name, given, (len(simulation), len(driven), *vector), f"({axes})")
+        values = self._checks.array("act", name, given, (len(simulation), len(driven), *vector), f"({axes})")
+        if self._episodes.alive is not None:
+            values = values.copy()
+            values[:, : len(self.agents)][~self._episodes.alive] = 0
 
         places = simulation.starts.table(
             ("driven", driven), lambda start: [start.players.index(start.slots[id]) for id in driven]
@@ -185,44 +212,40 @@ class Hooks(DrivenTask):
         return inputs
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, Array]:
-        """Returns new arrays of rewards (worlds, agents), terminated (worlds,) and terms (worlds, agents, terms)."""
-        given = self.task.judge(batch, events)
-        if not isinstance(given, tuple | list) or len(given) != (3 if self.terms else 2):
-            more = f" and a dict of {', '.join(self.terms)}" if self.terms else ""
-            raise InvalidInput(f"{self._name}.judge must give a tuple of rewards, terminated{more}")
-        shape = (len(batch), len(self.agents))
-        rewards = self._check_array("judge", "rewards", given[0], shape, "(worlds, agents)").astype(np.float64, "C")
-        if not np.isfinite(rewards).all():
-            raise InvalidInput(f"{self._name}.judge gave rewards that are not finite")
-        terms = np.empty((*shape, len(self.terms)))
-        for column, term in enumerate(self.terms):
-            values = given[2].get(term) if isinstance(given[2], Mapping) else None
-            terms[..., column] = self._check_array("judge", f"the term {term}", values, shape, "(worlds, agents)")
-        terminated = self._check_array("judge", "terminated", given[1], shape[:1], "(worlds,)").astype(bool)
-        return rewards, terminated, terms
+        """Returns new arrays of rewards, terminated and terms, as `HookChecks.judgement` does."""
+        return self._checks.judgement(self._call("judge", batch, events))
 
-    def observe(self, batch: Batch) -> Array:
-        """Returns a new array of (worlds, agents, ...)."""
-        space = self.observation_space
-        if self._observes_pixels:
-            return self._draw_pixels(batch, space.shape[:2])
-        shape = (len(batch), len(self.agents), *space.shape)
-        axes = "(worlds, agents) and then that of observation_space"
-        observations = self._check_array("observe", "observations", self.task.observe(batch), shape, axes)
-        return observations.astype(space.dtype, "C")
+    def observe(self, batch: Batch) -> Tree:
+        """Returns new arrays with a row for each agent, as `action_mask` and `info` do."""
+        declared = self._declared
+        if not self._observes_pixels:
+            given = self.task.observe(batch)
+        elif declared.teams:
+            given = {team: self._draw_pixels(batch, ids, PIXEL_SHAPE) for team, ids in declared.teams.items()}
+        else:
+            given = self._draw_pixels(batch, self.agents, PIXEL_SHAPE)
+        return self._checks.observations(given)
 
-    def _check_array(self, hook: str, what: str, given: Any, shape: tuple[int, ...], axes: str) -> Array:
-        array = as_array(given)
-        is_numeric = array.dtype.kind in "biuf"
-        if array.shape != shape or not is_numeric:
-            found = f"the shape {array.shape}" if is_numeric else f"the value {given!r:.80}"
-            raise InvalidInput(f"{self._name}.{hook} gave {what} with {found}, and must give the shape {shape}: {axes}")
-        return array
+    def action_mask(self, batch: Batch) -> Tree:
+        space = self._declared.action_mask_space
+        if space is None:
+            return None
+        return self._checks.masks(self._call("action_mask", batch), space)
+
+    def info(self, batch: Batch) -> Tree:
+        return self._checks.infos(self._call("info", batch)) if self._declared.has_info else None
+
+    def state(self, batch: Batch) -> Tree:
+        return self._checks.states(self._call("state", batch), self.state_space)
+
+    @property
+    def info_size(self) -> int:
+        return sum(map(math.prod, (self._checks.info_shapes or {}).values()))
 
     # Pictures
 
-    def _draw_pixels(self, batch: Batch, shape: Sequence[int]) -> Array:
-        return batch.pixels(self.agents, shape, self.task.view / shape[1], self.task.colours)
+    def _draw_pixels(self, batch: Batch, ids: Sequence[str], shape: Sequence[int]) -> Array:
+        return batch.pixels(ids, shape, self.task.view / shape[1], self.task.colours)
 
     def level_sizes(self) -> Array:
         simulation = self._episodes.batch.simulation
@@ -230,7 +253,7 @@ class Hooks(DrivenTask):
         return np.array([draw(World.from_scene(scene.copy(), reset_point), longest=320).size])
 
     def text(self, row: int, agent: int) -> str:
-        return pixel_text(self._draw_pixels(self._episodes.batch.take([row]), TEXT_SHAPE)[0, agent])
+        return pixel_text(self._draw_pixels(self._episodes.batch.take([row]), self.agents, TEXT_SHAPE)[0, agent])
 
     # Saving
 
@@ -257,51 +280,3 @@ class Hooks(DrivenTask):
 
     def restore_attributes(self, saved: Mapping[str, str]) -> None:
         restore_attributes(self.task, saved)
-
-
-class HookStep(EnvironmentStep):
-    """A step that calls `act`, runs the ticks, and calls `judge`, `reset` and `observe`."""
-
-    def __init__(self, episodes: Episodes, actions: Array, hooks: Hooks) -> None:
-        super().__init__(episodes, actions)
-        self._hooks = hooks
-        self._batch = episodes.batch
-
-    def _begin(self) -> None:
-        by_world = self._actions.reshape(len(self._batch), len(self._hooks.agents), *self._actions.shape[1:])
-        keywords = self._hooks.act(self._batch, by_world)
-        try:
-            self._batch.simulation.begin_step(**keywords)
-        except InvalidInput as error:
-            raise type(error)(f"{type(self._hooks.task).__name__}.act: {error}") from None
-
-    def _run_rows(self, rows: range | None) -> None:
-        self._batch.simulation.run_ticks(rows)
-
-    def _interrupt(self) -> None:
-        self._batch.simulation.interrupt()
-
-    def _finish(self) -> Outcome:
-        episodes = self._episodes
-        events = self._batch.simulation.take_events()
-        rewards, terminated, terms = self._hooks.judge(self._batch, self._batch.simulation.describe_step(events))
-        was_over = episodes.records["over"].nonzero()[0]  # these worlds stepped with the others, but it does not count
-        rewards[was_over] = 0
-        terms[was_over] = 0
-        truncated, restarting = episodes.count_step(events, terminated)
-        terminated = episodes.for_each_agent(terminated)
-        truncated = episodes.for_each_agent(truncated)
-
-        finals = None
-        if restarting is not None:
-            ended = terminated | truncated
-            if episodes.table.record.resets_in_same_step and ended.any():
-                finals = (episodes.observe()[ended], episodes.levels()[ended])
-            episodes.restart(restarting)
-        observations = episodes.observe()
-        levels = episodes.levels()
-        final_observations, final_levels = finals or (observations[:0].copy(), levels[:0].copy())
-        terms = terms.reshape(len(levels), terms.shape[-1])
-        return Outcome(
-            observations, rewards.ravel(), terminated, truncated, terms, levels, final_observations, final_levels
-        )

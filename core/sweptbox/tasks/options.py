@@ -1,23 +1,24 @@
-"""Reads the options and the spaces of environments as Python's callers give them. It needs no engine."""
+"""Reads the options of environments as Python's callers give them. It needs no engine."""
 
 import base64
-import math
 import os
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel, is_world_level
 from sweptbox.definitions.levels import LevelSource
-from sweptbox.definitions.spaces import Space, SpaceKind
-from sweptbox.errors import InvalidInput, validating
+from sweptbox.errors import InvalidInput, UnknownOption, validating
 from sweptbox.levels.files import level_source
 
 
 def read_options(**options: Any) -> EnvironmentOptions:
     """Checks options, whose levels may be paths, bytes or worlds."""
+    for name in options:
+        if name not in EnvironmentOptions.model_fields:
+            raise UnknownOption(f"{name}: unknown field; the environments got an unexpected keyword argument {name!r}")
     if "levels" in options:
         options["levels"] = _read_levels(options["levels"])
     if isinstance(options.get("level_weights"), np.ndarray):
@@ -78,30 +79,6 @@ def _read_level(level: Any) -> Any:
     return level_source(level)
 
 
-def describe_space(name: str, space: Any) -> Space:
-    """Returns our description of one of Gymnasium's spaces."""
-    kind: Any = next((base.__name__ for base in type(space).__mro__ if base.__name__ in get_args(SpaceKind)), None)
-    match kind:
-        case "Box":
-            low, high = space.low, space.high
-        case "Discrete":
-            low, high = space.start, space.start + space.n - 1
-        case "MultiDiscrete":
-            low, high = space.start, space.start + space.nvec - 1
-        case "MultiBinary":
-            low, high = 0, 1
-        case _:
-            raise InvalidInput(f"{name} is {space!r}; give a Box, Discrete, MultiDiscrete or MultiBinary")
-    return Space(kind=kind, shape=space.shape, dtype=space.dtype.name, low=_list_bound(low), high=_list_bound(high))
-
-
-def _list_bound(bound: ArrayLike) -> tuple[float | None, ...]:
-    values = np.ravel(bound).tolist()
-    if len(set(values)) == 1:
-        values = values[:1]
-    return tuple(value if math.isfinite(value) else None for value in values)
-
-
 def as_array(values: Any) -> NDArray[Any]:
     """Converts anything to an array. Rows of unequal length give one of objects, which callers then refuse."""
     try:
@@ -117,27 +94,21 @@ def check_integers(name: str, values: ArrayLike, count: int, least: int, end: in
         raise InvalidInput(
             f"{name} must be {count} whole numbers, one for each environment, not {array.dtype} of shape {array.shape}"
         )
-    if not least <= int(array.min()) <= int(array.max()) < end:
+    if not least <= array.item(array.argmin()) <= array.item(array.argmax()) < end:  # quicker than min and max
         place = int(np.flatnonzero((array < least) | (array >= end))[0])
         raise InvalidInput(f"{name}[{place}] is {array[place]}, and must be from {least} to {end - 1}")
     return array.astype(np.int64)
 
 
-def check_actions(space: Space, actions: ArrayLike, count: int) -> NDArray[Any]:
-    """Returns an action for each environment. Continuous ones are clipped, and wrong discrete ones refused."""
-    if space.kind == "Discrete":
-        return check_integers("actions", actions, count, int(space.low[0] or 0), int(space.high[0] or 0) + 1)
-    array = as_array(actions)
-    shape = (count, *space.shape)
-    if array.dtype.kind not in "biuf" or array.shape != shape:
-        raise InvalidInput(f"actions must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}")
-    low, high = space.bounds
-    is_continuous = np.dtype(space.dtype).kind == "f"
-    if is_continuous:
-        wrong = ~np.isfinite(array)
-    else:
-        wrong = (array < low) | (array > high) | (array != np.floor(array.astype(float)))
-    if wrong.any():
-        row = int(np.argwhere(wrong)[0, 0])
-        raise InvalidInput(f"actions[{row}] is {array[row].tolist()}, which is outside the action space")
-    return np.asarray(array.clip(low, high) if is_continuous else array).astype(space.dtype)
+def check_seeds(seeds: Any, count: int) -> list[int | None]:
+    """Returns a seed or None for each environment. A seed is a whole number from 0 up, of any size."""
+    if seeds is None:
+        return [None] * count
+    given = list(seeds) if np.iterable(seeds) else []
+    if len(given) != count:
+        raise InvalidInput(f"seeds must be {count} whole numbers, one for each environment, not {seeds!r:.80}")
+    for place, seed in enumerate(given):
+        is_whole = isinstance(seed, int | np.integer) and not isinstance(seed, bool)
+        if seed is not None and not (is_whole and seed >= 0):
+            raise InvalidInput(f"seeds[{place}] is {seed!s:.80}, and must be a whole number from 0 up")
+    return [None if seed is None else int(seed) for seed in given]

@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 
 from sweptbox.definitions.environments import Outcome
 from sweptbox.definitions.limits import MemoryClaim, unlimited
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import Conflict
-from sweptbox.runtime.tables import Array
 from sweptbox.tasks.episodes import Episodes
 
 
 class EnvironmentStep(ABC):
     """A step with checked actions. If it fails or is cancelled half way, every episode is over."""
 
-    def __init__(self, episodes: Episodes, actions: Array) -> None:
+    def __init__(self, episodes: Episodes, actions: Tree) -> None:
         self._episodes = episodes
         self._actions = actions
         self._next_row = 0

@@ -1,5 +1,6 @@
 """Random numbers with a stream for each world, so that a world's episodes do not depend on its batch."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sweptbox.definitions.arrays import check_array
 from sweptbox.errors import InvalidInput
 from sweptbox.tasks.kernels.splitmix import STRIDE, mix, to_fraction
 
@@ -14,67 +16,134 @@ Array = NDArray[Any]
 Size = int | Sequence[int] | None
 
 
-class Streams:
-    """Draws as numpy's `Generator` does, but the first axis is the worlds, and only those that are starting draw.
+def hash_to_key(data: bytes) -> int:
+    """Returns 64 bits that stand for some bytes, as a signed number."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little", signed=True)
 
-    `size` begins with the number of all worlds, or of those that are starting. Without it, a number or a vector is the
-    same for every world, and a larger argument has a row for each. The rows of the other worlds mean nothing.
+
+class Streams:
+    """Draws as numpy's `Generator` does, but the first axis is the worlds, and each has a stream of its own.
+
+    `size` begins with the number of worlds. Without it, a number or a vector is the same for every world, and a larger
+    argument has a row for each. With a (worlds,) mask `where`, only those worlds draw, and the other rows mean nothing.
+
+    In `reset`, only the worlds that are starting draw, each from its running stream. In any other hook, a draw follows
+    from the world's episode, its step, the hook, the draw's arguments, and how many like it came before in that call.
+    So it is the same however often the hook is called, and whatever other draws were made or left out.
     """
 
-    def __init__(self, states: Array, where: Array) -> None:
+    _hook: str | None = None
+    """The hook that is running, if it may draw."""
+
+    def __init__(self, states: Array | None = None, where: Array | None = None) -> None:
+        """With arguments, it is ready to draw as in `reset`."""
+        if states is not None and where is not None:
+            self.open_for_reset(states, where)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It has no state between hooks: the episodes keep that."""
+        return {}
+
+    def open_for_reset(self, states: Array, where: Array) -> None:
+        """Lets the worlds of a mask draw. That moves their int64 `states` on."""
+        self._hook = "reset"
         self._states = states.view(np.uint64)
-        self._rows = np.flatnonzero(where)
+        self._drawing: Array | None = where
 
-    def _shape(self, size: Size, *arguments: ArrayLike) -> tuple[int, ...]:
-        """Returns the shape of a draw, whose first axis is the worlds."""
-        count = len(self._states)
-        if size is None:
-            size = np.broadcast_shapes(*map(np.shape, arguments))
-            size = size if len(size) > 1 else (count, *size)
-        shape = tuple(np.atleast_1d(size).tolist())
-        if shape[:1] not in ((count,), (len(self._rows),)):
-            raise InvalidInput(f"random: size is {size}, and must begin with the number of worlds, {count}")
-        return shape
+    def open_for_step(self, hook: str, keys: Array, steps: Array) -> None:
+        """Lets every world draw, given the int64 key of its episode and its count of steps. Neither is changed."""
+        self._hook = hook
+        self._states = keys
+        self._steps = steps
+        self._drawing = None
+        self._states_by_draw: dict[bytes, Array] = {}
 
-    def random(self, size: Size = None) -> Array:
+    def close(self) -> None:
+        """Refuses draws until it is opened again."""
+        self._hook = None
+
+    def random(self, size: Size = None, *, where: ArrayLike | None = None) -> Array:
         """Draws numbers from 0 and below 1."""
-        return self.uniform(size=size)
+        return self.uniform(size=size, where=where)
 
-    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Array:
+    def uniform(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None, *, where: ArrayLike | None = None
+    ) -> Array:
         """Draws numbers evenly from `low` and below `high`."""
-        shape = self._shape(size, low, high)
-        draws = np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
-        states = self._states[self._rows, None] + STRIDE * draws
-        self._states[self._rows] = states[:, -1]
-        fractions = to_fraction(mix(states[:, 1:])).reshape(len(self._rows), *shape[1:])
-
-        rows = self._rows if shape[0] == len(self._states) else ...
-        least = np.asarray(low)
-        span = np.subtract(high, low)
-        if span.ndim == len(shape):  # the bounds differ from world to world
-            least = np.broadcast_to(least, shape)[rows]
-            span = np.broadcast_to(span, shape)[rows]
-        values = np.zeros(shape)
-        values[rows] = least + span * fractions
+        fractions = self._draw("uniform", size, where, low, high)
+        values: Array = low + np.subtract(high, low) * fractions
         return values
 
-    def integers(self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None) -> Array:
+    def integers(
+        self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None, *, where: ArrayLike | None = None
+    ) -> Array:
         """Draws whole numbers from `low` and below `high`, or from 0 and below `low`."""
         if high is None:
             low, high = 0, low
-        values: Array = np.add(low, self.uniform(0, np.subtract(high, low), size).astype(np.int64))
+        fractions = self._draw("integers", size, where, low, high)
+        values: Array = np.add(low, (np.subtract(high, low) * fractions).astype(np.int64))
         return values
 
-    def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Array:
+    def normal(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None, *, where: ArrayLike | None = None
+    ) -> Array:
         """Draws from a normal distribution, by the Box-Muller transform."""
-        shape = self._shape(size, loc, scale)
-        radius = np.sqrt(-2 * np.log1p(-self.random(shape)))
-        angle = math.tau * self.random(shape)
+        radius = np.sqrt(-2 * np.log1p(-self._draw("normal", size, where, loc, scale)))
+        angle = math.tau * self._draw("normal", size, where, loc, scale)
         values: Array = loc + radius * np.cos(angle) * scale
         return values
 
-    def choice(self, a: Any, size: Size = None, p: ArrayLike | None = None) -> Array:
+    def choice(self, a: Any, size: Size = None, p: ArrayLike | None = None, *, where: ArrayLike | None = None) -> Array:
         """Draws items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
         items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
         odds = np.cumsum(np.ones(len(items)) if p is None else np.broadcast_to(p, len(items)))
-        return items[odds.searchsorted(self.uniform(0, odds[-1], size), "right")]
+        fractions = self._draw("choice", size, where, len(items))
+        chosen: Array = items[odds.searchsorted(odds[-1] * fractions, "right")]
+        return chosen
+
+    def _draw(self, method: str, size: Size, where: ArrayLike | None, *arguments: ArrayLike) -> Array:
+        """Returns fractions from 0 and below 1, with zeros in the rows of the worlds that do not draw."""
+        if self._hook is None:
+            raise InvalidInput(
+                "random: it draws in every hook but worlds and observe. For noisy observations, draw in reset and "
+                "judge, and keep the numbers in an array"
+            )
+        count = len(self._states)
+        drawing = self._drawing
+        if where is not None:
+            chosen = check_array("random: where", where, (count,), bool)
+            drawing = chosen if drawing is None else drawing & chosen
+        rows = np.arange(count) if drawing is None else drawing.nonzero()[0]
+        shape = _shape_of_draw(size, arguments, count, len(rows))
+
+        states = self._states if self._hook == "reset" else self._states_of_draw(method, shape, arguments)
+        offsets = STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
+        later_states = states[rows, None] + offsets
+        states[rows] = later_states[:, -1]
+        fractions: Array = to_fraction(mix(later_states[:, 1:])).reshape(len(rows), *shape[1:])
+        if shape[0] == len(rows):
+            return fractions
+        padded = np.zeros(shape)
+        padded[rows] = fractions
+        return padded
+
+    def _states_of_draw(self, method: str, shape: tuple[int, ...], arguments: Sequence[ArrayLike]) -> Array:
+        """Returns the streams of the draws in this call of a hook that are like this one."""
+        # An argument with a row for each world is left out, since it depends on the batch.
+        shared = [np.asarray(value, "<f8").tobytes() for value in arguments if np.ndim(value) < len(shape)]
+        name = b"".join([f"{self._hook} {method} {shape[1:]}".encode(), *shared])
+        if name not in self._states_by_draw:
+            of_draw = mix((self._states ^ hash_to_key(name)).view(np.uint64))
+            self._states_by_draw[name] = mix(of_draw + STRIDE * self._steps.astype(np.uint64))
+        return self._states_by_draw[name]
+
+
+def _shape_of_draw(size: Size, arguments: Sequence[ArrayLike], count: int, drawing_count: int) -> tuple[int, ...]:
+    """Returns the shape of a draw, whose first axis is all the worlds, or those that draw."""
+    if size is None:
+        size = np.broadcast_shapes(*map(np.shape, arguments))
+        size = size if len(size) > 1 else (count, *size)
+    shape = tuple(np.atleast_1d(size).tolist())
+    if shape[:1] not in ((count,), (drawing_count,)):
+        raise InvalidInput(f"random: size is {size}, and must begin with the number of worlds, {count}")
+    return shape

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from sweptbox.definitions.batches import BatchStep
+from sweptbox.definitions.spaces import Tree
+from sweptbox.tasks.arguments import arguments_as_text
 from sweptbox.tasks.streams import Streams
 
 if TYPE_CHECKING:  # a client of a server needs no engine
@@ -14,16 +16,31 @@ if TYPE_CHECKING:  # a client of a server needs no engine
     from sweptbox.world import World
 
 Array = NDArray[Any]
+OPTIONAL_HOOKS = ("action_mask", "info", "state")
+
+
+def own_attributes(instance: object) -> dict[str, Any]:
+    """Returns an instance's own attributes, those in `__slots__` too."""
+    state: Any = object.__getstate__(instance)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, {})
+    return {**(in_dict or {}), **in_slots}
 
 
 class Task:
-    """Rules for all the worlds of a batch, as array operations. Each step calls `act`, `judge` and `observe`."""
+    """Rules for all the worlds of a batch, as array operations. Each step calls `act`, `judge` and `observe`.
 
-    agents: Sequence[str] = ("player",)
-    """The controlled bodies that actions drive. The spaces are one agent's."""
+    Where a space is a `Dict`, its hook has a dict of arrays in place of one. With teams, actions, observations and
+    masks are a dict of each team's own, whose second axis is that team's members.
+    """
+
+    agents: Sequence[str] | Mapping[str, Sequence[str]] = ("player",)
+    """The controlled bodies that actions drive, or a dict of them by team. The spaces are one agent's."""
     action_space: Any
-    """One of Gymnasium's `Box`, `Discrete`, `MultiDiscrete` and `MultiBinary`, as `observation_space` is."""
+    """Gymnasium's `Box`, `Discrete`, `MultiDiscrete`, `MultiBinary` or `Dict`; with teams, a dict of each team's."""
     observation_space: Any
+    """Likewise."""
+    state_space: Any = None
+    """The space of one world's `state`, if the task has that hook."""
     scripted: Sequence[str] = ()
     """More controlled bodies, whose inputs `act` gives after the agents'."""
     terms: Sequence[str] = ()
@@ -34,12 +51,15 @@ class Task:
     """Units across a picture of `observation="pixels"`."""
     colours: Mapping[str, tuple[int, int, int]] = MappingProxyType({})
     """Of layers, in such a picture."""
-    has_arguments: bool
-    """Whether it was made with any, which a server's own copy would lack."""
+    random: Streams
+    """Random numbers with a stream for each world, for every hook but `worlds` and `observe`."""
+    constructor_json: str | None = "{}"
+    """The arguments that it was made with, as a JSON object. None if JSON cannot hold them."""
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         task = super().__new__(cls)
-        task.has_arguments = bool(arguments or keywords)
+        if arguments or keywords:
+            task.constructor_json = arguments_as_text(cls, arguments, keywords)
         return task
 
     def worlds(self) -> Sequence["World"]:
@@ -52,14 +72,27 @@ class Task:
     def reset(self, batch: "Batch", where: Array, random: Streams) -> None:
         """Varies the new episodes of a (worlds,) mask, which have just been copied from their worlds."""
 
-    def act(self, batch: "Batch", actions: Array) -> Mapping[str, Any] | None:
-        """Turns (worlds, agents, ...) actions into the keywords of `batch.step`, with inputs in the same order."""
+    def act(self, batch: "Batch", actions: Tree) -> Mapping[str, Any] | None:
+        """Turns (worlds, agents, ...) actions into the keywords of `batch.step`, whose inputs follow the agents."""
         raise NotImplementedError(f"{type(self).__name__} needs a method act")
 
     def judge(self, batch: "Batch", events: BatchStep) -> tuple[Any, ...]:
-        """Returns rewards (worlds, agents) and terminated (worlds,); with `terms`, also a dict of (worlds, agents)."""
+        """Returns rewards (worlds, agents) and terminated; with `terms`, also a dict of (worlds, agents).
+
+        Terminated is (worlds,), or (worlds, agents) if agents end by themselves.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a method judge")
 
-    def observe(self, batch: "Batch") -> Array:
+    def observe(self, batch: "Batch") -> Tree:
         """Returns observations as (worlds, agents, ...), and changes nothing."""
         raise NotImplementedError(f"{type(self).__name__} needs a method observe")
+
+    def action_mask(self, batch: "Batch") -> Tree:
+        """Optional. Returns (worlds, agents, choices) flags of the actions that are allowed, and changes nothing."""
+
+    def info(self, batch: "Batch") -> Mapping[str, Tree] | None:
+        """Optional. Returns more for `info`, as (worlds, agents, ...) arrays by name, and changes nothing."""
+
+    def state(self, batch: "Batch") -> Tree:
+        """With `state_space`: returns what a central critic sees, as (worlds, ...), and changes nothing."""
+        raise NotImplementedError(f"{type(self).__name__} has a state_space, and needs a method state")

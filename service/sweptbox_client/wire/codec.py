@@ -172,6 +172,16 @@ def read_array(fields: Mapping[str, Any]) -> NDArray[Any]:
     return unpack_array(fields["dtype"], fields["shape"], fields["data"])
 
 
+def is_packed_array(fields: Mapping[str, Any]) -> bool:
+    """Returns whether a map is one array, rather than several by name, which may have any names."""
+    return isinstance(fields.get("dtype"), str) or isinstance(fields.get("data"), bytes | str)
+
+
+def read_tree(fields: Mapping[str, Any]) -> Any:
+    """Returns the array of a reply in MessagePack, or its dict of arrays, at any depth."""
+    return read_array(fields) if is_packed_array(fields) else {key: read_tree(part) for key, part in fields.items()}
+
+
 def unpack_array(dtype: str, shape: tuple[int, ...], data: bytes) -> NDArray[Any]:
     """Returns a new, writable array from the fields that `pack_array` gives for MessagePack."""
     return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).reshape(shape).astype(dtype)

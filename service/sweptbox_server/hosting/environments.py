@@ -8,12 +8,15 @@ from collections.abc import Callable
 from time import thread_time
 from typing import TypeVar
 
-from sweptbox.definitions.environments import EnvironmentOptions, Outcome
+from sweptbox.definitions.environments import EnvironmentOptions, Outcome, TaskFingerprint
 from sweptbox.definitions.limits import MemoryClaim
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import Conflict
 from sweptbox.tasks.catalogue import Catalogue
 from sweptbox.tasks.environments import Environments
+from sweptbox.tasks.spaces import count_choices, count_numbers
 from sweptbox.tasks.steps import EnvironmentStep
+from sweptbox.tasks.trees import map_tree
 from sweptbox_client.wire.codec import JSON, pack_array
 from sweptbox_server.hosting.budget import Budget
 from sweptbox_server.hosting.registry import Registry, new_id
@@ -57,16 +60,18 @@ class HostedEnvironments:
     def summary(self) -> ReplyData:
         """Returns its line in the list of batches. It reads nothing that a step changes, so it needs no lock."""
         environments = self.environments
-        actions = environments.interface.action_space
-        low, high = actions.bounds
+        interface = environments.interface
+        actions = interface.action_space
+        seen = interface.observation_space
+        seen_by_team = seen.spaces.values() if interface.teams and seen.kind == "Dict" else [seen]
         return {
             "id": self.id,
             "task": environments.options.task,
             "num_envs": len(environments),
-            "observation_size": environments.observation_size,
-            "action_count": int(high - low) + 1 if actions.kind == "Discrete" else 0,
+            "observation_size": max(map(count_numbers, seen_by_team)),
+            "action_count": int(count_choices(actions)) if actions.kind == "Discrete" else 0,
             "level_count": environments.level_count,
-            **environments.interface.model_dump(),
+            **interface.model_dump(),
             "autoreset_mode": environments.options.autoreset_mode,
             "revision": self.revision,
             "bytes": self.size,
@@ -91,8 +96,10 @@ class HostedEnvironments:
         }
 
     def describe_outcome(self, outcome: Outcome, encoding: str) -> ReplyData:
-        arrays = {name: pack_array(array, encoding) for name, array in outcome._asdict().items()}
-        return {"revision": self.revision, **arrays}
+        return self.describe_arrays(outcome.present(), encoding)
+
+    def describe_arrays(self, trees: dict[str, Tree], encoding: str) -> ReplyData:
+        return {"revision": self.revision, **map_tree(lambda array: pack_array(array, encoding), trees)}
 
 
 class HostedEnvironmentStep:
@@ -156,9 +163,9 @@ class EnvironmentHost:
         async with self._registry.lock(id, keep_alive=keep_alive):
             return await self._scheduler.run(cost, reader, self._registry.get(id))
 
-    async def create(self, id: str, options: EnvironmentOptions) -> ReplyData:
+    async def create(self, id: str, options: EnvironmentOptions, expected: TaskFingerprint | None = None) -> ReplyData:
         def build(claim: MemoryClaim) -> Environments:
-            return Environments(options, 1, self._limits, claim, self._catalogue.new_task(options.task))
+            return Environments(options, 1, self._limits, claim, self._catalogue.new_task(options, expected))
 
         async with self._registry.lock(id):
             self._registry.check_free(id)
@@ -212,6 +219,14 @@ class EnvironmentHost:
             hosted = self._get_for_outcome(id, encoding)
             outcome = await self._scheduler.run(hosted.step_cost, hosted.environments.look)
             return hosted.describe_outcome(outcome, encoding)
+
+    async def state(self, id: str, encoding: str) -> ReplyData:
+        async with self._registry.lock(id):
+            hosted = self._get_for_outcome(id, encoding)
+            states = None
+            if hosted.environments.interface.state_space is not None:
+                states = await self._scheduler.run(hosted.step_cost, hosted.environments.state)
+            return hosted.describe_arrays({"states": states}, encoding)
 
     async def change(self, id: str, request: Actions | Restart, encoding: str, request_cost: Cost) -> ReplyData:
         """Steps or resets a batch, unless the request is a repeat of the last one."""
@@ -275,7 +290,7 @@ class EnvironmentHost:
         """Returns a batch, unless its outcome would be too large for a reply in that encoding."""
         hosted = self._registry.get(id)
         if encoding == JSON:
-            numbers = len(hosted.environments) * hosted.environments.observation_size
+            numbers = hosted.environments.outcome_size
             self._limits.check("max_results", numbers, "numbers observed in one JSON reply (MessagePack has no limit)")
         return hosted
 

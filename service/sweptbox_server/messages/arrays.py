@@ -2,15 +2,17 @@
 
 import base64
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, StrictFloat, StrictInt, Tag, model_validator
+from typing_extensions import TypeAliasType
 
 from sweptbox.definitions.values import Count, Definition, single_error
-from sweptbox.errors import LIST_TAG, OBJECT_TAG, ROWS_TAG
-from sweptbox_client.wire.codec import unpack_array
+from sweptbox.errors import LIST_TAG, OBJECT_TAG, ROWS_TAG, TREE_TAG
+from sweptbox_client.wire.codec import is_packed_array, unpack_array
 
+MAX_BRANCHES = 1000  # of one object in a tree of arrays
 Dtype = Literal[
     "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
 ]
@@ -59,6 +61,26 @@ AnyArray = Annotated[
     | Annotated[RawArray, Tag(OBJECT_TAG)],
     Discriminator(_form_of),
 ]
+
+
+def _form_of_tree(tree: Any) -> str:
+    return TREE_TAG if isinstance(tree, dict) and not is_packed_array(tree) else _form_of(tree)
+
+
+if TYPE_CHECKING:
+    ArrayTree = Any
+else:
+    ArrayTree = TypeAliasType(
+        "ArrayTree",
+        Annotated[
+            Annotated[Numbers, Tag(LIST_TAG)]
+            | Annotated[tuple[Numbers, ...], Tag(ROWS_TAG)]
+            | Annotated[RawArray, Tag(OBJECT_TAG)]
+            | Annotated[dict[str, "ArrayTree"], Field(max_length=MAX_BRANCHES), Tag(TREE_TAG)],
+            Discriminator(_form_of_tree),
+        ],
+    )
+    """An array in any form, or an object of such trees."""
 
 
 def numbers_of(array: AnyArray) -> Any:

@@ -3,15 +3,31 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, StrictInt
+from pydantic import AfterValidator, Field, StrictInt, StrictStr
 
-from sweptbox.definitions.environments import EnvironmentOptions, LevelWeights, TaskLevels
-from sweptbox.definitions.spaces import Space
-from sweptbox.definitions.values import Count, Definition, Flag, Id, Tick
-from sweptbox_server.messages.arrays import AnyArray, numbers_of
+from sweptbox.definitions.environments import EnvironmentOptions, LevelWeights, TaskFingerprint, TaskLevels
+from sweptbox.definitions.spaces import AnySpace
+from sweptbox.definitions.values import OMIT_NONE, Count, Definition, Flag, Id, Tick, single_error
+from sweptbox.tasks.trees import map_tree
+from sweptbox_server.messages.arrays import ArrayTree, numbers_of
 from sweptbox_server.messages.text_options import QueryModel
 
-Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+
+def _read_seed(seed: int | str) -> int:
+    if isinstance(seed, int):
+        return seed
+    return int(seed, 16 if seed.startswith("0x") else 10)
+
+
+Seed = Annotated[
+    Annotated[
+        Annotated[StrictInt, Field(ge=0)] | Annotated[StrictStr, Field(pattern=r"^([0-9]+|0x[0-9a-fA-F]+)$")],
+        single_error("give a whole number from 0 up, or its digits as text"),
+    ],
+    AfterValidator(_read_seed),
+]
+
+ReplyTree = list[Any] | dict[str, Any]
 
 
 class NewEnvironments(EnvironmentOptions):
@@ -19,6 +35,8 @@ class NewEnvironments(EnvironmentOptions):
 
     id: Id | None = None
     """Generated if left out."""
+    fingerprint: TaskFingerprint | None = None
+    """The Python client's digests of its own copy of a written task. If the server's differs, it refuses."""
 
 
 class BatchChange(Definition):
@@ -31,20 +49,23 @@ class BatchChange(Definition):
 class Actions(BatchChange):
     """One step of every environment."""
 
-    actions: AnyArray
-    """One for each environment, within `action_space`: a number, or a list of them."""
+    actions: ArrayTree
+    """One for each environment, within `action_space`: a number or a list. For a `Dict`, an object of those."""
 
     @property
     def numbers(self) -> Any:
-        """The actions as an array or as lists."""
-        return numbers_of(self.actions)
+        """The actions as arrays or as lists."""
+        return map_tree(numbers_of, self.actions)
 
 
 class Restart(BatchChange):
     """Restarts environments. Each list has an item for every environment."""
 
     seeds: tuple[Seed | None, ...] | None = None
-    """A seed fixes the levels that an environment draws from now on. Null leaves its draws as they are."""
+    """A seed fixes the levels that an environment draws from now on. Null leaves its draws as they are.
+
+    One that is too large for a number in your encoding goes as text: decimal, or hexadecimal after `0x`.
+    """
     levels: tuple[StrictInt, ...] | None = None
     """The level of this episode and the later ones, until another level or a seed is given; -1 to draw them."""
     mask: tuple[Flag, ...] | None = None
@@ -74,7 +95,7 @@ class EnvironmentWatch(EnvironmentIndex):
     """The `cursor` of the last look, for the events since."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class BatchSummary:
     """A batch of environments."""
 
@@ -82,12 +103,13 @@ class BatchSummary:
     task: str
     num_envs: int
     observation_size: int
+    """How many numbers an agent observes; with teams, the most that any does."""
     action_count: int
     """Of a `Discrete` action space; otherwise 0."""
     agents: list[str]
     """Each world has an environment for each of these, in this order."""
-    action_space: Space
-    observation_space: Space
+    action_space: AnySpace
+    observation_space: AnySpace
     step_seconds: float
     level_count: int
     terms: list[str]
@@ -97,9 +119,15 @@ class BatchSummary:
     """Grows by one with each step, reset and restore."""
     bytes: int
     """Its share of the memory budget."""
+    teams: Annotated[dict[str, list[str]] | None, OMIT_NONE] = None
+    """If there are several. The spaces of actions, observations and masks are then a `Dict` of each team's own."""
+    action_mask_space: Annotated[AnySpace | None, OMIT_NONE] = None
+    """If the task masks actions."""
+    state_space: Annotated[AnySpace | None, OMIT_NONE] = None
+    """If the task has a global state. This is one world's."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class BatchDetails(BatchSummary):
     """A batch of environments, with whatever was guessed or left out in reading its levels."""
 
@@ -118,15 +146,37 @@ class BatchOutcome:
     """A row for each environment. In MessagePack each array is `{dtype, shape, data}`, with raw little-endian bytes."""
 
     revision: int
-    observations: list[Any]
+    observations: ReplyTree
+    """For a `Dict` space, an object of arrays."""
     rewards: list[float]
     terminated: list[bool]
     truncated: list[bool]
     terms: list[list[float]]
     levels: list[int]
-    final_observations: list[Any]
+    final_observations: ReplyTree
     """With same-step resets, a row for each episode that has just ended, in order. Otherwise empty."""
     final_levels: list[int]
+    action_masks: Annotated[ReplyTree | None, OMIT_NONE] = None
+    """If the task masks actions."""
+    infos: Annotated[dict[str, Any] | None, OMIT_NONE] = None
+    """If the task has an `info`."""
+    alive: Annotated[list[bool] | None, OMIT_NONE] = None
+    """Which agents have not been terminated, once the task has judged them one by one."""
+    final_action_masks: Annotated[ReplyTree | None, OMIT_NONE] = None
+    """As `final_observations`, but left out if there are none."""
+    final_infos: Annotated[dict[str, Any] | None, OMIT_NONE] = None
+    """Likewise."""
+    final_states: Annotated[ReplyTree | None, OMIT_NONE] = None
+    """Likewise, with a row for each world that has just ended."""
+
+
+@dataclass
+class BatchState:
+    """The global state of a task."""
+
+    revision: int
+    states: ReplyTree | None
+    """A row for each world. Null if the task has no `state_space`."""
 
 
 @dataclass

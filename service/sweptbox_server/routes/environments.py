@@ -21,6 +21,7 @@ from sweptbox_server.routes.operation import Operation
 from sweptbox_server.routes.sockets import add_socket
 
 router = APIRouter(prefix="/v1/envs", tags=["envs"], route_class=Operation)
+OWN_FIELDS = {"id", "fingerprint"}  # of a request for a batch, beside its options
 EXAMPLE_ENVIRONMENTS = {
     "id": "demo",
     "task": "Platformer-v0",
@@ -32,8 +33,8 @@ EXAMPLE_ENVIRONMENTS = {
 @router.post("", response_model=BatchDetails, status_code=201, openapi_extra=example(EXAMPLE_ENVIRONMENTS))
 async def create_environments(context: Context, fields: messages.NewEnvironments) -> ReplyData:
     """Make a batch of environments. The first one that a server ever makes waits for its kernels to compile."""
-    options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - {"id"}})
-    return await context.environments.create(fields.id or new_id(), options)
+    options = EnvironmentOptions(**{name: getattr(fields, name) for name in fields.model_fields_set - OWN_FIELDS})
+    return await context.environments.create(fields.id or new_id(), options, fields.fingerprint)
 
 
 @router.get("", response_model=messages.BatchList)
@@ -70,6 +71,12 @@ async def set_levels(context: Context, id: PathId, fields: messages.LevelChange)
 async def look(context: Context, id: PathId) -> ReplyData:
     """Get the present observations. Nothing moves, and the rewards are zero."""
     return await context.environments.look(id, context.accept)
+
+
+@router.get("/{id}/state", response_model=messages.BatchState)
+async def state(context: Context, id: PathId) -> ReplyData:
+    """Get the task's global state. It has a row for each world, and is for a central critic."""
+    return await context.environments.state(id, context.accept)
 
 
 @router.get("/{id}/snapshot", **download(OCTETS))
