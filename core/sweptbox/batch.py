@@ -7,21 +7,31 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweptbox.definitions.arrays import check_array, read_only
-from sweptbox.definitions.batches import BatchRays, BatchStep, Colour, GridRequest, PixelRequest, RayRequest
+from sweptbox.definitions.arrays import as_numbers, read_only
+from sweptbox.definitions.batches import (
+    BatchRays,
+    BatchStep,
+    Colour,
+    GridRequest,
+    PixelRequest,
+    RayRequest,
+    SightRequest,
+    validated,
+)
 from sweptbox.definitions.limits import LOCAL_LIMITS, Limits
 from sweptbox.definitions.values import EVERY_LAYER, LEVEL_LAYER, Layers
-from sweptbox.errors import InvalidInput, validating
+from sweptbox.errors import InvalidInput
+from sweptbox.kernels.step_io import FLAG_FIELDS, NUMBER_FIELDS
 from sweptbox.runtime.tables import Array
-from sweptbox.simulation import sensors
+from sweptbox.simulation import batch_writes, sensors
 from sweptbox.simulation.batch_simulation import BatchSimulation, Sharing
-from sweptbox.simulation.bodies import CONTROLLER_FIELDS, check_writes, values_for_rows
+from sweptbox.simulation.properties import PROPERTY_FIELDS, field_of
 from sweptbox.simulation.start_states import SingleStart, StartState, StartStates, WorldParts
 from sweptbox.storage import migrations
 from sweptbox.storage.batches import load_batch, save_batch
 from sweptbox.world import World
 
-READABLE = ("position", "velocity", "active", "alive", "on_ground", "on_wall", "on_ceiling", "can_jump", "boosts")
+READABLE = ("position", "velocity", *FLAG_FIELDS, *NUMBER_FIELDS, *PROPERTY_FIELDS)
 
 
 def start_state_of(world: World) -> SingleStart:
@@ -110,57 +120,45 @@ class Batch:
             raise InvalidInput(f"index is {index}, and the batch has {len(self)} worlds")
         return self.simulation.starts[self.simulation.start_of_world[index]]
 
-    def _slots(self, name: str, ids: Sequence[str]) -> Array:
-        return self.simulation.for_each_world(self.simulation.starts.slots_of(name, ids))
-
-    def _rows_of(self, name: str, mask: ArrayLike | None) -> Array:
-        """Returns the rows that a mask chooses, or all rows."""
-        if mask is None:
-            return np.arange(len(self))
-        if type(mask) is np.ndarray and mask.dtype == bool and mask.shape == (len(self),):  # spares the checks
-            return mask.nonzero()[0]
-        return check_array(name, mask, (len(self),), bool).nonzero()[0]
-
     def ids(self, index: int = 0) -> list[str]:
         """Returns the ids of one world's bodies, as they were when it began."""
         return list(self._start_of(index).slots)
 
     def index(self, id: str) -> Array:
         """Returns (worlds,) places of a body on the bodies axis, with -1 for a world that lacks it."""
-        places: Array = self.simulation.starts.places[self.simulation.start_of_world, self._slots("id", [id])[:, 0]]
+        starts = self.simulation.start_of_world
+        places: Array = self.simulation.starts.places[starts, self.simulation.starts.slots_of("id", [id])[starts, 0]]
         return places
 
     def get(self, ids: str | Sequence[str], field: str = "position") -> Array:
         """Returns a field of one body as (worlds, ...), or of several as (worlds, ids, ...); zeros if it is missing."""
         if field not in READABLE:
             raise InvalidInput(f"field: {field!r} is not known; give one of {', '.join(READABLE)}")
-        slots = self.simulation.starts.slots_of("ids", [ids] if isinstance(ids, str) else ids)
-        values = self.simulation.read(slots, field)
+        simulation = self.simulation
+        names = (ids,) if isinstance(ids, str) else ids
+        slots = simulation.starts.slots_of("ids", names)
+        if field in PROPERTY_FIELDS:
+            properties = simulation.current_properties().read(simulation.starts, simulation.start_of_world, names)
+            values = field_of(properties, field, simulation.dimensions)
+        else:
+            values = simulation.read(slots, field)
         return values[:, 0] if isinstance(ids, str) else values
 
-    def set(self, id: str, /, where: ArrayLike | None = None, **fields: Any) -> None:
-        """Does what `World.update` would, in the worlds of a (worlds,) mask that have that body and have not spent it.
+    def set(self, ids: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
+        """Does what `World.update` would to one body or several, in the worlds that have it and have not spent it.
 
-        It sets `active`, `position`, `velocity`, `gravity_scale`, `speed`, `jump_speed` and `boosts`. A value is one
-        for all, or has a row for every world.
+        It sets `active`, `position`, `velocity`, `gravity_scale`, `size`, `radius`, `rotation`, `damping`,
+        `movability`, `speed`, `jump_speed` and `boosts`. A value, and the mask `where`, is one for all, (worlds, ...)
+        or (worlds, ids, ...). One for each id is (1, ids, ...).
         """
-        if isinstance(fields.get("controller"), Mapping):
-            fields |= fields.pop("controller")
-        simulation = self.simulation
-        library = simulation.starts
-        rows = self._rows_of("where", where)
-        starts = simulation.start_of_world[rows]
-        slots = library.slots_of("id", [id])[starts, 0]
-        values = check_writes(fields, rows, len(self), simulation.dimensions)
+        batch_writes.write(self.simulation, ids, where, fields, spawns=False)
 
-        controller_fields = [name for name in fields if name in CONTROLLER_FIELDS]
-        if controller_fields and (library.controlled[starts, slots] == 0)[slots >= 0].any():
-            raise InvalidInput(f"{controller_fields[0]}: the body {id!r} has no controller")
-        if simulation.sharing is not Sharing.NOTHING and (library.immovable[starts, slots] == 1)[slots >= 0].any():
-            raise InvalidInput(
-                f"the body {id!r} is immovable, and a compiled task fixes those with its level; use set_levels"
-            )
-        simulation.write(rows, slots, values)
+    def spawn(self, ids: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
+        """Makes bodies as if they had just been added from their start state, active, and with the fields of `set`.
+
+        It revives a spent `once` body. The body forgets what it overlapped and touched, with no `exit`.
+        """
+        batch_writes.write(self.simulation, ids, where, fields, spawns=True)
 
     def world(self, index: int) -> World:
         """Returns a copy of one world as it is now."""
@@ -183,21 +181,29 @@ class Batch:
         self.simulation.run_ticks()
         return self.simulation.describe_step(self.simulation.take_events())
 
-    def touched(self, events: BatchStep, name: str, other: str | None = None) -> Array:
+    def touched(self, events: BatchStep, name: str | Sequence[str], other: str | None = None) -> Array:
         """Returns (worlds,) flags of where one thing touched another, or anything, in the last step.
 
         Each thing is a body's id or a layer, and either may be the one that reports. An `exit` does not count.
+        A list of ids in place of the first gives (worlds, ids).
         """
-        starts = self.simulation.start_of_world[events.world]
-        places = np.array([events.body, events.other])
-
-        def is_named(name: str) -> Array:
-            return np.where(places < 0, name == LEVEL_LAYER, self.simulation.starts.named(name)[starts, places] == 1)
-
-        found = is_named(name) if other is None else is_named(name) & is_named(other)[::-1]
-        worlds = np.zeros(len(self), bool)
-        worlds[events.world[found.any(axis=0) & (events.type != "exit")]] = True
-        return worlds
+        library = self.simulation.starts
+        is_one = isinstance(name, str)
+        columns = library.named(name) if isinstance(name, str) else library.listed("name", name)
+        if not isinstance(other, str | None):
+            raise InvalidInput(f"other: give one id or layer, not {other!r:.200}")
+        partners = None if other is None else library.named(other)
+        found = np.zeros((len(self), 1 + (1 if is_one else len(name))), bool)  # the last column takes what is not named
+        if len(events.world):
+            counts = (events.type != "exit").nonzero()[0]
+            worlds = events.world[counts]
+            starts = self.simulation.start_of_world[worlds]
+            places = np.array([events.body, events.other]).take(counts, axis=1) + 1
+            touching = columns[starts, places]
+            if partners is not None:
+                touching[partners[starts, places[::-1]] < 0] = -1
+            found[worlds, touching] = True
+        return (found[:, 0] if is_one else found[:, :-1]).copy()
 
     def cast_rays(
         self,
@@ -207,15 +213,27 @@ class Batch:
         *,
         mask: Layers | Sequence[str] = EVERY_LAYER,
         triggers: bool = False,
+        angle: ArrayLike | None = None,
     ) -> BatchRays:
-        """Casts rays in (rays, dimensions) directions from each body's centre, and returns their nearest hits.
+        """Casts rays from each body's centre, and returns their nearest hits. None hits the body that casts it.
 
-        A ray never hits the body that casts it.
+        `directions` is (rays, dimensions), or (worlds, ids, rays, dimensions). `angle` turns them by (worlds, ids)
+        degrees: from +x toward +y in 2D, and about up by the right-hand rule in 3D.
         """
-        with validating():
-            request = RayRequest.model_validate({"length": length, "mask": mask, "triggers": triggers})
-        fan = check_array("directions", directions, (None, self.simulation.dimensions))
-        return sensors.cast_rays(self.simulation, self._slots("ids", ids), fan, request)
+        request = validated(RayRequest, length=length, mask=mask, triggers=triggers)
+        return sensors.cast_rays(self.simulation, ids, directions, angle, request)
+
+    def sees(
+        self,
+        ids: Sequence[str],
+        targets: Sequence[str],
+        mask: Layers | Sequence[str] = EVERY_LAYER,
+        *,
+        triggers: bool = False,
+    ) -> Array:
+        """Returns (worlds, ids, targets) flags of where nothing else on `mask` lies between two bodies' centres."""
+        request = validated(SightRequest, mask=mask, triggers=triggers)
+        return sensors.find_lines_of_sight(self.simulation, ids, targets, request)
 
     def grid(
         self,
@@ -223,11 +241,15 @@ class Batch:
         shape: Sequence[int] = (9, 11),
         cell: float = 16,
         layers: Sequence[Layers | Sequence[str]] = (LEVEL_LAYER,),
+        *,
+        snap: bool = False,
     ) -> Array:
-        """Returns an occupancy grid centred on each body, as uint8 (worlds, ids, layers, rows, columns)."""
-        with validating():
-            request = GridRequest.model_validate({"shape": shape, "cell": cell, "layers": layers})
-        return sensors.fill_grids(self.simulation, self._slots("ids", ids), request)
+        """Returns an occupancy grid centred on each body, as uint8 (worlds, ids, layers, rows, columns).
+
+        With `snap` the cells line up with multiples of `cell`, and the body's centre is in (rows // 2, columns // 2).
+        """
+        request = validated(GridRequest, shape=shape, cell=cell, layers=layers, snap=snap)
+        return sensors.fill_grids(self.simulation, ids, request)
 
     def pixels(
         self,
@@ -237,9 +259,8 @@ class Batch:
         colours: Mapping[str, Colour] | None = None,
     ) -> Array:
         """Returns a picture centred on each body, as uint8 (worlds, ids, rows, columns, 3). A pixel is `scale` wide."""
-        with validating():
-            request = PixelRequest.model_validate({"shape": shape, "scale": scale, "colours": colours or {}})
-        return sensors.draw_pixels(self.simulation, self._slots("ids", ids), request)
+        request = validated(PixelRequest, shape=shape, scale=scale, colours=colours or {})
+        return sensors.draw_pixels(self.simulation, ids, request)
 
     def take(self, indices: ArrayLike) -> Self:
         """Returns a new batch of copies of these worlds. An index may repeat, to branch."""
@@ -258,9 +279,10 @@ class Batch:
         """
         if self.simulation.sharing is not Sharing.NOTHING:
             raise InvalidInput("a compiled task restarts its own worlds; reset its environments")
-        rows = self._rows_of("mask", mask)
+        selection = batch_writes.Selection(len(self), None, mask, "mask")
+        rows = selection.rows
         if source is not None:
-            chosen = values_for_rows("source", source, rows, len(self), (), np.float64)
+            chosen = selection.values("source", as_numbers("source", source), batch_writes.ANY_NUMBER)
             count = len(self.simulation.start_of_source)
             wrong = chosen[(chosen < 0) | (chosen >= count) | (chosen % 1 != 0)]
             if len(wrong):

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 import pytest
 
-from sweptbox.runtime import blocks, lanes, spans, vectors
+from sweptbox.runtime import blocks, lane_math, lanes, spans, vectors
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.lanes import LANES
@@ -426,3 +426,23 @@ def test_interleaved_worlds_have_no_blocks(random):
     table = swarm(random, 2, BLOCK, worlds=2)
     table.interleave()
     assert not advance_blocks[2](table.records, np.zeros(1, int), np.zeros(BLOCK, int))
+
+
+# lane_math.py
+
+
+@Entry
+def store_roots(column: Span[float], first: int, out: Span[float], at: int) -> int:
+    lane_math.store(out, at, lane_math.square_root(lanes.load(column, first)))
+    return 0
+
+
+def test_store_and_square_root(random):
+    for first, at in itertools.product(range(LANES), repeat=2):
+        column = numbers(random, 2 * LANES)
+        out = numbers(random, 2 * LANES)
+        expected = out.copy()
+        with np.errstate(invalid="ignore"):
+            expected[at : at + LANES] = np.sqrt(column[first : first + LANES])
+        store_roots[2](column, first, out, at)
+        assert_same(out, expected)

@@ -6,7 +6,6 @@
 from sweptbox.kernels.collision.clearance import invalidate_clearance, safety_margin
 from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.data.state import (
-    IMMOVABLE,
     LONG_AGO,
     Collider,
     Control,
@@ -23,6 +22,7 @@ from sweptbox.kernels.writes import (
     disturb,
     finish_write,
     is_solid,
+    remember_sole,
     set_gravity_scale,
     start_path,
     teleport,
@@ -146,10 +146,7 @@ def update_body(
     disturb(world, slot, is_solid(record.collider, record.collider.active), movers, 0, len(movers))
 
     motion.velocity = record.motion.velocity
-    if record.collider.weight == IMMOVABLE:
-        motion.former_sole = 0.0
-    elif resized and motion.former_sole == 0:
-        motion.former_sole = body.extent[world.settings.vertical]
+    remember_sole(world, slot, record.collider.weight, resized)
     record.motion = motion
     record.collider.centre = body.centre
     record.dynamics.placed = dynamics.placed

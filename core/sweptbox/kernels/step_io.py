@@ -10,6 +10,11 @@ from sweptbox.runtime.vectors import largest, zero
 
 UNCONTROLLED = -1  # the `boosts` of a body with no controller
 MOVE, JUMP, BOOST, CUT_JUMP, DROP, LET_GO = (1 << bit for bit in range(6))  # the bits of `PackedInputs.actions`
+# The fields that `read_flags` and `read_numbers` read, each of which they know by its place here
+FLAG_FIELDS = ("active", "alive", "on_ground", "on_wall", "on_ceiling", "can_jump")
+ACTIVE, ALIVE, ON_GROUND, ON_WALL, ON_CEILING, CAN_JUMP = range(len(FLAG_FIELDS))
+NUMBER_FIELDS = ("gravity_scale", "speed", "jump_speed", "boosts")
+GRAVITY_SCALE, SPEED, JUMP_SPEED, BOOSTS = range(len(NUMBER_FIELDS))
 
 
 class BodyReading(Record):
@@ -30,6 +35,16 @@ class BodyReading(Record):
 
 
 @inlined
+def _can_jump(world: World, body: Collider) -> bool:
+    """Returns whether a body with a controller would jump if it were told to."""
+    control = world.controls[body.slot]
+    since_ground = time_off_ground(
+        control, world.motions[body.slot], up_of(world, body), control.grabbing, world.settings.dt
+    )
+    return body.active and (since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control))
+
+
+@inlined
 def _read_control(world: World, body: Collider, reading: BodyReading) -> None:
     control = world.controls[body.slot]
     reading.boosts = control.boosts
@@ -37,10 +52,7 @@ def _read_control(world: World, body: Collider, reading: BodyReading) -> None:
     reading.has_wall_normal = largest(abs(control.wall_normal)) > 0
     ground = control.ground - 1
     reading.ground = ground if ground >= 0 and world.colliders[ground].active else -1
-    since_ground = time_off_ground(
-        control, world.motions[body.slot], up_of(world, body), control.grabbing, world.settings.dt
-    )
-    reading.can_jump = body.active and (since_ground <= control.coyote_time + TIME_TOLERANCE or can_wall_jump(control))
+    reading.can_jump = _can_jump(world, body)
 
 
 @inlined
@@ -137,32 +149,36 @@ def undo_inputs(worlds: Span[World], slots: Span[int], saved: Span[Control]) -> 
 def begin_steps(
     worlds: Span[World],
     ticks: int,
+    starts: Span[int],
     untils: Span[int],
     players: Span[int],
+    width: int,
     moves: Span[Vector],
     jumps: Span[bool],
     boosts: Span[bool],
     cuts: Span[bool],
     drops: Span[bool],
 ) -> int:
-    """Gives each world of a batch its ticks and inputs. An input has an item for each of `players`, or is empty.
+    """Gives each world of a batch its ticks and inputs. A frozen body misses buttons.
 
-    `players` has the same number of slots for each world, padded with negative ones. A frozen body misses buttons.
+    `starts` has each world's start state. For each of those, `untils` has a mask, and `players` has `width` slots,
+    padded with negative ones. An input is (worlds, width), or empty.
     """
-    width = len(players) // len(worlds)
     for number in range(len(worlds)):
         world = worlds[number]
         world.run.ticks_left = ticks
-        world.run.until = untils[number]
+        world.run.until = untils[starts[number]]
         world.run.stopped = False
-        for item in range(number * width, (number + 1) * width):
-            if players[item] < 0:
+        for column in range(width):
+            slot = players[starts[number] * width + column]
+            item = number * width + column
+            if slot < 0:
                 continue
-            control = world.controls[players[item]]
+            control = world.controls[slot]
             if len(moves):
                 control.move = moves[item]
                 control.steering = True
-            if world.colliders[players[item]].active:
+            if world.colliders[slot].active:
                 jump = len(jumps) > 0 and jumps[item]
                 boost = len(boosts) > 0 and boosts[item]
                 cut_jump = len(cuts) > 0 and cuts[item]
@@ -186,4 +202,54 @@ def read_vectors(worlds: Span[World], starts: Span[int], slots: Span[int], movin
             elif slot >= 0:
                 vector = position_of(world.colliders[slot], world.dynamics[slot])
             out[number * width + column] = vector
+    return len(worlds)
+
+
+@inlined
+def _read_flag(world: World, slot: int, field: int) -> bool:
+    if field == ACTIVE:
+        return world.colliders[slot].active
+    if field == ALIVE:
+        return world.colliders[slot].alive
+    if field == ON_GROUND:
+        return world.motions[slot].on_ground
+    if field == ON_WALL:
+        return world.motions[slot].on_wall
+    if field == ON_CEILING:
+        return world.motions[slot].on_ceiling
+    return world.dynamics[slot].controlled and _can_jump(world, world.colliders[slot])
+
+
+@Entry
+def read_flags(worlds: Span[World], starts: Span[int], slots: Span[int], field: int, out: Span[bool]) -> int:
+    """Reads one of `FLAG_FIELDS` for each world's row of `slots`. Padding reads as false."""
+    width = len(out) // len(worlds)
+    for number in range(len(worlds)):
+        for column in range(width):
+            slot = slots[starts[number] * width + column]
+            out[number * width + column] = slot >= 0 and _read_flag(worlds[number], slot, field)
+    return len(worlds)
+
+
+@inlined
+def _read_number(world: World, slot: int, field: int) -> float:
+    if field == GRAVITY_SCALE:
+        return world.dynamics[slot].defined_gravity_scale
+    if not world.dynamics[slot].controlled:
+        return UNCONTROLLED if field == BOOSTS else 0.0
+    if field == SPEED:
+        return world.controls[slot].speed
+    if field == JUMP_SPEED:
+        return world.controls[slot].jump_speed
+    return world.controls[slot].boosts
+
+
+@Entry
+def read_numbers(worlds: Span[World], starts: Span[int], slots: Span[int], field: int, out: Span[float]) -> int:
+    """Reads one of `NUMBER_FIELDS` for each world's row of `slots`. Padding reads as zero."""
+    width = len(out) // len(worlds)
+    for number in range(len(worlds)):
+        for column in range(width):
+            slot = slots[starts[number] * width + column]
+            out[number * width + column] = _read_number(worlds[number], slot, field) if slot >= 0 else 0.0
     return len(worlds)

@@ -1,7 +1,7 @@
 """The rules of writing to a body: what a write keeps, what it resets, and which other bodies it disturbs.
 
 A write is `disturb`, then any changes, then `finish_write`. Position and gravity have setters here, since other fields
-follow from them. `Batch.set` goes through `write_fields`, and `World.update` through `update_body` in `edits.py`.
+follow from them. A batch's writes go through `batch_writes.py`, and `World.update` through `update_body` in `edits.py`.
 """
 
 import math
@@ -20,7 +20,7 @@ from sweptbox.kernels.data.state import (
     World,
     note_edit,
 )
-from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
 from sweptbox.runtime.vectors import choose, largest, zero
 
@@ -41,7 +41,8 @@ def is_solid(body: Collider, active: bool) -> bool:
 
 
 @inlined
-def _can_carry(world: World, body: Collider) -> bool:
+def can_carry(world: World, body: Collider) -> bool:
+    """Returns whether movers may be standing on a body."""
     return body.active and not body.trigger and world.settings.gravity != 0
 
 
@@ -68,6 +69,8 @@ def _unsettle_if_affected(world: World, slot: int, written: Collider, solid: boo
 @inlined
 def _log_once(world: World, slot: int) -> None:
     """Logs an edit unless the slot is logged already, so that writing to one body again and again fills no log."""
+    if world.cache.stale:  # all will be derived anew
+        return
     logged = False
     for item in range(world.cache.edit_count):
         logged |= world.cache.edited_slots[item] == slot
@@ -84,7 +87,7 @@ def disturb(world: World, slot: int, becomes_solid: bool, movers: Span[int], fir
     body = world.colliders[slot]
     solid = becomes_solid or is_solid(body, body.active)
     _log_once(world, slot)
-    if solid or _can_carry(world, body):
+    if solid or can_carry(world, body):
         for item in range(first, end):
             if movers[item] >= 0:
                 _unsettle_if_affected(world, movers[item], body, solid)
@@ -139,15 +142,47 @@ def start_path(stops: Span[PathPoint], first: int, count: int, loops: bool, cent
 
 
 @kernel
-def set_position(world: World, slot: int, position: Vector) -> None:
-    """Sets a body's position, and starts its path there. The position that it has already changes nothing."""
+def _place(world: World, slot: int, position: Vector) -> None:
+    """Teleports a body, and starts its path there."""
     dynamics = world.dynamics[slot]
-    if largest(abs(position - position_of(world.colliders[slot], dynamics))) == 0:
-        return
     teleport(world, slot, position)
     if dynamics.path_length:
         loops = dynamics.path_mode == LOOP
         start_path(world.stops, dynamics.path_start, dynamics.path_length, loops, world.colliders[slot].centre)
+
+
+@kernel
+def set_position(world: World, slot: int, position: Vector) -> None:
+    """Sets a body's position, and starts its path there. The position that it has already changes nothing."""
+    if largest(abs(position - position_of(world.colliders[slot], world.dynamics[slot]))) != 0:
+        _place(world, slot, position)
+
+
+@inlined
+def remember_sole(world: World, slot: int, weight: int, resized: bool) -> None:
+    """Notes where a mover's feet are before it gets a new size, so that the next tick can keep them on the ground."""
+    motion = world.motions[slot]
+    if weight == IMMOVABLE:
+        motion.former_sole = 0.0
+    elif resized and motion.former_sole == 0:
+        motion.former_sole = world.colliders[slot].extent[world.settings.vertical]
+
+
+@kernel
+def start_afresh(world: World, slot: int) -> None:
+    """Leaves a body as if it had just been added where it is: with no contacts, no inputs and no timers running."""
+    world.motions[slot].former_sole = 0.0
+    _place(world, slot, position_of(world.colliders[slot], world.dynamics[slot]))
+    if not world.dynamics[slot].controlled:
+        return
+    control = world.controls[slot]
+    if not control.patrols:
+        control.move = zero(control.move)
+    control.steering = True
+    control.since_jump = LONG_AGO
+    control.drift = control.free_velocity = zero(control.drift)
+    control.jump = control.boost = control.cut_jump = control.drop = False
+    control.kicked = control.grabbing = control.let_go = False
 
 
 @kernel
@@ -167,51 +202,3 @@ def set_gravity_scale(world: World, slot: int, scale: float) -> None:
     """Sets a body's `gravity_scale`: what its definition says, and what it feels."""
     world.dynamics[slot].defined_gravity_scale = scale
     apply_gravity_scale(world, slot, scale)
-
-
-@Entry
-def write_fields(
-    worlds: Span[World],
-    rows: Span[int],
-    slots: Span[int],
-    starts: Span[int],
-    movers: Span[int],
-    mover_count: int,
-    actives: Span[bool],
-    positions: Span[Vector],
-    velocities: Span[Vector],
-    gravity_scales: Span[float],
-    speeds: Span[float],
-    jump_speeds: Span[float],
-    boosts: Span[int],
-) -> int:
-    """Writes to one slot in each of `rows`, unless it is negative or dead. A field has a value for each, or none.
-
-    `starts` has each world's start state, and `movers` has `mover_count` slots for each start state.
-    """
-    for item in range(len(rows)):
-        world = worlds[rows[item]]
-        slot = slots[item]
-        if slot < 0 or not world.colliders[slot].alive:
-            continue
-        body = world.colliders[slot]
-        motion = world.motions[slot]
-        active = actives[item] if len(actives) else body.active
-        first_mover = starts[rows[item]] * mover_count
-        disturb(world, slot, is_solid(body, active), movers, first_mover, first_mover + mover_count)
-        body.active = active
-        if len(positions):
-            set_position(world, slot, positions[item])
-        if len(velocities):
-            motion.velocity = velocities[item]
-        if len(gravity_scales):
-            set_gravity_scale(world, slot, gravity_scales[item])
-        if len(speeds):
-            world.controls[slot].speed = speeds[item]
-        if len(jump_speeds):
-            world.controls[slot].jump_speed = jump_speeds[item]
-            world.controls[slot].jump_height = -1.0
-        if len(boosts):
-            world.controls[slot].boosts = boosts[item]
-        finish_write(body, motion, world.dynamics[slot])
-    return len(rows)

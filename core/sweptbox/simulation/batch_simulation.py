@@ -1,4 +1,4 @@
-"""The running worlds of a batch, as the rows of one table: restarting, stepping, reading and writing them."""
+"""The running worlds of a batch, as the rows of one table: restarting, stepping and reading them."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -8,21 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweptbox.definitions.arrays import check_array
-from sweptbox.definitions.batches import BatchStep
+from sweptbox.definitions.batches import BatchStep, TickRequest, validated
 from sweptbox.definitions.limits import MemoryClaim, unlimited
-from sweptbox.definitions.steps import Step
 from sweptbox.definitions.values import Layers
-from sweptbox.errors import validating
 from sweptbox.kernels.data.events import HIT
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.restarts import BatchRecord, copy_worlds, restart_worlds
-from sweptbox.kernels.step_io import begin_steps, read_vectors
-from sweptbox.kernels.writes import write_fields
+from sweptbox.kernels.step_io import FLAG_FIELDS, NUMBER_FIELDS, begin_steps, read_flags, read_numbers, read_vectors
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.bodies import adopt_writes
-from sweptbox.simulation.results import EVENT_TYPES, read_field, unpack_keys
+from sweptbox.simulation.properties import WrittenProperties
+from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
 from sweptbox.simulation.start_states import StartState, StartStates, WorldParts
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
 
@@ -93,6 +91,7 @@ class BatchSimulation:
         """The most events or overlaps in one tick of one world."""
         self.claim: MemoryClaim = unlimited
         """Is told how many more bytes the events and overlaps of a step are about to take."""
+        self.properties = WrittenProperties(self.dimensions, len(source_of_world))
         self.record = Table(BatchRecord, self.dimensions)
         """All of this, for the kernels."""
         self._use_worlds(worlds or empty_worlds(starts, sharing, len(source_of_world)))
@@ -119,7 +118,7 @@ class BatchSimulation:
     @property
     def nbytes(self) -> int:
         """About how much memory the worlds and their start states take."""
-        return self.runner.nbytes + self.starts.nbytes
+        return self.runner.nbytes + self.starts.nbytes + self.properties.numbers.nbytes
 
     def for_each_world(self, table: Array) -> Array:
         """Turns a table with a row for each start state into one with a row for each running world."""
@@ -129,7 +128,9 @@ class BatchSimulation:
         """Returns copies of some rows, which share nothing."""
         indices = (self.start_of_source.copy(), self.source_of_world[rows], self.start_of_world[rows])
         if self.sharing is Sharing.NOTHING:
-            return type(self)(self.starts.copy(), *indices, self.threads, worlds=self.worlds.take(rows))
+            taken = type(self)(self.starts.copy(), *indices, self.threads, worlds=self.worlds.take(rows))
+            taken.properties = self.properties.take(rows)
+            return taken
         taken = type(self)(self.starts.copy(), *indices, self.threads)
         taken.copy_from(self.worlds, rows)
         return taken
@@ -169,19 +170,18 @@ class BatchSimulation:
         until: Layers | Sequence[str] = (),
     ) -> None:
         """Checks the arguments of `Batch.step`, and gives each world its ticks and its inputs."""
-        with validating():
-            step = Step.model_validate({"ticks": ticks, "until": until})
-        players = self.for_each_world(self.starts.players)
-        until_bits = self.for_each_world(self.starts.bits((step.until,)))
+        step = validated(TickRequest, ticks=ticks, until=until)
+        players = self.starts.players
+        shape = (len(self), players.shape[1])
         buttons = [
-            NO_INPUT if pressed is None else check_array(name, pressed, players.shape, bool).ravel()
+            NO_INPUT if pressed is None else check_array(name, pressed, shape, bool).ravel()
             for name, pressed in (("jump", jump), ("boost", boost), ("cut_jump", cut_jump), ("drop", drop))
         ]
         moves: Array = NO_INPUT
         if move is not None:
-            moves = check_array("move", move, (*players.shape, self.dimensions)).reshape(-1, self.dimensions)
-        entry = begin_steps[self.dimensions]
-        entry(self.worlds.records, int(ticks), until_bits.ravel(), players.ravel(), moves, *buttons)
+            moves = check_array("move", move, (*shape, self.dimensions)).reshape(-1, self.dimensions)
+        by_start = self.start_of_world, self.starts.bits((step.until,)).ravel(), players.ravel(), shape[1]
+        begin_steps[self.dimensions](self.worlds.records, step.ticks, *by_start, moves, *buttons)
 
     def run_ticks(self, rows: range | None = None) -> None:
         """Runs the ticks that the worlds have been given: all worlds on all threads, or some on this one."""
@@ -217,15 +217,13 @@ class BatchSimulation:
             point=np.where(is_hit, events["point"], 0.0),
         )
 
-    def write(self, rows: Array, slots: Array, fields: Sequence[Array]) -> None:
-        """Writes checked fields to one slot in each of some rows."""
-        if self.sharing is Sharing.STATIC_AND_DYNAMICS:
-            self._stop_sharing_dynamics()
-        movers = self.starts.movers
-        entry = write_fields[self.dimensions]
-        entry(self.worlds.records, rows, slots, self.start_of_world, movers.ravel(), movers.shape[1], *fields)
+    def current_properties(self) -> WrittenProperties:
+        """Returns the written properties, without those of the worlds that have restarted since."""
+        self.properties.forget_restarted(self.worlds, self.starts, self.start_of_world)
+        return self.properties
 
-    def _stop_sharing_dynamics(self) -> None:
+    def stop_sharing_dynamics(self) -> None:
+        """Gives each world `dynamics` of its own, so that they can be written to."""
         originals = self.worlds
         self.sharing = Sharing.STATIC
         self._use_worlds(empty_worlds(self.starts, self.sharing, len(self)))
@@ -233,12 +231,18 @@ class BatchSimulation:
 
     def read(self, slots: Array, field: str) -> Array:
         """Returns a field of some bodies as (worlds, n, ...), given n slots for each start state. Padding is zeros."""
-        if field not in ("position", "velocity"):
-            return read_field(self.worlds, self.for_each_world(slots), field).copy()
-        vectors = np.empty((len(self), slots.shape[1], self.dimensions))
-        reads_velocity = int(field == "velocity")
-        flat = vectors.reshape(-1, self.dimensions)
-        read_vectors[self.dimensions](self.worlds.records, self.start_of_world, slots.ravel(), reads_velocity, flat)
+        shape = (len(self), slots.shape[1])
+        bodies = self.worlds.records, self.start_of_world, slots.ravel()
+        if field in FLAG_FIELDS:
+            flags = np.empty(shape, bool)
+            read_flags[self.dimensions](*bodies, FLAG_FIELDS.index(field), flags.ravel())
+            return flags
+        if field in NUMBER_FIELDS:
+            numbers = np.empty(shape)
+            read_numbers[self.dimensions](*bodies, NUMBER_FIELDS.index(field), numbers.ravel())
+            return numbers.astype(np.int32) if field == "boosts" else numbers
+        vectors = np.empty((*shape, self.dimensions))
+        read_vectors[self.dimensions](*bodies, int(field == "velocity"), vectors.reshape(-1, self.dimensions))
         return vectors
 
     def copy_world(self, row: int) -> WorldParts:
@@ -263,5 +267,5 @@ class BatchSimulation:
 
         scene.forget_dead(scene.live_slots.tolist())
         if self.sharing is not Sharing.STATIC_AND_DYNAMICS:
-            adopt_writes(scene, self.worlds, row)
+            adopt_writes(scene, self.worlds, row, self.current_properties())
         return start._replace(scene=scene)

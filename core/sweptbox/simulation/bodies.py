@@ -1,4 +1,4 @@
-"""The Python side of reading and writing bodies: `World.body` and `World.update`, and then `Batch.set`."""
+"""The Python side of reading and writing bodies: `World.body` and `World.update`, and copies out of a batch."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
-from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.bodies import Body, Controller, merge_fields
 from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidInput, validating
+from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.kernels.step_io import BodyReading
 from sweptbox.runtime.ctypes_views import unpacker
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.encoding import encode_template
+from sweptbox.simulation.properties import WrittenProperties, changed_fields
 from sweptbox.simulation.results import read_slots
 from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template, Vector, rebuild
@@ -21,18 +22,6 @@ from sweptbox.simulation.templates import Template, Vector, rebuild
 Fields = dict[str, Any]
 LIVE_READINGS = ("position", "velocity", "active", "boosts")
 _validate_body = TypeAdapter(Body).validator.validate_python
-# The fields that a batch can set, with their types, in the order of the arguments of the kernel `write_fields`
-WRITABLE_FIELDS = {
-    "active": bool,
-    "position": np.float64,
-    "velocity": np.float64,
-    "gravity_scale": np.float64,
-    "speed": np.float64,
-    "jump_speed": np.float64,
-    "boosts": np.int64,
-}
-CONTROLLER_FIELDS = ("speed", "jump_speed", "boosts")
-NO_VALUES = np.empty(0)
 
 
 class Update(NamedTuple):
@@ -134,39 +123,6 @@ def apply_update(scene: Scene, slot: int, update: Update) -> Body:
     return rebuild(body, vars(body) | after, {*new.fields_set, *after})
 
 
-def values_for_rows(name: str, value: Any, rows: Array, count: int, shape: tuple[int, ...], dtype: Any) -> Array:
-    """Returns a checked value of `shape` for each of `rows`, given one for all or one for each of `count` rows.
-
-    The values of other rows may be anything.
-    """
-    try:
-        array = np.asarray(value)
-    except ValueError:  # its rows differ in length, and `check_array` words the refusal
-        return check_array(name, value, (count, *shape), dtype)
-    if array.shape == (count, *shape):
-        return check_array(name, array.take(rows, axis=0), (len(rows), *shape), dtype)
-    values = np.empty((len(rows), *shape), dtype)
-    values[:] = check_array(name, array, shape if array.ndim <= len(shape) else (count, *shape), dtype)
-    return values
-
-
-def check_writes(fields: Mapping[str, Any], rows: Array, count: int, dimensions: int) -> list[Array]:
-    """Returns an array for each field that a batch can set: a value for each of `rows`, or none if it is not given."""
-    for name in fields:
-        if name not in WRITABLE_FIELDS:
-            raise InvalidInput(f"{name}: a batch cannot set this; it sets {', '.join(WRITABLE_FIELDS)}")
-    arrays = dict.fromkeys(WRITABLE_FIELDS, NO_VALUES)
-    for name, value in fields.items():
-        shape = (dimensions,) if name in ("position", "velocity") else ()
-        values = values_for_rows(name, value, rows, count, shape, bool if name == "active" else np.float64)
-        if name in CONTROLLER_FIELDS and (values < 0).any():
-            raise InvalidInput(f"{name} must not be negative")
-        if name == "boosts" and (values % 1).any():
-            raise InvalidInput("boosts must be whole numbers")
-        arrays[name] = values.astype(WRITABLE_FIELDS[name], copy=False)
-    return list(arrays.values())
-
-
 def _controller_changes(controller: Controller, control: Any) -> dict[str, Any]:
     """Returns the fields of a controller that writes have changed in its `Control` record."""
     written: dict[str, Any] = {"speed": float(control["speed"])}
@@ -176,16 +132,16 @@ def _controller_changes(controller: Controller, control: Any) -> dict[str, Any]:
     return {name: value for name, value in written.items() if value != getattr(controller, name)}
 
 
-def _change_template(scene: Scene, slot: int, field: str, value: Any) -> None:
+def _change_template(scene: Scene, slot: int, **changes: Any) -> None:
     template = scene.templates[slot]
-    scene.templates[slot] = template._replace(**{field: value}, fields_set=template.fields_set | {field})
+    scene.redefine(slot, template._replace(**changes, fields_set=template.fields_set.union(changes)))
 
 
 def _live_among(scene: Scene, mask: Array) -> list[int]:
     return [slot for slot in np.flatnonzero(mask).tolist() if scene.templates[slot]]
 
 
-def adopt_writes(scene: Scene, worlds: Table, row: int) -> None:
+def adopt_writes(scene: Scene, worlds: Table, row: int, properties: WrittenProperties) -> None:
     """Brings a copy of a row up to date with what only writes change, and ticks do not: definitions and paths."""
     written = worlds["dynamics"][row][: len(scene.ids)]
     own = scene["dynamics"][: len(scene.ids)]
@@ -196,14 +152,23 @@ def adopt_writes(scene: Scene, worlds: Table, row: int) -> None:
         if scene.templates[slot].path:
             scene.store_path(slot)
 
-    # An immovable has only the first of these. A task that varies gravity changes only the second.
+    for id, numbers in properties.of_world(row):
+        if id in scene.slots:
+            slot = scene.slots[id]
+            _change_template(scene, slot, **changed_fields(scene.templates[slot], numbers, scene.dimensions))
+    own["decay"] = written["decay"]
+    own["damped"] = written["damped"]
+
+    # An immovable feels none of its gravity. A task that varies gravity changes only what a mover feels.
+    is_immovable = scene["colliders"]["weight"][: len(own)] == IMMOVABLE
+    scales = np.where(is_immovable, written["defined_gravity_scale"], written["gravity_scale"])
+    for slot in _live_among(scene, scales != own["defined_gravity_scale"]):
+        _change_template(scene, slot, gravity_scale=float(scales[slot]))
     for field in ("defined_gravity_scale", "gravity_scale"):
-        for slot in _live_among(scene, written[field] != own[field]):
-            _change_template(scene, slot, "gravity_scale", float(written[field][slot]))
         own[field] = written[field]
 
     for slot in _live_among(scene, own["controlled"]):
         controller = scene.templates[slot].controller
         changes = _controller_changes(controller, scene["controls"][slot])
         if changes:
-            _change_template(scene, slot, "controller", controller.model_copy(update=changes))
+            _change_template(scene, slot, controller=controller.model_copy(update=changes))

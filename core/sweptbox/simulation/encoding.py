@@ -1,6 +1,7 @@
 """Encodes definitions as the records that kernels read."""
 
 import hashlib
+from array import array
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -12,9 +13,10 @@ from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data import state
 from sweptbox.kernels.edits import BodyRecord, complete_path
+from sweptbox.kernels.shapes import write_shape
 from sweptbox.runtime.ctypes_views import record_ctype
 from sweptbox.runtime.layouts import layout
-from sweptbox.runtime.portable_math import logarithm, sine_cosine
+from sweptbox.runtime.portable_math import logarithm
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.layers import LayerBits, as_names
 from sweptbox.simulation.templates import NO_EXTRAS, Template, Vector
@@ -23,6 +25,7 @@ MOVABILITIES = {"lightweight": state.LIGHTWEIGHT, "movable": state.MOVABLE, "imm
 RESPONSES = {"slide": state.SLIDE, "stop": state.STOP, "bounce": state.BOUNCE}
 VECTOR_FIELDS = ("size", "position", "offset", "velocity", "acceleration", "damping", "surface_velocity")
 PATH_MODES = {"back": state.BACK, "loop": state.LOOP, "once": state.ONCE}
+IDENTITY_QUATERNION = (0.0, 0.0, 0.0, 1.0)
 
 
 def check_vector(name: str, vector: Any, dimensions: int) -> None:
@@ -59,48 +62,22 @@ def check_body(body: Body, dimensions: int) -> None:
         check_rotation(owner + "rotation", rotation, dimensions)
 
 
-def rotation_axes(rotation: Rotation) -> tuple[Vector, ...]:
-    """Returns the directions of a rotated shape's own axes."""
-    if not isinstance(rotation, tuple):
-        sine, cosine = sine_cosine(rotation)
-        return (cosine, sine), (-sine, cosine)
-    x, y, z, w = rotation
-    axes = np.array(
-        [
-            (w * w + x * x - y * y - z * z, 2 * (x * y + z * w), 2 * (x * z - y * w)),
-            (2 * (x * y - z * w), w * w - x * x + y * y - z * z, 2 * (y * z + x * w)),
-            (2 * (x * z + y * w), 2 * (y * z - x * w), w * w - x * x - y * y + z * z),
-        ]
-    ) / (x * x + y * y + z * z + w * w)
-    # A quarter turn cannot be written exactly as a quaternion.
-    if np.abs(axes - np.round(axes)).max() < 1e-15:
-        axes = np.round(axes)
-    return tuple(map(tuple, axes.tolist()))
-
-
 @cache
 def identity_axes(dimensions: int) -> tuple[Vector, ...]:
     """Returns the axes of a shape that is not rotated."""
     return tuple(map(tuple, np.eye(dimensions).tolist()))
 
 
+def shape_numbers(dimensions: int, size: Vector | None, radius: float | None, rotation: Rotation | None) -> Vector:
+    """Returns the fields of a `Shape` record, one number after another."""
+    turn = (0.0, *rotation) if isinstance(rotation, tuple) else (rotation or 0.0, *IDENTITY_QUATERNION)
+    return (*(size or (0.0,) * dimensions), radius or 0.0, *turn)
+
+
 def encode_shape(collider: Any, size: Vector | None, radius: float | None, rotation: Rotation | None = None) -> None:
-    """Writes a box or a sphere into a `Collider` that has no size or rotation yet."""
-    if size is None:
-        collider.radius = radius
-        collider.extent[:] = (radius,) * len(collider.extent)
-        return
-    half = extent = tuple([side / 2 for side in size])
-    if rotation:
-        axes = rotation_axes(rotation)
-        extent = tuple(np.cumsum(np.abs(axes) * np.array(half)[:, None], axis=0)[-1])  # summed in a fixed order
-        if np.count_nonzero(axes) > len(size):
-            collider.rotated = True
-            collider.axes = axes
-        else:  # a box turned by right angles is an unrotated one of another size
-            half = extent
-    collider.half[:] = half
-    collider.extent[:] = extent
+    """Writes a box or a sphere into a `Collider`."""
+    dimensions = len(collider.extent)
+    write_shape[dimensions](collider, array("d", shape_numbers(dimensions, size, radius, rotation)))
 
 
 def _decay(damping: float | Vector, dimensions: int) -> Vector:
@@ -144,7 +121,6 @@ def _blank(dimensions: int) -> Any:
     """Returns a `BodyRecord` with what is the same for all new bodies."""
     record = record_ctype(BodyRecord, dimensions)()
     record.collider.alive = True
-    record.collider.axes = identity_axes(dimensions)
     record.motion.carrier = state.NOBODY
     control = record.control
     control.steering = True

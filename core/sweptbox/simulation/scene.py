@@ -371,6 +371,10 @@ class Scene:
             reserve_controls(self.table, slot + 1)
         records = bytearray(record)
         update_body[self.dimensions](self.table.records, self._movers, slot, records, moved, resized, redirected)
+        self.redefine(slot, template)
+
+    def redefine(self, slot: int, template: Template) -> None:
+        """Gives a body the template that its record has already been changed to match."""
         self._set_template(slot, template)
         self._reserve_index()
 

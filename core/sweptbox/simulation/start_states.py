@@ -5,6 +5,7 @@ levels come in groups of hundreds. A library lists start states from any groups,
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, NamedTuple, Self
@@ -22,6 +23,14 @@ from sweptbox.simulation.scene import Scene
 from sweptbox.simulation.templates import Template
 
 MAX_TABLES = 256  # lookup tables that a library keeps
+# What `StartStates.flags` can ask about a body
+BODY_TESTS: dict[str, Callable[[Template], Any]] = {
+    "is there": lambda body: True,
+    "is immovable": lambda body: body.movability == "immovable",
+    "must be immovable": lambda body: body.path or any(body.extras.surface_velocity or ()),
+    "has no controller": lambda body: not body.controller,
+    "patrols": lambda body: body.controller and body.controller.patrol,
+}
 
 
 class WorldParts(NamedTuple):
@@ -75,6 +84,7 @@ class SingleStart(StartGroup):
     ) -> None:
         """`slots` and `players` are the axes, if those have bodies that are already spent."""
         scene = parts.scene
+        scene.table.reserve("stops", scene.table.length("stops") + 1)  # see `StartStates.spare_stops`
         super().__init__(scene.table, scene.layers, scene.level_index.max_found)
         self._parts = parts
         self._slots = scene.slots if slots is None else slots
@@ -112,6 +122,12 @@ class StartState(NamedTuple):
     def slots(self) -> dict[str, int]:
         return self.group.slots(self.row)
 
+    def templates_of(self, ids: Sequence[str]) -> list[Template | None]:
+        """Returns the templates of some bodies, with None for one that it lacks."""
+        templates = self.templates
+        slots = self.slots
+        return [templates[slots[id]] if id in slots else None for id in ids]
+
     @property
     def players(self) -> list[int]:
         return self.group.players(self.row)
@@ -121,7 +137,7 @@ class StartState(NamedTuple):
         return self.group.parts(self.row)
 
 
-MakeRow = Callable[[StartState], Sequence[int]]
+MakeRow = Callable[[StartState], Sequence[float]]
 """Makes one start state's row of a lookup table."""
 
 
@@ -137,7 +153,14 @@ def gather_records(starts: Sequence[StartState], records_of: Callable[[Any], Arr
     return gathered
 
 
-def _pad_rows(rows: Sequence[Sequence[int]], dtype: Any) -> Array:
+def check_distinct(field: str, ids: Sequence[str]) -> None:
+    """Refuses a list that names a body twice."""
+    if len(set(ids)) < len(ids):
+        repeated = Counter(ids).most_common(1)[0][0]
+        raise InvalidInput(f"{field}: {repeated!r} is listed more than once")
+
+
+def _pad_rows(rows: Sequence[Sequence[float]], dtype: Any) -> Array:
     table = np.full((len(rows), max(map(len, rows))), -1).astype(dtype)
     for padded, values in zip(table, rows, strict=True):
         padded[: len(values)] = values
@@ -263,9 +286,9 @@ class StartStates:
         return self.table("places", _places_by_slot)
 
     @property
-    def controlled(self) -> Array:
-        """By slot: 0 for a live body with no controller."""
-        return self.table("controlled", lambda start: [not body or bool(body.controller) for body in start.templates])
+    def spare_stops(self) -> Array:
+        """The place of a stop that no path uses, and that is all zeros. Only a `SingleStart` has one."""
+        return self.table("spare stops", lambda start: [start.group.span_lengths["stops"] - 1])
 
     @property
     def movers(self) -> Array:
@@ -276,39 +299,54 @@ class StartStates:
 
         return self.table("movers", make_row)
 
-    @property
-    def immovable(self) -> Array:
-        """By slot: 1 for an immovable body."""
+    def flags(self, ids: Sequence[str], test: str) -> Array:
+        """Returns which of some bodies pass one of `BODY_TESTS`. A body that a start state lacks passes none."""
+        wanted = tuple(ids)
+        passes = BODY_TESTS[test]
 
         def make_row(start: StartState) -> list[bool]:
-            return [body is not None and body.movability == "immovable" for body in start.templates]
+            return [bool(body and passes(body)) for body in start.templates_of(wanted)]
 
-        return self.table("immovable", make_row, np.int8)
+        return self.table((test, wanted), make_row, bool)
 
     def slots_of(self, field: str, ids: Sequence[str]) -> Array:
         """Returns the slots of some bodies, each of which must be in one start state at least."""
-        if not (isinstance(ids, list | tuple) and ids and all(isinstance(id, str) for id in ids)):
-            raise InvalidInput(f"{field}: give a list of one or more ids of bodies, not {ids!r}")
+        is_list = isinstance(ids, list | tuple)
+        if is_list:
+            try:
+                return self._tables["ids", tuple(ids)][1]
+            except (KeyError, TypeError):  # they are new, or not even strings
+                pass
+        if not (is_list and ids and all(isinstance(id, str) for id in ids)):
+            raise InvalidInput(f"{field}: give a list of one or more ids of bodies, not {ids!r:.200}")
         wanted = tuple(ids)
-        key = ("ids", wanted)
-        if key not in self._tables:
-            for id in wanted:
-                if not any(id in start.slots for start in self._starts):
-                    raise NotFound(f"there is no body {id!r} in any world of this batch")
-        return self.table(key, lambda start: [start.slots.get(id, -1) for id in wanted])
+        for id in wanted:
+            if not any(id in start.slots for start in self._starts):
+                raise NotFound(f"there is no body {id!r} in any world of this batch")
+        return self.table(("ids", wanted), lambda start: [start.slots.get(id, -1) for id in wanted])
 
     def named(self, name: str) -> Array:
-        """Returns, on the bodies axis, 1 for a body that has this id or is on this layer."""
+        """Returns 0 for what has this id or is on this layer, and -1 for the rest: the level, then the bodies axis."""
 
-        def make_row(start: StartState) -> list[bool]:
-            templates = start.templates
-            bodies = [(id, templates[slot]) for id, slot in start.slots.items()]
-            return [id == name or (body is not None and name in as_names(body.layer)) for id, body in bodies]
+        def make_row(start: StartState) -> list[int]:
+            bodies = zip(start.slots, start.templates_of(list(start.slots)), strict=True)
+            is_named = [id == name or (body is not None and name in as_names(body.layer)) for id, body in bodies]
+            return [0 if found else -1 for found in (name == LEVEL_LAYER, *is_named)]
 
         key = ("named", name)
-        if key not in self._tables and name != LEVEL_LAYER and not any(any(make_row(start)) for start in self._starts):
+        if key not in self._tables and not any(0 in make_row(start) for start in self._starts):
             raise NotFound(f"there is no body or layer {name!r} in any world of this batch")
         return self.table(key, make_row, np.int8)
+
+    def listed(self, field: str, ids: Sequence[str]) -> Array:
+        """Returns each body's place in a list of ids, or -1. It is laid out as the table of `named` is."""
+        self.slots_of(field, ids)  # refuses what is no list of known ids
+        key = ("listed", tuple(ids))
+        if key in self._tables:
+            return self._tables[key][1]
+        check_distinct(field, ids)
+        places = {id: place for place, id in enumerate(ids)}
+        return self.table(key, lambda start: [-1, *(places.get(id, -1) for id in start.slots)], np.int32)
 
     def bits(self, masks: tuple[Layers, ...]) -> Array:
         """Returns the bits of some sets of layers."""

@@ -1,6 +1,6 @@
 """Compiles the kernels ahead of their first use."""
 
-from sweptbox.kernels import checksums, edits, step_io
+from sweptbox.kernels import checksums, edits, shapes, step_io
 from sweptbox.kernels.queries import answer_queries, cast_rays, find_buried
 from sweptbox.kernels.tick import may_have_buried, run_ticks
 from sweptbox.levels.kernels import box_index, edge_index, edge_order, outline
@@ -18,6 +18,7 @@ ENTRIES = (
     checksums.checksum_motion,
     checksums.pack_by_field,
     step_io.begin_steps,
+    shapes.write_shape,
     edits.complete_records,
     edits.read_bodies,
     edits.add_bodies,

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from sweptbox.definitions.bodies import takes_inputs
 from sweptbox.definitions.limits import Limits, MemoryClaim, unlimited
-from sweptbox.definitions.values import Count, LayerName
+from sweptbox.definitions.values import OMIT_NONE, Count, LayerName
 from sweptbox.errors import InvalidSnapshot, validating
 from sweptbox.kernels.data.state import IMMOVABLE
 from sweptbox.runtime.tables import Array, Table, as_bytes
@@ -24,6 +24,7 @@ from sweptbox.simulation.start_states import SingleStart, StartState, StartState
 from sweptbox.storage import snapshots
 from sweptbox.storage.columns import pack_rows, unpack_rows
 from sweptbox.storage.envelope import BATCH, Saved, read_array, require
+from sweptbox.storage.properties import SavedProperties, load_properties, save_properties
 
 Numbers = Annotated[list[Count], Field(fail_fast=True)]
 LAST_TICK = 2**53
@@ -85,6 +86,8 @@ class SavedWorlds(Saved):
 
     A field that is left out is as in the start state.
     """
+    properties: Annotated[SavedProperties | None, OMIT_NONE] = None
+    """With None, every body has the shape, the damping and the movability of its start state."""
 
 
 class SavedBatch(Saved):
@@ -203,6 +206,7 @@ def save_worlds(simulation: BatchSimulation, starts: Array, sources: Array) -> S
         push_counts=pack_rows(worlds.records["push_count"].astype("<i8")),
         pushes=worlds["pushes"][_in_use(worlds, "pushes", "push_count")].astype(PUSH).tobytes(),
         columns=columns,
+        properties=save_properties(simulation),
     )
 
 
@@ -224,6 +228,9 @@ def load_worlds(
     require((sources >= 0) & (sources < len(start_of_source)), "sources")
     require((numbers >= 0) & (numbers < len(starts)), "levels")
     simulation = BatchSimulation(starts, start_of_source, sources, numbers, threads, sharing)
+    if saved.properties is not None:
+        load_properties(saved.properties, simulation, lambda more: claim(size + more))
+        size += simulation.properties.numbers.nbytes
     _load_columns(saved, simulation)
     if saved.clocks is not None:
         _load_clocks(saved.clocks, saved.links, simulation.worlds, lambda more: claim(size + more))

@@ -11,7 +11,7 @@ from sweptbox.kernels.collision.geometry import is_edge, tolerance
 from sweptbox.kernels.collision.level_index import edge_at, gather_level_solids, list_edges_in_box
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, FARTHEST, IMMOVABLE, LEVEL_BIT, Collider, Level, World
-from sweptbox.kernels.sensors.sensor import Byte, Sensor, list_bodies_in_box
+from sweptbox.kernels.sensors.sensor import Byte, Sensor, can_sense, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span, Vector
@@ -21,6 +21,13 @@ from sweptbox.runtime.vectors import largest, with_part, zero
 INSET = 1e-6  # how far into a cell a shape must reach to be in it, in cells
 BLANK, FILLED, ONE_WAY, FLOOR = range(4)  # inks; a grid has only the first two
 BELOW, BESIDE, ABOVE = range(3)
+
+
+@inlined
+def _snapped(centre: Vector, axis: int, cell: float, count: int) -> Vector:
+    """Moves the centre of `count` cells so that they line up with multiples of `cell`, and the middle one holds it."""
+    first = math.floor(centre[axis] / cell) - count // 2
+    return with_part(centre, axis, (first + count / 2) * cell)
 
 
 @inlined
@@ -36,6 +43,9 @@ def place_sensor(world: World, sensor: Sensor, body: Collider) -> Vector:
     sensor.vertical = vertical
     sensor.across = 1 if vertical == 0 else 0
     sensor.down = 1 if vertical == 2 else 2
+    if sensor.snaps:
+        centre = _snapped(body.centre, sensor.across, sensor.cell, sensor.columns)
+        sensor.point.centre = _snapped(centre, sensor.down, sensor.cell, sensor.rows)
     extent = with_part(zero(body.centre) + 4 * FARTHEST, sensor.across, sensor.columns * sensor.cell / 2)
     return with_part(extent, sensor.down, sensor.rows * sensor.cell / 2)
 
@@ -161,7 +171,7 @@ def paint_level(
         extent = with_part(extent, sensor.vertical, body.extent[sensor.vertical] * (1 - 1e-3))
     if len(world.level.edges):
         _fill_inside(world.level, nearby, sensor, cells, at)
-    gather_level_solids(world.level, body.centre, extent, nearby)
+    gather_level_solids(world.level, sensor.point.centre, extent, nearby)
     for index in range(nearby.count):
         solid = nearby.solids[index]
         centre = solid.centre
@@ -184,7 +194,7 @@ def sense_grids(
     """Fills a grid for each mask round some bodies of the worlds `first` to `end`.
 
     `slots` is (worlds, bodies), `masks` (worlds, planes) and `cells` (worlds, bodies, planes, rows, columns), all
-    flattened. `cells` must be zeros, and stays so for a missing body.
+    flattened. `cells` must be zeros, and stays so for a missing or inactive body.
     """
     sensor = sensors[0]
     scratch = scratches[0]
@@ -196,12 +206,12 @@ def sense_grids(
         row = item // bodies_per_world
         slot = slots[item]
         world = worlds[row]
-        if slot < 0 or not world.colliders[slot].alive:
+        if not can_sense(world, slot):
             continue
         refresh_indexes(world, scratch.staging)
         body = world.colliders[slot]
         extent = place_sensor(world, sensor, body)
-        count = list_bodies_in_box(world, body.centre, extent, ALL_LAYERS, near)
+        count = list_bodies_in_box(world, sensor.point.centre, extent, ALL_LAYERS, near)
         for plane in range(planes):
             mask = masks[row * planes + plane]
             at = (item * planes + plane) * size
@@ -309,7 +319,7 @@ def sense_pixels(
     first: int,
     end: int,
 ) -> int:
-    """Draws a picture round some bodies of the worlds `first` to `end`. A missing body sees black.
+    """Draws a picture round some bodies of the worlds `first` to `end`. A missing or inactive body sees black.
 
     `slots` is (worlds, bodies), `inks` (start states, ink_count) and `out` (worlds, bodies, rows, columns, 3), all
     flattened. `starts` gives each world's start state.
@@ -322,7 +332,7 @@ def sense_pixels(
         row = item // bodies_per_world
         world = worlds[row]
         slot = slots[item]
-        if slot < 0 or not world.colliders[slot].alive:
+        if not can_sense(world, slot):
             for place in range(item * size, (item + 1) * size):
                 out[place] = 0
         else:

@@ -1,80 +1,92 @@
-"""The ray sensor: casts a fan of rays from a body's centre. They hit what ray queries would."""
+"""The ray sensors, which cast fans of rays from a body's centre. They hit what ray queries would."""
 
-from sweptbox.kernels.collision.body_casts import cast_at_body
+import math
+
 from sweptbox.kernels.collision.geometry import MISS
-from sweptbox.kernels.collision.level_rays import trace_rays
-from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE, Scratch, TracedRay
-from sweptbox.kernels.data.state import LEVEL, LEVEL_BIT, NOBODY, World
-from sweptbox.kernels.sensors.sensor import Sensor, list_bodies_in_box
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import LEVEL_BIT, NOBODY, World
+from sweptbox.kernels.sensors.fan import FAN_RAYS, Fan, add_ray, begin_fan, hit_slot
+from sweptbox.kernels.sensors.fan_bodies import cast_at_bodies
+from sweptbox.kernels.sensors.fan_level import cast_at_level
+from sweptbox.kernels.sensors.sensor import Sensor, can_sense, list_bodies_in_box
+from sweptbox.kernels.shapes import sine_cosine
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
+from sweptbox.runtime.lane_math import store
+from sweptbox.runtime.lanes import LANES, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
-from sweptbox.runtime.vectors import dot, greater, zero
+from sweptbox.runtime.vectors import cross, dot, with_part, zero
 
 
 @inlined
-def aim_ray(scratch: Scratch, sensor: Sensor, number: int, step: Vector) -> None:
-    """Sets up one ray of the bundle, from the sensor's centre."""
-    ray = scratch.bundle.rays[number]
-    start = sensor.point.centre
-    ray.start = start
-    ray.step = (start + step) - start  # rounded as a query's is, which is given a start and an end
-    ray.fraction = MISS
-
-
-@inlined
-def hit_slot(ray: TracedRay) -> int:
-    """Returns what a ray of a fan has hit: a slot, LEVEL or NOBODY."""
-    return ray.slot
+def list_bodies_in_range(world: World, fan: Fan, mask: int, found: Span[Int32]) -> int:
+    """Lists the sorted slots of the bodies on some layers that a fan may hit, and returns their count."""
+    return list_bodies_in_box(world, (fan.low + fan.high) * 0.5, (fan.high - fan.low) * 0.5, mask, found)
 
 
 @kernel
-def cast_fan(world: World, scratch: Scratch, sensor: Sensor, ray_count: int, body_count: int) -> None:
-    """Casts the first rays of the bundle at the level, and at the first bodies of `scratch.nearby.found`."""
-    rays = scratch.bundle.rays
-    point = sensor.point
-    if point.mask & LEVEL_BIT:
-        trace_rays(world.level, scratch.bundle, scratch.nearby.edges.items, ray_count)
-    for number in range(ray_count):
-        rays[number].slot = NOBODY if rays[number].fraction == MISS else LEVEL
-    for item in range(body_count):
-        body = world.colliders[scratch.nearby.found[item]]
-        # Most rays of a fan miss a sphere round the body. All three lengths are squared, and err toward a hit.
-        offset = body.centre - point.centre
-        distance = dot(offset, offset) * (1 - 1e-6)
-        radius = dot(body.extent, body.extent) * (1 + 1e-3)
-        tangent = distance - radius - 1e-8
-        for number in range(ray_count):
-            ray = rays[number]
-            ahead = max(dot(offset, ray.step), 0.0)
-            if ahead * ahead < tangent * dot(ray.step, ray.step):
-                continue
-            fraction = cast_at_body(world, scratch, point, sensor.own, body, ray.step, sensor.two_sided, False)[0]
-            if fraction < ray.fraction:
-                ray.fraction = fraction
-                ray.slot = body.slot
+def cast_fan(world: World, scratch: Scratch, sensor: Sensor, body_count: int) -> None:
+    """Casts a sensor's fan at the level, if its mask has that, and at the first bodies of `scratch.nearby.found`."""
+    fan = sensor.fan
+    for first in range(0, fan.count, LANES):
+        zeros = zero(load(fan.fractions, first))
+        store(fan.fractions, first, zeros + MISS)
+        store(fan.hits, first, zeros + float(NOBODY))
+        store(fan.doubts, first, zeros - 1.0)
+    if sensor.point.mask & LEVEL_BIT:
+        cast_at_level(world.level, scratch.nearby.edges, scratch.bundle, fan)
+    if body_count:
+        cast_at_bodies(world, scratch, sensor, scratch.nearby.found, body_count)
+
+
+@kernel
+def _cast_from_body(world: World, scratch: Scratch, sensor: Sensor, slot: int, mask: int, triggers: bool) -> None:
+    """Casts a sensor's fan at everything on some layers, except the body in `slot`."""
+    found = scratch.nearby.found
+    sensor.point.slot = slot
+    sensor.point.mask = mask
+    refresh_indexes(world, scratch.staging)
+    count = 0
+    for item in range(list_bodies_in_range(world, sensor.fan, mask, found)):
+        other = found[item]
+        found[count] = other
+        count += (other != slot) & (triggers | (not world.colliders[other].trigger))
+    cast_fan(world, scratch, sensor, count)
+
+
+@Entry
+def scale_directions(directions: Span[Vector], length: float, steps: Span[Vector]) -> int:
+    """Gives directions one length. Returns the place of the first that is zero, or else their count."""
+    for item in range(len(directions)):
+        size = math.sqrt(dot(directions[item], directions[item]))
+        if size == 0:
+            return item
+        if abs(size - 1) < 1e-12:  # so that a unit vector keeps its bits
+            size = 1.0
+        steps[item] = directions[item] / size * length
+    return len(directions)
 
 
 @inlined
-def _list_targets(world: World, sensor: Sensor, extent: Vector, sees_triggers: bool, found: Span[Int32]) -> int:
-    """Lists the bodies that a sensor's rays may hit within a box round it, and returns their count."""
-    count = 0
-    for item in range(list_bodies_in_box(world, sensor.point.centre, extent, sensor.point.mask, found)):
-        slot = found[item]
-        if slot != sensor.own[0] and (sees_triggers or not world.colliders[slot].trigger):
-            found[count] = slot
-            count += 1
-    return count
+def _turned(step: Vector, up: Vector, sine: float, cosine: float) -> Vector:
+    """Turns a vector from +x toward +y in 2D, and about `up` by the right-hand rule in 3D."""
+    if len(step) == 2:
+        return step * cosine + with_part(with_part(step, 0, -step[1]), 1, step[0]) * sine
+    rise = up * dot(step, up)
+    return (step - rise) * cosine + cross(up, step) * sine + rise
 
 
 @Entry
 def sense_rays(
     worlds: Span[World],
-    slots: Span[int],
-    masks: Span[int],
-    steps: Span[Vector],
-    triggers: int,
     starts: Span[int],
+    slots: Span[int],
+    width: int,
+    masks: Span[int],
+    triggers: bool,
+    steps: Span[Vector],
+    ray_count: int,
+    angles: Span[float],
     places: Span[int],
     place_count: int,
     fractions: Span[float],
@@ -84,40 +96,87 @@ def sense_rays(
     first: int,
     end: int,
 ) -> int:
-    """Casts a ray for each of `steps` from some bodies of the worlds `first` to `end`. A missing body sees nothing.
+    """Casts `ray_count` rays from each of `width` bodies of the worlds `first` to `end`. All arrays are flattened.
 
-    `slots` is (worlds, bodies), and the results `fractions` and `bodies` are (worlds, bodies, steps), all flattened.
-    `places` is (start states, place_count), and maps a slot that was hit to the number that `bodies` gets.
-    `starts` gives each world's start state.
+    `starts` gives each world's start state. For each of those there are `width` of `slots`, one of `masks`, and
+    `place_count` of `places`, which map a slot that was hit to the number that `bodies` gets.
+    `steps` is (rays,) or (worlds, width, rays), and `angles` is (worlds, width) or empty.
+    The results, `fractions` and `bodies`, are (worlds, width, rays).
     """
     sensor = sensors[0]
-    scratch = scratches[0]
-    bodies_per_world = len(slots) // len(worlds)
-    extent = zero(sensor.point.centre)
-    for number in range(len(steps)):
-        extent = greater(extent, abs(steps[number]))
-    for item in range(first * bodies_per_world, end * bodies_per_world):
-        row = item // bodies_per_world
+    fan = sensor.fan
+    for row in range(first, end):
         world = worlds[row]
-        slot = slots[item]
-        at = item * len(steps)
-        if slot < 0 or not world.colliders[slot].alive:
-            for number in range(len(steps)):
-                fractions[at + number] = MISS
-                bodies[at + number] = NOBODY
-            continue
-        refresh_indexes(world, scratch.staging)
-        sensor.point.centre = world.colliders[slot].centre
-        sensor.point.mask = masks[row]
-        sensor.own[0] = slot
-        body_count = _list_targets(world, sensor, extent, triggers != 0, scratch.nearby.found)
-        for done in range(0, len(steps), RAYS_PER_BUNDLE):
-            ray_count = min(len(steps) - done, RAYS_PER_BUNDLE)
-            for number in range(ray_count):
-                aim_ray(scratch, sensor, number, steps[done + number])
-            cast_fan(world, scratch, sensor, ray_count, body_count)
-            for number in range(ray_count):
-                ray = scratch.bundle.rays[number]
-                fractions[at + done + number] = max(ray.fraction, 0.0)
-                bodies[at + done + number] = ray.slot if ray.slot < 0 else places[starts[row] * place_count + ray.slot]
+        start = starts[row]
+        for column in range(width):
+            slot = slots[start * width + column]
+            at = (row * width + column) * ray_count
+            if not can_sense(world, slot):
+                for place in range(at, at + ray_count):
+                    fractions[place] = MISS
+                    bodies[place] = NOBODY
+                continue
+            centre = world.colliders[slot].centre
+            first_step = at if len(steps) > ray_count else 0
+            sine, cosine = sine_cosine(angles[row * width + column]) if len(angles) else (0.0, 1.0)
+            for done in range(0, ray_count, FAN_RAYS):
+                begin_fan(fan, centre)
+                for number in range(done, min(done + FAN_RAYS, ray_count)):
+                    step = steps[first_step + number]
+                    if len(angles):
+                        step = _turned(step, world.settings.up, sine, cosine)
+                    add_ray(fan, centre + step, NOBODY)
+                _cast_from_body(world, scratches[0], sensor, slot, masks[start], triggers)
+                for number in range(fan.count):
+                    hit = hit_slot(fan, number)
+                    place = places[start * place_count + max(hit, 0)]  # read in any case, which saves a branch
+                    fractions[at + done + number] = max(fan.fractions[number], 0.0)
+                    bodies[at + done + number] = hit if hit < 0 else place
+    return end
+
+
+@Entry
+def sense_lines_of_sight(
+    worlds: Span[World],
+    starts: Span[int],
+    slots: Span[int],
+    width: int,
+    masks: Span[int],
+    triggers: bool,
+    targets: Span[int],
+    target_count: int,
+    seen: Span[bool],
+    sensors: Span[Sensor],
+    scratches: Span[Scratch],
+    first: int,
+    end: int,
+) -> int:
+    """Marks the targets that each of `width` bodies has a free line to, in the worlds `first` to `end`.
+
+    `targets` has `target_count` slots for each start state, and `seen` is (worlds, width, targets) and all false.
+    The other arguments are those of `sense_rays`.
+    """
+    sensor = sensors[0]
+    fan = sensor.fan
+    for row in range(first, end):
+        world = worlds[row]
+        start = starts[row]
+        for column in range(width):
+            slot = slots[start * width + column]
+            at = (row * width + column) * target_count
+            number = 0
+            while number < target_count and can_sense(world, slot):
+                begin_fan(fan, world.colliders[slot].centre)
+                while number < target_count and fan.count < FAN_RAYS:
+                    target = targets[start * target_count + number]
+                    if target == slot:
+                        seen[at + number] = True
+                    elif can_sense(world, target):
+                        sensor.aimed_at[fan.count] = number
+                        add_ray(fan, world.colliders[target].centre, target)
+                    number += 1
+                if fan.count:
+                    _cast_from_body(world, scratches[0], sensor, slot, masks[start], triggers)
+                for ray in range(fan.count):
+                    seen[at + sensor.aimed_at[ray]] = hit_slot(fan, ray) == NOBODY
     return end

@@ -7,7 +7,8 @@ import numpy as np
 from sweptbox.kernels.collision.broad_phase import search_index
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.runtime.jit import kernel
+from sweptbox.kernels.sensors.fan import Fan
+from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
 from sweptbox.runtime.spans import sort
 from sweptbox.runtime.vectors import largest
@@ -18,17 +19,26 @@ Byte = Annotated[int, np.uint8]
 class Sensor(Record):
     """One thread's sensor. Its caller sets its size, and it is then placed on one body after another."""
 
-    point: Collider  # of no size, at the body's centre; its mask is the layers that rays meet
-    own: Span[Int32]  # holds the body's slot, which its rays leave out
+    point: Collider  # of no size, at the body's centre and with its slot; its mask is the layers that rays meet
+    fan: Fan
+    excluded: Span[Int32]  # the two sorted slots that a ray passes through
+    aimed_at: Span[Int32]  # for each ray of a line of sight, its target's place in their list
     two_sided: bool  # rays meet a one-way body from any side, as the compiled tasks' observations always have
     rows: int
     columns: int
     cell: float  # the side of a cell or a pixel
+    snaps: bool  # the cells line up with multiples of `cell`
     palette: Span[Int32]  # for each ink: red, green and blue, from the lowest byte up
     # The axes of a grid's rows and of its columns, and the one that it looks along in 3D
     across: int
     down: int
     vertical: int
+
+
+@inlined
+def can_sense(world: World, slot: int) -> bool:
+    """Returns whether a slot, which may be padding, holds an active body. No other senses, or is sensed."""
+    return slot >= 0 and world.colliders[slot].active
 
 
 @kernel

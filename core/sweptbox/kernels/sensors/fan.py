@@ -1,0 +1,90 @@
+"""A fan: rays from one point, laid out in columns so that eight are tested at a time.
+
+The rays share their surroundings, which are gathered once. Each edge and body is then tested in lanes, with the very
+arithmetic of a ray query, but only for the rays that clearly hit it or clearly miss it. The few that come within
+rounding of a corner, a graze or a tie are doubtful, and go through the query's own routine. So a fan gives its bits.
+
+A test in lanes gives a gap, which is at most zero where the test passes.
+"""
+
+from sweptbox.kernels.collision.geometry import tolerance
+from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE
+from sweptbox.kernels.data.state import LEVEL, NOBODY
+from sweptbox.runtime.jit import inlined
+from sweptbox.runtime.lanes import load
+from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.vectors import greater, largest, lesser, with_part
+
+FAN_RAYS = RAYS_PER_BUNDLE  # the most rays in a fan, and the length of a column
+ONE_WAY_LEVEL = NOBODY - 1  # in place of a slot: a one-way edge of the level
+DOUBT = 64.0  # tolerances: a ray that passes nearer than this to the rim of something is doubtful
+
+
+class Fan(Record):
+    """Some rays from one point, and their nearest hits so far. Slots are held as floats, to be chosen in lanes."""
+
+    start: Vector
+    low: Vector  # the corners of a box round the rays
+    high: Vector
+    count: int
+    steps: Span[float]  # a column for each axis
+    inverses: Span[float]  # of the steps, likewise
+    passed: Span[float]  # the slot of a body that each ray passes through, or NOBODY
+    fractions: Span[float]  # or MISS, or INSIDE
+    hits: Span[float]  # a slot, LEVEL, ONE_WAY_LEVEL or NOBODY
+    doubts: Span[float]  # below zero where the hit on the level is clear
+    numbers: Span[Int32]  # 0, 1, 2 and so on
+    doubtful: Span[Int32]  # a list of those
+
+
+@inlined
+def begin_fan(fan: Fan, start: Vector) -> None:
+    """Empties a fan, and puts it at a point."""
+    fan.start = fan.low = fan.high = start
+    fan.count = 0
+
+
+@inlined
+def add_ray(fan: Fan, end: Vector, passed: int) -> None:
+    """Adds a ray to a point. It passes through the body in the slot `passed`, which may be NOBODY."""
+    step = end - fan.start
+    for axis in range(len(step)):
+        fan.steps[axis * FAN_RAYS + fan.count] = step[axis]
+    fan.passed[fan.count] = passed
+    fan.low = lesser(fan.low, end)
+    fan.high = greater(fan.high, end)
+    fan.count += 1
+
+
+@inlined
+def step_of(fan: Fan, number: int) -> Vector:
+    """Returns the way from the start of a ray to its end."""
+    step = fan.start
+    for axis in range(len(step)):
+        step = with_part(step, axis, fan.steps[axis * FAN_RAYS + number])
+    return step
+
+
+@inlined
+def load_axis(columns: Span[float], axis: int, first: int) -> Vector:
+    """Returns one axis of eight rays' steps, or of their inverses."""
+    return load(columns, axis * FAN_RAYS + first)
+
+
+@inlined
+def hit_slot(fan: Fan, number: int) -> int:
+    """Returns what a ray has hit: a slot, LEVEL or NOBODY."""
+    hit = int(fan.hits[number])
+    return LEVEL if hit == ONE_WAY_LEVEL else hit
+
+
+@inlined
+def reach_of(fan: Fan) -> float:
+    """Returns how far any ray goes along any axis."""
+    return largest(greater(fan.high - fan.start, fan.start - fan.low))
+
+
+@inlined
+def margin_of_doubt(magnitude: float) -> float:
+    """Returns a distance that is well over any rounding among coordinates whose sizes add up to `magnitude`."""
+    return DOUBT * tolerance(magnitude)
