@@ -95,3 +95,14 @@ def test_controlled_bodies_have_the_colour_of_their_team():
     player, default, blue, red, hazard, one, two = (colour_at(image, *body["position"]) for body in bodies)
     assert player == default == blue and blue[2] > blue[0]
     assert red[0] > red[2] and hazard[0] > hazard[2] and one != two
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_an_inactive_body_is_not_drawn(dimensions):
+    world = World(dimensions=dimensions)
+    world.add({"size": [9] * dimensions, "movability": "immovable"})
+    before = draw(world, longest=64).tobytes()
+    world.add({"id": "shot", "radius": 3, "position": [9] * dimensions, "active": False})
+    assert draw(world, longest=64).tobytes() == before
+    world.update("shot", active=True)
+    assert draw(world, longest=64).tobytes() != before

@@ -1,7 +1,6 @@
 """A native batch of environments, for `gymnasium.make_vec`."""
 
 from collections.abc import Sequence
-from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -10,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sweptbox.definitions.environments import Outcome
-from sweptbox.definitions.spaces import Interface, Tree
+from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import Conflict
 from sweptbox.tasks.task import Array
-from sweptbox.tasks.trees import take_rows
+from sweptbox.tasks.trees import named_leaves, take_rows
 from sweptbox_gym.backend import RENDER_MODES, Backend, check_reset_options
-from sweptbox_gym.infos import more_infos, split_finals
+from sweptbox_gym.infos import make_info, more_infos, split_finals
 
 MODE_NAMES = {key: mode.name.lower() for mode in AutoresetMode for key in (mode, mode.value)}
 
@@ -24,10 +23,17 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
     """Gives what a `SyncVectorEnv` of single environments gives, with all worlds stepped in one call."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 60, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    _flat_infos = False
 
     def __init__(
-        self, num_envs: int | None = None, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
+        self,
+        num_envs: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        flat_infos: bool = False,
+        **options: Any,
     ) -> None:
+        """With `flat_infos`, `info` has "terms/goal" in place of a dict of terms, and so on."""
+        self._flat_infos = flat_infos
         mode = MODE_NAMES.get(autoreset_mode, autoreset_mode)
         backend = Backend(num_envs=num_envs, autoreset_mode=mode, **options)
         backend.refuse_teams()
@@ -68,16 +74,15 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
             super().reset(seed=int(seed))
         mask = self._everyone if mask is None else np.asarray(mask, bool)
         outcome = outcome._replace(levels=outcome.levels * mask)
-        return outcome.observations, _infos(self.batch.interface, outcome, mask)
+        return outcome.observations, self._infos(outcome, mask)
 
     def step(self, actions: Tree) -> tuple[Tree, Array, Array, Array, dict[str, Any]]:
         outcome = self.batch.step(actions)
-        interface = self.batch.interface
         if len(outcome.final_levels):
-            finals = _take_finals(interface, outcome)
-            infos = _infos(interface, outcome, self._everyone, restarts=True) | finals
+            finals = self._take_finals(outcome)
+            infos = self._infos(outcome, self._everyone, restarts=True) | finals
         else:
-            infos = _infos(interface, outcome, self._everyone)
+            infos = self._infos(outcome, self._everyone)
         return outcome.observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
     def state(self) -> Tree:
@@ -94,42 +99,33 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
         if hasattr(self, "batch"):  # Gymnasium 1.2 also closes one whose options were refused
             self.batch.close()
 
+    def _infos(self, outcome: Outcome, mask: Array, restarts: bool = False) -> dict[str, Any]:
+        """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
+        interface = self.batch.interface
+        infos = make_info(interface.terms, outcome.terms.T, outcome.levels) | more_infos(interface, outcome, restarts)
+        return _add_masks(dict(named_leaves(infos)) if self._flat_infos else infos, mask)
 
-@cache
-def _with_masks(names: tuple[str, ...]) -> tuple[str, ...]:
-    return *names, *(f"_{name}" for name in names)
-
-
-def _infos(interface: Interface, outcome: Outcome, mask: Array, restarts: bool = False) -> dict[str, Any]:
-    """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
-    names = interface.terms
-    has_terms, has_level, has_success, *has_term = mask[None].repeat(3 + len(names), axis=0)
-    named = dict(zip(_with_masks(names), (*outcome.terms.T, *has_term), strict=True))
-    infos = {"terms": named, "_terms": has_terms, "level": outcome.levels, "_level": has_level}
-    if "goal" in named:
-        infos["is_success"] = named["goal"] > 0
-        infos["_is_success"] = has_success
-    more = more_infos(interface, outcome, restarts)
-    return infos | _add_masks(more, mask) if more else infos
+    def _take_finals(self, outcome: Outcome) -> dict[str, Any]:
+        """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
+        interface = self.batch.interface
+        ended = outcome.terminated | outcome.truncated
+        finals = {
+            "final_obs": _objects(outcome.final_observations, ended),
+            "final_info": self._infos(split_finals(interface, outcome), ended),
+        }
+        if outcome.final_states is not None:
+            world_of_row = np.arange(len(outcome.final_levels)) // len(interface.agents)
+            finals["final_state"] = _objects(take_rows(outcome.final_states, world_of_row), ended)
+        return finals | {f"_{name}": ended.copy() for name in finals}
 
 
 def _add_masks(infos: dict[str, Tree], mask: Array) -> dict[str, Tree]:
+    """Returns infos with a copy of a mask as "_key" beside each key, at any depth."""
     masked = {}
     for name, value in infos.items():
-        masked[name] = _add_masks(value, mask) if isinstance(value, dict) else value
-        masked[f"_{name}"] = mask.copy()
+        masked[name] = _add_masks(value, mask) if type(value) is dict else value
+        masked["_" + name] = mask.copy()
     return masked
-
-
-def _take_finals(interface: Interface, outcome: Outcome) -> dict[str, Any]:
-    """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
-    ended = outcome.terminated | outcome.truncated
-    final = split_finals(interface, outcome)
-    finals = {"final_obs": _objects(outcome.final_observations, ended), "final_info": _infos(interface, final, ended)}
-    if outcome.final_states is not None:
-        world_of_row = np.arange(len(outcome.final_levels)) // len(interface.agents)
-        finals["final_state"] = _objects(take_rows(outcome.final_states, world_of_row), ended)
-    return finals | {f"_{name}": ended.copy() for name in finals}
 
 
 def _objects(rows: Tree, where: Array) -> Array:

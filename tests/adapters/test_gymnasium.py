@@ -84,6 +84,23 @@ def test_each_environment_can_be_given_its_level(place):
             envs.reset(options={"levels": [0, 0, 0]})
 
 
+def test_an_unknown_option_is_a_type_error_too(place):
+    for kind in (InvalidInput, TypeError):
+        with pytest.raises(kind, match="unexpected keyword argument 'frameskip'"):
+            gym.make_vec(PLATFORMER, frameskip=4, **place)
+
+
+def test_flat_infos_hold_the_same_arrays():
+    options = {"levels": FEW, "autoreset_mode": "same_step", "max_episode_steps": 1}
+    nested, flattened = (gym.make_vec(PLATFORMER, 2, flat_infos=is_flat, **options) for is_flat in (False, True))
+    for envs in (nested, flattened):
+        envs.reset(seed=0)
+    expected, infos = (envs.step([1, 2])[4] for envs in (nested, flattened))
+    assert "terms" not in infos
+    assert_same(infos["final_info"]["terms/time"], expected["final_info"]["terms"]["time"])
+    assert_same(infos["_terms/time"], expected["terms"]["_time"])
+
+
 def test_gymnasiums_own_wrappers_work():
     envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec(PLATFORMER, 2, levels=flat("P  o o    G")))
     envs.reset()

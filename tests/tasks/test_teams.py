@@ -3,6 +3,7 @@
 import copy
 import pickle
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -199,6 +200,22 @@ def test_a_lone_team_has_a_vector_environment_and_several_have_none():
 def test_each_team_gets_its_own_pixels():
     observations, _ = parallel_env(Hunt(), 2, observation="pixels").reset(seed=0)
     assert {picture.shape for picture in observations.values()} == {(2, 64, 64, 3)}
+
+
+def test_each_world_is_drawn_once_and_without_its_inactive_bodies():
+    envs = make_vec("Soccer-v0", 8, render_mode="rgb_array")
+    with mock.patch.object(envs.batch, "picture", wraps=envs.batch.picture) as picture:
+        frames = envs.render()
+    assert (picture.call_count, len(frames)) == (2, 8)
+    assert [np.array_equal(frame, frames[0]) for frame in frames] == [True] * 4 + [False] * 4
+    assert len(parallel_env(Hunt(), 2, render_mode="rgb_array").render()) == 2
+
+    def without_the_ball(place):
+        envs.batch.batch.set("ball", active=False, position=place)
+        return envs.render()[0]
+
+    assert not np.array_equal(without_the_ball((0, 0)), frames[0])
+    np.testing.assert_array_equal(without_the_ball((0, 0)), without_the_ball((50, 20)))
 
 
 def hunt_under_way():

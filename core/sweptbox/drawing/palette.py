@@ -21,7 +21,6 @@ ONE_WAY = (94, 214, 200)
 
 # Bodies
 PLAYER = (84, 170, 255)
-INACTIVE = (96, 100, 110)
 TRIGGER = (190, 140, 255)
 LADDER = (214, 166, 104)
 WATER = (64, 128, 255)
@@ -43,6 +42,7 @@ EXPLORED = (120, 220, 255)
 UNREACHED = (255, 110, 220)
 
 # What only the viewer shows
+INACTIVE = (96, 100, 110)
 ON_GROUND = (104, 226, 120)
 ON_WALL = (255, 180, 84)
 ON_CEILING = (255, 150, 206)
@@ -55,8 +55,6 @@ BY_AXIS = {"x": (255, 138, 138), "y": (138, 226, 154), "z": (138, 191, 255)}
 
 def colour_of(body: Body) -> Colour:
     """Returns the colour in which a body is drawn."""
-    if not body.active:
-        return INACTIVE
     layers = [body.layer] if isinstance(body.layer, str) else body.layer
     if takes_inputs(body.controller):
         return _team_colour(layers)

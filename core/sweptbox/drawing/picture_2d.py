@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from sweptbox.definitions.bodies import Body
 from sweptbox.drawing.palette import CORNER, EDGE, EMPTY, ONE_WAY, OUTSIDE, SOLID, Colour, colour_of
-from sweptbox.drawing.shapes import Shapes, Sketch, draw_decorations, solid_pixels
+from sweptbox.drawing.shapes import Shapes, Sketch, bodies_to_draw, draw_decorations, solid_pixels
 from sweptbox.levels.description import Floats
 from sweptbox.world import World
 
@@ -39,7 +39,7 @@ class Viewport(NamedTuple):
 def draw_2d(world: World, longest: int, supersampling: int, bounds: Floats | None) -> Sketch:
     """Draws a 2D world, `longest` pixels along its longer side."""
     # Triggers go underneath, and controlled bodies on top.
-    bodies = sorted(world.bodies().values(), key=lambda body: (not body.trigger, body.controller is not None))
+    bodies = sorted(bodies_to_draw(world), key=lambda body: (not body.trigger, body.controller is not None))
     outlines = [_outline(body) for body in bodies]
     if bounds is None:
         bounds = _bounds_to_show(world, outlines)
@@ -82,7 +82,7 @@ def _outline(body: Body) -> Floats:
 
 def bounds_2d(world: World) -> Floats:
     """Returns the low and high corner of what a picture shows by default."""
-    return _bounds_to_show(world, [_outline(body) for body in world.bodies().values()])
+    return _bounds_to_show(world, [_outline(body) for body in bodies_to_draw(world)])
 
 
 def _bounds_to_show(world: World, outlines: Sequence[Floats]) -> Floats:

@@ -1,7 +1,7 @@
 """Draws a 3D world in three layers: the scenery, then the bodies that move, then the see-through ones.
 
 The *scenery* is the level and the immovable bodies that stand still. A *flat* level is one of edges only, which has no
-end along z. Triggers and inactive bodies are see-through.
+end along z. Triggers are see-through.
 """
 
 from itertools import combinations, compress
@@ -13,7 +13,15 @@ from PIL import Image, ImageDraw
 from sweptbox.definitions.bodies import Body, takes_inputs
 from sweptbox.drawing.palette import BY_MOVABILITY, EMPTY, ONE_WAY, SOLID_3D, STATIC_3D, colour_of
 from sweptbox.drawing.rasteriser import Faces, Projection, Rendering, ViewName, render
-from sweptbox.drawing.shapes import MAX_COORDINATE, Shapes, Sketch, box_half_axes, draw_decorations, solid_pixels
+from sweptbox.drawing.shapes import (
+    MAX_COORDINATE,
+    Shapes,
+    Sketch,
+    bodies_to_draw,
+    box_half_axes,
+    draw_decorations,
+    solid_pixels,
+)
 from sweptbox.levels.description import Flags, Floats
 from sweptbox.world import World
 
@@ -35,7 +43,7 @@ BOX_EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).b
 
 def draw_3d(world: World, longest: int, supersampling: int, view: ViewName | None, bounds: Floats | None) -> Sketch:
     """Draws a 3D world, `longest` pixels along its longer side."""
-    bodies = list(world.bodies().values())
+    bodies = bodies_to_draw(world)
     shapes = Shapes.from_bodies(bodies, 3)
     is_see_through, is_static = _classify(bodies)
     moving = shapes.take(~is_static & ~is_see_through)
@@ -99,14 +107,14 @@ def _choose_view(world: World, view: ViewName | None) -> tuple[Floats, ViewName]
 
 def _classify(bodies: list[Body]) -> tuple[Flags, Flags]:
     """Returns which bodies can be seen through, and which of the others are scenery."""
-    is_see_through = np.array([body.trigger or not body.active for body in bodies], bool)
+    is_see_through = np.array([body.trigger for body in bodies], bool)
     is_static = np.array([body.movability == "immovable" and not body.path for body in bodies], bool) & ~is_see_through
     return is_see_through, is_static
 
 
 def bounds_3d(world: World) -> Floats:
     """Returns the low and high corner of what a picture shows by default."""
-    bodies = list(world.bodies().values())
+    bodies = bodies_to_draw(world)
     return _bounds_to_show(world, Shapes.from_bodies(bodies, 3), _classify(bodies)[1])
 
 
@@ -251,7 +259,7 @@ def _outline_strength(world: World, scenery: Shapes, projection: Projection, lin
 def _draw_see_through(
     canvas: ImageDraw.ImageDraw, body: Body, shape: Shapes, projection: Projection, line_width: int, scenery: Rendering
 ) -> None:
-    """Draws a trigger or an inactive body: over everything, but fainter if the scenery hides its middle."""
+    """Draws a trigger: over everything, but fainter if the scenery hides its middle."""
     colour = colour_of(body)
     corners = projection.pixels(shape.corners[0])
     x, y, depth = projection.project(shape.centres[0])
