@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 import pytest
 
-from sweptbox.runtime import blocks, lane_math, lanes, spans, vectors
+from sweptbox.runtime import blocks, lane_math, lanes, scalars, spans, vectors
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.jit import Entry
 from sweptbox.runtime.lanes import LANES
@@ -426,6 +426,50 @@ def test_interleaved_worlds_have_no_blocks(random):
     table = swarm(random, 2, BLOCK, worlds=2)
     table.interleave()
     assert not advance_blocks[2](table.records, np.zeros(1, int), np.zeros(BLOCK, int))
+
+
+@Entry
+def advance_across_worlds(swarms: Span[Swarm], row: int, marked: int) -> int:
+    block = blocks.block_across(swarms[0].columns, row)
+    block.position = block.position + block.velocity * blocks.marked_rows(block.position, marked)
+    particle = swarms[0].columns[0]
+    particle.position = blocks.marked_rows(particle.position, marked)
+    return 0
+
+
+@in_2d_and_3d
+@pytest.mark.parametrize("marked", [0, 0b0110, 0b1001, -1])
+def test_a_block_across_worlds_is_one_row_of_each(random, dimensions, marked):
+    table = swarm(random, dimensions, 3, worlds=BLOCK + 1)
+    table.interleave()
+    columns = table["columns"]
+    expected = columns["position"].copy()
+    with np.errstate(all="ignore"):
+        expected[:BLOCK, 2] += columns["velocity"][:BLOCK, 2] * (marked >> np.arange(BLOCK) & 1)[:, None]
+    expected[0, 0] = marked & 1
+    advance_across_worlds[dimensions](table.records, 2, marked)
+    assert_same(columns["position"], expected)
+
+
+# scalars.py
+
+
+@Entry
+def pick_and_find_bits(words: Span[int], ones: Span[float], others: Span[float]) -> int:
+    for item in range(len(words)):
+        ones[item] = scalars.pick(words[item] < 0, ones[item], others[item])
+        words[item] = scalars.lowest_bit(words[item])
+    return 0
+
+
+def test_picking_a_number_and_finding_the_lowest_bit(random):
+    places = np.arange(64)
+    words = (random.integers(-(2**63), 2**63, 64) | 1) << places
+    ones, others = numbers(random, 2, 64)
+    expected = np.where(words < 0, ones, others)
+    pick_and_find_bits[2](words, ones, others)
+    assert_same(ones, expected)
+    assert words.tolist() == places.tolist()
 
 
 # lane_math.py

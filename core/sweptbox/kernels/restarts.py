@@ -35,6 +35,7 @@ def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
     world.push_count = original.push_count
     world.cache.stale = True
     world.run.stopped = False
+    world.run.has_begun = False
 
     if world.cache.shares_static_index:
         world.cache.static_index = original.cache.static_index

@@ -1,4 +1,4 @@
-"""A tick, and the entry point that runs ticks for a range of worlds."""
+"""One tick of one world: its stages in order, and how it is undone if a buffer is too small."""
 
 from sweptbox.kernels.collision.clearance import invalidate_caches, invalidate_clearance
 from sweptbox.kernels.collision.depenetration import is_free
@@ -60,9 +60,13 @@ def _reset_scratch(scratch: Scratch) -> None:
 
 
 @inlined
-def _save_rows(bodies: Collider, motions: Motion, saved_places: SavedPlace, saved_motions: Motion) -> None:
+def _save_rows(
+    world: World, bodies: Collider, motions: Motion, saved_places: SavedPlace, saved_motions: Motion
+) -> None:
     """Saves one body, or each of a block."""
-    bodies.origin = saved_places.centre = bodies.centre
+    if not world.run.has_begun:
+        bodies.origin = bodies.centre
+    saved_places.centre = bodies.centre
     copy_rows(saved_motions, motions)
 
 
@@ -79,9 +83,9 @@ def _save_bodies(world: World, scratch: Scratch, item: int, end: int) -> None:
         first, rows = next_rows(world, item, end)
         if rows == BLOCK:
             blocks = block_at(colliders, first), block_at(motions, first)
-            _save_rows(blocks[0], blocks[1], block_at(places, first), block_at(saved, first))
+            _save_rows(world, blocks[0], blocks[1], block_at(places, first), block_at(saved, first))
         else:
-            _save_rows(colliders[first], motions[first], places[first], saved[first])
+            _save_rows(world, colliders[first], motions[first], places[first], saved[first])
         while item < end and slots[item] < first + rows:
             track = tracks[slots[item]]
             track.pushed = track.affected = track.awaits_carry = False
@@ -149,7 +153,7 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
     if world.cache.has_unsettled:
         index_platforms(world, scratch.nearby.platforms, scratch.staging)
         settle_bodies(world, scratch)
-    if world.cache.controlled_count:
+    if world.cache.controlled_count and not world.run.has_begun:
         apply_controls(world, dt)
         if world.cache.has_zones:
             hold_ladders(world, scratch, dt)
@@ -168,7 +172,7 @@ def _run_stages(world: World, scratch: Scratch, dt: float) -> None:
 
 @kernel
 def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
-    """Runs one tick of a world, whose events are marked with its `row`.
+    """Runs one tick of a world, or the rest of one that `has_begun`. Its events are marked with its `row`.
 
     If a buffer is too small it leaves the world as it was and returns False. The caller makes room and tries again.
     """
@@ -196,6 +200,7 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
         log.event_count = first_event
         return False
     world.tick += 1
+    world.run.has_begun = False
     is_quiet = log.event_count == first_event and log.link_count == world.link_count
     cache.at_rest = cache.all_asleep and is_quiet and cache.controlled_count + cache.moving_count == cache.mover_count
     if world.push_count or solver.push_count:
@@ -205,24 +210,6 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
     if world.cache.has_unsettled or world.cache.edit_count or scratch.escaped:
         _finish_tick(world)
     return True
-
-
-@Entry
-def run_ticks(
-    worlds: Span[World], scratches: Span[Scratch], first: int, end: int, share: float, max_events: int
-) -> int:
-    """Runs the `ticks_left` of the worlds `first` to `end`. Each tick lasts a `share` of the world's `dt`.
-
-    Returns `end`, or the row of the world at which the buffers or `max_events` ran out.
-    """
-    scratch = scratches[0]
-    for row in range(first, end):
-        world = worlds[row]
-        while world.run.ticks_left > 0 and not world.run.stopped:
-            if scratch.log.event_count >= max_events or not tick(world, scratch, row, world.settings.dt * share):
-                return row
-            world.run.ticks_left -= 1
-    return end
 
 
 @Entry

@@ -1,4 +1,4 @@
-"""Works on a block of neighbouring rows of `Columns` at once, so that SIMD runs across bodies.
+"""Works on a block of neighbouring rows of `Columns` at once, so that SIMD runs across bodies or worlds.
 
 A field of a block is one wide `Vector`: the first axis of each row, then the second, and so on. A number is repeated
 for each axis. So arithmetic that treats each axis alike is written once, for a row and for a block.
@@ -78,6 +78,10 @@ def _block_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return item_place(context, builder, signature.args[0], *values).load()
 
 
+def _block_across(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return item_place(context, builder, signature.args[0], *values).load()
+
+
 def _copy_rows(context: Any, builder: Any, signature: Any, values: Any) -> None:
     kind = signature.args[0]
     row = kind.row if isinstance(kind, BlockType) else kind
@@ -111,6 +115,14 @@ def _positive_rows(context: Any, builder: Any, signature: Any, values: Any) -> A
     return builder.zext(builder.bitcast(positive, ir.IntType(firsts.type.count)), WORD)
 
 
+def _marked_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    like, bits = values
+    count = _row_count(like)
+    marks = builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
+    repeated = _pick(builder, marks, marks, [lane % count for lane in range(like.type.count)])
+    return builder.uitofp(repeated, like.type)
+
+
 lower_getattr_generic(BlockType)(_read_field)
 lower_setattr_generic(BlockType)(_write_field)
 
@@ -122,6 +134,11 @@ block_at: Callable[[Columns[Item], int], Item] = intrinsic(
 )
 """The rows from `first` on. It has their fields of type `Vector` and `float`."""
 
+block_across: Callable[[Columns[Item], int], Item] = intrinsic(
+    lambda _, columns, row: (BlockType(columns.item)(columns, types.int64), _block_across)
+)
+"""One row of interleaved columns, and the same row of the next worlds of their table, which must have that many."""
+
 copy_rows: Callable[[Item, Item], None] = intrinsic(lambda _, target, source: (types.none(target, target), _copy_rows))
 """Copies every field of the second row, or block, to the first."""
 
@@ -130,3 +147,6 @@ over_axes: Callable[[Vector], Vector] = intrinsic(lambda _, wide: (wide(wide), _
 
 positive_rows: Callable[[Vector], int] = intrinsic(lambda _, wide: (types.int64(wide), _positive_rows))
 """A bit for each row whose first part is above zero."""
+
+marked_rows: Callable[[Vector, int], Vector] = intrinsic(lambda _, like, bits: (like(like, types.int64), _marked_rows))
+"""A vector of the type of `like`, with ones in the rows whose bits are set, and zeros in the others."""

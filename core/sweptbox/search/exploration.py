@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sweptbox.kernels.chunks import run_ticks
 from sweptbox.kernels.data.state import LEVEL, REMEMBERED
-from sweptbox.kernels.tick import run_ticks
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.search.abilities import Abilities, find_passages, list_headings, search_bounds
 from sweptbox.search.classification import BodyColumns, BodyGroups, background_scene, trial_scene

@@ -14,7 +14,7 @@ from sweptbox.kernels.data.scratch import (
     Scratch,
 )
 from sweptbox.kernels.data.solver import DIGIT_BITS, MAX_WAVES
-from sweptbox.kernels.data.state import REMEMBERED, World
+from sweptbox.kernels.data.state import FEW_MOVERS, REMEMBERED, World
 from sweptbox.runtime.blocks import BLOCK
 from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.tables import Table
@@ -54,7 +54,7 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
     for name in ("colliders", "motions", "cache.clearances"):
         worlds.reserve(name, capacity + -capacity % BLOCK)  # in whole blocks
-    for name in ("dynamics", "cache.moving_slots", "cache.static_entries", "cache.surroundings"):
+    for name in ("dynamics", "cache.moving_slots", "cache.static_entries", "cache.enclosures", "cache.surroundings"):
         worlds.reserve(name, capacity)
     worlds.reserve("cache.edited_slots", min(capacity, MAX_LOGGED_EDITS))
     worlds.reserve("cache.remembered", capacity * REMEMBERED)
@@ -119,6 +119,7 @@ def new_scratch(dimensions: int, capacity: int, edges: int) -> Table:
     lengths |= dict.fromkeys(("move.contacts.planes", "move.limits.planes", "move.surfaces.planes"), MAX_CONTACTS)
     lengths |= dict.fromkeys(("bundle.rays", "bundle.flying", "bundle.doubtful"), RAYS_PER_BUNDLE)
     lengths |= {
+        "mover_paths": FEW_MOVERS,
         "swept": SWEPT_AT_ONCE,
         "bundle.owners": edges + SPARE_EDGES + 2 * LANES,
         "exits.planes": 2 * MAX_PLANES,

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from sweptbox.definitions.limits import MemoryClaim, unlimited
-from sweptbox.kernels.tick import run_ticks
-from sweptbox.runtime.tables import Table
+from sweptbox.kernels.chunks import run_ticks
+from sweptbox.kernels.data.scratch import EventRecord
+from sweptbox.runtime.layouts import layout
+from sweptbox.runtime.tables import Table, as_bytes
 from sweptbox.runtime.threads import run_in_parallel, split
 from sweptbox.simulation.memory import capacity_of, solver_growth
 from sweptbox.simulation.workspace import Workspace
@@ -114,4 +118,9 @@ class TickRunner:
 
     def take_events(self) -> bytes:
         """Empties the threads' logs, and returns the records of their events, by row and then in order."""
-        return b"".join(map(Workspace.take_events, self._workspaces))
+        events = b"".join(map(Workspace.take_events, self._workspaces))
+        if not events or len(self.worlds.records) == 1:
+            return events
+        records = np.frombuffer(events, layout(EventRecord, self.worlds.dimensions))
+        by_row = records["world"].argsort(kind="stable")  # the worlds of a chunk take their ticks in turn
+        return as_bytes(records).take(by_row).tobytes()

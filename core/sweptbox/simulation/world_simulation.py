@@ -3,7 +3,8 @@
 from typing import Self
 
 from sweptbox.definitions.limits import unlimited
-from sweptbox.kernels.tick import may_have_buried, run_ticks
+from sweptbox.kernels.chunks import run_ticks
+from sweptbox.kernels.tick import may_have_buried
 from sweptbox.levels.index import LevelIndex
 from sweptbox.simulation.memory import bytes_per_found, capacity_of, scratch_bytes
 from sweptbox.simulation.scene import Scene

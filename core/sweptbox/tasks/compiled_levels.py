@@ -38,6 +38,7 @@ UNREAD_SPANS = (
     "cache.static_entries",
     "cache.edited_slots",
     "cache.clearances",
+    "cache.enclosures",
     "cache.surroundings",
     "cache.remembered",
 )

@@ -7,6 +7,7 @@ import math
 
 from sweptbox.kernels.collision.box_tree import FIRST_BOX, box_at, box_bounds
 from sweptbox.kernels.collision.broad_phase import search_index
+from sweptbox.kernels.collision.enclosure import can_be_enclosed, derive_clearance, find_faces, touched_sides
 from sweptbox.kernels.collision.geometry import TINY_STEP, penetration, snap_to_surface, tolerance
 from sweptbox.kernels.collision.level_index import edge_at, edge_bounds
 from sweptbox.kernels.collision.nearby import (
@@ -139,6 +140,27 @@ def _limit_to_contacts(world: World, nearby: NearbySolids, move: MoveState, body
 
 
 @inlined
+def _limit_to_faces(world: World, move: MoveState, body: Collider, margin: float) -> int:
+    """Narrows a clearance to the faces of an enclosure, if the body can have one and touches nothing else.
+
+    Returns a bit for each remembered solid that it has dealt with; none if it has changed nothing.
+    """
+    if not can_be_enclosed(world, body):
+        return 0
+    clearance = world.cache.clearances[body.slot]
+    low, high, faces = find_faces(world, body, clearance.low, clearance.high, margin)
+    sides = touched_sides(world.cache.enclosures[body.slot], body, body.centre)
+    touched = 0
+    for side in range(2 * len(low)):
+        touched += sides >> side & 1
+    if sides != world.motions[body.slot].blocked or touched != move.contacts.count:
+        return 0
+    clearance.low = low
+    clearance.high = high
+    return faces
+
+
+@inlined
 def pace_of(travel: Vector, body: Collider) -> Vector:
     """Returns what turns a distance along each axis into a time, given a body's predicted travel that way."""
     return (zero(travel) + 1.0) / (travel + body.extent)
@@ -208,11 +230,15 @@ def _avoid_zone_border(world: World, body: Collider, zone: Collider, margin: flo
 
 
 @inlined
-def _exclude_solids(world: World, body: Collider, back_pace: Vector, forward_pace: Vector, margin: float) -> int:
-    """Cuts the static solids out of a clearance. Returns how many are too near for that."""
+def _exclude_solids(
+    world: World, body: Collider, faces: int, back_pace: Vector, forward_pace: Vector, margin: float
+) -> int:
+    """Cuts the static solids out of a clearance, other than the faces. Returns how many are too near for that."""
     clearance = world.cache.clearances[body.slot]
     too_near = 0
     for item in range(world.cache.surroundings[body.slot].count):
+        if faces >> item & 1:
+            continue
         middle, extent = _solid_bounds(world, world.cache.remembered[body.slot * REMEMBERED + item])
         padded = extent + (body.extent + margin)
         too_near += not _exclude_box(clearance, body.centre, back_pace, forward_pace, middle, padded)
@@ -259,7 +285,7 @@ def _can_rest(world: World, body: Collider) -> bool:
 def _fit_clearance(
     world: World, nearby: NearbySolids, move: MoveState, body: Collider, back: Vector, forward: Vector
 ) -> bool:
-    """Makes a body's clearance as large as its surroundings and contacts allow. Returns whether it is valid."""
+    """Makes a body's clearance and enclosure as large as its surroundings allow. Returns whether they are valid."""
     surroundings = world.cache.surroundings[body.slot]
     motion = world.motions[body.slot]
     clearance = world.cache.clearances[body.slot]
@@ -272,10 +298,11 @@ def _fit_clearance(
     clearance.zones_known = False
     if surroundings.count > REMEMBERED:
         return False
-    if not _limit_to_contacts(world, nearby, move, body, margin):
+    faces = _limit_to_faces(world, move, body, margin)
+    if not (faces or _limit_to_contacts(world, nearby, move, body, margin)):
         return False
     has_flat_ground = clearance.sink < math.inf
-    if motion.on_solid != has_flat_ground or not stays_within(clearance, body.centre, zero(offset)):
+    if (motion.on_solid != has_flat_ground and not faces) or not stays_within(clearance, body.centre, zero(offset)):
         return False
     if motion.on_solid and not _can_rest(world, body):
         return False
@@ -283,11 +310,20 @@ def _fit_clearance(
         clearance.sink = TINY_STEP
     back_pace = pace_of(back, body)
     forward_pace = pace_of(forward, body)
-    static_contacts = move.contacts.count - motion.irregular  # all but its carrier
-    if _exclude_solids(world, body, back_pace, forward_pace, margin) != static_contacts:
+    other_contacts = 0 if faces else move.contacts.count - motion.irregular  # all but its carrier
+    if _exclude_solids(world, body, faces, back_pace, forward_pace, margin) != other_contacts:
         clearance.low = clearance.high = body.centre  # a solid that it does not touch is near, but it may stay put
     has_triggers = world.cache.has_static_triggers or body.trigger
-    return not has_triggers or _exclude_triggers(world, nearby, body, back_pace, forward_pace, margin)
+    if has_triggers and not _exclude_triggers(world, nearby, body, back_pace, forward_pace, margin):
+        return False
+
+    enclosure = world.cache.enclosures[body.slot]
+    enclosure.is_known = faces != 0
+    if faces:
+        enclosure.low = clearance.low
+        enclosure.high = clearance.high
+        derive_clearance(world, body)
+    return True
 
 
 @kernel

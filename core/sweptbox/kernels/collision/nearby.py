@@ -14,7 +14,7 @@ from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, REMEMBERED, Cleara
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.spans import prefetch, sort
-from sweptbox.runtime.vectors import greater, largest, lesser, zero
+from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
 
 LOOKAHEAD_TICKS = 20.0  # how much of its predicted travel a body's surroundings cover
 SEARCH_MARGIN = 2.0  # and how much more on each side, in half sizes of the body
@@ -52,8 +52,11 @@ def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, 
     halfway = drift * 0.5 + drop * 0.25
     whole = drift + drop
     steering = zero(drift)
-    if world.dynamics[body.slot].controlled:  # it may turn at any time
-        steering = (-abs(world.settings.up) + 1.0) * (world.controls[body.slot].speed * time)
+    if world.dynamics[body.slot].controlled:  # it may turn or jump at any time
+        control = world.controls[body.slot]
+        falls = world.settings.gravity * world.dynamics[body.slot].gravity_scale != 0
+        climb = control.jump_speed / 2 if falls else control.speed
+        steering = choose(abs(world.settings.up), steering + control.speed, steering + climb) * time
     back = greater(-lesser(halfway, whole), steering)
     forward = greater(greater(halfway, whole), steering)
     return back, forward

@@ -205,6 +205,13 @@ class RayBundle(Record):
     owners: Span[Int32]  # the ray of each item of the `EdgeList`
 
 
+class MoverPath(Record):
+    """The corners of a box round a mover's way through a tick."""
+
+    low: Vector
+    high: Vector
+
+
 class NeededLengths(Record):
     """How long a tick needs the arrays that start empty, since many worlds have no use for them."""
 
@@ -231,7 +238,8 @@ class Scratch(Record):
     zone_order: Span[int]  # the slots of one body's zones, each under its age
     probe: Collider  # a tiny box that stands for a ray or a point
     neighbours: Span[Int32]  # slots, from a search for other bodies
-    swept: Span[Int32]  # slots of the bodies that could not coast
+    swept: Span[Int32]  # the movers that could not coast, by their places in the moving slots
+    mover_paths: Span[MoverPath]  # in a small world, in the order of the moving slots
     solver: Solver
     tracks: Columns[BodyTrack]
     # To undo the tick

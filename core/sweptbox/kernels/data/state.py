@@ -21,6 +21,7 @@ LONG_AGO = 1e18  # seconds
 FARTHEST = 1e9  # the limit on each part of a position or a velocity
 EVERYWHERE = 16 * FARTHEST  # the half size of a box that holds everything
 EDGE_DEPTH = 8 * FARTHEST  # how far an edge reaches along z
+FEW_MOVERS = 24  # a world with no more counts as small
 REMEMBERED = 12  # the most solids that a body's `Surroundings` hold
 MOVED_TOO = -1.0  # the `former_sole` of a body that was given a new position with its new size
 # What a zone can override, in the order of the bits of `Traits.given`
@@ -179,6 +180,18 @@ class Surroundings(Record):
     extent: Vector  # not above zero if it remembers nothing
     count: Int32  # of the solids in the box
     scale: Float32  # sizes the next such box; it shrinks where solids are dense
+
+
+class Enclosure(Record):
+    """A box in which a body's centre meets nothing but some flat faces of the level. See `collision/enclosure.py`."""
+
+    is_known: bool
+    has_one_way_face: bool
+    margin: float  # a body that is farther than this from a face is surely clear of it
+    low: Vector
+    high: Vector
+    low_faces: Vector  # where the face on each side is; infinite if there is none
+    high_faces: Vector
 
 
 class Clearance(Row):
@@ -353,10 +366,8 @@ class WorldCache(Record):
     Call `refresh_indexes` in `kernels/stages/indexes.py` before reading it.
     """
 
-    # What is out of date
-    stale: bool  # all of it
-    edited_slots: Span[Int32]  # or only what concerns these
-    edit_count: int
+    # What every tick reads comes first, so that it takes few cache lines.
+    stale: bool  # all of the cache is out of date
     # Which stages a tick needs
     has_unsettled: bool  # an edited mover may be inside its solids
     keeps_tracks: bool  # a tick can give events or fill the solver's lists, so it records paths and can be undone
@@ -368,6 +379,8 @@ class WorldCache(Record):
     may_sleep: bool  # false wakes every body for one tick
     has_triggers: bool
     has_zones: bool  # or had
+    edit_count: int  # of `edited_slots`
+    clearances: Columns[Clearance]  # by slot
     # The active bodies that move
     moving_slots: Span[Int32]  # the movers, and then the platforms
     mover_count: int
@@ -379,6 +392,10 @@ class WorldCache(Record):
     mover_layers: int  # of any mover that is not a trigger
     mover_masks: int
     typical_size: float  # of a mover
+    # For each slot
+    enclosures: Span[Enclosure]
+    surroundings: Span[Surroundings]
+    remembered: Span[Int32]  # REMEMBERED numbers for each: the solids in its surroundings
     # The static bodies
     static_solid_count: int  # these three may still count some that are gone
     has_static_triggers: bool
@@ -387,10 +404,7 @@ class WorldCache(Record):
     static_entries: Span[Int32]  # for each slot, its entry in that index if it has one
     static_reach: float  # their largest absolute coordinate, or more
     shares_static_index: bool  # with its start state, so the index includes bodies that ticks have removed
-    # For each slot
-    clearances: Columns[Clearance]
-    surroundings: Span[Surroundings]
-    remembered: Span[Int32]  # REMEMBERED numbers for each: the solids in its surroundings
+    edited_slots: Span[Int32]  # what concerns these is out of date
 
 
 class WorldRun(Record):
@@ -399,32 +413,37 @@ class WorldRun(Record):
     ticks_left: int
     until: int  # layers: an event of a body on one of them ends the run
     stopped: bool  # that has happened
+    has_begun: bool  # a chunk's stages have applied this tick's inputs, and moved the bodies that they could
+    unmoved: int  # a bit for each of the other movers, in the order of the moving slots
     fastest_platform: float  # an upper bound on the platforms' speeds in this tick
 
 
 class World(Record):
-    """One world. The fields between `settings` and `cache` are its state: what edits and ticks change."""
+    """One world. The fields before `settings` are its state: what edits and ticks change.
 
-    settings: WorldSettings
+    What every tick reads is together, from `colliders` on.
+    """
+
     level: Level
+    # Lists that a body's `Dynamics` point into
+    stops: Span[PathPoint]
+    ignored: Span[int]  # hashes of ids
+    traits: Span[Traits]
+    # What lasts from one tick to the next besides the bodies
+    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
+    pushes: Span[Push]  # in the order in which the solver listed them
     # The bodies, by slot
     colliders: Columns[Collider]
     motions: Columns[Motion]
     dynamics: Span[Dynamics]
     controls: Span[Control]  # as far as the last body with a controller
-    # Lists that a body's `Dynamics` point into
-    stops: Span[PathPoint]
-    ignored: Span[int]  # hashes of ids
-    traits: Span[Traits]
-    # What lasts from one tick to the next besides
-    links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
-    link_count: int
-    pushes: Span[Push]  # in the order in which the solver listed them
-    push_count: int
     slot_count: int
+    link_count: int
+    push_count: int
     tick: int
-    cache: WorldCache
+    settings: WorldSettings
     run: WorldRun
+    cache: WorldCache
 
 
 @inlined

@@ -136,24 +136,60 @@ def _is_wedged(world: World, contacts: Contacts, up: Vector) -> bool:
     return world.settings.gravity != 0 and contacts.count > 1 and largest(abs(clip_to_planes(contacts, -up))) == 0
 
 
+@inlined
+def _clear_solid_flags(world: World, body: Collider) -> None:
+    motion = world.motions[body.slot]
+    motion.on_solid = motion.on_wall = motion.on_ceiling = motion.irregular = False
+    motion.blocked = 0
+    if world.dynamics[body.slot].controlled:
+        world.controls[body.slot].wall_normal = zero(body.centre)
+
+
+@inlined
+def _note_surface(world: World, body: Collider, normal: Vector) -> None:
+    """Sets the flag for the kind of surface that a body touches. Its first wall gives it its `wall_normal`."""
+    motion = world.motions[body.slot]
+    surface = surface_kind(world, up_of(world, body), normal)
+    if surface == WALL and not motion.on_wall and world.dynamics[body.slot].controlled:
+        world.controls[body.slot].wall_normal = normal + 0.0
+    motion.on_solid |= surface == GROUND
+    motion.on_wall |= surface == WALL
+    motion.on_ceiling |= surface == CEILING
+
+
 @kernel
 def _read_solid_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body: Collider) -> None:
     """Sets the flags that say which kinds of solid surface a body touches."""
     motion = world.motions[body.slot]
-    up = up_of(world, body)
     for item in range(contacts.count):
         normal = contacts.planes[item].normal
-        surface = surface_kind(world, up, normal)
-        if surface == WALL and not motion.on_wall and world.dynamics[body.slot].controlled:
-            world.controls[body.slot].wall_normal = normal + 0.0
-        motion.on_solid |= surface == GROUND
-        motion.on_wall |= surface == WALL
-        motion.on_ceiling |= surface == CEILING
+        _note_surface(world, body, normal)
         is_slanted = dot(abs(normal), zero(normal) + 1.0) != 1
         motion.irregular |= is_slanted or nearby.solids[contacts.planes[item].solid].moves
         for axis in range(len(normal)):
             motion.blocked |= (abs(normal[axis]) == 1) << (2 * axis + (normal[axis] < 0))
-    motion.on_solid = motion.on_solid or _is_wedged(world, contacts, up)
+    motion.on_solid = motion.on_solid or _is_wedged(world, contacts, up_of(world, body))
+
+
+@inlined
+def count_walls(world: World, sides: int) -> int:
+    """Returns how many of some bits of `Motion.blocked` stand for walls."""
+    count = 0
+    for side in range(2 * len(world.settings.up)):
+        count += (sides >> side & 1) & ((world.settings.gravity == 0) | (side // 2 != world.settings.vertical))
+    return count
+
+
+@inlined
+def set_flags_from_sides(world: World, body: Collider, sides: int) -> None:
+    """Does what `update_contacts` does, for a body that touches only flat faces of the level, on these sides."""
+    motion = world.motions[body.slot]
+    _clear_solid_flags(world, body)
+    for side in range(2 * len(body.centre)):
+        if sides >> side & 1:
+            _note_surface(world, body, blocking_normal(side, body.centre))
+    motion.blocked = sides
+    motion.on_ground = motion.on_solid
 
 
 @kernel
@@ -189,10 +225,7 @@ def update_contacts(world: World, nearby: NearbySolids, contacts: Contacts, body
     A body that stands on movers keeps its ground until `update_supports`. `has_footing` says that it is on a step.
     """
     motion = world.motions[body.slot]
-    motion.on_solid = motion.on_wall = motion.on_ceiling = motion.irregular = False
-    motion.blocked = 0
-    if world.dynamics[body.slot].controlled:
-        world.controls[body.slot].wall_normal = zero(body.centre)
+    _clear_solid_flags(world, body)
     contacts.count = 0
     list_contacts(world, nearby, contacts, body, 0)
     if contacts.count:

@@ -4,8 +4,8 @@ A body coasts when its whole move stays inside its clearance, so that it needs n
 """
 
 from sweptbox.kernels.collision.clearance import overshoot
-from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Dynamics, Motion, World, next_rows
-from sweptbox.runtime.blocks import BLOCK, block_at, over_axes, positive_rows
+from sweptbox.kernels.data.state import FARTHEST, Clearance, Collider, Dynamics, Motion, World, WorldSettings, next_rows
+from sweptbox.runtime.blocks import BLOCK, block_across, block_at, marked_rows, over_axes, positive_rows
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
@@ -42,21 +42,19 @@ def damping_factor(dynamics: Dynamics, dt: float) -> Vector:
 
 @inlined
 def apply_acceleration(
-    world: World, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float
+    settings: WorldSettings, velocity: Vector, acceleration: Vector, down: Vector, pull: float, dt: float
 ) -> Vector:
     """Returns a velocity after `dt` of gravity and `acceleration`, for one body or a block of them."""
     velocity += acceleration * dt
     falling = velocity * down
-    return (
-        velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, world.settings.max_fall_speed))
-    )
+    return velocity - down * falling + down * greater(falling, lesser(falling + pull * dt, settings.max_fall_speed))
 
 
 @inlined
 def integrate_velocity(world: World, dynamics: Dynamics, velocity: Vector, acceleration: Vector, dt: float) -> Vector:
     """Returns a body's velocity after `dt` of gravity, `acceleration` and damping."""
     down, pull = gravity_on(world, dynamics)
-    return apply_acceleration(world, velocity, acceleration, down, pull, dt) * damping_factor(dynamics, dt)
+    return apply_acceleration(world.settings, velocity, acceleration, down, pull, dt) * damping_factor(dynamics, dt)
 
 
 @inlined
@@ -91,18 +89,18 @@ def prepare_to_coast(world: World, slot: int) -> None:
 
 
 @inlined
-def _coast_rows(
-    world: World, bodies: Collider, motions: Motion, clearances: Clearance, dt: float, forbidden: bool
-) -> int:
-    """Moves one body, or each of a block, if all its steps of `dt` stay inside its clearance.
+def _coast_rows(settings: WorldSettings, bodies: Collider, motions: Motion, clearances: Clearance, barred: int) -> int:
+    """Moves one body, or each of a block, if all the steps of its tick stay inside its clearance.
 
-    Returns a bit for each body that it did not move.
+    It leaves the rows alone whose bits are set in `barred`. Returns a bit for each body that it did not move.
     """
+    steps = max(settings.substeps, 1)
+    dt = settings.dt / steps if settings.substeps else settings.dt
     centre = bodies.centre
     velocity = motions.velocity
-    beyond = zero(centre) + (1.0 if forbidden else 0.0)
-    for _ in range(max(world.settings.substeps, 1)):
-        after = apply_acceleration(world, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
+    beyond = marked_rows(centre, barred)
+    for _ in range(steps):
+        after = apply_acceleration(settings, velocity, clearances.acceleration, clearances.down, clearances.pull, dt)
         after *= clearances.kept
         step = (velocity + after) * (dt / 2)
         taken = greater(abs(velocity), -step * clearances.down + clearances.sink)  # by the ground, where not above zero
@@ -111,39 +109,64 @@ def _coast_rows(
         beyond = greater(overshoot(clearances, centre, step), beyond)
         centre += step
     beyond = over_axes(greater(abs(velocity) - FARTHEST, beyond))
-    if not world.cache.keeps_tracks:  # otherwise it is set before platforms move the bodies
-        bodies.origin = bodies.centre
     bodies.centre = choose(beyond, centre + 0.0, bodies.centre)
     motions.velocity = choose(beyond, velocity + 0.0, motions.velocity)
     return positive_rows(beyond)
 
 
 @inlined
-def coast(world: World, item: int, dt: float, swept: Span[Int32]) -> tuple[int, int]:
-    """Moves the movers that can coast, from number `item` on, and lists the others until `swept` is full.
+def _needs_corners(world: World) -> bool:
+    """Returns whether a world has triggers that move, which need to know the corners of a path between substeps."""
+    return (world.settings.substeps > 0) & (world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0)
 
-    Returns the number that it reached, and how many it listed.
+
+@inlined
+def coast(world: World, item: int, dt: float, swept: Span[Int32], sets_origins: bool) -> tuple[int, int]:
+    """Moves the movers that can coast, from number `item` on, and lists the others' numbers until `swept` is full.
+
+    Returns the number that it reached, and how many it listed. `sets_origins` says that no earlier stage has.
     """
-    # Clearances are for whole ticks. And between substeps a path has corners, which triggers that move need to know.
-    forbidden = dt != world.settings.dt or (
-        world.settings.substeps > 0 and world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0
-    )
+    is_whole_tick = dt == world.settings.dt  # which is what clearances are for
+    barred = 0 if is_whole_tick and not _needs_corners(world) else -1
     moving_slots = world.cache.moving_slots
     end = world.cache.mover_count
     count = 0
-    dt = dt / world.settings.substeps if world.settings.substeps else dt
     colliders = world.colliders
     motions = world.motions
     clearances = world.cache.clearances
     while item < end and count + BLOCK <= len(swept):
         first, rows = next_rows(world, item, end)
         if rows == BLOCK:
-            blocks = block_at(colliders, first), block_at(motions, first), block_at(clearances, first)
-            failed = _coast_rows(world, blocks[0], blocks[1], blocks[2], dt, forbidden)
+            bodies = block_at(colliders, first)
+            if sets_origins:
+                bodies.origin = bodies.centre
+            failed = _coast_rows(world.settings, bodies, block_at(motions, first), block_at(clearances, first), barred)
         else:
-            failed = _coast_rows(world, colliders[first], motions[first], clearances[first], dt, forbidden)
+            if sets_origins:
+                colliders[first].origin = colliders[first].centre
+            failed = _coast_rows(world.settings, colliders[first], motions[first], clearances[first], barred)
         while item < end and moving_slots[item] < first + rows:
-            swept[count] = moving_slots[item]
+            swept[count] = item
             count = count + (failed >> (moving_slots[item] - first) & 1)
             item = item + 1
     return item, count
+
+
+@inlined
+def can_coast_together(world: World, other: World) -> bool:
+    """Returns whether a world's bodies can coast, and by the settings of another world."""
+    settings = world.settings
+    has_same_steps = (settings.dt == other.settings.dt) & (settings.substeps == other.settings.substeps)
+    return has_same_steps & (settings.max_fall_speed == other.settings.max_fall_speed) & (not _needs_corners(world))
+
+
+@inlined
+def coast_across_worlds(world: World, settings: WorldSettings, slot: int, lanes: int) -> int:
+    """Coasts one slot in some of a block of interleaved worlds, which begins with this one and has a bit for each.
+
+    Returns a bit for each of those in which the body did not move.
+    """
+    bodies = block_across(world.colliders, slot)
+    motions = block_across(world.motions, slot)
+    bodies.origin = choose(marked_rows(bodies.centre, lanes), bodies.origin, bodies.centre)
+    return _coast_rows(settings, bodies, motions, block_across(world.cache.clearances, slot), ~lanes) & lanes

@@ -1,12 +1,14 @@
 """The control stage: turns the inputs of controllers into velocity."""
 
 from sweptbox.kernels.collision.clearance import invalidate_clearance, wake
+from sweptbox.kernels.collision.enclosure import is_on_firm_ground
 from sweptbox.kernels.collision.geometry import length, unit
 from sweptbox.kernels.collision.impacts import horizontal, up_of
 from sweptbox.kernels.data.state import IMMOVABLE, LONG_AGO, Control, Motion, World
 from sweptbox.kernels.motion.integration import damping_factor, own_acceleration
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.scalars import pick
 from sweptbox.runtime.vectors import choose, dot, largest, zero
 
 TIME_TOLERANCE = 1e-9  # seconds: sums of `dt` are not exact
@@ -92,9 +94,8 @@ def _advance_drift(world: World, slot: int, falls: bool, dt: float) -> None:
 @inlined
 def time_off_ground(control: Control, motion: Motion, up: Vector, holding: bool, dt: float) -> float:
     """Returns a body's `since_ground` in its next tick. Only walking off earns coyote time."""
-    if motion.on_ground or holding:
-        return 0.0
-    return LONG_AGO if dot(motion.velocity, up) > 0 else control.since_ground + dt
+    in_the_air = pick(dot(motion.velocity, up) > 0, LONG_AGO, control.since_ground + dt)
+    return pick(motion.on_ground | holding, 0.0, in_the_air)
 
 
 @inlined
@@ -108,20 +109,18 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
     """Advances the jump timers, and applies a jump, a wall jump, a boost or `cut_jump`."""
     rising = dot(motion.velocity, up)
     level = horizontal(world, motion.velocity)
-    control.since_ground = time_off_ground(control, motion, up, control.holding, dt)
-    control.since_jump = 0.0 if control.jump else control.since_jump + dt
     # Inputs are as good as random, so they are combined without branches.
-    pressed = control.since_jump <= control.jump_buffer + TIME_TOLERANCE
-    jumps = pressed & (control.since_ground <= control.coyote_time + TIME_TOLERANCE)
+    since_ground = time_off_ground(control, motion, up, control.holding, dt)
+    since_jump = pick(control.jump, 0.0, control.since_jump + dt)
+    pressed = since_jump <= control.jump_buffer + TIME_TOLERANCE
+    boosts = control.boost & (control.boosts > 0)
+    jumps = boosts | (pressed & (since_ground <= control.coyote_time + TIME_TOLERANCE))
     kicks = can_wall_jump(control) and pressed and not jumps
-    if control.boost & (control.boosts > 0):
-        control.boosts -= 1
-        jumps = True
-        kicks = False
+    control.boosts -= boosts
     control.leaping = jumps
-    if jumps or kicks:
-        rising = control.jump_speed
-        control.since_jump = control.since_ground = LONG_AGO
+    control.since_jump = pick(jumps | kicks, LONG_AGO, since_jump)
+    control.since_ground = pick(jumps | kicks, LONG_AGO, since_ground)
+    rising = pick(jumps, control.jump_speed, rising)
     if kicks:
         control.kicked = True
         control.thrust = zero(up)
@@ -156,8 +155,9 @@ def _apply_control(world: World, slot: int, dt: float) -> None:
     world.cache.clearances[slot].acceleration = own_acceleration(world, slot)
     control.dropping = control.drop
     if control.dropping & motion.on_ground:
-        invalidate_clearance(world, slot)
         wake(world, slot)
+        if not is_on_firm_ground(world, slot):
+            invalidate_clearance(world, slot)
     control.jump = control.boost = control.cut_jump = control.drop = control.holding = False
 
 

@@ -1,13 +1,14 @@
 """The move stage: each mover accelerates, and moves through its solids."""
 
 from sweptbox.kernels.collision.depenetration import report_crushes
+from sweptbox.kernels.collision.enclosure import has_only_movers
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
 from sweptbox.kernels.collision.nearby import gather_solids, prefetch_body
 from sweptbox.kernels.data.events import is_crushed
 from sweptbox.kernels.data.scratch import EventLog, MoveState, NearbySolids, Scratch
-from sweptbox.kernels.data.state import BOUNCE, LONG_AGO, NOBODY, STOP, Collider, World
+from sweptbox.kernels.data.state import BOUNCE, FEW_MOVERS, LONG_AGO, NOBODY, STOP, Collider, Motion, World
 from sweptbox.kernels.motion.character import (
     assist_margin,
     is_patrolling,
@@ -17,6 +18,7 @@ from sweptbox.kernels.motion.character import (
 )
 from sweptbox.kernels.motion.coasting import renew_clearance
 from sweptbox.kernels.motion.contact_flags import update_contacts
+from sweptbox.kernels.motion.enclosed import move_in_enclosure
 from sweptbox.kernels.motion.hits import link_slides
 from sweptbox.kernels.motion.integration import (
     coast,
@@ -27,6 +29,7 @@ from sweptbox.kernels.motion.integration import (
 from sweptbox.kernels.motion.slide import begin_move, manhattan_length, mark_waypoint, move_and_slide
 from sweptbox.kernels.stages.zones import apply_deferred_zones
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.layouts import Int32, Span
 from sweptbox.runtime.vectors import dot, with_part, zero
 
 SLOPE_ROOM = 2 * GROUND_TANGENT  # for each unit of level travel: up a slope, and down again by as much
@@ -95,6 +98,15 @@ def _substep(
             mark_waypoint(log, move, body, zero(step), zero(step))
 
 
+@inlined
+def _is_on_firm_floor(nearby: NearbySolids, move: MoveState, motion: Motion) -> bool:
+    """Returns whether a body stands on level ground at rest, and touches nothing one-way. `move` holds its contacts."""
+    is_firm = motion.on_solid and not (motion.irregular or motion.supported)
+    for item in range(move.contacts.count):
+        is_firm &= not nearby.solids[move.contacts.planes[item].solid].one_way
+    return is_firm
+
+
 @kernel
 def _drop_through(
     world: World, nearby: NearbySolids, move: MoveState, log: EventLog, body: Collider, dt: float
@@ -158,7 +170,7 @@ def _move_body(
     _find_ground(world, nearby, move, body, slip)
     if move.surfaces.count:
         link_slides(world, nearby, move, log, body)
-    if move.walks and world.controls[slot].dropping:
+    if move.walks and world.controls[slot].dropping and not _is_on_firm_floor(nearby, move, motion):
         _drop_through(world, nearby, move, log, body, dt)
         update_contacts(world, nearby, move.contacts, body, False)
     if move.walks and rides and world.controls[slot].leaping and dot(move.after, move.up) > 0:
@@ -194,13 +206,33 @@ def _sweep_body(world: World, scratch: Scratch, slot: int, dt: float) -> None:
 
 
 @inlined
+def _list_unmoved(world: World, swept: Span[Int32]) -> int:
+    """Lists the numbers of the movers that a chunk's stages have left to be swept. Returns how many."""
+    count = 0
+    for item in range(min(world.cache.mover_count, FEW_MOVERS)):
+        swept[count] = item
+        count += world.run.unmoved >> item & 1
+    return count
+
+
+@inlined
 def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every mover. It coasts and sweeps by turns, so a body is still in the CPU's cache when it is swept."""
-    reached = 0
+    cache = world.cache
     swept = scratch.swept
-    while reached < world.cache.mover_count:
-        reached, count = coast(world, reached, dt, swept)
+    needs_waypoints = cache.has_pairs or cache.mover_trigger_count > 0
+    uses_enclosures = (
+        has_only_movers(world) and dt == world.settings.dt and not (needs_waypoints or world.run.has_begun)
+    )
+    reached = 0
+    while reached < cache.mover_count:
+        if world.run.has_begun:
+            reached, count = cache.mover_count, _list_unmoved(world, swept)
+        else:
+            reached, count = coast(world, reached, dt, swept, not cache.keeps_tracks)
         for item in range(count):
             if item + 2 < count:
-                prefetch_body(world, swept[item + 2])
-            _sweep_body(world, scratch, swept[item], dt)
+                prefetch_body(world, cache.moving_slots[swept[item + 2]])
+            slot = cache.moving_slots[swept[item]]
+            if not (uses_enclosures and move_in_enclosure(world, world.colliders[slot])):
+                _sweep_body(world, scratch, slot, dt)

@@ -1,26 +1,24 @@
 """The whole step of a compiled task in one call: actions, ticks, rewards, resets and observations."""
 
+from sweptbox.kernels.chunks import CHUNK, is_running, tick_chunk
 from sweptbox.kernels.collision.impacts import first_impact
 from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.sensor import Byte, Sensor
-from sweptbox.kernels.tick import tick
 from sweptbox.kernels.writes import apply_gravity_scale, set_position
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
-from sweptbox.runtime.spans import prefetch, prefetcher
+from sweptbox.runtime.scalars import lowest_bit
 from sweptbox.runtime.vectors import with_part, zero
 from sweptbox.tasks.kernels.episodes import Episode, begin_episode, count_step, draw_between
 from sweptbox.tasks.kernels.observations import observe
 from sweptbox.tasks.kernels.rewards import Measure, judge_events, judge_positions, weigh_terms
 from sweptbox.tasks.kernels.state import OBSERVE, RESUME, SET_UP, Progress, TaskRecord, Terms, TileMap
 
-CHUNK = 16  # worlds that take each stage together, so that their waits for memory overlap
 Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
 """Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
-_prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
 
 @kernel
@@ -73,57 +71,36 @@ def _act(world: World, task: TaskRecord, player: int, action: int, terms: Terms)
 
 
 @inlined
-def _prefetch_next(worlds: Span[World], starts: Span[int], tile_maps: Span[TileMap], row: int) -> None:
-    """Prefetches the records two rows on, and what the next row's point to. Columns come in order by themselves."""
-    prefetch(worlds, row + 2)
-    _prefetch_tile_map(tile_maps, starts[row + 2])
-    world = worlds[row + 1]
-    tile_map = tile_maps[starts[row + 1]]
-    prefetch(world.controls, tile_map.player)
-    prefetch(world.dynamics, tile_map.player)
-    prefetch(world.cache.surroundings, tile_map.player)
-    prefetch(world.cache.moving_slots, 0)
-    prefetch(tile_map.targets, 0)
-    prefetch(tile_map.first_coins, 0)
-
-
-@inlined
 def _run_ticks(
     measure: Measure, task: TaskRecord, actions: Span[int], terms: Span[Terms], scratch: Scratch, first: int, end: int
-) -> int:
+) -> bool:
     """Runs the ticks of a chunk's steps, or those that are left of them, and judges each tick.
 
-    Returns `end`, or the first row whose step is unfinished because a buffer is too small.
+    Returns False if a buffer is too small.
     """
     episodes = task.table[0].episodes
     worlds = task.table[0].batch[0].worlds
     starts = task.table[0].batch[0].start_of_world
-    tile_maps = task.tile_maps
-    for _ in range(task.ticks_per_step):
-        ticked = 0  # a bit for each row of the chunk
-        for row in range(first, end):
-            if row + 2 < len(worlds):
-                _prefetch_next(worlds, starts, tile_maps, row)
-            if actions[row] < 0 or episodes[row].over or task.cancelled:
-                continue
-            world = worlds[row]
-            tile_map = tile_maps[starts[row]]
+    running = 0  # a bit for each row of the chunk
+    for row in range(first, end):
+        if actions[row] >= 0 and not episodes[row].over:
             if not task.progress[row].stepping:
                 task.progress[row].stepping = True
-                _act(world, task, tile_map.player, actions[row], terms[row])
-            if world.run.ticks_left > 0 and not world.run.stopped:
-                if not tick(world, scratch, 0, world.settings.dt):
-                    end = row
-                    break
-                world.run.ticks_left -= 1
-                ticked |= 1 << (row - first)
-                judge_events(scratch.log, task, tile_map, episodes[row], terms[row])
-        for row in range(first, end):
-            if ticked >> (row - first) & 1:
-                judge_positions(measure, worlds[row], tile_maps[starts[row]], task.progress[row], terms[row])
-        if not ticked:
-            break
-    return end
+                _act(worlds[row], task, task.tile_maps[starts[row]].player, actions[row], terms[row])
+            running |= is_running(worlds[row]) << (row - first)
+    while running and not task.cancelled:
+        unfinished = tick_chunk(worlds, scratch, first, end, running)
+        judge_events(scratch.log, task, terms)
+        ticked = running & ~unfinished
+        running = 0
+        while ticked:
+            row = first + lowest_bit(ticked)
+            ticked &= ticked - 1
+            judge_positions(measure, worlds[row], task.tile_maps[starts[row]], task.progress[row], terms[row])
+            running |= is_running(worlds[row]) << (row - first)
+        if unfinished:
+            return False
+    return True
 
 
 @inlined
@@ -137,7 +114,7 @@ def run_fused_step(
     first: int,
     end: int,
 ) -> int:
-    """Steps some rows. Returns `end`, or the row at which the buffers ran out.
+    """Steps some rows. Returns `end`, or the row from which to go on once the buffers are larger.
 
     Rewards, ends and terms must start as zeros. A negative action is one of the commands of `state.py`.
     """
@@ -146,8 +123,9 @@ def run_fused_step(
     observations, pixels, rewards, terminated, truncated, terms, levels = outputs
     while first < end and not task.cancelled:
         chunk_end = min(first + CHUNK, end)
-        reached = _run_ticks(measure, task, actions, terms, scratch, first, chunk_end)
-        for row in range(first, reached):
+        if not _run_ticks(measure, task, actions, terms, scratch, first, chunk_end):
+            return first
+        for row in range(first, chunk_end):
             action = actions[row]
             episode = table.episodes[row]
             offset = row * task.observation_size
@@ -173,7 +151,5 @@ def run_fused_step(
             if action >= 0 or action == OBSERVE:
                 observe(task, batch, row, scratch, sensor, observations, pixels, offset)
                 levels[row] = episode.level
-        if reached < chunk_end:
-            return reached
-        first = reached
+        first = chunk_end
     return end

@@ -28,6 +28,7 @@ from sweptbox.tasks.kernels.state import (
 
 PICTURE_WIDTH = 16.0  # cells across a picture
 _copy_scaled_row = scaled_copier(PATCH_COLUMNS, KIND_SCALE)
+_copy_padded_row = scaled_copier(16, KIND_SCALE)  # a whole register is quicker, where the next row overwrites the rest
 
 
 @inlined
@@ -41,8 +42,10 @@ def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Sp
     """Writes the patch of cells whose top left is given: the tile map, the coins that are left, and the movers."""
     cells = tile_map.cells
     columns = tile_map.columns
-    for row in range(PATCH_ROWS):
-        _copy_scaled_row(cells, (top + row) * columns + left, out, offset + row * PATCH_COLUMNS)
+    last = PATCH_ROWS - 1
+    for row in range(last):
+        _copy_padded_row(cells, (top + row) * columns + left, out, offset + row * PATCH_COLUMNS)
+    _copy_scaled_row(cells, (top + last) * columns + left, out, offset + last * PATCH_COLUMNS)
     for item in range(tile_map.first_coins[left], tile_map.first_coins[left + PATCH_COLUMNS]):
         coin = tile_map.coins[item]
         if 0 <= coin.row - top < PATCH_ROWS and world.colliders[coin.slot].active:

@@ -10,8 +10,8 @@ from sweptbox.kernels.data.state import Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import dot, greater, largest, zero
-from sweptbox.tasks.kernels.episodes import Episode, note_event
-from sweptbox.tasks.kernels.state import COIN, HAZARD, Progress, TaskRecord, Terms, TileMap
+from sweptbox.tasks.kernels.episodes import note_event
+from sweptbox.tasks.kernels.state import COIN, EMPTY, HAZARD, Progress, TaskRecord, Terms, TileMap
 
 RAY_LENGTH = 8.0  # cells; also the distance that an observation shows as a half
 Measure = Callable[[World, TileMap, Progress], None]
@@ -19,11 +19,16 @@ Measure = Callable[[World, TileMap, Progress], None]
 
 
 @inlined
+def _bounds_overlap(body: Collider, other: Collider) -> bool:
+    return largest(abs(other.centre - body.centre) - other.extent - body.extent) < 0
+
+
+@inlined
 def overlaps_any(world: World, body: Collider, slots: Span[Int32]) -> bool:
     """Returns whether a body overlaps the body of any of some slots."""
     for item in range(len(slots)):
         other = world.colliders[slots[item]]
-        if largest(abs(other.centre - body.centre) - other.extent - body.extent) < 0 and _overlaps(body, other):
+        if _bounds_overlap(body, other) and _overlaps(body, other):
             return True
     return False
 
@@ -56,23 +61,23 @@ def describe_offset(tile_map: TileMap, offset: Vector) -> tuple[float, float, fl
 
 
 @inlined
-def judge_events(log: EventLog, task: TaskRecord, tile_map: TileMap, episode: Episode, terms: Terms) -> None:
-    """Scores a tick's events, and empties the log. Of a goal and a death, the first counts."""
-    won = False
-    lost = False
+def judge_events(log: EventLog, task: TaskRecord, all_terms: Span[Terms]) -> None:
+    """Scores the events of a chunk's tick, and empties the log. Of a goal and a death, the first counts."""
+    table = task.table[0]
     for item in range(log.event_count):
-        note_event(episode, log.events[item])
-        event_type, body, other = unpack_key(log.events[item].key)
-        if event_type == CRUSH:
-            lost |= body == tile_map.player and not won
-        elif event_type != EXIT and other == tile_map.player:
-            kind = tile_map.kinds[body]
-            terms.coin += kind == COIN
-            won |= kind == task.winning_kind and not lost
-            lost |= kind == HAZARD and not won
+        event = log.events[item]
+        note_event(table.episodes[event.world], event)
+        tile_map = task.tile_maps[table.batch[0].start_of_world[event.world]]
+        terms = all_terms[event.world]
+        event_type, body, other = unpack_key(event.key)
+        is_touched = event_type != EXIT and event_type != CRUSH and other == tile_map.player
+        kind = tile_map.kinds[body] if is_touched else EMPTY
+        terms.coin += kind == COIN
+        if terms.goal + terms.death == 0:
+            terms.goal = kind == task.winning_kind
+            terms.death = kind == HAZARD or (event_type == CRUSH and body == tile_map.player)
+    log.wanted_events -= log.event_count
     log.event_count = 0
-    terms.goal = won
-    terms.death = lost
 
 
 @inlined
