@@ -4,11 +4,14 @@ Needs the `train` extra. Each row trains once on one core, and plays unseen epis
 """
 
 import argparse
+import runpy
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from sweptbox_gym import make_vec
@@ -18,6 +21,7 @@ EPISODES = 400
 DIFFICULTIES = ("easy", "medium", "hard")
 SETTINGS = {"n_steps": 32, "batch_size": 1024, "n_epochs": 4, "gamma": 0.98, "ent_coef": 0.01, "device": "cpu"}
 TIMING = {"ticks_per_step": 4, "max_episode_steps": 300}
+Miner = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "miner.py"))["Miner"]
 
 
 def train(task, steps, seed, **options):
@@ -94,7 +98,35 @@ def courtyard(seed):
     print(f"PPO wins {goals(envs, policy).mean():.0%}, and random play {goals(envs, at_random(envs)).mean():.0%}")
 
 
-ROWS = {"baselines": baselines, "soccer": soccer, "courtyard": courtyard} | {
+def mine(name, policy):
+    """Plays each environment's first episode with a policy that is given the masks."""
+    envs = make_vec(Miner(), EPISODES)
+    observations, infos = envs.reset(seed=10**6)
+    playing = np.ones(EPISODES, bool)
+    gems = np.zeros(EPISODES)
+    wins = np.zeros(EPISODES, bool)
+    while playing.any():
+        observations, _, terminated, truncated, infos = envs.step(policy(observations, infos["action_mask"]))
+        gems += playing * infos["terms"]["gems"]
+        wins |= playing & infos["is_success"]
+        playing &= ~(terminated | truncated)
+    print(f"{name} finds {gems.mean():.2f} gems, and all of them in {wins.mean():.0%} of the episodes")
+
+
+def miner(seed, steps=1_500_000):
+    began = time.process_time()
+    envs = SweptboxVecEnv(Miner(), 256)
+    model = MaskablePPO("MultiInputPolicy", envs, lambda left: 2e-3 * left, seed=seed, **SETTINGS).learn(steps)
+    print(f"Miner: {steps:,} steps in {time.process_time() - began:.0f} s of CPU")
+    mine("MaskablePPO", lambda seen, allowed: model.predict(seen, action_masks=allowed, deterministic=True)[0])
+    random = np.random.default_rng(0)
+    mine(
+        "Random play among the allowed actions",
+        lambda seen, allowed: (allowed * random.random(allowed.shape)).argmax(1),
+    )
+
+
+ROWS = {"baselines": baselines, "soccer": soccer, "courtyard": courtyard, "miner": miner} | {
     f"{version}-{name}": partial(learn_levels, f"Platformer-{version}", difficulty)
     for version in ("v0", "v1")
     for name, difficulty in (("medium", "medium"), ("hard", "hard"), ("mixed", DIFFICULTIES))

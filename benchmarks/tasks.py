@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sweptbox_gym import generate_levels, make_vec
+from sweptbox_gym import generate_levels, make_vec, parallel_env
 from sweptbox_server.bench.timing import (
     Workload,
     format_number,
@@ -25,7 +25,10 @@ from sweptbox_server.bench.timing import (
 )
 
 WORLDS = 1024
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "key_and_door.py"))
+EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLE = runpy.run_path(str(EXAMPLES / "key_and_door.py"))
+HideAndSeek = runpy.run_path(str(EXAMPLES / "hide_and_seek.py"))["HideAndSeek"]
+Miner = runpy.run_path(str(EXAMPLES / "miner.py"))["Miner"]
 
 
 class Play(Workload):
@@ -49,6 +52,34 @@ class Play(Workload):
     def check(self):
         require(self.observations in self.envs.observation_space, "an observation is outside its space")
         require(self.ends, "no episode ended, so no reset was timed")
+
+
+class TeamPlay(Workload):
+    """Random play of a task with teams, for one episode's length, with the state for a critic after each step."""
+
+    unit = "steps"
+
+    def __init__(self, task):
+        self.env = parallel_env(task, WORLDS)
+        self.env.reset(seed=0)
+        for number, agent in enumerate(self.env.agents):
+            self.env.action_space(agent).seed(number)
+        self.actions = [
+            {agent: self.env.action_space(agent).sample() for agent in self.env.agents}
+            for _ in range(task.max_episode_steps)
+        ]
+
+    def run(self):
+        self.rewarded = 0
+        for actions in self.actions:
+            rewards = self.env.step(actions)[1]
+            self.state = self.env.state()
+            self.rewarded += np.count_nonzero(rewards[self.env.agents[0]])
+        return WORLDS * len(self.actions)
+
+    def check(self):
+        require(self.state in self.env.state_space, "a state is outside its space")
+        require(self.rewarded, "nothing was rewarded, so no hit was timed")
 
 
 class BareBatch(Play):
@@ -144,6 +175,8 @@ ROWS = {
         lambda: BareBatch(EXAMPLE["KeyAndDoor"](), steps=60),
     ),
     "courtyard": (lambda: Play("Courtyard-v0", steps=60), "Soccer-v0", lambda: Play("Soccer-v0", 4)),
+    "hide-and-seek": (lambda: TeamPlay(HideAndSeek()), "Soccer-v0", lambda: Play("Soccer-v0", 4)),
+    "miner": (lambda: Play(Miner(), steps=81), "Soccer-v0", lambda: Play("Soccer-v0", 4)),
     "levels": (lambda: Preparing(3000), "one by one", lambda: Preparing(90, format="ascii")),
     "many-levels": (lambda: Preparing(100_000), "10,000", lambda: Preparing(10_000)),
 }

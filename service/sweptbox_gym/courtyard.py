@@ -14,6 +14,7 @@ SPEED = 6.0
 SIGHT = 6.0
 GUARDS = ("guard_1", "guard_2")
 BALLS = ("ball_1", "ball_2", "ball_3")
+MOVING = ("player", *GUARDS, *BALLS)
 FLAT = [0, 2]  # the level axes; y is up
 MOVES = np.array([(x, 0, z) for z in (0, -1, 1) for x in (0, -1, 1)], float)
 RAYS = MOVES[1:]
@@ -73,8 +74,8 @@ class Courtyard(Task):
         self.distance = np.zeros(len(batch))  # to the target, before a step
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
-        for id in ("player", *GUARDS, *BALLS):
-            batch.set(id, where=where, position=batch.get(id) + random.uniform((0, 0, -7), (0, 0, 7)))
+        shifts = random.uniform((0, 0, -7), (0, 0, 7), (len(batch), len(MOVING), 3))
+        batch.set(MOVING, where=where, position=batch.get(MOVING) + shifts)
         place = random.uniform((-7, 0.75, 4), (7, 0.75, 7))
         place[:, 2] *= random.choice((-1, 1))
         batch.set("button", where=where, position=place)

@@ -1,4 +1,10 @@
-"""Soccer-v0: two against two, seen from above. Each agent plays as if its goal were on the left."""
+"""Soccer-v0: two against two, seen from above. Each agent plays as if it attacked the goal on the right.
+
+The hooks keep the worlds on the last axis of their arrays, where numpy is quickest: a vector is (2, bodies, worlds),
+with x and y first. `.T` turns such an array into the (worlds, bodies, 2) that a batch has, and back.
+"""
+
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -8,35 +14,65 @@ from sweptbox.definitions.batches import BatchStep
 from sweptbox.tasks.streams import Streams
 from sweptbox.tasks.task import Array, Task
 
-HALF = np.array([100.0, 60.0])  # of the pitch, whose middle is the origin
-MOUTH = 24.0  # half the width of a goal
-DEPTH = 16.0  # of a goal
-RUN = 60.0  # a player's speed
-KICK = 160.0  # the speed of a kicked ball
-REACH = 11.0  # the distance from which a kick works
-SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # along x, the way that each agent attacks
-OTHERS = np.array([[1, 0, 3, 2], [2, 2, 0, 0], [3, 3, 1, 1]])  # each agent's mate, and then its two opponents
-SCALES = SIDES / np.array([120, RUN, 120, KICK, 240, 240, 240])[:, None, None]  # blue's turn the pitch round
+HALF_LENGTH = 100.0  # of the pitch, whose middle is the origin
+HALF_WIDTH = 60.0
+HALF_MOUTH = 24.0  # of a goal
+GOAL_DEPTH = 16.0
+WALL = 8.0  # its thickness
+BALL_RADIUS = 3.0
+RUN_SPEED = 60.0
+KICK_SPEED = 160.0
+KICK_REACH = 11.0  # between the centres of a player and the ball
+
+PLAYERS = ("red_1", "red_2", "blue_1", "blue_2")
+MOVING = (*PLAYERS, "ball")
+# For each player, in that order
+SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # the way along x that it attacks
+MATES = [1, 0, 3, 2]
+FIRST_OPPONENTS = [2, 2, 0, 0]
+SECOND_OPPONENTS = [3, 3, 1, 1]
+# (4, 14) What brings each number of an observation within 1, and turns the pitch round for blue
+SCALES = (SIDES / np.repeat([120, RUN_SPEED, 120, KICK_SPEED, 240, 240, 240], 2)).astype(np.float32)
+# The corners of where each of MOVING starts
+START_LOW = [(-90, -50), (-90, -50), (15, -50), (15, -50), (-5, -40)]
+START_HIGH = [(-15, 50), (-15, 50), (90, 50), (90, 50), (5, 40)]
 
 
-def _as_points(vectors: Array) -> Array:
-    """Turns (worlds, bodies, 2) into (bodies, worlds) complex numbers: numpy is quickest along a long last axis."""
-    return vectors.view(np.complex128)[..., 0].T.copy()
+def _walls() -> list[tuple[float, float, float, float]]:
+    """Returns rectangles, as left, top, width and height."""
+    back = HALF_LENGTH + GOAL_DEPTH  # of a goal
+    length = 2 * (back + WALL)
+    touchlines = [(-back - WALL, top, length, WALL) for top in (-HALF_WIDTH - WALL, HALF_WIDTH)]
+    beside_goals = [
+        (left, top, GOAL_DEPTH, HALF_WIDTH - HALF_MOUTH)
+        for left in (-back, HALF_LENGTH)
+        for top in (-HALF_WIDTH, HALF_MOUTH)
+    ]
+    nets = [(left, -HALF_WIDTH, WALL, 2 * HALF_WIDTH) for left in (-back - WALL, back)]
+    return touchlines + beside_goals + nets
 
 
-def _potential(points: Array) -> Array:
-    """Returns the (agents, worlds) potential that shapes rewards: agents near the ball, and that near their target."""
-    players = points[:4]
-    ball = points[4]
-    potential: Array = (0.25 * np.abs(ball - players) + np.abs(ball - SIDES * HALF[0])) / -HALF[0]
-    return potential
+def _read(batch: Batch, field: str = "position", dtype: Any = np.float64) -> tuple[Array, Array]:
+    """Returns a vector of the players as (2, 4, worlds), and of the ball as (2, 1, worlds)."""
+    vectors = batch.get(MOVING, field).T.astype(dtype, order="C")
+    return vectors[:, :4], vectors[:, 4:]
+
+
+def _length(x: Array, y: Array) -> Array:
+    lengths: Array = np.sqrt(x * x + y * y)
+    return lengths
+
+
+def _way_left(ball: Array, to_ball: Array) -> Array:
+    """Returns (4, worlds): the ball's way to the goal that each player attacks, plus a share of the player's own."""
+    to_goal = _length(ball[0] - SIDES * HALF_LENGTH, ball[1])
+    return to_goal + 0.25 * to_ball
 
 
 class Soccer(Task):
     """An action is a move along x and y, and a kick if its third number is above zero."""
 
-    agents = ("red_1", "red_2", "blue_1", "blue_2")
-    moving = (*agents, "ball")
+    agents = PLAYERS
     action_space = Box(-1, 1, (3,), np.float32)
     observation_space = Box(-1, 1, (14,), np.float32)
     terms = ("goal",)
@@ -45,70 +81,51 @@ class Soccer(Task):
     colours = {"red": (255, 96, 80), "blue": (84, 170, 255), "ball": (255, 255, 255)}  # noqa: RUF012
 
     def worlds(self) -> list[World]:
-        x, y = HALF.tolist()
-        world = World(gravity=(0, 0), dt=0.05)
-        walls = [(-x - DEPTH - 8, top, 2 * (x + DEPTH + 8), 8) for top in (-y - 8, y)]
-        walls += [(left, top, DEPTH, y - MOUTH) for left in (-x - DEPTH, x) for top in (-y, MOUTH)]
-        walls += [(left, -y, 8, 2 * y) for left in (-x - DEPTH - 8, x + DEPTH)]
+        player = {"radius": 5, "controller": {"speed": RUN_SPEED}}
+        ball = {"radius": BALL_RADIUS, "movability": "lightweight", "damping": 0.4}
         bodies = [
-            {
-                "id": id,
-                "radius": 5,
-                "layer": id[:-2],
-                "position": (-50 * side, 20 * place - 30),
-                "controller": {"speed": RUN},
-            }
-            for place, (id, side) in enumerate(zip(self.agents, SIDES[:, 0].tolist(), strict=True))
+            player | {"id": "red_1", "layer": "red", "position": (-50, -30)},
+            player | {"id": "red_2", "layer": "red", "position": (-50, -10)},
+            player | {"id": "blue_1", "layer": "blue", "position": (50, 10)},
+            player | {"id": "blue_2", "layer": "blue", "position": (50, 30)},
+            ball | {"id": "ball", "layer": "ball", "response": "bounce", "restitution": 0.7},
         ]
-        ball = {"radius": 3, "layer": "ball", "movability": "lightweight", "damping": 0.4}
-        bodies.append(ball | {"id": "ball", "response": "bounce", "restitution": 0.7})
-        world.load_level({"solids": [{"rect": wall} for wall in walls], "bodies": bodies})
+        world = World(gravity=(0, 0), dt=0.05)
+        world.load_level({"solids": [{"rect": wall} for wall in _walls()], "bodies": bodies})
         return [world]
 
-    def prepare(self, batch: Batch) -> None:
-        self.promise = np.zeros((4, len(batch)))
-
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
-        low = np.array([(-90, -50)] * 2 + [(15, -50)] * 2 + [(-5, -40)])
-        high = [(-15, 50)] * 2 + [(90, 50)] * 2 + [(5, 40)]
-        places = random.uniform(low, high, (len(batch), 5, 2))
-        for number, id in enumerate(self.moving):
-            batch.set(id, where=where, position=places[:, number])
-        self.promise[:, where] = _potential(_as_points(places[where]))
+        places = random.uniform(START_LOW, START_HIGH, (len(batch), len(MOVING), 2))
+        batch.set(MOVING, where=where, position=places)
 
     def act(self, batch: Batch, actions: Array) -> dict[str, Array]:
-        points = _as_points(batch.get(self.moving))
-        to_ball = points[4] - points[:4]
-        push = (to_ball * ((actions[..., 2].T > 0) & (np.abs(to_ball) < REACH))).sum(axis=0)
-        kicked = push != 0
-        if kicked.any():
-            push[kicked] *= KICK / np.abs(push[kicked])
-            batch.set("ball", where=kicked, velocity=push.view(float).reshape(-1, 2))
-        moves = np.empty((len(batch), 4, 2))
-        moves[..., 0] = actions[..., 0] * SIDES.T
-        moves[..., 1] = actions[..., 1] * SIDES.T
-        return {"move": moves}
+        players, ball = _read(batch)
+        controls = actions.T.astype(np.float64, order="C")  # (3, 4, worlds)
+        to_ball = ball - players
+        distances = _length(*to_ball)
+        self.way_before = _way_left(ball, distances)
+
+        # The ball flies away from those who kick it.
+        kicks = (controls[2] > 0) & (distances < KICK_REACH)
+        push = to_ball.sum(axis=1, where=kicks)
+        strength = _length(*push)
+        velocity = push * (KICK_SPEED / np.maximum(strength, 1e-9))
+        batch.set("ball", where=strength > 0, velocity=velocity.T)
+        return {"move": (controls[:2] * SIDES).T}
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:
-        points = _as_points(batch.get(self.moving))
-        across = points[4].real
-        before = self.promise
-        self.promise = _potential(points)
-        scored = np.abs(across) > HALF[0] + 3
-        goals = SIDES * (scored * np.sign(across))
-        return (goals + self.promise - before).T, scored, {"goal": goals.T}
+        players, ball = _read(batch)
+        ball_x = ball[0, 0]
+        scored = np.abs(ball_x) > HALF_LENGTH + BALL_RADIUS
+        goals = SIDES * (scored * np.sign(ball_x))  # 1 for the scorers, and -1 for the others
+        progress = self.way_before - _way_left(ball, _length(*(ball - players)))
+        return (goals + progress / HALF_LENGTH).T, scored, {"goal": goals.T}
 
     def observe(self, batch: Batch) -> Array:
-        points = _as_points(batch.get(self.moving))
-        speeds = _as_points(batch.get(self.moving, "velocity"))
-        players = points[:4]
-        seen = np.empty((7, 4, len(batch)), np.complex64)
-        seen[0] = players
-        seen[1] = speeds[:4]
-        seen[2] = points[4] - players
-        seen[3] = speeds[4]
-        seen[4:] = players[OTHERS] - players
-        numbers = seen.view(np.float32)
-        numbers *= SCALES.astype(np.float32)
-        numbers.clip(-1, 1, out=numbers)
-        return seen.T.copy().view(np.float32)
+        players, ball = _read(batch, "position", np.float32)
+        player_velocities, ball_velocity = _read(batch, "velocity", np.float32)
+        vectors = [players, player_velocities, ball - players, ball_velocity.repeat(4, axis=1)]
+        vectors += [players.take(others, axis=1) - players for others in (MATES, FIRST_OPPONENTS, SECOND_OPPONENTS)]
+        seen = np.stack([part.T for vector in vectors for part in vector], axis=2)  # (worlds, 4, 14)
+        seen *= SCALES
+        return seen.clip(-1, 1, out=seen)

@@ -23,7 +23,10 @@ pytestmark = pytest.mark.slow
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "key_and_door.py"
 KeyAndDoor = runpy.run_path(str(EXAMPLE))["KeyAndDoor"]
+HideAndSeek = runpy.run_path(str(EXAMPLE.with_name("hide_and_seek.py")))["HideAndSeek"]
+Miner = runpy.run_path(str(EXAMPLE.with_name("miner.py")))["Miner"]
 SERVED = ["tasks.own_tasks:Race", "tasks.own_tasks:Hunt", "tasks.own_tasks:Forage", "key_and_door:KeyAndDoor"]
+SERVED += ["hide_and_seek:HideAndSeek", "miner:Miner"]
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +118,20 @@ def test_dict_spaces_play_alike_in_a_vector_environment_on_a_server(host):
     here, there = (started(Forage(), 6, autoreset_mode="same_step", url=url) for url in (None, host.url))
     for actions in actions_for(here, 30):
         assert_same((there.step(actions), there.state()), (here.step(actions), here.state()))
+
+
+def test_hide_and_seek_gives_the_same_trajectories_on_a_server(host):
+    here, there = (parallel_env(HideAndSeek(), 16, max_episode_steps=100, url=url) for url in (None, host.url))
+    expected = play_parallel(here, 150, seed=0)
+    assert_same(play_parallel(there, 150, seed=0), expected)
+    assert any(step[1]["hider_0"].any() for step, _ in expected[1:])  # so one has respawned
+
+
+def test_the_miner_gives_the_same_trajectories_on_a_server(host):
+    here, there = (make_vec(Miner(0.4), 8, autoreset_mode="same_step", url=url) for url in (None, host.url))
+    assert_same(there.reset(seed=0), here.reset(seed=0))
+    for actions in actions_for(here, 120):
+        assert_same(there.step(actions), here.step(actions))
 
 
 def test_trees_and_large_seeds_in_json(host):

@@ -1,6 +1,7 @@
 """The adapter and the training example, against the real library."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,17 +9,22 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
+from sweptbox import InvalidInput
+from sweptbox_gym import SweptboxEnv
 from sweptbox_gym.sb3 import SweptboxVecEnv
-from tasks.task_tools import FEW, TASKS, random_actions
+from tasks.own_tasks import Forage, Hunt
+from tasks.task_tools import FEW, TASKS, assert_same, random_actions
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_ppo.py"
 MANUAL = Path(__file__).parents[2] / "docs" / "learning.md"
+Miner = runpy.run_path(str(EXAMPLE.with_name("miner.py")))["Miner"]
 OPTIONS = {"levels": FEW, "ticks_per_step": 8, "max_episode_steps": 25}
 
 
@@ -61,6 +67,56 @@ def test_it_trains_evaluates_and_renders_under_the_librarys_wrappers():
     assert max(episode["l"] for episode in model.ep_info_buffer) == 25
     assert len(evaluate_policy(model, envs, 8, return_episode_rewards=True)[0]) == 8
     assert envs.render().shape[2] == 3
+
+
+class StrictMiner(Miner):
+    """It fails on an action that its mask has ruled out."""
+
+    def act(self, batch, actions):
+        assert np.take_along_axis(self.action_mask(batch), actions[..., None], axis=2).all()
+        return super().act(batch, actions)
+
+
+@pytest.mark.parametrize("make", [lambda task: SweptboxVecEnv(task, 8), SweptboxEnv], ids=["batch", "single"])
+def test_maskable_ppo_takes_dict_observations_and_keeps_to_the_masks(make):
+    model = MaskablePPO("MultiInputPolicy", make(StrictMiner()), n_steps=128, n_epochs=1, seed=0, device="cpu")
+    model.learn(256)
+    assert len(model.ep_info_buffer) >= 3
+    assert 0.3 < model.rollout_buffer.action_masks.mean() < 0.5
+
+
+def test_maskable_ppo_learns_the_miner(capsys):
+    runpy.run_path(str(EXAMPLE.parents[1] / "benchmarks" / "learning.py"))["miner"](0, 300_000)
+    learned, random = map(float, re.findall(r"finds ([\d.]+) gems", capsys.readouterr().out))
+    assert learned > 4 and random < 2
+
+
+def test_dict_observations_and_masks_equal_those_of_the_librarys_own_batch():
+    ours = SweptboxVecEnv(Miner(), 3, max_episode_steps=7)
+    theirs = DummyVecEnv([lambda: SweptboxEnv(Miner(), max_episode_steps=7)] * 3)
+    for envs in (ours, theirs):
+        envs.seed(7)
+    assert_same(ours.reset(), dict(theirs.reset()))
+    for actions in np.random.default_rng(0).integers(8, size=(20, 3)):
+        observations, _, _, infos = ours.step(actions)
+        expected, _, _, expected_infos = theirs.step(actions)
+        assert_same(observations, dict(expected))
+        assert_same([{name: info[name] for name in info.keys() - {"episode"}} for info in infos], expected_infos)
+        assert_same(ours.reset_infos, theirs.reset_infos)
+        assert_same(ours.env_method("action_masks", indices=[2, 0]), theirs.env_method("action_masks", indices=[2, 0]))
+
+
+def test_several_agents_have_a_state_a_picture_and_an_end_for_each_world():
+    envs = SweptboxVecEnv(Forage(0), 6, max_episode_steps=1)
+    envs.reset()
+    before = envs.state()["places"]
+    infos = envs.step({"walk": [1] * 6, "more": {"howl": [0] * 6, "effort": [[0]] * 6}})[3]
+    np.testing.assert_array_equal([info["final_state"]["places"] for info in infos], before.repeat(3, axis=0))
+    assert len(envs.get_images()) == 2
+    with pytest.raises(InvalidInput, match="use parallel_env"):
+        SweptboxVecEnv(Hunt())
+    with pytest.raises(InvalidInput, match="masks no actions"):
+        SweptboxVecEnv("Soccer-v0").action_masks()
 
 
 def test_the_manuals_example_runs():

@@ -197,8 +197,8 @@ class Hooks(DrivenTask):
             vector = (simulation.dimensions,)
         driven = self._driven
         values = self._checks.array("act", name, given, (len(simulation), len(driven), *vector), f"({axes})")
+        values = values.astype(np.float64, order="C")  # the batch checks a strided array several times slower
         if self._episodes.alive is not None:
-            values = values.copy()
             values[:, : len(self.agents)][~self._episodes.alive] = 0
 
         places = simulation.starts.table(

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,34 @@ Size = int | Sequence[int] | None
 def hash_to_key(data: bytes) -> int:
     """Returns 64 bits that stand for some bytes, as a signed number."""
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little", signed=True)
+
+
+class _Draw(NamedTuple):
+    """Fractions from 0 and below 1, for the worlds that draw."""
+
+    fractions: Array
+    rows: Array
+    """Which worlds those are."""
+    shape: tuple[int, ...]
+    """Of the result. Its first axis may have the other worlds too."""
+
+    def of_rows(self, argument: ArrayLike) -> Array:
+        """Returns the part of an argument that is for the worlds that draw."""
+        if np.ndim(argument) < len(self.shape) or self.shape[0] == len(self.rows):
+            return np.asarray(argument)
+        part: Array = np.broadcast_to(argument, self.shape)[self.rows]
+        return part
+
+    def pad(self, values: Array) -> Array:
+        """Gives the other worlds rows of zeros."""
+        if self.shape[0] == len(self.rows):
+            return values
+        padded = np.zeros(self.shape)
+        padded[self.rows] = values
+        return padded
+
+    def padded(self) -> Array:
+        return self.pad(self.fractions)
 
 
 class Streams:
@@ -70,9 +98,8 @@ class Streams:
         self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None, *, where: ArrayLike | None = None
     ) -> Array:
         """Draws numbers evenly from `low` and below `high`."""
-        fractions = self._draw("uniform", size, where, low, high)
-        values: Array = low + np.subtract(high, low) * fractions
-        return values
+        draw = self._draw("uniform", size, where, low, high)
+        return draw.pad(draw.of_rows(low) + draw.of_rows(np.subtract(high, low)) * draw.fractions)
 
     def integers(
         self, low: ArrayLike, high: ArrayLike | None = None, size: Size = None, *, where: ArrayLike | None = None
@@ -80,7 +107,7 @@ class Streams:
         """Draws whole numbers from `low` and below `high`, or from 0 and below `low`."""
         if high is None:
             low, high = 0, low
-        fractions = self._draw("integers", size, where, low, high)
+        fractions = self._draw("integers", size, where, low, high).padded()
         values: Array = np.add(low, (np.subtract(high, low) * fractions).astype(np.int64))
         return values
 
@@ -88,8 +115,8 @@ class Streams:
         self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None, *, where: ArrayLike | None = None
     ) -> Array:
         """Draws from a normal distribution, by the Box-Muller transform."""
-        radius = np.sqrt(-2 * np.log1p(-self._draw("normal", size, where, loc, scale)))
-        angle = math.tau * self._draw("normal", size, where, loc, scale)
+        radius = np.sqrt(-2 * np.log1p(-self._draw("normal", size, where, loc, scale).padded()))
+        angle = math.tau * self._draw("normal", size, where, loc, scale).padded()
         values: Array = loc + radius * np.cos(angle) * scale
         return values
 
@@ -97,12 +124,12 @@ class Streams:
         """Draws items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
         items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
         odds = np.cumsum(np.ones(len(items)) if p is None else np.broadcast_to(p, len(items)))
-        fractions = self._draw("choice", size, where, len(items))
+        fractions = self._draw("choice", size, where, len(items)).padded()
         chosen: Array = items[odds.searchsorted(odds[-1] * fractions, "right")]
         return chosen
 
-    def _draw(self, method: str, size: Size, where: ArrayLike | None, *arguments: ArrayLike) -> Array:
-        """Returns fractions from 0 and below 1, with zeros in the rows of the worlds that do not draw."""
+    def _draw(self, method: str, size: Size, where: ArrayLike | None, *arguments: ArrayLike) -> _Draw:
+        """Takes the next numbers from the streams of the worlds that draw."""
         if self._hook is None:
             raise InvalidInput(
                 "random: it draws in every hook but worlds and observe. For noisy observations, draw in reset and "
@@ -120,12 +147,7 @@ class Streams:
         offsets = STRIDE * np.arange(math.prod(shape[1:]) + 1, dtype=np.uint64)
         later_states = states[rows, None] + offsets
         states[rows] = later_states[:, -1]
-        fractions: Array = to_fraction(mix(later_states[:, 1:])).reshape(len(rows), *shape[1:])
-        if shape[0] == len(rows):
-            return fractions
-        padded = np.zeros(shape)
-        padded[rows] = fractions
-        return padded
+        return _Draw(to_fraction(mix(later_states[:, 1:])).reshape(len(rows), *shape[1:]), rows, shape)
 
     def _states_of_draw(self, method: str, shape: tuple[int, ...], arguments: Sequence[ArrayLike]) -> Array:
         """Returns the streams of the draws in this call of a hook that are like this one."""
