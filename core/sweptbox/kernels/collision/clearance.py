@@ -33,6 +33,7 @@ from sweptbox.kernels.data.state import (
 )
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
+from sweptbox.runtime.scalars import lowest_bit
 from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, with_part, zero
 
 MARGIN = 64  # tolerances: well over the distance at which two shapes count as touching
@@ -236,9 +237,10 @@ def _exclude_solids(
     """Cuts the static solids out of a clearance, other than the faces. Returns how many are too near for that."""
     clearance = world.cache.clearances[body.slot]
     too_near = 0
-    for item in range(world.cache.surroundings[body.slot].count):
-        if faces >> item & 1:
-            continue
+    others = (1 << world.cache.surroundings[body.slot].count) - 1 - faces
+    while others:
+        item = lowest_bit(others)
+        others &= others - 1
         middle, extent = _solid_bounds(world, world.cache.remembered[body.slot * REMEMBERED + item])
         padded = extent + (body.extent + margin)
         too_near += not _exclude_box(clearance, body.centre, back_pace, forward_pace, middle, padded)
@@ -261,10 +263,13 @@ def _exclude_triggers(
         other = world.colliders[nearby.found[item]]
         if not (other.active and (other.trigger or body.trigger)):
             continue
-        if not _exclude_box(clearance, body.centre, back_pace, forward_pace, other.centre, other.extent + padding):
-            is_zone = world.cache.has_zones and world.dynamics[other.slot].is_zone
-            if not (is_zone and _avoid_zone_border(world, body, other, margin)):
+        if _exclude_box(clearance, body.centre, back_pace, forward_pace, other.centre, other.extent + padding):
+            continue
+        if world.cache.has_zones and world.dynamics[other.slot].is_zone:
+            if not _avoid_zone_border(world, body, other, margin):
                 return False
+        elif reports_on(world, body, other) or reports_on(world, other, body):
+            return False
     return True
 
 

@@ -11,9 +11,10 @@ from sweptbox.kernels.writes import apply_gravity_scale, set_position
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
 from sweptbox.runtime.scalars import lowest_bit
+from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import with_part, zero
 from sweptbox.tasks.kernels.episodes import Episode, begin_episode, count_step, draw_between
-from sweptbox.tasks.kernels.observations import observe
+from sweptbox.tasks.kernels.observations import Describe, observe
 from sweptbox.tasks.kernels.rewards import Measure, judge_events, judge_positions, weigh_terms
 from sweptbox.tasks.kernels.state import OBSERVE, RESUME, SET_UP, Progress, TaskRecord, Terms, TileMap
 
@@ -66,6 +67,7 @@ def _act(world: World, task: TaskRecord, player: int, action: int, terms: Terms)
     control.boost = inputs.boost
     control.drop = inputs.drop
     terms.boost = inputs.boost & (control.boosts > 0)
+    prefetch(world.dynamics, player)
     world.run.ticks_left = task.ticks_per_step
     world.run.stopped = False
 
@@ -83,6 +85,7 @@ def _run_ticks(
     starts = task.table[0].batch[0].start_of_world
     running = 0  # a bit for each row of the chunk
     for row in range(first, end):
+        prefetch(worlds[min(row + CHUNK, len(worlds) - 1)].controls, 0)  # as a rule, the player's
         if actions[row] >= 0 and not episodes[row].over:
             if not task.progress[row].stepping:
                 task.progress[row].stepping = True
@@ -104,8 +107,49 @@ def _run_ticks(
 
 
 @inlined
+def _count_steps(task: TaskRecord, actions: Span[int], outputs: Outputs, first: int, end: int) -> tuple[int, int, int]:
+    """Writes the rewards and the ends of a chunk's steps.
+
+    Returns a bit for each world whose episode was over before, for each whose has just ended, and for each command.
+    """
+    table = task.table[0]
+    _, _, rewards, terminated, truncated, terms, levels = outputs
+    was_over = 0
+    has_ended = 0
+    commands = 0
+    for row in range(first, end):
+        episode = table.episodes[row]
+        levels[row] = episode.level
+        if actions[row] < 0:
+            commands |= 1 << (row - first)
+        elif episode.over:
+            was_over |= 1 << (row - first)
+        else:
+            task.progress[row].stepping = False
+            rewards[row] = weigh_terms(terms[row], task.weights)
+            terminated[row] = table.batch[0].worlds[row].run.stopped
+            truncated[row] = count_step(table, episode, terminated[row])
+            has_ended |= episode.over << (row - first)
+    return was_over, has_ended, commands
+
+
+@inlined
+def _obey(measure: Measure, task: TaskRecord, scratch: Scratch, row: int, command: int) -> None:
+    """Carries out a command for one world, other than observing it."""
+    batch = task.table[0].batch[0]
+    start = batch.start_of_world[row]
+    if command == SET_UP:
+        _set_up(measure, task, batch, scratch, row)
+    if command == RESUME:
+        _measure_start(measure, batch.starts[start], task.tile_maps[start], task.progress[row])
+    if command in (OBSERVE, RESUME):
+        measure(batch.worlds[row], task.tile_maps[start], task.progress[row])
+
+
+@inlined
 def run_fused_step(
     measure: Measure,
+    describe: Describe,
     task: TaskRecord,
     actions: Span[int],
     outputs: Outputs,
@@ -119,37 +163,31 @@ def run_fused_step(
     Rewards, ends and terms must start as zeros. A negative action is one of the commands of `state.py`.
     """
     table = task.table[0]
-    batch = table.batch[0]
-    observations, pixels, rewards, terminated, truncated, terms, levels = outputs
+    observations, pixels, _, _, _, terms, levels = outputs
     while first < end and not task.cancelled:
         chunk_end = min(first + CHUNK, end)
         if not _run_ticks(measure, task, actions, terms, scratch, first, chunk_end):
             return first
-        for row in range(first, chunk_end):
-            action = actions[row]
-            episode = table.episodes[row]
-            offset = row * task.observation_size
-            begins = action >= 0 and episode.over
-            if action >= 0 and not episode.over:
-                task.progress[row].stepping = False
-                rewards[row] = weigh_terms(terms[row], task.weights)
-                terminated[row] = batch.worlds[row].run.stopped
-                truncated[row] = count_step(table, episode, terminated[row])
-                begins = episode.over and table.resets_in_same_step
-                if begins:
-                    observe(task, batch, row, scratch, sensor, task.final_observations, task.final_pixels, offset)
-                    task.final_levels[row] = episode.level
-            if begins:
+        restarting, has_ended, commands = _count_steps(task, actions, outputs, first, chunk_end)
+        if has_ended and table.resets_in_same_step:
+            observe(describe, task, first, has_ended, scratch, sensor, task.final_observations, task.final_pixels)
+            restarting |= has_ended
+        observed = (1 << (chunk_end - first)) - 1
+        waiting = restarting | commands
+        while waiting:
+            number = lowest_bit(waiting)
+            waiting &= waiting - 1
+            row = first + number
+            command = actions[row]
+            if command >= 0:
+                if has_ended >> number & 1:
+                    task.final_levels[row] = levels[row]
                 begin_episode(table, row)
-            if begins or action == SET_UP:
-                _set_up(measure, task, batch, scratch, row)
-            start = batch.start_of_world[row]
-            if action == RESUME:
-                _measure_start(measure, batch.starts[start], task.tile_maps[start], task.progress[row])
-            if action in (OBSERVE, RESUME):
-                measure(batch.worlds[row], task.tile_maps[start], task.progress[row])
-            if action >= 0 or action == OBSERVE:
-                observe(task, batch, row, scratch, sensor, observations, pixels, offset)
-                levels[row] = episode.level
+                levels[row] = table.episodes[row].level
+                command = SET_UP
+            elif command != OBSERVE:
+                observed ^= 1 << number
+            _obey(measure, task, scratch, row, command)
+        observe(describe, task, first, observed, scratch, sensor, observations, pixels)
         first = chunk_end
     return end

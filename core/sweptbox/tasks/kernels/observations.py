@@ -1,16 +1,18 @@
 """What the player of a compiled task observes: tiles, rays or pixels."""
 
 import math
+from collections.abc import Callable
 
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.sensors.raster import INSET, draw_picture
 from sweptbox.kernels.sensors.sensor import Byte, Sensor
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
+from sweptbox.runtime.scalars import lowest_bit
+from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part
 from sweptbox.tasks.kernels.ray_observations import observe_rays
 from sweptbox.tasks.kernels.rewards import describe_offset
@@ -22,11 +24,14 @@ from sweptbox.tasks.kernels.state import (
     PIXELS,
     RAYS,
     STATE_SIZE,
+    Progress,
     TaskRecord,
     TileMap,
 )
 
 PICTURE_WIDTH = 16.0  # cells across a picture
+Describe = Callable[[World, TileMap, Progress], tuple[float, float, float]]
+"""A task's own kernel, which gives the three numbers of an observation that it chooses for itself."""
 _copy_scaled_row = scaled_copier(PATCH_COLUMNS, KIND_SCALE)
 _copy_padded_row = scaled_copier(16, KIND_SCALE)  # a whole register is quicker, where the next row overwrites the rest
 
@@ -69,36 +74,22 @@ def _paint_mover(tile_map: TileMap, body: Collider, left: int, top: int, out: Sp
             out[offset + row * PATCH_COLUMNS + column] = tile_map.kinds[body.slot] * KIND_SCALE
 
 
-@kernel
-def observe(
-    task: TaskRecord,
-    batch: BatchRecord,
-    row: int,
-    scratch: Scratch,
-    sensor: Sensor,
-    out: Span[Float32],
-    pixels: Span[Byte],
-    offset: int,
+@inlined
+def _observe_player(
+    describe: Describe, world: World, tile_map: TileMap, progress: Progress, out: Span[Float32], offset: int
 ) -> None:
-    """Writes one world's observation from `offset` on, to `out` or to `pixels`, which are the same memory."""
-    world = batch.worlds[row]
-    tile_map = task.tile_maps[batch.start_of_world[row]]
-    progress = task.progress[row]
-    refresh_indexes(world, scratch.staging)
-    if task.observation == PIXELS:
-        sensor.cell = largest(tile_map.cell_size) * PICTURE_WIDTH / sensor.columns
-        draw_picture(world, scratch, sensor, tile_map.player, tile_map.inks, 0, pixels, offset)
-        return
+    """Writes the numbers about the player, and finds the patch of cells that it sees."""
     centre = world.colliders[tile_map.player].centre
     motion = world.motions[tile_map.player]
     # Far from the level, the patch stays in the empty border.
-    place = (centre - tile_map.origin) / tile_map.cell_size - _vector(
-        centre, PATCH_COLUMNS // 2 * 1.0, PATCH_ROWS // 2 * 1.0
-    )
+    half_patch = _vector(centre, PATCH_COLUMNS // 2 * 1.0, PATCH_ROWS // 2 * 1.0)
     last = _vector(centre, float(tile_map.columns - PATCH_COLUMNS), float(tile_map.rows - PATCH_ROWS))
-    place = lesser(greater(place, 0.0), last)
-    left = int(place[0])
-    top = int(place[1])
+    place = lesser(greater((centre - tile_map.origin) / tile_map.cell_size - half_patch, 0.0), last)
+    progress.left = left = int(place[0])
+    progress.top = top = int(place[1])
+    for row in range(top, top + PATCH_ROWS):
+        prefetch(tile_map.cells, row * tile_map.columns + left + PATCH_COLUMNS // 2)
+    prefetch(tile_map.first_coins, left)
 
     velocity = lesser(greater(motion.velocity / tile_map.full_speed, -1.0), 1.0)
     out[offset] = velocity[0]
@@ -107,10 +98,40 @@ def observe(
     out[offset + 3] = 2 * (place[1] - top) - 1
     out[offset + 4] = motion.on_wall
     out[offset + 5], out[offset + 6], out[offset + 7] = describe_offset(tile_map, progress.to_target)
-    out[offset + 8] = progress.features.first
-    out[offset + 9] = progress.features.second
-    out[offset + 10] = progress.features.third
-    if task.observation == RAYS:
-        observe_rays(world, scratch, sensor, task, tile_map, out, offset + STATE_SIZE)
-    else:
-        _observe_tiles(world, tile_map, left, top, out, offset + STATE_SIZE)
+    out[offset + 8], out[offset + 9], out[offset + 10] = describe(world, tile_map, progress)
+
+
+@kernel
+def observe(
+    describe: Describe,
+    task: TaskRecord,
+    first: int,
+    chosen: int,
+    scratch: Scratch,
+    sensor: Sensor,
+    out: Span[Float32],
+    pixels: Span[Byte],
+) -> None:
+    """Writes the observations of some worlds of a chunk, to `out` or to `pixels`, which are the same memory."""
+    worlds = task.table[0].batch[0].worlds
+    starts = task.table[0].batch[0].start_of_world
+    size = task.observation_size
+    waiting = 0 if task.observation == PIXELS else chosen
+    while waiting:  # a loop of its own, so that the cells have arrived by the next
+        row = first + lowest_bit(waiting)
+        waiting &= waiting - 1
+        _observe_player(describe, worlds[row], task.tile_maps[starts[row]], task.progress[row], out, row * size)
+    while chosen:
+        row = first + lowest_bit(chosen)
+        chosen &= chosen - 1
+        world = worlds[row]
+        tile_map = task.tile_maps[starts[row]]
+        progress = task.progress[row]
+        refresh_indexes(world, scratch.staging)
+        if task.observation == PIXELS:
+            sensor.cell = largest(tile_map.cell_size) * PICTURE_WIDTH / sensor.columns
+            draw_picture(world, scratch, sensor, tile_map.player, tile_map.inks, 0, pixels, row * size)
+        elif task.observation == RAYS:
+            observe_rays(world, scratch, sensor, task, tile_map, out, row * size + STATE_SIZE)
+        else:
+            _observe_tiles(world, tile_map, progress.left, progress.top, out, row * size + STATE_SIZE)

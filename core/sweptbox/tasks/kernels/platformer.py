@@ -14,12 +14,17 @@ from sweptbox.tasks.kernels.state import Progress, TaskRecord, Terms, TileMap
 @inlined
 def _measure(world: World, tile_map: TileMap, progress: Progress) -> None:
     """What remains is the way to the nearest goal."""
-    player = tile_map.player
-    progress.to_target = offset_to_nearest(world, world.colliders[player].centre, tile_map.targets, tile_map.balls)
+    player = world.colliders[tile_map.player].centre
+    progress.to_target = offset_to_nearest(world, player, tile_map.targets, tile_map.balls, False)
     progress.remaining = length(progress.to_target)
-    progress.features.first = world.motions[player].on_ground
-    progress.features.second = world.motions[player].on_ceiling
-    progress.features.third = min(world.controls[player].boosts / tile_map.full_boosts, 1.0)
+
+
+@inlined
+def _describe(world: World, tile_map: TileMap, progress: Progress) -> tuple[float, float, float]:
+    """The player observes whether it is on the ground and at a ceiling, and its share of boosts."""
+    motion = world.motions[tile_map.player]
+    boosts = min(world.controls[tile_map.player].boosts / tile_map.full_boosts, 1.0)
+    return 1.0 * motion.on_ground, 1.0 * motion.on_ceiling, boosts
 
 
 @Entry
@@ -40,4 +45,4 @@ def run_platformer(
 ) -> int:
     """The fused kernel of this task. `run_fused_step` explains its arguments."""
     outputs = observations, pixels, rewards, terminated, truncated, terms, levels
-    return run_fused_step(_measure, tasks[0], actions, outputs, scratches[0], sensors[0], first, end)
+    return run_fused_step(_measure, _describe, tasks[0], actions, outputs, scratches[0], sensors[0], first, end)

@@ -15,11 +15,11 @@ from sweptbox.tasks.kernels.state import COIN, EMPTY, HAZARD, Progress, TaskReco
 
 RAY_LENGTH = 8.0  # cells; also the distance that an observation shows as a half
 Measure = Callable[[World, TileMap, Progress], None]
-"""A task's own kernel, which works out its progress and its features from a world."""
+"""A task's own kernel, which works out its progress from a world."""
 
 
 @inlined
-def _bounds_overlap(body: Collider, other: Collider) -> bool:
+def bounds_overlap(body: Collider, other: Collider) -> bool:
     return largest(abs(other.centre - body.centre) - other.extent - body.extent) < 0
 
 
@@ -28,7 +28,7 @@ def overlaps_any(world: World, body: Collider, slots: Span[Int32]) -> bool:
     """Returns whether a body overlaps the body of any of some slots."""
     for item in range(len(slots)):
         other = world.colliders[slots[item]]
-        if _bounds_overlap(body, other) and _overlaps(body, other):
+        if bounds_overlap(body, other) and _overlaps(body, other):
             return True
     return False
 
@@ -39,14 +39,16 @@ def _overlaps(body: Collider, other: Collider) -> bool:
 
 
 @inlined
-def offset_to_nearest(world: World, start: Vector, slots: Span[Int32], partners: Span[Int32]) -> Vector:
+def offset_to_nearest(
+    world: World, start: Vector, slots: Span[Int32], partners: Span[Int32], may_overlap: bool
+) -> Vector:
     """Returns the offset to the nearest of some bodies that overlaps none of their partners; zero if there is none."""
     nearest = zero(start)
     least = math.inf
     for item in range(len(slots)):
         body = world.colliders[slots[item]]
         offset = body.centre - start
-        if dot(offset, offset) < least and not overlaps_any(world, body, partners):
+        if dot(offset, offset) < least and not (may_overlap and overlaps_any(world, body, partners)):
             nearest = offset
             least = dot(offset, offset)
     return nearest

@@ -78,22 +78,16 @@ class Terms(Record):
     time: float
 
 
-class Features(Record):
-    """The three numbers of an observation that each task chooses for itself."""
-
-    first: Float32
-    second: Float32
-    third: Float32
-
-
 class Progress(Record):
     """How far one world is from being won. The task's own kernel measures it."""
 
     remaining: float  # the distance still to cover
     per_distance: float  # one over `remaining` at the start of the episode
     to_target: Vector
-    features: Features
+    to_ball: Vector
     pressed: Int32  # buttons
+    left: Int32  # the first column and row of the patch of cells that the player sees
+    top: Int32
     solved: bool
     stepping: bool  # its step has begun, and is waiting for larger buffers
 
