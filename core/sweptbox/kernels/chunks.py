@@ -19,6 +19,7 @@ from sweptbox.runtime.blocks import BLOCK, has_blocks
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.scalars import lowest_bit
+from sweptbox.runtime.spans import prefetch
 
 CHUNK = 32  # worlds
 WHOLE_BLOCK = (1 << BLOCK) - 1
@@ -137,6 +138,11 @@ def _move_rest_in_enclosures(world: World, scratch: Scratch) -> bool:
 @inlined
 def _enclosure_stage(worlds: Span[World], scratch: Scratch, first: int, unsure: int) -> int:
     """Ends the tick of each world whose movers stay apart, and within their enclosures. Returns the other worlds."""
+    waiting = unsure
+    while waiting:
+        world = worlds[first + lowest_bit(waiting)]
+        waiting &= waiting - 1
+        prefetch(world.cache.enclosures, 0)  # as a rule, the player's
     others = 0
     while unsure:
         number = lowest_bit(unsure)

@@ -11,7 +11,6 @@ from sweptbox.kernels.collision.geometry import (
     is_edge,
     overlaps,
     penetration,
-    perpendicular_part,
     snap_to_surface,
     sweep_inline,
     to_local,
@@ -23,7 +22,7 @@ from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL, Collider, World
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
-from sweptbox.runtime.vectors import dot, largest, lesser, zero
+from sweptbox.runtime.vectors import choose, dot, largest, lesser, zero
 
 GROUND_COSINE = 0.6427876096865393 - 1e-12  # of 50 degrees, the steepest ground
 GROUND_TANGENT = 1.19175359259421  # of the same
@@ -53,7 +52,7 @@ def surface_kind(world: World, up: Vector, normal: Vector) -> int:
 @inlined
 def horizontal(world: World, vector: Vector) -> Vector:
     """Returns a vector without its part along the world's up."""
-    return perpendicular_part(vector, world.settings.up)
+    return choose(abs(world.settings.up), vector, zero(vector))
 
 
 @inlined

@@ -11,7 +11,7 @@ from sweptbox.kernels.writes import apply_gravity_scale, set_position
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Float32, Span, Vector
 from sweptbox.runtime.scalars import lowest_bit
-from sweptbox.runtime.spans import prefetch
+from sweptbox.runtime.spans import prefetch, prefetcher
 from sweptbox.runtime.vectors import with_part, zero
 from sweptbox.tasks.kernels.episodes import Episode, begin_episode, count_step, draw_between
 from sweptbox.tasks.kernels.observations import Describe, observe
@@ -20,6 +20,9 @@ from sweptbox.tasks.kernels.state import OBSERVE, RESUME, SET_UP, Progress, Task
 
 Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
 """Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
+ROWS_AHEAD = 8  # how far prefetching leads the row that is given its action
+_prefetch_world = prefetcher("colliders", "controls", "settings", "run")
+_prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
 
 @kernel
@@ -67,9 +70,20 @@ def _act(world: World, task: TaskRecord, player: int, action: int, terms: Terms)
     control.boost = inputs.boost
     control.drop = inputs.drop
     terms.boost = inputs.boost & (control.boosts > 0)
-    prefetch(world.dynamics, player)
     world.run.ticks_left = task.ticks_per_step
     world.run.stopped = False
+
+
+@inlined
+def _prefetch_step(task: TaskRecord, batch: BatchRecord, row: int) -> None:
+    """Prefetches the records of later rows, and what this row's point to. Columns come in order by themselves."""
+    tile_map = task.tile_maps[batch.start_of_world[row]]
+    prefetch(batch.worlds[row].dynamics, tile_map.player)
+    prefetch(tile_map.targets, 0)
+    ahead = min(row + ROWS_AHEAD, len(batch.worlds) - 1)
+    prefetch(batch.worlds[ahead].controls, tile_map.player)
+    _prefetch_tile_map(task.tile_maps, batch.start_of_world[ahead])
+    _prefetch_world(batch.worlds, row + 2 * ROWS_AHEAD)
 
 
 @inlined
@@ -85,7 +99,7 @@ def _run_ticks(
     starts = task.table[0].batch[0].start_of_world
     running = 0  # a bit for each row of the chunk
     for row in range(first, end):
-        prefetch(worlds[min(row + CHUNK, len(worlds) - 1)].controls, 0)  # as a rule, the player's
+        _prefetch_step(task, task.table[0].batch[0], row)
         if actions[row] >= 0 and not episodes[row].over:
             if not task.progress[row].stepping:
                 task.progress[row].stepping = True
