@@ -193,17 +193,18 @@ class Batch:
         if not isinstance(other, str | None):
             raise InvalidInput(f"other: give one id or layer, not {other!r:.200}")
         partners = None if other is None else library.named(other)
-        found = np.zeros((len(self), 1 + (1 if is_one else len(name))), bool)  # the last column takes what is not named
-        if len(events.world):
-            counts = (events.type != "exit").nonzero()[0]
-            worlds = events.world[counts]
-            starts = self.simulation.start_of_world[worlds]
-            places = np.array([events.body, events.other]).take(counts, axis=1) + 1
-            touching = columns[starts, places]
-            if partners is not None:
-                touching[partners[starts, places[::-1]] < 0] = -1
-            found[worlds, touching] = True
-        return (found[:, 0] if is_one else found[:, :-1]).copy()
+        found = np.zeros((len(self), 1 if is_one else len(name)), bool)
+        # A row of those tables has the level first, and then the bodies axis.
+        places = np.array([events.body, events.other])
+        places += self.simulation.start_of_world.take(events.world) * columns.shape[1] + 1
+        touching = columns.take(places)
+        if partners is not None:
+            touching[partners.take(places[::-1]) < 0] = -1
+        sides, numbers = (touching >= 0).nonzero()
+        if len(numbers):
+            counts = events.type.take(numbers) != "exit"
+            found[events.world.take(numbers)[counts], touching[sides, numbers][counts]] = True
+        return found[:, 0] if is_one else found
 
     def cast_rays(
         self,

@@ -28,6 +28,14 @@ def maze(seed, dimensions):
         world.edit_level(erase=[(32, 32, 48, 16)], fill=[{"rect": (16, 64, 24, 8)}])
     if seed % 5 == 0 and dimensions == 3:
         world.edit_level(fill=[{"box": (16 * random.integers(7).item(), 48, 0, 32, 16, 8)}])
+    if seed % 5 == 1 and dimensions == 3:
+        boxes = [{"box": [*place(8).tolist(), *random.integers(1, 4, 3) * 8.0]} for _ in range(30)]
+        boxes[0]["one_way"] = True
+        if seed % 2:
+            boxes[1]["rotation"] = (0, 0.2, 0.1, 1)
+        world.load_level({"solids": boxes})
+        if seed % 2 == 0:
+            world.edit_level(erase=[(32, 32, -8, 32, 16, 16)])
     turned = 30 if dimensions == 2 else (0, 0.3, 0, 1)
     box = {"size": (16,) * dimensions}
     shapes = [box, box, box, {"radius": 8}, {"radius": 4}, box | {"rotation": turned}, box | {"one_way": True}]

@@ -490,3 +490,15 @@ def test_store_and_square_root(random):
             expected[at : at + LANES] = np.sqrt(column[first : first + LANES])
         store_roots[2](column, first, out, at)
         assert_same(out, expected)
+
+
+@Entry
+def any_passes(gaps: Span[float]) -> int:
+    return lane_math.any_passes(lanes.load(gaps, 0))
+
+
+def test_any_passes():
+    for lane, value in itertools.product(range(LANES), AWKWARD):
+        gaps = np.ones(LANES)
+        gaps[lane] = value
+        assert any_passes[2](gaps) == (value <= 0)

@@ -1,7 +1,9 @@
 """The entry points through which a step gets its inputs, and reports its bodies."""
 
 from sweptbox.kernels.collision.impacts import up_of
-from sweptbox.kernels.data.state import Collider, Control, World
+from sweptbox.kernels.data.events import HIT, unpack_key
+from sweptbox.kernels.data.scratch import EventRecord
+from sweptbox.kernels.data.state import LEVEL, Collider, Control, World
 from sweptbox.kernels.stages.control import TIME_TOLERANCE, can_wall_jump, time_off_ground
 from sweptbox.kernels.writes import position_of
 from sweptbox.runtime.jit import Entry, inlined
@@ -185,6 +187,35 @@ def begin_steps(
                 drop = len(drops) > 0 and drops[item]
                 _press(control, jump, boost, cut_jump, drop)
     return len(worlds)
+
+
+@Entry
+def describe_events(
+    events: Span[EventRecord],
+    starts: Span[int],
+    places: Span[int],
+    place_count: int,
+    kinds: Span[int],
+    bodies: Span[int],
+    others: Span[int],
+    normals: Span[Vector],
+    points: Span[Vector],
+) -> int:
+    """Writes the columns of a batch's events. `normals` and `points` must be zeros, and only a hit changes them.
+
+    `starts` has each world's start state, and `places` has `place_count` for each of those: one for each slot.
+    """
+    for item in range(len(events)):
+        event = events[item]
+        kind, slot, other = unpack_key(event.key)
+        first = starts[event.world] * place_count
+        kinds[item] = kind
+        bodies[item] = places[first + slot]
+        others[item] = LEVEL if other == LEVEL else places[first + other]
+        if kind == HIT:
+            normals[item] = event.normal
+            points[item] = event.point
+    return len(events)
 
 
 @Entry

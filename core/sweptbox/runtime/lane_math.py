@@ -1,4 +1,4 @@
-"""Stores and square roots for the vectors of `lanes.py`, for kernels that keep their results in columns."""
+"""Stores, square roots and a test for the vectors of `lanes.py`, for kernels that keep their results in columns."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +26,15 @@ def _square_root(context: Any, builder: Any, signature: Any, values: Any) -> Any
     name = f"llvm.sqrt.v{kind.count}f64"
     return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), values)
 
+
+def _any_passes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    passes = builder.fcmp_ordered("<=", values[0], NUMBERS(None))
+    bits = ir.IntType(LANES)
+    return builder.icmp_unsigned("!=", builder.bitcast(passes, bits), bits(0))
+
+
+any_passes: Callable[[Vector], bool] = intrinsic(lambda _, gaps: (types.boolean(gaps), _any_passes))
+"""Returns whether any of `LANES` gaps is at most zero."""
 
 store: Callable[[Span[float], int, Vector], None] = intrinsic(
     lambda _, column, first, lanes: (types.none(column, types.int64, lanes), _store)

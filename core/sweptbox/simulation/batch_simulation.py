@@ -11,16 +11,23 @@ from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.batches import BatchStep, TickRequest, validated
 from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.values import Layers
-from sweptbox.kernels.data.events import HIT
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.restarts import BatchRecord, copy_worlds, restart_worlds
-from sweptbox.kernels.step_io import FLAG_FIELDS, NUMBER_FIELDS, begin_steps, read_flags, read_numbers, read_vectors
+from sweptbox.kernels.step_io import (
+    FLAG_FIELDS,
+    NUMBER_FIELDS,
+    begin_steps,
+    describe_events,
+    read_flags,
+    read_numbers,
+    read_vectors,
+)
 from sweptbox.runtime.layouts import layout
 from sweptbox.runtime.tables import Array, Table
 from sweptbox.simulation.bodies import adopt_writes
 from sweptbox.simulation.properties import WrittenProperties
-from sweptbox.simulation.results import EVENT_TYPES, unpack_keys
+from sweptbox.simulation.results import EVENT_TYPES
 from sweptbox.simulation.start_states import StartState, StartStates, WorldParts
 from sweptbox.simulation.tick_runner import UNLIMITED, RowKernel, TickRunner
 
@@ -202,20 +209,14 @@ class BatchSimulation:
 
     def describe_step(self, events: Array) -> BatchStep:
         """Turns the kernels' records of events into what callers see."""
-        kinds, body_slots, other_slots = unpack_keys(events["key"])
-        starts = self.start_of_world[events["world"]]
+        count = len(events)
         places = self.starts.places
-        is_hit = (kinds == HIT)[:, None]
-        return BatchStep(
-            world=events["world"],
-            tick=events["tick"],
-            type=EVENT_TYPE_NAMES[kinds],
-            body=places[starts, body_slots],
-            other=places[starts, other_slots],
-            normal=np.where(is_hit, events["normal"], 0.0),
-            stopped=self.worlds.records["run"]["stopped"].copy(),
-            point=np.where(is_hit, events["point"], 0.0),
-        )
+        kinds, body, other = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+        normal, point = np.zeros((count, self.dimensions)), np.zeros((count, self.dimensions))
+        tables = self.start_of_world, places.ravel(), places.shape[1]
+        describe_events[self.dimensions](events, *tables, kinds, body, other, normal, point)
+        stopped = self.worlds.records["run"]["stopped"].copy()
+        return BatchStep(events["world"], events["tick"], EVENT_TYPE_NAMES[kinds], body, other, normal, stopped, point)
 
     def current_properties(self) -> WrittenProperties:
         """Returns the written properties, without those of the worlds that have restarted since."""

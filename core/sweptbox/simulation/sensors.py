@@ -4,6 +4,7 @@ import colorsys
 import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -74,10 +75,16 @@ def palette_index(body: Template | None, colours: Mapping[str, Colour]) -> int:
     return PALETTE.index(_default_colour(body))
 
 
+@lru_cache(16)
+def _packed_palette(colours: tuple[Colour, ...]) -> Array:
+    packed: Array = np.array([*PALETTE, *colours]) @ (1, 1 << 8, 1 << 16)
+    return packed.astype(np.int32)[None]
+
+
 def _set_palette(sensor: Table, colours: Mapping[str, Colour]) -> None:
-    channels = np.array([*PALETTE, *colours.values()])
-    palette = channels @ (1, 1 << 8, 1 << 16)
-    sensor.bind("palette", palette.astype(np.int32)[None])
+    palette = _packed_palette(tuple(colours.values()))
+    if sensor.arrays.get("palette") is not palette:
+        sensor.bind("palette", palette)
 
 
 def new_sensor(dimensions: int, shape: tuple[int, int], cell: float, colours: Mapping[str, Colour]) -> Table:

@@ -155,7 +155,7 @@ def _cast_at_box(
 
 
 @inlined
-def _next_node(tree: Tree, node: int, step: Vector) -> int:
+def next_node(tree: Tree, node: int, step: Vector) -> int:
     """Returns the node that a ray visits after a finished subtree, or 0 at the end. Nearer children come first."""
     while node > 1 and node & 1 != (step[tree.nodes[node >> 1].axis] < 0):
         node >>= 1
@@ -207,7 +207,7 @@ def cast_at_boxes(
                         first = fraction
                         face = (tree.first + place) << FACE_BITS | axis
                         best_priority = priority
-            node = _next_node(tree, node, step)
+            node = next_node(tree, node, step)
     return first, face
 
 

@@ -7,13 +7,16 @@ rounding of a corner, a graze or a tie are doubtful, and go through the query's 
 A test in lanes gives a gap, which is at most zero where the test passes.
 """
 
-from sweptbox.kernels.collision.geometry import tolerance
+import math
+
+from sweptbox.kernels.collision.geometry import inverse_step, tolerance
 from sweptbox.kernels.data.scratch import RAYS_PER_BUNDLE
 from sweptbox.kernels.data.state import LEVEL, NOBODY
 from sweptbox.runtime.jit import inlined
-from sweptbox.runtime.lanes import load
+from sweptbox.runtime.lane_math import store
+from sweptbox.runtime.lanes import LANES, load
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.vectors import greater, largest, lesser, with_part
+from sweptbox.runtime.vectors import choose, greater, largest, lesser, with_part, zero
 
 FAN_RAYS = RAYS_PER_BUNDLE  # the most rays in a fan, and the length of a column
 ONE_WAY_LEVEL = NOBODY - 1  # in place of a slot: a one-way edge of the level
@@ -88,3 +91,45 @@ def reach_of(fan: Fan) -> float:
 def margin_of_doubt(magnitude: float) -> float:
     """Returns a distance that is well over any rounding among coordinates whose sizes add up to `magnitude`."""
     return DOUBT * tolerance(magnitude)
+
+
+@inlined
+def invert_steps(fan: Fan) -> None:
+    """Fills in the inverses of the steps, which `gap_to_box` reads."""
+    for first in range(0, fan.count, LANES):
+        for axis in range(len(fan.start)):
+            store(fan.inverses, axis * FAN_RAYS + first, inverse_step(load_axis(fan.steps, axis, first)))
+
+
+@inlined
+def gap_to_box(fan: Fan, first: int, low: Vector, high: Vector, limit: Vector) -> Vector:
+    """Tests whether eight rays are in a box at any fraction up to `limit`. Its corners are measured from the start."""
+    enters = zero(limit)
+    leaves = limit
+    for axis in range(len(low)):
+        inverse = load_axis(fan.inverses, axis, first)
+        at_low = inverse * low[axis]
+        at_high = inverse * high[axis]
+        enters = greater(enters, lesser(at_low, at_high))
+        leaves = lesser(leaves, greater(at_low, at_high))
+    return enters - leaves
+
+
+@inlined
+def is_clear_of_box(gaps: Vector, margin: float) -> bool:
+    """Returns whether a point is outside a box, and well in front of every face that it is in front of.
+
+    `gaps` is how far outside the box it is along each axis.
+    """
+    least_in_front = -largest(choose(gaps, zero(gaps) - math.inf, -gaps))
+    return (largest(gaps) > 0) & (least_in_front > 2 * margin)
+
+
+@inlined
+def entry_into_box(fan: Fan, first: int, gaps: Vector) -> Vector:
+    """Returns the fractions at which eight rays would enter a box, from a start that has these `gaps` to it."""
+    zeros = fraction = zero(load_axis(fan.steps, 0, first))
+    for axis in range(len(gaps)):
+        entry = (zeros + gaps[axis]) / abs(load_axis(fan.steps, axis, first))
+        fraction = greater(entry, fraction)  # in this order, since `entry` is NaN for a ray along a face
+    return fraction

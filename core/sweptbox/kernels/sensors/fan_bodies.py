@@ -1,89 +1,37 @@
 """Casts a fan at bodies. See `fan.py`."""
 
-import math
-
 from sweptbox.kernels.collision.body_casts import cast_at_body
-from sweptbox.kernels.collision.geometry import MISS, inverse_step
+from sweptbox.kernels.collision.geometry import MISS
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import Collider, World
-from sweptbox.kernels.sensors.fan import FAN_RAYS, Fan, load_axis, margin_of_doubt, reach_of, step_of
+from sweptbox.kernels.sensors.fan import (
+    Fan,
+    entry_into_box,
+    gap_to_box,
+    invert_steps,
+    is_clear_of_box,
+    load_axis,
+    margin_of_doubt,
+    reach_of,
+    step_of,
+)
 from sweptbox.kernels.sensors.sensor import Sensor
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.lane_math import square_root, store
+from sweptbox.runtime.lane_math import any_passes, square_root, store
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
 from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 
 
 @inlined
-def _record_hits(fan: Fan, first: int, slot: int, near: Vector, clear: Vector, fraction: Vector, count: int) -> int:
-    """Keeps the clear hits of eight rays on a body, and lists the other rays that come near it as doubtful.
-
-    `near` and `clear` are gaps. Returns the new count of the doubtful.
-    """
-    never = zero(near) + MISS
-    slots = zero(near) + float(slot)
-    near = choose(abs(load(fan.passed, first) - slots), never, near)
-    fraction = choose(near, choose(clear, fraction, never), never)
+def _keep_nearer(fan: Fan, first: int, slot: int, fraction: Vector) -> None:
+    """Keeps eight rays' hits on a body where those are the nearest. On a tie the level wins, then the lower slot."""
     nearest = load(fan.fractions, first)
-    lead = lesser(nearest, 2.0) - fraction  # an earlier hit wins a tie
-    store(fan.fractions, first, choose(lead, nearest, fraction))
-    store(fan.hits, first, choose(lead, load(fan.hits, first), slots))
-    return keep(choose(clear, never, near), fan.numbers, first, fan.count, fan.doubtful, count)
-
-
-@inlined
-def _gap_to_box(fan: Fan, first: int, offset: Vector, half: Vector, limit: Vector) -> Vector:
-    """Tests whether eight rays are in a box at any fraction up to `limit`. `offset` leads from the start to it."""
-    enters = zero(limit)
-    leaves = limit
-    for axis in range(len(offset)):
-        inverse = load_axis(fan.inverses, axis, first)
-        at_low = inverse * (offset[axis] - half[axis])
-        at_high = inverse * (offset[axis] + half[axis])
-        enters = greater(enters, lesser(at_low, at_high))
-        leaves = lesser(leaves, greater(at_low, at_high))
-    return enters - leaves
-
-
-@inlined
-def _cast_at_bounds(fan: Fan, body: Collider, margin: float) -> int:
-    """Lists the rays that come near a body's bounds before their hit as doubtful, and returns their count."""
-    count = 0
-    for first in range(0, fan.count, LANES):
-        limit = lesser(load(fan.fractions, first), 1.0)
-        near = _gap_to_box(fan, first, body.centre - fan.start, body.extent + margin, limit)
-        near = choose(abs(load(fan.passed, first) - float(body.slot)), zero(near) + MISS, near)
-        count = keep(near, fan.numbers, first, fan.count, fan.doubtful, count)
-    return count
-
-
-@inlined
-def _is_clear_of_box(start: Vector, body: Collider, margin: float) -> bool:
-    """Returns whether a point is well outside an unrotated box, and not just in front of the plane of any face."""
-    gaps = abs(start - body.centre) - body.half
-    least_in_front = -largest(choose(gaps, zero(gaps) - math.inf, -gaps))
-    return (largest(gaps) > margin) & (least_in_front > margin) & (largest(-body.half) < -2 * margin)
-
-
-@inlined
-def _cast_at_box(fan: Fan, body: Collider, margin: float) -> int:
-    """Casts all rays at an unrotated box, and returns the count of the doubtful."""
-    offset = body.centre - fan.start
-    half = body.half
-    gaps = greater(abs(offset) - half, 0.0)
-    slot = body.slot
-    count = 0
-    for first in range(0, fan.count, LANES):
-        limit = lesser(load(fan.fractions, first), 1.0)
-        near = _gap_to_box(fan, first, offset, half + margin, limit)
-        clear = _gap_to_box(fan, first, offset, half - margin, zero(limit) + 1.0)
-        fraction = zero(limit)
-        for axis in range(len(offset)):
-            entry = (zero(limit) + gaps[axis]) / abs(load_axis(fan.steps, axis, first))
-            fraction = greater(entry, fraction)  # in this order, since `entry` is NaN for a ray along a slab
-        count = _record_hits(fan, first, slot, near, clear, fraction, count)
-    return count
+    hits = load(fan.hits, first)
+    lag = fraction - nearest  # NaN if both are misses
+    slots = zero(hits) + float(slot)
+    store(fan.fractions, first, lesser(fraction, nearest))
+    store(fan.hits, first, choose(lag, choose(-lag, lesser(slots, hits), slots), hits))
 
 
 @inlined
@@ -95,34 +43,46 @@ def _is_clear_of_sphere(start: Vector, body: Collider, margin: float) -> bool:
 
 
 @inlined
-def _cast_at_sphere(fan: Fan, body: Collider, margin: float) -> int:
-    """Casts all rays at a sphere, and returns the count of the doubtful."""
+def _cast_at_sphere(fan: Fan, first: int, body: Collider, margin: float) -> tuple[Vector, Vector, Vector]:
+    """Casts eight rays at a sphere. Returns the gaps of those that come near and of clear hits, and the fractions."""
     offset = fan.start - body.centre
     radius = body.radius
-    outer = radius + margin
-    inner = radius - margin
-    slot = body.slot
-    count = 0
-    for first in range(0, fan.count, LANES):
-        limit = lesser(load(fan.fractions, first), 1.0)
-        squared_speed = along = squared_distance = zero(limit)
-        for axis in range(len(offset)):
-            step = load_axis(fan.steps, axis, first)
-            squared_speed += step * step
-            along += step * offset[axis]
-        closest = -along / squared_speed  # the fraction at which a ray's line is nearest to the centre
-        for axis in range(len(offset)):
-            part = load_axis(fan.steps, axis, first) * closest + offset[axis]
-            squared_distance += part * part
-        beyond = closest - greater(lesser(closest, limit), 0.0)
-        near = squared_distance + squared_speed * beyond * beyond - outer * outer
-        early = square_root((-squared_distance + radius * radius) / squared_speed)
-        fraction = closest - early
-        # How far the nearer end of a ray is from the tangent at its hit, times the radius
-        depth = lesser(fraction, -fraction + 1.0) * squared_speed * early
-        clear = greater(squared_distance - inner * inner, -depth + margin * radius)
-        count = _record_hits(fan, first, slot, near, clear, fraction, count)
-    return count
+    squared_speed = along = squared_distance = zero(load_axis(fan.steps, 0, first))
+    for axis in range(len(offset)):
+        step = load_axis(fan.steps, axis, first)
+        squared_speed += step * step
+        along += step * offset[axis]
+    closest = -along / squared_speed  # the fraction at which a ray's line is nearest to the centre
+    for axis in range(len(offset)):
+        part = load_axis(fan.steps, axis, first) * closest + offset[axis]
+        squared_distance += part * part
+    beyond = closest - greater(lesser(closest, 1.0), 0.0)
+    near = squared_distance + squared_speed * beyond * beyond - (radius + margin) * (radius + margin)
+    early = square_root((-squared_distance + radius * radius) / squared_speed)
+    fraction = closest - early
+    # How far the nearer end of a ray is from the tangent at its hit, times the radius
+    depth = lesser(fraction, -fraction + 1.0) * squared_speed * early
+    clear = greater(squared_distance - (radius - margin) * (radius - margin), -depth + margin * radius)
+    return near, clear, fraction
+
+
+@inlined
+def _cast_in_lanes(fan: Fan, first: int, body: Collider, is_box: bool, near: Vector, margin: float) -> Vector:
+    """Keeps the clear hits of those of eight rays that are `near` an unrotated body. Returns gaps for the doubtful."""
+    never = zero(near) + MISS
+    offset = body.centre - fan.start
+    gaps = abs(offset) - body.extent
+    inner = body.extent - margin
+    if is_box and largest(-inner) < 0 and is_clear_of_box(gaps, margin):
+        clear = gap_to_box(fan, first, offset - inner, offset + inner, zero(near) + 1.0)
+        fraction = entry_into_box(fan, first, gaps)
+    elif _is_clear_of_sphere(fan.start, body, margin):
+        near_sphere, clear, fraction = _cast_at_sphere(fan, first, body, margin)
+        near = choose(near_sphere, near, never)
+    else:
+        return near
+    _keep_nearer(fan, first, body.slot, choose(near, choose(clear, fraction, never), never))
+    return choose(clear, never, near)
 
 
 @kernel
@@ -138,29 +98,32 @@ def _cast_doubtful(world: World, scratch: Scratch, sensor: Sensor, body: Collide
         sensor.excluded[1] = max(point.slot, passed)
         step = step_of(fan, number)
         fraction = cast_at_body(world, scratch, point, sensor.excluded, body, step, sensor.two_sided, False)[0]
-        if fraction < fan.fractions[number]:
+        if fraction < fan.fractions[number] or (fraction == fan.fractions[number] and body.slot < fan.hits[number]):
             fan.fractions[number] = fraction
             fan.hits[number] = body.slot
 
 
 @inlined
 def cast_at_bodies(world: World, scratch: Scratch, sensor: Sensor, slots: Span[Int32], count: int) -> None:
-    """Casts a sensor's fan at the bodies of the first `count` slots, in order. Each ray keeps its nearest hit."""
+    """Casts a sensor's fan at the bodies of the first `count` slots. Each ray keeps its nearest hit."""
     fan = sensor.fan
     start = fan.start
-    for first in range(0, fan.count, LANES):
-        for axis in range(len(start)):
-            store(fan.inverses, axis * FAN_RAYS + first, inverse_step(load_axis(fan.steps, axis, first)))
+    invert_steps(fan)
     magnitude = largest(abs(start)) + reach_of(fan)
     for item in range(count):
         body = world.colliders[slots[item]]
         margin = margin_of_doubt(magnitude + largest(abs(body.centre) + body.extent))
-        is_plain = not body.rotated and (sensor.two_sided or not body.one_way)
-        if is_plain and body.radius == 0 and _is_clear_of_box(start, body, margin):
-            doubtful = _cast_at_box(fan, body, margin)
-        elif is_plain and _is_clear_of_sphere(start, body, margin):
-            doubtful = _cast_at_sphere(fan, body, margin)
-        else:
-            doubtful = _cast_at_bounds(fan, body, margin)
+        low = body.centre - start - (body.extent + margin)
+        high = body.centre - start + (body.extent + margin)
+        slot = float(body.slot)
+        is_box = body.radius == 0  # read early, since it is in a column of its own, and seldom in the cache
+        doubtful = 0
+        for first in range(0, fan.count, LANES):
+            near = gap_to_box(fan, first, low, high, greater(lesser(load(fan.fractions, first), 1.0), 0.0))
+            near = choose(abs(load(fan.passed, first) - slot), zero(near) + MISS, near)
+            if any_passes(near):
+                if not body.rotated and (sensor.two_sided or not body.one_way):
+                    near = _cast_in_lanes(fan, first, body, is_box, near, margin)
+                doubtful = keep(near, fan.numbers, first, fan.count, fan.doubtful, doubtful)
         if doubtful:
             _cast_doubtful(world, scratch, sensor, body, doubtful)

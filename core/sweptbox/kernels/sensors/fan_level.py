@@ -8,38 +8,70 @@ from sweptbox.kernels.collision.level_index import (
     edge_at,
     edge_overhang,
     edge_tolerance,
-    list_edges_in_box,
+    load_ends,
     member_range,
 )
-from sweptbox.kernels.collision.level_rays import NO_FACE, cast_at_boxes, trace_rays
-from sweptbox.kernels.data.scratch import EdgeList, RayBundle, TracedRay
-from sweptbox.kernels.data.state import LEVEL, NOBODY, Level, LevelEdge
+from sweptbox.kernels.collision.level_rays import trace_rays
+from sweptbox.kernels.data.scratch import SPARE_EDGES, EdgeList, RayBundle, TracedRay
+from sweptbox.kernels.data.state import LEVEL, NOBODY, EdgeColumns, Level, LevelEdge
+from sweptbox.kernels.sensors.edges import keep_new_edges
 from sweptbox.kernels.sensors.fan import ONE_WAY_LEVEL, Fan, load_axis, margin_of_doubt, reach_of, step_of
+from sweptbox.kernels.sensors.fan_boxes import cast_at_level_boxes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lane_math import store
 from sweptbox.runtime.lanes import LANES, keep, load
 from sweptbox.runtime.layouts import Int32, Span
-from sweptbox.runtime.vectors import choose, dot, greater, largest, zero
+from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 
-# What gathering may cost for each ray, in members of the level's grid. Beyond that, tracing each ray is quicker.
-MEMBERS_PER_RAY = 12
-MEMBERS_PER_ROW = 4  # what a row of the grid costs, besides its members
+# Costs, in members of the level's grid that could be gathered in the same time
+TRACED_RAY_COST = 20
+ROW_COST = 3  # of a row of the grid, besides its members
+TOO_MANY = -1  # in place of a count
 
 
 @inlined
-def _is_worth_gathering(level: Level, fan: Fan) -> bool:
-    """Returns whether few enough edges are in a fan's range."""
-    top = cell_along(level.rows, fan.low[1])
-    bottom = cell_along(level.rows, fan.high[1])
-    left = cell_along(level.columns, fan.low[0])
-    right = cell_along(level.columns, fan.high[0])
-    budget = MEMBERS_PER_RAY * fan.count - MEMBERS_PER_ROW * (bottom - top + 1)
-    row = top
-    while row <= bottom and budget >= 0:
+def _list_facing(
+    listed: EdgeColumns, members: tuple[int, int], fan: Fan, margin: float, met: Span[Int32], count: int
+) -> int:
+    """Appends the edges of a range of members that are in a fan's box and may face it. Returns the new count."""
+    member, end = members
+    low = fan.low - fan.start - margin
+    high = fan.high - fan.start + margin
+    while True:  # once even if there is nothing, which is faster than a test
+        x0, y0, x1, y1 = load_ends(listed, member, fan.start)
+        across = greater(lesser(x0, x1) - high[0], -greater(x0, x1) + low[0])
+        down = greater(lesser(y0, y1) - high[1], -greater(y0, y1) + low[1])
+        behind = x0 * (y1 - y0) - y0 * (x1 - x0) - (abs(x1 - x0) + abs(y1 - y0)) * margin
+        count = keep(greater(greater(across, down), behind), listed.members, member, end, met, count)
+        member += LANES
+        if member >= end:
+            return count
+
+
+@inlined
+def _gather_edges(level: Level, edges: EdgeList, fan: Fan) -> int:
+    """Lists the edges that a fan may hit, each once. Returns their count, or TOO_MANY if tracing is quicker."""
+    met = edges.items
+    margin = margin_of_doubt(largest(abs(fan.start)) + reach_of(fan) + level.reach)
+    top = cell_along(level.rows, fan.low[1] - margin)
+    bottom = cell_along(level.rows, fan.high[1] + margin)
+    left = cell_along(level.columns, fan.low[0] - margin)
+    right = cell_along(level.columns, fan.high[0] + margin)
+    members_per_row = (right - left + 1) * len(level.listed.members) / len(level.cells)  # on average
+    if (bottom - top + 1) * (ROW_COST + members_per_row) + level.patch.added > TRACED_RAY_COST * fan.count:
+        return TOO_MANY
+
+    count = 0
+    for row in range(top, bottom + 1):
         first, end = member_range(level, row, left, right)
-        budget -= end - first
-        row += 1
-    return budget >= 0
+        if count + end - first > SPARE_EDGES:
+            return TOO_MANY
+        count = _list_facing(level.listed, (first, end), fan, margin, met, count)
+    edges.search += 1
+    kept = keep_new_edges(level, edges, 0, count)
+    if level.patch.added:
+        kept = _list_facing(level.patch.listed, (0, level.patch.added), fan, margin, met, kept)
+    return kept
 
 
 @inlined
@@ -74,15 +106,14 @@ def _cast_at_edge(fan: Fan, edge: LevelEdge, gap: float, scale: float, margin: f
 
 
 @inlined
-def _cast_at_edges(level: Level, edges: EdgeList, fan: Fan) -> bool:
-    """Casts all rays at the edges in their range. Returns False if the start is too near an edge for that."""
+def _cast_at_edges(level: Level, met: Span[Int32], count: int, fan: Fan) -> bool:
+    """Casts all rays at a list of edges. Returns False if the start is too near an edge for that."""
     start = fan.start
     reach = reach_of(fan)
     magnitude = largest(abs(start)) + reach
     scale = 0.5 / max(reach, 1e-300)
-    extent = (fan.high - fan.low) * 0.5 + margin_of_doubt(magnitude + level.reach)
-    for item in range(list_edges_in_box(level, (fan.low + fan.high) * 0.5, extent, edges)):
-        edge = edge_at(level, edges.items[item])
+    for item in range(count):
+        edge = edge_at(level, met[item])
         gap = dot(start - edge.start, edge.normal)
         margin = margin_of_doubt(magnitude + largest(abs(edge.start) + abs(edge.end)))
         if gap > 2 * margin:
@@ -119,19 +150,13 @@ def _trace(level: Level, bundle: RayBundle, met: Span[Int32], fan: Fan, numbers:
 def cast_at_level(level: Level, edges: EdgeList, bundle: RayBundle, fan: Fan) -> None:
     """Gives each ray of a fan its hit on the level. None may have a hit yet."""
     met = edges.items
-    if len(level.edges) == 0 and not has_boxes(level, fan.start):
-        return
-    gathers = len(level.edges) > 0 and _is_worth_gathering(level, fan) and not level_contains(level, fan.start, met)
-    if not (gathers and _cast_at_edges(level, edges, fan)):
-        _trace(level, bundle, met, fan, fan.numbers, fan.count)
-        return
-
-    for number in range(fan.count if has_boxes(level, fan.start) else 0):
-        if fan.doubts[number] < 0:
-            fraction, face = cast_at_boxes(level, fan.start, step_of(fan, number), fan.fractions[number], False, met)
-            fan.fractions[number] = fraction
-            if face != NO_FACE:
-                fan.hits[number] = LEVEL
+    if len(level.edges):
+        count = _gather_edges(level, edges, fan)
+        if count == TOO_MANY or not _cast_at_edges(level, met, count, fan) or level_contains(level, fan.start, met):
+            _trace(level, bundle, met, fan, fan.numbers, fan.count)
+            return
+    if has_boxes(level, fan.start):
+        cast_at_level_boxes(level, fan)
     count = 0
     for first in range(0, fan.count, LANES):
         count = keep(-load(fan.doubts, first), fan.numbers, first, fan.count, fan.doubtful, count)

@@ -6,16 +6,18 @@ touches a cell is not in it. Policies are trained on these pictures, so they mus
 
 import math
 
+from sweptbox.kernels.collision.box_tree import box_at, has_boxes, list_boxes, load_box
 from sweptbox.kernels.collision.containment import level_contains
 from sweptbox.kernels.collision.geometry import is_edge, tolerance
-from sweptbox.kernels.collision.level_index import edge_at, gather_level_solids, list_edges_in_box
+from sweptbox.kernels.collision.level_index import edge_at, gather_level_solids, load_edge
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
 from sweptbox.kernels.data.state import ALL_LAYERS, FARTHEST, IMMOVABLE, LEVEL_BIT, Collider, Level, World
+from sweptbox.kernels.sensors.edges import list_edges_unsorted
 from sweptbox.kernels.sensors.sensor import Byte, Sensor, can_sense, list_bodies_in_box
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Span, Vector
-from sweptbox.runtime.spans import bytes_equal, copy_bytes
+from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.spans import bytes_equal, copy_bytes, sort
 from sweptbox.runtime.vectors import largest, with_part, zero
 
 INSET = 1e-6  # how far into a cell a shape must reach to be in it, in cells
@@ -105,19 +107,19 @@ def paint_shape(
 
 
 @inlined
-def _fill_plan(level: Level, nearby: NearbySolids, sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
-    """Fills the inside of a level that is seen along z. `first` is the sample point of the top left cell.
+def _fill_plan(
+    level: Level, edges: Span[Int32], count: int, sensor: Sensor, first: Vector, cells: Span[Byte], at: int
+) -> None:
+    """Fills the inside of a level that is seen along z, given the edges in view and the top left cell.
 
-    It marks each cell that has an edge between it and the one before, along the top row and down the columns. A running
-    exclusive or of those marks then says which cells are inside.
+    `first` is that cell's sample point. It marks each cell that has an edge between it and the one before, along the
+    top row and down the columns. A running exclusive or of those marks then says which cells are inside.
     """
     rows = sensor.rows
     columns = sensor.columns
     cell = sensor.cell
-    extent = with_part(with_part(zero(first), 0, columns * cell / 2), 1, rows * cell / 2)
-    cells[at] = level_contains(level, first, nearby.edges.items)
-    for item in range(list_edges_in_box(level, sensor.point.centre, extent, nearby.edges)):
-        edge = edge_at(level, nearby.edges.items[item])
+    for item in range(count):
+        edge = edge_at(level, edges[item])
         if edge.one_way:
             continue
         start = (edge.start - first) / cell
@@ -141,8 +143,8 @@ def _fill_plan(level: Level, nearby: NearbySolids, sensor: Sensor, first: Vector
 
 
 @inlined
-def _fill_inside(level: Level, nearby: NearbySolids, sensor: Sensor, cells: Span[Byte], at: int) -> None:
-    """Fills the cells whose middles are within the level's edges."""
+def _first_sample(sensor: Sensor) -> Vector:
+    """Returns the point at which the top left cell is tested for being inside the level."""
     centre = sensor.point.centre
     cell = sensor.cell
     # Cells are sampled a little off their middles, and unevenly so, to be on no edge, not even a diagonal.
@@ -150,15 +152,27 @@ def _fill_inside(level: Level, nearby: NearbySolids, sensor: Sensor, cells: Span
     aside = max(INSET * cell, 64 * tolerance(magnitude))
     left = centre[sensor.across] - (sensor.columns - 1) * cell / 2 + 0.618 * aside
     top = centre[sensor.down] - (sensor.rows - 1) * cell / 2 + aside
-    first = with_part(with_part(centre, sensor.across, left), sensor.down, top)
-    if sensor.vertical == 2:
-        _fill_plan(level, nearby, sensor, first, cells, at)
-        return
-    for column in range(sensor.columns):  # the edges run along the columns
-        point = with_part(first, sensor.across, left + column * cell)
-        inside = level_contains(level, point, nearby.edges.items)
+    return with_part(with_part(centre, sensor.across, left), sensor.down, top)
+
+
+@inlined
+def _fill_columns(level: Level, met: Span[Int32], sensor: Sensor, first: Vector, cells: Span[Byte], at: int) -> None:
+    """Fills the inside of a level whose edges run along the columns."""
+    for column in range(sensor.columns):
+        inside = level_contains(
+            level, with_part(first, sensor.across, first[sensor.across] + column * sensor.cell), met
+        )
         for row in range(sensor.rows):
             cells[at + row * sensor.columns + column] = FILLED if inside else BLANK
+
+
+@inlined
+def _paint_solid(sensor: Sensor, solid: Collider, cells: Span[Byte], at: int, one_way_ink: int) -> None:
+    """Paints an edge or a box of the level. One-way ones go under the others, so their order does not matter."""
+    centre = solid.centre
+    if is_edge(solid) and not solid.rotated:  # on the line between two cells, it is in the one behind it
+        centre = centre - solid.axes[0] * (2 * INSET * sensor.cell)
+    paint_shape(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)
 
 
 @kernel
@@ -169,15 +183,26 @@ def paint_level(
     extent = place_sensor(world, sensor, body)
     if len(extent) > 2:
         extent = with_part(extent, sensor.vertical, body.extent[sensor.vertical] * (1 - 1e-3))
-    if len(world.level.edges):
-        _fill_inside(world.level, nearby, sensor, cells, at)
-    gather_level_solids(world.level, sensor.point.centre, extent, nearby)
-    for index in range(nearby.count):
-        solid = nearby.solids[index]
-        centre = solid.centre
-        if is_edge(solid) and not solid.rotated:  # on the line between two cells, it is in the one behind it
-            centre = centre - solid.axes[0] * (2 * INSET * sensor.cell)
-        paint_shape(sensor, solid, centre, cells, at, one_way_ink if solid.one_way else FILLED, solid.one_way)
+    level = world.level
+    centre = sensor.point.centre
+    extent += 4 * tolerance(largest(abs(centre) + extent))
+    met = nearby.edges.items
+    solid = nearby.solids[0]
+    if len(level.edges):
+        first = _first_sample(sensor)
+        if sensor.vertical == 2:
+            cells[at] = level_contains(level, first, met)
+        else:
+            _fill_columns(level, met, sensor, first, cells, at)
+        count = list_edges_unsorted(level, centre - extent, centre + extent, nearby.edges)
+        if sensor.vertical == 2:
+            _fill_plan(level, met, count, sensor, first, cells, at)
+        for item in range(count):
+            if load_edge(edge_at(level, met[item]), centre, extent, solid):
+                _paint_solid(sensor, solid, cells, at, one_way_ink)
+    for item in range(list_boxes(level, centre, extent, met, 0) if has_boxes(level, centre) else 0):
+        if load_box(box_at(level, met[item]), centre, extent, solid):
+            _paint_solid(sensor, solid, cells, at, one_way_ink)
 
 
 @Entry
@@ -293,6 +318,7 @@ def draw_picture(
         _paint_floor(world, scratch, sensor, body, out, cells)
     extent = place_sensor(world, sensor, body)
     count = list_bodies_in_box(world, body.centre, extent, ALL_LAYERS, near)
+    sort(near, 0, count)
     for triggers in (True, False):
         for item in range(count):
             other = world.colliders[near[item]]

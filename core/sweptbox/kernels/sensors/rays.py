@@ -20,7 +20,7 @@ from sweptbox.runtime.vectors import cross, dot, with_part, zero
 
 @inlined
 def list_bodies_in_range(world: World, fan: Fan, mask: int, found: Span[Int32]) -> int:
-    """Lists the sorted slots of the bodies on some layers that a fan may hit, and returns their count."""
+    """Lists the slots of the bodies on some layers that a fan may hit, and returns their count."""
     return list_bodies_in_box(world, (fan.low + fan.high) * 0.5, (fan.high - fan.low) * 0.5, mask, found)
 
 

@@ -10,7 +10,6 @@ from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.sensors.fan import Fan
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Int32, Record, Span, Vector
-from sweptbox.runtime.spans import sort
 from sweptbox.runtime.vectors import largest
 
 Byte = Annotated[int, np.uint8]
@@ -43,7 +42,7 @@ def can_sense(world: World, slot: int) -> bool:
 
 @kernel
 def list_bodies_in_box(world: World, centre: Vector, extent: Vector, mask: int, found: Span[Int32]) -> int:
-    """Lists the sorted slots of the active bodies on some layers whose bounds meet a box. Returns how many."""
+    """Lists the slots of the active bodies on some layers whose bounds meet a box, in no order. Returns how many."""
     count = 0
     extent = extent + 16 * tolerance(largest(abs(centre) + extent))
     # Each slot is written, and then counted or not, since a branch would be as good as random.
@@ -55,5 +54,4 @@ def list_bodies_in_box(world: World, centre: Vector, extent: Vector, mask: int, 
         meets = largest(abs(body.centre - centre) - body.extent - extent) <= 0
         found[count] = body.slot
         count += meets & (body.layer & mask != 0)
-    sort(found, 0, count)
     return count
