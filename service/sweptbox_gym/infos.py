@@ -8,7 +8,7 @@ import numpy as np
 from sweptbox.definitions.environments import Outcome
 from sweptbox.definitions.spaces import Interface, Tree
 from sweptbox.tasks.task import Array
-from sweptbox.tasks.trees import map_tree, named_leaves
+from sweptbox.tasks.trees import map_tree
 
 
 def make_info(names: Sequence[str], terms: Any, level: Any) -> dict[str, Any]:
@@ -71,10 +71,6 @@ def pad_worlds(tree: Tree, where: Array) -> Tree:
 
 class FlatInfo(dict[str, Any]):
     """An `info` with no dicts inside, which TorchRL needs. It has "terms/goal", and `info["terms"]` gathers those."""
-
-    @classmethod
-    def of(cls, nested: dict[str, Any]) -> "FlatInfo":
-        return cls(named_leaves(nested))
 
     def __missing__(self, key: str) -> "FlatInfo":
         prefix = f"{key}/"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -17,13 +18,13 @@ from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.tasks.options import as_array
 from sweptbox.tasks.spaces import idle_action
 from sweptbox.tasks.task import Array, Task
-from sweptbox.tasks.trees import map_space, map_tree, take_rows
+from sweptbox.tasks.trees import map_space, map_tree, named_leaves, take_rows
 from sweptbox_gym.backend import Backend
 from sweptbox_gym.infos import FlatInfo, make_info, more_infos, pad_worlds, split_finals
 
 
 class _AgentsByName(ParallelEnv):  # type: ignore[misc]
-    """Turns between a batch's rows, which go world by world, and dicts with (worlds, ...) arrays for each agent."""
+    """Turns between a batch's rows, which go world by world, and dicts with a part for each agent."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -37,7 +38,7 @@ class _AgentsByName(ParallelEnv):  # type: ignore[misc]
         if (state_space := backend.state_space()) is not None:
             self.state_space = state_space
 
-    @property
+    @cached_property
     def teams(self) -> dict[str, list[str]]:
         """The members of each team. Unless the task has several, there is one named "agents"."""
         interface = self.batch.interface
@@ -61,27 +62,29 @@ class _AgentsByName(ParallelEnv):  # type: ignore[misc]
         by_team = self._by_team(space)
         return {agent: deepcopy(by_team[team]) for team, members in self.teams.items() for agent in members}
 
+    def _rows_of(self, place: int, agent_count: int) -> int | slice:
+        """Returns the index of an agent's part of an array, given its place among those that the array is for."""
+        raise NotImplementedError
+
     def _split(self, rows: Tree, agents: Sequence[str] = ()) -> dict[str, Tree]:
-        """Returns each agent's (worlds, ...) part of a tree with rows for some agents, or by default for all."""
+        """Returns each agent's part of a tree with rows for some agents, or by default for all."""
         agents = agents or self.possible_agents
-        return {agent: take_rows(rows, slice(place, None, len(agents))) for place, agent in enumerate(agents)}
+        return {agent: take_rows(rows, self._rows_of(place, len(agents))) for place, agent in enumerate(agents)}
 
     def _split_teams(self, tree: Tree) -> dict[str, Tree]:
         """Does the same for observations or masks, of which each team has its own. Some teams may have no masks."""
-        teams = self.teams
         by_agent: dict[str, Tree] = {}
         for team, rows in self._by_team(tree).items():
-            by_agent |= self._split(rows, teams[team])
+            by_agent |= self._split(rows, self.teams[team])
         return by_agent
 
-    def _infos(self, outcome: Outcome, restarts: bool = False) -> dict[str, dict[str, Tree]]:
+    def _masks(self, outcome: Outcome) -> dict[str, Tree]:
+        return {} if outcome.action_masks is None else self._split_teams(outcome.action_masks)
+
+    def _common_infos(self, outcome: Outcome, restarts: bool = False) -> dict[str, Tree]:
+        """Returns the infos that have a row for every agent."""
         interface = self.batch.interface
-        common = make_info(interface.terms, outcome.terms.T, outcome.levels)
-        infos = self._split(common | more_infos(interface, outcome, restarts))
-        if outcome.action_masks is not None:
-            for agent, mask in self._split_teams(outcome.action_masks).items():
-                infos[agent]["action_mask"] = mask
-        return infos
+        return make_info(interface.terms, outcome.terms.T, outcome.levels) | more_infos(interface, outcome, restarts)
 
     def _terminations(self, outcome: Outcome) -> Array:
         """Returns which agents are terminated, though their world may go on."""
@@ -92,23 +95,24 @@ class _AgentsByName(ParallelEnv):  # type: ignore[misc]
 
         def check(space: spaces.Space, given: Any, members: int, name: str) -> Array:
             array = as_array(given)
-            if array.shape != (*worlds, *space.shape):
-                raise InvalidInput(f"{name} has the shape {array.shape}, and needs {(*worlds, *space.shape)}")
-            return array.reshape(-1, *space.shape)
+            if array.shape != worlds + space.shape:
+                raise InvalidInput(f"{name} has the shape {array.shape}, and needs {worlds + space.shape}")
+            return array
 
         def interleave(*arrays: Array) -> Array:
-            return np.stack(arrays, axis=1).reshape(-1, *arrays[0].shape[1:])
+            by_world = np.array(arrays).swapaxes(0, len(worlds))
+            return by_world.reshape(-1, *by_world.shape[len(worlds) + 1 :])
 
         interface = self.batch.interface
         whole: Any = interface.action_space
         rows = {}
         for team, members in self.teams.items():
             space = whole.spaces[team] if interface.teams else whole
-            given = [actions[agent] if agent in actions else idle_action(space) for agent in members]
-            named = zip(members, given, strict=True)
-            rows[team] = map_tree(
-                interleave, *(map_space(check, space, one, 1, f"actions[{id!r}]") for id, one in named)
-            )
+            checked = [
+                map_space(check, space, actions[id], 1, f"actions[{id!r}]") if id in actions else idle_action(space)
+                for id in members
+            ]
+            rows[team] = map_tree(interleave, *checked)
         return rows if interface.teams else rows["agents"]
 
     def _check_agents(self, actions: Any) -> None:
@@ -152,11 +156,20 @@ class SweptboxParallelEnv(_AgentsByName):
     def _seen_by_playing(self, outcome: Outcome) -> tuple[dict[str, Tree], dict[str, Any]]:
         """Returns the observations and the infos of the agents that were playing."""
         observations = self._split_teams(outcome.observations)
-        infos = self._infos(outcome)
-        return (
-            {agent: take_rows(observations[agent], 0) for agent in self.agents},
-            {agent: FlatInfo.of(map_tree(_only_row, infos[agent])) for agent in self.agents},
-        )
+        masks = self._masks(outcome)
+        columns = {
+            name: rows.tolist() if rows.ndim == 1 else rows for name, rows in named_leaves(self._common_infos(outcome))
+        }
+        infos = {}
+        for place, agent in enumerate(self.possible_agents):
+            if agent in self.agents:
+                infos[agent] = FlatInfo({name: column[place] for name, column in columns.items()})
+                if agent in masks:
+                    infos[agent].update(named_leaves(masks[agent], "action_mask"))
+        return {agent: observations[agent] for agent in self.agents}, infos
+
+    def _rows_of(self, place: int, agent_count: int) -> int:
+        return place
 
     def state(self) -> Tree:
         """Returns the task's global state."""
@@ -226,6 +239,15 @@ class SweptboxParallelVectorEnv(_AgentsByName):
             infos,
         )
 
+    def _rows_of(self, place: int, agent_count: int) -> slice:
+        return slice(place, None, agent_count)
+
+    def _infos(self, outcome: Outcome, restarts: bool = False) -> dict[str, dict[str, Tree]]:
+        infos = self._split(self._common_infos(outcome, restarts))
+        for agent, mask in self._masks(outcome).items():
+            infos[agent]["action_mask"] = mask
+        return infos
+
     def _take_finals(self, outcome: Outcome) -> dict[str, dict[str, Tree]]:
         """Moves what belongs to the ended episodes out of the outcome, and returns it by agent."""
         ended = (outcome.terminated | outcome.truncated)[:: len(self.possible_agents)]
@@ -246,11 +268,6 @@ class SweptboxParallelVectorEnv(_AgentsByName):
     def render(self) -> list[Any]:
         """Returns a frame for each world."""
         return self._backend.render_worlds()
-
-
-def _only_row(array: Array) -> Any:
-    """Returns the row of a lone world: a plain number, or an array."""
-    return array.item() if array.ndim == 1 else array[0]
 
 
 def _check_has_state(env: _AgentsByName) -> None:

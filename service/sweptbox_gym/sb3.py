@@ -75,7 +75,7 @@ class SweptboxVecEnv(VecEnv):
         infos = [make_info(interface.terms, terms[row], levels[row]) for row in rows]
         for name, tree in more_infos(interface, outcome, restarts).items():
             for info, row in zip(infos, rows, strict=True):
-                info[name] = take_rows(tree, row) if isinstance(tree, dict) else tree[row]
+                info[name] = take_rows(tree, row)
         return infos
 
     def _last_infos(self, outcome: Outcome, rows: Sequence[int]) -> list[dict[str, Any]]:

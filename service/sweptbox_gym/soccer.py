@@ -107,10 +107,11 @@ class Soccer(Task):
 
         # The ball flies away from those who kick it.
         kicks = (controls[2] > 0) & (distances < KICK_REACH)
-        push = to_ball.sum(axis=1, where=kicks)
-        strength = _length(*push)
-        velocity = push * (KICK_SPEED / np.maximum(strength, 1e-9))
-        batch.set("ball", where=strength > 0, velocity=velocity.T)
+        if kicks.any():
+            push = to_ball.sum(axis=1, where=kicks)
+            strength = _length(*push)
+            velocity = push * (KICK_SPEED / np.maximum(strength, 1e-9))
+            batch.set("ball", where=strength > 0, velocity=velocity.T)
         return {"move": (controls[:2] * SIDES).T}
 
     def judge(self, batch: Batch, events: BatchStep) -> tuple[Array, Array, dict[str, Array]]:

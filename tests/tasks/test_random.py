@@ -60,8 +60,11 @@ class Conditional(Dice):
     def draw(self):
         hit = self.random.random() < 0.2
         if hit.any():
-            self.drawn[hit, 0] = self.random.uniform(2, 3)[hit] + self.random.integers(4)[hit]
-        self.drawn[:, 1] = self.random.uniform(0, 3)
+            self.drawn[hit, 0] = self.random.random()[hit] + self.between(2, 3)[hit]
+        self.drawn[:, 1] = self.random.random() + self.between(0, 3)
+
+    def between(self, low, high):
+        return self.random.uniform(low, high)
 
 
 class Looping(Dice):

@@ -225,19 +225,26 @@ def hunt_under_way():
 
 
 def test_copies_and_snapshots_keep_who_is_alive_the_draws_and_the_arguments():
-    """The fixture is `hunt_under_way().batch.snapshot()`."""
     env = hunt_under_way()
     assert not env.batch.look().alive.all()
-    assert HEADER.unpack_from(FIXTURE.read_bytes())[1] == 5
-    twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
-    for snapshot in (env.batch.snapshot(), FIXTURE.read_bytes()):
-        twins.append(parallel_env(Hunt(), 4))
-        twins[-1].reset()
-        twins[-1].batch.restore(snapshot)
-        assert twins[-1].batch.options.arguments == {"risk": 0.3, "start": {"$tuple": [2, 1]}}
+    restored = parallel_env(Hunt(), 4)
+    restored.reset()
+    restored.batch.restore(env.batch.snapshot())
+    twins = [restored, copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
     expected = play_parallel(env, 20)
     for twin in twins:
         assert_same(play_parallel(twin, 20), expected)
+
+
+def test_format_5_opens_whole():
+    assert HEADER.unpack_from(FIXTURE.read_bytes())[1] == 5
+    batch = parallel_env(Hunt(), 4).batch
+    batch.restore(FIXTURE.read_bytes())
+    outcome = batch.look()
+    assert batch.options.arguments == {"risk": 0.3, "start": {"$tuple": [2, 1]}}
+    assert outcome.alive.tolist() == [0, 0, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]
+    assert outcome.observations["sheep"].ravel().tolist() == [-1, 1, 3, 4, 2, 2, 1, 1]
+    assert outcome.infos["dice"]["face"].tolist() == [3, 2, 6, 5, 2, 5, 4, 1, 1, 2, 3, 2]
 
 
 def test_new_levels_keep_who_is_alive_and_the_draws():

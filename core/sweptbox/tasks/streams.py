@@ -1,8 +1,12 @@
 """Random numbers with a stream for each world, so that a world's episodes do not depend on its batch."""
 
+import dis
 import hashlib
+import inspect
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +18,7 @@ from sweptbox.tasks.kernels.splitmix import STRIDE, mix, to_fraction
 
 Array = NDArray[Any]
 Size = int | Sequence[int] | None
+METHODS = ("random", "uniform", "integers", "normal", "choice")
 
 
 def hash_to_key(data: bytes) -> int:
@@ -56,8 +61,8 @@ class Streams:
     argument has a row for each. With a (worlds,) mask `where`, only those worlds draw, and the other rows mean nothing.
 
     In `reset`, only the worlds that are starting draw, each from its running stream. In any other hook, a draw follows
-    from the world's episode, its step, the hook, the draw's arguments, and how many like it came before in that call.
-    So it is the same however often the hook is called, and whatever other draws were made or left out.
+    from the world's episode, its step, the hook, which draw of its function it is, its arguments, and how often it has
+    been made in this call. So it is the same whenever the hook is called, whatever other draws are made or left out.
     """
 
     _hook: str | None = None
@@ -153,11 +158,26 @@ class Streams:
         """Returns the streams of the draws in this call of a hook that are like this one."""
         # An argument with a row for each world is left out, since it depends on the batch.
         shared = [np.asarray(value, "<f8").tobytes() for value in arguments if np.ndim(value) < len(shape)]
-        name = b"".join([f"{self._hook} {method} {shape[1:]}".encode(), *shared])
+        name = b"".join([f"{self._hook} {_place_of_caller()} {method} {shape[1:]}".encode(), *shared])
         if name not in self._states_by_draw:
             of_draw = mix((self._states ^ hash_to_key(name)).view(np.uint64))
             self._states_by_draw[name] = mix(of_draw + STRIDE * self._steps.astype(np.uint64))
         return self._states_by_draw[name]
+
+
+def _place_of_caller() -> int:
+    """Returns a number that tells the draws of the calling function apart, even those that look alike."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals is globals():
+        frame = frame.f_back
+    return _count_draws(frame.f_code, frame.f_lasti) if frame else 0
+
+
+@lru_cache(1024)
+def _count_draws(code: CodeType, end: int) -> int:
+    """Counts the draws that a function's code names before an instruction. Unlike a line number, only draws move it."""
+    instructions = (each for each in dis.get_instructions(code) if each.offset < end)
+    return sum(each.opname in ("LOAD_ATTR", "LOAD_METHOD") and each.argval in METHODS for each in instructions)
 
 
 def _shape_of_draw(size: Size, arguments: Sequence[ArrayLike], count: int, drawing_count: int) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """Works on trees of arrays: an array, or a dict of trees. It needs no engine."""
 
 from collections.abc import Callable, Iterator, Mapping
-from operator import itemgetter
 from typing import Any
 
 from sweptbox.definitions.spaces import AnySpace, Space, Tree
@@ -30,7 +29,9 @@ def named_leaves(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def take_rows(tree: Tree, rows: Any) -> Tree:
     """Indexes the first axis of each array."""
-    return map_tree(itemgetter(rows), tree)
+    if isinstance(tree, dict):
+        return {key: take_rows(part, rows) for key, part in tree.items()}
+    return tree[rows]
 
 
 def take_worlds(tree: Tree, where: Array) -> Tree:

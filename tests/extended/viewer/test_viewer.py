@@ -4,6 +4,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -26,6 +27,7 @@ from servers import ROOM, send, serving, wait_for
 from sweptbox import Body
 from sweptbox.drawing.palette import colour_of
 from sweptbox_client import Client
+from sweptbox_gym import parallel_env
 
 MARKUP = "<img src=x onerror=alert(1)>"
 TILESET = '<tileset name="t" tilewidth="16" tileheight="16" tilecount="1" columns="1"/>'
@@ -91,6 +93,19 @@ def test_it_follows_one_environment_of_a_batch_from_level_to_level(page, url, cl
         expect(page.locator("#clock")).to_contain_text("tick 10 ")
         expect(page.locator("#events")).to_contain_text("coin · player")
     expect(page.locator("#mode")).to_have_text("waiting")
+
+
+def test_it_follows_a_task_with_teams(page, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3] / "examples"), prepend=":")
+    with serving("--task", "hide_and_seek:HideAndSeek") as server:
+        env = parallel_env("HideAndSeek", 2, url=server.url)
+        env.reset(seed=0)
+        page.goto(f"{server.url}/#envs/{env.batch.id}/9")
+        expect(page.locator("#envs")).to_contain_text("10 × HideAndSeek")
+        for _ in range(3):
+            env.step({id: env.action_space(id).sample() for id in env.agents})
+        expect(page.locator("#clock")).to_contain_text("tick 6 ")
+        page.goto("about:blank")
 
 
 def test_play_pause_step_and_reset(page, url, client):
