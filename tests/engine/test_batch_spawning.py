@@ -204,3 +204,13 @@ def test_a_compiled_task_refuses_new_shapes_and_takes_a_spawn():
     envs.batch.set("player", position=began + 3)
     envs.batch.spawn("player")
     np.testing.assert_array_equal(envs.batch.get("player"), began)
+
+
+def test_a_copy_of_a_compiled_tasks_worlds_takes_new_shapes():
+    batch = Environments(read_options(task="Platformer-v0", num_envs=2)).batch.take([0, 1])
+    began = batch.get("player", "size")
+    batch.set("player", size=(3, 3))
+    batch.step(2)
+    batch.reset([True, False])
+    assert batch.get("player", "size").tolist() == [began[0].tolist(), [3, 3]]
+    assert batch.world(1).body("player").size == (3, 3)

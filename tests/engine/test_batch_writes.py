@@ -131,6 +131,20 @@ def test_a_list_of_ids_does_what_updates_in_turn_do(dimensions):
             assert [batch.world(row).hash() for row in range(3)] == [world.hash() for world in worlds]
 
 
+def test_a_write_to_a_heap_disturbs_the_bodies_that_updates_do():
+    world = World(gravity=(0, 900))
+    world.load_level({"solids": [{"rect": (-10, 0, 300, 10)}]})
+    ids = world.add_many({"size": (4, 4)}, [(5 * (place // 4), -2 - 4 * (place % 4)) for place in range(200)])
+    world.step(3)
+    batch = Batch([world])
+    chosen = np.random.default_rng(0).permutation(ids)[:60].tolist()
+    batch.set(chosen, position=batch.get(chosen) - (0, 50))
+    for id in chosen:
+        world.update(id, position=np.subtract(world.body(id).position, (0, 50)).tolist())
+    assert 60 < world.simulation.scene["motions"]["unsettled"].sum() < 200
+    assert batch.world(0).hash() == world.hash()
+
+
 def test_the_number_of_axes_says_what_a_value_is_for():
     batch = Batch([busy_world()] * 2)
     ids = ["crate", "rider"]

@@ -2,28 +2,33 @@
 
 from typing import Any
 
+from sweptbox.kernels.collision.broad_phase import build_index, search_index, stage_body
+from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.events import unpack_key
-from sweptbox.kernels.data.state import LEVEL, NOBODY, World
+from sweptbox.kernels.data.scratch import Scratch
+from sweptbox.kernels.data.state import ALL_LAYERS, LEVEL, NOBODY, World
 from sweptbox.kernels.restarts import BatchRecord
 from sweptbox.kernels.shapes import Quaternion, Shape, set_shape
 from sweptbox.kernels.writes import (
+    TOUCHING,
     apply_gravity_scale,
     can_carry,
     clear_contacts,
     disturb,
     finish_write,
     is_solid,
+    log_once,
     remember_sole,
     set_gravity_scale,
     set_position,
     start_afresh,
+    unsettle_if_affected,
 )
 from sweptbox.runtime import portable_math
 from sweptbox.runtime.jit import Entry, inlined, kernel
 from sweptbox.runtime.layouts import Record, Span, Vector
 from sweptbox.runtime.vectors import largest, with_part, zero
 
-NOT_LISTED = -1  # in place of a count
 Cell = tuple[int, int, int, int]  # one write: its place among the rows, their count, its column, and their count
 _logarithm = kernel(portable_math.logarithm)
 
@@ -171,9 +176,33 @@ def _list_riders(world: World, movers: Span[int], first: int, end: int, riders: 
     return count
 
 
+@kernel
+def _unsettle_riders(
+    world: World, scratch: Scratch, written: Span[int], written_count: int, riders: Span[int], rider_count: int
+) -> None:
+    """Marks the riders that bodies which are about to be written may hold up. An index spares testing every pair."""
+    count = 0
+    for item in range(written_count):
+        body = world.colliders[written[item]]
+        body.due = can_carry(world, body)
+        if body.due:
+            count = stage_body(scratch.staging, count, body, body.centre, body.extent * TOUCHING, 0.0)
+            scratch.staging.bounds[count - 1].layer = ALL_LAYERS
+    build_index(scratch.moving_index, scratch.staging, count, rider_count)
+    for item in range(rider_count):
+        rider = world.colliders[riders[item]]
+        carrier = world.motions[rider.slot].carrier
+        if carrier >= 0 and world.colliders[carrier].due:
+            unsettle_if_affected(world, rider.slot, world.colliders[carrier], False)
+        extent = rider.extent * TOUCHING + 16 * tolerance(largest(abs(rider.centre)))
+        for place in range(search_index(scratch.moving_index, rider.centre, extent, 0, ALL_LAYERS, scratch.neighbours)):
+            unsettle_if_affected(world, rider.slot, world.colliders[scratch.neighbours[place]], False)
+
+
 @Entry
 def write_bodies(
     batches: Span[BatchRecord],
+    scratches: Span[Scratch],
     rows: Span[int],
     chosen: Span[bool],
     slots: Span[int],
@@ -182,6 +211,7 @@ def write_bodies(
     loosened: Span[int],
     riders: Span[int],
     targets: Span[int],
+    columns: Span[int],
     places: Span[int],
     written: Span[Properties],
     defined: Span[Properties],
@@ -205,7 +235,7 @@ def write_bodies(
     that is not given is empty.
 
     `movers` is (start states, n), and `loosened` has the slots that writes may have made movers since.
-    `riders` is working memory with room for both, and `targets` with room for each body.
+    `riders` is working memory with room for both, and so are `targets` and `columns`, with room for each body.
 
     `written` is (n, worlds), and `places` has each body's place along its first axis, or -1. `defined` has the start
     states' properties, in the shape of `slots`. It is empty unless a property is given.
@@ -223,7 +253,8 @@ def write_bodies(
 
         # Each list of the world is gone through once, however many bodies are written.
         target_count = 0
-        forgets = False
+        forgets = carries = False
+        solid = NOBODY  # the slot of any written body that was a solid, or is one now
         for column in range(width):
             slot = slots[start * width + column]
             cell = (item, count, column, width)
@@ -231,29 +262,29 @@ def write_bodies(
                 continue
             body = world.colliders[slot]
             if batch.starts[start].colliders[slot].alive if spawns else body.alive:
-                targets[target_count] = column
+                targets[target_count] = slot
+                columns[target_count] = column
                 target_count += 1
                 switches_on = len(actives) > 0 and not body.active and _value(actives, cell)
                 body.due = spawns or switches_on
                 forgets |= body.due
+                carries |= can_carry(world, body)
+                solid = slot if is_solid(body, body.active) else solid
                 world.motions[slot].unsettled = True  # which keeps it off the list of riders
         if forgets:
             _forget_pairs(world)
+        if carries and solid == NOBODY:  # a solid disturbs every mover anyway
+            rider_count = _list_riders(world, movers, first_mover, end_mover, riders, 0)
+            rider_count = _list_riders(world, loosened, 0, len(loosened), riders, rider_count)
+            if rider_count:
+                _unsettle_riders(world, scratches[0], targets, target_count, riders, rider_count)
 
-        rider_count = NOT_LISTED
-        solid = NOBODY  # the slot of any written body that was a solid, or is one now
         for target in range(target_count):
-            column = targets[target]
-            slot = slots[start * width + column]
+            slot = targets[target]
+            column = columns[target]
             body = world.colliders[slot]
             body.due = False
-            if is_solid(body, body.active):
-                solid = slot
-            if solid < 0 and rider_count == NOT_LISTED and can_carry(world, body):
-                rider_count = _list_riders(world, movers, first_mover, end_mover, riders, 0)
-                rider_count = _list_riders(world, loosened, 0, len(loosened), riders, rider_count)
-            disturb(world, slot, False, riders, 0, rider_count if solid < 0 else 0)
-
+            log_once(world, slot)
             cell = (item, count, column, width)
             place = places[column] * len(batch.worlds) + row if len(places) else -1
             if spawns:

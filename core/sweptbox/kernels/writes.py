@@ -55,7 +55,7 @@ def _may_ride_on(world: World, rider: Collider, body: Collider) -> bool:
 
 
 @inlined
-def _unsettle_if_affected(world: World, slot: int, written: Collider, solid: bool) -> None:
+def unsettle_if_affected(world: World, slot: int, written: Collider, solid: bool) -> None:
     """Marks the body in `slot` if it is an active mover that a write to another body affects.
 
     When a solid comes, goes or changes, any mover may be inside it or have lost its ground. A write to any other body
@@ -67,7 +67,7 @@ def _unsettle_if_affected(world: World, slot: int, written: Collider, solid: boo
 
 
 @inlined
-def _log_once(world: World, slot: int) -> None:
+def log_once(world: World, slot: int) -> None:
     """Logs an edit unless the slot is logged already, so that writing to one body again and again fills no log."""
     if world.cache.stale:  # all will be derived anew
         return
@@ -86,11 +86,11 @@ def disturb(world: World, slot: int, becomes_solid: bool, movers: Span[int], fir
     """
     body = world.colliders[slot]
     solid = becomes_solid or is_solid(body, body.active)
-    _log_once(world, slot)
+    log_once(world, slot)
     if solid or can_carry(world, body):
         for item in range(first, end):
             if movers[item] >= 0:
-                _unsettle_if_affected(world, movers[item], body, solid)
+                unsettle_if_affected(world, movers[item], body, solid)
 
 
 @inlined

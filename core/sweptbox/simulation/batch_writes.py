@@ -225,6 +225,7 @@ def write(
     chosen = EVERY_BODY if selection.chosen is None else selection.chosen.ravel()
     movers = starts.movers
     riders = np.empty(movers.shape[1] + len(properties.loosened), np.int64)
-    targets = np.empty(len(names), np.int64)
-    bodies = selection.rows, chosen, slots.ravel(), spawns, movers.ravel(), properties.loosened, riders, targets
-    write_bodies[dimensions](simulation.record.records, *bodies, places, written, defined, *arguments)
+    lists = riders, np.empty(len(names), np.int64), np.empty(len(names), np.int64)
+    batch = simulation.record.records, simulation.runner.workspace().records
+    bodies = selection.rows, chosen, slots.ravel(), spawns, movers.ravel(), properties.loosened
+    write_bodies[dimensions](*batch, *bodies, *lists, places, written, defined, *arguments)

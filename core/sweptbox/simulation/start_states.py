@@ -45,6 +45,7 @@ class StartGroup(ABC):
     """Start states that have the same number of slots, as the rows of one table. They never change."""
 
     def __init__(self, worlds: Table, layers: LayerBits, max_found: int) -> None:
+        worlds.reserve("stops", worlds.length("stops") + 1)  # see `StartStates.spare_stops`
         self.worlds = worlds
         self.layers = layers
         self.max_found = max_found
@@ -84,7 +85,6 @@ class SingleStart(StartGroup):
     ) -> None:
         """`slots` and `players` are the axes, if those have bodies that are already spent."""
         scene = parts.scene
-        scene.table.reserve("stops", scene.table.length("stops") + 1)  # see `StartStates.spare_stops`
         super().__init__(scene.table, scene.layers, scene.level_index.max_found)
         self._parts = parts
         self._slots = scene.slots if slots is None else slots
@@ -287,7 +287,7 @@ class StartStates:
 
     @property
     def spare_stops(self) -> Array:
-        """The place of a stop that no path uses, and that is all zeros. Only a `SingleStart` has one."""
+        """The place of a stop that no path uses, and that is all zeros."""
         return self.table("spare stops", lambda start: [start.group.span_lengths["stops"] - 1])
 
     @property
