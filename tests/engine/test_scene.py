@@ -118,6 +118,7 @@ def test_collecting_or_editing_a_coin_allocates_nothing_for_the_others():
     far = world.add_many(COIN, np.random.default_rng(0).uniform(1000, 9000, (100_000, 2)))
     world.step()
     warm_up(2)
+    make().cast_rays([[0, 0]], [[1, 0]])  # the first ray of a process makes types that all worlds share
 
     def change():
         assert [event.type for event in world.step(select=["a"]).events] == ["exit", "enter"]
@@ -126,7 +127,7 @@ def test_collecting_or_editing_a_coin_allocates_nothing_for_the_others():
         world.add(COIN | {"id": far[1], "position": [0, 60]})
         world.cast_rays([[0, 40]], [[0, 70]], triggers=True)
 
-    assert traced(change)[1] < 50_000
+    assert traced(change)[1] < 40_000
 
 
 @pytest.mark.parametrize(("spread", "most"), [(0, 320), (1, 640)], ids=["alike", "all different"])
