@@ -37,7 +37,8 @@ def _is_plain(world: World) -> bool:
     cache = world.cache
     is_edited = cache.stale | (cache.edit_count > 0) | cache.has_unsettled
     is_busy = (world.link_count + world.push_count > 0) | (cache.mover_count > FEW_MOVERS)
-    return has_only_movers(world) & (not (is_edited | is_busy | cache.at_rest | world.run.has_begun))
+    skips_coasting = cache.at_rest | world.run.has_begun | world.settings.sweeps_all
+    return has_only_movers(world) & (not (is_edited | is_busy | skips_coasting))
 
 
 @inlined
@@ -131,7 +132,7 @@ def _move_rest_in_enclosures(world: World, scratch: Scratch) -> bool:
     while unmoved:
         item = lowest_bit(unmoved)
         unmoved &= unmoved - 1
-        world.run.unmoved ^= move_in_enclosure(world, world.colliders[world.cache.moving_slots[item]]) << item
+        world.run.unmoved ^= move_in_enclosure(world, world.cache.moving_slots[item]) << item
     return world.run.unmoved == 0
 
 

@@ -95,6 +95,7 @@ class Explorer:
         self._dimensions = scene.dimensions
         self._row_count = row_count(scene, groups)
         self._trial_scene = trial_scene(scene, groups)
+        self._trial_scene.table.record.settings.sweeps_all = True  # a row is loaded anew for each tick
         self._first_background = background_scene(scene, groups)
         self._rows = TickRunner(
             self._trial_scene.table.take([0] * self._row_count), self._trial_scene.level_index.max_found

@@ -24,6 +24,7 @@ SWEPT_AT_ONCE = 128
 SMALL_WORLD = 24  # bodies
 LEAST_GROWTH = 16  # items; allocating a world's arrays anew takes as long as thirty of its ticks
 INITIAL_LOG_LENGTH = 64  # events, links and waypoints
+CONTROLLER_SPANS = ("controls", "cache.enclosures")  # as long as the last body with a controller needs
 
 
 def _reserve_index(table: Table, name: str, capacity: int) -> None:
@@ -54,11 +55,12 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
     """Gives each world of a table room for this many bodies."""
     for name in ("colliders", "motions", "cache.clearances"):
         worlds.reserve(name, capacity + -capacity % BLOCK)  # in whole blocks
-    for name in ("dynamics", "cache.moving_slots", "cache.static_entries", "cache.enclosures", "cache.surroundings"):
+    for name in ("dynamics", "cache.moving_slots", "cache.static_entries", "cache.surroundings"):
         worlds.reserve(name, capacity)
     worlds.reserve("cache.edited_slots", min(capacity, MAX_LOGGED_EDITS))
     worlds.reserve("cache.remembered", capacity * REMEMBERED)
-    worlds.reserve("controls", 0)
+    for name in CONTROLLER_SPANS:
+        worlds.reserve(name, 0)
     worlds.records["cache"]["stale"] = True  # the new clearances have yet to be voided
     reserve_static_index(worlds, 0)
 
@@ -66,7 +68,9 @@ def reserve_bodies(worlds: Table, capacity: int) -> None:
 def reserve_controls(worlds: Table, count: int) -> None:
     """Gives this many slots room for a controller."""
     if count > worlds.length("controls"):
-        worlds.reserve("controls", min(grown(worlds.length("controls"), count), capacity_of(worlds)))
+        length = min(grown(worlds.length("controls"), count), capacity_of(worlds))
+        for name in CONTROLLER_SPANS:
+            worlds.reserve(name, length)
 
 
 def reserve_static_index(worlds: Table, count: int) -> None:

@@ -146,11 +146,15 @@ def _limit_to_faces(world: World, move: MoveState, body: Collider, margin: float
 
     Returns a bit for each remembered solid that it has dealt with; none if it has changed nothing.
     """
+    if not world.dynamics[body.slot].controlled:
+        return 0
+    enclosure = world.cache.enclosures[body.slot]
+    enclosure.is_known = False
     if not can_be_enclosed(world, body):
         return 0
     clearance = world.cache.clearances[body.slot]
     low, high, faces = find_faces(world, body, clearance.low, clearance.high, margin)
-    sides = touched_sides(world.cache.enclosures[body.slot], body, body.centre)
+    sides = touched_sides(enclosure, body, body.centre)
     touched = 0
     for side in range(2 * len(low)):
         touched += sides >> side & 1
@@ -322,9 +326,9 @@ def _fit_clearance(
     if has_triggers and not _exclude_triggers(world, nearby, body, back_pace, forward_pace, margin):
         return False
 
-    enclosure = world.cache.enclosures[body.slot]
-    enclosure.is_known = faces != 0
     if faces:
+        enclosure = world.cache.enclosures[body.slot]
+        enclosure.is_known = True
         enclosure.low = clearance.low
         enclosure.high = clearance.high
         derive_clearance(world, body)

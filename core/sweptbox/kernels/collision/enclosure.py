@@ -1,7 +1,8 @@
-"""Finds enclosures: the free space round a box, right up to the flat faces of the level that bound it.
+"""Finds enclosures: the free space round a player, right up to the flat faces of the level that bound it.
 
 A clearance ends short of every solid, so each landing, jump and bump would take a sweep. An enclosure knows those
 faces, and gives the clearance for any place in it. It is a cache too, and holds for as long as the clearance does.
+Only a body that takes inputs gets one, since others seldom come back to a face that they have left.
 """
 
 import math
@@ -24,15 +25,15 @@ def has_only_movers(world: World) -> bool:
 
 @inlined
 def can_be_enclosed(world: World, body: Collider) -> bool:
-    """Returns whether a body does nothing at a flat face but stop: a plain box that slides and reports nothing."""
+    """Returns whether a controlled body does nothing at a flat face but stop: a box that slides and reports nothing."""
     motion = world.motions[body.slot]
-    dynamics = world.dynamics[body.slot]
+    slides = world.dynamics[body.slot].response == SLIDE
     is_crowded = world.cache.has_pairs & (world.cache.mover_count > FEW_MOVERS)
-    is_special = body.rotated | (body.radius > 0) | body.reports | body.trigger | (dynamics.response != SLIDE)
+    is_special = body.rotated | (body.radius > 0) | body.reports | body.trigger | (not slides)
     has_other_ground = motion.supported | motion.irregular | (motion.on_ground != motion.on_solid)
     if is_crowded | is_special | has_other_ground | (world.settings.substeps > 0):
         return False
-    return has_only_movers(world) and not (dynamics.controlled and world.controls[body.slot].patrols)
+    return has_only_movers(world) and not world.controls[body.slot].patrols
 
 
 @inlined
@@ -46,7 +47,7 @@ def _is_face(world: World, body: Collider, edge: LevelEdge, margin: float) -> bo
     is_in_front = dot(offset, edge.normal) > dot(body.half, across) - margin
     is_past_end = largest(choose(across, abs(offset) - half + margin, zero(half))) > 0
     always_stops = (not edge.one_way) | ((rise == 1) & (not body.flipped))
-    may_be_step = world.dynamics[body.slot].controlled and (world.controls[body.slot].step_up > 0) & (rise == 0)
+    may_be_step = (world.controls[body.slot].step_up > 0) & (rise == 0)
     return is_flat & is_in_front & always_stops & (not (is_past_end | may_be_step))
 
 

@@ -56,7 +56,9 @@ def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, 
         control = world.controls[body.slot]
         falls = world.settings.gravity * world.dynamics[body.slot].gravity_scale != 0
         climb = control.jump_speed / 2 if falls else control.speed
-        steering = choose(abs(world.settings.up), steering + control.speed, steering + climb) * time
+        steering = (
+            choose(abs(world.settings.up), steering + control.speed, steering + climb * (not control.patrols)) * time
+        )
     back = greater(-lesser(halfway, whole), steering)
     forward = greater(greater(halfway, whole), steering)
     return back, forward

@@ -183,7 +183,7 @@ class Surroundings(Record):
 
 
 class Enclosure(Record):
-    """A box in which a body's centre meets nothing but some flat faces of the level. See `collision/enclosure.py`."""
+    """A box in which a player's centre meets nothing but some flat faces of the level. See `collision/enclosure.py`."""
 
     is_known: bool
     has_one_way_face: bool
@@ -393,7 +393,7 @@ class WorldCache(Record):
     mover_masks: int
     typical_size: float  # of a mover
     # For each slot
-    enclosures: Span[Enclosure]
+    enclosures: Span[Enclosure]  # only as far as the world's `controls`
     surroundings: Span[Surroundings]
     remembered: Span[Int32]  # REMEMBERED numbers for each: the solids in its surroundings
     # The static bodies

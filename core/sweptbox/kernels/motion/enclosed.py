@@ -1,4 +1,4 @@
-"""Moves a box up to the faces of its enclosure, along them and off them, with no search and no sweep.
+"""Moves a player up to the faces of its enclosure, along them and off them, with no search and no sweep.
 
 Like coasting, this is a filter in front of `move_and_slide`. It does the same arithmetic, so it gives the same bits,
 and it declines any move in which rounding could decide what is hit.
@@ -73,23 +73,19 @@ def _can_take_contacts(world: World, body: Collider, sides: int, velocity: Vecto
     up = up_of(world, body)
     has_left_ground = motion.on_ground & (sides >> side_of(up) & 1 == 0)
     may_snap_back = has_left_ground & (dot(velocity, up) <= 0) & (dot(motion.velocity, up) <= 0)
-    is_in_corner = world.dynamics[body.slot].controlled & (count_walls(world, sides) > 1)  # the level orders those
+    is_in_corner = count_walls(world, sides) > 1  # which gives the `wall_normal` follows from the level's order
     return not (may_snap_back | is_in_corner)
 
 
 @kernel
-def move_in_enclosure(world: World, body: Collider) -> bool:
-    """Moves a body for a whole tick, if it meets nothing but the faces of its enclosure. Returns whether it did.
-
-    It leaves no waypoints, so nothing else may meet the body in this tick.
-    """
+def _move_player(world: World, body: Collider) -> bool:
     slot = body.slot
     enclosure = world.cache.enclosures[slot]
     clearance = world.cache.clearances[slot]
     motion = world.motions[slot]
-    if not (enclosure.is_known and stays_within(clearance, body.centre, zero(body.centre))):
+    if not stays_within(clearance, body.centre, zero(body.centre)):
         return False
-    if enclosure.has_one_way_face and world.dynamics[slot].controlled and world.controls[slot].dropping:
+    if enclosure.has_one_way_face and world.controls[slot].dropping:
         return False
     dt = world.settings.dt
     after = apply_acceleration(
@@ -114,3 +110,13 @@ def move_in_enclosure(world: World, body: Collider) -> bool:
         set_flags_from_sides(world, body, sides)
         derive_clearance(world, body)
     return True
+
+
+@inlined
+def move_in_enclosure(world: World, slot: int) -> bool:
+    """Moves a body for a whole tick, if it meets nothing but the faces of an enclosure. Returns whether it did.
+
+    It leaves no waypoints, so nothing else may meet the body in this tick.
+    """
+    is_enclosed = world.dynamics[slot].controlled and world.cache.enclosures[slot].is_known
+    return is_enclosed and _move_player(world, world.colliders[slot])

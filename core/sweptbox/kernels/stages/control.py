@@ -118,9 +118,11 @@ def _jump(world: World, control: Control, motion: Motion, up: Vector, dt: float)
     kicks = can_wall_jump(control) and pressed and not jumps
     control.boosts -= boosts
     control.leaping = jumps
-    control.since_jump = pick(jumps | kicks, LONG_AGO, since_jump)
-    control.since_ground = pick(jumps | kicks, LONG_AGO, since_ground)
-    rising = pick(jumps, control.jump_speed, rising)
+    control.since_jump = since_jump
+    control.since_ground = since_ground
+    if jumps or kicks:
+        rising = control.jump_speed
+        control.since_jump = control.since_ground = LONG_AGO
     if kicks:
         control.kicked = True
         control.thrust = zero(up)

@@ -234,5 +234,5 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
             if item + 2 < count:
                 prefetch_body(world, cache.moving_slots[swept[item + 2]])
             slot = cache.moving_slots[swept[item]]
-            if not (uses_enclosures and move_in_enclosure(world, world.colliders[slot])):
+            if not (uses_enclosures and move_in_enclosure(world, slot)):
                 _sweep_body(world, scratch, slot, dt)
