@@ -7,10 +7,10 @@ A set of a chunk's worlds is a number with a bit for each, counted from the chun
 """
 
 from sweptbox.kernels.collision.enclosure import has_only_movers
-from sweptbox.kernels.collision.nearby import prefetch_body
+from sweptbox.kernels.collision.nearby import prefetch_surroundings
 from sweptbox.kernels.contacts.apart import are_movers_apart
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import FEW_MOVERS, World
+from sweptbox.kernels.data.state import FEW_MOVERS, REMEMBERED, World
 from sweptbox.kernels.motion.enclosed import move_in_enclosure
 from sweptbox.kernels.motion.integration import can_coast_together, coast, coast_across_worlds
 from sweptbox.kernels.stages.control import apply_controls
@@ -139,11 +139,6 @@ def _move_rest_in_enclosures(world: World, scratch: Scratch) -> bool:
 @inlined
 def _enclosure_stage(worlds: Span[World], scratch: Scratch, first: int, unsure: int) -> int:
     """Ends the tick of each world whose movers stay apart, and within their enclosures. Returns the other worlds."""
-    waiting = unsure
-    while waiting:
-        world = worlds[first + lowest_bit(waiting)]
-        waiting &= waiting - 1
-        prefetch(world.cache.enclosures, 0)  # as a rule, the player's
     others = 0
     while unsure:
         number = lowest_bit(unsure)
@@ -155,8 +150,24 @@ def _enclosure_stage(worlds: Span[World], scratch: Scratch, first: int, unsure: 
         else:
             world.run.has_begun = True
             others |= 1 << number
-            prefetch_body(world, world.cache.moving_slots[0])
+            if world.run.unmoved:
+                prefetch_surroundings(world, world.cache.moving_slots[lowest_bit(world.run.unmoved)])
     return others
+
+
+@inlined
+def _prefetch_moves(worlds: Span[World], first: int, unsure: int) -> None:
+    """Prefetches what it takes to move the first body that has not coasted, in each of some worlds."""
+    while unsure:
+        row = first + lowest_bit(unsure)
+        unsure &= unsure - 1
+        world = worlds[row]
+        if world.run.unmoved:
+            slot = world.cache.moving_slots[lowest_bit(world.run.unmoved)]
+            prefetch(world.cache.enclosures, slot)
+            prefetch(world.cache.surroundings, slot)
+            prefetch(world.cache.remembered, slot * REMEMBERED)
+            prefetch(worlds, row)
 
 
 @kernel
@@ -169,6 +180,7 @@ def tick_chunk(worlds: Span[World], scratch: Scratch, first: int, end: int, runn
     plain, alike = _control_stage(worlds, first, running)
     _coast_stage(worlds, scratch, first, end, plain, alike)
     unsure = _end_quiet_ticks(worlds, first, plain)
+    _prefetch_moves(worlds, first, unsure)
     left = running & ~plain | _enclosure_stage(worlds, scratch, first, unsure)
     while left:
         row = first + lowest_bit(left)

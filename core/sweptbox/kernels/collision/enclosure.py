@@ -14,6 +14,7 @@ from sweptbox.runtime.jit import inlined
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import choose, dot, greater, largest, lesser, zero
 
+FACE_REACH = 2.0  # a body that is farther from a face than this times its way to the end will sooner pass that end
 TOO_NEAR = -1  # in place of the sides that a body touches
 
 
@@ -38,17 +39,18 @@ def can_be_enclosed(world: World, body: Collider) -> bool:
 
 @inlined
 def _is_face(world: World, body: Collider, edge: LevelEdge, margin: float) -> bool:
-    """Returns whether an edge lies along an axis, has a body's centre before it, and would simply stop that body."""
+    """Returns whether an edge lies along an axis, has a body close before it, and would simply stop that body."""
     middle, half = edge_bounds(edge)
     across = abs(edge.normal)
     offset = body.centre - middle
     rise = dot(edge.normal, world.settings.up)
     is_flat = dot(half, across) == 0
-    is_in_front = dot(offset, edge.normal) > dot(body.half, across) - margin
-    is_past_end = largest(choose(across, abs(offset) - half + margin, zero(half))) > 0
+    gap = dot(offset, edge.normal) - dot(body.half, across)
+    to_end = -largest(choose(across, abs(offset) - half, zero(half) - math.inf)) - margin
+    is_before = (to_end > 0) & (-margin < gap <= FACE_REACH * to_end)
     always_stops = (not edge.one_way) | ((rise == 1) & (not body.flipped))
     may_be_step = (world.controls[body.slot].step_up > 0) & (rise == 0)
-    return is_flat & is_in_front & always_stops & (not (is_past_end | may_be_step))
+    return is_flat & is_before & always_stops & (not may_be_step)
 
 
 @inlined

@@ -12,6 +12,7 @@ from sweptbox.kernels.data.filtering import ignores
 from sweptbox.kernels.data.scratch import NearbySolids
 from sweptbox.kernels.data.state import IMMOVABLE, LEVEL_BIT, REMEMBERED, Clearance, Collider, Surroundings, World
 from sweptbox.runtime.jit import inlined, kernel
+from sweptbox.runtime.lanes import LANES
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.spans import prefetch, sort
 from sweptbox.runtime.vectors import choose, greater, largest, lesser, zero
@@ -55,7 +56,7 @@ def predict_travel(world: World, body: Collider, ticks: float) -> tuple[Vector, 
     if world.dynamics[body.slot].controlled:  # it may turn or jump at any time
         control = world.controls[body.slot]
         falls = world.settings.gravity * world.dynamics[body.slot].gravity_scale != 0
-        climb = control.jump_speed / 2 if falls else control.speed
+        climb = control.jump_speed if falls else control.speed
         steering = (
             choose(abs(world.settings.up), steering + control.speed, steering + climb * (not control.patrols)) * time
         )
@@ -182,3 +183,16 @@ def prefetch_body(world: World, slot: int) -> None:
     prefetch(world.dynamics, slot)
     prefetch(world.cache.surroundings, slot)
     prefetch(world.cache.remembered, slot * REMEMBERED)
+
+
+@inlined
+def prefetch_surroundings(world: World, slot: int) -> None:
+    """Prefetches the edges that a body remembers, and the index of static bodies. It waits for `prefetch_body`."""
+    for item in range(min(world.cache.surroundings[slot].count, REMEMBERED)):
+        prefetch(world.level.edges, world.cache.remembered[slot * REMEMBERED + item])
+    index = world.cache.static_index
+    prefetch(index.layers, 0)
+    prefetch(index.masks, 0)
+    prefetch(index.slots, 0)
+    for column in range(1 + 2 * len(world.settings.up)):
+        prefetch(index.shapes, column * (len(index.slots) - LANES))
