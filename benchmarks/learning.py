@@ -113,7 +113,8 @@ def mine(name, policy):
     print(f"{name} finds {gems.mean():.2f} gems, and all of them in {wins.mean():.0%} of the episodes")
 
 
-def miner(seed, steps=1_500_000):
+def miner(seed):
+    steps = 300_000
     began = time.process_time()
     envs = SweptboxVecEnv(Miner(), 256)
     model = MaskablePPO("MultiInputPolicy", envs, lambda left: 2e-3 * left, seed=seed, **SETTINGS).learn(steps)

@@ -105,7 +105,7 @@ def test_teams_play_alike_on_a_server_and_its_snapshots_keep_the_arguments(host,
     assert here.state_space == there.state_space
     assert_same(play_parallel(there, 40, seed=2**70), play_parallel(here, 40, seed=2**70))
 
-    other = parallel_env("Hunt", num_worlds, url=host.url, arguments={"risk": 0})
+    other = parallel_env("Hunt", num_worlds, url=host.url, arguments={"risk": 0, "start": (0, 0)})
     play_parallel(here, 3, seed=1)
     other.batch.restore(here.batch.snapshot())
     other.agents = here.agents[:]
@@ -163,6 +163,7 @@ def test_trees_and_large_seeds_in_json(host):
         (Hunt(np.ones(2)), {}, "go to the server as JSON"),
         (Hunt(), {"arguments": {"risk": 1}}, "pass yours to its constructor"),
         ("Hunt", {"arguments": {"luck": 1}}, "making Hunt raised TypeError.*luck"),
+        ("Hunt", {"arguments": {"risk": np.nan}}, "JSON cannot hold nan"),
         ("Race", {"arguments": {"laps": 1}}, "Race takes none"),
         ("Push-v0", {"arguments": {"laps": 1}}, "only a written task"),
     ],

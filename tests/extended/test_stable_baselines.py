@@ -86,7 +86,7 @@ def test_maskable_ppo_takes_dict_observations_and_keeps_to_the_masks(make):
 
 
 def test_maskable_ppo_learns_the_miner(capsys):
-    runpy.run_path(str(EXAMPLE.parents[1] / "benchmarks" / "learning.py"))["miner"](0, 300_000)
+    runpy.run_path(str(EXAMPLE.parents[1] / "benchmarks" / "learning.py"))["miner"](0)
     learned, random = map(float, re.findall(r"finds ([\d.]+) gems", capsys.readouterr().out))
     assert learned > 4 and random < 2
 

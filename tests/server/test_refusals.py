@@ -96,6 +96,7 @@ def test_every_list_and_map_of_every_operation(name):
         ("worlds.create_world", {"bodies": [{"radius": 1}] * 30_000, "dt": 0}, "dt"),
         ("envs.create_environments", {"levels": [{"bodies": [{"radius": 1}] * 30_000}, 0]}, "levels[1]"),
         ("worlds.query", {"queries": [[]] * 300_000}, "max_queries"),
+        ("envs.step", {"actions": {"a": {"b": ["left"] * 100_000}}}, "actions.a.b[0]"),
     ],
 )
 def test_good_items_beside_a_fault_are_not_kept(name, fields, named, encoding):

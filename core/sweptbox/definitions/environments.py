@@ -116,12 +116,16 @@ Factor = Annotated[NonNegative, Field(le=1000)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_check_range)]
 
 
-def _check_finite(arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    json.dumps(arguments, allow_nan=False)  # MessagePack can bring what a snapshot's JSON cannot keep
+def _check_json(arguments: Any) -> Any:
+    """Refuses what only MessagePack can bring. It stops at the first such value, where pydantic would list all."""
+    try:
+        json.dumps(arguments, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"give only what JSON can hold ({error})") from None
     return arguments
 
 
-Arguments = Annotated[dict[str, JsonValue], AfterValidator(_check_finite)]
+Arguments = Annotated[dict[str, JsonValue], BeforeValidator(_check_json)]
 
 
 class Variation(Definition):

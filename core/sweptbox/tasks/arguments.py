@@ -17,12 +17,13 @@ def arguments_as_text(task_class: type, arguments: Sequence[Any], keywords: Mapp
     names = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
     try:
         by_name = dict(zip(names[: len(arguments)], arguments, strict=True))
-        return json.dumps(_to_json(by_name | dict(keywords)))
+        return json.dumps(to_json(by_name | dict(keywords)))
     except (ValueError, RecursionError):
         return None
 
 
-def _to_json(value: Any) -> Any:
+def to_json(value: Any) -> Any:
+    """Returns an argument as JSON has it, or raises a `ValueError`."""
     if isinstance(value, np.generic):
         value = value.item()
     kind = type(value)
@@ -30,12 +31,12 @@ def _to_json(value: Any) -> Any:
     if is_number or kind in (type(None), bool, str):
         return value
     if kind is list:
-        return [_to_json(item) for item in value]
+        return [to_json(item) for item in value]
     if kind is tuple:
-        return {TUPLE: [_to_json(item) for item in value]}
+        return {TUPLE: [to_json(item) for item in value]}
     if kind is dict and TUPLE not in value and all(type(key) is str for key in value):
-        return {key: _to_json(item) for key, item in value.items()}
-    raise ValueError(f"JSON has no {kind.__name__}")
+        return {key: to_json(item) for key, item in value.items()}
+    raise ValueError(f"JSON cannot hold {value!r:.80}")
 
 
 def from_json(value: Any) -> Any:

@@ -12,6 +12,7 @@ from sweptbox.definitions.environments import EnvironmentOptions, Generated, Wor
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.errors import InvalidInput, UnknownOption, validating
 from sweptbox.levels.files import level_source
+from sweptbox.tasks.arguments import from_json, to_json
 
 
 def read_options(**options: Any) -> EnvironmentOptions:
@@ -21,6 +22,11 @@ def read_options(**options: Any) -> EnvironmentOptions:
             raise UnknownOption(f"{name}: unknown field; the environments got an unexpected keyword argument {name!r}")
     if "levels" in options:
         options["levels"] = _read_levels(options["levels"])
+    if "arguments" in options:
+        try:
+            options["arguments"] = to_json(from_json(options["arguments"]))  # they may be in either form
+        except ValueError as error:
+            raise InvalidInput(f"arguments: {error}") from None
     if isinstance(options.get("level_weights"), np.ndarray):
         options["level_weights"] = options["level_weights"].tolist()
     with validating():

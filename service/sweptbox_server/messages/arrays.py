@@ -16,7 +16,9 @@ MAX_BRANCHES = 1000  # of one object in a tree of arrays
 Dtype = Literal[
     "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"
 ]
-Numbers = tuple[Annotated[StrictInt | StrictFloat, single_error("give a number")], ...]
+# A `Definition` stops at the first faulty item of its lists, but not of those in a recursive type.
+FAIL_FAST = Field(fail_fast=True)
+Numbers = Annotated[tuple[Annotated[StrictInt | StrictFloat, single_error("give a number")], ...], FAIL_FAST]
 
 
 def _from_base64(value: Any) -> Any:
@@ -47,6 +49,13 @@ class RawArray(Definition):
         return self
 
 
+ArrayForms = (
+    Annotated[Numbers, Tag(LIST_TAG)]
+    | Annotated[tuple[Numbers, ...], FAIL_FAST, Tag(ROWS_TAG)]
+    | Annotated[RawArray, Tag(OBJECT_TAG)]
+)
+
+
 def _form_of(array: Any) -> str:
     """Returns which of the three forms an array is in."""
     if isinstance(array, dict | RawArray):
@@ -55,12 +64,7 @@ def _form_of(array: Any) -> str:
     return ROWS_TAG if has_rows else LIST_TAG
 
 
-AnyArray = Annotated[
-    Annotated[Numbers, Tag(LIST_TAG)]
-    | Annotated[tuple[Numbers, ...], Tag(ROWS_TAG)]
-    | Annotated[RawArray, Tag(OBJECT_TAG)],
-    Discriminator(_form_of),
-]
+AnyArray = Annotated[ArrayForms, Discriminator(_form_of)]
 
 
 def _form_of_tree(tree: Any) -> str:
@@ -73,10 +77,7 @@ else:
     ArrayTree = TypeAliasType(
         "ArrayTree",
         Annotated[
-            Annotated[Numbers, Tag(LIST_TAG)]
-            | Annotated[tuple[Numbers, ...], Tag(ROWS_TAG)]
-            | Annotated[RawArray, Tag(OBJECT_TAG)]
-            | Annotated[dict[str, "ArrayTree"], Field(max_length=MAX_BRANCHES), Tag(TREE_TAG)],
+            ArrayForms | Annotated[dict[str, "ArrayTree"], Field(max_length=MAX_BRANCHES), FAIL_FAST, Tag(TREE_TAG)],
             Discriminator(_form_of_tree),
         ],
     )
