@@ -29,13 +29,17 @@ def random_controller(random, tile):
     return controller | {name: value for name, value in options.items() if random.random() < 0.2}
 
 
-def tile_world(random, dimensions=2):
-    """A few boxes in a room of tiles, often at round numbers, so that they arrive exactly at faces and corners."""
-    tile = random.choice([16, 32, 0.3])
-    shift = random.choice([0, 0, -7.7, 1e6])
+def random_options(random, dimensions, tile):
     gravity = random.choice([(0, 0, 0), (0, 75, 0), (0, 75, 0), (0, 75, 0), (-30, 0, 0), (0, 0, -30)])
     options = {"gravity": [tile * part for part in gravity[:dimensions]], "dt": random.choice([1 / 60, 1 / 60, 1 / 32])}
-    options |= random.choice([{}, {}, {}, {"max_fall_speed": 8 * tile}, {"solver": "axis"}])
+    return options | random.choice([{}, {}, {}, {"max_fall_speed": 8 * tile}, {"solver": "axis"}])
+
+
+def tile_world(random, dimensions=2, tile=None, options=None):
+    """A few boxes in a room of tiles, often at round numbers, so that they arrive exactly at faces and corners."""
+    tile = tile or random.choice([16, 32, 0.3])
+    shift = random.choice([0, 0, -7.7, 1e6])
+    options = options or random_options(random, dimensions, tile)
     cells = [(column, row) for column in range(1, 9) for row in range(1, 7)]
     random.shuffle(cells)
 
@@ -107,8 +111,9 @@ def test_the_stages_of_a_chunk_change_no_bit(dimensions, random):
 @pytest.mark.filterwarnings("ignore:levels")
 @pytest.mark.parametrize("threads", [1, 2])
 @for_random_scenes
-def test_lanes_across_unlike_worlds_change_no_bit(threads, random):
-    levels = [tile_world(random) for _ in range(4)]
+def test_lanes_across_worlds_change_no_bit(threads, random):
+    shared = random_options(random, 2, 16) if random.random() < 0.8 else None  # lanes need the same settings
+    levels = [tile_world(random, 2, 16, shared) for _ in range(4)]
     envs = make_vec("Platformer-v0", 11, levels=levels, ticks_per_step=3, threads=threads)
     envs.reset(seed=0)
     alone = [sweeping_copy(envs.batch.world(row)) for row in range(11)]

@@ -6,13 +6,12 @@ over the worlds of a chunk, and most worlds need no others. Only the rest go on 
 A set of a chunk's worlds is a number with a bit for each, counted from the chunk's `first` row.
 """
 
-from sweptbox.kernels.collision.enclosure import has_only_movers
 from sweptbox.kernels.collision.nearby import prefetch_surroundings
 from sweptbox.kernels.contacts.apart import are_movers_apart
 from sweptbox.kernels.data.scratch import Scratch
-from sweptbox.kernels.data.state import FEW_MOVERS, REMEMBERED, World
+from sweptbox.kernels.data.state import REMEMBERED, World
 from sweptbox.kernels.motion.enclosed import move_in_enclosure
-from sweptbox.kernels.motion.integration import can_coast_together, coast, coast_across_worlds
+from sweptbox.kernels.motion.integration import coast, coast_across_worlds
 from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.blocks import BLOCK, has_blocks
@@ -21,7 +20,7 @@ from sweptbox.runtime.layouts import Span
 from sweptbox.runtime.scalars import lowest_bit
 from sweptbox.runtime.spans import prefetch
 
-CHUNK = 32  # worlds
+CHUNK = 48  # worlds
 WHOLE_BLOCK = (1 << BLOCK) - 1
 
 
@@ -36,9 +35,8 @@ def _is_plain(world: World) -> bool:
     """Returns whether a world is small, and its tick needs nothing before the controls, or after bodies that coast."""
     cache = world.cache
     is_edited = cache.stale | (cache.edit_count > 0) | cache.has_unsettled
-    is_busy = (world.link_count + world.push_count > 0) | (cache.mover_count > FEW_MOVERS)
-    skips_coasting = cache.at_rest | world.run.has_begun | world.settings.sweeps_all
-    return has_only_movers(world) & (not (is_edited | is_busy | skips_coasting))
+    is_busy = (world.link_count + world.push_count > 0) | cache.at_rest | world.run.has_begun
+    return cache.can_coast_whole & (not (is_edited | is_busy))
 
 
 @inlined
@@ -47,20 +45,18 @@ def _can_movers_meet(world: World) -> bool:
 
 
 @inlined
-def _control_stage(worlds: Span[World], first: int, running: int) -> tuple[int, int]:
-    """Applies the inputs in the plain worlds. Returns those, and those of them that can coast with the first world."""
+def _control_stage(worlds: Span[World], first: int, running: int) -> int:
+    """Applies the inputs in the plain worlds, and returns those."""
     plain = 0
-    alike = 0
     while running:
         number = lowest_bit(running)
         running &= running - 1
         world = worlds[first + number]
         if _is_plain(world):
             plain |= 1 << number
-            alike |= can_coast_together(world, worlds[first]) << number
             world.run.unmoved = 0
             apply_controls(world, world.settings.dt)
-    return plain, alike
+    return plain
 
 
 @inlined
@@ -81,21 +77,21 @@ def _coast_block(worlds: Span[World], row: int, lanes: int) -> None:
                 chosen |= (worlds[row + lane].cache.moving_slots[item] == slot) << lane
             chosen &= waiting
             waiting ^= chosen
-            failed = coast_across_worlds(worlds[row], world.settings, slot, chosen)
+            failed = coast_across_worlds(worlds[row], slot, chosen)
             for lane in range(BLOCK):
                 worlds[row + lane].run.unmoved |= (failed >> lane & 1) << item
         item += 1
 
 
 @inlined
-def _coast_stage(worlds: Span[World], scratch: Scratch, first: int, end: int, plain: int, alike: int) -> None:
+def _coast_stage(worlds: Span[World], scratch: Scratch, first: int, end: int, plain: int, are_alike: bool) -> None:
     """Moves the bodies that can coast, and notes the others in `run.unmoved`.
 
-    Where the worlds are interleaved in memory, its lanes run across worlds. Otherwise they run across bodies.
+    It has a lane for each world if they are alike and interleaved in memory, and otherwise one for each body.
     """
-    if not has_blocks(worlds[first].colliders):
+    if are_alike and not has_blocks(worlds[first].colliders):
         for number in range(0, end - first - BLOCK + 1, BLOCK):
-            lanes = alike >> number & WHOLE_BLOCK
+            lanes = plain >> number & WHOLE_BLOCK
             _coast_block(worlds, first + number, lanes)
             plain ^= lanes << number
     while plain:
@@ -171,14 +167,14 @@ def _prefetch_moves(worlds: Span[World], first: int, unsure: int) -> None:
 
 
 @kernel
-def tick_chunk(worlds: Span[World], scratch: Scratch, first: int, end: int, running: int) -> int:
+def tick_chunk(worlds: Span[World], scratch: Scratch, first: int, end: int, running: int, are_alike: bool) -> int:
     """Runs a tick of some worlds of the chunk from `first` to `end`. Their events are in order only within each world.
 
     Returns those that have not had it, since a buffer is too small. They may be part of the way through it, and go on
-    from there at the next call.
+    from there at the next call. `are_alike` says that all worlds have the same settings.
     """
-    plain, alike = _control_stage(worlds, first, running)
-    _coast_stage(worlds, scratch, first, end, plain, alike)
+    plain = _control_stage(worlds, first, running)
+    _coast_stage(worlds, scratch, first, end, plain, are_alike)
     unsure = _end_quiet_ticks(worlds, first, plain)
     _prefetch_moves(worlds, first, unsure)
     left = running & ~plain | _enclosure_stage(worlds, scratch, first, unsure)
@@ -226,6 +222,6 @@ def run_ticks(
         running = _running_worlds(worlds, first, chunk_end)
         if not running:
             first = chunk_end
-        elif tick_chunk(worlds, scratch, first, chunk_end, running):
+        elif tick_chunk(worlds, scratch, first, chunk_end, running, False):
             return first
     return end

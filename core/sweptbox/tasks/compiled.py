@@ -152,6 +152,8 @@ class CompiledTask(DrivenTask):
         record["observation_size"] = math.prod(self.observation_space.shape)
         record["ticks_per_step"] = self.ticks_per_step
         record["winning_kind"] = self.winning_kind
+        settings = episodes.batch.simulation.starts.records["settings"]
+        record["has_like_settings"] = (settings == settings[0]).all()
         record["varies"] = options.vary is not None
         record["gravity_factors"] = vary.gravity
         record["speed_factors"] = vary.speed

@@ -379,6 +379,7 @@ class WorldCache(Record):
     may_sleep: bool  # false wakes every body for one tick
     has_triggers: bool
     has_zones: bool  # or had
+    can_coast_whole: bool  # it is small, and has only movers that may coast; see `chunks.py`
     edit_count: int  # of `edited_slots`
     clearances: Columns[Clearance]  # by slot
     # The active bodies that move

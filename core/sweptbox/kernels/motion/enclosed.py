@@ -48,7 +48,7 @@ def _has_slight_part(vector: Vector) -> bool:
 def _slide(enclosure: Enclosure, body: Collider, step: Vector, velocity: Vector) -> tuple[Vector, Vector, bool]:
     """Returns the centre and the velocity after a step among the faces, and whether those are sure."""
     centre = body.centre
-    is_sure = not (_has_slight_part(step) | _has_slight_part(velocity))
+    is_sure = True
     for _ in range(len(step)):  # each impact ends the move along one axis at least
         fractions, stops = _fractions_to_faces(enclosure, body, centre, step)
         first = -largest(-fractions)
@@ -59,6 +59,7 @@ def _slide(enclosure: Enclosure, body: Collider, step: Vector, velocity: Vector)
         first_count = dot(choose(lags, zero(step) + 1.0, zero(step)), zero(step) + 1.0)
         is_close = largest(choose(lags, lags, -lags + enclosure.margin)) > 0
         is_sure &= (first >= 0) & (not is_close) & ((first == 0) | (first_count == 1))
+        is_sure &= not (_has_slight_part(step) | _has_slight_part(velocity))
         into_face = choose(-velocity * step, zero(step), velocity)
         velocity = choose(lags, into_face, velocity)
         centre = choose(lags, stops, centre + step * first)

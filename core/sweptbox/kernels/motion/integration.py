@@ -115,7 +115,7 @@ def _coast_rows(settings: WorldSettings, bodies: Collider, motions: Motion, clea
 
 
 @inlined
-def _needs_corners(world: World) -> bool:
+def needs_corners(world: World) -> bool:
     """Returns whether a world has triggers that move, which need to know the corners of a path between substeps."""
     return (world.settings.substeps > 0) & (world.cache.mover_trigger_count + world.cache.platform_trigger_count > 0)
 
@@ -127,7 +127,7 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32], sets_origins: 
     Returns the number that it reached, and how many it listed. `sets_origins` says that no earlier stage has.
     """
     is_whole_tick = dt == world.settings.dt  # which is what clearances are for
-    barred = 0 if is_whole_tick and not _needs_corners(world) else -1
+    barred = 0 if is_whole_tick and not needs_corners(world) else -1
     moving_slots = world.cache.moving_slots
     end = world.cache.mover_count
     count = 0
@@ -153,15 +153,7 @@ def coast(world: World, item: int, dt: float, swept: Span[Int32], sets_origins: 
 
 
 @inlined
-def can_coast_together(world: World, other: World) -> bool:
-    """Returns whether a world's bodies can coast, and by the settings of another world."""
-    settings = world.settings
-    has_same_steps = (settings.dt == other.settings.dt) & (settings.substeps == other.settings.substeps)
-    return has_same_steps & (settings.max_fall_speed == other.settings.max_fall_speed) & (not _needs_corners(world))
-
-
-@inlined
-def coast_across_worlds(world: World, settings: WorldSettings, slot: int, lanes: int) -> int:
+def coast_across_worlds(world: World, slot: int, lanes: int) -> int:
     """Coasts one slot in some of a block of interleaved worlds, which begins with this one and has a bit for each.
 
     Returns a bit for each of those in which the body did not move.
@@ -169,4 +161,4 @@ def coast_across_worlds(world: World, settings: WorldSettings, slot: int, lanes:
     bodies = block_across(world.colliders, slot)
     motions = block_across(world.motions, slot)
     bodies.origin = choose(marked_rows(bodies.centre, lanes), bodies.origin, bodies.centre)
-    return _coast_rows(settings, bodies, motions, block_across(world.cache.clearances, slot), ~lanes) & lanes
+    return _coast_rows(world.settings, bodies, motions, block_across(world.cache.clearances, slot), ~lanes) & lanes

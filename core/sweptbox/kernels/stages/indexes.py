@@ -7,9 +7,11 @@ import math
 
 from sweptbox.kernels.collision.broad_phase import add_unsorted, build_index, disable_entry, entry_shape, stage_body
 from sweptbox.kernels.collision.clearance import invalidate_caches, safety_margin
+from sweptbox.kernels.collision.enclosure import has_only_movers
 from sweptbox.kernels.collision.nearby import forget_surroundings
 from sweptbox.kernels.data.scratch import Staging
-from sweptbox.kernels.data.state import IMMOVABLE, Collider, World
+from sweptbox.kernels.data.state import FEW_MOVERS, IMMOVABLE, Collider, World
+from sweptbox.kernels.motion.integration import needs_corners
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.layouts import Vector
 from sweptbox.runtime.vectors import greater, largest, lesser, zero
@@ -78,6 +80,8 @@ def _count_moving_bodies(world: World) -> None:
     cache.always_keeps_tracks |= cache.has_pairs
     cache.has_zones |= cache.moving_zone_count > 0
     cache.has_triggers = cache.has_static_triggers or cache.mover_trigger_count + cache.platform_trigger_count > 0
+    may_coast = not (world.settings.sweeps_all or needs_corners(world))
+    cache.can_coast_whole = may_coast and has_only_movers(world) and cache.mover_count <= FEW_MOVERS
 
 
 @kernel

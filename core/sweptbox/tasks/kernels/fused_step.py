@@ -111,7 +111,7 @@ def _run_ticks(
                 _act(worlds[row], task, task.tile_maps[starts[row]].player, actions[row], terms[row])
             running |= is_running(worlds[row]) << (row - first)
     while running and not task.cancelled:
-        unfinished = tick_chunk(worlds, scratch, first, end, running)
+        unfinished = tick_chunk(worlds, scratch, first, end, running, task.has_like_settings)
         judge_events(scratch.log, task, terms)
         ticked = running & ~unfinished
         running = 0

@@ -109,6 +109,7 @@ class TaskRecord(Record):
     speed_factors: Vector
     start_range: float
     varies: bool
+    has_like_settings: bool  # all its levels have the same
     cancelled: bool  # another thread sets it
     final_observations: Span[Float32]
     final_pixels: Span[Byte]  # the same memory
