@@ -144,21 +144,21 @@ class Batch:
             values = simulation.read(slots, field)
         return values[:, 0] if isinstance(ids, str) else values
 
-    def set(self, ids: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
+    def set(self, id: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
         """Does what `World.update` would to one body or several, in the worlds that have it and have not spent it.
 
         It sets `active`, `position`, `velocity`, `gravity_scale`, `size`, `radius`, `rotation`, `damping`,
         `movability`, `speed`, `jump_speed` and `boosts`. A value, and the mask `where`, is one for all, (worlds, ...)
         or (worlds, ids, ...). One for each id is (1, ids, ...).
         """
-        batch_writes.write(self.simulation, ids, where, fields, spawns=False)
+        batch_writes.write(self.simulation, id, where, fields, spawns=False)
 
-    def spawn(self, ids: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
+    def spawn(self, id: str | Sequence[str], /, where: ArrayLike | None = None, **fields: Any) -> None:
         """Makes bodies as if they had just been added from their start state, active, and with the fields of `set`.
 
         It revives a spent `once` body. The body forgets what it overlapped and touched, with no `exit`.
         """
-        batch_writes.write(self.simulation, ids, where, fields, spawns=True)
+        batch_writes.write(self.simulation, id, where, fields, spawns=True)
 
     def world(self, index: int) -> World:
         """Returns a copy of one world as it is now."""
@@ -188,23 +188,12 @@ class Batch:
         A list of ids in place of the first gives (worlds, ids).
         """
         library = self.simulation.starts
-        is_one = isinstance(name, str)
-        columns = library.named(name) if isinstance(name, str) else library.listed("name", name)
         if not isinstance(other, str | None):
             raise InvalidInput(f"other: give one id or layer, not {other!r:.200}")
         partners = None if other is None else library.named(other)
-        found = np.zeros((len(self), 1 if is_one else len(name)), bool)
-        # A row of those tables has the level first, and then the bodies axis.
-        places = np.array([events.body, events.other])
-        places += self.simulation.start_of_world.take(events.world) * columns.shape[1] + 1
-        touching = columns.take(places)
-        if partners is not None:
-            touching[partners.take(places[::-1]) < 0] = -1
-        sides, numbers = (touching >= 0).nonzero()
-        if len(numbers):
-            counts = events.type.take(numbers) != "exit"
-            found[events.world.take(numbers)[counts], touching[sides, numbers][counts]] = True
-        return found[:, 0] if is_one else found
+        if isinstance(name, str):
+            return self.simulation.find_touches(events, library.named(name), 1, partners)[:, 0]
+        return self.simulation.find_touches(events, library.listed("name", name), len(name), partners)
 
     def cast_rays(
         self,

@@ -342,6 +342,8 @@ def test_touched_says_which_of_a_list_was_touched():
     assert batch.touched(events, ["coin_2", "coin", "crate"], "player").tolist() == expected
     assert batch.touched(events, ["crate", "player"], "coin").tolist() == [[False, False], [False, True], [False, True]]
     assert not batch.touched(batch.step(0), ["coin"]).any()
+    with pytest.raises(InvalidInput, match="not of this batch"):
+        batch.take([0]).touched(events, "coin")
 
 
 def test_a_copy_of_a_subclass_keeps_its_attributes():

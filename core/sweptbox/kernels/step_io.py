@@ -219,6 +219,38 @@ def describe_events(
 
 
 @Entry
+def mark_touches(
+    pairs: Span[int],
+    counts: Span[bool],
+    starts: Span[int],
+    columns: Span[Int32],
+    partners: Span[Int32],
+    place_count: int,
+    found: Span[bool],
+) -> int:
+    """Marks in `found`, which is (worlds, n), both sides of each event that `counts`. Returns 0 if one is impossible.
+
+    `pairs` has three rows: the events' worlds, bodies and others. For each start state, `columns` has `place_count`
+    columns of `found` or -1: for the level, and then along the bodies axis. `partners` is empty, or is laid out alike
+    and has -1 for what does not count as the other side.
+    """
+    width = len(found) // len(starts)
+    count = len(pairs) // 3
+    for item in range(min(count, len(counts))):
+        row = pairs[item]
+        body = pairs[count + item] - LEVEL
+        other = pairs[2 * count + item] - LEVEL
+        if min(row, body, other) < 0 or row >= len(starts) or max(body, other) >= place_count:
+            return 0
+        first = starts[row] * place_count
+        for side, opposite in ((body, other), (other, body)):
+            column = columns[first + side]
+            if counts[item] and column >= 0 and (len(partners) == 0 or partners[first + opposite] >= 0):
+                found[row * width + column] = True
+    return 1
+
+
+@Entry
 def read_vectors(worlds: Span[World], starts: Span[int], slots: Span[int], moving: int, out: Span[Vector]) -> int:
     """Reads the positions, or with `moving` the velocities, of each world's row of `slots`. Padding reads as zeros."""
     width = len(out) // len(worlds)

@@ -11,6 +11,7 @@ from sweptbox.definitions.arrays import check_array
 from sweptbox.definitions.batches import BatchStep, TickRequest, validated
 from sweptbox.definitions.limits import MemoryClaim, unlimited
 from sweptbox.definitions.values import Layers
+from sweptbox.errors import InvalidInput
 from sweptbox.kernels.data.scratch import EventRecord
 from sweptbox.kernels.data.state import World
 from sweptbox.kernels.restarts import BatchRecord, copy_worlds, restart_worlds
@@ -19,6 +20,7 @@ from sweptbox.kernels.step_io import (
     NUMBER_FIELDS,
     begin_steps,
     describe_events,
+    mark_touches,
     read_flags,
     read_numbers,
     read_vectors,
@@ -217,6 +219,20 @@ class BatchSimulation:
         describe_events[self.dimensions](events, *tables, kinds, body, other, normal, point)
         stopped = self.worlds.records["run"]["stopped"].copy()
         return BatchStep(events["world"], events["tick"], EVENT_TYPE_NAMES[kinds], body, other, normal, stopped, point)
+
+    def find_touches(self, events: BatchStep, columns: Array, width: int, partners: Array | None) -> Array:
+        """Returns (worlds, width) flags of what touched anything, or one of `partners`.
+
+        `columns` and `partners` are tables such as `StartStates.named` gives. The first has each thing's column.
+        """
+        found = np.zeros((len(self), width), bool)
+        if len(events.world):
+            pairs = np.array([events.world, events.body, events.other], np.int64)
+            tables = self.start_of_world, columns.ravel(), NO_INPUT if partners is None else partners.ravel()
+            entry = mark_touches[self.dimensions]
+            if not entry(pairs.ravel(), events.type != "exit", *tables, columns.shape[1], found.ravel()):
+                raise InvalidInput("events: these are not of this batch")
+        return found
 
     def current_properties(self) -> WrittenProperties:
         """Returns the written properties, without those of the worlds that have restarted since."""

@@ -336,7 +336,7 @@ class StartStates:
         key = ("named", name)
         if key not in self._tables and not any(0 in make_row(start) for start in self._starts):
             raise NotFound(f"there is no body or layer {name!r} in any world of this batch")
-        return self.table(key, make_row, np.int8)
+        return self.table(key, make_row, np.int32)
 
     def listed(self, field: str, ids: Sequence[str]) -> Array:
         """Returns each body's place in a list of ids, or -1. It is laid out as the table of `named` is."""
