@@ -143,7 +143,7 @@ def test_a_chunk_goes_on_where_its_buffers_ran_out():
 
 def test_a_player_jumps_lands_and_bumps_into_a_wall_without_a_sweep():
     world = World()
-    world.load_level("#       \n" * 9 + "# P     \n########", tile_size=32)
+    world.load_level("#       \n" * 9 + "#P      \n########", tile_size=32)
     world.step(5)
     enclosure = world.simulation.scene.table["cache.enclosures"]
     enclosure["margin"][0, 0] = mark = enclosure["margin"][0, 0] * 1.5  # a sweep would fit the enclosure anew
