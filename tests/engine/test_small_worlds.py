@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 
-from scenes import GROUND, box, for_random_scenes, make, random_number
+from scenes import (
+    GROUND,
+    box,
+    for_random_scenes,
+    make,
+    random_mover,
+    random_number,
+    random_place,
+    random_settings,
+    random_solids,
+    walls,
+)
 from sweptbox import Batch, World
 from sweptbox_gym import make_vec
 
@@ -12,7 +23,8 @@ BUTTONS = ("jump", "boost", "cut_jump", "drop")
 
 def sweeping_copy(world):
     copy = world.clone()
-    copy.simulation.scene.table.records["settings"]["sweeps_all"] = True
+    copy.simulation.scene.table.record.settings.sweeps_all = True
+    copy.simulation.scene.table.record.cache.stale = True
     return copy
 
 
@@ -75,15 +87,28 @@ def tile_world(random, dimensions=2, tile=None, options=None):
     return make(*bodies, solids=solids, dimensions=dimensions, **options)
 
 
+def meeting_world(random, dimensions):
+    """A few movers of all kinds, fast and slow, which now and then pass close to each other in a room with slopes."""
+    options = random_settings(random) | {"dimensions": dimensions}
+    options["gravity"] = random.choice([(0, 0, 0), (0, 0, 0), (0, 900, 0)])[:dimensions]
+    bodies = [random_mover(random, dimensions) for _ in range(random.choice([2, 4, 7]))]
+    for body in bodies:
+        body |= random.choice([{}, {}, {}, {"trigger": True}, {"one_way": True}, {"damping": 0.1}])
+        body.pop("controller", None)
+    player = {"id": "player", "radius": 5, "position": random_place(random, dimensions), "controller": {}}
+    return make(player, *bodies, solids=walls(400) + random_solids(random, 2), **options)
+
+
 def random_input(random, dimensions):
     move = [random.choice([-1, 0, 1]) for _ in range(dimensions)]
     return {"move": move} | {button: random.random() < 0.15 for button in BUTTONS}
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])
+@pytest.mark.parametrize("scene", [tile_world, meeting_world])
 @for_random_scenes
-def test_enclosures_change_no_bit(dimensions, random):
-    world = tile_world(random, dimensions)
+def test_enclosures_and_the_test_for_being_apart_change_no_bit(scene, dimensions, random):
+    world = scene(random, dimensions)
     sweeping = sweeping_copy(world)
     for _ in range(150):
         ticks = random.choice([1, 1, 1, 4, 12])
@@ -93,9 +118,10 @@ def test_enclosures_change_no_bit(dimensions, random):
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])
+@pytest.mark.parametrize("scene", [tile_world, meeting_world])
 @for_random_scenes
-def test_the_stages_of_a_chunk_change_no_bit(dimensions, random):
-    worlds = [tile_world(random, dimensions) for _ in range(3)]
+def test_the_stages_of_a_chunk_change_no_bit(scene, dimensions, random):
+    worlds = [scene(random, dimensions) for _ in range(3)]
     batch = Batch(worlds)
     alone = [sweeping_copy(world) for world in worlds]
     for _ in range(40):

@@ -7,7 +7,7 @@ A set of a chunk's worlds is a number with a bit for each, counted from the chun
 """
 
 from sweptbox.kernels.collision.nearby import prefetch_surroundings
-from sweptbox.kernels.contacts.apart import are_movers_apart
+from sweptbox.kernels.contacts.apart import will_stay_apart
 from sweptbox.kernels.data.scratch import Scratch
 from sweptbox.kernels.data.state import REMEMBERED, World
 from sweptbox.kernels.motion.enclosed import move_in_enclosure
@@ -123,7 +123,7 @@ def _move_rest_in_enclosures(world: World, scratch: Scratch) -> bool:
     if _can_movers_meet(world):
         # Of two, one might have to be swept, and meet the other, which has left no waypoints.
         has_several = unmoved & (unmoved - 1) != 0
-        if has_several or not are_movers_apart(world, scratch.mover_paths):
+        if has_several or not will_stay_apart(world, scratch.mover_paths):
             return False
     while unmoved:
         item = lowest_bit(unmoved)

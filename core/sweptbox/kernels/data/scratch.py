@@ -206,10 +206,13 @@ class RayBundle(Record):
 
 
 class MoverPath(Record):
-    """The corners of a box round a mover's way through a tick."""
+    """A mover's way through a tick, for `contacts/apart.py`."""
 
-    low: Vector
+    low: Vector  # the corners of a box round it
     high: Vector
+    slack: Vector  # how far it may be from its straight line
+    slot: Int32
+    is_asleep: bool
 
 
 class NeededLengths(Record):

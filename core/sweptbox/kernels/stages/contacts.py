@@ -4,6 +4,7 @@ It gathers bodies and pairs into lists, warm starts them, solves on the lists, a
 body's new position takes it to a solid or a neighbour that the lists lack does it add those and solve again.
 """
 
+from sweptbox.kernels.contacts.apart import have_stayed_apart
 from sweptbox.kernels.contacts.bodies import load_bodies, need_details
 from sweptbox.kernels.contacts.constraints import hold_lighter_bodies, list_constraints, solve_constraints
 from sweptbox.kernels.contacts.halting import halt_bodies
@@ -120,6 +121,13 @@ def _farthest_stray(solver: Solver) -> float:
     return farthest
 
 
+@inlined
+def _may_be_apart(world: World) -> bool:
+    """Returns whether a world is small and plain enough to test its few pairs first, and has not just had that done."""
+    is_known_to_meet = world.run.has_begun and world.run.unmoved == 0
+    return world.cache.can_coast_whole and world.push_count == 0 and not is_known_to_meet
+
+
 @kernel
 def resolve_contacts(world: World, scratch: Scratch, dt: float) -> None:
     """Parts the movers that overlap, and stops the falls of those that land on others.
@@ -131,7 +139,7 @@ def resolve_contacts(world: World, scratch: Scratch, dt: float) -> None:
     awake, asleep = wake_moved(world, not (world.cache.may_sleep and is_whole_tick))
     world.cache.may_sleep = True
     world.cache.all_asleep = asleep == world.cache.mover_count
-    if awake == 0:
+    if awake == 0 or (_may_be_apart(world) and have_stayed_apart(world, scratch)):
         return
     if 0 < asleep < awake:  # it is quicker to solve them than to test them
         asleep = wake_moved(world, True)[1]
