@@ -53,6 +53,23 @@ def test_a_body_that_is_switched_off_and_on_meets_the_same_body_again(switched):
         batch.set(switched, active=True)
 
 
+@pytest.mark.parametrize(("speed", "types"), [(200, ["exit", "enter"]), (400, ["exit", "enter", "exit"])])
+def test_a_body_that_is_moved_back_leaves_its_overlap_and_enters_it_again(speed, types):
+    world = shooting_range(is_solid=False, active=True)
+    world.step()
+    batch = Batch([world])
+    batch.set("shot", position=(0, 0), velocity=(speed, 0))
+    world.update("shot", position=(0, 0), velocity=(speed, 0))
+    assert batch.step().type.tolist() == [event.type for event in world.step().events] == types
+
+
+def test_a_trigger_that_is_moved_ahead_of_a_body_is_entered_again():
+    world = shooting_range(is_solid=False, active=True)
+    assert [event.type for event in world.step().events] == ["enter"]
+    world.update("target", position=(40, 0))
+    assert [event.type for event in world.step().events] == ["exit", "enter"]
+
+
 def test_a_body_that_stays_active_keeps_its_overlap():
     batch = Batch([shooting_range(is_solid=False, active=True)])
     assert batch.step().type.tolist() == ["enter"]

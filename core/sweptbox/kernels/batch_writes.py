@@ -253,7 +253,7 @@ def write_bodies(
 
         # Each list of the world is gone through once, however many bodies are written.
         target_count = 0
-        forgets = carries = False
+        carries = False
         solid = NOBODY  # the slot of any written body that was a solid, or is one now
         for column in range(width):
             slot = slots[start * width + column]
@@ -265,13 +265,11 @@ def write_bodies(
                 targets[target_count] = slot
                 columns[target_count] = column
                 target_count += 1
-                switches_on = len(actives) > 0 and not body.active and _value(actives, cell)
-                body.due = spawns or switches_on
-                forgets |= body.due
+                body.due = spawns
                 carries |= can_carry(world, body)
                 solid = slot if is_solid(body, body.active) else solid
                 world.motions[slot].unsettled = True  # which keeps it off the list of riders
-        if forgets:
+        if spawns and target_count:
             _forget_pairs(world)
         if carries and solid == NOBODY:  # a solid disturbs every mover anyway
             rider_count = _list_riders(world, movers, first_mover, end_mover, riders, 0)

@@ -33,6 +33,7 @@ def _copy_world(world: World, original: World, shares_dynamics: bool) -> None:
     world.tick = original.tick
     world.link_count = original.link_count
     world.push_count = original.push_count
+    world.has_written_properties = original.has_written_properties
     world.cache.stale = True
     world.run.stopped = False
     world.run.has_begun = False

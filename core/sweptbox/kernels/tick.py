@@ -201,6 +201,7 @@ def tick(world: World, scratch: Scratch, row: int, dt: float) -> bool:
         return False
     world.tick += 1
     world.run.has_begun = False
+    cache.was_edited = False
     is_quiet = log.event_count == first_event and log.link_count == world.link_count
     cache.at_rest = cache.all_asleep and is_quiet and cache.controlled_count + cache.moving_count == cache.mover_count
     if world.push_count or solver.push_count:

@@ -213,8 +213,8 @@ class BatchSimulation:
         """Turns the kernels' records of events into what callers see."""
         count = len(events)
         places = self.starts.places
-        kinds, body, other = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
-        normal, point = np.zeros((count, self.dimensions)), np.zeros((count, self.dimensions))
+        kinds, body, other = np.empty((3, count), np.int64)
+        normal, point = np.zeros((2, count, self.dimensions))
         tables = self.start_of_world, places.ravel(), places.shape[1]
         describe_events[self.dimensions](events, *tables, kinds, body, other, normal, point)
         stopped = self.worlds.records["run"]["stopped"].copy()
@@ -236,7 +236,7 @@ class BatchSimulation:
 
     def current_properties(self) -> WrittenProperties:
         """Returns the written properties, without those of the worlds that have restarted since."""
-        self.properties.forget_restarted(self.worlds, self.starts, self.start_of_world)
+        self.properties.forget_restarted(self.worlds)
         return self.properties
 
     def stop_sharing_dynamics(self) -> None:

@@ -88,8 +88,8 @@ def changed_fields(template: Template, numbers: Array, dimensions: int) -> dict[
 class WrittenProperties:
     """The properties that writes have given to the bodies of some worlds.
 
-    Kernels restart worlds without telling it. So it sets a mark in each world, on the spare stop of its start state,
-    which a restart copies over. Call `forget_restarted` before using `numbers`.
+    Kernels restart worlds without telling it, but that clears a flag in each. Call `forget_restarted` before using
+    `numbers`.
     """
 
     def __init__(self, dimensions: int, world_count: int) -> None:
@@ -122,16 +122,13 @@ class WrittenProperties:
         """Returns each id's place, or -1."""
         return np.array([self.places.get(id, -1) for id in ids])
 
-    def forget_restarted(self, worlds: Table, starts: StartStates, start_of_world: Array) -> None:
+    def forget_restarted(self, worlds: Table) -> None:
         """Drops what was written to the worlds that have restarted since the last call."""
         if not self.places:
             return
-        marks = worlds["stops"]["distance"]
-        spare_stops = starts.spare_stops[start_of_world, 0]
-        restarted = (marks[np.arange(len(marks)), spare_stops] == 0).nonzero()[0]
-        if len(restarted):
-            self.numbers[: len(self.places), restarted] = 0
-            marks[restarted, spare_stops[restarted]] = 1
+        flags = worlds.records["has_written_properties"]
+        self.numbers[: len(self.places), ~flags] = 0
+        flags[:] = True
 
     def allow_any_movability(self, worlds: Table, starts: StartStates, ids: Sequence[str]) -> None:
         """Prepares the worlds for some bodies to become movers, or immovable."""

@@ -45,7 +45,6 @@ class StartGroup(ABC):
     """Start states that have the same number of slots, as the rows of one table. They never change."""
 
     def __init__(self, worlds: Table, layers: LayerBits, max_found: int) -> None:
-        worlds.reserve("stops", worlds.length("stops") + 1)  # see `StartStates.spare_stops`
         self.worlds = worlds
         self.layers = layers
         self.max_found = max_found
@@ -284,11 +283,6 @@ class StartStates:
     def places(self) -> Array:
         """Each slot's place on the bodies axis. The last column is the level's."""
         return self.table("places", _places_by_slot)
-
-    @property
-    def spare_stops(self) -> Array:
-        """The place of a stop that no path uses, and that is all zeros."""
-        return self.table("spare stops", lambda start: [start.group.span_lengths["stops"] - 1])
 
     @property
     def movers(self) -> Array:

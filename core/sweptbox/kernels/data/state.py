@@ -368,6 +368,7 @@ class WorldCache(Record):
 
     # What every tick reads comes first, so that it takes few cache lines.
     stale: bool  # all of the cache is out of date
+    was_edited: bool  # or may have been, since the last tick that looked for overlaps
     # Which stages a tick needs
     has_unsettled: bool  # an edited mover may be inside its solids
     keeps_tracks: bool  # a tick can give events or fill the solver's lists, so it records paths and can be undone
@@ -433,6 +434,7 @@ class World(Record):
     # What lasts from one tick to the next besides the bodies
     links: Span[int]  # sorted keys of the pairs that overlap, touch or crush
     pushes: Span[Push]  # in the order in which the solver listed them
+    has_written_properties: bool  # a batch keeps some beside it, until it restarts; see `simulation/properties.py`
     # The bodies, by slot
     colliders: Columns[Collider]
     motions: Columns[Motion]

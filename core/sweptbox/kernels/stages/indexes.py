@@ -46,6 +46,7 @@ def _count_moving_bodies(world: World) -> None:
     """Derives the counts and flags by which a tick skips stages."""
     cache = world.cache
     cache.edit_count = 0
+    cache.was_edited = True
     cache.all_asleep = cache.at_rest = False
     cache.has_unsettled = cache.has_pairs = cache.has_uneven_pairs = False
     root_sizes = 0.0  # a sum of square roots, so that one huge body counts for little

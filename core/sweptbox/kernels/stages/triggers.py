@@ -103,6 +103,15 @@ def _can_overlap(body: Collider, other: Collider) -> bool:
     return (body.trigger or other.trigger) and min(body.weight, other.weight) != IMMOVABLE
 
 
+@kernel
+def _were_parted(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> bool:
+    """Returns whether an edit has parted two linked bodies, so that meeting again in this tick is a new overlap."""
+    if not world.cache.was_edited:
+        return False
+    start = _path_segment(log, tracks, body, 0)[0] + (other.centre - _path_segment(log, tracks, other, 0)[0])
+    return not overlaps(body, start, other)
+
+
 @inlined
 def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span[BodyTrack]) -> None:
     """Keeps the last tick's links that still hold, and reports an `exit` for each overlap that has ended."""
@@ -130,6 +139,7 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
         holds = body.active and other.active and notices(world, body, other)
         if kind == ENTER:
             holds = holds and body.reports and _can_overlap(body, other)
+            holds = holds and not _were_parted(world, log, tracks, body, other)
         elif kind == CRUSH:
             holds = (
                 holds
@@ -155,7 +165,9 @@ def _renew_links(world: World, nearby: NearbySolids, log: EventLog, tracks: Span
 @kernel
 def _report_overlap(world: World, log: EventLog, tracks: Span[BodyTrack], body: Collider, other: Collider) -> None:
     """Reports a body's new overlap with another, if they had one in this tick."""
-    if not reports_on(world, body, other) or is_linked(world, pack_key(ENTER, body.slot, other.slot)):
+    if not reports_on(world, body, other):
+        return
+    if is_linked(world, pack_key(ENTER, body.slot, other.slot)) and not _were_parted(world, log, tracks, body, other):
         return
     # Both bodies must get the same times to the bit, or one would seem to have met the other later.
     lower, higher = (body, other) if body.slot < other.slot else (other, body)
