@@ -23,6 +23,7 @@ from sweptbox_server.bench.timing import (
     median_ratio,
     require,
 )
+from sweptbox_server.bench.workloads import RandomPlay
 
 WORLDS = 1024
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -166,7 +167,15 @@ class Preparing(Workload):
         print(f"{self.count:,} levels take {self.batch.batch.simulation.starts.nbytes / self.count / 1000:.0f} kB each")
 
 
+def beside_cartpole(task, **options):
+    """Returns the row that sets a task beside Gymnasium's own numpy batch."""
+    return lambda: Play(task, **options), "CartPole-v1 in numpy", lambda: RandomPlay("CartPole-v1")
+
+
 ROWS = {
+    "v1": beside_cartpole("Platformer-v1"),
+    "lidar": beside_cartpole("Platformer-v0", observation="rays"),
+    "push": beside_cartpole("Push-v0", steps=1000),
     "soccer": (lambda: Play("Soccer-v0", 4), "VMAS football", Football),
     "pixels": (lambda: Play("Platformer-v1", steps=100, observation="pixels"), "Procgen CoinRun", CoinRun),
     "own-task": (

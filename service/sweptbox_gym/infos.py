@@ -72,9 +72,14 @@ def pad_worlds(tree: Tree, where: Array) -> Tree:
 class FlatInfo(dict[str, Any]):
     """An `info` with no dicts inside, which TorchRL needs. It has "terms/goal", and `info["terms"]` gathers those."""
 
+    def __contains__(self, key: object) -> bool:
+        return key == "terms" or any(name == key or name.startswith(f"{key}/") for name in self)
+
     def __missing__(self, key: str) -> "FlatInfo":
-        prefix = f"{key}/"
-        inner = FlatInfo((name.removeprefix(prefix), value) for name, value in self.items() if name.startswith(prefix))
-        if not inner and key != "terms":
+        if key not in self:
             raise KeyError(key)
-        return inner
+        prefix = f"{key}/"
+        return FlatInfo((name.removeprefix(prefix), value) for name, value in self.items() if name.startswith(prefix))
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
