@@ -72,14 +72,16 @@ def pad_worlds(tree: Tree, where: Array) -> Tree:
 class FlatInfo(dict[str, Any]):
     """An `info` with no dicts inside, which TorchRL needs. It has "terms/goal", and `info["terms"]` gathers those."""
 
-    def __contains__(self, key: object) -> bool:
-        return key == "terms" or any(name == key or name.startswith(f"{key}/") for name in self)
-
     def __missing__(self, key: str) -> "FlatInfo":
-        if key not in self:
-            raise KeyError(key)
         prefix = f"{key}/"
-        return FlatInfo((name.removeprefix(prefix), value) for name, value in self.items() if name.startswith(prefix))
+        inner = FlatInfo((name.removeprefix(prefix), value) for name, value in self.items() if name.startswith(prefix))
+        if not inner and key != "terms":
+            raise KeyError(key)
+        return inner
+
+    def __contains__(self, key: object) -> bool:
+        # PettingZoo's tools would give a gathered "action_mask" to `sample`, which refuses it.
+        return key == "terms" or super().__contains__(key)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401

@@ -72,7 +72,7 @@ def test_a_lone_world_s_infos_are_flat_and_can_be_read_as_nested():
     info = parallel_env(Hunt()).reset(seed=0)[1]["ewe"]
     assert info.keys() == {"terms/goal", "level", "is_success", "alive", "action_mask", "place", "dice/face"}
     assert (info["terms"], info["dice"]["face"]) == ({"goal": 0}, info["dice/face"])
-    assert ("dice" in info, "die" in info, info.get("terms"), info.get("die", 7)) == (True, False, {"goal": 0}, 7)
+    assert ("terms" in info, "die" in info, info.get("terms"), info.get("die", 7)) == (True, False, {"goal": 0}, 7)
     with pytest.raises(KeyError):
         info["die"]
 
