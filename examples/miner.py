@@ -41,7 +41,7 @@ class Miner(Task):
 
     def reset(self, batch, where, random):
         # The miner and the gems get different cells, and the miner's has no dirt.
-        cells = random.random((len(batch), len(CELLS))).argsort(axis=1)[:, : 1 + len(GEMS)]
+        cells = random.permutation(len(CELLS))[:, : 1 + len(GEMS)]
         has_dirt = random.random((len(batch), len(CELLS))) < self.share_of_dirt
         has_dirt[np.arange(len(batch)), cells[:, 0]] = False
         batch.set(DIRT, where=where, active=has_dirt)

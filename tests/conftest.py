@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from servers import ROOM, serving
 from sweptbox.simulation.warm_up import warm_up
@@ -10,6 +11,10 @@ from sweptbox_client import Client
 
 MAX_WORKERS = 4
 COMPILE = "from sweptbox_server.cli.compiling import entry_points; [entry[n] for entry, n in entry_points() if n == {}]"
+
+# A busy machine must fail no test.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
 
 
 def is_plain_run(config):

@@ -22,6 +22,7 @@ PLAIN_MESSAGES = {
 }
 PROBLEMS_SHOWN = 5
 LONGEST_MESSAGE = 500  # some quote the input
+RAISED_BY_HOOK = "raised by the hook "  # begins a note on an error from a user's task
 
 
 class SweptboxError(Exception):

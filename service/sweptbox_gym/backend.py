@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import Space
 
 from sweptbox.definitions.spaces import Tree
-from sweptbox.errors import InvalidInput
+from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.tasks.options import read_options
 from sweptbox.tasks.task import Array, Task
 from sweptbox.tasks.trees import named_leaves
@@ -66,6 +66,13 @@ class Backend:
         if teams:
             self.batch.close()
             raise InvalidInput(f"task: {self.name} has the teams {', '.join(teams)}; use parallel_env")
+
+    def check_count(self, num_envs: int) -> None:
+        """Raises if a snapshot of another number of environments has been restored, which no space would fit."""
+        if len(self.batch) != num_envs:
+            raise Conflict(
+                f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
+            )
 
     @property
     def agent_count(self) -> int:

@@ -1,5 +1,6 @@
 """A task for PettingZoo's parallel API: one world, or many with a row for each in every array."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
@@ -16,7 +17,7 @@ from sweptbox.definitions.environments import Outcome
 from sweptbox.definitions.spaces import Tree
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.tasks.options import as_array
-from sweptbox.tasks.spaces import idle_action
+from sweptbox.tasks.spaces import check_rows, idle_action
 from sweptbox.tasks.task import Array, Task
 from sweptbox.tasks.trees import map_space, map_tree, named_leaves, take_rows
 from sweptbox_gym.backend import Backend
@@ -90,6 +91,27 @@ class _AgentsByName(ParallelEnv):  # type: ignore[misc]
         """Returns which agents are terminated, though their world may go on."""
         return outcome.terminated if outcome.alive is None else outcome.terminated | ~outcome.alive
 
+    def _step_batch(self, actions: Mapping[str, Tree], worlds: tuple[int, ...]) -> Outcome:
+        """Steps the batch. That names a wrong action by its row, so each agent's are then checked by themselves."""
+        self._backend.check_count(math.prod(worlds) * len(self.possible_agents))
+        rows = self._join(actions, worlds)
+        try:
+            return self.batch.step(rows)
+        except InvalidInput:
+            for agent, own in self._split_teams(rows).items():
+                own_rows = own if worlds else map_tree(lambda part: [part], own)
+                check_rows(self._own_action_space(agent), own_rows, math.prod(worlds), 1, f"actions[{agent!r}]")
+            raise
+
+    def _own_action_space(self, agent: str) -> spaces.AnySpace:
+        """Returns our own description of an agent's actions."""
+        interface = self.batch.interface
+        space = interface.action_space
+        for team, members in (interface.teams or {}).items():
+            if agent in members and space.kind == "Dict":
+                return space.spaces[team]
+        return space
+
     def _join(self, actions: Mapping[str, Tree], worlds: tuple[int, ...]) -> Tree:
         """Turns each agent's actions into the batch's rows. An agent that has none gets idle ones."""
 
@@ -103,23 +125,25 @@ class _AgentsByName(ParallelEnv):  # type: ignore[misc]
             by_world = np.array(arrays).swapaxes(0, len(worlds))
             return by_world.reshape(-1, *by_world.shape[len(worlds) + 1 :])
 
-        interface = self.batch.interface
-        whole: Any = interface.action_space
         rows = {}
         for team, members in self.teams.items():
-            space = whole.spaces[team] if interface.teams else whole
+            space = self._own_action_space(members[0])
             checked = [
                 map_space(check, space, actions[id], 1, f"actions[{id!r}]") if id in actions else idle_action(space)
                 for id in members
             ]
             rows[team] = map_tree(interleave, *checked)
-        return rows if interface.teams else rows["agents"]
+        return rows if self.batch.interface.teams else rows["agents"]
 
     def _check_agents(self, actions: Any) -> None:
         if not self.agents:
             raise Conflict("no episode is running; call reset first")
-        if not isinstance(actions, Mapping) or not set(self.agents) <= actions.keys() <= set(self.possible_agents):
+        if not isinstance(actions, Mapping):
             raise InvalidInput(f"actions: give a dict with one for each of {', '.join(self.agents)}")
+        if not set(self.agents) <= actions.keys() <= set(self.possible_agents):
+            problems = [f"{agent!r} is missing" for agent in self.agents if agent not in actions]
+            problems += [f"{key!r:.80} is no agent" for key in actions if key not in self.possible_agents]
+            raise InvalidInput(f"actions: {problems[0]}; give a dict with one for each of {', '.join(self.agents)}")
 
 
 class SweptboxParallelEnv(_AgentsByName):
@@ -134,6 +158,7 @@ class SweptboxParallelEnv(_AgentsByName):
         """Starts an episode. It reads the option `level`, and PettingZoo requires that it pass over any other."""
         level = (options or {}).get("level")
         count = len(self.possible_agents)
+        self._backend.check_count(count)
         outcome = self.batch.reset([seed] * count, None if level is None else [level] * count)
         self.agents = self.possible_agents[:]
         return self._seen_by_playing(outcome)
@@ -141,7 +166,7 @@ class SweptboxParallelEnv(_AgentsByName):
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         """Steps the world. It passes over the actions of agents that have left."""
         self._check_agents(actions)
-        outcome = self.batch.step(self._join({agent: actions[agent] for agent in self.agents}, ()))
+        outcome = self._step_batch({agent: actions[agent] for agent in self.agents}, ())
         observations, infos = self._seen_by_playing(outcome)
         rewards = self._of_playing(outcome.rewards)
         terminations = self._of_playing(self._terminations(outcome))
@@ -189,6 +214,7 @@ class SweptboxParallelVectorEnv(_AgentsByName):
         )
         count = self._backend.world_count
         self.num_worlds = count
+        self.agents = self.possible_agents[:]
         self.single_action_spaces = self.action_spaces
         self.single_observation_spaces = self.observation_spaces
         self.action_spaces = {agent: batch_space(one, count) for agent, one in self.action_spaces.items()}
@@ -209,11 +235,11 @@ class SweptboxParallelVectorEnv(_AgentsByName):
         self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Tree], dict[str, Any]]:
         """Restarts every world. One seed counts up, world by world; the option `level` is one for all, or one each."""
+        self._backend.check_count(self.num_worlds * len(self.possible_agents))
         level = (options or {}).get("level")
         seeds = self._backend.count_up(seed) if isinstance(seed, Integral) else self._for_each_agent("seed", seed)
         levels = self._for_each_agent("level", [level] * self.num_worlds if isinstance(level, Integral) else level)
         outcome = self.batch.reset(seeds, levels)
-        self.agents = self.possible_agents[:]
         return self._split_teams(outcome.observations), self._infos(outcome)
 
     def _for_each_agent(self, name: str, values: Any) -> list[Any] | None:
@@ -226,7 +252,7 @@ class SweptboxParallelVectorEnv(_AgentsByName):
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         """Steps every world. If some end, an agent's `info` has what it saw last in them, and zeros for others."""
         self._check_agents(actions)
-        outcome = self.batch.step(self._join(actions, (self.num_worlds,)))
+        outcome = self._step_batch(actions, (self.num_worlds,))
         finals = self._take_finals(outcome) if len(outcome.final_levels) else {}
         infos = self._infos(outcome, restarts=True)
         for agent, final in finals.items():

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from sweptbox.definitions.environments import Outcome
 from sweptbox.definitions.spaces import Tree
-from sweptbox.errors import Conflict
+from sweptbox.errors import InvalidInput
 from sweptbox.tasks.task import Array
 from sweptbox.tasks.trees import named_leaves, take_rows
 from sweptbox_gym.backend import RENDER_MODES, Backend, check_reset_options
@@ -60,10 +60,7 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Tree, dict[str, Any]]:
         """Restarts environments. One seed counts up, world by world; the option `level` is one for all, or one each."""
-        if len(self.batch) != self.num_envs:
-            raise Conflict(
-                f"a snapshot of {len(self.batch)} environments was restored; make that many to restore it in"
-            )
+        self._backend.check_count(self.num_envs)
         chosen = check_reset_options(options, "level", "reset_mask")
         seeds = self._backend.count_up(seed) if isinstance(seed, Integral) else seed
         level = chosen.get("level")
@@ -77,7 +74,11 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
         return outcome.observations, self._infos(outcome, mask)
 
     def step(self, actions: Tree) -> tuple[Tree, Array, Array, Array, dict[str, Any]]:
-        outcome = self.batch.step(actions)
+        try:
+            outcome = self.batch.step(actions)
+        except InvalidInput:
+            self._backend.check_count(self.num_envs)
+            raise
         if len(outcome.final_levels):
             finals = self._take_finals(outcome)
             infos = self._infos(outcome, self._everyone, restarts=True) | finals

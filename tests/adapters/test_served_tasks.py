@@ -14,6 +14,7 @@ from servers import COMMAND, environment, serving
 from sweptbox import InvalidInput
 from sweptbox.tasks.trees import map_tree
 from sweptbox_gym import generate_levels, make_vec, parallel_env
+from sweptbox_server.routes.problems import report_failure
 from tasks.own_tasks import Forage, Hunt, Race
 from tasks.task_tools import assert_same, play_parallel
 from tasks.test_written import actions_for, play, started
@@ -60,6 +61,12 @@ def test_a_server_gives_the_same_trajectories_and_takes_a_snapshot_from_here(hos
     assert seen["tick"] == here.batch.world(3).tick
     assert there.batch.picture(1).size == here.batch.picture(1).size
     there.close()
+
+
+def test_a_server_names_the_hook_that_has_raised():
+    with pytest.raises(TypeError) as raised:
+        make_vec(Miner(share_of_dirt="half"))
+    assert "Error raised by the hook Miner.reset;" in str(report_failure(raised.value, "create", "mine"))
 
 
 def test_levels_change_on_a_server_as_they_do_here(host):

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.spaces import Box
 
 from sweptbox import InvalidInput, World
-from sweptbox_gym import Task, make_vec
+from sweptbox_gym import Streams, Task, make_vec
 
 
 class Dice(Task):
@@ -67,6 +67,28 @@ class Conditional(Dice):
         return self.random.uniform(low, high)
 
 
+class Helped(Conditional):
+    """Its draws look alike, and go through the same helpers."""
+
+    def draw(self):
+        hit = self.chance() < 0.2
+        if hit.any():
+            self.drawn[hit, 0] = self.chance()[hit] + self.between(0, 1)[hit]
+        self.drawn[:, 1] = self.chance() + self.between(0, 1)
+
+    def chance(self):
+        return self.between(0, 1)
+
+
+class Shuffling(Dice):
+    """Each world has its own odds."""
+
+    def draw(self):
+        odds = self.random.random((len(self.drawn), 5))
+        self.drawn[:, 0] = self.random.choice(5, p=odds)
+        self.drawn[:, 1] = self.random.permutation(np.linspace(0, 1, 999))[:, 0]
+
+
 class Looping(Dice):
     """It repeats one draw as often as any world needs."""
 
@@ -95,7 +117,7 @@ def started(task, count, seed, **options):
 
 
 @pytest.mark.parametrize("mode", ["next_step", "same_step"])
-@pytest.mark.parametrize("task", [Dice, Kept, Conditional, Looping])
+@pytest.mark.parametrize("task", [Dice, Kept, Conditional, Helped, Shuffling, Looping])
 def test_a_world_s_draws_do_not_depend_on_its_batch(task, mode):
     alone = play(started(task(), 1, 12, autoreset_mode=mode))[:, 0]
     np.testing.assert_array_equal(play(started(task(), 20, 10, autoreset_mode=mode))[:, 2], alone)
@@ -113,6 +135,18 @@ def test_draws_differ_between_worlds_steps_episodes_hooks_and_calls():
     noise = played[..., 3]
     pairs = [(*drawn.T,), (noise[1:], noise[:-1]), (noise[:, 1:], noise[:, :-1])]
     assert all(abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.03 for one, other in pairs)
+
+
+def test_choice_takes_odds_for_each_world_and_permutation_repeats_nothing():
+    random = Streams(np.arange(3), np.ones(3, bool))
+    chosen = random.choice([5, 6, 7], (3, 40, 100), p=[(0, 1, 0), (0.25, 0, 0.75), (0, 0, 1)])
+    shares = [[(rows == item).mean() for item in (5, 6, 7)] for rows in chosen]
+    np.testing.assert_allclose(shares, [(0, 1, 0), (0.25, 0, 0.75), (0, 0, 1)], rtol=0.1)
+    orders = random.permutation(20)
+    assert (np.sort(orders) == np.arange(20)).all()
+    assert len(np.unique(orders, axis=0)) == 3
+    with pytest.raises(InvalidInput, match=r"p has the shape \(2,\)"):
+        random.choice(3, p=(0.5, 0.5))
 
 
 def test_looking_and_resetting_other_worlds_change_no_draw():

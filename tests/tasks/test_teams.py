@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from sweptbox import InvalidInput, LimitExceeded, Limits
+from sweptbox import Conflict, InvalidInput, LimitExceeded, Limits
 from sweptbox.storage.envelope import HEADER
 from sweptbox.tasks.environments import Environments
 from sweptbox.tasks.options import read_options
@@ -319,9 +319,10 @@ def test_a_faulty_declaration_or_hook_is_named(members, words):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"ewe": [3, 0]}, r"actions\['sheep'\]\[0\] is 3"),
+        ({"ram": [0, 3]}, r"actions\['ram'\]\[1\] is 3"),
+        ({"ewe": [0, 0.5]}, r"actions\['ewe'\] must be 2 whole numbers"),
         ({"ewe": 1}, r"actions\['ewe'\] has the shape \(\), and needs \(2,\)"),
-        ({"fox": [1, 1]}, "one for each of wolf, ewe, ram"),
+        ({"fox": [1, 1]}, "'fox' is no agent; give a dict with one for each of wolf, ewe, ram"),
     ],
 )
 def test_wrong_actions_move_nothing(change, words):
@@ -336,3 +337,27 @@ def test_wrong_actions_move_nothing(change, words):
 def test_a_wrong_number_of_worlds_is_refused(count):
     with pytest.raises(InvalidInput, match="num_worlds"):
         parallel_env(Hunt(), count)
+
+
+def test_a_wrong_action_of_one_world_is_named_by_its_agent():
+    env = parallel_env(Hunt())
+    env.reset(seed=0)
+    with pytest.raises(InvalidInput, match=r"actions\['ram'\]"):
+        env.step(RIGHT | {"ram": 7})
+    with pytest.raises(InvalidInput, match="'ewe' is missing"):
+        env.step({"wolf": RIGHT["wolf"], "ram": 0})
+
+
+def test_new_environments_go_on_from_a_snapshot_and_name_one_of_another_size():
+    env, resumed, smaller = (parallel_env(Hunt(), count) for count in (3, 3, 2))
+    actions = {agent: [action] * 3 for agent, action in RIGHT.items()}
+    env.reset(seed=0)
+    env.step(actions)
+    resumed.batch.restore(env.batch.snapshot())
+    smaller.batch.restore(env.batch.snapshot())
+    assert_same(resumed.step(actions), env.step(actions))
+    envs = make_vec(Forage(), 3)
+    envs.batch.restore(make_vec(Forage(), 9).batch.snapshot())
+    for call in (smaller.reset, lambda: smaller.step(actions), lambda: envs.step(envs.action_space.sample())):
+        with pytest.raises(Conflict, match="a snapshot of 9 environments was restored"):
+            call()

@@ -186,6 +186,7 @@ def broken(**members):
         ({"judge": lambda *_: (np.eye(2), np.ones(3)), "terms": ()}, r"gave terminated .* \(3,\), .* \(2,\)"),
         ({"judge": lambda *_: (np.eye(2), np.zeros(2), {})}, "Broken.judge gave the term goal"),
         ({"judge": lambda *_: (np.eye(2) * np.nan, np.zeros(2), {})}, "not finite"),
+        ({"judge": lambda *_: (np.eye(2), np.eye(2) - 0.01), "terms": ()}, "gave fractions as terminated"),
         ({"judge": lambda *_: None}, "Broken.judge must give"),
         ({"worlds": lambda self: []}, "Broken.worlds"),
         ({"ticks_per_step": 0}, "Broken.ticks_per_step"),

@@ -60,6 +60,8 @@ class HookChecks:
         ends = as_array(given[1])
         shape_of_ends = shape if ends.ndim > 1 else shape[:1]
         terminated = self.array("judge", "terminated", given[1], shape_of_ends, "(worlds,) or (worlds, agents)")
+        if terminated.dtype.kind == "f" and (terminated != terminated.round()).any():
+            raise InvalidInput(f"{self._name}.judge gave fractions as terminated; give rewards first, and then flags")
         return rewards, terminated.astype(bool, "C"), terms
 
     def observations(self, given: Tree) -> Tree:

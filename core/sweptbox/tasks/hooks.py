@@ -12,7 +12,7 @@ from sweptbox.definitions.batches import BatchStep
 from sweptbox.definitions.environments import TIMING, EnvironmentOptions, WorldLevel
 from sweptbox.definitions.limits import Limits, MemoryClaim
 from sweptbox.definitions.spaces import Tree
-from sweptbox.errors import InvalidInput, InvalidSnapshot
+from sweptbox.errors import RAISED_BY_HOOK, InvalidInput, InvalidSnapshot, SweptboxError
 from sweptbox.pictures import draw
 from sweptbox.runtime.tables import Array
 from sweptbox.simulation.batch_simulation import BatchSimulation
@@ -89,7 +89,7 @@ class Hooks(DrivenTask):
     # Levels
 
     def worlds(self) -> list[World]:
-        given = self.task.worlds()
+        given = self._run("worlds")
         worlds = list(given) if np.iterable(given) else [given]
         if not worlds or not all(isinstance(world, World) for world in worlds):
             raise InvalidInput(f"{self._name}.worlds gave {given!r:.80}, and must give a list of one or more Worlds")
@@ -144,21 +144,31 @@ class Hooks(DrivenTask):
         rows = np.arange(len(batch))
         self.streams.open_for_step("prepare", rows, np.zeros_like(rows))  # no world has a seed yet
         try:
-            self.task.prepare(batch)
+            self._run("prepare", batch)
         finally:
             self.streams.close()
 
     def reset(self, batch: Batch, where: Array, random: Streams) -> None:
-        self.task.reset(batch, where, random)
+        self._run("reset", batch, where, random)
 
     def begin_step(self, actions: Tree) -> EnvironmentStep:
         return HookStep(self._episodes, actions, self, self._name)
+
+    def _run(self, hook: str, *arguments: Any) -> Any:
+        """Calls a hook of the task. A server tells by the note that what it raises is no fault of its own."""
+        try:
+            return getattr(self.task, hook)(*arguments)
+        except SweptboxError:
+            raise
+        except Exception as error:
+            error.add_note(f"{RAISED_BY_HOOK}{self._name}.{hook}")
+            raise
 
     def _call(self, hook: str, *arguments: Any) -> Any:
         """Calls a hook of the task, in which it may draw random numbers."""
         self._episodes.open_streams(hook)
         try:
-            return getattr(self.task, hook)(*arguments)
+            return self._run(hook, *arguments)
         finally:
             self.streams.close()
 
@@ -219,7 +229,7 @@ class Hooks(DrivenTask):
         """Returns new arrays with a row for each agent, as `action_mask` and `info` do."""
         declared = self._declared
         if not self._observes_pixels:
-            given = self.task.observe(batch)
+            given = self._run("observe", batch)
         elif declared.teams:
             given = {team: self._draw_pixels(batch, ids, PIXEL_SHAPE) for team, ids in declared.teams.items()}
         else:

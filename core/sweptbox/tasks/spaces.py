@@ -108,11 +108,16 @@ def check_has_state(interface: Interface) -> None:
 
 def check_actions(interface: Interface, actions: Tree, world_count: int) -> Tree:
     """Returns new arrays with a row for each agent. Continuous actions are clipped, and wrong discrete ones refused."""
+    return check_rows(interface.action_space, actions, world_count, interface.members, "actions")
 
-    def check(space: Space, given: ArrayLike, members: int, name: str) -> Array:
-        return _check_array_of_actions(space, given, world_count * members, name)
 
-    return map_space(check, interface.action_space, actions, interface.members, "actions")
+def check_rows(space: AnySpace, actions: Tree, world_count: int, members: Members, name: str) -> Tree:
+    """Does the same for some members of each world. `name` is what a refusal calls the actions."""
+
+    def check(leaf: Space, given: ArrayLike, rows_per_world: int, label: str) -> Array:
+        return _check_array_of_actions(leaf, given, world_count * rows_per_world, label)
+
+    return map_space(check, space, actions, members, name)
 
 
 def _check_array_of_actions(space: Space, actions: ArrayLike, count: int, name: str) -> Array:

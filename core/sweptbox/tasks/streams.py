@@ -18,7 +18,8 @@ from sweptbox.tasks.kernels.splitmix import STRIDE, mix, to_fraction
 
 Array = NDArray[Any]
 Size = int | Sequence[int] | None
-METHODS = ("random", "uniform", "integers", "normal", "choice")
+METHODS = ("random", "uniform", "integers", "normal", "choice", "permutation")
+LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")
 
 
 def hash_to_key(data: bytes) -> int:
@@ -61,8 +62,8 @@ class Streams:
     argument has a row for each. With a (worlds,) mask `where`, only those worlds draw, and the other rows mean nothing.
 
     In `reset`, only the worlds that are starting draw, each from its running stream. In any other hook, a draw follows
-    from the world's episode, its step, the hook, which draw of its function it is, its arguments, and how often it has
-    been made in this call. So it is the same whenever the hook is called, whatever other draws are made or left out.
+    from the world's episode, its step, the hook, its place in the code, its arguments, and how often it has been made
+    in this call. So it is the same whenever the hook is called, whatever other draws are made or left out.
     """
 
     _hook: str | None = None
@@ -126,20 +127,45 @@ class Streams:
         return values
 
     def choice(self, a: Any, size: Size = None, p: ArrayLike | None = None, *, where: ArrayLike | None = None) -> Array:
-        """Draws items of a list, or whole numbers below a number, as often as `p` says. They may repeat."""
-        items: Array = np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
-        odds = np.cumsum(np.ones(len(items)) if p is None else np.broadcast_to(p, len(items)))
-        fractions = self._draw("choice", size, where, len(items)).padded()
-        chosen: Array = items[odds.searchsorted(odds[-1] * fractions, "right")]
+        """Draws items of a list, or whole numbers below a number. They may repeat.
+
+        `p` has the odds of each item: for all worlds, or in a row for each.
+        """
+        items = _items_of(a)
+        draw = self._draw("choice", size, where, len(items))
+        odds = np.ones(len(items)) if p is None else np.asarray(p, float)
+        if odds.shape not in ((len(items),), (draw.shape[0], len(items))):
+            raise InvalidInput(
+                f"random: p has the shape {odds.shape}, and needs ({len(items)},) or a row for each world"
+            )
+        totals = odds.cumsum(axis=-1)
+        fractions = draw.padded()
+        if totals.ndim == 1:
+            places = totals.searchsorted(totals[-1] * fractions, "right")
+        else:
+            totals = np.expand_dims(totals, tuple(range(1, fractions.ndim)))
+            places = (totals[..., :-1] <= totals[..., -1:] * fractions[..., None]).sum(axis=-1)
+        chosen: Array = items[places]
         return chosen
 
-    def _draw(self, method: str, size: Size, where: ArrayLike | None, *arguments: ArrayLike) -> _Draw:
-        """Takes the next numbers from the streams of the worlds that draw."""
+    def permutation(self, x: Any, *, where: ArrayLike | None = None) -> Array:
+        """Returns the items of a list, or the whole numbers below a number, in a random order for each world."""
+        items = _items_of(x)
+        self._check_is_open()
+        fractions = self._draw("permutation", (len(self._states), len(items)), where).padded()
+        shuffled: Array = items[fractions.argsort(axis=1)]
+        return shuffled
+
+    def _check_is_open(self) -> None:
         if self._hook is None:
             raise InvalidInput(
                 "random: it draws in every hook but worlds and observe. For noisy observations, draw in reset and "
                 "judge, and keep the numbers in an array"
             )
+
+    def _draw(self, method: str, size: Size, where: ArrayLike | None, *arguments: ArrayLike) -> _Draw:
+        """Takes the next numbers from the streams of the worlds that draw."""
+        self._check_is_open()
         count = len(self._states)
         drawing = self._drawing
         if where is not None:
@@ -165,19 +191,31 @@ class Streams:
         return self._states_by_draw[name]
 
 
-def _place_of_caller() -> int:
-    """Returns a number that tells the draws of the calling function apart, even those that look alike."""
+def _items_of(given: Any) -> Array:
+    return np.arange(given) if np.ndim(given) == 0 else np.asarray(given)
+
+
+def _place_of_caller() -> str:
+    """Returns text that tells a hook's draws apart, even those that look alike or go through the same helper."""
     frame = inspect.currentframe()
     while frame and frame.f_globals is globals():
         frame = frame.f_back
-    return _count_draws(frame.f_code, frame.f_lasti) if frame else 0
+    counts = []
+    callees: tuple[str, ...] = METHODS
+    functions = []
+    while frame and frame.f_globals.get("__package__") != __package__:  # up to the driver, which called the hook
+        counts.append(str(_count_mentions(frame.f_code, frame.f_lasti, callees)))
+        callees = (frame.f_code.co_name,)
+        functions.append(frame.f_code.co_name)
+        frame = frame.f_back
+    return " ".join(counts + functions[:-1])
 
 
 @lru_cache(1024)
-def _count_draws(code: CodeType, end: int) -> int:
-    """Counts the draws that a function's code names before an instruction. Unlike a line number, only draws move it."""
+def _count_mentions(code: CodeType, end: int, names: tuple[str, ...]) -> int:
+    """Counts how often a function's code loads some names before an instruction. Unlike a line, few edits move that."""
     instructions = (each for each in dis.get_instructions(code) if each.offset < end)
-    return sum(each.opname in ("LOAD_ATTR", "LOAD_METHOD") and each.argval in METHODS for each in instructions)
+    return sum(each.opname in LOADS and each.argval in names for each in instructions)
 
 
 def _shape_of_draw(size: Size, arguments: Sequence[ArrayLike], count: int, drawing_count: int) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from sweptbox.errors import InvalidInput, SweptboxError, describe_error
+from sweptbox.errors import RAISED_BY_HOOK, InvalidInput, SweptboxError, describe_error
 from sweptbox_client.wire.codec import JSON, PROBLEM, encode
 from sweptbox_client.wire.errors import QuotaExceeded, Unavailable, to_problem
 
@@ -42,6 +42,9 @@ def report_failure(error: Exception, operation: str, id: str) -> SweptboxError:
         log.error("ran out of memory in %s of %r", operation, id[:80], exc_info=error)
         return QuotaExceeded("the server ran out of memory; ask for less, or delete some worlds")
     log.error("failed in %s of %r", operation, id[:80], exc_info=error)
+    for note in getattr(error, "__notes__", ()):
+        if note.startswith(RAISED_BY_HOOK):
+            return SweptboxError(f"{type(error).__name__} {note}; the server's log has its traceback")
     return SweptboxError("the server has a fault, which its log describes; please report it")
 
 
