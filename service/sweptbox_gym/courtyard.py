@@ -15,7 +15,7 @@ SIGHT = 6.0
 GUARDS = ("guard_1", "guard_2")
 BALLS = ("ball_1", "ball_2", "ball_3")
 MOVING = ("player", *GUARDS, *BALLS)
-FLAT = [0, 2]  # the level axes; y is up
+FLAT = slice(0, 3, 2)  # the level axes, x and z; y is up
 MOVES = np.array([(x, 0, z) for z in (0, -1, 1) for x in (0, -1, 1)], float)
 RAYS = MOVES[1:]
 # As x, z, width and depth. The east wall has a gap for the door.
@@ -24,6 +24,12 @@ WALLS = [(0, -8.5, 18, 1), (0, 8.5, 18, 1), (-8.5, 0, 1, 16), (8.5, -4.75, 1, 6.
 
 def _block(x: float, z: float, width: float, depth: float, **fields: Any) -> dict[str, Any]:
     return {"size": (width, 1.5, depth), "position": (x, 0.75, z), "movability": "immovable"} | fields
+
+
+def _length(ways: Array) -> Array:
+    x, z = ways.T
+    lengths: Array = np.sqrt(x * x + z * z)
+    return lengths
 
 
 class Courtyard(Task):
@@ -40,13 +46,6 @@ class Courtyard(Task):
         world = World(dimensions=3, gravity=(0, -30, 0), dt=0.05)
         sensor = {"trigger": True, "mask": "player"}
         world.add(
-            {
-                "id": "player",
-                "radius": 0.5,
-                "position": (-6, 0.5, 0),
-                "layer": "player",
-                "controller": {"speed": SPEED},
-            },
             _block(1, 0, 20, 18, id="floor", position=(1, -0.75, 0)),
             *(_block(*wall, layer="level") for wall in WALLS),
             _block(8.5, 0, 1, 3, id="door", layer="door"),
@@ -54,20 +53,16 @@ class Courtyard(Task):
             # Its mask has the player's layer alone, so the balls roll over it unnoticed.
             _block(0, 0, 1.2, 1.2, id="button", layer="button", once=True, **sensor),
         )
+        runner = {"radius": 0.5, "layer": "player", "controller": {"speed": SPEED}}
+        walk = {"speed": 3, "patrol": {"move": (0, 0, 1)}}
+        guard = {"radius": 0.5, "layer": "hazard", "events": True, "controller": walk}
+        ball = {"radius": 0.4, "movability": "lightweight", "damping": 0.2}
+        # Movers that are added one after another are neighbours in memory, which is quicker.
+        world.add(runner | {"id": "player", "position": (-6, 0.5, 0)})
         for id, x in zip(GUARDS, (-3.0, 4.0), strict=True):
-            walk = {"speed": 3, "patrol": {"move": (0, 0, 1)}}
-            world.add(
-                {
-                    "id": id,
-                    "radius": 0.5,
-                    "position": (x, 0.5, 0),
-                    "layer": "hazard",
-                    "events": True,
-                    "controller": walk,
-                }
-            )
+            world.add(guard | {"id": id, "position": (x, 0.5, 0)})
         for id, x in zip(BALLS, (-4.5, 2.0, 6.0), strict=True):
-            world.add({"id": id, "radius": 0.4, "position": (x, 0.4, 0), "movability": "lightweight", "damping": 0.2})
+            world.add(ball | {"id": id, "position": (x, 0.4, 0)})
         return [world]
 
     def prepare(self, batch: Batch) -> None:
@@ -79,12 +74,13 @@ class Courtyard(Task):
         place = random.uniform((-7, 0.75, 4), (7, 0.75, 7))
         place[:, 2] *= random.choice((-1, 1))
         batch.set("button", where=where, position=place)
-        self.distance[where] = np.linalg.norm(self._to_target(batch), axis=1)[where]
+        self.distance[where] = _length(self._to_target(batch))[where]
 
     def _to_target(self, batch: Batch) -> Array:
         """(worlds, 2) The way to the button, or to the exit once that is pressed."""
-        target = np.where(batch.get("button", "alive")[:, None], batch.get("button"), batch.get("exit"))
-        way: Array = (target - batch.get("player"))[:, FLAT]
+        player, button, exit = batch.get(["player", "button", "exit"]).swapaxes(0, 1)
+        target = np.where(batch.get("button", "alive")[:, None], button, exit)
+        way: Array = (target - player)[:, FLAT]
         return way
 
     def act(self, batch: Batch, actions: Array) -> dict[str, Any]:
@@ -96,7 +92,7 @@ class Courtyard(Task):
         caught = batch.touched(events, "hazard", "player") & ~left
         batch.set("door", where=pressed, active=False)
         before = self.distance
-        self.distance = np.linalg.norm(self._to_target(batch), axis=1)
+        self.distance = _length(self._to_target(batch))
         rewards = np.where(pressed, 1, (before - self.distance) / 10) + left - 0.5 * caught
         terms = {"goal": left[:, None], "button": pressed[:, None], "death": caught[:, None]}
         return rewards[:, None], left | caught, terms
@@ -107,7 +103,7 @@ class Courtyard(Task):
         parts = [
             player / 11,
             way / 16,
-            way / np.maximum(np.linalg.norm(way, axis=1, keepdims=True), 1e-9),
+            way / np.maximum(_length(way)[:, None], 1e-9),
             batch.get("button", "alive"),
             (batch.get(GUARDS)[..., FLAT] - player) / SIGHT,
             batch.get(GUARDS, "velocity")[..., FLAT] / SPEED,

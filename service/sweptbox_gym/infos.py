@@ -13,7 +13,7 @@ from sweptbox.tasks.trees import map_tree
 
 def make_info(names: Sequence[str], terms: Any, level: Any) -> dict[str, Any]:
     """Returns the part of `info` that every task has. The terms and the level may be numbers or arrays."""
-    named = dict(zip(names, terms, strict=True))
+    named = dict(zip(names, terms, strict=False))  # an array is slow to say that it has ended
     info: dict[str, Any] = {"terms": named, "level": level}
     if "goal" in named:
         info["is_success"] = named["goal"] > 0

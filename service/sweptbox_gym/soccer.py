@@ -26,13 +26,14 @@ KICK_REACH = 11.0  # between the centres of a player and the ball
 
 PLAYERS = ("red_1", "red_2", "blue_1", "blue_2")
 MOVING = (*PLAYERS, "ball")
+GOALS = np.array([[HALF_LENGTH], [-HALF_LENGTH]])  # the x of the one that each team attacks
 # For each player, in that order
 SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # the way along x that it attacks
 MATES = [1, 0, 3, 2]
 FIRST_OPPONENTS = [2, 2, 0, 0]
 SECOND_OPPONENTS = [3, 3, 1, 1]
-# (4, 14) What brings each number of an observation within 1, and turns the pitch round for blue
-SCALES = (SIDES / np.repeat([120, RUN_SPEED, 120, KICK_SPEED, 240, 240, 240], 2)).astype(np.float32)
+# (14, 4, 1) What brings each number of an observation within 1, and turns the pitch round for blue
+SCALES = (SIDES / np.repeat([120, RUN_SPEED, 120, KICK_SPEED, 240, 240, 240], 2)[:, None, None]).astype(np.float32)
 # The corners of where each of MOVING starts
 START_LOW = [(-90, -50), (-90, -50), (15, -50), (15, -50), (-5, -40)]
 START_HIGH = [(-15, 50), (-15, 50), (90, 50), (90, 50), (5, 40)]
@@ -65,8 +66,8 @@ def _length(x: Array, y: Array) -> Array:
 
 def _way_left(ball: Array, to_ball: Array) -> Array:
     """Returns (4, worlds): the ball's way to the goal that each player attacks, plus a share of the player's own."""
-    to_goal = _length(ball[0] - SIDES * HALF_LENGTH, ball[1])
-    return to_goal + 0.25 * to_ball
+    to_goals = _length(ball[0] - GOALS, ball[1])
+    return to_goals.repeat(2, axis=0) + 0.25 * to_ball
 
 
 class Soccer(Task):
@@ -127,6 +128,6 @@ class Soccer(Task):
         player_velocities, ball_velocity = _read(batch, "velocity", np.float32)
         vectors = [players, player_velocities, ball - players, ball_velocity.repeat(4, axis=1)]
         vectors += [players.take(others, axis=1) - players for others in (MATES, FIRST_OPPONENTS, SECOND_OPPONENTS)]
-        seen = np.stack([part.T for vector in vectors for part in vector], axis=2)  # (worlds, 4, 14)
+        seen = np.concatenate(vectors)  # (14, 4, worlds)
         seen *= SCALES
-        return seen.clip(-1, 1, out=seen)
+        return seen.clip(-1, 1, out=seen).T

@@ -16,12 +16,18 @@ from sweptbox.kernels.stages.control import apply_controls
 from sweptbox.kernels.tick import tick
 from sweptbox.runtime.blocks import BLOCK, has_blocks
 from sweptbox.runtime.jit import Entry, inlined, kernel
-from sweptbox.runtime.layouts import Span
+from sweptbox.runtime.layouts import SLOTS_PER_LINE, Span
 from sweptbox.runtime.scalars import lowest_bit
-from sweptbox.runtime.spans import prefetch
+from sweptbox.runtime.spans import prefetch, prefetcher
 
 CHUNK = 48  # worlds
 WHOLE_BLOCK = (1 << BLOCK) - 1
+WORLDS_AHEAD = 3  # how far prefetching leads the world that is given its inputs
+_prefetch_world = prefetcher("colliders", "controls", "settings", "run")
+_prefetch_dynamics = prefetcher("controlled", "acceleration")
+_prefetch_collider = prefetcher("centre", "extent", "origin", "flipped")
+_prefetch_motion = prefetcher("velocity", "on_ground", "supported")
+_prefetch_clearance = prefetcher("low", "high", "sink", "island", "pull", "down", "acceleration", "kept")
 
 
 @inlined
@@ -45,13 +51,32 @@ def _can_movers_meet(world: World) -> bool:
 
 
 @inlined
-def _control_stage(worlds: Span[World], first: int, running: int) -> int:
+def _prefetch_movers(world: World) -> None:
+    """Prefetches what the stages read of a small world's movers, where its columns are its own."""
+    last_line = -1
+    for item in range(world.cache.mover_count if world.cache.can_coast_whole else 0):
+        slot = world.cache.moving_slots[item]
+        _prefetch_dynamics(world.dynamics, slot)
+        if slot < len(world.controls):
+            prefetch(world.controls, slot)
+        if slot // SLOTS_PER_LINE != last_line:
+            last_line = slot // SLOTS_PER_LINE
+            _prefetch_collider(world.colliders, slot)
+            _prefetch_motion(world.motions, slot)
+            _prefetch_clearance(world.cache.clearances, slot)
+
+
+@inlined
+def _control_stage(worlds: Span[World], first: int, running: int, prefetches: bool) -> int:
     """Applies the inputs in the plain worlds, and returns those."""
     plain = 0
     while running:
         number = lowest_bit(running)
         running &= running - 1
         world = worlds[first + number]
+        if prefetches:
+            _prefetch_world(worlds, first + number + 3 * WORLDS_AHEAD)
+            _prefetch_movers(worlds[min(first + number + WORLDS_AHEAD, len(worlds) - 1)])
         if _is_plain(world):
             plain |= 1 << number
             world.run.unmoved = 0
@@ -173,7 +198,10 @@ def tick_chunk(worlds: Span[World], scratch: Scratch, first: int, end: int, runn
     Returns those that have not had it, since a buffer is too small. They may be part of the way through it, and go on
     from there at the next call. `are_alike` says that all worlds have the same settings.
     """
-    plain = _control_stage(worlds, first, running)
+    if has_blocks(worlds[first].colliders):
+        plain = _control_stage(worlds, first, running, True)
+    else:  # Interleaved columns come in order by themselves, and their loop is quicker without the choice.
+        plain = _control_stage(worlds, first, running, False)
     _coast_stage(worlds, scratch, first, end, plain, are_alike)
     unsure = _end_quiet_ticks(worlds, first, plain)
     _prefetch_moves(worlds, first, unsure)

@@ -17,6 +17,7 @@ SPAN = np.dtype([("address", np.uint64), ("length", np.int64)], align=True)
 COLUMNS = np.dtype([*SPAN.descr, ("step", np.int64)], align=True)  # bytes from one item of a column to the next
 WORD_BYTES = 8
 CACHE_LINE = 64
+SLOTS_PER_LINE = CACHE_LINE // WORD_BYTES  # of a column
 
 
 class Vector(Protocol):

@@ -28,6 +28,16 @@ def _check_numbers(subject: str, given: Any, shape: tuple[int, ...], axes: str) 
     return array
 
 
+def copy_by_world(array: Array, dtype: Any) -> Array:
+    """Returns a contiguous copy of a (worlds, ...) array, which may be the transpose of one with the worlds last."""
+    if array.strides[0] >= array.strides[-1] or len(array) < array.shape[-1]:
+        return array.astype(dtype, "C")
+    copy = np.empty(array.shape, dtype)
+    for column in range(array.shape[-1]):  # numpy would gather each short row from far apart, three times as slowly
+        copy[..., column] = array[..., column]
+    return copy
+
+
 class HookChecks:
     """The checks for one task in a batch of a given number of worlds."""
 
@@ -86,7 +96,7 @@ class HookChecks:
     def _rows(self, space: Space, given: Any, members: int, name: str) -> Array:
         axes = "(worlds, members of the team, ...)" if self._declared.teams else "(worlds, agents, ...)"
         array = _check_numbers(name, given, (self._world_count, members, *space.shape), axes)
-        return array.astype(space.dtype, "C").reshape(self._world_count * members, *space.shape)
+        return copy_by_world(array, space.dtype).reshape(self._world_count * members, *space.shape)
 
     def states(self, given: Tree, space: AnySpace) -> Tree:
         """Returns a tree of (worlds, ...), in the types of its space."""

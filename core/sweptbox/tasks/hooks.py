@@ -24,7 +24,7 @@ from sweptbox.tasks.attributes import SetUp, give_streams, record_set_up, restor
 from sweptbox.tasks.declarations import Declarations
 from sweptbox.tasks.driven import PIXEL_SPACE, DrivenTask, LevelSet
 from sweptbox.tasks.episodes import Episodes
-from sweptbox.tasks.hook_checks import HookChecks
+from sweptbox.tasks.hook_checks import HookChecks, copy_by_world
 from sweptbox.tasks.hook_step import HookStep
 from sweptbox.tasks.level_warnings import warn_of_bodies
 from sweptbox.tasks.options import read_timing
@@ -207,7 +207,7 @@ class Hooks(DrivenTask):
             vector = (simulation.dimensions,)
         driven = self._driven
         values = self._checks.array("act", name, given, (len(simulation), len(driven), *vector), f"({axes})")
-        values = values.astype(np.float64, order="C")  # the batch checks a strided array several times slower
+        values = copy_by_world(values, np.float64)  # the batch checks a strided array several times slower
         if self._episodes.alive is not None:
             values[:, : len(self.agents)][~self._episodes.alive] = 0
 

@@ -13,6 +13,7 @@ from sweptbox.kernels.data.state import BodyIndex, Collider, SizeGroup
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import LANES, keep, lacking, load
 from sweptbox.runtime.layouts import Int32, Span, Vector
+from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part, zero
 
 MAX_SCANNED = 24  # scanning this many is faster than sorting them
@@ -344,6 +345,17 @@ def search_around(index: BodyIndex, entry: int, first: int, slack: float, most: 
         group = index.groups[number]
         count = _search_group(index, group, first, centre, extent, radius, layer, mask, found, count, most)
     return count
+
+
+@inlined
+def prefetch_entries(index: BodyIndex) -> None:
+    """Starts to bring all of a small index into the cache."""
+    for entry in range(0, len(index.slots), LANES):
+        prefetch(index.slots, entry)
+        prefetch(index.layers, entry)
+        prefetch(index.masks, entry)
+    for at in range(0, len(index.shapes), LANES):
+        prefetch(index.shapes, at)
 
 
 @inlined

@@ -8,7 +8,7 @@ from sweptbox.kernels.data.state import LEVEL_BIT, NOBODY, World
 from sweptbox.kernels.sensors.fan import FAN_RAYS, Fan, add_ray, begin_fan, hit_slot
 from sweptbox.kernels.sensors.fan_bodies import cast_at_bodies
 from sweptbox.kernels.sensors.fan_level import cast_at_level
-from sweptbox.kernels.sensors.sensor import Sensor, can_sense, list_bodies_in_box
+from sweptbox.kernels.sensors.sensor import Sensor, can_sense, list_bodies_in_box, prefetch_next_worlds
 from sweptbox.kernels.shapes import sine_cosine
 from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import Entry, inlined, kernel
@@ -106,6 +106,7 @@ def sense_rays(
     sensor = sensors[0]
     fan = sensor.fan
     for row in range(first, end):
+        prefetch_next_worlds(worlds, row)
         world = worlds[row]
         start = starts[row]
         for column in range(width):

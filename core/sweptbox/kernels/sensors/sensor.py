@@ -4,15 +4,17 @@ from typing import Annotated
 
 import numpy as np
 
-from sweptbox.kernels.collision.broad_phase import search_index
+from sweptbox.kernels.collision.broad_phase import MAX_SCANNED, prefetch_entries, search_index
 from sweptbox.kernels.collision.geometry import tolerance
 from sweptbox.kernels.data.state import Collider, World
 from sweptbox.kernels.sensors.fan import Fan
 from sweptbox.runtime.jit import inlined, kernel
-from sweptbox.runtime.layouts import Int32, Record, Span, Vector
+from sweptbox.runtime.layouts import SLOTS_PER_LINE, Int32, Record, Span, Vector
+from sweptbox.runtime.spans import prefetch, prefetcher
 from sweptbox.runtime.vectors import largest
 
 Byte = Annotated[int, np.uint8]
+_prefetch_shape = prefetcher("centre", "extent", "layer", "radius", "active", "trigger")
 
 
 class Sensor(Record):
@@ -38,6 +40,17 @@ class Sensor(Record):
 def can_sense(world: World, slot: int) -> bool:
     """Returns whether a slot, which may be padding, holds an active body. No other senses, or is sensed."""
     return slot >= 0 and world.colliders[slot].active
+
+
+@kernel
+def prefetch_next_worlds(worlds: Span[World], row: int) -> None:
+    """Prefetches the bodies of the next world if it is small, and the record of the one after it."""
+    prefetch(worlds, row + 2)
+    world = worlds[min(row + 1, len(worlds) - 1)]
+    if len(world.colliders) <= MAX_SCANNED:
+        prefetch_entries(world.cache.static_index)
+        for slot in range(0, world.slot_count + SLOTS_PER_LINE - 1, SLOTS_PER_LINE):
+            _prefetch_shape(world.colliders, slot)
 
 
 @kernel

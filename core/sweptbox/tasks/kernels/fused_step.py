@@ -22,6 +22,7 @@ Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], 
 """Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
 ROWS_AHEAD = 8  # how far prefetching leads the row that is given its action
 _prefetch_world = prefetcher("colliders", "controls", "settings", "run")
+_prefetch_episode = prefetcher("over", "level")
 _prefetch_centre = prefetcher("centre")
 _prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
@@ -89,6 +90,7 @@ def _prefetch_step(task: TaskRecord, batch: BatchRecord, row: int) -> None:
     prefetch(task.tile_maps[batch.start_of_world[ahead]].targets, 0)
     _prefetch_tile_map(task.tile_maps, batch.start_of_world[min(row + 2 * ROWS_AHEAD, last)])
     _prefetch_world(batch.worlds, row + 2 * ROWS_AHEAD)
+    _prefetch_episode(task.table[0].episodes, row + 2 * ROWS_AHEAD)
 
 
 @inlined
