@@ -11,7 +11,7 @@ from sweptbox.kernels.stages.indexes import refresh_indexes
 from sweptbox.runtime.jit import inlined, kernel
 from sweptbox.runtime.lanes import scaled_copier
 from sweptbox.runtime.layouts import Float32, Span, Vector
-from sweptbox.runtime.scalars import lowest_bit
+from sweptbox.runtime.scalars import lowest_bit, pick
 from sweptbox.runtime.spans import prefetch
 from sweptbox.runtime.vectors import greater, largest, lesser, with_part
 from sweptbox.tasks.kernels.ray_observations import observe_rays
@@ -53,8 +53,12 @@ def _observe_tiles(world: World, tile_map: TileMap, left: int, top: int, out: Sp
     _copy_scaled_row(cells, (top + last) * columns + left, out, offset + last * PATCH_COLUMNS)
     for item in range(tile_map.first_coins[left], tile_map.first_coins[left + PATCH_COLUMNS]):
         coin = tile_map.coins[item]
-        if 0 <= coin.row - top < PATCH_ROWS and world.colliders[coin.slot].active:
-            out[offset + (coin.row - top) * PATCH_COLUMNS + coin.column - left] = tile_map.kinds[coin.slot] * KIND_SCALE
+        row = min(max(coin.row - top, 0), last)
+        place = offset + row * PATCH_COLUMNS + coin.column - left
+        is_seen = (row == coin.row - top) & world.colliders[
+            coin.slot
+        ].active  # no branch, since it is as good as random
+        out[place] = pick(is_seen, tile_map.kinds[coin.slot] * KIND_SCALE, out[place])
     for item in range(world.cache.moving_count):
         slot = world.cache.moving_slots[item]
         if slot != tile_map.player and tile_map.kinds[slot] != EMPTY:
