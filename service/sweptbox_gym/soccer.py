@@ -29,14 +29,14 @@ MOVING = (*PLAYERS, "ball")
 GOALS = np.array([[HALF_LENGTH], [-HALF_LENGTH]])  # the x of the one that each team attacks
 # For each player, in that order
 SIDES = np.array([[1.0], [1.0], [-1.0], [-1.0]])  # the way along x that it attacks
-MATES = [1, 0, 3, 2]
-FIRST_OPPONENTS = [2, 2, 0, 0]
-SECOND_OPPONENTS = [3, 3, 1, 1]
+MATES = np.array([1, 0, 3, 2])
+FIRST_OPPONENTS = np.array([2, 2, 0, 0])
+SECOND_OPPONENTS = np.array([3, 3, 1, 1])
 # (14, 4, 1) What brings each number of an observation within 1, and turns the pitch round for blue
 SCALES = (SIDES / np.repeat([120, RUN_SPEED, 120, KICK_SPEED, 240, 240, 240], 2)[:, None, None]).astype(np.float32)
 # The corners of where each of MOVING starts
-START_LOW = [(-90, -50), (-90, -50), (15, -50), (15, -50), (-5, -40)]
-START_HIGH = [(-15, 50), (-15, 50), (90, 50), (90, 50), (5, 40)]
+START_LOW = np.array([(-90, -50), (-90, -50), (15, -50), (15, -50), (-5, -40)], float)
+START_HIGH = np.array([(-15, 50), (-15, 50), (90, 50), (90, 50), (5, 40)], float)
 
 
 def _walls() -> list[tuple[float, float, float, float]]:
@@ -126,8 +126,14 @@ class Soccer(Task):
     def observe(self, batch: Batch) -> Array:
         players, ball = _read(batch, "position", np.float32)
         player_velocities, ball_velocity = _read(batch, "velocity", np.float32)
-        vectors = [players, player_velocities, ball - players, ball_velocity.repeat(4, axis=1)]
-        vectors += [players.take(others, axis=1) - players for others in (MATES, FIRST_OPPONENTS, SECOND_OPPONENTS)]
-        seen = np.concatenate(vectors)  # (14, 4, worlds)
+        seen = np.empty((7, *players.shape), np.float32)
+        seen[0] = players
+        seen[1] = player_velocities
+        seen[2] = ball - players
+        seen[3] = ball_velocity
+        seen[4] = players.take(MATES, axis=1) - players
+        seen[5] = players.take(FIRST_OPPONENTS, axis=1) - players
+        seen[6] = players.take(SECOND_OPPONENTS, axis=1) - players
+        seen = seen.reshape(14, len(PLAYERS), len(batch))
         seen *= SCALES
         return seen.clip(-1, 1, out=seen).T
