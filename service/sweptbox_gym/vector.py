@@ -104,7 +104,7 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
         """Builds a batch's `info`. Beside each key stands a mask of the environments that have it."""
         interface = self.batch.interface
         infos = make_info(interface.terms, outcome.terms.T, outcome.levels) | more_infos(interface, outcome, restarts)
-        return _add_masks(dict(named_leaves(infos)) if self._flat_infos else infos, mask.copy())
+        return _add_masks(dict(named_leaves(infos)) if self._flat_infos else infos, mask)
 
     def _take_finals(self, outcome: Outcome) -> dict[str, Any]:
         """Moves what belongs to the ended episodes out of the outcome, which then describes their restarts."""
@@ -121,11 +121,11 @@ class SweptboxVectorEnv(VectorEnv[Any, Any, Array]):
 
 
 def _add_masks(infos: dict[str, Tree], mask: Array) -> dict[str, Tree]:
-    """Returns infos with a mask as "_key" beside each key, at any depth."""
+    """Returns infos with a copy of a mask as "_key" beside each key, at any depth."""
     masked = {}
     for name, value in infos.items():
         masked[name] = _add_masks(value, mask) if type(value) is dict else value
-        masked["_" + name] = mask
+        masked["_" + name] = mask.copy()
     return masked
 
 
