@@ -22,7 +22,7 @@ Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], 
 """Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
 ROWS_AHEAD = 8  # how far prefetching leads the row that is given its action
 _prefetch_world = prefetcher("colliders", "controls", "settings", "run")
-_prefetch_episode = prefetcher("over", "level")
+_prefetch_dynamics = prefetcher("controlled", "acceleration")
 _prefetch_centre = prefetcher("centre")
 _prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
@@ -82,7 +82,7 @@ def _prefetch_step(task: TaskRecord, batch: BatchRecord, row: int) -> None:
     last = len(batch.worlds) - 1
     world = batch.worlds[row]
     tile_map = task.tile_maps[batch.start_of_world[row]]
-    prefetch(world.dynamics, tile_map.player)
+    _prefetch_dynamics(world.dynamics, tile_map.player)
     if len(tile_map.targets):
         _prefetch_centre(world.colliders, tile_map.targets[0])
     ahead = min(row + ROWS_AHEAD, last)
@@ -90,7 +90,6 @@ def _prefetch_step(task: TaskRecord, batch: BatchRecord, row: int) -> None:
     prefetch(task.tile_maps[batch.start_of_world[ahead]].targets, 0)
     _prefetch_tile_map(task.tile_maps, batch.start_of_world[min(row + 2 * ROWS_AHEAD, last)])
     _prefetch_world(batch.worlds, row + 2 * ROWS_AHEAD)
-    _prefetch_episode(task.table[0].episodes, row + 2 * ROWS_AHEAD)
 
 
 @inlined
