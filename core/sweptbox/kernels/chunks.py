@@ -6,6 +6,7 @@ over the worlds of a chunk, and most worlds need no others. Only the rest go on 
 A set of a chunk's worlds is a number with a bit for each, counted from the chunk's `first` row.
 """
 
+from sweptbox.kernels.collision.enclosure import can_movers_meet
 from sweptbox.kernels.collision.nearby import prefetch_surroundings
 from sweptbox.kernels.contacts.apart import will_stay_apart
 from sweptbox.kernels.data.scratch import Scratch
@@ -23,8 +24,8 @@ from sweptbox.runtime.spans import prefetch, prefetcher
 CHUNK = 48  # worlds
 WHOLE_BLOCK = (1 << BLOCK) - 1
 WORLDS_AHEAD = 3  # how far prefetching leads the world that is given its inputs
-_prefetch_world = prefetcher("colliders", "controls", "settings", "run")
-_prefetch_dynamics = prefetcher("controlled", "acceleration")
+prefetch_world = prefetcher("colliders", "controls", "settings", "run")
+prefetch_dynamics = prefetcher("controlled", "acceleration")
 _prefetch_collider = prefetcher("centre", "extent", "origin", "flipped")
 _prefetch_motion = prefetcher("velocity", "on_ground", "supported")
 _prefetch_clearance = prefetcher("low", "high", "sink", "island", "pull", "down", "acceleration", "kept")
@@ -46,17 +47,12 @@ def _is_plain(world: World) -> bool:
 
 
 @inlined
-def _can_movers_meet(world: World) -> bool:
-    return world.cache.has_pairs | (world.cache.mover_trigger_count > 0)
-
-
-@inlined
 def _prefetch_movers(world: World) -> None:
     """Prefetches what the stages read of a small world's movers, where its columns are its own."""
     last_line = -1
     for item in range(world.cache.mover_count if world.cache.can_coast_whole else 0):
         slot = world.cache.moving_slots[item]
-        _prefetch_dynamics(world.dynamics, slot)
+        prefetch_dynamics(world.dynamics, slot)
         if slot < len(world.controls):
             prefetch(world.controls, slot)
         if slot // SLOTS_PER_LINE != last_line:
@@ -68,14 +64,14 @@ def _prefetch_movers(world: World) -> None:
 
 @inlined
 def _control_stage(worlds: Span[World], first: int, running: int, prefetches: bool) -> int:
-    """Applies the inputs in the plain worlds, and returns those."""
+    """Applies the inputs in the plain worlds, and returns those. It `prefetches` the worlds ahead if asked to."""
     plain = 0
     while running:
         number = lowest_bit(running)
         running &= running - 1
         world = worlds[first + number]
         if prefetches:
-            _prefetch_world(worlds, first + number + 3 * WORLDS_AHEAD)
+            prefetch_world(worlds, first + number + 3 * WORLDS_AHEAD)
             _prefetch_movers(worlds[min(first + number + WORLDS_AHEAD, len(worlds) - 1)])
         if _is_plain(world):
             plain |= 1 << number
@@ -134,7 +130,7 @@ def _end_quiet_ticks(worlds: Span[World], first: int, plain: int) -> int:
         number = lowest_bit(plain)
         plain &= plain - 1
         world = worlds[first + number]
-        is_done = (world.run.unmoved == 0) & (not _can_movers_meet(world))  # no branch, since it is as good as random
+        is_done = (world.run.unmoved == 0) & (not can_movers_meet(world))  # no branch, since it is as good as random
         world.tick += is_done
         world.run.ticks_left -= is_done
         others |= (not is_done) << number
@@ -145,7 +141,7 @@ def _end_quiet_ticks(worlds: Span[World], first: int, plain: int) -> int:
 def _move_rest_in_enclosures(world: World, scratch: Scratch) -> bool:
     """Moves the bodies that have not coasted, as far as their enclosures allow. Returns whether the tick is done."""
     unmoved = world.run.unmoved
-    if _can_movers_meet(world):
+    if can_movers_meet(world):
         # Of two, one might have to be swept, and meet the other, which has left no waypoints.
         has_several = unmoved & (unmoved - 1) != 0
         if has_several or not will_stay_apart(world, scratch.mover_paths):
@@ -177,7 +173,7 @@ def _enclosure_stage(worlds: Span[World], scratch: Scratch, first: int, unsure: 
 
 
 @inlined
-def _prefetch_moves(worlds: Span[World], first: int, unsure: int) -> None:
+def _prefetch_enclosures(worlds: Span[World], first: int, unsure: int) -> None:
     """Prefetches what it takes to move the first body that has not coasted, in each of some worlds."""
     while unsure:
         row = first + lowest_bit(unsure)
@@ -204,7 +200,7 @@ def tick_chunk(worlds: Span[World], scratch: Scratch, first: int, end: int, runn
         plain = _control_stage(worlds, first, running, False)
     _coast_stage(worlds, scratch, first, end, plain, are_alike)
     unsure = _end_quiet_ticks(worlds, first, plain)
-    _prefetch_moves(worlds, first, unsure)
+    _prefetch_enclosures(worlds, first, unsure)
     left = running & ~plain | _enclosure_stage(worlds, scratch, first, unsure)
     while left:
         row = first + lowest_bit(left)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox.runtime.ctypes_views import address_of, array_ctype, record_ctype
-from sweptbox.runtime.layouts import CACHE_LINE, WORD_BYTES, Columns, fields, layout
+from sweptbox.runtime.layouts import CACHE_LINE, SLOTS_PER_LINE, WORD_BYTES, Columns, fields, layout
 
 Array = NDArray[Any]
 ALIASING_WORDS = 128  # columns whose length is a multiple of this compete for the same few lines of the cache
@@ -65,7 +65,7 @@ def _zeros(size: int) -> tuple[memoryview, int]:
 
 def _padded(length: int) -> int:
     """Returns a length for columns, which is a cache line longer if they would compete for the cache."""
-    return length + CACHE_LINE // WORD_BYTES if length % ALIASING_WORDS == 0 else length
+    return length + SLOTS_PER_LINE if length % ALIASING_WORDS == 0 else length
 
 
 class _SpanField(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sweptbox.definitions.arrays import is_within
 from sweptbox.definitions.environments import EnvironmentOptions, Generated, WorldLevel, is_world_level
 from sweptbox.definitions.levels import LevelSource
 from sweptbox.errors import InvalidInput, UnknownOption, validating
@@ -100,7 +101,7 @@ def check_integers(name: str, values: ArrayLike, count: int, least: int, end: in
         raise InvalidInput(
             f"{name} must be {count} whole numbers, one for each environment, not {array.dtype} of shape {array.shape}"
         )
-    if not least <= array.item(array.argmin()) <= array.item(array.argmax()) < end:  # quicker than min and max
+    if not is_within(array, least, end - 1):
         place = int(np.flatnonzero((array < least) | (array >= end))[0])
         raise InvalidInput(f"{name}[{place}] is {array[place]}, and must be from {least} to {end - 1}")
     return array.astype(np.int64)

@@ -25,6 +25,12 @@ def has_only_movers(world: World) -> bool:
 
 
 @inlined
+def can_movers_meet(world: World) -> bool:
+    """Returns whether any of a world's movers can push or trigger another."""
+    return world.cache.has_pairs | (world.cache.mover_trigger_count > 0)
+
+
+@inlined
 def can_be_enclosed(world: World, body: Collider) -> bool:
     """Returns whether a controlled body does nothing at a flat face but stop: a box that slides and reports nothing."""
     motion = world.motions[body.slot]

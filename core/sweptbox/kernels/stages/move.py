@@ -1,7 +1,7 @@
 """The move stage: each mover accelerates, and moves through its solids."""
 
 from sweptbox.kernels.collision.depenetration import report_crushes
-from sweptbox.kernels.collision.enclosure import has_only_movers
+from sweptbox.kernels.collision.enclosure import can_movers_meet, has_only_movers
 from sweptbox.kernels.collision.geometry import length
 from sweptbox.kernels.collision.impacts import GROUND_TANGENT, horizontal
 from sweptbox.kernels.collision.internal_faces import hide_internal_faces
@@ -220,7 +220,7 @@ def move_bodies(world: World, scratch: Scratch, dt: float) -> None:
     """Moves every mover. It coasts and sweeps by turns, so a body is still in the CPU's cache when it is swept."""
     cache = world.cache
     swept = scratch.swept
-    needs_waypoints = cache.has_pairs or cache.mover_trigger_count > 0
+    needs_waypoints = can_movers_meet(world)
     uses_enclosures = (
         has_only_movers(world) and dt == world.settings.dt and not (needs_waypoints or world.run.has_begun)
     )

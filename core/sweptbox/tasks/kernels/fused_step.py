@@ -1,6 +1,6 @@
 """The whole step of a compiled task in one call: actions, ticks, rewards, resets and observations."""
 
-from sweptbox.kernels.chunks import CHUNK, is_running, tick_chunk
+from sweptbox.kernels.chunks import CHUNK, is_running, prefetch_dynamics, prefetch_world, tick_chunk
 from sweptbox.kernels.collision.impacts import first_impact
 from sweptbox.kernels.collision.level_index import gather_level_solids
 from sweptbox.kernels.data.scratch import NearbySolids, Scratch
@@ -21,8 +21,6 @@ from sweptbox.tasks.kernels.state import OBSERVE, RESUME, SET_UP, Progress, Task
 Outputs = tuple[Span[Float32], Span[Byte], Span[float], Span[bool], Span[bool], Span[Terms], Span[int]]
 """Observations, the same memory as pixels, rewards, terminated, truncated, terms and levels."""
 ROWS_AHEAD = 8  # how far prefetching leads the row that is given its action
-_prefetch_world = prefetcher("colliders", "controls", "settings", "run")
-_prefetch_dynamics = prefetcher("controlled", "acceleration")
 _prefetch_centre = prefetcher("centre")
 _prefetch_tile_map = prefetcher("origin", "player", "coins", "balls")
 
@@ -82,14 +80,14 @@ def _prefetch_step(task: TaskRecord, batch: BatchRecord, row: int) -> None:
     last = len(batch.worlds) - 1
     world = batch.worlds[row]
     tile_map = task.tile_maps[batch.start_of_world[row]]
-    _prefetch_dynamics(world.dynamics, tile_map.player)
+    prefetch_dynamics(world.dynamics, tile_map.player)
     if len(tile_map.targets):
         _prefetch_centre(world.colliders, tile_map.targets[0])
     ahead = min(row + ROWS_AHEAD, last)
     prefetch(batch.worlds[ahead].controls, tile_map.player)
     prefetch(task.tile_maps[batch.start_of_world[ahead]].targets, 0)
     _prefetch_tile_map(task.tile_maps, batch.start_of_world[min(row + 2 * ROWS_AHEAD, last)])
-    _prefetch_world(batch.worlds, row + 2 * ROWS_AHEAD)
+    prefetch_world(batch.worlds, row + 2 * ROWS_AHEAD)
 
 
 @inlined
