@@ -8,7 +8,7 @@ from sweptbox.definitions.inputs import Input
 from sweptbox.definitions.levels import Report
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.queries import Hit, RayHits
-from sweptbox.definitions.reach import Reach
+from sweptbox.definitions.reach import Reach, SoftLock
 from sweptbox.definitions.settings import Settings
 from sweptbox.definitions.steps import BodyState, Event, State
 from sweptbox.errors import (
@@ -48,6 +48,7 @@ __all__ = [
     "Replay",
     "Report",
     "Settings",
+    "SoftLock",
     "State",
     "SweptboxError",
     "TooLarge",

@@ -355,12 +355,21 @@ class World:
         *,
         max_states: int | None = None,
         resolution: float | None = None,
+        soft_locks: bool = False,
     ) -> Reach:
         """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`.
 
-        States nearer than `resolution` are merged, so "unreached" is strong evidence and not proof.
+        States nearer than `resolution` are merged, so "unreached" is strong evidence and not proof. With
+        `soft_locks`, it also finds the regions from which the body can neither reach a goal nor end its run.
         """
-        fields = {"body": body, "targets": targets, "avoid": avoid, "max_states": max_states, "resolution": resolution}
+        fields = {
+            "body": body,
+            "targets": targets,
+            "avoid": avoid,
+            "max_states": max_states,
+            "resolution": resolution,
+            "soft_locks": soft_locks,
+        }
         with validating():
             search = Search(self.simulation, self.limits, ReachRequest.model_validate(fields))
         while not search.advance(BODY_TICKS_PER_SLICE):

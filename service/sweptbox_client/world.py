@@ -146,9 +146,15 @@ class RemoteWorld:
         *,
         max_states: int | None = None,
         resolution: float | None = None,
+        soft_locks: bool | None = None,
     ) -> replies.ReachReply:
-        """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`."""
-        fields = omit_none(body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution)
+        """Finds a plan by which a body touches each body on the layers `targets`, and none on those of `avoid`.
+
+        With `soft_locks`, it also finds the regions from which the body can neither reach a goal nor end its run.
+        """
+        fields = omit_none(
+            body=body, targets=targets, avoid=avoid, max_states=max_states, resolution=resolution, soft_locks=soft_locks
+        )
         return read_reply(replies.ReachReply, self._send("reach", "POST", "/reach", fields))
 
     def cancel(self) -> int:
