@@ -46,7 +46,7 @@ def whole_numbers(items: Any) -> Integers:
     raise ValueError("a cell is not a whole number from 0 to 4294967295")
 
 
-def _level_index(names: list[str], wanted: int | str) -> int | None:
+def level_index(names: list[str], wanted: int | str) -> int | None:
     """Returns the index of the wanted level, or None. Digits that name none are an index, as in a query string."""
     if isinstance(wanted, str):
         for spelling in str, str.casefold:
@@ -139,7 +139,7 @@ class Document:
 
     def choose_level(self, names: list[str], source: LevelSource, level: LevelDescription) -> int:
         """Returns the index of the level that the options ask for, among those of this file."""
-        index = _level_index(names, source.level or 0)
+        index = level_index(names, source.level or 0)
         if index is None:
             asked = f"no level {quote(source.level)}" if source.level else "no level"
             raise self.error(f"it has {asked}; level takes a name or an index from 0 ({join_names(map(quote, names))})")

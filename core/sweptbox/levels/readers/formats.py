@@ -50,22 +50,12 @@ FORMATS_BY_OPTION = {
 }
 
 
-def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[LevelDescription, LevelSource]:
+def read(source: LevelSource, limits: Limits) -> tuple[LevelDescription, LevelSource]:
     """Reads a level, and returns it with the options in force, since a file in the native format brings its own."""
-    limits.check("max_files", len(source.files), "files of the level", TooLarge)
-    size = sum(map(len, [source.source or "", *source.files.values()]))
-    limits.check("max_inflated_bytes", size, "characters in the level's files", TooLarge)
-    if source.source is None:
-        source = choose_map(source)
-    if source.source is None:
+    found, document, source = identify(source, limits)
+    if document is None:
         level = read_storeys(source, limits) if source.storeys else LevelDescription("native")
     else:
-        document = Document.of(source.source, source.path)
-        found = "native" if _holds_a_level(document) else source.format or _detect(document, source)
-        if found == "native":
-            if depth > DEEPEST:
-                raise document.error("its source is a native level, and so is that one's; give the innermost")
-            return read(_unwrap(document, source), limits, depth + 1)
         reader: Callable[..., LevelDescription] = import_module(f"{__package__}.{READERS[found]}").read
         level = reader(document, source, limits)
     _add_solids(level, source, limits)
@@ -73,6 +63,24 @@ def read(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[LevelDesc
         if level.format not in formats and getattr(source, option) != getattr(NO_OPTIONS, option):
             level.warn(f"These options do not apply to the {level.format} format and were ignored: {{}}.", option)
     return level, source
+
+
+def identify(source: LevelSource, limits: Limits, depth: int = 0) -> tuple[str, Document | None, LevelSource]:
+    """Returns a level's format, its text and the options in force. A level that is only options has no text."""
+    limits.check("max_files", len(source.files), "files of the level", TooLarge)
+    size = sum(map(len, [source.source or "", *source.files.values()]))
+    limits.check("max_inflated_bytes", size, "characters in the level's files", TooLarge)
+    if source.source is None:
+        source = choose_map(source)
+    if source.source is None:
+        return "native", None, source
+    document = Document.of(source.source, source.path)
+    found = "native" if _holds_a_level(document) else source.format or _detect(document, source)
+    if found != "native":
+        return found, document, source
+    if depth > DEEPEST:
+        raise document.error("its source is a native level, and so is that one's; give the innermost")
+    return identify(_unwrap(document, source), limits, depth + 1)
 
 
 def _holds_a_level(document: Document) -> bool:

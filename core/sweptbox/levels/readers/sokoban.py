@@ -101,6 +101,19 @@ def _titles(text: str, boards: list[Board]) -> list[str]:
     ]
 
 
+def split_boards(document: Document) -> list[tuple[str, int, str]]:
+    """Returns the title of each board, how many lines come before it, and its text."""
+    boards = list(_boards(document.text))
+    found = []
+    lines_before = 0
+    counted_to = 0
+    for title, board in zip(_titles(document.text, boards), boards, strict=True):
+        lines_before += document.text.count("\n", counted_to, board.start)
+        counted_to = board.start
+        found.append((title, lines_before, "\n".join(board.lines)))
+    return found
+
+
 def read(document: Document, source: LevelSource, limits: Limits) -> LevelDescription:
     """Reads the board that the option `level` chooses."""
     level = LevelDescription("sokoban", advice="it has no #")

@@ -192,6 +192,15 @@ def _instances(scene: VoxFile, level: LevelDescription) -> Iterator[Instance]:
     raise LimitExceeded(f"the vox file's scene has over {MAX_NODES:,} nodes, or contains itself; join some models")
 
 
+def count_levels(document: Document) -> int:
+    """Returns how many levels a file holds: its scene, or else each of its models."""
+    try:
+        scene = _parse(base64.b64decode(document.text))
+    except ValueError:
+        return 1  # it is for `read` to say what is wrong
+    return 1 if scene.nodes else len(scene.models)
+
+
 def _choose_models(scene: VoxFile, source: LevelSource, level: LevelDescription) -> list[Instance]:
     """Returns the scene's models, or just one: that which `level` asks for, or the first if there is no scene."""
     if scene.nodes and source.level is None:
