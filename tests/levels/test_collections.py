@@ -21,7 +21,7 @@ SOKOBAN = "; First\n#####\n#@$.#\n#####\n\n; Second\n6#|#.$-@#|6#\n\n\n; Third\n
 MODELS = model((3, 2, 4), BENT), model((1, 1, 1), [(0, 0, 0, 1)])
 
 
-def contents(level, dimensions, **options):
+def contents(level, dimensions, /, **options):
     world = World(dimensions=dimensions)
     return world.load_level(level, **options), world.bodies()
 
