@@ -120,8 +120,8 @@ def test_the_report_lists_the_objects_left_out_and_survives_saving():
     world = World()
     report = world.load_level(tmx(FLOOR, object_layer("Stuff", THING, turned, '<object type="coin"/>')))
     assert report.objects == (
-        {"name": "Bob", "class": "Gate", "layer": "Stuff", "rect": [16, 0, 16, 8]},
-        {"name": "", "class": "", "layer": "Stuff", "rect": [6, 8, 2, 4]},
+        {"name": "Bob", "class": "Gate", "layer": "Stuff", "rect": [16, 0, 16, 8], "fields": {"shut": "true"}},
+        {"name": "", "class": "", "layer": "Stuff", "rect": [6, 8, 2, 4], "fields": {}},
     )
     assert pickle.loads(pickle.dumps(world)).report == report and hash(report) == hash(world.clone().report)
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, WithJsonSchema, model_validator
 from typing_extensions import TypedDict
@@ -67,7 +67,11 @@ class Tile(Definition):
     solids: Many[Solid] = ()
     """Solid parts, measured from the tile's top left."""
     body: dict[str, Any] | None = None
-    """Fields of a body. It fills the tile unless it has a shape, and a `position` is from the tile's top left."""
+    """Fields of a body. It fills the tile unless it has a shape, and a `position` or `path` is from its top left.
+
+    In Tiled and LDtk, a value `{"from": name}` is that field of the object, and an effect's target `"$from:name"` is
+    each body that the field refers to.
+    """
 
 
 def _expand_kind(tile: Any) -> Any:
@@ -136,7 +140,27 @@ def has_height(level: LevelSource) -> bool:
     return bool(level.storeys or in_text or any(solid.box for solid in level.solids))
 
 
-LeftOut = TypedDict("LeftOut", {"name": str, "class": str, "layer": str, "rect": Annotated[list[float], FOUR_NUMBERS]})
+LeftOut = TypedDict(
+    "LeftOut",
+    {
+        "name": str,
+        "class": str,
+        "layer": str,
+        "rect": Annotated[list[float], FOUR_NUMBERS],
+        "fields": NotRequired[Annotated[dict[str, Any], Field(default_factory=dict)]],  # older snapshots lack it
+    },
+)
+
+
+class Guess(TypedDict):
+    """A name, a value or a colour that was given a meaning without a property or the legend."""
+
+    name: str
+    """As a key of the legend."""
+    became: str
+    """A kind of the legend, such as "solid" or "goal"."""
+    count: int
+    """How many tiles and objects."""
 
 
 @dataclass(frozen=True)
@@ -152,10 +176,14 @@ class Report:
     solid_from: str
     """How the solids were chosen, in words."""
     warnings: tuple[str, ...]
-    """Whatever was guessed, approximated or left out."""
+    """Whatever is doubtful, or was approximated or left out."""
     _: KW_ONLY
     objects: tuple[LeftOut, ...] = field(default=(), hash=False)
-    """The editor's objects that were left out, each with its box as [left, top, width, height]."""
+    """The editor's objects that were left out, each with its box as [left, top, width, height] and its own fields."""
+    guesses: tuple[Guess, ...] = field(default=(), hash=False)
+    """Each name, value or colour that was given a meaning without a property or the legend."""
+    unused_keys: tuple[str, ...] = ()
+    """The keys of the legend that name nothing in this level."""
     box_count: int = 0
     """In 3D, how many boxes are left once they are merged."""
     box_bounds: Annotated[tuple[float, ...], SIX_NUMBERS] | None = None

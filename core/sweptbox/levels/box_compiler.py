@@ -23,6 +23,7 @@ from sweptbox.levels.description import (
     bounding_rect,
     quote,
 )
+from sweptbox.levels.paths import path_points, place_path
 from sweptbox.levels.spawns import PLAYER, PLAYER_SIZE, check_body
 
 # The fields of a body that hold a vector, by how it gains a third part, and those that hold more fields.
@@ -91,7 +92,7 @@ def compile_boxes(
         boxes = np.concatenate([boxes, *_boxes_of_tiles(level.voxels, source, axes, limits, len(boxes))])
         if max(np.abs(corners[-1]).max(), np.abs(corners_of(boxes)).max(initial=0)) > MAX_MAGNITUDE:
             raise InvalidLevel("tile_size: the level would reach beyond 1e9; use a smaller one")
-        level.spawns += _spawns_of_tiles(level.voxels, source, axes, limits)
+        level.spawns += _spawns_of_tiles(level.voxels, level, source, axes, limits)
     points = np.concatenate(corners)[:, :2]
     flat = [Shape.box(*level.frame)] if level.frame else level.shapes
     level.frame = bounding_rect(
@@ -177,7 +178,9 @@ def _parts_of_tile(voxels: VoxelGrid, number: int, source: LevelSource, axes: Vo
     return np.concatenate(parts)
 
 
-def _spawns_of_tiles(voxels: VoxelGrid, source: LevelSource, axes: VoxelAxes, limits: Limits) -> Iterator[Spawn]:
+def _spawns_of_tiles(
+    voxels: VoxelGrid, level: LevelDescription, source: LevelSource, axes: VoxelAxes, limits: Limits
+) -> Iterator[Spawn]:
     """Yields the tiles' bodies, with fields in 3D. Their `at` only puts them in order: by storey, row and column."""
     counts = [len(stamp.spawns) for stamp in voxels.stamps]
     limits.check("max_bodies", voxels.total(counts), "bodies in the level")
@@ -185,9 +188,14 @@ def _spawns_of_tiles(voxels: VoxelGrid, source: LevelSource, axes: VoxelAxes, li
         for spawn in voxels.stamps[number].spawns:
             fields = axes.to_3d(spawn.fields)
             positions = axes.corner(cells) + _place_in_tile(spawn, fields, source, axes)
-            for (column, row, storey), position in zip(cells.tolist(), positions.tolist(), strict=True):
+            least_corners = axes.corner(cells) + np.minimum(axes.place(0, 0, axes.height), 0)
+            level.count_path_points(len(cells) * len(path_points(fields)))
+            for (column, row, storey), position, least in zip(
+                cells.tolist(), positions.tolist(), least_corners, strict=True
+            ):
                 at = column, storey * voxels.counts[1] + row
-                yield spawn._replace(fields=fields | {"position": position}, at=at, standing=False, body=None)
+                placed = place_path(fields, least.__add__) | {"position": position}
+                yield spawn._replace(fields=placed, at=at, standing=False, body=None)
 
 
 def _place_in_tile(spawn: Spawn, fields: dict[str, Any], source: LevelSource, axes: VoxelAxes) -> Floats:

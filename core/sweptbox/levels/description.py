@@ -1,6 +1,7 @@
 """The description of a level: what every reader makes, and all that the compilers see."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, Self
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweptbox.definitions.bodies import Body
-from sweptbox.definitions.levels import LeftOut
+from sweptbox.definitions.levels import Guess, LeftOut
+from sweptbox.errors import LimitExceeded
 from sweptbox.runtime.portable_math import sine_cosine
 
 Floats = NDArray[np.float64]
@@ -19,6 +21,9 @@ Point = tuple[float, float]
 Rect = tuple[float, float, float, float]  # left, top, width, height
 
 NAMES_SHOWN = 30
+LONGEST_NAME = 200
+MAX_GUESSES = 1000
+MAX_PATH_POINTS = 1_000_000  # in all the paths that a legend makes
 
 
 class Shape(NamedTuple):
@@ -51,6 +56,8 @@ class Spawn(NamedTuple):
     name: str = ""  # the id that it would like
     label: str = "a tile"  # what to call it in a message
     body: Body | None = None  # its checked body without the player's overrides, if that is known already
+    origin: Hashable = None  # the editor's object that it stands for
+    late_fields: Callable[[], dict[str, Any]] | None = None  # gives all its fields, once all bodies have ids
 
 
 class Stamp(NamedTuple):
@@ -126,7 +133,11 @@ class LevelDescription:
     spawns: list[Spawn] = field(default_factory=list)
     guessed: bool = False  # whether the solid layers were guessed
     advice: str = "add some to solids"  # what to do if there are no solids
-    objects: list[LeftOut] = field(default_factory=list)
+    list_left_out: Callable[[], list[LeftOut]] = list  # to be called once all bodies have ids
+    body_ids: dict[Hashable, str] = field(default_factory=dict)  # by the `origin` of their spawns
+    path_points: int = 0
+    unused_keys: tuple[str, ...] = ()
+    guess_counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by name, and what that became
     cell: Point | None = None  # the size of a tile, if the level has tiles
     marker: Point | None = None  # the size of the editor's object that places the player
     suggested: dict[str, str] = field(default_factory=dict)  # entries of a legend for what was left out
@@ -135,6 +146,29 @@ class LevelDescription:
     def warn(self, sentence: str, *subjects: str) -> None:
         """Adds a warning. Subjects that share a sentence are listed in one warning, in place of its `{}`."""
         self.notes.setdefault(sentence, {}).update(dict.fromkeys(subjects))
+
+    def guess(self, name: str, became: str, count: int = 1) -> None:
+        """Notes that tiles or objects were given a meaning by a name, a value or a colour alone."""
+        self.guess_counts[name[:LONGEST_NAME], became] += count
+
+    def list_guesses(self) -> tuple[Guess, ...]:
+        """Returns the guesses, with the solids last. Warns if there are too many to list."""
+        if len(self.guess_counts) > MAX_GUESSES:
+            self.warn(f"The report lists only {MAX_GUESSES:,} of the {len(self.guess_counts):,} guesses.")
+        keys = sorted(self.guess_counts, key=lambda key: key[1] == "solid")[:MAX_GUESSES]
+        return tuple(Guess(name=name, became=became, count=self.guess_counts[name, became]) for name, became in keys)
+
+    def count_path_points(self, count: int) -> None:
+        """Adds to the points of the paths that the legend makes, and raises if there are too many."""
+        self.path_points += count
+        if self.path_points > MAX_PATH_POINTS:
+            raise LimitExceeded(f"the paths of the legend's bodies have over {MAX_PATH_POINTS:,} points in all")
+
+    def warn_of_unused_keys(self, keys: Iterable[str]) -> None:
+        """Notes the keys of the legend that name nothing, and warns of them."""
+        self.unused_keys = tuple(keys)
+        for key in self.unused_keys:
+            self.warn("These keys of the legend name nothing in this level: {}.", quote(key))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -167,6 +201,16 @@ def weighted_count(parts: Iterable[Integers], weights: Sequence[int]) -> int:
         return 0
     table = np.array(weights, np.min_scalar_type(max(weights)))  # small, since it is spread over every cell
     return sum(int(table[cells].sum()) for cells in parts)
+
+
+def count_cells(parts: Iterable[Integers], kinds: int) -> list[int]:
+    """Returns how many cells of some arrays hold each number below `kinds`."""
+    counts = np.zeros(kinds, np.int64)
+    for cells in parts:
+        for band in np.array_split(cells, 1 + cells.size // 2**20):  # since counting widens each cell to eight bytes
+            found = np.bincount(band.ravel())
+            counts[: len(found)] += found
+    return list(counts.tolist())
 
 
 def expand_ranges(first: Integers, last: Integers) -> tuple[Integers, Integers]:

@@ -67,13 +67,17 @@ def load_level(level: LevelInput, options: Mapping[str, Any], *, settings: Setti
         advice.advise_on_player_in_3d(description, source, bodies, boxes, settings.up)
     else:
         advice.advise_on_player(description, source, bodies, solid, bounds)
+    objects = tuple(description.list_left_out())
+    guesses = description.list_guesses()
     report = Report(
         description.format,
         bounds,
         len(edges),
         description.solid_from,
         description.warnings,
-        objects=tuple(description.objects),
+        objects=objects,
+        guesses=guesses,
+        unused_keys=description.unused_keys,
     )
     smaller_player = partial(advice.smaller_player, description.cell, source)
     return LoadedLevel(edges, one_way, boxes, bodies, report_with_boxes(report, boxes), smaller_player)

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from sweptbox.definitions.values import MAX_MAGNITUDE
 from sweptbox.errors import InvalidLevel, describe_error
 from sweptbox.levels.body_copies import BodyCopies
 from sweptbox.levels.description import Floats, Integers, LevelDescription, Point, Spawn, expand_ranges
+from sweptbox.levels.paths import path_points, place_path
 from sweptbox.runtime.portable_math import sine_cosine
 
 PLAYER = "player"
@@ -34,12 +36,10 @@ LONGEST_STEM = 54  # leaves room for a number
 
 
 class Prototype(NamedTuple):
-    """A checked body, which is copied to each place where its spawn appears."""
+    """A spawn whose body is checked once, and copied to each place where the spawn appears."""
 
     spawn: Spawn
-    body: Body
-    pinned: bool  # whether the player's overrides give its position
-    in_cell: bool  # whether its position is measured from the top left of a cell
+    in_cell: bool = False  # whether its position is measured from the top left of a cell
 
 
 class Placement(NamedTuple):
@@ -81,11 +81,17 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     """Returns the players, the level's other bodies, and then those of `source.bodies`."""
     count = sum(grid.total([len(stamp.spawns) for stamp in grid.stamps]) for grid in level.grids)
     limits.check("max_bodies", count + len(level.spawns) + len(source.bodies), "bodies in the level")
-    prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player, dimensions))
-    ids = _assign_ids(prototypes, kinds, {body.id for body in source.bodies if body.id})
-    bodies = [prototype.body for prototype in prototypes]
+    prototypes, kinds, corners = _in_reading_order(_collect_spawns(level, source.player))
+    spawns = [prototype.spawn for prototype in prototypes]
+    ids = _assign_ids(spawns, kinds, source)
+    for index in np.flatnonzero(np.array([spawn.origin is not None for spawn in spawns], bool)[kinds]).tolist():
+        level.body_ids.setdefault(spawns[kinds[index]].origin, ids[index])
+    bodies = [_checked_body(spawn, source.player) for spawn in spawns]
+    if dimensions == 3:
+        bodies = [_to_3d(body) for body in bodies]
     places = np.array([(body.position or ())[:2] for body in bodies], float).reshape(-1, 2)[kinds]
-    follows_cell = np.array([prototype.in_cell and not prototype.pinned for prototype in prototypes], bool)[kinds]
+    in_cells = [in_cell and not _is_pinned(spawn, source.player) for spawn, in_cell in prototypes]
+    follows_cell = np.array(in_cells, bool)[kinds]
     np.add(corners, places, out=places, where=follows_cell[:, None])
     if np.abs(places).max(initial=0) > MAX_MAGNITUDE:
         far = np.flatnonzero((np.abs(places) > MAX_MAGNITUDE).any(axis=1))
@@ -94,9 +100,9 @@ def make_bodies(level: LevelDescription, source: LevelSource, dimensions: int, l
     return BodyCopies(bodies, kinds, ids, places, others)
 
 
-def _collect_spawns(level: LevelDescription, player: Mapping[str, Any], dimensions: int) -> Placement:
+def _collect_spawns(level: LevelDescription, player: Mapping[str, Any]) -> Placement:
     """Lists the level's own spawns, those of its tiles, and a player if only the overrides place one."""
-    prototypes = [_make_prototype(spawn, player, dimensions) for spawn in level.spawns]
+    prototypes = [Prototype(spawn) for spawn in level.spawns]
     kinds: list[Integers] = [np.arange(len(prototypes))]
     corners = [np.array([spawn.at for spawn in level.spawns], float).reshape(-1, 2)]
     for grid in level.grids:
@@ -105,17 +111,37 @@ def _collect_spawns(level: LevelDescription, player: Mapping[str, Any], dimensio
         for stamp in sorted(set(stamps.tolist())):
             spawns = grid.stamps[stamp].spawns
             ranges[stamp] = (len(prototypes), len(prototypes) + len(spawns) - 1)
-            prototypes += [_make_prototype(spawn, player, dimensions, in_cell=True) for spawn in spawns]
+            prototypes += [Prototype(spawn, in_cell=True) for spawn in spawns]
         cell, kind = expand_ranges(*np.array(ranges)[stamps].T)
         kinds.append(kind)
         corners.append(cells[cell])
     if player and not any(prototype.spawn.stem == PLAYER for prototype in prototypes):
-        prototype = _make_prototype(Spawn(PLAYER, {}, (0, 0)), player, dimensions)
-        if prototype.pinned:
+        spawn = Spawn(PLAYER, {}, (0, 0))
+        spawn_body(spawn, player)  # so that faulty overrides are refused even if they place no player
+        if _is_pinned(spawn, player):
             kinds.append(np.array([len(prototypes)]))
             corners.append(np.zeros((1, 2)))
-            prototypes.append(prototype)
-    return Placement(prototypes, np.concatenate(kinds), np.concatenate(corners))
+            prototypes.append(Prototype(spawn))
+    return _with_own_paths(Placement(prototypes, np.concatenate(kinds), np.concatenate(corners)), level)
+
+
+def _with_own_paths(placement: Placement, level: LevelDescription) -> Placement:
+    """Gives each tile's body that has a path a prototype of its own, since the path is measured from its cell."""
+    prototypes, kinds, corners = placement
+    has_path = np.array([in_cell and "path" in spawn.fields for spawn, in_cell in prototypes], bool)
+    for index in np.flatnonzero(has_path[kinds]).tolist():
+        spawn = prototypes[kinds[index]].spawn
+        late_fields = partial(_fields_in_cell, spawn, corners[index], level)
+        kinds[index] = len(prototypes)
+        prototypes.append(Prototype(spawn._replace(late_fields=late_fields), in_cell=True))
+    return placement
+
+
+def _fields_in_cell(spawn: Spawn, corner: Floats, level: LevelDescription) -> dict[str, Any]:
+    """Returns the fields of a tile's body with its path in the world."""
+    fields = spawn.late_fields() if spawn.late_fields else spawn.fields
+    level.count_path_points(len(path_points(fields)))
+    return place_path(fields, lambda point: (corner + point[:2]).tolist())
 
 
 def _in_reading_order(placement: Placement) -> Placement:
@@ -125,7 +151,8 @@ def _in_reading_order(placement: Placement) -> Placement:
     order = np.lexsort((corners[:, 0], corners[:, 1], ranks[kinds]))
     kinds = kinds[order]
     appearing = list(dict.fromkeys(kinds.tolist()))
-    renumbered = np.array(appearing, np.int64).argsort()
+    renumbered = np.zeros(len(prototypes), np.int64)
+    renumbered[appearing] = np.arange(len(appearing))
     return Placement([prototypes[kind] for kind in appearing], renumbered[kinds], corners[order])
 
 
@@ -149,10 +176,12 @@ def _is_pinned(spawn: Spawn, player: Mapping[str, Any]) -> bool:
     return spawn.stem == PLAYER and player.get("position") is not None
 
 
-def _make_prototype(spawn: Spawn, player: Mapping[str, Any], dimensions: int, in_cell: bool = False) -> Prototype:
+def _checked_body(spawn: Spawn, player: Mapping[str, Any]) -> Body:
+    """Returns the body of a spawn, once all bodies have ids."""
+    if spawn.late_fields:
+        return spawn_body(spawn._replace(fields=spawn.late_fields()), player)
     is_overridden = spawn.stem == PLAYER and player
-    body = spawn.body if spawn.body and not is_overridden else spawn_body(spawn, player)
-    return Prototype(spawn, _to_3d(body) if dimensions == 3 else body, _is_pinned(spawn, player), in_cell)
+    return spawn.body if spawn.body and not is_overridden else spawn_body(spawn, player)
 
 
 def free_ids(stem: str, taken: set[str]) -> Iterator[str]:
@@ -164,13 +193,21 @@ def free_ids(stem: str, taken: set[str]) -> Iterator[str]:
             yield id
 
 
-def _assign_ids(prototypes: list[Prototype], kinds: Integers, taken: set[str]) -> list[str]:
+def _given_id(spawn: Spawn, player: Mapping[str, Any]) -> str:
+    """Returns the id that a spawn's fields or the player's overrides give it, or "". It is checked later."""
+    id = player["id"] if spawn.stem == PLAYER and "id" in player else spawn.fields.get("id")
+    return id if isinstance(id, str) else ""
+
+
+def _assign_ids(spawns: list[Spawn], kinds: Integers, source: LevelSource) -> list[str]:
     """Returns an id for each body. Players and bodies with names of their own choose first; the rest are numbered."""
-    stems = [prototype.body.id or prototype.spawn.stem for prototype in prototypes]
+    taken = {body.id for body in source.bodies if body.id}
+    given = [_given_id(spawn, source.player) for spawn in spawns]
+    stems = [id or spawn.stem for id, spawn in zip(given, spawns, strict=True)]
     free_by_stem = {stem: free_ids(stem, taken) for stem in stems}
     free = [free_by_stem[stem] for stem in stems]
-    wanted = [prototype.body.id or prototype.spawn.name for prototype in prototypes]
-    is_player = [prototype.spawn.stem == PLAYER for prototype in prototypes]
+    wanted = [id or spawn.name for id, spawn in zip(given, spawns, strict=True)]
+    is_player = [spawn.stem == PLAYER for spawn in spawns]
     chooses_first = np.array([player or bool(id) for player, id in zip(is_player, wanted, strict=True)], bool)
     kind_list = kinds.tolist()
     ids = [""] * len(kinds)

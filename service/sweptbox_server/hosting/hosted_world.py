@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import orjson
 
-from sweptbox import World
+from sweptbox import Report, World
 from sweptbox.definitions.steps import Step
 from sweptbox.errors import Conflict, validating
 from sweptbox.storage.journal import step_fields
@@ -36,7 +36,12 @@ LIGHT_IDS = 512  # In its inputs, its removals and its selection
 # What Python's own objects take, beside the world's arrays.
 WORLD_BYTES = 40 * 1024
 TRIMMED_FROM_BYTES = 256 * 1024  # A smaller world has no buffer that is worth shrinking.
-ITEM_BYTES = 600  # For each kept event, and each warning or object in the level's report
+ITEM_BYTES = 600  # For each kept event, and each warning, guess, object or field in the level's report
+
+
+def _count_items(report: Report) -> int:
+    fields = sum(len(left_out.get("fields", ())) for left_out in report.objects)
+    return len(report.warnings) + len(report.guesses) + len(report.unused_keys) + len(report.objects) + fields
 
 
 class CachedStep(NamedTuple):
@@ -207,7 +212,7 @@ class HostedWorld:
         if simulation.nbytes > TRIMMED_FROM_BYTES:
             simulation.trim()
         report = self.world.report
-        report_items = len(report.objects) + len(report.warnings) if report else 0
+        report_items = _count_items(report) if report else 0
         recording = self.world.recording.nbytes if self.world.recording else 0  # It grows between measurements.
         self._world_bytes = self.world.nbytes - recording + ITEM_BYTES * report_items
         self._body_bytes = self.world.body_bytes

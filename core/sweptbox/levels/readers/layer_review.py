@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sweptbox.definitions.levels import LeftOut, LevelSource
 from sweptbox.levels.advice import legend_option
-from sweptbox.levels.description import LevelDescription, join_names, quote
+from sweptbox.levels.description import LONGEST_NAME, join_names, quote
+from sweptbox.levels.readers.fields import EditorFields
 from sweptbox.levels.readers.layers import Layer, LayerElement
 from sweptbox.levels.readers.meanings import Meaning, combined_role, layer_keys, own_keys
 from sweptbox.levels.readers.vocabulary import (
@@ -22,7 +23,6 @@ from sweptbox.levels.spawns import PLAYER
 
 MAX_OBJECTS = 10_000
 MAX_ENTRIES = 50
-LONGEST_NAME = 200
 EXAMPLES = 5
 
 
@@ -34,18 +34,19 @@ class LayerReview:
         layers: Sequence[Layer],
         meanings: Mapping[LayerElement, Meaning],
         source: LevelSource,
-        level: LevelDescription,
+        editor: EditorFields,
     ) -> None:
         self.layers = layers
         self.meanings = meanings
         self.source = source
-        self.level = level
+        self.editor = editor
+        self.level = editor.level
         self.layer_of = {element: layer for layer in layers for element in layer.elements}
 
     def warn_of_left_out(self, elements: Sequence[LayerElement], has_player: bool) -> None:
         """Warns of elements that became nothing, and lists the objects among them in the report."""
         objects = [element for element in elements if element.is_object]
-        self.level.objects += [self._describe(element) for element in objects[:MAX_OBJECTS]]
+        self.level.list_left_out = lambda: [self._describe(element) for element in objects[:MAX_OBJECTS]]
         if len(objects) > MAX_OBJECTS:
             self.level.warn(f"The report lists only {MAX_OBJECTS:,} of the {len(objects):,} objects left out.")
         if not elements:
@@ -103,7 +104,8 @@ class LayerReview:
 
     def _describe(self, element: LayerElement) -> LeftOut:
         name, kind, layer = (text[:LONGEST_NAME] for text in (element.name, element.kind, self.layer_of[element].name))
-        return {"name": name, "class": kind, "layer": layer, "rect": [float(number) for number in element.rect]}
+        rect = [float(number) for number in element.rect]
+        return {"name": name, "class": kind, "layer": layer, "rect": rect, "fields": self.editor.data(element)}
 
     def _strange_names(self, element: LayerElement) -> list[str]:
         """Returns a solid's names that hint at another kind, and its class. An IntGrid value's name is no class."""

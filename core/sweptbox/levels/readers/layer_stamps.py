@@ -1,10 +1,10 @@
 """Turns each tile and object of a Tiled or LDtk level into a solid, a trigger, a body, the player or nothing."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweptbox.definitions.bodies import merge_fields
-from sweptbox.definitions.levels import LevelSource
+from sweptbox.definitions.levels import LevelSource, Tile
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.values import MIN_SIZE
 from sweptbox.levels.description import (
@@ -19,14 +19,33 @@ from sweptbox.levels.description import (
     join_names,
     quote,
 )
+from sweptbox.levels.paths import path_points, place_path, place_point
+from sweptbox.levels.readers.fields import EditorFields
 from sweptbox.levels.readers.layer_review import LayerReview
 from sweptbox.levels.readers.layers import Layer, LayerElement, SolidChoice, layer_labels
-from sweptbox.levels.readers.legend import legend_stamps, stamp_for_kind
+from sweptbox.levels.readers.legend import body_stem, shapes_from_solids, stamp_for_kind
+from sweptbox.levels.readers.legend_fields import BodyFiller, fields_used
 from sweptbox.levels.readers.meanings import LegendEntry, LegendMatches, Meaning, classify, find_players, has_solids
 from sweptbox.levels.readers.vocabulary import body_fields, says_one_way
-from sweptbox.levels.spawns import ENEMY, PLAYER, TRIGGERS, kind_fields
+from sweptbox.levels.spawns import ENEMY, PLAYER, TRIGGERS, check_body, kind_fields
 
 DECIDED_BY_KIND = ("trigger", "layer", "movability", "one_way")  # a property cannot change these of a legend's kind
+
+
+class LegendParts(NamedTuple):
+    """What an entry of the legend has beside its kind."""
+
+    shapes: tuple[Shape, ...]  # measured from an element's top left
+    fields_used: tuple[str, ...]  # the names of the element's fields that its body takes
+
+
+def _legend_parts(key: str, tile: Tile, limits: Limits) -> LegendParts:
+    """Checks an entry of the legend. A body that takes fields can be checked only once it has them."""
+    label = f"legend[{quote(key)}]"
+    used = tuple(dict.fromkeys(fields_used(tile.body, f"{label}.body")))
+    if tile.body is not None and not used:
+        check_body(merge_fields({"size": (1, 1)}, tile.body), f"{label}.body")
+    return LegendParts(shapes_from_solids(tile.solids, f"{label}.solids", limits), used)
 
 
 def add_layers(
@@ -38,9 +57,8 @@ def add_layers(
     level: LevelDescription,
 ) -> None:
     """Adds the layers' grids, shapes and bodies to a level, and warns of what was left out."""
-    parts = legend_stamps(
-        {key: tile.model_copy(update={"kind": None}) for key, tile in source.legend.items()}, (1, 1), limits
-    )
+    editor = EditorFields(layers, level)
+    parts = {key: _legend_parts(key, tile, limits) for key, tile in source.legend.items()}
     players = find_players(layers, choice, matches, level)
     chosen = set(choice.layers)
     stamps: dict[LayerElement, Stamp] = {}
@@ -48,14 +66,14 @@ def add_layers(
     for layer in layers:
         for element in layer.elements:
             if element in players:
-                stamps[element] = Stamp(spawns=(_spawn_player(element, level),))
+                stamps[element] = Stamp(spawns=(_spawn_player(element, editor),))
                 continue
             fields = body_fields({**layer.properties, **element.properties}, level)
             if entry := matches.elements.get(element):
-                stamps[element] = _from_legend(element, layer, entry, parts[entry.key], fields, level)
+                stamps[element] = _from_legend(element, layer, entry, parts[entry.key], fields, editor)
             else:
                 meanings[element] = classify(element, layer, layer in chosen, choice, fields)
-                stamps[element] = _from_meaning(element, layer, meanings[element], fields, level)
+                stamps[element] = _from_meaning(element, layer, meanings[element], fields, editor)
         if layer.tiles:
             tiles = [Stamp(), *(stamps[tile] for tile in layer.tiles)]
             level.grids.append(TileGrid(layer.origin, layer.size, layer.chunks, tiles))
@@ -63,7 +81,7 @@ def add_layers(
         level.spawns += [spawn for element in layer.objects for spawn in stamps[element].spawns]
     level.cell = next((layer.size for layer in (*choice.layers, *layers)), None)
     _explain_solids(layers, choice, matches, stamps, level)
-    review = LayerReview(layers, meanings, source, level)
+    review = LayerReview(layers, meanings, source, editor)
     review.warn_of_properties()
     review.warn_of_solids([element for element in meanings if stamps[element].shapes], choice.explicit)
     review.warn_of_left_out([element for element in meanings if stamps[element] == Stamp()], bool(players))
@@ -93,22 +111,21 @@ def _explain_solids(
         level.solid_from += f" Solid by the legend: {join_names(map(quote, keys))}."
     if others:
         level.solid_from += f" Left out of the solids: {layer_labels(others)}."
-    for key in matches.unused:
-        level.warn("These keys of the legend name nothing in this level: {}.", quote(key))
+    level.warn_of_unused_keys(matches.unused)
 
 
 def _from_meaning(
-    element: LayerElement, layer: Layer, meaning: Meaning, fields: dict[str, Any], level: LevelDescription
+    element: LayerElement, layer: Layer, meaning: Meaning, fields: dict[str, Any], editor: EditorFields
 ) -> Stamp:
     """Returns the stamp of an element that the legend does not name."""
+    level = editor.level
     if meaning.trigger:
-        return Stamp(
-            spawns=(_spawn_body(element, layer, meaning.trigger, TRIGGERS.get(meaning.trigger, {}) | fields, level),)
-        )
+        fields = TRIGGERS.get(meaning.trigger, {}) | fields
+        return Stamp(spawns=(_with_data(_spawn_body(element, layer, meaning.trigger, fields, level), element, editor),))
     if "movability" in fields or ((meaning.solid or element.is_object) and fields.keys() & {"layer", "mask"}):
         level.warn("Their properties made these into bodies rather than part of the level: {}.", element.label)
         fields = {"movability": "immovable"} | ({"one_way": True} if meaning.one_way else {}) | fields
-        return Stamp(spawns=(_spawn_body(element, layer, "body", fields, level),))
+        return Stamp(spawns=(_with_data(_spawn_body(element, layer, "body", fields, level), element, editor),))
     if not meaning.solid:
         return Stamp()
     return Stamp(
@@ -122,14 +139,12 @@ def _from_legend(
     element: LayerElement,
     layer: Layer,
     entry: LegendEntry,
-    parts: Stamp,
+    parts: LegendParts,
     fields: dict[str, Any],
-    level: LevelDescription,
+    editor: EditorFields,
 ) -> Stamp:
-    """Returns the stamp of an element that the legend names.
-
-    `parts` are the entry's own solids and body, which are measured from the element's top left.
-    """
+    """Returns the stamp of an element that the legend names."""
+    level = editor.level
     kind = entry.tile.kind
     left, top, width, height = _with_size(element.frame, layer)
     shapes = [*parts.shapes]
@@ -144,13 +159,52 @@ def _from_legend(
         shapes += [part._replace(one_way=one_way or (part.one_way and not entry.own)) for part in element.shapes]
     if kind and (defaults := kind_fields(kind, layer.size)):
         tuned = {name: value for name, value in fields.items() if name not in DECIDED_BY_KIND}
-        spawns.append(_spawn_body(element, layer, kind, defaults | tuned, level))
-    for spawn in parts.spawns:
-        body = merge_fields(fields, entry.tile.body or {})
-        if position := body.get("position"):
-            body["position"] = (*_level_point(element, (left + position[0], top + position[1])), *position[2:])
-        spawns.append(_spawn_body(element, layer, spawn.stem, body, level))
+        spawns.append(_with_data(_spawn_body(element, layer, kind, defaults | tuned, level), element, editor))
+    if entry.tile.body is not None:
+        spawns.append(_spawn_legend_body(element, layer, entry, parts, fields, editor))
     return Stamp(_place_shapes(element, shapes, level) if has_solids(entry.tile) else (), tuple(spawns))
+
+
+def _spawn_legend_body(
+    element: LayerElement,
+    layer: Layer,
+    entry: LegendEntry,
+    parts: LegendParts,
+    fields: dict[str, Any],
+    editor: EditorFields,
+) -> Spawn:
+    """Returns the `body` of an entry of the legend for an element. Its position and path are from the top left."""
+    body = entry.tile.body or {}
+    filler = BodyFiller(element, layer, editor, entry.key)
+    naming = filler.fill({name: body[name] for name in ("id", "layer") if name in body})
+    spawn = _spawn_body(element, layer, body_stem(naming), fields | naming, editor.level)
+    left, top, _, _ = _with_size(element.frame, layer)
+
+    def to_world(point: Sequence[float]) -> Point:
+        return element.in_level((left + point[0], top + point[1]))
+
+    def late_fields() -> dict[str, Any]:
+        filled = merge_fields(spawn.fields, filler.fill(body) if parts.fields_used else body)
+        if element.fields and "data" not in filled:
+            filled["data"] = editor.data(element)
+        position = place_point(filled.get("position"), to_world, spawn.at)
+        if position is not None:
+            filled["position"] = position
+        editor.level.count_path_points(len(path_points(filled)))
+        return place_path(filled, to_world, position if isinstance(position, tuple) else spawn.at)
+
+    label = f"legend[{quote(entry.key)}].body for {element.located}"
+    if parts.fields_used:
+        label += f", which takes {join_names(map(quote, parts.fields_used))} from it"
+    early_fields = spawn.fields | ({"path": body["path"]} if "path" in body else {})
+    return spawn._replace(fields=early_fields, label=label, late_fields=late_fields)
+
+
+def _with_data(spawn: Spawn, element: LayerElement, editor: EditorFields) -> Spawn:
+    """Returns a spawn whose body will have an element's fields as its data."""
+    if not element.fields:
+        return spawn
+    return spawn._replace(late_fields=lambda: spawn.fields | {"data": editor.data(element)})
 
 
 def _place_shapes(element: LayerElement, shapes: Sequence[Shape], level: LevelDescription) -> tuple[Shape, ...]:
@@ -174,7 +228,7 @@ def _spawn_body(
     points = [point for shape in element.shapes for point in shape.points]
     rect = bounding_rect(points) if points else element.frame
     left, top, width, height = rect
-    centre = _level_point(element, (left + width / 2, top + height / 2))
+    centre = element.in_level((left + width / 2, top + height / 2))
     size = _with_size(rect, layer)[2:]
     shape: dict[str, Any] = {"radius": size[0] / 2} if element.round else {"size": size}
     is_box = len({x for x, _ in points}) + len({y for _, y in points}) <= min(len(set(points)), 4)
@@ -184,17 +238,22 @@ def _spawn_body(
         shape["rotation"] = element.degrees
     name = "" if element.name.lower() == stem else element.name
     standing = stem == ENEMY and not (width or height)
-    return Spawn(stem, merge_fields(shape, fields), centre, standing, name, element.label)
+    return Spawn(
+        stem,
+        merge_fields(shape, fields),
+        centre,
+        standing,
+        name,
+        element.label,
+        origin=element if element.is_object else None,
+    )
 
 
-def _level_point(element: LayerElement, point: Point) -> Point:
-    """Returns where a point of an element is in the level."""
-    return Shape((point,)).moved(*element.at, element.degrees).points[0]
-
-
-def _spawn_player(element: LayerElement, level: LevelDescription) -> Spawn:
+def _spawn_player(element: LayerElement, editor: EditorFields) -> Spawn:
     """Returns a player that stands on the bottom of a marker, whose size it notes in the level."""
+    level = editor.level
     left, top, width, height = element.rect
     level.marker = (width, height) if width and height else level.marker
     fields = body_fields(element.properties, level)
-    return Spawn(PLAYER, fields, (left + width / 2, top + height), standing=True, label=element.label)
+    spawn = Spawn(PLAYER, fields, (left + width / 2, top + height), standing=True, label=element.label, origin=element)
+    return _with_data(spawn, element, editor)

@@ -7,9 +7,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweptbox.levels.description import Chunk, Integers, Point, Rect, Shape, bounding_rect, join_names, quote
+from sweptbox.levels.description import (
+    Chunk,
+    Integers,
+    Point,
+    Rect,
+    Shape,
+    bounding_rect,
+    count_cells,
+    join_names,
+    quote,
+)
 from sweptbox.levels.readers.documents import Document
-from sweptbox.levels.readers.vocabulary import USUAL_SOLID, Names, collision_words, nearest_role, normalise, role_of
+from sweptbox.levels.readers.vocabulary import (
+    USUAL_SOLID,
+    Names,
+    collision_words,
+    nearest_role,
+    normalise,
+    role_of,
+    with_members,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +42,25 @@ class LayerElement:
     shapes: tuple[Shape, ...]  # what it is as a solid
     name: str = ""
     kind: str = ""  # its class
-    properties: Mapping[str, Any] = field(default_factory=dict)
+    fields: Mapping[str, Any] = field(default_factory=dict)  # its custom properties, as the editor has them
     at: Point = (0, 0)
     degrees: float = 0
     tags: Names = ()  # an entity's or a tile's, a value's group, or the class of the tile that an object shows
     number: int = 0  # an IntGrid value, or an object's id
+    key: int | str = ""  # by which other objects refer to it
+    tile_ids: Names = ()  # each as `tileset#12`
+    vertices: tuple[Point, ...] = ()  # of a polyline or a polygon
     round: bool = False  # whether it is a circle
     is_object: bool = False
     is_tile: bool = False  # whether it shows a tile, as an object may
     shared: bool = False  # whether its names and properties are a tileset's, and so the same in every layer
     own_shapes: bool = False  # whether it is a tile with collision shapes
     warnings: tuple[str, ...] = ()  # that hold only if it is solid
+
+    @cached_property
+    def properties(self) -> Mapping[str, Any]:
+        """Its fields, with those of their members that are about collision."""
+        return with_members(self.fields)
 
     @cached_property
     def names(self) -> Names:
@@ -46,6 +72,26 @@ class LayerElement:
     def rect(self) -> Rect:
         """The box around it in the level."""
         return bounding_rect(Shape.box(*self.frame).moved(*self.at, self.degrees).points)
+
+    @cached_property
+    def route(self) -> tuple[Point, ...]:
+        """Its vertices in the level."""
+        return Shape(self.vertices).moved(*self.at, self.degrees).points
+
+    @property
+    def centre(self) -> Point:
+        """The middle of its frame, in the level."""
+        left, top, width, height = self.frame
+        return self.in_level((left + width / 2, top + height / 2))
+
+    @property
+    def located(self) -> str:
+        """What to call it in a message that must tell it from others of its name."""
+        return "{} at ({:g}, {:g})".format(self.label, *self.at) if self.is_object else self.label
+
+    def in_level(self, point: Point) -> Point:
+        """Returns where one of its points is in the level."""
+        return Shape((point,)).moved(*self.at, self.degrees).points[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +139,14 @@ class Layer:
             groups = [tuple(name for name in names if "foreground" not in name.lower()) for names in groups]
         return nearest_role(role_of(*names) for names in (own, *groups))
 
-    def count(self, tile: LayerElement) -> int:
-        """Returns how many cells hold one of its tiles."""
-        number = self.tiles.index(tile) + 1
-        return sum(int(np.count_nonzero(chunk.cells == number)) for chunk in self.chunks)
+    @cached_property
+    def _tile_counts(self) -> dict[LayerElement, int]:
+        counts = count_cells([chunk.cells for chunk in self.chunks], len(self.tiles) + 1)
+        return dict(zip(self.tiles, counts[1:], strict=True))
+
+    def count(self, element: LayerElement) -> int:
+        """Returns how many cells hold one of its tiles, or 1 for an object."""
+        return 1 if element.is_object else self._tile_counts[element]
 
 
 class SolidChoice(NamedTuple):

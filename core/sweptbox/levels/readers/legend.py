@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import shapely
 
@@ -21,6 +22,7 @@ from sweptbox.levels.description import (
     TileGrid,
     quote,
 )
+from sweptbox.levels.readers.legend_fields import fields_used
 from sweptbox.levels.spawns import PLAYER, VALID_ID, check_body, kind_fields, spawn_body
 
 EMPTY_STAMP = Stamp()
@@ -78,12 +80,18 @@ def _stamp(tile: Tile, size: Point, label: str, limits: Limits) -> Stamp:
     shapes, spawns = stamp_for_kind(tile.kind, size)
     if tile.body is not None:
         fields = merge_fields({"size": size}, tile.body)
-        body = check_body(fields, f"{label}.body")
-        stem = "body"
-        if isinstance(body.layer, str) and VALID_ID.fullmatch(body.layer) and body.layer not in ("default", PLAYER):
-            stem = body.layer
-        spawns += (Spawn(stem, fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
+        for name in fields_used(fields | {"data": None}, f"{label}.body"):
+            raise InvalidLevel(f"{label}.body: only Tiled and LDtk have fields, so there is no {quote(name)} to take")
+        check_body(fields, f"{label}.body")
+        spawns += (Spawn(body_stem(fields), fields, (size[0] / 2, size[1] / 2), label=f"{label}.body"),)
     return Stamp(shapes + shapes_from_solids(tile.solids, f"{label}.solids", limits), spawns)
+
+
+def body_stem(fields: Mapping[str, Any]) -> str:
+    """Returns what a legend's body is called if it has no id: by its layer, if that is one of its own."""
+    layer = fields.get("layer")
+    is_own = isinstance(layer, str) and VALID_ID.fullmatch(layer) and layer not in ("default", PLAYER)
+    return str(layer) if is_own else "body"
 
 
 def set_grid(level: LevelDescription, cells: Integers, stamps: Sequence[Stamp], size: Point) -> None:

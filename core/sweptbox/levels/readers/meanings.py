@@ -26,6 +26,8 @@ from sweptbox.levels.readers.vocabulary import (
 )
 from sweptbox.levels.spawns import PLAYER, TRIGGERS
 
+TILE_KEY = re.compile(r"(.*)#([0-9]{1,9})", re.DOTALL)
+
 
 class LegendEntry(NamedTuple):
     """The entry of the legend that applies to an element."""
@@ -51,6 +53,9 @@ def own_keys(element: LayerElement, layer: Layer) -> list[str]:
     names = [
         name for name in dict.fromkeys([element.name, *element.names, *true_properties(element.properties)]) if name
     ]
+    # An object's own name is more particular than the tile that it shows, and a tile's id more than its class.
+    place = 1 if element.name else 0
+    names[place:place] = element.tile_ids
     within = [f"{layer.name}/{name}" for name in (*number, *names)]
     return [*within, *names] if element.is_object else [*within, *names, *number]
 
@@ -101,6 +106,16 @@ class LegendMatches:
         return bool(self.elements) and (
             not undecided or any(has_solids(entry.tile) for entry in self.elements.values())
         )
+
+
+def named_tiles(legend: Mapping[str, Tile]) -> dict[str, set[int]]:
+    """Returns the tiles that keys such as `tileset#12` name, by their tileset's name in lower case."""
+    tiles: dict[str, set[int]] = {}
+    for key in legend:
+        if found := TILE_KEY.fullmatch(key):
+            for name in found[1], found[1].partition("/")[2]:  # it may follow a layer's name
+                tiles.setdefault(name.casefold(), set()).add(int(found[2]))
+    return tiles
 
 
 def has_solids(tile: Tile) -> bool:

@@ -81,6 +81,7 @@ def guess_kind(name: str) -> Kind | None:
 
 
 SOLID_PROPERTIES = ("solid", "collides", "collidable", "collision")
+ABOUT_COLLISION = re.compile("colli|solid|physics|body")
 BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "1", "1.0"), True),
     **dict.fromkeys(("false", "no", "off", "0", "0.0"), False),
@@ -100,6 +101,26 @@ def parse_bool(value: Any) -> bool | None:
     return BOOLEANS.get(str(value).strip().lower())
 
 
+def with_members(properties: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Returns properties with the members of those that are of a class, where they are about collision.
+
+    All members of one that is called so count. Of any other, `layer` or `trigger` may well mean something else.
+    """
+    members = {
+        name: member
+        for owner, value in properties.items()
+        if not isinstance(value, str | int | float) and isinstance(value, Mapping)
+        for name, member in value.items()
+        if ABOUT_COLLISION.search(owner.lower()) or normalise(name) in ("oneway", *SOLID_PROPERTIES)
+    }
+    if not members:
+        return properties
+    # A member such as `collision.collision` takes the place of the class that holds it.
+    return members | {
+        name: value for name, value in properties.items() if name not in members or not isinstance(value, Mapping)
+    }
+
+
 def says_solid(properties: Mapping[str, Any]) -> bool | None:
     """Returns what properties such as `collides` say, or None if none is true or false. True wins."""
     said = {parse_bool(value) for name, value in properties.items() if normalise(name) in SOLID_PROPERTIES}
@@ -112,7 +133,10 @@ def collision_words(properties: Mapping[str, Any]) -> dict[str, str]:
     return {
         name: str(value)
         for name, value in properties.items()
-        if normalise(name) in SOLID_PROPERTIES and value not in (None, "") and parse_bool(value) is None
+        if normalise(name) in SOLID_PROPERTIES
+        and isinstance(value, str | int | float)
+        and value != ""
+        and parse_bool(value) is None
     }
 
 

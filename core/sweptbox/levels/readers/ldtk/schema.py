@@ -24,6 +24,8 @@ class LayerDefinition(EditorModel):
     identifier: str = ""
     values: Many[Value] = Field((), alias="intGridValues")
     groups: Many[ValueGroup] = Field((), alias="intGridValuesGroups")
+    pivot_x: Coordinate = Field(0, alias="tilePivotX")
+    pivot_y: Coordinate = Field(0, alias="tilePivotY")
 
 
 class EntityDefinition(EditorModel):
@@ -42,6 +44,8 @@ class TileTag(EditorModel):
 
 class TilesetDefinition(EditorModel):
     uid: int | None = None
+    identifier: str = ""
+    size: Extent = Field(0, alias="tileGridSize")
     tags: Many[TileTag] = Field((), alias="enumTags")
 
 
@@ -58,6 +62,7 @@ class EntityField(EditorModel):
 
 class Entity(EditorModel):
     identifier: str = Field(alias="__identifier")
+    iid: str = ""
     definition: int | None = Field(None, alias="defUid")
     px: tuple[Coordinate, Coordinate]
     pivot: tuple[Coordinate, Coordinate] | None = Field(None, alias="__pivot")

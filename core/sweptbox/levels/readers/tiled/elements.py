@@ -2,7 +2,7 @@
 
 import posixpath
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,20 @@ from sweptbox.levels.description import LevelDescription, Point, Shape, bounding
 from sweptbox.levels.files import PROJECT_SUFFIX, resolve_path
 from sweptbox.levels.readers.documents import Document
 from sweptbox.levels.readers.layers import LayerElement
+from sweptbox.levels.readers.meanings import named_tiles
 from sweptbox.levels.readers.tiled import schema
 from sweptbox.levels.readers.tiled.parsing import parse
-from sweptbox.levels.readers.vocabulary import normalise, parse_bool, says_solid
+from sweptbox.levels.readers.tiled.properties import Classes, with_defaults
+from sweptbox.levels.readers.vocabulary import (
+    normalise,
+    parse_bool,
+    role_of,
+    rules_out_solid,
+    says_one_way,
+    says_solid,
+    with_members,
+)
 from sweptbox.runtime.portable_math import sine_cosine
-
-Classes = dict[str, dict[str, Any]]
 
 
 def class_defaults(document: Document, source: LevelSource, level: LevelDescription) -> Classes:
@@ -43,7 +51,7 @@ def class_defaults(document: Document, source: LevelSource, level: LevelDescript
     except InvalidLevel as error:  # the map does not name its project, and can do without
         level.warn(f"The defaults of classes were not read: {error}.")
         return {}
-    return {kind.name: {name: value for name, value in kind.members.items() if value != ""} for kind in types}
+    return {kind.name: kind.members for kind in types}
 
 
 FLIP_ACROSS = 1 << 31
@@ -57,7 +65,7 @@ QUARTER = [sine_cosine(90 * step / SIDES_IN_A_QUARTER) for step in range(SIDES_I
 ROUNDED = "Ellipses and capsules became polygons of about 32 sides: {}."
 HOLLOW = "A closed polyline is only a thin outline, so these are hollow; draw a polygon to fill one: {}."
 OVERSIZED = "Tiles with an image larger than the map's grid, and no collision shapes, fill just one cell: {}."
-UNREAD = "Of a collision shape's class and properties only one_way counts; put the others on its tile: {}."
+UNREAD = "Of a collision shape's name, class and properties only one_way counts; put the others on its tile: {}."
 SKIPPED = "Points and text cannot be solid, and were skipped in {}."
 
 
@@ -67,10 +75,21 @@ class Tileset:
 
     record: schema.Tileset
     document: Document
+    in_legend: Mapping[str, set[int]]  # the tiles that the legend names, of any tileset
+    file: str = ""  # its path, if it is external
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What the legend may call it: its own name, or its file's with or without the suffix."""
+        file = posixpath.basename(self.file)
+        return tuple(dict.fromkeys(filter(None, (self.record.name, posixpath.splitext(file)[0], file))))
 
     @cached_property
     def tiles(self) -> dict[int, schema.Tile]:
-        return {tile.id: tile for tile in self.record.tiles}
+        """The tiles that it or the legend says something about."""
+        named = {number for name in self.names for number in self.in_legend.get(name.casefold(), ())}
+        plain = {number: schema.Tile.model_validate({"id": number}) for number in named}
+        return plain | {tile.id: tile for tile in self.record.tiles}
 
 
 @dataclass
@@ -83,7 +102,7 @@ class Palette:
 
     @cached_property
     def described(self) -> list[int]:
-        """The global ids of the tiles that their tilesets say something about."""
+        """The global ids of the tiles that their tilesets or the legend say something about."""
         ends = [*self.firsts[1:], ID_BITS + 1]
         spans = zip(self.firsts, ends, self.tilesets, strict=False)
         return [first + number for first, end, tileset in spans for number in tileset.tiles if first + number < end]
@@ -103,6 +122,7 @@ class ElementFactory:
         self.cell = cell
         self.source = source
         self.classes = classes
+        self._in_legend = named_tiles(source.legend)
         self._tilesets: dict[str, Tileset] = {}
         self._paths: dict[str, str] = {}  # the path for which each sent file stands
         self._templates: dict[str, tuple[schema.Object, Palette]] = {}
@@ -116,7 +136,7 @@ class ElementFactory:
 
     def _tileset(self, entry: schema.Tileset, document: Document) -> Tileset:
         if not entry.source:
-            return Tileset(entry, document)
+            return Tileset(entry, document, self._in_legend)
         path = resolve_path(entry.source, document.path)
         if path not in self._tilesets:
             sent = [name for name in (entry.source, entry.exportfilename) if name and document.find(name, self.source)]
@@ -125,7 +145,7 @@ class ElementFactory:
                 if self._paths.setdefault(name, path).casefold() != path.casefold():
                     both = f"{quote(self._paths[name])} and {quote(path)}"
                     raise document.error(f"it needs both {both}; send each at its path, as in a zip")
-            self._tilesets[path] = Tileset(parse(companion, schema.Tileset), companion)
+            self._tilesets[path] = Tileset(parse(companion, schema.Tileset), companion, self._in_legend, path)
         return self._tilesets[path]
 
     def _apply_template(self, record: schema.Object, palette: Palette) -> tuple[schema.Object, Palette]:
@@ -147,8 +167,7 @@ class ElementFactory:
 
     def _drawn(self, record: schema.Object) -> LayerElement:
         """Returns the element of a shape, a point or text, with the defaults of its class."""
-        defaults = self.classes.get(record.kind)
-        return _drawn(record.model_copy(update={"properties": defaults | record.properties}) if defaults else record)
+        return _drawn(record, with_defaults(record.properties, record.kind, self.classes))
 
     def _tile(self, tileset: Tileset, number: int) -> LayerElement:
         """Returns a tile in the coordinates of its image. It has shapes only if they were drawn."""
@@ -168,7 +187,8 @@ class ElementFactory:
             )
             warnings = [warning for part in drawn for warning in part.warnings]
             words = {normalise(word) for part in drawn for word in (part.kind, *part.properties)}
-            if words - {"", "oneway", "platform"}:
+            named_otherwise = any(rules_out_solid(role_of(part.name)) for part in drawn)
+            if named_otherwise or words - {"", "oneway", "platform"}:
                 warnings.append(UNREAD)
             label = f"tile {number}" if number in tileset.tiles else "plain tiles"
             self._tiles[tileset, number] = LayerElement(
@@ -176,7 +196,8 @@ class ElementFactory:
                 (0, 0, width, height),
                 shapes if self.source.tile_shapes else (),
                 kind=tile.kind,
-                properties=self.classes.get(tile.kind, {}) | tile.properties,
+                fields=with_defaults(tile.properties, tile.kind, self.classes),
+                tile_ids=tuple(f"{name}#{number}" for name in tileset.names if number in tileset.tiles),
                 is_tile=True,
                 shared=True,
                 own_shapes=bool(shapes),
@@ -224,9 +245,10 @@ class ElementFactory:
             shapes=shapes or (Shape.box(left, top, width, height),),
             kind=record.kind or tile.kind,
             tags=(tile.kind,),
-            properties={**element.properties, **tile.properties, **record.properties},
+            fields={**element.fields, **tile.fields, **with_defaults(record.properties, "", self.classes)},
+            tile_ids=tile.tile_ids,
             is_tile=True,
-            shared=not record.kind and says_solid(record.properties) is None,
+            shared=not record.kind and says_solid(with_members(record.properties)) is None,
             own_shapes=tile.own_shapes,
             warnings=tile.warnings,
         )
@@ -261,7 +283,7 @@ def _shown_shapes(
     return tuple(shape._replace(points=tuple(shown(*point) for point in shape.points)) for shape in tile.shapes)
 
 
-def _drawn(record: schema.Object) -> LayerElement:
+def _drawn(record: schema.Object, fields: Mapping[str, Any]) -> LayerElement:
     """Returns the element of an object that is a shape, a point or text."""
     width = record.width
     height = record.height
@@ -279,9 +301,10 @@ def _drawn(record: schema.Object) -> LayerElement:
         radii = (min(width, height) / 2,) * 2 if record.capsule else (width / 2, height / 2)
         points = _rounded(width, height, *radii)
         warnings = (ROUNDED,)
-    said = (parse_bool(value) for name, value in record.properties.items() if normalise(name) == "oneway")
+    said = (parse_bool(value) for name, value in with_members(fields).items() if normalise(name) == "oneway")
     thin = bool(record.polyline)
-    one_way = bool(next(said, normalise(record.kind) == "oneway" or (thin and record.kind.lower() == "platform")))
+    named_one_way = says_one_way([record.name, record.kind]) or (thin and record.kind.lower() == "platform")
+    one_way = bool(next(said, named_one_way))
     name = record.name or record.kind
     frame = (0, 0, 0, 0) if record.point else (0, 0, width, height)
     return LayerElement(
@@ -290,10 +313,12 @@ def _drawn(record: schema.Object) -> LayerElement:
         (Shape(points, one_way, thin),) if points else (),
         record.name,
         record.kind,
-        record.properties,
+        fields,
         (record.x, record.y),
         record.rotation,
         number=record.id,
+        key=record.id,
+        vertices=points if vertices else (),
         is_object=True,
         round=record.ellipse and width == height,
         warnings=warnings,

@@ -14,6 +14,7 @@ from sweptbox.levels.description import Chunk, Integers, quote
 from sweptbox.levels.readers.documents import AnyModel, Document, whole_numbers
 from sweptbox.levels.readers.lua_syntax import Parser
 from sweptbox.levels.readers.tiled import schema
+from sweptbox.levels.readers.tiled.properties import from_lua_value
 
 XML_LAYERS = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 XML_LISTS = {"tile": "tiles", "object": "objects", "tileset": "tilesets"}
@@ -77,7 +78,7 @@ def _xml_details(element: Element) -> dict[str, Any]:
     """Returns the fields that an element adds to its parent."""
     match element.tag:
         case "properties":
-            return {"properties": {entry.get("name"): entry.get("value", entry.text) for entry in element}}
+            return {"properties": [_xml_property(entry) for entry in element]}
         case "polygon" | "polyline":
             pairs = (pair.partition(",") for pair in element.get("points", "").split())
             return {element.tag: [{"x": x, "y": y} for x, _, y in pairs]}
@@ -91,6 +92,14 @@ def _xml_details(element: Element) -> dict[str, Any]:
                 {"chunks": chunks} if chunks else {"data": _xml_tile_data(element)}
             )
     return {}
+
+
+def _xml_property(element: Element) -> dict[str, Any]:
+    """Returns a property or an item of a list. The value of a class or a list is a list of more."""
+    parts = element.findall("properties/property") or element.findall("item")
+    if parts or element.get("type") in ("class", "list"):
+        return element.attrib | {"value": [_xml_property(part) for part in parts]}
+    return {"value": element.text} | element.attrib
 
 
 def _xml_tile_data(element: Element) -> str | list[str]:
@@ -109,13 +118,17 @@ def from_lua(document: Document) -> tuple[str, dict[str, Any]]:
     return "tileset" if "layers" not in content and content.keys() & {"tiles", "tilecount"} else "map", content
 
 
+def _lua_properties(table: dict[Any, Any]) -> dict[str, Any]:
+    return {str(name): from_lua_value(value) for name, value in table.items()}
+
+
 def _lua_fields(table: Any) -> Any:
     if not isinstance(table, dict):
         return table
     fields: dict[str, Any] = {}
     for key, value in table.items():
         if key == "properties":
-            fields[key] = {str(name): item for name, item in value.items()} if isinstance(value, dict) else value
+            fields[key] = _lua_properties(value) if isinstance(value, dict) else value
         elif key in LUA_LISTS and isinstance(value, dict):
             fields[key] = [_lua_fields(item) for item in value.values()]
         else:

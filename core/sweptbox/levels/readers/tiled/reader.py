@@ -22,8 +22,9 @@ from sweptbox.levels.readers.layers import (
 )
 from sweptbox.levels.readers.meanings import LegendMatches, choose_by_elements
 from sweptbox.levels.readers.tiled import schema
-from sweptbox.levels.readers.tiled.elements import ID_BITS, Classes, ElementFactory, Palette, class_defaults
+from sweptbox.levels.readers.tiled.elements import ID_BITS, ElementFactory, Palette, class_defaults
 from sweptbox.levels.readers.tiled.parsing import decode_chunk, parse
+from sweptbox.levels.readers.tiled.properties import Classes, with_defaults
 from sweptbox.levels.readers.vocabulary import (
     SOLID,
     USUAL_SOLID,
@@ -32,6 +33,7 @@ from sweptbox.levels.readers.vocabulary import (
     rules_out_solid,
     says_one_way,
     says_solid,
+    with_members,
 )
 
 
@@ -69,7 +71,7 @@ def _flatten(entries: Sequence[schema.Layer], group: Layer, classes: Classes) ->
     """Yields each tile or object layer, with the offsets, names and properties of the groups around it."""
     for entry in entries:
         origin = (group.origin[0] + entry.offsetx, group.origin[1] + entry.offsety)
-        properties = {**group.properties, **classes.get(entry.kind, {}), **entry.properties}
+        properties = {**group.properties, **with_members(with_defaults(entry.properties, entry.kind, classes))}
         layer = replace(group, name=entry.name, kind=entry.kind, origin=origin, properties=properties)
         if entry.type == "group":
             inner = replace(layer, groups=(*group.groups, entry.name), group_kinds=(*group.group_kinds, entry.kind))

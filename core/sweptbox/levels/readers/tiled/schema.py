@@ -6,18 +6,14 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from sweptbox.definitions.levels import Many
 from sweptbox.levels.readers.documents import Coordinate, EditorModel, Extent, Integer, Natural, Side
+from sweptbox.levels.readers.tiled.properties import by_name
 
 TileId = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-def _by_name(properties: Any) -> Any:
-    """Takes a list of properties for a table by name, which they were already before version 1.2."""
-    if isinstance(properties, list) and all(isinstance(entry, dict) for entry in properties):
-        return {str(entry.get("name")): entry.get("value") for entry in properties}
-    return properties or {}
-
-
-Properties = Annotated[dict[str, Any], BeforeValidator(_by_name), Field(default_factory=dict)]
+Properties = Annotated[
+    dict[str, Any], BeforeValidator(lambda properties: by_name(properties)), Field(default_factory=dict)
+]
 ClassName = Annotated[str, Field(validation_alias=AliasChoices("class", "type"))]  # version 1.9 wrote "class"
 
 
