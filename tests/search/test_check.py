@@ -111,3 +111,13 @@ def test_a_terminal_gets_a_progress_bar(check, monkeypatch):
 
 def test_a_built_in_layer_need_not_be_in_the_level(check):
     assert check(OPEN.replace("^", " "), "--targets", "goal,player,ladder")[0] == 0
+
+
+def test_every_setting_is_a_flag_and_json_has_the_numbers_that_were_used(check):
+    settings = {"dimensions": 2, "dt": 0.02, "timestep": "semi-fixed", "gravity": [0, 2000], "max_fall_speed": None}
+    settings |= {"solver": "axis", "substeps": 3, "iterations": 2}
+    flags = [f"--{name.replace('_', '-')}={json.dumps(value)}" for name, value in settings.items()]
+    found = json.loads(check(OPEN, "--json", "--player.controller.jump_height", "90", *flags)[1])
+    assert (found["settings"], found["gravity"], found["goals"]) == (settings, [0, 2000], ["goal"])
+    player = found["player"]
+    assert (player["size"], player["speed"], player["jump_height"], player["jump_speed"]) == ([16, 38], 280, 90, 600)

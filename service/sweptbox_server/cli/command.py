@@ -5,23 +5,33 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_settings import BaseSettings, CliSettingsSource, SettingsConfigDict
 
+from sweptbox.definitions.levels import LevelSource
 from sweptbox.definitions.limits import Limits
 from sweptbox.definitions.reach import DEFAULT_STATES, ReachRequest
+from sweptbox.definitions.settings import Settings
 from sweptbox.errors import InvalidInput, SweptboxError, validating
-from sweptbox_server.messages.text_options import LevelOptions, convert_texts, group_texts, split_list
+from sweptbox_server.cli.printing import print_error
+from sweptbox_server.messages.game_config import CONFIG_NAME, KEYS, GameConfig, InvalidConfig, check_options
+from sweptbox_server.messages.text_options import convert_texts, group_texts, split_list
 from sweptbox_server.options import ServerOptions, is_loopback
+
+if TYPE_CHECKING:
+    from sweptbox_server.cli.choosing import Selection
 
 FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+OUTPUT_CLOSED = 141
 EXIT_CODES = (
-    "It exits with 0 if a goal is reached, 1 if nothing was left to try, 2 for bad input and 3 if it ran out of states."
-    " States are merged, so 1 is strong evidence and not proof."
+    "It exits with 0 if a goal is reached, 1 if nothing was left to try or there is a soft lock, 2 for bad input and 3"
+    " if it ran out of states; with several levels, the highest. States are merged, so an unreached goal is strong"
+    " evidence and not proof."
 )
 REPLAY_CODES = "It exits with 0 if the replay runs as recorded, 1 if it differs and 2 for bad input."
 VIEWS = ("above", "side", "angle")
@@ -49,10 +59,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return flags.run(flags) or 0
     except SweptboxError as error:
-        print(f"sweptbox: {error}", file=sys.stderr)
-        return int(flags.error_code)
+        print_error(error)
+        return BAD_INPUT if isinstance(error, InvalidConfig) else int(flags.error_code)
     except KeyboardInterrupt:
         return INTERRUPTED
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail too
+        return OUTPUT_CLOSED
 
 
 def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
@@ -75,9 +88,10 @@ def parser(dotted_flags: Iterable[str] = ()) -> argparse.ArgumentParser:
 
     show = commands.add_parser("show", help="draw a level, and say how it was read")
     show.set_defaults(run=_show)
+    show.add_argument("--init", action="store_true", help=f"write a first {CONFIG_NAME} beside it, from the report")
     _add_level_options(show, dotted_flags)
 
-    check = commands.add_parser("check", help="find out whether a level can be finished, and how", epilog=EXIT_CODES)
+    check = commands.add_parser("check", help="find out whether levels can be finished, and how", epilog=EXIT_CODES)
     check.set_defaults(run=_check, error_code=BAD_INPUT)
     _add_level_options(check, dotted_flags)
     _add_search_options(check)
@@ -109,39 +123,57 @@ def _add_server_options(command: argparse.ArgumentParser) -> None:
 
 
 def _add_level_options(command: argparse.ArgumentParser, dotted_flags: Iterable[str]) -> None:
-    command.add_argument("file", metavar="LEVEL", help="a level file, a zip, or the name of a built-in level")
-    command.add_argument("-o", "--output", type=Path, help="the picture to write; by default NAME.sweptbox.png, here")
-    command.add_argument("--view", choices=VIEWS, help="of a 3D level; by default at an angle")
-    description = "Give lists with commas, and objects as JSON or by dotted names, such as --player.size 8,8."
-    group = command.add_argument_group("level options", description)
+    add = command.add_argument
+    add("levels", metavar="LEVEL", nargs="+", help="a level file, a zip, or the name of a built-in level")
+    add("-o", "--output", help="the picture to write, or a folder; by default NAME.sweptbox.png, here")
+    add("--view", choices=VIEWS, help="of a 3D level; by default at an angle")
+    config = command.add_mutually_exclusive_group().add_argument
+    config("--config", type=Path, metavar="FILE", help=f"a game's numbers; by default the nearest {CONFIG_NAME}")
+    config("--no-config", action="store_true", help=f"use no {CONFIG_NAME}")
 
-    def add_option(name: str, help: str | None) -> None:
+    def add_option(group: Any, name: str, help: str | None) -> None:
         """Adds a flag that appends its name and its text to `level_texts`."""
         group.add_argument(
             f"--{name}", dest="level_texts", action="append", type=lambda text: (name, text), metavar="VALUE", help=help
         )
 
-    for name, field in LevelOptions.model_fields.items():
+    description = (
+        "Give lists with commas, and objects as JSON or by dotted names, such as --player.size 8,8."
+        " --level all takes every level of each file."
+    )
+    level_group = command.add_argument_group("level options", description)
+    for name, field in LevelSource.model_fields.items():
         if name not in ("source", "files"):  # these come from the file
-            add_option(name.replace("_", "-"), field.description)
+            add_option(level_group, name.replace("_", "-"), field.description)
     for flag in dotted_flags:
-        add_option(flag.removeprefix("--"), argparse.SUPPRESS)
+        add_option(level_group, flag.removeprefix("--"), argparse.SUPPRESS)
+    settings_group = command.add_argument_group("settings of the world")
+    for name, field in Settings.model_fields.items():
+        add_option(settings_group, name.replace("_", "-"), field.description)
 
 
 def _add_search_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--all", action="store_true", help="pass only if every target is reached")
-    command.add_argument("--json", action="store_true", help="print one JSON object, with the plans")
+    """Adds the flags of `check`. They have no defaults, which would override the game's file."""
+    switch = partial(command.add_argument, action=argparse.BooleanOptionalAction)
+    switch("--all", help="pass only if every target is reached")
+    switch("--soft-locks", help="fail if the player can get where it can neither reach a goal nor end its run")
+    switch("--json", help="print one JSON object, with the plans")
     add = command.add_argument_group("search options").add_argument
     add("--body", metavar="ID", help="the body to steer; by default the first player")
     add("--targets", metavar="LAYERS", type=split_list, help="what to find a way to; by default goal,coin")
-    add("--avoid", metavar="LAYERS", type=split_list, default=["hazard"], help="what not to touch; by default hazard")
+    add("--avoid", metavar="LAYERS", type=split_list, help="what not to touch; by default hazard")
     add("--max-states", metavar="COUNT", type=int, help=f"when to give up; by default {DEFAULT_STATES}")
     add("--resolution", metavar="UNITS", type=float, help=ReachRequest.model_fields["resolution"].description)
 
 
 def read_level_options(flags: argparse.Namespace) -> dict[str, Any]:
-    """Returns the level options among the parsed flags of `show` or `check`."""
-    return convert_texts(group_texts(flags.level_texts or ()), LevelOptions)
+    """Returns the level's options and the world's settings among the parsed flags of `show` or `check`."""
+    texts = group_texts(flags.level_texts or ())
+    settings = {name: texts.pop(name) for name in Settings.model_fields if name in texts}
+    options = convert_texts(texts, LevelSource)
+    with validating():
+        LevelSource.model_validate(options)  # a dotted flag may name anything
+    return options | convert_texts(settings, Settings)
 
 
 def read_options(flags: argparse.Namespace | None = None) -> ServerOptions:
@@ -170,30 +202,38 @@ def _serve(flags: argparse.Namespace) -> None:
     serve(options)
 
 
-def _picture_path(flags: argparse.Namespace) -> Path:
-    """Returns where the picture goes. The default name is one that no tile sheet has."""
-    return Path(flags.output or f"{Path(flags.file).stem}.sweptbox.png")
+def _select_levels(flags: argparse.Namespace, use_config: bool = True, for_check: bool = False) -> "Selection":
+    """Returns the levels that the parsed flags of `show` or `check` name."""
+    options = {name: value for name, value in vars(flags).items() if name in KEYS["check"] and value is not None}
+    options |= read_level_options(flags)
+    check_options(options)
+    from sweptbox_server.cli.choosing import Selection, read_config
+
+    config = None
+    if flags.no_config or not use_config:
+        config = GameConfig()
+    elif flags.config:
+        config = read_config(flags.config)
+    return Selection(flags.levels, options, config, read_options().limits, for_check)
 
 
-def _show(flags: argparse.Namespace) -> None:
-    from sweptbox_server.cli.show import open_level, show
+def _show(flags: argparse.Namespace) -> int:
+    if flags.init:
+        without_config = _select_levels(flags, use_config=False)
+        from sweptbox_server.cli.first_config import write_first_config
 
-    world, report = open_level(flags.file, read_level_options(flags), read_options().limits)
-    show(world, report, _picture_path(flags), flags.view)
+        write_first_config(without_config, flags.config)
+    selection = _select_levels(flags)
+    from sweptbox_server.cli.show import show
+
+    return 0 if show(selection) else FAILED
 
 
 def _check(flags: argparse.Namespace) -> int:
-    fields = {
-        name: value for name, value in vars(flags).items() if name in ReachRequest.model_fields and value is not None
-    }
-    with validating():
-        request = ReachRequest(**fields)
-    from sweptbox_server.cli.check import CheckOptions, check
-    from sweptbox_server.cli.show import open_level
+    selection = _select_levels(flags, for_check=True)
+    from sweptbox_server.cli.check import check
 
-    world, report = open_level(flags.file, read_level_options(flags), read_options().limits)
-    options = CheckOptions(every_target=flags.all, as_json=flags.json, output=_picture_path(flags), view=flags.view)
-    return check(world, report, request, options)
+    return check(selection)
 
 
 def _replay(flags: argparse.Namespace) -> int:

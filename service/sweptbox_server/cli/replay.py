@@ -17,7 +17,7 @@ from sweptbox.drawing.palette import OUTSIDE
 from sweptbox.errors import Conflict, InvalidInput
 from sweptbox.pictures import ViewName, default_bounds, sketch
 from sweptbox.replay import OTHER_PHYSICS
-from sweptbox_server.cli.show import print_line
+from sweptbox_server.cli.printing import print_line
 
 Place = tuple[object, ...]
 FRAME_SECONDS = 1 / 30

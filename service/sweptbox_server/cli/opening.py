@@ -1,0 +1,90 @@
+"""Loads a chosen level into a world of its own, and reads off the numbers that a verdict rests on."""
+
+import math
+from typing import NamedTuple
+
+from sweptbox import World
+from sweptbox.definitions.bodies import Body, takes_inputs
+from sweptbox.definitions.levels import Report, has_height
+from sweptbox.definitions.limits import Limits
+from sweptbox.definitions.settings import Settings
+from sweptbox.errors import InvalidInput
+from sweptbox.levels.advice import TOP_DOWN_FORMATS
+from sweptbox.levels.builtin import SETTINGS_3D
+from sweptbox.levels.files import level_source
+from sweptbox_server.cli.choosing import ChosenLevel
+from sweptbox_server.cli.printing import join_numbers
+from sweptbox_server.messages.game_config import pick
+
+APPLIED_IN_CHOOSING = ("path", "level")
+
+
+def open_level(level: ChosenLevel, limits: Limits) -> tuple[World, Report]:
+    """Loads a level into a new world.
+
+    A level with height gets a 3D world. One that is seen from above gets no gravity, unless the options give some.
+    """
+    unopened = level.read()
+    options = {key: value for key, value in pick(level.options, "level").items() if key not in APPLIED_IN_CHOOSING}
+    settings = pick(level.options, "settings")
+    try:
+        source = level_source(unopened, options, limits)
+        if has_height(source) and settings.get("dimensions") != 2:
+            settings = SETTINGS_3D | settings
+        world = World(limits, **settings)
+        report = world.load_level(source)
+        if report.format in TOP_DOWN_FORMATS and "gravity" not in settings:
+            world = World(limits, **settings, gravity=(0,) * world.settings.dimensions)
+            report = world.load_level(source)
+    except InvalidInput as error:
+        if level.config.name:  # the fault may well be there
+            raise type(error)(f"with {level.config.name}: {error}") from None
+        raise
+    return world, report
+
+
+def find_player(world: World) -> Body | None:
+    """Returns the first body that takes inputs."""
+    return next((body for body in map(world.body, world.ids) if takes_inputs(body.controller)), None)
+
+
+class PlayerNumbers(NamedTuple):
+    """A player's shape, speed and jump. Of the jump's speed and height, one was given and the other follows."""
+
+    id: str
+    size: tuple[float, ...] | None
+    radius: float | None
+    speed: float
+    jump_speed: float
+    jump_height: float | None  # None where there is no gravity to end a jump
+    boosts: int
+
+    @classmethod
+    def of(cls, player: Body, settings: Settings) -> "PlayerNumbers":
+        controller = player.controller
+        assert controller
+        gravity = abs(sum(settings.gravity or ()) * player.gravity_scale)  # it lies along one axis
+        jump_height = controller.jump_height
+        jump_speed = controller.jump_speed or 0.0
+        if jump_height is not None:
+            jump_speed = math.sqrt(2 * gravity * jump_height)
+        elif gravity:
+            jump_height = jump_speed**2 / (2 * gravity)
+        return cls(
+            str(player.id), player.size, player.radius, controller.speed, jump_speed, jump_height, controller.boosts
+        )
+
+    @property
+    def shape_text(self) -> str:
+        return join_numbers(self.size, " by ") if self.size else f"radius {self.radius:g}"
+
+    @property
+    def jump_text(self) -> str:
+        """The jump, as in `88.02 high at 650`."""
+        height = "" if self.jump_height is None else f"{round(self.jump_height, 2):g} high "
+        boosts = f", boosts {self.boosts}" if self.boosts else ""
+        return f"{height}at {round(self.jump_speed, 2):g}{boosts}"
+
+    def __str__(self) -> str:
+        shape = f"size {self.shape_text}" if self.size else self.shape_text
+        return f"{shape}, speed {self.speed:g}, jump {self.jump_text}"

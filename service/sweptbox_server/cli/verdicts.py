@@ -1,0 +1,139 @@
+"""Searches one level, and decides whether it passes."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from sweptbox import World
+from sweptbox.definitions.reach import Plan, Reach, ReachRequest
+from sweptbox.definitions.settings import Settings
+from sweptbox.drawing.route_map import draw_routes, longer_side, trace_plan
+from sweptbox.errors import InvalidLevel, validating
+from sweptbox.pictures import sketch
+from sweptbox.search.searches import Search
+from sweptbox.simulation.layers import as_names
+from sweptbox_server.cli.choosing import ChosenLevel
+from sweptbox_server.cli.opening import PlayerNumbers, find_player
+from sweptbox_server.cli.picture_files import PictureFiles
+from sweptbox_server.cli.printing import NAMES_SHOWN
+from sweptbox_server.messages.game_config import CheckOptions, pick
+
+# Exit codes
+PASSED = 0
+FAILED = 1
+BAD_INPUT = 2
+OUT_OF_STATES = 3
+RESULTS = {PASSED: "passed", FAILED: "failed", BAD_INPUT: "error", OUT_OF_STATES: "undecided"}
+
+GOAL = "goal"
+TICKS_BETWEEN_UPDATES = 50_000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a search says of a level, with the numbers that it rests on. It does not keep the world."""
+
+    exit_code: int
+    reach: Reach
+    player: PlayerNumbers
+    settings: Settings
+    goals: list[str]
+    positions: dict[str, tuple[float, ...]]
+    """Of the goals, and of the other targets that were not reached."""
+    sideways: list[str]
+    """Those of the first goals whose routes go beyond a side of the level."""
+    picture: Path
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "passed": self.exit_code == PASSED,
+            "result": RESULTS[self.exit_code],
+            **asdict(self.reach),
+            "goals": self.goals,
+            "player": self.player._asdict(),
+            "gravity": self.settings.gravity,
+            "settings": self.settings.model_dump(),
+            "picture": str(self.picture),
+        }
+
+
+def judge(world: World, level: ChosenLevel, pictures: PictureFiles) -> Verdict:
+    """Searches a loaded level, and saves the picture of that."""
+    with validating():
+        options = CheckOptions.model_validate(pick(level.options, "check"))
+    request = _make_request(world, options)
+    search = Search(world.simulation, world.limits, request)
+    goals = _find_goals(world, request, search.targets)
+    result = _run_with_progress_bar(search)
+    drawing = sketch(world, longest=longer_side(world), view=options.view)
+    picture = pictures.save(draw_routes(drawing, world, request.body, result, search.explored), level)
+    reached_goals = [id for id in goals if id in result.reached]
+    is_finished = not result.unreached if options.every_target else bool(reached_goals)
+    return Verdict(
+        exit_code=_exit_code(result, is_finished, request.soft_locks),
+        reach=result,
+        player=PlayerNumbers.of(world.body(request.body), world.settings),
+        settings=world.settings,
+        goals=goals,
+        positions={id: world.body(id).position or () for id in (*goals, *result.unreached)},
+        sideways=[
+            id for id in reached_goals[:NAMES_SHOWN] if _leaves_sideways(world, request.body, result.reached[id])
+        ],
+        picture=picture,
+    )
+
+
+def _exit_code(result: Reach, is_finished: bool, seeks_soft_locks: bool) -> int:
+    """A soft lock that was found is certain. That there is none takes a search that ran to its end."""
+    if result.soft_locks:
+        return FAILED
+    if result.exhausted:
+        return PASSED if is_finished else FAILED
+    return PASSED if is_finished and not seeks_soft_locks else OUT_OF_STATES
+
+
+def _make_request(world: World, options: CheckOptions) -> ReachRequest:
+    """Returns the request for the search. It steers the first player, unless the options name a body."""
+    fields = {name: getattr(options, name) for name in ReachRequest.model_fields}
+    if "body" not in options.model_fields_set:
+        player = find_player(world)
+        if not player:
+            raise InvalidLevel(
+                """the level has no player; place one with P or a marker, or give --player '{"position": [X, Y]}'"""
+            )
+        fields["body"] = player.id
+    return ReachRequest(**fields)
+
+
+def _find_goals(world: World, request: ReachRequest, targets: list[str]) -> list[str]:
+    """Returns the targets of which one must be reached: those on the layer "goal", or all if that is not sought."""
+    layers = as_names(request.targets)
+    goals = [id for id in targets if GOAL not in layers or GOAL in as_names(world.body(id).layer)]
+    if not goals and GOAL in layers:
+        raise InvalidLevel(
+            f"the level has no body on the layer {GOAL}; place a goal with G, name one with "
+            """--legend '{"NAME": "goal"}', or look for other layers with --targets"""
+        )
+    if not goals:
+        raise InvalidLevel(f"the level has no body on the layer {' or '.join(layers)}; give other --targets")
+    return goals
+
+
+def _run_with_progress_bar(search: Search) -> Reach:
+    """Runs a search to its end. The bar shows only if standard error is a terminal."""
+    with tqdm(total=search.max_states, unit=" states", unit_scale=True, leave=False, disable=None) as bar:
+        while not search.advance(TICKS_BETWEEN_UPDATES):
+            bar.set_description(f"reached {len(search.reached)} of {len(search.targets)}", refresh=False)
+            bar.update(search.states - bar.n)
+    return search.result()
+
+
+def _leaves_sideways(world: World, body: str, plan: Plan) -> bool:
+    """Returns whether a plan takes a body beyond the left or right bound of a 2D level."""
+    if world.report is None or world.settings.dimensions == 3:
+        return False
+    left, _, width, _ = world.report.bounds
+    across = trace_plan(world, world.body(body), plan)[:, 0]
+    return bool(across.min() < left or across.max() > left + width)
